@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <stop_token>
+#include <string>
+
+namespace fovea {
+
+struct DownloadProgress {
+  std::string file;
+  std::uint64_t done_bytes = 0;
+  std::uint64_t total_bytes = 0;
+};
+
+struct DownloadOptions {
+  /// Called on the calling thread as bytes arrive, and last with done_bytes == total_bytes.
+  std::function<void(const DownloadProgress&)> on_progress;
+  std::stop_token stop;
+};
+
+}  // namespace fovea

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+namespace fovea {
+
+class MappedFile;
+
+enum class DataType : std::uint8_t { f32, f16, bf16 };
+
+constexpr std::size_t element_bytes(DataType type) {
+  return type == DataType::f32 ? 4 : 2;
+}
+
+/// Stored numbers seen as a matrix, without copying them. `data` need not be aligned.
+struct TensorView {
+  const std::byte* data = nullptr;
+  DataType type = DataType::f32;
+  int rows = 0;
+  int columns = 0;
+  std::size_t row_bytes = 0;               ///< from one row to the next
+  std::shared_ptr<const MappedFile> file;  ///< keeps `data` alive; null if the caller does
+
+  static TensorView of_floats(const float* values, int row_count, int column_count);
+
+  const std::byte* row(int index) const { return data + static_cast<std::size_t>(index) * row_bytes; }
+
+  /// Rows first, first + step, ...: one part of a fused matrix.
+  TensorView slice_rows(int first, int count, int step = 1) const;
+
+  void read_row(int index, float* out) const;
+  std::vector<float> to_floats() const;
+
+  /// Lets the system drop the file pages behind this view. They are read again if touched.
+  void release_pages() const;
+};
+
+}  // namespace fovea

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace fovea {
+
+/// A JSON object of settings. Errors name the file and the full key. A null value counts as absent.
+/// T is bool, int, double, std::string, or a std::vector of int, double or std::string;
+/// a lone value is accepted where a vector is asked for.
+class Config {
+ public:
+  Config();  ///< empty
+  static Config from_file(const std::filesystem::path& path);
+  static Config from_json(std::string_view json, std::string name);
+
+  bool has(std::string_view key) const;
+  bool has_section(std::string_view key) const;
+
+  template <typename T>
+  T get(std::string_view key) const;
+
+  template <typename T>
+  T get(std::string_view key, T fallback) const {
+    return has(key) ? get<T>(key) : std::move(fallback);
+  }
+
+  /// An integer from 1 to 2^24, so that sizes can be divided by and added up safely.
+  int size(std::string_view key) const;
+  int size(std::string_view key, int fallback) const { return has(key) ? size(key) : fallback; }
+
+  /// A nested object; empty if the key is absent.
+  Config section(std::string_view key) const;
+
+  /// Throws "FILE: KEY PROBLEM", as in "config.json: text_config.head_dim must be even".
+  [[noreturn]] void reject(std::string_view key, std::string_view problem) const;
+
+ private:
+  std::shared_ptr<const nlohmann::json> object_;
+  std::string file_;
+  std::string prefix_;
+};
+
+}  // namespace fovea

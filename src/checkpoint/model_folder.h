@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+
+#include "checkpoint/config.h"
+#include "fovea/types/download.h"
+
+namespace fovea {
+
+enum class ModelFiles : std::uint8_t {
+  configuration,  ///< config.json and the processor's settings
+  all,            ///< also the tokenizer, chat template, generation settings and weights
+};
+
+/// A checkpoint's folder in the Hugging Face layout.
+class ModelFolder {
+ public:
+  /// `model` is a local folder, or a Hub name (OWNER/NAME[@REVISION]) whose missing `files` are downloaded.
+  /// Files that are in the cache already are used without touching the network.
+  static ModelFolder open(const std::string& model, ModelFiles files, const DownloadOptions& options = {});
+
+  const std::filesystem::path& path() const { return path_; }
+
+  Config config(const std::string& file) const;
+  /// Empty if the file is absent.
+  Config optional_config(const std::string& file) const;
+
+  /// From chat_template.json, else chat_template.jinja, else tokenizer_config.json.
+  std::optional<std::string> chat_template() const;
+
+  /// bos_token, eos_token and the like, from tokenizer_config.json and special_tokens_map.json.
+  std::map<std::string, std::string> special_tokens() const;
+
+ private:
+  std::filesystem::path path_;
+};
+
+}  // namespace fovea

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/tensor_view.h"
+
+namespace fovea {
+
+using Shape = std::vector<std::int64_t>;
+
+/// The named tensors of a checkpoint. Nothing is read until a view is used.
+class Weights {
+ public:
+  virtual ~Weights() = default;
+
+  virtual bool has(const std::string& name) const = 0;
+
+  /// Fails if the tensor is missing.
+  virtual Shape shape(const std::string& name) const = 0;
+
+  /// Fails, naming the tensor, unless it is there with this shape and a supported type.
+  /// The view's rows are the first dimension and its columns all the others; a 1-D tensor is one row.
+  virtual TensorView get(const std::string& name, const Shape& expected) const = 0;
+};
+
+/// Opens model.safetensors, or the shards that model.safetensors.index.json lists, and validates them whole.
+std::unique_ptr<Weights> open_safetensors(const std::filesystem::path& folder);
+
+}  // namespace fovea

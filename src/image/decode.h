@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string_view>
+
+#include "fovea/types/pixels.h"
+
+namespace fovea {
+
+constexpr long long kMaxImagePixels = 200'000'000;
+
+/// Reads the header only. The format is recognised by content; `name` stands for the file in error messages.
+/// Fails on anything that is not a supported image, or has more than kMaxImagePixels.
+ImageInfo probe_image(std::string_view bytes, std::string_view name);
+
+/// One page or frame, upright and flattened onto white. Fails on a cut-off or corrupt file.
+RgbImage decode_image(std::string_view bytes, std::string_view name, int page = 0);
+
+}  // namespace fovea

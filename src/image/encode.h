@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+
+#include "fovea/types/pixels.h"
+
+namespace fovea {
+
+std::string encode_png(const RgbImage& image);
+
+}  // namespace fovea

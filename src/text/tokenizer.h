@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "fovea/types/token.h"
+#include "text/prompt_text.h"
+
+namespace fovea {
+
+/// Byte-pair encoding as a tokenizer.json describes it. Immutable, and safe to share between threads.
+class Tokenizer {
+ public:
+  /// `name` stands for the file in error messages.
+  static Tokenizer from_json(std::string_view json, std::string_view name);
+
+  /// With `add_special`, the post-processor's tokens (usually BOS) go around the result.
+  std::vector<TokenId> encode(const PromptText& text, bool add_special) const;
+
+  /// The bytes that a token stands for, which may be part of a character. Empty for an id with no token.
+  std::string_view bytes(TokenId id) const;
+
+  std::optional<TokenId> find(std::string_view token) const;
+  bool is_control(TokenId id) const;
+
+  /// Whether decoding drops one space from the start of a text, as SentencePiece vocabularies do.
+  bool strips_leading_space() const;
+
+ private:
+  struct Tables;
+  std::shared_ptr<const Tables> tables_;
+};
+
+}  // namespace fovea
