@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+#include <stop_token>
+#include <string>
+
+#include "fovea/types/download.h"
+#include "fovea/types/image.h"
+
+namespace fovea {
+
+/// Downloads what a Hub model needs into the Hugging Face cache, and returns its folder.
+std::filesystem::path pull(const std::string& model, const DownloadOptions& options = {});
+
+/// Reads an image from a file or an http(s) URL.
+Image load_image(const std::string& file_or_url, const std::stop_token& stop = {});
+
+/// The bytes of a PNG file.
+std::string to_png(const RgbImage& image);
+
+}  // namespace fovea

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "fovea/batch.h"
+#include "fovea/types/generation.h"
+#include "fovea/types/model_info.h"
+#include "fovea/types/prompt.h"
+
+namespace fovea {
+
+class Engine;
+
+/// A loaded model. Copies share it. Any thread may call it; the calls that compute take turns.
+class Model {
+ public:
+  /// `name` is a folder or a Hub name.
+  static Model load(const std::string& name, const ModelOptions& options = {});
+
+  const ModelInfo& info() const;
+
+  Completion generate(const Prompt& prompt, const GenerationOptions& options = {});
+
+  /// The prompt's token ids, with the model's image token at every image row. No pixel is decoded.
+  std::vector<TokenId> prompt_tokens(const Prompt& prompt) const;
+  PromptCost cost(const Prompt& prompt) const;
+
+  /// Adds no start token. Control tokens are read only with `parse_control`.
+  std::vector<TokenId> tokenize(std::string_view text, bool parse_control = false) const;
+  /// The bytes that a token stands for, which may be part of a character.
+  std::string token_bytes(TokenId id) const;
+
+  /// The rows of the embedding table for these tokens.
+  Rows embed(std::span<const TokenId> tokens);
+  EncodedPrompt encode(const Prompt& prompt);
+
+  Sequence new_sequence(Variant variant = {});
+
+  /// Appends every item's rows to its sequence in one forward pass, and returns each item's logits.
+  /// A sequence's logits do not depend on the other items, the threads or how its rows were split over calls.
+  /// If it throws, the sequences are as they were.
+  std::vector<Rows> forward(const std::vector<BatchItem>& batch);
+
+ private:
+  explicit Model(std::shared_ptr<Engine> engine) : engine_(std::move(engine)) {}
+
+  std::shared_ptr<Engine> engine_;
+};
+
+}  // namespace fovea

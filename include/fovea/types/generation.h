@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "fovea/types/token.h"
+
+namespace fovea {
+
+/// Applied in this order: penalties, top-k, top-p, min-p, temperature.
+struct Sampling {
+  float temperature = 0;     ///< 0 takes the likeliest token
+  int top_k = 40;            ///< 0 is off
+  float top_p = 0.95F;       ///< 1 is off
+  float min_p = 0.05F;       ///< 0 is off
+  float repeat_penalty = 1;  ///< 1 is off
+  float presence_penalty = 0;
+  float frequency_penalty = 0;
+  int repeat_last_n = 64;             ///< how many tokens back the penalties look; -1 is all
+  std::optional<std::uint64_t> seed;  ///< unset, a random one
+};
+
+struct Progress {
+  enum class Stage : std::uint8_t { encoding_tiles, reading_prompt };
+
+  Stage stage = Stage::encoding_tiles;
+  int done = 0;  ///< tiles or prompt tokens
+  int total = 0;
+};
+
+struct GenerationOptions {
+  Sampling sampling;
+  std::optional<int> max_tokens;          ///< unset, until the model stops or the context is full
+  std::vector<std::string> stop_strings;  ///< left out of the text
+  bool ignore_stop_tokens = false;
+
+  /// Records each token's log-probability and this many of the likeliest tokens, before any sampling rule.
+  std::optional<int> logprobs;
+
+  /// Reuses encoded tiles and the previous request's common prefix. The answer is the same either way.
+  bool use_cache = true;
+
+  /// Replaces `sampling`: picks the next token from the logits.
+  std::function<TokenId(std::span<const float> logits)> choose_token;
+
+  /// Callbacks run on the calling thread and must not call the model.
+  std::function<void(const Progress&)> on_progress;
+  std::function<void(std::string_view)> on_text;  ///< whole UTF-8 characters only
+
+  /// When a stop is requested, generation throws Cancelled.
+  std::stop_token stop;
+};
+
+struct TokenLogprob {
+  TokenId id = 0;
+  float logprob = 0;
+};
+
+struct GeneratedToken {
+  TokenId id = 0;
+  float logprob = 0;              ///< only with GenerationOptions::logprobs
+  std::vector<TokenLogprob> top;  ///< likeliest first
+};
+
+enum class FinishReason : std::uint8_t { stop, max_tokens, context_full };
+
+struct Completion {
+  std::string text;
+  std::vector<GeneratedToken> tokens;  ///< a final stop token included
+  FinishReason finish_reason = FinishReason::stop;
+  int prompt_tokens = 0;          ///< image rows and cached tokens included
+  int cached_tokens = 0;          ///< of the prompt
+  double prompt_seconds = 0;      ///< from the call to the first token, images included
+  double generation_seconds = 0;  ///< for the tokens after the first
+};
+
+}  // namespace fovea

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+namespace fovea {
+
+/// A float matrix, row by row: embeddings or logits.
+struct Rows {
+  int width = 0;
+  std::vector<float> values;
+
+  int count() const { return width > 0 ? static_cast<int>(values.size() / width) : 0; }
+  std::span<const float> row(int index) const {
+    return std::span(values).subspan(static_cast<std::size_t>(index) * width, width);
+  }
+};
+
+/// Where rotary embedding places a row. Text models use `t` alone.
+struct Position {
+  float t = 0;
+  float y = 0;
+  float x = 0;
+
+  bool operator==(const Position&) const = default;
+};
+
+/// The rows that a row attends to, both ends included, counted from the start of its sequence.
+struct Visible {
+  int first = 0;
+  int last = 0;
+
+  bool operator==(const Visible&) const = default;
+};
+
+struct RowLayout {
+  Position position;
+  Visible visible;
+
+  bool operator==(const RowLayout&) const = default;
+};
+
+/// Choices that hold for every row of a sequence. A model that lacks one ignores it.
+struct Variant {
+  bool adapter = false;    ///< the checkpoint's LoRA adapter is on
+  bool long_rope = false;  ///< the long-context rotary factors are used
+
+  bool operator==(const Variant&) const = default;
+};
+
+}  // namespace fovea
