@@ -1,0 +1,57 @@
+"""Fixtures that run the built program as a user would."""
+
+import os
+import subprocess
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@pytest.fixture(scope="session")
+def program() -> Path:
+    path = Path(os.environ.get("FOVEA_PROGRAM", ROOT / "build" / "fovea")).resolve()
+    if not path.is_file():
+        pytest.fail(f"{path} is missing: run make, or set FOVEA_PROGRAM")
+    return path
+
+
+@pytest.fixture(scope="session")
+def tiny_model(program: Path) -> Path:
+    """A SmolVLM with random weights, which the build writes beside the program."""
+    path = program.parent / "tiny-models" / "smolvlm"
+    if not path.is_dir():
+        pytest.fail(f"{path} is missing: build with FOVEA_TESTS on")
+    return path
+
+
+@pytest.fixture(scope="session")
+def fovea(program: Path) -> Callable[..., subprocess.CompletedProcess[str]]:
+    """Runs the program. `env` is added to the environment, and a None in it removes a variable."""
+
+    def run(
+        *args: object,
+        env: Mapping[str, object] | None = None,
+        stdin: bytes = b"",
+        check: bool = True,
+    ) -> subprocess.CompletedProcess[str]:
+        merged = {**os.environ, **(env or {})}
+        command = [str(program), *map(str, args)]
+        done = subprocess.run(
+            command,
+            env={name: str(value) for name, value in merged.items() if value is not None},
+            input=stdin,
+            capture_output=True,
+            timeout=300,
+            check=False,
+        )
+        result = subprocess.CompletedProcess(
+            command, done.returncode, done.stdout.decode(), done.stderr.decode(errors="replace")
+        )
+        if check:
+            assert result.returncode == 0, f"exit status {result.returncode}: {result.stderr}"
+        return result
+
+    return run
