@@ -1,15 +1,37 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
+# The tiny checkpoints need numpy, which `make test` installs into .venv.
+if(NOT Python3_EXECUTABLE AND EXISTS ${PROJECT_SOURCE_DIR}/.venv/bin/python)
+  set(Python3_EXECUTABLE ${PROJECT_SOURCE_DIR}/.venv/bin/python)
+endif()
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+
+set(tiny_models_folder ${PROJECT_BINARY_DIR}/tiny-models)
+file(GLOB tiny_families CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tools/tiny/*.py)
+add_custom_command(
+  OUTPUT ${tiny_models_folder}.stamp
+  COMMAND ${CMAKE_COMMAND} -E rm -rf ${tiny_models_folder}
+  COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/tools/tiny_checkpoint.py all ${tiny_models_folder}
+  COMMAND ${CMAKE_COMMAND} -E touch ${tiny_models_folder}.stamp
+  DEPENDS ${PROJECT_SOURCE_DIR}/tools/tiny_checkpoint.py ${tiny_families}
+  COMMENT "Writing the tiny checkpoints"
+  VERBATIM)
+add_custom_target(tiny_models ALL DEPENDS ${tiny_models_folder}.stamp)
+
 # fovea_test(NAME SOURCES ... LIBRARIES ...): one GoogleTest program.
 function(fovea_test name)
   cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
   add_executable(${name} ${ARG_SOURCES})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
-  target_compile_definitions(${name} PRIVATE FOVEA_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data")
+  target_compile_definitions(${name} PRIVATE FOVEA_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data"
+                                             FOVEA_TINY_MODELS="${tiny_models_folder}")
   # Test bodies gain nothing from optimisation and compile three times sooner without it.
   target_compile_options(${name} PRIVATE -O0)
   target_link_libraries(${name} PRIVATE ${ARG_LIBRARIES} GTest::gmock GTest::gtest_main)
+  if("fovea" IN_LIST ARG_LIBRARIES)
+    add_dependencies(${name} tiny_models)
+  endif()
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endfunction()
 

@@ -1,0 +1,50 @@
+"""The file formats of a Hugging Face folder."""
+
+import json
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from tiny.weights import Tensor
+
+Dtype = Literal["F32", "F16", "BF16"]
+TORCH_NAMES: dict[Dtype, str] = {"F32": "float32", "F16": "float16", "BF16": "bfloat16"}
+
+
+def write_json(path: Path, value: object) -> None:
+    path.write_text(json.dumps(value, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+
+
+def write_weights(folder: Path, tensors: dict[str, Tensor], dtype: Dtype, shards: int = 1) -> None:
+    if shards == 1:
+        _write_safetensors(folder / "model.safetensors", tensors, dtype)
+        return
+    files = [f"model-{shard + 1:05}-of-{shards:05}.safetensors" for shard in range(shards)]
+    file_of = {name: files[index * shards // len(tensors)] for index, name in enumerate(tensors)}
+    total_size = 0
+    for file in files:
+        share = {name: tensor for name, tensor in tensors.items() if file_of[name] == file}
+        total_size += _write_safetensors(folder / file, share, dtype)
+    index = {"metadata": {"total_size": total_size}, "weight_map": file_of}
+    write_json(folder / "model.safetensors.index.json", index)
+
+
+def _encode(tensor: Tensor, dtype: Dtype) -> bytes:
+    if dtype == "BF16":
+        return (tensor.view(np.uint32) >> 16).astype("<u2").tobytes()
+    return tensor.astype("<f2" if dtype == "F16" else "<f4").tobytes()
+
+
+def _write_safetensors(path: Path, tensors: dict[str, Tensor], dtype: Dtype) -> int:
+    """Returns the size of the tensors' data."""
+    header: dict[str, object] = {"__metadata__": {"format": "pt"}}
+    data = bytearray()
+    for name, tensor in sorted(tensors.items()):
+        start = len(data)
+        data += _encode(tensor, dtype)
+        header[name] = {"dtype": dtype, "shape": tensor.shape, "data_offsets": [start, len(data)]}
+    text = json.dumps(header, separators=(",", ":")).encode()
+    text += b" " * (-len(text) % 8)
+    path.write_bytes(len(text).to_bytes(8, "little") + text + data)
+    return len(data)

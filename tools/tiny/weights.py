@@ -1,0 +1,35 @@
+"""Random tensors, seeded by their names."""
+
+import hashlib
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+Tensor = NDArray[np.float32]
+
+
+class Weights:
+    """Layers keep their input's magnitude, so that a mistake in any of them reaches the logits."""
+
+    def __init__(self, seed: str) -> None:
+        self.seed = seed
+        self.tensors: dict[str, Tensor] = {}
+
+    def add(self, name: str, shape: tuple[int, ...], deviation: float, mean: float = 0) -> None:
+        # A hash and single roundings give the same bits with every numpy; its generators promise less.
+        stream = hashlib.shake_128(f"{self.seed}/{name}".encode()).digest(4 * math.prod(shape))
+        uniform = np.frombuffer(stream, "<i4").astype(np.float64) / 2**31
+        values = uniform * (deviation * math.sqrt(3)) + mean
+        self.tensors[name] = values.astype(np.float32).reshape(shape)
+
+    def linear(self, name: str, outputs: int, *inputs: int, bias: bool = False, gain: float = 1) -> None:
+        """Several `inputs` make it a convolution."""
+        self.add(f"{name}.weight", (outputs, *inputs), gain / math.sqrt(math.prod(inputs)))
+        if bias:
+            self.add(f"{name}.bias", (outputs,), 0.2)
+
+    def norm(self, name: str, width: int, bias: bool = False) -> None:
+        self.add(f"{name}.weight", (width,), 0.25, mean=1)
+        if bias:
+            self.add(f"{name}.bias", (width,), 0.2)
