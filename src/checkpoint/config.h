@@ -10,7 +10,7 @@
 namespace fovea {
 
 /// A JSON object of settings. Errors name the file and the full key. A null value counts as absent.
-/// T is bool, int, double, std::string, or a std::vector of int, double or std::string;
+/// T is bool, int, double, std::string, or a std::vector of int, std::int64_t, double or std::string;
 /// a lone value is accepted where a vector is asked for.
 class Config {
  public:
@@ -20,6 +20,10 @@ class Config {
 
   bool has(std::string_view key) const;
   bool has_section(std::string_view key) const;
+  bool has_text(std::string_view key) const;
+
+  /// The keys that have a value, sorted.
+  std::vector<std::string> keys() const;
 
   template <typename T>
   T get(std::string_view key) const;
@@ -36,10 +40,16 @@ class Config {
   /// A nested object; empty if the key is absent.
   Config section(std::string_view key) const;
 
+  /// A list of nested objects; empty if the key is absent.
+  std::vector<Config> sections(std::string_view key) const;
+
   /// Throws "FILE: KEY PROBLEM", as in "config.json: text_config.head_dim must be even".
   [[noreturn]] void reject(std::string_view key, std::string_view problem) const;
 
  private:
+  const nlohmann::json* find(std::string_view key) const;
+  Config nested(const nlohmann::json& value, std::string_view key) const;
+
   std::shared_ptr<const nlohmann::json> object_;
   std::string file_;
   std::string prefix_;

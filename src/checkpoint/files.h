@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace fovea {
+
+/// True for a regular file or a link to one. A path that cannot be examined counts as absent.
+bool is_file(const std::filesystem::path& path);
+
+/// The names in a folder; none if it cannot be read.
+std::vector<std::string> file_names(const std::filesystem::path& folder);
+
+/// Fails if `contents` is the stand-in that git leaves for a large file when Git LFS is not installed.
+void refuse_lfs_pointer(std::string_view contents, const std::filesystem::path& path);
+
+/// A short text file without the white space around it; empty if the file is absent.
+std::string read_trimmed(const std::filesystem::path& path);
+
+std::string_view trimmed(std::string_view text);
+
+/// Text from a file, a server or a user, cut short and stripped of control characters to fit a one-line
+/// message.
+std::string printable(std::string_view text);
+
+}  // namespace fovea

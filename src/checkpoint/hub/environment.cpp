@@ -1,0 +1,82 @@
+#include "checkpoint/hub/environment.h"
+
+#include <strings.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+
+#include "base/error.h"
+#include "checkpoint/files.h"
+
+namespace fovea::hub_environment {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kDefaultStallSeconds = 30;
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+/// Service files and containers set variables with no shell to expand a tilde.
+fs::path path_variable(const char* name) {
+  const std::string value = variable(name);
+  return value.starts_with("~/") ? variable("HOME") + value.substr(1) : value;
+}
+
+/// Empty if nothing says where it is.
+fs::path home_folder() {
+  if (fs::path home = path_variable("HF_HOME"); !home.empty()) return home;
+  if (const fs::path cache = path_variable("XDG_CACHE_HOME"); !cache.empty()) return cache / "huggingface";
+  if (const fs::path user = variable("HOME"); !user.empty()) return user / ".cache" / "huggingface";
+  return {};
+}
+
+}  // namespace
+
+fs::path cache_folder() {
+  for (const char* name : {"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}) {
+    if (fs::path folder = path_variable(name); !folder.empty()) return folder;
+  }
+  if (home_folder().empty()) fail("there is no home folder to keep models in; set HF_HOME");
+  return home_folder() / "hub";
+}
+
+std::string endpoint() {
+  std::string url = variable("HF_ENDPOINT");
+  if (url.empty()) return "https://huggingface.co";
+  if (!url.starts_with("http://") && !url.starts_with("https://")) {
+    fail("HF_ENDPOINT must start with https:// or http://, but is {}", printable(url));
+  }
+  while (url.ends_with('/')) url.pop_back();
+  return url;
+}
+
+std::string token() {
+  std::string value(trimmed(variable("HF_TOKEN")));
+  fs::path file = path_variable("HF_TOKEN_PATH");
+  if (file.empty() && !home_folder().empty()) file = home_folder() / "token";
+  if (value.empty()) value = read_trimmed(file);
+  if (std::ranges::any_of(value, [](unsigned char c) { return c <= ' '; })) {
+    fail("the Hugging Face token has white space in it; correct HF_TOKEN or the token file");
+  }
+  return value;
+}
+
+bool offline() {
+  const std::string value = variable("HF_HUB_OFFLINE");
+  const auto matches = [&](const char* word) { return strcasecmp(value.c_str(), word) == 0; };
+  return matches("1") || matches("on") || matches("yes") || matches("true");
+}
+
+std::chrono::seconds stall_timeout() {
+  const std::string value = variable("HF_HUB_DOWNLOAD_TIMEOUT");
+  int seconds = 0;
+  std::from_chars(value.data(), value.data() + value.size(), seconds);
+  return std::chrono::seconds(seconds > 0 ? seconds : kDefaultStallSeconds);
+}
+
+}  // namespace fovea::hub_environment

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <string>
+
+/// The settings that huggingface_hub takes from the environment, with the same meanings.
+namespace fovea::hub_environment {
+
+/// HF_HUB_CACHE, else hub/ in HF_HOME, which defaults to huggingface/ in XDG_CACHE_HOME or ~/.cache.
+std::filesystem::path cache_folder();
+
+/// HF_ENDPOINT or the public Hub, with no final slash.
+std::string endpoint();
+
+/// HF_TOKEN, else the file that `hf auth login` writes, else empty.
+std::string token();
+
+/// HF_HUB_OFFLINE.
+bool offline();
+
+/// HF_HUB_DOWNLOAD_TIMEOUT: how long the Hub may stay silent before a request is tried again.
+std::chrono::seconds stall_timeout();
+
+}  // namespace fovea::hub_environment

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "checkpoint/hub/cache.h"
+#include "checkpoint/model_folder.h"
+
+namespace fovea {
+
+/// The files other than weights to download if the repository has them, in the order to download them.
+std::vector<std::string> small_files(ModelFiles files);
+
+/// Whether the cached snapshot holds `files`, whichever program filled it and wherever that program stopped.
+bool is_cached(const HubCache& cache, const std::string& commit, ModelFiles files);
+
+}  // namespace fovea

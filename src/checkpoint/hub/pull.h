@@ -1,0 +1,13 @@
+#pragma once
+
+#include <filesystem>
+
+#include "checkpoint/hub/name.h"
+#include "checkpoint/model_folder.h"
+
+namespace fovea {
+
+/// The model's snapshot folder in the cache. The Hub is asked only if some of `files` are not there.
+std::filesystem::path pull(const HubName& name, ModelFiles files, const DownloadOptions& options);
+
+}  // namespace fovea

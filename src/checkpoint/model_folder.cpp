@@ -1,0 +1,81 @@
+#include "checkpoint/model_folder.h"
+
+#include "base/error.h"
+#include "base/mapped_file.h"
+#include "checkpoint/files.h"
+#include "checkpoint/hub/name.h"
+#include "checkpoint/hub/pull.h"
+#include "checkpoint/weight_files.h"
+
+namespace fovea {
+namespace {
+
+namespace fs = std::filesystem;
+
+fs::path locate(const std::string& model, ModelFiles files, const DownloadOptions& options) {
+  const std::string shown = printable(model);
+  std::error_code error;
+  const fs::file_status status = fs::status(model, error);
+  if (fs::is_directory(status)) {
+    if (!is_file(fs::path(model) / "config.json")) fail_without_config(shown, file_names(model));
+    return model;
+  }
+  if (model.ends_with(".gguf")) {
+    fail("{}: GGUF files are not supported; give the original model's folder or Hub name", shown);
+  }
+  if (fs::exists(status)) fail("{} is a file; give the folder that holds config.json and the weights", shown);
+  if (const std::optional<HubName> name = HubName::parse(model)) return pull(*name, files, options);
+  if (error == std::errc::permission_denied) fail("cannot read {}: {}", shown, error.message());
+  if (model.starts_with('/') || model.starts_with('.') || model.starts_with('~')) {
+    fail("there is no folder {}; check the path", shown);
+  }
+  fail("'{}' is neither a folder nor a Hub name of the form OWNER/NAME[@REVISION]", shown);
+}
+
+/// The key holds one template, or a list of named ones.
+std::optional<std::string> default_template(const Config& config) {
+  if (config.has_text("chat_template")) return config.get<std::string>("chat_template");
+  for (const Config& named : config.sections("chat_template")) {
+    if (named.get<std::string>("name") == "default") return named.get<std::string>("template");
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+ModelFolder ModelFolder::open(const std::string& model, ModelFiles files, const DownloadOptions& options) {
+  ModelFolder folder;
+  folder.path_ = locate(model, files, options);
+  return folder;
+}
+
+Config ModelFolder::config(const std::string& file) const {
+  return Config::from_file(path_ / file);
+}
+
+Config ModelFolder::optional_config(const std::string& file) const {
+  return is_file(path_ / file) ? config(file) : Config::from_json("{}", (path_ / file).string());
+}
+
+std::optional<std::string> ModelFolder::chat_template() const {
+  if (auto text = default_template(optional_config("chat_template.json"))) return text;
+  if (is_file(path_ / "chat_template.jinja")) return read_file(path_ / "chat_template.jinja");
+  return default_template(optional_config("tokenizer_config.json"));
+}
+
+std::map<std::string, std::string> ModelFolder::special_tokens() const {
+  std::map<std::string, std::string> tokens;
+  // The first file wins; the second is an older place for the same settings.
+  for (const char* file : {"tokenizer_config.json", "special_tokens_map.json"}) {
+    const Config settings = optional_config(file);
+    for (const std::string& key : settings.keys()) {
+      if (!key.ends_with("_token")) continue;
+      // Switches such as add_bos_token share the suffix and are neither of these.
+      if (settings.has_text(key)) tokens.emplace(key, settings.get<std::string>(key));
+      if (settings.has_section(key)) tokens.emplace(key, settings.section(key).get<std::string>("content"));
+    }
+  }
+  return tokens;
+}
+
+}  // namespace fovea

@@ -1,0 +1,59 @@
+#include "checkpoint/weight_files.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "checkpoint/config.h"
+#include "checkpoint/files.h"
+
+namespace fovea {
+namespace {
+
+bool any_ends_with(const std::vector<std::string>& files, std::string_view suffix) {
+  return std::ranges::any_of(files, [&](const std::string& file) { return file.ends_with(suffix); });
+}
+
+bool is_shard_name(std::string_view name) {
+  const auto forbidden = [](unsigned char c) { return c < 0x20 || c == '/' || c == '\\'; };
+  return name.ends_with(".safetensors") && std::ranges::none_of(name, forbidden);
+}
+
+void refuse_gguf(const std::string& model, const std::vector<std::string>& files) {
+  if (any_ends_with(files, ".gguf")) {
+    fail("{} holds GGUF files, which are not supported; use the original model, with safetensors weights",
+         model);
+  }
+}
+
+}  // namespace
+
+ShardIndex read_shard_index(const std::filesystem::path& folder) {
+  const Config index = Config::from_file(folder / kShardIndexFile);
+  const Config weight_map = index.section("weight_map");
+  ShardIndex shards;
+  for (const std::string& tensor : weight_map.keys()) {
+    const auto shard = weight_map.get<std::string>(tensor);
+    if (!is_shard_name(shard)) {
+      weight_map.reject(tensor,
+                        fmt::format("must name a .safetensors file in the same folder, not {}", shard));
+    }
+    shards[shard].push_back(tensor);
+  }
+  if (shards.empty()) index.reject("weight_map", "names no tensors");
+  return shards;
+}
+
+void fail_without_weights(const std::string& model, const std::vector<std::string>& files) {
+  if (any_ends_with(files, ".bin") && !any_ends_with(files, ".safetensors")) {
+    fail("{} has only PyTorch .bin weights; convert them to safetensors, as save_pretrained does", model);
+  }
+  refuse_gguf(model, files);
+  fail("{} has no weights: neither {} nor {} is there", model, kWeightsFile, kShardIndexFile);
+}
+
+void fail_without_config(const std::string& model, const std::vector<std::string>& files) {
+  refuse_gguf(model, files);
+  fail("{} has no config.json; give a model in the Hugging Face layout", model);
+}
+
+}  // namespace fovea

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace fovea {
+
+inline constexpr char kWeightsFile[] = "model.safetensors";
+inline constexpr char kShardIndexFile[] = "model.safetensors.index.json";
+
+/// Each shard's file name and the tensors that it should hold.
+using ShardIndex = std::map<std::string, std::vector<std::string>>;
+
+/// Fails unless every shard is a .safetensors file directly in `folder`. The shards need not be there yet.
+ShardIndex read_shard_index(const std::filesystem::path& folder);
+
+/// Explains that `model`, which holds `files`, has neither of the two files above.
+[[noreturn]] void fail_without_weights(const std::string& model, const std::vector<std::string>& files);
+
+/// Explains that `model`, which holds `files`, has no config.json.
+[[noreturn]] void fail_without_config(const std::string& model, const std::vector<std::string>& files);
+
+}  // namespace fovea
