@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+
 #include "fovea/types/pixels.h"
 
 namespace fovea {
@@ -9,5 +11,20 @@ RgbImage crop(const RgbImage& image, Rect area);
 
 /// Copies `image` onto `canvas` with its top left corner at (x, y). It must fit.
 void paste(RgbImage& canvas, const RgbImage& image, int x, int y);
+
+/// What has to be done to stored pixels to show them upright. Numbered as in EXIF.
+enum class Orientation : std::uint8_t {
+  upright = 1,
+  mirror,
+  half_turn,
+  flip,
+  transpose,
+  turn_right,
+  transverse,
+  turn_left,
+};
+
+Size upright_size(Size stored, Orientation orientation);
+RgbImage reorient(RgbImage image, Orientation orientation);
 
 }  // namespace fovea

@@ -7,9 +7,10 @@
 namespace fovea {
 
 constexpr long long kMaxImagePixels = 200'000'000;
+constexpr int kMaxImageSide = 1'000'000;  ///< resampling tables grow with the side, not the area
 
 /// Reads the header only. The format is recognised by content; `name` stands for the file in error messages.
-/// Fails on anything that is not a supported image, or has more than kMaxImagePixels.
+/// Fails on anything that is not a supported image, or is larger than the limits above.
 ImageInfo probe_image(std::string_view bytes, std::string_view name);
 
 /// One page or frame, upright and flattened onto white. Fails on a cut-off or corrupt file.

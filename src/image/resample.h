@@ -11,7 +11,7 @@ class ThreadPool;
 /// Numbered as in Pillow and in the `resample` key of preprocessor_config.json.
 enum class Filter : std::uint8_t { lanczos = 1, bilinear = 2, bicubic = 3 };
 
-/// Pillow's Image.resize, bit for bit. Rows are shared out over `pool` if there is one.
+/// Pillow 13's Image.resize, bit for bit. Rows are shared out over `pool` if there is one.
 RgbImage resize(const RgbImage& image, Size size, Filter filter, ThreadPool* pool = nullptr);
 
 }  // namespace fovea

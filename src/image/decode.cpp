@@ -1,0 +1,46 @@
+#include "image/decode.h"
+
+#include "base/error.h"
+#include "image/bmp.h"
+#include "image/format.h"
+#include "image/tiff_chain.h"
+#include "image/vips_decode.h"
+
+namespace fovea {
+namespace {
+
+ImageInfo probe(std::string_view bytes, ImageFormat format) {
+  if (format == ImageFormat::bmp) return {std::string(format_name(format)), probe_bmp(bytes)};
+  return probe_with_vips(bytes, format);
+}
+
+void require_page(int page, int pages) {
+  if (page < 0 || page >= pages) fail("there is no page {}; the file has {}", page + 1LL, pages);
+}
+
+/// Calls read(format), and puts the file's name before any error.
+template <typename Read>
+auto read_named(std::string_view bytes, std::string_view name, const Read& read) {
+  try {
+    const ImageFormat format = recognise_format(bytes);
+    if (format == ImageFormat::tiff) require_whole_tiff_chain(bytes);
+    return read(format);
+  } catch (const Error& error) {
+    fail("{}: {}", name, error.what());
+  }
+}
+
+}  // namespace
+
+ImageInfo probe_image(std::string_view bytes, std::string_view name) {
+  return read_named(bytes, name, [&](ImageFormat format) { return probe(bytes, format); });
+}
+
+RgbImage decode_image(std::string_view bytes, std::string_view name, int page) {
+  return read_named(bytes, name, [&](ImageFormat format) {
+    if (page != 0) require_page(page, probe(bytes, format).pages);
+    return format == ImageFormat::bmp ? decode_bmp(bytes) : decode_with_vips(bytes, format, page);
+  });
+}
+
+}  // namespace fovea

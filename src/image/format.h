@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+#include "fovea/types/pixels.h"
+
+namespace fovea {
+
+enum class ImageFormat : std::uint8_t { jpeg, png, webp, gif, tiff, bmp, heic, avif };
+
+/// From the first bytes. Fails on anything else, saying what it is if that is plain.
+ImageFormat recognise_format(std::string_view bytes);
+
+/// As in ImageInfo::format.
+std::string_view format_name(ImageFormat format);
+
+/// Fails if a header's size is beyond the limits in decode.h.
+void require_decodable_size(long long width, long long height);
+
+[[noreturn]] void fail_damaged(ImageFormat format, std::string_view detail);
+
+}  // namespace fovea

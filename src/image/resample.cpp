@@ -1,0 +1,126 @@
+#include "image/resample.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/thread_pool.h"
+#include "image/canvas.h"
+#include "image/filter_taps.h"
+#include "image/layout.h"
+
+// Both passes are one loop, a weighted sum of lines of bytes, which vectorises along the line.
+// The vertical pass's lines are rows. The horizontal pass first turns a band of rows into short columns.
+
+namespace fovea {
+namespace {
+
+constexpr int kBandRows = 32;
+constexpr int kBlockBytes = kBandRows * kChannels;  // its sums fill twelve 256-bit registers
+
+[[gnu::always_inline]] inline void blend_block(const std::uint8_t* line, std::ptrdiff_t line_bytes,
+                                               std::span<const std::int32_t> weights, int bytes,
+                                               std::uint8_t* __restrict out) {
+  std::int32_t sums[kBlockBytes];
+  for (int i = 0; i < bytes; ++i) sums[i] = 1 << (kWeightBits - 1);
+  for (const std::int32_t weight : weights) {
+    for (int i = 0; i < bytes; ++i) sums[i] += line[i] * weight;
+    line += line_bytes;
+  }
+  for (int i = 0; i < bytes; ++i) out[i] = std::min(std::max(sums[i] >> kWeightBits, 0), 255);
+}
+
+[[gnu::always_inline]] inline void blend_blocks(const std::uint8_t* lines, std::ptrdiff_t line_bytes,
+                                                Taps taps, std::uint8_t* out) {
+  const std::uint8_t* line = lines + taps.first * line_bytes;
+  std::ptrdiff_t done = 0;
+  for (; done + kBlockBytes <= line_bytes; done += kBlockBytes) {
+    blend_block(line + done, line_bytes, taps.weights, kBlockBytes, out + done);
+  }
+  const int rest = static_cast<int>(line_bytes % kBlockBytes);
+  if (rest > 0) blend_block(line + done, line_bytes, taps.weights, rest, out + done);
+}
+
+#ifdef __x86_64__
+// Baseline x86-64 has no 32-bit vector multiply. The sums are integers, so both builds give the same bits.
+[[gnu::target("avx2")]] void blend_blocks_avx2(const std::uint8_t* lines, std::ptrdiff_t line_bytes,
+                                               Taps taps, std::uint8_t* out) {
+  blend_blocks(lines, line_bytes, taps, out);
+}
+#endif
+
+void blend_lines(const std::uint8_t* lines, std::ptrdiff_t line_bytes, Taps taps, std::uint8_t* out) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2")) return blend_blocks_avx2(lines, line_bytes, taps, out);
+#endif
+  blend_blocks(lines, line_bytes, taps, out);
+}
+
+/// Packs `count` pixels that lie `step` bytes apart.
+void gather_pixels(const std::uint8_t* source, std::ptrdiff_t step, int count, std::uint8_t* out) {
+  // Four bytes move in one instruction, and the next pixel overwrites the spare one.
+  for (int i = 1; i < count; ++i, source += step, out += kChannels) std::memcpy(out, source, 4);
+  std::memcpy(out, source, kChannels);
+}
+
+template <typename Body>
+void for_each_band(int height, ThreadPool* pool, const Body& body) {
+  const int bands = (height + kBandRows - 1) / kBandRows;
+  const auto run_band = [&](int band) {
+    body(band * kBandRows, std::min(kBandRows, height - band * kBandRows));
+  };
+  if (pool != nullptr) return pool->run(bands, run_band);
+  for (int band = 0; band < bands; ++band) run_band(band);
+}
+
+RgbImage resize_width(const RgbImage& image, int width, Filter filter, ThreadPool* pool) {
+  const FilterTaps taps(image.size.width, width, filter);
+  RgbImage result = white_image({width, image.size.height});
+  for_each_band(image.size.height, pool, [&](int top, int rows) {
+    const std::ptrdiff_t column_bytes = row_bytes(rows);
+    std::vector<std::uint8_t> columns(column_bytes * image.size.width);
+    std::vector<std::uint8_t> blended(column_bytes * width);
+    for (int x = 0; x < image.size.width; ++x) {
+      gather_pixels(pixel_at(image, x, top), row_bytes(image.size.width), rows, &columns[x * column_bytes]);
+    }
+    for (int x = 0; x < width; ++x)
+      blend_lines(columns.data(), column_bytes, taps[x], &blended[x * column_bytes]);
+    for (int y = 0; y < rows; ++y) {
+      gather_pixels(&blended[row_bytes(y)], column_bytes, width, pixel_at(result, 0, top + y));
+    }
+  });
+  return result;
+}
+
+RgbImage resize_height(const RgbImage& image, int height, Filter filter, ThreadPool* pool) {
+  const FilterTaps taps(image.size.height, height, filter);
+  RgbImage result = white_image({image.size.width, height});
+  for_each_band(height, pool, [&](int top, int rows) {
+    for (int y = top; y < top + rows; ++y) {
+      blend_lines(image.pixels.data(), row_bytes(image.size.width), taps[y], pixel_at(result, 0, y));
+    }
+  });
+  return result;
+}
+
+/// Each pass rounds to 8 bits, so their order shows in the result. This is the rule of Pillow 13;
+/// Pillow 12.3 starts with the height only when it shrinks an image over 100 times as tall as wide.
+bool height_goes_first(Size from, Size to) {
+  const int rows_lost = from.height - to.height;
+  return rows_lost > 0 && rows_lost > 2LL * (from.width - to.width);
+}
+
+}  // namespace
+
+RgbImage resize(const RgbImage& image, Size size, Filter filter, ThreadPool* pool) {
+  require_whole(image);
+  if (size.width < 1 || size.height < 1) fail("cannot resize an image to {}x{}", size.width, size.height);
+  if (size == image.size) return image;
+  if (size.height == image.size.height) return resize_width(image, size.width, filter, pool);
+  if (size.width == image.size.width) return resize_height(image, size.height, filter, pool);
+  if (height_goes_first(image.size, size)) {
+    return resize_width(resize_height(image, size.height, filter, pool), size.width, filter, pool);
+  }
+  return resize_height(resize_width(image, size.width, filter, pool), size.height, filter, pool);
+}
+
+}  // namespace fovea

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string_view>
+
+#include "fovea/types/pixels.h"
+#include "image/format.h"
+
+// Every format but BMP. Each is given to its own loader by name, so libvips never chooses one.
+
+namespace fovea {
+
+ImageInfo probe_with_vips(std::string_view bytes, ImageFormat format);
+RgbImage decode_with_vips(std::string_view bytes, ImageFormat format, int page);
+
+}  // namespace fovea
