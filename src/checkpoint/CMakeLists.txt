@@ -1,7 +1,9 @@
 fovea_library(fovea_checkpoint
   SOURCES
-    config.cpp files.cpp model_folder.cpp safetensors.cpp safetensors_file.cpp weight_files.cpp
-    hub/cache.cpp hub/environment.cpp hub/file_lock.cpp hub/name.cpp hub/needed_files.cpp hub/output_file.cpp
-    hub/pull.cpp
+    config.cpp files.cpp http.cpp http_client.cpp model_folder.cpp safetensors.cpp safetensors_file.cpp
+    weight_files.cpp
+    hub/cache.cpp hub/client.cpp hub/environment.cpp hub/file_lock.cpp hub/name.cpp hub/needed_files.cpp
+    hub/output_file.cpp hub/partial_blob.cpp hub/pull.cpp
   PUBLIC fovea_base nlohmann_json::nlohmann_json
   PRIVATE CURL::libcurl)
+set_source_files_properties(http_client.cpp PROPERTIES COMPILE_DEFINITIONS FOVEA_VERSION="${PROJECT_VERSION}")

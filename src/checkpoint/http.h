@@ -7,6 +7,11 @@
 namespace fovea {
 
 /// The body of an http(s) URL, following redirects. Fails on any status but 200, or beyond `max_bytes`.
+/// Gives up after 30 seconds of silence or two minutes in all.
 std::string http_get(const std::string& url, std::size_t max_bytes, const std::stop_token& stop = {});
+
+/// Posts JSON and returns the answer's body, however long the server works on it. Fails on any status but
+/// 200.
+std::string http_post_json(const std::string& url, const std::string& body, const std::stop_token& stop = {});
 
 }  // namespace fovea

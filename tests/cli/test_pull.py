@@ -1,0 +1,328 @@
+"""`fovea pull` against a mock Hub."""
+
+import json
+import os
+import random
+import resource
+import shutil
+import signal
+import ssl
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+from mock_hub import NAME, MockHub
+
+WEIGHTS = "model.safetensors"
+INDEX = "model.safetensors.index.json"
+SIZE = 1 << 20
+NEEDED = {
+    "config.json": b'{"model_type": "tiny", "vision_config": {}}',
+    "preprocessor_config.json": b'{"size": 16}',
+    "chat_template.jinja": b"{{ messages }}",
+    "tokenizer.json": b'{"model": {}}',
+    "tokenizer_config.json": b"{}",
+    "special_tokens_map.json": b"{}",  # shares a blob with the one above
+    "added_tokens.json": b"",
+    WEIGHTS: random.Random(0).randbytes(SIZE),
+}
+UNNEEDED = ["README.md", "code.py", "model.bin", "onnx/a.onnx", "lora/model.safetensors", "b.safetensors"]
+
+
+class User:
+    """Someone with a home folder of their own, whose HF_ENDPOINT is the mock."""
+
+    def __init__(self, fovea, program, hub, home):
+        self.fovea, self.program, self.hub = fovea, program, hub
+        self.env = {name: None for name in os.environ if name.startswith(("HF_", "HUGGING", "XDG_"))}
+        self.env |= {"HOME": str(home), "HF_ENDPOINT": hub.url, "no_proxy": "127.0.0.1"}
+        self.cache = home / ".cache/huggingface/hub/models--acme--tiny"
+        self.partial = self.cache / "blobs" / f"{hub.etag(WEIGHTS)}.incomplete"
+
+    def pull(self, name=NAME, **env):
+        return Path(self.fovea("pull", name, env=self.env | env).stdout.strip())
+
+    def error(self, name=NAME, **env):
+        result = self.fovea("pull", name, env=self.env | env, check=False)
+        assert (result.returncode, result.stdout, result.stderr.count("\n")) == (1, "", 1), result.stderr
+        return result.stderr
+
+    def start(self, *command, **options):
+        env = {name: value for name, value in {**os.environ, **self.env}.items() if value is not None}
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        return subprocess.Popen(command or [self.program, "pull", NAME], env=env, **pipes, **options)
+
+    def start_and_stall(self):
+        self.hub.faults[WEIGHTS] = ["stall"]
+        process = self.start()
+        wait_until(lambda: self.partial.exists() and self.partial.stat().st_size == SIZE // 2)
+        return process
+
+    def python(self, expression):
+        pytest.importorskip("huggingface_hub")
+        process = self.start(sys.executable, "-c", f"import huggingface_hub as hf; print({expression})")
+        output, errors = process.communicate(timeout=120)
+        assert process.returncode == 0, errors
+        return output.strip()
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+def contents(snapshot):
+    return {str(path.relative_to(snapshot)): path.read_bytes() for path in snapshot.rglob("*")}
+
+
+def ranges(hub):
+    return [request.headers.get("range") for request in hub.downloads(WEIGHTS)]
+
+
+def shard(hub, *shards):
+    del hub.files[WEIGHTS]
+    hub.files |= {name: name.encode() for name in shards}
+    hub.files[INDEX] = json.dumps({"weight_map": {f"t{i}": name for i, name in enumerate(shards)}}).encode()
+
+
+@pytest.fixture
+def hub():
+    with MockHub(NEEDED | {name: name.encode() for name in UNNEEDED}) as running:
+        yield running
+
+
+@pytest.fixture
+def user(fovea, program, hub, tmp_path):
+    return User(fovea, program, hub, tmp_path)
+
+
+class TestCache:
+    @pytest.mark.parametrize("redirects", [True, False])
+    def test_holds_only_the_needed_files_in_the_standard_layout(self, user, hub, redirects):
+        hub.redirects = redirects
+        snapshot = user.pull()
+        assert snapshot == user.cache / "snapshots" / hub.commit
+        assert contents(snapshot) == NEEDED
+        assert all(os.readlink(snapshot / file) == f"../../blobs/{hub.etag(file)}" for file in NEEDED)
+        assert set(contents(user.cache / "blobs")) == {hub.etag(file) for file in NEEDED}
+        assert (user.cache / "refs/main").read_text() == hub.commit
+        assert (user.cache / ".no_exist" / hub.commit / "chat_template.json").is_file()
+        assert hub.requests[-1].path.endswith(WEIGHTS)
+
+    @pytest.mark.parametrize("suffix", ["", "@refs/pr/1", "@" + MockHub.commit])
+    def test_a_second_start_needs_no_network(self, user, hub, suffix):
+        hub.revisions += ("refs/pr/1",)
+        snapshot = user.pull(NAME + suffix)
+        hub.requests.clear()
+        assert user.pull(NAME + suffix) == user.pull(NAME + suffix, HF_HUB_OFFLINE="1") == snapshot
+        assert not hub.requests
+
+    def test_a_missing_shard_is_fetched_again(self, user, hub):
+        shard(hub, "one.safetensors", "two.safetensors")
+        snapshot = user.pull()
+        assert set(contents(snapshot)) == set(hub.files) - set(UNNEEDED)
+        (snapshot / "two.safetensors").resolve().unlink()
+        assert "only partly in the cache" in user.error(HF_HUB_OFFLINE="true")
+        assert (user.pull() / "two.safetensors").read_bytes() == b"two.safetensors"
+        assert len(hub.downloads("one.safetensors")) == 1
+
+    def test_revisions_share_blobs(self, user, hub):
+        user.pull()
+        hub.commit, hub.revisions = "1" * 40, ("v2",)
+        assert contents(user.pull(NAME + "@v2")) == NEEDED
+        assert len(hub.downloads(WEIGHTS)) == 1
+
+    def test_variables_move_it_in_order_of_precedence(self, user, tmp_path):
+        env = {}
+        for name, rest in [("XDG_CACHE_HOME", "huggingface/hub"), ("HF_HOME", "hub"), ("HF_HUB_CACHE", "")]:
+            env[name] = f"~/{name}"
+            assert user.pull(**env).parents[2] == tmp_path / name / rest
+
+    def test_python_reads_it_offline(self, user):
+        snapshot = user.pull()
+        user.env["HF_HUB_OFFLINE"] = "1"
+        found = f"hf.snapshot_download('{NAME}'), hf.hf_hub_download('{NAME}', '{WEIGHTS}')"
+        assert user.python(f"{found}, hf.scan_cache_dir().warnings") == f"{snapshot} {snapshot / WEIGHTS} []"
+
+    def test_a_snapshot_from_python_needs_no_network(self, user, hub):
+        snapshot = user.python(f"hf.snapshot_download('{NAME}', ignore_patterns=['onnx/*', 'added*'])")
+        hub.requests.clear()
+        assert user.pull() == Path(snapshot)
+        shutil.rmtree(user.cache / "trees", ignore_errors=True)  # older versions leave no list of files
+        assert user.pull() == Path(snapshot)
+        assert not hub.requests
+
+    @pytest.mark.parametrize("lost", ["tokenizer.json", "preprocessor_config.json", WEIGHTS])
+    def test_part_of_a_snapshot_is_completed(self, user, lost):
+        (user.pull() / lost).unlink()
+        assert contents(user.pull()) == NEEDED
+
+    def test_the_list_that_python_leaves_shows_what_it_skipped(self, user, hub):
+        (user.pull() / "chat_template.jinja").unlink()
+        (user.cache / "trees").mkdir()
+        tree = {"format_version": 1, "files": {file: {} for file in hub.files}}
+        (user.cache / "trees" / f"{hub.commit}.json").write_text(json.dumps(tree))
+        assert contents(user.pull()) == NEEDED
+
+
+class TestTransfer:
+    @pytest.mark.parametrize(
+        ("faults", "starts"),
+        [
+            ([503, 429], [0, 0, 0]),
+            (["cut"] * 6, [SIZE - (SIZE >> cuts) for cuts in range(7)]),
+            (["stall"], [0, SIZE // 2]),
+            (["cut", "ignore range"], [0, SIZE // 2]),
+            (["cut", 416], [0, SIZE // 2, 0]),
+            (["corrupt"], [0, 0]),
+        ],
+    )
+    def test_recovers(self, user, hub, faults, starts):
+        hub.faults[WEIGHTS] = list(faults)
+        assert contents(user.pull(HF_HUB_DOWNLOAD_TIMEOUT="2")) == NEEDED
+        assert ranges(hub) == [f"bytes={start}-" if start else None for start in starts]
+
+    @pytest.mark.parametrize(
+        ("file", "fault", "message"),
+        [
+            (WEIGHTS, 500, "status 500"),
+            (WEIGHTS, 403, "status 403"),
+            (WEIGHTS, "corrupt", "wrong checksum"),
+            (WEIGHTS, "overlong", "more than"),
+            ("tokenizer.json", "corrupt", "wrong checksum"),
+        ],
+    )
+    def test_gives_up_and_keeps_nothing_wrong(self, user, hub, file, fault, message):
+        hub.faults[file] = [fault] * 20
+        error = user.error()
+        assert message in error
+        assert "secret" not in error
+        assert not (user.cache / "blobs" / hub.etag(file)).exists()
+        hub.faults.clear()
+        assert contents(user.pull()) == NEEDED
+
+    @pytest.mark.parametrize("size", [10, SIZE, SIZE + 1])
+    def test_replaces_a_damaged_leftover(self, user, size):
+        user.partial.parent.mkdir(parents=True)
+        user.partial.write_bytes(bytes(size))
+        assert contents(user.pull()) == NEEDED
+
+    @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+    def test_resumes_after_an_interruption(self, user, hub, stop):
+        process = user.start_and_stall()
+        process.send_signal(stop)
+        process.communicate(timeout=3)
+        assert process.returncode != 0
+        assert "HF_HUB_OFFLINE" in user.error(HF_HUB_OFFLINE="1")
+        assert contents(user.pull()) == NEEDED
+        assert ranges(hub) == [None, f"bytes={SIZE // 2}-"]
+
+    def test_two_processes_share_one_download(self, user, hub):
+        first = user.start_and_stall()
+        hub.requests.clear()
+        second = user.start()
+        wait_until(lambda: any(request.path.endswith(WEIGHTS) for request in hub.requests))
+        hub.resume.set()
+        for process in (first, second):
+            assert contents(Path(process.communicate(timeout=30)[0].strip())) == NEEDED
+        assert not hub.downloads(WEIGHTS)
+
+    def test_refuses_what_will_not_fit(self, user, hub):
+        hub.false_sizes[WEIGHTS] = 1 << 60
+        assert "free some space" in user.error()
+        assert not hub.downloads(WEIGHTS)
+
+    def test_resumes_after_a_failed_write(self, user, hub):
+        def limit_files():
+            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+            resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
+
+        assert "cannot write" in user.start(preexec_fn=limit_files).communicate(timeout=30)[1]
+        assert contents(user.pull()) == NEEDED
+        assert ranges(hub) == [None, "bytes=1000-"]
+
+    @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl to make a certificate")
+    @pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "CURL_CA_BUNDLE"])
+    def test_trusts_only_the_given_certificates(self, user, tmp_path, variable):
+        command = "openssl req -x509 -newkey ed25519 -nodes -keyout key.pem -out cert.pem -subj /CN=mock"
+        subprocess.run([*command.split(), "-addext", "subjectAltName=IP:127.0.0.1"], cwd=tmp_path, check=True)
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        tls.load_cert_chain(tmp_path / "cert.pem", tmp_path / "key.pem")
+        with MockHub(NEEDED, tls=tls) as secure:
+            user.env |= {"HF_ENDPOINT": secure.url, "SSL_CERT_FILE": None, "CURL_CA_BUNDLE": None}
+            assert "certificate" in user.error()
+            assert contents(user.pull(**{variable: str(tmp_path / "cert.pem")})) == NEEDED
+
+
+class TestToken:
+    def test_goes_to_the_hub_but_not_to_the_cdn(self, user, hub):
+        hub.gate_token = "hf_right"
+        assert contents(user.pull(HF_TOKEN="hf_right")) == NEEDED
+        seen = {(request.at_cdn, request.headers.get("authorization")) for request in hub.requests}
+        assert seen == {(False, "Bearer hf_right"), (True, None)}
+
+    def test_comes_from_the_variable_or_else_the_file(self, user, hub, tmp_path):
+        hub.gate_token = "hf_right"
+        assert f"is gated: accept its terms at {hub.url}/{NAME} and set HF_TOKEN" in user.error()
+        (tmp_path / "token").write_text("hf_right\n")
+        assert "check that your token" in user.error(HF_HOME=str(tmp_path), HF_TOKEN="hf_wrong")
+        assert contents(user.pull(HF_HOME=str(tmp_path))) == NEEDED
+
+
+class TestRefusal:
+    @pytest.mark.parametrize(
+        ("name", "env", "message"),
+        [
+            ("acme/other", {}, "check the spelling"),
+            ("acme/other", {"HF_TOKEN": "hf_any"}, "check the spelling"),
+            (NAME + "@v9", {}, "has no revision v9"),
+            (NAME + "@../../up", {}, "OWNER/NAME"),
+            (NAME, {"HF_HUB_OFFLINE": "1"}, "unset HF_HUB_OFFLINE"),
+            (NAME, {"HF_ENDPOINT": "127.0.0.1"}, "HF_ENDPOINT must start with"),
+            (NAME, {"HF_TOKEN": "a\r\nb"}, "white space"),
+        ],
+    )
+    def test_a_wrong_name_or_setting(self, user, name, env, message):
+        assert message in user.error(name, **env)
+        assert not user.cache.parent.exists()
+
+    def test_an_unreachable_hub(self, user):
+        with MockHub({}) as closed:
+            user.env["HF_ENDPOINT"] = closed.url
+        assert "cannot reach" in user.error()
+
+    @pytest.mark.parametrize(
+        ("files", "message"),
+        [
+            (["config.json", "pytorch_model.bin"], "only PyTorch .bin"),
+            (["a.gguf"], "GGUF"),
+            ([], "config.json"),
+        ],
+    )
+    def test_another_kind_of_repository(self, user, hub, files, message):
+        hub.files = dict.fromkeys(files, b"{}")
+        assert message in user.error()
+        assert len(hub.requests) == 1
+
+    def test_an_index_that_names_an_absent_shard(self, user, hub):
+        shard(hub, "one.safetensors", "two.safetensors")
+        del hub.files["two.safetensors"]
+        assert "lacks two.safetensors" in user.error()
+        assert not hub.downloads("one.safetensors")
+
+    @pytest.mark.parametrize("place", ["commit", "etag", "shard"])
+    def test_a_path_that_leaves_the_cache(self, user, hub, tmp_path, place):
+        path = "../../../out.safetensors"
+        if place == "commit":
+            hub.commit = path
+        elif place == "etag":
+            hub.false_etags[WEIGHTS] = path
+        else:
+            shard(hub, path)
+        assert {"commit": "commit id", "etag": "checksum", "shard": "same folder"}[place] in user.error()
+        assert not list(tmp_path.rglob("out.*"))
