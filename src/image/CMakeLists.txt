@@ -1,6 +1,6 @@
 fovea_library(fovea_image
-  SOURCES bmp.cpp canvas.cpp decode.cpp encode.cpp filter_taps.cpp flatten.cpp format.cpp resample.cpp
-          tiff_chain.cpp vips_decode.cpp vips_runtime.cpp
+  SOURCES bmp.cpp canvas.cpp decode.cpp encode.cpp filter_taps.cpp flatten.cpp format.cpp
+          precheck.cpp resample.cpp vips_decode.cpp vips_runtime.cpp
   PUBLIC fovea_base
   PRIVATE PkgConfig::VIPS)
 

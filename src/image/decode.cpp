@@ -3,7 +3,7 @@
 #include "base/error.h"
 #include "image/bmp.h"
 #include "image/format.h"
-#include "image/tiff_chain.h"
+#include "image/precheck.h"
 #include "image/vips_decode.h"
 
 namespace fovea {
@@ -23,7 +23,7 @@ template <typename Read>
 auto read_named(std::string_view bytes, std::string_view name, const Read& read) {
   try {
     const ImageFormat format = recognise_format(bytes);
-    if (format == ImageFormat::tiff) require_whole_tiff_chain(bytes);
+    precheck(bytes, format);
     return read(format);
   } catch (const Error& error) {
     fail("{}: {}", name, error.what());
