@@ -24,6 +24,7 @@ class PromptText {
 
   PromptText substr(std::size_t first, std::size_t count = std::string::npos) const;
   PromptText& operator+=(const PromptText& other);
+  void append(std::string_view text, bool is_literal);
 
  private:
   std::string text_;

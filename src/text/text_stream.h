@@ -22,7 +22,11 @@ class TextStream {
   bool stopped() const { return stopped_; }
 
  private:
+  std::string release(bool at_end);
+
   std::vector<std::string> stop_strings_;
+  std::string partial_character_;
+  std::string held_text_;
   bool stopped_ = false;
 };
 

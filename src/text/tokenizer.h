@@ -11,9 +11,13 @@
 
 namespace fovea {
 
+struct TokenizerSpec;
+
 /// Byte-pair encoding as a tokenizer.json describes it. Immutable, and safe to share between threads.
 class Tokenizer {
  public:
+  explicit Tokenizer(TokenizerSpec spec);
+
   /// `name` stands for the file in error messages.
   static Tokenizer from_json(std::string_view json, std::string_view name);
 

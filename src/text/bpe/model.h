@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "text/bpe/vocabulary.h"
+
+namespace fovea::bpe {
+
+struct ModelOptions {
+  std::optional<std::string> unknown_token;  ///< without one, a character that has no token is dropped
+  bool fuse_unknown = false;                 ///< a run of unknown characters gives one token
+  bool byte_fallback = false;                ///< an unknown character is spelt with <0xNN> tokens
+  bool ignore_merges = false;                ///< a word that is in the vocabulary is taken whole
+};
+
+/// Splits one word into tokens by applying merges in order of rank.
+class Model {
+ public:
+  /// `merges` holds the left and the right text of each merge in turn, best merge first.
+  Model(Vocabulary vocabulary, const StringList& merges, ModelOptions options);
+
+  const Vocabulary& vocabulary() const { return vocabulary_; }
+
+  /// Appends the tokens of `word`, which is valid UTF-8, in O(n log n) time.
+  void encode(std::string_view word, std::vector<TokenId>& tokens) const;
+
+ private:
+  static constexpr TokenId kNoToken = -1;
+
+  struct Merge {
+    TokenId left = kNoToken;
+    TokenId right = kNoToken;
+    TokenId result = kNoToken;
+    std::uint32_t rank = 0;
+  };
+
+  std::size_t slot_for(TokenId left, TokenId right) const;
+  TokenId unknown_id() const;
+  bool spell_in_bytes(std::string_view character, std::vector<TokenId>& symbols) const;
+  std::vector<TokenId> initial_symbols(std::string_view word) const;
+  void apply_merges(std::vector<TokenId>& symbols) const;
+
+  Vocabulary vocabulary_;
+  ModelOptions options_;
+  std::vector<Merge> merges_;  ///< an open-addressed table keyed by (left, right)
+  std::array<TokenId, 256> byte_tokens_;
+};
+
+}  // namespace fovea::bpe

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace fovea::bpe {
+
+struct Range {
+  std::size_t begin;
+  std::size_t end;
+};
+
+/// What a normalizer or pre-tokenizer searches for. Safe to share between threads.
+class Pattern {
+ public:
+  static Pattern exact(std::string_view text);
+
+  /// `expression` is in Oniguruma's syntax, as in tokenizer.json.
+  static Pattern regex(std::string_view expression);
+
+  /// The matches in `text`, which must be valid UTF-8, in order and without overlap.
+  std::vector<Range> find_all(std::string_view text) const;
+
+ private:
+  struct Compiled;
+  Pattern(const std::string& pcre2_source, std::string_view original, bool is_exact);
+
+  std::shared_ptr<const Compiled> compiled_;
+};
+
+}  // namespace fovea::bpe
