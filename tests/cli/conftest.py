@@ -1,9 +1,11 @@
 """Fixtures that run the built program as a user would."""
 
+import json
 import os
 import subprocess
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -53,5 +55,16 @@ def fovea(program: Path) -> Callable[..., subprocess.CompletedProcess[str]]:
         if check:
             assert result.returncode == 0, f"exit status {result.returncode}: {result.stderr}"
         return result
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def ask(fovea: Callable[..., subprocess.CompletedProcess[str]], tiny_model: Path) -> Callable[..., Any]:
+    """The object that `run --json` prints for eight tokens of the tiny model."""
+
+    def run(*args: object, **options: Any) -> Any:
+        result = fovea("run", "-m", tiny_model, "--json", "-n", 8, "--ignore-eos", *args, **options)
+        return json.loads(result.stdout)
 
     return run

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <string>
+
+#include "cli/options.h"
+#include "cli/reporter.h"
+#include "fovea/model.h"
+
+// What run and chat share: one answer, from flags to timings.
+
+namespace fovea::cli {
+
+/// The model's recommended sampling, changed by the flags that were given.
+GenerationOptions generation_options(const AnswerFlags& flags, const ModelInfo& model);
+
+/// The images, then the text.
+Message user_message(const std::vector<Image>& images, const std::string& text);
+
+/// Generates with progress on show. Ctrl-C throws Cancelled.
+Completion generate(Model& model, const Prompt& prompt, GenerationOptions options, Reporter& reporter);
+
+/// Generates, printing the text as it comes and ending its last line. `printed` gathers the text, so that the
+/// caller has it even if this throws.
+Completion print_answer(Model& model, const Prompt& prompt, GenerationOptions options, Reporter& reporter,
+                        std::string& printed);
+
+/// Counts the tokens after the first, which the prompt's time paid for. 0 if there are none.
+double tokens_per_second(const Completion& completion);
+
+/// Notes the timings, and whether a full context cut the answer short.
+void report_completion(const Completion& completion, const ModelInfo& model, Reporter& reporter);
+
+}  // namespace fovea::cli

@@ -1,0 +1,223 @@
+// The only file that includes CLI11, which is slow to compile.
+
+#include "cli/arguments.h"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <limits>
+#include <map>
+#include <type_traits>
+#include <utility>
+
+#include "cli/flag_checks.h"
+#include "fovea/system.h"
+
+namespace fovea::cli {
+namespace {
+
+constexpr int kAnyCount = std::numeric_limits<int>::max();
+constexpr int kMostThreads = 1024;
+
+// Thrown by a flag that is a whole request, so that the flags which a command requires may be absent.
+struct VersionRequested : std::exception {};
+struct DevicesRequested : std::exception {};
+
+template <typename Number, typename Target>
+CLI::Option* add_number(CLI::App& app, const char* names, Target& target, Number low, Number high,
+                        const char* help) {
+  using Wide = std::conditional_t<std::is_integral_v<Number>, std::int64_t, double>;
+  const auto store = [&target, names, low, high](const std::string& text) {
+    target = static_cast<Number>(parse_number(names, text, Wide{low}, Wide{high}));
+  };
+  return app.add_option_function<std::string>(names, store, help)->type_name("N");
+}
+
+CLI::Option* add_list(CLI::App& app, const char* names, std::vector<std::string>& target, const char* help) {
+  return app.add_option(names, target, help)->allow_extra_args(false)->take_all();
+}
+
+void add_program_flags(CLI::App& app, bool& offline) {
+  const auto show_version = [] { throw VersionRequested(); };
+  const auto show_devices = [] { throw DevicesRequested(); };
+  app.add_flag_callback("--version", show_version, "Print the version");
+  app.add_flag_callback("--list-devices", show_devices, "List the names that --device accepts");
+  app.add_flag("--offline", offline, "Use cached models only");
+}
+
+CLI::Option* add_model_name(CLI::App& app, std::string& name) {
+  return app.add_option("-m,--model,--hf-repo", name, "A folder or a Hub name; -hf works too")
+      ->type_name("MODEL");
+}
+
+void add_image_budget(CLI::App& app, ImageBudget& budget) {
+  add_number(app, "--image-min-tokens", budget.min_tokens, 1, kAnyCount, "Fewest tokens for an image");
+  add_number(app, "--image-max-tokens", budget.max_tokens, 1, kAnyCount, "Most tokens for an image");
+}
+
+void add_model_settings(CLI::App& app, ModelFlags& model) {
+  ModelOptions& options = model.options;
+  const auto store_threads = [&options](const std::string& text) {
+    const std::int64_t threads = parse_number("-t,--threads", text, std::int64_t{-1}, kMostThreads);
+    options.threads = std::max(0, static_cast<int>(threads));
+  };
+  app.add_option_function<std::string>("-t,--threads", store_threads, "Threads (default: the physical cores)")
+      ->type_name("N");
+  add_number(app, "-c,--ctx-size", options.context, 0, kAnyCount,
+             "Context in tokens (default: the model's own, or what fits in memory)");
+  add_number(app, "-b,--batch-size", options.batch_rows, 1, kAnyCount, "Prompt rows in one forward pass");
+  app.add_option("--device", options.device, "auto, cpu or a name from --list-devices")->type_name("NAME");
+  app.add_option("--precision", "How the model computes")->type_name("NAME")->check(CLI::IsMember({"exact"}));
+  add_image_budget(app, model.image_budget);
+}
+
+void add_answer_flags(CLI::App& app, AnswerFlags& answer) {
+  SamplingFlags& sampling = answer.sampling;
+  app.option_defaults()->group("Sampling (the defaults come from the model)");
+  add_number(app, "-n,--n-predict,--predict", answer.max_tokens, -1, kAnyCount,
+             "Most new tokens; -1 is no limit");
+  add_number(app, "--temp,--temperature", sampling.temperature, 0.0F, 100.0F, "0 takes the likeliest token");
+  add_number(app, "--top-k", sampling.top_k, 0, kAnyCount, "Keep this many tokens; 0 is off");
+  add_number(app, "--top-p", sampling.top_p, 0.0F, 1.0F, "Keep this much probability; 1 is off");
+  add_number(app, "--min-p", sampling.min_p, 0.0F, 1.0F,
+             "Drop tokens below this share of the likeliest; 0 is off");
+  add_number(app, "--repeat-penalty", sampling.repeat_penalty, 0.01F, 100.0F,
+             "Scales the logits of recent tokens down; 1 is off");
+  add_number(app, "--presence-penalty", sampling.presence_penalty, -100.0F, 100.0F,
+             "Taken once from the logit of a recent token");
+  add_number(app, "--frequency-penalty", sampling.frequency_penalty, -100.0F, 100.0F,
+             "Taken from the logit of a recent token for each use");
+  add_number(app, "--repeat-last-n", sampling.repeat_last_n, -1, kAnyCount,
+             "How many tokens count as recent; -1 is all");
+  add_number(app, "-s,--seed", sampling.seed, std::int64_t{-1}, std::numeric_limits<std::int64_t>::max(),
+             "-1 is a random seed");
+  add_list(app, "--stop", answer.stop_strings, "End the answer before this text; repeatable");
+  app.add_flag("--ignore-eos", answer.ignore_stop_tokens, "Carry on past the model's stop tokens");
+}
+
+void describe(CLI::App& app, RunCommand& run) {
+  add_model_name(app, run.model.name)->required();
+  CLI::Option* prompt = app.add_option("-p,--prompt", run.prompt, "The question");
+  app.add_option("-f,--file", run.prompt_file, "Read the question from a file; - is standard input")
+      ->type_name("FILE")
+      ->excludes(prompt);
+  add_list(app, "--image", run.images, "A file, a URL, or - for standard input; repeatable")
+      ->type_name("IMAGE");
+  CLI::Option* system = app.add_option("--system,--system-prompt", run.system, "A system message");
+  app.add_flag("--raw", run.raw, "Skip the chat template and read control tokens")->excludes(system);
+  CLI::Option* json = app.add_flag("--json", run.json, "Print a chat.completion object");
+  add_number(app, "--logprobs", run.logprobs, 0, kAnyCount, "Add log-probabilities, and the N likeliest")
+      ->needs(json);
+  add_model_settings(app, run.model);
+  add_answer_flags(app, run.answer);
+}
+
+void describe(CLI::App& app, ChatCommand& chat) {
+  add_model_name(app, chat.model.name)->required();
+  add_list(app, "--image", chat.images, "A file or a URL for the first message; repeatable")
+      ->type_name("IMAGE");
+  app.add_option("--system,--system-prompt", chat.system, "A system message");
+  add_model_settings(app, chat.model);
+  add_answer_flags(app, chat.answer);
+}
+
+void describe(CLI::App& app, InspectCommand& inspect) {
+  app.add_option("image", inspect.image, "A file, a URL, or - for standard input")->required();
+  CLI::Option* model = add_model_name(app, inspect.model);
+  app.add_option("--save", inspect.picture_file, "Write the decoded, upright picture")->type_name("OUT.png");
+  app.add_option("--tiles", inspect.tiles_file, "Draw the model's tiles")->type_name("OUT.png")->needs(model);
+  app.add_flag("--json", inspect.json, "Print JSON");
+  add_image_budget(app, inspect.image_budget);
+}
+
+void describe(CLI::App& app, PullCommand& pull) {
+  CLI::Option* repository = app.add_option("repo", pull.model, "A Hub name: OWNER/NAME");
+  add_model_name(app, pull.model)->description("The same, as other commands spell it")->excludes(repository);
+}
+
+void describe(CLI::App& app, BenchCommand& bench) {
+  CLI::Option* model = add_model_name(app, bench.model.name);
+  app.add_option("--image", bench.image, "The picture that each run varies (default: a generated one)")
+      ->type_name("IMAGE")
+      ->needs(model);
+  const auto store_size = [&bench](const std::string& text) { bench.size = parse_size("--size", text); };
+  app.add_option_function<std::string>("--size", store_size, "Its size (default: --image's own, or 640x480)")
+      ->type_name("WxH")
+      ->needs(model);
+  app.add_option("-p,--prompt", bench.prompt, "The question")->needs(model);
+  add_number(app, "-n,--n-predict,--predict", bench.tokens, 2, kAnyCount, "Tokens to generate (default: 64)");
+  add_number(app, "--runs", bench.runs, 1, 10000, "Runs of each side (default: 5)");
+  add_list(app, "--peer", bench.peers, "A running llama-server to take turns with; repeatable")
+      ->type_name("URL")
+      ->needs(model);
+  app.add_flag("--json", bench.json, "Print JSON");
+  add_model_settings(app, bench.model);
+}
+
+template <typename Flags>
+void add_command(CLI::App& app, const char* name, const char* help, Invocation& invocation) {
+  const auto flags = std::make_shared<Flags>();
+  CLI::App& command = *app.add_subcommand(name, help)->group("Commands");
+  add_program_flags(command, invocation.offline);
+  describe(command, *flags);
+  command.callback([flags, &invocation] {
+    check_flags(*flags);
+    invocation.command = *flags;
+  });
+}
+
+bool takes_value(const CLI::App& app, const std::string& argument) {
+  return argument.starts_with('-') &&
+         std::ranges::any_of(app.get_subcommands({}), [&](const CLI::App* command) {
+           const CLI::Option* option = command->get_option_no_throw(argument);
+           return option != nullptr && option->get_items_expected_min() > 0;
+         });
+}
+
+// CLI11 would read -hf as -h -f.
+void respell_single_dash_flags(const CLI::App& app, std::vector<std::string>& arguments) {
+  const std::map<std::string, std::string> spellings = {
+      {"-hf", "--hf-repo"}, {"-hfr", "--hf-repo"}, {"-dev", "--device"}, {"-sys", "--system"}};
+  bool is_value = false;
+  for (std::string& argument : arguments) {
+    const auto spelling = spellings.find(argument);
+    if (!is_value && spelling != spellings.end()) argument = spelling->second;
+    is_value = !is_value && takes_value(app, argument);
+  }
+}
+
+}  // namespace
+
+Invocation parse_arguments(std::vector<std::string> arguments) {
+  Invocation invocation;
+  CLI::App app("Runs vision-language models.", "fovea");
+  app.footer(
+      R"(Example: fovea run -m HuggingFaceTB/SmolVLM-256M-Instruct --image photo.jpg -p "What is this?")");
+  app.option_defaults()->take_last();
+  app.require_subcommand(0, 1);
+  add_program_flags(app, invocation.offline);
+  add_command<RunCommand>(app, "run", "Answer one question", invocation);
+  add_command<ChatCommand>(app, "chat", "Hold a conversation in the terminal", invocation);
+  add_command<InspectCommand>(app, "inspect", "Show what a model sees of an image", invocation);
+  add_command<PullCommand>(app, "pull", "Download a model and print its folder", invocation);
+  add_command<BenchCommand>(app, "bench", "Measure the machine, a model and its peers", invocation);
+
+  respell_single_dash_flags(app, arguments);
+  std::ranges::reverse(arguments);  // CLI11 takes them from the back
+  try {
+    app.parse(arguments);
+  } catch (const VersionRequested&) {
+    return {PrintCommand{fmt::format("fovea {}\n", version())}};
+  } catch (const DevicesRequested&) {
+    return {ListDevicesCommand{}};
+  } catch (const CLI::CallForHelp&) {
+    return {PrintCommand{app.help()}};
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+  if (app.get_subcommands().empty()) throw UsageError("name a command: run, chat, inspect, pull or bench");
+  return invocation;
+}
+
+}  // namespace fovea::cli

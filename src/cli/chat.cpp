@@ -1,0 +1,116 @@
+#include <fmt/core.h>
+
+#include "cli/answer.h"
+#include "cli/chat_input.h"
+#include "cli/commands.h"
+#include "cli/line_reader.h"
+#include "cli/loading.h"
+#include "cli/streams.h"
+#include "fovea/types/error.h"
+
+namespace fovea::cli {
+namespace {
+
+constexpr std::string_view kHelp =
+    "/image FILE  attach a file or a URL to the next message\n"
+    "/clear       forget the conversation\n"
+    "/help        show this list\n"
+    "/exit        leave, as Ctrl-D does\n"
+    "Ctrl-C ends an answer. A backslash at the end of a line continues the message.\n";
+
+// Decoded here, so that a damaged file is refused before the user has written a message about it.
+Image open_whole_image(const std::string& source, Reporter& reporter) {
+  Image image = open_image(source, reporter);
+  image.decode();
+  return image;
+}
+
+class Conversation {
+ public:
+  Conversation(const ChatCommand& chat, Reporter& reporter) : chat_(chat), reporter_(reporter) {
+    clear();
+    for (const std::string& source : chat.images) attached_.push_back(open_whole_image(source, reporter));
+  }
+
+  void clear() {
+    history_ = {.image_budget = chat_.model.image_budget};
+    if (!chat_.system.empty()) history_.messages.push_back({"system", {chat_.system}});
+    attached_.clear();
+  }
+
+  void attach(const std::string& source) {
+    if (source.empty() || source == kStandardInput) throw Error("/image takes a file or a URL");
+    const Image& image = attached_.emplace_back(open_whole_image(source, reporter_));
+    const Size size = image.info().size;
+    reporter_.note(fmt::format("attached {} ({}x{})", image.name(), size.width, size.height));
+  }
+
+  /// A turn that fails is forgotten. One that is interrupted keeps what was printed.
+  void answer(Model& model, const std::string& text) {
+    Prompt prompt = history_;
+    prompt.messages.push_back(user_message(attached_, text));
+    std::string printed;
+    try {
+      const GenerationOptions options = generation_options(chat_.answer, model.info());
+      report_completion(print_answer(model, prompt, options, reporter_, printed), model.info(), reporter_);
+    } catch (const Cancelled&) {
+      reporter_.note("interrupted");
+      if (printed.empty()) return;
+    } catch (const Error& error) {
+      report_error(error.what());
+      reporter_.note(fmt::format("the message{} left out of the conversation; /clear starts a new one",
+                                 attached_.empty() ? " was" : " and its images were"));
+      attached_.clear();
+      return;
+    }
+    prompt.messages.push_back({"assistant", {printed}});
+    history_ = std::move(prompt);
+    attached_.clear();
+  }
+
+ private:
+  const ChatCommand& chat_;
+  Reporter& reporter_;
+  Prompt history_;
+  std::vector<Image> attached_;  ///< for the next message
+};
+
+void obey(const ChatInput& input, Conversation& conversation, Reporter& reporter) {
+  if (input.command == "/image") {
+    conversation.attach(typed_path(input.text));
+  } else if (input.command == "/clear") {
+    conversation.clear();
+    reporter.note("conversation cleared");
+  } else if (input.command == "/help") {
+    write_diagnostic(kHelp);
+  } else {
+    throw Error(fmt::format("there is no command {}; /help lists them", input.command));
+  }
+}
+
+}  // namespace
+
+void execute(const ChatCommand& chat) {
+  Reporter reporter;
+  Conversation conversation(chat, reporter);
+  Model model = load_model(chat.model, reporter).model;
+  reporter.release();
+
+  const LineReader reader;
+  if (reader.interactive()) reporter.note("/image FILE attaches a picture; /help lists the commands");
+  while (const std::optional<std::string> line = reader.read()) {
+    const ChatInput input = parse_chat_input(*line);
+    if (input.command == "/exit" || input.command == "/quit") break;
+    try {
+      if (!input.command.empty()) {
+        obey(input, conversation, reporter);
+      } else if (!input.text.empty()) {
+        conversation.answer(model, input.text);
+      }
+    } catch (const Error& error) {
+      report_error(error.what());
+    }
+  }
+}
+
+}  // namespace fovea::cli

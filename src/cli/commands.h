@@ -1,0 +1,15 @@
+#pragma once
+
+#include "cli/options.h"
+
+// One file each. A command that returns has succeeded.
+
+namespace fovea::cli {
+
+void execute(const RunCommand& run);
+void execute(const ChatCommand& chat);
+void execute(const InspectCommand& inspect);
+void execute(const PullCommand& pull);
+void execute(const BenchCommand& bench);
+
+}  // namespace fovea::cli

@@ -1,0 +1,60 @@
+#include "cli/files.h"
+
+#include <fmt/core.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+#include <system_error>
+
+#include "cli/options.h"
+#include "fovea/types/error.h"
+
+namespace fovea::cli {
+namespace {
+
+struct CloseFile {
+  void operator()(std::FILE* file) const {
+    if (file != stdin) std::fclose(file);
+  }
+};
+using File = std::unique_ptr<std::FILE, CloseFile>;
+
+[[noreturn]] void fail_with_errno(std::string_view action, const std::string& name) {
+  throw Error(fmt::format("cannot {} {}: {}", action, name, std::generic_category().message(errno)));
+}
+
+}  // namespace
+
+std::string input_name(const std::string& path) {
+  return path == kStandardInput ? "standard input" : path;
+}
+
+std::string read_input(const std::string& path, std::size_t max_megabytes) {
+  const std::string name = input_name(path);
+  const File file(path == kStandardInput ? stdin : std::fopen(path.c_str(), "rb"));
+  if (!file) fail_with_errno("read", name);
+
+  std::string bytes;
+  std::array<char, 65536> block{};
+  while (std::feof(file.get()) == 0) {
+    const std::size_t count = std::fread(block.data(), 1, block.size(), file.get());
+    if (std::ferror(file.get()) != 0) fail_with_errno("read", name);
+    bytes.append(block.data(), count);
+    if (bytes.size() > max_megabytes * 1'000'000) {
+      throw Error(fmt::format("{} is larger than {} MB", name, max_megabytes));
+    }
+  }
+  return bytes;
+}
+
+void write_file(const std::string& path, std::string_view bytes) {
+  const File file(std::fopen(path.c_str(), "wb"));
+  if (!file || std::fwrite(bytes.data(), 1, bytes.size(), file.get()) != bytes.size() ||
+      std::fflush(file.get()) != 0) {
+    fail_with_errno("write", path);
+  }
+}
+
+}  // namespace fovea::cli

@@ -1,0 +1,95 @@
+#include "cli/flag_checks.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+
+#include "cli/arguments.h"
+
+namespace fovea::cli {
+namespace {
+
+constexpr int kLongestSide = 10000;
+
+std::optional<std::int64_t> to_integer(std::string_view text, std::int64_t low, std::int64_t high) {
+  std::int64_t value = 0;
+  const char* end = text.data() + text.size();
+  const auto parsed = std::from_chars(text.data(), end, value);
+  if (parsed.ec != std::errc() || parsed.ptr != end || value < low || value > high) return std::nullopt;
+  return value;
+}
+
+void require(bool condition, const char* message) {
+  if (!condition) throw UsageError(message);
+}
+
+void check_budget(const ImageBudget& budget) {
+  require(!budget.min_tokens || !budget.max_tokens || *budget.min_tokens <= *budget.max_tokens,
+          "--image-min-tokens is above --image-max-tokens");
+}
+
+void check_answering(const ModelFlags& model, const AnswerFlags& answer) {
+  require(!model.name.empty(), "--model is empty");
+  require(std::ranges::count(answer.stop_strings, "") == 0, "--stop is empty");
+  check_budget(model.image_budget);
+}
+
+}  // namespace
+
+std::int64_t parse_number(std::string_view flag, const std::string& text, std::int64_t low,
+                          std::int64_t high) {
+  if (const auto value = to_integer(text, low, high)) return *value;
+  throw UsageError(fmt::format("{} takes a whole number from {} to {}, not '{}'", flag, low, high, text));
+}
+
+double parse_number(std::string_view flag, const std::string& text, double low, double high) {
+  char* end = nullptr;
+  const double value = std::strtod(text.c_str(), &end);
+  if (!text.empty() && *end == '\0' && value >= low && value <= high) return value;
+  throw UsageError(fmt::format("{} takes a number from {:g} to {:g}, not '{}'", flag, low, high, text));
+}
+
+Size parse_size(std::string_view flag, const std::string& text) {
+  if (const std::size_t cross = text.find('x'); cross != std::string::npos) {
+    const auto width = to_integer(text.substr(0, cross), 1, kLongestSide);
+    const auto height = to_integer(text.substr(cross + 1), 1, kLongestSide);
+    if (width && height) return {static_cast<int>(*width), static_cast<int>(*height)};
+  }
+  throw UsageError(
+      fmt::format("{} takes WIDTHxHEIGHT, each from 1 to {}, not '{}'", flag, kLongestSide, text));
+}
+
+void check_flags(const RunCommand& run) {
+  check_answering(run.model, run.answer);
+  require(!run.prompt.empty() || !run.prompt_file.empty() || !run.images.empty(),
+          "there is nothing to answer: give -p, -f or --image");
+  const auto readers =
+      std::ranges::count(run.images, kStandardInput) + (run.prompt_file == kStandardInput ? 1 : 0);
+  require(readers <= 1, "standard input (-) can be read only once");
+}
+
+void check_flags(const ChatCommand& chat) {
+  check_answering(chat.model, chat.answer);
+  require(std::ranges::count(chat.images, kStandardInput) == 0,
+          "chat reads messages from standard input, so --image cannot be -");
+}
+
+void check_flags(const InspectCommand& inspect) {
+  check_budget(inspect.image_budget);
+}
+
+void check_flags(const PullCommand& pull) {
+  require(!pull.model.empty(), "name a model, such as HuggingFaceTB/SmolVLM-256M-Instruct");
+}
+
+void check_flags(const BenchCommand& bench) {
+  check_budget(bench.model.image_budget);
+  for (const std::string& url : bench.peers) {
+    require(url.starts_with("http://") || url.starts_with("https://"),
+            "--peer takes a URL, such as http://127.0.0.1:8080");
+  }
+}
+
+}  // namespace fovea::cli

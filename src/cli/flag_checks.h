@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "cli/options.h"
+
+// Every function here throws UsageError.
+
+namespace fovea::cli {
+
+/// A decimal number from `low` to `high`. `flag` names it in the message.
+std::int64_t parse_number(std::string_view flag, const std::string& text, std::int64_t low,
+                          std::int64_t high);
+double parse_number(std::string_view flag, const std::string& text, double low, double high);
+
+/// WIDTHxHEIGHT.
+Size parse_size(std::string_view flag, const std::string& text);
+
+/// The rules that involve a flag's text or several flags.
+void check_flags(const RunCommand& run);
+void check_flags(const ChatCommand& chat);
+void check_flags(const InspectCommand& inspect);
+void check_flags(const PullCommand& pull);
+void check_flags(const BenchCommand& bench);
+
+}  // namespace fovea::cli

@@ -1,0 +1,55 @@
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "cli/commands.h"
+#include "cli/files.h"
+#include "cli/interrupt.h"
+#include "cli/loading.h"
+#include "cli/streams.h"
+#include "fovea/io.h"
+#include "fovea/preprocessor.h"
+
+namespace fovea::cli {
+namespace {
+
+// The format is one of a few plain words, so nothing here needs escaping.
+std::string as_json(const ImageInfo& info, const std::optional<ImageCost>& cost) {
+  std::string fields = fmt::format(R"("format":"{}","width":{},"height":{},"pages":{})", info.format,
+                                   info.size.width, info.size.height, info.pages);
+  if (cost) fields += fmt::format(R"(,"tiles":{},"image_tokens":{})", cost->tiles, cost->image_tokens);
+  return '{' + fields + "}\n";
+}
+
+std::string as_text(const ImageInfo& info, const std::optional<ImageCost>& cost) {
+  std::string text = fmt::format("format        {}\nsize          {}x{}\npages         {}\n", info.format,
+                                 info.size.width, info.size.height, info.pages);
+  if (cost) text += fmt::format("tiles         {}\nimage tokens  {}\n", cost->tiles, cost->image_tokens);
+  return text;
+}
+
+}  // namespace
+
+void execute(const InspectCommand& inspect) {
+  Reporter reporter;
+  const Image image = open_image(inspect.image, reporter);
+  RgbImage pixels = image.decode();  // a cut-off file has a sound header
+  if (!inspect.picture_file.empty()) write_file(inspect.picture_file, to_png(pixels));
+
+  std::optional<ImageCost> cost;
+  if (!inspect.model.empty()) {
+    const Preprocessor preprocessor = interruptible([&](const std::stop_token& stop) {
+      return Preprocessor::load(inspect.model, reported_download(reporter, stop));
+    });
+    reporter.erase_bar();
+    cost = preprocessor.cost(image.info().size, inspect.image_budget);
+    if (!inspect.tiles_file.empty()) {
+      const Image decoded = Image::from_pixels(std::move(pixels), image.name());
+      write_file(inspect.tiles_file, to_png(preprocessor.draw_tiles(decoded, inspect.image_budget)));
+    }
+  }
+  write_output(inspect.json ? as_json(image.info(), cost) : as_text(image.info(), cost));
+  reporter.release();
+}
+
+}  // namespace fovea::cli

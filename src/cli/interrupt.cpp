@@ -1,0 +1,57 @@
+#include "cli/interrupt.h"
+
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <system_error>
+
+namespace fovea::cli {
+namespace {
+
+// A signal handler may not request a stop, so it wakes the watch's thread through a pipe. Whoever clears
+// `watching` sends the one byte that the thread waits for.
+enum class Wake : char { finished, interrupted };
+std::array<int, 2> wake_pipe;
+std::atomic<bool> watching = false;
+
+bool wake_watch(Wake reason) {
+  return watching.exchange(false) && write(wake_pipe[1], &reason, 1) == 1;
+}
+
+void on_interrupt(int /*signal*/) {
+  if (wake_watch(Wake::interrupted)) return;
+  if (isatty(STDERR_FILENO) != 0) [[maybe_unused]]
+    const ssize_t written = write(STDERR_FILENO, "\n", 1);
+  _exit(kExitInterrupted);
+}
+
+}  // namespace
+
+void handle_interrupts() {
+  struct sigaction action {};
+  action.sa_handler = on_interrupt;
+  action.sa_flags = SA_RESTART;
+  if (pipe(wake_pipe.data()) != 0 || sigaction(SIGINT, &action, nullptr) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot watch for Ctrl-C");
+  }
+}
+
+InterruptWatch::InterruptWatch()
+    : thread_([this] {
+        Wake reason = Wake::finished;
+        while (read(wake_pipe[0], &reason, 1) < 0 && errno == EINTR) {
+        }
+        if (reason == Wake::interrupted) source_.request_stop();
+      }) {
+  watching = true;
+}
+
+InterruptWatch::~InterruptWatch() {
+  wake_watch(Wake::finished);
+  thread_.join();
+}
+
+}  // namespace fovea::cli

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <stop_token>
+#include <thread>
+
+#include "fovea/types/error.h"
+
+namespace fovea::cli {
+
+inline constexpr int kExitInterrupted = 130;
+
+/// From here on, Ctrl-C ends the program at once with kExitInterrupted, unless an InterruptWatch takes it.
+void handle_interrupts();
+
+/// Turns the first Ctrl-C of its lifetime into a stop request. Only one may exist at a time.
+class InterruptWatch {
+ public:
+  InterruptWatch();
+  InterruptWatch(const InterruptWatch&) = delete;
+  InterruptWatch& operator=(const InterruptWatch&) = delete;
+  ~InterruptWatch();
+
+  std::stop_token token() const { return source_.get_token(); }
+
+ private:
+  std::stop_source source_;
+  std::thread thread_;
+};
+
+/// Returns work(stop_token). Throws Cancelled after Ctrl-C, even if the work never looked at its token.
+template <typename Work>
+auto interruptible(Work work) {
+  std::stop_token stop;
+  auto result = [&] {
+    const InterruptWatch watch;
+    stop = watch.token();
+    return work(stop);
+  }();
+  if (stop.stop_requested()) throw Cancelled();
+  return result;
+}
+
+}  // namespace fovea::cli

@@ -1,0 +1,58 @@
+#include "cli/loading.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "cli/files.h"
+#include "cli/interrupt.h"
+#include "cli/stopwatch.h"
+#include "fovea/io.h"
+
+namespace fovea::cli {
+namespace {
+
+constexpr std::size_t kLargestPipedImageMegabytes = 1000;
+
+Image read_image(const std::string& source) {
+  if (source == kStandardInput) {
+    return Image::from_bytes(read_input(source, kLargestPipedImageMegabytes), input_name(source));
+  }
+  return interruptible([&](const std::stop_token& stop) { return load_image(source, stop); });
+}
+
+}  // namespace
+
+Image open_image(const std::string& source, Reporter& reporter) {
+  Image image = read_image(source);
+  if (const int pages = image.info().pages; pages > 1) {
+    reporter.note(fmt::format("{} has {} pages or frames; only the first is read", image.name(), pages));
+  }
+  return image;
+}
+
+DownloadOptions reported_download(Reporter& reporter, const std::stop_token& stop) {
+  return {.on_progress = [&reporter](const DownloadProgress& progress) { reporter.show(progress); },
+          .stop = stop};
+}
+
+LoadedModel load_model(const ModelFlags& flags, Reporter& reporter) {
+  Stopwatch since_download;
+  Model model = interruptible([&](const std::stop_token& stop) {
+    ModelOptions options = flags.options;
+    options.download.stop = stop;
+    options.download.on_progress = [&](const DownloadProgress& progress) {
+      reporter.show(progress);
+      since_download = {};
+    };
+    return Model::load(flags.name, options);
+  });
+  const double seconds = since_download.seconds();
+
+  const ModelInfo& info = model.info();
+  reporter.note(fmt::format("{}: {} on {}, context {}, loaded in {:.1f} s", flags.name, info.family,
+                            info.device, info.context, seconds));
+  return {std::move(model), seconds};
+}
+
+}  // namespace fovea::cli

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <stop_token>
+#include <string>
+
+#include "cli/options.h"
+#include "cli/reporter.h"
+#include "fovea/model.h"
+
+namespace fovea::cli {
+
+/// Reads the header of a file, a URL or standard input, and notes any pages that will be left out.
+Image open_image(const std::string& source, Reporter& reporter);
+
+DownloadOptions reported_download(Reporter& reporter, const std::stop_token& stop);
+
+struct LoadedModel {
+  Model model;
+  double seconds = 0;  ///< any download left out
+};
+
+/// Downloads the model if need be, and notes where it runs and with what context.
+LoadedModel load_model(const ModelFlags& flags, Reporter& reporter);
+
+}  // namespace fovea::cli

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "fovea/types/image.h"
+#include "fovea/types/model_info.h"
+
+// What the command line asked for, already checked.
+
+namespace fovea::cli {
+
+/// Stands for standard input where a file is expected.
+inline constexpr const char* kStandardInput = "-";
+
+struct ModelFlags {
+  std::string name;
+  ModelOptions options;
+  ImageBudget image_budget;
+};
+
+/// A flag that is unset keeps what the model's makers recommend.
+struct SamplingFlags {
+  std::optional<float> temperature;
+  std::optional<int> top_k;
+  std::optional<float> top_p;
+  std::optional<float> min_p;
+  std::optional<float> repeat_penalty;
+  std::optional<int> repeat_last_n;
+  std::optional<float> presence_penalty;
+  std::optional<float> frequency_penalty;
+  std::int64_t seed = -1;  ///< -1 is a random one
+};
+
+struct AnswerFlags {
+  SamplingFlags sampling;
+  int max_tokens = -1;  ///< -1 is no limit
+  std::vector<std::string> stop_strings;
+  bool ignore_stop_tokens = false;
+};
+
+struct RunCommand {
+  ModelFlags model;
+  AnswerFlags answer;
+  std::string prompt;
+  std::string prompt_file;
+  std::string system;
+  std::vector<std::string> images;
+  bool raw = false;
+  bool json = false;
+  std::optional<int> logprobs;
+};
+
+struct ChatCommand {
+  ModelFlags model;
+  AnswerFlags answer;
+  std::string system;
+  std::vector<std::string> images;
+};
+
+struct InspectCommand {
+  std::string image;
+  std::string model;
+  ImageBudget image_budget;
+  std::string picture_file;
+  std::string tiles_file;
+  bool json = false;
+};
+
+struct PullCommand {
+  std::string model;
+};
+
+struct BenchCommand {
+  ModelFlags model;
+  std::string image;
+  std::optional<Size> size;
+  std::string prompt = "Describe this picture in detail.";
+  int tokens = 64;
+  int runs = 5;
+  std::vector<std::string> peers;
+  bool json = false;
+};
+
+struct ListDevicesCommand {};
+
+/// The help or the version.
+struct PrintCommand {
+  std::string text;
+};
+
+using Command = std::variant<PrintCommand, ListDevicesCommand, RunCommand, ChatCommand, InspectCommand,
+                             PullCommand, BenchCommand>;
+
+}  // namespace fovea::cli

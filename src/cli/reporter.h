@@ -1,0 +1,48 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <string_view>
+
+#include "fovea/types/download.h"
+#include "fovea/types/generation.h"
+
+namespace fovea::cli {
+
+/// Prints `fovea: error: MESSAGE` as one line on standard error.
+void report_error(std::string_view message);
+
+/// Notes and progress on standard error: a bar on a terminal, a few plain lines elsewhere.
+///
+/// Away from a terminal, notes wait until work is under way, so that bad input leaves only its error line.
+class Reporter {
+ public:
+  Reporter();
+  Reporter(const Reporter&) = delete;
+  Reporter& operator=(const Reporter&) = delete;
+  ~Reporter();
+
+  void note(std::string_view text);
+  void show(const Progress& progress);
+  void show(const DownloadProgress& progress);
+
+  /// Prints the notes that were waiting. Later ones are printed at once.
+  void release();
+
+  /// Leaves the cursor at the start of an empty line, ready for other output.
+  void erase_bar();
+
+ private:
+  void advance(const std::string& label, double fraction, const std::string& amount);
+  void draw_bar(double fraction, const std::string& amount);
+
+  bool holding_;
+  std::string held_;
+
+  std::string label_;  ///< of the step under way
+  double fraction_ = 0;
+  bool bar_visible_ = false;
+  std::chrono::steady_clock::time_point drawn_at_;
+};
+
+}  // namespace fovea::cli

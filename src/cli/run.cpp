@@ -1,0 +1,58 @@
+#include <fmt/core.h>
+
+#include "cli/answer.h"
+#include "cli/commands.h"
+#include "cli/completion_json.h"
+#include "cli/files.h"
+#include "cli/loading.h"
+#include "cli/streams.h"
+#include "fovea/types/error.h"
+
+namespace fovea::cli {
+namespace {
+
+constexpr std::size_t kLargestPromptMegabytes = 32;
+
+std::string read_question(const RunCommand& run) {
+  if (run.prompt_file.empty()) return run.prompt;
+  std::string text = read_input(run.prompt_file, kLargestPromptMegabytes);
+  // Editors end a file with a newline that its author did not mean to send.
+  if (text.ends_with('\n')) text.resize(text.size() - (text.ends_with("\r\n") ? 2 : 1));
+  if (text.empty() && run.images.empty())
+    throw Error(fmt::format("{} is empty", input_name(run.prompt_file)));
+  return text;
+}
+
+Prompt read_prompt(const RunCommand& run, Reporter& reporter) {
+  std::vector<Image> images;
+  images.reserve(run.images.size());
+  for (const std::string& source : run.images) images.push_back(open_image(source, reporter));
+
+  Prompt prompt{.raw = run.raw, .image_budget = run.model.image_budget};
+  if (!run.system.empty()) prompt.messages.push_back({"system", {run.system}});
+  prompt.messages.push_back(user_message(images, read_question(run)));
+  return prompt;
+}
+
+}  // namespace
+
+void execute(const RunCommand& run) {
+  Reporter reporter;
+  const Prompt prompt = read_prompt(run, reporter);  // first, so that a mistyped path costs no download
+  Model model = load_model(run.model, reporter).model;
+
+  GenerationOptions options = generation_options(run.answer, model.info());
+  options.logprobs = run.logprobs;
+
+  Completion completion;
+  if (run.json) {
+    completion = generate(model, prompt, options, reporter);
+    write_output(completion_json(completion, model, run.model.name, run.logprobs.has_value()));
+  } else {
+    std::string printed;
+    completion = print_answer(model, prompt, options, reporter, printed);
+  }
+  report_completion(completion, model.info(), reporter);
+}
+
+}  // namespace fovea::cli

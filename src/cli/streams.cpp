@@ -1,0 +1,71 @@
+#include "cli/streams.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <csignal>
+#include <system_error>
+
+namespace fovea::cli {
+namespace {
+
+bool write_all(int descriptor, std::string_view text) {
+  while (!text.empty()) {
+    const ssize_t written = write(descriptor, text.data(), text.size());
+    if (written >= 0) {
+      text.remove_prefix(written);
+    } else if (errno == EAGAIN) {  // the parent left the stream non-blocking
+      pollfd writable{.fd = descriptor, .events = POLLOUT};
+      poll(&writable, 1, -1);
+    } else if (errno != EINTR) {
+      return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+void prepare_streams() {
+  std::signal(SIGPIPE, SIG_IGN);
+  // The next file opened would take a closed stream's number. A stand-in that faces the wrong way holds the
+  // number and still fails when used.
+  for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(descriptor, F_GETFD) < 0) open("/dev/null", descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
+}
+
+std::string printable(std::string_view text) {
+  std::string result;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(text[i]);
+    const auto next = static_cast<unsigned char>(i + 1 < text.size() ? text[i + 1] : 0);
+    if (byte < 0x20 && byte != '\n' && byte != '\t') {
+      result += {'\xE2', '\x90', static_cast<char>(0x80 + byte)};  // its picture, from U+2400 on
+    } else if (byte == 0x7F) {
+      result += "\u2421";
+    } else if (byte == 0xC2 && next >= 0x80 && next <= 0x9F) {  // U+0080 to U+009F open sequences too
+      result += "\uFFFD";
+      ++i;
+    } else {
+      result += text[i];
+    }
+  }
+  return result;
+}
+
+void write_output(std::string_view text) {
+  static const bool is_terminal = isatty(STDOUT_FILENO) != 0;
+  const std::string bytes = is_terminal ? printable(text) : std::string(text);
+  if (!write_all(STDOUT_FILENO, bytes)) {
+    throw std::system_error(errno, std::generic_category(), "cannot write to standard output");
+  }
+}
+
+void write_diagnostic(std::string_view text) noexcept {
+  write_all(STDERR_FILENO, text);
+}
+
+}  // namespace fovea::cli

@@ -1,0 +1,89 @@
+"""Help, versions and wrong usage. No model is loaded."""
+
+import re
+
+import pytest
+
+from cli_support import assert_refused
+
+COMMANDS = ["run", "chat", "inspect", "pull", "bench"]
+RUN = ["run", "-m", "model", "-p", "Hello"]
+
+
+def test_help_lists_the_commands(fovea):
+    result = fovea("--help")
+    assert all(re.search(rf"^  {command} ", result.stdout, re.MULTILINE) for command in COMMANDS)
+    assert result.stderr == ""
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_command_has_help(fovea, command):
+    assert f"Usage: fovea {command}" in fovea(command, "--help").stdout
+
+
+@pytest.mark.parametrize("command", [[], ["run"]])
+def test_version_and_devices_need_no_other_flag(fovea, command):
+    assert re.fullmatch(r"fovea \d+\.\d+\.\d+\n", fovea(*command, "--version").stdout)
+    assert re.search(r"^cpu ", fovea(*command, "--list-devices").stdout, re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "word"),
+    [
+        ([], "command"),
+        (["paint"], "paint"),
+        (["run", "-p", "Hello"], "--model"),
+        (["run", "-m", "", "-p", "Hello"], "--model"),
+        (["run", "-m", "model"], "-p"),
+        (["run", "-m", "model", "-p", ""], "-p"),
+        (["run", "-m", "model", "-f", "-", "--image", "-"], "standard input"),
+        ([*RUN, "--colour"], "--colour"),
+        ([*RUN, "-f", "question.txt"], "--file"),
+        ([*RUN, "--image", "a.png", "b.png"], "b.png"),
+        ([*RUN, "--raw", "--system", "Be brief."], "--raw"),
+        ([*RUN, "--logprobs", "3"], "--json"),
+        ([*RUN, "--stop", ""], "--stop"),
+        ([*RUN, "--precision", "fast"], "exact"),
+        ([*RUN, "--image-min-tokens", "100", "--image-max-tokens", "50"], "--image-min-tokens"),
+        (["chat", "-m", "model", "--image", "-"], "standard input"),
+        (["inspect"], "image"),
+        (["inspect", "a.png", "--tiles", "tiles.png"], "--model"),
+        (["pull"], "model"),
+        (["bench", "--peer", "http://127.0.0.1:8080"], "--model"),
+        (["bench", "-m", "model", "--peer", "8080"], "URL"),
+        (["bench", "-m", "model", "--size", "640"], "WIDTHxHEIGHT"),
+        (["bench", "-m", "model", "--size", "0x480"], "WIDTHxHEIGHT"),
+        (["bench", "-m", "model", "-n", "1"], "-n"),
+        (["bench", "-m", "model", "--runs", "0"], "--runs"),
+    ],
+)
+def test_wrong_usage(fovea, arguments, word):
+    assert_refused(fovea(*arguments, check=False), word, status=2)
+
+
+@pytest.mark.parametrize(
+    ("flag", "value"),
+    [
+        ("-t", "-2"),
+        ("-t", "two"),
+        ("-c", "-1"),
+        ("-c", "4294967296"),
+        ("-b", "0"),
+        ("-n", "-2"),
+        ("-n", "1.5"),
+        ("--temp", "-0.1"),
+        ("--temp", "nan"),
+        ("--temp", ""),
+        ("--top-k", "-1"),
+        ("--top-p", "1.01"),
+        ("--min-p", "2"),
+        ("--repeat-penalty", "0"),
+        ("--repeat-last-n", "-2"),
+        ("--presence-penalty", "inf"),
+        ("--frequency-penalty", "1x"),
+        ("--seed", "-2"),
+        ("--image-max-tokens", "0"),
+    ],
+)
+def test_a_number_out_of_range(fovea, flag, value):
+    assert_refused(fovea(*RUN, flag, value, check=False), flag, f"'{value}'", status=2)
