@@ -1,0 +1,75 @@
+# A front end to CMake. `make PRESET=sanitize test` picks another preset from CMakePresets.json.
+PRESET ?= release
+JOBS ?= $(shell scripts/count-jobs)
+
+BUILD := $(if $(filter release,$(PRESET)),build,build-$(PRESET))
+VENV := .venv/installed
+CPP_FILES = $(shell find include src tests -name '*.cpp' -o -name '*.h')
+PYTEST := FOVEA_PROGRAM=$(BUILD)/fovea .venv/bin/pytest
+
+.PHONY: program demo configure-tests test-programs test-cpp test lint format
+.PHONY: check-full check-asan check-tsan check-old-cpu check-fresh
+.NOTPARALLEL:
+
+program:
+	test -f $(BUILD)/build.ninja || cmake --preset $(PRESET) -DFOVEA_TESTS=OFF
+	cmake --build --preset $(PRESET) -j $(JOBS) --target fovea_cli
+
+demo:
+	@scripts/need-packages build
+	@$(MAKE) --no-print-directory program
+	$(BUILD)/fovea run -m HuggingFaceTB/SmolVLM-256M-Instruct --image examples/photo.jpg -p "What is this?"
+
+$(VENV): requirements-test.txt
+	@scripts/need-packages python
+	python3 -m venv .venv
+	.venv/bin/pip install --quiet -r $<
+	touch $@
+
+configure-tests: $(VENV)
+	@scripts/need-packages build test
+	cmake --preset $(PRESET) -DFOVEA_TESTS=ON
+
+test-programs: configure-tests
+	cmake --build --preset $(PRESET) -j $(JOBS)
+
+test-cpp: test-programs
+	ctest --preset $(PRESET) -j $(JOBS)
+
+test: test-cpp
+	$(PYTEST)
+
+lint: configure-tests
+	@scripts/need-packages lint
+	@clang-format --dry-run --Werror $(CPP_FILES)
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
+	shellcheck scripts/* .ci/run
+	@printf '%s\n' $(filter %.cpp,$(CPP_FILES)) | xargs -t -n 1 -P $(JOBS) clang-tidy --quiet -p $(BUILD)
+
+format: $(VENV)
+	@scripts/need-packages lint
+	@clang-format -i $(CPP_FILES)
+	.venv/bin/ruff check --select I --fix
+	.venv/bin/ruff format
+
+# Too slow for CI.
+check-full: check-asan check-tsan check-old-cpu check-fresh
+
+check-asan:
+	$(MAKE) PRESET=sanitize test-cpp
+	FOVEA_PROGRAM=build-sanitize/fovea .venv/bin/pytest -m "not hub"
+
+check-tsan:
+	$(MAKE) PRESET=tsan test-cpp
+
+# Nehalem has no AVX, so an instruction that escapes the run-time dispatch stops the program.
+check-old-cpu: test-programs
+	@scripts/need-packages emulator
+	qemu-x86_64 -cpu Nehalem $(BUILD)/tests/device/device_test
+	qemu-x86_64 -cpu Nehalem $(BUILD)/fovea run -m $(BUILD)/tiny-models/smolvlm --image examples/photo.jpg -p Hi -n 4
+
+check-fresh:
+	@scripts/need-packages bootstrap
+	scripts/in-fresh-debian 'make demo && make test'
