@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "text/jinja/value.h"
+
+namespace fovea::jinja {
+
+/// Python's str(). Undefined gives the empty string.
+PromptText to_text(const Value& value);
+
+/// The arguments of Python's json.dumps.
+struct JsonStyle {
+  std::optional<std::string> indent;
+  std::string item_separator = ", ";
+  std::string key_separator = ": ";
+  bool ensure_ascii = false;
+  bool sort_keys = false;
+};
+
+PromptText to_json(const Value& value, const JsonStyle& style);
+
+}  // namespace fovea::jinja
