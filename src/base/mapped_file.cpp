@@ -67,7 +67,8 @@ std::string read_file(const std::filesystem::path& path, std::size_t max_bytes) 
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) fail_with_errno(path);
     contents.append(piece.data(), static_cast<std::size_t>(count));
-    if (contents.size() > max_bytes) fail("{} is larger than the limit of {} bytes", path.string(), max_bytes);
+    if (contents.size() > max_bytes)
+      fail("{} is larger than the limit of {} bytes", path.string(), max_bytes);
   }
 }
 

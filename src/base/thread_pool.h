@@ -42,7 +42,8 @@ class ThreadPool {
   int tasks_ = 0;
   std::mutex failure_mutex_;
   std::exception_ptr failure_;
-  // A job ends with its last task, not its last worker, so a worker that is asleep or descheduled delays nobody.
+  // A job ends with its last task, not its last worker, so a worker that is asleep or descheduled delays
+  // nobody.
   alignas(64) std::atomic<int> unclaimed_{0};
   alignas(64) std::atomic<int> unfinished_{0};
   alignas(64) std::atomic<std::uint32_t> job_number_{0};

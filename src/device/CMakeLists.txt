@@ -1,0 +1,29 @@
+fovea_library(fovea_device
+  SOURCES
+    checks.cpp
+    device.cpp
+    cpu/attention.cpp
+    cpu/cpu_device.cpp
+    cpu/dispatch.cpp
+    cpu/kv_pages.cpp
+    cpu/linear.cpp
+    cpu/machine_limits.cpp
+    cpu/memory.cpp
+    cpu/packed_matrix.cpp
+    cpu/row_ops.cpp
+  PUBLIC fovea_base
+  PRIVATE PkgConfig::HWY)
+target_compile_options(fovea_device PRIVATE -O3 -fno-math-errno)
+
+# Only these files are compiled with an instruction set's flags; cpu/dispatch.cpp picks one at run time.
+function(fovea_kernels isa)
+  target_sources(fovea_device PRIVATE cpu/${isa}/kernels.cpp)
+  set_source_files_properties(cpu/${isa}/kernels.cpp PROPERTIES COMPILE_OPTIONS "${ARGN}")
+endfunction()
+
+fovea_kernels(portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(avx2 -mavx2 -mfma -mf16c -mbmi -mbmi2 -DHWY_DISABLE_PCLMUL_AES)
+  fovea_kernels(avx2 ${avx2})
+  fovea_kernels(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
+endif()

@@ -1,5 +1,5 @@
 fovea_library(fovea_image
-  SOURCES bmp.cpp canvas.cpp decode.cpp encode.cpp filter_taps.cpp flatten.cpp format.cpp
+  SOURCES bmp.cpp canvas.cpp decode.cpp encode.cpp filter_taps.cpp flatten.cpp format.cpp image.cpp
           precheck.cpp resample.cpp vips_decode.cpp vips_runtime.cpp
   PUBLIC fovea_base
   PRIVATE PkgConfig::VIPS)

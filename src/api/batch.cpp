@@ -1,0 +1,90 @@
+#include "fovea/batch.h"
+
+#include "base/error.h"
+#include "engine/engine.h"
+#include "engine/step.h"
+#include "fovea/model.h"
+
+namespace fovea {
+
+struct Sequence::State : KvSequence {
+  using KvSequence::KvSequence;
+};
+
+namespace {
+
+void add_segment(Step& step, const KvSequence& sequence, const Segment& segment, const LoadedModel& model) {
+  const auto* tokens = std::get_if<std::vector<TokenId>>(&segment.rows);
+  Tensor embeddings;
+  if (const auto* rows = std::get_if<Rows>(&segment.rows)) {
+    const int width = model.info.embedding_width;
+    if (rows->width != width || rows->values.size() % width != 0) {
+      fail("embeddings must be whole rows of {}; got {} values in rows of {}", width, rows->values.size(),
+           rows->width);
+    }
+    embeddings = model.device->upload(view_of(*rows));
+  }
+  const int count = tokens != nullptr ? static_cast<int>(tokens->size()) : embeddings.rows;
+  if (!segment.layout.empty() && std::ssize(segment.layout) != count) {
+    fail("a segment of {} rows has a layout of {}", count, segment.layout.size());
+  }
+  for (int row = 0; row < count; ++row) {
+    const RowLayout layout =
+        segment.layout.empty() ? causal_row_after(sequence.layout()) : segment.layout[row];
+    if (tokens != nullptr) {
+      step.add_token((*tokens)[row], layout);
+    } else {
+      step.add_embedding(embeddings, row, layout);
+    }
+  }
+}
+
+}  // namespace
+
+Sequence::Sequence(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Sequence::Sequence(Sequence&&) noexcept = default;
+Sequence& Sequence::operator=(Sequence&&) noexcept = default;
+Sequence::~Sequence() = default;
+
+int Sequence::length() const {
+  return state_ ? state_->length() : 0;
+}
+
+void Sequence::truncate(int length) {
+  if (length < 0 || length > this->length()) fail("cannot truncate {} rows to {}", this->length(), length);
+  if (!state_) return;
+  if (const int cut = last_cut(state_->layout(), length); cut != length) {
+    fail("cannot truncate to {} rows, inside the bidirectional span that starts at row {}", length, cut);
+  }
+  state_->resize(length);
+}
+
+Sequence Model::new_sequence(Variant variant) {
+  return Sequence(std::make_unique<Sequence::State>(engine_->pages, variant));
+}
+
+std::vector<Rows> Model::forward(const std::vector<BatchItem>& batch) {
+  if (batch.empty()) return {};
+  const std::lock_guard lock(engine_->turn);
+  Step step(engine_->model, engine_->cache);
+  for (const BatchItem& item : batch) {
+    KvSequence* sequence = item.sequence != nullptr ? item.sequence->state_.get() : nullptr;
+    if (sequence == nullptr || &sequence->pool() != engine_->pages.get()) {
+      fail("every item of a batch needs a sequence that this model made");
+    }
+    step.begin(*sequence);
+    for (const Segment& segment : item.segments) add_segment(step, *sequence, segment, engine_->model);
+    for (const int row : item.logit_rows) step.want_logits(row);
+  }
+
+  const Rows logits = step.run({});
+  std::vector<Rows> results;
+  for (auto next = logits.values.begin(); const BatchItem& item : batch) {
+    const auto end = next + std::ssize(item.logit_rows) * logits.width;
+    results.push_back({logits.width, {next, end}});
+    next = end;
+  }
+  return results;
+}
+
+}  // namespace fovea

@@ -1,0 +1,24 @@
+#include "fovea/io.h"
+
+#include "checkpoint/http.h"
+#include "checkpoint/model_folder.h"
+#include "image/encode.h"
+
+namespace fovea {
+
+std::filesystem::path pull(const std::string& model, const DownloadOptions& options) {
+  return ModelFolder::open(model, ModelFiles::all, options).path();
+}
+
+Image load_image(const std::string& file_or_url, const std::stop_token& stop) {
+  if (!file_or_url.starts_with("http://") && !file_or_url.starts_with("https://"))
+    return Image::from_file(file_or_url);
+  constexpr std::size_t kLargestDownload = std::size_t{256} << 20;
+  return Image::from_bytes(http_get(file_or_url, kLargestDownload, stop), file_or_url);
+}
+
+std::string to_png(const RgbImage& image) {
+  return encode_png(image);
+}
+
+}  // namespace fovea

@@ -1,0 +1,77 @@
+#include "fovea/model.h"
+
+#include "base/error.h"
+#include "engine/engine.h"
+#include "engine/generation.h"
+#include "engine/image_rows.h"
+
+namespace fovea {
+
+Model Model::load(const std::string& name, const ModelOptions& options) {
+  return Model(std::make_shared<Engine>(name, options));
+}
+
+const ModelInfo& Model::info() const {
+  return engine_->model.info;
+}
+
+Completion Model::generate(const Prompt& prompt, const GenerationOptions& options) {
+  const std::lock_guard lock(engine_->turn);
+  return fovea::generate(engine_->model, engine_->session, prompt, options);
+}
+
+std::vector<TokenId> Model::prompt_tokens(const Prompt& prompt) const {
+  return plan_prompt(engine_->model, prompt).tokens;
+}
+
+PromptCost Model::cost(const Prompt& prompt) const {
+  return prompt_cost(engine_->model, plan_prompt(engine_->model, prompt));
+}
+
+std::vector<TokenId> Model::tokenize(std::string_view text, bool parse_control) const {
+  return engine_->model.tokenizer.encode(parse_control ? PromptText::markup(text) : PromptText::literal(text),
+                                         false);
+}
+
+std::string Model::token_bytes(TokenId id) const {
+  return std::string(engine_->model.tokenizer.bytes(id));
+}
+
+Rows Model::embed(std::span<const TokenId> tokens) {
+  return engine_->model.network.decoder.embed(tokens);
+}
+
+EncodedPrompt Model::encode(const Prompt& prompt) {
+  const LoadedModel& model = engine_->model;
+  const PlannedPrompt planned = plan_prompt(model, prompt);
+  require_fit(model, planned);
+
+  std::vector<Rows> images;
+  {
+    const std::lock_guard lock(engine_->turn);
+    std::vector<Tensor> on_device;
+    encode_images(model, engine_->tiles, planned, 0, {}, on_device);
+    for (const Tensor& rows : on_device) images.push_back(model.device->read(rows));
+  }
+
+  EncodedPrompt encoded;
+  for (int row = 0; row < planned.size(); ++row) {
+    const bool is_image = planned.is_image_row(row);
+    if (row == 0 || is_image != planned.is_image_row(row - 1)) {
+      encoded.segments.push_back(is_image ? Segment{Rows{info().embedding_width}} : Segment{});
+    }
+    Segment& segment = encoded.segments.back();
+    segment.layout.push_back(planned.layout[row]);
+    if (is_image) {
+      const std::span<const float> values =
+          images[planned.image_rows[row].source].row(planned.image_rows[row].row);
+      std::vector<float>& all = std::get<Rows>(segment.rows).values;
+      all.insert(all.end(), values.begin(), values.end());
+    } else {
+      std::get<std::vector<TokenId>>(segment.rows).push_back(planned.tokens[row]);
+    }
+  }
+  return encoded;
+}
+
+}  // namespace fovea

@@ -1,0 +1,69 @@
+#include "fovea/preprocessor.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "image/canvas.h"
+#include "models/family.h"
+
+namespace fovea {
+namespace {
+
+constexpr int kGap = 8;
+constexpr std::uint8_t kGapShade = 96;
+
+RgbImage to_image(Tile tile) {
+  for (const float value : tile.floats) {
+    tile.bytes.push_back(static_cast<std::uint8_t>(std::lround(std::clamp(value, 0.0F, 255.0F))));
+  }
+  return {tile.size, std::move(tile.bytes)};
+}
+
+/// Moves tiles apart along one axis, by a gap for each distinct edge up to theirs.
+void spread(std::vector<Rect>& places, int Rect::*edge) {
+  std::set<int> edges;
+  for (const Rect& place : places) edges.insert(place.*edge);
+  for (Rect& place : places) {
+    place.*edge += kGap * static_cast<int>(std::distance(edges.begin(), edges.upper_bound(place.*edge)));
+  }
+}
+
+}  // namespace
+
+Preprocessor Preprocessor::load(const std::string& model, const DownloadOptions& options) {
+  const ModelFolder folder = ModelFolder::open(model, ModelFiles::configuration, options);
+  return Preprocessor(find_family(folder).load_tiler(folder));
+}
+
+ImageCost Preprocessor::cost(Size size, const ImageBudget& budget) const {
+  const ImagePlan plan = tiler_->plan(size, budget);
+  return {static_cast<int>(plan.tiles.size()), plan.tokens()};
+}
+
+std::vector<RgbImage> Preprocessor::tiles(const Image& image, const ImageBudget& budget) const {
+  const ImagePlan plan = tiler_->plan(image.info().size, budget);
+  std::vector<RgbImage> images;
+  for (Tile& tile : tiler_->cut(image.decode(), plan, nullptr)) images.push_back(to_image(std::move(tile)));
+  return images;
+}
+
+RgbImage Preprocessor::draw_tiles(const Image& image, const ImageBudget& budget) const {
+  std::vector<Rect> places = tiler_->plan(image.info().size, budget).tiles;
+  spread(places, &Rect::x);
+  spread(places, &Rect::y);
+  Size size;
+  for (const Rect& place : places) {
+    size = {std::max(size.width, place.x + place.width + kGap),
+            std::max(size.height, place.y + place.height + kGap)};
+  }
+  RgbImage drawing = white_image(size);
+  std::ranges::fill(drawing.pixels, kGapShade);
+  for (auto place = places.begin(); const RgbImage& tile : tiles(image, budget)) {
+    paste(drawing, tile, place->x, place->y);
+    ++place;
+  }
+  return drawing;
+}
+
+}  // namespace fovea

@@ -1,0 +1,21 @@
+#include "fovea/system.h"
+
+#include "device/cpu/dispatch.h"
+#include "device/cpu/machine_limits.h"
+#include "engine/loaded_model.h"
+
+namespace fovea {
+
+std::string version() {
+  return FOVEA_VERSION;
+}
+
+std::vector<DeviceInfo> list_devices() {
+  return available_devices();
+}
+
+MachineLimits measure_machine(int threads) {
+  return cpu::measure_limits(cpu::best_kernels(), *make_pool(threads));
+}
+
+}  // namespace fovea

@@ -1,0 +1,126 @@
+#include "device/checks.h"
+
+#include "base/error.h"
+
+namespace fovea {
+namespace {
+
+constexpr int kLargestHead = 256;
+
+void expect(const char* what, const Tensor& x, int rows, int columns) {
+  if (!x || rows < 1 || x.rows != rows || x.columns != columns) {
+    fail("{}: expected {} x {}, got {} x {}", what, rows, columns, x.rows, x.columns);
+  }
+}
+
+void expect_if_present(const char* what, const Tensor& x, int rows, int columns) {
+  if (x) expect(what, x, rows, columns);
+}
+
+void expect_keys_and_values(const Tensor& k, const Tensor& v, const HeadShape& heads, int rows) {
+  expect("attention's keys", k, rows, heads.key_heads * heads.size);
+  expect("attention's values", v, rows, heads.value_heads * heads.size);
+}
+
+void expect_slots(int first, int last, std::span<const int> pages) {
+  if (first < 0 || last < first || last / kPageRows >= std::ssize(pages)) {
+    fail("cache: slots {} to {} are not within {} pages", first, last, pages.size());
+  }
+}
+
+}  // namespace
+
+void check_heads(const HeadShape& heads) {
+  if (heads.size < 2 || heads.size > kLargestHead || heads.size % 2 != 0) {
+    fail("attention: the head size must be even and at most {}, not {}", kLargestHead, heads.size);
+  }
+  if (heads.key_heads < 1 || heads.value_heads < 1 || heads.query_heads % heads.key_heads != 0 ||
+      heads.key_heads % heads.value_heads != 0) {
+    fail("attention: {} query heads cannot share {} key heads and {} value heads", heads.query_heads,
+         heads.key_heads, heads.value_heads);
+  }
+}
+
+void check_gather(std::span<const Tensor> sources, std::span<const RowRef> rows) {
+  if (rows.empty()) fail("gather_rows: expected at least one row");
+  for (const auto [source, row] : rows) {
+    if (source < 0 || source >= std::ssize(sources) || row < 0 || row >= sources[source].rows) {
+      fail("gather_rows: there is no row {} in source {}", row, source);
+    }
+    expect("gather_rows", sources[source], sources[source].rows, sources[rows.front().source].columns);
+  }
+}
+
+int reshaped_rows(const Tensor& x, int columns) {
+  const std::int64_t values = std::int64_t{x.rows} * x.columns;
+  if (columns < 1 || values % columns != 0)
+    fail("reshape: {} x {} does not fill rows of {}", x.rows, x.columns, columns);
+  return static_cast<int>(values / columns);
+}
+
+void check_columns(const Tensor& x, int first, int count) {
+  if (first < 0 || count < 1 || count > x.columns - first) {
+    fail("columns: cannot take {} from column {} of {}", count, first, x.columns);
+  }
+}
+
+void check_linear(const Tensor& x, const Linear& layer, const Tensor& residual) {
+  expect("linear's input", x, x.rows, layer.weight.inputs);
+  expect_if_present("linear's bias", layer.bias, 1, layer.weight.outputs);
+  expect_if_present("linear's residual", residual, x.rows, layer.weight.outputs);
+}
+
+void check_mlp(const Tensor& x, const Mlp& layers, const Tensor& residual) {
+  for (const Linear* layer : {&layers.up, layers.gate.weight ? &layers.gate : &layers.up}) {
+    check_linear(x, *layer, {});
+    check_linear({x.data, x.rows, layer->weight.outputs}, layers.down, residual);
+  }
+}
+
+void check_norm(const Tensor& x, const Norm& norm) {
+  expect_if_present("norm's weight", norm.weight, 1, x.columns);
+  expect_if_present("norm's bias", norm.bias, 1, x.columns);
+}
+
+void check_rope(const Tensor& x, int head_size, const Rotation& rotation) {
+  const int pairs = rotation.cos.columns;
+  if (head_size < 2 * pairs || x.columns % head_size != 0) {
+    fail("rope: cannot turn {} pairs in heads of {} in rows of {}", pairs, head_size, x.columns);
+  }
+  expect("rope's cosines", rotation.cos, x.rows, pairs);
+  expect("rope's sines", rotation.sin, x.rows, pairs);
+}
+
+void check_attention(const Tensor& q, const Tensor& k, const Tensor& v, const HeadShape& heads,
+                     std::span<const AttentionSpan> spans) {
+  check_heads(heads);
+  int rows = 0;
+  for (const AttentionSpan& span : spans) {
+    if (span.keys < 1 || span.keys > span.rows)
+      fail("attention: {} rows cannot hold {} keys", span.rows, span.keys);
+    rows += span.rows;
+  }
+  expect("attention's queries", q, rows, heads.query_heads * heads.size);
+  expect_keys_and_values(k, v, heads, rows);
+}
+
+void check_cache_write(const KvCache& cache, const Tensor& k, const Tensor& v,
+                       std::span<const CacheWrite> sequences) {
+  int rows = 0;
+  for (const CacheWrite& sequence : sequences) {
+    expect_slots(sequence.first_slot, sequence.first_slot + sequence.rows - 1, sequence.pages);
+    rows += sequence.rows;
+  }
+  expect_keys_and_values(k, v, cache.heads, rows);
+}
+
+void check_cache_read(const KvCache& cache, const Tensor& q, std::span<const CacheRead> sequences) {
+  int rows = 0;
+  for (const CacheRead& sequence : sequences) {
+    for (const Visible& visible : sequence.visible) expect_slots(visible.first, visible.last, sequence.pages);
+    rows += static_cast<int>(sequence.visible.size());
+  }
+  expect("attention's queries", q, rows, cache.heads.query_heads * cache.heads.size);
+}
+
+}  // namespace fovea

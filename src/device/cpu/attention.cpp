@@ -1,0 +1,304 @@
+#include "device/cpu/attention.h"
+
+#include <array>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+namespace fovea::cpu {
+namespace {
+
+// A task's queries share each page that it fetches. A step's scores stay in the first-level cache.
+constexpr int kTaskQueries = 96;
+constexpr int kStepQueries = 12;
+constexpr int kScoreStride = kPageRows + 16;
+
+constexpr std::array<float, kBlock> kOnes = [] {
+  std::array<float, kBlock> ones{};
+  ones.fill(1);
+  return ones;
+}();
+
+/// Queries that read the same key head. They are numbered row by row, and within a row by query head.
+struct QueryGroup {
+  const CacheRead* sequence;
+  int first_row;  ///< the sequence's, in the batch
+  int key_head;
+  int first_query;
+  int queries;
+  int first_page;
+  int end_page;
+};
+
+/// A softmax so far: the answer is `values` / sum, and both are in units of 2^max. No keys yet if sum is 0.
+struct Tally {
+  float max = 0;
+  float sum = 0;
+};
+
+/// Where one page's results for a run of queries go.
+struct PageResults {
+  Tally* tallies;
+  float* values;
+};
+
+struct Scratch {
+  alignas(64) std::int16_t queries[kTaskQueries * kBlock];
+  alignas(64) float scores[kStepQueries][kScoreStride];
+  alignas(64) std::int16_t weights[kStepQueries][kPageRows];
+  alignas(64) float page_values[kStepQueries * kBlock];
+  alignas(64) float values[kTaskQueries * kBlock];
+  float query_scales[kTaskQueries];
+  Visible visible[kTaskQueries];
+  Tally tallies[kTaskQueries];
+};
+
+class Attention {
+ public:
+  Attention(const Context& context, const KvLayer& layer, const Tensor& q,
+            std::span<const CacheRead> sequences)
+      : context_(context),
+        kernels_(context.kernels),
+        layer_(layer),
+        q_(q),
+        out_(context.allocate(q.rows, q.columns)),
+        size_(layer.heads().size),
+        stride_(round_up(size_, kPanelColumns)),
+        sharing_(layer.heads().query_heads / layer.heads().key_heads) {
+    int row = 0;
+    for (const CacheRead& sequence : sequences) {
+      add_groups(sequence, row);
+      row += static_cast<int>(sequence.visible.size());
+    }
+  }
+
+  Tensor run() {
+    const bool few_queries = std::ranges::all_of(groups_, [](auto& g) { return g.queries <= kStepQueries; });
+    if (few_queries && std::ssize(groups_) < 8L * context_.pool->threads()) {
+      run_page_by_page();
+    } else {
+      context_.pool->run(static_cast<int>(groups_.size()), [&](int task) { run_group(groups_[task]); });
+    }
+    return out_;
+  }
+
+ private:
+  void add_groups(const CacheRead& sequence, int first_row) {
+    const int queries = static_cast<int>(sequence.visible.size()) * sharing_;
+    for (int head = 0; head < layer_.heads().key_heads; ++head) {
+      // Later rows see more keys. Starting with them leaves the short tasks to even out the end.
+      for (int first = round_up(queries, kTaskQueries) - kTaskQueries; first >= 0; first -= kTaskQueries) {
+        const int end = std::min(queries, first + kTaskQueries);
+        Visible all = sequence.visible[first / sharing_];
+        for (int row = first / sharing_; row <= (end - 1) / sharing_; ++row) {
+          all.first = std::min(all.first, sequence.visible[row].first);
+          all.last = std::max(all.last, sequence.visible[row].last);
+        }
+        groups_.push_back({&sequence, first_row, head, first, end - first, all.first / kPageRows,
+                           all.last / kPageRows + 1});
+      }
+    }
+  }
+
+  /// The head of `tensor` that belongs to a group's query.
+  float* head_of(const Tensor& tensor, const QueryGroup& group, int index) const {
+    const int query = group.first_query + index;
+    const int head = group.key_head * sharing_ + query % sharing_;
+    return floats(tensor).row(group.first_row + query / sharing_) + head * size_;
+  }
+
+  void load_queries(const QueryGroup& group, Scratch& scratch) const {
+    const float to_base_two = std::numbers::log2e_v<float> / std::sqrt(static_cast<float>(size_));
+    for (int i = 0; i < group.queries; ++i) {
+      const float scale =
+          kernels_.quantize(head_of(q_, group, i), size_, kOperandLimits, scratch.queries + i * stride_);
+      scratch.query_scales[i] = scale * to_base_two;
+      scratch.visible[i] = group.sequence->visible[(group.first_query + i) / sharing_];
+    }
+  }
+
+  /// Attends `count` loaded queries, from `first` on, to one page.
+  void attend_page(const QueryGroup& group, int page, int first, int count, Scratch& scratch,
+                   PageResults out) const {
+    const auto slots = [&](int i) {
+      const Visible& visible = scratch.visible[first + i];
+      return std::pair(std::max(visible.first - page * kPageRows, 0),
+                       std::min(visible.last + 1 - page * kPageRows, kPageRows));
+    };
+    int used_slots = 0;
+    for (int i = 0; i < count; ++i) {
+      out.tallies[i] = {};
+      if (const auto [begin, end] = slots(i); begin < end) used_slots = std::max(used_slots, end);
+    }
+    if (used_slots == 0) return;
+
+    const HeadShape& heads = layer_.heads();
+    const int page_id = group.sequence->pages[page];
+    const HeadPage keys = layer_.keys(page_id, group.key_head);
+    const HeadPage values = layer_.values(page_id, group.key_head / (heads.key_heads / heads.value_heads));
+    kernels_.product({.a = scratch.queries + first * stride_,
+                      .a_stride = stride_,
+                      .a_scales = scratch.query_scales + first,
+                      .b = keys.panels,
+                      .panel_stride = panel_index(size_, 0),
+                      .b_scales = keys.scales,
+                      .c = scratch.scores[0],
+                      .c_stride = kScoreStride,
+                      .rows = count,
+                      .panels = divide_up(used_slots, kPanelColumns),
+                      .depth = size_});
+
+    std::array<float, kStepQueries> weight_scales{};
+    for (int i = 0; i < count; ++i) {
+      const auto [begin, end] = slots(i);
+      if (begin >= end) {
+        std::ranges::fill(scratch.weights[i], 0);
+        continue;
+      }
+      const SoftmaxResult result =
+          kernels_.softmax({scratch.scores[i], values.scales, scratch.weights[i], begin, end});
+      out.tallies[i] = {result.max, result.sum};
+      weight_scales[i] = result.scale;
+    }
+
+    kernels_.product({.a = scratch.weights[0],
+                      .a_stride = kPageRows,
+                      .a_scales = weight_scales.data(),
+                      .b = values.panels,
+                      .panel_stride = panel_index(kPageRows, 0),
+                      .b_scales = kOnes.data(),
+                      .c = out.values,
+                      .c_stride = stride_,
+                      .rows = count,
+                      .panels = stride_ / kPanelColumns,
+                      .depth = round_up(used_slots, 2)});
+  }
+
+  void merge(PageResults page, int first, int count, Scratch& scratch) const {
+    for (int i = 0; i < count; ++i) {
+      const Tally& part = page.tallies[i];
+      if (part.sum == 0) continue;
+      Tally& total = scratch.tallies[first + i];
+      float* values = scratch.values + (first + i) * stride_;
+      if (total.sum == 0) {
+        total = part;
+        std::copy_n(page.values + i * stride_, stride_, values);
+        continue;
+      }
+      const float lesser = std::exp2(-std::min(std::abs(total.max - part.max), 60.0F));
+      const bool overtakes = part.max > total.max;
+      const float total_weight = overtakes ? lesser : 1;
+      const float part_weight = overtakes ? 1 : lesser;
+      total = {std::max(total.max, part.max), total.sum * total_weight + part.sum * part_weight};
+      kernels_.blend(values, total_weight, page.values + i * stride_, part_weight, stride_);
+    }
+  }
+
+  void write_out(const QueryGroup& group, Scratch& scratch) const {
+    for (int i = 0; i < group.queries; ++i) {
+      float* values = scratch.values + i * stride_;
+      kernels_.blend(values, 0, values, 1 / scratch.tallies[i].sum, stride_);
+      std::copy_n(values, size_, head_of(out_, group, i));
+    }
+  }
+
+  void run_group(const QueryGroup& group) const {
+    Scratch& scratch = thread_scratch<Scratch>();
+    load_queries(group, scratch);
+    std::fill_n(scratch.tallies, group.queries, Tally{});
+    std::array<Tally, kStepQueries> tallies;
+    const PageResults results{tallies.data(), scratch.page_values};
+    for (int page = group.first_page; page < group.end_page; ++page) {
+      for (int first = 0; first < group.queries; first += kStepQueries) {
+        const int count = std::min(kStepQueries, group.queries - first);
+        attend_page(group, page, first, count, scratch, results);
+        merge(results, first, count, scratch);
+      }
+    }
+    write_out(group, scratch);
+  }
+
+  /// A decode step has too few groups to keep the threads busy, so each page becomes a task.
+  void run_page_by_page() const {
+    struct Task {
+      const QueryGroup* group;
+      int page;
+      int first_result;
+    };
+    std::vector<Task> tasks;
+    int results = 0;
+    for (const QueryGroup& group : groups_) {
+      for (int page = group.first_page; page < group.end_page; ++page, results += group.queries) {
+        tasks.push_back({&group, page, results});
+      }
+    }
+    std::vector<Tally> tallies(results);
+    const Tensor values = context_.allocate(results, stride_);
+    const auto results_of = [&](const Task& task) {
+      return PageResults{&tallies[task.first_result], floats(values).row(task.first_result)};
+    };
+
+    context_.pool->run(static_cast<int>(tasks.size()), [&](int index) {
+      const Task& task = tasks[index];
+      Scratch& scratch = thread_scratch<Scratch>();
+      load_queries(*task.group, scratch);
+      attend_page(*task.group, task.page, 0, task.group->queries, scratch, results_of(task));
+    });
+
+    Scratch& scratch = thread_scratch<Scratch>();
+    for (const Task& task : tasks) {
+      const QueryGroup& group = *task.group;
+      if (task.page == group.first_page) std::fill_n(scratch.tallies, group.queries, Tally{});
+      merge(results_of(task), 0, group.queries, scratch);
+      if (task.page + 1 == group.end_page) write_out(group, scratch);
+    }
+  }
+
+  const Context& context_;
+  const Kernels& kernels_;
+  const KvLayer& layer_;
+  const Tensor& q_;
+  Tensor out_;
+  int size_;
+  int stride_;   ///< the head size in whole panels
+  int sharing_;  ///< query heads to a key head
+  std::vector<QueryGroup> groups_;
+};
+
+}  // namespace
+
+Tensor attend(const Context& context, const KvLayer& layer, const Tensor& q,
+              std::span<const CacheRead> sequences) {
+  return Attention(context, layer, q, sequences).run();
+}
+
+Tensor attend_within_spans(const Context& context, const Tensor& q, const Tensor& k, const Tensor& v,
+                           const HeadShape& heads, std::span<const AttentionSpan> spans) {
+  int page_count = 0;
+  std::vector<Visible> visible;
+  for (const AttentionSpan& span : spans) {
+    page_count += divide_up(span.rows, kPageRows);
+    visible.insert(visible.end(), span.rows, {0, span.keys - 1});
+  }
+  std::vector<int> page_ids(page_count);
+  std::iota(page_ids.begin(), page_ids.end(), 0);
+  std::vector<Memory> pages(page_count);
+  const Memory memory = context.buffers->take(KvLayer::bytes(heads) * page_count);
+  for (const int id : page_ids) pages[id] = Memory(memory, memory.get() + KvLayer::bytes(heads) * id);
+
+  std::vector<CacheWrite> writes;
+  std::vector<CacheRead> reads;
+  std::span<const int> unused_pages = page_ids;
+  std::span<const Visible> later_rows = visible;
+  for (const AttentionSpan& span : spans) {
+    writes.push_back({unused_pages, 0, span.rows});
+    reads.push_back({unused_pages, later_rows.first(span.rows)});
+    unused_pages = unused_pages.subspan(divide_up(span.rows, kPageRows));
+    later_rows = later_rows.subspan(span.rows);
+  }
+  const KvLayer layer(heads, pages, 0);
+  layer.write(context, k, v, writes);
+  return attend(context, layer, q, reads);
+}
+
+}  // namespace fovea::cpu

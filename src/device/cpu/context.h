@@ -1,0 +1,63 @@
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <memory>
+
+#include "base/numbers.h"
+#include "base/thread_pool.h"
+#include "device/cpu/kernels.h"
+#include "device/cpu/memory.h"
+#include "device/tensor.h"
+
+namespace fovea::cpu {
+
+/// What a Tensor is on the CPU: float rows, possibly part of wider ones.
+struct Floats final : DeviceData {
+  Memory memory;
+  std::ptrdiff_t stride = 0;
+
+  float* row(int index) const { return as<float>(memory) + index * stride; }
+};
+
+inline const Floats& floats(const Tensor& tensor) {
+  return static_cast<const Floats&>(*tensor.data);
+}
+
+/// Null for an absent tensor.
+inline const float* optional_at(const Tensor& tensor, int row, int column) {
+  return tensor ? floats(tensor).row(row) + column : nullptr;
+}
+
+/// What every operation works with.
+struct Context {
+  const Kernels& kernels;
+  std::shared_ptr<ThreadPool> pool;
+  std::shared_ptr<BufferPool> buffers = std::make_shared<BufferPool>();
+
+  Tensor allocate(int rows, int columns) const {
+    auto data = std::make_shared<Floats>();
+    data->memory = buffers->take(sizeof(float) * rows * columns);
+    data->stride = columns;
+    return {std::move(data), rows, columns};
+  }
+
+  /// Calls body(row) for each row, in tasks large enough to be worth a hand-off.
+  template <typename Body>
+  void for_rows(int rows, int columns, const Body& body) const {
+    constexpr int kValuesPerTask = 32768;
+    const int step = divide_up(kValuesPerTask, columns);
+    pool->run(divide_up(rows, step), [&](int task) {
+      for (int row = task * step; row < std::min(rows, (task + 1) * step); ++row) body(row);
+    });
+  }
+};
+
+/// This thread's own T, for use within one task. It is too large for a stack.
+template <typename T>
+T& thread_scratch() {
+  thread_local const std::unique_ptr<T> scratch = std::make_unique<T>();
+  return *scratch;
+}
+
+}  // namespace fovea::cpu

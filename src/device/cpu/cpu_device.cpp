@@ -1,0 +1,137 @@
+#include "device/cpu/cpu_device.h"
+
+#include "base/error.h"
+#include "device/checks.h"
+#include "device/cpu/attention.h"
+#include "device/cpu/linear.h"
+#include "device/cpu/packed_matrix.h"
+#include "device/cpu/row_ops.h"
+
+namespace fovea::cpu {
+namespace {
+
+Tensor view(const Tensor& x, int first_column, std::ptrdiff_t stride, int rows, int columns) {
+  auto data = std::make_shared<Floats>();
+  data->memory = Memory(floats(x).memory, reinterpret_cast<std::byte*>(floats(x).row(0) + first_column));
+  data->stride = stride;
+  return {std::move(data), rows, columns};
+}
+
+std::vector<Memory>& pages_of(const KvCache& cache) {
+  return static_cast<KvPages&>(*cache.data).pages;
+}
+
+class CpuDevice final : public Device {
+ public:
+  CpuDevice(const Kernels& kernels, std::shared_ptr<ThreadPool> pool) : context_{kernels, std::move(pool)} {}
+
+  std::string description() const override {
+    const int threads = context_.pool->threads();
+    return fmt::format("cpu ({}, {} thread{})", context_.kernels.name, threads, threads == 1 ? "" : "s");
+  }
+
+  Matrix pack(std::span<const TensorView> parts) override { return pack_matrix(context_, weights_, parts); }
+
+  KvCache make_cache(int layers, const HeadShape& heads) override {
+    check_heads(heads);
+    return {std::make_shared<KvPages>(), heads, KvLayer::bytes(heads) * layers};
+  }
+
+  Tensor upload(const TensorView& values) override {
+    Tensor out = context_.allocate(values.rows, values.columns);
+    context_.for_rows(out.rows, out.columns, [&](int row) { values.read_row(row, floats(out).row(row)); });
+    return out;
+  }
+
+  Rows read(const Tensor& x) override {
+    Rows out{x.columns, {}};
+    out.values.reserve(static_cast<std::size_t>(x.rows) * x.columns);
+    for (int row = 0; row < x.rows; ++row) {
+      out.values.insert(out.values.end(), floats(x).row(row), floats(x).row(row) + x.columns);
+    }
+    return out;
+  }
+
+  Tensor commit(const Tensor& x) override { return x; }
+
+  Tensor patchify(std::span<const Tile* const> tiles, const Patching& patching) override {
+    return cpu::patchify(context_, tiles, patching);
+  }
+
+  Tensor gather_rows(std::span<const Tensor> sources, std::span<const RowRef> rows) override {
+    check_gather(sources, rows);
+    return cpu::gather_rows(context_, sources, rows);
+  }
+
+  Tensor reshape(const Tensor& x, int columns) override {
+    const int rows = reshaped_rows(x, columns);
+    if (floats(x).stride == x.columns) return view(x, 0, columns, rows, columns);
+    TensorView strided = TensorView::of_floats(floats(x).row(0), x.rows, x.columns);
+    strided.row_bytes = sizeof(float) * floats(x).stride;
+    return view(upload(strided), 0, columns, rows, columns);
+  }
+
+  Tensor columns(const Tensor& x, int first, int count) override {
+    check_columns(x, first, count);
+    return view(x, first, floats(x).stride, x.rows, count);
+  }
+
+  Tensor linear(const Tensor& x, const Linear& layer, const Tensor& residual) override {
+    check_linear(x, layer, residual);
+    return cpu::linear(context_, x, layer, residual);
+  }
+
+  Tensor mlp(const Tensor& x, const Mlp& layers, const Tensor& residual) override {
+    check_mlp(x, layers, residual);
+    return cpu::mlp(context_, x, layers, residual);
+  }
+
+  Tensor norm(const Tensor& x, const Norm& norm) override {
+    check_norm(x, norm);
+    return cpu::norm(context_, x, norm);
+  }
+
+  Tensor rope(const Tensor& x, int head_size, const Rotation& rotation) override {
+    check_rope(x, head_size, rotation);
+    return cpu::rope(context_, x, head_size, rotation);
+  }
+
+  Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, const HeadShape& heads,
+                   std::span<const AttentionSpan> spans) override {
+    check_attention(q, k, v, heads, spans);
+    return attend_within_spans(context_, q, k, v, heads, spans);
+  }
+
+  void write_cache(KvCache& cache, int layer, const Tensor& k, const Tensor& v,
+                   std::span<const CacheWrite> sequences) override {
+    check_cache_write(cache, k, v, sequences);
+    std::vector<Memory>& pages = pages_of(cache);
+    for (const CacheWrite& sequence : sequences) {
+      const int end = divide_up(sequence.first_slot + sequence.rows, kPageRows);
+      for (int i = sequence.first_slot / kPageRows; i < end; ++i) {
+        const std::size_t id = sequence.pages[i];
+        if (id >= pages.size()) pages.resize(id + 1);
+        if (!pages[id]) pages[id] = map_memory(cache.page_bytes);
+      }
+    }
+    KvLayer(cache.heads, pages, layer).write(context_, k, v, sequences);
+  }
+
+  Tensor cached_attention(const KvCache& cache, int layer, const Tensor& q,
+                          std::span<const CacheRead> sequences) override {
+    check_cache_read(cache, q, sequences);
+    return attend(context_, KvLayer(cache.heads, pages_of(cache), layer), q, sequences);
+  }
+
+ private:
+  Context context_;
+  Arena weights_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> make_device(const Kernels& kernels, std::shared_ptr<ThreadPool> pool) {
+  return std::make_unique<CpuDevice>(kernels, std::move(pool));
+}
+
+}  // namespace fovea::cpu

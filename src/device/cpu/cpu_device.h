@@ -1,0 +1,11 @@
+#pragma once
+
+#include "device/cpu/kernels.h"
+#include "device/device.h"
+
+namespace fovea::cpu {
+
+/// A device that runs each operation at once, on `kernels`.
+std::unique_ptr<Device> make_device(const Kernels& kernels, std::shared_ptr<ThreadPool> pool);
+
+}  // namespace fovea::cpu

@@ -1,0 +1,83 @@
+#pragma once
+
+#include "device/cpu/kernels.h"
+#include "device/cpu/kernels/vector.h"
+
+namespace fovea::cpu {
+namespace {
+
+constexpr float kLog2E = 1.44269504F;
+
+/// Clamped so that nothing computed from the result overflows or turns subnormal.
+HWY_INLINE Vector bounded_power_of_two(Vector x) {
+  return power_of_two(hn::Min(hn::Max(x, splat(-60)), splat(60)));
+}
+
+/// x * sigmoid(x * slope / -log2(e))
+HWY_INLINE Vector sigmoid_gate(Vector x, Vector slope) {
+  return hn::Div(x, hn::Add(splat(1), bounded_power_of_two(hn::Mul(x, slope))));
+}
+
+/// With erfc from formula 7.1.26 of Abramowitz and Stegun.
+HWY_INLINE Vector gelu_erf(Vector x) {
+  const Vector z = hn::Mul(hn::Abs(x), splat(0.70710678F));
+  const Vector t = hn::Div(splat(1), hn::MulAdd(z, splat(0.3275911F), splat(1)));
+  Vector series = hn::MulAdd(t, splat(1.061405429F), splat(-1.453152027F));
+  series = hn::MulAdd(t, series, splat(1.421413741F));
+  series = hn::MulAdd(t, series, splat(-0.284496736F));
+  series = hn::MulAdd(t, series, splat(0.254829592F));
+  const Vector bell = bounded_power_of_two(hn::Mul(hn::Mul(z, z), splat(-kLog2E)));
+  const Vector tail = hn::Mul(hn::Mul(hn::Mul(t, series), bell), splat(0.5F));
+  return hn::Mul(x, hn::IfThenElse(hn::Lt(x, splat(0)), tail, hn::Sub(splat(1), tail)));
+}
+
+template <Activation kActivation>
+HWY_INLINE Vector activate(Vector x) {
+  if constexpr (kActivation == Activation::silu) {
+    return sigmoid_gate(x, splat(-kLog2E));
+  } else if constexpr (kActivation == Activation::quick_gelu) {
+    return sigmoid_gate(x, splat(-1.702F * kLog2E));
+  } else if constexpr (kActivation == Activation::gelu_tanh) {
+    // (1 + tanh(u)) / 2 is sigmoid(2u), and u = sqrt(2 / pi) * (x + 0.044715 x^3).
+    constexpr float kSlope = -2 * 0.79788456F * kLog2E;
+    return sigmoid_gate(x, hn::MulAdd(hn::Mul(x, x), splat(kSlope * 0.044715F), splat(kSlope)));
+  } else if constexpr (kActivation == Activation::gelu_erf) {
+    return gelu_erf(x);
+  } else if constexpr (kActivation == Activation::squared_relu) {
+    return hn::Mul(hn::Max(x, splat(0)), x);
+  } else {
+    return x;
+  }
+}
+
+template <Activation kActivation>
+HWY_FLATTEN void epilogue_with(const Epilogue e) {
+  for_vectors(e.count, [&](int i, int lanes) {
+    Vector x = load(e.sums + i, lanes);
+    if (e.bias != nullptr) x = hn::Add(x, load(e.bias + i, lanes));
+    x = activate<kActivation>(x);
+    if (e.factors != nullptr) x = hn::Mul(x, load(e.factors + i, lanes));
+    if (e.residual != nullptr) x = hn::Add(x, load(e.residual + i, lanes));
+    store(x, e.out + i, lanes);
+  });
+}
+
+inline void epilogue(const Epilogue& e) {
+  switch (e.activation) {
+    case Activation::none:
+      return epilogue_with<Activation::none>(e);
+    case Activation::silu:
+      return epilogue_with<Activation::silu>(e);
+    case Activation::gelu_tanh:
+      return epilogue_with<Activation::gelu_tanh>(e);
+    case Activation::gelu_erf:
+      return epilogue_with<Activation::gelu_erf>(e);
+    case Activation::quick_gelu:
+      return epilogue_with<Activation::quick_gelu>(e);
+    case Activation::squared_relu:
+      return epilogue_with<Activation::squared_relu>(e);
+  }
+}
+
+}  // namespace
+}  // namespace fovea::cpu

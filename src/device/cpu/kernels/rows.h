@@ -1,0 +1,108 @@
+#pragma once
+
+// Kernels that reduce over one row and then rescale it.
+
+#include "device/cpu/kernels.h"
+#include "device/cpu/kernels/vector.h"
+
+namespace fovea::cpu {
+namespace {
+
+// Below this norm the squares underflow, and the values are taken as zero.
+constexpr float kSmallestNorm = 1e-16F;
+
+HWY_FLATTEN inline float quantize(const float* in, int count, Limits limits, std::int16_t* out) {
+  Vector squares = splat(0);
+  Vector peak = splat(0);
+  for_vectors(count, [&](int i, int lanes) {
+    const Vector x = load(in + i, lanes);
+    squares = hn::MulAdd(x, x, squares);
+    peak = hn::Max(peak, hn::Abs(x));
+  });
+  const float length = __builtin_sqrtf(lane_sum(squares));
+  const float by_norm = length / limits.norm;
+  const float by_peak = lane_max(peak) / limits.peak;
+  const float scale = by_peak > by_norm ? by_peak : by_norm;  // a NaN is kept, and shows in the logits
+  const Vector factor = splat(length > kSmallestNorm ? 1 / scale : 0);
+  for_vectors(count,
+              [&](int i, int lanes) { store_rounded(hn::Mul(load(in + i, lanes), factor), out + i, lanes); });
+  return scale;
+}
+
+HWY_FLATTEN inline void norm(const RowNorm& arguments) {
+  const RowNorm n = arguments;
+  const auto count = static_cast<float>(n.count);
+  Vector mean = splat(0);
+  if (n.subtract_mean) {
+    for_vectors(n.count, [&](int i, int lanes) { mean = hn::Add(mean, load(n.in + i, lanes)); });
+    mean = splat(lane_sum(mean) / count);
+  }
+  Vector squares = splat(0);
+  for_vectors(n.count, [&](int i, int lanes) {
+    Vector x = hn::Sub(load(n.in + i, lanes), mean);
+    if (lanes < kLanes) x = hn::IfThenElseZero(hn::FirstN(kFloats, lanes), x);
+    squares = hn::MulAdd(x, x, squares);
+  });
+  const Vector factor = splat(1 / __builtin_sqrtf(lane_sum(squares) / count + n.epsilon));
+  for_vectors(n.count, [&](int i, int lanes) {
+    Vector x = hn::Mul(hn::Sub(load(n.in + i, lanes), mean), factor);
+    if (n.weight != nullptr) x = hn::Mul(x, load(n.weight + i, lanes));
+    if (n.bias != nullptr) x = hn::Add(x, load(n.bias + i, lanes));
+    store(x, n.out + i, lanes);
+  });
+}
+
+HWY_FLATTEN inline SoftmaxResult softmax(const Softmax& arguments) {
+  const Softmax s = arguments;
+  // Whole vectors at fixed offsets, so that the order of the sums does not depend on the range.
+  const int first = s.first / kLanes * kLanes;
+  const int end = (s.end + kLanes - 1) / kLanes * kLanes;
+  constexpr float kHidden = -1e30F;
+  for (int i = first; i < s.first; ++i) s.scores[i] = kHidden;
+  for (int i = s.end; i < end; ++i) s.scores[i] = kHidden;
+  if (end - first < kBlock) std::memset(s.weights, 0, sizeof(std::int16_t) * kBlock);
+
+  Vector peak = splat(kHidden);
+#pragma GCC unroll 4
+  for (int i = first; i < end; i += kLanes) peak = hn::Max(peak, load(s.scores + i));
+  peak = hn::MaxOfLanes(kFloats, peak);
+
+  Vector total = splat(0);
+  Vector squares = splat(0);
+#pragma GCC unroll 2
+  for (int i = first; i < end; i += kLanes) {
+    const Vector x = hn::Sub(load(s.scores + i), peak);
+    // Exactly zero far below the peak: hidden keys then leave no trace, and nothing turns subnormal.
+    const Vector p = hn::IfThenElseZero(hn::Gt(x, splat(-30)), power_of_two(x));
+    const Vector weight = hn::Mul(p, load(s.value_scales + i));
+    total = hn::Add(total, p);
+    squares = hn::MulAdd(weight, weight, squares);
+    store(weight, s.scores + i);
+  }
+
+  const float length = __builtin_sqrtf(lane_sum(squares));
+  const Vector factor = splat(length > kSmallestNorm ? kProbabilityNorm / length : 0);
+#pragma GCC unroll 4
+  for (int i = first; i < end; i += kLanes) store_rounded(hn::Mul(load(s.scores + i), factor), s.weights + i);
+  return {hn::GetLane(peak), lane_sum(total), length * (1 / kProbabilityNorm)};
+}
+
+HWY_FLATTEN inline void blend(float* total, float total_weight, const float* part, float part_weight,
+                              int count) {
+  for_vectors(count, [&](int i, int lanes) {
+    const Vector kept = hn::Mul(load(total + i, lanes), splat(total_weight));
+    store(hn::MulAdd(load(part + i, lanes), splat(part_weight), kept), total + i, lanes);
+  });
+}
+
+inline float sum(const float* in, std::size_t count) {
+  Vector total = splat(0);
+  for (const float* end = in + count; in != end; in += 4 * kLanes) {
+    const Vector front = hn::Add(load(in), load(in + kLanes));
+    total = hn::Add(total, hn::Add(front, hn::Add(load(in + 2 * kLanes), load(in + 3 * kLanes))));
+  }
+  return lane_sum(total);
+}
+
+}  // namespace
+}  // namespace fovea::cpu

@@ -1,0 +1,226 @@
+#include "device/cpu/linear.h"
+
+#include "device/cpu/packed_matrix.h"
+
+namespace fovea::cpu {
+namespace {
+
+// A task's rows stay in the second-level cache while its weights stream past.
+constexpr int kTaskRows = 96;
+constexpr int kGroupsPerBlock = kBlock / kGroup;
+
+// Longer inputs go through in passes, which bounds the temporary memory.
+constexpr int kPassRows = 16 * kTaskRows;
+
+// Off a power of two, so that the rows of a tile fall in different cache sets.
+constexpr int kSumStride = kBlock + 16;
+
+/// Activations as int16 with a scale for each row and block, stored block after block.
+class Quantized {
+ public:
+  Quantized(const Context& context, int rows, int columns)
+      : kernels_(context.kernels),
+        rows_(rows),
+        columns_(columns),
+        values_(context.buffers->take(sizeof(std::int16_t) * rows * round_up(columns, kBlock))),
+        scales_(context.buffers->take(sizeof(float) * rows * divide_up(columns, kBlock))) {}
+
+  int rows() const { return rows_; }
+  std::int16_t* values(int row, int block) const {
+    return as<std::int16_t>(values_) + index(row, block) * kBlock;
+  }
+  float* scales(int row, int block) const { return as<float>(scales_) + index(row, block); }
+
+  void set(int row, int block, const float* in) const {
+    const int count = std::min(kBlock, columns_ - block * kBlock);
+    *scales(row, block) = kernels_.quantize(in, count, kOperandLimits, values(row, block));
+    if (count % 2 == 1) values(row, block)[count] = 0;
+  }
+
+ private:
+  std::ptrdiff_t index(int row, int block) const { return std::ptrdiff_t{block} * rows_ + row; }
+
+  const Kernels& kernels_;
+  int rows_;
+  int columns_;
+  Memory values_;
+  Memory scales_;
+};
+
+Quantized quantize(const Context& context, const Tensor& x, int first_row, int rows) {
+  Quantized result(context, rows, x.columns);
+  context.for_rows(rows, x.columns, [&](int row) {
+    for (int column = 0; column < x.columns; column += kBlock) {
+      result.set(row, column / kBlock, floats(x).row(first_row + row) + column);
+    }
+  });
+  return result;
+}
+
+/// A part of a product's output, at most kTaskRows by kBlock, that starts at a group.
+struct Patch {
+  int row;
+  int rows;
+  int column;
+  int columns;
+};
+
+struct Sums {
+  alignas(64) float main[kTaskRows][kSumStride];
+  alignas(64) float gate[kTaskRows][kSumStride];
+};
+
+void multiply(const Kernels& kernels, const Quantized& x, const Matrix& weight, const Patch& patch,
+              float* sums) {
+  const auto& matrix = static_cast<const PackedMatrix&>(*weight.data);
+  for (int column = 0; column < patch.columns; column += kGroup) {
+    const int group = (patch.column + column) / kGroup;
+    for (int block = 0; block < matrix.blocks(); ++block) {
+      const int depth = matrix.block_depth(block);
+      kernels.product({.a = x.values(patch.row, block),
+                       .a_stride = kBlock,
+                       .a_scales = x.scales(patch.row, block),
+                       .b = matrix.panels(group, block),
+                       .panel_stride = panel_index(depth, 0),
+                       .b_scales = matrix.panel_scales(group, block),
+                       .c = sums + column,
+                       .c_stride = kSumStride,
+                       .rows = patch.rows,
+                       .panels = divide_up(std::min(kGroup, patch.columns - column), kPanelColumns),
+                       .depth = depth,
+                       .accumulate = block > 0});
+    }
+  }
+}
+
+/// How a product's output is shared out. It decides only who computes a value, never how.
+class Partition {
+ public:
+  Partition(const Context& context, int rows, int columns)
+      : pool_(*context.pool), rows_(rows), columns_(columns), row_tasks_(divide_up(rows, kTaskRows)) {
+    const int groups = divide_up(columns, kGroup);
+    if (rows <= kFewRows) {
+      // Memory sets the pace, and one long run for each thread streams best.
+      task_columns_ = divide_up(groups, pool_.threads()) * kGroup;
+    } else {
+      const int wanted_tasks = 12 * pool_.threads();
+      task_columns_ = std::clamp(groups * row_tasks_ / wanted_tasks, 1, kGroupsPerBlock) * kGroup;
+    }
+  }
+
+  /// Whether every patch is a whole block of columns, and so can be quantised on its own.
+  bool has_whole_blocks() const { return task_columns_ % kBlock == 0; }
+
+  template <typename Body>
+  void for_patches(const Body& body) const {
+    const int task_rows = round_up(divide_up(rows_, row_tasks_), kFewRows);
+    pool_.run(row_tasks_ * divide_up(columns_, task_columns_), [&](int task) {
+      const int row = task % row_tasks_ * task_rows;
+      const int first = task / row_tasks_ * task_columns_;
+      const int end = std::min(columns_, first + task_columns_);
+      for (int column = first; column < end; column += kBlock) {
+        body(Patch{row, std::min(task_rows, rows_ - row), column, std::min(kBlock, end - column)});
+      }
+    });
+  }
+
+ private:
+  static constexpr int kFewRows = 6;  // one tile of the product kernel
+
+  ThreadPool& pool_;
+  int rows_;
+  int columns_;
+  int row_tasks_;
+  int task_columns_ = 0;
+};
+
+/// Fills x.rows() rows of `out`, from `first_row` on.
+void project(const Context& context, const Quantized& x, const Linear& layer, const Tensor& residual,
+             const Tensor& out, int first_row) {
+  Partition(context, x.rows(), out.columns).for_patches([&](const Patch& patch) {
+    auto& sums = thread_scratch<Sums>().main;
+    multiply(context.kernels, x, layer.weight, patch, sums[0]);
+    for (int i = 0; i < patch.rows; ++i) {
+      const int row = first_row + patch.row + i;
+      context.kernels.epilogue({.sums = sums[i],
+                                .bias = optional_at(layer.bias, 0, patch.column),
+                                .residual = optional_at(residual, row, patch.column),
+                                .out = floats(out).row(row) + patch.column,
+                                .count = patch.columns});
+    }
+  });
+}
+
+/// Leaves a patch of the MLP's hidden layer in sums.main.
+void activate_patch(const Kernels& kernels, const Quantized& x, const Mlp& layers, const Patch& patch,
+                    Sums& sums) {
+  const bool gated = static_cast<bool>(layers.gate.weight);
+  if (gated) multiply(kernels, x, layers.gate.weight, patch, sums.gate[0]);
+  multiply(kernels, x, layers.up.weight, patch, sums.main[0]);
+  for (int i = 0; i < patch.rows; ++i) {
+    if (gated) {
+      kernels.epilogue({.sums = sums.gate[i],
+                        .bias = optional_at(layers.gate.bias, 0, patch.column),
+                        .activation = layers.activation,
+                        .out = sums.gate[i],
+                        .count = patch.columns});
+    }
+    kernels.epilogue({.sums = sums.main[i],
+                      .bias = optional_at(layers.up.bias, 0, patch.column),
+                      .activation = gated ? Activation::none : layers.activation,
+                      .factors = gated ? sums.gate[i] : nullptr,
+                      .out = sums.main[i],
+                      .count = patch.columns});
+  }
+}
+
+Quantized hidden_layer(const Context& context, const Quantized& x, const Mlp& layers) {
+  const int width = layers.up.weight.outputs;
+  const Partition partition(context, x.rows(), width);
+  const auto for_rows = [&](const auto& keep) {
+    partition.for_patches([&](const Patch& patch) {
+      Sums& sums = thread_scratch<Sums>();
+      activate_patch(context.kernels, x, layers, patch, sums);
+      for (int i = 0; i < patch.rows; ++i) keep(patch.row + i, patch, sums.main[i]);
+    });
+  };
+
+  if (partition.has_whole_blocks()) {
+    Quantized hidden(context, x.rows(), width);
+    for_rows(
+        [&](int row, const Patch& patch, const float* in) { hidden.set(row, patch.column / kBlock, in); });
+    return hidden;
+  }
+  const Tensor hidden = context.allocate(x.rows(), width);
+  for_rows([&](int row, const Patch& patch, const float* in) {
+    std::copy_n(in, patch.columns, floats(hidden).row(row) + patch.column);
+  });
+  return quantize(context, hidden, 0, hidden.rows);
+}
+
+/// Calls body(quantised rows of x, first row) for passes of about equal length.
+template <typename Body>
+void for_passes(const Context& context, const Tensor& x, const Body& body) {
+  const int step = divide_up(x.rows, divide_up(x.rows, kPassRows));
+  for (int row = 0; row < x.rows; row += step)
+    body(quantize(context, x, row, std::min(step, x.rows - row)), row);
+}
+
+}  // namespace
+
+Tensor linear(const Context& context, const Tensor& x, const Linear& layer, const Tensor& residual) {
+  Tensor out = context.allocate(x.rows, layer.weight.outputs);
+  for_passes(context, x,
+             [&](const Quantized& rows, int first) { project(context, rows, layer, residual, out, first); });
+  return out;
+}
+
+Tensor mlp(const Context& context, const Tensor& x, const Mlp& layers, const Tensor& residual) {
+  Tensor out = context.allocate(x.rows, layers.down.weight.outputs);
+  for_passes(context, x, [&](const Quantized& rows, int first) {
+    project(context, hidden_layer(context, rows, layers), layers.down, residual, out, first);
+  });
+  return out;
+}
+
+}  // namespace fovea::cpu

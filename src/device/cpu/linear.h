@@ -1,0 +1,11 @@
+#pragma once
+
+#include "device/cpu/context.h"
+#include "device/ops.h"
+
+namespace fovea::cpu {
+
+Tensor linear(const Context& context, const Tensor& x, const Linear& layer, const Tensor& residual);
+Tensor mlp(const Context& context, const Tensor& x, const Mlp& layers, const Tensor& residual);
+
+}  // namespace fovea::cpu

@@ -1,0 +1,84 @@
+#include "device/cpu/memory.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <new>
+
+#include "base/error.h"
+#include "base/numbers.h"
+
+namespace fovea::cpu {
+namespace {
+
+constexpr std::size_t kCacheLine = 64;
+constexpr std::size_t kHugePage = std::size_t{2} << 20;
+constexpr std::size_t kArenaMapping = std::size_t{256} << 20;
+constexpr std::size_t kSmallestPooled = std::size_t{64} << 10;
+constexpr std::size_t kMostIdleBytes = std::size_t{256} << 20;
+
+Memory heap_memory(std::size_t bytes) {
+  constexpr std::align_val_t kAlignment{kCacheLine};
+  return {static_cast<std::byte*>(::operator new(bytes, kAlignment)),
+          [](std::byte* data) { ::operator delete(data, kAlignment); }};
+}
+
+}  // namespace
+
+Memory map_memory(std::size_t bytes) {
+  const std::size_t mapped = bytes + kHugePage;
+  void* address = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (address == MAP_FAILED) fail("out of memory: cannot get {} MB more", mapped >> 20);
+  void* start = address;
+  std::size_t space = mapped;
+  std::align(kHugePage, bytes, start, space);
+#ifdef MADV_HUGEPAGE
+  madvise(start, bytes, MADV_HUGEPAGE);
+#endif
+  return {static_cast<std::byte*>(start), [address, mapped](std::byte*) { munmap(address, mapped); }};
+}
+
+Memory Arena::take(std::size_t bytes) {
+  bytes = round_up(bytes, kCacheLine);
+  if (used_ + bytes > size_) {
+    const std::size_t size = std::max(bytes, kArenaMapping);
+    mapping_ = map_memory(size);
+    size_ = size;
+    used_ = 0;
+  }
+  Memory piece(mapping_, mapping_.get() + used_);
+  used_ += bytes;
+  return piece;
+}
+
+Memory BufferPool::take(std::size_t bytes) {
+  if (bytes < kSmallestPooled) return heap_memory(bytes);
+  bytes = round_up(bytes, std::bit_floor(bytes) / 4);
+  Memory buffer;
+  {
+    const std::lock_guard lock(mutex_);
+    if (const auto fit = idle_.lower_bound(bytes); fit != idle_.end() && fit->first < 2 * bytes) {
+      bytes = fit->first;
+      buffer = std::move(idle_.extract(fit).mapped());
+      idle_bytes_ -= bytes;
+    }
+  }
+  if (!buffer) buffer = bytes < kHugePage ? heap_memory(bytes) : map_memory(bytes);
+  return {buffer.get(),
+          [pool = shared_from_this(), bytes, buffer](std::byte*) { pool->give_back(bytes, buffer); }};
+}
+
+void BufferPool::give_back(std::size_t bytes, Memory buffer) {
+  const std::lock_guard lock(mutex_);
+  // Starting afresh drops the sizes that earlier, differently shaped work left behind.
+  if (idle_bytes_ + bytes > kMostIdleBytes) {
+    idle_.clear();
+    idle_bytes_ = 0;
+  }
+  idle_.emplace(bytes, std::move(buffer));
+  idle_bytes_ += bytes;
+}
+
+}  // namespace fovea::cpu

@@ -1,0 +1,35 @@
+// Only what every processor of the target architecture has.
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+#include "device/cpu/kernels/table.h"
+
+namespace fovea::cpu {
+namespace {
+
+using FourInts = std::int32_t __attribute__((vector_size(16)));
+
+struct Portable : PlainPairs<FourInts> {
+  using Ints = FourInts;
+  using Floats = float __attribute__((vector_size(16)));
+  static constexpr int kRows = 2;
+  static constexpr int kPanels = 1;
+
+#ifdef __SSE2__
+  static void add_pairs(Ints& sum, Ints a, Ints b) {
+    sum += reinterpret_cast<Ints>(_mm_madd_epi16(reinterpret_cast<__m128i>(a), reinterpret_cast<__m128i>(b)));
+  }
+
+  static void hide(Ints& value) {
+    asm volatile("" : "+x"(value));
+  }
+#endif
+};
+
+}  // namespace
+
+extern constexpr Kernels kPortableKernels = make_kernels<Portable>("portable");
+
+}  // namespace fovea::cpu

@@ -1,0 +1,88 @@
+#include "device/cpu/row_ops.h"
+
+#include <vector>
+
+namespace fovea::cpu {
+namespace {
+
+template <typename Pixel>
+void read_patch(const Pixel* corner, int tile_width, const Patching& patching, float* out) {
+  for (int channel = 0; channel < 3; ++channel) {
+    const float mean = patching.mean[channel];
+    const float deviation = patching.deviation[channel];
+    for (int y = 0; y < patching.side; ++y) {
+      const Pixel* in = corner + std::ptrdiff_t{3} * y * tile_width + channel;
+      for (int x = 0; x < patching.side; ++x, in += 3)
+        *out++ = (static_cast<float>(*in) / 255 - mean) / deviation;
+    }
+  }
+}
+
+}  // namespace
+
+Tensor patchify(const Context& context, std::span<const Tile* const> tiles, const Patching& patching) {
+  struct Corner {
+    const Tile* tile;
+    std::ptrdiff_t offset;
+  };
+  std::vector<Corner> corners;
+  const int side = patching.side;
+  for (const Tile* tile : tiles) {
+    for (int y = 0; y + side <= tile->size.height; y += side) {
+      for (int x = 0; x + side <= tile->size.width; x += side) {
+        corners.push_back({tile, 3 * (std::ptrdiff_t{y} * tile->size.width + x)});
+      }
+    }
+  }
+  Tensor out = context.allocate(static_cast<int>(corners.size()), 3 * side * side);
+  context.for_rows(out.rows, out.columns, [&](int row) {
+    const auto [tile, offset] = corners[row];
+    if (tile->bytes.empty()) {
+      read_patch(tile->floats.data() + offset, tile->size.width, patching, floats(out).row(row));
+    } else {
+      read_patch(tile->bytes.data() + offset, tile->size.width, patching, floats(out).row(row));
+    }
+  });
+  return out;
+}
+
+Tensor gather_rows(const Context& context, std::span<const Tensor> sources, std::span<const RowRef> rows) {
+  Tensor out = context.allocate(static_cast<int>(rows.size()), sources[rows.front().source].columns);
+  context.for_rows(out.rows, out.columns, [&](int row) {
+    std::copy_n(floats(sources[rows[row].source]).row(rows[row].row), out.columns, floats(out).row(row));
+  });
+  return out;
+}
+
+Tensor norm(const Context& context, const Tensor& x, const Norm& norm) {
+  Tensor out = context.allocate(x.rows, x.columns);
+  context.for_rows(x.rows, x.columns, [&](int row) {
+    context.kernels.norm({.in = floats(x).row(row),
+                          .weight = optional_at(norm.weight, 0, 0),
+                          .bias = optional_at(norm.bias, 0, 0),
+                          .out = floats(out).row(row),
+                          .count = x.columns,
+                          .epsilon = norm.epsilon,
+                          .subtract_mean = norm.kind == Norm::Kind::layer});
+  });
+  return out;
+}
+
+Tensor rope(const Context& context, const Tensor& x, int head_size, const Rotation& rotation) {
+  Tensor out = context.allocate(x.rows, x.columns);
+  const int pairs = rotation.cos.columns;
+  context.for_rows(x.rows, x.columns, [&](int row) {
+    const float* cos = floats(rotation.cos).row(row);
+    const float* sin = floats(rotation.sin).row(row);
+    for (int column = 0; column < x.columns; column += head_size) {
+      const float* __restrict in = floats(x).row(row) + column;
+      float* __restrict turned = floats(out).row(row) + column;
+      for (int i = 0; i < pairs; ++i) turned[i] = in[i] * cos[i] - in[i + pairs] * sin[i];
+      for (int i = 0; i < pairs; ++i) turned[i + pairs] = in[i + pairs] * cos[i] + in[i] * sin[i];
+      for (int i = 2 * pairs; i < head_size; ++i) turned[i] = in[i];
+    }
+  });
+  return out;
+}
+
+}  // namespace fovea::cpu

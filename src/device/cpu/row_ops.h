@@ -1,0 +1,17 @@
+#pragma once
+
+// The operations that work on one row at a time. Device documents them.
+
+#include <span>
+
+#include "device/cpu/context.h"
+#include "device/ops.h"
+
+namespace fovea::cpu {
+
+Tensor patchify(const Context& context, std::span<const Tile* const> tiles, const Patching& patching);
+Tensor gather_rows(const Context& context, std::span<const Tensor> sources, std::span<const RowRef> rows);
+Tensor norm(const Context& context, const Tensor& x, const Norm& norm);
+Tensor rope(const Context& context, const Tensor& x, int head_size, const Rotation& rotation);
+
+}  // namespace fovea::cpu

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/tensor_view.h"
+#include "device/ops.h"
+#include "fovea/types/model_info.h"
+
+namespace fovea {
+
+class ThreadPool;
+
+/// The operations that models are written in. A device may run each at once or put it off until commit or
+/// read. An output row depends only on the rows that the operation's definition names, bit for bit.
+class Device {
+ public:
+  virtual ~Device() = default;
+
+  virtual std::string description() const = 0;
+
+  /// Stacks `parts`, which are [outputs, inputs] each, and releases the file pages behind them.
+  virtual Matrix pack(std::span<const TensorView> parts) = 0;
+  virtual KvCache make_cache(int layers, const HeadShape& heads) = 0;
+
+  virtual Tensor upload(const TensorView& values) = 0;
+  virtual Rows read(const Tensor& x) = 0;
+  /// Finishes the work behind `x` and keeps the result on the device.
+  virtual Tensor commit(const Tensor& x) = 0;
+
+  /// A row for each whole patch, tile after tile, in raster order.
+  virtual Tensor patchify(std::span<const Tile* const> tiles, const Patching& patching) = 0;
+
+  /// Row i is row rows[i].row of sources[rows[i].source].
+  virtual Tensor gather_rows(std::span<const Tensor> sources, std::span<const RowRef> rows) = 0;
+  /// The same values, in the same order, in rows of `columns`.
+  virtual Tensor reshape(const Tensor& x, int columns) = 0;
+  virtual Tensor columns(const Tensor& x, int first, int count) = 0;
+
+  /// The result is added to `residual` if there is one.
+  virtual Tensor linear(const Tensor& x, const Linear& layer, const Tensor& residual) = 0;
+  virtual Tensor mlp(const Tensor& x, const Mlp& layers, const Tensor& residual) = 0;
+
+  virtual Tensor norm(const Tensor& x, const Norm& norm) = 0;
+  virtual Tensor rope(const Tensor& x, int head_size, const Rotation& rotation) = 0;
+
+  /// softmax(q * k^T / sqrt(head size)) * v within each span. Heads lie side by side in a row.
+  virtual Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, const HeadShape& heads,
+                           std::span<const AttentionSpan> spans) = 0;
+
+  virtual void write_cache(KvCache& cache, int layer, const Tensor& k, const Tensor& v,
+                           std::span<const CacheWrite> sequences) = 0;
+  /// Attention over keys and values as write_cache stored them.
+  virtual Tensor cached_attention(const KvCache& cache, int layer, const Tensor& q,
+                                  std::span<const CacheRead> sequences) = 0;
+};
+
+inline TensorView view_of(const Rows& rows) {
+  return TensorView::of_floats(rows.values.data(), rows.count(), rows.width);
+}
+
+std::vector<DeviceInfo> available_devices();
+
+/// `name` is "auto" or one of available_devices().
+std::unique_ptr<Device> open_device(const std::string& name, std::shared_ptr<ThreadPool> pool);
+
+}  // namespace fovea

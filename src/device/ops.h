@@ -1,0 +1,78 @@
+#pragma once
+
+// The arguments of Device's operations.
+
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "device/activation.h"
+#include "device/tensor.h"
+#include "fovea/types/rows.h"
+
+namespace fovea {
+
+/// y = x * weight^T + bias
+struct Linear {
+  Matrix weight;
+  Tensor bias;  ///< optional
+};
+
+/// y = down(activation(up(x))), or with a gate, y = down(activation(gate(x)) * up(x))
+struct Mlp {
+  Linear gate;  ///< optional
+  Linear up;
+  Linear down;
+  Activation activation = Activation::none;
+
+  double elements() const { return gate.weight.elements() + up.weight.elements() + down.weight.elements(); }
+};
+
+struct Norm {
+  enum class Kind : std::uint8_t { rms, layer };
+
+  Kind kind = Kind::rms;
+  float epsilon = 0;
+  Tensor weight;  ///< optional
+  Tensor bias;    ///< optional
+};
+
+/// A pixel p becomes (p / 255 - mean) / deviation, at column (channel * side + y) * side + x of its patch's
+/// row.
+struct Patching {
+  int side = 0;
+  std::array<float, 3> mean{};
+  std::array<float, 3> deviation{};
+};
+
+/// Turns channel i of each head with channel i + pairs. Channels from 2 * pairs on pass through.
+struct Rotation {
+  Tensor cos;  ///< [rows, pairs]
+  Tensor sin;
+};
+
+struct RowRef {
+  int source = 0;
+  int row = 0;
+};
+
+/// Consecutive rows that all attend to the first `keys` of them, and to nothing else.
+struct AttentionSpan {
+  int rows = 0;
+  int keys = 0;
+};
+
+/// Consecutive rows of a batch that go to slots first_slot, first_slot + 1, ... of one sequence.
+struct CacheWrite {
+  std::span<const int> pages;  ///< slot s lies in page pages[s / kPageRows]
+  int first_slot = 0;
+  int rows = 0;
+};
+
+/// Consecutive query rows of one sequence, each with the slots that it sees.
+struct CacheRead {
+  std::span<const int> pages;
+  std::span<const Visible> visible;
+};
+
+}  // namespace fovea

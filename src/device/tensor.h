@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "fovea/types/pixels.h"
+
+namespace fovea {
+
+/// Whatever a device keeps behind a handle.
+class DeviceData {
+ public:
+  virtual ~DeviceData() = default;
+};
+
+/// Float rows on a device. They never change, so copies share them.
+struct Tensor {
+  std::shared_ptr<const DeviceData> data;
+  int rows = 0;
+  int columns = 0;
+
+  explicit operator bool() const { return data != nullptr; }
+};
+
+/// A weight matrix, packed as its device wants it.
+struct Matrix {
+  std::shared_ptr<const DeviceData> data;
+  int outputs = 0;
+  int inputs = 0;
+
+  explicit operator bool() const { return data != nullptr; }
+  double elements() const { return static_cast<double>(outputs) * inputs; }
+};
+
+/// Pixels on their way to a device: RGB row by row, from 0 to 255, in `bytes` or else in `floats`.
+struct Tile {
+  Size size;
+  std::vector<std::uint8_t> bytes;
+  std::vector<float> floats;
+};
+
+/// Rows of keys and values in one page of a cache.
+constexpr int kPageRows = 256;
+
+struct HeadShape {
+  int query_heads = 0;
+  int key_heads = 0;    ///< divides query_heads
+  int value_heads = 0;  ///< divides key_heads
+  int size = 0;         ///< even
+};
+
+/// Keys and values of every layer, in numbered pages. A page takes memory once it is written to.
+struct KvCache {
+  std::shared_ptr<DeviceData> data;
+  HeadShape heads;
+  std::size_t page_bytes = 0;
+};
+
+}  // namespace fovea

@@ -1,0 +1,96 @@
+#include "engine/loaded_model.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/machine.h"
+#include "base/mapped_file.h"
+
+namespace fovea {
+namespace {
+
+constexpr int kMostThreads = 1024;
+
+// Positions are floats, which count exactly up to here.
+constexpr int kLongestContext = 1 << 24;
+
+/// Files disagree on these, and each has been the only one with the right token.
+std::vector<TokenId> read_stop_tokens(const ModelFolder& folder, const Config& generation,
+                                      const Tokenizer& tokenizer) {
+  std::vector<TokenId> tokens = generation.get<std::vector<int>>("eos_token_id", {});
+  const auto special = folder.special_tokens();
+  if (const auto end = special.find("eos_token"); end != special.end()) {
+    if (const auto id = tokenizer.find(end->second)) tokens.push_back(*id);
+  }
+  return tokens;
+}
+
+Sampling read_sampling(const Config& generation) {
+  if (!generation.get("do_sample", false)) return {};
+  // The fallbacks are those of transformers.
+  return {.temperature = static_cast<float>(generation.get("temperature", 1.0)),
+          .top_k = generation.get("top_k", 50),
+          .top_p = static_cast<float>(generation.get("top_p", 1.0)),
+          .min_p = static_cast<float>(generation.get("min_p", 0.0))};
+}
+
+int default_context(const Decoder& decoder) {
+  constexpr double kTowerAndActivations = 1.5e9;
+  const double spare =
+      static_cast<double>(usable_memory()) - 2 * decoder.weight_elements() - kTowerAndActivations;
+  constexpr double kAlwaysOffered = 4096;
+  const double fitting = std::max(kAlwaysOffered, spare / cache_bytes_per_token(decoder));
+  if (fitting >= decoder.trained_context) return decoder.trained_context;
+  return static_cast<int>(fitting) / kPageRows * kPageRows;
+}
+
+}  // namespace
+
+std::shared_ptr<ThreadPool> make_pool(int threads) {
+  if (threads < 0 || threads > kMostThreads)
+    fail("threads must be from 0 to {}, not {}", kMostThreads, threads);
+  return std::make_shared<ThreadPool>(threads > 0 ? threads : usable_cores());
+}
+
+double cache_bytes_per_token(const Decoder& decoder) {
+  const HeadShape& heads = decoder.heads;
+  return 2.0 * heads.size * (heads.key_heads + heads.value_heads) *
+         static_cast<double>(decoder.blocks.size());
+}
+
+LoadedModel load_model(const std::string& name, const ModelOptions& options) {
+  if (options.context < 0 || options.context > kLongestContext) {
+    fail("the context must be from 0 to {}, not {}", kLongestContext, options.context);
+  }
+  if (options.batch_rows < 1) fail("the batch size must be at least 1, not {}", options.batch_rows);
+  std::shared_ptr<ThreadPool> pool = make_pool(options.threads);
+  std::unique_ptr<Device> device = open_device(options.device, pool);
+
+  // An unsupported architecture is refused before its weights are downloaded.
+  const Family& family = find_family(ModelFolder::open(name, ModelFiles::configuration, options.download));
+  const ModelFolder folder = ModelFolder::open(name, ModelFiles::all, options.download);
+  const std::unique_ptr<Weights> weights = open_safetensors(folder.path());
+  const std::filesystem::path tokenizer_file = folder.path() / "tokenizer.json";
+  LoadedModel model{.pool = std::move(pool),
+                    .device = std::move(device),
+                    .tokenizer = Tokenizer::from_json(read_file(tokenizer_file), tokenizer_file.string()),
+                    .tiler = family.load_tiler(folder),
+                    .batch_rows = options.batch_rows};
+  model.format = family.load_format(folder, model.tokenizer);
+  const Config generation = folder.optional_config("generation_config.json");
+  model.stop_tokens = read_stop_tokens(folder, generation, model.tokenizer);
+  model.network = family.load_network(folder, WeightLoader(*model.device, *weights));
+
+  const Decoder& decoder = model.network.decoder;
+  model.info = {.family = std::string(family.model_types.front()),
+                .device = model.device->description(),
+                .threads = model.pool->threads(),
+                .context = options.context > 0 ? options.context : default_context(decoder),
+                .trained_context = decoder.trained_context,
+                .vocabulary_size = decoder.vocabulary_size(),
+                .embedding_width = decoder.width(),
+                .sampling = read_sampling(generation)};
+  return model;
+}
+
+}  // namespace fovea

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/thread_pool.h"
+#include "fovea/types/model_info.h"
+#include "models/family.h"
+
+namespace fovea {
+
+/// A checkpoint on a device: everything that requests share and none of them changes.
+struct LoadedModel {
+  std::shared_ptr<ThreadPool> pool;
+  std::unique_ptr<Device> device;
+  Tokenizer tokenizer;
+  std::unique_ptr<Tiler> tiler;
+  std::unique_ptr<PromptFormat> format;
+  Network network;
+  std::vector<TokenId> stop_tokens;
+  int batch_rows = 0;
+  ModelInfo info;
+};
+
+LoadedModel load_model(const std::string& name, const ModelOptions& options);
+
+/// `threads` as in ModelOptions.
+std::shared_ptr<ThreadPool> make_pool(int threads);
+
+/// Of 16-bit keys and values, in all layers.
+double cache_bytes_per_token(const Decoder& decoder);
+
+}  // namespace fovea

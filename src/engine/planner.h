@@ -1,0 +1,36 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/loaded_model.h"
+#include "fovea/types/prompt.h"
+
+namespace fovea {
+
+/// A prompt as rows, known before any pixel is decoded.
+struct PlannedPrompt {
+  std::vector<Image> images;
+  std::vector<ImagePlan> plans;  ///< one for each image
+
+  // One entry for each row.
+  std::vector<TokenId> tokens;
+  std::vector<RowLayout> layout;
+  std::vector<RowRef> image_rows;  ///< which row of which image; the source is kNoImage for a token
+
+  static constexpr int kNoImage = -1;
+
+  int size() const { return static_cast<int>(tokens.size()); }
+  bool is_image_row(int row) const { return image_rows[row].source != kNoImage; }
+
+  /// Adds a causal row for a token.
+  void append(TokenId token);
+};
+
+PlannedPrompt plan_prompt(const LoadedModel& model, const Prompt& prompt);
+
+/// Fails, naming the flags that help, if the prompt is longer than the context.
+void require_fit(const LoadedModel& model, const PlannedPrompt& prompt);
+
+PromptCost prompt_cost(const LoadedModel& model, const PlannedPrompt& prompt);
+
+}  // namespace fovea

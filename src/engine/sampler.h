@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "fovea/types/generation.h"
+
+namespace fovea {
+
+class Sampler {
+ public:
+  /// Fails on a setting outside its range.
+  explicit Sampler(const Sampling& settings);
+
+  /// `history` is the prompt and the answer so far. The random draw depends only on the seed and its length.
+  TokenId choose(std::span<const float> logits, std::span<const TokenId> history) const;
+
+ private:
+  Sampling settings_;
+  std::uint64_t seed_;
+};
+
+/// The token with its log-probability, and the `alternatives` likeliest tokens.
+GeneratedToken with_logprobs(TokenId token, std::span<const float> logits, int alternatives);
+
+}  // namespace fovea

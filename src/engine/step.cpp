@@ -1,0 +1,83 @@
+#include "engine/step.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.h"
+
+namespace fovea {
+namespace {
+
+void check_layout(const KvSequence& sequence, int first_slot) {
+  if (sequence.length() == first_slot) fail("a sequence in the batch has no rows");
+  for (int slot = first_slot; slot < sequence.length(); ++slot) {
+    const auto& [position, visible] = sequence.layout()[slot];
+    if (visible.first < 0 || visible.first > slot || visible.last < slot ||
+        visible.last >= sequence.length()) {
+      fail(
+          "row {} cannot see rows {} to {}: it must see itself, and the sequence has {} rows after this pass",
+          slot, visible.first, visible.last, sequence.length());
+    }
+    if (!std::isfinite(position.t + position.y + position.x))
+      fail("row {} has a position that is not finite", slot);
+  }
+}
+
+}  // namespace
+
+Step::~Step() {
+  for (const Member& member : members_) member.sequence->resize(member.first_slot);
+}
+
+void Step::begin(KvSequence& sequence) {
+  if (std::ranges::count(members_, &sequence, &Member::sequence) > 0)
+    fail("a sequence is in the batch twice");
+  members_.push_back({&sequence, sequence.length()});
+}
+
+void Step::add_token(TokenId token, const RowLayout& layout) {
+  add_row({0, static_cast<int>(tokens_.size())}, layout);
+  tokens_.push_back(token);
+}
+
+void Step::add_embedding(const Tensor& source, int row, const RowLayout& layout) {
+  if (sources_.back().data != source.data) sources_.push_back(source);
+  add_row({static_cast<int>(sources_.size()) - 1, row}, layout);
+}
+
+void Step::add_row(RowRef source, const RowLayout& layout) {
+  KvSequence& sequence = *members_.back().sequence;
+  if (sequence.length() == model_.info.context)
+    fail("a sequence would outgrow the context of {} tokens", sequence.length());
+  sequence.append(layout);
+  rows_.push_back(source);
+}
+
+void Step::want_logits(int row) {
+  Member& member = members_.back();
+  const int rows = member.sequence->length() - member.first_slot;
+  if (row < -rows || row >= rows) fail("cannot give logits for row {} of {}", row, rows);
+  member.logit_rows.push_back(row < 0 ? rows + row : row);
+}
+
+Rows Step::run(const std::stop_token& stop) {
+  std::vector<DecoderSequence> sequences;
+  for (const auto& [sequence, first_slot, logit_rows] : members_) {
+    check_layout(*sequence, first_slot);
+    sequences.push_back({.pages = sequence->pages(),
+                         .first_slot = first_slot,
+                         .layout = sequence->layout().subspan(first_slot),
+                         .logit_rows = logit_rows,
+                         .variant = sequence->variant()});
+  }
+
+  Device& device = *model_.device;
+  const Decoder& decoder = model_.network.decoder;
+  if (!tokens_.empty()) sources_.front() = device.upload(view_of(decoder.embed(tokens_)));
+  const Tensor logits = decoder.forward(device, cache_, device.gather_rows(sources_, rows_), sequences, stop);
+  Rows result = logits ? device.read(logits) : Rows{decoder.vocabulary_size()};
+  members_.clear();
+  return result;
+}
+
+}  // namespace fovea

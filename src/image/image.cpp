@@ -1,0 +1,60 @@
+#include "fovea/types/image.h"
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/mapped_file.h"
+#include "image/decode.h"
+
+namespace fovea {
+
+/// A file's bytes, or else pixels.
+struct Image::Source {
+  std::string name;
+  ImageInfo info;
+  std::string bytes;
+  RgbImage pixels;
+};
+
+Image Image::from_file(const std::filesystem::path& path) {
+  return from_bytes(read_file(path), path.string());
+}
+
+Image Image::from_bytes(std::string bytes, std::string name) {
+  ImageInfo info = probe_image(bytes, name);
+  return Image(std::make_shared<Source>(Source{std::move(name), std::move(info), std::move(bytes)}));
+}
+
+Image Image::from_pixels(RgbImage pixels, std::string name) {
+  const Size size = pixels.size;
+  const long long count = static_cast<long long>(size.width) * size.height;
+  if (size.width < 1 || size.height < 1 || count > kMaxImagePixels) {
+    fail("{}: an image cannot be {}x{} pixels", name, size.width, size.height);
+  }
+  if (std::ssize(pixels.pixels) != 3 * count) {
+    fail("{}: {}x{} RGB pixels take {} bytes, not {}", name, size.width, size.height, 3 * count,
+         pixels.pixels.size());
+  }
+  return Image(std::make_shared<Source>(Source{std::move(name), {"rgb", size}, {}, std::move(pixels)}));
+}
+
+const std::string& Image::name() const {
+  return source_->name;
+}
+
+const ImageInfo& Image::info() const {
+  return source_->info;
+}
+
+RgbImage Image::decode() const {
+  return source_->bytes.empty() ? source_->pixels : decode_image(source_->bytes, source_->name);
+}
+
+std::string Image::digest() const {
+  return Hasher()
+      .add(fmt::format("{} {}x{};", info().format, info().size.width, info().size.height))
+      .add(source_->bytes)
+      .add(source_->pixels.pixels.data(), source_->pixels.pixels.size())
+      .finish();
+}
+
+}  // namespace fovea

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <vector>
+
+#include "device/device.h"
+
+namespace fovea {
+
+/// `x` holds tiles of side x side patches. Each square of factor x factor patches becomes one row:
+/// its patches end to end, in raster order.
+Tensor merge_patches(Device& device, const Tensor& x, int side, int factor);
+
+/// `x` cut into `count` committed tensors of equal length.
+std::vector<Tensor> split_rows(Device& device, const Tensor& x, int count);
+
+}  // namespace fovea

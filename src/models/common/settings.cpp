@@ -1,0 +1,83 @@
+#include "models/common/settings.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+
+namespace fovea {
+namespace {
+
+void read_channels(const Config& config, std::string_view key, std::array<float, 3>& channels) {
+  if (!config.has(key)) return;
+  const auto values = config.get<std::vector<double>>(key);
+  if (values.size() != 1 && values.size() != channels.size()) config.reject(key, "must hold 3 numbers");
+  for (std::size_t i = 0; i < channels.size(); ++i)
+    channels[i] = static_cast<float>(values[i % values.size()]);
+}
+
+}  // namespace
+
+Activation read_activation(const Config& config, std::string_view key, const std::string& fallback) {
+  const std::map<std::string, Activation> names{{"silu", Activation::silu},
+                                                {"gelu", Activation::gelu_erf},
+                                                {"gelu_new", Activation::gelu_tanh},
+                                                {"gelu_pytorch_tanh", Activation::gelu_tanh},
+                                                {"quick_gelu", Activation::quick_gelu}};
+  const auto name = config.get<std::string>(key, fallback);
+  if (!names.contains(name)) config.reject(key, fmt::format("'{}' is not a supported activation", name));
+  return names.at(name);
+}
+
+float read_positive(const Config& config, std::string_view key, double fallback) {
+  const auto value = config.get<double>(key, fallback);
+  if (value <= 0) config.reject(key, "must be above 0");
+  return static_cast<float>(value);
+}
+
+double read_rope_theta(const Config& config) {
+  return read_positive(config.section("rope_parameters"), "rope_theta",
+                       read_positive(config, "rope_theta", 10000));
+}
+
+Config rope_scaling(const Config& config) {
+  return config.section(config.has("rope_scaling") ? "rope_scaling" : "rope_parameters");
+}
+
+std::string rope_type(const Config& config) {
+  const Config scaling = rope_scaling(config);
+  return scaling.get<std::string>("rope_type", scaling.get<std::string>("type", "default"));
+}
+
+HeadShape read_heads(const Config& config, int width, int default_heads) {
+  const int heads = config.size("num_attention_heads", default_heads);
+  const int kv_heads = config.size("num_key_value_heads", heads);
+  if (heads % kv_heads != 0) config.reject("num_key_value_heads", "must divide num_attention_heads");
+  if (!config.has("head_dim") && width % heads != 0)
+    config.reject("num_attention_heads", "must divide hidden_size");
+  const int size = config.size("head_dim", width / heads);
+  if (std::int64_t{heads} * size > 1 << 24) config.reject("head_dim", "is too large");
+  return {.query_heads = heads, .key_heads = kv_heads, .value_heads = kv_heads, .size = size};
+}
+
+Patching read_patching(const Config& preprocessor, Patching defaults) {
+  for (const char* key : {"do_rescale", "do_normalize"}) {
+    if (!preprocessor.get(key, true)) preprocessor.reject(key, "must be true");
+  }
+  if (std::abs(preprocessor.get("rescale_factor", 1.0 / 255) * 255 - 1) > 1e-6) {
+    preprocessor.reject("rescale_factor", "must be 1/255");
+  }
+  read_channels(preprocessor, "image_mean", defaults.mean);
+  read_channels(preprocessor, "image_std", defaults.deviation);
+  if (std::ranges::min(defaults.deviation) <= 0) preprocessor.reject("image_std", "must be above 0");
+  return defaults;
+}
+
+Filter read_filter(const Config& preprocessor, Filter fallback) {
+  const int number = preprocessor.get("resample", static_cast<int>(fallback));
+  if (number < 1 || number > 3)
+    preprocessor.reject("resample", "must be 1 (Lanczos), 2 (bilinear) or 3 (bicubic)");
+  return static_cast<Filter>(number);
+}
+
+}  // namespace fovea

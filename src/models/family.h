@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <stop_token>
+#include <string_view>
+#include <vector>
+
+#include "checkpoint/model_folder.h"
+#include "models/prompt_format.h"
+#include "models/tiler.h"
+#include "nn/decoder.h"
+#include "nn/weight_loader.h"
+#include "text/tokenizer.h"
+
+namespace fovea {
+
+/// Turns tiles into rows as wide as the decoder's.
+class TileEncoder {
+ public:
+  virtual ~TileEncoder() = default;
+
+  /// A tensor for each tile, which depends on that tile alone.
+  virtual std::vector<Tensor> encode(Device& device, std::span<const Tile* const> tiles,
+                                     const std::stop_token& stop) const = 0;
+
+  virtual double multiply_adds(const ImagePlan& plan) const = 0;
+};
+
+struct Network {
+  std::unique_ptr<TileEncoder> encoder;
+  Tensor separators;  ///< learned rows that plans may refer to; optional
+  Decoder decoder;
+};
+
+/// Everything that is particular to one architecture.
+struct Family {
+  std::string_view name;
+  std::span<const std::string_view> model_types;  ///< values of `model_type` in config.json
+
+  std::unique_ptr<Tiler> (*load_tiler)(const ModelFolder& folder);
+  std::unique_ptr<PromptFormat> (*load_format)(const ModelFolder& folder, const Tokenizer& tokenizer);
+  Network (*load_network)(const ModelFolder& folder, const WeightLoader& weights);
+};
+
+/// Fails with the list of supported architectures.
+const Family& find_family(const ModelFolder& folder);
+
+}  // namespace fovea

@@ -1,0 +1,61 @@
+#include <fmt/core.h>
+
+#include "models/common/conversation.h"
+#include "models/idefics3/idefics3.h"
+
+namespace fovea::idefics3 {
+namespace {
+
+constexpr std::string_view kImage = "<image>";
+constexpr std::string_view kBorder = "<fake_token_around_image>";
+
+/// Written as text, since some vocabularies lack some of these markers and spell them out.
+std::string expansion(const ImagePlan& plan) {
+  std::string tile;
+  for (std::size_t i = 0; i < plan.rows.size() / plan.tiles.size(); ++i) tile += kImage;
+  std::string text;
+  if (plan.tiles.size() > 1) {
+    for (int row = 1; row <= plan.grid.height; ++row) {
+      for (int column = 1; column <= plan.grid.width; ++column) {
+        text += fmt::format("{}<row_{}_col_{}>{}", kBorder, row, column, tile);
+      }
+      text += '\n';
+    }
+    text += '\n';
+  }
+  return text + fmt::format("{0}<global-img>{1}{0}", kBorder, tile);
+}
+
+class Format final : public PromptFormat {
+ public:
+  Format(const ModelFolder& folder, const Tokenizer& tokenizer)
+      : tokenizer_(tokenizer),
+        conversation_(folder, ContentForm::parts),
+        image_token_(required_token(tokenizer, kImage)) {}
+
+  PromptText render(std::vector<TemplateMessage> messages) const override {
+    return conversation_.render(std::move(messages));
+  }
+
+  PromptText placeholder(int /*image*/) const override { return PromptText::markup(kImage); }
+
+  std::vector<TokenId> tokenize(const PromptText& text, std::span<const ImagePlan> images) const override {
+    const auto expand = [&](std::size_t i) { return expansion(images[i]); };
+    return tokenizer_.encode(expand_placeholders(text, kImage, images.size(), expand), false);
+  }
+
+  TokenId image_token() const override { return image_token_; }
+
+ private:
+  Tokenizer tokenizer_;
+  Conversation conversation_;
+  TokenId image_token_;
+};
+
+}  // namespace
+
+std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer) {
+  return std::make_unique<Format>(folder, tokenizer);
+}
+
+}  // namespace fovea::idefics3

@@ -1,0 +1,26 @@
+#pragma once
+
+// Tiles, a SigLIP tower, a pixel shuffle, one matrix and a Llama decoder.
+
+#include "models/family.h"
+
+namespace fovea::idefics3 {
+
+extern const Family kFamily;
+
+/// The sizes that the tiler and the network must agree on.
+struct Geometry {
+  int tile;    ///< pixels on a side
+  int patch;   ///< pixels on a side
+  int factor;  ///< patches on a side of one token
+
+  explicit Geometry(const Config& config);
+
+  int patches_per_side() const { return tile / patch; }
+  int tokens_per_tile() const { return (patches_per_side() / factor) * (patches_per_side() / factor); }
+};
+
+std::unique_ptr<Tiler> load_tiler(const ModelFolder& folder);
+std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer);
+
+}  // namespace fovea::idefics3

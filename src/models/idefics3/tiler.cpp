@@ -1,0 +1,95 @@
+#include <algorithm>
+
+#include "base/numbers.h"
+#include "image/canvas.h"
+#include "models/common/settings.h"
+#include "models/idefics3/idefics3.h"
+
+namespace fovea::idefics3 {
+namespace {
+
+constexpr int kLongestSide = 4096;
+
+// The vocabularies name rows and columns up to this.
+constexpr int kMostTilesOnASide = 6;
+
+/// The reference's arithmetic, in doubles: the long side becomes `long_side`, and the other is cut to a whole
+/// number.
+template <typename Adjust>
+Size scale_long_side(Size size, int long_side, const Adjust& adjust_short_side) {
+  const double aspect = static_cast<double>(size.width) / size.height;
+  if (size.width >= size.height)
+    return {long_side, std::max(1, adjust_short_side(static_cast<int>(long_side / aspect)))};
+  return {std::max(1, adjust_short_side(static_cast<int>(long_side * aspect))), long_side};
+}
+
+/// Detail is the number of tiles on the long side.
+class GridTiler final : public Tiler {
+ public:
+  GridTiler(const Config& config, const Config& preprocessor)
+      : geometry_(config),
+        long_side_(preprocessor.section("size").size("longest_edge", 4 * 364)),
+        splits_(preprocessor.get("do_image_splitting", true)),
+        filter_(read_filter(preprocessor, Filter::lanczos)) {
+    if (preprocessor.section("max_image_size").size("longest_edge", 364) != geometry_.tile) {
+      preprocessor.reject("max_image_size.longest_edge",
+                          "must equal vision_config.image_size in config.json");
+    }
+    if (long_side_ > kLongestSide) preprocessor.reject("size.longest_edge", "must be at most 4096");
+    if (!preprocessor.get("do_resize", true)) preprocessor.reject("do_resize", "must be true");
+  }
+
+  std::vector<Tile> cut(const RgbImage& image, const ImagePlan& plan, ThreadPool* pool) const override {
+    const int side = geometry_.tile;
+    RgbImage whole = resize(image, plan.resized, filter_, pool);
+    whole = resize(whole, {plan.grid.width * side, plan.grid.height * side}, filter_, pool);
+    std::vector<Tile> tiles;
+    for (const Rect& place : std::span(plan.tiles).first(plan.tiles.size() - 1)) {
+      tiles.push_back(to_tile(crop(whole, place)));
+    }
+    tiles.push_back(to_tile(resize(whole, {side, side}, filter_, pool)));
+    return tiles;
+  }
+
+ private:
+  DetailRange detail_range() const override {
+    const int usual = divide_up(long_side_, geometry_.tile);
+    return {usual, splits_ ? std::max(usual, kMostTilesOnASide) : usual};
+  }
+
+  ImagePlan plan_at(Size image, int detail) const override {
+    const int side = geometry_.tile;
+    const int long_side = detail == detail_range().usual ? long_side_ : detail * side;
+    ImagePlan plan{.resized = scale_long_side(image, long_side, [](int n) { return n + n % 2; }),
+                   .grid = {1, 1}};
+    if (splits_) {
+      const int stretched_side = round_up(std::max(plan.resized.width, plan.resized.height), side);
+      const Size stretched = scale_long_side(plan.resized, stretched_side, [](int n) { return n; });
+      plan.grid = {divide_up(stretched.width, side), divide_up(stretched.height, side)};
+    }
+
+    // A grid of one tile is only its global view.
+    const int parts = plan.grid == Size{1, 1} ? 0 : plan.grid.width * plan.grid.height;
+    for (int i = 0; i < parts; ++i) {
+      plan.tiles.push_back({i % plan.grid.width * side, i / plan.grid.width * side, side, side});
+    }
+    plan.tiles.push_back({parts == 0 ? 0 : plan.grid.width * side, 0, side, side});
+    for (int tile = 0; tile <= parts; ++tile) {
+      for (int row = 0; row < geometry_.tokens_per_tile(); ++row) plan.rows.push_back({tile, row});
+    }
+    return plan;
+  }
+
+  Geometry geometry_;
+  int long_side_;
+  bool splits_;
+  Filter filter_;
+};
+
+}  // namespace
+
+std::unique_ptr<Tiler> load_tiler(const ModelFolder& folder) {
+  return std::make_unique<GridTiler>(folder.config("config.json"), folder.config("preprocessor_config.json"));
+}
+
+}  // namespace fovea::idefics3

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <vector>
+
+#include "device/ops.h"
+#include "fovea/types/image.h"
+
+namespace fovea {
+
+class ThreadPool;
+
+/// What becomes of one image, worked out from its size alone.
+struct ImagePlan {
+  Size resized;  ///< the picture, before any padding or stretching to whole tiles
+  Size grid;     ///< tiles across and down, a global view aside
+
+  /// The tiles to encode, each placed as in a drawing of them all.
+  std::vector<Rect> tiles;
+
+  /// The rows that the decoder gets. A source is a tile, or one past the tiles for the learned separators.
+  std::vector<RowRef> rows;
+
+  int tokens() const { return static_cast<int>(rows.size()); }
+};
+
+/// A family's image preprocessing. It needs no weights and no tokenizer.
+class Tiler {
+ public:
+  virtual ~Tiler() = default;
+
+  /// Fails if the budget contradicts itself or the image cannot be made to fit it.
+  ImagePlan plan(Size image, const ImageBudget& budget) const;
+
+  /// `pool` may be null.
+  virtual std::vector<Tile> cut(const RgbImage& image, const ImagePlan& plan, ThreadPool* pool) const = 0;
+
+ protected:
+  /// The family's steps of detail, from 1 to `most`. More detail never means a smaller picture.
+  struct DetailRange {
+    int usual;
+    int most;
+  };
+
+  virtual DetailRange detail_range() const = 0;
+  virtual ImagePlan plan_at(Size image, int detail) const = 0;
+};
+
+inline Tile to_tile(RgbImage image) {
+  return {.size = image.size, .bytes = std::move(image.pixels)};
+}
+
+}  // namespace fovea

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <span>
+#include <stop_token>
+#include <vector>
+
+#include "fovea/types/token.h"
+#include "nn/block.h"
+#include "nn/rotary.h"
+
+namespace fovea {
+
+/// One sequence's consecutive rows in a batch.
+struct DecoderSequence {
+  std::span<const int> pages;
+  int first_slot = 0;
+  std::span<const RowLayout> layout;
+  std::span<const int> logit_rows;  ///< indices into `layout`
+  Variant variant;
+};
+
+/// A transformer decoder. A family fills in the fields.
+struct Decoder {
+  HeadShape heads;
+  int trained_context = 0;
+  Rotary rotary;
+  TensorView embeddings;  ///< left in the file, since only a few rows are ever read
+  std::vector<Block> blocks;
+  Norm final_norm;
+  Linear output;
+
+  int width() const { return embeddings.columns; }
+  int vocabulary_size() const { return embeddings.rows; }
+
+  Rows embed(std::span<const TokenId> tokens) const;
+
+  /// `x` holds the rows of all sequences, in order. Writes their keys and values to `cache` and returns the
+  /// logits asked for, in order; an empty tensor if there are none.
+  Tensor forward(Device& device, KvCache& cache, Tensor x, std::span<const DecoderSequence> sequences,
+                 const std::stop_token& stop) const;
+
+  /// Multiply-adds for a prompt with this layout and the logits of its last row.
+  double prefill_multiply_adds(std::span<const RowLayout> layout) const;
+  double weight_elements() const;
+};
+
+}  // namespace fovea

@@ -1,0 +1,36 @@
+#include "nn/weight_loader.h"
+
+#include <vector>
+
+namespace fovea {
+
+Tensor WeightLoader::tensor(const std::string& name, const Shape& shape) const {
+  const TensorView values = view(name, shape);
+  Tensor uploaded = device_.upload(values);
+  values.release_pages();
+  return uploaded;
+}
+
+Linear WeightLoader::stacked_linear(std::initializer_list<Part> parts, int inputs, Bias bias) const {
+  std::vector<TensorView> weights;
+  std::vector<float> biases;
+  for (const Part& part : parts) {
+    weights.push_back(view(part.name + ".weight", {part.outputs, inputs}));
+    if (bias == Bias::no) continue;
+    const std::vector<float> values = view(part.name + ".bias", {part.outputs}).to_floats();
+    biases.insert(biases.end(), values.begin(), values.end());
+  }
+  Linear layer{device_.pack(weights)};
+  if (bias == Bias::yes)
+    layer.bias = device_.upload(TensorView::of_floats(biases.data(), 1, layer.weight.outputs));
+  return layer;
+}
+
+Norm WeightLoader::norm(const std::string& name, int width, Norm::Kind kind, float epsilon) const {
+  return {.kind = kind,
+          .epsilon = epsilon,
+          .weight = tensor(name + ".weight", {width}),
+          .bias = kind == Norm::Kind::layer ? tensor(name + ".bias", {width}) : Tensor{}};
+}
+
+}  // namespace fovea

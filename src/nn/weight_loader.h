@@ -1,0 +1,54 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "checkpoint/weights.h"
+#include "device/device.h"
+
+namespace fovea {
+
+enum class Bias : bool { no, yes };
+
+/// Moves named tensors of known shapes from a checkpoint to a device. Names are relative to a prefix.
+class WeightLoader {
+ public:
+  WeightLoader(Device& device, const Weights& weights, std::string prefix = "")
+      : device_(device), weights_(weights), prefix_(std::move(prefix)) {}
+
+  Device& device() const { return device_; }
+
+  WeightLoader under(const std::string& name) const { return {device_, weights_, prefix_ + name + "."}; }
+  WeightLoader under(const std::string& name, int index) const {
+    return under(name + "." + std::to_string(index));
+  }
+
+  bool has(const std::string& name) const { return weights_.has(prefix_ + name); }
+  TensorView view(const std::string& name, const Shape& shape) const {
+    return weights_.get(prefix_ + name, shape);
+  }
+
+  Tensor tensor(const std::string& name, const Shape& shape) const;
+  Matrix pack(const TensorView& rows) const { return device_.pack({&rows, 1}); }
+
+  struct Part {
+    std::string name;
+    int outputs;
+  };
+
+  /// NAME.weight and NAME.bias of several layers with the same input, as one layer.
+  Linear stacked_linear(std::initializer_list<Part> parts, int inputs, Bias bias) const;
+  Linear linear(const std::string& name, int outputs, int inputs, Bias bias) const {
+    return stacked_linear({{name, outputs}}, inputs, bias);
+  }
+
+  /// NAME.weight, and NAME.bias for a layer norm.
+  Norm norm(const std::string& name, int width, Norm::Kind kind, float epsilon) const;
+
+ private:
+  Device& device_;
+  const Weights& weights_;
+  std::string prefix_;
+};
+
+}  // namespace fovea
