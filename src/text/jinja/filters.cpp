@@ -116,12 +116,12 @@ Value tojson_filter(const Value& subject, const Arguments& arguments) {
   const List given = arguments.bind({"ensure_ascii", "indent", "separators", "sort_keys"});
   JsonStyle style{.ensure_ascii = given[0].is_true(), .sort_keys = given[3].is_true()};
   if (is_given(given[1])) {
-    style.indent = indentation(given[1]).str();
-    style.item_separator = ",";
+    style.indent = indentation(given[1]);
+    style.item_separator = PromptText::markup(",");
   }
   if (is_given(given[2])) {
-    style.item_separator = get_item(given[2], Value::integer(0)).as_string().str();
-    style.key_separator = get_item(given[2], Value::integer(1)).as_string().str();
+    style.item_separator = get_item(given[2], Value::integer(0)).as_string();
+    style.key_separator = get_item(given[2], Value::integer(1)).as_string();
   }
   return Value::string(to_json(subject, style));
 }

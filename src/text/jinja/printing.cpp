@@ -27,7 +27,7 @@ bool is_printable(char32_t code) {
 }
 
 std::string python_escape(char32_t code, char quote) {
-  if (code == '\\' || code == static_cast<char32_t>(quote)) return "\\" + to_utf8(code);
+  if (code == '\\' || code == static_cast<char32_t>(quote)) return {'\\', static_cast<char>(code)};
   if (code == '\n') return "\\n";
   if (code == '\r') return "\\r";
   if (code == '\t') return "\\t";
@@ -59,6 +59,8 @@ class Printer {
     require_sane_size(out_.size() + text.size());
     out_.append(text, is_literal);
   }
+
+  void put(const PromptText& text) { put(text.str(), text.has_literal(0, text.size())); }
 
   void write(const Value& value, int depth) {
     if (value.is(Type::string)) return write_string(value.as_string());

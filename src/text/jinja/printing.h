@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
 #include "text/jinja/value.h"
 
@@ -12,9 +11,9 @@ PromptText to_text(const Value& value);
 
 /// The arguments of Python's json.dumps.
 struct JsonStyle {
-  std::optional<std::string> indent;
-  std::string item_separator = ", ";
-  std::string key_separator = ": ";
+  std::optional<PromptText> indent;
+  PromptText item_separator = PromptText::markup(", ");
+  PromptText key_separator = PromptText::markup(": ");
   bool ensure_ascii = false;
   bool sort_keys = false;
 };
