@@ -19,12 +19,16 @@ struct Avx2 {
     return both;
   }
 
-  static void add_pairs(Ints& sum, Ints a, Ints b) {
+  static Ints add_pairs(Ints sum, Ints a, Ints b) {
     Ints products;
     asm("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(sum), "=&x"(products) : "x"(a), "x"(b));
+    return sum;
   }
 
-  static void hide(Ints& value) { asm volatile("" : "+x"(value)); }
+  static Ints hide(Ints value) {
+    asm volatile("" : "+x"(value));
+    return value;
+  }
 };
 
 }  // namespace

@@ -14,11 +14,15 @@ struct Avx512 : PlainPairs<SixteenInts> {
   static constexpr int kPanels = 4;
 
   // Assembly, because GCC 12 copies the accumulator before and after every use of the intrinsic.
-  static void add_pairs(Ints& sum, Ints a, Ints b) {
+  static Ints add_pairs(Ints sum, Ints a, Ints b) {
     asm("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
   }
 
-  static void hide(Ints& value) { asm volatile("" : "+v"(value)); }
+  static Ints hide(Ints value) {
+    asm volatile("" : "+v"(value));
+    return value;
+  }
 };
 
 }  // namespace

@@ -4,7 +4,7 @@
 //   Ints, Floats       vectors of 32-bit lanes
 //   kRows, kPanels     the tile of accumulators that fits in its registers
 //   broadcast(pair)    the two int16 at `pair`, in every lane
-//   add_pairs(s, a, b) s += a.low * b.low + a.high * b.high, in every lane
+//   add_pairs(s, a, b) s + a.low * b.low + a.high * b.high, in every lane
 
 #include <cstring>
 
@@ -27,9 +27,8 @@ class ProductKernel {
     for (int i = 0; i < repeats; ++i) {
 #pragma GCC unroll 32
       for (Ints& sum : sums) {
-        Isa::hide(a);
-        Isa::add_pairs(sum, a, a);
-        Isa::hide(sum);
+        a = Isa::hide(a);
+        sum = Isa::hide(Isa::add_pairs(sum, a, a));
       }
     }
     return 2.0 * kLanes * kChains * repeats;
@@ -91,8 +90,8 @@ class ProductKernel {
     const std::int16_t* b = p.b + panel * panel_stride;
     Ints sums[kRows][kWidth] = {};
 
-#pragma GCC unroll 2
-    for (const std::int16_t* end = a + p.depth; a != end; a += 2, b += kLine) {
+    const std::int16_t* end = a + p.depth;
+    do {
       Ints columns[kWidth];
 #pragma GCC unroll 8
       for (int j = 0; j < kWidth; ++j) {
@@ -104,9 +103,11 @@ class ProductKernel {
       for (int r = 0; r < kRows; ++r) {
         const Ints pair = Isa::broadcast(a + r * a_stride);
 #pragma GCC unroll 8
-        for (int j = 0; j < kWidth; ++j) Isa::add_pairs(sums[r][j], pair, columns[j]);
+        for (int j = 0; j < kWidth; ++j) sums[r][j] = Isa::add_pairs(sums[r][j], pair, columns[j]);
       }
-    }
+      a += 2;
+      b += kLine;
+    } while (a != end);
 
     const float* a_scales = p.a_scales + row;
     const float* b_scales = p.b_scales + panel * kPanelColumns;
@@ -136,12 +137,15 @@ struct PlainPairs {
     return IntVector{} + both;
   }
 
-  static void add_pairs(IntVector& sum, const IntVector& a, const IntVector& b) {
-    sum += (a << 16 >> 16) * (b << 16 >> 16) + (a >> 16) * (b >> 16);
+  static IntVector add_pairs(IntVector sum, IntVector a, IntVector b) {
+    return sum + (a << 16 >> 16) * (b << 16 >> 16) + (a >> 16) * (b >> 16);
   }
 
   /// Stops the compiler from reasoning about a value.
-  static void hide(IntVector& value) { asm volatile("" : "+m"(value)); }
+  static IntVector hide(IntVector value) {
+    asm volatile("" : "+m"(value));
+    return value;
+  }
 };
 
 }  // namespace fovea::cpu

@@ -18,12 +18,14 @@ struct Portable : PlainPairs<FourInts> {
   static constexpr int kPanels = 1;
 
 #ifdef __SSE2__
-  static void add_pairs(Ints& sum, Ints a, Ints b) {
-    sum += reinterpret_cast<Ints>(_mm_madd_epi16(reinterpret_cast<__m128i>(a), reinterpret_cast<__m128i>(b)));
+  static Ints add_pairs(Ints sum, Ints a, Ints b) {
+    return sum +
+           reinterpret_cast<Ints>(_mm_madd_epi16(reinterpret_cast<__m128i>(a), reinterpret_cast<__m128i>(b)));
   }
 
-  static void hide(Ints& value) {
+  static Ints hide(Ints value) {
     asm volatile("" : "+x"(value));
+    return value;
   }
 #endif
 };
