@@ -162,7 +162,8 @@ Expression ExpressionParser::test(Expression subject) {
 Expression ExpressionParser::signed_value() {
   if (!cursor_.at("-") && !cursor_.at("+")) return postfix(primary());
   const TokenCursor::Nesting nesting(cursor_);
-  return cursor_.take().text == "-" ? node(Kind::negative, "", signed_value()) : signed_value();
+  if (cursor_.take().text == "-") return node(Kind::negative, "", signed_value());
+  return node(Kind::binary, "+", constant(Value::integer(0)), signed_value());
 }
 
 Expression ExpressionParser::postfix(Expression object) {
