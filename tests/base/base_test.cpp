@@ -1,0 +1,84 @@
+#include <atomic>
+#include <chrono>
+#include <cmath>
+
+#include "base/hash.h"
+#include "base/machine.h"
+#include "base/mapped_file.h"
+#include "base/tensor_view.h"
+#include "base/thread_pool.h"
+#include "support/helpers.h"
+
+namespace fovea::test {
+namespace {
+
+using testing::Each;
+using testing::ElementsAre;
+
+TEST(ThreadPool, RunsEveryTaskOnceWhetherWorkersSpinOrSleep) {
+  ThreadPool pool(4);
+  for (int job = 0; job < 2000; ++job) {
+    if (job % 500 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    std::vector<int> runs(job % 9);
+    pool.run(static_cast<int>(runs.size()), [&](int task) { ++runs[task]; });
+    ASSERT_THAT(runs, Each(1));
+  }
+}
+
+TEST(ThreadPool, PassesOnAnExceptionAndKeepsWorking) {
+  ThreadPool pool(3);
+  EXPECT_THAT([&] { pool.run(8, [](int) { throw Error("in a task"); }); }, fails_with("in a task"));
+  std::atomic<int> sum = 0;
+  pool.run(5, [&](int task) { sum += task; });
+  EXPECT_EQ(sum, 10);
+}
+
+TEST(TensorView, WidensSixteenBitNumbers) {
+  const std::uint16_t bits[] = {0x3C00, 0xC100, 0x0001, 0x7BFF, 0xFC00};
+  TensorView view{reinterpret_cast<const std::byte*>(bits), DataType::f16, 1, 5, sizeof(bits)};
+  EXPECT_THAT(view.to_floats(), ElementsAre(1, -2.5F, 0x1p-24F, 65504, -INFINITY));
+  view.type = DataType::bf16;
+  view.columns = 2;
+  EXPECT_THAT(view.to_floats(), ElementsAre(0x1p-7F, -8));
+}
+
+TEST(Hasher, MatchesTheStandardsExamples) {
+  EXPECT_EQ(Hasher().add("a").add("bc").finish(),
+            "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad");
+  EXPECT_EQ(Hasher(Hasher::Algorithm::sha1).add("abc").finish(), "a9993e364706816aba3e25717850c26c9cd0d89d");
+}
+
+TEST(Files, StayReadableAfterReleaseAndNameTheirErrors) {
+  const TemporaryFolder folder;
+  const auto path = folder.write("data", "0123456789");
+  const MappedFile file(path);
+  file.release(file.bytes().subspan(3, 4));
+  EXPECT_EQ(file.bytes()[5], std::byte{'5'});
+  EXPECT_THAT([&] { read_file(path, 9); }, fails_with("larger than the limit"));
+  EXPECT_THAT([&] { read_file(folder.path() / "absent"); }, fails_with("absent: No such file"));
+  EXPECT_THAT([&] { MappedFile(folder.path()); }, fails_with("not a regular file"));
+}
+
+TEST(Machine, HonoursTheLimitsOfAnEnclosingControlGroup) {
+  const TemporaryFolder root;
+  root.write("proc/self/cgroup", "0::/outer/inner\n");
+  root.write("sys/fs/cgroup/outer/inner/cpu.max", "max 100000\n");
+  root.write("sys/fs/cgroup/outer/inner/memory.max", "max\n");
+  root.write("sys/fs/cgroup/outer/cpu.max", "50000 100000\n");
+  root.write("sys/fs/cgroup/outer/memory.max", "123456789\n");
+  EXPECT_EQ(usable_cores(root.path()), 1);
+  EXPECT_EQ(usable_memory(root.path()), 123456789);
+}
+
+TEST(Machine, ReadsVersionOneControlGroups) {
+  const TemporaryFolder root;
+  root.write("proc/self/cgroup", "4:cpu,cpuacct:/job\n3:memory:/job\n");
+  root.write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "100000\n");
+  root.write("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "100000\n");
+  root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "1000000\n");
+  EXPECT_EQ(usable_cores(root.path()), 1);
+  EXPECT_EQ(usable_memory(root.path()), 1000000);
+}
+
+}  // namespace
+}  // namespace fovea::test

@@ -1,0 +1,117 @@
+#include <cmath>
+
+#include "device/levels.h"
+#include "device/reference.h"
+#include "support/helpers.h"
+
+namespace fovea::test {
+namespace {
+
+// Values are rounded by 0.29 of 4095 steps that reach about three deviations (2e-4), weights by 0.29 of 2000
+// (1.5e-4), and scores of deviation 2 move by about 1.5e-4. Twice their root sum square.
+constexpr double kAttentionError = 6e-4;
+
+class AttentionOp : public AtEachLevel {
+ protected:
+  void make_inputs(int rows, const HeadShape& heads) {
+    heads_ = heads;
+    q_ = random_rows(rows, heads.query_heads * heads.size, 2);
+    k_ = random_rows(rows, heads.key_heads * heads.size);
+    v_ = random_rows(rows, heads.value_heads * heads.size);
+  }
+
+  /// Feeds the rows to layer 1 of `cache` in chunks, on scattered pages.
+  Rows run_cached(Device& device, KvCache& cache, std::span<const Visible> visible, int chunk) {
+    const std::vector<int> pages{4, 0, 2};
+    Rows out{q_.width};
+    for (int first = 0; first < q_.count(); first += chunk) {
+      const int rows = std::min(chunk, q_.count() - first);
+      const auto upload = [&](const Rows& x) { return device.upload(view_of(x).slice_rows(first, rows)); };
+      const CacheWrite write{pages, first, rows};
+      const CacheRead read{pages, visible.subspan(first, rows)};
+      device.write_cache(cache, 1, upload(k_), upload(v_), {&write, 1});
+      const Rows got = device.read(device.cached_attention(cache, 1, upload(q_), {&read, 1}));
+      out.values.insert(out.values.end(), got.values.begin(), got.values.end());
+    }
+    return out;
+  }
+
+  Rows run_cached(int threads, std::span<const Visible> visible, int chunk) {
+    const auto device = make_device(threads);
+    KvCache cache = device->make_cache(2, heads_);
+    return run_cached(*device, cache, visible, chunk);
+  }
+
+  std::vector<Visible> causal(int window) const {
+    std::vector<Visible> visible;
+    for (int row = 0; row < q_.count(); ++row) visible.push_back({std::max(0, row - window + 1), row});
+    return visible;
+  }
+
+  HeadShape heads_;
+  Rows q_;
+  Rows k_;
+  Rows v_;
+};
+
+TEST_P(AttentionOp, SpansSeeOnlyTheirOwnKeys) {
+  const std::vector<AttentionSpan> spans{{1, 1}, {261, 259}, {33, 7}};
+  std::vector<Visible> visible;
+  for (const AttentionSpan& span : spans) {
+    const int first = static_cast<int>(visible.size());
+    visible.insert(visible.end(), span.rows, {first, first + span.keys - 1});
+  }
+  const auto device = make_device();
+  for (const int size : {18, 64, 72, 96, 256}) {
+    make_inputs(static_cast<int>(visible.size()), {2, 2, 2, size});
+    const Tensor got = device->attention(device->upload(view_of(q_)), device->upload(view_of(k_)),
+                                         device->upload(view_of(v_)), heads_, spans);
+    EXPECT_LT(worst_row_error(device->read(got), plain_attention(q_, k_, v_, heads_, visible)),
+              kAttentionError)
+        << size;
+  }
+}
+
+TEST_P(AttentionOp, CausalWindowedAndBidirectionalRowsMatchTheDefinition) {
+  make_inputs(531, {6, 2, 1, 24});
+  std::vector<Visible> with_span = causal(531);
+  std::fill(with_span.begin() + 20, with_span.begin() + 300, Visible{0, 299});
+  for (const std::vector<Visible>& visible : {causal(531), causal(101), with_span}) {
+    EXPECT_LT(worst_row_error(run_cached(3, visible, 531), plain_attention(q_, k_, v_, heads_, visible)),
+              kAttentionError);
+  }
+}
+
+TEST_P(AttentionOp, ChunksAndThreadsDoNotChangeABit) {
+  make_inputs(531, {6, 2, 2, 24});
+  for (const int window : {531, 101}) {
+    const Rows whole = run_cached(1, causal(window), 531);
+    for (const int chunk : {1, 3, 37, 256})
+      EXPECT_EQ(run_cached(2, causal(window), chunk).values, whole.values) << chunk;
+  }
+}
+
+TEST_P(AttentionOp, APageForgetsItsLastUser) {
+  const auto device = make_device();
+  make_inputs(40, {1, 1, 1, 16});
+  const Rows fresh = run_cached(1, causal(40), 1);
+  KvCache cache = device->make_cache(2, heads_);
+  const Rows values = std::exchange(v_, Rows{v_.width, std::vector<float>(v_.values.size(), NAN)});
+  run_cached(*device, cache, causal(40), 40);
+  v_ = values;
+  EXPECT_EQ(run_cached(*device, cache, causal(40), 1).values, fresh.values);
+}
+
+TEST_P(AttentionOp, RefusesHeadsThatItCannotRun) {
+  EXPECT_THAT([&] { make_device()->make_cache(1, {1, 1, 1, 258}); }, fails_with("at most 256"));
+  EXPECT_THAT(
+      [&] {
+        make_device()->make_cache(1, {3, 2, 2, 64});
+      },
+      fails_with("3 query heads cannot share 2"));
+}
+
+FOVEA_AT_EACH_LEVEL(AttentionOp);
+
+}  // namespace
+}  // namespace fovea::test

@@ -1,0 +1,67 @@
+// Times the CPU device's heavy operations at the sizes of real models.
+
+#include <benchmark/benchmark.h>
+
+#include <random>
+
+#include "base/machine.h"
+#include "base/thread_pool.h"
+#include "device/device.h"
+
+namespace fovea {
+namespace {
+
+Device& device() {
+  static const std::unique_ptr<Device> cpu = open_device("cpu", std::make_shared<ThreadPool>(usable_cores()));
+  return *cpu;
+}
+
+Rows random_rows(std::int64_t rows, std::int64_t columns) {
+  std::minstd_rand random(1);
+  Rows result{static_cast<int>(columns), std::vector<float>(rows * columns)};
+  for (float& value : result.values) value = std::uniform_real_distribution<float>(-1, 1)(random);
+  return result;
+}
+
+void count_multiply_adds(benchmark::State& state, double each) {
+  state.counters["op"] = {2 * each, benchmark::Counter::kIsIterationInvariantRate};
+}
+
+void linear(benchmark::State& state) {
+  const Tensor x = device().upload(view_of(random_rows(state.range(0), state.range(2))));
+  const Rows weight = random_rows(state.range(1), state.range(2));
+  const TensorView view = view_of(weight);
+  const Linear layer{device().pack({&view, 1})};
+  while (state.KeepRunning()) device().linear(x, layer, {});
+  count_multiply_adds(state, x.rows * layer.weight.elements());
+}
+
+void attention(benchmark::State& state) {
+  const AttentionSpan span{static_cast<int>(state.range(0)), static_cast<int>(state.range(0))};
+  const auto count = static_cast<int>(state.range(1));
+  const HeadShape heads{count, count, count, static_cast<int>(state.range(2))};
+  const Tensor x = device().upload(view_of(random_rows(span.rows, std::int64_t{count} * heads.size)));
+  while (state.KeepRunning()) device().attention(x, x, x, heads, {&span, 1});
+  count_multiply_adds(state, 2.0 * span.rows * span.keys * x.columns);
+}
+
+BENCHMARK(linear)
+    ->ArgNames({"rows", "outputs", "inputs"})
+    ->Args({1024, 3072, 768})
+    ->Args({1024, 768, 3072})
+    ->Args({512, 9216, 3072})
+    ->Args({1, 32064, 3072})
+    ->Unit(benchmark::kMillisecond)
+    ->UseRealTime();
+BENCHMARK(attention)
+    ->ArgNames({"rows", "heads", "size"})
+    ->Args({1024, 12, 64})
+    ->Args({4096, 4, 64})
+    ->Args({1024, 16, 72})
+    ->Unit(benchmark::kMillisecond)
+    ->UseRealTime();
+
+}  // namespace
+}  // namespace fovea
+
+BENCHMARK_MAIN();

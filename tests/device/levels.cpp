@@ -1,0 +1,42 @@
+#include "device/levels.h"
+
+#include "base/thread_pool.h"
+#include "device/cpu/cpu_device.h"
+#include "device/cpu/dispatch.h"
+#include "device/cpu/kernels/product.h"
+
+namespace fovea::test {
+namespace {
+
+using SixteenInts = std::int32_t __attribute__((vector_size(64)));
+
+struct WideTiles : cpu::PlainPairs<SixteenInts> {
+  using Ints = SixteenInts;
+  using Floats = float __attribute__((vector_size(64)));
+  static constexpr int kRows = 6;
+  static constexpr int kPanels = 4;
+};
+
+}  // namespace
+
+std::vector<const cpu::Kernels*> kernel_levels() {
+  std::vector<const cpu::Kernels*> levels = cpu::supported_kernels();
+  static cpu::Kernels wide = *levels.front();
+  wide.name = "wide_tiles";
+  wide.product = cpu::ProductKernel<WideTiles>::run;
+  levels.push_back(&wide);
+  return levels;
+}
+
+std::unique_ptr<Device> AtEachLevel::make_device(int threads) const {
+  return cpu::make_device(kernels(), std::make_shared<ThreadPool>(threads));
+}
+
+Rows AtEachLevel::random_rows(int rows, int columns, float deviation) {
+  std::normal_distribution<float> normal(0, deviation);
+  Rows result{columns, std::vector<float>(static_cast<std::size_t>(rows) * columns)};
+  for (float& value : result.values) value = normal(random_);
+  return result;
+}
+
+}  // namespace fovea::test

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+
+#include "fovea/fovea.h"
+
+namespace fovea::test {
+
+inline Model load_tiny(const std::string& kind, const ModelOptions& options = {}) {
+  return Model::load(std::string(FOVEA_TINY_MODELS) + "/" + kind, options);
+}
+
+/// No two tiles of it are alike.
+inline Image picture(int seed, Size size = {90, 60}) {
+  RgbImage image{size};
+  for (int i = 0; i < 3 * size.width * size.height; ++i) {
+    image.pixels.push_back(static_cast<std::uint8_t>(i * 7 + i / 97 * (i % 89) + seed * 31));
+  }
+  return Image::from_pixels(std::move(image));
+}
+
+inline Prompt ask(std::vector<Part> parts) {
+  return {.messages = {{"user", std::move(parts)}}};
+}
+
+/// An answer, with the logits behind each of its tokens.
+struct Trace {
+  Completion completion;
+  std::vector<std::vector<float>> logits;
+  int tiles_encoded = 0;
+};
+
+/// Forces a fixed answer.
+inline Trace trace(Model& model, const Prompt& prompt, int tokens = 4, bool use_cache = true) {
+  Trace result;
+  GenerationOptions options{.max_tokens = tokens, .ignore_stop_tokens = true, .use_cache = use_cache};
+  options.choose_token = [&](std::span<const float> logits) {
+    result.logits.emplace_back(logits.begin(), logits.end());
+    return 70 + static_cast<TokenId>(result.logits.size());
+  };
+  options.on_progress = [&](const Progress& progress) {
+    if (progress.stage == Progress::Stage::encoding_tiles) result.tiles_encoded = progress.done;
+  };
+  result.completion = model.generate(prompt, options);
+  return result;
+}
+
+}  // namespace fovea::test
