@@ -1,7 +1,3 @@
-if(NOT TARGET fovea)
-  return()
-endif()
-
 pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
 
 add_executable(fovea_cli
