@@ -1,0 +1,83 @@
+"""Includes point only downward."""
+
+import posixpath
+import re
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+
+# From the bottom up. Folders on one level know nothing of each other.
+LEVELS = [
+    ["types"],
+    ["base"],
+    ["text", "image", "checkpoint"],
+    ["device"],
+    ["nn"],
+    ["models"],
+    ["engine"],
+    ["public"],
+    ["api"],
+]
+LEVEL_OF = {layer: level for level, layers in enumerate(LEVELS) for layer in layers}
+# The benchmark talks to its peer over HTTP.
+CLI_EXCEPTIONS = {"src/checkpoint/http.h"}
+
+
+def layer_of(path: str) -> str:
+    if path.startswith("include/"):
+        return "types" if path.startswith("include/fovea/types/") else "public"
+    return path.split("/")[1]
+
+
+def may_include(source: str, header: str) -> bool:
+    upper, lower = layer_of(source), layer_of(header)
+    if upper == lower:
+        return True
+    if upper == "cli":
+        return lower in ("types", "public") or header in CLI_EXCEPTIONS
+    if upper == "public":
+        return lower == "types"
+    return lower != "cli" and LEVEL_OF[lower] < LEVEL_OF[upper]
+
+
+def project_includes() -> list[tuple[str, str]]:
+    """Every (file, header of ours that it includes), as paths from the root."""
+    files = {
+        path.relative_to(ROOT).as_posix()
+        for folder in ("include", "src")
+        for path in (ROOT / folder).rglob("*")
+        if path.is_file()
+    }
+    return [
+        (source, header)
+        for source in sorted(files)
+        for name in re.findall(r'^\s*#\s*include\s*["<](.+?)[">]', (ROOT / source).read_text("utf-8"), re.M)
+        for folder in (posixpath.dirname(source), "include", "src")
+        if (header := posixpath.normpath(f"{folder}/{name}")) in files
+    ]
+
+
+def test_includes_point_downward() -> None:
+    includes = project_includes()
+    assert ("include/fovea/fovea.h", "include/fovea/model.h") in includes
+    assert [
+        f"{source} includes {header}" for source, header in includes if not may_include(source, header)
+    ] == []
+
+
+@pytest.mark.parametrize(
+    ("source", "header"),
+    [
+        ("src/nn/a.cpp", "src/models/b.h"),
+        ("src/text/a.cpp", "src/image/b.h"),
+        ("src/engine/a.cpp", "include/fovea/model.h"),
+        ("src/api/a.cpp", "src/cli/b.h"),
+        ("src/cli/a.cpp", "src/base/error.h"),
+        ("include/fovea/model.h", "src/engine/b.h"),
+        ("include/fovea/types/a.h", "include/fovea/model.h"),
+    ],
+)
+def test_the_rule_refuses(source: str, header: str) -> None:
+    assert not may_include(source, header)

@@ -1,0 +1,29 @@
+"""The pictures that cases name: a path in the repository, or `pattern:WIDTHxHEIGHT`."""
+
+import hashlib
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def picture_file(name: str, scratch: Path) -> Path:
+    size = name.removeprefix("pattern:")
+    if size == name:
+        return ROOT / name
+    width, height = map(int, size.split("x"))
+    path = scratch / f"{size}.png"
+    _pattern(width, height).save(path, compress_level=1)
+    return path
+
+
+def _pattern(width: int, height: int) -> Image.Image:
+    """Blocks of colour make the tiles differ from each other; fine stripes test the resampling."""
+    blocks = 13
+    stream = hashlib.shake_128(f"{width}x{height}".encode()).digest(blocks * blocks * 3)
+    colours = np.frombuffer(stream, np.uint8).reshape(blocks, blocks, 3)
+    y, x = np.ogrid[:height, :width]
+    stripes = ((7 * x + 3 * y) % 32).astype(np.uint8)
+    return Image.fromarray(colours[y * blocks // height, x * blocks // width] ^ stripes[..., None])

@@ -1,0 +1,65 @@
+"""What the reference or fovea did with a set of prompts, and its form as a file."""
+
+import json
+from itertools import groupby
+from pathlib import Path
+from typing import NotRequired, TypedDict
+
+# Log-probabilities off by 5e-6 add about 1e-11 to a KL, once renormalised.
+DECIMALS = 5
+
+
+class Part(TypedDict, total=False):
+    text: str
+    image: str  # a name that pictures.py understands
+
+
+class Message(TypedDict):
+    role: str
+    parts: list[Part]
+
+
+class Step(TypedDict):
+    ids: list[int]  # the reference's likeliest tokens; the first is fed back on both sides
+    logprobs: list[float]  # of each of `ids`, then of all other tokens together
+
+
+class Case(TypedDict):
+    messages: list[Message]
+    prompt_ids: list[int | list[int]]  # [id, count] is a run
+    tiles: list[str]  # the SHA-256 of each tile's RGB bytes, row by row
+    answer: NotRequired[str]  # only for the reader
+    steps: list[Step]
+
+
+class Record(TypedDict):
+    made_with: NotRequired[dict[str, str]]
+    cases: dict[str, Case]
+    plans: list[list[int]]  # width, height, tiles, image tokens
+
+
+def run_length_code(ids: list[int]) -> list[int | list[int]]:
+    runs = [(id_, len(list(run))) for id_, run in groupby(ids)]
+    return [id_ if count == 1 else [id_, count] for id_, count in runs]
+
+
+def read_record(path: Path) -> Record:
+    record: Record = json.loads(path.read_text(encoding="utf-8"))
+    return record
+
+
+def write_record(path: Path, record: Record) -> None:
+    path.write_text(_lay_out(record) + "\n", encoding="utf-8")
+
+
+def _lay_out(value: object) -> str:
+    """JSON with a line for each key, message and step."""
+    if isinstance(value, dict):
+        return "{\n" + ",\n".join(f"{_compact(key)}:{_lay_out(item)}" for key, item in value.items()) + "\n}"
+    if isinstance(value, list) and value and isinstance(value[0], dict):
+        return "[\n" + ",\n".join(map(_compact, value)) + "\n]"
+    return _compact(value)
+
+
+def _compact(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"), allow_nan=False)

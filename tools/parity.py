@@ -1,0 +1,66 @@
+#!/usr/bin/env python3
+"""Compares fovea with float32 transformers: prompt ids, tiles, image plans and next-token probabilities.
+
+`expect` and `check` need requirements-reference.txt; `compare` needs only numpy and Pillow.
+"""
+
+import argparse
+import sys
+from pathlib import Path
+
+from comparison.cases import SUITES
+from comparison.driver import DEFAULT_DRIVER, DriverError, run_fovea
+from comparison.records import Record, read_record, write_record
+from comparison.verdict import judge
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    commands = parser.add_subparsers(dest="command", required=True)
+    expect = commands.add_parser("expect", help="write the reference's values to a file")
+    compare = commands.add_parser("compare", help="compare fovea with such a file")
+    check = commands.add_parser("check", help="run the reference, then compare")
+    for command in (expect, compare, check):
+        command.add_argument("model", help="a folder or a Hub name")
+    for command in (expect, check):
+        command.add_argument(
+            "--suite",
+            choices=SUITES,
+            default="examples",
+            help="examples (the default): long answers about a photo and a page; shapes: awkward prompts",
+        )
+    for command in (compare, check):
+        command.add_argument("--driver", type=Path, default=DEFAULT_DRIVER, help="default: %(default)s")
+    expect.add_argument("-o", "--output", type=Path, required=True)
+    compare.add_argument("file", type=Path)
+    return parser.parse_args()
+
+
+def run_reference(model: str, suite: str) -> Record:
+    from reference.recording import record_reference  # imports PyTorch
+
+    return record_reference(model, suite)
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    if arguments.command == "expect":
+        write_record(arguments.output, run_reference(arguments.model, arguments.suite))
+        return 0
+
+    if not arguments.driver.is_file():
+        raise DriverError(f"{arguments.driver} is missing: run `make test-programs`")
+    if arguments.command == "compare":
+        expected = read_record(arguments.file)
+    else:
+        expected = run_reference(arguments.model, arguments.suite)
+    verdict = judge(expected, run_fovea(arguments.driver, arguments.model, expected))
+    print(verdict)
+    return 1 if verdict.problems else 0
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except (DriverError, OSError) as error:
+        sys.exit(f"parity.py: {error}")

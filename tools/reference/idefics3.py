@@ -1,0 +1,64 @@
+"""SmolVLM, SmolVLM2, SmolDocling and granite-docling."""
+
+import json
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+import numpy as np
+from PIL.Image import Image
+from transformers import Idefics3ImageProcessorPil, Idefics3Processor, SmolVLMImageProcessorPil
+from transformers.image_processing_backends import PilBackend
+from transformers.models.smolvlm.processing_smolvlm import get_image_prompt_string
+from transformers.utils.chat_template_utils import render_jinja_template
+
+from comparison.cases import Instructions
+from reference.family import Conversation, Family, ModelInput
+
+IMAGE_PROCESSORS = {"idefics3": Idefics3ImageProcessorPil, "smolvlm": SmolVLMImageProcessorPil}
+MARKERS = ("<fake_token_around_image>", "<image>", "<global-img>")
+
+
+class Idefics3(Family):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        model_type = json.loads((folder / "config.json").read_bytes())["model_type"]
+        self.processor = IMAGE_PROCESSORS[model_type].from_pretrained(folder)
+        settings, _ = Idefics3Processor.get_processor_dict(folder)
+        self.template = settings["chat_template"]
+        self.tile_tokens: int = settings["image_seq_len"]
+        if self.tokenizer.token_to_id("<doctag>") is not None:
+            self.instructions = Instructions(
+                page="Convert this page to docling.", table="Convert table to OTSL."
+            )
+
+    def prepare(self, conversation: Conversation, pictures: list[Image]) -> ModelInput:
+        (rendered,), _ = render_jinja_template(
+            [conversation], chat_template=self.template, add_generation_prompt=True
+        )
+        if not pictures:
+            return ModelInput(self.tokenizer.encode(rendered).ids, [], {})
+
+        tensors = dict(self.processor([pictures], return_tensors="pt", return_row_col_info=True))
+        text, *after_images = rendered.split("<image>")
+        grids = zip(tensors.pop("rows")[0], tensors.pop("cols")[0], after_images, strict=True)
+        for rows, columns, after in grids:
+            text += get_image_prompt_string(rows, columns, self.tile_tokens, *MARKERS) + after
+        planes = self.processor([pictures], do_rescale=False, do_normalize=False)["pixel_values"][0]
+        tiles = [tile.transpose(1, 2, 0).astype(np.uint8) for tile in planes]
+        return ModelInput(self.tokenizer.encode(text).ids, tiles, tensors)
+
+    def plan(self, width: int, height: int) -> tuple[int, int]:
+        if not self.processor.do_image_splitting:
+            return 1, self.tile_tokens
+
+        # get_number_of_image_patches rounds differently, so run the real steps on pictures without pixels.
+        def resize_to_blank(_processor: object, _image: object, size: Any, **_options: object) -> Any:
+            return np.broadcast_to(0, (3, size.height, size.width))
+
+        tile_size = self.processor.max_image_size
+        with patch.object(PilBackend, "resize", resize_to_blank):
+            picture = self.processor.resize(np.broadcast_to(0, (3, height, width)), self.processor.size)
+            picture = self.processor.resize_for_vision_encoder(picture, tile_size["longest_edge"])
+            tiles, _, _ = self.processor.split_images(picture, tile_size)
+        return len(tiles), len(tiles) * self.tile_tokens
