@@ -20,7 +20,7 @@ class Kernel : public AtEachLevel {
  protected:
   void check_product(int rows, int panels, int depth, bool accumulate) {
     const int columns = panels * kPanelColumns;
-    Guarded<std::int16_t> a(rows * depth);
+    Guarded<std::int16_t> a((rows - 1) * kBlock + depth);
     Guarded<std::int16_t> b(columns * depth);
     // As large as 256 of them can be without overflow.
     std::uniform_int_distribution<std::int16_t> integer(-2896, 2896);
@@ -31,8 +31,8 @@ class Kernel : public AtEachLevel {
     const Rows before = random_rows(rows, columns, 1e6);
     Guarded<float> c(before.values);
 
-    kernels().product({a.data(), depth, a_scales.data(), b.data(), panel_index(depth, 0), b_scales.data(),
-                       c.data(), columns, rows, panels, depth, accumulate});
+    kernels().product({a.data(), a_scales.data(), b.data(), panel_index(depth, 0), b_scales.data(), c.data(),
+                       columns, rows, panels, depth, accumulate});
 
     for (int i = 0; i < rows * columns; ++i) {
       const int row = i / columns;
@@ -40,7 +40,7 @@ class Kernel : public AtEachLevel {
       const std::int16_t* panel = &b[column / kPanelColumns * panel_index(depth, 0)];
       std::int64_t sum = 0;
       for (int k = 0; k < depth; ++k)
-        sum += a[row * depth + k] * panel[panel_index(k, column % kPanelColumns)];
+        sum += a[row * kBlock + k] * panel[panel_index(k, column % kPanelColumns)];
       const float product = static_cast<float>(sum) * b_scales[column] * a_scales[row];
       ASSERT_EQ(c[i], accumulate ? product + before.values[i] : product)
           << rows << " x " << columns << " x " << depth;
@@ -51,8 +51,8 @@ class Kernel : public AtEachLevel {
 TEST_P(Kernel, ProductIsExactForEveryTileShape) {
   for (const int rows : {1, 2, 3, 4, 5, 6, 7, 12, 13, 23}) {
     for (const int panels : {1, 2, 3, 4, 5, 7}) {
-      check_product(rows, panels, 2, false);
-      check_product(rows, panels, 38, true);
+      check_product(rows, panels, cpu::kDepthStep, false);
+      check_product(rows, panels, 40, true);
     }
   }
   check_product(19, 5, kBlock, true);

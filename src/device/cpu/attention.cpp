@@ -43,7 +43,7 @@ struct PageResults {
 };
 
 struct Scratch {
-  alignas(64) std::int16_t queries[kTaskQueries * kBlock];
+  alignas(64) std::int16_t queries[kTaskQueries][kBlock];
   alignas(64) float scores[kStepQueries][kScoreStride];
   alignas(64) std::int16_t weights[kStepQueries][kPageRows];
   alignas(64) float page_values[kStepQueries * kBlock];
@@ -110,8 +110,8 @@ class Attention {
   void load_queries(const QueryGroup& group, Scratch& scratch) const {
     const float to_base_two = std::numbers::log2e_v<float> / std::sqrt(static_cast<float>(size_));
     for (int i = 0; i < group.queries; ++i) {
-      const float scale =
-          kernels_.quantize(head_of(q_, group, i), size_, kOperandLimits, scratch.queries + i * stride_);
+      const float scale = kernels_.quantize(head_of(q_, group, i), size_, kOperandLimits, scratch.queries[i]);
+      std::fill(scratch.queries[i] + size_, scratch.queries[i] + key_depth(size_), 0);
       scratch.query_scales[i] = scale * to_base_two;
       scratch.visible[i] = group.sequence->visible[(group.first_query + i) / sharing_];
     }
@@ -136,17 +136,16 @@ class Attention {
     const int page_id = group.sequence->pages[page];
     const HeadPage keys = layer_.keys(page_id, group.key_head);
     const HeadPage values = layer_.values(page_id, group.key_head / (heads.key_heads / heads.value_heads));
-    kernels_.product({.a = scratch.queries + first * stride_,
-                      .a_stride = stride_,
+    kernels_.product({.a = scratch.queries[first],
                       .a_scales = scratch.query_scales + first,
                       .b = keys.panels,
-                      .panel_stride = panel_index(size_, 0),
+                      .panel_stride = panel_index(key_depth(size_), 0),
                       .b_scales = keys.scales,
                       .c = scratch.scores[0],
                       .c_stride = kScoreStride,
                       .rows = count,
                       .panels = divide_up(used_slots, kPanelColumns),
-                      .depth = size_});
+                      .depth = key_depth(size_)});
 
     std::array<float, kStepQueries> weight_scales{};
     for (int i = 0; i < count; ++i) {
@@ -162,7 +161,7 @@ class Attention {
     }
 
     kernels_.product({.a = scratch.weights[0],
-                      .a_stride = kPageRows,
+
                       .a_scales = weight_scales.data(),
                       .b = values.panels,
                       .panel_stride = panel_index(kPageRows, 0),
@@ -171,7 +170,7 @@ class Attention {
                       .c_stride = stride_,
                       .rows = count,
                       .panels = stride_ / kPanelColumns,
-                      .depth = round_up(used_slots, 2)});
+                      .depth = round_up(used_slots, kDepthStep)});
   }
 
   void merge(PageResults page, int first, int count, Scratch& scratch) const {

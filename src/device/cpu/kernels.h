@@ -21,10 +21,12 @@ constexpr int panel_index(int k, int column) {
 /// The most values that share a scale.
 constexpr int kBlock = 256;
 
+/// The depth of a product is a multiple of this. The left side is padded with zeros.
+constexpr int kDepthStep = 8;
+
 /// c[r][j] (+)= a_scales[r] * b_scales[j] * sum over k of a[r][k] * b[k][j], with the sum exact in int32.
 struct Product {
-  const std::int16_t* a = nullptr;
-  std::ptrdiff_t a_stride = 0;
+  const std::int16_t* a = nullptr;  ///< rows are kBlock apart
   const float* a_scales = nullptr;
   const std::int16_t* b = nullptr;
   std::ptrdiff_t panel_stride = 0;
@@ -33,7 +35,7 @@ struct Product {
   std::ptrdiff_t c_stride = 0;
   int rows = 0;
   int panels = 0;
-  int depth = 0;  ///< even
+  int depth = 0;
   bool accumulate = false;
 };
 

@@ -37,7 +37,7 @@ std::vector<Run> split_at_pages(std::span<const CacheWrite> sequences) {
 void write_key(const Kernels& kernels, const float* key, int size, const HeadPage& page, int slot) {
   std::array<std::int16_t, kBlock> integers;
   page.scales[slot] = kernels.quantize(key, size, kOperandLimits, integers.data());
-  std::int16_t* panel = page.panels + slot / kPanelColumns * panel_index(size, 0);
+  std::int16_t* panel = page.panels + slot / kPanelColumns * panel_index(key_depth(size), 0);
   write_panel_column(integers.data(), size, panel, slot % kPanelColumns);
 }
 

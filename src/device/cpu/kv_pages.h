@@ -18,6 +18,11 @@ struct HeadPage {
   std::int16_t* panels;
 };
 
+/// The depth of a product with keys.
+constexpr int key_depth(int head_size) {
+  return round_up(head_size, kDepthStep);
+}
+
 /// One layer of a cache. A page holds that layer's key heads, then its value heads.
 class KvLayer {
  public:

@@ -34,7 +34,7 @@ class Quantized {
   void set(int row, int block, const float* in) const {
     const int count = std::min(kBlock, columns_ - block * kBlock);
     *scales(row, block) = kernels_.quantize(in, count, kOperandLimits, values(row, block));
-    if (count % 2 == 1) values(row, block)[count] = 0;
+    std::fill(values(row, block) + count, values(row, block) + round_up(count, kDepthStep), 0);
   }
 
  private:
@@ -78,7 +78,7 @@ void multiply(const Kernels& kernels, const Quantized& x, const Matrix& weight, 
     for (int block = 0; block < matrix.blocks(); ++block) {
       const int depth = matrix.block_depth(block);
       kernels.product({.a = x.values(patch.row, block),
-                       .a_stride = kBlock,
+
                        .a_scales = x.scales(patch.row, block),
                        .b = matrix.panels(group, block),
                        .panel_stride = panel_index(depth, 0),

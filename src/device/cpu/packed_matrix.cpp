@@ -47,7 +47,7 @@ Matrix pack_matrix(const Context& context, Arena& arena, std::span<const TensorV
   }
 
   auto matrix = std::make_shared<PackedMatrix>();
-  matrix->depth = round_up(inputs, 2);
+  matrix->depth = round_up(inputs, kDepthStep);
   const std::size_t padded_outputs = round_up(outputs, kGroup);
   matrix->scales = arena.take(sizeof(float) * padded_outputs * matrix->blocks());
   matrix->values = arena.take(sizeof(std::int16_t) * padded_outputs * matrix->depth);

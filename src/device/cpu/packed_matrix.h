@@ -17,7 +17,7 @@ constexpr int kGroup = 64;
 struct PackedMatrix final : DeviceData {
   Memory values;
   Memory scales;
-  int depth = 0;  ///< the inputs, rounded up to even
+  int depth = 0;  ///< the inputs, rounded up to kDepthStep
 
   int blocks() const { return divide_up(depth, kBlock); }
   int block_depth(int block) const { return std::min(kBlock, depth - block * kBlock); }

@@ -25,6 +25,18 @@ struct Avx2 {
     return sum;
   }
 
+  // Both products before both sums keeps the multipliers' ports freer, and needs no other register.
+  static void add_row(Ints (&sums)[2], Ints pair, const Ints (&columns)[2]) {
+    Ints left = sums[0];
+    Ints right = sums[1];
+    Ints products;
+    asm volatile("vpmaddwd %4, %2, %3\n\tvpmaddwd %5, %2, %2\n\tvpaddd %3, %0, %0\n\tvpaddd %2, %1, %1"
+                 : "+x"(left), "+x"(right), "+&x"(pair), "=&x"(products)
+                 : "x"(columns[0]), "x"(columns[1]));
+    sums[0] = left;
+    sums[1] = right;
+  }
+
   static Ints hide(Ints value) {
     asm volatile("" : "+x"(value));
     return value;

@@ -4,7 +4,10 @@
 //   Ints, Floats       vectors of 32-bit lanes
 //   kRows, kPanels     the tile of accumulators that fits in its registers
 //   broadcast(pair)    the two int16 at `pair`, in every lane
+
 //   add_pairs(s, a, b) s + a.low * b.low + a.high * b.high, in every lane
+//   hide(value)        the value, which the compiler may no longer reason about
+//   add_row            optional: add_pairs for a whole row of the tile
 
 #include <cstring>
 
@@ -49,6 +52,16 @@ class ProductKernel {
     return vector;
   }
 
+  template <int kWidth>
+  [[gnu::always_inline]] static void add_row(Ints (&sums)[kWidth], Ints pair, const Ints (&columns)[kWidth]) {
+    if constexpr (requires { Isa::add_row(sums, pair, columns); }) {
+      Isa::add_row(sums, pair, columns);
+    } else {
+#pragma GCC unroll 8
+      for (int j = 0; j < kWidth; ++j) sums[j] = Isa::add_pairs(sums[j], pair, columns[j]);
+    }
+  }
+
   template <int kPanels>
   static void run_panels(const Product& p, int panel) {
     if constexpr (kPanels > 1) {
@@ -84,29 +97,24 @@ class ProductKernel {
   template <int kRows, int kPanels, bool kPrefetch>
   [[gnu::noinline]] static void run_tile(const Product& p, int row, int panel) {
     constexpr int kWidth = kPanels * kVectors;
-    const std::ptrdiff_t a_stride = p.a_stride;
     const std::ptrdiff_t panel_stride = p.panel_stride;
-    const std::int16_t* a = p.a + row * a_stride;
+    const std::int16_t* a = p.a + std::ptrdiff_t{row} * kBlock;
     const std::int16_t* b = p.b + panel * panel_stride;
-    Ints sums[kRows][kWidth] = {};
-
     const std::int16_t* end = a + p.depth;
+    Ints sums[kRows][kWidth] = {};
     do {
-      Ints columns[kWidth];
+#pragma GCC unroll 4
+      for (int k = 0; k < kDepthStep; k += 2, a += 2, b += kLine) {
+        Ints columns[kWidth];
 #pragma GCC unroll 8
-      for (int j = 0; j < kWidth; ++j) {
-        const std::int16_t* from = b + j / kVectors * panel_stride + j % kVectors * 2 * kLanes;
-        columns[j] = load<Ints>(from);
-        if (kPrefetch && j % kVectors == 0) __builtin_prefetch(from + kPanels * panel_stride, 0, 2);
+        for (int j = 0; j < kWidth; ++j) {
+          const std::int16_t* from = b + j / kVectors * panel_stride + j % kVectors * 2 * kLanes;
+          columns[j] = load<Ints>(from);
+          if (kPrefetch && j % kVectors == 0) __builtin_prefetch(from + kPanels * panel_stride, 0, 2);
+        }
+#pragma GCC unroll 8
+        for (int r = 0; r < kRows; ++r) add_row(sums[r], Isa::broadcast(a + r * kBlock), columns);
       }
-#pragma GCC unroll 8
-      for (int r = 0; r < kRows; ++r) {
-        const Ints pair = Isa::broadcast(a + r * a_stride);
-#pragma GCC unroll 8
-        for (int j = 0; j < kWidth; ++j) sums[r][j] = Isa::add_pairs(sums[r][j], pair, columns[j]);
-      }
-      a += 2;
-      b += kLine;
     } while (a != end);
 
     const float* a_scales = p.a_scales + row;
