@@ -38,6 +38,9 @@ class Model {
   Rows embed(std::span<const TokenId> tokens);
   EncodedPrompt encode(const Prompt& prompt);
 
+  /// What the model's makers run a sequence of this length as. If it changes as the sequence grows, start
+  /// again.
+  Variant variant(bool has_image, int length) const;
   Sequence new_sequence(Variant variant = {});
 
   /// Appends every item's rows to its sequence in one forward pass, and returns each item's logits.

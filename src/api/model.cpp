@@ -37,6 +37,10 @@ std::string Model::token_bytes(TokenId id) const {
   return std::string(engine_->model.tokenizer.bytes(id));
 }
 
+Variant Model::variant(bool has_image, int length) const {
+  return engine_->model.network.decoder.variant(has_image, length);
+}
+
 Rows Model::embed(std::span<const TokenId> tokens) {
   return engine_->model.network.decoder.embed(tokens);
 }
@@ -54,7 +58,7 @@ EncodedPrompt Model::encode(const Prompt& prompt) {
     for (const Tensor& rows : on_device) images.push_back(model.device->read(rows));
   }
 
-  EncodedPrompt encoded;
+  EncodedPrompt encoded{.variant = planned.variant(model.network.decoder)};
   for (int row = 0; row < planned.size(); ++row) {
     const bool is_image = planned.is_image_row(row);
     if (row == 0 || is_image != planned.is_image_row(row - 1)) {

@@ -64,31 +64,48 @@ void check_columns(const Tensor& x, int first, int count) {
   }
 }
 
-void check_linear(const Tensor& x, const Linear& layer, const Tensor& residual) {
-  expect("linear's input", x, x.rows, layer.weight.inputs);
-  expect_if_present("linear's bias", layer.bias, 1, layer.weight.outputs);
-  expect_if_present("linear's residual", residual, x.rows, layer.weight.outputs);
+void check_average(const Tensor& x, int count) {
+  if (count < 1 || x.rows % count != 0) fail("average_rows: {} rows are not whole runs of {}", x.rows, count);
 }
 
-void check_mlp(const Tensor& x, const Mlp& layers, const Tensor& residual) {
+void check_linear(const Tensor& x, const Linear& layer, const Additions& additions) {
+  expect("linear's input", x, x.rows, layer.weight.inputs);
+  expect_if_present("linear's bias", layer.bias, 1, layer.weight.outputs);
+  expect_if_present("linear's residual", additions.residual, x.rows, layer.weight.outputs);
+  if (!additions.adapter_scales.empty() && std::ssize(additions.adapter_scales) != x.rows) {
+    fail("linear: expected {} adapter scales, got {}", x.rows, additions.adapter_scales.size());
+  }
+  const auto& [down, up] = layer.adapter;
+  if (down && (down.inputs != x.columns || up.inputs != down.outputs || up.outputs != layer.weight.outputs)) {
+    fail("linear: an adapter of {} x {} and {} x {} does not fit its matrix", up.outputs, up.inputs,
+         down.outputs, down.inputs);
+  }
+}
+
+void check_mlp(const Tensor& x, const Mlp& layers, const Additions& additions) {
   for (const Linear* layer : {&layers.up, layers.gate.weight ? &layers.gate : &layers.up}) {
     check_linear(x, *layer, {});
-    check_linear({x.data, x.rows, layer->weight.outputs}, layers.down, residual);
+    check_linear({x.data, x.rows, layer->weight.outputs}, layers.down, additions);
   }
 }
 
 void check_norm(const Tensor& x, const Norm& norm) {
-  expect_if_present("norm's weight", norm.weight, 1, x.columns);
-  expect_if_present("norm's bias", norm.bias, 1, x.columns);
+  const int width = norm.group > 0 ? norm.group : x.columns;
+  if (x.columns % width != 0) fail("norm: {} columns are not whole groups of {}", x.columns, width);
+  expect_if_present("norm's weight", norm.weight, 1, width);
+  expect_if_present("norm's bias", norm.bias, 1, width);
 }
 
 void check_rope(const Tensor& x, int head_size, const Rotation& rotation) {
-  const int pairs = rotation.cos.columns;
+  const int pairs = rotation.pairs();
   if (head_size < 2 * pairs || x.columns % head_size != 0) {
     fail("rope: cannot turn {} pairs in heads of {} in rows of {}", pairs, head_size, x.columns);
   }
-  expect("rope's cosines", rotation.cos, x.rows, pairs);
-  expect("rope's sines", rotation.sin, x.rows, pairs);
+  if (rotation.tables > 1 && rotation.tables % (x.columns / head_size) != 0) {
+    fail("rope: {} tables cannot be shared out over {} heads", rotation.tables, x.columns / head_size);
+  }
+  expect("rope's cosines", rotation.cos, x.rows, rotation.tables * pairs);
+  expect("rope's sines", rotation.sin, x.rows, rotation.tables * pairs);
 }
 
 void check_attention(const Tensor& q, const Tensor& k, const Tensor& v, const HeadShape& heads,
@@ -114,13 +131,15 @@ void check_cache_write(const KvCache& cache, const Tensor& k, const Tensor& v,
   expect_keys_and_values(k, v, cache.heads, rows);
 }
 
-void check_cache_read(const KvCache& cache, const Tensor& q, std::span<const CacheRead> sequences) {
+void check_cache_read(const KvCache& cache, const Tensor& q, const Tensor& sinks,
+                      std::span<const CacheRead> sequences) {
   int rows = 0;
   for (const CacheRead& sequence : sequences) {
     for (const Visible& visible : sequence.visible) expect_slots(visible.first, visible.last, sequence.pages);
     rows += static_cast<int>(sequence.visible.size());
   }
   expect("attention's queries", q, rows, cache.heads.query_heads * cache.heads.size);
+  expect_if_present("attention's sinks", sinks, 1, cache.heads.query_heads);
 }
 
 }  // namespace fovea

@@ -24,6 +24,8 @@ class Device {
   /// Stacks `parts`, which are [outputs, inputs] each, and releases the file pages behind them.
   virtual Matrix pack(std::span<const TensorView> parts) = 0;
   virtual KvCache make_cache(int layers, const HeadShape& heads) = 0;
+  /// Sets aside this much for activations. It is committed at first use and then reused.
+  virtual void reserve_working_memory(std::size_t bytes) = 0;
 
   virtual Tensor upload(const TensorView& values) = 0;
   virtual Rows read(const Tensor& x) = 0;
@@ -38,10 +40,11 @@ class Device {
   /// The same values, in the same order, in rows of `columns`.
   virtual Tensor reshape(const Tensor& x, int columns) = 0;
   virtual Tensor columns(const Tensor& x, int first, int count) = 0;
+  /// The mean of each run of `count` rows.
+  virtual Tensor average_rows(const Tensor& x, int count) = 0;
 
-  /// The result is added to `residual` if there is one.
-  virtual Tensor linear(const Tensor& x, const Linear& layer, const Tensor& residual) = 0;
-  virtual Tensor mlp(const Tensor& x, const Mlp& layers, const Tensor& residual) = 0;
+  virtual Tensor linear(const Tensor& x, const Linear& layer, const Additions& additions) = 0;
+  virtual Tensor mlp(const Tensor& x, const Mlp& layers, const Additions& additions) = 0;
 
   virtual Tensor norm(const Tensor& x, const Norm& norm) = 0;
   virtual Tensor rope(const Tensor& x, int head_size, const Rotation& rotation) = 0;
@@ -53,9 +56,14 @@ class Device {
   virtual void write_cache(KvCache& cache, int layer, const Tensor& k, const Tensor& v,
                            std::span<const CacheWrite> sequences) = 0;
   /// Attention over keys and values as write_cache stored them.
-  virtual Tensor cached_attention(const KvCache& cache, int layer, const Tensor& q,
+  /// `sinks` is optional: for each query head, one more score, which has no value.
+  virtual Tensor cached_attention(const KvCache& cache, int layer, const Tensor& q, const Tensor& sinks,
                                   std::span<const CacheRead> sequences) = 0;
 };
+
+inline Tensor select_rows(Device& device, const Tensor& x, std::span<const RowRef> rows) {
+  return device.gather_rows({&x, 1}, rows);
+}
 
 inline TensorView view_of(const Rows& rows) {
   return TensorView::of_floats(rows.values.data(), rows.count(), rows.width);

@@ -12,10 +12,28 @@
 
 namespace fovea {
 
-/// y = x * weight^T + bias
+/// A low-rank addition to a matrix (LoRA).
+struct Adapter {
+  Matrix down;
+  Matrix up;
+};
+
+/// y = x * weight^T + bias + s * x * adapter.down^T * adapter.up^T, with the row's s from Additions.
 struct Linear {
   Matrix weight;
-  Tensor bias;  ///< optional
+  Tensor bias;      ///< optional
+  Adapter adapter;  ///< optional
+
+  /// Weights in use, and so multiply-adds for each row.
+  double elements(bool adapted = false) const {
+    return weight.elements() + (adapted ? adapter.down.elements() + adapter.up.elements() : 0);
+  }
+};
+
+/// What a linear layer or an MLP adds to its product. Both parts are optional.
+struct Additions {
+  Tensor residual;
+  std::span<const float> adapter_scales;  ///< one for each row; 0 leaves the adapters off
 };
 
 /// y = down(activation(up(x))), or with a gate, y = down(activation(gate(x)) * up(x))
@@ -25,7 +43,9 @@ struct Mlp {
   Linear down;
   Activation activation = Activation::none;
 
-  double elements() const { return gate.weight.elements() + up.weight.elements() + down.weight.elements(); }
+  double elements(bool adapted = false) const {
+    return gate.elements(adapted) + up.elements(adapted) + down.elements(adapted);
+  }
 };
 
 struct Norm {
@@ -35,6 +55,7 @@ struct Norm {
   float epsilon = 0;
   Tensor weight;  ///< optional
   Tensor bias;    ///< optional
+  int group = 0;  ///< if set, each run of this many columns is normalised on its own
 };
 
 /// A pixel p becomes (p / 255 - mean) / deviation, at column (channel * side + y) * side + x of its patch's
@@ -46,9 +67,14 @@ struct Patching {
 };
 
 /// Turns channel i of each head with channel i + pairs. Channels from 2 * pairs on pass through.
+/// With several tables, the result has a head for each, and consecutive ones may come from the same input
+/// head.
 struct Rotation {
-  Tensor cos;  ///< [rows, pairs]
+  Tensor cos;  ///< [rows, tables * pairs]
   Tensor sin;
+  int tables = 1;
+
+  int pairs() const { return cos.columns / tables; }
 };
 
 struct RowRef {

@@ -38,6 +38,7 @@ struct Tile {
   Size size;
   std::vector<std::uint8_t> bytes;
   std::vector<float> floats;
+  Size masked;  ///< columns and rows of patches, at the right and the bottom, that hold only padding
 };
 
 /// Rows of keys and values in one page of a cache.

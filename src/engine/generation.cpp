@@ -53,7 +53,16 @@ class Answer {
   void finish() { emit(stream_.finish()); }
 
  private:
-  void emit(const std::string& text) {
+  void emit(std::string text) {
+    if (model_.format->tokens().trims_answer) {
+      // White space waits until something follows it.
+      constexpr std::string_view kSpace = " \t\r\n";
+      text.insert(0, held_space_);
+      const std::size_t end = text.find_last_not_of(kSpace) + 1;
+      held_space_ = text.substr(end);
+      text.erase(end);
+      if (completion_.text.empty()) text.erase(0, text.find_first_not_of(kSpace));
+    }
     completion_.text += text;
     if (options_.on_text && !text.empty()) options_.on_text(text);
   }
@@ -64,6 +73,7 @@ class Answer {
   Sampler sampler_;
   TextStream stream_;
   bool drops_space_;
+  std::string held_space_;
 };
 
 }  // namespace

@@ -34,10 +34,24 @@ Sampling read_sampling(const Config& generation) {
           .min_p = static_cast<float>(generation.get("min_p", 0.0))};
 }
 
+/// Of a large square picture. Fails if the limits contradict each other or the model.
+int most_image_tokens(const Tiler& tiler, const ImageBudget& limits) {
+  constexpr int kLargeSide = 8192;
+  return tiler.plan({kLargeSide, kLargeSide}, limits).tokens();
+}
+
+/// For a pass over this many rows, with as much again for the tower's buffers and for sizes that do not
+/// match.
+std::size_t working_bytes(const Decoder& decoder, int rows) {
+  constexpr double kMost = 512 << 20;
+  return static_cast<std::size_t>(
+      std::min(kMost, 2 * sizeof(float) * decoder.working_values_per_row() * rows));
+}
+
 int default_context(const Decoder& decoder) {
   constexpr double kTowerAndActivations = 1.5e9;
-  const double spare =
-      static_cast<double>(usable_memory()) - 2 * decoder.weight_elements() - kTowerAndActivations;
+  const double spare = static_cast<double>(usable_memory()) - 2 * decoder.weight_elements({.adapter = true}) -
+                       kTowerAndActivations;
   constexpr double kAlwaysOffered = 4096;
   const double fitting = std::max(kAlwaysOffered, spare / cache_bytes_per_token(decoder));
   if (fitting >= decoder.trained_context) return decoder.trained_context;
@@ -75,13 +89,17 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
                     .device = std::move(device),
                     .tokenizer = Tokenizer::from_json(read_file(tokenizer_file), tokenizer_file.string()),
                     .tiler = family.load_tiler(folder),
-                    .batch_rows = options.batch_rows};
+                    .batch_rows = options.batch_rows,
+                    .image_limits = options.image_limits};
+  const int image_tokens = most_image_tokens(*model.tiler, options.image_limits);
   model.format = family.load_format(folder, model.tokenizer);
   const Config generation = folder.optional_config("generation_config.json");
   model.stop_tokens = read_stop_tokens(folder, generation, model.tokenizer);
+  std::ranges::copy(model.format->tokens().stops, std::back_inserter(model.stop_tokens));
   model.network = family.load_network(folder, WeightLoader(*model.device, *weights));
 
   const Decoder& decoder = model.network.decoder;
+  model.device->reserve_working_memory(working_bytes(decoder, std::max(options.batch_rows, image_tokens)));
   model.info = {.family = std::string(family.model_types.front()),
                 .device = model.device->description(),
                 .threads = model.pool->threads(),

@@ -20,6 +20,7 @@ struct LoadedModel {
   Network network;
   std::vector<TokenId> stop_tokens;
   int batch_rows = 0;
+  ImageBudget image_limits;
   ModelInfo info;
 };
 

@@ -1,6 +1,8 @@
 #include "engine/planner.h"
 
 #include <algorithm>
+#include <climits>
+#include <numeric>
 
 #include "base/error.h"
 #include "engine/kv_sequence.h"
@@ -41,10 +43,14 @@ PromptText raw_text(const PromptFormat& format, const Prompt& prompt) {
   return places_images ? text_alone : with_placeholders;
 }
 
-/// Gives the image tokens, in order, to the rows of the images, in order.
-void assign_image_rows(PlannedPrompt& prompt, TokenId image_token) {
+/// Gives the image tokens, in order, to the rows of the images in `order`.
+void assign_image_rows(PlannedPrompt& prompt, TokenId image_token, std::vector<int> order) {
+  if (order.empty()) {
+    order.resize(prompt.plans.size());
+    std::iota(order.begin(), order.end(), 0);
+  }
   std::vector<RowRef> rows;
-  for (int image = 0; image < std::ssize(prompt.plans); ++image) {
+  for (const int image : order) {
     for (int row = 0; row < prompt.plans[image].tokens(); ++row) rows.push_back({image, row});
   }
   const auto found = std::ranges::count(prompt.tokens, image_token);
@@ -54,6 +60,15 @@ void assign_image_rows(PlannedPrompt& prompt, TokenId image_token) {
   for (int row = 0; row < prompt.size(); ++row) {
     if (prompt.tokens[row] == image_token) prompt.image_rows[row] = *next++;
   }
+}
+
+/// A prompt's own budget may narrow the model's limits, but not raise them.
+ImageBudget within_limits(ImageBudget budget, const ImageBudget& limits) {
+  if (limits.max_tokens)
+    budget.max_tokens = std::min(budget.max_tokens.value_or(INT_MAX), *limits.max_tokens);
+  if (limits.min_tokens && !budget.min_tokens)
+    budget.min_tokens = std::min(*limits.min_tokens, budget.max_tokens.value_or(INT_MAX));
+  return budget;
 }
 
 }  // namespace
@@ -66,6 +81,7 @@ void PlannedPrompt::append(TokenId token) {
 
 PlannedPrompt plan_prompt(const LoadedModel& model, const Prompt& prompt) {
   if (prompt.messages.empty()) fail("the prompt has no messages");
+  const ImageBudget budget = within_limits(prompt.image_budget, model.image_limits);
   PlannedPrompt planned;
   for (const Message& message : prompt.messages) {
     for (const Part& part : message.parts) {
@@ -75,7 +91,7 @@ PlannedPrompt plan_prompt(const LoadedModel& model, const Prompt& prompt) {
       }
       const Image& image = planned.images.emplace_back(std::get<Image>(part));
       try {
-        planned.plans.push_back(model.tiler->plan(image.info().size, prompt.image_budget));
+        planned.plans.push_back(model.tiler->plan(image.info().size, budget));
       } catch (const Error& error) {
         fail("{}: {}", image.name(), error.what());
       }
@@ -84,9 +100,11 @@ PlannedPrompt plan_prompt(const LoadedModel& model, const Prompt& prompt) {
 
   const PromptFormat& format = *model.format;
   const PromptText text = prompt.raw ? raw_text(format, prompt) : chat_text(format, prompt);
-  for (const TokenId token : format.tokenize(text, planned.plans)) planned.append(token);
+  TokenizedPrompt tokenized = format.tokenize(text, planned.plans);
+  for (const TokenId token : tokenized.tokens) planned.append(token);
+  if (!tokenized.layout.empty()) planned.layout = std::move(tokenized.layout);
   if (planned.tokens.empty()) fail("the prompt is empty");
-  assign_image_rows(planned, format.image_token());
+  assign_image_rows(planned, format.tokens().image, std::move(tokenized.image_order));
   return planned;
 }
 
@@ -103,10 +121,11 @@ void require_fit(const LoadedModel& model, const PlannedPrompt& prompt) {
 
 PromptCost prompt_cost(const LoadedModel& model, const PlannedPrompt& prompt) {
   const Decoder& decoder = model.network.decoder;
-  PromptCost cost{
-      .tokens = prompt.size(),
-      .operations = 2 * decoder.prefill_multiply_adds(prompt.layout),
-      .bytes_per_token = 2 * decoder.weight_elements() + prompt.size() * cache_bytes_per_token(decoder)};
+  const Variant variant = prompt.variant(decoder);
+  PromptCost cost{.tokens = prompt.size(),
+                  .operations = 2 * decoder.prefill_multiply_adds(prompt.layout, variant),
+                  .bytes_per_token =
+                      2 * decoder.weight_elements(variant) + prompt.size() * cache_bytes_per_token(decoder)};
   for (const ImagePlan& plan : prompt.plans) {
     cost.tiles += static_cast<int>(plan.tiles.size());
     cost.operations += 2 * model.network.encoder->multiply_adds(plan);

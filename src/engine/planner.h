@@ -22,6 +22,8 @@ struct PlannedPrompt {
   int size() const { return static_cast<int>(tokens.size()); }
   bool is_image_row(int row) const { return image_rows[row].source != kNoImage; }
 
+  Variant variant(const Decoder& decoder) const { return decoder.variant(!images.empty(), size()); }
+
   /// Adds a causal row for a token.
   void append(TokenId token);
 };

@@ -25,11 +25,18 @@ std::vector<std::string> image_keys(const PlannedPrompt& prompt) {
 
 int Session::start(PlannedPrompt prompt, bool reuse) {
   std::vector<std::string> keys = image_keys(prompt);
-  sequence_.resize(reuse ? common_rows(prompt, keys) : 0);
+  const bool same_variant = sequence_.variant() == prompt.variant(model_.network.decoder);
+  sequence_.resize(reuse && same_variant ? common_rows(prompt, keys) : 0);
+  answering_ = false;
   prompt_ = std::move(prompt);
   image_keys_ = std::move(keys);
   image_rows_.clear();
   return sequence_.length();
+}
+
+void Session::append(TokenId token) {
+  prompt_.append(token);
+  answering_ = true;
 }
 
 int Session::common_rows(const PlannedPrompt& other, const std::vector<std::string>& other_keys) const {
@@ -48,8 +55,11 @@ int Session::common_rows(const PlannedPrompt& other, const std::vector<std::stri
 }
 
 Rows Session::advance(const GenerationOptions& options) {
+  // Keys cannot be turned again for other rotary factors, since deeper layers have seen the old ones.
+  const Variant variant = prompt_.variant(model_.network.decoder);
+  if (variant != sequence_.variant()) sequence_.restart(variant);
   encode_images(model_, tiles_, prompt_, sequence_.length(), options, image_rows_);
-  const bool reports = options.on_progress && prompt_.size() - sequence_.length() > 1;
+  const bool reports = options.on_progress && !answering_;
   const auto report = [&] {
     if (reports) options.on_progress({Progress::Stage::reading_prompt, sequence_.length(), prompt_.size()});
   };

@@ -19,7 +19,7 @@ class Session {
   /// Returns how many of the prompt's rows are in the cache already.
   int start(PlannedPrompt prompt, bool reuse);
 
-  void append(TokenId token) { prompt_.append(token); }
+  void append(TokenId token);
   std::span<const TokenId> tokens() const { return prompt_.tokens; }
 
   /// Runs the rows that are not in the cache yet, and returns the logits of the last.
@@ -34,6 +34,7 @@ class Session {
   TileCache& tiles_;
   KvSequence sequence_;
   PlannedPrompt prompt_;
+  bool answering_ = false;
   std::vector<std::string> image_keys_;
   std::vector<Tensor> image_rows_;
 };

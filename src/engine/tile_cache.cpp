@@ -15,7 +15,8 @@ std::size_t bytes_of(const Tensor& rows) {
 
 std::string TileCache::key(const Tile& tile) {
   return Hasher()
-      .add(fmt::format("{}x{} {};", tile.size.width, tile.size.height, tile.bytes.size()))
+      .add(fmt::format("{}x{} {}x{} {};", tile.size.width, tile.size.height, tile.masked.width,
+                       tile.masked.height, tile.bytes.size()))
       .add(tile.bytes.data(), tile.bytes.size())
       .add(tile.floats.data(), sizeof(float) * tile.floats.size())
       .finish();

@@ -9,10 +9,27 @@
 
 namespace fovea {
 
+struct TokenizedPrompt {
+  /// Each placeholder has become its marker tokens, and the image token once for each row of its image's
+  /// plan.
+  std::vector<TokenId> tokens;
+  std::vector<int> image_order;   ///< the image at each placeholder; empty if they come in order
+  std::vector<RowLayout> layout;  ///< empty if the rows are causal and consecutive
+};
+
+struct FormatTokens {
+  TokenId image = 0;
+  std::vector<TokenId> stops;  ///< besides those that the checkpoint's settings name
+  bool trims_answer = false;   ///< white space around the answer means nothing
+};
+
 /// How a family turns messages and image plans into tokens.
 class PromptFormat {
  public:
+  explicit PromptFormat(FormatTokens tokens) : tokens_(std::move(tokens)) {}
   virtual ~PromptFormat() = default;
+
+  const FormatTokens& tokens() const { return tokens_; }
 
   /// The conversation as text that asks for an answer, with a placeholder for each image.
   virtual PromptText render(std::vector<TemplateMessage> messages) const = 0;
@@ -20,11 +37,11 @@ class PromptFormat {
   /// For raw prompts. Images are numbered from 0.
   virtual PromptText placeholder(int image) const = 0;
 
-  /// Each placeholder becomes its image's marker tokens and one image_token() for each of the plan's rows.
   /// Fails unless the placeholders and the images match.
-  virtual std::vector<TokenId> tokenize(const PromptText& text, std::span<const ImagePlan> images) const = 0;
+  virtual TokenizedPrompt tokenize(const PromptText& text, std::span<const ImagePlan> images) const = 0;
 
-  virtual TokenId image_token() const = 0;
+ protected:
+  FormatTokens tokens_;
 };
 
 }  // namespace fovea

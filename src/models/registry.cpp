@@ -3,14 +3,20 @@
 #include <algorithm>
 #include <array>
 
+#include "models/falcon_ocr/falcon_ocr.h"
 #include "models/family.h"
 #include "models/idefics3/idefics3.h"
+#include "models/phi3_v/phi3_v.h"
+#include "models/phi4mm/phi4mm.h"
 
 namespace fovea {
 namespace {
 
 constexpr std::array kFamilies{
     &idefics3::kFamily,
+    &phi3_v::kFamily,
+    &phi4mm::kFamily,
+    &falcon_ocr::kFamily,
 };
 
 }  // namespace

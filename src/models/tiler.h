@@ -12,7 +12,7 @@ class ThreadPool;
 /// What becomes of one image, worked out from its size alone.
 struct ImagePlan {
   Size resized;  ///< the picture, before any padding or stretching to whole tiles
-  Size grid;     ///< tiles across and down, a global view aside
+  Size grid;     ///< tiles across and down, a global view aside; patches if the picture is one tile
 
   /// The tiles to encode, each placed as in a drawing of them all.
   std::vector<Rect> tiles;
@@ -39,11 +39,17 @@ class Tiler {
   struct DetailRange {
     int usual;
     int most;
+    bool fills_budget = false;  ///< a limit above the usual cost raises the detail
   };
 
   virtual DetailRange detail_range() const = 0;
   virtual ImagePlan plan_at(Size image, int detail) const = 0;
 };
+
+/// The squares of a grid, row by row.
+std::vector<Rect> grid_places(Size grid, int side);
+
+[[noreturn]] void fail_too_thin(Size image, Size resized, int shortest_side);
 
 inline Tile to_tile(RgbImage image) {
   return {.size = image.size, .bytes = std::move(image.pixels)};

@@ -24,13 +24,17 @@ struct Decoder {
   HeadShape heads;
   int trained_context = 0;
   Rotary rotary;
-  TensorView embeddings;  ///< left in the file, since only a few rows are ever read
+  float adapter_scale = 0;  ///< for requests with an image; 0 if the blocks have no adapters
+  TensorView embeddings;    ///< left in the file, since only a few rows are ever read
   std::vector<Block> blocks;
   Norm final_norm;
   Linear output;
 
   int width() const { return embeddings.columns; }
   int vocabulary_size() const { return embeddings.rows; }
+
+  /// What a sequence of this length must run as.
+  Variant variant(bool has_image, int length) const;
 
   Rows embed(std::span<const TokenId> tokens) const;
 
@@ -40,8 +44,11 @@ struct Decoder {
                  const std::stop_token& stop) const;
 
   /// Multiply-adds for a prompt with this layout and the logits of its last row.
-  double prefill_multiply_adds(std::span<const RowLayout> layout) const;
-  double weight_elements() const;
+  double prefill_multiply_adds(std::span<const RowLayout> layout, Variant variant) const;
+  double weight_elements(Variant variant) const;
+
+  /// The floats that are alive at once for each row of a pass.
+  double working_values_per_row() const;
 };
 
 }  // namespace fovea

@@ -4,28 +4,29 @@
 
 namespace fovea {
 
-std::vector<float> Rotary::geometric_frequencies(double theta, int pairs) {
-  std::vector<float> result(pairs);
+std::vector<Frequency> geometric_frequencies(double theta, int pairs, std::span<const double> factors) {
+  std::vector<Frequency> result(pairs);
   for (int i = 0; i < pairs; ++i) {
-    result[i] = 1 / std::pow(static_cast<float>(theta), static_cast<float>(i) / static_cast<float>(pairs));
+    const float period =
+        std::pow(static_cast<float>(theta), static_cast<float>(i) / static_cast<float>(pairs));
+    result[i].t = 1 / (factors.empty() ? period : static_cast<float>(factors[i]) * period);
   }
   return result;
 }
 
-Rotation Rotary::rotation(Device& device, std::span<const Position> positions) const {
-  std::vector<float> cos;
-  std::vector<float> sin;
-  for (const Position& position : positions) {
-    for (const float frequency : frequencies) {
-      const float angle = position.t * frequency;
-      cos.push_back(std::cos(angle));
-      sin.push_back(std::sin(angle));
+Rotation Rotary::rotation(Device& device, std::span<const RotaryRow> rows) const {
+  Rows cos{static_cast<int>(frequencies.size())};
+  Rows sin{cos.width};
+  for (Rows* table : {&cos, &sin}) table->values.reserve(rows.size() * frequencies.size());
+  for (const auto& [position, is_long] : rows) {
+    for (const Frequency& frequency : is_long && !long_frequencies.empty() ? long_frequencies : frequencies) {
+      // In float32, as the models were trained: near position 131,000 double precision gives other angles.
+      const float angle = position.t * frequency.t + position.y * frequency.y + position.x * frequency.x;
+      cos.values.push_back(std::cos(angle) * magnitude);
+      sin.values.push_back(std::sin(angle) * magnitude);
     }
   }
-  const int rows = static_cast<int>(positions.size());
-  const int pairs = static_cast<int>(frequencies.size());
-  return {device.upload(TensorView::of_floats(cos.data(), rows, pairs)),
-          device.upload(TensorView::of_floats(sin.data(), rows, pairs))};
+  return {device.upload(view_of(cos)), device.upload(view_of(sin)), tables};
 }
 
 }  // namespace fovea

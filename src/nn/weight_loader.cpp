@@ -2,7 +2,17 @@
 
 #include <vector>
 
+#include "base/error.h"
+
 namespace fovea {
+
+int WeightLoader::size(const std::string& name, std::size_t dimension) const {
+  const Shape shape = weights_.shape(prefix_ + name);
+  if (dimension >= shape.size() || shape[dimension] < 1 || shape[dimension] > 1 << 24) {
+    fail("tensor {}{} has a wrong shape", prefix_, name);
+  }
+  return static_cast<int>(shape[dimension]);
+}
 
 Tensor WeightLoader::tensor(const std::string& name, const Shape& shape) const {
   const TensorView values = view(name, shape);

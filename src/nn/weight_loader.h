@@ -24,6 +24,8 @@ class WeightLoader {
   }
 
   bool has(const std::string& name) const { return weights_.has(prefix_ + name); }
+  /// One size of a tensor whose shape no configuration gives.
+  int size(const std::string& name, std::size_t dimension) const;
   TensorView view(const std::string& name, const Shape& shape) const {
     return weights_.get(prefix_ + name, shape);
   }

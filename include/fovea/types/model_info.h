@@ -5,6 +5,7 @@
 
 #include "fovea/types/download.h"
 #include "fovea/types/generation.h"
+#include "fovea/types/image.h"
 
 namespace fovea {
 
@@ -13,6 +14,7 @@ struct ModelOptions {
   int context = 0;  ///< tokens in a sequence; 0 is the model's own or what fits in memory, whichever is less
   int batch_rows = 1024;  ///< prompt rows in one forward pass; it changes speed and memory, never the result
   std::string device = "auto";
+  ImageBudget image_limits;  ///< for every prompt; checked at load, when working memory is sized from them
   DownloadOptions download;
 };
 

@@ -23,7 +23,7 @@ struct Prompt {
   /// If the text holds the model's image placeholders, the images go there.
   bool raw = false;
 
-  ImageBudget image_budget;
+  ImageBudget image_budget;  ///< within ModelOptions::image_limits
 };
 
 }  // namespace fovea

@@ -55,12 +55,13 @@ struct Scratch {
 
 class Attention {
  public:
-  Attention(const Context& context, const KvLayer& layer, const Tensor& q,
+  Attention(const Context& context, const KvLayer& layer, const Tensor& q, const Tensor& sinks,
             std::span<const CacheRead> sequences)
       : context_(context),
         kernels_(context.kernels),
         layer_(layer),
         q_(q),
+        sinks_(sinks),
         out_(context.allocate(q.rows, q.columns)),
         size_(layer.heads().size),
         stride_(round_up(size_, kPanelColumns)),
@@ -100,11 +101,14 @@ class Attention {
     }
   }
 
+  int query_head(const QueryGroup& group, int index) const {
+    return group.key_head * sharing_ + (group.first_query + index) % sharing_;
+  }
+
   /// The head of `tensor` that belongs to a group's query.
   float* head_of(const Tensor& tensor, const QueryGroup& group, int index) const {
-    const int query = group.first_query + index;
-    const int head = group.key_head * sharing_ + query % sharing_;
-    return floats(tensor).row(group.first_row + query / sharing_) + head * size_;
+    const int row = group.first_row + (group.first_query + index) / sharing_;
+    return floats(tensor).row(row) + query_head(group, index) * size_;
   }
 
   void load_queries(const QueryGroup& group, Scratch& scratch) const {
@@ -196,7 +200,10 @@ class Attention {
   void write_out(const QueryGroup& group, Scratch& scratch) const {
     for (int i = 0; i < group.queries; ++i) {
       float* values = scratch.values + i * stride_;
-      kernels_.blend(values, 0, values, 1 / scratch.tallies[i].sum, stride_);
+      auto [max, sum] = scratch.tallies[i];
+      if (sinks_)
+        sum += std::exp2(floats(sinks_).row(0)[query_head(group, i)] * std::numbers::log2e_v<float> - max);
+      kernels_.blend(values, 0, values, 1 / sum, stride_);
       std::copy_n(values, size_, head_of(out_, group, i));
     }
   }
@@ -257,6 +264,7 @@ class Attention {
   const Kernels& kernels_;
   const KvLayer& layer_;
   const Tensor& q_;
+  const Tensor& sinks_;
   Tensor out_;
   int size_;
   int stride_;   ///< the head size in whole panels
@@ -266,9 +274,9 @@ class Attention {
 
 }  // namespace
 
-Tensor attend(const Context& context, const KvLayer& layer, const Tensor& q,
+Tensor attend(const Context& context, const KvLayer& layer, const Tensor& q, const Tensor& sinks,
               std::span<const CacheRead> sequences) {
-  return Attention(context, layer, q, sequences).run();
+  return Attention(context, layer, q, sinks, sequences).run();
 }
 
 Tensor attend_within_spans(const Context& context, const Tensor& q, const Tensor& k, const Tensor& v,
@@ -297,7 +305,7 @@ Tensor attend_within_spans(const Context& context, const Tensor& q, const Tensor
   }
   const KvLayer layer(heads, pages, 0);
   layer.write(context, k, v, writes);
-  return attend(context, layer, q, reads);
+  return attend(context, layer, q, {}, reads);
 }
 
 }  // namespace fovea::cpu

@@ -6,7 +6,7 @@ namespace fovea::cpu {
 
 /// Streaming attention over stored pages. Each page gets a softmax of its own, and pages are merged in order,
 /// so a row's result does not depend on how the work was shared out.
-Tensor attend(const Context& context, const KvLayer& layer, const Tensor& q,
+Tensor attend(const Context& context, const KvLayer& layer, const Tensor& q, const Tensor& sinks,
               std::span<const CacheRead> sequences);
 
 /// Attention without a cache: the keys and values go to temporary pages.

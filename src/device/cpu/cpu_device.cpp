@@ -37,6 +37,8 @@ class CpuDevice final : public Device {
     return {std::make_shared<KvPages>(), heads, KvLayer::bytes(heads) * layers};
   }
 
+  void reserve_working_memory(std::size_t bytes) override { context_.buffers->keep_up_to(bytes); }
+
   Tensor upload(const TensorView& values) override {
     Tensor out = context_.allocate(values.rows, values.columns);
     context_.for_rows(out.rows, out.columns, [&](int row) { values.read_row(row, floats(out).row(row)); });
@@ -76,14 +78,19 @@ class CpuDevice final : public Device {
     return view(x, first, floats(x).stride, x.rows, count);
   }
 
-  Tensor linear(const Tensor& x, const Linear& layer, const Tensor& residual) override {
-    check_linear(x, layer, residual);
-    return cpu::linear(context_, x, layer, residual);
+  Tensor average_rows(const Tensor& x, int count) override {
+    check_average(x, count);
+    return cpu::average_rows(context_, x, count);
   }
 
-  Tensor mlp(const Tensor& x, const Mlp& layers, const Tensor& residual) override {
-    check_mlp(x, layers, residual);
-    return cpu::mlp(context_, x, layers, residual);
+  Tensor linear(const Tensor& x, const Linear& layer, const Additions& additions) override {
+    check_linear(x, layer, additions);
+    return cpu::linear(context_, x, layer, additions);
+  }
+
+  Tensor mlp(const Tensor& x, const Mlp& layers, const Additions& additions) override {
+    check_mlp(x, layers, additions);
+    return cpu::mlp(context_, x, layers, additions);
   }
 
   Tensor norm(const Tensor& x, const Norm& norm) override {
@@ -117,10 +124,10 @@ class CpuDevice final : public Device {
     KvLayer(cache.heads, pages, layer).write(context_, k, v, sequences);
   }
 
-  Tensor cached_attention(const KvCache& cache, int layer, const Tensor& q,
+  Tensor cached_attention(const KvCache& cache, int layer, const Tensor& q, const Tensor& sinks,
                           std::span<const CacheRead> sequences) override {
-    check_cache_read(cache, q, sequences);
-    return attend(context_, KvLayer(cache.heads, pages_of(cache), layer), q, sequences);
+    check_cache_read(cache, q, sinks, sequences);
+    return attend(context_, KvLayer(cache.heads, pages_of(cache), layer), q, sinks, sequences);
   }
 
  private:

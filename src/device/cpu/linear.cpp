@@ -1,5 +1,7 @@
 #include "device/cpu/linear.h"
 
+#include <optional>
+
 #include "device/cpu/packed_matrix.h"
 
 namespace fovea::cpu {
@@ -71,7 +73,7 @@ struct Sums {
 };
 
 void multiply(const Kernels& kernels, const Quantized& x, const Matrix& weight, const Patch& patch,
-              float* sums) {
+              float* sums, bool accumulate) {
   const auto& matrix = static_cast<const PackedMatrix&>(*weight.data);
   for (int column = 0; column < patch.columns; column += kGroup) {
     const int group = (patch.column + column) / kGroup;
@@ -88,9 +90,22 @@ void multiply(const Kernels& kernels, const Quantized& x, const Matrix& weight, 
                        .rows = patch.rows,
                        .panels = divide_up(std::min(kGroup, patch.columns - column), kPanelColumns),
                        .depth = depth,
-                       .accumulate = block > 0});
+                       .accumulate = accumulate || block > 0});
     }
   }
+}
+
+/// What one layer multiplies: its input, and that input as its adapter narrows it, if any row has the adapter
+/// on.
+struct Operands {
+  const Quantized& x;
+  std::optional<Quantized> narrowed;
+};
+
+void multiply(const Kernels& kernels, const Operands& in, const Linear& layer, const Patch& patch,
+              float* sums) {
+  multiply(kernels, in.x, layer.weight, patch, sums, false);
+  if (in.narrowed) multiply(kernels, *in.narrowed, layer.adapter.up, patch, sums, true);
 }
 
 /// How a product's output is shared out. It decides only who computes a value, never how.
@@ -134,12 +149,12 @@ class Partition {
   int task_columns_ = 0;
 };
 
-/// Fills x.rows() rows of `out`, from `first_row` on.
-void project(const Context& context, const Quantized& x, const Linear& layer, const Tensor& residual,
+/// Fills in.x.rows() rows of `out`, from `first_row` on.
+void project(const Context& context, const Operands& in, const Linear& layer, const Tensor& residual,
              const Tensor& out, int first_row) {
-  Partition(context, x.rows(), out.columns).for_patches([&](const Patch& patch) {
+  Partition(context, in.x.rows(), out.columns).for_patches([&](const Patch& patch) {
     auto& sums = thread_scratch<Sums>().main;
-    multiply(context.kernels, x, layer.weight, patch, sums[0]);
+    multiply(context.kernels, in, layer, patch, sums[0]);
     for (int i = 0; i < patch.rows; ++i) {
       const int row = first_row + patch.row + i;
       context.kernels.epilogue({.sums = sums[i],
@@ -151,12 +166,24 @@ void project(const Context& context, const Quantized& x, const Linear& layer, co
   });
 }
 
+/// `scales` are the adapter's, for the rows of `x`.
+Operands prepare(const Context& context, const Quantized& x, const Adapter& adapter,
+                 std::span<const float> scales) {
+  if (!adapter.down || std::ranges::all_of(scales, [](float scale) { return scale == 0; })) return {x};
+  const Tensor narrowed = context.allocate(x.rows(), adapter.down.outputs);
+  project(context, {x}, {adapter.down}, {}, narrowed, 0);
+  for (int row = 0; row < x.rows(); ++row) {
+    for (float& value : std::span(floats(narrowed).row(row), narrowed.columns)) value *= scales[row];
+  }
+  return {x, quantize(context, narrowed, 0, x.rows())};
+}
+
 /// Leaves a patch of the MLP's hidden layer in sums.main.
-void activate_patch(const Kernels& kernels, const Quantized& x, const Mlp& layers, const Patch& patch,
-                    Sums& sums) {
+void activate_patch(const Kernels& kernels, const Operands& gate, const Operands& up, const Mlp& layers,
+                    const Patch& patch, Sums& sums) {
   const bool gated = static_cast<bool>(layers.gate.weight);
-  if (gated) multiply(kernels, x, layers.gate.weight, patch, sums.gate[0]);
-  multiply(kernels, x, layers.up.weight, patch, sums.main[0]);
+  if (gated) multiply(kernels, gate, layers.gate, patch, sums.gate[0]);
+  multiply(kernels, up, layers.up, patch, sums.main[0]);
   for (int i = 0; i < patch.rows; ++i) {
     if (gated) {
       kernels.epilogue({.sums = sums.gate[i],
@@ -174,13 +201,17 @@ void activate_patch(const Kernels& kernels, const Quantized& x, const Mlp& layer
   }
 }
 
-Quantized hidden_layer(const Context& context, const Quantized& x, const Mlp& layers) {
+Quantized hidden_layer(const Context& context, const Quantized& x, const Mlp& layers,
+                       std::span<const float> scales) {
+  const Operands up = prepare(context, x, layers.up.adapter, scales);
+  const bool shares_adapter = layers.gate.adapter.down.data == layers.up.adapter.down.data;
+  const Operands gate = shares_adapter ? up : prepare(context, x, layers.gate.adapter, scales);
   const int width = layers.up.weight.outputs;
   const Partition partition(context, x.rows(), width);
   const auto for_rows = [&](const auto& keep) {
     partition.for_patches([&](const Patch& patch) {
       Sums& sums = thread_scratch<Sums>();
-      activate_patch(context.kernels, x, layers, patch, sums);
+      activate_patch(context.kernels, gate, up, layers, patch, sums);
       for (int i = 0; i < patch.rows; ++i) keep(patch.row + i, patch, sums.main[i]);
     });
   };
@@ -198,29 +229,34 @@ Quantized hidden_layer(const Context& context, const Quantized& x, const Mlp& la
   return quantize(context, hidden, 0, hidden.rows);
 }
 
-/// Calls body(quantised rows of x, first row) for passes of about equal length.
-template <typename Body>
-void for_passes(const Context& context, const Tensor& x, const Body& body) {
+/// Ends with `last`, whose input is input_of(some rows of x, their adapter scales).
+template <typename InputOf>
+Tensor run_in_passes(const Context& context, const Tensor& x, const Linear& last, const Additions& additions,
+                     const InputOf& input_of) {
+  Tensor out = context.allocate(x.rows, last.weight.outputs);
   const int step = divide_up(x.rows, divide_up(x.rows, kPassRows));
-  for (int row = 0; row < x.rows; row += step)
-    body(quantize(context, x, row, std::min(step, x.rows - row)), row);
+  for (int first = 0; first < x.rows; first += step) {
+    const int rows = std::min(step, x.rows - first);
+    std::span<const float> scales = additions.adapter_scales;
+    if (!scales.empty()) scales = scales.subspan(first, rows);
+    const Quantized input = input_of(quantize(context, x, first, rows), scales);
+    project(context, prepare(context, input, last.adapter, scales), last, additions.residual, out, first);
+  }
+  return out;
 }
 
 }  // namespace
 
-Tensor linear(const Context& context, const Tensor& x, const Linear& layer, const Tensor& residual) {
-  Tensor out = context.allocate(x.rows, layer.weight.outputs);
-  for_passes(context, x,
-             [&](const Quantized& rows, int first) { project(context, rows, layer, residual, out, first); });
-  return out;
+Tensor linear(const Context& context, const Tensor& x, const Linear& layer, const Additions& additions) {
+  return run_in_passes(context, x, layer, additions,
+                       [](Quantized rows, std::span<const float>) { return rows; });
 }
 
-Tensor mlp(const Context& context, const Tensor& x, const Mlp& layers, const Tensor& residual) {
-  Tensor out = context.allocate(x.rows, layers.down.weight.outputs);
-  for_passes(context, x, [&](const Quantized& rows, int first) {
-    project(context, hidden_layer(context, rows, layers), layers.down, residual, out, first);
-  });
-  return out;
+Tensor mlp(const Context& context, const Tensor& x, const Mlp& layers, const Additions& additions) {
+  return run_in_passes(context, x, layers.down, additions,
+                       [&](const Quantized& rows, std::span<const float> scales) {
+                         return hidden_layer(context, rows, layers, scales);
+                       });
 }
 
 }  // namespace fovea::cpu

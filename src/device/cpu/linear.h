@@ -5,7 +5,7 @@
 
 namespace fovea::cpu {
 
-Tensor linear(const Context& context, const Tensor& x, const Linear& layer, const Tensor& residual);
-Tensor mlp(const Context& context, const Tensor& x, const Mlp& layers, const Tensor& residual);
+Tensor linear(const Context& context, const Tensor& x, const Linear& layer, const Additions& additions);
+Tensor mlp(const Context& context, const Tensor& x, const Mlp& layers, const Additions& additions);
 
 }  // namespace fovea::cpu

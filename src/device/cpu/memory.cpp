@@ -17,7 +17,6 @@ constexpr std::size_t kCacheLine = 64;
 constexpr std::size_t kHugePage = std::size_t{2} << 20;
 constexpr std::size_t kArenaMapping = std::size_t{256} << 20;
 constexpr std::size_t kSmallestPooled = std::size_t{64} << 10;
-constexpr std::size_t kMostIdleBytes = std::size_t{256} << 20;
 
 Memory heap_memory(std::size_t bytes) {
   constexpr std::align_val_t kAlignment{kCacheLine};
@@ -70,10 +69,15 @@ Memory BufferPool::take(std::size_t bytes) {
           [pool = shared_from_this(), bytes, buffer](std::byte*) { pool->give_back(bytes, buffer); }};
 }
 
+void BufferPool::keep_up_to(std::size_t bytes) {
+  const std::lock_guard lock(mutex_);
+  most_idle_bytes_ = std::max(most_idle_bytes_, bytes);
+}
+
 void BufferPool::give_back(std::size_t bytes, Memory buffer) {
   const std::lock_guard lock(mutex_);
   // Starting afresh drops the sizes that earlier, differently shaped work left behind.
-  if (idle_bytes_ + bytes > kMostIdleBytes) {
+  if (idle_bytes_ + bytes > most_idle_bytes_) {
     idle_.clear();
     idle_bytes_ = 0;
   }

@@ -35,12 +35,16 @@ class BufferPool : public std::enable_shared_from_this<BufferPool> {
  public:
   Memory take(std::size_t bytes);
 
+  /// How much idle memory may wait here for reuse.
+  void keep_up_to(std::size_t bytes);
+
  private:
   void give_back(std::size_t bytes, Memory buffer);
 
   std::mutex mutex_;
   std::multimap<std::size_t, Memory> idle_;
   std::size_t idle_bytes_ = 0;
+  std::size_t most_idle_bytes_ = std::size_t{64} << 20;
 };
 
 }  // namespace fovea::cpu

@@ -54,29 +54,47 @@ Tensor gather_rows(const Context& context, std::span<const Tensor> sources, std:
   return out;
 }
 
+Tensor average_rows(const Context& context, const Tensor& x, int count) {
+  Tensor out = context.allocate(x.rows / count, x.columns);
+  context.for_rows(out.rows, x.columns * count, [&](int row) {
+    float* mean = floats(out).row(row);
+    std::fill_n(mean, x.columns, 0.0F);
+    for (int i = 0; i < count; ++i) {
+      context.kernels.blend(mean, 1, floats(x).row(row * count + i), 1 / static_cast<float>(count),
+                            x.columns);
+    }
+  });
+  return out;
+}
+
 Tensor norm(const Context& context, const Tensor& x, const Norm& norm) {
   Tensor out = context.allocate(x.rows, x.columns);
+  const int width = norm.group > 0 ? norm.group : x.columns;
   context.for_rows(x.rows, x.columns, [&](int row) {
-    context.kernels.norm({.in = floats(x).row(row),
-                          .weight = optional_at(norm.weight, 0, 0),
-                          .bias = optional_at(norm.bias, 0, 0),
-                          .out = floats(out).row(row),
-                          .count = x.columns,
-                          .epsilon = norm.epsilon,
-                          .subtract_mean = norm.kind == Norm::Kind::layer});
+    for (int column = 0; column < x.columns; column += width) {
+      context.kernels.norm({.in = floats(x).row(row) + column,
+                            .weight = optional_at(norm.weight, 0, 0),
+                            .bias = optional_at(norm.bias, 0, 0),
+                            .out = floats(out).row(row) + column,
+                            .count = width,
+                            .epsilon = norm.epsilon,
+                            .subtract_mean = norm.kind == Norm::Kind::layer});
+    }
   });
   return out;
 }
 
 Tensor rope(const Context& context, const Tensor& x, int head_size, const Rotation& rotation) {
-  Tensor out = context.allocate(x.rows, x.columns);
-  const int pairs = rotation.cos.columns;
-  context.for_rows(x.rows, x.columns, [&](int row) {
-    const float* cos = floats(rotation.cos).row(row);
-    const float* sin = floats(rotation.sin).row(row);
-    for (int column = 0; column < x.columns; column += head_size) {
-      const float* __restrict in = floats(x).row(row) + column;
-      float* __restrict turned = floats(out).row(row) + column;
+  const int heads = std::max(x.columns / head_size, rotation.tables);
+  const int copies = heads / (x.columns / head_size);
+  const int pairs = rotation.pairs();
+  Tensor out = context.allocate(x.rows, heads * head_size);
+  context.for_rows(x.rows, out.columns, [&](int row) {
+    for (int head = 0; head < heads; ++head) {
+      const float* cos = floats(rotation.cos).row(row) + head % rotation.tables * pairs;
+      const float* sin = floats(rotation.sin).row(row) + head % rotation.tables * pairs;
+      const float* __restrict in = floats(x).row(row) + head / copies * head_size;
+      float* __restrict turned = floats(out).row(row) + head * head_size;
       for (int i = 0; i < pairs; ++i) turned[i] = in[i] * cos[i] - in[i + pairs] * sin[i];
       for (int i = 0; i < pairs; ++i) turned[i + pairs] = in[i + pairs] * cos[i] + in[i] * sin[i];
       for (int i = 2 * pairs; i < head_size; ++i) turned[i] = in[i];

@@ -10,18 +10,22 @@ Tensor merge_patches(Device& device, const Tensor& x, int side, int factor) {
         order.push_back({0, (top + i / factor) * side + left + i % factor});
     }
   }
-  return device.reshape(device.gather_rows({&x, 1}, order), x.columns * factor * factor);
+  return device.reshape(select_rows(device, x, order), x.columns * factor * factor);
+}
+
+std::vector<Tensor> split_rows(Device& device, const Tensor& x, std::span<const int> lengths) {
+  const Tensor whole = device.commit(x);
+  std::vector<Tensor> parts;
+  for (int row = 0; const int length : lengths) {
+    std::vector<RowRef> rows(length);
+    for (RowRef& ref : rows) ref.row = row++;
+    parts.push_back(device.commit(select_rows(device, whole, rows)));
+  }
+  return parts;
 }
 
 std::vector<Tensor> split_rows(Device& device, const Tensor& x, int count) {
-  const Tensor whole = device.commit(x);
-  std::vector<Tensor> parts;
-  std::vector<RowRef> rows(x.rows / count);
-  for (int row = 0; row < x.rows;) {
-    for (RowRef& ref : rows) ref.row = row++;
-    parts.push_back(device.commit(device.gather_rows({&whole, 1}, rows)));
-  }
-  return parts;
+  return split_rows(device, x, std::vector<int>(count, x.rows / count));
 }
 
 }  // namespace fovea

@@ -10,7 +10,8 @@ namespace fovea {
 /// its patches end to end, in raster order.
 Tensor merge_patches(Device& device, const Tensor& x, int side, int factor);
 
-/// `x` cut into `count` committed tensors of equal length.
+/// `x` cut into committed tensors of these lengths, or into `count` of equal length.
+std::vector<Tensor> split_rows(Device& device, const Tensor& x, std::span<const int> lengths);
 std::vector<Tensor> split_rows(Device& device, const Tensor& x, int count);
 
 }  // namespace fovea

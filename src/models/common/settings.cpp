@@ -35,18 +35,13 @@ float read_positive(const Config& config, std::string_view key, double fallback)
   return static_cast<float>(value);
 }
 
-double read_rope_theta(const Config& config) {
-  return read_positive(config.section("rope_parameters"), "rope_theta",
-                       read_positive(config, "rope_theta", 10000));
+void require_setting(const Config& config, std::string_view key, const std::string& value) {
+  const auto found = config.get<std::string>(key, value);
+  if (found != value) config.reject(key, fmt::format("'{}' is not supported; it must be {}", found, value));
 }
 
-Config rope_scaling(const Config& config) {
-  return config.section(config.has("rope_scaling") ? "rope_scaling" : "rope_parameters");
-}
-
-std::string rope_type(const Config& config) {
-  const Config scaling = rope_scaling(config);
-  return scaling.get<std::string>("rope_type", scaling.get<std::string>("type", "default"));
+void require_flag(const Config& config, std::string_view key, bool value) {
+  if (config.get(key, value) != value) config.reject(key, fmt::format("must be {}", value));
 }
 
 HeadShape read_heads(const Config& config, int width, int default_heads) {
@@ -61,9 +56,7 @@ HeadShape read_heads(const Config& config, int width, int default_heads) {
 }
 
 Patching read_patching(const Config& preprocessor, Patching defaults) {
-  for (const char* key : {"do_rescale", "do_normalize"}) {
-    if (!preprocessor.get(key, true)) preprocessor.reject(key, "must be true");
-  }
+  for (const char* key : {"do_rescale", "do_normalize"}) require_flag(preprocessor, key, true);
   if (std::abs(preprocessor.get("rescale_factor", 1.0 / 255) * 255 - 1) > 1e-6) {
     preprocessor.reject("rescale_factor", "must be 1/255");
   }

@@ -15,12 +15,9 @@ Activation read_activation(const Config& config, std::string_view key, const std
 
 float read_positive(const Config& config, std::string_view key, double fallback);
 
-/// `rope_theta`, or `rope_parameters.rope_theta` as transformers 5 saves it.
-double read_rope_theta(const Config& config);
-
-/// The section that describes rotary scaling, under either of its names, and the type that it gives.
-Config rope_scaling(const Config& config);
-std::string rope_type(const Config& config);
+/// These fail unless the key is absent or has the one value that is implemented.
+void require_setting(const Config& config, std::string_view key, const std::string& value);
+void require_flag(const Config& config, std::string_view key, bool value);
 
 /// `num_attention_heads`, `num_key_value_heads` and `head_dim`.
 HeadShape read_heads(const Config& config, int width, int default_heads);

@@ -29,9 +29,9 @@ std::string expansion(const ImagePlan& plan) {
 class Format final : public PromptFormat {
  public:
   Format(const ModelFolder& folder, const Tokenizer& tokenizer)
-      : tokenizer_(tokenizer),
-        conversation_(folder, ContentForm::parts),
-        image_token_(required_token(tokenizer, kImage)) {}
+      : PromptFormat({.image = required_token(tokenizer, kImage)}),
+        tokenizer_(tokenizer),
+        conversation_(folder, ContentForm::parts) {}
 
   PromptText render(std::vector<TemplateMessage> messages) const override {
     return conversation_.render(std::move(messages));
@@ -39,17 +39,14 @@ class Format final : public PromptFormat {
 
   PromptText placeholder(int /*image*/) const override { return PromptText::markup(kImage); }
 
-  std::vector<TokenId> tokenize(const PromptText& text, std::span<const ImagePlan> images) const override {
+  TokenizedPrompt tokenize(const PromptText& text, std::span<const ImagePlan> images) const override {
     const auto expand = [&](std::size_t i) { return expansion(images[i]); };
-    return tokenizer_.encode(expand_placeholders(text, kImage, images.size(), expand), false);
+    return {tokenizer_.encode(expand_placeholders(text, kImage, images.size(), expand), false)};
   }
-
-  TokenId image_token() const override { return image_token_; }
 
  private:
   Tokenizer tokenizer_;
   Conversation conversation_;
-  TokenId image_token_;
 };
 
 }  // namespace

@@ -1,42 +1,49 @@
-#include "models/common/layouts.h"
+#include "models/common/decoder_layouts.h"
 #include "models/common/patch_merge.h"
 #include "models/common/settings.h"
+#include "models/common/tower_layout.h"
 #include "models/idefics3/idefics3.h"
 
 namespace fovea::idefics3 {
 namespace {
 
-TowerSettings tower_settings(const Config& vision, const Config& preprocessor, const Geometry& geometry) {
+Tower load_siglip(const Config& vision, const Config& preprocessor, const Geometry& geometry,
+                  const WeightLoader& weights) {
   const int width = vision.size("hidden_size", 1152);
-  return {.width = width,
-          .mlp_width = vision.size("intermediate_size", 3072),
-          .blocks = vision.size("num_hidden_layers", 12),
-          .heads = read_heads(vision, width, 16),
-          .activation = read_activation(vision, "hidden_act", "gelu_pytorch_tanh"),
-          .epsilon = read_positive(vision, "layer_norm_eps", 1e-6),
-          .patching = read_patching(preprocessor, {geometry.patch, {0.5, 0.5, 0.5}, {0.5, 0.5, 0.5}}),
-          .positions = geometry.patches_per_side() * geometry.patches_per_side()};
+  const TowerSettings settings{
+      .width = width,
+      .mlp_width = vision.size("intermediate_size", 3072),
+      .blocks = vision.size("num_hidden_layers", 12),
+      .final_norm = true,
+      .heads = read_heads(vision, width, 16),
+      .activation = read_activation(vision, "hidden_act", "gelu_pytorch_tanh"),
+      .epsilon = read_positive(vision, "layer_norm_eps", 1e-6),
+      .patching = read_patching(preprocessor, {geometry.patch, {0.5, 0.5, 0.5}, {0.5, 0.5, 0.5}}),
+      .positions = geometry.patches_per_side() * geometry.patches_per_side()};
+  if (stored_blocks(weights) > settings.blocks)
+    vision.reject("num_hidden_layers", "is less than the layers in the checkpoint");
+  return load_tower(settings, weights);
 }
 
 class Encoder final : public TileEncoder {
  public:
   Encoder(const Config& config, const Config& preprocessor, const WeightLoader& model, int decoder_width)
       : geometry_(config),
-        tower_(load_tower(tower_settings(config.section("vision_config"), preprocessor, geometry_),
-                          model.under("vision_model"))),
+        tower_(load_siglip(config.section("vision_config"), preprocessor, geometry_,
+                           model.under("vision_model"))),
         projection_(model.linear("connector.modality_projection.proj", decoder_width,
                                  tower_.width() * geometry_.factor * geometry_.factor, Bias::no)) {}
 
   std::vector<Tensor> encode(Device& device, std::span<const Tile* const> tiles,
                              const std::stop_token& stop) const override {
-    const Tensor patches = tower_.forward(device, tiles, stop);
+    const Tensor patches = tower_.forward(device, tiles, {}, stop);
     const Tensor merged = merge_patches(device, patches, geometry_.patches_per_side(), geometry_.factor);
     return split_rows(device, device.linear(merged, projection_, {}), static_cast<int>(tiles.size()));
   }
 
   double multiply_adds(const ImagePlan& plan) const override {
     return static_cast<double>(plan.tiles.size()) * tower_.multiply_adds_per_tile() +
-           plan.tokens() * projection_.weight.elements();
+           plan.tokens() * projection_.elements();
   }
 
  private:

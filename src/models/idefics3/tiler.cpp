@@ -36,7 +36,7 @@ class GridTiler final : public Tiler {
                           "must equal vision_config.image_size in config.json");
     }
     if (long_side_ > kLongestSide) preprocessor.reject("size.longest_edge", "must be at most 4096");
-    if (!preprocessor.get("do_resize", true)) preprocessor.reject("do_resize", "must be true");
+    require_flag(preprocessor, "do_resize", true);
   }
 
   std::vector<Tile> cut(const RgbImage& image, const ImagePlan& plan, ThreadPool* pool) const override {
@@ -69,12 +69,9 @@ class GridTiler final : public Tiler {
     }
 
     // A grid of one tile is only its global view.
-    const int parts = plan.grid == Size{1, 1} ? 0 : plan.grid.width * plan.grid.height;
-    for (int i = 0; i < parts; ++i) {
-      plan.tiles.push_back({i % plan.grid.width * side, i / plan.grid.width * side, side, side});
-    }
-    plan.tiles.push_back({parts == 0 ? 0 : plan.grid.width * side, 0, side, side});
-    for (int tile = 0; tile <= parts; ++tile) {
+    plan.tiles = grid_places(plan.grid, side);
+    if (plan.tiles.size() > 1) plan.tiles.push_back({plan.grid.width * side, 0, side, side});
+    for (int tile = 0; tile < std::ssize(plan.tiles); ++tile) {
       for (int row = 0; row < geometry_.tokens_per_tile(); ++row) plan.rows.push_back({tile, row});
     }
     return plan;

@@ -1,0 +1,115 @@
+#include "models/common/decoder_layouts.h"
+
+#include <functional>
+
+#include "models/common/rope_settings.h"
+#include "models/common/settings.h"
+
+namespace fovea {
+namespace {
+
+struct Sizes {
+  int width;
+  int mlp_width;
+  HeadShape heads;
+
+  explicit Sizes(const Config& config)
+      : width(config.size("hidden_size", 4096)),
+        mlp_width(config.size("intermediate_size", 11008)),
+        heads(read_heads(config, width, 32)) {}
+
+  int queries() const { return heads.query_heads * heads.size; }
+  int keys() const { return heads.key_heads * heads.size; }
+};
+
+/// Loads all but the blocks' matrices, which `load_matrices` fills in.
+Decoder load_decoder(const Config& config, const WeightLoader& root, const WeightLoader& model, bool tied,
+                     const std::function<void(const WeightLoader&, Block&)>& load_matrices) {
+  const Sizes sizes(config);
+  const int vocabulary = config.size("vocab_size", 32000);
+  const int blocks = config.size("num_hidden_layers", 32);
+  const float epsilon = read_positive(config, "rms_norm_eps", 1e-6);
+  const Activation activation = read_activation(config, "hidden_act", "silu");
+  // Running part of a deeper model would give fluent nonsense.
+  if (model.under("layers", blocks).has("input_layernorm.weight")) {
+    config.reject("num_hidden_layers", "is less than the layers in the checkpoint");
+  }
+  const int context = config.size("max_position_embeddings", 2048);
+  if (config.size("sliding_window", context) < context) config.reject("sliding_window", "is not supported");
+
+  Decoder decoder{.heads = sizes.heads,
+                  .trained_context = context,
+                  .rotary = read_rotary(config, sizes.heads.size, context),
+                  .embeddings = model.view("embed_tokens.weight", {vocabulary, sizes.width})};
+  for (int i = 0; i < blocks; ++i) {
+    const WeightLoader weights = model.under("layers", i);
+    Block& block = decoder.blocks.emplace_back();
+    block.attention_norm = weights.norm("input_layernorm", sizes.width, Norm::Kind::rms, epsilon);
+    block.mlp_norm = weights.norm("post_attention_layernorm", sizes.width, Norm::Kind::rms, epsilon);
+    block.mlp.activation = activation;
+    load_matrices(weights, block);
+  }
+  decoder.final_norm = model.norm("norm", sizes.width, Norm::Kind::rms, epsilon);
+  decoder.output = tied && !root.has("lm_head.weight")
+                       ? Linear{root.pack(decoder.embeddings)}
+                       : root.linear("lm_head", vocabulary, sizes.width, Bias::no);
+  return decoder;
+}
+
+/// One stored matrix, with its adapter, as `parts` layers of `outputs` each.
+std::vector<Linear> load_fused(const WeightLoader& weights, int parts, int outputs, int inputs,
+                               const AdapterSettings& adapter) {
+  const bool adapted = adapter.rank > 0;
+  const std::int64_t rows = std::int64_t{parts} * outputs;
+  const TensorView base = weights.view(adapted ? "base_layer.weight" : "weight", {rows, inputs});
+  std::vector<Linear> layers(parts);
+  for (int i = 0; i < parts; ++i) layers[i].weight = weights.pack(base.slice_rows(i * outputs, outputs));
+  if (!adapted) return layers;
+  const Matrix down =
+      weights.pack(weights.view("lora_A." + adapter.name + ".weight", {adapter.rank, inputs}));
+  const TensorView up = weights.view("lora_B." + adapter.name + ".weight", {rows, adapter.rank});
+  for (int i = 0; i < parts; ++i)
+    layers[i].adapter = {down, weights.pack(up.slice_rows(i * outputs, outputs))};
+  return layers;
+}
+
+}  // namespace
+
+Decoder load_llama(const Config& config, const WeightLoader& root, const WeightLoader& model, bool tied) {
+  require_setting(config, "model_type", "llama");
+  const Sizes sizes(config);
+  const auto attention_bias = static_cast<Bias>(config.get("attention_bias", false));
+  const auto mlp_bias = static_cast<Bias>(config.get("mlp_bias", false));
+  return load_decoder(config, root, model, tied, [&](const WeightLoader& weights, Block& block) {
+    const WeightLoader attention = weights.under("self_attn");
+    block.qkv = attention.stacked_linear(
+        {{"q_proj", sizes.queries()}, {"k_proj", sizes.keys()}, {"v_proj", sizes.keys()}}, sizes.width,
+        attention_bias);
+    block.attention_output = attention.linear("o_proj", sizes.width, sizes.queries(), attention_bias);
+    block.mlp.gate = weights.linear("mlp.gate_proj", sizes.mlp_width, sizes.width, mlp_bias);
+    block.mlp.up = weights.linear("mlp.up_proj", sizes.mlp_width, sizes.width, mlp_bias);
+    block.mlp.down = weights.linear("mlp.down_proj", sizes.width, sizes.mlp_width, mlp_bias);
+  });
+}
+
+Decoder load_phi3(const Config& config, const WeightLoader& root, const WeightLoader& model,
+                  const AdapterSettings& adapter) {
+  for (const char* key : {"attention_bias", "mlp_bias", "lm_head_bias"}) require_flag(config, key, false);
+  const Sizes sizes(config);
+  const bool tied = config.get("tie_word_embeddings", false);
+  Decoder decoder = load_decoder(config, root, model, tied, [&](const WeightLoader& weights, Block& block) {
+    const auto load = [&](const char* name, int parts, int outputs, int inputs) {
+      return load_fused(weights.under(name), parts, outputs, inputs, adapter);
+    };
+    block.qkv = load("self_attn.qkv_proj", 1, sizes.queries() + 2 * sizes.keys(), sizes.width)[0];
+    block.attention_output = load("self_attn.o_proj", 1, sizes.width, sizes.queries())[0];
+    const std::vector<Linear> gate_and_up = load("mlp.gate_up_proj", 2, sizes.mlp_width, sizes.width);
+    block.mlp.gate = gate_and_up[0];
+    block.mlp.up = gate_and_up[1];
+    block.mlp.down = load("mlp.down_proj", 1, sizes.width, sizes.mlp_width)[0];
+  });
+  decoder.adapter_scale = adapter.scale;
+  return decoder;
+}
+
+}  // namespace fovea

@@ -1,0 +1,121 @@
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cmath>
+
+#include "base/error.h"
+#include "models/common/conversation.h"
+#include "models/falcon_ocr/falcon_ocr.h"
+
+namespace fovea::falcon_ocr {
+namespace {
+
+constexpr std::string_view kImage = "<|image|>";
+constexpr std::string_view kImageEnd = "<|end_of_image|>";
+constexpr std::array<std::string_view, 5> kImageStart{"<|image_cls|>", "<|image_reg_1|>", "<|image_reg_2|>",
+                                                      "<|image_reg_3|>", "<|image_reg_4|>"};
+constexpr std::string_view kTask = "<|OCR_PLAIN|>";
+constexpr std::string_view kAnswerEnd = "<|end_of_query|>";
+constexpr std::string_view kSpace = " \t\r\n";
+
+constexpr std::array<std::string_view, 10> kCategories{
+    "text",      "table",       "formula",     "caption",        "footnote",
+    "list-item", "page-footer", "page-header", "section-header", "title"};
+
+/// A category's name, or nothing, stands for its instruction. Every instruction ends with the task token.
+PromptText instruction(const PromptText& text) {
+  const std::size_t end = text.str().find_last_not_of(kSpace) + 1;
+  std::string name = text.str().substr(0, end);
+  if (name.ends_with(kTask)) return text.substr(0, end - kTask.size()) += PromptText::markup(kTask);
+
+  name.erase(0, name.find_first_not_of(kSpace));
+  std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  if (name.empty() || name == "plain") name = "text";
+  PromptText result = std::ranges::count(kCategories, name) > 0
+                          ? PromptText::markup(fmt::format("Extract the {} content from this image.", name))
+                          : text.substr(0, end);
+  return result += PromptText::markup(fmt::format("\n{}", kTask));
+}
+
+/// From minus to plus sqrt(count / other). A lone patch lies at the negative end.
+float coordinate(int index, int count, int other) {
+  const double limit = std::sqrt(static_cast<double>(count) / other);
+  return static_cast<float>(count == 1 ? -limit : limit * (2.0 * index / (count - 1) - 1));
+}
+
+class Format final : public PromptFormat {
+ public:
+  explicit Format(const Tokenizer& tokenizer)
+      : PromptFormat(
+            {.image = required_token(tokenizer, kImage),
+             .stops = {required_token(tokenizer, kAnswerEnd), required_token(tokenizer, "<|end_of_text|>")},
+             .trims_answer = true}),
+        tokenizer_(tokenizer) {
+    for (const std::string_view token : kImageStart) required_token(tokenizer, token);
+    for (const std::string_view token : {kImageEnd, kTask}) required_token(tokenizer, token);
+  }
+
+  // There are no roles: each request is its images and then its instruction.
+  PromptText render(std::vector<TemplateMessage> messages) const override {
+    PromptText prompt;
+    for (const TemplateMessage& message : messages) {
+      PromptText text;
+      for (const auto& part : message.parts) (part ? text : prompt) += part.value_or(placeholder(0));
+      if (message.role == "system" && text.size() > 0) fail("Falcon-OCR takes no system prompt");
+      if (message.role == "user") prompt += instruction(text);
+      if (message.role == "assistant") prompt += text += PromptText::markup(kAnswerEnd);
+    }
+    return prompt;
+  }
+
+  PromptText placeholder(int /*image*/) const override { return PromptText::markup(kImage); }
+
+  TokenizedPrompt tokenize(const PromptText& text, std::span<const ImagePlan> images) const override {
+    const auto expand = [&](std::size_t i) {
+      std::string block;
+      for (const std::string_view token : kImageStart) block += token;
+      for (int patch = 0; patch < images[i].tokens(); ++patch) block += kImage;
+      return block += kImageEnd;
+    };
+    TokenizedPrompt prompt{
+        tokenizer_.encode(expand_placeholders(text, kImage, images.size(), expand), false)};
+    prompt.layout = arrange(prompt.tokens, images);
+    return prompt;
+  }
+
+ private:
+  /// An image's whole block takes one position. All of it sees all of it, except the end token, which is
+  /// causal.
+  std::vector<RowLayout> arrange(std::span<const TokenId> tokens, std::span<const ImagePlan> images) const {
+    constexpr int kStart = kImageStart.size();
+    std::vector<RowLayout> layout;
+    for (int position = 0; layout.size() < tokens.size(); ++position) {
+      const auto t = static_cast<float>(position);
+      const std::size_t row = layout.size();
+      if (!images.empty() && row + kStart < tokens.size() && tokens[row + kStart] == tokens_.image) {
+        const Size grid = images.front().grid;
+        images = images.subspan(1);
+        const Visible span{0, static_cast<int>(row) + kStart + grid.width * grid.height - 1};
+        layout.insert(layout.end(), kStart, {{t}, span});
+        for (int y = 0; y < grid.height; ++y) {
+          for (int x = 0; x < grid.width; ++x) {
+            layout.push_back(
+                {{t, coordinate(y, grid.height, grid.width), coordinate(x, grid.width, grid.height)}, span});
+          }
+        }
+      }
+      layout.push_back({{t}, {0, static_cast<int>(layout.size())}});
+    }
+    return layout;
+  }
+
+  Tokenizer tokenizer_;
+};
+
+}  // namespace
+
+std::unique_ptr<PromptFormat> load_format(const ModelFolder& /*folder*/, const Tokenizer& tokenizer) {
+  return std::make_unique<Format>(tokenizer);
+}
+
+}  // namespace fovea::falcon_ocr

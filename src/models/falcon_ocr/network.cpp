@@ -1,0 +1,134 @@
+#include <limits>
+
+#include "models/common/settings.h"
+#include "models/falcon_ocr/falcon_ocr.h"
+
+namespace fovea::falcon_ocr {
+namespace {
+
+// PyTorch's default. `norm_eps` serves only the final norm.
+constexpr float kBlockEpsilon = std::numeric_limits<float>::epsilon();
+
+/// Each query head turns its shared key by its own angles, so there are as many key heads; values stay
+/// shared.
+HeadShape read_head_shape(const Config& config) {
+  const HeadShape heads{config.size("n_heads"), config.size("n_heads"), config.size("n_kv_heads"),
+                        config.size("head_dim")};
+  if (heads.query_heads % heads.value_heads != 0) config.reject("n_kv_heads", "must divide n_heads");
+  if (heads.size % 4 != 0) config.reject("head_dim", "must be a multiple of 4");
+  if (std::int64_t{heads.query_heads} * heads.size > 1 << 24) config.reject("head_dim", "is too large");
+  return heads;
+}
+
+/// The first half of a head's pairs turns with t, and the second with y and x at the head's own frequencies.
+Rotary load_rotary(const Config& config, const HeadShape& heads, const WeightLoader& weights) {
+  const int half = heads.size / 4;
+  const std::vector<Frequency> temporal =
+      geometric_frequencies(read_positive(config, "rope_theta", 10000), half);
+  const std::vector<float> golden =
+      weights.view("freqs_cis_golden", {heads.query_heads, half, 2}).to_floats();
+  Rotary rotary{.tables = heads.query_heads};
+  for (auto next = golden.begin(); next != golden.end();) {
+    rotary.frequencies.insert(rotary.frequencies.end(), temporal.begin(), temporal.end());
+    for (int pair = 0; pair < half; ++pair, next += 2)
+      rotary.frequencies.push_back({.y = next[0], .x = next[1]});
+  }
+  return rotary;
+}
+
+/// The checkpoint turns adjacent channels. Storing each head of Q and K with its even channels first makes
+/// those the pairs that Rotation turns, and changes neither a norm nor a score.
+Linear load_qkv(const WeightLoader& attention, const HeadShape& heads, int width) {
+  const int turned = (heads.query_heads + heads.value_heads) * heads.size;
+  const int values = heads.value_heads * heads.size;
+  const TensorView stored = attention.view("wqkv.weight", {turned + values, width});
+  std::vector<TensorView> parts;
+  for (int head = 0; head < turned; head += heads.size) {
+    for (const int parity : {0, 1}) parts.push_back(stored.slice_rows(head + parity, heads.size / 2, 2));
+  }
+  parts.push_back(stored.slice_rows(turned, values));
+  return {attention.device().pack(parts)};
+}
+
+Block load_block(const WeightLoader& weights, const HeadShape& heads, int width, int mlp_width) {
+  const WeightLoader attention = weights.under("attention");
+  const TensorView gate_and_up =
+      weights.view("feed_forward.w13.weight", {std::int64_t{2} * mlp_width, width});
+  return {.attention_norm = {.epsilon = kBlockEpsilon},
+          .qkv = load_qkv(attention, heads, width),
+          .head_norm = Norm{.epsilon = kBlockEpsilon, .group = heads.size},
+          .sinks = attention.tensor("sinks", {heads.query_heads}),
+          .attention_output = attention.linear("wo", width, heads.query_heads * heads.size, Bias::no),
+          .mlp_norm = {.epsilon = kBlockEpsilon},
+          .mlp = {.gate = {weights.pack(gate_and_up.slice_rows(0, mlp_width, 2))},
+                  .up = {weights.pack(gate_and_up.slice_rows(1, mlp_width, 2))},
+                  .down = weights.linear("feed_forward.w2", width, mlp_width, Bias::no),
+                  .activation = Activation::squared_relu}};
+}
+
+class Encoder final : public TileEncoder {
+ public:
+  Encoder(const WeightLoader& weights, int side, int width)
+      : patching_{side, {0.5, 0.5, 0.5}, {0.5, 0.5, 0.5}} {
+    // The checkpoint's columns go pixel by pixel, and a patch's go channel by channel.
+    const int pixels = side * side;
+    const std::vector<float> stored =
+        weights.view("img_projector.weight", {width, std::int64_t{3} * pixels}).to_floats();
+    Rows reordered{3 * pixels};
+    for (std::size_t row = 0; row < stored.size(); row += reordered.width) {
+      for (int i = 0; i < reordered.width; ++i)
+        reordered.values.push_back(stored[row + (i % pixels * 3 + i / pixels)]);
+    }
+    projector_.weight = weights.pack(view_of(reordered));
+  }
+
+  std::vector<Tensor> encode(Device& device, std::span<const Tile* const> tiles,
+                             const std::stop_token& /*stop*/) const override {
+    std::vector<Tensor> rows;
+    for (const Tile* tile : tiles) {
+      rows.push_back(device.commit(device.linear(device.patchify({&tile, 1}, patching_), projector_, {})));
+    }
+    return rows;
+  }
+
+  double multiply_adds(const ImagePlan& plan) const override { return plan.tokens() * projector_.elements(); }
+
+ private:
+  Patching patching_;
+  Linear projector_;
+};
+
+Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
+  const Config config = folder.config("config.json");
+  const int width = config.size("dim");
+  const int vocabulary = config.size("vocab_size");
+  const int blocks = config.size("n_layers");
+  const HeadShape heads = read_head_shape(config);
+  if (weights.under("layers", blocks).has("attention.sinks"))
+    config.reject("n_layers", "is less than the layers in the checkpoint");
+
+  Decoder decoder{
+      .heads = heads,
+      .trained_context = config.size("max_seq_len"),
+      .rotary = load_rotary(config, heads, weights),
+      .embeddings = weights.view("tok_embeddings.weight", {vocabulary, width}),
+      .final_norm = weights.norm("norm", width, Norm::Kind::rms, read_positive(config, "norm_eps", 1e-5)),
+      .output = weights.linear("output", vocabulary, width, Bias::no)};
+  for (int i = 0; i < blocks; ++i) {
+    decoder.blocks.push_back(load_block(weights.under("layers", i), heads, width, config.size("ffn_dim")));
+  }
+  return {.encoder = std::make_unique<Encoder>(weights, read_patch_side(config), width),
+          .decoder = std::move(decoder)};
+}
+
+constexpr std::string_view kModelTypes[] = {"falcon_ocr"};
+
+}  // namespace
+
+const Family kFamily{.name = "Falcon-OCR",
+                     .model_types = kModelTypes,
+                     .load_tiler = load_tiler,
+                     .load_format = load_format,
+                     .load_network = load_network};
+
+}  // namespace fovea::falcon_ocr

@@ -1,0 +1,81 @@
+#include "models/common/decoder_layouts.h"
+#include "models/common/hd_transform.h"
+#include "models/common/numbered_images.h"
+#include "models/common/patch_merge.h"
+#include "models/common/settings.h"
+#include "models/common/tower_layout.h"
+#include "models/phi3_v/phi3_v.h"
+
+namespace fovea::phi3_v {
+namespace {
+
+constexpr int kHeadSize = 64;
+constexpr Patching kClipPatching{
+    kPatch, {0.48145466F, 0.4578275F, 0.40821073F}, {0.26862954F, 0.26130258F, 0.27577711F}};
+
+Tower load_clip(const Config& settings, const Config& preprocessor, const WeightLoader& weights) {
+  require_setting(settings, "name", "clip_vision_model");
+  require_setting(settings, "type_feature", "patch");
+  const int layer = settings.get("layer_idx", -2);
+  if (layer >= 0) settings.reject("layer_idx", "must count from the end");
+  const TowerSettings tower{.design = TowerSettings::Design::clip,
+                            .activation = Activation::quick_gelu,
+                            .epsilon = 1e-5F,
+                            .patching = read_patching(preprocessor, kClipPatching),
+                            .positions = kPatchesPerSide * kPatchesPerSide};
+  return load_tower(with_stored_sizes(tower, weights, kHeadSize, -1 - layer), weights);
+}
+
+class Encoder final : public TileEncoder {
+ public:
+  Encoder(Tower tower, Mlp projector) : tower_(std::move(tower)), projector_(std::move(projector)) {}
+
+  std::vector<Tensor> encode(Device& device, std::span<const Tile* const> tiles,
+                             const std::stop_token& stop) const override {
+    const Tensor cells =
+        merge_patches(device, tower_.forward(device, tiles, {}, stop), kPatchesPerSide, kMerge);
+    return split_rows(device, device.mlp(cells, projector_, {}), static_cast<int>(tiles.size()));
+  }
+
+  double multiply_adds(const ImagePlan& plan) const override {
+    constexpr int kCells = kPatchesPerSide * kPatchesPerSide / (kMerge * kMerge);
+    return static_cast<double>(plan.tiles.size()) *
+           (tower_.multiply_adds_per_tile() + kCells * projector_.elements());
+  }
+
+ private:
+  Tower tower_;
+  Mlp projector_;
+};
+
+Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
+  const Config config = folder.config("config.json");
+  require_hd_layout(config.section("embd_layer"));
+  const WeightLoader model = weights.under("model");
+  const WeightLoader vision = model.under("vision_embed_tokens");
+  Decoder decoder = load_phi3(config, weights, model);
+  Tower tower = load_clip(config.section("img_processor"), folder.config("preprocessor_config.json"),
+                          vision.under("img_processor.vision_model"));
+  const HdProjector projector(vision, tower.width() * kMerge * kMerge, decoder.width());
+  return {std::make_unique<Encoder>(std::move(tower), projector.mlp), projector.separators,
+          std::move(decoder)};
+}
+
+std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer) {
+  // The settings name only the last two, and the model ends its turn with the first.
+  constexpr std::string_view kStops[] = {"<|end|>", "<|endoftext|>", "</s>"};
+  return numbered_image_format(folder, tokenizer,
+                               {.image_token = "<|image|>", .after_image = "\n", .stop_tokens = kStops});
+}
+
+constexpr std::string_view kModelTypes[] = {"phi3_v"};
+
+}  // namespace
+
+const Family kFamily{.name = "Phi-3.5-Vision, Phi-3-Vision",
+                     .model_types = kModelTypes,
+                     .load_tiler = load_tiler,
+                     .load_format = load_format,
+                     .load_network = load_network};
+
+}  // namespace fovea::phi3_v

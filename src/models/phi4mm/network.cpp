@@ -1,0 +1,128 @@
+#include <fmt/core.h>
+
+#include "models/common/decoder_layouts.h"
+#include "models/common/hd_transform.h"
+#include "models/common/numbered_images.h"
+#include "models/common/patch_merge.h"
+#include "models/common/settings.h"
+#include "models/common/tower_layout.h"
+#include "models/phi4mm/phi4mm.h"
+
+namespace fovea::phi4mm {
+namespace {
+
+constexpr int kHeadSize = 72;
+
+constexpr TowerSettings kTower{.activation = Activation::gelu_tanh,
+                               .epsilon = 1e-6F,
+                               .patching = {kPatch, {0.5, 0.5, 0.5}, {0.5, 0.5, 0.5}},
+                               .positions = kPatchesPerSide * kPatchesPerSide};
+
+/// The patches of a tile's kept cells. The unmasked ones come first, with positions stretched over the whole
+/// table. A masked one that shares a cell with them follows, at position 0 and as no key.
+PatchList patches_to_run(Size masked) {
+  const Size valid{kPatchesPerSide - masked.width, kPatchesPerSide - masked.height};
+  const Size cells = kept_cells(masked);
+  PatchList list{.keys = valid.width * valid.height};
+  std::vector<PatchList::Patch> padding;
+  for (int y = 0; y < cells.height * kPool; ++y) {
+    for (int x = 0; x < cells.width * kPool; ++x) {
+      const int index = y * kPatchesPerSide + x;
+      if (y < valid.height && x < valid.width) {
+        const int row = kPatchesPerSide * y / valid.height;
+        list.patches.push_back({index, row * kPatchesPerSide + kPatchesPerSide * x / valid.width});
+      } else {
+        padding.push_back({index, 0});
+      }
+    }
+  }
+  list.patches.insert(list.patches.end(), padding.begin(), padding.end());
+  return list;
+}
+
+/// Appends the tower's rows for `list`, in the order that puts each cell's together.
+void order_by_cell(const PatchList& list, Size cells, std::vector<RowRef>& order) {
+  const int start = static_cast<int>(order.size());
+  order.resize(start + list.patches.size());
+  for (int row = start; const PatchList::Patch& patch : list.patches) {
+    const int y = patch.index / kPatchesPerSide;
+    const int x = patch.index % kPatchesPerSide;
+    order[start + ((y / kPool * cells.width + x / kPool) * kPool + y % kPool) * kPool + x % kPool] = {0,
+                                                                                                      row++};
+  }
+}
+
+class Encoder final : public TileEncoder {
+ public:
+  Encoder(Tower tower, Mlp projector) : tower_(std::move(tower)), projector_(std::move(projector)) {}
+
+  std::vector<Tensor> encode(Device& device, std::span<const Tile* const> tiles,
+                             const std::stop_token& stop) const override {
+    std::vector<PatchList> lists;
+    std::vector<RowRef> by_cell;
+    std::vector<int> cell_counts;
+    for (const Tile* tile : tiles) {
+      const Size cells = kept_cells(tile->masked);
+      order_by_cell(lists.emplace_back(patches_to_run(tile->masked)), cells, by_cell);
+      cell_counts.push_back(cells.width * cells.height);
+    }
+    const Tensor patches =
+        select_rows(device, tower_.forward(device, tiles, std::move(lists), stop), by_cell);
+    return split_rows(device, device.mlp(device.average_rows(patches, kPool * kPool), projector_, {}),
+                      cell_counts);
+  }
+
+  double multiply_adds(const ImagePlan& plan) const override {
+    double total = 0;
+    for (int tile = 0; tile < std::ssize(plan.tiles); ++tile) {
+      const Size masked = masked_patches(plan, tile);
+      const Size cells = kept_cells(masked);
+      total +=
+          tower_.multiply_adds(patches_to_run(masked)) + cells.width * cells.height * projector_.elements();
+    }
+    return total;
+  }
+
+ private:
+  Tower tower_;
+  Mlp projector_;
+};
+
+AdapterSettings read_adapter(const Config& lora) {
+  const int rank = lora.size("r");
+  return {"vision", rank, static_cast<float>(lora.get<double>("lora_alpha") / rank)};
+}
+
+Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
+  const Config config = folder.config("config.json");
+  const Config layout = config.section("embd_layer").section("image_embd_layer");
+  require_hd_layout(layout);
+  require_setting(layout, "image_token_compression_cls", "avg_pool_2d");
+  if (layout.size("crop_size", kTile) != kTile) layout.reject("crop_size", fmt::format("must be {}", kTile));
+
+  const WeightLoader model = weights.under("model");
+  const WeightLoader vision = model.under("embed_tokens_extend.image_embed");
+  const WeightLoader siglip = vision.under("img_processor");
+  Decoder decoder = load_phi3(config, weights, model, read_adapter(config.section("vision_lora")));
+  Tower tower = load_tower(with_stored_sizes(kTower, siglip, kHeadSize, 1), siglip);
+  const HdProjector projector(vision, tower.width(), decoder.width());
+  return {std::make_unique<Encoder>(std::move(tower), projector.mlp), projector.separators,
+          std::move(decoder)};
+}
+
+std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer) {
+  constexpr std::string_view kStops[] = {"<|end|>", "<|endoftext|>"};
+  return numbered_image_format(folder, tokenizer, {.image_token = "<|endoftext10|>", .stop_tokens = kStops});
+}
+
+constexpr std::string_view kModelTypes[] = {"phi4mm"};
+
+}  // namespace
+
+const Family kFamily{.name = "Phi-4-multimodal",
+                     .model_types = kModelTypes,
+                     .load_tiler = load_tiler,
+                     .load_format = load_format,
+                     .load_network = load_network};
+
+}  // namespace fovea::phi4mm
