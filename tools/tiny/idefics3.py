@@ -1,12 +1,13 @@
 """SmolVLM, SmolVLM2 and granite-docling. Between them, the kinds use every published form of the files."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from tiny.files import TORCH_NAMES, Dtype, write_json, write_weights
 from tiny.layers import Decoder, Tower, add_llama, add_siglip
-from tiny.tokenizer import ByteTokenizer
+from tiny.tokenizer import BYTE_LEVEL, DIGITS_FIRST, ByteTokenizer
 from tiny.weights import Weights
 
 CONTEXT = 4096
@@ -27,7 +28,7 @@ class Chat:
     template: str
     template_file: str
     control_tokens: tuple[str, ...]  # the start token first, the stop token last
-    split_digits: bool
+    pre_tokenizer: Mapping[str, object]
 
 
 SMOLVLM_CHAT = Chat(
@@ -36,7 +37,7 @@ SMOLVLM_CHAT = Chat(
     "{% endfor %}{% if add_generation_prompt %}Assistant:{% endif %}",
     template_file="chat_template.json",
     control_tokens=("<|im_start|>", "<|im_end|>", "<|endoftext|>", "<end_of_utterance>"),
-    split_digits=True,
+    pre_tokenizer=DIGITS_FIRST,
 )
 GRANITE_CHAT = Chat(
     template="{% for turn in messages %}<|start_of_role|>{{ turn.role }}<|end_of_role|>"
@@ -45,7 +46,7 @@ GRANITE_CHAT = Chat(
     "{% endfor %}{% if add_generation_prompt %}<|start_of_role|>assistant<|end_of_role|>{% endif %}",
     template_file="chat_template.jinja",
     control_tokens=("<|start_of_role|>", "<|end_of_role|>", "<doctag>", "</doctag>", "<|end_of_text|>"),
-    split_digits=False,
+    pre_tokenizer=BYTE_LEVEL,
 )
 
 
@@ -66,7 +67,7 @@ class Checkpoint:
     def write(self, folder: Path) -> None:
         tokenizer = ByteTokenizer([*IMAGE_MARKERS, *self.chat.control_tokens])
         write_json(folder / "config.json", self._config(tokenizer))
-        write_weights(folder, self._weights(len(tokenizer.ids)).tensors, self.dtype, self.shards)
+        write_weights(folder, self._weights(len(tokenizer.ids)).draw(), self.dtype, self.shards)
         self._write_processor(folder)
         self._write_text(folder, tokenizer)
 
@@ -142,7 +143,7 @@ class Checkpoint:
 
     def _write_text(self, folder: Path, tokenizer: ByteTokenizer) -> None:
         start, *_, stop = self.chat.control_tokens
-        write_json(folder / "tokenizer.json", tokenizer.to_json(self.chat.split_digits))
+        write_json(folder / "tokenizer.json", tokenizer.to_json(self.chat.pre_tokenizer))
         settings = {"tokenizer_class": "GPT2Tokenizer", "bos_token": start, "eos_token": stop}
         write_json(folder / "tokenizer_config.json", settings)
         write_json(folder / "generation_config.json", {"eos_token_id": tokenizer.ids[stop]})

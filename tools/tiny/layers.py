@@ -6,6 +6,8 @@ from tiny.weights import Weights
 
 # Sharper attention than unit gains give, so that positions and masks matter.
 QUERY_KEY_GAIN = 1.4
+# The size of a residual stream's values where a norm's epsilon is to matter.
+SMALL_RESIDUAL = 0.01
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,6 +37,21 @@ def add_siglip(weights: Weights, prefix: str, tower: Tower) -> None:
     width, patch = tower.width, tower.patch
     weights.linear(f"{prefix}.embeddings.patch_embedding", width, 3, patch, patch, bias=True, gain=2)
     weights.add(f"{prefix}.embeddings.position_embedding.weight", ((tower.tile // patch) ** 2, width), 0.5)
+    _add_tower_blocks(weights, prefix, tower)
+
+
+def add_clip(weights: Weights, prefix: str, tower: Tower) -> None:
+    width, patch = tower.width, tower.patch
+    weights.add(f"{prefix}.embeddings.class_embedding", (width,), 1)
+    weights.linear(f"{prefix}.embeddings.patch_embedding", width, 3, patch, patch)
+    positions = 1 + (tower.tile // patch) ** 2
+    weights.add(f"{prefix}.embeddings.position_embedding.weight", (positions, width), 0.5)
+    weights.norm(f"{prefix}.pre_layrnorm", width, bias=True)
+    _add_tower_blocks(weights, prefix, tower)
+
+
+def _add_tower_blocks(weights: Weights, prefix: str, tower: Tower) -> None:
+    width = tower.width
     for index in range(tower.layers):
         layer = f"{prefix}.encoder.layers.{index}"
         weights.norm(f"{layer}.layer_norm1", width, bias=True)

@@ -1,11 +1,21 @@
-"""A byte-level BPE vocabulary of a few hundred tokens."""
+"""BPE vocabularies of a few hundred tokens: one byte-level, one with byte fallback."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 # Each becomes one token, merged from left to right.
 WORDS = ("\n\n", " the", " this", " is", " image", " in", " and", " of", " a", "What", "User", "Assistant")
 BYTE_LEVEL = {"type": "ByteLevel", "add_prefix_space": False, "trim_offsets": True, "use_regex": True}
-ADDED_TOKEN_FLAGS = {"single_word": False, "lstrip": False, "rstrip": False, "normalized": False}
+DIGITS_FIRST = {
+    "type": "Sequence",
+    "pretokenizers": [{"type": "Digits", "individual_digits": True}, BYTE_LEVEL],
+}
+SPACE_MARK = "\u2581"
+
+
+def split_by(pattern: str) -> dict[str, object]:
+    """A byte-level pre-tokenizer with a pattern of its own."""
+    split = {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False}
+    return {"type": "Sequence", "pretokenizers": [split, {**BYTE_LEVEL, "use_regex": False}]}
 
 
 def _byte_characters() -> list[str]:
@@ -14,32 +24,38 @@ def _byte_characters() -> list[str]:
     return [chr(0x100 + hidden.index(byte) if byte in hidden else byte) for byte in range(256)]
 
 
+def _merges(words: Iterable[str]) -> dict[str, tuple[str, str]]:
+    return {word[: end + 1]: (word[:end], word[end]) for word in words for end in range(1, len(word))}
+
+
+def _added_token(id_: int, token: str, rstrip: bool, special: bool = True) -> dict[str, object]:
+    flags = {"single_word": False, "lstrip": False, "rstrip": rstrip, "normalized": False, "special": special}
+    return {"id": id_, "content": token, **flags}
+
+
 class ByteTokenizer:
-    """Ids 0 to 255 are the bytes. Merged tokens follow, then the control tokens."""
+    """The bytes come first. Merged tokens follow, then the control tokens."""
 
-    def __init__(self, control_tokens: Sequence[str]) -> None:
+    def __init__(
+        self, control_tokens: Sequence[str], rstrip: Collection[str] = (), missing_bytes: Collection[int] = ()
+    ) -> None:
         characters = _byte_characters()
-        self.merges: dict[str, tuple[str, str]] = {}
-        for word in WORDS:
-            spelled = "".join(characters[byte] for byte in word.encode())
-            for end in range(1, len(spelled)):
-                self.merges[spelled[: end + 1]] = (spelled[:end], spelled[end])
+        self.merges = _merges("".join(characters[byte] for byte in word.encode()) for word in WORDS)
         self.control_tokens = control_tokens
-        self.ids = {token: index for index, token in enumerate([*characters, *self.merges, *control_tokens])}
+        self.rstrip = rstrip
+        present = [character for byte, character in enumerate(characters) if byte not in missing_bytes]
+        self.ids = {token: index for index, token in enumerate([*present, *self.merges, *control_tokens])}
 
-    def to_json(self, split_digits: bool) -> dict[str, object]:
-        digits = {"type": "Digits", "individual_digits": True}
-        digits_first = {"type": "Sequence", "pretokenizers": [digits, BYTE_LEVEL]}
+    def to_json(self, pre_tokenizer: Mapping[str, object]) -> dict[str, object]:
         return {
             "version": "1.0",
             "truncation": None,
             "padding": None,
             "added_tokens": [
-                {"id": self.ids[token], "content": token, **ADDED_TOKEN_FLAGS, "special": True}
-                for token in self.control_tokens
+                _added_token(self.ids[token], token, token in self.rstrip) for token in self.control_tokens
             ],
             "normalizer": None,
-            "pre_tokenizer": digits_first if split_digits else BYTE_LEVEL,
+            "pre_tokenizer": pre_tokenizer,
             "post_processor": None,
             "decoder": BYTE_LEVEL,
             "model": {
@@ -48,5 +64,64 @@ class ByteTokenizer:
                 "byte_fallback": False,
                 "vocab": {token: id_ for token, id_ in self.ids.items() if token not in self.control_tokens},
                 "merges": list(self.merges.values()),
+            },
+        }
+
+
+class FallbackTokenizer:
+    """Llama 2's kind: a mark before every stretch of text, bytes for rare characters, and a start token."""
+
+    FIRST_TOKENS = ("<unk>", "<s>", "</s>")
+
+    def __init__(self, control_tokens: Sequence[str], rstrip: Collection[str]) -> None:
+        self.merges = _merges(word.replace(" ", SPACE_MARK) for word in WORDS if "\n" not in word)
+        self.control_tokens = control_tokens
+        self.rstrip = rstrip
+        fallback = [f"<0x{byte:02X}>" for byte in range(256)]
+        characters = [SPACE_MARK, *map(chr, range(0x21, 0x7F))]
+        tokens = [*self.FIRST_TOKENS, *fallback, *characters, *self.merges, *control_tokens]
+        self.ids = {token: index for index, token in enumerate(tokens)}
+
+    def to_json(self) -> dict[str, object]:
+        start = {"SpecialToken": {"id": "<s>", "type_id": 0}}
+        first, second = ({"Sequence": {"id": name, "type_id": 0}} for name in "AB")
+        return {
+            "version": "1.0",
+            "truncation": None,
+            "padding": None,
+            "added_tokens": [
+                _added_token(self.ids[token], token, token in self.rstrip, special=token != "</s>")
+                for token in (*self.FIRST_TOKENS, *self.control_tokens)
+            ],
+            "normalizer": {
+                "type": "Sequence",
+                "normalizers": [
+                    {"type": "Prepend", "prepend": SPACE_MARK},
+                    {"type": "Replace", "pattern": {"String": " "}, "content": SPACE_MARK},
+                ],
+            },
+            "pre_tokenizer": None,
+            "post_processor": {
+                "type": "TemplateProcessing",
+                "single": [start, first],
+                "pair": [start, first, start, second],
+                "special_tokens": {"<s>": {"id": "<s>", "ids": [self.ids["<s>"]], "tokens": ["<s>"]}},
+            },
+            "decoder": {
+                "type": "Sequence",
+                "decoders": [
+                    {"type": "Replace", "pattern": {"String": SPACE_MARK}, "content": " "},
+                    {"type": "ByteFallback"},
+                    {"type": "Fuse"},
+                    {"type": "Strip", "content": " ", "start": 1, "stop": 0},
+                ],
+            },
+            "model": {
+                "type": "BPE",
+                "unk_token": "<unk>",
+                "fuse_unk": True,
+                "byte_fallback": True,
+                "vocab": {token: id_ for token, id_ in self.ids.items() if token not in self.control_tokens},
+                "merges": [" ".join(pair) for pair in self.merges.values()],
             },
         }
