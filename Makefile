@@ -12,16 +12,15 @@ PYTEST := FOVEA_PROGRAM=$(BUILD)/fovea .venv/bin/pytest
 .NOTPARALLEL:
 
 program:
+	@scripts/need-packages build
 	test -f $(BUILD)/build.ninja || cmake --preset $(PRESET) -DFOVEA_TESTS=OFF
 	cmake --build --preset $(PRESET) -j $(JOBS) --target fovea_cli
 
-demo:
-	@scripts/need-packages build
-	@$(MAKE) --no-print-directory program
+demo: program
 	$(BUILD)/fovea run -m HuggingFaceTB/SmolVLM-256M-Instruct --image examples/photo.jpg -p "What is this?"
 
 $(VENV): requirements-test.txt
-	@scripts/need-packages python
+	@scripts/need-packages python build test
 	python3 -m venv .venv
 	.venv/bin/pip install --quiet -r $<
 	touch $@

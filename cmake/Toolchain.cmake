@@ -12,6 +12,10 @@ endif()
 
 # A multiply-add that the compiler fuses in one loop and not in another would give different bits.
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -ffp-contract=off)
+if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_LESS 13)
+  # GCC 12 sees overlapping copies in ordinary std::string concatenation.
+  add_compile_options(-Wno-restrict)
+endif()
 if(FOVEA_WERROR)
   add_compile_options(-Werror)
 endif()

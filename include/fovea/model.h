@@ -36,7 +36,9 @@ class Model {
 
   /// The rows of the embedding table for these tokens.
   Rows embed(std::span<const TokenId> tokens);
-  EncodedPrompt encode(const Prompt& prompt);
+
+  /// The segments' layouts count from row 0. To put them after other rows, move or clear the layouts.
+  EncodedPrompt encode(const Prompt& prompt, const std::stop_token& stop = {});
 
   /// What the model's makers run a sequence of this length as. If it changes as the sequence grows, start
   /// again.
@@ -46,7 +48,7 @@ class Model {
   /// Appends every item's rows to its sequence in one forward pass, and returns each item's logits.
   /// A sequence's logits do not depend on the other items, the threads or how its rows were split over calls.
   /// If it throws, the sequences are as they were.
-  std::vector<Rows> forward(const std::vector<BatchItem>& batch);
+  std::vector<Rows> forward(const std::vector<BatchItem>& batch, const std::stop_token& stop = {});
 
  private:
   explicit Model(std::shared_ptr<Engine> engine) : engine_(std::move(engine)) {}

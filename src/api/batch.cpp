@@ -63,7 +63,7 @@ Sequence Model::new_sequence(Variant variant) {
   return Sequence(std::make_unique<Sequence::State>(engine_->pages, variant));
 }
 
-std::vector<Rows> Model::forward(const std::vector<BatchItem>& batch) {
+std::vector<Rows> Model::forward(const std::vector<BatchItem>& batch, const std::stop_token& stop) {
   if (batch.empty()) return {};
   const std::lock_guard lock(engine_->turn);
   Step step(engine_->model, engine_->cache);
@@ -77,7 +77,7 @@ std::vector<Rows> Model::forward(const std::vector<BatchItem>& batch) {
     for (const int row : item.logit_rows) step.want_logits(row);
   }
 
-  const Rows logits = step.run({});
+  const Rows logits = step.run(stop);
   std::vector<Rows> results;
   for (auto next = logits.values.begin(); const BatchItem& item : batch) {
     const auto end = next + std::ssize(item.logit_rows) * logits.width;

@@ -45,7 +45,7 @@ Rows Model::embed(std::span<const TokenId> tokens) {
   return engine_->model.network.decoder.embed(tokens);
 }
 
-EncodedPrompt Model::encode(const Prompt& prompt) {
+EncodedPrompt Model::encode(const Prompt& prompt, const std::stop_token& stop) {
   const LoadedModel& model = engine_->model;
   const PlannedPrompt planned = plan_prompt(model, prompt);
   require_fit(model, planned);
@@ -54,7 +54,7 @@ EncodedPrompt Model::encode(const Prompt& prompt) {
   {
     const std::lock_guard lock(engine_->turn);
     std::vector<Tensor> on_device;
-    encode_images(model, engine_->tiles, planned, 0, {}, on_device);
+    encode_images(model, engine_->tiles, planned, 0, {.stop = stop}, on_device);
     for (const Tensor& rows : on_device) images.push_back(model.device->read(rows));
   }
 

@@ -69,7 +69,7 @@ void add_model_settings(CLI::App& app, ModelFlags& model) {
   add_number(app, "-b,--batch-size", options.batch_rows, 1, kAnyCount, "Prompt rows in one forward pass");
   app.add_option("--device", options.device, "auto, cpu or a name from --list-devices")->type_name("NAME");
   app.add_option("--precision", "How the model computes")->type_name("NAME")->check(CLI::IsMember({"exact"}));
-  add_image_budget(app, model.image_budget);
+  add_image_budget(app, model.options.image_limits);
 }
 
 void add_answer_flags(CLI::App& app, AnswerFlags& answer) {

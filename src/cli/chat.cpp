@@ -33,7 +33,7 @@ class Conversation {
   }
 
   void clear() {
-    history_ = {.image_budget = chat_.model.image_budget};
+    history_ = {};
     if (!chat_.system.empty()) history_.messages.push_back({"system", {chat_.system}});
     attached_.clear();
   }

@@ -33,7 +33,7 @@ void check_budget(const ImageBudget& budget) {
 void check_answering(const ModelFlags& model, const AnswerFlags& answer) {
   require(!model.name.empty(), "--model is empty");
   require(std::ranges::count(answer.stop_strings, "") == 0, "--stop is empty");
-  check_budget(model.image_budget);
+  check_budget(model.options.image_limits);
 }
 
 }  // namespace
@@ -85,7 +85,7 @@ void check_flags(const PullCommand& pull) {
 }
 
 void check_flags(const BenchCommand& bench) {
-  check_budget(bench.model.image_budget);
+  check_budget(bench.model.options.image_limits);
   for (const std::string& url : bench.peers) {
     require(url.starts_with("http://") || url.starts_with("https://"),
             "--peer takes a URL, such as http://127.0.0.1:8080");

@@ -19,7 +19,6 @@ inline constexpr const char* kStandardInput = "-";
 struct ModelFlags {
   std::string name;
   ModelOptions options;
-  ImageBudget image_budget;
 };
 
 /// A flag that is unset keeps what the model's makers recommend.

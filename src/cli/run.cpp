@@ -28,7 +28,7 @@ Prompt read_prompt(const RunCommand& run, Reporter& reporter) {
   images.reserve(run.images.size());
   for (const std::string& source : run.images) images.push_back(open_image(source, reporter));
 
-  Prompt prompt{.raw = run.raw, .image_budget = run.model.image_budget};
+  Prompt prompt{.raw = run.raw};
   if (!run.system.empty()) prompt.messages.push_back({"system", {run.system}});
   prompt.messages.push_back(user_message(images, read_question(run)));
   return prompt;

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/machine.h"
 #include "base/mapped_file.h"
+#include "engine/sampler.h"
 
 namespace fovea {
 namespace {
@@ -28,10 +29,16 @@ std::vector<TokenId> read_stop_tokens(const ModelFolder& folder, const Config& g
 Sampling read_sampling(const Config& generation) {
   if (!generation.get("do_sample", false)) return {};
   // The fallbacks are those of transformers.
-  return {.temperature = static_cast<float>(generation.get("temperature", 1.0)),
-          .top_k = generation.get("top_k", 50),
-          .top_p = static_cast<float>(generation.get("top_p", 1.0)),
-          .min_p = static_cast<float>(generation.get("min_p", 0.0))};
+  const Sampling sampling{.temperature = static_cast<float>(generation.get("temperature", 1.0)),
+                          .top_k = generation.get("top_k", 50),
+                          .top_p = static_cast<float>(generation.get("top_p", 1.0)),
+                          .min_p = static_cast<float>(generation.get("min_p", 0.0))};
+  try {
+    check_sampling(sampling);
+  } catch (const Error& error) {
+    fail("generation_config.json: {}", error.what());
+  }
+  return sampling;
 }
 
 /// Of a large square picture. Fails if the limits contradict each other or the model.
@@ -96,9 +103,14 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   const Config generation = folder.optional_config("generation_config.json");
   model.stop_tokens = read_stop_tokens(folder, generation, model.tokenizer);
   std::ranges::copy(model.format->tokens().stops, std::back_inserter(model.stop_tokens));
+  if (model.stop_tokens.empty())
+    fail("{}: neither generation_config.json nor tokenizer_config.json names a stop token", name);
   model.network = family.load_network(folder, WeightLoader(*model.device, *weights));
 
   const Decoder& decoder = model.network.decoder;
+  if (const TokenId image = model.format->tokens().image; image >= decoder.vocabulary_size()) {
+    fail("{}: the image token {} is outside the model's vocabulary", tokenizer_file.string(), image);
+  }
   model.device->reserve_working_memory(working_bytes(decoder, std::max(options.batch_rows, image_tokens)));
   model.info = {.family = std::string(family.model_types.front()),
                 .device = model.device->description(),

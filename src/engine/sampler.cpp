@@ -36,7 +36,7 @@ std::vector<float> penalized(std::span<const float> logits, std::span<const Toke
   for (const TokenId token : history) ++counts[token];
   std::vector<float> result(logits.begin(), logits.end());
   for (const auto& [token, count] : counts) {
-    float& logit = result[token];
+    float& logit = result.at(token);
     logit = logit > 0 ? logit / settings.repeat_penalty : logit * settings.repeat_penalty;
     logit = std::clamp(logit - count * settings.frequency_penalty - settings.presence_penalty, -1e30F, 1e30F);
   }
@@ -74,8 +74,7 @@ void require(bool holds, const char* rule) {
 
 }  // namespace
 
-Sampler::Sampler(const Sampling& settings)
-    : settings_(settings), seed_(settings.seed ? *settings.seed : std::random_device()()) {
+void check_sampling(const Sampling& settings) {
   require(settings.temperature >= 0 && std::isfinite(settings.temperature),
           "the temperature must be 0 or more");
   require(settings.top_k >= 0, "top-k must be 0 or more");
@@ -85,6 +84,11 @@ Sampler::Sampler(const Sampling& settings)
           "the repeat penalty must be above 0");
   require(std::isfinite(settings.presence_penalty + settings.frequency_penalty), "penalties must be finite");
   require(settings.repeat_last_n >= -1, "repeat-last-n must be -1 or more");
+}
+
+Sampler::Sampler(const Sampling& settings)
+    : settings_(settings), seed_(settings.seed ? *settings.seed : std::random_device()()) {
+  check_sampling(settings);
 }
 
 TokenId Sampler::choose(std::span<const float> logits, std::span<const TokenId> history) const {

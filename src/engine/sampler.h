@@ -7,9 +7,11 @@
 
 namespace fovea {
 
+/// Fails on a setting outside its range.
+void check_sampling(const Sampling& settings);
+
 class Sampler {
  public:
-  /// Fails on a setting outside its range.
   explicit Sampler(const Sampling& settings);
 
   /// `history` is the prompt and the answer so far. The random draw depends only on the seed and its length.

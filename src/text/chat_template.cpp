@@ -20,7 +20,9 @@ Value checked_string(PromptText text, std::string_view what) {
 Value content_as_parts(const TemplateMessage& message) {
   jinja::List parts;
   for (const std::optional<PromptText>& part : message.parts) {
-    jinja::Dict entries{{Value::markup("type"), Value::markup(part ? "text" : "image")}};
+    jinja::Dict entries;
+    entries.reserve(2);  // without it, GCC 12 wrongly warns of an overflow
+    entries.emplace_back(Value::markup("type"), Value::markup(part ? "text" : "image"));
     if (part) entries.emplace_back(Value::markup("text"), checked_string(*part, "a message"));
     parts.push_back(Value::dict(std::move(entries)));
   }

@@ -42,7 +42,7 @@ RgbImage base_picture(const BenchCommand& bench, Reporter& reporter) {
 }
 
 Prompt prompt_about(const Image& image, const BenchCommand& bench) {
-  return {.messages = {user_message({image}, bench.prompt)}, .image_budget = bench.model.image_budget};
+  return {.messages = {user_message({image}, bench.prompt)}};
 }
 
 Sample time_fovea(Model& model, const Question& question, const BenchCommand& bench) {

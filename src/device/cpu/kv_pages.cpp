@@ -75,8 +75,6 @@ void KvLayer::write(const Context& context, const Tensor& k, const Tensor& v,
     const Run& run = runs[task / heads];
     const int index = task % heads;
     const HeadPage page = at(run.page, index);
-    // Unwritten slots are multiplied by zero, which would not cancel a NaN that the page's last user left.
-    if (run.slot == 0) std::fill_n(page.scales, kPageRows, 0.0F);
     const bool is_key = index < heads_.key_heads;
     const int column = (is_key ? index : index - heads_.key_heads) * heads_.size;
     for (int i = 0; i < run.rows; ++i) {

@@ -16,7 +16,7 @@ struct Sizes {
   explicit Sizes(const Config& config)
       : width(config.size("hidden_size", 4096)),
         mlp_width(config.size("intermediate_size", 11008)),
-        heads(read_heads(config, width, 32)) {}
+        heads(read_heads(config, width)) {}
 
   int queries() const { return heads.query_heads * heads.size; }
   int keys() const { return heads.key_heads * heads.size; }

@@ -31,7 +31,7 @@ Activation read_activation(const Config& config, std::string_view key, const std
 
 float read_positive(const Config& config, std::string_view key, double fallback) {
   const auto value = config.get<double>(key, fallback);
-  if (value <= 0) config.reject(key, "must be above 0");
+  if (value < 1e-30 || value > 1e30) config.reject(key, "must be from 1e-30 to 1e30");
   return static_cast<float>(value);
 }
 
@@ -44,8 +44,8 @@ void require_flag(const Config& config, std::string_view key, bool value) {
   if (config.get(key, value) != value) config.reject(key, fmt::format("must be {}", value));
 }
 
-HeadShape read_heads(const Config& config, int width, int default_heads) {
-  const int heads = config.size("num_attention_heads", default_heads);
+HeadShape read_heads(const Config& config, int width) {
+  const int heads = config.size("num_attention_heads", 32);
   const int kv_heads = config.size("num_key_value_heads", heads);
   if (heads % kv_heads != 0) config.reject("num_key_value_heads", "must divide num_attention_heads");
   if (!config.has("head_dim") && width % heads != 0)

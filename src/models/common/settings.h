@@ -20,7 +20,7 @@ void require_setting(const Config& config, std::string_view key, const std::stri
 void require_flag(const Config& config, std::string_view key, bool value);
 
 /// `num_attention_heads`, `num_key_value_heads` and `head_dim`.
-HeadShape read_heads(const Config& config, int width, int default_heads);
+HeadShape read_heads(const Config& config, int width);
 
 /// `image_mean` and `image_std` of a preprocessor's configuration; `defaults` gives the rest.
 Patching read_patching(const Config& preprocessor, Patching defaults);

@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "base/error.h"
+#include "device/checks.h"
 
 namespace fovea {
 namespace {
@@ -57,6 +58,7 @@ TowerSettings with_stored_sizes(TowerSettings settings, const WeightLoader& towe
 Tower load_tower(const TowerSettings& settings, const WeightLoader& tower) {
   const int width = settings.width;
   const int side = settings.patching.side;
+  check_heads(settings.heads);
   const int class_tokens = settings.design == TowerSettings::Design::clip ? 1 : 0;
   const WeightLoader embeddings = tower.under("embeddings");
   const TensorView positions =

@@ -10,12 +10,14 @@ namespace {
 Tower load_siglip(const Config& vision, const Config& preprocessor, const Geometry& geometry,
                   const WeightLoader& weights) {
   const int width = vision.size("hidden_size", 1152);
+  const int heads = vision.size("num_attention_heads", 16);
+  if (width % heads != 0) vision.reject("num_attention_heads", "must divide hidden_size");
   const TowerSettings settings{
       .width = width,
       .mlp_width = vision.size("intermediate_size", 3072),
       .blocks = vision.size("num_hidden_layers", 12),
       .final_norm = true,
-      .heads = read_heads(vision, width, 16),
+      .heads = {heads, heads, heads, width / heads},
       .activation = read_activation(vision, "hidden_act", "gelu_pytorch_tanh"),
       .epsilon = read_positive(vision, "layer_norm_eps", 1e-6),
       .patching = read_patching(preprocessor, {geometry.patch, {0.5, 0.5, 0.5}, {0.5, 0.5, 0.5}}),

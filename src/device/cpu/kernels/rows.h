@@ -72,9 +72,11 @@ HWY_FLATTEN inline SoftmaxResult softmax(const Softmax& arguments) {
 #pragma GCC unroll 2
   for (int i = first; i < end; i += kLanes) {
     const Vector x = hn::Sub(load(s.scores + i), peak);
-    // Exactly zero far below the peak: hidden keys then leave no trace, and nothing turns subnormal.
-    const Vector p = hn::IfThenElseZero(hn::Gt(x, splat(-30)), power_of_two(x));
-    const Vector weight = hn::Mul(p, load(s.value_scales + i));
+    // Exactly zero far below the peak, so nothing turns subnormal and hidden slots leave no trace, not even a
+    // NaN.
+    const auto matters = hn::Gt(x, splat(-30));
+    const Vector p = hn::IfThenElseZero(matters, power_of_two(x));
+    const Vector weight = hn::IfThenElseZero(matters, hn::Mul(p, load(s.value_scales + i)));
     total = hn::Add(total, p);
     squares = hn::MulAdd(weight, weight, squares);
     store(weight, s.scores + i);
