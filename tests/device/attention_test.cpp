@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "device/levels.h"
@@ -30,7 +31,7 @@ class AttentionOp : public AtEachLevel {
       const CacheWrite write{pages, first, rows};
       const CacheRead read{pages, visible.subspan(first, rows)};
       device.write_cache(cache, 1, upload(k_), upload(v_), {&write, 1});
-      const Rows got = device.read(device.cached_attention(cache, 1, upload(q_), {&read, 1}));
+      const Rows got = device.read(device.cached_attention(cache, 1, upload(q_), sinks_, {&read, 1}));
       out.values.insert(out.values.end(), got.values.begin(), got.values.end());
     }
     return out;
@@ -52,6 +53,7 @@ class AttentionOp : public AtEachLevel {
   Rows q_;
   Rows k_;
   Rows v_;
+  Tensor sinks_;
 };
 
 TEST_P(AttentionOp, SpansSeeOnlyTheirOwnKeys) {
@@ -89,6 +91,20 @@ TEST_P(AttentionOp, ChunksAndThreadsDoNotChangeABit) {
     for (const int chunk : {1, 3, 37, 256})
       EXPECT_EQ(run_cached(2, causal(window), chunk).values, whole.values) << chunk;
   }
+}
+
+TEST_P(AttentionOp, ASinkIsOneMoreScoreWithNoValue) {
+  make_inputs(300, {2, 2, 1, 16});
+  // With zero queries every key scores 0, so n keys and a sink s leave n / (n + e^s) of the plain result.
+  std::ranges::fill(q_.values, 0.0F);
+  const Rows sinks{2, {-1, 5}};
+  sinks_ = make_device()->upload(view_of(sinks));
+  Rows expected = plain_attention(q_, k_, v_, heads_, causal(300));
+  for (int i = 0; i < std::ssize(expected.values); ++i) {
+    const int keys = i / q_.width + 1;
+    expected.values[i] /= 1 + std::exp(sinks.values[i / 16 % 2]) / static_cast<float>(keys);
+  }
+  EXPECT_LT(worst_row_error(run_cached(2, causal(300), 299), expected), kAttentionError);
 }
 
 TEST_P(AttentionOp, APageForgetsItsLastUser) {

@@ -37,7 +37,7 @@ TEST_P(LinearOp, MatchesThePlainProductAtAwkwardSizes) {
     Rows expected = plain_linear(x, weight, bias);
     for (std::size_t i = 0; i < expected.values.size(); ++i) expected.values[i] += residual.values[i];
     const Tensor got = device->linear(device->upload(view_of(x)), upload_layer(*device, weight, bias),
-                                      device->upload(view_of(residual)));
+                                      {device->upload(view_of(residual))});
     EXPECT_LT(worst_row_error(device->read(got), expected), kProductError)
         << rows << " x " << outputs << " x " << inputs;
   }
@@ -97,6 +97,28 @@ TEST_P(LinearOp, MlpMatchesItsDefinitionAndGivesARowTheSameBitsInAnyCompany) {
     EXPECT_EQ(run(2, slice(x, 101, 1)).values, slice(all, 101, 1).values);
     EXPECT_EQ(run(3, slice(x, 250, 11)).values, slice(all, 250, 11).values);
   }
+}
+
+TEST_P(LinearOp, AnAdapterActsOnItsOwnRowsOnly) {
+  const auto device = make_device();
+  const Rows x = random_rows(1601, 20);
+  const Rows weight = random_rows(70, 20);
+  const Rows down = random_rows(5, 20);
+  const Rows up = random_rows(70, 5);
+  Linear layer = upload_layer(*device, weight, {});
+  layer.adapter = {upload_layer(*device, down, {}).weight, upload_layer(*device, up, {}).weight};
+  std::vector<float> scales(x.count(), 0);
+  std::fill(scales.begin() + 1000, scales.end(), 2.0F);
+
+  const Rows got =
+      device->read(device->linear(device->upload(view_of(x)), layer, {.adapter_scales = scales}));
+
+  Rows expected = plain_linear(x, weight, {});
+  const Rows added = plain_linear(plain_linear(x, down, {}), up, {});
+  for (std::size_t i = 0; i < expected.values.size(); ++i)
+    expected.values[i] += scales[i / 70] * added.values[i];
+  EXPECT_LT(worst_row_error(got, expected), kProductError);
+  EXPECT_EQ(slice(got, 0, 1000).values, run_linear(*device, slice(x, 0, 1000), weight).values);
 }
 
 TEST_P(LinearOp, NamesAWrongShape) {

@@ -1,6 +1,7 @@
 #include <complex>
 #include <numeric>
 
+#include "device/cpu/memory.h"
 #include "device/levels.h"
 #include "support/helpers.h"
 
@@ -62,6 +63,33 @@ TEST_P(RowOp, RopeTurnsPairsAndLeavesTheRest) {
       for (int i = 2 * kPairs; i < kHead; ++i) EXPECT_EQ(got.row(row)[head + i], x.row(row)[head + i]);
     }
   }
+}
+
+TEST_P(RowOp, RopeGivesASharedHeadACopyForEachTable) {
+  const auto device = make_device();
+  const Rotation rotation{device->upload(view_of({4, {1, 0, -1, 0}})),
+                          device->upload(view_of({4, {0, 1, 0, -1}})), 4};
+  const Tensor two_heads = device->upload(view_of({4, {1, 2, 3, 4}}));
+  EXPECT_THAT(device->read(device->rope(two_heads, 2, rotation)).values,
+              ElementsAre(1, 2, -2, 1, -3, -4, 4, -3));
+}
+
+TEST_P(RowOp, AveragesRunsOfRowsAndNormalisesGroupsOfColumns) {
+  const auto device = make_device();
+  const Tensor x = device->upload(view_of({4, {1, -1, 8, 8, 3, -3, 0, 0}}));
+  const Tensor mean = device->average_rows(x, 2);
+  EXPECT_THAT(device->read(mean).values, ElementsAre(2, -2, 4, 4));
+  EXPECT_THAT(device->read(device->norm(mean, {.group = 2})).values, ElementsAre(1, -1, 1, 1));
+}
+
+TEST(BufferPool, ReusesWhatFitsInItsReserve) {
+  const auto pool = std::make_shared<cpu::BufferPool>();
+  constexpr std::size_t kBytes = std::size_t{48} << 20;
+  pool->keep_up_to(2 * kBytes);
+  for (const cpu::Memory& buffer : {pool->take(kBytes), pool->take(kBytes)}) *buffer = std::byte{7};
+  // Memory fresh from the system would be zero.
+  for (const cpu::Memory& buffer : {pool->take(kBytes), pool->take(kBytes - 1000)})
+    EXPECT_EQ(*buffer, std::byte{7});
 }
 
 FOVEA_AT_EACH_LEVEL(RowOp);

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 
 #include "engine/tiny.h"
@@ -55,11 +56,13 @@ TEST_F(Batch, AnEncodedPromptGivesTheLogitsThatGenerationSees) {
 
 TEST_F(Batch, TruncationForgetsRowsWithoutATrace) {
   Sequence sequence = model_.new_sequence();
-  model_.forward({{&sequence, {{some_tokens(250)}, {some_tokens(300, 9)}}}});
-  sequence.truncate(250);
-  EXPECT_EQ(model_.forward({{&sequence, {{some_tokens(20, 3)}}}})[0].values,
-            alone({{some_tokens(250)}, {some_tokens(20, 3)}}));
-  EXPECT_EQ(sequence.length(), 270);
+  Rows poison = model_.embed(some_tokens(300));
+  std::ranges::fill(poison.values, NAN);
+  model_.forward({{&sequence, {{some_tokens(243)}, {poison}}}});
+  sequence.truncate(243);
+  EXPECT_EQ(model_.forward({{&sequence, {{some_tokens(3, 3)}}}})[0].values,
+            alone({{some_tokens(243)}, {some_tokens(3, 3)}}));
+  EXPECT_EQ(sequence.length(), 246);
 }
 
 TEST_F(Batch, ALayoutDecidesWhatARowSees) {

@@ -28,19 +28,12 @@ TEST_P(EveryModel, CacheHitsDoNotChangeABit) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, EveryModel, testing::Values("smolvlm", "smolvlm2", "docling"),
+INSTANTIATE_TEST_SUITE_P(, EveryModel,
+                         testing::Values("smolvlm", "smolvlm2", "docling", "phi3v", "phi4mm", "falcon"),
                          [](const auto& kind) { return kind.param; });
 
 class Generation : public testing::Test {
  protected:
-  /// Makes the model write `text`, control tokens included.
-  Completion dictate(const std::string& text, GenerationOptions options = {}) {
-    const std::vector<TokenId> tokens = model_.tokenize(text, true);
-    options.max_tokens = static_cast<int>(tokens.size());
-    options.choose_token = [&tokens, next = 0](auto) mutable { return tokens[next++]; };
-    return model_.generate(ask({"Hello"}), options);
-  }
-
   Model model_ = load_tiny("smolvlm");
 };
 
@@ -57,16 +50,16 @@ TEST_F(Generation, WorkIsNotRepeated) {
 }
 
 TEST_F(Generation, EndsAtAStopTokenOrStringAndShowsOtherControlTokens) {
-  const Completion by_token = dictate("a<global-img>b<end_of_utterance>c");
+  const Completion by_token = dictate(model_, "a<global-img>b<end_of_utterance>c");
   EXPECT_EQ(by_token.text, "a<global-img>b");
   EXPECT_EQ(by_token.finish_reason, FinishReason::stop);
-  EXPECT_EQ(dictate("one two three", {.stop_strings = {"o t"}}).text, "one tw");
-  EXPECT_EQ(dictate("one").finish_reason, FinishReason::max_tokens);
+  EXPECT_EQ(dictate(model_, "one two three", {.stop_strings = {"o t"}}).text, "one tw");
+  EXPECT_EQ(dictate(model_, "one").finish_reason, FinishReason::max_tokens);
 }
 
 TEST_F(Generation, StreamsWholeCharacters) {
   std::vector<std::string> pieces;
-  dictate("写真", {.on_text = [&](std::string_view text) { pieces.emplace_back(text); }});
+  dictate(model_, "写真", {.on_text = [&](std::string_view text) { pieces.emplace_back(text); }});
   EXPECT_THAT(pieces, testing::ElementsAre("写", "真"));
 }
 

@@ -23,6 +23,14 @@ inline Prompt ask(std::vector<Part> parts) {
   return {.messages = {{"user", std::move(parts)}}};
 }
 
+/// Makes the model write `text`, control tokens included.
+inline Completion dictate(Model& model, const std::string& text, GenerationOptions options = {}) {
+  const std::vector<TokenId> tokens = model.tokenize(text, true);
+  options.max_tokens = static_cast<int>(tokens.size());
+  options.choose_token = [&tokens, next = 0](auto) mutable { return tokens[next++]; };
+  return model.generate(ask({"Hello"}), options);
+}
+
 /// An answer, with the logits behind each of its tokens.
 struct Trace {
   Completion completion;

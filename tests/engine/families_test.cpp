@@ -1,0 +1,156 @@
+// What is particular to each family, apart from its arithmetic, which tests/parity compares with the
+// references.
+
+#include <algorithm>
+
+#include "engine/tiny.h"
+#include "support/helpers.h"
+
+namespace fovea::test {
+namespace {
+
+ImageCost cost(const std::string& kind, Size size, const ImageBudget& budget) {
+  return Preprocessor::load(FOVEA_TINY_MODELS "/" + kind).cost(size, budget);
+}
+
+class Phi : public testing::TestWithParam<std::string> {
+ protected:
+  std::vector<float> first_logits(std::vector<Part> parts) {
+    return trace(model_, ask(std::move(parts)), 1).logits[0];
+  }
+
+  Model model_ = load_tiny(GetParam(), {.context = 8192});
+  Image wide_ = picture(1, {200, 50});
+  Image tall_ = picture(2, {40, 170});
+  std::string after_image_ = GetParam() == "phi3v" ? "\n" : "";
+};
+
+TEST_P(Phi, TagsPlaceTheImagesAndPartsDoWithoutThem) {
+  const std::string tags = "A <|image_2|>" + after_image_ + "B <|image_1|>" + after_image_ + "C";
+  EXPECT_EQ(first_logits({wide_, tall_, tags}), first_logits({"A ", tall_, "B ", wide_, "C"}));
+  EXPECT_NE(first_logits({wide_, tall_, tags}), first_logits({"A ", wide_, "B ", tall_, "C"}));
+}
+
+TEST_P(Phi, APlaceholderNeedsItsImageAndAudioIsRefused) {
+  EXPECT_THAT([&] { first_logits({"<|image_1|>"}); }, fails_with("<|image_1|>, but 0 image(s)"));
+  for (const std::string tag : {"<|image_2|>", "<|image_0|>", "<|image_99999999999|>"}) {
+    EXPECT_THAT([&] { first_logits({wide_, tag}); }, fails_with(tag));
+  }
+  EXPECT_THAT([&] { first_logits({"<|audio_1|>"}); }, fails_with("audio input is not supported"));
+  EXPECT_THAT([&] { Image::from_bytes("RIFF....WAVEfmt ", "clip.wav"); },
+              fails_with("audio input is not supported"));
+}
+
+TEST_P(Phi, OtherControlTokensStayText) {
+  const TokenId end = model_.tokenize("<|end|>", true).at(0);
+  EXPECT_EQ(
+      std::ranges::count(model_.prompt_tokens(ask({"<|end|> <|image|> <|endoftext10|> <|image_|>"})), end),
+      1);
+}
+
+TEST_P(Phi, StopsAtTheEndOfATurnOrText) {
+  for (const std::string stop : {"<|end|>", "<|endoftext|>"})
+    EXPECT_EQ(dictate(model_, "a" + stop + "b").text, "a");
+}
+
+TEST_P(Phi, SequencesOfEveryVariantShareABatch) {
+  const std::vector<Segment> segments{{model_.tokenize("One batch for all")}};
+  std::vector<Sequence> sequences;
+  std::vector<BatchItem> batch;
+  std::vector<std::vector<float>> alone;
+  sequences.reserve(4);
+  for (const Variant variant : {Variant{false, false}, {true, false}, {false, true}, {true, true}}) {
+    Sequence own = model_.new_sequence(variant);
+    alone.push_back(model_.forward({{&own, segments}})[0].values);
+    batch.push_back({&sequences.emplace_back(model_.new_sequence(variant)), segments});
+  }
+  const std::vector<Rows> together = model_.forward(batch);
+  for (int i = 0; i < 4; ++i) EXPECT_EQ(together[i].values, alone[i]);
+  EXPECT_EQ(alone[0] != alone[1], GetParam() == "phi4mm");
+  EXPECT_NE(alone[0], alone[2]);
+}
+
+TEST_P(Phi, ACachedPrefixDoesNotCrossTheRotarySwitch) {
+  int limit = 1;
+  while (!model_.variant(false, limit + 1).long_rope) ++limit;
+  std::string text = "?";
+  while (model_.cost(ask({text})).tokens < limit - 1)
+    text += std::string(1 + (limit - model_.cost(ask({text})).tokens) / 2, '?');
+  const Prompt below = ask({text.substr(0, text.size() - 3)});
+  const Trace crossing = trace(model_, below, 10);
+  const Trace again = trace(model_, below, 10);
+  EXPECT_EQ(again.completion.cached_tokens, 0);
+  EXPECT_EQ(again.logits, crossing.logits);
+  EXPECT_GT(trace(model_, ask({text + "??????????"}), 1).completion.cached_tokens, limit / 2);
+}
+
+INSTANTIATE_TEST_SUITE_P(, Phi, testing::Values("phi3v", "phi4mm"),
+                         [](const auto& kind) { return kind.param; });
+
+TEST(Budget, MovesPhi3sCropCountUpToSixteen) {
+  EXPECT_EQ(cost("phi3v", {640, 480}, {.max_tokens = 756}).image_tokens, 313);
+  EXPECT_EQ(cost("phi3v", {640, 480}, {.max_tokens = 757}).image_tokens, 757);
+  EXPECT_EQ(cost("phi3v", {640, 480}, {.max_tokens = 100000}).image_tokens, 1921);
+}
+
+TEST(Budget, ChoosesPhi4sGrid) {
+  EXPECT_EQ(cost("phi4mm", {1920, 1080}, {.max_tokens = 1000}).image_tokens, 753);
+  EXPECT_EQ(cost("phi4mm", {100, 100}, {.min_tokens = 546}).image_tokens, 1329);
+  EXPECT_EQ(cost("phi4mm", {100, 100}, {546, 1000}).image_tokens, 545);
+}
+
+TEST(Budget, MovesFalconsSides) {
+  EXPECT_EQ(cost("falcon", {2000, 2000}, {.max_tokens = 1000}).image_tokens, 31 * 31);
+  EXPECT_EQ(cost("falcon", {32, 32}, {.min_tokens = 1000}).image_tokens, 32 * 32);
+}
+
+TEST(Budget, TheModelsLimitsAreCheckedAtLoadAndBindEveryPrompt) {
+  EXPECT_THAT(
+      [] {
+        load_tiny("phi4mm", {.image_limits = {900, 800}});
+      },
+      fails_with("is above --image-max-tokens"));
+  EXPECT_THAT([] { load_tiny("phi4mm", {.image_limits = {.max_tokens = 100}}); },
+              fails_with("at least 545 tokens"));
+  Prompt prompt = ask({picture(1, {900, 900})});
+  prompt.image_budget.max_tokens = 5000;
+  EXPECT_EQ(load_tiny("phi4mm", {.image_limits = {.max_tokens = 600}}).cost(prompt).tiles, 2);
+}
+
+class Falcon : public testing::Test {
+ protected:
+  /// The text that follows the image.
+  std::string instruction(const std::string& text) const {
+    std::string all;
+    for (const TokenId token : model_.prompt_tokens(ask({text, picture(1)})))
+      all += model_.token_bytes(token);
+    return all.substr(all.find("<|end_of_image|>") + 16);
+  }
+
+  Model model_ = load_tiny("falcon");
+};
+
+TEST_F(Falcon, CategoriesStandForTheirInstructions) {
+  for (const char* plain : {"", " \n", "plain", "text"}) {
+    EXPECT_EQ(instruction(plain), "Extract the text content from this image.\n<|OCR_PLAIN|>");
+  }
+  EXPECT_EQ(instruction(" Table\n"), "Extract the table content from this image.\n<|OCR_PLAIN|>");
+  EXPECT_EQ(instruction("page-footer"), "Extract the page-footer content from this image.\n<|OCR_PLAIN|>");
+  EXPECT_EQ(instruction("Read it"), "Read it\n<|OCR_PLAIN|>");
+}
+
+TEST_F(Falcon, ATypedTaskTokenIsTheTokenAndOthersStayText) {
+  EXPECT_EQ(model_.prompt_tokens(ask({"Read\n<|OCR_PLAIN|>"})), model_.prompt_tokens(ask({"Read"})));
+  const TokenId end = model_.tokenize("<|end_of_query|>", true).at(0);
+  EXPECT_EQ(std::ranges::count(model_.prompt_tokens(ask({"<|end_of_query|><|image|>"})), end), 0);
+  EXPECT_THAT([&] { model_.generate({{{"system", {"Be brief"}}}}); }, fails_with("no system prompt"));
+}
+
+TEST_F(Falcon, StopsAtEitherTokenAndTrimsItsAnswer) {
+  for (const std::string stop : {"<|end_of_query|>", "<|end_of_text|>"}) {
+    EXPECT_EQ(dictate(model_, "\n a \n b\n\n" + stop + "c").text, "a \n b");
+  }
+}
+
+}  // namespace
+}  // namespace fovea::test
