@@ -1,6 +1,7 @@
 """The file formats of a Hugging Face folder."""
 
 import json
+import math
 from pathlib import Path
 from typing import Literal
 
@@ -30,21 +31,27 @@ def write_weights(folder: Path, tensors: dict[str, Tensor], dtype: Dtype, shards
     write_json(folder / "model.safetensors.index.json", index)
 
 
-def _encode(tensor: Tensor, dtype: Dtype) -> bytes:
+def encode(tensor: Tensor, dtype: Dtype) -> bytes:
     if dtype == "BF16":
         return (tensor.view(np.uint32) >> 16).astype("<u2").tobytes()
     return tensor.astype("<f2" if dtype == "F16" else "<f4").tobytes()
 
 
-def _write_safetensors(path: Path, tensors: dict[str, Tensor], dtype: Dtype) -> int:
-    """Returns the size of the tensors' data."""
+def safetensors_header(shapes: dict[str, tuple[int, ...]], dtype: Dtype) -> bytes:
+    """For data in the order of `shapes`."""
     header: dict[str, object] = {"__metadata__": {"format": "pt"}}
-    data = bytearray()
-    for name, tensor in sorted(tensors.items()):
-        start = len(data)
-        data += _encode(tensor, dtype)
-        header[name] = {"dtype": dtype, "shape": tensor.shape, "data_offsets": [start, len(data)]}
+    end = 0
+    for name, shape in shapes.items():
+        start, end = end, end + math.prod(shape) * (4 if dtype == "F32" else 2)
+        header[name] = {"dtype": dtype, "shape": shape, "data_offsets": [start, end]}
     text = json.dumps(header, separators=(",", ":")).encode()
     text += b" " * (-len(text) % 8)
-    path.write_bytes(len(text).to_bytes(8, "little") + text + data)
+    return len(text).to_bytes(8, "little") + text
+
+
+def _write_safetensors(path: Path, tensors: dict[str, Tensor], dtype: Dtype) -> int:
+    """Returns the size of the tensors' data."""
+    names = sorted(tensors)
+    data = b"".join(encode(tensors[name], dtype) for name in names)
+    path.write_bytes(safetensors_header({name: tensors[name].shape for name in names}, dtype) + data)
     return len(data)

@@ -1,0 +1,68 @@
+#!/usr/bin/env python3
+"""Writes a random checkpoint with a published model's sizes, for benchmarks. Its answers mean nothing."""
+
+import argparse
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from tiny import falcon, phi3v, phi4mm
+from tiny.files import Dtype, encode, safetensors_header
+from tiny.layers import Decoder, Tower
+from tiny.phi import PhiCheckpoint
+from tiny.weights import TensorSpec
+
+MODELS: dict[str, PhiCheckpoint | falcon.Checkpoint] = {
+    "phi-3.5-vision": replace(
+        phi3v.TINY,
+        tower=Tower(width=1024, mlp_width=4096, layers=24, heads=16, tile=336, patch=14),
+        decoder=Decoder(width=3072, mlp_width=8192, layers=32, heads=32, kv_heads=32),
+        vocabulary_size=32064,
+        rotary_switch=4096,
+    ),
+    "phi-4-multimodal": replace(
+        phi4mm.TINY,
+        tower=Tower(width=1152, mlp_width=4304, layers=27, heads=16, tile=448, patch=14),
+        decoder=Decoder(width=3072, mlp_width=8192, layers=32, heads=24, kv_heads=8),
+        vocabulary_size=200064,
+        rotary_switch=4096,
+        adapter_ranks={"vision": 256, "speech": 320},
+    ),
+    "falcon-ocr": replace(
+        falcon.TINY, width=768, mlp_width=2304, layers=22, heads=16, kv_heads=8, vocabulary_size=65536
+    ),
+}
+
+# A tensor repeats one run of noise, which is far quicker than drawing it all. A prime keeps its rows distinct.
+NOISE = np.random.default_rng(1).standard_normal(1_000_003, np.float32)
+
+
+def pieces(spec: TensorSpec, dtype: Dtype) -> Iterator[bytes]:
+    count = math.prod(spec.shape)
+    values = NOISE[:count] * np.float32(spec.deviation) + np.float32(spec.mean)
+    yield from [encode(values, dtype)] * (count // len(values))
+    yield encode(values[: count % len(values)], dtype)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", choices=MODELS)
+    parser.add_argument("out", type=Path, help="a folder; the Phi models take 8 and 10 GB")
+    arguments = parser.parse_args()
+
+    checkpoint = MODELS[arguments.model]
+    dtype: Dtype = "F32" if isinstance(checkpoint, falcon.Checkpoint) else "BF16"
+    specs = checkpoint.weights().specs
+    arguments.out.mkdir(parents=True, exist_ok=True)
+    with (arguments.out / "model.safetensors").open("wb") as file:
+        file.write(safetensors_header({name: spec.shape for name, spec in specs.items()}, dtype))
+        for spec in specs.values():
+            file.writelines(pieces(spec, dtype))
+    checkpoint.write_settings(arguments.out)
+
+
+if __name__ == "__main__":
+    main()
