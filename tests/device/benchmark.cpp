@@ -2,6 +2,7 @@
 
 #include <benchmark/benchmark.h>
 
+#include <numeric>
 #include <random>
 
 #include "base/machine.h"
@@ -45,6 +46,27 @@ void attention(benchmark::State& state) {
   count_multiply_adds(state, 2.0 * span.rows * span.keys * x.columns);
 }
 
+/// One decode step over a full Falcon-OCR page, in every layer.
+void cached_attention(benchmark::State& state) {
+  constexpr int kLayers = 22;
+  constexpr Visible kVisible{0, 6543};
+  KvCache cache = device().make_cache(kLayers, {16, 16, 8, 64});
+  std::vector<int> pages(kVisible.last / kPageRows + 1);
+  std::iota(pages.begin(), pages.end(), 0);
+  const Tensor k = device().upload(view_of(random_rows(kVisible.last + 1, 1024)));
+  const CacheWrite write{pages, 0, k.rows};
+  for (int layer = 0; layer < kLayers; ++layer) {
+    device().write_cache(cache, layer, k, device().columns(k, 0, 512), {&write, 1});
+  }
+  const Tensor q = device().upload(view_of(random_rows(1, 1024)));
+  const CacheRead read{pages, {&kVisible, 1}};
+  while (state.KeepRunning()) {
+    for (int layer = 0; layer < kLayers; ++layer) device().cached_attention(cache, layer, q, {}, {&read, 1});
+  }
+  state.SetBytesProcessed(state.iterations() * kLayers * k.rows * (1024 + 512) * 2);
+}
+
+BENCHMARK(cached_attention)->Unit(benchmark::kMillisecond)->UseRealTime();
 BENCHMARK(linear)
     ->ArgNames({"rows", "outputs", "inputs"})
     ->Args({1024, 3072, 768})

@@ -30,6 +30,11 @@ struct QueryGroup {
   int end_page;
 };
 
+struct Visit {
+  int group;
+  int page;
+};
+
 /// A softmax so far: the answer is `values` / sum, and both are in units of 2^max. No keys yet if sum is 0.
 struct Tally {
   float max = 0;
@@ -75,7 +80,7 @@ class Attention {
 
   Tensor run() {
     const bool few_queries = std::ranges::all_of(groups_, [](auto& g) { return g.queries <= kStepQueries; });
-    if (few_queries && std::ssize(groups_) < 8L * context_.pool->threads()) {
+    if (few_queries) {
       run_page_by_page();
     } else {
       context_.pool->run(static_cast<int>(groups_.size()), [&](int task) { run_group(groups_[task]); });
@@ -224,40 +229,54 @@ class Attention {
     write_out(group, scratch);
   }
 
-  /// A decode step has too few groups to keep the threads busy, so each page becomes a task.
+  /// A decode step is bound by memory, and may have fewer groups than threads. So each thread reads a run of
+  /// pages, head after head as they are stored, and the results are merged afterwards.
   void run_page_by_page() const {
-    struct Task {
-      const QueryGroup* group;
-      int page;
-      int first_result;
-    };
-    std::vector<Task> tasks;
-    int results = 0;
+    std::vector<int> first_results{0};
     for (const QueryGroup& group : groups_) {
-      for (int page = group.first_page; page < group.end_page; ++page, results += group.queries) {
-        tasks.push_back({&group, page, results});
-      }
+      first_results.push_back(first_results.back() + (group.end_page - group.first_page) * group.queries);
     }
-    std::vector<Tally> tallies(results);
-    const Tensor values = context_.allocate(results, stride_);
-    const auto results_of = [&](const Task& task) {
-      return PageResults{&tallies[task.first_result], floats(values).row(task.first_result)};
+    std::vector<Tally> tallies(first_results.back());
+    const Tensor values = context_.allocate(first_results.back(), stride_);
+    const auto results_of = [&](int group, int page) {
+      const int first = first_results[group] + (page - groups_[group].first_page) * groups_[group].queries;
+      return PageResults{&tallies[first], floats(values).row(first)};
     };
 
-    context_.pool->run(static_cast<int>(tasks.size()), [&](int index) {
-      const Task& task = tasks[index];
+    const std::vector<Visit> visits = visits_in_memory_order();
+    const int count = static_cast<int>(visits.size());
+    const int step = divide_up(count, 2 * context_.pool->threads());
+    context_.pool->run(divide_up(count, step), [&](int task) {
       Scratch& scratch = thread_scratch<Scratch>();
-      load_queries(*task.group, scratch);
-      attend_page(*task.group, task.page, 0, task.group->queries, scratch, results_of(task));
+      for (const auto [group, page] :
+           std::span(visits).subspan(task * step, std::min(step, count - task * step))) {
+        load_queries(groups_[group], scratch);
+        attend_page(groups_[group], page, 0, groups_[group].queries, scratch, results_of(group, page));
+      }
     });
 
-    Scratch& scratch = thread_scratch<Scratch>();
-    for (const Task& task : tasks) {
-      const QueryGroup& group = *task.group;
-      if (task.page == group.first_page) std::fill_n(scratch.tallies, group.queries, Tally{});
-      merge(results_of(task), 0, group.queries, scratch);
-      if (task.page + 1 == group.end_page) write_out(group, scratch);
+    const int groups = static_cast<int>(groups_.size());
+    context_.for_rows(groups, divide_up(values.rows, groups) * stride_, [&](int index) {
+      const QueryGroup& group = groups_[index];
+      Scratch& scratch = thread_scratch<Scratch>();
+      std::fill_n(scratch.tallies, group.queries, Tally{});
+      for (int page = group.first_page; page < group.end_page; ++page) {
+        merge(results_of(index, page), 0, group.queries, scratch);
+      }
+      write_out(group, scratch);
+    });
+  }
+
+  /// With few queries, a sequence has one group for each key head.
+  std::vector<Visit> visits_in_memory_order() const {
+    std::vector<Visit> visits;
+    const int heads = layer_.heads().key_heads;
+    for (int first = 0; first < std::ssize(groups_); first += heads) {
+      for (int page = groups_[first].first_page; page < groups_[first].end_page; ++page) {
+        for (int head = 0; head < heads; ++head) visits.push_back({first + head, page});
+      }
     }
+    return visits;
   }
 
   const Context& context_;
