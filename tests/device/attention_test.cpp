@@ -85,7 +85,7 @@ TEST_P(AttentionOp, CausalWindowedAndBidirectionalRowsMatchTheDefinition) {
 }
 
 TEST_P(AttentionOp, ChunksAndThreadsDoNotChangeABit) {
-  make_inputs(531, {6, 2, 2, 24});
+  make_inputs(531, {8, 4, 2, 24});
   for (const int window : {531, 101}) {
     const Rows whole = run_cached(1, causal(window), 531);
     for (const int chunk : {1, 3, 37, 256})

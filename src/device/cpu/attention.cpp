@@ -19,11 +19,11 @@ constexpr std::array<float, kBlock> kOnes = [] {
   return ones;
 }();
 
-/// Queries that read the same key head. They are numbered row by row, and within a row by query head.
+/// Queries that read the same value head. They are numbered row by row, and within a row by query head.
 struct QueryGroup {
   const CacheRead* sequence;
   int first_row;  ///< the sequence's, in the batch
-  int key_head;
+  int bundle;     ///< which run of query heads
   int first_query;
   int queries;
   int first_page;
@@ -70,7 +70,14 @@ class Attention {
         out_(context.allocate(q.rows, q.columns)),
         size_(layer.heads().size),
         stride_(round_up(size_, kPanelColumns)),
-        sharing_(layer.heads().query_heads / layer.heads().key_heads) {
+        heads_(layer.heads()),
+        few_queries_(std::ranges::all_of(
+            sequences,
+            [&](const CacheRead& sequence) {
+              return std::ssize(sequence.visible) * (heads_.query_heads / heads_.value_heads) <= kStepQueries;
+            })),
+        // Many queries are quicker if they share their keys too; few are quicker if values are read once.
+        sharing_(heads_.query_heads / (few_queries_ ? heads_.value_heads : heads_.key_heads)) {
     int row = 0;
     for (const CacheRead& sequence : sequences) {
       add_groups(sequence, row);
@@ -79,8 +86,7 @@ class Attention {
   }
 
   Tensor run() {
-    const bool few_queries = std::ranges::all_of(groups_, [](auto& g) { return g.queries <= kStepQueries; });
-    if (few_queries) {
+    if (few_queries_) {
       run_page_by_page();
     } else {
       context_.pool->run(static_cast<int>(groups_.size()), [&](int task) { run_group(groups_[task]); });
@@ -91,7 +97,7 @@ class Attention {
  private:
   void add_groups(const CacheRead& sequence, int first_row) {
     const int queries = static_cast<int>(sequence.visible.size()) * sharing_;
-    for (int head = 0; head < layer_.heads().key_heads; ++head) {
+    for (int head = 0; head < heads_.query_heads / sharing_; ++head) {
       // Later rows see more keys. Starting with them leaves the short tasks to even out the end.
       for (int first = round_up(queries, kTaskQueries) - kTaskQueries; first >= 0; first -= kTaskQueries) {
         const int end = std::min(queries, first + kTaskQueries);
@@ -107,7 +113,7 @@ class Attention {
   }
 
   int query_head(const QueryGroup& group, int index) const {
-    return group.key_head * sharing_ + (group.first_query + index) % sharing_;
+    return group.bundle * sharing_ + (group.first_query + index) % sharing_;
   }
 
   /// The head of `tensor` that belongs to a group's query.
@@ -126,6 +132,26 @@ class Attention {
     }
   }
 
+  /// Multiplies `count` loaded queries, from `first` on, by a page's keys: one product for each run of a key
+  /// head.
+  void score(const QueryGroup& group, int page_id, int first, int count, int slots, Scratch& scratch) const {
+    const int per_key = heads_.query_heads / heads_.key_heads;
+    const int run = per_key == sharing_ ? count : per_key;
+    for (int i = 0; i < count; i += run) {
+      const HeadPage keys = layer_.keys(page_id, query_head(group, first + i) / per_key);
+      kernels_.product({.a = scratch.queries[first + i],
+                        .a_scales = scratch.query_scales + first + i,
+                        .b = keys.panels,
+                        .panel_stride = panel_index(key_depth(size_), 0),
+                        .b_scales = keys.scales,
+                        .c = scratch.scores[i],
+                        .c_stride = kScoreStride,
+                        .rows = run,
+                        .panels = divide_up(slots, kPanelColumns),
+                        .depth = key_depth(size_)});
+    }
+  }
+
   /// Attends `count` loaded queries, from `first` on, to one page.
   void attend_page(const QueryGroup& group, int page, int first, int count, Scratch& scratch,
                    PageResults out) const {
@@ -141,21 +167,10 @@ class Attention {
     }
     if (used_slots == 0) return;
 
-    const HeadShape& heads = layer_.heads();
     const int page_id = group.sequence->pages[page];
-    const HeadPage keys = layer_.keys(page_id, group.key_head);
-    const HeadPage values = layer_.values(page_id, group.key_head / (heads.key_heads / heads.value_heads));
-    kernels_.product({.a = scratch.queries[first],
-                      .a_scales = scratch.query_scales + first,
-                      .b = keys.panels,
-                      .panel_stride = panel_index(key_depth(size_), 0),
-                      .b_scales = keys.scales,
-                      .c = scratch.scores[0],
-                      .c_stride = kScoreStride,
-                      .rows = count,
-                      .panels = divide_up(used_slots, kPanelColumns),
-                      .depth = key_depth(size_)});
-
+    score(group, page_id, first, count, used_slots, scratch);
+    const HeadPage values =
+        layer_.values(page_id, query_head(group, 0) / (heads_.query_heads / heads_.value_heads));
     std::array<float, kStepQueries> weight_scales{};
     for (int i = 0; i < count; ++i) {
       const auto [begin, end] = slots(i);
@@ -267,10 +282,10 @@ class Attention {
     });
   }
 
-  /// With few queries, a sequence has one group for each key head.
+  /// With few queries, a sequence has one group for each value head.
   std::vector<Visit> visits_in_memory_order() const {
     std::vector<Visit> visits;
-    const int heads = layer_.heads().key_heads;
+    const int heads = heads_.value_heads;
     for (int first = 0; first < std::ssize(groups_); first += heads) {
       for (int page = groups_[first].first_page; page < groups_[first].end_page; ++page) {
         for (int head = 0; head < heads; ++head) visits.push_back({first + head, page});
@@ -286,8 +301,10 @@ class Attention {
   const Tensor& sinks_;
   Tensor out_;
   int size_;
-  int stride_;   ///< the head size in whole panels
-  int sharing_;  ///< query heads to a key head
+  int stride_;  ///< the head size in whole panels
+  HeadShape heads_;
+  bool few_queries_;
+  int sharing_;  ///< query heads in a group
   std::vector<QueryGroup> groups_;
 };
 

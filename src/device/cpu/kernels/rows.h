@@ -24,8 +24,7 @@ HWY_FLATTEN inline float quantize(const float* in, int count, Limits limits, std
   const float by_peak = lane_max(peak) / limits.peak;
   const float scale = by_peak > by_norm ? by_peak : by_norm;  // a NaN is kept, and shows in the logits
   const Vector factor = splat(length > kSmallestNorm ? 1 / scale : 0);
-  for_vectors(count,
-              [&](int i, int lanes) { store_rounded(hn::Mul(load(in + i, lanes), factor), out + i, lanes); });
+  for_vectors(count, [&](int i, int lanes) { store_rounded(load(in + i, lanes), factor, out + i, lanes); });
   return scale;
 }
 
@@ -85,7 +84,7 @@ HWY_FLATTEN inline SoftmaxResult softmax(const Softmax& arguments) {
   const float length = __builtin_sqrtf(lane_sum(squares));
   const Vector factor = splat(length > kSmallestNorm ? kProbabilityNorm / length : 0);
 #pragma GCC unroll 4
-  for (int i = first; i < end; i += kLanes) store_rounded(hn::Mul(load(s.scores + i), factor), s.weights + i);
+  for (int i = first; i < end; i += kLanes) store_rounded(load(s.scores + i), factor, s.weights + i);
   return {hn::GetLane(peak), lane_sum(total), length * (1 / kProbabilityNorm)};
 }
 

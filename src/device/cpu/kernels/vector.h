@@ -32,6 +32,8 @@ HWY_INLINE Vector splat(float value) {
 template <typename Body>
 HWY_INLINE void for_vectors(int count, const Body& body) {
   int i = 0;
+
+#pragma GCC unroll 2
   for (; i + kLanes <= count; i += kLanes) body(i, kLanes);
   if (i < count) body(i, count - i);
 }
@@ -56,8 +58,10 @@ HWY_INLINE void store(Vector values, float* to, int lanes = kLanes) {
   store_as(kFloats, values, to, lanes);
 }
 
-HWY_INLINE void store_rounded(Vector values, std::int16_t* to, int lanes = kLanes) {
-  store_as(kShorts, hn::DemoteTo(kShorts, hn::NearestInt(values)), to, lanes);
+/// The nearest integers to values * factor.
+HWY_INLINE void store_rounded(Vector values, Vector factor, std::int16_t* to, int lanes = kLanes) {
+  const auto shifted = hn::BitCast(kInts, hn::MulAdd(values, factor, splat(kRounder)));
+  store_as(kShorts, hn::DemoteTo(kShorts, hn::Sub(shifted, hn::BitCast(kInts, splat(kRounder)))), to, lanes);
 }
 
 HWY_INLINE float lane_sum(Vector values) {
