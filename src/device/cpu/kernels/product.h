@@ -101,6 +101,8 @@ class ProductKernel {
     const std::int16_t* a = p.a + std::ptrdiff_t{row} * kBlock;
     const std::int16_t* b = p.b + panel * panel_stride;
     const std::int16_t* end = a + p.depth;
+    // A row or two over one panel is a plain stream, which the processor follows better unaided.
+    constexpr bool kHints = kPrefetch && (kRows > 2 || kPanels > 1);
     Ints sums[kRows][kWidth] = {};
     do {
 #pragma GCC unroll 4
@@ -110,7 +112,7 @@ class ProductKernel {
         for (int j = 0; j < kWidth; ++j) {
           const std::int16_t* from = b + j / kVectors * panel_stride + j % kVectors * 2 * kLanes;
           columns[j] = load<Ints>(from);
-          if (kPrefetch && j % kVectors == 0) __builtin_prefetch(from + kPanels * panel_stride, 0, 2);
+          if (kHints && j % kVectors == 0) __builtin_prefetch(from + kPanels * panel_stride, 0, 2);
         }
 #pragma GCC unroll 8
         for (int r = 0; r < kRows; ++r) add_row(sums[r], Isa::broadcast(a + r * kBlock), columns);
