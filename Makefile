@@ -7,7 +7,7 @@ VENV := .venv/installed
 CPP_FILES = $(shell find include src tests -name '*.cpp' -o -name '*.h')
 PYTEST := FOVEA_PROGRAM=$(BUILD)/fovea .venv/bin/pytest
 
-.PHONY: program demo configure-tests test-programs test-cpp test lint format
+.PHONY: program demo configure-tests test-programs test-cpp test compare lint format
 .PHONY: check-full check-asan check-tsan check-old-cpu check-fresh
 .NOTPARALLEL:
 
@@ -37,6 +37,10 @@ test-cpp: test-programs
 
 test: test-cpp
 	$(PYTEST)
+
+compare: test-programs
+	.venv/bin/pip install --quiet -r requirements-reference.txt
+	.venv/bin/python tools/parity.py check --driver $(BUILD)/tests/parity/fovea_parity "$(MODEL)"
 
 lint: configure-tests
 	@scripts/need-packages lint
