@@ -40,7 +40,7 @@ test: test-cpp
 
 compare: test-programs
 	.venv/bin/pip install --quiet -r requirements-reference.txt
-	.venv/bin/python tools/parity.py check --driver $(BUILD)/tests/parity/fovea_parity "$(MODEL)"
+	.venv/bin/python tools/parity.py check --driver $(BUILD)/fovea_parity "$(MODEL)"
 
 lint: configure-tests
 	@scripts/need-packages lint
