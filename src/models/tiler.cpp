@@ -15,7 +15,12 @@ ImagePlan Tiler::plan(Size image, const ImageBudget& budget) const {
   const DetailRange range = detail_range();
   int detail = range.fills_budget && budget.max_tokens ? range.most : range.usual;
   ImagePlan result = plan_at(image, detail);
-  while (result.tokens() < least && detail < range.most) result = plan_at(image, ++detail);
+  for (int more = detail + 1; result.tokens() < least && more <= range.most; ++more) {
+    ImagePlan other = plan_at(image, more);
+    if (other.tokens() <= result.tokens()) continue;
+    result = std::move(other);
+    detail = more;
+  }
   while (result.tokens() > most && detail > 1) result = plan_at(image, --detail);
   if (result.tokens() > most) {
     fail("this model needs at least {} tokens for an image; raise --image-max-tokens from {}",

@@ -35,7 +35,7 @@ class Tiler {
   virtual std::vector<Tile> cut(const RgbImage& image, const ImagePlan& plan, ThreadPool* pool) const = 0;
 
  protected:
-  /// The family's steps of detail, from 1 to `most`. More detail never means a smaller picture.
+  /// The family's steps of detail, from 1 to `most`.  More detail usually means more tokens.
   struct DetailRange {
     int usual;
     int most;

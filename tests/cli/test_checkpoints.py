@@ -65,6 +65,7 @@ def edit_tensor(model, name, new_name, reshape):
         ("phi4mm", "preprocessor_config.json", "dynamic_hd", 1000),
         ("falcon", "config.json", "n_kv_heads", 7),
         ("falcon", "config.json", "n_layers", 1),
+        ("falcon", "config.json", "img_id", 5),
         ("falcon", "preprocessor_config.json", "max_image_size", 32),
     ],
 )
@@ -112,3 +113,10 @@ def test_a_checkpoint_needs_a_stop_token(fovea, copy_of):
     for file in ("generation_config.json", "tokenizer_config.json", "special_tokens_map.json"):
         (model / file).unlink(missing_ok=True)
     assert "names a stop token" in refusal(fovea, model)
+
+
+def test_phi3_embeddings_may_have_their_other_name(fovea, copy_of):
+    model = copy_of("phi3v")
+    before = fovea("run", "-m", model, "-p", "Hi", "-n", 8).stdout
+    edit_tensor(model, "model.embed_tokens.weight", f"{PHI3_VISION}.wte.weight", list)
+    assert fovea("run", "-m", model, "-p", "Hi", "-n", 8).stdout == before

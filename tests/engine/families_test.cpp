@@ -37,6 +37,13 @@ TEST_P(Phi, APlaceholderNeedsItsImageAndAudioIsRefused) {
     EXPECT_THAT([&] { first_logits({wide_, tag}); }, fails_with(tag));
   }
   EXPECT_THAT([&] { first_logits({"<|audio_1|>"}); }, fails_with("audio input is not supported"));
+  for (const char* audio : {"<|audio_1|>", "<|endoftext11|>"}) {
+    EXPECT_THAT(
+        [&] {
+          model_.generate({{{"user", {audio}}}, true});
+        },
+        fails_with("audio input is not supported"));
+  }
   EXPECT_THAT([&] { Image::from_bytes("RIFF....WAVEfmt ", "clip.wav"); },
               fails_with("audio input is not supported"));
 }
@@ -46,6 +53,11 @@ TEST_P(Phi, OtherControlTokensStayText) {
   EXPECT_EQ(
       std::ranges::count(model_.prompt_tokens(ask({"<|end|> <|image|> <|endoftext10|> <|image_|>"})), end),
       1);
+}
+
+TEST_P(Phi, UnflaggedMarkersStayTextToo) {
+  const std::string marker = GetParam() == "phi3v" ? "</s>" : "<|tool|>";
+  EXPECT_EQ(std::ranges::count(model_.tokenize(marker), model_.tokenize(marker, true).at(0)), 0);
 }
 
 TEST_P(Phi, StopsAtTheEndOfATurnOrText) {
@@ -97,6 +109,12 @@ TEST(Budget, ChoosesPhi4sGrid) {
   EXPECT_EQ(cost("phi4mm", {1920, 1080}, {.max_tokens = 1000}).image_tokens, 753);
   EXPECT_EQ(cost("phi4mm", {100, 100}, {.min_tokens = 546}).image_tokens, 1329);
   EXPECT_EQ(cost("phi4mm", {100, 100}, {546, 1000}).image_tokens, 545);
+}
+
+TEST(Budget, AnEnlargedPhi4PictureHasNoEmptyTileAndNeverShrinks) {
+  EXPECT_EQ(cost("phi4mm", {401, 601}, {.min_tokens = 1500}).tiles, 2 * 3 + 1);
+  EXPECT_GE(cost("phi4mm", {640, 480}, {.min_tokens = 90000}).image_tokens,
+            cost("phi4mm", {640, 480}, {.min_tokens = 7000}).image_tokens);
 }
 
 TEST(Budget, MovesFalconsSides) {

@@ -31,6 +31,17 @@ bool has_weights(const fs::path& snapshot) {
   }
 }
 
+/// With no list of the repository's files, only config.json tells whether there are any to miss.
+bool has_processor_settings(const HubCache& cache, const std::string& commit) {
+  const fs::path snapshot = cache.snapshot(commit);
+  if (is_file(snapshot / "preprocessor_config.json") || is_file(snapshot / "processor_config.json") ||
+      cache.known_absent(commit, "preprocessor_config.json")) {
+    return true;
+  }
+  const Config config = Config::from_file(snapshot / "config.json");
+  return !config.has("vision_config") && !config.has("embd_layer");
+}
+
 bool has_small_files(const HubCache& cache, const std::string& commit) {
   const fs::path snapshot = cache.snapshot(commit);
   if (const auto listing = cache.listing(commit)) {
@@ -41,12 +52,8 @@ bool has_small_files(const HubCache& cache, const std::string& commit) {
   }
   // With no list, a file that was skipped looks like one that does not exist. But transformers fetches the
   // model, the tokenizer and the processor separately, so one file can speak for each.
-  const auto settled = [&](const char* file) {
-    return is_file(snapshot / file) || cache.known_absent(commit, file);
-  };
-  if (!settled("tokenizer.json")) return false;
-  return settled("preprocessor_config.json") || is_file(snapshot / "processor_config.json") ||
-         !Config::from_file(snapshot / "config.json").has("vision_config");
+  return (is_file(snapshot / "tokenizer.json") || cache.known_absent(commit, "tokenizer.json")) &&
+         has_processor_settings(cache, commit);
 }
 
 }  // namespace
@@ -62,8 +69,8 @@ std::vector<std::string> small_files(ModelFiles files) {
 
 bool is_cached(const HubCache& cache, const std::string& commit, ModelFiles files) {
   if (!is_file(cache.snapshot(commit) / "config.json")) return false;
-  return files == ModelFiles::configuration ||
-         (has_weights(cache.snapshot(commit)) && has_small_files(cache, commit));
+  if (files == ModelFiles::configuration) return has_processor_settings(cache, commit);
+  return has_weights(cache.snapshot(commit)) && has_small_files(cache, commit);
 }
 
 }  // namespace fovea

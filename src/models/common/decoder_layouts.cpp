@@ -23,7 +23,8 @@ struct Sizes {
 };
 
 /// Loads all but the blocks' matrices, which `load_matrices` fills in.
-Decoder load_decoder(const Config& config, const WeightLoader& root, const WeightLoader& model, bool tied,
+Decoder load_decoder(const Config& config, const WeightLoader& root, const WeightLoader& model,
+                     const std::string& embeddings, bool tied,
                      const std::function<void(const WeightLoader&, Block&)>& load_matrices) {
   const Sizes sizes(config);
   const int vocabulary = config.size("vocab_size", 32000);
@@ -40,7 +41,7 @@ Decoder load_decoder(const Config& config, const WeightLoader& root, const Weigh
   Decoder decoder{.heads = sizes.heads,
                   .trained_context = context,
                   .rotary = read_rotary(config, sizes.heads.size, context),
-                  .embeddings = model.view("embed_tokens.weight", {vocabulary, sizes.width})};
+                  .embeddings = model.view(embeddings, {vocabulary, sizes.width})};
   for (int i = 0; i < blocks; ++i) {
     const WeightLoader weights = model.under("layers", i);
     Block& block = decoder.blocks.emplace_back();
@@ -80,35 +81,37 @@ Decoder load_llama(const Config& config, const WeightLoader& root, const WeightL
   const Sizes sizes(config);
   const auto attention_bias = static_cast<Bias>(config.get("attention_bias", false));
   const auto mlp_bias = static_cast<Bias>(config.get("mlp_bias", false));
-  return load_decoder(config, root, model, tied, [&](const WeightLoader& weights, Block& block) {
-    const WeightLoader attention = weights.under("self_attn");
-    block.qkv = attention.stacked_linear(
-        {{"q_proj", sizes.queries()}, {"k_proj", sizes.keys()}, {"v_proj", sizes.keys()}}, sizes.width,
-        attention_bias);
-    block.attention_output = attention.linear("o_proj", sizes.width, sizes.queries(), attention_bias);
-    block.mlp.gate = weights.linear("mlp.gate_proj", sizes.mlp_width, sizes.width, mlp_bias);
-    block.mlp.up = weights.linear("mlp.up_proj", sizes.mlp_width, sizes.width, mlp_bias);
-    block.mlp.down = weights.linear("mlp.down_proj", sizes.width, sizes.mlp_width, mlp_bias);
-  });
+  return load_decoder(
+      config, root, model, "embed_tokens.weight", tied, [&](const WeightLoader& weights, Block& block) {
+        const WeightLoader attention = weights.under("self_attn");
+        block.qkv = attention.stacked_linear(
+            {{"q_proj", sizes.queries()}, {"k_proj", sizes.keys()}, {"v_proj", sizes.keys()}}, sizes.width,
+            attention_bias);
+        block.attention_output = attention.linear("o_proj", sizes.width, sizes.queries(), attention_bias);
+        block.mlp.gate = weights.linear("mlp.gate_proj", sizes.mlp_width, sizes.width, mlp_bias);
+        block.mlp.up = weights.linear("mlp.up_proj", sizes.mlp_width, sizes.width, mlp_bias);
+        block.mlp.down = weights.linear("mlp.down_proj", sizes.width, sizes.mlp_width, mlp_bias);
+      });
 }
 
 Decoder load_phi3(const Config& config, const WeightLoader& root, const WeightLoader& model,
-                  const AdapterSettings& adapter) {
+                  const Phi3Settings& settings) {
   for (const char* key : {"attention_bias", "mlp_bias", "lm_head_bias"}) require_flag(config, key, false);
   const Sizes sizes(config);
   const bool tied = config.get("tie_word_embeddings", false);
-  Decoder decoder = load_decoder(config, root, model, tied, [&](const WeightLoader& weights, Block& block) {
-    const auto load = [&](const char* name, int parts, int outputs, int inputs) {
-      return load_fused(weights.under(name), parts, outputs, inputs, adapter);
-    };
-    block.qkv = load("self_attn.qkv_proj", 1, sizes.queries() + 2 * sizes.keys(), sizes.width)[0];
-    block.attention_output = load("self_attn.o_proj", 1, sizes.width, sizes.queries())[0];
-    const std::vector<Linear> gate_and_up = load("mlp.gate_up_proj", 2, sizes.mlp_width, sizes.width);
-    block.mlp.gate = gate_and_up[0];
-    block.mlp.up = gate_and_up[1];
-    block.mlp.down = load("mlp.down_proj", 1, sizes.width, sizes.mlp_width)[0];
-  });
-  decoder.adapter_scale = adapter.scale;
+  Decoder decoder = load_decoder(
+      config, root, model, settings.embeddings, tied, [&](const WeightLoader& weights, Block& block) {
+        const auto load = [&](const char* name, int parts, int outputs, int inputs) {
+          return load_fused(weights.under(name), parts, outputs, inputs, settings.adapter);
+        };
+        block.qkv = load("self_attn.qkv_proj", 1, sizes.queries() + 2 * sizes.keys(), sizes.width)[0];
+        block.attention_output = load("self_attn.o_proj", 1, sizes.width, sizes.queries())[0];
+        const std::vector<Linear> gate_and_up = load("mlp.gate_up_proj", 2, sizes.mlp_width, sizes.width);
+        block.mlp.gate = gate_and_up[0];
+        block.mlp.up = gate_and_up[1];
+        block.mlp.down = load("mlp.down_proj", 1, sizes.width, sizes.mlp_width)[0];
+      });
+  decoder.adapter_scale = settings.adapter.scale;
   return decoder;
 }
 

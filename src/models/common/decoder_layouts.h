@@ -20,8 +20,13 @@ struct AdapterSettings {
   float scale = 0;
 };
 
+struct Phi3Settings {
+  AdapterSettings adapter;
+  std::string embeddings = "embed_tokens.weight";  ///< under `model`
+};
+
 /// Llama with fused `qkv_proj` and `gate_up_proj`.
 Decoder load_phi3(const Config& config, const WeightLoader& root, const WeightLoader& model,
-                  const AdapterSettings& adapter = {});
+                  const Phi3Settings& settings);
 
 }  // namespace fovea

@@ -30,10 +30,13 @@ std::vector<Tag> find_tags(const std::string& text, std::string_view kind) {
   return tags;
 }
 
+[[noreturn]] void refuse_audio() {
+  fail("the prompt places an audio clip, but audio input is not supported");
+}
+
 /// Makes the image tags in a user's text markup, and adds their numbers to `placed`.
 PromptText honour_tags(const PromptText& text, std::set<int>& placed) {
-  if (!find_tags(text.str(), "audio").empty())
-    fail("the prompt places an audio clip, but audio input is not supported");
+  if (!find_tags(text.str(), "audio").empty()) refuse_audio();
   PromptText result;
   for (const Tag& tag : find_tags(text.str(), "image")) {
     result += text.substr(result.size(), tag.first - result.size());
@@ -77,6 +80,9 @@ class Format final : public PromptFormat {
 
   // The text between images is tokenised piece by piece, so a tokenizer's start token follows every image.
   TokenizedPrompt tokenize(const PromptText& text, std::span<const ImagePlan> images) const override {
+    for (const char* audio : {"<|audio_", "<|endoftext11|>"}) {
+      if (text.find_markup(audio) != std::string::npos) refuse_audio();
+    }
     TokenizedPrompt prompt;
     const auto add_text = [&](const PromptText& piece) {
       for (const TokenId token : tokenizer_.encode(piece, true)) prompt.tokens.push_back(token);

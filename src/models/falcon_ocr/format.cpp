@@ -51,8 +51,7 @@ class Format final : public PromptFormat {
              .stops = {required_token(tokenizer, kAnswerEnd), required_token(tokenizer, "<|end_of_text|>")},
              .trims_answer = true}),
         tokenizer_(tokenizer) {
-    for (const std::string_view token : kImageStart) required_token(tokenizer, token);
-    for (const std::string_view token : {kImageEnd, kTask}) required_token(tokenizer, token);
+    required_token(tokenizer, kTask);
   }
 
   // There are no roles: each request is its images and then its instruction.
@@ -114,7 +113,17 @@ class Format final : public PromptFormat {
 
 }  // namespace
 
-std::unique_ptr<PromptFormat> load_format(const ModelFolder& /*folder*/, const Tokenizer& tokenizer) {
+std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer) {
+  const Config config = folder.config("config.json");
+  const auto require_id = [&](const std::string& key, std::string_view token) {
+    const TokenId id = required_token(tokenizer, token);
+    if (config.get(key, id) != id) config.reject(key, fmt::format("must be {}, the id of {}", id, token));
+  };
+  require_id("img_id", kImage);
+  require_id("img_end_id", kImageEnd);
+  require_id("image_cls_token_id", kImageStart[0]);
+  for (std::size_t i = 1; i < kImageStart.size(); ++i)
+    require_id(fmt::format("image_reg_{}_token_id", i), kImageStart[i]);
   return std::make_unique<Format>(tokenizer);
 }
 

@@ -53,7 +53,11 @@ Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
   require_hd_layout(config.section("embd_layer"));
   const WeightLoader model = weights.under("model");
   const WeightLoader vision = model.under("vision_embed_tokens");
-  Decoder decoder = load_phi3(config, weights, model);
+  // The table has two names, and a fine-tune may be saved with either.
+  Phi3Settings settings;
+  if (!model.has(settings.embeddings) && vision.has("wte.weight"))
+    settings.embeddings = "vision_embed_tokens.wte.weight";
+  Decoder decoder = load_phi3(config, weights, model, settings);
   Tower tower = load_clip(config.section("img_processor"), folder.config("preprocessor_config.json"),
                           vision.under("img_processor.vision_model"));
   const HdProjector projector(vision, tower.width() * kMerge * kMerge, decoder.width());

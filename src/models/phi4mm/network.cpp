@@ -103,7 +103,7 @@ Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
   const WeightLoader model = weights.under("model");
   const WeightLoader vision = model.under("embed_tokens_extend.image_embed");
   const WeightLoader siglip = vision.under("img_processor");
-  Decoder decoder = load_phi3(config, weights, model, read_adapter(config.section("vision_lora")));
+  Decoder decoder = load_phi3(config, weights, model, {read_adapter(config.section("vision_lora"))});
   Tower tower = load_tower(with_stored_sizes(kTower, siglip, kHeadSize, 1), siglip);
   const HdProjector projector(vision, tower.width(), decoder.width());
   return {std::make_unique<Encoder>(std::move(tower), projector.mlp), projector.separators,

@@ -68,11 +68,13 @@ class BlockTiler final : public Tiler {
     const double long_side = std::max(image.width, image.height);
     const double new_side =
         detail > most_tiles_ ? std::max<double>(long_side, (detail - most_tiles_) * kTile) : long_side;
-    const Size grid = choose_grid(image.width * new_side / long_side, image.height * new_side / long_side,
-                                  std::min(detail, most_tiles_));
-    const Size resized = fit_into(image, {grid.width * kTile, grid.height * kTile});
+    const Size chosen = choose_grid(image.width * new_side / long_side, image.height * new_side / long_side,
+                                    std::min(detail, most_tiles_));
+    const Size resized = fit_into(image, {chosen.width * kTile, chosen.height * kTile});
     if (std::min(resized.width, resized.height) < kShortestSide) fail_too_thin(image, resized, kShortestSide);
 
+    // Rounding down may leave an enlarged picture nothing in the last row or column.
+    const Size grid{divide_up(resized.width, kTile), divide_up(resized.height, kTile)};
     const Size last = kept_cells(masked_patches({resized, grid}, grid.width * grid.height));
     const Size cells{(grid.width - 1) * kCells + last.width, (grid.height - 1) * kCells + last.height};
     return plan_hd(resized, grid, kTile, cells, kCells, [&](int y, int x) {

@@ -6,7 +6,7 @@
 namespace fovea::cpu {
 namespace {
 
-static constexpr float kLog2E = 1.44269504F;
+inline constexpr float kLog2E = 1.44269504F;
 
 /// Clamped so that nothing computed from the result overflows or turns subnormal.
 HWY_INLINE Vector bounded_power_of_two(Vector x) {

@@ -9,7 +9,7 @@ namespace fovea::cpu {
 namespace {
 
 // Below this norm the squares underflow, and the values are taken as zero.
-static constexpr float kSmallestNorm = 1e-16F;
+inline constexpr float kSmallestNorm = 1e-16F;
 
 HWY_FLATTEN inline float quantize(const float* in, int count, Limits limits, std::int16_t* out) {
   Vector squares = splat(0);

@@ -16,13 +16,13 @@ namespace hn = hwy::HWY_NAMESPACE;
 using FloatTag = hn::CappedTag<float, 16>;
 using Vector = hn::Vec<FloatTag>;
 
-static constexpr FloatTag kFloats;
-static constexpr hn::Rebind<std::int32_t, FloatTag> kInts;
-static constexpr hn::Rebind<std::int16_t, FloatTag> kShorts;
-static constexpr int kLanes = static_cast<int>(hn::MaxLanes(kFloats));
+inline constexpr FloatTag kFloats;
+inline constexpr hn::Rebind<std::int32_t, FloatTag> kInts;
+inline constexpr hn::Rebind<std::int16_t, FloatTag> kShorts;
+inline constexpr int kLanes = static_cast<int>(hn::MaxLanes(kFloats));
 
 // Adding 1.5 * 2^23 rounds a float to an integer, and leaves that integer in its low bits.
-static constexpr float kRounder = 12582912.0F;
+inline constexpr float kRounder = 12582912.0F;
 
 HWY_INLINE Vector splat(float value) {
   return hn::Set(kFloats, value);
