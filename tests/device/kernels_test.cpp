@@ -86,6 +86,7 @@ TEST_P(Kernel, QuantizeKeepsZeroAndPassesOnWhatIsNotFinite) {
   for (const float bad : {NAN, INFINITY}) {
     in[11] = bad;
     EXPECT_FALSE(std::isfinite(kernels().quantize(in.data(), 20, cpu::kOperandLimits, out.data())));
+    EXPECT_THAT(out, testing::Each(0));
   }
 }
 

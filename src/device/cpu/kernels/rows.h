@@ -8,8 +8,10 @@
 namespace fovea::cpu {
 namespace {
 
-// Below this norm the squares underflow, and the values are taken as zero.
-inline constexpr float kSmallestNorm = 1e-16F;
+/// Values with any other norm are stored as zeros: their squares underflow, or the scale carries their NaN.
+inline bool can_be_scaled(float length) {
+  return length > 1e-16F && length < 1e30F;
+}
 
 HWY_FLATTEN inline float quantize(const float* in, int count, Limits limits, std::int16_t* out) {
   Vector squares = splat(0);
@@ -23,7 +25,11 @@ HWY_FLATTEN inline float quantize(const float* in, int count, Limits limits, std
   const float by_norm = length / limits.norm;
   const float by_peak = lane_max(peak) / limits.peak;
   const float scale = by_peak > by_norm ? by_peak : by_norm;  // a NaN is kept, and shows in the logits
-  const Vector factor = splat(length > kSmallestNorm ? 1 / scale : 0);
+  if (!can_be_scaled(length)) {
+    std::memset(out, 0, sizeof(*out) * count);
+    return scale;
+  }
+  const Vector factor = splat(1 / scale);
   for_vectors(count, [&](int i, int lanes) { store_rounded(load(in + i, lanes), factor, out + i, lanes); });
   return scale;
 }
@@ -82,10 +88,15 @@ HWY_FLATTEN inline SoftmaxResult softmax(const Softmax& arguments) {
   }
 
   const float length = __builtin_sqrtf(lane_sum(squares));
-  const Vector factor = splat(length > kSmallestNorm ? kProbabilityNorm / length : 0);
+  const SoftmaxResult result{hn::GetLane(peak), lane_sum(total), length * (1 / kProbabilityNorm)};
+  if (!can_be_scaled(length)) {
+    std::memset(s.weights, 0, sizeof(std::int16_t) * kBlock);
+    return result;
+  }
+  const Vector factor = splat(kProbabilityNorm / length);
 #pragma GCC unroll 4
   for (int i = first; i < end; i += kLanes) store_rounded(load(s.scores + i), factor, s.weights + i);
-  return {hn::GetLane(peak), lane_sum(total), length * (1 / kProbabilityNorm)};
+  return result;
 }
 
 HWY_FLATTEN inline void blend(float* total, float total_weight, const float* part, float part_weight,
