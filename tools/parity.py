@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compares fovea with float32 transformers: prompt ids, tiles, image plans and next-token probabilities.
+"""Compares fovea with a float32 reference: prompt ids, tiles, image plans and next-token probabilities.
 
 `expect` and `check` need requirements-reference.txt; `compare` needs only numpy and Pillow.
 """
@@ -27,7 +27,8 @@ def parse_arguments() -> argparse.Namespace:
             "--suite",
             choices=SUITES,
             default="examples",
-            help="examples (the default): long answers about a photo and a page; shapes: awkward prompts",
+            help="; ".join(f"{name}: {suite.summary}" for name, suite in SUITES.items())
+            + " (default: %(default)s)",
         )
     for command in (compare, check):
         command.add_argument("--driver", type=Path, default=DEFAULT_DRIVER, help="default: %(default)s")

@@ -4,70 +4,63 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from comparison.records import Message, Part
+from comparison.questions import Question, Traits, about, image, turn
 
 PHOTO = "examples/photo.jpg"
 PAGE = "examples/page.png"
 
 
 @dataclass(frozen=True)
-class Instructions:
-    """Requests that draw long answers from a model."""
-
-    photo: str = "Describe this image in detail."
-    page: str = "Describe this page in detail, section by section."
-    table: str | None = None  # about the page again, for a model whose other answers are under 500 tokens
+class Suite:
+    summary: str
+    questions: Callable[[Traits], dict[str, Question]]
+    sweep: bool = True
 
 
-@dataclass(frozen=True)
-class Question:
-    messages: list[Message]
-    max_tokens: int
-
-
-def _image(name: str) -> Part:
-    return {"image": name}
-
-
-def _turn(role: str, *parts: Part | str) -> Message:
-    return {"role": role, "parts": [{"text": part} if isinstance(part, str) else part for part in parts]}
-
-
-def _about(picture: str, instruction: str) -> list[Message]:
-    return [_turn("user", _image(picture), instruction)]
-
-
-def _examples(instructions: Instructions) -> dict[str, Question]:
+def _examples(traits: Traits) -> dict[str, Question]:
     questions = {
-        "photo": Question(_about(PHOTO, instructions.photo), 320),
-        "page": Question(_about(PAGE, instructions.page), 500),
-        "text-only": Question([_turn("user", "A café sold  128 cups in 2 days.\n\nWhat is a latte?")], 24),
+        "photo": Question(about(PHOTO, traits.photo), 320),
+        "page": Question(about(PAGE, traits.page), 500),
+        "text-only": Question([turn("user", "A café sold  128 cups in 2 days.\n\nWhat is a latte?")], 24),
     }
-    if instructions.table:
-        questions["table"] = Question(_about(PAGE, instructions.table), 64)
+    if traits.table:
+        questions["table"] = Question(about(PAGE, traits.table), 64)
     return questions
 
 
-def _shapes(instructions: Instructions) -> dict[str, Question]:
-    wide, square = _image("pattern:500x130"), _image("pattern:97x97")
+def _shapes(traits: Traits) -> dict[str, Question]:
+    wide, square = image("pattern:500x130"), image("pattern:97x97")
     conversations = {
-        "one-image": _about(PHOTO, instructions.photo),
-        "two-images": [_turn("user", "What is in", wide, "and not in\n", square, "\nof the two?")],
-        "portrait": _about("pattern:301x777", instructions.photo),
-        "1x1": _about("pattern:1x1", instructions.photo),
-        "4000x3": _about("pattern:4000x3", instructions.photo),
-        "text-only": [_turn("user", "What is  12 × 34, in the café?")],
+        "one-image": about(PHOTO, traits.photo),
+        "two-images": [turn("user", "What is in", wide, "and not in\n", square, "\nof the two?")],
+        "portrait": about("pattern:301x777", traits.photo),
+        "1x1": about("pattern:1x1", traits.photo),
+        "4000x3": about("pattern:4000x3", traits.photo),
+        "text-only": [turn("user", "What is  12 × 34, in the café?")],
         "turns": [
-            _turn("system", "Answer in a word."),
-            _turn("user", wide, "What is this?"),
-            _turn("assistant", "A pattern."),
-            _turn("user", "Is this image the same?", square),
+            turn("system", "Answer in a word."),
+            turn("user", wide, "What is this?"),
+            turn("assistant", "A pattern."),
+            turn("user", "Is this image the same?", square),
         ],
     }
-    return {name: Question(messages, 12) for name, messages in conversations.items()}
+    return {name: Question(messages, 12) for name, messages in conversations.items()} | traits.more_shapes
 
 
-SUITES: dict[str, Callable[[Instructions], dict[str, Question]]] = {"examples": _examples, "shapes": _shapes}
+def _small(traits: Traits) -> dict[str, Question]:
+    return {"small": Question(about("pattern:440x150", traits.photo), 24)}
+
+
+def _large(traits: Traits) -> dict[str, Question]:
+    return {"large": Question(about("pattern:1400x500", traits.photo), 12)}
+
+
+SUITES = {
+    "examples": Suite("long answers about a photo and a page", _examples),
+    "shapes": Suite("awkward prompts", _shapes),
+    "large": Suite("one picture that size limits affect", _large),
+    "small": Suite("one small picture, and no sweep of sizes", _small, sweep=False),
+}
 
 
 def sweep_sizes(count: int = 1000) -> list[tuple[int, int]]:

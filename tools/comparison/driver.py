@@ -4,9 +4,10 @@ import json
 import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from comparison.pictures import ROOT, picture_file
-from comparison.records import Record, run_length_code
+from comparison.records import Record, picture_names, run_length_code
 
 DEFAULT_DRIVER = ROOT / "build" / "fovea_parity"
 
@@ -16,31 +17,45 @@ class DriverError(Exception):
 
 
 def run_fovea(driver: Path, model: str, expected: Record) -> Record:
+    refused = expected.get("refused", {})
     names = {
-        part["image"]
-        for case in expected["cases"].values()
-        for message in case["messages"]
-        for part in message["parts"]
-        if "image" in part
+        name
+        for messages in [*(case["messages"] for case in expected["cases"].values()), *refused.values()]
+        for name in picture_names(messages)
     }
     with TemporaryDirectory() as scratch:
         # Only the questions, so that no expected value can come back as fovea's.
         request = {
             "pictures": {name: str(picture_file(name, Path(scratch))) for name in names},
             "cases": {
-                name: {"messages": case["messages"], "steps": [step["ids"] for step in case["steps"]]}
+                name: {
+                    "messages": case["messages"],
+                    "position_offset": case.get("position_offset", 0),
+                    "steps": [step["ids"] for step in case["steps"]],
+                }
                 for name, case in expected["cases"].items()
             },
+            "doubtful": refused,
+            "added_tokens": [id_ for id_, _ in expected.get("stops", [])],
             "sizes": [plan[:2] for plan in expected["plans"]],
         }
-        done = subprocess.run(
-            [driver.absolute(), model], input=json.dumps(request), capture_output=True, encoding="utf-8"
-        )
-    if done.returncode != 0:
-        raise DriverError(done.stderr.strip() or f"{driver} ended with status {done.returncode}")
-
-    reply = json.loads(done.stdout)
+        reply = _call(driver, "answer", model, request)
     for case in reply["cases"].values():
         case["prompt_ids"] = run_length_code(case["prompt_ids"])
     actual: Record = reply
     return actual
+
+
+def measure_black_pictures(driver: Path, model: str, sizes: list[tuple[int, int]]) -> list[Any]:
+    """For each size, `tokens` and each tile's `black` box (x, y, width, height); None if it is refused."""
+    reply: list[Any] = _call(driver, "measure", model, sizes)
+    return reply
+
+
+def _call(driver: Path, command: str, model: str, request: object) -> Any:
+    done = subprocess.run(
+        [driver.absolute(), command, model], input=json.dumps(request), capture_output=True, encoding="utf-8"
+    )
+    if done.returncode != 0:
+        raise DriverError(done.stderr.strip() or f"{driver} ended with status {done.returncode}")
+    return json.loads(done.stdout)

@@ -1,4 +1,4 @@
-"""The pictures that cases name: a path in the repository, or `pattern:WIDTHxHEIGHT`."""
+"""The pictures that cases name: a path in the repository, `pattern:WIDTHxHEIGHT` or `grain:WIDTHxHEIGHT`."""
 
 import hashlib
 from pathlib import Path
@@ -10,12 +10,13 @@ ROOT = Path(__file__).resolve().parents[2]
 
 
 def picture_file(name: str, scratch: Path) -> Path:
-    size = name.removeprefix("pattern:")
-    if size == name:
+    kind, _, size = name.partition(":")
+    if not size:
         return ROOT / name
     width, height = map(int, size.split("x"))
-    path = scratch / f"{size}.png"
-    _pattern(width, height).save(path, compress_level=1)
+    path = scratch / f"{kind}-{size}.png"
+    draw = {"pattern": _pattern, "grain": _grain}[kind]
+    draw(width, height).save(path, compress_level=1)
     return path
 
 
@@ -27,3 +28,9 @@ def _pattern(width: int, height: int) -> Image.Image:
     y, x = np.ogrid[:height, :width]
     stripes = ((7 * x + 3 * y) % 32).astype(np.uint8)
     return Image.fromarray(colours[y * blocks // height, x * blocks // width] ^ stripes[..., None])
+
+
+def _grain(width: int, height: int) -> Image.Image:
+    """Every value is 0 or 255 at random, so that any smoothing shows."""
+    stream = hashlib.shake_128(f"{width}x{height}".encode()).digest(width * height * 3)
+    return Image.fromarray(np.frombuffer(stream, np.uint8).reshape(height, width, 3) // 128 * 255)

@@ -27,7 +27,8 @@ class Step(TypedDict):
 class Case(TypedDict):
     messages: list[Message]
     prompt_ids: list[int | list[int]]  # [id, count] is a run
-    tiles: list[str]  # the SHA-256 of each tile's RGB bytes, row by row
+    position_offset: NotRequired[int]  # added to every row's position
+    tiles: list[str | None]  # the SHA-256 of each tile's RGB bytes, row by row; None for a tile of floats
     answer: NotRequired[str]  # only for the reader
     steps: list[Step]
 
@@ -35,7 +36,13 @@ class Case(TypedDict):
 class Record(TypedDict):
     made_with: NotRequired[dict[str, str]]
     cases: dict[str, Case]
-    plans: list[list[int]]  # width, height, tiles, image tokens
+    refused: NotRequired[dict[str, list[Message]]]
+    stops: NotRequired[list[list[int]]]  # each added token, then 1 if it ends an answer and 0 if not
+    plans: list[list[int]]  # width, height, tiles, image tokens; only the first two if the size is refused
+
+
+def picture_names(messages: list[Message]) -> list[str]:
+    return [part["image"] for message in messages for part in message["parts"] if "image" in part]
 
 
 def run_length_code(ids: list[int]) -> list[int | list[int]]:

@@ -18,9 +18,9 @@ class Verdict:
 
     def __str__(self) -> str:
         overall = [value for values in self.divergences.values() for value in values]
-        lines = [f"{'case':<12}{'tokens':>8}{'mean KL':>11}{'worst KL':>11}"]
+        lines = [f"{'case':<16}{'tokens':>8}{'mean KL':>11}{'worst KL':>11}"]
         for name, values in [*self.divergences.items(), ("all", overall)]:
-            lines.append(f"{name:<12}{len(values):>8}{np.mean(values):>11.1e}{np.max(values):>11.1e}")
+            lines.append(f"{name:<16}{len(values):>8}{np.mean(values):>11.1e}{np.max(values):>11.1e}")
         agreement = f"Ids, tiles and plans are equal, and each mean KL is at most {MEAN_KL_LIMIT:g}."
         return "\n".join(lines + (self.problems or [agreement]))
 
@@ -37,12 +37,20 @@ def judge(expected: Record, actual: Record) -> Verdict:
     for name, reference in expected["cases"].items():
         fovea = actual["cases"][name]
         verdict.problems += _differences(f"{name}: prompt ids", reference["prompt_ids"], fovea["prompt_ids"])
-        verdict.problems += _differences(f"{name}: tiles", reference["tiles"], fovea["tiles"])
+        floats = {index for index, digest in enumerate(reference["tiles"]) if digest is None}
+        tiles = [None if index in floats else digest for index, digest in enumerate(fovea["tiles"])]
+        verdict.problems += _differences(f"{name}: tiles", reference["tiles"], tiles)
         steps = zip(reference["steps"], fovea["steps"], strict=True)
         verdict.divergences[name] = [kl_divergence(p["logprobs"], q["logprobs"]) for p, q in steps]
         mean = np.mean(verdict.divergences[name])
         if not mean <= MEAN_KL_LIMIT:  # NaN fails too
             verdict.problems.append(f"{name}: the mean KL of {mean:.1e} is above {MEAN_KL_LIMIT:g}")
+    verdict.problems += [
+        f"{name}: the reference refuses this prompt and fovea does not"
+        for name in expected.get("refused", {})
+        if name not in actual["refused"]
+    ]
+    verdict.problems += _differences("stops [id, stops]", expected.get("stops", []), actual.get("stops", []))
     verdict.problems += _differences(
         "plans [width, height, tiles, tokens]", expected["plans"], actual["plans"]
     )

@@ -1,8 +1,9 @@
-"""What a family must say about its reference, and the parts that those in transformers share."""
+"""What a family must say about its reference, and the greedy loop that several share."""
 
+import json
 from abc import ABC, abstractmethod
+from collections.abc import Generator
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -11,23 +12,29 @@ import torch
 from numpy.typing import NDArray
 from PIL.Image import Image
 from tokenizers import Tokenizer
-from transformers import AutoModelForImageTextToText
 
-from comparison.cases import Instructions
+from comparison.questions import Traits
 
 # Messages as chat templates take them: a role, and content parts of the type text or image.
 Conversation = list[dict[str, Any]]
+Steps = Generator[torch.Tensor, int, None]
+
+
+class Refusal(Exception):
+    """The model has no answer to this prompt or this size of picture."""
 
 
 @dataclass(frozen=True)
 class ModelInput:
     ids: list[int]  # with the image token at every image row
-    tiles: list[NDArray[np.uint8]]  # each [height, width, 3], in the order of encoding
+    tiles: list[NDArray[np.uint8] | None]  # each [height, width, 3], in the order of encoding; None if floats
     tensors: dict[str, Any]  # what the model takes besides the ids
+    position_offset: int = 0
 
 
 class Family(ABC):
-    instructions = Instructions()
+    traits = Traits()
+    stop_tokens: tuple[str, ...] = ()  # for a family whose configuration files do not name them all
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
@@ -42,27 +49,32 @@ class Family(ABC):
     def plan(self, width: int, height: int) -> tuple[int, int]:
         """The tiles and image tokens for a picture of this size, from the reference's own size rules."""
 
-    @cached_property
-    def model(self) -> Any:
-        return AutoModelForImageTextToText.from_pretrained(
-            self.folder, dtype=torch.float32, attn_implementation="eager"
-        )
-
+    @abstractmethod
     def greedy_logits(self, prompt: ModelInput, max_tokens: int) -> NDArray[np.float32]:
         """One row for each token of the greedy answer, a final stop token included."""
-        ids = torch.tensor([prompt.ids])
-        output = self.model.generate(
-            input_ids=ids,
-            attention_mask=torch.ones_like(ids),
-            **prompt.tensors,
-            max_new_tokens=max_tokens,
-            do_sample=False,
-            repetition_penalty=1.0,
-            use_cache=True,
-            output_logits=True,
-            return_dict_in_generate=True,
-        )
-        logits: NDArray[np.float32] = torch.cat(output.logits).numpy()
-        if logits.argmax(axis=1).tolist() != output.sequences[0, len(prompt.ids) :].tolist():
-            raise RuntimeError("the model's generation settings steer it away from its likeliest tokens")
-        return logits
+
+    def token_id(self, token: str) -> int:
+        id_: int | None = self.tokenizer.token_to_id(token)
+        if id_ is None:
+            raise ValueError(f"{self.folder / 'tokenizer.json'} has no token {token}")
+        return id_
+
+    def read_json(self, name: str) -> Any:
+        return json.loads((self.folder / name).read_bytes())
+
+
+class SteppedFamily(Family):
+    """For models that transformers' `generate` does not run, or runs wrongly."""
+
+    @abstractmethod
+    def steps(self, prompt: ModelInput) -> Steps:
+        """Yields the next token's logits, and is sent the token that was chosen."""
+
+    def greedy_logits(self, prompt: ModelInput, max_tokens: int) -> NDArray[np.float32]:
+        stop_ids = {self.token_id(token) for token in self.stop_tokens}
+        with torch.no_grad():
+            steps = self.steps(prompt)
+            rows = [next(steps).numpy()]
+            while len(rows) < max_tokens and (token := int(rows[-1].argmax())) not in stop_ids:
+                rows.append(steps.send(token).numpy())
+        return np.stack(rows)

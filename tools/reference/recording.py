@@ -3,6 +3,7 @@
 import hashlib
 import json
 import sys
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,25 +13,31 @@ from huggingface_hub import snapshot_download
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
-from comparison.cases import SUITES, Question, sweep_sizes
+from comparison.cases import SUITES, sweep_sizes
 from comparison.pictures import picture_file
-from comparison.records import DECIMALS, Case, Record, Step, run_length_code
+from comparison.questions import Question, lengthened
+from comparison.records import DECIMALS, Case, Message, Record, Step, picture_names, run_length_code
 from reference import FAMILIES
-from reference.family import Conversation, Family
+from reference.family import Conversation, Family, ModelInput, Refusal
 
 TOP_TOKENS = 32
 
 
 def record_reference(model: str, suite: str) -> Record:
     family = _load_family(model)
-    cases = {}
-    for name, question in SUITES[suite](family.instructions).items():
+    cases, refused = {}, {}
+    for name, question in SUITES[suite].questions(family.traits).items():
         print(f"Running the reference on {name}", file=sys.stderr)
-        cases[name] = _record_case(family, question)
+        try:
+            cases[name] = _record_case(family, question)
+        except Refusal:
+            refused[name] = question.messages
     return {
         "made_with": {name: version(name) for name in ("transformers", "torch", "tokenizers", "pillow")},
         "cases": cases,
-        "plans": [[*size, *family.plan(*size)] for size in sweep_sizes()],
+        "refused": refused,
+        "stops": _record_stops(family),
+        "plans": [_record_plan(family, *size) for size in sweep_sizes()] if SUITES[suite].sweep else [],
     }
 
 
@@ -46,7 +53,46 @@ def _load_family(model: str) -> Family:
     return FAMILIES[model_type](folder)
 
 
+def _record_plan(family: Family, width: int, height: int) -> list[int]:
+    try:
+        return [width, height, *family.plan(width, height)]
+    except Refusal:
+        return [width, height]
+
+
+def _record_stops(family: Family) -> list[list[int]]:
+    if not family.stop_tokens:
+        return []
+    added = sorted(family.tokenizer.get_added_tokens_decoder().items())
+    return [[id_, int(token.content in family.stop_tokens)] for id_, token in added]
+
+
 def _record_case(family: Family, question: Question) -> Case:
+    messages = question.messages
+    prompt = _prepare(family, messages)
+    if question.prompt_tokens:
+        messages = lengthened(messages, question.prompt_tokens - len(prompt.ids))
+        prompt = _prepare(family, messages)
+        if len(prompt.ids) != question.prompt_tokens:
+            raise RuntimeError(f"filled a prompt to {len(prompt.ids)} tokens, not {question.prompt_tokens}")
+    if question.end_position:
+        prompt = replace(prompt, position_offset=question.end_position - len(prompt.ids))
+    steps = [_record_step(logits) for logits in family.greedy_logits(prompt, question.max_tokens)]
+    case: Case = {
+        "messages": messages,
+        "prompt_ids": run_length_code(prompt.ids),
+        "tiles": [
+            None if tile is None else hashlib.sha256(tile.tobytes()).hexdigest() for tile in prompt.tiles
+        ],
+        "answer": family.tokenizer.decode([step["ids"][0] for step in steps], skip_special_tokens=False),
+        "steps": steps,
+    }
+    if prompt.position_offset:
+        case["position_offset"] = prompt.position_offset
+    return case
+
+
+def _prepare(family: Family, messages: list[Message]) -> ModelInput:
     conversation: Conversation = [
         {
             "role": message["role"],
@@ -55,18 +101,9 @@ def _record_case(family: Family, question: Question) -> Case:
                 for part in message["parts"]
             ],
         }
-        for message in question.messages
+        for message in messages
     ]
-    names = [part["image"] for message in question.messages for part in message["parts"] if "image" in part]
-    prompt = family.prepare(conversation, [_upright_on_white(name) for name in names])
-    steps = [_record_step(logits) for logits in family.greedy_logits(prompt, question.max_tokens)]
-    return {
-        "messages": question.messages,
-        "prompt_ids": run_length_code(prompt.ids),
-        "tiles": [hashlib.sha256(tile.tobytes()).hexdigest() for tile in prompt.tiles],
-        "answer": family.tokenizer.decode([step["ids"][0] for step in steps], skip_special_tokens=False),
-        "steps": steps,
-    }
+    return family.prepare(conversation, [_upright_on_white(name) for name in picture_names(messages)])
 
 
 def _upright_on_white(name: str) -> Image.Image:

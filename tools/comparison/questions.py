@@ -1,0 +1,46 @@
+"""One prompt to compare on, and what a family adds to the suites."""
+
+import random
+from copy import deepcopy
+from dataclasses import dataclass, field
+
+from comparison.records import Message, Part
+
+# Each is one token in the published vocabularies and in the tiny ones.
+FILLER_WORDS = (" the", " this", " is", " image", " in", " and", " of", " a")
+
+
+@dataclass(frozen=True)
+class Question:
+    messages: list[Message]
+    max_tokens: int
+    prompt_tokens: int | None = None  # words are added until the prompt is exactly this long
+    end_position: int | None = None  # the prompt is moved so that it ends here
+
+
+@dataclass(frozen=True)
+class Traits:
+    # Requests that draw long answers from the model.
+    photo: str = "Describe this image in detail."
+    page: str = "Describe this page in detail, section by section."
+    table: str | None = None  # about the page again, for a model whose other answers are under 500 tokens
+
+    more_shapes: dict[str, Question] = field(default_factory=dict)
+
+
+def image(name: str) -> Part:
+    return {"image": name}
+
+
+def turn(role: str, *parts: Part | str) -> Message:
+    return {"role": role, "parts": [{"text": part} if isinstance(part, str) else part for part in parts]}
+
+
+def about(picture: str, instruction: str) -> list[Message]:
+    return [turn("user", image(picture), instruction)]
+
+
+def lengthened(messages: list[Message], tokens: int) -> list[Message]:
+    longer = deepcopy(messages)
+    longer[-1]["parts"][-1]["text"] += "".join(random.Random(1).choices(FILLER_WORDS, k=tokens))
+    return longer
