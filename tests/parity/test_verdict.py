@@ -2,18 +2,18 @@
 
 import math
 from copy import deepcopy
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-from comparison.records import DECIMALS, Record, read_record, run_length_code
+from comparison.records import DECIMALS, Record, run_length_code
 from comparison.verdict import judge, kl_divergence
+from parity_support import tiny_record
 
 
 @pytest.fixture(scope="module")
 def expected() -> Record:
-    return read_record(Path(__file__).resolve().parents[1] / "data" / "parity" / "tiny" / "smolvlm.json")
+    return tiny_record("smolvlm")
 
 
 def test_kl_runs_from_the_reference() -> None:
@@ -55,3 +55,32 @@ def test_one_wrong_plan_fails(expected: Record) -> None:
     actual["plans"][700][2] += 1
     (problem,) = judge(expected, actual).problems
     assert "1 of 1000 differ; at 700" in problem
+
+
+@pytest.mark.parametrize(("tile", "fails"), [(0, False), (1, True)])
+def test_only_a_tile_of_floats_may_differ(tile: int, fails: bool) -> None:
+    actual = tiny_record("phi3v")
+    actual["cases"]["portrait"]["tiles"][tile] = "another digest"
+    assert len(judge(tiny_record("phi3v"), actual).problems) == fails
+
+
+def test_answering_a_refused_prompt_fails() -> None:
+    actual = tiny_record("phi4mm")
+    del actual["refused"]["4000x3"]
+    (problem,) = judge(tiny_record("phi4mm"), actual).problems
+    assert problem.startswith("4000x3: the reference refuses")
+
+
+def test_planning_a_refused_size_fails() -> None:
+    actual = tiny_record("falcon")
+    next(plan for plan in actual["plans"] if len(plan) == 2).extend([1, 64])
+    (problem,) = judge(tiny_record("falcon"), actual).problems
+    assert problem.startswith("plans")
+
+
+@pytest.mark.parametrize("stops", [0, 1])
+def test_a_missing_or_extra_stop_token_fails(stops: int) -> None:
+    actual = tiny_record("phi3v")
+    next(entry for entry in actual["stops"] if entry[1] == stops)[1] = 1 - stops
+    (problem,) = judge(tiny_record("phi3v"), actual).problems
+    assert problem.startswith("stops")
