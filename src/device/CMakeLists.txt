@@ -5,6 +5,7 @@ fovea_library(fovea_device
     cpu/attention.cpp
     cpu/cpu_device.cpp
     cpu/dispatch.cpp
+    cpu/input_scales.cpp
     cpu/kv_pages.cpp
     cpu/linear.cpp
     cpu/machine_limits.cpp

@@ -54,9 +54,25 @@ TEST_P(LinearOp, AnOutlierSpoilsOnlyItsOwnBlock) {
   Rows x = random_rows(3, 768);
   Rows weight = random_rows(64, 768);
   for (int row = 0; row < x.count(); ++row) x.values[row * 768 + 5] = 1e5;
-  for (int row = 0; row < weight.count(); ++row) std::fill_n(&weight.values[row * 768], cpu::kBlock, 0.0F);
-  EXPECT_LT(worst_row_error(run_linear(*make_device(), x, weight), plain_linear(x, weight, {})),
+  for (int row = 0; row < 32; ++row) std::fill_n(&weight.values[row * 768], cpu::kBlock, 0.0F);
+  const auto unaffected = [](Rows rows) {
+    for (std::size_t i = 0; i < rows.values.size(); ++i) rows.values[i] *= i % 64 < 32 ? 1 : 0;
+    return rows;
+  };
+  EXPECT_LT(worst_row_error(unaffected(run_linear(*make_device(), x, weight)),
+                            unaffected(plain_linear(x, weight, {}))),
             kProductError);
+}
+
+TEST_P(LinearOp, AnOutlierThatItsWeightsCancelSpoilsNothing) {
+  for (const float outlier : {1e4F, 1e-4F}) {
+    Rows x = random_rows(3, 300);
+    Rows weight = random_rows(1100, 300);
+    for (int row = 0; row < x.count(); ++row) x.values[row * 300 + 290] *= outlier;
+    for (int row = 0; row < weight.count(); ++row) weight.values[row * 300 + 290] /= outlier;
+    EXPECT_LT(worst_row_error(run_linear(*make_device(), x, weight), plain_linear(x, weight, {})),
+              kProductError);
+  }
 }
 
 TEST_P(LinearOp, StacksPartsAndTakesEveryOtherRow) {

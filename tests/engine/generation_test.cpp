@@ -29,8 +29,13 @@ TEST_P(EveryModel, CacheHitsDoNotChangeABit) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, EveryModel,
-                         testing::Values("smolvlm", "smolvlm2", "docling", "phi3v", "phi4mm", "falcon"),
-                         [](const auto& kind) { return kind.param; });
+                         testing::Values("smolvlm", "smolvlm2", "docling", "phi3v", "phi4mm", "falcon",
+                                         "phi4mm-mlp-outliers"),
+                         [](const auto& kind) {
+                           std::string name = kind.param;
+                           std::ranges::replace(name, '-', '_');
+                           return name;
+                         });
 
 class Generation : public testing::Test {
  protected:

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "device/cpu/packed_matrix.h"
+#include "device/cpu/quantized.h"
 
 namespace fovea::cpu {
 namespace {
@@ -16,48 +16,6 @@ constexpr int kPassRows = 16 * kTaskRows;
 
 // Off a power of two, so that the rows of a tile fall in different cache sets.
 constexpr int kSumStride = kBlock + 16;
-
-/// Activations as int16 with a scale for each row and block, stored block after block.
-class Quantized {
- public:
-  Quantized(const Context& context, int rows, int columns)
-      : kernels_(context.kernels),
-        rows_(rows),
-        columns_(columns),
-        values_(context.buffers->take(sizeof(std::int16_t) * rows * round_up(columns, kBlock))),
-        scales_(context.buffers->take(sizeof(float) * rows * divide_up(columns, kBlock))) {}
-
-  int rows() const { return rows_; }
-  std::int16_t* values(int row, int block) const {
-    return as<std::int16_t>(values_) + index(row, block) * kBlock;
-  }
-  float* scales(int row, int block) const { return as<float>(scales_) + index(row, block); }
-
-  void set(int row, int block, const float* in) const {
-    const int count = std::min(kBlock, columns_ - block * kBlock);
-    *scales(row, block) = kernels_.quantize(in, count, kOperandLimits, values(row, block));
-    std::fill(values(row, block) + count, values(row, block) + round_up(count, kDepthStep), 0);
-  }
-
- private:
-  std::ptrdiff_t index(int row, int block) const { return std::ptrdiff_t{block} * rows_ + row; }
-
-  const Kernels& kernels_;
-  int rows_;
-  int columns_;
-  Memory values_;
-  Memory scales_;
-};
-
-Quantized quantize(const Context& context, const Tensor& x, int first_row, int rows) {
-  Quantized result(context, rows, x.columns);
-  context.for_rows(rows, x.columns, [&](int row) {
-    for (int column = 0; column < x.columns; column += kBlock) {
-      result.set(row, column / kBlock, floats(x).row(first_row + row) + column);
-    }
-  });
-  return result;
-}
 
 /// A part of a product's output, at most kTaskRows by kBlock, that starts at a group.
 struct Patch {
@@ -74,7 +32,7 @@ struct Sums {
 
 void multiply(const Kernels& kernels, const Quantized& x, const Matrix& weight, const Patch& patch,
               float* sums, bool accumulate) {
-  const auto& matrix = static_cast<const PackedMatrix&>(*weight.data);
+  const PackedMatrix& matrix = packed(weight);
   for (int column = 0; column < patch.columns; column += kGroup) {
     const int group = (patch.column + column) / kGroup;
     for (int block = 0; block < matrix.blocks(); ++block) {
@@ -98,7 +56,8 @@ void multiply(const Kernels& kernels, const Quantized& x, const Matrix& weight, 
 /// What one layer multiplies: its input, and that input as its adapter narrows it, if any row has the adapter
 /// on.
 struct Operands {
-  const Quantized& x;
+  int rows;
+  Quantized x;
   std::optional<Quantized> narrowed;
 };
 
@@ -149,10 +108,10 @@ class Partition {
   int task_columns_ = 0;
 };
 
-/// Fills in.x.rows() rows of `out`, from `first_row` on.
+/// Fills in.rows rows of `out`, from `first_row` on.
 void project(const Context& context, const Operands& in, const Linear& layer, const Tensor& residual,
              const Tensor& out, int first_row) {
-  Partition(context, in.x.rows(), out.columns).for_patches([&](const Patch& patch) {
+  Partition(context, in.rows, out.columns).for_patches([&](const Patch& patch) {
     auto& sums = thread_scratch<Sums>().main;
     multiply(context.kernels, in, layer, patch, sums[0]);
     for (int i = 0; i < patch.rows; ++i) {
@@ -166,16 +125,26 @@ void project(const Context& context, const Operands& in, const Linear& layer, co
   });
 }
 
-/// `scales` are the adapter's, for the rows of `x`.
-Operands prepare(const Context& context, const Quantized& x, const Adapter& adapter,
-                 std::span<const float> scales) {
-  if (!adapter.down || std::ranges::all_of(scales, [](float scale) { return scale == 0; })) return {x};
+bool is_on(const Adapter& adapter, std::span<const float> scales) {
+  return adapter.down && std::ranges::any_of(scales, [](float scale) { return scale != 0; });
+}
+
+/// The rows of `x` as the adapter narrows them, times their `scales`; nothing if it is off for all.
+std::optional<Input> narrow(const Context& context, Input& x, const Adapter& adapter,
+                            std::span<const float> scales) {
+  if (!is_on(adapter, scales)) return std::nullopt;
   const Tensor narrowed = context.allocate(x.rows(), adapter.down.outputs);
-  project(context, {x}, {adapter.down}, {}, narrowed, 0);
+  project(context, {x.rows(), x.read_by(context, adapter.down)}, {adapter.down}, {}, narrowed, 0);
   for (int row = 0; row < x.rows(); ++row) {
     for (float& value : std::span(floats(narrowed).row(row), narrowed.columns)) value *= scales[row];
   }
-  return {x, quantize(context, narrowed, 0, x.rows())};
+  return Input(narrowed, 0, x.rows());
+}
+
+Operands prepare(const Context& context, Input& x, std::optional<Input> narrowed, const Linear& layer) {
+  Operands operands{x.rows(), x.read_by(context, layer.weight)};
+  if (narrowed) operands.narrowed.emplace(narrowed->read_by(context, layer.adapter.up));
+  return operands;
 }
 
 /// Leaves a patch of the MLP's hidden layer in sums.main.
@@ -201,11 +170,15 @@ void activate_patch(const Kernels& kernels, const Operands& gate, const Operands
   }
 }
 
-Quantized hidden_layer(const Context& context, const Quantized& x, const Mlp& layers,
-                       std::span<const float> scales) {
-  const Operands up = prepare(context, x, layers.up.adapter, scales);
+Input hidden_layer(const Context& context, Input& x, const Mlp& layers, std::span<const float> scales) {
+  const std::optional<Input> narrowed = narrow(context, x, layers.up.adapter, scales);
+  const Operands up = prepare(context, x, narrowed, layers.up);
   const bool shares_adapter = layers.gate.adapter.down.data == layers.up.adapter.down.data;
-  const Operands gate = shares_adapter ? up : prepare(context, x, layers.gate.adapter, scales);
+  const Operands gate =
+      !layers.gate.weight
+          ? up
+          : prepare(context, x, shares_adapter ? narrowed : narrow(context, x, layers.gate.adapter, scales),
+                    layers.gate);
   const int width = layers.up.weight.outputs;
   const Partition partition(context, x.rows(), width);
   const auto for_rows = [&](const auto& keep) {
@@ -216,17 +189,21 @@ Quantized hidden_layer(const Context& context, const Quantized& x, const Mlp& la
     });
   };
 
-  if (partition.has_whole_blocks()) {
-    Quantized hidden(context, x.rows(), width);
+  // Quantising each patch at once saves writing the floats, if one form serves every reader.
+  const Linear& down = layers.down;
+  const bool one_form = !is_on(down.adapter, scales) ||
+                        packed(down.adapter.down).input_scales == packed(down.weight).input_scales;
+  if (partition.has_whole_blocks() && one_form) {
+    const Quantized hidden(context, x.rows(), down.weight);
     for_rows(
         [&](int row, const Patch& patch, const float* in) { hidden.set(row, patch.column / kBlock, in); });
-    return hidden;
+    return {hidden, x.rows()};
   }
   const Tensor hidden = context.allocate(x.rows(), width);
   for_rows([&](int row, const Patch& patch, const float* in) {
     std::copy_n(in, patch.columns, floats(hidden).row(row) + patch.column);
   });
-  return quantize(context, hidden, 0, hidden.rows);
+  return {hidden, 0, hidden.rows};
 }
 
 /// Ends with `last`, whose input is input_of(some rows of x, their adapter scales).
@@ -239,8 +216,9 @@ Tensor run_in_passes(const Context& context, const Tensor& x, const Linear& last
     const int rows = std::min(step, x.rows - first);
     std::span<const float> scales = additions.adapter_scales;
     if (!scales.empty()) scales = scales.subspan(first, rows);
-    const Quantized input = input_of(quantize(context, x, first, rows), scales);
-    project(context, prepare(context, input, last.adapter, scales), last, additions.residual, out, first);
+    Input input = input_of(Input(x, first, rows), scales);
+    project(context, prepare(context, input, narrow(context, input, last.adapter, scales), last), last,
+            additions.residual, out, first);
   }
   return out;
 }
@@ -248,15 +226,13 @@ Tensor run_in_passes(const Context& context, const Tensor& x, const Linear& last
 }  // namespace
 
 Tensor linear(const Context& context, const Tensor& x, const Linear& layer, const Additions& additions) {
-  return run_in_passes(context, x, layer, additions,
-                       [](Quantized rows, std::span<const float>) { return rows; });
+  return run_in_passes(context, x, layer, additions, [](Input rows, std::span<const float>) { return rows; });
 }
 
 Tensor mlp(const Context& context, const Tensor& x, const Mlp& layers, const Additions& additions) {
-  return run_in_passes(context, x, layers.down, additions,
-                       [&](const Quantized& rows, std::span<const float> scales) {
-                         return hidden_layer(context, rows, layers, scales);
-                       });
+  return run_in_passes(context, x, layers.down, additions, [&](Input rows, std::span<const float> scales) {
+    return hidden_layer(context, rows, layers, scales);
+  });
 }
 
 }  // namespace fovea::cpu

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "device/cpu/input_scales.h"
 
 namespace fovea::cpu {
 namespace {
@@ -30,6 +31,8 @@ void pack_rows(const Context& context, const TensorView& rows, const PackedMatri
     std::vector<float> row(matrix.depth);
     for (int i = task * step; i < std::min(rows.rows, (task + 1) * step); ++i) {
       rows.read_row(i, row.data());
+      std::transform(matrix.input_scales.begin(), matrix.input_scales.end(), row.begin(), row.begin(),
+                     [](float scale, float weight) { return weight / scale; });
       pack_row(context.kernels, row.data(), matrix, first_output + i);
     }
   });
@@ -47,6 +50,7 @@ Matrix pack_matrix(const Context& context, Arena& arena, std::span<const TensorV
   }
 
   auto matrix = std::make_shared<PackedMatrix>();
+  matrix->input_scales = find_input_scales(*context.pool, parts);
   matrix->depth = round_up(inputs, kDepthStep);
   const std::size_t padded_outputs = round_up(outputs, kGroup);
   matrix->scales = arena.take(sizeof(float) * padded_outputs * matrix->blocks());

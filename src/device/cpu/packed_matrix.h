@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <vector>
 
 #include "base/tensor_view.h"
 #include "device/cpu/context.h"
@@ -17,7 +18,8 @@ constexpr int kGroup = 64;
 struct PackedMatrix final : DeviceData {
   Memory values;
   Memory scales;
-  int depth = 0;  ///< the inputs, rounded up to kDepthStep
+  std::vector<float> input_scales;  ///< see find_input_scales
+  int depth = 0;                    ///< the inputs, rounded up to kDepthStep
 
   int blocks() const { return divide_up(depth, kBlock); }
   int block_depth(int block) const { return std::min(kBlock, depth - block * kBlock); }
@@ -30,6 +32,10 @@ struct PackedMatrix final : DeviceData {
     return as<float>(scales) + (std::ptrdiff_t{group} * blocks() + block) * kGroup;
   }
 };
+
+inline const PackedMatrix& packed(const Matrix& matrix) {
+  return static_cast<const PackedMatrix&>(*matrix.data);
+}
 
 /// Makes `depth` values, an even number, one column of a panel.
 inline void write_panel_column(const std::int16_t* values, int depth, std::int16_t* panel, int column) {
