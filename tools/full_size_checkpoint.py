@@ -36,7 +36,7 @@ MODELS: dict[str, PhiCheckpoint | falcon.Checkpoint] = {
     ),
 }
 
-# A tensor repeats one run of noise, which is far quicker than drawing it all. A prime keeps its rows distinct.
+# A tensor repeats one run of noise, which is quicker than drawing it all. A prime keeps its rows distinct.
 NOISE = np.random.default_rng(1).standard_normal(1_000_003, np.float32)
 
 
