@@ -62,7 +62,6 @@ class User:
         return process
 
     def python(self, expression):
-        pytest.importorskip("huggingface_hub")
         process = self.start(sys.executable, "-c", f"import huggingface_hub as hf; print({expression})")
         output, errors = process.communicate(timeout=120)
         assert process.returncode == 0, errors
