@@ -148,7 +148,12 @@ struct PlainPairs {
   }
 
   static IntVector add_pairs(IntVector sum, IntVector a, IntVector b) {
-    return sum + (a << 16 >> 16) * (b << 16 >> 16) + (a >> 16) * (b >> 16);
+    // Unsigned, so that sums wrap as the instructions' do: a page's unwritten slots hold any numbers, and
+    // their scores are computed before they are discarded.
+    using Wrapping [[gnu::vector_size(sizeof(IntVector))]] = std::uint32_t;
+    const auto wrapping = [](IntVector value) { return reinterpret_cast<Wrapping>(value); };
+    return reinterpret_cast<IntVector>(wrapping(sum) + wrapping((a << 16 >> 16) * (b << 16 >> 16)) +
+                                       wrapping((a >> 16) * (b >> 16)));
   }
 
   /// Stops the compiler from reasoning about a value.

@@ -19,8 +19,8 @@ struct Portable : PlainPairs<FourInts> {
 
 #ifdef __SSE2__
   static Ints add_pairs(Ints sum, Ints a, Ints b) {
-    return sum +
-           reinterpret_cast<Ints>(_mm_madd_epi16(reinterpret_cast<__m128i>(a), reinterpret_cast<__m128i>(b)));
+    const __m128i products = _mm_madd_epi16(reinterpret_cast<__m128i>(a), reinterpret_cast<__m128i>(b));
+    return reinterpret_cast<Ints>(_mm_add_epi32(reinterpret_cast<__m128i>(sum), products));
   }
 
   static Ints hide(Ints value) {
