@@ -65,7 +65,7 @@ TEST_P(LinearOp, AnOutlierSpoilsOnlyItsOwnBlock) {
 }
 
 TEST_P(LinearOp, AnOutlierThatItsWeightsCancelSpoilsNothing) {
-  for (const float outlier : {1e4F, 1e-4F}) {
+  for (const float outlier : {100.0F, 1e4F}) {
     Rows x = random_rows(3, 300);
     Rows weight = random_rows(1100, 300);
     for (int row = 0; row < x.count(); ++row) x.values[row * 300 + 290] *= outlier;

@@ -12,8 +12,8 @@ namespace {
 
 constexpr int kSampledRows = 64;
 constexpr int kRowsPerTask = 512;
-constexpr float kUnusualRatio = 8;
-constexpr float kLargestRatio = 0x1p24F;
+constexpr float kSmallRatio = 1.0F / 8;
+constexpr float kSmallestRatio = 0x1p-24F;
 
 void raise_to(std::vector<float>& peaks, const std::vector<float>& values) {
   std::ranges::transform(peaks, values, peaks.begin(),
@@ -52,10 +52,9 @@ std::vector<float> scales_for(std::vector<float> peaks) {
   if (*median == 0 || !std::isfinite(*median)) return {};
   bool any = false;
   for (float& peak : peaks) {
-    const float ratio = std::clamp(peak / *median, 1 / kLargestRatio, kLargestRatio);
-    const bool is_unusual = ratio > kUnusualRatio || ratio < 1 / kUnusualRatio;
-    peak = is_unusual ? std::exp2(std::round(std::log2(ratio))) : 1;
-    any = any || is_unusual;
+    const float ratio = std::max(peak / *median, kSmallestRatio);
+    peak = ratio < kSmallRatio ? std::exp2(std::round(std::log2(ratio))) : 1;
+    any = any || ratio < kSmallRatio;
   }
   return any ? peaks : std::vector<float>();
 }
