@@ -56,7 +56,6 @@ void multiply(const Kernels& kernels, const Quantized& x, const Matrix& weight, 
 /// What one layer multiplies: its input, and that input as its adapter narrows it, if any row has the adapter
 /// on.
 struct Operands {
-  int rows;
   Quantized x;
   std::optional<Quantized> narrowed;
 };
@@ -108,10 +107,10 @@ class Partition {
   int task_columns_ = 0;
 };
 
-/// Fills in.rows rows of `out`, from `first_row` on.
+/// Fills in.x.rows() rows of `out`, from `first_row` on.
 void project(const Context& context, const Operands& in, const Linear& layer, const Tensor& residual,
              const Tensor& out, int first_row) {
-  Partition(context, in.rows, out.columns).for_patches([&](const Patch& patch) {
+  Partition(context, in.x.rows(), out.columns).for_patches([&](const Patch& patch) {
     auto& sums = thread_scratch<Sums>().main;
     multiply(context.kernels, in, layer, patch, sums[0]);
     for (int i = 0; i < patch.rows; ++i) {
@@ -134,7 +133,7 @@ std::optional<Input> narrow(const Context& context, Input& x, const Adapter& ada
                             std::span<const float> scales) {
   if (!is_on(adapter, scales)) return std::nullopt;
   const Tensor narrowed = context.allocate(x.rows(), adapter.down.outputs);
-  project(context, {x.rows(), x.read_by(context, adapter.down)}, {adapter.down}, {}, narrowed, 0);
+  project(context, {x.read_by(context, adapter.down)}, {adapter.down}, {}, narrowed, 0);
   for (int row = 0; row < x.rows(); ++row) {
     for (float& value : std::span(floats(narrowed).row(row), narrowed.columns)) value *= scales[row];
   }
@@ -142,7 +141,7 @@ std::optional<Input> narrow(const Context& context, Input& x, const Adapter& ada
 }
 
 Operands prepare(const Context& context, Input& x, std::optional<Input> narrowed, const Linear& layer) {
-  Operands operands{x.rows(), x.read_by(context, layer.weight)};
+  Operands operands{x.read_by(context, layer.weight)};
   if (narrowed) operands.narrowed.emplace(narrowed->read_by(context, layer.adapter.up));
   return operands;
 }
@@ -171,14 +170,11 @@ void activate_patch(const Kernels& kernels, const Operands& gate, const Operands
 }
 
 Input hidden_layer(const Context& context, Input& x, const Mlp& layers, std::span<const float> scales) {
-  const std::optional<Input> narrowed = narrow(context, x, layers.up.adapter, scales);
+  std::optional<Input> narrowed = narrow(context, x, layers.up.adapter, scales);
   const Operands up = prepare(context, x, narrowed, layers.up);
   const bool shares_adapter = layers.gate.adapter.down.data == layers.up.adapter.down.data;
-  const Operands gate =
-      !layers.gate.weight
-          ? up
-          : prepare(context, x, shares_adapter ? narrowed : narrow(context, x, layers.gate.adapter, scales),
-                    layers.gate);
+  if (!shares_adapter) narrowed = narrow(context, x, layers.gate.adapter, scales);
+  const Operands gate = layers.gate.weight ? prepare(context, x, narrowed, layers.gate) : up;
   const int width = layers.up.weight.outputs;
   const Partition partition(context, x.rows(), width);
   const auto for_rows = [&](const auto& keep) {
@@ -197,7 +193,7 @@ Input hidden_layer(const Context& context, Input& x, const Mlp& layers, std::spa
     const Quantized hidden(context, x.rows(), down.weight);
     for_rows(
         [&](int row, const Patch& patch, const float* in) { hidden.set(row, patch.column / kBlock, in); });
-    return {hidden, x.rows()};
+    return Input(hidden);
   }
   const Tensor hidden = context.allocate(x.rows(), width);
   for_rows([&](int row, const Patch& patch, const float* in) {

@@ -18,6 +18,7 @@ class Quantized {
         values_(context.buffers->take(sizeof(std::int16_t) * rows * round_up(columns_, kBlock))),
         scales_(context.buffers->take(sizeof(float) * rows * divide_up(columns_, kBlock))) {}
 
+  int rows() const { return rows_; }
   bool suits(const Matrix& reader) const { return packed(reader).input_scales == input_scales_; }
 
   std::int16_t* values(int row, int block) const {
@@ -53,7 +54,7 @@ class Input {
  public:
   Input(Tensor x, int first_row, int rows) : x_(std::move(x)), first_row_(first_row), rows_(rows) {}
   /// Only for the matrices that `quantized` suits.
-  Input(Quantized quantized, int rows) : rows_(rows), forms_{std::move(quantized)} {}
+  explicit Input(Quantized quantized) : rows_(quantized.rows()), forms_{std::move(quantized)} {}
 
   int rows() const { return rows_; }
 
