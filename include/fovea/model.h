@@ -15,22 +15,38 @@ namespace fovea {
 
 class Engine;
 
-/// A loaded model. Copies share it. Any thread may call it; the calls that compute take turns.
+/// A loaded model. Copies share it. Any thread may call it, and concurrent answers share forward passes.
 class Model {
  public:
   /// `name` is a folder or a Hub name.
   static Model load(const std::string& name, const ModelOptions& options = {});
 
   const ModelInfo& info() const;
+  ModelStats stats() const;
 
   Completion generate(const Prompt& prompt, const GenerationOptions& options = {});
+
+  /// Several answers that read the prompt once. Answer i is drawn with the seed plus i.
+  std::vector<Completion> generate_choices(const Prompt& prompt, int choices,
+                                           const GenerationOptions& options = {});
+
+  /// The decoder's last hidden states, after its final norm: one row, or without pooling one for each token.
+  /// Of `options`, only use_cache, on_progress and stop count.
+  Rows hidden_states(const Prompt& prompt, Pooling pooling, const GenerationOptions& options = {});
+
+  /// The prompt as the chat template writes it, with `image_marker` in each image's place.
+  std::string prompt_text(const Prompt& prompt, std::string_view image_marker) const;
 
   /// The prompt's token ids, with the model's image token at every image row. No pixel is decoded.
   std::vector<TokenId> prompt_tokens(const Prompt& prompt) const;
   PromptCost cost(const Prompt& prompt) const;
 
-  /// Adds no start token. Control tokens are read only with `parse_control`.
-  std::vector<TokenId> tokenize(std::string_view text, bool parse_control = false) const;
+  /// Control tokens are read only with `parse_control`. `add_special` adds the tokenizer's start token, if
+  /// any.
+  std::vector<TokenId> tokenize(std::string_view text, bool parse_control = false,
+                                bool add_special = false) const;
+  /// Valid UTF-8, control tokens included. Fails on an id outside the vocabulary.
+  std::string detokenize(std::span<const TokenId> tokens) const;
   /// The bytes that a token stands for, which may be part of a character.
   std::string token_bytes(TokenId id) const;
 

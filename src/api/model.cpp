@@ -28,9 +28,9 @@ PromptCost Model::cost(const Prompt& prompt) const {
   return prompt_cost(engine_->model, plan_prompt(engine_->model, prompt));
 }
 
-std::vector<TokenId> Model::tokenize(std::string_view text, bool parse_control) const {
+std::vector<TokenId> Model::tokenize(std::string_view text, bool parse_control, bool add_special) const {
   return engine_->model.tokenizer.encode(parse_control ? PromptText::markup(text) : PromptText::literal(text),
-                                         false);
+                                         add_special);
 }
 
 std::string Model::token_bytes(TokenId id) const {

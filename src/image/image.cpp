@@ -45,6 +45,12 @@ const ImageInfo& Image::info() const {
   return source_->info;
 }
 
+Image Image::with_budget(const ImageBudget& budget) const {
+  Image image = *this;
+  image.budget_ = budget;
+  return image;
+}
+
 RgbImage Image::decode() const {
   return source_->bytes.empty() ? source_->pixels : decode_image(source_->bytes, source_->name);
 }

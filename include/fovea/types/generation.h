@@ -13,7 +13,12 @@
 
 namespace fovea {
 
-/// Applied in this order: penalties, top-k, top-p, min-p, temperature.
+struct LogitBias {
+  TokenId id = 0;
+  float bias = 0;  ///< minus infinity forbids the token
+};
+
+/// Applied in this order: biases, penalties, top-k, top-p, min-p, temperature.
 struct Sampling {
   float temperature = 0;     ///< 0 takes the likeliest token
   int top_k = 40;            ///< 0 is off
@@ -24,6 +29,7 @@ struct Sampling {
   float frequency_penalty = 0;
   int repeat_last_n = 64;             ///< how many tokens back the penalties look; -1 is all
   std::optional<std::uint64_t> seed;  ///< unset, a random one
+  std::vector<LogitBias> logit_bias;
 };
 
 struct Progress {
@@ -32,6 +38,17 @@ struct Progress {
   Stage stage = Stage::encoding_tiles;
   int done = 0;  ///< tiles or prompt tokens
   int total = 0;
+  int cached = 0;  ///< prompt tokens that needed no work; `done` includes them
+};
+
+struct Completion;
+
+/// News of one answer: a token, which is the last of `so_far.tokens`, or else its end.
+struct Delta {
+  int choice;
+  const Completion& so_far;
+  std::string_view text;  ///< whole UTF-8 characters that have become certain; may be empty
+  bool is_end;
 };
 
 struct GenerationOptions {
@@ -43,15 +60,20 @@ struct GenerationOptions {
   /// Records each token's log-probability and this many of the likeliest tokens, before any sampling rule.
   std::optional<int> logprobs;
 
-  /// Reuses encoded tiles and the previous request's common prefix. The answer is the same either way.
+  /// Reuses and keeps encoded tiles and common prefixes. The answer is the same either way.
   bool use_cache = true;
+
+  /// When a chat outgrows the context, before or during the answer, its oldest turns leave.
+  bool context_shift = false;
 
   /// Replaces `sampling`: picks the next token from the logits.
   std::function<TokenId(std::span<const float> logits)> choose_token;
 
-  /// Callbacks run on the calling thread and must not call the model.
+  /// Callbacks run on the calling thread and must not call the model's computing functions.
+  /// Progress is first reported once the prompt and its images have proved sound.
   std::function<void(const Progress&)> on_progress;
   std::function<void(std::string_view)> on_text;  ///< whole UTF-8 characters only
+  std::function<void(const Delta&)> on_delta;
 
   /// When a stop is requested, generation throws Cancelled.
   std::stop_token stop;
@@ -78,6 +100,8 @@ struct Completion {
   int cached_tokens = 0;          ///< of the prompt
   double prompt_seconds = 0;      ///< from the call to the first token, images included
   double generation_seconds = 0;  ///< for the tokens after the first
+  std::string stop_string;        ///< the one that ended the answer, if any did
+  int dropped_messages = 0;       ///< by context shift
 };
 
 }  // namespace fovea

@@ -9,6 +9,13 @@
 
 namespace fovea {
 
+/// Bounds on the rows that one image becomes. Unset, the model's own tiling applies.
+struct ImageBudget {
+  std::optional<int> min_tokens;
+  std::optional<int> max_tokens;
+  bool low_detail = false;  ///< a quarter of the rows that it would get otherwise, or the model's fewest
+};
+
 /// A picture whose header has been read and whose pixels are decoded when needed. Cheap to copy.
 class Image {
  public:
@@ -19,6 +26,10 @@ class Image {
 
   const std::string& name() const;
   const ImageInfo& info() const;
+
+  /// The same picture with a budget of its own, within its prompt's.
+  Image with_budget(const ImageBudget& budget) const;
+  const ImageBudget& budget() const { return budget_; }
 
   /// The first page, upright and flattened onto white.
   RgbImage decode() const;
@@ -31,12 +42,7 @@ class Image {
   explicit Image(std::shared_ptr<const Source> source) : source_(std::move(source)) {}
 
   std::shared_ptr<const Source> source_;
-};
-
-/// Bounds on the rows that one image becomes. Unset, the model's own tiling applies.
-struct ImageBudget {
-  std::optional<int> min_tokens;
-  std::optional<int> max_tokens;
+  ImageBudget budget_;
 };
 
 }  // namespace fovea

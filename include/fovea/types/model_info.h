@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <string>
 
@@ -16,6 +17,14 @@ struct ModelOptions {
   std::string device = "auto";
   ImageBudget image_limits;  ///< for every prompt; checked at load, when working memory is sized from them
   DownloadOptions download;
+
+  /// Jinja source, or the name of a built-in template, in place of the checkpoint's own.
+  std::string chat_template;
+
+  /// Rows of keys and values for all running requests together, at least `context`. 0 is what fits in memory.
+  int kv_tokens = 0;
+  std::size_t prefix_cache_bytes = std::size_t{8192} << 20;  ///< on top of that, as far as memory allows
+  std::size_t tile_cache_bytes = std::size_t{128} << 20;
 };
 
 struct ModelInfo {
@@ -27,6 +36,28 @@ struct ModelInfo {
   int vocabulary_size = 0;
   int embedding_width = 0;
   Sampling sampling;  ///< what the makers recommend: greedy unless generation_config.json says otherwise
+  std::int64_t parameters = 0;    ///< of the decoder
+  std::int64_t weight_bytes = 0;  ///< of the decoder, in memory
+  std::string chat_template;      ///< empty if the family needs none
+  std::string start_token;        ///< as text; may be empty
+  std::string end_token;
+};
+
+/// What a model has done since it was loaded, and what it holds now.
+struct ModelStats {
+  std::int64_t passes = 0;
+  std::int64_t sequences_in_passes = 0;
+  std::int64_t preemptions = 0;
+  std::int64_t context_shifts = 0;
+  std::int64_t images_decoded = 0;
+  std::int64_t tiles_encoded = 0;
+  std::int64_t tiles_reused = 0;  ///< from the cache, or from another request in flight
+  double encoding_seconds = 0;
+
+  std::size_t kv_bytes = 0;  ///< pages in use, the prefix cache's included
+  std::size_t kv_limit_bytes = 0;
+  std::size_t prefix_cache_bytes = 0;
+  std::size_t tile_cache_bytes = 0;
 };
 
 /// What a prompt costs with nothing cached.

@@ -1,18 +1,36 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "fovea/types/image.h"
+#include "fovea/types/token.h"
 
 namespace fovea {
 
-using Part = std::variant<std::string, Image>;
+/// Token ids may stand only in a raw prompt without images.
+using Part = std::variant<std::string, Image, std::vector<TokenId>>;
+
+struct ToolCall {
+  std::string id;
+  std::string name;
+  std::string arguments;  ///< JSON
+};
 
 struct Message {
-  std::string role;  ///< system, user or assistant
+  std::string role;  ///< system, user, assistant or tool
   std::vector<Part> parts;
+  std::vector<ToolCall> tool_calls;  ///< of an assistant
+  std::string tool_call_id;          ///< the call that a tool's message answers
+};
+
+/// What follows a chat's last message.
+enum class Ending : std::uint8_t {
+  new_answer,
+  open_message,  ///< nothing, not even the end of its turn: the model goes on writing it
+  closed_message,
 };
 
 struct Prompt {
@@ -24,6 +42,10 @@ struct Prompt {
   bool raw = false;
 
   ImageBudget image_budget;  ///< within ModelOptions::image_limits
+
+  Ending ending = Ending::new_answer;
+  std::string tools;               ///< for the chat template: a JSON array in OpenAI's form, or empty
+  std::string template_variables;  ///< a JSON object, or empty
 };
 
 }  // namespace fovea

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -16,6 +17,8 @@ struct Rows {
     return std::span(values).subspan(static_cast<std::size_t>(index) * width, width);
   }
 };
+
+enum class Pooling : std::uint8_t { none, mean, first, last };
 
 /// Where rotary embedding places a row. Text models use `t` alone.
 struct Position {

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fovea/types/generation.h"
+#include "fovea/types/rows.h"
+
+namespace fovea::server {
+
+/// Where a request's images may come from.
+struct MediaOptions {
+  std::filesystem::path folder;            ///< for file:// URLs; empty refuses them
+  std::vector<std::string> allowed_hosts;  ///< if any, only these are fetched from, whatever their addresses
+  bool allow_private_addresses = false;
+  std::size_t max_bytes = std::size_t{32} << 20;  ///< of a download or a file
+  std::chrono::seconds timeout{10};
+};
+
+/// What the routes need to know.
+struct ApiOptions {
+  std::string model_path;
+  std::vector<std::string> aliases;  ///< at least one; the first is the model's id
+  std::string media_marker;
+
+  int parallel = 16;    ///< requests at work
+  int max_queue = 128;  ///< requests that wait for their turn
+  int max_images = 64;  ///< in one request
+  MediaOptions media;
+
+  GenerationOptions defaults{.sampling = {.temperature = 0.8F}};  ///< no callbacks
+  std::string template_variables;                                 ///< a JSON object, or empty
+  bool prefill_assistant = true;
+  std::chrono::seconds ping{30};
+
+  bool embeddings = false;
+  Pooling pooling = Pooling::mean;
+  bool metrics = false;
+  bool slots = true;
+};
+
+}  // namespace fovea::server
