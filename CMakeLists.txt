@@ -13,7 +13,7 @@ include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 
 # From the bottom up: a folder may include only those before it.
-foreach(folder base text image checkpoint device nn models engine api cli)
+foreach(folder base text image checkpoint device nn models engine api server cli)
   add_subdirectory(src/${folder})
 endforeach()
 

@@ -36,10 +36,12 @@ def may_include(source: str, header: str) -> bool:
     if upper == lower:
         return True
     if upper == "cli":
-        return lower in ("types", "public") or header in CLI_EXCEPTIONS
+        return lower in ("types", "public", "server") or header in CLI_EXCEPTIONS
+    if upper == "server":
+        return lower in ("types", "public")
     if upper == "public":
         return lower == "types"
-    return lower != "cli" and LEVEL_OF[lower] < LEVEL_OF[upper]
+    return lower in LEVEL_OF and LEVEL_OF[lower] < LEVEL_OF[upper]
 
 
 def project_includes() -> list[tuple[str, str]]:
@@ -75,6 +77,9 @@ def test_includes_point_downward() -> None:
         ("src/engine/a.cpp", "include/fovea/model.h"),
         ("src/api/a.cpp", "src/cli/b.h"),
         ("src/cli/a.cpp", "src/base/error.h"),
+        ("src/server/a.cpp", "src/checkpoint/http.h"),
+        ("src/server/a.cpp", "src/cli/b.h"),
+        ("src/api/a.cpp", "src/server/b.h"),
         ("include/fovea/model.h", "src/engine/b.h"),
         ("include/fovea/types/a.h", "include/fovea/model.h"),
     ],
