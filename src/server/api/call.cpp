@@ -1,0 +1,36 @@
+#include "server/api/call.h"
+
+namespace fovea::server {
+namespace {
+
+constexpr const char* kJsonType = "application/json; charset=utf-8";
+
+}  // namespace
+
+Field Call::take_body() {
+  Field body = Field::parse(std::exchange(exchange.request().body, {}));
+  if (!body.is_object()) body.refuse("must be a JSON object");
+  return body;
+}
+
+void Call::reply(const Json& body) {
+  exchange.reply(200, kJsonType, body.text());
+}
+
+bool Call::begin_stream() {
+  if (std::exchange(is_streaming_, true)) return false;
+  exchange.begin_events(service.options.ping);
+  return true;
+}
+
+void Call::send_event(const Json& data) {
+  exchange.write("data: " + data.text() + "\n\n");
+}
+
+void Call::fail(int status, const Json& body) {
+  if (is_streaming_) return send_event(body);
+  if (status == 429) exchange.set_header("Retry-After", "1");
+  exchange.reply(status, kJsonType, body.text());
+}
+
+}  // namespace fovea::server

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <ctime>
+#include <string>
+#include <utility>
+
+#include "fovea/model.h"
+#include "server/api/field.h"
+#include "server/api/json.h"
+#include "server/api/metrics.h"
+#include "server/api/slots.h"
+#include "server/http/exchange.h"
+#include "server/options.h"
+
+namespace fovea::server {
+
+/// What all requests share.
+struct Service {
+  Service(Model loaded, ApiOptions api_options)
+      : model(std::move(loaded)),
+        options(std::move(api_options)),
+        slots(options.parallel, options.max_queue) {}
+
+  const std::string& model_id() const { return options.aliases.front(); }
+
+  Model model;
+  const ApiOptions options;
+  Slots slots;
+  Metrics metrics;
+  const std::time_t started = std::time(nullptr);
+};
+
+/// One request to a route, in terms of JSON and events.
+class Call {
+ public:
+  Call(Service& shared, Exchange& http) : service(shared), exchange(http) {}
+
+  /// The JSON object that was sent. Its text, which may be large, is freed.
+  Field take_body();
+
+  void reply(const Json& body);
+  /// Sends a stream's headers. Returns false if they have been sent before.
+  bool begin_stream();
+  void send_event(const Json& data);
+  /// An HTTP error, or the last event of a stream that has begun.
+  void fail(int status, const Json& body);
+
+  Service& service;
+  Exchange& exchange;
+
+ private:
+  bool is_streaming_ = false;
+};
+
+}  // namespace fovea::server

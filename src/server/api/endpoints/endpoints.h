@@ -1,0 +1,31 @@
+#pragma once
+
+#include "server/api/call.h"
+
+namespace fovea::server {
+
+// completions.cpp
+void post_chat_completion(Call& call);
+void post_text_completion(Call& call);
+void post_native_completion(Call& call);
+
+// embeddings.cpp
+void post_openai_embeddings(Call& call);
+void post_native_embeddings(Call& call);
+
+// text.cpp
+void post_tokenize(Call& call);
+void post_detokenize(Call& call);
+void post_apply_template(Call& call);
+
+// status.cpp
+void get_health(Call& call);
+void get_models(Call& call);
+void get_props(Call& call);
+void get_slots(Call& call);
+void get_metrics(Call& call);
+
+// openapi.cpp
+void get_openapi(Call& call);
+
+}  // namespace fovea::server

@@ -1,0 +1,123 @@
+#include <algorithm>
+
+#include "server/api/endpoints/endpoints.h"
+#include "server/api/reply/parts.h"
+#include "server/api/request/settings.h"
+#include "server/api_error.h"
+
+namespace fovea::server {
+namespace {
+
+constexpr int kBytePairVocabulary = 2;  // in llama.cpp's numbering
+
+Json openai_model_json(const Service& service) {
+  const ModelInfo& info = service.model.info();
+  return Json::object({{"id", service.model_id()},
+                       {"aliases", Json::array_of(service.options.aliases)},
+                       {"tags", Json::array()},
+                       {"object", "model"},
+                       {"created", service.started},
+                       {"owned_by", "llamacpp"},  // clients choose their dialect by it
+                       {"architecture", Json::object({{"input_modalities", Json::array({"text", "image"})},
+                                                      {"output_modalities", Json::array({"text"})}})},
+                       {"meta", Json::object({{"vocab_type", kBytePairVocabulary},
+                                              {"n_vocab", info.vocabulary_size},
+                                              {"n_ctx", info.context},
+                                              {"n_ctx_train", info.trained_context},
+                                              {"n_embd", info.embedding_width},
+                                              {"n_params", info.parameters},
+                                              {"size", info.weight_bytes}})}});
+}
+
+Json ollama_model_json(const Service& service) {
+  const std::string& family = service.model.info().family;
+  Json details =
+      Json::object({{"format", "safetensors"}, {"family", family}, {"families", Json::array({family})}});
+  for (const char* blank : {"parent_model", "parameter_size", "quantization_level"}) details.add(blank, "");
+  Json model = Json::object({{"name", service.model_id()},
+                             {"model", service.model_id()},
+                             {"type", "model"},
+                             {"tags", Json::array()},
+                             {"capabilities", Json::array({"completion", "multimodal"})},
+                             {"details", details}});
+  for (const char* blank : {"modified_at", "size", "digest", "description", "parameters"})
+    model.add(blank, "");
+  return model;
+}
+
+Json slot_json(int id, const SlotState& slot, int context) {
+  Json object =
+      Json::object({{"id", id}, {"n_ctx", context}, {"speculative", false}, {"is_processing", slot.is_busy}});
+  if (!slot.task) return object;
+  const Json next_token =
+      Json::object({{"has_next_token", slot.is_busy},
+                    {"has_new_line", slot.has_newline},
+                    {"n_remain", slot.max_tokens ? *slot.max_tokens - slot.generated : -1},
+                    {"n_decoded", slot.generated}});
+  return object.add("id_task", *slot.task)
+      .add("params", slot.settings)
+      .add("next_token", Json::array({next_token}));
+}
+
+}  // namespace
+
+void get_health(Call& call) {
+  call.reply(Json::object({{"status", "ok"}}));
+}
+
+void get_models(Call& call) {
+  call.reply(Json::object({{"object", "list"},
+                           {"data", Json::array({openai_model_json(call.service)})},
+                           {"models", Json::array({ollama_model_json(call.service)})}}));
+}
+
+void get_props(Call& call) {
+  const ApiOptions& options = call.service.options;
+  const ModelInfo& info = call.service.model.info();
+  const Json defaults =
+      Json::object({{"params", settings_json({.generation = options.defaults})}, {"n_ctx", info.context}});
+  const Json capabilities = Json::object({{"supports_string_content", true},
+                                          {"supports_typed_content", true},
+                                          {"supports_tool_calls", false},
+                                          {"supports_parallel_tool_calls", false}});
+  call.reply(
+      Json::object({{"default_generation_settings", defaults},
+                    {"total_slots", options.parallel},
+                    {"model_alias", call.service.model_id()},
+                    {"model_path", options.model_path},
+                    {"modalities", Json::object({{"vision", true}, {"audio", false}, {"video", false}})},
+                    {"media_marker", options.media_marker},
+                    {"chat_template", info.chat_template},
+                    {"chat_template_caps", capabilities},
+                    {"bos_token", info.start_token},
+                    {"eos_token", info.end_token},
+                    {"build_info", fingerprint()},
+                    {"is_sleeping", false},
+                    {"endpoint_slots", options.slots},
+                    {"endpoint_props", false},
+                    {"endpoint_metrics", options.metrics}}));
+}
+
+void get_slots(Call& call) {
+  const Service& service = call.service;
+  if (!service.options.slots) throw ApiError(501, "this route was switched off with --no-slots");
+  const std::vector<SlotState> states = service.slots.states();
+  const Fields& query = call.exchange.request().query;
+  const auto must_be_idle = query.find("fail_on_no_slot");
+  if (must_be_idle != query.end() && must_be_idle->second != "0" &&
+      std::ranges::all_of(states, &SlotState::is_busy))
+    throw ApiError(503, "no slot is available");
+  Json slots = Json::array();
+  for (int id = 0; const SlotState& slot : states)
+    slots.push(slot_json(id++, slot, service.model.info().context));
+  call.reply(slots);
+}
+
+void get_metrics(Call& call) {
+  const Service& service = call.service;
+  if (!service.options.metrics) throw ApiError(501, "start the server with --metrics for this route");
+  call.exchange.reply(200, "text/plain; version=0.0.4",
+                      service.metrics.text(service.model.stats(), service.slots.load()));
+}
+
+}  // namespace fovea::server

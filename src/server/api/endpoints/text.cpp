@@ -1,0 +1,58 @@
+#include "server/api/endpoints/endpoints.h"
+#include "server/api/failures.h"
+#include "server/api/reply/parts.h"
+#include "server/api/request/tokens.h"
+
+namespace fovea::server {
+namespace {
+
+std::vector<TokenId> tokenize(const Field& body, const Model& model) {
+  const bool parse_control = body["parse_special"].flag_or(true);
+  bool add_special = body["add_special"].flag_or(false);
+  const Field content = body["content"];
+  std::vector<TokenId> tokens;
+  for (const Field& item : content.is_text() ? std::vector{content} : content.items()) {
+    const std::vector<TokenId> more = item.is_text() ? model.tokenize(item.text(), parse_control, add_special)
+                                                     : std::vector{read_token(item, model)};
+    tokens.insert(tokens.end(), more.begin(), more.end());
+    add_special = false;
+  }
+  return tokens;
+}
+
+Json piece_json(TokenId id, const Model& model) {
+  const std::string bytes = model.token_bytes(id);
+  return Json::object({{"id", id}, {"piece", is_utf8(bytes) ? Json(bytes) : bytes_json(bytes)}});
+}
+
+}  // namespace
+
+void post_tokenize(Call& call) {
+  const Model& model = call.service.model;
+  const Field body = call.take_body();
+  const bool with_pieces = body["with_pieces"].flag_or(false);
+  Json tokens = Json::array();
+  for (const TokenId id : tokenize(body, model)) tokens.push(with_pieces ? piece_json(id, model) : Json(id));
+  call.reply(Json::object({{"tokens", tokens}}));
+}
+
+void post_detokenize(Call& call) {
+  const Model& model = call.service.model;
+  const Field body = call.take_body();
+  std::vector<TokenId> tokens;
+  for (const Field& id : body["tokens"].items()) tokens.push_back(read_token(id, model));
+  call.reply(Json::object({{"content", model.detokenize(tokens)}}));
+}
+
+void post_apply_template(Call& call) {
+  Service& service = call.service;
+  std::string text;
+  {
+    const Slots::Ticket place(service.slots);  // it needs no slot, but it may download images
+    const NamedPrompt chat = PromptReader(call, call.take_body()).chat();
+    blaming(chat, [&] { text = service.model.prompt_text(chat.prompt, service.options.media_marker); });
+  }
+  call.reply(Json::object({{"prompt", text}}));
+}
+
+}  // namespace fovea::server

@@ -1,0 +1,88 @@
+#include "server/api/failures.h"
+
+#include <fmt/core.h>
+
+#include "server/api_error.h"
+#include "server/log.h"
+
+namespace fovea::server {
+namespace {
+
+class PromptTooLong : public ApiError {
+ public:
+  PromptTooLong(const std::string& field, int tokens)
+      : ApiError(400, fmt::format("{} ({} tokens) exceeds the available context size", field, tokens), field),
+        prompt_tokens(tokens) {}
+
+  int prompt_tokens;
+};
+
+Json too_long_json(const PromptTooLong& error, int context) {
+  const std::string message =
+      fmt::format("{} ({} tokens); shorten it, or lower image_max_tokens", error.what(), context);
+  return Json::object({{"error", Json::object({{"code", error.status},
+                                               {"message", message},
+                                               {"type", "exceed_context_size_error"},
+                                               {"param", error.param},
+                                               {"n_prompt_tokens", error.prompt_tokens},
+                                               {"n_ctx", context}})}});
+}
+
+/// An image is named after its field, and so are its errors.
+ApiError mistake_in(const NamedPrompt& named, const std::string& complaint) {
+  for (const Message& message : named.prompt.messages) {
+    for (const Part& part : message.parts) {
+      const auto* image = std::get_if<Image>(&part);
+      if (image != nullptr && complaint.find(image->name()) != std::string::npos)
+        return {400, complaint, image->name()};
+    }
+  }
+  return {400, named.field + ": " + complaint, named.field};
+}
+
+}  // namespace
+
+void blaming(const NamedPrompt& prompt, const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const Cancelled&) {
+    throw;
+  } catch (const EngineFailure&) {
+    throw;
+  } catch (const ContextExceeded& error) {
+    throw PromptTooLong(prompt.field, error.prompt_tokens);
+  } catch (const Error& error) {
+    throw mistake_in(prompt, error.what());
+  }
+}
+
+void answer_failures(Call& call, const std::function<void()>& route) {
+  Metrics& metrics = call.service.metrics;
+  const auto refuse = [&](const ApiError& error) {
+    metrics.count_reply(error.status);
+    call.fail(error.status, Json::verbatim(error_body(error)));
+  };
+  const auto admit_failure = [&](const std::exception& error) {
+    log_warning(fmt::format("a request failed: {}", error.what()));
+    refuse({500, error.what()});
+  };
+  try {
+    route();
+    metrics.count_reply(200);
+  } catch (const Cancelled&) {
+    metrics.count_cancellation();
+  } catch (const PromptTooLong& error) {
+    metrics.count_reply(error.status);
+    call.fail(error.status, too_long_json(error, call.service.model.info().context));
+  } catch (const ApiError& error) {
+    refuse(error);
+  } catch (const EngineFailure& error) {
+    admit_failure(error);
+  } catch (const Error& error) {
+    refuse({400, error.what()});
+  } catch (const std::exception& error) {
+    admit_failure(error);
+  }
+}
+
+}  // namespace fovea::server

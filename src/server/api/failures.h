@@ -1,0 +1,16 @@
+#pragma once
+
+#include <functional>
+
+#include "server/api/call.h"
+#include "server/api/request/prompt_reader.h"
+
+namespace fovea::server {
+
+/// Runs `work` on a prompt. If the model finds fault with it, that becomes a 400 that names the field.
+void blaming(const NamedPrompt& prompt, const std::function<void()>& work);
+
+/// Runs a route and answers whatever it throws.
+void answer_failures(Call& call, const std::function<void()>& route);
+
+}  // namespace fovea::server

@@ -1,0 +1,150 @@
+#include "server/api/job.h"
+
+#include <algorithm>
+#include <chrono>
+#include <numeric>
+
+#include "fovea/types/error.h"
+#include "server/api/failures.h"
+
+namespace fovea::server {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+Json progress_json(const Progress& progress, int prompt_tokens, double seconds) {
+  const bool is_encoding = progress.stage == Progress::Stage::encoding_tiles;
+  Json object = Json::object({{"total", is_encoding ? prompt_tokens : progress.total},
+                              {"cache", progress.cached},
+                              {"processed", is_encoding ? progress.cached : progress.done},
+                              {"time_ms", static_cast<std::int64_t>(seconds * 1000)}});
+  if (is_encoding) object.add("tiles_total", progress.total).add("tiles_processed", progress.done);
+  return object;
+}
+
+void require_sound_images(const Prompt& prompt, const std::stop_token& stop) {
+  for (const Message& message : prompt.messages) {
+    for (const Part& part : message.parts) {
+      if (stop.stop_requested()) throw Cancelled();
+      if (const auto* image = std::get_if<Image>(&part)) image->decode();
+    }
+  }
+}
+
+/// Keeps /metrics and /slots up to date with one prompt's answers, so that abandoned work counts too.
+class Tally {
+ public:
+  Tally(Service& service, Slots::Ticket& ticket, int choices)
+      : service_(service), ticket_(ticket), seconds_(choices) {}
+
+  void count(const Delta& delta) {
+    const Completion& answer = delta.so_far;
+    if (!std::exchange(has_prompt_, true))
+      service_.metrics.count_prompt(answer.prompt_tokens, answer.cached_tokens, answer.prompt_seconds);
+    if (delta.is_end) return;
+    const int generated = static_cast<int>(answer.tokens.size());
+    const double earlier = std::exchange(seconds_[delta.choice], answer.generation_seconds);
+    service_.metrics.count_token(std::min(answer.prompt_tokens + generated, service_.model.info().context),
+                                 answer.generation_seconds - earlier);
+    ticket_.update([&](SlotState& slot) {
+      slot.generated = generated;
+      slot.has_newline |= delta.text.find('\n') != std::string_view::npos;
+    });
+  }
+
+ private:
+  Service& service_;
+  Slots::Ticket& ticket_;
+  std::vector<double> seconds_;
+  bool has_prompt_ = false;
+};
+
+}  // namespace
+
+Job::Job(Call& call) : call_(call), service_(call.service), ticket_(std::in_place, service_.slots) {}
+
+void Job::accept(std::vector<NamedPrompt> prompts, bool may_shift) {
+  prompts_ = std::move(prompts);
+  for (const NamedPrompt& named : prompts_) {
+    blaming(named, [&] {
+      const int length = lengths_.emplace_back(service_.model.cost(named.prompt).tokens);
+      if (length > service_.model.info().context && !may_shift) throw ContextExceeded("too long", length);
+    });
+  }
+}
+
+int Job::prompt_tokens() const {
+  return std::reduce(lengths_.begin(), lengths_.end());
+}
+
+void Job::run_each_prompt(const Settings& settings, const std::function<void(int)>& run) {
+  const std::stop_token stop = call_.exchange.stop();
+  const Clock::time_point arrival = Clock::now();
+  slot_ = ticket_->wait_for_slot(stop);
+  service_.metrics.count_wait(seconds_since(arrival));
+  ticket_->update([&](SlotState& slot) {
+    slot.settings = settings_json(settings);
+    slot.max_tokens = settings.generation.max_tokens;
+  });
+  // The model checks a prompt's images before it encodes any, but knows nothing of the prompts to come.
+  for (const NamedPrompt& later : std::span(prompts_).subspan(1))
+    blaming(later, [&] { require_sound_images(later.prompt, stop); });
+  for (int index = 0; index < std::ssize(prompts_); ++index) blaming(prompts_[index], [&] { run(index); });
+  ticket_.reset();
+}
+
+void Job::send(const Events& events) {
+  for (const Json& event : events) call_.send_event(event);
+}
+
+std::vector<Completion> Job::generate(int index, const Settings& settings, ReplyFormat& format) {
+  const Clock::time_point start = Clock::now();
+  const int first_answer = index * settings.choices;
+  Tally tally(service_, *ticket_, settings.choices);
+
+  GenerationOptions options = settings.generation;
+  options.stop = call_.exchange.stop();
+  options.on_progress = [&](const Progress& progress) {
+    if (!settings.stream) return;
+    if (call_.begin_stream()) send(format.opening());
+    if (!settings.return_progress) return;
+    call_.send_event(
+        format.blank_event(first_answer, lengths_[index])
+            .add("prompt_progress", progress_json(progress, lengths_[index], seconds_since(start))));
+  };
+  options.on_delta = [&](const Delta& delta) {
+    tally.count(delta);
+    if (settings.stream) send(format.events(first_answer + delta.choice, delta));
+  };
+  return service_.model.generate_choices(prompt(index), settings.choices, options);
+}
+
+void Job::answer(const Settings& settings, ReplyFormat& format) {
+  std::vector<Completion> answers;
+  run_each_prompt(settings, [&](int index) {
+    std::ranges::move(generate(index, settings, format), std::back_inserter(answers));
+  });
+  if (settings.stream) return send(format.closing(answers));
+  call_.reply(format.whole(answers));
+}
+
+std::vector<Rows> Job::hidden_states(Pooling pooling, bool use_cache) {
+  std::vector<Rows> states;
+  run_each_prompt({.generation = {.max_tokens = 0}}, [&](int index) {
+    const Clock::time_point start = Clock::now();
+    int cached = 0;
+    states.push_back(service_.model.hidden_states(
+        prompt(index), pooling,
+        {.use_cache = use_cache,
+         .on_progress = [&](const Progress& progress) { cached = progress.cached; },
+         .stop = call_.exchange.stop()}));
+    service_.metrics.count_prompt(lengths_[index], cached, seconds_since(start));
+  });
+  return states;
+}
+
+}  // namespace fovea::server

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "server/api/call.h"
+#include "server/api/reply/format.h"
+#include "server/api/request/prompt_reader.h"
+#include "server/api/request/settings.h"
+
+namespace fovea::server {
+
+/// A request's work for the model: its place in the queue, its prompts and their run in a slot.
+class Job {
+ public:
+  /// Takes a place or throws a 429, so make the job before reading its prompts.
+  explicit Job(Call& call);
+
+  /// Refuses a prompt that the model cannot take. No pixel is decoded.
+  /// With `may_shift`, the length is left for the model to judge.
+  void accept(std::vector<NamedPrompt> prompts, bool may_shift = false);
+
+  /// Both wait for a slot, and free it before the reply is complete: the client's next request finds it idle.
+  void answer(const Settings& settings, ReplyFormat& format);
+  std::vector<Rows> hidden_states(Pooling pooling, bool use_cache);
+
+  const Prompt& prompt(int index) const { return prompts_[index].prompt; }
+  int prompt_tokens() const;
+  int slot() const { return slot_; }
+
+ private:
+  void run_each_prompt(const Settings& settings, const std::function<void(int)>& run);
+  std::vector<Completion> generate(int index, const Settings& settings, ReplyFormat& format);
+  void send(const Events& events);
+
+  Call& call_;
+  Service& service_;
+  std::optional<Slots::Ticket> ticket_;
+  int slot_ = -1;
+  std::vector<NamedPrompt> prompts_;
+  std::vector<int> lengths_;
+};
+
+}  // namespace fovea::server

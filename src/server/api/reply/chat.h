@@ -1,0 +1,25 @@
+#pragma once
+
+#include <string>
+
+#include "server/api/reply/openai.h"
+
+namespace fovea::server {
+
+/// chat.completion and its chunks.
+class ChatReply final : public OpenAiReply {
+ public:
+  /// Each choice's text begins with `prefill`, the start of the message that it continues.
+  ChatReply(Model model, std::string model_id, Settings settings, std::string prefill = "");
+
+  Events opening() override;
+
+ private:
+  Json whole_choice(int answer, const Completion& completion) override;
+  Json choice_piece(int answer, std::string_view text, std::span<const GeneratedToken> tokens) override;
+  Json with_logprobs(Json choice, std::span<const GeneratedToken> tokens) const;
+
+  std::string prefill_;
+};
+
+}  // namespace fovea::server

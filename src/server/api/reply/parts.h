@@ -1,0 +1,33 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "fovea/model.h"
+#include "server/api/json.h"
+
+namespace fovea::server {
+
+/// 0 if there is nothing to divide by.
+inline double ratio(double numerator, double denominator) {
+  return denominator > 0 ? numerator / denominator : 0;
+}
+
+/// `prefix` and 32 random characters.
+std::string random_id(std::string_view prefix);
+std::string fingerprint();
+
+/// `answers` holds `choices` in a row for each prompt, and a prompt counts once.
+Json usage_json(std::span<const Completion> answers, int choices);
+Json timings_json(std::span<const Completion> answers, int choices);
+Json timings_json(const Completion& answer);
+
+/// An array with each token's id, text, bytes, log-probability and alternatives.
+Json logprobs_json(std::span<const GeneratedToken> tokens, const Model& model);
+Json bytes_json(std::string_view bytes);
+
+/// The token that the news is of; none at the end.
+std::span<const GeneratedToken> new_tokens(const Delta& delta);
+
+}  // namespace fovea::server

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "fovea/model.h"
+#include "server/api/field.h"
+#include "server/api/json.h"
+
+namespace fovea::server {
+
+/// `sampling` with the changes that the request asks for.
+Sampling read_sampling(const Field& body, Sampling sampling, const Model& model);
+
+Json sampling_json(const Sampling& sampling);
+
+}  // namespace fovea::server

@@ -1,0 +1,75 @@
+#include "server/api/request/settings.h"
+
+#include <fmt/core.h>
+
+#include "server/api/request/sampling.h"
+#include "server/api/request/unsupported.h"
+
+namespace fovea::server {
+namespace {
+
+constexpr std::size_t kMostStopStrings = 256;
+constexpr std::size_t kLongestStopString = 1024;
+constexpr int kMostTopLogprobs = 20;
+constexpr int kMostAlternatives = 100;
+
+std::vector<std::string> read_stop_strings(const Field& stop) {
+  std::vector<std::string> strings;
+  for (const Field& item : stop.is_text() ? std::vector{stop} : stop.items(kMostStopStrings)) {
+    if (item.text().size() > kLongestStopString)
+      item.refuse(fmt::format("is longer than {} bytes", kLongestStopString));
+    if (!item.text().empty()) strings.push_back(item.text());
+  }
+  return strings;
+}
+
+/// `logprobs` is a flag in a chat and a count in a text completion; `n_probs` is llama-server's count.
+std::optional<int> read_logprobs(const Field& body) {
+  const Field logprobs = body["logprobs"];
+  if (logprobs.is_number()) return logprobs.integer(0, kMostAlternatives);
+  const Field top = body["top_logprobs"];
+  const int alternatives = top ? top.integer(0, kMostTopLogprobs) : kMostTopLogprobs;
+  if (logprobs.flag_or(false)) return alternatives;
+  if (top && alternatives > 0) top.refuse("needs logprobs to be true");
+  if (const Field count = body["n_probs"]; count && !count.equals("0"))
+    return count.integer(1, kMostAlternatives);
+  return std::nullopt;
+}
+
+}  // namespace
+
+Settings read_settings(const Field& body, const Model& model, const ApiOptions& options) {
+  refuse_unsupported(body);
+  Settings settings{.generation = options.defaults,
+                    .stream = body["stream"].flag_or(false),
+                    .include_usage = body["stream_options"]["include_usage"].flag_or(false),
+                    .timings_per_token = body["timings_per_token"].flag_or(false),
+                    .return_progress = body["return_progress"].flag_or(false)};
+  if (const Field count = body.first_of({"n_cmpl", "n"}))
+    settings.choices = count.integer(1, options.parallel);
+  if (const Field best_of = body["best_of"]; best_of && best_of.integer(1) > settings.choices)
+    best_of.refuse("is not supported above n");
+
+  GenerationOptions& generation = settings.generation;
+  generation.sampling = read_sampling(body, generation.sampling, model);
+  const Field limit = body.first_of({"n_predict", "max_completion_tokens", "max_tokens"});
+  if (limit && limit.integer(-1) >= 0) generation.max_tokens = limit.integer(0);
+  if (const Field stop = body["stop"]) generation.stop_strings = read_stop_strings(stop);
+  generation.ignore_stop_tokens = body["ignore_eos"].flag_or(generation.ignore_stop_tokens);
+  generation.use_cache = body["cache_prompt"].flag_or(generation.use_cache);
+  generation.logprobs = read_logprobs(body);
+  return settings;
+}
+
+Json settings_json(const Settings& settings) {
+  const GenerationOptions& generation = settings.generation;
+  return sampling_json(generation.sampling)
+      .add("max_tokens", generation.max_tokens.value_or(-1))
+      .add("n_predict", generation.max_tokens.value_or(-1))
+      .add("ignore_eos", generation.ignore_stop_tokens)
+      .add("n_probs", generation.logprobs.value_or(0))
+      .add("stream", settings.stream)
+      .add("timings_per_token", settings.timings_per_token);
+}
+
+}  // namespace fovea::server

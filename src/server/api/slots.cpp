@@ -1,0 +1,56 @@
+#include "server/api/slots.h"
+
+#include <algorithm>
+
+#include "server/api_error.h"
+
+namespace fovea::server {
+
+Slots::Ticket::Ticket(Slots& slots) : slots_(slots) {
+  const std::lock_guard lock(slots_.mutex_);
+  if (slots_.tickets_ - std::ssize(slots_.states_) >= slots_.max_queue_)
+    throw ApiError(429, "the server is busy and its queue is full; try again shortly");
+  ++slots_.tickets_;
+}
+
+Slots::Ticket::~Ticket() {
+  const std::lock_guard lock(slots_.mutex_);
+  --slots_.tickets_;
+  if (!slot_) return;
+  slots_.states_[*slot_].is_busy = false;
+  --slots_.working_;
+  slots_.changed_.notify_all();
+}
+
+int Slots::Ticket::wait_for_slot(const std::stop_token& stop) {
+  std::vector<SlotState>& states = slots_.states_;
+  std::unique_lock lock(slots_.mutex_);
+  slots_.queue_.push_back(this);
+  slots_.changed_.wait(lock, stop,
+                       [&] { return slots_.queue_.front() == this && slots_.working_ < std::ssize(states); });
+  std::erase(slots_.queue_, this);
+  slots_.changed_.notify_all();
+  if (stop.stop_requested()) throw Cancelled();
+
+  const auto idle = std::ranges::find(states, false, &SlotState::is_busy);
+  *idle = {.is_busy = true, .task = slots_.next_task_++};
+  ++slots_.working_;
+  return slot_.emplace(idle - states.begin());
+}
+
+void Slots::Ticket::update(const std::function<void(SlotState&)>& change) {
+  const std::lock_guard lock(slots_.mutex_);
+  change(slots_.states_[slot_.value()]);
+}
+
+std::vector<SlotState> Slots::states() const {
+  const std::lock_guard lock(mutex_);
+  return states_;
+}
+
+Slots::Load Slots::load() const {
+  const std::lock_guard lock(mutex_);
+  return {.working = working_, .waiting = static_cast<int>(queue_.size())};
+}
+
+}  // namespace fovea::server
