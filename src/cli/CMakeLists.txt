@@ -1,17 +1,19 @@
 pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
 
 add_executable(fovea_cli
-  answer.cpp arguments.cpp chat.cpp chat_input.cpp completion_json.cpp files.cpp flag_checks.cpp inspect.cpp
-  interrupt.cpp line_reader.cpp loading.cpp main.cpp pull.cpp reporter.cpp run.cpp streams.cpp
+  answer.cpp arguments.cpp chat.cpp chat_input.cpp files.cpp flag_checks.cpp inspect.cpp
+  interrupt.cpp line_reader.cpp llama_flags.cpp loading.cpp main.cpp pull.cpp reporter.cpp run.cpp serve.cpp
+  serve_arguments.cpp streams.cpp
   bench/bench.cpp bench/peer.cpp bench/picture.cpp bench/report.cpp bench/results.cpp)
 set_target_properties(fovea_cli PROPERTIES OUTPUT_NAME fovea RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_include_directories(fovea_cli PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
 # fovea_checkpoint is here for the HTTP client with which bench calls its peers.
 target_link_libraries(fovea_cli PRIVATE
-  fovea fovea_checkpoint CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::EDIT
-  Threads::Threads)
+  fovea fovea_checkpoint fovea_server CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json OpenSSL::Crypto
+  PkgConfig::EDIT Threads::Threads)
 
 # Nothing in these is worth the time that the optimiser takes over their templates.
-set_source_files_properties(arguments.cpp completion_json.cpp bench/peer.cpp bench/report.cpp
+set_source_files_properties(
+  arguments.cpp flag_checks.cpp llama_flags.cpp serve_arguments.cpp bench/peer.cpp bench/report.cpp
   PROPERTIES COMPILE_OPTIONS -O0)

@@ -2,11 +2,11 @@
 
 #include "cli/answer.h"
 #include "cli/commands.h"
-#include "cli/completion_json.h"
 #include "cli/files.h"
 #include "cli/loading.h"
 #include "cli/streams.h"
 #include "fovea/types/error.h"
+#include "server/api/reply/chat.h"
 
 namespace fovea::cli {
 namespace {
@@ -41,13 +41,14 @@ void execute(const RunCommand& run) {
   const Prompt prompt = read_prompt(run, reporter);  // first, so that a mistyped path costs no download
   Model model = load_model(run.model, reporter).model;
 
-  GenerationOptions options = generation_options(run.answer, model.info());
+  GenerationOptions options = generation_options(run.answer, {.sampling = model.info().sampling});
   options.logprobs = run.logprobs;
 
   Completion completion;
   if (run.json) {
     completion = generate(model, prompt, options, reporter);
-    write_output(completion_json(completion, model, run.model.name, run.logprobs.has_value()));
+    server::ChatReply reply(model, run.model.name, {.generation = options});
+    write_output(reply.whole({&completion, 1}).text() + '\n');
   } else {
     std::string printed;
     completion = print_answer(model, prompt, options, reporter, printed);
