@@ -9,10 +9,10 @@ import json
 from pathlib import Path
 from typing import Any
 
-from jinja2 import TemplateError
 from tokenizers import AddedToken, Regex, Tokenizer, decoders, models, normalizers, processors, trainers
 from tokenizers import pre_tokenizers as pre
-from transformers.utils.chat_template_utils import render_jinja_template
+
+from chat_cases import render, template_cases
 
 DATA = Path(__file__).resolve().parent.parent / "tests" / "data" / "text"
 MARK = "\u2581"
@@ -51,16 +51,6 @@ ADDED_TOKENS = [
     AddedToken("<b>", normalized=False),
     AddedToken("<b>bold", normalized=False),
     AddedToken("\n\n", normalized=True),
-]
-
-# A part of None is an image.
-Conversation = list[tuple[str, list[str | None]]]
-CONVERSATIONS: list[Conversation] = [
-    [("user", ["Hello"])],
-    [("user", [None, " What is this? ", None, 'And "this"?\n'])],
-    [("system", ["Be brief."]), ("user", ["é<s>"]), ("assistant", ["<think>a</think>\n\nb"]), ("user", [""])],
-    [("user", ["a", "b"]), ("assistant", ["c"])],
-    [("user", ["a"]), ("user", ["b"])],
 ]
 
 
@@ -191,48 +181,10 @@ def write_tokenizer_fixtures() -> None:
     write_rows(DATA / "tokenizer_variants.json", variants)
 
 
-def render(source: str, messages: list[dict[str, Any]], add_generation_prompt: bool) -> str | None:
-    """None if the template fails."""
-    try:
-        rendered = render_jinja_template(
-            [messages],
-            chat_template=source,
-            add_generation_prompt=add_generation_prompt,
-            bos_token="<s>",
-            eos_token="</s>",
-        )
-    except (TemplateError, SyntaxError, TypeError, ValueError, ZeroDivisionError):
-        return None
-    return str(rendered[0][0])
-
-
-def content(parts: list[str | None], form: str) -> Any:
-    if form == "text":
-        return "".join(part or "" for part in parts)
-    return [{"type": "image"} if part is None else {"type": "text", "text": part} for part in parts]
-
-
 def write_template_fixtures() -> None:
     snippets = (DATA / "snippets.txt").read_text().split("\n----\n")
-    write_rows(DATA / "snippet_cases.json", [{"source": s, "output": render(s, [], True)} for s in snippets])
-
-    cases = []
-    for path in sorted((DATA / "templates").glob("*.jinja")):
-        for index, conversation in enumerate(CONVERSATIONS):
-            has_image = any(None in parts for _, parts in conversation)
-            add_generation_prompt = index != 3
-            for form in ["parts"] if has_image else ["parts", "text"]:
-                messages = [{"role": role, "content": content(parts, form)} for role, parts in conversation]
-                cases.append(
-                    {
-                        "template": path.name,
-                        "messages": conversation,
-                        "form": form,
-                        "add_generation_prompt": add_generation_prompt,
-                        "output": render(path.read_text(), messages, add_generation_prompt),
-                    }
-                )
-    write_rows(DATA / "template_cases.json", cases)
+    write_rows(DATA / "snippet_cases.json", [{"source": s, "output": render(s, [])} for s in snippets])
+    write_rows(DATA / "template_cases.json", template_cases(DATA / "templates"))
 
 
 if __name__ == "__main__":

@@ -41,12 +41,6 @@ Sampling read_sampling(const Config& generation) {
   return sampling;
 }
 
-/// Of a large square picture. Fails if the limits contradict each other or the model.
-int most_image_tokens(const Tiler& tiler, const ImageBudget& limits) {
-  constexpr int kLargeSide = 8192;
-  return tiler.plan({kLargeSide, kLargeSide}, limits).tokens();
-}
-
 /// For a pass over this many rows, with as much again for the tower's buffers and for sizes that do not
 /// match.
 std::size_t working_bytes(const Decoder& decoder, int rows) {
@@ -98,8 +92,8 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
                     .tiler = family.load_tiler(folder),
                     .batch_rows = options.batch_rows,
                     .image_limits = options.image_limits};
-  const int image_tokens = most_image_tokens(*model.tiler, options.image_limits);
-  model.format = family.load_format(folder, model.tokenizer);
+  const int image_tokens = model.tiler->most_tokens(options.image_limits);
+  model.format = family.load_format(folder, model.tokenizer, options.chat_template);
   const Config generation = folder.optional_config("generation_config.json");
   model.stop_tokens = read_stop_tokens(folder, generation, model.tokenizer);
   std::ranges::copy(model.format->tokens().stops, std::back_inserter(model.stop_tokens));
@@ -120,6 +114,10 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
                 .vocabulary_size = decoder.vocabulary_size(),
                 .embedding_width = decoder.width(),
                 .sampling = read_sampling(generation)};
+  std::map<std::string, std::string> special_tokens = folder.special_tokens();
+  model.info.chat_template = model.format->chat_template();
+  model.info.start_token = special_tokens["bos_token"];
+  model.info.end_token = special_tokens["eos_token"];
   return model;
 }
 

@@ -1,47 +1,14 @@
 #include "engine/planner.h"
 
 #include <algorithm>
-#include <climits>
 #include <numeric>
 
 #include "base/error.h"
 #include "engine/kv_sequence.h"
-#include "text/utf8.h"
+#include "models/prompt_writer.h"
 
 namespace fovea {
 namespace {
-
-PromptText chat_text(const PromptFormat& format, const Prompt& prompt) {
-  std::vector<TemplateMessage> messages;
-  for (const Message& message : prompt.messages) {
-    // Templates write the role into their markup, so it cannot be free text.
-    if (message.role != "system" && message.role != "user" && message.role != "assistant") {
-      fail("a message's role must be system, user or assistant, not '{}'", message.role);
-    }
-    auto& parts = messages.emplace_back(TemplateMessage{message.role}).parts;
-    for (const Part& part : message.parts) {
-      const auto* text = std::get_if<std::string>(&part);
-      parts.push_back(text != nullptr ? std::optional(PromptText::literal(*text)) : std::nullopt);
-    }
-    if (parts.empty()) parts.emplace_back(PromptText());
-  }
-  return format.render(std::move(messages));
-}
-
-PromptText raw_text(const PromptFormat& format, const Prompt& prompt) {
-  PromptText text_alone;
-  PromptText with_placeholders;
-  int images = 0;
-  for (const Message& message : prompt.messages) {
-    for (const Part& part : message.parts) {
-      const auto* text = std::get_if<std::string>(&part);
-      if (text != nullptr) text_alone += PromptText::markup(*text);
-      with_placeholders += text != nullptr ? PromptText::markup(*text) : format.placeholder(images++);
-    }
-  }
-  const bool places_images = text_alone.find_markup(format.placeholder(0).str()) != std::string::npos;
-  return places_images ? text_alone : with_placeholders;
-}
 
 /// Gives the image tokens, in order, to the rows of the images in `order`.
 void assign_image_rows(PlannedPrompt& prompt, TokenId image_token, std::vector<int> order) {
@@ -62,13 +29,68 @@ void assign_image_rows(PlannedPrompt& prompt, TokenId image_token, std::vector<i
   }
 }
 
-/// A prompt's own budget may narrow the model's limits, but not raise them.
-ImageBudget within_limits(ImageBudget budget, const ImageBudget& limits) {
-  if (limits.max_tokens)
-    budget.max_tokens = std::min(budget.max_tokens.value_or(INT_MAX), *limits.max_tokens);
-  if (limits.min_tokens && !budget.min_tokens)
-    budget.min_tokens = std::min(*limits.min_tokens, budget.max_tokens.value_or(INT_MAX));
-  return budget;
+/// An image's own budget within its prompt's.
+ImageBudget requested_budget(const ImageBudget& own, const ImageBudget& shared) {
+  for (const ImageBudget* budget : {&own, &shared}) {
+    if (budget->max_tokens && budget->min_tokens > budget->max_tokens)
+      fail("the budget's minimum of {} tokens is above its maximum of {}", *budget->min_tokens,
+           *budget->max_tokens);
+  }
+  const bool own_is_tighter = own.max_tokens && (!shared.max_tokens || own.max_tokens < shared.max_tokens);
+  return {.min_tokens = own.min_tokens ? own.min_tokens : shared.min_tokens,
+          .max_tokens = own_is_tighter ? own.max_tokens : shared.max_tokens,
+          .low_detail = own.low_detail || shared.low_detail};
+}
+
+void plan_images(const LoadedModel& model, const Prompt& prompt, PlannedPrompt& planned) {
+  for (const Message& message : prompt.messages) {
+    for (const Part& part : message.parts) {
+      const auto* image = std::get_if<Image>(&part);
+      if (image == nullptr) continue;
+      planned.images.push_back(*image);
+      try {
+        planned.plans.push_back(model.tiler->plan(image->info().size, model.image_limits,
+                                                  requested_budget(image->budget(), prompt.image_budget)));
+      } catch (const Error& error) {
+        fail("{}: {}", image->name(), error.what());
+      }
+    }
+  }
+}
+
+/// Only text at the very start gets what the family puts before a prompt.
+TokenizedPrompt join_text_and_ids(const LoadedModel& model, const Prompt& prompt) {
+  check_prompt(prompt);
+  std::vector<TokenId> tokens;
+  PromptText text;
+  const auto add_text = [&] {
+    if (text.size() == 0) return;
+    const std::vector<TokenId> ids =
+        tokens.empty() ? model.format->tokenize(text, {}).tokens : model.tokenizer.encode(text, false);
+    tokens.insert(tokens.end(), ids.begin(), ids.end());
+    text = {};
+  };
+  for (const Message& message : prompt.messages) {
+    for (const Part& part : message.parts) {
+      if (const auto* ids = std::get_if<std::vector<TokenId>>(&part)) {
+        require_in_vocabulary(model, *ids);
+        add_text();
+        tokens.insert(tokens.end(), ids->begin(), ids->end());
+      } else {
+        text.append(std::get<std::string>(part), false);
+      }
+    }
+  }
+  add_text();
+  return {std::move(tokens)};
+}
+
+template <typename Kind>
+bool has_part(const Prompt& prompt) {
+  return std::ranges::any_of(prompt.messages, [](const Message& message) {
+    return std::ranges::any_of(message.parts,
+                               [](const Part& part) { return std::holds_alternative<Kind>(part); });
+  });
 }
 
 }  // namespace
@@ -80,32 +102,29 @@ void PlannedPrompt::append(TokenId token) {
 }
 
 PlannedPrompt plan_prompt(const LoadedModel& model, const Prompt& prompt) {
-  if (prompt.messages.empty()) fail("the prompt has no messages");
-  const ImageBudget budget = within_limits(prompt.image_budget, model.image_limits);
   PlannedPrompt planned;
-  for (const Message& message : prompt.messages) {
-    for (const Part& part : message.parts) {
-      if (const auto* text = std::get_if<std::string>(&part)) {
-        require_utf8(*text, "the prompt");
-        continue;
-      }
-      const Image& image = planned.images.emplace_back(std::get<Image>(part));
-      try {
-        planned.plans.push_back(model.tiler->plan(image.info().size, budget));
-      } catch (const Error& error) {
-        fail("{}: {}", image.name(), error.what());
-      }
-    }
-  }
-
+  plan_images(model, prompt, planned);
   const PromptFormat& format = *model.format;
-  const PromptText text = prompt.raw ? raw_text(format, prompt) : chat_text(format, prompt);
-  TokenizedPrompt tokenized = format.tokenize(text, planned.plans);
+  TokenizedPrompt tokenized = is_raw_with_token_ids(prompt)
+                                  ? join_text_and_ids(model, prompt)
+                                  : format.tokenize(write_prompt(format, prompt), planned.plans);
   for (const TokenId token : tokenized.tokens) planned.append(token);
   if (!tokenized.layout.empty()) planned.layout = std::move(tokenized.layout);
   if (planned.tokens.empty()) fail("the prompt is empty");
   assign_image_rows(planned, format.tokens().image, std::move(tokenized.image_order));
   return planned;
+}
+
+bool is_raw_with_token_ids(const Prompt& prompt) {
+  return prompt.raw && has_part<std::vector<TokenId>>(prompt) && !has_part<Image>(prompt);
+}
+
+void require_in_vocabulary(const LoadedModel& model, std::span<const TokenId> tokens) {
+  const int size = model.info.vocabulary_size;
+  for (const TokenId token : tokens) {
+    if (token < 0 || token >= size)
+      fail("the token id {} is outside the vocabulary of {} tokens", token, size);
+  }
 }
 
 void require_fit(const LoadedModel& model, const PlannedPrompt& prompt) {
@@ -115,8 +134,11 @@ void require_fit(const LoadedModel& model, const PlannedPrompt& prompt) {
       prompt.size() > info.trained_context
           ? fmt::format(" (the model was trained on {})", info.trained_context)
           : "";
-  fail("the prompt has {} tokens, more than the context of {}; {}raise -c{}", prompt.size(), info.context,
-       prompt.images.empty() ? "shorten it or " : "lower --image-max-tokens or ", beyond_training);
+  throw ContextExceeded(
+      fmt::format("the prompt has {} tokens, more than the context of {}; {}raise -c{}", prompt.size(),
+                  info.context, prompt.images.empty() ? "shorten it or " : "lower --image-max-tokens or ",
+                  beyond_training),
+      prompt.size());
 }
 
 PromptCost prompt_cost(const LoadedModel& model, const PlannedPrompt& prompt) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <vector>
 
 #include "engine/loaded_model.h"
@@ -30,7 +31,11 @@ struct PlannedPrompt {
 
 PlannedPrompt plan_prompt(const LoadedModel& model, const Prompt& prompt);
 
-/// Fails, naming the flags that help, if the prompt is longer than the context.
+bool is_raw_with_token_ids(const Prompt& prompt);
+
+void require_in_vocabulary(const LoadedModel& model, std::span<const TokenId> tokens);
+
+/// Throws ContextExceeded, naming the flags that help, if the prompt is longer than the context.
 void require_fit(const LoadedModel& model, const PlannedPrompt& prompt);
 
 PromptCost prompt_cost(const LoadedModel& model, const PlannedPrompt& prompt);

@@ -1,5 +1,7 @@
 #include "fovea/types/image.h"
 
+#include <mutex>
+
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/mapped_file.h"
@@ -9,10 +11,16 @@ namespace fovea {
 
 /// A file's bytes, or else pixels.
 struct Image::Source {
+  Source(std::string label, ImageInfo header, std::string file, RgbImage decoded)
+      : name(std::move(label)), info(std::move(header)), bytes(std::move(file)), pixels(std::move(decoded)) {}
+
   std::string name;
   ImageInfo info;
   std::string bytes;
   RgbImage pixels;
+
+  mutable std::mutex digest_mutex;
+  mutable std::string digest;  ///< empty until it is first asked for
 };
 
 Image Image::from_file(const std::filesystem::path& path) {
@@ -21,7 +29,7 @@ Image Image::from_file(const std::filesystem::path& path) {
 
 Image Image::from_bytes(std::string bytes, std::string name) {
   ImageInfo info = probe_image(bytes, name);
-  return Image(std::make_shared<Source>(Source{std::move(name), std::move(info), std::move(bytes)}));
+  return Image(std::make_shared<Source>(std::move(name), std::move(info), std::move(bytes), RgbImage()));
 }
 
 Image Image::from_pixels(RgbImage pixels, std::string name) {
@@ -34,7 +42,7 @@ Image Image::from_pixels(RgbImage pixels, std::string name) {
     fail("{}: {}x{} RGB pixels take {} bytes, not {}", name, size.width, size.height, 3 * count,
          pixels.pixels.size());
   }
-  return Image(std::make_shared<Source>(Source{std::move(name), {"rgb", size}, {}, std::move(pixels)}));
+  return Image(std::make_shared<Source>(std::move(name), ImageInfo{"rgb", size}, "", std::move(pixels)));
 }
 
 const std::string& Image::name() const {
@@ -56,11 +64,14 @@ RgbImage Image::decode() const {
 }
 
 std::string Image::digest() const {
-  return Hasher()
-      .add(fmt::format("{} {}x{};", info().format, info().size.width, info().size.height))
-      .add(source_->bytes)
-      .add(source_->pixels.pixels.data(), source_->pixels.pixels.size())
-      .finish();
+  const std::lock_guard lock(source_->digest_mutex);
+  if (!source_->digest.empty()) return source_->digest;
+  return source_->digest =
+             Hasher()
+                 .add(fmt::format("{} {}x{};", info().format, info().size.width, info().size.height))
+                 .add(source_->bytes)
+                 .add(source_->pixels.pixels.data(), source_->pixels.pixels.size())
+                 .finish();
 }
 
 }  // namespace fovea

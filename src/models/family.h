@@ -39,7 +39,9 @@ struct Family {
   std::span<const std::string_view> model_types;  ///< values of `model_type` in config.json
 
   std::unique_ptr<Tiler> (*load_tiler)(const ModelFolder& folder);
-  std::unique_ptr<PromptFormat> (*load_format)(const ModelFolder& folder, const Tokenizer& tokenizer);
+  /// `chat_template` is ModelOptions::chat_template.
+  std::unique_ptr<PromptFormat> (*load_format)(const ModelFolder& folder, const Tokenizer& tokenizer,
+                                               std::string_view chat_template);
   Network (*load_network)(const ModelFolder& folder, const WeightLoader& weights);
 };
 

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <vector>
 
 #include "fovea/types/token.h"
 #include "models/tiler.h"
-#include "text/chat_template.h"
+#include "text/chat/chat.h"
 
 namespace fovea {
 
@@ -31,10 +32,13 @@ class PromptFormat {
 
   const FormatTokens& tokens() const { return tokens_; }
 
-  /// The conversation as text that asks for an answer, with a placeholder for each image.
-  virtual PromptText render(std::vector<TemplateMessage> messages) const = 0;
+  /// The Jinja source in use, or empty.
+  virtual std::string chat_template() const = 0;
 
-  /// For raw prompts. Images are numbered from 0.
+  /// The conversation as text, with a placeholder for each image. Image parts come holding theirs.
+  virtual PromptText render(Chat chat) const = 0;
+
+  /// Images are numbered from 0.
   virtual PromptText placeholder(int image) const = 0;
 
   /// Fails unless the placeholders and the images match.

@@ -1,32 +1,67 @@
 #include "models/tiler.h"
 
+#include <algorithm>
 #include <climits>
 
 #include "base/error.h"
 
 namespace fovea {
 
-ImagePlan Tiler::plan(Size image, const ImageBudget& budget) const {
+ImagePlan Tiler::plan(Size image, const ImageBudget& limits, const ImageBudget& request) const {
   if (image.width < 1 || image.height < 1) fail("an image cannot be {}x{} pixels", image.width, image.height);
-  const int least = budget.min_tokens.value_or(0);
-  const int most = budget.max_tokens.value_or(INT_MAX);
+  const int least = limits.min_tokens.value_or(0);
+  const int most = limits.max_tokens.value_or(INT_MAX);
   if (least > most) fail("--image-min-tokens {} is above --image-max-tokens {}", least, most);
 
   const DetailRange range = detail_range();
-  int detail = range.fills_budget && budget.max_tokens ? range.most : range.usual;
-  ImagePlan result = plan_at(image, detail);
-  for (int more = detail + 1; result.tokens() < least && more <= range.most; ++more) {
-    ImagePlan other = plan_at(image, more);
-    if (other.tokens() <= result.tokens()) continue;
-    result = std::move(other);
-    detail = more;
-  }
-  while (result.tokens() > most && detail > 1) result = plan_at(image, --detail);
-  if (result.tokens() > most) {
+  const int first_detail = range.fills_budget && limits.max_tokens ? range.most : range.usual;
+  Step step{first_detail, plan_at(image, first_detail)};
+  raise_to(least, image, step);
+  lower_to(most, image, step);
+  if (step.plan.tokens() > most) {
     fail("this model needs at least {} tokens for an image; raise --image-max-tokens from {}",
-         result.tokens(), most);
+         step.plan.tokens(), most);
   }
-  return result;
+
+  if (request.min_tokens > step.plan.tokens()) {
+    const int ceiling = std::max(step.plan.tokens(), most_tokens(limits));
+    raise_to(std::min(*request.min_tokens, ceiling), image, step);
+    lower_to(ceiling, image, step);
+  }
+  const int asked = request.max_tokens.value_or(INT_MAX);
+  lower_to(asked, image, step);
+  if (step.plan.tokens() > asked)
+    fail("this model needs at least {} tokens for an image, but the budget is {}", step.plan.tokens(), asked);
+  return limits.low_detail || request.low_detail ? quartered(image, std::move(step)) : std::move(step.plan);
+}
+
+int Tiler::most_tokens(const ImageBudget& limits) const {
+  constexpr int kLargeSide = 8192;
+  return plan({kLargeSide, kLargeSide}, {limits.min_tokens, limits.max_tokens}).tokens();
+}
+
+void Tiler::raise_to(int tokens, Size image, Step& step) const {
+  for (int detail = step.detail + 1; step.plan.tokens() < tokens && detail <= detail_range().most; ++detail) {
+    ImagePlan other = plan_at(image, detail);
+    if (other.tokens() > step.plan.tokens()) step = {detail, std::move(other)};
+  }
+}
+
+void Tiler::lower_to(int tokens, Size image, Step& step) const {
+  while (step.plan.tokens() > tokens && step.detail > 1) step.plan = plan_at(image, --step.detail);
+}
+
+ImagePlan Tiler::quartered(Size image, Step step) const {
+  const int quarter = step.plan.tokens() / 4;
+  for (int detail = step.detail - 1; step.plan.tokens() > quarter && detail >= 1; --detail) {
+    try {
+      ImagePlan other = plan_at(image, detail);
+      if (other.tokens() < step.plan.tokens()) step.plan = std::move(other);
+    } catch (const Error&) {
+      break;  // it would be too thin, so the last plan is its smallest
+    }
+  }
+  return std::move(step.plan);
 }
 
 std::vector<Rect> grid_places(Size grid, int side) {

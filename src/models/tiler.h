@@ -28,8 +28,13 @@ class Tiler {
  public:
   virtual ~Tiler() = default;
 
-  /// Fails if the budget contradicts itself or the image cannot be made to fit it.
-  ImagePlan plan(Size image, const ImageBudget& budget) const;
+  /// `limits` are the operator's, and may raise the model's own tiling. A `request` stays within them, and
+  /// its minimum raises an image to most_tokens(limits) at most.
+  /// Fails if the limits contradict each other or the image cannot be made to fit.
+  ImagePlan plan(Size image, const ImageBudget& limits, const ImageBudget& request = {}) const;
+
+  /// Of a large square picture: what working memory is sized for.
+  int most_tokens(const ImageBudget& limits) const;
 
   /// `pool` may be null.
   virtual std::vector<Tile> cut(const RgbImage& image, const ImagePlan& plan, ThreadPool* pool) const = 0;
@@ -44,6 +49,18 @@ class Tiler {
 
   virtual DetailRange detail_range() const = 0;
   virtual ImagePlan plan_at(Size image, int detail) const = 0;
+
+ private:
+  struct Step {
+    int detail;
+    ImagePlan plan;
+  };
+
+  /// Both stop at the end of the range, whether or not the count is reached.
+  void raise_to(int tokens, Size image, Step& step) const;
+  void lower_to(int tokens, Size image, Step& step) const;
+
+  ImagePlan quartered(Size image, Step step) const;
 };
 
 /// The squares of a grid, row by row.

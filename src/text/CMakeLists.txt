@@ -4,9 +4,9 @@ fovea_library(fovea_text
     tokenizer.cpp tokenizer_file.cpp tokenizer_json.cpp
     bpe/added_tokens.cpp bpe/byte_alphabet.cpp bpe/decoder.cpp bpe/model.cpp bpe/normalizer.cpp
     bpe/pattern.cpp bpe/pre_tokenizer.cpp bpe/regex_dialect.cpp bpe/vocabulary.cpp
-    chat_template.cpp
-    jinja/access.cpp jinja/evaluator.cpp jinja/expression_parser.cpp jinja/filters.cpp jinja/globals.cpp
-    jinja/interpreter.cpp jinja/lexer.cpp jinja/methods.cpp jinja/operators.cpp jinja/parser.cpp
+    chat/adapt.cpp chat/builtin_templates.cpp chat/chat.cpp chat/template.cpp chat/traits.cpp
+    jinja/access.cpp jinja/evaluator.cpp jinja/expression_parser.cpp jinja/filters.cpp jinja/from_json.cpp
+    jinja/globals.cpp jinja/interpreter.cpp jinja/lexer.cpp jinja/methods.cpp jinja/operators.cpp jinja/parser.cpp
     jinja/predicates.cpp jinja/printing.cpp jinja/sequence_filters.cpp jinja/strings.cpp jinja/value.cpp
   PUBLIC fovea_base
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::PCRE2 PkgConfig::UTF8PROC)

@@ -1,14 +1,13 @@
-#include "text/chat_template.h"
-
 #include "support/helpers.h"
+#include "text/chat/template.h"
 
 namespace fovea {
 namespace {
 
 using test::fails_with;
 
-TemplateInput user_says(std::string_view text) {
-  return {.messages = {{"user", {PromptText::literal(text)}}}, .content_form = ContentForm::text};
+Chat user_says(std::string_view text) {
+  return {.messages = {{"user", {{PromptText::literal(text)}}, ContentForm::text}}};
 }
 
 /// The value of `expression`, where m is the message " a<s>,b ", with « and » around each literal run.
@@ -67,10 +66,26 @@ TEST(ChatTemplate, ReadsAnyLineEnding) {
 
 TEST(ChatTemplate, RefusesBadMessages) {
   const ChatTemplate chat("", "chat");
-  TemplateInput input = user_says("\xFF");
-  EXPECT_THAT([&] { chat.render(input); }, fails_with("a message is not valid UTF-8"));
-  input.messages[0].parts = {std::nullopt};
-  EXPECT_THAT([&] { chat.render(input); }, fails_with("chat takes only text"));
+  EXPECT_THAT([&] { chat.render(user_says("\xFF")); }, fails_with("a message is not valid UTF-8"));
+  for (const ToolCall& call : {ToolCall{"\xFF", "f"}, {"1", "\xFF"}, {"1", "f", "\xFF"}}) {
+    EXPECT_THAT([&] { chat.render({{{.role = "assistant", .tool_calls = {call}}}}); },
+                fails_with("is not valid UTF-8"));
+  }
+  EXPECT_THAT(
+      [&] {
+        chat.render({user_says("a").messages, Ending::open_message});
+      },
+      fails_with("cannot be continued"));
+}
+
+TEST(ChatTemplate, RefusesBadToolsAndVariables) {
+  EXPECT_THAT([] { read_tools("[{]"); }, fails_with("tools is not valid JSON: see byte 3"));
+  for (const char* tools : {"{}", "[1]"})
+    EXPECT_THAT([&] { read_tools(tools); }, fails_with("array of objects"));
+  EXPECT_THAT([] { read_tools(repeated("[", 100'000)); }, fails_with("levels deep"));
+  EXPECT_THAT([] { read_tools("[" + repeated("0,", 300'000) + "0]"); }, fails_with("values"));
+  EXPECT_THAT([] { read_template_variables("[]"); }, fails_with("must be a JSON object"));
+  EXPECT_THAT([] { read_template_variables(R"({"messages": []})"); }, fails_with("cannot set 'messages'"));
 }
 
 TEST(ChatTemplate, ErrorsNameTheTemplateAndTheLine) {

@@ -4,7 +4,7 @@
 
 #include "base/mapped_file.h"
 #include "support/helpers.h"
-#include "text/chat_template.h"
+#include "text/chat/template.h"
 #include "text/text_stream.h"
 #include "text/tokenizer.h"
 
@@ -32,9 +32,32 @@ std::string decode(const Tokenizer& tokenizer, const Ids& ids) {
   return text.substr(tokenizer.strips_leading_space() && text.starts_with(' ') ? 1 : 0);
 }
 
+Chat chat_of(const Json& entry) {
+  const std::map<std::string, Ending> endings{{"new_answer", Ending::new_answer},
+                                              {"open_message", Ending::open_message},
+                                              {"closed_message", Ending::closed_message}};
+  Chat chat{.ending = endings.at(entry["ending"]),
+            .tools = read_tools(entry["tools"].get<std::string>()),
+            .variables = read_template_variables(entry["variables"].get<std::string>())};
+  for (const Json& turn : entry["turns"]) {
+    ChatMessage message{.role = turn["role"],
+                        .form = entry["form"] == "text" ? ContentForm::text : ContentForm::parts,
+                        .tool_call_id = turn["call_id"]};
+    for (const Json& part : turn["parts"]) {
+      message.parts.push_back(
+          {PromptText::literal(part.is_null() ? "" : part.get<std::string>()), part.is_null()});
+    }
+    for (const Json& call : turn["calls"]) message.tool_calls.push_back({call[0], call[1], call[2]});
+    chat.messages.push_back(std::move(message));
+  }
+  return chat;
+}
+
 /// A null `expected` means that the reference fails.
-void expect_rendering(const std::string& source, const TemplateInput& input, const Json& expected) {
-  const auto render = [&] { return ChatTemplate(source, "case").render(input).str(); };
+void expect_rendering(const std::string& source, const Chat& chat, const Json& expected) {
+  const auto render = [&] {
+    return ChatTemplate(source, "case", {{"bos_token", "<s>"}, {"eos_token", "</s>"}}).render(chat).str();
+  };
   if (expected.is_null()) {
     EXPECT_THAT(render, test::fails_with("case, line "));
   } else {
@@ -77,17 +100,8 @@ TEST(Parity, JinjaSnippets) {
 TEST(Parity, ChatTemplates) {
   for (const Json& entry : read_cases("template_cases.json")) {
     SCOPED_TRACE(entry.dump());
-    TemplateInput input{.content_form = entry["form"] == "text" ? ContentForm::text : ContentForm::parts,
-                        .add_generation_prompt = entry["add_generation_prompt"],
-                        .variables = {{"bos_token", "<s>"}, {"eos_token", "</s>"}}};
-    for (const Json& message : entry["messages"]) {
-      input.messages.push_back({.role = message[0]});
-      for (const Json& part : message[1]) {
-        auto& added = input.messages.back().parts.emplace_back();
-        if (!part.is_null()) added = PromptText::literal(part.get<std::string>());
-      }
-    }
-    expect_rendering(read_data("templates/" + entry["template"].get<std::string>()), input, entry["output"]);
+    expect_rendering(read_data("templates/" + entry["template"].get<std::string>()), chat_of(entry),
+                     entry["output"]);
   }
 }
 

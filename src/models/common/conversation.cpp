@@ -1,19 +1,33 @@
 #include "models/common/conversation.h"
 
 #include "base/error.h"
+#include "text/chat/adapt.h"
+#include "text/chat/builtin_templates.h"
 
 namespace fovea {
+namespace {
 
-Conversation::Conversation(const ModelFolder& folder, ContentForm form)
-    : input_{.content_form = form, .variables = folder.special_tokens()} {
-  if (const auto source = folder.chat_template()) template_.emplace(*source, "the model's chat template");
+std::string find_source(const ModelFolder& folder, const ConversationSettings& settings) {
+  if (!settings.chosen_template.empty()) return std::string(template_source(settings.chosen_template));
+  if (const auto own = folder.chat_template()) return *own;
+  return settings.fallback_template.empty() ? "" : std::string(template_source(settings.fallback_template));
 }
 
-PromptText Conversation::render(std::vector<TemplateMessage> messages) const {
+}  // namespace
+
+Conversation::Conversation(const ModelFolder& folder, const ConversationSettings& settings)
+    : source_(find_source(folder, settings)), image_placeholder_(settings.image_placeholder) {
+  if (source_.empty()) return;
+  const char* name = settings.chosen_template.empty() ? "the model's chat template" : "the chat template";
+  traits_ = probe_template(template_.emplace(source_, name, folder.special_tokens()), image_placeholder_);
+}
+
+PromptText Conversation::render(Chat chat) const {
   if (!template_) fail("the model has no chat template; write the prompt out in full and use --raw");
-  TemplateInput input = input_;
-  input.messages = std::move(messages);
-  return template_->render(input);
+  // A template may show nothing until it is given its variables.
+  const TemplateTraits traits =
+      traits_.user.is_shown() ? traits_ : probe_template(*template_, image_placeholder_, chat.variables);
+  return template_->render(adapt_chat(std::move(chat), traits));
 }
 
 PromptText expand_placeholders(const PromptText& text, std::string_view placeholder, std::size_t images,

@@ -2,25 +2,40 @@
 
 #include <functional>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "checkpoint/model_folder.h"
-#include "text/chat_template.h"
+#include "text/chat/traits.h"
 #include "text/tokenizer.h"
 
 namespace fovea {
 
-/// A checkpoint's own chat template, with its special tokens as variables.
+/// Each template is Jinja source or a built-in name, and may be empty.
+struct ConversationSettings {
+  std::string_view chosen_template;    ///< in place of the checkpoint's own
+  std::string_view fallback_template;  ///< for a checkpoint that has none
+
+  /// What a template writes for an image part. If it does not, or this is empty, images go into the text.
+  std::string_view image_placeholder;
+};
+
+/// A model's chat template, given every chat in a form that it shows in full.
 class Conversation {
  public:
-  Conversation(const ModelFolder& folder, ContentForm form);
+  Conversation(const ModelFolder& folder, const ConversationSettings& settings);
 
-  /// Fails if the checkpoint has no template.
-  PromptText render(std::vector<TemplateMessage> messages) const;
+  /// Empty if there is no template.
+  const std::string& source() const { return source_; }
+
+  /// Fails if there is no template.
+  PromptText render(Chat chat) const;
 
  private:
+  std::string source_;
+  std::string image_placeholder_;
   std::optional<ChatTemplate> template_;
-  TemplateInput input_;
+  TemplateTraits traits_;
 };
 
 /// Replaces the placeholders in order, with expansion(0), expansion(1), ... Fails unless there are `images`.

@@ -10,6 +10,9 @@
 namespace fovea {
 namespace {
 
+// A tag of a few bytes stands for thousands of rows, so repeating it could exhaust memory.
+constexpr std::size_t kMostRepeatedTags = 64;
+
 struct Tag {
   std::size_t first;
   std::size_t end;
@@ -48,30 +51,32 @@ PromptText honour_tags(const PromptText& text, std::set<int>& placed) {
 
 class Format final : public PromptFormat {
  public:
-  Format(const ModelFolder& folder, const Tokenizer& tokenizer, const NumberedImages& settings)
+  Format(const ModelFolder& folder, const Tokenizer& tokenizer, std::string_view chat_template,
+         const NumberedImages& settings)
       : PromptFormat({.image = required_token(tokenizer, settings.image_token)}),
         tokenizer_(tokenizer),
-        conversation_(folder, ContentForm::text),
+        conversation_(folder, {.chosen_template = chat_template}),
         after_image_(PromptText::markup(settings.after_image)) {
     for (const std::string_view token : settings.stop_tokens)
       tokens_.stops.push_back(required_token(tokenizer, token));
   }
 
-  PromptText render(std::vector<TemplateMessage> messages) const override {
+  std::string chat_template() const override { return conversation_.source(); }
+
+  PromptText render(Chat chat) const override {
     std::set<int> placed;
-    for (TemplateMessage& message : messages) {
-      for (auto& part : message.parts) {
-        if (part && message.role == "user") part = honour_tags(*part, placed);
+    for (ChatMessage& message : chat.messages) {
+      for (ChatPart& part : message.parts) {
+        if (!part.is_image && message.role == "user") part.text = honour_tags(part.text, placed);
       }
     }
-    for (int image = 0; TemplateMessage & message : messages) {
-      for (auto& part : message.parts) {
-        if (part) continue;
-        part = placed.contains(image + 1) ? PromptText() : placeholder(image) += after_image_;
-        ++image;
+    int number = 0;
+    for (ChatMessage& message : chat.messages) {
+      for (ChatPart& part : message.parts) {
+        if (part.is_image) part.text = placed.contains(++number) ? PromptText() : part.text += after_image_;
       }
     }
-    return conversation_.render(std::move(messages));
+    return conversation_.render(std::move(chat));
   }
 
   PromptText placeholder(int image) const override {
@@ -94,6 +99,8 @@ class Format final : public PromptFormat {
         fail("the prompt has the placeholder {}, but {} image(s) are attached",
              text.str().substr(tag.first, tag.end - tag.first), images.size());
       }
+      if (prompt.image_order.size() == images.size() + kMostRepeatedTags)
+        fail("the prompt repeats its image placeholders more than {} times", kMostRepeatedTags);
       add_text(text.substr(from, tag.first - from));
       prompt.tokens.insert(prompt.tokens.end(), images[tag.number - 1].rows.size(), tokens_.image);
       prompt.image_order.push_back(tag.number - 1);
@@ -117,8 +124,9 @@ class Format final : public PromptFormat {
 }  // namespace
 
 std::unique_ptr<PromptFormat> numbered_image_format(const ModelFolder& folder, const Tokenizer& tokenizer,
+                                                    std::string_view chat_template,
                                                     const NumberedImages& settings) {
-  return std::make_unique<Format>(folder, tokenizer, settings);
+  return std::make_unique<Format>(folder, tokenizer, chat_template, settings);
 }
 
 }  // namespace fovea

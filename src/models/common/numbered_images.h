@@ -15,9 +15,10 @@ struct NumberedImages {
   std::span<const std::string_view> stop_tokens;
 };
 
-/// The Phi models' format: the template takes plain strings, in which <|image_1|>, <|image_2|>, ... place the
-/// conversation's images. An image whose tag no user message holds goes where its part stands.
+/// The Phi models' format: <|image_1|>, <|image_2|>, ... in the text place the conversation's images.
+/// An image whose tag no user message holds goes where its part stands.
 std::unique_ptr<PromptFormat> numbered_image_format(const ModelFolder& folder, const Tokenizer& tokenizer,
+                                                    std::string_view chat_template,
                                                     const NumberedImages& settings);
 
 }  // namespace fovea

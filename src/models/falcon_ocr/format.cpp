@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "models/common/conversation.h"
 #include "models/falcon_ocr/falcon_ocr.h"
+#include "text/chat/adapt.h"
 
 namespace fovea::falcon_ocr {
 namespace {
@@ -37,6 +38,28 @@ PromptText instruction(const PromptText& text) {
   return result += PromptText::markup(fmt::format("\n{}", kTask));
 }
 
+/// There are no roles: each request is its images and then its instruction.
+PromptText requests_and_answers(Chat chat) {
+  PromptText prompt;
+  if (!chat.tools.empty()) (prompt += describe_tools(chat.tools)).append("\n\n", true);
+  for (ChatMessage& message : chat.messages) {
+    write_calls_as_text(message);
+    for (const ChatPart& part : message.parts) {
+      if (part.is_image) prompt += part.text;
+    }
+    std::erase_if(message.parts, [](const ChatPart& part) { return part.is_image || part.text.size() == 0; });
+    PromptText text = joined_text(message.parts);
+    if (message.role == "system") {
+      if (text.size() > 0) fail("Falcon-OCR takes no system prompt");
+    } else if (chat.ending == Ending::open_message && &message == &chat.messages.back()) {
+      prompt += text;
+    } else {
+      prompt += message.role == "assistant" ? text += PromptText::markup(kAnswerEnd) : instruction(text);
+    }
+  }
+  return prompt;
+}
+
 /// From minus to plus sqrt(count / other). A lone patch lies at the negative end.
 float coordinate(int index, int count, int other) {
   const double limit = std::sqrt(static_cast<double>(count) / other);
@@ -45,26 +68,22 @@ float coordinate(int index, int count, int other) {
 
 class Format final : public PromptFormat {
  public:
-  explicit Format(const Tokenizer& tokenizer)
+  Format(const ModelFolder& folder, const Tokenizer& tokenizer, std::string_view chat_template)
       : PromptFormat(
             {.image = required_token(tokenizer, kImage),
              .stops = {required_token(tokenizer, kAnswerEnd), required_token(tokenizer, "<|end_of_text|>")},
              .trims_answer = true}),
         tokenizer_(tokenizer) {
     required_token(tokenizer, kTask);
+    if (!chat_template.empty())
+      conversation_.emplace(
+          folder, ConversationSettings{.chosen_template = chat_template, .image_placeholder = kImage});
   }
 
-  // There are no roles: each request is its images and then its instruction.
-  PromptText render(std::vector<TemplateMessage> messages) const override {
-    PromptText prompt;
-    for (const TemplateMessage& message : messages) {
-      PromptText text;
-      for (const auto& part : message.parts) (part ? text : prompt) += part.value_or(placeholder(0));
-      if (message.role == "system" && text.size() > 0) fail("Falcon-OCR takes no system prompt");
-      if (message.role == "user") prompt += instruction(text);
-      if (message.role == "assistant") prompt += text += PromptText::markup(kAnswerEnd);
-    }
-    return prompt;
+  std::string chat_template() const override { return conversation_ ? conversation_->source() : ""; }
+
+  PromptText render(Chat chat) const override {
+    return conversation_ ? conversation_->render(std::move(chat)) : requests_and_answers(std::move(chat));
   }
 
   PromptText placeholder(int /*image*/) const override { return PromptText::markup(kImage); }
@@ -109,11 +128,13 @@ class Format final : public PromptFormat {
   }
 
   Tokenizer tokenizer_;
+  std::optional<Conversation> conversation_;  ///< only if the caller chose a template
 };
 
 }  // namespace
 
-std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer) {
+std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer,
+                                          std::string_view chat_template) {
   const Config config = folder.config("config.json");
   const auto require_id = [&](const std::string& key, std::string_view token) {
     const TokenId id = required_token(tokenizer, token);
@@ -124,7 +145,7 @@ std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Token
   require_id("image_cls_token_id", kImageStart[0]);
   for (std::size_t i = 1; i < kImageStart.size(); ++i)
     require_id(fmt::format("image_reg_{}_token_id", i), kImageStart[i]);
-  return std::make_unique<Format>(tokenizer);
+  return std::make_unique<Format>(folder, tokenizer, chat_template);
 }
 
 }  // namespace fovea::falcon_ocr

@@ -28,14 +28,14 @@ std::string expansion(const ImagePlan& plan) {
 
 class Format final : public PromptFormat {
  public:
-  Format(const ModelFolder& folder, const Tokenizer& tokenizer)
+  Format(const ModelFolder& folder, const Tokenizer& tokenizer, std::string_view chat_template)
       : PromptFormat({.image = required_token(tokenizer, kImage)}),
         tokenizer_(tokenizer),
-        conversation_(folder, ContentForm::parts) {}
+        conversation_(folder, {.chosen_template = chat_template, .image_placeholder = kImage}) {}
 
-  PromptText render(std::vector<TemplateMessage> messages) const override {
-    return conversation_.render(std::move(messages));
-  }
+  std::string chat_template() const override { return conversation_.source(); }
+
+  PromptText render(Chat chat) const override { return conversation_.render(std::move(chat)); }
 
   PromptText placeholder(int /*image*/) const override { return PromptText::markup(kImage); }
 
@@ -51,8 +51,9 @@ class Format final : public PromptFormat {
 
 }  // namespace
 
-std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer) {
-  return std::make_unique<Format>(folder, tokenizer);
+std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer,
+                                          std::string_view chat_template) {
+  return std::make_unique<Format>(folder, tokenizer, chat_template);
 }
 
 }  // namespace fovea::idefics3

@@ -21,6 +21,7 @@ struct Geometry {
 };
 
 std::unique_ptr<Tiler> load_tiler(const ModelFolder& folder);
-std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer);
+std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer,
+                                          std::string_view chat_template);
 
 }  // namespace fovea::idefics3

@@ -65,10 +65,11 @@ Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
           std::move(decoder)};
 }
 
-std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer) {
+std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer,
+                                          std::string_view chat_template) {
   // The settings name only the last two, and the model ends its turn with the first.
   constexpr std::string_view kStops[] = {"<|end|>", "<|endoftext|>", "</s>"};
-  return numbered_image_format(folder, tokenizer,
+  return numbered_image_format(folder, tokenizer, chat_template,
                                {.image_token = "<|image|>", .after_image = "\n", .stop_tokens = kStops});
 }
 

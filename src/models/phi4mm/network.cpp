@@ -110,9 +110,11 @@ Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
           std::move(decoder)};
 }
 
-std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer) {
+std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer,
+                                          std::string_view chat_template) {
   constexpr std::string_view kStops[] = {"<|end|>", "<|endoftext|>"};
-  return numbered_image_format(folder, tokenizer, {.image_token = "<|endoftext10|>", .stop_tokens = kStops});
+  return numbered_image_format(folder, tokenizer, chat_template,
+                               {.image_token = "<|endoftext10|>", .stop_tokens = kStops});
 }
 
 constexpr std::string_view kModelTypes[] = {"phi4mm"};

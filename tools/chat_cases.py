@@ -1,0 +1,111 @@
+"""Chats, and what transformers makes of them with each of a folder's templates."""
+
+import json
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from jinja2 import TemplateError
+from transformers.utils.chat_template_utils import render_jinja_template
+
+
+@dataclass(frozen=True)
+class Turn:
+    role: str
+    parts: list[str | None]  # None is an image
+    calls: tuple[tuple[str, str, str], ...] = ()  # id, name, arguments
+    call_id: str = ""
+
+
+@dataclass(frozen=True)
+class Chat:
+    turns: list[Turn]
+    ending: str = "new_answer"
+    tools: str = ""
+    variables: str = ""
+
+
+TOOLS = '[{"type": "function", "function": {"name": "zoom", "description": "é \\"<s>\\"", "parameters": {}}}]'
+ARGUMENTS = '{"z": 1, "a": [true, null, 1.0, 1e-7, -3, "é\\n"], "z": {"y": 2}}'
+CALLS = (("call_1", "zoom", ARGUMENTS), ("call_2", "crop", '{"cut off": '))
+RESULTS = [Turn("tool", ["done"], call_id="call_1"), Turn("tool", ["no"], call_id="call_2")]
+QUESTION = Turn("user", ["a"])
+
+CHATS = [
+    Chat([Turn("user", ["Hello"])]),
+    Chat([Turn("user", [None, " What is this? ", None, 'And "this"?\n'])]),
+    Chat(
+        [
+            Turn("system", ["Be brief."]),
+            Turn("user", ["é<s>"]),
+            Turn("assistant", ["<think>a</think>\n\nb"]),
+            Turn("user", [""]),
+        ]
+    ),
+    Chat([Turn("user", ["a", "b"]), Turn("assistant", ["c"])], "closed_message"),
+    Chat([QUESTION, Turn("user", ["b"])]),
+    Chat([QUESTION, Turn("assistant", ["It is \n"])], "open_message"),
+    Chat([QUESTION, Turn("assistant", ["b", "a"])], "open_message"),
+    Chat([QUESTION], tools=TOOLS, variables='{"style": {"z": false, "a": 2.5}, "eos_token": "."}'),
+    Chat([Turn("system", ["Look."]), QUESTION, Turn("assistant", ["Wait."], CALLS), *RESULTS], tools=TOOLS),
+    Chat([QUESTION, Turn("assistant", [""], CALLS[:1]), Turn("tool", ["see", None], call_id="call_1")]),
+]
+
+# Continuing a message that is written twice, transformers leaves its own marker in the prompt.
+REPEAT_THE_LAST_MESSAGE = {"parts_only.jinja"}
+
+
+def render(source: str, messages: list[dict[str, Any]], chat: Chat = CHATS[0]) -> str | None:
+    """None if the template fails."""
+    try:
+        rendered = render_jinja_template(
+            [messages],
+            tools=json.loads(chat.tools or "null"),
+            chat_template=source,
+            add_generation_prompt=chat.ending == "new_answer",
+            continue_final_message=chat.ending == "open_message",
+            **{"bos_token": "<s>", "eos_token": "</s>"} | json.loads(chat.variables or "{}"),
+        )
+    except (TemplateError, SyntaxError, TypeError, ValueError, ZeroDivisionError):
+        return None
+    return str(rendered[0][0])
+
+
+def parsed_if_possible(arguments: str) -> Any:
+    try:
+        return json.loads(arguments)
+    except json.JSONDecodeError:
+        return arguments
+
+
+def message(turn: Turn, form: str) -> dict[str, Any]:
+    parts = [{"type": "image"} if part is None else {"type": "text", "text": part} for part in turn.parts]
+    text = "\n".join(part or "" for part in turn.parts)
+    result: dict[str, Any] = {"role": turn.role, "content": text if form == "text" else parts}
+    if turn.calls:
+        result["tool_calls"] = [
+            {
+                "id": call_id,
+                "type": "function",
+                "function": {"name": name, "arguments": parsed_if_possible(raw)},
+            }
+            for call_id, name, raw in turn.calls
+        ]
+    if turn.call_id:
+        result["tool_call_id"] = turn.call_id
+    return result
+
+
+def template_cases(folder: Path) -> list[dict[str, Any]]:
+    return [
+        {
+            "template": path.name,
+            **asdict(chat),
+            "form": form,
+            "output": render(path.read_text(), [message(turn, form) for turn in chat.turns], chat),
+        }
+        for path in sorted(folder.glob("*.jinja"))
+        for chat in CHATS
+        if chat.ending != "open_message" or path.name not in REPEAT_THE_LAST_MESSAGE
+        for form in (["parts"] if any(None in turn.parts for turn in chat.turns) else ["parts", "text"])
+    ]
