@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "engine/engine.h"
+#include "engine/row_layout.h"
 #include "engine/step.h"
 #include "fovea/model.h"
 
@@ -60,31 +61,24 @@ void Sequence::truncate(int length) {
 }
 
 Sequence Model::new_sequence(Variant variant) {
-  return Sequence(std::make_unique<Sequence::State>(engine_->pages, variant));
+  return Sequence(std::make_unique<Sequence::State>(engine_->scheduler.pages(), variant));
 }
 
 std::vector<Rows> Model::forward(const std::vector<BatchItem>& batch, const std::stop_token& stop) {
   if (batch.empty()) return {};
-  const std::lock_guard lock(engine_->turn);
+  const Turns::Long turn(engine_->turns, stop);
   Step step(engine_->model, engine_->cache);
   for (const BatchItem& item : batch) {
     KvSequence* sequence = item.sequence != nullptr ? item.sequence->state_.get() : nullptr;
-    if (sequence == nullptr || &sequence->pool() != engine_->pages.get()) {
+    if (sequence == nullptr || &sequence->pool() != engine_->scheduler.pages().get()) {
       fail("every item of a batch needs a sequence that this model made");
     }
     step.begin(*sequence);
     for (const Segment& segment : item.segments) add_segment(step, *sequence, segment, engine_->model);
-    for (const int row : item.logit_rows) step.want_logits(row);
-  }
 
-  const Rows logits = step.run(stop);
-  std::vector<Rows> results;
-  for (auto next = logits.values.begin(); const BatchItem& item : batch) {
-    const auto end = next + std::ssize(item.logit_rows) * logits.width;
-    results.push_back({logits.width, {next, end}});
-    next = end;
+    for (const int row : item.logit_rows) step.want_output(row);
   }
-  return results;
+  return step.run(Output::logits, stop);
 }
 
 }  // namespace fovea

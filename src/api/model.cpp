@@ -1,9 +1,11 @@
 #include "fovea/model.h"
 
+#include <numeric>
+
 #include "base/error.h"
 #include "engine/engine.h"
 #include "engine/generation.h"
-#include "engine/image_rows.h"
+#include "engine/hidden_states.h"
 
 namespace fovea {
 
@@ -16,8 +18,20 @@ const ModelInfo& Model::info() const {
 }
 
 Completion Model::generate(const Prompt& prompt, const GenerationOptions& options) {
-  const std::lock_guard lock(engine_->turn);
-  return fovea::generate(engine_->model, engine_->session, prompt, options);
+  return std::move(generate_choices(prompt, 1, options).front());
+}
+
+std::vector<Completion> Model::generate_choices(const Prompt& prompt, int choices,
+                                                const GenerationOptions& options) {
+  return fovea::generate(*engine_, prompt, choices, options);
+}
+
+Rows Model::hidden_states(const Prompt& prompt, Pooling pooling, const GenerationOptions& options) {
+  return fovea::hidden_states(*engine_, prompt, pooling, options);
+}
+
+ModelStats Model::stats() const {
+  return engine_->stats();
 }
 
 std::vector<TokenId> Model::prompt_tokens(const Prompt& prompt) const {
@@ -50,12 +64,12 @@ EncodedPrompt Model::encode(const Prompt& prompt, const std::stop_token& stop) {
   const PlannedPrompt planned = plan_prompt(model, prompt);
   require_fit(model, planned);
 
+  std::vector<int> all_images(planned.images.size());
+  std::iota(all_images.begin(), all_images.end(), 0);
   std::vector<Rows> images;
-  {
-    const std::lock_guard lock(engine_->turn);
-    std::vector<Tensor> on_device;
-    encode_images(model, engine_->tiles, planned, 0, {.stop = stop}, on_device);
-    for (const Tensor& rows : on_device) images.push_back(model.device->read(rows));
+  for (const Tensor& rows : engine_->images.encode(planned, all_images, {.stop = stop})) {
+    const Turns::Long turn(engine_->turns, stop);
+    images.push_back(model.device->read(rows));
   }
 
   EncodedPrompt encoded{.variant = planned.variant(model.network.decoder)};

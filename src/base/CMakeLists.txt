@@ -1,5 +1,5 @@
 fovea_library(fovea_base
-  SOURCES hash.cpp machine.cpp mapped_file.cpp tensor_view.cpp thread_pool.cpp
+  SOURCES gate.cpp hash.cpp machine.cpp mapped_file.cpp tensor_view.cpp thread_pool.cpp
   PUBLIC fmt::fmt Threads::Threads
   PRIVATE OpenSSL::Crypto)
 

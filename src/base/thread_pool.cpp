@@ -1,5 +1,6 @@
 #include "base/thread_pool.h"
 
+#include <algorithm>
 #include <chrono>
 #include <system_error>
 #include <utility>
@@ -57,21 +58,33 @@ void ThreadPool::stop_workers() {
 }
 
 void ThreadPool::dispatch(int tasks, const void* closure, Call call) {
-  if (tasks <= 0) return;
+  for (int left = tasks; left > 0; left = run_some(tasks, left, closure, call)) {
+    if (interruption_ != nullptr && interruption_->is_due()) interruption_->interrupt();
+  }
+}
+
+int ThreadPool::run_some(int tasks, int left, const void* closure, Call call) {
   const std::lock_guard lock(job_mutex_);
   closure_ = closure;
   call_ = call;
   tasks_ = tasks;
-  unfinished_ = tasks;
-  unclaimed_ = tasks;
+  unfinished_ = left;
+  unclaimed_ = left;
   ++job_number_;
   job_number_.notify_all();
 
-  take_tasks();
+  int put_off = 0;
+  while (take_task()) {
+    if (interruption_ == nullptr || !interruption_->is_due()) continue;
+    put_off = std::max(0, unclaimed_.exchange(0));
+    unfinished_ -= put_off;
+    break;
+  }
   if (!spin_until([this] { return unfinished_ == 0; })) {
-    for (int left = unfinished_; left != 0; left = unfinished_) unfinished_.wait(left);
+    for (int running = unfinished_; running != 0; running = unfinished_) unfinished_.wait(running);
   }
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+  return put_off;
 }
 
 void ThreadPool::work() {
@@ -79,21 +92,22 @@ void ThreadPool::work() {
   while (!stopping_) {
     if (!spin_until([&] { return job_number_ != seen; })) job_number_.wait(seen);
     seen = job_number_;
-    take_tasks();
+    while (take_task()) continue;
   }
 }
 
-void ThreadPool::take_tasks() {
+bool ThreadPool::take_task() {
   // The job's fields are read only after a claim, which keeps that job from ending.
-  for (int left = unclaimed_--; left > 0; left = unclaimed_--) {
-    try {
-      call_(closure_, tasks_ - left);
-    } catch (...) {
-      const std::lock_guard lock(failure_mutex_);
-      if (!failure_) failure_ = std::current_exception();
-    }
-    if (--unfinished_ == 0) unfinished_.notify_one();
+  const int left = unclaimed_--;
+  if (left <= 0) return false;
+  try {
+    call_(closure_, tasks_ - left);
+  } catch (...) {
+    const std::lock_guard lock(failure_mutex_);
+    if (!failure_) failure_ = std::current_exception();
   }
+  if (--unfinished_ == 0) unfinished_.notify_one();
+  return true;
 }
 
 }  // namespace fovea

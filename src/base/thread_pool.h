@@ -28,14 +28,29 @@ class ThreadPool {
     dispatch(tasks, &body, [](const void* closure, int task) { (*static_cast<const Body*>(closure))(task); });
   }
 
+  /// Lets a long job pause between two tasks. Both functions are called on the job's own thread.
+  class Interruption {
+   public:
+    virtual ~Interruption() = default;
+    virtual bool is_due() const = 0;
+    /// No task is running, and other threads may run jobs meanwhile. Throwing ends the job.
+    virtual void interrupt() = 0;
+  };
+
+  /// For the jobs that follow, which must all come from this thread; null for none.
+  void set_interruption(Interruption* interruption) { interruption_ = interruption; }
+
  private:
   using Call = void (*)(const void*, int);
 
   void dispatch(int tasks, const void* closure, Call call);
+  /// Runs the last `left` of the tasks until the interruption is due, and returns how many are left then.
+  int run_some(int tasks, int left, const void* closure, Call call);
   void work();
-  void take_tasks();
+  bool take_task();
   void stop_workers();
 
+  Interruption* interruption_ = nullptr;
   std::mutex job_mutex_;
   const void* closure_ = nullptr;
   Call call_ = nullptr;

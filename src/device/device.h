@@ -55,6 +55,7 @@ class Device {
 
   virtual void write_cache(KvCache& cache, int layer, const Tensor& k, const Tensor& v,
                            std::span<const CacheWrite> sequences) = 0;
+  virtual void copy_page(KvCache& cache, int from, int to) = 0;
   /// Attention over keys and values as write_cache stored them.
   /// `sinks` is optional: for each query head, one more score, which has no value.
   virtual Tensor cached_attention(const KvCache& cache, int layer, const Tensor& q, const Tensor& sinks,

@@ -1,12 +1,6 @@
 fovea_library(fovea_engine
   SOURCES
-    generation.cpp
-    image_rows.cpp
-    kv_sequence.cpp
-    loaded_model.cpp
-    planner.cpp
-    sampler.cpp
-    session.cpp
-    step.cpp
-    tile_cache.cpp
+    answer.cpp batcher.cpp context_shift.cpp engine.cpp generation.cpp hidden_states.cpp image_encoder.cpp
+    kv_sequence.cpp loaded_model.cpp page_pool.cpp pass.cpp planner.cpp prefix_cache.cpp row_keys.cpp
+    row_layout.cpp sampler.cpp scheduler.cpp session.cpp step.cpp tile_cache.cpp turns.cpp
   PUBLIC fovea_models)

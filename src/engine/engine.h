@@ -1,28 +1,36 @@
 #pragma once
 
-#include <mutex>
+#include <atomic>
 
-#include "engine/session.h"
+#include "engine/batcher.h"
+#include "engine/image_encoder.h"
 
 namespace fovea {
 
-/// A loaded model with the caches that its requests share.
+/// A loaded model with everything that its requests share. Each request runs on its caller's thread.
 class Engine {
  public:
-  Engine(const std::string& name, const ModelOptions& options)
-      : model(load_model(name, options)),
-        cache(model.device->make_cache(static_cast<int>(model.network.decoder.blocks.size()),
-                                       model.network.decoder.heads)),
-        session(model, cache, pages, tiles) {}
+  Engine(const std::string& name, const ModelOptions& options);
+
+  /// Runs one job's long share in a pass of its own, which yields to other work.
+  void run_alone(Share& share, Output output, const std::stop_token& stop);
+
+  ModelStats stats() const;
 
   const LoadedModel model;
-  const std::shared_ptr<PagePool> pages = std::make_shared<PagePool>();
+  KvCache cache;  ///< used only during a turn
+  Turns turns;
+  Scheduler scheduler;
+  ImageEncoder images;
+  Batcher batcher;
+  std::atomic<std::int64_t> context_shifts = 0;
 
-  /// Held while the device or anything below is in use.
-  std::mutex turn;
-  KvCache cache;
-  TileCache tiles{std::size_t{128} << 20};
-  Session session;
+ private:
+  void run(std::span<Share* const> shares, Output output, const std::stop_token& stop);
+
+  Gate long_passes_{1};  ///< working memory is sized for one
+  std::atomic<std::int64_t> passes_ = 0;
+  std::atomic<std::int64_t> sequences_in_passes_ = 0;
 };
 
 }  // namespace fovea

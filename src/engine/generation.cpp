@@ -1,114 +1,115 @@
 #include "engine/generation.h"
 
 #include <algorithm>
-#include <cmath>
-#include <limits>
 
 #include "base/error.h"
-#include "base/stopwatch.h"
-#include "engine/sampler.h"
-#include "text/text_stream.h"
+#include "engine/answer.h"
+#include "engine/context_shift.h"
+#include "engine/session.h"
 
 namespace fovea {
 namespace {
 
-void check_options(const GenerationOptions& options) {
-  if (options.max_tokens.value_or(0) < 0)
-    fail("the most new tokens must be 0 or more, not {}", *options.max_tokens);
-  if (options.logprobs.value_or(0) < 0) fail("logprobs must be 0 or more, not {}", *options.logprobs);
-}
+constexpr int kMostChoices = 1024;
 
-/// Chooses tokens and turns them into the completion's text.
-class Answer {
+class Generation {
  public:
-  Answer(const LoadedModel& model, const Prompt& prompt, const GenerationOptions& options,
-         Completion& completion)
-      : model_(model),
-        options_(options),
-        completion_(completion),
-        sampler_(options.sampling),
-        stream_(options.stop_strings),
-        drops_space_(!prompt.raw && model.tokenizer.strips_leading_space()) {}
-
-  /// Returns whether the answer goes on.
-  bool add_token(std::span<const float> logits, std::span<const TokenId> history) {
-    if (!std::ranges::all_of(logits, [](float logit) { return std::isfinite(logit); })) {
-      fail("the model's output is not finite; its weights may be corrupt");
-    }
-    const TokenId token =
-        options_.choose_token ? options_.choose_token(logits) : sampler_.choose(logits, history);
-    if (token < 0 || token >= std::ssize(logits))
-      fail("the chosen token {} is outside the vocabulary", token);
-    completion_.tokens.push_back(options_.logprobs ? with_logprobs(token, logits, *options_.logprobs)
-                                                   : GeneratedToken{token});
-    if (std::ranges::count(model_.stop_tokens, token) > 0) return options_.ignore_stop_tokens;
-
-    // Other control tokens are shown: document models write their markup with them.
-    std::string_view bytes = model_.tokenizer.bytes(token);
-    if (std::exchange(drops_space_, false) && bytes.starts_with(' ')) bytes.remove_prefix(1);
-    emit(stream_.push(bytes));
-    return !stream_.stopped();
+  Generation(Engine& engine, const Prompt& prompt, int choices, const GenerationOptions& options)
+      : engine_(engine), model_(engine.model), prompt_(prompt), options_(options), session_(engine, options) {
+    if (choices < 1 || choices > kMostChoices)
+      fail("choices must be from 1 to {}, not {}", kMostChoices, choices);
+    const bool starts_text = !prompt.raw && prompt.ending != Ending::open_message;
+    for (int i = 0; i < choices; ++i) choices_.push_back({Answer(model_, options, i, starts_text)});
   }
 
-  void finish() { emit(stream_.finish()); }
+  std::vector<Completion> run() {
+    const Rows logits = read_prompt();
+    for (Choice& choice : choices_) {
+      if (options_.max_tokens != 0) add_token(choice, logits);
+    }
+    for (std::vector<Job*> jobs; options_.max_tokens != 0 && !(jobs = running_jobs()).empty();) {
+      for (const Share& share : session_.advance(jobs, Output::logits)) {
+        if (share.output.count() > 0) add_token(choice_of(share.job), share.output);
+      }
+    }
+    std::vector<Completion> completions;
+    for (Choice& choice : choices_) completions.push_back(std::move(choice.answer.completion));
+    return completions;
+  }
 
  private:
-  void emit(std::string text) {
-    if (model_.format->tokens().trims_answer) {
-      // White space waits until something follows it.
-      constexpr std::string_view kSpace = " \t\r\n";
-      text.insert(0, held_space_);
-      const std::size_t end = text.find_last_not_of(kSpace) + 1;
-      held_space_ = text.substr(end);
-      text.erase(end);
-      if (completion_.text.empty()) text.erase(0, text.find_first_not_of(kSpace));
-    }
-    completion_.text += text;
-    if (options_.on_text && !text.empty()) options_.on_text(text);
+  struct Choice {
+    Answer answer;
+    std::unique_ptr<Job> job;  ///< null once the answer has ended
+  };
+
+  /// Reads the prompt once for all choices, and returns the logits of their first tokens.
+  Rows read_prompt() {
+    const Stopwatch clock;
+    ShiftedPrompt start{plan_prompt(model_, prompt_)};
+    if (start.planned.size() > model_.info.context) start = shifted(0).value_or(start);
+    require_fit(model_, start.planned);
+    Completion common{.prompt_tokens = start.planned.size(), .dropped_messages = start.dropped_messages};
+
+    auto job = std::make_unique<Job>(engine_.scheduler, std::move(start.planned), options_.use_cache);
+    Rows logits;
+    common.cached_tokens =
+        session_.read_prompt(*job, Output::logits, [&](Share& share) { logits = std::move(share.output); });
+    common.prompt_seconds = clock.seconds();
+    for (std::size_t i = choices_.size() - 1; i > 0; --i) choices_[i].job = std::make_unique<Job>(*job);
+    choices_.front().job = std::move(job);
+    for (Choice& choice : choices_) choice.answer.begin(common);
+    return logits;
   }
 
+  void add_token(Choice& choice, const Rows& logits) {
+    Job& job = *choice.job;
+    if (!choice.answer.add_token(logits.values, job.prompt.tokens)) return choice.job.reset();
+    Completion& completion = choice.answer.completion;
+    if (job.prompt.size() < model_.info.context) return job.prompt.append(completion.tokens.back().id);
+
+    std::optional<ShiftedPrompt> shorter = shifted(static_cast<int>(completion.tokens.size()));
+    if (!shorter) {
+      choice.job.reset();
+      return choice.answer.finish(FinishReason::context_full);
+    }
+    for (const GeneratedToken& token : completion.tokens) shorter->planned.append(token.id);
+    completion.dropped_messages = shorter->dropped_messages;
+    job.replace(std::move(shorter->planned));
+  }
+
+  std::optional<ShiftedPrompt> shifted(int answer_tokens) {
+    if (!options_.context_shift) return std::nullopt;
+    std::optional<ShiftedPrompt> result = shift_to_fit(model_, prompt_, model_.info.context - answer_tokens);
+    if (result) ++engine_.context_shifts;
+    return result;
+  }
+
+  std::vector<Job*> running_jobs() const {
+    std::vector<Job*> jobs;
+    for (const Choice& choice : choices_) {
+      if (choice.job) jobs.push_back(choice.job.get());
+    }
+    return jobs;
+  }
+
+  Choice& choice_of(const Job* job) {
+    return *std::ranges::find(choices_, job, [](const Choice& choice) { return choice.job.get(); });
+  }
+
+  Engine& engine_;
   const LoadedModel& model_;
+  const Prompt& prompt_;
   const GenerationOptions& options_;
-  Completion& completion_;
-  Sampler sampler_;
-  TextStream stream_;
-  bool drops_space_;
-  std::string held_space_;
+  Session session_;
+  std::vector<Choice> choices_;
 };
 
 }  // namespace
 
-Completion generate(const LoadedModel& model, Session& session, const Prompt& prompt,
-                    const GenerationOptions& options) {
-  const Stopwatch clock;
-  check_options(options);
-  Completion completion{.finish_reason = FinishReason::max_tokens};
-  Answer answer(model, prompt, options, completion);
-  PlannedPrompt planned = plan_prompt(model, prompt);
-  require_fit(model, planned);
-  completion.prompt_tokens = planned.size();
-  completion.cached_tokens = session.start(std::move(planned), options.use_cache);
-
-  Rows logits = session.advance(options);
-  completion.prompt_seconds = clock.seconds();
-  const int max_tokens = options.max_tokens.value_or(std::numeric_limits<int>::max());
-  for (int count = 0; count < max_tokens; ++count) {
-    if (count > 0) {
-      if (std::ssize(session.tokens()) == model.info.context) {
-        completion.finish_reason = FinishReason::context_full;
-        break;
-      }
-      session.append(completion.tokens.back().id);
-      logits = session.advance(options);
-    }
-    if (!answer.add_token(logits.values, session.tokens())) {
-      completion.finish_reason = FinishReason::stop;
-      break;
-    }
-  }
-  answer.finish();
-  completion.generation_seconds = clock.seconds() - completion.prompt_seconds;
-  return completion;
+std::vector<Completion> generate(Engine& engine, const Prompt& prompt, int choices,
+                                 const GenerationOptions& options) {
+  return Generation(engine, prompt, choices, options).run();
 }
 
 }  // namespace fovea

@@ -1,11 +1,13 @@
 #pragma once
 
-#include "engine/session.h"
+#include <vector>
+
+#include "engine/engine.h"
 
 namespace fovea {
 
-/// Answers a prompt in `session`, token by token.
-Completion generate(const LoadedModel& model, Session& session, const Prompt& prompt,
-                    const GenerationOptions& options);
+/// Answers a prompt `choices` times, token by token.
+std::vector<Completion> generate(Engine& engine, const Prompt& prompt, int choices,
+                                 const GenerationOptions& options);
 
 }  // namespace fovea

@@ -7,58 +7,73 @@
 
 namespace fovea {
 
-int PagePool::take() {
-  const std::lock_guard lock(mutex_);
-  if (returned_.empty()) return unused_++;
-  const int page = returned_.back();
-  returned_.pop_back();
-  return page;
+std::vector<std::vector<int>> KvSequence::page_tables() const {
+  std::vector<std::vector<int>> tables(pool_->groups());
+  for (const Sheet& sheet : sheets_) {
+    for (int group = 0; group < pool_->groups(); ++group)
+      tables[group].push_back(sheet[group] ? *sheet[group] : -1);
+  }
+  return tables;
 }
 
-void PagePool::give_back(int page) {
-  const std::lock_guard lock(mutex_);
-  returned_.push_back(page);
+template <typename Visit>
+void KvSequence::for_missing_pages(int end, int total, const Visit& visit) const {
+  const int tail = length() / kPageRows;
+  for (int group = 0; group < pool_->groups(); ++group) {
+    const int sheets = divide_up(pool_->windows()[group] > 0 ? end : total, kPageRows);
+    for (int sheet = tail; sheet < sheets; ++sheet) {
+      const long holders = sheet < std::ssize(sheets_) ? sheets_[sheet][group].use_count() : 0;
+      if (holders == 0 || (sheet == tail && tail_is_borrowed_ && holders > 1)) visit(sheet, group);
+    }
+  }
+}
+
+int KvSequence::pages_to_reserve(int end, int total) const {
+  int count = 0;
+  for_missing_pages(end, total, [&](int, int) { ++count; });
+  return count;
+}
+
+void KvSequence::reserve(int end, int total) {
+  for_missing_pages(end, total, [&](int sheet, int group) {
+    if (sheet >= std::ssize(sheets_)) sheets_.resize(sheet + 1, Sheet(pool_->groups()));
+    Page fresh = pool_->take();
+    if (sheets_[sheet][group]) copies_.push_back({sheets_[sheet][group], fresh});
+    sheets_[sheet][group] = std::move(fresh);
+  });
+  tail_is_borrowed_ = false;
 }
 
 void KvSequence::append(const RowLayout& row) {
-  if (layout_.size() == pages_.size() * kPageRows) pages_.push_back(pool_->take());
+  if (length() % kPageRows == 0) reserve(length() + 1, length() + 1);
   layout_.push_back(row);
 }
 
 void KvSequence::resize(int length) {
   layout_.resize(length);
-  for (; std::ssize(pages_) > divide_up(length, kPageRows); pages_.pop_back())
-    pool_->give_back(pages_.back());
+  sheets_.resize(divide_up(length, kPageRows));
 }
 
-void KvSequence::restart(Variant variant) {
-  resize(0);
+void KvSequence::slide_windows() {
+  for (int group = 0; group < pool_->groups(); ++group) {
+    for (int sheet = 0; sheet < pool_->first_needed_sheet(group, length()); ++sheet)
+      sheets_[sheet][group].reset();
+  }
+}
+
+Prefix KvSequence::share() const {
+  Prefix prefix{length(), {sheets_.begin(), sheets_.begin() + divide_up(length(), kPageRows)}};
+  // Until a copy is made, the rows are only in its original.
+  for (const Copy& copy : copies_) std::ranges::replace(prefix.sheets.back(), copy.to, copy.from);
+  return prefix;
+}
+
+void KvSequence::adopt(Prefix prefix, std::span<const RowLayout> layout, Variant variant) {
+  layout_.assign(layout.begin(), layout.begin() + prefix.rows);
+  sheets_ = std::move(prefix.sheets);
   variant_ = variant;
-}
-
-RowLayout causal_row_after(std::span<const RowLayout> earlier) {
-  return {.position = {.t = earlier.empty() ? 0 : earlier.back().position.t + 1},
-          .visible = {0, static_cast<int>(earlier.size())}};
-}
-
-int last_cut(std::span<const RowLayout> layout, int limit) {
-  int cut = 0;
-  int reach = 0;
-  for (int row = 0; row < limit; ++row) {
-    reach = std::max(reach, layout[row].visible.last);
-    if (reach == row) cut = row + 1;
-  }
-  return cut;
-}
-
-int chunk_end(std::span<const RowLayout> layout, int first, int rows) {
-  int cut = first;
-  int reach = 0;
-  for (int row = first; row < std::ssize(layout) && (cut == first || row - first < rows); ++row) {
-    reach = std::max(reach, layout[row].visible.last);
-    if (reach == row) cut = row + 1;
-  }
-  return cut;
+  tail_is_borrowed_ = true;
+  copies_.clear();
 }
 
 }  // namespace fovea

@@ -1,32 +1,24 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <span>
 #include <vector>
 
+#include "engine/page_pool.h"
 #include "fovea/types/rows.h"
 
 namespace fovea {
 
-/// Hands out the numbers of a cache's pages. Returned pages are used again first, since they have memory
-/// already.
-class PagePool {
- public:
-  int take();
-  void give_back(int page);
-
- private:
-  std::mutex mutex_;
-  std::vector<int> returned_;
-  int unused_ = 0;
-};
-
 /// The bookkeeping of one sequence in the cache: its rows and the pages that hold them.
+/// Pages may be shared. Only the sequence that took a page adds rows to it; any other copies it first.
 class KvSequence {
  public:
+  struct Copy {
+    Page from;
+    Page to;
+  };
+
   KvSequence(std::shared_ptr<PagePool> pool, Variant variant) : pool_(std::move(pool)), variant_(variant) {}
-  ~KvSequence() { resize(0); }
   KvSequence(const KvSequence&) = delete;
   KvSequence& operator=(const KvSequence&) = delete;
 
@@ -34,30 +26,46 @@ class KvSequence {
   Variant variant() const { return variant_; }
   int length() const { return static_cast<int>(layout_.size()); }
   std::span<const RowLayout> layout() const { return layout_; }
-  std::span<const int> pages() const { return pages_; }
+  bool has_pages() const { return !sheets_.empty(); }
 
+  /// Page numbers, group by group.
+  std::vector<std::vector<int>> page_tables() const;
+
+  /// Takes pages for the rows up to `end`, and for those up to `total` in the groups that have no window.
+  void reserve(int end, int total);
+  int pages_to_reserve(int end, int total) const;
+
+  /// Must be carried out before the next row is written.
+  const std::vector<Copy>& copies() const { return copies_; }
+  void forget_copies() { copies_.clear(); }
+
+  /// Takes pages for the row unless they are reserved.
   void append(const RowLayout& row);
 
   /// Drops the rows from `length` on, whether or not earlier rows have seen them.
   void resize(int length);
 
-  /// Empties the sequence.
-  void restart(Variant variant);
+  /// Frees the pages that every later row's window has passed.
+  void slide_windows();
+
+  /// The rows that are written, with their pages.
+  Prefix share() const;
+
+  /// Starts again from `prefix`, whose rows are the first of `layout`.
+  void adopt(Prefix prefix, std::span<const RowLayout> layout, Variant variant);
+  void clear() { adopt({}, {}, variant_); }
 
  private:
+  /// Calls visit(sheet, group) for each page that reserve() would take.
+  template <typename Visit>
+  void for_missing_pages(int end, int total, const Visit& visit) const;
+
   std::shared_ptr<PagePool> pool_;
   Variant variant_;
   std::vector<RowLayout> layout_;
-  std::vector<int> pages_;
+  std::vector<Sheet> sheets_;
+  bool tail_is_borrowed_ = false;
+  std::vector<Copy> copies_;
 };
-
-/// The row after `earlier` that sees them all and lies one position further.
-RowLayout causal_row_after(std::span<const RowLayout> earlier);
-
-/// The last place at or before `limit` where rows can be cut: no row before it sees one after it.
-int last_cut(std::span<const RowLayout> layout, int limit);
-
-/// Where the chunk that starts at the cut `first` ends: within `rows` rows, or as soon after as a cut allows.
-int chunk_end(std::span<const RowLayout> layout, int first, int rows);
 
 }  // namespace fovea

@@ -49,12 +49,16 @@ std::size_t working_bytes(const Decoder& decoder, int rows) {
       std::min(kMost, 2 * sizeof(float) * decoder.working_values_per_row() * rows));
 }
 
-int default_context(const Decoder& decoder) {
+std::size_t spare_bytes(const Decoder& decoder) {
   constexpr double kTowerAndActivations = 1.5e9;
   const double spare = static_cast<double>(usable_memory()) - 2 * decoder.weight_elements({.adapter = true}) -
                        kTowerAndActivations;
-  constexpr double kAlwaysOffered = 4096;
-  const double fitting = std::max(kAlwaysOffered, spare / cache_bytes_per_token(decoder));
+  constexpr double kAlwaysOfferedTokens = 4096;
+  return static_cast<std::size_t>(std::max(spare, kAlwaysOfferedTokens * cache_bytes_per_token(decoder)));
+}
+
+int default_context(const Decoder& decoder, std::size_t spare) {
+  const double fitting = static_cast<double>(spare) / cache_bytes_per_token(decoder);
   if (fitting >= decoder.trained_context) return decoder.trained_context;
   return static_cast<int>(fitting) / kPageRows * kPageRows;
 }
@@ -77,6 +81,8 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   if (options.context < 0 || options.context > kLongestContext) {
     fail("the context must be from 0 to {}, not {}", kLongestContext, options.context);
   }
+  if (options.kv_tokens < 0)
+    fail("the tokens of keys and values must be 0 or more, not {}", options.kv_tokens);
   if (options.batch_rows < 1) fail("the batch size must be at least 1, not {}", options.batch_rows);
   std::shared_ptr<ThreadPool> pool = make_pool(options.threads);
   std::unique_ptr<Device> device = open_device(options.device, pool);
@@ -106,14 +112,19 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
     fail("{}: the image token {} is outside the model's vocabulary", tokenizer_file.string(), image);
   }
   model.device->reserve_working_memory(working_bytes(decoder, std::max(options.batch_rows, image_tokens)));
-  model.info = {.family = std::string(family.model_types.front()),
-                .device = model.device->description(),
-                .threads = model.pool->threads(),
-                .context = options.context > 0 ? options.context : default_context(decoder),
-                .trained_context = decoder.trained_context,
-                .vocabulary_size = decoder.vocabulary_size(),
-                .embedding_width = decoder.width(),
-                .sampling = read_sampling(generation)};
+  model.spare_bytes = spare_bytes(decoder);
+  const auto parameters = static_cast<std::int64_t>(decoder.weight_elements({.adapter = true}));
+  model.info = {
+      .family = std::string(family.model_types.front()),
+      .device = model.device->description(),
+      .threads = model.pool->threads(),
+      .context = options.context > 0 ? options.context : default_context(decoder, model.spare_bytes),
+      .trained_context = decoder.trained_context,
+      .vocabulary_size = decoder.vocabulary_size(),
+      .embedding_width = decoder.width(),
+      .sampling = read_sampling(generation),
+      .parameters = parameters,
+      .weight_bytes = 2 * parameters};
   std::map<std::string, std::string> special_tokens = folder.special_tokens();
   model.info.chat_template = model.format->chat_template();
   model.info.start_token = special_tokens["bos_token"];

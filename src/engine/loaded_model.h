@@ -20,6 +20,7 @@ struct LoadedModel {
   Network network;
   std::vector<TokenId> stop_tokens;
   int batch_rows = 0;
+  std::size_t spare_bytes = 0;  ///< the memory that is left for keys and values
   ImageBudget image_limits;
   ModelInfo info;
 };

@@ -4,7 +4,7 @@
 #include <numeric>
 
 #include "base/error.h"
-#include "engine/kv_sequence.h"
+#include "engine/row_layout.h"
 #include "models/prompt_writer.h"
 
 namespace fovea {

@@ -28,17 +28,22 @@ std::vector<Candidate> likeliest(std::span<const float> logits, std::size_t coun
   return candidates;
 }
 
-std::vector<float> penalized(std::span<const float> logits, std::span<const TokenId> history,
-                             const Sampling& settings) {
+std::vector<float> adjusted_logits(std::span<const float> logits, std::span<const TokenId> history,
+                                   const Sampling& settings) {
+  constexpr float kLargest = 1e30F;
   if (settings.repeat_last_n >= 0)
     history = history.last(std::min<std::size_t>(history.size(), settings.repeat_last_n));
   std::map<TokenId, float> counts;
   for (const TokenId token : history) ++counts[token];
   std::vector<float> result(logits.begin(), logits.end());
+  for (const auto [token, bias] : settings.logit_bias) {
+    result.at(token) = std::clamp(result.at(token) + bias, -kLargest, kLargest);
+  }
   for (const auto& [token, count] : counts) {
     float& logit = result.at(token);
     logit = logit > 0 ? logit / settings.repeat_penalty : logit * settings.repeat_penalty;
-    logit = std::clamp(logit - count * settings.frequency_penalty - settings.presence_penalty, -1e30F, 1e30F);
+    logit = std::clamp(logit - count * settings.frequency_penalty - settings.presence_penalty, -kLargest,
+                       kLargest);
   }
   return result;
 }
@@ -84,6 +89,14 @@ void check_sampling(const Sampling& settings) {
           "the repeat penalty must be above 0");
   require(std::isfinite(settings.presence_penalty + settings.frequency_penalty), "penalties must be finite");
   require(settings.repeat_last_n >= -1, "repeat-last-n must be -1 or more");
+  for (const LogitBias& entry : settings.logit_bias)
+    require(!std::isnan(entry.bias), "a logit bias must be a number");
+}
+
+void require_finite(std::span<const float> output) {
+  if (!std::ranges::all_of(output, [](float value) { return std::isfinite(value); })) {
+    throw EngineFailure("the model's output is not finite; its weights may be corrupt");
+  }
 }
 
 Sampler::Sampler(const Sampling& settings)
@@ -93,8 +106,9 @@ Sampler::Sampler(const Sampling& settings)
 
 TokenId Sampler::choose(std::span<const float> logits, std::span<const TokenId> history) const {
   std::vector<float> adjusted;
-  if (settings_.repeat_penalty != 1 || settings_.presence_penalty != 0 || settings_.frequency_penalty != 0) {
-    logits = adjusted = penalized(logits, history, settings_);
+  if (settings_.repeat_penalty != 1 || settings_.presence_penalty != 0 || settings_.frequency_penalty != 0 ||
+      !settings_.logit_bias.empty()) {
+    logits = adjusted = adjusted_logits(logits, history, settings_);
   }
   if (settings_.temperature == 0)
     return static_cast<TokenId>(std::ranges::max_element(logits) - logits.begin());

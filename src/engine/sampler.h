@@ -10,6 +10,9 @@ namespace fovea {
 /// Fails on a setting outside its range.
 void check_sampling(const Sampling& settings);
 
+/// Throws EngineFailure unless all of the model's output is finite.
+void require_finite(std::span<const float> output);
+
 class Sampler {
  public:
   explicit Sampler(const Sampling& settings);

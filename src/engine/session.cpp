@@ -1,88 +1,104 @@
 #include "engine/session.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
+#include <set>
+#include <utility>
 
-#include "engine/image_rows.h"
-#include "engine/step.h"
+#include "engine/row_keys.h"
 
 namespace fovea {
 namespace {
 
-/// Equal keys mean equal rows.
-std::vector<std::string> image_keys(const PlannedPrompt& prompt) {
-  std::vector<std::string> keys;
-  for (std::size_t i = 0; i < prompt.images.size(); ++i) {
-    const ImagePlan& plan = prompt.plans[i];
-    keys.push_back(fmt::format("{} {}x{} {}x{}", prompt.images[i].digest(), plan.resized.width,
-                               plan.resized.height, plan.grid.width, plan.grid.height));
+std::set<int> remaining_images(const Job& job) {
+  std::set<int> images;
+  for (const RowRef& row : std::span(job.prompt.image_rows).subspan(job.sequence.length())) {
+    if (row.source != PlannedPrompt::kNoImage) images.insert(row.source);
   }
-  return keys;
+  return images;
+}
+
+std::string key_of(const PlannedPrompt& prompt, int image) {
+  return image_key(prompt.images[image], prompt.plans[image]);
 }
 
 }  // namespace
 
-int Session::start(PlannedPrompt prompt, bool reuse) {
-  std::vector<std::string> keys = image_keys(prompt);
-  const bool same_variant = sequence_.variant() == prompt.variant(model_.network.decoder);
-  sequence_.resize(reuse && same_variant ? common_rows(prompt, keys) : 0);
-  answering_ = false;
-  prompt_ = std::move(prompt);
-  image_keys_ = std::move(keys);
-  image_rows_.clear();
-  return sequence_.length();
-}
+std::vector<Share> Session::advance(std::span<Job* const> jobs, Output output) {
+  for (;;) {
+    std::optional<Scheduler::Hold> hold(std::in_place, engine_.scheduler, jobs, options_.stop);
+    const std::vector<Job*> held = hold->jobs();
 
-void Session::append(TokenId token) {
-  prompt_.append(token);
-  answering_ = true;
-}
-
-int Session::common_rows(const PlannedPrompt& other, const std::vector<std::string>& other_keys) const {
-  const auto is_same = [&](int row) {
-    const RowRef ours = prompt_.image_rows[row];
-    const RowRef theirs = other.image_rows[row];
-    return prompt_.tokens[row] == other.tokens[row] && prompt_.layout[row] == other.layout[row] &&
-           ours.source == theirs.source && ours.row == theirs.row &&
-           (!other.is_image_row(row) || image_keys_[ours.source] == other_keys[theirs.source]);
-  };
-  // The last row runs again in any case, for its logits.
-  const int limit = std::min(sequence_.length(), other.size() - 1);
-  int row = 0;
-  while (row < limit && is_same(row)) ++row;
-  return last_cut(other.layout, row);
-}
-
-Rows Session::advance(const GenerationOptions& options) {
-  // Keys cannot be turned again for other rotary factors, since deeper layers have seen the old ones.
-  const Variant variant = prompt_.variant(model_.network.decoder);
-  if (variant != sequence_.variant()) sequence_.restart(variant);
-  encode_images(model_, tiles_, prompt_, sequence_.length(), options, image_rows_);
-  const bool reports = options.on_progress && !answering_;
-  const auto report = [&] {
-    if (reports) options.on_progress({Progress::Stage::reading_prompt, sequence_.length(), prompt_.size()});
-  };
-  Rows logits;
-  for (report(); sequence_.length() < prompt_.size(); report()) {
-    logits = run_chunk(chunk_end(prompt_.layout, sequence_.length(), model_.batch_rows), options.stop);
-  }
-  return logits;
-}
-
-Rows Session::run_chunk(int end, const std::stop_token& stop) {
-  Step step(model_, cache_);
-  step.begin(sequence_);
-  for (int row = sequence_.length(); row < end; ++row) {
-    if (prompt_.is_image_row(row)) {
-      const RowRef source = prompt_.image_rows[row];
-      step.add_embedding(image_rows_[source.source], source.row, prompt_.layout[row]);
-    } else {
-      step.add_token(prompt_.tokens[row], prompt_.layout[row]);
+    // Encoding and callbacks take long, so the pages are not held meanwhile.
+    const auto unready = std::ranges::find_if(held, [&](Job* job) { return !missing_images(*job).empty(); });
+    if (unready != held.end()) {
+      const std::vector<int> images = missing_images(**unready);
+      hold.reset();
+      encode((*unready)->prompt, images);
+      continue;
     }
+    if (reading_ && !std::exchange(reading_->has_begun, true)) {
+      const int cached = held.front()->sequence.length();
+      hold.reset();
+      report(cached);
+      continue;
+    }
+
+    std::vector<Share> shares;
+    Job* long_job = nullptr;
+    for (Job* job : held) {
+      if (output == Output::logits && engine_.batcher.takes(*job)) {
+        shares.push_back(share_of(*job));
+      } else if (long_job == nullptr) {
+        long_job = job;
+      }
+    }
+    engine_.batcher.run(shares);
+    if (long_job != nullptr)
+      engine_.run_alone(shares.emplace_back(share_of(*long_job)), output, options_.stop);
+
+    return shares;
   }
-  if (end == prompt_.size()) step.want_logits(-1);
-  return step.run(stop);
+}
+
+int Session::read_prompt(Job& job, Output output, const std::function<void(Share&)>& on_pass) {
+  reading_ = Reading{job.prompt.size()};
+  for (int done = 0; done < reading_->total; report(done)) {
+    Share share = std::move(advance(std::array{&job}, output).front());
+    done = share.end_row;
+    reading_->computed += share.rows();
+    on_pass(share);
+  }
+  const int cached = std::max(0, reading_->total - reading_->computed);
+  reading_.reset();
+  return cached;
+}
+
+void Session::report(int done) const {
+  if (!options_.on_progress) return;
+  options_.on_progress(
+      {Progress::Stage::reading_prompt, done, reading_->total, std::max(0, done - reading_->computed)});
+}
+
+std::vector<int> Session::missing_images(const Job& job) const {
+  std::vector<int> missing;
+  for (const int image : remaining_images(job)) {
+    if (!image_rows_.contains(key_of(job.prompt, image))) missing.push_back(image);
+  }
+  return missing;
+}
+
+void Session::encode(const PlannedPrompt& prompt, std::span<const int> images) {
+  GenerationOptions options{.use_cache = options_.use_cache, .stop = options_.stop};
+  if (reading_ && options_.on_progress) options.on_progress = std::ref(options_.on_progress);
+  const std::vector<Tensor> rows = engine_.images.encode(prompt, images, options);
+  for (std::size_t i = 0; i < images.size(); ++i) image_rows_[key_of(prompt, images[i])] = rows[i];
+}
+
+Share Session::share_of(Job& job) const {
+  Share share{&job, std::vector<Tensor>(job.prompt.images.size()), job.sequence.length(), job.pass_end};
+  for (const int image : remaining_images(job))
+    share.images[image] = image_rows_.at(key_of(job.prompt, image));
+  return share;
 }
 
 }  // namespace fovea

@@ -1,42 +1,43 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
-#include "engine/kv_sequence.h"
-#include "engine/planner.h"
-#include "engine/tile_cache.h"
+#include "engine/engine.h"
 
 namespace fovea {
 
-/// A prompt and its growing answer in the cache. It outlives a request, so the next one can reuse the rows
-/// that they have in common.
+/// Drives one request's jobs through the engine. It pins their images' rows, so a job that loses its pages
+/// starts again without encoding anything twice.
 class Session {
  public:
-  Session(const LoadedModel& model, KvCache& cache, std::shared_ptr<PagePool> pages, TileCache& tiles)
-      : model_(model), cache_(cache), tiles_(tiles), sequence_(std::move(pages), {}) {}
+  Session(Engine& engine, const GenerationOptions& options) : engine_(engine), options_(options) {}
 
-  /// Returns how many of the prompt's rows are in the cache already.
-  int start(PlannedPrompt prompt, bool reuse);
+  /// Takes at least one of `jobs` a pass further, and returns the shares that ran.
+  std::vector<Share> advance(std::span<Job* const> jobs, Output output);
 
-  void append(TokenId token);
-  std::span<const TokenId> tokens() const { return prompt_.tokens; }
-
-  /// Runs the rows that are not in the cache yet, and returns the logits of the last.
-  Rows advance(const GenerationOptions& options);
+  /// Reads a job's prompt to its end, reporting progress, and gives each pass to `on_pass`.
+  /// Returns how many rows came from the cache.
+  int read_prompt(Job& job, Output output, const std::function<void(Share&)>& on_pass);
 
  private:
-  int common_rows(const PlannedPrompt& other, const std::vector<std::string>& other_keys) const;
-  Rows run_chunk(int end, const std::stop_token& stop);
+  /// The images whose rows the job's remaining passes need and that are not encoded yet.
+  std::vector<int> missing_images(const Job& job) const;
+  void encode(const PlannedPrompt& prompt, std::span<const int> images);
+  Share share_of(Job& job) const;
+  void report(int done) const;
 
-  const LoadedModel& model_;
-  KvCache& cache_;
-  TileCache& tiles_;
-  KvSequence sequence_;
-  PlannedPrompt prompt_;
-  bool answering_ = false;
-  std::vector<std::string> image_keys_;
-  std::vector<Tensor> image_rows_;
+  struct Reading {
+    int total;
+    int computed = 0;
+    bool has_begun = false;
+  };
+
+  Engine& engine_;
+  const GenerationOptions& options_;
+  std::map<std::string, Tensor> image_rows_;
+  std::optional<Reading> reading_;
 };
 
 }  // namespace fovea

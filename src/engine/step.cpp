@@ -53,31 +53,41 @@ void Step::add_row(RowRef source, const RowLayout& layout) {
   rows_.push_back(source);
 }
 
-void Step::want_logits(int row) {
+void Step::want_output(int row) {
   Member& member = members_.back();
   const int rows = member.sequence->length() - member.first_slot;
   if (row < -rows || row >= rows) fail("cannot give logits for row {} of {}", row, rows);
-  member.logit_rows.push_back(row < 0 ? rows + row : row);
+  member.output_rows.push_back(row < 0 ? rows + row : row);
 }
 
-Rows Step::run(const std::stop_token& stop) {
+std::vector<Rows> Step::run(Output output, const std::stop_token& stop) {
+  Device& device = *model_.device;
   std::vector<DecoderSequence> sequences;
-  for (const auto& [sequence, first_slot, logit_rows] : members_) {
+  for (const auto& [sequence, first_slot, output_rows] : members_) {
     check_layout(*sequence, first_slot);
-    sequences.push_back({.pages = sequence->pages(),
+    for (const auto& [from, to] : sequence->copies()) device.copy_page(cache_, *from, *to);
+    sequence->forget_copies();
+    sequences.push_back({.page_tables = sequence->page_tables(),
                          .first_slot = first_slot,
                          .layout = sequence->layout().subspan(first_slot),
-                         .logit_rows = logit_rows,
+                         .output_rows = output_rows,
                          .variant = sequence->variant()});
   }
 
-  Device& device = *model_.device;
   const Decoder& decoder = model_.network.decoder;
   if (!tokens_.empty()) sources_.front() = device.upload(view_of(decoder.embed(tokens_)));
-  const Tensor logits = decoder.forward(device, cache_, device.gather_rows(sources_, rows_), sequences, stop);
-  Rows result = logits ? device.read(logits) : Rows{decoder.vocabulary_size()};
+  Tensor x = decoder.forward(device, cache_, device.gather_rows(sources_, rows_), sequences, stop);
+  if (x && output == Output::logits) x = device.linear(x, decoder.output, {});
+  const Rows all = x ? device.read(x) : Rows{decoder.vocabulary_size()};
+
+  std::vector<Rows> results;
+  for (auto next = all.values.begin(); const Member& member : members_) {
+    const auto end = next + std::ssize(member.output_rows) * all.width;
+    results.push_back({all.width, {next, end}});
+    next = end;
+  }
   members_.clear();
-  return result;
+  return results;
 }
 
 }  // namespace fovea

@@ -8,6 +8,8 @@
 
 namespace fovea {
 
+enum class Output : bool { logits, hidden_states };
+
 /// One forward pass over new rows of several sequences, tokens and embeddings alike.
 /// Unless run() succeeds, the sequences are left as they were.
 class Step {
@@ -24,16 +26,16 @@ class Step {
   void add_embedding(const Tensor& source, int row, const RowLayout& layout);
 
   /// `row` counts the rows added since begin(), from the end if it is negative.
-  void want_logits(int row);
+  void want_output(int row);
 
-  /// The logits that were asked for, in order.
-  Rows run(const std::stop_token& stop);
+  /// For each sequence, the rows that were asked for, in order.
+  std::vector<Rows> run(Output output, const std::stop_token& stop);
 
  private:
   struct Member {
     KvSequence* sequence;
     int first_slot;
-    std::vector<int> logit_rows;
+    std::vector<int> output_rows;
   };
 
   void add_row(RowRef source, const RowLayout& layout);

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <list>
+#include <mutex>
 #include <string>
 #include <unordered_map>
 
@@ -17,17 +18,40 @@ class TileCache {
   /// A SHA-256 of everything that the encoder sees of a tile.
   static std::string key(const Tile& tile);
 
-  /// Empty if it is not there.
-  Tensor find(const std::string& key);
-  void insert(const std::string& key, const Tensor& rows);
+  /// A request's interest in a tile. While it lasts, the tile's rows stay, whoever encodes them and whatever
+  /// the limit.
+  class Claim {
+   public:
+    Claim(TileCache& cache, std::string key);
+    ~Claim();
+    Claim(const Claim&) = delete;
+    Claim& operator=(const Claim&) = delete;
+
+    /// Empty until someone has encoded the tile.
+    Tensor rows() const;
+    void fill(const Tensor& rows);
+
+   private:
+    TileCache& cache_;
+    std::string key_;
+  };
+
+  /// Of the tiles that nobody claims.
+  std::size_t bytes() const;
 
  private:
-  using Entries = std::list<std::pair<std::string, Tensor>>;
+  struct Entry {
+    Tensor rows;
+    int claims = 0;
+    std::list<std::string>::iterator age;  ///< in claimed_ or in newest_first_
+  };
 
-  std::size_t max_bytes_;
+  const std::size_t max_bytes_;
+  mutable std::mutex mutex_;
   std::size_t bytes_ = 0;
-  Entries newest_first_;
-  std::unordered_map<std::string, Entries::iterator> by_key_;
+  std::unordered_map<std::string, Entry> entries_;
+  std::list<std::string> claimed_;
+  std::list<std::string> newest_first_;
 };
 
 }  // namespace fovea

@@ -1,3 +1,3 @@
 fovea_library(fovea_nn
-  SOURCES decoder.cpp rotary.cpp tower.cpp weight_loader.cpp
+  SOURCES cache_layout.cpp decoder.cpp rotary.cpp tower.cpp weight_loader.cpp
   PUBLIC fovea_checkpoint fovea_device)

@@ -13,6 +13,7 @@ struct Block {
   Linear qkv;                     ///< all query heads, then key heads, then value heads
   std::optional<Norm> head_norm;  ///< for each head of the queries and keys
   Tensor sinks;                   ///< optional
+  int window = 0;                 ///< in a decoder, a row sees only this many up to itself; 0 for all
   Linear attention_output;
   Norm mlp_norm;
   Mlp mlp;

@@ -1,21 +1,26 @@
 #include "nn/decoder.h"
 
+#include <algorithm>
+#include <numeric>
+
 #include "base/error.h"
 
 namespace fovea {
 namespace {
 
-/// Some rows of a batch, and what they read from the cache.
+/// Some rows of a batch, and what they read from one group of the cache.
 class Queries {
  public:
-  void add(const DecoderSequence& sequence, int first_row, std::span<const int> rows, float adapter_scale) {
+  void add(const DecoderSequence& sequence, int first_row, std::span<const int> rows, float adapter_scale,
+           std::span<const int> pages, int window) {
     if (rows.empty()) return;
     std::vector<Visible>& visible = visible_.emplace_back();
     for (const int row : rows) {
       rows_.push_back({0, first_row + row});
-      visible.push_back(sequence.layout[row].visible);
+      Visible& range = visible.emplace_back(sequence.layout[row].visible);
+      if (window > 0) range.first = std::max(range.first, sequence.first_slot + row - window + 1);
     }
-    reads_.push_back({sequence.pages, visible});
+    reads_.push_back({pages, visible});
     adapter_scales_.resize(rows_.size(), sequence.variant.adapter ? adapter_scale : 0);
   }
 
@@ -30,32 +35,43 @@ class Queries {
   std::vector<float> adapter_scales_;
 };
 
-/// A batch's index lists, worked out once for all layers.
-struct BatchIndex {
-  std::vector<RotaryRow> positions;
+/// A batch's index lists, worked out once for all the layers of a group.
+struct GroupIndex {
   std::vector<CacheWrite> writes;
   Queries all_rows;
-  Queries logit_rows;
+  Queries output_rows;
 
-  BatchIndex(std::span<const DecoderSequence> sequences, float adapter_scale) {
-    for (const DecoderSequence& sequence : sequences) {
-      const int first_row = static_cast<int>(positions.size());
-      std::vector<int> rows;
-      for (const RowLayout& row : sequence.layout) {
-        positions.push_back({row.position, sequence.variant.long_rope});
-        rows.push_back(static_cast<int>(rows.size()));
-      }
-      writes.push_back({sequence.pages, sequence.first_slot, static_cast<int>(rows.size())});
-      all_rows.add(sequence, first_row, rows, adapter_scale);
-      logit_rows.add(sequence, first_row, sequence.logit_rows, adapter_scale);
+  GroupIndex(std::span<const DecoderSequence> sequences, float adapter_scale, int group, int window) {
+    for (int first_row = 0; const DecoderSequence& sequence : sequences) {
+      std::vector<int> rows(sequence.layout.size());
+      std::iota(rows.begin(), rows.end(), 0);
+      const std::vector<int>& pages = sequence.page_tables[group];
+      writes.push_back({pages, sequence.first_slot, static_cast<int>(rows.size())});
+      all_rows.add(sequence, first_row, rows, adapter_scale, pages, window);
+      output_rows.add(sequence, first_row, sequence.output_rows, adapter_scale, pages, window);
+      first_row += static_cast<int>(rows.size());
     }
   }
 };
+
+std::vector<RotaryRow> rotary_rows(std::span<const DecoderSequence> sequences) {
+  std::vector<RotaryRow> rows;
+  for (const DecoderSequence& sequence : sequences) {
+    for (const RowLayout& row : sequence.layout) rows.push_back({row.position, sequence.variant.long_rope});
+  }
+  return rows;
+}
 
 }  // namespace
 
 Variant Decoder::variant(bool has_image, int length) const {
   return {.adapter = has_image && adapter_scale != 0, .long_rope = length > rotary.longest_short_sequence};
+}
+
+CacheLayout Decoder::cache_layout() const {
+  std::vector<int> windows;
+  for (const Block& block : blocks) windows.push_back(block.window);
+  return CacheLayout(windows);
 }
 
 Rows Decoder::embed(std::span<const TokenId> tokens) const {
@@ -71,27 +87,33 @@ Rows Decoder::embed(std::span<const TokenId> tokens) const {
 
 Tensor Decoder::forward(Device& device, KvCache& cache, Tensor x, std::span<const DecoderSequence> sequences,
                         const std::stop_token& stop) const {
-  const BatchIndex batch(sequences, adapter_scale);
-  const Rotation rotation = rotary.rotation(device, batch.positions);
+  const CacheLayout layout = cache_layout();
+  std::vector<GroupIndex> groups;
+  for (int group = 0; group < std::ssize(layout.windows); ++group) {
+    groups.emplace_back(sequences, adapter_scale, group, layout.windows[group]);
+  }
+  const Rotation rotation = rotary.rotation(device, rotary_rows(sequences));
   for (int layer = 0; layer < std::ssize(blocks); ++layer) {
     throw_if_stopped(stop);
     const Block& block = blocks[layer];
+    const CacheLayout::Place place = layout.places[layer];
+    const GroupIndex& batch = groups[place.group];
     auto [q, k, v] = start_block(device, block, heads, x, batch.all_rows.adapter_scales());
-    device.write_cache(cache, layer, device.rope(k, heads.size, rotation), v, batch.writes);
+    device.write_cache(cache, place.layer, device.rope(k, heads.size, rotation), v, batch.writes);
     q = device.rope(q, heads.size, rotation);
 
-    // Past the last block's keys and values, only rows that give logits matter.
+    // Past the last block's keys and values, only rows that give output matter.
     const bool is_last = layer + 1 == std::ssize(blocks);
-    const Queries& queries = is_last ? batch.logit_rows : batch.all_rows;
+    const Queries& queries = is_last ? batch.output_rows : batch.all_rows;
     if (queries.reads().empty()) return {};
     if (is_last) {
       x = queries.select(device, x);
       q = queries.select(device, q);
     }
-    const Tensor attended = device.cached_attention(cache, layer, q, block.sinks, queries.reads());
+    const Tensor attended = device.cached_attention(cache, place.layer, q, block.sinks, queries.reads());
     x = finish_block(device, block, x, attended, queries.adapter_scales());
   }
-  return device.linear(device.norm(x, final_norm), output, {});
+  return device.norm(x, final_norm);
 }
 
 double Decoder::prefill_multiply_adds(std::span<const RowLayout> layout, Variant variant) const {

@@ -6,16 +6,17 @@
 
 #include "fovea/types/token.h"
 #include "nn/block.h"
+#include "nn/cache_layout.h"
 #include "nn/rotary.h"
 
 namespace fovea {
 
 /// One sequence's consecutive rows in a batch.
 struct DecoderSequence {
-  std::span<const int> pages;
+  std::vector<std::vector<int>> page_tables;  ///< for each group of the cache layout
   int first_slot = 0;
   std::span<const RowLayout> layout;
-  std::span<const int> logit_rows;  ///< indices into `layout`
+  std::span<const int> output_rows;  ///< indices into `layout`
   Variant variant;
 };
 
@@ -36,10 +37,13 @@ struct Decoder {
   /// What a sequence of this length must run as.
   Variant variant(bool has_image, int length) const;
 
+  CacheLayout cache_layout() const;
+
   Rows embed(std::span<const TokenId> tokens) const;
 
   /// `x` holds the rows of all sequences, in order. Writes their keys and values to `cache` and returns the
-  /// logits asked for, in order; an empty tensor if there are none.
+  /// last hidden states asked for, in order, which `output` turns into logits; an empty tensor if there are
+  /// none.
   Tensor forward(Device& device, KvCache& cache, Tensor x, std::span<const DecoderSequence> sequences,
                  const std::stop_token& stop) const;
 

@@ -8,15 +8,15 @@
 namespace fovea {
 namespace {
 
-/// Where the stop string that is complete first starts. Going by its end, not its start, makes the
-/// result the same however the bytes were split.
-std::size_t find_stop(std::string_view text, const std::vector<std::string>& stops) {
+/// Where the stop string that is complete first ends, and where it starts. Going by its end, not its start,
+/// makes the result the same however the bytes were split.
+std::pair<std::size_t, std::size_t> find_stop(std::string_view text, const std::vector<std::string>& stops) {
   std::pair best(std::string::npos, std::string::npos);
   for (const std::string& stop : stops) {
     const std::size_t start = text.find(stop);
     if (start != std::string::npos) best = std::min(best, std::pair(start + stop.size(), start));
   }
-  return best.second;
+  return best;
 }
 
 /// Where the longest ending of `text` that could grow into a stop string starts.
@@ -37,13 +37,13 @@ TextStream::TextStream(std::vector<std::string> stop_strings) : stop_strings_(st
 }
 
 std::string TextStream::push(std::string_view bytes) {
-  if (stopped_) return {};
+  if (stopped()) return {};
   partial_character_ += bytes;
   return release(false);
 }
 
 std::string TextStream::finish() {
-  return stopped_ ? std::string() : release(true);
+  return stopped() ? std::string() : release(true);
 }
 
 std::string TextStream::release(bool at_end) {
@@ -56,9 +56,9 @@ std::string TextStream::release(bool at_end) {
   }
   partial_character_.erase(0, decoded);
 
-  std::size_t certain = find_stop(held_text_, stop_strings_);
-  stopped_ = certain != std::string::npos;
-  if (!stopped_ && !at_end) certain = find_possible_stop(held_text_, stop_strings_);
+  auto [stop_end, certain] = find_stop(held_text_, stop_strings_);
+  if (certain != std::string::npos) stop_string_ = held_text_.substr(certain, stop_end - certain);
+  if (!stopped() && !at_end) certain = find_possible_stop(held_text_, stop_strings_);
   std::string text = held_text_.substr(0, certain);
   held_text_.erase(0, certain);
   return text;

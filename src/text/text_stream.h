@@ -19,7 +19,8 @@ class TextStream {
   std::string finish();
 
   /// A stop string was met. It and all that follows are left out.
-  bool stopped() const { return stopped_; }
+  bool stopped() const { return !stop_string_.empty(); }
+  const std::string& stop_string() const { return stop_string_; }
 
  private:
   std::string release(bool at_end);
@@ -27,7 +28,7 @@ class TextStream {
   std::vector<std::string> stop_strings_;
   std::string partial_character_;
   std::string held_text_;
-  bool stopped_ = false;
+  std::string stop_string_;
 };
 
 }  // namespace fovea

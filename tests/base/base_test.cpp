@@ -1,7 +1,9 @@
 #include <atomic>
 #include <chrono>
 #include <cmath>
+#include <optional>
 
+#include "base/gate.h"
 #include "base/hash.h"
 #include "base/machine.h"
 #include "base/mapped_file.h"
@@ -78,6 +80,56 @@ TEST(Machine, ReadsVersionOneControlGroups) {
   root.write("sys/fs/cgroup/memory/memory.limit_in_bytes", "1000000\n");
   EXPECT_EQ(usable_cores(root.path()), 1);
   EXPECT_EQ(usable_memory(root.path()), 1000000);
+}
+
+/// Always due. It runs a job of its own in each pause, and throws in the last.
+struct Pauses final : ThreadPool::Interruption {
+  Pauses(ThreadPool& interrupted, int most) : pool(interrupted), left(most) { pool.set_interruption(this); }
+
+  bool is_due() const override { return true; }
+  void interrupt() override {
+    if (--left == 0) throw Cancelled();
+    pool.set_interruption(nullptr);
+    pool.run(3, [&](int) { ++tasks_between; });
+    pool.set_interruption(this);
+  }
+
+  ThreadPool& pool;
+  int left;
+  std::atomic<int> tasks_between = 0;
+};
+
+TEST(ThreadPool, AnInterruptedJobRunsEachTaskOnce) {
+  for (const int threads : {1, 4}) {
+    ThreadPool pool(threads);
+    const Pauses pauses(pool, -1);
+    std::vector<int> runs(500);
+    pool.run(500, [&](int task) { ++runs[task]; });
+    EXPECT_THAT(runs, testing::Each(1));
+    EXPECT_GE(pauses.tasks_between, threads == 1 ? 3 * 500 : 3);
+  }
+}
+
+TEST(ThreadPool, AnInterruptionCanEndAJob) {
+  ThreadPool pool(1);
+  const Pauses pauses(pool, 4);
+  int runs = 0;
+  EXPECT_THROW(pool.run(500, [&](int) { ++runs; }), Cancelled);
+  EXPECT_EQ(runs, 3);
+}
+
+TEST(Gate, AWaitingThreadComesBeforeOneThatReturns) {
+  Gate gate(1);
+  std::vector<int> order;
+  std::optional<Gate::Pass> pass(std::in_place, gate, std::stop_token());
+  const std::jthread other([&] {
+    const Gate::Pass its_pass(gate, {});
+    order.push_back(1);
+  });
+  while (!gate.has_queue()) std::this_thread::yield();
+  pass.emplace(gate, std::stop_token());
+  order.push_back(2);
+  EXPECT_THAT(order, testing::ElementsAre(1, 2));
 }
 
 }  // namespace

@@ -91,9 +91,17 @@ TEST_P(Phi, ACachedPrefixDoesNotCrossTheRotarySwitch) {
   const Prompt below = ask({text.substr(0, text.size() - 3)});
   const Trace crossing = trace(model_, below, 10);
   const Trace again = trace(model_, below, 10);
-  EXPECT_EQ(again.completion.cached_tokens, 0);
+  EXPECT_EQ(again.completion.cached_tokens, again.completion.prompt_tokens - 1);
   EXPECT_EQ(again.logits, crossing.logits);
-  EXPECT_GT(trace(model_, ask({text + "??????????"}), 1).completion.cached_tokens, limit / 2);
+  const Prompt above = ask({text + "??????????"});
+  const Trace reusing = trace(model_, above, 1);
+  EXPECT_GT(reusing.completion.cached_tokens, limit / 2);
+
+  Model short_only = load_tiny(GetParam());
+  trace(short_only, below, 1);
+  const Trace fresh = trace(short_only, above, 1);
+  EXPECT_EQ(fresh.completion.cached_tokens, 0);
+  EXPECT_EQ(fresh.logits, reusing.logits);
 }
 
 INSTANTIATE_TEST_SUITE_P(, Phi, testing::Values("phi3v", "phi4mm"),

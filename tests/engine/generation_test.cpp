@@ -28,14 +28,7 @@ TEST_P(EveryModel, CacheHitsDoNotChangeABit) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, EveryModel,
-                         testing::Values("smolvlm", "smolvlm2", "docling", "phi3v", "phi4mm", "falcon",
-                                         "phi4mm-mlp-outliers"),
-                         [](const auto& kind) {
-                           std::string name = kind.param;
-                           std::ranges::replace(name, '-', '_');
-                           return name;
-                         });
+INSTANTIATE_TEST_SUITE_P(, EveryModel, every_kind(), kind_as_name);
 
 class Generation : public testing::Test {
  protected:

@@ -1,7 +1,7 @@
 #include <array>
 #include <cmath>
 
-#include "engine/kv_sequence.h"
+#include "engine/row_layout.h"
 #include "engine/sampler.h"
 #include "engine/tile_cache.h"
 #include "support/helpers.h"
@@ -68,6 +68,12 @@ TEST(Sampler, PenaltiesLookBackOverTheirWindow) {
   EXPECT_EQ(Sampler({.frequency_penalty = 0.3F}).choose(logits(), history), 0);
 }
 
+TEST(Sampler, BiasesComeFirst) {
+  EXPECT_EQ(Sampler({.logit_bias = {{1, 3}}}).choose(logits(), {}), 1);
+  EXPECT_THAT(shares({.temperature = 1, .top_p = 1, .logit_bias = {{2, -INFINITY}}}),
+              is_about({0.6, 0.1, 0, 0.3}));
+}
+
 TEST(Sampler, LogprobsAreNormalised) {
   std::vector<float> shifted = logits();
   for (float& logit : shifted) logit += 20;
@@ -78,7 +84,7 @@ TEST(Sampler, LogprobsAreNormalised) {
   EXPECT_NEAR(token.top[1].logprob, std::log(0.3), 1e-5);
 }
 
-TEST(KvSequence, NoCutFallsInsideABidirectionalSpan) {
+TEST(RowLayout, NoCutFallsInsideABidirectionalSpan) {
   std::vector<RowLayout> layout;
   while (layout.size() < 12) layout.push_back(causal_row_after(layout));
   for (int row = 3; row < 9; ++row) layout[row].visible.last = 8;
@@ -90,26 +96,27 @@ TEST(KvSequence, NoCutFallsInsideABidirectionalSpan) {
   EXPECT_EQ(last_cut(layout, 9), 9);
 }
 
-TEST(KvSequence, PagesGoBackToThePool) {
-  const auto pool = std::make_shared<PagePool>();
-  KvSequence first(pool, {});
-  for (int row = 0; row <= 2 * kPageRows; ++row) first.append({});
-  EXPECT_THAT(first.pages(), ElementsAre(0, 1, 2));
-  first.resize(kPageRows);
-  KvSequence second(pool, {});
-  second.append({});
-  EXPECT_THAT(second.pages(), ElementsAre(1));
+TEST(TileCache, DropsWhatWasUnusedForLongest) {
+  const Tensor rows{std::make_shared<DeviceData>(), 50, 50};
+  TileCache cache(25'000);
+  const auto has = [&](const char* key) { return static_cast<bool>(TileCache::Claim(cache, key).rows()); };
+  TileCache::Claim(cache, "a").fill(rows);
+  TileCache::Claim(cache, "b").fill(rows);
+  has("a");
+  TileCache::Claim(cache, "c").fill(rows);
+  EXPECT_TRUE(has("a") && has("c"));
+  EXPECT_FALSE(has("b"));
+  EXPECT_LE(cache.bytes(), 25'000);
 }
 
-TEST(TileCache, DropsWhatWasUnusedForLongest) {
-  const Tensor rows{std::make_shared<DeviceData>(), 5, 5};
-  TileCache cache(250);
-  cache.insert("a", rows);
-  cache.insert("b", rows);
-  cache.find("a");
-  cache.insert("c", rows);
-  EXPECT_TRUE(cache.find("a") && cache.find("c"));
-  EXPECT_FALSE(cache.find("b"));
+TEST(TileCache, AClaimedTileStaysWhateverTheLimit) {
+  TileCache cache(0);
+  {
+    const TileCache::Claim waiting(cache, "a");
+    TileCache::Claim(cache, "a").fill({std::make_shared<DeviceData>(), 5, 5});
+    EXPECT_TRUE(waiting.rows());
+  }
+  EXPECT_FALSE(TileCache::Claim(cache, "a").rows());
 }
 
 TEST(TileCache, KeysCoverShapeAndPixels) {

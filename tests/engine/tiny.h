@@ -1,5 +1,8 @@
 #pragma once
 
+#include <gtest/gtest.h>
+
+#include <algorithm>
 #include <string>
 
 #include "fovea/fovea.h"
@@ -31,6 +34,18 @@ inline Completion dictate(Model& model, const std::string& text, GenerationOptio
   return model.generate(ask({"Hello"}), options);
 }
 
+/// Tiny models of every family.
+inline auto every_kind() {
+  return testing::Values("smolvlm", "smolvlm2", "docling", "phi3v", "phi4mm", "falcon",
+                         "phi4mm-mlp-outliers");
+}
+
+inline std::string kind_as_name(const testing::TestParamInfo<std::string>& kind) {
+  std::string name = kind.param;
+  std::ranges::replace(name, '-', '_');
+  return name;
+}
+
 /// An answer, with the logits behind each of its tokens.
 struct Trace {
   Completion completion;
@@ -39,9 +54,9 @@ struct Trace {
 };
 
 /// Forces a fixed answer.
-inline Trace trace(Model& model, const Prompt& prompt, int tokens = 4, bool use_cache = true) {
+inline Trace trace(Model& model, const Prompt& prompt, GenerationOptions options) {
   Trace result;
-  GenerationOptions options{.max_tokens = tokens, .ignore_stop_tokens = true, .use_cache = use_cache};
+  options.ignore_stop_tokens = true;
   options.choose_token = [&](std::span<const float> logits) {
     result.logits.emplace_back(logits.begin(), logits.end());
     return 70 + static_cast<TokenId>(result.logits.size());
@@ -51,6 +66,10 @@ inline Trace trace(Model& model, const Prompt& prompt, int tokens = 4, bool use_
   };
   result.completion = model.generate(prompt, options);
   return result;
+}
+
+inline Trace trace(Model& model, const Prompt& prompt, int tokens = 4, bool use_cache = true) {
+  return trace(model, prompt, {.max_tokens = tokens, .use_cache = use_cache});
 }
 
 }  // namespace fovea::test

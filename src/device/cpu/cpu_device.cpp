@@ -21,6 +21,14 @@ std::vector<Memory>& pages_of(const KvCache& cache) {
   return static_cast<KvPages&>(*cache.data).pages;
 }
 
+/// Maps the page if this is its first use.
+std::byte* writable_page(KvCache& cache, std::size_t id) {
+  std::vector<Memory>& pages = pages_of(cache);
+  if (id >= pages.size()) pages.resize(id + 1);
+  if (!pages[id]) pages[id] = map_memory(cache.page_bytes);
+  return pages[id].get();
+}
+
 class CpuDevice final : public Device {
  public:
   CpuDevice(const Kernels& kernels, std::shared_ptr<ThreadPool> pool) : context_{kernels, std::move(pool)} {}
@@ -54,7 +62,14 @@ class CpuDevice final : public Device {
     return out;
   }
 
-  Tensor commit(const Tensor& x) override { return x; }
+  // A pooled buffer may be twice the size of its tensor, which the caches' limits would not see.
+  Tensor commit(const Tensor& x) override {
+    auto data = std::make_shared<Floats>();
+    data->memory = exact_memory(sizeof(float) * x.rows * x.columns);
+    data->stride = x.columns;
+    for (int row = 0; row < x.rows; ++row) std::copy_n(floats(x).row(row), x.columns, data->row(row));
+    return {std::move(data), x.rows, x.columns};
+  }
 
   Tensor patchify(std::span<const Tile* const> tiles, const Patching& patching) override {
     return cpu::patchify(context_, tiles, patching);
@@ -112,16 +127,21 @@ class CpuDevice final : public Device {
   void write_cache(KvCache& cache, int layer, const Tensor& k, const Tensor& v,
                    std::span<const CacheWrite> sequences) override {
     check_cache_write(cache, k, v, sequences);
-    std::vector<Memory>& pages = pages_of(cache);
     for (const CacheWrite& sequence : sequences) {
       const int end = divide_up(sequence.first_slot + sequence.rows, kPageRows);
-      for (int i = sequence.first_slot / kPageRows; i < end; ++i) {
-        const std::size_t id = sequence.pages[i];
-        if (id >= pages.size()) pages.resize(id + 1);
-        if (!pages[id]) pages[id] = map_memory(cache.page_bytes);
-      }
+      for (int i = sequence.first_slot / kPageRows; i < end; ++i) writable_page(cache, sequence.pages[i]);
     }
-    KvLayer(cache.heads, pages, layer).write(context_, k, v, sequences);
+    KvLayer(cache.heads, pages_of(cache), layer).write(context_, k, v, sequences);
+  }
+
+  void copy_page(KvCache& cache, int from, int to) override {
+    constexpr std::size_t kTaskBytes = std::size_t{1} << 20;
+    std::byte* target = writable_page(cache, to);
+    const std::byte* source = pages_of(cache).at(from).get();
+    context_.pool->run(static_cast<int>(divide_up(cache.page_bytes, kTaskBytes)), [&](int task) {
+      const std::size_t first = task * kTaskBytes;
+      std::copy_n(source + first, std::min(kTaskBytes, cache.page_bytes - first), target + first);
+    });
   }
 
   Tensor cached_attention(const KvCache& cache, int layer, const Tensor& q, const Tensor& sinks,

@@ -53,7 +53,7 @@ void write_value(const Kernels& kernels, const float* value, int size, const Hea
 
 }  // namespace
 
-KvLayer::KvLayer(const HeadShape& heads, std::span<const Memory> pages, int layer)
+KvLayer::KvLayer(const HeadShape& heads, const std::vector<Memory>& pages, int layer)
     : heads_(heads), pages_(pages), offset_(bytes(heads) * layer) {}
 
 std::size_t KvLayer::bytes(const HeadShape& heads) {

@@ -26,7 +26,7 @@ constexpr int key_depth(int head_size) {
 /// One layer of a cache. A page holds that layer's key heads, then its value heads.
 class KvLayer {
  public:
-  KvLayer(const HeadShape& heads, std::span<const Memory> pages, int layer);
+  KvLayer(const HeadShape& heads, const std::vector<Memory>& pages, int layer);
 
   /// Of one layer in one page.
   static std::size_t bytes(const HeadShape& heads);
@@ -43,7 +43,7 @@ class KvLayer {
   HeadPage at(int page, int index) const;
 
   HeadShape heads_;
-  std::span<const Memory> pages_;
+  const std::vector<Memory>& pages_;  ///< other work may add pages while an operation is interrupted
   std::size_t offset_;
 };
 

@@ -29,7 +29,8 @@ Memory heap_memory(std::size_t bytes) {
 Memory map_memory(std::size_t bytes) {
   const std::size_t mapped = bytes + kHugePage;
   void* address = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (address == MAP_FAILED) fail("out of memory: cannot get {} MB more", mapped >> 20);
+  if (address == MAP_FAILED)
+    throw EngineFailure(fmt::format("out of memory: cannot get {} MB more", mapped >> 20));
   void* start = address;
   std::size_t space = mapped;
   std::align(kHugePage, bytes, start, space);
@@ -37,6 +38,10 @@ Memory map_memory(std::size_t bytes) {
   madvise(start, bytes, MADV_HUGEPAGE);
 #endif
   return {static_cast<std::byte*>(start), [address, mapped](std::byte*) { munmap(address, mapped); }};
+}
+
+Memory exact_memory(std::size_t bytes) {
+  return bytes < kHugePage ? heap_memory(bytes) : map_memory(bytes);
 }
 
 Memory Arena::take(std::size_t bytes) {
@@ -64,7 +69,7 @@ Memory BufferPool::take(std::size_t bytes) {
       idle_bytes_ -= bytes;
     }
   }
-  if (!buffer) buffer = bytes < kHugePage ? heap_memory(bytes) : map_memory(bytes);
+  if (!buffer) buffer = exact_memory(bytes);
   return {buffer.get(),
           [pool = shared_from_this(), bytes, buffer](std::byte*) { pool->give_back(bytes, buffer); }};
 }

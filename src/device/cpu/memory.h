@@ -18,6 +18,9 @@ T* as(const Memory& memory) {
 /// Zeroed memory straight from the system, committed as it is touched, in huge pages where it can be.
 Memory map_memory(std::size_t bytes);
 
+/// Uninitialised memory that goes back to the system when it is dropped.
+Memory exact_memory(std::size_t bytes);
+
 /// Zeroed memory for weights, cut from large mappings so that small matrices share huge pages.
 class Arena {
  public:

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <list>
+#include <mutex>
+#include <stop_token>
+
+namespace fovea {
+
+/// Lets a few threads in at a time, in the order in which they came.
+class Gate {
+ public:
+  explicit Gate(int places) : free_places_(places) {}
+
+  /// A place inside, for as long as it lives.
+  class Pass {
+   public:
+    /// Waits for the place. Throws Cancelled if a stop is requested first.
+    Pass(Gate& gate, const std::stop_token& stop);
+    ~Pass();
+    Pass(const Pass&) = delete;
+    Pass& operator=(const Pass&) = delete;
+
+   private:
+    Gate& gate_;
+  };
+
+  /// Cheap enough for an inner loop.
+  bool has_queue() const { return has_queue_.load(std::memory_order_relaxed); }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::list<const Pass*> queue_;
+  std::atomic<bool> has_queue_ = false;
+  int free_places_;
+};
+
+}  // namespace fovea

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <exception>
+#include <functional>
+#include <list>
+#include <mutex>
+
+#include "engine/pass.h"
+#include "engine/turns.h"
+
+namespace fovea {
+
+/// Joins the short shares of all requests, new tokens and small prompts, into common passes.
+/// It has no thread: whichever caller completes a batch runs it for all, so a lone request waits for nobody.
+class Batcher {
+ public:
+  using RunPass = std::function<void(std::span<Share* const>)>;
+
+  /// A pass takes every share of one row, and `most_rows` of longer ones.
+  Batcher(Turns& turns, int most_rows, RunPass run_pass)
+      : turns_(turns), most_rows_(most_rows), run_pass_(std::move(run_pass)) {}
+
+  bool takes(const Job& job) const { return job.prompt.size() - job.sequence.length() <= most_rows_; }
+
+  /// Returns when all of `shares` have run.
+  void run(std::span<Share> shares);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  struct Caller {
+    std::size_t unfinished;
+    std::exception_ptr failure;
+  };
+  struct Entry {
+    Share* share;
+    Caller* caller;
+  };
+
+  void lead(std::unique_lock<std::mutex>& lock);
+  std::list<Entry> next_batch();
+
+  Turns& turns_;
+  const int most_rows_;
+  const RunPass run_pass_;
+
+  std::mutex mutex_;
+  std::condition_variable pass_ended_;
+  std::list<Entry> queue_;
+  bool has_leader_ = false;
+  // The next pass waits a little for the last one's members, which are choosing their tokens.
+  std::size_t expected_ = 0;
+  Clock::time_point patience_ends_;
+};
+
+}  // namespace fovea

@@ -1,0 +1,51 @@
+#include "engine/engine.h"
+
+#include <algorithm>
+
+namespace fovea {
+namespace {
+
+/// The prompt rows that may ride with running streams: about 50 ms of work.
+int rows_beside_streams(const LoadedModel& model) {
+  constexpr double kMultiplyAddsPerThread = 4e9;
+  const double rows = kMultiplyAddsPerThread * model.info.threads / model.network.decoder.weight_elements({});
+  return static_cast<int>(std::clamp<double>(rows, 1, model.batch_rows));
+}
+
+}  // namespace
+
+Engine::Engine(const std::string& name, const ModelOptions& options)
+    : model(load_model(name, options)),
+      cache(model.device->make_cache(model.network.decoder.cache_layout().layers_per_page,
+                                     model.network.decoder.heads)),
+      turns(*model.pool),
+      scheduler(model, cache.page_bytes, options),
+      images(model, turns, options.tile_cache_bytes),
+      batcher(turns, rows_beside_streams(model),
+              [this](std::span<Share* const> shares) { run(shares, Output::logits, {}); }) {}
+
+void Engine::run_alone(Share& share, Output output, const std::stop_token& stop) {
+  const Gate::Pass pass(long_passes_, stop);
+  scheduler.catch_up(*share.job);
+  share.first_row = share.job->sequence.length();
+  share.end_row = share.job->pass_end;
+  const Turns::Long turn(turns, stop);
+  run(std::array{&share}, output, stop);
+}
+
+void Engine::run(std::span<Share* const> shares, Output output, const std::stop_token& stop) {
+  Step step(model, cache);
+  run_pass(step, shares, output, stop);
+  ++passes_;
+  sequences_in_passes_ += std::ssize(shares);
+}
+
+ModelStats Engine::stats() const {
+  ModelStats stats{
+      .passes = passes_, .sequences_in_passes = sequences_in_passes_, .context_shifts = context_shifts};
+  scheduler.add_to(stats);
+  images.add_to(stats);
+  return stats;
+}
+
+}  // namespace fovea

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "engine/engine.h"
+
+namespace fovea {
+
+/// As Model::hidden_states.
+Rows hidden_states(Engine& engine, const Prompt& prompt, Pooling pooling, const GenerationOptions& options);
+
+}  // namespace fovea

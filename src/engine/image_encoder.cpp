@@ -1,0 +1,143 @@
+#include "engine/image_encoder.h"
+
+#include <algorithm>
+#include <optional>
+#include <set>
+
+#include "base/error.h"
+
+namespace fovea {
+namespace {
+
+// Small tiles go through the tower together, up to about a thousand patches, which is enough to fill the
+// threads.
+constexpr long kPixelsPerPass = 512L * 512;
+
+}  // namespace
+
+struct ImageEncoder::Piece {
+  Piece(TileCache& cache, Tile pixels) : key(TileCache::key(pixels)), claim(cache, key) {
+    if (!claim.rows()) tile = std::move(pixels);
+  }
+
+  std::string key;
+  TileCache::Claim claim;
+  Tile tile;
+};
+
+/// Reports progress over the distinct tiles that a request did not find ready.
+class ImageEncoder::Count {
+ public:
+  Count(std::span<const Pieces> images, const GenerationOptions& options) : options_(options) {
+    for (const Pieces& pieces : images) {
+      for (const Piece& piece : pieces) {
+        if (!piece.claim.rows()) missing_.insert(piece.key);
+      }
+    }
+    total_ = static_cast<int>(missing_.size());
+    if (total_ > 0) report();
+  }
+
+  void update(const Pieces& pieces) {
+    const std::size_t before = missing_.size();
+    for (const Piece& piece : pieces) {
+      if (piece.claim.rows()) missing_.erase(piece.key);
+    }
+    if (missing_.size() < before) report();
+  }
+
+ private:
+  void report() const {
+    if (!options_.on_progress) return;
+    options_.on_progress(
+        {Progress::Stage::encoding_tiles, total_ - static_cast<int>(missing_.size()), total_});
+  }
+
+  const GenerationOptions& options_;
+  std::set<std::string> missing_;
+  int total_;
+};
+
+std::vector<Tensor> ImageEncoder::encode(const PlannedPrompt& prompt, std::span<const int> images,
+                                         const GenerationOptions& options) {
+  TileCache own_cache(0);
+  std::vector<Pieces> pieces(images.size());
+  for (std::size_t i = 0; i < images.size(); ++i) {
+    pieces[i] = cut(prompt.images[images[i]], prompt.plans[images[i]], options.use_cache ? cache_ : own_cache,
+                    options.stop);
+  }
+
+  Count count(pieces, options);
+  std::vector<Tensor> rows;
+  for (std::size_t i = 0; i < images.size(); ++i) {
+    encode_missing(pieces[i], count, options.stop);
+    std::vector<Tensor> sources;
+    for (const Piece& piece : pieces[i]) sources.push_back(piece.claim.rows());
+    sources.push_back(model_.network.separators);
+    const Turns::Long turn(turns_, options.stop);
+    rows.push_back(model_.device->commit(model_.device->gather_rows(sources, prompt.plans[images[i]].rows)));
+  }
+  return rows;
+}
+
+ImageEncoder::Pieces ImageEncoder::cut(const Image& image, const ImagePlan& plan, TileCache& cache,
+                                       const std::stop_token& stop) {
+  std::vector<Tile> tiles;
+  {
+    const Gate::Pass pass(decoding_, stop);
+    const RgbImage pixels = image.decode();
+    ++images_decoded_;
+    const Turns::Long turn(turns_, stop);
+    tiles = model_.tiler->cut(pixels, plan, model_.pool.get());
+  }
+  Pieces pieces;
+  for (Tile& tile : tiles) pieces.emplace_back(cache, std::move(tile));
+  return pieces;
+}
+
+void ImageEncoder::encode_missing(Pieces& pieces, Count& count, const std::stop_token& stop) {
+  std::optional<Gate::Pass> pass;
+  if (std::ranges::any_of(pieces, [](const Piece& piece) { return !piece.claim.rows(); })) {
+    pass.emplace(encoding_, stop);
+  }
+  // Another request may have encoded some of them meanwhile.
+  count.update(pieces);
+  std::size_t encoded = 0;
+  for (auto next = pieces.begin(); next != pieces.end();) {
+    std::vector<Piece*> batch;
+    for (long pixels = 0; next != pieces.end() && pixels < kPixelsPerPass; ++next) {
+      if (next->claim.rows() || std::ranges::count(batch, next->key, &Piece::key) > 0) continue;
+      pixels += long{next->tile.size.width} * next->tile.size.height;
+      batch.push_back(&*next);
+    }
+    if (batch.empty()) break;
+    encode_together(batch, stop);
+    encoded += batch.size();
+    count.update(pieces);
+  }
+  tiles_reused_ += static_cast<std::int64_t>(pieces.size() - encoded);
+}
+
+void ImageEncoder::encode_together(std::span<Piece* const> pieces, const std::stop_token& stop) {
+  std::vector<const Tile*> tiles;
+  for (const Piece* piece : pieces) tiles.push_back(&piece->tile);
+  const Turns::Long turn(turns_, stop);
+  const Stopwatch clock;
+  const std::vector<Tensor> rows = model_.network.encoder->encode(*model_.device, tiles, stop);
+  for (std::size_t i = 0; i < pieces.size(); ++i) {
+    pieces[i]->claim.fill(rows[i]);
+    pieces[i]->tile = {};
+  }
+  tiles_encoded_ += std::ssize(pieces);
+  seconds_ += clock.seconds();
+}
+
+void ImageEncoder::add_to(ModelStats& stats) const {
+  stats.images_decoded = images_decoded_;
+  stats.tiles_encoded = tiles_encoded_;
+  stats.tiles_reused = tiles_reused_;
+  stats.encoding_seconds = seconds_;
+  stats.tile_cache_bytes = cache_.bytes();
+}
+
+}  // namespace fovea

@@ -1,0 +1,33 @@
+#include "engine/page_pool.h"
+
+#include <algorithm>
+
+#include "device/tensor.h"
+
+namespace fovea {
+
+int PagePool::first_needed_sheet(int group, int row) const {
+  return windows_[group] == 0 ? 0 : std::max(0, row - windows_[group] + 1) / kPageRows;
+}
+
+Page PagePool::take() {
+  auto number = std::make_unique<int>();
+  {
+    const std::lock_guard lock(mutex_);
+    if (returned_.empty()) returned_.push_back(made_++);
+    *number = returned_.back();
+    returned_.pop_back();
+  }
+  return {number.release(), [pool = shared_from_this()](const int* released) {
+            const std::unique_ptr<const int> owned(released);
+            const std::lock_guard lock(pool->mutex_);
+            pool->returned_.push_back(*owned);
+          }};
+}
+
+int PagePool::in_use() const {
+  const std::lock_guard lock(mutex_);
+  return made_ - static_cast<int>(returned_.size());
+}
+
+}  // namespace fovea

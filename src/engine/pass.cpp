@@ -1,0 +1,23 @@
+#include "engine/pass.h"
+
+namespace fovea {
+
+void run_pass(Step& step, std::span<Share* const> shares, Output output, const std::stop_token& stop) {
+  for (const Share* share : shares) {
+    const PlannedPrompt& prompt = share->job->prompt;
+    step.begin(share->job->sequence);
+    for (int row = share->first_row; row < share->end_row; ++row) {
+      if (prompt.is_image_row(row)) {
+        const RowRef source = prompt.image_rows[row];
+        step.add_embedding(share->images[source.source], source.row, prompt.layout[row]);
+      } else {
+        step.add_token(prompt.tokens[row], prompt.layout[row]);
+      }
+      if (output == Output::hidden_states || row + 1 == prompt.size()) step.want_output(-1);
+    }
+  }
+  std::vector<Rows> outputs = step.run(output, stop);
+  for (std::size_t i = 0; i < shares.size(); ++i) shares[i]->output = std::move(outputs[i]);
+}
+
+}  // namespace fovea

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "engine/scheduler.h"
+#include "engine/step.h"
+
+namespace fovea {
+
+/// A held job's share of a forward pass.
+struct Share {
+  Job* job = nullptr;
+  std::vector<Tensor> images;  ///< the rows of the prompt's images; those before the pass may be empty
+  int first_row = 0;
+  int end_row = 0;
+  Rows output;  ///< logits if the pass reaches the job's last row, or else hidden states if they are wanted
+
+  int rows() const { return end_row - first_row; }
+};
+
+/// Runs the shares in one pass and fills in their outputs. Hidden states are given for every row.
+void run_pass(Step& step, std::span<Share* const> shares, Output output, const std::stop_token& stop);
+
+}  // namespace fovea

@@ -1,0 +1,129 @@
+#include "engine/prefix_cache.h"
+
+#include <algorithm>
+
+#include "base/numbers.h"
+#include "engine/row_layout.h"
+
+namespace fovea {
+namespace {
+
+constexpr std::size_t kIdBytes = sizeof(std::uint64_t);
+
+std::uint64_t root_of(Variant variant) {
+  return (variant.adapter ? 1 : 0) + (variant.long_rope ? 2 : 0);
+}
+
+/// For the sheet that starts at row `first` of `total`.
+std::string node_key(std::uint64_t parent, const RowKeys& keys, int first, int total) {
+  return std::string(reinterpret_cast<const char*>(&parent), kIdBytes) +=
+         keys.rows(first, std::min(kPageRows, total - first));
+}
+
+int common_rows(std::string_view a, std::string_view b) {
+  const std::size_t bytes = std::ranges::mismatch(a, b).in1 - a.begin();
+  return bytes < kIdBytes ? 0 : static_cast<int>((bytes - kIdBytes) / RowKeys::kBytesPerRow);
+}
+
+}  // namespace
+
+Prefix PrefixCache::find(const RowKeys& keys, std::span<const RowLayout> layout, Variant variant) {
+  const int limit = static_cast<int>(layout.size()) - 1;
+  Prefix prefix;
+  std::vector<Nodes::iterator> path;
+  for (std::uint64_t parent = root_of(variant); prefix.rows < limit && prefix.rows % kPageRows == 0;) {
+    const auto [node, rows] = best_match(node_key(parent, keys, prefix.rows, limit));
+    if (rows == 0) break;
+    path.push_back(node);
+    prefix.rows += rows;
+    prefix.sheets.push_back(node->second.sheet);
+    parent = node->second.id;
+  }
+  mark_used(path);
+  prefix.rows = usable_rows(prefix, layout);
+  prefix.sheets.resize(divide_up(prefix.rows, kPageRows));
+  return prefix;
+}
+
+/// Goes back to a cut at which every window's pages are still there.
+int PrefixCache::usable_rows(const Prefix& prefix, std::span<const RowLayout> layout) const {
+  for (int rows = prefix.rows;;) {
+    const int cut = last_cut(layout, rows);
+    rows = cut;
+    for (int group = 0; group < pool_.groups(); ++group) {
+      int end = divide_up(cut, kPageRows);
+      const int first = pool_.first_needed_sheet(group, cut);
+      while (end > first && prefix.sheets[end - 1][group]) --end;
+      if (end == first) continue;
+      while (end > 0 && !prefix.sheets[end - 1][group]) --end;
+      rows = std::min(rows, end * kPageRows);
+    }
+    if (rows == cut) return rows;
+  }
+}
+
+void PrefixCache::insert(const RowKeys& keys, const Prefix& prefix, Variant variant) {
+  std::vector<Nodes::iterator> path;
+  std::uint64_t parent = root_of(variant);
+  for (int first = 0; first < prefix.rows; first += kPageRows) {
+    path.push_back(add(node_key(parent, keys, first, prefix.rows), prefix.sheets[first / kPageRows]));
+    parent = path.back()->second.id;
+  }
+  mark_used(path);
+  while (bytes_ > max_bytes_) drop_oldest();
+}
+
+PrefixCache::Nodes::iterator PrefixCache::add(std::string key, const Sheet& sheet) {
+  auto node = nodes_.lower_bound(key);
+  if (node != nodes_.end() && node->first == key) {
+    // Equal rows have equal bits, so it does not matter whose pages fill the gaps.
+    bytes_ -= bytes_of(*node);
+    for (int group = 0; group < pool_.groups(); ++group) {
+      if (!node->second.sheet[group]) node->second.sheet[group] = sheet[group];
+    }
+    bytes_ += bytes_of(*node);
+    return node;
+  }
+  if (node != nodes_.end() && node->first.starts_with(key)) return node;
+  if (node != nodes_.begin() && key.starts_with(std::prev(node)->first)) erase(std::prev(node));
+
+  std::list<const std::string*> age(1);
+  node = nodes_.emplace_hint(node, std::move(key), Node{next_id_++, sheet, age.begin()});
+  age.front() = &node->first;
+  newest_first_.splice(newest_first_.end(), age);
+  bytes_ += bytes_of(*node);
+  return node;
+}
+
+bool PrefixCache::drop_oldest() {
+  if (nodes_.empty()) return false;
+  erase(nodes_.find(*newest_first_.back()));
+  return true;
+}
+
+PrefixCache::Match PrefixCache::best_match(const std::string& key) {
+  const auto after = nodes_.lower_bound(key);
+  Match best{after, after == nodes_.end() ? 0 : common_rows(key, after->first)};
+  if (after == nodes_.begin()) return best;
+  const Match before{std::prev(after), common_rows(key, std::prev(after)->first)};
+  return before.rows > best.rows ? before : best;
+}
+
+void PrefixCache::erase(Nodes::iterator node) {
+  bytes_ -= bytes_of(*node);
+  newest_first_.erase(node->second.age);
+  nodes_.erase(node);
+}
+
+void PrefixCache::mark_used(std::span<const Nodes::iterator> path) {
+  for (auto node = path.rbegin(); node != path.rend(); ++node) {
+    newest_first_.splice(newest_first_.begin(), newest_first_, (*node)->second.age);
+  }
+}
+
+std::size_t PrefixCache::bytes_of(const Nodes::value_type& node) const {
+  const Sheet& sheet = node.second.sheet;
+  return node.first.capacity() + page_bytes_ * (sheet.size() - std::ranges::count(sheet, nullptr));
+}
+
+}  // namespace fovea

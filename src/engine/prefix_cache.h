@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <map>
+#include <span>
+#include <string>
+
+#include "engine/page_pool.h"
+#include "engine/row_keys.h"
+
+namespace fovea {
+
+/// The pages of earlier prompts and answers, as a tree with a node for each sheet. When it outgrows its
+/// limit, the sheets that were unused for longest leave, from the ends of their sequences.
+class PrefixCache {
+ public:
+  PrefixCache(const PagePool& pool, std::size_t page_bytes, std::size_t max_bytes)
+      : pool_(pool), page_bytes_(page_bytes), max_bytes_(max_bytes) {}
+
+  /// The most rows that can be reused. The last row of `layout` never is, since its logits are needed.
+  Prefix find(const RowKeys& keys, std::span<const RowLayout> layout, Variant variant);
+
+  void insert(const RowKeys& keys, const Prefix& prefix, Variant variant);
+
+  /// False if the cache is empty.
+  bool drop_oldest();
+
+  std::size_t bytes() const { return bytes_; }
+
+ private:
+  struct Node {
+    std::uint64_t id;
+    Sheet sheet;
+    std::list<const std::string*>::iterator age;
+  };
+  /// A key is the parent's id and then the sheet's rows, so the best match is beside where a key would go.
+  using Nodes = std::map<std::string, Node>;
+
+  struct Match {
+    Nodes::iterator node;
+    int rows = 0;
+  };
+
+  Match best_match(const std::string& key);
+  Nodes::iterator add(std::string key, const Sheet& sheet);
+  void erase(Nodes::iterator node);
+  void mark_used(std::span<const Nodes::iterator> path);
+  int usable_rows(const Prefix& prefix, std::span<const RowLayout> layout) const;
+  std::size_t bytes_of(const Nodes::value_type& node) const;
+
+  const PagePool& pool_;
+  std::size_t page_bytes_;
+  std::size_t max_bytes_;
+  std::size_t bytes_ = 0;
+  std::uint64_t next_id_ = 4;  ///< the first are the variants' roots
+  Nodes nodes_;
+  std::list<const std::string*> newest_first_;  ///< a parent always comes before its children
+};
+
+}  // namespace fovea

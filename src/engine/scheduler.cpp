@@ -1,0 +1,189 @@
+#include "engine/scheduler.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/error.h"
+#include "base/numbers.h"
+#include "engine/row_layout.h"
+
+namespace fovea {
+namespace {
+
+std::size_t page_limit(const LoadedModel& model, int groups, std::size_t page_bytes,
+                       const ModelOptions& options) {
+  const std::size_t fitting = model.spare_bytes / page_bytes;
+  const std::size_t running =
+      groups * divide_up<std::size_t>(std::max(options.kv_tokens, model.info.context), kPageRows);
+  if (options.kv_tokens == 0) return fitting;
+  return std::max(running, std::min(fitting, running + options.prefix_cache_bytes / page_bytes));
+}
+
+}  // namespace
+
+Job::Job(Scheduler& scheduler, PlannedPrompt planned, bool uses_cache)
+    : prompt(std::move(planned)),
+      sequence(scheduler.pages_, {}),
+      scheduler_(scheduler),
+      uses_cache_(uses_cache) {
+  if (uses_cache_) keys_.extend(prompt);
+  const std::lock_guard lock(scheduler_.mutex_);
+  scheduler_.oldest_first_.push_back(this);
+}
+
+Job::Job(const Job& sibling)
+    : prompt(sibling.prompt),
+      sequence(sibling.scheduler_.pages_, {}),
+      scheduler_(sibling.scheduler_),
+      uses_cache_(sibling.uses_cache_),
+      keys_(sibling.keys_),
+      has_answered_(sibling.has_answered_) {
+  const std::lock_guard lock(scheduler_.mutex_);
+  sequence.adopt(sibling.sequence.share(), prompt.layout, sibling.sequence.variant());
+  std::list<Job*>& jobs = scheduler_.oldest_first_;
+  jobs.insert(std::next(std::ranges::find(jobs, &sibling)), this);
+}
+
+Job::~Job() {
+  const std::lock_guard lock(scheduler_.mutex_);
+  scheduler_.oldest_first_.remove(this);
+  scheduler_.evict(*this);
+  scheduler_.grant();
+}
+
+void Job::replace(PlannedPrompt planned) {
+  RowKeys keys;
+  if (uses_cache_) keys.extend(planned);
+  const std::lock_guard lock(scheduler_.mutex_);
+  scheduler_.evict(*this);
+  prompt = std::move(planned);
+  keys_ = std::move(keys);
+}
+
+Scheduler::Scheduler(const LoadedModel& model, std::size_t page_bytes, const ModelOptions& options)
+    : model_(model),
+      page_bytes_(page_bytes),
+      pages_(std::make_shared<PagePool>(model.network.decoder.cache_layout().windows)),
+      most_pages_(page_limit(model, pages_->groups(), page_bytes, options)),
+      prefixes_(*pages_, page_bytes, options.prefix_cache_bytes) {}
+
+Scheduler::Hold::Hold(Scheduler& scheduler, std::span<Job* const> wanted, const std::stop_token& stop)
+    : scheduler_(scheduler) {
+  throw_if_stopped(stop);
+  jobs_.reserve(wanted.size());
+  std::unique_lock lock(scheduler.mutex_);
+  for (Job* job : wanted) {
+    if (job->uses_cache_) job->keys_.extend(job->prompt);
+  }
+  for (Job* job : wanted) job->state_ = Job::State::waiting;
+  scheduler.grant();
+  const auto is_held = [](const Job* job) { return job->state_ == Job::State::held; };
+  scheduler.granted_.wait(lock, stop, [&] { return std::ranges::any_of(wanted, is_held); });
+  for (Job* job : wanted) {
+    if (is_held(job)) {
+      jobs_.push_back(job);
+    } else {
+      job->state_ = Job::State::idle;
+    }
+  }
+  if (jobs_.empty()) throw Cancelled();
+}
+
+Scheduler::Hold::~Hold() {
+  const std::lock_guard lock(scheduler_.mutex_);
+  for (Job* job : jobs_) {
+    job->state_ = Job::State::idle;
+    // A prompt is shared as it is read. The answer follows when the job ends.
+    if (job->has_answered_) continue;
+    job->has_answered_ = job->sequence.length() == job->prompt.size();
+    scheduler_.publish(*job, job->has_answered_);
+  }
+  scheduler_.grant();
+}
+
+void Scheduler::catch_up(Job& job) {
+  const std::lock_guard lock(mutex_);
+  plan_pass(job);
+  job.sequence.reserve(job.pass_end, job.prompt.size());
+}
+
+void Scheduler::add_to(ModelStats& stats) const {
+  const std::lock_guard lock(mutex_);
+  stats.preemptions = preemptions_;
+  stats.kv_bytes = page_bytes_ * pages_->in_use();
+  stats.kv_limit_bytes = page_bytes_ * most_pages_;
+  stats.prefix_cache_bytes = prefixes_.bytes();
+}
+
+void Scheduler::grant() {
+  bool older_job_waits = false;
+  for (Job* job : oldest_first_) {
+    if (job->state_ != Job::State::waiting || (older_job_waits && !job->sequence.has_pages())) continue;
+    if (make_room(*job)) {
+      job->state_ = Job::State::held;
+      granted_.notify_all();
+    } else {
+      older_job_waits = true;
+    }
+  }
+}
+
+bool Scheduler::make_room(Job& job) {
+  const bool was_running = job.sequence.has_pages();
+  plan_pass(job);
+  const auto fits = [&] {
+    const std::size_t needed = job.sequence.pages_to_reserve(job.pass_end, job.prompt.size());
+    return needed == 0 || pages_->in_use() + needed <= most_pages_;
+  };
+  while (!fits()) {
+    if (prefixes_.drop_oldest()) continue;
+    const auto holders = std::views::reverse(oldest_first_);
+    const auto youngest = std::ranges::find_if(
+        holders, [&](const Job* other) { return other != &job && other->sequence.has_pages(); });
+    // Alone, a job goes beyond the limit: nobody is left who could free a page.
+    if (youngest == holders.end()) break;
+    const bool is_younger = std::find(youngest, holders.end(), &job) != holders.end();
+    if (!is_younger || (*youngest)->state_ == Job::State::held) {
+      if (!was_running) job.sequence.clear();
+      return false;
+    }
+    evict(**youngest);
+    ++preemptions_;
+  }
+  job.sequence.reserve(job.pass_end, job.prompt.size());
+  return true;
+}
+
+void Scheduler::plan_pass(Job& job) {
+  KvSequence& sequence = job.sequence;
+  const std::vector<RowLayout>& layout = job.prompt.layout;
+  // Keys cannot be turned again for other rotary factors, since deeper layers have seen the old ones.
+  const Variant variant = job.prompt.variant(model_.network.decoder);
+  if (variant != sequence.variant()) {
+    evict(job);
+    sequence.adopt({}, layout, variant);
+  }
+  if (job.uses_cache_ && sequence.length() + 1 < job.prompt.size()) {
+    Prefix prefix = prefixes_.find(job.keys_, layout, variant);
+    if (prefix.rows > sequence.length()) sequence.adopt(std::move(prefix), layout, variant);
+  }
+  sequence.slide_windows();
+  job.pass_end = chunk_end(layout, sequence.length(), model_.batch_rows);
+}
+
+void Scheduler::publish(const Job& job, bool with_windows) {
+  if (!job.uses_cache_) return;
+  Prefix prefix = job.sequence.share();
+  for (int group = 0; group < pages_->groups() && !with_windows; ++group) {
+    if (pages_->windows()[group] == 0) continue;
+    for (Sheet& sheet : prefix.sheets) sheet[group].reset();
+  }
+  prefixes_.insert(job.keys_, prefix, job.sequence.variant());
+}
+
+void Scheduler::evict(Job& job) {
+  publish(job, true);
+  job.sequence.clear();
+}
+
+}  // namespace fovea

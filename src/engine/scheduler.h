@@ -1,0 +1,95 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <list>
+#include <mutex>
+#include <span>
+#include <stop_token>
+
+#include "engine/kv_sequence.h"
+#include "engine/prefix_cache.h"
+
+namespace fovea {
+
+class Scheduler;
+
+/// A prompt and its growing answer. Between passes the scheduler may take its pages away, so the job's own
+/// thread touches `sequence` only during a Hold, and changes `prompt` only outside one.
+class Job {
+ public:
+  /// With `uses_cache`, it shares pages with the prefix cache.
+  Job(Scheduler& scheduler, PlannedPrompt planned, bool uses_cache);
+  /// Another answer to the same prompt, on the same pages.
+  Job(const Job& sibling);
+  ~Job();
+  Job& operator=(const Job&) = delete;
+
+  /// Starts again with other rows, keeping its place in the order.
+  void replace(PlannedPrompt planned);
+
+  PlannedPrompt prompt;
+  KvSequence sequence;
+  int pass_end = 0;  ///< where the rows of its next pass end
+
+ private:
+  friend class Scheduler;
+  enum class State : std::uint8_t { idle, waiting, held };
+
+  Scheduler& scheduler_;
+  bool uses_cache_;
+  RowKeys keys_;
+  State state_ = State::idle;
+  bool has_answered_ = false;
+};
+
+/// Decides which jobs have pages. Older jobs come first: to make room, the prefix cache shrinks, and then the
+/// youngest jobs lose their pages and later read their rows again. The oldest job never has to.
+class Scheduler {
+ public:
+  Scheduler(const LoadedModel& model, std::size_t page_bytes, const ModelOptions& options);
+
+  /// Keeps the pages for some jobs' next pass in place for as long as it lives.
+  class Hold {
+   public:
+    /// Waits until at least one of `wanted` has room. Throws Cancelled if a stop is requested first.
+    Hold(Scheduler& scheduler, std::span<Job* const> wanted, const std::stop_token& stop);
+    ~Hold();
+    Hold(const Hold&) = delete;
+    Hold& operator=(const Hold&) = delete;
+
+    const std::vector<Job*>& jobs() const { return jobs_; }
+
+   private:
+    Scheduler& scheduler_;
+    std::vector<Job*> jobs_;
+  };
+
+  /// Lets a held job skip the rows that others have computed since.
+  void catch_up(Job& job);
+
+  const std::shared_ptr<PagePool>& pages() const { return pages_; }
+  void add_to(ModelStats& stats) const;
+
+ private:
+  friend class Job;
+
+  void grant();
+  bool make_room(Job& job);
+  void plan_pass(Job& job);
+  void publish(const Job& job, bool with_windows);
+  void evict(Job& job);
+
+  const LoadedModel& model_;
+  const std::size_t page_bytes_;
+  const std::shared_ptr<PagePool> pages_;
+  const std::size_t most_pages_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable_any granted_;
+  PrefixCache prefixes_;
+  std::list<Job*> oldest_first_;
+  std::int64_t preemptions_ = 0;
+};
+
+}  // namespace fovea
