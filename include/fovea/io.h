@@ -5,6 +5,7 @@
 #include <string>
 
 #include "fovea/types/download.h"
+#include "fovea/types/fetch.h"
 #include "fovea/types/image.h"
 
 namespace fovea {
@@ -14,6 +15,10 @@ std::filesystem::path pull(const std::string& model, const DownloadOptions& opti
 
 /// Reads an image from a file or an http(s) URL.
 Image load_image(const std::string& file_or_url, const std::stop_token& stop = {});
+
+/// The body of an http(s) URL that someone else chose. By default it connects to public addresses only, and
+/// through no proxy.
+std::string fetch(const std::string& url, const FetchOptions& options = {});
 
 /// The bytes of a PNG file.
 std::string to_png(const RgbImage& image);

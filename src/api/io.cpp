@@ -17,6 +17,10 @@ Image load_image(const std::string& file_or_url, const std::stop_token& stop) {
   return Image::from_bytes(http_get(file_or_url, kLargestDownload, stop), file_or_url);
 }
 
+std::string fetch(const std::string& url, const FetchOptions& options) {
+  return http_get_guarded(url, options);
+}
+
 std::string to_png(const RgbImage& image) {
   return encode_png(image);
 }

@@ -1,7 +1,7 @@
 fovea_library(fovea_checkpoint
   SOURCES
-    config.cpp files.cpp http.cpp http_client.cpp model_folder.cpp safetensors.cpp safetensors_file.cpp
-    weight_files.cpp
+    config.cpp files.cpp http.cpp http_address.cpp http_client.cpp model_folder.cpp safetensors.cpp
+    safetensors_file.cpp weight_files.cpp
     hub/cache.cpp hub/client.cpp hub/environment.cpp hub/file_lock.cpp hub/name.cpp hub/needed_files.cpp
     hub/output_file.cpp hub/partial_blob.cpp hub/pull.cpp
   PUBLIC fovea_base nlohmann_json::nlohmann_json

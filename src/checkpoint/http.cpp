@@ -1,18 +1,48 @@
 #include "checkpoint/http.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "checkpoint/files.h"
+#include "checkpoint/http_address.h"
 #include "checkpoint/http_client.h"
 
 namespace fovea {
+namespace {
 
 using namespace std::chrono_literals;
 
+std::string get_body(const HttpRequest& request, const std::stop_token& stop) {
+  HttpResponse response = HttpClient(stop).send(request);
+  if (response.status != 200)
+    fail("cannot fetch {}: HTTP status {}", printable(request.url), response.status);
+  return std::move(response.body);
+}
+
+void check_host(const std::string& url, const std::vector<std::string>& allowed_hosts) {
+  if (std::ranges::any_of(allowed_hosts, [&](const std::string& host) { return has_host(url, host); }))
+    return;
+  throw FetchRefused(fmt::format("{} is not among the allowed hosts", printable(http_origin(url))));
+}
+
+}  // namespace
+
 std::string http_get(const std::string& url, std::size_t max_bytes, const std::stop_token& stop) {
-  const HttpResponse response = HttpClient(stop).send(
-      {.url = url, .stall_timeout = 30s, .total_timeout = 120s, .max_bytes = max_bytes});
-  if (response.status != 200) fail("cannot fetch {}: HTTP status {}", printable(url), response.status);
-  return response.body;
+  return get_body({.url = url, .stall_timeout = 30s, .total_timeout = 120s, .max_bytes = max_bytes}, stop);
+}
+
+std::string http_get_guarded(const std::string& url, const FetchOptions& options) {
+  HttpRequest request{.url = url, .total_timeout = options.timeout, .max_bytes = options.max_bytes};
+  if (!options.allowed_hosts.empty()) {
+    check_host(url, options.allowed_hosts);
+    request.should_follow = [&options](const HttpResponse& response) {
+      check_host(response.redirect, options.allowed_hosts);
+      return true;
+    };
+  } else if (!options.allow_private_addresses) {
+    request.may_connect = is_public_address;
+  }
+  return get_body(request, options.stop);
 }
 
 std::string http_post_json(const std::string& url, const std::string& body, const std::stop_token& stop) {

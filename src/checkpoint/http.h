@@ -4,11 +4,16 @@
 #include <stop_token>
 #include <string>
 
+#include "fovea/types/fetch.h"
+
 namespace fovea {
 
 /// The body of an http(s) URL, following redirects. Fails on any status but 200, or beyond `max_bytes`.
 /// Gives up after 30 seconds of silence or two minutes in all.
 std::string http_get(const std::string& url, std::size_t max_bytes, const std::stop_token& stop = {});
+
+/// The same for a URL that someone else chose.
+std::string http_get_guarded(const std::string& url, const FetchOptions& options);
 
 /// Posts JSON and returns the answer's body, however long the server works on it. Fails on any status but
 /// 200.

@@ -1,6 +1,7 @@
 #include "checkpoint/http_client.h"
 
 #include <curl/curl.h>
+#include <netdb.h>
 
 #include <cctype>
 #include <cstdlib>
@@ -9,6 +10,7 @@
 
 #include "base/error.h"
 #include "checkpoint/files.h"
+#include "fovea/types/fetch.h"
 
 namespace fovea {
 namespace {
@@ -70,6 +72,11 @@ class Exchange {
     set_from_environment(CURLOPT_CAINFO, "CURL_CA_BUNDLE");
     set_from_environment(CURLOPT_CAINFO, "SSL_CERT_FILE");
     set_from_environment(CURLOPT_CAPATH, "SSL_CERT_DIR");
+    if (request.may_connect) {
+      set(CURLOPT_PROXY, "");  // a proxy would connect to addresses that we never see
+      set(CURLOPT_OPENSOCKETFUNCTION, &open_socket);
+      set(CURLOPT_OPENSOCKETDATA, this);
+    }
     if (request.method == HttpMethod::head) set(CURLOPT_NOBODY, 1L);
     if (request.method == HttpMethod::post) {
       set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
@@ -82,6 +89,9 @@ class Exchange {
   HttpResponse run(CURLM* multi, Clock::time_point request_start, const std::stop_token& stop) {
     const CURLcode code = transfer(multi, request_start, stop);
     if (failure_) std::rethrow_exception(failure_);
+    if (code == CURLE_COULDNT_CONNECT && refused_address_ && !allowed_address_) {
+      throw FetchRefused(fmt::format("{} is not at a public address", printable(response_.origin)));
+    }
     // Only take_body causes a write error, when it has seen enough of an error page.
     if (code != CURLE_OK && code != CURLE_WRITE_ERROR) {
       give_up(error_text_[0] != '\0' ? error_text_ : curl_easy_strerror(code), !is_connection_failure(code));
@@ -151,6 +161,16 @@ class Exchange {
     }
   }
 
+  static curl_socket_t open_socket(void* self, curlsocktype, curl_sockaddr* peer) noexcept {
+    auto& exchange = *static_cast<Exchange*>(self);
+    char address[NI_MAXHOST] = {};
+    const bool is_allowed =
+        getnameinfo(&peer->addr, peer->addrlen, address, sizeof(address), nullptr, 0, NI_NUMERICHOST) == 0 &&
+        exchange.request_.may_connect(address);
+    (is_allowed ? exchange.allowed_address_ : exchange.refused_address_) = true;
+    return is_allowed ? socket(peer->family, peer->socktype, peer->protocol) : CURL_SOCKET_BAD;
+  }
+
   bool take_header(std::string_view line) {
     if (line.starts_with("HTTP/")) {
       long status = 0;
@@ -177,6 +197,8 @@ class Exchange {
   HttpResponse response_;
   Clock::time_point last_heard_ = Clock::now();
   std::exception_ptr failure_;
+  bool allowed_address_ = false;
+  bool refused_address_ = false;
   char error_text_[CURL_ERROR_SIZE] = {};
   std::unique_ptr<curl_slist, Free<curl_slist_free_all>> headers_;
   std::unique_ptr<CURL, Free<curl_easy_cleanup>> handle_;
@@ -214,6 +236,13 @@ std::string http_origin(const std::string& url) {
   if (scheme != "http" && scheme != "https") fail("'{}' is not a valid http or https URL", printable(url));
   return fmt::format("{}://{}:{}", scheme, lower_case(url_part(parsed.get(), CURLUPART_HOST)),
                      url_part(parsed.get(), CURLUPART_PORT));
+}
+
+bool has_host(const std::string& url, const std::string& host) {
+  const std::string origin = http_origin(url);
+  const std::size_t start = origin.find("://") + 3;
+  const std::string own = origin.substr(start, origin.rfind(':') - start);
+  return own == lower_case(host) || own == '[' + lower_case(host) + ']';
 }
 
 }  // namespace fovea

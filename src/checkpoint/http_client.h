@@ -43,6 +43,9 @@ struct HttpRequest {
   std::function<void(const HttpResponse&, std::string_view)> on_data;
   /// If set, may end the request at a redirect.
   std::function<bool(const HttpResponse&)> should_follow;
+  /// If set, is asked about each numeric address just before a socket to it is opened, and no proxy is used.
+  /// A connection that the client already has is not asked about again.
+  std::function<bool(const std::string& address)> may_connect;
 };
 
 /// No complete answer came.
@@ -58,7 +61,8 @@ class HttpClient {
  public:
   explicit HttpClient(std::stop_token stop);
 
-  /// Any status is an answer. Throws TransferError without one, and Cancelled as soon as `stop` is requested.
+  /// Any status is an answer. Throws TransferError without one, FetchRefused if `may_connect` left no
+  /// address, and Cancelled as soon as `stop` is requested.
   HttpResponse send(const HttpRequest& request);
 
  private:
@@ -68,5 +72,8 @@ class HttpClient {
 
 /// SCHEME://HOST:PORT. Fails unless `url` is an http or https URL.
 std::string http_origin(const std::string& url);
+
+/// Whether `host`, a name or an address, is the URL's. Fails as http_origin does.
+bool has_host(const std::string& url, const std::string& host);
 
 }  // namespace fovea

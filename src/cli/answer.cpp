@@ -25,9 +25,8 @@ Sampling override_sampling(Sampling sampling, const SamplingFlags& flags) {
 
 }  // namespace
 
-GenerationOptions generation_options(const AnswerFlags& flags, const ModelInfo& model) {
-  GenerationOptions options;
-  options.sampling = override_sampling(model.sampling, flags.sampling);
+GenerationOptions generation_options(const AnswerFlags& flags, GenerationOptions options) {
+  options.sampling = override_sampling(options.sampling, flags.sampling);
   if (flags.max_tokens >= 0) options.max_tokens = flags.max_tokens;
   options.stop_strings = flags.stop_strings;
   options.ignore_stop_tokens = flags.ignore_stop_tokens;

@@ -10,8 +10,8 @@
 
 namespace fovea::cli {
 
-/// The model's recommended sampling, changed by the flags that were given.
-GenerationOptions generation_options(const AnswerFlags& flags, const ModelInfo& model);
+/// `options`, changed by the flags that were given.
+GenerationOptions generation_options(const AnswerFlags& flags, GenerationOptions options);
 
 /// The images, then the text.
 Message user_message(const std::vector<Image>& images, const std::string& text);

@@ -1,41 +1,31 @@
-// The only file that includes CLI11, which is slow to compile.
-
 #include "cli/arguments.h"
 
 #include <fmt/core.h>
 
-#include <CLI/CLI.hpp>
 #include <algorithm>
-#include <limits>
-#include <map>
-#include <type_traits>
 #include <utility>
 
 #include "cli/flag_checks.h"
+#include "cli/flag_groups.h"
+#include "cli/llama_flags.h"
 #include "fovea/system.h"
 
 namespace fovea::cli {
 namespace {
 
-constexpr int kAnyCount = std::numeric_limits<int>::max();
 constexpr int kMostThreads = 1024;
 
 // Thrown by a flag that is a whole request, so that the flags which a command requires may be absent.
 struct VersionRequested : std::exception {};
 struct DevicesRequested : std::exception {};
 
-template <typename Number, typename Target>
-CLI::Option* add_number(CLI::App& app, const char* names, Target& target, Number low, Number high,
-                        const char* help) {
-  using Wide = std::conditional_t<std::is_integral_v<Number>, std::int64_t, double>;
-  const auto store = [&target, names, low, high](const std::string& text) {
-    target = static_cast<Number>(parse_number(names, text, Wide{low}, Wide{high}));
-  };
-  return app.add_option_function<std::string>(names, store, help)->type_name("N");
-}
-
 CLI::Option* add_list(CLI::App& app, const char* names, std::vector<std::string>& target, const char* help) {
   return app.add_option(names, target, help)->allow_extra_args(false)->take_all();
+}
+
+void add_image_budget(CLI::App& app, ImageBudget& budget) {
+  add_number(app, "--image-min-tokens", budget.min_tokens, 1, kAnyCount, "Fewest tokens for an image");
+  add_number(app, "--image-max-tokens", budget.max_tokens, 1, kAnyCount, "Most tokens for an image");
 }
 
 void add_program_flags(CLI::App& app, bool& offline) {
@@ -44,56 +34,6 @@ void add_program_flags(CLI::App& app, bool& offline) {
   app.add_flag_callback("--version", show_version, "Print the version");
   app.add_flag_callback("--list-devices", show_devices, "List the names that --device accepts");
   app.add_flag("--offline", offline, "Use cached models only");
-}
-
-CLI::Option* add_model_name(CLI::App& app, std::string& name) {
-  return app.add_option("-m,--model,--hf-repo", name, "A folder or a Hub name; -hf works too")
-      ->type_name("MODEL");
-}
-
-void add_image_budget(CLI::App& app, ImageBudget& budget) {
-  add_number(app, "--image-min-tokens", budget.min_tokens, 1, kAnyCount, "Fewest tokens for an image");
-  add_number(app, "--image-max-tokens", budget.max_tokens, 1, kAnyCount, "Most tokens for an image");
-}
-
-void add_model_settings(CLI::App& app, ModelFlags& model) {
-  ModelOptions& options = model.options;
-  const auto store_threads = [&options](const std::string& text) {
-    const std::int64_t threads = parse_number("-t,--threads", text, std::int64_t{-1}, kMostThreads);
-    options.threads = std::max(0, static_cast<int>(threads));
-  };
-  app.add_option_function<std::string>("-t,--threads", store_threads, "Threads (default: the physical cores)")
-      ->type_name("N");
-  add_number(app, "-c,--ctx-size", options.context, 0, kAnyCount,
-             "Context in tokens (default: the model's own, or what fits in memory)");
-  add_number(app, "-b,--batch-size", options.batch_rows, 1, kAnyCount, "Prompt rows in one forward pass");
-  app.add_option("--device", options.device, "auto, cpu or a name from --list-devices")->type_name("NAME");
-  app.add_option("--precision", "How the model computes")->type_name("NAME")->check(CLI::IsMember({"exact"}));
-  add_image_budget(app, model.options.image_limits);
-}
-
-void add_answer_flags(CLI::App& app, AnswerFlags& answer) {
-  SamplingFlags& sampling = answer.sampling;
-  app.option_defaults()->group("Sampling (the defaults come from the model)");
-  add_number(app, "-n,--n-predict,--predict", answer.max_tokens, -1, kAnyCount,
-             "Most new tokens; -1 is no limit");
-  add_number(app, "--temp,--temperature", sampling.temperature, 0.0F, 100.0F, "0 takes the likeliest token");
-  add_number(app, "--top-k", sampling.top_k, 0, kAnyCount, "Keep this many tokens; 0 is off");
-  add_number(app, "--top-p", sampling.top_p, 0.0F, 1.0F, "Keep this much probability; 1 is off");
-  add_number(app, "--min-p", sampling.min_p, 0.0F, 1.0F,
-             "Drop tokens below this share of the likeliest; 0 is off");
-  add_number(app, "--repeat-penalty", sampling.repeat_penalty, 0.01F, 100.0F,
-             "Scales the logits of recent tokens down; 1 is off");
-  add_number(app, "--presence-penalty", sampling.presence_penalty, -100.0F, 100.0F,
-             "Taken once from the logit of a recent token");
-  add_number(app, "--frequency-penalty", sampling.frequency_penalty, -100.0F, 100.0F,
-             "Taken from the logit of a recent token for each use");
-  add_number(app, "--repeat-last-n", sampling.repeat_last_n, -1, kAnyCount,
-             "How many tokens count as recent; -1 is all");
-  add_number(app, "-s,--seed", sampling.seed, std::int64_t{-1}, std::numeric_limits<std::int64_t>::max(),
-             "-1 is a random seed");
-  add_list(app, "--stop", answer.stop_strings, "End the answer before this text; repeatable");
-  app.add_flag("--ignore-eos", answer.ignore_stop_tokens, "Carry on past the model's stop tokens");
 }
 
 void describe(CLI::App& app, RunCommand& run) {
@@ -176,18 +116,60 @@ bool takes_value(const CLI::App& app, const std::string& argument) {
 }
 
 // CLI11 would read -hf as -h -f.
-void respell_single_dash_flags(const CLI::App& app, std::vector<std::string>& arguments) {
-  const std::map<std::string, std::string> spellings = {
-      {"-hf", "--hf-repo"}, {"-hfr", "--hf-repo"}, {"-dev", "--device"}, {"-sys", "--system"}};
+void respell_flags(const CLI::App& app, std::vector<std::string>& arguments) {
   bool is_value = false;
   for (std::string& argument : arguments) {
-    const auto spelling = spellings.find(argument);
-    if (!is_value && spelling != spellings.end()) argument = spelling->second;
+    if (!is_value) argument = respelled(std::move(argument));
     is_value = !is_value && takes_value(app, argument);
   }
 }
 
 }  // namespace
+
+CLI::Option* add_model_name(CLI::App& app, std::string& name) {
+  return app.add_option("-m,--model,--hf-repo", name, "A folder or a Hub name; -hf works too")
+      ->type_name("MODEL");
+}
+
+void add_model_settings(CLI::App& app, ModelFlags& model) {
+  ModelOptions& options = model.options;
+  const auto store_threads = [&options](const std::string& text) {
+    const std::int64_t threads = parse_number("-t,--threads", text, std::int64_t{-1}, kMostThreads);
+    options.threads = std::max(0, static_cast<int>(threads));
+  };
+  app.add_option_function<std::string>("-t,--threads", store_threads, "Threads (default: the physical cores)")
+      ->type_name("N");
+  add_number(app, "-c,--ctx-size", options.context, 0, kAnyCount,
+             "Context in tokens (default: the model's own, or what fits in memory)");
+  add_number(app, "-b,--batch-size", options.batch_rows, 1, kAnyCount, "Prompt rows in one forward pass");
+  app.add_option("--device", options.device, "auto, cpu or a name from --list-devices")->type_name("NAME");
+  app.add_option("--precision", "How the model computes")->type_name("NAME")->check(CLI::IsMember({"exact"}));
+  add_image_budget(app, model.options.image_limits);
+}
+
+void add_answer_flags(CLI::App& app, AnswerFlags& answer) {
+  SamplingFlags& sampling = answer.sampling;
+  app.option_defaults()->group("Sampling");
+  add_number(app, "-n,--n-predict,--predict", answer.max_tokens, -1, kAnyCount,
+             "Most new tokens; -1 is no limit");
+  add_number(app, "--temp,--temperature", sampling.temperature, 0.0F, 100.0F, "0 takes the likeliest token");
+  add_number(app, "--top-k", sampling.top_k, 0, kAnyCount, "Keep this many tokens; 0 is off");
+  add_number(app, "--top-p", sampling.top_p, 0.0F, 1.0F, "Keep this much probability; 1 is off");
+  add_number(app, "--min-p", sampling.min_p, 0.0F, 1.0F,
+             "Drop tokens below this share of the likeliest; 0 is off");
+  add_number(app, "--repeat-penalty", sampling.repeat_penalty, 0.01F, 100.0F,
+             "Scales the logits of recent tokens down; 1 is off");
+  add_number(app, "--presence-penalty", sampling.presence_penalty, -100.0F, 100.0F,
+             "Taken once from the logit of a recent token");
+  add_number(app, "--frequency-penalty", sampling.frequency_penalty, -100.0F, 100.0F,
+             "Taken from the logit of a recent token for each use");
+  add_number(app, "--repeat-last-n", sampling.repeat_last_n, -1, kAnyCount,
+             "How many tokens count as recent; -1 is all");
+  add_number(app, "-s,--seed", sampling.seed, std::int64_t{-1}, std::numeric_limits<std::int64_t>::max(),
+             "-1 is a random seed");
+  add_list(app, "--stop", answer.stop_strings, "End the answer before this text; repeatable");
+  app.add_flag("--ignore-eos", answer.ignore_stop_tokens, "Carry on past the model's stop tokens");
+}
 
 Invocation parse_arguments(std::vector<std::string> arguments) {
   Invocation invocation;
@@ -199,11 +181,12 @@ Invocation parse_arguments(std::vector<std::string> arguments) {
   add_program_flags(app, invocation.offline);
   add_command<RunCommand>(app, "run", "Answer one question", invocation);
   add_command<ChatCommand>(app, "chat", "Hold a conversation in the terminal", invocation);
+  add_command<ServeCommand>(app, "serve", "Serve the OpenAI and llama-server APIs", invocation);
   add_command<InspectCommand>(app, "inspect", "Show what a model sees of an image", invocation);
   add_command<PullCommand>(app, "pull", "Download a model and print its folder", invocation);
   add_command<BenchCommand>(app, "bench", "Measure the machine, a model and its peers", invocation);
 
-  respell_single_dash_flags(app, arguments);
+  respell_flags(app, arguments);
   std::ranges::reverse(arguments);  // CLI11 takes them from the back
   try {
     app.parse(arguments);
@@ -216,7 +199,8 @@ Invocation parse_arguments(std::vector<std::string> arguments) {
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
   }
-  if (app.get_subcommands().empty()) throw UsageError("name a command: run, chat, inspect, pull or bench");
+  if (app.get_subcommands().empty())
+    throw UsageError("name a command: run, chat, serve, inspect, pull or bench");
   return invocation;
 }
 

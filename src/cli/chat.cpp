@@ -51,7 +51,7 @@ class Conversation {
     prompt.messages.push_back(user_message(attached_, text));
     std::string printed;
     try {
-      const GenerationOptions options = generation_options(chat_.answer, model.info());
+      const GenerationOptions options = generation_options(chat_.answer, {.sampling = model.info().sampling});
       report_completion(print_answer(model, prompt, options, reporter_, printed), model.info(), reporter_);
     } catch (const Cancelled&) {
       reporter_.note("interrupted");

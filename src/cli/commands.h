@@ -11,5 +11,6 @@ void execute(const ChatCommand& chat);
 void execute(const InspectCommand& inspect);
 void execute(const PullCommand& pull);
 void execute(const BenchCommand& bench);
+void execute(const ServeCommand& serve);
 
 }  // namespace fovea::cli

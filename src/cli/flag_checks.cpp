@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdlib>
+#include <nlohmann/json.hpp>
 
 #include "cli/arguments.h"
+#include "server/strings.h"
 
 namespace fovea::cli {
 namespace {
@@ -90,6 +92,48 @@ void check_flags(const BenchCommand& bench) {
     require(url.starts_with("http://") || url.starts_with("https://"),
             "--peer takes a URL, such as http://127.0.0.1:8080");
   }
+}
+
+void check_flags(const ServeCommand& serve) {
+  check_answering(serve.model, serve.answer);
+  const ModelOptions& model = serve.model.options;
+  require(model.kv_tokens == 0 || model.kv_tokens >= model.context, "--kv-tokens is below --ctx-size");
+  require(model.chat_template.empty() || serve.template_file.empty(),
+          "give --chat-template or --chat-template-file, not both");
+  const std::string& variables = serve.api.template_variables;
+  require(variables.empty() || nlohmann::json::parse(variables, nullptr, false).is_object(),
+          "--chat-template-kwargs takes a JSON object");
+  std::error_code absent;
+  require(serve.api.media.folder.empty() || std::filesystem::is_directory(serve.api.media.folder, absent),
+          "--media-path is not a folder");
+  for (const std::string& host : serve.api.media.allowed_hosts) {
+    require(host.find_first_of("/*") == std::string::npos && std::ranges::count(host, ':') != 1,
+            "--allowed-media-domains takes host names, without scheme, port or wildcard");
+  }
+
+  const server::HttpOptions& http = serve.server.http;
+  require(!http.host.empty(), "--host is empty");
+  require(http.max_body_bytes <= http.max_total_body_bytes, "--max-body-size is above --max-total-body-size");
+  const server::AccessOptions& access = serve.server.access;
+  require(access.path_prefix.empty() || access.path_prefix.starts_with('/'),
+          "--api-prefix must start with /");
+  for (const std::string& origin : access.origins) {
+    require(origin == "*" || origin == "null" || origin.find("://") != std::string::npos,
+            "--cors-origins takes * or origins such as http://localhost:3000");
+  }
+}
+
+std::vector<std::string> parse_words(std::string_view flag, const std::vector<std::string>& lists) {
+  std::vector<std::string> words;
+  for (const std::string& list : lists) {
+    for (std::size_t start = 0; start <= list.size();) {
+      const std::size_t end = std::min(list.find(',', start), list.size());
+      words.emplace_back(server::trimmed(std::string_view(list).substr(start, end - start)));
+      if (words.back().empty()) throw UsageError(fmt::format("{} has an empty item", flag));
+      start = end + 1;
+    }
+  }
+  return words;
 }
 
 }  // namespace fovea::cli

@@ -36,17 +36,15 @@ DownloadOptions reported_download(Reporter& reporter, const std::stop_token& sto
           .stop = stop};
 }
 
-LoadedModel load_model(const ModelFlags& flags, Reporter& reporter) {
+LoadedModel load_model(const ModelFlags& flags, Reporter& reporter, const std::stop_token& stop) {
   Stopwatch since_download;
-  Model model = interruptible([&](const std::stop_token& stop) {
-    ModelOptions options = flags.options;
-    options.download.stop = stop;
-    options.download.on_progress = [&](const DownloadProgress& progress) {
-      reporter.show(progress);
-      since_download = {};
-    };
-    return Model::load(flags.name, options);
-  });
+  ModelOptions options = flags.options;
+  options.download.stop = stop;
+  options.download.on_progress = [&](const DownloadProgress& progress) {
+    reporter.show(progress);
+    since_download = {};
+  };
+  Model model = Model::load(flags.name, options);
   const double seconds = since_download.seconds();
 
   const ModelInfo& info = model.info();
@@ -57,6 +55,10 @@ LoadedModel load_model(const ModelFlags& flags, Reporter& reporter) {
                               info.trained_context));
   }
   return {std::move(model), seconds};
+}
+
+LoadedModel load_model(const ModelFlags& flags, Reporter& reporter) {
+  return interruptible([&](const std::stop_token& stop) { return load_model(flags, reporter, stop); });
 }
 
 }  // namespace fovea::cli

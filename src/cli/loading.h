@@ -20,6 +20,8 @@ struct LoadedModel {
 };
 
 /// Downloads the model if need be, and notes where it runs and with what context.
+LoadedModel load_model(const ModelFlags& flags, Reporter& reporter, const std::stop_token& stop);
+/// The same, stopped by Ctrl-C.
 LoadedModel load_model(const ModelFlags& flags, Reporter& reporter);
 
 }  // namespace fovea::cli

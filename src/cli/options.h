@@ -8,6 +8,7 @@
 
 #include "fovea/types/image.h"
 #include "fovea/types/model_info.h"
+#include "server/options.h"
 
 // What the command line asked for, already checked.
 
@@ -84,6 +85,18 @@ struct BenchCommand {
   bool json = false;
 };
 
+struct ServeCommand {
+  ModelFlags model{.options = {.tile_cache_bytes = std::size_t{512} << 20}};
+  AnswerFlags answer;
+  server::ServerOptions server;
+  server::ApiOptions api;
+  std::optional<int> micro_batch_rows;
+  std::string key_file;
+  std::string template_file;
+  std::string hub_token;
+  std::vector<std::string> notices;  ///< about flags that have no effect
+};
+
 struct ListDevicesCommand {};
 
 /// The help or the version.
@@ -92,6 +105,6 @@ struct PrintCommand {
 };
 
 using Command = std::variant<PrintCommand, ListDevicesCommand, RunCommand, ChatCommand, InspectCommand,
-                             PullCommand, BenchCommand>;
+                             PullCommand, BenchCommand, ServeCommand>;
 
 }  // namespace fovea::cli

@@ -5,3 +5,6 @@ fovea_library(fovea_server
   PRIVATE
     Boost::headers fmt::fmt nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::PROMETHEUS spdlog::spdlog
     Threads::Threads)
+
+# The optimiser would take longer over Asio's templates than it could ever save between system calls.
+set_source_files_properties(http/connection.cpp http/http_server.cpp log.cpp PROPERTIES COMPILE_OPTIONS -O0)

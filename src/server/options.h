@@ -12,6 +12,31 @@
 
 namespace fovea::server {
 
+/// Where the server listens, and what it bears.
+struct HttpOptions {
+  std::string host = "127.0.0.1";  ///< a Unix socket if it ends in .sock
+  int port = 8080;                 ///< 0 takes a free one
+  /// For a request's head to arrive, and for any silence while a body is read or a reply is written.
+  std::chrono::seconds timeout{60};
+  int max_connections = 512;
+  std::size_t max_body_bytes = std::size_t{100} << 20;
+  std::size_t max_total_body_bytes = std::size_t{1024} << 20;  ///< of all requests under way
+};
+
+/// Who may use the server.
+struct AccessOptions {
+  std::vector<std::string> keys;
+  std::string path_prefix;           ///< empty, or with a slash at its start and none at its end
+  std::vector<std::string> origins;  ///< of pages; * is any
+  std::vector<std::string> hosts;    ///< further names under which a keyless server on loopback answers
+};
+
+struct ServerOptions {
+  HttpOptions http;
+  AccessOptions access;
+  bool log = true;
+};
+
 /// Where a request's images may come from.
 struct MediaOptions {
   std::filesystem::path folder;            ///< for file:// URLs; empty refuses them

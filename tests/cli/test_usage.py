@@ -6,7 +6,7 @@ import pytest
 
 from cli_support import assert_refused
 
-COMMANDS = ["run", "chat", "inspect", "pull", "bench"]
+COMMANDS = ["run", "chat", "serve", "inspect", "pull", "bench"]
 RUN = ["run", "-m", "model", "-p", "Hello"]
 
 

@@ -11,11 +11,14 @@ namespace fovea::server {
 using Fields = std::map<std::string, std::string>;
 
 struct Request {
-  std::string method;
-  std::string path;  ///< without the query
+  std::string method;  ///< HEAD arrives as GET
+  std::string path;    ///< without the query
   Fields query;
   Fields headers;  ///< names in lower case
   std::string body;
+
+  /// Empty if absent.
+  std::string header(const std::string& name) const { return headers.contains(name) ? headers.at(name) : ""; }
 };
 
 /// One request and the way back to its client. A handler replies once, whole or as a stream that ends when
@@ -36,7 +39,7 @@ class Exchange {
 
   /// Sends status 200 for server-sent events, and then a comment after each `ping` of silence (0 for never).
   virtual void begin_events(std::chrono::seconds ping) = 0;
-  /// Queues bytes of the stream. It waits only if the client is far behind.
+  /// Queues whole events. It waits only if the client is far behind.
   virtual void write(std::string bytes) = 0;
 };
 

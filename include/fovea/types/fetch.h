@@ -1,0 +1,28 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "fovea/types/error.h"
+
+namespace fovea {
+
+/// Bounds on fetching a URL that someone else chose. They hold after every redirect.
+struct FetchOptions {
+  std::vector<std::string> allowed_hosts;  ///< if any, only these are fetched from, whatever their addresses
+  bool allow_private_addresses = false;
+  std::size_t max_bytes = std::size_t{32} << 20;
+  std::chrono::seconds timeout{10};
+  std::stop_token stop;
+};
+
+/// The options forbid a host or its address. Nothing was sent to it.
+class FetchRefused : public Error {
+ public:
+  using Error::Error;
+};
+
+}  // namespace fovea

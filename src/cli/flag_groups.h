@@ -1,0 +1,40 @@
+#pragma once
+
+// For arguments.cpp and serve_arguments.cpp only: CLI11 is slow to compile.
+
+#include <CLI/CLI.hpp>
+#include <limits>
+#include <type_traits>
+
+#include "cli/flag_checks.h"
+#include "cli/options.h"
+
+namespace fovea::cli {
+
+inline constexpr int kAnyCount = std::numeric_limits<int>::max();
+
+/// Calls `store` with the number, which lies from `low` to `high`.
+template <typename Number, typename Store>
+CLI::Option* add_number_function(CLI::App& app, const char* names, Store store, Number low, Number high,
+                                 const char* help) {
+  using Wide = std::conditional_t<std::is_integral_v<Number>, std::int64_t, double>;
+  const auto parse = [store, names, low, high](const std::string& text) {
+    store(static_cast<Number>(parse_number(names, text, Wide{low}, Wide{high})));
+  };
+  return app.add_option_function<std::string>(names, parse, help)->type_name("N");
+}
+
+template <typename Number, typename Target>
+CLI::Option* add_number(CLI::App& app, const char* names, Target& target, Number low, Number high,
+                        const char* help) {
+  const auto store = [&target](Number value) { target = value; };
+  return add_number_function(app, names, store, low, high, help);
+}
+
+CLI::Option* add_model_name(CLI::App& app, std::string& name);
+void add_model_settings(CLI::App& app, ModelFlags& model);
+void add_answer_flags(CLI::App& app, AnswerFlags& answer);
+
+void describe(CLI::App& app, ServeCommand& serve);
+
+}  // namespace fovea::cli

@@ -1,0 +1,155 @@
+#include "cli/llama_flags.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cstdlib>
+#include <map>
+
+#include "cli/arguments.h"
+
+namespace fovea::cli {
+namespace {
+
+using Form = ForeignFlag::Form;
+using Words = std::vector<std::string>;
+
+// clang-format off
+constexpr const char* kIgnoredValues[] = {
+    "--gpu-layers,--n-gpu-layers", "--split-mode", "--tensor-split", "--main-gpu", "--override-tensor",
+    "--n-cpu-moe", "--mmproj-device", "--fit", "--fit-target", "--fit-ctx", "--load-mode", "--numa",
+    "--threads-batch", "--threads-http", "--prio", "--poll", "--cpu-mask", "--cpu-range", "--cpu-strict",
+    "--cache-reuse", "--slot-prompt-similarity", "--slot-save-path", "--ctx-checkpoints", "--defrag-thold",
+    "--keep", "--sleep-idle-seconds", "--mtmd-batch-max-tokens", "--video-fps", "--spec-type", "--model-draft",
+    "--draft-max,--draft,--draft-n", "--draft-min", "--draft-p-min", "--gpu-layers-draft", "--reasoning",
+    "--reasoning-budget", "--reasoning-format", "--mirostat-lr", "--mirostat-ent", "--dry-base",
+    "--dry-allowed-length", "--dry-penalty-last-n", "--dry-sequence-breaker", "--xtc-threshold",
+    "--dynatemp-exp", "--tags", "--log-file", "--log-colors", "--log-verbosity,--verbosity"};
+
+constexpr const char* kIgnoredSwitches[] = {
+    "--mmap,!--no-mmap", "--mlock", "--warmup,!--no-warmup", "--webui,!--no-webui", "--ui,!--no-ui", "--props",
+    "--mmproj-auto,!--no-mmproj,!--no-mmproj-auto", "--mmproj-offload,!--no-mmproj-offload",
+    "--kv-unified,!--no-kv-unified", "--kv-offload,!--no-kv-offload", "--op-offload,!--no-op-offload",
+    "--cont-batching,!--no-cont-batching", "--repack,!--no-repack", "--perf,!--no-perf", "--cpu-moe",
+    "--swa-full", "--check-tensors", "--verbose,-v,--log-verbose", "--log-timestamps", "--log-prefix"};
+
+constexpr const char* kUnsupportedValues[] = {
+    "--mmproj", "--mmproj-url", "--model-url", "--hf-file", "--models-dir", "--models-preset", "--lora",
+    "--lora-scaled", "--control-vector", "--override-kv", "--grammar", "--grammar-file", "--json-schema,-j",
+    "--json-schema-file", "--logit-bias,-l", "--samplers", "--sampling-seq,--sampler-seq", "--rope-scaling",
+    "--rope-scale", "--rope-freq-base", "--rope-freq-scale", "--yarn-orig-ctx", "--yarn-ext-factor",
+    "--yarn-attn-factor", "--yarn-beta-slow", "--yarn-beta-fast", "--ssl-key-file", "--ssl-cert-file"};
+
+const std::map<std::string, std::string> kSpellings = {
+    {"-hf", "--hf-repo"}, {"-hfr", "--hf-repo"}, {"-hff", "--hf-file"}, {"-hft", "--hf-token"},
+    {"-dev", "--device"}, {"-sys", "--system"}, {"-np", "--parallel"}, {"-ub", "--ubatch-size"},
+    {"-cram", "--cache-ram"}, {"-to", "--timeout"}, {"-mm", "--mmproj"}, {"-mmu", "--mmproj-url"},
+    {"-mu", "--model-url"}, {"-ngl", "--gpu-layers"}, {"-sm", "--split-mode"}, {"-ts", "--tensor-split"},
+    {"-mg", "--main-gpu"}, {"-ot", "--override-tensor"}, {"-cmoe", "--cpu-moe"}, {"-ncmoe", "--n-cpu-moe"},
+    {"-fit", "--fit"}, {"-fitt", "--fit-target"}, {"-fitc", "--fit-ctx"}, {"-tb", "--threads-batch"},
+    {"-fa", "--flash-attn"}, {"-ctk", "--cache-type-k"}, {"-ctv", "--cache-type-v"}, {"-kvu", "--kv-unified"},
+    {"-no-kvu", "--no-kv-unified"}, {"-nkvo", "--no-kv-offload"}, {"-cb", "--cont-batching"},
+    {"-nocb", "--no-cont-batching"}, {"-sps", "--slot-prompt-similarity"}, {"-dt", "--defrag-thold"},
+    {"-md", "--model-draft"}, {"-ngld", "--gpu-layers-draft"}, {"-rea", "--reasoning"},
+    {"-jf", "--json-schema-file"}, {"-lv", "--log-verbosity"}};
+
+/// Those that are not LLAMA_ARG_ and the flag's name alone.
+const std::map<std::string, Words> kVariables = {
+    {"model", {"LLAMA_ARG_MODEL", "LLAMA_ARG_HF_REPO"}},
+    {"offline", {"LLAMA_ARG_OFFLINE", "LLAMA_OFFLINE"}},
+    {"chat-template-kwargs", {"LLAMA_ARG_CHAT_TEMPLATE_KWARGS", "LLAMA_CHAT_TEMPLATE_KWARGS"}},
+    {"temp", {"LLAMA_ARG_TEMP", "LLAMA_ARG_TEMPERATURE"}},
+    {"api-key", {"LLAMA_API_KEY", "LLAMA_ARG_API_KEY"}},
+    {"hf-token", {"HF_TOKEN"}},
+    {"media-marker", {"LLAMA_MEDIA_MARKER"}},
+    {"parallel", {"LLAMA_ARG_N_PARALLEL"}},
+    {"gpu-layers", {"LLAMA_ARG_N_GPU_LAYERS"}},
+    {"batch-size", {"LLAMA_ARG_BATCH"}},
+    {"ubatch-size", {"LLAMA_ARG_UBATCH"}},
+    {"rope-scaling", {"LLAMA_ARG_ROPE_SCALING_TYPE"}},
+    {"metrics", {"LLAMA_ARG_ENDPOINT_METRICS"}},
+    {"slots", {"LLAMA_ARG_ENDPOINT_SLOTS"}},
+    {"props", {"LLAMA_ARG_ENDPOINT_PROPS"}}};
+// clang-format on
+
+bool is_same_value(const std::string& given, const std::string& harmless) {
+  const auto number = [](const std::string& text) -> std::optional<double> {
+    char* end = nullptr;
+    const double value = std::strtod(text.c_str(), &end);
+    return !text.empty() && *end == '\0' ? std::optional(value) : std::nullopt;
+  };
+  return given == harmless || (number(given) && number(given) == number(harmless));
+}
+
+std::string shown_name(const ForeignFlag& flag, const std::string& value) {
+  const std::size_t negation = flag.names.find('!');
+  const std::size_t start = value == "false" && negation != std::string::npos ? negation + 1 : 0;
+  return flag.names.substr(start, flag.names.find(',', start) - start);
+}
+
+}  // namespace
+
+const std::vector<ForeignFlag>& foreign_flags() {
+  static const std::vector<ForeignFlag> kFlags = [] {
+    std::vector<ForeignFlag> flags = {
+        {"--flash-attn", Form::optional_value},
+        {"--cache-type-k", Form::value, Words{"f16", "bf16", "f32"}},
+        {"--cache-type-v", Form::value, Words{"f16", "bf16", "f32"}},
+        {"--mirostat", Form::value, Words{"0"}},
+        {"--typical,--typical-p", Form::value, Words{"1"}},
+        {"--top-nsigma,--top-n-sigma", Form::value, Words{"-1", "0"}},
+        {"--dry-multiplier", Form::value, Words{"0"}},
+        {"--xtc-probability", Form::value, Words{"0"}},
+        {"--dynatemp-range", Form::value, Words{"0"}},
+        {"--jinja,!--no-jinja", Form::no_value, Words{"true"}},
+        {"--reranking,--rerank", Form::no_value, Words{"false"}},
+        {"--special", Form::no_value, Words{"false"}},
+    };
+    for (const char* names : kIgnoredValues) flags.push_back({names});
+    for (const char* names : kIgnoredSwitches) flags.push_back({names, Form::no_value});
+    for (const char* names : kUnsupportedValues) flags.push_back({names, Form::value, Words{}});
+    return flags;
+  }();
+  return kFlags;
+}
+
+std::string notice_for(const ForeignFlag& flag, const std::string& value) {
+  const std::string name = shown_name(flag, value);
+  const auto& harmless = flag.harmless_values;
+  if (!harmless ||
+      std::ranges::any_of(*harmless, [&](const auto& one) { return is_same_value(value, one); })) {
+    return name + " has no effect in fovea";
+  }
+  const bool value_matters = flag.form == Form::value && !harmless->empty();
+  const bool is_for_gguf = name.starts_with("--mmproj") || name == "--hf-file" || name == "--model-url";
+  throw UsageError(fmt::format("{} is not supported; {}", value_matters ? name + ' ' + value : name,
+                               is_for_gguf ? "give -m the original model's folder or Hub name, not GGUF files"
+                                           : "ignoring it would change results"));
+}
+
+std::string respelled(std::string argument) {
+  if (const auto spelling = kSpellings.find(argument); spelling != kSpellings.end()) return spelling->second;
+  if (argument.starts_with("--")) std::replace(argument.begin(), std::ranges::find(argument, '='), '_', '-');
+  return argument;
+}
+
+std::string variable_for(const std::string& flag) {
+  if (const auto known = kVariables.find(flag); known != kVariables.end()) {
+    const Words& names = known->second;
+    const auto set = std::ranges::find_if(names, [](const std::string& name) {
+      const char* value = std::getenv(name.c_str());
+      return value != nullptr && *value != '\0';
+    });
+    return set != names.end() ? *set : names.front();
+  }
+  std::string name = "LLAMA_ARG_";
+  for (const unsigned char c : flag) name += c == '-' ? '_' : static_cast<char>(std::toupper(c));
+  return name;
+}
+
+std::string plain_boolean(std::string word) {
+  return word == "enabled" ? "true" : word == "disabled" ? "false" : std::move(word);
+}
+
+}  // namespace fovea::cli

@@ -1,0 +1,103 @@
+#include <algorithm>
+#include <cstdlib>
+#include <random>
+#include <sstream>
+
+#include "cli/answer.h"
+#include "cli/commands.h"
+#include "cli/files.h"
+#include "cli/loading.h"
+#include "fovea/types/error.h"
+#include "server/api/routes.h"
+#include "server/server.h"
+#include "server/strings.h"
+
+namespace fovea::cli {
+namespace {
+
+constexpr std::size_t kLargestSettingsFileMegabytes = 10;
+constexpr std::int64_t kFewestTokensEach = 512;
+
+std::vector<std::string> read_keys(const std::string& path) {
+  std::vector<std::string> keys;
+  std::istringstream lines(read_input(path, kLargestSettingsFileMegabytes));
+  for (std::string line; std::getline(lines, line);) {
+    const std::string_view key = server::trimmed(line);
+    if (!key.empty() && !key.starts_with('#')) keys.emplace_back(key);
+  }
+  if (keys.empty()) throw Error(input_name(path) + " holds no API key");
+  return keys;
+}
+
+server::ServerOptions server_options(const ServeCommand& serve) {
+  server::ServerOptions options = serve.server;
+  if (!serve.key_file.empty()) {
+    std::ranges::move(read_keys(serve.key_file), std::back_inserter(options.access.keys));
+  }
+  while (options.access.path_prefix.ends_with('/')) options.access.path_prefix.pop_back();
+  return options;
+}
+
+ModelFlags model_flags(const ServeCommand& serve) {
+  ModelFlags model = serve.model;
+  ModelOptions& options = model.options;
+  options.batch_rows = serve.micro_batch_rows.value_or(options.batch_rows);
+  if (options.kv_tokens == 0 && options.context > 0) {
+    const std::int64_t for_all = kFewestTokensEach * serve.api.parallel;
+    options.kv_tokens = std::max(options.context, static_cast<int>(for_all));
+  }
+  if (!serve.template_file.empty()) {
+    options.chat_template = read_input(serve.template_file, kLargestSettingsFileMegabytes);
+    if (options.chat_template.empty()) throw Error(input_name(serve.template_file) + " is empty");
+  }
+  return model;
+}
+
+/// A folder's own name, or a Hub name in full.
+std::string model_id(const std::string& model) {
+  std::error_code absent;
+  if (!std::filesystem::is_directory(model, absent)) return model;
+  const std::filesystem::path folder = std::filesystem::absolute(model).lexically_normal();
+  return (folder.has_filename() ? folder : folder.parent_path()).filename();
+}
+
+std::string random_marker() {
+  constexpr std::string_view kLetters = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+  std::random_device random;
+  std::string letters(32, ' ');
+  for (char& letter : letters) letter = kLetters[random() % kLetters.size()];
+  return "<__media_" + letters + "__>";
+}
+
+server::ApiOptions api_options(const ServeCommand& serve) {
+  server::ApiOptions api = serve.api;
+  api.model_path = serve.model.name;
+  if (api.aliases.empty()) api.aliases = {model_id(serve.model.name)};
+  if (api.media_marker.empty()) api.media_marker = random_marker();
+  api.defaults = generation_options(serve.answer, api.defaults);
+  return api;
+}
+
+void set_hub_variables(const ServeCommand& serve) {
+  if (!serve.hub_token.empty()) setenv("HF_TOKEN", serve.hub_token.c_str(), 1);
+  const char* mirror = std::getenv("MODEL_ENDPOINT");
+  if (mirror != nullptr && *mirror != '\0') setenv("HF_ENDPOINT", mirror, 1);
+}
+
+}  // namespace
+
+void execute(const ServeCommand& serve) {
+  set_hub_variables(serve);
+  const server::ServerOptions options = server_options(serve);
+  const ModelFlags model = model_flags(serve);
+  const server::ApiOptions api = api_options(serve);
+
+  Reporter reporter;
+  for (const std::string& notice : serve.notices) reporter.note(notice);
+  reporter.release();
+  server::serve(options, [&](const std::stop_token& stop) {
+    return server::make_routes(load_model(model, reporter, stop).model, api);
+  });
+}
+
+}  // namespace fovea::cli

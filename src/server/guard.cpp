@@ -1,0 +1,141 @@
+#include "server/guard.h"
+
+#include <arpa/inet.h>
+#include <openssl/crypto.h>
+#include <openssl/sha.h>
+
+#include <algorithm>
+
+#include "server/api_error.h"
+#include "server/strings.h"
+
+namespace fovea::server {
+namespace {
+
+constexpr std::array<std::string_view, 5> kOpenPaths = {"/", "/health", "/v1/health", "/models",
+                                                        "/v1/models"};
+
+bool contains(const auto& list, std::string_view item) {
+  return std::ranges::find(list, item) != list.end();
+}
+
+std::array<unsigned char, SHA256_DIGEST_LENGTH> digest(std::string_view key) {
+  std::array<unsigned char, SHA256_DIGEST_LENGTH> result{};
+  if (SHA256(reinterpret_cast<const unsigned char*>(key.data()), key.size(), result.data()) == nullptr) {
+    throw Error("OpenSSL cannot compute SHA-256");
+  }
+  return result;
+}
+
+/// HOST[:PORT] of SCHEME://HOST[:PORT].
+std::string authority_of(const std::string& origin) {
+  const std::size_t mark = origin.find("://");
+  return mark == std::string::npos ? "" : origin.substr(mark + 3);
+}
+
+std::string without_port(const std::string& authority) {
+  if (authority.starts_with('[')) return authority.substr(1, authority.find(']') - 1);
+  return authority.substr(0, authority.find(':'));
+}
+
+/// Whether no stranger's name server can answer for it. Containers call their host NAME.internal.
+bool is_local_name(const std::string& host) {
+  in6_addr address{};
+  return host == "localhost" || host.ends_with(".localhost") || host.ends_with(".internal") ||
+         inet_pton(AF_INET, host.c_str(), &address) == 1 || inet_pton(AF_INET6, host.c_str(), &address) == 1;
+}
+
+bool is_same_origin(const Request& request) {
+  // Only the browser knows, if a proxy has rewritten Host.
+  if (const std::string site = request.header("sec-fetch-site"); !site.empty()) return site == "same-origin";
+  const std::string authority = authority_of(lower_case(request.header("origin")));
+  return !authority.empty() && authority == lower_case(request.header("host"));
+}
+
+void answer_preflight(Exchange& exchange) {
+  // A * would leave out Authorization.
+  const std::string wanted = exchange.request().header("access-control-request-headers");
+  exchange.set_header("Access-Control-Allow-Headers", wanted.empty() ? "*" : wanted);
+  exchange.set_header("Access-Control-Allow-Methods", "GET, POST, DELETE, OPTIONS");
+  exchange.set_header("Access-Control-Max-Age", "600");
+  exchange.reply(200, "", "");
+}
+
+bool remove_prefix(std::string& path, const std::string& prefix) {
+  if (path != prefix && !path.starts_with(prefix + '/')) return false;
+  path = path == prefix ? "/" : path.substr(prefix.size());
+  return true;
+}
+
+}  // namespace
+
+Guard::Guard(AccessOptions options, bool is_on_loopback)
+    : options_(std::move(options)), is_on_loopback_(is_on_loopback) {
+  for (const std::string& key : options_.keys) key_digests_.push_back(digest(key));
+  for (std::string& host : options_.hosts) host = without_port(lower_case(host));
+  for (std::string& origin : options_.origins) {
+    origin = lower_case(origin);
+    if (origin.ends_with('/')) origin.pop_back();
+    options_.hosts.push_back(without_port(authority_of(origin)));
+  }
+}
+
+bool Guard::admit(Exchange& exchange) const {
+  Request& request = exchange.request();
+  check_host(request);
+  check_origin(exchange);
+  if (request.method == "OPTIONS") {
+    answer_preflight(exchange);
+    return false;
+  }
+  const bool has_prefix = remove_prefix(request.path, options_.path_prefix);
+  const bool is_open = has_prefix && request.method == "GET" && contains(kOpenPaths, request.path);
+  if (!is_open && !key_digests_.empty() && !has_key(request)) {
+    exchange.set_header("WWW-Authenticate", "Bearer");
+    throw ApiError(401, "Invalid API Key");
+  }
+  if (!has_prefix) throw ApiError(404, "File Not Found");
+  return true;
+}
+
+// A page whose own name has been pointed at 127.0.0.1 counts as same-origin. Only Host gives it away.
+void Guard::check_host(const Request& request) const {
+  if (!is_on_loopback_ || !key_digests_.empty() || lists_origin("*")) return;
+  const std::string host = without_port(lower_case(request.header("host")));
+  if (host.empty() || is_local_name(host) || contains(options_.hosts, host)) return;
+  throw ApiError(403, "a server with no API key does not answer as " + host +
+                          "; start it with --allowed-hosts or --api-key");
+}
+
+void Guard::check_origin(Exchange& exchange) const {
+  const Request& request = exchange.request();
+  exchange.set_header("Vary", "Origin");
+  if (!request.headers.contains("origin")) return;
+  const std::string origin = request.header("origin");
+  const bool key_is_enough = !key_digests_.empty() && options_.origins.empty();
+  if (!key_is_enough && !lists_origin("*") && !lists_origin(lower_case(origin)) && !is_same_origin(request)) {
+    throw ApiError(403, "pages from " + origin + " may not use this server; allow them with --cors-origins");
+  }
+  exchange.set_header("Access-Control-Allow-Origin", origin);
+  exchange.set_header("Access-Control-Allow-Credentials", "true");
+  exchange.set_header("Access-Control-Expose-Headers", "Retry-After");
+}
+
+// Digests are compared, so that the time tells nothing even of a key's length.
+bool Guard::has_key(const Request& request) const {
+  constexpr std::string_view kBearer = "bearer ";
+  std::string authorization = request.header("authorization");
+  if (starts_with_any_case(authorization, kBearer)) authorization.erase(0, kBearer.size());
+  bool found = false;
+  for (const Digest& offered : {digest(trimmed(authorization)), digest(request.header("x-api-key"))}) {
+    for (const Digest& key : key_digests_)
+      found |= CRYPTO_memcmp(offered.data(), key.data(), key.size()) == 0;
+  }
+  return found;
+}
+
+bool Guard::lists_origin(const std::string& origin) const {
+  return contains(options_.origins, origin);
+}
+
+}  // namespace fovea::server

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <array>
+#include <string>
+#include <vector>
+
+#include "server/http/exchange.h"
+#include "server/options.h"
+
+namespace fovea::server {
+
+/// Decides from a request's head whether it may reach the routes.
+class Guard {
+ public:
+  Guard(AccessOptions options, bool is_on_loopback);
+
+  /// Adds the CORS headers and takes the prefix off the path. Returns false if it has answered a preflight,
+  /// and throws ApiError to refuse.
+  bool admit(Exchange& exchange) const;
+
+ private:
+  using Digest = std::array<unsigned char, 32>;
+
+  void check_host(const Request& request) const;
+  void check_origin(Exchange& exchange) const;
+  bool has_key(const Request& request) const;
+  bool lists_origin(const std::string& origin) const;
+
+  AccessOptions options_;
+  bool is_on_loopback_;
+  std::vector<Digest> key_digests_;
+};
+
+}  // namespace fovea::server

@@ -1,0 +1,222 @@
+#include "server/http/connection.h"
+
+#include <algorithm>
+#include <boost/asio/post.hpp>
+
+#include "server/log.h"
+
+namespace fovea::server {
+namespace {
+
+using Code = boost::system::error_code;
+
+constexpr std::size_t kMaxPipelinedBytes = 1 << 20;
+constexpr std::chrono::seconds kLinger{10};
+constexpr std::size_t kMaxLoggedBytes = 200;
+
+std::string request_line(const Request& request, const Framing& framing) {
+  std::string line = (framing.head_only ? "HEAD" : request.method) + ' ' + request.path;
+  line.resize(std::min(line.size(), kMaxLoggedBytes));
+  std::ranges::replace_if(
+      line, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
+  return line;
+}
+
+}  // namespace
+
+Connection::Connection(Socket socket, std::string peer, Shared& shared, bool is_surplus)
+    : socket_(std::move(socket)),
+      alarm_(socket_.get_executor()),
+      peer_(std::move(peer)),
+      shared_(shared),
+      is_surplus_(is_surplus) {}
+
+void Connection::start() {
+  await_request();
+  read();
+}
+
+void Connection::finish() {
+  is_last_request_ = true;
+  if (phase_ == Phase::head || phase_ == Phase::lingering) return close();
+  if (exchange_) exchange_->end_keep_alive();
+}
+
+void Connection::close() {
+  if (phase_ == Phase::closed) return;
+  const bool was_answering = is_answering();
+  phase_ = Phase::closed;
+  Code ignored;
+  socket_.close(ignored);
+  alarm_.cancel();
+  if (was_answering) {
+    log_request();
+    exchange_->cancel();
+  }
+  leave_if_done();
+}
+
+std::optional<Clock::time_point> Connection::idle_since() const {
+  if (phase_ != Phase::head) return std::nullopt;
+  return since_;
+}
+
+void Connection::await_request() {
+  phase_ = Phase::head;
+  since_ = Clock::now();
+  request_line_ = "-";
+  parser_.emplace(shared_.options.max_body_bytes, shared_.bodies);
+  exchange_.emplace(parser_->request(), [this, executor = socket_.get_executor()] {
+    boost::asio::post(executor, [self = shared_from_this()] { self->flush(); });
+  });
+  set_alarm(is_surplus_ ? std::min(kLinger, shared_.options.timeout) : shared_.options.timeout);
+  parse();
+}
+
+void Connection::read() {
+  socket_.async_read_some(boost::asio::buffer(block_),
+                          [this, self = shared_from_this()](const Code& failure, std::size_t count) {
+                            if (failure || phase_ == Phase::closed) return close();
+                            on_bytes({block_.data(), count});
+                            read();
+                          });
+}
+
+void Connection::on_bytes(std::string_view bytes) {
+  if (phase_ == Phase::head || phase_ == Phase::body) {
+    input_ += bytes;
+    parse();
+  } else if (phase_ == Phase::reply && !is_last_request_) {
+    input_ += bytes;
+    // A client that pipelines sends again what a closed connection left unanswered.
+    if (input_.size() > kMaxPipelinedBytes) finish();
+  }
+}
+
+void Connection::parse() {
+  try {
+    if (phase_ == Phase::head) {
+      parser_->read(input_);
+      if (!parser_->has_head()) return;
+      pass_gate();
+      if (phase_ != Phase::body) return;
+    }
+    parser_->read(input_);
+    if (parser_->is_done()) return run_handler();
+    set_alarm(shared_.options.timeout);
+  } catch (const ApiError& error) {
+    refuse(error);
+  } catch (const std::exception& error) {  // no memory, or no thread
+    refuse(ApiError(503, std::string("the server cannot take the request: ") + error.what()));
+  }
+}
+
+void Connection::pass_gate() {
+  phase_ = Phase::body;
+  since_ = Clock::now();
+  request_line_ = request_line(parser_->request(), parser_->framing());
+  exchange_->set_framing(parser_->framing());
+  if (is_surplus_) {
+    finish();
+    throw ApiError(503, "the server has as many connections as --max-connections allows");
+  }
+  handler_ = shared_.gate(*exchange_);
+  if (!handler_) {
+    phase_ = Phase::reply;
+    return;
+  }
+  parser_->accept_body();
+  if (parser_->expects_continue()) exchange_->send_continue();
+}
+
+void Connection::run_handler() {
+  exchange_->set_framing(parser_->framing());
+  if (is_last_request_) exchange_->end_keep_alive();
+  worker_ = std::thread([this, executor = socket_.get_executor(), self = shared_from_this()]() mutable {
+    exchange_->answer_with(handler_);
+    boost::asio::post(executor, [self = std::move(self)] {
+      self->worker_.join();
+      self->leave_if_done();
+      self->flush();
+    });
+  });
+  phase_ = Phase::reply;
+  if (output_.empty()) set_alarm({});
+}
+
+void Connection::refuse(const ApiError& error) {
+  // What follows a faulty head may be its body, and must not be read as a request.
+  if (error.status == 400) exchange_->end_keep_alive();
+  phase_ = Phase::reply;
+  send_refusal(*exchange_, error);
+}
+
+void Connection::flush() {
+  if (!is_answering() || !output_.empty()) return;
+  output_ = exchange_->take_bytes();
+  written_ = 0;
+  if (!output_.empty()) return write_rest();
+  if (phase_ != Phase::reply) return;
+  if (worker_.joinable()) return set_alarm(exchange_->status().ping);
+  end_request();
+}
+
+void Connection::write_rest() {
+  set_alarm(shared_.options.timeout);
+  socket_.async_write_some(boost::asio::buffer(output_) + written_,
+                           [this, self = shared_from_this()](const Code& failure, std::size_t count) {
+                             if (failure || phase_ == Phase::closed) return close();
+                             written_ += count;
+                             if (written_ < output_.size()) return write_rest();
+                             std::string().swap(output_);
+                             flush();
+                           });
+}
+
+void Connection::end_request() {
+  log_request();
+  const bool keep_alive = exchange_->status().keep_alive;
+  const bool may_send_more = !parser_->is_done() || !input_.empty();
+  handler_ = nullptr;
+  exchange_.reset();
+  parser_.reset();
+  if (keep_alive) return await_request();
+
+  phase_ = Phase::lingering;
+  if (!may_send_more) return close();
+  // To close on unread bytes would reset the connection, and the client might never see the reply.
+  Code ignored;
+  socket_.shutdown(Socket::shutdown_send, ignored);
+  set_alarm(kLinger);
+}
+
+void Connection::log_request() const {
+  const QueuedExchange::Status status = exchange_->status();
+  log_exchange(peer_, request_line_, status.code, status.is_complete, Clock::now() - since_);
+}
+
+/// 0 sets none.
+void Connection::set_alarm(std::chrono::seconds delay) {
+  alarm_.expires_at(delay.count() > 0 ? Clock::now() + delay : Clock::time_point::max());
+  if (delay.count() == 0) return;
+  alarm_.async_wait([this, self = shared_from_this()](const Code& cancelled) {
+    // An alarm that had already rung when it was set again still comes here.
+    if (!cancelled && alarm_.expiry() <= Clock::now()) on_alarm();
+  });
+}
+
+void Connection::on_alarm() {
+  if (!is_answering() || !output_.empty()) {
+    close();
+  } else if (phase_ == Phase::body) {
+    refuse(ApiError(408, "the request's body stopped arriving for longer than the server's --timeout"));
+  } else {
+    exchange_->send_ping();
+  }
+}
+
+void Connection::leave_if_done() {
+  if (phase_ == Phase::closed && !worker_.joinable()) shared_.on_gone(*this);
+}
+
+}  // namespace fovea::server

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <array>
+#include <boost/asio/generic/stream_protocol.hpp>
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <memory>
+#include <optional>
+#include <thread>
+
+#include "server/http/http_server.h"
+#include "server/http/queued_exchange.h"
+
+namespace fovea::server {
+
+using Executor = boost::asio::io_context::executor_type;
+using Protocol = boost::asio::generic::stream_protocol;
+using Socket = boost::asio::basic_stream_socket<Protocol, Executor>;
+using Clock = std::chrono::steady_clock;
+using Timer = boost::asio::basic_waitable_timer<Clock, boost::asio::wait_traits<Clock>, Executor>;
+
+/// One client's requests, one after another. It always has a read under way, to see the client leave.
+/// For the I/O thread only.
+class Connection : public std::enable_shared_from_this<Connection> {
+ public:
+  /// What the connections of a server have in common.
+  struct Shared {
+    HttpOptions options;
+    BodyBudget bodies;
+    Gate gate;
+    std::function<void(Connection&)> on_gone;  ///< it is closed and its handler has returned
+  };
+
+  /// A connection that `is_surplus` only says that there are too many.
+  Connection(Socket socket, std::string peer, Shared& shared, bool is_surplus);
+
+  void start();
+  /// Closes now if no request is under way, and else after its reply.
+  void finish();
+  void close();
+
+  bool is_surplus() const { return is_surplus_; }
+  /// Since when it has been waiting for a request's head, if it is.
+  std::optional<Clock::time_point> idle_since() const;
+
+ private:
+  enum class Phase : std::uint8_t { head, body, reply, lingering, closed };
+
+  bool is_answering() const { return phase_ == Phase::body || phase_ == Phase::reply; }
+
+  void await_request();
+  void read();
+  void on_bytes(std::string_view bytes);
+  void parse();
+  void pass_gate();
+  void run_handler();
+  void refuse(const ApiError& error);
+  void flush();
+  void write_rest();
+  void end_request();
+  void log_request() const;
+  void set_alarm(std::chrono::seconds delay);
+  void on_alarm();
+  void leave_if_done();
+
+  Socket socket_;
+  Timer alarm_;
+  const std::string peer_;
+  Shared& shared_;
+  const bool is_surplus_;
+  bool is_last_request_ = false;
+
+  Phase phase_ = Phase::head;
+  Clock::time_point since_;  ///< the wait for the head began; later, the head arrived
+  std::array<char, 32 << 10> block_;
+  std::string input_;
+  std::string output_;  ///< being written
+  std::size_t written_ = 0;
+
+  std::optional<RequestParser> parser_;
+  std::optional<QueuedExchange> exchange_;
+  std::string request_line_;  ///< for the log
+  Handler handler_;
+  std::thread worker_;
+};
+
+}  // namespace fovea::server

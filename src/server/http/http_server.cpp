@@ -1,0 +1,242 @@
+#include "server/http/http_server.h"
+
+#include <fmt/core.h>
+#include <sys/resource.h>
+
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/local/stream_protocol.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/signal_set.hpp>
+#include <csignal>
+#include <cstring>
+#include <filesystem>
+#include <map>
+#include <utility>
+
+#include "server/http/connection.h"
+#include "server/log.h"
+
+namespace fovea::server {
+namespace {
+
+namespace asio = boost::asio;
+using Code = boost::system::error_code;
+using Tcp = asio::ip::tcp;
+
+/// Connections beyond the limit that are told so. Further ones wait in the listening queue.
+constexpr std::size_t kMaxSurplus = 64;
+constexpr std::chrono::milliseconds kAcceptPause{100};
+/// A connection this new is about to send its request, and is not given up for another.
+constexpr std::chrono::seconds kGrace{1};
+
+std::optional<Tcp::endpoint> as_tcp(const Protocol::endpoint& generic) {
+  if (generic.protocol().family() == AF_UNIX) return std::nullopt;
+  Tcp::endpoint endpoint;
+  std::memcpy(endpoint.data(), generic.data(), generic.size());
+  return endpoint;
+}
+
+/// A name such as localhost is opened on IPv4 if it can be, which more clients reach.
+Protocol::endpoint resolve(const Executor& executor, const HttpOptions& options) {
+  const auto found = Tcp::resolver(executor).resolve(options.host, std::to_string(options.port),
+                                                     Tcp::resolver::numeric_service);
+  for (const auto& entry : found) {
+    if (entry.endpoint().address().is_v4()) return entry.endpoint();
+  }
+  return found.begin()->endpoint();
+}
+
+/// A server that was killed leaves its socket's file behind.
+void remove_if_abandoned(const Executor& executor, const std::string& path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_socket(path, ignored)) return;
+  Code failure;
+  Socket(executor).connect(asio::local::stream_protocol::endpoint(path), failure);
+  if (failure == asio::error::connection_refused) std::filesystem::remove(path, ignored);
+}
+
+void allow_all_descriptors() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
+
+}  // namespace
+
+class HttpServer::State {
+ public:
+  explicit State(const HttpOptions& options)
+      : shared_{options, BodyBudget(options.max_total_body_bytes), nullptr,
+                [this](Connection& connection) { forget(connection); }} {
+    allow_all_descriptors();
+    const bool is_unix = options.host.ends_with(".sock");
+    try {
+      if (is_unix) remove_if_abandoned(io_.get_executor(), options.host);
+      const Protocol::endpoint wanted = is_unix ? asio::local::stream_protocol::endpoint(options.host)
+                                                : resolve(io_.get_executor(), options);
+      acceptor_.open(wanted.protocol());
+      acceptor_.set_option(Socket::reuse_address(true));
+      acceptor_.bind(wanted);
+      acceptor_.listen();
+      tcp = as_tcp(acceptor_.local_endpoint());
+    } catch (const boost::system::system_error& error) {
+      throw Error(fmt::format("cannot listen on {}{}: {}", options.host,
+                              is_unix ? "" : fmt::format(" port {}", options.port), error.code().message()));
+    }
+  }
+
+  ~State() {
+    asio::post(io_, [this] { stop(&Connection::close); });
+    wait();
+    close_port();
+  }
+
+  void start(Gate gate, std::function<void(int)> on_signal) {
+    shared_.gate = std::move(gate);
+    signals_.async_wait([this, on_signal = std::move(on_signal)](const Code& cancelled, int signal) {
+      if (cancelled) return;
+      on_signal(signal);
+      on_first_signal();
+    });
+    accept();
+    thread_ = std::thread([this] { run(); });
+  }
+
+  void wait() {
+    if (thread_.joinable()) thread_.join();
+  }
+
+  const std::string& host() const { return shared_.options.host; }
+
+  std::optional<Tcp::endpoint> tcp;  ///< unset for a Unix socket
+
+ private:
+  void run() {
+    while (!io_.stopped()) {
+      try {
+        io_.run();
+      } catch (const std::exception& error) {  // memory ran out; other connections may still be served
+        log_warning(fmt::format("a connection failed: {}", error.what()));
+      }
+    }
+  }
+
+  void accept() {
+    if (!acceptor_.is_open()) return;
+    if (surplus_ >= kMaxSurplus) return accept_later();
+    acceptor_.async_accept(peer_, [this](const Code& failure, Socket socket) {
+      if (failure || !acceptor_.is_open()) return accept_later();  // such as for lack of descriptors
+      std::string peer = tcp ? as_tcp(peer_)->address().to_string() : "unix";
+      accept();
+      admit(std::move(socket), std::move(peer));
+    });
+  }
+
+  void accept_later() {
+    pause_.expires_after(kAcceptPause);
+    pause_.async_wait([this](const Code&) { accept(); });
+  }
+
+  void admit(Socket socket, std::string peer) {
+    Code ignored;
+    if (tcp) socket.set_option(Tcp::no_delay(true), ignored);
+    const bool is_full =
+        std::cmp_greater_equal(connections_.size() - surplus_, shared_.options.max_connections);
+    const bool is_surplus = is_full && !close_longest_idle();
+    const auto connection =
+        std::make_shared<Connection>(std::move(socket), std::move(peer), shared_, is_surplus);
+    connections_[connection.get()] = connection;
+    if (is_surplus) ++surplus_;
+    connection->start();
+  }
+
+  bool close_longest_idle() {
+    std::shared_ptr<Connection> longest;
+    Clock::time_point earliest = Clock::now() - kGrace;
+    for (const auto& [key, connection] : connections_) {
+      const auto since = connection->idle_since();
+      if (connection->is_surplus() || !since || *since > earliest) continue;
+      earliest = *since;
+      longest = connection;
+    }
+    if (longest) longest->close();
+    return longest != nullptr;
+  }
+
+  void forget(Connection& connection) {
+    if (connection.is_surplus()) --surplus_;
+    connections_.erase(&connection);
+    end_if_drained();
+  }
+
+  void on_first_signal() {
+    stop(&Connection::finish);
+    log_info(fmt::format("stopping; a second signal cancels the {} running requests", connections_.size()));
+    signals_.async_wait([this](const Code& cancelled, int) {
+      if (cancelled) return;
+      signals_.clear();  // a third ends the process
+      stop(&Connection::close);
+    });
+  }
+
+  void stop(void (Connection::*end)()) {
+    close_port();
+    // A connection that closes leaves the map.
+    for (const auto& [key, connection] : std::map(connections_)) (*connection.*end)();
+    end_if_drained();
+  }
+
+  void close_port() {
+    if (!acceptor_.is_open()) return;
+    Code failure;
+    acceptor_.close(failure);
+    std::error_code ignored;
+    if (!tcp) std::filesystem::remove(host(), ignored);
+  }
+
+  void end_if_drained() {
+    if (acceptor_.is_open() || !connections_.empty()) return;
+    signals_.clear();
+    io_.stop();
+  }
+
+  Connection::Shared shared_;  // outlives the connections that io_'s unfinished work holds
+  asio::io_context io_{1};
+  asio::basic_socket_acceptor<Protocol, Executor> acceptor_{io_};
+  asio::basic_signal_set<Executor> signals_{io_, SIGINT, SIGTERM};
+  Timer pause_{io_};
+  Protocol::endpoint peer_;
+  std::map<Connection*, std::shared_ptr<Connection>> connections_;
+  std::size_t surplus_ = 0;
+  std::thread thread_;
+};
+
+HttpServer::HttpServer(const HttpOptions& options) : state_(std::make_unique<State>(options)) {}
+
+HttpServer::~HttpServer() = default;
+
+std::string HttpServer::address() const {
+  if (!state_->tcp) return "unix:" + state_->host();
+  const asio::ip::address ip = state_->tcp->address();
+  return fmt::format("http://{}:{}", ip.is_v6() ? '[' + ip.to_string() + ']' : ip.to_string(),
+                     state_->tcp->port());
+}
+
+bool HttpServer::is_on_loopback() const {
+  return state_->tcp && state_->tcp->address().is_loopback();
+}
+
+bool HttpServer::is_on_network() const {
+  return state_->tcp && !is_on_loopback();
+}
+
+void HttpServer::start(Gate gate, std::function<void(int)> on_signal) {
+  state_->start(std::move(gate), std::move(on_signal));
+}
+
+void HttpServer::wait() {
+  state_->wait();
+}
+
+}  // namespace fovea::server

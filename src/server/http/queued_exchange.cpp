@@ -1,0 +1,128 @@
+#include "server/http/queued_exchange.h"
+
+#include <stdexcept>
+#include <utility>
+
+namespace fovea::server {
+namespace {
+
+constexpr std::size_t kMaxQueuedBytes = 1 << 20;
+
+}  // namespace
+
+void QueuedExchange::set_header(const std::string& name, const std::string& value) {
+  const std::lock_guard lock(mutex_);
+  headers_[name] = value;
+}
+
+void QueuedExchange::reply(int status, const std::string& content_type, std::string body) {
+  const std::lock_guard lock(mutex_);
+  headers_["Content-Length"] = std::to_string(body.size());
+  begin(status, content_type);
+  if (!framing_.head_only) push(std::move(body));
+  is_complete_ = true;
+}
+
+void QueuedExchange::begin_events(std::chrono::seconds ping) {
+  const std::lock_guard lock(mutex_);
+  headers_["Cache-Control"] = "no-cache";
+  headers_["X-Accel-Buffering"] = "no";  // or nginx holds the events back
+  if (framing_.knows_chunks) {
+    headers_["Transfer-Encoding"] = "chunked";
+  } else {
+    framing_.keep_alive = false;
+  }
+  begin(200, "text/event-stream");
+  ping_ = ping;
+}
+
+void QueuedExchange::write(std::string bytes) {
+  std::unique_lock lock(mutex_);
+  if (status_ == 0 || is_complete_) throw std::logic_error("an event outside a stream");
+  taken_.wait(lock, stop(), [this] { return bytes_.size() < kMaxQueuedBytes; });
+  if (!bytes.empty() && !stop_.stop_requested()) push_events(bytes);
+}
+
+void QueuedExchange::answer_with(const Handler& handler) {
+  try {
+    handler(*this);
+    if (status().code == 0) throw std::logic_error("the route gave no reply");
+  } catch (const ApiError& error) {
+    fail(error);
+  } catch (const std::exception& error) {
+    fail(ApiError(500, error.what()));
+  }
+  const std::lock_guard lock(mutex_);
+  if (is_complete_ || stop_.stop_requested()) return;
+  push_events("");
+  is_complete_ = true;
+}
+
+void QueuedExchange::set_framing(Framing framing) {
+  const std::lock_guard lock(mutex_);
+  framing_ = framing;
+}
+
+void QueuedExchange::send_continue() {
+  const std::lock_guard lock(mutex_);
+  push(reply_head(100, {}));
+}
+
+void QueuedExchange::send_ping() {
+  const std::lock_guard lock(mutex_);
+  if (status_ != 0 && !is_complete_) push_events(":\n\n");
+}
+
+std::string QueuedExchange::take_bytes() {
+  const std::lock_guard lock(mutex_);
+  taken_.notify_all();
+  return std::exchange(bytes_, {});
+}
+
+void QueuedExchange::end_keep_alive() {
+  const std::lock_guard lock(mutex_);
+  framing_.keep_alive = false;
+}
+
+QueuedExchange::Status QueuedExchange::status() const {
+  const std::lock_guard lock(mutex_);
+  return {status_, is_complete_, framing_.keep_alive, ping_};
+}
+
+void QueuedExchange::begin(int status, const std::string& content_type) {
+  if (status_ != 0) throw std::logic_error("a second reply to one request");
+  status_ = status;
+  if (!content_type.empty()) headers_["Content-Type"] = content_type;
+  headers_["Connection"] = framing_.keep_alive ? "keep-alive" : "close";
+  push(reply_head(status, headers_));
+}
+
+void QueuedExchange::push(std::string bytes) {
+  if (bytes_.empty()) {
+    bytes_ = std::move(bytes);
+    wake_();
+  } else {
+    bytes_ += bytes;
+  }
+}
+
+void QueuedExchange::push_events(std::string_view bytes) {
+  if (!framing_.head_only) push(framing_.knows_chunks ? chunk(bytes) : std::string(bytes));
+}
+
+void QueuedExchange::fail(const ApiError& error) {
+  const Status now = status();
+  if (now.is_complete || stop_.stop_requested()) return;
+  if (now.code == 0) {
+    send_refusal(*this, error);
+  } else {
+    write("data: " + error_body(error) + "\n\n");
+  }
+}
+
+void send_refusal(Exchange& exchange, const ApiError& error) {
+  if (error.status == 429 || error.status == 503) exchange.set_header("Retry-After", "1");
+  exchange.reply(error.status, "application/json; charset=utf-8", error_body(error));
+}
+
+}  // namespace fovea::server

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+
+#include "server/api_error.h"
+#include "server/http/exchange.h"
+#include "server/http/wire.h"
+
+namespace fovea::server {
+
+/// Turns a handler's calls into bytes, which wait here for the I/O thread.
+class QueuedExchange final : public Exchange {
+ public:
+  /// `wake` is called, on any thread, when there are new bytes to take.
+  QueuedExchange(Request& request, std::function<void()> wake) : request_(request), wake_(std::move(wake)) {}
+
+  Request& request() override { return request_; }
+  std::stop_token stop() const override { return stop_.get_token(); }
+  void set_header(const std::string& name, const std::string& value) override;
+  void reply(int status, const std::string& content_type, std::string body) override;
+  void begin_events(std::chrono::seconds ping) override;
+  void write(std::string bytes) override;
+
+  /// Runs the handler and completes the reply, whatever the handler does.
+  void answer_with(const Handler& handler);
+
+  // The rest is for the I/O thread.
+
+  void set_framing(Framing framing);
+  void send_continue();
+  void send_ping();
+  std::string take_bytes();
+  /// The connection will close after this reply.
+  void end_keep_alive();
+  void cancel() { stop_.request_stop(); }
+
+  struct Status {
+    int code = 0;  ///< 0 until the reply begins
+    bool is_complete = false;
+    bool keep_alive = false;
+    std::chrono::seconds ping{0};
+  };
+  Status status() const;
+
+ private:
+  void begin(int status, const std::string& content_type);
+  void push(std::string bytes);
+  void push_events(std::string_view bytes);
+  void fail(const ApiError& error);
+
+  Request& request_;
+  const std::function<void()> wake_;
+  std::stop_source stop_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable_any taken_;
+  Framing framing_;
+  Fields headers_{{"Server", "fovea"}};
+  std::string bytes_;
+  int status_ = 0;
+  bool is_complete_ = false;
+  std::chrono::seconds ping_{0};
+};
+
+/// Replies with the error's status and body.
+void send_refusal(Exchange& exchange, const ApiError& error);
+
+}  // namespace fovea::server

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace fovea::server {
+
+/// Reads either alphabet, with white space and padding anywhere or nowhere. Any other character gives
+/// nothing.
+std::optional<std::string> decode_base64(std::string_view text);
+
+}  // namespace fovea::server

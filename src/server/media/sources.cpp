@@ -1,0 +1,71 @@
+#include "server/media/sources.h"
+
+#include "fovea/io.h"
+#include "server/api_error.h"
+#include "server/media/base64.h"
+#include "server/media/folder.h"
+#include "server/strings.h"
+
+namespace fovea::server {
+namespace {
+
+constexpr std::string_view kFileScheme = "file://";
+
+// The media type is ignored: the bytes decide the format.
+std::string read_data_url(std::string_view url) {
+  const std::size_t comma = url.find(',');
+  if (comma == std::string_view::npos) throw Error("the data URL has no comma before its data");
+  std::string data = percent_decoded(url.substr(comma + 1));
+  // No image consists of base64's characters alone, so a missing label does no harm.
+  if (std::optional<std::string> bytes = decode_base64(data)) return std::move(*bytes);
+  if (lower_case(url.substr(0, comma)).find("base64") == std::string::npos) return data;
+  throw Error("the data URL holds a character that is not base64");
+}
+
+std::string download(std::string_view url, const MediaOptions& options, const std::stop_token& stop) {
+  try {
+    return fetch(std::string(url), {.allowed_hosts = options.allowed_hosts,
+                                    .allow_private_addresses = options.allow_private_addresses,
+                                    .max_bytes = options.max_bytes,
+                                    .timeout = options.timeout,
+                                    .stop = stop});
+  } catch (const FetchRefused& refusal) {
+    throw Error(refusal.what() +
+                std::string(options.allowed_hosts.empty()
+                                ? "; see --allowed-media-domains and --media-allow-private-urls"
+                                : "; see --allowed-media-domains"));
+  }
+}
+
+std::string read_bytes(std::string_view url, const MediaOptions& options, const std::stop_token& stop) {
+  if (url.empty()) throw Error("the URL is empty");
+  if (starts_with_any_case(url, "data:")) return read_data_url(url);
+  if (starts_with_any_case(url, "http://") || starts_with_any_case(url, "https://")) {
+    return download(url, options, stop);
+  }
+  if (starts_with_any_case(url, kFileScheme)) {
+    if (options.folder.empty()) throw Error("file:// URLs need a server started with --media-path");
+    return read_file_under(options.folder, percent_decoded(url.substr(kFileScheme.size())),
+                           options.max_bytes);
+  }
+  if (std::optional<std::string> bytes = decode_base64(percent_decoded(url))) return std::move(*bytes);
+  throw Error("it is neither base64 nor a data, http, https or file URL");
+}
+
+}  // namespace
+
+Image read_image(std::string_view url, const std::string& field, const MediaOptions& options,
+                 const std::stop_token& stop) {
+  try {
+    return Image::from_bytes(read_bytes(trimmed(url), options, stop), field);
+  } catch (const Cancelled&) {
+    throw;
+  } catch (const EngineFailure&) {
+    throw;
+  } catch (const Error& error) {
+    const std::string message = error.what();
+    throw ApiError(400, message.starts_with(field) ? message : field + ": " + message, field);
+  }
+}
+
+}  // namespace fovea::server
