@@ -1,6 +1,7 @@
 """What the reference or fovea did with a set of prompts, and its form as a file."""
 
 import json
+from collections.abc import Mapping
 from itertools import groupby
 from pathlib import Path
 from typing import NotRequired, TypedDict
@@ -55,7 +56,7 @@ def read_record(path: Path) -> Record:
     return record
 
 
-def write_record(path: Path, record: Record) -> None:
+def write_record(path: Path, record: Mapping[str, object]) -> None:
     path.write_text(_lay_out(record) + "\n", encoding="utf-8")
 
 

@@ -78,12 +78,20 @@ class Falcon(SteppedFamily):
     def decoder(self) -> Decoder:
         return Decoder(self.config, Tensors(self.folder))
 
-    def steps(self, prompt: ModelInput) -> Steps:
-        table, ids = self.decoder.weights["tok_embeddings.weight"], torch.tensor(prompt.ids)
-        rows, placement = table[ids], self.place(prompt)
+    def embed(self, prompt: ModelInput) -> torch.Tensor:
+        ids = torch.tensor(prompt.ids)
+        rows = self.decoder.weights["tok_embeddings.weight"][ids]
         if tiles := prompt.tensors["tiles"]:
             patches = torch.cat([patch_vectors(tile) for tile in tiles])
             rows[ids == self.config["img_id"]] = self.decoder.linear("img_projector", patches)
+        return rows
+
+    def hidden_states(self, prompt: ModelInput) -> torch.Tensor:
+        return self.decoder.hidden_states(self.embed(prompt), self.place(prompt), {})
+
+    def steps(self, prompt: ModelInput) -> Steps:
+        table = self.decoder.weights["tok_embeddings.weight"]
+        rows, placement = self.embed(prompt), self.place(prompt)
         cache: Cache = {}
         while True:
             token = yield self.decoder.last_logits(rows, placement, cache)

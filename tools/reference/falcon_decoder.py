@@ -37,14 +37,15 @@ class Decoder:
     def linear(self, name: str, values: torch.Tensor) -> torch.Tensor:
         return values @ self.weights[f"{name}.weight"].T
 
-    def last_logits(self, rows: torch.Tensor, placement: Placement, cache: Cache) -> torch.Tensor:
+    def hidden_states(self, rows: torch.Tensor, placement: Placement, cache: Cache) -> torch.Tensor:
         angles = self.angles(placement)
         for layer in range(self.config["n_layers"]):
             rows = rows + self.attention(layer, rms_norm(rows), angles, placement.last_visible, cache)
             rows = rows + self.feed_forward(layer, rms_norm(rows))
-        return self.linear(
-            "output", self.weights["norm.weight"] * rms_norm(rows[-1], self.config["norm_eps"])
-        )
+        return self.weights["norm.weight"] * rms_norm(rows, self.config["norm_eps"])
+
+    def last_logits(self, rows: torch.Tensor, placement: Placement, cache: Cache) -> torch.Tensor:
+        return self.linear("output", self.hidden_states(rows, placement, cache)[-1])
 
     def angles(self, placement: Placement) -> torch.Tensor:
         """[rows, query heads, pairs]: half of the pairs turn with time, and half with the place."""

@@ -53,6 +53,10 @@ class Family(ABC):
     def greedy_logits(self, prompt: ModelInput, max_tokens: int) -> NDArray[np.float32]:
         """One row for each token of the greedy answer, a final stop token included."""
 
+    @abstractmethod
+    def hidden_states(self, prompt: ModelInput) -> torch.Tensor:
+        """[rows, width], after the decoder's final norm."""
+
     def token_id(self, token: str) -> int:
         id_: int | None = self.tokenizer.token_to_id(token)
         if id_ is None:

@@ -74,6 +74,9 @@ class Idefics3(Family):
             self.folder, dtype=torch.float32, attn_implementation="eager"
         )
 
+    def hidden_states(self, prompt: ModelInput) -> torch.Tensor:
+        return self.model.model(input_ids=torch.tensor([prompt.ids]), **prompt.tensors).last_hidden_state[0]
+
     def greedy_logits(self, prompt: ModelInput, max_tokens: int) -> NDArray[np.float32]:
         ids = torch.tensor([prompt.ids])
         output = self.model.generate(

@@ -58,6 +58,10 @@ class Phi(SteppedFamily):
     def embed(self, decoder: Any, prompt: ModelInput) -> torch.Tensor:
         """[1, rows, width], with the images' rows in place."""
 
+    def hidden_states(self, prompt: ModelInput) -> torch.Tensor:
+        decoder = self.decoder_for(prompt)
+        return decoder.model(inputs_embeds=self.embed(decoder, prompt)).last_hidden_state[0]
+
     def steps(self, prompt: ModelInput) -> Steps:
         decoder = self.decoder_for(prompt)
         rows, cache = self.embed(decoder, prompt), DynamicCache()

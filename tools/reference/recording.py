@@ -9,11 +9,13 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import torch
 from huggingface_hub import snapshot_download
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from comparison.cases import SUITES, sweep_sizes
+from comparison.hidden_states import PROMPTS, Summary, summarise
 from comparison.pictures import picture_file
 from comparison.questions import Question, lengthened
 from comparison.records import DECIMALS, Case, Message, Record, Step, picture_names, run_length_code
@@ -39,6 +41,15 @@ def record_reference(model: str, suite: str) -> Record:
         "stops": _record_stops(family),
         "plans": [_record_plan(family, *size) for size in sweep_sizes()] if SUITES[suite].sweep else [],
     }
+
+
+def record_hidden_states(model: str) -> dict[str, Summary]:
+    family = _load_family(model)
+    with torch.no_grad():
+        return {
+            name: summarise(family.hidden_states(_prepare(family, messages)).numpy())
+            for name, messages in PROMPTS.items()
+        }
 
 
 def _load_family(model: str) -> Family:
