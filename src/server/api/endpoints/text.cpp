@@ -11,7 +11,9 @@ std::vector<TokenId> tokenize(const Field& body, const Model& model) {
   bool add_special = body["add_special"].flag_or(false);
   const Field content = body["content"];
   std::vector<TokenId> tokens;
+  TextAllowance allowance;
   for (const Field& item : content.is_text() ? std::vector{content} : content.items()) {
+    if (item.is_text()) allowance.spend(item.text().size(), item);
     const std::vector<TokenId> more = item.is_text() ? model.tokenize(item.text(), parse_control, add_special)
                                                      : std::vector{read_token(item, model)};
     tokens.insert(tokens.end(), more.begin(), more.end());

@@ -75,8 +75,7 @@ Message PromptReader::message(const Field& field) {
 
 NamedPrompt PromptReader::chat(Ending usual_ending) {
   const ApiOptions& options = service_.options;
-  Prompt prompt{.image_budget = budget_,
-                .tools = read_tools(body_),
+  Prompt prompt{.tools = read_tools(body_),
                 .template_variables =
                     read_template_variables(body_["chat_template_kwargs"], options.template_variables)};
 
@@ -88,7 +87,7 @@ NamedPrompt PromptReader::chat(Ending usual_ending) {
   const bool is_prefill = usual_ending == Ending::new_answer && options.prefill_assistant &&
                           last.role == "assistant" && last.tool_calls.empty();
   prompt.ending = read_ending(body_, is_prefill ? Ending::open_message : usual_ending);
-  return {std::move(prompt), messages.name()};
+  return finish(std::move(prompt), messages);
 }
 
 }  // namespace fovea::server

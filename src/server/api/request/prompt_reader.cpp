@@ -1,4 +1,4 @@
-// Content parts and images, which chats and raw prompts share.
+// What chats and raw prompts share: content parts, images and limits.
 
 #include "server/api/request/prompt_reader.h"
 
@@ -22,6 +22,19 @@ bool is_low_detail(const Field& detail) {
   if (level != "auto" && level != "low" && level != "high" && level != "original")
     detail.refuse("must be auto, low, high or original");
   return level == "low";
+}
+
+std::size_t text_bytes(const Prompt& prompt) {
+  std::size_t bytes = prompt.tools.size() + prompt.template_variables.size();
+  for (const Message& message : prompt.messages) {
+    bytes += message.tool_call_id.size();
+    for (const ToolCall& call : message.tool_calls)
+      bytes += call.id.size() + call.name.size() + call.arguments.size();
+    for (const Part& part : message.parts) {
+      if (const auto* text = std::get_if<std::string>(&part)) bytes += text->size();
+    }
+  }
+  return bytes;
 }
 
 }  // namespace
@@ -65,6 +78,12 @@ Image PromptReader::image(const Field& url) {
   if (++images_ > options.max_images)
     url.refuse(fmt::format("is one image too many: a request may have {}", options.max_images));
   return read_image(url.text(), url.name(), options.media, stop_);
+}
+
+NamedPrompt PromptReader::finish(Prompt prompt, const Field& field) {
+  text_.spend(text_bytes(prompt), field);
+  prompt.image_budget = budget_;
+  return {std::move(prompt), field.name()};
 }
 
 }  // namespace fovea::server

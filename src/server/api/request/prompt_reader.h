@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "server/api/call.h"
+#include "server/api/request/tokens.h"
 
 namespace fovea::server {
 
@@ -29,6 +30,7 @@ class PromptReader {
   std::vector<Part> content(const Field& field);
   Image image_part(const Field& part);
   Image image(const Field& url);
+  NamedPrompt finish(Prompt prompt, const Field& field);
 
   NamedPrompt raw_prompt(const Field& field);
   std::vector<Part> marked_text(const Field& field);
@@ -38,6 +40,7 @@ class PromptReader {
   Field body_;
   ImageBudget budget_;
   int images_ = 0;
+  TextAllowance text_;
 };
 
 }  // namespace fovea::server

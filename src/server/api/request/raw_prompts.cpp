@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "server/api/request/prompt_reader.h"
-#include "server/api/request/tokens.h"
 
 namespace fovea::server {
 namespace {
@@ -68,7 +67,7 @@ NamedPrompt PromptReader::raw_prompt(const Field& field) {
   } else {
     field.refuse("must be a string, an array of tokens, or an object with prompt_string");
   }
-  return {{.messages = {std::move(message)}, .raw = true, .image_budget = budget_}, field.name()};
+  return finish({.messages = {std::move(message)}, .raw = true}, field);
 }
 
 std::vector<NamedPrompt> PromptReader::raw_prompts(const Field& field) {

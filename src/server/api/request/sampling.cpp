@@ -60,6 +60,7 @@ std::vector<TokenId> tokens_of_key(const std::string& key, const Field& bias, co
 }
 
 void add_biases(const Field& biases, const Model& model, std::vector<LogitBias>& all) {
+  TextAllowance().spend(biases.json().size(), biases);
   const auto add = [&](const std::vector<TokenId>& tokens, const Field& amount) {
     const auto bias = static_cast<float>(
         amount.equals("false") ? -HUGE_VAL : amount.number(-kLargestSetting, kLargestSetting));
