@@ -6,7 +6,8 @@
 namespace fovea::server {
 
 void start_log(bool is_on) {
-  spdlog::set_default_logger(spdlog::stderr_logger_mt("fovea"));
+  spdlog::set_default_logger(
+      std::make_shared<spdlog::logger>("fovea", std::make_shared<spdlog::sinks::stderr_sink_mt>()));
   spdlog::set_pattern("%Y-%m-%d %T.%e %l: %v");
   spdlog::set_level(is_on ? spdlog::level::info : spdlog::level::off);
 }

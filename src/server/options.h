@@ -16,7 +16,7 @@ namespace fovea::server {
 struct HttpOptions {
   std::string host = "127.0.0.1";  ///< a Unix socket if it ends in .sock
   int port = 8080;                 ///< 0 takes a free one
-  /// For a request's head to arrive, and for any silence while a body is read or a reply is written.
+  /// For a request's head to arrive, for each 16 KiB of its body, and for a client that reads nothing.
   std::chrono::seconds timeout{60};
   int max_connections = 512;
   std::size_t max_body_bytes = std::size_t{100} << 20;

@@ -1,5 +1,6 @@
 #include "checkpoint/http.h"
 
+#include "checkpoint/http_client.h"
 #include "checkpoint/scripted_server.h"
 #include "support/helpers.h"
 
@@ -28,6 +29,19 @@ TEST(Http, RefusesAnythingButAWholeBodyWithinTheLimit) {
   EXPECT_THAT([&] { http_get(server.url(), 6); }, fails_with("HTTP status 404"));
   EXPECT_THAT([&] { http_get(server.url(), 5); }, fails_with("larger than the limit of 5 bytes"));
   EXPECT_THAT([&] { http_get(server.url(), 6); }, fails_with("cannot reach " + server.url()));
+}
+
+TEST(Http, AsksAboutTheAddressAgainAfterARedirect) {
+  const ScriptedServer second({reply(200, "pixels")});
+  const ScriptedServer first({redirect_to(second.url())});
+  std::vector<std::string> asked;
+  const auto only_the_first = [&](const std::string& address) {
+    asked.push_back(address);
+    return asked.size() == 1;
+  };
+  EXPECT_THROW(HttpClient({}).send({.url = first.url(), .may_connect = only_the_first}), FetchRefused);
+  EXPECT_THAT(asked, testing::ElementsAre("127.0.0.1", "127.0.0.1"));
+  EXPECT_EQ(second.received(), "");
 }
 
 TEST(Http, SpeaksNoOtherProtocol) {

@@ -11,6 +11,8 @@ namespace {
 using Code = boost::system::error_code;
 
 constexpr std::size_t kMaxPipelinedBytes = 1 << 20;
+/// In each timeout, so that a trickle cannot hold a connection for ever.
+constexpr std::size_t kLeastBodyProgress = 16 << 10;
 constexpr std::chrono::seconds kLinger{10};
 constexpr std::size_t kMaxLoggedBytes = 200;
 
@@ -103,7 +105,10 @@ void Connection::parse() {
     }
     parser_->read(input_);
     if (parser_->is_done()) return run_handler();
-    set_alarm(shared_.options.timeout);
+    if (const std::size_t size = parser_->request().body.size(); size >= body_bytes_due_) {
+      body_bytes_due_ = size + kLeastBodyProgress;
+      set_alarm(shared_.options.timeout);
+    }
   } catch (const ApiError& error) {
     refuse(error);
   } catch (const std::exception& error) {  // no memory, or no thread
@@ -113,6 +118,7 @@ void Connection::parse() {
 
 void Connection::pass_gate() {
   phase_ = Phase::body;
+  body_bytes_due_ = 0;
   since_ = Clock::now();
   request_line_ = request_line(parser_->request(), parser_->framing());
   exchange_->set_framing(parser_->framing());
@@ -209,7 +215,7 @@ void Connection::on_alarm() {
   if (!is_answering() || !output_.empty()) {
     close();
   } else if (phase_ == Phase::body) {
-    refuse(ApiError(408, "the request's body stopped arriving for longer than the server's --timeout"));
+    refuse(ApiError(408, "the request's body arrives too slowly for the server's --timeout"));
   } else {
     exchange_->send_ping();
   }

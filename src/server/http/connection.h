@@ -74,7 +74,8 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Clock::time_point since_;  ///< the wait for the head began; later, the head arrived
   std::array<char, 32 << 10> block_;
   std::string input_;
-  std::string output_;  ///< being written
+  std::size_t body_bytes_due_ = 0;  ///< before the alarm rings
+  std::string output_;              ///< being written
   std::size_t written_ = 0;
 
   std::optional<RequestParser> parser_;
