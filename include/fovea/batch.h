@@ -29,7 +29,8 @@ class Sequence {
   std::unique_ptr<State> state_;
 };
 
-/// Consecutive rows of a sequence: token ids, or embeddings as wide as ModelInfo::embedding_width.
+/// Consecutive rows of a sequence: token ids, or embeddings as wide as ModelInfo::embedding_width or
+/// image_row_width.
 struct Segment {
   std::variant<std::vector<TokenId>, Rows> rows;
 

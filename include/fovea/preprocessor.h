@@ -14,6 +14,7 @@ class Tiler;
 struct ImageCost {
   int tiles = 0;
   int image_tokens = 0;  ///< rows filled from the image: learned separators count, marker tokens do not
+  std::string notice;    ///< for the user, if the default budget scales the image down
 };
 
 /// Shows what a model sees of an image. It needs only the model's configuration files.

@@ -18,7 +18,7 @@ void add_segment(Step& step, const KvSequence& sequence, const Segment& segment,
   const auto* tokens = std::get_if<std::vector<TokenId>>(&segment.rows);
   Tensor embeddings;
   if (const auto* rows = std::get_if<Rows>(&segment.rows)) {
-    const int width = model.info.embedding_width;
+    const int width = rows->width == model.info.image_row_width ? rows->width : model.info.embedding_width;
     if (rows->width != width || rows->values.size() % width != 0) {
       fail("embeddings must be whole rows of {}; got {} values in rows of {}", width, rows->values.size(),
            rows->width);

@@ -76,7 +76,7 @@ EncodedPrompt Model::encode(const Prompt& prompt, const std::stop_token& stop) {
   for (int row = 0; row < planned.size(); ++row) {
     const bool is_image = planned.is_image_row(row);
     if (row == 0 || is_image != planned.is_image_row(row - 1)) {
-      encoded.segments.push_back(is_image ? Segment{Rows{info().embedding_width}} : Segment{});
+      encoded.segments.push_back(is_image ? Segment{Rows{info().image_row_width}} : Segment{});
     }
     Segment& segment = encoded.segments.back();
     segment.layout.push_back(planned.layout[row]);

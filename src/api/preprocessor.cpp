@@ -4,6 +4,7 @@
 #include <cmath>
 #include <set>
 
+#include "base/error.h"
 #include "image/canvas.h"
 #include "models/family.h"
 
@@ -33,12 +34,14 @@ void spread(std::vector<Rect>& places, int Rect::*edge) {
 
 Preprocessor Preprocessor::load(const std::string& model, const DownloadOptions& options) {
   const ModelFolder folder = ModelFolder::open(model, ModelFiles::configuration, options);
-  return Preprocessor(find_family(folder).load_tiler(folder));
+  const Family& family = find_family(folder);
+  if (family.load_tiler == nullptr) fail("{} reads only text, not images", model);
+  return Preprocessor(family.load_tiler(folder));
 }
 
 ImageCost Preprocessor::cost(Size size, const ImageBudget& budget) const {
   const ImagePlan plan = tiler_->plan(size, budget);
-  return {static_cast<int>(plan.tiles.size()), plan.tokens()};
+  return {static_cast<int>(plan.tiles.size()), plan.tokens(), plan.notice};
 }
 
 std::vector<RgbImage> Preprocessor::tiles(const Image& image, const ImageBudget& budget) const {

@@ -96,6 +96,12 @@ Config Config::from_json(std::string_view json, std::string name) {
   return config;
 }
 
+Config Config::with_defaults(std::string_view json) const {
+  Config config = *this;
+  config.defaults_ = std::make_shared<const Json>(Json::parse(json));
+  return config;
+}
+
 bool Config::has(std::string_view key) const {
   return find(key) != nullptr;
 }
@@ -154,14 +160,16 @@ void Config::reject(std::string_view key, std::string_view problem) const {
 }
 
 const Json* Config::find(std::string_view key) const {
-  const auto entry = object_->find(key);
-  return entry == object_->end() || entry->is_null() ? nullptr : &*entry;
+  const Json& home = defaults_ && !object_->contains(key) ? *defaults_ : *object_;
+  const auto entry = home.find(key);
+  return entry == home.end() || entry->is_null() ? nullptr : &*entry;
 }
 
 Config Config::nested(const Json& value, std::string_view key) const {
   if (!value.is_object()) reject_value(*this, key, "an object", value);
   Config child = *this;
   child.object_ = std::shared_ptr<const Json>(object_, &value);
+  child.defaults_.reset();
   child.prefix_ = fmt::format("{}{}.", prefix_, key);
   return child;
 }

@@ -37,6 +37,10 @@ class Config {
   int size(std::string_view key) const;
   int size(std::string_view key, int fallback) const { return has(key) ? size(key) : fallback; }
 
+  /// Falls back on a JSON object of plain values for the keys that this one does not mention, not even as
+  /// null.
+  Config with_defaults(std::string_view json) const;
+
   /// A nested object; empty if the key is absent.
   Config section(std::string_view key) const;
 
@@ -51,6 +55,7 @@ class Config {
   Config nested(const nlohmann::json& value, std::string_view key) const;
 
   std::shared_ptr<const nlohmann::json> object_;
+  std::shared_ptr<const nlohmann::json> defaults_;
   std::string file_;
   std::string prefix_;
 };

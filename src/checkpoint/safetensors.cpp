@@ -25,6 +25,12 @@ class Safetensors final : public Weights {
 
   bool has(const std::string& name) const override { return tensors_.contains(name); }
 
+  std::vector<std::string> names() const override {
+    std::vector<std::string> all;
+    for (const auto& [name, tensor] : tensors_) all.push_back(name);
+    return all;
+  }
+
   Shape shape(const std::string& name) const override { return find(name).shape; }
 
   TensorView get(const std::string& name, const Shape& expected) const override {

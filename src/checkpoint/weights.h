@@ -19,6 +19,8 @@ class Weights {
 
   virtual bool has(const std::string& name) const = 0;
 
+  virtual std::vector<std::string> names() const = 0;
+
   /// Fails if the tensor is missing.
   virtual Shape shape(const std::string& name) const = 0;
 

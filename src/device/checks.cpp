@@ -89,6 +89,10 @@ void check_mlp(const Tensor& x, const Mlp& layers, const Additions& additions) {
   }
 }
 
+void check_add(const Tensor& x, const Tensor& y) {
+  expect("an addend", y, x.rows, x.columns);
+}
+
 void check_norm(const Tensor& x, const Norm& norm) {
   const int width = norm.group > 0 ? norm.group : x.columns;
   if (x.columns % width != 0) fail("norm: {} columns are not whole groups of {}", x.columns, width);

@@ -43,6 +43,7 @@ class Device {
   /// The mean of each run of `count` rows.
   virtual Tensor average_rows(const Tensor& x, int count) = 0;
 
+  virtual Tensor add(const Tensor& x, const Tensor& y) = 0;
   virtual Tensor linear(const Tensor& x, const Linear& layer, const Additions& additions) = 0;
   virtual Tensor mlp(const Tensor& x, const Mlp& layers, const Additions& additions) = 0;
 

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/machine.h"
 #include "base/mapped_file.h"
+#include "engine/memory_plan.h"
 #include "engine/sampler.h"
 
 namespace fovea {
@@ -27,12 +28,18 @@ std::vector<TokenId> read_stop_tokens(const ModelFolder& folder, const Config& g
 }
 
 Sampling read_sampling(const Config& generation) {
-  if (!generation.get("do_sample", false)) return {};
+  Sampling sampling;
   // The fallbacks are those of transformers.
-  const Sampling sampling{.temperature = static_cast<float>(generation.get("temperature", 1.0)),
-                          .top_k = generation.get("top_k", 50),
-                          .top_p = static_cast<float>(generation.get("top_p", 1.0)),
-                          .min_p = static_cast<float>(generation.get("min_p", 0.0))};
+  if (generation.get("do_sample", false)) {
+    sampling = {.temperature = static_cast<float>(generation.get("temperature", 1.0)),
+                .top_k = generation.get("top_k", 50),
+                .top_p = static_cast<float>(generation.get("top_p", 1.0)),
+                .min_p = static_cast<float>(generation.get("min_p", 0.0))};
+  }
+  if (generation.has("repetition_penalty")) {
+    sampling.repeat_penalty = static_cast<float>(generation.get<double>("repetition_penalty"));
+    sampling.repeat_last_n = -1;
+  }
   try {
     check_sampling(sampling);
   } catch (const Error& error) {
@@ -41,26 +48,11 @@ Sampling read_sampling(const Config& generation) {
   return sampling;
 }
 
-/// For a pass over this many rows, with as much again for the tower's buffers and for sizes that do not
-/// match.
-std::size_t working_bytes(const Decoder& decoder, int rows) {
-  constexpr double kMost = 512 << 20;
-  return static_cast<std::size_t>(
-      std::min(kMost, 2 * sizeof(float) * decoder.working_values_per_row() * rows));
-}
-
-std::size_t spare_bytes(const Decoder& decoder) {
-  constexpr double kTowerAndActivations = 1.5e9;
-  const double spare = static_cast<double>(usable_memory()) - 2 * decoder.weight_elements({.adapter = true}) -
-                       kTowerAndActivations;
-  constexpr double kAlwaysOfferedTokens = 4096;
-  return static_cast<std::size_t>(std::max(spare, kAlwaysOfferedTokens * cache_bytes_per_token(decoder)));
-}
-
-int default_context(const Decoder& decoder, std::size_t spare) {
-  const double fitting = static_cast<double>(spare) / cache_bytes_per_token(decoder);
-  if (fitting >= decoder.trained_context) return decoder.trained_context;
-  return static_cast<int>(fitting) / kPageRows * kPageRows;
+Tokenizer load_tokenizer(const ModelFolder& folder, const Family& family) {
+  const std::filesystem::path file = folder.path() / "tokenizer.json";
+  const std::filesystem::path tekken = folder.path() / "tekken.json";
+  if (!exists(file) && exists(tekken)) return Tokenizer::from_tekken(read_file(tekken), tekken.string());
+  return Tokenizer::from_json(read_file(file), file.string(), family.split_pattern);
 }
 
 }  // namespace
@@ -69,12 +61,6 @@ std::shared_ptr<ThreadPool> make_pool(int threads) {
   if (threads < 0 || threads > kMostThreads)
     fail("threads must be from 0 to {}, not {}", kMostThreads, threads);
   return std::make_shared<ThreadPool>(threads > 0 ? threads : usable_cores());
-}
-
-double cache_bytes_per_token(const Decoder& decoder) {
-  const HeadShape& heads = decoder.heads;
-  return 2.0 * heads.size * (heads.key_heads + heads.value_heads) *
-         static_cast<double>(decoder.blocks.size());
 }
 
 LoadedModel load_model(const std::string& name, const ModelOptions& options) {
@@ -87,18 +73,23 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   std::shared_ptr<ThreadPool> pool = make_pool(options.threads);
   std::unique_ptr<Device> device = open_device(options.device, pool);
 
-  // An unsupported architecture is refused before its weights are downloaded.
-  const Family& family = find_family(ModelFolder::open(name, ModelFiles::configuration, options.download));
+  // What is not supported is refused before its weights are downloaded.
+  const ModelFolder settings = ModelFolder::open(name, ModelFiles::configuration, options.download);
+  const Family& family = find_family(settings);
+  std::unique_ptr<Tiler> tiler = family.load_tiler != nullptr ? family.load_tiler(settings) : nullptr;
+  const int image_tokens = tiler ? tiler->most_tokens(options.image_limits) : 0;
+
   const ModelFolder folder = ModelFolder::open(name, ModelFiles::all, options.download);
   const std::unique_ptr<Weights> weights = open_safetensors(folder.path());
-  const std::filesystem::path tokenizer_file = folder.path() / "tokenizer.json";
+  const double weight_bytes = loaded_bytes(*weights, family.unused_tensors);
+  require_memory(name, weight_bytes, usable_memory());
   LoadedModel model{.pool = std::move(pool),
                     .device = std::move(device),
-                    .tokenizer = Tokenizer::from_json(read_file(tokenizer_file), tokenizer_file.string()),
-                    .tiler = family.load_tiler(folder),
+                    .tokenizer = load_tokenizer(folder, family),
+                    .tiler = std::move(tiler),
                     .batch_rows = options.batch_rows,
                     .image_limits = options.image_limits};
-  const int image_tokens = model.tiler->most_tokens(options.image_limits);
+
   model.format = family.load_format(folder, model.tokenizer, options.chat_template);
   const Config generation = folder.optional_config("generation_config.json");
   model.stop_tokens = read_stop_tokens(folder, generation, model.tokenizer);
@@ -109,10 +100,10 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
 
   const Decoder& decoder = model.network.decoder;
   if (const TokenId image = model.format->tokens().image; image >= decoder.vocabulary_size()) {
-    fail("{}: the image token {} is outside the model's vocabulary", tokenizer_file.string(), image);
+    fail("{}: the image token {} is outside the model's vocabulary", name, image);
   }
   model.device->reserve_working_memory(working_bytes(decoder, std::max(options.batch_rows, image_tokens)));
-  model.spare_bytes = spare_bytes(decoder);
+  model.spare_bytes = spare_bytes(decoder, weight_bytes, usable_memory());
   const auto parameters = static_cast<std::int64_t>(decoder.weight_elements({.adapter = true}));
   model.info = {
       .family = std::string(family.model_types.front()),
@@ -124,7 +115,9 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
       .embedding_width = decoder.width(),
       .sampling = read_sampling(generation),
       .parameters = parameters,
-      .weight_bytes = 2 * parameters};
+      .weight_bytes = 2 * parameters,
+      .reads_images = model.tiler != nullptr,
+      .image_row_width = decoder.image_row_width()};
   std::map<std::string, std::string> special_tokens = folder.special_tokens();
   model.info.chat_template = model.format->chat_template();
   model.info.start_token = special_tokens["bos_token"];

@@ -15,7 +15,7 @@ struct LoadedModel {
   std::shared_ptr<ThreadPool> pool;
   std::unique_ptr<Device> device;
   Tokenizer tokenizer;
-  std::unique_ptr<Tiler> tiler;
+  std::unique_ptr<Tiler> tiler;  ///< null if the model reads only text
   std::unique_ptr<PromptFormat> format;
   Network network;
   std::vector<TokenId> stop_tokens;
@@ -29,8 +29,5 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options);
 
 /// `threads` as in ModelOptions.
 std::shared_ptr<ThreadPool> make_pool(int threads);
-
-/// Of 16-bit keys and values, in all layers.
-double cache_bytes_per_token(const Decoder& decoder);
 
 }  // namespace fovea

@@ -47,6 +47,7 @@ void plan_images(const LoadedModel& model, const Prompt& prompt, PlannedPrompt& 
     for (const Part& part : message.parts) {
       const auto* image = std::get_if<Image>(&part);
       if (image == nullptr) continue;
+      if (!model.tiler) fail("{}: this model reads only text, not images", image->name());
       planned.images.push_back(*image);
       try {
         planned.plans.push_back(model.tiler->plan(image->info().size, model.image_limits,
@@ -66,7 +67,7 @@ TokenizedPrompt join_text_and_ids(const LoadedModel& model, const Prompt& prompt
   const auto add_text = [&] {
     if (text.size() == 0) return;
     const std::vector<TokenId> ids =
-        tokens.empty() ? model.format->tokenize(text, {}).tokens : model.tokenizer.encode(text, false);
+        tokens.empty() ? model.format->tokenize_raw(text, {}).tokens : model.tokenizer.encode(text, false);
     tokens.insert(tokens.end(), ids.begin(), ids.end());
     text = {};
   };
@@ -83,6 +84,11 @@ TokenizedPrompt join_text_and_ids(const LoadedModel& model, const Prompt& prompt
   }
   add_text();
   return {std::move(tokens)};
+}
+
+TokenizedPrompt tokenize(const PromptFormat& format, const Prompt& prompt, std::span<const ImagePlan> plans) {
+  const PromptText text = write_prompt(format, prompt);
+  return prompt.raw ? format.tokenize_raw(text, plans) : format.tokenize(text, plans);
 }
 
 template <typename Kind>
@@ -105,9 +111,8 @@ PlannedPrompt plan_prompt(const LoadedModel& model, const Prompt& prompt) {
   PlannedPrompt planned;
   plan_images(model, prompt, planned);
   const PromptFormat& format = *model.format;
-  TokenizedPrompt tokenized = is_raw_with_token_ids(prompt)
-                                  ? join_text_and_ids(model, prompt)
-                                  : format.tokenize(write_prompt(format, prompt), planned.plans);
+  TokenizedPrompt tokenized = is_raw_with_token_ids(prompt) ? join_text_and_ids(model, prompt)
+                                                            : tokenize(format, prompt, planned.plans);
   for (const TokenId token : tokenized.tokens) planned.append(token);
   if (!tokenized.layout.empty()) planned.layout = std::move(tokenized.layout);
   if (planned.tokens.empty()) fail("the prompt is empty");
@@ -144,11 +149,14 @@ void require_fit(const LoadedModel& model, const PlannedPrompt& prompt) {
 PromptCost prompt_cost(const LoadedModel& model, const PlannedPrompt& prompt) {
   const Decoder& decoder = model.network.decoder;
   const Variant variant = prompt.variant(decoder);
-  PromptCost cost{.tokens = prompt.size(),
-                  .operations = 2 * decoder.prefill_multiply_adds(prompt.layout, variant),
-                  .bytes_per_token =
-                      2 * decoder.weight_elements(variant) + prompt.size() * cache_bytes_per_token(decoder)};
-  for (const ImagePlan& plan : prompt.plans) {
+  PromptCost cost{
+      .tokens = prompt.size(),
+      .operations = 2 * decoder.prefill_multiply_adds(prompt.layout, variant),
+      .bytes_per_token = 2 * decoder.weight_elements(variant) + decoder.cache_bytes(prompt.size())};
+  for (std::size_t i = 0; i < prompt.plans.size(); ++i) {
+    const ImagePlan& plan = prompt.plans[i];
+    if (!plan.notice.empty())
+      cost.notices.push_back(fmt::format("{}: {}", prompt.images[i].name(), plan.notice));
     cost.tiles += static_cast<int>(plan.tiles.size());
     cost.operations += 2 * model.network.encoder->multiply_adds(plan);
   }

@@ -34,10 +34,12 @@ std::vector<float> adjusted_logits(std::span<const float> logits, std::span<cons
   if (settings.repeat_last_n >= 0)
     history = history.last(std::min<std::size_t>(history.size(), settings.repeat_last_n));
   std::map<TokenId, float> counts;
-  for (const TokenId token : history) ++counts[token];
+  for (const TokenId token : history) {
+    if (token < std::ssize(logits)) ++counts[token];
+  }
   std::vector<float> result(logits.begin(), logits.end());
   for (const auto [token, bias] : settings.logit_bias) {
-    result.at(token) = std::clamp(result.at(token) + bias, -kLargest, kLargest);
+    if (token < std::ssize(result)) result[token] = std::clamp(result[token] + bias, -kLargest, kLargest);
   }
   for (const auto& [token, count] : counts) {
     float& logit = result.at(token);

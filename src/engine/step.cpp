@@ -60,6 +60,22 @@ void Step::want_output(int row) {
   member.output_rows.push_back(row < 0 ? rows + row : row);
 }
 
+Tensor Step::gather_part(int part) {
+  Device& device = *model_.device;
+  const int width = model_.info.embedding_width;
+  std::vector<Tensor> sources;
+  for (const Tensor& source : sources_) {
+    sources.push_back(source.columns > part * width ? device.columns(source, part * width, width) : Tensor{});
+  }
+  if (part == 0) return device.gather_rows(sources, rows_);
+  const RowRef zeros{static_cast<int>(sources.size()), 0};
+  sources.push_back(device.upload(view_of(Rows{width, std::vector<float>(width)})));
+  std::vector<RowRef> rows = rows_;
+  std::ranges::replace_if(
+      rows, [&](RowRef row) { return !sources[row.source]; }, zeros);
+  return device.gather_rows(sources, rows);
+}
+
 std::vector<Rows> Step::run(Output output, const std::stop_token& stop) {
   Device& device = *model_.device;
   std::vector<DecoderSequence> sequences;
@@ -76,7 +92,10 @@ std::vector<Rows> Step::run(Output output, const std::stop_token& stop) {
 
   const Decoder& decoder = model_.network.decoder;
   if (!tokens_.empty()) sources_.front() = device.upload(view_of(decoder.embed(tokens_)));
-  Tensor x = decoder.forward(device, cache_, device.gather_rows(sources_, rows_), sequences, stop);
+  std::vector<Tensor> added;
+  const int parts = std::ranges::max(sources_, {}, &Tensor::columns).columns / decoder.width();
+  for (int part = 1; part < parts; ++part) added.push_back(gather_part(part));
+  Tensor x = decoder.forward(device, cache_, gather_part(0), added, sequences, stop);
   if (x && output == Output::logits) x = device.linear(x, decoder.output, {});
   const Rows all = x ? device.read(x) : Rows{decoder.vocabulary_size()};
 

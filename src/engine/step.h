@@ -38,6 +38,8 @@ class Step {
     std::vector<int> output_rows;
   };
 
+  /// For each row, the `part`-th embedding of its source; zeros if that is not so wide.
+  Tensor gather_part(int part);
   void add_row(RowRef source, const RowLayout& layout);
 
   const LoadedModel& model_;

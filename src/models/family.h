@@ -15,7 +15,7 @@
 
 namespace fovea {
 
-/// Turns tiles into rows as wide as the decoder's.
+/// Turns tiles into rows of the decoder's image_row_width().
 class TileEncoder {
  public:
   virtual ~TileEncoder() = default;
@@ -28,8 +28,8 @@ class TileEncoder {
 };
 
 struct Network {
-  std::unique_ptr<TileEncoder> encoder;
-  Tensor separators;  ///< learned rows that plans may refer to; optional
+  std::unique_ptr<TileEncoder> encoder;  ///< null if the family reads only text
+  Tensor separators;                     ///< learned rows that plans may refer to; optional
   Decoder decoder;
 };
 
@@ -38,11 +38,16 @@ struct Family {
   std::string_view name;
   std::span<const std::string_view> model_types;  ///< values of `model_type` in config.json
 
+  /// Null if the family reads only text. It sees no weights, and refuses relatives that are not implemented.
   std::unique_ptr<Tiler> (*load_tiler)(const ModelFolder& folder);
   /// `chat_template` is ModelOptions::chat_template.
   std::unique_ptr<PromptFormat> (*load_format)(const ModelFolder& folder, const Tokenizer& tokenizer,
                                                std::string_view chat_template);
   Network (*load_network)(const ModelFolder& folder, const WeightLoader& weights);
+
+  std::string_view split_pattern;  ///< in place of the tokenizer's, where published files have a wrong one
+  std::span<const std::string_view>
+      unused_tensors;  ///< parts of the names of large ones that are never loaded
 };
 
 /// Fails with the list of supported architectures.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <climits>
 #include <span>
 #include <string>
 #include <vector>
@@ -19,9 +20,10 @@ struct TokenizedPrompt {
 };
 
 struct FormatTokens {
-  TokenId image = 0;
+  TokenId image = -1;
   std::vector<TokenId> stops;  ///< besides those that the checkpoint's settings name
   bool trims_answer = false;   ///< white space around the answer means nothing
+  int sampled = INT_MAX;       ///< ids from here on are never drawn
 };
 
 /// How a family turns messages and image plans into tokens.
@@ -43,6 +45,11 @@ class PromptFormat {
 
   /// Fails unless the placeholders and the images match.
   virtual TokenizedPrompt tokenize(const PromptText& text, std::span<const ImagePlan> images) const = 0;
+
+  /// For text that no template wrote.
+  virtual TokenizedPrompt tokenize_raw(const PromptText& text, std::span<const ImagePlan> images) const {
+    return tokenize(text, images);
+  }
 
  protected:
   FormatTokens tokens_;

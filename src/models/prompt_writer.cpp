@@ -58,7 +58,8 @@ PromptText raw_text(const PromptFormat& format, const Prompt& prompt) {
       with_placeholders.append(part.text.str(), false);
     }
   }
-  const bool places_images = text_alone.find_markup(format.placeholder(0).str()) != std::string::npos;
+  const bool places_images =
+      images > 0 && text_alone.find_markup(format.placeholder(0).str()) != std::string::npos;
   return places_images ? text_alone : with_placeholders;
 }
 

@@ -5,9 +5,13 @@
 
 #include "models/falcon_ocr/falcon_ocr.h"
 #include "models/family.h"
+#include "models/gemma3/gemma3.h"
 #include "models/idefics3/idefics3.h"
+#include "models/llama/llama.h"
 #include "models/phi3_v/phi3_v.h"
 #include "models/phi4mm/phi4mm.h"
+#include "models/pixtral/pixtral.h"
+#include "models/qwen/qwen.h"
 
 namespace fovea {
 namespace {
@@ -17,6 +21,15 @@ constexpr std::array kFamilies{
     &phi3_v::kFamily,
     &phi4mm::kFamily,
     &falcon_ocr::kFamily,
+    &gemma3::kFamily,
+    &pixtral::kFamily,
+    &qwen::kFamily,
+    // Text only.
+    &llama::kTextFamily,
+    &phi3_v::kTextFamily,
+    &gemma3::kTextFamily,
+    &pixtral::kTextFamily,
+    &qwen::kTextFamily,
 };
 
 }  // namespace
@@ -24,6 +37,9 @@ constexpr std::array kFamilies{
 const Family& find_family(const ModelFolder& folder) {
   const Config config = folder.config("config.json");
   const auto type = config.get<std::string>("model_type", "");
+  if (config.has("quantization_config")) {
+    config.reject("quantization_config", "is not supported; use the model's BF16, F16 or F32 checkpoint");
+  }
   std::vector<std::string> supported;
   for (const Family* family : kFamilies) {
     if (std::ranges::count(family->model_types, type) > 0) return *family;

@@ -52,14 +52,10 @@ void Tiler::lower_to(int tokens, Size image, Step& step) const {
 }
 
 ImagePlan Tiler::quartered(Size image, Step step) const {
-  const int quarter = step.plan.tokens() / 4;
-  for (int detail = step.detail - 1; step.plan.tokens() > quarter && detail >= 1; --detail) {
-    try {
-      ImagePlan other = plan_at(image, detail);
-      if (other.tokens() < step.plan.tokens()) step.plan = std::move(other);
-    } catch (const Error&) {
-      break;  // it would be too thin, so the last plan is its smallest
-    }
+  try {
+    lower_to(step.plan.tokens() / 4, image, step);
+  } catch (const Error&) {
+    return std::move(step.plan);  // the next would be too thin
   }
   return std::move(step.plan);
 }
@@ -70,6 +66,12 @@ std::vector<Rect> grid_places(Size grid, int side) {
     for (int x = 0; x < grid.width; ++x) places.push_back({x * side, y * side, side, side});
   }
   return places;
+}
+
+ImagePlan single_tile_plan(Size resized, Size grid, int unit) {
+  ImagePlan plan{.resized = resized, .grid = grid, .tiles = {{0, 0, grid.width * unit, grid.height * unit}}};
+  for (int row = 0; row < grid.width * grid.height; ++row) plan.rows.push_back({0, row});
+  return plan;
 }
 
 void fail_too_thin(Size image, Size resized, int shortest_side) {

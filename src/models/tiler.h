@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "device/ops.h"
@@ -19,6 +20,8 @@ struct ImagePlan {
 
   /// The rows that the decoder gets. A source is a tile, or one past the tiles for the learned separators.
   std::vector<RowRef> rows;
+
+  std::string notice;  ///< for the user, if fovea gives the image less than its makers would
 
   int tokens() const { return static_cast<int>(rows.size()); }
 };
@@ -50,21 +53,24 @@ class Tiler {
   virtual DetailRange detail_range() const = 0;
   virtual ImagePlan plan_at(Size image, int detail) const = 0;
 
- private:
   struct Step {
     int detail;
     ImagePlan plan;
   };
 
-  /// Both stop at the end of the range, whether or not the count is reached.
-  void raise_to(int tokens, Size image, Step& step) const;
-  void lower_to(int tokens, Size image, Step& step) const;
+  /// Both go step by step, and stop at the end of the range whether or not the count is reached.
+  virtual void raise_to(int tokens, Size image, Step& step) const;
+  virtual void lower_to(int tokens, Size image, Step& step) const;
 
+ private:
   ImagePlan quartered(Size image, Step step) const;
 };
 
 /// The squares of a grid, row by row.
 std::vector<Rect> grid_places(Size grid, int side);
+
+/// An image that is one tile, in which each token covers `unit` pixels on a side.
+ImagePlan single_tile_plan(Size resized, Size grid, int unit);
 
 [[noreturn]] void fail_too_thin(Size image, Size resized, int shortest_side);
 

@@ -10,13 +10,18 @@ namespace fovea {
 /// The weights of one pre-norm transformer block, in a tower or a decoder.
 struct Block {
   Norm attention_norm;
-  Linear qkv;                     ///< all query heads, then key heads, then value heads
-  std::optional<Norm> head_norm;  ///< for each head of the queries and keys
-  Tensor sinks;                   ///< optional
-  int window = 0;                 ///< in a decoder, a row sees only this many up to itself; 0 for all
+  Linear qkv;                      ///< all query heads, then key heads, then value heads
+  std::optional<Norm> query_norm;  ///< for each head
+  std::optional<Norm> key_norm;
+  Tensor sinks;  ///< optional
+  /// In a decoder, a row sees only this many rows up to itself. In a tower, a patch sees only its square of
+  /// this many patches on a side. 0 for all.
+  int window = 0;
   Linear attention_output;
+  std::optional<Norm> attention_output_norm;  ///< before the residual is added
   Norm mlp_norm;
   Mlp mlp;
+  std::optional<Norm> mlp_output_norm;
 
   double elements_after_attention(bool adapted) const {
     return attention_output.elements(adapted) + mlp.elements(adapted);
@@ -33,24 +38,35 @@ struct Qkv {
   Tensor v;
 };
 
+inline Tensor normalised(Device& device, const Tensor& x, const std::optional<Norm>& norm) {
+  return norm ? device.norm(x, *norm) : x;
+}
+
 /// The part of a block before attention.
 inline Qkv start_block(Device& device, const Block& block, const HeadShape& heads, const Tensor& x,
                        std::span<const float> adapter_scales = {}) {
   const Tensor qkv = device.linear(device.norm(x, block.attention_norm), block.qkv, {{}, adapter_scales});
   const int queries = heads.query_heads * heads.size;
   const int values = heads.value_heads * heads.size;
-  const auto normalised = [&](const Tensor& y) {
-    return block.head_norm ? device.norm(y, *block.head_norm) : y;
-  };
-  return {normalised(device.columns(qkv, 0, queries)), normalised(device.columns(qkv, queries, values)),
+  return {normalised(device, device.columns(qkv, 0, queries), block.query_norm),
+          normalised(device, device.columns(qkv, queries, values), block.key_norm),
           device.columns(qkv, queries + values, values)};
 }
 
 /// The part of a block after attention.
 inline Tensor finish_block(Device& device, const Block& block, const Tensor& x, const Tensor& attended,
                            std::span<const float> adapter_scales = {}) {
-  const Tensor mixed = device.linear(attended, block.attention_output, {x, adapter_scales});
-  return device.mlp(device.norm(mixed, block.mlp_norm), block.mlp, {mixed, adapter_scales});
+  // Without a norm between them, the product adds the residual itself.
+  const auto branch = [&](const Tensor& residual, const std::optional<Norm>& norm, const auto& product) {
+    if (!norm) return product(Additions{residual, adapter_scales});
+    return device.add(residual, device.norm(product(Additions{{}, adapter_scales}), *norm));
+  };
+  const Tensor mixed = branch(x, block.attention_output_norm, [&](const Additions& additions) {
+    return device.linear(attended, block.attention_output, additions);
+  });
+  return branch(mixed, block.mlp_output_norm, [&](const Additions& additions) {
+    return device.mlp(device.norm(mixed, block.mlp_norm), block.mlp, additions);
+  });
 }
 
 }  // namespace fovea

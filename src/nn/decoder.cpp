@@ -8,6 +8,11 @@
 namespace fovea {
 namespace {
 
+Visible within_window(Visible visible, int slot, int window) {
+  if (window > 0) visible.first = std::max(visible.first, slot - window + 1);
+  return visible;
+}
+
 /// Some rows of a batch, and what they read from one group of the cache.
 class Queries {
  public:
@@ -17,8 +22,7 @@ class Queries {
     std::vector<Visible>& visible = visible_.emplace_back();
     for (const int row : rows) {
       rows_.push_back({0, first_row + row});
-      Visible& range = visible.emplace_back(sequence.layout[row].visible);
-      if (window > 0) range.first = std::max(range.first, sequence.first_slot + row - window + 1);
+      visible.push_back(within_window(sequence.layout[row].visible, sequence.first_slot + row, window));
     }
     reads_.push_back({pages, visible});
     adapter_scales_.resize(rows_.size(), sequence.variant.adapter ? adapter_scale : 0);
@@ -82,22 +86,26 @@ Rows Decoder::embed(std::span<const TokenId> tokens) const {
     }
     embeddings.read_row(tokens[i], &rows.values[i * width()]);
   }
+  for (float& value : rows.values) value *= embedding_scale;
   return rows;
 }
 
-Tensor Decoder::forward(Device& device, KvCache& cache, Tensor x, std::span<const DecoderSequence> sequences,
-                        const std::stop_token& stop) const {
+Tensor Decoder::forward(Device& device, KvCache& cache, Tensor x, std::span<const Tensor> added,
+                        std::span<const DecoderSequence> sequences, const std::stop_token& stop) const {
   const CacheLayout layout = cache_layout();
   std::vector<GroupIndex> groups;
   for (int group = 0; group < std::ssize(layout.windows); ++group) {
     groups.emplace_back(sequences, adapter_scale, group, layout.windows[group]);
   }
-  const Rotation rotation = rotary.rotation(device, rotary_rows(sequences));
+  const std::vector<RotaryRow> positions = rotary_rows(sequences);
+  const Rotation full_rotation = rotary.rotation(device, positions);
+  const Rotation window_rotation = window_rotary ? window_rotary->rotation(device, positions) : full_rotation;
   for (int layer = 0; layer < std::ssize(blocks); ++layer) {
     throw_if_stopped(stop);
     const Block& block = blocks[layer];
     const CacheLayout::Place place = layout.places[layer];
     const GroupIndex& batch = groups[place.group];
+    const Rotation& rotation = block.window > 0 ? window_rotation : full_rotation;
     auto [q, k, v] = start_block(device, block, heads, x, batch.all_rows.adapter_scales());
     device.write_cache(cache, place.layer, device.rope(k, heads.size, rotation), v, batch.writes);
     q = device.rope(q, heads.size, rotation);
@@ -112,20 +120,27 @@ Tensor Decoder::forward(Device& device, KvCache& cache, Tensor x, std::span<cons
     }
     const Tensor attended = device.cached_attention(cache, place.layer, q, block.sinks, queries.reads());
     x = finish_block(device, block, x, attended, queries.adapter_scales());
+    if (layer < std::ssize(added))
+      x = device.add(x, is_last ? queries.select(device, added[layer]) : added[layer]);
   }
   return device.norm(x, final_norm);
 }
 
 double Decoder::prefill_multiply_adds(std::span<const RowLayout> layout, Variant variant) const {
-  double visible_keys = 0;
-  for (const RowLayout& row : layout) visible_keys += row.visible.last - row.visible.first + 1;
-  const double attention = 2 * visible_keys * heads.query_heads * heads.size;
+  const auto attention = [&](int window) {
+    double keys = 0;
+    for (int row = 0; row < std::ssize(layout); ++row) {
+      const Visible visible = within_window(layout[row].visible, row, window);
+      keys += visible.last - visible.first + 1;
+    }
+    return 2 * keys * heads.query_heads * heads.size;
+  };
   const auto rows = static_cast<double>(layout.size());
   const Block& last = blocks.back();
   double total = rows * last.qkv.elements(variant.adapter) + last.elements_after_attention(variant.adapter) +
                  output.elements();
   for (const Block& block : std::span(blocks).first(blocks.size() - 1))
-    total += rows * block.elements(variant.adapter) + attention;
+    total += rows * block.elements(variant.adapter) + attention(block.window);
   return total;
 }
 
@@ -133,6 +148,12 @@ double Decoder::weight_elements(Variant variant) const {
   double total = output.elements();
   for (const Block& block : blocks) total += block.elements(variant.adapter);
   return total;
+}
+
+double Decoder::cache_bytes(int length) const {
+  double rows = 0;
+  for (const Block& block : blocks) rows += block.window > 0 ? std::min(length, block.window) : length;
+  return 2 * rows * heads.size * (heads.key_heads + heads.value_heads);
 }
 
 double Decoder::working_values_per_row() const {

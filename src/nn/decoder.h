@@ -25,13 +25,18 @@ struct Decoder {
   HeadShape heads;
   int trained_context = 0;
   Rotary rotary;
-  float adapter_scale = 0;  ///< for requests with an image; 0 if the blocks have no adapters
-  TensorView embeddings;    ///< left in the file, since only a few rows are ever read
+  std::optional<Rotary> window_rotary;  ///< for the blocks that have a window, if theirs differs
+  float adapter_scale = 0;              ///< for requests with an image; 0 if the blocks have no adapters
+  TensorView embeddings;                ///< left in the file, since only a few rows are ever read
+  float embedding_scale = 1;            ///< for tokens, not for image rows
+  /// An image row is this many more embeddings wide. They are added to it after the first blocks, one each.
+  int deepstack = 0;
   std::vector<Block> blocks;
   Norm final_norm;
   Linear output;
 
   int width() const { return embeddings.columns; }
+  int image_row_width() const { return width() * (1 + deepstack); }
   int vocabulary_size() const { return embeddings.rows; }
 
   /// What a sequence of this length must run as.
@@ -41,15 +46,18 @@ struct Decoder {
 
   Rows embed(std::span<const TokenId> tokens) const;
 
-  /// `x` holds the rows of all sequences, in order. Writes their keys and values to `cache` and returns the
-  /// last hidden states asked for, in order, which `output` turns into logits; an empty tensor if there are
-  /// none.
-  Tensor forward(Device& device, KvCache& cache, Tensor x, std::span<const DecoderSequence> sequences,
-                 const std::stop_token& stop) const;
+  /// `x` holds the rows of all sequences, in order, and `added` what is added to them after the first blocks.
+  /// Writes their keys and values to `cache` and returns the last hidden states asked for, in order, which
+  /// `output` turns into logits; an empty tensor if there are none.
+  Tensor forward(Device& device, KvCache& cache, Tensor x, std::span<const Tensor> added,
+                 std::span<const DecoderSequence> sequences, const std::stop_token& stop) const;
 
   /// Multiply-adds for a prompt with this layout and the logits of its last row.
   double prefill_multiply_adds(std::span<const RowLayout> layout, Variant variant) const;
   double weight_elements(Variant variant) const;
+
+  /// Of the 16-bit keys and values that the row after `length` others reads.
+  double cache_bytes(int length) const;
 
   /// The floats that are alive at once for each row of a pass.
   double working_values_per_row() const;

@@ -18,7 +18,8 @@ Rotation Rotary::rotation(Device& device, std::span<const RotaryRow> rows) const
   Rows cos{static_cast<int>(frequencies.size())};
   Rows sin{cos.width};
   for (Rows* table : {&cos, &sin}) table->values.reserve(rows.size() * frequencies.size());
-  for (const auto& [position, is_long] : rows) {
+  for (auto [position, is_long] : rows) {
+    if (counts_from_t) position = {position.t, position.t + position.y, position.t + position.x};
     for (const Frequency& frequency : is_long && !long_frequencies.empty() ? long_frequencies : frequencies) {
       // In float32, as the models were trained: near position 131,000 double precision gives other angles.
       const float angle = position.t * frequency.t + position.y * frequency.y + position.x * frequency.x;

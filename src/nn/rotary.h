@@ -21,6 +21,8 @@ struct Rotary {
   std::vector<Frequency> frequencies;  ///< for each pair of channels, table after table
   int tables = 1;                      ///< one for all heads, or one for each query head
 
+  bool counts_from_t = false;  ///< a position's y and x are offsets from its t
+
   // LongRoPE: every row of a sequence that is longer than the limit turns by other frequencies.
   std::vector<Frequency> long_frequencies;
   int longest_short_sequence = INT_MAX;

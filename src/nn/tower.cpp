@@ -1,32 +1,93 @@
 #include "nn/tower.h"
 
+#include <algorithm>
+#include <cmath>
+#include <map>
+
 #include "base/error.h"
 
 namespace fovea {
 namespace {
 
-/// A pass's index lists.
+/// A pass's index lists. Within a tile, the rows go window by window.
 struct PassIndex {
-  std::vector<RowRef> patches;        ///< of all the tiles' patches, those that run
-  std::vector<RowRef> positions;      ///< their positions
-  std::vector<RowRef> with_class;     ///< those rows (source 0) and each tile's class token (source 1)
-  std::vector<RowRef> without_class;  ///< the way back
-  std::vector<AttentionSpan> spans;
+  std::vector<RowRef> patches;     ///< of all the tiles' patches, those that run
+  std::vector<RowRef> positions;   ///< their positions
+  std::vector<RowRef> with_class;  ///< those rows (source 0) and each tile's class token (source 1)
+  std::vector<RotaryRow> places;   ///< for each row of with_class
+  std::vector<RowRef> listed;      ///< the way back, to the lists' order
+  std::vector<AttentionSpan> tiles;
+  std::vector<AttentionSpan> windows;
+  int stored_patches = 0;
 
-  PassIndex(std::span<const PatchList> lists, int patches_per_tile, int class_tokens) {
-    for (int first_patch = 0; const PatchList& list : lists) {
-      with_class.insert(with_class.end(), class_tokens, {1, 0});
-      for (const auto [index, position] : list.patches) {
-        without_class.push_back({0, static_cast<int>(with_class.size())});
+  void add_tile(const PatchList& list, Size grid, int class_tokens, int window) {
+    std::map<std::pair<int, int>, std::vector<std::size_t>> by_window;
+    for (std::size_t i = 0; i < list.patches.size(); ++i) {
+      const int y = list.patches[i].index / grid.width;
+      const int x = list.patches[i].index % grid.width;
+      by_window[window > 0 ? std::pair(y / window, x / window) : std::pair(0, 0)].push_back(i);
+    }
+    with_class.insert(with_class.end(), class_tokens, {1, 0});
+    places.resize(with_class.size());
+    const std::size_t first_listed = listed.size();
+    listed.resize(first_listed + list.patches.size());
+    for (const auto& [corner, members] : by_window) {
+      for (const std::size_t i : members) {
+        const auto [index, position] = list.patches[i];
+        const int y = index / grid.width;
+        const int x = index % grid.width;
+        listed[first_listed + i] = {0, static_cast<int>(with_class.size())};
         with_class.push_back({0, static_cast<int>(patches.size())});
-        patches.push_back({0, first_patch + index});
+        places.push_back({{.y = static_cast<float>(y), .x = static_cast<float>(x)}});
+        patches.push_back({0, stored_patches + index});
         positions.push_back({0, position});
       }
-      spans.push_back({class_tokens + static_cast<int>(list.patches.size()), class_tokens + list.keys});
-      first_patch += patches_per_tile;
+      windows.push_back({static_cast<int>(members.size()), static_cast<int>(members.size())});
     }
+    tiles.push_back({class_tokens + static_cast<int>(list.patches.size()), class_tokens + list.keys});
+    stored_patches += grid.width * grid.height;
   }
 };
+
+/// Appends a row for each patch of `grid`, sampled bilinearly.
+void stretch(const Rows& table, Size grid, Rows& out) {
+  const int side = static_cast<int>(std::lround(std::sqrt(table.count())));
+  struct Sample {
+    int low;
+    int high;
+    float share;  ///< of `high`
+  };
+  const auto sample = [&](int index, int count) {
+    const double at = count > 1 ? static_cast<double>(index) * (side - 1) / (count - 1) : 0;
+    const int low = static_cast<int>(at);
+    return Sample{low, std::min(low + 1, side - 1), static_cast<float>(at - low)};
+  };
+  std::vector<float> line(static_cast<std::size_t>(side) * table.width);
+  for (int y = 0; y < grid.height; ++y) {
+    const Sample down = sample(y, grid.height);
+    const float* above = table.row(down.low * side).data();
+    const float* below = table.row(down.high * side).data();
+    for (std::size_t i = 0; i < line.size(); ++i) line[i] = above[i] + (below[i] - above[i]) * down.share;
+    for (int x = 0; x < grid.width; ++x) {
+      const Sample across = sample(x, grid.width);
+      const float* left = &line[static_cast<std::size_t>(across.low) * table.width];
+      const float* right = &line[static_cast<std::size_t>(across.high) * table.width];
+      for (int i = 0; i < table.width; ++i)
+        out.values.push_back(left[i] + (right[i] - left[i]) * across.share);
+    }
+  }
+}
+
+/// For the patches that run; empty if the tower has no table.
+Tensor position_rows(Device& device, const Tower& tower, std::span<const Size> grids,
+                     const PassIndex& index) {
+  if (tower.positions) return select_rows(device, tower.positions, index.positions);
+  if (tower.stretched_positions.count() == 0) return {};
+  Rows rows{tower.width()};
+  rows.values.reserve(static_cast<std::size_t>(index.stored_patches) * rows.width);
+  for (const Size grid : grids) stretch(tower.stretched_positions, grid, rows);
+  return select_rows(device, device.upload(view_of(rows)), index.patches);
+}
 
 }  // namespace
 
@@ -37,26 +98,48 @@ PatchList PatchList::whole_tile(int count) {
 }
 
 Tensor Tower::forward(Device& device, std::span<const Tile* const> tiles, std::vector<PatchList> lists,
-                      const std::stop_token& stop) const {
-  if (lists.empty()) lists.assign(tiles.size(), PatchList::whole_tile(positions.rows));
-  const PassIndex index(lists, positions.rows, class_token.rows);
-  Tensor x = select_rows(device, device.patchify(tiles, patching), index.patches);
-  x = device.linear(x, patch_embedding, {select_rows(device, positions, index.positions)});
-  if (class_token) x = device.gather_rows(std::array{x, class_token}, index.with_class);
-  if (first_norm) x = device.norm(x, *first_norm);
-  for (const Block& block : blocks) {
-    throw_if_stopped(stop);
-    const auto [q, k, v] = start_block(device, block, heads, x);
-    x = finish_block(device, block, x, device.attention(q, k, v, heads, index.spans));
+                      const std::stop_token& stop, const Tap& tap) const {
+  const int window = std::ranges::max_element(blocks, {}, &Block::window)->window;
+  PassIndex index;
+  std::vector<Size> grids;
+  for (std::size_t i = 0; i < tiles.size(); ++i) {
+    const Size grid{tiles[i]->size.width / patching.side, tiles[i]->size.height / patching.side};
+    grids.push_back(grid);
+    if (i == lists.size()) lists.push_back(PatchList::whole_tile(grid.width * grid.height));
+    index.add_tile(lists[i], grid, class_token.rows, window);
   }
-  if (final_norm) x = device.norm(x, *final_norm);
-  return class_token ? select_rows(device, x, index.without_class) : x;
+  const auto as_listed = [&](const Tensor& x) {
+    return class_token || window > 0 ? select_rows(device, x, index.listed) : x;
+  };
+  const bool rotates = !rotary.frequencies.empty();
+  const Rotation rotation = rotates ? rotary.rotation(device, index.places) : Rotation{};
+  const auto attend = [&](const Block& block, const Tensor& x) {
+    auto [q, k, v] = start_block(device, block, heads, x);
+    if (rotates) {
+      q = device.rope(q, heads.size, rotation);
+      k = device.rope(k, heads.size, rotation);
+    }
+    return device.attention(q, k, v, heads, block.window > 0 ? index.windows : index.tiles);
+  };
+
+  Tensor x = select_rows(device, device.patchify(tiles, patching), index.patches);
+  x = device.linear(x, patch_embedding, {position_rows(device, *this, grids, index)});
+  if (class_token) x = device.gather_rows(std::array{x, class_token}, index.with_class);
+  x = normalised(device, x, first_norm);
+  for (int i = 0; i < std::ssize(blocks); ++i) {
+    throw_if_stopped(stop);
+    x = finish_block(device, blocks[i], x, attend(blocks[i], x));
+    if (tap) tap(i, [&] { return as_listed(x); });
+  }
+  return as_listed(normalised(device, x, final_norm));
 }
 
 double Tower::multiply_adds(const PatchList& list) const {
   double per_row = patch_embedding.elements();
-  for (const Block& block : blocks)
-    per_row += block.elements() + 2.0 * (class_token.rows + list.keys) * width();
+  for (const Block& block : blocks) {
+    const int keys = block.window > 0 ? std::min(block.window * block.window, list.keys) : list.keys;
+    per_row += block.elements() + 2.0 * (class_token.rows + keys) * width();
+  }
   return per_row * static_cast<double>(class_token.rows + list.patches.size());
 }
 

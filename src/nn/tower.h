@@ -1,11 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 #include <stop_token>
 #include <vector>
 
 #include "nn/block.h"
+#include "nn/rotary.h"
 
 namespace fovea {
 
@@ -27,20 +29,26 @@ struct Tower {
   HeadShape heads;
   Patching patching;
   Linear patch_embedding;
-  Tensor positions;    ///< a row for each patch of a tile
-  Tensor class_token;  ///< optional, with its position added; it is attended to but not returned
+  Tensor positions;          ///< optional: a row for each patch of a tile
+  Rows stretched_positions;  ///< optional: a square table, stretched over each tile from corner to corner
+  Rotary rotary;             ///< optional: by a patch's row (y) and column (x)
+  Tensor class_token;        ///< optional, with its position added; it is attended to but not returned
   std::optional<Norm> first_norm;
-  std::vector<Block> blocks;
+  std::vector<Block> blocks;  ///< their windows must be of one size
   std::optional<Norm> final_norm;
 
   int width() const { return patch_embedding.weight.outputs; }
 
+  /// Is called after each block, and may ask for its output, in the order of forward()'s.
+  using Tap = std::function<void(int block, const std::function<Tensor()>& output)>;
+
   /// A row for each listed patch, tile after tile. A tile attends only to itself. No lists means whole tiles.
   Tensor forward(Device& device, std::span<const Tile* const> tiles, std::vector<PatchList> lists,
-                 const std::stop_token& stop) const;
+                 const std::stop_token& stop, const Tap& tap = {}) const;
 
   double multiply_adds(const PatchList& list) const;
-  double multiply_adds_per_tile() const { return multiply_adds(PatchList::whole_tile(positions.rows)); }
+  double multiply_adds(int patches) const { return multiply_adds(PatchList::whole_tile(patches)); }
+  double multiply_adds_per_tile() const { return multiply_adds(positions.rows); }
 };
 
 }  // namespace fovea

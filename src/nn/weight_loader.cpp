@@ -6,6 +6,14 @@
 
 namespace fovea {
 
+WeightLoader WeightLoader::under_any(std::initializer_list<const char*> prefixes,
+                                     const std::string& probe) const {
+  for (const char* prefix : prefixes) {
+    if (under(prefix).has(probe)) return under(prefix);
+  }
+  return under(*prefixes.begin());
+}
+
 int WeightLoader::size(const std::string& name, std::size_t dimension) const {
   const Shape shape = weights_.shape(prefix_ + name);
   if (dimension >= shape.size() || shape[dimension] < 1 || shape[dimension] > 1 << 24) {
@@ -19,6 +27,16 @@ Tensor WeightLoader::tensor(const std::string& name, const Shape& shape) const {
   Tensor uploaded = device_.upload(values);
   values.release_pages();
   return uploaded;
+}
+
+Matrix WeightLoader::pack_columns(const TensorView& rows, const std::function<int(int)>& source_of) const {
+  const std::vector<float> stored = rows.to_floats();
+  Rows reordered{rows.columns};
+  for (std::size_t start = 0; start < stored.size(); start += rows.columns) {
+    for (int column = 0; column < rows.columns; ++column)
+      reordered.values.push_back(stored[start + source_of(column)]);
+  }
+  return pack(view_of(reordered));
 }
 
 Linear WeightLoader::stacked_linear(std::initializer_list<Part> parts, int inputs, Bias bias) const {
@@ -41,6 +59,13 @@ Norm WeightLoader::norm(const std::string& name, int width, Norm::Kind kind, flo
           .epsilon = epsilon,
           .weight = tensor(name + ".weight", {width}),
           .bias = kind == Norm::Kind::layer ? tensor(name + ".bias", {width}) : Tensor{}};
+}
+
+Norm WeightLoader::rms_norm(const std::string& name, int width, float epsilon, float offset,
+                            float scale) const {
+  Rows weight{width, view(name + ".weight", {width}).to_floats()};
+  for (float& value : weight.values) value = scale * (offset + value);
+  return {.epsilon = epsilon, .weight = device_.upload(view_of(weight))};
 }
 
 }  // namespace fovea

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 
@@ -23,6 +24,9 @@ class WeightLoader {
     return under(name + "." + std::to_string(index));
   }
 
+  /// Under the first of `prefixes` that has the tensor `probe`, or else the very first, for the error's sake.
+  WeightLoader under_any(std::initializer_list<const char*> prefixes, const std::string& probe) const;
+
   bool has(const std::string& name) const { return weights_.has(prefix_ + name); }
   /// One size of a tensor whose shape no configuration gives.
   int size(const std::string& name, std::size_t dimension) const;
@@ -32,6 +36,9 @@ class WeightLoader {
 
   Tensor tensor(const std::string& name, const Shape& shape) const;
   Matrix pack(const TensorView& rows) const { return device_.pack({&rows, 1}); }
+
+  /// Column i of the result is the stored column source_of(i).
+  Matrix pack_columns(const TensorView& rows, const std::function<int(int)>& source_of) const;
 
   struct Part {
     std::string name;
@@ -46,6 +53,9 @@ class WeightLoader {
 
   /// NAME.weight, and NAME.bias for a layer norm.
   Norm norm(const std::string& name, int width, Norm::Kind kind, float epsilon) const;
+
+  /// An RMS norm that multiplies by scale * (offset + NAME.weight).
+  Norm rms_norm(const std::string& name, int width, float epsilon, float offset, float scale = 1) const;
 
  private:
   Device& device_;

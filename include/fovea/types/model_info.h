@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "fovea/types/download.h"
 #include "fovea/types/generation.h"
@@ -41,6 +42,8 @@ struct ModelInfo {
   std::string chat_template;      ///< empty if the family needs none
   std::string start_token;        ///< as text; may be empty
   std::string end_token;
+  bool reads_images = true;
+  int image_row_width = 0;  ///< the embedding, and then any that the model adds after its first layers
 };
 
 /// What a model has done since it was loaded, and what it holds now.
@@ -68,6 +71,8 @@ struct PromptCost {
   double operations = 0;
   /// Weights and cache that the next token reads.
   double bytes_per_token = 0;
+  /// For the user: a line for each image that the default budget scales down.
+  std::vector<std::string> notices;
 };
 
 struct DeviceInfo {

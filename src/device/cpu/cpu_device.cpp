@@ -98,6 +98,11 @@ class CpuDevice final : public Device {
     return cpu::average_rows(context_, x, count);
   }
 
+  Tensor add(const Tensor& x, const Tensor& y) override {
+    check_add(x, y);
+    return cpu::add(context_, x, y);
+  }
+
   Tensor linear(const Tensor& x, const Linear& layer, const Additions& additions) override {
     check_linear(x, layer, additions);
     return cpu::linear(context_, x, layer, additions);

@@ -67,6 +67,16 @@ Tensor average_rows(const Context& context, const Tensor& x, int count) {
   return out;
 }
 
+Tensor add(const Context& context, const Tensor& x, const Tensor& y) {
+  Tensor out = context.allocate(x.rows, x.columns);
+  context.for_rows(x.rows, x.columns, [&](int row) {
+    float* sum = floats(out).row(row);
+    std::copy_n(floats(x).row(row), x.columns, sum);
+    context.kernels.blend(sum, 1, floats(y).row(row), 1, x.columns);
+  });
+  return out;
+}
+
 Tensor norm(const Context& context, const Tensor& x, const Norm& norm) {
   Tensor out = context.allocate(x.rows, x.columns);
   const int width = norm.group > 0 ? norm.group : x.columns;

@@ -12,6 +12,7 @@ namespace fovea::cpu {
 Tensor patchify(const Context& context, std::span<const Tile* const> tiles, const Patching& patching);
 Tensor gather_rows(const Context& context, std::span<const Tensor> sources, std::span<const RowRef> rows);
 Tensor average_rows(const Context& context, const Tensor& x, int count);
+Tensor add(const Context& context, const Tensor& x, const Tensor& y);
 Tensor norm(const Context& context, const Tensor& x, const Norm& norm);
 Tensor rope(const Context& context, const Tensor& x, int head_size, const Rotation& rotation);
 

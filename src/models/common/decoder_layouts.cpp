@@ -1,6 +1,6 @@
 #include "models/common/decoder_layouts.h"
 
-#include <functional>
+#include <fmt/core.h>
 
 #include "models/common/rope_settings.h"
 #include "models/common/settings.h"
@@ -22,36 +22,74 @@ struct Sizes {
   int keys() const { return heads.key_heads * heads.size; }
 };
 
+/// For each layer; 0 where it sees everything.
+std::vector<int> read_windows(const Config& config, const LlamaSettings& settings, int layers) {
+  const auto types = config.get<std::vector<std::string>>("layer_types", {});
+  if (config.has("layer_types") && std::ssize(types) != layers)
+    config.reject("layer_types", "must name every layer");
+  std::vector<int> windows(layers);
+  for (int i = 0; i < layers; ++i) {
+    if (!types.empty() && types[i] != "full_attention" && types[i] != "sliding_attention") {
+      config.reject("layer_types", fmt::format("holds '{}', which is not supported", types[i]));
+    }
+    const bool slides = types.empty() ? settings.slides(i) : types[i] == "sliding_attention";
+    if (slides && config.has("sliding_window")) windows[i] = config.size("sliding_window");
+  }
+  return windows;
+}
+
+void load_norms(const WeightLoader& weights, const Sizes& sizes, const LlamaSettings& settings, float epsilon,
+                Block& block) {
+  const auto norm = [&](const char* name) {
+    return weights.rms_norm(name, sizes.width, epsilon, settings.norm_offset);
+  };
+  block.attention_norm = norm("input_layernorm");
+  block.mlp_norm = norm(settings.output_norms ? "pre_feedforward_layernorm" : "post_attention_layernorm");
+  if (settings.output_norms) {
+    block.attention_output_norm = norm("post_attention_layernorm");
+    block.mlp_output_norm = norm("post_feedforward_layernorm");
+  }
+  if (!settings.head_norms) return;
+  const auto head_norm = [&](const char* name, float scale) {
+    Norm result = weights.rms_norm(name, sizes.heads.size, epsilon, settings.norm_offset, scale);
+    result.group = sizes.heads.size;
+    return result;
+  };
+  block.query_norm = head_norm("self_attn.q_norm", settings.query_scale);
+  block.key_norm = head_norm("self_attn.k_norm", 1);
+}
+
 /// Loads all but the blocks' matrices, which `load_matrices` fills in.
 Decoder load_decoder(const Config& config, const WeightLoader& root, const WeightLoader& model,
-                     const std::string& embeddings, bool tied,
+                     const std::string& embeddings, const LlamaSettings& settings,
                      const std::function<void(const WeightLoader&, Block&)>& load_matrices) {
   const Sizes sizes(config);
   const int vocabulary = config.size("vocab_size", 32000);
   const int blocks = config.size("num_hidden_layers", 32);
   const float epsilon = read_positive(config, "rms_norm_eps", 1e-6);
-  const Activation activation = read_activation(config, "hidden_act", "silu");
+  const Activation activation = read_activation(config, settings.activation_key, "silu");
   // Running part of a deeper model would give fluent nonsense.
   if (model.under("layers", blocks).has("input_layernorm.weight")) {
     config.reject("num_hidden_layers", "is less than the layers in the checkpoint");
   }
   const int context = config.size("max_position_embeddings", 2048);
-  if (config.size("sliding_window", context) < context) config.reject("sliding_window", "is not supported");
+  const std::vector<int> windows = read_windows(config, settings, blocks);
 
-  Decoder decoder{.heads = sizes.heads,
-                  .trained_context = context,
-                  .rotary = read_rotary(config, sizes.heads.size, context),
-                  .embeddings = model.view(embeddings, {vocabulary, sizes.width})};
+  Decoder decoder{
+      .heads = sizes.heads,
+      .trained_context = context,
+      .rotary = read_rotary(config, rope_scaling(config, settings.rope_section), sizes.heads.size, context),
+      .embeddings = model.view(embeddings, {vocabulary, sizes.width})};
   for (int i = 0; i < blocks; ++i) {
     const WeightLoader weights = model.under("layers", i);
     Block& block = decoder.blocks.emplace_back();
-    block.attention_norm = weights.norm("input_layernorm", sizes.width, Norm::Kind::rms, epsilon);
-    block.mlp_norm = weights.norm("post_attention_layernorm", sizes.width, Norm::Kind::rms, epsilon);
+    load_norms(weights, sizes, settings, epsilon, block);
+    block.window = windows[i];
     block.mlp.activation = activation;
     load_matrices(weights, block);
   }
-  decoder.final_norm = model.norm("norm", sizes.width, Norm::Kind::rms, epsilon);
-  decoder.output = tied && !root.has("lm_head.weight")
+  decoder.final_norm = model.rms_norm("norm", sizes.width, epsilon, settings.norm_offset);
+  decoder.output = settings.tied && !root.has("lm_head.weight")
                        ? Linear{root.pack(decoder.embeddings)}
                        : root.linear("lm_head", vocabulary, sizes.width, Bias::no);
   return decoder;
@@ -76,17 +114,17 @@ std::vector<Linear> load_fused(const WeightLoader& weights, int parts, int outpu
 
 }  // namespace
 
-Decoder load_llama(const Config& config, const WeightLoader& root, const WeightLoader& model, bool tied) {
-  require_setting(config, "model_type", "llama");
+Decoder load_llama(const Config& config, const WeightLoader& root, const WeightLoader& model,
+                   const LlamaSettings& settings) {
   const Sizes sizes(config);
   const auto attention_bias = static_cast<Bias>(config.get("attention_bias", false));
   const auto mlp_bias = static_cast<Bias>(config.get("mlp_bias", false));
   return load_decoder(
-      config, root, model, "embed_tokens.weight", tied, [&](const WeightLoader& weights, Block& block) {
+      config, root, model, "embed_tokens.weight", settings, [&](const WeightLoader& weights, Block& block) {
         const WeightLoader attention = weights.under("self_attn");
         block.qkv = attention.stacked_linear(
             {{"q_proj", sizes.queries()}, {"k_proj", sizes.keys()}, {"v_proj", sizes.keys()}}, sizes.width,
-            attention_bias);
+            settings.qkv_bias ? Bias::yes : attention_bias);
         block.attention_output = attention.linear("o_proj", sizes.width, sizes.queries(), attention_bias);
         block.mlp.gate = weights.linear("mlp.gate_proj", sizes.mlp_width, sizes.width, mlp_bias);
         block.mlp.up = weights.linear("mlp.up_proj", sizes.mlp_width, sizes.width, mlp_bias);
@@ -94,13 +132,22 @@ Decoder load_llama(const Config& config, const WeightLoader& root, const WeightL
       });
 }
 
-Decoder load_phi3(const Config& config, const WeightLoader& root, const WeightLoader& model,
+Decoder load_llama(const Config& config, const WeightLoader& weights, const LlamaSettings& settings) {
+  const WeightLoader model =
+      weights.under_any({"model", "language_model.model", "model.language_model"}, "embed_tokens.weight");
+  const bool head_is_nested = weights.has("language_model.lm_head.weight");
+  return load_llama(config, head_is_nested ? weights.under("language_model") : weights, model, settings);
+}
+
+Decoder load_phi3(const Config& stored, const WeightLoader& root, const WeightLoader& model,
                   const Phi3Settings& settings) {
+  const Config config = stored.with_defaults(R"({"rms_norm_eps": 1e-5, "max_position_embeddings": 4096})");
   for (const char* key : {"attention_bias", "mlp_bias", "lm_head_bias"}) require_flag(config, key, false);
   const Sizes sizes(config);
-  const bool tied = config.get("tie_word_embeddings", false);
+  const LlamaSettings llama{.tied = config.get("tie_word_embeddings", false),
+                            .slides = [](int) { return true; }};
   Decoder decoder = load_decoder(
-      config, root, model, settings.embeddings, tied, [&](const WeightLoader& weights, Block& block) {
+      config, root, model, settings.embeddings, llama, [&](const WeightLoader& weights, Block& block) {
         const auto load = [&](const char* name, int parts, int outputs, int inputs) {
           return load_fused(weights.under(name), parts, outputs, inputs, settings.adapter);
         };

@@ -3,6 +3,7 @@
 // The tensor layouts of decoders that several families share.
 // `embed_tokens`, `layers` and `norm` lie under `model`, and `lm_head` under `root`.
 
+#include <functional>
 #include <string>
 
 #include "checkpoint/config.h"
@@ -11,7 +12,26 @@
 
 namespace fovea {
 
-Decoder load_llama(const Config& config, const WeightLoader& root, const WeightLoader& model, bool tied);
+/// How a family's decoder differs from Llama's.
+struct LlamaSettings {
+  bool tied = false;  ///< a stored `lm_head` is used in any case
+  bool qkv_bias = false;
+  bool head_norms = false;    ///< `q_norm` and `k_norm`
+  float query_scale = 1;      ///< on top of 1 / sqrt(head size); needs head_norms
+  bool output_norms = false;  ///< attention's and the MLP's results are normalised too
+  float norm_offset = 0;      ///< added to every norm's weight
+  std::string_view activation_key = "hidden_act";
+  std::string_view rope_section;  ///< of `rope_parameters`, where that has one for each kind of layer
+
+  /// Whether a layer has the `sliding_window`, unless `layer_types` says.
+  std::function<bool(int layer)> slides = [](int) { return false; };
+};
+
+Decoder load_llama(const Config& config, const WeightLoader& root, const WeightLoader& model,
+                   const LlamaSettings& settings);
+
+/// Finds the decoder of a text or a vision model under any of the prefixes that transformers has used.
+Decoder load_llama(const Config& config, const WeightLoader& weights, const LlamaSettings& settings);
 
 /// A LoRA adapter stored beside each matrix, as PEFT names it.
 struct AdapterSettings {

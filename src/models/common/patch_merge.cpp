@@ -2,7 +2,9 @@
 
 namespace fovea {
 
-Tensor merge_patches(Device& device, const Tensor& x, int side, int factor) {
+namespace {
+
+Tensor square_by_square(Device& device, const Tensor& x, int side, int factor) {
   std::vector<RowRef> order;
   for (int top = 0; top < x.rows / side; top += factor) {
     for (int left = 0; left < side; left += factor) {
@@ -10,11 +12,22 @@ Tensor merge_patches(Device& device, const Tensor& x, int side, int factor) {
         order.push_back({0, (top + i / factor) * side + left + i % factor});
     }
   }
-  return device.reshape(select_rows(device, x, order), x.columns * factor * factor);
+  return select_rows(device, x, order);
+}
+
+}  // namespace
+
+Tensor merge_patches(Device& device, const Tensor& x, int side, int factor) {
+  return device.reshape(square_by_square(device, x, side, factor), x.columns * factor * factor);
+}
+
+Tensor pool_patches(Device& device, const Tensor& x, int side, int factor) {
+  return device.average_rows(square_by_square(device, x, side, factor), factor * factor);
 }
 
 std::vector<Tensor> split_rows(Device& device, const Tensor& x, std::span<const int> lengths) {
-  const Tensor whole = device.commit(x);
+  Tensor whole = device.commit(x);
+  if (lengths.size() == 1) return {std::move(whole)};
   std::vector<Tensor> parts;
   for (int row = 0; const int length : lengths) {
     std::vector<RowRef> rows(length);

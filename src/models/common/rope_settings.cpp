@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 #include "models/common/settings.h"
 
@@ -20,14 +21,44 @@ std::vector<double> read_factors(const Config& scaling, std::string_view key, in
   return factors;
 }
 
+/// Slow pairs turn `factor` times slower, fast ones as before, and those between are blended.
+std::vector<Frequency> llama3_scaled(std::vector<Frequency> frequencies, const Config& scaling) {
+  const float factor = read_positive(scaling, "factor", 8);
+  const float low = read_positive(scaling, "low_freq_factor", 1);
+  const float high = read_positive(scaling, "high_freq_factor", 4);
+  if (high < low) scaling.reject("high_freq_factor", "must be at least low_freq_factor");
+  const auto context = static_cast<float>(scaling.size("original_max_position_embeddings", 8192));
+  for (Frequency& frequency : frequencies) {
+    const float turns = context / (2 * std::numbers::pi_v<float> / frequency.t);
+    if (turns >= high) continue;
+    const float kept = turns > low ? (turns - low) / (high - low) : 0;
+    frequency.t = (1 - kept) * frequency.t / factor + kept * frequency.t;
+  }
+  return frequencies;
+}
+
+std::vector<Frequency> linearly_scaled(std::vector<Frequency> frequencies, const Config& scaling) {
+  for (Frequency& frequency : frequencies) frequency.t /= read_positive(scaling, "factor", 1);
+  return frequencies;
+}
+
 }  // namespace
 
-Rotary read_rotary(const Config& config, int head_size, int context) {
-  const Config scaling = config.section(config.has("rope_scaling") ? "rope_scaling" : "rope_parameters");
+Config rope_scaling(const Config& config, std::string_view section) {
+  const Config parameters = config.section("rope_parameters");
+  if (parameters.has_section(section)) return parameters.section(section);
+  return config.has("rope_scaling") ? config.section("rope_scaling") : parameters;
+}
+
+double read_rope_theta(const Config& config, const Config& scaling) {
+  return read_positive(scaling.has("rope_theta") ? scaling : config, "rope_theta", 10000);
+}
+
+Rotary read_rotary(const Config& config, const Config& scaling, int head_size, int context) {
   const auto home = [&](std::string_view key) -> const Config& {
     return scaling.has(key) ? scaling : config;
   };
-  const double theta = read_positive(home("rope_theta"), "rope_theta", 10000);
+  const double theta = read_rope_theta(config, scaling);
   const double share = home("partial_rotary_factor").get("partial_rotary_factor", 1.0);
   const int channels = share > 0 && share <= 1 ? static_cast<int>(head_size * share) : 0;
   if (channels == 0 || channels % 2 != 0) {
@@ -38,7 +69,10 @@ Rotary read_rotary(const Config& config, int head_size, int context) {
 
   const std::string_view type_key = scaling.has("rope_type") ? "rope_type" : "type";
   const auto type = scaling.get<std::string>(type_key, "default");
-  if (type == "default") return {geometric_frequencies(theta, pairs)};
+  // Which axis a pair turns with is for the family to say.
+  if (type == "default" || type == "mrope") return {geometric_frequencies(theta, pairs)};
+  if (type == "linear") return {linearly_scaled(geometric_frequencies(theta, pairs), scaling)};
+  if (type == "llama3") return {llama3_scaled(geometric_frequencies(theta, pairs), scaling)};
   if (type != "longrope" && type != "su")
     scaling.reject(type_key, fmt::format("'{}' is not supported", type));
 

@@ -5,8 +5,13 @@
 
 namespace fovea {
 
-/// Plain or LongRoPE rotary over some or all of a head, from `rope_theta`, `partial_rotary_factor` and
-/// `rope_scaling`, or from `rope_parameters` as transformers 5 saves them.
-Rotary read_rotary(const Config& config, int head_size, int context);
+/// `rope_scaling`, or `rope_parameters` as transformers 5 saves them, or their `section` if there is one.
+Config rope_scaling(const Config& config, std::string_view section = {});
+
+/// `rope_theta` from either place.
+double read_rope_theta(const Config& config, const Config& scaling);
+
+/// Plain, linearly scaled, Llama 3 or LongRoPE rotary over some or all of a head.
+Rotary read_rotary(const Config& config, const Config& scaling, int head_size, int context);
 
 }  // namespace fovea

@@ -66,6 +66,16 @@ Patching read_patching(const Config& preprocessor, Patching defaults) {
   return defaults;
 }
 
+Patching clip_patching(int side) {
+  return {side, {0.48145466F, 0.4578275F, 0.40821073F}, {0.26862954F, 0.26130258F, 0.27577711F}};
+}
+
+Config read_image_settings(const ModelFolder& folder) {
+  const Config processor = folder.optional_config("processor_config.json");
+  return processor.has_section("image_processor") ? processor.section("image_processor")
+                                                  : folder.optional_config("preprocessor_config.json");
+}
+
 Filter read_filter(const Config& preprocessor, Filter fallback) {
   const int number = preprocessor.get("resample", static_cast<int>(fallback));
   if (number < 1 || number > 3)

@@ -5,7 +5,7 @@
 #include <array>
 #include <string_view>
 
-#include "checkpoint/config.h"
+#include "checkpoint/model_folder.h"
 #include "device/ops.h"
 #include "image/resample.h"
 
@@ -24,6 +24,12 @@ HeadShape read_heads(const Config& config, int width);
 
 /// `image_mean` and `image_std` of a preprocessor's configuration; `defaults` gives the rest.
 Patching read_patching(const Config& preprocessor, Patching defaults);
+
+/// CLIP's mean and deviation.
+Patching clip_patching(int side);
+
+/// The image processor's settings, in either of their places; empty if there are none.
+Config read_image_settings(const ModelFolder& folder);
 
 Filter read_filter(const Config& preprocessor, Filter fallback);
 

@@ -5,21 +5,31 @@
 
 #include "base/error.h"
 #include "device/checks.h"
+#include "models/common/settings.h"
 
 namespace fovea {
 namespace {
 
-Block load_block(const TowerSettings& settings, const WeightLoader& block) {
+Block load_block(const TowerSettings& settings, const BlockLayout& layout, const WeightLoader& block) {
   const int width = settings.width;
-  const WeightLoader attention = block.under("self_attn");
-  return {.attention_norm = block.norm("layer_norm1", width, Norm::Kind::layer, settings.epsilon),
-          .qkv = attention.stacked_linear({{"q_proj", width}, {"k_proj", width}, {"v_proj", width}}, width,
-                                          Bias::yes),
-          .attention_output = attention.linear("out_proj", width, width, Bias::yes),
-          .mlp_norm = block.norm("layer_norm2", width, Norm::Kind::layer, settings.epsilon),
-          .mlp = {.up = block.linear("mlp.fc1", settings.mlp_width, width, Bias::yes),
-                  .down = block.linear("mlp.fc2", width, settings.mlp_width, Bias::yes),
+  const Bias bias = layout.bias;
+  const WeightLoader attention = block.under(layout.attention);
+  return {.attention_norm = block.norm(layout.attention_norm, width, layout.norm, settings.epsilon),
+          .qkv = layout.fused_qkv != nullptr
+                     ? attention.linear(layout.fused_qkv, 3 * width, width, bias)
+                     : attention.stacked_linear({{"q_proj", width}, {"k_proj", width}, {"v_proj", width}},
+                                                width, bias),
+          .attention_output = attention.linear(layout.output, width, width, bias),
+          .mlp_norm = block.norm(layout.mlp_norm, width, layout.norm, settings.epsilon),
+          .mlp = {.gate = layout.gate != nullptr ? block.linear(layout.gate, settings.mlp_width, width, bias)
+                                                 : Linear{},
+                  .up = block.linear(layout.up, settings.mlp_width, width, bias),
+                  .down = block.linear(layout.down, width, settings.mlp_width, bias),
                   .activation = settings.activation}};
+}
+
+[[noreturn]] void reject_depth(const Config& vision, std::string_view key) {
+  vision.reject(key, "is less than the layers in the checkpoint");
 }
 
 Tensor load_class_token(const WeightLoader& embeddings, const TensorView& position) {
@@ -58,7 +68,6 @@ TowerSettings with_stored_sizes(TowerSettings settings, const WeightLoader& towe
 Tower load_tower(const TowerSettings& settings, const WeightLoader& tower) {
   const int width = settings.width;
   const int side = settings.patching.side;
-  check_heads(settings.heads);
   const int class_tokens = settings.design == TowerSettings::Design::clip ? 1 : 0;
   const WeightLoader embeddings = tower.under("embeddings");
   const TensorView positions =
@@ -75,11 +84,49 @@ Tower load_tower(const TowerSettings& settings, const WeightLoader& tower) {
   } else {
     result.patch_embedding.bias = embeddings.tensor("patch_embedding.bias", {width});
   }
-  for (int i = 0; i < settings.blocks; ++i)
-    result.blocks.push_back(load_block(settings, tower.under("encoder.layers", i)));
+  result.blocks = load_blocks(settings, {}, tower);
   if (settings.final_norm)
     result.final_norm = tower.norm("post_layernorm", width, Norm::Kind::layer, settings.epsilon);
   return result;
+}
+
+Tower load_siglip(const Config& vision, const Config& preprocessor, const WeightLoader& tower) {
+  const int width = vision.size("hidden_size");
+  const int patch = vision.size("patch_size");
+  const int side = vision.size("image_size", 224) / patch;
+  const TowerSettings settings{
+      .width = width,
+      .mlp_width = vision.size("intermediate_size", 3072),
+      .blocks = vision.size("num_hidden_layers", 12),
+      .final_norm = true,
+      .heads = read_tower_heads(vision, "num_attention_heads", width),
+      .activation = read_activation(vision, "hidden_act", "gelu_pytorch_tanh"),
+      .epsilon = read_positive(vision, "layer_norm_eps", 1e-6),
+      .patching = read_patching(preprocessor, {patch, {0.5, 0.5, 0.5}, {0.5, 0.5, 0.5}}),
+      .positions = side * side};
+  if (stored_blocks(tower) > settings.blocks) reject_depth(vision, "num_hidden_layers");
+  return load_tower(settings, tower);
+}
+
+HeadShape read_tower_heads(const Config& vision, std::string_view key, int width) {
+  const int heads = vision.size(key);
+  if (width % heads != 0) vision.reject(key, "must divide hidden_size");
+  return {heads, heads, heads, width / heads};
+}
+
+std::vector<Block> load_blocks(const TowerSettings& settings, const BlockLayout& layout,
+                               const WeightLoader& tower) {
+  check_heads(settings.heads);
+  std::vector<Block> blocks;
+  for (int i = 0; i < settings.blocks; ++i)
+    blocks.push_back(load_block(settings, layout, tower.under(layout.list, i)));
+  return blocks;
+}
+
+void require_no_more_blocks(const Config& vision, std::string_view key, const BlockLayout& layout,
+                            const WeightLoader& tower) {
+  if (tower.under(layout.list, vision.size(key)).under(layout.attention_norm).has("weight"))
+    reject_depth(vision, key);
 }
 
 }  // namespace fovea

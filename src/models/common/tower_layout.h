@@ -1,9 +1,10 @@
 #pragma once
 
-// The tensor layout that CLIP and SigLIP towers share.
+// The tensor layouts that towers share.
 
 #include <cstdint>
 
+#include "checkpoint/config.h"
 #include "nn/tower.h"
 #include "nn/weight_loader.h"
 
@@ -34,6 +35,36 @@ int stored_blocks(const WeightLoader& tower);
 TowerSettings with_stored_sizes(TowerSettings settings, const WeightLoader& tower, int head_size,
                                 int unused_blocks);
 
+/// CLIP or SigLIP.
 Tower load_tower(const TowerSettings& settings, const WeightLoader& tower);
+
+/// All of a SigLIP tower that `vision` describes.
+Tower load_siglip(const Config& vision, const Config& preprocessor, const WeightLoader& tower);
+
+/// Heads of equal size, as many for keys and values as for queries.
+HeadShape read_tower_heads(const Config& vision, std::string_view key, int width);
+
+/// How a family names and builds a tower's blocks. The defaults are CLIP's.
+struct BlockLayout {
+  const char* list = "encoder.layers";
+  Norm::Kind norm = Norm::Kind::layer;
+  Bias bias = Bias::yes;
+  const char* attention_norm = "layer_norm1";
+  const char* attention = "self_attn";
+  const char* fused_qkv = nullptr;  ///< under `attention`; if null, q_proj, k_proj and v_proj
+  const char* output = "out_proj";  ///< under `attention`
+  const char* mlp_norm = "layer_norm2";
+  const char* gate = nullptr;
+  const char* up = "mlp.fc1";
+  const char* down = "mlp.fc2";
+};
+
+/// Uses the widths, blocks, activation and epsilon of `settings`.
+std::vector<Block> load_blocks(const TowerSettings& settings, const BlockLayout& layout,
+                               const WeightLoader& tower);
+
+/// Fails if the checkpoint has more blocks than `vision` says under `key`.
+void require_no_more_blocks(const Config& vision, std::string_view key, const BlockLayout& layout,
+                            const WeightLoader& tower);
 
 }  // namespace fovea

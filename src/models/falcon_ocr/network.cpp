@@ -54,9 +54,11 @@ Block load_block(const WeightLoader& weights, const HeadShape& heads, int width,
   const WeightLoader attention = weights.under("attention");
   const TensorView gate_and_up =
       weights.view("feed_forward.w13.weight", {std::int64_t{2} * mlp_width, width});
+  const Norm head_norm{.epsilon = kBlockEpsilon, .group = heads.size};
   return {.attention_norm = {.epsilon = kBlockEpsilon},
           .qkv = load_qkv(attention, heads, width),
-          .head_norm = Norm{.epsilon = kBlockEpsilon, .group = heads.size},
+          .query_norm = head_norm,
+          .key_norm = head_norm,
           .sinks = attention.tensor("sinks", {heads.query_heads}),
           .attention_output = attention.linear("wo", width, heads.query_heads * heads.size, Bias::no),
           .mlp_norm = {.epsilon = kBlockEpsilon},
@@ -72,14 +74,9 @@ class Encoder final : public TileEncoder {
       : patching_{side, {0.5, 0.5, 0.5}, {0.5, 0.5, 0.5}} {
     // The checkpoint's columns go pixel by pixel, and a patch's go channel by channel.
     const int pixels = side * side;
-    const std::vector<float> stored =
-        weights.view("img_projector.weight", {width, std::int64_t{3} * pixels}).to_floats();
-    Rows reordered{3 * pixels};
-    for (std::size_t row = 0; row < stored.size(); row += reordered.width) {
-      for (int i = 0; i < reordered.width; ++i)
-        reordered.values.push_back(stored[row + (i % pixels * 3 + i / pixels)]);
-    }
-    projector_.weight = weights.pack(view_of(reordered));
+    projector_.weight =
+        weights.pack_columns(weights.view("img_projector.weight", {width, std::int64_t{3} * pixels}),
+                             [&](int column) { return column % pixels * 3 + column / pixels; });
   }
 
   std::vector<Tensor> encode(Device& device, std::span<const Tile* const> tiles,

@@ -4,6 +4,7 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "image/resample.h"
+#include "models/common/area_resize.h"
 #include "models/falcon_ocr/falcon_ocr.h"
 
 namespace fovea::falcon_ocr {
@@ -36,7 +37,7 @@ SizeLimits read_limits(const Config& config, const Config& preprocessor) {
   return limits;
 }
 
-/// The first resize. Like the second, it follows the reference's arithmetic in doubles.
+/// The first resize, which follows the reference's arithmetic in doubles.
 Size within_sides(Size image, int shortest, int longest) {
   const auto [short_side, long_side] = std::minmax(image.width, image.height);
   if (short_side >= shortest && long_side <= longest) return image;
@@ -48,24 +49,6 @@ Size within_sides(Size image, int shortest, int longest) {
   if (size.first > longest) size = with_width(longest);
   if (size.second > longest) size = with_height(longest);
   return {static_cast<int>(size.first), static_cast<int>(size.second)};
-}
-
-/// The second resize, in patches.
-Size patch_grid(Size size, int patch, int most_pixels) {
-  const double width = size.width;
-  const double height = size.height;
-  const auto grid = [](double across, double down) {
-    return Size{static_cast<int>(across), static_cast<int>(down)};
-  };
-  const Size nearest = grid(std::nearbyint(width / patch), std::nearbyint(height / patch));  // ties to even
-  const int pixels = nearest.width * nearest.height * patch * patch;
-  if (pixels > most_pixels) {
-    const double shrink = std::sqrt(height * width / most_pixels);
-    return grid(std::max(1.0, width / shrink / patch), std::max(1.0, height / shrink / patch));
-  }
-  if (pixels >= kFewestPixels) return nearest;
-  const double grow = std::sqrt(kFewestPixels / (height * width));
-  return grid(std::ceil(width * grow / patch), std::ceil(height * grow / patch));
 }
 
 /// Each step of detail below the usual lowers the longest side by a patch, and each above raises the
@@ -95,11 +78,7 @@ class PatchTiler final : public Tiler {
     const int least = std::max(patch_, divide_up(long_side, kLargestAspect));
     if (short_side < least) fail_too_thin(image, resized, least);
 
-    const Size grid = patch_grid(resized, patch_, limits_.pixels);
-    ImagePlan plan{
-        .resized = resized, .grid = grid, .tiles = {{0, 0, grid.width * patch_, grid.height * patch_}}};
-    for (int row = 0; row < grid.width * grid.height; ++row) plan.rows.push_back({0, row});
-    return plan;
+    return single_tile_plan(resized, grid_for_area(resized, patch_, kFewestPixels, limits_.pixels), patch_);
   }
 
   int patch_;

@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "models/common/conversation.h"
+#include "models/common/template_format.h"
 #include "models/idefics3/idefics3.h"
 
 namespace fovea::idefics3 {
@@ -26,34 +26,15 @@ std::string expansion(const ImagePlan& plan) {
   return text + fmt::format("{0}<global-img>{1}{0}", kBorder, tile);
 }
 
-class Format final : public PromptFormat {
- public:
-  Format(const ModelFolder& folder, const Tokenizer& tokenizer, std::string_view chat_template)
-      : PromptFormat({.image = required_token(tokenizer, kImage)}),
-        tokenizer_(tokenizer),
-        conversation_(folder, {.chosen_template = chat_template, .image_placeholder = kImage}) {}
-
-  std::string chat_template() const override { return conversation_.source(); }
-
-  PromptText render(Chat chat) const override { return conversation_.render(std::move(chat)); }
-
-  PromptText placeholder(int /*image*/) const override { return PromptText::markup(kImage); }
-
-  TokenizedPrompt tokenize(const PromptText& text, std::span<const ImagePlan> images) const override {
-    const auto expand = [&](std::size_t i) { return expansion(images[i]); };
-    return {tokenizer_.encode(expand_placeholders(text, kImage, images.size(), expand), false)};
-  }
-
- private:
-  Tokenizer tokenizer_;
-  Conversation conversation_;
-};
-
 }  // namespace
 
 std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer,
                                           std::string_view chat_template) {
-  return std::make_unique<Format>(folder, tokenizer, chat_template);
+  return std::make_unique<TemplateFormat>(folder, tokenizer,
+                                          FormatSettings{.chosen_template = chat_template,
+                                                         .placeholder = kImage,
+                                                         .image_token = kImage,
+                                                         .expansion = expansion});
 }
 
 }  // namespace fovea::idefics3

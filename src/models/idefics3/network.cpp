@@ -7,31 +7,14 @@
 namespace fovea::idefics3 {
 namespace {
 
-Tower load_siglip(const Config& vision, const Config& preprocessor, const Geometry& geometry,
-                  const WeightLoader& weights) {
-  const int width = vision.size("hidden_size", 1152);
-  const int heads = vision.size("num_attention_heads", 16);
-  if (width % heads != 0) vision.reject("num_attention_heads", "must divide hidden_size");
-  const TowerSettings settings{
-      .width = width,
-      .mlp_width = vision.size("intermediate_size", 3072),
-      .blocks = vision.size("num_hidden_layers", 12),
-      .final_norm = true,
-      .heads = {heads, heads, heads, width / heads},
-      .activation = read_activation(vision, "hidden_act", "gelu_pytorch_tanh"),
-      .epsilon = read_positive(vision, "layer_norm_eps", 1e-6),
-      .patching = read_patching(preprocessor, {geometry.patch, {0.5, 0.5, 0.5}, {0.5, 0.5, 0.5}}),
-      .positions = geometry.patches_per_side() * geometry.patches_per_side()};
-  if (stored_blocks(weights) > settings.blocks)
-    vision.reject("num_hidden_layers", "is less than the layers in the checkpoint");
-  return load_tower(settings, weights);
-}
+constexpr std::string_view kTowerDefaults =
+    R"({"hidden_size": 1152, "num_attention_heads": 16, "patch_size": 32})";
 
 class Encoder final : public TileEncoder {
  public:
   Encoder(const Config& config, const Config& preprocessor, const WeightLoader& model, int decoder_width)
       : geometry_(config),
-        tower_(load_siglip(config.section("vision_config"), preprocessor, geometry_,
+        tower_(load_siglip(config.section("vision_config").with_defaults(kTowerDefaults), preprocessor,
                            model.under("vision_model"))),
         projection_(model.linear("connector.modality_projection.proj", decoder_width,
                                  tower_.width() * geometry_.factor * geometry_.factor, Bias::no)) {}
@@ -59,7 +42,8 @@ Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
   const Config text = config.section("text_config");
   const bool tied = config.get("tie_word_embeddings", false) || text.get("tie_word_embeddings", false);
   const WeightLoader model = weights.under("model");
-  Network network{.decoder = load_llama(text, weights, model.under("text_model"), tied)};
+  require_setting(text, "model_type", "llama");
+  Network network{.decoder = load_llama(text, weights, model.under("text_model"), {.tied = tied})};
   network.encoder = std::make_unique<Encoder>(config, folder.config("preprocessor_config.json"), model,
                                               network.decoder.width());
   return network;

@@ -3,6 +3,7 @@
 #include "models/common/numbered_images.h"
 #include "models/common/patch_merge.h"
 #include "models/common/settings.h"
+#include "models/common/template_format.h"
 #include "models/common/tower_layout.h"
 #include "models/phi3_v/phi3_v.h"
 
@@ -10,8 +11,6 @@ namespace fovea::phi3_v {
 namespace {
 
 constexpr int kHeadSize = 64;
-constexpr Patching kClipPatching{
-    kPatch, {0.48145466F, 0.4578275F, 0.40821073F}, {0.26862954F, 0.26130258F, 0.27577711F}};
 
 Tower load_clip(const Config& settings, const Config& preprocessor, const WeightLoader& weights) {
   require_setting(settings, "name", "clip_vision_model");
@@ -21,7 +20,7 @@ Tower load_clip(const Config& settings, const Config& preprocessor, const Weight
   const TowerSettings tower{.design = TowerSettings::Design::clip,
                             .activation = Activation::quick_gelu,
                             .epsilon = 1e-5F,
-                            .patching = read_patching(preprocessor, kClipPatching),
+                            .patching = read_patching(preprocessor, clip_patching(kPatch)),
                             .positions = kPatchesPerSide * kPatchesPerSide};
   return load_tower(with_stored_sizes(tower, weights, kHeadSize, -1 - layer), weights);
 }
@@ -73,7 +72,20 @@ std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Token
                                {.image_token = "<|image|>", .after_image = "\n", .stop_tokens = kStops});
 }
 
+Network load_text_network(const ModelFolder& folder, const WeightLoader& weights) {
+  return {.decoder = load_phi3(folder.config("config.json"), weights, weights.under("model"), {})};
+}
+
+std::unique_ptr<PromptFormat> load_text_format(const ModelFolder& folder, const Tokenizer& tokenizer,
+                                               std::string_view chat_template) {
+  return std::make_unique<TemplateFormat>(
+      folder, tokenizer,
+      FormatSettings{
+          .chosen_template = chat_template, .fallback_template = "phi3", .stop_tokens = {"<|end|>"}});
+}
+
 constexpr std::string_view kModelTypes[] = {"phi3_v"};
+constexpr std::string_view kTextModelTypes[] = {"phi3"};
 
 }  // namespace
 
@@ -82,5 +94,10 @@ const Family kFamily{.name = "Phi-3.5-Vision, Phi-3-Vision",
                      .load_tiler = load_tiler,
                      .load_format = load_format,
                      .load_network = load_network};
+
+const Family kTextFamily{.name = "Phi-3, Phi-4",
+                         .model_types = kTextModelTypes,
+                         .load_format = load_text_format,
+                         .load_network = load_text_network};
 
 }  // namespace fovea::phi3_v

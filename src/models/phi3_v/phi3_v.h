@@ -7,6 +7,7 @@
 namespace fovea::phi3_v {
 
 extern const Family kFamily;
+extern const Family kTextFamily;
 
 constexpr int kTile = 336;
 constexpr int kPatch = 14;

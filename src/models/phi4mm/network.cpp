@@ -118,6 +118,7 @@ std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Token
 }
 
 constexpr std::string_view kModelTypes[] = {"phi4mm"};
+constexpr std::string_view kUnusedTensors[] = {".audio_embed.", ".speech."};
 
 }  // namespace
 
@@ -125,6 +126,7 @@ const Family kFamily{.name = "Phi-4-multimodal",
                      .model_types = kModelTypes,
                      .load_tiler = load_tiler,
                      .load_format = load_format,
-                     .load_network = load_network};
+                     .load_network = load_network,
+                     .unused_tensors = kUnusedTensors};
 
 }  // namespace fovea::phi4mm

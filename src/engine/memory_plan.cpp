@@ -1,0 +1,56 @@
+#include "engine/memory_plan.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace fovea {
+
+double loaded_bytes(const Weights& weights, std::span<const std::string_view> unused) {
+  const std::vector<std::string> names = weights.names();
+  const bool has_own_head =
+      std::ranges::any_of(names, [](const std::string& name) { return name.ends_with("lm_head.weight"); });
+  double total = 0;
+  for (const std::string& name : names) {
+    // Embedding rows are read from the file, unless the table serves as the head too.
+    if (has_own_head && name.ends_with("embed_tokens.weight")) continue;
+    if (std::ranges::any_of(unused, [&](std::string_view part) { return name.find(part) != name.npos; }))
+      continue;
+    double bytes = 2;
+    for (const std::int64_t side : weights.shape(name)) bytes *= static_cast<double>(side);
+    total += bytes;
+  }
+  return total;
+}
+
+void require_memory(const std::string& model, double weight_bytes, std::uint64_t memory) {
+  constexpr double kLeastWorkingShare = 0.05;
+  const double needed = weight_bytes * (1 + kLeastWorkingShare);
+  if (needed <= static_cast<double>(memory)) return;
+  fail("{} needs at least {:.1f} GB of memory, but only {:.1f} GB can be used here", model, needed / 1e9,
+       static_cast<double>(memory) / 1e9);
+}
+
+std::size_t working_bytes(const Decoder& decoder, int rows) {
+  // As much again is for the tower's buffers and for sizes that do not match.
+  constexpr double kMost = 512 << 20;
+  return static_cast<std::size_t>(
+      std::min(kMost, 2 * sizeof(float) * decoder.working_values_per_row() * rows));
+}
+
+std::size_t spare_bytes(const Decoder& decoder, double weight_bytes, std::uint64_t memory) {
+  constexpr double kActivationsAndSystem = 1e9;
+  constexpr int kAlwaysOfferedTokens = 4096;
+  return static_cast<std::size_t>(std::max(static_cast<double>(memory) - weight_bytes - kActivationsAndSystem,
+                                           decoder.cache_bytes(kAlwaysOfferedTokens)));
+}
+
+int default_context(const Decoder& decoder, std::size_t spare) {
+  int context = decoder.trained_context;
+  while (context > kPageRows && decoder.cache_bytes(context) > static_cast<double>(spare)) {
+    context = (context - 1) / kPageRows * kPageRows;
+  }
+  return context;
+}
+
+}  // namespace fovea

@@ -1,0 +1,29 @@
+#pragma once
+
+// How the machine's memory is shared out between weights, activations and the cache.
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "checkpoint/weights.h"
+#include "nn/decoder.h"
+
+namespace fovea {
+
+/// What a checkpoint's weights will take once loaded. `unused` is Family::unused_tensors.
+double loaded_bytes(const Weights& weights, std::span<const std::string_view> unused);
+
+/// Fails, with the size that is needed, unless the weights leave room to work.
+void require_memory(const std::string& model, double weight_bytes, std::uint64_t memory);
+
+/// For a pass over this many rows.
+std::size_t working_bytes(const Decoder& decoder, int rows);
+
+/// What is left for keys and values; never less than a short context needs.
+std::size_t spare_bytes(const Decoder& decoder, double weight_bytes, std::uint64_t memory);
+
+/// The model's own context or what fits in `spare` bytes, whichever is less.
+int default_context(const Decoder& decoder, std::size_t spare);
+
+}  // namespace fovea

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <string_view>
+#include <vector>
+
+#include "models/common/conversation.h"
+#include "models/prompt_format.h"
+
+namespace fovea {
+
+/// A text-only family leaves out everything about images.
+struct FormatSettings {
+  std::string_view chosen_template;           ///< in place of the checkpoint's own
+  std::string_view fallback_template;         ///< for a checkpoint that has none
+  std::vector<std::string_view> stop_tokens;  ///< those that the vocabulary lacks are skipped
+  std::string_view first_unsampled;           ///< neither this token nor a later one is ever drawn
+
+  std::string_view placeholder;  ///< what a template writes for an image
+  std::string_view image_token;
+  std::function<std::string(const ImagePlan&)> expansion;  ///< the text that replaces a placeholder
+
+  /// Changes a causal layout for each run of image tokens, in order. `rows` goes from the run to the prompt's
+  /// end.
+  std::function<void(std::span<RowLayout> rows, int run_length, const ImagePlan& image)> arrange;
+};
+
+/// The usual format: the chat template writes a placeholder for each image, which is expanded as text.
+class TemplateFormat final : public PromptFormat {
+ public:
+  TemplateFormat(const ModelFolder& folder, const Tokenizer& tokenizer, FormatSettings settings);
+
+  std::string chat_template() const override { return conversation_.source(); }
+  PromptText render(Chat chat) const override { return conversation_.render(std::move(chat)); }
+  PromptText placeholder(int /*image*/) const override { return PromptText::markup(settings_.placeholder); }
+
+  /// A template writes the start token itself.
+  TokenizedPrompt tokenize(const PromptText& text, std::span<const ImagePlan> images) const override;
+  /// The tokenizer's start token comes first, once.
+  TokenizedPrompt tokenize_raw(const PromptText& text, std::span<const ImagePlan> images) const override;
+
+ private:
+  std::vector<TokenId> encode(const PromptText& text, std::span<const ImagePlan> images) const;
+  TokenizedPrompt arranged(std::vector<TokenId> tokens, std::span<const ImagePlan> images) const;
+
+  Tokenizer tokenizer_;
+  FormatSettings settings_;
+  Conversation conversation_;
+};
+
+}  // namespace fovea

@@ -1,0 +1,48 @@
+#include "models/common/template_format.h"
+#include "models/gemma3/gemma3.h"
+
+namespace fovea::gemma3 {
+namespace {
+
+constexpr std::string_view kImage = "<image_soft_token>";
+
+std::string expansion(const ImagePlan& plan) {
+  std::string view = "\n\n<start_of_image>";
+  for (std::size_t i = 0; i < plan.rows.size() / plan.tiles.size(); ++i) view += kImage;
+  view += "<end_of_image>\n\n";
+  if (plan.tiles.size() == 1) return view;
+  std::string text = "Here is the original image " + view + " and here are some crops to help you see better";
+  for (std::size_t i = 1; i < plan.tiles.size(); ++i) text += " " + view;
+  return text;
+}
+
+/// The rows of one view all see each other. Its markers stay causal.
+void arrange(std::span<RowLayout> rows, int length, const ImagePlan& /*image*/) {
+  for (RowLayout& row : rows.first(length)) row.visible.last = rows[length - 1].visible.last;
+}
+
+FormatSettings text_settings(std::string_view chat_template) {
+  return {.chosen_template = chat_template,
+          .fallback_template = "gemma",
+          .stop_tokens = {"<eos>", "<end_of_turn>"},
+          .first_unsampled = kImage};
+}
+
+}  // namespace
+
+std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer,
+                                          std::string_view chat_template) {
+  FormatSettings settings = text_settings(chat_template);
+  settings.placeholder = "<start_of_image>";
+  settings.image_token = kImage;
+  settings.expansion = expansion;
+  settings.arrange = arrange;
+  return std::make_unique<TemplateFormat>(folder, tokenizer, std::move(settings));
+}
+
+std::unique_ptr<PromptFormat> load_text_format(const ModelFolder& folder, const Tokenizer& tokenizer,
+                                               std::string_view chat_template) {
+  return std::make_unique<TemplateFormat>(folder, tokenizer, text_settings(chat_template));
+}
+
+}  // namespace fovea::gemma3

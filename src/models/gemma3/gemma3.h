@@ -1,0 +1,31 @@
+#pragma once
+
+// SigLIP on the whole picture and any crops, average pooling, one matrix, and a decoder with sliding windows.
+
+#include "models/family.h"
+
+namespace fovea::gemma3 {
+
+extern const Family kFamily;
+extern const Family kTextFamily;
+
+/// The sizes that the tiler and the network must agree on.
+struct Geometry {
+  int tile;     ///< pixels on a side
+  int patches;  ///< on a side of a tile
+  int tokens;   ///< of a tile
+  int pool;     ///< patches on a side of one token
+
+  explicit Geometry(const Config& config);
+};
+
+/// `vision_config`, with its defaults.
+Config tower_config(const Config& config);
+
+std::unique_ptr<Tiler> load_tiler(const ModelFolder& folder);
+std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer,
+                                          std::string_view chat_template);
+std::unique_ptr<PromptFormat> load_text_format(const ModelFolder& folder, const Tokenizer& tokenizer,
+                                               std::string_view chat_template);
+
+}  // namespace fovea::gemma3

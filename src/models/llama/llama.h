@@ -1,0 +1,9 @@
+#pragma once
+
+#include "models/family.h"
+
+namespace fovea::llama {
+
+extern const Family kTextFamily;
+
+}  // namespace fovea::llama

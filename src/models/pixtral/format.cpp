@@ -1,0 +1,44 @@
+#include "models/common/template_format.h"
+#include "models/pixtral/pixtral.h"
+
+namespace fovea::pixtral {
+namespace {
+
+constexpr std::string_view kImage = "[IMG]";
+constexpr std::string_view kEnd = "</s>";
+
+std::string expansion(const ImagePlan& plan) {
+  std::string text;
+  for (int row = 1; row <= plan.grid.height; ++row) {
+    for (int column = 0; column < plan.grid.width; ++column) text += kImage;
+    text += row < plan.grid.height ? "[IMG_BREAK]" : "[IMG_END]";
+  }
+  return text;
+}
+
+}  // namespace
+
+std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer,
+                                          std::string_view chat_template) {
+  const bool is_mistral_small = Settings(folder.config("config.json")).is_mistral_small;
+  return std::make_unique<TemplateFormat>(
+      folder, tokenizer,
+      FormatSettings{.chosen_template = chat_template,
+                     .fallback_template = is_mistral_small ? "mistral-v7-tekken" : "pixtral",
+                     .stop_tokens = {kEnd},
+                     .placeholder = kImage,
+                     .image_token = kImage,
+                     .expansion = expansion});
+}
+
+std::unique_ptr<PromptFormat> load_text_format(const ModelFolder& folder, const Tokenizer& tokenizer,
+                                               std::string_view chat_template) {
+  const bool has_system_turns = tokenizer.find("[SYSTEM_PROMPT]").has_value();
+  return std::make_unique<TemplateFormat>(
+      folder, tokenizer,
+      FormatSettings{.chosen_template = chat_template,
+                     .fallback_template = has_system_turns ? "mistral-v7-tekken" : "mistral-v3",
+                     .stop_tokens = {kEnd}});
+}
+
+}  // namespace fovea::pixtral

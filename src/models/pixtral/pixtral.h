@@ -1,0 +1,29 @@
+#pragma once
+
+// A tower with 2-D rotary over the whole picture, a 2x2 merge in Mistral Small, an MLP and a Mistral decoder.
+
+#include "models/family.h"
+
+namespace fovea::pixtral {
+
+extern const Family kFamily;
+extern const Family kTextFamily;
+
+/// What the tiler, the format and the network must agree on.
+struct Settings {
+  /// Refuses the other models that share these wrappers.
+  explicit Settings(const Config& config);
+
+  bool is_mistral_small;  ///< as opposed to Pixtral-12B
+  Config vision;          ///< with its defaults
+  int patch;              ///< pixels on a side
+  int merge;              ///< patches on a side of one token
+};
+
+std::unique_ptr<Tiler> load_tiler(const ModelFolder& folder);
+std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer,
+                                          std::string_view chat_template);
+std::unique_ptr<PromptFormat> load_text_format(const ModelFolder& folder, const Tokenizer& tokenizer,
+                                               std::string_view chat_template);
+
+}  // namespace fovea::pixtral

@@ -1,0 +1,180 @@
+#include <algorithm>
+#include <cmath>
+
+#include "models/common/patch_merge.h"
+#include "models/common/rope_settings.h"
+#include "models/common/settings.h"
+#include "models/common/tower_layout.h"
+#include "models/qwen/qwen.h"
+
+namespace fovea::qwen {
+namespace {
+
+constexpr float kEpsilon = 1e-6F;  // in no configuration
+
+constexpr BlockLayout kQwen25Blocks{.list = "blocks",
+                                    .norm = Norm::Kind::rms,
+                                    .attention_norm = "norm1",
+                                    .attention = "attn",
+                                    .fused_qkv = "qkv",
+                                    .output = "proj",
+                                    .mlp_norm = "norm2",
+                                    .gate = "mlp.gate_proj",
+                                    .up = "mlp.up_proj",
+                                    .down = "mlp.down_proj"};
+
+constexpr BlockLayout kQwen3Blocks{.list = "blocks",
+                                   .attention_norm = "norm1",
+                                   .attention = "attn",
+                                   .fused_qkv = "qkv",
+                                   .output = "proj",
+                                   .mlp_norm = "norm2",
+                                   .up = "mlp.linear_fc1",
+                                   .down = "mlp.linear_fc2"};
+
+/// A still picture stands for every frame, so the frames' kernels are added up.
+Linear load_patch_embedding(const Settings& model, int width, const WeightLoader& weights) {
+  const int frames = model.vision.size("temporal_patch_size", 2);
+  const std::size_t pixels = static_cast<std::size_t>(model.patch) * model.patch;
+  const std::vector<float> stored =
+      weights.view("weight", {width, 3, frames, model.patch, model.patch}).to_floats();
+  Rows summed{3 * static_cast<int>(pixels), std::vector<float>(stored.size() / frames)};
+  for (std::size_t i = 0; i < stored.size(); ++i)
+    summed.values[i / (frames * pixels) * pixels + i % pixels] += stored[i];
+  return {weights.pack(view_of(summed)), model.is_qwen3 ? weights.tensor("bias", {width}) : Tensor{}};
+}
+
+/// Half of the pairs turn with the row and half with the column, at the same frequencies.
+Rotary read_tower_rotary(const Config& vision, int head_size) {
+  if (head_size % 4 != 0) vision.reject("num_heads", "must leave heads of a multiple of 4");
+  const std::vector<Frequency> half =
+      geometric_frequencies(read_rope_theta(vision, rope_scaling(vision)), head_size / 4);
+  Rotary rotary;
+  for (const Frequency& frequency : half) rotary.frequencies.push_back({.y = frequency.t});
+  for (const Frequency& frequency : half) rotary.frequencies.push_back({.x = frequency.t});
+  return rotary;
+}
+
+Rows load_position_table(const Config& vision, int width, const WeightLoader& weights) {
+  const int count = vision.size("num_position_embeddings");
+  const long side = std::lround(std::sqrt(count));
+  if (side * side != count) vision.reject("num_position_embeddings", "must be a square");
+  return {width, weights.view("pos_embed.weight", {count, width}).to_floats()};
+}
+
+void set_windows(const Settings& model, std::vector<Block>& blocks) {
+  const int window = model.vision.size("window_size") / model.merge / model.patch * model.merge;
+  if (window < 1 || window > 4096)
+    model.vision.reject("window_size", "must be from one token to 4096 patches");
+  const auto full = model.vision.get<std::vector<int>>("fullatt_block_indexes");
+  for (int i = 0; i < std::ssize(blocks); ++i)
+    blocks[i].window = std::ranges::count(full, i) > 0 ? 0 : window;
+}
+
+Tower load_vision(const Settings& model, const Config& image_settings, const WeightLoader& weights) {
+  const Config& vision = model.vision;
+  const int width = vision.size("hidden_size");
+  const TowerSettings settings{.width = width,
+                               .mlp_width = vision.size("intermediate_size"),
+                               .blocks = vision.size("depth"),
+                               .heads = read_tower_heads(vision, "num_heads", width),
+                               .activation = read_activation(vision, "hidden_act", "silu"),
+                               .epsilon = kEpsilon};
+  const BlockLayout& layout = model.is_qwen3 ? kQwen3Blocks : kQwen25Blocks;
+  require_no_more_blocks(vision, "depth", layout, weights);
+  const Patching patching =
+      model.is_qwen3 ? Patching{model.patch, {0.5, 0.5, 0.5}, {0.5, 0.5, 0.5}} : clip_patching(model.patch);
+  Tower tower{.heads = settings.heads,
+              .patching = read_patching(image_settings, patching),
+              .patch_embedding = load_patch_embedding(model, width, weights.under("patch_embed.proj")),
+              .stretched_positions = model.is_qwen3 ? load_position_table(vision, width, weights) : Rows{},
+              .rotary = read_tower_rotary(vision, settings.heads.size),
+              .blocks = load_blocks(settings, layout, weights)};
+  if (!model.is_qwen3) set_windows(model, tower.blocks);
+  return tower;
+}
+
+/// Turns merged patches into the decoder's rows.
+struct Merger {
+  /// The norm takes each run of `norm_width` columns on its own.
+  Merger(const Settings& model, const WeightLoader& weights, int norm_width, int inputs, int outputs)
+      : norm(model.is_qwen3 ? weights.norm("norm", norm_width, Norm::Kind::layer, kEpsilon)
+                            : weights.norm("ln_q", norm_width, Norm::Kind::rms, kEpsilon)),
+        mlp{.up = weights.linear(model.is_qwen3 ? "linear_fc1" : "mlp.0", inputs, inputs, Bias::yes),
+            .down = weights.linear(model.is_qwen3 ? "linear_fc2" : "mlp.2", outputs, inputs, Bias::yes),
+            .activation = Activation::gelu_erf} {
+    norm.group = norm_width;
+  }
+
+  Norm norm;
+  Mlp mlp;
+};
+
+/// Row i is row i of each part, end to end.
+Tensor side_by_side(Device& device, std::span<const Tensor> parts) {
+  std::vector<RowRef> rows;
+  for (int row = 0; row < parts.front().rows; ++row) {
+    for (int part = 0; part < std::ssize(parts); ++part) rows.push_back({part, row});
+  }
+  return device.reshape(device.gather_rows(parts, rows),
+                        parts.front().columns * static_cast<int>(parts.size()));
+}
+
+class Encoder final : public TileEncoder {
+ public:
+  Encoder(const Settings& model, const Config& image_settings, const WeightLoader& visual, int decoder_width)
+      : merge_(model.merge), tower_(load_vision(model, image_settings, visual)) {
+    const int merged = tower_.width() * merge_ * merge_;
+    mergers_.emplace_back(model, visual.under("merger"), tower_.width(), merged, decoder_width);
+    if (model.is_qwen3) taps_ = model.vision.get<std::vector<int>>("deepstack_visual_indexes");
+    for (int i = 0; i < deepstack(); ++i) {
+      if (taps_[i] <= (i > 0 ? taps_[i - 1] : -1) || taps_[i] >= std::ssize(tower_.blocks)) {
+        model.vision.reject("deepstack_visual_indexes", "must name blocks of the tower, in order");
+      }
+      mergers_.emplace_back(model, visual.under("deepstack_merger_list", i), merged, merged, decoder_width);
+    }
+  }
+
+  int deepstack() const { return static_cast<int>(taps_.size()); }
+
+  std::vector<Tensor> encode(Device& device, std::span<const Tile* const> tiles,
+                             const std::stop_token& stop) const override {
+    std::vector<Tensor> rows;
+    for (const Tile* tile : tiles) {
+      const auto project = [&](const Tensor& patches, const Merger& merger) {
+        const Tensor merged = merge_patches(device, patches, tile->size.width / tower_.patching.side, merge_);
+        return device.mlp(device.norm(merged, merger.norm), merger.mlp, {});
+      };
+      std::vector<Tensor> parts(1);
+      const Tensor last = tower_.forward(device, {&tile, 1}, {}, stop, [&](int block, const auto& output) {
+        if (std::ranges::count(taps_, block) > 0) parts.push_back(project(output(), mergers_[parts.size()]));
+      });
+      parts.front() = project(last, mergers_.front());
+      rows.push_back(device.commit(side_by_side(device, parts)));
+    }
+    return rows;
+  }
+
+  double multiply_adds(const ImagePlan& plan) const override {
+    return tower_.multiply_adds(plan.tokens() * merge_ * merge_) +
+           plan.tokens() * mergers_.front().mlp.elements() * (1 + deepstack());
+  }
+
+ private:
+  int merge_;
+  Tower tower_;
+  std::vector<int> taps_;        ///< the blocks whose output the decoder's first layers get
+  std::vector<Merger> mergers_;  ///< for the last block, and then for each tap
+};
+
+}  // namespace
+
+std::unique_ptr<TileEncoder> load_encoder(const Settings& model, const Config& image_settings,
+                                          const WeightLoader& weights, Decoder& decoder) {
+  const WeightLoader visual = weights.under_any({"visual", "model.visual"}, "patch_embed.proj.weight");
+  auto encoder = std::make_unique<Encoder>(model, image_settings, visual, decoder.width());
+  decoder.deepstack = encoder->deepstack();
+  return encoder;
+}
+
+}  // namespace fovea::qwen

@@ -1,0 +1,34 @@
+#pragma once
+
+// A tower with 2-D rotary over the whole picture, a 2x2 merge, an MLP, and a decoder with three-axis
+// positions. Qwen2.5-VL's tower has windows; Qwen3-VL's has a position table, and feeds the decoder's first
+// layers too.
+
+#include "models/family.h"
+
+namespace fovea::qwen {
+
+extern const Family kFamily;
+extern const Family kTextFamily;
+
+/// What the tiler, the format and the network must agree on.
+struct Settings {
+  explicit Settings(const Config& config);
+
+  bool is_qwen3;
+  Config vision;  ///< with its defaults
+  int patch;      ///< pixels on a side
+  int merge;      ///< patches on a side of one token
+};
+
+std::unique_ptr<Tiler> load_tiler(const ModelFolder& folder);
+std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer,
+                                          std::string_view chat_template);
+std::unique_ptr<PromptFormat> load_text_format(const ModelFolder& folder, const Tokenizer& tokenizer,
+                                               std::string_view chat_template);
+
+/// Also sets the decoder's deepstack.
+std::unique_ptr<TileEncoder> load_encoder(const Settings& model, const Config& image_settings,
+                                          const WeightLoader& weights, Decoder& decoder);
+
+}  // namespace fovea::qwen
