@@ -96,8 +96,8 @@ Sampling read_sampling(const Field& body, Sampling sampling, const Model& model)
   if (const Field top_k = body["top_k"]) sampling.top_k = std::max(top_k.integer(-1), 0);
   if (const Field window = body["repeat_last_n"]) sampling.repeat_last_n = window.integer(-1);
   if (const Field seed = body["seed"]) {
-    sampling.seed = seed.bits();
-    if (sampling.seed == kRandomSeed || sampling.seed == UINT64_MAX) sampling.seed.reset();
+    const std::uint64_t bits = seed.bits();
+    sampling.seed = bits == kRandomSeed || bits == UINT64_MAX ? std::nullopt : std::optional(bits);
   }
   if (const Field samplers = body["samplers"]) require_usual_order(samplers);
   add_biases(body["logit_bias"], model, sampling.logit_bias);
