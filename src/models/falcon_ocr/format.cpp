@@ -2,6 +2,7 @@
 #include <array>
 #include <cctype>
 #include <cmath>
+#include <utility>
 
 #include "base/error.h"
 #include "models/common/conversation.h"
@@ -44,10 +45,9 @@ PromptText requests_and_answers(Chat chat) {
   if (!chat.tools.empty()) (prompt += describe_tools(chat.tools)).append("\n\n", true);
   for (ChatMessage& message : chat.messages) {
     write_calls_as_text(message);
-    for (const ChatPart& part : message.parts) {
-      if (part.is_image) prompt += part.text;
+    for (ChatPart& part : message.parts) {
+      if (part.is_image) prompt += std::exchange(part.text, {});
     }
-    std::erase_if(message.parts, [](const ChatPart& part) { return part.is_image || part.text.size() == 0; });
     PromptText text = joined_text(message.parts);
     if (message.role == "system") {
       if (text.size() > 0) fail("Falcon-OCR takes no system prompt");
