@@ -29,7 +29,11 @@ NEEDED = {
     "added_tokens.json": b"",
     WEIGHTS: random.Random(0).randbytes(SIZE),
 }
-UNNEEDED = ["README.md", "code.py", "model.bin", "onnx/a.onnx", "lora/model.safetensors", "b.safetensors"]
+TEKKEN = "tekken.json"
+UNNEEDED = ["README.md", "code.py", "model.bin", "onnx/a.onnx", "lora/model.safetensors"]
+UNNEEDED += [TEKKEN, "params.json", "consolidated.safetensors"]  # Mistral's own format
+MISTRAL_SMALL = {"config.json": NEEDED["config.json"], TEKKEN: b'{"vocab": []}', WEIGHTS: NEEDED[WEIGHTS]}
+TEXT_ONLY = {"config.json": b"{}", "tokenizer.json": NEEDED["tokenizer.json"], WEIGHTS: NEEDED[WEIGHTS]}
 
 
 class User:
@@ -54,6 +58,12 @@ class User:
         env = {name: value for name, value in {**os.environ, **self.env}.items() if value is not None}
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
         return subprocess.Popen(command or [self.program, "pull", NAME], env=env, **pipes, **options)
+
+    def leave_list_of_files(self):
+        """As recent versions of huggingface_hub do."""
+        (self.cache / "trees").mkdir()
+        tree = {"format_version": 1, "files": {file: {} for file in self.hub.files}}
+        (self.cache / "trees" / f"{self.hub.commit}.json").write_text(json.dumps(tree))
 
     def start_and_stall(self):
         self.hub.faults[WEIGHTS] = ["stall"]
@@ -161,12 +171,30 @@ class TestCache:
         (user.pull() / lost).unlink()
         assert contents(user.pull()) == NEEDED
 
-    def test_the_list_that_python_leaves_shows_what_it_skipped(self, user, hub):
+    def test_the_list_that_python_leaves_shows_what_it_skipped(self, user):
         (user.pull() / "chat_template.jinja").unlink()
-        (user.cache / "trees").mkdir()
-        tree = {"format_version": 1, "files": {file: {} for file in hub.files}}
-        (user.cache / "trees" / f"{hub.commit}.json").write_text(json.dumps(tree))
+        user.leave_list_of_files()
         assert contents(user.pull()) == NEEDED
+
+    @pytest.mark.parametrize("files", [MISTRAL_SMALL, TEXT_ONLY], ids=["mistral_small", "text_only"])
+    def test_is_whole_without_what_the_repository_lacks(self, user, hub, files):
+        hub.files = files | {"consolidated.safetensors": b"the same weights again"}
+        snapshot = user.pull()
+        assert contents(snapshot) == files
+        assert user.pull(HF_HUB_OFFLINE="1") == snapshot
+        shutil.rmtree(user.cache / ".no_exist")
+        assert user.pull(HF_HUB_OFFLINE="1") == snapshot
+        user.leave_list_of_files()
+        assert user.pull(HF_HUB_OFFLINE="1") == snapshot
+
+    @pytest.mark.parametrize("has_list", [False, True])
+    def test_a_lost_tekken_file_is_fetched_again(self, user, hub, has_list):
+        hub.files = MISTRAL_SMALL
+        (user.pull() / TEKKEN).unlink()
+        if has_list:
+            user.leave_list_of_files()
+        assert "only partly in the cache" in user.error(HF_HUB_OFFLINE="1")
+        assert contents(user.pull()) == MISTRAL_SMALL
 
 
 class TestTransfer:

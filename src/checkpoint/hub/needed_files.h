@@ -9,7 +9,8 @@
 namespace fovea {
 
 /// The files other than weights to download if the repository has them, in the order to download them.
-std::vector<std::string> small_files(ModelFiles files);
+/// `listing` is all that it has.
+std::vector<std::string> small_files(ModelFiles files, const std::vector<std::string>& listing);
 
 /// Whether the cached snapshot holds `files`, whichever program filled it and wherever that program stopped.
 bool is_cached(const HubCache& cache, const std::string& commit, ModelFiles files);

@@ -36,7 +36,7 @@ class SnapshotDownload {
     if (files == ModelFiles::all && !is_listed(kWeightsFile) && !is_listed(kShardIndexFile)) {
       fail_without_weights(model_, listing_.files);
     }
-    for (const std::string& file : small_files(files)) fetch_if_listed(file);
+    for (const std::string& file : small_files(files, listing_.files)) fetch_if_listed(file);
     // Last, so that a snapshot with all its weights is a complete one.
     if (files == ModelFiles::all) fetch_weights();
     // Until now, other programs have kept seeing the previous snapshot.
