@@ -42,29 +42,6 @@ const std::string kCalls = R"({"name": "f", "arguments": {"x": 1}})"
                            "\n"
                            R"({"name": "g", "arguments": "{"})";
 
-TEST(Builtins, WriteTheirMakersFormats) {
-  const Chat chat{{{"system", {text("S")}},
-                   {"user", {image(), text("Q")}},
-                   {"assistant", {text("A")}},
-                   {"user", {text("a"), text("b")}}}};
-  EXPECT_EQ(render("chatml", chat),
-            "<|im_start|>system\nS<|im_end|>\n<|im_start|>user\n<image>Q<|im_end|>\n<|im_start|>assistant\n"
-            "A<|im_end|>\n<|im_start|>user\na\nb<|im_end|>\n<|im_start|>assistant\n");
-  EXPECT_EQ(render("gemma", chat),
-            "^<start_of_turn>user\nS\n\n<image>Q<end_of_turn>\n<start_of_turn>model\nA<end_of_turn>\n"
-            "<start_of_turn>user\na\nb<end_of_turn>\n<start_of_turn>model\n");
-  EXPECT_EQ(
-      render("phi3", chat),
-      "<|system|>\nS<|end|>\n<|user|>\n<image>Q<|end|>\n<|assistant|>\nA<|end|>\n<|user|>\na\nb<|end|>\n"
-      "<|assistant|>\n");
-  EXPECT_EQ(render("phi4", chat),
-            "<|system|>S<|end|><|user|><image>Q<|end|><|assistant|>A<|end|><|user|>a\nb<|end|><|assistant|>");
-  EXPECT_EQ(render("smolvlm", chat),
-            "<|im_start|>System: S<end_of_utterance>\nUser:<image>Q<end_of_utterance>\nAssistant: A"
-            "<end_of_utterance>\nUser: ab<end_of_utterance>\nAssistant:");
-  EXPECT_THAT([] { template_source("vicuna"); }, test::fails_with("chatml, gemma, phi3, phi4, smolvlm"));
-}
-
 TEST(Adapt, ATemplateThatKnowsToolsGetsThemAsTheyAre) {
   Chat chat = tool_round();
   chat.tools = read_tools(R"([{"function": {"name": "f"}}])");
@@ -97,6 +74,17 @@ TEST(Adapt, ADroppedSystemMessageJoinsTheUsers) {
   const Chat chat{{{"system", {text("S")}}, {"user", {text("Q")}}, {"system", {text("T")}}}};
   EXPECT_EQ(render("{% for m in messages if m.role != 'system' %}[{{ m.content }}]{% endfor %}", chat),
             "[S\n\nQ][T]");
+}
+
+TEST(Adapt, ASystemMessageSurvivesAChatThatEndsWithAnAnswer) {
+  const Chat chat{{{"system", {text("S")}},
+                   {"user", {text("P")}},
+                   {"assistant", {text("A")}},
+                   {"user", {text("Q")}},
+                   {"assistant", {text("B")}}},
+                  Ending::open_message};
+  EXPECT_EQ(render("pixtral", chat), "<s>[INST]P[/INST]A</s>[INST]S\n\nQ[/INST]B");
+  EXPECT_EQ(render("pixtral", {{chat.messages.front()}}), "<s>[INST]S[/INST]");
 }
 
 TEST(Adapt, ImagesGoIntoTheTextOfARoleThatWouldLoseThem) {

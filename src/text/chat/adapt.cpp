@@ -30,11 +30,27 @@ void append(Parts& parts, Parts more, std::string_view separator) {
   std::move(next, more.end(), std::back_inserter(parts));
 }
 
+void prepend_paragraph(ChatMessage& message, Parts parts) {
+  std::swap(message.parts, parts);
+  append(message.parts, std::move(parts), kParagraphBreak);
+}
+
 void put_before_first_question(Messages& messages, Parts parts) {
   auto question = std::ranges::find(messages, "user", &ChatMessage::role);
   if (question == messages.end()) question = messages.insert(messages.begin(), {"user", {{}}});
-  std::swap(question->parts, parts);
-  append(question->parts, std::move(parts), kParagraphBreak);
+  prepend_paragraph(*question, std::move(parts));
+}
+
+/// Puts it where the template would have, had the chat ended at that question.
+void move_system_to_last_question(Messages& messages) {
+  if (messages.front().role != "system" || messages.back().role == "user") return;
+  const auto question = std::ranges::find(messages.rbegin(), messages.rend(), "user", &ChatMessage::role);
+  if (question == messages.rend()) {
+    messages.front().role = "user";
+    return;
+  }
+  prepend_paragraph(*question, std::move(messages.front().parts));
+  messages.erase(messages.begin());
 }
 
 const RoleTraits& traits_of(const Messages& messages, const ChatMessage& message,
@@ -110,6 +126,7 @@ Chat adapt_chat(Chat chat, const TemplateTraits& traits) {
   // Of a template that showed no probe at all, nothing is known.
   if (traits.user.is_shown()) replace_unknown_roles(chat.messages, traits);
   if (traits.demands_alternation) chat.messages = alternating(std::move(chat.messages));
+  if (traits.system_needs_last_question) move_system_to_last_question(chat.messages);
   for (ChatMessage& message : chat.messages) choose_form(message, traits_of(chat.messages, message, traits));
   return chat;
 }

@@ -112,6 +112,10 @@ TemplateTraits probe_template(const ChatTemplate& chat_template, std::string_vie
   traits.first_system = prober.role({{"system"}, user}, 0);
   traits.later_system = prober.role({user, says("assistant", traits.assistant), {"system"}, user}, 2);
   traits.demands_alternation = traits.user.is_shown() && !prober.render({user, user});
+  const std::optional<std::string> answered = prober.render(
+      {says("system", traits.first_system, kFirstText), user, says("assistant", traits.assistant)});
+  traits.system_needs_last_question =
+      traits.first_system.is_shown() && answered && answered->find(kFirstText) == std::string::npos;
   prober.probe_tools(traits);
   return traits;
 }

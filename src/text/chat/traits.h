@@ -25,6 +25,7 @@ struct TemplateTraits {
   RoleTraits tool;  ///< all false if the template merely prints whichever role it is given
 
   bool demands_alternation = false;
+  bool system_needs_last_question = false;  ///< a first system message is lost unless the user speaks last
   bool shows_tools = false;
   bool shows_a_call = false;
   bool shows_several_calls = false;

@@ -1,0 +1,110 @@
+// The expected texts are the formats that the models' makers publish.
+
+#include "text/chat/builtin_templates.h"
+
+#include "support/helpers.h"
+#include "text/chat/adapt.h"
+
+namespace fovea {
+namespace {
+
+const std::string kQwenImage = "<|vision_start|><|image_pad|><|vision_end|>";
+
+ChatPart text(std::string_view words) {
+  return {PromptText::literal(words)};
+}
+
+PromptText adapted(std::string_view name, Chat chat, std::string_view placeholder) {
+  const ChatTemplate chat_template(template_source(name), name, {{"bos_token", "^"}, {"eos_token", "$"}});
+  return chat_template.render(adapt_chat(std::move(chat), probe_template(chat_template, placeholder)));
+}
+
+std::string two_turns(std::string_view name, std::string_view placeholder = "<image>") {
+  const Chat chat{{{"system", {text("S")}},
+                   {"user", {{PromptText::markup(placeholder), true}, text(" Q")}},
+                   {"assistant", {text("A ")}},
+                   {"user", {text("a "), text("b")}}}};
+  return adapted(name, chat, placeholder).str();
+}
+
+std::string one_question(std::string_view name) {
+  return adapted(name, {{{"user", {text("Q")}}}}, "").str();
+}
+
+TEST(Builtins, ChatMl) {
+  EXPECT_EQ(two_turns("chatml"),
+            "<|im_start|>system\nS<|im_end|>\n<|im_start|>user\n<image> Q<|im_end|>\n<|im_start|>assistant\n"
+            "A <|im_end|>\n<|im_start|>user\na \nb<|im_end|>\n<|im_start|>assistant\n");
+}
+
+TEST(Builtins, Gemma) {
+  const std::string rest =
+      "<end_of_turn>\n<start_of_turn>model\nA<end_of_turn>\n"
+      "<start_of_turn>user\nab<end_of_turn>\n<start_of_turn>model\n";
+  EXPECT_EQ(two_turns("gemma", "<start_of_image>"), "^<start_of_turn>user\nS\n\n<start_of_image>Q" + rest);
+  EXPECT_EQ(two_turns("gemma"), "^<start_of_turn>user\nS\n\n<image> Q" + rest);
+}
+
+TEST(Builtins, Mistral) {
+  EXPECT_EQ(two_turns("mistral-v3"), "<s>[INST] <image> Q[/INST] A</s>[INST] S\n\na \nb[/INST]");
+  EXPECT_EQ(two_turns("pixtral", "[IMG]"), "<s>[INST][IMG] Q[/INST]A </s>[INST]S\n\na b[/INST]");
+  EXPECT_EQ(two_turns("mistral-v7-tekken", "[IMG]"),
+            "<s>[SYSTEM_PROMPT]S[/SYSTEM_PROMPT][INST][IMG] Q[/INST]A </s>[INST]a b[/INST]");
+  EXPECT_EQ(one_question("mistral-v7-tekken"), "<s>[INST]Q[/INST]");
+}
+
+TEST(Builtins, Phi) {
+  EXPECT_EQ(
+      two_turns("phi3"),
+      "<|system|>\nS<|end|>\n<|user|>\n<image> Q<|end|>\n<|assistant|>\nA <|end|>\n<|user|>\na \nb<|end|>\n"
+      "<|assistant|>\n");
+  EXPECT_EQ(
+      two_turns("phi4"),
+      "<|system|>S<|end|><|user|><image> Q<|end|><|assistant|>A <|end|><|user|>a \nb<|end|><|assistant|>");
+}
+
+TEST(Builtins, Qwen) {
+  for (const char* name : {"qwen2.5-vl", "qwen3-vl"}) {
+    EXPECT_EQ(two_turns(name, kQwenImage),
+              "<|im_start|>system\nS<|im_end|>\n<|im_start|>user\n" + kQwenImage +
+                  " Q<|im_end|>\n<|im_start|>assistant\nA <|im_end|>\n<|im_start|>user\na b<|im_end|>\n"
+                  "<|im_start|>assistant\n");
+  }
+  const std::string question = "<|im_start|>user\nQ<|im_end|>\n<|im_start|>assistant\n";
+  EXPECT_EQ(one_question("qwen2.5-vl"),
+            "<|im_start|>system\nYou are a helpful assistant.<|im_end|>\n" + question);
+  EXPECT_EQ(one_question("qwen3-vl"), question);
+}
+
+TEST(Builtins, SmolVlm) {
+  EXPECT_EQ(two_turns("smolvlm"),
+            "<|im_start|>System: S<end_of_utterance>\nUser:<image> Q<end_of_utterance>\nAssistant: A "
+            "<end_of_utterance>\nUser: a b<end_of_utterance>\nAssistant:");
+}
+
+TEST(Builtins, ShowEveryImageAndKeepEveryTextLiteral) {
+  for (const auto& [name, placeholder] : std::map<std::string, std::string>{{"gemma", "<start_of_image>"},
+                                                                            {"mistral-v3", "[IMG]"},
+                                                                            {"mistral-v7-tekken", "[IMG]"},
+                                                                            {"pixtral", "[IMG]"},
+                                                                            {"qwen2.5-vl", kQwenImage},
+                                                                            {"qwen3-vl", kQwenImage}}) {
+    Chat chat;
+    for (const char* role : {"system", "user", "assistant", "tool", "system", "user", "assistant"})
+      chat.messages.push_back({role, {text("@"), {PromptText::markup(placeholder), true}}});
+    const PromptText rendered = adapted(name, chat, placeholder);
+    std::size_t images = 0;
+    for (std::size_t at = 0; (at = rendered.find_markup(placeholder, at)) != std::string::npos; ++at)
+      ++images;
+    EXPECT_EQ(images, chat.messages.size()) << name;
+    EXPECT_EQ(std::ranges::count(rendered.str(), '@'), std::ssize(chat.messages)) << name;
+    EXPECT_EQ(rendered.find_markup("@"), std::string::npos) << name;
+  }
+}
+
+TEST(Builtins, AnUnknownNameGetsTheList) {
+  EXPECT_THAT([] { template_source("vicuna"); }, test::fails_with("one of chatml, gemma, mistral-v3, "));
+}
+
+}  // namespace
+}  // namespace fovea
