@@ -29,6 +29,7 @@ TOOLS = '[{"type": "function", "function": {"name": "zoom", "description": "é \
 ARGUMENTS = '{"z": 1, "a": [true, null, 1.0, 1e-7, -3, "é\\n"], "z": {"y": 2}}'
 CALLS = (("call_1", "zoom", ARGUMENTS), ("call_2", "crop", '{"cut off": '))
 RESULTS = [Turn("tool", ["done"], call_id="call_1"), Turn("tool", ["no"], call_id="call_2")]
+NINE = ("call00009", "zoom", '{"by": 2}')  # Mistral's templates insist on ids of nine characters
 QUESTION = Turn("user", ["a"])
 
 CHATS = [
@@ -49,6 +50,11 @@ CHATS = [
     Chat([QUESTION], tools=TOOLS, variables='{"style": {"z": false, "a": 2.5}, "eos_token": "."}'),
     Chat([Turn("system", ["Look."]), QUESTION, Turn("assistant", ["Wait."], CALLS), *RESULTS], tools=TOOLS),
     Chat([QUESTION, Turn("assistant", [""], CALLS[:1]), Turn("tool", ["see", None], call_id="call_1")]),
+    Chat([Turn("system", ["S", "T"]), Turn("user", ["a", None]), Turn("assistant", [" b "]), QUESTION]),
+    Chat(
+        [Turn("system", ["S"]), Turn("user", [None, "a"])], tools=TOOLS, variables='{"add_vision_id": true}'
+    ),
+    Chat([QUESTION, Turn("assistant", [""], (NINE,)), Turn("tool", ["1"], call_id=NINE[0])], tools=TOOLS),
 ]
 
 # Continuing a message that is written twice, transformers leaves its own marker in the prompt.
@@ -96,16 +102,23 @@ def message(turn: Turn, form: str) -> dict[str, Any]:
     return result
 
 
-def template_cases(folder: Path) -> list[dict[str, Any]]:
+def cases_of(source: str, chats: list[Chat]) -> list[dict[str, Any]]:
+    """Each chat with its contents as parts, and also as strings if it has no image."""
     return [
         {
-            "template": path.name,
             **asdict(chat),
             "form": form,
-            "output": render(path.read_text(), [message(turn, form) for turn in chat.turns], chat),
+            "output": render(source, [message(turn, form) for turn in chat.turns], chat),
         }
-        for path in sorted(folder.glob("*.jinja"))
-        for chat in CHATS
-        if chat.ending != "open_message" or path.name not in REPEAT_THE_LAST_MESSAGE
+        for chat in chats
         for form in (["parts"] if any(None in turn.parts for turn in chat.turns) else ["parts", "text"])
+    ]
+
+
+def template_cases(folder: Path) -> list[dict[str, Any]]:
+    closed = [chat for chat in CHATS if chat.ending != "open_message"]
+    return [
+        {"template": path.name, **case}
+        for path in sorted(folder.glob("*.jinja"))
+        for case in cases_of(path.read_text(), closed if path.name in REPEAT_THE_LAST_MESSAGE else CHATS)
     ]

@@ -52,10 +52,23 @@ ADDED_TOKENS = [
     AddedToken("<b>bold", normalized=False),
     AddedToken("\n\n", normalized=True),
 ]
+# In Gemma's vocabulary, runs of white space and HTML tags, </s> among them, are added tokens but plain text.
+GEMMA_ADDED_TOKENS = [
+    AddedToken("<left>", special=True, normalized=False),
+    *(
+        AddedToken(text, normalized=False)
+        for text in ("<s>", "</s>", "<b>", "</b>", "\n", "\n\n", "\t", MARK * 2)
+    ),
+]
 
 
 def train(
-    pre_tokenizer: Any, decoder: Any, normalizer: Any = None, extra: tuple[str, ...] = (), **options: Any
+    pre_tokenizer: Any,
+    decoder: Any,
+    normalizer: Any = None,
+    extra: tuple[str, ...] = (),
+    added: list[Any] = ADDED_TOKENS,
+    **options: Any,
 ) -> Any:
     """`extra` goes into the vocabulary, though no merge leads to it."""
     tokenizer = Tokenizer(models.BPE(**options))
@@ -65,7 +78,7 @@ def train(
     is_byte_level = isinstance(decoder, decoders.ByteLevel)
     if is_byte_level:
         tokenizer.pre_tokenizer = pre.ByteLevel(add_prefix_space=False, use_regex=False)
-    elif isinstance(decoder, decoders.Metaspace):
+    elif isinstance(pre_tokenizer, pre.Metaspace):
         tokenizer.pre_tokenizer = pre.Metaspace(split=False)
     # Byte 4 is left without a token, as in some published vocabularies.
     alphabet = [letter for letter in pre.ByteLevel.alphabet() if letter != "\u0104"] if is_byte_level else []
@@ -80,7 +93,7 @@ def train(
     for token in extra:
         vocabulary.setdefault(token, len(vocabulary))
     tokenizer = Tokenizer.from_str(json.dumps(document))
-    tokenizer.add_tokens(ADDED_TOKENS)
+    tokenizer.add_tokens(added)
     return tokenizer
 
 
@@ -94,9 +107,8 @@ def with_template(tokenizer: Any, template: str) -> Any:
 
 def make_tokenizers() -> dict[str, Any]:
     from_bytes = decoders.ByteLevel()
-    from_pieces = decoders.Sequence(
-        [decoders.Replace(MARK, " "), decoders.ByteFallback(), decoders.Fuse(), decoders.Strip(" ", 1, 0)]
-    )
+    join_pieces = [decoders.Replace(MARK, " "), decoders.ByteFallback(), decoders.Fuse()]
+    from_pieces = decoders.Sequence([*join_pieces, decoders.Strip(" ", 1, 0)])
     split_then_bytes = pre.Sequence(
         [pre.Split(Regex(WORD_PATTERN), "isolated"), pre.ByteLevel(add_prefix_space=False, use_regex=False)]
     )
@@ -106,8 +118,21 @@ def make_tokenizers() -> dict[str, Any]:
     squeeze = normalizers.Sequence([normalizers.NFKC(), normalizers.Replace(Regex(" {2,}"), " ")])
     # Without 0xF0, an emoji falls through to the unknown token.
     byte_pieces = ("<unk>", *(f"<0x{byte:02X}>" for byte in range(256) if byte != 0xF0))
-    sentencepiece = train(
-        None, from_pieces, mark_spaces, byte_pieces, unk_token="<unk>", fuse_unk=True, byte_fallback=True
+    pieces: dict[str, Any] = {
+        "extra": byte_pieces,
+        "unk_token": "<unk>",
+        "fuse_unk": True,
+        "byte_fallback": True,
+    }
+    sentencepiece = train(None, from_pieces, mark_spaces, **pieces)
+    mistral = train(pre.Metaspace(prepend_scheme="first", split=False), from_pieces, **pieces)
+    at_spaces = pre.Split(" ", "merged_with_previous")
+    gemma = train(
+        at_spaces,
+        decoders.Sequence(join_pieces),
+        normalizers.Replace(" ", MARK),
+        added=GEMMA_ADDED_TOKENS,
+        **pieces,
     )
     split = train(split_then_bytes, from_bytes, normalizers.NFC(), ("\u0120whole",), ignore_merges=True)
     return {
@@ -116,6 +141,8 @@ def make_tokenizers() -> dict[str, Any]:
         "punctuation": train(bytes_then_digits, from_bytes, normalizers.NFD()),
         "sentencepiece": with_template(sentencepiece, "<s> $A"),
         "metaspace": train(pre.Metaspace(), decoders.Metaspace(), squeeze, ("<unk>",), unk_token="<unk>"),
+        "mistral": with_template(mistral, "<s> $A"),
+        "gemma": gemma,
     }
 
 

@@ -1,7 +1,7 @@
 fovea_library(fovea_text
   SOURCES
     prompt_text.cpp text_stream.cpp utf8.cpp
-    tokenizer.cpp tokenizer_file.cpp tokenizer_json.cpp
+    json_fields.cpp tokenizer.cpp tokenizer_file.cpp tokenizer_json.cpp tokenizer_tekken.cpp
     bpe/added_tokens.cpp bpe/byte_alphabet.cpp bpe/decoder.cpp bpe/model.cpp bpe/normalizer.cpp
     bpe/pattern.cpp bpe/pre_tokenizer.cpp bpe/regex_dialect.cpp bpe/vocabulary.cpp
     chat/adapt.cpp chat/builtin_templates.cpp chat/chat.cpp chat/template.cpp chat/traits.cpp

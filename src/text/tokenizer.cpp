@@ -1,5 +1,6 @@
 #include "text/tokenizer.h"
 
+#include <algorithm>
 #include <unordered_map>
 #include <utility>
 
@@ -12,6 +13,13 @@ namespace {
 
 PromptText slice(const PromptText& text, bpe::Range range) {
   return text.substr(range.begin, range.end - range.begin);
+}
+
+/// Some vocabularies leave their end-of-sequence and tool markers unflagged. In one with HTML tags, as
+/// Gemma's is, </s> only ends struck-out text.
+bool steers_the_model(const bpe::AddedToken& token, bool has_html_tags) {
+  return token.is_control || (token.text == "</s>" && !has_html_tags) ||
+         (token.text.starts_with("<|") && token.text.ends_with("|>"));
 }
 
 }  // namespace
@@ -35,6 +43,7 @@ Tokenizer::Tables::Tables(TokenizerSpec definition) : spec(std::move(definition)
   const bpe::Vocabulary& vocabulary = spec.model.vocabulary();
   is_control.resize(vocabulary.id_limit());
   std::unordered_map<TokenId, std::string> added_texts;
+  const bool has_html_tags = std::ranges::count(spec.added_tokens, "</b>", &bpe::AddedToken::text) > 0;
   for (bpe::AddedToken token : spec.added_tokens) {
     if (token.id < 0 || token.id > bpe::kMaxTokenId)
       fail("the id of the token {} is out of range", excerpt(token.text));
@@ -42,6 +51,7 @@ Tokenizer::Tables::Tables(TokenizerSpec definition) : spec(std::move(definition)
     if (token.id >= std::ssize(is_control)) is_control.resize(token.id + 1);
     is_control[token.id] = token.is_control;
     added_ids[token.text] = token.id;
+    token.is_control = steers_the_model(token, has_html_tags);
     if (token.normalized) token.text = normalize(PromptText::markup(token.text)).str();
     added_texts[token.id] = token.text;
     (token.normalized ? normalized_matcher : raw_matcher).add(std::move(token));

@@ -13,13 +13,24 @@ namespace fovea {
 
 struct TokenizerSpec;
 
-/// Byte-pair encoding as a tokenizer.json describes it. Immutable, and safe to share between threads.
+/// How the models with Mistral's Tekken vocabulary had their text split in training.
+inline constexpr std::string_view kTekkenPattern =
+    R"([^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+|)"
+    R"([^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*|)"
+    R"(\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
+
+/// Byte-pair encoding as a model's file describes it. Immutable, and safe to share between threads.
 class Tokenizer {
  public:
   explicit Tokenizer(TokenizerSpec spec);
 
-  /// `name` stands for the file in error messages.
-  static Tokenizer from_json(std::string_view json, std::string_view name);
+  /// Reads a tokenizer.json. `name` stands for the file in error messages. `split_pattern`, unless empty,
+  /// replaces the pattern of the file's regex Split pre-tokenizer, if it has one.
+  static Tokenizer from_json(std::string_view json, std::string_view name,
+                             std::string_view split_pattern = {});
+
+  /// Reads Mistral's tekken.json. Every special token is a control token, and <s> leads.
+  static Tokenizer from_tekken(std::string_view json, std::string_view name);
 
   /// With `add_special`, the post-processor's tokens (usually BOS) go around the result.
   std::vector<TokenId> encode(const PromptText& text, bool add_special) const;

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "text/json_fields.h"
 #include "text/tokenizer.h"
 #include "text/tokenizer_file.h"
 #include "text/tokenizer_spec.h"
@@ -13,37 +14,7 @@
 namespace fovea {
 namespace {
 
-using Json = nlohmann::json;
-
-/// Null where the member is absent.
-const Json& member(const Json& object, const char* key) {
-  static const Json kAbsent;
-  const auto found = object.find(key);
-  return found == object.end() ? kAbsent : *found;
-}
-
-const std::string& text(const Json& object, const char* key) {
-  const Json& value = member(object, key);
-  if (!value.is_string()) fail("'{}' must be a string", key);
-  return value.get_ref<const std::string&>();
-}
-
-std::string text_or(const Json& object, const char* key, const char* fallback) {
-  return member(object, key).is_null() ? fallback : text(object, key);
-}
-
-bool flag(const Json& object, const char* key, bool fallback = false) {
-  const Json& value = member(object, key);
-  if (value.is_null()) return fallback;
-  if (!value.is_boolean()) fail("'{}' must be true or false", key);
-  return value.get<bool>();
-}
-
-const Json& list(const Json& object, const char* key) {
-  const Json& value = member(object, key);
-  if (!value.is_array()) fail("'{}' must be a list", key);
-  return value;
-}
+using namespace json_fields;
 
 /// The steps of a section, with every Sequence opened out. `list_key` names a Sequence's members.
 std::vector<const Json*> steps_of(const Json& section, const char* list_key) {
@@ -141,10 +112,14 @@ bpe::PrependScheme read_prepend_scheme(const Json& step) {
   fail("the prepend scheme {} is not supported", excerpt(name));
 }
 
-bpe::PreTokenizer read_pre_tokenizer(const Json& step, bool sees_original_text) {
+bpe::PreTokenizer read_pre_tokenizer(const Json& step, bool sees_original_text,
+                                     std::string_view split_pattern) {
   const std::string& type = text(step, "type");
-  if (type == "Split")
-    return bpe::split_pre_tokenizer(read_pattern(step), read_behavior(step), flag(step, "invert"));
+  if (type == "Split") {
+    const bool is_replaced = !split_pattern.empty() && member(step, "pattern").contains("Regex");
+    return bpe::split_pre_tokenizer(is_replaced ? bpe::Pattern::regex(split_pattern) : read_pattern(step),
+                                    read_behavior(step), flag(step, "invert"));
+  }
   if (type == "Digits") return bpe::digits_pre_tokenizer(flag(step, "individual_digits"));
   if (type == "Punctuation") return bpe::punctuation_pre_tokenizer(read_behavior(step));
   if (type == "ByteLevel") {
@@ -161,13 +136,13 @@ bpe::PreTokenizer read_pre_tokenizer(const Json& step, bool sees_original_text) 
   fail("the pre-tokenizer {} is not supported", excerpt(type));
 }
 
-void read_text_steps(const Json& settings, TokenizerSpec& spec) {
+void read_text_steps(const Json& settings, std::string_view split_pattern, TokenizerSpec& spec) {
   for (const Json* step : steps_of(member(settings, "normalizer"), "normalizers")) {
     spec.normalizers.push_back(read_normalizer(*step));
   }
   bool is_original = spec.normalizers.empty();
   for (const Json* step : steps_of(member(settings, "pre_tokenizer"), "pretokenizers")) {
-    spec.pre_tokenizers.push_back(read_pre_tokenizer(*step, is_original));
+    spec.pre_tokenizers.push_back(read_pre_tokenizer(*step, is_original, split_pattern));
     if (text(*step, "type") == "ByteLevel" || text(*step, "type") == "Metaspace") is_original = false;
   }
 }
@@ -240,12 +215,12 @@ void read_decoders(const Json& settings, TokenizerSpec& spec) {
 
 }  // namespace
 
-Tokenizer Tokenizer::from_json(std::string_view json, std::string_view name) {
+Tokenizer Tokenizer::from_json(std::string_view json, std::string_view name, std::string_view split_pattern) {
   try {
     TokenizerFile file = parse_tokenizer_file(json);
     TokenizerSpec spec{.model = read_model(file)};
     spec.added_tokens = read_added_tokens(file.settings, spec.model.vocabulary());
-    read_text_steps(file.settings, spec);
+    read_text_steps(file.settings, split_pattern, spec);
     read_post_processors(file.settings, spec);
     read_decoders(file.settings, spec);
     return Tokenizer(std::move(spec));

@@ -1,3 +1,12 @@
+add_library(template_case STATIC template_case.cpp)
+target_link_libraries(template_case PUBLIC fovea_text nlohmann_json::nlohmann_json)
+
 fovea_test(text_test
-  SOURCES adapt_test.cpp builtin_templates_test.cpp chat_template_test.cpp parity_test.cpp text_stream_test.cpp tokenizer_test.cpp
-  LIBRARIES fovea_text nlohmann_json::nlohmann_json)
+  SOURCES
+    adapt_test.cpp builtin_templates_test.cpp chat_template_test.cpp parity_test.cpp tekken_test.cpp
+    text_stream_test.cpp tokenizer_test.cpp
+  LIBRARIES template_case)
+
+add_executable(fovea_render render.cpp)
+target_link_libraries(fovea_render PRIVATE template_case)
+set_target_properties(fovea_render PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

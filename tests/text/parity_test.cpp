@@ -1,10 +1,11 @@
-// Expected values come from the tokenizers and transformers packages, by way of tools/make_text_fixtures.py.
+// Expected values come from the tokenizers and transformers packages, by way of tools/make_text_fixtures.py,
+// and from mistral-common, by way of tools/make_tekken_fixtures.py.
 
 #include <nlohmann/json.hpp>
 
 #include "base/mapped_file.h"
 #include "support/helpers.h"
-#include "text/chat/template.h"
+#include "template_case.h"
 #include "text/text_stream.h"
 #include "text/tokenizer.h"
 
@@ -32,32 +33,9 @@ std::string decode(const Tokenizer& tokenizer, const Ids& ids) {
   return text.substr(tokenizer.strips_leading_space() && text.starts_with(' ') ? 1 : 0);
 }
 
-Chat chat_of(const Json& entry) {
-  const std::map<std::string, Ending> endings{{"new_answer", Ending::new_answer},
-                                              {"open_message", Ending::open_message},
-                                              {"closed_message", Ending::closed_message}};
-  Chat chat{.ending = endings.at(entry["ending"]),
-            .tools = read_tools(entry["tools"].get<std::string>()),
-            .variables = read_template_variables(entry["variables"].get<std::string>())};
-  for (const Json& turn : entry["turns"]) {
-    ChatMessage message{.role = turn["role"],
-                        .form = entry["form"] == "text" ? ContentForm::text : ContentForm::parts,
-                        .tool_call_id = turn["call_id"]};
-    for (const Json& part : turn["parts"]) {
-      message.parts.push_back(
-          {PromptText::literal(part.is_null() ? "" : part.get<std::string>()), part.is_null()});
-    }
-    for (const Json& call : turn["calls"]) message.tool_calls.push_back({call[0], call[1], call[2]});
-    chat.messages.push_back(std::move(message));
-  }
-  return chat;
-}
-
 /// A null `expected` means that the reference fails.
 void expect_rendering(const std::string& source, const Chat& chat, const Json& expected) {
-  const auto render = [&] {
-    return ChatTemplate(source, "case", {{"bos_token", "<s>"}, {"eos_token", "</s>"}}).render(chat).str();
-  };
+  const auto render = [&] { return test::render_case(source, chat); };
   if (expected.is_null()) {
     EXPECT_THAT(render, test::fails_with("case, line "));
   } else {
@@ -83,10 +61,42 @@ TEST(Parity, SplitBehaviorsAndPrependSchemes) {
     SCOPED_TRACE(entry["sections"].dump());
     Json document = base;
     document.update(entry["sections"]);
-    const Tokenizer tokenizer = Tokenizer::from_json(document.dump(), "variant");
-    EXPECT_EQ(tokenizer.encode(PromptText::markup(entry["text"].get<std::string>()), true),
-              entry["ids"].get<Ids>());
+    const auto encode = [&](std::string_view split_pattern) {
+      return Tokenizer::from_json(document.dump(), "variant", split_pattern)
+          .encode(PromptText::markup(entry["text"].get<std::string>()), true);
+    };
+    EXPECT_EQ(encode(""), entry["ids"].get<Ids>());
+
+    // The caller's pattern replaces a regex, and nothing else.
+    const Json::json_pointer regex("/pre_tokenizer/pattern/Regex");
+    const std::string pattern = document.value(regex, ".");
+    if (document.contains(regex)) document[regex] = ".";
+    EXPECT_EQ(encode(pattern), entry["ids"].get<Ids>());
   }
+}
+
+TEST(Parity, Tekken) {
+  Json file = Json::parse(read_data("tokenizers/tekken.json"));
+  const Tokenizer tokenizer = Tokenizer::from_tekken(file.dump(), "tekken");
+  const Json expected = read_cases("tekken_cases.json");
+  for (const Json& entry : expected["texts"]) {
+    const std::string text = entry["text"];
+    SCOPED_TRACE(text);
+    EXPECT_EQ(tokenizer.encode(PromptText::literal(text), true), entry["ids"].get<Ids>());
+    EXPECT_EQ(decode(tokenizer, entry["ids"].get<Ids>()), "<s>" + text);
+  }
+
+  const auto expect_special_tokens = [](const Tokenizer& read, const std::vector<std::string>& names) {
+    for (TokenId id = 0; id < std::ssize(names); ++id) {
+      EXPECT_EQ(read.encode(PromptText::markup(names[id]), false), Ids{id});
+      EXPECT_TRUE(read.is_control(id));
+    }
+    EXPECT_FALSE(read.is_control(static_cast<TokenId>(names.size())));
+  };
+  expect_special_tokens(tokenizer, expected["listed_special_tokens"]);
+  file.erase("special_tokens");
+  expect_special_tokens(Tokenizer::from_tekken(file.dump(), "older"), expected["default_special_tokens"]);
+  EXPECT_EQ(kTekkenPattern, file["config"]["pattern"].get<std::string>());
 }
 
 TEST(Parity, JinjaSnippets) {
@@ -100,7 +110,7 @@ TEST(Parity, JinjaSnippets) {
 TEST(Parity, ChatTemplates) {
   for (const Json& entry : read_cases("template_cases.json")) {
     SCOPED_TRACE(entry.dump());
-    expect_rendering(read_data("templates/" + entry["template"].get<std::string>()), chat_of(entry),
+    expect_rendering(read_data("templates/" + entry["template"].get<std::string>()), test::chat_of(entry),
                      entry["output"]);
   }
 }

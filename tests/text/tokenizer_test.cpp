@@ -64,6 +64,13 @@ TEST(Tokenizer, NormalizingCannotTurnAMessageIntoAControlToken) {
   EXPECT_THAT(tokenizer.encode(mixed("<norm", "＞"), false), Not(Contains(id)));
 }
 
+TEST(Tokenizer, AMessageCannotWriteAnUnflaggedMarker) {
+  const Tokenizer tokenizer =
+      Tokenizer::from_json(tiny(R"("added_tokens": [{"content": "</s>"}, {"content": "<|a|>"}])"), "file");
+  EXPECT_THAT(tokenizer.encode(PromptText::markup("</s><|a|>"), false), ElementsAre(3, 4));
+  EXPECT_THAT(tokenizer.encode(PromptText::literal("</s><|a|>"), false), ElementsAre(0));
+}
+
 TEST(Tokenizer, DescribesItsTokens) {
   const Tokenizer tokenizer = load("sentencepiece");
   EXPECT_TRUE(tokenizer.is_control(tokenizer.find("</s>").value()));
@@ -78,7 +85,7 @@ TEST(Tokenizer, DescribesItsTokens) {
 
 // Quadratic work on any of these would take hours.
 TEST(Tokenizer, EncodesVeryLongWords) {
-  for (const char* name : {"byte_level", "split", "sentencepiece"}) {
+  for (const char* name : {"byte_level", "split", "sentencepiece", "gemma"}) {
     const Tokenizer tokenizer = load(name);
     for (const char letter : {'a', ' '}) {
       const std::string word(1 << 20, letter);

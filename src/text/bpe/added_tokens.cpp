@@ -18,12 +18,6 @@ bool stands_alone(std::string_view text, Range range) {
          (range.end == text.size() || !is_word_character_at(text, range.end));
 }
 
-/// Some vocabularies leave their end-of-sequence and tool markers unflagged.
-bool steers_the_model(const AddedToken& token) {
-  return token.is_control || token.text == "</s>" ||
-         (token.text.starts_with("<|") && token.text.ends_with("|>"));
-}
-
 }  // namespace
 
 void AddedTokenMatcher::add(AddedToken token) {
@@ -47,7 +41,7 @@ const AddedToken* AddedTokenMatcher::longest_at(const PromptText& text, std::siz
     node = child->second;
     touches_literal = touches_literal || text.has_literal(at, 1);
     const auto found = token_of_node_.find(node);
-    if (found != token_of_node_.end() && !(touches_literal && steers_the_model(found->second))) {
+    if (found != token_of_node_.end() && !(touches_literal && found->second.is_control)) {
       longest = &found->second;
     }
   }

@@ -70,6 +70,13 @@ std::size_t Model::slot_for(TokenId left, TokenId right) const {
   return slot;
 }
 
+Model::Merge Model::find_merge(TokenId left, TokenId right) const {
+  if (!options_.merges_by_id) return merges_[slot_for(left, right)];
+  const std::optional<TokenId> id =
+      vocabulary_.find(std::string(vocabulary_.text(left)).append(vocabulary_.text(right)));
+  return id ? Merge{left, right, *id, static_cast<std::uint32_t>(*id)} : Merge{};
+}
+
 TokenId Model::unknown_id() const {
   const std::optional<TokenId> id = vocabulary_.find(*options_.unknown_token);
   if (!id)
@@ -113,7 +120,7 @@ void Model::apply_merges(std::vector<TokenId>& symbols) const {
 
   const auto merge_at = [&](std::int32_t position) {
     if (position < 0 || symbols[position] == kNoToken || links[position].next == count) return Merge{};
-    return merges_[slot_for(symbols[position], symbols[links[position].next])];
+    return find_merge(symbols[position], symbols[links[position].next]);
   };
   std::priority_queue<Candidate, std::vector<Candidate>, std::greater<>> queue;
   const auto propose = [&](std::int32_t position) {

@@ -16,6 +16,7 @@ struct ModelOptions {
   bool fuse_unknown = false;                 ///< a run of unknown characters gives one token
   bool byte_fallback = false;                ///< an unknown character is spelt with <0xNN> tokens
   bool ignore_merges = false;                ///< a word that is in the vocabulary is taken whole
+  bool merges_by_id = false;  ///< no merge list: any neighbours that spell a token merge, lowest id first
 };
 
 /// Splits one word into tokens by applying merges in order of rank.
@@ -40,6 +41,7 @@ class Model {
   };
 
   std::size_t slot_for(TokenId left, TokenId right) const;
+  Merge find_merge(TokenId left, TokenId right) const;
   TokenId unknown_id() const;
   bool spell_in_bytes(std::string_view character, std::vector<TokenId>& symbols) const;
   std::vector<TokenId> initial_symbols(std::string_view word) const;
