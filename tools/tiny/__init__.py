@@ -3,11 +3,16 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from tiny import falcon, idefics3, phi3v, phi4mm
+from tiny import falcon, gemma3, idefics3, phi3v, phi4mm, pixtral, qwen3vl, qwen25vl, text_only
 
 KINDS: dict[str, Callable[[Path], None]] = {
     **idefics3.KINDS,
     **phi3v.KINDS,
     **phi4mm.KINDS,
     **falcon.KINDS,
+    **gemma3.KINDS,
+    **pixtral.KINDS,
+    **qwen25vl.KINDS,
+    **qwen3vl.KINDS,
+    **text_only.KINDS,
 }

@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Literal
 
@@ -11,6 +12,15 @@ from tiny.weights import Tensor
 
 Dtype = Literal["F32", "F16", "BF16"]
 TORCH_NAMES: dict[Dtype, str] = {"F32": "float32", "F16": "float16", "BF16": "bfloat16"}
+CLIP_COLOURS = {
+    "image_mean": [0.48145466, 0.4578275, 0.40821073],
+    "image_std": [0.26862954, 0.26130258, 0.27577711],
+}
+CENTRED_COLOURS = {"image_mean": [0.5] * 3, "image_std": [0.5] * 3}
+
+
+def without(settings: Mapping[str, object], *keys: str) -> dict[str, object]:
+    return {key: value for key, value in settings.items() if key not in keys}
 
 
 def write_json(path: Path, value: object) -> None:

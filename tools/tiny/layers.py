@@ -8,6 +8,7 @@ from tiny.weights import Weights
 QUERY_KEY_GAIN = 1.4
 # The size of a residual stream's values where a norm's epsilon is to matter.
 SMALL_RESIDUAL = 0.01
+LOGIT_DEVIATION = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,10 +28,11 @@ class Decoder:
     layers: int
     heads: int
     kv_heads: int
+    stated_head_size: int | None = None
 
     @property
     def head_size(self) -> int:
-        return self.width // self.heads
+        return self.stated_head_size or self.width // self.heads
 
 
 def add_siglip(weights: Weights, prefix: str, tower: Tower) -> None:

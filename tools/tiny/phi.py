@@ -1,23 +1,20 @@
 """What the two Phi families share: the decoder, its LongRoPE settings, and the projector."""
 
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import ClassVar
 
-from tiny.files import write_weights
-from tiny.layers import SMALL_RESIDUAL, Decoder, Tower
-from tiny.weights import Tensor, Weights
+from tiny.checkpoint import BaseCheckpoint
+from tiny.layers import LOGIT_DEVIATION, SMALL_RESIDUAL, Decoder, Tower
+from tiny.weights import Weights
 
 CONTEXT = 131_072
 LORA_SCALE = 2
-LOGIT_DEVIATION = 3
 
 
 @dataclass(frozen=True, kw_only=True)
-class PhiCheckpoint(ABC):
+class PhiCheckpoint(BaseCheckpoint):
     IMAGE_PREFIX: ClassVar[str]  # of the separators and the projector
     TOWER_PREFIX: ClassVar[str]
 
@@ -26,23 +23,6 @@ class PhiCheckpoint(ABC):
     vocabulary_size: int  # the ids beyond the tokenizer's have logits but no token
     rotary_switch: int
     crops: int
-    shards: int
-    plant: Callable[["PhiCheckpoint", dict[str, Tensor]], None] | None = None
-
-    @abstractmethod
-    def weights(self) -> Weights:
-        """Every tensor's name, shape and spread."""
-
-    @abstractmethod
-    def write_settings(self, folder: Path) -> None:
-        """Every file but the weights."""
-
-    def write(self, folder: Path) -> None:
-        tensors = self.weights().draw()
-        if self.plant:
-            self.plant(self, tensors)
-        write_weights(folder, tensors, "BF16", self.shards)
-        self.write_settings(folder)
 
     def _add_projector(self, weights: Weights, feature_width: int) -> None:
         prefix, width = self.IMAGE_PREFIX, self.decoder.width

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tiny import phi_plants
-from tiny.files import write_json
+from tiny.files import CLIP_COLOURS, write_json
 from tiny.layers import Decoder, Tower, add_clip
 from tiny.phi import PhiCheckpoint
 from tiny.tokenizer import FallbackTokenizer
@@ -47,8 +47,7 @@ class Checkpoint(PhiCheckpoint):
             "image_processor_type": "Phi3VImageProcessor",
             "processor_class": "Phi3VProcessor",
             "do_convert_rgb": True,
-            "image_mean": [0.48145466, 0.4578275, 0.40821073],
-            "image_std": [0.26862954, 0.26130258, 0.27577711],
+            **CLIP_COLOURS,
             "num_crops": self.crops,
             "num_img_tokens": CELLS_IN_A_CROP,
         }

@@ -1,6 +1,7 @@
 """BPE vocabularies of a few hundred tokens: one byte-level, one with byte fallback."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
 
 # Each becomes one token, merged from left to right.
 WORDS = ("\n\n", " the", " this", " is", " image", " in", " and", " of", " a", "What", "User", "Assistant")
@@ -10,12 +11,30 @@ DIGITS_FIRST = {
     "pretokenizers": [{"type": "Digits", "individual_digits": True}, BYTE_LEVEL],
 }
 SPACE_MARK = "\u2581"
+MARK_SPACES = {"type": "Replace", "pattern": {"String": " "}, "content": SPACE_MARK}
+FALLBACK_DECODERS = (
+    {"type": "Replace", "pattern": {"String": SPACE_MARK}, "content": " "},
+    {"type": "ByteFallback"},
+    {"type": "Fuse"},
+)
 
 
 def split_by(pattern: str) -> dict[str, object]:
     """A byte-level pre-tokenizer with a pattern of its own."""
     split = {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated", "invert": False}
     return {"type": "Sequence", "pretokenizers": [split, {**BYTE_LEVEL, "use_regex": False}]}
+
+
+def starting_with(token: str, ids: Mapping[str, int]) -> dict[str, object]:
+    """A post-processor that adds a start token."""
+    start = {"SpecialToken": {"id": token, "type_id": 0}}
+    first, second = ({"Sequence": {"id": name, "type_id": 0}} for name in "AB")
+    return {
+        "type": "TemplateProcessing",
+        "single": [start, first],
+        "pair": [start, first, start, second],
+        "special_tokens": {token: {"id": token, "ids": [ids[token]], "tokens": [token]}},
+    }
 
 
 def _byte_characters() -> list[str]:
@@ -28,7 +47,7 @@ def _merges(words: Iterable[str]) -> dict[str, tuple[str, str]]:
     return {word[: end + 1]: (word[:end], word[end]) for word in words for end in range(1, len(word))}
 
 
-def _added_token(id_: int, token: str, rstrip: bool, special: bool = True) -> dict[str, object]:
+def added_token(id_: int, token: str, rstrip: bool, special: bool = True) -> dict[str, object]:
     flags = {"single_word": False, "lstrip": False, "rstrip": rstrip, "normalized": False, "special": special}
     return {"id": id_, "content": token, **flags}
 
@@ -46,13 +65,13 @@ class ByteTokenizer:
         present = [character for byte, character in enumerate(characters) if byte not in missing_bytes]
         self.ids = {token: index for index, token in enumerate([*present, *self.merges, *control_tokens])}
 
-    def to_json(self, pre_tokenizer: Mapping[str, object]) -> dict[str, object]:
+    def to_json(self, pre_tokenizer: Mapping[str, object]) -> dict[str, Any]:
         return {
             "version": "1.0",
             "truncation": None,
             "padding": None,
             "added_tokens": [
-                _added_token(self.ids[token], token, token in self.rstrip) for token in self.control_tokens
+                added_token(self.ids[token], token, token in self.rstrip) for token in self.control_tokens
             ],
             "normalizer": None,
             "pre_tokenizer": pre_tokenizer,
@@ -82,39 +101,27 @@ class FallbackTokenizer:
         tokens = [*self.FIRST_TOKENS, *fallback, *characters, *self.merges, *control_tokens]
         self.ids = {token: index for index, token in enumerate(tokens)}
 
-    def to_json(self) -> dict[str, object]:
-        start = {"SpecialToken": {"id": "<s>", "type_id": 0}}
-        first, second = ({"Sequence": {"id": name, "type_id": 0}} for name in "AB")
+    def to_json(self) -> dict[str, Any]:
         return {
             "version": "1.0",
             "truncation": None,
             "padding": None,
             "added_tokens": [
-                _added_token(self.ids[token], token, token in self.rstrip, special=token != "</s>")
+                added_token(self.ids[token], token, token in self.rstrip, special=token != "</s>")
                 for token in (*self.FIRST_TOKENS, *self.control_tokens)
             ],
             "normalizer": {
                 "type": "Sequence",
                 "normalizers": [
                     {"type": "Prepend", "prepend": SPACE_MARK},
-                    {"type": "Replace", "pattern": {"String": " "}, "content": SPACE_MARK},
+                    MARK_SPACES,
                 ],
             },
             "pre_tokenizer": None,
-            "post_processor": {
-                "type": "TemplateProcessing",
-                "single": [start, first],
-                "pair": [start, first, start, second],
-                "special_tokens": {"<s>": {"id": "<s>", "ids": [self.ids["<s>"]], "tokens": ["<s>"]}},
-            },
+            "post_processor": starting_with("<s>", self.ids),
             "decoder": {
                 "type": "Sequence",
-                "decoders": [
-                    {"type": "Replace", "pattern": {"String": SPACE_MARK}, "content": " "},
-                    {"type": "ByteFallback"},
-                    {"type": "Fuse"},
-                    {"type": "Strip", "content": " ", "start": 1, "stop": 0},
-                ],
+                "decoders": [*FALLBACK_DECODERS, {"type": "Strip", "content": " ", "start": 1, "stop": 0}],
             },
             "model": {
                 "type": "BPE",

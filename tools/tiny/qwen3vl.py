@@ -1,0 +1,106 @@
+"""Qwen3-VL."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from tiny import plants, templates
+from tiny.files import CENTRED_COLOURS, write_json
+from tiny.language_model import LanguageModel
+from tiny.layers import Decoder, Tower
+from tiny.outliers import OUTLIER
+from tiny.qwen import MERGE, ROPE_THETA, QwenCheckpoint, text_config
+from tiny.vocabularies import QWEN
+from tiny.weights import Tensor, Weights
+
+SAMPLING = {"do_sample": True, "repetition_penalty": 1.0, "temperature": 0.7, "top_k": 20, "top_p": 0.8}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Checkpoint(QwenCheckpoint):
+    deepstack_blocks: tuple[int, ...]
+
+    @property
+    def positions(self) -> int:
+        return (self.tower.tile // self.tower.patch) ** 2
+
+    def weights(self) -> Weights:
+        weights, prefix, width = Weights(seed="qwen3vl"), self.tower_prefix, self.tower.width
+        self._add_patches_and_attention(weights, layer_norms=True)
+        weights.add(f"{prefix}.pos_embed.weight", (self.positions, width), 0.5)
+        for block in self.blocks:
+            weights.linear(f"{block}.mlp.linear_fc1", self.tower.mlp_width, width, bias=True)
+            weights.linear(f"{block}.mlp.linear_fc2", width, self.tower.mlp_width, bias=True, gain=0.5)
+        norm_widths = {f"{prefix}.merger": width}
+        for index in range(len(self.deepstack_blocks)):
+            norm_widths[f"{prefix}.deepstack_merger_list.{index}"] = MERGE**2 * width
+        for merger, norm_width in norm_widths.items():
+            weights.norm(f"{merger}.norm", norm_width, bias=True)
+            self._add_merger_mlp(weights, f"{merger}.linear_fc1", f"{merger}.linear_fc2")
+        self.language.add_to(weights)
+        return weights
+
+    def write_settings(self, folder: Path) -> None:
+        write_json(folder / "config.json", self._config())
+        fewest, most = self.pixel_limits
+        preprocessor = {
+            "image_processor_type": "Qwen2VLImageProcessorFast",
+            "processor_class": "Qwen3VLProcessor",
+            "size": {"longest_edge": most, "shortest_edge": fewest},
+            **self._patch_settings(),
+            **CENTRED_COLOURS,
+        }
+        write_json(folder / "preprocessor_config.json", preprocessor)
+        write_json(folder / "chat_template.json", {"chat_template": templates.QWEN3})
+        QWEN.write(folder, templates.QWEN3, **SAMPLING)
+
+    def _config(self) -> dict[str, object]:
+        scaling = {"mrope_interleaved": True, "mrope_section": self.rope_sections, "rope_type": "default"}
+        text = {
+            "model_type": "qwen3_vl_text",
+            "attention_bias": False,
+            "dtype": "bfloat16",
+            "rope_scaling": scaling,
+            "rope_theta": ROPE_THETA,
+        }
+        vision = {
+            "model_type": "qwen3_vl",
+            "hidden_act": "gelu_pytorch_tanh",
+            "in_channels": 3,
+            "num_position_embeddings": self.positions,
+            "deepstack_visual_indexes": self.deepstack_blocks,
+        }
+        return {
+            "architectures": ["Qwen3VLForConditionalGeneration"],
+            "model_type": "qwen3_vl",
+            **self._marker_ids(),
+            "tie_word_embeddings": self.language.output is None,
+            "text_config": text_config(self.language) | text,
+            "vision_config": self._vision_config() | vision,
+        }
+
+
+def outliers(checkpoint: Checkpoint, tensors: dict[str, Tensor]) -> None:
+    for block in checkpoint.blocks:
+        plants.mlp_outlier(tensors, f"{block}.mlp.linear_fc1", f"{block}.mlp.linear_fc2")
+    writer, norm = f"{checkpoint.blocks[-1]}.mlp.linear_fc2", f"{checkpoint.tower_prefix}.merger.norm"
+    plants.biased_residual_outliers(tensors, writer, norm, OUTLIER)
+    plants.decoder_outliers(tensors, checkpoint.language)
+
+
+# The decoder has a layer after the last one that deepstack adds to, or no text would read that part.
+TINY = Checkpoint(
+    tower=Tower(width=144, mlp_width=269, layers=5, heads=2, tile=192, patch=16),
+    tower_prefix="model.visual",
+    deepstack_blocks=(0, 2, 3),
+    language=LanguageModel(
+        sizes=Decoder(width=160, mlp_width=256, layers=4, heads=4, kv_heads=2, stated_head_size=64),
+        vocabulary_size=352,
+        prefix="model.language_model",
+        output=None,
+        qk_norm=True,
+    ),
+    rope_sections=(12, 10, 10),
+    token_limits=(16, 160),
+)
+
+KINDS = {"qwen3vl": TINY.write, "qwen3vl-outliers": replace(TINY, plant=outliers).write}

@@ -1,0 +1,102 @@
+"""Short chat templates that lay a conversation out as the published ones do."""
+
+_SPLIT_OFF_SYSTEM = (
+    "{% set has_system = messages[0].role == 'system' %}"
+    "{% set turns = messages[1:] if has_system else messages %}"
+)
+_ALTERNATE = (
+    "{% if (turn.role == 'user') != (loop.index0 % 2 == 0) %}"
+    "{{ raise_exception('The user and the assistant must take turns') }}{% endif %}"
+)
+
+
+def _content(turn: str, image: str = "", text_filter: str = "") -> str:
+    """Prints a string or a list of parts."""
+    return (
+        "{% if TURN.content is string %}{{ TURN.content FILTER}}{% else %}{% for part in TURN.content %}"
+        "{{ 'IMAGE' if part.type == 'image' else part.text FILTER}}{% endfor %}{% endif %}".replace(
+            "TURN", turn
+        )
+        .replace("IMAGE", image)
+        .replace("FILTER", text_filter)
+    )
+
+
+GEMMA = (
+    "{{ bos_token }}"
+    + _SPLIT_OFF_SYSTEM
+    + "{% for turn in turns %}"
+    + _ALTERNATE
+    + "<start_of_turn>{{ 'model' if turn.role == 'assistant' else turn.role }}\n"
+    "{% if loop.first and has_system %}{% set system = messages[0].content %}"
+    "{{ system if system is string else system[0].text }}\n\n{% endif %}"
+    + _content("turn", "<start_of_image>", "| trim ")
+    + "<end_of_turn>\n{% endfor %}{% if add_generation_prompt %}<start_of_turn>model\n{% endif %}"
+)
+
+_MISTRAL_CONTENT = _content("turn", "[IMG]")
+PIXTRAL = (
+    "{{ bos_token }}"
+    + _SPLIT_OFF_SYSTEM
+    + "{% for turn in turns %}"
+    + _ALTERNATE
+    + "{% if turn.role == 'user' %}[INST]{% if loop.last and has_system %}"
+    + _content("messages[0]")
+    + "{{ '\\n\\n' }}{% endif %}{% endif %}"
+    + _MISTRAL_CONTENT
+    + "{{ '[/INST]' if turn.role == 'user' else eos_token }}{% endfor %}"
+)
+
+
+def mistral_v7(default_system: str | None) -> str:
+    opening = "{% if messages[0].role != 'system' %}[SYSTEM_PROMPT]TEXT[/SYSTEM_PROMPT]{% endif %}"
+    return (
+        "{{ bos_token }}"
+        + (opening.replace("TEXT", default_system) if default_system else "")
+        + "{% for turn in messages %}{% if turn.role not in ['system', 'user', 'assistant'] %}"
+        "{{ raise_exception('There is no role ' + turn.role) }}{% endif %}"
+        "{{ {'system': '[SYSTEM_PROMPT]', 'user': '[INST]', 'assistant': ''}[turn.role] }}"
+        + _MISTRAL_CONTENT
+        + "{{ {'system': '[/SYSTEM_PROMPT]', 'user': '[/INST]', 'assistant': eos_token}[turn.role] }}"
+        "{% endfor %}"
+    )
+
+
+_QWEN_IMAGE = "<|vision_start|><|image_pad|><|vision_end|>"
+_QWEN_SYSTEM = (
+    "{% if messages[0].role != 'system' %}<|im_start|>system\nYou are a helpful assistant.<|im_end|>\n"
+    "{% endif %}"
+)
+_QWEN_ANSWER = "{% if add_generation_prompt %}<|im_start|>assistant\n{% endif %}"
+# It fails on a list of parts.
+QWEN2 = (
+    _QWEN_SYSTEM + "{% for turn in messages %}{{ '<|im_start|>' + turn.role + '\\n' + turn.content }}"
+    "<|im_end|>\n{% endfor %}" + _QWEN_ANSWER
+)
+QWEN25_VL = (
+    _QWEN_SYSTEM
+    + "{% for turn in messages %}<|im_start|>{{ turn.role }}\n"
+    + _content("turn", _QWEN_IMAGE)
+    + "<|im_end|>\n{% endfor %}"
+    + _QWEN_ANSWER
+)
+QWEN3 = (
+    _SPLIT_OFF_SYSTEM
+    + "{% if has_system or tools %}<|im_start|>system\n{% if has_system %}"
+    + _content("messages[0]")
+    + "{{ '\\n\\n' if tools else '' }}{% endif %}{% if tools %}<tools>\n"
+    "{% for tool in tools %}{{ tool | tojson }}\n{% endfor %}</tools>{% endif %}<|im_end|>\n{% endif %}"
+    "{% for turn in turns %}"
+    "<|im_start|>{{ 'user\\n<tool_response>' if turn.role == 'tool' else turn.role }}\n"
+    + _content("turn", _QWEN_IMAGE)
+    + "{% for call in turn.tool_calls or [] %}{{ '\\n' if turn.content or not loop.first else '' }}"
+    '<tool_call>\n{"name": "{{ call.function.name }}", "arguments": {{ call.function.arguments | tojson }}}\n'
+    "</tool_call>{% endfor %}{{ '\\n</tool_response>' if turn.role == 'tool' else '' }}<|im_end|>\n"
+    "{% endfor %}" + _QWEN_ANSWER
+)
+
+LLAMA3 = (
+    "{{ bos_token }}{% for turn in messages %}<|start_header_id|>{{ turn.role }}<|end_header_id|>\n\n"
+    "{{ turn.content | trim }}<|eot_id|>{% endfor %}"
+    "{% if add_generation_prompt %}<|start_header_id|>assistant<|end_header_id|>\n\n{% endif %}"
+)
