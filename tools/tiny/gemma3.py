@@ -47,7 +47,7 @@ class Checkpoint(BaseCheckpoint):
         return (self.tower.tile // self.tower.patch // self.pooling) ** 2
 
     def weights(self) -> Weights:
-        weights, width = Weights(seed="gemma3"), self.tower.width
+        weights, width = Weights(seed="gemma"), self.tower.width
         add_siglip(weights, self.tower_prefix, self.tower)
         projector = "model.multi_modal_projector" if self.resaved else "multi_modal_projector"
         self.language.add_norm(weights, f"{projector}.mm_soft_emb_norm", width)

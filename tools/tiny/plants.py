@@ -7,7 +7,7 @@ from tiny.outliers import CHANNEL, OUTLIER, scale_input, scale_output
 from tiny.weights import Tensor
 
 BEYOND_FLOAT16 = 200_000
-SQUARED_UNITS = slice(64, 192)
+SQUARED_UNITS = slice(64, 160)
 
 
 def mlp_outlier(tensors: dict[str, Tensor], writer: str, reader: str) -> None:
@@ -19,6 +19,7 @@ def gated_residual_outlier(tensors: dict[str, Tensor], mlp: str, size: float) ->
     """Needs no bias: a unit whose two inputs are equal is never negative, and averages a half."""
     squared = tensors[f"{mlp}.gate_proj.weight"][SQUARED_UNITS]
     tensors[f"{mlp}.up_proj.weight"][SQUARED_UNITS] = squared
+    scale_output(tensors, f"{mlp}.down_proj", CHANNEL, 0)
     tensors[f"{mlp}.down_proj.weight"][CHANNEL, SQUARED_UNITS] = 2 * size / len(squared)
 
 

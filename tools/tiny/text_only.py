@@ -23,7 +23,7 @@ class Checkpoint(BaseCheckpoint):
     settings: Mapping[str, object]
 
     def weights(self) -> Weights:
-        weights = Weights(seed=self.class_prefix)
+        weights = Weights(seed=self.class_prefix.lower())
         self.language.add_to(weights)
         return weights
 
