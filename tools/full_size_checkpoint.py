@@ -9,13 +9,13 @@ from pathlib import Path
 
 import numpy as np
 
-from tiny import falcon, phi3v, phi4mm
+from tiny import falcon, gemma3, phi3v, phi4mm, qwen3vl
+from tiny.checkpoint import BaseCheckpoint
 from tiny.files import Dtype, encode, safetensors_header
 from tiny.layers import Decoder, Tower
-from tiny.phi import PhiCheckpoint
 from tiny.weights import TensorSpec
 
-MODELS: dict[str, PhiCheckpoint | falcon.Checkpoint] = {
+MODELS: dict[str, BaseCheckpoint | falcon.Checkpoint] = {
     "phi-3.5-vision": replace(
         phi3v.TINY,
         tower=Tower(width=1024, mlp_width=4096, layers=24, heads=16, tile=336, patch=14),
@@ -34,6 +34,29 @@ MODELS: dict[str, PhiCheckpoint | falcon.Checkpoint] = {
     "falcon-ocr": replace(
         falcon.TINY, width=768, mlp_width=2304, layers=22, heads=16, kv_heads=8, vocabulary_size=65536
     ),
+    "gemma-3-4b": replace(
+        gemma3.TINY,
+        tower=Tower(width=1152, mlp_width=4304, layers=27, heads=16, tile=896, patch=14),
+        pooling=4,
+        language=replace(
+            gemma3.TINY.language,
+            sizes=Decoder(width=2560, mlp_width=10240, layers=34, heads=8, kv_heads=4, stated_head_size=256),
+            vocabulary_size=262208,
+        ),
+        window=1024,
+    ),
+    "qwen3-vl-2b": replace(
+        qwen3vl.TINY,
+        tower=Tower(width=1024, mlp_width=4096, layers=24, heads=16, tile=768, patch=16),
+        deepstack_blocks=(5, 11, 17),
+        language=replace(
+            qwen3vl.TINY.language,
+            sizes=Decoder(width=2048, mlp_width=6144, layers=28, heads=16, kv_heads=8, stated_head_size=128),
+            vocabulary_size=151936,
+        ),
+        rope_sections=(24, 20, 20),
+        token_limits=(64, 16384),
+    ),
 }
 
 # A tensor repeats one run of noise, which is quicker than drawing it all. A prime keeps its rows distinct.
@@ -50,7 +73,7 @@ def pieces(spec: TensorSpec, dtype: Dtype) -> Iterator[bytes]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", choices=MODELS)
-    parser.add_argument("out", type=Path, help="a folder; the Phi models take 8 and 10 GB")
+    parser.add_argument("out", type=Path, help="a folder; the largest model takes 10 GB")
     arguments = parser.parse_args()
 
     checkpoint = MODELS[arguments.model]
