@@ -2,6 +2,7 @@
 
 #include <iostream>
 #include <nlohmann/json.hpp>
+#include <optional>
 
 #include "answers.h"
 #include "fovea/fovea.h"
@@ -38,21 +39,35 @@ bool refuses(const Model& model, const Prompt& prompt) {
   }
 }
 
+json force_case(Model& model, const Prompt& prompt, const json& question) {
+  const StepIds step_ids = question.at("steps");
+  const int offset = question.at("position_offset");
+  return offset == 0 ? force_answer(model, prompt, step_ids)
+                     : force_moved_answer(model, prompt, step_ids, offset);
+}
+
+Model load_with_batch_rows(const std::string& model_name, int batch_rows) {
+  ModelOptions options;
+  options.batch_rows = batch_rows;
+  return Model::load(model_name, options);
+}
+
 json answer(const std::string& model_name, const json& request) {
   Model model = Model::load(model_name);
-  const Preprocessor preprocessor = Preprocessor::load(model_name);
+  std::optional<Preprocessor> preprocessor;
+  if (request.at("sees_images")) preprocessor = Preprocessor::load(model_name);
 
   json cases = json::object();
   Prompt prompt;
   for (const auto& [name, question] : request.at("cases").items()) {
     prompt = read_prompt(question.at("messages"), request.at("pictures"));
-    const StepIds step_ids = question.at("steps");
-    const int offset = question.at("position_offset");
+    std::optional<Model> own_model;
+    if (const int rows = question.at("batch_rows"); rows != 0)
+      own_model = load_with_batch_rows(model_name, rows);
     cases[name] = {{"messages", question.at("messages")},
                    {"prompt_ids", model.prompt_tokens(prompt)},
-                   {"tiles", tile_digests(preprocessor, prompt)},
-                   {"steps", offset == 0 ? force_answer(model, prompt, step_ids)
-                                         : force_moved_answer(model, prompt, step_ids, offset)}};
+                   {"tiles", preprocessor ? tile_digests(*preprocessor, prompt) : std::vector<std::string>{}},
+                   {"steps", force_case(own_model ? *own_model : model, prompt, question)}};
   }
 
   // Any prompt would do, and the last one is still cached.
@@ -67,16 +82,20 @@ json answer(const std::string& model_name, const json& request) {
   }
 
   json plans = json::array();
-  for (const json& sides : request.at("sizes"))
-    plans.push_back(plan(preprocessor, {sides.at(0), sides.at(1)}));
+  if (preprocessor) {
+    for (const json& sides : request.at("sizes"))
+      plans.push_back(plan(*preprocessor, {sides.at(0), sides.at(1)}));
+  }
   return {{"cases", cases}, {"refused", refused}, {"stops", stops}, {"plans", plans}};
 }
 
-json measure(const std::string& model_name, const json& sizes) {
+json measure(const std::string& model_name, const json& request) {
   const Preprocessor preprocessor = Preprocessor::load(model_name);
+  ImageBudget budget;
+  if (const json& limit = request.at("max_tokens"); !limit.is_null()) budget.max_tokens = limit.get<int>();
   json results = json::array();
-  for (const json& sides : sizes)
-    results.push_back(measure_black_picture(preprocessor, {sides.at(0), sides.at(1)}));
+  for (const json& sides : request.at("sizes"))
+    results.push_back(measure_black_picture(preprocessor, {sides.at(0), sides.at(1)}, budget));
   return results;
 }
 

@@ -9,9 +9,10 @@
 namespace fovea::parity {
 namespace {
 
-std::optional<ImageCost> cost_unless_refused(const Preprocessor& preprocessor, Size size) {
+std::optional<ImageCost> cost_unless_refused(const Preprocessor& preprocessor, Size size,
+                                             const ImageBudget& budget = {}) {
   try {
-    return preprocessor.cost(size);
+    return preprocessor.cost(size, budget);
   } catch (const Error&) {
     return std::nullopt;
   }
@@ -52,12 +53,12 @@ std::vector<int> plan(const Preprocessor& preprocessor, Size size) {
   return {size.width, size.height, cost->tiles, cost->image_tokens};
 }
 
-nlohmann::json measure_black_picture(const Preprocessor& preprocessor, Size size) {
-  const std::optional<ImageCost> cost = cost_unless_refused(preprocessor, size);
+nlohmann::json measure_black_picture(const Preprocessor& preprocessor, Size size, const ImageBudget& budget) {
+  const std::optional<ImageCost> cost = cost_unless_refused(preprocessor, size, budget);
   if (!cost) return nullptr;
   RgbImage black{size, std::vector<std::uint8_t>(std::size_t{3} * size.width * size.height)};
   nlohmann::json boxes = nlohmann::json::array();
-  for (const RgbImage& tile : preprocessor.tiles(Image::from_pixels(std::move(black)))) {
+  for (const RgbImage& tile : preprocessor.tiles(Image::from_pixels(std::move(black)), budget)) {
     boxes.push_back(black_box(tile));
   }
   return {{"tokens", cost->image_tokens}, {"black", boxes}};

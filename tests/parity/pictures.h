@@ -13,6 +13,6 @@ std::vector<std::string> tile_digests(const Preprocessor& preprocessor, const Pr
 std::vector<int> plan(const Preprocessor& preprocessor, Size size);
 
 /// The image tokens of a black picture, and the box that it covers in each tile; null if it is refused.
-nlohmann::json measure_black_picture(const Preprocessor& preprocessor, Size size);
+nlohmann::json measure_black_picture(const Preprocessor& preprocessor, Size size, const ImageBudget& budget);
 
 }  // namespace fovea::parity

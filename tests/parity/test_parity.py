@@ -11,9 +11,11 @@ from comparison.verdict import judge
 from parity_support import DRIVER, EXPECTED, tiny_folder, tiny_record
 from tiny import KINDS
 
-HUB_MODELS = ["HuggingFaceTB/SmolVLM-256M-Instruct", "ibm-granite/granite-docling-258M"]
+HUB_VISION_MODELS = ["HuggingFaceTB/SmolVLM-256M-Instruct", "ibm-granite/granite-docling-258M"]
+HUB_TEXT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # These differ from another kind only in how they size a picture, which no kernel has a part in.
 SIZING_KINDS = {"phi3v-16-crops", "phi4mm-16-crops", "phi4mm-4-crops", "falcon-v1"}
+PAGE_ROWS = 256
 
 
 def hub_record(model: str) -> Record:
@@ -57,8 +59,26 @@ def test_rotary_cases_lie_where_their_names_say(kind: str) -> None:
     assert far["position_offset"] + prompt_length(far) == 131_000
 
 
+@pytest.mark.parametrize("kind", ["gemma3", "gemma3-resaved", "pixtral", "mistral3", "qwen25vl", "qwen3vl"])
+def test_placement_cases_lie_where_their_names_say(kind: str) -> None:
+    config = json.loads(Path(tiny_folder(kind), "config.json").read_bytes())
+    image_token = config.get("image_token_id", config.get("image_token_index"))
+
+    def image_rows(case: Case) -> list[int]:
+        runs = (run if isinstance(run, list) else [run, 1] for run in case["prompt_ids"])
+        ids = [id_ for id_, count in runs for _ in range(count)]
+        return [row for row, id_ in enumerate(ids) if id_ == image_token]
+
+    cases = tiny_record(kind)["cases"]
+    rows = image_rows(cases["image-on-page-end"])
+    assert rows[0] < PAGE_ROWS <= rows[-1]
+    batched, long = cases["small-batches"], cases["long-text"]
+    assert len(image_rows(batched)) > 2 * len(batched["tiles"]) * batched["batch_rows"]
+    assert prompt_length(long) < 3 * PAGE_ROWS < prompt_length(long) + len(long["steps"]) - 1
+
+
 @pytest.mark.hub
-@pytest.mark.parametrize("model", HUB_MODELS)
+@pytest.mark.parametrize("model", [*HUB_VISION_MODELS, HUB_TEXT_MODEL])
 def test_real_weights(model: str) -> None:
     try:
         assert_agreement(model, hub_record(model))
@@ -68,6 +88,10 @@ def test_real_weights(model: str) -> None:
         pytest.skip(f"{model} WAS NOT COMPARED WITH THE REFERENCE: {error}")
 
 
-@pytest.mark.parametrize("model", HUB_MODELS)
+@pytest.mark.parametrize("model", HUB_VISION_MODELS)
 def test_real_records_hold_500_tokens_about_pictures(model: str) -> None:
     assert sum(len(case["steps"]) for case in hub_record(model)["cases"].values() if case["tiles"]) >= 500
+
+
+def test_the_real_text_record_holds_500_tokens() -> None:
+    assert sum(len(case["steps"]) for case in hub_record(HUB_TEXT_MODEL)["cases"].values()) >= 500

@@ -1,11 +1,17 @@
 """Common and awkward picture sizes, against figures from the makers' own processors."""
 
+import json
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import pytest
 
 from comparison.driver import measure_black_pictures
+from full_size_checkpoint import MODELS
 from parity_support import DRIVER, tiny_folder
+from tiny import pixtral, qwen25vl
+from tiny.checkpoint import BaseCheckpoint
 
 # Sizes are width x height. Phi grids are rows x columns.
 # Picture: resized picture, padding before its short side, grid, image tokens.
@@ -88,6 +94,48 @@ FALCON = {
     "3000x30": (None, None),
     "1408x1045": ("64x48", "88x65"),  # single precision gives 47 rows in v1
 }
+# Picture: crops with pan-and-scan.
+GEMMA3 = {
+    "224x224": 0,
+    "400x300": 0,
+    "599x500": 0,
+    "600x500": 2,
+    "640x480": 2,
+    "1920x1080": 2,
+    "1240x1754": 2,
+    "3000x500": 4,
+}
+# Picture: resized picture and image tokens in Pixtral-12B, then in Mistral Small 3.1. Breaks do not count.
+PIXTRAL = {
+    "32x32": (("32x32", 2 * 2), ("56x56", 2 * 2)),
+    "640x480": (("640x480", 30 * 40), ("644x504", 18 * 23)),
+    "800x600": (("800x608", 38 * 50), ("812x616", 22 * 29)),
+    "1920x1080": (("1024x576", 36 * 64), ("1540x868", 31 * 55)),
+    "1240x1754": (("736x1024", 64 * 46), ("1092x1540", 55 * 39)),
+    "3000x500": (("1024x176", 11 * 64), ("1540x280", 10 * 55)),
+    "4032x3024": (("1024x768", 48 * 64), ("1540x1176", 42 * 55)),
+}
+# The same in Qwen2.5-VL, then in Qwen3-VL, with their own limit of 16,384 tokens.
+QWEN = {
+    "32x32": (("56x56", 4), ("256x256", 64)),
+    "350x350": (("336x336", 144), ("352x352", 121)),  # a tie, which goes to the even side
+    "640x480": (("644x476", 391), ("640x480", 300)),
+    "1280x720": (("1288x728", 1196), ("1280x704", 880)),  # a tie in Qwen3-VL
+    "1920x1080": (("1932x1092", 2691), ("1920x1088", 2040)),
+    "1240x1754": (("1232x1764", 2772), ("1248x1760", 2145)),
+    "4032x3024": (("4032x3024", 15552), ("4032x3008", 11844)),
+}
+# The rows that change when max_pixels is that of 2,048 tokens.
+QWEN_DEFAULT_BUDGET = QWEN | {
+    "1920x1080": (("1680x924", 1980), ("1920x1088", 2040)),
+    "1240x1754": (("1064x1484", 2014), ("1216x1696", 2014)),
+    "4032x3024": (("1456x1092", 2028), ("1664x1248", 2028)),
+}
+
+# Only their settings for pictures have the published values.
+PIXTRAL_12B = replace(pixtral.PIXTRAL, tower=replace(pixtral.PIXTRAL.tower, tile=1024))
+MISTRAL_SMALL = replace(pixtral.MISTRAL3, tower=replace(pixtral.MISTRAL3.tower, tile=1540))
+QWEN25_VL = replace(qwen25vl.TINY, token_limits=(4, 16384))
 
 
 def pair(text: str) -> tuple[int, int]:
@@ -96,7 +144,11 @@ def pair(text: str) -> tuple[int, int]:
 
 
 def measure(kind: str, table: dict[str, Any]) -> dict[str, Any]:
-    results = measure_black_pictures(DRIVER, tiny_folder(kind), [pair(size) for size in table])
+    return measure_in(Path(tiny_folder(kind)), table)
+
+
+def measure_in(folder: Path, table: dict[str, Any], max_tokens: int | None = None) -> dict[str, Any]:
+    results = measure_black_pictures(DRIVER, str(folder), [pair(size) for size in table], max_tokens)
     return dict(zip(table, results, strict=True))
 
 
@@ -143,4 +195,36 @@ def test_falcon_grids(kind: str, column: int) -> None:
 
     assert measure(kind, FALCON) == {
         size: row[column] and expected(row[column]) for size, row in FALCON.items()
+    }
+
+
+@pytest.mark.parametrize("pan_and_scan", [None, True])
+def test_gemma3_views(pan_and_scan: bool | None, tmp_path: Path) -> None:
+    MODELS["gemma-3-4b"].write_settings(tmp_path)
+    settings = tmp_path / "preprocessor_config.json"
+    settings.write_text(json.dumps(json.loads(settings.read_bytes()) | {"do_pan_and_scan": pan_and_scan}))
+    views = {size: 1 + crops if pan_and_scan else 1 for size, crops in GEMMA3.items()}
+    assert measure_in(tmp_path, GEMMA3) == {
+        size: {"tokens": 256 * count, "black": [[0, 0, 896, 896]] * count} for size, count in views.items()
+    }
+
+
+@pytest.mark.parametrize(
+    ("checkpoint", "table", "column", "max_tokens"),
+    [
+        pytest.param(PIXTRAL_12B, PIXTRAL, 0, None, id="pixtral"),
+        pytest.param(MISTRAL_SMALL, PIXTRAL, 1, None, id="mistral3"),
+        pytest.param(QWEN25_VL, QWEN, 0, 16384, id="qwen25vl-own-limit"),
+        pytest.param(QWEN25_VL, QWEN_DEFAULT_BUDGET, 0, None, id="qwen25vl"),
+        pytest.param(MODELS["qwen3-vl-2b"], QWEN, 1, 16384, id="qwen3vl-own-limit"),
+        pytest.param(MODELS["qwen3-vl-2b"], QWEN_DEFAULT_BUDGET, 1, None, id="qwen3vl"),
+    ],
+)
+def test_pictures_of_one_tile(
+    checkpoint: BaseCheckpoint, table: dict[str, Any], column: int, max_tokens: int | None, tmp_path: Path
+) -> None:
+    checkpoint.write_settings(tmp_path)
+    assert measure_in(tmp_path, table, max_tokens) == {
+        size: {"tokens": row[column][1], "black": [[0, 0, *pair(row[column][0])]]}
+        for size, row in table.items()
     }

@@ -4,10 +4,34 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from comparison.questions import Question, Traits, about, image, turn
+from comparison.questions import Question, Traits, about, filler, image, turn
 
 PHOTO = "examples/photo.jpg"
 PAGE = "examples/page.png"
+FIRST_TURN = [
+    turn("system", "Be thorough."),
+    turn("user", "What is a prism?"),
+    turn("assistant", "A wedge of glass."),
+]
+
+# Each answer crosses into a fourth page of the cache, by when a sliding window has left the first two.
+LONG_TEXT = {"long-text": Question([turn("user", "Repeat this:")], 12, prompt_tokens=762)}
+# For families in which an image's place or bounds affect masks and positions.
+PLACEMENTS = LONG_TEXT | {
+    "side-by-side": Question(
+        [turn("user", image("pattern:200x310"), image("pattern:333x140"), "Which is wider?")], 12
+    ),
+    "image-on-page-end": Question(
+        [turn("system", "Read."), turn("user", filler(215), image("pattern:300x280"), "Repeat this:")],
+        12,
+        prompt_tokens=506,
+    ),
+    "small-batches": Question(
+        [turn("user", "Compare", image("pattern:290x200"), "with", image("pattern:150x260"))],
+        12,
+        batch_rows=16,
+    ),
+}
 
 
 @dataclass(frozen=True)
@@ -18,10 +42,17 @@ class Suite:
 
 
 def _examples(traits: Traits) -> dict[str, Question]:
+    short = Question([turn("user", "A café sold  128 cups in 2 days.\n\nWhat is a latte?")], 24)
+    if not traits.images:
+        return {
+            "story": Question([turn("user", "Write a long story about a lighthouse keeper.")], 280),
+            "turns": Question([*FIRST_TURN, turn("user", "Explain in detail how rainbows form.")], 220),
+            "text-only": short,
+        }
     questions = {
         "photo": Question(about(PHOTO, traits.photo), 320),
         "page": Question(about(PAGE, traits.page), 500),
-        "text-only": Question([turn("user", "A café sold  128 cups in 2 days.\n\nWhat is a latte?")], 24),
+        "text-only": short,
     }
     if traits.table:
         questions["table"] = Question(about(PAGE, traits.table), 64)
@@ -44,6 +75,9 @@ def _shapes(traits: Traits) -> dict[str, Question]:
             turn("user", "Is this image the same?", square),
         ],
     }
+    if not traits.images:
+        conversations = {name: conversations[name] for name in ("one-image", "text-only")}
+        conversations["turns"] = [*FIRST_TURN, turn("user", " Describe the 2026 cafe\u0301.\n")]
     return {name: Question(messages, 12) for name, messages in conversations.items()} | traits.more_shapes
 
 

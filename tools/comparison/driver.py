@@ -31,10 +31,12 @@ def run_fovea(driver: Path, model: str, expected: Record) -> Record:
                 name: {
                     "messages": case["messages"],
                     "position_offset": case.get("position_offset", 0),
+                    "batch_rows": case.get("batch_rows", 0),
                     "steps": [step["ids"] for step in case["steps"]],
                 }
                 for name, case in expected["cases"].items()
             },
+            "sees_images": any(case["tiles"] for case in expected["cases"].values()),
             "doubtful": refused,
             "added_tokens": [id_ for id_, _ in expected.get("stops", [])],
             "sizes": [plan[:2] for plan in expected["plans"]],
@@ -46,9 +48,11 @@ def run_fovea(driver: Path, model: str, expected: Record) -> Record:
     return actual
 
 
-def measure_black_pictures(driver: Path, model: str, sizes: list[tuple[int, int]]) -> list[Any]:
+def measure_black_pictures(
+    driver: Path, model: str, sizes: list[tuple[int, int]], max_tokens: int | None = None
+) -> list[Any]:
     """For each size, `tokens` and each tile's `black` box (x, y, width, height); None if it is refused."""
-    reply: list[Any] = _call(driver, "measure", model, sizes)
+    reply: list[Any] = _call(driver, "measure", model, {"sizes": sizes, "max_tokens": max_tokens})
     return reply
 
 

@@ -16,6 +16,7 @@ class Question:
     max_tokens: int
     prompt_tokens: int | None = None  # words are added until the prompt is exactly this long
     end_position: int | None = None  # the prompt is moved so that it ends here
+    batch_rows: int | None = None  # fovea reads the prompt in pieces of this size
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Traits:
     page: str = "Describe this page in detail, section by section."
     table: str | None = None  # about the page again, for a model whose other answers are under 500 tokens
 
+    images: bool = True  # False for a model that reads only text
     more_shapes: dict[str, Question] = field(default_factory=dict)
 
 
@@ -40,7 +42,11 @@ def about(picture: str, instruction: str) -> list[Message]:
     return [turn("user", image(picture), instruction)]
 
 
+def filler(tokens: int) -> str:
+    return "".join(random.Random(1).choices(FILLER_WORDS, k=tokens))
+
+
 def lengthened(messages: list[Message], tokens: int) -> list[Message]:
     longer = deepcopy(messages)
-    longer[-1]["parts"][-1]["text"] += "".join(random.Random(1).choices(FILLER_WORDS, k=tokens))
+    longer[-1]["parts"][-1]["text"] += filler(tokens)
     return longer

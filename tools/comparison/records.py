@@ -29,6 +29,7 @@ class Case(TypedDict):
     messages: list[Message]
     prompt_ids: list[int | list[int]]  # [id, count] is a run
     position_offset: NotRequired[int]  # added to every row's position
+    batch_rows: NotRequired[int]  # fovea's setting for this case
     tiles: list[str | None]  # the SHA-256 of each tile's RGB bytes, row by row; None for a tile of floats
     answer: NotRequired[str]  # only for the reader
     steps: list[Step]

@@ -18,9 +18,9 @@ class Verdict:
 
     def __str__(self) -> str:
         overall = [value for values in self.divergences.values() for value in values]
-        lines = [f"{'case':<16}{'tokens':>8}{'mean KL':>11}{'worst KL':>11}"]
+        lines = [f"{'case':<20}{'tokens':>8}{'mean KL':>11}{'worst KL':>11}"]
         for name, values in [*self.divergences.items(), ("all", overall)]:
-            lines.append(f"{name:<16}{len(values):>8}{np.mean(values):>11.1e}{np.max(values):>11.1e}")
+            lines.append(f"{name:<20}{len(values):>8}{np.mean(values):>11.1e}{np.max(values):>11.1e}")
         agreement = f"Ids, tiles and plans are equal, and each mean KL is at most {MEAN_KL_LIMIT:g}."
         return "\n".join(lines + (self.problems or [agreement]))
 

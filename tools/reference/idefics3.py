@@ -1,16 +1,12 @@
 """SmolVLM, SmolVLM2, SmolDocling and granite-docling."""
 
-from functools import cached_property
 from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
 import numpy as np
-import torch
-from numpy.typing import NDArray
 from PIL.Image import Image
 from transformers import (
-    AutoModelForImageTextToText,
     Idefics3ImageProcessorPil,
     Idefics3Processor,
     SmolVLMImageProcessorPil,
@@ -20,13 +16,14 @@ from transformers.models.smolvlm.processing_smolvlm import get_image_prompt_stri
 from transformers.utils.chat_template_utils import render_jinja_template
 
 from comparison.questions import Traits
-from reference.family import Conversation, Family, ModelInput
+from reference.family import Conversation, ModelInput
+from reference.pretrained import Pretrained
 
 IMAGE_PROCESSORS = {"idefics3": Idefics3ImageProcessorPil, "smolvlm": SmolVLMImageProcessorPil}
 MARKERS = ("<fake_token_around_image>", "<image>", "<global-img>")
 
 
-class Idefics3(Family):
+class Idefics3(Pretrained):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
         model_type = self.read_json("config.json")["model_type"]
@@ -67,30 +64,3 @@ class Idefics3(Family):
             picture = self.processor.resize_for_vision_encoder(picture, tile_size["longest_edge"])
             tiles, _, _ = self.processor.split_images(picture, tile_size)
         return len(tiles), len(tiles) * self.tile_tokens
-
-    @cached_property
-    def model(self) -> Any:
-        return AutoModelForImageTextToText.from_pretrained(
-            self.folder, dtype=torch.float32, attn_implementation="eager"
-        )
-
-    def hidden_states(self, prompt: ModelInput) -> torch.Tensor:
-        return self.model.model(input_ids=torch.tensor([prompt.ids]), **prompt.tensors).last_hidden_state[0]
-
-    def greedy_logits(self, prompt: ModelInput, max_tokens: int) -> NDArray[np.float32]:
-        ids = torch.tensor([prompt.ids])
-        output = self.model.generate(
-            input_ids=ids,
-            attention_mask=torch.ones_like(ids),
-            **prompt.tensors,
-            max_new_tokens=max_tokens,
-            do_sample=False,
-            repetition_penalty=1.0,
-            use_cache=True,
-            output_logits=True,
-            return_dict_in_generate=True,
-        )
-        logits: NDArray[np.float32] = torch.cat(output.logits).numpy()
-        if logits.argmax(axis=1).tolist() != output.sequences[0, len(prompt.ids) :].tolist():
-            raise RuntimeError("the model's generation settings steer it away from its likeliest tokens")
-        return logits

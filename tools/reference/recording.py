@@ -34,12 +34,13 @@ def record_reference(model: str, suite: str) -> Record:
             cases[name] = _record_case(family, question)
         except Refusal:
             refused[name] = question.messages
+    sizes = sweep_sizes() if SUITES[suite].sweep and family.traits.images else []
     return {
         "made_with": {name: version(name) for name in ("transformers", "torch", "tokenizers", "pillow")},
         "cases": cases,
         "refused": refused,
         "stops": _record_stops(family),
-        "plans": [_record_plan(family, *size) for size in sweep_sizes()] if SUITES[suite].sweep else [],
+        "plans": [_record_plan(family, *size) for size in sizes],
     }
 
 
@@ -49,6 +50,7 @@ def record_hidden_states(model: str) -> dict[str, Summary]:
         return {
             name: summarise(family.hidden_states(_prepare(family, messages)).numpy())
             for name, messages in PROMPTS.items()
+            if family.traits.images or not picture_names(messages)
         }
 
 
@@ -100,6 +102,8 @@ def _record_case(family: Family, question: Question) -> Case:
     }
     if prompt.position_offset:
         case["position_offset"] = prompt.position_offset
+    if question.batch_rows:
+        case["batch_rows"] = question.batch_rows
     return case
 
 

@@ -1,0 +1,47 @@
+"""Qwen2.5-VL and Qwen3-VL."""
+
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from PIL.Image import Image
+from transformers import Qwen2VLImageProcessorPil
+from transformers.models.qwen2_vl.image_processing_pil_qwen2_vl import smart_resize
+
+from reference.chat_model import ChatModel
+from reference.family import Conversation, ModelInput, Refusal
+
+DEFAULT_BUDGET = 2048  # fovea's, in tokens for an image
+PAD = "<|image_pad|>"
+
+
+class QwenVL(ChatModel):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self.images = Qwen2VLImageProcessorPil.from_pretrained(folder)
+        self.unit: int = self.images.patch_size * self.images.merge_size
+        self.images.size.longest_edge = min(self.images.size.longest_edge, DEFAULT_BUDGET * self.unit**2)
+
+    def prepare(self, conversation: Conversation, pictures: list[Image]) -> ModelInput:
+        expansions = [PAD * self.plan(*picture.size)[1] for picture in pictures]
+        ids = self.encode(self.render(conversation), PAD, expansions)
+        if not pictures:
+            return ModelInput(ids, [], {})
+        # Without these the model gives an image's rows the positions of text.
+        types = (torch.tensor([ids]) == self.token_id(PAD)).long()
+        tensors = {**self.images(pictures, return_tensors="pt"), "mm_token_type_ids": types}
+        return ModelInput(ids, [self.tile(picture) for picture in pictures], tensors)
+
+    def tile(self, picture: Image) -> NDArray[np.uint8]:
+        planes = np.asarray(picture).transpose(2, 0, 1)
+        resized = self.images.resize(planes, self.images.size, self.images.resample, factor=self.unit)
+        return np.asarray(resized, np.uint8).transpose(1, 2, 0)
+
+    def plan(self, width: int, height: int) -> tuple[int, int]:
+        limits = self.images.size.shortest_edge, self.images.size.longest_edge
+        try:
+            height, width = smart_resize(height, width, self.unit, *limits)
+        except ValueError as error:
+            raise Refusal from error
+        return 1, height * width // self.unit**2
