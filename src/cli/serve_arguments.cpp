@@ -92,7 +92,9 @@ void add_limit_flags(CLI::App& app, server::HttpOptions& http, server::ApiOption
                       "Requests at work (default: 16); -np works too");
   add_number(app, "--max-queue", api.max_queue, 0, kAnyCount, "Requests that wait (default: 128)");
   add_number(app, "--max-connections", http.max_connections, 1, kAnyCount, "Open connections (default: 512)");
-  add_number(app, "--max-images", api.max_images, 0, kAnyCount, "Images in a request (default: 64)");
+  add_number_function(
+      app, "--max-images", [&api](int count) { api.max_images = count; }, 0, kAnyCount,
+      "Images in a request (default: 64; 1024 with --context-shift)");
   add_mebibytes(app, "--max-body-size", http.max_body_bytes, 1, "One request's body (default: 100)");
   add_mebibytes(app, "--max-total-body-size", http.max_total_body_bytes, 1, "All at once (default: 1024)");
   add_mebibytes(app, "--max-download-size", api.media.max_bytes, 1, "An image's URL or file (default: 32)");

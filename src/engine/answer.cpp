@@ -44,8 +44,9 @@ void Answer::begin(const Completion& prompt) {
 
 bool Answer::add_token(std::span<const float> logits, std::span<const TokenId> history) {
   require_finite(logits);
+  const std::size_t dropped = completion.prompt_tokens + completion.tokens.size() - history.size();
   const TokenId token =
-      options_.choose_token ? options_.choose_token(logits) : sampler_.choose(logits, history);
+      options_.choose_token ? options_.choose_token(logits) : sampler_.choose(logits, history, dropped);
   if (token < 0 || token >= std::ssize(logits)) fail("the chosen token {} is outside the vocabulary", token);
   completion.tokens.push_back(options_.logprobs ? with_logprobs(token, logits, *options_.logprobs)
                                                 : GeneratedToken{token});

@@ -35,13 +35,11 @@ ShiftedPrompt plan_from(const LoadedModel& model, Prompt prompt, int start) {
 
 }  // namespace
 
-std::optional<ShiftedPrompt> shift_to_fit(const LoadedModel& model, const Prompt& prompt, int rows) {
-  if (prompt.raw) return std::nullopt;
+ShiftedPrompt shift_to_fit(const LoadedModel& model, const Prompt& prompt, int rows) {
   const std::vector<int> starts = turn_starts(prompt.messages);
-  const auto first_fitting = std::ranges::partition_point(
-      starts, [&](int start) { return plan_from(model, prompt, start).planned.size() > rows; });
-  if (first_fitting == starts.end()) return std::nullopt;
-  return plan_from(model, prompt, *first_fitting);
+  if (prompt.raw || starts.empty()) return {plan_prompt(model, prompt)};
+  const auto is_too_long = [&](int start) { return plan_from(model, prompt, start).planned.size() > rows; };
+  return plan_from(model, prompt, *std::partition_point(starts.begin(), starts.end() - 1, is_too_long));
 }
 
 }  // namespace fovea

@@ -1,6 +1,7 @@
 #include "engine/generation.h"
 
 #include <algorithm>
+#include <climits>
 
 #include "base/error.h"
 #include "engine/answer.h"
@@ -47,8 +48,11 @@ class Generation {
   Rows read_prompt() {
     const Stopwatch clock;
     ShiftedPrompt start{plan_prompt(model_, prompt_)};
-    if (start.planned.size() > model_.info.context) start = shifted(0).value_or(start);
+    if (options_.context_shift && start.planned.size() > model_.info.context) {
+      start = shifted(0);
+    }
     require_fit(model_, start.planned);
+    if (start.dropped_messages > 0) ++engine_.context_shifts;
     Completion common{.prompt_tokens = start.planned.size(), .dropped_messages = start.dropped_messages};
 
     auto job = std::make_unique<Job>(engine_.scheduler, std::move(start.planned), options_.use_cache);
@@ -68,21 +72,29 @@ class Generation {
     Completion& completion = choice.answer.completion;
     if (job.prompt.size() < model_.info.context) return job.prompt.append(completion.tokens.back().id);
 
-    std::optional<ShiftedPrompt> shorter = shifted(static_cast<int>(completion.tokens.size()));
-    if (!shorter) {
-      choice.job.reset();
-      return choice.answer.finish(FinishReason::context_full);
-    }
-    for (const GeneratedToken& token : completion.tokens) shorter->planned.append(token.id);
-    completion.dropped_messages = shorter->dropped_messages;
-    job.replace(std::move(shorter->planned));
+    if (options_.context_shift && shift(job, completion)) return;
+    choice.job.reset();
+    choice.answer.finish(FinishReason::context_full);
   }
 
-  std::optional<ShiftedPrompt> shifted(int answer_tokens) {
-    if (!options_.context_shift) return std::nullopt;
-    std::optional<ShiftedPrompt> result = shift_to_fit(model_, prompt_, model_.info.context - answer_tokens);
-    if (result) ++engine_.context_shifts;
-    return result;
+  /// Makes the job a shorter chat and the answer so far, if there is one that fits.
+  bool shift(Job& job, Completion& completion) {
+    const int written = static_cast<int>(completion.tokens.size());
+    ShiftedPrompt shorter = shifted(written);
+    if (shorter.planned.size() + written > model_.info.context) return false;
+    for (const GeneratedToken& token : completion.tokens) shorter.planned.append(token.id);
+    completion.dropped_messages = shorter.dropped_messages;
+    job.replace(std::move(shorter.planned));
+    ++engine_.context_shifts;
+    return true;
+  }
+
+  /// Every shift reads the whole chat again, so it leaves room for the answer, up to an eighth of the
+  /// context.
+  ShiftedPrompt shifted(int written) const {
+    const int context = model_.info.context;
+    const int room = std::min(context / 8, options_.max_tokens.value_or(INT_MAX) - written);
+    return shift_to_fit(model_, prompt_, context - written - room);
   }
 
   std::vector<Job*> running_jobs() const {

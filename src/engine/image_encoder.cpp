@@ -85,7 +85,7 @@ ImageEncoder::Pieces ImageEncoder::cut(const Image& image, const ImagePlan& plan
   std::vector<Tile> tiles;
   {
     const Gate::Pass pass(decoding_, stop);
-    const RgbImage pixels = image.decode();
+    const RgbImage pixels = image.decode(stop);
     ++images_decoded_;
     const Turns::Long turn(turns_, stop);
     tiles = model_.tiler->cut(pixels, plan, model_.pool.get());

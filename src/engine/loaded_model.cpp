@@ -125,6 +125,8 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
       .sampling = read_sampling(generation),
       .parameters = parameters,
       .weight_bytes = 2 * parameters};
+  if (options.context == 0 && options.kv_tokens > 0)
+    model.info.context = std::min(model.info.context, options.kv_tokens);
   std::map<std::string, std::string> special_tokens = folder.special_tokens();
   model.info.chat_template = model.format->chat_template();
   model.info.start_token = special_tokens["bos_token"];

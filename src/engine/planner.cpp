@@ -73,7 +73,6 @@ TokenizedPrompt join_text_and_ids(const LoadedModel& model, const Prompt& prompt
   for (const Message& message : prompt.messages) {
     for (const Part& part : message.parts) {
       if (const auto* ids = std::get_if<std::vector<TokenId>>(&part)) {
-        require_in_vocabulary(model, *ids);
         add_text();
         tokens.insert(tokens.end(), ids->begin(), ids->end());
       } else {
@@ -108,6 +107,8 @@ PlannedPrompt plan_prompt(const LoadedModel& model, const Prompt& prompt) {
   TokenizedPrompt tokenized = is_raw_with_token_ids(prompt)
                                   ? join_text_and_ids(model, prompt)
                                   : format.tokenize(write_prompt(format, prompt), planned.plans);
+  // A tokenizer may know more tokens than the model, and a pass that fails does so for all who share it.
+  require_in_vocabulary(model, tokenized.tokens);
   for (const TokenId token : tokenized.tokens) planned.append(token);
   if (!tokenized.layout.empty()) planned.layout = std::move(tokenized.layout);
   if (planned.tokens.empty()) fail("the prompt is empty");

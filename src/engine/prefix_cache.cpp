@@ -101,6 +101,12 @@ bool PrefixCache::drop_oldest() {
   return true;
 }
 
+int PrefixCache::idle_pages() const {
+  long count = 0;
+  for (const auto& [key, node] : nodes_) count += std::ranges::count(node.sheet, 1, &Page::use_count);
+  return static_cast<int>(count);
+}
+
 PrefixCache::Match PrefixCache::best_match(const std::string& key) {
   const auto after = nodes_.lower_bound(key);
   Match best{after, after == nodes_.end() ? 0 : common_rows(key, after->first)};

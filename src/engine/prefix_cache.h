@@ -26,6 +26,9 @@ class PrefixCache {
   /// False if the cache is empty.
   bool drop_oldest();
 
+  /// The pages that nothing else holds.
+  int idle_pages() const;
+
   std::size_t bytes() const { return bytes_; }
 
  private:

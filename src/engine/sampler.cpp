@@ -104,7 +104,8 @@ Sampler::Sampler(const Sampling& settings)
   check_sampling(settings);
 }
 
-TokenId Sampler::choose(std::span<const float> logits, std::span<const TokenId> history) const {
+TokenId Sampler::choose(std::span<const float> logits, std::span<const TokenId> history,
+                        std::size_t dropped) const {
   std::vector<float> adjusted;
   if (settings_.repeat_penalty != 1 || settings_.presence_penalty != 0 || settings_.frequency_penalty != 0 ||
       !settings_.logit_bias.empty()) {
@@ -119,7 +120,7 @@ TokenId Sampler::choose(std::span<const float> logits, std::span<const TokenId> 
     candidates.resize(index_at_share(running_weights(candidates, 1), settings_.top_p) + 1);
   const float floor = candidates.front().logit + std::log(settings_.min_p);
   std::erase_if(candidates, [&](const Candidate& candidate) { return candidate.logit < floor; });
-  const double draw = uniform(seed_, history.size());
+  const double draw = uniform(seed_, history.size() + dropped);
   return candidates[index_at_share(running_weights(candidates, settings_.temperature), draw)].id;
 }
 

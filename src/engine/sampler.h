@@ -17,8 +17,10 @@ class Sampler {
  public:
   explicit Sampler(const Sampling& settings);
 
-  /// `history` is the prompt and the answer so far. The random draw depends only on the seed and its length.
-  TokenId choose(std::span<const float> logits, std::span<const TokenId> history) const;
+  /// `history` is the prompt and the answer so far, of which `dropped` tokens have left by context shift.
+  /// The random draw depends only on the seed and their number.
+  TokenId choose(std::span<const float> logits, std::span<const TokenId> history,
+                 std::size_t dropped = 0) const;
 
  private:
   Sampling settings_;

@@ -1,7 +1,6 @@
 #include "engine/scheduler.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "base/error.h"
 #include "base/numbers.h"
@@ -10,13 +9,9 @@
 namespace fovea {
 namespace {
 
-std::size_t page_limit(const LoadedModel& model, int groups, std::size_t page_bytes,
-                       const ModelOptions& options) {
-  const std::size_t fitting = model.spare_bytes / page_bytes;
-  const std::size_t running =
-      groups * divide_up<std::size_t>(std::max(options.kv_tokens, model.info.context), kPageRows);
-  if (options.kv_tokens == 0) return fitting;
-  return std::max(running, std::min(fitting, running + options.prefix_cache_bytes / page_bytes));
+std::size_t running_page_limit(const LoadedModel& model, int groups, std::size_t page_bytes, int kv_tokens) {
+  if (kv_tokens == 0) return model.spare_bytes / page_bytes;
+  return groups * divide_up<std::size_t>(std::max(kv_tokens, model.info.context), kPageRows);
 }
 
 }  // namespace
@@ -64,7 +59,10 @@ Scheduler::Scheduler(const LoadedModel& model, std::size_t page_bytes, const Mod
     : model_(model),
       page_bytes_(page_bytes),
       pages_(std::make_shared<PagePool>(model.network.decoder.cache_layout().windows)),
-      most_pages_(page_limit(model, pages_->groups(), page_bytes, options)),
+      most_running_pages_(running_page_limit(model, pages_->groups(), page_bytes, options.kv_tokens)),
+      most_pages_(std::max(most_running_pages_,
+                           std::min(model.spare_bytes / page_bytes,
+                                    most_running_pages_ + options.prefix_cache_bytes / page_bytes))),
       prefixes_(*pages_, page_bytes, options.prefix_cache_bytes) {}
 
 Scheduler::Hold::Hold(Scheduler& scheduler, std::span<Job* const> wanted, const std::stop_token& stop)
@@ -131,27 +129,34 @@ void Scheduler::grant() {
 bool Scheduler::make_room(Job& job) {
   const bool was_running = job.sequence.has_pages();
   plan_pass(job);
-  const auto fits = [&] {
-    const std::size_t needed = job.sequence.pages_to_reserve(job.pass_end, job.prompt.size());
-    return needed == 0 || pages_->in_use() + needed <= most_pages_;
+  const auto pages_then = [&] {
+    return std::size_t{0} + pages_->in_use() + job.sequence.pages_to_reserve(job.pass_end, job.prompt.size());
   };
-  while (!fits()) {
-    if (prefixes_.drop_oldest()) continue;
-    const auto holders = std::views::reverse(oldest_first_);
-    const auto youngest = std::ranges::find_if(
-        holders, [&](const Job* other) { return other != &job && other->sequence.has_pages(); });
-    // Alone, a job goes beyond the limit: nobody is left who could free a page.
-    if (youngest == holders.end()) break;
-    const bool is_younger = std::find(youngest, holders.end(), &job) != holders.end();
-    if (!is_younger || (*youngest)->state_ == Job::State::held) {
+  const auto must_wait = [&] {
+    if (was_running && job.sequence.pages_to_reserve(job.pass_end, job.prompt.size()) == 0) return false;
+    return pages_then() > most_running_pages_ && pages_then() > most_running_pages_ + prefixes_.idle_pages();
+  };
+  const auto has_pages = [&](const Job* other) { return other != &job && other->sequence.has_pages(); };
+  // Alone, a job may go beyond the limit: nobody is left who could free a page.
+  while (must_wait() && std::ranges::any_of(oldest_first_, has_pages)) {
+    if (Job* victim = youngest_after(job)) {
+      evict(*victim);
+      ++preemptions_;
+    } else {
       if (!was_running) job.sequence.clear();
       return false;
     }
-    evict(**youngest);
-    ++preemptions_;
   }
+  while (pages_then() > most_pages_ && prefixes_.drop_oldest()) continue;
   job.sequence.reserve(job.pass_end, job.prompt.size());
   return true;
+}
+
+Job* Scheduler::youngest_after(const Job& job) const {
+  for (auto other = oldest_first_.rbegin(); *other != &job; ++other) {
+    if ((*other)->state_ != Job::State::held && (*other)->sequence.has_pages()) return *other;
+  }
+  return nullptr;
 }
 
 void Scheduler::plan_pass(Job& job) {

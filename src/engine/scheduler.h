@@ -43,8 +43,8 @@ class Job {
   bool has_answered_ = false;
 };
 
-/// Decides which jobs have pages. Older jobs come first: to make room, the prefix cache shrinks, and then the
-/// youngest jobs lose their pages and later read their rows again. The oldest job never has to.
+/// Decides which jobs have pages. Older jobs come first: to make room, the youngest lose their pages, and
+/// later read again whatever the prefix cache has not kept. The oldest job never has to.
 class Scheduler {
  public:
   Scheduler(const LoadedModel& model, std::size_t page_bytes, const ModelOptions& options);
@@ -76,6 +76,8 @@ class Scheduler {
 
   void grant();
   bool make_room(Job& job);
+  /// The youngest job that came after `job` and whose pages can be taken now, or null.
+  Job* youngest_after(const Job& job) const;
   void plan_pass(Job& job);
   void publish(const Job& job, bool with_windows);
   void evict(Job& job);
@@ -83,7 +85,8 @@ class Scheduler {
   const LoadedModel& model_;
   const std::size_t page_bytes_;
   const std::shared_ptr<PagePool> pages_;
-  const std::size_t most_pages_;
+  const std::size_t most_running_pages_;
+  const std::size_t most_pages_;  ///< with those that only the prefix cache holds
 
   mutable std::mutex mutex_;
   std::condition_variable_any granted_;

@@ -25,6 +25,8 @@ auto read_named(std::string_view bytes, std::string_view name, const Read& read)
     const ImageFormat format = recognise_format(bytes);
     precheck(bytes, format);
     return read(format);
+  } catch (const Cancelled&) {
+    throw;
   } catch (const Error& error) {
     fail("{}: {}", name, error.what());
   }
@@ -36,10 +38,10 @@ ImageInfo probe_image(std::string_view bytes, std::string_view name) {
   return read_named(bytes, name, [&](ImageFormat format) { return probe(bytes, format); });
 }
 
-RgbImage decode_image(std::string_view bytes, std::string_view name, int page) {
+RgbImage decode_image(std::string_view bytes, std::string_view name, int page, const std::stop_token& stop) {
   return read_named(bytes, name, [&](ImageFormat format) {
     if (page != 0) require_page(page, probe(bytes, format).pages);
-    return format == ImageFormat::bmp ? decode_bmp(bytes) : decode_with_vips(bytes, format, page);
+    return format == ImageFormat::bmp ? decode_bmp(bytes) : decode_with_vips(bytes, format, page, stop);
   });
 }
 

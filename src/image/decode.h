@@ -1,5 +1,6 @@
 #pragma once
 
+#include <stop_token>
 #include <string_view>
 
 #include "fovea/types/pixels.h"
@@ -14,6 +15,7 @@ constexpr int kMaxImageSide = 1'000'000;  ///< resampling tables grow with the s
 ImageInfo probe_image(std::string_view bytes, std::string_view name);
 
 /// One page or frame, upright and flattened onto white. Fails on a cut-off or corrupt file.
-RgbImage decode_image(std::string_view bytes, std::string_view name, int page = 0);
+RgbImage decode_image(std::string_view bytes, std::string_view name, int page = 0,
+                      const std::stop_token& stop = {});
 
 }  // namespace fovea

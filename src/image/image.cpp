@@ -59,8 +59,8 @@ Image Image::with_budget(const ImageBudget& budget) const {
   return image;
 }
 
-RgbImage Image::decode() const {
-  return source_->bytes.empty() ? source_->pixels : decode_image(source_->bytes, source_->name);
+RgbImage Image::decode(const std::stop_token& stop) const {
+  return source_->bytes.empty() ? source_->pixels : decode_image(source_->bytes, source_->name, 0, stop);
 }
 
 std::string Image::digest() const {

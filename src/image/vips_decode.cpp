@@ -100,7 +100,7 @@ SampleLayout layout_of(const VipsImage& image) {
 }
 
 /// Pulls strips through the loader on this thread, so that no second copy of the image is held.
-std::optional<RgbImage> read_pixels(VipsImage* image) {
+std::optional<RgbImage> read_pixels(VipsImage* image, const std::stop_token& stop) {
   constexpr int kStripRows = 16;
   const SampleLayout layout = layout_of(*image);
   const VipsPointer<VipsRegion> region(vips_region_new(image));
@@ -110,6 +110,7 @@ std::optional<RgbImage> read_pixels(VipsImage* image) {
   // Grown strip by strip: a header that promises more than the file holds then costs no memory.
   result.pixels.reserve(image_bytes(result.size));
   for (int top = 0; top < image->Ysize; top += kStripRows) {
+    throw_if_stopped(stop);
     const VipsRect strip{0, top, image->Xsize, std::min(kStripRows, image->Ysize - top)};
     if (vips_region_prepare(region.get(), &strip) != 0) return std::nullopt;
     result.pixels.resize(image_bytes({strip.width, top + strip.height}));
@@ -128,13 +129,13 @@ std::optional<ImageInfo> try_probe(const Source& source) {
                    vips_image_get_n_pages(image.get())};
 }
 
-std::optional<RgbImage> try_decode(const Source& source, int page) {
+std::optional<RgbImage> try_decode(const Source& source, int page, const std::stop_token& stop) {
   Image image = open_page(source, page);
   if (!image) return std::nullopt;
   const Orientation orientation = orientation_of(image.get(), source.format);
   image = in_device_colours(std::move(image));
   if (!image) return std::nullopt;
-  std::optional<RgbImage> stored = read_pixels(image.get());
+  std::optional<RgbImage> stored = read_pixels(image.get(), stop);
   if (!stored) return std::nullopt;
   image.reset();
   return reorient(std::move(*stored), orientation);
@@ -167,9 +168,9 @@ ImageInfo probe_with_vips(std::string_view bytes, ImageFormat format) {
   return strict_then_lenient(bytes, format, try_probe);
 }
 
-RgbImage decode_with_vips(std::string_view bytes, ImageFormat format, int page) {
+RgbImage decode_with_vips(std::string_view bytes, ImageFormat format, int page, const std::stop_token& stop) {
   return strict_then_lenient(bytes, format,
-                             [page](const Source& source) { return try_decode(source, page); });
+                             [&](const Source& source) { return try_decode(source, page, stop); });
 }
 
 }  // namespace fovea

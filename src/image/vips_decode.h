@@ -1,5 +1,6 @@
 #pragma once
 
+#include <stop_token>
 #include <string_view>
 
 #include "fovea/types/pixels.h"
@@ -10,6 +11,6 @@
 namespace fovea {
 
 ImageInfo probe_with_vips(std::string_view bytes, ImageFormat format);
-RgbImage decode_with_vips(std::string_view bytes, ImageFormat format, int page);
+RgbImage decode_with_vips(std::string_view bytes, ImageFormat format, int page, const std::stop_token& stop);
 
 }  // namespace fovea

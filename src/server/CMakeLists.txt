@@ -8,3 +8,5 @@ fovea_library(fovea_server
 
 # The optimiser would take longer over Asio's templates than it could ever save between system calls.
 set_source_files_properties(http/connection.cpp http/http_server.cpp log.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+fovea_embed_text(fovea_server api/endpoints/openapi.json)

@@ -52,9 +52,9 @@ struct ApiOptions {
   std::vector<std::string> aliases;  ///< at least one; the first is the model's id
   std::string media_marker;
 
-  int parallel = 16;    ///< requests at work
-  int max_queue = 128;  ///< requests that wait for their turn
-  int max_images = 64;  ///< in one request
+  int parallel = 16;              ///< requests at work
+  int max_queue = 128;            ///< requests that wait for their turn
+  std::optional<int> max_images;  ///< in one request
   MediaOptions media;
 
   GenerationOptions defaults{.sampling = {.temperature = 0.8F}};  ///< no callbacks
@@ -66,6 +66,9 @@ struct ApiOptions {
   Pooling pooling = Pooling::mean;
   bool metrics = false;
   bool slots = true;
+
+  /// A shifting chat still sends the images that have left it.
+  int image_limit() const { return max_images.value_or(defaults.context_shift ? 1024 : 64); }
 };
 
 }  // namespace fovea::server

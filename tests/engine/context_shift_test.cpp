@@ -47,6 +47,21 @@ TEST_F(ContextShift, AnAnswerGoesOnAsTheTrimmedChatsWould) {
   EXPECT_EQ(shifted.tiles_encoded, roomy_.cost(chat_).tiles);
 }
 
+TEST_F(ContextShift, ALongAnswerShiftsSeldomAndNeverRepeatsItsDraws) {
+  Prompt chat;
+  while (chat.messages.empty() || length(chat) < 900) {
+    chat.messages.insert(chat.messages.end(), {{"assistant", {"b"}}, {"user", {"a"}}});
+  }
+  // Such biases leave only the draws to decide between two tokens.
+  const GenerationOptions options{
+      .sampling = {.temperature = 1, .seed = 1, .logit_bias = {{70, 1e30F}, {71, 1e30F}}},
+      .max_tokens = 400,
+      .context_shift = true};
+  Model model = load_tiny("smolvlm", {.context = 1024});
+  EXPECT_EQ(model.generate(chat, options).text, roomy_.generate(chat, options).text);
+  EXPECT_THAT(model.stats().context_shifts, testing::AllOf(testing::Ge(2), testing::Le(4)));
+}
+
 TEST_F(ContextShift, TheLastQuestionNeverLeaves) {
   const int least = length(only(chat_, {0, 5}));
   EXPECT_THROW(shifting(chat_, least - 1, 1), ContextExceeded);

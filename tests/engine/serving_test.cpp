@@ -160,6 +160,15 @@ TEST(Sharing, TheCachesKeepToTheirLimits) {
   EXPECT_THAT(stats.tile_cache_bytes, testing::AllOf(testing::Gt(0), testing::Le(kLimit / 10)));
 }
 
+TEST(Sharing, APreemptedAnswerResumesFromThePrefixCache) {
+  Model model = load_tiny("smolvlm", {.kv_tokens = 2 * kPage});
+  EXPECT_EQ(model.info().context, 2 * kPage);
+  const Prompt prompt = ask({"Hello"});
+  const std::vector<Completion> answers = model.generate_choices(prompt, 2, sampled(kPage));
+  EXPECT_GT(model.stats().preemptions, 0);
+  EXPECT_EQ(bits(answers[1]), answer_alone(model, prompt, sampled(kPage, 2)));
+}
+
 TEST(Waiting, AStalledCallerHoldsUpNobodyAndAWaitingOneCanLeave) {
   Model model = load_tiny("smolvlm", {.context = 2 * kPage, .kv_tokens = 1, .prefix_cache_bytes = 0});
   const Prompt small = ask({"Hello"});

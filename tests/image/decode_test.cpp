@@ -171,5 +171,11 @@ TEST(EncodePng, KeepsEveryPixel) {
   }
 }
 
+TEST(Decoding, StopsWhenAsked) {
+  std::stop_source source;
+  source.request_stop();
+  EXPECT_THROW(decode_image(image_fixture("lossy.webp"), "upload", 0, source.get_token()), Cancelled);
+}
+
 }  // namespace
 }  // namespace fovea::test

@@ -7,8 +7,8 @@ from http.client import HTTPConnection
 import openai
 import pytest
 
-from api_support import CHAT, GREEDY, ask, wait_until
-from server_process import PATIENCE
+from api_support import CHAT, GREEDY, ask, picture, wait_until
+from server_process import PATIENCE, data_url
 
 pytest_plugins = ["api_fixtures"]
 
@@ -83,3 +83,18 @@ def test_a_full_queue_refuses_until_someone_leaves(one_slot):
         # A mistake is answered while the slot is still taken.
         wait_until(lambda: one_slot.http.post(CHAT, json={}).status_code == 400)
         assert one_slot.refusal("/completion", prompt=[70] * 140_000)["type"] == "exceed_context_size_error"
+
+
+def test_a_queued_stream_gets_headers_and_pings_or_its_refusal(family_api):
+    api = family_api("phi3v", "--parallel", "1", "--sse-ping-interval", "1")
+    cut_off = {"type": "image_url", "image_url": {"url": data_url(picture(1)[:5000])}}
+    with send(api, **ENDLESS):
+        wait_for_load(api, 1, 0)
+        with send(api, **ENDLESS, stream=True) as queued:
+            assert api.refusal(CHAT, messages=ask(cut_off), stream=True)["code"] == 400
+            assert queued.getresponse().readline().startswith(b":")
+    wait_for_load(api, 0, 0)
+
+
+def test_the_answers_of_one_request_are_limited(api):
+    assert api.refusal("/completion", prompt=["a"] * 200, n=16)["param"] == "n"

@@ -138,11 +138,17 @@ def test_unknown_fields_nulls_and_neutral_values_change_nothing(api):
         "dry_multiplier": 0.0,
         "grammar": "",
         "lora": [],
+        "skip_special_tokens": True,
         "samplers": ["penalties", "dry", "top_k", "typ_p", "top_p", "min_p", "xtc", "temperature"],
         "response_format": {"type": "text"},
         "tool_choice": "auto",
     }
     assert trace(api.chat(HELLO, **harmless)) == trace(api.chat(HELLO))
+
+
+def test_a_sampler_that_is_not_listed_is_off(api):
+    unlisted = api.chat(HELLO, **NOISE | {"top_k": 1}, samplers=["top_p", "temperature"])
+    assert trace(unlisted) == trace(api.chat(HELLO, **NOISE))
 
 
 def test_images_count_in_every_turn_and_in_tool_results(each_api):

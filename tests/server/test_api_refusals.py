@@ -49,6 +49,7 @@ def assert_names(api, path, field, **body):
         ("stop", 5),
         ("stop", ["x"] * 257),
         ("stop", "x" * 1025),
+        ("stop", ["x" * 1024] * 17),
         ("top_logprobs", 2),
         ("logit_bias", "x"),
         ("image_max_tokens", 0),

@@ -164,3 +164,14 @@ def test_allowed_hosts_are_the_only_ones_also_after_a_redirect(start_server, sit
         assert "--allowed-media-domains" in refusal(server, url)
     assert "/a.png" not in dict(site.visits)
     assert seen(server, f"{named}/redirect?/a.png") == picture
+
+
+def test_fetched_images_count_towards_the_bytes_held(start_server, tmp_path):
+    (tmp_path / "padded.png").write_bytes(PICTURE + bytes(600_000))
+    server = start_server("--media-path", tmp_path, "--max-body-size", 1, "--max-total-body-size", 1)
+    request = question("file://padded.png")
+    assert server.chat(request).status_code == 200
+    request["messages"][0]["content"] *= 2
+    reply = server.chat(request)
+    assert reply.status_code == 429
+    assert "--max-total-body-size" in reply.json()["error"]["message"]

@@ -100,16 +100,16 @@ def test_a_large_body_is_refused_even_to_a_client_that_sends_it_all(small_server
 
 
 def test_bodies_are_bounded_together(start_server, site):
-    server = start_server("--max-body-size", 1, "--max-total-body-size", 1, "--media-allow-private-urls")
+    server = start_server("--max-body-size", 2, "--max-total-body-size", 2, "--media-allow-private-urls")
     body = json.dumps(question(f"{site.url}/held")).encode().ljust(MIB)
     with server.connect() as connection:
         connection.sendall(post_head(f"Content-Length: {MIB}", path="/v1/chat/completions") + body)
         assert site.holding.wait(PATIENCE)
-        refusal = server.http.post("/tokenize", content=BODY)
+        refusal = server.http.post("/tokenize", content=BODY.ljust(MIB + 1))
         assert (refusal.status_code, refusal.headers["Retry-After"]) == (429, "1")
         site.release.set()
         assert read_reply(connection)[0].status == 200
-        connection.sendall(post_head(f"Content-Length: {len(BODY)}") + BODY)
+        connection.sendall(post_head(f"Content-Length: {2 * MIB}") + BODY.ljust(2 * MIB))
         assert read_reply(connection)[0].status == 200
 
 

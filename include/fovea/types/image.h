@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 
 #include "fovea/types/pixels.h"
@@ -32,7 +33,7 @@ class Image {
   const ImageBudget& budget() const { return budget_; }
 
   /// The first page, upright and flattened onto white.
-  RgbImage decode() const;
+  RgbImage decode(const std::stop_token& stop = {}) const;
 
   /// A SHA-256 of the contents.
   std::string digest() const;

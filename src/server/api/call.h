@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ctime>
+#include <mutex>
 #include <string>
 #include <utility>
 
@@ -27,6 +28,7 @@ struct Service {
   const ApiOptions options;
   Slots slots;
   Metrics metrics;
+  std::mutex trial_decoding;  ///< a decoded photo can take hundreds of megabytes
   const std::time_t started = std::time(nullptr);
 };
 

@@ -1,16 +1,21 @@
 #include "server/api/job.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <chrono>
 #include <numeric>
 
 #include "fovea/types/error.h"
 #include "server/api/failures.h"
+#include "server/api_error.h"
 
 namespace fovea::server {
 namespace {
 
 using Clock = std::chrono::steady_clock;
+
+constexpr int kMostAnswers = 2048;
 
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
@@ -26,11 +31,13 @@ Json progress_json(const Progress& progress, int prompt_tokens, double seconds) 
   return object;
 }
 
-void require_sound_images(const Prompt& prompt, const std::stop_token& stop) {
+void require_sound_images(const Prompt& prompt, std::mutex& turn, const std::stop_token& stop) {
   for (const Message& message : prompt.messages) {
     for (const Part& part : message.parts) {
-      if (stop.stop_requested()) throw Cancelled();
-      if (const auto* image = std::get_if<Image>(&part)) image->decode();
+      const auto* image = std::get_if<Image>(&part);
+      if (image == nullptr) continue;
+      const std::lock_guard lock(turn);
+      image->decode(stop);
     }
   }
 }
@@ -81,18 +88,23 @@ int Job::prompt_tokens() const {
   return std::reduce(lengths_.begin(), lengths_.end());
 }
 
-void Job::run_each_prompt(const Settings& settings, const std::function<void(int)>& run) {
-  const std::stop_token stop = call_.exchange.stop();
+void Job::check_images(std::size_t first_prompt) const {
+  for (const NamedPrompt& named : std::span(prompts_).subspan(first_prompt))
+    blaming(named,
+            [&] { require_sound_images(named.prompt, service_.trial_decoding, call_.exchange.stop()); });
+}
+
+void Job::run_each_prompt(const Settings& settings, const std::function<void(int)>& run,
+                          const std::function<void()>& on_long_wait) {
   const Clock::time_point arrival = Clock::now();
-  slot_ = ticket_->wait_for_slot(stop);
+  slot_ = ticket_->wait_for_slot(call_.exchange.stop(), service_.options.ping, on_long_wait);
   service_.metrics.count_wait(seconds_since(arrival));
   ticket_->update([&](SlotState& slot) {
     slot.settings = settings_json(settings);
     slot.max_tokens = settings.generation.max_tokens;
   });
   // The model checks a prompt's images before it encodes any, but knows nothing of the prompts to come.
-  for (const NamedPrompt& later : std::span(prompts_).subspan(1))
-    blaming(later, [&] { require_sound_images(later.prompt, stop); });
+  check_images(1);
   for (int index = 0; index < std::ssize(prompts_); ++index) blaming(prompts_[index], [&] { run(index); });
   ticket_.reset();
 }
@@ -124,10 +136,20 @@ std::vector<Completion> Job::generate(int index, const Settings& settings, Reply
 }
 
 void Job::answer(const Settings& settings, ReplyFormat& format) {
+  if (std::ssize(prompts_) * settings.choices > kMostAnswers) {
+    throw ApiError(400, fmt::format("n times the number of prompts must be at most {}", kMostAnswers), "n");
+  }
   std::vector<Completion> answers;
-  run_each_prompt(settings, [&](int index) {
+  const auto run = [&](int index) {
     std::ranges::move(generate(index, settings, format), std::back_inserter(answers));
-  });
+  };
+  // Some clients give up on a reply without headers.
+  const auto begin_early = [&] {
+    if (!settings.stream || service_.options.ping.count() <= 0) return;
+    check_images(0);
+    if (call_.begin_stream()) send(format.opening());
+  };
+  run_each_prompt(settings, run, begin_early);
   if (settings.stream) return send(format.closing(answers));
   call_.reply(format.whole(answers));
 }

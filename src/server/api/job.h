@@ -30,7 +30,10 @@ class Job {
   int slot() const { return slot_; }
 
  private:
-  void run_each_prompt(const Settings& settings, const std::function<void(int)>& run);
+  void check_images(std::size_t first_prompt) const;
+  void run_each_prompt(
+      const Settings& settings, const std::function<void(int)>& run,
+      const std::function<void()>& on_long_wait = [] {});
   std::vector<Completion> generate(int index, const Settings& settings, ReplyFormat& format);
   void send(const Events& events);
 

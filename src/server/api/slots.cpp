@@ -16,18 +16,25 @@ Slots::Ticket::Ticket(Slots& slots) : slots_(slots) {
 Slots::Ticket::~Ticket() {
   const std::lock_guard lock(slots_.mutex_);
   --slots_.tickets_;
+  std::erase(slots_.queue_, this);
+  slots_.changed_.notify_all();
   if (!slot_) return;
   slots_.states_[*slot_].is_busy = false;
   --slots_.working_;
-  slots_.changed_.notify_all();
 }
 
-int Slots::Ticket::wait_for_slot(const std::stop_token& stop) {
+int Slots::Ticket::wait_for_slot(const std::stop_token& stop, std::chrono::seconds patience,
+                                 const std::function<void()>& on_long_wait) {
   std::vector<SlotState>& states = slots_.states_;
   std::unique_lock lock(slots_.mutex_);
   slots_.queue_.push_back(this);
-  slots_.changed_.wait(lock, stop,
-                       [&] { return slots_.queue_.front() == this && slots_.working_ < std::ssize(states); });
+  const auto has_turn = [&] { return slots_.queue_.front() == this && slots_.working_ < std::ssize(states); };
+  if (!slots_.changed_.wait_for(lock, stop, patience, has_turn) && !stop.stop_requested()) {
+    lock.unlock();
+    on_long_wait();
+    lock.lock();
+  }
+  slots_.changed_.wait(lock, stop, has_turn);
   std::erase(slots_.queue_, this);
   slots_.changed_.notify_all();
   if (stop.stop_requested()) throw Cancelled();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
@@ -36,8 +37,9 @@ class Slots {
     ~Ticket();
 
     /// Returns the slot's number. Turns go in the order of these calls, so a request that is still
-    /// downloading holds nobody up.
-    int wait_for_slot(const std::stop_token& stop);
+    /// downloading holds nobody up. `on_long_wait` is called once, if `patience` runs out.
+    int wait_for_slot(const std::stop_token& stop, std::chrono::seconds patience,
+                      const std::function<void()>& on_long_wait);
     void update(const std::function<void(SlotState&)>& change);
 
    private:

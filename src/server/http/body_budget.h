@@ -1,10 +1,13 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
+
+#include "server/api_error.h"
 
 namespace fovea::server {
 
-/// Bounds the bytes of all request bodies that are held at once. For the I/O thread only.
+/// Bounds the bytes of all request bodies, and of the files that they name, that are held at once.
 class BodyBudget {
  public:
   explicit BodyBudget(std::size_t bytes) : left_(bytes) {}
@@ -17,11 +20,14 @@ class BodyBudget {
     Share& operator=(const Share&) = delete;
     ~Share() { budget_.left_ += bytes_; }
 
-    bool try_add(std::size_t bytes) {
-      if (bytes > budget_.left_) return false;
-      budget_.left_ -= bytes;
+    /// Throws a 429 if there is no room.
+    void add(std::size_t bytes) {
+      std::size_t left = budget_.left_;
+      do {
+        if (bytes > left)
+          throw ApiError(429, "the server holds as many bytes of requests as --max-total-body-size allows");
+      } while (!budget_.left_.compare_exchange_weak(left, left - bytes));
       bytes_ += bytes;
-      return true;
     }
 
    private:
@@ -30,7 +36,7 @@ class BodyBudget {
   };
 
  private:
-  std::size_t left_;
+  std::atomic<std::size_t> left_;
 };
 
 }  // namespace fovea::server

@@ -68,7 +68,7 @@ void Connection::await_request() {
   since_ = Clock::now();
   request_line_ = "-";
   parser_.emplace(shared_.options.max_body_bytes, shared_.bodies);
-  exchange_.emplace(parser_->request(), [this, executor = socket_.get_executor()] {
+  exchange_.emplace(parser_->request(), shared_.bodies, [this, executor = socket_.get_executor()] {
     boost::asio::post(executor, [self = shared_from_this()] { self->flush(); });
   });
   set_alarm(is_surplus_ ? std::min(kLinger, shared_.options.timeout) : shared_.options.timeout);

@@ -32,6 +32,9 @@ class Exchange {
   /// A stop is requested as soon as the client leaves, or stops reading for too long.
   virtual std::stop_token stop() const = 0;
 
+  /// Counts bytes that the handler has fetched as part of the body. Throws a 429 if there is no room.
+  virtual void hold_bytes(std::size_t count) = 0;
+
   /// For the reply, which must not have begun.
   virtual void set_header(const std::string& name, const std::string& value) = 0;
 

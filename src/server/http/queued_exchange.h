@@ -13,10 +13,12 @@ namespace fovea::server {
 class QueuedExchange final : public Exchange {
  public:
   /// `wake` is called, on any thread, when there are new bytes to take.
-  QueuedExchange(Request& request, std::function<void()> wake) : request_(request), wake_(std::move(wake)) {}
+  QueuedExchange(Request& request, BodyBudget& budget, std::function<void()> wake)
+      : request_(request), fetched_(budget), wake_(std::move(wake)) {}
 
   Request& request() override { return request_; }
   std::stop_token stop() const override { return stop_.get_token(); }
+  void hold_bytes(std::size_t count) override { fetched_.add(count); }
   void set_header(const std::string& name, const std::string& value) override;
   void reply(int status, const std::string& content_type, std::string body) override;
   void begin_events(std::chrono::seconds ping) override;
@@ -50,6 +52,7 @@ class QueuedExchange final : public Exchange {
   void fail(const ApiError& error);
 
   Request& request_;
+  BodyBudget::Share fetched_;
   const std::function<void()> wake_;
   std::stop_source stop_;
 

@@ -70,9 +70,7 @@ class RequestParser::State final : public http::basic_parser<true> {
 
   std::size_t on_body_impl(Text bytes, Code&) override {
     check_body_size(request.body.size() + bytes.size());
-    if (!share_.try_add(bytes.size())) {
-      throw ApiError(429, "the server holds as many bytes of requests as --max-total-body-size allows");
-    }
+    share_.add(bytes.size());
     request.body.append(bytes.data(), bytes.size());
     return bytes.size();
   }

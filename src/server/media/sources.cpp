@@ -37,16 +37,21 @@ std::string download(std::string_view url, const MediaOptions& options, const st
   }
 }
 
-std::string read_bytes(std::string_view url, const MediaOptions& options, const std::stop_token& stop) {
+std::string held(std::string bytes, Exchange& exchange) {
+  exchange.hold_bytes(bytes.size());
+  return bytes;
+}
+
+std::string read_bytes(std::string_view url, const MediaOptions& options, Exchange& exchange) {
   if (url.empty()) throw Error("the URL is empty");
   if (starts_with_any_case(url, "data:")) return read_data_url(url);
   if (starts_with_any_case(url, "http://") || starts_with_any_case(url, "https://")) {
-    return download(url, options, stop);
+    return held(download(url, options, exchange.stop()), exchange);
   }
   if (starts_with_any_case(url, kFileScheme)) {
     if (options.folder.empty()) throw Error("file:// URLs need a server started with --media-path");
-    return read_file_under(options.folder, percent_decoded(url.substr(kFileScheme.size())),
-                           options.max_bytes);
+    const std::string name = percent_decoded(url.substr(kFileScheme.size()));
+    return held(read_file_under(options.folder, name, options.max_bytes), exchange);
   }
   if (std::optional<std::string> bytes = decode_base64(percent_decoded(url))) return std::move(*bytes);
   throw Error("it is neither base64 nor a data, http, https or file URL");
@@ -55,9 +60,11 @@ std::string read_bytes(std::string_view url, const MediaOptions& options, const 
 }  // namespace
 
 Image read_image(std::string_view url, const std::string& field, const MediaOptions& options,
-                 const std::stop_token& stop) {
+                 Exchange& exchange) {
   try {
-    return Image::from_bytes(read_bytes(trimmed(url), options, stop), field);
+    return Image::from_bytes(read_bytes(trimmed(url), options, exchange), field);
+  } catch (const ApiError&) {
+    throw;
   } catch (const Cancelled&) {
     throw;
   } catch (const EngineFailure&) {

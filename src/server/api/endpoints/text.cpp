@@ -1,3 +1,5 @@
+#include <unordered_map>
+
 #include "server/api/endpoints/endpoints.h"
 #include "server/api/failures.h"
 #include "server/api/reply/parts.h"
@@ -31,10 +33,15 @@ Json piece_json(TokenId id, const Model& model) {
 
 void post_tokenize(Call& call) {
   const Model& model = call.service.model;
+  const Slots::Ticket place(call.service.slots);  // it needs no slot, but a long text is work
   const Field body = call.take_body();
   const bool with_pieces = body["with_pieces"].flag_or(false);
   Json tokens = Json::array();
-  for (const TokenId id : tokenize(body, model)) tokens.push(with_pieces ? piece_json(id, model) : Json(id));
+  std::unordered_map<TokenId, Json> pieces;
+  for (const TokenId id : tokenize(body, model)) {
+    if (!pieces.contains(id)) pieces.emplace(id, with_pieces ? piece_json(id, model) : Json(id));
+    tokens.push(pieces.at(id));
+  }
   call.reply(Json::object({{"tokens", tokens}}));
 }
 

@@ -40,10 +40,7 @@ std::size_t text_bytes(const Prompt& prompt) {
 }  // namespace
 
 PromptReader::PromptReader(const Call& call, Field body)
-    : service_(call.service),
-      stop_(call.exchange.stop()),
-      body_(std::move(body)),
-      budget_(read_budget(body_)) {
+    : service_(call.service), exchange_(call.exchange), body_(std::move(body)), budget_(read_budget(body_)) {
   for (const Field& stray : {body_["image_data"], body_["multimodal_data"]}) {
     if (stray && !stray.equals("[]"))
       stray.refuse("is not read: send image_url parts, or a prompt with prompt_string and multimodal_data");
@@ -75,9 +72,9 @@ Image PromptReader::image_part(const Field& part) {
 
 Image PromptReader::image(const Field& url) {
   const ApiOptions& options = service_.options;
-  if (++images_ > options.max_images)
-    url.refuse(fmt::format("is one image too many: a request may have {}", options.max_images));
-  return read_image(url.text(), url.name(), options.media, stop_);
+  if (++images_ > options.image_limit())
+    url.refuse(fmt::format("is one image too many: --max-images allows {}", options.image_limit()));
+  return read_image(url.text(), url.name(), options.media, exchange_);
 }
 
 NamedPrompt PromptReader::finish(Prompt prompt, const Field& field) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -36,7 +35,7 @@ class PromptReader {
   std::vector<Part> marked_text(const Field& field);
 
   const Service& service_;
-  std::stop_token stop_;
+  Exchange& exchange_;
   Field body_;
   ImageBudget budget_;
   int images_ = 0;

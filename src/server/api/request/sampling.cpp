@@ -30,21 +30,26 @@ Json sampler_order_json() {
   return words;
 }
 
-/// The other samplers that the list may name do nothing, since their settings must be neutral.
-void require_usual_order(const Field& samplers) {
-  Json order = Json::array();
-  if (samplers.is_text()) {
-    for (const char letter : samplers.text()) {
-      const auto* found = std::ranges::find(kSamplerOrder, letter, &SamplerName::letter);
-      if (found != kSamplerOrder.end()) order.push(found->word);
-    }
-  } else {
-    for (const Field& word : samplers.items()) {
-      if (std::ranges::count(kSamplerOrder, word.text(), &SamplerName::word) > 0) order.push(word.text());
-    }
+/// Switches off the samplers that the list leaves out. Others that it names do nothing, since their settings
+/// must be neutral.
+void keep_listed(const Field& samplers, Sampling& sampling) {
+  std::string letters = samplers.is_text() ? samplers.text() : "";
+  for (const Field& word : samplers.is_text() ? std::vector<Field>() : samplers.items()) {
+    const auto* found = std::ranges::find(kSamplerOrder, word.text(), &SamplerName::word);
+    if (found != kSamplerOrder.end()) letters += found->letter;
   }
-  if (order.text() != sampler_order_json().text())
-    samplers.refuse("is supported only in the order " + sampler_order_json().text());
+  std::size_t earliest = 0;
+  for (const SamplerName& sampler : kSamplerOrder) {
+    const std::size_t place = letters.find(sampler.letter);
+    if (place < earliest) samplers.refuse("is supported only in the order " + sampler_order_json().text());
+    if (place != std::string::npos) earliest = place;
+  }
+  const auto lacks = [&](char letter) { return letters.find(letter) == std::string::npos; };
+  if (lacks('e')) sampling.repeat_last_n = 0;
+  if (lacks('k')) sampling.top_k = 0;
+  if (lacks('p')) sampling.top_p = 1;
+  if (lacks('m')) sampling.min_p = 0;
+  if (lacks('t')) sampling.temperature = 1;
 }
 
 /// An object's key is a token's id if it is a number, and otherwise text.
@@ -99,7 +104,7 @@ Sampling read_sampling(const Field& body, Sampling sampling, const Model& model)
     const std::uint64_t bits = seed.bits();
     sampling.seed = bits == kRandomSeed || bits == UINT64_MAX ? std::nullopt : std::optional(bits);
   }
-  if (const Field samplers = body["samplers"]) require_usual_order(samplers);
+  if (const Field samplers = body["samplers"]) keep_listed(samplers, sampling);
   add_biases(body["logit_bias"], model, sampling.logit_bias);
   return sampling;
 }

@@ -10,14 +10,18 @@ namespace {
 
 constexpr std::size_t kMostStopStrings = 256;
 constexpr std::size_t kLongestStopString = 1024;
+constexpr std::size_t kMostStopBytes = 16384;  // every answer of /completion repeats them
 constexpr int kMostTopLogprobs = 20;
 constexpr int kMostAlternatives = 100;
 
 std::vector<std::string> read_stop_strings(const Field& stop) {
   std::vector<std::string> strings;
+  std::size_t bytes = 0;
   for (const Field& item : stop.is_text() ? std::vector{stop} : stop.items(kMostStopStrings)) {
     if (item.text().size() > kLongestStopString)
       item.refuse(fmt::format("is longer than {} bytes", kLongestStopString));
+    bytes += item.text().size();
+    if (bytes > kMostStopBytes) stop.refuse(fmt::format("must be at most {} bytes in all", kMostStopBytes));
     if (!item.text().empty()) strings.push_back(item.text());
   }
   return strings;

@@ -35,7 +35,7 @@ constexpr Unsupported kUnsupported[] = {
     {"suffix", {R"("")"}},
     {"min_tokens", {"0"}},
     {"stop_token_ids", {"[]"}},
-    {"skip_special_tokens", {"false"}},
+
     {"repetition_detection", {}},
     {"mm_processor_kwargs", {"{}"}},
 };
