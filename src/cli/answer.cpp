@@ -40,6 +40,7 @@ Message user_message(const std::vector<Image>& images, const std::string& text) 
 }
 
 Completion generate(Model& model, const Prompt& prompt, GenerationOptions options, Reporter& reporter) {
+  for (const std::string& notice : model.cost(prompt).notices) reporter.note_once(notice);
   options.on_progress = [&](const Progress& progress) { reporter.show(progress); };
   Completion completion = interruptible([&](const std::stop_token& stop) {
     options.stop = stop;

@@ -80,6 +80,10 @@ void Reporter::note(std::string_view text) {
   write_diagnostic(line);
 }
 
+void Reporter::note_once(const std::string& text) {
+  if (noted_.insert(text).second) note(text);
+}
+
 void Reporter::show(const Progress& progress) {
   if (progress.done > 0) release();
   const bool tiles = progress.stage == Progress::Stage::encoding_tiles;

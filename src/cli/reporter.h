@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <set>
 #include <string>
 #include <string_view>
 
@@ -23,6 +24,8 @@ class Reporter {
   ~Reporter();
 
   void note(std::string_view text);
+  /// For what every turn of a chat would repeat.
+  void note_once(const std::string& text);
   void show(const Progress& progress);
   void show(const DownloadProgress& progress);
 
@@ -38,6 +41,7 @@ class Reporter {
 
   bool holding_;
   std::string held_;
+  std::set<std::string> noted_;
 
   std::string label_;  ///< of the step under way
   double fraction_ = 0;

@@ -118,7 +118,7 @@ void Guard::check_origin(Exchange& exchange) const {
   }
   exchange.set_header("Access-Control-Allow-Origin", origin);
   exchange.set_header("Access-Control-Allow-Credentials", "true");
-  exchange.set_header("Access-Control-Expose-Headers", "Retry-After");
+  exchange.set_header("Access-Control-Expose-Headers", "Retry-After, Fovea-Notice");
 }
 
 // Digests are compared, so that the time tells nothing even of a key's length.

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from base64 import b64encode
 
 import pytest
 from PIL import Image
@@ -55,7 +56,7 @@ def edit_tensor(model, name, new_name, reshape):
         ("phi3v", "config.json", "rope_scaling.short_factor", [1.0, 2.0]),
         ("phi3v", "config.json", "rope_scaling.type", "yarn"),
         ("phi3v", "config.json", "embd_layer.hd_transform_order", "glb_sub"),
-        ("phi3v", "config.json", "sliding_window", 100),
+        ("phi3v", "config.json", "sliding_window", -1),
         ("phi3v", "preprocessor_config.json", "num_crops", 0),
         ("phi4mm", "config.json", "rope_scaling.long_factor", [1.0] * 1000),
         ("phi4mm", "config.json", "partial_rotary_factor", 1.5),
@@ -67,6 +68,19 @@ def edit_tensor(model, name, new_name, reshape):
         ("falcon", "config.json", "n_layers", 1),
         ("falcon", "config.json", "img_id", 5),
         ("falcon", "preprocessor_config.json", "max_image_size", 32),
+        ("gemma3", "config.json", "mm_tokens_per_image", 50),
+        ("gemma3", "config.json", "text_config.final_logit_softcapping", 30),
+        ("gemma3", "config.json", "text_config.layer_types", ["full_attention"]),
+        ("gemma3", "preprocessor_config.json", "size.width", 100),
+        ("gemma3-text", "config.json", "use_bidirectional_attention", True),
+        ("pixtral", "config.json", "vision_feature_layer", -2),
+        ("mistral3", "config.json", "vision_config.num_hidden_layers", 1),
+        ("qwen25vl", "config.json", "rope_scaling.mrope_section", [1, 2, 3]),
+        ("qwen25vl", "config.json", "vision_config.window_size", 1),
+        ("qwen3vl", "config.json", "text_config.rope_scaling.rope_type", "yarn"),
+        ("qwen3vl", "config.json", "vision_config.deepstack_visual_indexes", [0, 2, 9]),
+        ("qwen3vl", "config.json", "vision_config.depth", 4),
+        ("qwen3vl", "config.json", "quantization_config", {"quant_method": "fp8"}),
     ],
 )
 def test_a_bad_setting_is_named(fovea, copy_of, kind, file, key, value):
@@ -120,3 +134,83 @@ def test_phi3_embeddings_may_have_their_other_name(fovea, copy_of):
     before = fovea("run", "-m", model, "-p", "Hi", "-n", 8).stdout
     edit_tensor(model, "model.embed_tokens.weight", f"{PHI3_VISION}.wte.weight", list)
     assert fovea("run", "-m", model, "-p", "Hi", "-n", 8).stdout == before
+
+
+@pytest.mark.parametrize(
+    ("kind", "key", "relative"),
+    [
+        ("gemma3", "model_type", "gemma3n"),
+        ("qwen3vl", "model_type", "qwen3_vl_moe"),
+        ("qwen25vl", "model_type", "qwen2_vl"),
+        ("mistral-text", "model_type", "mixtral"),
+        ("mistral3", "text_config.model_type", "ministral3"),
+        ("mistral3", "text_config.model_type", "mistral4"),
+        ("pixtral", "vision_config.model_type", "clip_vision_model"),
+    ],
+)
+def test_a_relative_is_refused_by_name_before_its_weights_are_needed(fovea, copy_of, kind, key, relative):
+    model = copy_of(kind)
+    set_key(model / "config.json", key, relative)
+    for file in model.glob("*.safetensors*"):
+        file.unlink()
+    assert f"'{relative}'" in refusal(fovea, model)
+
+
+def test_a_model_that_cannot_fit_is_refused_with_its_size(fovea, copy_of):
+    model = copy_of("llama-text")
+    size = 2 * 10**12
+    header = json.dumps({"huge": {"dtype": "BF16", "shape": [10**6, 10**6], "data_offsets": [0, size]}})
+    with (model / "model.safetensors").open("wb") as file:
+        file.write(len(header).to_bytes(8, "little") + header.encode())
+        file.truncate(file.tell() + size)  # sparse
+    try:
+        assert "needs at least 2100.0 GB of memory" in refusal(fovea, model)
+    finally:
+        (model / "model.safetensors").unlink()
+
+
+def test_mistral_small_needs_only_its_configuration_weights_and_tekken_file(fovea, copy_of, tmp_path):
+    model = copy_of("mistral3")
+    Image.new("RGB", (500, 100), "red").save(tmp_path / "a.png")
+
+    def logprobs():
+        result = fovea("run", "-m", model, "--image", tmp_path / "a.png", "-n", 2, "--json", "--logprobs", 0)
+        return [token["logprob"] for token in json.loads(result.stdout)["choices"][0]["logprobs"]["content"]]
+
+    expected = logprobs()
+    added = json.loads((model / "tokenizer.json").read_text())["added_tokens"]
+    names = {token["id"]: token["content"] for token in added}
+    special = [{"rank": id_, "token_str": names[id_], "is_control": True} for id_ in range(len(names))]
+    vocabulary = [{"rank": byte, "token_bytes": b64encode(bytes([byte])).decode()} for byte in range(256)]
+    sizes = {"default_vocab_size": 256 + len(special), "default_num_special_tokens": len(special)}
+    for file in [*model.glob("tokenizer*"), *model.glob("*processor_config.json")]:
+        file.unlink()
+    tekken = {
+        "config": {"pattern": ".", "version": "v11", **sizes},
+        "vocab": vocabulary,
+        "special_tokens": special,
+    }
+    (model / "tekken.json").write_text(json.dumps(tekken))
+    assert logprobs() == expected
+
+
+def test_qwen_says_when_its_default_budget_scales_a_picture_down(fovea, copy_of, tmp_path):
+    model = copy_of("qwen3vl")
+    set_key(model / "preprocessor_config.json", "size.longest_edge", 16777216)
+    Image.new("RGB", (4032, 3024)).save(tmp_path / "photo.png")
+    command = ("inspect", tmp_path / "photo.png", "-m", model, "--json")
+    usual, full = fovea(*command), fovea(*command, "--image-max-tokens", 11844)
+    assert "to 1664x1248 pixels, which is 2028 tokens; --image-max-tokens 11844" in usual.stderr
+    assert (json.loads(full.stdout)["image_tokens"], full.stderr) == (11844, "")
+    # The notice needs only the plan, and the context then ends the run.
+    chat = fovea("chat", "-m", model, "-c", 99, "--image", tmp_path / "photo.png", stdin=b"Hi\n")
+    assert "scaled down" in chat.stderr
+
+
+def test_a_text_model_refuses_pictures_and_is_benchmarked_without_one(fovea, tiny_model, tmp_path):
+    model = tiny_model.parent / "qwen3-text"
+    Image.new("RGB", (8, 8)).save(tmp_path / "a.png")
+    assert "reads only text" in refusal(fovea, model, "--image", tmp_path / "a.png")
+    assert "reads only text" in fovea("inspect", tmp_path / "a.png", "-m", model, check=False).stderr
+    report = json.loads(fovea("bench", "-m", model, "--runs", 1, "-n", 2, "--json").stdout)
+    assert report["fovea"]["tiles"] == 0

@@ -178,5 +178,69 @@ TEST_F(Falcon, StopsAtEitherTokenAndTrimsItsAnswer) {
   }
 }
 
+TEST(Gemma, PagesThatTheWindowHasPassedAreFreed) {
+  Model model = load_tiny("gemma3", {.batch_rows = 64});
+  const auto bytes_at = [&](int tokens) {
+    std::size_t bytes = 0;
+    model.generate({{{"user", {std::vector<TokenId>(tokens, 70)}}}, true},
+                   {.max_tokens = 1, .use_cache = false, .on_delta = [&](const Delta&) {
+                      bytes = model.stats().kv_bytes;
+                    }});
+    return bytes;
+  };
+  // One of the seven layers sees everything.
+  const std::size_t layer_page = bytes_at(250) / 7;
+  EXPECT_EQ(bytes_at(4 * 256 + 250), (5 + 6) * layer_page);
+}
+
+TEST(Gemma, APrefixIsReusedOnlyWhereItsWindowIsStillThere) {
+  Model model = load_tiny("gemma3", {.batch_rows = 64});
+  Model cold = load_tiny("gemma3");
+  const auto prompt = [](int common) {
+    return Prompt{{{"user", {std::vector<TokenId>(common, 70), std::vector<TokenId>(9, 71)}}}, true};
+  };
+  trace(model, prompt(900));
+  for (const auto& [common, cached] : {std::pair(900, 908), {850, 850}, {400, 0}}) {
+    const Trace reusing = trace(model, prompt(common));
+    EXPECT_EQ(reusing.completion.cached_tokens, cached);
+    EXPECT_EQ(reusing.logits, trace(cold, prompt(common), 4, false).logits);
+  }
+}
+
+TEST(Gemma, IdsWithoutTextAreNeverDrawnAndARawPromptStartsOnce) {
+  Model model = load_tiny("gemma3");
+  const TokenId image = model.tokenize("<image_soft_token>", true).at(0);
+  const Sampling sampling{.repeat_penalty = 1.1F, .logit_bias = {{image, 100}, {image + 1, 100}}};
+  EXPECT_LT(model.generate(ask({picture(1)}), {.sampling = sampling, .max_tokens = 1}).tokens[0].id, image);
+  const std::vector<TokenId> started = model.tokenize("<bos>Hi", true);
+  for (const char* text : {"Hi", "<bos>Hi"})
+    EXPECT_EQ(model.prompt_tokens({{{"user", {text}}}, true}), started);
+}
+
+TEST(Qwen, EncodedRowsCarryTheDeepstack) {
+  Model model = load_tiny("qwen3vl");
+  const Prompt prompt = ask({picture(1), picture(2), "Compare"});
+  const EncodedPrompt encoded = model.encode(prompt);
+  EXPECT_EQ(std::get<Rows>(encoded.segments[1].rows).width, 4 * model.info().embedding_width);
+  Sequence sequence = model.new_sequence();
+  EXPECT_EQ(model.forward({{&sequence, encoded.segments}})[0].values, trace(model, prompt, 1).logits[0]);
+}
+
+TEST(Budgets, HoldForPicturesOfAnyShape) {
+  for (const char* kind : {"pixtral", "mistral3", "qwen25vl", "qwen3vl"}) {
+    for (const Size size : {Size{1, 1}, {3, 500}, {640, 480}, {9000, 50}}) {
+      for (const int most : {1, 5, 60}) {
+        EXPECT_THAT(cost(kind, size, {.max_tokens = most}).image_tokens,
+                    testing::AllOf(testing::Ge(1), testing::Le(most)))
+            << kind << " " << size.width;
+      }
+    }
+    EXPECT_GE(cost(kind, {20, 20}, {.min_tokens = 50}).image_tokens, 50) << kind;
+  }
+  EXPECT_THAT([] { cost("qwen3vl", {1, 201}, {}); }, fails_with("at most 200 times"));
+  EXPECT_EQ(cost("gemma3", {640, 480}, {}).tiles, 1);
+  EXPECT_EQ(cost("gemma3", {640, 480}, {.min_tokens = 65}).tiles, 3);
+}
+
 }  // namespace
 }  // namespace fovea::test

@@ -36,8 +36,8 @@ inline Completion dictate(Model& model, const std::string& text, GenerationOptio
 
 /// Tiny models of every family.
 inline auto every_kind() {
-  return testing::Values("smolvlm", "smolvlm2", "docling", "phi3v", "phi4mm", "falcon",
-                         "phi4mm-mlp-outliers");
+  return testing::Values("smolvlm", "smolvlm2", "docling", "phi3v", "phi4mm", "falcon", "phi4mm-mlp-outliers",
+                         "gemma3", "pixtral", "mistral3", "qwen25vl", "qwen3vl");
 }
 
 inline std::string kind_as_name(const testing::TestParamInfo<std::string>& kind) {

@@ -81,6 +81,7 @@ json force_moved_answer(Model& model, const Prompt& prompt, const StepIds& step_
 }
 
 bool ends_answer(Model& model, const Prompt& prompt, TokenId token) {
+  if (token >= model.info().vocabulary_size) return false;  // only the tokenizer has it
   GenerationOptions options;
   options.max_tokens = 2;
   options.choose_token = [token](std::span<const float> /*logits*/) { return token; };

@@ -15,7 +15,7 @@ from PIL import Image
 from server_process import PATIENCE, Server, data_url
 
 # One tiny checkpoint of each family.
-FAMILIES = ["smolvlm", "phi3v", "phi4mm", "falcon"]
+FAMILIES = ["smolvlm", "phi3v", "phi4mm", "falcon", "gemma3", "pixtral", "mistral3", "qwen25vl", "qwen3vl"]
 
 GREEDY = {"temperature": 0, "max_tokens": 8, "ignore_eos": True}
 # Every token is about equally likely, so that the answer holds every kind of byte.

@@ -1,6 +1,8 @@
 """The routes that tell of the server, and those that only handle text."""
 
+import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
@@ -119,3 +121,22 @@ def test_every_route_answers_as_described(api, description, operations):
         if method == "POST":
             check(sent, operation["requestBody"])
             check(api.http.post(path, content="{").json(), description["components"]["responses"]["Failure"])
+
+
+def test_a_text_model_says_so_and_refuses_images(family_api):
+    api = family_api("gemma3-text")
+    assert not api.get("/props")["modalities"]["vision"]
+    assert api.get("/models")["models"][0]["capabilities"] == ["completion"]
+    assert api.chat(ask("Hi")).usage.completion_tokens == 8
+    assert api.refusal(CHAT, messages=ask(picture(1)))["param"] == "messages[0].content[0].image_url.url"
+    # The tokenizer has this token, and the model does not.
+    assert "outside the vocabulary" in api.refusal("/completion", prompt="<image_soft_token>")["message"]
+
+
+def test_a_header_tells_of_a_picture_that_was_scaled_down(start_server, tiny_model, tmp_path):
+    model = shutil.copytree(tiny_model.parent / "qwen25vl", tmp_path / "qwen")
+    settings = model / "preprocessor_config.json"
+    settings.write_text(json.dumps(json.loads(settings.read_text()) | {"max_pixels": 12845056}))
+    server = start_server("-c", 99, model=model)
+    reply = server.http.post(CHAT, json={"messages": ask(picture(1, (1500, 1500), "JPEG"))})
+    assert "scaled down from 1500x1500 to 1260x1260" in reply.headers["Fovea-Notice"]

@@ -41,17 +41,22 @@ RgbImage base_picture(const BenchCommand& bench, Reporter& reporter) {
   return resized(picture, bench.size.value_or(picture.size));
 }
 
-Prompt prompt_about(const Image& image, const BenchCommand& bench) {
-  return {.messages = {user_message({image}, bench.prompt)}};
+Prompt prompt_of(const Question& question) {
+  std::vector<Image> images;
+  if (!question.png.empty()) images.push_back(Image::from_bytes(question.png, "the picture"));
+  return {.messages = {user_message(images, question.text)}};
 }
 
-Sample time_fovea(Model& model, const Question& question, const BenchCommand& bench) {
+Question question_about(const RgbImage& picture, const BenchCommand& bench) {
+  return {picture.pixels.empty() ? "" : to_png(picture), bench.prompt, bench.tokens};
+}
+
+Sample time_fovea(Model& model, const Question& question) {
   return interruptible([&](const std::stop_token& stop) {
     const GenerationOptions options = {
         .max_tokens = question.tokens, .ignore_stop_tokens = true, .use_cache = false, .stop = stop};
     const Stopwatch wall;
-    const Completion completion =
-        model.generate(prompt_about(Image::from_bytes(question.png), bench), options);
+    const Completion completion = model.generate(prompt_of(question), options);
     return Sample{.prompt_tokens = completion.prompt_tokens,
                   .first_token_seconds = wall.seconds() - completion.generation_seconds,
                   .tokens_per_second = tokens_per_second(completion)};
@@ -68,21 +73,22 @@ void take_turns(Model& model, const RgbImage& picture, const BenchCommand& bench
       reporter.note(fmt::format("run {}/{}, {}: first token in {:.3f} s, then {:.1f} tokens/s", run,
                                 bench.runs, side.name, sample.first_token_seconds, sample.tokens_per_second));
     };
-    const Question question = {to_png(unseen_copy(picture, random)), bench.prompt, bench.tokens};
-    record(results.own, time_fovea(model, question, bench));
+    const Question question = question_about(unseen_copy(picture, random), bench);
+    record(results.own, time_fovea(model, question));
     for (Side& peer : results.peers) record(peer, time_peer(peer.name, question));
   }
 }
 
 ModelResults measure_model(const BenchCommand& bench, Reporter& reporter) {
-  const RgbImage picture = base_picture(bench, reporter);
+  RgbImage picture = base_picture(bench, reporter);
   for (const std::string& url : bench.peers) check_peer(url);
   LoadedModel loaded = load_model(bench.model, reporter);
+  if (!loaded.model.info().reads_images && bench.image.empty() && !bench.size) picture = {};
 
   ModelResults results = {.name = bench.model.name,
                           .info = loaded.model.info(),
                           .picture = picture.size,
-                          .cost = loaded.model.cost(prompt_about(Image::from_pixels(picture), bench)),
+                          .cost = loaded.model.cost(prompt_of(question_about(picture, bench))),
                           .generated_tokens = bench.tokens,
                           .load_seconds = loaded.seconds,
                           .own = {.name = "fovea"}};
@@ -91,6 +97,7 @@ ModelResults measure_model(const BenchCommand& bench, Reporter& reporter) {
         fmt::format("{} prompt tokens and {} new ones exceed the context of {}; change -c, -n or --size",
                     results.cost.tokens, bench.tokens, results.info.context));
   }
+  for (const std::string& notice : results.cost.notices) reporter.note(notice);
   for (const std::string& url : bench.peers) results.peers.push_back({.name = url});
 
   take_turns(loaded.model, picture, bench, results, reporter);

@@ -71,6 +71,7 @@ void check_peer(const std::string& url) {
 }
 
 Sample time_peer(const std::string& url, const Question& question) {
+  if (question.png.empty()) return time_request(url, question.text, question.tokens);
   const Json image = {{"type", "image_url"},
                       {"image_url", {{"url", "data:image/png;base64," + base64(question.png)}}}};
   const Json text = {{"type", "text"}, {"text", question.text}};

@@ -8,7 +8,7 @@ namespace fovea::cli {
 
 /// What every side is asked in one run.
 struct Question {
-  std::string png;
+  std::string png;  ///< empty for a model that reads only text
   std::string text;
   int tokens = 0;
 };

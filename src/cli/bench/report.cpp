@@ -35,7 +35,9 @@ std::string own_text(const ModelResults& model, const MachineLimits& machine) {
   return fmt::format("\nfovea: {} on {}\n", model.name, model.info.device) +
          row("runs", fmt::format("{} of {} new tokens each; median (least to most)", model.own.samples.size(),
                                  model.generated_tokens)) +
-         row("picture", fmt::format("{}x{}", model.picture.width, model.picture.height)) +
+         row("picture", model.info.reads_images
+                            ? fmt::format("{}x{}", model.picture.width, model.picture.height)
+                            : "none") +
          row("tiles", std::to_string(model.cost.tiles)) +
          row("prompt tokens", std::to_string(own.prompt_tokens)) +
          row("first token",

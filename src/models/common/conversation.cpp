@@ -47,7 +47,7 @@ PromptText expand_placeholders(const PromptText& text, std::string_view placehol
 
 TokenId required_token(const Tokenizer& tokenizer, std::string_view token) {
   const std::optional<TokenId> id = tokenizer.find(token);
-  if (!id) fail("tokenizer.json has no token {}, which this architecture needs", token);
+  if (!id) fail("the tokenizer has no token {}, which this architecture needs", token);
   return *id;
 }
 

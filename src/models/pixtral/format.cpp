@@ -33,12 +33,12 @@ std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Token
 
 std::unique_ptr<PromptFormat> load_text_format(const ModelFolder& folder, const Tokenizer& tokenizer,
                                                std::string_view chat_template) {
-  const bool has_system_turns = tokenizer.find("[SYSTEM_PROMPT]").has_value();
+  // SentencePiece vocabularies have a space after each tag, and the later Tekken ones have system turns.
+  std::string_view fallback = tokenizer.find("[SYSTEM_PROMPT]") ? "mistral-v7-tekken" : "pixtral";
+  if (tokenizer.strips_leading_space()) fallback = "mistral-v3";
   return std::make_unique<TemplateFormat>(
       folder, tokenizer,
-      FormatSettings{.chosen_template = chat_template,
-                     .fallback_template = has_system_turns ? "mistral-v7-tekken" : "mistral-v3",
-                     .stop_tokens = {kEnd}});
+      FormatSettings{.chosen_template = chat_template, .fallback_template = fallback, .stop_tokens = {kEnd}});
 }
 
 }  // namespace fovea::pixtral

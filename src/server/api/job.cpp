@@ -9,6 +9,7 @@
 #include "fovea/types/error.h"
 #include "server/api/failures.h"
 #include "server/api_error.h"
+#include "server/log.h"
 
 namespace fovea::server {
 namespace {
@@ -78,7 +79,13 @@ void Job::accept(std::vector<NamedPrompt> prompts, bool may_shift) {
   prompts_ = std::move(prompts);
   for (const NamedPrompt& named : prompts_) {
     blaming(named, [&] {
-      const int length = lengths_.emplace_back(service_.model.cost(named.prompt).tokens);
+      const PromptCost cost = service_.model.cost(named.prompt);
+      if (!cost.notices.empty()) {
+        // It names an image by its field, and holds nothing that the caller wrote.
+        log_info(cost.notices.back());
+        call_.exchange.set_header("Fovea-Notice", cost.notices.back());
+      }
+      const int length = lengths_.emplace_back(cost.tokens);
       if (length > service_.model.info().context && !may_shift) throw ContextExceeded("too long", length);
     });
   }

@@ -10,23 +10,29 @@ namespace {
 
 constexpr int kBytePairVocabulary = 2;  // in llama.cpp's numbering
 
+/// `first`, and `second` too if the model reads images.
+Json with_images(const Service& service, const char* first, const char* second) {
+  return service.model.info().reads_images ? Json::array({first, second}) : Json::array({first});
+}
+
 Json openai_model_json(const Service& service) {
   const ModelInfo& info = service.model.info();
-  return Json::object({{"id", service.model_id()},
-                       {"aliases", Json::array_of(service.options.aliases)},
-                       {"tags", Json::array()},
-                       {"object", "model"},
-                       {"created", service.started},
-                       {"owned_by", "llamacpp"},  // clients choose their dialect by it
-                       {"architecture", Json::object({{"input_modalities", Json::array({"text", "image"})},
-                                                      {"output_modalities", Json::array({"text"})}})},
-                       {"meta", Json::object({{"vocab_type", kBytePairVocabulary},
-                                              {"n_vocab", info.vocabulary_size},
-                                              {"n_ctx", info.context},
-                                              {"n_ctx_train", info.trained_context},
-                                              {"n_embd", info.embedding_width},
-                                              {"n_params", info.parameters},
-                                              {"size", info.weight_bytes}})}});
+  return Json::object(
+      {{"id", service.model_id()},
+       {"aliases", Json::array_of(service.options.aliases)},
+       {"tags", Json::array()},
+       {"object", "model"},
+       {"created", service.started},
+       {"owned_by", "llamacpp"},  // clients choose their dialect by it
+       {"architecture", Json::object({{"input_modalities", with_images(service, "text", "image")},
+                                      {"output_modalities", Json::array({"text"})}})},
+       {"meta", Json::object({{"vocab_type", kBytePairVocabulary},
+                              {"n_vocab", info.vocabulary_size},
+                              {"n_ctx", info.context},
+                              {"n_ctx_train", info.trained_context},
+                              {"n_embd", info.embedding_width},
+                              {"n_params", info.parameters},
+                              {"size", info.weight_bytes}})}});
 }
 
 Json ollama_model_json(const Service& service) {
@@ -38,7 +44,7 @@ Json ollama_model_json(const Service& service) {
                              {"model", service.model_id()},
                              {"type", "model"},
                              {"tags", Json::array()},
-                             {"capabilities", Json::array({"completion", "multimodal"})},
+                             {"capabilities", with_images(service, "completion", "multimodal")},
                              {"details", details}});
   for (const char* blank : {"modified_at", "size", "digest", "description", "parameters"})
     model.add(blank, "");
@@ -80,22 +86,23 @@ void get_props(Call& call) {
                                           {"supports_typed_content", true},
                                           {"supports_tool_calls", false},
                                           {"supports_parallel_tool_calls", false}});
-  call.reply(
-      Json::object({{"default_generation_settings", defaults},
-                    {"total_slots", options.parallel},
-                    {"model_alias", call.service.model_id()},
-                    {"model_path", options.model_path},
-                    {"modalities", Json::object({{"vision", true}, {"audio", false}, {"video", false}})},
-                    {"media_marker", options.media_marker},
-                    {"chat_template", info.chat_template},
-                    {"chat_template_caps", capabilities},
-                    {"bos_token", info.start_token},
-                    {"eos_token", info.end_token},
-                    {"build_info", fingerprint()},
-                    {"is_sleeping", false},
-                    {"endpoint_slots", options.slots},
-                    {"endpoint_props", false},
-                    {"endpoint_metrics", options.metrics}}));
+  call.reply(Json::object({{"default_generation_settings", defaults},
+                           {"total_slots", options.parallel},
+                           {"model_alias", call.service.model_id()},
+                           {"model_path", options.model_path},
+                           {"modalities", Json::object({{"vision", call.service.model.info().reads_images},
+                                                        {"audio", false},
+                                                        {"video", false}})},
+                           {"media_marker", options.media_marker},
+                           {"chat_template", info.chat_template},
+                           {"chat_template_caps", capabilities},
+                           {"bos_token", info.start_token},
+                           {"eos_token", info.end_token},
+                           {"build_info", fingerprint()},
+                           {"is_sleeping", false},
+                           {"endpoint_slots", options.slots},
+                           {"endpoint_props", false},
+                           {"endpoint_metrics", options.metrics}}));
 }
 
 void get_slots(Call& call) {
