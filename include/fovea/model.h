@@ -18,7 +18,7 @@ class Engine;
 /// A loaded model. Copies share it. Any thread may call it, and concurrent answers share forward passes.
 class Model {
  public:
-  /// `name` is a folder or a Hub name.
+  /// `name` is a folder, a GGUF file or a Hub name: OWNER/NAME[@REVISION][:QUANT].
   static Model load(const std::string& name, const ModelOptions& options = {});
 
   const ModelInfo& info() const;

@@ -1,29 +1,23 @@
 #include "base/tensor_view.h"
 
-#include <bit>
-#include <cstring>
-
+#include "base/blocks.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
 
 namespace fovea {
-namespace {
-
-float from_f16(std::uint32_t bits) {
-  const std::uint32_t sign = (bits & 0x8000U) << 16;
-  const std::uint32_t rest = (bits & 0x7FFFU) << 13;
-  if ((bits & 0x7C00U) == 0x7C00U) return std::bit_cast<float>(sign | 0x7F800000U | rest);
-  // The product corrects the exponent's bias and normalises subnormal values.
-  return std::bit_cast<float>(sign | std::bit_cast<std::uint32_t>(std::bit_cast<float>(rest) * 0x1p112F));
-}
-
-}  // namespace
 
 TensorView TensorView::of_floats(const float* values, int row_count, int column_count) {
   return {.data = reinterpret_cast<const std::byte*>(values),
           .rows = row_count,
           .columns = column_count,
           .row_bytes = sizeof(float) * column_count};
+}
+
+TensorView TensorView::owning(std::vector<std::byte> values, DataType value_type, int row_count,
+                              int column_count) {
+  auto kept = std::make_shared<const std::vector<std::byte>>(std::move(values));
+  return {kept->data(), value_type, row_count, column_count, stored_bytes(value_type, column_count),
+          nullptr,      kept};
 }
 
 TensorView TensorView::slice_rows(int first, int count, int step) const {
@@ -38,16 +32,7 @@ TensorView TensorView::slice_rows(int first, int count, int step) const {
 }
 
 void TensorView::read_row(int index, float* out) const {
-  const std::byte* in = row(index);
-  if (type == DataType::f32) {
-    std::memcpy(out, in, sizeof(float) * columns);
-    return;
-  }
-  for (int i = 0; i < columns; ++i) {
-    std::uint16_t bits = 0;
-    std::memcpy(&bits, in + sizeof(bits) * i, sizeof(bits));
-    out[i] = type == DataType::f16 ? from_f16(bits) : std::bit_cast<float>(std::uint32_t{bits} << 16);
-  }
+  decode_values(type, row(index), columns, out);
 }
 
 std::vector<float> TensorView::to_floats() const {
@@ -57,7 +42,7 @@ std::vector<float> TensorView::to_floats() const {
 }
 
 void TensorView::release_pages() const {
-  if (file && rows > 0) file->release({data, row(rows - 1) + element_bytes(type) * columns});
+  if (file && rows > 0) file->release({data, row(rows - 1) + stored_bytes(type, columns)});
 }
 
 }  // namespace fovea

@@ -5,15 +5,11 @@
 #include <memory>
 #include <vector>
 
+#include "base/data_type.h"
+
 namespace fovea {
 
 class MappedFile;
-
-enum class DataType : std::uint8_t { f32, f16, bf16 };
-
-constexpr std::size_t element_bytes(DataType type) {
-  return type == DataType::f32 ? 4 : 2;
-}
 
 /// Stored numbers seen as a matrix, without copying them. `data` need not be aligned.
 struct TensorView {
@@ -22,9 +18,14 @@ struct TensorView {
   int rows = 0;
   int columns = 0;
   std::size_t row_bytes = 0;               ///< from one row to the next
-  std::shared_ptr<const MappedFile> file;  ///< keeps `data` alive; null if the caller does
+  std::shared_ptr<const MappedFile> file;  ///< keeps `data` alive; null if `bytes` or the caller does
+  std::shared_ptr<const std::vector<std::byte>> bytes;
 
   static TensorView of_floats(const float* values, int row_count, int column_count);
+
+  /// Keeps `values` alive.
+  static TensorView owning(std::vector<std::byte> values, DataType value_type, int row_count,
+                           int column_count);
 
   const std::byte* row(int index) const { return data + static_cast<std::size_t>(index) * row_bytes; }
 

@@ -50,7 +50,7 @@ class Safetensors final : public Weights {
       if (__builtin_mul_overflow(side, expected[axis], &side))
         fail("{}: tensor {} is too large", folder_, name);
     }
-    view.row_bytes = element_bytes(*type) * static_cast<std::size_t>(view.columns);
+    view.row_bytes = stored_bytes(*type, view.columns);
     return view;
   }
 

@@ -26,6 +26,13 @@ struct ModelOptions {
   int kv_tokens = 0;
   std::size_t prefix_cache_bytes = std::size_t{8192} << 20;  ///< on top of that, as far as memory allows
   std::size_t tile_cache_bytes = std::size_t{128} << 20;
+
+  /// For a GGUF model: its projector, as a file or an http(s) URL. A Hub name brings its own.
+  std::string projector;
+  bool finds_projector = true;  ///< false leaves a Hub name's projector out
+  std::string
+      hub_file;  ///< the GGUF file to take from a Hub repository, in place of the one that :QUANT picks
+  std::string quantize;  ///< q8_0 or q4_k_m, for weights that are stored wider; empty leaves them as they are
 };
 
 struct ModelInfo {

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "fovea/types/download.h"
+
+namespace fovea {
+
+struct ConvertOptions {
+  std::string type = "f16";  ///< f16, bf16, q8_0 or q4_k_m
+  int threads = 0;           ///< as in ModelOptions
+  DownloadOptions download;  ///< its stop token ends the writing too
+  std::function<void(const DownloadProgress&)> on_written;
+  std::function<void(const std::string&)> on_warning;
+};
+
+/// Writes a folder's or a Hub name's model as NAME-TYPE.gguf, and mmproj-NAME-TYPE.gguf if it reads images.
+/// Returns their paths.
+std::vector<std::filesystem::path> convert(const std::string& model, const std::filesystem::path& folder,
+                                           const ConvertOptions& options = {});
+
+}  // namespace fovea

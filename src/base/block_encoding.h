@@ -1,0 +1,18 @@
+#pragma once
+
+// Writing the stored types: F32, F16, BF16, Q8_0, Q5_0, Q5_1, Q4_K, Q5_K and Q6_K.
+
+#include "base/tensor_view.h"
+
+namespace fovea {
+
+class ThreadPool;
+
+/// `count` is whole blocks. Fails on a value that the type cannot hold.
+void encode_values(DataType type, const float* in, int count, std::byte* out);
+
+/// The same values in another type, in memory of their own. It releases the file pages behind `values`.
+/// `pool` may be null.
+TensorView converted(const TensorView& values, DataType type, ThreadPool* pool);
+
+}  // namespace fovea
