@@ -1,7 +1,10 @@
 fovea_library(fovea_base
-  SOURCES blocks.cpp gate.cpp hash.cpp machine.cpp mapped_file.cpp tensor_view.cpp thread_pool.cpp
+  SOURCES
+    block_encoding.cpp block_fitting.cpp blocks.cpp gate.cpp hash.cpp machine.cpp mapped_file.cpp
+    tensor_view.cpp thread_pool.cpp
   PUBLIC fmt::fmt Threads::Threads
   PRIVATE OpenSSL::Crypto)
 
-# Unpacking weights is on the load path, and GCC vectorises it only at -O3.
-set_source_files_properties(blocks.cpp PROPERTIES COMPILE_OPTIONS -O3)
+# These are on the load path. GCC vectorises them only at -O3, and choices between floats only without traps.
+set_source_files_properties(block_encoding.cpp block_fitting.cpp blocks.cpp
+  PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")

@@ -16,6 +16,20 @@ inline float from_f16(std::uint32_t bits) {
   return std::bit_cast<float>(sign | std::bit_cast<std::uint32_t>(std::bit_cast<float>(rest) * 0x1p112F));
 }
 
+/// Rounds to nearest, ties to even. From 65520 up that is infinity.
+inline std::uint16_t to_f16(float value) {
+  const auto bits = std::bit_cast<std::uint32_t>(value);
+  const auto magnitude = static_cast<std::int32_t>(bits & 0x7FFFFFFFU);
+  const std::int32_t normal = (magnitude - 0x38000000 + 0xFFF + (magnitude >> 13 & 1)) >> 13;
+  // Next to 0.5, floats are as far apart as subnormal halves, so the sum does the rounding.
+  const std::int32_t subnormal =
+      std::bit_cast<std::int32_t>(std::bit_cast<float>(magnitude) + 0.5F) - 0x3F000000;
+  std::int32_t half = magnitude < 0x38800000 ? subnormal : normal;
+  if (half > 0x7C00) half = 0x7C00;
+  if (magnitude > 0x7F800000) half = 0x7E00;
+  return static_cast<std::uint16_t>((bits >> 16 & 0x8000U) | half);
+}
+
 /// What the codes of the IQ4 types stand for.
 inline constexpr std::array<std::int8_t, 16> kIq4Levels{-127, -104, -83, -65, -49, -35, -22, -10,
                                                         1,    13,   25,  38,  53,  69,  89,  113};

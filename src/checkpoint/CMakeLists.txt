@@ -2,6 +2,7 @@ fovea_library(fovea_checkpoint
   SOURCES
     config.cpp files.cpp http.cpp http_address.cpp http_client.cpp model_folder.cpp safetensors.cpp
     safetensors_file.cpp weight_files.cpp
+    gguf/header_reader.cpp gguf/metadata.cpp gguf/open.cpp gguf/part.cpp gguf/write.cpp
     hub/cache.cpp hub/client.cpp hub/environment.cpp hub/file_lock.cpp hub/name.cpp hub/needed_files.cpp
     hub/output_file.cpp hub/partial_blob.cpp hub/pull.cpp
   PUBLIC fovea_base nlohmann_json::nlohmann_json
