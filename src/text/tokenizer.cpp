@@ -83,12 +83,8 @@ void Tokenizer::Tables::encode_normalized(const PromptText& text, bool starts_pr
 }
 
 void Tokenizer::Tables::encode_ordinary(bpe::Word text, std::vector<TokenId>& tokens) const {
-  std::vector<bpe::Word> words;
-  words.push_back(std::move(text));
-  for (const bpe::PreTokenizer& pre_tokenizer : spec.pre_tokenizers) {
-    for (const bpe::Word& word : std::exchange(words, {})) pre_tokenizer(word, words);
-  }
-  for (const bpe::Word& word : words) spec.model.encode(word.text, tokens);
+  for (const bpe::Word& word : bpe::split_into_words(std::move(text), spec.pre_tokenizers))
+    spec.model.encode(word.text, tokens);
 }
 
 Tokenizer::Tokenizer(TokenizerSpec spec) : tables_(std::make_shared<Tables>(std::move(spec))) {}
@@ -124,6 +120,10 @@ bool Tokenizer::is_control(TokenId id) const {
 
 bool Tokenizer::strips_leading_space() const {
   return tables_->spec.strips_leading_space;
+}
+
+const TokenizerSpec& Tokenizer::spec() const {
+  return tables_->spec;
 }
 
 }  // namespace fovea

@@ -44,6 +44,8 @@ class Tokenizer {
   /// Whether decoding drops one space from the start of a text, as SentencePiece vocabularies do.
   bool strips_leading_space() const;
 
+  const TokenizerSpec& spec() const;
+
  private:
   struct Tables;
   std::shared_ptr<const Tables> tables_;

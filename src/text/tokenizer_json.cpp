@@ -1,5 +1,7 @@
 // Turns the sections of a tokenizer.json into a TokenizerSpec, and refuses what that cannot express.
 
+#include "text/tokenizer_json.h"
+
 #include <cstdint>
 #include <unordered_map>
 #include <utility>
@@ -8,7 +10,6 @@
 #include "text/json_fields.h"
 #include "text/tokenizer.h"
 #include "text/tokenizer_file.h"
-#include "text/tokenizer_spec.h"
 #include "text/utf8.h"
 
 namespace fovea {
@@ -40,12 +41,8 @@ bpe::Model read_model(TokenizerFile& file) {
   for (const char* key : {"continuing_subword_prefix", "end_of_word_suffix"}) {
     if (!text_or(model, key, "").empty()) fail("'{}' is not supported", key);
   }
-  bpe::ModelOptions options{.fuse_unknown = flag(model, "fuse_unk"),
-                            .byte_fallback = flag(model, "byte_fallback"),
-                            .ignore_merges = flag(model, "ignore_merges")};
-  if (!member(model, "unk_token").is_null()) options.unknown_token = text(model, "unk_token");
   return {bpe::Vocabulary(std::move(file.token_texts), std::move(file.token_ids)), file.merges,
-          std::move(options)};
+          read_model_options(model)};
 }
 
 /// The tokenizers package disregards the ids in the file: a token that the vocabulary lacks gets the next
@@ -56,12 +53,7 @@ std::vector<bpe::AddedToken> read_added_tokens(const Json& settings, const bpe::
   std::unordered_map<std::string, std::size_t> index_of_text;
   TokenId next_id = vocabulary.size();
   for (const Json& entry : list(settings, "added_tokens")) {
-    bpe::AddedToken token{.text = text(entry, "content"),
-                          .is_control = flag(entry, "special"),
-                          .normalized = flag(entry, "normalized"),
-                          .single_word = flag(entry, "single_word"),
-                          .strips_left = flag(entry, "lstrip"),
-                          .strips_right = flag(entry, "rstrip")};
+    bpe::AddedToken token = read_added_token(entry);
     if (token.text.empty()) continue;
     const auto [known, is_new] = index_of_text.try_emplace(token.text, tokens.size());
     if (is_new) {
@@ -112,13 +104,10 @@ bpe::PrependScheme read_prepend_scheme(const Json& step) {
   fail("the prepend scheme {} is not supported", excerpt(name));
 }
 
-bpe::PreTokenizer read_pre_tokenizer(const Json& step, bool sees_original_text,
-                                     std::string_view split_pattern) {
+bpe::PreTokenizer read_pre_tokenizer(const Json& step, bool sees_original_text) {
   const std::string& type = text(step, "type");
   if (type == "Split") {
-    const bool is_replaced = !split_pattern.empty() && member(step, "pattern").contains("Regex");
-    return bpe::split_pre_tokenizer(is_replaced ? bpe::Pattern::regex(split_pattern) : read_pattern(step),
-                                    read_behavior(step), flag(step, "invert"));
+    return bpe::split_pre_tokenizer(read_pattern(step), read_behavior(step), flag(step, "invert"));
   }
   if (type == "Digits") return bpe::digits_pre_tokenizer(flag(step, "individual_digits"));
   if (type == "Punctuation") return bpe::punctuation_pre_tokenizer(read_behavior(step));
@@ -136,13 +125,13 @@ bpe::PreTokenizer read_pre_tokenizer(const Json& step, bool sees_original_text,
   fail("the pre-tokenizer {} is not supported", excerpt(type));
 }
 
-void read_text_steps(const Json& settings, std::string_view split_pattern, TokenizerSpec& spec) {
+void read_text_steps(const Json& settings, TokenizerSpec& spec) {
   for (const Json* step : steps_of(member(settings, "normalizer"), "normalizers")) {
     spec.normalizers.push_back(read_normalizer(*step));
   }
   bool is_original = spec.normalizers.empty();
   for (const Json* step : steps_of(member(settings, "pre_tokenizer"), "pretokenizers")) {
-    spec.pre_tokenizers.push_back(read_pre_tokenizer(*step, is_original, split_pattern));
+    spec.pre_tokenizers.push_back(read_pre_tokenizer(*step, is_original));
     if (text(*step, "type") == "ByteLevel" || text(*step, "type") == "Metaspace") is_original = false;
   }
 }
@@ -215,14 +204,71 @@ void read_decoders(const Json& settings, TokenizerSpec& spec) {
 
 }  // namespace
 
+bpe::ModelOptions read_model_options(const Json& model) {
+  bpe::ModelOptions options{.fuse_unknown = flag(model, "fuse_unk"),
+                            .byte_fallback = flag(model, "byte_fallback"),
+                            .ignore_merges = flag(model, "ignore_merges")};
+  if (!member(model, "unk_token").is_null()) options.unknown_token = text(model, "unk_token");
+  return options;
+}
+
+bpe::AddedToken read_added_token(const Json& entry) {
+  return {.text = text(entry, "content"),
+          .is_control = flag(entry, "special"),
+          .normalized = flag(entry, "normalized"),
+          .single_word = flag(entry, "single_word"),
+          .strips_left = flag(entry, "lstrip"),
+          .strips_right = flag(entry, "rstrip")};
+}
+
+Json plain_steps(const Json& settings, std::string_view split_pattern) {
+  Json sections = Json::object();
+  for (const auto& [section, list_key] : {std::pair{"normalizer", "normalizers"},
+                                          {"pre_tokenizer", "pretokenizers"},
+                                          {"post_processor", "processors"},
+                                          {"decoder", "decoders"}}) {
+    if (member(settings, section).is_null()) continue;
+    Json steps = Json::array();
+    for (const Json* written : steps_of(member(settings, section), list_key)) {
+      Json& step = steps.emplace_back(*written);
+      step.erase("trim_offsets");
+      const std::string type = text(step, "type");
+      if (type == "ByteLevel" && std::string_view(section) == "decoder") step = {{"type", type}};
+      if (type == "Split" && !split_pattern.empty() && member(step, "pattern").contains("Regex")) {
+        step["pattern"] = {{"Regex", split_pattern}};
+      }
+    }
+    sections[section] = {{"type", "Sequence"}, {list_key, std::move(steps)}};
+  }
+  return sections;
+}
+
+void read_steps(const Json& settings, std::string_view split_pattern, TokenizerSpec& spec) {
+  const Json steps = plain_steps(settings, split_pattern);
+  read_text_steps(steps, spec);
+  read_post_processors(steps, spec);
+  read_decoders(steps, spec);
+  spec.steps = steps.dump();
+}
+
+Json byte_level_steps(std::string_view pattern, bool isolates_digits) {
+  Json steps = Json::array();
+  if (isolates_digits) steps.push_back({{"type", "Digits"}, {"individual_digits", true}});
+  if (!pattern.empty()) {
+    steps.push_back(
+        {{"type", "Split"}, {"pattern", {{"Regex", pattern}}}, {"behavior", "Isolated"}, {"invert", false}});
+  }
+  steps.push_back({{"type", "ByteLevel"}, {"add_prefix_space", false}, {"use_regex", pattern.empty()}});
+  return {{"pre_tokenizer", {{"type", "Sequence"}, {"pretokenizers", std::move(steps)}}},
+          {"decoder", {{"type", "ByteLevel"}}}};
+}
+
 Tokenizer Tokenizer::from_json(std::string_view json, std::string_view name, std::string_view split_pattern) {
   try {
     TokenizerFile file = parse_tokenizer_file(json);
     TokenizerSpec spec{.model = read_model(file)};
     spec.added_tokens = read_added_tokens(file.settings, spec.model.vocabulary());
-    read_text_steps(file.settings, split_pattern, spec);
-    read_post_processors(file.settings, spec);
-    read_decoders(file.settings, spec);
+    read_steps(file.settings, split_pattern, spec);
     return Tokenizer(std::move(spec));
   } catch (const Error& error) {
     fail("{}: {}", name, error.what());

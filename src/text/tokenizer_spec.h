@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "text/bpe/added_tokens.h"
@@ -20,6 +21,7 @@ struct TokenizerSpec {
   std::vector<TokenId> trailing_tokens;
   std::vector<bpe::Decoder> decoders;
   bool strips_leading_space = false;
+  std::string steps;  ///< the steps above as tokenizer.json's sections, since functions cannot be written out
 };
 
 }  // namespace fovea

@@ -11,7 +11,7 @@
 #include "text/bpe/byte_alphabet.h"
 #include "text/json_fields.h"
 #include "text/tokenizer.h"
-#include "text/tokenizer_spec.h"
+#include "text/tokenizer_json.h"
 #include "text/utf8.h"
 
 namespace fovea {
@@ -122,7 +122,9 @@ bpe::Model read_model(const bpe::StringList& ranked_texts, TokenId first_id, Tok
   for (std::size_t rank = 0; rank < ids.size(); ++rank) texts.push_back(ranked_texts[rank]);
   bpe::Vocabulary vocabulary(std::move(texts), std::move(ids));
   if (vocabulary.size() != id_limit - first_id) fail("'vocab' holds the same token twice");
-  return {std::move(vocabulary), {}, {.ignore_merges = true, .merges_by_id = true}};
+  std::vector<std::uint32_t> ranks(id_limit);
+  std::iota(ranks.begin(), ranks.end(), 0);
+  return {std::move(vocabulary), {}, {.ignore_merges = true, .token_ranks = std::move(ranks)}};
 }
 
 std::vector<std::string> named_special_tokens(const Json& settings) {
@@ -166,10 +168,7 @@ Tokenizer Tokenizer::from_tekken(std::string_view json, std::string_view name) {
         read_count(config, "default_vocab_size", special_count + kByteCount, bpe::kMaxTokenId);
     TokenizerSpec spec{.model = read_model(file.ranked_texts, special_count, id_limit)};
     add_special_tokens(named_special_tokens(file.settings), special_count, spec);
-    spec.pre_tokenizers = {
-        bpe::split_pre_tokenizer(bpe::Pattern::regex(text(config, "pattern")), bpe::SplitBehavior::isolated),
-        bpe::byte_level_pre_tokenizer(/*add_prefix_space=*/false, /*use_regex=*/false)};
-    spec.decoders = {bpe::byte_level_decoder()};
+    read_steps(byte_level_steps(text(config, "pattern")), {}, spec);
     return Tokenizer(std::move(spec));
   } catch (const Error& error) {
     fail("{}: {}", name, error.what());

@@ -21,6 +21,8 @@ struct AddedToken {
   bool single_word = false;   ///< matched only where no word character is next to it
   bool strips_left = false;   ///< swallows the white space before it
   bool strips_right = false;  ///< swallows the white space after it
+
+  bool operator==(const AddedToken&) const = default;
 };
 
 /// An added token, or the ordinary text between two.

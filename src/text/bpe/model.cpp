@@ -43,7 +43,7 @@ Model::Model(Vocabulary vocabulary, const StringList& merges, ModelOptions optio
     const std::string_view left = merges[2 * rank];
     const std::string_view right = merges[2 * rank + 1];
     const Merge merge{id_of(left), id_of(right), id_of(joined.assign(left).append(right)), rank};
-    merges_[slot_for(merge.left, merge.right)] = merge;
+    if (!is_reserved(merge.result)) merges_[slot_for(merge.left, merge.right)] = merge;
   }
   for (std::size_t byte = 0; byte < byte_tokens_.size(); ++byte) {
     byte_tokens_[byte] = vocabulary_.find(fmt::format("<0x{:02X}>", byte)).value_or(kNoToken);
@@ -52,11 +52,31 @@ Model::Model(Vocabulary vocabulary, const StringList& merges, ModelOptions optio
 
 void Model::encode(std::string_view word, std::vector<TokenId>& tokens) const {
   if (options_.ignore_merges) {
-    if (const std::optional<TokenId> whole = vocabulary_.find(word)) return tokens.push_back(*whole);
+    if (const std::optional<TokenId> whole = find_unreserved(word)) return tokens.push_back(*whole);
   }
   std::vector<TokenId> symbols = initial_symbols(word);
   if (symbols.size() > 1) apply_merges(symbols);
   tokens.insert(tokens.end(), symbols.begin(), symbols.end());
+}
+
+std::vector<Model::Merge> Model::merges() const {
+  std::vector<Merge> merges = merges_;
+  std::erase_if(merges, [](const Merge& merge) { return merge.result == kNoToken; });
+  for (TokenId id = 0; id < std::ssize(options_.token_ranks); ++id) {
+    const std::string_view text = vocabulary_.text(id);
+    for (std::size_t cut = 1; cut < text.size() && !is_reserved(id); ++cut) {
+      const std::optional<TokenId> left = vocabulary_.find(text.substr(0, cut));
+      const std::optional<TokenId> right = left ? vocabulary_.find(text.substr(cut)) : std::nullopt;
+      if (left && right) merges.push_back({*left, *right, id, options_.token_ranks[id]});
+    }
+  }
+  std::ranges::sort(merges, {}, [](const Merge& merge) { return std::pair(merge.rank, merge.left); });
+  return merges;
+}
+
+std::optional<TokenId> Model::find_unreserved(std::string_view text) const {
+  const std::optional<TokenId> id = vocabulary_.find(text);
+  return id && is_reserved(*id) ? std::nullopt : id;
 }
 
 std::size_t Model::slot_for(TokenId left, TokenId right) const {
@@ -71,10 +91,10 @@ std::size_t Model::slot_for(TokenId left, TokenId right) const {
 }
 
 Model::Merge Model::find_merge(TokenId left, TokenId right) const {
-  if (!options_.merges_by_id) return merges_[slot_for(left, right)];
+  if (options_.token_ranks.empty()) return merges_[slot_for(left, right)];
   const std::optional<TokenId> id =
-      vocabulary_.find(std::string(vocabulary_.text(left)).append(vocabulary_.text(right)));
-  return id ? Merge{left, right, *id, static_cast<std::uint32_t>(*id)} : Merge{};
+      find_unreserved(std::string(vocabulary_.text(left)).append(vocabulary_.text(right)));
+  return id ? Merge{left, right, *id, options_.token_ranks[*id]} : Merge{};
 }
 
 TokenId Model::unknown_id() const {

@@ -16,21 +16,16 @@ struct ModelOptions {
   bool fuse_unknown = false;                 ///< a run of unknown characters gives one token
   bool byte_fallback = false;                ///< an unknown character is spelt with <0xNN> tokens
   bool ignore_merges = false;                ///< a word that is in the vocabulary is taken whole
-  bool merges_by_id = false;  ///< no merge list: any neighbours that spell a token merge, lowest id first
+
+  /// In place of a merge list, by id: any neighbours that spell a token merge, the lowest rank first.
+  std::vector<std::uint32_t> token_ranks;
+  /// By id, or empty: the tokens that are never put together from smaller ones.
+  std::vector<bool> reserved;
 };
 
 /// Splits one word into tokens by applying merges in order of rank.
 class Model {
  public:
-  /// `merges` holds the left and the right text of each merge in turn, best merge first.
-  Model(Vocabulary vocabulary, const StringList& merges, ModelOptions options);
-
-  const Vocabulary& vocabulary() const { return vocabulary_; }
-
-  /// Appends the tokens of `word`, which is valid UTF-8, in O(n log n) time.
-  void encode(std::string_view word, std::vector<TokenId>& tokens) const;
-
- private:
   static constexpr TokenId kNoToken = -1;
 
   struct Merge {
@@ -40,6 +35,21 @@ class Model {
     std::uint32_t rank = 0;
   };
 
+  /// `merges` holds the left and the right text of each merge in turn, best merge first.
+  Model(Vocabulary vocabulary, const StringList& merges, ModelOptions options);
+
+  const Vocabulary& vocabulary() const { return vocabulary_; }
+  const ModelOptions& options() const { return options_; }
+
+  /// The best first. With `token_ranks`, every way to spell each token.
+  std::vector<Merge> merges() const;
+
+  /// Appends the tokens of `word`, which is valid UTF-8, in O(n log n) time.
+  void encode(std::string_view word, std::vector<TokenId>& tokens) const;
+
+ private:
+  std::optional<TokenId> find_unreserved(std::string_view text) const;
+  bool is_reserved(TokenId id) const { return !options_.reserved.empty() && options_.reserved[id]; }
   std::size_t slot_for(TokenId left, TokenId right) const;
   Merge find_merge(TokenId left, TokenId right) const;
   TokenId unknown_id() const;

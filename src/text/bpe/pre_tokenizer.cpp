@@ -53,6 +53,15 @@ void split(const Word& word, const Pattern& pattern, SplitBehavior behavior, boo
 
 }  // namespace
 
+std::vector<Word> split_into_words(Word text, const std::vector<PreTokenizer>& steps) {
+  std::vector<Word> words;
+  words.push_back(std::move(text));
+  for (const PreTokenizer& step : steps) {
+    for (const Word& word : std::exchange(words, {})) step(word, words);
+  }
+  return words;
+}
+
 PreTokenizer split_pre_tokenizer(Pattern pattern, SplitBehavior behavior, bool invert) {
   return [pattern = std::move(pattern), behavior, invert](const Word& word, std::vector<Word>& words) {
     split(word, pattern, behavior, invert, words);

@@ -13,10 +13,14 @@ namespace fovea::bpe {
 struct Word {
   std::string text;
   bool starts_prompt = false;
+
+  bool operator==(const Word&) const = default;
 };
 
 /// Appends the words that one word becomes.
 using PreTokenizer = std::function<void(const Word&, std::vector<Word>&)>;
+
+std::vector<Word> split_into_words(Word text, const std::vector<PreTokenizer>& steps);
 
 /// What becomes of the matches of a pattern.
 enum class SplitBehavior : std::uint8_t {
