@@ -12,6 +12,12 @@ bool is_file(const std::filesystem::path& path) {
   return std::filesystem::is_regular_file(path, ignored);
 }
 
+std::optional<std::uint64_t> size_on_disk(const std::filesystem::path& path) {
+  std::error_code error;
+  const std::uint64_t size = std::filesystem::file_size(path, error);
+  return error ? std::nullopt : std::optional(size);
+}
+
 std::vector<std::string> file_names(const std::filesystem::path& folder) {
   std::vector<std::string> names;
   std::error_code error;
@@ -36,6 +42,15 @@ std::string_view trimmed(std::string_view text) {
   constexpr std::string_view kSpace = " \t\r\n";
   text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
   return text.substr(0, text.find_last_not_of(kSpace) + 1);
+}
+
+std::string listed(const std::vector<std::string>& names) {
+  constexpr std::size_t kMostNames = 40;
+  std::string text;
+  for (std::size_t i = 0; i < std::min(names.size(), kMostNames); ++i) {
+    text += (i == 0 ? "" : ", ") + printable(names[i]);
+  }
+  return names.size() > kMostNames ? text + ", ..." : text;
 }
 
 std::string printable(std::string_view text) {

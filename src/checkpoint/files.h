@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,6 +11,9 @@ namespace fovea {
 
 /// True for a regular file or a link to one. A path that cannot be examined counts as absent.
 bool is_file(const std::filesystem::path& path);
+
+/// Nothing for a file that is absent.
+std::optional<std::uint64_t> size_on_disk(const std::filesystem::path& path);
 
 /// The names in a folder; none if it cannot be read.
 std::vector<std::string> file_names(const std::filesystem::path& folder);
@@ -20,6 +25,9 @@ void refuse_lfs_pointer(std::string_view contents, const std::filesystem::path& 
 std::string read_trimmed(const std::filesystem::path& path);
 
 std::string_view trimmed(std::string_view text);
+
+/// With commas between them, and fit for a one-line message.
+std::string listed(const std::vector<std::string>& names);
 
 /// Text from a file, a server or a user, cut short and stripped of control characters to fit a one-line
 /// message.

@@ -20,7 +20,7 @@ bool is_shard_name(std::string_view name) {
 
 void refuse_gguf(const std::string& model, const std::vector<std::string>& files) {
   if (any_ends_with(files, ".gguf")) {
-    fail("{} holds GGUF files, which are not supported; use the original model, with safetensors weights",
+    fail("{} holds GGUF files, not safetensors weights; to run one, give its path or OWNER/NAME:QUANT",
          model);
   }
 }
@@ -41,6 +41,10 @@ ShardIndex read_shard_index(const std::filesystem::path& folder) {
   }
   if (shards.empty()) index.reject("weight_map", "names no tensors");
   return shards;
+}
+
+bool has_safetensors(const std::vector<std::string>& files) {
+  return std::ranges::count(files, "config.json") > 0 && std::ranges::any_of(files, is_shard_name);
 }
 
 void fail_without_weights(const std::string& model, const std::vector<std::string>& files) {

@@ -16,6 +16,9 @@ using ShardIndex = std::map<std::string, std::vector<std::string>>;
 /// Fails unless every shard is a .safetensors file directly in `folder`. The shards need not be there yet.
 ShardIndex read_shard_index(const std::filesystem::path& folder);
 
+/// Whether `files` are those of a model in the Hugging Face layout, weights included.
+bool has_safetensors(const std::vector<std::string>& files);
+
 /// Explains that `model`, which holds `files`, has neither of the two files above.
 [[noreturn]] void fail_without_weights(const std::string& model, const std::vector<std::string>& files);
 

@@ -1,5 +1,7 @@
 #include "checkpoint/hub/cache.h"
 
+#include <nlohmann/json.hpp>
+
 #include "base/error.h"
 #include "checkpoint/config.h"
 #include "checkpoint/files.h"
@@ -25,12 +27,16 @@ std::optional<std::string> HubCache::commit() const {
 
 void HubCache::set_commit(const std::string& commit, const std::stop_token& stop) const {
   if (is_sha1(name_.revision) || this->commit() == commit) return;
+  replace(folder_ / "refs" / name_.revision, commit, stop);
+}
+
+void HubCache::replace(const fs::path& path, std::string_view contents, const std::stop_token& stop) const {
   const FileLock guard(lock("refs"), stop);
   // Not in refs/, where Python would take a leftover for a branch.
   OutputFile file(partial_blob("refs"));
   file.clear();
-  file.append(commit);
-  file.rename_to(folder_ / "refs" / name_.revision);
+  file.append(contents);
+  file.rename_to(path);
 }
 
 void HubCache::link(const std::string& commit, const std::string& file, const std::string& checksum) const {
@@ -39,7 +45,7 @@ void HubCache::link(const std::string& commit, const std::string& file, const st
   std::error_code error;
   fs::create_directories(path.parent_path(), error);
   if (!error) fs::remove(path, error);  // a link whose blob was deleted
-  if (!error) fs::create_symlink(fs::path("../../blobs") / checksum, path, error);
+  if (!error) fs::create_symlink(blob(checksum).lexically_relative(path.parent_path()), path, error);
   // Python makes some of its links without the lock.
   if (error && !is_file(path)) fail_to_write(path, error);
 }
@@ -55,12 +61,20 @@ void HubCache::mark_absent(const std::string& commit, const std::string& file) c
 
 std::optional<std::vector<std::string>> HubCache::listing(const std::string& commit) const {
   try {
+    if (is_file(own_listing(commit))) return Config::from_file(own_listing(commit)).keys();
     const Config tree = Config::from_file(folder_ / "trees" / (commit + ".json"));
     if (tree.get<int>("format_version") == 1) return tree.section("files").keys();
   } catch (const Error&) {
     // The list is only a hint. It is often absent, and readable by its owner alone.
   }
   return std::nullopt;
+}
+
+void HubCache::set_listing(const std::string& commit, const std::vector<std::string>& files,
+                           const std::stop_token& stop) const {
+  nlohmann::json names = nlohmann::json::object();
+  for (const std::string& file : files) names[file] = true;
+  replace(own_listing(commit), names.dump(), stop);
 }
 
 }  // namespace fovea

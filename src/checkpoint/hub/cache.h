@@ -17,9 +17,11 @@ namespace fovea {
 ///                         snapshots/COMMIT/FILE  a relative link to a blob
 ///                         .no_exist/COMMIT/FILE  empty: the commit has no such file
 ///                         trees/COMMIT.json      the commit's files; only Python writes it
+///                         fovea/COMMIT.json      their names, which only fovea writes, for GGUF models
 ///     .locks/models--OWNER--NAME/CHECKSUM.lock
 ///
-/// Callers have checked that commit ids, checksums and file names are plain names.
+/// Callers have checked that commit ids, checksums and file names are plain names, which cannot lead out of a
+/// folder.
 class HubCache {
  public:
   HubCache(const std::filesystem::path& root, HubName name);
@@ -41,10 +43,18 @@ class HubCache {
   bool known_absent(const std::string& commit, const std::string& file) const;
   void mark_absent(const std::string& commit, const std::string& file) const;
 
-  /// All the files that the commit has on the Hub, if Python left a list.
+  /// All the files that the commit has on the Hub, if a list was left.
   std::optional<std::vector<std::string>> listing(const std::string& commit) const;
+  void set_listing(const std::string& commit, const std::vector<std::string>& files,
+                   const std::stop_token& stop) const;
 
  private:
+  std::filesystem::path own_listing(const std::string& commit) const {
+    return folder_ / "fovea" / (commit + ".json");
+  }
+  void replace(const std::filesystem::path& path, std::string_view contents,
+               const std::stop_token& stop) const;
+
   HubName name_;
   std::filesystem::path folder_;
   std::filesystem::path locks_;

@@ -19,10 +19,11 @@ constexpr int kMaxRetries = 4;
 constexpr std::chrono::milliseconds kFirstPause{250};
 constexpr std::size_t kMaxListingBytes = 1 << 26;
 
-std::string percent_encoded(std::string_view text) {
+std::string percent_encoded(std::string_view text, bool is_path = false) {
   std::string result;
   for (const unsigned char c : text) {
-    const bool plain = (c < 0x80 && std::isalnum(c) != 0) || c == '-' || c == '_' || c == '.';
+    const bool plain =
+        (c < 0x80 && std::isalnum(c) != 0) || c == '-' || c == '_' || c == '.' || (c == '/' && is_path);
     result += plain ? std::string(1, static_cast<char>(c)) : fmt::format("%{:02X}", c);
   }
   return result;
@@ -147,7 +148,8 @@ HttpRequest HubClient::request_for(const std::string& path) const {
 }
 
 HttpRequest HubClient::request_for(const std::string& commit, const std::string& file) const {
-  return request_for(fmt::format("{}/resolve/{}/{}", name_.repository, commit, percent_encoded(file)));
+  return request_for(
+      fmt::format("{}/resolve/{}/{}", name_.repository, commit, percent_encoded(file, /*is_path=*/true)));
 }
 
 void HubClient::retry(const std::function<void()>& attempt, const std::function<std::uint64_t()>& progress) {

@@ -35,14 +35,34 @@ fs::path home_folder() {
   return {};
 }
 
+fs::path in_home_folder(const char* name) {
+  if (home_folder().empty()) fail("there is no home folder to keep models in; set HF_HOME");
+  return home_folder() / name;
+}
+
 }  // namespace
 
 fs::path cache_folder() {
   for (const char* name : {"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}) {
     if (fs::path folder = path_variable(name); !folder.empty()) return folder;
   }
-  if (home_folder().empty()) fail("there is no home folder to keep models in; set HF_HOME");
-  return home_folder() / "hub";
+  return in_home_folder("hub");
+}
+
+fs::path assets_folder() {
+  const fs::path folder = path_variable("HF_ASSETS_CACHE");
+  return folder.empty() ? in_home_folder("assets") : folder;
+}
+
+fs::path llama_cache_folder() {
+  if (fs::path folder = path_variable("LLAMA_CACHE"); !folder.empty()) return folder;
+  const fs::path user = variable("HOME");
+#ifdef __APPLE__
+  return user.empty() ? user : user / "Library" / "Caches" / "llama.cpp";
+#else
+  if (const fs::path cache = path_variable("XDG_CACHE_HOME"); !cache.empty()) return cache / "llama.cpp";
+  return user.empty() ? user : user / ".cache" / "llama.cpp";
+#endif
 }
 
 std::string endpoint() {

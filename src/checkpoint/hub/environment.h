@@ -4,11 +4,17 @@
 #include <filesystem>
 #include <string>
 
-/// The settings that huggingface_hub takes from the environment, with the same meanings.
+/// The settings that huggingface_hub and llama.cpp take from the environment, with the same meanings.
 namespace fovea::hub_environment {
 
 /// HF_HUB_CACHE, else hub/ in HF_HOME, which defaults to huggingface/ in XDG_CACHE_HOME or ~/.cache.
 std::filesystem::path cache_folder();
+
+/// HF_ASSETS_CACHE, else assets/ in HF_HOME: where libraries keep what does not come from the Hub.
+std::filesystem::path assets_folder();
+
+/// LLAMA_CACHE, else llama.cpp/ in the user's cache folder. Empty if nothing says where it is.
+std::filesystem::path llama_cache_folder();
 
 /// HF_ENDPOINT or the public Hub, with no final slash.
 std::string endpoint();

@@ -1,0 +1,138 @@
+#include "checkpoint/hub/pull_gguf.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "checkpoint/files.h"
+#include "checkpoint/gguf_names.h"
+#include "checkpoint/hub/environment.h"
+#include "checkpoint/hub/gguf_cache.h"
+#include "checkpoint/hub/snapshot_download.h"
+#include "checkpoint/weight_files.h"
+
+namespace fovea {
+namespace {
+
+namespace fs = std::filesystem;
+using gguf_names::Names;
+
+struct Choice {
+  std::string model;
+  std::optional<std::string> projector;
+};
+
+bool contains(const Names& files, const std::string& file) {
+  return std::ranges::count(files, file) > 0;
+}
+
+std::optional<Choice> choose(const GgufRequest& request, const Names& files) {
+  std::optional<std::string> model;
+  if (request.file.empty()) {
+    model = gguf_names::best_model(gguf_names::models(files), request.quant);
+  } else if (contains(files, request.file) && gguf_names::is_plain_path(request.file)) {
+    model = request.file;
+  }
+  if (!model) return std::nullopt;
+  if (!request.wants_projector) return Choice{*model};
+  return Choice{*model, gguf_names::best_projector(gguf_names::projectors(files), *model)};
+}
+
+[[noreturn]] void fail_without_choice(const GgufRequest& request, const Names& files) {
+  const std::string name = request.name.text();
+  const Names models = gguf_names::models(files);
+  if (models.empty()) {
+    fail("{} has no GGUF model{}", name,
+         has_safetensors(files) ? "; give its name alone to use its safetensors weights" : "");
+  }
+  if (!request.file.empty())
+    fail("{} has no file {}; it has {}", name, printable(request.file), listed(models));
+  fail("{} has no {} file; it has {}", name, printable(request.quant), listed(gguf_names::quants(models)));
+}
+
+std::optional<GgufPaths> locate(const Choice& choice, const GgufCache& here) {
+  const std::optional<fs::path> model = here.find(gguf_names::parts(choice.model));
+  const std::optional<fs::path> projector =
+      choice.projector ? here.find(gguf_names::parts(*choice.projector)) : fs::path();
+  if (!model || !projector) return std::nullopt;
+  return GgufPaths{*model, *projector};
+}
+
+struct Cached {
+  std::optional<GgufPaths> paths;
+  bool is_final = false;  ///< whether the Hub's list of files could not change the answer
+};
+
+Cached find_cached(const GgufRequest& request, const HubCache& cache, const GgufCache& here) {
+  const std::optional<std::string> commit = cache.commit();
+  const std::optional<Names> listing = commit ? cache.listing(*commit) : std::nullopt;
+  Names files = here.files();
+  if (!request.names_a_file()) {
+    const bool has_only_settings = contains(files, "config.json") && gguf_names::models(files).empty();
+    if (listing ? has_safetensors(*listing) : has_safetensors(files) || has_only_settings)
+      return {.is_final = true};
+  }
+  if (const std::optional<Choice> choice = listing ? choose(request, *listing) : std::nullopt) {
+    if (const std::optional<GgufPaths> paths = locate(*choice, here)) return {paths, true};
+  }
+
+  if (!request.file.empty()) files.push_back(request.file);
+  const std::optional<Choice> choice = choose(request, files);
+  if (!choice) return {};
+  const bool is_right_model = request.names_a_file() || choice->model == here.default_model() ||
+                              gguf_names::has_quant(choice->model, gguf_names::kDefaultQuant);
+  const bool lacks_nothing = choice->projector || !request.wants_projector;
+  const std::optional<GgufPaths> paths = locate(*choice, here);
+  return {paths, paths && is_right_model && lacks_nothing};
+}
+
+fs::path fetch(const std::string& file, const std::string& model, const GgufCache& here,
+               SnapshotDownload& download) {
+  const Names parts = gguf_names::parts(file);
+  if (const std::optional<fs::path> found = here.find_in_llama_folder(parts)) return *found;
+  for (const std::string& part : parts) {
+    if (!download.is_listed(part)) fail("{} lacks {}, a part of a split file", model, printable(part));
+  }
+  for (const std::string& part : parts) download.fetch(part);
+  return download.snapshot() / parts.front();
+}
+
+}  // namespace
+
+std::optional<GgufPaths> pull_gguf(const GgufRequest& request, const DownloadOptions& options) {
+  const fs::path root = hub_environment::cache_folder();
+  const HubCache cache(root, request.name);
+  const GgufCache here(request.name);
+  const std::string model = request.name.text();
+  Cached cached = find_cached(request, cache, here);
+  if (cached.is_final) return cached.paths;
+  if (hub_environment::offline()) {
+    if (cached.paths || !request.names_a_file()) return cached.paths;
+    fail("{} of {} is not in the cache at {}; unset HF_HUB_OFFLINE to download it",
+         printable(request.file.empty() ? request.quant : request.file), model, root.string());
+  }
+
+  std::optional<SnapshotDownload> download;
+  try {
+    download.emplace(request.name, cache, options);
+  } catch (const Error&) {
+    if (!cached.paths || options.stop.stop_requested()) throw;
+    return cached.paths;
+  }
+  const HubListing& listing = download->listing();
+  const std::optional<Choice> choice = choose(request, listing.files);
+  if (!request.names_a_file() && (!choice || has_safetensors(listing.files))) return std::nullopt;
+  if (!choice) fail_without_choice(request, listing.files);
+
+  GgufPaths paths;
+  if (choice->projector) paths.projector = fetch(*choice->projector, model, here, *download);
+  paths.model = fetch(choice->model, model, here, *download);
+  cache.set_listing(listing.commit, listing.files, options.stop);
+  // huggingface_hub takes a commit without a snapshot for damage, and all may have come from llama.cpp's
+  // folder.
+  std::error_code ignored;
+  fs::create_directories(download->snapshot(), ignored);
+  download->finish();
+  return paths;
+}
+
+}  // namespace fovea

@@ -1,0 +1,52 @@
+#include "checkpoint/hub/snapshot_download.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "checkpoint/files.h"
+#include "checkpoint/hub/file_lock.h"
+
+namespace fovea {
+
+SnapshotDownload::SnapshotDownload(const HubName& name, const HubCache& cache, const DownloadOptions& options)
+    : model_(name.text()),
+      cache_(cache),
+      options_(options),
+      hub_(name, options.stop),
+      listing_(hub_.list()) {}
+
+bool SnapshotDownload::is_listed(const std::string& file) const {
+  return std::ranges::count(listing_.files, file) > 0;
+}
+
+void SnapshotDownload::fetch_if_listed(const std::string& file) {
+  if (is_listed(file)) return fetch(file);
+  cache_.mark_absent(listing_.commit, file);
+}
+
+void SnapshotDownload::fetch(const std::string& file) {
+  if (is_file(snapshot() / file)) return;
+  const RemoteFile remote = hub_.describe(listing_.commit, file);
+  // While another process fetches the same blob, its progress is ours.
+  const FileLock lock(cache_.lock(remote.checksum), options_.stop, [&] {
+    if (const auto done = size_on_disk(cache_.partial_blob(remote.checksum))) {
+      report_partial_progress(options_, remote, *done);
+    }
+  });
+  if (size_on_disk(cache_.blob(remote.checksum)) != remote.size) download_blob(remote);
+  cache_.link(listing_.commit, file, remote.checksum);
+  if (options_.on_progress) options_.on_progress({file, remote.size, remote.size});
+}
+
+void SnapshotDownload::download_blob(const RemoteFile& remote) {
+  PartialBlob blob(cache_.partial_blob(remote.checksum), remote, options_);
+  // The first mismatch may come from what an earlier run left; the second download starts afresh.
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    hub_.download(blob);
+    if (blob.finish(cache_.blob(remote.checksum))) return;
+  }
+  fail("{} of {} arrived twice with the wrong checksum; check HF_ENDPOINT and any proxy, or try again later",
+       remote.name, model_);
+}
+
+}  // namespace fovea

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "checkpoint/hub/cache.h"
+#include "checkpoint/hub/client.h"
+
+namespace fovea {
+
+/// Brings files of the commit that a name stands for now into the cache.
+class SnapshotDownload {
+ public:
+  /// Asks the Hub for the commit and its files.
+  SnapshotDownload(const HubName& name, const HubCache& cache, const DownloadOptions& options);
+
+  const HubListing& listing() const { return listing_; }
+  bool is_listed(const std::string& file) const;
+  std::filesystem::path snapshot() const { return cache_.snapshot(listing_.commit); }
+
+  void fetch(const std::string& file);
+  /// Otherwise records that the commit has no such file.
+  void fetch_if_listed(const std::string& file);
+
+  /// Makes the name stand for the commit. Until then, other programs keep seeing the previous snapshot.
+  void finish() const { cache_.set_commit(listing_.commit, options_.stop); }
+
+ private:
+  void download_blob(const RemoteFile& remote);
+
+  std::string model_;
+  const HubCache& cache_;
+  const DownloadOptions& options_;
+  HubClient hub_;
+  HubListing listing_;
+};
+
+}  // namespace fovea

@@ -1,0 +1,141 @@
+#include "checkpoint/hub/url_download.h"
+
+#include <cstdlib>
+#include <utility>
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "checkpoint/files.h"
+#include "checkpoint/gguf/file.h"
+#include "checkpoint/gguf_names.h"
+#include "checkpoint/http_client.h"
+#include "checkpoint/hub/environment.h"
+#include "checkpoint/hub/file_lock.h"
+#include "checkpoint/hub/output_file.h"
+
+namespace fovea {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kAttempts = 5;
+constexpr std::size_t kLongestName = 200;
+constexpr std::size_t kHashDigits = 32;
+
+/// Messages use this, never the whole URL, whose query may hold a secret.
+std::string file_name(const std::string& url) {
+  const std::string path = url.substr(0, url.find_first_of("?#"));
+  const std::string name = path.substr(path.rfind('/') + 1);
+  return name.size() <= kLongestName && gguf_names::is_plain_path(name) ? name : "download.gguf";
+}
+
+/// There is no checksum to go by, so a download resumes only if the server vouches that the file is the same.
+class UrlDownload {
+ public:
+  UrlDownload(std::string url, fs::path destination, const DownloadOptions& options)
+      : url_(std::move(url)),
+        destination_(std::move(destination)),
+        name_(destination_.filename().string()),
+        partial_(destination_.string() + ".incomplete"),
+        etag_file_(destination_.string() + ".etag"),
+        options_(options),
+        file_(partial_),
+        size_(size_on_disk(partial_).value_or(0)),
+        http_(options.stop) {}
+
+  void run() {
+    for (int attempt = 1;; ++attempt) {
+      try {
+        transfer();
+        break;
+      } catch (const TransferError& error) {
+        if (!error.connected || attempt == kAttempts) fail("cannot download {}: {}", name_, error.what());
+      }
+    }
+    if (!gguf::is_gguf(partial_)) {
+      restart("");
+      fail("{} from {} is not a GGUF file; give the address of the file itself, not of a page about it",
+           name_, http_origin(url_));
+    }
+    file_.rename_to(destination_);
+    if (options_.on_progress) options_.on_progress({name_, size_, size_});
+  }
+
+ private:
+  HttpRequest request() const {
+    HttpRequest request{.url = url_, .stall_timeout = hub_environment::stall_timeout()};
+    if (http_origin(url_) == http_origin(hub_environment::endpoint()))
+      request.bearer_token = hub_environment::token();
+    if (const std::string etag = read_trimmed(etag_file_); size_ > 0 && !etag.empty()) {
+      request.headers = {fmt::format("Range: bytes={}-", size_), "If-Range: " + etag};
+    }
+    return request;
+  }
+
+  void transfer() {
+    HttpRequest get = request();
+    std::optional<std::uint64_t> total;
+    get.on_data = [&](const HttpResponse& response, std::string_view piece) {
+      if (!total) total = start(response);
+      file_.append(piece);
+      size_ += piece.size();
+      if (options_.on_progress && size_ < *total) options_.on_progress({name_, size_, *total});
+    };
+    const HttpResponse response = http_.send(get);
+    if (response.succeeded() && total) return;
+    if (response.succeeded()) return restart("");
+    const std::string problem =
+        fmt::format("{} answered with HTTP status {}", response.origin, response.status);
+    if (response.status == 416) restart("");
+    if (response.status == 416 || response.status >= 500) throw TransferError(problem, true);
+    fail("cannot download {}: {}", name_, problem);
+  }
+
+  /// Returns the size of the whole file, if the server gives it.
+  std::uint64_t start(const HttpResponse& response) {
+    const bool carries_on = response.header("content-range").starts_with(fmt::format("bytes {}-", size_)) &&
+                            response.header("etag") == read_trimmed(etag_file_);
+    if (response.status == 206 && !carries_on) {
+      restart("");
+      throw TransferError(response.origin + " sent a part of another file", true);
+    }
+    if (!carries_on) restart(response.header("etag"));
+    return size_ + std::strtoull(response.header("content-length").c_str(), nullptr, 10);
+  }
+
+  void restart(const std::string& etag) {
+    file_.clear();
+    size_ = 0;
+    OutputFile record(etag_file_);
+    record.clear();
+    record.append(etag);
+  }
+
+  std::string url_;
+  fs::path destination_;
+  std::string name_;
+  fs::path partial_;
+  fs::path etag_file_;
+  const DownloadOptions& options_;
+  OutputFile file_;
+  std::uint64_t size_;
+  HttpClient http_;
+};
+
+}  // namespace
+
+fs::path download_gguf(const std::string& url, const DownloadOptions& options) {
+  const std::string origin = http_origin(url);
+  // By the whole URL: nearly every repository has an mmproj-F16.gguf.
+  const std::string hash = Hasher().add(url).finish().substr(0, kHashDigits);
+  fs::path path = hub_environment::assets_folder() / "fovea" / "downloads" / hash / file_name(url);
+  if (is_file(path)) return path;
+  if (hub_environment::offline()) {
+    fail("{} from {} is not in the cache; unset HF_HUB_OFFLINE to download it", file_name(url), origin);
+  }
+  const FileLock lock(path.string() + ".lock", options.stop);
+  if (!is_file(path)) UrlDownload(url, path, options).run();
+  return path;
+}
+
+}  // namespace fovea
