@@ -10,14 +10,16 @@ namespace fovea {
 namespace {
 
 constexpr int kValues = 256;
+constexpr float kTopMin = 63;
 
 /// A step away from the integers that just cover a group.
 struct Trial {
   float scale;
-  float min;
+  float min;  ///< to be divided by the top code, as finer levels call for smaller moves
 };
 
-constexpr Trial kTrialsWithMins[] = {{0, 0}, {0, -1}, {0, 1}, {-1, -1}, {-1, 1}, {-2, 0}, {1, 0}, {-3, 0}};
+constexpr Trial kTrialsWithMins[] = {{0, -15},  {0, 15},  {-1, -22}, {-1, 22},
+                                     {-2, -15}, {-2, 15}, {1, 0},    {-4, 0}};
 constexpr float kTrialsAroundZero[] = {0, 1, -1, 2, 3};
 
 /// For magnitudes below 2^22. Unlike std::rint, it vectorises on every x86-64.
@@ -28,6 +30,11 @@ float nearest(float value) {
 float clamped(float value, float low, float high) {
   value = value > low ? value : low;
   return value < high ? value : high;
+}
+
+/// For whole numbers. A branch here would be mispredicted half the time.
+float either(bool condition, float if_true, float if_false) {
+  return if_false + static_cast<float>(condition) * (if_true - if_false);
 }
 
 /// Rounds up, or else a subnormal scale could fall far short of the widest group.
@@ -51,6 +58,7 @@ class Search {
     for (int i = 0; i < kLength; ++i) {
       for (int g = 0; g < kGroups; ++g) columns_[i][g] = values[g * kLength + i];
     }
+#pragma GCC unroll 1  // unrolled first, it would not be vectorised
     for (int g = 0; g < kGroups; ++g) {
       float low = 0;
       float high = columns_[0][g];
@@ -62,28 +70,39 @@ class Search {
       lows[g] = low;
       highs[g] = high;
     }
-    best_errors_.fill(std::numeric_limits<float>::infinity());
+    best_errors_.fill(std::numeric_limits<float>::max());
   }
 
   /// The arguments are whole numbers, in units of `scale` and `min_scale`.
   void attempt(const PerGroup& group_scales, const PerGroup& group_mins) {
     const float unit = from_f16(scale);
     const float min_unit = from_f16(min_scale);
+    const float to_min = inverse_or_zero(min_unit);
+    PerGroup errors;
+    PerGroup mins;
+#pragma GCC unroll 1
     for (int g = 0; g < kGroups; ++g) {
       const float step = usable(unit * group_scales[g]);
       const float inverse = 1 / step;
       const float min = min_unit * group_mins[g];
       float sum = 0;
+      float squares = 0;
 #pragma GCC unroll 32
       for (int i = 0; i < kLength; ++i) {
-        const float exact = (columns_[i][g] + min) * inverse;
-        const float miss = exact - level_for(exact);
-        sum += miss * step * (miss * step);
+        const float lifted = columns_[i][g] + min;
+        const float miss = lifted - step * level_for(lifted * inverse);
+        sum += miss;
+        squares += miss * miss;
       }
-      const bool is_better = sum < best_errors_[g];
-      best_errors_[g] = is_better ? sum : best_errors_[g];
-      best_scales_[g] = is_better ? group_scales[g] : best_scales_[g];
-      best_mins_[g] = is_better ? group_mins[g] : best_mins_[g];
+      // With the same codes, another minimum may take away the mean of the misses.
+      mins[g] = nearest(clamped(group_mins[g] - sum / kLength * to_min, 0, kTopMin));
+      const float shift = (mins[g] - group_mins[g]) * min_unit;
+      errors[g] = squares + shift * (2 * sum + kLength * shift);
+    }
+    for (int g = 0; g < kGroups; ++g) {
+      best_scales_[g] = either(errors[g] < best_errors_[g], group_scales[g], best_scales_[g]);
+      best_mins_[g] = either(errors[g] < best_errors_[g], mins[g], best_mins_[g]);
+      best_errors_[g] = std::min(errors[g], best_errors_[g]);
     }
   }
 
@@ -133,11 +152,9 @@ class Search {
   PerGroup best_mins_{};
 };
 
-}  // namespace
-
-BlockCodes fit_with_mins(const float* values, int top_code) {
+BlockCodes search_with_mins(const float* values, int top_code) {
   constexpr int kGroups = 8;
-  constexpr float kTop = 63;
+  constexpr float kTop = kTopMin;
   Search<kGroups> search(values, 0, top_code);
   const auto steps = static_cast<float>(top_code);
   float widest = 0;
@@ -158,14 +175,14 @@ BlockCodes fit_with_mins(const float* values, int top_code) {
       scales[g] = nearest(clamped((search.highs[g] - search.lows[g]) * to_scale + trial.scale, 0, kTop));
       // The minimum that centres the levels on the group.
       const float centred = (scales[g] * span_unit - search.highs[g] - search.lows[g]) / 2;
-      mins[g] = nearest(clamped(centred * to_min + trial.min, 0, kTop));
+      mins[g] = nearest(clamped(centred * to_min + trial.min / steps, 0, kTop));
     }
     search.attempt(scales, mins);
   }
   return search.best();
 }
 
-BlockCodes fit_around_zero(const float* values) {
+BlockCodes search_around_zero(const float* values) {
   constexpr int kGroups = 16;
   constexpr float kTop = 127;
   constexpr int kLowLevel = -32;
@@ -186,6 +203,32 @@ BlockCodes fit_around_zero(const float* values) {
     search.attempt(scales, {});
   }
   return search.best();
+}
+
+#ifdef __x86_64__
+template <auto kSearch, typename... Arguments>
+[[gnu::target("avx2"), gnu::flatten]] BlockCodes run_with_avx2(Arguments... arguments) {
+  return kSearch(arguments...);
+}
+#endif
+
+/// Wider vectors give the same bits, since each lane is one group.
+template <auto kSearch, typename... Arguments>
+BlockCodes run(Arguments... arguments) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2")) return run_with_avx2<kSearch>(arguments...);
+#endif
+  return kSearch(arguments...);
+}
+
+}  // namespace
+
+BlockCodes fit_with_mins(const float* values, int top_code) {
+  return run<search_with_mins>(values, top_code);
+}
+
+BlockCodes fit_around_zero(const float* values) {
+  return run<search_around_zero>(values);
 }
 
 }  // namespace fovea
