@@ -23,6 +23,18 @@ CLI::Option* add_list(CLI::App& app, const char* names, std::vector<std::string>
   return app.add_option(names, target, help)->allow_extra_args(false)->take_all();
 }
 
+CLI::Option* add_model_name(CLI::App& app, std::string& name, const char* help) {
+  return app.add_option("-m,--model,--hf-repo", name, help)->type_name("MODEL");
+}
+
+/// The type's name may be in capitals, as it is in file names.
+CLI::Option* add_weight_type(CLI::App& app, const char* names, std::string& type,
+                             const std::vector<std::string>& types, const char* help) {
+  return app.add_option(names, type, help)
+      ->type_name("TYPE")
+      ->transform(CLI::IsMember(types, CLI::ignore_case));
+}
+
 void add_image_budget(CLI::App& app, ImageBudget& budget) {
   add_number(app, "--image-min-tokens", budget.min_tokens, 1, kAnyCount, "Fewest tokens for an image");
   add_number(app, "--image-max-tokens", budget.max_tokens, 1, kAnyCount, "Most tokens for an image");
@@ -37,7 +49,7 @@ void add_program_flags(CLI::App& app, bool& offline) {
 }
 
 void describe(CLI::App& app, RunCommand& run) {
-  add_model_name(app, run.model.name)->required();
+  add_model_source(app, run.model)->required();
   CLI::Option* prompt = app.add_option("-p,--prompt", run.prompt, "The question");
   app.add_option("-f,--file", run.prompt_file, "Read the question from a file; - is standard input")
       ->type_name("FILE")
@@ -54,7 +66,7 @@ void describe(CLI::App& app, RunCommand& run) {
 }
 
 void describe(CLI::App& app, ChatCommand& chat) {
-  add_model_name(app, chat.model.name)->required();
+  add_model_source(app, chat.model)->required();
   add_list(app, "--image", chat.images, "A file or a URL for the first message; repeatable")
       ->type_name("IMAGE");
   app.add_option("--system,--system-prompt", chat.system, "A system message");
@@ -64,7 +76,7 @@ void describe(CLI::App& app, ChatCommand& chat) {
 
 void describe(CLI::App& app, InspectCommand& inspect) {
   app.add_option("image", inspect.image, "A file, a URL, or - for standard input")->required();
-  CLI::Option* model = add_model_name(app, inspect.model);
+  CLI::Option* model = add_model_source(app, inspect.model);
   app.add_option("--save", inspect.picture_file, "Write the decoded, upright picture")->type_name("OUT.png");
   app.add_option("--tiles", inspect.tiles_file, "Draw the model's tiles")->type_name("OUT.png")->needs(model);
   app.add_flag("--json", inspect.json, "Print JSON");
@@ -72,12 +84,14 @@ void describe(CLI::App& app, InspectCommand& inspect) {
 }
 
 void describe(CLI::App& app, PullCommand& pull) {
-  CLI::Option* repository = app.add_option("repo", pull.model, "A Hub name: OWNER/NAME");
-  add_model_name(app, pull.model)->description("The same, as other commands spell it")->excludes(repository);
+  CLI::Option* repository = app.add_option("repo", pull.model.name, "A Hub name: OWNER/NAME[:QUANT]");
+  CLI::Option* model = add_model_source(app, pull.model);
+  model->description("The same, as other commands spell it")->excludes(repository);
+  for (CLI::Option* option : app.get_options()) option->remove_needs(model);
 }
 
 void describe(CLI::App& app, BenchCommand& bench) {
-  CLI::Option* model = add_model_name(app, bench.model.name);
+  CLI::Option* model = add_model_source(app, bench.model);
   app.add_option("--image", bench.image, "The picture that each run varies (default: a generated one)")
       ->type_name("IMAGE")
       ->needs(model);
@@ -126,9 +140,20 @@ void respell_flags(const CLI::App& app, std::vector<std::string>& arguments) {
 
 }  // namespace
 
-CLI::Option* add_model_name(CLI::App& app, std::string& name) {
-  return app.add_option("-m,--model,--hf-repo", name, "A folder or a Hub name; -hf works too")
-      ->type_name("MODEL");
+CLI::Option* add_model_source(CLI::App& app, ModelFlags& model) {
+  ModelOptions& options = model.options;
+  CLI::Option* name =
+      add_model_name(app, model.name, "A folder, a GGUF file or OWNER/NAME[:QUANT]; -hf works too");
+  app.add_option("--hf-file", options.hub_file, "The GGUF file to take from the Hub; -hff works too")
+      ->type_name("FILE")
+      ->needs(name);
+  app.add_option("--mmproj,--mmproj-url", options.projector,
+                 "A GGUF model's projector; -mm and -mmu work too")
+      ->type_name("FILE_OR_URL")
+      ->needs(name);
+  app.add_flag("--mmproj-auto,!--no-mmproj,!--no-mmproj-auto", options.finds_projector,
+               "Take a Hub name's or a folder's projector (default: on)");
+  return name;
 }
 
 void add_model_settings(CLI::App& app, ModelFlags& model) {
@@ -144,6 +169,8 @@ void add_model_settings(CLI::App& app, ModelFlags& model) {
   add_number(app, "-b,--batch-size", options.batch_rows, 1, kAnyCount, "Prompt rows in one forward pass");
   app.add_option("--device", options.device, "auto, cpu or a name from --list-devices")->type_name("NAME");
   app.add_option("--precision", "How the model computes")->type_name("NAME")->check(CLI::IsMember({"exact"}));
+  add_weight_type(app, "--quantize", options.quantize, {"q8_0", "q4_k_m"},
+                  "Quantise wider weights while loading");
   add_image_budget(app, model.options.image_limits);
 }
 
@@ -183,7 +210,7 @@ Invocation parse_arguments(std::vector<std::string> arguments) {
   add_command<ChatCommand>(app, "chat", "Hold a conversation in the terminal", invocation);
   add_command<ServeCommand>(app, "serve", "Serve the OpenAI and llama-server APIs", invocation);
   add_command<InspectCommand>(app, "inspect", "Show what a model sees of an image", invocation);
-  add_command<PullCommand>(app, "pull", "Download a model and print its folder", invocation);
+  add_command<PullCommand>(app, "pull", "Download a model and print its path", invocation);
   add_command<BenchCommand>(app, "bench", "Measure the machine, a model and its peers", invocation);
 
   respell_flags(app, arguments);

@@ -83,7 +83,7 @@ void check_flags(const InspectCommand& inspect) {
 }
 
 void check_flags(const PullCommand& pull) {
-  require(!pull.model.empty(), "name a model, such as HuggingFaceTB/SmolVLM-256M-Instruct");
+  require(!pull.model.name.empty(), "name a model, such as HuggingFaceTB/SmolVLM-256M-Instruct");
 }
 
 void check_flags(const BenchCommand& bench) {

@@ -31,7 +31,8 @@ CLI::Option* add_number(CLI::App& app, const char* names, Target& target, Number
   return add_number_function(app, names, store, low, high, help);
 }
 
-CLI::Option* add_model_name(CLI::App& app, std::string& name);
+/// Returns -m.
+CLI::Option* add_model_source(CLI::App& app, ModelFlags& model);
 void add_model_settings(CLI::App& app, ModelFlags& model);
 void add_answer_flags(CLI::App& app, AnswerFlags& answer);
 

@@ -37,9 +37,9 @@ void execute(const InspectCommand& inspect) {
   if (!inspect.picture_file.empty()) write_file(inspect.picture_file, to_png(pixels));
 
   std::optional<ImageCost> cost;
-  if (!inspect.model.empty()) {
+  if (!inspect.model.name.empty()) {
     const Preprocessor preprocessor = interruptible([&](const std::stop_token& stop) {
-      return Preprocessor::load(inspect.model, reported_download(reporter, stop));
+      return Preprocessor::load(inspect.model.name, reported_download(reporter, stop));
     });
     reporter.erase_bar();
     cost = preprocessor.cost(image.info().size, inspect.image_budget);

@@ -29,13 +29,13 @@ constexpr const char* kIgnoredValues[] = {
 
 constexpr const char* kIgnoredSwitches[] = {
     "--mmap,!--no-mmap", "--mlock", "--warmup,!--no-warmup", "--webui,!--no-webui", "--ui,!--no-ui", "--props",
-    "--mmproj-auto,!--no-mmproj,!--no-mmproj-auto", "--mmproj-offload,!--no-mmproj-offload",
-    "--kv-unified,!--no-kv-unified", "--kv-offload,!--no-kv-offload", "--op-offload,!--no-op-offload",
+    "--mmproj-offload,!--no-mmproj-offload", "--kv-unified,!--no-kv-unified", "--kv-offload,!--no-kv-offload",
+    "--op-offload,!--no-op-offload",
     "--cont-batching,!--no-cont-batching", "--repack,!--no-repack", "--perf,!--no-perf", "--cpu-moe",
     "--swa-full", "--check-tensors", "--verbose,-v,--log-verbose", "--log-timestamps", "--log-prefix"};
 
 constexpr const char* kUnsupportedValues[] = {
-    "--mmproj", "--mmproj-url", "--model-url", "--hf-file", "--models-dir", "--models-preset", "--lora",
+    "--model-url", "--models-dir", "--models-preset", "--lora",
     "--lora-scaled", "--control-vector", "--override-kv", "--grammar", "--grammar-file", "--json-schema,-j",
     "--json-schema-file", "--logit-bias,-l", "--samplers", "--sampling-seq,--sampler-seq", "--rope-scaling",
     "--rope-scale", "--rope-freq-base", "--rope-freq-scale", "--yarn-orig-ctx", "--yarn-ext-factor",
@@ -57,6 +57,7 @@ const std::map<std::string, std::string> kSpellings = {
 /// Those that are not LLAMA_ARG_ and the flag's name alone.
 const std::map<std::string, Words> kVariables = {
     {"model", {"LLAMA_ARG_MODEL", "LLAMA_ARG_HF_REPO"}},
+    {"mmproj", {"LLAMA_ARG_MMPROJ", "LLAMA_ARG_MMPROJ_URL"}},
     {"offline", {"LLAMA_ARG_OFFLINE", "LLAMA_OFFLINE"}},
     {"chat-template-kwargs", {"LLAMA_ARG_CHAT_TEMPLATE_KWARGS", "LLAMA_CHAT_TEMPLATE_KWARGS"}},
     {"temp", {"LLAMA_ARG_TEMP", "LLAMA_ARG_TEMPERATURE"}},
@@ -122,10 +123,9 @@ std::string notice_for(const ForeignFlag& flag, const std::string& value) {
     return name + " has no effect in fovea";
   }
   const bool value_matters = flag.form == Form::value && !harmless->empty();
-  const bool is_for_gguf = name.starts_with("--mmproj") || name == "--hf-file" || name == "--model-url";
-  throw UsageError(fmt::format("{} is not supported; {}", value_matters ? name + ' ' + value : name,
-                               is_for_gguf ? "give -m the original model's folder or Hub name, not GGUF files"
-                                           : "ignoring it would change results"));
+  const char* reason =
+      name == "--model-url" ? "download the file and give it to -m" : "ignoring it would change results";
+  throw UsageError(fmt::format("{} is not supported; {}", value_matters ? name + ' ' + value : name, reason));
 }
 
 std::string respelled(std::string argument) {

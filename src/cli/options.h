@@ -63,7 +63,7 @@ struct ChatCommand {
 
 struct InspectCommand {
   std::string image;
-  std::string model;
+  ModelFlags model;
   ImageBudget image_budget;
   std::string picture_file;
   std::string tiles_file;
@@ -71,7 +71,7 @@ struct InspectCommand {
 };
 
 struct PullCommand {
-  std::string model;
+  ModelFlags model;
 };
 
 struct BenchCommand {

@@ -9,7 +9,7 @@ namespace fovea::cli {
 void execute(const PullCommand& pull) {
   Reporter reporter;
   const std::filesystem::path folder = interruptible([&](const std::stop_token& stop) {
-    return fovea::pull(pull.model, reported_download(reporter, stop));
+    return fovea::pull(pull.model.name, reported_download(reporter, stop));
   });
   reporter.erase_bar();
   reporter.release();

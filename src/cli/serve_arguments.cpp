@@ -34,7 +34,7 @@ CLI::Option* add_words(CLI::App& app, const char* names, Words& words, const cha
 
 void add_model_flags(CLI::App& app, ServeCommand& serve) {
   ModelOptions& options = serve.model.options;
-  add_model_name(app, serve.model.name)->required();
+  add_model_source(app, serve.model)->required();
   add_words(app, "-a,--alias", serve.api.aliases, "The model's ids (default: its name)");
   app.add_option("--hf-token", serve.hub_token, "For gated and private models");
   add_model_settings(app, serve.model);
