@@ -3,6 +3,7 @@ fovea_library(fovea_device
     checks.cpp
     device.cpp
     cpu/attention.cpp
+    cpu/block_matrix.cpp
     cpu/cpu_device.cpp
     cpu/dispatch.cpp
     cpu/input_scales.cpp

@@ -21,7 +21,8 @@ class Device {
 
   virtual std::string description() const = 0;
 
-  /// Stacks `parts`, which are [outputs, inputs] each, and releases the file pages behind them.
+  /// Stacks `parts`, which are [outputs, inputs] each, and releases the file pages behind them. Quantised
+  /// parts stay so, and their products take 8-bit inputs.
   virtual Matrix pack(std::span<const TensorView> parts) = 0;
   virtual KvCache make_cache(int layers, const HeadShape& heads) = 0;
   /// Sets aside this much for activations. It is committed at first use and then reused.

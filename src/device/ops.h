@@ -28,6 +28,9 @@ struct Linear {
   double elements(bool adapted = false) const {
     return weight.elements() + (adapted ? adapter.down.elements() + adapter.up.elements() : 0);
   }
+  double bytes(bool adapted) const {
+    return weight.bytes + (adapted ? adapter.down.bytes + adapter.up.bytes : 0);
+  }
 };
 
 /// What a linear layer or an MLP adds to its product. Both parts are optional.

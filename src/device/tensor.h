@@ -28,6 +28,7 @@ struct Matrix {
   std::shared_ptr<const DeviceData> data;
   int outputs = 0;
   int inputs = 0;
+  double bytes = 0;  ///< that a product reads
 
   explicit operator bool() const { return data != nullptr; }
   double elements() const { return static_cast<double>(outputs) * inputs; }

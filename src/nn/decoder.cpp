@@ -150,6 +150,17 @@ double Decoder::weight_elements(Variant variant) const {
   return total;
 }
 
+double Decoder::weight_bytes(Variant variant) const {
+  double total = output.weight.bytes;
+  for (const Block& block : blocks) {
+    for (const Linear* layer :
+         {&block.qkv, &block.attention_output, &block.mlp.gate, &block.mlp.up, &block.mlp.down}) {
+      total += layer->bytes(variant.adapter);
+    }
+  }
+  return total;
+}
+
 double Decoder::cache_bytes(int length) const {
   double rows = 0;
   for (const Block& block : blocks) rows += block.window > 0 ? std::min(length, block.window) : length;

@@ -55,6 +55,7 @@ struct Decoder {
   /// Multiply-adds for a prompt with this layout and the logits of its last row.
   double prefill_multiply_adds(std::span<const RowLayout> layout, Variant variant) const;
   double weight_elements(Variant variant) const;
+  double weight_bytes(Variant variant) const;
 
   /// Of the 16-bit keys and values that the row after `length` others reads.
   double cache_bytes(int length) const;

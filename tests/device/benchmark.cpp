@@ -8,6 +8,7 @@
 #include "base/machine.h"
 #include "base/thread_pool.h"
 #include "device/device.h"
+#include "random_blocks.h"
 
 namespace fovea {
 namespace {
@@ -35,6 +36,26 @@ void linear(benchmark::State& state) {
   const Linear layer{device().pack({&view, 1})};
   while (state.KeepRunning()) device().linear(x, layer, {});
   count_multiply_adds(state, x.rows * layer.weight.elements());
+}
+
+void quantized_linear(benchmark::State& state) {
+  const TypeInfo& type = kTypes.at(state.range(0));
+  const Tensor x = device().upload(view_of(random_rows(state.range(1), state.range(3))));
+  const TensorView weight = test::random_blocks(type.type, static_cast<int>(state.range(2)), x.columns);
+  const Linear layer{device().pack({&weight, 1})};
+  while (state.KeepRunning()) device().linear(x, layer, {});
+  count_multiply_adds(state, x.rows * layer.weight.elements());
+  state.SetBytesProcessed(state.iterations() * static_cast<std::int64_t>(layer.weight.bytes));
+  state.SetLabel(std::string(type.name));
+}
+
+void quantized_sizes(benchmark::internal::Benchmark* benchmark) {
+  for (const TypeInfo& type : kTypes) {
+    if (!is_quantized(type.type)) continue;
+    for (const auto& [rows, outputs] : {std::pair(512, 6144), {8, 131072}, {1, 131072}}) {
+      benchmark->Args({static_cast<int>(type.type), rows, outputs, 2048});
+    }
+  }
 }
 
 void attention(benchmark::State& state) {
@@ -73,6 +94,11 @@ BENCHMARK(linear)
     ->Args({1024, 768, 3072})
     ->Args({512, 9216, 3072})
     ->Args({1, 32064, 3072})
+    ->Unit(benchmark::kMillisecond)
+    ->UseRealTime();
+BENCHMARK(quantized_linear)
+    ->ArgNames({"type", "rows", "outputs", "inputs"})
+    ->Apply(quantized_sizes)
     ->Unit(benchmark::kMillisecond)
     ->UseRealTime();
 BENCHMARK(attention)

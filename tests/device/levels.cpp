@@ -3,18 +3,22 @@
 #include "base/thread_pool.h"
 #include "device/cpu/cpu_device.h"
 #include "device/cpu/dispatch.h"
+#include "device/cpu/kernels/block_product.h"
+#include "device/cpu/kernels/plain_quads.h"
 #include "device/cpu/kernels/product.h"
 
 namespace fovea::test {
 namespace {
 
 using SixteenInts = std::int32_t __attribute__((vector_size(64)));
+using SixteenFloats = float __attribute__((vector_size(64)));
 
-struct WideTiles : cpu::PlainPairs<SixteenInts> {
+struct WideTiles : cpu::PlainPairs<SixteenInts>, cpu::PlainQuads<WideTiles, SixteenInts, SixteenFloats> {
   using Ints = SixteenInts;
-  using Floats = float __attribute__((vector_size(64)));
+  using Floats = SixteenFloats;
   static constexpr int kRows = 6;
   static constexpr int kPanels = 4;
+  static constexpr int kByteRows = 12;
 };
 
 }  // namespace
@@ -24,6 +28,7 @@ std::vector<const cpu::Kernels*> kernel_levels() {
   static cpu::Kernels wide = *levels.front();
   wide.name = "wide_tiles";
   wide.product = cpu::ProductKernel<WideTiles>::run;
+  wide.block_product = cpu::BlockKernel<WideTiles>::run;
   levels.push_back(&wide);
   return levels;
 }

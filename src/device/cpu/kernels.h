@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "device/activation.h"
+#include "device/cpu/block_layout.h"
 
 namespace fovea::cpu {
 
@@ -31,6 +32,21 @@ struct Product {
   const std::int16_t* b = nullptr;
   std::ptrdiff_t panel_stride = 0;
   const float* b_scales = nullptr;
+  float* c = nullptr;
+  std::ptrdiff_t c_stride = 0;
+  int rows = 0;
+  int panels = 0;
+  int depth = 0;
+  bool accumulate = false;
+};
+
+/// c[r][j] (+)= row r of `a` times the weights of output j, which are consecutive panels as block_layout.h
+/// has them.
+struct BlockProduct {
+  DataType type = DataType::q8_0;
+  const ByteBlock* a = nullptr;  ///< a block of every row, then the next
+  std::ptrdiff_t a_stride = 0;
+  const std::byte* b = nullptr;
   float* c = nullptr;
   std::ptrdiff_t c_stride = 0;
   int rows = 0;
@@ -97,6 +113,10 @@ struct Kernels {
 
   /// Rounds `count` values, at most kBlock, to integers, and returns the scale that restores them.
   float (*quantize)(const float* in, int count, Limits limits, std::int16_t* out);
+
+  void (*block_product)(const BlockProduct&);
+  /// `count` is whole runs, and each `span` of values shares a scale.
+  void (*quantize_bytes)(const float* in, int count, int span, ByteBlock& out);
 
   void (*epilogue)(const Epilogue&);
   void (*norm)(const RowNorm&);

@@ -30,9 +30,30 @@ struct Sums {
   alignas(64) float gate[kTaskRows][kSumStride];
 };
 
+void multiply_blocks(const Kernels& kernels, const Quantized& x, const PackedMatrix& matrix,
+                     const Patch& patch, float* sums, bool accumulate) {
+  for (int column = 0; column < patch.columns; column += kGroup) {
+    const int output = patch.column + column;
+    const BlockSegment& segment =
+        *std::prev(std::ranges::upper_bound(matrix.segments, output, {}, &BlockSegment::first_output));
+    kernels.block_product(
+        {.type = segment.type,
+         .a = x.bytes(patch.row, segment.type),
+         .a_stride = x.rows(),
+         .b = segment.panels.get() + (output - segment.first_output) / kPanelColumns * segment.panel_bytes,
+         .c = sums + column,
+         .c_stride = kSumStride,
+         .rows = patch.rows,
+         .panels = divide_up(std::min(kGroup, patch.columns - column), kPanelColumns),
+         .depth = matrix.depth,
+         .accumulate = accumulate});
+  }
+}
+
 void multiply(const Kernels& kernels, const Quantized& x, const Matrix& weight, const Patch& patch,
               float* sums, bool accumulate) {
   const PackedMatrix& matrix = packed(weight);
+  if (!matrix.segments.empty()) return multiply_blocks(kernels, x, matrix, patch, sums, accumulate);
   for (int column = 0; column < patch.columns; column += kGroup) {
     const int group = (patch.column + column) / kGroup;
     for (int block = 0; block < matrix.blocks(); ++block) {
@@ -187,8 +208,8 @@ Input hidden_layer(const Context& context, Input& x, const Mlp& layers, std::spa
 
   // Quantising each patch at once saves writing the floats, if one form serves every reader.
   const Linear& down = layers.down;
-  const bool one_form = !is_on(down.adapter, scales) ||
-                        packed(down.adapter.down).input_scales == packed(down.weight).input_scales;
+  const bool one_form =
+      !is_on(down.adapter, scales) || packed(down.adapter.down).form == packed(down.weight).form;
   if (partition.has_whole_blocks() && one_form) {
     const Quantized hidden(context, x.rows(), down.weight);
     for_rows(

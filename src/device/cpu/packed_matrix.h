@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -13,13 +14,32 @@ namespace fovea::cpu {
 /// Outputs are stored in groups of this many.
 constexpr int kGroup = 64;
 
-/// Weights as int16 with a scale for each output and block of inputs. The order is group, block, panel,
-/// which is the order in which a product reads them. Padding is zero.
+/// How a matrix wants its input rounded: to int16, unless it wants bytes with either kind of scales.
+struct InputForm {
+  std::vector<float> scales;  ///< see find_input_scales
+  bool has_block_scales = false;
+  bool has_run_scales = false;
+
+  bool is_bytes() const { return has_block_scales || has_run_scales; }
+  bool operator==(const InputForm&) const = default;
+};
+
+/// Consecutive outputs of one quantised type.
+struct BlockSegment {
+  DataType type;
+  int first_output;
+  Memory panels;
+  std::size_t panel_bytes;
+};
+
+/// Quantised weights are `segments`. Others are int16 with a scale for each output and block of inputs. The
+/// order is group, block, panel, which is the order in which a product reads them. Padding is zero.
 struct PackedMatrix final : DeviceData {
   Memory values;
   Memory scales;
-  std::vector<float> input_scales;  ///< see find_input_scales
-  int depth = 0;                    ///< the inputs, rounded up to kDepthStep
+  std::vector<BlockSegment> segments;
+  InputForm form;
+  int depth = 0;  ///< the inputs, rounded up to kDepthStep
 
   int blocks() const { return divide_up(depth, kBlock); }
   int block_depth(int block) const { return std::min(kBlock, depth - block * kBlock); }
@@ -43,6 +63,11 @@ inline void write_panel_column(const std::int16_t* values, int depth, std::int16
   for (int k = 0; k < depth; k += 2, out += panel_index(2, 0))
     std::memcpy(out, values + k, 2 * sizeof(*values));
 }
+
+/// Calls body(some rows, one of them, its index among all the parts' rows) on the pool, and releases the
+/// file's pages as it goes.
+void for_stored_rows(const Context& context, std::span<const TensorView> parts,
+                     const std::function<void(const TensorView&, int, int)>& body);
 
 Matrix pack_matrix(const Context& context, Arena& arena, std::span<const TensorView> parts);
 

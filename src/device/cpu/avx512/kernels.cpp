@@ -1,3 +1,6 @@
+#include <immintrin.h>
+
+#include "device/cpu/kernels/plain_quads.h"
 #include "device/cpu/kernels/table.h"
 
 static_assert(HWY_STATIC_TARGET == HWY_AVX3 || HWY_STATIC_TARGET == HWY_AVX3_DL);
@@ -6,17 +9,36 @@ namespace fovea::cpu {
 namespace {
 
 using SixteenInts = std::int32_t __attribute__((vector_size(64)));
+using SixteenFloats = float __attribute__((vector_size(64)));
 
-struct Avx512 : PlainPairs<SixteenInts> {
+struct Avx512 : PlainPairs<SixteenInts>, PlainQuads<Avx512, SixteenInts, SixteenFloats> {
   using Ints = SixteenInts;
-  using Floats = float __attribute__((vector_size(64)));
+  using Floats = SixteenFloats;
   static constexpr int kRows = 6;
   static constexpr int kPanels = 4;
+  static constexpr int kByteRows = 12;
 
   // Assembly, because GCC 12 copies the accumulator before and after every use of the intrinsic.
   static Ints add_pairs(Ints sum, Ints a, Ints b) {
     asm("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
     return sum;
+  }
+
+  static Ints add_quads(Ints sum, Ints codes, Ints inputs) {
+    asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(codes), "v"(inputs));
+    return sum;
+  }
+
+  // The masked forms, because GCC 12 warns of the others' undefined operand.
+  static Ints levels(Ints codes) {
+    const __m512i table =
+        _mm512_maskz_broadcast_i32x4(0xFFFF, _mm_loadu_si128(reinterpret_cast<const __m128i*>(&kIq4Levels)));
+    return reinterpret_cast<Ints>(_mm512_shuffle_epi8(_mm512_xor_si512(table, _mm512_set1_epi8(-128)),
+                                                      reinterpret_cast<__m512i>(codes)));
+  }
+
+  static Floats halves(const std::byte* from) {
+    return _mm512_maskz_cvtph_ps(0xFFFF, _mm256_loadu_si256(reinterpret_cast<const __m256i*>(from)));
   }
 
   static Ints hide(Ints value) {

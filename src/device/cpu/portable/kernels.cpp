@@ -4,18 +4,21 @@
 #include <emmintrin.h>
 #endif
 
+#include "device/cpu/kernels/plain_quads.h"
 #include "device/cpu/kernels/table.h"
 
 namespace fovea::cpu {
 namespace {
 
 using FourInts = std::int32_t __attribute__((vector_size(16)));
+using FourFloats = float __attribute__((vector_size(16)));
 
-struct Portable : PlainPairs<FourInts> {
+struct Portable : PlainPairs<FourInts>, PlainQuads<Portable, FourInts, FourFloats> {
   using Ints = FourInts;
-  using Floats = float __attribute__((vector_size(16)));
+  using Floats = FourFloats;
   static constexpr int kRows = 2;
   static constexpr int kPanels = 1;
+  static constexpr int kByteRows = 2;
 
 #ifdef __SSE2__
   static Ints add_pairs(Ints sum, Ints a, Ints b) {

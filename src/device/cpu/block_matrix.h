@@ -1,0 +1,16 @@
+#pragma once
+
+#include <span>
+
+#include "device/cpu/packed_matrix.h"
+
+namespace fovea::cpu {
+
+/// Whether all parts are quantised, and the type changes only between groups of outputs.
+bool can_stay_quantized(std::span<const TensorView> parts);
+
+/// Fills in the matrix's segments, and returns their bytes.
+std::size_t pack_blocks(const Context& context, Arena& arena, std::span<const TensorView> parts,
+                        PackedMatrix& matrix);
+
+}  // namespace fovea::cpu

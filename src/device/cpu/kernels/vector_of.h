@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+
+namespace fovea::cpu {
+
+// Through a class, because GCC drops a size that depends on a template from a plain alias.
+template <typename Lane, std::size_t kBytes>
+struct SizedVector {
+  using Type [[gnu::vector_size(kBytes)]] = Lane;
+};
+
+/// As wide as `Other`, in lanes of another type.
+template <typename Lane, typename Other>
+using VectorOf = typename SizedVector<Lane, sizeof(Other)>::Type;
+
+}  // namespace fovea::cpu
