@@ -3,8 +3,8 @@ target_link_libraries(template_case PUBLIC fovea_text nlohmann_json::nlohmann_js
 
 fovea_test(text_test
   SOURCES
-    adapt_test.cpp builtin_templates_test.cpp chat_template_test.cpp parity_test.cpp tekken_test.cpp
-    text_stream_test.cpp tokenizer_test.cpp
+    adapt_test.cpp builtin_templates_test.cpp chat_template_test.cpp gguf_vocabulary_test.cpp parity_test.cpp
+    tekken_test.cpp text_stream_test.cpp tokenizer_test.cpp
   LIBRARIES template_case)
 
 add_executable(fovea_render render.cpp)

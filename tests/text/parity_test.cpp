@@ -1,11 +1,13 @@
 // Expected values come from the tokenizers and transformers packages, by way of tools/make_text_fixtures.py,
 // and from mistral-common, by way of tools/make_tekken_fixtures.py.
 
+#include <map>
 #include <nlohmann/json.hpp>
 
 #include "base/mapped_file.h"
 #include "support/helpers.h"
 #include "template_case.h"
+#include "text/gguf_vocabulary.h"
 #include "text/text_stream.h"
 #include "text/tokenizer.h"
 
@@ -33,6 +35,11 @@ std::string decode(const Tokenizer& tokenizer, const Ids& ids) {
   return text.substr(tokenizer.strips_leading_space() && text.starts_with(' ') ? 1 : 0);
 }
 
+Tokenizer through_gguf(const Tokenizer& tokenizer) {
+  constexpr int kMoreThanAnyFixture = 1000;
+  return tokenizer_from_gguf(to_gguf(tokenizer, kMoreThanAnyFixture), "model.gguf");
+}
+
 /// A null `expected` means that the reference fails.
 void expect_rendering(const std::string& source, const Chat& chat, const Json& expected) {
   const auto render = [&] { return test::render_case(source, chat); };
@@ -44,14 +51,20 @@ void expect_rendering(const std::string& source, const Chat& chat, const Json& e
 }
 
 TEST(Parity, TokenizersEncodeAndDecode) {
+  std::map<std::string, std::vector<Tokenizer>> forms;
   for (const Json& entry : read_cases("tokenizer_cases.json")) {
     const std::string name = entry["tokenizer"];
     const std::string text = entry["text"];
     SCOPED_TRACE(name + ": " + text);
-    const Tokenizer tokenizer = Tokenizer::from_json(read_data("tokenizers/" + name + ".json"), name);
-    EXPECT_EQ(tokenizer.encode(PromptText::markup(text), true), entry["ids"].get<Ids>());
-    EXPECT_EQ(tokenizer.encode(PromptText::literal(text), false), entry["literal_ids"].get<Ids>());
-    EXPECT_EQ(decode(tokenizer, entry["ids"].get<Ids>()), entry["decoded"].get<std::string>());
+    if (!forms.contains(name)) {
+      const Tokenizer original = Tokenizer::from_json(read_data("tokenizers/" + name + ".json"), name);
+      forms[name] = {original, through_gguf(original)};
+    }
+    for (const Tokenizer& tokenizer : forms[name]) {
+      EXPECT_EQ(tokenizer.encode(PromptText::markup(text), true), entry["ids"].get<Ids>());
+      EXPECT_EQ(tokenizer.encode(PromptText::literal(text), false), entry["literal_ids"].get<Ids>());
+      EXPECT_EQ(decode(tokenizer, entry["ids"].get<Ids>()), entry["decoded"].get<std::string>());
+    }
   }
 }
 
@@ -79,10 +92,12 @@ TEST(Parity, Tekken) {
   Json file = Json::parse(read_data("tokenizers/tekken.json"));
   const Tokenizer tokenizer = Tokenizer::from_tekken(file.dump(), "tekken");
   const Json expected = read_cases("tekken_cases.json");
+  const Tokenizer converted = through_gguf(tokenizer);
   for (const Json& entry : expected["texts"]) {
     const std::string text = entry["text"];
     SCOPED_TRACE(text);
     EXPECT_EQ(tokenizer.encode(PromptText::literal(text), true), entry["ids"].get<Ids>());
+    EXPECT_EQ(converted.encode(PromptText::literal(text), true), entry["ids"].get<Ids>());
     EXPECT_EQ(decode(tokenizer, entry["ids"].get<Ids>()), "<s>" + text);
   }
 
@@ -94,6 +109,7 @@ TEST(Parity, Tekken) {
     EXPECT_FALSE(read.is_control(static_cast<TokenId>(names.size())));
   };
   expect_special_tokens(tokenizer, expected["listed_special_tokens"]);
+  expect_special_tokens(converted, expected["listed_special_tokens"]);
   file.erase("special_tokens");
   expect_special_tokens(Tokenizer::from_tekken(file.dump(), "older"), expected["default_special_tokens"]);
   EXPECT_EQ(kTekkenPattern, file["config"]["pattern"].get<std::string>());
