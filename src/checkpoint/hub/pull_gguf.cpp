@@ -85,13 +85,9 @@ Cached find_cached(const GgufRequest& request, const HubCache& cache, const Gguf
   return {paths, paths && is_right_model && lacks_nothing};
 }
 
-fs::path fetch(const std::string& file, const std::string& model, const GgufCache& here,
-               SnapshotDownload& download) {
+fs::path fetch(const std::string& file, const GgufCache& here, SnapshotDownload& download) {
   const Names parts = gguf_names::parts(file);
   if (const std::optional<fs::path> found = here.find_in_llama_folder(parts)) return *found;
-  for (const std::string& part : parts) {
-    if (!download.is_listed(part)) fail("{} lacks {}, a part of a split file", model, printable(part));
-  }
   for (const std::string& part : parts) download.fetch(part);
   return download.snapshot() / parts.front();
 }
@@ -122,10 +118,13 @@ std::optional<GgufPaths> pull_gguf(const GgufRequest& request, const DownloadOpt
   const std::optional<Choice> choice = choose(request, listing.files);
   if (!request.names_a_file() && (!choice || has_safetensors(listing.files))) return std::nullopt;
   if (!choice) fail_without_choice(request, listing.files);
+  for (const std::string& part : gguf_names::parts(choice->model)) {
+    if (!download->is_listed(part)) fail("{} lacks {}, a part of a split file", model, printable(part));
+  }
 
   GgufPaths paths;
-  if (choice->projector) paths.projector = fetch(*choice->projector, model, here, *download);
-  paths.model = fetch(choice->model, model, here, *download);
+  if (choice->projector) paths.projector = fetch(*choice->projector, here, *download);
+  paths.model = fetch(choice->model, here, *download);
   cache.set_listing(listing.commit, listing.files, options.stop);
   // huggingface_hub takes a commit without a snapshot for damage, and all may have come from llama.cpp's
   // folder.
