@@ -34,6 +34,9 @@ def parse_arguments() -> argparse.Namespace:
         command.add_argument("--driver", type=Path, default=DEFAULT_DRIVER, help="default: %(default)s")
     expect.add_argument("-o", "--output", type=Path, required=True)
     compare.add_argument("file", type=Path)
+    compare.add_argument("--mmproj", default="", help="the projector, if MODEL is a GGUF file")
+    compare.add_argument("--quantize", default="", help="as fovea's flag")
+    check.set_defaults(mmproj="", quantize="")
     return parser.parse_args()
 
 
@@ -55,7 +58,8 @@ def main() -> int:
         expected = read_record(arguments.file)
     else:
         expected = run_reference(arguments.model, arguments.suite)
-    verdict = judge(expected, run_fovea(arguments.driver, arguments.model, expected))
+    actual = run_fovea(arguments.driver, arguments.model, expected, arguments.mmproj, arguments.quantize)
+    verdict = judge(expected, actual)
     print(verdict)
     return 1 if verdict.problems else 0
 

@@ -18,7 +18,7 @@ struct ConvertOptions {
 };
 
 /// Writes a folder's or a Hub name's model as NAME-TYPE.gguf, and mmproj-NAME-TYPE.gguf if it reads images.
-/// Returns their paths.
+/// TYPE is in capitals, and a projector's is Q8_0 at the narrowest. Returns their paths.
 std::vector<std::filesystem::path> convert(const std::string& model, const std::filesystem::path& folder,
                                            const ConvertOptions& options = {});
 

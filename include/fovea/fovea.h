@@ -3,6 +3,7 @@
 // The whole public API. Every function reports failure by throwing fovea::Error.
 
 #include "fovea/batch.h"
+#include "fovea/convert.h"
 #include "fovea/io.h"
 #include "fovea/model.h"
 #include "fovea/preprocessor.h"

@@ -7,11 +7,15 @@
 #include "fovea/types/download.h"
 #include "fovea/types/fetch.h"
 #include "fovea/types/image.h"
+#include "fovea/types/model_info.h"
 
 namespace fovea {
 
 /// Downloads what a Hub model needs into the Hugging Face cache, and returns its folder.
 std::filesystem::path pull(const std::string& model, const DownloadOptions& options = {});
+
+/// The same, with the options that pick GGUF files. Returns a GGUF model's text file.
+std::filesystem::path pull(const std::string& model, const ModelOptions& options);
 
 /// Reads an image from a file or an http(s) URL.
 Image load_image(const std::string& file_or_url, const std::stop_token& stop = {});

@@ -6,6 +6,7 @@
 
 #include "fovea/types/download.h"
 #include "fovea/types/image.h"
+#include "fovea/types/model_info.h"
 
 namespace fovea {
 
@@ -17,10 +18,12 @@ struct ImageCost {
   std::string notice;    ///< for the user, if the default budget scales the image down
 };
 
-/// Shows what a model sees of an image. It needs only the model's configuration files.
+/// Shows what a model sees of an image. Of a folder, it needs only the configuration files.
 class Preprocessor {
  public:
   static Preprocessor load(const std::string& model, const DownloadOptions& options = {});
+  /// Uses the options that find the files: `download`, `projector`, `finds_projector` and `hub_file`.
+  static Preprocessor load(const std::string& model, const ModelOptions& options);
 
   ImageCost cost(Size size, const ImageBudget& budget = {}) const;
 

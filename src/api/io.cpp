@@ -1,13 +1,18 @@
 #include "fovea/io.h"
 
 #include "checkpoint/http.h"
-#include "checkpoint/model_folder.h"
+#include "checkpoint/model_source.h"
 #include "image/encode.h"
 
 namespace fovea {
 
 std::filesystem::path pull(const std::string& model, const DownloadOptions& options) {
-  return ModelFolder::open(model, ModelFiles::all, options).path();
+  return pull(model, ModelOptions{.download = options});
+}
+
+std::filesystem::path pull(const std::string& model, const ModelOptions& options) {
+  const std::optional<GgufPaths> paths = find_gguf(model, options);
+  return paths ? paths->model : ModelFolder::open(model, ModelFiles::all, options.download).path();
 }
 
 Image load_image(const std::string& file_or_url, const std::stop_token& stop) {

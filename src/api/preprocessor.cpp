@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "image/canvas.h"
-#include "models/family.h"
+#include "models/checkpoint.h"
 
 namespace fovea {
 namespace {
@@ -33,10 +33,14 @@ void spread(std::vector<Rect>& places, int Rect::*edge) {
 }  // namespace
 
 Preprocessor Preprocessor::load(const std::string& model, const DownloadOptions& options) {
-  const ModelFolder folder = ModelFolder::open(model, ModelFiles::configuration, options);
-  const Family& family = find_family(folder);
-  if (family.load_tiler == nullptr) fail("{} reads only text, not images", model);
-  return Preprocessor(family.load_tiler(folder));
+  return load(model, ModelOptions{.download = options});
+}
+
+Preprocessor Preprocessor::load(const std::string& model, const ModelOptions& options) {
+  const Checkpoint checkpoint = Checkpoint::open(model, options);
+  const auto load_tiler = checkpoint.family->load_tiler;
+  if (load_tiler == nullptr) fail("{} {}", model, why_no_images(checkpoint.may_take_projector));
+  return Preprocessor(load_tiler(checkpoint.folder));
 }
 
 ImageCost Preprocessor::cost(Size size, const ImageBudget& budget) const {

@@ -21,7 +21,7 @@ constexpr int kMaxSize = 1 << 24;
 std::string describe(const Json& value) {
   if (value.is_array()) return "a list";
   if (value.is_object()) return "an object";
-  return printable(value.dump());
+  return printable(value.dump(-1, ' ', false, Json::error_handler_t::replace));
 }
 
 [[noreturn]] void reject_value(const Config& config, std::string_view key, std::string_view expected,
@@ -100,6 +100,15 @@ Config Config::with_defaults(std::string_view json) const {
   Config config = *this;
   config.defaults_ = std::make_shared<const Json>(Json::parse(json));
   return config;
+}
+
+void Config::set(std::string_view path, const Setting& value) {
+  auto changed = std::make_shared<Json>(*object_);
+  Json* place = changed.get();
+  for (std::size_t dot = 0; (dot = path.find('.')) != path.npos; path.remove_prefix(dot + 1))
+    place = &(*place)[path.substr(0, dot)];
+  std::visit([&](const auto& held) { (*place)[path] = held; }, value);
+  object_ = std::move(changed);
 }
 
 bool Config::has(std::string_view key) const {

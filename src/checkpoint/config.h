@@ -5,6 +5,7 @@
 #include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 namespace fovea {
@@ -40,6 +41,12 @@ class Config {
   /// Falls back on a JSON object of plain values for the keys that this one does not mention, not even as
   /// null.
   Config with_defaults(std::string_view json) const;
+
+  using Setting = std::variant<std::nullptr_t, bool, int, double, std::string, std::vector<int>,
+                               std::vector<double>, std::vector<std::string>>;
+
+  /// Dots in `path` lead through nested objects, which are made if need be. Copies keep the old value.
+  void set(std::string_view path, const Setting& value);
 
   /// A nested object; empty if the key is absent.
   Config section(std::string_view key) const;

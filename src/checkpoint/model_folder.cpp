@@ -20,9 +20,6 @@ fs::path locate(const std::string& model, ModelFiles files, const DownloadOption
     if (!is_file(fs::path(model) / "config.json")) fail_without_config(shown, file_names(model));
     return model;
   }
-  if (model.ends_with(".gguf")) {
-    fail("{}: GGUF files are not supported; give the original model's folder or Hub name", shown);
-  }
   if (fs::exists(status)) fail("{} is a file; give the folder that holds config.json and the weights", shown);
   if (const std::optional<HubName> name = HubName::parse(model)) return pull(*name, files, options);
   if (error == std::errc::permission_denied) fail("cannot read {}: {}", shown, error.message());
@@ -49,17 +46,31 @@ ModelFolder ModelFolder::open(const std::string& model, ModelFiles files, const 
   return folder;
 }
 
+ModelFolder ModelFolder::in_memory(fs::path path, std::map<std::string, Config> files,
+                                   bool has_makers_template) {
+  ModelFolder folder;
+  folder.path_ = std::move(path);
+  folder.files_ = std::move(files);
+  folder.has_makers_template_ = has_makers_template;
+  return folder;
+}
+
+bool ModelFolder::has_on_disk(const std::string& file) const {
+  return files_.empty() && is_file(path_ / file);
+}
+
 Config ModelFolder::config(const std::string& file) const {
-  return Config::from_file(path_ / file);
+  return files_.contains(file) ? files_.at(file) : Config::from_file(path_ / file);
 }
 
 Config ModelFolder::optional_config(const std::string& file) const {
-  return is_file(path_ / file) ? config(file) : Config::from_json("{}", (path_ / file).string());
+  return files_.contains(file) || has_on_disk(file) ? config(file)
+                                                    : Config::from_json("{}", (path_ / file).string());
 }
 
 std::optional<std::string> ModelFolder::chat_template() const {
   if (auto text = default_template(optional_config("chat_template.json"))) return text;
-  if (is_file(path_ / "chat_template.jinja")) return read_file(path_ / "chat_template.jinja");
+  if (has_on_disk("chat_template.jinja")) return read_file(path_ / "chat_template.jinja");
   return default_template(optional_config("tokenizer_config.json"));
 }
 

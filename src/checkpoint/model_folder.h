@@ -23,7 +23,14 @@ class ModelFolder {
   /// Files that are in the cache already are used without touching the network.
   static ModelFolder open(const std::string& model, ModelFiles files, const DownloadOptions& options = {});
 
+  /// The settings files that a single file at `path` stands for, by name.
+  static ModelFolder in_memory(std::filesystem::path path, std::map<std::string, Config> files,
+                               bool has_makers_template);
+
   const std::filesystem::path& path() const { return path_; }
+
+  /// False if a converter or an uploader may have picked the wrong one, or counted on the engine to add BOS.
+  bool has_makers_template() const { return has_makers_template_; }
 
   Config config(const std::string& file) const;
   /// Empty if the file is absent.
@@ -36,7 +43,11 @@ class ModelFolder {
   std::map<std::string, std::string> special_tokens() const;
 
  private:
+  bool has_on_disk(const std::string& file) const;
+
   std::filesystem::path path_;
+  std::map<std::string, Config> files_;  ///< empty for a folder on disk
+  bool has_makers_template_ = true;
 };
 
 }  // namespace fovea

@@ -33,6 +33,11 @@ class Safetensors final : public Weights {
 
   Shape shape(const std::string& name) const override { return find(name).shape; }
 
+  // Any other type is refused only if the tensor is used.
+  DataType type(const std::string& name) const override {
+    return supported_type(find(name).type).value_or(DataType::f16);
+  }
+
   TensorView get(const std::string& name, const Shape& expected) const override {
     const StoredTensor& tensor = find(name);
     const std::optional<DataType> type = supported_type(tensor.type);

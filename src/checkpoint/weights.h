@@ -24,6 +24,9 @@ class Weights {
   /// Fails if the tensor is missing.
   virtual Shape shape(const std::string& name) const = 0;
 
+  /// Of the view that `get` gives, without the work of making it. Fails if the tensor is missing.
+  virtual DataType type(const std::string& name) const { return get(name, shape(name)).type; }
+
   /// Fails, naming the tensor, unless it is there with this shape and a supported type.
   /// The view's rows are the first dimension and its columns all the others; a 1-D tensor is one row.
   virtual TensorView get(const std::string& name, const Shape& expected) const = 0;

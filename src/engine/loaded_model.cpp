@@ -4,9 +4,9 @@
 
 #include "base/error.h"
 #include "base/machine.h"
-#include "base/mapped_file.h"
 #include "engine/memory_plan.h"
 #include "engine/sampler.h"
+#include "models/gguf/type_mix.h"
 
 namespace fovea {
 namespace {
@@ -48,13 +48,6 @@ Sampling read_sampling(const Config& generation) {
   return sampling;
 }
 
-Tokenizer load_tokenizer(const ModelFolder& folder, const Family& family) {
-  const std::filesystem::path file = folder.path() / "tokenizer.json";
-  const std::filesystem::path tekken = folder.path() / "tekken.json";
-  if (!exists(file) && exists(tekken)) return Tokenizer::from_tekken(read_file(tekken), tekken.string());
-  return Tokenizer::from_json(read_file(file), file.string(), family.split_pattern);
-}
-
 }  // namespace
 
 std::shared_ptr<ThreadPool> make_pool(int threads) {
@@ -73,20 +66,26 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   std::shared_ptr<ThreadPool> pool = make_pool(options.threads);
   std::unique_ptr<Device> device = open_device(options.device, pool);
 
+  std::optional<gguf::FileType> quantized;
+  if (!options.quantize.empty()) quantized = gguf::FileType::parse(options.quantize, "--quantize", true);
+
   // What is not supported is refused before its weights are downloaded.
-  const ModelFolder settings = ModelFolder::open(name, ModelFiles::configuration, options.download);
-  const Family& family = find_family(settings);
-  std::unique_ptr<Tiler> tiler = family.load_tiler != nullptr ? family.load_tiler(settings) : nullptr;
+  Checkpoint checkpoint = Checkpoint::open(name, options);
+  const Family& family = *checkpoint.family;
+  const ModelFolder& folder = checkpoint.folder;
+  std::unique_ptr<Tiler> tiler = family.load_tiler != nullptr ? family.load_tiler(folder) : nullptr;
   const int image_tokens = tiler ? tiler->most_tokens(options.image_limits) : 0;
 
-  const ModelFolder folder = ModelFolder::open(name, ModelFiles::all, options.download);
-  const std::unique_ptr<Weights> weights = open_safetensors(folder.path());
-  const double weight_bytes = loaded_bytes(*weights, family.unused_tensors);
+  checkpoint.open_weights(name, options.download);
+  const std::shared_ptr<const Weights> weights =
+      quantized ? gguf::quantized_weights(checkpoint, *quantized, pool) : checkpoint.weights;
+  const double weight_bytes = loaded_bytes(*weights, *checkpoint.weights, family.unused_tensors);
   require_memory(name, weight_bytes, usable_memory());
   LoadedModel model{.pool = std::move(pool),
                     .device = std::move(device),
-                    .tokenizer = load_tokenizer(folder, family),
+                    .tokenizer = checkpoint.take_tokenizer(),
                     .tiler = std::move(tiler),
+                    .may_take_projector = checkpoint.may_take_projector,
                     .batch_rows = options.batch_rows,
                     .image_limits = options.image_limits};
 
@@ -99,7 +98,9 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   model.network = family.load_network(folder, WeightLoader(*model.device, *weights));
 
   const Decoder& decoder = model.network.decoder;
-  if (const TokenId image = model.format->tokens().image; image >= decoder.vocabulary_size()) {
+  // A GGUF file's embeddings may end just before the image token, whose own is never read.
+  const int last_image_token = decoder.vocabulary_size() - (checkpoint.vocabulary ? 0 : 1);
+  if (const TokenId image = model.format->tokens().image; image > last_image_token) {
     fail("{}: the image token {} is outside the model's vocabulary", name, image);
   }
   model.device->reserve_working_memory(working_bytes(decoder, std::max(options.batch_rows, image_tokens)));
@@ -115,7 +116,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
       .embedding_width = decoder.width(),
       .sampling = read_sampling(generation),
       .parameters = parameters,
-      .weight_bytes = 2 * parameters,
+      .weight_bytes = static_cast<std::int64_t>(decoder.weight_bytes({.adapter = true})),
       .reads_images = model.tiler != nullptr,
       .image_row_width = decoder.image_row_width()};
   if (options.context == 0 && options.kv_tokens > 0)

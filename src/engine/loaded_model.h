@@ -16,6 +16,7 @@ struct LoadedModel {
   std::unique_ptr<Device> device;
   Tokenizer tokenizer;
   std::unique_ptr<Tiler> tiler;  ///< null if the model reads only text
+  bool may_take_projector = false;
   std::unique_ptr<PromptFormat> format;
   Network network;
   std::vector<TokenId> stop_tokens;

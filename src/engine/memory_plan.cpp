@@ -5,20 +5,31 @@
 #include "base/error.h"
 
 namespace fovea {
+namespace {
 
-double loaded_bytes(const Weights& weights, std::span<const std::string_view> unused) {
+double packed_bytes_per_value(DataType type) {
+  constexpr double kWiderScales = 1.05;
+  return is_quantized(type) ? kWiderScales * info_of(type).block_bytes / info_of(type).block_values : 2;
+}
+
+}  // namespace
+
+double loaded_bytes(const Weights& weights, const Weights& stored, std::span<const std::string_view> unused) {
   const std::vector<std::string> names = weights.names();
   const bool has_own_head =
       std::ranges::any_of(names, [](const std::string& name) { return name.ends_with("lm_head.weight"); });
   double total = 0;
   for (const std::string& name : names) {
-    // Embedding rows are read from the file, unless the table serves as the head too.
-    if (has_own_head && name.ends_with("embed_tokens.weight")) continue;
     if (std::ranges::any_of(unused, [&](std::string_view part) { return name.find(part) != name.npos; }))
       continue;
-    double bytes = 2;
+    const DataType type = weights.type(name);
+    double bytes = packed_bytes_per_value(type);
     for (const std::int64_t side : weights.shape(name)) bytes *= static_cast<double>(side);
-    total += bytes;
+    // Embedding rows are read from the file, unless they are converted. A copy is packed if it is the head
+    // too.
+    const bool is_embedding = name.ends_with("embed_tokens.weight");
+    if (is_embedding && type != stored.type(name)) total += bytes;
+    if (!is_embedding || !has_own_head) total += bytes;
   }
   return total;
 }

@@ -11,8 +11,9 @@
 
 namespace fovea {
 
-/// What a checkpoint's weights will take once loaded. `unused` is Family::unused_tensors.
-double loaded_bytes(const Weights& weights, std::span<const std::string_view> unused);
+/// What a checkpoint's weights will take once loaded. `stored` is the same before any conversion at load,
+/// and `unused` is Family::unused_tensors.
+double loaded_bytes(const Weights& weights, const Weights& stored, std::span<const std::string_view> unused);
 
 /// Fails, with the size that is needed, unless the weights leave room to work.
 void require_memory(const std::string& model, double weight_bytes, std::uint64_t memory);

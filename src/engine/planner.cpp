@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "engine/row_layout.h"
+#include "models/checkpoint.h"
 #include "models/prompt_writer.h"
 
 namespace fovea {
@@ -47,7 +48,7 @@ void plan_images(const LoadedModel& model, const Prompt& prompt, PlannedPrompt& 
     for (const Part& part : message.parts) {
       const auto* image = std::get_if<Image>(&part);
       if (image == nullptr) continue;
-      if (!model.tiler) fail("{}: this model reads only text, not images", image->name());
+      if (!model.tiler) fail("{}: this model {}", image->name(), why_no_images(model.may_take_projector));
       planned.images.push_back(*image);
       try {
         planned.plans.push_back(model.tiler->plan(image->info().size, model.image_limits,
@@ -113,7 +114,10 @@ PlannedPrompt plan_prompt(const LoadedModel& model, const Prompt& prompt) {
   TokenizedPrompt tokenized = is_raw_with_token_ids(prompt) ? join_text_and_ids(model, prompt)
                                                             : tokenize(format, prompt, planned.plans);
   // A tokenizer may know more tokens than the model, and a pass that fails does so for all who share it.
-  require_in_vocabulary(model, tokenized.tokens);
+  // The image token needs no embedding: each one becomes an image's row below, or is refused.
+  for (const TokenId& token : tokenized.tokens) {
+    if (token < 0 || token != format.tokens().image) require_in_vocabulary(model, {&token, 1});
+  }
   for (const TokenId token : tokenized.tokens) planned.append(token);
   if (!tokenized.layout.empty()) planned.layout = std::move(tokenized.layout);
   if (planned.tokens.empty()) fail("the prompt is empty");
@@ -150,10 +154,9 @@ void require_fit(const LoadedModel& model, const PlannedPrompt& prompt) {
 PromptCost prompt_cost(const LoadedModel& model, const PlannedPrompt& prompt) {
   const Decoder& decoder = model.network.decoder;
   const Variant variant = prompt.variant(decoder);
-  PromptCost cost{
-      .tokens = prompt.size(),
-      .operations = 2 * decoder.prefill_multiply_adds(prompt.layout, variant),
-      .bytes_per_token = 2 * decoder.weight_elements(variant) + decoder.cache_bytes(prompt.size())};
+  PromptCost cost{.tokens = prompt.size(),
+                  .operations = 2 * decoder.prefill_multiply_adds(prompt.layout, variant),
+                  .bytes_per_token = decoder.weight_bytes(variant) + decoder.cache_bytes(prompt.size())};
   for (std::size_t i = 0; i < prompt.plans.size(); ++i) {
     const ImagePlan& plan = prompt.plans[i];
     if (!plan.notice.empty())

@@ -15,6 +15,10 @@
 
 namespace fovea {
 
+namespace gguf {
+struct ModelLayout;
+}
+
 /// Turns tiles into rows of the decoder's image_row_width().
 class TileEncoder {
  public:
@@ -45,10 +49,15 @@ struct Family {
                                                std::string_view chat_template);
   Network (*load_network)(const ModelFolder& folder, const WeightLoader& weights);
 
+  /// How GGUF files hold each of its models.
+  std::vector<gguf::ModelLayout> (*gguf_layouts)();
+
   std::string_view split_pattern;  ///< in place of the tokenizer's, where published files have a wrong one
   std::span<const std::string_view>
       unused_tensors;  ///< parts of the names of large ones that are never loaded
 };
+
+std::span<const Family* const> all_families();
 
 /// Fails with the list of supported architectures.
 const Family& find_family(const ModelFolder& folder);

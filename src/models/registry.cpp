@@ -34,6 +34,10 @@ constexpr std::array kFamilies{
 
 }  // namespace
 
+std::span<const Family* const> all_families() {
+  return kFamilies;
+}
+
 const Family& find_family(const ModelFolder& folder) {
   const Config config = folder.config("config.json");
   const auto type = config.get<std::string>("model_type", "");

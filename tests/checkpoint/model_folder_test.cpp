@@ -71,7 +71,7 @@ TEST_F(ModelFolderTest, ExplainsAWrongPath) {
   EXPECT_THAT(opening("./typo"), fails_with("there is no folder ./typo"));
   EXPECT_THAT(opening(folder_.path() / "config.json"), fails_with("is a file; give the folder"));
   EXPECT_THAT(opening(cache_.path()), fails_with("has no config.json"));
-  EXPECT_THAT(opening(cache_.write("model.gguf", "GGUF")), fails_with("GGUF files are not supported"));
+  EXPECT_THAT(opening(cache_.write("model.gguf", "GGUF")), fails_with("is a file"));
   EXPECT_THAT(opening(cache_.path()), fails_with("holds GGUF files"));
 }
 

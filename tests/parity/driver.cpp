@@ -46,16 +46,23 @@ json force_case(Model& model, const Prompt& prompt, const json& question) {
                      : force_moved_answer(model, prompt, step_ids, offset);
 }
 
-Model load_with_batch_rows(const std::string& model_name, int batch_rows) {
+ModelOptions read_options(const json& request) {
   ModelOptions options;
+  options.projector = request.value("projector", "");
+  options.quantize = request.value("quantize", "");
+  return options;
+}
+
+Model load_with_batch_rows(const std::string& model_name, ModelOptions options, int batch_rows) {
   options.batch_rows = batch_rows;
   return Model::load(model_name, options);
 }
 
 json answer(const std::string& model_name, const json& request) {
-  Model model = Model::load(model_name);
+  const ModelOptions options = read_options(request);
+  Model model = Model::load(model_name, options);
   std::optional<Preprocessor> preprocessor;
-  if (request.at("sees_images")) preprocessor = Preprocessor::load(model_name);
+  if (request.at("sees_images")) preprocessor = Preprocessor::load(model_name, options);
 
   json cases = json::object();
   Prompt prompt;
@@ -63,7 +70,7 @@ json answer(const std::string& model_name, const json& request) {
     prompt = read_prompt(question.at("messages"), request.at("pictures"));
     std::optional<Model> own_model;
     if (const int rows = question.at("batch_rows"); rows != 0)
-      own_model = load_with_batch_rows(model_name, rows);
+      own_model = load_with_batch_rows(model_name, options, rows);
     cases[name] = {{"messages", question.at("messages")},
                    {"prompt_ids", model.prompt_tokens(prompt)},
                    {"tiles", preprocessor ? tile_digests(*preprocessor, prompt) : std::vector<std::string>{}},

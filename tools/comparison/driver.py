@@ -16,7 +16,8 @@ class DriverError(Exception):
     """fovea failed before it could answer."""
 
 
-def run_fovea(driver: Path, model: str, expected: Record) -> Record:
+def run_fovea(driver: Path, model: str, expected: Record, projector: str = "", quantize: str = "") -> Record:
+    """`projector` and `quantize` are as in ModelOptions."""
     refused = expected.get("refused", {})
     names = {
         name
@@ -26,6 +27,8 @@ def run_fovea(driver: Path, model: str, expected: Record) -> Record:
     with TemporaryDirectory() as scratch:
         # Only the questions, so that no expected value can come back as fovea's.
         request = {
+            "projector": projector,
+            "quantize": quantize,
             "pictures": {name: str(picture_file(name, Path(scratch))) for name in names},
             "cases": {
                 name: {

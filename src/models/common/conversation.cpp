@@ -7,9 +7,23 @@
 namespace fovea {
 namespace {
 
+/// llama.cpp's converter may have stored a vision model's template for text alone.
+bool is_wrong_template(const std::string& source, const ModelFolder& folder,
+                       const ConversationSettings& settings) {
+  if (folder.has_makers_template() || settings.fallback_template.empty() ||
+      settings.image_placeholder.empty())
+    return false;
+  try {
+    const ChatTemplate stored(source, "", folder.special_tokens());
+    return !probe_template(stored, settings.image_placeholder).user.places_images;
+  } catch (const Error&) {
+    return true;
+  }
+}
+
 std::string find_source(const ModelFolder& folder, const ConversationSettings& settings) {
   if (!settings.chosen_template.empty()) return std::string(template_source(settings.chosen_template));
-  if (const auto own = folder.chat_template()) return *own;
+  if (const auto own = folder.chat_template(); own && !is_wrong_template(*own, folder, settings)) return *own;
   return settings.fallback_template.empty() ? "" : std::string(template_source(settings.fallback_template));
 }
 

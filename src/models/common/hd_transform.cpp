@@ -81,6 +81,12 @@ HdProjector::HdProjector(const WeightLoader& weights, int inputs, int outputs)
   separators = device.commit(device.mlp(device.gather_rows(learned, both), mlp, {}));
 }
 
+int read_unused_blocks(const Config& tower) {
+  const int layer = tower.get("layer_idx", -2);
+  if (layer >= 0) tower.reject("layer_idx", "must count from the end");
+  return -1 - layer;
+}
+
 void require_hd_layout(const Config& layer) {
   require_setting(layer, "hd_transform_order", "sub_glb");
   require_setting(layer, "projection_cls", "mlp");

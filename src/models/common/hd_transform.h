@@ -33,6 +33,9 @@ struct HdProjector {
   Tensor separators;
 };
 
+/// The blocks at the tower's end whose features are not taken, from an `img_processor` section.
+int read_unused_blocks(const Config& tower);
+
 /// Fails unless an `embd_layer` section describes this layout.
 void require_hd_layout(const Config& layer);
 

@@ -42,6 +42,10 @@ std::vector<Frequency> linearly_scaled(std::vector<Frequency> frequencies, const
   return frequencies;
 }
 
+std::string_view type_key(const Config& scaling) {
+  return scaling.has("rope_type") ? "rope_type" : "type";
+}
+
 }  // namespace
 
 Config rope_scaling(const Config& config, std::string_view section) {
@@ -52,6 +56,10 @@ Config rope_scaling(const Config& config, std::string_view section) {
 
 double read_rope_theta(const Config& config, const Config& scaling) {
   return read_positive(scaling.has("rope_theta") ? scaling : config, "rope_theta", 10000);
+}
+
+std::string read_rope_type(const Config& scaling) {
+  return scaling.get<std::string>(type_key(scaling), "default");
 }
 
 Rotary read_rotary(const Config& config, const Config& scaling, int head_size, int context) {
@@ -67,14 +75,13 @@ Rotary read_rotary(const Config& config, const Config& scaling, int head_size, i
   }
   const int pairs = channels / 2;
 
-  const std::string_view type_key = scaling.has("rope_type") ? "rope_type" : "type";
-  const auto type = scaling.get<std::string>(type_key, "default");
+  const std::string type = read_rope_type(scaling);
   // Which axis a pair turns with is for the family to say.
   if (type == "default" || type == "mrope") return {geometric_frequencies(theta, pairs)};
   if (type == "linear") return {linearly_scaled(geometric_frequencies(theta, pairs), scaling)};
   if (type == "llama3") return {llama3_scaled(geometric_frequencies(theta, pairs), scaling)};
   if (type != "longrope" && type != "su")
-    scaling.reject(type_key, fmt::format("'{}' is not supported", type));
+    scaling.reject(type_key(scaling), fmt::format("'{}' is not supported", type));
 
   constexpr std::string_view kLimit = "original_max_position_embeddings";
   const int limit = home(kLimit).size(kLimit);

@@ -11,6 +11,9 @@ Config rope_scaling(const Config& config, std::string_view section = {});
 /// `rope_theta` from either place.
 double read_rope_theta(const Config& config, const Config& scaling);
 
+/// "default" if none is named.
+std::string read_rope_type(const Config& scaling);
+
 /// Plain, linearly scaled, Llama 3 or LongRoPE rotary over some or all of a head.
 Rotary read_rotary(const Config& config, const Config& scaling, int head_size, int context);
 

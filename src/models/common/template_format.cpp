@@ -22,11 +22,12 @@ TemplateFormat::TemplateFormat(const ModelFolder& folder, const Tokenizer& token
     : PromptFormat(find_tokens(tokenizer, settings)),
       tokenizer_(tokenizer),
       settings_(std::move(settings)),
+      adds_start_token_(!folder.has_makers_template()),
       conversation_(folder, {settings_.chosen_template, settings_.fallback_template, settings_.placeholder}) {
 }
 
 TokenizedPrompt TemplateFormat::tokenize(const PromptText& text, std::span<const ImagePlan> images) const {
-  return arranged(encode(text, images), images);
+  return adds_start_token_ ? tokenize_raw(text, images) : arranged(encode(text, images), images);
 }
 
 TokenizedPrompt TemplateFormat::tokenize_raw(const PromptText& text,

@@ -34,7 +34,7 @@ class TemplateFormat final : public PromptFormat {
   PromptText render(Chat chat) const override { return conversation_.render(std::move(chat)); }
   PromptText placeholder(int /*image*/) const override { return PromptText::markup(settings_.placeholder); }
 
-  /// A template writes the start token itself.
+  /// The makers' template writes the start token itself. Any other is taken as raw text is.
   TokenizedPrompt tokenize(const PromptText& text, std::span<const ImagePlan> images) const override;
   /// The tokenizer's start token comes first, once.
   TokenizedPrompt tokenize_raw(const PromptText& text, std::span<const ImagePlan> images) const override;
@@ -45,6 +45,7 @@ class TemplateFormat final : public PromptFormat {
 
   Tokenizer tokenizer_;
   FormatSettings settings_;
+  bool adds_start_token_;
   Conversation conversation_;
 };
 

@@ -90,20 +90,23 @@ Tower load_tower(const TowerSettings& settings, const WeightLoader& tower) {
   return result;
 }
 
-Tower load_siglip(const Config& vision, const Config& preprocessor, const WeightLoader& tower) {
+TowerSettings read_siglip(const Config& vision, const Config& preprocessor) {
   const int width = vision.size("hidden_size");
   const int patch = vision.size("patch_size");
   const int side = vision.size("image_size", 224) / patch;
-  const TowerSettings settings{
-      .width = width,
-      .mlp_width = vision.size("intermediate_size", 3072),
-      .blocks = vision.size("num_hidden_layers", 12),
-      .final_norm = true,
-      .heads = read_tower_heads(vision, "num_attention_heads", width),
-      .activation = read_activation(vision, "hidden_act", "gelu_pytorch_tanh"),
-      .epsilon = read_positive(vision, "layer_norm_eps", 1e-6),
-      .patching = read_patching(preprocessor, {patch, {0.5, 0.5, 0.5}, {0.5, 0.5, 0.5}}),
-      .positions = side * side};
+  return {.width = width,
+          .mlp_width = vision.size("intermediate_size", 3072),
+          .blocks = vision.size("num_hidden_layers", 12),
+          .final_norm = true,
+          .heads = read_tower_heads(vision, "num_attention_heads", width),
+          .activation = read_activation(vision, "hidden_act", "gelu_pytorch_tanh"),
+          .epsilon = read_positive(vision, "layer_norm_eps", 1e-6),
+          .patching = read_patching(preprocessor, {patch, {0.5, 0.5, 0.5}, {0.5, 0.5, 0.5}}),
+          .positions = side * side};
+}
+
+Tower load_siglip(const Config& vision, const Config& preprocessor, const WeightLoader& tower) {
+  const TowerSettings settings = read_siglip(vision, preprocessor);
   if (stored_blocks(tower) > settings.blocks) reject_depth(vision, "num_hidden_layers");
   return load_tower(settings, tower);
 }

@@ -38,6 +38,8 @@ TowerSettings with_stored_sizes(TowerSettings settings, const WeightLoader& towe
 /// CLIP or SigLIP.
 Tower load_tower(const TowerSettings& settings, const WeightLoader& tower);
 
+TowerSettings read_siglip(const Config& vision, const Config& preprocessor);
+
 /// All of a SigLIP tower that `vision` describes.
 Tower load_siglip(const Config& vision, const Config& preprocessor, const WeightLoader& tower);
 

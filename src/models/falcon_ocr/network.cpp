@@ -95,7 +95,7 @@ class Encoder final : public TileEncoder {
   Linear projector_;
 };
 
-Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
+Network load_text_network(const ModelFolder& folder, const WeightLoader& weights) {
   const Config config = folder.config("config.json");
   const int width = config.size("dim");
   const int vocabulary = config.size("vocab_size");
@@ -114,8 +114,14 @@ Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
   for (int i = 0; i < blocks; ++i) {
     decoder.blocks.push_back(load_block(weights.under("layers", i), heads, width, config.size("ffn_dim")));
   }
-  return {.encoder = std::make_unique<Encoder>(weights, read_patch_side(config), width),
-          .decoder = std::move(decoder)};
+  return {.decoder = std::move(decoder)};
+}
+
+Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
+  Network network = load_text_network(folder, weights);
+  network.encoder = std::make_unique<Encoder>(weights, read_patch_side(folder.config("config.json")),
+                                              network.decoder.width());
+  return network;
 }
 
 constexpr std::string_view kModelTypes[] = {"falcon_ocr"};
@@ -126,6 +132,13 @@ const Family kFamily{.name = "Falcon-OCR",
                      .model_types = kModelTypes,
                      .load_tiler = load_tiler,
                      .load_format = load_format,
-                     .load_network = load_network};
+                     .load_network = load_network,
+                     .gguf_layouts = gguf_layouts};
+
+const Family kDecoderFamily{.name = kFamily.name,
+                            .model_types = kModelTypes,
+                            .load_format = load_format,
+                            .load_network = load_text_network,
+                            .gguf_layouts = gguf_layouts};
 
 }  // namespace fovea::falcon_ocr

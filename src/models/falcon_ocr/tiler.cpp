@@ -14,29 +14,6 @@ constexpr double kFewestPixels = 3136;
 constexpr int kLargestAspect = 200;
 constexpr int kLongestSide = 4096;
 
-struct SizeLimits {
-  int shortest;
-  int longest;
-  int pixels;
-};
-
-/// The two releases have the same name and tensors, and differ in `max_seq_len`. No published file holds
-/// their limits, so a preprocessor_config.json is optional and overrides them.
-SizeLimits read_limits(const Config& config, const Config& preprocessor) {
-  const bool is_first_release = config.size("max_seq_len") <= 8192;
-  const SizeLimits usual =
-      is_first_release ? SizeLimits{64, 1024, 1'003'520} : SizeLimits{64, 1536, 10'035'200};
-  const SizeLimits limits{preprocessor.size("min_image_size", usual.shortest),
-                          preprocessor.size("max_image_size", usual.longest),
-                          preprocessor.size("max_pixels", usual.pixels)};
-  if (limits.longest < limits.shortest || limits.longest > kLongestSide) {
-    preprocessor.reject("max_image_size", fmt::format("must be from min_image_size to {}", kLongestSide));
-  }
-  if (limits.pixels < kFewestPixels)
-    preprocessor.reject("max_pixels", fmt::format("must be at least {}", kFewestPixels));
-  return limits;
-}
-
 /// The first resize, which follows the reference's arithmetic in doubles.
 Size within_sides(Size image, int shortest, int longest) {
   const auto [short_side, long_side] = std::minmax(image.width, image.height);
@@ -86,6 +63,21 @@ class PatchTiler final : public Tiler {
 };
 
 }  // namespace
+
+SizeLimits read_limits(const Config& config, const Config& preprocessor) {
+  const bool is_first_release = config.size("max_seq_len") <= 8192;
+  const SizeLimits usual =
+      is_first_release ? SizeLimits{64, 1024, 1'003'520} : SizeLimits{64, 1536, 10'035'200};
+  const SizeLimits limits{preprocessor.size("min_image_size", usual.shortest),
+                          preprocessor.size("max_image_size", usual.longest),
+                          preprocessor.size("max_pixels", usual.pixels)};
+  if (limits.longest < limits.shortest || limits.longest > kLongestSide) {
+    preprocessor.reject("max_image_size", fmt::format("must be from min_image_size to {}", kLongestSide));
+  }
+  if (limits.pixels < kFewestPixels)
+    preprocessor.reject("max_pixels", fmt::format("must be at least {}", kFewestPixels));
+  return limits;
+}
 
 int read_patch_side(const Config& config) {
   if (config.size("channel_size", 3) != 3) config.reject("channel_size", "must be 3");

@@ -4,11 +4,9 @@
 namespace fovea::gemma3 {
 namespace {
 
-constexpr std::string_view kImage = "<image_soft_token>";
-
 std::string expansion(const ImagePlan& plan) {
   std::string view = "\n\n<start_of_image>";
-  for (std::size_t i = 0; i < plan.rows.size() / plan.tiles.size(); ++i) view += kImage;
+  for (std::size_t i = 0; i < plan.rows.size() / plan.tiles.size(); ++i) view += kImageToken;
   view += "<end_of_image>\n\n";
   if (plan.tiles.size() == 1) return view;
   std::string text = "Here is the original image " + view + " and here are some crops to help you see better";
@@ -25,7 +23,7 @@ FormatSettings text_settings(std::string_view chat_template) {
   return {.chosen_template = chat_template,
           .fallback_template = "gemma",
           .stop_tokens = {"<eos>", "<end_of_turn>"},
-          .first_unsampled = kImage};
+          .first_unsampled = kImageToken};
 }
 
 }  // namespace
@@ -34,7 +32,7 @@ std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Token
                                           std::string_view chat_template) {
   FormatSettings settings = text_settings(chat_template);
   settings.placeholder = "<start_of_image>";
-  settings.image_token = kImage;
+  settings.image_token = kImageToken;
   settings.expansion = expansion;
   settings.arrange = arrange;
   return std::make_unique<TemplateFormat>(folder, tokenizer, std::move(settings));

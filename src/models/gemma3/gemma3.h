@@ -9,6 +9,8 @@ namespace fovea::gemma3 {
 extern const Family kFamily;
 extern const Family kTextFamily;
 
+constexpr std::string_view kImageToken = "<image_soft_token>";
+
 /// The sizes that the tiler and the network must agree on.
 struct Geometry {
   int tile;     ///< pixels on a side
@@ -19,7 +21,8 @@ struct Geometry {
   explicit Geometry(const Config& config);
 };
 
-/// `vision_config`, with its defaults.
+/// `text_config` or else the whole, and `vision_config`, with their defaults.
+Config decoder_config(const Config& config);
 Config tower_config(const Config& config);
 
 std::unique_ptr<Tiler> load_tiler(const ModelFolder& folder);
@@ -27,5 +30,8 @@ std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Token
                                           std::string_view chat_template);
 std::unique_ptr<PromptFormat> load_text_format(const ModelFolder& folder, const Tokenizer& tokenizer,
                                                std::string_view chat_template);
+
+std::vector<gguf::ModelLayout> gguf_layouts();
+std::vector<gguf::ModelLayout> text_gguf_layouts();
 
 }  // namespace fovea::gemma3

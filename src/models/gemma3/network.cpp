@@ -26,8 +26,8 @@ Rotary read_window_rotary(const Config& text, const Decoder& decoder) {
   return {geometric_frequencies(read_positive(text, "rope_local_base_freq", 10000), decoder.heads.size / 2)};
 }
 
-Decoder load_decoder(const Config& stored, const WeightLoader& weights) {
-  const Config text = stored.with_defaults(kDecoderDefaults);
+Decoder load_decoder(const Config& config, const WeightLoader& weights) {
+  const Config text = decoder_config(config);
   require_setting(text, "model_type", "gemma3_text");
   require_flag(text, "use_bidirectional_attention", false);
   for (const char* key : {"attn_logit_softcapping", "final_logit_softcapping"}) {
@@ -98,7 +98,7 @@ class Encoder final : public TileEncoder {
 
 Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
   const Config config = folder.config("config.json");
-  Network network{.decoder = load_decoder(config.section("text_config"), weights)};
+  Network network{.decoder = load_decoder(config, weights)};
   network.encoder =
       std::make_unique<Encoder>(config, read_image_settings(folder), weights, network.decoder.width());
   return network;
@@ -113,15 +113,22 @@ constexpr std::string_view kTextModelTypes[] = {"gemma3_text"};
 
 }  // namespace
 
+Config decoder_config(const Config& config) {
+  const bool reads_images = config.get<std::string>("model_type") == kModelTypes[0];
+  return (reads_images ? config.section("text_config") : config).with_defaults(kDecoderDefaults);
+}
+
 const Family kFamily{.name = "Gemma 3",
                      .model_types = kModelTypes,
                      .load_tiler = load_tiler,
                      .load_format = load_format,
-                     .load_network = load_network};
+                     .load_network = load_network,
+                     .gguf_layouts = gguf_layouts};
 
 const Family kTextFamily{.name = "Gemma 3 1B and 270M",
                          .model_types = kTextModelTypes,
                          .load_format = load_text_format,
-                         .load_network = load_text_network};
+                         .load_network = load_text_network,
+                         .gguf_layouts = text_gguf_layouts};
 
 }  // namespace fovea::gemma3

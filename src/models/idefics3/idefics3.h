@@ -20,8 +20,16 @@ struct Geometry {
   int tokens_per_tile() const { return (patches_per_side() / factor) * (patches_per_side() / factor); }
 };
 
+/// `vision_config`, with its defaults.
+Config tower_config(const Config& config);
+
+/// The side that a picture's longer one is scaled to.
+int read_long_side(const Config& preprocessor);
+
 std::unique_ptr<Tiler> load_tiler(const ModelFolder& folder);
 std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer,
                                           std::string_view chat_template);
+
+std::vector<gguf::ModelLayout> gguf_layouts();
 
 }  // namespace fovea::idefics3

@@ -8,14 +8,13 @@ namespace fovea::idefics3 {
 namespace {
 
 constexpr std::string_view kTowerDefaults =
-    R"({"hidden_size": 1152, "num_attention_heads": 16, "patch_size": 32})";
+    R"({"hidden_size": 1152, "num_attention_heads": 16, "image_size": 224, "patch_size": 32})";
 
 class Encoder final : public TileEncoder {
  public:
   Encoder(const Config& config, const Config& preprocessor, const WeightLoader& model, int decoder_width)
       : geometry_(config),
-        tower_(load_siglip(config.section("vision_config").with_defaults(kTowerDefaults), preprocessor,
-                           model.under("vision_model"))),
+        tower_(load_siglip(tower_config(config), preprocessor, model.under("vision_model"))),
         projection_(model.linear("connector.modality_projection.proj", decoder_width,
                                  tower_.width() * geometry_.factor * geometry_.factor, Bias::no)) {}
 
@@ -53,9 +52,13 @@ constexpr std::string_view kModelTypes[] = {"idefics3", "smolvlm"};
 
 }  // namespace
 
+Config tower_config(const Config& config) {
+  return config.section("vision_config").with_defaults(kTowerDefaults);
+}
+
 Geometry::Geometry(const Config& config)
-    : tile(config.section("vision_config").size("image_size", 224)),
-      patch(config.section("vision_config").size("patch_size", 32)),
+    : tile(tower_config(config).size("image_size")),
+      patch(tower_config(config).size("patch_size")),
       factor(config.size("scale_factor", 2)) {
   if (tile < patch || tile > 4096)
     config.reject("vision_config.image_size", "must be from patch_size to 4096");
@@ -67,6 +70,7 @@ const Family kFamily{.name = "SmolVLM, SmolVLM2, SmolDocling, granite-docling",
                      .model_types = kModelTypes,
                      .load_tiler = load_tiler,
                      .load_format = load_format,
-                     .load_network = load_network};
+                     .load_network = load_network,
+                     .gguf_layouts = gguf_layouts};
 
 }  // namespace fovea::idefics3

@@ -28,7 +28,7 @@ class GridTiler final : public Tiler {
  public:
   GridTiler(const Config& config, const Config& preprocessor)
       : geometry_(config),
-        long_side_(preprocessor.section("size").size("longest_edge", 4 * 364)),
+        long_side_(read_long_side(preprocessor)),
         splits_(preprocessor.get("do_image_splitting", true)),
         filter_(read_filter(preprocessor, Filter::lanczos)) {
     if (preprocessor.section("max_image_size").size("longest_edge", 364) != geometry_.tile) {
@@ -84,6 +84,10 @@ class GridTiler final : public Tiler {
 };
 
 }  // namespace
+
+int read_long_side(const Config& preprocessor) {
+  return preprocessor.section("size").size("longest_edge", 4 * 364);
+}
 
 std::unique_ptr<Tiler> load_tiler(const ModelFolder& folder) {
   return std::make_unique<GridTiler>(folder.config("config.json"), folder.config("preprocessor_config.json"));

@@ -24,6 +24,7 @@ constexpr std::string_view kModelTypes[] = {"llama"};
 const Family kTextFamily{.name = "Llama, SmolLM2",
                          .model_types = kModelTypes,
                          .load_format = load_format,
-                         .load_network = load_network};
+                         .load_network = load_network,
+                         .gguf_layouts = text_gguf_layouts};
 
 }  // namespace fovea::llama

@@ -15,14 +15,12 @@ constexpr int kHeadSize = 64;
 Tower load_clip(const Config& settings, const Config& preprocessor, const WeightLoader& weights) {
   require_setting(settings, "name", "clip_vision_model");
   require_setting(settings, "type_feature", "patch");
-  const int layer = settings.get("layer_idx", -2);
-  if (layer >= 0) settings.reject("layer_idx", "must count from the end");
   const TowerSettings tower{.design = TowerSettings::Design::clip,
                             .activation = Activation::quick_gelu,
                             .epsilon = 1e-5F,
                             .patching = read_patching(preprocessor, clip_patching(kPatch)),
                             .positions = kPatchesPerSide * kPatchesPerSide};
-  return load_tower(with_stored_sizes(tower, weights, kHeadSize, -1 - layer), weights);
+  return load_tower(with_stored_sizes(tower, weights, kHeadSize, read_unused_blocks(settings)), weights);
 }
 
 class Encoder final : public TileEncoder {
@@ -93,11 +91,13 @@ const Family kFamily{.name = "Phi-3.5-Vision, Phi-3-Vision",
                      .model_types = kModelTypes,
                      .load_tiler = load_tiler,
                      .load_format = load_format,
-                     .load_network = load_network};
+                     .load_network = load_network,
+                     .gguf_layouts = gguf_layouts};
 
 const Family kTextFamily{.name = "Phi-3, Phi-4",
                          .model_types = kTextModelTypes,
                          .load_format = load_text_format,
-                         .load_network = load_text_network};
+                         .load_network = load_text_network,
+                         .gguf_layouts = text_gguf_layouts};
 
 }  // namespace fovea::phi3_v

@@ -16,4 +16,7 @@ constexpr int kMerge = 2;
 
 std::unique_ptr<Tiler> load_tiler(const ModelFolder& folder);
 
+std::vector<gguf::ModelLayout> gguf_layouts();
+std::vector<gguf::ModelLayout> text_gguf_layouts();
+
 }  // namespace fovea::phi3_v

@@ -104,7 +104,8 @@ Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
   const WeightLoader vision = model.under("embed_tokens_extend.image_embed");
   const WeightLoader siglip = vision.under("img_processor");
   Decoder decoder = load_phi3(config, weights, model, {read_adapter(config.section("vision_lora"))});
-  Tower tower = load_tower(with_stored_sizes(kTower, siglip, kHeadSize, 1), siglip);
+  const int unused_blocks = read_unused_blocks(config.section("img_processor"));
+  Tower tower = load_tower(with_stored_sizes(kTower, siglip, kHeadSize, unused_blocks), siglip);
   const HdProjector projector(vision, tower.width(), decoder.width());
   return {std::make_unique<Encoder>(std::move(tower), projector.mlp), projector.separators,
           std::move(decoder)};
@@ -127,6 +128,7 @@ const Family kFamily{.name = "Phi-4-multimodal",
                      .load_tiler = load_tiler,
                      .load_format = load_format,
                      .load_network = load_network,
+                     .gguf_layouts = gguf_layouts,
                      .unused_tensors = kUnusedTensors};
 
 }  // namespace fovea::phi4mm

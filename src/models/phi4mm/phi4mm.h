@@ -22,4 +22,6 @@ Size kept_cells(Size masked);
 
 std::unique_ptr<Tiler> load_tiler(const ModelFolder& folder);
 
+std::vector<gguf::ModelLayout> gguf_layouts();
+
 }  // namespace fovea::phi4mm

@@ -44,16 +44,11 @@ Rotary read_tower_rotary(const Config& vision, int head_size) {
 
 Tower load_vision(const Settings& model, const Config& image_settings, const WeightLoader& weights) {
   const Config& vision = model.vision;
-  const int width = vision.size("hidden_size");
-  const TowerSettings settings{.width = width,
-                               .mlp_width = vision.size("intermediate_size"),
-                               .blocks = vision.size("num_hidden_layers"),
-                               .heads = read_tower_heads(vision, "num_attention_heads", width),
-                               .activation = read_activation(vision, "hidden_act", "gelu"),
-                               .epsilon = kTowerEpsilon};
+  const TowerSettings settings = read_tower(model, image_settings);
+  const int width = settings.width;
   require_no_more_blocks(vision, "num_hidden_layers", kBlocks, weights);
   return {.heads = settings.heads,
-          .patching = read_patching(image_settings, clip_patching(model.patch)),
+          .patching = settings.patching,
           .patch_embedding = {weights.pack(
               weights.view("patch_conv.weight", {width, 3, model.patch, model.patch}))},
           .rotary = read_tower_rotary(vision, settings.heads.size),
@@ -130,16 +125,30 @@ constexpr std::string_view kTextModelTypes[] = {"mistral"};
 
 }  // namespace
 
+TowerSettings read_tower(const Settings& model, const Config& image_settings) {
+  const Config& vision = model.vision;
+  const int width = vision.size("hidden_size");
+  return {.width = width,
+          .mlp_width = vision.size("intermediate_size"),
+          .blocks = vision.size("num_hidden_layers"),
+          .heads = read_tower_heads(vision, "num_attention_heads", width),
+          .activation = read_activation(vision, "hidden_act", "gelu"),
+          .epsilon = kTowerEpsilon,
+          .patching = read_patching(image_settings, clip_patching(model.patch))};
+}
+
 const Family kFamily{.name = "Pixtral-12B, Mistral Small 3.1 and 3.2",
                      .model_types = kModelTypes,
                      .load_tiler = load_tiler,
                      .load_format = load_format,
                      .load_network = load_network,
+                     .gguf_layouts = gguf_layouts,
                      .split_pattern = kTekkenPattern};
 
 const Family kTextFamily{.name = "Mistral",
                          .model_types = kTextModelTypes,
                          .load_format = load_text_format,
-                         .load_network = load_text_network};
+                         .load_network = load_text_network,
+                         .gguf_layouts = text_gguf_layouts};
 
 }  // namespace fovea::pixtral

@@ -2,6 +2,7 @@
 
 // A tower with 2-D rotary over the whole picture, a 2x2 merge in Mistral Small, an MLP and a Mistral decoder.
 
+#include "models/common/tower_layout.h"
 #include "models/family.h"
 
 namespace fovea::pixtral {
@@ -20,10 +21,15 @@ struct Settings {
   int merge;              ///< patches on a side of one token
 };
 
+TowerSettings read_tower(const Settings& model, const Config& image_settings);
+
 std::unique_ptr<Tiler> load_tiler(const ModelFolder& folder);
 std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer,
                                           std::string_view chat_template);
 std::unique_ptr<PromptFormat> load_text_format(const ModelFolder& folder, const Tokenizer& tokenizer,
                                                std::string_view chat_template);
+
+std::vector<gguf::ModelLayout> gguf_layouts();
+std::vector<gguf::ModelLayout> text_gguf_layouts();
 
 }  // namespace fovea::pixtral

@@ -73,19 +73,12 @@ void set_windows(const Settings& model, std::vector<Block>& blocks) {
 
 Tower load_vision(const Settings& model, const Config& image_settings, const WeightLoader& weights) {
   const Config& vision = model.vision;
-  const int width = vision.size("hidden_size");
-  const TowerSettings settings{.width = width,
-                               .mlp_width = vision.size("intermediate_size"),
-                               .blocks = vision.size("depth"),
-                               .heads = read_tower_heads(vision, "num_heads", width),
-                               .activation = read_activation(vision, "hidden_act", "silu"),
-                               .epsilon = kEpsilon};
+  const TowerSettings settings = read_tower(model, image_settings);
+  const int width = settings.width;
   const BlockLayout& layout = model.is_qwen3 ? kQwen3Blocks : kQwen25Blocks;
   require_no_more_blocks(vision, "depth", layout, weights);
-  const Patching patching =
-      model.is_qwen3 ? Patching{model.patch, {0.5, 0.5, 0.5}, {0.5, 0.5, 0.5}} : clip_patching(model.patch);
   Tower tower{.heads = settings.heads,
-              .patching = read_patching(image_settings, patching),
+              .patching = settings.patching,
               .patch_embedding = load_patch_embedding(model, width, weights.under("patch_embed.proj")),
               .stretched_positions = model.is_qwen3 ? load_position_table(vision, width, weights) : Rows{},
               .rotary = read_tower_rotary(vision, settings.heads.size),
@@ -168,6 +161,20 @@ class Encoder final : public TileEncoder {
 };
 
 }  // namespace
+
+TowerSettings read_tower(const Settings& model, const Config& image_settings) {
+  const Config& vision = model.vision;
+  const int width = vision.size("hidden_size");
+  const Patching patching =
+      model.is_qwen3 ? Patching{model.patch, {0.5, 0.5, 0.5}, {0.5, 0.5, 0.5}} : clip_patching(model.patch);
+  return {.width = width,
+          .mlp_width = vision.size("intermediate_size"),
+          .blocks = vision.size("depth"),
+          .heads = read_tower_heads(vision, "num_heads", width),
+          .activation = read_activation(vision, "hidden_act", "silu"),
+          .epsilon = kEpsilon,
+          .patching = read_patching(image_settings, patching)};
+}
 
 std::unique_ptr<TileEncoder> load_encoder(const Settings& model, const Config& image_settings,
                                           const WeightLoader& weights, Decoder& decoder) {

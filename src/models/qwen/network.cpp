@@ -30,8 +30,7 @@ Decoder load_decoder(const Config& text, const WeightLoader& weights, bool is_qw
 
 /// Each pair keeps its frequency and turns with one axis: in three runs, or in Qwen3-VL by turns.
 void share_out_axes(const Config& scaling, bool by_turns, Rotary& rotary) {
-  const auto sections =
-      scaling.get("mrope_section", by_turns ? std::vector{24, 20, 20} : std::vector{16, 24, 24});
+  const auto sections = read_sections(scaling, by_turns);
   const auto pairs = std::ssize(rotary.frequencies);
   if (sections.size() != 3 || (!by_turns && std::int64_t{sections[0]} + sections[1] + sections[2] != pairs)) {
     scaling.reject("mrope_section", "must be three numbers that add up to half of a head");
@@ -48,8 +47,7 @@ void share_out_axes(const Config& scaling, bool by_turns, Rotary& rotary) {
 Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
   const Config config = folder.config("config.json");
   const Settings model(config);
-  const Config text = (config.has("text_config") ? config.section("text_config") : config)
-                          .with_defaults(model.is_qwen3 ? kQwen3VlDefaults : kQwen25VlDefaults);
+  const Config text = decoder_config(config);
   // The flag may stand at either level or at neither, so the tensors decide.
   Network network{.decoder = load_decoder(text, weights, model.is_qwen3, true)};
   share_out_axes(rope_scaling(text), model.is_qwen3, network.decoder.rotary);
@@ -60,8 +58,8 @@ Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
 Network load_text_network(const ModelFolder& folder, const WeightLoader& weights) {
   const Config config = folder.config("config.json");
   const bool is_qwen3 = config.get<std::string>("model_type") == "qwen3";
-  return {.decoder = load_decoder(config.with_defaults(is_qwen3 ? kQwen3Defaults : kQwen2Defaults), weights,
-                                  is_qwen3, config.get("tie_word_embeddings", false))};
+  return {.decoder = load_decoder(decoder_config(config), weights, is_qwen3,
+                                  config.get("tie_word_embeddings", false))};
 }
 
 constexpr std::string_view kModelTypes[] = {"qwen2_5_vl", "qwen3_vl"};
@@ -69,15 +67,29 @@ constexpr std::string_view kTextModelTypes[] = {"qwen2", "qwen3"};
 
 }  // namespace
 
+Config decoder_config(const Config& config) {
+  const auto type = config.get<std::string>("model_type");
+  if (type == "qwen2") return config.with_defaults(kQwen2Defaults);
+  if (type == "qwen3") return config.with_defaults(kQwen3Defaults);
+  return (config.has("text_config") ? config.section("text_config") : config)
+      .with_defaults(type == "qwen3_vl" ? kQwen3VlDefaults : kQwen25VlDefaults);
+}
+
+std::vector<int> read_sections(const Config& scaling, bool is_qwen3) {
+  return scaling.get("mrope_section", is_qwen3 ? std::vector{24, 20, 20} : std::vector{16, 24, 24});
+}
+
 const Family kFamily{.name = "Qwen2.5-VL, Qwen3-VL",
                      .model_types = kModelTypes,
                      .load_tiler = load_tiler,
                      .load_format = load_format,
-                     .load_network = load_network};
+                     .load_network = load_network,
+                     .gguf_layouts = gguf_layouts};
 
 const Family kTextFamily{.name = "Qwen2, Qwen2.5, Qwen3",
                          .model_types = kTextModelTypes,
                          .load_format = load_text_format,
-                         .load_network = load_text_network};
+                         .load_network = load_text_network,
+                         .gguf_layouts = text_gguf_layouts};
 
 }  // namespace fovea::qwen

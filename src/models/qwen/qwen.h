@@ -4,6 +4,7 @@
 // positions. Qwen2.5-VL's tower has windows; Qwen3-VL's has a position table, and feeds the decoder's first
 // layers too.
 
+#include "models/common/tower_layout.h"
 #include "models/family.h"
 
 namespace fovea::qwen {
@@ -21,6 +22,17 @@ struct Settings {
   int merge;      ///< patches on a side of one token
 };
 
+/// The decoder's settings, with their defaults.
+Config decoder_config(const Config& config);
+
+/// `mrope_section`, or its default.
+std::vector<int> read_sections(const Config& scaling, bool is_qwen3);
+
+double read_fewest_pixels(const Config& image_settings);
+double read_most_pixels(const Config& image_settings);
+
+TowerSettings read_tower(const Settings& model, const Config& image_settings);
+
 std::unique_ptr<Tiler> load_tiler(const ModelFolder& folder);
 std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer,
                                           std::string_view chat_template);
@@ -30,5 +42,8 @@ std::unique_ptr<PromptFormat> load_text_format(const ModelFolder& folder, const 
 /// Also sets the decoder's deepstack.
 std::unique_ptr<TileEncoder> load_encoder(const Settings& model, const Config& image_settings,
                                           const WeightLoader& weights, Decoder& decoder);
+
+std::vector<gguf::ModelLayout> gguf_layouts();
+std::vector<gguf::ModelLayout> text_gguf_layouts();
 
 }  // namespace fovea::qwen

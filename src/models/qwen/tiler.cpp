@@ -34,9 +34,8 @@ class AreaTiler final : public Tiler {
  public:
   AreaTiler(const Settings& model, const Config& settings)
       : unit_(model.patch * model.merge),
-        most_pixels_(std::min(read_area(settings, "max_pixels", "longest_edge", 28 * 28 * 1280),
-                              area_of(kMostTokens))),
-        fewest_pixels_(read_area(settings, "min_pixels", "shortest_edge", 56 * 56)),
+        most_pixels_(std::min(read_most_pixels(settings), area_of(kMostTokens))),
+        fewest_pixels_(read_fewest_pixels(settings)),
         filter_(read_filter(settings, Filter::bicubic)) {
     require_flag(settings, "do_resize", true);
   }
@@ -97,6 +96,14 @@ class AreaTiler final : public Tiler {
 };
 
 }  // namespace
+
+double read_fewest_pixels(const Config& image_settings) {
+  return read_area(image_settings, "min_pixels", "shortest_edge", 56 * 56);
+}
+
+double read_most_pixels(const Config& image_settings) {
+  return read_area(image_settings, "max_pixels", "longest_edge", 28 * 28 * 1280);
+}
 
 Settings::Settings(const Config& config)
     : is_qwen3(config.get<std::string>("model_type") == "qwen3_vl"),

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "fovea/types/model_info.h"
+#include "models/family.h"
+#include "text/gguf_vocabulary.h"
+
+namespace fovea {
+
+/// A model's files, as a folder or as a GGUF pair that stands for one.
+struct Checkpoint {
+  /// A folder from the Hub has only its settings so far, so that what is not supported costs no download.
+  static Checkpoint open(const std::string& name, const ModelOptions& options);
+  static Checkpoint open_folder(const std::string& name, const DownloadOptions& options);
+
+  /// Downloads the rest, if need be.
+  void open_weights(const std::string& name, const DownloadOptions& options);
+
+  /// Once only, after open_weights.
+  Tokenizer take_tokenizer();
+
+  const Family* family = nullptr;
+  ModelFolder folder;
+  std::shared_ptr<const Weights> weights;
+  std::optional<GgufVocabulary> vocabulary;  ///< in place of the folder's tokenizer
+  bool may_take_projector = false;           ///< it is a GGUF text file alone
+};
+
+/// Why a model without a tiler cannot be given an image.
+std::string_view why_no_images(bool may_take_projector);
+
+}  // namespace fovea

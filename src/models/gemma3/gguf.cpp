@@ -1,0 +1,113 @@
+#include <algorithm>
+
+#include "models/common/rope_settings.h"
+#include "models/common/settings.h"
+#include "models/gemma3/gemma3.h"
+#include "models/gguf/shared_layouts.h"
+
+namespace fovea::gemma3 {
+namespace {
+
+using namespace gguf;
+using enum KeyType;
+
+constexpr char kQueryScalarKey[] = "fovea.attention.query_scalar";
+constexpr char kWindowBaseKey[] = "@.rope.freq_base_swa";
+constexpr char kPoolKey[] = "clip.vision.projector.scale_factor";
+
+void read_decoder(Reading& reading) {
+  if (reading.get<double>("@.final_logit_softcapping", 0) != 0)
+    reading.reject("@.final_logit_softcapping", "is not supported");
+  if (!reading.has(kQueryScalarKey)) {
+    // No key of llama.cpp's holds it. The 27B model is the exception, and is known by its depth.
+    const int share =
+        std::max(1, reading.size("@.embedding_length") / reading.size("@.attention.head_count"));
+    const bool is_27b = reading.size("@.block_count") == 62;
+    reading.set(Place::text, "query_pre_attn_scalar",
+                is_27b ? share : reading.size("@.attention.key_length", share));
+  }
+
+  // Many files cut the vocabulary just before the token that marks an image's rows.
+  GgufVocabulary& vocabulary = reading.vocabulary;
+  if (!reading.pair.projector || std::ranges::count(vocabulary.tokens, kImageToken) > 0) return;
+  constexpr int kControl = 3;
+  vocabulary.tokens.emplace_back(kImageToken);
+  vocabulary.token_types.push_back(kControl);
+  if (!vocabulary.scores.empty()) vocabulary.scores.push_back(0);
+}
+
+void write_decoder(Writing& writing) {
+  const Config window = writing.settings(Place::text).section("rope_parameters").section("sliding_attention");
+  if (read_rope_type(window) != "default") window.reject("rope_type", "must be default in a GGUF file");
+  if (window.has("rope_theta")) writing.set(kWindowBaseKey, read_positive(window, "rope_theta", 1));
+
+  const std::vector<Block>& blocks = writing.decoder.blocks;
+  const auto first_global = std::ranges::find(blocks, 0, &Block::window);
+  writing.set_count("@.attention.sliding_window_pattern",
+                    static_cast<int>(first_global - blocks.begin()) + 1);
+}
+
+void read_pool(Reading& reading) {
+  const int patches = reading.size("clip.vision.image_size") / reading.size("clip.vision.patch_size");
+  const int pool = reading.size(kPoolKey, 4);
+  if (patches % pool != 0) reading.reject(kPoolKey, "must divide the patches on the image's side");
+  const int side = std::min(patches / pool, 4096);
+  reading.set(Place::model, "mm_tokens_per_image", side * side);
+}
+
+void write_pool(Writing& writing) {
+  writing.set_count(kPoolKey, Geometry(writing.settings(Place::model)).pool);
+}
+
+FileLayout text_layout() {
+  constexpr Change kNorm = Change::add_one;
+  FileLayout layout = decoder_layout(
+      {.norms = kNorm,
+       .own = {{"blk.#.ffn_norm.weight", "layers.#.pre_feedforward_layernorm.weight", kNorm},
+               {"blk.#.post_attention_norm.weight", "layers.#.post_attention_layernorm.weight", kNorm},
+               {"blk.#.post_ffw_norm.weight", "layers.#.post_feedforward_layernorm.weight", kNorm}}});
+  append(layout.keys, {{kWindowBaseKey, real, Place::text, "rope_local_base_freq"},
+                       {kQueryScalarKey, real, Place::text, "query_pre_attn_scalar"}});
+  std::ranges::find(layout.keys, "hidden_act", &KeyName::setting)->setting = "hidden_activation";
+  layout.readers.push_back(read_decoder);
+  layout.writers.push_back(write_decoder);
+  return layout;
+}
+
+}  // namespace
+
+std::vector<ModelLayout> gguf_layouts() {
+  FileLayout projector = siglip_layout({"vision_tower.vision_model.", "vision_tower.",
+                                        "model.vision_tower.vision_model.", "model.vision_tower."});
+  append(projector.keys,
+         {{"fovea.vision.pan_and_scan", flag, Place::image, "do_pan_and_scan"},
+          {"fovea.vision.pan_and_scan_max_crops", count, Place::image, "pan_and_scan_max_num_crops"},
+          {"fovea.vision.pan_and_scan_min_crop", count, Place::image, "pan_and_scan_min_crop_size"},
+          {"fovea.vision.pan_and_scan_min_ratio", exact_real, Place::image,
+           "pan_and_scan_min_ratio_to_activate"}});
+  projector.tensors.push_back(
+      {{"multi_modal_projector.", "model.multi_modal_projector."},
+       {{"mm.soft_emb_norm.weight", "mm_soft_emb_norm.weight", Change::add_one},
+        {"mm.input_projection.weight", "mm_input_projection_weight", Change::none, Precision::f32}}});
+  projector.readers.push_back(read_pool);
+  projector.writers.push_back(write_pool);
+  return {{.model_type = "gemma3",
+           .architectures = {"gemma3"},
+           .projector_type = "gemma3",
+           .text_config = decoder_config,
+           .vision_config = tower_config,
+           .nests_text_config = true,
+           .text = text_layout(),
+           .projector = std::move(projector),
+           .output_tensor = "mm.input_projection.weight",
+           .output_axis = 1}};
+}
+
+std::vector<ModelLayout> text_gguf_layouts() {
+  return {{.model_type = "gemma3_text",
+           .architectures = {"gemma3"},
+           .text_config = decoder_config,
+           .text = text_layout()}};
+}
+
+}  // namespace fovea::gemma3

@@ -1,0 +1,225 @@
+#include <algorithm>
+
+#include "base/error.h"
+#include "checkpoint/files.h"
+#include "models/common/rope_settings.h"
+#include "models/common/settings.h"
+#include "models/gguf/shared_layouts.h"
+
+namespace fovea::gguf {
+namespace {
+
+using enum KeyType;
+using enum KeyUse;
+
+constexpr char kWindowKey[] = "@.attention.sliding_window";
+constexpr char kSlidingLayersKey[] = "fovea.attention.sliding_layers";
+
+std::vector<double> read_factors(const Reading& reading, const std::string& tensor) {
+  const std::vector<float> values =
+      reading.file.tensors->get(tensor, {reading.dimension(tensor, 0)}).to_floats();
+  return {values.begin(), values.end()};
+}
+
+void read_scaling(const Reading& reading) {
+  const auto set = [&](const std::string& setting, const Config::Setting& value) {
+    reading.set(Place::text, "rope_scaling." + setting, value);
+  };
+  const Weights& tensors = *reading.file.tensors;
+  const auto type = reading.get<std::string>("@.rope.scaling.type", "linear");
+  if (type != "linear" && type != "none" && type != "longrope")
+    reading.reject("@.rope.scaling.type", fmt::format("'{}' is not supported", printable(type)));
+  const auto factor =
+      reading.get<double>("@.rope.scaling.factor", reading.get<double>("@.rope.scale_linear", 0));
+  if (reading.has("fovea.rope.llama3.factor")) {
+    set("rope_type", "llama3");
+  } else if (tensors.has("rope_factors_long.weight")) {
+    set("rope_type", "longrope");
+    set("long_factor", read_factors(reading, "rope_factors_long.weight"));
+    set("short_factor", read_factors(reading, "rope_factors_short.weight"));
+  } else if (tensors.has("rope_freqs.weight")) {
+    // One factor for each pair is LongRoPE that never switches.
+    set("rope_type", "longrope");
+    for (const char* setting : {"long_factor", "short_factor"})
+      set(setting, read_factors(reading, "rope_freqs.weight"));
+    set("original_max_position_embeddings", reading.size("@.context_length"));
+  } else if (type == "linear" && factor != 0) {
+    set("rope_type", "linear");
+    set("factor", factor);
+  }
+}
+
+void read_windows(const Reading& reading) {
+  const int window = reading.get<int>(kWindowKey, 0);
+  reading.set(Place::text, "sliding_window", window > 0 ? Config::Setting(window) : nullptr);
+  // llama.cpp's key holds a period, or a flag for each layer.
+  const std::string pattern = reading.full_key("@.attention.sliding_window_pattern");
+  const auto& values = reading.file.metadata.values();
+  const bool lists_layers =
+      values.contains(pattern) && std::holds_alternative<std::vector<bool>>(values.at(pattern));
+  if (!lists_layers && reading.has(pattern))
+    reading.set(Place::text, "sliding_window_pattern", reading.size(pattern));
+  if (!lists_layers && !reading.has(kSlidingLayersKey)) return;
+  std::vector<std::string> types;
+  for (const bool slides :
+       reading.get<std::vector<bool>>(reading.has(kSlidingLayersKey) ? kSlidingLayersKey : pattern))
+    types.emplace_back(slides ? "sliding_attention" : "full_attention");
+  reading.set(Place::text, "layer_types", types);
+}
+
+void read_decoder(Reading& reading) {
+  if (reading.get<int>("@.expert_count", 0) > 0)
+    reading.reject("@.expert_count", "is set, but mixtures of experts are not supported");
+  if (!reading.get<bool>("@.attention.causal", true)) reading.reject("@.attention.causal", "must be true");
+  const auto set = [&](std::string_view setting, const Config::Setting& value) {
+    reading.set(Place::text, setting, value);
+  };
+  const int heads = reading.size("@.attention.head_count");
+  const int head_size =
+      reading.size("@.attention.key_length", std::max(1, reading.size("@.embedding_length") / heads));
+  if (reading.size("@.attention.value_length", head_size) != head_size)
+    reading.reject("@.attention.value_length", "must equal the length of a key");
+  const int turned = reading.size("@.rope.dimension_count", head_size);
+  if (turned > head_size) reading.reject("@.rope.dimension_count", "is more than the length of a key");
+  // The half keeps the product from rounding down.
+  if (turned < head_size) set("partial_rotary_factor", (turned + 0.5) / head_size);
+  set("head_dim", head_size);
+  set("num_key_value_heads", reading.size("@.attention.head_count_kv", heads));
+  set("rope_theta", reading.get<double>("@.rope.freq_base", 10000));
+  set("vocab_size", reading.dimension("token_embd.weight", 0));
+  set("tie_word_embeddings", true);  // unless there is an output matrix
+  set("attention_bias", reading.file.tensors->has("blk.0.attn_output.bias"));
+  set("mlp_bias", reading.file.tensors->has("blk.0.ffn_down.bias"));
+  read_scaling(reading);
+  read_windows(reading);
+}
+
+void write_llama3_scaling(const Writing& writing, const Config& scaling, double theta) {
+  writing.set("fovea.rope.llama3.factor", read_positive(scaling, "factor", 8));
+  const std::vector<Frequency>& scaled = writing.decoder.rotary.frequencies;
+  std::vector<float> factors;
+  for (const Frequency& plain : geometric_frequencies(theta, static_cast<int>(scaled.size())))
+    factors.push_back(plain.t / scaled[factors.size()].t);
+  writing.add_tensor("rope_freqs.weight", std::move(factors));
+  for (const std::string setting : {"low_freq_factor", "high_freq_factor"}) {
+    if (scaling.has(setting)) writing.set("fovea.rope.llama3." + setting, read_positive(scaling, setting, 1));
+  }
+  if (scaling.has("original_max_position_embeddings"))
+    writing.set_count("fovea.rope.llama3.original_context_length",
+                      scaling.size("original_max_position_embeddings"));
+}
+
+void write_rotary(const Writing& writing) {
+  const Rotary& rotary = writing.decoder.rotary;
+  const Config text = writing.settings(Place::text);
+  const Config scaling = rope_scaling(text, writing.decoder.window_rotary ? "full_attention" : "");
+  const double theta = read_rope_theta(text, scaling);
+  writing.set("@.rope.freq_base", static_cast<float>(theta));
+  writing.set_count("@.rope.dimension_count", 2 * static_cast<int>(rotary.frequencies.size()));
+  const std::string type = read_rope_type(scaling);
+  if (type == "llama3") write_llama3_scaling(writing, scaling, theta);
+  if (type == "linear") {
+    writing.set("@.rope.scaling.type", type);
+    writing.set("@.rope.scaling.factor", read_positive(scaling, "factor", 1));
+  }
+  if (rotary.long_frequencies.empty()) return;
+  writing.set_count("@.rope.scaling.original_context_length", rotary.longest_short_sequence);
+  writing.set("@.rope.scaling.attn_factor", rotary.magnitude);
+  for (const std::string kind : {"long", "short"}) {
+    const auto factors = scaling.get<std::vector<double>>(kind + "_factor");
+    writing.add_tensor("rope_factors_" + kind + ".weight", {factors.begin(), factors.end()});
+  }
+}
+
+void write_decoder(Writing& writing) {
+  const Decoder& decoder = writing.decoder;
+  writing.set_count("@.block_count", static_cast<int>(decoder.blocks.size()));
+  writing.set_count("@.context_length", decoder.trained_context);
+  writing.set_count("@.embedding_length", decoder.width());
+  writing.set_count("@.feed_forward_length", decoder.blocks.front().mlp.up.weight.outputs);
+  writing.set_count("@.attention.head_count", decoder.heads.query_heads);
+  writing.set_count("@.attention.head_count_kv", decoder.heads.key_heads);
+  writing.set_count("@.attention.key_length", decoder.heads.size);
+  writing.set_count("@.attention.value_length", decoder.heads.size);
+  writing.set_count("@.vocab_size", decoder.vocabulary_size());
+  writing.set("@.attention.layer_norm_rms_epsilon", decoder.final_norm.epsilon);
+  write_rotary(writing);
+
+  std::vector<bool> slides;
+  for (const Block& block : decoder.blocks) {
+    slides.push_back(block.window > 0);
+    if (block.window > 0) writing.set_count(kWindowKey, block.window);
+  }
+  if (std::ranges::count(slides, true) > 0) writing.set(kSlidingLayersKey, slides);
+}
+
+void read_phi3(Reading& reading) {
+  if (reading.is_by_fovea() || reading.vocabulary.model != "llama") return;
+  // All Phi-3 models with this kind of vocabulary do so, whatever the file calls them.
+  reading.vocabulary.strips_after_special = true;
+}
+
+/// llama.cpp's converter writes both keys for every Phi-3 model.
+void write_phi3(Writing& writing) {
+  const Decoder& decoder = writing.decoder;
+  writing.set_count(kWindowKey, decoder.blocks.front().window);
+  if (decoder.rotary.long_frequencies.empty())
+    writing.set_count("@.rope.scaling.original_context_length", decoder.trained_context);
+}
+
+}  // namespace
+
+FileLayout decoder_layout(const DecoderLayout& decoder) {
+  std::vector<TensorName> names = decoder.own;
+  append(names, {{"token_embd.weight", "embed_tokens.weight"},
+                 {"output_norm.weight", "norm.weight", decoder.norms},
+                 {"blk.#.attn_norm.weight", "layers.#.input_layernorm.weight", decoder.norms},
+                 {"blk.#.attn_q.*", "layers.#.self_attn.q_proj.*", decoder.query_and_key},
+                 {"blk.#.attn_k.*", "layers.#.self_attn.k_proj.*", decoder.query_and_key},
+                 {"blk.#.attn_v.*", "layers.#.self_attn.v_proj.*"},
+                 {"blk.#.attn_output.*", "layers.#.self_attn.o_proj.*"},
+                 {"blk.#.attn_q_norm.weight", "layers.#.self_attn.q_norm.weight", decoder.norms},
+                 {"blk.#.attn_k_norm.weight", "layers.#.self_attn.k_norm.weight", decoder.norms},
+                 {"blk.#.ffn_norm.weight", "layers.#.post_attention_layernorm.weight"},
+                 {"blk.#.ffn_gate.*", "layers.#.mlp.gate_proj.*"},
+                 {"blk.#.ffn_up.*", "layers.#.mlp.up_proj.*"},
+                 {"blk.#.ffn_down.*", "layers.#.mlp.down_proj.*"}});
+  constexpr Place kText = Place::text;
+  return {
+      .keys = {{"@.block_count", count, kText, "num_hidden_layers", required},
+               {"@.context_length", count, kText, "max_position_embeddings", required},
+               {"@.embedding_length", count, kText, "hidden_size", required},
+               {"@.feed_forward_length", count, kText, "intermediate_size", required},
+               {"@.attention.head_count", count, kText, "num_attention_heads", required},
+               {"@.attention.layer_norm_rms_epsilon", real, kText, "rms_norm_eps", required},
+               {"@.rope.scaling.original_context_length", count, kText, "original_max_position_embeddings",
+                only_read},
+               {"@.rope.scaling.attn_factor", real, kText, "rope_scaling.attention_factor", only_read},
+               {"fovea.activation", text, kText, "hidden_act"},
+               {"fovea.rope.llama3.factor", real, kText, "rope_scaling.factor", only_read},
+               {"fovea.rope.llama3.low_freq_factor", real, kText, "rope_scaling.low_freq_factor", only_read},
+               {"fovea.rope.llama3.high_freq_factor", real, kText, "rope_scaling.high_freq_factor",
+                only_read},
+               {"fovea.rope.llama3.original_context_length", count, kText,
+                "rope_scaling.original_max_position_embeddings", only_read}},
+      .tensors = {{decoder.prefixes, std::move(names)},
+                  {{"", "language_model."}, {{"output.weight", "lm_head.weight"}}}},
+      .readers = {read_decoder},
+      .writers = {write_decoder}};
+}
+
+FileLayout phi3_layout(bool adapted) {
+  const std::vector<TensorName> plain{{"blk.#.attn_qkv.weight", "layers.#.self_attn.qkv_proj.weight"},
+                                      {"blk.#.ffn_up.weight", "layers.#.mlp.gate_up_proj.weight"}};
+  const std::vector<TensorName> wrapped{
+      {"blk.#.attn_qkv.weight", "layers.#.self_attn.qkv_proj.base_layer.weight"},
+      {"blk.#.attn_output.weight", "layers.#.self_attn.o_proj.base_layer.weight"},
+      {"blk.#.ffn_up.weight", "layers.#.mlp.gate_up_proj.base_layer.weight"},
+      {"blk.#.ffn_down.weight", "layers.#.mlp.down_proj.base_layer.weight"}};
+  FileLayout layout = decoder_layout({.own = adapted ? wrapped : plain});
+  layout.readers.push_back(read_phi3);
+  layout.writers.push_back(write_phi3);
+  return layout;
+}
+
+}  // namespace fovea::gguf

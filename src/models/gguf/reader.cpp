@@ -1,0 +1,172 @@
+#include "models/gguf/reader.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "checkpoint/files.h"
+#include "models/gguf/pair_weights.h"
+#include "models/gguf/text_keys.h"
+
+namespace fovea::gguf {
+namespace {
+
+struct Candidate {
+  const Family* family;
+  ModelLayout layout;
+};
+
+bool is_projector(const File& file) {
+  return file.metadata.get<std::string>("general.architecture") == "clip";
+}
+
+void require_known_version(const Metadata& metadata) {
+  if (const int version = metadata.get(kLayoutVersionKey, kLayoutVersion); version > kLayoutVersion) {
+    metadata.reject(kLayoutVersionKey, fmt::format("is {}, and this fovea reads up to {}; update fovea",
+                                                   version, kLayoutVersion));
+  }
+}
+
+Pair open_pair(const GgufPaths& paths) {
+  Pair pair{open(paths.model)};
+  if (!paths.projector.empty()) pair.projector = open(paths.projector);
+  const std::string& text = pair.text.metadata.file();
+  if (is_projector(pair.text)) {
+    if (pair.projector && !is_projector(*pair.projector))
+      fail("the two files are swapped: give {} to -m, and the projector {} to --mmproj",
+           paths.projector.string(), text);
+    fail("{} is a projector; give it to --mmproj, and the model's text file to -m", text);
+  }
+  const auto is_of_tower = [](const std::string& name) { return name.starts_with("v."); };
+  if (std::ranges::any_of(pair.text.tensors->names(), is_of_tower)) {
+    fail(
+        "{} has its vision tower inside, as Ollama's files do; use a text file and an mmproj made for "
+        "llama.cpp",
+        text);
+  }
+  require_known_version(pair.text.metadata);
+  if (!pair.projector) return pair;
+
+  const Metadata& projector = pair.projector->metadata;
+  if (!is_projector(*pair.projector))
+    fail("{} is a text model, not a projector; --mmproj takes the mmproj file", projector.file());
+  require_known_version(projector);
+  if (!projector.get("clip.has_vision_encoder", true))
+    fail("{} has no vision encoder, and audio is not supported", projector.file());
+  return pair;
+}
+
+std::vector<Candidate> all_candidates() {
+  std::vector<Candidate> candidates;
+  for (const Family* family : all_families()) {
+    for (ModelLayout& layout : family->gguf_layouts()) candidates.push_back({family, std::move(layout)});
+  }
+  return candidates;
+}
+
+bool has_architecture(const ModelLayout& layout, const Pair& pair) {
+  return std::ranges::count(layout.architectures, pair.architecture()) > 0;
+}
+
+void require_known_architecture(const std::vector<Candidate>& candidates, const Pair& pair) {
+  std::set<std::string_view> known;
+  for (const Candidate& candidate : candidates)
+    known.insert(candidate.layout.architectures.begin(), candidate.layout.architectures.end());
+  if (known.contains(pair.architecture())) return;
+  fail("{}: the architecture '{}' is not supported; fovea runs {}", pair.text.metadata.file(),
+       printable(pair.architecture()), fmt::join(known, ", "));
+}
+
+/// Of several that fit, the one that fovea wrote the file from, or else one that claims it.
+Candidate choose_for_text(const std::vector<Candidate>& candidates, const Pair& pair) {
+  const auto written = pair.text.metadata.get<std::string>(kModelTypeKey, "");
+  const auto rank = [&](const Candidate& candidate) {
+    const ModelLayout& layout = candidate.layout;
+    if (!has_architecture(layout, pair)) return 0;
+    if (!layout.projector_type.empty()) return layout.without_projector != nullptr ? 1 : 0;
+    if (layout.model_type == written) return 3;
+    if (layout.claims == nullptr) return 1;
+    return layout.claims(pair) ? 2 : 0;
+  };
+  Candidate best = std::ranges::max(candidates, {}, rank);
+  if (best.layout.without_projector != nullptr) best.family = best.layout.without_projector;
+  return best;
+}
+
+Candidate choose_for_projector(const std::vector<Candidate>& candidates, const Pair& pair) {
+  const std::string& path = pair.projector->metadata.file();
+  const std::string type = pair.projector_type();
+  std::set<std::string_view> known;
+  for (const Candidate& candidate : candidates) {
+    const ModelLayout& layout = candidate.layout;
+    if (layout.projector_type.empty()) continue;
+    known.insert(layout.projector_type);
+    if (layout.claims != nullptr ? !layout.claims(pair) : layout.projector_type != type) continue;
+    if (has_architecture(layout, pair)) return candidate;
+    fail("{} is from another model: a projector of type {} needs the architecture {}, and {} has {}", path,
+         type, layout.architectures.front(), pair.text.metadata.file(), pair.architecture());
+  }
+  fail("{}: the projector type '{}' is not supported; fovea runs {}", path, printable(type),
+       fmt::join(known, ", "));
+}
+
+void require_one_model(const Reading& text, const Reading& projector) {
+  const std::string& path = projector.file.metadata.file();
+  const int given = projector.dimension(std::string(text.layout.output_tensor), text.layout.output_axis);
+  if (const int width = text.size("@.embedding_length"); given != width) {
+    fail("{} is from another model: it gives rows of {} values, and {} takes {}", path, given,
+         text.file.metadata.file(), width);
+  }
+  const auto written = text.get<std::string>(kModelTypeKey, text.layout.model_type);
+  if (written != text.layout.model_type) {
+    fail("{} is from another model: it is for {}, and {} was converted from {}", path, text.layout.model_type,
+         text.file.metadata.file(), printable(written));
+  }
+}
+
+}  // namespace
+
+Checkpoint read_pair(const GgufPaths& paths) {
+  const Pair pair = open_pair(paths);
+  const std::vector<Candidate> candidates = all_candidates();
+  require_known_architecture(candidates, pair);
+  const auto [family, layout] =
+      pair.projector ? choose_for_projector(candidates, pair) : choose_for_text(candidates, pair);
+
+  const std::string& path = pair.text.metadata.file();
+  const std::string both =
+      pair.projector ? fmt::format("{} with {}", path, pair.projector->metadata.file()) : path;
+  GgufVocabulary vocabulary = read_vocabulary(pair.text.metadata);
+  Config config = Config::from_json(layout.implied_config, both);
+  Config image_settings = Config::from_json(layout.implied_image_settings, paths.projector.string());
+  Config generation = Config::from_json("{}", path);
+  config.set("model_type", std::string(layout.model_type));
+
+  Reading text{layout, pair, pair.text, vocabulary, config, image_settings, generation};
+  text.read_keys(layout.text);
+  const Config tokenizer_settings = read_text_settings(text);
+  if (pair.projector) {
+    Reading projector{layout, pair, *pair.projector, vocabulary, config, image_settings, generation};
+    require_one_model(text, projector);
+    projector.read_keys(layout.projector);
+  }
+
+  // A vision model's template may count on its format for the start token, and that is gone with the
+  // projector.
+  const auto written = text.get<std::string>(kModelTypeKey, "");
+  const bool is_as_written = written == layout.model_type;
+  return {.family = family,
+          .folder = ModelFolder::in_memory(paths.model,
+                                           {{"config.json", config},
+                                            {"preprocessor_config.json", image_settings},
+                                            {"generation_config.json", generation},
+                                            {"tokenizer_config.json", tokenizer_settings}},
+                                           is_as_written),
+          .weights = pair_weights(pair, layout, config),
+          .vocabulary = std::move(vocabulary),
+          .may_take_projector = !pair.projector && (!is_as_written || !layout.projector_type.empty())};
+}
+
+}  // namespace fovea::gguf

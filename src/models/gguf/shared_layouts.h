@@ -1,0 +1,40 @@
+#pragma once
+
+// The parts of llama.cpp's layouts that several families share.
+
+#include "models/common/tower_layout.h"
+#include "models/gguf/layout.h"
+
+namespace fovea::gguf {
+
+struct DecoderLayout {
+  /// Of `embed_tokens`, `layers` and `norm`; reading uses the first.
+  std::vector<std::string_view> prefixes{"model.", "language_model.model.", "model.language_model."};
+  Change query_and_key = Change::none;
+  Change norms = Change::none;
+  std::vector<TensorName> own;  ///< in place of Llama's, where either name is the same
+};
+
+/// The text file of a Llama-like decoder.
+FileLayout decoder_layout(const DecoderLayout& decoder);
+
+/// Phi-3's, with fused matrices and LongRoPE. `adapted` is for matrices that PEFT has wrapped.
+FileLayout phi3_layout(bool adapted);
+
+/// The keys of every projector that llama.cpp knows, and no tensors. The arguments are their settings' names.
+FileLayout projector_layout(std::string_view blocks = "num_hidden_layers",
+                            std::string_view heads = "num_attention_heads");
+
+/// Sets the keys whose settings a folder may leave out.
+void write_tower(const Writing& writing, const TowerSettings& tower);
+
+/// A projector with a SigLIP tower, whose tensors a folder has under one of `prefixes`.
+FileLayout siglip_layout(std::vector<std::string_view> prefixes);
+
+/// The tensors of CLIP and SigLIP.
+std::vector<TensorName> clip_tensors();
+
+/// The Phi models' separators and projector.
+std::vector<TensorName> hd_projector_tensors();
+
+}  // namespace fovea::gguf

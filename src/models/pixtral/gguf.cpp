@@ -1,0 +1,114 @@
+#include <algorithm>
+
+#include "base/error.h"
+#include "models/common/conversation.h"
+#include "models/gguf/shared_layouts.h"
+#include "models/pixtral/pixtral.h"
+
+namespace fovea::pixtral {
+namespace {
+
+using namespace gguf;
+using enum KeyType;
+
+constexpr char kMergeKey[] = "clip.vision.spatial_merge_size";
+constexpr char kMerger[] = "mm.patch_merger.weight";
+
+void read_decoder(Reading& reading) {
+  if (reading.pair.architecture() == "mistral3" &&
+      (reading.has("@.attention.temperature_scale") ||
+       reading.get<std::string>("@.rope.scaling.type", "") == "yarn"))
+    fail("{} is Ministral 3 or a later model, which is not supported", reading.file.metadata.file());
+  // It names the pattern of the published tokenizer.json, not the one that the model was trained with.
+  if (reading.vocabulary.pre == "pixtral") reading.vocabulary.pre = "tekken";
+}
+
+void read_projector(Reading& reading) {
+  reading.set(Place::model, "multimodal_projector_bias", reading.file.tensors->has("mm.1.bias"));
+  reading.set(Place::model, "spatial_merge_size", reading.size(kMergeKey, 1));
+}
+
+void write_projector(Writing& writing) {
+  const Settings model(writing.settings(Place::model));
+  write_tower(writing, read_tower(model, writing.settings(Place::image)));
+  if (model.is_mistral_small) writing.set_count(kMergeKey, model.merge);
+  // llama.cpp ends each row of an image with this copy, and fovea with the token itself.
+  const TokenId row_end = required_token(writing.tokenizer, "[IMG_BREAK]");
+  writing.add_tensor("v.token_embd.img_break", writing.decoder.embeddings.slice_rows(row_end, 1).to_floats());
+}
+
+FileLayout text_layout() {
+  FileLayout layout = decoder_layout({.query_and_key = Change::pair_rows});
+  layout.readers.insert(layout.readers.begin(), read_decoder);
+  return layout;
+}
+
+FileLayout vision_layout() {
+  FileLayout layout = projector_layout();
+  append(layout.keys, {{"clip.vision.image_size", count, Place::vision, "image_size", KeyUse::required},
+                       {"clip.vision.preproc_image_size", count, Place::image, "size.longest_edge"},
+                       {"fovea.vision.projector.activation", text, Place::model, "projector_hidden_act"}});
+  layout.tensors = {
+      {{"vision_tower.", "model.vision_tower."},
+       {{"v.patch_embd.weight", "patch_conv.weight"},
+        {"v.pre_ln.weight", "ln_pre.weight"},
+        {"v.blk.#.ln1.weight", "transformer.layers.#.attention_norm.weight"},
+        {"v.blk.#.attn_q.weight", "transformer.layers.#.attention.q_proj.weight", Change::pair_rows},
+        {"v.blk.#.attn_k.weight", "transformer.layers.#.attention.k_proj.weight", Change::pair_rows},
+        {"v.blk.#.attn_v.weight", "transformer.layers.#.attention.v_proj.weight"},
+        {"v.blk.#.attn_out.weight", "transformer.layers.#.attention.o_proj.weight"},
+        {"v.blk.#.ln2.weight", "transformer.layers.#.ffn_norm.weight"},
+        {"v.blk.#.ffn_gate.weight", "transformer.layers.#.feed_forward.gate_proj.weight"},
+        {"v.blk.#.ffn_up.weight", "transformer.layers.#.feed_forward.up_proj.weight"},
+        {"v.blk.#.ffn_down.weight", "transformer.layers.#.feed_forward.down_proj.weight"}}},
+      {{"multi_modal_projector.", "model.multi_modal_projector."},
+       {{"mm.1.*", "linear_1.*"},
+        {"mm.2.*", "linear_2.*"},
+        {"mm.input_norm.weight", "norm.weight"},
+        {kMerger, "patch_merger.merging_layer.weight", Change::none, Precision::f32}}}};
+  layout.readers.push_back(read_projector);
+  layout.writers.push_back(write_projector);
+  return layout;
+}
+
+template <bool merges>
+bool has_projector(const Pair& pair) {
+  return pair.projector_type() == "pixtral" && pair.projector->tensors->has(kMerger) == merges;
+}
+
+/// Only the vocabulary tells a Mistral model from a Llama.
+bool is_mistral(const Pair& pair) {
+  const auto tokens = pair.text.metadata.get<std::vector<std::string>>("tokenizer.ggml.tokens", {});
+  return pair.architecture() == "mistral3" || std::ranges::count(tokens, "[INST]") > 0;
+}
+
+}  // namespace
+
+std::vector<ModelLayout> gguf_layouts() {
+  const ModelLayout pixtral{
+      .model_type = "llava",
+      .architectures = {"llama", "mistral3"},
+      .projector_type = "pixtral",
+      .claims = has_projector<false>,
+      .implied_config = R"({"vision_feature_layer": -1, "vision_feature_select_strategy": "full",
+                            "text_config": {"model_type": "mistral"}, "vision_config": {"model_type": "pixtral"}})",
+      .vision_config = [](const Config& config) { return Settings(config).vision; },
+      .nests_text_config = true,
+      .text = text_layout(),
+      .projector = vision_layout(),
+      .output_tensor = "mm.2.weight"};
+  ModelLayout small = pixtral;
+  small.model_type = "mistral3";
+  small.architectures = {"mistral3", "llama"};
+  small.claims = has_projector<true>;
+  return {pixtral, small};
+}
+
+std::vector<ModelLayout> text_gguf_layouts() {
+  return {{.model_type = "mistral",
+           .architectures = {"llama", "mistral3"},
+           .claims = is_mistral,
+           .text = text_layout()}};
+}
+
+}  // namespace fovea::pixtral
