@@ -1,7 +1,7 @@
 pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
 
 add_executable(fovea_cli
-  answer.cpp arguments.cpp chat.cpp chat_input.cpp files.cpp flag_checks.cpp inspect.cpp
+  answer.cpp arguments.cpp chat.cpp chat_input.cpp convert.cpp files.cpp flag_checks.cpp inspect.cpp
   interrupt.cpp line_reader.cpp llama_flags.cpp loading.cpp main.cpp pull.cpp reporter.cpp run.cpp serve.cpp
   serve_arguments.cpp streams.cpp
   bench/bench.cpp bench/peer.cpp bench/picture.cpp bench/report.cpp bench/results.cpp)

@@ -35,6 +35,11 @@ CLI::Option* add_weight_type(CLI::App& app, const char* names, std::string& type
       ->transform(CLI::IsMember(types, CLI::ignore_case));
 }
 
+void add_threads(CLI::App& app, const char* names, int& threads) {
+  const auto store = [&threads](int count) { threads = std::max(0, count); };
+  add_number_function(app, names, store, -1, kMostThreads, "Threads (default: the physical cores)");
+}
+
 void add_image_budget(CLI::App& app, ImageBudget& budget) {
   add_number(app, "--image-min-tokens", budget.min_tokens, 1, kAnyCount, "Fewest tokens for an image");
   add_number(app, "--image-max-tokens", budget.max_tokens, 1, kAnyCount, "Most tokens for an image");
@@ -88,6 +93,15 @@ void describe(CLI::App& app, PullCommand& pull) {
   CLI::Option* model = add_model_source(app, pull.model);
   model->description("The same, as other commands spell it")->excludes(repository);
   for (CLI::Option* option : app.get_options()) option->remove_needs(model);
+}
+
+void describe(CLI::App& app, ConvertCommand& convert) {
+  CLI::Option* source = app.add_option("source", convert.model, "A folder or a Hub name")->type_name("MODEL");
+  add_model_name(app, convert.model, "The same, as other commands spell it")->excludes(source);
+  app.add_option("-o,--output", convert.folder, "Where the files go")->type_name("FOLDER")->required();
+  add_weight_type(app, "-t,--type,--outtype", convert.options.type, {"f16", "bf16", "q8_0", "q4_k_m"},
+                  "The weights' type (default: f16)");
+  add_threads(app, "--threads", convert.options.threads);
 }
 
 void describe(CLI::App& app, BenchCommand& bench) {
@@ -158,12 +172,7 @@ CLI::Option* add_model_source(CLI::App& app, ModelFlags& model) {
 
 void add_model_settings(CLI::App& app, ModelFlags& model) {
   ModelOptions& options = model.options;
-  const auto store_threads = [&options](const std::string& text) {
-    const std::int64_t threads = parse_number("-t,--threads", text, std::int64_t{-1}, kMostThreads);
-    options.threads = std::max(0, static_cast<int>(threads));
-  };
-  app.add_option_function<std::string>("-t,--threads", store_threads, "Threads (default: the physical cores)")
-      ->type_name("N");
+  add_threads(app, "-t,--threads", options.threads);
   add_number(app, "-c,--ctx-size", options.context, 0, kAnyCount,
              "Context in tokens (default: the model's own, or what fits in memory)");
   add_number(app, "-b,--batch-size", options.batch_rows, 1, kAnyCount, "Prompt rows in one forward pass");
@@ -211,6 +220,7 @@ Invocation parse_arguments(std::vector<std::string> arguments) {
   add_command<ServeCommand>(app, "serve", "Serve the OpenAI and llama-server APIs", invocation);
   add_command<InspectCommand>(app, "inspect", "Show what a model sees of an image", invocation);
   add_command<PullCommand>(app, "pull", "Download a model and print its path", invocation);
+  add_command<ConvertCommand>(app, "convert", "Write a model as GGUF files", invocation);
   add_command<BenchCommand>(app, "bench", "Measure the machine, a model and its peers", invocation);
 
   respell_flags(app, arguments);
@@ -227,7 +237,7 @@ Invocation parse_arguments(std::vector<std::string> arguments) {
     throw UsageError(error.what());
   }
   if (app.get_subcommands().empty())
-    throw UsageError("name a command: run, chat, serve, inspect, pull or bench");
+    throw UsageError("name a command: run, chat, serve, inspect, pull, convert or bench");
   return invocation;
 }
 

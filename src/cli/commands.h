@@ -10,6 +10,7 @@ void execute(const RunCommand& run);
 void execute(const ChatCommand& chat);
 void execute(const InspectCommand& inspect);
 void execute(const PullCommand& pull);
+void execute(const ConvertCommand& convert);
 void execute(const BenchCommand& bench);
 void execute(const ServeCommand& serve);
 

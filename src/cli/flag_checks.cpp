@@ -86,6 +86,11 @@ void check_flags(const PullCommand& pull) {
   require(!pull.model.name.empty(), "name a model, such as HuggingFaceTB/SmolVLM-256M-Instruct");
 }
 
+void check_flags(const ConvertCommand& convert) {
+  require(!convert.model.empty(), "name a folder or a Hub model to convert");
+  require(!convert.folder.empty(), "--output is empty");
+}
+
 void check_flags(const BenchCommand& bench) {
   check_budget(bench.model.options.image_limits);
   for (const std::string& url : bench.peers) {

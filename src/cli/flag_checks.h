@@ -26,6 +26,7 @@ void check_flags(const RunCommand& run);
 void check_flags(const ChatCommand& chat);
 void check_flags(const InspectCommand& inspect);
 void check_flags(const PullCommand& pull);
+void check_flags(const ConvertCommand& convert);
 void check_flags(const BenchCommand& bench);
 void check_flags(const ServeCommand& serve);
 

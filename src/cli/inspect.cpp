@@ -39,7 +39,8 @@ void execute(const InspectCommand& inspect) {
   std::optional<ImageCost> cost;
   if (!inspect.model.name.empty()) {
     const Preprocessor preprocessor = interruptible([&](const std::stop_token& stop) {
-      return Preprocessor::load(inspect.model.name, reported_download(reporter, stop));
+      return Preprocessor::load(inspect.model.name,
+                                with_reported_download(inspect.model.options, reporter, stop));
     });
     reporter.erase_bar();
     cost = preprocessor.cost(image.info().size, inspect.image_budget);

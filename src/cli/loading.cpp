@@ -36,6 +36,11 @@ DownloadOptions reported_download(Reporter& reporter, const std::stop_token& sto
           .stop = stop};
 }
 
+ModelOptions with_reported_download(ModelOptions options, Reporter& reporter, const std::stop_token& stop) {
+  options.download = reported_download(reporter, stop);
+  return options;
+}
+
 LoadedModel load_model(const ModelFlags& flags, Reporter& reporter, const std::stop_token& stop) {
   Stopwatch since_download;
   ModelOptions options = flags.options;

@@ -13,6 +13,7 @@ namespace fovea::cli {
 Image open_image(const std::string& source, Reporter& reporter);
 
 DownloadOptions reported_download(Reporter& reporter, const std::stop_token& stop);
+ModelOptions with_reported_download(ModelOptions options, Reporter& reporter, const std::stop_token& stop);
 
 struct LoadedModel {
   Model model;

@@ -6,6 +6,7 @@
 #include <variant>
 #include <vector>
 
+#include "fovea/convert.h"
 #include "fovea/types/image.h"
 #include "fovea/types/model_info.h"
 #include "server/options.h"
@@ -74,6 +75,12 @@ struct PullCommand {
   ModelFlags model;
 };
 
+struct ConvertCommand {
+  std::string model;
+  std::string folder;
+  ConvertOptions options;
+};
+
 struct BenchCommand {
   ModelFlags model;
   std::string image;
@@ -105,6 +112,6 @@ struct PrintCommand {
 };
 
 using Command = std::variant<PrintCommand, ListDevicesCommand, RunCommand, ChatCommand, InspectCommand,
-                             PullCommand, BenchCommand, ServeCommand>;
+                             PullCommand, ConvertCommand, BenchCommand, ServeCommand>;
 
 }  // namespace fovea::cli

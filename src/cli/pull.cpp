@@ -8,12 +8,12 @@ namespace fovea::cli {
 
 void execute(const PullCommand& pull) {
   Reporter reporter;
-  const std::filesystem::path folder = interruptible([&](const std::stop_token& stop) {
-    return fovea::pull(pull.model.name, reported_download(reporter, stop));
+  const std::filesystem::path path = interruptible([&](const std::stop_token& stop) {
+    return fovea::pull(pull.model.name, with_reported_download(pull.model.options, reporter, stop));
   });
   reporter.erase_bar();
   reporter.release();
-  write_output(folder.string() + '\n');
+  write_output(path.string() + '\n');
 }
 
 }  // namespace fovea::cli

@@ -91,11 +91,11 @@ void Reporter::show(const Progress& progress) {
           fmt::format("{}/{}", progress.done, progress.total));
 }
 
-void Reporter::show(const DownloadProgress& progress) {
+void Reporter::show(const DownloadProgress& progress, std::string_view action) {
   // Small files come first and may show that the model is unsupported.
   if (progress.total_bytes >= kLongDownloadBytes) release();
-  advance("downloading " + progress.file, fraction_done(progress.done_bytes, progress.total_bytes),
-          bytes_done(progress));
+  advance(fmt::format("{} {}", action, progress.file),
+          fraction_done(progress.done_bytes, progress.total_bytes), bytes_done(progress));
 }
 
 void Reporter::release() {

@@ -27,7 +27,8 @@ class Reporter {
   /// For what every turn of a chat would repeat.
   void note_once(const std::string& text);
   void show(const Progress& progress);
-  void show(const DownloadProgress& progress);
+  /// `action` is what is being done to the file.
+  void show(const DownloadProgress& progress, std::string_view action = "downloading");
 
   /// Prints the notes that were waiting. Later ones are printed at once.
   void release();

@@ -53,7 +53,7 @@ ModelFlags model_flags(const ServeCommand& serve) {
   return model;
 }
 
-/// A folder's own name, or a Hub name in full.
+/// A folder's own name, or, as in llama-server, a file's path or a Hub name as it was given.
 std::string model_id(const std::string& model) {
   std::error_code absent;
   if (!std::filesystem::is_directory(model, absent)) return model;

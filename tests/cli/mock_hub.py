@@ -3,10 +3,12 @@
 import contextlib
 import hashlib
 import json
+import os
 import ssl
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 NAME = "acme/tiny"
@@ -58,6 +60,12 @@ class MockHub:
         for server in self._servers:
             server.shutdown()
             server.server_close()
+
+    def environment(self, home: Path) -> dict[str, str | None]:
+        """For someone with a home folder of their own, whose Hub this is. None removes a variable."""
+        inherited = [name for name in os.environ if name.startswith(("HF_", "HUGGING", "LLAMA_", "XDG_"))]
+        own = {"HOME": str(home), "HF_ENDPOINT": self.url, "no_proxy": "127.0.0.1"}
+        return {**dict.fromkeys(inherited), **own}
 
     def etag(self, file: str) -> str:
         data = self.files[file]

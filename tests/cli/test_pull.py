@@ -41,8 +41,7 @@ class User:
 
     def __init__(self, fovea, program, hub, home):
         self.fovea, self.program, self.hub = fovea, program, hub
-        self.env = {name: None for name in os.environ if name.startswith(("HF_", "HUGGING", "XDG_"))}
-        self.env |= {"HOME": str(home), "HF_ENDPOINT": hub.url, "no_proxy": "127.0.0.1"}
+        self.env = hub.environment(home)
         self.cache = home / ".cache/huggingface/hub/models--acme--tiny"
         self.partial = self.cache / "blobs" / f"{hub.etag(WEIGHTS)}.incomplete"
 
@@ -327,14 +326,14 @@ class TestRefusal:
         ("files", "message"),
         [
             (["config.json", "pytorch_model.bin"], "only PyTorch .bin"),
-            (["a.gguf"], "GGUF"),
+            (["mmproj-F16.gguf"], "GGUF"),
             ([], "config.json"),
         ],
     )
     def test_another_kind_of_repository(self, user, hub, files, message):
         hub.files = dict.fromkeys(files, b"{}")
         assert message in user.error()
-        assert len(hub.requests) == 1
+        assert all(request.path.startswith("/api/models/") for request in hub.requests)
 
     def test_an_index_that_names_an_absent_shard(self, user, hub):
         shard(hub, "one.safetensors", "two.safetensors")

@@ -6,7 +6,7 @@ import pytest
 
 from cli_support import assert_refused
 
-COMMANDS = ["run", "chat", "serve", "inspect", "pull", "bench"]
+COMMANDS = ["run", "chat", "serve", "inspect", "pull", "convert", "bench"]
 RUN = ["run", "-m", "model", "-p", "Hello"]
 
 
@@ -43,6 +43,11 @@ def test_version_and_devices_need_no_other_flag(fovea, command):
         ([*RUN, "--raw", "--system", "Be brief."], "--raw"),
         ([*RUN, "--logprobs", "3"], "--json"),
         ([*RUN, "--stop", ""], "--stop"),
+        ([*RUN, "--quantize", "f16"], "q4_k_m"),
+        (["inspect", "a.png", "--mmproj", "mmproj.gguf"], "--model"),
+        (["convert", "model"], "--output"),
+        (["convert", "-o", "out"], "name a folder"),
+        (["convert", "model", "-o", "out", "-t", "q2_k"], "q4_k_m"),
         ([*RUN, "--precision", "fast"], "exact"),
         ([*RUN, "--image-min-tokens", "100", "--image-max-tokens", "50"], "--image-min-tokens"),
         (["chat", "-m", "model", "--image", "-"], "standard input"),

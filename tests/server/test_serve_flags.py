@@ -92,6 +92,15 @@ def test_variables_count_unless_a_flag_is_given(start_server, tiny_model):
     assert "--gpu-layers has no effect" in server.log
 
 
+def test_a_gguf_pair_from_variables(start_server, fovea, tiny_model, tmp_path):
+    model, projector = fovea("convert", tiny_model, "-o", tmp_path).stdout.splitlines()
+    server = start_server(model=None, env={"LLAMA_ARG_MODEL": model, "LLAMA_ARG_MMPROJ": projector})
+    found = settings(server)
+    assert (found["model_alias"], found["modalities"]["vision"]) == (model, True)
+    server = start_server(model=tmp_path, env={"LLAMA_ARG_MMPROJ_AUTO": "disabled"})
+    assert not settings(server)["modalities"]["vision"]
+
+
 def test_variables_reach_no_other_command(ask):
     assert ask("-p", "Hello", env={"LLAMA_ARG_PORT": "none", "LLAMA_ARG_MMPROJ": "a.gguf"})["choices"]
 

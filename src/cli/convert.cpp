@@ -1,0 +1,24 @@
+#include "fovea/convert.h"
+
+#include "cli/commands.h"
+#include "cli/interrupt.h"
+#include "cli/loading.h"
+#include "cli/streams.h"
+
+namespace fovea::cli {
+
+void execute(const ConvertCommand& convert) {
+  Reporter reporter;
+  ConvertOptions options = convert.options;
+  options.on_written = [&](const DownloadProgress& progress) { reporter.show(progress, "writing"); };
+  options.on_warning = [&](const std::string& warning) { reporter.note("warning: " + warning); };
+  const std::vector<std::filesystem::path> paths = interruptible([&](const std::stop_token& stop) {
+    options.download = reported_download(reporter, stop);
+    return fovea::convert(convert.model, convert.folder, options);
+  });
+  reporter.erase_bar();
+  reporter.release();
+  for (const std::filesystem::path& path : paths) write_output(path.string() + '\n');
+}
+
+}  // namespace fovea::cli
