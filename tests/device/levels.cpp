@@ -18,7 +18,7 @@ struct WideTiles : cpu::PlainPairs<SixteenInts>, cpu::PlainQuads<WideTiles, Sixt
   using Floats = SixteenFloats;
   static constexpr int kRows = 6;
   static constexpr int kPanels = 4;
-  static constexpr int kByteRows = 12;
+  static constexpr int kByteRows = 3;  // twelve, as on AVX-512, takes minutes to compile
 };
 
 }  // namespace
