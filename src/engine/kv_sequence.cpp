@@ -54,10 +54,9 @@ void KvSequence::resize(int length) {
   sheets_.resize(divide_up(length, kPageRows));
 }
 
-void KvSequence::slide_windows() {
+void KvSequence::slide_windows(int row) {
   for (int group = 0; group < pool_->groups(); ++group) {
-    for (int sheet = 0; sheet < pool_->first_needed_sheet(group, length()); ++sheet)
-      sheets_[sheet][group].reset();
+    for (int sheet = 0; sheet < pool_->first_needed_sheet(group, row); ++sheet) sheets_[sheet][group].reset();
   }
 }
 

@@ -45,8 +45,8 @@ class KvSequence {
   /// Drops the rows from `length` on, whether or not earlier rows have seen them.
   void resize(int length);
 
-  /// Frees the pages that every later row's window has passed.
-  void slide_windows();
+  /// Frees the pages that the windows of all rows from `row` on have passed.
+  void slide_windows(int row);
 
   /// The rows that are written, with their pages.
   Prefix share() const;

@@ -172,7 +172,9 @@ void Scheduler::plan_pass(Job& job) {
     Prefix prefix = prefixes_.find(job.keys_, layout, variant);
     if (prefix.rows > sequence.length()) sequence.adopt(std::move(prefix), layout, variant);
   }
-  sequence.slide_windows();
+  // Another question about the same text parts from this prompt a little before its end.
+  constexpr int kReusableRows = 2 * kPageRows;
+  sequence.slide_windows(std::min(sequence.length(), job.prompt.size() - kReusableRows));
   job.pass_end = chunk_end(layout, sequence.length(), model_.batch_rows);
 }
 

@@ -188,9 +188,9 @@ TEST(Gemma, PagesThatTheWindowHasPassedAreFreed) {
                     }});
     return bytes;
   };
-  // One of the seven layers sees everything.
+  // One of the seven layers sees everything. The others keep two pages for reuse.
   const std::size_t layer_page = bytes_at(250) / 7;
-  EXPECT_EQ(bytes_at(4 * 256 + 250), (5 + 6) * layer_page);
+  EXPECT_EQ(bytes_at(8 * 256 + 250), (9 + 6 * 3) * layer_page);
 }
 
 TEST(Gemma, APrefixIsReusedOnlyWhereItsWindowIsStillThere) {
@@ -199,8 +199,8 @@ TEST(Gemma, APrefixIsReusedOnlyWhereItsWindowIsStillThere) {
   const auto prompt = [](int common) {
     return Prompt{{{"user", {std::vector<TokenId>(common, 70), std::vector<TokenId>(9, 71)}}}, true};
   };
-  trace(model, prompt(900));
-  for (const auto& [common, cached] : {std::pair(900, 908), {850, 850}, {400, 0}}) {
+  trace(model, prompt(1400));
+  for (const auto& [common, cached] : {std::pair(1400, 1408), {900, 900}, {400, 0}}) {
     const Trace reusing = trace(model, prompt(common));
     EXPECT_EQ(reusing.completion.cached_tokens, cached);
     EXPECT_EQ(reusing.logits, trace(cold, prompt(common), 4, false).logits);

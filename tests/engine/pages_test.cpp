@@ -33,7 +33,7 @@ class Pages : public testing::Test {
   void remember(const Text& text, Variant variant = {}) {
     KvSequence sequence(pool_, variant);
     grow(sequence, text.prompt.size());
-    sequence.slide_windows();
+    sequence.slide_windows(sequence.length());
     cache_.insert(text.keys, sequence.share(), variant);
   }
 
