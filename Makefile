@@ -42,14 +42,16 @@ compare: test-programs
 	.venv/bin/pip install --quiet -r requirements-reference.txt
 	.venv/bin/python tools/parity.py check --driver $(BUILD)/fovea_parity "$(MODEL)"
 
-lint: configure-tests
-	@scripts/need-packages lint
+lint: $(VENV)
+	@scripts/need-packages build test lint
 	@clang-format --dry-run --Werror $(CPP_FILES)
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
 	shellcheck scripts/* .ci/run
-	@printf '%s\n' $(filter %.cpp,$(CPP_FILES)) | xargs -t -n 1 -P $(JOBS) clang-tidy --quiet -p $(BUILD)
+	cmake --preset lint
+	@sed -n 's/^ *"file": "\(.*\)".*/\1/p' build-lint/compile_commands.json | \
+	  xargs -t -d '\n' -n 1 -P $(JOBS) clang-tidy --quiet -p build-lint
 
 format: $(VENV)
 	@scripts/need-packages lint

@@ -28,6 +28,8 @@ function(fovea_test name)
                                              FOVEA_TINY_MODELS="${tiny_models_folder}")
   # Test bodies gain nothing from optimisation and compile three times sooner without it.
   target_compile_options(${name} PRIVATE -O0)
+  # GoogleTest's headers take longer than most tests do.
+  set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_link_libraries(${name} PRIVATE ${ARG_LIBRARIES} GTest::gmock GTest::gtest_main)
   if("fovea" IN_LIST ARG_LIBRARIES)
     add_dependencies(${name} tiny_models)

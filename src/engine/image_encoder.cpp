@@ -74,6 +74,7 @@ std::vector<Tensor> ImageEncoder::encode(const PlannedPrompt& prompt, std::span<
     std::vector<Tensor> sources;
     for (const Piece& piece : pieces[i]) sources.push_back(piece.claim.rows());
     sources.push_back(model_.network.separators);
+    pieces[i].clear();
     const Turns::Long turn(turns_, options.stop);
     rows.push_back(model_.device->commit(model_.device->gather_rows(sources, prompt.plans[images[i]].rows)));
   }

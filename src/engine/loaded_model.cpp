@@ -19,7 +19,8 @@ constexpr int kLongestContext = 1 << 24;
 /// Files disagree on these, and each has been the only one with the right token.
 std::vector<TokenId> read_stop_tokens(const ModelFolder& folder, const Config& generation,
                                       const Tokenizer& tokenizer) {
-  std::vector<TokenId> tokens = generation.get<std::vector<int>>("eos_token_id", {});
+  const Config settings = generation.has("eos_token_id") ? generation : folder.config("config.json");
+  std::vector<TokenId> tokens = settings.get<std::vector<int>>("eos_token_id", {});
   const auto special = folder.special_tokens();
   if (const auto end = special.find("eos_token"); end != special.end()) {
     if (const auto id = tokenizer.find(end->second)) tokens.push_back(*id);
@@ -93,6 +94,8 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   const Config generation = folder.optional_config("generation_config.json");
   model.stop_tokens = read_stop_tokens(folder, generation, model.tokenizer);
   std::ranges::copy(model.format->tokens().stops, std::back_inserter(model.stop_tokens));
+  if (model.stop_tokens.empty() && checkpoint.vocabulary)
+    fail("{}: tokenizer.ggml.eos_token_id is missing, so no token would end an answer", name);
   if (model.stop_tokens.empty())
     fail("{}: neither generation_config.json nor tokenizer_config.json names a stop token", name);
   model.network = family.load_network(folder, WeightLoader(*model.device, *weights));
@@ -107,7 +110,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   model.spare_bytes = spare_bytes(decoder, weight_bytes, usable_memory());
   const auto parameters = static_cast<std::int64_t>(decoder.weight_elements({.adapter = true}));
   model.info = {
-      .family = std::string(family.model_types.front()),
+      .family = folder.config("config.json").get<std::string>("model_type"),
       .device = model.device->description(),
       .threads = model.pool->threads(),
       .context = options.context > 0 ? options.context : default_context(decoder, model.spare_bytes),
@@ -124,6 +127,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   std::map<std::string, std::string> special_tokens = folder.special_tokens();
   model.info.chat_template = model.format->chat_template();
   model.info.start_token = special_tokens["bos_token"];
+  model.info.format = checkpoint.vocabulary ? "gguf" : "safetensors";
   model.info.end_token = special_tokens["eos_token"];
   return model;
 }

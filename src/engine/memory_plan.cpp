@@ -52,8 +52,12 @@ std::size_t working_bytes(const Decoder& decoder, int rows) {
 std::size_t spare_bytes(const Decoder& decoder, double weight_bytes, std::uint64_t memory) {
   constexpr double kActivationsAndSystem = 1e9;
   constexpr int kAlwaysOfferedTokens = 4096;
-  return static_cast<std::size_t>(std::max(static_cast<double>(memory) - weight_bytes - kActivationsAndSystem,
-                                           decoder.cache_bytes(kAlwaysOfferedTokens)));
+  // A request keeps its images' rows beside their keys and values.
+  const double cache = decoder.cache_bytes(kAlwaysOfferedTokens);
+  const double image_rows =
+      sizeof(float) * static_cast<double>(decoder.image_row_width()) * kAlwaysOfferedTokens;
+  const double left = static_cast<double>(memory) - weight_bytes - kActivationsAndSystem;
+  return static_cast<std::size_t>(std::max(left * cache / (cache + image_rows), cache));
 }
 
 int default_context(const Decoder& decoder, std::size_t spare) {

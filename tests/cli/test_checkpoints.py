@@ -80,6 +80,9 @@ def edit_tensor(model, name, new_name, reshape):
         ("qwen3vl", "config.json", "text_config.rope_scaling.rope_type", "yarn"),
         ("qwen3vl", "config.json", "vision_config.deepstack_visual_indexes", [0, 2, 9]),
         ("qwen3vl", "config.json", "vision_config.depth", 4),
+        ("qwen3vl", "config.json", "text_config.model_type", "qwen3_vl_moe_text"),
+        ("qwen3vl", "config.json", "text_config.rope_scaling.mrope_section", [-1, 0, 0]),
+        ("qwen25vl", "config.json", "vision_config.fullatt_block_indexes", [99]),
         ("qwen3vl", "config.json", "quantization_config", {"quant_method": "fp8"}),
     ],
 )
@@ -202,6 +205,7 @@ def test_qwen_says_when_its_default_budget_scales_a_picture_down(fovea, copy_of,
     usual, full = fovea(*command), fovea(*command, "--image-max-tokens", 11844)
     assert "to 1664x1248 pixels, which is 2028 tokens; --image-max-tokens 11844" in usual.stderr
     assert (json.loads(full.stdout)["image_tokens"], full.stderr) == (11844, "")
+    assert json.loads(fovea(*command, "--image-min-tokens", 3000).stdout)["image_tokens"] == 64 * 48
     # The notice needs only the plan, and the context then ends the run.
     chat = fovea("chat", "-m", model, "-c", 99, "--image", tmp_path / "photo.png", stdin=b"Hi\n")
     assert "scaled down" in chat.stderr
@@ -214,3 +218,10 @@ def test_a_text_model_refuses_pictures_and_is_benchmarked_without_one(fovea, tin
     assert "reads only text" in fovea("inspect", tmp_path / "a.png", "-m", model, check=False).stderr
     report = json.loads(fovea("bench", "-m", model, "--runs", 1, "-n", 2, "--json").stdout)
     assert report["fovea"]["tiles"] == 0
+
+
+def test_an_untied_qwen_needs_its_head(fovea, copy_of):
+    model = copy_of("qwen3vl")
+    for key in ("tie_word_embeddings", "text_config.tie_word_embeddings"):
+        set_key(model / "config.json", key, False)
+    assert "lm_head.weight is missing" in refusal(fovea, model)

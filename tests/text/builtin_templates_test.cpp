@@ -10,7 +10,7 @@ namespace {
 
 const std::string kQwenImage = "<|vision_start|><|image_pad|><|vision_end|>";
 
-ChatPart text(std::string_view words) {
+ChatPart text_part(std::string_view words) {
   return {PromptText::literal(words)};
 }
 
@@ -20,15 +20,15 @@ PromptText adapted(std::string_view name, Chat chat, std::string_view placeholde
 }
 
 std::string two_turns(std::string_view name, std::string_view placeholder = "<image>") {
-  const Chat chat{{{"system", {text("S")}},
-                   {"user", {{PromptText::markup(placeholder), true}, text(" Q")}},
-                   {"assistant", {text("A ")}},
-                   {"user", {text("a "), text("b")}}}};
+  const Chat chat{{{"system", {text_part("S")}},
+                   {"user", {{PromptText::markup(placeholder), true}, text_part(" Q")}},
+                   {"assistant", {text_part("A ")}},
+                   {"user", {text_part("a "), text_part("b")}}}};
   return adapted(name, chat, placeholder).str();
 }
 
 std::string one_question(std::string_view name) {
-  return adapted(name, {{{"user", {text("Q")}}}}, "").str();
+  return adapted(name, {{{"user", {text_part("Q")}}}}, "").str();
 }
 
 TEST(Builtins, ChatMl) {
@@ -91,7 +91,7 @@ TEST(Builtins, ShowEveryImageAndKeepEveryTextLiteral) {
                                                                             {"qwen3-vl", kQwenImage}}) {
     Chat chat;
     for (const char* role : {"system", "user", "assistant", "tool", "system", "user", "assistant"})
-      chat.messages.push_back({role, {text("@"), {PromptText::markup(placeholder), true}}});
+      chat.messages.push_back({role, {text_part("@"), {PromptText::markup(placeholder), true}}});
     const PromptText rendered = adapted(name, chat, placeholder);
     std::size_t images = 0;
     for (std::size_t at = 0; (at = rendered.find_markup(placeholder, at)) != std::string::npos; ++at)

@@ -51,6 +51,7 @@ struct ModelInfo {
   std::string end_token;
   bool reads_images = true;
   int image_row_width = 0;  ///< the embedding, and then any that the model adds after its first layers
+  std::string format;       ///< safetensors or gguf
 };
 
 /// What a model has done since it was loaded, and what it holds now.

@@ -21,7 +21,7 @@ struct Choice {
   std::optional<std::string> projector;
 };
 
-bool contains(const Names& files, const std::string& file) {
+bool is_listed(const Names& files, const std::string& file) {
   return std::ranges::count(files, file) > 0;
 }
 
@@ -29,7 +29,7 @@ std::optional<Choice> choose(const GgufRequest& request, const Names& files) {
   std::optional<std::string> model;
   if (request.file.empty()) {
     model = gguf_names::best_model(gguf_names::models(files), request.quant);
-  } else if (contains(files, request.file) && gguf_names::is_plain_path(request.file)) {
+  } else if (is_listed(files, request.file) && gguf_names::is_plain_path(request.file)) {
     model = request.file;
   }
   if (!model) return std::nullopt;
@@ -67,7 +67,7 @@ Cached find_cached(const GgufRequest& request, const HubCache& cache, const Gguf
   const std::optional<Names> listing = commit ? cache.listing(*commit) : std::nullopt;
   Names files = here.files();
   if (!request.names_a_file()) {
-    const bool has_only_settings = contains(files, "config.json") && gguf_names::models(files).empty();
+    const bool has_only_settings = is_listed(files, "config.json") && gguf_names::models(files).empty();
     if (listing ? has_safetensors(*listing) : has_safetensors(files) || has_only_settings)
       return {.is_final = true};
   }

@@ -18,9 +18,12 @@ Size grid_for_area(Size image, int unit, double fewest_pixels, double most_pixel
   const Size nearest = whole(std::nearbyint(width / unit), std::nearbyint(height / unit));  // ties to even
   const double pixels = static_cast<double>(nearest.width) * nearest.height * unit * unit;
   if (pixels > most_pixels) return grid_scaled_to(image, unit, most_pixels);
-  if (pixels >= fewest_pixels) return nearest;
-  const double grow = std::sqrt(fewest_pixels / (height * width));
-  return whole(std::ceil(width * grow / unit), std::ceil(height * grow / unit));
+  return pixels >= fewest_pixels ? nearest : grid_scaled_up_to(image, unit, fewest_pixels);
+}
+
+Size grid_scaled_up_to(Size image, int unit, double pixels) {
+  const double grow = std::sqrt(pixels / (static_cast<double>(image.height) * image.width));
+  return whole(std::ceil(image.width * grow / unit), std::ceil(image.height * grow / unit));
 }
 
 Size grid_scaled_to(Size image, int unit, double pixels) {

@@ -11,4 +11,7 @@ Size grid_for_area(Size image, int unit, double fewest_pixels, double most_pixel
 /// Scaled to at most this area, except that each side keeps one square.
 Size grid_scaled_to(Size image, int unit, double pixels);
 
+/// Scaled to at least this area.
+Size grid_scaled_up_to(Size image, int unit, double pixels);
+
 }  // namespace fovea

@@ -67,6 +67,9 @@ void set_windows(const Settings& model, std::vector<Block>& blocks) {
   if (window < 1 || window > 4096)
     model.vision.reject("window_size", "must be from one token to 4096 patches");
   const auto full = model.vision.get<std::vector<int>>("fullatt_block_indexes");
+  if (std::ranges::any_of(full, [&](int block) { return block < 0 || block >= std::ssize(blocks); })) {
+    model.vision.reject("fullatt_block_indexes", "must name blocks of the tower");
+  }
   for (int i = 0; i < std::ssize(blocks); ++i)
     blocks[i].window = std::ranges::count(full, i) > 0 ? 0 : window;
 }

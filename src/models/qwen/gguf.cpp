@@ -40,8 +40,8 @@ void write_projector(Writing& writing) {
   const Config image_settings = writing.settings(Place::image);
   write_tower(writing, read_tower(model, image_settings));
   writing.set_count("clip.vision.spatial_merge_size", model.merge);
-  writing.set(kFewestPixelsKey, read_fewest_pixels(image_settings));
-  writing.set(kMostPixelsKey, read_most_pixels(image_settings));
+  writing.set(kFewestPixelsKey, read_fewest_pixels(model, image_settings));
+  writing.set(kMostPixelsKey, read_most_pixels(model, image_settings));
 }
 
 void read_windows(Reading& reading) {

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "models/common/decoder_layouts.h"
 #include "models/common/rope_settings.h"
 #include "models/common/settings.h"
@@ -32,7 +34,8 @@ Decoder load_decoder(const Config& text, const WeightLoader& weights, bool is_qw
 void share_out_axes(const Config& scaling, bool by_turns, Rotary& rotary) {
   const auto sections = read_sections(scaling, by_turns);
   const auto pairs = std::ssize(rotary.frequencies);
-  if (sections.size() != 3 || (!by_turns && std::int64_t{sections[0]} + sections[1] + sections[2] != pairs)) {
+  if (sections.size() != 3 || std::ranges::min(sections) < 0 ||
+      (!by_turns && std::int64_t{sections[0]} + sections[1] + sections[2] != pairs)) {
     scaling.reject("mrope_section", "must be three numbers that add up to half of a head");
   }
   for (int pair = 0; pair < pairs; ++pair) {
@@ -48,8 +51,10 @@ Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
   const Config config = folder.config("config.json");
   const Settings model(config);
   const Config text = decoder_config(config);
-  // The flag may stand at either level or at neither, so the tensors decide.
-  Network network{.decoder = load_decoder(text, weights, model.is_qwen3, true)};
+  // The flag may stand at either level, or at neither.
+  constexpr std::string_view kTied = "tie_word_embeddings";
+  const bool tied = config.get(kTied, !text.has(kTied)) || text.get(kTied, false);
+  Network network{.decoder = load_decoder(text, weights, model.is_qwen3, tied)};
   share_out_axes(rope_scaling(text), model.is_qwen3, network.decoder.rotary);
   network.encoder = load_encoder(model, read_image_settings(folder), weights, network.decoder);
   return network;

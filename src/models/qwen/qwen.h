@@ -28,8 +28,8 @@ Config decoder_config(const Config& config);
 /// `mrope_section`, or its default.
 std::vector<int> read_sections(const Config& scaling, bool is_qwen3);
 
-double read_fewest_pixels(const Config& image_settings);
-double read_most_pixels(const Config& image_settings);
+double read_fewest_pixels(const Settings& model, const Config& image_settings);
+double read_most_pixels(const Settings& model, const Config& image_settings);
 
 TowerSettings read_tower(const Settings& model, const Config& image_settings);
 

@@ -14,10 +14,10 @@ constexpr int kDefaultTokens = 2048;
 constexpr int kMostTokens = 65536;
 constexpr int kLargestAspect = 200;
 
-constexpr std::string_view kQwen25Defaults = R"({
+constexpr std::string_view kQwen25TowerDefaults = R"({
   "depth": 32, "hidden_size": 3584, "intermediate_size": 3420, "num_heads": 16, "patch_size": 14,
   "hidden_act": "silu", "window_size": 112, "fullatt_block_indexes": [7, 15, 23, 31]})";
-constexpr std::string_view kQwen3Defaults = R"({
+constexpr std::string_view kQwen3TowerDefaults = R"({
   "depth": 27, "hidden_size": 1152, "intermediate_size": 4304, "num_heads": 16, "patch_size": 16,
   "hidden_act": "gelu_pytorch_tanh", "num_position_embeddings": 2304, "deepstack_visual_indexes": [8, 16, 24]})";
 
@@ -34,8 +34,8 @@ class AreaTiler final : public Tiler {
  public:
   AreaTiler(const Settings& model, const Config& settings)
       : unit_(model.patch * model.merge),
-        most_pixels_(std::min(read_most_pixels(settings), area_of(kMostTokens))),
-        fewest_pixels_(read_fewest_pixels(settings)),
+        most_pixels_(std::min(read_most_pixels(model, settings), area_of(kMostTokens))),
+        fewest_pixels_(read_fewest_pixels(model, settings)),
         filter_(read_filter(settings, Filter::bicubic)) {
     require_flag(settings, "do_resize", true);
   }
@@ -76,7 +76,13 @@ class AreaTiler final : public Tiler {
   }
 
   void raise_to(int tokens, Size image, Step& step) const override {
-    if (step.plan.tokens() < tokens) step.plan = plan_of(grid_within(image, area_of(tokens), most_pixels_));
+    if (step.plan.tokens() >= tokens) return;
+    const Size raised = grid_scaled_up_to(image, unit_, std::min(area_of(tokens), most_pixels_));
+    const Size makers = grid_within(image, fewest_pixels_, most_pixels_);
+    // A picture that the default budget scaled down goes only as far back up as was asked.
+    const bool takes_makers =
+        !step.plan.notice.empty() && makers.width * makers.height <= raised.width * raised.height;
+    step.plan = plan_of(takes_makers ? makers : raised);
   }
 
   void lower_to(int tokens, Size image, Step& step) const override {
@@ -97,19 +103,24 @@ class AreaTiler final : public Tiler {
 
 }  // namespace
 
-double read_fewest_pixels(const Config& image_settings) {
-  return read_area(image_settings, "min_pixels", "shortest_edge", 56 * 56);
+double read_fewest_pixels(const Settings& model, const Config& image_settings) {
+  return read_area(image_settings, "min_pixels", "shortest_edge", model.is_qwen3 ? 65536 : 3136);
 }
 
-double read_most_pixels(const Config& image_settings) {
-  return read_area(image_settings, "max_pixels", "longest_edge", 28 * 28 * 1280);
+double read_most_pixels(const Settings& model, const Config& image_settings) {
+  return read_area(image_settings, "max_pixels", "longest_edge", model.is_qwen3 ? 16777216 : 12845056);
 }
 
 Settings::Settings(const Config& config)
     : is_qwen3(config.get<std::string>("model_type") == "qwen3_vl"),
-      vision(config.section("vision_config").with_defaults(is_qwen3 ? kQwen3Defaults : kQwen25Defaults)),
+      vision(config.section("vision_config")
+                 .with_defaults(is_qwen3 ? kQwen3TowerDefaults : kQwen25TowerDefaults)),
       patch(vision.size("patch_size")),
       merge(vision.size("spatial_merge_size", 2)) {
+  // Some versions of transformers repeat the outer type here.
+  const Config text = config.section("text_config");
+  const auto type = config.get<std::string>("model_type");
+  if (text.get("model_type", type) != type) require_setting(text, "model_type", type + "_text");
   if (patch > 64) vision.reject("patch_size", "must be at most 64");
   if (merge > 8) vision.reject("spatial_merge_size", "must be at most 8");
 }

@@ -10,8 +10,6 @@
 namespace fovea::jinja {
 namespace {
 
-using Kind = Expression::Kind;
-
 constexpr std::size_t kMaxSteps = 5'000'000;
 constexpr int kMaxDepth = 400;
 
@@ -45,27 +43,27 @@ Value dict_of(const List& keys_and_values) {
 /// Computes an expression that needs the values of all its operands.
 Value combine(const Expression& expression, List operands) {
   switch (expression.kind) {
-    case Kind::list:
+    case Expression::Kind::list:
       return Value::list(std::move(operands));
-    case Kind::tuple:
+    case Expression::Kind::tuple:
       return Value::list(std::move(operands), ListKind::tuple);
-    case Kind::dict:
+    case Expression::Kind::dict:
       return dict_of(operands);
-    case Kind::attribute:
+    case Expression::Kind::attribute:
       return get_attribute(operands[0], operands[1]);
-    case Kind::item:
+    case Expression::Kind::item:
       return get_item(operands[0], operands[1]);
-    case Kind::slice:
+    case Expression::Kind::slice:
       return get_slice(operands[0], operands[1], operands[2], operands[3]);
-    case Kind::call:
+    case Expression::Kind::call:
       return operands[0].as_function()(arguments_of(expression, operands));
-    case Kind::filter:
+    case Expression::Kind::filter:
       return apply_filter(expression.name, operands[0], arguments_of(expression, operands));
-    case Kind::test:
+    case Expression::Kind::test:
       return Value::boolean(apply_test(expression.name, operands[0], arguments_of(expression, operands)));
-    case Kind::negative:
+    case Expression::Kind::negative:
       return negate(operands[0]);
-    case Kind::logical_not:
+    case Expression::Kind::logical_not:
       return Value::boolean(!operands[0].is_true());
     default:
       return apply_operator(expression.name, operands[0], operands[1]);
@@ -93,18 +91,20 @@ Value Evaluator::evaluate(const Expression& expression, const Scope& scope) {
 Value Evaluator::compute(const Expression& expression, const Scope& scope) {
   const std::vector<Expression>& operands = expression.operands;
   switch (expression.kind) {
-    case Kind::constant:
+    case Expression::Kind::constant:
       return expression.constant;
-    case Kind::variable:
+    case Expression::Kind::variable:
       return look_up(expression.name, scope);
-    case Kind::conditional:
+    case Expression::Kind::conditional:
       return evaluate(operands[evaluate(operands[0], scope).is_true() ? 1 : 2], scope);
-    case Kind::comparison:
+    case Expression::Kind::comparison:
       return Value::boolean(compare_chain(expression, scope));
-    case Kind::logical_and:
-    case Kind::logical_or: {
+    case Expression::Kind::logical_and:
+    case Expression::Kind::logical_or: {
       const Value left = evaluate(operands[0], scope);
-      return left.is_true() == (expression.kind == Kind::logical_or) ? left : evaluate(operands[1], scope);
+      return left.is_true() == (expression.kind == Expression::Kind::logical_or)
+                 ? left
+                 : evaluate(operands[1], scope);
     }
     default: {
       List values;

@@ -11,8 +11,6 @@
 namespace fovea::jinja {
 namespace {
 
-using Kind = Statement::Kind;
-
 enum class Flow : std::uint8_t { onward, break_loop, continue_loop };
 
 /// What making the `loop` variable costs, next to computing a small expression.
@@ -68,26 +66,26 @@ class Interpreter {
 
   Flow run(const Statement& statement, Scope& scope, PromptText& out) {
     switch (statement.kind) {
-      case Kind::output:
+      case Statement::Kind::output:
         write(to_text(value_of(statement, scope)), out);
         break;
-      case Kind::choice:
+      case Statement::Kind::choice:
         return run(chosen_block(statement, scope), scope, out);
-      case Kind::loop:
+      case Statement::Kind::loop:
         run_loop(statement, scope, out);
         break;
-      case Kind::assignment:
+      case Statement::Kind::assignment:
         assign(statement.target, value_of(statement, scope), scope);
         break;
-      case Kind::macro:
+      case Statement::Kind::macro:
         assign(statement.target, macro_function(statement), scope);
         break;
-      case Kind::scope:
+      case Statement::Kind::scope:
         write(capture(statement.body, Scope{&scope}), out);
         break;
-      case Kind::break_loop:
+      case Statement::Kind::break_loop:
         return Flow::break_loop;
-      case Kind::continue_loop:
+      case Statement::Kind::continue_loop:
         return Flow::continue_loop;
     }
     return Flow::onward;

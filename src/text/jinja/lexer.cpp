@@ -11,7 +11,6 @@
 namespace fovea::jinja {
 namespace {
 
-using Kind = Token::Kind;
 constexpr std::size_t kNowhere = std::string_view::npos;
 
 bool is_digit(char32_t code) {
@@ -41,7 +40,7 @@ class Lexer {
       read_text();
       if (at_ < source_.size()) read_tag();
     }
-    emit(Kind::end, "");
+    emit(Token::Kind::end, "");
     return std::move(tokens_);
   }
 
@@ -50,7 +49,7 @@ class Lexer {
   char peek(std::size_t ahead = 0) const {
     return at_ + ahead < source_.size() ? source_[at_ + ahead] : '\0';
   }
-  void emit(Kind kind, std::string_view text) { tokens_.push_back({kind, std::string(text), line_}); }
+  void emit(Token::Kind kind, std::string_view text) { tokens_.push_back({kind, std::string(text), line_}); }
 
   void move_to(std::size_t position) {
     line_ += static_cast<int>(std::count(source_.begin() + at_, source_.begin() + position, '\n'));
@@ -84,7 +83,7 @@ class Lexer {
       const bool starts_line = line_start > 0 || begin == 0 || source_[begin - 1] == '\n';
       if (starts_line && blank_from <= line_start) text = text.substr(0, line_start);
     }
-    if (!text.empty()) emit(Kind::text, text);
+    if (!text.empty()) emit(Token::Kind::text, text);
   }
 
   void read_tag() {
@@ -92,13 +91,13 @@ class Lexer {
     move_to(at_ + (peek(2) == '-' || peek(2) == '+' ? 3 : 2));
     if (type == '#') return skip_comment();
     const int first_line = line_;
-    emit(type == '{' ? Kind::begin_output : Kind::begin_statement, "");
+    emit(type == '{' ? Token::Kind::begin_output : Token::Kind::begin_statement, "");
     open_braces_ = 0;
     for (skip(is_space); open_braces_ > 0 || !accept_tag_end(type == '{' ? "}}" : "%}"); skip(is_space)) {
       if (at_ == source_.size()) fail_at(name_, first_line, "a tag is not closed");
       read_token();
     }
-    emit(Kind::end_tag, "");
+    emit(Token::Kind::end_tag, "");
   }
 
   void skip_comment() {
@@ -126,9 +125,9 @@ class Lexer {
     if (is_digit(peek())) return read_number();
     const std::size_t begin = at_;
     skip(is_name_character);
-    if (at_ > begin) return emit(Kind::name, source_.substr(begin, at_ - begin));
+    if (at_ > begin) return emit(Token::Kind::name, source_.substr(begin, at_ - begin));
     for (const std::string_view symbol : {"//", "**", "==", "!=", "<=", ">="}) {
-      if (accept(symbol)) return emit(Kind::symbol, symbol);
+      if (accept(symbol)) return emit(Token::Kind::symbol, symbol);
     }
     const std::string_view symbol = rest().substr(0, character_at(source_, at_).size);
     if (std::string_view("+-*/%~<>=()[]{}.,:|").find(symbol) == kNowhere) {
@@ -137,7 +136,7 @@ class Lexer {
     if (symbol == "{") ++open_braces_;
     if (symbol == "}") --open_braces_;
     accept(symbol);
-    emit(Kind::symbol, symbol);
+    emit(Token::Kind::symbol, symbol);
   }
 
   void read_number() {
@@ -151,7 +150,7 @@ class Lexer {
       move_to(at_ + exponent_at);
       skip(in_digits);
     }
-    emit(Kind::number, source_.substr(begin, at_ - begin));
+    emit(Token::Kind::number, source_.substr(begin, at_ - begin));
     std::erase(tokens_.back().text, '_');
   }
 
@@ -169,7 +168,7 @@ class Lexer {
         move_to(at_ + 1);
       }
     }
-    emit(Kind::string, text);
+    emit(Token::Kind::string, text);
   }
 
   std::string read_escape() {

@@ -8,8 +8,6 @@
 namespace fovea::jinja {
 namespace {
 
-using Kind = Statement::Kind;
-
 /// What encloses a block, which decides the statements that it may hold.
 enum class Context : std::uint8_t { top_level, loop, other };
 
@@ -66,13 +64,13 @@ class Parser {
     }
     if (tag == "break" || tag == "continue") {
       if (context != Context::loop) cursor_.fail(excerpt(tag) + " is not directly inside a loop");
-      statement.kind = tag == "break" ? Kind::break_loop : Kind::continue_loop;
+      statement.kind = tag == "break" ? Statement::Kind::break_loop : Statement::Kind::continue_loop;
     } else if (tag == "filter") {
       statement.captures_body = true;
       statement.value = expressions_.filters(expressions_.variable(kCapturedBody));
       statement.body = body(Context::other, "endfilter");
     } else if (tag == "generation") {  // It marks the assistant's text for training.
-      statement.kind = Kind::scope;
+      statement.kind = Statement::Kind::scope;
       statement.body = body(Context::other, "endgeneration");
     } else {
       const bool is_closer = tag.starts_with("end") || tag == "else" || tag == "elif";
@@ -81,7 +79,7 @@ class Parser {
   }
 
   void read_choice(Statement& statement, Context context) {
-    statement.kind = Kind::choice;
+    statement.kind = Statement::Kind::choice;
     do {
       Expression condition = expressions_.tuple(false);
       cursor_.expect_tag_end();
@@ -91,7 +89,7 @@ class Parser {
   }
 
   void read_loop(Statement& statement) {
-    statement.kind = Kind::loop;
+    statement.kind = Statement::Kind::loop;
     statement.target = expressions_.target();
     cursor_.expect("in");
     statement.value = expressions_.tuple(false);
@@ -103,7 +101,7 @@ class Parser {
   }
 
   void read_assignment(Statement& statement) {
-    statement.kind = Kind::assignment;
+    statement.kind = Statement::Kind::assignment;
     statement.target = expressions_.target();
     if (cursor_.accept("=")) {
       statement.value = expressions_.tuple();
@@ -116,7 +114,7 @@ class Parser {
   }
 
   void read_macro(Statement& statement) {
-    statement.kind = Kind::macro;
+    statement.kind = Statement::Kind::macro;
     statement.target = expressions_.variable(cursor_.expect_name());
     cursor_.expect("(");
     while (!cursor_.accept(")")) {

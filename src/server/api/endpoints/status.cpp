@@ -37,8 +37,8 @@ Json openai_model_json(const Service& service) {
 
 Json ollama_model_json(const Service& service) {
   const std::string& family = service.model.info().family;
-  Json details =
-      Json::object({{"format", "safetensors"}, {"family", family}, {"families", Json::array({family})}});
+  Json details = Json::object(
+      {{"format", service.model.info().format}, {"family", family}, {"families", Json::array({family})}});
   for (const char* blank : {"parent_model", "parameter_size", "quantization_level"}) details.add(blank, "");
   Json model = Json::object({{"name", service.model_id()},
                              {"model", service.model_id()},
