@@ -31,8 +31,9 @@ Tokenizer Checkpoint::take_tokenizer() {
 }
 
 std::string_view why_no_images(bool may_take_projector) {
-  return may_take_projector ? "reads only text, as no projector is loaded; give its mmproj file with --mmproj"
-                            : "reads only text, not images";
+  return may_take_projector
+             ? "reads only text, as no projector is loaded; if it has one, give that to --mmproj"
+             : "reads only text, not images";
 }
 
 }  // namespace fovea

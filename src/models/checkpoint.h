@@ -26,7 +26,7 @@ struct Checkpoint {
   ModelFolder folder;
   std::shared_ptr<const Weights> weights;
   std::optional<GgufVocabulary> vocabulary;  ///< in place of the folder's tokenizer
-  bool may_take_projector = false;           ///< it is a GGUF text file alone
+  bool may_take_projector = false;           ///< it is a GGUF text file alone, and may be a vision model's
 };
 
 /// Why a model without a tiler cannot be given an image.

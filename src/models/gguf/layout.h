@@ -105,9 +105,7 @@ struct ModelLayout {
   /// Runs the text file alone, where no family of text-only models does.
   const Family* without_projector = nullptr;
 
-  // JSON of what config.json and the image settings hold where no key says otherwise.
-  std::string_view implied_config = "{}";
-  std::string_view implied_image_settings = "{}";
+  std::string_view implied_config = "{}";  ///< what config.json holds where no key says otherwise
 
   // Sections of config.json with the family's defaults. If null, they are taken as they stand.
   Config (*text_config)(const Config& config) = nullptr;

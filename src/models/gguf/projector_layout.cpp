@@ -1,3 +1,5 @@
+#include <fmt/core.h>
+
 #include "models/common/rope_settings.h"
 #include "models/gguf/shared_layouts.h"
 
@@ -10,6 +12,9 @@ using enum KeyUse;
 constexpr char kActivationKey[] = "fovea.vision.activation";
 
 void read_tower(Reading& reading) {
+  const int last_block = reading.size("clip.vision.block_count") - 1;
+  if (!reading.file.tensors->has(fmt::format("v.blk.{}.ln1.weight", last_block)))
+    reading.reject("clip.vision.block_count", "is more than the blocks in the file");
   // `feed_forward_length` can be 0 or wrong, and old files swap the two matrices' names.
   const int width = reading.size("clip.vision.embedding_length");
   const int rows = reading.dimension("v.blk.0.ffn_up.weight", 0);

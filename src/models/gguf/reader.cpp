@@ -95,6 +95,14 @@ Candidate choose_for_text(const std::vector<Candidate>& candidates, const Pair& 
   return best;
 }
 
+bool may_take_projector(const std::vector<Candidate>& candidates, const Pair& pair) {
+  return std::ranges::any_of(candidates, [&](const Candidate& candidate) {
+    const ModelLayout& layout = candidate.layout;
+    return !layout.projector_type.empty() && has_architecture(layout, pair) &&
+           pair.text.metadata.get(kModelTypeKey, std::string(layout.model_type)) == layout.model_type;
+  });
+}
+
 Candidate choose_for_projector(const std::vector<Candidate>& candidates, const Pair& pair) {
   const std::string& path = pair.projector->metadata.file();
   const std::string type = pair.projector_type();
@@ -140,7 +148,7 @@ Checkpoint read_pair(const GgufPaths& paths) {
       pair.projector ? fmt::format("{} with {}", path, pair.projector->metadata.file()) : path;
   GgufVocabulary vocabulary = read_vocabulary(pair.text.metadata);
   Config config = Config::from_json(layout.implied_config, both);
-  Config image_settings = Config::from_json(layout.implied_image_settings, paths.projector.string());
+  Config image_settings = Config::from_json("{}", paths.projector.string());
   Config generation = Config::from_json("{}", path);
   config.set("model_type", std::string(layout.model_type));
 
@@ -166,7 +174,7 @@ Checkpoint read_pair(const GgufPaths& paths) {
                                            is_as_written),
           .weights = pair_weights(pair, layout, config),
           .vocabulary = std::move(vocabulary),
-          .may_take_projector = !pair.projector && (!is_as_written || !layout.projector_type.empty())};
+          .may_take_projector = !pair.projector && may_take_projector(candidates, pair)};
 }
 
 }  // namespace fovea::gguf

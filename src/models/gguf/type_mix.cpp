@@ -52,8 +52,9 @@ class QuantizedWeights final : public Weights {
     if (!placement) return stored;
     const DataType chosen = mix_.type_of(*placement, shape(name));
     constexpr int kWholeBlocks = 256;
-    const bool is_wider = stored_bytes(chosen, kWholeBlocks) > stored_bytes(stored, kWholeBlocks);
-    return is_wider ? stored : chosen;
+    const auto order = stored_bytes(chosen, kWholeBlocks) <=> stored_bytes(stored, kWholeBlocks);
+    // BF16 becomes F16 as in a file, but a second quantisation must gain something.
+    return order < 0 || (order == 0 && !is_quantized(stored)) ? chosen : stored;
   }
 
   TensorView get(const std::string& name, const Shape& expected) const override {

@@ -123,7 +123,6 @@ ModelLayout qwen25_layout() {
   layout.architectures = {"qwen2vl"};
   layout.projector_type = "qwen2.5vl_merger";
   layout.claims = is_qwen25;
-  layout.implied_image_settings = R"({"min_pixels": 3136, "max_pixels": 12845056})";
   FileLayout& projector = layout.projector;
   append(projector.keys,
          {{"clip.vision.window_size", count, Place::vision, "window_size"},
@@ -145,7 +144,6 @@ ModelLayout qwen3_layout() {
   layout.model_type = "qwen3_vl";
   layout.architectures = {"qwen3vl"};
   layout.projector_type = "qwen3vl_merger";
-  layout.implied_image_settings = R"({"min_pixels": 65536, "max_pixels": 16777216})";
   append(layout.projector.tensors.front().names,
          {{"v.patch_embd.bias", "patch_embed.proj.bias"},
           {"v.position_embd.weight", "pos_embed.weight", Change::none, Precision::f32},
