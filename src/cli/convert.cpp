@@ -4,10 +4,14 @@
 #include "cli/interrupt.h"
 #include "cli/loading.h"
 #include "cli/streams.h"
+#include "fovea/types/error.h"
 
 namespace fovea::cli {
 
 void execute(const ConvertCommand& convert) {
+  if (std::filesystem::path(convert.folder).extension() == ".gguf") {
+    throw Error("-o takes a folder, in which the files are named after the model and the type");
+  }
   Reporter reporter;
   ConvertOptions options = convert.options;
   options.on_written = [&](const DownloadProgress& progress) { reporter.show(progress, "writing"); };

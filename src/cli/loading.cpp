@@ -55,6 +55,7 @@ LoadedModel load_model(const ModelFlags& flags, Reporter& reporter, const std::s
   const ModelInfo& info = model.info();
   reporter.note(fmt::format("{}: {} on {}, context {}, loaded in {:.1f} s", flags.name, info.family,
                             info.device, info.context, seconds));
+  for (const std::string& warning : info.warnings) reporter.note("warning: " + warning);
   if (info.context > info.trained_context) {
     reporter.note(fmt::format("the model was trained on {} tokens; longer text may turn to nonsense",
                               info.trained_context));

@@ -128,6 +128,13 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   model.info.chat_template = model.format->chat_template();
   model.info.start_token = special_tokens["bos_token"];
   model.info.format = checkpoint.vocabulary ? "gguf" : "safetensors";
+  model.info.warnings = std::move(checkpoint.warnings);
+  if (const auto stored = folder.chat_template(); stored && options.chat_template.empty() &&
+                                                  !model.info.chat_template.empty() &&
+                                                  *stored != model.info.chat_template) {
+    model.info.warnings.emplace_back(
+        "the file's chat template places no image or cannot be read, so the family's own is used");
+  }
   model.info.end_token = special_tokens["eos_token"];
   return model;
 }

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "fovea/types/model_info.h"
 #include "models/family.h"
@@ -27,6 +28,7 @@ struct Checkpoint {
   std::shared_ptr<const Weights> weights;
   std::optional<GgufVocabulary> vocabulary;  ///< in place of the folder's tokenizer
   bool may_take_projector = false;           ///< it is a GGUF text file alone, and may be a vision model's
+  std::vector<std::string> warnings;
 };
 
 /// Why a model without a tiler cannot be given an image.

@@ -1,5 +1,7 @@
 """Sound GGUF files that fovea cannot use, or not together."""
 
+import json
+
 import pytest
 
 from cli_support import PHOTO, assert_refused
@@ -88,3 +90,26 @@ def test_a_tensor_too_many_or_too_few(refuses, converted, tmp_path, added, remov
 
     text, projector = converted("smolvlm")
     refuses(Pair(edited(text, tmp_path, tensors=change), projector), cause)
+
+
+@pytest.mark.parametrize(
+    ("keys", "warning"),
+    [
+        ({"general.name": "Another"}, "may be from another model"),
+        ({"tokenizer.chat_template": "{% if %}"}, "cannot be read"),
+    ],
+)
+def test_a_pair_that_may_be_wrong_runs_with_a_warning(fovea, converted, tmp_path, keys, warning):
+    text, projector = converted("gemma3")
+    assert "warning" not in fovea("run", *Pair(text, projector).flags, "-p", "Hi", "-n", 1).stderr
+    pair = Pair(edited(text, tmp_path, keys, foreign=True), projector)
+    assert warning in fovea("run", *pair.flags, "-p", "Hi", "-n", 1).stderr
+
+
+def test_a_templates_name_is_not_taken_for_a_template(fovea, converted, tmp_path):
+    def prompt_tokens(template):
+        text = edited(converted("mistral3").text, tmp_path, {"tokenizer.chat_template": template})
+        result = fovea("run", "-m", text, "-p", "Hi", "-n", 1, "--json")
+        return json.loads(result.stdout)["usage"]["prompt_tokens"]
+
+    assert prompt_tokens("mistral-v7-tekken") == prompt_tokens(None)

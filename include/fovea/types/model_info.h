@@ -52,6 +52,7 @@ struct ModelInfo {
   bool reads_images = true;
   int image_row_width = 0;  ///< the embedding, and then any that the model adds after its first layers
   std::string format;       ///< safetensors or gguf
+  std::vector<std::string> warnings;  ///< for the user, about files that load but may be wrong
 };
 
 /// What a model has done since it was loaded, and what it holds now.

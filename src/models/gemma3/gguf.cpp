@@ -27,10 +27,17 @@ void read_decoder(Reading& reading) {
                 is_27b ? share : reading.size("@.attention.key_length", share));
   }
 
-  // Many files cut the vocabulary just before the token that marks an image's rows.
-  GgufVocabulary& vocabulary = reading.vocabulary;
-  if (!reading.pair.projector || std::ranges::count(vocabulary.tokens, kImageToken) > 0) return;
+  // A marker that a file calls an ordinary token would be spelled out in pieces.
   constexpr int kControl = 3;
+  GgufVocabulary& vocabulary = reading.vocabulary;
+  for (const char* marker : {"<start_of_turn>", "<end_of_turn>", "<start_of_image>", "<end_of_image>"}) {
+    const std::size_t id = std::ranges::find(vocabulary.tokens, marker) - vocabulary.tokens.begin();
+    if (id < vocabulary.tokens.size() && id < vocabulary.token_types.size())
+      vocabulary.token_types[id] = kControl;
+  }
+
+  // Many files cut the vocabulary just before the token that marks an image's rows.
+  if (!reading.pair.projector || std::ranges::count(vocabulary.tokens, kImageToken) > 0) return;
   vocabulary.tokens.emplace_back(kImageToken);
   vocabulary.token_types.push_back(kControl);
   if (!vocabulary.scores.empty()) vocabulary.scores.push_back(0);

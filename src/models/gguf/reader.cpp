@@ -134,6 +134,16 @@ void require_one_model(const Reading& text, const Reading& projector) {
   }
 }
 
+/// Two models of one design and width differ only in name, and people rename their files.
+std::vector<std::string> warnings_about(const Pair& pair) {
+  if (!pair.projector) return {};
+  const auto text = pair.text.metadata.get<std::string>("general.name", "");
+  const auto projector = pair.projector->metadata.get<std::string>("general.name", "");
+  if (text.empty() || projector.empty() || text == projector) return {};
+  return {fmt::format("the projector may be from another model: it was made for '{}', and the model is '{}'",
+                      printable(projector), printable(text))};
+}
+
 }  // namespace
 
 Checkpoint read_pair(const GgufPaths& paths) {
@@ -174,7 +184,8 @@ Checkpoint read_pair(const GgufPaths& paths) {
                                            is_as_written),
           .weights = pair_weights(pair, layout, config),
           .vocabulary = std::move(vocabulary),
-          .may_take_projector = !pair.projector && may_take_projector(candidates, pair)};
+          .may_take_projector = !pair.projector && may_take_projector(candidates, pair),
+          .warnings = warnings_about(pair)};
 }
 
 }  // namespace fovea::gguf

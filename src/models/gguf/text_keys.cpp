@@ -104,7 +104,9 @@ Config read_text_settings(Reading& reading) {
     if (key.starts_with(kVariablePrefix) && name.find('.') == name.npos)
       settings.set(name, metadata.get<std::string>(key));
   }
-  if (const auto source = metadata.get<std::string>(kTemplateKey, ""); !source.empty())
+  // For Mistral's models, the converter may store only the name of one of llama.cpp's own templates.
+  const auto source = metadata.get<std::string>(kTemplateKey, "");
+  if (source.find("{{") != source.npos || source.find("{%") != source.npos)
     settings.set("chat_template", source);
   return settings;
 }

@@ -66,10 +66,13 @@ std::vector<int> read_taps(const Config& config) {
 }
 
 void read_qwen3_tower(Reading& reading) {
+  // A block that has a merger is a tap even if the key is missing.
   const auto is_tap = reading.get<std::vector<bool>>(kTapsKey, std::vector<bool>());
+  constexpr int kDeepest = 256;
   std::vector<int> taps;
-  for (int block = 0; block < std::ssize(is_tap); ++block) {
-    if (is_tap[block]) taps.push_back(block);
+  for (int block = 0; block < kDeepest; ++block) {
+    const bool has_merger = reading.file.tensors->has("v.deepstack." + std::to_string(block) + ".fc1.weight");
+    if (has_merger || (block < std::ssize(is_tap) && is_tap[block])) taps.push_back(block);
   }
   reading.set(Place::vision, "deepstack_visual_indexes", taps);
   reading.set(Place::vision, "num_position_embeddings", reading.dimension("v.position_embd.weight", 0));
