@@ -11,7 +11,7 @@
 namespace fovea::jinja {
 namespace {
 
-constexpr std::size_t kNowhere = std::string_view::npos;
+constexpr std::size_t kNotFound = std::string_view::npos;
 
 bool is_cased(char32_t code) {
   const utf8proc_category_t category = utf8proc_category(static_cast<utf8proc_int32_t>(code));
@@ -20,7 +20,7 @@ bool is_cased(char32_t code) {
 }
 
 bool ends_line(char32_t code) {
-  return std::u32string_view(U"\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029").find(code) != kNowhere;
+  return std::u32string_view(U"\n\r\v\f\x1c\x1d\x1e\x85\u2028\u2029").find(code) != kNotFound;
 }
 
 bool wants_capital(LetterCase letter_case, std::optional<char32_t> previous) {
@@ -28,7 +28,7 @@ bool wants_capital(LetterCase letter_case, std::optional<char32_t> previous) {
   if (letter_case == LetterCase::upper || !previous) return true;
   if (letter_case == LetterCase::capitalized) return false;
   if (letter_case == LetterCase::title) return !is_cased(*previous);
-  return is_space(*previous) || std::u32string_view(U"-({[<").find(*previous) != kNowhere;
+  return is_space(*previous) || std::u32string_view(U"-({[<").find(*previous) != kNotFound;
 }
 
 void add_piece(std::vector<PromptText>& pieces, const PromptText& text, std::size_t begin, std::size_t end) {
@@ -50,7 +50,7 @@ PromptText strip(const PromptText& text, Side side, std::optional<std::string_vi
   const std::string_view bytes = text.str();
   const auto is_stripped = [&](std::size_t at) {
     const Utf8Character character = character_at(bytes, at);
-    return characters ? characters->find(bytes.substr(at, character.size)) != kNowhere
+    return characters ? characters->find(bytes.substr(at, character.size)) != kNotFound
                       : is_space(character.code);
   };
   std::size_t begin = 0;
@@ -71,7 +71,7 @@ std::vector<PromptText> split(const PromptText& text, std::string_view separator
   while (std::ssize(pieces) != limit) {
     const std::string_view rest = std::string_view(text.str()).substr(0, end);
     const std::size_t cut = side == Side::right ? rest.rfind(separator) : rest.find(separator, begin);
-    if (cut == kNowhere) break;
+    if (cut == kNotFound) break;
     if (side == Side::right) {
       add_piece(pieces, text, cut + separator.size(), end);
       end = cut;

@@ -9,7 +9,7 @@ namespace fovea::jinja {
 namespace {
 
 constexpr std::size_t kMaxBytes = std::size_t{64} << 20;
-constexpr int kMaxDepth = 64;
+constexpr int kDeepestValue = 64;
 
 }  // namespace
 
@@ -25,7 +25,7 @@ Value Value::holding(T data) {
 }
 
 void Value::account_for(const Value& child) {
-  if (child.depth_ == kMaxDepth) fail("a value is nested more than {} levels deep", kMaxDepth);
+  if (child.depth_ == kDeepestValue) fail("a value is nested more than {} levels deep", kDeepestValue);
   depth_ = std::max<std::uint8_t>(depth_, child.depth_ + 1);
   bytes_ += sizeof(Value) + child.bytes_;
   require_sane_size(bytes_);
