@@ -11,9 +11,10 @@ endif()
 
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
+include(cmake/WebPage.cmake)
 
 # From the bottom up: a folder may include only those before it.
-foreach(folder base text image checkpoint device nn models engine api server cli)
+foreach(folder base text image checkpoint device nn models engine api documents server cli)
   add_subdirectory(src/${folder})
 endforeach()
 

@@ -9,6 +9,8 @@ from typing import Any
 
 import pytest
 
+from tiny.scripted import write_scripted
+
 ROOT = Path(__file__).resolve().parents[1]
 
 
@@ -27,6 +29,18 @@ def tiny_model(program: Path) -> Path:
     if not path.is_dir():
         pytest.fail(f"{path} is missing: build with FOVEA_TESTS on")
     return path
+
+
+@pytest.fixture(scope="session")
+def scripted_model(tmp_path_factory: pytest.TempPathFactory) -> Callable[..., Path]:
+    """Makes a tiny model that writes given text; the arguments are those of write_scripted."""
+
+    def make(*args: Any, **options: Any) -> Path:
+        folder = tmp_path_factory.mktemp("scripted")
+        write_scripted(folder, *args, **options)
+        return folder
+
+    return make
 
 
 @pytest.fixture(scope="session")

@@ -26,5 +26,9 @@ std::string fetch(const std::string& url, const FetchOptions& options = {});
 
 /// The bytes of a PNG file.
 std::string to_png(const RgbImage& image);
+std::string to_jpeg(const RgbImage& image);
+
+/// Scaled down, if need be, until neither side is longer than `side`.
+RgbImage fit_within(RgbImage image, int side);
 
 }  // namespace fovea

@@ -40,6 +40,7 @@ class Model {
   /// The prompt's token ids, with the model's image token at every image row. No pixel is decoded.
   std::vector<TokenId> prompt_tokens(const Prompt& prompt) const;
   PromptCost cost(const Prompt& prompt) const;
+  ImageCost image_cost(Size size, const ImageBudget& budget = {}) const;
 
   /// Control tokens are read only with `parse_control`. `add_special` adds the tokenizer's start token, if
   /// any.

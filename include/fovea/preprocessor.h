@@ -12,12 +12,6 @@ namespace fovea {
 
 class Tiler;
 
-struct ImageCost {
-  int tiles = 0;
-  int image_tokens = 0;  ///< rows filled from the image: learned separators count, marker tokens do not
-  std::string notice;    ///< for the user, if the default budget scales the image down
-};
-
 /// Shows what a model sees of an image. Of a folder, it needs only the configuration files.
 class Preprocessor {
  public:

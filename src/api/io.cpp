@@ -1,8 +1,12 @@
 #include "fovea/io.h"
 
+#include <algorithm>
+
+#include "base/error.h"
 #include "checkpoint/http.h"
 #include "checkpoint/model_source.h"
 #include "image/encode.h"
+#include "image/resample.h"
 
 namespace fovea {
 
@@ -28,6 +32,20 @@ std::string fetch(const std::string& url, const FetchOptions& options) {
 
 std::string to_png(const RgbImage& image) {
   return encode_png(image);
+}
+
+std::string to_jpeg(const RgbImage& image) {
+  return encode_jpeg(image);
+}
+
+RgbImage fit_within(RgbImage image, int side) {
+  if (side < 1) fail("an image cannot fit within {} pixels", side);
+  const long long longest = std::max(image.size.width, image.size.height);
+  if (longest <= side) return image;
+  const auto scaled = [&](long long length) {
+    return static_cast<int>(std::max(1LL, (length * side + longest / 2) / longest));
+  };
+  return resize(image, {scaled(image.size.width), scaled(image.size.height)}, Filter::lanczos);
 }
 
 }  // namespace fovea

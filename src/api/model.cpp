@@ -42,6 +42,12 @@ PromptCost Model::cost(const Prompt& prompt) const {
   return prompt_cost(engine_->model, plan_prompt(engine_->model, prompt));
 }
 
+ImageCost Model::image_cost(Size size, const ImageBudget& budget) const {
+  const LoadedModel& model = engine_->model;
+  if (!model.tiler) fail("this model {}", why_no_images(model.may_take_projector));
+  return model.tiler->plan(size, model.image_limits, budget).cost();
+}
+
 std::vector<TokenId> Model::tokenize(std::string_view text, bool parse_control, bool add_special) const {
   return engine_->model.tokenizer.encode(parse_control ? PromptText::markup(text) : PromptText::literal(text),
                                          add_special);

@@ -44,8 +44,7 @@ Preprocessor Preprocessor::load(const std::string& model, const ModelOptions& op
 }
 
 ImageCost Preprocessor::cost(Size size, const ImageBudget& budget) const {
-  const ImagePlan plan = tiler_->plan(size, budget);
-  return {static_cast<int>(plan.tiles.size()), plan.tokens(), plan.notice};
+  return tiler_->plan(size, budget).cost();
 }
 
 std::vector<RgbImage> Preprocessor::tiles(const Image& image, const ImageBudget& budget) const {

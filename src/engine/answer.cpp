@@ -59,8 +59,15 @@ bool Answer::add_token(std::span<const float> logits, std::span<const TokenId> h
   emit(stream_.push(bytes), false);
 
   const bool stops = (is_stop && !options_.ignore_stop_tokens) || stream_.stopped();
-  if (!stops && std::ssize(completion.tokens) != options_.max_tokens) return true;
-  finish(stops ? FinishReason::stop : FinishReason::max_tokens);
+  if (stops) {
+    finish(FinishReason::stop);
+  } else if (options_.cuts_answer && options_.cuts_answer(choice_, completion)) {
+    finish(FinishReason::cut);
+  } else if (std::ssize(completion.tokens) == options_.max_tokens) {
+    finish(FinishReason::max_tokens);
+  } else {
+    return true;
+  }
   return false;
 }
 

@@ -5,22 +5,40 @@
 
 namespace fovea {
 
-std::string encode_png(const RgbImage& image) {
+namespace {
+
+template <typename Save>
+std::string encode_with(const RgbImage& image, const char* format, const Save& save) {
   require_whole(image);
-  std::string png;
+  std::string file;
   run_with_vips([&] {
     const VipsPointer<VipsImage> source(vips_image_new_from_memory(image.pixels.data(), image.pixels.size(),
                                                                    image.size.width, image.size.height,
                                                                    kChannels, VIPS_FORMAT_UCHAR));
     void* data = nullptr;
     std::size_t bytes = 0;
-    if (!source || vips_pngsave_buffer(source.get(), &data, &bytes, nullptr) != 0) {
-      fail("cannot encode an image of {}x{} as PNG", image.size.width, image.size.height);
+    if (!source || save(source.get(), &data, &bytes) != 0) {
+      fail("cannot encode an image of {}x{} as {}", image.size.width, image.size.height, format);
     }
     const std::unique_ptr<void, void (*)(void*)> owner(data, g_free);
-    png.assign(static_cast<const char*>(data), bytes);
+    file.assign(static_cast<const char*>(data), bytes);
   });
-  return png;
+  return file;
+}
+
+}  // namespace
+
+std::string encode_png(const RgbImage& image) {
+  return encode_with(image, "PNG", [](VipsImage* source, void** data, std::size_t* bytes) {
+    return vips_pngsave_buffer(source, data, bytes, nullptr);
+  });
+}
+
+std::string encode_jpeg(const RgbImage& image) {
+  constexpr int kQuality = 85;
+  return encode_with(image, "JPEG", [](VipsImage* source, void** data, std::size_t* bytes) {
+    return vips_jpegsave_buffer(source, data, bytes, "Q", kQuality, nullptr);
+  });
 }
 
 }  // namespace fovea

@@ -7,5 +7,6 @@
 namespace fovea {
 
 std::string encode_png(const RgbImage& image);
+std::string encode_jpeg(const RgbImage& image);
 
 }  // namespace fovea

@@ -60,7 +60,13 @@ Image Image::with_budget(const ImageBudget& budget) const {
 }
 
 RgbImage Image::decode(const std::stop_token& stop) const {
-  return source_->bytes.empty() ? source_->pixels : decode_image(source_->bytes, source_->name, 0, stop);
+  return decode_page(0, stop);
+}
+
+RgbImage Image::decode_page(int page, const std::stop_token& stop) const {
+  if (!source_->bytes.empty()) return decode_image(source_->bytes, source_->name, page, stop);
+  if (page != 0) fail("{}: there is no page {}; the picture has 1", name(), page + 1LL);
+  return source_->pixels;
 }
 
 std::string Image::digest() const {

@@ -24,6 +24,7 @@ struct ImagePlan {
   std::string notice;  ///< for the user, if fovea gives the image less than its makers would
 
   int tokens() const { return static_cast<int>(rows.size()); }
+  ImageCost cost() const { return {static_cast<int>(tiles.size()), tokens(), notice, resized}; }
 };
 
 /// A family's image preprocessing. It needs no weights and no tokenizer.

@@ -36,8 +36,10 @@ def may_include(source: str, header: str) -> bool:
     if upper == lower:
         return True
     if upper == "cli":
-        return lower in ("types", "public", "server") or header in CLI_EXCEPTIONS
+        return lower in ("types", "public", "documents", "server") or header in CLI_EXCEPTIONS
     if upper == "server":
+        return lower in ("types", "public", "documents")
+    if upper == "documents":
         return lower in ("types", "public")
     if upper == "public":
         return lower == "types"
@@ -80,6 +82,8 @@ def test_includes_point_downward() -> None:
         ("src/server/a.cpp", "src/checkpoint/http.h"),
         ("src/server/a.cpp", "src/cli/b.h"),
         ("src/api/a.cpp", "src/server/b.h"),
+        ("src/documents/a.cpp", "src/engine/b.h"),
+        ("src/documents/a.cpp", "src/server/b.h"),
         ("include/fovea/model.h", "src/engine/b.h"),
         ("include/fovea/types/a.h", "include/fovea/model.h"),
     ],

@@ -69,6 +69,9 @@ struct GenerationOptions {
   /// Replaces `sampling`: picks the next token from the logits.
   std::function<TokenId(std::span<const float> logits)> choose_token;
 
+  /// Asked after each token of an answer that would go on. True ends it, as FinishReason::cut.
+  std::function<bool(int choice, const Completion& so_far)> cuts_answer;
+
   /// Callbacks run on the calling thread and must not call the model's computing functions.
   /// Progress is first reported once the prompt and its images have proved sound.
   std::function<void(const Progress&)> on_progress;
@@ -90,7 +93,7 @@ struct GeneratedToken {
   std::vector<TokenLogprob> top;  ///< likeliest first
 };
 
-enum class FinishReason : std::uint8_t { stop, max_tokens, context_full };
+enum class FinishReason : std::uint8_t { stop, max_tokens, context_full, cut };
 
 struct Completion {
   std::string text;

@@ -17,6 +17,13 @@ struct ImageBudget {
   bool low_detail = false;  ///< a quarter of the rows that it would get otherwise, or the model's fewest
 };
 
+struct ImageCost {
+  int tiles = 0;
+  int image_tokens = 0;  ///< rows filled from the image: learned separators count, marker tokens do not
+  std::string notice;    ///< for the user, if the default budget scales the image down
+  Size size;  ///< that the picture is resampled to, before any padding or stretching to whole tiles
+};
+
 /// A picture whose header has been read and whose pixels are decoded when needed. Cheap to copy.
 class Image {
  public:
@@ -34,6 +41,8 @@ class Image {
 
   /// The first page, upright and flattened onto white.
   RgbImage decode(const std::stop_token& stop = {}) const;
+  /// The same for any page or frame, counted from 0.
+  RgbImage decode_page(int page, const std::stop_token& stop = {}) const;
 
   /// A SHA-256 of the contents.
   std::string digest() const;

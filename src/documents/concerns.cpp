@@ -1,0 +1,73 @@
+#include "documents/concerns.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "documents/markup/markup.h"
+#include "documents/words.h"
+
+namespace fovea::documents {
+namespace {
+
+constexpr std::size_t kQuotedWords = 5;
+
+/// For messages. Only letters and digits get through, so it is safe on a terminal.
+std::string first_words(std::span<const std::string> words, std::string_view separator) {
+  constexpr std::size_t kLongestWord = 40;
+  std::vector<std::string_view> shown;
+  for (const std::string& word : words) {
+    if (word.size() <= kLongestWord && shown.size() < kQuotedWords) shown.emplace_back(word);
+  }
+  return fmt::format("{}", fmt::join(shown, separator));
+}
+
+}  // namespace
+
+void note_doubtful_blocks(std::span<const Block> blocks, float doubtful_below,
+                          std::vector<Concern>& concerns) {
+  for (const Block& block : blocks) {
+    const bool is_furniture = block.kind == BlockKind::page_header || block.kind == BlockKind::page_footer;
+    if (is_furniture || block.confidence >= doubtful_below) continue;
+    std::string message = fmt::format("doubtful text (confidence {:.2f})", block.confidence);
+    if (const std::string start = first_words(words_of(plain_text(block)), " "); !start.empty())
+      message += fmt::format(" at \"{}\"", start);
+    concerns.push_back({Concern::Kind::doubtful_block, std::move(message), block.box});
+  }
+}
+
+void note_uncovered_ink(std::span<const Block> blocks, const Ink& ink, std::vector<Concern>& concerns) {
+  std::vector<Box> boxes;
+  for (const Block& block : blocks) {
+    if (block.box) boxes.push_back(*block.box);
+  }
+  if (boxes.empty()) return;
+  for (const Box& box : uncovered_ink(ink, boxes)) {
+    concerns.push_back(
+        {Concern::Kind::uncovered_ink,
+         fmt::format("ink that was not read, {}% down the page", std::lround(100 * box.least.y)), box});
+  }
+}
+
+void note_missing_words(std::span<const Block> blocks, std::string_view text_layer,
+                        std::vector<Concern>& concerns) {
+  constexpr std::size_t kLongestLayer = 100'000;
+  constexpr std::size_t kFewestMissing = 4;
+  constexpr double kLeastShare = 0.02;
+
+  // Without spaces, so that hyphenation and spacing make no difference.
+  std::string letters;
+  for (const Block& block : blocks) {
+    for (const std::string& word : words_of(block.label + ' ' + plain_text(block))) letters += word;
+  }
+  std::vector<std::string> missing = words_of(text_layer.substr(0, kLongestLayer));
+  const auto total = static_cast<double>(missing.size());
+  std::erase_if(missing, [&](const std::string& word) { return letters.find(word) != std::string::npos; });
+  if (missing.size() < kFewestMissing || static_cast<double>(missing.size()) < kLeastShare * total) return;
+  concerns.push_back({Concern::Kind::text_layer,
+                      fmt::format("{} words of the PDF's own text are missing or misread, such as {}",
+                                  missing.size(), first_words(missing, ", "))});
+}
+
+}  // namespace fovea::documents

@@ -1,0 +1,226 @@
+#include "documents/reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <tuple>
+#include <utility>
+
+#include "documents/concerns.h"
+#include "documents/convention.h"
+#include "documents/render_side.h"
+#include "documents/retry.h"
+#include "documents/scan/scan.h"
+#include "fovea/io.h"
+#include "fovea/types/error.h"
+
+namespace fovea::documents {
+namespace {
+
+constexpr int kUsualMostTokens = 8192;
+constexpr int kMostAttempts = 3;
+
+// Raise it when the same page and model would give another result, so that resumed jobs read pages again.
+constexpr int kReaderRevision = 1;
+
+struct Attempt {
+  std::vector<Block> blocks;
+  std::optional<Loop> loop;
+  FinishReason finish = FinishReason::stop;
+  std::size_t letters = 0;
+  double doubtful_share = 0;  ///< of the letters
+
+  bool is_complete() const { return finish == FinishReason::stop; }
+  bool is_mostly_sound() const { return is_complete() && letters > 0 && doubtful_share < 0.5; }
+
+  /// Higher is better.
+  auto rank() const {
+    return std::tuple(is_mostly_sound(), is_complete() && letters > 0,
+                      static_cast<double>(letters) * (1 - doubtful_share));
+  }
+};
+
+}  // namespace
+
+struct Reader::State {
+  Model model;
+  ReadOptions options;
+  Convention convention;
+};
+
+/// The work on one page.
+class Reader::Reading {
+ public:
+  Reading(const State& state, const PageEvents& events, const std::stop_token& stop)
+      : model_(state.model),
+        options_(state.options),
+        convention_(state.convention),
+        events_(events),
+        stop_(stop) {}
+
+  Page run(RenderedPage rendered) {
+    Scan scan = options_.straightens ? prepare_scan(rendered.pixels) : scan_as_it_is(rendered.pixels);
+    if (scan.is_turn_certain) rendered.pixels = {};
+    if (events_.on_page) events_.on_page(scan.pixels);
+    if (scan.is_blank) return {.number = rendered.number, .size = scan.pixels.size, .is_blank = true};
+
+    Attempt best = attempt(scan, {});
+    if (!scan.is_turn_certain && is_transcript()) try_other_turns(rendered.pixels, scan, best);
+    leave_loops(scan, best);
+
+    Page page{.number = rendered.number,
+              .size = scan.pixels.size,
+              .turn = scan.turn,
+              .skew = scan.skew,
+              .attempts = attempts_,
+              .concerns = concerns_of(best, scan.ink, rendered.text_layer)};
+    page.blocks = std::move(best.blocks);
+    for (Block& block : page.blocks) {
+      if (block.kind == BlockKind::picture && block.box) block.figure = to_png(crop(scan.pixels, *block.box));
+    }
+    return page;
+  }
+
+ private:
+  /// Another prompt may ask for only a part of the page.
+  bool is_transcript() const { return options_.prompt == convention_.prompt; }
+
+  /// Where the ink does not show which way is up, the model's confidence does.
+  void try_other_turns(const RgbImage& original, Scan& scan, Attempt& best) {
+    const int first_turn = scan.turn;
+    for (const int further : {180, 90, 270}) {
+      if (best.is_mostly_sound() || has_only_pictures(best)) return;
+      Scan turned = prepare_scan(original, (first_turn + further) % 360);
+      Attempt other = attempt(turned, {});
+      if (!other.is_mostly_sound()) continue;
+      best = std::move(other);
+      scan = std::move(turned);
+      if (events_.on_page) events_.on_page(scan.pixels);
+    }
+  }
+
+  static bool has_only_pictures(const Attempt& attempt) {
+    return attempt.is_complete() && attempt.letters == 0 &&
+           std::ranges::count(attempt.blocks, BlockKind::picture, &Block::kind) > 0;
+  }
+
+  void leave_loops(const Scan& scan, Attempt& best) {
+    Sampling sampling;
+    std::optional<Loop> loop = best.loop;
+    for (int tries = 1; loop && tries < kMostAttempts; ++tries) {
+      sampling = way_around(*loop, sampling, [&](TokenId token) { return model_.token_bytes(token); });
+      Attempt other = attempt(scan, sampling);
+      loop = other.loop;
+      if (other.rank() > best.rank()) best = std::move(other);
+    }
+  }
+
+  Attempt attempt(const Scan& scan, const Sampling& sampling) {
+    constexpr int kSpareLines = 4;
+    Attempt result;
+    std::vector<Piece> pieces;
+    LoopGuard guard({.lines = scan.ink.lines + kSpareLines});
+
+    GenerationOptions generation{
+        .sampling = sampling, .max_tokens = options_.max_tokens, .logprobs = 0, .stop = stop_};
+    generation.on_progress = events_.on_progress;
+    // It never sees the stop token, which is no part of the text.
+    generation.cuts_answer = [&](int /*choice*/, const Completion& so_far) {
+      const GeneratedToken& token = so_far.tokens.back();
+      pieces.push_back({model_.token_bytes(token.id), token.logprob});
+      if (events_.on_token) events_.on_token(static_cast<int>(pieces.size()));
+      if (options_.guards_loops) result.loop = guard.add(token.id, pieces.back().bytes);
+      return result.loop.has_value();
+    };
+    const Prompt prompt{
+        .messages = {{"user", {Image::from_pixels(scan.pixels, "the page"), options_.prompt}}},
+        .image_budget = options_.image_budget};
+    const Completion completion = model_.generate(prompt, generation);
+    ++attempts_;
+    if (events_.on_attempt) events_.on_attempt(completion);
+
+    if (result.loop) pieces.resize(result.loop->keep);
+    result.finish = completion.finish_reason;
+    result.blocks = convention_.parse(pieces);
+    weigh(result);
+    return result;
+  }
+
+  void weigh(Attempt& attempt) const {
+    std::size_t doubtful = 0;
+    for (const Block& block : attempt.blocks) {
+      const std::size_t letters = plain_text(block).size();
+      attempt.letters += letters;
+      if (block.confidence < convention_.doubtful_below) doubtful += letters;
+    }
+    if (doubtful > 0)
+      attempt.doubtful_share = static_cast<double>(doubtful) / static_cast<double>(attempt.letters);
+  }
+
+  std::vector<Concern> concerns_of(const Attempt& best, const Ink& ink, std::string_view text_layer) const {
+    using Kind = Concern::Kind;
+    std::vector<Concern> concerns;
+    if (best.loop) {
+      concerns.push_back({Kind::loop, "the model kept repeating itself; the text ends where that began"});
+    } else if (best.finish == FinishReason::max_tokens) {
+      concerns.push_back(
+          {Kind::cut_short, fmt::format("the text was cut at the limit of {} tokens", *options_.max_tokens)});
+    } else if (best.finish == FinishReason::context_full) {
+      concerns.push_back({Kind::cut_short, "the text was cut because the context was full"});
+    } else if (best.letters == 0 && !has_only_pictures(best)) {
+      concerns.push_back({Kind::no_text, "the page is not blank, but no text was found"});
+    }
+    const bool has_failed = !concerns.empty();
+    note_doubtful_blocks(best.blocks, convention_.doubtful_below, concerns);
+    if (is_transcript() && !has_failed) {
+      note_uncovered_ink(best.blocks, ink, concerns);
+      note_missing_words(best.blocks, text_layer, concerns);
+    }
+    return concerns;
+  }
+
+  Model model_;
+  const ReadOptions& options_;
+  const Convention& convention_;
+  const PageEvents& events_;
+  const std::stop_token& stop_;
+  int attempts_ = 0;
+};
+
+Reader::Reader(Model model, ReadOptions options) {
+  if (!model.info().reads_images) throw Error("this model reads only text, so it cannot read pages");
+  Convention convention = convention_of(model);
+  if (options.prompt.empty()) options.prompt = convention.prompt;
+  if (options.prompt.empty()) {
+    throw Error(
+        "this model has no prompt of its own for pages; give it a prompt such as \"Convert this page to "
+        "Markdown.\"");
+  }
+  options.max_tokens = options.max_tokens.value_or(kUsualMostTokens);
+  state_ = std::make_unique<State>(State{std::move(model), std::move(options), std::move(convention)});
+}
+
+Reader::~Reader() = default;
+
+bool Reader::is_document_model(const Model& model) {
+  return model.info().reads_images && !convention_of(model).prompt.empty();
+}
+
+int Reader::render_side() const {
+  return documents::render_side(state_->model, state_->options.image_budget);
+}
+
+std::string Reader::settings() const {
+  const ReadOptions& options = state_->options;
+  const ImageBudget& budget = options.image_budget;
+  return fmt::format("revision={} side={} tokens={} budget={}-{},{} straightens={} guards_loops={} prompt={}",
+                     kReaderRevision, render_side(), *options.max_tokens, budget.min_tokens.value_or(0),
+                     budget.max_tokens.value_or(0), budget.low_detail, options.straightens,
+                     options.guards_loops, options.prompt);
+}
+
+Page Reader::read(RenderedPage page, const PageEvents& events, const std::stop_token& stop) const {
+  return Reading(*state_, events, stop).run(std::move(page));
+}
+
+}  // namespace fovea::documents

@@ -1,0 +1,1 @@
+"""Real pages with known text, and how well a program reads them."""
