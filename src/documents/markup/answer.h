@@ -1,0 +1,51 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "documents/markup/markup.h"
+
+namespace fovea::documents::markup {
+
+/// A model's answer as printable text, which still knows its tokens. A `part` is a view into text().
+class Answer {
+ public:
+  explicit Answer(std::span<const Piece> pieces);
+
+  std::string_view text() const { return text_; }
+
+  bool is_one_token(std::string_view part) const;
+
+ private:
+  friend class Confidence;
+
+  /// How many tokens end at or before `place`.
+  std::size_t tokens_before(const char* place) const;
+  const char* start_of(std::size_t token) const { return text_.data() + starts_[token]; }
+
+  std::string text_;
+  std::vector<std::size_t> starts_ = {0};  ///< of each token, and then the end
+  std::vector<double> logprob_sums_ = {0};
+};
+
+/// The geometric mean of the probabilities of the tokens that wrote some parts of an answer.
+class Confidence {
+ public:
+  explicit Confidence(const Answer& answer) : answer_(&answer) {}
+
+  /// Parts come in order. White space around one does not count.
+  void add(std::string_view part);
+
+  float value() const;
+
+ private:
+  const Answer* answer_;
+  std::size_t next_token_ = 0;
+  std::size_t count_ = 0;
+  double sum_ = 0;
+};
+
+}  // namespace fovea::documents::markup

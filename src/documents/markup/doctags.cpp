@@ -1,0 +1,207 @@
+#include <algorithm>
+#include <set>
+#include <utility>
+
+#include "documents/markup/doctags_lexer.h"
+#include "documents/markup/markup.h"
+#include "documents/markup/maths.h"
+#include "documents/markup/text.h"
+#include "documents/markup/typography.h"
+
+namespace fovea::documents::markup {
+namespace {
+
+/// Blocks do not nest, so a tag that is missing or wrong costs only structure: the next one ends the block.
+class DocTagsParser {
+ public:
+  explicit DocTagsParser(const Answer& answer) : answer_(answer) {}
+
+  void add_text(std::string_view text) {
+    const bool is_for_table = owner_ && (owner_->block.kind == BlockKind::table || !table_.is_empty());
+    if (!open_ && is_for_table) {
+      table_.add_text(text);
+      owner_->confidence.add(text);
+      return;
+    }
+    if (!open_ && trimmed(text).empty()) return;
+    if (!open_ && !owner_) open_ = draft({});
+    Draft& into = open_ ? *open_ : *owner_;
+    into.text += text;
+    into.confidence.add(text);
+  }
+
+  void add_tag(const Tag& tag) {
+    if (is_printed(tag)) return add_text(tag.source);
+    switch (tag.meaning.role) {
+      case Role::block:
+        return tag.closes ? end_block() : start_block(tag);
+      case Role::owner:
+        return add_owner_tag(tag);
+      case Role::bullets:
+      case Role::numbers:
+        return add_list_tag(tag);
+      case Role::cell:
+        return add_cell_tag(tag);
+      case Role::row_end:
+        table_.end_row();
+        return part_words('\n');
+      case Role::group:
+        return end_owner();
+      case Role::unknown:
+        return part_words(' ');
+    }
+  }
+
+  std::vector<Block> finish() {
+    end_owner();
+    return std::move(blocks_);
+  }
+
+ private:
+  struct Draft {
+    Block block;
+    Confidence confidence;
+    std::string text;
+  };
+
+  struct List {
+    bool is_numbered = false;
+    int last_number = 0;
+  };
+
+  Draft draft(const Tag& tag) const {
+    const std::string_view name = tag.meaning.name;
+    return {
+        {.kind = tag.meaning.kind,
+         .level = tag.meaning.kind == BlockKind::heading ? tag.number : 0,
+         .label = std::string(tag.label.empty() && (name == "chart" || name == "smiles") ? name : tag.label),
+         .is_checked = name == "checkbox_selected",
+         .box = tag.box,
+         .corners = tag.corners},
+        Confidence(answer_)};
+  }
+
+  /// Among blocks with boxes, a <title> without one is what the page says, and so is its </title>.
+  bool is_printed(const Tag& tag) {
+    const Role role = tag.meaning.role;
+    if (tag.closes) return !printed_.extract(tag.meaning.name).empty();
+    if (!tag.may_be_text || tag.box || role == Role::unknown) return false;
+    const bool is_in_cell = owner_ && owner_->block.box && table_.is_in_row() && role != Role::cell &&
+                            role != Role::row_end && tag.meaning.kind != BlockKind::caption;
+    if (!(open_ ? open_->block.box.has_value() : is_in_cell)) return false;
+    printed_.insert(tag.meaning.name);
+    return true;
+  }
+
+  void part_words(char space) {
+    if (open_) {
+      open_->text += space;
+    } else {
+      table_.add_text({&space, 1});
+    }
+  }
+
+  void start_block(const Tag& tag) {
+    // A caption leaves its owner open, and so comes out before it.
+    tag.meaning.kind == BlockKind::caption ? end_block() : end_owner();
+    open_ = draft(tag);
+  }
+
+  void add_owner_tag(const Tag& tag) {
+    const bool is_chart_data = owner_ && owner_->block.kind == BlockKind::picture &&
+                               tag.meaning.kind == BlockKind::table && !tag.box;
+    if (is_chart_data) return end_block();
+    end_owner();
+    if (!tag.closes) owner_ = draft(tag);
+  }
+
+  void add_cell_tag(const Tag& tag) {
+    if (tag.closes) return;
+    end_block();
+    if (!owner_) owner_ = draft({.meaning = {.kind = BlockKind::table}});
+    table_.add(tag.meaning.slot);
+  }
+
+  void add_list_tag(const Tag& tag) {
+    end_owner();
+    if (tag.closes) {
+      if (!lists_.empty()) lists_.pop_back();
+      return;
+    }
+    const bool may_nest = !blocks_.empty() && blocks_.back().kind == BlockKind::list_item;
+    if (!may_nest) lists_.clear();
+    lists_.push_back({.is_numbered = tag.meaning.role == Role::numbers});
+  }
+
+  void end_block() {
+    printed_.clear();
+    if (!open_) return;
+    Block& block = open_->block;
+    set_text(block, open_->text);
+    block.confidence = open_->confidence.value();
+    if (!block.text.empty() || block.kind == BlockKind::checkbox) blocks_.push_back(std::move(block));
+    open_.reset();
+  }
+
+  void end_owner() {
+    end_block();
+    if (!owner_) return;
+    Block& block = owner_->block;
+    block.text = tidy_prose(owner_->text);
+    block.cells = table_.take_cells();
+    block.confidence = owner_->confidence.value();
+    if (!block.cells.empty() || block.kind == BlockKind::picture) blocks_.push_back(std::move(block));
+    owner_.reset();
+  }
+
+  void set_text(Block& block, std::string_view text) {
+    if (block.kind == BlockKind::code) return append(block.text, trimmed_lines(text));
+    if (block.kind == BlockKind::formula) return append(block.text, bare_latex(text), Span::Style::maths);
+    if (block.kind == BlockKind::heading) {
+      block.level = std::clamp(numbering_depth(text).value_or(block.level), 1, kDeepestLevel);
+    }
+    block.text = tidy_prose(block.kind == BlockKind::list_item ? place_item(block, text) : text);
+  }
+
+  /// Sets an item's level and number, and returns its text without the marker.
+  std::string_view place_item(Block& block, std::string_view text) {
+    const MarkedItem item = split_marker(text);
+    block.level = static_cast<int>(std::clamp<std::size_t>(lists_.size(), 1, kDeepestLevel));
+    block.label = item.number;
+    if (lists_.empty()) return item.text;
+    List& list = lists_.back();
+    if (!item.number.empty()) {
+      list.last_number = std::stoi(block.label);
+    } else if (list.is_numbered && !item.has_own_marker) {
+      block.label = std::to_string(++list.last_number);
+    }
+    return item.text;
+  }
+
+  const Answer& answer_;
+  std::vector<Block> blocks_;
+  std::optional<Draft> open_;
+  std::optional<Draft> owner_;
+  Otsl table_;  ///< the owner's
+  std::vector<List> lists_;
+  std::multiset<std::string_view> printed_;  ///< tags that were taken as text and not yet closed
+};
+
+}  // namespace
+}  // namespace fovea::documents::markup
+
+namespace fovea::documents {
+
+std::vector<Block> parse_doctags(std::span<const Piece> pieces, const HasToken& has_token) {
+  const markup::Answer answer(pieces);
+  markup::DocTagsLexer lexer(answer, has_token);
+  markup::DocTagsParser parser(answer);
+  while (true) {
+    const auto [text, tag] = lexer.next();
+    parser.add_text(text);
+    if (!tag) return parser.finish();
+    parser.add_tag(*tag);
+  }
+}
+
+}  // namespace fovea::documents

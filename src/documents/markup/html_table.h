@@ -1,0 +1,20 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "documents/markup/answer.h"
+
+namespace fovea::documents::markup {
+
+struct HtmlTable {
+  std::string_view source;
+  std::vector<Block> blocks;  ///< any caption, then the table
+};
+
+/// The table that `text`, a part of the answer, starts with. It ends at </table>, at words that are in no
+/// cell, or with the text. Whatever is not one of a table's usual tags stays text.
+std::optional<HtmlTable> read_html_table(const Answer& answer, std::string_view text);
+
+}  // namespace fovea::documents::markup

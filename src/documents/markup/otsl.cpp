@@ -1,0 +1,81 @@
+#include "documents/markup/otsl.h"
+
+#include <algorithm>
+#include <span>
+
+#include "documents/markup/text.h"
+#include "documents/markup/typography.h"
+
+namespace fovea::documents::markup {
+namespace {
+
+bool joins(Otsl::Slot slot) {
+  return slot == Otsl::Slot::joins_left || slot == Otsl::Slot::joins_up;
+}
+
+}  // namespace
+
+void Otsl::add(Slot slot) {
+  if (!is_in_row_) rows_.emplace_back();
+  is_in_row_ = true;
+  rows_.back().push_back({slot});
+}
+
+void Otsl::add_text(std::string_view text) {
+  const bool has_words = !trimmed(text).empty();
+  if (!is_in_row_ && !has_words) return;
+  if (!is_in_row_) add(Slot::body);
+  Place& place = rows_.back().back();
+  if (has_words && joins(place.slot)) place.slot = Slot::body;
+  place.text += text;
+}
+
+std::vector<Cell> Otsl::take_cells() {
+  std::vector<Cell> cells;
+  for (int row = 0; row < std::ssize(rows_); ++row) {
+    for (int column = 0; column < std::ssize(rows_[row]); ++column) {
+      if (!rows_[row][column].is_covered) cells.push_back(take_cell(row, column));
+    }
+  }
+  close_up_rows(cells);
+  *this = {};
+  return cells;
+}
+
+Cell Otsl::take_cell(int row, int column) {
+  const std::span<Place> places = std::span(rows_[row]).subspan(column);
+  Cell cell = {.text = tidy_prose(without_leaders(places[0].text)),
+               .row = row,
+               .column = column,
+               .is_header = places[0].slot == Slot::header};
+  while (cell.columns < std::ssize(places) && places[cell.columns].slot == Slot::joins_left) {
+    places[cell.columns++].is_covered = true;
+  }
+  while (cover_below(cell)) ++cell.rows;
+  return cell;
+}
+
+bool Otsl::cover_below(const Cell& cell) {
+  const int row = cell.row + cell.rows;
+  if (row == std::ssize(rows_) || cell.column + cell.columns > std::ssize(rows_[row])) return false;
+  const std::span<Place> below = std::span(rows_[row]).subspan(cell.column, cell.columns);
+  if (below[0].slot != Slot::joins_up || !std::ranges::all_of(below, joins, &Place::slot)) return false;
+  for (Place& place : below) place.is_covered = true;
+  return true;
+}
+
+void close_up_rows(std::vector<Cell>& cells) {
+  std::vector<int> rows;
+  for (const Cell& cell : cells) {
+    if (rows.empty() || rows.back() != cell.row) rows.push_back(cell.row);
+  }
+  const auto rank = [&](int row) {
+    return static_cast<int>(std::ranges::lower_bound(rows, row) - rows.begin());
+  };
+  for (Cell& cell : cells) {
+    cell.rows = rank(cell.row + cell.rows) - rank(cell.row);
+    cell.row = rank(cell.row);
+  }
+}
+
+}  // namespace fovea::documents::markup

@@ -1,0 +1,94 @@
+#include "documents/output/layout.h"
+
+#include <algorithm>
+
+#include "documents/markup/text.h"
+
+namespace fovea::documents::output {
+namespace {
+
+/// One runaway row must not widen all the others.
+constexpr std::size_t kMostFilledColumns = 64;
+
+/// What Markdown allows.
+constexpr std::size_t kMostNumberDigits = 9;
+
+bool is_shown(const Block& block) {
+  if (block.kind == BlockKind::page_header || block.kind == BlockKind::page_footer) return false;
+  return block.kind == BlockKind::picture || is_item(block) || !block.cells.empty() ||
+         !markup::trimmed(markup::printable(markup::joined(block.text))).empty();
+}
+
+bool is_header_row(const std::vector<Slot>& row) {
+  const auto is_header = [](const Slot& slot) { return slot.cell != nullptr && slot.cell->is_header; };
+  const auto is_data = [&](const Slot& slot) {
+    return slot.cell && !is_header(slot) && !slot.cell->text.empty();
+  };
+  return std::ranges::any_of(row, is_header) && std::ranges::none_of(row, is_data);
+}
+
+}  // namespace
+
+std::vector<const Block*> body_of(const Page& page) {
+  std::vector<const Block*> body;
+  for (const Block& block : page.blocks) {
+    if (is_shown(block)) body.push_back(&block);
+  }
+  return body;
+}
+
+std::string figure_url(const Page& page, const Block& block, const FigureLink& link) {
+  if (!link || block.kind != BlockKind::picture) return {};
+  return link(page, static_cast<int>(&block - page.blocks.data()));
+}
+
+std::string figure_name(const Block& picture) {
+  return picture.label.empty() || picture.label == "other" ? "Figure"
+                                                           : markup::replaced(picture.label, "_", " ");
+}
+
+int heading_rank(const Block& block) {
+  return block.kind == BlockKind::title ? 1 : std::clamp(block.level, 1, 5) + 1;
+}
+
+bool is_item(const Block& block) {
+  return block.kind == BlockKind::list_item || block.kind == BlockKind::checkbox;
+}
+
+std::optional<int> item_number(const Block& item) {
+  const std::string& label = item.label;
+  if (item.kind != BlockKind::list_item || label.empty() || label.size() > kMostNumberDigits ||
+      !std::ranges::all_of(label, markup::is_digit)) {
+    return std::nullopt;
+  }
+  return std::stoi(label);
+}
+
+int Nesting::depth_of(const Block& item) {
+  const int level = std::clamp(item.level, 1, kDeepestLevel);
+  while (!levels_.empty() && levels_.back() >= level) levels_.pop_back();
+  levels_.push_back(level);
+  return static_cast<int>(levels_.size()) - 1;
+}
+
+Grid grid_of(const std::vector<Cell>& cells) {
+  Grid grid;
+  for (const Cell& cell : cells) {
+    const std::size_t bottom = cell.row + cell.rows;
+    const std::size_t right = cell.column + cell.columns;
+    grid.rows.resize(std::max(grid.rows.size(), bottom));
+    grid.width = std::max(grid.width, right);
+    for (std::size_t row = cell.row; row < bottom; ++row) {
+      std::vector<Slot>& slots = grid.rows[row];
+      slots.resize(std::max(slots.size(), right));
+      for (std::size_t column = cell.column; column < right; ++column) slots[column].is_covered = true;
+    }
+    grid.rows[cell.row][cell.column] = {.cell = &cell};
+  }
+  for (std::vector<Slot>& row : grid.rows)
+    row.resize(std::max(row.size(), std::min(grid.width, kMostFilledColumns)));
+  grid.header_rows = std::ranges::find_if_not(grid.rows, is_header_row) - grid.rows.begin();
+  return grid;
+}
+
+}  // namespace fovea::documents::output

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "documents/output/writer.h"
+
+// What the formats for reading agree on.
+
+namespace fovea::documents::output {
+
+/// The page's blocks, but for its headers and footers and any that have nothing to show.
+std::vector<const Block*> body_of(const Page& page);
+
+/// Empty unless `block`, one of the page's, is a picture that is kept.
+std::string figure_url(const Page& page, const Block& block, const FigureLink& link);
+
+/// A picture's class in words, or "Figure".
+std::string figure_name(const Block& picture);
+
+/// From 1 for a title to 6.
+int heading_rank(const Block& block);
+
+bool is_item(const Block& block);
+
+/// None for a bullet or a checkbox.
+std::optional<int> item_number(const Block& item);
+
+/// Follows a run of items, whose levels may skip or start anywhere.
+class Nesting {
+ public:
+  /// From 0, and at most one more than the last.
+  int depth_of(const Block& item);
+
+ private:
+  std::vector<int> levels_;
+};
+
+/// A place in a table.
+struct Slot {
+  const Cell* cell = nullptr;  ///< the one that starts here
+  bool is_covered = false;     ///< by one that starts elsewhere
+};
+
+struct Grid {
+  std::vector<std::vector<Slot>> rows;  ///< short ones are filled up, within reason
+  std::size_t width = 0;
+  std::size_t header_rows = 0;  ///< the leading rows in which only headers have text
+};
+
+Grid grid_of(const std::vector<Cell>& cells);
+
+}  // namespace fovea::documents::output

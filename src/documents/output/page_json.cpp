@@ -1,0 +1,226 @@
+#include "documents/output/page_json.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <nlohmann/json.hpp>
+
+#include "documents/markup/markup.h"
+#include "documents/markup/text.h"
+#include "documents/output/formats.h"
+#include "documents/output/layout.h"
+#include "fovea/types/error.h"
+
+// Journals hold these names. Add to them, but change none without a new version.
+
+namespace fovea::documents::output {
+namespace {
+
+/// Its numbers are floats, which print in the fewest digits that read back the same.
+using Tree = nlohmann::basic_json<nlohmann::ordered_map, std::vector, std::string, bool, std::int64_t,
+                                  std::uint64_t, float>;
+
+constexpr int kJsonVersion = 1;
+
+// In the order of their enumerations.
+constexpr std::string_view kBlockKinds[] = {"title",       "heading",   "text",     "footnote", "page_header",
+                                            "page_footer", "list_item", "checkbox", "code",     "formula",
+                                            "table",       "caption",   "picture"};
+constexpr std::string_view kSpanStyles[] = {"plain", "math", "code", "emphasis", "strong"};
+constexpr std::string_view kConcernKinds[] = {"loop",           "cut_short",     "no_text",
+                                              "doubtful_block", "uncovered_ink", "text_layer"};
+
+const char* label_key(BlockKind kind) {
+  if (kind == BlockKind::code) return "language";
+  return kind == BlockKind::list_item ? "number" : "class";
+}
+
+std::string dumped(const Tree& tree) {
+  return tree.dump(-1, ' ', false, Tree::error_handler_t::replace);
+}
+
+float finite_or_zero(float value) {
+  return std::isfinite(value) ? value : 0;
+}
+
+Tree box_tree(const Box& box) {
+  return {finite_or_zero(box.least.x), finite_or_zero(box.least.y), finite_or_zero(box.most.x),
+          finite_or_zero(box.most.y)};
+}
+
+void add_spans(Tree& tree, const Text& text) {
+  Tree& spans = tree["spans"] = Tree::array();
+  for (const Span& span : text) {
+    spans.push_back({{"style", kSpanStyles[static_cast<int>(span.style)]}, {"text", span.text}});
+  }
+}
+
+/// Whether "text" alone brings it back.
+bool is_unstyled(const Text& text) {
+  return text.empty() || (text.size() == 1 && text[0].style == Span::Style::plain && !text[0].text.empty());
+}
+
+Tree cell_tree(const Cell& cell) {
+  Tree tree = {{"row", cell.row},          {"column", cell.column},
+               {"row_span", cell.rows},    {"column_span", cell.columns},
+               {"header", cell.is_header}, {"text", markup::joined(cell.text)}};
+  if (!is_unstyled(cell.text)) add_spans(tree, cell.text);
+  return tree;
+}
+
+Tree block_tree(const Block& block, const std::string& figure) {
+  Tree tree = {{"kind", kBlockKinds[static_cast<int>(block.kind)]}, {"text", plain_text(block)}};
+  if (block.cells.empty() ? !is_unstyled(block.text) : !block.text.empty()) add_spans(tree, block.text);
+  if (block.level != 0) tree["level"] = block.level;
+  if (!block.label.empty()) tree[label_key(block.kind)] = block.label;
+  if (block.kind == BlockKind::checkbox || block.is_checked) tree["checked"] = block.is_checked;
+  if (block.box) tree["box"] = box_tree(*block.box);
+  if (block.corners) {
+    for (const Point& corner : *block.corners)
+      tree["corners"].push_back({finite_or_zero(corner.x), finite_or_zero(corner.y)});
+  }
+  tree["confidence"] = finite_or_zero(block.confidence);
+  for (const Cell& cell : block.cells) tree["cells"].push_back(cell_tree(cell));
+  if (!figure.empty()) tree["figure"] = figure;
+  return tree;
+}
+
+Tree concern_tree(const Concern& concern) {
+  Tree tree = {{"kind", kConcernKinds[static_cast<int>(concern.kind)]}, {"message", concern.message}};
+  if (concern.box) tree["box"] = box_tree(*concern.box);
+  return tree;
+}
+
+[[noreturn]] void fail_page(std::string_view cause) {
+  throw Error(fmt::format("not a page in JSON: {}", cause));
+}
+
+int integer_at(const Tree& tree, const char* key, int least = 0, int most = std::numeric_limits<int>::max()) {
+  const Tree& value = tree.at(key);
+  if (!value.is_number_integer() || value.get<double>() < least || value.get<double>() > most) {
+    fail_page(fmt::format("\"{}\" is not a whole number from {} to {}", key, least, most));
+  }
+  return value.get<int>();
+}
+
+template <typename Enum>
+Enum enum_at(const Tree& tree, const char* key, std::span<const std::string_view> names) {
+  const auto found = std::ranges::find(names, tree.at(key).get<std::string>());
+  if (found == names.end()) fail_page(fmt::format("unknown {} {}", key, dumped(tree.at(key))));
+  return static_cast<Enum>(found - names.begin());
+}
+
+const Tree::array_t& items_at(const Tree& tree, const char* key) {
+  return tree.at(key).get_ref<const Tree::array_t&>();
+}
+
+const Tree& sized(const Tree& list, std::size_t size) {
+  if (!list.is_array() || list.size() != size) fail_page(fmt::format("a list of {} is expected", size));
+  return list;
+}
+
+Point point_at(const Tree& numbers, std::size_t first) {
+  return {numbers[first].get<float>(), numbers[first + 1].get<float>()};
+}
+
+std::optional<Box> box_in(const Tree& tree) {
+  if (!tree.contains("box")) return std::nullopt;
+  const Tree& sides = sized(tree["box"], 4);
+  return Box{point_at(sides, 0), point_at(sides, 2)};
+}
+
+Text text_in(const Tree& tree) {
+  std::string words = tree.at("text").get<std::string>();
+  if (!tree.contains("spans"))
+    return words.empty() || tree.contains("cells") ? Text() : Text{{std::move(words)}};
+  Text text;
+  for (const Tree& span : items_at(tree, "spans")) {
+    text.push_back({span.at("text").get<std::string>(), enum_at<Span::Style>(span, "style", kSpanStyles)});
+  }
+  return text;
+}
+
+/// The bounds keep a damaged file from asking the writers for a huge grid.
+Cell cell_in(const Tree& tree, int cells) {
+  constexpr int kMostColumns = 1 << 20;
+  const int row = integer_at(tree, "row", 0, cells - 1);
+  return {.text = text_in(tree),
+          .row = row,
+          .column = integer_at(tree, "column", 0, kMostColumns),
+          .rows = integer_at(tree, "row_span", 1, std::max(cells - row, 256)),
+          .columns = integer_at(tree, "column_span", 1, kMostColumns),
+          .is_header = tree.at("header").get<bool>()};
+}
+
+Block block_in(const Tree& tree) {
+  Block block = {.kind = enum_at<BlockKind>(tree, "kind", kBlockKinds), .text = text_in(tree)};
+  if (tree.contains("level")) block.level = integer_at(tree, "level");
+  block.label = tree.value(label_key(block.kind), "");
+  block.is_checked = tree.value("checked", false);
+  block.box = box_in(tree);
+  if (tree.contains("corners")) {
+    std::ranges::transform(sized(tree["corners"], 4), block.corners.emplace().begin(),
+                           [](const Tree& corner) { return point_at(sized(corner, 2), 0); });
+  }
+  block.confidence = tree.at("confidence").get<float>();
+  if (tree.contains("cells")) {
+    const Tree::array_t& cells = items_at(tree, "cells");
+    for (const Tree& cell : cells) block.cells.push_back(cell_in(cell, static_cast<int>(cells.size())));
+  }
+  return block;
+}
+
+Page page_in(const Tree& tree) {
+  Page page = {.number = integer_at(tree, "number"),
+               .size = {integer_at(tree, "width"), integer_at(tree, "height")},
+               .turn = integer_at(tree, "turn"),
+               .skew = tree.at("skew").get<float>(),
+               .is_blank = tree.at("blank").get<bool>(),
+               .attempts = integer_at(tree, "attempts")};
+  for (const Tree& block : items_at(tree, "blocks")) page.blocks.push_back(block_in(block));
+  for (const Tree& concern : items_at(tree, "concerns")) {
+    page.concerns.push_back({enum_at<Concern::Kind>(concern, "kind", kConcernKinds),
+                             concern.at("message").get<std::string>(), box_in(concern)});
+  }
+  return page;
+}
+
+}  // namespace
+
+std::string json_head(std::string_view name) {
+  return fmt::format("{{\"version\": {}, \"name\": {}, \"pages\": [\n", kJsonVersion, dumped(name));
+}
+
+}  // namespace fovea::documents::output
+
+namespace fovea::documents {
+
+std::string page_to_json(const Page& page, const FigureLink& link) {
+  using output::Tree;
+  Tree tree = {{"number", page.number},
+               {"width", page.size.width},
+               {"height", page.size.height},
+               {"turn", page.turn},
+               {"skew", output::finite_or_zero(page.skew)},
+               {"blank", page.is_blank},
+               {"attempts", page.attempts},
+               {"blocks", Tree::array()},
+               {"concerns", Tree::array()}};
+  for (const Block& block : page.blocks) {
+    tree["blocks"].push_back(output::block_tree(block, output::figure_url(page, block, link)));
+  }
+  for (const Concern& concern : page.concerns) tree["concerns"].push_back(output::concern_tree(concern));
+  return output::dumped(tree);
+}
+
+Page page_from_json(std::string_view json) {
+  try {
+    return output::page_in(output::Tree::parse(json));
+  } catch (const output::Tree::exception& error) {
+    output::fail_page(markup::on_one_line(markup::printable(error.what())));
+  }
+}
+
+}  // namespace fovea::documents
