@@ -10,7 +10,7 @@ constexpr float kDoubtfulAnswer = 0.5F;
 }  // namespace
 
 Convention convention_of(const Model& model) {
-  if (model.info().family == "Falcon-OCR")
+  if (model.info().family == "falcon_ocr")
     return {"Extract the text content from this image.", parse_plain, kDoubtfulTranscript};
 
   // granite-docling and SmolDocling are of SmolVLM's family; only their vocabularies tell them from it.
