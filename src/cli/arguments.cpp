@@ -79,6 +79,36 @@ void describe(CLI::App& app, ChatCommand& chat) {
   add_answer_flags(app, chat.answer);
 }
 
+void describe(CLI::App& app, OcrCommand& ocr) {
+  app.add_option("input", ocr.inputs, "PDFs, TIFFs, pictures and folders of them, or - for standard input")
+      ->type_name("FILE_OR_FOLDER")
+      ->take_all()
+      ->required();
+  app.add_option("-o,--output", ocr.folder, "Write a file for each input here, and resume from it")
+      ->type_name("FOLDER")
+      ->check([](const std::string& path) { return path.empty() ? "the name is empty" : ""; });
+  const auto store_format = [&ocr](const std::string& text) { ocr.format = parse_format("--format", text); };
+  app.add_option_function<std::string>("--format", store_format, "md (the default), txt, html or json");
+  const auto store_pages = [&ocr](const std::string& text) { ocr.run.pages = parse_pages("--pages", text); };
+  app.add_option_function<std::string>("--pages", store_pages, "Of each document, such as 1-3,7,10-");
+  app.add_option("--password", ocr.run.open.password, "For locked PDFs");
+  app.add_flag("--force", ocr.run.reads_again, "Read finished pages again, and replace edited files");
+  app.add_option("-p,--prompt", ocr.read.prompt,
+                 "What to ask of each page (default: a document model's own)");
+  add_number(app, "-n,--n-predict,--predict", ocr.read.max_tokens, 1, kAnyCount,
+             "Most tokens for a page (default: 8192)");
+  add_number(app, "--parallel", ocr.run.pipeline.parallel, 1, kMostParallel,
+             "Pages in flight (default: 8); -np works too");
+  app.add_flag("--straighten,!--no-straighten", ocr.read.straightens,
+               "Set pages upright first (default: on)");
+  app.add_flag("--loop-guard,!--no-loop-guard", ocr.read.guards_loops,
+               "Cut a repetition loop and try the page again (default: on)");
+  add_seconds(app, "--render-timeout", ocr.run.open.time_limit, 1, "For one page of a PDF (default: 60)");
+  add_mebibytes(app, "--render-memory", ocr.run.open.memory_limit, 1, "For the PDF renderer (default: 2048)");
+  add_model_source(app, ocr.model)->default_str(ocr.model.name);
+  add_model_settings(app, ocr.model);
+}
+
 void describe(CLI::App& app, InspectCommand& inspect) {
   app.add_option("image", inspect.image, "A file, a URL, or - for standard input")->required();
   CLI::Option* model = add_model_source(app, inspect.model);
@@ -143,12 +173,17 @@ bool takes_value(const CLI::App& app, const std::string& argument) {
          });
 }
 
-// CLI11 would read -hf as -h -f.
+// CLI11 would read -hf as -h -f, and a file named [a,b] as a list.
 void respell_flags(const CLI::App& app, std::vector<std::string>& arguments) {
   bool is_value = false;
+  bool has_flags_left = true;
   for (std::string& argument : arguments) {
-    if (!is_value) argument = respelled(std::move(argument));
-    is_value = !is_value && takes_value(app, argument);
+    if (std::exchange(is_value, false)) continue;
+    if (argument.starts_with('[') && argument.ends_with(']')) argument.insert(0, "./");
+    if (argument == "--") has_flags_left = false;
+    if (!has_flags_left) continue;
+    argument = respelled(std::move(argument));
+    is_value = takes_value(app, argument);
   }
 }
 
@@ -217,6 +252,7 @@ Invocation parse_arguments(std::vector<std::string> arguments) {
   add_program_flags(app, invocation.offline);
   add_command<RunCommand>(app, "run", "Answer one question", invocation);
   add_command<ChatCommand>(app, "chat", "Hold a conversation in the terminal", invocation);
+  add_command<OcrCommand>(app, "ocr", "Turn documents into text", invocation);
   add_command<ServeCommand>(app, "serve", "Serve the OpenAI and llama-server APIs", invocation);
   add_command<InspectCommand>(app, "inspect", "Show what a model sees of an image", invocation);
   add_command<PullCommand>(app, "pull", "Download a model and print its path", invocation);
@@ -237,7 +273,7 @@ Invocation parse_arguments(std::vector<std::string> arguments) {
     throw UsageError(error.what());
   }
   if (app.get_subcommands().empty())
-    throw UsageError("name a command: run, chat, serve, inspect, pull, convert or bench");
+    throw UsageError("name a command: run, chat, ocr, serve, inspect, pull, convert or bench");
   return invocation;
 }
 

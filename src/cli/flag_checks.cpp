@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/arguments.h"
+#include "fovea/types/error.h"
 #include "server/strings.h"
 
 namespace fovea::cli {
@@ -63,6 +64,19 @@ Size parse_size(std::string_view flag, const std::string& text) {
       fmt::format("{} takes WIDTHxHEIGHT, each from 1 to {}, not '{}'", flag, kLongestSide, text));
 }
 
+documents::Format parse_format(std::string_view flag, const std::string& text) {
+  if (const auto format = documents::format_named(text)) return *format;
+  throw UsageError(fmt::format("{} takes md, txt, html or json, not '{}'", flag, text));
+}
+
+documents::PageRanges parse_pages(std::string_view flag, const std::string& text) {
+  try {
+    return documents::PageRanges(text);
+  } catch (const Error& error) {
+    throw UsageError(fmt::format("{}: {}", flag, error.what()));
+  }
+}
+
 void check_flags(const RunCommand& run) {
   check_answering(run.model, run.answer);
   require(!run.prompt.empty() || !run.prompt_file.empty() || !run.images.empty(),
@@ -76,6 +90,13 @@ void check_flags(const ChatCommand& chat) {
   check_answering(chat.model, chat.answer);
   require(std::ranges::count(chat.images, kStandardInput) == 0,
           "chat reads messages from standard input, so --image cannot be -");
+}
+
+void check_flags(const OcrCommand& ocr) {
+  check_answering(ocr.model, {});
+  require(std::ranges::count(ocr.inputs, "") == 0, "the name of an input is empty");
+  require(ocr.inputs.size() == 1 || std::ranges::count(ocr.inputs, kStandardInput) == 0,
+          "standard input (-) must be the only input");
 }
 
 void check_flags(const InspectCommand& inspect) {

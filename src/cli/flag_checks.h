@@ -18,12 +18,16 @@ double parse_number(std::string_view flag, const std::string& text, double low, 
 /// WIDTHxHEIGHT.
 Size parse_size(std::string_view flag, const std::string& text);
 
+documents::Format parse_format(std::string_view flag, const std::string& text);
+documents::PageRanges parse_pages(std::string_view flag, const std::string& text);
+
 /// The items of comma lists, none of them empty.
 std::vector<std::string> parse_words(std::string_view flag, const std::vector<std::string>& lists);
 
 /// The rules that involve a flag's text or several flags.
 void check_flags(const RunCommand& run);
 void check_flags(const ChatCommand& chat);
+void check_flags(const OcrCommand& ocr);
 void check_flags(const InspectCommand& inspect);
 void check_flags(const PullCommand& pull);
 void check_flags(const ConvertCommand& convert);

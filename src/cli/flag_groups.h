@@ -3,6 +3,8 @@
 // For arguments.cpp and serve_arguments.cpp only: CLI11 is slow to compile.
 
 #include <CLI/CLI.hpp>
+#include <algorithm>
+#include <chrono>
 #include <limits>
 #include <type_traits>
 
@@ -12,6 +14,9 @@
 namespace fovea::cli {
 
 inline constexpr int kAnyCount = std::numeric_limits<int>::max();
+inline constexpr int kMostParallel = 4096;
+inline constexpr int kMostMebibytes = 1 << 30;
+inline constexpr int kMostSeconds = 1 << 30;
 
 /// Calls `store` with the number, which lies from `low` to `high`.
 template <typename Number, typename Store>
@@ -29,6 +34,20 @@ CLI::Option* add_number(CLI::App& app, const char* names, Target& target, Number
                         const char* help) {
   const auto store = [&target](Number value) { target = value; };
   return add_number_function(app, names, store, low, high, help);
+}
+
+/// A `low` of -1 lets that stand for no bound.
+inline void add_mebibytes(CLI::App& app, const char* names, std::size_t& bytes, int low, const char* help) {
+  const auto store = [&bytes](int count) {
+    bytes = std::size_t{1 << 20} * (count < 0 ? kMostMebibytes : count);
+  };
+  add_number_function(app, names, store, low, kMostMebibytes, help)->type_name("MiB");
+}
+
+inline void add_seconds(CLI::App& app, const char* names, std::chrono::seconds& time, int low,
+                        const char* help) {
+  const auto store = [&time](int count) { time = std::chrono::seconds(std::max(count, 0)); };
+  add_number_function(app, names, store, low, kMostSeconds, help)->type_name("SECONDS");
 }
 
 /// Returns -m.

@@ -6,6 +6,9 @@
 #include <variant>
 #include <vector>
 
+#include "documents/folder/run_options.h"
+#include "documents/output/writer.h"
+#include "documents/reader.h"
 #include "fovea/convert.h"
 #include "fovea/types/image.h"
 #include "fovea/types/model_info.h"
@@ -62,6 +65,17 @@ struct ChatCommand {
   std::vector<std::string> images;
 };
 
+struct OcrCommand {
+  std::vector<std::string> inputs;
+  std::string folder;  ///< empty is standard output
+  documents::Format format = documents::Format::md;
+  // No page shares a prefix with another, and of tiles only blank ones repeat, so caches would only grow.
+  ModelFlags model{.name = documents::kDefaultModel,
+                   .options = {.prefix_cache_bytes = 0, .tile_cache_bytes = std::size_t{16} << 20}};
+  documents::ReadOptions read;
+  documents::RunOptions run;
+};
+
 struct InspectCommand {
   std::string image;
   ModelFlags model;
@@ -111,7 +125,7 @@ struct PrintCommand {
   std::string text;
 };
 
-using Command = std::variant<PrintCommand, ListDevicesCommand, RunCommand, ChatCommand, InspectCommand,
-                             PullCommand, ConvertCommand, BenchCommand, ServeCommand>;
+using Command = std::variant<PrintCommand, ListDevicesCommand, RunCommand, ChatCommand, OcrCommand,
+                             InspectCommand, PullCommand, ConvertCommand, BenchCommand, ServeCommand>;
 
 }  // namespace fovea::cli

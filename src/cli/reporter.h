@@ -29,6 +29,8 @@ class Reporter {
   void show(const Progress& progress);
   /// `action` is what is being done to the file.
   void show(const DownloadProgress& progress, std::string_view action = "downloading");
+  /// Any other step. A `fraction` that falls starts it anew.
+  void advance(const std::string& label, double fraction, const std::string& amount);
 
   /// Prints the notes that were waiting. Later ones are printed at once.
   void release();
@@ -37,7 +39,6 @@ class Reporter {
   void erase_bar();
 
  private:
-  void advance(const std::string& label, double fraction, const std::string& amount);
   void draw_bar(double fraction, const std::string& amount);
 
   bool holding_;

@@ -7,23 +7,6 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-constexpr int kMostParallel = 4096;
-constexpr int kMostMebibytes = 1 << 30;
-constexpr int kMostSeconds = 1 << 30;
-
-/// A `low` of -1 lets that stand for no bound.
-void add_mebibytes(CLI::App& app, const char* names, std::size_t& bytes, int low, const char* help) {
-  const auto store = [&bytes](int count) {
-    bytes = std::size_t{1 << 20} * (count < 0 ? kMostMebibytes : count);
-  };
-  add_number_function(app, names, store, low, kMostMebibytes, help)->type_name("MiB");
-}
-
-void add_seconds(CLI::App& app, const char* names, std::chrono::seconds& time, int low, const char* help) {
-  const auto store = [&time](int count) { time = std::chrono::seconds(std::max(count, 0)); };
-  add_number_function(app, names, store, low, kMostSeconds, help)->type_name("SECONDS");
-}
-
 CLI::Option* add_words(CLI::App& app, const char* names, Words& words, const char* help) {
   const auto store = [&words, names](const Words& lists) { words = parse_words(names, lists); };
   return app.add_option_function<Words>(names, store, help)
@@ -69,6 +52,7 @@ void add_access_flags(CLI::App& app, ServeCommand& serve) {
       ->check([](const std::string& path) { return path.empty() ? "the name is empty" : ""; });
   add_words(app, "--cors-origins", options.access.origins, "Origins whose pages may call; * is any");
   add_words(app, "--allowed-hosts", options.access.hosts, "More names for a keyless server on loopback");
+  app.add_flag("--webui,--ui,!--no-webui,!--no-ui", options.web_page, "Serve the web page (default: on)");
   app.add_flag("--log,!--log-disable", options.log, "Log each request (default: on)");
 }
 
@@ -95,6 +79,7 @@ void add_limit_flags(CLI::App& app, server::HttpOptions& http, server::ApiOption
   add_number_function(
       app, "--max-images", [&api](int count) { api.max_images = count; }, 0, kAnyCount,
       "Images in a request (default: 64; 1024 with --context-shift)");
+  add_number(app, "--max-pages", api.max_pages, 1, kAnyCount, "Pages that /v1/ocr reads (default: 500)");
   add_mebibytes(app, "--max-body-size", http.max_body_bytes, 1, "One request's body (default: 100)");
   add_mebibytes(app, "--max-total-body-size", http.max_total_body_bytes, 1, "All at once (default: 1024)");
   add_mebibytes(app, "--max-download-size", api.media.max_bytes, 1, "An image's URL or file (default: 32)");

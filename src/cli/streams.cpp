@@ -30,6 +30,7 @@ bool write_all(int descriptor, std::string_view text) {
 
 void prepare_streams() {
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
   // The next file opened would take a closed stream's number. A stand-in that faces the wrong way holds the
   // number and still fails when used.
   for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {

@@ -5,7 +5,8 @@
 
 namespace fovea::cli {
 
-/// Makes a write to a closed stream or pipe an ordinary error. Call it before any file is opened.
+/// Makes a write to a closed stream or pipe, or past the limit on a file's size, an ordinary error.
+/// Call it before any file is opened.
 void prepare_streams();
 
 /// Replaces every control character but newline and tab with a visible one.

@@ -6,7 +6,7 @@ import pytest
 
 from cli_support import assert_refused
 
-COMMANDS = ["run", "chat", "serve", "inspect", "pull", "convert", "bench"]
+COMMANDS = ["run", "chat", "ocr", "serve", "inspect", "pull", "convert", "bench"]
 RUN = ["run", "-m", "model", "-p", "Hello"]
 
 
@@ -51,6 +51,17 @@ def test_version_and_devices_need_no_other_flag(fovea, command):
         ([*RUN, "--precision", "fast"], "exact"),
         ([*RUN, "--image-min-tokens", "100", "--image-max-tokens", "50"], "--image-min-tokens"),
         (["chat", "-m", "model", "--image", "-"], "standard input"),
+        (["ocr"], "input"),
+        (["ocr", ""], "empty"),
+        (["ocr", "a.pdf", "-"], "standard input"),
+        (["ocr", "a.pdf", "-o", ""], "--output"),
+        (["ocr", "a.pdf", "-m", ""], "--model"),
+        (["ocr", "a.pdf", "--format", "docx"], "html"),
+        (["ocr", "a.pdf", "--pages", "3-1"], "--pages"),
+        (["ocr", "a.pdf", "-np", "0"], "--parallel"),
+        (["ocr", "a.pdf", "-n", "0"], "-n"),
+        (["ocr", "a.pdf", "--render-timeout", "0"], "--render-timeout"),
+        (["ocr", "a.pdf", "--render-memory", "much"], "--render-memory"),
         (["inspect"], "image"),
         (["inspect", "a.png", "--tiles", "tiles.png"], "--model"),
         (["pull"], "model"),

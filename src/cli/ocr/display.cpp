@@ -1,0 +1,86 @@
+#include "cli/ocr/display.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <condition_variable>
+#include <utility>
+
+#include "cli/streams.h"
+
+namespace fovea::cli {
+namespace {
+
+constexpr auto kPageBarInterval = std::chrono::milliseconds(200);
+constexpr double kPagesForEstimate = 0.2;
+
+}  // namespace
+
+OcrDisplay::OcrDisplay(Reporter& reporter, const documents::RunProgress& progress)
+    : reporter_(reporter),
+      progress_(progress),
+      thread_([this](const std::stop_token& stop) { keep_drawing(stop); }) {}
+
+OcrDisplay::~OcrDisplay() {
+  thread_.request_stop();
+  thread_.join();
+  reporter_.erase_bar();
+}
+
+void OcrDisplay::output(std::string_view text) {
+  const std::lock_guard lock(mutex_);
+  if (!text.empty() && isatty(STDOUT_FILENO) != 0) {
+    reporter_.erase_bar();
+    is_in_line_ = !text.ends_with('\n');
+  }
+  write_output(text);
+}
+
+void OcrDisplay::error(std::string_view message) {
+  const std::lock_guard lock(mutex_);
+  reporter_.erase_bar();
+  report_error(message);
+}
+
+void OcrDisplay::note_once(const std::string& text) {
+  const std::lock_guard lock(mutex_);
+  reporter_.release();
+  reporter_.note_once(text);
+}
+
+void OcrDisplay::keep_drawing(const std::stop_token& stop) {
+  std::condition_variable_any sleep;
+  std::unique_lock lock(mutex_);
+  while (!stop.stop_requested()) {
+    if (!is_in_line_) draw();
+    sleep.wait_for(lock, stop, kPageBarInterval, [] { return false; });
+  }
+}
+
+void OcrDisplay::draw() {
+  const documents::RunProgress::Snapshot now = progress_.snapshot();
+  if (now.read == 0) {
+    reading_ = {};
+  } else {
+    reporter_.release();
+  }
+  std::string amount = fmt::format("{}/{}{} pages", now.done, now.total, now.is_total_final ? "" : "+");
+  if (now.is_total_final && now.total > 0) {
+    fraction_ = std::max(fraction_, 1 - now.left / static_cast<double>(now.total));
+    if (now.read >= kPagesForEstimate && now.left > 0) {
+      amount += fmt::format(", {} left", rough_time(reading_.seconds() * now.left / now.read));
+    }
+  }
+  reporter_.advance("reading", fraction_, amount);
+}
+
+std::string rough_time(double seconds) {
+  if (seconds < 100) return fmt::format("{:.0f} s", std::ceil(seconds));
+  const long minutes = std::lround(seconds / 60);
+  return minutes < 60 ? fmt::format("{} min", minutes)
+                      : fmt::format("{} h {} min", minutes / 60, minutes % 60);
+}
+
+}  // namespace fovea::cli

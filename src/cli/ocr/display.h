@@ -1,0 +1,42 @@
+#pragma once
+
+#include <mutex>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <thread>
+
+#include "cli/reporter.h"
+#include "cli/stopwatch.h"
+#include "documents/folder/run_progress.h"
+
+namespace fovea::cli {
+
+/// Keeps a run's bar moving from a thread of its own, and out of the way of other text.
+/// While it exists, nothing else may use the reporter.
+class OcrDisplay {
+ public:
+  OcrDisplay(Reporter& reporter, const documents::RunProgress& progress);
+  ~OcrDisplay();
+
+  void output(std::string_view text);
+  void error(std::string_view message);
+  void note_once(const std::string& text);
+
+ private:
+  void keep_drawing(const std::stop_token& stop);
+  void draw();
+
+  Reporter& reporter_;
+  const documents::RunProgress& progress_;
+  std::mutex mutex_;
+  Stopwatch reading_;  ///< since the model began
+  double fraction_ = 0;
+  bool is_in_line_ = false;  ///< output has left a terminal's cursor in a line, which the bar would erase
+  std::jthread thread_;
+};
+
+/// Such as 45 s, 12 min or 3 h 20 min.
+std::string rough_time(double seconds);
+
+}  // namespace fovea::cli

@@ -1,0 +1,53 @@
+#include "cli/ocr/summary.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <span>
+
+#include "cli/ocr/display.h"
+
+namespace fovea::cli {
+namespace {
+
+constexpr std::size_t kMostFailuresRepeated = 20;
+
+std::string count_with_noun(std::size_t count, const char* noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+}  // namespace
+
+void OcrSummary::add_page(const documents::Input& input, const documents::Page& page,
+                          documents::PageOrigin origin) {
+  ++(page.is_blank ? blank_ : origin == documents::PageOrigin::read ? read_ : resumed_);
+  if (!page.concerns.empty()) ++pages_to_check_;
+  for (const documents::Concern& concern : page.concerns) {
+    concerns_.push_back(fmt::format("  {}, page {}: {}", input.path.string(), page.number, concern.message));
+  }
+}
+
+void OcrSummary::add_failure(const documents::Input& input) {
+  failed_.push_back(input.path);
+}
+
+void OcrSummary::print(Reporter& reporter) const {
+  const std::size_t pages = read_ + resumed_ + blank_;
+  if (pages == 0) return;
+  reporter.release();
+  reporter.note(fmt::format("{}, {} ({} read, {} resumed, {} blank) in {}",
+                            count_with_noun(documents_, "document"), count_with_noun(pages, "page"), read_,
+                            resumed_, blank_, rough_time(stopwatch_.seconds())));
+  if (pages_to_check_ > 0)
+    reporter.note(fmt::format("{} to check:", count_with_noun(pages_to_check_, "page")));
+  for (const std::string& concern : concerns_) reporter.note(concern);
+}
+
+std::string OcrSummary::failures() const {
+  if (failed_.empty()) return "";
+  const auto named = std::span(failed_).first(std::min(failed_.size(), kMostFailuresRepeated));
+  return fmt::format("{} of {} failed: {}{}", failed_.size(), count_with_noun(documents_, "document"),
+                     fmt::join(named, ", "), named.size() < failed_.size() ? ", and others named above" : "");
+}
+
+}  // namespace fovea::cli

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <span>
+
+#include "documents/folder/disk.h"
+#include "documents/folder/input.h"
+#include "documents/folder/journal.h"
+#include "documents/output/writer.h"
+
+namespace fovea::documents {
+
+/// Takes one document's pages, in order.
+class DocumentOutput {
+ public:
+  virtual ~DocumentOutput() = default;
+
+  /// If there is one, a page must be saved there before it is added.
+  virtual const Journal* journal() const { return nullptr; }
+
+  virtual void add(const Page& page) = 0;
+  /// Returns a remark for the user on where the pages of a document that is not whole went. May be empty.
+  virtual std::string finish(bool is_whole) = 0;
+};
+
+/// Where the text of a run goes. The inputs must outlive it.
+class Destination {
+ public:
+  /// A file for each input, which appears whole or not at all. Fails if `folder` cannot be written.
+  /// Only with `overwrites` does it replace a file that someone else wrote or edited.
+  static std::unique_ptr<Destination> folder(const std::filesystem::path& folder,
+                                             std::span<const Input> inputs, Format format, bool overwrites);
+
+  /// One stream, page by page, without figures. Of several documents, each is a line of JSON, or else starts
+  /// with its name as a title.
+  static std::unique_ptr<Destination> stream(TextSink sink, std::span<const Input> inputs, Format format);
+
+  virtual ~Destination() = default;
+
+  /// For the input of this index, which has `pages` in all. Null while another run is at work on it.
+  virtual std::unique_ptr<DocumentOutput> try_open(std::size_t input, int pages) = 0;
+  virtual void finish() {}
+};
+
+}  // namespace fovea::documents

@@ -1,0 +1,95 @@
+#include "documents/folder/document_run.h"
+
+#include <fmt/core.h>
+
+#include <utility>
+
+#include "documents/folder/digest.h"
+
+namespace fovea::documents {
+
+std::optional<std::string> failure_of(const std::function<void()>& work) {
+  try {
+    work();
+    return std::nullopt;
+  } catch (const Cancelled&) {
+    throw;
+  } catch (const EngineFailure&) {
+    throw;
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+DocumentRun::DocumentRun(const Run& run, std::size_t input, const std::stop_token& stop)
+    : run_(run),
+      index_(input),
+      input_(run.inputs[input]),
+      file_digest_(input_.digest(stop)),
+      settings_digest_(digest_of(run.options.model_identity + run.reader.settings())),
+      document_(input_.open(run.options.open, stop)),
+      numbers_(input_.chosen(run.options.pages, *document_)) {}
+
+bool DocumentRun::try_start() {
+  output_ = run_.destination.try_open(index_, document_->pages());
+  run_.progress.count(index_, numbers_.size());
+  return output_ != nullptr;
+}
+
+PageTask DocumentRun::next_task() {
+  if (started_ == numbers_.size()) return {};
+  return [self = shared_from_this(), number = numbers_[started_++]](const ReadPage& read,
+                                                                    const std::stop_token& stop) -> Delivery {
+    Outcome outcome;
+    outcome.failure = failure_of([&] { outcome = self->obtain(number, read, stop); });
+    self->run_.progress.end({self->index_, number});
+    return [self, number, outcome = std::move(outcome)] { self->deliver(number, outcome); };
+  };
+}
+
+DocumentRun::Outcome DocumentRun::obtain(int number, const ReadPage& read,
+                                         const std::stop_token& stop) const {
+  const Journal* journal = output_->journal();
+  std::optional<JournalEntry> known;
+  if (journal != nullptr && !run_.options.reads_again) known = journal->find(number);
+  if (known && known->settings != settings_digest_) known.reset();
+  if (known && known->file == file_digest_) return {std::move(known->page), PageOrigin::resumed};
+
+  RgbImage pixels = document_->render(number, run_.reader.render_side(), stop);
+  JournalEntry entry{.file = file_digest_, .pixels = digest_of(pixels), .settings = settings_digest_};
+  const bool is_unchanged = known && known->pixels == entry.pixels;
+  entry.page = is_unchanged ? std::move(known->page)
+                            : read({number, std::move(pixels), document_->text_layer(number, stop)},
+                                   run_.progress.follow({index_, number}));
+  if (journal != nullptr) journal->save(entry);
+  return {std::move(entry.page), is_unchanged ? PageOrigin::resumed : PageOrigin::read};
+}
+
+std::string DocumentRun::page_failure(int number, std::string_view cause) const {
+  const std::string name = input_.path.string() + ": ";
+  if (cause.starts_with(name)) cause.remove_prefix(name.size());
+  return fmt::format("{}page {}: {}", name, number, cause);
+}
+
+void DocumentRun::deliver(int number, const Outcome& outcome) {
+  if (!outcome.failure) {
+    output_->add(outcome.page);
+    run_.events.on_page(input_, outcome.page, outcome.origin);
+  } else if (failed_pages_++ == 0) {
+    first_failure_ = page_failure(number, *outcome.failure);
+  }
+  if (number == numbers_.back()) finish();
+}
+
+void DocumentRun::finish() {
+  std::string message = first_failure_;
+  const auto add = [&](const std::string& part) {
+    if (!part.empty()) message += (message.empty() ? "" : "; ") + part;
+  };
+  if (failed_pages_ > 1) add(fmt::format("{} of {} pages failed", failed_pages_, numbers_.size()));
+  add(failure_of([&] { add(output_->finish(failed_pages_ == 0)); }).value_or(""));
+  output_.reset();  // and with it the lock
+  if (!message.empty()) run_.events.on_failure(input_, message);
+}
+
+}  // namespace fovea::documents

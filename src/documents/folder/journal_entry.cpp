@@ -1,0 +1,71 @@
+#include "documents/folder/journal_entry.h"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <nlohmann/json.hpp>
+
+#include "documents/folder/digest.h"
+#include "documents/markup/text.h"
+#include "documents/output/page_json.h"
+#include "fovea/types/error.h"
+
+namespace fovea::documents {
+namespace {
+
+constexpr std::string_view kJournalMark = "fovea-journal ";
+constexpr int kJournalVersion = 1;
+
+std::string entry_heading(std::string_view body) {
+  return fmt::format("{}{} {}", kJournalMark, kJournalVersion, digest_of(body));
+}
+
+/// 0 if there is none.
+int entry_version(std::string_view heading) {
+  int version = 0;
+  if (heading.starts_with(kJournalMark)) {
+    std::from_chars(heading.data() + kJournalMark.size(), heading.data() + heading.size(), version);
+  }
+  return version;
+}
+
+JournalEntry decode_entry_body(std::string_view body) {
+  const nlohmann::json origin = nlohmann::json::parse(markup::take_line(body));
+  JournalEntry entry{origin.at("file"), origin.at("pixels"), origin.at("settings"),
+                     page_from_json(markup::take_line(body))};
+  for (std::size_t i = 0; Block & block : entry.page.blocks) {
+    block.figure = body.substr(0, origin.at("figures").at(i++).get<std::size_t>());
+    body.remove_prefix(block.figure.size());
+  }
+  return entry;
+}
+
+}  // namespace
+
+std::string encode_entry(const JournalEntry& entry) {
+  std::vector<std::size_t> lengths;
+  for (const Block& block : entry.page.blocks) lengths.push_back(block.figure.size());
+  const nlohmann::json origin = {
+      {"figures", lengths}, {"file", entry.file}, {"pixels", entry.pixels}, {"settings", entry.settings}};
+  std::string body = fmt::format("{}\n{}\n", origin.dump(), page_to_json(entry.page, {}));
+  for (const Block& block : entry.page.blocks) body += block.figure;
+  return fmt::format("{}\n{}", entry_heading(body), body);
+}
+
+std::optional<JournalEntry> decode_entry(std::string_view bytes, std::string_view name) {
+  const std::string_view heading = markup::take_line(bytes);
+  if (const int version = entry_version(heading); version > kJournalVersion) {
+    throw Error(fmt::format("{} has journal version {}, from a later fovea; use that one, or give --force",
+                            name, version));
+  }
+  if (heading != entry_heading(bytes)) return std::nullopt;
+  try {
+    return decode_entry_body(bytes);
+  } catch (const nlohmann::json::exception&) {
+    return std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace fovea::documents

@@ -1,0 +1,77 @@
+#include "documents/folder/model_identity.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+
+#include "documents/folder/digest.h"
+#include "documents/folder/disk.h"
+#include "fovea/io.h"
+
+namespace fovea::documents {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Of a file's size and of blocks from all over it, which for a small file are all of it.
+std::string sampled_digest(const fs::path& path) {
+  constexpr std::size_t kSamples = 256;
+  constexpr std::size_t kSampleBytes = 4096;
+  const DiskFile file = DiskFile::to_read(path);
+  const std::size_t size = file.size();
+  Digest digest;
+  digest.add(std::to_string(size));
+  for (std::size_t offset = 0; offset < size; offset += std::max(kSampleBytes, size / kSamples)) {
+    digest.add(file.read(offset, kSampleBytes));
+  }
+  return digest.finish();
+}
+
+template <typename Wanted>
+std::string digests_in(const fs::path& folder, const Wanted& is_wanted) {
+  std::string lines;
+  for (const std::string& name : names_in(folder)) {
+    std::error_code absent;
+    if (is_wanted(name) && fs::is_regular_file(folder / name, absent)) {
+      lines += fmt::format("{} {}\n", name, sampled_digest(folder / name));
+    }
+  }
+  return lines;
+}
+
+std::string checkpoint_digests(const fs::path& folder) {
+  return digests_in(folder, [](const std::string& name) {
+    constexpr std::array kEndings = {".safetensors", "config.json",    "template.json",
+                                     ".jinja",       "tokenizer.json", "tekken.json"};
+    return std::ranges::any_of(kEndings, [&](const char* ending) { return name.ends_with(ending); });
+  });
+}
+
+/// Of all its parts, and with `finds_projector` of the projectors beside it.
+std::string gguf_digests(const fs::path& file, bool finds_projector) {
+  const std::string first = file.filename();
+  const std::string start = first.substr(0, first.rfind("00001-of-"));
+  return digests_in(fs::absolute(file).parent_path(), [&](const std::string& name) {
+    const bool is_part = name.starts_with(start) && name.size() == first.size();
+    return is_part || (finds_projector && name.find("mmproj") != std::string::npos);
+  });
+}
+
+}  // namespace
+
+std::string model_identity(const std::string& name, const ModelOptions& options) {
+  std::error_code absent;
+  const fs::path local = fs::canonical(name, absent);
+  const fs::path path = pull(name, options);
+  const bool finds_projector =
+      options.finds_projector && options.projector.empty() && !fs::is_regular_file(local, absent);
+  return fmt::format(
+      "model {}\nquantize {}\ncontext {}\nimage tokens {} {}\nprojector {}\n{}",
+      local.empty() ? name : local.filename().string(), options.quantize, options.context,
+      options.image_limits.min_tokens.value_or(0), options.image_limits.max_tokens.value_or(0),
+      fs::is_regular_file(options.projector, absent) ? sampled_digest(options.projector) : options.projector,
+      fs::is_directory(path) ? checkpoint_digests(path) : gguf_digests(path, finds_projector));
+}
+
+}  // namespace fovea::documents

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "fovea/types/model_info.h"
+
+namespace fovea::documents {
+
+/// Text that differs between models that may read a page differently, and is the same wherever their files
+/// lie. It takes samples of large files, so it is quick. The arguments are those of Model::load.
+std::string model_identity(const std::string& name, const ModelOptions& options);
+
+}  // namespace fovea::documents

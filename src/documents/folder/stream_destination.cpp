@@ -1,0 +1,107 @@
+#include <utility>
+
+#include "documents/folder/destination.h"
+#include "documents/markup/text.h"
+
+namespace fovea::documents {
+namespace {
+
+/// Begins with its first page, so that documents may wait in line and one that fails leaves nothing.
+class StreamedText {
+ public:
+  StreamedText(TextSink sink, Format format, std::string name)
+      : sink_(std::move(sink)), writer_(Writer::make(format, std::move(name), {})) {}
+
+  void add(const Page& page) {
+    if (!std::exchange(has_begun_, true)) sink_(writer_->begin());
+    sink_(writer_->page(page));
+  }
+
+  /// Returns whether there was any text to end.
+  bool end() {
+    if (has_begun_) sink_(writer_->end());
+    return has_begun_;
+  }
+
+ private:
+  TextSink sink_;
+  std::unique_ptr<Writer> writer_;
+  bool has_begun_ = false;
+};
+
+/// A stretch of a text that all documents share.
+class TextPart final : public DocumentOutput {
+ public:
+  TextPart(StreamedText& text, std::string title) : text_(text), title_(std::move(title)) {}
+
+  void add(const Page& page) override {
+    if (title_.empty()) return text_.add(page);
+    Page titled = page;
+    const Block title{.kind = BlockKind::title, .text = {{std::exchange(title_, {})}}};
+    titled.blocks.insert(titled.blocks.begin(), title);
+    text_.add(titled);
+  }
+
+  std::string finish(bool /*is_whole*/) override { return ""; }
+
+ private:
+  StreamedText& text_;
+  std::string title_;  ///< until it has been written
+};
+
+class JsonLine final : public DocumentOutput {
+ public:
+  JsonLine(const TextSink& sink, std::string name)
+      : sink_(sink),
+        text_([this](std::string_view json) { put_on_line(std::string(json)); }, Format::json,
+              std::move(name)) {}
+
+  void add(const Page& page) override { text_.add(page); }
+
+  std::string finish(bool /*is_whole*/) override {
+    if (text_.end()) sink_("\n");
+    return "";
+  }
+
+ private:
+  void put_on_line(std::string json) const {
+    std::erase(json, '\n');  // those in strings are escaped
+    sink_(json);
+  }
+
+  const TextSink& sink_;
+  StreamedText text_;
+};
+
+class StreamDestination final : public Destination {
+ public:
+  StreamDestination(TextSink sink, std::span<const Input> inputs, Format format)
+      : sink_(std::move(sink)),
+        inputs_(inputs),
+        format_(format),
+        text_(sink_, format, inputs.size() == 1 ? inputs[0].path.filename() : "Documents") {}
+
+  std::unique_ptr<DocumentOutput> try_open(std::size_t input, int /*pages*/) override {
+    if (inputs_.size() == 1) return std::make_unique<TextPart>(text_, "");
+    const std::string name = inputs_[input].path;
+    if (format_ == Format::json) return std::make_unique<JsonLine>(sink_, name);
+    return std::make_unique<TextPart>(text_, markup::printable(name));
+  }
+
+  void finish() override { text_.end(); }
+
+ private:
+  TextSink sink_;
+  std::span<const Input> inputs_;
+  Format format_;
+  StreamedText text_;
+};
+
+}  // namespace
+
+std::unique_ptr<Destination> Destination::stream(TextSink sink, std::span<const Input> inputs,
+                                                 Format format) {
+  return std::make_unique<StreamDestination>(std::move(sink), inputs, format);
+}
+
+}  // namespace fovea::documents

@@ -1,0 +1,93 @@
+"""What the tests of `fovea ocr` share: a scripted page, and ways to watch a run."""
+
+import os
+import re
+import shutil
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+WORDS = "Hello <b> *world*"
+TEXT = ["<text>", "<loc_10><loc_10><loc_490><loc_490>", WORDS, "</text>"]
+PICTURE = ["<picture>", "<loc_50><loc_50><loc_300><loc_150>", "</picture>"]
+SCRIPT = ["<doctag>", *TEXT, *PICTURE, "</doctag>"]
+
+# One tile for a page, and no search for its angle.
+QUICK = ("--image-max-tokens", 64, "--no-straighten", "-t", 1)
+
+
+def prose(count: int, label: str = "") -> list[str]:
+    """The texts of pages that all differ. Every word is one of the script's, so none is missed."""
+    return [f"{label} {number} hello world\n" + "hello world " * 20 for number in range(1, count + 1)]
+
+
+def tree(folder: Path) -> dict[str, bytes | None]:
+    """Everything in a folder, hidden or not."""
+    return {str(p.relative_to(folder)): p.read_bytes() if p.is_file() else None for p in folder.rglob("*")}
+
+
+def visible_files(folder: Path) -> set[str]:
+    return {name for name, data in tree(folder).items() if data is not None and ".fovea/" not in name}
+
+
+def saved_pages(folder: Path) -> list[Path]:
+    return sorted(path for path in folder.glob("**/.fovea/documents/*/page-*") if not path.suffix)
+
+
+def counts(result: subprocess.CompletedProcess[str]) -> tuple[int, ...]:
+    """The pages that were read, resumed and blank."""
+    match = re.search(r"\((\d+) read, (\d+) resumed, (\d+) blank\)", result.stderr)
+    assert match, result.stderr
+    return tuple(map(int, match.groups()))
+
+
+class Renderer:
+    """Stands before pdftoppm on the PATH of `env`, to count its runs and to hold up or break a page."""
+
+    def __init__(self, folder: Path):
+        folder.mkdir()
+        self.folder = folder
+        self.env = {"PATH": f"{folder}:{os.environ['PATH']}"}
+        (folder / "pdftoppm").write_text(
+            f"""#!/bin/sh
+            echo "$2" >> '{folder}/log'
+            while [ -e "{folder}/hold-$2" ]; do sleep 0.02; done
+            [ -e "{folder}/break-$2" ] && exit 1
+            exec '{shutil.which("pdftoppm")}' "$@"
+            """
+        )
+        (folder / "pdftoppm").chmod(0o755)
+
+    def pages(self) -> list[int]:
+        log = self.folder / "log"
+        return sorted(map(int, log.read_text().split())) if log.exists() else []
+
+    @contextmanager
+    def set_to(self, action: str, page: int) -> Iterator[None]:
+        flag = self.folder / f"{action}-{page}"
+        flag.touch()
+        try:
+            yield
+        finally:
+            flag.unlink()
+
+
+@contextmanager
+def running(*command: object, env: dict[str, str]) -> Iterator[subprocess.Popen[str]]:
+    words = [str(word) for word in command]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(words, env={**os.environ, **env}, text=True, **pipes) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def wait_until(condition: Callable[[], object], process: subprocess.Popen[str]) -> None:
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert process.poll() is None, process.communicate()[1]
+        assert time.monotonic() < deadline
+        time.sleep(0.01)

@@ -1,0 +1,141 @@
+"""`fovea ocr`: formats, streams, models and what it shows."""
+
+import json
+import os
+import re
+from html import escape
+from pathlib import Path
+from urllib.parse import unquote
+
+import pytest
+from markdown_it import MarkdownIt
+from PIL import Image
+
+from cli_support import Terminal, assert_refused
+from document_files import page_picture, write_pdf, write_tiff
+from ocr_support import QUICK, WORDS, counts, prose, running, saved_pages, visible_files, wait_until
+
+SHOWN = escape(WORDS)
+
+
+def numbers(document: str) -> list[int]:
+    return [page["number"] for page in json.loads(document)["pages"]]
+
+
+def test_each_format_from_one_reading(ocr):
+    write_pdf(Path("a #1).pdf"), [*prose(2), ""])
+    assert counts(ocr("a #1).pdf", "-o", "out", "--format", "txt")) == (2, 0, 1)
+    assert visible_files(Path("out")) == {"a #1).txt"}
+    assert Path("out/a #1).txt").read_text().count(WORDS) == 2
+
+    for name in ("md", "html", "json"):
+        result = ocr("a #1).pdf", "-o", "out", "--format", name)
+        assert (result.stdout, counts(result)) == ("", (0, 2, 1))
+    links = [f"a%20%231%29.figures/page-{number}-1.png" for number in (1, 2)]
+    for html in (MarkdownIt().render(Path("out/a #1).md").read_text()), Path("out/a #1).html").read_text()):
+        assert html.count(SHOWN) == 2
+        assert re.findall(r'<img[^>]* src="(.*?)"', html) == links
+
+    pages = json.loads(Path("out/a #1).json").read_text())["pages"]
+    assert [page["blank"] for page in pages] == [False, False, True]
+    assert pages[2]["blocks"] == []
+    assert links[0] in json.dumps(pages[0])
+    width, height = Image.open(Path("out", unquote(links[0]))).size
+    assert width / height == pytest.approx(595 * 250 / (842 * 100), rel=0.05)
+
+
+def test_standard_output_is_in_order_and_touches_no_disk(ocr):
+    write_pdf(Path("a.pdf"), prose(7))
+    assert numbers(ocr("a.pdf", "--format", "json", "--pages", "6-,1-3", "-np", 3).stdout) == [1, 2, 3, 6, 7]
+    assert os.listdir() == ["a.pdf"]
+
+
+def test_pages_are_printed_as_they_arrive(ocr_command, renderer):
+    write_pdf(Path("a.pdf"), prose(3))
+    command = [*ocr_command, "a.pdf", "--format", "txt", "-np", 1]
+    with renderer.set_to("hold", 3), running(*command, env=renderer.env) as process:
+        assert process.stdout.readline() == WORDS + "\n"
+
+
+def test_several_documents_on_standard_output(ocr):
+    write_tiff(Path("b.tif"), prose(2))
+    name = os.fsdecode(b"*a*\xff.png")
+    page_picture(prose(1)[0]).save(name)
+
+    lines = ocr("b.tif", name, "--format", "json").stdout.splitlines()
+    assert [numbers(line) for line in lines] == [[1, 2], [1]]
+    html = ocr("b.tif", name, "--format", "html").stdout
+    assert html.count("<html") == html.count("</html>") == 1
+    for text in (html, MarkdownIt().render(ocr("b.tif", name).stdout)):
+        found = re.findall(rf"(?<=<h1>).*?(?=</h1>)|{re.escape(SHOWN)}", text)
+        assert found == ["b.tif", SHOWN, SHOWN, "*a*\ufffd.png", SHOWN]
+
+
+def test_standard_input(ocr):
+    pdf = write_pdf(Path("a.pdf"), prose(1)).read_bytes()
+    assert WORDS in ocr("-", "--format", "txt", stdin=pdf).stdout
+    ocr("-", "-o", "out", "--format", "txt", stdin=pdf)
+    assert WORDS in Path("out/stdin.txt").read_text()
+    assert_refused(ocr("-", check=False), "standard input", "empty")
+
+
+def test_pages_in_flight_span_documents(ocr_command, renderer):
+    for name in "abc":
+        write_pdf(Path(f"{name}.pdf"), prose(1))
+    command = [*ocr_command, "a.pdf", "b.pdf", "c.pdf", "-o", "out"]
+    with renderer.set_to("hold", 1), running(*command, env=renderer.env) as process:
+        wait_until(lambda: renderer.pages() == [1, 1, 1], process)
+        assert saved_pages(Path("out")) == []
+
+
+def test_the_summary_names_pages_to_check_even_when_resumed(ocr):
+    write_pdf(Path("a.pdf"), [*prose(1), "Quite other things stand on this page.\n" * 4])
+    for expected in ((2, 0, 0), (0, 2, 0)):
+        result = ocr("a.pdf", "-o", "out")
+        assert counts(result) == expected
+        assert re.search(r"^1 page to check:\n  a.pdf, page 2: .*PDF's own text", result.stderr, re.MULTILINE)
+        assert "\033" not in result.stderr
+
+
+def test_the_token_limit_and_the_loop_guard(ocr, scripted_model):
+    write_pdf(Path("a.pdf"), prose(1))
+    looping = scripted_model(["<doctag>", "<text>", "again "], repeat_from=2)
+    result = ocr("a.pdf", "-m", looping, "-n", 402, "--no-loop-guard")
+    assert result.stdout.count("again") == 400
+    assert "limit of 402 tokens" in result.stderr
+    assert ocr("a.pdf", "-m", looping, "-n", 402).stdout.count("again") < 10
+
+
+def test_a_turned_page_is_set_upright_unless_that_is_off(ocr):
+    write_pdf(
+        Path("a.pdf"), ["The quick brown fox jumps over the lazy dog, and then rests. " * 30], rotate=90
+    )
+    for flag, turn in (("--straighten", 270), ("--no-straighten", 0)):
+        assert json.loads(ocr("a.pdf", "--format", "json", flag).stdout)["pages"][0]["turn"] == turn
+
+
+def test_the_bar_on_a_terminal(ocr_command, renderer):
+    write_pdf(Path("a.pdf"), prose(3))
+    with renderer.set_to("hold", 3):
+        command = [*ocr_command, "a.pdf", "-o", "out", "-np", 1]
+        terminal = Terminal(*command, streams=("stderr",), env={**renderer.env, "NO_COLOR": "1"})
+        assert terminal.read("2/3 pages").endswith("reading [#############.......] 2/3 pages")
+        assert re.fullmatch(r", \d+ (s|min) left", terminal.read("left"))
+    with terminal:
+        assert "\r\033[K1 document, 3 pages" in terminal.read()
+        assert terminal.process.returncode == 0
+
+
+def test_a_general_model_needs_a_prompt(ocr, scripted_model):
+    write_pdf(Path("a.pdf"), prose(1))
+    general = scripted_model(["# Title", "\n\nSome ", "words"], kind="smolvlm")
+    assert_refused(ocr("a.pdf", "-m", general, check=False), "prompt")
+    markdown = ocr("a.pdf", "-m", general, "-p", "Transcribe this.").stdout
+    assert "<h1>Title</h1>\n<p>Some words</p>" in MarkdownIt().render(markdown)
+
+
+def test_falcon_ocr_has_a_prompt_of_its_own(fovea, tiny_model, tmp_path):
+    pdf = write_pdf(tmp_path / "a.pdf", prose(2))
+    result = fovea("ocr", pdf, "-m", tiny_model.parent / "falcon", *QUICK, "-n", 8, "--format", "json")
+    assert numbers(result.stdout) == [1, 2]
+    assert counts(result) == (2, 0, 0)
