@@ -28,7 +28,7 @@ constexpr const char* kIgnoredValues[] = {
     "--dynatemp-exp", "--tags", "--log-file", "--log-colors", "--log-verbosity,--verbosity"};
 
 constexpr const char* kIgnoredSwitches[] = {
-    "--mmap,!--no-mmap", "--mlock", "--warmup,!--no-warmup", "--webui,!--no-webui", "--ui,!--no-ui", "--props",
+    "--mmap,!--no-mmap", "--mlock", "--warmup,!--no-warmup", "--props",
     "--mmproj-offload,!--no-mmproj-offload", "--kv-unified,!--no-kv-unified", "--kv-offload,!--no-kv-offload",
     "--op-offload,!--no-op-offload",
     "--cont-batching,!--no-cont-batching", "--repack,!--no-repack", "--perf,!--no-perf", "--cpu-moe",
@@ -69,6 +69,7 @@ const std::map<std::string, Words> kVariables = {
     {"batch-size", {"LLAMA_ARG_BATCH"}},
     {"ubatch-size", {"LLAMA_ARG_UBATCH"}},
     {"rope-scaling", {"LLAMA_ARG_ROPE_SCALING_TYPE"}},
+    {"webui", {"LLAMA_ARG_WEBUI", "LLAMA_ARG_UI"}},
     {"metrics", {"LLAMA_ARG_ENDPOINT_METRICS"}},
     {"slots", {"LLAMA_ARG_ENDPOINT_SLOTS"}},
     {"props", {"LLAMA_ARG_ENDPOINT_PROPS"}}};

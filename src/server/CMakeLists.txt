@@ -3,10 +3,11 @@ fovea_library(fovea_server
   SOURCES ${sources}
   PUBLIC fovea
   PRIVATE
-    Boost::headers fmt::fmt nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::PROMETHEUS spdlog::spdlog
+    fovea_documents Boost::headers fmt::fmt nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::PROMETHEUS spdlog::spdlog
     Threads::Threads)
 
 # The optimiser would take longer over Asio's templates than it could ever save between system calls.
 set_source_files_properties(http/connection.cpp http/http_server.cpp log.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 fovea_embed_text(fovea_server api/endpoints/openapi.json)
+fovea_embed_web_page(fovea_server)

@@ -8,6 +8,7 @@
 
 #include "server/api_error.h"
 #include "server/strings.h"
+#include "server/web/web_files.h"
 
 namespace fovea::server {
 namespace {
@@ -89,7 +90,8 @@ bool Guard::admit(Exchange& exchange) const {
     return false;
   }
   const bool has_prefix = remove_prefix(request.path, options_.path_prefix);
-  const bool is_open = has_prefix && request.method == "GET" && contains(kOpenPaths, request.path);
+  const bool is_open = has_prefix && request.method == "GET" &&
+                       (contains(kOpenPaths, request.path) || find_web_file(request.path) != nullptr);
   if (!is_open && !key_digests_.empty() && !has_key(request)) {
     exchange.set_header("WWW-Authenticate", "Bearer");
     throw ApiError(401, "Invalid API Key");

@@ -35,6 +35,7 @@ struct ServerOptions {
   HttpOptions http;
   AccessOptions access;
   bool log = true;
+  bool web_page = true;
 };
 
 /// Where a request's images may come from.
@@ -55,6 +56,7 @@ struct ApiOptions {
   int parallel = 16;              ///< requests at work
   int max_queue = 128;            ///< requests that wait for their turn
   std::optional<int> max_images;  ///< in one request
+  int max_pages = 500;            ///< in one request to /v1/ocr
   MediaOptions media;
 
   GenerationOptions defaults{.sampling = {.temperature = 0.8F}};  ///< no callbacks

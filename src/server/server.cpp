@@ -7,6 +7,7 @@
 #include "server/guard.h"
 #include "server/http/http_server.h"
 #include "server/log.h"
+#include "server/web/web_page.h"
 
 namespace fovea::server {
 
@@ -20,7 +21,11 @@ void serve(const ServerOptions& options, const std::function<Handler(const std::
   HttpServer server(options.http);
   const auto gate = [&,
                      guard = Guard(options.access, server.is_on_loopback())](Exchange& exchange) -> Handler {
+    const std::string sent_path = exchange.request().path;
     if (!guard.admit(exchange)) return nullptr;
+    if (options.web_page) {
+      if (Handler page = web_page_handler(exchange.request(), sent_path)) return page;
+    }
     if (!is_loaded) throw ApiError(503, "Loading model");
     return std::ref(routes);
   };

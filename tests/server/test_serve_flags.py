@@ -38,7 +38,6 @@ def test_a_llama_server_command_line(start_server):
         "--fit off",
         "-sm none",
         "-ts 1",
-        "--no-webui",
         "-kvu",
         "-sps 0.5",
         "--keep -1",

@@ -17,7 +17,8 @@ void QueuedExchange::set_header(const std::string& name, const std::string& valu
 
 void QueuedExchange::reply(int status, const std::string& content_type, std::string body) {
   const std::lock_guard lock(mutex_);
-  headers_["Content-Length"] = std::to_string(body.size());
+  // In a 304 it would be the length of the client's copy.
+  if (status != 304) headers_["Content-Length"] = std::to_string(body.size());
   begin(status, content_type);
   if (!framing_.head_only) push(std::move(body));
   is_complete_ = true;

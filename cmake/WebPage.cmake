@@ -1,0 +1,41 @@
+option(FOVEA_WEB_PAGE "Build the web page into the server" ON)
+set(FOVEA_MARKED /usr/share/javascript/marked/marked.min.js CACHE FILEPATH "marked 4, for the web page")
+set(FOVEA_DOMPURIFY /usr/share/nodejs/dompurify/dist/purify.min.js CACHE FILEPATH "DOMPurify 2, likewise")
+set(FOVEA_KATEX /usr/share/javascript/katex CACHE PATH "The folder of katex.min.js, katex.min.css and fonts/")
+
+# Appends a file's row of the table to `rows`: the path that it is served at, its digest and its bytes.
+function(fovea_add_web_file path file)
+  if(NOT EXISTS "${file}")
+    message(FATAL_ERROR "The web page needs ${file}. Set FOVEA_MARKED, FOVEA_DOMPURIFY and FOVEA_KATEX to "
+                        "where those libraries are, or build without the page: -DFOVEA_WEB_PAGE=OFF")
+  endif()
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${file}")
+  file(SHA1 "${file}" digest)
+  file(SIZE "${file}" size)
+  file(READ "${file}" hex HEX)
+  string(REGEX REPLACE ".." "\\\\x\\0" bytes "${hex}")
+  set(rows "${rows}{\"${path}\", \"${digest}\", {\"${bytes}\", ${size}}},\n" PARENT_SCOPE)
+endfunction()
+
+# fovea_embed_web_page(TARGET): lets the target's sources include web_files.inc, a table of the page's files.
+function(fovea_embed_web_page target)
+  set(rows "")
+  if(FOVEA_WEB_PAGE)
+    set(web ${PROJECT_SOURCE_DIR}/web)
+    fovea_add_web_file(/index.html ${web}/index.html)
+    file(GLOB_RECURSE assets RELATIVE ${web} CONFIGURE_DEPENDS
+      ${web}/assets/*.css ${web}/assets/*.js ${web}/assets/*.svg)
+    foreach(asset IN LISTS assets)
+      fovea_add_web_file(/${asset} ${web}/${asset})
+    endforeach()
+
+    fovea_add_web_file(/assets/vendor/marked.min.js ${FOVEA_MARKED})
+    fovea_add_web_file(/assets/vendor/purify.min.js ${FOVEA_DOMPURIFY})
+    file(GLOB fonts RELATIVE ${FOVEA_KATEX} ${FOVEA_KATEX}/fonts/*.woff2)
+    foreach(name katex.min.js katex.min.css ${fonts})
+      fovea_add_web_file(/assets/vendor/${name} ${FOVEA_KATEX}/${name})
+    endforeach()
+  endif()
+  file(CONFIGURE OUTPUT embedded/web_files.inc CONTENT "@rows@" @ONLY)
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/embedded)
+endfunction()

@@ -1,0 +1,55 @@
+// A conversation, as it is saved. Browsers hold these for years: a change of shape needs a new VERSION, and a
+// way up from the old one in store.js.
+
+export const VERSION = 1;
+
+/**
+ * @typedef {object} Attachment
+ * @property {string} name
+ * @property {"image" | "pdf"} kind
+ * @property {string} data the whole file, as a data: URL
+ * @property {string} thumbnail a data: URL
+ * @property {number} tokens of the image, or of the first page
+ * @property {number} pages
+ *
+ * @typedef {object} Turn
+ * @property {string} question
+ * @property {Attachment[]} attachments
+ * @property {string} answer
+ * @property {"complete" | "length" | "stopped" | "failed"} ending
+ * @property {string} [error] why it failed
+ * @property {{tokens: number, tokensPerSecond: number, promptSeconds: number}} [speed]
+ *
+ * @typedef {object} Conversation
+ * @property {number} version
+ * @property {string} id
+ * @property {string} title
+ * @property {number} updated in milliseconds since 1970
+ * @property {Turn[]} turns
+ */
+
+/** @returns {Conversation} */
+export function newConversation() {
+  // A page on plain http has no crypto.randomUUID.
+  const id = [...crypto.getRandomValues(new Uint32Array(2))].map((word) => word.toString(36)).join("");
+  return { version: VERSION, id, title: "", updated: Date.now(), turns: [] };
+}
+
+/**
+ * @param {Conversation} conversation
+ * @param {string} question
+ * @param {Attachment[]} attachments
+ */
+export function addTurn(conversation, question, attachments) {
+  conversation.title = conversation.title || [...question || attachments[0].name].slice(0, 80).join("");
+  conversation.updated = Date.now();
+  conversation.turns.push({ question, attachments, answer: "", ending: "stopped" });
+}
+
+/**
+ * Such a turn is not sent again with later ones, which it would bring down too.
+ * @param {Turn} turn
+ */
+export function wasRefused(turn) {
+  return turn.ending === "failed" && turn.answer === "";
+}

@@ -1,0 +1,63 @@
+// Has the server read a file, and asks for its password if it is locked.
+
+import { ApiError, requestEvents } from "../api.js";
+import { readAsDataUrl } from "../files.js";
+import { askForSecret } from "../secret-dialog.js";
+import { numberSetting } from "../settings.js";
+
+/**
+ * @typedef {{type: "preview", number: number, image: string}} PreviewEvent
+ * @typedef {{type: "progress", number: number, stage: string, done: number, total?: number}} StageEvent
+ * @typedef {{blank: boolean, concerns: {message: string}[]}} Page
+ * @typedef {{type: "page", number: number, page: Page, markdown: string}} PageEvent
+ * @typedef {{type: "page_error", number: number, message: string}} PageErrorEvent
+ * @typedef {{type: "start", pages: number[]}} StartEvent
+ * @typedef {{type: "done", outputs: Record<string, string>, check: number[], failed: number[]}} DoneEvent
+ * @typedef {StartEvent | PreviewEvent | StageEvent | PageEvent | PageErrorEvent | DoneEvent} OcrEvent
+ */
+
+/** @type {Record<string, string>} */
+export const FORMATS = { md: "Markdown", txt: "Text", html: "HTML", json: "JSON" };
+
+const LOCKED = /PDF is locked.* (?:needs a password|password is wrong)/;
+
+/** @type {WeakMap<File, string>} */
+const passwords = new WeakMap();
+
+/**
+ * @param {File} file
+ * @returns {Promise<boolean>} whether one was given
+ */
+async function askForPassword(file) {
+  const password = await askForSecret({
+    title: "This file is locked",
+    reason: passwords.has(file) ? "That password does not open it." : `${file.name} needs a password.`,
+    label: "Password",
+  });
+  if (password !== undefined) passwords.set(file, password);
+  return password !== undefined;
+}
+
+/**
+ * @param {File} file
+ * @param {{pages?: string, prompt?: string}} options
+ * @param {AbortSignal} signal
+ * @returns {AsyncGenerator<OcrEvent>}
+ */
+export async function* readDocument(file, options, signal) {
+  const body = {
+    ...options,
+    file: { filename: file.name, file_data: await readAsDataUrl(file) },
+    formats: Object.keys(FORMATS),
+    previews: true,
+    image_max_tokens: numberSetting("imageBudget"),
+  };
+  for (;;) {
+    try {
+      return yield* requestEvents("v1/ocr", { ...body, password: passwords.get(file) }, signal);
+    } catch (error) {
+      const isLocked = error instanceof ApiError && LOCKED.test(error.message);
+      if (!isLocked || !await askForPassword(file)) throw error;
+    }
+  }
+}

@@ -1,0 +1,64 @@
+// One reading of one file, shown as its events arrive.
+
+import { causeOf, counted } from "../words.js";
+import { readDocument } from "./ocr.js";
+import { endPages, expectPages, pageNumbered } from "./page-list.js";
+import { offerDownloads, pointToPages, showEnd, showFailure, showProgress, showStart } from "./summary.js";
+
+/**
+ * Never throws.
+ * @param {File} file
+ * @param {{pages?: string, prompt?: string}} options
+ * @param {AbortSignal} signal
+ */
+export async function showReading(file, options, signal) {
+  /** @type {string[]} */
+  const texts = [];
+  let total = 0;
+  let finished = 0;
+  const tally = () => `${finished} of ${counted(total, "page")}`;
+
+  /** @param {import("./ocr.js").OcrEvent} event */
+  function show(event) {
+    switch (event.type) {
+    case "start":
+      total = event.pages.length;
+      expectPages(event.pages);
+      break;
+    case "preview":
+      pageNumbered(event.number).showPreview(event);
+      return;
+    case "progress":
+      pageNumbered(event.number).showProgress(event);
+      return;
+    case "page":
+      pageNumbered(event.number).showText(event);
+      texts.push(event.markdown.trim());
+      finished += 1;
+      break;
+    case "page_error":
+      pageNumbered(event.number).showError(event);
+      finished += 1;
+      break;
+    case "done":
+      offerDownloads(file.name, event.outputs);
+      pointToPages("error", "Pages that could not be read:", event.failed);
+      pointToPages("warning", "Pages to check:", event.check);
+      return;
+    }
+    showProgress(`Reading: ${tally()} done`, finished / total);
+  }
+
+  expectPages([]);
+  showStart(file.name);
+  try {
+    for await (const event of readDocument(file, options, signal)) show(event);
+    showEnd(`Read ${counted(texts.length, "page")}`);
+  } catch (error) {
+    // The server sends whole files only at the end, so only Markdown can be put together here.
+    if (texts.length > 0) offerDownloads(file.name, { md: `${texts.filter(Boolean).join("\n\n")}\n` });
+    if (!signal.aborted) showFailure(causeOf(error));
+    showEnd((signal.aborted ? "Stopped" : "Failed") + (total > 0 ? ` after ${tally()}` : ""));
+  }
+  endPages();
+}

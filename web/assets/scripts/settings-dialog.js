@@ -1,0 +1,27 @@
+import { byId } from "./dom.js";
+import { changeSettings, SETTING_NAMES, settings } from "./settings.js";
+
+const dialog = byId("settings", HTMLDialogElement);
+
+/** @param {string} name */
+function field(name) {
+  return /** @type {HTMLInputElement | HTMLTextAreaElement} */ (byId(`setting-${name}`, HTMLElement));
+}
+
+/** @param {() => void} onSave */
+export function startSettingsDialog(onSave) {
+  byId("open-settings", HTMLElement).addEventListener("click", () => {
+    for (const name of SETTING_NAMES) field(name).value = settings[name];
+    dialog.showModal();
+  });
+  byId("cancel-settings", HTMLElement).addEventListener("click", () => dialog.close());
+  byId("settings-form", HTMLElement).addEventListener("submit", () => {
+    changeSettings(Object.fromEntries(SETTING_NAMES.map((name) => [name, field(name).value.trim()])));
+    onSave();
+  });
+}
+
+/** @param {number} temperature */
+export function showDefaultTemperature(temperature) {
+  field("temperature").placeholder = `The server’s: ${Number(temperature.toFixed(2))}`;
+}

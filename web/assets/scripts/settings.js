@@ -1,0 +1,31 @@
+// The user's settings, kept in localStorage. An empty one leaves the choice to the server.
+
+import { warn } from "./notices.js";
+import { causeOf } from "./words.js";
+
+const STORAGE_KEY = "fovea.settings";
+
+export const settings = { systemPrompt: "", temperature: "", imageBudget: "", apiKey: "" };
+export const SETTING_NAMES = /** @type {(keyof typeof settings)[]} */ (Object.keys(settings));
+
+try {
+  const saved = JSON.parse(localStorage.getItem(STORAGE_KEY) ?? "{}");
+  for (const name of SETTING_NAMES) if (typeof saved[name] === "string") settings[name] = saved[name];
+} catch {
+  // The defaults serve, and saving tells of a store that is denied.
+}
+
+/** @param {Partial<typeof settings>} changes */
+export function changeSettings(changes) {
+  Object.assign(settings, changes);
+  try {
+    localStorage.setItem(STORAGE_KEY, JSON.stringify(settings));
+  } catch (error) {
+    warn(`This browser cannot keep the settings, so they last until the page closes. ${causeOf(error)}`);
+  }
+}
+
+/** @param {"temperature" | "imageBudget"} name */
+export function numberSetting(name) {
+  return settings[name] === "" ? undefined : Number(settings[name]);
+}
