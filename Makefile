@@ -6,9 +6,11 @@ BUILD := $(if $(filter release,$(PRESET)),build,build-$(PRESET))
 VENV := .venv/installed
 CPP_FILES = $(shell find include src tests -name '*.cpp' -o -name '*.h')
 PYTEST := FOVEA_PROGRAM=$(BUILD)/fovea .venv/bin/pytest
+# Only Debian's own Node.js looks there by itself.
+ESLINT := NODE_PATH=/usr/share/nodejs eslint --max-warnings 0
 
 .PHONY: program demo configure-tests test-programs test-cpp test compare lint format
-.PHONY: check-full check-asan check-tsan check-old-cpu check-fresh
+.PHONY: check-full check-slow check-asan check-tsan check-old-cpu check-fresh
 .NOTPARALLEL:
 
 program:
@@ -49,6 +51,8 @@ lint: $(VENV)
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
 	shellcheck scripts/* .ci/run
+	$(ESLINT) web
+	tsc --project web
 	cmake --preset lint
 	@sed -n 's/^ *"file": "\(.*\)".*/\1/p' build-lint/compile_commands.json | \
 	  xargs -t -d '\n' -n 1 -P $(JOBS) clang-tidy --quiet -p build-lint
@@ -58,13 +62,17 @@ format: $(VENV)
 	@clang-format -i $(CPP_FILES)
 	.venv/bin/ruff check --select I --fix
 	.venv/bin/ruff format
+	$(ESLINT) --fix web
 
 # Too slow for CI.
-check-full: check-asan check-tsan check-old-cpu check-fresh
+check-full: check-slow check-asan check-tsan check-old-cpu check-fresh
+
+check-slow: test-programs
+	$(PYTEST) -m slow
 
 check-asan:
 	$(MAKE) PRESET=sanitize test-cpp
-	FOVEA_PROGRAM=build-sanitize/fovea .venv/bin/pytest -m "not hub"
+	FOVEA_PROGRAM=build-sanitize/fovea .venv/bin/pytest -m "not hub and not slow"
 
 check-tsan:
 	$(MAKE) PRESET=tsan test-cpp
