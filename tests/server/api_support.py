@@ -5,7 +5,8 @@ import io
 import json
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from http.client import HTTPConnection
 from typing import Any
 
 import httpx
@@ -36,6 +37,18 @@ def encoded(data: bytes) -> str:
 
 def image_part(data: bytes, **more: str) -> dict[str, Any]:
     return {"type": "image_url", "image_url": {"url": data_url(data), **more}}
+
+
+def file_object(data: bytes, name: str = "a.pdf") -> dict[str, str]:
+    return {"filename": name, "file_data": data_url(data, "application/pdf")}
+
+
+def opened(url: str) -> Image.Image:
+    """The picture in a data URL."""
+    label, data = url.split(";base64,")
+    image = Image.open(io.BytesIO(base64.b64decode(data, validate=True)))
+    assert label == f"data:{Image.MIME[image.format or '']}"
+    return image
 
 
 def message(role: str, *parts: str | bytes | dict[str, Any]) -> dict[str, Any]:
@@ -98,6 +111,12 @@ class Api:
         data = [event.removeprefix("data: ") for event in events if not event.startswith(":")]
         return [text if text == "[DONE]" else json.loads(text) for text in data]
 
+    def send(self, path: str, **body: Any) -> closing[HTTPConnection]:
+        """A request whose reply is not read yet."""
+        connection = HTTPConnection(self.http.base_url.host, self.http.base_url.port, timeout=PATIENCE)
+        connection.request("POST", path, json.dumps(body))
+        return closing(connection)
+
     def refusal(self, path: str, status: int = 400, **body: Any) -> Any:
         response = self.http.post(path, json=body)
         assert response.status_code == status, response.text
@@ -108,6 +127,13 @@ class Api:
     def metrics(self) -> dict[str, float]:
         lines = self.http.get("/metrics").raise_for_status().text.splitlines()
         return {name: float(value) for name, value in (x.split() for x in lines if not x.startswith("#"))}
+
+    def wait_for_load(self, working: int, waiting: int) -> None:
+        def load() -> tuple[float, float]:
+            metrics = self.metrics()
+            return metrics["llamacpp:requests_processing"], metrics["llamacpp:requests_deferred"]
+
+        wait_until(lambda: load() == (working, waiting))
 
     @contextmanager
     def growth(self) -> Iterator[dict[str, float]]:

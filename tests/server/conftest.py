@@ -8,6 +8,7 @@ from typing import Any
 
 import pytest
 
+from mock_renderer import Renderer
 from mock_site import Site
 from server_process import Server
 
@@ -40,6 +41,12 @@ def shared_server(program: Path, tiny_model: Path) -> Iterator[Callable[..., Ser
 def server(shared_server: Callable[..., Server]) -> Server:
     """The tiny SmolVLM with no flags."""
     return shared_server()
+
+
+@pytest.fixture
+def renderer(tmp_path: Path) -> Renderer:
+    """For a server that is started with its `env`."""
+    return Renderer(tmp_path)
 
 
 @pytest.fixture

@@ -1,14 +1,12 @@
 """Slots, the queue, and clients that leave."""
 
 import json
-from contextlib import closing
-from http.client import HTTPConnection
 
 import openai
 import pytest
 
 from api_support import CHAT, GREEDY, ask, picture, wait_until
-from server_process import PATIENCE, data_url
+from server_process import data_url
 
 pytest_plugins = ["api_fixtures"]
 
@@ -20,29 +18,18 @@ ENDLESS = {"prompt": "Go on", "ignore_eos": True}
 def one_slot(family_api):
     api = family_api("phi3v", "--parallel", "1", "--max-queue", "2")
     yield api
-    wait_for_load(api, 0, 0)
-
-
-def wait_for_load(api, working, waiting):
-    def load():
-        metrics = api.metrics()
-        return metrics["llamacpp:requests_processing"], metrics["llamacpp:requests_deferred"]
-
-    wait_until(lambda: load() == (working, waiting))
+    api.wait_for_load(0, 0)
 
 
 def send(api, **body):
-    """A request to /completion whose reply is not read yet."""
-    connection = HTTPConnection(api.http.base_url.host, api.http.base_url.port, timeout=PATIENCE)
-    connection.request("POST", "/completion", json.dumps(body))
-    return closing(connection)
+    return api.send("/completion", **body)
 
 
 @pytest.mark.parametrize("stream", [False, True])
 def test_a_client_that_leaves_frees_its_slot_and_stops_the_work(one_slot, stream):
     with one_slot.growth() as grown:
         with send(one_slot, **ENDLESS, stream=stream):
-            wait_for_load(one_slot, 1, 0)
+            one_slot.wait_for_load(1, 0)
             wait_until(lambda: one_slot.get("/slots")[0]["next_token"][0]["n_decoded"] > 0)
             assert one_slot.http.get("/slots?fail_on_no_slot=1").status_code == 503
             cancelled = one_slot.metrics()["fovea:requests_cancelled_total"]
@@ -58,23 +45,23 @@ def test_a_client_that_leaves_frees_its_slot_and_stops_the_work(one_slot, stream
 
 def test_turns_go_in_order_of_arrival(one_slot):
     with send(one_slot, **ENDLESS) as holder:
-        wait_for_load(one_slot, 1, 0)
+        one_slot.wait_for_load(1, 0)
         with send(one_slot, **ENDLESS, top_k=11) as first:
-            wait_for_load(one_slot, 1, 1)
+            one_slot.wait_for_load(1, 1)
             with send(one_slot, prompt="Hi", **GREEDY) as second:
-                wait_for_load(one_slot, 1, 2)
+                one_slot.wait_for_load(1, 2)
                 holder.close()
                 wait_until(lambda: one_slot.get("/slots")[0]["params"].get("top_k") == 11)
-                wait_for_load(one_slot, 1, 1)
+                one_slot.wait_for_load(1, 1)
                 first.close()
                 assert json.load(second.getresponse())["tokens_predicted"] == 8
 
 
 def test_a_full_queue_refuses_until_someone_leaves(one_slot):
     with send(one_slot, **ENDLESS), send(one_slot, **ENDLESS):
-        wait_for_load(one_slot, 1, 1)
+        one_slot.wait_for_load(1, 1)
         with send(one_slot, **ENDLESS):
-            wait_for_load(one_slot, 1, 2)
+            one_slot.wait_for_load(1, 2)
             # Reading this image would give a 400.
             with pytest.raises(openai.RateLimitError) as refusal:
                 one_slot.chat(ask({"type": "image_url", "image_url": {"url": "file://absent.png"}}))
@@ -89,11 +76,11 @@ def test_a_queued_stream_gets_headers_and_pings_or_its_refusal(family_api):
     api = family_api("phi3v", "--parallel", "1", "--sse-ping-interval", "1")
     cut_off = {"type": "image_url", "image_url": {"url": data_url(picture(1)[:5000])}}
     with send(api, **ENDLESS):
-        wait_for_load(api, 1, 0)
+        api.wait_for_load(1, 0)
         with send(api, **ENDLESS, stream=True) as queued:
             assert api.refusal(CHAT, messages=ask(cut_off), stream=True)["code"] == 400
             assert queued.getresponse().readline().startswith(b":")
-    wait_for_load(api, 0, 0)
+    api.wait_for_load(0, 0)
 
 
 def test_the_answers_of_one_request_are_limited(api):

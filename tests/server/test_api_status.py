@@ -110,8 +110,11 @@ def test_every_route_answers_as_described(api, description, operations):
 
     marked = {"prompt_string": "<__media__>", "multimodal_data": [encoded(picture(1))]}
     body = {"prompt": marked, "content": "Hi", "tokens": [70], "n_probs": 2, **GREEDY}
+    reading = {"url": encoded(picture(1)), "prompt": "Read", "max_tokens": 2}
     for (method, path), operation in operations.items():
         sent = {**body, "messages": ask(picture(1), "Hi")} if "embedding" not in path else body
+        if path in ("/v1/ocr", "/v1/inspect"):
+            sent = reading
         response = api.http.request(method, path, json=sent if method == "POST" else None)
         assert response.status_code == 200, path
         success = operation["responses"]["200"]

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <ctime>
-#include <mutex>
 #include <string>
 #include <utility>
 
@@ -10,6 +9,7 @@
 #include "server/api/json.h"
 #include "server/api/metrics.h"
 #include "server/api/slots.h"
+#include "server/api/turns.h"
 #include "server/http/exchange.h"
 #include "server/options.h"
 
@@ -28,7 +28,8 @@ struct Service {
   const ApiOptions options;
   Slots slots;
   Metrics metrics;
-  std::mutex trial_decoding;  ///< a decoded photo can take hundreds of megabytes
+  Turns decoding{1};       ///< a decoded photo can take hundreds of megabytes
+  Turns pdf_rendering{4};  ///< each turn is a child process
   const std::time_t started = std::time(nullptr);
 };
 
@@ -43,6 +44,7 @@ class Call {
   void reply(const Json& body);
   /// Sends a stream's headers. Returns false if they have been sent before.
   bool begin_stream();
+  /// Any thread may call it, once the stream has begun.
   void send_event(const Json& data);
   /// An HTTP error, or the last event of a stream that has begun.
   void fail(int status, const Json& body);

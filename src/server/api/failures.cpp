@@ -56,6 +56,10 @@ void blaming(const NamedPrompt& prompt, const std::function<void()>& work) {
   }
 }
 
+void refuse_as_too_long(const std::string& field, int tokens) {
+  throw PromptTooLong(field, tokens);
+}
+
 void answer_failures(Call& call, const std::function<void()>& route) {
   Metrics& metrics = call.service.metrics;
   const auto refuse = [&](const ApiError& error) {

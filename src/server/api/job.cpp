@@ -32,12 +32,12 @@ Json progress_json(const Progress& progress, int prompt_tokens, double seconds) 
   return object;
 }
 
-void require_sound_images(const Prompt& prompt, std::mutex& turn, const std::stop_token& stop) {
+void require_sound_images(const Prompt& prompt, Turns& decoding, const std::stop_token& stop) {
   for (const Message& message : prompt.messages) {
     for (const Part& part : message.parts) {
       const auto* image = std::get_if<Image>(&part);
       if (image == nullptr) continue;
-      const std::lock_guard lock(turn);
+      const Turns::Turn turn(decoding, stop);
       image->decode(stop);
     }
   }
@@ -73,6 +73,18 @@ class Tally {
 
 }  // namespace
 
+int take_slot(Call& call, Slots::Ticket& ticket, const Settings& settings,
+              const std::function<void()>& on_long_wait) {
+  const Clock::time_point arrival = Clock::now();
+  const int number = ticket.wait_for_slot(call.exchange.stop(), call.service.options.ping, on_long_wait);
+  call.service.metrics.count_wait(seconds_since(arrival));
+  ticket.update([&](SlotState& slot) {
+    slot.settings = settings_json(settings);
+    slot.max_tokens = settings.generation.max_tokens;
+  });
+  return number;
+}
+
 Job::Job(Call& call) : call_(call), service_(call.service), ticket_(std::in_place, service_.slots) {}
 
 void Job::accept(std::vector<NamedPrompt> prompts, bool may_shift) {
@@ -97,19 +109,12 @@ int Job::prompt_tokens() const {
 
 void Job::check_images(std::size_t first_prompt) const {
   for (const NamedPrompt& named : std::span(prompts_).subspan(first_prompt))
-    blaming(named,
-            [&] { require_sound_images(named.prompt, service_.trial_decoding, call_.exchange.stop()); });
+    blaming(named, [&] { require_sound_images(named.prompt, service_.decoding, call_.exchange.stop()); });
 }
 
 void Job::run_each_prompt(const Settings& settings, const std::function<void(int)>& run,
                           const std::function<void()>& on_long_wait) {
-  const Clock::time_point arrival = Clock::now();
-  slot_ = ticket_->wait_for_slot(call_.exchange.stop(), service_.options.ping, on_long_wait);
-  service_.metrics.count_wait(seconds_since(arrival));
-  ticket_->update([&](SlotState& slot) {
-    slot.settings = settings_json(settings);
-    slot.max_tokens = settings.generation.max_tokens;
-  });
+  slot_ = take_slot(call_, *ticket_, settings, on_long_wait);
   // The model checks a prompt's images before it encodes any, but knows nothing of the prompts to come.
   check_images(1);
   for (int index = 0; index < std::ssize(prompts_); ++index) blaming(prompts_[index], [&] { run(index); });
@@ -127,6 +132,8 @@ std::vector<Completion> Job::generate(int index, const Settings& settings, Reply
 
   GenerationOptions options = settings.generation;
   options.stop = call_.exchange.stop();
+  if (settings.repetition)
+    options.cuts_answer = loop_cutter(*settings.repetition, settings.choices, service_.model);
   options.on_progress = [&](const Progress& progress) {
     if (!settings.stream) return;
     if (call_.begin_stream()) send(format.opening());

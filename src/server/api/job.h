@@ -11,6 +11,11 @@
 
 namespace fovea::server {
 
+/// Waits for a slot, tells /metrics and /slots of it, and returns its number.
+int take_slot(
+    Call& call, Slots::Ticket& ticket, const Settings& settings,
+    const std::function<void()>& on_long_wait = [] {});
+
 /// A request's work for the model: its place in the queue, its prompts and their run in a slot.
 class Job {
  public:

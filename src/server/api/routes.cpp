@@ -25,6 +25,8 @@ constexpr Route kRoutes[] = {
     {"POST", "/v1/embeddings", post_openai_embeddings},
     {"POST", "/embeddings", post_native_embeddings},
     {"POST", "/embedding", post_native_embeddings},
+    {"POST", "/v1/ocr", post_ocr},
+    {"POST", "/v1/inspect", post_inspect},
     {"POST", "/tokenize", post_tokenize},
     {"POST", "/detokenize", post_detokenize},
     {"POST", "/apply-template", post_apply_template},

@@ -1,5 +1,8 @@
 #include "server/media/base64.h"
 
+#include <fmt/core.h>
+#include <openssl/evp.h>
+
 #include <array>
 #include <cstdint>
 
@@ -39,6 +42,18 @@ std::optional<std::string> decode_base64(std::string_view text) {
     bytes += static_cast<char>(bits >> bit_count);
   }
   return bytes;
+}
+
+std::string encode_base64(std::string_view bytes) {
+  std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');
+  text.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
+                              reinterpret_cast<const unsigned char*>(bytes.data()),
+                              static_cast<int>(bytes.size())));
+  return text;
+}
+
+std::string data_url(std::string_view media_type, std::string_view bytes) {
+  return fmt::format("data:{};base64,{}", media_type, encode_base64(bytes));
 }
 
 }  // namespace fovea::server

@@ -10,4 +10,7 @@ namespace fovea::server {
 /// nothing.
 std::optional<std::string> decode_base64(std::string_view text);
 
+std::string encode_base64(std::string_view bytes);
+std::string data_url(std::string_view media_type, std::string_view bytes);
+
 }  // namespace fovea::server

@@ -59,20 +59,15 @@ std::string read_bytes(std::string_view url, const MediaOptions& options, Exchan
 
 }  // namespace
 
+std::string read_media(std::string_view url, const std::string& field, const MediaOptions& options,
+                       Exchange& exchange) {
+  return blaming_field(field, [&] { return read_bytes(trimmed(url), options, exchange); });
+}
+
 Image read_image(std::string_view url, const std::string& field, const MediaOptions& options,
                  Exchange& exchange) {
-  try {
-    return Image::from_bytes(read_bytes(trimmed(url), options, exchange), field);
-  } catch (const ApiError&) {
-    throw;
-  } catch (const Cancelled&) {
-    throw;
-  } catch (const EngineFailure&) {
-    throw;
-  } catch (const Error& error) {
-    const std::string message = error.what();
-    throw ApiError(400, message.starts_with(field) ? message : field + ": " + message, field);
-  }
+  return blaming_field(field,
+                       [&] { return Image::from_bytes(read_media(url, field, options, exchange), field); });
 }
 
 }  // namespace fovea::server

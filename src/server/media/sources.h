@@ -9,8 +9,11 @@
 
 namespace fovea::server {
 
-/// The image behind a data, http(s) or file URL, or bare base64. It is named `field`, and so is the ApiError
-/// that any mistake throws.
+/// The bytes behind a data, http(s) or file URL, or bare base64. Any mistake throws an ApiError for `field`.
+std::string read_media(std::string_view url, const std::string& field, const MediaOptions& options,
+                       Exchange& exchange);
+
+/// The same as an image, which is named `field`.
 Image read_image(std::string_view url, const std::string& field, const MediaOptions& options,
                  Exchange& exchange);
 

@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <openssl/evp.h>
 
 #include <algorithm>
 #include <bit>
@@ -8,6 +7,7 @@
 #include "server/api/endpoints/endpoints.h"
 #include "server/api/job.h"
 #include "server/api_error.h"
+#include "server/media/base64.h"
 
 namespace fovea::server {
 namespace {
@@ -40,11 +40,7 @@ void normalize(std::vector<float>& values, int norm) {
 
 std::string base64(std::span<const float> values) {
   static_assert(std::endian::native == std::endian::little);
-  std::string text((values.size_bytes() + 2) / 3 * 4 + 1, '\0');
-  text.resize(EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
-                              reinterpret_cast<const unsigned char*>(values.data()),
-                              static_cast<int>(values.size_bytes())));
-  return text;
+  return encode_base64({reinterpret_cast<const char*>(values.data()), values.size_bytes()});
 }
 
 Field take_embedding_body(Call& call) {

@@ -13,6 +13,12 @@ void post_native_completion(Call& call);
 void post_openai_embeddings(Call& call);
 void post_native_embeddings(Call& call);
 
+// ocr.cpp
+void post_ocr(Call& call);
+
+// inspect.cpp
+void post_inspect(Call& call);
+
 // text.cpp
 void post_tokenize(Call& call);
 void post_detokenize(Call& call);

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "documents/reader.h"
 #include "server/api/endpoints/endpoints.h"
 #include "server/api/reply/parts.h"
 #include "server/api/request/settings.h"
@@ -93,6 +94,7 @@ void get_props(Call& call) {
                            {"modalities", Json::object({{"vision", call.service.model.info().reads_images},
                                                         {"audio", false},
                                                         {"video", false}})},
+                           {"document_model", documents::Reader::is_document_model(call.service.model)},
                            {"media_marker", options.media_marker},
                            {"chat_template", info.chat_template},
                            {"chat_template_caps", capabilities},

@@ -8,6 +8,7 @@ namespace {
 constexpr std::size_t kMostWantedFields = 64;
 
 const char* stop_type(const Completion& completion) {
+  if (completion.finish_reason == FinishReason::cut) return "repetition";
   if (completion.finish_reason != FinishReason::stop) return "limit";
   return completion.stop_string.empty() ? "eos" : "word";
 }

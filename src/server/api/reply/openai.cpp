@@ -5,8 +5,13 @@
 namespace fovea::server {
 namespace {
 
-const char* reason_name(const Completion& completion) {
-  return completion.finish_reason == FinishReason::stop ? "stop" : "length";
+/// OpenAI's clients know no finish_reason for a loop, so vLLM's stop_reason tells of it.
+Json with_place_and_end(Json choice, int answer, const Completion* ended) {
+  choice.add("index", answer);
+  if (ended == nullptr) return choice.add("finish_reason", Json());
+  choice.add("finish_reason", ended->finish_reason == FinishReason::stop ? "stop" : "length");
+  if (ended->finish_reason == FinishReason::cut) choice.add("stop_reason", "repetition_detected");
+  return choice;
 }
 
 }  // namespace
@@ -27,16 +32,15 @@ Json OpenAiReply::envelope(const char* object, const Json& choices) const {
                        {"choices", choices}});
 }
 
-Json OpenAiReply::chunk(int answer, Json choice, const Json& finish_reason) const {
-  return envelope(names_.chunk,
-                  Json::array({choice.add("index", answer).add("finish_reason", finish_reason)}));
+Json OpenAiReply::chunk(int answer, Json choice, const Completion* ended) const {
+  return envelope(names_.chunk, Json::array({with_place_and_end(std::move(choice), answer, ended)}));
 }
 
 Json OpenAiReply::whole(std::span<const Completion> answers) {
   Json choices = Json::array();
   bool is_truncated = false;
   for (int index = 0; const Completion& answer : answers) {
-    choices.push(whole_choice(index, answer).add("index", index).add("finish_reason", reason_name(answer)));
+    choices.push(with_place_and_end(whole_choice(index, answer), index, &answer));
     is_truncated |= answer.dropped_messages > 0;
     ++index;
   }
@@ -58,7 +62,7 @@ Events OpenAiReply::events(int answer, const Delta& delta) {
     if (settings_.timings_per_token) piece.add("timings", timings_json(delta.so_far));
   }
   if (delta.is_end) {
-    Json& last = result.emplace_back(chunk(answer, choice_piece(answer, "", {}), reason_name(delta.so_far)));
+    Json& last = result.emplace_back(chunk(answer, choice_piece(answer, "", {}), &delta.so_far));
     if (delta.so_far.dropped_messages > 0) last.add("truncated", true);
     if (!settings_.include_usage) last.add("timings", timings_json(delta.so_far));
   }

@@ -30,7 +30,8 @@ class OpenAiReply : public ReplyFormat {
   virtual Json whole_choice(int answer, const Completion& completion) = 0;
   virtual Json choice_piece(int answer, std::string_view text, std::span<const GeneratedToken> tokens) = 0;
 
-  Json chunk(int answer, Json choice, const Json& finish_reason = {}) const;
+  /// An answer's last chunk is given the whole of it as `ended`.
+  Json chunk(int answer, Json choice, const Completion* ended = nullptr) const;
 
   const Model model_;
   const Settings settings_;

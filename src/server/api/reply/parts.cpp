@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <random>
 
+#include "fovea/io.h"
 #include "fovea/system.h"
+#include "server/media/base64.h"
 
 namespace fovea::server {
 namespace {
@@ -54,12 +56,16 @@ std::string fingerprint() {
   return "fovea-" + version();
 }
 
+Json usage_json(const TokenCounts& tokens) {
+  return Json::object({{"prompt_tokens", tokens.prompt},
+                       {"completion_tokens", tokens.generated},
+                       {"total_tokens", tokens.prompt + tokens.generated},
+                       {"prompt_tokens_details", Json::object({{"cached_tokens", tokens.cached}})}});
+}
+
 Json usage_json(std::span<const Completion> answers, int choices) {
   const Totals totals = add_up(answers, choices);
-  return Json::object({{"prompt_tokens", totals.prompt_tokens},
-                       {"completion_tokens", totals.generated_tokens},
-                       {"total_tokens", totals.prompt_tokens + totals.generated_tokens},
-                       {"prompt_tokens_details", Json::object({{"cached_tokens", totals.cached_tokens}})}});
+  return usage_json({totals.prompt_tokens, totals.cached_tokens, totals.generated_tokens});
 }
 
 Json timings_json(std::span<const Completion> answers, int choices) {
@@ -95,6 +101,10 @@ Json bytes_json(std::string_view bytes) {
   Json numbers = Json::array();
   for (const char byte : bytes) numbers.push(static_cast<unsigned char>(byte));
   return numbers;
+}
+
+std::string picture_url(RgbImage picture, int side) {
+  return data_url("image/jpeg", to_jpeg(fit_within(std::move(picture), side)));
 }
 
 std::span<const GeneratedToken> new_tokens(const Delta& delta) {

@@ -69,6 +69,7 @@ Ending read_ending(const Field& body, Ending usual) {
 Message PromptReader::message(const Field& field) {
   Message result{.role = read_role(field["role"]), .tool_call_id = field["tool_call_id"].text_or("")};
   for (const Field& call : field["tool_calls"].items()) result.tool_calls.push_back(read_tool_call(call));
+  if (service_.options.defaults.context_shift) page_tokens_ = 0;  // earlier turns may leave
   if (field["content"] || result.role != "assistant") result.parts = content(field["content"]);
   return result;
 }

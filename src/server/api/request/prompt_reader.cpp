@@ -9,14 +9,6 @@
 namespace fovea::server {
 namespace {
 
-ImageBudget read_budget(const Field& body) {
-  ImageBudget budget;
-  if (const Field most = body["image_max_tokens"]) budget.max_tokens = most.integer(1);
-  if (const Field least = body["image_min_tokens"])
-    budget.min_tokens = least.integer(1, budget.max_tokens.value_or(INT_MAX));
-  return budget;
-}
-
 bool is_low_detail(const Field& detail) {
   const std::string level = detail.text_or("auto");
   if (level != "auto" && level != "low" && level != "high" && level != "original")
@@ -39,8 +31,16 @@ std::size_t text_bytes(const Prompt& prompt) {
 
 }  // namespace
 
-PromptReader::PromptReader(const Call& call, Field body)
-    : service_(call.service), exchange_(call.exchange), body_(std::move(body)), budget_(read_budget(body_)) {
+ImageBudget read_image_budget(const Field& body) {
+  ImageBudget budget;
+  if (const Field most = body["image_max_tokens"]) budget.max_tokens = most.integer(1);
+  if (const Field least = body["image_min_tokens"])
+    budget.min_tokens = least.integer(1, budget.max_tokens.value_or(INT_MAX));
+  return budget;
+}
+
+PromptReader::PromptReader(Call& call, Field body)
+    : call_(call), service_(call.service), body_(std::move(body)), budget_(read_image_budget(body_)) {
   for (const Field& stray : {body_["image_data"], body_["multimodal_data"]}) {
     if (stray && !stray.equals("[]"))
       stray.refuse("is not read: send image_url parts, or a prompt with prompt_string and multimodal_data");
@@ -57,8 +57,10 @@ std::vector<Part> PromptReader::content(const Field& field) {
       parts.emplace_back(part[type.text()].text());
     } else if (type.text() == "image_url") {
       parts.emplace_back(image_part(part));
+    } else if (type.text() == "file") {
+      for (Image& page : file_pages(part["file"])) parts.emplace_back(std::move(page));
     } else {
-      type.refuse("must be text or image_url");
+      type.refuse("must be text, image_url or file");
     }
   }
   return parts;
@@ -71,15 +73,24 @@ Image PromptReader::image_part(const Field& part) {
 }
 
 Image PromptReader::image(const Field& url) {
-  const ApiOptions& options = service_.options;
-  if (++images_ > options.image_limit())
-    url.refuse(fmt::format("is one image too many: --max-images allows {}", options.image_limit()));
-  return read_image(url.text(), url.name(), options.media, exchange_);
+  count_images(1, url);
+  return read_image(url.text(), url.name(), service_.options.media, call_.exchange);
+}
+
+void PromptReader::count_images(int count, const Field& field) {
+  const int limit = service_.options.image_limit();
+  if (count > limit - images_) {
+    field.refuse(count == 1
+                     ? fmt::format("is one image too many: --max-images allows {}", limit)
+                     : fmt::format("has {} pages, and --max-images allows {} images in all", count, limit));
+  }
+  images_ += count;
 }
 
 NamedPrompt PromptReader::finish(Prompt prompt, const Field& field) {
   text_.spend(text_bytes(prompt), field);
   prompt.image_budget = budget_;
+  page_tokens_ = 0;
   return {std::move(prompt), field.name()};
 }
 

@@ -8,15 +8,19 @@
 
 namespace fovea::server {
 
+class Upload;
+
 struct NamedPrompt {
   Prompt prompt;
   std::string field;  ///< where in the request it stood
 };
 
-/// Turns one request's fields into prompts. It fetches their images and reads the headers.
+ImageBudget read_image_budget(const Field& body);
+
+/// Turns one request's fields into prompts. It fetches their images, reads the headers and renders files.
 class PromptReader {
  public:
-  PromptReader(const Call& call, Field body);
+  PromptReader(Call& call, Field body);
 
   /// The body's `messages`, with what else the chat template takes.
   NamedPrompt chat(Ending usual_ending = Ending::new_answer);
@@ -29,16 +33,21 @@ class PromptReader {
   std::vector<Part> content(const Field& field);
   Image image_part(const Field& part);
   Image image(const Field& url);
+  void count_images(int count, const Field& field);
   NamedPrompt finish(Prompt prompt, const Field& field);
+
+  std::vector<Image> file_pages(const Field& file);
+  std::vector<Image> rendered_pages(const Upload& upload, const std::string& field);
 
   NamedPrompt raw_prompt(const Field& field);
   std::vector<Part> marked_text(const Field& field);
 
+  Call& call_;
   const Service& service_;
-  Exchange& exchange_;
   Field body_;
   ImageBudget budget_;
   int images_ = 0;
+  std::int64_t page_tokens_ = 0;  ///< of the rendered pages that must fit the context together
   TextAllowance text_;
 };
 

@@ -53,6 +53,7 @@ Settings read_settings(const Field& body, const Model& model, const ApiOptions& 
     settings.choices = count.integer(1, options.parallel);
   if (const Field best_of = body["best_of"]; best_of && best_of.integer(1) > settings.choices)
     best_of.refuse("is not supported above n");
+  settings.repetition = read_repetition_rule(body["repetition_detection"], model.info().context);
 
   GenerationOptions& generation = settings.generation;
   generation.sampling = read_sampling(body, generation.sampling, model);

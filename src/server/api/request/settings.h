@@ -3,6 +3,7 @@
 #include "fovea/model.h"
 #include "server/api/field.h"
 #include "server/api/json.h"
+#include "server/api/request/repetition.h"
 #include "server/options.h"
 
 namespace fovea::server {
@@ -11,6 +12,7 @@ namespace fovea::server {
 struct Settings {
   GenerationOptions generation;  ///< without callbacks
   int choices = 1;               ///< for each prompt
+  std::optional<RepetitionRule> repetition;
 
   bool stream = false;
   bool include_usage = false;

@@ -35,8 +35,6 @@ constexpr Unsupported kUnsupported[] = {
     {"suffix", {R"("")"}},
     {"min_tokens", {"0"}},
     {"stop_token_ids", {"[]"}},
-
-    {"repetition_detection", {}},
     {"mm_processor_kwargs", {"{}"}},
 };
 
