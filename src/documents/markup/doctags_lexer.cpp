@@ -161,17 +161,18 @@ void DocTagsLexer::read_locations(Tag& tag) {
 }
 
 void DocTagsLexer::read_label(Tag& tag) {
+  const bool is_language = tag.meaning.kind == BlockKind::code && rest_.starts_with("<_");
+  const bool is_class = tag.meaning.kind == BlockKind::picture && tag.box && rest_.starts_with('<') &&
+                        is_letter(char_at(rest_, 1));
+  if (!is_language && !is_class) return;
+  const bool is_cut = rest_.size() < kLongestTag && rest_.find_first_of("<> \n", 1) == kNowhere;
+  if (is_cut) rest_ = {};
+
   const std::string_view source = bracketed(rest_);
-  if (tag.meaning.kind == BlockKind::code && source.size() > 4 && source[1] == '_' &&
-      source.ends_with("_>")) {
-    tag.label = source.substr(2, source.size() - 4);
-  } else if (tag.meaning.kind == BlockKind::picture && tag.box && is_letter(char_at(source, 1))) {
-    const std::optional<Tag> other = tag_at(0);
-    if (other && other->meaning.role != Role::unknown) return;
-    tag.label = source.substr(1, source.size() - 2);
-  } else {
-    return;
-  }
+  const std::size_t bracket = is_language ? 2 : 1;
+  if (source.size() <= 2 * bracket || (is_language && !source.ends_with("_>"))) return;
+  if (const std::optional<Tag> other = tag_at(0); other && other->meaning.role != Role::unknown) return;
+  tag.label = source.substr(bracket, source.size() - 2 * bracket);
   rest_.remove_prefix(source.size());
 }
 

@@ -123,7 +123,8 @@ class HtmlTableParser {
     const bool is_inner = depth_ > 1 || (name == "table" && !tag.closes);  // it becomes its cell's text
     if (name == "table") depth_ += tag.closes ? -1 : 1;
     if (is_inner || !tag.element.is_structure) {
-      if (place_ != Place::nowhere) text_ += tag.closes ? tag.element.closing : tag.element.opening;
+      const std::string_view more = tag.closes ? tag.element.closing : tag.element.opening;
+      if (place_ != Place::nowhere && !(more == " " && text_.ends_with(' '))) text_ += more;
       return;
     }
     end_text();

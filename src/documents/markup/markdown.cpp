@@ -82,8 +82,7 @@ class MarkdownParser {
     if (type == MD_BLOCK_CODE) {
       const MD_ATTRIBUTE& info = static_cast<const MD_BLOCK_CODE_DETAIL*>(detail)->info;
       block_.kind = BlockKind::code;
-      block_.label =
-          printable(original({info.text, info.size}).value_or(std::string_view(info.text, info.size)));
+      block_.label = original({info.text, info.size}).value_or("");
     }
   }
 

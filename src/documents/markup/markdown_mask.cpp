@@ -49,6 +49,16 @@ void mask_surplus_pipes(std::string& markdown) {
   }
 }
 
+/// md4c would copy what follows a fence in order to unescape it, and its place would be lost.
+void mask_escapes_after_fences(std::string& markdown) {
+  bool is_after_fence = false;
+  for (std::size_t at = 0; at < markdown.size(); ++at) {
+    const std::string_view next = std::string_view(markdown).substr(at, 3);
+    is_after_fence = next == "```" || next == "~~~" || (is_after_fence && next[0] != '\n');
+    if (is_after_fence && is_among(next[0], "\\&")) markdown[at] = kMask;
+  }
+}
+
 }  // namespace
 
 std::string_view unfenced(std::string_view markdown) {
@@ -88,6 +98,7 @@ std::string masked(std::string_view markdown, const std::vector<Island>& islands
     std::fill_n(copy.begin() + (island.source.data() - markdown.data()), island.source.size(), kMask);
   }
   mask_surplus_pipes(copy);
+  mask_escapes_after_fences(copy);
   return copy;
 }
 

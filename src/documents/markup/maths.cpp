@@ -57,7 +57,9 @@ std::optional<Maths> MathsFinder::between_dollars(std::size_t at) const {
   const bool is_padded = is_space(inside.front());
   if (is_padded != is_space(inside.back())) return std::nullopt;  // $5 and $6
   const char next = char_at(text_, end + 1);
-  const bool may_open_another = is_alphanumeric(next) || next == '{';  // $5-$6, $HOME/$USER
+  // As in $5-$6, $HOME/$USER and $5 a m$^{2}$.
+  const bool may_open_another =
+      is_alphanumeric(next) || next == '{' || is_surely_latex(text_.substr(end + 1, 2));
   const bool is_one_letter = inside.size() == 1 && is_letter(inside.front());
   if ((is_padded || may_open_another) && !is_one_letter && !is_surely_latex(inside)) return std::nullopt;
   return Maths{text_.substr(at, end + 1 - at), trimmed(inside), false};

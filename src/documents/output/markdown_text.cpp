@@ -1,5 +1,7 @@
 #include "documents/output/markdown_text.h"
 
+#include <utf8proc.h>
+
 #include <algorithm>
 
 #include "documents/markup/text.h"
@@ -33,25 +35,38 @@ Text normalised(const Text& text, Setting setting) {
     const std::string_view core = trimmed(words);
     const std::size_t start = core.data() - words.data();
     markup::append(spans, words.substr(0, start));
-    if (span.style != Style::maths || core != "\\")
-      markup::append(spans, core, is_unsafe ? Style::plain : span.style);
+    markup::append(spans, core, is_unsafe ? Style::plain : span.style);
     markup::append(spans, words.substr(start + core.size()));
   }
   markup::trim(spans);
   return spans;
 }
 
-/// Makes plain the emphasis that asterisks would not bring about, as in **a.**b, and would so be seen.
+/// Whether asterisks take effect between the character that `inside` starts with and `outside`.
+bool can_flank(std::string_view inside, char outside) {
+  utf8proc_int32_t code = 0;
+  utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(inside.data()), std::ssize(inside), &code);
+  const char category = *utf8proc_category_string(code);
+  if (is_among(category, "LN")) return true;
+  // GitHub looks past tildes.
+  return category != 'Z' && code != '~' && outside != '~' &&
+         (is_space(outside) || markup::is_punctuation(outside));
+}
+
+std::string_view last_character(std::string_view text) {
+  std::size_t start = text.size() - 1;
+  while ((text[start] & 0xC0) == 0x80) --start;
+  return text.substr(start);
+}
+
+/// Makes plain any emphasis whose asterisks would show, as in **a.**b.
 Text with_possible_stress(const Text& text) {
-  const auto can_flank = [](char inside, char outside) {
-    return is_alphanumeric(inside) || is_space(outside) || markup::is_punctuation(outside);
-  };
   Text spans;
   for (std::size_t i = 0; i < text.size(); ++i) {
     const Span& span = text[i];
     const char before = spans.empty() ? ' ' : spans.back().text.back();
     const char after = i + 1 == text.size() ? ' ' : text[i + 1].text.front();
-    const bool is_possible = can_flank(span.text.front(), before) && can_flank(span.text.back(), after) &&
+    const bool is_possible = can_flank(span.text, before) && can_flank(last_character(span.text), after) &&
                              (spans.empty() || !is_stressed(spans.back().style));
     markup::append(spans, span.text, is_stressed(span.style) && !is_possible ? Style::plain : span.style);
   }
@@ -68,6 +83,7 @@ class Escaper {
       if (std::ranges::count(all, mark) > 1 || (mark == '*' && has_stress)) paired_ += mark;
     }
     may_link_ = contains(all, "](");
+    has_maths_ = std::ranges::count(text, Style::maths, &Span::style) > 0;
     has_tag_end_ = contains(all, ">");
   }
 
@@ -109,6 +125,8 @@ class Escaper {
         return is_among(text[at], paired_) && !(is_space(before) && is_space(after));
       case '[':
         return may_link_;
+      case ']':
+        return has_maths_ && after == '(';  // a formula's [ cannot be escaped
       case '<':
         return markup::is_letter(after) || is_among(after, "/!?") || (has_tag_end_ && !is_space(after));
       case '&':
@@ -123,6 +141,7 @@ class Escaper {
   bool is_cell_;
   std::string paired_;
   bool may_link_ = false;
+  bool has_maths_ = false;
   bool has_tag_end_ = false;
 };
 
@@ -209,7 +228,8 @@ std::string markdown_latex(std::string_view latex, Setting setting) {
       if ((c == '<' && !is_space(next)) || (c == ']' && is_among(next, "(:"))) safe += ' ';
     }
   }
-  return safe.ends_with('\\') || safe.ends_with('$') ? safe + "{}" : safe;
+  if (safe.ends_with('\\') || safe.ends_with('$')) safe += "{}";
+  return replaced(replaced(safe, "://", ":{}//"), "www.", "www{}.");
 }
 
 std::string fence_for(std::string_view code, std::size_t shortest) {

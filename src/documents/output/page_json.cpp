@@ -149,7 +149,7 @@ Cell cell_in(const Tree& tree, int cells) {
   return {.text = text_in(tree),
           .row = row,
           .column = integer_at(tree, "column", 0, kMostColumns),
-          .rows = integer_at(tree, "row_span", 1, std::max(cells - row, 256)),
+          .rows = integer_at(tree, "row_span", 1, cells - row),
           .columns = integer_at(tree, "column_span", 1, kMostColumns),
           .is_header = tree.at("header").get<bool>()};
 }
