@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include <algorithm>
+#include <functional>
 #include <optional>
 
 #include "cli/commands.h"

@@ -41,6 +41,8 @@ class Destination {
 
   /// For the input of this index, which has `pages` in all. Null while another run is at work on it.
   virtual std::unique_ptr<DocumentOutput> try_open(std::size_t input, int pages) = 0;
+  /// Whether try_open would still give null. Only for an input for which it did.
+  virtual bool is_taken(std::size_t /*input*/) const { return false; }
   virtual void finish() {}
 };
 

@@ -112,6 +112,10 @@ class FolderDestination final : public Destination {
     return std::make_unique<DocumentFiles>(inputs_[input], pages, names, std::move(*journal), settings_);
   }
 
+  bool is_taken(std::size_t input) const override {
+    return Journal::is_locked(names_[input].folder, names_[input].journal);
+  }
+
  private:
   std::span<const Input> inputs_;
   std::vector<OutputNames> names_;

@@ -14,6 +14,7 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kPageNamePrefix = "page-";
 constexpr const char* kTemporarySuffix = ".tmp";
+constexpr const char* kLockFileName = "lock";
 
 fs::path entries_folder(const fs::path& folder, const std::string& document) {
   return folder / ".fovea" / "documents" / document;
@@ -31,12 +32,16 @@ Journal::Journal(fs::path folder, std::string document, DiskFile lock)
 std::optional<Journal> Journal::try_open(const fs::path& folder, const std::string& document, int pages) {
   const fs::path entries = entries_folder(folder, document);
   for (const fs::path& path : {folder, entries, records_folder(folder)}) make_writable_folder(path);
-  std::optional<DiskFile> lock = DiskFile::try_lock(entries / "lock");
+  std::optional<DiskFile> lock = DiskFile::try_lock(entries / kLockFileName);
   if (!lock) return std::nullopt;
   for (const std::string& name : names_in(entries)) {
     if (name.ends_with(kTemporarySuffix) || page_in_name(name) > pages) remove_file(entries / name);
   }
   return Journal(folder, document, std::move(*lock));
+}
+
+bool Journal::is_locked(const fs::path& folder, const std::string& document) {
+  return !DiskFile::try_lock(entries_folder(folder, document) / kLockFileName);
 }
 
 bool Journal::is_output(const fs::path& path) {

@@ -24,6 +24,7 @@ class Journal {
   /// Drops temporary files, and pages beyond `pages`. Nothing if another run has the document.
   static std::optional<Journal> try_open(const std::filesystem::path& folder, const std::string& document,
                                          int pages);
+  static bool is_locked(const std::filesystem::path& folder, const std::string& document);
 
   /// Whether fovea wrote this file or folder.
   static bool is_output(const std::filesystem::path& path);

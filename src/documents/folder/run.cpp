@@ -1,5 +1,6 @@
 #include "documents/folder/run.h"
 
+#include <algorithm>
 #include <chrono>
 #include <numeric>
 #include <thread>
@@ -11,7 +12,7 @@ namespace {
 
 using InputIndices = std::vector<std::size_t>;
 
-constexpr auto kLockRetryInterval = std::chrono::milliseconds(500);
+constexpr auto kLockRetryInterval = std::chrono::milliseconds(200);
 
 void count_pages_ahead(const Run& run, const std::stop_token& stop) {
   for (std::size_t i = 0; i < run.inputs.size() && !stop.stop_requested(); ++i) {
@@ -72,7 +73,10 @@ void read_documents(const Run& run, const std::stop_token& stop) {
   std::iota(left.begin(), left.end(), 0);
   while (!(left = read_unlocked(run, left, stop)).empty()) {
     run.events.on_wait(run.inputs[left.front()]);
-    std::this_thread::sleep_for(kLockRetryInterval);
+    while (std::ranges::all_of(left, [&](std::size_t input) { return run.destination.is_taken(input); })) {
+      if (stop.stop_requested()) throw Cancelled();
+      std::this_thread::sleep_for(kLockRetryInterval);
+    }
   }
   run.destination.finish();
 }
