@@ -5,6 +5,7 @@ import re
 from PIL import Image
 from playwright.sync_api import expect
 
+from api_support import wait_until
 from browser_tab import LAN_NAME, PHOTO
 from document_files import write_pdf
 from mock_site import PICTURE
@@ -67,14 +68,14 @@ def test_a_file_that_is_no_image_is_named(visit, greeter, tmp_path):
 
 
 def test_an_answer_is_shown_as_it_comes_and_can_be_stopped(visit, saying):
-    server = saying("On", " and on", repeat_from=1, flags=("-c", 100_000))
+    server = saying("On", " and on", repeat_from=1, flags=("-c", 100_000, "--metrics"))
     tab = visit(server.url)
     tab.send("Go on")
     expect(tab.text).to_contain_text("On and on and on")
     tab.button("Stop").click()
     expect(tab.answer.locator(".facts")).to_have_text("Stopped")
     expect(tab.text).to_contain_text("On and on and on")
-    server.wait_for_log("POST /v1/chat/completions")  # which is logged as it ends
+    wait_until(lambda: "fovea:requests_cancelled_total 1" in server.http.get("/metrics").text)
 
 
 def test_retry_replaces_the_last_answer(visit, greeter):

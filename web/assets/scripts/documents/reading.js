@@ -46,7 +46,7 @@ export async function showReading(file, options, signal) {
       pointToPages("warning", "Pages to check:", event.check);
       return;
     }
-    showProgress(`Reading: ${tally()} done`, finished / total);
+    showProgress(`${tally()} read`, finished / total);
   }
 
   expectPages([]);
