@@ -81,8 +81,8 @@ def test_a_pdf_in_every_format(reader, pdf):
 
 
 def test_a_stream_tells_of_each_page_and_ends_with_the_same_files(reader, pdf):
-    *events, end = reader.events(OCR, file=file_object(pdf), previews=True, straighten=False)
-    whole = reader.post(OCR, file=file_object(pdf), straighten=False)
+    *events, end = reader.events(OCR, file=file_object(pdf), previews=True)
+    whole = reader.post(OCR, file=file_object(pdf))
     for event in events:
         check_against(reader, "OcrEvent", event)
     assert (events[0], events[-1]["type"], end) == ({"type": "start", "pages": [1, 2, 3]}, "done", "[DONE]")
@@ -254,13 +254,13 @@ def test_pages_take_turns_when_the_context_holds_only_one(start_server, reader, 
 
 def test_outputs_count_against_the_memory_for_requests(start_server, model):
     photo = Image.open(io.BytesIO(picture(1, (90, 120)))).resize((720, 960))
-    photo.save(photos := io.BytesIO(), "PDF", save_all=True, append_images=[photo] * 2)
-    file = file_object(photos.getvalue())
+    photo.save(photos := io.BytesIO(), "PDF", save_all=True, append_images=[photo])
+    fields = {"file": file_object(photos.getvalue()), "straighten": False}
 
     api = Api(start_server("--max-body-size", 1, "--max-total-body-size", 2, model=model))
-    assert "--max-total-body-size" in api.refusal(OCR, 429, file=file)["message"]
-    assert api.events(OCR, file=file)[-1]["error"]["code"] == 429
-    assert len(of_type(api.events(OCR, file=file, formats=[]), "page")) == 3
+    assert "--max-total-body-size" in api.refusal(OCR, 429, **fields)["message"]
+    assert api.events(OCR, **fields)[-1]["error"]["code"] == 429
+    assert len(of_type(api.events(OCR, **fields, formats=[]), "page")) == 2
 
 
 @pytest.mark.parametrize("stream", [False, True])
