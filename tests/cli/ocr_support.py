@@ -9,18 +9,25 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from document_files import write_pdf
+
 WORDS = "Hello <b> *world*"
 TEXT = ["<text>", "<loc_10><loc_10><loc_490><loc_490>", WORDS, "</text>"]
 PICTURE = ["<picture>", "<loc_50><loc_50><loc_300><loc_150>", "</picture>"]
 SCRIPT = ["<doctag>", *TEXT, *PICTURE, "</doctag>"]
 
-# One tile for a page, and no search for its angle.
-QUICK = ("--image-max-tokens", 64, "--no-straighten", "-t", 1)
+QUICK = ("--image-max-tokens", 64, "-t", 1)
+SLIP = (595, 140)  # a page of few pixels
 
 
 def prose(count: int, label: str = "") -> list[str]:
     """The texts of pages that all differ. Every word is one of the script's, so none is missed."""
     return [f"{label} {number} hello world\n" + "hello world " * 20 for number in range(1, count + 1)]
+
+
+def make_pdf(name: str, pages: list[str], password: str | None = None) -> Path:
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    return write_pdf(Path(name), pages, size=SLIP, password=password)
 
 
 def tree(folder: Path) -> dict[str, bytes | None]:

@@ -13,7 +13,18 @@ from PIL import Image
 
 from cli_support import Terminal, assert_refused
 from document_files import page_picture, write_pdf, write_tiff
-from ocr_support import QUICK, WORDS, counts, prose, running, saved_pages, visible_files, wait_until
+from ocr_support import (
+    QUICK,
+    SLIP,
+    WORDS,
+    counts,
+    make_pdf,
+    prose,
+    running,
+    saved_pages,
+    visible_files,
+    wait_until,
+)
 
 SHOWN = escape(WORDS)
 
@@ -23,7 +34,7 @@ def numbers(document: str) -> list[int]:
 
 
 def test_each_format_from_one_reading(ocr):
-    write_pdf(Path("a #1).pdf"), [*prose(2), ""])
+    make_pdf("a #1).pdf", [*prose(2), ""])
     assert counts(ocr("a #1).pdf", "-o", "out", "--format", "txt")) == (2, 0, 1)
     assert visible_files(Path("out")) == {"a #1).txt"}
     assert Path("out/a #1).txt").read_text().count(WORDS) == 2
@@ -41,17 +52,17 @@ def test_each_format_from_one_reading(ocr):
     assert pages[2]["blocks"] == []
     assert links[0] in json.dumps(pages[0])
     width, height = Image.open(Path("out", unquote(links[0]))).size
-    assert width / height == pytest.approx(595 * 250 / (842 * 100), rel=0.05)
+    assert width / height == pytest.approx(SLIP[0] * 250 / (SLIP[1] * 100), rel=0.05)
 
 
 def test_standard_output_is_in_order_and_touches_no_disk(ocr):
-    write_pdf(Path("a.pdf"), prose(7))
+    make_pdf("a.pdf", prose(7))
     assert numbers(ocr("a.pdf", "--format", "json", "--pages", "6-,1-3", "-np", 3).stdout) == [1, 2, 3, 6, 7]
     assert os.listdir() == ["a.pdf"]
 
 
 def test_pages_are_printed_as_they_arrive(ocr_command, renderer):
-    write_pdf(Path("a.pdf"), prose(3))
+    make_pdf("a.pdf", prose(3))
     command = [*ocr_command, "a.pdf", "--format", "txt", "-np", 1]
     with renderer.set_to("hold", 3), running(*command, env=renderer.env) as process:
         assert process.stdout.readline() == WORDS + "\n"
@@ -72,7 +83,7 @@ def test_several_documents_on_standard_output(ocr):
 
 
 def test_standard_input(ocr):
-    pdf = write_pdf(Path("a.pdf"), prose(1)).read_bytes()
+    pdf = make_pdf("a.pdf", prose(1)).read_bytes()
     assert WORDS in ocr("-", "--format", "txt", stdin=pdf).stdout
     ocr("-", "-o", "out", "--format", "txt", stdin=pdf)
     assert WORDS in Path("out/stdin.txt").read_text()
@@ -81,7 +92,7 @@ def test_standard_input(ocr):
 
 def test_pages_in_flight_span_documents(ocr_command, renderer):
     for name in "abc":
-        write_pdf(Path(f"{name}.pdf"), prose(1))
+        make_pdf(f"{name}.pdf", prose(1))
     command = [*ocr_command, "a.pdf", "b.pdf", "c.pdf", "-o", "out"]
     with renderer.set_to("hold", 1), running(*command, env=renderer.env) as process:
         wait_until(lambda: renderer.pages() == [1, 1, 1], process)
@@ -89,7 +100,7 @@ def test_pages_in_flight_span_documents(ocr_command, renderer):
 
 
 def test_the_summary_names_pages_to_check_even_when_resumed(ocr):
-    write_pdf(Path("a.pdf"), [*prose(1), "Quite other things stand on this page.\n" * 4])
+    make_pdf("a.pdf", [*prose(1), "Quite other things stand on this page.\n" * 4])
     for expected in ((2, 0, 0), (0, 2, 0)):
         result = ocr("a.pdf", "-o", "out")
         assert counts(result) == expected
@@ -98,7 +109,7 @@ def test_the_summary_names_pages_to_check_even_when_resumed(ocr):
 
 
 def test_the_token_limit_and_the_loop_guard(ocr, scripted_model):
-    write_pdf(Path("a.pdf"), prose(1))
+    make_pdf("a.pdf", prose(1))
     looping = scripted_model(["<doctag>", "<text>", "again "], repeat_from=2)
     result = ocr("a.pdf", "-m", looping, "-n", 402, "--no-loop-guard")
     assert result.stdout.count("again") == 400
@@ -115,7 +126,7 @@ def test_a_turned_page_is_set_upright_unless_that_is_off(ocr):
 
 
 def test_the_bar_on_a_terminal(ocr_command, renderer):
-    write_pdf(Path("a.pdf"), prose(3))
+    make_pdf("a.pdf", prose(3))
     with renderer.set_to("hold", 3):
         command = [*ocr_command, "a.pdf", "-o", "out", "-np", 1]
         terminal = Terminal(*command, streams=("stderr",), env={**renderer.env, "NO_COLOR": "1"})
@@ -127,7 +138,7 @@ def test_the_bar_on_a_terminal(ocr_command, renderer):
 
 
 def test_a_general_model_needs_a_prompt(ocr, scripted_model):
-    write_pdf(Path("a.pdf"), prose(1))
+    make_pdf("a.pdf", prose(1))
     general = scripted_model(["# Title", "\n\nSome ", "words"], kind="smolvlm")
     assert_refused(ocr("a.pdf", "-m", general, check=False), "prompt")
     markdown = ocr("a.pdf", "-m", general, "-p", "Transcribe this.").stdout

@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 from cli_support import assert_refused
-from document_files import page_picture, write_pdf
-from ocr_support import WORDS, counts, prose, tree, visible_files
+from document_files import page_picture
+from ocr_support import WORDS, counts, make_pdf, prose, tree, visible_files
 
 TXT = ("--format", "txt")
 
@@ -77,8 +77,7 @@ def test_a_folder_is_read_in_sorted_order(ocr):
 
 @pytest.mark.parametrize("output", ["in", "in/text"])
 def test_output_is_not_read_as_input(ocr, output):
-    Path("in/sub").mkdir(parents=True)
-    write_pdf(Path("in/sub/a.pdf"), prose(1))
+    make_pdf("in/sub/a.pdf", prose(1))
     ocr("in", "-o", output)
     before = tree(Path("in"))
     assert Path(output, "sub/a.figures/page-1-1.png").exists()
@@ -95,9 +94,8 @@ def test_an_input_is_never_overwritten(ocr):
 
 
 def test_bad_files_are_named_and_the_rest_is_finished(ocr):
-    Path("in").mkdir()
-    whole = write_pdf(Path("in/good.pdf"), prose(1)).read_bytes()
-    write_pdf(Path("in/locked.pdf"), prose(1), password="secret")
+    whole = make_pdf("in/good.pdf", prose(1)).read_bytes()
+    make_pdf("in/locked.pdf", prose(1), password="secret")
     Path("in/cut.pdf").write_bytes(whole[:300])
     page_picture(prose(1)[0]).save("in/torn.png")
     os.truncate("in/torn.png", 2000)
@@ -128,7 +126,7 @@ def test_bad_files_are_named_and_the_rest_is_finished(ocr):
 
 
 def test_a_password(ocr):
-    write_pdf(Path("a.pdf"), prose(1), password="secret")
+    make_pdf("a.pdf", prose(1), password="secret")
     assert WORDS in ocr("a.pdf", *TXT, "--password", "secret").stdout
 
 
@@ -143,7 +141,7 @@ def test_a_password(ocr):
     ],
 )
 def test_mistakes_are_found_before_the_model_is_needed(ocr, arguments, words):
-    write_pdf(Path("a.pdf"), prose(1))
+    make_pdf("a.pdf", prose(1))
     make("none/.hidden.png")
     assert_refused(ocr(*arguments, "-m", "./no-such-model", check=False), *words)
     assert sorted(os.listdir()) == ["a.pdf", "none"]

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from document_files import write_pdf
 from ocr_support import (
     SCRIPT,
     WORDS,
     counts,
+    make_pdf,
     prose,
     running,
     saved_pages,
@@ -33,9 +33,8 @@ def stamps(folder: Path) -> dict[Path, tuple[int, int]]:
 
 @pytest.mark.parametrize("interruption", [signal.SIGKILL, signal.SIGINT])
 def test_a_broken_run_resumes_to_the_same_files(ocr, ocr_command, renderer, interruption):
-    Path("in/sub").mkdir(parents=True)
-    write_pdf(Path("in/a.pdf"), prose(1, "a"))
-    write_pdf(Path("in/sub/b.pdf"), prose(4, "b"))
+    make_pdf("in/a.pdf", prose(1, "a"))
+    make_pdf("in/sub/b.pdf", prose(4, "b"))
     ocr("in", "-o", "unbroken")
 
     command = [*ocr_command, "in", "-o", OUT, "-np", 1]
@@ -56,7 +55,7 @@ def test_a_broken_run_resumes_to_the_same_files(ocr, ocr_command, renderer, inte
 
 
 def test_an_unchanged_file_is_not_rendered_and_nothing_is_written(ocr, renderer, page_model):
-    write_pdf(Path("a.pdf"), prose(2))
+    make_pdf("a.pdf", prose(2))
     ocr(*JOB, env=renderer.env)
     before = stamps(OUT)
     os.utime("a.pdf", (0, 0))
@@ -68,10 +67,10 @@ def test_an_unchanged_file_is_not_rendered_and_nothing_is_written(ocr, renderer,
 
 def test_only_changed_pages_are_read_again(ocr):
     first, second, third, fourth = prose(4)
-    write_pdf(Path("a.pdf"), [first, second, third, fourth])
+    make_pdf("a.pdf", [first, second, third, fourth])
     ocr(*JOB)
     written = os.stat("a.pdf")
-    write_pdf(Path("a.pdf"), [first, fourth, ""])
+    make_pdf("a.pdf", [first, fourth, ""])
     os.utime("a.pdf", ns=(written.st_atime_ns, written.st_mtime_ns))
     assert counts(ocr(*JOB)) == (1, 1, 1)
     ocr("a.pdf", "-o", "fresh")
@@ -79,23 +78,23 @@ def test_only_changed_pages_are_read_again(ocr):
 
 
 def test_more_pages_and_a_new_neighbour_cost_no_second_reading(ocr):
-    write_pdf(Path("a.pdf"), prose(3))
+    make_pdf("a.pdf", prose(3))
     assert counts(ocr(*JOB, "--pages", 2)) == (1, 0, 0)
     assert counts(ocr(*JOB)) == (2, 1, 0)
     assert (OUT / "a.md").read_text().count("Hello") == 3
-    write_pdf(Path("a.ai"), prose(1))
+    make_pdf("a.ai", prose(1))
     assert counts(ocr("a.ai", *JOB)) == (1, 3, 0)
 
 
 @pytest.mark.parametrize("change", [["--force"], ["-p", "Convert table to OTSL."], ["--quantize", "q8_0"]])
 def test_other_settings_read_again(ocr, change):
-    write_pdf(Path("a.pdf"), prose(1))
+    make_pdf("a.pdf", prose(1))
     ocr(*JOB)
     assert counts(ocr(*JOB, *change)) == (1, 0, 0)
 
 
 def test_other_weights_under_the_same_name_read_again(ocr, page_model, scripted_model):
-    write_pdf(Path("a.pdf"), prose(1))
+    make_pdf("a.pdf", prose(1))
     shutil.copytree(page_model, "model")
     ocr(*JOB, "-m", "./model")
     shutil.copy(scripted_model(SCRIPT, doubtful=[WORDS]) / "model.safetensors", "model")
@@ -103,7 +102,7 @@ def test_other_weights_under_the_same_name_read_again(ocr, page_model, scripted_
 
 
 def test_what_is_deleted_or_damaged_is_made_again(ocr):
-    write_pdf(Path("a.pdf"), prose(4))
+    make_pdf("a.pdf", prose(4))
     ocr(*JOB)
     whole = tree(OUT)
     _, altered, cut, misplaced = saved_pages(OUT)
@@ -121,7 +120,7 @@ def test_what_is_deleted_or_damaged_is_made_again(ocr):
 
 
 def test_a_later_journal_is_replaced_only_by_force(ocr):
-    write_pdf(Path("a.pdf"), prose(1))
+    make_pdf("a.pdf", prose(1))
     ocr(*JOB)
     (entry,) = saved_pages(OUT)
     entry.write_text("fovea-journal 2 of some other kind")
@@ -132,11 +131,11 @@ def test_a_later_journal_is_replaced_only_by_force(ocr):
 
 
 def test_corrections_are_replaced_only_by_force(ocr):
-    write_pdf(Path("a.pdf"), prose(1))
+    make_pdf("a.pdf", prose(1))
     ocr(*JOB)
     (OUT / "a.md").write_text("corrected")
     ocr(*JOB)
-    write_pdf(Path("a.pdf"), prose(2))
+    make_pdf("a.pdf", prose(2))
     result = ocr(*JOB, check=False)
     assert (result.returncode, "out/a.md was edited" in result.stderr) == (1, True)
     assert (OUT / "a.md").read_text() == "corrected"
@@ -145,18 +144,20 @@ def test_corrections_are_replaced_only_by_force(ocr):
 
 
 def test_another_documents_output_is_not_replaced(ocr):
-    write_pdf(Path("a.pdf"), prose(1))
-    write_pdf(Path("a.ai"), [""])
+    make_pdf("a.pdf", prose(1))
+    make_pdf("a.ai", [""])
     ocr(*JOB)
     assert ocr("a.ai", "-o", OUT, check=False).returncode == 1
     assert "Hello" in (OUT / "a.md").read_text()
 
 
-@pytest.mark.parametrize(("action", "cause"), [("break", "damaged"), ("hold", "out of time")])
-def test_a_failed_page_leaves_a_file_that_is_marked_incomplete(ocr, renderer, action, cause):
-    write_pdf(Path("a.pdf"), prose(3))
+@pytest.mark.parametrize(
+    ("action", "limit", "cause"), [("break", [], "damaged"), ("hold", ["--render-timeout", 2], "out of time")]
+)
+def test_a_failed_page_leaves_a_file_that_is_marked_incomplete(ocr, renderer, action, limit, cause):
+    make_pdf("a.pdf", prose(3))
     with renderer.set_to(action, 2):
-        result = ocr(*JOB, "--format", "txt", "--render-timeout", 3, env=renderer.env, check=False)
+        result = ocr(*JOB, "--format", "txt", *limit, env=renderer.env, check=False)
     assert result.returncode == 1
     assert all(
         word in result.stderr.splitlines()[-1] for word in ("a.pdf: page 2", cause, "a.txt.incomplete")
@@ -169,11 +170,11 @@ def test_a_failed_page_leaves_a_file_that_is_marked_incomplete(ocr, renderer, ac
 
 
 def test_a_full_disk_stops_the_run_and_keeps_finished_pages(ocr, ocr_command):
-    write_pdf(Path("a.pdf"), ["", "", *prose(1)])  # only the last has a figure, which does not fit
-    write_pdf(Path("b.pdf"), [""] * 3)
+    make_pdf("a.pdf", ["", "", *prose(1)])  # only the last has a figure, which does not fit
+    make_pdf("b.pdf", [""] * 3)
     result = subprocess.run(
         [str(word) for word in (*ocr_command, "b.pdf", *JOB, "-np", 1)],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000)),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)),
         capture_output=True,
         text=True,
         check=False,
@@ -188,8 +189,8 @@ def test_a_full_disk_stops_the_run_and_keeps_finished_pages(ocr, ocr_command):
 
 
 def test_two_runs_share_a_folder(ocr, ocr_command, renderer):
-    write_pdf(Path("a.pdf"), prose(2, "a"))
-    write_pdf(Path("b.pdf"), prose(1, "b"))
+    make_pdf("a.pdf", prose(2, "a"))
+    make_pdf("b.pdf", prose(1, "b"))
     ocr("a.pdf", "b.pdf", "-o", "alone")
     command = [*ocr_command, "a.pdf", "b.pdf", "-o", OUT, "-np", 1]
     with ExitStack() as processes:
