@@ -6,6 +6,7 @@
 #include "engine/engine.h"
 #include "engine/generation.h"
 #include "engine/hidden_states.h"
+#include "models/checkpoint.h"
 
 namespace fovea {
 
