@@ -1,0 +1,67 @@
+#include "documents/source/page_ranges.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+#include <limits>
+#include <optional>
+
+#include "fovea/types/error.h"
+
+namespace fovea::documents {
+namespace {
+
+constexpr int kLastPossiblePage = std::numeric_limits<int>::max();
+
+std::string_view without_blanks(std::string_view text) {
+  while (text.starts_with(' ')) text.remove_prefix(1);
+  while (text.ends_with(' ')) text.remove_suffix(1);
+  return text;
+}
+
+/// `missing` stands for empty text.
+std::optional<int> parse_page_number(std::string_view text, std::optional<int> missing) {
+  text = without_blanks(text);
+  if (text.empty()) return missing;
+  int number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size() || number < 1) return std::nullopt;
+  return number;
+}
+
+std::pair<int, int> parse_page_range(std::string_view text) {
+  const std::size_t dash = text.find('-');
+  const std::optional<int> first = parse_page_number(text.substr(0, dash), std::nullopt);
+  const std::optional<int> last =
+      dash == text.npos ? first : parse_page_number(text.substr(dash + 1), kLastPossiblePage);
+  if (!first || !last || *first > *last) {
+    throw Error(fmt::format("{:?} is not a page or a range of pages; write them as in 1-3,7,10-", text));
+  }
+  return {*first, *last};
+}
+
+}  // namespace
+
+PageRanges::PageRanges(std::string_view text) {
+  if (without_blanks(text).empty()) text = "1-";
+  for (std::size_t start = 0; start <= text.size();) {
+    const std::size_t end = std::min(text.find(',', start), text.size());
+    ranges_.push_back(parse_page_range(text.substr(start, end - start)));
+    start = end + 1;
+  }
+  std::ranges::sort(ranges_);
+}
+
+std::vector<int> PageRanges::within(int pages) const {
+  std::vector<int> numbers;
+  for (const auto& [first, last] : ranges_) {
+    int before = std::max(first - 1, numbers.empty() ? 0 : numbers.back());
+    while (before < std::min(last, pages)) numbers.push_back(++before);
+  }
+  if (numbers.empty())
+    throw Error(fmt::format("none of the chosen pages exists; the document has {}", pages));
+  return numbers;
+}
+
+}  // namespace fovea::documents
