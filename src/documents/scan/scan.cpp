@@ -1,0 +1,130 @@
+#include "documents/scan/scan.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "documents/scan/blank.h"
+#include "documents/scan/ink.h"
+#include "documents/scan/ink_mask.h"
+#include "documents/scan/orientation.h"
+#include "documents/scan/rotate.h"
+#include "documents/scan/rows.h"
+#include "documents/scan/skew.h"
+#include "fovea/types/error.h"
+
+namespace fovea::documents {
+namespace {
+
+struct PageMask {
+  Bitmap mask;
+  std::vector<Rect> parts;
+
+  explicit PageMask(Bitmap bitmap) : mask(std::move(bitmap)), parts(mask.components()) {}
+};
+
+bool is_too_small_to_study(const RgbImage& page) {
+  return std::min(page.size.width, page.size.height) < 16;
+}
+
+bool is_nearly_flat(const RgbImage& page) {
+  for (std::size_t i = 3; i < page.pixels.size(); ++i) {
+    if (std::abs(page.pixels[i] - page.pixels[i % 3]) > 24) return false;
+  }
+  return true;
+}
+
+Bitmap mask_of_page(const RgbImage& page) {
+  const Bitmap grey = working_grey(page);
+  if (has_light_ink(grey)) pixInvert(grey, grey);
+  return ink_mask(grey);
+}
+
+/// Faint light writing can be too little to show which way round the page is.
+bool has_light_writing(const RgbImage& page) {
+  const Bitmap grey = working_grey(page);
+  pixInvert(grey, grey);
+  const PageMask found(ink_mask(grey));
+  return has_writing(found.mask, found.parts);
+}
+
+/// Unset, `turn` is found.
+Scan set_upright(RgbImage page, std::optional<int> turn) {
+  if (is_too_small_to_study(page)) {
+    const bool is_blank = is_nearly_flat(page);
+    return {.pixels = turned(std::move(page), turn.value_or(0)),
+            .is_blank = is_blank,
+            .turn = turn.value_or(0),
+            .ink = {.lines = 1}};
+  }
+  const PageMask found(mask_of_page(page));
+  if (!has_writing(found.mask, found.parts) && !has_shapes(page) && !has_light_writing(page))
+    return {.pixels = std::move(page), .is_blank = true};
+
+  auto [skew, has_sideways_rows] = find_slope(found.mask);
+  PageMask straight(skew == 0 ? without_rules(found.mask)
+                              : without_rules(straightened_mask(found.mask, found.parts, skew)));
+  TurnGuess guess = guess_turn(straight.parts, straight.mask.size());
+  // Upright streaks in a photo can pass for words, but they form no rows.
+  if (!guess.is_certain && !has_sideways_rows) guess.turn = 0;
+  // A slope in a photo or a drawing is no skew.
+  if (skew != 0 && !guess.has_lines) {
+    skew = 0;
+    straight = PageMask(without_rules(found.mask));
+  }
+
+  Scan scan{.turn = turn.value_or(guess.turn), .skew = skew, .is_turn_certain = turn || guess.is_certain};
+  const Size size = straight.mask.size();
+  const bool is_sideways = scan.turn % 180 != 0;
+  scan.ink = gather_ink(turned(std::move(straight.parts), size, scan.turn),
+                        is_sideways ? Size{size.height, size.width} : size);
+  if (skew != 0) {
+    const double growth = static_cast<double>(size.width) / found.mask.size().width;
+    page = rotated(page, skew,
+                   {static_cast<int>(std::lround(page.size.width * growth)),
+                    static_cast<int>(std::lround(page.size.height * growth))});
+  }
+  scan.pixels = turned(std::move(page), scan.turn);
+  return scan;
+}
+
+/// The first pixel and the count, of at least one, between two fractions of `length`.
+std::pair<int, int> pixel_span(float from, float to, int length) {
+  // fmax and fmin also take care of what is not a number.
+  const auto within = [&](float fraction) { return std::fmin(std::fmax(fraction, 0.0f), 1.0f) * length; };
+  const int first = std::min(static_cast<int>(std::lround(within(std::min(from, to)))), length - 1);
+  return {first, std::max(1, static_cast<int>(std::lround(within(std::max(from, to)))) - first)};
+}
+
+}  // namespace
+
+Scan prepare_scan(RgbImage page) {
+  return set_upright(std::move(page), std::nullopt);
+}
+
+Scan prepare_scan(RgbImage page, int turn) {
+  if (turn % 90 != 0) throw Error(fmt::format("a page cannot be turned by {} degrees", turn));
+  return set_upright(std::move(page), (turn % 360 + 360) % 360);
+}
+
+Scan scan_as_it_is(RgbImage page) {
+  if (is_too_small_to_study(page)) return {.pixels = std::move(page), .ink = {.lines = 1}};
+  const PageMask found(without_rules(mask_of_page(page)));
+  return {.pixels = std::move(page), .ink = gather_ink(found.parts, found.mask.size())};
+}
+
+RgbImage crop(const RgbImage& page, const Box& box) {
+  const auto [left, width] = pixel_span(box.least.x, box.most.x, page.size.width);
+  const auto [top, height] = pixel_span(box.least.y, box.most.y, page.size.height);
+  RgbImage part{{width, height}, {}};
+  part.pixels.reserve(std::size_t{3} * width * height);
+  for (std::ptrdiff_t y = top; y < top + height; ++y) {
+    const auto row = page.pixels.begin() + (y * page.size.width + left) * 3;
+    part.pixels.insert(part.pixels.end(), row, row + 3 * width);
+  }
+  return part;
+}
+
+}  // namespace fovea::documents

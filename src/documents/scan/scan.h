@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "documents/box.h"
+#include "fovea/types/pixels.h"
+
+namespace fovea::documents {
+
+/// Where a page has marks that are not noise, shade or a scanner's border.
+struct Ink {
+  std::vector<Box> marks;  ///< about a word or a drawing each; rules and table lines are left out
+  int lines = 0;           ///< at least as many as the lines of text, in all columns together
+  float aspect = 0.707f;   ///< the page's width over its height
+};
+
+/// A page made ready for a model.
+struct Scan {
+  RgbImage pixels;  ///< untouched if the page was upright and straight
+  bool is_blank = false;
+  int turn = 0;  ///< as in Page
+  float skew = 0;
+  bool is_turn_certain = true;  ///< false if the ink does not show which way is up
+  Ink ink;
+};
+
+/// Recognises a blank page, sets a turned one upright and straightens a skewed one.
+Scan prepare_scan(RgbImage page);
+/// The same, with a turn of the caller's.
+Scan prepare_scan(RgbImage page, int turn);
+/// Only finds the ink.
+Scan scan_as_it_is(RgbImage page);
+
+/// Runs of marks, at least a few words each, that lie in none of `boxes`. A lone page number does not count.
+std::vector<Box> uncovered_ink(const Ink& ink, std::span<const Box> boxes);
+
+/// At least one pixel.
+RgbImage crop(const RgbImage& page, const Box& box);
+
+}  // namespace fovea::documents
