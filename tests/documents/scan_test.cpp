@@ -165,11 +165,11 @@ TEST(PreparedScan, RestoresEachTurnExactlyOnManyThreads) {
 }
 
 TEST(PreparedScan, TurnsOverAContentsPageByItsLeaders) {
-  // Each row is a heading of the example, which has no full stop, and then dots.
+  // Each row is a few words of the example, with no full stop, and then dots.
   RgbImage page = drawn(kPage, [](int x, int y) {
-    const int line = 258 + y % 50;
-    const bool is_dot = x > 308 && x < 800 && x % 10 < 2 && line >= 292 && line < 294;
-    return is_dot ? kBlack : mixed(kBlack, kWhite, example_level(x, line) / 255.0);
+    const int line = 173 + y % 24;
+    const bool is_dot = x > 336 && x < 800 && x % 10 < 2 && line >= 190 && line < 192;
+    return is_dot ? kBlack : mixed(kBlack, kWhite, x < 334 ? example_level(x, line) / 255.0 : 1);
   });
   std::ranges::reverse(page.pixels);
   EXPECT_EQ(prepare_scan(page).turn, 180);
