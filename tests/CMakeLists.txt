@@ -37,6 +37,6 @@ function(fovea_test name)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endfunction()
 
-foreach(folder base text image checkpoint device engine server parity)
+foreach(folder base text image checkpoint device engine documents server parity)
   add_subdirectory(${folder})
 endforeach()

@@ -97,7 +97,7 @@ def report_times(sides: dict[str, Callable[[], float]], runs: int) -> None:
 def main() -> None:
     arguments = parse_arguments()
     if arguments.peers:
-        clean = [page for page in PAGES if page.is_clean]
+        clean = [page for page in PAGES if page.is_timed]
         sides: dict[str, Callable[[], float]] = {
             "fovea": partial(time_fovea, arguments.fovea, clean, arguments.manuals)
         }

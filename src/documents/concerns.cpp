@@ -50,24 +50,31 @@ void note_uncovered_ink(std::span<const Block> blocks, const Ink& ink, std::vect
   }
 }
 
-void note_missing_words(std::span<const Block> blocks, std::string_view text_layer,
-                        std::vector<Concern>& concerns) {
+MissingWords missing_words(std::span<const Block> blocks, std::string_view text_layer) {
   constexpr std::size_t kLongestLayer = 100'000;
   constexpr std::size_t kFewestMissing = 4;
-  constexpr double kLeastShare = 0.02;
 
   // Without spaces, so that hyphenation and spacing make no difference.
   std::string letters;
   for (const Block& block : blocks) {
     for (const std::string& word : words_of(block.label + ' ' + plain_text(block))) letters += word;
   }
-  std::vector<std::string> missing = words_of(text_layer.substr(0, kLongestLayer));
-  const auto total = static_cast<double>(missing.size());
-  std::erase_if(missing, [&](const std::string& word) { return letters.find(word) != std::string::npos; });
-  if (missing.size() < kFewestMissing || static_cast<double>(missing.size()) < kLeastShare * total) return;
+  std::vector<std::string> words = words_of(text_layer.substr(0, kLongestLayer));
+  const auto total = static_cast<double>(words.size());
+  std::erase_if(words, [&](const std::string& word) { return letters.find(word) != std::string::npos; });
+  if (words.size() < kFewestMissing) return {};
+  const double share = static_cast<double>(words.size()) / total;
+  return {std::move(words), share};
+}
+
+void note_missing_words(std::span<const Block> blocks, std::string_view text_layer,
+                        std::vector<Concern>& concerns) {
+  constexpr double kLeastShare = 0.02;
+  const auto [words, share] = missing_words(blocks, text_layer);
+  if (share < kLeastShare) return;
   concerns.push_back({Concern::Kind::text_layer,
                       fmt::format("{} words of the PDF's own text are missing or misread, such as {}",
-                                  missing.size(), first_words(missing, ", "))});
+                                  words.size(), first_words(words, ", "))});
 }
 
 }  // namespace fovea::documents

@@ -7,7 +7,7 @@
 #include "documents/page.h"
 #include "documents/scan/scan.h"
 
-// Signs that a page which ended normally was misread. Each function adds what it finds.
+// Signs that a page which ended normally was misread. A note_ function adds what it finds.
 
 namespace fovea::documents {
 
@@ -16,6 +16,14 @@ void note_doubtful_blocks(std::span<const Block> blocks, float doubtful_below,
 
 /// Does nothing if the model gives no boxes.
 void note_uncovered_ink(std::span<const Block> blocks, const Ink& ink, std::vector<Concern>& concerns);
+
+struct MissingWords {
+  std::vector<std::string> words;
+  double share = 0;
+};
+
+/// The words of a PDF's own text that are nowhere in `blocks`.
+MissingWords missing_words(std::span<const Block> blocks, std::string_view text_layer);
 
 void note_missing_words(std::span<const Block> blocks, std::string_view text_layer,
                         std::vector<Concern>& concerns);

@@ -17,7 +17,9 @@ Convention convention_of(const Model& model) {
   const HasToken has_token = [model](std::string_view tag) { return model.tokenize(tag, true).size() == 1; };
   if (!has_token("<doctag>")) return {"", parse_markdown, kDoubtfulAnswer};
   const auto parse = [has_token](std::span<const Piece> pieces) { return parse_doctags(pieces, has_token); };
-  return {"Convert this page to docling.", parse, kDoubtfulTranscript};
+  Convention convention{"Convert this page to docling.", parse, kDoubtfulTranscript, true};
+  if (has_token("<ecel>")) convention.empty_cell = model.tokenize("<ecel>", true).front();
+  return convention;
 }
 
 }  // namespace fovea::documents

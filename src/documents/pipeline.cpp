@@ -1,6 +1,7 @@
 #include "documents/pipeline.h"
 
 #include <algorithm>
+#include <atomic>
 #include <condition_variable>
 #include <exception>
 #include <list>
@@ -79,6 +80,10 @@ class Pipeline {
     const std::stop_token stop = stopping_.get_token();
     const ReadPage read = [&](RenderedPage page, const PageEvents& events) {
       PageEvents gated = events;
+      gated.on_progress = [&](const Progress& progress) {
+        ++progress_;
+        if (events.on_progress) events.on_progress(progress);
+      };
       gated.on_token = [&](int tokens) {
         if (options_.writes_together && !flight.is_ready) wait_for_the_others(flight, stop);
         if (events.on_token) events.on_token(tokens);
@@ -101,7 +106,10 @@ class Pipeline {
     std::unique_lock lock(mutex_);
     const long wave = waves_;
     mark_ready(flight);
-    changed_.wait(lock, stop, [&] { return unready_ == 0 || waves_ > wave; });
+    const auto may_write = [&] { return unready_ == 0 || waves_ > wave; };
+    for (long seen = -1; std::exchange(seen, progress_) != progress_;) {
+      if (changed_.wait_for(lock, stop, options_.patience, may_write)) break;
+    }
     if (waves_ == wave) ++waves_;
   }
 
@@ -117,6 +125,7 @@ class Pipeline {
   std::condition_variable_any changed_;
   int unready_ = 0;  ///< pages that are still being rendered or encoded
   long waves_ = 0;   ///< groups of pages that have begun to write
+  std::atomic<long> progress_ = 0;
   std::exception_ptr failure_;
   std::list<Flight> flights_;  ///< last, so that its threads are joined first
 };

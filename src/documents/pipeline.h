@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <stop_token>
 
@@ -22,6 +23,10 @@ struct PipelineOptions {
   /// Pages wait for each other before they write, and so share every pass over the weights. All of them
   /// end sooner, but the first one later.
   bool writes_together = true;
+
+  /// They stop waiting when the others have made no progress for this long: those may need the memory that
+  /// the waiting ones hold.
+  std::chrono::milliseconds patience{20'000};
 };
 
 /// Runs the tasks that `next` gives, until it gives an empty one. `next` is called on the caller's thread.

@@ -2,14 +2,16 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <tuple>
+#include <limits>
 #include <utility>
 
+#include "documents/attempt.h"
 #include "documents/concerns.h"
 #include "documents/convention.h"
 #include "documents/render_side.h"
 #include "documents/retry.h"
+#include "documents/scan/leaders.h"
+#include "documents/scan/margins.h"
 #include "documents/scan/scan.h"
 #include "fovea/io.h"
 #include "fovea/types/error.h"
@@ -18,27 +20,24 @@ namespace fovea::documents {
 namespace {
 
 constexpr int kUsualMostTokens = 8192;
-constexpr int kMostAttempts = 3;
+constexpr int kMostRetries = 2;
 
 // Raise it when the same page and model would give another result, so that resumed jobs read pages again.
 constexpr int kReaderRevision = 1;
 
-struct Attempt {
-  std::vector<Block> blocks;
-  std::optional<Loop> loop;
-  FinishReason finish = FinishReason::stop;
-  std::size_t letters = 0;
-  double doubtful_share = 0;  ///< of the letters
-
-  bool is_complete() const { return finish == FinishReason::stop; }
-  bool is_mostly_sound() const { return is_complete() && letters > 0 && doubtful_share < 0.5; }
-
-  /// Higher is better.
-  auto rank() const {
-    return std::tuple(is_mostly_sound(), is_complete() && letters > 0,
-                      static_cast<double>(letters) * (1 - doubtful_share));
-  }
+/// A page as the model is shown it.
+struct View {
+  Scan scan;
+  RgbImage tidied;  ///< the scan's pixels without dot leaders; empty if it has none
+  Box frame = kWholePage;
+  Sampling sampling;
 };
+
+void place_on_page(Block& block, const Box& frame) {
+  if (block.box) block.box = Box{on_page(block.box->least, frame), on_page(block.box->most, frame)};
+  if (!block.corners) return;
+  for (Point& corner : *block.corners) corner = on_page(corner, frame);
+}
 
 }  // namespace
 
@@ -59,21 +58,29 @@ class Reader::Reading {
         stop_(stop) {}
 
   Page run(RenderedPage rendered) {
-    Scan scan = options_.straightens ? prepare_scan(rendered.pixels) : scan_as_it_is(rendered.pixels);
+    if (is_transcript()) text_layer_ = std::move(rendered.text_layer);
+    View view =
+        view_of(options_.straightens ? prepare_scan(rendered.pixels) : scan_as_it_is(rendered.pixels));
+    const Scan& scan = view.scan;
     if (scan.is_turn_certain) rendered.pixels = {};
     if (events_.on_page) events_.on_page(scan.pixels);
     if (scan.is_blank) return {.number = rendered.number, .size = scan.pixels.size, .is_blank = true};
 
-    Attempt best = attempt(scan, {});
-    if (!scan.is_turn_certain && is_transcript()) try_other_turns(rendered.pixels, scan, best);
-    leave_loops(scan, best);
+    Attempt best = attempt(view, view.sampling);
+    if (!scan.is_turn_certain && is_transcript()) try_other_turns(rendered.pixels, view, best);
+    leave_loops(view, best);
+    // With the margins back, the tiles cut the page at other places, and the model seldom goes astray twice.
+    if (best.is_suspect && std::exchange(view.frame, kWholePage) != kWholePage) {
+      Attempt other = attempt(view, view.sampling);
+      if (other.is_better_than(best)) best = std::move(other);
+    }
 
     Page page{.number = rendered.number,
               .size = scan.pixels.size,
               .turn = scan.turn,
               .skew = scan.skew,
               .attempts = attempts_,
-              .concerns = concerns_of(best, scan.ink, rendered.text_layer)};
+              .concerns = concerns_of(best, scan.ink)};
     page.blocks = std::move(best.blocks);
     for (Block& block : page.blocks) {
       if (block.kind == BlockKind::picture && block.box) block.figure = to_png(crop(scan.pixels, *block.box));
@@ -85,41 +92,50 @@ class Reader::Reading {
   /// Another prompt may ask for only a part of the page.
   bool is_transcript() const { return options_.prompt == convention_.prompt; }
 
+  View view_of(Scan scan) const {
+    constexpr int kMostLinesForALeader = 5;
+    View view{std::move(scan)};
+    if (view.scan.is_blank || !options_.straightens || !convention_.takes_tidied_page || !is_transcript())
+      return view;
+    view.frame = without_margins(view.scan.pixels);
+    view.tidied = view.scan.pixels;
+    const int leaders = erase_leaders(view.tidied);
+    if (leaders == 0) view.tidied = {};
+    if (convention_.empty_cell && leaders * kMostLinesForALeader > view.scan.ink.lines)
+      view.sampling.logit_bias = {{*convention_.empty_cell, -std::numeric_limits<float>::infinity()}};
+    return view;
+  }
+
   /// Where the ink does not show which way is up, the model's confidence does.
-  void try_other_turns(const RgbImage& original, Scan& scan, Attempt& best) {
-    const int first_turn = scan.turn;
+  void try_other_turns(const RgbImage& original, View& view, Attempt& best) {
+    const int first_turn = view.scan.turn;
     for (const int further : {180, 90, 270}) {
-      if (best.is_mostly_sound() || has_only_pictures(best)) return;
-      Scan turned = prepare_scan(original, (first_turn + further) % 360);
-      Attempt other = attempt(turned, {});
-      if (!other.is_mostly_sound()) continue;
+      if (!best.is_suspect) return;
+      View turned = view_of(prepare_scan(original, first_turn + further));
+      Attempt other = attempt(turned, turned.sampling);
+      if (other.is_suspect || !other.has_text) continue;
       best = std::move(other);
-      scan = std::move(turned);
-      if (events_.on_page) events_.on_page(scan.pixels);
+      view = std::move(turned);
+      if (events_.on_page) events_.on_page(view.scan.pixels);
     }
   }
 
-  static bool has_only_pictures(const Attempt& attempt) {
-    return attempt.is_complete() && attempt.letters == 0 &&
-           std::ranges::count(attempt.blocks, BlockKind::picture, &Block::kind) > 0;
-  }
-
-  void leave_loops(const Scan& scan, Attempt& best) {
-    Sampling sampling;
+  void leave_loops(const View& view, Attempt& best) {
+    Sampling sampling = view.sampling;
     std::optional<Loop> loop = best.loop;
-    for (int tries = 1; loop && tries < kMostAttempts; ++tries) {
+    for (int retries = 0; loop && retries < kMostRetries; ++retries) {
       sampling = way_around(*loop, sampling, [&](TokenId token) { return model_.token_bytes(token); });
-      Attempt other = attempt(scan, sampling);
+      Attempt other = attempt(view, sampling);
       loop = other.loop;
-      if (other.rank() > best.rank()) best = std::move(other);
+      if (other.is_better_than(best)) best = std::move(other);
     }
   }
 
-  Attempt attempt(const Scan& scan, const Sampling& sampling) {
+  Attempt attempt(const View& view, const Sampling& sampling) {
     constexpr int kSpareLines = 4;
     Attempt result;
     std::vector<Piece> pieces;
-    LoopGuard guard({.lines = scan.ink.lines + kSpareLines});
+    LoopGuard guard({.lines = view.scan.ink.lines + kSpareLines});
 
     GenerationOptions generation{
         .sampling = sampling, .max_tokens = options_.max_tokens, .logprobs = 0, .stop = stop_};
@@ -132,8 +148,9 @@ class Reader::Reading {
       if (options_.guards_loops) result.loop = guard.add(token.id, pieces.back().bytes);
       return result.loop.has_value();
     };
+    const RgbImage& pixels = view.tidied.pixels.empty() ? view.scan.pixels : view.tidied;
     const Prompt prompt{
-        .messages = {{"user", {Image::from_pixels(scan.pixels, "the page"), options_.prompt}}},
+        .messages = {{"user", {Image::from_pixels(crop(pixels, view.frame), "the page"), options_.prompt}}},
         .image_budget = options_.image_budget};
     const Completion completion = model_.generate(prompt, generation);
     ++attempts_;
@@ -142,22 +159,12 @@ class Reader::Reading {
     if (result.loop) pieces.resize(result.loop->keep);
     result.finish = completion.finish_reason;
     result.blocks = convention_.parse(pieces);
-    weigh(result);
+    for (Block& block : result.blocks) place_on_page(block, view.frame);
+    result.judge(convention_.doubtful_below, text_layer_);
     return result;
   }
 
-  void weigh(Attempt& attempt) const {
-    std::size_t doubtful = 0;
-    for (const Block& block : attempt.blocks) {
-      const std::size_t letters = plain_text(block).size();
-      attempt.letters += letters;
-      if (block.confidence < convention_.doubtful_below) doubtful += letters;
-    }
-    if (doubtful > 0)
-      attempt.doubtful_share = static_cast<double>(doubtful) / static_cast<double>(attempt.letters);
-  }
-
-  std::vector<Concern> concerns_of(const Attempt& best, const Ink& ink, std::string_view text_layer) const {
+  std::vector<Concern> concerns_of(const Attempt& best, const Ink& ink) const {
     using Kind = Concern::Kind;
     std::vector<Concern> concerns;
     if (best.loop) {
@@ -167,14 +174,14 @@ class Reader::Reading {
           {Kind::cut_short, fmt::format("the text was cut at the limit of {} tokens", *options_.max_tokens)});
     } else if (best.finish == FinishReason::context_full) {
       concerns.push_back({Kind::cut_short, "the text was cut because the context was full"});
-    } else if (best.letters == 0 && !has_only_pictures(best)) {
+    } else if (!best.has_text && !best.has_picture()) {
       concerns.push_back({Kind::no_text, "the page is not blank, but no text was found"});
     }
     const bool has_failed = !concerns.empty();
     note_doubtful_blocks(best.blocks, convention_.doubtful_below, concerns);
     if (is_transcript() && !has_failed) {
       note_uncovered_ink(best.blocks, ink, concerns);
-      note_missing_words(best.blocks, text_layer, concerns);
+      note_missing_words(best.blocks, text_layer_, concerns);
     }
     return concerns;
   }
@@ -184,6 +191,7 @@ class Reader::Reading {
   const Convention& convention_;
   const PageEvents& events_;
   const std::stop_token& stop_;
+  std::string text_layer_;
   int attempts_ = 0;
 };
 

@@ -17,7 +17,7 @@ struct ReadOptions {
   std::string prompt;             ///< empty is a document model's own
   std::optional<int> max_tokens;  ///< for one attempt at a page; unset is 8,192
   ImageBudget image_budget;
-  bool straightens = true;  ///< turns and straightens pages first
+  bool straightens = true;  ///< false shows the model each page as it is
   bool guards_loops = true;
 };
 

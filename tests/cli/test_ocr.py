@@ -15,7 +15,6 @@ from cli_support import Terminal, assert_refused
 from document_files import page_picture, write_pdf, write_tiff
 from ocr_support import (
     QUICK,
-    SLIP,
     WORDS,
     counts,
     make_pdf,
@@ -51,8 +50,33 @@ def test_each_format_from_one_reading(ocr):
     assert [page["blank"] for page in pages] == [False, False, True]
     assert pages[2]["blocks"] == []
     assert links[0] in json.dumps(pages[0])
-    width, height = Image.open(Path("out", unquote(links[0]))).size
-    assert width / height == pytest.approx(SLIP[0] * 250 / (SLIP[1] * 100), rel=0.05)
+    left, top, right, bottom = pages[0]["blocks"][1]["box"]
+    size = ((right - left) * pages[0]["width"], (bottom - top) * pages[0]["height"])
+    assert Image.open(Path("out", unquote(links[0]))).size == pytest.approx(size, abs=1.5)
+
+
+def test_boxes_are_on_the_whole_page_though_the_model_sees_it_without_margins(ocr):
+    page = Image.new("RGB", (1000, 1400), "white")
+    page.paste(page_picture("hello world " * 20).resize((300, 420)), (350, 490))
+    page.save("a.png")
+    for flag, (first, share) in (("--no-straighten", (0, 1)), ("--straighten", (0.1, 0.8))):
+        left, _, right, _ = json.loads(ocr("a.png", "--format", "json", flag).stdout)["pages"][0]["blocks"][
+            1
+        ]["box"]
+        assert right - left == pytest.approx(0.5 * share, abs=0.005)
+        assert left == pytest.approx(first + 0.1 * share, abs=0.04)
+
+
+def test_a_blank_page_is_recognised_without_straightening(ocr):
+    make_pdf("a.pdf", [""])
+    assert counts(ocr("a.pdf", "--no-straighten")) == (0, 0, 1)
+
+
+def test_a_page_that_loops_is_read_again_without_the_looping_token(ocr, scripted_model):
+    make_pdf("a.pdf", prose(1))
+    dotted = scripted_model(["<doctag>", "<text>", "1 hello world", " ."], repeat_from=3)
+    (page,) = json.loads(ocr("a.pdf", "-m", dotted, "--format", "json").stdout)["pages"]
+    assert (page["attempts"], page["concerns"], page["blocks"][0]["text"]) == (2, [], "1 hello world")
 
 
 def test_standard_output_is_in_order_and_touches_no_disk(ocr):

@@ -68,6 +68,21 @@ TEST_F(PagesInFlight, WriteOnlyOnceAllAreEncoded) {
   EXPECT_EQ(early_tokens, 0);
 }
 
+TEST_F(PagesInFlight, StopWaitingForOneThatCannotGoOn) {
+  std::latch first_is_read(1);
+  int delivered = 0;
+  const auto make = [&](int index) -> PageTask {
+    return [&, index](const ReadPage& read, const std::stop_token&) -> Delivery {
+      if (index == 1) first_is_read.wait();
+      read(printed_page(), {});
+      if (index == 0) first_is_read.count_down();
+      return [&] { ++delivered; };
+    };
+  };
+  run(2, make, {.patience = std::chrono::milliseconds(10)});
+  EXPECT_EQ(delivered, 2);
+}
+
 TEST_F(PagesInFlight, OneFailureStopsTheOthersAndIsReported) {
   const auto make = [&](int index) -> PageTask {
     return [index](const ReadPage&, const std::stop_token& stop) -> Delivery {

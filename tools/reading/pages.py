@@ -44,7 +44,7 @@ class Page:
     source: tuple[str, str]
     number: int
     scan: Callable[[Image.Image], Image.Image] | None = None
-    is_clean: bool = True
+    is_timed: bool = True
 
     @property
     def name(self) -> str:
@@ -93,8 +93,13 @@ PAGES = [
     Page("code", 0.03, R_EXTENSIONS, 150),
     Page("code", 0.03, MAINTAINERS, 20),
     Page("two columns", 0.07, LATEX_NEWS, 2),
-    Page("skewed noisy scan", 0.05, R_INTRO, 8, skewed, is_clean=False),
-    Page("turned", 0.05, REFERENCE, 50, turned, is_clean=False),
-    Page("contents", 0.05, R_INTRO, 3, is_clean=False),
-    Page("contents", 0.05, REFERENCE, 5, is_clean=False),
+    Page("skewed noisy scan", 0.05, R_INTRO, 8, skewed, is_timed=False),
+    Page("turned", 0.05, REFERENCE, 50, turned, is_timed=False),
+    Page("contents", 0.05, R_INTRO, 3, is_timed=False),
+    Page("contents", 0.05, REFERENCE, 5, is_timed=False),
+    # The reader's settings were chosen on the pages above, and not on these.
+    Page("prose", 0.03, BASH, 25, is_timed=False),
+    Page("table", 0.03, REFERENCE, 70, is_timed=False),
+    Page("code", 0.03, R_EXTENSIONS, 160, is_timed=False),
+    Page("contents", 0.05, BASH, 3, is_timed=False),
 ]

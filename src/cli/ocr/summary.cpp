@@ -22,8 +22,14 @@ void OcrSummary::add_page(const documents::Input& input, const documents::Page& 
                           documents::PageOrigin origin) {
   ++(page.is_blank ? blank_ : origin == documents::PageOrigin::read ? read_ : resumed_);
   if (!page.concerns.empty()) ++pages_to_check_;
-  for (const documents::Concern& concern : page.concerns) {
-    concerns_.push_back(fmt::format("  {}, page {}: {}", input.path.string(), page.number, concern.message));
+  using documents::Concern;
+  // A page that went wrong has dozens, so only the first of each kind is shown.
+  for (auto concern = page.concerns.begin(); concern != page.concerns.end(); ++concern) {
+    if (std::ranges::find(page.concerns, concern->kind, &Concern::kind) != concern) continue;
+    const auto more = std::ranges::count(page.concerns, concern->kind, &Concern::kind) - 1;
+    concerns_.push_back(
+        fmt::format("  {}, page {}: {}{}", input.path.string(), page.number, concern->message,
+                    more > 0 ? fmt::format(", and in {}", count_with_noun(more, "more place")) : ""));
   }
 }
 

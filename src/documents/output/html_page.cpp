@@ -151,11 +151,6 @@ std::string html_figure(const Block& picture, std::string_view url, const Block*
   return element("figure", html) + '\n';
 }
 
-bool is_caption_of(const Block& block, const Block& next) {
-  return block.kind == BlockKind::caption &&
-         (next.kind == BlockKind::picture || (next.kind == BlockKind::table && !next.cells.empty()));
-}
-
 }  // namespace
 
 std::string html_head(std::string_view name) {

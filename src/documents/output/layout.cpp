@@ -37,6 +37,24 @@ std::vector<const Block*> body_of(const Page& page) {
   return body;
 }
 
+std::vector<const Block*> body_as_printed(const Page& page) {
+  std::vector<const Block*> body = body_of(page);
+  for (std::size_t i = 0; i + 1 < body.size(); ++i) {
+    const Block& caption = *body[i];
+    const Block& owner = *body[i + 1];
+    if (!is_caption_of(caption, owner) || !caption.box || !owner.box) continue;
+    if (caption.box->least.y <= (owner.box->least.y + owner.box->most.y) / 2) continue;
+    std::swap(body[i], body[i + 1]);
+    ++i;
+  }
+  return body;
+}
+
+bool is_caption_of(const Block& block, const Block& next) {
+  return block.kind == BlockKind::caption &&
+         (next.kind == BlockKind::picture || (next.kind == BlockKind::table && !next.cells.empty()));
+}
+
 std::string figure_url(const Page& page, const Block& block, const FigureLink& link) {
   if (!link || block.kind != BlockKind::picture) return {};
   return link(page, static_cast<int>(&block - page.blocks.data()));

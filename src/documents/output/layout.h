@@ -13,6 +13,11 @@ namespace fovea::documents::output {
 /// The page's blocks, but for its headers and footers and any that have nothing to show.
 std::vector<const Block*> body_of(const Page& page);
 
+/// The same, but a caption that is printed under its table or picture follows it.
+std::vector<const Block*> body_as_printed(const Page& page);
+
+bool is_caption_of(const Block& block, const Block& next);
+
 /// Empty unless `block`, one of the page's, is a picture that is kept.
 std::string figure_url(const Page& page, const Block& block, const FigureLink& link);
 

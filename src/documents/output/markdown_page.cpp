@@ -113,7 +113,7 @@ std::string markdown_page(const Page& page, const FigureLink& link) {
     if (!part.empty()) markdown += '\n' + part + '\n';
   };
   MarkdownList list;
-  for (const Block* block : body_of(page)) {
+  for (const Block* block : body_as_printed(page)) {
     if (is_item(*block)) {
       list.add(*block);
       continue;

@@ -33,7 +33,7 @@ std::string text_marker(const Block& item) {
 std::string text_page(const Page& page) {
   std::string text;
   std::optional<Nesting> list;
-  for (const Block* block : body_of(page)) {
+  for (const Block* block : body_as_printed(page)) {
     std::string lines = words_of(block->text);
     const bool continues_list = list && is_item(*block);
     if (is_item(*block)) {

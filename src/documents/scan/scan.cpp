@@ -50,6 +50,10 @@ bool has_light_writing(const RgbImage& page) {
   return has_writing(found.mask, found.parts);
 }
 
+bool is_blank_page(const RgbImage& page, const PageMask& found) {
+  return !has_writing(found.mask, found.parts) && !has_shapes(page) && !has_light_writing(page);
+}
+
 /// Unset, `turn` is found.
 Scan set_upright(RgbImage page, std::optional<int> turn) {
   if (is_too_small_to_study(page)) {
@@ -60,8 +64,7 @@ Scan set_upright(RgbImage page, std::optional<int> turn) {
             .ink = {.lines = 1}};
   }
   const PageMask found(mask_of_page(page));
-  if (!has_writing(found.mask, found.parts) && !has_shapes(page) && !has_light_writing(page))
-    return {.pixels = std::move(page), .is_blank = true};
+  if (is_blank_page(page, found)) return {.pixels = std::move(page), .is_blank = true};
 
   auto [skew, has_sideways_rows] = find_slope(found.mask);
   PageMask straight(skew == 0 ? without_rules(found.mask)
@@ -110,9 +113,11 @@ Scan prepare_scan(RgbImage page, int turn) {
 }
 
 Scan scan_as_it_is(RgbImage page) {
-  if (is_too_small_to_study(page)) return {.pixels = std::move(page), .ink = {.lines = 1}};
-  const PageMask found(without_rules(mask_of_page(page)));
-  return {.pixels = std::move(page), .ink = gather_ink(found.parts, found.mask.size())};
+  if (is_too_small_to_study(page)) return set_upright(std::move(page), 0);
+  const PageMask found(mask_of_page(page));
+  if (is_blank_page(page, found)) return {.pixels = std::move(page), .is_blank = true};
+  const PageMask text(without_rules(found.mask));
+  return {.pixels = std::move(page), .ink = gather_ink(text.parts, text.mask.size())};
 }
 
 RgbImage crop(const RgbImage& page, const Box& box) {

@@ -30,7 +30,7 @@ struct Scan {
 Scan prepare_scan(RgbImage page);
 /// The same, with a turn of the caller's.
 Scan prepare_scan(RgbImage page, int turn);
-/// Only finds the ink.
+/// Only recognises a blank page and finds the ink.
 Scan scan_as_it_is(RgbImage page);
 
 /// Runs of marks, at least a few words each, that lie in none of `boxes`. A lone page number does not count.
