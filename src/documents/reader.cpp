@@ -67,8 +67,8 @@ class Reader::Reading {
     if (scan.is_blank) return {.number = rendered.number, .size = scan.pixels.size, .is_blank = true};
 
     Attempt best = attempt(view, view.sampling);
-    if (!scan.is_turn_certain && is_transcript()) try_other_turns(rendered.pixels, view, best);
     leave_loops(view, best);
+    if (!scan.is_turn_certain && is_transcript()) try_other_turns(rendered.pixels, view, best);
     // With the margins back, the tiles cut the page at other places, and the model seldom goes astray twice.
     if (best.is_suspect && std::exchange(view.frame, kWholePage) != kWholePage) {
       Attempt other = attempt(view, view.sampling);
