@@ -109,6 +109,12 @@ TEST(DocTags, DotLeadersAreTidied) {
               ElementsAre("Intro\t3\tUse … 4\tetc..."));
 }
 
+TEST(DocTags, AFootnoteThatIsCalledAFooterIsKept) {
+  const std::vector<Block> blocks =
+      doctags("<page_footer>12 As on macOS, see below.</page_footer><page_footer>4.3. A title of four words");
+  EXPECT_THAT(each(blocks, &Block::kind), ElementsAre(BlockKind::footnote, BlockKind::page_footer));
+}
+
 TEST(DocTags, CaptionsComeBeforeTheirOwners) {
   const auto blocks = doctags(
       "<otsl>@<fcel>a<nl><caption>@Table 1</caption></otsl><picture>@<logo><caption>@Fig. "

@@ -192,6 +192,24 @@ class DocTagsParser {
 
 namespace fovea::documents {
 
+namespace {
+
+/// The model takes a page's only footnote for its footer, which would be left out. A footer is seldom a
+/// sentence after a mark.
+std::vector<Block> with_lone_footnotes(std::vector<Block> blocks) {
+  constexpr int kFewestSpaces = 3;
+  for (Block& block : blocks) {
+    if (block.kind != BlockKind::page_footer) continue;
+    const std::string text = plain_text(block);
+    const bool has_mark = text.find_first_of("0123456789*^") == 0 || text.starts_with("†");
+    if (has_mark && text.ends_with('.') && std::ranges::count(text, ' ') >= kFewestSpaces)
+      block.kind = BlockKind::footnote;
+  }
+  return blocks;
+}
+
+}  // namespace
+
 std::vector<Block> parse_doctags(std::span<const Piece> pieces, const HasToken& has_token) {
   const markup::Answer answer(pieces);
   markup::DocTagsLexer lexer(answer, has_token);
@@ -199,7 +217,7 @@ std::vector<Block> parse_doctags(std::span<const Piece> pieces, const HasToken& 
   while (true) {
     const auto [text, tag] = lexer.next();
     parser.add_text(text);
-    if (!tag) return parser.finish();
+    if (!tag) return with_lone_footnotes(parser.finish());
     parser.add_tag(*tag);
   }
 }
