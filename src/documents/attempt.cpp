@@ -10,10 +10,11 @@
 
 namespace fovea::documents {
 
-void Attempt::judge(float doubtful_below, std::string_view text_layer) {
+void Attempt::judge(float doubtful_below, std::string_view text_layer, int prose_lines) {
   constexpr double kMostDoubtfulShare = 0.25;
   constexpr double kMostMissingShare = 0.15;
   constexpr std::size_t kShortestSentence = 20;
+  constexpr int kMostLinesWithoutABody = 4;
   // A model that has lost its place invents one sentence with little confidence, and the rest with much.
   const float invented_below = std::pow(doubtful_below, 5.0F);
 
@@ -23,6 +24,7 @@ void Attempt::judge(float doubtful_below, std::string_view text_layer) {
   std::set<std::string> seen;
   for (const Block& block : blocks) {
     const auto [text, is_new] = seen.insert(plain_text(block));
+    has_text |= !text->empty() && !is_furniture(block);
     if (!is_new) continue;
     const auto length = static_cast<double>(text->size());
     letters += length;
@@ -30,14 +32,11 @@ void Attempt::judge(float doubtful_below, std::string_view text_layer) {
     has_invention |= text->size() >= kShortestSentence && block.confidence < invented_below;
   }
   const MissingWords missing = missing_words(blocks, text_layer);
-  has_text = letters > 0;
-  is_suspect = !is_complete() || (!has_text && !has_picture()) || has_invention ||
-               doubtful > kMostDoubtfulShare * letters || missing.share > kMostMissingShare;
+  const bool has_picture = std::ranges::count(blocks, BlockKind::picture, &Block::kind) > 0;
+  lacks_text = !has_text && ((letters == 0 && !has_picture) || prose_lines > kMostLinesWithoutABody);
+  is_suspect = !is_complete() || lacks_text || has_invention || doubtful > kMostDoubtfulShare * letters ||
+               missing.share > kMostMissingShare;
   merit = (letters - doubtful / 2) * (1 - missing.share);
-}
-
-bool Attempt::has_picture() const {
-  return std::ranges::count(blocks, BlockKind::picture, &Block::kind) > 0;
 }
 
 bool Attempt::is_better_than(const Attempt& other) const {

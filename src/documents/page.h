@@ -67,6 +67,11 @@ struct Block {
   bool operator==(const Block&) const = default;
 };
 
+/// A running header or footer.
+inline bool is_furniture(const Block& block) {
+  return block.kind == BlockKind::page_header || block.kind == BlockKind::page_footer;
+}
+
 /// A reason for a person to check a page.
 struct Concern {
   enum class Kind : std::uint8_t { loop, cut_short, no_text, doubtful_block, uncovered_ink, text_layer };

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <limits>
+#include <span>
 #include <utility>
 
 #include "documents/attempt.h"
@@ -23,7 +24,7 @@ constexpr int kUsualMostTokens = 8192;
 constexpr int kMostRetries = 2;
 
 // Raise it when the same page and model would give another result, so that resumed jobs read pages again.
-constexpr int kReaderRevision = 1;
+constexpr int kReaderRevision = 2;
 
 /// A page as the model is shown it.
 struct View {
@@ -37,6 +38,20 @@ void place_on_page(Block& block, const Box& frame) {
   if (block.box) block.box = Box{on_page(block.box->least, frame), on_page(block.box->most, frame)};
   if (!block.corners) return;
   for (Point& corner : *block.corners) corner = on_page(corner, frame);
+}
+
+/// Only a model that has gone astray finds more than two pages of pictures on one.
+void cut_out_figures(const RgbImage& page, std::span<Block> blocks, const std::stop_token& stop) {
+  const std::size_t most_bytes = 2 * page.pixels.size();
+  std::size_t bytes = 0;
+  for (Block& block : blocks) {
+    if (block.kind != BlockKind::picture || !block.box) continue;
+    if (stop.stop_requested()) throw Cancelled();
+    const RgbImage figure = crop(page, *block.box);
+    bytes += figure.pixels.size();
+    if (bytes > most_bytes) return;
+    block.figure = to_png(figure);
+  }
 }
 
 }  // namespace
@@ -82,9 +97,7 @@ class Reader::Reading {
               .attempts = attempts_,
               .concerns = concerns_of(best, scan.ink)};
     page.blocks = std::move(best.blocks);
-    for (Block& block : page.blocks) {
-      if (block.kind == BlockKind::picture && block.box) block.figure = to_png(crop(scan.pixels, *block.box));
-    }
+    cut_out_figures(scan.pixels, page.blocks, stop_);
     return page;
   }
 
@@ -160,7 +173,7 @@ class Reader::Reading {
     result.finish = completion.finish_reason;
     result.blocks = convention_.parse(pieces);
     for (Block& block : result.blocks) place_on_page(block, view.frame);
-    result.judge(convention_.doubtful_below, text_layer_);
+    result.judge(convention_.doubtful_below, text_layer_, is_transcript() ? view.scan.ink.prose_lines : 0);
     return result;
   }
 
@@ -174,7 +187,7 @@ class Reader::Reading {
           {Kind::cut_short, fmt::format("the text was cut at the limit of {} tokens", *options_.max_tokens)});
     } else if (best.finish == FinishReason::context_full) {
       concerns.push_back({Kind::cut_short, "the text was cut because the context was full"});
-    } else if (!best.has_text && !best.has_picture()) {
+    } else if (best.lacks_text) {
       concerns.push_back({Kind::no_text, "the page is not blank, but no text was found"});
     }
     const bool has_failed = !concerns.empty();

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 import pytest
 from markdown_it import MarkdownIt
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont
 
 from cli_support import Terminal, assert_refused
 from document_files import page_picture, write_pdf, write_tiff
@@ -26,10 +26,21 @@ from ocr_support import (
 )
 
 SHOWN = escape(WORDS)
+WHOLE_PAGE = "<loc_0><loc_0><loc_500><loc_500>"
 
 
 def numbers(document: str) -> list[int]:
     return [page["number"] for page in json.loads(document)["pages"]]
+
+
+def lines_picture(size: tuple[int, int], letters: int, ink: int = 0, paper: int = 255) -> Image.Image:
+    picture = Image.new("L", size, paper)
+    line = Image.new("L", (size[0] - 80, letters * 3 // 2), paper)
+    words = "The quick brown fox, he said, jumps over the lazy dog. " * 4
+    ImageDraw.Draw(line).text((0, 0), words, ink, ImageFont.load_default(letters))
+    for top in range(40, size[1] - 80, line.height):
+        picture.paste(line, (40, top))
+    return picture
 
 
 def test_each_format_from_one_reading(ocr):
@@ -70,6 +81,45 @@ def test_boxes_are_on_the_whole_page_though_the_model_sees_it_without_margins(oc
 def test_a_blank_page_is_recognised_without_straightening(ocr):
     make_pdf("a.pdf", [""])
     assert counts(ocr("a.pdf", "--no-straighten")) == (0, 0, 1)
+
+
+def test_very_faint_text_is_not_taken_for_a_blank_page(ocr):
+    lines_picture((1448, 2048), 20, ink=215, paper=240).save("faint.png")
+    assert counts(ocr("faint.png")) == (1, 0, 0)
+
+
+def test_the_summary_names_blank_pages(ocr):
+    make_pdf("a.pdf", ["", *prose(1), "", "", ""])
+    make_pdf("b.pdf", [""])
+    assert "5 pages taken as blank:\n  a.pdf, pages 1, 3-5\n  b.pdf, page 1\n" in ocr("a.pdf", "b.pdf").stderr
+
+
+@pytest.mark.parametrize("block", [["<picture>", WHOLE_PAGE], ["<page_header>", WHOLE_PAGE, "Chapter 2"]])
+def test_prose_that_comes_out_as_only_a_picture_or_a_header_is_a_concern(ocr, scripted_model, block):
+    lines_picture((724, 1024), 16).save("prose.png")
+    page_picture("Chapter 2, which has a running header and nothing else").save("header.png")
+    photo = Path(__file__).parents[2] / "examples/photo.jpg"
+    model = scripted_model(["<doctag>", *block])
+    lines = ocr("prose.png", "header.png", photo, "-m", model, "--format", "json").stdout.splitlines()
+    kinds = [[concern["kind"] for concern in json.loads(line)["pages"][0]["concerns"]] for line in lines]
+    assert kinds == [["no_text"], [], []]
+
+
+def test_figures_stop_at_two_pages_worth(ocr, scripted_model):
+    make_pdf("a.pdf", prose(1))
+    pictures = [f"<chart><loc_{left}><loc_0><loc_500><loc_450></chart>" for left in range(6)]
+    ocr("a.pdf", "-o", "out", "--no-straighten", "-m", scripted_model(["<doctag>", *pictures]))
+    assert sorted(os.listdir("out/a.figures")) == ["page-1-1.png", "page-1-2.png"]
+    assert Path("out/a.md").read_text().count("<!-- picture -->") == 4
+
+
+def test_a_page_of_dot_leaders_may_have_no_empty_cell(ocr, scripted_model):
+    write_pdf(Path("a.pdf"), [f"Hello {leader} 3\n" * 12 for leader in (". " * 30, "")])
+    # Where its next token is forbidden, the script stops.
+    model = scripted_model(["<doctag>", "<otsl>", "<fcel>", "Hello", "<ecel>", "<ched>", "3"])
+    pages = json.loads(ocr("a.pdf", "-m", model, "--format", "json").stdout)["pages"]
+    cells = [[cell["text"] for cell in page["blocks"][0]["cells"]] for page in pages]
+    assert cells == [["Hello"], ["Hello", "", "3"]]
 
 
 def test_a_page_that_loops_is_read_again_without_the_looping_token(ocr, scripted_model):

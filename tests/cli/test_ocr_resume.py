@@ -1,6 +1,7 @@
 """`fovea ocr -o`: the journal, and runs that are broken off or repeated."""
 
 import os
+import re
 import resource
 import shutil
 import signal
@@ -141,6 +142,38 @@ def test_corrections_are_replaced_only_by_force(ocr):
     assert (OUT / "a.md").read_text() == "corrected"
     ocr(*JOB, "--force")
     assert (OUT / "a.md").read_text().count("Hello") == 2
+
+
+def test_figures_that_are_a_persons_are_replaced_only_by_force_and_never_removed(ocr):
+    make_pdf("a.pdf", prose(2))
+    figures = OUT / "a.figures"
+    figures.mkdir(parents=True)
+    for name in ("page-1-1.png", "page-1-2.png", "page-9-1.png"):
+        (figures / name).write_text("mine")
+    mine = tree(figures)
+    result = ocr(*JOB, check=False)
+    assert (result.returncode, "page-1-1.png was edited" in result.stderr, tree(figures)) == (1, True, mine)
+
+    ocr(*JOB, "--force")
+    assert (figures / "page-1-1.png").read_bytes().startswith(b"\x89PNG")
+    (figures / "page-2-1.png").write_text("retouched")
+    assert counts(ocr(*JOB)) == (0, 2, 0)
+    make_pdf("a.pdf", [""])
+    ocr(*JOB)
+    assert tree(figures) == {"page-1-2.png": b"mine", "page-9-1.png": b"mine", "page-2-1.png": b"retouched"}
+
+
+def test_reading_one_page_again_keeps_the_others(ocr, scripted_model):
+    make_pdf("a.pdf", prose(3))
+    ocr(*JOB)
+    other = scripted_model(["<doctag>", "<text>", "Jello world"])
+    assert counts(ocr(*JOB, "--pages", 2, "-m", other)) == (1, 0, 0)
+    assert re.findall(".ello", (OUT / "a.md").read_text()) == ["Hello", "Jello", "Hello"]
+    assert visible_files(OUT) == {"a.md", "a.figures/page-1-1.png", "a.figures/page-3-1.png"}
+
+    make_pdf("a.pdf", prose(3, "changed"))
+    ocr(*JOB, "--pages", 2)
+    assert re.findall(r"<!-- page (\d)", (OUT / "a.md").read_text()) == ["2"]
 
 
 def test_another_documents_output_is_not_replaced(ocr):

@@ -65,11 +65,23 @@ TEST(DocTags, StraySpacesGoFromProseButNotFromCode) {
                           "  cp a .\n\n\tf( b , c ) ; $x$"));
 }
 
+TEST(DocTags, ALoneDotWithinASentenceKeepsItsSpace) {
+  EXPECT_THAT(texts_of(doctags("<text>@Run git add . and then find . -name x . Über all .</text>")),
+              ElementsAre("Run git add . and then find . -name x. Über all."));
+}
+
+TEST(DocTags, AnItemKeepsTheSignOfItsNumber) {
+  EXPECT_THAT(
+      texts_of(doctags("<list_item>@- 5 degrees<list_item>@+ 3 more<list_item>@- five<list_item>@* 7")),
+      ElementsAre("- 5 degrees", "+ 3 more", "five", "7"));
+}
+
 TEST(DocTags, PricesAndShellVariablesAreNotMaths) {
-  for (const std::string words :
-       {"$5 and $6", "$5-$6", "5$ or 6$", "$HOME/$USER", "${a}${b}", "$$ is a pid"}) {
+  for (const std::string words : {"$5 and $6", "$5-$6", "5$ or 6$", "$HOME/$USER", "${a}${b}", "$$ is a pid",
+                                  "$6, or 5$/kg and 6$/kg"}) {
     EXPECT_EQ(doctags("<text>@" + words + "</text>").at(0).text, Text{{words}});
   }
+  EXPECT_EQ(doctags("<text>@$2x^2 + 1$</text>").at(0).text, (Text{{"2x^2 + 1", Style::maths}}));
   EXPECT_EQ(doctags("<text>@$5 for H$_{2}$O , $ \\alpha $ .</text>").at(0).text,
             (Text{{"$5 for H"}, {"_{2}", Style::maths}, {"O, "}, {"\\alpha", Style::maths}, {"."}}));
 }

@@ -1,7 +1,9 @@
 #include <gmock/gmock.h>
 
 #include "documents/folder/disk.h"
+#include "documents/folder/document_run.h"
 #include "documents/folder/journal.h"
+#include "documents/folder/output_files.h"
 #include "documents/folder/run_progress.h"
 #include "support/helpers.h"
 
@@ -15,7 +17,9 @@ TEST(Journal, ReadsAFrozenSampleOfVersion1) {
   const std::optional<Journal> journal = Journal::try_open(folder.path(), "a.pdf", 2);
   ASSERT_TRUE(journal);
   EXPECT_FALSE(journal->find(1));
-  EXPECT_EQ(journal->output_digest("a.md"), std::string(64, 'd'));
+  EXPECT_THAT(journal->output_digests("a.md"), testing::ElementsAre(std::string(64, 'd')));
+  EXPECT_THAT(journal->output_digests("a.figures/page-2-1.png"),
+              testing::ElementsAre(std::string(64, 'e'), std::string(64, 'f')));
 
   const std::optional<JournalEntry> entry = journal->find(2);
   ASSERT_TRUE(entry);
@@ -43,6 +47,30 @@ TEST(WholeFile, KeepsTheOldBytesIfWritingFails) {
   EXPECT_THAT([&] { write_whole(path, folder.path() / "a.tmp", failing); }, test::fails_with("broken off"));
   EXPECT_EQ(read_whole(path), "old");
   EXPECT_THAT(names_in(folder.path()), testing::ElementsAre("a.md"));
+}
+
+TEST(OutputFiles, StillTellEditsFromTheirOwnWorkAfterAFailedWrite) {
+  const test::TemporaryFolder folder;
+  const Journal journal = Journal::try_open(folder.path(), "a.pdf", 1).value();
+  const OutputFiles files{folder.path(), journal, "a.pdf"};
+  const auto holding = [](const char* text) -> Contents { return [=](const TextSink& sink) { sink(text); }; };
+  for (const char* name : {"edited.md", "untouched.md"}) {
+    files.write(name, holding("old"));
+    const Contents failing = [&](const TextSink& sink) {
+      sink("new");
+      if (std::filesystem::exists(journal.temporary())) throw Error("disk full");
+    };
+    EXPECT_THAT([&] { files.write(name, failing); }, test::fails_with("disk full"));
+  }
+  folder.write("edited.md", "corrected");
+  EXPECT_THAT([&] { files.write("edited.md", holding("new")); }, test::fails_with("was edited"));
+  EXPECT_EQ(read_whole(folder.path() / "edited.md"), "corrected");
+  files.write("untouched.md", holding("new"));
+  EXPECT_EQ(read_whole(folder.path() / "untouched.md"), "new");
+}
+
+TEST(DocumentFailure, MayBeWantOfMemory) {
+  EXPECT_EQ(failure_of({.path = "a.pdf"}, [] { throw std::bad_alloc(); }), "a.pdf: out of memory");
 }
 
 TEST(RunProgress, MovesWithinAPageAndNeverBack) {

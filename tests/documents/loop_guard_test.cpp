@@ -89,6 +89,13 @@ TEST(LoopGuard, LetsEqualRowsPassUpToThePagesLines) {
   }
 }
 
+TEST(LoopGuard, LetsTheEmptyRowsOfAFormPassOnAPageOfFewLines) {
+  const std::string row = times(6, "<ecel>^") + "<nl>^";
+  EXPECT_FALSE(watch(times(41, row), {.lines = 5}));
+  EXPECT_TRUE(watch(times(61, row), {.lines = 5}));
+  EXPECT_TRUE(watch(times(41, "a^b^c^d^e^f^\n^"), {.lines = 5}));
+}
+
 TEST(LoopGuard, LetsOrdinaryRepetitionPass) {
   EXPECT_FALSE(watch(times(20, "Name^:^ " + times(20, "____^") + "\n^"), {.lines = 20}));
   EXPECT_FALSE(watch("<tr>^" + times(30, "<^td^>^0^.^0^0^</^td^>^") + "</tr>"));

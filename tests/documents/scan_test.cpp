@@ -120,6 +120,17 @@ TEST(BlankPage, MayShowItsOtherSideFaintly) {
   EXPECT_TRUE(prepare_scan(only({0, 0, 900, 1200}, {240, 240, 240})).is_blank);
 }
 
+TEST(BlankPage, MayBeStrewnWithSpecks) {
+  constexpr Size kSize{1448, 2048};
+  std::minstd_rand random(1);
+  RgbImage page{kSize, std::vector<std::uint8_t>(std::size_t{3} * kSize.width * kSize.height, 255)};
+  for (int speck = 0; speck < 10'000; ++speck) {
+    const std::size_t x = random() % (kSize.width - 1), y = random() % (kSize.height - 1);
+    for (const std::size_t row : {y, y + 1}) std::fill_n(&page.pixels[3 * (row * kSize.width + x)], 6, 100);
+  }
+  EXPECT_TRUE(prepare_scan(page).is_blank);
+}
+
 TEST(BlankPage, HasNotEvenOneWordInAnyColour) {
   EXPECT_FALSE(prepare_scan(soiled(only(kWord))).is_blank);
   EXPECT_FALSE(prepare_scan(only(kDigits)).is_blank);
@@ -199,6 +210,10 @@ TEST(PreparedScan, FindsTurnAndSkewTogetherInNoise) {
 TEST(PreparedScan, LeavesASlightSkewAlone) {
   const RgbImage page = tilted(0.15, kPage);
   EXPECT_TRUE(prepare_scan(page).pixels.pixels == page.pixels);
+}
+
+TEST(PreparedScan, DoesNotBlowUpAStripToStraightenIt) {
+  EXPECT_EQ(prepare_scan(tilted(14, {900, 100})).pixels.size, (Size{900, 100}));
 }
 
 TEST(PreparedScan, StraightensOntoThePapersColour) {

@@ -6,6 +6,7 @@
 
 #include "documents/source/document.h"
 #include "documents/source/page_ranges.h"
+#include "fovea/io.h"
 #include "support/helpers.h"
 
 namespace fovea::documents::source_test {
@@ -131,6 +132,19 @@ TEST(PdfSource, DoesNotPassADamagedPageOffAsBlank) {
   }
 }
 
+TEST(PdfSource, DoesNotBelieveAnyCountOfPages) {
+  const auto claiming = [](long long pages, std::size_t bytes) {
+    std::string file =
+        fmt::format("%PDF-1.4\n9 0 obj\n<< /Linearized 1 /L {} /H [1 1] /O 6 /E 99 /N {} /T 1 >>\nendobj\n",
+                    bytes, pages);
+    const std::string rest = pdf({{""}});
+    return file.append(bytes - file.size() - rest.size(), '\n') + rest;
+  };
+  EXPECT_THAT([&] { opened(claiming(2'000'000'000, 2000)); }, fails_with("claims to have 2000000000 pages"));
+  EXPECT_THAT([&] { opened(claiming(2001, 2000)); }, fails_with("a.pdf: the PDF is damaged (it claims"));
+  EXPECT_THAT([&] { opened(claiming(100'001, 200'000)); }, fails_with("claims to have 100001 pages"));
+}
+
 TEST(PdfSource, QuotesOnlyPrintableText) {
   EXPECT_THAT([] { opened(pdf({{"\x1b\xff\aop"}}))->render(1, 200, {}); },
               testing::ThrowsMessage<Error>(testing::MatchesRegex("a.pdf: the PDF is damaged \\([ -~]+\\)")));
@@ -204,8 +218,18 @@ TEST(PictureSource, HasOnePageUnlessItIsATiff) {
 }
 
 TEST(PictureSource, IsOnlyEverScaledDown) {
-  EXPECT_EQ(picture("4000x3.png")->render(1, 1000, {}).size, (Size{1000, 1}));
+  EXPECT_EQ(picture("4000x3.png")->render(1, 1000, {}).size, (Size{3000, 2}));
   EXPECT_EQ(picture("one-pixel.png")->render(1, 1000, {}).size, (Size{1, 1}));
+}
+
+TEST(PictureSource, LeavesAReceiptItsWidth) {
+  const auto fitted = [](Size size) {
+    const RgbImage black{size, std::vector<std::uint8_t>(std::size_t{3} * size.width * size.height)};
+    return opened(to_png(black))->render(1, 100, {}).size;
+  };
+  EXPECT_EQ(fitted({210, 297}), (Size{71, 100}));
+  EXPECT_EQ(fitted({100, 200}), (Size{50, 100}));
+  EXPECT_EQ(fitted({100, 800}), (Size{25, 200}));
 }
 
 TEST(PictureSource, GivesAFaxSquarePixels) {

@@ -64,9 +64,9 @@ TEST(Margins, AFaintNoteInThemIsKept) {
   EXPECT_GE(without_margins(page).most.y * kLetter.height, 2036);
 }
 
-Attempt judged(std::vector<Block> blocks, std::string_view text_layer = "") {
+Attempt judged(std::vector<Block> blocks, std::string_view text_layer = "", int prose_lines = 0) {
   Attempt attempt{std::move(blocks)};
-  attempt.judge(0.9F, text_layer);
+  attempt.judge(0.9F, text_layer, prose_lines);
   return attempt;
 }
 
@@ -77,6 +77,15 @@ TEST(Attempts, OneInventedSentenceOrALostTextLayerIsSuspect) {
   EXPECT_TRUE(judged({sure}, "one two three four five").is_suspect);
   EXPECT_TRUE(judged({}).is_suspect);
   EXPECT_FALSE(judged({{.kind = BlockKind::picture}}).is_suspect);
+}
+
+TEST(Attempts, APictureOrAHeaderDoesNotExplainAPageOfProse) {
+  for (const Block& block :
+       {Block{.kind = BlockKind::picture}, Block{.kind = BlockKind::page_header, .text = {{"Chapter 2"}}}}) {
+    EXPECT_FALSE(judged({block}, "", 2).is_suspect);
+    EXPECT_TRUE(judged({block}, "", 20).is_suspect);
+    EXPECT_FALSE(judged({block, {.text = {{"Chapter 2"}}}}, "", 20).is_suspect);
+  }
 }
 
 TEST(Attempts, RepeatedBlocksEarnNothing) {

@@ -27,7 +27,7 @@ TEST(Writers, MarkPagesAndKeepFurnitureOnlyInJson) {
   EXPECT_EQ(written(Format::md, three_pages()),
             "<!-- page 1 -->\n\n# One\n\na\n\n<!-- page 3 -->\n\n- b\n2. c\n\n| | | |\n| --- | --- | --- "
             "|\n| d | | e |\n");
-  EXPECT_EQ(written(Format::txt, three_pages()), "One\n\na\n\f\n- b\n2. c\n\nd\t\te\n");
+  EXPECT_EQ(written(Format::txt, three_pages()), "One\n\na\n\f\n\f\n- b\n2. c\n\nd\t\te\n");
   EXPECT_THAT(
       written(Format::html, three_pages()),
       testing::AllOf(
@@ -45,6 +45,16 @@ TEST(Writers, GiveNothingForBlankPages) {
   EXPECT_EQ(written(Format::md, pages), "");
   EXPECT_EQ(written(Format::txt, pages), "");
   EXPECT_THAT(nlohmann::json::parse(written(Format::json, {}))["pages"], IsEmpty());
+}
+
+TEST(Writers, KeepThePlacesOfEmptyPagesInPlainText) {
+  const Page blank{.is_blank = true};
+  EXPECT_EQ(written(Format::txt, {blank, blank, {.blocks = {{.text = {{"a"}}}}}, blank}), "\f\n\f\na\n\f\n");
+}
+
+TEST(Writers, TurnNoTextIntoAFootnote) {
+  EXPECT_EQ(markdown_of({{.text = {{"a[^1]\n[^1]: note "}, {"[^2]", Style::maths}}}}),
+            "a\\[^1]  \n\\[^1]: note $[ ^2]$\n");
 }
 
 TEST(Writers, EscapeNothingInOrdinaryProse) {

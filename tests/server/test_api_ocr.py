@@ -77,7 +77,7 @@ def test_a_pdf_in_every_format(reader, pdf):
     for html in (outputs["html"], MarkdownIt().render(outputs["md"])):
         assert html.count("Hello &lt;b&gt;") == 2
         figures = [opened(url) for url in re.findall(r'<img[^>]* src="(.*?)"', html)]
-        assert [figure.height for figure in figures] == [512, 512]
+        assert [figure.height for figure in figures] == [410, 410]  # half of the page without its margins
 
 
 def test_a_stream_tells_of_each_page_and_ends_with_the_same_files(reader, pdf):

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -18,7 +19,7 @@ class OcrSummary {
   void add_page(const documents::Input& input, const documents::Page& page, documents::PageOrigin origin);
   void add_failure(const documents::Input& input);
 
-  /// The counts, and the pages to check. Nothing if there was no page.
+  /// The counts, the blank pages and the pages to check. Nothing if there was no page.
   void print(Reporter& reporter) const;
 
   /// One line that names the documents that failed. Empty if none did.
@@ -30,6 +31,7 @@ class OcrSummary {
   std::size_t resumed_ = 0;
   std::size_t blank_ = 0;
   std::size_t pages_to_check_ = 0;
+  std::map<std::string, std::vector<int>> blank_pages_;  ///< by document
   std::vector<std::string> concerns_;
   std::vector<std::string> failed_;
   Stopwatch stopwatch_;

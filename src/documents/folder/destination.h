@@ -12,7 +12,7 @@
 
 namespace fovea::documents {
 
-/// Takes one document's pages, in order.
+/// Takes one document's pages, in order unless it has a journal.
 class DocumentOutput {
  public:
   virtual ~DocumentOutput() = default;

@@ -2,13 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <new>
 #include <utility>
 
 #include "documents/folder/digest.h"
 
 namespace fovea::documents {
 
-std::optional<std::string> failure_of(const std::function<void()>& work) {
+std::optional<std::string> failure_of(const Input& input, const std::function<void()>& work) {
   try {
     work();
     return std::nullopt;
@@ -18,6 +20,8 @@ std::optional<std::string> failure_of(const std::function<void()>& work) {
     throw;
   } catch (const Error& error) {
     return error.what();
+  } catch (const std::bad_alloc&) {
+    return fmt::format("{}: out of memory", input.path.string());
   }
 }
 
@@ -41,7 +45,7 @@ PageTask DocumentRun::next_task() {
   return [self = shared_from_this(), number = numbers_[started_++]](const ReadPage& read,
                                                                     const std::stop_token& stop) -> Delivery {
     Outcome outcome;
-    outcome.failure = failure_of([&] { outcome = self->obtain(number, read, stop); });
+    outcome.failure = failure_of(self->input_, [&] { outcome = self->obtain(number, read, stop); });
     self->run_.progress.end({self->index_, number});
     return [self, number, outcome = std::move(outcome)] { self->deliver(number, outcome); };
   };
@@ -81,13 +85,27 @@ void DocumentRun::deliver(int number, const Outcome& outcome) {
   if (number == numbers_.back()) finish();
 }
 
+/// Whatever their settings, so that one page can be read again in another way.
+void DocumentRun::add_pages_of_earlier_runs() {
+  const Journal* journal = output_->journal();
+  for (int number = 1; journal != nullptr && number <= document_->pages(); ++number) {
+    if (std::ranges::binary_search(numbers_, number)) continue;
+    const std::optional<JournalEntry> entry = journal->find(number);
+    if (entry && entry->file == file_digest_) output_->add(entry->page);
+  }
+}
+
 void DocumentRun::finish() {
   std::string message = first_failure_;
   const auto add = [&](const std::string& part) {
     if (!part.empty()) message += (message.empty() ? "" : "; ") + part;
   };
   if (failed_pages_ > 1) add(fmt::format("{} of {} pages failed", failed_pages_, numbers_.size()));
-  add(failure_of([&] { add(output_->finish(failed_pages_ == 0)); }).value_or(""));
+  const auto publish = [&] {
+    add_pages_of_earlier_runs();
+    add(output_->finish(failed_pages_ == 0));
+  };
+  add(failure_of(input_, publish).value_or(""));
   output_.reset();  // and with it the lock
   if (!message.empty()) run_.events.on_failure(input_, message);
 }

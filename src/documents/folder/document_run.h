@@ -13,7 +13,7 @@
 namespace fovea::documents {
 
 /// Does the work, and returns the message of a failure that other documents need not share, or else nothing.
-std::optional<std::string> failure_of(const std::function<void()>& work);
+std::optional<std::string> failure_of(const Input& input, const std::function<void()>& work);
 
 /// One input on its way through the pipeline. Its tasks keep it alive.
 class DocumentRun : public std::enable_shared_from_this<DocumentRun> {
@@ -37,6 +37,7 @@ class DocumentRun : public std::enable_shared_from_this<DocumentRun> {
   Outcome obtain(int number, const ReadPage& read, const std::stop_token& stop) const;
   std::string page_failure(int number, std::string_view cause) const;
   void deliver(int number, const Outcome& outcome);
+  void add_pages_of_earlier_runs();
   void finish();
 
   const Run& run_;

@@ -3,8 +3,8 @@
 #include <span>
 #include <string>
 
-#include "documents/folder/journal.h"
 #include "documents/folder/naming.h"
+#include "documents/folder/output_files.h"
 
 namespace fovea::documents {
 
@@ -13,7 +13,7 @@ std::string figure_file_url(const OutputNames& names, const Page& page, int bloc
 
 /// Copies the figures of these pages, which ascend, out of the journal. Removes those that they no longer
 /// have, and those of pages beyond `last_page`.
-void update_figure_files(const OutputNames& names, const Journal& journal, std::span<const int> numbers,
+void update_figure_files(const OutputNames& names, const OutputFiles& files, std::span<const int> numbers,
                          int last_page);
 
 }  // namespace fovea::documents

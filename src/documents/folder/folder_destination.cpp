@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "documents/folder/destination.h"
-#include "documents/folder/digest.h"
 #include "documents/folder/figure_files.h"
 #include "documents/folder/naming.h"
-#include "fovea/types/error.h"
+#include "documents/folder/output_files.h"
 
 namespace fovea::documents {
 namespace {
@@ -34,13 +34,12 @@ class DocumentFiles final : public DocumentOutput {
 
   std::string finish(bool is_whole) override {
     if (numbers_.empty()) return "";
+    std::ranges::sort(numbers_);
+    const OutputFiles files{names_.folder, journal_, input_.path, settings_.overwrites};
     const std::string incomplete = names_.incomplete_text(settings_.format);
-    publish(is_whole ? names_.text(settings_.format) : incomplete);
+    publish(files, is_whole ? names_.text(settings_.format) : incomplete);
     if (!is_whole) return fmt::format("the other pages are in {}", (names_.folder / incomplete).string());
-    if (journal_.output_digest(incomplete) && is_replaceable(incomplete)) {
-      remove_file(names_.folder / incomplete);
-      journal_.forget_output(incomplete);
-    }
+    files.remove(incomplete);
     return "";
   }
 
@@ -53,41 +52,13 @@ class DocumentFiles final : public DocumentOutput {
     sink(writer->end());
   }
 
-  /// Nothing if there is no such file.
-  std::optional<std::string> digest_on_disk(const std::string& name) const {
-    std::error_code absent;
-    if (!fs::is_regular_file(names_.folder / name, absent)) return std::nullopt;
-    return file_digest(names_.folder / name);
-  }
-
-  /// Whether nothing but fovea's own work on this document would be lost.
-  bool is_replaceable(const std::string& name) const {
-    const std::optional<std::string> found = digest_on_disk(name);
-    const std::optional<std::string> recorded = journal_.output_digest(name);
-    return !found || found == recorded || recorded == Journal::kAnyContents;
-  }
-
-  void publish(const std::string& name) const {
-    Digest digest;
-    write_text([&](std::string_view text) { digest.add(text); });
-    const std::string wanted = digest.finish();
-    const std::optional<std::string> found = digest_on_disk(name);
-
-    // A person's corrections stay for as long as there is nothing new to write.
-    const bool is_corrected = found && journal_.output_digest(name) == wanted && !settings_.overwrites;
-    const bool is_due = found != wanted && !is_corrected;
-    if (is_due && !settings_.overwrites && !is_replaceable(name)) {
-      throw Error(
-          fmt::format("{}: {} was edited or written from something else; move it away, or give --force",
-                      input_.path.string(), (names_.folder / name).string()));
+  void publish(const OutputFiles& files, const std::string& name) const {
+    const Contents text = [this](const TextSink& sink) { write_text(sink); };
+    if (settings_.format != Format::txt) {
+      files.require_writable(name, text);  // a text that stays must keep its figures
+      update_figure_files(names_, files, numbers_, last_page_);
     }
-    if (settings_.format != Format::txt) update_figure_files(names_, journal_, numbers_, last_page_);
-    if (is_due) {
-      journal_.record_output(name, Journal::kAnyContents);
-      write_whole(names_.folder / name, journal_.temporary(),
-                  [this](const TextSink& sink) { write_text(sink); });
-    }
-    journal_.record_output(name, wanted);
+    files.write(name, text);
   }
 
   const Input& input_;

@@ -1,8 +1,9 @@
 #include "documents/folder/journal.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <charconv>
+#include <sstream>
 #include <utility>
 
 #include "fovea/types/error.h"
@@ -69,21 +70,34 @@ void Journal::save(const JournalEntry& entry) const {
               [&](const TextSink& sink) { sink(encode_entry(entry)); });
 }
 
-std::optional<std::string> Journal::output_digest(const std::string& name) const {
+Journal::Digests Journal::output_digests(const std::string& name) const {
   const std::string record = read_whole(records_folder(folder_) / name).value_or("");
   const std::size_t space = record.find(' ');
-  if (space == std::string::npos || record.substr(space + 1) != document_ + '\n') return std::nullopt;
-  return record.substr(0, space);
+  if (space == std::string::npos || record.substr(space + 1) != document_ + '\n') return {};
+  Digests digests;
+  std::istringstream list(record.substr(0, space));
+  for (std::string digest; std::getline(list, digest, ',');) digests.push_back(digest);
+  return digests;
 }
 
-void Journal::record_output(const std::string& name, const std::string& digest) const {
-  if (output_digest(name) == digest) return;
-  write_whole(records_folder(folder_) / name, temporary(),
-              [&](const TextSink& sink) { sink(fmt::format("{} {}\n", digest, document_)); });
+void Journal::record_output(const std::string& name, const Digests& digests) const {
+  if (output_digests(name) == digests) return;
+  const fs::path path = records_folder(folder_) / name;
+  make_writable_folder(path.parent_path());
+  write_whole(path, temporary(), [&](const TextSink& sink) {
+    sink(fmt::format("{} {}\n", fmt::join(digests, ","), document_));
+  });
 }
 
 void Journal::forget_output(const std::string& name) const {
-  remove_file(records_folder(folder_) / name);
+  std::error_code kept;
+  fs::remove(records_folder(folder_) / name, kept);
+}
+
+std::optional<std::vector<std::string>> Journal::outputs_in(const std::string& name) const {
+  const fs::path records = records_folder(folder_) / name;
+  std::error_code absent;
+  return fs::is_directory(records, absent) ? std::optional(names_in(records)) : std::nullopt;
 }
 
 fs::path Journal::temporary() const {

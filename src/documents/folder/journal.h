@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "documents/folder/disk.h"
 #include "documents/folder/journal_entry.h"
@@ -12,14 +13,16 @@
 //   .fovea/documents/a.pdf/page-3   a JournalEntry
 //   .fovea/documents/a.pdf/lock     held by the run that works on a.pdf
 //   .fovea/outputs/a.md             the digest of what was written there, a space, and a.pdf
+//   .fovea/outputs/a.figures/page-3-1.png
+//
+// While a file is being replaced, its record has the old digest and the new one, with a comma between.
 
 namespace fovea::documents {
 
 /// What is remembered of one document. Threads may find and save different pages at once.
 class Journal {
  public:
-  /// In place of a digest: for a folder, and for a file while it is being replaced.
-  static constexpr const char* kAnyContents = "-";
+  using Digests = std::vector<std::string>;
 
   /// Drops temporary files, and pages beyond `pages`. Nothing if another run has the document.
   static std::optional<Journal> try_open(const std::filesystem::path& folder, const std::string& document,
@@ -35,10 +38,13 @@ class Journal {
   Page page(int number) const;
   void save(const JournalEntry& entry) const;
 
-  /// The digest that was recorded for a file in the folder, if it was written from this document.
-  std::optional<std::string> output_digest(const std::string& name) const;
-  void record_output(const std::string& name, const std::string& digest) const;
+  /// What was recorded for a file in the folder or below it. None unless it was written from this document.
+  Digests output_digests(const std::string& name) const;
+  void record_output(const std::string& name, const Digests& digests) const;
+  /// A folder is forgotten only once its files are.
   void forget_output(const std::string& name) const;
+  /// The files that have a record, in a folder of output such as a.figures. Nothing if it is no such folder.
+  std::optional<std::vector<std::string>> outputs_in(const std::string& name) const;
 
   /// For write_whole, one file at a time. What a killed run leaves there goes when the journal is next
   /// opened.

@@ -46,7 +46,7 @@ InputIndices read_unlocked(const Run& run, const InputIndices& inputs, const std
       current.reset();
       if (input == inputs.end()) return {};
       if (stop.stop_requested()) throw Cancelled();
-      const std::optional<std::string> failure = failure_of([&] { start(*input); });
+      const std::optional<std::string> failure = failure_of(run.inputs[*input], [&] { start(*input); });
       if (!failure) continue;
       run.progress.count(*input, 0);
       run.events.on_failure(run.inputs[*input], *failure);
@@ -60,7 +60,8 @@ InputIndices read_unlocked(const Run& run, const InputIndices& inputs, const std
 
 bool find_readable(std::span<Input> inputs, const RunOptions& options, const std::stop_token& stop) {
   for (Input& input : inputs) {
-    const auto failure = failure_of([&] { input.chosen(options.pages, *input.open(options.open, stop)); });
+    const auto failure =
+        failure_of(input, [&] { input.chosen(options.pages, *input.open(options.open, stop)); });
     if (!failure) return true;
     input.problem = *failure;
   }

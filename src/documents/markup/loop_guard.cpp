@@ -12,6 +12,8 @@ namespace {
 
 /// No real row has more equal cells side by side.
 constexpr int kMostEqualCells = 64;
+/// A form's empty rows are only rules, which a page's lines leave out.
+constexpr int kRowsOfAnEmptyForm = 60;
 
 }  // namespace
 
@@ -78,9 +80,11 @@ struct LoopGuard::State {
     // Nothing real is printed several times in one place.
     if (in_last(cycle, &Token::boxes) > 0 && run.with_boxes / cycle + 1 >= fewest) return true;
     if (run.text + cycle < limits.tokens) return false;
-    if (const int lines = in_last(cycle, &Token::lines); lines > 0) return lines * repeats > limits.lines;
+    if (limits.lines <= 0) return true;
+    const int lines = in_last(cycle, &Token::lines);
     const int cells = in_last(cycle, &Token::cells);
-    return limits.lines <= 0 || cells == 0 || cells * repeats > kMostEqualCells;
+    if (lines > 0) return lines * repeats > std::max(limits.lines, cells > 0 ? kRowsOfAnEmptyForm : 0);
+    return cells == 0 || cells * repeats > kMostEqualCells;
   }
 
   Loop loop_of(int cycle) const {

@@ -18,6 +18,7 @@ struct LoopLimits {
   int tokens = 200;  ///< the fewest that they must span
 
   /// A cycle of whole table rows, lines or blocks may be real, until it has given more lines than this.
+  /// Unless it is 0, rows get at least 60.
   int lines = 120;
 };
 

@@ -56,6 +56,9 @@ std::optional<Maths> MathsFinder::between_dollars(std::size_t at) const {
   const std::string_view inside = text_.substr(at + 1, end - at - 1);
   const bool is_padded = is_space(inside.front());
   if (is_padded != is_space(inside.back())) return std::nullopt;  // $5 and $6
+  const bool is_beside_amount = is_digit(inside.front()) || is_digit(char_at(text_, at - 1));
+  const bool is_words = contains(inside, " ") && inside.find_first_of("\\^_{=") == kNowhere;
+  if (is_beside_amount && is_words) return std::nullopt;  // $6, or 5$/kg and 6$/kg
   const char next = char_at(text_, end + 1);
   // As in $5-$6, $HOME/$USER and $5 a m$^{2}$.
   const bool may_open_another =

@@ -1,5 +1,7 @@
 #include "documents/markup/typography.h"
 
+#include <utf8proc.h>
+
 #include <algorithm>
 #include <utility>
 
@@ -37,6 +39,15 @@ std::string_view item_number(std::string_view word) {
   return word.substr(0, is_number ? digits : 0);
 }
 
+/// Whether nothing but a new sentence follows. Any other lone dot may be a folder, as in "find . -name".
+bool follows_full_stop(std::string_view rest) {
+  if (rest.empty()) return true;
+  rest = trimmed(rest);
+  utf8proc_int32_t first = 0;
+  utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(rest.data()), std::ssize(rest), &first);
+  return utf8proc_category(first) == UTF8PROC_CATEGORY_LU;
+}
+
 bool is_stray_space(std::string_view text, std::size_t at) {
   if (text[at] != ' ' || at + 1 == text.size()) return false;
   const char before = at == 0 ? 'x' : text[at - 1];  // the text may go on from a formula
@@ -44,8 +55,8 @@ bool is_stray_space(std::string_view text, std::size_t at) {
   if (is_space(before) || is_space(mark)) return false;
   if (before == '(' || mark == ')') return true;
   const char after = char_at(text, at + 2);
-  const bool is_among_dots = mark == '.' && (before == '.' || char_at(text, at + 3) == '.');
-  return is_among(mark, ".,;") && (is_space(after) || after == ')') && !is_among_dots;
+  if (mark == '.') return before != '.' && is_space(after) && follows_full_stop(text.substr(at + 2));
+  return is_among(mark, ",;") && (is_space(after) || after == ')');
 }
 
 }  // namespace
@@ -75,7 +86,8 @@ MarkedItem split_marker(std::string_view item) {
   }
   const std::string_view word = item.substr(0, item.find_first_of(kSpaces));
   const std::string_view rest = item.substr(word.size());
-  if (rest.empty()) return {.text = item};
+  const bool is_sign = (word == "-" || word == "+") && is_digit(char_at(trimmed(rest), 0));
+  if (rest.empty() || is_sign) return {.text = item};
   if (std::ranges::count(kDashes, word) > 0) return {.text = rest, .has_own_marker = true};
   if (const std::string_view number = item_number(word); !number.empty()) return {rest, number};
   return {.text = item, .has_own_marker = is_enumerator(word)};

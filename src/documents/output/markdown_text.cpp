@@ -124,7 +124,7 @@ class Escaper {
       case '~':
         return is_among(text[at], paired_) && !(is_space(before) && is_space(after));
       case '[':
-        return may_link_;
+        return may_link_ || after == '^';  // a footnote
       case ']':
         return has_maths_ && after == '(';  // a formula's [ cannot be escaped
       case '<':
@@ -225,7 +225,8 @@ std::string markdown_latex(std::string_view latex, Setting setting) {
     } else {
       if (c == '$' || (c == '|' && is_cell)) safe += '\\';
       safe += c;
-      if ((c == '<' && !is_space(next)) || (c == ']' && is_among(next, "(:"))) safe += ' ';
+      if ((c == '<' && !is_space(next)) || (c == '[' && next == '^') || (c == ']' && is_among(next, "(:")))
+        safe += ' ';
     }
   }
   if (safe.ends_with('\\') || safe.ends_with('$')) safe += "{}";

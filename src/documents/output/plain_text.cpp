@@ -7,7 +7,7 @@
 namespace fovea::documents::output {
 namespace {
 
-std::string words_of(const Text& text) {
+std::string unstyled(const Text& text) {
   return markup::printable(markup::joined(text));
 }
 
@@ -16,7 +16,7 @@ std::string tabbed_rows(const std::vector<Cell>& cells) {
   for (const std::vector<Slot>& slots : grid_of(cells).rows) {
     std::string row;
     for (const Slot& slot : slots)
-      row += (slot.cell ? markup::on_one_line(words_of(slot.cell->text)) : "") + '\t';
+      row += (slot.cell ? markup::on_one_line(unstyled(slot.cell->text)) : "") + '\t';
     row.erase(row.find_last_not_of('\t') + 1);
     if (!row.empty()) rows += row + '\n';
   }
@@ -34,7 +34,7 @@ std::string text_page(const Page& page) {
   std::string text;
   std::optional<Nesting> list;
   for (const Block* block : body_as_printed(page)) {
-    std::string lines = words_of(block->text);
+    std::string lines = unstyled(block->text);
     const bool continues_list = list && is_item(*block);
     if (is_item(*block)) {
       if (!list) list.emplace();

@@ -20,6 +20,7 @@ class JoiningWriter final : public Writer {
     std::string (*page)(const Page&, const FigureLink&);
     std::string_view between;
     std::string_view end;
+    bool counts_empty_pages = false;  ///< where only `between` tells which page is which
   };
 
   JoiningWriter(Parts parts, FigureLink link) : parts_(std::move(parts)), link_(std::move(link)) {}
@@ -27,9 +28,11 @@ class JoiningWriter final : public Writer {
   std::string begin() override { return parts_.head; }
 
   std::string page(const Page& page) override {
-    std::string text = parts_.page(page, link_);
-    if (!text.empty() && std::exchange(has_page_, true)) text.insert(0, parts_.between);
-    return text;
+    const std::string text = parts_.page(page, link_);
+    if (text.empty() && !parts_.counts_empty_pages) return "";
+    if (std::exchange(has_page_, true)) owed_ += parts_.between;
+    has_text_ |= !text.empty();
+    return has_text_ ? std::exchange(owed_, {}) + text : "";
   }
 
   std::string end() override { return std::string(parts_.end); }
@@ -38,6 +41,8 @@ class JoiningWriter final : public Writer {
   Parts parts_;
   FigureLink link_;
   bool has_page_ = false;
+  bool has_text_ = false;
+  std::string owed_;  ///< held back, so that a document without any text stays empty
 };
 
 JoiningWriter::Parts parts_of(Format format, std::string_view name) {
@@ -45,7 +50,9 @@ JoiningWriter::Parts parts_of(Format format, std::string_view name) {
     case Format::md:
       return {"", output::markdown_page, "\n", ""};
     case Format::txt:
-      return {"", [](const Page& page, const FigureLink&) { return output::text_page(page); }, "\f\n", ""};
+      return {.page = [](const Page& page, const FigureLink&) { return output::text_page(page); },
+              .between = "\f\n",
+              .counts_empty_pages = true};
     case Format::html:
       return {output::html_head(name), output::html_page, "", output::kHtmlEnd};
     case Format::json:

@@ -41,6 +41,21 @@ bool has_word(const std::vector<Rect>& letters, Size page) {
   });
 }
 
+struct CrowdedRows {
+  int rows = 0;
+  std::size_t parts = 0;
+};
+
+CrowdedRows crowded_rows(std::vector<Rect> parts) {
+  CrowdedRows crowded;
+  for (const RectRow& row : find_rows(std::move(parts), {.pixels = 30})) {
+    if (row.parts.size() < 8 || row.bounds.width < 8 * row.bounds.height) continue;
+    ++crowded.rows;
+    crowded.parts += row.parts.size();
+  }
+  return crowded;
+}
+
 using CellColour = std::array<int, 3>;
 
 CellColour mean_colour(const RgbImage& page, int left, int top, int side) {
@@ -70,6 +85,14 @@ bool has_writing(const Bitmap& mask, std::span<const Rect> parts) {
     letters.push_back(part);
   }
   return has_word(letters, page) || has_word(turned(letters, page, 90), {page.height, page.width});
+}
+
+bool has_traces_of_text(std::vector<Rect> parts, Size page) {
+  std::erase_if(parts, [&](const Rect& part) { return is_in_margin(part, page, 0.04); });
+  const CrowdedRows across = crowded_rows(parts), down = crowded_rows(turned(parts, page, 90));
+  const auto [fewer, more] = std::minmax({across.rows, down.rows});
+  // Dense dirt makes rows by chance, but as many one way as the other, and most of it lies outside them.
+  return more >= 5 && (more > 3 * fewer || 3 * std::max(across.parts, down.parts) > parts.size());
 }
 
 bool has_shapes(const RgbImage& page) {

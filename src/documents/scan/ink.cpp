@@ -38,11 +38,19 @@ bool is_stray_line(const Rect& rect, Size page) {
          rect.width > 30 * rect.height || (is_at_edge && longer_side(rect) > 200);
 }
 
+/// Long, level and made of many letters.
+bool is_line_of_prose(const RectRow& letters) {
+  return letters.parts.size() >= 12 && letters.bounds.height >= 7 &&
+         letters.bounds.width >= 12 * letters.bounds.height;
+}
+
 }  // namespace
 
 Ink gather_ink(std::vector<Rect> parts, Size page) {
   std::erase_if(parts, [&](const Rect& part) { return longer_side(part) < 5 || is_stray_line(part, page); });
   Ink ink{.aspect = static_cast<float>(page.width) / static_cast<float>(page.height)};
+  ink.prose_lines =
+      static_cast<int>(std::ranges::count_if(find_rows(parts, kGapBetweenWords), is_line_of_prose));
   std::vector<Rect> words;
   for (const RectRow& word : find_rows(std::move(parts), {.heights = 0.35f})) {
     if (word.bounds.height < 7) continue;

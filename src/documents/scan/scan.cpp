@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 #include <optional>
 
 #include "documents/scan/blank.h"
@@ -51,7 +52,14 @@ bool has_light_writing(const RgbImage& page) {
 }
 
 bool is_blank_page(const RgbImage& page, const PageMask& found) {
-  return !has_writing(found.mask, found.parts) && !has_shapes(page) && !has_light_writing(page);
+  return !has_writing(found.mask, found.parts) && !has_traces_of_text(found.parts, found.mask.size()) &&
+         !has_shapes(page) && !has_light_writing(page);
+}
+
+/// A long strip would have to grow to many times its size.
+bool is_too_steep(float skew, Size page) {
+  const auto [shorter, longer] = std::minmax(page.width, page.height);
+  return longer * std::sin(std::abs(skew) * std::numbers::pi / 180) > 2 * shorter;
 }
 
 /// Unset, `turn` is found.
@@ -67,6 +75,7 @@ Scan set_upright(RgbImage page, std::optional<int> turn) {
   if (is_blank_page(page, found)) return {.pixels = std::move(page), .is_blank = true};
 
   auto [skew, has_sideways_rows] = find_slope(found.mask);
+  if (is_too_steep(skew, page.size)) skew = 0;
   PageMask straight(skew == 0 ? without_rules(found.mask)
                               : without_rules(straightened_mask(found.mask, found.parts, skew)));
   TurnGuess guess = guess_turn(straight.parts, straight.mask.size());

@@ -13,6 +13,7 @@ namespace fovea::documents {
 struct Ink {
   std::vector<Box> marks;  ///< about a word or a drawing each; rules and table lines are left out
   int lines = 0;           ///< at least as many as the lines of text, in all columns together
+  int prose_lines = 0;     ///< those that are surely several words, and no detail of a photo
   float aspect = 0.707f;   ///< the page's width over its height
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "documents/source/poppler.h"
 #include "documents/source/tiff_pixels.h"
@@ -89,6 +90,14 @@ class PdfDocument final : public Document {
   int pages_;
 };
 
+/// A picture over twice as long as it is wide, such as a receipt, keeps the area of one that is just so.
+RgbImage fitted_as_page(RgbImage picture, int side) {
+  constexpr double kMostStretch = 3;
+  const auto [shorter, longer] = std::minmax({picture.size.width, picture.size.height});
+  const double stretch = std::clamp(std::sqrt(longer / (2.0 * shorter)), 1.0, kMostStretch);
+  return fit_within(std::move(picture), static_cast<int>(side * stretch));
+}
+
 class PictureDocument final : public Document {
  public:
   PictureDocument(const std::string& bytes, std::string name)
@@ -101,8 +110,10 @@ class PictureDocument final : public Document {
   RgbImage render(int number, int side, const std::stop_token& stop) const override {
     return in_document(image_.name(), [&] {
       require_renderable(number, pages(), side);
-      RgbImage page = fit_within(image_.decode_page(number - 1, stop), side);
-      return fit_within(with_square_pixels(std::move(page), pixel_shapes_[number - 1]), side);
+      RgbImage page = fitted_as_page(image_.decode_page(number - 1, stop), side);
+      const Size fitted = page.size;
+      page = with_square_pixels(std::move(page), pixel_shapes_[number - 1]);
+      return page.size == fitted ? std::move(page) : fitted_as_page(std::move(page), side);
     });
   }
 

@@ -34,7 +34,7 @@ class Document {
   virtual int pages() const = 0;
 
   /// Page `number`, from 1, as a viewer shows it. A PDF's longer side becomes `side`; a picture's at most
-  /// that.
+  /// that, or up to three times that if it is long and narrow.
   virtual RgbImage render(int number, int side, const std::stop_token& stop) const = 0;
 
   /// The text that a PDF's page holds, as valid UTF-8 in the file's order. Empty if there is none to be had.

@@ -8,6 +8,7 @@
 #include <cstdlib>
 #include <initializer_list>
 #include <sstream>
+#include <utility>
 
 #include "fovea/io.h"
 #include "fovea/types/error.h"
@@ -20,6 +21,7 @@ namespace {
 constexpr const char* kPdfInChild = "/dev/fd/0";
 constexpr std::size_t kMostPopplerText = std::size_t{16} << 20;
 constexpr std::size_t kLongestPopplerPassword = 32;
+constexpr int kMostPdfPages = 100'000;
 
 bool mentions_any(std::string_view messages, std::initializer_list<std::string_view> phrases) {
   return std::ranges::any_of(phrases,
@@ -98,9 +100,12 @@ int Poppler::count_pages(const std::stop_token& stop) const {
   // The last such line, since the title comes first and may hold anything.
   constexpr std::string_view kLabel = "\nPages:";
   const std::size_t label = result.output.rfind(kLabel);
-  const int pages = label == std::string::npos ? 0 : std::atoi(&result.output[label + kLabel.size()]);
+  const long long pages = label == std::string::npos ? 0 : std::atoll(&result.output[label + kLabel.size()]);
   if (pages < 1) fail_as_damaged_pdf(result.messages);
-  return pages;
+  // pdfinfo only repeats what the file says.
+  if (pages > kMostPdfPages || std::cmp_greater(pages, file_.size()))
+    throw Error(fmt::format("the PDF is damaged (it claims to have {} pages)", pages));
+  return static_cast<int>(pages);
 }
 
 RgbImage Poppler::render(int number, int side, const std::stop_token& stop) const {
