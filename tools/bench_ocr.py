@@ -6,6 +6,7 @@ It needs Debian's apt-get and poppler-utils, numpy and Pillow.
 
 import argparse
 import base64
+import io
 import shlex
 import subprocess
 import sys
@@ -17,12 +18,15 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
+from PIL import Image
+
 from reading.errors import word_error_rate
 from reading.pages import PAGES, Page
 from serving.client import BenchError, Request, post, story
 from serving.server import open_server
 
 MODEL_SIDE = 2048
+THREE_TILES = 1536
 PROMPT = "Convert this page to docling."
 
 
@@ -63,7 +67,10 @@ def time_fovea(fovea: str, pages: list[Page], manuals: Path) -> float:
 
 
 def page_request(png: bytes) -> Request:
-    url = "data:image/png;base64," + base64.b64encode(png).decode()
+    """A US Letter page is squeezed to three tiles across, so that the peer has as few tiles as fovea."""
+    page, file = Image.open(io.BytesIO(png)), io.BytesIO()
+    page.resize((min(page.width, THREE_TILES), page.height), Image.Resampling.LANCZOS).save(file, "PNG")
+    url = "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
     parts = [{"type": "image_url", "image_url": {"url": url}}, {"type": "text", "text": PROMPT}]
     body = {"messages": [{"role": "user", "content": parts}], "temperature": 0, "max_tokens": 2500}
     return Request("/v1/chat/completions", body)

@@ -128,10 +128,15 @@ TokenId Sampler::choose(std::span<const float> logits, std::span<const TokenId> 
 
 GeneratedToken with_logprobs(TokenId token, std::span<const float> logits, int alternatives) {
   const float peak = std::ranges::max(logits);
+  // A million terms this far below the peak would not show in a float.
+  constexpr float kNegligible = -32;
   double total = 0;
-  for (const float logit : logits) total += std::exp(logit - peak);
+  for (const float logit : logits) {
+    if (logit - peak > kNegligible) total += std::exp(logit - peak);
+  }
   const double offset = peak + std::log(total);
   GeneratedToken result{token, static_cast<float>(logits[token] - offset)};
+  if (alternatives == 0) return result;
   for (const auto [id, logit] : likeliest(logits, alternatives)) {
     result.top.push_back({id, static_cast<float>(logit - offset)});
   }
