@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(fovea VERSION 0.1.0 LANGUAGES CXX)
 
 option(FOVEA_TESTS "Build the tests and kernel benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(FOVEA_GGML "Run on GPUs, through an installed ggml" OFF)
 option(FOVEA_WERROR "Treat warnings as errors" OFF)
 set(FOVEA_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 

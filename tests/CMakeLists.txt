@@ -19,9 +19,9 @@ add_custom_command(
   VERBATIM)
 add_custom_target(tiny_models ALL DEPENDS ${tiny_models_folder}.stamp)
 
-# fovea_test(NAME SOURCES ... LIBRARIES ...): one GoogleTest program.
+# fovea_test(NAME [ONE_PROCESS] SOURCES ... LIBRARIES ...): one GoogleTest program.
 function(fovea_test name)
-  cmake_parse_arguments(ARG "" "" "SOURCES;LIBRARIES" ${ARGN})
+  cmake_parse_arguments(ARG "ONE_PROCESS" "" "SOURCES;LIBRARIES" ${ARGN})
   add_executable(${name} ${ARG_SOURCES})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_compile_definitions(${name} PRIVATE FOVEA_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data"
@@ -34,9 +34,16 @@ function(fovea_test name)
   if("fovea" IN_LIST ARG_LIBRARIES)
     add_dependencies(${name} tiny_models)
   endif()
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+  if(ARG_ONE_PROCESS)
+    add_test(NAME ${name} COMMAND ${name})
+  else()
+    gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+  endif()
 endfunction()
 
 foreach(folder base text image checkpoint device engine documents server parity)
   add_subdirectory(${folder})
 endforeach()
+if(FOVEA_GGML)
+  add_subdirectory(gpu)
+endif()

@@ -58,9 +58,7 @@ void ThreadPool::stop_workers() {
 }
 
 void ThreadPool::dispatch(int tasks, const void* closure, Call call) {
-  for (int left = tasks; left > 0; left = run_some(tasks, left, closure, call)) {
-    if (interruption_ != nullptr && interruption_->is_due()) interruption_->interrupt();
-  }
+  for (int left = tasks; left > 0; left = run_some(tasks, left, closure, call)) heed_interruption();
 }
 
 int ThreadPool::run_some(int tasks, int left, const void* closure, Call call) {

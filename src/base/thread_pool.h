@@ -40,6 +40,11 @@ class ThreadPool {
   /// For the jobs that follow, which must all come from this thread; null for none.
   void set_interruption(Interruption* interruption) { interruption_ = interruption; }
 
+  /// Pauses here if that is due, for work that does not run as tasks.
+  void heed_interruption() {
+    if (interruption_ != nullptr && interruption_->is_due()) interruption_->interrupt();
+  }
+
  private:
   using Call = void (*)(const void*, int);
 

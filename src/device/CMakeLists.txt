@@ -1,7 +1,7 @@
 fovea_library(fovea_device
   SOURCES
     checks.cpp
-    device.cpp
+    devices.cpp
     cpu/attention.cpp
     cpu/block_matrix.cpp
     cpu/cpu_device.cpp
@@ -14,7 +14,7 @@ fovea_library(fovea_device
     cpu/packed_matrix.cpp
     cpu/row_ops.cpp
   PUBLIC fovea_base
-  PRIVATE PkgConfig::HWY)
+  PRIVATE fovea_gpu PkgConfig::HWY)
 target_compile_options(fovea_device PRIVATE -O3 -fno-math-errno)
 
 # Only these files are compiled with an instruction set's flags; cpu/dispatch.cpp picks one at run time.
@@ -29,3 +29,5 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   fovea_kernels(avx2 ${avx2})
   fovea_kernels(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
 endif()
+
+add_subdirectory(ggml)

@@ -7,7 +7,6 @@
 
 #include "base/tensor_view.h"
 #include "device/ops.h"
-#include "fovea/types/model_info.h"
 
 namespace fovea {
 
@@ -20,6 +19,8 @@ class Device {
   virtual ~Device() = default;
 
   virtual std::string description() const = 0;
+  /// If not empty, why the device can take no more work. Any thread may ask at any time.
+  virtual std::string failure() const { return {}; }
 
   /// Stacks `parts`, which are [outputs, inputs] each, and releases the file pages behind them. Quantised
   /// parts stay so, and their products take 8-bit inputs.
@@ -27,6 +28,14 @@ class Device {
   virtual KvCache make_cache(int layers, const HeadShape& heads) = 0;
   /// Sets aside this much for activations. It is committed at first use and then reused.
   virtual void reserve_working_memory(std::size_t bytes) = 0;
+
+  /// Tiles go through a tower together, up to this many pixels. A thousand patches fill a CPU's threads.
+  virtual long pixels_per_pass() const { return 512L * 512; }
+
+  /// Between two layers: a device that puts work off may do it now, and let other work go first.
+  virtual void pause() {}
+  /// Does all the work that has been put off.
+  virtual void finish() {}
 
   virtual Tensor upload(const TensorView& values) = 0;
   virtual Rows read(const Tensor& x) = 0;
@@ -71,10 +80,5 @@ inline Tensor select_rows(Device& device, const Tensor& x, std::span<const RowRe
 inline TensorView view_of(const Rows& rows) {
   return TensorView::of_floats(rows.values.data(), rows.count(), rows.width);
 }
-
-std::vector<DeviceInfo> available_devices();
-
-/// `name` is "auto" or one of available_devices().
-std::unique_ptr<Device> open_device(const std::string& name, std::shared_ptr<ThreadPool> pool);
 
 }  // namespace fovea

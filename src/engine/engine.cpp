@@ -8,7 +8,9 @@ namespace {
 /// The prompt rows that may ride with running streams: about 50 ms of work.
 int rows_beside_streams(const LoadedModel& model) {
   constexpr double kMultiplyAddsPerThread = 4e9;
-  const double rows = kMultiplyAddsPerThread * model.info.threads / model.network.decoder.weight_elements({});
+  constexpr double kMultiplyAddsOnAGpu = 3e11;
+  const double work = model.info.uses_gpu ? kMultiplyAddsOnAGpu : kMultiplyAddsPerThread * model.info.threads;
+  const double rows = work / model.network.decoder.weight_elements({});
   return static_cast<int>(std::clamp<double>(rows, 1, model.batch_rows));
 }
 
@@ -16,8 +18,7 @@ int rows_beside_streams(const LoadedModel& model) {
 
 Engine::Engine(const std::string& name, const ModelOptions& options)
     : model(load_model(name, options)),
-      cache(model.device->make_cache(model.network.decoder.cache_layout().layers_per_page,
-                                     model.network.decoder.heads)),
+      cache(model.cache),
       turns(*model.pool),
       scheduler(model, cache.page_bytes, options),
       images(model, turns, options.tile_cache_bytes),
@@ -41,8 +42,10 @@ void Engine::run(std::span<Share* const> shares, Output output, const std::stop_
 }
 
 ModelStats Engine::stats() const {
-  ModelStats stats{
-      .passes = passes_, .sequences_in_passes = sequences_in_passes_, .context_shifts = context_shifts};
+  ModelStats stats{.passes = passes_,
+                   .sequences_in_passes = sequences_in_passes_,
+                   .context_shifts = context_shifts,
+                   .device_failure = model.device->failure()};
   scheduler.add_to(stats);
   images.add_to(stats);
   return stats;

@@ -7,14 +7,6 @@
 #include "base/error.h"
 
 namespace fovea {
-namespace {
-
-// Small tiles go through the tower together, up to about a thousand patches, which is enough to fill the
-// threads.
-constexpr long kPixelsPerPass = 512L * 512;
-
-}  // namespace
-
 struct ImageEncoder::Piece {
   Piece(TileCache& cache, Tile pixels) : key(TileCache::key(pixels)), claim(cache, key) {
     if (!claim.rows()) tile = std::move(pixels);
@@ -76,7 +68,11 @@ std::vector<Tensor> ImageEncoder::encode(const PlannedPrompt& prompt, std::span<
     sources.push_back(model_.network.separators);
     pieces[i].clear();
     const Turns::Long turn(turns_, options.stop);
-    rows.push_back(model_.device->commit(model_.device->gather_rows(sources, prompt.plans[images[i]].rows)));
+    Device& tower = *model_.image_device;
+    const Tensor assembled = tower.gather_rows(sources, prompt.plans[images[i]].rows);
+    Device& decoder = *model_.device;
+    rows.push_back(&tower == &decoder ? tower.commit(assembled)
+                                      : decoder.upload(view_of(tower.read(assembled))));
   }
   return rows;
 }
@@ -106,7 +102,7 @@ void ImageEncoder::encode_missing(Pieces& pieces, Count& count, const std::stop_
   std::size_t encoded = 0;
   for (auto next = pieces.begin(); next != pieces.end();) {
     std::vector<Piece*> batch;
-    for (long pixels = 0; next != pieces.end() && pixels < kPixelsPerPass; ++next) {
+    for (long pixels = 0; next != pieces.end() && pixels < model_.image_device->pixels_per_pass(); ++next) {
       if (next->claim.rows() || std::ranges::count(batch, next->key, &Piece::key) > 0) continue;
       pixels += long{next->tile.size.width} * next->tile.size.height;
       batch.push_back(&*next);
@@ -124,7 +120,7 @@ void ImageEncoder::encode_together(std::span<Piece* const> pieces, const std::st
   for (const Piece* piece : pieces) tiles.push_back(&piece->tile);
   const Turns::Long turn(turns_, stop);
   const Stopwatch clock;
-  const std::vector<Tensor> rows = model_.network.encoder->encode(*model_.device, tiles, stop);
+  const std::vector<Tensor> rows = model_.network.encoder->encode(*model_.image_device, tiles, stop);
   for (std::size_t i = 0; i < pieces.size(); ++i) {
     pieces[i]->claim.fill(rows[i]);
     pieces[i]->tile = {};

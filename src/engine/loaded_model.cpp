@@ -4,6 +4,8 @@
 
 #include "base/error.h"
 #include "base/machine.h"
+#include "device/devices.h"
+#include "engine/gpu_plan.h"
 #include "engine/memory_plan.h"
 #include "engine/sampler.h"
 #include "models/gguf/type_mix.h"
@@ -65,7 +67,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
     fail("the tokens of keys and values must be 0 or more, not {}", options.kv_tokens);
   if (options.batch_rows < 1) fail("the batch size must be at least 1, not {}", options.batch_rows);
   std::shared_ptr<ThreadPool> pool = make_pool(options.threads);
-  std::unique_ptr<Device> device = open_device(options.device, pool);
+  const std::vector<GpuInfo> gpus = gpus_meant_by(options.device);
 
   std::optional<gguf::FileType> quantized;
   if (!options.quantize.empty()) quantized = gguf::FileType::parse(options.quantize, "--quantize", true);
@@ -81,9 +83,13 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   const std::shared_ptr<const Weights> weights =
       quantized ? gguf::quantized_weights(checkpoint, *quantized, pool) : checkpoint.weights;
   const double weight_bytes = loaded_bytes(*weights, *checkpoint.weights, family.unused_tensors);
-  require_memory(name, weight_bytes, usable_memory());
+  const GpuInfo* chosen = choose_gpu(name, gpus, weight_bytes, options, checkpoint.warnings);
+  if (chosen == nullptr) require_memory(name, weight_bytes, usable_memory());
+  const std::shared_ptr<Gpu> gpu = chosen != nullptr ? open_gpu(*chosen, pool) : nullptr;
+  const std::shared_ptr<Device> cpu = open_cpu(pool);
   LoadedModel model{.pool = std::move(pool),
-                    .device = std::move(device),
+                    .device = gpu ? gpu : cpu,
+                    .image_device = gpu && options.offloads_images ? gpu : cpu,
                     .tokenizer = checkpoint.take_tokenizer(),
                     .tiler = std::move(tiler),
                     .may_take_projector = checkpoint.may_take_projector,
@@ -98,7 +104,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
     fail("{}: tokenizer.ggml.eos_token_id is missing, so no token would end an answer", name);
   if (model.stop_tokens.empty())
     fail("{}: neither generation_config.json nor tokenizer_config.json names a stop token", name);
-  model.network = family.load_network(folder, WeightLoader(*model.device, *weights));
+  model.network = family.load_network(folder, WeightLoader(*model.device, *model.image_device, *weights));
 
   const Decoder& decoder = model.network.decoder;
   // A GGUF file's embeddings may end just before the image token, whose own is never read.
@@ -106,24 +112,28 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   if (const TokenId image = model.format->tokens().image; image > last_image_token) {
     fail("{}: the image token {} is outside the model's vocabulary", name, image);
   }
-  model.device->reserve_working_memory(working_bytes(decoder, std::max(options.batch_rows, image_tokens)));
-  model.spare_bytes = spare_bytes(decoder, weight_bytes, usable_memory());
+  model.cache = model.device->make_cache(decoder.cache_layout().layers_per_page, decoder.heads);
+  cpu->reserve_working_memory(working_bytes(decoder, std::max(options.batch_rows, image_tokens)));
+  const CachePlan cache =
+      gpu ? plan_gpu(*gpu, model, options) : plan_cache(decoder, weight_bytes, usable_memory(), options);
+  model.spare_bytes = cache.bytes;
   const auto parameters = static_cast<std::int64_t>(decoder.weight_elements({.adapter = true}));
-  model.info = {
-      .family = folder.config("config.json").get<std::string>("model_type"),
-      .device = model.device->description(),
-      .threads = model.pool->threads(),
-      .context = options.context > 0 ? options.context : default_context(decoder, model.spare_bytes),
-      .trained_context = decoder.trained_context,
-      .vocabulary_size = decoder.vocabulary_size(),
-      .embedding_width = decoder.width(),
-      .sampling = read_sampling(generation),
-      .parameters = parameters,
-      .weight_bytes = static_cast<std::int64_t>(decoder.weight_bytes({.adapter = true})),
-      .reads_images = model.tiler != nullptr,
-      .image_row_width = decoder.image_row_width()};
-  if (options.context == 0 && options.kv_tokens > 0)
-    model.info.context = std::min(model.info.context, options.kv_tokens);
+  model.info = {.family = folder.config("config.json").get<std::string>("model_type"),
+                .device = model.device->description(),
+                .threads = model.pool->threads(),
+                .context = cache.context,
+                .trained_context = decoder.trained_context,
+                .vocabulary_size = decoder.vocabulary_size(),
+                .embedding_width = decoder.width(),
+                .sampling = read_sampling(generation),
+                .parameters = parameters,
+                .weight_bytes = static_cast<std::int64_t>(decoder.weight_bytes({.adapter = true})),
+                .reads_images = model.tiler != nullptr,
+                .image_row_width = decoder.image_row_width(),
+                .layers = static_cast<int>(decoder.blocks.size()),
+                .uses_gpu = gpu != nullptr};
+  if (model.tiler && model.image_device != model.device)
+    model.info.device += ", images on " + cpu->description();
   std::map<std::string, std::string> special_tokens = folder.special_tokens();
   model.info.chat_template = model.format->chat_template();
   model.info.start_token = special_tokens["bos_token"];

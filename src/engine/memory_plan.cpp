@@ -68,4 +68,15 @@ int default_context(const Decoder& decoder, std::size_t spare) {
   return context;
 }
 
+int chosen_context(const ModelOptions& options, int fitting) {
+  if (options.context > 0) return options.context;
+  return options.kv_tokens > 0 ? std::min(fitting, options.kv_tokens) : fitting;
+}
+
+CachePlan plan_cache(const Decoder& decoder, double weight_bytes, std::uint64_t memory,
+                     const ModelOptions& options) {
+  const std::size_t spare = spare_bytes(decoder, weight_bytes, memory);
+  return {chosen_context(options, default_context(decoder, spare)), spare};
+}
+
 }  // namespace fovea

@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "checkpoint/weights.h"
+#include "fovea/types/model_info.h"
 #include "nn/decoder.h"
 
 namespace fovea {
@@ -26,5 +27,17 @@ std::size_t spare_bytes(const Decoder& decoder, double weight_bytes, std::uint64
 
 /// The model's own context or what fits in `spare` bytes, whichever is less.
 int default_context(const Decoder& decoder, std::size_t spare);
+
+struct CachePlan {
+  int context = 0;
+  std::size_t bytes = 0;  ///< for keys and values
+};
+
+/// The context that the options ask for, where `fitting` is the default.
+int chosen_context(const ModelOptions& options, int fitting);
+
+/// In the CPU's memory.
+CachePlan plan_cache(const Decoder& decoder, double weight_bytes, std::uint64_t memory,
+                     const ModelOptions& options);
 
 }  // namespace fovea

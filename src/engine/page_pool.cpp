@@ -15,6 +15,7 @@ Page PagePool::take() {
   {
     const std::lock_guard lock(mutex_);
     if (returned_.empty()) returned_.push_back(made_++);
+    std::ranges::pop_heap(returned_, std::greater());
     *number = returned_.back();
     returned_.pop_back();
   }
@@ -22,6 +23,7 @@ Page PagePool::take() {
             const std::unique_ptr<const int> owned(released);
             const std::lock_guard lock(pool->mutex_);
             pool->returned_.push_back(*owned);
+            std::ranges::push_heap(pool->returned_, std::greater());
           }};
 }
 

@@ -12,7 +12,8 @@ using Page = std::shared_ptr<const int>;
 /// The pages that hold the same rows, one for each group of layers. A windowed group's may be null.
 using Sheet = std::vector<Page>;
 
-/// Hands out pages. Returned ones are used again first, since they have memory already.
+/// Hands out pages. The lowest returned one is used again first: it has memory already, and a GPU reads
+/// neighbouring pages in place.
 class PagePool : public std::enable_shared_from_this<PagePool> {
  public:
   /// `windows` has, for each group of layers, how many rows back it sees; 0 for all.
@@ -30,7 +31,7 @@ class PagePool : public std::enable_shared_from_this<PagePool> {
  private:
   std::vector<int> windows_;
   mutable std::mutex mutex_;
-  std::vector<int> returned_;
+  std::vector<int> returned_;  ///< a heap, lowest on top
   int made_ = 0;
 };
 

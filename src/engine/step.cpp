@@ -97,6 +97,7 @@ std::vector<Rows> Step::run(Output output, const std::stop_token& stop) {
   for (int part = 1; part < parts; ++part) added.push_back(gather_part(part));
   Tensor x = decoder.forward(device, cache_, gather_part(0), added, sequences, stop);
   if (x && output == Output::logits) x = device.linear(x, decoder.output, {});
+  if (!x) device.finish();
   const Rows all = x ? device.read(x) : Rows{decoder.vocabulary_size()};
 
   std::vector<Rows> results;

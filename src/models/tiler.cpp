@@ -35,9 +35,9 @@ ImagePlan Tiler::plan(Size image, const ImageBudget& limits, const ImageBudget& 
   return limits.low_detail || request.low_detail ? quartered(image, std::move(step)) : std::move(step.plan);
 }
 
-int Tiler::most_tokens(const ImageBudget& limits) const {
+ImagePlan Tiler::largest_plan(const ImageBudget& limits) const {
   constexpr int kLargeSide = 8192;
-  return plan({kLargeSide, kLargeSide}, {limits.min_tokens, limits.max_tokens}).tokens();
+  return plan({kLargeSide, kLargeSide}, {limits.min_tokens, limits.max_tokens});
 }
 
 void Tiler::raise_to(int tokens, Size image, Step& step) const {

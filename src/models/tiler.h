@@ -38,7 +38,8 @@ class Tiler {
   ImagePlan plan(Size image, const ImageBudget& limits, const ImageBudget& request = {}) const;
 
   /// Of a large square picture: what working memory is sized for.
-  int most_tokens(const ImageBudget& limits) const;
+  ImagePlan largest_plan(const ImageBudget& limits) const;
+  int most_tokens(const ImageBudget& limits) const { return largest_plan(limits).tokens(); }
 
   /// `pool` may be null.
   virtual std::vector<Tile> cut(const RgbImage& image, const ImagePlan& plan, ThreadPool* pool) const = 0;

@@ -101,6 +101,7 @@ Tensor Decoder::forward(Device& device, KvCache& cache, Tensor x, std::span<cons
   const Rotation full_rotation = rotary.rotation(device, positions);
   const Rotation window_rotation = window_rotary ? window_rotary->rotation(device, positions) : full_rotation;
   for (int layer = 0; layer < std::ssize(blocks); ++layer) {
+    device.pause();
     throw_if_stopped(stop);
     const Block& block = blocks[layer];
     const CacheLayout::Place place = layout.places[layer];

@@ -127,6 +127,7 @@ Tensor Tower::forward(Device& device, std::span<const Tile* const> tiles, std::v
   if (class_token) x = device.gather_rows(std::array{x, class_token}, index.with_class);
   x = normalised(device, x, first_norm);
   for (int i = 0; i < std::ssize(blocks); ++i) {
+    device.pause();
     throw_if_stopped(stop);
     x = finish_block(device, blocks[i], x, attend(blocks[i], x));
     if (tap) tap(i, [&] { return as_listed(x); });

@@ -14,12 +14,17 @@ enum class Bias : bool { no, yes };
 /// Moves named tensors of known shapes from a checkpoint to a device. Names are relative to a prefix.
 class WeightLoader {
  public:
-  WeightLoader(Device& device, const Weights& weights, std::string prefix = "")
-      : device_(device), weights_(weights), prefix_(std::move(prefix)) {}
+  WeightLoader(Device& device, Device& image_device, const Weights& weights, std::string prefix = "")
+      : device_(device), image_device_(image_device), weights_(weights), prefix_(std::move(prefix)) {}
 
   Device& device() const { return device_; }
 
-  WeightLoader under(const std::string& name) const { return {device_, weights_, prefix_ + name + "."}; }
+  /// For a tower, its projector and its separators, which may run elsewhere than the decoder.
+  WeightLoader for_images() const { return {image_device_, image_device_, weights_, prefix_}; }
+
+  WeightLoader under(const std::string& name) const {
+    return {device_, image_device_, weights_, prefix_ + name + "."};
+  }
   WeightLoader under(const std::string& name, int index) const {
     return under(name + "." + std::to_string(index));
   }
@@ -59,6 +64,7 @@ class WeightLoader {
 
  private:
   Device& device_;
+  Device& image_device_;
   const Weights& weights_;
   std::string prefix_;
 };

@@ -7,14 +7,14 @@
 
 #include "base/machine.h"
 #include "base/thread_pool.h"
-#include "device/device.h"
+#include "device/devices.h"
 #include "random_blocks.h"
 
 namespace fovea {
 namespace {
 
 Device& device() {
-  static const std::unique_ptr<Device> cpu = open_device("cpu", std::make_shared<ThreadPool>(usable_cores()));
+  static const std::unique_ptr<Device> cpu = open_cpu(std::make_shared<ThreadPool>(usable_cores()));
   return *cpu;
 }
 

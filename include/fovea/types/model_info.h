@@ -15,7 +15,8 @@ struct ModelOptions {
   int threads = 0;  ///< 0 is the physical cores that the process may use
   int context = 0;  ///< tokens in a sequence; 0 is the model's own or what fits in memory, whichever is less
   int batch_rows = 1024;  ///< prompt rows in one forward pass; it changes speed and memory, never the result
-  std::string device = "auto";
+  std::string device =
+      "auto";                ///< cpu, a name from list_devices(), or auto: a real GPU if the model fits one
   ImageBudget image_limits;  ///< for every prompt; checked at load, when working memory is sized from them
   DownloadOptions download;
 
@@ -33,6 +34,8 @@ struct ModelOptions {
   std::string
       hub_file;  ///< the GGUF file to take from a Hub repository, in place of the one that :QUANT picks
   std::string quantize;  ///< q8_0 or q4_k_m, for weights that are stored wider; empty leaves them as they are
+
+  bool offloads_images = true;  ///< false keeps the tower and the projector on the CPU, whatever the device
 };
 
 struct ModelInfo {
@@ -52,7 +55,10 @@ struct ModelInfo {
   bool reads_images = true;
   int image_row_width = 0;  ///< the embedding, and then any that the model adds after its first layers
   std::string format;       ///< safetensors or gguf
-  std::vector<std::string> warnings;  ///< for the user, about files that load but may be wrong
+  std::vector<std::string>
+      warnings;    ///< for the user, about files that may be wrong or a GPU that is not used
+  int layers = 0;  ///< of the decoder
+  bool uses_gpu = false;
 };
 
 /// What a model has done since it was loaded, and what it holds now.
@@ -70,6 +76,8 @@ struct ModelStats {
   std::size_t kv_limit_bytes = 0;
   std::size_t prefix_cache_bytes = 0;
   std::size_t tile_cache_bytes = 0;
+
+  std::string device_failure;  ///< if not empty, why the GPU can take no more work
 };
 
 /// What a prompt costs with nothing cached.

@@ -119,8 +119,8 @@ Network load_text_network(const ModelFolder& folder, const WeightLoader& weights
 
 Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
   Network network = load_text_network(folder, weights);
-  network.encoder = std::make_unique<Encoder>(weights, read_patch_side(folder.config("config.json")),
-                                              network.decoder.width());
+  network.encoder = std::make_unique<Encoder>(
+      weights.for_images(), read_patch_side(folder.config("config.json")), network.decoder.width());
   return network;
 }
 

@@ -99,8 +99,8 @@ class Encoder final : public TileEncoder {
 Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
   const Config config = folder.config("config.json");
   Network network{.decoder = load_decoder(config, weights)};
-  network.encoder =
-      std::make_unique<Encoder>(config, read_image_settings(folder), weights, network.decoder.width());
+  network.encoder = std::make_unique<Encoder>(config, read_image_settings(folder), weights.for_images(),
+                                              network.decoder.width());
   return network;
 }
 

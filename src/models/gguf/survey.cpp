@@ -66,7 +66,8 @@ Survey survey(const Checkpoint& checkpoint) {
   Survey result;
   SizingDevice device;
   const WatchedWeights weights(*checkpoint.weights, result.tensors);
-  result.decoder = checkpoint.family->load_network(checkpoint.folder, WeightLoader(device, weights)).decoder;
+  result.decoder =
+      checkpoint.family->load_network(checkpoint.folder, WeightLoader(device, device, weights)).decoder;
   return result;
 }
 

@@ -49,7 +49,7 @@ Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
   const Config config = folder.config("config.json");
   require_hd_layout(config.section("embd_layer"));
   const WeightLoader model = weights.under("model");
-  const WeightLoader vision = model.under("vision_embed_tokens");
+  const WeightLoader vision = model.for_images().under("vision_embed_tokens");
   // The table has two names, and a fine-tune may be saved with either.
   Phi3Settings settings;
   if (!model.has(settings.embeddings) && vision.has("wte.weight"))

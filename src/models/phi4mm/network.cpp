@@ -101,7 +101,7 @@ Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
   if (layout.size("crop_size", kTile) != kTile) layout.reject("crop_size", fmt::format("must be {}", kTile));
 
   const WeightLoader model = weights.under("model");
-  const WeightLoader vision = model.under("embed_tokens_extend.image_embed");
+  const WeightLoader vision = model.for_images().under("embed_tokens_extend.image_embed");
   const WeightLoader siglip = vision.under("img_processor");
   Decoder decoder = load_phi3(config, weights, model, {read_adapter(config.section("vision_lora"))});
   const int unused_blocks = read_unused_blocks(config.section("img_processor"));

@@ -111,7 +111,8 @@ Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
   const bool tied = config.get("tie_word_embeddings", Settings(config).is_mistral_small) ||
                     text.get("tie_word_embeddings", false);
   Network network{.decoder = load_decoder(text, weights, tied)};
-  network.encoder = std::make_unique<Encoder>(config, read_image_settings(folder), weights, network.decoder);
+  network.encoder =
+      std::make_unique<Encoder>(config, read_image_settings(folder), weights.for_images(), network.decoder);
   return network;
 }
 

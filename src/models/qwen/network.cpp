@@ -56,7 +56,7 @@ Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
   const bool tied = config.get(kTied, !text.has(kTied)) || text.get(kTied, false);
   Network network{.decoder = load_decoder(text, weights, model.is_qwen3, tied)};
   share_out_axes(rope_scaling(text), model.is_qwen3, network.decoder.rotary);
-  network.encoder = load_encoder(model, read_image_settings(folder), weights, network.decoder);
+  network.encoder = load_encoder(model, read_image_settings(folder), weights.for_images(), network.decoder);
   return network;
 }
 

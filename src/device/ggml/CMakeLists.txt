@@ -1,0 +1,19 @@
+if(NOT FOVEA_GGML)
+  fovea_library(fovea_gpu SOURCES absent.cpp PRIVATE fovea_base)
+  return()
+endif()
+
+find_package(ggml REQUIRED)
+fovea_library(fovea_gpu
+  SOURCES attention.cpp backend.cpp ggml_device.cpp graphs.cpp heap.cpp paged_cache.cpp products.cpp row_ops.cpp
+          tape.cpp
+  PRIVATE fovea_base fovea_device ggml::ggml)
+target_include_directories(fovea_gpu SYSTEM PUBLIC ${GGML_INCLUDE_DIR})
+
+# Such a ggml keeps its back ends as modules, in a folder of its choice or beside its programs.
+if(GGML_BACKEND_DL)
+  if(NOT GGML_BACKEND_DIR)
+    cmake_path(SET GGML_BACKEND_DIR NORMALIZE ${GGML_INCLUDE_DIR}/../bin)
+  endif()
+  target_compile_definitions(fovea_gpu PRIVATE FOVEA_GGML_BACKENDS="${GGML_BACKEND_DIR}")
+endif()

@@ -1,0 +1,114 @@
+#include "device/ggml/attention.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/numbers.h"
+#include "device/ggml/row_ops.h"
+
+namespace fovea::ggml {
+namespace {
+
+/// One run of equal spans. Settings: the true and the padded head size, its first row, spans, rows and keys.
+ggml_tensor* build_spans(const Site& site) {
+  ggml_context* context = site.context;
+  const std::int64_t spans = site.whole(3);
+  const std::int64_t rows = site.whole(4);
+  std::array<ggml_tensor*, 3> qkv{};
+  for (int i = 0; i < 3; ++i) {
+    ggml_tensor* x = site.in[i];
+    if (spans * rows < x->ne[1])
+      x = ggml_view_2d(context, x, x->ne[0], spans * rows, x->nb[1], site.whole(2) * x->nb[1]);
+    if (i > 0) {
+      x = ggml_cast(context, x, GGML_TYPE_F16);
+    } else if (site.whole(2) > 0) {
+      x = ggml_cont(context, x);  // for its alignment
+    }
+    x = split_heads(site, x, site.whole(1), rows, spans);
+    qkv[i] = i == 0 ? x
+                    : ggml_view_4d(context, x, x->ne[0], site.whole(5), x->ne[2], spans, x->nb[1], x->nb[2],
+                                   x->nb[3], 0);
+  }
+  return build_attention(site, qkv, nullptr, nullptr, site.whole(0));
+}
+
+}  // namespace
+
+int padded_head_size(Backend& backend, const HeadShape& heads) {
+  constexpr int kStep = 16;  // the tile of tensor cores, so 72 becomes 80
+  constexpr int kLargest = 256;
+  return backend.guarded([&] {
+    for (int size = round_up(heads.size, kStep);; size += kStep) {
+      const ggml_context_ptr context = make_context(3);
+      ggml_tensor* q = ggml_new_tensor_3d(context.get(), GGML_TYPE_F32, size, kPageRows, heads.query_heads);
+      ggml_tensor* kv = ggml_new_tensor_3d(context.get(), GGML_TYPE_F16, size, kPageRows, heads.key_heads);
+      ggml_tensor* node = ggml_flash_attn_ext(context.get(), q, kv, kv, nullptr, 1, 0, 0);
+      if (ggml_backend_supports_op(backend.handle(), node)) return size;
+      if (size >= kLargest) backend.require(*node);
+    }
+  });
+}
+
+ggml_tensor* split_heads(const Site& site, ggml_tensor* x, std::int64_t size, std::int64_t rows,
+                         std::int64_t runs) {
+  x = ggml_reshape_4d(site.context, dense(site, x), size, x->ne[0] / size, rows, runs);
+  return ggml_permute(site.context, x, 0, 2, 1, 3);
+}
+
+Tensor widen_heads(Tape& tape, const Tensor& x, int size, int heads, int padded) {
+  if (x.columns == heads * padded) return x;
+  return tape.record(
+      {x.rows, heads * padded}, {x}, {1.0 * size, 1.0 * heads, 1.0 * padded}, [](const Site& site) {
+        ggml_context* context = site.context;
+        const std::int64_t given = site.in[0]->ne[0] / site.whole(0);
+        const std::int64_t rows = site.in[0]->ne[1];
+        ggml_tensor* wide = ggml_reshape_3d(context, dense(site, site.in[0]), site.whole(0), given, rows);
+        if (const auto zeros = static_cast<int>(site.whole(2) - site.whole(0)); zeros > 0)
+          wide = ggml_pad(context, wide, zeros, 0, 0, 0);
+        if (given < site.whole(1)) {
+          wide = ggml_reshape_4d(context, wide, site.whole(2), 1, given, rows);
+          wide = ggml_repeat_4d(context, wide, site.whole(2), site.whole(1) / given, given, rows);
+        }
+        return ggml_reshape_2d(context, wide, site.whole(1) * site.whole(2), rows);
+      });
+}
+
+ggml_tensor* build_attention(const Site& site, std::array<ggml_tensor*, 3> qkv, ggml_tensor* mask,
+                             ggml_tensor* sinks, std::int64_t size) {
+  ggml_context* context = site.context;
+  const float scale = 1 / std::sqrt(static_cast<float>(size));
+  ggml_tensor* x = ggml_flash_attn_ext(context, qkv[0], qkv[1], qkv[2], mask, scale, 0, 0);
+  ggml_flash_attn_ext_set_prec(x, GGML_PREC_F32);
+  ggml_flash_attn_ext_add_sinks(x, sinks);
+  const std::int64_t heads = x->ne[1];
+  const std::int64_t rows = x->ne[2] * x->ne[3];
+  if (size < x->ne[0])
+    x = ggml_cont(context, ggml_view_3d(context, x, size, heads, rows, x->nb[1], x->nb[2], 0));
+  return ggml_reshape_2d(context, x, size * heads, rows);
+}
+
+Tensor attend_within_spans(Tape& tape, const Tensor& q, const Tensor& k, const Tensor& v,
+                           const HeadShape& heads, std::span<const AttentionSpan> spans) {
+  const int padded = padded_head_size(tape.backend(), heads);
+  const std::array qkv{widen_heads(tape, q, heads.size, heads.query_heads, padded),
+                       widen_heads(tape, k, heads.size, heads.key_heads, padded),
+                       widen_heads(tape, v, heads.size, heads.key_heads, padded)};
+  std::vector<Tensor> parts;
+  for (int first_row = 0; !spans.empty();) {
+    const AttentionSpan span = spans.front();
+    const auto differs = [&](const AttentionSpan& other) {
+      return other.rows != span.rows || other.keys != span.keys;
+    };
+    const auto count = static_cast<int>(std::ranges::find_if(spans, differs) - spans.begin());
+    parts.push_back(tape.record(
+        {count * span.rows, q.columns}, qkv,
+        {1.0 * heads.size, 1.0 * padded, 1.0 * first_row, 1.0 * count, 1.0 * span.rows, 1.0 * span.keys},
+        build_spans));
+    tape.count_work(2.0 * count * span.rows * span.keys * q.columns);
+    first_row += count * span.rows;
+    spans = spans.subspan(count);
+  }
+  return join(tape, parts, Axis::rows);
+}
+
+}  // namespace fovea::ggml

@@ -1,0 +1,99 @@
+#include "device/ggml/backend.h"
+
+#include <algorithm>
+#include <mutex>
+#include <stdexcept>
+
+#include "base/error.h"
+
+namespace fovea {
+namespace {
+
+void start_ggml() {
+  static std::once_flag started;
+  std::call_once(started, [] {
+    const auto print_errors = [](ggml_log_level level, const char* text, void* /*user*/) {
+      if (level == GGML_LOG_LEVEL_ERROR) std::fputs(text, stderr);
+    };
+    ggml_log_set(print_errors, nullptr);
+    // CUDA's errors and ggml's assertions end in abort() unless this throws.
+    ggml_set_abort_callback([](const char* message) { throw std::runtime_error(message); });
+#ifdef FOVEA_GGML_BACKENDS
+    // ggml_backend_load_all would also load libraries from the current folder.
+    ggml_backend_load_all_from_path(FOVEA_GGML_BACKENDS);
+#endif
+  });
+}
+
+/// ggml calls a software driver a GPU like any other.
+bool is_software(std::string_view description) {
+  return std::ranges::any_of(std::array{"llvmpipe", "lavapipe", "SwiftShader", "Basic Render"},
+                             [&](const char* name) { return description.find(name) != description.npos; });
+}
+
+}  // namespace
+
+bool has_gpu_support() {
+  return true;
+}
+
+std::vector<GpuInfo> find_gpus() try {
+  start_ggml();
+  std::vector<GpuInfo> gpus;
+  for (std::size_t i = 0; i < ggml_backend_dev_count(); ++i) {
+    ggml_backend_dev_t device = ggml_backend_dev_get(i);
+    const auto type = ggml_backend_dev_type(device);
+    if (type != GGML_BACKEND_DEVICE_TYPE_GPU && type != GGML_BACKEND_DEVICE_TYPE_IGPU) continue;
+    GpuInfo gpu{ggml_backend_dev_name(device), ggml_backend_dev_description(device)};
+    if (type == GGML_BACKEND_DEVICE_TYPE_IGPU) gpu.kind = GpuInfo::Kind::integrated;
+    if (is_software(gpu.description)) gpu.kind = GpuInfo::Kind::software;
+    ggml_backend_dev_memory(device, &gpu.free_bytes, &gpu.total_bytes);
+    gpus.push_back(std::move(gpu));
+  }
+  return gpus;
+} catch (const std::runtime_error& error) {
+  fail("cannot list the GPUs ({}); --device cpu runs without them", error.what());
+}
+
+namespace ggml {
+
+Backend::Backend(GpuInfo gpu) : info_(std::move(gpu)) {
+  guarded([&] { handle_.reset(ggml_backend_init_by_name(info_.name.c_str(), nullptr)); });
+  if (!handle_) lose("it could not be opened");
+}
+
+void Backend::lose(const std::string& cause) {
+  loss_ = fmt::format("the GPU {} has failed ({}); start again, or use --device cpu", info_.name,
+                      cause.substr(0, cause.find('\n')));
+  is_lost_ = true;
+  throw EngineFailure(loss_);
+}
+
+void Backend::fail_out_of_memory() const {
+  throw EngineFailure(fmt::format(
+      "the GPU {} is out of memory; lower -c, -b or --image-max-tokens, or use --no-mmproj-offload, "
+      "--quantize or --device cpu",
+      info_.name));
+}
+
+void Backend::require(const ggml_tensor& node) const {
+  if (ggml_backend_supports_op(handle(), &node)) return;
+  std::string operands;
+  for (const ggml_tensor* source : node.src) {
+    if (source == nullptr) break;
+    operands += fmt::format("{}{} {} x {}", operands.empty() ? "" : ", ", ggml_type_name(source->type),
+                            ggml_nrows(source), source->ne[0]);
+  }
+  throw EngineFailure(
+      fmt::format("the GPU {} cannot compute {} of {}; if that is too large for it, lower -c, -b or "
+                  "--image-max-tokens, or else use --device cpu",
+                  info_.name, ggml_op_desc(&node), operands));
+}
+
+ggml_context_ptr make_context(std::size_t tensors, bool with_graph) {
+  const std::size_t graph = with_graph ? ggml_graph_overhead_custom(tensors, false) : 0;
+  return ggml_context_ptr(ggml_init({tensors * ggml_tensor_overhead() + graph, nullptr, true}));
+}
+
+}  // namespace ggml
+}  // namespace fovea

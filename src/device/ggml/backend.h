@@ -1,0 +1,56 @@
+#pragma once
+
+#include <ggml-cpp.h>
+
+#include <atomic>
+#include <exception>
+#include <string>
+
+#include "device/gpu.h"
+#include "fovea/types/error.h"
+
+namespace fovea::ggml {
+
+/// One open ggml device, and the one way in which its failures come out.
+class Backend {
+ public:
+  explicit Backend(GpuInfo gpu);
+
+  const GpuInfo& info() const { return info_; }
+  ggml_backend_t handle() const { return handle_.get(); }
+  ggml_backend_buffer_type_t buffer_type() const { return ggml_backend_get_default_buffer_type(handle()); }
+
+  /// Returns calls(). Whatever a driver throws, and whatever ggml would abort on, loses the device for good.
+  template <typename Calls>
+  auto guarded(const Calls& calls) {
+    if (is_lost_) throw EngineFailure(loss_);
+    try {
+      return calls();
+    } catch (const Error&) {
+      throw;
+    } catch (const std::bad_alloc&) {
+      throw;
+    } catch (const std::exception& error) {
+      lose(error.what());
+    }
+  }
+
+  std::string loss() const { return is_lost_ ? loss_ : ""; }
+
+  [[noreturn]] void lose(const std::string& cause);
+  [[noreturn]] void fail_out_of_memory() const;
+
+  /// Fails, naming the operation, unless the device can compute `node`.
+  void require(const ggml_tensor& node) const;
+
+ private:
+  GpuInfo info_;
+  ggml_backend_ptr handle_;
+  std::string loss_;
+  std::atomic<bool> is_lost_ = false;  ///< loss_ no longer changes
+};
+
+/// For this many tensors that have no memory yet, and a graph of them if one is asked for.
+ggml_context_ptr make_context(std::size_t tensors, bool with_graph = false);
+
+}  // namespace fovea::ggml

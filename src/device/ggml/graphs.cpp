@@ -1,0 +1,106 @@
+#include "device/ggml/graphs.h"
+
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+namespace fovea::ggml {
+namespace {
+
+constexpr std::size_t kMostGraphs = 32;
+
+/// Everything that a graph is built from. Values are not part of it, but their addresses are.
+std::vector<std::uint64_t> signature_of(std::span<const Step> steps) {
+  std::vector<std::uint64_t> words;
+  const auto add = [&](auto... values) { (words.push_back(std::bit_cast<std::uint64_t>(values)), ...); };
+  const auto add_stored = [&](const Stored& tensor) {
+    if (!tensor) return add(std::uint64_t{0});
+    add(tensor->buffer, tensor->data, std::int64_t{tensor->type}, tensor->ne[0], tensor->ne[1]);
+  };
+  for (const Step& step : steps) {
+    add(step.build, step.operands.size(), step.settings.size());
+    for (const Operand& operand : step.operands) {
+      add(std::int64_t{operand.step});
+      add_stored(operand.stored);
+    }
+    for (const double setting : step.settings) add(setting);
+    add_stored(step.output);
+  }
+  return words;
+}
+
+/// The graph outlives `stored`, and serves whatever next lies at its address.
+ggml_tensor* leaf(ggml_context* context, const Stored& stored) {
+  ggml_tensor* copy = ggml_dup_tensor(context, stored.get());
+  copy->buffer = stored->buffer;
+  copy->data = stored->data;
+  copy->extra = stored->extra;
+  return copy;
+}
+
+std::size_t most_tensors(std::span<const Step> steps) {
+  std::size_t count = 0;
+  for (const Step& step : steps) count += kMostTensorsInAStep + 5 * step.operands.size() + 2;
+  return count;
+}
+
+/// Nodes run in the steps' order, which is all that puts a cache's reads after its writes.
+ggml_cgraph* build_graph(ggml_context* context, std::span<const Step> steps) {
+  ggml_cgraph* graph = ggml_new_graph_custom(context, most_tensors(steps), false);
+  std::vector<ggml_tensor*> results;
+  for (const Step& step : steps) {
+    std::vector<ggml_tensor*> in;
+    for (const auto& [stored, earlier] : step.operands) {
+      in.push_back(stored ? leaf(context, stored) : earlier >= 0 ? results[earlier] : nullptr);
+    }
+    ggml_tensor* result = results.emplace_back(step.build({context, in, step.settings}));
+    ggml_build_forward_expand(graph,
+                              step.output ? ggml_cpy(context, result, leaf(context, step.output)) : result);
+  }
+  return graph;
+}
+
+}  // namespace
+
+Graphs::Graphs(std::shared_ptr<Backend> backend) : backend_(std::move(backend)) {}
+
+ggml_cgraph* Graphs::prepare(std::span<const Step> steps) {
+  std::vector<std::uint64_t> signature = signature_of(steps);
+  if (const auto known = std::ranges::find(latest_first_, signature, &Graph::signature);
+      known != latest_first_.end()) {
+    latest_first_.splice(latest_first_.begin(), latest_first_, known);
+    return known->nodes;
+  }
+  return backend_->guarded([&] {
+    ggml_context_ptr context = make_context(most_tensors(steps), true);
+    ggml_cgraph* nodes = build_graph(context.get(), steps);
+    for (int i = 0; i < ggml_graph_n_nodes(nodes); ++i) backend_->require(*ggml_graph_node(nodes, i));
+    allocate(nodes);
+    if (latest_first_.size() == kMostGraphs) latest_first_.pop_back();
+    latest_first_.push_front({std::move(signature), std::move(context), nodes});
+    return nodes;
+  });
+}
+
+void Graphs::allocate(ggml_cgraph* nodes) {
+  if (!scratch_) scratch_.reset(ggml_gallocr_new(backend_->buffer_type()));
+  // Without a new plan, the allocator would use the last one for any graph of as many nodes.
+  const bool fits =
+      ggml_gallocr_reserve(scratch_.get(), nodes) && ggml_gallocr_alloc_graph(scratch_.get(), nodes);
+  const std::size_t bytes = fits ? ggml_gallocr_get_buffer_size(scratch_.get(), 0) : 0;
+  // The older graphs point into a buffer that has been replaced.
+  if (std::exchange(scratch_bytes_, bytes) != bytes) latest_first_.clear();
+  if (fits) return;
+  scratch_.reset();
+  backend_->fail_out_of_memory();
+}
+
+void Graphs::run(std::span<const Step> steps) {
+  ggml_cgraph* nodes = prepare(steps);
+  const ggml_status status =
+      backend_->guarded([&] { return ggml_backend_graph_compute(backend_->handle(), nodes); });
+  if (status == GGML_STATUS_ALLOC_FAILED) backend_->fail_out_of_memory();
+  if (status != GGML_STATUS_SUCCESS) backend_->lose(ggml_status_to_string(status));
+}
+
+}  // namespace fovea::ggml

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <list>
+#include <span>
+#include <vector>
+
+#include "device/ggml/step.h"
+
+namespace fovea::ggml {
+
+/// Turns steps into ggml graphs, and keeps the latest to run them again. All share one scratch buffer.
+class Graphs {
+ public:
+  explicit Graphs(std::shared_ptr<Backend> backend);
+
+  /// Checks that the device can compute the steps, and makes room for them.
+  ggml_cgraph* prepare(std::span<const Step> steps);
+  void run(std::span<const Step> steps);
+
+  std::size_t scratch_bytes() const { return scratch_bytes_; }
+
+ private:
+  struct Graph {
+    std::vector<std::uint64_t> signature;
+    ggml_context_ptr context;
+    ggml_cgraph* nodes;
+  };
+
+  void allocate(ggml_cgraph* nodes);
+
+  std::shared_ptr<Backend> backend_;
+  ggml_gallocr_ptr scratch_;
+  std::size_t scratch_bytes_ = 0;
+  std::list<Graph> latest_first_;
+};
+
+}  // namespace fovea::ggml

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "device/ggml/tape.h"
+
+namespace fovea::ggml {
+
+/// Each layer's keys and values are F16 matrices with a row for each slot, page after page.
+class PagedCache : public DeviceData {
+ public:
+  PagedCache(Backend& backend, int layers, const HeadShape& heads);
+
+  std::size_t page_bytes() const;
+  void reserve(Backend& backend, Heap& heap, int pages);
+
+  void write(Tape& tape, int layer, const Tensor& k, const Tensor& v, std::span<const CacheWrite> sequences);
+  void copy_page(Tape& tape, int from, int to);
+  Tensor attend(Tape& tape, int layer, const Tensor& q, const Tensor& sinks,
+                std::span<const CacheRead> sequences) const;
+
+ private:
+  int checked(int page) const;
+
+  HeadShape heads_;
+  int padded_;
+  int pages_ = 0;
+  std::vector<std::array<Tensor, 2>> layers_;  ///< keys and values
+};
+
+}  // namespace fovea::ggml

@@ -1,0 +1,177 @@
+#include "device/ggml/products.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "base/blocks.h"
+#include "base/error.h"
+#include "base/thread_pool.h"
+#include "device/ggml/row_ops.h"
+
+namespace fovea::ggml {
+namespace {
+
+/// A tensor for each run of parts that are stored alike.
+struct Runs : DeviceData {
+  std::vector<Tensor> tensors;
+};
+
+ggml_type device_type(const TensorView& part) {
+  return is_quantized(part.type) ? static_cast<ggml_type>(info_of(part.type).gguf_number) : GGML_TYPE_F16;
+}
+
+void write_halves(const TensorView& part, int row, std::byte* out) {
+  constexpr float kLargestHalf = 65504;
+  std::vector<float> values(part.columns);
+  part.read_row(row, values.data());
+  for (const float value : values) {
+    if (std::isfinite(value) && std::abs(value) > kLargestHalf)
+      fail("a weight of {} is too large for a GPU's 16 bits; use --device cpu", value);
+    const std::uint16_t half = to_f16(value);
+    out = std::copy_n(reinterpret_cast<const std::byte*>(&half), sizeof half, out);
+  }
+}
+
+void upload_part(Backend& backend, ThreadPool& pool, const TensorView& part, ggml_tensor& target,
+                 int first_row) {
+  constexpr std::size_t kStagedBytes = std::size_t{16} << 20;
+  const std::size_t row_bytes = target.nb[1];
+  const int most_rows = static_cast<int>(std::clamp<std::size_t>(kStagedBytes / row_bytes, 1, part.rows));
+  std::vector<std::byte> staged(most_rows * row_bytes);
+  for (int first = 0; first < part.rows; first += most_rows) {
+    const int rows = std::min(most_rows, part.rows - first);
+    pool.run(rows, [&](int row) {
+      std::byte* out = &staged[row * row_bytes];
+      if (part.type == DataType::f16 || is_quantized(part.type)) {
+        std::memcpy(out, part.row(first + row), row_bytes);
+      } else {
+        write_halves(part, first + row, out);
+      }
+    });
+    backend.guarded([&] {
+      ggml_backend_tensor_set(&target, staged.data(), (first_row + first) * row_bytes, rows * row_bytes);
+    });
+  }
+  part.release_pages();
+}
+
+Tensor product(Tape& tape, const Tensor& x, const Matrix& matrix) {
+  tape.count_work(x.rows * matrix.elements());
+  std::vector<Tensor> parts;
+  for (const Tensor& run : static_cast<const Runs&>(*matrix.data).tensors) {
+    parts.push_back(tape.record({x.rows, run.rows}, {run, x}, {}, [](const Site& site) {
+      ggml_tensor* result = ggml_mul_mat(site.context, site.in[0], dense(site, site.in[1]));
+      ggml_mul_mat_set_prec(result, GGML_PREC_F32);
+      return result;
+    }));
+  }
+  return join(tape, parts, Axis::columns);
+}
+
+/// `scales` has a value for each row.
+Tensor scale_rows(Tape& tape, const Tensor& x, const Tensor& scales) {
+  return tape.record({x.rows, x.columns}, {x, scales}, {},
+                     [](const Site& site) { return ggml_mul(site.context, site.in[0], site.in[1]); });
+}
+
+/// Without the bias.
+Tensor adapted_product(Tape& tape, const Tensor& x, const Linear& layer, std::span<const float> scales) {
+  Tensor y = product(tape, x, layer.weight);
+  if (!layer.adapter.down || std::ranges::all_of(scales, [](float scale) { return scale == 0; })) return y;
+  constexpr int kScalesKey = -1;
+  std::vector<int> key{kScalesKey};
+  for (const float scale : scales) key.push_back(std::bit_cast<int>(scale));
+  const Tensor uploaded =
+      tape.once(std::move(key), [&] { return tape.upload(GGML_TYPE_F32, x.rows, 1, scales.data()); });
+  const Tensor low_rank = scale_rows(tape, product(tape, x, layer.adapter.down), uploaded);
+  return add(tape, y, product(tape, low_rank, layer.adapter.up));
+}
+
+/// Sums are float32, but GPUs round a product's input to F16 whatever precision is asked for, and a hidden
+/// layer can pass 65504. So each row goes in divided by its mean magnitude, which no value passes by more
+/// than the row's length.
+Tensor wide_product(Tape& tape, const Tensor& x, const Linear& layer, std::span<const float> scales) {
+  const Tensor magnitudes = tape.record({x.rows, 1}, {x}, {}, [](const Site& site) {
+    constexpr float kLongestRow = 32768;
+    constexpr float kLeast = 1e-20F;
+    ggml_tensor* sums = ggml_sum_rows(site.context, ggml_abs(site.context, site.in[0]));
+    return ggml_scale_bias(site.context, sums,
+                           1 / std::min(kLongestRow, static_cast<float>(site.in[0]->ne[0])), kLeast);
+  });
+  const Tensor narrow = tape.record({x.rows, x.columns}, {x, magnitudes}, {}, [](const Site& site) {
+    return ggml_div(site.context, site.in[0], site.in[1]);
+  });
+  return scale_rows(tape, adapted_product(tape, narrow, layer, scales), magnitudes);
+}
+
+ggml_tensor* build_activation(const Site& site) {
+  ggml_context* context = site.context;
+  ggml_tensor* x = site.in[0];
+  ggml_tensor* gated = site.in[1];
+  switch (static_cast<Activation>(site.whole(0))) {
+    case Activation::none:
+      break;
+    case Activation::silu:
+      return gated != nullptr ? ggml_swiglu_split(context, x, gated) : ggml_silu(context, x);
+    case Activation::gelu_tanh:
+      x = ggml_gelu(context, x);
+      break;
+    case Activation::gelu_erf:
+      x = ggml_gelu_erf(context, x);
+      break;
+    case Activation::quick_gelu:
+      x = ggml_gelu_quick(context, x);
+      break;
+    case Activation::squared_relu:
+      x = ggml_sqr(context, ggml_relu(context, x));
+      break;
+  }
+  return gated != nullptr ? ggml_mul(context, x, gated) : x;
+}
+
+}  // namespace
+
+Matrix pack_matrix(Backend& backend, Heap& heap, ThreadPool& pool, std::span<const TensorView> parts) {
+  auto runs = std::make_shared<Runs>();
+  Matrix matrix{runs, 0, parts.front().columns};
+  while (!parts.empty()) {
+    const ggml_type type = device_type(parts.front());
+    const auto end =
+        std::ranges::find_if(parts, [&](const TensorView& part) { return device_type(part) != type; });
+    const std::span<const TensorView> run(parts.begin(), end);
+    int rows = 0;
+    for (const TensorView& part : run) {
+      if (part.columns != matrix.inputs)
+        fail("pack: expected parts of {} columns, got {}", matrix.inputs, part.columns);
+      rows += part.rows;
+    }
+    const Stored stored = heap.take(type, rows, matrix.inputs);
+    for (int row = 0; const TensorView& part : run) {
+      upload_part(backend, pool, part, *stored, row);
+      row += part.rows;
+    }
+    runs->tensors.push_back(Tape::wrap(stored));
+    matrix.outputs += rows;
+    matrix.bytes += static_cast<double>(ggml_nbytes(stored.get()));
+    parts = parts.subspan(run.size());
+  }
+  return matrix;
+}
+
+Tensor linear(Tape& tape, const Tensor& x, const Linear& layer, const Additions& additions) {
+  const Tensor y = adapted_product(tape, x, layer, additions.adapter_scales);
+  return add(tape, add(tape, y, layer.bias), additions.residual);
+}
+
+Tensor mlp(Tape& tape, const Tensor& x, const Mlp& layers, const Additions& additions) {
+  const Additions inner{{}, additions.adapter_scales};
+  const Tensor up = linear(tape, x, layers.up, inner);
+  const Tensor gate = layers.gate.weight ? linear(tape, x, layers.gate, inner) : Tensor{};
+  const Tensor hidden = tape.record({up.rows, up.columns}, {gate ? gate : up, gate ? up : Tensor{}},
+                                    {static_cast<double>(layers.activation)}, build_activation);
+  const Tensor y = wide_product(tape, hidden, layers.down, additions.adapter_scales);
+  return add(tape, add(tape, y, layers.down.bias), additions.residual);
+}
+
+}  // namespace fovea::ggml

@@ -1,0 +1,27 @@
+#pragma once
+
+// Device's operations on rows. Their arguments have been checked.
+
+#include "device/ggml/tape.h"
+
+namespace fovea::ggml {
+
+/// `x` with no gaps between its rows, as most of ggml's operations want it.
+inline ggml_tensor* dense(const Site& site, ggml_tensor* x) {
+  return ggml_is_contiguous(x) ? x : ggml_cont(site.context, x);
+}
+
+enum class Axis : bool { columns, rows };
+Tensor join(Tape& tape, std::span<const Tensor> parts, Axis axis);
+
+Tensor patchify(Tape& tape, std::span<const Tile* const> tiles, const Patching& patching);
+Tensor gather_rows(Tape& tape, std::span<const Tensor> sources, std::span<const RowRef> rows);
+Tensor reshape(Tape& tape, const Tensor& x, Tape::Shape shape);
+Tensor columns(Tape& tape, const Tensor& x, int first, int count);
+Tensor average_rows(Tape& tape, const Tensor& x, int count);
+/// `y` may be one row, or absent.
+Tensor add(Tape& tape, const Tensor& x, const Tensor& y);
+Tensor norm(Tape& tape, const Tensor& x, const Norm& norm);
+Tensor rope(Tape& tape, const Tensor& x, int head_size, const Rotation& rotation);
+
+}  // namespace fovea::ggml

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "device/device.h"
+
+namespace fovea {
+
+struct GpuInfo {
+  enum class Kind : std::uint8_t { discrete, integrated, software };
+
+  std::string name;  ///< such as CUDA0
+  std::string description;
+  Kind kind = Kind::discrete;
+  std::size_t free_bytes = 0;
+  std::size_t total_bytes = 0;
+};
+
+/// A device with memory of its own, which is shared out at load.
+class Gpu : public Device {
+ public:
+  virtual std::size_t free_bytes() const = 0;
+
+  /// A cache holds only the pages reserved for it. Whatever it held before is lost.
+  virtual void reserve_pages(KvCache& cache, int pages) = 0;
+
+  /// Goes through the operations of `work` without computing them. Fails if the device lacks one, and sets
+  /// aside the memory that they need.
+  virtual void rehearse(const std::function<void()>& work) = 0;
+};
+
+bool has_gpu_support();
+
+/// Empty in a build without ggml.
+std::vector<GpuInfo> find_gpus();
+
+/// `pool` converts weights, and its interruption is heeded between layers.
+std::unique_ptr<Gpu> open_gpu(const GpuInfo& gpu, std::shared_ptr<ThreadPool> pool);
+
+}  // namespace fovea

@@ -1,0 +1,115 @@
+// Tiny models on the GPU, against the CPU.
+
+#include <gtest/gtest.h>
+
+#include <future>
+
+#include "device/reference.h"
+#include "gpu/gpu_support.h"
+#include "gpu/spy.h"
+
+namespace fovea::test {
+namespace {
+
+// A tiny model has up to about 250 roundings to F16 in a row, which add as a random walk: 16 of them.
+constexpr double kModelError = 16 * kHalfRounding;
+
+Rows logits_of(const Trace& answer) {
+  Rows rows{static_cast<int>(answer.logits.front().size())};
+  for (const std::vector<float>& row : answer.logits)
+    rows.values.insert(rows.values.end(), row.begin(), row.end());
+  return rows;
+}
+
+double logit_error(const Trace& got, const Trace& expected) {
+  return worst_row_error(logits_of(got), logits_of(expected));
+}
+
+Model load_on_cpu(const std::string& kind, ModelOptions options = {}) {
+  options.device = "cpu";
+  return load_tiny(kind, options);
+}
+
+class GpuFamily : public testing::TestWithParam<std::string> {};
+
+TEST_P(GpuFamily, AgreesWithTheCpuWhereverItsTowerRuns) {
+  const Prompt prompt = ask({picture(1, {150, 100}), "What is this?"});
+  Model cpu = load_on_cpu(GetParam());
+  const Trace expected = trace(cpu, prompt);
+  for (const bool offloads_images : {true, false}) {
+    Model gpu = load_on_gpu(GetParam(), {.offloads_images = offloads_images});
+    const double error = logit_error(trace(gpu, prompt), expected);
+    RecordProperty(offloads_images ? "error" : "error_with_cpu_tower", std::to_string(error));
+    EXPECT_LT(error, kModelError) << offloads_images;
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(, GpuFamily, every_kind(), kind_as_name);
+
+TEST(GpuEngine, ChunksWindowsAndPagesAgreeWithTheCpu) {
+  const Prompt prompt = ask({std::string(700, 'x') + " and then?"});
+  Model cpu = load_on_cpu("gemma3");
+  Model gpu = load_on_gpu("gemma3", {.batch_rows = 100});
+  EXPECT_LT(logit_error(trace(gpu, prompt), trace(cpu, prompt)), kModelError);
+}
+
+TEST(GpuEngine, BothCachesAreUsed) {
+  const Image image = picture(1, {150, 100});
+  const Prompt same_start = ask({image, "And what is that?"});
+  const Prompt same_image = ask({"Look: ", image});
+  Model cpu = load_on_cpu("smolvlm");
+  Model gpu = load_on_gpu("smolvlm");
+  EXPECT_GT(trace(gpu, ask({image, "What is this?"})).tiles_encoded, 0);
+
+  const Trace continued = trace(gpu, same_start);
+  EXPECT_GT(continued.completion.cached_tokens, 100);
+  EXPECT_LT(logit_error(continued, trace(cpu, same_start)), kModelError);
+  const Trace moved = trace(gpu, same_image);
+  EXPECT_EQ(moved.tiles_encoded, 0);
+  EXPECT_LT(logit_error(moved, trace(cpu, same_image)), kModelError);
+}
+
+TEST(GpuEngine, RequestsSharePassesAndTooFewPages) {
+  Model cpu = load_on_cpu("phi4mm");
+  Model gpu = load_on_gpu("phi4mm", {.context = 1024, .kv_tokens = 1024});
+  std::vector<Prompt> prompts{ask({picture(1, {60, 40}), "What?"})};
+  for (int i = 1; i < 5; ++i) prompts.push_back(ask({std::string(235 + i, static_cast<char>('a' + i))}));
+  std::vector<std::future<Trace>> answers;
+  answers.reserve(prompts.size());
+  for (const Prompt& prompt : prompts)
+    answers.push_back(std::async(std::launch::async, [&] { return trace(gpu, prompt, 24); }));
+  for (std::size_t i = 0; i < prompts.size(); ++i)
+    EXPECT_LT(logit_error(answers[i].get(), trace(cpu, prompts[i], 24)), kModelError) << i;
+  EXPECT_GT(gpu.stats().sequences_in_passes, gpu.stats().passes);
+}
+
+TEST(GpuEngine, QuantisedWeightsAgreeWithTheCpu) {
+  // The CPU rounds the products' inputs to 8 bits, which is 16 times as coarse as F16.
+  constexpr double kByteModelError = 16 * kModelError;
+  const Prompt prompt = ask({picture(1, {100, 60}), "What is this?"});
+  for (const char* type : {"q8_0", "q4_k_m"}) {
+    Model cpu = load_on_cpu("smolvlm", {.quantize = type});
+    Model gpu = load_on_gpu("smolvlm", {.quantize = type});
+    EXPECT_LT(logit_error(trace(gpu, prompt), trace(cpu, prompt)), kByteModelError) << type;
+    EXPECT_LT(gpu.info().weight_bytes, load_on_cpu("smolvlm").info().weight_bytes * 0.6);
+  }
+}
+
+TEST(GpuEngine, ACancelledRequestLeavesNothingBehind) {
+  const Prompt prompt = ask({picture(1, {150, 100}), "What is this?"});
+  Model cpu = load_on_cpu("smolvlm");
+  Model gpu = load_on_gpu("smolvlm");
+  std::stop_source source;
+  const GenerationOptions cancelled{.on_progress =
+                                        [&](const Progress& progress) {
+                                          if (progress.stage == Progress::Stage::reading_prompt)
+                                            source.request_stop();
+                                        },
+                                    .stop = source.get_token()};
+  EXPECT_THROW(gpu.generate(prompt, cancelled), Cancelled);
+  EXPECT_EQ(gpu.stats().kv_bytes, gpu.stats().prefix_cache_bytes);
+  EXPECT_LT(logit_error(trace(gpu, prompt), trace(cpu, prompt)), kModelError);
+}
+
+}  // namespace
+}  // namespace fovea::test

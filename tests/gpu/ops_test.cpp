@@ -1,0 +1,231 @@
+// Every operation, on the GPU and on the CPU.
+
+#include <gtest/gtest.h>
+
+#include <numeric>
+
+#include "base/thread_pool.h"
+#include "device/random_blocks.h"
+#include "device/reference.h"
+#include "gpu/gpu_support.h"
+
+namespace fovea::test {
+namespace {
+
+constexpr double kFloatError = 2e-6;
+// Both sides of a product are rounded to F16. The errors are independent, so they do not grow with its
+// length.
+constexpr double kProductError = 2 * kHalfRounding;
+// Rounded queries and keys move each score, and then probabilities and values are rounded too.
+constexpr double kAttentionError = 6 * kHalfRounding;
+
+/// Makes the same random operands on whichever device it has.
+class Operands {
+ public:
+  explicit Operands(Device& target) : device(target) {}
+
+  Rows rows(int count, int columns, float deviation = 1) {
+    std::normal_distribution<float> normal(0, deviation);
+    Rows result{columns, std::vector<float>(static_cast<std::size_t>(count) * columns)};
+    for (float& value : result.values) value = normal(random_);
+    return result;
+  }
+  Tensor tensor(int count, int columns, float deviation = 1) {
+    return device.upload(view_of(rows(count, columns, deviation)));
+  }
+  Matrix matrix(int outputs, int inputs, float gain = 1) {
+    const Rows values = rows(outputs, inputs, gain / std::sqrt(static_cast<float>(inputs)));
+    return device.pack(std::array{view_of(values)});
+  }
+  KvCache cache(int layers, const HeadShape& heads) {
+    KvCache made = device.make_cache(layers, heads);
+    if (auto* gpu = dynamic_cast<Gpu*>(&device)) gpu->reserve_pages(made, 12);
+    return made;
+  }
+
+  Device& device;
+
+ private:
+  std::mt19937 random_{1};
+};
+
+class GpuOps : public testing::Test {
+ protected:
+  /// The worst row's relative difference between the two devices.
+  double difference(const std::function<Tensor(Operands&, Device&)>& work) {
+    const auto result = [&](Device& device) {
+      Operands operands(device);
+      return device.read(work(operands, device));
+    };
+    return worst_row_error(result(*gpu_), result(*cpu_));
+  }
+
+ private:
+  std::shared_ptr<ThreadPool> pool_ = std::make_shared<ThreadPool>(1);
+  std::unique_ptr<Device> cpu_ = open_cpu(pool_);
+  std::unique_ptr<Device> gpu_ = open_gpu(tested_gpu(), pool_);
+};
+
+TEST_F(GpuOps, PatchifyTakesBytesAndFloatsAndDropsPartialPatches) {
+  const auto work = [](Operands& make, Device& device) {
+    Tile bytes{.size = {45, 31}};
+    for (int i = 0; i < 45 * 31 * 3; ++i) bytes.bytes.push_back(static_cast<std::uint8_t>(i * 37 + i / 11));
+    const Tile floats{.size = {28, 42}, .floats = make.rows(42, 28 * 3, 100).values};
+    return device.patchify(std::array<const Tile*, 3>{&bytes, &floats, &bytes},
+                           {14, {0.4F, 0.5F, 0.6F}, {0.2F, 0.3F, 0.5F}});
+  };
+  EXPECT_LT(difference(work), kFloatError);
+}
+
+TEST_F(GpuOps, RowsAreMovedExactly) {
+  for (const int first : {0, 3, 64}) {
+    const auto work = [&](Operands& make, Device& device) {
+      const std::array sources{device.columns(make.tensor(5, 100), first, 30), Tensor(),
+                               device.commit(make.tensor(3, 30))};
+      const std::vector<RowRef> rows{{2, 1}, {0, 4}, {0, 4}, {2, 0}, {0, 0}, {0, 2}};
+      return device.reshape(device.columns(device.gather_rows(sources, rows), 1, 20), 40);
+    };
+    EXPECT_EQ(difference(work), 0);
+  }
+}
+
+TEST_F(GpuOps, AverageAndAdd) {
+  const auto work = [](Operands& make, Device& device) {
+    const Tensor means = device.average_rows(make.tensor(36, 70), 4);
+    return device.add(means, device.columns(make.tensor(9, 200), 64, 70));
+  };
+  EXPECT_LT(difference(work), kFloatError);
+}
+
+TEST_F(GpuOps, Norms) {
+  for (const Norm::Kind kind : {Norm::Kind::rms, Norm::Kind::layer}) {
+    for (const int group : {0, 24}) {
+      const auto work = [&](Operands& make, Device& device) {
+        const int width = group > 0 ? group : 72;
+        const Norm norm{kind, 0.1F, make.tensor(1, width),
+                        kind == Norm::Kind::layer ? make.tensor(1, width) : Tensor(), group};
+        return device.norm(device.norm(device.columns(make.tensor(7, 200), 64, 72), norm), {kind, 1e-6F});
+      };
+      EXPECT_LT(difference(work), kFloatError);
+    }
+  }
+}
+
+TEST_F(GpuOps, RopeWholePartialAndWithATableForEachHead) {
+  for (const std::array<int, 2> shape : {std::array{18, 1}, {13, 1}, {18, 3}, {9, 6}}) {
+    const auto work = [&](Operands& make, Device& device) {
+      const auto [pairs, tables] = shape;
+      const Rotation rotation{make.tensor(5, tables * pairs), make.tensor(5, tables * pairs), tables};
+      return device.rope(device.columns(make.tensor(5, 200), 64, 3 * 36), 36, rotation);
+    };
+    EXPECT_LT(difference(work), kFloatError);
+  }
+}
+
+TEST_F(GpuOps, LinearWithBiasResidualAndAdapter) {
+  for (const int rows : {1, 3, 70}) {
+    const auto work = [&](Operands& make, Device& device) {
+      const Linear layer{
+          make.matrix(130, 269), make.tensor(1, 130), {make.matrix(8, 269), make.matrix(130, 8)}};
+      std::vector<float> scales(rows, 2);
+      scales.back() = rows > 1 ? 0 : 2;
+      const Tensor x = make.tensor(rows, 269);
+      return device.linear(x, layer, {make.tensor(rows, 130), scales});
+    };
+    EXPECT_LT(difference(work), kProductError) << rows;
+  }
+}
+
+TEST_F(GpuOps, QuantisedAndMixedMatrices) {
+  // The CPU rounds the input to 8 bits, and so do some GPUs.
+  constexpr double kByteError = 0.02;
+  for (const TypeInfo& type : std::span(kTypes).subspan(3)) {
+    for (const int rows : {1, 20}) {
+      const auto work = [&](Operands& make, Device& device) {
+        const std::array parts{random_blocks(type.type, 64, 256), random_blocks(type.type, 128, 256),
+                               random_blocks(DataType::q8_0, 64, 256)};
+        return device.linear(make.tensor(rows, 256), {device.pack(parts)}, {});
+      };
+      EXPECT_LT(difference(work), kByteError) << type.name;
+    }
+  }
+}
+
+TEST_F(GpuOps, MlpWithEveryActivation) {
+  using enum Activation;
+  for (const Activation activation : {none, silu, gelu_tanh, gelu_erf, quick_gelu, squared_relu}) {
+    for (const bool is_gated : {false, true}) {
+      const auto work = [&](Operands& make, Device& device) {
+        const Mlp layers{is_gated ? Linear{make.matrix(150, 64)} : Linear{},
+                         {make.matrix(150, 64), make.tensor(1, 150)},
+                         {make.matrix(64, 150), make.tensor(1, 64)},
+                         activation};
+        const Tensor x = make.tensor(20, 64);
+        return device.mlp(x, layers, {x});
+      };
+      EXPECT_LT(difference(work), 2 * kProductError) << static_cast<int>(activation);
+    }
+  }
+}
+
+TEST_F(GpuOps, AHiddenLayerAndItsProductMayPassTheRangeOfF16) {
+  for (const int rows : {1, 40}) {
+    const auto work = [&](Operands& make, Device& device) {
+      const Mlp layers{{make.matrix(128, 64, 300)},
+                       {make.matrix(128, 64, 30)},
+                       {make.matrix(64, 128)},
+                       Activation::squared_relu};
+      return device.mlp(make.tensor(rows, 64), layers, {});
+    };
+    EXPECT_LT(difference(work), 2 * kProductError);
+  }
+}
+
+TEST_F(GpuOps, AttentionWithinSpans) {
+  const std::vector<AttentionSpan> spans{{33, 33}, {33, 33}, {70, 41}, {70, 41}, {1, 1}, {300, 300}};
+  for (const HeadShape heads : {HeadShape{2, 2, 2, 64}, {4, 2, 1, 72}, {3, 3, 3, 18}}) {
+    const auto work = [&](Operands& make, Device& device) {
+      const Tensor q = make.tensor(507, heads.query_heads * heads.size);
+      const Tensor k = make.tensor(507, heads.key_heads * heads.size);
+      return device.attention(q, k, make.tensor(507, heads.value_heads * heads.size), heads, spans);
+    };
+    EXPECT_LT(difference(work), kAttentionError) << heads.size;
+  }
+}
+
+/// Two sequences, of which the second goes on from a copy of the first one's first page.
+Tensor attend_to_pages(Operands& make, const HeadShape& heads, const std::vector<int>& first_table,
+                       bool has_sinks) {
+  Device& device = make.device;
+  KvCache cache = make.cache(2, heads);
+  const std::vector<int> second_table{2};
+  const auto write = [&](std::vector<CacheWrite> writes, int rows) {
+    for (int layer = 0; layer < 2; ++layer) {
+      const Tensor k = make.tensor(rows, heads.key_heads * heads.size);
+      device.write_cache(cache, layer, k, make.tensor(rows, heads.value_heads * heads.size), writes);
+    }
+  };
+  write({{first_table, 0, 100}}, 100);
+  device.copy_page(cache, first_table[0], 2);
+  write({{first_table, 100, 200}, {second_table, 100, 5}}, 205);
+
+  const std::vector<Visible> first{{0, 0}, {0, 255}, {0, 299}, {250, 260}, {256, 299}};
+  const std::vector<Visible> second{{0, 104}, {98, 102}};
+  const Tensor q = make.tensor(7, heads.query_heads * heads.size);
+  return device.cached_attention(cache, 1, q, has_sinks ? make.tensor(1, heads.query_heads, 3) : Tensor(),
+                                 std::vector<CacheRead>{{first_table, first}, {second_table, second}});
+}
+
+TEST_F(GpuOps, CachedAttentionOverNearAndScatteredPages) {
+  for (const std::vector<int>& table : {std::vector{4, 1}, {11, 0}}) {
+    for (const HeadShape heads : {HeadShape{4, 2, 2, 64}, {4, 4, 2, 24}}) {
+      const auto work = [&](Operands& make, Device&) {
+        return attend_to_pages(make, heads, table, heads.size == 24);
+      };
+      EXPECT_LT(difference(work), kAttentionError) << table[0] << " " << heads.size;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace fovea::test

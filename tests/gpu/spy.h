@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace fovea::test {
+
+/// Stands between fovea and ggml: counts what passes, and plants faults. One exists at a time.
+struct Spy {
+  Spy();
+  ~Spy();
+
+  struct Transfer {
+    std::string type;
+    std::int64_t rows;
+    std::int64_t columns;
+
+    bool operator==(const Transfer&) const = default;
+  };
+
+  std::vector<Transfer> uploads;
+  std::vector<Transfer> downloads;
+  int graphs_built = 0;
+  int graphs_run = 0;
+  int buffers_taken = 0;
+
+  enum class Fault : std::uint8_t { none, status, exception, abort };
+  Fault compute_fault = Fault::none;
+  std::string missing_operation;
+  bool is_memory_full = false;
+  std::size_t free_bytes = 0;  ///< that the device reports, unless 0
+  std::string description;     ///< likewise
+};
+
+}  // namespace fovea::test
