@@ -212,6 +212,17 @@ void add_model_settings(CLI::App& app, ModelFlags& model) {
              "Context in tokens (default: the model's own, or what fits in memory)");
   add_number(app, "-b,--batch-size", options.batch_rows, 1, kAnyCount, "Prompt rows in one forward pass");
   app.add_option("--device", options.device, "auto, cpu or a name from --list-devices")->type_name("NAME");
+  const auto store_layers = [&model](const std::string& text) {
+    model.gpu_layers.reset();
+    if (text == "auto") return;
+    const std::int64_t count = text == "all" ? -1 : parse_number("-ngl", text, std::int64_t{-2}, std::int64_t{kAnyCount});
+    model.gpu_layers = count < 0 ? kAnyCount : static_cast<int>(count);
+  };
+  app.add_option_function<std::string>("--gpu-layers,--n-gpu-layers", store_layers,
+                                       "-ngl: 0 runs on the CPU; any other number puts all layers on the GPU")
+      ->type_name("N");
+  app.add_flag("--mmproj-offload,!--no-mmproj-offload", options.offloads_images,
+               "Encode images on the GPU too (default: on)");
   app.add_option("--precision", "How the model computes")->type_name("NAME")->check(CLI::IsMember({"exact"}));
   add_weight_type(app, "--quantize", options.quantize, {"q8_0", "q4_k_m"},
                   "Quantise wider weights while loading");

@@ -17,7 +17,7 @@ using Words = std::vector<std::string>;
 
 // clang-format off
 constexpr const char* kIgnoredValues[] = {
-    "--gpu-layers,--n-gpu-layers", "--split-mode", "--tensor-split", "--main-gpu", "--override-tensor",
+    "--split-mode", "--tensor-split", "--main-gpu", "--override-tensor",
     "--n-cpu-moe", "--mmproj-device", "--fit", "--fit-target", "--fit-ctx", "--load-mode", "--numa",
     "--threads-batch", "--threads-http", "--prio", "--poll", "--cpu-mask", "--cpu-range", "--cpu-strict",
     "--cache-reuse", "--slot-prompt-similarity", "--slot-save-path", "--ctx-checkpoints", "--defrag-thold",
@@ -29,7 +29,7 @@ constexpr const char* kIgnoredValues[] = {
 
 constexpr const char* kIgnoredSwitches[] = {
     "--mmap,!--no-mmap", "--mlock", "--warmup,!--no-warmup", "--props",
-    "--mmproj-offload,!--no-mmproj-offload", "--kv-unified,!--no-kv-unified", "--kv-offload,!--no-kv-offload",
+    "--kv-unified,!--no-kv-unified", "--kv-offload,!--no-kv-offload",
     "--op-offload,!--no-op-offload",
     "--cont-batching,!--no-cont-batching", "--repack,!--no-repack", "--perf,!--no-perf", "--cpu-moe",
     "--swa-full", "--check-tensors", "--verbose,-v,--log-verbose", "--log-timestamps", "--log-prefix"};

@@ -21,6 +21,15 @@ Image read_image(const std::string& source) {
   return interruptible([&](const std::stop_token& stop) { return load_image(source, stop); });
 }
 
+void note_layers(int asked, const ModelInfo& info, Reporter& reporter) {
+  if (!info.uses_gpu) {
+    reporter.note("--gpu-layers has no effect, as no GPU is in use; --list-devices shows what this build can use");
+  } else if (asked < info.layers) {
+    reporter.note(fmt::format("fovea does not split a model, so all {} layers are on the GPU, not {}; -ngl 0 keeps "
+                              "them on the CPU", info.layers, asked));
+  }
+}
+
 }  // namespace
 
 Image open_image(const std::string& source, Reporter& reporter) {
@@ -44,6 +53,7 @@ ModelOptions with_reported_download(ModelOptions options, Reporter& reporter, co
 LoadedModel load_model(const ModelFlags& flags, Reporter& reporter, const std::stop_token& stop) {
   Stopwatch since_download;
   ModelOptions options = flags.options;
+  if (flags.gpu_layers == 0) options.device = "cpu";
   options.download.stop = stop;
   options.download.on_progress = [&](const DownloadProgress& progress) {
     reporter.show(progress);
@@ -56,6 +66,7 @@ LoadedModel load_model(const ModelFlags& flags, Reporter& reporter, const std::s
   reporter.note(fmt::format("{}: {} on {}, context {}, loaded in {:.1f} s", flags.name, info.family,
                             info.device, info.context, seconds));
   for (const std::string& warning : info.warnings) reporter.note("warning: " + warning);
+  if (flags.gpu_layers > 0) note_layers(*flags.gpu_layers, info, reporter);
   if (info.context > info.trained_context) {
     reporter.note(fmt::format("the model was trained on {} tokens; longer text may turn to nonsense",
                               info.trained_context));

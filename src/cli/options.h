@@ -24,6 +24,7 @@ inline constexpr const char* kStandardInput = "-";
 struct ModelFlags {
   std::string name;
   ModelOptions options;
+  std::optional<int> gpu_layers;  ///< unset for -ngl auto
 };
 
 /// A flag that is unset keeps what the model's makers recommend.

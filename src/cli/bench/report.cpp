@@ -32,6 +32,10 @@ std::string machine_text(const MachineLimits& machine) {
 std::string own_text(const ModelResults& model, const MachineLimits& machine) {
   const Summary own = summarise(model.own);
   const Shares share = shares(model, machine);
+  // The limits are the CPU's.
+  const auto share_text = [&](double part, const char* limit) {
+    return model.info.uses_gpu ? "" : fmt::format(", {:.0f}% of {}", part * 100, limit);
+  };
   return fmt::format("\nfovea: {} on {}\n", model.name, model.info.device) +
          row("runs", fmt::format("{} of {} new tokens each; median (least to most)", model.own.samples.size(),
                                  model.generated_tokens)) +
@@ -41,9 +45,8 @@ std::string own_text(const ModelResults& model, const MachineLimits& machine) {
          row("tiles", std::to_string(model.cost.tiles)) +
          row("prompt tokens", std::to_string(own.prompt_tokens)) +
          row("first token",
-             fmt::format("{}, {:.0f}% of the int16 limit", first_token_text(own), share.int16_limit * 100)) +
-         row("generation", fmt::format("{}, {:.0f}% of memory bandwidth", generation_text(own),
-                                       share.memory_bandwidth * 100)) +
+             first_token_text(own) + share_text(share.int16_limit, "the int16 limit")) +
+         row("generation", generation_text(own) + share_text(share.memory_bandwidth, "memory bandwidth")) +
          row("load", fmt::format("{:.2f} s", model.load_seconds)) +
          row("peak memory", fmt::format("{:.2f} GB", model.peak_memory_bytes / 1e9));
 }
@@ -82,9 +85,11 @@ Json own_json(const ModelResults& model, const MachineLimits& machine) {
                  {"tiles", model.cost.tiles},
                  {"generated_tokens", model.generated_tokens},
                  {"load_seconds", model.load_seconds},
-                 {"peak_memory_bytes", static_cast<std::uint64_t>(model.peak_memory_bytes)},
-                 {"share_of_int16_limit", share.int16_limit},
-                 {"share_of_memory_bandwidth", share.memory_bandwidth}};
+                 {"peak_memory_bytes", static_cast<std::uint64_t>(model.peak_memory_bytes)}};
+  if (!model.info.uses_gpu) {
+    object["share_of_int16_limit"] = share.int16_limit;
+    object["share_of_memory_bandwidth"] = share.memory_bandwidth;
+  }
   add_samples(object, model.own);
   return object;
 }
