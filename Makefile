@@ -1,14 +1,19 @@
 # A front end to CMake. `make PRESET=sanitize test` picks another preset from CMakePresets.json.
 PRESET ?= release
 JOBS ?= $(shell scripts/count-jobs)
+# Where ggml is installed, if CMake would not find it; and where the program that uses it is built.
+GGML ?=
+GPU_BUILD ?= build-gpu
 
 BUILD := $(if $(filter release,$(PRESET)),build,build-$(PRESET))
 VENV := .venv/installed
 CPP_FILES = $(shell find include src tests -name '*.cpp' -o -name '*.h')
+WITH_GGML := -DFOVEA_GGML=ON $(if $(GGML),-Dggml_ROOT=$(abspath $(GGML)))
 PYTEST := FOVEA_PROGRAM=$(BUILD)/fovea .venv/bin/pytest
 # Only Debian's own Node.js looks there by itself.
 ESLINT := NODE_PATH=/usr/share/nodejs eslint --max-warnings 0
 
+.PHONY: gpu gpu-tests test-gpu check-gpu
 .PHONY: program demo configure-tests test-programs test-cpp test compare lint format
 .PHONY: check-full check-slow check-asan check-tsan check-old-cpu check-fresh
 .NOTPARALLEL:
@@ -29,7 +34,7 @@ $(VENV): requirements-test.txt
 
 configure-tests: $(VENV)
 	@scripts/need-packages build test
-	cmake --preset $(PRESET) -DFOVEA_TESTS=ON
+	cmake --preset $(PRESET) -DFOVEA_TESTS=ON -DFOVEA_GGML=OFF
 
 test-programs: configure-tests
 	cmake --build --preset $(PRESET) -j $(JOBS)
@@ -39,6 +44,28 @@ test-cpp: test-programs
 
 test: test-cpp
 	$(PYTEST)
+
+gpu:
+	@scripts/need-packages build
+	cmake --preset $(PRESET) -B $(GPU_BUILD) -DFOVEA_TESTS=OFF $(WITH_GGML)
+	cmake --build $(GPU_BUILD) -j $(JOBS) --target fovea_cli
+
+gpu-tests: $(VENV)
+	@scripts/need-packages build test
+	cmake --preset $(PRESET) -B $(GPU_BUILD) -DFOVEA_TESTS=ON $(WITH_GGML)
+	cmake --build $(GPU_BUILD) -j $(JOBS) --target fovea_cli gpu_test
+
+# On Mesa's software driver, which ggml lists only if it is asked for by number.
+test-gpu: export GGML_VK_VISIBLE_DEVICES ?= 0
+test-gpu: export FOVEA_TEST_GPU ?= Vulkan0
+test-gpu: gpu-tests
+	@scripts/need-packages vulkan
+	$(GPU_BUILD)/tests/gpu/gpu_test --gtest_brief
+	FOVEA_PROGRAM=$(GPU_BUILD)/fovea .venv/bin/pytest tests/gpu \
+	  $(foreach route,chat completion embeddings,tests/server/test_api_$(route).py)
+
+check-gpu: gpu-tests
+	.venv/bin/python tools/check_gpu.py --build $(GPU_BUILD)
 
 compare: test-programs
 	.venv/bin/pip install --quiet -r requirements-reference.txt
@@ -53,7 +80,7 @@ lint: $(VENV)
 	shellcheck scripts/* .ci/run
 	$(ESLINT) web
 	tsc --project web
-	cmake --preset lint
+	cmake --preset lint $(if $(GGML),$(WITH_GGML),-DFOVEA_GGML=OFF)
 	@sed -n 's/^ *"file": "\(.*\)".*/\1/p' build-lint/compile_commands.json | \
 	  xargs -t -d '\n' -n 1 -P $(JOBS) clang-tidy --quiet -p build-lint
 

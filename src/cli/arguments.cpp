@@ -215,7 +215,8 @@ void add_model_settings(CLI::App& app, ModelFlags& model) {
   const auto store_layers = [&model](const std::string& text) {
     model.gpu_layers.reset();
     if (text == "auto") return;
-    const std::int64_t count = text == "all" ? -1 : parse_number("-ngl", text, std::int64_t{-2}, std::int64_t{kAnyCount});
+    const std::int64_t count =
+        text == "all" ? -1 : parse_number("-ngl", text, std::int64_t{-2}, std::int64_t{kAnyCount});
     model.gpu_layers = count < 0 ? kAnyCount : static_cast<int>(count);
   };
   app.add_option_function<std::string>("--gpu-layers,--n-gpu-layers", store_layers,

@@ -23,10 +23,13 @@ Image read_image(const std::string& source) {
 
 void note_layers(int asked, const ModelInfo& info, Reporter& reporter) {
   if (!info.uses_gpu) {
-    reporter.note("--gpu-layers has no effect, as no GPU is in use; --list-devices shows what this build can use");
+    reporter.note(
+        "--gpu-layers has no effect, as no GPU is in use; --list-devices shows what this build can use");
   } else if (asked < info.layers) {
-    reporter.note(fmt::format("fovea does not split a model, so all {} layers are on the GPU, not {}; -ngl 0 keeps "
-                              "them on the CPU", info.layers, asked));
+    reporter.note(
+        fmt::format("fovea does not split a model, so all {} layers are on the GPU, not {}; -ngl 0 keeps "
+                    "them on the CPU",
+                    info.layers, asked));
   }
 }
 

@@ -38,7 +38,12 @@ class Server:
     ):
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("LLAMA_")}
         device = os.environ.get("FOVEA_TEST_GPU", "cpu")
-        added = {"LLAMA_ARG_PORT": 0, "LLAMA_ARG_DEVICE": device, "no_proxy": "127.0.0.1,localhost", **(env or {})}
+        added = {
+            "LLAMA_ARG_PORT": 0,
+            "LLAMA_ARG_DEVICE": device,
+            "no_proxy": "127.0.0.1,localhost",
+            **(env or {}),
+        }
         self.process = subprocess.Popen(
             [program, "serve", *map(str, flags)],
             env=inherited | {name: str(value) for name, value in added.items()},

@@ -63,15 +63,23 @@ class Checkpoint:
     tied: bool = False
     split_images: bool = True
     omit_defaults: bool = False
+    vocabulary_size: int = 0  # if it is more than the tokenizer's
 
     def write(self, folder: Path) -> None:
-        tokenizer = ByteTokenizer([*IMAGE_MARKERS, *self.chat.control_tokens])
+        write_weights(folder, self.weights().draw(), self.dtype, self.shards)
+        self.write_settings(folder)
+
+    def write_settings(self, folder: Path) -> None:
+        tokenizer = self.tokenizer()
         write_json(folder / "config.json", self._config(tokenizer))
-        write_weights(folder, self._weights(len(tokenizer.ids)).draw(), self.dtype, self.shards)
         self._write_processor(folder)
         self._write_text(folder, tokenizer)
 
-    def _weights(self, vocabulary_size: int) -> Weights:
+    def tokenizer(self) -> ByteTokenizer:
+        return ByteTokenizer([*IMAGE_MARKERS, *self.chat.control_tokens])
+
+    def weights(self) -> Weights:
+        vocabulary_size = max(self.vocabulary_size, len(self.tokenizer().ids))
         weights = Weights(seed=self.dtype)
         add_siglip(weights, "model.vision_model", self.tower)
         merged_width = self.tower.width * self.scale_factor**2
@@ -105,7 +113,7 @@ class Checkpoint:
             "rope_theta": ROPE_THETA,
             "max_position_embeddings": CONTEXT,
             "tie_word_embeddings": self.tied,
-            "vocab_size": len(tokenizer.ids),
+            "vocab_size": max(self.vocabulary_size, len(tokenizer.ids)),
         }
         if self.omit_defaults:
             for key in ("num_hidden_layers", "hidden_act", "layer_norm_eps"):

@@ -4,8 +4,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
-from tiny.files import write_json, write_weights
-from tiny.idefics3 import DOCLING, IMAGE_MARKERS, SMOLVLM, Checkpoint
+from tiny.files import write_weights
+from tiny.idefics3 import DOCLING, SMOLVLM, Checkpoint
 from tiny.tokenizer import ByteTokenizer
 
 BASES = {"docling": DOCLING, "smolvlm": SMOLVLM}
@@ -19,16 +19,20 @@ class Scripted(Checkpoint):
     repeat_from: int | None
     doubtful: Collection[str]
 
+    def tokenizer(self) -> ByteTokenizer:
+        usual = super().tokenizer()
+        return ByteTokenizer(
+            [*usual.control_tokens, *(piece for piece in self.pieces if piece not in usual.ids)]
+        )
+
     def write(self, folder: Path) -> None:
         if len(set(self.pieces)) != len(self.pieces) or len(self.pieces) >= self.decoder.width:
             raise ValueError(f"a script is up to {self.decoder.width - 1} different strings")
-        usual = [*IMAGE_MARKERS, *self.chat.control_tokens]
-        known = ByteTokenizer(usual).ids
-        tokenizer = ByteTokenizer([*usual, *(piece for piece in self.pieces if piece not in known)])
+        tokenizer = self.tokenizer()
         stop = self.chat.control_tokens[-1]
         successors = [*self.pieces, stop if self.repeat_from is None else self.pieces[self.repeat_from]]
 
-        tensors = self._weights(len(tokenizer.ids)).draw()
+        tensors = self.weights().draw()
         for name, tensor in tensors.items():
             if name.startswith("model.text_model") and name.endswith(("o_proj.weight", "down_proj.weight")):
                 tensor[:] = 0
@@ -44,10 +48,8 @@ class Scripted(Checkpoint):
         for channel, piece in enumerate(successors):
             head[tokenizer.ids[piece], channel] = DOUBTFUL if piece in self.doubtful else SURE
 
-        write_json(folder / "config.json", self._config(tokenizer))
         write_weights(folder, tensors, self.dtype)
-        self._write_processor(folder)
-        self._write_text(folder, tokenizer)
+        self.write_settings(folder)
 
 
 def write_scripted(

@@ -44,8 +44,7 @@ std::string own_text(const ModelResults& model, const MachineLimits& machine) {
                             : "none") +
          row("tiles", std::to_string(model.cost.tiles)) +
          row("prompt tokens", std::to_string(own.prompt_tokens)) +
-         row("first token",
-             first_token_text(own) + share_text(share.int16_limit, "the int16 limit")) +
+         row("first token", first_token_text(own) + share_text(share.int16_limit, "the int16 limit")) +
          row("generation", generation_text(own) + share_text(share.memory_bandwidth, "memory bandwidth")) +
          row("load", fmt::format("{:.2f} s", model.load_seconds)) +
          row("peak memory", fmt::format("{:.2f} GB", model.peak_memory_bytes / 1e9));

@@ -17,3 +17,7 @@ if(GGML_BACKEND_DL)
   endif()
   target_compile_definitions(fovea_gpu PRIVATE FOVEA_GGML_BACKENDS="${GGML_BACKEND_DIR}")
 endif()
+
+# So that the linter sees both sides.
+add_library(fovea_no_gpu OBJECT EXCLUDE_FROM_ALL absent.cpp)
+target_link_libraries(fovea_no_gpu PRIVATE fovea_base)

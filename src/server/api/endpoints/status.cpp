@@ -69,7 +69,8 @@ Json slot_json(int id, const SlotState& slot, int context) {
 }  // namespace
 
 void get_health(Call& call) {
-  if (const std::string failure = call.service.model.stats().device_failure; !failure.empty()) throw ApiError(503, failure);
+  if (const std::string failure = call.service.model.stats().device_failure; !failure.empty())
+    throw ApiError(503, failure);
   call.reply(Json::object({{"status", "ok"}}));
 }
 
