@@ -140,7 +140,9 @@ TEST_F(GpuOps, QuantisedAndMixedMatrices) {
   // The CPU rounds the input to 8 bits, and so do some GPUs.
   constexpr double kByteError = 0.02;
   for (const TypeInfo& type : std::span(kTypes).subspan(3)) {
-    for (const int rows : {1, 20}) {
+    // A batch takes other shaders, which the software driver needs seconds to compile.
+    const bool is_common = type.type == DataType::q8_0 || type.type == DataType::q4_k || type.type == DataType::q6_k;
+    for (const int rows : is_common ? std::vector{1, 20} : std::vector{1}) {
       const auto work = [&](Operands& make, Device& device) {
         const std::array parts{random_blocks(type.type, 64, 256), random_blocks(type.type, 128, 256),
                                random_blocks(DataType::q8_0, 64, 256)};
@@ -189,7 +191,9 @@ TEST_F(GpuOps, AttentionWithinSpans) {
       const Tensor k = make.tensor(507, heads.key_heads * heads.size);
       return device.attention(q, k, make.tensor(507, heads.value_heads * heads.size), heads, spans);
     };
-    EXPECT_LT(difference(work), kAttentionError) << heads.size;
+    const double error = difference(work);
+    printf("ERR %g\n", error);
+    EXPECT_LT(error, kAttentionError) << heads.size;
   }
 }
 

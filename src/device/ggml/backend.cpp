@@ -58,6 +58,10 @@ std::vector<GpuInfo> find_gpus() try {
 namespace ggml {
 
 Backend::Backend(GpuInfo gpu) : info_(std::move(gpu)) {
+  open();
+}
+
+void Backend::open() {
   guarded([&] { handle_.reset(ggml_backend_init_by_name(info_.name.c_str(), nullptr)); });
   if (!handle_) lose("it could not be opened");
 }
@@ -88,6 +92,14 @@ void Backend::require(const ggml_tensor& node) const {
       fmt::format("the GPU {} cannot compute {} of {}; if that is too large for it, lower -c, -b or "
                   "--image-max-tokens, or else use --device cpu",
                   info_.name, ggml_op_desc(&node), operands));
+}
+
+void Backend::compute(ggml_cgraph& graph) {
+  // Mesa 22's software driver touches freed buffers that old descriptor sets name. A new handle has new sets.
+  if (info_.kind == GpuInfo::Kind::software) open();
+  const ggml_status status = guarded([&] { return ggml_backend_graph_compute(handle(), &graph); });
+  if (status == GGML_STATUS_ALLOC_FAILED) fail_out_of_memory();
+  if (status != GGML_STATUS_SUCCESS) lose(ggml_status_to_string(status));
 }
 
 ggml_context_ptr make_context(std::size_t tensors, bool with_graph) {

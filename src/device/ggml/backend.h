@@ -42,13 +42,20 @@ class Backend {
 
   /// Fails, naming the operation, unless the device can compute `node`.
   void require(const ggml_tensor& node) const;
+  void compute(ggml_cgraph& graph);
 
  private:
+  void open();
+
   GpuInfo info_;
   ggml_backend_ptr handle_;
   std::string loss_;
   std::atomic<bool> is_lost_ = false;  ///< loss_ no longer changes
 };
+
+inline void clear(Backend& backend, ggml_tensor& tensor) {
+  backend.guarded([&] { ggml_backend_tensor_memset(&tensor, 0, 0, ggml_nbytes(&tensor)); });
+}
 
 /// For this many tensors that have no memory yet, and a graph of them if one is asked for.
 ggml_context_ptr make_context(std::size_t tensors, bool with_graph = false);

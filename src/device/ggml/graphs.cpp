@@ -96,11 +96,7 @@ void Graphs::allocate(ggml_cgraph* nodes) {
 }
 
 void Graphs::run(std::span<const Step> steps) {
-  ggml_cgraph* nodes = prepare(steps);
-  const ggml_status status =
-      backend_->guarded([&] { return ggml_backend_graph_compute(backend_->handle(), nodes); });
-  if (status == GGML_STATUS_ALLOC_FAILED) backend_->fail_out_of_memory();
-  if (status != GGML_STATUS_SUCCESS) backend_->lose(ggml_status_to_string(status));
+  backend_->compute(*prepare(steps));
 }
 
 }  // namespace fovea::ggml

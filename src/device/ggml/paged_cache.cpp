@@ -96,7 +96,7 @@ void PagedCache::reserve(Backend& backend, Heap& heap, int pages) {
       const Stored stored =
           heap.take(GGML_TYPE_F16, std::int64_t{pages} * kPageRows, std::int64_t{heads_.key_heads} * padded_);
       // A masked slot is still multiplied by 0, so it must not hold a NaN.
-      backend.guarded([&] { ggml_backend_tensor_memset(stored.get(), 0, 0, ggml_nbytes(stored.get())); });
+      clear(backend, *stored);
       store = Tape::wrap(stored);
     }
   }

@@ -14,8 +14,15 @@ namespace {
 
 /// A tensor for each run of parts that are stored alike.
 struct Runs : DeviceData {
-  std::vector<Tensor> tensors;
+  struct Run {
+    Tensor padded;
+    int outputs;
+  };
+  std::vector<Run> all;
 };
+
+// Where subgroups have 8 lanes, ggml 0.12's Vulkan product for 32 outputs or fewer writes outside its tile.
+constexpr int kFewestOutputs = 64;
 
 ggml_type device_type(const TensorView& part) {
   return is_quantized(part.type) ? static_cast<ggml_type>(info_of(part.type).gguf_number) : GGML_TYPE_F16;
@@ -59,20 +66,22 @@ void upload_part(Backend& backend, ThreadPool& pool, const TensorView& part, ggm
 Tensor product(Tape& tape, const Tensor& x, const Matrix& matrix) {
   tape.count_work(x.rows * matrix.elements());
   std::vector<Tensor> parts;
-  for (const Tensor& run : static_cast<const Runs&>(*matrix.data).tensors) {
-    parts.push_back(tape.record({x.rows, run.rows}, {run, x}, {}, [](const Site& site) {
+  for (const auto& [run, outputs] : static_cast<const Runs&>(*matrix.data).all) {
+    const Tensor y = tape.record({x.rows, run.rows}, {run, x}, {}, [](const Site& site) {
       ggml_tensor* result = ggml_mul_mat(site.context, site.in[0], dense(site, site.in[1]));
       ggml_mul_mat_set_prec(result, GGML_PREC_F32);
       return result;
-    }));
+    });
+    parts.push_back(columns(tape, y, 0, outputs));
   }
   return join(tape, parts, Axis::columns);
 }
 
 /// `scales` has a value for each row.
 Tensor scale_rows(Tape& tape, const Tensor& x, const Tensor& scales) {
-  return tape.record({x.rows, x.columns}, {x, scales}, {},
-                     [](const Site& site) { return ggml_mul(site.context, site.in[0], site.in[1]); });
+  return tape.record({x.rows, x.columns}, {x, scales}, {}, [](const Site& site) {
+    return ggml_mul(site.context, dense(site, site.in[0]), site.in[1]);
+  });
 }
 
 /// Without the bias.
@@ -107,8 +116,8 @@ Tensor wide_product(Tape& tape, const Tensor& x, const Linear& layer, std::span<
 
 ggml_tensor* build_activation(const Site& site) {
   ggml_context* context = site.context;
-  ggml_tensor* x = site.in[0];
-  ggml_tensor* gated = site.in[1];
+  ggml_tensor* x = dense(site, site.in[0]);
+  ggml_tensor* gated = site.in[1] != nullptr ? dense(site, site.in[1]) : nullptr;
   switch (static_cast<Activation>(site.whole(0))) {
     case Activation::none:
       break;
@@ -146,12 +155,13 @@ Matrix pack_matrix(Backend& backend, Heap& heap, ThreadPool& pool, std::span<con
         fail("pack: expected parts of {} columns, got {}", matrix.inputs, part.columns);
       rows += part.rows;
     }
-    const Stored stored = heap.take(type, rows, matrix.inputs);
+    const Stored stored = heap.take(type, std::max(rows, kFewestOutputs), matrix.inputs);
+    if (rows < kFewestOutputs) clear(backend, *stored);
     for (int row = 0; const TensorView& part : run) {
       upload_part(backend, pool, part, *stored, row);
       row += part.rows;
     }
-    runs->tensors.push_back(Tape::wrap(stored));
+    runs->all.push_back({Tape::wrap(stored), rows});
     matrix.outputs += rows;
     matrix.bytes += static_cast<double>(ggml_nbytes(stored.get()));
     parts = parts.subspan(run.size());
