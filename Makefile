@@ -4,6 +4,7 @@ JOBS ?= $(shell scripts/count-jobs)
 # Where ggml is installed, if CMake would not find it; and where the program that uses it is built.
 GGML ?=
 GPU_BUILD ?= build-gpu
+GPU_TESTS ?= -Slow*
 
 BUILD := $(if $(filter release,$(PRESET)),build,build-$(PRESET))
 VENV := .venv/installed
@@ -13,7 +14,7 @@ PYTEST := FOVEA_PROGRAM=$(BUILD)/fovea .venv/bin/pytest
 # Only Debian's own Node.js looks there by itself.
 ESLINT := NODE_PATH=/usr/share/nodejs eslint --max-warnings 0
 
-.PHONY: gpu gpu-tests test-gpu check-gpu
+.PHONY: gpu gpu-tests test-gpu check-gpu check-slow-gpu
 .PHONY: program demo configure-tests test-programs test-cpp test compare lint format
 .PHONY: check-full check-slow check-asan check-tsan check-old-cpu check-fresh
 .NOTPARALLEL:
@@ -34,7 +35,7 @@ $(VENV): requirements-test.txt
 
 configure-tests: $(VENV)
 	@scripts/need-packages build test
-	cmake --preset $(PRESET) -DFOVEA_TESTS=ON -DFOVEA_GGML=OFF
+	cmake --preset $(PRESET) -DFOVEA_TESTS=ON
 
 test-programs: configure-tests
 	cmake --build --preset $(PRESET) -j $(JOBS)
@@ -55,12 +56,14 @@ gpu-tests: $(VENV)
 	cmake --preset $(PRESET) -B $(GPU_BUILD) -DFOVEA_TESTS=ON $(WITH_GGML)
 	cmake --build $(GPU_BUILD) -j $(JOBS) --target fovea_cli gpu_test
 
-# On Mesa's software driver, which ggml lists only if it is asked for by number.
+# On Mesa's software driver, which ggml lists only if it is asked for by number. Its optimiser would
+# take longer than the tests.
 test-gpu: export GGML_VK_VISIBLE_DEVICES ?= 0
 test-gpu: export FOVEA_TEST_GPU ?= Vulkan0
+test-gpu: export GALLIVM_PERF ?= nopt
 test-gpu: gpu-tests
 	@scripts/need-packages vulkan
-	$(GPU_BUILD)/tests/gpu/gpu_test --gtest_brief
+	$(GPU_BUILD)/tests/gpu/gpu_test --gtest_brief --gtest_filter='$(GPU_TESTS)'
 	FOVEA_PROGRAM=$(GPU_BUILD)/fovea .venv/bin/pytest tests/gpu \
 	  $(foreach route,chat completion embeddings,tests/server/test_api_$(route).py)
 
@@ -92,10 +95,14 @@ format: $(VENV)
 	$(ESLINT) --fix web
 
 # Too slow for CI.
-check-full: check-slow check-asan check-tsan check-old-cpu check-fresh
+check-full: check-slow check-slow-gpu check-asan check-tsan check-old-cpu check-fresh
 
 check-slow: test-programs
 	$(PYTEST) -m slow
+
+check-slow-gpu:
+	scripts/get-ggml build-ggml
+	$(MAKE) test-gpu GGML=build-ggml GPU_TESTS='*'
 
 check-asan:
 	$(MAKE) PRESET=sanitize test-cpp

@@ -34,9 +34,7 @@ TEST(GpuChoice, TheDefaultContextShrinksToFitAndAChosenOneIsRefused) {
   spy.free_bytes = 600'000'000;
   const std::string gpu = tested_gpu().name;
   const ModelInfo info =
-      load_tiny("phi3v",
-                  {.device = gpu, .image_limits = {.max_tokens = 400}, .tile_cache_bytes = 0})
-          .info();
+      load_tiny("phi3v", {.device = gpu, .image_limits = {.max_tokens = 400}, .tile_cache_bytes = 0}).info();
   EXPECT_LT(info.context, info.trained_context);
   EXPECT_THAT([] { load_on_gpu("smolvlm", {.context = 1'000'000}); }, fails_with("lower -c"));
 }

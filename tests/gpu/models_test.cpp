@@ -33,7 +33,8 @@ Model load_on_cpu(const std::string& kind, ModelOptions options = {}) {
 class GpuFamily : public testing::TestWithParam<std::string> {};
 
 TEST_P(GpuFamily, AgreesWithTheCpuWhereverItsTowerRuns) {
-  const Prompt prompt = ask({picture(1, {150, 100}), "What is this?"});
+  Prompt prompt = ask({picture(1, {150, 100}), "What is this?"});
+  prompt.image_budget.low_detail = true;
   Model cpu = load_on_cpu(GetParam());
   const Trace expected = trace(cpu, prompt);
   for (const bool offloads_images : {true, false}) {
@@ -44,9 +45,16 @@ TEST_P(GpuFamily, AgreesWithTheCpuWhereverItsTowerRuns) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, GpuFamily, every_kind(), kind_as_name);
+// On a software driver, tests with Slow in their names are left to `make check-full`.
+INSTANTIATE_TEST_SUITE_P(, GpuFamily,
+                         testing::Values("smolvlm", "phi3v", "phi4mm", "falcon", "gemma3", "mistral3",
+                                         "qwen25vl", "qwen3vl"),
+                         kind_as_name);
+INSTANTIATE_TEST_SUITE_P(Slow, GpuFamily,
+                         testing::Values("smolvlm2", "docling", "pixtral", "phi4mm-mlp-outliers"),
+                         kind_as_name);
 
-TEST(GpuEngine, ChunksWindowsAndPagesAgreeWithTheCpu) {
+TEST(SlowGpuEngine, ChunksWindowsAndPagesAgreeWithTheCpu) {
   const Prompt prompt = ask({std::string(700, 'x') + " and then?"});
   Model cpu = load_on_cpu("gemma3");
   Model gpu = load_on_gpu("gemma3", {.batch_rows = 100});
@@ -69,7 +77,7 @@ TEST(GpuEngine, BothCachesAreUsed) {
   EXPECT_LT(logit_error(moved, trace(cpu, same_image)), kModelError);
 }
 
-TEST(GpuEngine, RequestsSharePassesAndTooFewPages) {
+TEST(SlowGpuEngine, RequestsSharePassesAndTooFewPages) {
   Model cpu = load_on_cpu("phi4mm");
   Model gpu = load_on_gpu("phi4mm", {.context = 1024, .kv_tokens = 1024});
   std::vector<Prompt> prompts{ask({picture(1, {60, 40}), "What?"})};
@@ -83,7 +91,7 @@ TEST(GpuEngine, RequestsSharePassesAndTooFewPages) {
   EXPECT_GT(gpu.stats().sequences_in_passes, gpu.stats().passes);
 }
 
-TEST(GpuEngine, QuantisedWeightsAgreeWithTheCpu) {
+TEST(SlowGpuEngine, QuantisedWeightsAgreeWithTheCpu) {
   // The CPU rounds the products' inputs to 8 bits, which is 16 times as coarse as F16.
   constexpr double kByteModelError = 16 * kModelError;
   const Prompt prompt = ask({picture(1, {100, 60}), "What is this?"});

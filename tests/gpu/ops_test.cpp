@@ -16,8 +16,8 @@ constexpr double kFloatError = 2e-6;
 // Both sides of a product are rounded to F16. The errors are independent, so they do not grow with its
 // length.
 constexpr double kProductError = 2 * kHalfRounding;
-// Rounded queries and keys move each score, and then probabilities and values are rounded too.
-constexpr double kAttentionError = 6 * kHalfRounding;
+// Vulkan sums the weighted values in F16. 300 roundings, each uniform, add up to sqrt(300 / 3) of them.
+constexpr double kAttentionError = 10 * kHalfRounding;
 
 /// Makes the same random operands on whichever device it has.
 class Operands {
@@ -141,7 +141,8 @@ TEST_F(GpuOps, QuantisedAndMixedMatrices) {
   constexpr double kByteError = 0.02;
   for (const TypeInfo& type : std::span(kTypes).subspan(3)) {
     // A batch takes other shaders, which the software driver needs seconds to compile.
-    const bool is_common = type.type == DataType::q8_0 || type.type == DataType::q4_k || type.type == DataType::q6_k;
+    const bool is_common =
+        type.type == DataType::q8_0 || type.type == DataType::q4_k || type.type == DataType::q6_k;
     for (const int rows : is_common ? std::vector{1, 20} : std::vector{1}) {
       const auto work = [&](Operands& make, Device& device) {
         const std::array parts{random_blocks(type.type, 64, 256), random_blocks(type.type, 128, 256),
@@ -191,9 +192,7 @@ TEST_F(GpuOps, AttentionWithinSpans) {
       const Tensor k = make.tensor(507, heads.key_heads * heads.size);
       return device.attention(q, k, make.tensor(507, heads.value_heads * heads.size), heads, spans);
     };
-    const double error = difference(work);
-    printf("ERR %g\n", error);
-    EXPECT_LT(error, kAttentionError) << heads.size;
+    EXPECT_LT(difference(work), kAttentionError) << heads.size;
   }
 }
 

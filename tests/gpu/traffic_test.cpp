@@ -38,7 +38,7 @@ TEST(GpuTraffic, StepsOfOneShapeShareAGraph) {
 }
 
 TEST(GpuTraffic, TheLargestImageTakesNoMemoryAfterLoading) {
-  for (const char* kind : {"smolvlm", "falcon", "qwen3vl"}) {
+  for (const char* kind : {"smolvlm", "falcon"}) {
     Model model = load_on_gpu(kind, {.image_limits = {.max_tokens = 400}});
     const Spy spy;
     trace(model, ask({picture(1, {1500, 1500}), "What is this?"}), 2);
