@@ -13,7 +13,8 @@ namespace fovea {
 class ThreadPool;
 
 /// The operations that models are written in. A device may run each at once or put it off until commit or
-/// read. An output row depends only on the rows that the operation's definition names, bit for bit.
+/// read. An output row depends only on the rows that the operation's definition names; on the CPU, bit for
+/// bit.
 class Device {
  public:
   virtual ~Device() = default;

@@ -85,10 +85,14 @@ class Needs {
     return cached + sizeof(float) * static_cast<double>(model_.network.decoder.image_row_width()) * context;
   }
 
+  /// A pass's mask may have columns for every page.
+  double bytes_per_page() const {
+    return static_cast<double>(model_.cache.page_bytes) +
+           1.0 * sizeof(std::uint16_t) * kPageRows * pass_rows_;
+  }
+
   double bytes(int context) const {
-    const double masks = 2.0 * sizeof(std::uint16_t) * std::min(pass_rows_, context) * context;
-    return static_cast<double>(model_.cache.page_bytes) * (least_pages(context) + spare_pages()) + masks +
-           image_bytes(context);
+    return bytes_per_page() * (least_pages(context) + spare_pages()) + image_bytes(context);
   }
 
  private:
@@ -155,7 +159,7 @@ CachePlan plan_gpu(Gpu& gpu, LoadedModel& model, const ModelOptions& options) {
 
   int pages = needs.least_pages(context);
   if (options.kv_tokens == 0) {
-    const double further = (room - needs.bytes(context)) / static_cast<double>(model.cache.page_bytes);
+    const double further = (room - needs.bytes(context)) / needs.bytes_per_page();
     pages += static_cast<int>(std::min<double>(further, (kUsualContexts - 1.0) * pages));
   }
   gpu.reserve_pages(model.cache, pages + needs.spare_pages());

@@ -82,7 +82,7 @@ std::vector<Rows> Step::run(Output output, const std::stop_token& stop) {
   for (const auto& [sequence, first_slot, output_rows] : members_) {
     check_layout(*sequence, first_slot);
     for (const auto& [from, to] : sequence->copies()) device.copy_page(cache_, *from, *to);
-    sequence->forget_copies();
+
     sequences.push_back({.page_tables = sequence->page_tables(),
                          .first_slot = first_slot,
                          .layout = sequence->layout().subspan(first_slot),
@@ -104,6 +104,8 @@ std::vector<Rows> Step::run(Output output, const std::stop_token& stop) {
   for (auto next = all.values.begin(); const Member& member : members_) {
     const auto end = next + std::ssize(member.output_rows) * all.width;
     results.push_back({all.width, {next, end}});
+    // Only now, since a device may put the copies off, and drop them if the pass fails.
+    member.sequence->forget_copies();
     next = end;
   }
   members_.clear();

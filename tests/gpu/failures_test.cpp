@@ -31,7 +31,7 @@ TEST(GpuChoice, AModelThatIsTooLargeIsAnErrorOrUnderAutoAWarning) {
 
 TEST(GpuChoice, TheDefaultContextShrinksToFitAndAChosenOneIsRefused) {
   Spy spy;
-  spy.free_bytes = 600'000'000;
+  spy.free_bytes = 750'000'000;
   const std::string gpu = tested_gpu().name;
   const ModelInfo info =
       load_tiny("phi3v", {.device = gpu, .image_limits = {.max_tokens = 400}, .tile_cache_bytes = 0}).info();

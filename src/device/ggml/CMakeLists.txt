@@ -10,6 +10,11 @@ fovea_library(fovea_gpu
   PRIVATE fovea_base fovea_device ggml::ggml)
 target_include_directories(fovea_gpu SYSTEM PUBLIC ${GGML_INCLUDE_DIR})
 
+file(STRINGS ${GGML_INCLUDE_DIR}/ggml.h declarations REGEX "ggml_prec_set_acc")
+if(declarations)
+  target_compile_definitions(fovea_gpu PRIVATE FOVEA_GGML_HAS_PREC_SET_ACC)
+endif()
+
 # Such a ggml keeps its back ends as modules, in a folder of its choice or beside its programs.
 if(GGML_BACKEND_DL)
   if(NOT GGML_BACKEND_DIR)

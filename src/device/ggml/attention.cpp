@@ -77,8 +77,7 @@ ggml_tensor* build_attention(const Site& site, std::array<ggml_tensor*, 3> qkv, 
                              ggml_tensor* sinks, std::int64_t size) {
   ggml_context* context = site.context;
   const float scale = 1 / std::sqrt(static_cast<float>(size));
-  ggml_tensor* x = ggml_flash_attn_ext(context, qkv[0], qkv[1], qkv[2], mask, scale, 0, 0);
-  ggml_flash_attn_ext_set_prec(x, GGML_PREC_F32);
+  ggml_tensor* x = summed_in_f32(ggml_flash_attn_ext(context, qkv[0], qkv[1], qkv[2], mask, scale, 0, 0));
   ggml_flash_attn_ext_add_sinks(x, sinks);
   const std::int64_t heads = x->ne[1];
   const std::int64_t rows = x->ne[2] * x->ne[3];

@@ -36,11 +36,17 @@ class GgmlDevice final : public Gpu {
   // Not every driver reports what has been taken from it.
   std::size_t free_bytes() const override {
     const std::size_t at_first = backend_->info().free_bytes;
-    return at_first - std::min(at_first, weights_->bytes() + tape_.bytes());
+    return at_first -
+           std::min(at_first, weights_->bytes() + tape_.bytes() + kLargestPageCopy + largest_widened_);
   }
 
   Matrix pack(std::span<const TensorView> parts) override {
-    return pack_matrix(*backend_, *weights_, *pool_, parts);
+    Matrix matrix = pack_matrix(*backend_, *weights_, *pool_, parts);
+    const std::string& name = backend_->info().name;
+    if ((name.starts_with("CUDA") || name.starts_with("ROCm")) && !is_quantized(parts.front().type))
+      largest_widened_ =
+          std::max(largest_widened_, static_cast<std::size_t>(sizeof(float) * matrix.elements()));
+    return matrix;
   }
 
   KvCache make_cache(int layers, const HeadShape& heads) override {
@@ -157,6 +163,7 @@ class GgmlDevice final : public Gpu {
   std::shared_ptr<Heap> weights_ =
       std::make_shared<Heap>(backend_, GGML_BACKEND_BUFFER_USAGE_WEIGHTS);  ///< and caches
   Tape tape_{backend_};
+  std::size_t largest_widened_ = 0;  ///< to sum in float32, cuBLAS takes a float32 copy of the matrix
 };
 
 }  // namespace

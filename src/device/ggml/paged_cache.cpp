@@ -7,6 +7,7 @@
 
 #include "base/blocks.h"
 #include "base/error.h"
+#include "base/numbers.h"
 #include "device/ggml/attention.h"
 #include "device/ggml/row_ops.h"
 
@@ -21,8 +22,8 @@ ggml_tensor* view_pages(const Site& site, ggml_tensor* store, std::int64_t first
 /// Operands: queries, keys, values, the mask, any sinks, and the slots to gather, if they must be.
 /// Settings: the true and the padded head size, and the first page.
 ggml_tensor* build_cached_attention(const Site& site) {
-  ggml_tensor* mask = site.in[3];
-  const std::int64_t slots = mask->ne[0];
+  const std::int64_t slots = site.in[3]->ne[0];
+  ggml_tensor* mask = ggml_view_2d(site.context, site.in[3], slots, site.in[0]->ne[1], site.in[3]->nb[1], 0);
   const auto heads_of = [&](ggml_tensor* store) {
     ggml_tensor* rows =
         site.in[5] == nullptr
@@ -61,7 +62,9 @@ Tensor mask_of(Tape& tape, std::span<const CacheRead> sequences, const std::vect
   }
   return tape.once(std::move(key), [&] {
     const auto slots = static_cast<int>(pages.size()) * kPageRows;
-    std::vector<std::uint16_t> mask(static_cast<std::size_t>(rows) * slots, to_f16(-INFINITY));
+    // From 1,024 rows on, CUDA reads a mask in whole tiles of up to 64.
+    const int stored_rows = rows < 1024 ? rows : round_up(rows, 64);
+    std::vector<std::uint16_t> mask(static_cast<std::size_t>(stored_rows) * slots, to_f16(-INFINITY));
     auto row = mask.begin();
     for (const auto& [table, visible] : sequences) {
       for (const auto [first, last] : visible) {
@@ -73,7 +76,7 @@ Tensor mask_of(Tape& tape, std::span<const CacheRead> sequences, const std::vect
         row += slots;
       }
     }
-    return tape.upload(GGML_TYPE_F16, rows, slots, mask.data());
+    return tape.upload(GGML_TYPE_F16, stored_rows, slots, mask.data());
   });
 }
 
@@ -140,13 +143,16 @@ void PagedCache::copy_page(Tape& tape, int from, int to) {
 Tensor PagedCache::attend(Tape& tape, int layer, const Tensor& q, const Tensor& sinks,
                           std::span<const CacheRead> sequences) const {
   // ggml's attention takes no page table. It runs over the whole range of the pages in use, unless they
-  // lie so far apart that a copy of them is cheaper.
+  // lie so far apart that a copy of them is cheaper, and small.
   const std::set<int> used = pages_read(sequences);
   std::vector<int> pages(used.begin(), used.end());
   const int first = checked(pages.empty() ? -1 : pages.front());
   const int range = checked(pages.back()) + 1 - first;
   Tensor gathered;
-  if (range <= 2 * std::ssize(pages)) {
+  // Keys and values come out as float32, one after the other, and are kept as F16.
+  constexpr std::size_t kCopyBytesPerValue = 8;
+  const std::size_t copy_bytes = kCopyBytesPerValue * pages.size() * kPageRows * heads_.key_heads * padded_;
+  if (range <= 2 * std::ssize(pages) || copy_bytes > kLargestPageCopy) {
     pages.resize(range);
     std::iota(pages.begin(), pages.end(), first);
   } else {

@@ -4,6 +4,9 @@
 
 namespace fovea::ggml {
 
+/// The working memory that attention may take to bring scattered pages together.
+constexpr std::size_t kLargestPageCopy = std::size_t{128} << 20;
+
 /// Each layer's keys and values are F16 matrices with a row for each slot, page after page.
 class PagedCache : public DeviceData {
  public:

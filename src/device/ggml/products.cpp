@@ -68,9 +68,7 @@ Tensor product(Tape& tape, const Tensor& x, const Matrix& matrix) {
   std::vector<Tensor> parts;
   for (const auto& [run, outputs] : static_cast<const Runs&>(*matrix.data).all) {
     const Tensor y = tape.record({x.rows, run.rows}, {run, x}, {}, [](const Site& site) {
-      ggml_tensor* result = ggml_mul_mat(site.context, site.in[0], dense(site, site.in[1]));
-      ggml_mul_mat_set_prec(result, GGML_PREC_F32);
-      return result;
+      return summed_in_f32(ggml_mul_mat(site.context, site.in[0], dense(site, site.in[1])));
     });
     parts.push_back(columns(tape, y, 0, outputs));
   }

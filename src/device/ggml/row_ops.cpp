@@ -37,8 +37,10 @@ ggml_tensor* build_norm(const Site& site) {
   ggml_context* context = site.context;
   ggml_tensor* whole = dense(site, site.in[0]);
   const std::int64_t width = site.whole(0);
-  ggml_tensor* x =
-      width == whole->ne[0] ? whole : ggml_reshape_2d(context, whole, width, ggml_nelements(whole) / width);
+  // Vulkan may allow only 65,535 rows in one dimension.
+  ggml_tensor* x = width == whole->ne[0]
+                       ? whole
+                       : ggml_reshape_3d(context, whole, width, whole->ne[0] / width, whole->ne[1]);
   x = site.whole(2) != 0 ? ggml_norm(context, x, site.real(1)) : ggml_rms_norm(context, x, site.real(1));
   if (site.in[1] != nullptr) x = ggml_mul(context, x, site.in[1]);
   if (site.in[2] != nullptr) x = ggml_add(context, x, site.in[2]);

@@ -11,6 +11,16 @@ inline ggml_tensor* dense(const Site& site, ggml_tensor* x) {
   return ggml_is_contiguous(x) ? x : ggml_cont(site.context, x);
 }
 
+/// For a product or an attention. ggml 1.0 has one function where earlier versions have two.
+inline ggml_tensor* summed_in_f32(ggml_tensor* node) {
+#ifdef FOVEA_GGML_HAS_PREC_SET_ACC
+  ggml_prec_set_acc(node, GGML_PREC_F32);
+#else
+  (node->op == GGML_OP_MUL_MAT ? ggml_mul_mat_set_prec : ggml_flash_attn_ext_set_prec)(node, GGML_PREC_F32);
+#endif
+  return node;
+}
+
 enum class Axis : bool { columns, rows };
 Tensor join(Tape& tape, std::span<const Tensor> parts, Axis axis);
 
