@@ -157,15 +157,26 @@ CachePlan plan_gpu(Gpu& gpu, LoadedModel& model, const ModelOptions& options) {
         context, needs.bytes(context) / 1e9, std::max(0.0, room) / 1e9);
   }
 
-  int pages = needs.least_pages(context);
-  if (options.kv_tokens == 0) {
+  // A device also limits the size of one tensor, which only a rehearsal shows.
+  for (int contexts = options.kv_tokens == 0 ? kUsualContexts : 1;;) {
+    const int least = needs.least_pages(context);
     const double further = (room - needs.bytes(context)) / needs.bytes_per_page();
-    pages += static_cast<int>(std::min<double>(further, (kUsualContexts - 1.0) * pages));
+    const int pages = least + static_cast<int>(std::min(further, (contexts - 1.0) * least));
+    try {
+      gpu.reserve_pages(model.cache, pages + needs.spare_pages());
+      rehearse_pass(gpu, model, std::min(pass_rows, context), context);
+      gpu.reserve_working_memory(static_cast<std::size_t>(needs.image_bytes(context)));
+      return {context, pages * model.cache.page_bytes};
+    } catch (const EngineFailure&) {
+      if (options.context == 0 && context / 2 >= pass_rows) {
+        context /= 2;
+      } else if (contexts > 1) {
+        contexts /= 2;
+      } else {
+        throw;
+      }
+    }
   }
-  gpu.reserve_pages(model.cache, pages + needs.spare_pages());
-  rehearse_pass(gpu, model, std::min(pass_rows, context), context);
-  gpu.reserve_working_memory(static_cast<std::size_t>(needs.image_bytes(context)));
-  return {context, pages * model.cache.page_bytes};
 }
 
 }  // namespace fovea

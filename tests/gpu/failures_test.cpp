@@ -39,6 +39,13 @@ TEST(GpuChoice, TheDefaultContextShrinksToFitAndAChosenOneIsRefused) {
   EXPECT_THAT([] { load_on_gpu("smolvlm", {.context = 1'000'000}); }, fails_with("lower -c"));
 }
 
+TEST(GpuChoice, TheDefaultContextShrinksToTheLargestTensorThatTheDeviceTakes) {
+  Spy spy;
+  // A mask of 1,024 rows and 2,048 slots.
+  spy.largest_tensor = std::size_t{4} << 20;
+  EXPECT_EQ(load_tiny("smolvlm", {.device = tested_gpu().name}).info().context, 2048);
+}
+
 TEST(GpuChoice, AnUnknownNameIsRefused) {
   EXPECT_THAT([] { gpus_meant_by("CUDA9"); }, fails_with("no device 'CUDA9'; --list-devices"));
 }

@@ -136,21 +136,27 @@ TEST_F(GpuOps, LinearWithBiasResidualAndAdapter) {
   }
 }
 
+// The CPU rounds the input to 8 bits, and so do some GPUs.
+constexpr double kByteError = 0.02;
+
+auto mixed_product(DataType type, int rows) {
+  return [=](Operands& make, Device& device) {
+    const std::array parts{random_blocks(type, 64, 256), random_blocks(type, 128, 256),
+                           random_blocks(DataType::q8_0, 64, 256)};
+    return device.linear(make.tensor(rows, 256), {device.pack(parts)}, {});
+  };
+}
+
 TEST_F(GpuOps, QuantisedAndMixedMatrices) {
-  // The CPU rounds the input to 8 bits, and so do some GPUs.
-  constexpr double kByteError = 0.02;
+  for (const int rows : {1, 20}) EXPECT_LT(difference(mixed_product(DataType::q4_k, rows)), kByteError);
+}
+
+using SlowGpuOps = GpuOps;
+
+TEST_F(SlowGpuOps, EveryQuantisedType) {
   for (const TypeInfo& type : std::span(kTypes).subspan(3)) {
-    // A batch takes other shaders, which the software driver needs seconds to compile.
-    const bool is_common =
-        type.type == DataType::q8_0 || type.type == DataType::q4_k || type.type == DataType::q6_k;
-    for (const int rows : is_common ? std::vector{1, 20} : std::vector{1}) {
-      const auto work = [&](Operands& make, Device& device) {
-        const std::array parts{random_blocks(type.type, 64, 256), random_blocks(type.type, 128, 256),
-                               random_blocks(DataType::q8_0, 64, 256)};
-        return device.linear(make.tensor(rows, 256), {device.pack(parts)}, {});
-      };
-      EXPECT_LT(difference(work), kByteError) << type.name;
-    }
+    for (const int rows : {1, 20})
+      EXPECT_LT(difference(mixed_product(type.type, rows)), kByteError) << type.name;
   }
 }
 

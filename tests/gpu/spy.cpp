@@ -48,6 +48,7 @@ ggml_backend_buffer_t ggml_backend_buft_alloc_buffer(ggml_backend_buffer_type_t 
 
 bool ggml_backend_supports_op(ggml_backend_t backend, const ggml_tensor* op) {
   if (active_spy != nullptr && active_spy->missing_operation == ggml_op_desc(op)) return false;
+  if (active_spy != nullptr && ggml_nbytes(op) > active_spy->largest_tensor) return false;
   return REAL(ggml_backend_supports_op)(backend, op);
 }
 

@@ -28,6 +28,7 @@ struct Spy {
   enum class Fault : std::uint8_t { none, status, exception, abort };
   Fault compute_fault = Fault::none;
   std::string missing_operation;
+  std::size_t largest_tensor = SIZE_MAX;  ///< in bytes
   bool is_memory_full = false;
   std::size_t free_bytes = 0;  ///< that the device reports, unless 0
   std::string description;     ///< likewise

@@ -3,6 +3,7 @@
 import base64
 import io
 import json
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -17,6 +18,9 @@ from server_process import PATIENCE, Server, data_url
 
 # One tiny checkpoint of each family.
 FAMILIES = ["smolvlm", "phi3v", "phi4mm", "falcon", "gemma3", "pixtral", "mistral3", "qwen25vl", "qwen3vl"]
+
+if "FOVEA_TEST_GPU" in os.environ:
+    FAMILIES = FAMILIES[:1]  # a software driver is slow, and tests/gpu has the others
 
 GREEDY = {"temperature": 0, "max_tokens": 8, "ignore_eos": True}
 # Every token is about equally likely, so that the answer holds every kind of byte.

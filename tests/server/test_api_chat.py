@@ -33,6 +33,7 @@ def test_reply(each_api):
         assert token.logprob <= token.top_logprobs[0].logprob <= 0
 
 
+@pytest.mark.cpu_only
 def test_a_stream_adds_up_to_the_whole_reply(each_api):
     request = {**NOISE, "messages": ask(picture(2), "Describe it"), "max_tokens": 100, "n": 2}
     whole = each_api.chat(**request)
@@ -68,6 +69,7 @@ def test_progress_and_running_timings(api):
     assert {event["timings"]["predicted_n"] for event in events if "timings" in event} == set(range(1, 9))
 
 
+@pytest.mark.cpu_only
 def test_choices_share_the_prompt_and_take_the_next_seeds(api):
     reply = api.chat(HELLO, n=3, **NOISE)
     alone = [api.chat(HELLO, **{**NOISE, "seed": seed}) for seed in (1, 2, 3)]
@@ -169,11 +171,13 @@ def test_tools_reach_the_prompt(api):
     assert '"tab"' in prompt_of(api, [*HELLO, {"role": "assistant", "tool_calls": [CALL]}])
 
 
+@pytest.mark.cpu_only
 def test_image_url_may_be_a_string(api):
     part = image_part(picture(4))
     assert trace(api.chat(ask({**part, "image_url": part["image_url"]["url"]}))) == trace(api.chat(ask(part)))
 
 
+@pytest.mark.cpu_only
 def test_image_budgets(family_api):
     api = family_api("falcon")
 
@@ -223,6 +227,7 @@ def test_markers_and_control_tokens_stay_text(each_api):
         assert tokens(text) - tokens("") == pytest.approx(len(as_text), abs=1)
 
 
+@pytest.mark.cpu_only
 def test_run_prints_the_same_object(api, program):
     flags = ["--json", "-p", "Hello", "-n", "8", "--ignore-eos", "--logprobs", "2"]
     command = [program, "run", "-m", api.get("/props")["model_path"], *flags]

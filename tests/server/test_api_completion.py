@@ -32,6 +32,7 @@ def test_stop_word(api):
     assert (reply["content"], reply["stop_type"], reply["stopping_word"]) == ("", "word", "xx")
 
 
+@pytest.mark.cpu_only
 def test_text_and_token_ids_are_the_same_prompt(each_api):
     ids = each_api.post("/tokenize", content="Once upon", add_special=True)["tokens"]
     replies = [each_api.complete(prompt, n_probs=1) for prompt in ("Once upon", ids)]
@@ -48,6 +49,7 @@ def test_several_prompts_and_choices(api):
 
 
 @pytest.mark.parametrize("old_marker", [False, True])
+@pytest.mark.cpu_only
 def test_a_templated_prompt_with_images_answers_as_the_chat(each_api, old_marker):
     images = [picture(1), picture(2)]
     messages = ask(*images, "Compare them")
@@ -78,6 +80,7 @@ def test_response_fields(api):
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
+@pytest.mark.cpu_only
 def test_openai_completions(each_api):
     request = {"model": "any", "prompt": ["One", "Two"], "logprobs": 2, "extra_body": GREEDY}
     whole = each_api.openai.completions.create(**request)
