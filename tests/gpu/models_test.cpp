@@ -30,22 +30,32 @@ Model load_on_cpu(const std::string& kind, ModelOptions options = {}) {
   return load_tiny(kind, options);
 }
 
-class GpuFamily : public testing::TestWithParam<std::string> {};
-
-TEST_P(GpuFamily, AgreesWithTheCpuWhereverItsTowerRuns) {
-  Prompt prompt = ask({picture(1, {150, 100}), "What is this?"});
-  prompt.image_budget.low_detail = true;
-  Model cpu = load_on_cpu(GetParam());
-  const Trace expected = trace(cpu, prompt);
-  for (const bool offloads_images : {true, false}) {
-    Model gpu = load_on_gpu(GetParam(), {.offloads_images = offloads_images});
-    const double error = logit_error(trace(gpu, prompt), expected);
-    RecordProperty(offloads_images ? "error" : "error_with_cpu_tower", std::to_string(error));
-    EXPECT_LT(error, kModelError) << offloads_images;
+class GpuFamily : public testing::TestWithParam<std::string> {
+ protected:
+  static double error_with(const ModelOptions& options) {
+    Prompt prompt = ask({picture(1, {150, 100}), "What is this?"});
+    prompt.image_budget.low_detail = true;
+    Model cpu = load_on_cpu(GetParam());
+    Model gpu = load_on_gpu(GetParam(), options);
+    const double error = logit_error(trace(gpu, prompt), trace(cpu, prompt));
+    RecordProperty("error", std::to_string(error));
+    return error;
   }
+};
+
+TEST_P(GpuFamily, AgreesWithTheCpu) {
+  EXPECT_LT(error_with({}), kModelError);
 }
 
-// On a software driver, tests with Slow in their names are left to `make check-full`.
+using SlowGpuFamily = GpuFamily;
+
+TEST_P(SlowGpuFamily, AgreesWithItsTowerOnTheCpu) {
+  EXPECT_LT(error_with({.offloads_images = false}), kModelError);
+}
+
+INSTANTIATE_TEST_SUITE_P(, SlowGpuFamily, every_kind(), kind_as_name);
+
+// On a software driver, tests whose names start with Slow are left to `make check-full`.
 INSTANTIATE_TEST_SUITE_P(, GpuFamily,
                          testing::Values("smolvlm", "phi3v", "phi4mm", "falcon", "gemma3", "mistral3",
                                          "qwen25vl", "qwen3vl"),
@@ -61,7 +71,7 @@ TEST(SlowGpuEngine, ChunksWindowsAndPagesAgreeWithTheCpu) {
   EXPECT_LT(logit_error(trace(gpu, prompt), trace(cpu, prompt)), kModelError);
 }
 
-TEST(GpuEngine, BothCachesAreUsed) {
+TEST(SlowGpuEngine, BothCachesAreUsed) {
   const Image image = picture(1, {150, 100});
   const Prompt same_start = ask({image, "And what is that?"});
   const Prompt same_image = ask({"Look: ", image});

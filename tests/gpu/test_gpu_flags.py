@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 
 import pytest
 
@@ -37,7 +38,9 @@ def test_layers_are_none_or_all(run):
 
 @needs_gpu
 def test_the_tower_can_stay_on_the_cpu(run):
-    assert ", images on cpu (" in run("--device", GPU, "--no-mmproj-offload").stderr
+    picture = ("--image", Path(__file__).parents[2] / "examples" / "photo.jpg", "--image-max-tokens", 16)
+    result = run("--device", GPU, "--no-mmproj-offload", *picture)
+    assert (result.returncode, ", images on cpu (" in result.stderr) == (0, True)
 
 
 @needs_gpu

@@ -37,7 +37,7 @@ TEST(GpuTraffic, StepsOfOneShapeShareAGraph) {
   EXPECT_LE(spy.graphs_built, 3);
 }
 
-TEST(GpuTraffic, TheLargestImageTakesNoMemoryAfterLoading) {
+TEST(SlowGpuTraffic, TheLargestImageTakesNoMemoryAfterLoading) {
   for (const char* kind : {"smolvlm", "falcon"}) {
     Model model = load_on_gpu(kind, {.image_limits = {.max_tokens = 400}});
     const Spy spy;

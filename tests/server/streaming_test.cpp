@@ -1,12 +1,14 @@
 // What the transport does for handlers that no route can be made to imitate.
 
 #include <gmock/gmock.h>
+#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
 #include <future>
 #include <semaphore>
+#include <thread>
 
 #include "server/http/http_server.h"
 #include "server/log.h"
@@ -28,15 +30,16 @@ void wait_for_stop(const Exchange& exchange) {
 /// A server with one handler, and one client that has sent it a request.
 class Conversation {
  public:
-  explicit Conversation(const Handler& handler, std::chrono::seconds timeout = 600s)
+  explicit Conversation(const Handler& handler, std::chrono::seconds timeout = 600s,
+                        std::string_view request = "GET / HTTP/1.1\r\nConnection: close\r\n\r\n")
       : server_({.host = folder_.path() / "s.sock", .timeout = timeout}) {
     start_log(false);
     server_.start([handler](Exchange&) { return handler; }, [](int) {});
     sockaddr_un address{.sun_family = AF_UNIX};
     (folder_.path() / "s.sock").string().copy(address.sun_path, sizeof(address.sun_path) - 1);
-    constexpr std::string_view kRequest = "GET / HTTP/1.1\r\nConnection: close\r\n\r\n";
+
     if (connect(client_, reinterpret_cast<sockaddr*>(&address), sizeof(address)) != 0 ||
-        write(client_, kRequest.data(), kRequest.size()) < 0) {
+        write(client_, request.data(), request.size()) < 0) {
       throw Error("cannot reach the server");
     }
   }
@@ -54,6 +57,12 @@ class Conversation {
     return received;
   }
 
+  /// Returns once the server has taken it all from the socket.
+  void send_and_wait(std::string_view bytes) const {
+    if (write(client_, bytes.data(), bytes.size()) != std::ssize(bytes)) throw Error("cannot send");
+    for (int unread = 1; unread > 0 && ioctl(client_, TIOCOUTQ, &unread) == 0;) std::this_thread::yield();
+  }
+
   void leave() const { shutdown(client_, SHUT_RDWR); }
 
  private:
@@ -61,6 +70,23 @@ class Conversation {
   HttpServer server_;
   int client_ = socket(AF_UNIX, SOCK_STREAM, 0);
 };
+
+TEST(Streaming, TakesALargeRequestThatFollowsAReplyBeforeItsHandlerHasEnded) {
+  std::binary_semaphore may_end(0);
+  const auto handler = [&](Exchange& exchange) {
+    const bool is_first = exchange.request().body.empty();
+    exchange.reply(200, "text/plain", is_first ? "first" : "second");
+    if (is_first) may_end.acquire();
+  };
+  const Conversation conversation(handler, 600s, "GET / HTTP/1.1\r\n\r\n");
+  conversation.read_until("first");
+  // With its head of 44 bytes, one byte more than a client may send ahead.
+  constexpr std::size_t kBodyBytes = (std::size_t{1} << 20) + 1 - 44;
+  conversation.send_and_wait("POST / HTTP/1.1\r\nContent-Length: " + std::to_string(kBodyBytes) + "\r\n\r\n" +
+                             std::string(kBodyBytes, 'x'));
+  may_end.release();
+  EXPECT_THAT(conversation.read_until("second"), EndsWith("second"));
+}
 
 TEST(Streaming, PingsASilentStreamAndSeesItsClientLeave) {
   std::promise<void> stopped;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <boost/asio/post.hpp>
+#include <utility>
 
 #include "server/log.h"
 
@@ -76,12 +77,13 @@ void Connection::await_request() {
 }
 
 void Connection::read() {
-  socket_.async_read_some(boost::asio::buffer(block_),
-                          [this, self = shared_from_this()](const Code& failure, std::size_t count) {
-                            if (failure || phase_ == Phase::closed) return close();
-                            on_bytes({block_.data(), count});
-                            read();
-                          });
+  socket_.async_read_some(boost::asio::buffer(block_), [this, self = shared_from_this()](const Code& failure,
+                                                                                         std::size_t count) {
+    if (failure || phase_ == Phase::closed) return close();
+    on_bytes({block_.data(), count});
+    is_reading_paused_ = phase_ == Phase::reply && !is_last_request_ && input_.size() > kMaxPipelinedBytes;
+    if (!is_reading_paused_) read();
+  });
 }
 
 void Connection::on_bytes(std::string_view bytes) {
@@ -90,8 +92,9 @@ void Connection::on_bytes(std::string_view bytes) {
     parse();
   } else if (phase_ == Phase::reply && !is_last_request_) {
     input_ += bytes;
-    // A client that pipelines sends again what a closed connection left unanswered.
-    if (input_.size() > kMaxPipelinedBytes) finish();
+    // A client that pipelines sends again what a closed connection left unanswered. One that has had its
+    // whole reply does not, and has only to wait for the handler's thread to end.
+    if (input_.size() > kMaxPipelinedBytes && !exchange_->status().is_complete) finish();
   }
 }
 
@@ -180,6 +183,7 @@ void Connection::write_rest() {
 }
 
 void Connection::end_request() {
+  if (std::exchange(is_reading_paused_, false)) read();
   log_request();
   const bool keep_alive = exchange_->status().keep_alive;
   const bool may_send_more = !parser_->is_done() || !input_.empty();

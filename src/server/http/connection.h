@@ -69,6 +69,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Shared& shared_;
   const bool is_surplus_;
   bool is_last_request_ = false;
+  bool is_reading_paused_ = false;
 
   Phase phase_ = Phase::head;
   Clock::time_point since_;  ///< the wait for the head began; later, the head arrived
