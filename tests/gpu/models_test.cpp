@@ -47,13 +47,13 @@ TEST_P(GpuFamily, AgreesWithTheCpu) {
   EXPECT_LT(error_with({}), kModelError);
 }
 
-using SlowGpuFamily = GpuFamily;
+using SlowSplitFamily = GpuFamily;
 
-TEST_P(SlowGpuFamily, AgreesWithItsTowerOnTheCpu) {
+TEST_P(SlowSplitFamily, AgreesWithItsTowerOnTheCpu) {
   EXPECT_LT(error_with({.offloads_images = false}), kModelError);
 }
 
-INSTANTIATE_TEST_SUITE_P(, SlowGpuFamily, every_kind(), kind_as_name);
+INSTANTIATE_TEST_SUITE_P(, SlowSplitFamily, every_kind(), kind_as_name);
 
 // On a software driver, tests whose names start with Slow are left to `make check-full`.
 INSTANTIATE_TEST_SUITE_P(, GpuFamily,
