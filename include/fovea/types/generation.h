@@ -80,6 +80,11 @@ struct GenerationOptions {
 
   /// When a stop is requested, generation throws Cancelled.
   std::stop_token stop;
+
+  /// Guesses the next tokens from the prompt, the answer so far and `prediction`, and checks several in one
+  /// pass. The answer is the same either way.
+  bool speculate = true;
+  std::string prediction;  ///< text that the answer may repeat, in whole or in parts
 };
 
 struct TokenLogprob {
@@ -95,6 +100,12 @@ struct GeneratedToken {
 
 enum class FinishReason : std::uint8_t { stop, max_tokens, context_full, cut };
 
+/// Tokens that speculation guessed.
+struct DraftCount {
+  int drafted = 0;
+  int accepted = 0;
+};
+
 struct Completion {
   std::string text;
   std::vector<GeneratedToken> tokens;  ///< a final stop token included
@@ -105,6 +116,10 @@ struct Completion {
   double generation_seconds = 0;  ///< for the tokens after the first
   std::string stop_string;        ///< the one that ended the answer, if any did
   int dropped_messages = 0;       ///< by context shift
+  int passes = 0;  ///< for the tokens after the first
+  DraftCount drafts;
+  DraftCount prediction_drafts;  ///< those of them that came from GenerationOptions::prediction
+
 };
 
 }  // namespace fovea

@@ -8,6 +8,7 @@
 #include "fovea/types/download.h"
 #include "fovea/types/generation.h"
 #include "fovea/types/image.h"
+#include "fovea/types/precision.h"
 
 namespace fovea {
 
@@ -36,6 +37,9 @@ struct ModelOptions {
   std::string quantize;  ///< q8_0 or q4_k_m, for weights that are stored wider; empty leaves them as they are
 
   bool offloads_images = true;  ///< false keeps the tower and the projector on the CPU, whatever the device
+
+  Precision precision = Precision::exact;
+  CacheBits cache_bits;
 };
 
 struct ModelInfo {
@@ -59,6 +63,8 @@ struct ModelInfo {
       warnings;    ///< for the user, about files that may be wrong or a GPU that is not used
   int layers = 0;  ///< of the decoder
   bool uses_gpu = false;
+  Precision precision = Precision::exact;
+  CacheBits cache_bits;
 };
 
 /// What a model has done since it was loaded, and what it holds now.
@@ -78,6 +84,11 @@ struct ModelStats {
   std::size_t tile_cache_bytes = 0;
 
   std::string device_failure;  ///< if not empty, why the GPU can take no more work
+
+  double pixel_seconds = 0;  ///< decoding, resizing and cutting images
+  std::int64_t drafted_tokens = 0;
+  std::int64_t accepted_tokens = 0;  ///< of those
+
 };
 
 /// What a prompt costs with nothing cached.
@@ -90,6 +101,7 @@ struct PromptCost {
   double bytes_per_token = 0;
   /// For the user: a line for each image that the default budget scales down.
   std::vector<std::string> notices;
+  double image_operations = 0;  ///< the part of `operations` that encodes tiles
 };
 
 struct DeviceInfo {
@@ -100,6 +112,7 @@ struct DeviceInfo {
 struct MachineLimits {
   double int16_operations_per_second = 0;  ///< at the instructions' peak, a multiply-add counted as two
   double memory_bytes_per_second = 0;
+  double int8_operations_per_second = 0;
 };
 
 }  // namespace fovea

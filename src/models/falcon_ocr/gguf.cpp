@@ -43,7 +43,7 @@ FileLayout text_layout() {
                     {"blk.#.ffn_gate_up.weight", "layers.#.feed_forward.w13.weight"},
                     // Some of its inputs are a thousand times the others, which 8-bit activations would lose.
                     {"blk.#.ffn_down.weight", "layers.#.feed_forward.w2.weight", Change::none,
-                     Precision::sixteen_bits}}}}};
+                     Storage::sixteen_bits}}}}};
 }
 
 }  // namespace
@@ -62,7 +62,7 @@ std::vector<ModelLayout> gguf_layouts() {
                               {kPixelsKey, exact_real, Place::image, "max_pixels", required}},
                      .tensors = {{{""},
                                   {{"mm.0.weight", "img_projector.weight", Change::none,
-                                    Precision::sixteen_bits}}}},
+                                    Storage::sixteen_bits}}}},
                      .writers = {write_limits}},
        .output_tensor = "mm.0.weight",
        .four_bit_warning = "Falcon-OCR reads worse at 4 bits; q8_0 is closer, and f16 the closest"}};

@@ -95,7 +95,7 @@ std::vector<ModelLayout> gguf_layouts() {
   projector.tensors.push_back(
       {{"multi_modal_projector.", "model.multi_modal_projector."},
        {{"mm.soft_emb_norm.weight", "mm_soft_emb_norm.weight", Change::add_one},
-        {"mm.input_projection.weight", "mm_input_projection_weight", Change::none, Precision::f32}}});
+        {"mm.input_projection.weight", "mm_input_projection_weight", Change::none, Storage::f32}}});
   projector.readers.push_back(read_pool);
   projector.writers.push_back(write_pool);
   return {{.model_type = "gemma3",

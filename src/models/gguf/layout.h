@@ -55,14 +55,14 @@ enum class Change : std::uint8_t {
 };
 
 /// The least that a matrix is stored in. Any other tensor is F32.
-enum class Precision : std::uint8_t { any, sixteen_bits, f32 };
+enum class Storage : std::uint8_t { any, sixteen_bits, f32 };
 
 /// In both names, "#" stands for a number and "*" for `weight` or `bias`.
 struct TensorName {
   std::string_view stored;
   std::string_view name;
   Change change = Change::none;
-  Precision precision = Precision::any;
+  Storage storage = Storage::any;
 
   /// The stored number for each of the folder's, from config.json, if they differ.
   std::vector<int> (*numbers)(const Config& config) = nullptr;

@@ -67,7 +67,7 @@ FileLayout siglip_layout(std::vector<std::string_view> prefixes) {
 
 std::vector<TensorName> clip_tensors() {
   return {{"v.patch_embd.*", "embeddings.patch_embedding.*"},
-          {"v.position_embd.weight", "embeddings.position_embedding.weight", Change::none, Precision::f32},
+          {"v.position_embd.weight", "embeddings.position_embedding.weight", Change::none, Storage::f32},
           {"v.class_embd", "embeddings.class_embedding"},
           {"v.pre_ln.*", "pre_layrnorm.*"},
           {"v.post_ln.*", "post_layernorm.*"},

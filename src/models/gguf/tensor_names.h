@@ -10,7 +10,7 @@ namespace fovea::gguf {
 struct Placement {
   bool in_projector = false;
   Change change = Change::none;
-  Precision precision = Precision::any;
+  Storage storage = Storage::any;
   std::vector<std::string> names;  ///< several if the change splits it
 };
 

@@ -97,9 +97,9 @@ TypeMix::TypeMix(FileType file_type, const Checkpoint& checkpoint)
 }
 
 DataType TypeMix::type_of(const Placement& placement, const Shape& shape) const {
-  if (shape.size() != 2 || placement.precision == Precision::f32) return DataType::f32;
+  if (shape.size() != 2 || placement.storage == Storage::f32) return DataType::f32;
   const DataType usual = (placement.in_projector ? file_type_.of_projector() : file_type_).type;
-  if (placement.precision == Precision::sixteen_bits) return is_quantized(usual) ? DataType::f16 : usual;
+  if (placement.storage == Storage::sixteen_bits) return is_quantized(usual) ? DataType::f16 : usual;
   return fitted(usual == DataType::q4_k ? four_bit_type(placement.names.front()) : usual, shape.back());
 }
 

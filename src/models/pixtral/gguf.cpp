@@ -65,7 +65,7 @@ FileLayout vision_layout() {
        {{"mm.1.*", "linear_1.*"},
         {"mm.2.*", "linear_2.*"},
         {"mm.input_norm.weight", "norm.weight"},
-        {kMerger, "patch_merger.merging_layer.weight", Change::none, Precision::f32}}}};
+        {kMerger, "patch_merger.merging_layer.weight", Change::none, Storage::f32}}}};
   layout.readers.push_back(read_projector);
   layout.writers.push_back(write_projector);
   return layout;

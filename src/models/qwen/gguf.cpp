@@ -149,7 +149,7 @@ ModelLayout qwen3_layout() {
   layout.projector_type = "qwen3vl_merger";
   append(layout.projector.tensors.front().names,
          {{"v.patch_embd.bias", "patch_embed.proj.bias"},
-          {"v.position_embd.weight", "pos_embed.weight", Change::none, Precision::f32},
+          {"v.position_embd.weight", "pos_embed.weight", Change::none, Storage::f32},
           {"v.blk.#.attn_qkv.*", "blocks.#.attn.qkv.*"},
           {"v.blk.#.ffn_up.*", "blocks.#.mlp.linear_fc1.*"},
           {"v.blk.#.ffn_down.*", "blocks.#.mlp.linear_fc2.*"},
