@@ -1,7 +1,7 @@
 fovea_library(fovea_base
   SOURCES
     block_encoding.cpp block_fitting.cpp blocks.cpp gate.cpp hash.cpp machine.cpp mapped_file.cpp
-    tensor_view.cpp thread_pool.cpp
+    recycling.cpp tensor_view.cpp thread_pool.cpp
   PUBLIC fmt::fmt Threads::Threads
   PRIVATE OpenSSL::Crypto)
 
