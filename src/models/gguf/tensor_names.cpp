@@ -66,7 +66,7 @@ std::optional<Placement> place_in_group(const TensorGroup& group, const Config& 
         if (values->number >= std::ssize(numbers)) continue;
         values->number = numbers[values->number];
       }
-      return Placement{.change = row.change, .precision = row.precision, .names = stored_names(row, *values)};
+      return Placement{.change = row.change, .storage = row.storage, .names = stored_names(row, *values)};
     }
   }
   return std::nullopt;
