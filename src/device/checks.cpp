@@ -70,6 +70,7 @@ void check_average(const Tensor& x, int count) {
 
 void check_linear(const Tensor& x, const Linear& layer, const Additions& additions) {
   expect("linear's input", x, x.rows, layer.weight.inputs);
+  if (additions.input_norm != nullptr) check_norm(x, *additions.input_norm);
   expect_if_present("linear's bias", layer.bias, 1, layer.weight.outputs);
   expect_if_present("linear's residual", additions.residual, x.rows, layer.weight.outputs);
   if (!additions.adapter_scales.empty() && std::ssize(additions.adapter_scales) != x.rows) {
@@ -84,8 +85,9 @@ void check_linear(const Tensor& x, const Linear& layer, const Additions& additio
 
 void check_mlp(const Tensor& x, const Mlp& layers, const Additions& additions) {
   for (const Linear* layer : {&layers.up, layers.gate.weight ? &layers.gate : &layers.up}) {
-    check_linear(x, *layer, {});
-    check_linear({x.data, x.rows, layer->weight.outputs}, layers.down, additions);
+    check_linear(x, *layer, {.input_norm = additions.input_norm});
+    check_linear({x.data, x.rows, layer->weight.outputs}, layers.down,
+                 {additions.residual, additions.adapter_scales});
   }
 }
 

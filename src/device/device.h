@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/tensor_view.h"
+#include "device/host_rows.h"
 #include "device/ops.h"
 
 namespace fovea {
@@ -26,11 +27,13 @@ class Device {
   /// Stacks `parts`, which are [outputs, inputs] each, and releases the file pages behind them. Quantised
   /// parts stay so, and their products take 8-bit inputs.
   virtual Matrix pack(std::span<const TensorView> parts) = 0;
+  /// For a layer that bears coarser rounding, as those of a tower's blocks do.
+  virtual Matrix pack_tolerant(std::span<const TensorView> parts) { return pack(parts); }
   virtual KvCache make_cache(int layers, const HeadShape& heads) = 0;
   /// Sets aside this much for activations. It is committed at first use and then reused.
   virtual void reserve_working_memory(std::size_t bytes) = 0;
 
-  /// Tiles go through a tower together, up to this many pixels. A thousand patches fill a CPU's threads.
+  /// Tiles go through a tower together, up to this many pixels.
   virtual long pixels_per_pass() const { return 512L * 512; }
 
   /// Between two layers: a device that puts work off may do it now, and let other work go first.
@@ -40,6 +43,11 @@ class Device {
 
   virtual Tensor upload(const TensorView& values) = 0;
   virtual Rows read(const Tensor& x) = 0;
+  /// The same without a copy, if the device's memory is the host's.
+  virtual HostRows share(const Tensor& x) {
+    const auto rows = std::make_shared<const Rows>(read(x));
+    return {rows->width, rows->values, rows};
+  }
   /// Finishes the work behind `x` and keeps the result on the device.
   virtual Tensor commit(const Tensor& x) = 0;
 

@@ -46,8 +46,12 @@ std::vector<GpuInfo> gpus_meant_by(const std::string& name) {
   fail("there is no device '{}'; --list-devices shows the choices", name);
 }
 
-std::unique_ptr<Device> open_cpu(std::shared_ptr<ThreadPool> pool) {
-  return cpu::make_device(cpu::best_kernels(), std::move(pool));
+std::unique_ptr<Device> open_cpu(std::shared_ptr<ThreadPool> pool, Precision precision,
+                                 CacheBits cache_bits) {
+  for (const int bits : {cache_bits.keys, cache_bits.values}) {
+    if (bits != 8 && bits != 16) fail("the cache holds keys and values in 8 or 16 bits, not {}", bits);
+  }
+  return cpu::make_device(cpu::best_kernels(), std::move(pool), precision, cache_bits);
 }
 
 }  // namespace fovea

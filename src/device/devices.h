@@ -14,6 +14,7 @@ std::vector<DeviceInfo> available_devices();
 /// For auto, the real GPUs, best first; for cpu, none; else the one of that name. Fails if there is none.
 std::vector<GpuInfo> gpus_meant_by(const std::string& name);
 
-std::unique_ptr<Device> open_cpu(std::shared_ptr<ThreadPool> pool);
+std::unique_ptr<Device> open_cpu(std::shared_ptr<ThreadPool> pool, Precision precision = Precision::exact,
+                                 CacheBits cache_bits = {});
 
 }  // namespace fovea

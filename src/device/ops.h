@@ -33,10 +33,13 @@ struct Linear {
   }
 };
 
-/// What a linear layer or an MLP adds to its product. Both parts are optional.
+struct Norm;
+
+/// What a linear layer or an MLP does besides its product. Every part is optional.
 struct Additions {
   Tensor residual;
   std::span<const float> adapter_scales;  ///< one for each row; 0 leaves the adapters off
+  const Norm* input_norm = nullptr;
 };
 
 /// y = down(activation(up(x))), or with a gate, y = down(activation(gate(x)) * up(x))

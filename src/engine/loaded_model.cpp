@@ -82,11 +82,14 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   checkpoint.open_weights(name, options.download);
   const std::shared_ptr<const Weights> weights =
       quantized ? gguf::quantized_weights(checkpoint, *quantized, pool) : checkpoint.weights;
-  const double weight_bytes = loaded_bytes(*weights, *checkpoint.weights, family.unused_tensors);
-  const GpuInfo* chosen = choose_gpu(name, gpus, weight_bytes, options, checkpoint.warnings);
+  const auto bytes_in = [&](Precision precision) {
+    return loaded_bytes(*weights, *checkpoint.weights, family.unused_tensors, precision);
+  };
+  const double weight_bytes = bytes_in(options.precision);
+  const GpuInfo* chosen = choose_gpu(name, gpus, bytes_in(Precision::exact), options, checkpoint.warnings);
   if (chosen == nullptr) require_memory(name, weight_bytes, usable_memory());
   const std::shared_ptr<Gpu> gpu = chosen != nullptr ? open_gpu(*chosen, pool) : nullptr;
-  const std::shared_ptr<Device> cpu = open_cpu(pool);
+  const std::shared_ptr<Device> cpu = open_cpu(pool, options.precision, options.cache_bits);
   LoadedModel model{.pool = std::move(pool),
                     .device = gpu ? gpu : cpu,
                     .image_device = gpu && options.offloads_images ? gpu : cpu,
@@ -105,6 +108,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   if (model.stop_tokens.empty())
     fail("{}: neither generation_config.json nor tokenizer_config.json names a stop token", name);
   model.network = family.load_network(folder, WeightLoader(*model.device, *model.image_device, *weights));
+  model.network.decoder.lay_out_cache();
 
   const Decoder& decoder = model.network.decoder;
   // A GGUF file's embeddings may end just before the image token, whose own is never read.
@@ -112,7 +116,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   if (const TokenId image = model.format->tokens().image; image > last_image_token) {
     fail("{}: the image token {} is outside the model's vocabulary", name, image);
   }
-  model.cache = model.device->make_cache(decoder.cache_layout().layers_per_page, decoder.heads);
+  model.cache = model.device->make_cache(decoder.cache_layout.layers_per_page, decoder.heads);
   cpu->reserve_working_memory(working_bytes(decoder, std::max(options.batch_rows, image_tokens)));
   const CachePlan cache =
       gpu ? plan_gpu(*gpu, model, options) : plan_cache(decoder, weight_bytes, usable_memory(), options);
@@ -131,7 +135,9 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
                 .reads_images = model.tiler != nullptr,
                 .image_row_width = decoder.image_row_width(),
                 .layers = static_cast<int>(decoder.blocks.size()),
-                .uses_gpu = gpu != nullptr};
+                .uses_gpu = gpu != nullptr,
+                .precision = gpu ? Precision::exact : options.precision,
+                .cache_bits = gpu ? CacheBits{} : options.cache_bits};
   if (model.tiler && model.image_device != model.device)
     model.info.device += ", images on " + cpu->description();
   std::map<std::string, std::string> special_tokens = folder.special_tokens();
@@ -144,6 +150,11 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
                                                   *stored != model.info.chat_template) {
     model.info.warnings.emplace_back(
         "the file's chat template places no image or cannot be read, so the family's own is used");
+  }
+  if (gpu && (options.precision == Precision::fast ||
+              std::min(options.cache_bits.keys, options.cache_bits.values) < 16)) {
+    model.info.warnings.emplace_back(
+        "--precision fast and an 8-bit cache apply only to what runs on the CPU");
   }
   model.info.end_token = special_tokens["eos_token"];
   return model;

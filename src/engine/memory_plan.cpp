@@ -7,14 +7,37 @@
 namespace fovea {
 namespace {
 
-double packed_bytes_per_value(DataType type) {
+double packed_bytes_per_value(DataType type, Precision precision) {
   constexpr double kWiderScales = 1.05;
-  return is_quantized(type) ? kWiderScales * info_of(type).block_bytes / info_of(type).block_values : 2;
+  if (is_quantized(type)) return kWiderScales * info_of(type).block_bytes / info_of(type).block_values;
+  return precision == Precision::fast ? kWiderScales : 2;
+}
+
+/// What is left for keys and values; never less than a short context needs.
+std::size_t spare_bytes(const Decoder& decoder, CacheBits bits, double weight_bytes, std::uint64_t memory) {
+  constexpr double kActivationsAndSystem = 1e9;
+  constexpr int kAlwaysOfferedTokens = 4096;
+  // A request keeps its images' rows beside their keys and values.
+  const double cache = decoder.cache_bytes(kAlwaysOfferedTokens, bits);
+  const double image_rows =
+      sizeof(float) * static_cast<double>(decoder.image_row_width()) * kAlwaysOfferedTokens;
+  const double left = static_cast<double>(memory) - weight_bytes - kActivationsAndSystem;
+  return static_cast<std::size_t>(std::max(left * cache / (cache + image_rows), cache));
+}
+
+/// The model's own context or what fits in `spare` bytes, whichever is less.
+int default_context(const Decoder& decoder, CacheBits bits, std::size_t spare) {
+  int context = decoder.trained_context;
+  while (context > kPageRows && decoder.cache_bytes(context, bits) > static_cast<double>(spare)) {
+    context = (context - 1) / kPageRows * kPageRows;
+  }
+  return context;
 }
 
 }  // namespace
 
-double loaded_bytes(const Weights& weights, const Weights& stored, std::span<const std::string_view> unused) {
+double loaded_bytes(const Weights& weights, const Weights& stored, std::span<const std::string_view> unused,
+                    Precision precision) {
   const std::vector<std::string> names = weights.names();
   const bool has_own_head =
       std::ranges::any_of(names, [](const std::string& name) { return name.ends_with("lm_head.weight"); });
@@ -23,7 +46,7 @@ double loaded_bytes(const Weights& weights, const Weights& stored, std::span<con
     if (std::ranges::any_of(unused, [&](std::string_view part) { return name.find(part) != name.npos; }))
       continue;
     const DataType type = weights.type(name);
-    double bytes = packed_bytes_per_value(type);
+    double bytes = packed_bytes_per_value(type, precision);
     for (const std::int64_t side : weights.shape(name)) bytes *= static_cast<double>(side);
     // Embedding rows are read from the file, unless they are converted. A copy is packed if it is the head
     // too.
@@ -49,25 +72,6 @@ std::size_t working_bytes(const Decoder& decoder, int rows) {
       std::min(kMost, 2 * sizeof(float) * decoder.working_values_per_row() * rows));
 }
 
-std::size_t spare_bytes(const Decoder& decoder, double weight_bytes, std::uint64_t memory) {
-  constexpr double kActivationsAndSystem = 1e9;
-  constexpr int kAlwaysOfferedTokens = 4096;
-  // A request keeps its images' rows beside their keys and values.
-  const double cache = decoder.cache_bytes(kAlwaysOfferedTokens);
-  const double image_rows =
-      sizeof(float) * static_cast<double>(decoder.image_row_width()) * kAlwaysOfferedTokens;
-  const double left = static_cast<double>(memory) - weight_bytes - kActivationsAndSystem;
-  return static_cast<std::size_t>(std::max(left * cache / (cache + image_rows), cache));
-}
-
-int default_context(const Decoder& decoder, std::size_t spare) {
-  int context = decoder.trained_context;
-  while (context > kPageRows && decoder.cache_bytes(context) > static_cast<double>(spare)) {
-    context = (context - 1) / kPageRows * kPageRows;
-  }
-  return context;
-}
-
 int chosen_context(const ModelOptions& options, int fitting) {
   if (options.context > 0) return options.context;
   return options.kv_tokens > 0 ? std::min(fitting, options.kv_tokens) : fitting;
@@ -75,8 +79,8 @@ int chosen_context(const ModelOptions& options, int fitting) {
 
 CachePlan plan_cache(const Decoder& decoder, double weight_bytes, std::uint64_t memory,
                      const ModelOptions& options) {
-  const std::size_t spare = spare_bytes(decoder, weight_bytes, memory);
-  return {chosen_context(options, default_context(decoder, spare)), spare};
+  const std::size_t spare = spare_bytes(decoder, options.cache_bits, weight_bytes, memory);
+  return {chosen_context(options, default_context(decoder, options.cache_bits, spare)), spare};
 }
 
 }  // namespace fovea

@@ -14,19 +14,14 @@ namespace fovea {
 
 /// What a checkpoint's weights will take once loaded. `stored` is the same before any conversion at load,
 /// and `unused` is Family::unused_tensors.
-double loaded_bytes(const Weights& weights, const Weights& stored, std::span<const std::string_view> unused);
+double loaded_bytes(const Weights& weights, const Weights& stored, std::span<const std::string_view> unused,
+                    Precision precision);
 
 /// Fails, with the size that is needed, unless the weights leave room to work.
 void require_memory(const std::string& model, double weight_bytes, std::uint64_t memory);
 
 /// For a pass over this many rows.
 std::size_t working_bytes(const Decoder& decoder, int rows);
-
-/// What is left for keys and values; never less than a short context needs.
-std::size_t spare_bytes(const Decoder& decoder, double weight_bytes, std::uint64_t memory);
-
-/// The model's own context or what fits in `spare` bytes, whichever is less.
-int default_context(const Decoder& decoder, std::size_t spare);
 
 struct CachePlan {
   int context = 0;

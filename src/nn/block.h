@@ -45,7 +45,7 @@ inline Tensor normalised(Device& device, const Tensor& x, const std::optional<No
 /// The part of a block before attention.
 inline Qkv start_block(Device& device, const Block& block, const HeadShape& heads, const Tensor& x,
                        std::span<const float> adapter_scales = {}) {
-  const Tensor qkv = device.linear(device.norm(x, block.attention_norm), block.qkv, {{}, adapter_scales});
+  const Tensor qkv = device.linear(x, block.qkv, {{}, adapter_scales, &block.attention_norm});
   const int queries = heads.query_heads * heads.size;
   const int values = heads.value_heads * heads.size;
   return {normalised(device, device.columns(qkv, 0, queries), block.query_norm),
@@ -65,7 +65,7 @@ inline Tensor finish_block(Device& device, const Block& block, const Tensor& x, 
     return device.linear(attended, block.attention_output, additions);
   });
   return branch(mixed, block.mlp_output_norm, [&](const Additions& additions) {
-    return device.mlp(device.norm(mixed, block.mlp_norm), block.mlp, additions);
+    return device.mlp(mixed, block.mlp, {additions.residual, adapter_scales, &block.mlp_norm});
   });
 }
 

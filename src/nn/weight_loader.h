@@ -22,8 +22,17 @@ class WeightLoader {
   /// For a tower, its projector and its separators, which may run elsewhere than the decoder.
   WeightLoader for_images() const { return {image_device_, image_device_, weights_, prefix_}; }
 
+  /// For linear layers that go to Device::pack_tolerant.
+  WeightLoader tolerant() const {
+    WeightLoader loader = *this;
+    loader.is_tolerant_ = true;
+    return loader;
+  }
+
   WeightLoader under(const std::string& name) const {
-    return {device_, image_device_, weights_, prefix_ + name + "."};
+    WeightLoader loader = *this;
+    loader.prefix_ += name + ".";
+    return loader;
   }
   WeightLoader under(const std::string& name, int index) const {
     return under(name + "." + std::to_string(index));
@@ -67,6 +76,7 @@ class WeightLoader {
   Device& image_device_;
   const Weights& weights_;
   std::string prefix_;
+  bool is_tolerant_ = false;
 };
 
 }  // namespace fovea

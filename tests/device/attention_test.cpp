@@ -88,8 +88,29 @@ TEST_P(AttentionOp, ChunksAndThreadsDoNotChangeABit) {
   make_inputs(531, {8, 4, 2, 24});
   for (const int window : {531, 101}) {
     const Rows whole = run_cached(1, causal(window), 531);
-    for (const int chunk : {1, 3, 37, 256})
+    for (const int chunk : {1, 3, 7, 37, 256})
       EXPECT_EQ(run_cached(2, causal(window), chunk).values, whole.values) << chunk;
+  }
+}
+
+// Bytes are rounded by 0.29 of 127 steps that reach about 2.5 deviations (6e-3). A key's error counts twice,
+// for queries of deviation 2. Twice the root sum square.
+constexpr double kByteKeyError = 2.4e-2;
+constexpr double kByteValueError = 1.2e-2;
+
+TEST_P(AttentionOp, AnEightBitCacheIsSmallerAndCloseAndIndependentOfChunks) {
+  const std::size_t full_page = make_device()->make_cache(1, {4, 2, 2, 64}).page_bytes;
+  cache_bits_ = {8, 8};
+  EXPECT_LT(make_device()->make_cache(1, {4, 2, 2, 64}).page_bytes, 0.55 * full_page);
+  for (const auto& [bits, size] :
+       {std::pair(CacheBits{8, 8}, 64), {{8, 16}, 96}, {{16, 8}, 18}, {{8, 8}, 18}}) {
+    cache_bits_ = bits;
+    make_inputs(290, {4, 2, 1, size});
+    const Rows whole = run_cached(1, causal(290), 290);
+    EXPECT_LT(worst_row_error(whole, plain_attention(q_, k_, v_, heads_, causal(290))),
+              std::hypot(bits.keys == 8 ? kByteKeyError : 0, bits.values == 8 ? kByteValueError : 0))
+        << size;
+    for (const int chunk : {1, 7}) EXPECT_EQ(run_cached(2, causal(290), chunk).values, whole.values);
   }
 }
 

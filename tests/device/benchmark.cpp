@@ -13,9 +13,11 @@
 namespace fovea {
 namespace {
 
-Device& device() {
-  static const std::unique_ptr<Device> cpu = open_cpu(std::make_shared<ThreadPool>(usable_cores()));
-  return *cpu;
+Device& device(bool is_fast = false) {
+  static const auto pool = std::make_shared<ThreadPool>(usable_cores());
+  static const std::unique_ptr<Device> exact = open_cpu(pool);
+  static const std::unique_ptr<Device> fast = open_cpu(pool, Precision::fast);
+  return is_fast ? *fast : *exact;
 }
 
 Rows random_rows(std::int64_t rows, std::int64_t columns) {
@@ -33,8 +35,9 @@ void linear(benchmark::State& state) {
   const Tensor x = device().upload(view_of(random_rows(state.range(0), state.range(2))));
   const Rows weight = random_rows(state.range(1), state.range(2));
   const TensorView view = view_of(weight);
-  const Linear layer{device().pack({&view, 1})};
-  while (state.KeepRunning()) device().linear(x, layer, {});
+  Device& cpu = device(state.range(3) != 0);
+  const Linear layer{cpu.pack_tolerant({&view, 1})};
+  while (state.KeepRunning()) cpu.linear(x, layer, {});
   count_multiply_adds(state, x.rows * layer.weight.elements());
 }
 
@@ -89,11 +92,11 @@ void cached_attention(benchmark::State& state) {
 
 BENCHMARK(cached_attention)->Unit(benchmark::kMillisecond)->UseRealTime();
 BENCHMARK(linear)
-    ->ArgNames({"rows", "outputs", "inputs"})
-    ->Args({1024, 3072, 768})
-    ->Args({1024, 768, 3072})
-    ->Args({512, 9216, 3072})
-    ->Args({1, 32064, 3072})
+    ->ArgNames({"rows", "outputs", "inputs", "fast"})
+    ->ArgsProduct({{1024}, {3072}, {768}, {0, 1}})
+    ->ArgsProduct({{1024}, {768}, {3072}, {0, 1}})
+    ->ArgsProduct({{512}, {9216}, {3072}, {0, 1}})
+    ->ArgsProduct({{1}, {32064}, {3072}, {0, 1}})
     ->Unit(benchmark::kMillisecond)
     ->UseRealTime();
 BENCHMARK(quantized_linear)

@@ -8,6 +8,7 @@
 
 #include "device/cpu/kernels.h"
 #include "device/device.h"
+#include "fovea/types/precision.h"
 
 namespace fovea::test {
 
@@ -24,6 +25,8 @@ class AtEachLevel : public testing::TestWithParam<const cpu::Kernels*> {
   Rows random_rows(int rows, int columns, float deviation = 1);
 
   std::mt19937 random_{1};
+  Precision precision_ = Precision::exact;
+  CacheBits cache_bits_;
 };
 
 #define FOVEA_AT_EACH_LEVEL(Suite)                                                   \

@@ -137,6 +137,20 @@ TEST_P(LinearOp, AnAdapterActsOnItsOwnRowsOnly) {
   EXPECT_EQ(slice(got, 0, 1000).values, run_linear(*device, slice(x, 0, 1000), weight).values);
 }
 
+TEST_P(LinearOp, NormalisesItsInputAsASeparateOperationWould) {
+  const auto device = make_device();
+  const Tensor x = device->upload(view_of(random_rows(9, 300, 5)));
+  const Norm norm{Norm::Kind::layer, 1e-5F, device->upload(view_of(random_rows(1, 300))),
+                  device->upload(view_of(random_rows(1, 300)))};
+  const Mlp mlp{.up = upload_layer(*device, random_rows(70, 300), {}),
+                .down = upload_layer(*device, random_rows(300, 70), {})};
+  const Tensor normalised = device->norm(x, norm);
+  EXPECT_EQ(device->read(device->linear(x, mlp.up, {.input_norm = &norm})).values,
+            device->read(device->linear(normalised, mlp.up, {})).values);
+  EXPECT_EQ(device->read(device->mlp(x, mlp, {.residual = x, .input_norm = &norm})).values,
+            device->read(device->mlp(normalised, mlp, {.residual = x})).values);
+}
+
 TEST_P(LinearOp, NamesAWrongShape) {
   EXPECT_THAT([&] { run_linear(*make_device(), random_rows(2, 8), random_rows(4, 9)); },
               fails_with("linear's input: expected 2 x 9, got 2 x 8"));

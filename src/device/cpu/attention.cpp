@@ -4,6 +4,9 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <utility>
+
+#include "base/recycling.h"
 
 namespace fovea::cpu {
 namespace {
@@ -11,6 +14,7 @@ namespace {
 // A task's queries share each page that it fetches. A step's scores stay in the first-level cache.
 constexpr int kTaskQueries = 96;
 constexpr int kStepQueries = 12;
+constexpr int kQueriesAhead = 4;  // rows lie too far apart for the processor to foresee
 constexpr int kScoreStride = kPageRows + 16;
 
 constexpr std::array<float, kBlock> kOnes = [] {
@@ -58,6 +62,15 @@ struct Scratch {
   Tally tallies[kTaskQueries];
 };
 
+/// Whether a sequence's queries for one value head make a single group. Then there may be fewer groups than
+/// threads, so pages are shared out, if there is more than one.
+bool has_few_queries(const HeadShape& heads, std::span<const CacheRead> sequences) {
+  return std::ranges::all_of(sequences, [&](const CacheRead& sequence) {
+    const auto queries = std::ssize(sequence.visible) * (heads.query_heads / heads.value_heads);
+    return queries <= kStepQueries || (queries <= kTaskQueries && sequence.visible.back().last >= kPageRows);
+  });
+}
+
 class Attention {
  public:
   Attention(const Context& context, const KvLayer& layer, const Tensor& q, const Tensor& sinks,
@@ -71,11 +84,7 @@ class Attention {
         size_(layer.heads().size),
         stride_(round_up(size_, kPanelColumns)),
         heads_(layer.heads()),
-        few_queries_(std::ranges::all_of(
-            sequences,
-            [&](const CacheRead& sequence) {
-              return std::ssize(sequence.visible) * (heads_.query_heads / heads_.value_heads) <= kStepQueries;
-            })),
+        few_queries_(has_few_queries(heads_, sequences)),
         // Many queries are quicker if they share their keys too; few are quicker if values are read once.
         sharing_(heads_.query_heads / (few_queries_ ? heads_.value_heads : heads_.key_heads)) {
     int row = 0;
@@ -125,7 +134,14 @@ class Attention {
   void load_queries(const QueryGroup& group, Scratch& scratch) const {
     const float to_base_two = std::numbers::log2e_v<float> / std::sqrt(static_cast<float>(size_));
     for (int i = 0; i < group.queries; ++i) {
-      const float scale = kernels_.quantize(head_of(q_, group, i), size_, kOperandLimits, scratch.queries[i]);
+      const float* query = head_of(q_, group, i);
+      if (i + kQueriesAhead < group.queries) {
+        const float* later = head_of(q_, group, i + kQueriesAhead);
+        for (int k = 0; k < size_; k += kLineBytes / sizeof(float)) __builtin_prefetch(later + k);
+      }
+      if (layer_.rotates_keys())
+        kernels_.rotate(std::exchange(query, scratch.scores[0]), size_, scratch.scores[0]);
+      const float scale = kernels_.quantize(query, size_, kOperandLimits, scratch.queries[i]);
       std::fill(scratch.queries[i] + size_, scratch.queries[i] + key_depth(size_), 0);
       scratch.query_scales[i] = scale * to_base_two;
       scratch.visible[i] = group.sequence->visible[(group.first_query + i) / sharing_];
@@ -136,8 +152,8 @@ class Attention {
   /// head.
   void score(const QueryGroup& group, int page_id, int first, int count, int slots, Scratch& scratch) const {
     const int per_key = heads_.query_heads / heads_.key_heads;
-    const int run = per_key == sharing_ ? count : per_key;
-    for (int i = 0; i < count; i += run) {
+    for (int i = 0, run = 0; i < count; i += run) {
+      run = per_key == sharing_ ? count : std::min(per_key - (first + i) % per_key, count - i);
       const HeadPage keys = layer_.keys(page_id, query_head(group, first + i) / per_key);
       kernels_.product({.a = scratch.queries[first + i],
                         .a_scales = scratch.query_scales + first + i,
@@ -148,7 +164,8 @@ class Attention {
                         .c_stride = kScoreStride,
                         .rows = run,
                         .panels = divide_up(slots, kPanelColumns),
-                        .depth = key_depth(size_)});
+                        .depth = key_depth(size_),
+                        .format = keys.format});
     }
   }
 
@@ -185,7 +202,6 @@ class Attention {
     }
 
     kernels_.product({.a = scratch.weights[0],
-
                       .a_scales = weight_scales.data(),
                       .b = values.panels,
                       .panel_stride = panel_index(kPageRows, 0),
@@ -194,7 +210,8 @@ class Attention {
                       .c_stride = stride_,
                       .rows = count,
                       .panels = stride_ / kPanelColumns,
-                      .depth = round_up(used_slots, kDepthStep)});
+                      .depth = round_up(used_slots, kDepthStep),
+                      .format = values.format});
   }
 
   void merge(PageResults page, int first, int count, Scratch& scratch) const {
@@ -247,18 +264,18 @@ class Attention {
   /// A decode step is bound by memory, and may have fewer groups than threads. So each thread reads a run of
   /// pages, head after head as they are stored, and the results are merged afterwards.
   void run_page_by_page() const {
-    std::vector<int> first_results{0};
+    ScratchVector<int> first_results{0};
     for (const QueryGroup& group : groups_) {
       first_results.push_back(first_results.back() + (group.end_page - group.first_page) * group.queries);
     }
-    std::vector<Tally> tallies(first_results.back());
+    ScratchVector<Tally> tallies(first_results.back());
     const Tensor values = context_.allocate(first_results.back(), stride_);
     const auto results_of = [&](int group, int page) {
       const int first = first_results[group] + (page - groups_[group].first_page) * groups_[group].queries;
       return PageResults{&tallies[first], floats(values).row(first)};
     };
 
-    const std::vector<Visit> visits = visits_in_memory_order();
+    const ScratchVector<Visit> visits = visits_in_memory_order();
     const int count = static_cast<int>(visits.size());
     const int step = divide_up(count, 2 * context_.pool->threads());
     context_.pool->run(divide_up(count, step), [&](int task) {
@@ -266,7 +283,11 @@ class Attention {
       for (const auto [group, page] :
            std::span(visits).subspan(task * step, std::min(step, count - task * step))) {
         load_queries(groups_[group], scratch);
-        attend_page(groups_[group], page, 0, groups_[group].queries, scratch, results_of(group, page));
+        const auto [page_tallies, page_values] = results_of(group, page);
+        for (int first = 0; first < groups_[group].queries; first += kStepQueries) {
+          attend_page(groups_[group], page, first, std::min(kStepQueries, groups_[group].queries - first),
+                      scratch, {page_tallies + first, page_values + first * stride_});
+        }
       }
     });
 
@@ -283,8 +304,8 @@ class Attention {
   }
 
   /// With few queries, a sequence has one group for each value head.
-  std::vector<Visit> visits_in_memory_order() const {
-    std::vector<Visit> visits;
+  ScratchVector<Visit> visits_in_memory_order() const {
+    ScratchVector<Visit> visits;
     const int heads = heads_.value_heads;
     for (int first = 0; first < std::ssize(groups_); first += heads) {
       for (int page = groups_[first].first_page; page < groups_[first].end_page; ++page) {
@@ -305,7 +326,7 @@ class Attention {
   HeadShape heads_;
   bool few_queries_;
   int sharing_;  ///< query heads in a group
-  std::vector<QueryGroup> groups_;
+  ScratchVector<QueryGroup> groups_;
 };
 
 }  // namespace
@@ -326,8 +347,9 @@ Tensor attend_within_spans(const Context& context, const Tensor& q, const Tensor
   std::vector<int> page_ids(page_count);
   std::iota(page_ids.begin(), page_ids.end(), 0);
   std::vector<Memory> pages(page_count);
-  const Memory memory = context.buffers->take(KvLayer::bytes(heads) * page_count);
-  for (const int id : page_ids) pages[id] = Memory(memory, memory.get() + KvLayer::bytes(heads) * id);
+  const std::size_t page_bytes = KvLayer::bytes(heads, {});
+  const Memory memory = context.buffers->take(page_bytes * page_count);
+  for (const int id : page_ids) pages[id] = Memory(memory, memory.get() + page_bytes * id);
 
   std::vector<CacheWrite> writes;
   std::vector<CacheRead> reads;
@@ -339,7 +361,7 @@ Tensor attend_within_spans(const Context& context, const Tensor& q, const Tensor
     unused_pages = unused_pages.subspan(divide_up(span.rows, kPageRows));
     later_rows = later_rows.subspan(span.rows);
   }
-  const KvLayer layer(heads, pages, 0);
+  const KvLayer layer(heads, {}, pages, 0);
   layer.write(context, k, v, writes);
   return attend(context, layer, q, {}, reads);
 }

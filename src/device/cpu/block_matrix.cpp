@@ -1,5 +1,7 @@
 #include "device/cpu/block_matrix.h"
 
+#include <cstring>
+
 #include "base/blocks.h"
 
 namespace fovea::cpu {

@@ -10,13 +10,6 @@
 namespace fovea::cpu {
 namespace {
 
-Tensor view(const Tensor& x, int first_column, std::ptrdiff_t stride, int rows, int columns) {
-  auto data = std::make_shared<Floats>();
-  data->memory = Memory(floats(x).memory, reinterpret_cast<std::byte*>(floats(x).row(0) + first_column));
-  data->stride = stride;
-  return {std::move(data), rows, columns};
-}
-
 std::vector<Memory>& pages_of(const KvCache& cache) {
   return static_cast<KvPages&>(*cache.data).pages;
 }
@@ -31,21 +24,33 @@ std::byte* writable_page(KvCache& cache, std::size_t id) {
 
 class CpuDevice final : public Device {
  public:
-  CpuDevice(const Kernels& kernels, std::shared_ptr<ThreadPool> pool) : context_{kernels, std::move(pool)} {}
+  CpuDevice(const Kernels& kernels, std::shared_ptr<ThreadPool> pool, Precision precision,
+            CacheBits cache_bits)
+      : context_{kernels, std::move(pool)}, precision_(precision), cache_bits_(cache_bits) {}
 
   std::string description() const override {
     const int threads = context_.pool->threads();
     return fmt::format("cpu ({}, {} thread{})", context_.kernels.name, threads, threads == 1 ? "" : "s");
   }
 
-  Matrix pack(std::span<const TensorView> parts) override { return pack_matrix(context_, weights_, parts); }
+  Matrix pack(std::span<const TensorView> parts) override {
+    return pack_matrix(context_, weights_, parts, format(context_.kernels.byte_sums == ByteSums::wide));
+  }
+
+  Matrix pack_tolerant(std::span<const TensorView> parts) override {
+    return pack_matrix(context_, weights_, parts, format(context_.kernels.byte_sums != ByteSums::none));
+  }
 
   KvCache make_cache(int layers, const HeadShape& heads) override {
     check_heads(heads);
-    return {std::make_shared<KvPages>(), heads, KvLayer::bytes(heads) * layers};
+    return {std::make_shared<KvPages>(), heads, KvLayer::bytes(heads, cache_bits_) * layers};
   }
 
-  void reserve_working_memory(std::size_t bytes) override { context_.buffers->keep_up_to(bytes); }
+  void reserve_working_memory(std::size_t bytes) override {
+    context_.buffers->keep_up_to(std::max(bytes, tiles_per_pass() * BufferPool::kUsualIdleBytes));
+  }
+
+  long pixels_per_pass() const override { return tiles_per_pass() * Device::pixels_per_pass(); }
 
   Tensor upload(const TensorView& values) override {
     Tensor out = context_.allocate(values.rows, values.columns);
@@ -60,6 +65,11 @@ class CpuDevice final : public Device {
       out.values.insert(out.values.end(), floats(x).row(row), floats(x).row(row) + x.columns);
     }
     return out;
+  }
+
+  HostRows share(const Tensor& x) override {
+    if (floats(x).stride != x.columns) return Device::share(x);
+    return {x.columns, {floats(x).row(0), static_cast<std::size_t>(x.rows) * x.columns}, x.data};
   }
 
   // A pooled buffer may be twice the size of its tensor, which the caches' limits would not see.
@@ -82,15 +92,15 @@ class CpuDevice final : public Device {
 
   Tensor reshape(const Tensor& x, int columns) override {
     const int rows = reshaped_rows(x, columns);
-    if (floats(x).stride == x.columns) return view(x, 0, columns, rows, columns);
+    if (floats(x).stride == x.columns) return view(x, 0, 0, columns, rows, columns);
     TensorView strided = TensorView::of_floats(floats(x).row(0), x.rows, x.columns);
     strided.row_bytes = sizeof(float) * floats(x).stride;
-    return view(upload(strided), 0, columns, rows, columns);
+    return view(upload(strided), 0, 0, columns, rows, columns);
   }
 
   Tensor columns(const Tensor& x, int first, int count) override {
     check_columns(x, first, count);
-    return view(x, first, floats(x).stride, x.rows, count);
+    return view(x, 0, first, floats(x).stride, x.rows, count);
   }
 
   Tensor average_rows(const Tensor& x, int count) override {
@@ -136,7 +146,7 @@ class CpuDevice final : public Device {
       const int end = divide_up(sequence.first_slot + sequence.rows, kPageRows);
       for (int i = sequence.first_slot / kPageRows; i < end; ++i) writable_page(cache, sequence.pages[i]);
     }
-    KvLayer(cache.heads, pages_of(cache), layer).write(context_, k, v, sequences);
+    KvLayer(cache.heads, cache_bits_, pages_of(cache), layer).write(context_, k, v, sequences);
   }
 
   void copy_page(KvCache& cache, int from, int to) override {
@@ -152,18 +162,29 @@ class CpuDevice final : public Device {
   Tensor cached_attention(const KvCache& cache, int layer, const Tensor& q, const Tensor& sinks,
                           std::span<const CacheRead> sequences) override {
     check_cache_read(cache, q, sinks, sequences);
-    return attend(context_, KvLayer(cache.heads, pages_of(cache), layer), q, sinks, sequences);
+    return attend(context_, KvLayer(cache.heads, cache_bits_, pages_of(cache), layer), q, sinks, sequences);
   }
 
  private:
+  /// A thousand patches make about 130 tasks of an operation, which is enough to keep 16 threads level.
+  int tiles_per_pass() const { return divide_up(context_.pool->threads(), 16); }
+
+  Format format(bool takes_byte_inputs) const {
+    if (precision_ == Precision::exact) return Format::shorts;
+    return takes_byte_inputs ? Format::bytes : Format::widened;
+  }
+
   Context context_;
+  Precision precision_;
+  CacheBits cache_bits_;
   Arena weights_;
 };
 
 }  // namespace
 
-std::unique_ptr<Device> make_device(const Kernels& kernels, std::shared_ptr<ThreadPool> pool) {
-  return std::make_unique<CpuDevice>(kernels, std::move(pool));
+std::unique_ptr<Device> make_device(const Kernels& kernels, std::shared_ptr<ThreadPool> pool,
+                                    Precision precision, CacheBits cache_bits) {
+  return std::make_unique<CpuDevice>(kernels, std::move(pool), precision, cache_bits);
 }
 
 }  // namespace fovea::cpu

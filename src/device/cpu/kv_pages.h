@@ -6,6 +6,7 @@
 
 #include "device/cpu/context.h"
 #include "device/ops.h"
+#include "fovea/types/precision.h"
 
 namespace fovea::cpu {
 
@@ -15,7 +16,8 @@ static_assert(kPageRows == kBlock, "attention takes one page at a time");
 /// slot. For keys the slots are the columns; for values they are the depth.
 struct HeadPage {
   float* scales;
-  std::int16_t* panels;
+  std::byte* panels;
+  Format format;  ///< widened keys are rotated
 };
 
 /// The depth of a product with keys.
@@ -26,12 +28,13 @@ constexpr int key_depth(int head_size) {
 /// One layer of a cache. A page holds that layer's key heads, then its value heads.
 class KvLayer {
  public:
-  KvLayer(const HeadShape& heads, const std::vector<Memory>& pages, int layer);
+  KvLayer(const HeadShape& heads, CacheBits bits, const std::vector<Memory>& pages, int layer);
 
   /// Of one layer in one page.
-  static std::size_t bytes(const HeadShape& heads);
+  static std::size_t bytes(const HeadShape& heads, CacheBits bits);
 
   const HeadShape& heads() const { return heads_; }
+  bool rotates_keys() const { return bits_.keys == 8; }
   HeadPage keys(int page, int head) const { return at(page, head); }
   HeadPage values(int page, int head) const { return at(page, heads_.key_heads + head); }
 
@@ -43,6 +46,7 @@ class KvLayer {
   HeadPage at(int page, int index) const;
 
   HeadShape heads_;
+  CacheBits bits_;
   const std::vector<Memory>& pages_;  ///< other work may add pages while an operation is interrupted
   std::size_t offset_;
 };

@@ -9,6 +9,7 @@ namespace {
 
 // A task's rows stay in the second-level cache while its weights stream past.
 constexpr int kTaskRows = 96;
+constexpr int kCachedRowBytes = 150 << 10;
 constexpr int kGroupsPerBlock = kBlock / kGroup;
 
 // Longer inputs go through in passes, which bounds the temporary memory.
@@ -17,7 +18,7 @@ constexpr int kPassRows = 16 * kTaskRows;
 // Off a power of two, so that the rows of a tile fall in different cache sets.
 constexpr int kSumStride = kBlock + 16;
 
-/// A part of a product's output, at most kTaskRows by kBlock, that starts at a group.
+/// A part of a product's output, at most kTaskRows by kBlock, that starts at a panel.
 struct Patch {
   int row;
   int rows;
@@ -30,47 +31,65 @@ struct Sums {
   alignas(64) float gate[kTaskRows][kSumStride];
 };
 
-void multiply_blocks(const Kernels& kernels, const Quantized& x, const PackedMatrix& matrix,
-                     const Patch& patch, float* sums, bool accumulate) {
-  for (int column = 0; column < patch.columns; column += kGroup) {
-    const int output = patch.column + column;
-    const BlockSegment& segment =
-        *std::prev(std::ranges::upper_bound(matrix.segments, output, {}, &BlockSegment::first_output));
-    kernels.block_product(
-        {.type = segment.type,
-         .a = x.bytes(patch.row, segment.type),
-         .a_stride = x.rows(),
-         .b = segment.panels.get() + (output - segment.first_output) / kPanelColumns * segment.panel_bytes,
-         .c = sums + column,
-         .c_stride = kSumStride,
-         .rows = patch.rows,
-         .panels = divide_up(std::min(kGroup, patch.columns - column), kPanelColumns),
-         .depth = matrix.depth,
-         .accumulate = accumulate});
-  }
+void multiply_segment(const Kernels& kernels, const Quantized& x, const PackedMatrix& matrix,
+                      const Patch& part, float* sums, bool accumulate) {
+  const BlockSegment& segment =
+      *std::prev(std::ranges::upper_bound(matrix.segments, part.column, {}, &BlockSegment::first_output));
+  kernels.block_product(
+      {.type = segment.type,
+       .a = x.bytes(part.row, segment.type),
+       .a_stride = x.rows(),
+       .b = segment.panels.get() + (part.column - segment.first_output) / kPanelColumns * segment.panel_bytes,
+       .c = sums,
+       .c_stride = kSumStride,
+       .rows = part.rows,
+       .panels = divide_up(part.columns, kPanelColumns),
+       .depth = matrix.depth,
+       .accumulate = accumulate});
+}
+
+void multiply_block(const Kernels& kernels, const Quantized& x, const PackedMatrix& matrix, const Patch& part,
+                    int block, float* sums, bool accumulate) {
+  const int depth = matrix.block_depth(block);
+  kernels.product({.a = x.values(part.row, block),
+                   .a_scales = x.scales(part.row, block),
+                   .b = matrix.panel(part.column, block),
+                   .panel_stride = panel_index(depth, 0),
+                   .b_scales = matrix.panel_scales(part.column, block),
+                   .c = sums,
+                   .c_stride = kSumStride,
+                   .rows = part.rows,
+                   .panels = divide_up(part.columns, kPanelColumns),
+                   .depth = depth,
+                   .accumulate = accumulate || block > 0,
+                   .format = matrix.form.format,
+                   .b_starts = matrix.panel_starts(part.column, block)});
 }
 
 void multiply(const Kernels& kernels, const Quantized& x, const Matrix& weight, const Patch& patch,
               float* sums, bool accumulate) {
   const PackedMatrix& matrix = packed(weight);
-  if (!matrix.segments.empty()) return multiply_blocks(kernels, x, matrix, patch, sums, accumulate);
-  for (int column = 0; column < patch.columns; column += kGroup) {
-    const int group = (patch.column + column) / kGroup;
-    for (int block = 0; block < matrix.blocks(); ++block) {
-      const int depth = matrix.block_depth(block);
-      kernels.product({.a = x.values(patch.row, block),
-
-                       .a_scales = x.scales(patch.row, block),
-                       .b = matrix.panels(group, block),
-                       .panel_stride = panel_index(depth, 0),
-                       .b_scales = matrix.panel_scales(group, block),
-                       .c = sums + column,
-                       .c_stride = kSumStride,
-                       .rows = patch.rows,
-                       .panels = divide_up(std::min(kGroup, patch.columns - column), kPanelColumns),
-                       .depth = depth,
-                       .accumulate = accumulate || block > 0});
+  const auto for_groups = [&](const auto& body) {
+    const int end = patch.column + patch.columns;
+    for (Patch part = patch; part.column < end; part.column += part.columns) {
+      part.columns = std::min(kGroup - part.column % kGroup, end - part.column);
+      body(part, sums + part.column - patch.column);
     }
+  };
+  if (!matrix.segments.empty()) {
+    for_groups(
+        [&](const Patch& part, float* to) { multiply_segment(kernels, x, matrix, part, to, accumulate); });
+    return;
+  }
+  // As much of the depth at a time as keeps the rows in the second-level cache. Few rows take it whole, and
+  // so read the weights as they are stored.
+
+  const int step = std::max(1, kCachedRowBytes / (patch.rows * kBlock * left_size(matrix.form.format)));
+  for (int first = 0; first < matrix.blocks(); first += step) {
+    for_groups([&](const Patch& part, float* to) {
+      for (int block = first; block < std::min(first + step, matrix.blocks()); ++block)
+        multiply_block(kernels, x, matrix, part, block, to, accumulate);
+    });
   }
 }
 
@@ -90,16 +109,19 @@ void multiply(const Kernels& kernels, const Operands& in, const Linear& layer, c
 /// How a product's output is shared out. It decides only who computes a value, never how.
 class Partition {
  public:
-  Partition(const Context& context, int rows, int columns)
-      : pool_(*context.pool), rows_(rows), columns_(columns), row_tasks_(divide_up(rows, kTaskRows)) {
-    const int groups = divide_up(columns, kGroup);
+  Partition(const Context& context, int rows, const Matrix& weight)
+      : pool_(*context.pool), rows_(rows), columns_(weight.outputs), row_tasks_(divide_up(rows, kTaskRows)) {
+    const int threads = pool_.threads();
+    const int panels = divide_up(columns_, kPanelColumns);
     if (rows <= kFewRows) {
-      // Memory sets the pace, and one long run for each thread streams best.
-      task_columns_ = divide_up(groups, pool_.threads()) * kGroup;
-    } else {
-      const int wanted_tasks = 12 * pool_.threads();
-      task_columns_ = std::clamp(groups * row_tasks_ / wanted_tasks, 1, kGroupsPerBlock) * kGroup;
+      // Memory sets the pace, and long runs stream best. Several for each thread suit unequal cores.
+      const int runs = std::clamp(static_cast<int>(weight.bytes / threads / kRunBytes), 1, 16);
+      task_columns_ = divide_up(panels, runs * threads) * kPanelColumns;
+      return;
     }
+    const int groups = divide_up(columns_, kGroup) * row_tasks_;
+    task_columns_ = groups < 2 * threads ? kPanelColumns
+                                         : std::clamp(groups / (12 * threads), 1, kGroupsPerBlock) * kGroup;
   }
 
   /// Whether every patch is a whole block of columns, and so can be quantised on its own.
@@ -107,7 +129,7 @@ class Partition {
 
   template <typename Body>
   void for_patches(const Body& body) const {
-    const int task_rows = round_up(divide_up(rows_, row_tasks_), kFewRows);
+    const int task_rows = round_up(divide_up(rows_, row_tasks_), kTileRows);
     pool_.run(row_tasks_ * divide_up(columns_, task_columns_), [&](int task) {
       const int row = task % row_tasks_ * task_rows;
       const int first = task / row_tasks_ * task_columns_;
@@ -119,7 +141,9 @@ class Partition {
   }
 
  private:
-  static constexpr int kFewRows = 6;  // one tile of the product kernel
+  static constexpr int kTileRows = 6;
+  static constexpr int kFewRows = 48;
+  static constexpr int kRunBytes = 1 << 20;
 
   ThreadPool& pool_;
   int rows_;
@@ -131,7 +155,7 @@ class Partition {
 /// Fills in.x.rows() rows of `out`, from `first_row` on.
 void project(const Context& context, const Operands& in, const Linear& layer, const Tensor& residual,
              const Tensor& out, int first_row) {
-  Partition(context, in.x.rows(), out.columns).for_patches([&](const Patch& patch) {
+  Partition(context, in.x.rows(), layer.weight).for_patches([&](const Patch& patch) {
     auto& sums = thread_scratch<Sums>().main;
     multiply(context.kernels, in, layer, patch, sums[0]);
     for (int i = 0; i < patch.rows; ++i) {
@@ -197,7 +221,7 @@ Input hidden_layer(const Context& context, Input& x, const Mlp& layers, std::spa
   if (!shares_adapter) narrowed = narrow(context, x, layers.gate.adapter, scales);
   const Operands gate = layers.gate.weight ? prepare(context, x, narrowed, layers.gate) : up;
   const int width = layers.up.weight.outputs;
-  const Partition partition(context, x.rows(), width);
+  const Partition partition(context, x.rows(), layers.up.weight);
   const auto for_rows = [&](const auto& keep) {
     partition.for_patches([&](const Patch& patch) {
       Sums& sums = thread_scratch<Sums>();
@@ -233,7 +257,7 @@ Tensor run_in_passes(const Context& context, const Tensor& x, const Linear& last
     const int rows = std::min(step, x.rows - first);
     std::span<const float> scales = additions.adapter_scales;
     if (!scales.empty()) scales = scales.subspan(first, rows);
-    Input input = input_of(Input(x, first, rows), scales);
+    Input input = input_of(Input(x, first, rows, additions.input_norm), scales);
     project(context, prepare(context, input, narrow(context, input, last.adapter, scales), last), last,
             additions.residual, out, first);
   }

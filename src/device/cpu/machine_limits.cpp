@@ -26,8 +26,11 @@ double best_rate(ThreadPool& pool, const Work& work) {
 
 MachineLimits measure_limits(const Kernels& kernels, ThreadPool& pool) {
   MachineLimits limits;
-  limits.int16_operations_per_second =
-      2 * best_rate(pool, [&](int) { return kernels.multiply_in_registers(4'000'000); });
+  const auto operations_per_second = [&](Format format) {
+    return 2 * best_rate(pool, [&](int) { return kernels.multiply_in_registers(format, 4'000'000); });
+  };
+  limits.int16_operations_per_second = operations_per_second(Format::shorts);
+  limits.int8_operations_per_second = operations_per_second(Format::bytes);
 
   // Larger than a last-level cache.
   constexpr std::size_t kValues = (std::size_t{512} << 20) / sizeof(float);

@@ -13,24 +13,44 @@ namespace {
 // File pages are released after this many weights, so that a large matrix is never in memory twice.
 constexpr int kWeightsPerRound = 8 << 20;
 
-void pack_row(const Kernels& kernels, const float* row, const PackedMatrix& matrix, int output) {
-  const int group = output / kGroup;
-  const int column = output % kGroup;
-  std::array<std::int16_t, kBlock> integers;
-  for (int block = 0; block < matrix.blocks(); ++block, row += kBlock) {
-    const int depth = matrix.block_depth(block);
-    matrix.panel_scales(group, block)[column] = kernels.quantize(row, depth, kOperandLimits, integers.data());
-    std::int16_t* panel = matrix.panels(group, block) + column / kPanelColumns * panel_index(depth, 0);
-    write_panel_column(integers.data(), depth, panel, column % kPanelColumns);
+template <typename Integer, int kStep>
+void write_steps(const std::int16_t* values, int depth, std::byte* panel, int column) {
+  Integer* out = reinterpret_cast<Integer*>(panel) + panel_index(0, column, kStep);
+  for (int k = 0; k < depth; k += kStep, out += panel_index(kStep, 0, kStep)) {
+    for (int i = 0; i < kStep; ++i) out[i] = static_cast<Integer>(values[k + i]);
   }
 }
 
-std::size_t pack_int16(const Context& context, Arena& arena, std::span<const TensorView> parts, int outputs,
-                       PackedMatrix& matrix) {
-  matrix.form.scales = find_input_scales(*context.pool, parts);
+void pack_row(const Kernels& kernels, float* row, const PackedMatrix& matrix, int output) {
+  const int column = output % kPanelColumns;
+  const int first = output - column;
+  const Format format = matrix.form.format;
+  std::array<std::int16_t, kBlock> integers;
+  for (int block = 0; block < matrix.blocks(); ++block, row += kBlock) {
+    const int depth = matrix.block_depth(block);
+    if (matrix.form.is_rotated()) kernels.rotate(row, depth, row);
+    matrix.panel_scales(first, block)[column] =
+        format == Format::bytes
+            ? kernels.round_byte_weights(row, depth, integers.data(),
+                                         matrix.panel_starts(first, block) + column)
+            : kernels.quantize(row, depth, format == Format::shorts ? kOperandLimits : kByteLimits,
+                               integers.data());
+    write_panel_column(integers.data(), depth, format, matrix.panel(first, block), column);
+  }
+}
+
+std::size_t pack_integers(const Context& context, Arena& arena, std::span<const TensorView> parts,
+                          int outputs, Format format, PackedMatrix& matrix) {
+  matrix.form = {find_input_scales(*context.pool, parts), format};
+  if (matrix.form.is_rotated()) matrix.depth = round_up(matrix.depth, kStretch);
   const std::size_t padded_outputs = round_up(outputs, kGroup);
   matrix.scales = arena.take(sizeof(float) * padded_outputs * matrix.blocks());
-  matrix.values = arena.take(sizeof(std::int16_t) * padded_outputs * matrix.depth);
+  if (format == Format::bytes) {
+    matrix.starts_per_column = starts_of(context.kernels.byte_sums);
+    matrix.starts =
+        arena.take(sizeof(std::int32_t) * padded_outputs * matrix.blocks() * matrix.starts_per_column);
+  }
+  matrix.values = arena.take(right_size(format) * padded_outputs * matrix.depth);
   for_stored_rows(context, parts, [&](const TensorView& rows, int index, int output) {
     std::vector<float>& row = thread_scratch<std::vector<float>>();
     row.resize(matrix.depth);
@@ -40,10 +60,16 @@ std::size_t pack_int16(const Context& context, Arena& arena, std::span<const Ten
                    [](float scale, float weight) { return weight / scale; });
     pack_row(context.kernels, row.data(), matrix, output);
   });
-  return sizeof(std::int16_t) * outputs * parts.front().columns;
+  return static_cast<std::size_t>(right_size(format)) * outputs * parts.front().columns;
 }
 
 }  // namespace
+
+void write_panel_column(const std::int16_t* values, int depth, Format format, std::byte* panel, int column) {
+  if (format == Format::shorts) return write_steps<std::int16_t, 2>(values, depth, panel, column);
+  if (format == Format::widened) return write_steps<std::int8_t, 2>(values, depth, panel, column);
+  write_steps<std::int8_t, 4>(values, depth, panel, column);
+}
 
 void for_stored_rows(const Context& context, std::span<const TensorView> parts,
                      const std::function<void(const TensorView&, int, int)>& body) {
@@ -63,7 +89,7 @@ void for_stored_rows(const Context& context, std::span<const TensorView> parts,
   }
 }
 
-Matrix pack_matrix(const Context& context, Arena& arena, std::span<const TensorView> parts) {
+Matrix pack_matrix(const Context& context, Arena& arena, std::span<const TensorView> parts, Format format) {
   const int inputs = parts.front().columns;
   int outputs = 0;
   for (const TensorView& part : parts) {
@@ -73,8 +99,9 @@ Matrix pack_matrix(const Context& context, Arena& arena, std::span<const TensorV
 
   auto matrix = std::make_shared<PackedMatrix>();
   matrix->depth = round_up(inputs, kDepthStep);
-  const std::size_t bytes = can_stay_quantized(parts) ? pack_blocks(context, arena, parts, *matrix)
-                                                      : pack_int16(context, arena, parts, outputs, *matrix);
+  const std::size_t bytes = can_stay_quantized(parts)
+                                ? pack_blocks(context, arena, parts, *matrix)
+                                : pack_integers(context, arena, parts, outputs, format, *matrix);
   return {std::move(matrix), outputs, inputs, static_cast<double>(bytes)};
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <cstdint>
-#include <cstring>
+
 #include <functional>
 #include <span>
 #include <vector>
@@ -14,13 +14,16 @@ namespace fovea::cpu {
 /// Outputs are stored in groups of this many.
 constexpr int kGroup = 64;
 
-/// How a matrix wants its input rounded: to int16, unless it wants bytes with either kind of scales.
+/// How a matrix wants its input rounded: as `format` says, unless it is quantised and wants either kind of
+/// scales.
 struct InputForm {
   std::vector<float> scales;  ///< see find_input_scales
+  Format format = Format::shorts;
   bool has_block_scales = false;
   bool has_run_scales = false;
 
-  bool is_bytes() const { return has_block_scales || has_run_scales; }
+  bool is_rotated() const { return format != Format::shorts; }
+  bool is_for_segments() const { return has_block_scales || has_run_scales; }
   bool operator==(const InputForm&) const = default;
 };
 
@@ -32,24 +35,33 @@ struct BlockSegment {
   std::size_t panel_bytes;
 };
 
-/// Quantised weights are `segments`. Others are int16 with a scale for each output and block of inputs. The
-/// order is group, block, panel, which is the order in which a product reads them. Padding is zero.
+/// Quantised weights are `segments`. Others are integers with a scale for each output and block of inputs.
+/// The order is group, block, panel, which is the order in which a product reads them. Padding is zero.
 struct PackedMatrix final : DeviceData {
   Memory values;
   Memory scales;
+  Memory starts;  ///< for Format::bytes
   std::vector<BlockSegment> segments;
   InputForm form;
-  int depth = 0;  ///< the inputs, rounded up to kDepthStep
+  int depth = 0;  ///< the inputs, rounded up to kDepthStep, or to kStretch if they are rotated
+  int starts_per_column = 0;
 
   int blocks() const { return divide_up(depth, kBlock); }
   int block_depth(int block) const { return std::min(kBlock, depth - block * kBlock); }
 
-  std::int16_t* panels(int group, int block) const {
-    return as<std::int16_t>(values) +
-           (std::ptrdiff_t{group} * depth + std::ptrdiff_t{block} * kBlock) * kGroup;
+  /// These three take the first output of a panel.
+  std::byte* panel(int output, int block) const {
+    const std::ptrdiff_t before = std::ptrdiff_t{output / kGroup} * depth + std::ptrdiff_t{block} * kBlock;
+    return values.get() + (before * kGroup + output % kGroup * block_depth(block)) * right_size(form.format);
   }
-  float* panel_scales(int group, int block) const {
-    return as<float>(scales) + (std::ptrdiff_t{group} * blocks() + block) * kGroup;
+  float* panel_scales(int output, int block) const { return as<float>(scales) + scale_index(output, block); }
+  std::int32_t* panel_starts(int output, int block) const {
+    return as<std::int32_t>(starts) + scale_index(output, block) * starts_per_column;
+  }
+
+ private:
+  std::ptrdiff_t scale_index(int output, int block) const {
+    return (std::ptrdiff_t{output / kGroup} * blocks() + block) * kGroup + output % kGroup;
   }
 };
 
@@ -57,18 +69,15 @@ inline const PackedMatrix& packed(const Matrix& matrix) {
   return static_cast<const PackedMatrix&>(*matrix.data);
 }
 
-/// Makes `depth` values, an even number, one column of a panel.
-inline void write_panel_column(const std::int16_t* values, int depth, std::int16_t* panel, int column) {
-  std::int16_t* out = panel + panel_index(0, column);
-  for (int k = 0; k < depth; k += 2, out += panel_index(2, 0))
-    std::memcpy(out, values + k, 2 * sizeof(*values));
-}
+/// Makes `depth` values, which are whole steps, one column of a panel.
+void write_panel_column(const std::int16_t* values, int depth, Format format, std::byte* panel, int column);
 
 /// Calls body(some rows, one of them, its index among all the parts' rows) on the pool, and releases the
 /// file's pages as it goes.
 void for_stored_rows(const Context& context, std::span<const TensorView> parts,
                      const std::function<void(const TensorView&, int, int)>& body);
 
-Matrix pack_matrix(const Context& context, Arena& arena, std::span<const TensorView> parts);
+/// `format` is for parts that do not stay quantised.
+Matrix pack_matrix(const Context& context, Arena& arena, std::span<const TensorView> parts, Format format);
 
 }  // namespace fovea::cpu

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <array>
-#include <vector>
+#include <cstring>
 
+#include "base/recycling.h"
 #include "device/cpu/packed_matrix.h"
+#include "device/cpu/row_ops.h"
 
 namespace fovea::cpu {
 
@@ -17,17 +19,15 @@ class Quantized {
     };
     if (form_.has_block_scales) with_block_scales_ = take(sizeof(ByteBlock));
     if (form_.has_run_scales) with_run_scales_ = take(sizeof(ByteBlock));
-    if (form_.is_bytes()) return;
-    values_ = take(sizeof(std::int16_t) * kBlock);
+    if (form_.is_for_segments()) return;
+    values_ = take(block_bytes());
     scales_ = take(sizeof(float));
   }
 
   int rows() const { return rows_; }
   bool suits(const Matrix& reader) const { return packed(reader).form == form_; }
 
-  std::int16_t* values(int row, int block) const {
-    return as<std::int16_t>(values_) + index(row, block) * kBlock;
-  }
+  std::byte* values(int row, int block) const { return values_.get() + index(row, block) * block_bytes(); }
   float* scales(int row, int block) const { return as<float>(scales_) + index(row, block); }
 
   const ByteBlock* bytes(int row, DataType weights) const {
@@ -36,23 +36,39 @@ class Quantized {
 
   void set(int row, int block, const float* in) const {
     const int first = block * kBlock;
-    const int count = std::min(kBlock, columns_ - first);
+    int count = std::min(kBlock, columns_ - first);
     if (with_block_scales_)
       kernels_.quantize_bytes(in, count, kBlock, as<ByteBlock>(with_block_scales_)[index(row, block)]);
     if (with_run_scales_)
       kernels_.quantize_bytes(in, count, kRunInputs, as<ByteBlock>(with_run_scales_)[index(row, block)]);
-    if (form_.is_bytes()) return;
+    if (form_.is_for_segments()) return;
 
-    std::array<float, kBlock> scaled;
+    alignas(64) std::array<float, kBlock> scaled;
     if (!form_.scales.empty()) {
       kernels_.epilogue({.sums = in, .factors = &form_.scales[first], .out = scaled.data(), .count = count});
       in = scaled.data();
     }
-    *scales(row, block) = kernels_.quantize(in, count, kOperandLimits, values(row, block));
-    std::fill(values(row, block) + count, values(row, block) + round_up(count, kDepthStep), 0);
+    if (form_.is_rotated()) {
+      if (const int padded = round_up(count, kStretch); padded > count) {
+        std::memmove(scaled.data(), in, sizeof(float) * count);
+        std::fill(scaled.begin() + count, scaled.begin() + padded, 0.0F);
+        in = scaled.data();
+        count = padded;
+      }
+      kernels_.rotate(in, count, scaled.data());
+      in = scaled.data();
+    }
+    if (form_.format == Format::bytes) {
+      *scales(row, block) = kernels_.round_byte_inputs(in, count, values(row, block));
+      return;
+    }
+    auto* shorts = reinterpret_cast<std::int16_t*>(values(row, block));
+    *scales(row, block) = kernels_.quantize(in, count, kOperandLimits, shorts);
+    std::fill(shorts + count, shorts + round_up(count, kDepthStep), 0);
   }
 
  private:
+  int block_bytes() const { return left_size(form_.format) * kBlock; }
   std::ptrdiff_t index(int row, int block) const { return std::ptrdiff_t{block} * rows_ + row; }
 
   const Kernels& kernels_;
@@ -68,7 +84,9 @@ class Quantized {
 /// Rows that several matrices may read. They are quantised once for all that want the same form.
 class Input {
  public:
-  Input(Tensor x, int first_row, int rows) : x_(std::move(x)), first_row_(first_row), rows_(rows) {}
+  /// `norm` is optional, and applied to each row on its way.
+  Input(Tensor x, int first_row, int rows, const Norm* norm = nullptr)
+      : x_(std::move(x)), first_row_(first_row), rows_(rows), norm_(norm) {}
   /// Only for the matrices that `quantized` suits.
   explicit Input(Quantized quantized) : rows_(quantized.rows()), forms_{std::move(quantized)} {}
 
@@ -80,9 +98,14 @@ class Input {
     }
     const Quantized& form = forms_.emplace_back(context, rows_, reader);
     context.for_rows(rows_, x_.columns, [&](int row) {
-      for (int column = 0; column < x_.columns; column += kBlock) {
-        form.set(row, column / kBlock, floats(x_).row(first_row_ + row) + column);
+      const float* in = floats(x_).row(first_row_ + row);
+      if (norm_ != nullptr) {
+        std::vector<float>& normalised = thread_scratch<std::vector<float>>();
+        if (std::ssize(normalised) < x_.columns) normalised.resize(x_.columns);
+        norm_row(context.kernels, *norm_, in, x_.columns, normalised.data());
+        in = normalised.data();
       }
+      for (int column = 0; column < x_.columns; column += kBlock) form.set(row, column / kBlock, in + column);
     });
     return form;
   }
@@ -91,7 +114,8 @@ class Input {
   Tensor x_;
   int first_row_ = 0;
   int rows_;
-  std::vector<Quantized> forms_;
+  const Norm* norm_ = nullptr;
+  ScratchVector<Quantized> forms_;
 };
 
 }  // namespace fovea::cpu

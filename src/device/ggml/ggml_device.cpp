@@ -119,12 +119,12 @@ class GgmlDevice final : public Gpu {
 
   Tensor linear(const Tensor& x, const Linear& layer, const Additions& additions) override {
     check_linear(x, layer, additions);
-    return ggml::linear(tape_, x, layer, additions);
+    return ggml::linear(tape_, input(x, additions), layer, additions);
   }
 
   Tensor mlp(const Tensor& x, const Mlp& layers, const Additions& additions) override {
     check_mlp(x, layers, additions);
-    return ggml::mlp(tape_, x, layers, additions);
+    return ggml::mlp(tape_, input(x, additions), layers, additions);
   }
 
   Tensor norm(const Tensor& x, const Norm& norm) override {
@@ -158,6 +158,10 @@ class GgmlDevice final : public Gpu {
   }
 
  private:
+  Tensor input(const Tensor& x, const Additions& additions) {
+    return additions.input_norm != nullptr ? norm(x, *additions.input_norm) : x;
+  }
+
   std::shared_ptr<Backend> backend_;
   std::shared_ptr<ThreadPool> pool_;
   std::shared_ptr<Heap> weights_ =

@@ -42,7 +42,8 @@ class GridTiler final : public Tiler {
   std::vector<Tile> cut(const RgbImage& image, const ImagePlan& plan, ThreadPool* pool) const override {
     const int side = geometry_.tile;
     RgbImage whole = resize(image, plan.resized, filter_, pool);
-    whole = resize(whole, {plan.grid.width * side, plan.grid.height * side}, filter_, pool);
+    const Size stretched{plan.grid.width * side, plan.grid.height * side};
+    if (whole.size != stretched) whole = resize(whole, stretched, filter_, pool);
     std::vector<Tile> tiles;
     for (const Rect& place : std::span(plan.tiles).first(plan.tiles.size() - 1)) {
       tiles.push_back(to_tile(crop(whole, place)));

@@ -29,6 +29,11 @@ struct Avx512 : PlainPairs<SixteenInts>, PlainQuads<Avx512, SixteenInts, Sixteen
     return sum;
   }
 
+  static Ints widen(const void* bytes) {
+    return reinterpret_cast<Ints>(
+        _mm512_cvtepi8_epi16(_mm256_loadu_si256(static_cast<const __m256i*>(bytes))));
+  }
+
   // The masked forms, because GCC 12 warns of the others' undefined operand.
   static Ints levels(Ints codes) {
     const __m512i table =

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/blocks.h"
+#include "device/cpu/kernels.h"
 #include "device/cpu/kernels/vector_of.h"
 
 namespace fovea::cpu {
@@ -11,6 +12,8 @@ namespace fovea::cpu {
 template <typename Isa, typename IntVector, typename FloatVector>
 struct PlainQuads {
   static constexpr bool kNarrowSums = false;
+  static constexpr ByteSums kByteSums = ByteSums::wide;
+  static constexpr int kByteOffset = 128;
 
   static IntVector add_quads(IntVector sum, IntVector codes, IntVector inputs) {
     using Shorts = VectorOf<std::int16_t, IntVector>;
@@ -19,6 +22,10 @@ struct PlainQuads {
     const auto odd = reinterpret_cast<Shorts>(inputs) >> 8;
     sum = Isa::add_pairs(sum, codes & 0x00FF00FF, reinterpret_cast<IntVector>(even));
     return Isa::add_pairs(sum, codes >> 8 & 0x00FF00FF, reinterpret_cast<IntVector>(odd));
+  }
+
+  static IntVector add_bytes(IntVector sum, IntVector inputs, IntVector weights) {
+    return Isa::add_quads(sum, inputs, weights);
   }
 
   static IntVector quads(IntVector codes, IntVector inputs) {

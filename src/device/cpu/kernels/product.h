@@ -1,49 +1,84 @@
 #pragma once
 
-// The int16 product, for any instruction set. `Isa` provides:
+// The products of kernels.h, for any instruction set. `Isa` provides:
 //   Ints, Floats       vectors of 32-bit lanes
 //   kRows, kPanels     the tile of accumulators that fits in its registers
 //   broadcast(pair)    the two int16 at `pair`, in every lane
-
+//   widen(bytes)       two int8 for each lane, as int16
 //   add_pairs(s, a, b) s + a.low * b.low + a.high * b.high, in every lane
 //   hide(value)        the value, which the compiler may no longer reason about
-//   add_row            optional: add_pairs for a whole row of the tile
+//   kByteSums          and unless that is none:
+//   kByteOffset        what is added to the left side's bytes: 128 if they must be unsigned, else 0
+//   add_bytes(s, a, b) s + the four products of a's and b's bytes, in every lane. A narrow sum is two
+//                      wrapping halves, each for two of them
+//   add_row<format>    optional: add_pairs or add_bytes for a whole row of the tile
+//   add_steps(sums, a, b, depth)
+//                      optional, for tiles of one panel: the whole loop over the depth
 
 #include <cstring>
+#include <type_traits>
 
 #include "device/cpu/kernels.h"
+#include "device/cpu/kernels/vector_of.h"
 
 namespace fovea::cpu {
 
-template <typename Isa>
-class ProductKernel {
+/// What a tile fetches ahead: the next panels, or the next tile's rows.
+enum class Fetch : bool { panels, rows };
+
+template <typename Isa, Format kFormat>
+class FormatKernel {
  public:
   static void run(const Product& p) {
+    if constexpr (kFormat == Format::widened) {
+      if (p.rows > 2 * Isa::kRows) return run_widened_once(p);
+    }
     for (int panel = 0; panel < p.panels; panel += Isa::kPanels) run_panels<Isa::kPanels>(p, panel);
   }
 
   static double multiply_in_registers(int repeats) {
-    constexpr int kChains = Isa::kRows * Isa::kPanels * kVectors;
+    constexpr int kWidth = Isa::kPanels * kVectors;
     const std::int16_t pair[2] = {static_cast<std::int16_t>(repeats % 2), 0};
-    Ints a = Isa::broadcast(pair);
-    Ints sums[kChains] = {};
+    Ints columns[kWidth];
+    for (Ints& column : columns) column = Isa::hide(Isa::broadcast(pair));
+    Ints sums[Isa::kRows][kWidth] = {};
     for (int i = 0; i < repeats; ++i) {
-#pragma GCC unroll 32
-      for (Ints& sum : sums) {
-        a = Isa::hide(a);
-        sum = Isa::hide(Isa::add_pairs(sum, a, a));
+#pragma GCC unroll 8
+      for (auto& row : sums) {
+        add_row(row, Isa::hide(columns[0]), columns);
+#pragma GCC unroll 8
+        for (Ints& sum : row) sum = Isa::hide(sum);
       }
     }
-    return 2.0 * kLanes * kChains * repeats;
+    return static_cast<double>(repeats) * kStep * kLanes * kWidth * Isa::kRows;
+  }
+
+  /// For more than two tiles. The bytes at `next` are fetched meanwhile, a share before each.
+  template <int kPanels>
+  static void run_many(const Product& p, int panel, const void* next, std::ptrdiff_t next_bytes) {
+    if constexpr (kPanels > 1) {
+      if (p.panels - panel < kPanels) return run_many<kPanels - 1>(p, panel, next, next_bytes);
+    }
+    const int tiles = (p.rows + Isa::kRows - 1) / Isa::kRows;
+    const std::ptrdiff_t share = (next_bytes / kLineBytes + tiles - 1) / tiles;
+    const auto* line = static_cast<const std::byte*>(next);
+    for (int row = 0; row < p.rows; row += Isa::kRows) {
+      for (int i = 0; i < share; ++i, line += kLineBytes) __builtin_prefetch(line, 0, 2);
+      run_rows<Isa::kRows, kPanels, Fetch::rows>(p, row, panel);
+    }
   }
 
  private:
   using Ints = typename Isa::Ints;
   using Floats = typename Isa::Floats;
+  using Left = std::conditional_t<kFormat == Format::bytes, std::int8_t, std::int16_t>;
+  using Right = std::conditional_t<kFormat == Format::shorts, std::int16_t, std::int8_t>;
 
   static constexpr int kLanes = sizeof(Ints) / sizeof(std::int32_t);
   static constexpr int kVectors = kPanelColumns / kLanes;
-  static constexpr int kLine = 2 * kPanelColumns;  // one step of a panel is one cache line
+  static constexpr int kStep = step_of(kFormat);
+  static constexpr int kStepValues = kStep * kPanelColumns;  // of a panel
+  static constexpr bool kIsNarrow = kFormat == Format::bytes && Isa::kByteSums == ByteSums::narrow;
 
   template <typename Vector>
   static Vector load(const void* from) {
@@ -52,13 +87,46 @@ class ProductKernel {
     return vector;
   }
 
+  static const Right* panel_at(const Product& p, int panel) {
+    return static_cast<const Right*>(p.b) + panel * p.panel_stride;
+  }
+
   template <int kWidth>
-  [[gnu::always_inline]] static void add_row(Ints (&sums)[kWidth], Ints pair, const Ints (&columns)[kWidth]) {
-    if constexpr (requires { Isa::add_row(sums, pair, columns); }) {
-      Isa::add_row(sums, pair, columns);
+  [[gnu::always_inline]] static void add_row(Ints (&sums)[kWidth], Ints left, const Ints (&columns)[kWidth]) {
+    if constexpr (requires { Isa::template add_row<kFormat>(sums, left, columns); }) {
+      Isa::template add_row<kFormat>(sums, left, columns);
     } else {
 #pragma GCC unroll 8
-      for (int j = 0; j < kWidth; ++j) sums[j] = Isa::add_pairs(sums[j], pair, columns[j]);
+      for (int j = 0; j < kWidth; ++j) {
+        if constexpr (kFormat == Format::bytes) {
+          sums[j] = Isa::add_bytes(sums[j], left, columns[j]);
+        } else {
+          sums[j] = Isa::add_pairs(sums[j], left, columns[j]);
+        }
+      }
+    }
+  }
+
+  /// Many tiles share the cost of widening a panel.
+  static void run_widened_once(const Product& p) {
+    alignas(kLineBytes) std::int16_t shorts[Isa::kPanels][kBlock * kPanelColumns];
+    Product part = p;
+    part.b = shorts;
+    part.panel_stride = kBlock * kPanelColumns;
+    part.format = Format::shorts;
+    for (int panel = 0; panel < p.panels; panel += Isa::kPanels) {
+      part.panels = p.panels - panel < Isa::kPanels ? p.panels - panel : Isa::kPanels;
+      part.b_scales = p.b_scales + panel * kPanelColumns;
+      part.c = p.c + panel * kPanelColumns;
+      for (int i = 0; i < part.panels; ++i) {
+        const Right* from = panel_at(p, panel + i);
+        for (int at = 0; at < p.depth * kPanelColumns; at += 2 * kLanes) {
+          const Ints values = Isa::widen(from + at);
+          std::memcpy(shorts[i] + at, &values, sizeof(values));
+        }
+      }
+      FormatKernel<Isa, Format::shorts>::template run_many<Isa::kPanels>(
+          part, 0, panel_at(p, panel + part.panels), part.panels * p.panel_stride);
     }
   }
 
@@ -67,58 +135,110 @@ class ProductKernel {
     if constexpr (kPanels > 1) {
       if (p.panels - panel < kPanels) return run_panels<kPanels - 1>(p, panel);
     }
-    // The panels that follow are fetched meanwhile: a share before each tile, or step by step if tiles are
-    // few.
-    const int tiles = (p.rows + Isa::kRows - 1) / Isa::kRows;
-    if (tiles <= 2) {
-      run_rows<Isa::kRows, kPanels, true>(p, 0, panel);
-      if (tiles == 2) run_rows<Isa::kRows, kPanels, false>(p, Isa::kRows, panel);
-      return;
+    if constexpr (kFormat != Format::widened) {
+      if (p.rows > 2 * Isa::kRows)
+        return run_many<kPanels>(p, panel, panel_at(p, panel + kPanels),
+                                 kPanels * p.panel_stride * sizeof(Right));
     }
-    const std::int16_t* next = p.b + (panel + kPanels) * p.panel_stride;
-    const int share = (p.depth / 2 + tiles - 1) / tiles;
-    for (int row = 0; row < p.rows; row += Isa::kRows) {
-      for (int line = 0; line < share; ++line, next += kLine) {
-        for (int i = 0; i < kPanels; ++i) __builtin_prefetch(next + i * p.panel_stride, 0, 2);
-      }
-      run_rows<Isa::kRows, kPanels, false>(p, row, panel);
-    }
+    run_rows<Isa::kRows, kPanels, Fetch::panels>(p, 0, panel);
+    constexpr Fetch kSecond = kFormat == Format::widened ? Fetch::panels : Fetch::rows;  // less code
+    if (p.rows > Isa::kRows) run_rows<Isa::kRows, kPanels, kSecond>(p, Isa::kRows, panel);
   }
 
-  template <int kRows, int kPanels, bool kPrefetch>
+  template <int kRows, int kPanels, Fetch kFetch>
   static void run_rows(const Product& p, int row, int panel) {
     if constexpr (kRows > 1) {
-      if (p.rows - row < kRows) return run_rows<kRows - 1, kPanels, kPrefetch>(p, row, panel);
+      if (p.rows - row < kRows) return run_rows<kRows - 1, kPanels, kFetch>(p, row, panel);
     }
-    run_tile<kRows, kPanels, kPrefetch>(p, row, panel);
+    run_tile<kRows, kPanels, kFetch>(p, row, panel);
   }
 
   // Every loop over `sums` must be unrolled whole, or the array goes to the stack and the speed halves.
-  template <int kRows, int kPanels, bool kPrefetch>
-  [[gnu::noinline]] static void run_tile(const Product& p, int row, int panel) {
-    constexpr int kWidth = kPanels * kVectors;
-    const std::ptrdiff_t panel_stride = p.panel_stride;
-    const std::int16_t* a = p.a + std::ptrdiff_t{row} * kBlock;
-    const std::int16_t* b = p.b + panel * panel_stride;
-    const std::int16_t* end = a + p.depth;
-    // A row or two over one panel is a plain stream, which the processor follows better unaided.
-    constexpr bool kHints = kPrefetch && (kRows > 2 || kPanels > 1);
-    Ints sums[kRows][kWidth] = {};
+  template <Fetch kFetch, int kRows, int kWidth>
+  [[gnu::always_inline]] static void add_steps(Ints (&sums)[kRows][kWidth], const Left*& a, const Right*& b,
+                                               std::ptrdiff_t panel_stride, int depth,
+                                               const Left*& next_rows) {
+    if constexpr (requires { Isa::add_steps(sums, a, b, depth); }) return Isa::add_steps(sums, a, b, depth);
+    constexpr int kPanels = kWidth / kVectors;
+    // A row or two over one panel is a plain stream, which wants its lines a little ahead.
+    constexpr bool kIsStream = kRows <= 2 && kPanels == 1;
+    const std::ptrdiff_t ahead = kIsStream ? 1024 / sizeof(Right) : kPanels * panel_stride;
+    const Left* end = a + depth;
     do {
+      if constexpr (kFetch == Fetch::rows) {
+        __builtin_prefetch(next_rows);
+        __builtin_prefetch(next_rows + kLineBytes / sizeof(Left));
+        next_rows += kRows * kStep * kDepthStep / 2;
+      }
 #pragma GCC unroll 4
-      for (int k = 0; k < kDepthStep; k += 2, a += 2, b += kLine) {
+      for (int step = 0; step < kDepthStep / 2; ++step, a += kStep, b += kStepValues) {
         Ints columns[kWidth];
 #pragma GCC unroll 8
         for (int j = 0; j < kWidth; ++j) {
-          const std::int16_t* from = b + j / kVectors * panel_stride + j % kVectors * 2 * kLanes;
-          columns[j] = load<Ints>(from);
-          if (kHints && j % kVectors == 0) __builtin_prefetch(from + kPanels * panel_stride, 0, 2);
+          const Right* from = b + j / kVectors * panel_stride + j % kVectors * kStep * kLanes;
+          columns[j] = kFormat == Format::widened ? Isa::widen(from) : load<Ints>(from);
+          if (kFetch == Fetch::panels && j % kVectors == 0 &&
+              step * kStepValues * sizeof(Right) % kLineBytes == 0)
+            __builtin_prefetch(from + ahead, 0, kIsStream ? 3 : 2);
         }
 #pragma GCC unroll 8
-        for (int r = 0; r < kRows; ++r) add_row(sums[r], Isa::broadcast(a + r * kBlock), columns);
+        for (int r = 0; r < kRows; ++r)
+          add_row(sums[r], Isa::broadcast(reinterpret_cast<const std::int16_t*>(a + r * kBlock)), columns);
       }
     } while (a != end);
+  }
 
+  /// The starts take off what the left side's offset adds.
+  template <int kRows, int kWidth>
+  [[gnu::always_inline]] static void start(Ints (&sums)[kRows][kWidth], const std::int32_t* starts) {
+    constexpr int kPanelStarts = starts_of(Isa::kByteSums) * kPanelColumns;
+#pragma GCC unroll 8
+    for (int j = 0; j < kWidth; ++j) {
+      const Ints first = load<Ints>(starts + j / kVectors * kPanelStarts + j % kVectors * kLanes);
+#pragma GCC unroll 8
+      for (int r = 0; r < kRows; ++r) sums[r][j] = first;
+    }
+  }
+
+  template <int kRows, int kPanels, Fetch kFetch>
+  [[gnu::noinline]] static void run_tile(const Product& p, int row, int panel) {
+    constexpr int kWidth = kPanels * kVectors;
+    const Left* a = static_cast<const Left*>(p.a) + std::ptrdiff_t{row} * kBlock;
+    const Right* b = panel_at(p, panel);
+    const Left* next_rows = row + kRows < p.rows ? a + kRows * kBlock : static_cast<const Left*>(p.a);
+    if constexpr (kFetch == Fetch::rows) {
+      for (int r = 0; r < kRows; ++r)
+        __builtin_prefetch(p.c + (row + r) * p.c_stride + panel * kPanelColumns);
+    }
+    Ints sums[kRows][kWidth] = {};
+    if constexpr (kIsNarrow) {
+      const std::int32_t* starts = p.b_starts + panel * starts_of(Isa::kByteSums) * kPanelColumns;
+      Ints earlier_array[kRows * kWidth];
+      Ints* earlier = earlier_array;
+      asm volatile("" : "+r"(earlier));  // the registers are for the sums
+      for (int done = 0;; starts += kPanelColumns) {
+        start(sums, starts);
+        add_steps<kFetch>(sums, a, b, p.panel_stride, kStretch, next_rows);
+        const auto each = [&](const auto& body) __attribute__((always_inline)) {
+#pragma GCC unroll 32
+          for (int i = 0; i < kRows * kWidth; ++i) body(sums[i / kWidth][i % kWidth], earlier[i]);
+        };
+        each([](Ints& sum, Ints&) { sum = Isa::scaled(sum, Ints{} + 0x10001); });
+        if (done > 0) each([](Ints& sum, Ints& before) { sum += before; });
+        done += kStretch;
+        if (done == p.depth) break;
+        each([](Ints& sum, Ints& before) { before = sum; });
+      }
+    } else {
+      if constexpr (kFormat == Format::bytes) start(sums, p.b_starts + panel * kPanelColumns);
+      add_steps<kFetch>(sums, a, b, p.panel_stride, p.depth, next_rows);
+    }
+    finish(sums, p, row, panel);
+  }
+
+  template <int kRows, int kWidth>
+  [[gnu::always_inline]] static void finish(Ints (&sums)[kRows][kWidth], const Product& p, int row,
+                                            int panel) {
     const float* a_scales = p.a_scales + row;
     const float* b_scales = p.b_scales + panel * kPanelColumns;
     const std::ptrdiff_t c_stride = p.c_stride;
@@ -138,13 +258,36 @@ class ProductKernel {
   }
 };
 
-/// broadcast and add_pairs in plain C++, for vectors of any width.
+template <typename Isa>
+struct ProductKernel {
+  static void run(const Product& p) {
+    if (p.format == Format::shorts) return FormatKernel<Isa, Format::shorts>::run(p);
+    if (p.format == Format::widened) return FormatKernel<Isa, Format::widened>::run(p);
+    FormatKernel<Isa, kFastest>::run(p);
+  }
+
+  static double multiply_in_registers(Format format, int repeats) {
+    return format == Format::bytes ? FormatKernel<Isa, kFastest>::multiply_in_registers(repeats)
+                                   : FormatKernel<Isa, Format::shorts>::multiply_in_registers(repeats);
+  }
+
+ private:
+  static constexpr Format kFastest = Isa::kByteSums == ByteSums::none ? Format::shorts : Format::bytes;
+};
+
+/// broadcast, widen and add_pairs in plain C++, for vectors of any width.
 template <typename IntVector>
 struct PlainPairs {
   static IntVector broadcast(const std::int16_t* pair) {
     std::int32_t both = 0;
     std::memcpy(&both, pair, sizeof(both));
     return IntVector{} + both;
+  }
+
+  static IntVector widen(const void* bytes) {
+    typename SizedVector<std::int8_t, sizeof(IntVector) / 2>::Type narrow;
+    std::memcpy(&narrow, bytes, sizeof(narrow));
+    return reinterpret_cast<IntVector>(__builtin_convertvector(narrow, VectorOf<std::int16_t, IntVector>));
   }
 
   static IntVector add_pairs(IntVector sum, IntVector a, IntVector b) {

@@ -19,11 +19,17 @@ struct Portable : PlainPairs<FourInts>, PlainQuads<Portable, FourInts, FourFloat
   static constexpr int kRows = 2;
   static constexpr int kPanels = 1;
   static constexpr int kByteRows = 2;
+  static constexpr ByteSums kByteSums = ByteSums::none;
 
 #ifdef __SSE2__
   static Ints add_pairs(Ints sum, Ints a, Ints b) {
     const __m128i products = _mm_madd_epi16(reinterpret_cast<__m128i>(a), reinterpret_cast<__m128i>(b));
     return reinterpret_cast<Ints>(_mm_add_epi32(reinterpret_cast<__m128i>(sum), products));
+  }
+
+  static Ints widen(const void* bytes) {
+    const __m128i narrow = _mm_loadl_epi64(static_cast<const __m128i*>(bytes));
+    return reinterpret_cast<Ints>(_mm_srai_epi16(_mm_unpacklo_epi8(narrow, narrow), 8));
   }
 
   static Ints hide(Ints value) {
