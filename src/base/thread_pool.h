@@ -11,6 +11,7 @@ namespace fovea {
 
 /// Runs numbered tasks on a fixed set of threads, the caller's included.
 /// Workers spin briefly between jobs, so a hand-off takes under a microsecond, and then sleep.
+/// A job of n tasks involves only the first n threads. Each takes the next task when it is free.
 class ThreadPool {
  public:
   explicit ThreadPool(int threads);
@@ -48,27 +49,36 @@ class ThreadPool {
  private:
   using Call = void (*)(const void*, int);
 
+  class Waiter;
+
   void dispatch(int tasks, const void* closure, Call call);
-  /// Runs the last `left` of the tasks until the interruption is due, and returns how many are left then.
-  int run_some(int tasks, int left, const void* closure, Call call);
-  void work();
-  bool take_task();
+  /// Runs the tasks from `first` on until the interruption is due, and returns the first that is left.
+  int run_some(int first, int tasks, const void* closure, Call call);
+  void work(int thread);
+  void wake_followers(int thread, int tasks);
+  /// Negative if none is left.
+  int claim_task();
+  void run_task(int task);
   void stop_workers();
 
+  std::vector<Waiter> waiters_;  ///< the first is for a job's own thread
+  std::vector<std::thread> workers_;
+  std::atomic<bool> stopping_{false};
+
+  // Each group is a cache line: what a job's own thread uses, what starts a job, and what ends it.
+  alignas(64) std::mutex job_mutex_;
   Interruption* interruption_ = nullptr;
-  std::mutex job_mutex_;
+  std::uint32_t left_to_workers_ = 0;  ///< the tasks of all jobs so far
+
+  alignas(64) std::atomic<std::uint64_t> unclaimed_{0};  ///< the next task, and above it their number
   const void* closure_ = nullptr;
   Call call_ = nullptr;
-  int tasks_ = 0;
-  std::mutex failure_mutex_;
-  std::exception_ptr failure_;
+
   // A job ends with its last task, not its last worker, so a worker that is asleep or descheduled delays
   // nobody.
-  alignas(64) std::atomic<int> unclaimed_{0};
-  alignas(64) std::atomic<int> unfinished_{0};
-  alignas(64) std::atomic<std::uint32_t> job_number_{0};
-  std::atomic<bool> stopping_{false};
-  std::vector<std::thread> workers_;
+  alignas(64) std::atomic<std::uint32_t> done_by_workers_{0};
+  std::exception_ptr failure_;
+  std::mutex failure_mutex_;
 };
 
 }  // namespace fovea

@@ -2,11 +2,14 @@
 #include <chrono>
 #include <cmath>
 #include <optional>
+#include <set>
 
 #include "base/gate.h"
 #include "base/hash.h"
 #include "base/machine.h"
 #include "base/mapped_file.h"
+#include "base/recycling.h"
+#include "base/stopwatch.h"
 #include "base/tensor_view.h"
 #include "base/thread_pool.h"
 #include "support/helpers.h"
@@ -24,6 +27,44 @@ TEST(ThreadPool, RunsEveryTaskOnceWhetherWorkersSpinOrSleep) {
     std::vector<int> runs(job % 9);
     pool.run(static_cast<int>(runs.size()), [&](int task) { ++runs[task]; });
     ASSERT_THAT(runs, Each(1));
+  }
+}
+
+TEST(ThreadPool, WakesAsManyThreadsAsAJobHasTasks) {
+  ThreadPool pool(64);
+  for (const int tasks : {64, 2, 17, 64}) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(30));
+    std::atomic<int> running = 0;
+    std::atomic<int> met_all = 0;
+    const Stopwatch clock;
+    pool.run(tasks, [&](int) {
+      for (++running; running < tasks && clock.seconds() < 30;) std::this_thread::yield();
+      met_all += running == tasks;
+    });
+    ASSERT_EQ(met_all, tasks);
+  }
+}
+
+TEST(ThreadPool, SmallJobsLeaveTheOtherThreadsAlone) {
+  ThreadPool pool(16);
+  std::vector<std::thread::id> threads(300);
+  for (int job = 0; job < 100; ++job) {
+    pool.run(3, [&](int task) {
+      threads[3 * job + task] = std::this_thread::get_id();
+      std::this_thread::sleep_for(std::chrono::microseconds(100));
+    });
+  }
+  EXPECT_LE(std::set(threads.begin(), threads.end()).size(), 3);
+}
+
+TEST(Recycling, ThreadsNeverShareABlock) {
+  ThreadPool pool(4);
+  std::vector<ScratchVector<int>> kept(2000);
+  for (int round = 0; round < 5; ++round)
+    pool.run(2000, [&](int task) { kept[task] = ScratchVector<int>(1 + (task + round) % 300, task); });
+  for (int task = 0; task < 2000; ++task) {
+    ASSERT_EQ(std::ranges::count(kept[task], task), 1 + (task + 4) % 300);
+    ASSERT_EQ(reinterpret_cast<std::uintptr_t>(kept[task].data()) % kRecycledAlignment, 0);
   }
 }
 

@@ -13,7 +13,7 @@ TEST_P(EveryModel, ThreadsAndChunksDoNotChangeABit) {
   const Prompt prompt = ask({picture(1), std::string(300, '?')});
   Model first = load_tiny(GetParam(), {.threads = 1});
   const Trace expected = trace(first, prompt);
-  for (const auto& [threads, rows] : {std::pair(2, 1), {3, 7}, {5, 100}}) {
+  for (const auto& [threads, rows] : {std::pair(2, 1), {3, 7}, {5, 100}, {16, 512}, {64, 512}}) {
     Model model = load_tiny(GetParam(), {.threads = threads, .batch_rows = rows});
     EXPECT_EQ(trace(model, prompt).logits, expected.logits) << threads << " threads, " << rows << " rows";
   }

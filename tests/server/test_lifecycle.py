@@ -1,12 +1,15 @@
 """Starting and stopping."""
 
+import ctypes
 import signal
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
 
-from server_process import PATIENCE, question
+from api_support import picture
+from server_process import PATIENCE, data_url, question
 
 
 def test_the_port_answers_while_the_model_loads(start_server, site, tmp_path):
@@ -33,6 +36,21 @@ def test_a_model_that_cannot_load_ends_the_server(fovea, tmp_path):
     result = fovea("serve", "-m", tmp_path, "--port", 0, check=False)
     assert result.returncode == 1
     assert result.stderr.splitlines()[-1].startswith(f"fovea: error: {tmp_path}")
+
+
+def test_an_idle_server_uses_no_cpu(start_server):
+    server = start_server("-t", 16)
+    assert server.chat(question(data_url(picture(1)))).status_code == 200
+    clock = ctypes.c_int()
+    assert ctypes.CDLL(None).clock_getcpuclockid(server.process.pid, ctypes.byref(clock)) == 0
+
+    def cpu_seconds_in_half_a_second():
+        before = time.clock_gettime(clock.value)
+        time.sleep(0.5)
+        return time.clock_gettime(clock.value) - before
+
+    # Threads spin briefly before they sleep, so the first spans may not be idle.
+    assert any(cpu_seconds_in_half_a_second() == 0 for _ in range(10))
 
 
 @pytest.fixture
