@@ -78,7 +78,9 @@ std::vector<Rows> Model::forward(const std::vector<BatchItem>& batch, const std:
 
     for (const int row : item.logit_rows) step.want_output(row);
   }
-  return step.run(Output::logits, stop);
+  std::vector<Rows> logits;
+  for (const HostRows& rows : step.run(Output::logits, stop)) logits.push_back(rows.copy());
+  return logits;
 }
 
 }  // namespace fovea

@@ -63,7 +63,10 @@ Variant Model::variant(bool has_image, int length) const {
 }
 
 Rows Model::embed(std::span<const TokenId> tokens) {
-  return engine_->model.network.decoder.embed(tokens);
+  const Decoder& decoder = engine_->model.network.decoder;
+  Rows rows{decoder.width(), std::vector<float>(tokens.size() * decoder.width())};
+  decoder.embed(tokens, rows.values);
+  return rows;
 }
 
 EncodedPrompt Model::encode(const Prompt& prompt, const std::stop_token& stop) {

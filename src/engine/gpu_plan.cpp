@@ -34,11 +34,11 @@ void rehearse_image(Gpu& gpu, const LoadedModel& model, const ImagePlan& plan) {
 void rehearse_pass(Gpu& gpu, LoadedModel& model, int rows, int length) {
   constexpr int kMostOutputs = 32;
   const Decoder& decoder = model.network.decoder;
-  std::vector<int> pages(divide_up(length, kPageRows));
+  ScratchVector<int> pages(divide_up(length, kPageRows));
   std::iota(pages.begin(), pages.end(), 0);
   const std::vector<RowLayout> layout(rows, {.visible = {0, length - 1}});
   std::vector<int> outputs(std::min(rows, kMostOutputs));
-  const DecoderSequence sequence{.page_tables = std::vector(decoder.cache_layout().windows.size(), pages),
+  const DecoderSequence sequence{.page_tables = {decoder.cache_layout.windows.size(), pages},
                                  .first_slot = length - rows,
                                  .layout = layout,
                                  .output_rows = outputs,
@@ -58,7 +58,7 @@ class Needs {
   Needs(const LoadedModel& model, const ModelOptions& options, int pass_rows)
       : model_(model),
         options_(options),
-        windows_(model.network.decoder.cache_layout().windows),
+        windows_(model.network.decoder.cache_layout.windows),
         pass_rows_(pass_rows) {}
 
   /// For one sequence, or for what the options ask.

@@ -7,8 +7,8 @@
 
 namespace fovea {
 
-std::vector<std::vector<int>> KvSequence::page_tables() const {
-  std::vector<std::vector<int>> tables(pool_->groups());
+ScratchVector<ScratchVector<int>> KvSequence::page_tables() const {
+  ScratchVector<ScratchVector<int>> tables(pool_->groups());
   for (const Sheet& sheet : sheets_) {
     for (int group = 0; group < pool_->groups(); ++group)
       tables[group].push_back(sheet[group] ? *sheet[group] : -1);

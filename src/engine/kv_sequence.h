@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "base/recycling.h"
 #include "engine/page_pool.h"
 #include "fovea/types/rows.h"
 
@@ -29,7 +30,7 @@ class KvSequence {
   bool has_pages() const { return !sheets_.empty(); }
 
   /// Page numbers, group by group.
-  std::vector<std::vector<int>> page_tables() const;
+  ScratchVector<ScratchVector<int>> page_tables() const;
 
   /// Takes pages for the rows up to `end`, and for those up to `total` in the groups that have no window.
   void reserve(int end, int total);

@@ -60,25 +60,33 @@ void Step::want_output(int row) {
   member.output_rows.push_back(row < 0 ? rows + row : row);
 }
 
+Tensor Step::embed_tokens() const {
+  const Decoder& decoder = model_.network.decoder;
+  ScratchVector<float> values(tokens_.size() * decoder.width());
+  decoder.embed(tokens_, values);
+  return model_.device->upload(
+      TensorView::of_floats(values.data(), static_cast<int>(tokens_.size()), decoder.width()));
+}
+
 Tensor Step::gather_part(int part) {
   Device& device = *model_.device;
   const int width = model_.info.embedding_width;
-  std::vector<Tensor> sources;
+  ScratchVector<Tensor> sources;
   for (const Tensor& source : sources_) {
     sources.push_back(source.columns > part * width ? device.columns(source, part * width, width) : Tensor{});
   }
   if (part == 0) return device.gather_rows(sources, rows_);
   const RowRef zeros{static_cast<int>(sources.size()), 0};
-  sources.push_back(device.upload(view_of(Rows{width, std::vector<float>(width)})));
-  std::vector<RowRef> rows = rows_;
+  sources.push_back(device.upload(TensorView::of_floats(ScratchVector<float>(width).data(), 1, width)));
+  ScratchVector<RowRef> rows = rows_;
   std::ranges::replace_if(
       rows, [&](RowRef row) { return !sources[row.source]; }, zeros);
   return device.gather_rows(sources, rows);
 }
 
-std::vector<Rows> Step::run(Output output, const std::stop_token& stop) {
+ScratchVector<HostRows> Step::run(Output output, const std::stop_token& stop) {
   Device& device = *model_.device;
-  std::vector<DecoderSequence> sequences;
+  ScratchVector<DecoderSequence> sequences;
   for (const auto& [sequence, first_slot, output_rows] : members_) {
     check_layout(*sequence, first_slot);
     for (const auto& [from, to] : sequence->copies()) device.copy_page(cache_, *from, *to);
@@ -91,22 +99,22 @@ std::vector<Rows> Step::run(Output output, const std::stop_token& stop) {
   }
 
   const Decoder& decoder = model_.network.decoder;
-  if (!tokens_.empty()) sources_.front() = device.upload(view_of(decoder.embed(tokens_)));
-  std::vector<Tensor> added;
+  if (!tokens_.empty()) sources_.front() = embed_tokens();
+  ScratchVector<Tensor> added;
   const int parts = std::ranges::max(sources_, {}, &Tensor::columns).columns / decoder.width();
   for (int part = 1; part < parts; ++part) added.push_back(gather_part(part));
   Tensor x = decoder.forward(device, cache_, gather_part(0), added, sequences, stop);
   if (x && output == Output::logits) x = device.linear(x, decoder.output, {});
   if (!x) device.finish();
-  const Rows all = x ? device.read(x) : Rows{decoder.vocabulary_size()};
+  const HostRows all = x ? device.share(x) : HostRows{decoder.vocabulary_size()};
 
-  std::vector<Rows> results;
-  for (auto next = all.values.begin(); const Member& member : members_) {
-    const auto end = next + std::ssize(member.output_rows) * all.width;
-    results.push_back({all.width, {next, end}});
+  ScratchVector<HostRows> results;
+  for (int first = 0; const Member& member : members_) {
+    const int count = static_cast<int>(member.output_rows.size());
+    results.push_back(all.slice(first, count));
     // Only now, since a device may put the copies off, and drop them if the pass fails.
     member.sequence->forget_copies();
-    next = end;
+    first += count;
   }
   members_.clear();
   return results;

@@ -1,8 +1,8 @@
 #pragma once
 
 #include <stop_token>
-#include <vector>
 
+#include "base/recycling.h"
 #include "engine/kv_sequence.h"
 #include "engine/loaded_model.h"
 
@@ -11,7 +11,7 @@ namespace fovea {
 enum class Output : bool { logits, hidden_states };
 
 /// One forward pass over new rows of several sequences, tokens and embeddings alike.
-/// Unless run() succeeds, the sequences are left as they were.
+/// Unless run() succeeds, the sequences are left as they were. On a CPU, a warm step never calls the heap.
 class Step {
  public:
   Step(const LoadedModel& model, KvCache& cache) : model_(model), cache_(cache), sources_(1) {}
@@ -29,25 +29,26 @@ class Step {
   void want_output(int row);
 
   /// For each sequence, the rows that were asked for, in order.
-  std::vector<Rows> run(Output output, const std::stop_token& stop);
+  ScratchVector<HostRows> run(Output output, const std::stop_token& stop);
 
  private:
   struct Member {
     KvSequence* sequence;
     int first_slot;
-    std::vector<int> output_rows;
+    ScratchVector<int> output_rows;
   };
 
+  Tensor embed_tokens() const;
   /// For each row, the `part`-th embedding of its source; zeros if that is not so wide.
   Tensor gather_part(int part);
   void add_row(RowRef source, const RowLayout& layout);
 
   const LoadedModel& model_;
   KvCache& cache_;
-  std::vector<Member> members_;
-  std::vector<TokenId> tokens_;
-  std::vector<Tensor> sources_;  ///< the first is for the tokens' embeddings
-  std::vector<RowRef> rows_;
+  ScratchVector<Member> members_;
+  ScratchVector<TokenId> tokens_;
+  ScratchVector<Tensor> sources_;  ///< the first is for the tokens' embeddings
+  ScratchVector<RowRef> rows_;
 };
 
 }  // namespace fovea

@@ -13,6 +13,7 @@ struct CacheLayout {
     int layer;  ///< within a page
   };
 
+  CacheLayout() = default;
   /// `layer_windows` has, for each layer, how many rows back it sees; 0 for all.
   explicit CacheLayout(std::span<const int> layer_windows);
 

@@ -19,7 +19,7 @@ class Queries {
   void add(const DecoderSequence& sequence, int first_row, std::span<const int> rows, float adapter_scale,
            std::span<const int> pages, int window) {
     if (rows.empty()) return;
-    std::vector<Visible>& visible = visible_.emplace_back();
+    ScratchVector<Visible>& visible = visible_.emplace_back();
     for (const int row : rows) {
       rows_.push_back({0, first_row + row});
       visible.push_back(within_window(sequence.layout[row].visible, sequence.first_slot + row, window));
@@ -31,25 +31,28 @@ class Queries {
   std::span<const CacheRead> reads() const { return reads_; }
   std::span<const float> adapter_scales() const { return adapter_scales_; }
   Tensor select(Device& device, const Tensor& x) const { return select_rows(device, x, rows_); }
+  Rotation select(Device& device, const Rotation& rotation) const {
+    return {select(device, rotation.cos), select(device, rotation.sin), rotation.tables};
+  }
 
  private:
-  std::vector<RowRef> rows_;
-  std::vector<std::vector<Visible>> visible_;
-  std::vector<CacheRead> reads_;
-  std::vector<float> adapter_scales_;
+  ScratchVector<RowRef> rows_;
+  ScratchVector<ScratchVector<Visible>> visible_;
+  ScratchVector<CacheRead> reads_;
+  ScratchVector<float> adapter_scales_;
 };
 
 /// A batch's index lists, worked out once for all the layers of a group.
 struct GroupIndex {
-  std::vector<CacheWrite> writes;
+  ScratchVector<CacheWrite> writes;
   Queries all_rows;
   Queries output_rows;
 
   GroupIndex(std::span<const DecoderSequence> sequences, float adapter_scale, int group, int window) {
     for (int first_row = 0; const DecoderSequence& sequence : sequences) {
-      std::vector<int> rows(sequence.layout.size());
+      ScratchVector<int> rows(sequence.layout.size());
       std::iota(rows.begin(), rows.end(), 0);
-      const std::vector<int>& pages = sequence.page_tables[group];
+      const std::span<const int> pages = sequence.page_tables[group];
       writes.push_back({pages, sequence.first_slot, static_cast<int>(rows.size())});
       all_rows.add(sequence, first_row, rows, adapter_scale, pages, window);
       output_rows.add(sequence, first_row, sequence.output_rows, adapter_scale, pages, window);
@@ -58,8 +61,8 @@ struct GroupIndex {
   }
 };
 
-std::vector<RotaryRow> rotary_rows(std::span<const DecoderSequence> sequences) {
-  std::vector<RotaryRow> rows;
+ScratchVector<RotaryRow> rotary_rows(std::span<const DecoderSequence> sequences) {
+  ScratchVector<RotaryRow> rows;
   for (const DecoderSequence& sequence : sequences) {
     for (const RowLayout& row : sequence.layout) rows.push_back({row.position, sequence.variant.long_rope});
   }
@@ -72,44 +75,40 @@ Variant Decoder::variant(bool has_image, int length) const {
   return {.adapter = has_image && adapter_scale != 0, .long_rope = length > rotary.longest_short_sequence};
 }
 
-CacheLayout Decoder::cache_layout() const {
+void Decoder::lay_out_cache() {
   std::vector<int> windows;
   for (const Block& block : blocks) windows.push_back(block.window);
-  return CacheLayout(windows);
+  cache_layout = CacheLayout(windows);
 }
 
-Rows Decoder::embed(std::span<const TokenId> tokens) const {
-  Rows rows{width(), std::vector<float>(tokens.size() * width())};
+void Decoder::embed(std::span<const TokenId> tokens, std::span<float> out) const {
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     if (tokens[i] < 0 || tokens[i] >= vocabulary_size()) {
       fail("token {} is outside the model's vocabulary of {}", tokens[i], vocabulary_size());
     }
-    embeddings.read_row(tokens[i], &rows.values[i * width()]);
+    embeddings.read_row(tokens[i], &out[i * width()]);
   }
-  for (float& value : rows.values) value *= embedding_scale;
-  return rows;
+  for (float& value : out) value *= embedding_scale;
 }
 
 Tensor Decoder::forward(Device& device, KvCache& cache, Tensor x, std::span<const Tensor> added,
                         std::span<const DecoderSequence> sequences, const std::stop_token& stop) const {
-  const CacheLayout layout = cache_layout();
-  std::vector<GroupIndex> groups;
-  for (int group = 0; group < std::ssize(layout.windows); ++group) {
-    groups.emplace_back(sequences, adapter_scale, group, layout.windows[group]);
+  ScratchVector<GroupIndex> groups;
+  for (int group = 0; group < std::ssize(cache_layout.windows); ++group) {
+    groups.emplace_back(sequences, adapter_scale, group, cache_layout.windows[group]);
   }
-  const std::vector<RotaryRow> positions = rotary_rows(sequences);
+  const ScratchVector<RotaryRow> positions = rotary_rows(sequences);
   const Rotation full_rotation = rotary.rotation(device, positions);
   const Rotation window_rotation = window_rotary ? window_rotary->rotation(device, positions) : full_rotation;
   for (int layer = 0; layer < std::ssize(blocks); ++layer) {
     device.pause();
     throw_if_stopped(stop);
     const Block& block = blocks[layer];
-    const CacheLayout::Place place = layout.places[layer];
+    const CacheLayout::Place place = cache_layout.places[layer];
     const GroupIndex& batch = groups[place.group];
     const Rotation& rotation = block.window > 0 ? window_rotation : full_rotation;
     auto [q, k, v] = start_block(device, block, heads, x, batch.all_rows.adapter_scales());
     device.write_cache(cache, place.layer, device.rope(k, heads.size, rotation), v, batch.writes);
-    q = device.rope(q, heads.size, rotation);
 
     // Past the last block's keys and values, only rows that give output matter.
     const bool is_last = layer + 1 == std::ssize(blocks);
@@ -119,6 +118,7 @@ Tensor Decoder::forward(Device& device, KvCache& cache, Tensor x, std::span<cons
       x = queries.select(device, x);
       q = queries.select(device, q);
     }
+    q = device.rope(q, heads.size, is_last ? queries.select(device, rotation) : rotation);
     const Tensor attended = device.cached_attention(cache, place.layer, q, block.sinks, queries.reads());
     x = finish_block(device, block, x, attended, queries.adapter_scales());
     if (layer < std::ssize(added))
@@ -162,10 +162,10 @@ double Decoder::weight_bytes(Variant variant) const {
   return total;
 }
 
-double Decoder::cache_bytes(int length) const {
+double Decoder::cache_bytes(int length, CacheBits bits) const {
   double rows = 0;
   for (const Block& block : blocks) rows += block.window > 0 ? std::min(length, block.window) : length;
-  return 2 * rows * heads.size * (heads.key_heads + heads.value_heads);
+  return rows * heads.size * (bits.keys * heads.key_heads + bits.values * heads.value_heads) / 8;
 }
 
 double Decoder::working_values_per_row() const {

@@ -4,6 +4,8 @@
 #include <stop_token>
 #include <vector>
 
+#include "base/recycling.h"
+#include "fovea/types/precision.h"
 #include "fovea/types/token.h"
 #include "nn/block.h"
 #include "nn/cache_layout.h"
@@ -13,7 +15,7 @@ namespace fovea {
 
 /// One sequence's consecutive rows in a batch.
 struct DecoderSequence {
-  std::vector<std::vector<int>> page_tables;  ///< for each group of the cache layout
+  ScratchVector<ScratchVector<int>> page_tables;  ///< for each group of the cache layout
   int first_slot = 0;
   std::span<const RowLayout> layout;
   std::span<const int> output_rows;  ///< indices into `layout`
@@ -34,6 +36,7 @@ struct Decoder {
   std::vector<Block> blocks;
   Norm final_norm;
   Linear output;
+  CacheLayout cache_layout;  ///< from lay_out_cache()
 
   int width() const { return embeddings.columns; }
   int image_row_width() const { return width() * (1 + deepstack); }
@@ -42,9 +45,11 @@ struct Decoder {
   /// What a sequence of this length must run as.
   Variant variant(bool has_image, int length) const;
 
-  CacheLayout cache_layout() const;
+  /// Once the blocks are there.
+  void lay_out_cache();
 
-  Rows embed(std::span<const TokenId> tokens) const;
+  /// `out` has room for a row for each token.
+  void embed(std::span<const TokenId> tokens, std::span<float> out) const;
 
   /// `x` holds the rows of all sequences, in order, and `added` what is added to them after the first blocks.
   /// Writes their keys and values to `cache` and returns the last hidden states asked for, in order, which
@@ -57,8 +62,8 @@ struct Decoder {
   double weight_elements(Variant variant) const;
   double weight_bytes(Variant variant) const;
 
-  /// Of the 16-bit keys and values that the row after `length` others reads.
-  double cache_bytes(int length) const;
+  /// Of the keys and values that the row after `length` others reads.
+  double cache_bytes(int length, CacheBits bits) const;
 
   /// The floats that are alive at once for each row of a pass.
   double working_values_per_row() const;

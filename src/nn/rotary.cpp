@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "base/recycling.h"
+
 namespace fovea {
 
 std::vector<Frequency> geometric_frequencies(double theta, int pairs, std::span<const double> factors) {
@@ -15,19 +17,23 @@ std::vector<Frequency> geometric_frequencies(double theta, int pairs, std::span<
 }
 
 Rotation Rotary::rotation(Device& device, std::span<const RotaryRow> rows) const {
-  Rows cos{static_cast<int>(frequencies.size())};
-  Rows sin{cos.width};
-  for (Rows* table : {&cos, &sin}) table->values.reserve(rows.size() * frequencies.size());
+  ScratchVector<float> cos;
+  ScratchVector<float> sin;
+  for (auto* table : {&cos, &sin}) table->reserve(rows.size() * frequencies.size());
   for (auto [position, is_long] : rows) {
     if (counts_from_t) position = {position.t, position.t + position.y, position.t + position.x};
     for (const Frequency& frequency : is_long && !long_frequencies.empty() ? long_frequencies : frequencies) {
       // In float32, as the models were trained: near position 131,000 double precision gives other angles.
       const float angle = position.t * frequency.t + position.y * frequency.y + position.x * frequency.x;
-      cos.values.push_back(std::cos(angle) * magnitude);
-      sin.values.push_back(std::sin(angle) * magnitude);
+      cos.push_back(std::cos(angle) * magnitude);
+      sin.push_back(std::sin(angle) * magnitude);
     }
   }
-  return {device.upload(view_of(cos)), device.upload(view_of(sin)), tables};
+  const auto upload = [&](const ScratchVector<float>& table) {
+    return device.upload(TensorView::of_floats(table.data(), static_cast<int>(rows.size()),
+                                               static_cast<int>(frequencies.size())));
+  };
+  return {upload(cos), upload(sin), tables};
 }
 
 }  // namespace fovea

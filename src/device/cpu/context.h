@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "base/numbers.h"
+#include "base/recycling.h"
 #include "base/thread_pool.h"
 #include "device/cpu/kernels.h"
 #include "device/cpu/memory.h"
@@ -24,6 +25,14 @@ inline const Floats& floats(const Tensor& tensor) {
   return static_cast<const Floats&>(*tensor.data);
 }
 
+/// Rows in the memory of `x`, from one of its values on.
+inline Tensor view(const Tensor& x, int row, int column, std::ptrdiff_t stride, int rows, int columns) {
+  auto data = make_recycled<Floats>();
+  data->memory = Memory(floats(x).memory, reinterpret_cast<std::byte*>(floats(x).row(row) + column));
+  data->stride = stride;
+  return {std::move(data), rows, columns};
+}
+
 /// Null for an absent tensor.
 inline const float* optional_at(const Tensor& tensor, int row, int column) {
   return tensor ? floats(tensor).row(row) + column : nullptr;
@@ -36,17 +45,19 @@ struct Context {
   std::shared_ptr<BufferPool> buffers = std::make_shared<BufferPool>();
 
   Tensor allocate(int rows, int columns) const {
-    auto data = std::make_shared<Floats>();
+    auto data = make_recycled<Floats>();
     data->memory = buffers->take(sizeof(float) * rows * columns);
     data->stride = columns;
     return {std::move(data), rows, columns};
   }
 
-  /// Calls body(row) for each row, in tasks large enough to be worth a hand-off.
+  /// Calls body(row) for each row, in a few tasks for each thread, but none too small to be worth a hand-off.
   template <typename Body>
   void for_rows(int rows, int columns, const Body& body) const {
-    constexpr int kValuesPerTask = 32768;
-    const int step = divide_up(kValuesPerTask, columns);
+    constexpr int kFewestValues = 8192;
+    constexpr int kMostValues = 32768;
+    const int step = std::clamp(rows / (4 * pool->threads()), divide_up(kFewestValues, columns),
+                                divide_up(kMostValues, columns));
     pool->run(divide_up(rows, step), [&](int task) {
       for (int row = task * step; row < std::min(rows, (task + 1) * step); ++row) body(row);
     });

@@ -5,6 +5,8 @@
 #include <memory>
 #include <mutex>
 
+#include "base/recycling.h"
+
 namespace fovea::cpu {
 
 /// Aligned to a cache line.
@@ -33,9 +35,11 @@ class Arena {
 };
 
 /// Uninitialised memory for activations. Buffers come back here when dropped, so a warm pass has no page
-/// faults.
+/// faults and never calls the heap.
 class BufferPool : public std::enable_shared_from_this<BufferPool> {
  public:
+  static constexpr std::size_t kUsualIdleBytes = std::size_t{64} << 20;
+
   Memory take(std::size_t bytes);
 
   /// How much idle memory may wait here for reuse.
@@ -45,9 +49,10 @@ class BufferPool : public std::enable_shared_from_this<BufferPool> {
   void give_back(std::size_t bytes, Memory buffer);
 
   std::mutex mutex_;
-  std::multimap<std::size_t, Memory> idle_;
+  std::multimap<std::size_t, Memory, std::less<>, RecyclingAllocator<std::pair<const std::size_t, Memory>>>
+      idle_;
   std::size_t idle_bytes_ = 0;
-  std::size_t most_idle_bytes_ = std::size_t{64} << 20;
+  std::size_t most_idle_bytes_ = kUsualIdleBytes;
 };
 
 }  // namespace fovea::cpu

@@ -18,6 +18,11 @@ void read_patch(const Pixel* corner, int tile_width, const Patching& patching, f
   }
 }
 
+bool are_consecutive(std::span<const RowRef> rows) {
+  const auto has_gap = [](RowRef a, RowRef b) { return b.source != a.source || b.row != a.row + 1; };
+  return std::ranges::adjacent_find(rows, has_gap) == rows.end();
+}
+
 }  // namespace
 
 Tensor patchify(const Context& context, std::span<const Tile* const> tiles, const Patching& patching) {
@@ -47,7 +52,11 @@ Tensor patchify(const Context& context, std::span<const Tile* const> tiles, cons
 }
 
 Tensor gather_rows(const Context& context, std::span<const Tensor> sources, std::span<const RowRef> rows) {
-  Tensor out = context.allocate(static_cast<int>(rows.size()), sources[rows.front().source].columns);
+  const Tensor& first = sources[rows.front().source];
+  const int count = static_cast<int>(rows.size());
+  if (are_consecutive(rows))
+    return view(first, rows.front().row, 0, floats(first).stride, count, first.columns);
+  Tensor out = context.allocate(count, first.columns);
   context.for_rows(out.rows, out.columns, [&](int row) {
     std::copy_n(floats(sources[rows[row].source]).row(rows[row].row), out.columns, floats(out).row(row));
   });
@@ -77,19 +86,23 @@ Tensor add(const Context& context, const Tensor& x, const Tensor& y) {
   return out;
 }
 
+void norm_row(const Kernels& kernels, const Norm& norm, const float* in, int columns, float* out) {
+  const int width = norm.group > 0 ? norm.group : columns;
+  for (int column = 0; column < columns; column += width) {
+    kernels.norm({.in = in + column,
+                  .weight = optional_at(norm.weight, 0, 0),
+                  .bias = optional_at(norm.bias, 0, 0),
+                  .out = out + column,
+                  .count = width,
+                  .epsilon = norm.epsilon,
+                  .subtract_mean = norm.kind == Norm::Kind::layer});
+  }
+}
+
 Tensor norm(const Context& context, const Tensor& x, const Norm& norm) {
   Tensor out = context.allocate(x.rows, x.columns);
-  const int width = norm.group > 0 ? norm.group : x.columns;
   context.for_rows(x.rows, x.columns, [&](int row) {
-    for (int column = 0; column < x.columns; column += width) {
-      context.kernels.norm({.in = floats(x).row(row) + column,
-                            .weight = optional_at(norm.weight, 0, 0),
-                            .bias = optional_at(norm.bias, 0, 0),
-                            .out = floats(out).row(row) + column,
-                            .count = width,
-                            .epsilon = norm.epsilon,
-                            .subtract_mean = norm.kind == Norm::Kind::layer});
-    }
+    norm_row(context.kernels, norm, floats(x).row(row), x.columns, floats(out).row(row));
   });
   return out;
 }

@@ -14,6 +14,7 @@ Tensor gather_rows(const Context& context, std::span<const Tensor> sources, std:
 Tensor average_rows(const Context& context, const Tensor& x, int count);
 Tensor add(const Context& context, const Tensor& x, const Tensor& y);
 Tensor norm(const Context& context, const Tensor& x, const Norm& norm);
+void norm_row(const Kernels& kernels, const Norm& norm, const float* in, int columns, float* out);
 Tensor rope(const Context& context, const Tensor& x, int head_size, const Rotation& rotation);
 
 }  // namespace fovea::cpu
