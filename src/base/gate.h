@@ -6,6 +6,8 @@
 #include <mutex>
 #include <stop_token>
 
+#include "base/recycling.h"
+
 namespace fovea {
 
 /// Lets a few threads in at a time, in the order in which they came.
@@ -26,15 +28,16 @@ class Gate {
     Gate& gate_;
   };
 
-  /// Cheap enough for an inner loop.
+  // Both are cheap enough for an inner loop.
+  bool is_full() const { return free_places_.load(std::memory_order_relaxed) == 0; }
   bool has_queue() const { return has_queue_.load(std::memory_order_relaxed); }
 
  private:
   std::mutex mutex_;
   std::condition_variable_any changed_;
-  std::list<const Pass*> queue_;
+  std::list<const Pass*, RecyclingAllocator<const Pass*>> queue_;
   std::atomic<bool> has_queue_ = false;
-  int free_places_;
+  std::atomic<int> free_places_;
 };
 
 }  // namespace fovea

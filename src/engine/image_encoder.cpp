@@ -7,15 +7,6 @@
 #include "base/error.h"
 
 namespace fovea {
-struct ImageEncoder::Piece {
-  Piece(TileCache& cache, Tile pixels) : key(TileCache::key(pixels)), claim(cache, key) {
-    if (!claim.rows()) tile = std::move(pixels);
-  }
-
-  std::string key;
-  TileCache::Claim claim;
-  Tile tile;
-};
 
 /// Reports progress over the distinct tiles that a request did not find ready.
 class ImageEncoder::Count {
@@ -53,11 +44,8 @@ class ImageEncoder::Count {
 std::vector<Tensor> ImageEncoder::encode(const PlannedPrompt& prompt, std::span<const int> images,
                                          const GenerationOptions& options) {
   TileCache own_cache(0);
-  std::vector<Pieces> pieces(images.size());
-  for (std::size_t i = 0; i < images.size(); ++i) {
-    pieces[i] = cut(prompt.images[images[i]], prompt.plans[images[i]], options.use_cache ? cache_ : own_cache,
-                    options.stop);
-  }
+  std::vector<Pieces> pieces =
+      cutter_.cut(prompt, images, options.use_cache ? cache_ : own_cache, options.stop);
 
   Count count(pieces, options);
   std::vector<Tensor> rows;
@@ -75,21 +63,6 @@ std::vector<Tensor> ImageEncoder::encode(const PlannedPrompt& prompt, std::span<
                                       : decoder.upload(view_of(tower.read(assembled))));
   }
   return rows;
-}
-
-ImageEncoder::Pieces ImageEncoder::cut(const Image& image, const ImagePlan& plan, TileCache& cache,
-                                       const std::stop_token& stop) {
-  std::vector<Tile> tiles;
-  {
-    const Gate::Pass pass(decoding_, stop);
-    const RgbImage pixels = image.decode(stop);
-    ++images_decoded_;
-    const Turns::Long turn(turns_, stop);
-    tiles = model_.tiler->cut(pixels, plan, model_.pool.get());
-  }
-  Pieces pieces;
-  for (Tile& tile : tiles) pieces.emplace_back(cache, std::move(tile));
-  return pieces;
 }
 
 void ImageEncoder::encode_missing(Pieces& pieces, Count& count, const std::stop_token& stop) {
@@ -130,7 +103,7 @@ void ImageEncoder::encode_together(std::span<Piece* const> pieces, const std::st
 }
 
 void ImageEncoder::add_to(ModelStats& stats) const {
-  stats.images_decoded = images_decoded_;
+  cutter_.add_to(stats);
   stats.tiles_encoded = tiles_encoded_;
   stats.tiles_reused = tiles_reused_;
   stats.encoding_seconds = seconds_;

@@ -4,9 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "engine/planner.h"
-#include "engine/tile_cache.h"
-#include "engine/turns.h"
+#include "engine/tile_cutter.h"
 
 namespace fovea {
 
@@ -14,7 +12,7 @@ namespace fovea {
 class ImageEncoder {
  public:
   ImageEncoder(const LoadedModel& model, Turns& turns, std::size_t cache_bytes)
-      : model_(model), turns_(turns), cache_(cache_bytes) {}
+      : model_(model), turns_(turns), cache_(cache_bytes), cutter_(model, turns, encoding_) {}
 
   /// A tensor for each of the prompt's `images`. All are decoded before any is encoded, so a bad one costs
   /// little. A tile that appears twice, such as a blank corner, is encoded once.
@@ -24,21 +22,17 @@ class ImageEncoder {
   void add_to(ModelStats& stats) const;
 
  private:
-  struct Piece;
   class Count;
-  using Pieces = std::list<Piece>;
 
-  Pieces cut(const Image& image, const ImagePlan& plan, TileCache& cache, const std::stop_token& stop);
   void encode_missing(Pieces& pieces, Count& count, const std::stop_token& stop);
   void encode_together(std::span<Piece* const> pieces, const std::stop_token& stop);
 
   const LoadedModel& model_;
   Turns& turns_;
   TileCache cache_;
-  Gate decoding_{2};  ///< a decoded photo can take hundreds of megabytes
   Gate encoding_{1};  ///< one image after another is sooner done than all at once
+  TileCutter cutter_;
 
-  std::atomic<std::int64_t> images_decoded_ = 0;
   std::atomic<std::int64_t> tiles_encoded_ = 0;
   std::atomic<std::int64_t> tiles_reused_ = 0;
   std::atomic<double> seconds_ = 0;

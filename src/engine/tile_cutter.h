@@ -1,0 +1,52 @@
+#pragma once
+
+#include <atomic>
+#include <list>
+#include <span>
+#include <vector>
+
+#include "engine/planner.h"
+#include "engine/tile_cache.h"
+#include "engine/turns.h"
+
+namespace fovea {
+
+/// A tile of a request.
+struct Piece {
+  Piece(TileCache& cache, std::string tile_key, Tile pixels)
+      : key(std::move(tile_key)), claim(cache, key), tile(claim.rows() ? Tile() : std::move(pixels)) {}
+
+  std::string key;
+  TileCache::Claim claim;
+  Tile tile;  ///< empty if it is encoded already
+};
+
+using Pieces = std::list<Piece>;
+
+/// Decodes and resizes images, and cuts them into tiles, without holding up the tower.
+class TileCutter {
+ public:
+  /// `tower` is full while an image is being encoded.
+  TileCutter(const LoadedModel& model, Turns& turns, const Gate& tower);
+
+  /// The tiles of each of the prompt's `images`, several images at a time. Fails as the first bad one does.
+  std::vector<Pieces> cut(const PlannedPrompt& prompt, std::span<const int> images, TileCache& cache,
+                          const std::stop_token& stop);
+
+  void add_to(ModelStats& stats) const;
+
+ private:
+  Pieces cut_image(const Image& image, const ImagePlan& plan, TileCache& cache, const std::stop_token& stop);
+  Pieces cut_pixels(const RgbImage& pixels, const ImagePlan& plan, TileCache& cache, ThreadPool& pool);
+
+  const LoadedModel& model_;
+  Turns& turns_;
+  const Gate& tower_;
+  const int most_at_once_;  ///< images, of all requests
+  Gate decoding_;
+
+  std::atomic<std::int64_t> images_decoded_ = 0;
+  std::atomic<double> seconds_ = 0;
+};
+
+}  // namespace fovea
