@@ -20,11 +20,22 @@ std::vector<Candidate> likeliest(std::span<const float> logits, std::size_t coun
   const auto is_likelier = [](const Candidate& a, const Candidate& b) {
     return a.logit != b.logit ? a.logit > b.logit : a.id < b.id;
   };
-  std::vector<Candidate> candidates(logits.size());
-  for (TokenId id = 0; id < std::ssize(logits); ++id) candidates[id] = {id, logits[id]};
-  count = std::min(count, candidates.size());
-  std::ranges::partial_sort(candidates, candidates.begin() + static_cast<std::ptrdiff_t>(count), is_likelier);
-  candidates.resize(count);
+  count = std::min(count, logits.size());
+  // A heap with the least likely on top, which turns most logits away with one comparison.
+  std::vector<Candidate> candidates(count);
+  for (TokenId id = 0; id < std::ssize(candidates); ++id) candidates[id] = {id, logits[id]};
+  std::ranges::make_heap(candidates, is_likelier);
+  const auto next_likelier = [&](auto from) {
+    return std::find_if(from, logits.end(),
+                        [least = candidates.front().logit](float x) { return x > least; });
+  };
+  for (auto at = next_likelier(logits.begin() + std::ssize(candidates)); at != logits.end();
+       at = next_likelier(at + 1)) {
+    std::ranges::pop_heap(candidates, is_likelier);
+    candidates.back() = {static_cast<TokenId>(at - logits.begin()), *at};
+    std::ranges::push_heap(candidates, is_likelier);
+  }
+  std::ranges::sort(candidates, is_likelier);
   return candidates;
 }
 
@@ -113,8 +124,7 @@ TokenId Sampler::choose(std::span<const float> logits, std::span<const TokenId> 
       !settings_.logit_bias.empty()) {
     logits = adjusted = adjusted_logits(logits, history, settings_);
   }
-  if (settings_.temperature == 0)
-    return static_cast<TokenId>(std::ranges::max_element(logits) - logits.begin());
+  if (settings_.temperature == 0) return likeliest(logits, 1).front().id;
 
   std::vector<Candidate> candidates =
       likeliest(logits, settings_.top_k > 0 ? settings_.top_k : logits.size());
