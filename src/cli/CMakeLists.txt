@@ -4,17 +4,18 @@ add_executable(fovea_cli
   answer.cpp arguments.cpp chat.cpp chat_input.cpp convert.cpp files.cpp flag_checks.cpp inspect.cpp
   interrupt.cpp line_reader.cpp llama_flags.cpp loading.cpp main.cpp pull.cpp reporter.cpp run.cpp serve.cpp
   serve_arguments.cpp streams.cpp
-  bench/bench.cpp bench/peer.cpp bench/picture.cpp bench/report.cpp bench/results.cpp
+  bench/bench.cpp bench/host.cpp bench/json_report.cpp bench/own.cpp bench/peer.cpp bench/picture.cpp
+  bench/results.cpp bench/text_report.cpp
   ocr/display.cpp ocr/ocr.cpp ocr/summary.cpp)
 set_target_properties(fovea_cli PROPERTIES OUTPUT_NAME fovea RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_include_directories(fovea_cli PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
 # fovea_checkpoint is here for the HTTP client with which bench calls its peers.
 target_link_libraries(fovea_cli PRIVATE
-  fovea fovea_checkpoint fovea_documents fovea_server CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json OpenSSL::Crypto
+  fovea fovea_checkpoint fovea_documents fovea_server CLI11::CLI11 fmt::fmt nlohmann_json::nlohmann_json
   PkgConfig::EDIT Threads::Threads)
 
 # Nothing in these is worth the time that the optimiser takes over their templates.
 set_source_files_properties(
-  arguments.cpp flag_checks.cpp llama_flags.cpp serve_arguments.cpp bench/peer.cpp bench/report.cpp
+  arguments.cpp flag_checks.cpp llama_flags.cpp serve_arguments.cpp bench/json_report.cpp bench/peer.cpp
   PROPERTIES COMPILE_OPTIONS -O0)

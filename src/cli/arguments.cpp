@@ -35,6 +35,11 @@ CLI::Option* add_weight_type(CLI::App& app, const char* names, std::string& type
       ->transform(CLI::IsMember(types, CLI::ignore_case));
 }
 
+void add_cache_type(CLI::App& app, const char* name, int& bits, const char* help) {
+  const auto store = [&bits, name](const std::string& text) { bits = parse_cache_bits(name, text); };
+  app.add_option_function<std::string>(name, store, help)->type_name("TYPE");
+}
+
 void add_threads(CLI::App& app, const char* names, int& threads) {
   const auto store = [&threads](int count) { threads = std::max(0, count); };
   add_number_function(app, names, store, -1, kMostThreads, "Threads (default: the physical cores)");
@@ -43,6 +48,11 @@ void add_threads(CLI::App& app, const char* names, int& threads) {
 void add_image_budget(CLI::App& app, ImageBudget& budget) {
   add_number(app, "--image-min-tokens", budget.min_tokens, 1, kAnyCount, "Fewest tokens for an image");
   add_number(app, "--image-max-tokens", budget.max_tokens, 1, kAnyCount, "Most tokens for an image");
+}
+
+void add_speculation(CLI::App& app, bool& speculate) {
+  app.add_flag("--speculate,!--no-speculate", speculate,
+               "Check several guessed tokens in one pass; the answer is the same (default: on)");
 }
 
 void add_program_flags(CLI::App& app, bool& offline) {
@@ -59,6 +69,9 @@ void describe(CLI::App& app, RunCommand& run) {
   app.add_option("-f,--file", run.prompt_file, "Read the question from a file; - is standard input")
       ->type_name("FILE")
       ->excludes(prompt);
+  app.add_option("--prediction", run.prediction_file,
+                 "Text that the answer may repeat, which makes it faster")
+      ->type_name("FILE");
   add_list(app, "--image", run.images, "A file, a URL, or - for standard input; repeatable")
       ->type_name("IMAGE");
   CLI::Option* system = app.add_option("--system,--system-prompt", run.system, "A system message");
@@ -103,6 +116,7 @@ void describe(CLI::App& app, OcrCommand& ocr) {
                "Set pages upright first (default: on)");
   app.add_flag("--loop-guard,!--no-loop-guard", ocr.read.guards_loops,
                "Cut a repetition loop and try the page again (default: on)");
+  add_speculation(app, ocr.read.speculates);
   add_seconds(app, "--render-timeout", ocr.run.open.time_limit, 1, "For one page of a PDF (default: 60)");
   add_mebibytes(app, "--render-memory", ocr.run.open.memory_limit, 1, "For the PDF renderer (default: 2048)");
   add_model_source(app, ocr.model)->default_str(ocr.model.name);
@@ -143,11 +157,22 @@ void describe(CLI::App& app, BenchCommand& bench) {
   app.add_option_function<std::string>("--size", store_size, "Its size (default: --image's own, or 640x480)")
       ->type_name("WxH")
       ->needs(model);
+  add_number(app, "--pictures", bench.pictures, 1, 1000, "How many the prompt holds (default: 1)")
+      ->needs(model);
   app.add_option("-p,--prompt", bench.prompt, "The question")->needs(model);
   add_number(app, "-n,--n-predict,--predict", bench.tokens, 2, kAnyCount, "Tokens to generate (default: 64)");
   add_number(app, "--runs", bench.runs, 1, 10000, "Runs of each side (default: 5)");
-  add_list(app, "--peer", bench.peers, "A running llama-server to take turns with; repeatable")
-      ->type_name("URL")
+  const auto store_peers = [&bench](const std::vector<std::string>& texts) {
+    for (const std::string& text : texts) bench.peers.push_back(parse_peer("--peer", text));
+  };
+  app.add_option_function<std::vector<std::string>>(
+         "--peer", store_peers, "A running llama-server or fovea serve to take turns with; repeatable")
+      ->allow_extra_args(false)
+      ->take_all()
+      ->type_name("[NAME=]URL")
+      ->needs(model);
+  app.add_flag("--repeat-picture", bench.repeats_picture,
+               "Also time the same picture under another system prompt")
       ->needs(model);
   app.add_flag("--json", bench.json, "Print JSON");
   add_model_settings(app, bench.model);
@@ -224,7 +249,15 @@ void add_model_settings(CLI::App& app, ModelFlags& model) {
       ->type_name("N");
   app.add_flag("--mmproj-offload,!--no-mmproj-offload", options.offloads_images,
                "Encode images on the GPU too (default: on)");
-  app.add_option("--precision", "How the model computes")->type_name("NAME")->check(CLI::IsMember({"exact"}));
+  const auto store_precision = [&options](const std::string& text) {
+    options.precision = parse_precision("--precision", text);
+  };
+  app.add_option_function<std::string>("--precision", store_precision,
+                                       "exact (the default) multiplies in 16 bits, and fast in 8")
+      ->type_name("NAME");
+  add_cache_type(app, "--cache-type-k", options.cache_bits.keys,
+                 "Of cached keys: f16 (the default) or q8_0; -ctk works too");
+  add_cache_type(app, "--cache-type-v", options.cache_bits.values, "Of cached values; -ctv works too");
   add_weight_type(app, "--quantize", options.quantize, {"q8_0", "q4_k_m"},
                   "Quantise wider weights while loading");
   add_image_budget(app, model.options.image_limits);
@@ -252,6 +285,7 @@ void add_answer_flags(CLI::App& app, AnswerFlags& answer) {
              "-1 is a random seed");
   add_list(app, "--stop", answer.stop_strings, "End the answer before this text; repeatable");
   app.add_flag("--ignore-eos", answer.ignore_stop_tokens, "Carry on past the model's stop tokens");
+  add_speculation(app, answer.speculate);
 }
 
 Invocation parse_arguments(std::vector<std::string> arguments) {

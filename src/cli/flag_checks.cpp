@@ -24,6 +24,10 @@ std::optional<std::int64_t> to_integer(std::string_view text, std::int64_t low, 
   return value;
 }
 
+bool is_http_url(std::string_view text) {
+  return text.starts_with("http://") || text.starts_with("https://");
+}
+
 void require(bool condition, const char* message) {
   if (!condition) throw UsageError(message);
 }
@@ -64,6 +68,27 @@ Size parse_size(std::string_view flag, const std::string& text) {
       fmt::format("{} takes WIDTHxHEIGHT, each from 1 to {}, not '{}'", flag, kLongestSide, text));
 }
 
+Precision parse_precision(std::string_view flag, const std::string& text) {
+  if (text == "exact") return Precision::exact;
+  if (text == "fast") return Precision::fast;
+  throw UsageError(fmt::format("{} takes exact or fast, not '{}'", flag, text));
+}
+
+int parse_cache_bits(std::string_view flag, const std::string& text) {
+  if (text == "f16" || text == "bf16" || text == "f32") return 16;
+  if (text == "q8_0") return 8;
+  throw UsageError(fmt::format("{} takes f16, bf16, f32 or q8_0, not '{}'", flag, text));
+}
+
+PeerAddress parse_peer(std::string_view flag, const std::string& text) {
+  if (is_http_url(text)) return {.name = text, .url = text};
+  const std::size_t equals = text.find('=');
+  if (equals != std::string::npos && equals > 0 && is_http_url(text.substr(equals + 1)))
+    return {.name = text.substr(0, equals), .url = text.substr(equals + 1)};
+  throw UsageError(
+      fmt::format("{} takes a URL such as http://127.0.0.1:8080, or NAME=URL, not '{}'", flag, text));
+}
+
 documents::Format parse_format(std::string_view flag, const std::string& text) {
   if (const auto format = documents::format_named(text)) return *format;
   throw UsageError(fmt::format("{} takes md, txt, html or json, not '{}'", flag, text));
@@ -81,8 +106,9 @@ void check_flags(const RunCommand& run) {
   check_answering(run.model, run.answer);
   require(!run.prompt.empty() || !run.prompt_file.empty() || !run.images.empty(),
           "there is nothing to answer: give -p, -f or --image");
-  const auto readers =
-      std::ranges::count(run.images, kStandardInput) + (run.prompt_file == kStandardInput ? 1 : 0);
+  const auto readers = std::ranges::count(run.images, kStandardInput) +
+                       (run.prompt_file == kStandardInput ? 1 : 0) +
+                       (run.prediction_file == kStandardInput ? 1 : 0);
   require(readers <= 1, "standard input (-) can be read only once");
 }
 
@@ -114,9 +140,10 @@ void check_flags(const ConvertCommand& convert) {
 
 void check_flags(const BenchCommand& bench) {
   check_budget(bench.model.options.image_limits);
-  for (const std::string& url : bench.peers) {
-    require(url.starts_with("http://") || url.starts_with("https://"),
-            "--peer takes a URL, such as http://127.0.0.1:8080");
+  for (const PeerAddress& peer : bench.peers) {
+    const bool is_named = peer.name != peer.url;
+    require(!is_named || std::ranges::count(bench.peers, peer.name, &PeerAddress::name) == 1,
+            "--peer gives two peers the same name");
   }
 }
 

@@ -96,8 +96,6 @@ const std::vector<ForeignFlag>& foreign_flags() {
   static const std::vector<ForeignFlag> kFlags = [] {
     std::vector<ForeignFlag> flags = {
         {"--flash-attn", Form::optional_value},
-        {"--cache-type-k", Form::value, Words{"f16", "bf16", "f32"}},
-        {"--cache-type-v", Form::value, Words{"f16", "bf16", "f32"}},
         {"--mirostat", Form::value, Words{"0"}},
         {"--typical,--typical-p", Form::value, Words{"1"}},
         {"--top-nsigma,--top-n-sigma", Form::value, Words{"-1", "0"}},

@@ -45,6 +45,7 @@ struct AnswerFlags {
   int max_tokens = -1;  ///< -1 is no limit
   std::vector<std::string> stop_strings;
   bool ignore_stop_tokens = false;
+  bool speculate = true;
 };
 
 struct RunCommand {
@@ -52,6 +53,7 @@ struct RunCommand {
   AnswerFlags answer;
   std::string prompt;
   std::string prompt_file;
+  std::string prediction_file;
   std::string system;
   std::vector<std::string> images;
   bool raw = false;
@@ -96,14 +98,21 @@ struct ConvertCommand {
   ConvertOptions options;
 };
 
+struct PeerAddress {
+  std::string name;  ///< the URL, unless one was given
+  std::string url;
+};
+
 struct BenchCommand {
   ModelFlags model;
   std::string image;
   std::optional<Size> size;
+  int pictures = 1;
   std::string prompt = "Describe this picture in detail.";
   int tokens = 64;
   int runs = 5;
-  std::vector<std::string> peers;
+  std::vector<PeerAddress> peers;
+  bool repeats_picture = false;
   bool json = false;
 };
 

@@ -156,14 +156,16 @@ PromptCost prompt_cost(const LoadedModel& model, const PlannedPrompt& prompt) {
   const Variant variant = prompt.variant(decoder);
   PromptCost cost{.tokens = prompt.size(),
                   .operations = 2 * decoder.prefill_multiply_adds(prompt.layout, variant),
-                  .bytes_per_token = decoder.weight_bytes(variant) + decoder.cache_bytes(prompt.size())};
+                  .bytes_per_token = decoder.weight_bytes(variant) +
+                                     decoder.cache_bytes(prompt.size(), model.info.cache_bits)};
   for (std::size_t i = 0; i < prompt.plans.size(); ++i) {
     const ImagePlan& plan = prompt.plans[i];
     if (!plan.notice.empty())
       cost.notices.push_back(fmt::format("{}: {}", prompt.images[i].name(), plan.notice));
     cost.tiles += static_cast<int>(plan.tiles.size());
-    cost.operations += 2 * model.network.encoder->multiply_adds(plan);
+    cost.image_operations += 2 * model.network.encoder->multiply_adds(plan);
   }
+  cost.operations += cost.image_operations;
   return cost;
 }
 

@@ -30,8 +30,6 @@ def test_a_llama_server_command_line(start_server):
     ignored = [
         "-ngl -1",
         "-fa",
-        "-ctk f16",
-        "-ctv f16",
         "--no-mmap",
         "--mlock",
         "--no-warmup",
@@ -55,7 +53,9 @@ def test_a_llama_server_command_line(start_server):
         "--cache-reuse 256",
     ]
     server = start_server(
-        *" ".join([*ignored, meaningful, "--no-context-shift --metrics --no-slots"]).split()
+        *" ".join(
+            [*ignored, meaningful, "-ctk f16 -ctv q8_0 --no-context-shift --metrics --no-slots"]
+        ).split()
     )
     assert server.log.count("has no effect") == len(ignored)
     assert "--no-mmap has no effect" in server.log
@@ -114,7 +114,7 @@ def test_a_template_file_and_its_variables(start_server, tmp_path):
 @pytest.mark.parametrize(
     ("flags", "word"),
     [
-        ("-ctk q4_0", "--cache-type-k q4_0"),
+        ("-ctk q4_0", "--cache-type-k takes f16, bf16, f32 or q8_0, not 'q4_0'"),
         ("--lora a.gguf", "--lora"),
         ("--mirostat 2", "--mirostat 2"),
         ("--grammar root", "--grammar"),

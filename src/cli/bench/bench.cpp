@@ -1,16 +1,16 @@
 #include <fmt/core.h>
-#include <sys/resource.h>
 
-#include <fstream>
+#include <algorithm>
+#include <functional>
+#include <utility>
 
-#include "cli/answer.h"
+#include "cli/bench/host.h"
+#include "cli/bench/own.h"
 #include "cli/bench/peer.h"
 #include "cli/bench/picture.h"
 #include "cli/bench/report.h"
 #include "cli/commands.h"
-#include "cli/interrupt.h"
 #include "cli/loading.h"
-#include "cli/stopwatch.h"
 #include "cli/streams.h"
 #include "fovea/io.h"
 #include "fovea/system.h"
@@ -20,87 +20,92 @@ namespace {
 
 constexpr Size kDefaultSize = {640, 480};
 
-double peak_memory_bytes() {
-  // getrusage is only the fallback: on Linux its peak carries over from the program that started this one.
-  std::ifstream status("/proc/self/status");
-  for (std::string word; status >> word;) {
-    if (double kibibytes = 0; word == "VmHWM:" && status >> kibibytes) return kibibytes * 1024;
-  }
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-#ifdef __APPLE__
-  return static_cast<double>(usage.ru_maxrss);
-#else
-  return static_cast<double>(usage.ru_maxrss) * 1024;
-#endif
-}
-
 RgbImage base_picture(const BenchCommand& bench, Reporter& reporter) {
   if (bench.image.empty()) return generated_picture(bench.size.value_or(kDefaultSize));
   const RgbImage picture = open_image(bench.image, reporter).decode();
   return resized(picture, bench.size.value_or(picture.size));
 }
 
-Prompt prompt_of(const Question& question) {
-  std::vector<Image> images;
-  if (!question.png.empty()) images.push_back(Image::from_bytes(question.png, "the picture"));
-  return {.messages = {user_message(images, question.text)}};
+/// A text-only model gets none, unless a flag asks for one. It then refuses the prompt.
+int picture_count(const BenchCommand& bench, const ModelInfo& info) {
+  const bool is_asked_for = !bench.image.empty() || bench.size || bench.pictures > 1 || bench.repeats_picture;
+  return info.reads_images || is_asked_for ? bench.pictures : 0;
 }
 
-Question question_about(const RgbImage& picture, const BenchCommand& bench) {
-  return {picture.pixels.empty() ? "" : to_png(picture), bench.prompt, bench.tokens};
+Question unseen_question(const RgbImage& picture, int pictures, const BenchCommand& bench) {
+  std::mt19937 random(std::random_device{}());  // a peer outlives this program, and may remember its last run
+  Question question{.text = bench.prompt, .tokens = bench.tokens, .uses_cache = bench.repeats_picture};
+  for (int i = 0; i < pictures; ++i) question.pngs.push_back(to_png(unseen_copy(picture, random)));
+  return question;
 }
 
-Sample time_fovea(Model& model, const Question& question) {
-  return interruptible([&](const std::stop_token& stop) {
-    const GenerationOptions options = {
-        .max_tokens = question.tokens, .ignore_stop_tokens = true, .use_cache = false, .stop = stop};
-    const Stopwatch wall;
-    const Completion completion = model.generate(prompt_of(question), options);
-    return Sample{.prompt_tokens = completion.prompt_tokens,
-                  .first_token_seconds = wall.seconds() - completion.generation_seconds,
-                  .tokens_per_second = tokens_per_second(completion)};
-  });
+Question under_another_system_prompt(Question question) {
+  question.system = "Answer as a museum guide would.";
+  question.tokens = 2;  // the fewest that give a time for generation
+  return question;
+}
+
+void require_room(const Model& model, const Question& question) {
+  const int prompt_tokens = model.cost(prompt_of(question)).tokens;
+  const int context = model.info().context;
+  if (question.tokens <= context - prompt_tokens) return;
+  throw Error(
+      fmt::format("{} prompt tokens and {} new ones exceed the context of {}; change -c, -n or --size",
+                  prompt_tokens, question.tokens, context));
 }
 
 void take_turns(Model& model, const RgbImage& picture, const BenchCommand& bench, ModelResults& results,
                 Reporter& reporter) {
-  std::mt19937 random(std::random_device{}());  // a peer outlives this program, and may remember its last run
   for (int run = 1; run <= bench.runs; ++run) {
-    const auto record = [&](Side& side, const Sample& sample) {
-      side.samples.push_back(sample);
+    const Question question = unseen_question(picture, results.pictures, bench);
+    const auto take_turn = [&](Side& side, const std::function<Sample(const Question&)>& time) {
+      Sample& sample = side.samples.emplace_back(time(question));
+      std::string line =
+          fmt::format("run {}/{}, {}: first token in {:.3f} s, then {:.1f} tokens/s", run, bench.runs,
+                      side.name, sample.first_token_seconds, sample.tokens_per_second);
+      if (bench.repeats_picture) {
+        sample.repeat_seconds = time(under_another_system_prompt(question)).first_token_seconds;
+        line += fmt::format("; repeated in {:.3f} s", sample.repeat_seconds);
+      }
       reporter.release();
-      reporter.note(fmt::format("run {}/{}, {}: first token in {:.3f} s, then {:.1f} tokens/s", run,
-                                bench.runs, side.name, sample.first_token_seconds, sample.tokens_per_second));
+      reporter.note(line);
+      if (!prompt_tokens_agree(results.cost.tokens, sample.prompt_tokens)) {
+        reporter.note_once(
+            fmt::format("warning: {} counts {} prompt tokens and fovea {}, so their work is not the same",
+                        side.name, sample.prompt_tokens, results.cost.tokens));
+      }
     };
-    const Question question = question_about(unseen_copy(picture, random), bench);
-    record(results.own, time_fovea(model, question));
-    for (Side& peer : results.peers) record(peer, time_peer(peer.name, question));
+    take_turn(results.own, std::bind_front(time_fovea, std::ref(model)));
+    for (Side& peer : results.peers) take_turn(peer, std::bind_front(time_peer, peer.url));
   }
 }
 
 ModelResults measure_model(const BenchCommand& bench, Reporter& reporter) {
-  RgbImage picture = base_picture(bench, reporter);
-  for (const std::string& url : bench.peers) check_peer(url);
+  const RgbImage picture = base_picture(bench, reporter);
+  std::vector<Side> peers(bench.peers.size());
+  std::ranges::transform(bench.peers, peers.begin(), greet_peer);
   LoadedModel loaded = load_model(bench.model, reporter);
-  if (!loaded.model.info().reads_images && bench.image.empty() && !bench.size) picture = {};
+  Model& model = loaded.model;
 
-  ModelResults results = {.name = bench.model.name,
-                          .info = loaded.model.info(),
-                          .picture = picture.size,
-                          .cost = loaded.model.cost(prompt_of(question_about(picture, bench))),
+  const int pictures = picture_count(bench, model.info());
+  const Question example = unseen_question(picture, pictures, bench);
+  require_room(model, example);
+  if (bench.repeats_picture) require_room(model, under_another_system_prompt(example));
+
+  ModelResults results = {.info = model.info(),
+                          .quantize = bench.model.options.quantize,
+                          .batch_rows = bench.model.options.batch_rows,
+                          .picture = pictures > 0 ? picture.size : Size{},
+                          .pictures = pictures,
+                          .repeats_picture = bench.repeats_picture,
+                          .cost = model.cost(prompt_of(example)),
                           .generated_tokens = bench.tokens,
                           .load_seconds = loaded.seconds,
-                          .own = {.name = "fovea"}};
-  if (bench.tokens > results.info.context - results.cost.tokens) {
-    throw Error(
-        fmt::format("{} prompt tokens and {} new ones exceed the context of {}; change -c, -n or --size",
-                    results.cost.tokens, bench.tokens, results.info.context));
-  }
-  for (const std::string& notice : results.cost.notices) reporter.note(notice);
-  for (const std::string& url : bench.peers) results.peers.push_back({.name = url});
+                          .own = {.name = "fovea", .version = version(), .model = bench.model.name},
+                          .peers = std::move(peers)};
+  for (const std::string& notice : results.cost.notices) reporter.note_once(notice);
 
-  take_turns(loaded.model, picture, bench, results, reporter);
+  take_turns(model, picture, bench, results, reporter);
   results.peak_memory_bytes = peak_memory_bytes();
   return results;
 }
@@ -109,7 +114,7 @@ ModelResults measure_model(const BenchCommand& bench, Reporter& reporter) {
 
 void execute(const BenchCommand& bench) {
   Reporter reporter;
-  BenchResults results;
+  BenchResults results{.processor = processor_name()};
   if (!bench.model.name.empty()) results.model = measure_model(bench, reporter);
   // Last, because its buffers would count towards the model's peak memory.
   results.machine = measure_machine(bench.model.options.threads);

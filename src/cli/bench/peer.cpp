@@ -1,81 +1,103 @@
 #include "cli/bench/peer.h"
 
 #include <fmt/core.h>
-#include <openssl/evp.h>
 
 #include <nlohmann/json.hpp>
 
 #include "checkpoint/http.h"
 #include "cli/interrupt.h"
 #include "cli/stopwatch.h"
+#include "server/media/base64.h"
 
 namespace fovea::cli {
 namespace {
 
 using Json = nlohmann::json;
 
-std::string base64(const std::string& bytes) {
-  std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');
-  const int length =
-      EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
-                      reinterpret_cast<const unsigned char*>(bytes.data()), static_cast<int>(bytes.size()));
-  text.resize(length);
-  return text;
-}
+struct PeerReply {
+  Sample sample;
+  std::string version;
+  std::string model;
+};
 
 std::string chat_endpoint(std::string url) {
   while (url.ends_with('/')) url.pop_back();
   return url + (url.ends_with("/v1") ? "" : "/v1") + "/chat/completions";
 }
 
-Sample read_sample(const std::string& url, const std::string& body, double wall_seconds, int tokens) {
-  try {
-    const Json reply = Json::parse(body);
-    const int generated = reply.at("timings").at("predicted_n");
-    const double generation_seconds = reply.at("timings").at("predicted_ms").get<double>() / 1000;
-    if (generated != tokens) {
-      throw Error(
-          fmt::format("{} generated {} of {} tokens; its context may be too small", url, generated, tokens));
-    }
-    if (generation_seconds <= 0 || generation_seconds >= wall_seconds) {
-      throw Error(fmt::format("{} reports {:.3f} s of generation in a request that took {:.3f} s", url,
-                              generation_seconds, wall_seconds));
-    }
-    // llama-server starts this clock at its first token, as fovea does.
-    return {.prompt_tokens = reply.at("usage").at("prompt_tokens"),
-            .first_token_seconds = wall_seconds - generation_seconds,
-            .tokens_per_second = (generated - 1) / generation_seconds};
-  } catch (const Json::exception&) {
-    throw Error(fmt::format("{} did not reply with llama-server's usage and timings", url));
+Json user_content(const Question& question) {
+  if (question.pngs.empty()) return question.text;
+  Json parts = Json::array();
+  for (const std::string& png : question.pngs) {
+    parts.push_back({{"type", "image_url"},
+                     {"image_url", {{"url", "data:image/png;base64," + server::encode_base64(png)}}}});
   }
+  parts.push_back({{"type", "text"}, {"text", question.text}});
+  return parts;
 }
 
-Sample time_request(const std::string& url, const Json& content, int tokens) {
-  const Json request = {{"messages", Json::array({{{"role", "user"}, {"content", content}}})},
-                        {"max_tokens", tokens},
-                        {"temperature", 0},
-                        {"ignore_eos", true},
-                        {"cache_prompt", false}};
-  const std::string body = request.dump(-1, ' ', false, Json::error_handler_t::replace);
+std::string request_body(const Question& question) {
+  Json messages = Json::array();
+  if (!question.system.empty()) messages.push_back({{"role", "system"}, {"content", question.system}});
+  messages.push_back({{"role", "user"}, {"content", user_content(question)}});
+  const Json request = {
+      {"messages", messages}, {"max_tokens", question.tokens},       {"temperature", 0},
+      {"ignore_eos", true},   {"cache_prompt", question.uses_cache}, {"speculative.n_max", 0}};
+  return request.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+Sample read_sample(const std::string& url, const Json& reply, double wall_seconds, int tokens) {
+  const Json& timings = reply.at("timings");
+  const int generated = timings.at("predicted_n");
+  const double generation_seconds = timings.at("predicted_ms").get<double>() / 1000;
+  if (generated != tokens) {
+    throw Error(
+        fmt::format("{} generated {} of {} tokens; its context may be too small", url, generated, tokens));
+  }
+  if (generation_seconds <= 0 || generation_seconds >= wall_seconds) {
+    throw Error(fmt::format("{} reports {:.3f} s of generation in a request that took {:.3f} s", url,
+                            generation_seconds, wall_seconds));
+  }
+  if (timings.value("draft_n", 0) > 0)
+    throw Error(fmt::format("{} drafted tokens; start it with speculation off", url));
+  // llama-server starts this clock at its first token, as fovea does.
+  return {.prompt_tokens = reply.at("usage").at("prompt_tokens"),
+          .first_token_seconds = wall_seconds - generation_seconds,
+          .generation_seconds = generation_seconds,
+          .tokens_per_second = (generated - 1) / generation_seconds};
+}
+
+std::string text_or_nothing(const Json& object, const char* key) {
+  const auto found = object.find(key);
+  return found != object.end() && found->is_string() ? found->get<std::string>() : "";
+}
+
+PeerReply ask_peer(const std::string& url, const Question& question) {
+  const std::string request = request_body(question);
   return interruptible([&](const std::stop_token& stop) {
     const Stopwatch wall;
-    const std::string reply = http_post_json(chat_endpoint(url), body, stop);
-    return read_sample(url, reply, wall.seconds(), tokens);
+    const std::string body = http_post_json(chat_endpoint(url), request, stop);
+    const double seconds = wall.seconds();
+    try {
+      const Json reply = Json::parse(body);
+      return PeerReply{.sample = read_sample(url, reply, seconds, question.tokens),
+                       .version = text_or_nothing(reply, "system_fingerprint"),
+                       .model = text_or_nothing(reply, "model")};
+    } catch (const Json::exception&) {
+      throw Error(fmt::format("{} did not reply with llama-server's usage and timings", url));
+    }
   });
 }
 
 }  // namespace
 
-void check_peer(const std::string& url) {
-  time_request(url, "Hello.", 2);
+Side greet_peer(const PeerAddress& address) {
+  const PeerReply reply = ask_peer(address.url, {.text = "Hello.", .tokens = 2});
+  return {.name = address.name, .url = address.url, .version = reply.version, .model = reply.model};
 }
 
 Sample time_peer(const std::string& url, const Question& question) {
-  if (question.png.empty()) return time_request(url, question.text, question.tokens);
-  const Json image = {{"type", "image_url"},
-                      {"image_url", {{"url", "data:image/png;base64," + base64(question.png)}}}};
-  const Json text = {{"type", "text"}, {"text", question.text}};
-  return time_request(url, Json::array({image, text}), question.tokens);
+  return ask_peer(url, question).sample;
 }
 
 }  // namespace fovea::cli

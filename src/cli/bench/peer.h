@@ -2,21 +2,16 @@
 
 #include <string>
 
+#include "cli/bench/question.h"
 #include "cli/bench/results.h"
+#include "cli/options.h"
 
 namespace fovea::cli {
 
-/// What every side is asked in one run.
-struct Question {
-  std::string png;  ///< empty for a model that reads only text
-  std::string text;
-  int tokens = 0;
-};
+/// Asks for a word or two, so that a wrong URL fails before any long run. The side has no samples yet.
+Side greet_peer(const PeerAddress& address);
 
-/// Asks for a word or two, so that a wrong URL fails before any long run.
-void check_peer(const std::string& url);
-
-/// Times a running llama-server. Its first token is the wall time less its own figure for generation, so that
+/// Times a running server. Its first token is the wall time less its own figure for generation, so that
 /// decoding and resampling count as they do for fovea.
 Sample time_peer(const std::string& url, const Question& question);
 

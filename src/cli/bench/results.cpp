@@ -1,29 +1,39 @@
 #include "cli/bench/results.h"
 
 #include <algorithm>
+#include <cstdlib>
+#include <utility>
 
 namespace fovea::cli {
 namespace {
 
-Spread spread(const std::vector<Sample>& samples, double Sample::*figure) {
-  std::vector<double> values;
-  values.reserve(samples.size());
-  for (const Sample& sample : samples) values.push_back(sample.*figure);
-  std::ranges::sort(values);
-  const double median = (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-  return {median, values.front(), values.back()};
+Spread spread(const Side& side, double Sample::*figure) {
+  std::vector<double> runs;
+  runs.reserve(side.samples.size());
+  for (const Sample& sample : side.samples) runs.push_back(sample.*figure);
+  std::vector<double> sorted = runs;
+  std::ranges::sort(sorted);
+  const double median = (sorted[(sorted.size() - 1) / 2] + sorted[sorted.size() / 2]) / 2;
+  return {median, sorted.front(), sorted.back(), std::move(runs)};
 }
 
 }  // namespace
 
 Summary summarise(const Side& side) {
-  return {side.samples.front().prompt_tokens, spread(side.samples, &Sample::first_token_seconds),
-          spread(side.samples, &Sample::tokens_per_second)};
+  return {side.samples.front().prompt_tokens, spread(side, &Sample::first_token_seconds),
+          spread(side, &Sample::tokens_per_second), spread(side, &Sample::repeat_seconds)};
 }
 
 Speedup speedup(const Summary& own, const Summary& peer) {
+  const double own_repeat = own.repeat_seconds.median;
   return {.first_token = peer.first_token_seconds.median / own.first_token_seconds.median,
-          .generation = own.tokens_per_second.median / peer.tokens_per_second.median};
+          .generation = own.tokens_per_second.median / peer.tokens_per_second.median,
+          .repeat = own_repeat > 0 ? peer.repeat_seconds.median / own_repeat : 0};
+}
+
+bool prompt_tokens_agree(int own, int peer) {
+  constexpr int kFew = 4;
+  return std::abs(own - peer) <= std::max(kFew, own / 50);
 }
 
 Shares shares(const ModelResults& model, const MachineLimits& machine) {
@@ -32,6 +42,31 @@ Shares shares(const ModelResults& model, const MachineLimits& machine) {
   const double bytes_per_second = model.cost.bytes_per_token * own.tokens_per_second.median;
   return {.int16_limit = operations_per_second / machine.int16_operations_per_second,
           .memory_bandwidth = bytes_per_second / machine.memory_bytes_per_second};
+}
+
+std::vector<Stage> stages(const ModelResults& model, const MachineLimits& machine) {
+  std::vector<Stage> all;
+  const auto add = [&](const char* name, double Sample::*figure, double work, const char* limit,
+                       double rate) {
+    const Spread seconds = spread(model.own, figure);
+    all.push_back({.name = name,
+                   .seconds = seconds,
+                   .limit = model.info.uses_gpu ? "" : limit,
+                   .work = work,
+                   .share = work / seconds.median / rate});
+  };
+  const PromptCost& cost = model.cost;
+  if (cost.tiles > 0) {
+    all.push_back({.name = "pixels", .seconds = spread(model.own, &Sample::pixel_seconds)});
+    const bool is_fast = model.info.precision == Precision::fast;
+    add("tower", &Sample::tower_seconds, cost.image_operations, is_fast ? "int8" : "int16",
+        is_fast ? machine.int8_operations_per_second : machine.int16_operations_per_second);
+  }
+  add("prompt", &Sample::prompt_seconds, cost.operations - cost.image_operations, "int16",
+      machine.int16_operations_per_second);
+  add("generation", &Sample::generation_seconds, cost.bytes_per_token * (model.generated_tokens - 1),
+      "memory", machine.memory_bytes_per_second);
+  return all;
 }
 
 }  // namespace fovea::cli

@@ -13,25 +13,38 @@ namespace fovea::cli {
 struct Sample {
   int prompt_tokens = 0;
   double first_token_seconds = 0;
-  double tokens_per_second = 0;  ///< after the first
+  double generation_seconds = 0;  ///< for the tokens after the first
+  double tokens_per_second = 0;
+  double repeat_seconds = 0;  ///< to the first token, for the same picture under another system prompt
+
+  // A peer does not tell these.
+  double pixel_seconds = 0;
+  double tower_seconds = 0;
+  double prompt_seconds = 0;
 };
 
 /// fovea, or a peer.
 struct Side {
   std::string name;
+  std::string url;
+  std::string version;  ///< empty if a peer does not say, as is `model`
+  std::string model;
   std::vector<Sample> samples;
 };
 
+/// One figure over all runs.
 struct Spread {
   double median = 0;
   double min = 0;
   double max = 0;
+  std::vector<double> runs;
 };
 
 struct Summary {
   int prompt_tokens = 0;
   Spread first_token_seconds;
   Spread tokens_per_second;
+  Spread repeat_seconds;
 };
 
 /// The side needs at least one sample.
@@ -41,14 +54,21 @@ Summary summarise(const Side& side);
 struct Speedup {
   double first_token = 0;
   double generation = 0;
+  double repeat = 0;
 };
 
 Speedup speedup(const Summary& own, const Summary& peer);
 
+/// Whether two sides read about the same prompt. Templates differ by a few tokens, and tilings by many.
+bool prompt_tokens_agree(int own, int peer);
+
 struct ModelResults {
-  std::string name;
   ModelInfo info;
+  std::string quantize;
+  int batch_rows = 0;
   Size picture;
+  int pictures = 0;
+  bool repeats_picture = false;
   PromptCost cost;
   int generated_tokens = 0;
   double load_seconds = 0;
@@ -58,6 +78,7 @@ struct ModelResults {
 };
 
 struct BenchResults {
+  std::string processor;
   MachineLimits machine;
   std::optional<ModelResults> model;
 };
@@ -69,5 +90,17 @@ struct Shares {
 };
 
 Shares shares(const ModelResults& model, const MachineLimits& machine);
+
+/// A part of fovea's answer, and how near it comes to the limit that bounds it.
+struct Stage {
+  std::string name;
+  Spread seconds;
+  std::string limit;  ///< int16, int8 or memory; empty for pixels and on a GPU, which have no measured one
+  double work = 0;    ///< operations, or bytes of memory
+  double share = 0;
+};
+
+/// Pixels and the tower, if the prompt has a picture; then the prompt and generation.
+std::vector<Stage> stages(const ModelResults& model, const MachineLimits& machine);
 
 }  // namespace fovea::cli
