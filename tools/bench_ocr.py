@@ -7,6 +7,8 @@ It needs Debian's apt-get and poppler-utils, numpy and Pillow.
 import argparse
 import base64
 import io
+import json
+import re
 import shlex
 import subprocess
 import sys
@@ -15,29 +17,52 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from statistics import median
 from tempfile import TemporaryDirectory
 
 from PIL import Image
 
-from reading.errors import word_error_rate
+from racing.races import positive, print_seconds, take_turns, version_of, write_json
 from reading.pages import PAGES, Page
+from reading.scores import Score, problems, score
 from serving.client import BenchError, Request, post, story
 from serving.server import open_server
 
+DEFAULT_COMMAND = "build/fovea ocr"
 MODEL_SIDE = 2048
 THREE_TILES = 1536
 PROMPT = "Convert this page to docling."
 
 
+def named_command(text: str) -> tuple[str, str]:
+    match = re.fullmatch(r"([\w.:-]+)=(.+)", text)
+    return (match[1], match[2]) if match else ("fovea", text)
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("peers", nargs="*", metavar="NAME=COMMAND", help="time the clean pages beside these")
-    parser.add_argument("--fovea", default="build/fovea ocr", help="the command (default: %(default)s)")
-    parser.add_argument("--runs", type=int, default=3, help="of each side (default: %(default)s)")
+    parser.add_argument("peers", nargs="*", metavar="NAME=COMMAND", help="time ten clean pages beside these")
+    parser.add_argument(
+        "--fovea",
+        action="append",
+        type=named_command,
+        metavar="[NAME=]COMMAND",
+        help=f"may be repeated; the others are compared with the first (default: {DEFAULT_COMMAND})",
+    )
+    parser.add_argument("--runs", type=positive, default=3, help="of each side (default: %(default)s)")
     parser.add_argument("--manuals", type=Path, default=Path("build/manuals"), help="where they are unpacked")
-    parser.add_argument("--keep", type=Path, help="a folder to leave the pages and their text in")
-    return parser.parse_args()
+    parser.add_argument("--keep", type=Path, help="leave the pages and their text here, under each NAME")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the results here")
+    parser.add_argument(
+        "--against", type=Path, metavar="FILE", help="compare word errors with the first in an earlier --json"
+    )
+    arguments = parser.parse_args()
+    arguments.fovea = arguments.fovea or [named_command(DEFAULT_COMMAND)]
+    names = [name for name, _ in [*arguments.fovea, *map(named_command, arguments.peers)]]
+    if len(set(names)) < len(names):
+        parser.error("each command needs a NAME of its own")
+    if arguments.peers and (arguments.keep or arguments.against):
+        parser.error("--keep and --against are for word errors, which take no peers")
+    return arguments
 
 
 def read_pages(fovea: str, pages: list[Page], manuals: Path, folder: Path) -> float:
@@ -50,15 +75,42 @@ def read_pages(fovea: str, pages: list[Page], manuals: Path, folder: Path) -> fl
     return time.monotonic() - start
 
 
-def report_errors(pages: list[Page], manuals: Path, folder: Path) -> bool:
-    """Returns whether every page is within its limit."""
-    passed = True
-    for page in pages:
-        rate = word_error_rate(page.true_text(manuals), (folder / "text" / f"{page.name}.txt").read_text())
-        passed &= rate <= page.most_errors
-        verdict = "" if rate <= page.most_errors else f"  over {page.most_errors:.0%}"
-        print(f"{page.kind:18} {page.name:26} {rate:6.1%}{verdict}")
-    return passed
+def score_pages(fovea: str, manuals: Path, folder: Path) -> Score:
+    read_pages(fovea, PAGES, manuals, folder)
+    return score(
+        {page.name: page.true_text(manuals) for page in PAGES},
+        {page.name: (folder / "text" / f"{page.name}.txt").read_text() for page in PAGES},
+    )
+
+
+def print_scores(scores: dict[str, Score]) -> None:
+    print(f"{'':45}" + "".join(f"{name:>10}" for name in scores))
+    for page in PAGES:
+        rates = "".join(f"{one['pages'][page.name]:10.1%}" for one in scores.values())
+        print(f"{page.kind:18} {page.name:26}{rates}")
+    print(f"{'all words':45}" + "".join(f"{one['overall']:10.2%}" for one in scores.values()))
+
+
+def earlier_score(path: Path) -> dict[str, Score]:
+    scores = json.loads(path.read_bytes()).get("word_errors")
+    if not scores:
+        raise BenchError(f"{path} holds no word errors")
+    name = next(iter(scores))
+    return {name: scores[name]}
+
+
+def measure_errors(arguments: argparse.Namespace) -> None:
+    commands = dict(arguments.fovea)
+    scores = earlier_score(arguments.against) if arguments.against else {}
+    if scores.keys() & commands.keys():
+        raise BenchError(f"{arguments.against} has used the name {next(iter(scores))}")
+    with TemporaryDirectory() as scratch:
+        for name, command in commands.items():
+            scores[name] = score_pages(command, arguments.manuals, (arguments.keep or Path(scratch)) / name)
+    print_scores(scores)
+    write_json(arguments.json, {"work": "word errors", "commands": commands, "word_errors": scores})
+    if found := problems(scores, {page.name: page.most_errors for page in PAGES}):
+        sys.exit("\n".join(found))
 
 
 def time_fovea(fovea: str, pages: list[Page], manuals: Path) -> float:
@@ -76,7 +128,7 @@ def page_request(png: bytes) -> Request:
     return Request("/v1/chat/completions", body)
 
 
-def time_peer(peer: str, pages: list[Page], manuals: Path) -> float:
+def time_peer(peer: str, pages: list[Page], manuals: Path, versions: dict[str, str]) -> float:
     """All pages are sent at once to a new server. Its loading and the rendering are not counted."""
     requests = [page_request(page.render(manuals, MODEL_SIDE)) for page in pages]
     with open_server(peer) as server, ThreadPoolExecutor(len(pages)) as pool:
@@ -86,37 +138,38 @@ def time_peer(peer: str, pages: list[Page], manuals: Path) -> float:
         seconds = time.monotonic() - start
     if any(reply["choices"][0]["finish_reason"] != "stop" for reply in replies):
         raise BenchError(f"{server.name} did not finish a page, so its time means nothing")
+    versions[server.name] = replies[0].get("system_fingerprint", "")
     tokens = sum(reply["usage"]["completion_tokens"] for reply in replies)
     print(f"{server.name}: {tokens} tokens in {seconds:.1f} s", file=sys.stderr)
     return seconds
 
 
-def report_times(sides: dict[str, Callable[[], float]], runs: int) -> None:
-    samples: dict[str, list[float]] = {name: [] for name in sides}
-    for run in range(runs):
-        for name in list(sides)[:: -1 if run % 2 else 1]:
-            samples[name].append(sides[name]())
-    for name, values in samples.items():
-        lead = median(values) / median(samples["fovea"])
-        print(f"{name:12} {median(values):7.1f} s  ({min(values):.1f} to {max(values):.1f})  {lead:.2f}")
+def measure_time(arguments: argparse.Namespace) -> None:
+    pages, manuals = [page for page in PAGES if page.is_timed], arguments.manuals
+    versions = {"fovea": version_of(arguments.fovea[0][1])}
+    sides: dict[str, Callable[[], float]] = {
+        name: partial(time_fovea, command, pages, manuals) for name, command in arguments.fovea
+    }
+    for peer in arguments.peers:
+        sides[peer.partition("=")[0]] = partial(time_peer, peer, pages, manuals, versions)
+    seconds = take_turns(sides, arguments.runs)
+    print_seconds(seconds)
+    write_json(
+        arguments.json,
+        {
+            "work": "pages",
+            "pages": [page.name for page in pages],
+            "commands": dict([*arguments.fovea, *map(named_command, arguments.peers)]),
+            "versions": versions,
+            "seconds": seconds,
+        },
+    )
 
 
 def main() -> None:
     arguments = parse_arguments()
-    if arguments.peers:
-        clean = [page for page in PAGES if page.is_timed]
-        sides: dict[str, Callable[[], float]] = {
-            "fovea": partial(time_fovea, arguments.fovea, clean, arguments.manuals)
-        }
-        for peer in arguments.peers:
-            sides[peer.partition("=")[0]] = partial(time_peer, peer, clean, arguments.manuals)
-        report_times(sides, arguments.runs)
-        return
-    with TemporaryDirectory() as scratch:
-        folder = arguments.keep or Path(scratch)
-        read_pages(arguments.fovea, PAGES, arguments.manuals, folder)
-        if not report_errors(PAGES, arguments.manuals, folder):
-            sys.exit(1)
+    measure = measure_time if arguments.peers else measure_errors
+    measure(arguments)
 
 
 if __name__ == "__main__":

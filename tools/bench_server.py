@@ -10,16 +10,11 @@ import sys
 from contextlib import ExitStack
 from statistics import median
 
+from racing.races import positive
 from serving.client import BenchError, post, story
 from serving.memory import report_memory
 from serving.server import Server, open_server
 from serving.timings import TIMINGS, Sizes, Timing
-
-
-def positive(text: str) -> int:
-    if int(text) < 1:
-        raise argparse.ArgumentTypeError("must be at least 1")
-    return int(text)
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -98,8 +98,8 @@ PAGES = [
     Page("contents", 0.05, R_INTRO, 3, is_timed=False),
     Page("contents", 0.05, REFERENCE, 5, is_timed=False),
     # Margins, leaders and retries were tuned on the pages above, and not on these.
-    Page("prose", 0.03, BASH, 25, is_timed=False),
+    Page("prose", 0.03, BASH, 25),
     Page("table", 0.03, REFERENCE, 70, is_timed=False),
-    Page("code", 0.03, R_EXTENSIONS, 160, is_timed=False),
+    Page("code", 0.03, R_EXTENSIONS, 160),
     Page("contents", 0.05, BASH, 3, is_timed=False),
 ]

@@ -17,7 +17,7 @@ from PIL import Image
 from comparison.cases import PHOTO
 from comparison.pictures import ROOT
 
-PATIENCE = 600
+PATIENCE = 1800  # a peer on two cores works for many minutes on ten pages
 
 
 class BenchError(Exception):

@@ -1,0 +1,1 @@
+"""Races between fovea and its peers, their JSON files, and the manual's table of targets."""
