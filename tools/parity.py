@@ -6,12 +6,17 @@
 
 import argparse
 import sys
+from dataclasses import asdict
 from pathlib import Path
+from statistics import fmean
 
 from comparison.cases import SUITES
-from comparison.driver import DEFAULT_DRIVER, DriverError, run_fovea
+from comparison.driver import DEFAULT_DRIVER, EXACT, Arithmetic, DriverError, run_fovea
 from comparison.records import Record, read_record, write_record
-from comparison.verdict import judge
+from comparison.verdict import judge, q8_0_mean_kl
+from racing.races import write_json
+
+CACHE_BITS = {"f16": 16, "bf16": 16, "f32": 16, "q8_0": 8}
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -32,6 +37,11 @@ def parse_arguments() -> argparse.Namespace:
         )
     for command in (compare, check):
         command.add_argument("--driver", type=Path, default=DEFAULT_DRIVER, help="default: %(default)s")
+        command.add_argument("--json", type=Path, metavar="FILE", help="also write the mean KL here")
+        flags = command.add_argument_group("fovea's flags; with 8 bits, the limit is Q8_0's mean KL")
+        flags.add_argument("--precision", choices=["exact", "fast"], default="exact")
+        flags.add_argument("-ctk", "--cache-type-k", choices=CACHE_BITS, default="f16")
+        flags.add_argument("-ctv", "--cache-type-v", choices=CACHE_BITS, default="f16")
     expect.add_argument("-o", "--output", type=Path, required=True)
     compare.add_argument("file", type=Path)
     compare.add_argument("--mmproj", default="", help="the projector, if MODEL is a GGUF file")
@@ -58,9 +68,16 @@ def main() -> int:
         expected = read_record(arguments.file)
     else:
         expected = run_reference(arguments.model, arguments.suite)
-    actual = run_fovea(arguments.driver, arguments.model, expected, arguments.mmproj, arguments.quantize)
-    verdict = judge(expected, actual)
+    arithmetic = Arithmetic(
+        arguments.precision, CACHE_BITS[arguments.cache_type_k], CACHE_BITS[arguments.cache_type_v]
+    )
+    actual = run_fovea(
+        arguments.driver, arguments.model, expected, arguments.mmproj, arguments.quantize, arithmetic
+    )
+    verdict = judge(expected, actual, None if arithmetic == EXACT else q8_0_mean_kl(arguments.model))
     print(verdict)
+    figures = {"tokens": len(verdict.overall), "mean_kl": fmean(verdict.overall), "limit": verdict.limit}
+    write_json(arguments.json, {"work": "parity", "model": arguments.model, **asdict(arithmetic), **figures})
     return 1 if verdict.problems else 0
 
 

@@ -50,6 +50,8 @@ ModelOptions read_options(const json& request) {
   ModelOptions options;
   options.projector = request.value("projector", "");
   options.quantize = request.value("quantize", "");
+  options.precision = request.value("precision", "exact") == "fast" ? Precision::fast : Precision::exact;
+  options.cache_bits = {.keys = request.value("key_bits", 16), .values = request.value("value_bits", 16)};
   return options;
 }
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from comparison.records import DECIMALS, Record, run_length_code
-from comparison.verdict import judge, kl_divergence
+from comparison.verdict import judge, kl_divergence, q8_0_mean_kl
 from parity_support import tiny_record
 
 
@@ -48,6 +48,20 @@ def test_logits_fail_only_above_the_limit(expected: Record, error: float, fails:
     for step in actual["cases"]["1x1"]["steps"]:
         step["logprobs"][0] += error
     assert [problem[:16] for problem in judge(expected, actual).problems] == ["1x1: the mean KL"] * fails
+
+
+@pytest.mark.parametrize(("model", "fails"), [("a/SmolVLM-256M-Instruct", True), ("granite-docling", False)])
+def test_eight_bits_are_held_to_the_mean_of_q8_0_over_all_tokens(model: str, fails: bool) -> None:
+    def record(*first_probabilities: float) -> Record:
+        cases = {
+            str(index): {"prompt_ids": [], "tiles": [], "steps": [{"logprobs": np.log([p, 1 - p])}]}
+            for index, p in enumerate(first_probabilities)
+        }
+        return {"cases": cases, "plans": []}
+
+    # The cases' KLs are 7.3e-3 and 0.
+    problems = judge(record(0.5, 0.5), record(0.56, 0.5), q8_0_mean_kl(model)).problems
+    assert problems == ["all: the mean KL of 3.6e-03 is above 0.003"] * fails
 
 
 def test_one_wrong_plan_fails(expected: Record) -> None:

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -16,7 +17,26 @@ class DriverError(Exception):
     """fovea failed before it could answer."""
 
 
-def run_fovea(driver: Path, model: str, expected: Record, projector: str = "", quantize: str = "") -> Record:
+@dataclass(frozen=True)
+class Arithmetic:
+    """As in ModelOptions."""
+
+    precision: str = "exact"
+    key_bits: int = 16
+    value_bits: int = 16
+
+
+EXACT = Arithmetic()
+
+
+def run_fovea(
+    driver: Path,
+    model: str,
+    expected: Record,
+    projector: str = "",
+    quantize: str = "",
+    arithmetic: Arithmetic = EXACT,
+) -> Record:
     """`projector` and `quantize` are as in ModelOptions."""
     refused = expected.get("refused", {})
     names = {
@@ -29,6 +49,7 @@ def run_fovea(driver: Path, model: str, expected: Record, projector: str = "", q
         request = {
             "projector": projector,
             "quantize": quantize,
+            **asdict(arithmetic),
             "pictures": {name: str(picture_file(name, Path(scratch))) for name in names},
             "cases": {
                 name: {
