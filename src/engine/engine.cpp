@@ -45,7 +45,9 @@ ModelStats Engine::stats() const {
   ModelStats stats{.passes = passes_,
                    .sequences_in_passes = sequences_in_passes_,
                    .context_shifts = context_shifts,
-                   .device_failure = model.device->failure()};
+                   .device_failure = model.device->failure(),
+                   .drafted_tokens = drafted_tokens,
+                   .accepted_tokens = accepted_tokens};
   scheduler.add_to(stats);
   images.add_to(stats);
   return stats;

@@ -24,6 +24,8 @@ class Engine {
   ImageEncoder images;
   Batcher batcher;
   std::atomic<std::int64_t> context_shifts = 0;
+  std::atomic<std::int64_t> drafted_tokens = 0;
+  std::atomic<std::int64_t> accepted_tokens = 0;
 
  private:
   void run(std::span<Share* const> shares, Output output, const std::stop_token& stop);

@@ -7,6 +7,8 @@
 #include "engine/answer.h"
 #include "engine/context_shift.h"
 #include "engine/session.h"
+#include "engine/speculation.h"
+#include "text/utf8.h"
 
 namespace fovea {
 namespace {
@@ -19,18 +21,19 @@ class Generation {
       : engine_(engine), model_(engine.model), prompt_(prompt), options_(options), session_(engine, options) {
     if (choices < 1 || choices > kMostChoices)
       fail("choices must be from 1 to {}, not {}", kMostChoices, choices);
+    require_utf8(options.prediction, "the prediction");
     const bool starts_text = !prompt.raw && prompt.ending != Ending::open_message;
     for (int i = 0; i < choices; ++i) choices_.push_back({Answer(model_, options, i, starts_text)});
   }
 
   std::vector<Completion> run() {
-    const Rows logits = read_prompt();
+    const HostRows logits = read_prompt();
     for (Choice& choice : choices_) {
-      if (options_.max_tokens != 0) add_token(choice, logits);
+      if (options_.max_tokens != 0 && add_token(choice, logits.values)) draft(choice);
     }
     for (std::vector<Job*> jobs; options_.max_tokens != 0 && !(jobs = running_jobs()).empty();) {
       for (const Share& share : session_.advance(jobs, Output::logits)) {
-        if (share.output.count() > 0) add_token(choice_of(share.job), share.output);
+        if (share.output.count() > 0) take_pass(choice_of(share.job), share.output);
       }
     }
     std::vector<Completion> completions;
@@ -42,10 +45,12 @@ class Generation {
   struct Choice {
     Answer answer;
     std::unique_ptr<Job> job;  ///< null once the answer has ended
+    std::optional<Drafter> drafter;
+    std::vector<Draft> drafts;  ///< the job's
   };
 
   /// Reads the prompt once for all choices, and returns the logits of their first tokens.
-  Rows read_prompt() {
+  HostRows read_prompt() {
     const Stopwatch clock;
     ShiftedPrompt start{plan_prompt(model_, prompt_)};
     if (options_.context_shift && start.planned.size() > model_.info.context) {
@@ -56,9 +61,12 @@ class Generation {
     Completion common{.prompt_tokens = start.planned.size(), .dropped_messages = start.dropped_messages};
 
     auto job = std::make_unique<Job>(engine_.scheduler, std::move(start.planned), options_.use_cache);
-    Rows logits;
+    HostRows logits;
     common.cached_tokens =
         session_.read_prompt(*job, Output::logits, [&](Share& share) { logits = std::move(share.output); });
+    if (const auto sources = draft_sources(model_, job->prompt, options_)) {
+      for (Choice& choice : choices_) choice.drafter.emplace(sources);
+    }
     common.prompt_seconds = clock.seconds();
     for (std::size_t i = choices_.size() - 1; i > 0; --i) choices_[i].job = std::make_unique<Job>(*job);
     choices_.front().job = std::move(job);
@@ -66,15 +74,56 @@ class Generation {
     return logits;
   }
 
-  void add_token(Choice& choice, const Rows& logits) {
-    Job& job = *choice.job;
-    if (!choice.answer.add_token(logits.values, job.prompt.tokens)) return choice.job.reset();
+  /// Takes a token from each row of `logits`, as a pass of its own would have, until one is not the next
+  /// draft.
+  void take_pass(Choice& choice, const HostRows& logits) {
     Completion& completion = choice.answer.completion;
-    if (job.prompt.size() < model_.info.context) return job.prompt.append(completion.tokens.back().id);
+    ++completion.passes;
+    for (const Draft& guess : choice.drafts)
+      count(guess, &DraftCount::drafted, completion, engine_.drafted_tokens);
+    for (int row = 0; add_token(choice, logits.row(row)); ++row) {
+      const int drafted = static_cast<int>(choice.drafts.size());
+      if (row == drafted || choice.drafts[row].token != completion.tokens.back().id) {
+        if (drafted > 0) choice.drafter->settle(drafted, row);
+        return draft(choice);
+      }
+      choice.job->keep_draft();
+      count(choice.drafts[row], &DraftCount::accepted, completion, engine_.accepted_tokens);
+    }
+  }
 
-    if (options_.context_shift && shift(job, completion)) return;
-    choice.job.reset();
-    choice.answer.finish(FinishReason::context_full);
+  static void count(const Draft& guess, int DraftCount::*figure, Completion& completion,
+                    std::atomic<std::int64_t>& total) {
+    ++(completion.drafts.*figure);
+    if (guess.is_predicted) ++(completion.prediction_drafts.*figure);
+    ++total;
+  }
+
+  /// Returns whether the answer goes on.
+  bool add_token(Choice& choice, std::span<const float> logits) {
+    Job& job = *choice.job;
+    Completion& completion = choice.answer.completion;
+    if (!choice.answer.add_token(logits, job.prompt.tokens)) {
+      choice.job.reset();
+    } else if (job.prompt.size() < model_.info.context) {
+      job.prompt.append(completion.tokens.back().id);
+    } else if (!options_.context_shift || !shift(job, completion)) {
+      choice.job.reset();
+      choice.answer.finish(FinishReason::context_full);
+    }
+    if (choice.drafter) choice.drafter->add(completion.tokens.back().id);
+    return choice.job != nullptr;
+  }
+
+  void draft(Choice& choice) const {
+    if (!choice.drafter) return;
+    Job& job = *choice.job;
+    const int written = static_cast<int>(choice.answer.completion.tokens.size());
+    const int wanted = options_.max_tokens.value_or(INT_MAX) - written - 1;
+    choice.drafts = choice.drafter->draft(std::min(wanted, room_for_drafts(model_, job.prompt)),
+                                          engine_.scheduler.streams());
+    job.drafts.clear();
+    for (const Draft& guess : choice.drafts) job.drafts.push_back(guess.token);
   }
 
   /// Makes the job a shorter chat and the answer so far, if there is one that fits.

@@ -1,5 +1,7 @@
 #include "engine/pass.h"
 
+#include "engine/row_layout.h"
+
 namespace fovea {
 
 void run_pass(Step& step, std::span<Share* const> shares, Output output, const std::stop_token& stop) {
@@ -15,9 +17,18 @@ void run_pass(Step& step, std::span<Share* const> shares, Output output, const s
       }
       if (output == Output::hidden_states || row + 1 == prompt.size()) step.want_output(-1);
     }
+    if (share->end_row < prompt.size()) continue;
+    for (const TokenId draft : share->job->drafts) {
+      step.add_token(draft, causal_row_after(share->job->sequence.layout()));
+      step.want_output(-1);
+    }
   }
-  std::vector<Rows> outputs = step.run(output, stop);
-  for (std::size_t i = 0; i < shares.size(); ++i) shares[i]->output = std::move(outputs[i]);
+  const ScratchVector<HostRows> outputs = step.run(output, stop);
+  for (std::size_t i = 0; i < shares.size(); ++i) {
+    shares[i]->output = outputs[i];
+    // A draft's row lies unseen in its page until Job::keep_draft, so no wrong one is ever shared.
+    shares[i]->job->sequence.resize(shares[i]->end_row);
+  }
 }
 
 }  // namespace fovea

@@ -13,8 +13,11 @@ struct Share {
   std::vector<Tensor> images;  ///< the rows of the prompt's images; those before the pass may be empty
   int first_row = 0;
   int end_row = 0;
-  Rows output;  ///< logits if the pass reaches the job's last row, or else hidden states if they are wanted
+  /// If the pass reaches the job's last row, the logits of that and of each draft. Or else hidden states, if
+  /// they are wanted.
+  HostRows output;
 
+  /// Without drafts, so that a stream's share is one row however much it guesses.
   int rows() const { return end_row - first_row; }
 };
 

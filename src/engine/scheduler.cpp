@@ -55,10 +55,17 @@ void Job::replace(PlannedPrompt planned) {
   keys_ = std::move(keys);
 }
 
+void Job::keep_draft() {
+  const std::lock_guard lock(scheduler_.mutex_);
+  if (!sequence.has_pages()) return;  // preempted since the pass
+  if (uses_cache_) keys_.extend(prompt);
+  sequence.append(prompt.layout.back());
+}
+
 Scheduler::Scheduler(const LoadedModel& model, std::size_t page_bytes, const ModelOptions& options)
     : model_(model),
       page_bytes_(page_bytes),
-      pages_(std::make_shared<PagePool>(model.network.decoder.cache_layout().windows)),
+      pages_(std::make_shared<PagePool>(model.network.decoder.cache_layout.windows)),
       most_running_pages_(running_page_limit(model, pages_->groups(), page_bytes, options.kv_tokens)),
       most_pages_(std::max(most_running_pages_,
                            std::min(model.spare_bytes / page_bytes,
@@ -103,6 +110,12 @@ void Scheduler::catch_up(Job& job) {
   const std::lock_guard lock(mutex_);
   plan_pass(job);
   job.sequence.reserve(job.pass_end, job.prompt.size());
+}
+
+int Scheduler::streams() const {
+  const std::lock_guard lock(mutex_);
+  return static_cast<int>(std::ranges::count_if(
+      oldest_first_, [](const Job* job) { return job->has_answered_ && job->sequence.has_pages(); }));
 }
 
 void Scheduler::add_to(ModelStats& stats) const {

@@ -28,7 +28,11 @@ class Job {
   /// Starts again with other rows, keeping its place in the order.
   void replace(PlannedPrompt planned);
 
+  /// The prompt's newest token was a draft of the last pass, so its row need not be computed again.
+  void keep_draft();
+
   PlannedPrompt prompt;
+  std::vector<TokenId> drafts;  ///< guesses that follow the prompt's last row in its pass, on the same page
   KvSequence sequence;
   int pass_end = 0;  ///< where the rows of its next pass end
 
@@ -67,6 +71,9 @@ class Scheduler {
 
   /// Lets a held job skip the rows that others have computed since.
   void catch_up(Job& job);
+
+  /// The jobs that are writing their answers.
+  int streams() const;
 
   const std::shared_ptr<PagePool>& pages() const { return pages_; }
   void add_to(ModelStats& stats) const;

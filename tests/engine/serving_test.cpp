@@ -106,6 +106,7 @@ TEST(Sharing, ChoicesRunInCommonPassesOnCommonPages) {
   ASSERT_EQ(model.cost(prompt).tokens / kPage, 2);
   GenerationOptions options = sampled(5);
   options.use_cache = false;
+  options.speculate = false;
   std::size_t most_bytes = 0;
   options.on_delta = [&](const Delta&) { most_bytes = std::max(most_bytes, model.stats().kv_bytes); };
   model.generate(prompt, options);
