@@ -9,6 +9,7 @@
 #include "documents/attempt.h"
 #include "documents/concerns.h"
 #include "documents/convention.h"
+#include "documents/prediction.h"
 #include "documents/render_side.h"
 #include "documents/retry.h"
 #include "documents/scan/leaders.h"
@@ -73,6 +74,7 @@ class Reader::Reading {
         stop_(stop) {}
 
   Page run(RenderedPage rendered) {
+    prediction_ = prediction_from(rendered.text_layer);
     if (is_transcript()) text_layer_ = std::move(rendered.text_layer);
     View view =
         view_of(options_.straightens ? prepare_scan(rendered.pixels) : scan_as_it_is(rendered.pixels));
@@ -150,8 +152,12 @@ class Reader::Reading {
     std::vector<Piece> pieces;
     LoopGuard guard({.lines = view.scan.ink.lines + kSpareLines});
 
-    GenerationOptions generation{
-        .sampling = sampling, .max_tokens = options_.max_tokens, .logprobs = 0, .stop = stop_};
+    GenerationOptions generation{.sampling = sampling,
+                                 .max_tokens = options_.max_tokens,
+                                 .logprobs = 0,
+                                 .stop = stop_,
+                                 .speculate = options_.speculates,
+                                 .prediction = prediction_};
     generation.on_progress = events_.on_progress;
     // It never sees the stop token, which is no part of the text.
     generation.cuts_answer = [&](int /*choice*/, const Completion& so_far) {
@@ -205,6 +211,7 @@ class Reader::Reading {
   const PageEvents& events_;
   const std::stop_token& stop_;
   std::string text_layer_;
+  std::string prediction_;
   int attempts_ = 0;
 };
 

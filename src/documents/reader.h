@@ -19,6 +19,7 @@ struct ReadOptions {
   ImageBudget image_budget;
   bool straightens = true;  ///< false shows the model each page as it is
   bool guards_loops = true;
+  bool speculates = true;  ///< also from the text layer; the result is the same either way
 };
 
 struct RenderedPage {
