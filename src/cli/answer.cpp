@@ -30,6 +30,7 @@ GenerationOptions generation_options(const AnswerFlags& flags, GenerationOptions
   if (flags.max_tokens >= 0) options.max_tokens = flags.max_tokens;
   options.stop_strings = flags.stop_strings;
   options.ignore_stop_tokens = flags.ignore_stop_tokens;
+  options.speculate = flags.speculate;
   return options;
 }
 
@@ -91,6 +92,8 @@ void report_completion(const Completion& completion, const ModelInfo& model, Rep
   if (const double speed = tokens_per_second(completion); speed > 0) {
     line += fmt::format(" at {:.1f} tokens/s", speed);
   }
+  if (const auto [drafted, accepted] = completion.drafts; drafted > 0)
+    line += fmt::format(" ({} of {} drafts accepted)", accepted, drafted);
   reporter.note(line);
 }
 

@@ -39,10 +39,13 @@ Prompt read_prompt(const RunCommand& run, Reporter& reporter) {
 void execute(const RunCommand& run) {
   Reporter reporter;
   const Prompt prompt = read_prompt(run, reporter);  // first, so that a mistyped path costs no download
+  const std::string prediction =
+      run.prediction_file.empty() ? "" : read_input(run.prediction_file, kLargestPromptMegabytes);
   Model model = load_model(run.model, reporter).model;
 
   GenerationOptions options = generation_options(run.answer, {.sampling = model.info().sampling});
   options.logprobs = run.logprobs;
+  options.prediction = prediction;
 
   Completion completion;
   if (run.json) {

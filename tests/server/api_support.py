@@ -25,6 +25,8 @@ if "FOVEA_TEST_GPU" in os.environ:
 GREEDY = {"temperature": 0, "max_tokens": 8, "ignore_eos": True}
 # Every token is about equally likely, so that the answer holds every kind of byte.
 NOISE = {"temperature": 100, "top_k": 0, "top_p": 1, "min_p": 0, "seed": 1, "ignore_eos": True}
+# A pass for each token.
+NO_DRAFTS = {"speculative.n_max": 0}
 CHAT = "/v1/chat/completions"
 
 

@@ -5,7 +5,7 @@ import json
 import openai
 import pytest
 
-from api_support import CHAT, GREEDY, ask, picture, wait_until
+from api_support import CHAT, GREEDY, NO_DRAFTS, ask, picture, wait_until
 from server_process import data_url
 
 pytest_plugins = ["api_fixtures"]
@@ -38,7 +38,7 @@ def test_a_client_that_leaves_frees_its_slot_and_stops_the_work(one_slot, stream
 
     one_slot.complete("Let a pass that is under way finish")
     with one_slot.growth() as grown:
-        one_slot.complete("Hi")
+        one_slot.complete("Hi", **NO_DRAFTS)
     assert grown["llamacpp:n_decode_total"] == 8
     assert grown["llamacpp:n_busy_slots_per_decode"] == 0
 

@@ -9,7 +9,7 @@ from jsonschema import validate
 from markdown_it import MarkdownIt
 from PIL import Image
 
-from api_support import Api, encoded, file_object, opened, picture, wait_until
+from api_support import NO_DRAFTS, Api, encoded, file_object, opened, picture, wait_until
 from document_files import page_picture, write_pdf, write_tiff
 
 pytest_plugins = ["api_fixtures"]
@@ -278,7 +278,7 @@ def test_a_client_that_leaves_midway_leaves_no_work_and_no_process(
 
     api.complete("Let a pass that is under way finish")
     with api.growth() as grown:
-        api.complete("Hi")
+        api.complete("Hi", **NO_DRAFTS)
     assert grown["llamacpp:n_decode_total"] == 8
 
 

@@ -26,7 +26,8 @@ def test_among_eight_others(each_api):
     alone = [answer(request) for request in requests]
     with each_api.growth() as grown, ThreadPoolExecutor(len(requests)) as pool:
         assert list(pool.map(answer, requests)) == alone
-    assert grown["llamacpp:n_decode_total"] < grown["llamacpp:tokens_predicted_total"]
+    drafts = grown["llamacpp:spec_decode_num_accepted_tokens_total"]
+    assert grown["llamacpp:n_decode_total"] < grown["llamacpp:tokens_predicted_total"] - drafts
 
 
 def test_from_the_prefix_cache(each_api):

@@ -9,7 +9,7 @@ import pytest
 from jsonschema import validate
 from openapi_spec_validator import validate as validate_description
 
-from api_support import CHAT, GREEDY, Api, ask, encoded, picture
+from api_support import CHAT, GREEDY, NO_DRAFTS, Api, ask, encoded, picture
 
 pytest_plugins = ["api_fixtures"]
 
@@ -43,7 +43,7 @@ def test_slots_tell_of_the_last_request_but_not_its_text(api):
 
 def test_metrics(api):
     with api.growth() as grown:
-        replies = [api.chat(ask(picture(901), "Count this")) for _ in range(2)]
+        replies = [api.chat(ask(picture(901), "Count this"), **NO_DRAFTS) for _ in range(2)]
     assert grown["llamacpp:prompt_tokens_total"] == sum(reply.timings["prompt_n"] for reply in replies)
     assert grown["llamacpp:prompt_tokens_cached_total"] == sum(reply.timings["cache_n"] for reply in replies)
     assert grown["llamacpp:tokens_predicted_total"] == 16

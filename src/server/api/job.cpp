@@ -81,6 +81,7 @@ int take_slot(Call& call, Slots::Ticket& ticket, const Settings& settings,
   ticket.update([&](SlotState& slot) {
     slot.settings = settings_json(settings);
     slot.max_tokens = settings.generation.max_tokens;
+    slot.speculates = settings.generation.speculate;
   });
   return number;
 }

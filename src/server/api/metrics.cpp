@@ -85,6 +85,9 @@ std::string Metrics::text(const ModelStats& model, Slots::Load load) const {
   };
 
   counter("llamacpp:n_decode_total", "Forward passes.", model.passes);
+  counter("llamacpp:spec_decode_num_draft_tokens_total", "Tokens that were guessed.", model.drafted_tokens);
+  counter("llamacpp:spec_decode_num_accepted_tokens_total", "Guesses that were right.",
+          model.accepted_tokens);
   gauge("llamacpp:n_busy_slots_per_decode", "Mean sequences in a forward pass.",
         ratio(model.sequences_in_passes, model.passes));
   gauge("llamacpp:prompt_tokens_seconds", "Mean prompt tokens per second.",

@@ -20,6 +20,7 @@ struct SlotState {
   std::optional<std::int64_t> task;
   Json settings = Json::object();
   std::optional<int> max_tokens;
+  bool speculates = true;  ///< the request allows it
   int generated = 0;
   bool has_newline = false;
 };

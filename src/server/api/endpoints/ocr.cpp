@@ -46,7 +46,8 @@ class OcrJob {
 
   void run() {
     reply_.begin(numbers_);
-    take_slot(call_, *ticket_, {.stream = request_.stream});
+    take_slot(call_, *ticket_,
+              {.generation = {.speculate = request_.reading.speculates}, .stream = request_.stream});
     // A page that waited for the others would sit on context that they, or other requests, may need.
     const documents::PipelineOptions pipeline{.parallel = request_.stream ? kStreamedPages : kCollectedPages,
                                               .writes_together = false};

@@ -52,9 +52,11 @@ Json ollama_model_json(const Service& service) {
   return model;
 }
 
-Json slot_json(int id, const SlotState& slot, int context) {
-  Json object =
-      Json::object({{"id", id}, {"n_ctx", context}, {"speculative", false}, {"is_processing", slot.is_busy}});
+Json slot_json(int id, const SlotState& slot, const Service& service) {
+  const ModelInfo& info = service.model.info();
+  const bool speculates = service.options.defaults.speculate && slot.speculates && !info.uses_gpu;
+  Json object = Json::object(
+      {{"id", id}, {"n_ctx", info.context}, {"speculative", speculates}, {"is_processing", slot.is_busy}});
   if (!slot.task) return object;
   const Json next_token =
       Json::object({{"has_next_token", slot.is_busy},
@@ -119,8 +121,7 @@ void get_slots(Call& call) {
       std::ranges::all_of(states, &SlotState::is_busy))
     throw ApiError(503, "no slot is available");
   Json slots = Json::array();
-  for (int id = 0; const SlotState& slot : states)
-    slots.push(slot_json(id++, slot, service.model.info().context));
+  for (int id = 0; const SlotState& slot : states) slots.push(slot_json(id++, slot, service));
   call.reply(slots);
 }
 

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "server/api/request/prompt_reader.h"
+#include "server/api/request/settings.h"
 #include "server/api_error.h"
 #include "server/strings.h"
 
@@ -61,14 +62,15 @@ std::vector<documents::Format> read_formats(const Field& names) {
   return formats;
 }
 
-documents::ReadOptions read_page_options(const Field& body, const Model& model) {
+documents::ReadOptions read_page_options(const Field& body, const Service& service) {
   const Field prompt = body["prompt"];
   documents::ReadOptions options{.prompt = prompt.text_or(""),
                                  .image_budget = read_image_budget(body),
                                  .straightens = body["straighten"].flag_or(true),
-                                 .guards_loops = body["repetition_detection"].flag_or(true)};
+                                 .guards_loops = body["repetition_detection"].flag_or(true),
+                                 .speculates = may_speculate(body, service.options)};
   TextAllowance().spend(options.prompt.size(), prompt);
-  if (options.prompt.empty() && !documents::Reader::is_document_model(model))
+  if (options.prompt.empty() && !documents::Reader::is_document_model(service.model))
     prompt.refuse("is required, since this is not a document model with a prompt of its own");
   if (const Field limit = body["max_tokens"]) options.max_tokens = limit.integer(1);
   return options;
@@ -95,7 +97,7 @@ OcrRequest read_ocr_request(Call& call) {
       .filename = read_short_text((body["file"] ? body["file"] : body)["filename"]),
       .password = read_short_text(body["password"]),
       .pages = blaming_field("pages", [&] { return documents::PageRanges(read_short_text(body["pages"])); }),
-      .reading = read_page_options(body, model),
+      .reading = read_page_options(body, call.service),
       .formats = read_formats(body["formats"]),
       .stream = body["stream"].flag_or(false),
       .previews = body["previews"].flag_or(false)};

@@ -19,7 +19,13 @@ struct Totals {
   std::int64_t timed_tokens = 0;  // a first token's time is the prompt's
   double prompt_seconds = 0;
   double generation_seconds = 0;
+  DraftCount drafts;
+  DraftCount prediction_drafts;
 };
+
+DraftCount operator+(const DraftCount& a, const DraftCount& b) {
+  return {a.drafted + b.drafted, a.accepted + b.accepted};
+}
 
 /// A prompt's choices run side by side, and prompts one after another.
 Totals add_up(std::span<const Completion> answers, int choices) {
@@ -32,6 +38,8 @@ Totals add_up(std::span<const Completion> answers, int choices) {
     for (const Completion& answer : answers.first(choices)) {
       totals.generated_tokens += std::ssize(answer.tokens);
       if (!answer.tokens.empty()) totals.timed_tokens += std::ssize(answer.tokens) - 1;
+      totals.drafts = totals.drafts + answer.drafts;
+      totals.prediction_drafts = totals.prediction_drafts + answer.prediction_drafts;
       longest = std::max(longest, answer.generation_seconds);
     }
     totals.generation_seconds += longest;
@@ -65,7 +73,10 @@ Json usage_json(const TokenCounts& tokens) {
 
 Json usage_json(std::span<const Completion> answers, int choices) {
   const Totals totals = add_up(answers, choices);
-  return usage_json({totals.prompt_tokens, totals.cached_tokens, totals.generated_tokens});
+  const auto [drafted, accepted] = totals.prediction_drafts;
+  return usage_json({totals.prompt_tokens, totals.cached_tokens, totals.generated_tokens})
+      .add("completion_tokens_details", Json::object({{"accepted_prediction_tokens", accepted},
+                                                      {"rejected_prediction_tokens", drafted - accepted}}));
 }
 
 Json timings_json(std::span<const Completion> answers, int choices) {
@@ -80,7 +91,9 @@ Json timings_json(std::span<const Completion> answers, int choices) {
        {"predicted_n", totals.generated_tokens},
        {"predicted_ms", totals.generation_seconds * 1000},
        {"predicted_per_token_ms", ratio(totals.generation_seconds * 1000, totals.timed_tokens)},
-       {"predicted_per_second", ratio(totals.timed_tokens, totals.generation_seconds)}});
+       {"predicted_per_second", ratio(totals.timed_tokens, totals.generation_seconds)},
+       {"draft_n", totals.drafts.drafted},
+       {"draft_n_accepted", totals.drafts.accepted}});
 }
 
 Json timings_json(const Completion& answer) {

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "server/api/request/sampling.h"
+#include "server/api/request/tokens.h"
 #include "server/api/request/unsupported.h"
 
 namespace fovea::server {
@@ -40,7 +41,25 @@ std::optional<int> read_logprobs(const Field& body) {
   return std::nullopt;
 }
 
+std::string read_prediction(const Field& prediction) {
+  if (const Field type = prediction["type"]; type.text() != "content") type.refuse("must be content");
+  const Field content = prediction["content"];
+  if (!content.is_text() && !content.is_array()) content.refuse("must be a string or an array of text parts");
+  std::string text = content.is_text() ? content.text() : "";
+  for (const Field& part : content.is_text() ? std::vector<Field>() : content.items()) {
+    if (const Field type = part["type"]; type.text() != "text") type.refuse("must be text");
+    text += part["text"].text();
+  }
+  TextAllowance().spend(text.size(), content);
+  return text;
+}
+
 }  // namespace
+
+bool may_speculate(const Field& body, const ApiOptions& options) {
+  const Field most = body["speculative.n_max"];
+  return (!most || most.integer(0) > 0) && options.defaults.speculate;
+}
 
 Settings read_settings(const Field& body, const Model& model, const ApiOptions& options) {
   refuse_unsupported(body);
@@ -63,6 +82,8 @@ Settings read_settings(const Field& body, const Model& model, const ApiOptions& 
   generation.ignore_stop_tokens = body["ignore_eos"].flag_or(generation.ignore_stop_tokens);
   generation.use_cache = body["cache_prompt"].flag_or(generation.use_cache);
   generation.logprobs = read_logprobs(body);
+  generation.speculate = may_speculate(body, options);
+  if (const Field prediction = body["prediction"]) generation.prediction = read_prediction(prediction);
   return settings;
 }
 

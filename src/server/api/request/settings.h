@@ -23,6 +23,9 @@ struct Settings {
 /// Refuses a field that would change the answer and is not supported.
 Settings read_settings(const Field& body, const Model& model, const ApiOptions& options);
 
+/// Unless the server or the request says no.
+bool may_speculate(const Field& body, const ApiOptions& options);
+
 /// Under llama-server's names.
 Json settings_json(const Settings& settings);
 
