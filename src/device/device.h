@@ -27,8 +27,7 @@ class Device {
   /// Stacks `parts`, which are [outputs, inputs] each, and releases the file pages behind them. Quantised
   /// parts stay so, and their products take 8-bit inputs.
   virtual Matrix pack(std::span<const TensorView> parts) = 0;
-  /// For a layer that bears coarser rounding, as those of a tower's blocks do.
-  virtual Matrix pack_tolerant(std::span<const TensorView> parts) { return pack(parts); }
+  virtual Matrix pack_within(std::span<const TensorView> parts, Tolerance) { return pack(parts); }
   virtual KvCache make_cache(int layers, const HeadShape& heads) = 0;
   /// Sets aside this much for activations. It is committed at first use and then reused.
   virtual void reserve_working_memory(std::size_t bytes) = 0;

@@ -12,6 +12,13 @@
 
 namespace fovea {
 
+/// How much rounding a matrix bears, on a device that trades precision for speed.
+enum class Tolerance : std::uint8_t {
+  none,  ///< patch embeddings and projectors, which are little work
+  low,   ///< decoders
+  high,  ///< a tower's blocks
+};
+
 /// A low-rank addition to a matrix (LoRA).
 struct Adapter {
   Matrix down;

@@ -48,7 +48,7 @@ Linear WeightLoader::stacked_linear(std::initializer_list<Part> parts, int input
     const std::vector<float> values = view(part.name + ".bias", {part.outputs}).to_floats();
     biases.insert(biases.end(), values.begin(), values.end());
   }
-  Linear layer{is_tolerant_ ? device_.pack_tolerant(weights) : device_.pack(weights)};
+  Linear layer{pack(weights)};
   if (bias == Bias::yes)
     layer.bias = device_.upload(TensorView::of_floats(biases.data(), 1, layer.weight.outputs));
   return layer;

@@ -20,12 +20,13 @@ class WeightLoader {
   Device& device() const { return device_; }
 
   /// For a tower, its projector and its separators, which may run elsewhere than the decoder.
-  WeightLoader for_images() const { return {image_device_, image_device_, weights_, prefix_}; }
+  WeightLoader for_images() const {
+    return WeightLoader(image_device_, image_device_, weights_, prefix_).with(Tolerance::none);
+  }
 
-  /// For linear layers that go to Device::pack_tolerant.
-  WeightLoader tolerant() const {
+  WeightLoader with(Tolerance tolerance) const {
     WeightLoader loader = *this;
-    loader.is_tolerant_ = true;
+    loader.tolerance_ = tolerance;
     return loader;
   }
 
@@ -49,7 +50,8 @@ class WeightLoader {
   }
 
   Tensor tensor(const std::string& name, const Shape& shape) const;
-  Matrix pack(const TensorView& rows) const { return device_.pack({&rows, 1}); }
+  Matrix pack(std::span<const TensorView> parts) const { return device_.pack_within(parts, tolerance_); }
+  Matrix pack(const TensorView& rows) const { return pack({&rows, 1}); }
 
   /// Column i of the result is the stored column source_of(i).
   Matrix pack_columns(const TensorView& rows, const std::function<int(int)>& source_of) const;
@@ -76,7 +78,7 @@ class WeightLoader {
   Device& image_device_;
   const Weights& weights_;
   std::string prefix_;
-  bool is_tolerant_ = false;
+  Tolerance tolerance_ = Tolerance::low;
 };
 
 }  // namespace fovea

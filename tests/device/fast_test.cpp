@@ -18,21 +18,22 @@ class FastProducts : public AtEachLevel {
  protected:
   FastProducts() { precision_ = Precision::fast; }
 
-  static Linear pack(Device& device, const Rows& weight, bool is_tolerant) {
+  static Linear pack(Device& device, const Rows& weight, Tolerance tolerance) {
     const TensorView view = view_of(weight);
-    return {is_tolerant ? device.pack_tolerant({&view, 1}) : device.pack({&view, 1})};
+    return {device.pack_within({&view, 1}, tolerance)};
   }
 
-  Rows product(const Rows& x, const Rows& weight, bool is_tolerant) const {
+  Rows product(const Rows& x, const Rows& weight, Tolerance tolerance) const {
     const auto device = make_device();
-    return device->read(device->linear(device->upload(view_of(x)), pack(*device, weight, is_tolerant), {}));
+    return device->read(device->linear(device->upload(view_of(x)), pack(*device, weight, tolerance), {}));
   }
 
   void expect_close(const Rows& x, const Rows& weight) const {
-    for (const bool is_tolerant : {false, true}) {
-      EXPECT_LT(worst_row_error(product(x, weight, is_tolerant), plain_linear(x, weight, {})),
+    for (const Tolerance tolerance : {Tolerance::low, Tolerance::high}) {
+      EXPECT_LT(worst_row_error(product(x, weight, tolerance), plain_linear(x, weight, {})),
                 kByteProductError)
-          << x.count() << " x " << weight.count() << " x " << x.width << (is_tolerant ? ", tolerant" : "");
+          << x.count() << " x " << weight.count() << " x " << x.width << " at tolerance "
+          << static_cast<int>(tolerance);
     }
   }
 
@@ -75,8 +76,10 @@ TEST_P(FastProducts, MatchThePlainProductAtAwkwardSizes) {
   }
 }
 
-TEST_P(FastProducts, TakeAByteForEachWeight) {
-  EXPECT_EQ(pack(*make_device(), random_rows(64, 256), false).weight.bytes, 64 * 256);
+TEST_P(FastProducts, TakeAByteForEachWeightThatBearsIt) {
+  const Rows weight = random_rows(64, 256);
+  EXPECT_EQ(pack(*make_device(), weight, Tolerance::low).weight.bytes, 64 * 256);
+  EXPECT_EQ(pack(*make_device(), weight, Tolerance::none).weight.bytes, 2 * 64 * 256);
 }
 
 // Without the rotation, these channels would leave the others of their block a few steps.
@@ -96,8 +99,8 @@ TEST_P(FastProducts, BearOutlierChannelsAndACommonMean) {
 TEST_P(FastProducts, ShowANanAndKeepZerosZero) {
   Rows x{64, std::vector<float>(128)};
   x.values[70] = NAN;
-  for (const bool is_tolerant : {false, true}) {
-    const Rows got = product(x, random_rows(3, 64), is_tolerant);
+  for (const Tolerance tolerance : {Tolerance::low, Tolerance::high}) {
+    const Rows got = product(x, random_rows(3, 64), tolerance);
     EXPECT_EQ(got.row(0)[2], 0);
     EXPECT_TRUE(std::isnan(got.row(1)[2]));
   }
@@ -138,11 +141,11 @@ TEST_P(FastProducts, GiveARowTheSameBitsInAnyCompany) {
   const Rows gate = random_rows(1100, 72, 0.2F);
   const Rows up = random_rows(1100, 72, 0.2F);
   const Rows down = random_rows(72, 1100);
-  for (const bool is_tolerant : {false, true}) {
+  for (const Tolerance tolerance : {Tolerance::low, Tolerance::high}) {
     const auto run = [&](int threads, const Rows& rows) {
       const auto device = make_device(threads);
-      const Mlp mlp{pack(*device, gate, is_tolerant), pack(*device, up, is_tolerant),
-                    pack(*device, down, is_tolerant), Activation::silu};
+      const Mlp mlp{pack(*device, gate, tolerance), pack(*device, up, tolerance),
+                    pack(*device, down, tolerance), Activation::silu};
       return device->read(device->mlp(device->upload(view_of(rows)), mlp, {}));
     };
     const Rows all = run(1, x);

@@ -19,6 +19,22 @@ TEST_P(EveryModel, ThreadsAndChunksDoNotChangeABit) {
   }
 }
 
+TEST_P(EveryModel, NorDoTheyInEightBits) {
+  const Prompt prompt = ask({picture(1), std::string(300, '?')});
+  const auto logits = [&](int threads, int rows, Precision precision, CacheBits bits) {
+    Model model = load_tiny(
+        GetParam(), {.threads = threads, .batch_rows = rows, .precision = precision, .cache_bits = bits});
+    return trace(model, prompt).logits;
+  };
+  const auto expected = logits(1, 512, Precision::fast, {8, 8});
+  for (const auto& [threads, rows] : {std::pair(2, 1), {3, 7}, {16, 100}})
+    EXPECT_EQ(logits(threads, rows, Precision::fast, {8, 8}), expected)
+        << threads << " threads, " << rows << " rows";
+  EXPECT_NE(logits(2, 512, Precision::exact, {8, 8}), expected);
+  EXPECT_NE(logits(2, 512, Precision::fast, {8, 16}), expected);
+  EXPECT_NE(logits(2, 512, Precision::fast, {16, 8}), expected);
+}
+
 TEST_P(EveryModel, CacheHitsDoNotChangeABit) {
   Model model = load_tiny(GetParam());
   Model cold = load_tiny(GetParam());

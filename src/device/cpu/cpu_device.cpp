@@ -33,12 +33,10 @@ class CpuDevice final : public Device {
     return fmt::format("cpu ({}, {} thread{})", context_.kernels.name, threads, threads == 1 ? "" : "s");
   }
 
-  Matrix pack(std::span<const TensorView> parts) override {
-    return pack_matrix(context_, weights_, parts, format(context_.kernels.byte_sums == ByteSums::wide));
-  }
+  Matrix pack(std::span<const TensorView> parts) override { return pack_within(parts, Tolerance::none); }
 
-  Matrix pack_tolerant(std::span<const TensorView> parts) override {
-    return pack_matrix(context_, weights_, parts, format(context_.kernels.byte_sums != ByteSums::none));
+  Matrix pack_within(std::span<const TensorView> parts, Tolerance tolerance) override {
+    return pack_matrix(context_, weights_, parts, format_for(tolerance));
   }
 
   KvCache make_cache(int layers, const HeadShape& heads) override {
@@ -169,9 +167,13 @@ class CpuDevice final : public Device {
   /// A thousand patches make about 130 tasks of an operation, which is enough to keep 16 threads level.
   int tiles_per_pass() const { return divide_up(context_.pool->threads(), 16); }
 
-  Format format(bool takes_byte_inputs) const {
-    if (precision_ == Precision::exact) return Format::shorts;
-    return takes_byte_inputs ? Format::bytes : Format::widened;
+  Format format_for(Tolerance tolerance) const {
+    if (precision_ == Precision::exact || tolerance == Tolerance::none) return Format::shorts;
+    const ByteSums sums = context_.kernels.byte_sums;
+    // Narrow sums would leave a decoder further from float32 than Q8_0 is.
+    const bool takes_bytes =
+        sums == ByteSums::wide || (sums == ByteSums::narrow && tolerance == Tolerance::high);
+    return takes_bytes ? Format::bytes : Format::widened;
   }
 
   Context context_;

@@ -13,7 +13,9 @@ constexpr int kCachedRowBytes = 150 << 10;
 constexpr int kGroupsPerBlock = kBlock / kGroup;
 
 // Longer inputs go through in passes, which bounds the temporary memory.
-constexpr int kPassRows = 16 * kTaskRows;
+int most_pass_rows(int threads) {
+  return std::max(16, threads) * kTaskRows;
+}
 
 // Off a power of two, so that the rows of a tile fall in different cache sets.
 constexpr int kSumStride = kBlock + 16;
@@ -252,7 +254,7 @@ template <typename InputOf>
 Tensor run_in_passes(const Context& context, const Tensor& x, const Linear& last, const Additions& additions,
                      const InputOf& input_of) {
   Tensor out = context.allocate(x.rows, last.weight.outputs);
-  const int step = divide_up(x.rows, divide_up(x.rows, kPassRows));
+  const int step = divide_up(x.rows, divide_up(x.rows, most_pass_rows(context.pool->threads())));
   for (int first = 0; first < x.rows; first += step) {
     const int rows = std::min(step, x.rows - first);
     std::span<const float> scales = additions.adapter_scales;

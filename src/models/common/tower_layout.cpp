@@ -122,7 +122,7 @@ std::vector<Block> load_blocks(const TowerSettings& settings, const BlockLayout&
   check_heads(settings.heads);
   std::vector<Block> blocks;
   for (int i = 0; i < settings.blocks; ++i)
-    blocks.push_back(load_block(settings, layout, tower.under(layout.list, i).tolerant()));
+    blocks.push_back(load_block(settings, layout, tower.under(layout.list, i).with(Tolerance::high)));
   return blocks;
 }
 

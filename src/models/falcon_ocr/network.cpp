@@ -47,7 +47,7 @@ Linear load_qkv(const WeightLoader& attention, const HeadShape& heads, int width
     for (const int parity : {0, 1}) parts.push_back(stored.slice_rows(head + parity, heads.size / 2, 2));
   }
   parts.push_back(stored.slice_rows(turned, values));
-  return {attention.device().pack(parts)};
+  return {attention.pack(parts)};
 }
 
 Block load_block(const WeightLoader& weights, const HeadShape& heads, int width, int mlp_width) {
