@@ -27,7 +27,18 @@ fovea_kernels(portable)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(avx2 -mavx2 -mfma -mf16c -mbmi -mbmi2 -DHWY_DISABLE_PCLMUL_AES)
   fovea_kernels(avx2 ${avx2})
+  fovea_kernels(avxvnni ${avx2})  # its own two instructions are written in assembly
   fovea_kernels(avx512 ${avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    # GCC's first scheduler moves loads up until the sums spill.
+    set(neon -fno-schedule-insns -Wno-psabi)
+  endif()
+  # Highway's NEON functions are inlined only under +crypto. None of those instructions is used.
+  fovea_kernels(portable ${neon} -march=armv8-a+crypto)
+  fovea_kernels(neon ${neon} -march=armv8-a+crypto)
+  fovea_kernels(dotprod ${neon} -march=armv8.2-a+crypto+dotprod)
+  fovea_kernels(i8mm ${neon} -march=armv8.2-a+crypto+dotprod+i8mm)
 endif()
 
 add_subdirectory(ggml)

@@ -1,8 +1,9 @@
 fovea_test(device_test
-  SOURCES attention_test.cpp blocks_test.cpp kernels_test.cpp levels.cpp linear_test.cpp reference.cpp row_ops_test.cpp
+  SOURCES attention_test.cpp blocks_test.cpp fast_test.cpp kernels_test.cpp levels.cpp linear_test.cpp reference.cpp row_ops_test.cpp
+          vnni_emulator.cpp
   LIBRARIES fovea_device)
 # These hold the heavy loops. The wide vectors of levels.cpp never cross a library boundary.
-set_source_files_properties(levels.cpp reference.cpp PROPERTIES COMPILE_OPTIONS "-O1;-Wno-psabi")
+set_source_files_properties(levels.cpp reference.cpp vnni_emulator.cpp PROPERTIES COMPILE_OPTIONS "-O1;-Wno-psabi")
 
 find_package(benchmark REQUIRED)
 add_executable(kernel_benchmark benchmark.cpp)

@@ -173,6 +173,16 @@ TEST_P(Kernel, BlendAndSum) {
 
 FOVEA_AT_EACH_LEVEL(Kernel);
 
+TEST(Dispatch, ALevelOfAnotherArchitectureCapsNothing) {
+#ifdef __x86_64__
+  setenv("FOVEA_ISA", "neon", 1);
+#else
+  setenv("FOVEA_ISA", "avx2", 1);
+#endif
+  EXPECT_EQ(&cpu::best_kernels(), cpu::supported_kernels().back());
+  unsetenv("FOVEA_ISA");
+}
+
 TEST(Dispatch, FollowsTheVariable) {
   for (const cpu::Kernels* level : cpu::supported_kernels()) {
     setenv("FOVEA_ISA", level->name, 1);

@@ -6,6 +6,7 @@
 #include "device/cpu/kernels/block_product.h"
 #include "device/cpu/kernels/plain_quads.h"
 #include "device/cpu/kernels/product.h"
+#include "device/vnni_emulator.h"
 
 namespace fovea::test {
 namespace {
@@ -28,13 +29,17 @@ std::vector<const cpu::Kernels*> kernel_levels() {
   static cpu::Kernels wide = *levels.front();
   wide.name = "wide_tiles";
   wide.product = cpu::ProductKernel<WideTiles>::run;
+  wide.byte_sums = WideTiles::kByteSums;
   wide.block_product = cpu::BlockKernel<WideTiles>::run;
   levels.push_back(&wide);
+  if (std::getenv("FOVEA_TEST_EMULATE_VNNI") != nullptr) {
+    if (const cpu::Kernels* emulated = emulate_avx_vnni()) levels.push_back(emulated);
+  }
   return levels;
 }
 
 std::unique_ptr<Device> AtEachLevel::make_device(int threads) const {
-  return cpu::make_device(kernels(), std::make_shared<ThreadPool>(threads));
+  return cpu::make_device(kernels(), std::make_shared<ThreadPool>(threads), precision_, cache_bits_);
 }
 
 Rows AtEachLevel::random_rows(int rows, int columns, float deviation) {

@@ -1,6 +1,4 @@
-#include <immintrin.h>
-
-#include "base/blocks.h"
+#include "device/cpu/avx2/vectors.h"
 #include "device/cpu/kernels/table.h"
 
 static_assert(HWY_STATIC_TARGET == HWY_AVX2);
@@ -9,18 +7,9 @@ namespace fovea::cpu {
 namespace {
 
 // Assembly, because GCC reorders the intrinsics' additions until the accumulators no longer fit in registers.
-struct Avx2 {
-  using Ints = std::int32_t __attribute__((vector_size(32)));
-  using Floats = float __attribute__((vector_size(32)));
+struct Avx2 : Avx2Vectors {
   static constexpr int kRows = 6;
   static constexpr int kPanels = 1;
-
-  // The float broadcast is a plain load; on AMD the integer one also takes an arithmetic port.
-  static Ints broadcast(const std::int16_t* pair) {
-    Ints both;
-    asm("vbroadcastss %1, %0" : "=x"(both) : "m"(*reinterpret_cast<const std::int16_t(*)[2]>(pair)));
-    return both;
-  }
 
   static Ints add_pairs(Ints sum, Ints a, Ints b) {
     Ints products;
@@ -29,17 +18,26 @@ struct Avx2 {
   }
 
   // Both products before both sums keeps the multipliers' ports freer, and needs no other register.
-  static void add_row(Ints (&sums)[2], Ints pair, const Ints (&columns)[2]) {
+  template <Format kFormat>
+  static void add_row(Ints (&sums)[2], Ints inputs, const Ints (&columns)[2]) {
     Ints left = sums[0];
     Ints right = sums[1];
     Ints products;
-    asm volatile("vpmaddwd %4, %2, %3\n\tvpmaddwd %5, %2, %2\n\tvpaddd %3, %0, %0\n\tvpaddd %2, %1, %1"
-                 : "+x"(left), "+x"(right), "+&x"(pair), "=&x"(products)
-                 : "x"(columns[0]), "x"(columns[1]));
+    if constexpr (kFormat == Format::bytes) {
+      asm volatile("vpmaddubsw %4, %2, %3\n\tvpmaddubsw %5, %2, %2\n\tvpaddw %3, %0, %0\n\tvpaddw %2, %1, %1"
+                   : "+x"(left), "+x"(right), "+&x"(inputs), "=&x"(products)
+                   : "x"(columns[0]), "x"(columns[1]));
+    } else {
+      asm volatile("vpmaddwd %4, %2, %3\n\tvpmaddwd %5, %2, %2\n\tvpaddd %3, %0, %0\n\tvpaddd %2, %1, %1"
+                   : "+x"(left), "+x"(right), "+&x"(inputs), "=&x"(products)
+                   : "x"(columns[0]), "x"(columns[1]));
+    }
     sums[0] = left;
     sums[1] = right;
   }
 
+  static constexpr ByteSums kByteSums = ByteSums::narrow;
+  static constexpr int kByteOffset = 128;
   static constexpr int kByteRows = 6;
   static constexpr bool kNarrowSums = true;
 
@@ -69,24 +67,6 @@ struct Avx2 {
   }
 
   static Ints scaled(Ints sum, Ints scales) { return ints(_mm256_madd_epi16(raw(sum), raw(scales))); }
-
-  static Ints levels(Ints codes) {
-    const __m256i table =
-        _mm256_broadcastsi128_si256(_mm_loadu_si128(reinterpret_cast<const __m128i*>(&kIq4Levels)));
-    return ints(_mm256_shuffle_epi8(_mm256_xor_si256(table, _mm256_set1_epi8(-128)), raw(codes)));
-  }
-
-  static Floats halves(const std::byte* from) {
-    return _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
-  }
-
-  static __m256i raw(Ints value) { return reinterpret_cast<__m256i>(value); }
-  static Ints ints(__m256i value) { return reinterpret_cast<Ints>(value); }
-
-  static Ints hide(Ints value) {
-    asm volatile("" : "+x"(value));
-    return value;
-  }
 };
 
 }  // namespace

@@ -5,13 +5,15 @@
 //   kByteRows                the rows of a tile
 //   kNarrowSums              a lane's sum is two wrapping 16-bit halves, each for two inputs of a step
 //   add_quads(s, codes, a)   s + four unsigned codes times four signed inputs, in every lane
+//   first_lane(a)            optional, if add_quads reads only that lane of `a`: four inputs, loaded there
 //   quads(codes, a)          the same from zero
 //   spread(lanes)            each lane's lowest byte, signed, as scaled() wants it
 //   scaled(s, spread)        a lane's whole sum times that, in 32 bits
 //   levels(codes)            kIq4Levels of each byte, plus 128
 //   halves(from)             F16 values as floats
 //   magnitudes(w), add_signed(s, w, magnitudes, a)
-//                            only with narrow sums: a 32-bit s + four signed codes times four inputs
+//                            if add_quads cannot take codes over 127: a 32-bit s + four signed codes times
+//                            four inputs
 
 #include <array>
 #include <cstring>
@@ -67,6 +69,7 @@ class BlockKernel {
   static constexpr int kLanes = sizeof(Ints) / sizeof(std::int32_t);
   static constexpr int kVectors = kPanelColumns / kLanes;
   static constexpr int kFewRows = 2;  // for more, expanding the codes first is quicker
+  static constexpr bool kHasSignedCodes = requires { &Isa::add_signed; };
 
   /// Vector `j` of a line.
   template <typename Vector = Ints>
@@ -83,6 +86,11 @@ class BlockKernel {
 
   [[gnu::always_inline]] static Ints broadcast(const void* four_bytes) {
     return Isa::broadcast(static_cast<const std::int16_t*>(four_bytes));
+  }
+
+  [[gnu::always_inline]] static Ints step_inputs(const std::int8_t* values) {
+    if constexpr (requires { Isa::first_lane(values); }) return Isa::first_lane(values);
+    return broadcast(values);
   }
 
   /// A step's field of `kBits` in each byte, moved to bit `kTo`.
@@ -137,7 +145,7 @@ class BlockKernel {
 #pragma GCC unroll 4
           for (Ints& sum : sums[r]) sum = centre;
         }
-        const Ints inputs = broadcast(a[r].values + run_start + step * kStepInputs);
+        const Ints inputs = step_inputs(a[r].values + run_start + step * kStepInputs);
 #pragma GCC unroll 4
         for (int j = 0; j < kVectors; ++j) {
           sums[r][j] = step == first_step && !kIsCentred ? Isa::quads(codes[j], inputs)
@@ -147,7 +155,7 @@ class BlockKernel {
     }
   }
 
-  /// Whole bytes would saturate narrow sums, so there the codes are signed and the inputs take their signs.
+  /// For instruction sets on which whole unsigned bytes would overflow narrow sums, or be read as signed.
   template <BlockLayout kLayout, int kRows>
   [[gnu::always_inline]] static void sum_signed_run(Ints (&sums)[kRows][kVectors], const std::byte* run,
                                                     const ByteBlock* a, int run_start) {
@@ -160,7 +168,7 @@ class BlockKernel {
 #pragma GCC unroll 16
         for (int r = 0; r < kRows; ++r) {
           sums[r][j] = Isa::add_signed(sums[r][j], codes, magnitudes,
-                                       broadcast(a[r].values + run_start + step * kStepInputs));
+                                       step_inputs(a[r].values + run_start + step * kStepInputs));
         }
       }
     }
@@ -235,7 +243,7 @@ class BlockKernel {
   template <BlockLayout kLayout, int kRows>
   [[gnu::always_inline]] static void add_small_record(const std::byte* record, const ByteBlock* a, int run,
                                                       Floats* totals) {
-    constexpr bool kIsSigned = kLayout.has_full_bytes() && Isa::kNarrowSums;
+    constexpr bool kIsSigned = kLayout.has_full_bytes() && kHasSignedCodes;
     const std::byte* codes = record + kLayout.header_bytes();
     Ints sums[kRows][kVectors] = {};
     if constexpr (kIsSigned) {
