@@ -3,6 +3,7 @@ project(fovea VERSION 0.1.0 LANGUAGES CXX)
 
 option(FOVEA_TESTS "Build the tests and kernel benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(FOVEA_GGML "Run on GPUs, through an installed ggml" OFF)
+option(FOVEA_DEVICE_ONLY "Build only src/base, src/device and device_test, which need few libraries" OFF)
 option(FOVEA_WERROR "Treat warnings as errors" OFF)
 set(FOVEA_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 
@@ -15,7 +16,11 @@ include(cmake/Dependencies.cmake)
 include(cmake/WebPage.cmake)
 
 # From the bottom up: a folder may include only those before it.
-foreach(folder base text image checkpoint device nn models engine api documents server cli)
+set(folders base text image checkpoint device nn models engine api documents server cli)
+if(FOVEA_DEVICE_ONLY)
+  set(folders base device)
+endif()
+foreach(folder IN LISTS folders)
   add_subdirectory(src/${folder})
 endforeach()
 

@@ -17,6 +17,7 @@ ESLINT := NODE_PATH=/usr/share/nodejs eslint --max-warnings 0
 .PHONY: gpu gpu-tests test-gpu check-gpu check-slow-gpu
 .PHONY: program demo configure-tests test-programs test-cpp test compare lint format
 .PHONY: check-full check-slow check-asan check-tsan check-old-cpu check-fresh
+.PHONY: check-avx-vnni check-arm check-arm-program
 .NOTPARALLEL:
 
 program:
@@ -95,7 +96,7 @@ format: $(VENV)
 	$(ESLINT) --fix web
 
 # Too slow for CI.
-check-full: check-slow check-slow-gpu check-asan check-tsan check-old-cpu check-fresh
+check-full: check-slow check-slow-gpu check-asan check-tsan check-old-cpu check-avx-vnni check-arm check-fresh
 
 check-slow: test-programs
 	$(PYTEST) -m slow
@@ -116,6 +117,20 @@ check-old-cpu: test-programs
 	@scripts/need-packages emulator
 	qemu-x86_64 -cpu Nehalem $(BUILD)/tests/device/device_test
 	qemu-x86_64 -cpu Nehalem $(BUILD)/fovea run -m $(BUILD)/tiny-models/smolvlm --image examples/photo.jpg -p Hi -n 4
+
+# On a processor with only AVX2, a signal handler carries out the two instructions that it lacks.
+check-avx-vnni: export FOVEA_TEST_EMULATE_VNNI = 1
+check-avx-vnni: test-programs
+	$(BUILD)/tests/device/device_test --gtest_list_tests | grep --count /avxvnni
+	$(BUILD)/tests/device/device_test --gtest_filter='*/avxvnni'
+
+check-arm: $(VENV)
+	@scripts/need-packages build arm emulator
+	JOBS=$(JOBS) scripts/check-arm
+
+check-arm-program: test-programs
+	@scripts/need-packages arm emulator
+	JOBS=$(JOBS) scripts/check-arm $(BUILD)/tiny-models/smolvlm
 
 check-fresh:
 	@scripts/need-packages bootstrap
