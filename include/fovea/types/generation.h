@@ -116,10 +116,9 @@ struct Completion {
   double generation_seconds = 0;  ///< for the tokens after the first
   std::string stop_string;        ///< the one that ended the answer, if any did
   int dropped_messages = 0;       ///< by context shift
-  int passes = 0;  ///< for the tokens after the first
+  int passes = 0;                 ///< for the tokens after the first
   DraftCount drafts;
   DraftCount prediction_drafts;  ///< those of them that came from GenerationOptions::prediction
-
 };
 
 }  // namespace fovea

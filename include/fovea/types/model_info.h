@@ -88,7 +88,6 @@ struct ModelStats {
   double pixel_seconds = 0;  ///< decoding, resizing and cutting images
   std::int64_t drafted_tokens = 0;
   std::int64_t accepted_tokens = 0;  ///< of those
-
 };
 
 /// What a prompt costs with nothing cached.

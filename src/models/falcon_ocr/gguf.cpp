@@ -50,22 +50,21 @@ FileLayout text_layout() {
 
 // Both layouts are fovea's own. Files that exist must stay readable: see docs/gguf.md.
 std::vector<ModelLayout> gguf_layouts() {
-  return {
-      {.model_type = "falcon_ocr",
-       .architectures = {"fovea_falcon_ocr"},
-       .projector_type = "fovea_falcon_ocr",
-       .without_projector = &kDecoderFamily,
-       .text = text_layout(),
-       .projector = {.keys = {{"clip.vision.patch_size", count, Place::model, "spatial_patch_size", required},
-                              {kShortestKey, count, Place::image, "min_image_size", required},
-                              {kLongestKey, count, Place::image, "max_image_size", required},
-                              {kPixelsKey, exact_real, Place::image, "max_pixels", required}},
-                     .tensors = {{{""},
-                                  {{"mm.0.weight", "img_projector.weight", Change::none,
-                                    Storage::sixteen_bits}}}},
-                     .writers = {write_limits}},
-       .output_tensor = "mm.0.weight",
-       .four_bit_warning = "Falcon-OCR reads worse at 4 bits; q8_0 is closer, and f16 the closest"}};
+  return {{.model_type = "falcon_ocr",
+           .architectures = {"fovea_falcon_ocr"},
+           .projector_type = "fovea_falcon_ocr",
+           .without_projector = &kDecoderFamily,
+           .text = text_layout(),
+           .projector =
+               {.keys = {{"clip.vision.patch_size", count, Place::model, "spatial_patch_size", required},
+                         {kShortestKey, count, Place::image, "min_image_size", required},
+                         {kLongestKey, count, Place::image, "max_image_size", required},
+                         {kPixelsKey, exact_real, Place::image, "max_pixels", required}},
+                .tensors = {{{""},
+                             {{"mm.0.weight", "img_projector.weight", Change::none, Storage::sixteen_bits}}}},
+                .writers = {write_limits}},
+           .output_tensor = "mm.0.weight",
+           .four_bit_warning = "Falcon-OCR reads worse at 4 bits; q8_0 is closer, and f16 the closest"}};
 }
 
 }  // namespace fovea::falcon_ocr
