@@ -4,7 +4,7 @@ namespace fovea {
 
 void Batcher::run(std::span<Share> shares) {
   Caller caller{shares.size()};
-  std::list<Entry> entries;
+  Entries entries;
   for (Share& share : shares) entries.push_back({&share, &caller});
 
   std::unique_lock lock(mutex_);
@@ -24,12 +24,12 @@ void Batcher::run(std::span<Share> shares) {
 void Batcher::lead(std::unique_lock<std::mutex>& lock) {
   has_leader_ = true;
   lock.unlock();
-  std::list<Entry> batch;
+  Entries batch;
   std::exception_ptr failure;
   try {
     const Turns::Short turn(turns_);
     batch = next_batch();
-    std::vector<Share*> shares;
+    ScratchVector<Share*> shares;
     for (const Entry& entry : batch) shares.push_back(entry.share);
     run_pass_(shares);
   } catch (...) {
@@ -48,9 +48,9 @@ void Batcher::lead(std::unique_lock<std::mutex>& lock) {
   pass_ended_.notify_all();
 }
 
-std::list<Batcher::Entry> Batcher::next_batch() {
+Batcher::Entries Batcher::next_batch() {
   const std::lock_guard lock(mutex_);
-  std::list<Entry> batch;
+  Entries batch;
   int prompt_rows = 0;
   for (auto next = queue_.begin(); next != queue_.end();) {
     const auto entry = next++;

@@ -7,6 +7,7 @@
 #include <list>
 #include <mutex>
 
+#include "base/recycling.h"
 #include "engine/pass.h"
 #include "engine/turns.h"
 
@@ -38,9 +39,10 @@ class Batcher {
     Share* share;
     Caller* caller;
   };
+  using Entries = std::list<Entry, RecyclingAllocator<Entry>>;
 
   void lead(std::unique_lock<std::mutex>& lock);
-  std::list<Entry> next_batch();
+  Entries next_batch();
 
   Turns& turns_;
   const int most_rows_;
@@ -48,7 +50,7 @@ class Batcher {
 
   std::mutex mutex_;
   std::condition_variable pass_ended_;
-  std::list<Entry> queue_;
+  Entries queue_;
   bool has_leader_ = false;
   // The next pass waits a little for the last one's members, which are choosing their tokens.
   std::size_t expected_ = 0;

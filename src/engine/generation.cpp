@@ -27,11 +27,8 @@ class Generation {
   }
 
   std::vector<Completion> run() {
-    const HostRows logits = read_prompt();
-    for (Choice& choice : choices_) {
-      if (options_.max_tokens != 0 && add_token(choice, logits.values)) draft(choice);
-    }
-    for (std::vector<Job*> jobs; options_.max_tokens != 0 && !(jobs = running_jobs()).empty();) {
+    begin_answers(read_prompt());
+    for (ScratchVector<Job*> jobs; options_.max_tokens != 0 && !(jobs = running_jobs()).empty();) {
       for (const Share& share : session_.advance(jobs, Output::logits)) {
         if (share.output.count() > 0) take_pass(choice_of(share.job), share.output);
       }
@@ -64,14 +61,38 @@ class Generation {
     HostRows logits;
     common.cached_tokens =
         session_.read_prompt(*job, Output::logits, [&](Share& share) { logits = std::move(share.output); });
-    if (const auto sources = draft_sources(model_, job->prompt, options_)) {
-      for (Choice& choice : choices_) choice.drafter.emplace(sources);
-    }
     common.prompt_seconds = clock.seconds();
     for (std::size_t i = choices_.size() - 1; i > 0; --i) choices_[i].job = std::make_unique<Job>(*job);
     choices_.front().job = std::move(job);
     for (Choice& choice : choices_) choice.answer.begin(common);
     return logits;
+  }
+
+  /// All first tokens go out before the sources of drafts are built, which may take long.
+  void begin_answers(const HostRows& logits) {
+    if (options_.max_tokens == 0) return;
+    for (Choice& choice : choices_) add_token(choice, logits.values);
+    for (Choice& choice : choices_) {
+      if (!choice.job) continue;
+      start_drafter(choice);
+      draft(choice);
+    }
+  }
+
+  void start_drafter(Choice& choice) {
+    if (drafts_wanted(choice) < 1) return;
+    const std::vector<GeneratedToken>& written = choice.answer.completion.tokens;
+    if (!sources_)
+      sources_ = draft_sources(model_, choice.job->prompt, static_cast<int>(written.size()), options_);
+    if (!sources_) return;
+    choice.drafter.emplace(sources_);
+    for (const GeneratedToken& token : written) choice.drafter->add(token.id);
+  }
+
+  /// The next pass gives one token without any draft.
+  int drafts_wanted(const Choice& choice) const {
+    return options_.max_tokens.value_or(INT_MAX) - static_cast<int>(choice.answer.completion.tokens.size()) -
+           1;
   }
 
   /// Takes a token from each row of `logits`, as a pass of its own would have, until one is not the next
@@ -118,10 +139,9 @@ class Generation {
   void draft(Choice& choice) const {
     if (!choice.drafter) return;
     Job& job = *choice.job;
-    const int written = static_cast<int>(choice.answer.completion.tokens.size());
-    const int wanted = options_.max_tokens.value_or(INT_MAX) - written - 1;
-    choice.drafts = choice.drafter->draft(std::min(wanted, room_for_drafts(model_, job.prompt)),
-                                          engine_.scheduler.streams());
+    const int streams = engine_.scheduler.streams();
+    const int most = std::min(drafts_wanted(choice), room_for_drafts(model_, job.prompt, streams));
+    choice.drafts = choice.drafter->draft(most, streams);
     job.drafts.clear();
     for (const Draft& guess : choice.drafts) job.drafts.push_back(guess.token);
   }
@@ -146,8 +166,8 @@ class Generation {
     return shift_to_fit(model_, prompt_, context - written - room);
   }
 
-  std::vector<Job*> running_jobs() const {
-    std::vector<Job*> jobs;
+  ScratchVector<Job*> running_jobs() const {
+    ScratchVector<Job*> jobs;
     for (const Choice& choice : choices_) {
       if (choice.job) jobs.push_back(choice.job.get());
     }
@@ -163,6 +183,7 @@ class Generation {
   const Prompt& prompt_;
   const GenerationOptions& options_;
   Session session_;
+  std::shared_ptr<const DraftSources> sources_;
   std::vector<Choice> choices_;
 };
 

@@ -27,7 +27,9 @@ void run_pass(Step& step, std::span<Share* const> shares, Output output, const s
   for (std::size_t i = 0; i < shares.size(); ++i) {
     shares[i]->output = outputs[i];
     // A draft's row lies unseen in its page until Job::keep_draft, so no wrong one is ever shared.
-    shares[i]->job->sequence.resize(shares[i]->end_row);
+    // Dropping drafts frees no page. Between a prompt's chunks, a resize would free its reserved ones.
+    KvSequence& sequence = shares[i]->job->sequence;
+    if (sequence.length() > shares[i]->end_row) sequence.resize(shares[i]->end_row);
   }
 }
 

@@ -7,6 +7,7 @@
 #include <span>
 #include <stop_token>
 
+#include "base/recycling.h"
 #include "engine/kv_sequence.h"
 #include "engine/prefix_cache.h"
 
@@ -62,11 +63,11 @@ class Scheduler {
     Hold(const Hold&) = delete;
     Hold& operator=(const Hold&) = delete;
 
-    const std::vector<Job*>& jobs() const { return jobs_; }
+    const ScratchVector<Job*>& jobs() const { return jobs_; }
 
    private:
     Scheduler& scheduler_;
-    std::vector<Job*> jobs_;
+    ScratchVector<Job*> jobs_;
   };
 
   /// Lets a held job skip the rows that others have computed since.

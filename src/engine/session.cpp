@@ -23,10 +23,10 @@ std::string key_of(const PlannedPrompt& prompt, int image) {
 
 }  // namespace
 
-std::vector<Share> Session::advance(std::span<Job* const> jobs, Output output) {
+ScratchVector<Share> Session::advance(std::span<Job* const> jobs, Output output) {
   for (;;) {
     std::optional<Scheduler::Hold> hold(std::in_place, engine_.scheduler, jobs, options_.stop);
-    const std::vector<Job*> held = hold->jobs();
+    const ScratchVector<Job*> held = hold->jobs();
 
     // Encoding and callbacks take long, so the pages are not held meanwhile.
     const auto unready = std::ranges::find_if(held, [&](Job* job) { return !missing_images(*job).empty(); });
@@ -43,7 +43,7 @@ std::vector<Share> Session::advance(std::span<Job* const> jobs, Output output) {
       continue;
     }
 
-    std::vector<Share> shares;
+    ScratchVector<Share> shares;
     Job* long_job = nullptr;
     for (Job* job : held) {
       if (output == Output::logits && engine_.batcher.takes(*job)) {
@@ -95,7 +95,7 @@ void Session::encode(const PlannedPrompt& prompt, std::span<const int> images) {
 }
 
 Share Session::share_of(Job& job) const {
-  Share share{&job, std::vector<Tensor>(job.prompt.images.size()), job.sequence.length(), job.pass_end};
+  Share share{&job, ScratchVector<Tensor>(job.prompt.images.size()), job.sequence.length(), job.pass_end};
   for (const int image : remaining_images(job))
     share.images[image] = image_rows_.at(key_of(job.prompt, image));
   return share;

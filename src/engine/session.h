@@ -15,7 +15,7 @@ class Session {
   Session(Engine& engine, const GenerationOptions& options) : engine_(engine), options_(options) {}
 
   /// Takes at least one of `jobs` a pass further, and returns the shares that ran.
-  std::vector<Share> advance(std::span<Job* const> jobs, Output output);
+  ScratchVector<Share> advance(std::span<Job* const> jobs, Output output);
 
   /// Reads a job's prompt to its end, reporting progress, and gives each pass to `on_pass`.
   /// Returns how many rows came from the cache.

@@ -90,7 +90,22 @@ INSTANTIATE_TEST_SUITE_P(Tiny, WarmSteps, every_kind(), kind_as_name);
 
 TEST(WarmStepsInEightBits, DoNotAllocate) {
   expect_warm_steps_not_to_allocate("phi4mm", {.quantize = "q8_0"});
-  expect_warm_steps_not_to_allocate("phi4mm", {.precision = Precision::fast, .cache_bits = {8, 8}});
+  expect_warm_steps_not_to_allocate("phi4mm", in_eight_bits());
+}
+
+TEST(WarmAnswers, AllocateOnlyAsTheirListsGrow) {
+  if (!kCountsAllocations) GTEST_SKIP() << "the sanitizer has its own operator new";
+  Model model = load_tiny("smolvlm", {.threads = 2});
+  const Prompt prompt = ask({picture(1, {40, 30}), "What is it?"});
+  const auto allocations_of = [&](int tokens) {
+    const long before = allocations;
+    const Completion answer =
+        model.generate(prompt, {.max_tokens = tokens, .ignore_stop_tokens = true, .speculate = false});
+    EXPECT_EQ(answer.tokens.size(), tokens);
+    return allocations - before;
+  };
+  allocations_of(200);
+  EXPECT_LT(allocations_of(200) - allocations_of(100), 20);
 }
 
 }  // namespace

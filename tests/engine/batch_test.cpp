@@ -22,6 +22,8 @@ class Batch : public testing::Test {
     return model_.forward({{&sequence, std::move(segments), std::move(logit_rows)}})[0].values;
   }
 
+  void expect_company_to_change_no_bit();
+
   Model model_ = load_tiny("smolvlm", {.context = 700});
 };
 
@@ -33,7 +35,7 @@ TEST_F(Batch, ATokenAndItsEmbeddingRowGiveTheSameBits) {
   EXPECT_NE(alone({{model_.embed(some_tokens(3, 1))}}), alone({{tokens}}));
 }
 
-TEST_F(Batch, CompanyDoesNotChangeABit) {
+void Batch::expect_company_to_change_no_bit() {
   const std::vector<Segment> with_image = model_.encode(ask({picture(1), "What is it?"})).segments;
   const Tokens long_text = some_tokens(300);
   Sequence first = model_.new_sequence();
@@ -47,6 +49,18 @@ TEST_F(Batch, CompanyDoesNotChangeABit) {
   EXPECT_EQ(together[0].values, alone({{some_tokens(7, 5)}}, {2, 6}));
   EXPECT_EQ(together[1].values, alone({{long_text}, {Tokens{77}}}));
   EXPECT_EQ(together[2].values, alone(with_image));
+}
+
+TEST_F(Batch, CompanyDoesNotChangeABit) {
+  expect_company_to_change_no_bit();
+}
+
+TEST_F(Batch, CompanyDoesNotChangeABitInEightBits) {
+  for (const char* kind : {"smolvlm", "phi4mm", "gemma3"}) {
+    SCOPED_TRACE(kind);
+    model_ = load_tiny(kind, in_eight_bits());
+    expect_company_to_change_no_bit();
+  }
 }
 
 TEST_F(Batch, AnEncodedPromptGivesTheLogitsThatGenerationSees) {

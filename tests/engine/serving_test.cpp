@@ -170,6 +170,16 @@ TEST(Sharing, APreemptedAnswerResumesFromThePrefixCache) {
   EXPECT_EQ(bits(answers[1]), answer_alone(model, prompt, sampled(kPage, 2)));
 }
 
+TEST(Waiting, APromptKeepsAllItsPagesBetweenItsChunks) {
+  Model model = load_tiny("smolvlm", {.batch_rows = kPage});
+  std::vector<std::size_t> bytes;
+  GenerationOptions options = sampled(1);
+  options.on_progress = [&](const Progress&) { bytes.push_back(model.stats().kv_bytes); };
+  answer_alone(model, ask({std::string(2 * kPage, '\1')}), options);
+  ASSERT_GT(bytes.size(), 3);
+  EXPECT_THAT(bytes, testing::Each(bytes.back()));
+}
+
 TEST(Waiting, AStalledCallerHoldsUpNobodyAndAWaitingOneCanLeave) {
   Model model = load_tiny("smolvlm", {.context = 2 * kPage, .kv_tokens = 1, .prefix_cache_bytes = 0});
   const Prompt small = ask({"Hello"});

@@ -79,16 +79,19 @@ Completion expect_no_change(Model& model, const Prompt& prompt, const Generation
   return fast;
 }
 
-class SpeculatingFamily : public testing::TestWithParam<std::string> {};
-
-TEST_P(SpeculatingFamily, HitsAndMissesChangeNoBit) {
-  Model model = load_tiny(GetParam());
+void expect_hits_and_misses_to_change_no_bit(Model model) {
   const Prompt prompt = ask({picture(1, {40, 30}), "What is it?"});
   const std::string text = gibberish(kRowsInAPage + 20);
   for (const GenerationOptions& options : {reciting(model, text, misprinted(text)), stammering(80)}) {
     const DraftCount drafts = expect_no_change(model, prompt, options).drafts;
     EXPECT_GT(drafts.drafted, drafts.accepted);
   }
+}
+
+class SpeculatingFamily : public testing::TestWithParam<std::string> {};
+
+TEST_P(SpeculatingFamily, HitsAndMissesChangeNoBit) {
+  expect_hits_and_misses_to_change_no_bit(load_tiny(GetParam()));
 }
 
 INSTANTIATE_TEST_SUITE_P(, SpeculatingFamily, every_kind(), kind_as_name);
@@ -99,6 +102,34 @@ class Speculation : public testing::Test {
   Prompt hello_ = ask({"Hello"});
   std::string text_ = gibberish(200);
 };
+
+TEST_F(Speculation, HitsAndMissesChangeNoBitInEightBits) {
+  for (const char* kind : {"smolvlm", "phi4mm", "gemma3"}) {
+    SCOPED_TRACE(kind);
+    expect_hits_and_misses_to_change_no_bit(load_tiny(kind, in_eight_bits()));
+  }
+}
+
+TEST_F(Speculation, StreamsAndTheirDraftsKeepToABudgetOfRows) {
+  const auto most_rows_in_a_pass = [&](int streams, int batch_rows) {
+    Model model = load_tiny("smolvlm", {.batch_rows = batch_rows});
+    // All answers repeat one token, so they draft alike and as far as they may.
+    GenerationOptions options{.sampling = {.logit_bias = {{70, 1000}}}, .max_tokens = 80};
+    int drafted = 0;
+    int longest = 0;
+    options.cuts_answer = [&](int choice, const Completion& so_far) {
+      if (choice > 0) return false;
+      longest = std::max(longest, so_far.drafts.drafted - drafted);
+      drafted = so_far.drafts.drafted;
+      return false;
+    };
+    model.generate_choices(hello_, streams, options);
+    return streams * (1 + longest);
+  };
+  EXPECT_EQ(most_rows_in_a_pass(32, 512), 128);
+  EXPECT_EQ(most_rows_in_a_pass(3, 14), 12);
+  EXPECT_EQ(most_rows_in_a_pass(3, 2), 3);
+}
 
 TEST_F(Speculation, ARightPredictionSavesMostPassesAndWastesNoRow) {
   const Completion answer = model_.generate(hello_, reciting(model_, text_, text_ + text_));

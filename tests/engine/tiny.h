@@ -13,6 +13,11 @@ inline Model load_tiny(const std::string& kind, const ModelOptions& options = {}
   return Model::load(std::string(FOVEA_TINY_MODELS) + "/" + kind, options);
 }
 
+/// Products, keys and values in 8 bits.
+inline ModelOptions in_eight_bits() {
+  return {.precision = Precision::fast, .cache_bits = {8, 8}};
+}
+
 /// No two tiles of it are alike.
 inline Image picture(int seed, Size size = {90, 60}) {
   RgbImage image{size};
