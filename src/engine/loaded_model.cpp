@@ -122,6 +122,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
       gpu ? plan_gpu(*gpu, model, options) : plan_cache(decoder, weight_bytes, usable_memory(), options);
   model.spare_bytes = cache.bytes;
   const auto parameters = static_cast<std::int64_t>(decoder.weight_elements({.adapter = true}));
+  const bool has_tower_beside_gpu = model.tiler && model.image_device != model.device;
   model.info = {.family = folder.config("config.json").get<std::string>("model_type"),
                 .device = model.device->description(),
                 .threads = model.pool->threads(),
@@ -136,10 +137,9 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
                 .image_row_width = decoder.image_row_width(),
                 .layers = static_cast<int>(decoder.blocks.size()),
                 .uses_gpu = gpu != nullptr,
-                .precision = gpu ? Precision::exact : options.precision,
+                .precision = !gpu || has_tower_beside_gpu ? options.precision : Precision::exact,
                 .cache_bits = gpu ? CacheBits{} : options.cache_bits};
-  if (model.tiler && model.image_device != model.device)
-    model.info.device += ", images on " + cpu->description();
+  if (has_tower_beside_gpu) model.info.device += ", images on " + cpu->description();
   std::map<std::string, std::string> special_tokens = folder.special_tokens();
   model.info.chat_template = model.format->chat_template();
   model.info.start_token = special_tokens["bos_token"];
