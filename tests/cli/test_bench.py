@@ -105,8 +105,8 @@ def test_sides_take_turns_on_the_same_new_pictures(bench, ask):
         assert own[name] > 0
 
 
-@pytest.mark.parametrize(("precision", "tower_limit"), [("exact", "int16"), ("fast", "int8")])
-def test_each_stage_is_a_share_of_its_own_limit(bench, precision, tower_limit):
+@pytest.mark.parametrize(("precision", "limit"), [("exact", "int16"), ("fast", "int8")])
+def test_each_stage_is_a_share_of_its_own_limit(bench, precision, limit):
     report = json.loads(bench("--precision", precision, "-ctv", "q8_0", "--runs", 1, "--json").stdout)
     machine, own = report["machine"], report["fovea"]
     assert (own["precision"], own["key_bits"], own["value_bits"]) == (precision, 16, 8)
@@ -117,7 +117,7 @@ def test_each_stage_is_a_share_of_its_own_limit(bench, precision, tower_limit):
     first_token = own["first_token_seconds"]["median"]
     assert seconds["tower"] + seconds["prompt"] < first_token
 
-    for name, limit in [("tower", tower_limit), ("prompt", "int16")]:
+    for name in ("tower", "prompt"):
         share = stages[name]["operations"] / seconds[name] / machine[f"{limit}_operations_per_second"]
         assert (stages[name]["limit"], stages[name]["share"]) == (limit, pytest.approx(share))
     assert stages["tower"]["operations"] + stages["prompt"]["operations"] == pytest.approx(

@@ -20,7 +20,8 @@ Sample time_fovea(Model& model, const Question& question) {
   return interruptible([&](const std::stop_token& stop) {
     const ModelStats before = model.stats();
     const Stopwatch wall;
-    // Pixels may be made beside the tower, so the prompt's time is not what those two leave of the whole.
+    // The pixels' time is summed over pictures cut at once, so the prompt's is not what the other stages
+    // leave.
     double last_tile_at = 0;
     const auto note_tile = [&](const Progress& progress) {
       if (progress.stage == Progress::Stage::encoding_tiles) last_tile_at = wall.seconds();

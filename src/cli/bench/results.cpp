@@ -56,14 +56,16 @@ std::vector<Stage> stages(const ModelResults& model, const MachineLimits& machin
                    .share = work / seconds.median / rate});
   };
   const PromptCost& cost = model.cost;
+  // Under `fast` some processors' decoders keep 16-bit inputs, but none can pass the int8 limit.
+  const bool is_fast = model.info.precision == Precision::fast;
+  const char* products = is_fast ? "int8" : "int16";
+  const double product_rate =
+      is_fast ? machine.int8_operations_per_second : machine.int16_operations_per_second;
   if (cost.tiles > 0) {
     all.push_back({.name = "pixels", .seconds = spread(model.own, &Sample::pixel_seconds)});
-    const bool is_fast = model.info.precision == Precision::fast;
-    add("tower", &Sample::tower_seconds, cost.image_operations, is_fast ? "int8" : "int16",
-        is_fast ? machine.int8_operations_per_second : machine.int16_operations_per_second);
+    add("tower", &Sample::tower_seconds, cost.image_operations, products, product_rate);
   }
-  add("prompt", &Sample::prompt_seconds, cost.operations - cost.image_operations, "int16",
-      machine.int16_operations_per_second);
+  add("prompt", &Sample::prompt_seconds, cost.operations - cost.image_operations, products, product_rate);
   add("generation", &Sample::generation_seconds, cost.bytes_per_token * (model.generated_tokens - 1),
       "memory", machine.memory_bytes_per_second);
   return all;
