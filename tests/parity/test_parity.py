@@ -1,13 +1,14 @@
 """fovea against the values that tools/parity.py recorded from the float32 references."""
 
 import json
+import platform
 from pathlib import Path
 
 import pytest
 
-from comparison.driver import DriverError, run_fovea
+from comparison.driver import EXACT, Arithmetic, DriverError, run_fovea
 from comparison.records import Case, Record, read_record
-from comparison.verdict import judge
+from comparison.verdict import judge, q8_0_mean_kl
 from parity_support import DRIVER, EXPECTED, tiny_folder, tiny_record
 from tiny import KINDS
 
@@ -16,14 +17,16 @@ HUB_TEXT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 # These differ from another kind only in how they size a picture, which no kernel has a part in.
 SIZING_KINDS = {"phi3v-16-crops", "phi4mm-16-crops", "phi4mm-4-crops", "falcon-v1"}
 PAGE_ROWS = 256
+FAST = Arithmetic(precision="fast")
 
 
 def hub_record(model: str) -> Record:
     return read_record(EXPECTED / "hub" / f"{model.replace('/', '--')}.json")
 
 
-def assert_agreement(model: str, expected: Record) -> None:
-    verdict = judge(expected, run_fovea(DRIVER, model, expected))
+def assert_agreement(model: str, expected: Record, arithmetic: Arithmetic = EXACT) -> None:
+    limit = None if arithmetic == EXACT else q8_0_mean_kl(model)
+    verdict = judge(expected, run_fovea(DRIVER, model, expected, arithmetic=arithmetic), limit)
     print(verdict)
     assert verdict.problems == []
 
@@ -40,6 +43,14 @@ def test_tiny_checkpoint(kind: str, isa_cap: str | None, monkeypatch: pytest.Mon
     if isa_cap:
         monkeypatch.setenv("FOVEA_ISA", isa_cap)
     assert_agreement(tiny_folder(kind), tiny_record(kind))
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="measured only with AVX2")
+@pytest.mark.parametrize("kind", ["phi3v-residual-outliers", "falcon-residual-outliers", "gemma3-outliers"])
+def test_fast_bears_outliers(kind: str, monkeypatch: pytest.MonkeyPatch) -> None:
+    # Other levels round the decoder's inputs too, which has not been measured on these.
+    monkeypatch.setenv("FOVEA_ISA", "avx2")
+    assert_agreement(tiny_folder(kind), tiny_record(kind), FAST)
 
 
 def prompt_length(case: Case) -> int:
@@ -78,10 +89,16 @@ def test_placement_cases_lie_where_their_names_say(kind: str) -> None:
 
 
 @pytest.mark.hub
-@pytest.mark.parametrize("model", [*HUB_VISION_MODELS, HUB_TEXT_MODEL])
-def test_real_weights(model: str) -> None:
+@pytest.mark.parametrize(
+    ("model", "arithmetic"),
+    [
+        *(pytest.param(model, EXACT, id=model) for model in [*HUB_VISION_MODELS, HUB_TEXT_MODEL]),
+        pytest.param(HUB_VISION_MODELS[0], FAST, id=f"{HUB_VISION_MODELS[0]}-fast"),
+    ],
+)
+def test_real_weights(model: str, arithmetic: Arithmetic) -> None:
     try:
-        assert_agreement(model, hub_record(model))
+        assert_agreement(model, hub_record(model), arithmetic)
     except DriverError as error:
         if "cannot reach" not in str(error):
             raise
