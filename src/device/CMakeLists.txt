@@ -2,6 +2,7 @@ fovea_library(fovea_device
   SOURCES
     checks.cpp
     devices.cpp
+    log_sum_exp.cpp
     cpu/attention.cpp
     cpu/block_matrix.cpp
     cpu/cpu_device.cpp

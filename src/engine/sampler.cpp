@@ -6,6 +6,8 @@
 #include <random>
 
 #include "base/error.h"
+#include "base/recycling.h"
+#include "device/log_sum_exp.h"
 
 namespace fovea {
 namespace {
@@ -16,13 +18,13 @@ struct Candidate {
 };
 
 /// The `count` largest logits, largest first; of equal ones, the lower id.
-std::vector<Candidate> likeliest(std::span<const float> logits, std::size_t count) {
+ScratchVector<Candidate> likeliest(std::span<const float> logits, std::size_t count) {
   const auto is_likelier = [](const Candidate& a, const Candidate& b) {
     return a.logit != b.logit ? a.logit > b.logit : a.id < b.id;
   };
   count = std::min(count, logits.size());
   // A heap with the least likely on top, which turns most logits away with one comparison.
-  std::vector<Candidate> candidates(count);
+  ScratchVector<Candidate> candidates(count);
   for (TokenId id = 0; id < std::ssize(candidates); ++id) candidates[id] = {id, logits[id]};
   std::ranges::make_heap(candidates, is_likelier);
   const auto next_likelier = [&](auto from) {
@@ -39,8 +41,8 @@ std::vector<Candidate> likeliest(std::span<const float> logits, std::size_t coun
   return candidates;
 }
 
-std::vector<float> adjusted_logits(std::span<const float> logits, std::span<const TokenId> history,
-                                   const Sampling& settings) {
+ScratchVector<float> adjusted_logits(std::span<const float> logits, std::span<const TokenId> history,
+                                     const Sampling& settings) {
   constexpr float kLargest = 1e30F;
   if (settings.repeat_last_n >= 0)
     history = history.last(std::min<std::size_t>(history.size(), settings.repeat_last_n));
@@ -48,7 +50,7 @@ std::vector<float> adjusted_logits(std::span<const float> logits, std::span<cons
   for (const TokenId token : history) {
     if (token < std::ssize(logits)) ++counts[token];
   }
-  std::vector<float> result(logits.begin(), logits.end());
+  ScratchVector<float> result(logits.begin(), logits.end());
   for (const auto [token, bias] : settings.logit_bias) {
     if (token < std::ssize(result)) result[token] = std::clamp(result[token] + bias, -kLargest, kLargest);
   }
@@ -62,8 +64,8 @@ std::vector<float> adjusted_logits(std::span<const float> logits, std::span<cons
 }
 
 /// Each candidate's weight, the first being 1, added to those before it.
-std::vector<double> running_weights(std::span<const Candidate> candidates, double temperature) {
-  std::vector<double> sums;
+ScratchVector<double> running_weights(std::span<const Candidate> candidates, double temperature) {
+  ScratchVector<double> sums;
   double total = 0;
   for (const Candidate& candidate : candidates) {
     sums.push_back(total += std::exp((candidate.logit - candidates.front().logit) / temperature));
@@ -72,7 +74,7 @@ std::vector<double> running_weights(std::span<const Candidate> candidates, doubl
 }
 
 /// The first index at which the running sum reaches `share` of the whole.
-std::size_t index_at_share(const std::vector<double>& sums, double share) {
+std::size_t index_at_share(const ScratchVector<double>& sums, double share) {
   return std::ranges::lower_bound(sums, share * sums.back()) - sums.begin();
 }
 
@@ -119,14 +121,14 @@ Sampler::Sampler(const Sampling& settings)
 
 TokenId Sampler::choose(std::span<const float> logits, std::span<const TokenId> history,
                         std::size_t dropped) const {
-  std::vector<float> adjusted;
+  ScratchVector<float> adjusted;
   if (settings_.repeat_penalty != 1 || settings_.presence_penalty != 0 || settings_.frequency_penalty != 0 ||
       !settings_.logit_bias.empty()) {
     logits = adjusted = adjusted_logits(logits, history, settings_);
   }
   if (settings_.temperature == 0) return likeliest(logits, 1).front().id;
 
-  std::vector<Candidate> candidates =
+  ScratchVector<Candidate> candidates =
       likeliest(logits, settings_.top_k > 0 ? settings_.top_k : logits.size());
   if (settings_.top_p < 1)
     candidates.resize(index_at_share(running_weights(candidates, 1), settings_.top_p) + 1);
@@ -137,14 +139,7 @@ TokenId Sampler::choose(std::span<const float> logits, std::span<const TokenId> 
 }
 
 GeneratedToken with_logprobs(TokenId token, std::span<const float> logits, int alternatives) {
-  const float peak = std::ranges::max(logits);
-  // A million terms this far below the peak would not show in a float.
-  constexpr float kNegligible = -32;
-  double total = 0;
-  for (const float logit : logits) {
-    if (logit - peak > kNegligible) total += std::exp(logit - peak);
-  }
-  const double offset = peak + std::log(total);
+  const double offset = log_sum_exp(logits);
   GeneratedToken result{token, static_cast<float>(logits[token] - offset)};
   if (alternatives == 0) return result;
   for (const auto [id, logit] : likeliest(logits, alternatives)) {

@@ -82,11 +82,15 @@ TEST_P(FastProducts, TakeAByteForEachWeightThatBearsIt) {
   EXPECT_EQ(pack(*make_device(), weight, Tolerance::none).weight.bytes, 2 * 64 * 256);
 }
 
-// Without the rotation, these channels would leave the others of their block a few steps.
+// Without the rotation, a large channel would leave the others of its block a few steps.
 TEST_P(FastProducts, BearOutlierChannelsAndACommonMean) {
   Rows x = random_rows(8, 576);
   Rows weight = random_rows(200, 576);
   for (float& value : x.values) value += 3;
+  expect_close(x, weight);
+  for (const int channel : {9, 309, 539}) {
+    for (int row = 0; row < x.count(); ++row) x.values[row * 576 + channel] = 16;
+  }
   expect_close(x, weight);
   for (const int channel : {5, 300, 570}) {
     for (int row = 0; row < x.count(); ++row) x.values[row * 576 + channel] *= 1000;

@@ -132,6 +132,17 @@ TEST_P(Kernel, NormMatchesBothDefinitions) {
   }
 }
 
+TEST_P(Kernel, LogSumExpMatchesItsDefinition) {
+  for (const int count : {1, 7, 257, 50001}) {
+    for (const auto& [mean, deviation] : {std::pair(-200.0F, 1.0F), {0, 4}, {0, 100}}) {
+      Guarded<float> in(random_rows(1, count, deviation).values);
+      double total = 0;
+      for (float& value : in) total += std::exp(static_cast<double>(value += mean));
+      EXPECT_NEAR(kernels().log_sum_exp(in.data(), count), std::log(total), 1e-5) << count;
+    }
+  }
+}
+
 TEST_P(Kernel, SoftmaxWeighsOnlyItsRange) {
   for (const auto& [first, end] :
        {std::pair(0, 256), {0, 1}, {255, 256}, {3, 5}, {17, 200}, {1, 255}, {32, 64}}) {

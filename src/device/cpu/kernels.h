@@ -167,6 +167,7 @@ struct Kernels {
   void (*epilogue)(const Epilogue&);
   void (*norm)(const RowNorm&);
   SoftmaxResult (*softmax)(const Softmax&);
+  double (*log_sum_exp)(const float* in, int count);
 
   /// total = total * total_weight + part * part_weight
   void (*blend)(float* total, float total_weight, const float* part, float part_weight, int count);

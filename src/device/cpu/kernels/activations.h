@@ -6,8 +6,6 @@
 namespace fovea::cpu {
 namespace {
 
-inline constexpr float kLog2E = 1.44269504F;
-
 /// Clamped so that nothing computed from the result overflows or turns subnormal.
 HWY_INLINE Vector bounded_power_of_two(Vector x) {
   return power_of_two(hn::Min(hn::Max(x, splat(-60)), splat(60)));

@@ -99,6 +99,26 @@ HWY_FLATTEN inline SoftmaxResult softmax(const Softmax& arguments) {
   return result;
 }
 
+HWY_FLATTEN inline double log_sum_exp(const float* in, int count) {
+  const int whole = count / kLanes * kLanes;
+  Vector peaks = splat(in[0]);
+  for (int i = 0; i < whole; i += kLanes) peaks = hn::Max(peaks, load(in + i));
+  float peak = lane_max(peaks);
+  for (int i = whole; i < count; ++i) peak = __builtin_fmaxf(peak, in[i]);
+
+  double total = 0;
+  for (int first = 0; first < count; first += kBlock) {
+    Vector part = splat(0);
+    for_vectors(count - first < kBlock ? count - first : kBlock, [&](int i, int lanes) {
+      const Vector x = hn::Mul(hn::Sub(load(in + first + i, lanes), splat(peak)), splat(kLog2E));
+      const Vector term = power_of_two(hn::Max(x, splat(-100)));
+      part = hn::Add(part, lanes < kLanes ? hn::IfThenElseZero(hn::FirstN(kFloats, lanes), term) : term);
+    });
+    total += lane_sum(part);
+  }
+  return peak + __builtin_log(total);
+}
+
 HWY_FLATTEN inline void blend(float* total, float total_weight, const float* part, float part_weight,
                               int count) {
   for_vectors(count, [&](int i, int lanes) {

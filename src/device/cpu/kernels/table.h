@@ -35,6 +35,7 @@ constexpr Kernels make_kernels(const char* name) {
           .epilogue = epilogue,
           .norm = norm,
           .softmax = softmax,
+          .log_sum_exp = log_sum_exp,
           .blend = blend,
           .multiply_in_registers = ProductKernel<Isa>::multiply_in_registers,
           .sum = sum};

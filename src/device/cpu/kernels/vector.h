@@ -24,6 +24,8 @@ inline constexpr int kLanes = static_cast<int>(hn::MaxLanes(kFloats));
 // Adding 1.5 * 2^23 rounds a float to an integer, and leaves that integer in its low bits.
 inline constexpr float kRounder = 12582912.0F;
 
+inline constexpr float kLog2E = 1.44269504F;
+
 HWY_INLINE Vector splat(float value) {
   return hn::Set(kFloats, value);
 }
