@@ -145,7 +145,7 @@ class Partition {
  private:
   static constexpr int kTileRows = 6;
   static constexpr int kFewRows = 48;
-  static constexpr int kRunBytes = 1 << 20;
+  static constexpr int kRunBytes = 4 << 20;
 
   ThreadPool& pool_;
   int rows_;

@@ -162,7 +162,8 @@ class FormatKernel {
     constexpr int kPanels = kWidth / kVectors;
     // A row or two over one panel is a plain stream, which wants its lines a little ahead.
     constexpr bool kIsStream = kRows <= 2 && kPanels == 1;
-    const std::ptrdiff_t ahead = kIsStream ? 1024 / sizeof(Right) : kPanels * panel_stride;
+    const std::ptrdiff_t ahead =
+        kIsStream ? (kFormat == Format::shorts ? 256 : 1024) : kPanels * panel_stride;
     const Left* end = a + depth;
     do {
       if constexpr (kFetch == Fetch::rows) {
