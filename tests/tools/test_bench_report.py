@@ -120,3 +120,8 @@ def test_bars_grow_with_the_logarithm_of_the_lead(report):
 def test_files_that_cannot_make_a_table(report, files, cause):
     with pytest.raises(BenchError, match=cause):
         report(*files)
+
+
+def test_the_manual_holds_what_its_files_give():
+    for path, text in reports(Path(__file__).parents[2] / "docs").items():
+        assert path.read_text(encoding="utf-8") == text, "run tools/bench_report.py"
