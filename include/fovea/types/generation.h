@@ -9,6 +9,8 @@
 #include <string_view>
 #include <vector>
 
+#include "fovea/types/grammar.h"
+#include "fovea/types/prompt.h"
 #include "fovea/types/token.h"
 
 namespace fovea {
@@ -41,7 +43,21 @@ struct Progress {
   int cached = 0;  ///< prompt tokens that needed no work; `done` includes them
 };
 
+/// Which of Prompt::tools an answer may call.
+struct ToolChoice {
+  bool must_call = false;
+  bool may_call_several = true;
+  std::vector<std::string> names;  ///< empty, all of them
+};
+
 struct Completion;
+
+/// More of a tool call. Its id and name are in `Delta::so_far.tool_calls` from its first piece on.
+struct CallPiece {
+  int index = 0;
+  bool is_first = false;
+  std::string_view arguments;  ///< whole UTF-8 characters; may be empty
+};
 
 /// News of one answer: a token, which is the last of `so_far.tokens`, or else its end.
 struct Delta {
@@ -49,6 +65,8 @@ struct Delta {
   const Completion& so_far;
   std::string_view text;  ///< whole UTF-8 characters that have become certain; may be empty
   bool is_end;
+  std::string_view reasoning;        ///< comes before `text`
+  std::span<const CallPiece> calls;  ///< come after it
 };
 
 struct GenerationOptions {
@@ -85,6 +103,17 @@ struct GenerationOptions {
   /// pass. The answer is the same either way.
   bool speculate = true;
   std::string prediction;  ///< text that the answer may repeat, in whole or in parts
+
+  /// Holds the text to a grammar; a model's reasoning stays free. Only an answer that ends as
+  /// FinishReason::stop, and by no stop string, is complete. It cannot be combined with `choose_token`.
+  std::optional<Grammar> grammar;
+
+  /// If set, calls to Prompt::tools are held to their schemas, and go to Completion::tool_calls, not the
+  /// text.
+  std::optional<ToolChoice> tool_choice;
+
+  /// A thinking model's reasoning goes to Completion::reasoning, not the text.
+  bool separates_reasoning = false;
 };
 
 struct TokenLogprob {
@@ -119,6 +148,8 @@ struct Completion {
   int passes = 0;                 ///< for the tokens after the first
   DraftCount drafts;
   DraftCount prediction_drafts;  ///< those of them that came from GenerationOptions::prediction
+  std::string reasoning;
+  std::vector<ToolCall> tool_calls;  ///< the last one's arguments are incomplete if the answer was cut short
 };
 
 }  // namespace fovea

@@ -24,6 +24,7 @@ struct Message {
   std::vector<Part> parts;
   std::vector<ToolCall> tool_calls;  ///< of an assistant
   std::string tool_call_id;          ///< the call that a tool's message answers
+  std::string reasoning;             ///< of an assistant, for the templates that show it
 };
 
 /// What follows a chat's last message.

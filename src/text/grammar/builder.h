@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "fovea/types/grammar.h"
+
+namespace fovea::grammar {
+
+/// A set of texts, within one Builder. It may be used any number of times.
+enum class Node : std::int32_t {};
+
+/// Unicode scalar values, both ends included.
+struct CharRange {
+  char32_t first = 0;
+  char32_t last = 0;
+};
+
+/// Puts a grammar together. Any call fails once the grammar has grown too large.
+class Builder {
+ public:
+  Builder();
+  ~Builder();
+
+  /// Only here and in text_without may a control token stand for its spelling.
+  Node literal(std::string_view utf8);
+  Node one_of(std::vector<CharRange> ranges);
+
+  /// An empty sequence is the empty text, and an empty choice matches nothing.
+  Node sequence(std::vector<Node> parts);
+  Node choice(std::vector<Node> alternatives);
+  /// Its size does not grow with the counts.
+  Node repeat(Node item, int least, std::optional<int> most);
+  Node optional(Node item) { return repeat(item, 0, 1); }
+
+  /// Any bytes that do not hold `marker`. With an empty marker, any at all.
+  Node text_without(std::string_view marker);
+
+  /// For recursion: a node to use now and define later. Recursion on the right costs no depth.
+  Node declare();
+  void define(Node declared, Node definition);
+
+  Node embed(const Grammar& grammar);
+
+  /// Drops whatever cannot be completed, so that an answer never meets a dead end.
+  /// Fails on left recursion, and if `root` matches nothing.
+  Grammar finish(Node root);
+
+ private:
+  struct Draft;
+  std::unique_ptr<Draft> draft_;
+};
+
+/// Whether the whole of `text` is one of the grammar's.
+bool accepts(const Grammar& grammar, std::string_view text);
+
+}  // namespace fovea::grammar
