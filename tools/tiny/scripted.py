@@ -18,12 +18,12 @@ class Scripted(Checkpoint):
     pieces: Sequence[str]
     repeat_from: int | None
     doubtful: Collection[str]
+    ordinary: Collection[str]
 
     def tokenizer(self) -> ByteTokenizer:
         usual = super().tokenizer()
-        return ByteTokenizer(
-            [*usual.control_tokens, *(piece for piece in self.pieces if piece not in usual.ids)]
-        )
+        added = [piece for piece in self.pieces if piece not in usual.ids]
+        return ByteTokenizer([*usual.control_tokens, *added], ordinary=self.ordinary)
 
     def write(self, folder: Path) -> None:
         if len(set(self.pieces)) != len(self.pieces) or len(self.pieces) >= self.decoder.width:
@@ -58,8 +58,21 @@ def write_scripted(
     kind: str = "docling",
     repeat_from: int | None = None,
     doubtful: Collection[str] = (),
+    ordinary: Collection[str] | bool = False,
+    template: str | None = None,
 ) -> None:
-    """One token for each of `pieces`. After the last it stops, or goes back to `repeat_from` for ever."""
+    """One token for each of `pieces`. After the last it stops, or goes back to `repeat_from` for ever.
+
+    They are control tokens, which a grammar admits only where it spells them, except for those in `ordinary`
+    (True: all). `template` replaces the chat template; the prompt that it writes must not end with a piece.
+    """
     base = replace(BASES[kind], tied=False)
+    if template is not None:
+        base = replace(base, chat=replace(base.chat, template=template))
+    if isinstance(ordinary, bool):
+        ordinary = pieces if ordinary else ()
     settings = {field.name: getattr(base, field.name) for field in fields(base)}
-    Scripted(**settings, pieces=pieces, repeat_from=repeat_from, doubtful=doubtful).write(folder)
+    script = Scripted(
+        **settings, pieces=pieces, repeat_from=repeat_from, doubtful=doubtful, ordinary=ordinary
+    )
+    script.write(folder)

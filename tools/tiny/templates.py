@@ -100,3 +100,18 @@ LLAMA3 = (
     "{{ turn.content | trim }}<|eot_id|>{% endfor %}"
     "{% if add_generation_prompt %}<|start_header_id|>assistant<|end_header_id|>\n\n{% endif %}"
 )
+
+
+def hermes(thinks: bool = False, opens_reasoning: bool = False) -> str:
+    """Qwen3's way with calls, and with reasoning if it `thinks`, for a scripted model."""
+    source = QWEN3.replace(_QWEN_IMAGE, "<image>")
+    if not thinks:
+        return source
+    role = "else turn.role }}\n"
+    earlier = "{% if turn.reasoning_content %}<think>\n{{ turn.reasoning_content }}\n</think>\n\n{% endif %}"
+    return (
+        source.replace(role, role + earlier)
+        + "{% if add_generation_prompt %}{% if enable_thinking is false %}<think>\n\n</think>\n\n{% else %}"
+        + ("<think>\n" if opens_reasoning else "")
+        + "{% endif %}{% endif %}"
+    )

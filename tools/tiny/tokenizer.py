@@ -53,15 +53,20 @@ def added_token(id_: int, token: str, rstrip: bool, special: bool = True) -> dic
 
 
 class ByteTokenizer:
-    """The bytes come first. Merged tokens follow, then the control tokens."""
+    """The bytes come first. Merged tokens follow, then the control tokens, of which `ordinary` are text."""
 
     def __init__(
-        self, control_tokens: Sequence[str], rstrip: Collection[str] = (), missing_bytes: Collection[int] = ()
+        self,
+        control_tokens: Sequence[str],
+        rstrip: Collection[str] = (),
+        missing_bytes: Collection[int] = (),
+        ordinary: Collection[str] = (),
     ) -> None:
         characters = _byte_characters()
         self.merges = _merges("".join(characters[byte] for byte in word.encode()) for word in WORDS)
         self.control_tokens = control_tokens
         self.rstrip = rstrip
+        self.ordinary = ordinary
         present = [character for byte, character in enumerate(characters) if byte not in missing_bytes]
         self.ids = {token: index for index, token in enumerate([*present, *self.merges, *control_tokens])}
 
@@ -71,7 +76,8 @@ class ByteTokenizer:
             "truncation": None,
             "padding": None,
             "added_tokens": [
-                added_token(self.ids[token], token, token in self.rstrip) for token in self.control_tokens
+                added_token(self.ids[token], token, token in self.rstrip, special=token not in self.ordinary)
+                for token in self.control_tokens
             ],
             "normalizer": None,
             "pre_tokenizer": pre_tokenizer,
