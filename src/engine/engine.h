@@ -1,11 +1,17 @@
 #pragma once
 
 #include <atomic>
+#include <memory>
+#include <mutex>
 
 #include "engine/batcher.h"
 #include "engine/image_encoder.h"
 
 namespace fovea {
+
+namespace grammar {
+class TokenTrie;
+}
 
 /// A loaded model with everything that its requests share. Each request runs on its caller's thread.
 class Engine {
@@ -16,6 +22,9 @@ class Engine {
   void run_alone(Share& share, Output output, const std::stop_token& stop);
 
   ModelStats stats() const;
+
+  /// Built by the first request that has a grammar. Only others with one wait for it.
+  const grammar::TokenTrie& token_trie();
 
   const LoadedModel model;
   KvCache cache;  ///< used only during a turn
@@ -33,6 +42,8 @@ class Engine {
   Gate long_passes_{1};  ///< working memory is sized for one
   std::atomic<std::int64_t> passes_ = 0;
   std::atomic<std::int64_t> sequences_in_passes_ = 0;
+  std::mutex token_trie_mutex_;
+  std::shared_ptr<const grammar::TokenTrie> token_trie_;
 };
 
 }  // namespace fovea
