@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "text/grammar/token_trie.h"
+
 namespace fovea {
 namespace {
 
@@ -39,6 +41,17 @@ void Engine::run(std::span<Share* const> shares, Output output, const std::stop_
   run_pass(step, shares, output, stop);
   ++passes_;
   sequences_in_passes_ += std::ssize(shares);
+}
+
+const grammar::TokenTrie& Engine::token_trie() {
+  const std::lock_guard lock(token_trie_mutex_);
+  if (!token_trie_) {
+    std::vector<grammar::TokenTrie::Spelling> spellings;
+    for (TokenId id = 0; id < model.info.vocabulary_size; ++id)
+      spellings.push_back({model.tokenizer.bytes(id), model.tokenizer.is_control(id)});
+    token_trie_ = std::make_shared<const grammar::TokenTrie>(spellings);
+  }
+  return *token_trie_;
 }
 
 ModelStats Engine::stats() const {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <optional>
 #include <span>
 
 #include "fovea/types/generation.h"
@@ -22,7 +24,20 @@ class Sampler {
   TokenId choose(std::span<const float> logits, std::span<const TokenId> history,
                  std::size_t dropped = 0) const;
 
+  /// As `choose`, but as if there were no other tokens. `tokens` ascend, and there is at least one.
+  TokenId choose_among(std::span<const TokenId> tokens, std::span<const float> logits,
+                       std::span<const TokenId> history, std::size_t dropped) const;
+
+  /// The same among the tokens that fit, if any does. With a small top_k(), few are asked.
+  std::optional<TokenId> choose_if(const std::function<bool(TokenId)>& fits, std::span<const float> logits,
+                                   std::span<const TokenId> history, std::size_t dropped) const;
+
+  /// How many of the likeliest tokens can matter; 0 is all.
+  int top_k() const;
+
  private:
+  TokenId draw(std::span<const float> adjusted, std::size_t index) const;
+
   Sampling settings_;
   std::uint64_t seed_;
 };

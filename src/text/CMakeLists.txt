@@ -5,6 +5,8 @@ fovea_library(fovea_text
     bpe/added_tokens.cpp bpe/byte_alphabet.cpp bpe/decoder.cpp bpe/model.cpp bpe/normalizer.cpp
     bpe/pattern.cpp bpe/pre_tokenizer.cpp bpe/regex_dialect.cpp bpe/vocabulary.cpp
     gguf/conventions.cpp gguf/read.cpp gguf/write.cpp
+    grammar/builder.cpp grammar/characters.cpp grammar/compile.cpp grammar/gbnf.cpp grammar/matcher.cpp
+    grammar/stacks.cpp grammar/token_trie.cpp
     chat/adapt.cpp chat/builtin_templates.cpp chat/chat.cpp chat/template.cpp chat/traits.cpp
     jinja/access.cpp jinja/evaluator.cpp jinja/expression_parser.cpp jinja/filters.cpp jinja/from_json.cpp
     jinja/globals.cpp jinja/interpreter.cpp jinja/lexer.cpp jinja/methods.cpp jinja/operators.cpp jinja/parser.cpp

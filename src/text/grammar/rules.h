@@ -1,0 +1,69 @@
+#pragma once
+
+#include <bitset>
+#include <climits>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "fovea/types/error.h"
+
+namespace fovea::grammar {
+
+using ByteSet = std::bitset<256>;
+using RuleId = std::int32_t;
+
+constexpr int kUnbounded = INT_MAX;
+
+struct Rule {
+  enum class Kind : std::uint8_t {
+    empty,
+    byte,    ///< one of Rules::byte_sets[first]
+    pair,    ///< `first`, then `second`
+    choice,  ///< one of Rules::alternatives, from `first` up to `second`
+    repeat,  ///< `first`, from `least` to `most` times
+    alias,   ///< `first`, which is negative until it is defined
+  };
+
+  Kind kind = Kind::empty;
+  bool takes_control = false;  ///< the byte may come from a control token
+  bool is_nullable = false;    ///< set by `compile`
+  std::int32_t first = 0;
+  std::int32_t second = 0;
+  int least = 0;
+  int most = 0;
+};
+
+struct Rules {
+  std::span<const RuleId> alternatives_of(const Rule& choice) const {
+    return std::span(alternatives).subspan(choice.first, choice.second - choice.first);
+  }
+
+  template <typename Visit>
+  void for_each_part(const Rule& rule, Visit visit) const {
+    using enum Rule::Kind;
+    if (rule.kind == pair || rule.kind == repeat || (rule.kind == alias && rule.first >= 0))
+      visit(rule.first);
+    if (rule.kind == pair) visit(rule.second);
+    if (rule.kind != choice) return;
+    for (const RuleId alternative : alternatives_of(rule)) visit(alternative);
+  }
+
+  std::vector<Rule> list;
+  std::vector<RuleId> alternatives;
+  std::vector<ByteSet> byte_sets;
+  RuleId root = 0;
+};
+
+struct LeftRecursion : Error {
+  explicit LeftRecursion(RuleId on_cycle)
+      : Error("the grammar refers to itself before it has matched any text"), alias(on_cycle) {}
+
+  RuleId alias;
+};
+
+/// The rules that the root needs and that match some text. Each has a higher id than any that it may begin
+/// with, and a repeat of a nullable rule has a `least` of 0.
+Rules compile(Rules draft);
+
+}  // namespace fovea::grammar

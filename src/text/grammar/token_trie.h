@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "fovea/types/token.h"
+#include "text/grammar/matcher.h"
+
+namespace fovea::grammar {
+
+/// A vocabulary, arranged so that one refused byte rules out all tokens that begin alike. Immutable.
+class TokenTrie {
+ public:
+  struct Spelling {
+    std::string_view bytes;
+    bool is_control = false;
+  };
+
+  /// By token id.
+  explicit TokenTrie(std::span<const Spelling> spellings);
+
+  /// Where the token leads from the matcher's state: kDead if it does not fit, or has no bytes.
+  State after(Matcher& matcher, TokenId token, bool drops_leading_space) const;
+
+  /// Adds all tokens that fit to `found`, in no order. Gives up, and returns false, once over `patience`
+  /// beginnings of tokens have fitted.
+  bool find_fitting(Matcher& matcher, bool drops_leading_space, std::size_t patience,
+                    std::vector<TokenId>& found) const;
+
+ private:
+  /// Branches lie in breadth-first order, so the children and the tokens of one end where the next one's
+  /// begin.
+  struct Branch {
+    std::uint32_t first_child = 0;
+    std::uint32_t first_token = 0;
+  };
+
+  std::string_view bytes(TokenId token) const {
+    return std::string_view(text_).substr(starts_[token], starts_[token + 1] - starts_[token]);
+  }
+  void grow(std::vector<TokenId> ordinary);
+
+  std::string text_;
+  std::vector<std::size_t> starts_{0};
+  std::vector<bool> is_control_;
+  std::vector<TokenId> control_tokens_;
+
+  std::vector<Branch> branches_;
+  std::vector<unsigned char> last_bytes_;  ///< by branch
+  std::vector<TokenId> tokens_;
+};
+
+}  // namespace fovea::grammar
