@@ -1,6 +1,7 @@
 fovea_library(fovea_image
   SOURCES bmp.cpp canvas.cpp decode.cpp encode.cpp filter_taps.cpp flatten.cpp format.cpp image.cpp
-          precheck.cpp resample.cpp vips_decode.cpp vips_runtime.cpp
+          precheck.cpp resample.cpp tiff_pages.cpp tiff_source.cpp vips_decode.cpp vips_file.cpp
+          vips_runtime.cpp
   PUBLIC fovea_base
   PRIVATE PkgConfig::VIPS)
 

@@ -14,10 +14,6 @@ ImageInfo probe(std::string_view bytes, ImageFormat format) {
   return probe_with_vips(bytes, format);
 }
 
-void require_page(int page, int pages) {
-  if (page < 0 || page >= pages) fail("there is no page {}; the file has {}", page + 1LL, pages);
-}
-
 /// Calls read(format), and puts the file's name before any error.
 template <typename Read>
 auto read_named(std::string_view bytes, std::string_view name, const Read& read) {
@@ -40,8 +36,9 @@ ImageInfo probe_image(std::string_view bytes, std::string_view name) {
 
 RgbImage decode_image(std::string_view bytes, std::string_view name, int page, const std::stop_token& stop) {
   return read_named(bytes, name, [&](ImageFormat format) {
-    if (page != 0) require_page(page, probe(bytes, format).pages);
-    return format == ImageFormat::bmp ? decode_bmp(bytes) : decode_with_vips(bytes, format, page, stop);
+    if (format != ImageFormat::bmp) return decode_with_vips(bytes, format, page, stop);
+    require_page(page, 1);
+    return decode_bmp(bytes);
   });
 }
 

@@ -7,8 +7,8 @@
 
 namespace fovea {
 
-constexpr long long kMaxImagePixels = 200'000'000;
-constexpr int kMaxImageSide = 1'000'000;  ///< resampling tables grow with the side, not the area
+constexpr long long kMaxImagePixels = 250'000'000;  ///< a phone's "200 megapixels" are 16384 x 12288
+constexpr int kMaxImageSide = 1'000'000;            ///< resampling tables grow with the side, not the area
 
 /// Reads the header only. The format is recognised by content; `name` stands for the file in error messages.
 /// Fails on anything that is not a supported image, or is larger than the limits above.

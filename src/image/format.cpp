@@ -108,6 +108,10 @@ void require_decodable_size(long long width, long long height) {
   }
 }
 
+void require_page(int page, int pages) {
+  if (page < 0 || page >= pages) fail("there is no page {}; the file has {}", page + 1LL, pages);
+}
+
 void fail_damaged(ImageFormat format, std::string_view detail) {
   const std::string_view title = kNames[static_cast<std::size_t>(format)].title;
   if (detail.empty()) fail("the {} file is cut off or corrupt", title);

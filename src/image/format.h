@@ -18,6 +18,9 @@ std::string_view format_name(ImageFormat format);
 /// Fails if a header's size is beyond the limits in decode.h.
 void require_decodable_size(long long width, long long height);
 
+/// `page` counts from 0.
+void require_page(int page, int pages);
+
 [[noreturn]] void fail_damaged(ImageFormat format, std::string_view detail);
 
 }  // namespace fovea

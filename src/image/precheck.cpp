@@ -6,49 +6,21 @@
 namespace fovea {
 namespace {
 
-/// libjpeg converts YCbCr to RGB; for any other compression nothing does.
-bool is_plain_ycbcr(const ByteReader& file, std::uint64_t entry, std::uint64_t end, int entry_bytes) {
-  constexpr int kCompressionTag = 259;
-  constexpr int kPhotometricTag = 262;
-  constexpr int kOldJpeg = 6;
-  constexpr int kJpeg = 7;
-  constexpr int kYcbcr = 6;
+/// Each scan is a pass over the whole image that cannot be stopped, and may take only a few bytes.
+void check_jpeg_scans(std::string_view bytes) {
+  constexpr int kMostScans = 100;  // a progressive file has about ten
+  constexpr std::uint64_t kStartOfScan = 0xDA;
+  constexpr std::uint64_t kEndOfImage = 0xD9;
 
-  bool ycbcr = false;
-  bool jpeg = false;
-  for (; entry < end; entry += entry_bytes) {
-    const std::uint64_t tag = file.at(entry, 2);
-    // A tag and a type of two bytes each, then a count and a value of equal widths.
-    const std::uint64_t value = file.at(entry + 4 + (entry_bytes - 4) / 2, 2);
-    if (tag == kCompressionTag) jpeg = value == kJpeg || value == kOldJpeg;
-    if (tag == kPhotometricTag) ycbcr = value == kYcbcr;
-  }
-  return ycbcr && !jpeg;
-}
-
-void check_tiff_pages(std::string_view bytes) {
-  constexpr int kBigTiffVersion = 43;
-
-  const ByteReader file(bytes, bytes.starts_with("II") ? std::endian::little : std::endian::big);
-  const bool big = file.at(2, 2) == kBigTiffVersion;
-  const int link_bytes = big ? 8 : 4;
-  const int count_bytes = big ? 8 : 2;
-  const int entry_bytes = big ? 20 : 12;
-
-  std::uint64_t entries_left = bytes.size() / entry_bytes;  // pages that loop or overlap run out of these
-  std::uint64_t directory = file.at(big ? 8 : 4, link_bytes);
-  while (directory != 0) {
-    const std::uint64_t entries = file.at(directory, count_bytes);
-    const std::uint64_t link = count_bytes + entries * entry_bytes;
-    if (entries > bytes.size() || !file.holds(directory, link + link_bytes)) {
-      fail_damaged(ImageFormat::tiff, "a page lies past its end");
-    }
-    if (entries == 0 || entries > entries_left) return;
-    entries_left -= entries;
-    if (is_plain_ycbcr(file, directory + count_bytes, directory + link, entry_bytes)) {
-      fail("a YCbCr TIFF file is supported only with JPEG compression; save it as RGB");
-    }
-    directory = file.at(directory + link, link_bytes);
+  const ByteReader file(bytes, std::endian::big);
+  int scans = 0;
+  for (std::size_t at = 0; at != std::string_view::npos; at = bytes.find('\xFF', at)) {
+    const std::uint64_t marker = file.at(at + 1, 1);
+    if (marker == kEndOfImage) return;
+    if (marker == kStartOfScan && ++scans > kMostScans)
+      fail("the JPEG file has more than {} scans", kMostScans);
+    const bool has_length = (marker >= 0xC0 && marker < 0xD0) || (marker >= kStartOfScan && marker < 0xFF);
+    at += has_length ? 2 + file.at(at + 2, 2) : 1;
   }
 }
 
@@ -79,8 +51,26 @@ void check_gif_blocks(std::string_view bytes) {
 }  // namespace
 
 void precheck(std::string_view bytes, ImageFormat format) {
-  if (format == ImageFormat::tiff) check_tiff_pages(bytes);
+  if (format == ImageFormat::jpeg) check_jpeg_scans(bytes);
   if (format == ImageFormat::gif) check_gif_blocks(bytes);
+}
+
+std::optional<std::string> without_compressed_png_notes(std::string_view bytes) {
+  constexpr std::size_t kSignatureBytes = 8;
+  constexpr std::size_t kFrameBytes = 12;  // a chunk's length, type and checksum
+
+  const ByteReader file(bytes, std::endian::big);
+  std::string rest;
+  std::size_t copied = 0;
+  for (std::size_t at = kSignatureBytes, size = 0; file.holds(at, size = kFrameBytes + file.at(at, 4));
+       at += size) {
+    const std::string_view type = bytes.substr(at + 4, 4);
+    if (type != "zTXt" && type != "iTXt" && type != "iCCP") continue;
+    rest += bytes.substr(copied, at - copied);
+    copied = at + size;
+  }
+  if (copied == 0) return std::nullopt;
+  return std::move(rest += bytes.substr(copied));
 }
 
 }  // namespace fovea

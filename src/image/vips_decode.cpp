@@ -2,75 +2,18 @@
 
 #include <algorithm>
 #include <array>
+#include <new>
 #include <optional>
 
 #include "image/canvas.h"
 #include "image/flatten.h"
 #include "image/layout.h"
-#include "image/vips_runtime.h"
+#include "image/vips_file.h"
 
 namespace fovea {
 namespace {
 
 using Image = VipsPointer<VipsImage>;
-
-struct Source {
-  std::string_view bytes;
-  ImageFormat format;
-  VipsFailOn fail_on;
-};
-
-bool is_heif(ImageFormat format) {
-  return format == ImageFormat::heic || format == ImageFormat::avif;
-}
-
-const char* loader_of(ImageFormat format) {
-  switch (format) {
-    case ImageFormat::jpeg:
-      return "jpegload_buffer";
-    case ImageFormat::png:
-      return "pngload_buffer";
-    case ImageFormat::webp:
-      return "webpload_buffer";
-    case ImageFormat::gif:
-      return "gifload_buffer";
-    case ImageFormat::tiff:
-      return "tiffload_buffer";
-    case ImageFormat::heic:
-    case ImageFormat::avif:
-      return "heifload_buffer";
-    case ImageFormat::bmp:
-      break;
-  }
-  fail("libvips has no loader for {}", format_name(format));
-}
-
-/// Reads the header of one page, or of the file's main one. Null if libvips refuses.
-Image open(const Source& source, std::optional<int> page = std::nullopt) {
-  const char* loader = loader_of(source.format);
-  if (vips_type_find("VipsOperation", loader) == 0) {
-    fail("the installed libvips cannot read {} files: it lacks {}", format_name(source.format), loader);
-  }
-  VipsBlob* blob = vips_blob_new(nullptr, source.bytes.data(), source.bytes.size());
-  VipsImage* loaded = nullptr;
-  // Sequential access streams rows, and never spills to a temporary file. A null name ends the options.
-  const int status = vips_call(loader, blob, &loaded, "access", VIPS_ACCESS_SEQUENTIAL, "fail_on",
-                               source.fail_on, page ? "page" : nullptr, page.value_or(0), nullptr);
-  vips_area_unref(VIPS_AREA(blob));
-  if (status != 0) return nullptr;
-  Image image(loaded);
-  require_decodable_size(image->Xsize, image->Ysize);
-  return image;
-}
-
-Image open_page(const Source& source, int page) {
-  Image main = open(source);
-  if (!main || page == 0) return main;
-  // A HEIF file's main image need not be its first; the two trade places.
-  int main_page = 0;
-  if (is_heif(source.format)) vips_image_get_int(main.get(), "heif-primary", &main_page);
-  return open(source, page == main_page ? 0 : page);
-}
 
 Orientation orientation_of(VipsImage* image, ImageFormat format) {
   // libheif has applied the container's rotation, which the EXIF tag only repeats.
@@ -121,18 +64,19 @@ std::optional<RgbImage> read_pixels(VipsImage* image, const std::stop_token& sto
   return result;
 }
 
-std::optional<ImageInfo> try_probe(const Source& source) {
-  const Image image = open(source);
+std::optional<ImageInfo> try_probe(const VipsFile& file, VipsFailOn fail_on) {
+  const Image image = file.open(0, fail_on);
   if (!image) return std::nullopt;
-  return ImageInfo{std::string(format_name(source.format)),
-                   upright_size({image->Xsize, image->Ysize}, orientation_of(image.get(), source.format)),
-                   vips_image_get_n_pages(image.get())};
+  return ImageInfo{std::string(format_name(file.format())),
+                   upright_size({image->Xsize, image->Ysize}, orientation_of(image.get(), file.format())),
+                   file.count_pages(image.get())};
 }
 
-std::optional<RgbImage> try_decode(const Source& source, int page, const std::stop_token& stop) {
-  Image image = open_page(source, page);
+std::optional<RgbImage> try_decode(const VipsFile& file, VipsFailOn fail_on, int page,
+                                   const std::stop_token& stop) {
+  Image image = file.open(page, fail_on);
   if (!image) return std::nullopt;
-  const Orientation orientation = orientation_of(image.get(), source.format);
+  const Orientation orientation = orientation_of(image.get(), file.format());
   image = in_device_colours(std::move(image));
   if (!image) return std::nullopt;
   std::optional<RgbImage> stored = read_pixels(image.get(), stop);
@@ -148,15 +92,20 @@ bool means_lost_pixels(std::string_view warning) {
   return std::ranges::any_of(kLosses, [&](const char* loss) { return warning.find(loss) != warning.npos; });
 }
 
+bool means_no_memory(std::string_view complaint) {
+  constexpr std::array kShortages = {"out of memory", "Insufficient memory"};
+  return std::ranges::any_of(kShortages, [&](const char* text) { return complaint.starts_with(text); });
+}
+
 /// Most files pass a strict attempt. The rest get a lenient one, alone, to learn what is wrong with them.
 template <typename Attempt>
-auto strict_then_lenient(std::string_view bytes, ImageFormat format, const Attempt& attempt) {
-  std::invoke_result_t<const Attempt&, Source> result;
-  run_with_vips([&] { result = attempt(Source{bytes, format, VIPS_FAIL_ON_WARNING}); });
-  if (!result) {
-    const std::string message = run_alone_with_vips([&] {
-      result = attempt(Source{bytes, format, VIPS_FAIL_ON_TRUNCATED});
-    });
+auto strict_then_lenient(ImageFormat format, const Attempt& attempt) {
+  std::invoke_result_t<const Attempt&, VipsFailOn> result;
+  const bool jpeg_warned = run_with_vips([&] { result = attempt(VIPS_FAIL_ON_WARNING); });
+  if (!result || jpeg_warned) {
+    result.reset();
+    const std::string message = run_alone_with_vips([&] { result = attempt(VIPS_FAIL_ON_TRUNCATED); });
+    if (!result && means_no_memory(message)) throw std::bad_alloc();
     if (!result || means_lost_pixels(message)) fail_damaged(format, message);
   }
   return std::move(*result);
@@ -165,12 +114,14 @@ auto strict_then_lenient(std::string_view bytes, ImageFormat format, const Attem
 }  // namespace
 
 ImageInfo probe_with_vips(std::string_view bytes, ImageFormat format) {
-  return strict_then_lenient(bytes, format, try_probe);
+  const VipsFile file(bytes, format);
+  return strict_then_lenient(format, [&](VipsFailOn fail_on) { return try_probe(file, fail_on); });
 }
 
 RgbImage decode_with_vips(std::string_view bytes, ImageFormat format, int page, const std::stop_token& stop) {
-  return strict_then_lenient(bytes, format,
-                             [&](const Source& source) { return try_decode(source, page, stop); });
+  const VipsFile file(bytes, format);
+  return strict_then_lenient(format,
+                             [&](VipsFailOn fail_on) { return try_decode(file, fail_on, page, stop); });
 }
 
 }  // namespace fovea

@@ -6,7 +6,7 @@
 #include "fovea/types/pixels.h"
 #include "image/format.h"
 
-// Every format but BMP. Each is given to its own loader by name, so libvips never chooses one.
+// Every format but BMP.
 
 namespace fovea {
 

@@ -10,10 +10,16 @@
 namespace fovea {
 namespace {
 
+thread_local bool jpeg_has_warned = false;
+
+/// Prints nothing. The JPEG loader counts its warnings as its image is freed, on that thread.
+void note_warning(const gchar* /*domain*/, GLogLevelFlags /*level*/, const gchar* text, gpointer /*user*/) {
+  if (std::string_view(text).starts_with("read gave ")) jpeg_has_warned = true;
+}
+
 struct Runtime {
   Runtime() {
-    const auto discard = [](const gchar*, GLogLevelFlags, const gchar*, gpointer) {};
-    g_log_set_handler("VIPS", G_LOG_LEVEL_WARNING, discard, nullptr);
+    g_log_set_handler("VIPS", G_LOG_LEVEL_WARNING, note_warning, nullptr);
     if (VIPS_INIT("fovea") != 0) fail("libvips could not start");
     // A cached operation would outlive the bytes that it reads.
     vips_cache_set_max(0);
@@ -47,9 +53,11 @@ std::string first_message(std::string_view log) {
 
 }  // namespace
 
-void run_with_vips(const std::function<void()>& work) {
+bool run_with_vips(const std::function<void()>& work) {
   const auto lock = enter<std::shared_lock<std::shared_mutex>>(runtime());
+  jpeg_has_warned = false;
   work();
+  return jpeg_has_warned;
 }
 
 std::string run_alone_with_vips(const std::function<void()>& work) {

@@ -16,7 +16,8 @@ template <typename Object>
 using VipsPointer = std::unique_ptr<Object, ObjectUnref>;
 
 /// Runs `work`, which calls libvips, beside that of other threads. The first call starts libvips.
-void run_with_vips(const std::function<void()>& work);
+/// Returns whether libjpeg warned, which libvips overlooks in an image's last rows whatever `fail_on` says.
+bool run_with_vips(const std::function<void()>& work);
 
 /// Runs `work` while no other thread calls libvips, and returns the first message that it logged, if any.
 /// libvips has one log for the whole process, so this is the only way to know whose a message is.

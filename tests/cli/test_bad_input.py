@@ -28,7 +28,7 @@ BAD_IMAGES = {
     "notes.jpg": (b"These are words, not pixels.\n" * 10, "not an image"),
     "half.jpg": (first_half(PHOTO), "cut off"),
     "half.png": (first_half(PAGE), "cut off"),
-    "huge.png": (png_claiming(20000, 10001), "200 megapixels"),
+    "huge.png": (png_claiming(25000, 10001), "250 megapixels"),
 }
 
 

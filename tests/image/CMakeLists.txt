@@ -1,3 +1,3 @@
 fovea_test(image_test
-  SOURCES canvas_test.cpp decode_test.cpp resample_test.cpp
+  SOURCES canvas_test.cpp decode_test.cpp hostile_test.cpp resample_test.cpp
   LIBRARIES fovea_image)

@@ -124,11 +124,11 @@ TEST_F(Decode, SaysWhatANonImageIs) {
 TEST_F(Decode, RefusesTooManyPixelsFromTheHeader) {
   std::string jpeg = image_fixture("plain.jpg");
   const std::size_t sides = jpeg.find("\xFF\xC0") + 5;
-  jpeg.replace(sides, 4, "\x27\x10\x4E\x20");
-  EXPECT_EQ(probe_image(jpeg, "upload").size, (Size{20'000, 10'000}));
-  jpeg.replace(sides, 4, "\x27\x11\x4E\x20");
-  EXPECT_THAT([&] { probe_image(jpeg, "upload"); }, fails_with("20000x10001 is more than 200 megapixels"));
-  EXPECT_THAT(refusal(jpeg), testing::HasSubstr("more than 200 megapixels"));
+  jpeg.replace(sides, 4, "\x27\x10\x61\xA8");
+  EXPECT_EQ(probe_image(jpeg, "upload").size, (Size{25'000, 10'000}));
+  jpeg.replace(sides, 4, "\x27\x11\x61\xA8");
+  EXPECT_THAT([&] { probe_image(jpeg, "upload"); }, fails_with("25000x10001 is more than 250 megapixels"));
+  EXPECT_THAT(refusal(jpeg), testing::HasSubstr("more than 250 megapixels"));
 
   std::string bmp = image_fixture("rle8.bmp");
   EXPECT_THAT(refusal(bmp.replace(18, 8, "\0\x80\0\0\0\x80\0\0"s)),
