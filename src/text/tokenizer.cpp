@@ -29,7 +29,7 @@ struct Tokenizer::Tables {
 
   PromptText normalize(PromptText text) const;
   void encode_normalized(const PromptText& text, bool starts_prompt, std::vector<TokenId>& tokens) const;
-  void encode_ordinary(bpe::Word text, std::vector<TokenId>& tokens) const;
+  void encode_ordinary(const bpe::Word& text, std::vector<TokenId>& tokens) const;
 
   TokenizerSpec spec;
   bpe::AddedTokenMatcher raw_matcher;
@@ -82,9 +82,9 @@ void Tokenizer::Tables::encode_normalized(const PromptText& text, bool starts_pr
   }
 }
 
-void Tokenizer::Tables::encode_ordinary(bpe::Word text, std::vector<TokenId>& tokens) const {
-  for (const bpe::Word& word : bpe::split_into_words(std::move(text), spec.pre_tokenizers))
-    spec.model.encode(word.text, tokens);
+void Tokenizer::Tables::encode_ordinary(const bpe::Word& text, std::vector<TokenId>& tokens) const {
+  bpe::for_each_word(text, spec.pre_tokenizers,
+                     [&](const bpe::Word& word) { spec.model.encode(word.text, tokens); });
 }
 
 Tokenizer::Tokenizer(TokenizerSpec spec) : tables_(std::make_shared<Tables>(std::move(spec))) {}

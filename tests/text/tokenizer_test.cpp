@@ -1,6 +1,8 @@
 #include "text/tokenizer.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
+
+#include <random>
 
 #include "base/mapped_file.h"
 #include "support/helpers.h"
@@ -94,6 +96,44 @@ TEST(Tokenizer, EncodesVeryLongWords) {
         decoded += tokenizer.bytes(id);
       EXPECT_TRUE(decoded.substr(tokenizer.strips_leading_space() ? 1 : 0) == word) << name;
     }
+  }
+}
+
+/// Its merges are in a random order, so that one often makes way for a better one. Nothing merges with "|".
+Tokenizer shuffled_tokenizer(std::mt19937& random) {
+  std::vector<std::string> tokens = {"a", "b"};
+  std::vector<std::string> merges;
+  while (merges.size() < 40) {
+    const std::string left = tokens[random() % tokens.size()];
+    const std::string right = tokens[random() % tokens.size()];
+    if (left.size() + right.size() > 5) continue;
+    merges.push_back(fmt::format(R"("{} {}")", left, right));
+    if (std::ranges::count(tokens, left + right) == 0) tokens.push_back(left + right);
+  }
+  std::ranges::shuffle(merges, random);
+  std::string vocabulary = R"("|": 0)";
+  for (std::size_t i = 0; i < tokens.size(); ++i)
+    vocabulary += fmt::format(R"(, "{}": {})", tokens[i], i + 1);
+  const std::string model =
+      fmt::format(R"("type": "BPE", "vocab": {{{}}}, "merges": [{}])", vocabulary, fmt::join(merges, ","));
+  return Tokenizer::from_json(fmt::format(R"({{"model": {{{}}}, "decoder": {{"type": "Fuse"}}}})", model),
+                              "random");
+}
+
+// Short words take another way, which the parity tests hold to the tokenizers package.
+TEST(Tokenizer, ALongWordMergesAsItsPartsDo) {
+  std::mt19937 random(1);
+  for (int round = 0; round < 20; ++round) {
+    const Tokenizer tokenizer = shuffled_tokenizer(random);
+    std::string word;
+    std::vector<TokenId> expected;
+    while (word.size() < 10'000) {
+      std::string part = "|";
+      for (auto letters = random() % 200; letters > 0; --letters) part += "ab"[random() % 2];
+      word += part;
+      std::ranges::copy(tokenizer.encode(PromptText::literal(part), false), std::back_inserter(expected));
+    }
+    ASSERT_TRUE(tokenizer.encode(PromptText::literal(word), false) == expected) << "round " << round;
   }
 }
 

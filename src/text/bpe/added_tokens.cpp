@@ -10,7 +10,10 @@ namespace {
 
 bool is_word_character_at(std::string_view text, std::size_t at) {
   static const Pattern kWordCharacter = Pattern::regex(R"([\w\u200C\u200D])");
-  return !kWordCharacter.find_all(text.substr(at, character_at(text, at).size)).empty();
+  bool is_match = false;
+  kWordCharacter.for_each_match(text.substr(at, character_at(text, at).size),
+                                [&](Range) { is_match = true; });
+  return is_match;
 }
 
 bool stands_alone(std::string_view text, Range range) {

@@ -2,25 +2,14 @@
 
 #include <algorithm>
 #include <bit>
-#include <queue>
-#include <tuple>
 #include <utility>
 
 #include "base/error.h"
+#include "text/bpe/merge_queue.h"
 #include "text/utf8.h"
 
 namespace fovea::bpe {
 namespace {
-
-struct Candidate {
-  std::uint32_t rank;
-  std::int32_t position;
-  TokenId result;
-
-  bool operator>(const Candidate& other) const {
-    return std::tie(rank, position) > std::tie(other.rank, other.position);
-  }
-};
 
 struct Neighbours {
   std::int32_t previous;
@@ -142,16 +131,15 @@ void Model::apply_merges(std::vector<TokenId>& symbols) const {
     if (position < 0 || symbols[position] == kNoToken || links[position].next == count) return Merge{};
     return find_merge(symbols[position], symbols[links[position].next]);
   };
-  std::priority_queue<Candidate, std::vector<Candidate>, std::greater<>> queue;
+  MergeQueue queue(symbols.size());
   const auto propose = [&](std::int32_t position) {
     const Merge merge = merge_at(position);
     if (merge.result != kNoToken) queue.push({merge.rank, position, merge.result});
   };
 
   for (std::int32_t i = 0; i < count; ++i) propose(i);
-  while (!queue.empty()) {
-    const auto [rank, position, result] = queue.top();
-    queue.pop();
+  while (const auto candidate = queue.pop()) {
+    const auto [rank, position, result] = *candidate;
     // Candidates that an earlier merge has spoilt stay in the queue.
     if (merge_at(position).result != result) continue;
     const std::int32_t absorbed = links[position].next;

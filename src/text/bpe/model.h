@@ -44,7 +44,7 @@ class Model {
   /// The best first. With `token_ranks`, every way to spell each token.
   std::vector<Merge> merges() const;
 
-  /// Appends the tokens of `word`, which is valid UTF-8, in O(n log n) time.
+  /// Appends the tokens of `word`, which is valid UTF-8.
   void encode(std::string_view word, std::vector<TokenId>& tokens) const;
 
  private:

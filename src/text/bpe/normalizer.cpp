@@ -90,11 +90,11 @@ Normalizer replace_normalizer(Pattern pattern, std::string replacement) {
   return [pattern = std::move(pattern), replacement = std::move(replacement)](const PromptText& text) {
     PromptText result;
     std::size_t copied = 0;
-    for (const Range match : pattern.find_all(text.str())) {
+    pattern.for_each_match(text.str(), [&](Range match) {
       result += text.substr(copied, match.begin - copied);
       result.append(replacement, text.has_literal(match.begin, match.end - match.begin));
       copied = match.end;
-    }
+    });
     result += text.substr(copied);
     return result;
   };

@@ -45,9 +45,8 @@ Pattern::Pattern(const std::string& pcre2_source, std::string_view original, boo
   compiled_ = std::move(compiled);
 }
 
-std::vector<Range> Pattern::find_all(std::string_view text) const {
-  std::vector<Range> matches;
-  if (text.empty()) return matches;
+void Pattern::for_each_match(std::string_view text, const std::function<void(Range)>& visit) const {
+  if (text.empty()) return;
   const std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> data(
       pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
   if (!data) throw std::bad_alloc();
@@ -56,6 +55,7 @@ std::vector<Range> Pattern::find_all(std::string_view text) const {
                        options | PCRE2_NO_UTF_CHECK, data.get(), nullptr);
   };
 
+  std::size_t last_end = std::string_view::npos;
   for (std::size_t from = 0; from <= text.size();) {
     int status = search(from, 0);
     if (status == PCRE2_ERROR_JIT_STACKLIMIT) status = search(from, PCRE2_NO_JIT);
@@ -64,14 +64,13 @@ std::vector<Range> Pattern::find_all(std::string_view text) const {
     const PCRE2_SIZE* bounds = pcre2_get_ovector_pointer(data.get());
     const Range match{bounds[0], bounds[1]};
     // An empty match counts unless it touches the match before it.
-    if (matches.empty() || matches.back().end != match.end) {
-      matches.push_back(match);
-      from = match.end;
+    if (last_end != match.end) {
+      visit(match);
+      from = last_end = match.end;
     } else {
       from += from < text.size() ? character_at(text, from).size : 1;
     }
   }
-  return matches;
 }
 
 }  // namespace fovea::bpe

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
-#include <vector>
 
 namespace fovea::bpe {
 
@@ -21,8 +21,8 @@ class Pattern {
   /// `expression` is in Oniguruma's syntax, as in tokenizer.json.
   static Pattern regex(std::string_view expression);
 
-  /// The matches in `text`, which must be valid UTF-8, in order and without overlap.
-  std::vector<Range> find_all(std::string_view text) const;
+  /// Visits the matches in `text`, which must be valid UTF-8, in order and without overlap.
+  void for_each_match(std::string_view text, const std::function<void(Range)>& visit) const;
 
  private:
   struct Compiled;

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -17,10 +18,14 @@ struct Word {
   bool operator==(const Word&) const = default;
 };
 
-/// Appends the words that one word becomes.
-using PreTokenizer = std::function<void(const Word&, std::vector<Word>&)>;
+using WordSink = std::function<void(const Word&)>;
 
-std::vector<Word> split_into_words(Word text, const std::vector<PreTokenizer>& steps);
+/// Passes on the words that one word becomes.
+using PreTokenizer = std::function<void(const Word&, const WordSink&)>;
+
+/// Each word goes through all steps before the next is found, since a list of them is many times the text.
+void for_each_word(const Word& text, std::span<const PreTokenizer> steps, const WordSink& sink);
+std::vector<Word> split_into_words(const Word& text, const std::vector<PreTokenizer>& steps);
 
 /// What becomes of the matches of a pattern.
 enum class SplitBehavior : std::uint8_t {
