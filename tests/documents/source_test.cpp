@@ -108,6 +108,21 @@ TEST(PdfSource, GivesEachPagesText) {
   EXPECT_THAT(document->text_layer(2, {}), testing::StartsWith("Straße 5"));
 }
 
+TEST(PdfSource, LeavesOutTextThatIsCroppedAway) {
+  std::string words;
+  for (const char* word : {"150 260 Td (shown)", "110 260 Td (left)", "200 260 Td (right)",
+                           "150 285 Td (above)", "150 230 Td (below)"}) {
+    words += fmt::format("BT /F 10 Tf {} Tj ET ", word);
+  }
+  for (const int angle : {0, 90, 180, 270}) {
+    const std::string boxes =
+        fmt::format("/MediaBox [100 150 400 300] /CropBox [140 250 190 280] /Rotate {}", angle);
+    std::string text = opened(pdf({{""}, {words, boxes}}))->text_layer(2, {});
+    std::erase_if(text, [](char letter) { return letter <= ' '; });
+    EXPECT_EQ(text, "shown") << angle;
+  }
+}
+
 TEST(PdfSource, NeedsNeitherItsNameNorItsSignatureFirst) {
   const test::TemporaryFolder folder;
   const std::filesystem::path path = folder.write("-v", "junk\n" + pdf({{kRedBottomLeft}}));

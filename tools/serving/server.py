@@ -30,12 +30,23 @@ class Server:
         pages = int(Path(f"/proc/{self._known_pid()}/statm").read_text().split()[1])
         return pages * os.sysconf("SC_PAGE_SIZE") / 2**20
 
+    def peak_mib(self) -> float:
+        status = Path(f"/proc/{self._known_pid()}/status").read_text()
+        return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+
+    def reset_peak(self) -> None:
+        Path(f"/proc/{self._known_pid()}/clear_refs").write_text("5")
+
+    def cpu_seconds(self) -> float:
+        """Its own, and that of the children that have ended."""
+        fields = Path(f"/proc/{self._known_pid()}/stat").read_text().rpartition(")")[2].split()
+        return self._own_cpu_seconds() + (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
+
     def is_busy(self, seconds: float = SAMPLE_SECONDS) -> bool:
         """Watches the process's CPU time for this long."""
-        clock = ~self._known_pid() << 3 | 2  # what clock_getcpuclockid returns; /proc counts only 10 ms ticks
-        before = time.clock_gettime(clock)
+        before = self._own_cpu_seconds()
         time.sleep(seconds)
-        return time.clock_gettime(clock) - before > BUSY_SHARE * seconds
+        return self._own_cpu_seconds() - before > BUSY_SHARE * seconds
 
     def seconds_until_idle(self) -> float:
         start = last_busy = time.monotonic()
@@ -45,6 +56,10 @@ class Server:
             if last_busy - start > PATIENCE:
                 raise BenchError(f"{self.name} is still busy after {PATIENCE} s")
         return last_busy - start
+
+    def _own_cpu_seconds(self) -> float:
+        # What clock_getcpuclockid returns; /proc counts only 10 ms ticks.
+        return time.clock_gettime(~self._known_pid() << 3 | 2)
 
     def _known_pid(self) -> int:
         if self.pid is None:

@@ -10,6 +10,7 @@
 #include <sstream>
 #include <utility>
 
+#include "documents/source/crop_box.h"
 #include "fovea/io.h"
 #include "fovea/types/error.h"
 
@@ -125,11 +126,11 @@ RgbImage Poppler::render(int number, int side, const std::stop_token& stop) cons
 
 std::string Poppler::text(int number, const std::stop_token& stop) const {
   const std::string page = fmt::to_string(number);
-  return legible_text(
-      run("pdftotext",
-          {"-f", page, "-l", page, "-cropbox", "-raw", "-nopgbrk", "-enc", "UTF-8", kPdfInChild, "-"},
-          kMostPopplerText, stop)
-          .output);
+  std::vector<std::string> arguments = crop_arguments(
+      run("pdfinfo", {"-f", page, "-l", page, "-box", kPdfInChild}, kMostPopplerText, stop).output);
+  arguments.insert(arguments.end(),
+                   {"-f", page, "-l", page, "-raw", "-nopgbrk", "-enc", "UTF-8", kPdfInChild, "-"});
+  return legible_text(run("pdftotext", arguments, kMostPopplerText, stop).output);
 }
 
 ChildResult Poppler::run(const std::string& program, const std::vector<std::string>& arguments,
