@@ -5,3 +5,9 @@ fovea_test(engine_test
   LIBRARIES fovea fovea_engine)
 
 fovea_test(allocation_test SOURCES allocation_test.cpp LIBRARIES fovea fovea_engine)
+
+fovea_test(constraint_test SOURCES constraint_test.cpp LIBRARIES fovea_engine)
+
+find_package(benchmark REQUIRED)
+add_executable(grammar_benchmark grammar_benchmark.cpp)
+target_link_libraries(grammar_benchmark PRIVATE fovea_engine benchmark::benchmark)

@@ -10,3 +10,5 @@ fovea_test(text_test
 add_executable(fovea_render render.cpp)
 target_link_libraries(fovea_render PRIVATE template_case)
 set_target_properties(fovea_render PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+fovea_test(grammar_test SOURCES grammar_gbnf_test.cpp grammar_test.cpp LIBRARIES fovea_text)
