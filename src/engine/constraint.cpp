@@ -68,15 +68,20 @@ class Constraint::Chooser {
   bool is_stop(TokenId token) const { return std::ranges::count(options_.stop_tokens, token) > 0; }
   grammar::State after(TokenId token) { return trie_.after(matcher_, token, options_.drops_leading_space); }
 
+  bool list_fitting(std::size_t patience) {
+    fitting_.clear();
+    return trie_.find_fitting(matcher_, options_.drops_leading_space, patience, fitting_);
+  }
+
   std::optional<TokenId> choose_fitting(const Question& question, bool may_stop) {
     const auto& [sampler, logits, history, dropped] = question;
-    const std::size_t patience = sampler.top_k() > 0 ? kFewBeginnings : SIZE_MAX;
-    fitting_.clear();
-    if (!trie_.find_fitting(matcher_, options_.drops_leading_space, patience, fitting_)) {
+    if (!list_fitting(kFewBeginnings)) {
       const auto fits = [&](TokenId token) {
         return is_stop(token) ? may_stop : after(token) != grammar::kDead;
       };
-      return sampler.choose_if(fits, logits, history, dropped);
+      if (const std::optional<TokenId> token = sampler.choose_if(fits, logits, history, dropped))
+        return token;
+      list_fitting(SIZE_MAX);
     }
     for (const TokenId stop : options_.stop_tokens) {
       if (may_stop) {

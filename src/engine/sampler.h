@@ -28,16 +28,12 @@ class Sampler {
   TokenId choose_among(std::span<const TokenId> tokens, std::span<const float> logits,
                        std::span<const TokenId> history, std::size_t dropped) const;
 
-  /// The same among the tokens that fit, if any does. With a small top_k(), few are asked.
+  /// The same among the tokens that fit, of which only likely ones are asked. Nothing if those do not settle
+  /// it.
   std::optional<TokenId> choose_if(const std::function<bool(TokenId)>& fits, std::span<const float> logits,
                                    std::span<const TokenId> history, std::size_t dropped) const;
 
-  /// How many of the likeliest tokens can matter; 0 is all.
-  int top_k() const;
-
  private:
-  TokenId draw(std::span<const float> adjusted, std::size_t index) const;
-
   Sampling settings_;
   std::uint64_t seed_;
 };

@@ -53,14 +53,14 @@ std::vector<TokenId> greedy_answer(Constraint constraint, const std::vector<floa
 
 TEST(SamplerWithoutTopK, DrawsWhatASortWould) {
   std::mt19937 random(1);
-  for (std::uint64_t seed = 0; seed < 1080; ++seed) {
+  for (std::uint64_t seed = 0; seed < 1512; ++seed) {
     const Sampling settings{.temperature = std::array{0.01F, 0.8F, 50.0F}[seed % 3],
                             .top_k = 0,
                             .top_p = std::array{0.0F, 0.9F, 1.0F}[seed / 3 % 3],
                             .min_p = std::array{0.0F, 0.05F, 1.0F}[seed / 9 % 3],
                             .seed = seed};
-    std::vector<float> logits = random_logits(random, 200);
-    for (float& logit : logits) logit *= std::array{0.03F, 1.0F, 1.0F, 20.0F}[seed % 4];
+    std::vector<float> logits = random_logits(random, 250 + seed % 7 * 60);
+    for (float& logit : logits) logit *= std::array{0.03F, 1.0F, 2.0F, 20.0F}[seed % 4];
     ASSERT_EQ(Sampler(settings).choose(logits, {}), Sampler(by_sorting(settings)).choose(logits, {})) << seed;
   }
 }

@@ -74,6 +74,11 @@ const MadeUpVocabulary& vocabulary() {
   return one;
 }
 
+const grammar::TokenTrie& trie() {
+  static const grammar::TokenTrie one(vocabulary().spellings);
+  return one;
+}
+
 struct Task {
   std::string rules;  ///< empty for no grammar
   std::string answer;
@@ -112,7 +117,6 @@ Task long_enum() {
 
 /// Each answer starts with a new Constraint, as a request's does.
 void token(benchmark::State& state, const Task& task) {
-  static const grammar::TokenTrie trie(vocabulary().spellings);
   const int top_k = static_cast<int>(state.range(0));
   const Sampler sampler({.temperature = top_k == 1 ? 0 : 0.8F, .top_k = top_k, .seed = 1});
   const std::vector<TokenId> answer = vocabulary().encode(task.answer);
@@ -123,15 +127,26 @@ void token(benchmark::State& state, const Task& task) {
     const bool is_word = spelling.bytes.find_first_not_of("abcdefghijklmnopqrstuvwxyz") == std::string::npos;
     logits.push_back(std::normal_distribution<float>(task.is_unwilling && is_word ? -15 : 0, 2)(random));
   }
-  std::optional<Constraint> constraint;
+  std::optional<Constraint> constraint(std::in_place, grammar, trie(), ConstraintOptions{});
   for (std::size_t at = 0; state.KeepRunning(); at = (at + 1) % answer.size()) {
-    if (at == 0) constraint.emplace(grammar, trie, ConstraintOptions{{kStop}});
+    if (at == 0) constraint.emplace(grammar, trie(), ConstraintOptions{{kStop}});
     const float usual = std::exchange(logits[answer[at]], 20);
     const TokenId chosen =
         task.rules.empty() ? sampler.choose(logits, {}) : constraint->choose(sampler, logits, {});
     logits[answer[at]] = usual;
     if (chosen != answer[at]) return state.SkipWithError("the answer's next token was not chosen");
   }
+}
+
+/// The worst case without top-k: thousands of tokens are about as likely as the best.
+void undecided_token(benchmark::State& state) {
+  const int top_k = static_cast<int>(state.range(0));
+  const Sampler sampler({.temperature = top_k == 1 ? 0 : 0.8F, .top_k = top_k, .min_p = 0, .seed = 1});
+  std::mt19937 random(2);
+  std::vector<float> logits(kVocabularySize);
+  for (float& logit : logits) logit = std::normal_distribution<float>(0, 2)(random);
+  Constraint constraint(Grammar::from_gbnf(R"(root ::= [^"\\\x00-\x1F]*)"), trie(), {});
+  while (state.KeepRunning()) constraint.choose(sampler, logits, {});
 }
 
 void build_trie(benchmark::State& state) {
@@ -149,6 +164,7 @@ BENCHMARK_CAPTURE(token, string, strings("*"))->Apply(each_top_k);
 BENCHMARK_CAPTURE(token, counted_string, strings("{1,100000}"))->Apply(each_top_k);
 BENCHMARK_CAPTURE(token, long_enum, long_enum())->Apply(each_top_k);
 BENCHMARK_CAPTURE(token, unwilling, Task{"root ::= [a-z]+", std::string(99, 'e'), true})->Apply(each_top_k);
+BENCHMARK(undecided_token)->Apply(each_top_k);
 BENCHMARK(build_trie)->Unit(benchmark::kMillisecond);
 
 }  // namespace

@@ -61,17 +61,20 @@ bool TokenTrie::find_fitting(Matcher& matcher, bool drops_leading_space, std::si
     State state;
   };
   // Breadth first, which reads the trie in order and makes few states before it gives up.
-  std::vector<Visit> visits{{0, matcher.state()}};
-  for (std::size_t next = 0; next < visits.size(); ++next) {
-    if (visits.size() > patience) return false;
-    const auto [branch, state] = visits[next];
-    const Branch begin = branches_[branch];
-    const Branch end = branches_[branch + 1];
-    for (std::uint32_t i = begin.first_token; i < end.first_token; ++i) found.push_back(tokens_[i]);
-    for (std::uint32_t child = begin.first_child; child < end.first_child; ++child) {
-      const bool is_dropped = branch == 0 && drops_leading_space && last_bytes_[child] == ' ';
-      const State reached = is_dropped ? state : matcher.after(state, last_bytes_[child]);
-      if (reached != kDead) visits.push_back({child, reached});
+  std::vector<Visit> level{{0, matcher.state()}};
+  std::vector<Visit> next_level;
+  for (; !level.empty(); level.swap(next_level), next_level.clear()) {
+    for (const auto [branch, state] : level) {
+      const Branch begin = branches_[branch];
+      const Branch end = branches_[branch + 1];
+      for (std::uint32_t i = begin.first_token; i < end.first_token; ++i) found.push_back(tokens_[i]);
+      for (std::uint32_t child = begin.first_child; child < end.first_child; ++child) {
+        const bool is_dropped = branch == 0 && drops_leading_space && last_bytes_[child] == ' ';
+        const State reached = is_dropped ? state : matcher.after(state, last_bytes_[child]);
+        if (reached == kDead) continue;
+        if (patience-- == 0) return false;
+        next_level.push_back({child, reached});
+      }
     }
   }
   for (const TokenId token : control_tokens_) {
