@@ -13,3 +13,5 @@ fovea_library(fovea_text
     jinja/predicates.cpp jinja/printing.cpp jinja/sequence_filters.cpp jinja/strings.cpp jinja/value.cpp
   PUBLIC fovea_base
   PRIVATE nlohmann_json::nlohmann_json PkgConfig::PCRE2 PkgConfig::UTF8PROC)
+
+add_subdirectory(schema)

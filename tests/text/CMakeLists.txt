@@ -12,3 +12,5 @@ target_link_libraries(fovea_render PRIVATE template_case)
 set_target_properties(fovea_render PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 fovea_test(grammar_test SOURCES grammar_gbnf_test.cpp grammar_test.cpp LIBRARIES fovea_text)
+
+fovea_test(schema_test ONE_PROCESS SOURCES schema_scalars_test.cpp schema_test.cpp LIBRARIES fovea_text)

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "text/grammar/builder.h"
+
+namespace fovea::schema {
+
+inline constexpr char32_t kLastCode = 0x10FFFF;
+
+/// Sorted ranges that do not touch.
+using CharSet = std::vector<grammar::CharRange>;
+
+/// From ranges in any order.
+CharSet united(CharSet ranges);
+CharSet inverted(const CharSet& set);
+CharSet without(const CharSet& set, const CharSet& removed);
+bool holds(const CharSet& set, char32_t code);
+
+/// A Unicode general category, such as L or Lu.
+std::optional<CharSet> general_category(std::string_view name);
+
+}  // namespace fovea::schema

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "text/schema/shape.h"
+
+namespace fovea::schema {
+
+struct StringSet {
+  const Automaton* content;
+  Count length;
+
+  bool holds(std::string_view text) const;
+};
+
+/// The strings that a shape's patterns, formats and lengths allow.
+class Strings {
+ public:
+  explicit Strings(Source& source) : source_(source) {}
+
+  /// The same patterns and formats give the same automaton.
+  StringSet of(const Shape& shape);
+
+ private:
+  const Automaton* narrowed(const Automaton* content, const Automaton* by, const Json& keyword);
+
+  Source& source_;
+  const Automaton anything_ = Automaton::anything();
+  std::map<std::pair<const Automaton*, const Automaton*>, Automaton> intersections_;
+};
+
+}  // namespace fovea::schema
