@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "cli/files.h"
 #include "cli/interrupt.h"
 #include "cli/streams.h"
 
@@ -34,6 +35,16 @@ GenerationOptions generation_options(const AnswerFlags& flags, GenerationOptions
   return options;
 }
 
+std::optional<Grammar> compile_grammar(const GrammarFlag& flag) {
+  if (flag.compile == nullptr) return std::nullopt;
+  const std::string source = flag.is_file ? read_text(flag.value) : flag.value;
+  try {
+    return flag.compile(source);
+  } catch (const Error& error) {
+    throw Error(fmt::format("{}: {}", flag.is_file ? input_name(flag.value) : flag.name, error.what()));
+  }
+}
+
 Message user_message(const std::vector<Image>& images, const std::string& text) {
   Message message{"user", {images.begin(), images.end()}};
   if (!text.empty()) message.parts.emplace_back(text);
@@ -55,7 +66,7 @@ Completion generate(Model& model, const Prompt& prompt, GenerationOptions option
 Completion print_answer(Model& model, const Prompt& prompt, GenerationOptions options, Reporter& reporter,
                         std::string& printed) {
   // Some templates end in "Assistant:" and leave the space after it to the model.
-  bool may_skip_space = !prompt.raw;
+  bool may_skip_space = !prompt.raw && !options.grammar;
   options.on_text = [&](std::string_view text) {
     if (text.empty()) return;
     if (std::exchange(may_skip_space, false) && text.front() == ' ') text.remove_prefix(1);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "cli/options.h"
@@ -12,6 +13,9 @@ namespace fovea::cli {
 
 /// `options`, changed by the flags that were given.
 GenerationOptions generation_options(const AnswerFlags& flags, GenerationOptions options);
+
+/// Reads the flag's file, if it names one.
+std::optional<Grammar> compile_grammar(const GrammarFlag& flag);
 
 /// The images, then the text.
 Message user_message(const std::vector<Image>& images, const std::string& text);

@@ -55,6 +55,25 @@ void add_speculation(CLI::App& app, bool& speculate) {
                "Check several guessed tokens in one pass; the answer is the same (default: on)");
 }
 
+void add_grammar_flags(CLI::App& app, GrammarFlag& grammar) {
+  std::vector<CLI::Option*> earlier;
+  const auto add = [&](const std::string& names, decltype(grammar.compile) compile, bool is_file,
+                       const char* help) {
+    const auto store = [&grammar, compile, is_file,
+                        name = names.substr(0, names.find(','))](const std::string& value) {
+      grammar = {compile, name, value, is_file};
+    };
+    CLI::Option* option =
+        app.add_option_function<std::string>(names, store, help)->type_name(is_file ? "FILE" : "TEXT");
+    for (CLI::Option* other : earlier) option->excludes(other);
+    earlier.push_back(option);
+  };
+  add("--json-schema-file,--schema", Grammar::from_json_schema, true, "Answer with JSON of this schema");
+  add("--json-schema,-j", Grammar::from_json_schema, false, "The same, with the schema itself");
+  add("--grammar-file", Grammar::from_gbnf, true, "Answer in this GBNF grammar");
+  add("--grammar", Grammar::from_gbnf, false, "The same, with the grammar itself");
+}
+
 void add_program_flags(CLI::App& app, bool& offline) {
   const auto show_version = [] { throw VersionRequested(); };
   const auto show_devices = [] { throw DevicesRequested(); };
@@ -286,6 +305,7 @@ void add_answer_flags(CLI::App& app, AnswerFlags& answer) {
   add_list(app, "--stop", answer.stop_strings, "End the answer before this text; repeatable");
   app.add_flag("--ignore-eos", answer.ignore_stop_tokens, "Carry on past the model's stop tokens");
   add_speculation(app, answer.speculate);
+  add_grammar_flags(app, answer.grammar);
 }
 
 Invocation parse_arguments(std::vector<std::string> arguments) {

@@ -27,7 +27,8 @@ Image open_whole_image(const std::string& source, Reporter& reporter) {
 
 class Conversation {
  public:
-  Conversation(const ChatCommand& chat, Reporter& reporter) : chat_(chat), reporter_(reporter) {
+  Conversation(const ChatCommand& chat, Reporter& reporter)
+      : chat_(chat), reporter_(reporter), grammar_(compile_grammar(chat.answer.grammar)) {
     clear();
     for (const std::string& source : chat.images) attached_.push_back(open_whole_image(source, reporter));
   }
@@ -51,7 +52,8 @@ class Conversation {
     prompt.messages.push_back(user_message(attached_, text));
     std::string printed;
     try {
-      const GenerationOptions options = generation_options(chat_.answer, {.sampling = model.info().sampling});
+      const GenerationOptions options =
+          generation_options(chat_.answer, {.sampling = model.info().sampling, .grammar = grammar_});
       report_completion(print_answer(model, prompt, options, reporter_, printed), model.info(), reporter_);
     } catch (const Cancelled&) {
       reporter_.note("interrupted");
@@ -71,6 +73,7 @@ class Conversation {
  private:
   const ChatCommand& chat_;
   Reporter& reporter_;
+  std::optional<Grammar> grammar_;
   Prompt history_;
   std::vector<Image> attached_;  ///< for the next message
 };

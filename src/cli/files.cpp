@@ -1,6 +1,7 @@
 #include "cli/files.h"
 
 #include <fmt/core.h>
+#include <iconv.h>
 
 #include <array>
 #include <cerrno>
@@ -14,6 +15,8 @@
 namespace fovea::cli {
 namespace {
 
+constexpr std::size_t kLargestTextMegabytes = 32;
+
 struct CloseFile {
   void operator()(std::FILE* file) const {
     if (file != stdin) std::fclose(file);
@@ -23,6 +26,23 @@ using File = std::unique_ptr<std::FILE, CloseFile>;
 
 [[noreturn]] void fail_with_errno(std::string_view action, const std::string& name) {
   throw Error(fmt::format("cannot {} {}: {}", action, name, std::generic_category().message(errno)));
+}
+
+/// Windows PowerShell redirects output as UTF-16.
+std::string from_utf16(std::string bytes, const std::string& name) {
+  std::string text(bytes.size() / 2 * 3, '\0');
+  char* in = bytes.data();
+  char* out = text.data();
+  std::size_t unread = bytes.size();
+  std::size_t room = text.size();
+  const iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if (converter == reinterpret_cast<iconv_t>(-1)) fail_with_errno("decode", name);
+  iconv(converter, &in, &unread, &out, &room);
+  iconv_close(converter);
+  if (unread > 0)
+    throw Error(fmt::format("{} is not valid UTF-16: see byte {}", name, bytes.size() - unread));
+  text.resize(text.size() - room);
+  return text;
 }
 
 }  // namespace
@@ -47,6 +67,18 @@ std::string read_input(const std::string& path, std::size_t max_megabytes) {
     }
   }
   return bytes;
+}
+
+std::string read_text(const std::string& path) {
+  std::string saved = read_input(path, kLargestTextMegabytes);
+  if (saved.starts_with("\xFF\xFE") || saved.starts_with("\xFE\xFF"))
+    saved = from_utf16(std::move(saved), input_name(path));
+  std::string text;
+  for (std::size_t at = saved.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0; at < saved.size();
+       ++at) {
+    if (saved[at] != '\r' || saved[at + 1] != '\n') text += saved[at];
+  }
+  return text;
 }
 
 void write_file(const std::string& path, std::string_view bytes) {

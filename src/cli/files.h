@@ -12,6 +12,12 @@ std::string input_name(const std::string& path);
 /// All of a file or of standard input. The limit stops an endless stream.
 std::string read_input(const std::string& path, std::size_t max_megabytes);
 
+/// A text file as an editor saved it: UTF-8 or, behind its byte-order mark, UTF-16. The result is UTF-8
+/// without the mark, and its lines end in a plain newline.
+std::string read_text(const std::string& path);
+
+inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+
 void write_file(const std::string& path, std::string_view bytes);
 
 }  // namespace fovea::cli

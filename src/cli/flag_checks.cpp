@@ -37,6 +37,10 @@ void check_budget(const ImageBudget& budget) {
           "--image-min-tokens is above --image-max-tokens");
 }
 
+bool reads_standard_input(const GrammarFlag& grammar) {
+  return grammar.is_file && grammar.value == kStandardInput;
+}
+
 void check_answering(const ModelFlags& model, const AnswerFlags& answer) {
   require(!model.name.empty(), "--model is empty");
   require(std::ranges::count(answer.stop_strings, "") == 0, "--stop is empty");
@@ -106,9 +110,9 @@ void check_flags(const RunCommand& run) {
   check_answering(run.model, run.answer);
   require(!run.prompt.empty() || !run.prompt_file.empty() || !run.images.empty(),
           "there is nothing to answer: give -p, -f or --image");
-  const auto readers = std::ranges::count(run.images, kStandardInput) +
-                       (run.prompt_file == kStandardInput ? 1 : 0) +
-                       (run.prediction_file == kStandardInput ? 1 : 0);
+  const auto readers =
+      std::ranges::count(run.images, kStandardInput) + (run.prompt_file == kStandardInput ? 1 : 0) +
+      (run.prediction_file == kStandardInput ? 1 : 0) + (reads_standard_input(run.answer.grammar) ? 1 : 0);
   require(readers <= 1, "standard input (-) can be read only once");
 }
 
@@ -116,6 +120,8 @@ void check_flags(const ChatCommand& chat) {
   check_answering(chat.model, chat.answer);
   require(std::ranges::count(chat.images, kStandardInput) == 0,
           "chat reads messages from standard input, so --image cannot be -");
+  require(!reads_standard_input(chat.answer.grammar),
+          "chat reads messages from standard input, so a schema or grammar cannot be -");
 }
 
 void check_flags(const OcrCommand& ocr) {

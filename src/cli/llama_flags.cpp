@@ -22,8 +22,8 @@ constexpr const char* kIgnoredValues[] = {
     "--threads-batch", "--threads-http", "--prio", "--poll", "--cpu-mask", "--cpu-range", "--cpu-strict",
     "--cache-reuse", "--slot-prompt-similarity", "--slot-save-path", "--ctx-checkpoints", "--defrag-thold",
     "--keep", "--sleep-idle-seconds", "--mtmd-batch-max-tokens", "--video-fps", "--spec-type", "--model-draft",
-    "--draft-max,--draft,--draft-n", "--draft-min", "--draft-p-min", "--gpu-layers-draft", "--reasoning",
-    "--reasoning-budget", "--reasoning-format", "--mirostat-lr", "--mirostat-ent", "--dry-base",
+    "--draft-max,--draft,--draft-n", "--draft-min", "--draft-p-min", "--gpu-layers-draft",
+    "--mirostat-lr", "--mirostat-ent", "--dry-base",
     "--dry-allowed-length", "--dry-penalty-last-n", "--dry-sequence-breaker", "--xtc-threshold",
     "--dynatemp-exp", "--tags", "--log-file", "--log-colors", "--log-verbosity,--verbosity"};
 
@@ -36,8 +36,8 @@ constexpr const char* kIgnoredSwitches[] = {
 
 constexpr const char* kUnsupportedValues[] = {
     "--model-url", "--models-dir", "--models-preset", "--lora",
-    "--lora-scaled", "--control-vector", "--override-kv", "--grammar", "--grammar-file", "--json-schema,-j",
-    "--json-schema-file", "--logit-bias,-l", "--samplers", "--sampling-seq,--sampler-seq", "--rope-scaling",
+    "--lora-scaled", "--control-vector", "--override-kv",
+    "--logit-bias,-l", "--samplers", "--sampling-seq,--sampler-seq", "--rope-scaling",
     "--rope-scale", "--rope-freq-base", "--rope-freq-scale", "--yarn-orig-ctx", "--yarn-ext-factor",
     "--yarn-attn-factor", "--yarn-beta-slow", "--yarn-beta-fast", "--ssl-key-file", "--ssl-cert-file"};
 

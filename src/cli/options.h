@@ -40,8 +40,16 @@ struct SamplingFlags {
   std::int64_t seed = -1;  ///< -1 is a random one
 };
 
+struct GrammarFlag {
+  Grammar (*compile)(std::string_view) = nullptr;  ///< null if no flag was given
+  std::string name;                                ///< the flag's
+  std::string value;
+  bool is_file = false;
+};
+
 struct AnswerFlags {
   SamplingFlags sampling;
+  GrammarFlag grammar;
   int max_tokens = -1;  ///< -1 is no limit
   std::vector<std::string> stop_strings;
   bool ignore_stop_tokens = false;
@@ -125,6 +133,7 @@ struct ServeCommand {
   std::string key_file;
   std::string template_file;
   std::string hub_token;
+  std::optional<bool> thinks;        ///< unset leaves it to the template
   std::vector<std::string> notices;  ///< about flags that have no effect
 };
 

@@ -11,13 +11,11 @@
 namespace fovea::cli {
 namespace {
 
-constexpr std::size_t kLargestPromptMegabytes = 32;
-
 std::string read_question(const RunCommand& run) {
   if (run.prompt_file.empty()) return run.prompt;
-  std::string text = read_input(run.prompt_file, kLargestPromptMegabytes);
+  std::string text = read_text(run.prompt_file);
   // Editors end a file with a newline that its author did not mean to send.
-  if (text.ends_with('\n')) text.resize(text.size() - (text.ends_with("\r\n") ? 2 : 1));
+  if (text.ends_with('\n')) text.pop_back();
   if (text.empty() && run.images.empty())
     throw Error(fmt::format("{} is empty", input_name(run.prompt_file)));
   return text;
@@ -39,13 +37,15 @@ Prompt read_prompt(const RunCommand& run, Reporter& reporter) {
 void execute(const RunCommand& run) {
   Reporter reporter;
   const Prompt prompt = read_prompt(run, reporter);  // first, so that a mistyped path costs no download
-  const std::string prediction =
-      run.prediction_file.empty() ? "" : read_input(run.prediction_file, kLargestPromptMegabytes);
+  const std::string prediction = run.prediction_file.empty() ? "" : read_text(run.prediction_file);
+  const std::optional<Grammar> grammar = compile_grammar(run.answer.grammar);
   Model model = load_model(run.model, reporter).model;
 
   GenerationOptions options = generation_options(run.answer, {.sampling = model.info().sampling});
   options.logprobs = run.logprobs;
   options.prediction = prediction;
+  options.grammar = grammar;
+  options.separates_reasoning = !run.raw && (run.json || grammar);
 
   Completion completion;
   if (run.json) {
@@ -55,8 +55,13 @@ void execute(const RunCommand& run) {
   } else {
     std::string printed;
     completion = print_answer(model, prompt, options, reporter, printed);
+    if (!completion.reasoning.empty()) reporter.note("reasoning: " + completion.reasoning);
   }
   report_completion(completion, model.info(), reporter);
+  // A script would go on to parse what was printed.
+  if (grammar && !run.json &&
+      (completion.finish_reason != FinishReason::stop || !completion.stop_string.empty()))
+    throw Error("the answer was cut short by -n, --stop or the context, so it is incomplete");
 }
 
 }  // namespace fovea::cli

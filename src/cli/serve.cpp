@@ -8,6 +8,8 @@
 #include "cli/files.h"
 #include "cli/loading.h"
 #include "fovea/types/error.h"
+#include "server/api/field.h"
+#include "server/api/json.h"
 #include "server/api/routes.h"
 #include "server/server.h"
 #include "server/strings.h"
@@ -15,12 +17,11 @@
 namespace fovea::cli {
 namespace {
 
-constexpr std::size_t kLargestSettingsFileMegabytes = 10;
 constexpr std::int64_t kFewestTokensEach = 512;
 
 std::vector<std::string> read_keys(const std::string& path) {
   std::vector<std::string> keys;
-  std::istringstream lines(read_input(path, kLargestSettingsFileMegabytes));
+  std::istringstream lines(read_text(path));
   for (std::string line; std::getline(lines, line);) {
     const std::string_view key = server::trimmed(line);
     if (!key.empty() && !key.starts_with('#')) keys.emplace_back(key);
@@ -47,7 +48,7 @@ ModelFlags model_flags(const ServeCommand& serve) {
     options.kv_tokens = std::max(options.context, static_cast<int>(for_all));
   }
   if (!serve.template_file.empty()) {
-    options.chat_template = read_input(serve.template_file, kLargestSettingsFileMegabytes);
+    options.chat_template = read_text(serve.template_file);
     if (options.chat_template.empty()) throw Error(input_name(serve.template_file) + " is empty");
   }
   return model;
@@ -69,11 +70,22 @@ std::string random_marker() {
   return "<__media_" + letters + "__>";
 }
 
+/// Unless the variables say otherwise themselves.
+std::string with_thinking(const std::string& variables, bool thinks) {
+  server::Json object = server::Json::object();
+  const server::Field given = server::Field::parse(variables.empty() ? "{}" : variables);
+  for (const auto& [name, value] : given.members()) object.add(name, server::Json::verbatim(value.json()));
+  if (!given["enable_thinking"]) object.add("enable_thinking", thinks);
+  return object.text();
+}
+
 server::ApiOptions api_options(const ServeCommand& serve) {
   server::ApiOptions api = serve.api;
   api.model_path = serve.model.name;
   if (api.aliases.empty()) api.aliases = {model_id(serve.model.name)};
   if (api.media_marker.empty()) api.media_marker = random_marker();
+  if (serve.thinks) api.template_variables = with_thinking(api.template_variables, *serve.thinks);
+  api.defaults.grammar = compile_grammar(serve.answer.grammar);
   api.defaults = generation_options(serve.answer, api.defaults);
   return api;
 }

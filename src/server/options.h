@@ -59,8 +59,9 @@ struct ApiOptions {
   int max_pages = 500;            ///< in one request to /v1/ocr
   MediaOptions media;
 
-  GenerationOptions defaults{.sampling = {.temperature = 0.8F}};  ///< no callbacks
-  std::string template_variables;                                 ///< a JSON object, or empty
+  GenerationOptions defaults{.sampling = {.temperature = 0.8F},
+                             .separates_reasoning = true};  ///< no callbacks
+  std::string template_variables;                           ///< a JSON object, or empty
   bool prefill_assistant = true;
   std::chrono::seconds ping{30};
 

@@ -23,6 +23,10 @@ def errors(result):
     return re.findall(r"^fovea: error: (.*)", result.stderr, re.MULTILINE)
 
 
+def test_a_piped_file_may_have_a_byte_order_mark(chat):
+    assert prompt_sizes(chat("\ufeffWhy?\r")) == prompt_sizes(chat("Why?"))
+
+
 def test_the_first_turn_equals_run(chat, fovea, tiny_model):
     flags = ("--image", PHOTO, "--system", "Be brief.")
     alone = fovea("run", "-m", tiny_model, "-n", 8, "--ignore-eos", "-p", "Why?", *flags)

@@ -110,6 +110,12 @@ def test_a_prompt_file_loses_its_last_newline(ask, tmp_path):
     assert tokens(ask(*LOGPROBS, "-f", "-", stdin=b"What is this?\r\n")) == expected
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16-le", "utf-16-be"])
+def test_a_prompt_file_with_a_byte_order_mark_and_crlf(ask, encoding):
+    saved = "\ufeffOne 😀\r\ntwo\r\n".encode(encoding)
+    assert tokens(ask(*LOGPROBS, "-f", "-", stdin=saved)) == tokens(ask(*LOGPROBS, "-p", "One 😀\ntwo"))
+
+
 def test_raw_can_spell_out_what_the_template_writes(ask):
     spelled = (
         "<|im_start|>System: Be brief.<end_of_utterance>\nUser:<image>Why?<end_of_utterance>\nAssistant:"

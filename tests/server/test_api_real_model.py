@@ -1,7 +1,12 @@
 """The routes on real weights."""
 
+import json
+from typing import Literal
+
 import numpy as np
+import openai
 import pytest
+from pydantic import BaseModel, Field
 
 from api_support import ask, encoded, trace
 from cli_support import PHOTO
@@ -49,3 +54,61 @@ def test_text_routes(real):
         item.embedding for item in real.openai.embeddings.create(model="any", input=texts).data
     )
     assert np.dot(cat, kitten) > np.dot(cat, rates)
+
+
+class Scene(BaseModel):
+    drink: Literal["beer", "coffee", "wine"]
+    cups: int = Field(ge=0, le=9)
+    things: list[Literal["spoon", "saucer", "bicycle"]] = Field(max_length=2)
+
+
+DESCRIBE = ask(PHOTO.read_bytes(), "Say as JSON which drink this is, in how many cups, and what else is there.")
+
+
+def test_parse_with_a_pydantic_model(real):
+    reply = real.openai.chat.completions.parse(model="any", messages=DESCRIBE, response_format=Scene, temperature=0)
+    assert reply.choices[0].message.parsed.drink == "coffee"
+
+
+@pytest.mark.parametrize("method", ["json_schema", "function_calling"])
+def test_langchain(real, method):
+    from langchain_openai import ChatOpenAI  # slow to import
+
+    chat = ChatOpenAI(model="any", base_url=str(real.openai.base_url), api_key="none", temperature=0)
+    assert chat.with_structured_output(Scene, method=method).invoke(DESCRIBE).drink == "coffee"
+
+
+def test_a_tool_calling_loop(real):
+    class Price(BaseModel):
+        """The price of a drink."""
+
+        drink: Literal["beer", "coffee", "wine"]
+
+    def turn(choice):
+        tools = [openai.pydantic_function_tool(Price)]
+        settings = {"temperature": 0, "max_tokens": 60, "parallel_tool_calls": False}
+        return real.openai.chat.completions.create(
+            model="any", messages=messages, tools=tools, tool_choice=choice, **settings
+        ).choices[0]
+
+    messages = ask(PHOTO.read_bytes(), "What does this drink cost?")
+    first = turn("required")
+    (call,) = first.message.tool_calls
+    assert (first.finish_reason, call.function.name) == ("tool_calls", "Price")
+    assert json.loads(call.function.arguments) == {"drink": "coffee"}
+    messages += [first.message, {"role": "tool", "tool_call_id": call.id, "content": "It costs 4.75 euros."}]
+    assert "4.75" in turn("none").message.content
+
+
+def test_a_responses_stream(real):
+    parts = [
+        {"type": "input_image", "image_url": DESCRIBE[0]["content"][0]["image_url"]["url"]},
+        {"type": "input_text", "text": DESCRIBE[0]["content"][1]["text"]},
+    ]
+    with real.openai.responses.stream(
+        model="any", input=[{"role": "user", "content": parts}], text_format=Scene, temperature=0
+    ) as stream:
+        text = "".join(event.delta for event in stream if event.type == "response.output_text.delta")
+        response = stream.get_final_response()
+    assert response.output_parsed == Scene.model_validate_json(text)
+    assert response.output_parsed.drink == "coffee"

@@ -1,6 +1,7 @@
 """llama-server's flags and variables."""
 
 import re
+import json
 import shlex
 
 import pytest
@@ -39,8 +40,7 @@ def test_a_llama_server_command_line(start_server):
         "-kvu",
         "-sps 0.5",
         "--keep -1",
-        "--reasoning off",
-        "--reasoning-budget 0",
+        "--reasoning-budget 100",
         "--slot-save-path slots",
         "--jinja",
         "--mirostat 0",
@@ -111,13 +111,37 @@ def test_a_template_file_and_its_variables(start_server, tmp_path):
     assert server.http.post("/apply-template", json=question()).json()["prompt"].endswith("Hello, user")
 
 
+def test_thinking_is_a_variable_of_the_template(start_server):
+    server = start_server("--chat-template", "{{ enable_thinking }}{{ messages[0].role }}", "--reasoning", "off")
+
+    def prompt(**fields):
+        return server.http.post("/apply-template", json=question(**fields)).json()["prompt"]
+
+    assert prompt().endswith("Falseuser")
+    assert prompt(reasoning_effort="low").endswith("Trueuser")
+    assert prompt(reasoning_effort="low", chat_template_kwargs={"enable_thinking": 7}).endswith("7user")
+
+
+def test_files_saved_on_windows(start_server, tmp_path):
+    texts = {"keys": "one\ntwo\n", "template": "A\n{{ messages[0].role }}", "grammar": 'root ::= a\na ::= "x"\n'}
+    for name, text in texts.items():
+        (tmp_path / name).write_text(text, encoding="utf-8-sig", newline="\r\n")
+    flags = ("--api-key-file", "--chat-template-file", "--grammar-file")
+    server = start_server(*(f"{flag}={tmp_path / name}" for flag, name in zip(flags, texts, strict=True)))
+    server.http.headers["X-Api-Key"] = "one"
+    assert settings(server)["chat_template"] == texts["template"]
+    body = json.dumps(question(), indent=1).replace("\n", "\r\n").encode("utf-8-sig")
+    assert server.http.post("/chat/completions", content=body).json()["choices"][0]["message"]["content"] == "x"
+
+
 @pytest.mark.parametrize(
     ("flags", "word"),
     [
         ("-ctk q4_0", "--cache-type-k takes f16, bf16, f32 or q8_0, not 'q4_0'"),
         ("--lora a.gguf", "--lora"),
         ("--mirostat 2", "--mirostat 2"),
-        ("--grammar root", "--grammar"),
+        ("--grammar root -j {}", "excludes"),
+        ("--reasoning perhaps", "--reasoning"),
         ("--rope-scaling yarn", "--rope-scaling"),
         ("--no-jinja", "--no-jinja"),
         ("--pooling rank", "rank"),

@@ -3,6 +3,7 @@
 #include "server/api/reply/chat.h"
 #include "server/api/reply/native.h"
 #include "server/api/reply/text.h"
+#include "server/api/request/structure.h"
 
 namespace fovea::server {
 namespace {
@@ -22,12 +23,17 @@ std::string prefill_of(const Prompt& prompt) {
 Settings read_chat(Call& call, Job& job) {
   const Field body = call.take_body();
   Settings settings = read_settings(body, call.service.model, call.service.options);
+  settings.generation.tool_choice = read_tool_choice(body, read_chat_tools(body));
   job.accept({PromptReader(call, body).chat()}, settings.generation.context_shift);
   return settings;
 }
 
 Settings read_raw(Call& call, Job& job, const Field& body) {
   Settings settings = read_settings(body, call.service.model, call.service.options);
+  settings.generation.separates_reasoning = false;
+  if (const Field choice = body["tool_choice"];
+      choice && !choice.equals(R"("auto")") && !choice.equals(R"("none")"))
+    choice.refuse("works only in a chat");
   job.accept(PromptReader(call, body).raw_prompts(body["prompt"]));
   return settings;
 }

@@ -3,6 +3,22 @@
 #include "server/api/reply/parts.h"
 
 namespace fovea::server {
+namespace {
+
+Json chat_call_json(const ToolCall& call, std::string_view arguments) {
+  return Json::object({{"id", call.id},
+                       {"type", "function"},
+                       {"function", Json::object({{"name", call.name}, {"arguments", arguments}})}});
+}
+
+/// Clients join the pieces' strings, so the id and the name come only once.
+Json chat_call_piece_json(const CallPiece& piece, const Completion& so_far) {
+  Json object = piece.is_first ? chat_call_json(so_far.tool_calls[piece.index], piece.arguments)
+                               : Json::object({{"function", Json::object({{"arguments", piece.arguments}})}});
+  return object.add("index", piece.index);
+}
+
+}  // namespace
 
 ChatReply::ChatReply(Model model, std::string model_id, Settings settings, std::string prefill)
     : OpenAiReply({.id_prefix = "chatcmpl-", .whole = "chat.completion", .chunk = "chat.completion.chunk"},
@@ -20,7 +36,13 @@ Events ChatReply::opening() {
 }
 
 Json ChatReply::whole_choice(int /*answer*/, const Completion& completion) {
-  const Json message = Json::object({{"role", "assistant"}, {"content", prefill_ + completion.text}});
+  const std::string text = prefill_ + completion.text;
+  const bool only_calls = text.empty() && !completion.tool_calls.empty();
+  Json message = Json::object({{"role", "assistant"}, {"content", only_calls ? Json() : Json(text)}});
+  if (!completion.reasoning.empty()) message.add("reasoning_content", completion.reasoning);
+  Json calls = Json::array();
+  for (const ToolCall& call : completion.tool_calls) calls.push(chat_call_json(call, call.arguments));
+  if (!completion.tool_calls.empty()) message.add("tool_calls", calls);
   return with_logprobs(Json::object({{"message", message}}), completion.tokens);
 }
 
@@ -28,6 +50,18 @@ Json ChatReply::choice_piece(int /*answer*/, std::string_view text, std::span<co
   const Json delta = text.empty() && tokens.empty() ? Json::object() : Json::object({{"content", text}});
   const Json choice = Json::object({{"delta", delta}});
   return tokens.empty() ? choice : with_logprobs(choice, tokens);
+}
+
+Json ChatReply::choice_news(int answer, const Delta& delta) {
+  if (delta.reasoning.empty() && delta.calls.empty()) return OpenAiReply::choice_news(answer, delta);
+  Json news = Json::object();
+  if (!delta.reasoning.empty()) news.add("reasoning_content", delta.reasoning);
+  if (!delta.text.empty()) news.add("content", delta.text);
+  Json calls = Json::array();
+  for (const CallPiece& piece : delta.calls) calls.push(chat_call_piece_json(piece, delta.so_far));
+  if (!delta.calls.empty()) news.add("tool_calls", calls);
+  const Json choice = Json::object({{"delta", news}});
+  return delta.is_end ? choice : with_logprobs(choice, new_tokens(delta));
 }
 
 Json ChatReply::with_logprobs(Json choice, std::span<const GeneratedToken> tokens) const {

@@ -17,6 +17,7 @@ class ChatReply final : public OpenAiReply {
  private:
   Json whole_choice(int answer, const Completion& completion) override;
   Json choice_piece(int answer, std::string_view text, std::span<const GeneratedToken> tokens) override;
+  Json choice_news(int answer, const Delta& delta) override;
   Json with_logprobs(Json choice, std::span<const GeneratedToken> tokens) const;
 
   std::string prefill_;

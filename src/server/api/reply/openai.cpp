@@ -5,11 +5,16 @@
 namespace fovea::server {
 namespace {
 
+const char* finish_reason_of(const Completion& ended) {
+  if (ended.finish_reason != FinishReason::stop) return "length";
+  return ended.tool_calls.empty() ? "stop" : "tool_calls";
+}
+
 /// OpenAI's clients know no finish_reason for a loop, so vLLM's stop_reason tells of it.
 Json with_place_and_end(Json choice, int answer, const Completion* ended) {
   choice.add("index", answer);
   if (ended == nullptr) return choice.add("finish_reason", Json());
-  choice.add("finish_reason", ended->finish_reason == FinishReason::stop ? "stop" : "length");
+  choice.add("finish_reason", finish_reason_of(*ended));
   if (ended->finish_reason == FinishReason::cut) choice.add("stop_reason", "repetition_detected");
   return choice;
 }
@@ -54,11 +59,16 @@ Json OpenAiReply::blank_event(int answer, int /*prompt_tokens*/) {
   return chunk(answer, choice_piece(answer, "", {}));
 }
 
+Json OpenAiReply::choice_news(int answer, const Delta& delta) {
+  return choice_piece(answer, delta.text, new_tokens(delta));
+}
+
 Events OpenAiReply::events(int answer, const Delta& delta) {
   Events result;
   const bool is_token_wanted = settings_.generation.logprobs || settings_.timings_per_token;
-  if (!delta.text.empty() || (!delta.is_end && is_token_wanted)) {
-    Json& piece = result.emplace_back(chunk(answer, choice_piece(answer, delta.text, new_tokens(delta))));
+  const bool has_news = !delta.text.empty() || !delta.reasoning.empty() || !delta.calls.empty();
+  if (has_news || (!delta.is_end && is_token_wanted)) {
+    Json& piece = result.emplace_back(chunk(answer, choice_news(answer, delta)));
     if (settings_.timings_per_token) piece.add("timings", timings_json(delta.so_far));
   }
   if (delta.is_end) {

@@ -29,6 +29,7 @@ class OpenAiReply : public ReplyFormat {
   /// A choice's text and log-probabilities, as an object. A piece of a stream may have neither.
   virtual Json whole_choice(int answer, const Completion& completion) = 0;
   virtual Json choice_piece(int answer, std::string_view text, std::span<const GeneratedToken> tokens) = 0;
+  virtual Json choice_news(int answer, const Delta& delta);
 
   /// An answer's last chunk is given the whole of it as `ended`.
   Json chunk(int answer, Json choice, const Completion* ended = nullptr) const;

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "server/api/request/prompt_reader.h"
+#include "server/api/request/structure.h"
 
 namespace fovea::server {
 namespace {
@@ -17,15 +18,10 @@ std::string read_role(const Field& field) {
   return role;
 }
 
-/// Of a tool, or of a call to one.
-std::string read_function_name(const Field& tool) {
-  if (const Field type = tool["type"]; type.text_or("function") != "function")
-    type.refuse("must be function");
-  return tool["function"]["name"].text();
-}
-
 ToolCall read_tool_call(const Field& field) {
-  ToolCall call{.id = field["id"].text_or(""), .name = read_function_name(field), .arguments = "{}"};
+  if (const Field type = field["type"]; type.text_or("function") != "function")
+    type.refuse("must be function");
+  ToolCall call{.id = field["id"].text_or(""), .name = field["function"]["name"].text(), .arguments = "{}"};
   const Field arguments = field["function"]["arguments"];
   if (arguments.is_object()) {
     call.arguments = arguments.json();
@@ -36,19 +32,21 @@ ToolCall read_tool_call(const Field& field) {
   return call;
 }
 
-std::string read_tools(const Field& body) {
-  const std::vector<Field> tools = body["tools"].items();
-  for (const Field& tool : tools) read_function_name(tool);
-  return tools.empty() || body["tool_choice"].equals(R"("none")") ? "" : body["tools"].json();
-}
-
 /// The request's variables replace the server's of the same name.
-std::string read_template_variables(const Field& variables, const std::string& defaults) {
-  if (!variables) return defaults;
+std::string read_template_variables(const Field& body, const std::string& defaults) {
+  const Field variables = body["chat_template_kwargs"];
+  const Field effort = body["reasoning_effort"];
+  if (!variables && !effort) return defaults;
   std::map<std::string, std::string> merged;
-  for (const Field& source : {Field::parse(defaults.empty() ? "{}" : defaults), variables}) {
+  const auto merge = [&](const Field& source) {
     for (const auto& [name, value] : source.members()) merged[name] = value.json();
+  };
+  merge(Field::parse(defaults.empty() ? "{}" : defaults));
+  if (effort) {
+    merged["reasoning_effort"] = effort.json();
+    merged["enable_thinking"] = Json(effort.text() != "none").text();
   }
+  merge(variables);
   Json object = Json::object();
   for (const auto& [name, value] : merged) object.add(name, Json::verbatim(value));
   return object.text();
@@ -67,7 +65,9 @@ Ending read_ending(const Field& body, Ending usual) {
 }  // namespace
 
 Message PromptReader::message(const Field& field) {
-  Message result{.role = read_role(field["role"]), .tool_call_id = field["tool_call_id"].text_or("")};
+  Message result{.role = read_role(field["role"]),
+                 .tool_call_id = field["tool_call_id"].text_or(""),
+                 .reasoning = field["reasoning_content"].text_or("")};
   for (const Field& call : field["tool_calls"].items()) result.tool_calls.push_back(read_tool_call(call));
   if (service_.options.defaults.context_shift) page_tokens_ = 0;  // earlier turns may leave
   if (field["content"] || result.role != "assistant") result.parts = content(field["content"]);
@@ -76,9 +76,9 @@ Message PromptReader::message(const Field& field) {
 
 NamedPrompt PromptReader::chat(Ending usual_ending) {
   const ApiOptions& options = service_.options;
-  Prompt prompt{.tools = read_tools(body_),
-                .template_variables =
-                    read_template_variables(body_["chat_template_kwargs"], options.template_variables)};
+  const ToolList tools = read_chat_tools(body_);
+  Prompt prompt{.tools = read_tool_choice(body_, tools) ? tools.json() : "",
+                .template_variables = read_template_variables(body_, options.template_variables)};
 
   const Field messages = body_["messages"];
   for (const Field& item : messages.items(kMostMessages)) prompt.messages.push_back(message(item));

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "server/api/request/sampling.h"
+#include "server/api/request/structure.h"
 #include "server/api/request/tokens.h"
 #include "server/api/request/unsupported.h"
 
@@ -84,6 +85,8 @@ Settings read_settings(const Field& body, const Model& model, const ApiOptions& 
   generation.logprobs = read_logprobs(body);
   generation.speculate = may_speculate(body, options);
   if (const Field prediction = body["prediction"]) generation.prediction = read_prediction(prediction);
+  if (std::optional<Grammar> grammar = read_grammar(body)) generation.grammar = std::move(grammar);
+  if (const Field format = body["reasoning_format"]) generation.separates_reasoning = format.text() != "none";
   return settings;
 }
 

@@ -25,9 +25,6 @@ constexpr Unsupported kUnsupported[] = {
     {"t_max_predict_ms", {"-1", "0"}},
     {"post_sampling_probs", {"false"}},
     {"lora", {"[]"}},
-    {"grammar", {R"("")"}},
-    {"json_schema", {}},
-    {"tool_choice", {R"("auto")", R"("none")"}},
     {"functions", {"[]"}},
     {"function_call", {R"("auto")", R"("none")"}},
     {"audio", {}},
@@ -48,8 +45,6 @@ void refuse_unsupported(const Field& body) {
     field.refuse(neutral[0].empty() ? "is not supported"
                                     : "is not supported: leave it out, or send " + std::string(neutral[0]));
   }
-  if (const Field format = body["response_format"]; format["type"].text_or("text") != "text")
-    format.refuse("is supported only with the type text");
 }
 
 }  // namespace fovea::server
