@@ -36,6 +36,13 @@ Answer::Answer(const LoadedModel& model, const GenerationOptions& options, int c
   check_options(options, model.info.vocabulary_size);
 }
 
+void Answer::follow(Engine& engine, const ReplyPlan& plan) {
+  reply_ = std::make_unique<StructuredReply>(engine, plan,
+                                             ConstraintOptions{.stop_tokens = model_.stop_tokens,
+                                                               .avoids_stopping = options_.ignore_stop_tokens,
+                                                               .drops_leading_space = drops_space_});
+}
+
 void Answer::begin(const Completion& prompt) {
   completion = prompt;
   clock_ = {};
@@ -44,10 +51,7 @@ void Answer::begin(const Completion& prompt) {
 
 bool Answer::add_token(std::span<const float> logits, std::span<const TokenId> history) {
   require_finite(logits);
-  const std::size_t dropped = completion.prompt_tokens + completion.tokens.size() - history.size();
-  const auto drawable = std::min<std::size_t>(logits.size(), model_.format->tokens().sampled);
-  const TokenId token = options_.choose_token ? options_.choose_token(logits)
-                                              : sampler_.choose(logits.first(drawable), history, dropped);
+  const TokenId token = choose(logits, history);
   if (token < 0 || token >= std::ssize(logits)) fail("the chosen token {} is outside the vocabulary", token);
   completion.tokens.push_back(options_.logprobs ? with_logprobs(token, logits, *options_.logprobs)
                                                 : GeneratedToken{token});
@@ -56,9 +60,11 @@ bool Answer::add_token(std::span<const float> logits, std::span<const TokenId> h
   const bool is_stop = std::ranges::count(model_.stop_tokens, token) > 0;
   std::string_view bytes = is_stop ? "" : model_.tokenizer.bytes(token);
   if (!is_stop && std::exchange(drops_space_, false) && bytes.starts_with(' ')) bytes.remove_prefix(1);
-  emit(stream_.push(bytes), false);
+  emit(reply_ ? until_stop_string(reply_->push(bytes), false) : reply::Pieces{.text = stream_.push(bytes)},
+       false);
 
-  const bool stops = (is_stop && !options_.ignore_stop_tokens) || stream_.stopped();
+  // A constraint that avoids stop tokens chooses one only when nothing else is left.
+  const bool stops = (is_stop && (!options_.ignore_stop_tokens || is_constrained())) || stream_.stopped();
   if (stops) {
     finish(FinishReason::stop);
   } else if (options_.cuts_answer && options_.cuts_answer(choice_, completion)) {
@@ -72,26 +78,61 @@ bool Answer::add_token(std::span<const float> logits, std::span<const TokenId> h
 }
 
 void Answer::finish(FinishReason reason) {
-  completion.finish_reason = reason;
-  std::string rest = stream_.finish();
+  reply::Pieces rest =
+      until_stop_string(reply_ && !stream_.stopped() ? reply_->finish() : reply::Pieces(), true);
+  // Text that was held back may only now have shown a stop string.
+  completion.finish_reason = reply_ && stream_.stopped() ? FinishReason::stop : reason;
   completion.stop_string = stream_.stop_string();
   emit(std::move(rest), true);
 }
 
-void Answer::emit(std::string text, bool is_end) {
-  if (model_.format->tokens().trims_answer) {
-    // White space waits until something follows it.
-    constexpr std::string_view kSpace = " \t\r\n";
-    text.insert(0, held_space_);
-    const std::size_t end = text.find_last_not_of(kSpace) + 1;
-    held_space_ = text.substr(end);
-    text.erase(end);
-    if (completion.text.empty()) text.erase(0, text.find_first_not_of(kSpace));
+TokenId Answer::choose(std::span<const float> logits, std::span<const TokenId> history) {
+  if (options_.choose_token) return options_.choose_token(logits);
+  const std::size_t dropped = completion.prompt_tokens + completion.tokens.size() - history.size();
+  logits = logits.first(std::min<std::size_t>(logits.size(), model_.format->tokens().sampled));
+  return is_constrained() ? reply_->choose(sampler_, logits, history, dropped)
+                          : sampler_.choose(logits, history, dropped);
+}
+
+reply::Pieces Answer::until_stop_string(reply::Pieces pieces, bool is_end) {
+  pieces.text = stream_.push(pieces.text);
+  if (is_end || !pieces.calls.empty()) pieces.text += stream_.finish();
+  if (stream_.stopped()) pieces.calls.clear();
+  return pieces;
+}
+
+/// White space waits until something follows it.
+std::string Answer::trimmed(std::string text) {
+  text.insert(0, held_space_);
+  const std::size_t end = text.find_last_not_of(reply::kSpace) + 1;
+  held_space_ = text.substr(end);
+  text.erase(end);
+  if (completion.text.empty()) text.erase(0, text.find_first_not_of(reply::kSpace));
+  return text;
+}
+
+std::vector<CallPiece> Answer::add_calls(const std::vector<reply::CallNews>& calls) {
+  std::vector<CallPiece> pieces;
+  for (const reply::CallNews& news : calls) {
+    const bool is_first = !news.name.empty();
+    if (is_first) completion.tool_calls.push_back({random_call_id(), std::string(news.name)});
+    completion.tool_calls.back().arguments += news.arguments;
+    pieces.push_back({static_cast<int>(completion.tool_calls.size()) - 1, is_first, news.arguments});
   }
-  completion.text += text;
+  return pieces;
+}
+
+void Answer::emit(reply::Pieces pieces, bool is_end) {
+  // A grammar decides for itself about white space.
+  if (model_.format->tokens().trims_answer && !options_.grammar)
+    pieces.text = trimmed(std::move(pieces.text));
+  completion.reasoning += pieces.reasoning;
+  completion.text += pieces.text;
+  const std::vector<CallPiece> calls = add_calls(pieces.calls);
   completion.generation_seconds = clock_.seconds();
-  if (options_.on_text && !text.empty()) options_.on_text(text);
-  if (options_.on_delta) options_.on_delta({choice_, completion, text, is_end});
+  if (options_.on_text && !pieces.text.empty()) options_.on_text(pieces.text);
+  if (options_.on_delta)
+    options_.on_delta({choice_, completion, pieces.text, is_end, pieces.reasoning, calls});
 }
 
 }  // namespace fovea

@@ -54,6 +54,10 @@ class Generation {
       start = shifted(0);
     }
     require_fit(model_, start.planned);
+    reply_plan_ = plan_reply(model_, prompt_, start.planned, options_);
+    for (Choice& choice : choices_) {
+      if (reply_plan_) choice.answer.follow(engine_, *reply_plan_);
+    }
     if (start.dropped_messages > 0) ++engine_.context_shifts;
     Completion common{.prompt_tokens = start.planned.size(), .dropped_messages = start.dropped_messages};
 
@@ -184,6 +188,7 @@ class Generation {
   const GenerationOptions& options_;
   Session session_;
   std::shared_ptr<const DraftSources> sources_;
+  std::unique_ptr<const ReplyPlan> reply_plan_;
   std::vector<Choice> choices_;
 };
 

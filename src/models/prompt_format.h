@@ -8,6 +8,7 @@
 #include "fovea/types/token.h"
 #include "models/tiler.h"
 #include "text/chat/chat.h"
+#include "text/chat/reply_form.h"
 
 namespace fovea {
 
@@ -39,6 +40,9 @@ class PromptFormat {
 
   /// The conversation as text, with a placeholder for each image. Image parts come holding theirs.
   virtual PromptText render(Chat chat) const = 0;
+
+  /// How answers to what `render` writes are laid out. `variables` as in Prompt::template_variables.
+  virtual ReplyForm reply_form(std::string_view variables) const = 0;
 
   /// Images are numbered from 0.
   virtual PromptText placeholder(int image) const = 0;

@@ -40,10 +40,13 @@ PromptText chat_text(const PromptFormat& format, const Prompt& prompt) {
       fail("a message's role must be system, user, assistant or tool, not {}", excerpt(message.role));
     if (!message.tool_calls.empty() && message.role != "assistant")
       fail("only an assistant's message can hold tool calls, not one of role {}", message.role);
+    if (!message.reasoning.empty() && message.role != "assistant")
+      fail("only an assistant's message can hold reasoning, not one of role {}", message.role);
     chat.messages.push_back({.role = message.role,
                              .parts = parts_of(format, message, images),
                              .tool_calls = message.tool_calls,
-                             .tool_call_id = message.tool_call_id});
+                             .tool_call_id = message.tool_call_id,
+                             .reasoning = message.reasoning});
   }
   return format.render(std::move(chat));
 }

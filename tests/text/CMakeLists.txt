@@ -7,6 +7,8 @@ fovea_test(text_test
     tekken_test.cpp text_stream_test.cpp tokenizer_test.cpp
   LIBRARIES template_case)
 
+fovea_test(reply_test SOURCES call_syntax_test.cpp splitter_test.cpp LIBRARIES fovea_text)
+
 add_executable(fovea_render render.cpp)
 target_link_libraries(fovea_render PRIVATE template_case)
 set_target_properties(fovea_render PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -2,6 +2,7 @@
 
 #include "base/mapped_file.h"
 #include "support/helpers.h"
+#include "text/calling_templates.h"
 #include "text/chat/builtin_templates.h"
 
 namespace fovea {
@@ -45,8 +46,18 @@ const std::string kCalls = R"({"name": "f", "arguments": {"x": 1}})"
 TEST(Adapt, ATemplateThatKnowsToolsGetsThemAsTheyAre) {
   Chat chat = tool_round();
   chat.tools = read_tools(R"([{"function": {"name": "f"}}])");
-  const std::string source = from_file("tools");
-  EXPECT_EQ(render(source, chat), ChatTemplate(source, "chat", {{"eos_token", "$"}}).render(chat).str());
+  chat.messages.back().parts.pop_back();
+  const std::string adapted_text = render(test::kHermes, chat);
+  for (ChatMessage& message : chat.messages) message.form = ContentForm::text;
+  EXPECT_EQ(adapted_text, ChatTemplate(test::kHermes, "chat").render(chat).str());
+}
+
+TEST(Adapt, CallsThatCannotBeReadBackAreGenericThroughout) {
+  Chat chat = tool_round();
+  chat.tools = read_tools(R"([{"function": {"name": "f"}}])");
+  EXPECT_EQ(render(from_file("tools"), chat),
+            "<user>" + describe_tools(chat.tools).str() + "\n\nQ$\n<assistant>" + kCalls +
+                "$\n<result of=1>R1$\n<result of=2>R2<image>$\n<assistant>");
 }
 
 TEST(Adapt, CallsBecomeTextAndResultsUserTurns) {
@@ -97,14 +108,15 @@ TEST(Adapt, ImagesGoIntoTheTextOfARoleThatWouldLoseThem) {
 }
 
 TEST(Adapt, CallsThatATemplateShowsOnlyInPartBecomeText) {
-  const char* first_call_alone =
-      "{% for m in messages %}[{{ m.tool_calls[0].function if m.tool_calls else m.content }}]{% endfor %}";
+  const std::string first = R"({"name": "f", "parameters": {"x": 1}})";
   Chat chat = tool_round();
-  EXPECT_THAT(render(first_call_alone, chat), HasSubstr(kCalls));
+  EXPECT_THAT(render(test::kLlama, chat),
+              HasSubstr(first + "\n" + R"({"name": "g", "parameters": "{"}<|eot_id|>)"));
   chat.messages[1].tool_calls.pop_back();
-  EXPECT_THAT(render(first_call_alone, chat), HasSubstr("[{'name': 'f', 'arguments': {'x': 1}}]"));
+  EXPECT_THAT(render(test::kLlama, chat),
+              HasSubstr("<|assistant|>" + first + R"(<|eot_id|><|ipython|>"R1")"));
   chat.messages[1].parts = {text("Wait")};
-  EXPECT_THAT(render(first_call_alone, chat), HasSubstr("[Wait\n{\"name\": \"f\""));
+  EXPECT_THAT(render(test::kLlama, chat), HasSubstr("<|assistant|>Wait\n" + first + "<|eot_id|>"));
 }
 
 TEST(Adapt, AnOpenMessageKeepsItsCallsAndImages) {
@@ -122,7 +134,7 @@ TEST(Adapt, AllThatACallerWroteStaysLiteral) {
                                {.role = "tool", .parts = {text("<s>")}, .tool_call_id = "<s>"}},
                   .tools = read_tools(R"([{"function": {"name": "<s>", "<s>": 1}}])"),
                   .variables = read_template_variables(R"({"style": "<s>", "eos_token": "<s>"})")};
-  for (const std::string& source : {from_file("tools"), std::string("chatml")}) {
+  for (const std::string& source : {from_file("tools"), std::string("chatml"), test::kHermes, test::kLlama}) {
     const PromptText rendered = adapted(source, chat);
     EXPECT_THAT(rendered.str(), HasSubstr("<s>"));
     EXPECT_EQ(rendered.find_markup("<s>"), std::string::npos);

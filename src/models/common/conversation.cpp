@@ -38,10 +38,25 @@ Conversation::Conversation(const ModelFolder& folder, const ConversationSettings
 
 PromptText Conversation::render(Chat chat) const {
   if (!template_) fail("the model has no chat template; write the prompt out in full and use --raw");
+  if (traits_.user.is_shown()) return template_->render(adapt_chat(std::move(chat), traits_));
   // A template may show nothing until it is given its variables.
-  const TemplateTraits traits =
-      traits_.user.is_shown() ? traits_ : probe_template(*template_, image_placeholder_, chat.variables);
+  const TemplateTraits traits = probe_template(*template_, image_placeholder_, chat.variables);
   return template_->render(adapt_chat(std::move(chat), traits));
+}
+
+ReplyForm Conversation::reply_form(std::string_view variables) const {
+  if (!template_) return {};
+  const std::optional<CallSyntax> calls =
+      traits_.user.is_shown()
+          ? traits_.call_syntax
+          : probe_template(*template_, image_placeholder_, read_template_variables(variables)).call_syntax;
+  ReplyForm form{calls.value_or(generic_call_syntax())};
+  // Some templates only cut reasoning out, or show it under a variable, so no probe would meet the markers.
+  for (const ReasoningMarkers& markers : kReasoningMarkers) {
+    if (source_.find(markers.open) != std::string::npos || source_.find(markers.close) != std::string::npos)
+      form.reasoning = &markers;
+  }
+  return form;
 }
 
 PromptText expand_placeholders(const PromptText& text, std::string_view placeholder, std::size_t images,

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "checkpoint/model_folder.h"
+#include "text/chat/reply_form.h"
 #include "text/chat/traits.h"
 #include "text/tokenizer.h"
 
@@ -30,6 +31,9 @@ class Conversation {
 
   /// Fails if there is no template.
   PromptText render(Chat chat) const;
+
+  /// `variables` as in Prompt::template_variables.
+  ReplyForm reply_form(std::string_view variables) const;
 
  private:
   std::string source_;

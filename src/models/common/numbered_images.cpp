@@ -79,6 +79,10 @@ class Format final : public PromptFormat {
     return conversation_.render(std::move(chat));
   }
 
+  ReplyForm reply_form(std::string_view variables) const override {
+    return conversation_.reply_form(variables);
+  }
+
   PromptText placeholder(int image) const override {
     return PromptText::markup(fmt::format("<|image_{}|>", image + 1));
   }

@@ -32,6 +32,9 @@ class TemplateFormat final : public PromptFormat {
 
   std::string chat_template() const override { return conversation_.source(); }
   PromptText render(Chat chat) const override { return conversation_.render(std::move(chat)); }
+  ReplyForm reply_form(std::string_view variables) const override {
+    return conversation_.reply_form(variables);
+  }
   PromptText placeholder(int /*image*/) const override { return PromptText::markup(settings_.placeholder); }
 
   /// The makers' template writes the start token itself. Any other is taken as raw text is.

@@ -86,6 +86,10 @@ class Format final : public PromptFormat {
     return conversation_ ? conversation_->render(std::move(chat)) : requests_and_answers(std::move(chat));
   }
 
+  ReplyForm reply_form(std::string_view variables) const override {
+    return conversation_ ? conversation_->reply_form(variables) : ReplyForm();
+  }
+
   PromptText placeholder(int /*image*/) const override { return PromptText::markup(kImage); }
 
   TokenizedPrompt tokenize(const PromptText& text, std::span<const ImagePlan> images) const override {

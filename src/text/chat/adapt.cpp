@@ -62,7 +62,7 @@ const RoleTraits& traits_of(const Messages& messages, const ChatMessage& message
 }
 
 bool shows_calls_of(const ChatMessage& message, const TemplateTraits& traits) {
-  return traits.shows_a_call && (message.tool_calls.size() == 1 || traits.shows_several_calls) &&
+  return traits.call_syntax && (message.tool_calls.size() == 1 || traits.shows_several_calls) &&
          (is_blank(message.parts) || traits.shows_text_with_calls);
 }
 
@@ -70,14 +70,22 @@ void show_calls_and_tools(Chat& chat, const TemplateTraits& traits) {
   for (ChatMessage& message : chat.messages) {
     // An open message is cut at the end of its text, and templates write the calls after that.
     const bool is_open = chat.ending == Ending::open_message && &message == &chat.messages.back();
-    if (is_open || !shows_calls_of(message, traits)) write_calls_as_text(message);
+    if (is_open || !shows_calls_of(message, traits))
+      write_calls_as_text(message, traits.call_syntax ? *traits.call_syntax : generic_call_syntax());
   }
-  if (chat.tools.empty() || traits.shows_tools) return;
+  if (chat.tools.empty() || traits.call_syntax) return;
   Parts description{{describe_tools(std::exchange(chat.tools, {}))}};
   if (chat.messages.front().role == "system") {
     append(chat.messages.front().parts, std::move(description), kParagraphBreak);
   } else {
     put_before_first_question(chat.messages, std::move(description));
+  }
+}
+
+void shorten_ids(Messages& messages) {
+  for (ChatMessage& message : messages) {
+    for (ToolCall& call : message.tool_calls) call.id = short_call_id(call.id);
+    if (message.role == "tool") message.tool_call_id = short_call_id(message.tool_call_id);
   }
 }
 
@@ -101,10 +109,30 @@ Messages alternating(Messages messages) {
     if (!turns.empty() && message.role == before && before != "tool" && turns.back().tool_calls.empty() &&
         message.tool_calls.empty()) {
       append(turns.back().parts, std::move(message.parts), kParagraphBreak);
+      if (!turns.back().reasoning.empty() && !message.reasoning.empty())
+        turns.back().reasoning += kParagraphBreak;
+      turns.back().reasoning += message.reasoning;
       continue;
     }
     if (message.role == "assistant" && before == "system" && turns.size() <= 1)
       turns.push_back({"user", {{}}});
+    turns.push_back(std::move(message));
+  }
+  return turns;
+}
+
+/// Adds a blank turn wherever only calls and results stand between two turns of one role.
+Messages alternating_around_calls(Messages messages) {
+  Messages turns;
+  bool user_is_next = true;
+  for (ChatMessage& message : messages) {
+    const bool is_user = message.role == "user";
+    if (is_user || (message.role == "assistant" && message.tool_calls.empty())) {
+      // These templates refuse an answer that is quite empty.
+      if (is_user != user_is_next)
+        turns.push_back({is_user ? "assistant" : "user", {{PromptText::literal(" ")}}});
+      user_is_next = !is_user;
+    }
     turns.push_back(std::move(message));
   }
   return turns;
@@ -122,18 +150,20 @@ void choose_form(ChatMessage& message, const RoleTraits& traits) {
 
 Chat adapt_chat(Chat chat, const TemplateTraits& traits) {
   if (chat.messages.empty()) return chat;
+  if (traits.demands_short_ids) shorten_ids(chat.messages);
   show_calls_and_tools(chat, traits);
   // Of a template that showed no probe at all, nothing is known.
   if (traits.user.is_shown()) replace_unknown_roles(chat.messages, traits);
   if (traits.demands_alternation) chat.messages = alternating(std::move(chat.messages));
+  if (traits.alternates_around_calls) chat.messages = alternating_around_calls(std::move(chat.messages));
   if (traits.system_needs_last_question) move_system_to_last_question(chat.messages);
   for (ChatMessage& message : chat.messages) choose_form(message, traits_of(chat.messages, message, traits));
   return chat;
 }
 
-void write_calls_as_text(ChatMessage& message) {
-  for (const ToolCall& call : std::exchange(message.tool_calls, {}))
-    append(message.parts, {{jinja::to_json(called_function(call), {})}}, "\n");
+void write_calls_as_text(ChatMessage& message, const CallSyntax& syntax) {
+  if (message.tool_calls.empty()) return;
+  append(message.parts, {{write_calls(syntax, std::exchange(message.tool_calls, {}))}}, "\n");
 }
 
 PromptText describe_tools(const jinja::List& tools) {

@@ -28,6 +28,7 @@ struct ChatMessage {
   ContentForm form = ContentForm::parts;
   std::vector<ToolCall> tool_calls;
   std::string tool_call_id;
+  std::string reasoning;
 };
 
 /// A conversation on its way to a template. Whatever the caller wrote is literal.

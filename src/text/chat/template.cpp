@@ -34,8 +34,12 @@ Value content_of(const ChatMessage& message) {
   return Value::list(std::move(parts));
 }
 
+Value unless_empty(const std::string& text, std::string_view what) {
+  return text.empty() ? Value() : checked_string(PromptText::literal(text), what);
+}
+
 Value call_id(const std::string& id) {
-  return id.empty() ? Value() : checked_string(PromptText::literal(id), "a tool call's id");
+  return unless_empty(id, "a tool call's id");
 }
 
 Value value_of(const ChatMessage& message) {
@@ -47,6 +51,7 @@ Value value_of(const ChatMessage& message) {
   }
   return object({{"role", checked_string(PromptText::markup(message.role), "a role")},
                  {"content", content_of(message)},
+                 {"reasoning_content", unless_empty(message.reasoning, "a message's reasoning")},
                  {"tool_calls", calls.empty() ? Value() : Value::list(std::move(calls))},
                  {"tool_call_id", call_id(message.tool_call_id)}});
 }

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/error.h"
+#include "text/jinja/strings.h"
 
 namespace fovea {
 namespace {
@@ -17,6 +18,7 @@ constexpr std::string_view kToolName = "tool_7303";
 constexpr std::string_view kFirstArgument = "7304";
 constexpr std::string_view kSecondArgument = "7305";
 constexpr std::string_view kCallId = "call73060";  // Mistral's templates insist on nine characters
+constexpr std::string_view kLongCallId = "call_7307_7307_7307";
 
 ChatPart text_part(std::string_view text) {
   return {PromptText::literal(text)};
@@ -30,18 +32,39 @@ ToolCall call_with(std::string_view argument) {
   return {std::string(kCallId), std::string(kToolName), fmt::format(R"({{"x": "{}"}})", argument)};
 }
 
+jinja::List probe_tool() {
+  return read_tools(fmt::format(
+      R"([{{"type": "function", "function": {{"name": "{}", "description": "Looks", "parameters": )"
+      R"({{"type": "object", "properties": {{"x": {{"type": "string", "description": "A word"}}}}, )"
+      R"("required": ["x"]}}}}}}])",
+      kToolName));
+}
+
+/// A question and its answer.
+Messages answer_with(const TemplateTraits& traits, std::string_view text, std::vector<ToolCall> calls) {
+  Messages messages{says("user", traits.user), says("assistant", traits.assistant, text)};
+  messages.back().tool_calls = std::move(calls);
+  return messages;
+}
+
 struct Prober {
   const ChatTemplate& chat_template;
   std::string_view image_placeholder;
   const jinja::Dict& variables;
 
-  std::optional<std::string> render(Messages messages, jinja::List tools = {}) const {
+  std::optional<PromptText> try_render(Chat chat) const {
+    chat.variables = variables;
     try {
-      return chat_template.render({std::move(messages), Ending::new_answer, std::move(tools), variables})
-          .str();
+      return chat_template.render(std::move(chat));
     } catch (const Error&) {
       return std::nullopt;
     }
+  }
+
+  std::optional<std::string> render(Messages messages, jinja::List tools = {}) const {
+    const std::optional<PromptText> text =
+        try_render({std::move(messages), Ending::new_answer, std::move(tools)});
+    return text ? std::optional(text->str()) : std::nullopt;
   }
 
   bool shows(Messages messages, std::initializer_list<std::string_view> pieces,
@@ -74,30 +97,62 @@ struct Prober {
     return render(std::move(messages)).value_or("").size() != as_tool.size();
   }
 
-  void probe_tools(TemplateTraits& traits) const {
-    const ChatMessage user = says("user", traits.user);
-    const std::string tools = fmt::format(
-        R"([{{"type": "function", "function": {{"name": "{}", "description": "Looks", "parameters": )"
-        R"({{"type": "object", "properties": {{"x": {{"type": "string", "description": "A word"}}}}, )"
-        R"("required": ["x"]}}}}}}])",
-        kToolName);
-    traits.shows_tools = shows({user}, {kToolName}, read_tools(tools));
-
-    const auto calls = [&](std::string_view text, std::vector<ToolCall> tool_calls) {
-      Messages messages{user, says("assistant", traits.assistant, text)};
-      messages.back().tool_calls = std::move(tool_calls);
-      return messages;
+  /// What the template writes for the calls, found by comparing with an answer of plain text.
+  PromptText written_calls(const TemplateTraits& traits, std::vector<ToolCall> calls) const {
+    const auto closed = [&](std::string_view text, std::vector<ToolCall> tool_calls) {
+      return try_render(
+                 {answer_with(traits, text, std::move(tool_calls)), Ending::closed_message, probe_tool()})
+          .value_or(PromptText());
     };
-    const ToolCall call = call_with(kFirstArgument);
-    traits.shows_a_call = shows(calls("", {call}), {kToolName, kFirstArgument});
-    traits.shows_several_calls =
-        shows(calls("", {call, call_with(kSecondArgument)}), {kFirstArgument, kSecondArgument});
-    traits.shows_text_with_calls = shows(calls(kFirstText, {call}), {kFirstText, kFirstArgument});
+    const PromptText plain = closed(kFirstText, {});
+    const std::size_t at = plain.str().find(kFirstText);
+    if (at == std::string::npos) return {};
+    const std::string before = jinja::strip(plain.substr(0, at), jinja::Side::right).str();
+    const std::string after = jinja::strip(plain.substr(at + kFirstText.size()), jinja::Side::left).str();
+    const PromptText text = closed("", std::move(calls));
+    if (text.size() < before.size() + after.size() || !text.str().starts_with(before) ||
+        !text.str().ends_with(after))
+      return {};
+    return jinja::strip(text.substr(before.size(), text.size() - before.size() - after.size()),
+                        jinja::Side::both);
+  }
 
-    Messages answered = calls("", {call});
-    answered.push_back(says("tool", traits.user));
-    answered.back().tool_call_id = call.id;
-    if (traits.shows_a_call || knows_tool_role(answered)) traits.tool = role(answered, 2);
+  void probe_calls(TemplateTraits& traits) const {
+    if (!shows({says("user", traits.user)}, {kToolName}, probe_tool())) return;
+    const ToolCall call = call_with(kFirstArgument);
+    traits.call_syntax = read_call_syntax({.name = kToolName,
+                                           .id = kCallId,
+                                           .argument = kFirstArgument,
+                                           .one_call = written_calls(traits, {call}),
+                                           .two_calls = written_calls(traits, {call, call})});
+    if (!traits.call_syntax) return;
+    traits.shows_several_calls =
+        shows(answer_with(traits, "", {call, call_with(kSecondArgument)}), {kFirstArgument, kSecondArgument});
+    traits.shows_text_with_calls =
+        shows(answer_with(traits, kFirstText, {call}), {kFirstText, kFirstArgument});
+  }
+
+  void probe_results(TemplateTraits& traits) const {
+    Messages round = traits.call_syntax ? answer_with(traits, "", {call_with(kFirstArgument)})
+                                        : answer_with(traits, "Hello", {});
+    round.push_back(says("tool", traits.user));
+    round.back().tool_call_id = kCallId;
+    if (!traits.call_syntax && !knows_tool_role(round)) return;
+    traits.tool = role(round, 2);
+    // Some templates quote a result as JSON, which would double the backslash.
+    round.back().form = ContentForm::text;
+    round.back().parts = {text_part(kSecondArgument)};
+    traits.tool.takes_string = shows(round, {kSecondArgument});
+    if (!traits.tool.is_shown()) return;
+    if (!traits.tool.takes_string) round.back().form = ContentForm::parts;
+
+    Messages asked_again = round;
+    asked_again.push_back(round.front());
+    traits.alternates_around_calls = traits.call_syntax && traits.demands_alternation && !render(asked_again);
+
+    round.back().tool_call_id = kLongCallId;
+    for (ToolCall& call : round[1].tool_calls) call.id = kLongCallId;
+    traits.demands_short_ids = !render(round);
   }
 };
 
@@ -116,7 +171,8 @@ TemplateTraits probe_template(const ChatTemplate& chat_template, std::string_vie
       {says("system", traits.first_system, kFirstText), user, says("assistant", traits.assistant)});
   traits.system_needs_last_question =
       traits.first_system.is_shown() && answered && answered->find(kFirstText) == std::string::npos;
-  prober.probe_tools(traits);
+  prober.probe_calls(traits);
+  prober.probe_results(traits);
   return traits;
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 
+#include "text/chat/call_syntax.h"
 #include "text/chat/template.h"
 
 namespace fovea {
@@ -26,10 +28,13 @@ struct TemplateTraits {
 
   bool demands_alternation = false;
   bool system_needs_last_question = false;  ///< a first system message is lost unless the user speaks last
-  bool shows_tools = false;
-  bool shows_a_call = false;
+
+  /// Unset unless the template shows tools, and writes calls in a way that can be read back.
+  std::optional<CallSyntax> call_syntax;
   bool shows_several_calls = false;
   bool shows_text_with_calls = false;
+  bool demands_short_ids = false;
+  bool alternates_around_calls = false;  ///< messages with calls, and their results, are nobody's turn
 };
 
 /// Renders small chats and looks at what comes out. `image_placeholder` is what the template should write for

@@ -1,0 +1,123 @@
+#include "engine/reply_plan.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "text/reply/reply_grammar.h"
+
+namespace fovea {
+namespace {
+
+using reply::Reasoning;
+
+/// Enough for a marker and the white space after it.
+constexpr std::size_t kBytesBeforeAnswer = 64;
+
+std::string_view without_final_space(std::string_view text) {
+  return text.substr(0, text.find_last_not_of(reply::kSpace) + 1);
+}
+
+/// At least the last `size` bytes that the model has read, if there are as many.
+std::string end_of_prompt(const Tokenizer& tokenizer, std::span<const TokenId> tokens, std::size_t size) {
+  std::size_t first = tokens.size();
+  for (std::size_t found = 0; first > 0 && found < size;) found += tokenizer.bytes(tokens[--first]).size();
+  std::string text;
+  for (const TokenId token : tokens.subspan(first)) text += tokenizer.bytes(token);
+  return text;
+}
+
+std::string text_of(const Message& message, std::string_view separator) {
+  std::string text;
+  for (const Part& part : message.parts) {
+    const auto* words = std::get_if<std::string>(&part);
+    if (words == nullptr) continue;
+    if (&part != &message.parts.front()) text += separator;
+    text += *words;
+  }
+  return text;
+}
+
+struct AnswerStart {
+  std::string before;  ///< the end of the prompt up to the prefill; empty if it is unknown
+  std::string prefill;
+};
+
+AnswerStart start_of_answer(const Tokenizer& tokenizer, const Prompt& prompt,
+                            std::span<const TokenId> tokens) {
+  if (prompt.raw || prompt.ending != Ending::open_message)
+    return {end_of_prompt(tokenizer, tokens, kBytesBeforeAnswer)};
+  // A template may join the parts in either way, and trim them.
+  const std::string lines = text_of(prompt.messages.back(), "\n");
+  const std::string joined = text_of(prompt.messages.back(), "");
+  const std::string end = end_of_prompt(tokenizer, tokens, lines.size() + kBytesBeforeAnswer);
+  for (const std::string_view text : {std::string_view(lines), std::string_view(joined),
+                                      without_final_space(lines), without_final_space(joined)}) {
+    if (end.ends_with(text)) return {end.substr(0, end.size() - text.size()), std::string(text)};
+  }
+  return {.prefill = joined};
+}
+
+const ReasoningMarkers* markers_in_vocabulary(const Tokenizer& tokenizer) {
+  const auto* found = std::ranges::find_if(kReasoningMarkers, [&](const ReasoningMarkers& markers) {
+    return tokenizer.find(markers.open) && tokenizer.find(markers.close);
+  });
+  return found == kReasoningMarkers.end() ? nullptr : found;
+}
+
+/// `expected` are the markers of a template that thinks.
+void plan_reasoning(reply::Shape& shape, const ReasoningMarkers* expected, const Tokenizer& tokenizer,
+                    std::string_view before_answer) {
+  const ReasoningMarkers* markers = expected != nullptr ? expected : markers_in_vocabulary(tokenizer);
+  if (markers == nullptr) return;
+  shape.markers = *markers;
+  const std::string_view before = without_final_space(before_answer);
+  if (before.ends_with(markers->open)) {
+    shape.reasoning = Reasoning::is_open;
+  } else if (shape.has_free_text() || (expected != nullptr && !before.ends_with(markers->close))) {
+    shape.reasoning = Reasoning::may_open;
+  }
+}
+
+void plan_calls(reply::Shape& shape, const Prompt& prompt, const ToolChoice& choice) {
+  shape.tools = reply::read_callable_tools(prompt.tools, choice.names, shape.syntax);
+  if (choice.must_call && shape.tools.empty()) fail("a tool must be called, but the prompt has no tools");
+  shape.must_call = choice.must_call;
+  shape.may_call_several = choice.may_call_several;
+}
+
+void require_only_text(const Message& open_message) {
+  const auto is_text = [](const Part& part) { return std::holds_alternative<std::string>(part); };
+  if (!open_message.tool_calls.empty() || !std::ranges::all_of(open_message.parts, is_text))
+    fail("a last message with images or tool calls cannot be continued under a grammar or a forced call");
+}
+
+}  // namespace
+
+std::unique_ptr<const ReplyPlan> plan_reply(const LoadedModel& model, const Prompt& prompt,
+                                            const PlannedPrompt& planned, const GenerationOptions& options) {
+  if (!options.grammar && !options.tool_choice && !options.separates_reasoning) return nullptr;
+  ReplyForm form = prompt.raw ? ReplyForm() : model.format->reply_form(prompt.template_variables);
+  reply::Shape shape{.separates_reasoning = options.separates_reasoning,
+                     .text = options.grammar,
+                     .syntax = std::move(form.calls)};
+  if (options.tool_choice) plan_calls(shape, prompt, *options.tool_choice);
+  const bool is_constrained = shape.text || !shape.tools.empty();
+  if (is_constrained && options.choose_token)
+    fail("choose_token cannot be combined with a grammar or tool calls");
+  if (!shape.has_free_text() && !prompt.raw && prompt.ending == Ending::open_message)
+    require_only_text(prompt.messages.back());
+
+  AnswerStart start = start_of_answer(model.tokenizer, prompt, planned.tokens);
+  plan_reasoning(shape, form.reasoning, model.tokenizer, start.before);
+  if (!is_constrained && (shape.reasoning == Reasoning::absent || !shape.separates_reasoning)) return nullptr;
+
+  ReplyPlan plan{.grammar = reply::grammar_of(shape), .prefill = std::move(start.prefill)};
+  if (shape.text && !shape.must_call) {
+    if (shape.reasoning == Reasoning::may_open) plan.with_reasoning = reply::grammar_with_reasoning(shape);
+    if (!shape.tools.empty()) plan.with_calls = reply::grammar_with_calls(shape);
+  }
+  plan.shape = std::move(shape);
+  return std::make_unique<const ReplyPlan>(std::move(plan));
+}
+
+}  // namespace fovea

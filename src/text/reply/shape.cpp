@@ -1,0 +1,108 @@
+#include "text/reply/shape.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "text/chat/chat.h"
+#include "text/jinja/printing.h"
+#include "text/schema/schema.h"
+#include "text/utf8.h"
+
+namespace fovea::reply {
+namespace {
+
+using jinja::Value;
+
+constexpr std::size_t kLongestToolName = 256;
+
+/// Null counts as absent.
+const Value* field_of(const Value& object, std::string_view key) {
+  const Value* value = jinja::find_entry(object.as_dict(), Value::markup(key));
+  return value != nullptr && !value->is(Value::Type::none) ? value : nullptr;
+}
+
+const Value& function_of(const Value& tool, std::size_t index) {
+  const Value* type = field_of(tool, "type");
+  if (type != nullptr && *type != Value::markup("function"))
+    fail("tools[{}] is not of type \"function\"", index);
+  const Value* function = field_of(tool, "function");
+  if (function == nullptr) return tool;
+  if (!function->is(Value::Type::dict)) fail("tools[{}].function must be an object", index);
+  return *function;
+}
+
+std::string name_of(const Value& function, std::size_t index, const CallSyntax& syntax) {
+  const Value* value = field_of(function, "name");
+  if (value == nullptr || !value->is(Value::Type::string) || value->as_string().size() == 0)
+    fail("tools[{}] has no name", index);
+  const std::string& name = value->as_string().str();
+  if (name.size() > kLongestToolName)
+    fail("the name of the tool {} is longer than {} bytes", excerpt(name), kLongestToolName);
+  // Templates write names unescaped, so these would blur where one ends.
+  const auto is_unfit = [](unsigned char byte) {
+    return byte < ' ' || byte == '"' || byte == '\\' || byte == '{';
+  };
+  if (std::ranges::any_of(name, is_unfit))
+    fail("the name of the tool {} holds a quote, backslash, brace or control character", excerpt(name));
+  if (const std::string& end = syntax.after_name.front().str(); (name + end).find(end) != name.size())
+    fail("the name of the tool {} holds {}, which ends a name", excerpt(name), excerpt(end));
+  return name;
+}
+
+Grammar arguments_of(const Value& function) {
+  const Value* strict = field_of(function, "strict");
+  if (strict != nullptr && !strict->is(Value::Type::boolean)) fail("strict must be true or false");
+  grammar::Builder builder;
+  const Value* parameters = field_of(function, "parameters");
+  if (parameters == nullptr) return builder.finish(builder.literal("{}"));
+  const bool is_strict = strict != nullptr && strict->is_true();
+  return builder.finish(
+      schema::add_json_object(builder, jinja::to_json(*parameters, {}).str(),
+                              is_strict ? schema::Unsupported::refuse : schema::Unsupported::ignore));
+}
+
+std::string without_spaces(std::string text) {
+  std::erase(text, ' ');
+  return text;
+}
+
+}  // namespace
+
+std::vector<Head> heads_of(const Shape& shape) {
+  std::vector<Head> heads;
+  for (int tool = 0; tool < std::ssize(shape.tools); ++tool) {
+    const std::string& opening = shape.syntax.opening.str();
+    const std::string& after_name = shape.syntax.after_name.front().str();
+    const std::string& name = shape.tools[tool].name;
+    heads.push_back({opening + name + after_name, tool});
+    if (shape.syntax.is_bare() && without_spaces(opening) != opening)
+      heads.push_back({without_spaces(opening) + name + without_spaces(after_name), tool});
+  }
+  std::ranges::sort(heads, {}, &Head::text);
+  return heads;
+}
+
+std::vector<Tool> read_callable_tools(std::string_view json, const std::vector<std::string>& names,
+                                      const CallSyntax& syntax) {
+  const std::set<std::string> chosen(names.begin(), names.end());
+  std::set<std::string> known;
+  std::vector<Tool> tools;
+  for (const Value& tool : read_tools(json)) {
+    const Value& function = function_of(tool, known.size());
+    const std::string name = name_of(function, known.size(), syntax);
+    if (!known.insert(name).second) fail("two tools are named {}", excerpt(name));
+    if (!chosen.empty() && !chosen.contains(name)) continue;
+    try {
+      tools.push_back({name, arguments_of(function)});
+    } catch (const Error& error) {
+      fail("the tool {}: {}", excerpt(name), error.what());
+    }
+  }
+  for (const std::string& name : names) {
+    if (!known.contains(name)) fail("the tool choice names {}, which is not one of the tools", excerpt(name));
+  }
+  return tools;
+}
+
+}  // namespace fovea::reply

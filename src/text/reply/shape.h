@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "fovea/types/grammar.h"
+#include "text/chat/reply_form.h"
+
+namespace fovea::reply {
+
+inline constexpr std::string_view kSpace = " \t\r\n";
+
+/// Under a grammar, only this many line breaks may lie between the reasoning and the text.
+inline constexpr int kMostBreaksAfterReasoning = 2;
+
+struct Tool {
+  std::string name;
+  Grammar arguments;
+};
+
+enum class Reasoning : std::uint8_t { absent, may_open, is_open };
+
+/// What one request's answers may consist of: reasoning, then text, then calls.
+struct Shape {
+  Reasoning reasoning = Reasoning::absent;
+  ReasoningMarkers markers;
+  bool separates_reasoning = false;  ///< otherwise it stays in the text, markers and all
+
+  std::optional<Grammar> text;  ///< with tools too, an answer is either such a text or calls
+
+  std::vector<Tool> tools;  ///< those that may be called
+  CallSyntax syntax;
+  bool must_call = false;  ///< and write no text
+  bool may_call_several = true;
+
+  bool has_free_text() const { return !text && !must_call; }
+};
+
+/// The text that commits an answer to calling a tool: from the opening to the end of what follows the name.
+struct Head {
+  std::string text;
+  int tool = 0;
+};
+
+/// Sorted by their texts. Bare JSON also has a spelling without spaces.
+std::vector<Head> heads_of(const Shape& shape);
+
+/// Those of Prompt::tools that `names` lists, or all. Fails on a bad tool, and names it.
+std::vector<Tool> read_callable_tools(std::string_view json, const std::vector<std::string>& names,
+                                      const CallSyntax& syntax);
+
+}  // namespace fovea::reply

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <ostream>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "support/helpers.h"
+#include "text/chat/traits.h"
+#include "text/grammar/builder.h"
+#include "text/reply/reply_grammar.h"
+#include "text/reply/splitter.h"
+
+namespace fovea::test {
+
+inline constexpr const char* kThreeTools = R"([
+  {"type": "function", "function": {"name": "get", "parameters":
+    {"type": "object", "properties": {"x": {"type": "string"}}, "required": ["x"]}}},
+  {"type": "function", "function": {"name": "get_é", "parameters": {"type": "object"}}},
+  {"type": "function", "function": {"name": "ping"}}])";
+
+inline TemplateTraits traits_for(const std::string& source) {
+  return probe_template(ChatTemplate(source, "chat"), "");
+}
+
+/// An empty `source` stands for the generic form.
+inline reply::Shape shape_for(const std::string& source) {
+  reply::Shape shape{
+      .markers = kReasoningMarkers[0],
+      .separates_reasoning = true,
+      .syntax = source.empty() ? generic_call_syntax() : traits_for(source).call_syntax.value()};
+  shape.tools = reply::read_callable_tools(kThreeTools, {}, shape.syntax);
+  return shape;
+}
+
+inline bool allows(const reply::Shape& shape, std::string_view answer) {
+  return grammar::accepts(reply::grammar_of(shape).value(), answer);
+}
+
+struct Parsed {
+  std::string reasoning;
+  std::string text;
+  std::vector<std::pair<std::string, std::string>> calls;
+
+  void add(const reply::Pieces& pieces) {
+    reasoning += pieces.reasoning;
+    text += pieces.text;
+    for (const reply::CallNews& news : pieces.calls) {
+      if (!news.name.empty()) calls.emplace_back(news.name, "");
+      calls.at(calls.size() - 1).second += news.arguments;
+    }
+  }
+
+  bool operator==(const Parsed&) const = default;
+  friend std::ostream& operator<<(std::ostream& out, const Parsed& parsed) {
+    return out << testing::PrintToString(std::tie(parsed.reasoning, parsed.text, parsed.calls));
+  }
+};
+
+inline Parsed parse(const reply::Shape& shape, std::string_view answer, std::string_view prefill = {}) {
+  reply::Splitter splitter(shape);
+  splitter.prefill(prefill);
+  Parsed parsed;
+  parsed.add(splitter.finish(answer));
+  return parsed;
+}
+
+}  // namespace fovea::test
