@@ -91,6 +91,7 @@ FormatPatterns format_patterns() {
   }
   formats["base64"] =
       formats["byte"] = {"([A-Za-z0-9+/]{4})*([A-Za-z0-9+/][AQgw]==|[A-Za-z0-9+/]{2}[AEIMQUYcgkosw048]=)?"};
+  formats["base64url"] = {R"(([\w-]{4})*([\w-][AQgw]==|[\w-]{2}[AEIMQUYcgkosw048]=)?)"};
   formats["json-pointer"] = {"(/([^~/]|~[01])*)*"};
   formats["binary"] = {R"([\x00-\x7f]*)"};  // Pydantic counts the length of bytes in bytes
   for (const char* name : {"password", "path", "text", "textarea", "int32", "int64", "float", "double"}) {

@@ -1,6 +1,8 @@
 #include "text/schema/json.h"
 
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -120,8 +122,7 @@ std::string Json::path() const {
 
 std::string Json::canonical() const {
   if (is(Kind::string)) return json_string(text);
-  if (is_whole()) return number == 0 ? "0" : is_written_as_integer() ? text : fmt::format("{:.0f}", number);
-  if (is(Kind::number)) return fmt::format("{}", static_cast<double>(number));
+  if (is(Kind::number)) return is_written_as_integer() ? text : decimal_digits(static_cast<double>(number));
   if (!is(Kind::array) && !is(Kind::object)) return text;
   std::string result = is(Kind::array) ? "[" : "{";
   for (const Json* item : is(Kind::array) ? items : by_name) {
@@ -139,6 +140,16 @@ Document::Document(std::string_view text) {
   }
   TreeReader reader(values_);
   nlohmann::json::sax_parse(text, &reader);
+}
+
+std::string decimal_digits(double number) {
+  if (number == 0) return "0";
+  std::array<char, 400> digits;
+  char* const first = digits.data();
+  char* const last = first + digits.size();
+  constexpr auto kFixed = std::chars_format::fixed;
+  return {first, std::floor(number) == number ? std::to_chars(first, last, number, kFixed, 0).ptr
+                                              : std::to_chars(first, last, number, kFixed).ptr};
 }
 
 std::string json_string(std::string_view text) {

@@ -45,6 +45,9 @@ class Document {
   std::deque<Json> values_;
 };
 
+/// Without an exponent: a whole number exactly, and any other in the fewest digits that read back as it.
+std::string decimal_digits(double number);
+
 /// `text` as a JSON string.
 std::string json_string(std::string_view text);
 

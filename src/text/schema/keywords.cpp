@@ -187,37 +187,14 @@ void add_keywords(Shape& shape, const Json& schema, Source& source) {
 }
 
 bool leaves_shape_alone(std::string_view keyword) {
-  static const std::set<std::string_view> kKeywords{"$ref",
-                                                    "allOf",
-                                                    "anyOf",
-                                                    "oneOf",
-                                                    "nullable",
-                                                    "$defs",
-                                                    "definitions",
-                                                    "$schema",
-                                                    "$id",
-                                                    "id",
-                                                    "$anchor",
-                                                    "$comment",
-                                                    "title",
-                                                    "description",
-                                                    "markdownDescription",
-                                                    "default",
-                                                    "example",
-                                                    "examples",
-                                                    "deprecated",
-                                                    "readOnly",
-                                                    "writeOnly",
-                                                    "discriminator",
-                                                    "contentEncoding",
-                                                    "contentMediaType",
-                                                    "errorMessage",
-                                                    "enumNames",
-                                                    "externalDocs",
-                                                    "xml",
-                                                    "propertyOrdering",
-                                                    "name",
-                                                    "strict"};
+  // clang-format off
+  static const std::set<std::string_view> kKeywords{
+      "$ref", "allOf", "anyOf", "oneOf", "nullable",
+      "$anchor", "$comment", "$defs", "$id", "$schema", "contentEncoding", "contentMediaType", "default",
+      "definitions", "deprecated", "description", "discriminator", "enumNames", "errorMessage", "example",
+      "examples", "externalDocs", "id", "markdownDescription", "name", "propertyOrdering", "readOnly",
+      "strict", "title", "writeOnly", "xml"};
+  // clang-format on
   return keyword.starts_with("x-") || kKeywords.contains(keyword);
 }
 

@@ -1,7 +1,6 @@
 #include "text/schema/numbers.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -26,9 +25,9 @@ const Bound* tightest(const Shape& shape, bool is_lower) {
 
 RangeEnd range_end(std::string_view digits, bool is_exclusive) {
   const bool has_minus = digits.starts_with('-');
-  digits.remove_prefix(has_minus ? 1 : 0);
+  if (has_minus) digits.remove_prefix(1);
   const std::size_t point = std::min(digits.find('.'), digits.size());
-  return {has_minus && digits != "0", std::string(digits.substr(0, point)),
+  return {has_minus, std::string(digits.substr(0, point)),
           std::string(digits.substr(std::min(point + 1, digits.size()))), is_exclusive};
 }
 
@@ -42,12 +41,7 @@ RangeEnd range_end(const Bound& bound, bool is_whole) {
     const double most = std::numeric_limits<double>::max();
     value = std::nextafter(value, bound.is_lower ? most : -most);
   }
-  if (std::abs(value) >= kExactBelow) {
-    return range_end(fmt::format("{:.0f}", value), bound.is_exclusive && value == number.number);
-  }
-  std::array<char, 400> digits{};
-  std::to_chars(digits.data(), digits.data() + digits.size() - 1, value, std::chars_format::fixed);
-  return range_end(digits.data(), false);
+  return range_end(decimal_digits(value), bound.is_exclusive && value == number.number);
 }
 
 /// Enough digits to reach a range that is very large or very small.
@@ -133,10 +127,12 @@ const Automaton& Numbers::cached(const NumberRange& range, int parts_of_one) {
 
 bool allows_number(const Shape& shape, const Json& number) {
   const auto is_within = [&](const Bound& bound) {
-    if (number.number == bound.keyword->number) return !bound.is_exclusive;
+    if (number.number == bound.keyword->number)
+      return !bound.is_exclusive && number.canonical() == bound.keyword->canonical();
     return (number.number > bound.keyword->number) == bound.is_lower;
   };
   const auto divides = [&](const Json* step) {
+    if (std::abs(number.number) >= kExactBelow) return false;
     if (step->is_written_as_integer()) return std::fmod(number.number, step->number) == 0;
     const double quotient = static_cast<double>(number.number) / static_cast<double>(step->number);
     return std::isfinite(quotient) && quotient == std::floor(quotient);

@@ -96,7 +96,9 @@ class ObjectWriter {
   const Automaton* other_keys(const Automaton* keys, const Json* pattern) {
     Budget& budget = source_.budget();
     if (keys_.empty() && patterns_.empty()) return keys;
-    Automaton left = difference(*keys, Automaton::one_of(keys_), budget);
+    const Automaton named = Automaton::one_of(keys_);
+    budget.spend(named.states.size());
+    Automaton left = difference(*keys, named, budget);
     for (const Json* each : patterns_) {
       const bool is_wanted = pattern && each->name == pattern->name;
       const Automaton* matches =

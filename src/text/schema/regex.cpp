@@ -12,16 +12,10 @@ class Determiniser {
  public:
   explicit Determiniser(Budget& budget) : budget_(budget) {}
 
-  /// The texts that begin with a match, or with `anywhere` hold one. `at_start` is whether ^ holds before
-  /// them.
-  Automaton run(const Regex& regex, bool anywhere, bool at_start) {
+  /// The texts that begin with a match. `at_start` is whether ^ holds before them.
+  Automaton run(const Regex& regex, bool at_start) {
     steps_.push_back({&any_, {kMatched}});
-    int entry = build(regex, kMatched);
-    if (anywhere) {
-      entry = add({nullptr, {entry}});
-      const int skip = add({&any_, {entry}});
-      steps_[entry].next.push_back(skip);
-    }
+    const int entry = build(regex, kMatched);
     return explore(closure({{entry, {}}}, at_start), budget_,
                    [&](const Threads& threads, auto edge) { return describe(threads, edge); });
   }
@@ -80,7 +74,7 @@ class Determiniser {
   Automaton guard_automaton(const Regex& test, bool at_start) {
     if (test.kind == Kind::end) return Automaton::one_of({""});
     if (test.kind == Kind::end_of_last_line) return Automaton::one_of({"", "\n"});
-    const Automaton ahead = Determiniser(budget_).run(test.parts[0], false, at_start);
+    const Automaton ahead = Determiniser(budget_).run(test.parts[0], at_start);
     return test.kind == Kind::ahead ? ahead : difference(Automaton::anything(), ahead, budget_);
   }
 
@@ -172,8 +166,14 @@ class Determiniser {
 
 }  // namespace
 
-Automaton regex_automaton(std::string_view pattern, Reading reading, Budget& budget) {
-  return Determiniser(budget).run(parse_regex(pattern, reading, budget), true, true);
+Automaton regex_automaton(std::string_view pattern, Reading reading, Budget& budget,
+                          std::optional<int> longest) {
+  // The search is a prefix that skips any text.
+  const std::string limit = longest ? fmt::format(R"((?=[\s\S]{{0,{}}}$))", *longest) : "";
+  Regex search;
+  search.parts.push_back(parse_regex(limit + R"([\s\S]*)", Reading::narrow, budget));
+  search.parts.push_back(parse_regex(pattern, reading, budget));
+  return Determiniser(budget).run(search, true);
 }
 
 }  // namespace fovea::schema

@@ -37,7 +37,8 @@ struct Regex {
 
 /// Both throw Unenforceable.
 Regex parse_regex(std::string_view pattern, Reading reading, Budget& budget);
-/// The texts in which `pattern` is found.
-Automaton regex_automaton(std::string_view pattern, Reading reading, Budget& budget);
+/// The texts in which `pattern` is found. Leaving out those over `longest` can save many states.
+Automaton regex_automaton(std::string_view pattern, Reading reading, Budget& budget,
+                          std::optional<int> longest = {});
 
 }  // namespace fovea::schema

@@ -19,14 +19,18 @@ class RegexParser {
  private:
   using Kind = Regex::Kind;
 
+  void count_part() {
+    if (++parts_ > kMostStates) throw Unenforceable(fmt::format("it has more than {} parts", kMostStates));
+  }
+
   Regex choice(Reading reading) {
     Regex result{Kind::choice};
     do {
+      count_part();
       Regex& sequence = result.parts.emplace_back();
       while (!rest_.empty() && rest_[0] != '|' && rest_[0] != ')') {
         sequence.parts.push_back(repeated(atom(reading)));
-        if (++atoms_ > kMostStates)
-          throw Unenforceable(fmt::format("it has more than {} parts", kMostStates));
+        count_part();
       }
     } while (take(rest_, "|"));
     return result;
@@ -115,7 +119,7 @@ class RegexParser {
   std::string_view rest_;
   Budget& budget_;
   std::size_t depth_ = 0;
-  std::size_t atoms_ = 0;
+  std::size_t parts_ = 0;
 };
 
 }  // namespace

@@ -70,12 +70,13 @@ const Json* Source::resolve(const Json& reference) const {
   return target;
 }
 
-const Automaton* Source::pattern(std::string_view regex, const Json& keyword, Reading reading) {
+const Automaton* Source::pattern(std::string_view regex, const Json& keyword, Reading reading,
+                                 std::optional<int> longest) {
   budget_.spend(1 + regex.size() / 64);
-  const auto [entry, is_new] = patterns_.try_emplace({regex, reading});
+  const auto [entry, is_new] = patterns_.try_emplace({regex, reading, longest});
   if (is_new) {
     try {
-      entry->second = regex_automaton(regex, reading, budget_);
+      entry->second = regex_automaton(regex, reading, budget_, longest);
     } catch (const Unenforceable& error) {
       refuse(keyword, error.what());
     } catch (const Error& error) {

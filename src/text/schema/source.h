@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 #include <string_view>
+#include <tuple>
 
 #include "text/schema/budget.h"
 #include "text/schema/json.h"
@@ -28,13 +29,14 @@ class Source {
 
   /// The value that a `$ref` names. These two return null after a refusal.
   const Json* resolve(const Json& reference) const;
-  const Automaton* pattern(std::string_view regex, const Json& keyword, Reading reading);
+  const Automaton* pattern(std::string_view regex, const Json& keyword, Reading reading,
+                           std::optional<int> longest = {});
 
  private:
   Document document_;
   Unsupported unsupported_;
   Budget budget_;
-  std::map<std::pair<std::string_view, Reading>, std::optional<Automaton>> patterns_;
+  std::map<std::tuple<std::string_view, Reading, std::optional<int>>, std::optional<Automaton>> patterns_;
 };
 
 }  // namespace fovea::schema

@@ -14,6 +14,7 @@ bool StringSet::holds(std::string_view text) const {
 
 StringSet Strings::of(const Shape& shape) {
   StringSet set{&anything_, shape.length};
+  std::optional<int> longest;
   source_.budget().spend(shape.formats.size());
   for (const Json* keyword : shape.formats) {
     const Format* format = find_format(keyword->text, shape.constants || !shape.patterns.empty());
@@ -24,11 +25,13 @@ StringSet Strings::of(const Shape& shape) {
       continue;
     }
     set.content = narrowed(set.content, &format->automaton, *keyword);
-    if (format->longest)
-      set.length.most = std::min(set.length.most.value_or(*format->longest), *format->longest);
+    if (!format->longest) continue;
+    longest = format->longest;
+    set.length.most = std::min(set.length.most.value_or(*longest), *longest);
   }
   for (const Json* keyword : shape.patterns) {
-    set.content = narrowed(set.content, source_.pattern(keyword->text, *keyword, Reading::narrow), *keyword);
+    const Automaton* matches = source_.pattern(keyword->text, *keyword, Reading::narrow, longest);
+    set.content = narrowed(set.content, matches, *keyword);
   }
   return set;
 }
