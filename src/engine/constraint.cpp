@@ -68,37 +68,32 @@ class Constraint::Chooser {
   bool is_stop(TokenId token) const { return std::ranges::count(options_.stop_tokens, token) > 0; }
   grammar::State after(TokenId token) { return trie_.after(matcher_, token, options_.drops_leading_space); }
 
-  bool list_fitting(std::size_t patience) {
-    fitting_.clear();
-    return trie_.find_fitting(matcher_, options_.drops_leading_space, patience, fitting_);
-  }
-
   std::optional<TokenId> choose_fitting(const Question& question, bool may_stop) {
     const auto& [sampler, logits, history, dropped] = question;
-    if (!list_fitting(kFewBeginnings)) {
+    auto fitting = trie_.few_fitting(matcher_, options_.drops_leading_space, kFewBeginnings);
+    if (!fitting) {
       const auto fits = [&](TokenId token) {
         return is_stop(token) ? may_stop : after(token) != grammar::kDead;
       };
       if (const std::optional<TokenId> token = sampler.choose_if(fits, logits, history, dropped))
         return token;
-      list_fitting(SIZE_MAX);
+      fitting = trie_.all_fitting(matcher_, options_.drops_leading_space);
     }
     for (const TokenId stop : options_.stop_tokens) {
       if (may_stop) {
-        fitting_.push_back(stop);
+        fitting->push_back(stop);
       } else if (after(stop) != grammar::kDead) {
-        std::erase(fitting_, stop);
+        std::erase(*fitting, stop);
       }
     }
-    sort_below(fitting_, static_cast<TokenId>(logits.size()));
-    if (fitting_.empty()) return std::nullopt;
-    return sampler.choose_among(fitting_, logits, history, dropped);
+    sort_below(*fitting, static_cast<TokenId>(logits.size()));
+    if (fitting->empty()) return std::nullopt;
+    return sampler.choose_among(*fitting, logits, history, dropped);
   }
 
   grammar::Matcher matcher_;
   const grammar::TokenTrie& trie_;
   ConstraintOptions options_;
-  std::vector<TokenId> fitting_;
 };
 
 Constraint::Constraint(Grammar grammar, const grammar::TokenTrie& tokens, ConstraintOptions options)

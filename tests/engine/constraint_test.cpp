@@ -105,6 +105,18 @@ TEST(Constraint, ChoosesAsIfRefusedTokensHadNoChance) {
   }
 }
 
+TEST(TokenTrie, ListsTheSameTokensByWalkAndBySweep) {
+  const TokenTrie trie = trie_of({" a", "a", "a", " ", "  a", "a ", "ab", "b", "a<", "<|c|>", "<|d|>", ""});
+  grammar::Matcher matcher(Grammar::from_gbnf(R"(root ::= "a" "b"? | "<|c|>")"));
+  for (const bool drops_space : {false, true}) {
+    const auto expected = testing::UnorderedElementsAreArray(drops_space ? std::vector{1, 2, 3, 4, 7, 10}
+                                                                         : std::vector{2, 3, 7, 10});
+    EXPECT_THAT(trie.few_fitting(matcher, drops_space, 100), testing::Optional(expected));
+    EXPECT_THAT(trie.all_fitting(matcher, drops_space), expected);
+  }
+  EXPECT_FALSE(trie.few_fitting(matcher, false, 2));
+}
+
 TEST(Constraint, StopsOnlyWhereTheTextIsComplete) {
   const TokenTrie trie = trie_of({"a", "b"});
   const Grammar grammar = Grammar::from_gbnf(R"(root ::= "</s>"? "a"{2,3})");
