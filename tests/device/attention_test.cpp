@@ -139,6 +139,20 @@ TEST_P(AttentionOp, APageForgetsItsLastUser) {
   EXPECT_EQ(run_cached(*device, cache, causal(40), 1).values, fresh.values);
 }
 
+TEST_P(AttentionOp, AKeyThatIsNotFiniteShowsInTheRowsThatSeeIt) {
+  constexpr int kSpoiled = 250;
+  constexpr int kWindow = 20;
+  make_inputs(300, {1, 1, 1, 16});
+  for (const float bad : {NAN, INFINITY}) {
+    k_.values[kSpoiled * k_.width] = bad;
+    for (const int chunk : {1, 300}) {
+      const Rows got = run_cached(1, causal(kWindow), chunk);
+      for (int row = 0; row < got.count(); ++row)
+        EXPECT_EQ(std::isnan(got.row(row)[0]), row >= kSpoiled && row < kSpoiled + kWindow) << row;
+    }
+  }
+}
+
 TEST_P(AttentionOp, RefusesHeadsThatItCannotRun) {
   EXPECT_THAT([&] { make_device()->make_cache(1, {1, 1, 1, 258}); }, fails_with("at most 256"));
   EXPECT_THAT(

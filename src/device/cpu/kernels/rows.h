@@ -68,11 +68,17 @@ HWY_FLATTEN inline SoftmaxResult softmax(const Softmax& arguments) {
   if (end - first < kBlock) std::memset(s.weights, 0, sizeof(std::int16_t) * kBlock);
 
   Vector peak = splat(kHidden);
+  Vector all = splat(0);
 #pragma GCC unroll 4
-  for (int i = first; i < end; i += kLanes) peak = hn::Max(peak, load(s.scores + i));
+  for (int i = first; i < end; i += kLanes) {
+    const Vector x = load(s.scores + i);
+    peak = hn::Max(peak, x);
+    all = hn::Add(all, x);
+  }
   peak = hn::MaxOfLanes(kFloats, peak);
 
-  Vector total = splat(0);
+  // Zero, unless a score is not finite. Its key would get no weight below, and pass unnoticed.
+  Vector total = hn::Mul(all, splat(0));
   Vector squares = splat(0);
 #pragma GCC unroll 2
   for (int i = first; i < end; i += kLanes) {
