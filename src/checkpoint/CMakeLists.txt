@@ -4,7 +4,7 @@ fovea_library(fovea_checkpoint
     safetensors_file.cpp weight_files.cpp
     gguf/header_reader.cpp gguf/metadata.cpp gguf/open.cpp gguf/part.cpp gguf/write.cpp
     hub/cache.cpp hub/client.cpp hub/environment.cpp hub/file_lock.cpp hub/name.cpp hub/needed_files.cpp
-    hub/output_file.cpp hub/partial_blob.cpp hub/pull.cpp hub/snapshot_download.cpp
+    hub/output_file.cpp hub/partial_blob.cpp hub/pull.cpp hub/retry.cpp hub/snapshot_download.cpp
     gguf_names.cpp model_source.cpp hub/gguf_cache.cpp hub/pull_gguf.cpp hub/url_download.cpp
   PUBLIC fovea_base nlohmann_json::nlohmann_json
   PRIVATE CURL::libcurl)

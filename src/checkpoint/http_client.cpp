@@ -21,6 +21,8 @@ constexpr int kMaxRedirects = 10;
 constexpr long kConnectSeconds = 15;
 constexpr int kPollMilliseconds = 200;
 constexpr std::size_t kMaxErrorBytes = 1 << 16;
+/// libcurl before 8.3 bounds each line, but not their number.
+constexpr std::size_t kMaxHeaderBytes = 1 << 18;
 
 template <auto free_handle>
 struct Free {
@@ -104,7 +106,8 @@ class Exchange {
 
  private:
   void set(CURLoption option, auto value) {
-    curl_easy_setopt(handle_.get(), option, value);
+    // Any other refusal is of an option that this build of libcurl lacks and does not need.
+    if (curl_easy_setopt(handle_.get(), option, value) == CURLE_OUT_OF_MEMORY) throw std::bad_alloc();
   }
 
   /// The curl program reads these variables, but the library does not.
@@ -164,14 +167,22 @@ class Exchange {
   static curl_socket_t open_socket(void* self, curlsocktype, curl_sockaddr* peer) noexcept {
     auto& exchange = *static_cast<Exchange*>(self);
     char address[NI_MAXHOST] = {};
-    const bool is_allowed =
-        getnameinfo(&peer->addr, peer->addrlen, address, sizeof(address), nullptr, 0, NI_NUMERICHOST) == 0 &&
-        exchange.request_.may_connect(address);
+    bool is_allowed = false;
+    try {
+      is_allowed = getnameinfo(&peer->addr, peer->addrlen, address, sizeof(address), nullptr, 0,
+                               NI_NUMERICHOST) == 0 &&
+                   exchange.request_.may_connect(address);
+    } catch (...) {
+      exchange.failure_ = std::current_exception();
+    }
     (is_allowed ? exchange.allowed_address_ : exchange.refused_address_) = true;
     return is_allowed ? socket(peer->family, peer->socktype, peer->protocol) : CURL_SOCKET_BAD;
   }
 
   bool take_header(std::string_view line) {
+    header_bytes_ += line.size();
+    if (header_bytes_ > kMaxHeaderBytes)
+      fail("{} sent more than {} KiB of headers", response_.origin, kMaxHeaderBytes >> 10);
     if (line.starts_with("HTTP/")) {
       long status = 0;
       curl_easy_getinfo(handle_.get(), CURLINFO_RESPONSE_CODE, &status);
@@ -197,6 +208,7 @@ class Exchange {
   HttpResponse response_;
   Clock::time_point last_heard_ = Clock::now();
   std::exception_ptr failure_;
+  std::size_t header_bytes_ = 0;
   bool allowed_address_ = false;
   bool refused_address_ = false;
   char error_text_[CURL_ERROR_SIZE] = {};

@@ -54,6 +54,7 @@ class TransferError : public Error {
   TransferError(const std::string& message, bool could_connect) : Error(message), connected(could_connect) {}
 
   bool connected;
+  std::chrono::seconds wait{0};  ///< that the server asks for before another attempt
 };
 
 /// Makes http and https requests, one at a time, reusing its connections.

@@ -31,6 +31,19 @@ TEST(Http, RefusesAnythingButAWholeBodyWithinTheLimit) {
   EXPECT_THAT([&] { http_get(server.url(), 6); }, fails_with("cannot reach " + server.url()));
 }
 
+TEST(Http, RefusesHeadersWithoutEnd) {
+  std::string lines;
+  for (int i = 0; i < 2800; ++i) lines += fmt::format("X-{:04}: {:090}\r\n", i, 0);
+  const ScriptedServer server({reply(200, "pixels", lines)});
+  EXPECT_THAT([&] { http_get(server.url(), 6); }, fails_with("more than 256 KiB of headers"));
+}
+
+TEST(Http, PassesOnAFailureToJudgeAnAddress) {
+  const ScriptedServer server({reply(200, "pixels")});
+  const auto fail_to_judge = [](const std::string&) -> bool { throw std::bad_alloc(); };
+  EXPECT_THROW(HttpClient({}).send({.url = server.url(), .may_connect = fail_to_judge}), std::bad_alloc);
+}
+
 TEST(Http, AsksAboutTheAddressAgainAfterARedirect) {
   const ScriptedServer second({reply(200, "pixels")});
   const ScriptedServer first({redirect_to(second.url())});

@@ -9,6 +9,7 @@ import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from time import monotonic
 from urllib.parse import unquote, urlsplit
 
 NAME = "acme/tiny"
@@ -28,6 +29,7 @@ class Request:
     method: str
     path: str
     headers: dict[str, str]  # names in lower case
+    time: float = field(default_factory=monotonic)
 
 
 @dataclass
@@ -35,7 +37,9 @@ class MockHub:
     """Serves one model, NAME.
 
     `faults` lists what goes wrong with a file's next downloads, in order: an HTTP status, "cut" (hang up
-    halfway), "stall" (wait halfway until `resume` is set), "corrupt", "overlong" or "ignore range".
+    halfway), "stall" (wait halfway until `resume` is set), "corrupt", "overlong", "ignore range", "short range"
+    (honestly send half of it), "unframed" (state no length) or "unframed cut". A status comes with
+    `fault_headers`.
     """
 
     files: dict[str, bytes]
@@ -44,6 +48,8 @@ class MockHub:
     redirects: bool = True  # a mirror answers for itself instead
     gate_token: str | None = None
     faults: dict[str, list[int | str]] = field(default_factory=dict)
+    fault_headers: dict[str, object] = field(default_factory=dict)
+    listing_status: int = 200  # any other comes with `fault_headers` too
     false_etags: dict[str, str] = field(default_factory=dict)
     false_sizes: dict[str, int] = field(default_factory=dict)
     requests: list[Request] = field(default_factory=list)
@@ -63,7 +69,11 @@ class MockHub:
 
     def environment(self, home: Path) -> dict[str, str | None]:
         """For someone with a home folder of their own, whose Hub this is. None removes a variable."""
-        inherited = [name for name in os.environ if name.startswith(("HF_", "HUGGING", "LLAMA_", "XDG_"))]
+        inherited = [
+            name
+            for name in os.environ
+            if name.startswith(("HF_", "HUGGING", "TRANSFORMERS_", "LLAMA_", "XDG_"))
+        ]
         own = {"HOME": str(home), "HF_ENDPOINT": self.url, "no_proxy": "127.0.0.1"}
         return {**dict.fromkeys(inherited), **own}
 
@@ -130,13 +140,17 @@ class Handler(BaseHTTPRequestHandler):
     def reply(self, status: int, headers: dict[str, object], body: bytes = b"") -> None:
         self.send_response(status)
         for name, value in {"Content-Length": len(body), **headers}.items():
-            self.send_header(name, str(value))
+            if value is not None:
+                self.send_header(name, str(value))
         self.end_headers()
         if self.command == "GET":
             self.wfile.write(body)
 
     def describe_model(self, revision: str) -> None:
         hub = self.server.hub
+        if hub.listing_status != 200:
+            self.reply(hub.listing_status, hub.fault_headers)
+            return
         if revision not in (*hub.revisions, hub.commit):
             self.reply(404, {"X-Error-Code": "RevisionNotFound"})
             return
@@ -173,7 +187,7 @@ class Handler(BaseHTTPRequestHandler):
         data = hub.files[file]
         fault = hub.faults[file].pop(0) if self.command == "GET" and hub.faults.get(file) else None
         if isinstance(fault, int):
-            self.reply(fault, {}, b"<html>Something went wrong</html>")
+            self.reply(fault, hub.fault_headers, b"<html>Something went wrong</html>")
             return
 
         status = 200
@@ -181,18 +195,21 @@ class Handler(BaseHTTPRequestHandler):
         headers: dict[str, object] = {"ETag": etag, "X-Repo-Commit": hub.commit}
         if self.headers["Range"] and fault != "ignore range":
             start = int(self.headers["Range"].removeprefix("bytes=").removesuffix("-"))
-            headers["Content-Range"] = f"bytes {start}-{len(data) - 1}/{len(data)}"
-            status, data = 206, data[start:]
+            end = (start + len(data)) // 2 if fault == "short range" else len(data)
+            headers["Content-Range"] = f"bytes {start}-{end - 1}/{len(data)}"
+            status, data = 206, data[start:end]
         if fault == "corrupt":
             data = data[:-1] + bytes([data[-1] ^ 1])
         if fault == "overlong":
             data += b"more"
 
         half = len(data) // 2
-        self.reply(status, {**headers, "Content-Length": len(data)}, data[:half])
+        length = None if fault in ("unframed", "unframed cut") else len(data)
+        self.close_connection |= length is None
+        self.reply(status, {**headers, "Content-Length": length}, data[:half])
         if fault == "stall":
             hub.resume.wait()
-        if fault == "cut":
+        if fault in ("cut", "unframed cut"):
             self.close_connection = True
         elif self.command == "GET":
             self.wfile.write(data[half:])

@@ -1,5 +1,7 @@
 """`fovea pull` against a mock Hub."""
 
+import contextlib
+import fcntl
 import json
 import os
 import random
@@ -151,6 +153,29 @@ class TestCache:
             env[name] = f"~/{name}"
             assert user.pull(**env).parents[2] == tmp_path / name / rest
 
+    @pytest.mark.parametrize("value", ["$HOME/a", "${HOME}/$FOVEA_UNSET/${HOME", "~"])
+    def test_a_variable_is_expanded_as_python_does(self, user, value):
+        user.env["HF_HOME"] = value
+        assert user.pull().parents[2] == Path(
+            user.python("__import__('huggingface_hub.constants').constants.HF_HUB_CACHE")
+        )
+
+    def test_needs_no_links(self, user, hub):
+        older = user.pull()
+        hub.commit, hub.revisions = "1" * 40, ("v2",)
+        hub.files[WEIGHTS] = b"new"
+        snapshot = user.pull(NAME + "@v2", HF_HUB_DISABLE_SYMLINKS="1")
+        assert not any(path.is_symlink() for path in snapshot.iterdir())
+        assert (contents(older), contents(snapshot)) == (NEEDED, NEEDED | {WEIGHTS: b"new"})
+        assert not (user.cache / "blobs" / hub.etag(WEIGHTS)).exists()
+
+    def test_is_tagged_for_backup_programs_and_has_locks_for_a_group(self, user):
+        user.pull()
+        assert (
+            (user.cache.parent / "CACHEDIR.TAG").read_text().startswith("Signature: 8a477f597d28d172789f0688")
+        )
+        assert {path.stat().st_mode & 0o777 for path in user.cache.parent.rglob("*.lock")} == {0o664}
+
     def test_python_reads_it_offline(self, user):
         snapshot = user.pull()
         user.env["HF_HUB_OFFLINE"] = "1"
@@ -168,10 +193,12 @@ class TestCache:
     @pytest.mark.parametrize("lost", ["tokenizer.json", "preprocessor_config.json", WEIGHTS])
     def test_part_of_a_snapshot_is_completed(self, user, lost):
         (user.pull() / lost).unlink()
+        shutil.rmtree(user.cache / "fovea")
         assert contents(user.pull()) == NEEDED
 
     def test_the_list_that_python_leaves_shows_what_it_skipped(self, user):
         (user.pull() / "chat_template.jinja").unlink()
+        shutil.rmtree(user.cache / "fovea")
         user.leave_list_of_files()
         assert contents(user.pull()) == NEEDED
 
@@ -180,6 +207,8 @@ class TestCache:
         hub.files = files | {"consolidated.safetensors": b"the same weights again"}
         snapshot = user.pull()
         assert contents(snapshot) == files
+        assert user.pull(HF_HUB_OFFLINE="1") == snapshot
+        shutil.rmtree(user.cache / "fovea")
         assert user.pull(HF_HUB_OFFLINE="1") == snapshot
         shutil.rmtree(user.cache / ".no_exist")
         assert user.pull(HF_HUB_OFFLINE="1") == snapshot
@@ -190,6 +219,7 @@ class TestCache:
     def test_a_lost_tekken_file_is_fetched_again(self, user, hub, has_list):
         hub.files = MISTRAL_SMALL
         (user.pull() / TEKKEN).unlink()
+        shutil.rmtree(user.cache / "fovea")
         if has_list:
             user.leave_list_of_files()
         assert "only partly in the cache" in user.error(HF_HUB_OFFLINE="1")
@@ -258,6 +288,49 @@ class TestTransfer:
             assert contents(Path(process.communicate(timeout=30)[0].strip())) == NEEDED
         assert not hub.downloads(WEIGHTS)
 
+    def test_a_second_process_carries_on_when_the_first_is_killed(self, user, hub):
+        first = user.start_and_stall()
+        hub.requests.clear()
+        second = user.start()
+        wait_until(lambda: any(request.path.endswith(WEIGHTS) for request in hub.requests))
+        first.kill()
+        first.communicate()
+        assert contents(Path(second.communicate(timeout=30)[0].strip())) == NEEDED
+        assert ranges(hub) == [f"bytes={SIZE // 2}-"]
+
+    @pytest.mark.skipif(not Path("/proc/self/fd").is_dir(), reason="needs /proc")
+    def test_a_lock_whose_file_was_replaced_is_not_taken_for_free(self, user, hub):
+        path = user.cache.parent / ".locks" / user.cache.name / f"{hub.etag(WEIGHTS)}.lock"
+        path.parent.mkdir(parents=True)
+
+        def waits():
+            with contextlib.suppress(FileNotFoundError):
+                return str(path) in map(os.readlink, Path(f"/proc/{process.pid}/fd").iterdir())
+
+        with path.open("w") as first:
+            fcntl.flock(first, fcntl.LOCK_EX)
+            process = user.start()
+            wait_until(waits)
+            path.unlink()
+            with path.open("w") as second:
+                fcntl.flock(second, fcntl.LOCK_EX)
+                first.close()
+                wait_until(lambda: waits() or hub.downloads(WEIGHTS))
+                assert not hub.downloads(WEIGHTS)
+        assert contents(Path(process.communicate(timeout=30)[0].strip())) == NEEDED
+
+    def test_waits_as_long_as_it_is_asked_to(self, user, hub):
+        hub.faults[WEIGHTS], hub.fault_headers = [429], {"Retry-After": 1}
+        assert contents(user.pull()) == NEEDED
+        refused, second = hub.downloads(WEIGHTS)
+        assert second.time - refused.time >= 1
+
+    @pytest.mark.parametrize("headers", [{"RateLimit": '"resolvers";r=0;t=240'}, {"Retry-After": 241}])
+    def test_names_a_wait_that_is_too_long(self, user, hub, headers):
+        hub.faults[WEIGHTS], hub.fault_headers = [429], headers
+        assert "(too many requests), and it asks for a wait of 241 s" in user.error()
+        assert len(hub.downloads(WEIGHTS)) == 1
+
     def test_refuses_what_will_not_fit(self, user, hub):
         hub.false_sizes[WEIGHTS] = 1 << 60
         assert "free some space" in user.error()
@@ -297,7 +370,12 @@ class TestToken:
         assert f"is gated: accept its terms at {hub.url}/{NAME} and set HF_TOKEN" in user.error()
         (tmp_path / "token").write_text("hf_right\n")
         assert "check that your token" in user.error(HF_HOME=str(tmp_path), HF_TOKEN="hf_wrong")
+        assert "set HF_TOKEN" in user.error(HF_HOME=str(tmp_path), HF_HUB_DISABLE_IMPLICIT_TOKEN="1")
         assert contents(user.pull(HF_HOME=str(tmp_path))) == NEEDED
+
+    def test_has_an_older_name(self, user, hub):
+        hub.gate_token = "hf_right"
+        assert contents(user.pull(HUGGING_FACE_HUB_TOKEN="hf_right")) == NEEDED
 
 
 class TestRefusal:
@@ -309,6 +387,7 @@ class TestRefusal:
             (NAME + "@v9", {}, "has no revision v9"),
             (NAME + "@../../up", {}, "OWNER/NAME"),
             (NAME, {"HF_HUB_OFFLINE": "1"}, "unset HF_HUB_OFFLINE"),
+            (NAME, {"TRANSFORMERS_OFFLINE": "1"}, "nor in the cache"),
             (NAME, {"HF_ENDPOINT": "127.0.0.1"}, "HF_ENDPOINT must start with"),
             (NAME, {"HF_TOKEN": "a\r\nb"}, "white space"),
         ],
@@ -316,6 +395,17 @@ class TestRefusal:
     def test_a_wrong_name_or_setting(self, user, name, env, message):
         assert message in user.error(name, **env)
         assert not user.cache.parent.exists()
+
+    @pytest.mark.parametrize(
+        ("status", "reason", "message"),
+        [
+            (401, "Invalid credentials in Authorization header", "does not accept your token"),
+            (403, "Access to this resource is disabled.", "has been disabled"),
+        ],
+    )
+    def test_the_hubs_own_reason(self, user, hub, status, reason, message):
+        hub.listing_status, hub.fault_headers = status, {"X-Error-Message": reason}
+        assert message in user.error(HF_TOKEN="hf_any")
 
     def test_an_unreachable_hub(self, user):
         with MockHub({}) as closed:

@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import gguf
+import numpy as np
 import pytest
 
 from cli_support import assert_refused
@@ -146,6 +148,10 @@ class TestLlamaCppsDownloads:
         assert pull(NAME, **{variable: tmp_path / "models"}) == snapshot / Q4
         assert not hub.requests
 
+    def test_a_config_file_alone_does_not_make_it_a_safetensors_model(self, pull, hub, tmp_path):
+        self.fill_cache(tmp_path / ".cache/huggingface/hub", hub, "config.json")
+        assert pull(NAME).name == Q4
+
     def test_the_flat_layout_needs_no_network(self, pull, hub, tmp_path):
         folder = self.fill_flat_folder(tmp_path, *SPLIT, PROJECTOR)
         manifest = {"ggufFile": {"rfilename": SPLIT[0]}, "mmprojFile": {"rfilename": PROJECTOR}}
@@ -195,6 +201,21 @@ class TestProjectorUrl:
         hub.files[PROJECTOR] = contents(WIDE_PROJECTOR)
         pull(*arguments)
         assert self.copies(tmp_path) == [contents(WIDE_PROJECTOR)]
+
+    @pytest.mark.parametrize(
+        "faults", [["cut", "short range"], ["unframed cut", "unframed"], ["unframed"], [429]]
+    )
+    def test_a_part_is_not_taken_for_the_whole(self, pull, hub, arguments, tmp_path, faults):
+        writer = gguf.GGUFWriter(tmp_path / "whole", "clip")
+        writer.add_tensor("weights", np.arange(1024, dtype=np.float32))
+        writer.write_header_to_file()
+        writer.write_kv_data_to_file()
+        writer.write_tensors_to_file()
+        writer.close()
+        hub.files[PROJECTOR] = (tmp_path / "whole").read_bytes()
+        hub.faults[PROJECTOR] = list(faults)
+        pull(*arguments)
+        assert self.copies(tmp_path) == [hub.files[PROJECTOR]]
 
     def test_a_web_page_is_not_kept(self, attempt, hub, arguments, tmp_path):
         hub.files[PROJECTOR] = b"<html></html>"

@@ -1,16 +1,28 @@
 #include "checkpoint/hub/cache.h"
 
+#include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
 #include "checkpoint/config.h"
 #include "checkpoint/files.h"
+#include "checkpoint/hub/environment.h"
 #include "checkpoint/hub/file_lock.h"
 #include "checkpoint/hub/output_file.h"
 
 namespace fovea {
 
 namespace fs = std::filesystem;
+
+namespace {
+
+/// As on FAT, and on many network drives.
+bool lacks_links(std::error_code error) {
+  return error == std::errc::operation_not_permitted || error == std::errc::operation_not_supported ||
+         error == std::errc::function_not_supported;
+}
+
+}  // namespace
 
 HubCache::HubCache(const fs::path& root, HubName name) : name_(std::move(name)) {
   std::string folder = "models--" + name_.repository;
@@ -39,15 +51,31 @@ void HubCache::replace(const fs::path& path, std::string_view contents, const st
   file.rename_to(path);
 }
 
-void HubCache::link(const std::string& commit, const std::string& file, const std::string& checksum) const {
+void HubCache::link(const std::string& commit, const std::string& file, const std::string& checksum,
+                    bool is_new) const {
   const fs::path path = snapshot(commit) / file;
   if (is_file(path)) return;
   std::error_code error;
   fs::create_directories(path.parent_path(), error);
   if (!error) fs::remove(path, error);  // a link whose blob was deleted
-  if (!error) fs::create_symlink(blob(checksum).lexically_relative(path.parent_path()), path, error);
-  // Python makes some of its links without the lock.
-  if (error && !is_file(path)) fail_to_write(path, error);
+  if (error) fail_to_write(path, error);
+  if (!hub_environment::avoids_links()) {
+    fs::create_symlink(blob(checksum).lexically_relative(path.parent_path()), path, error);
+    // Python makes some of its links without the lock.
+    if (!error || is_file(path)) return;
+    if (!lacks_links(error)) fail_to_write(path, error);
+  }
+  if (is_new) return OutputFile(blob(checksum)).rename_to(path);
+  fs::copy_file(blob(checksum), partial_blob(checksum), fs::copy_options::overwrite_existing, error);
+  if (error) fail_to_write(path, error);
+  OutputFile(partial_blob(checksum)).rename_to(path);
+}
+
+void HubCache::prepare(const std::string& commit) const {
+  std::error_code ignored;  // the download says what is wrong
+  fs::create_directories(snapshot(commit), ignored);
+  const fs::path tag = folder_.parent_path() / "CACHEDIR.TAG";
+  if (!is_file(tag)) std::ofstream(tag) << "Signature: 8a477f597d28d172789f06886806bc55\n";
 }
 
 bool HubCache::known_absent(const std::string& commit, const std::string& file) const {

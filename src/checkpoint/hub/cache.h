@@ -17,7 +17,7 @@ namespace fovea {
 ///                         snapshots/COMMIT/FILE  a relative link to a blob
 ///                         .no_exist/COMMIT/FILE  empty: the commit has no such file
 ///                         trees/COMMIT.json      the commit's files; only Python writes it
-///                         fovea/COMMIT.json      their names, which only fovea writes, for GGUF models
+///                         fovea/COMMIT.json      their names, which only fovea writes
 ///     .locks/models--OWNER--NAME/CHECKSUM.lock
 ///
 /// Callers have checked that commit ids, checksums and file names are plain names, which cannot lead out of a
@@ -37,8 +37,14 @@ class HubCache {
   }
   std::filesystem::path lock(const std::string& checksum) const { return locks_ / (checksum + ".lock"); }
 
-  /// Makes a blob appear in a snapshot. The caller holds the blob's lock.
-  void link(const std::string& commit, const std::string& file, const std::string& checksum) const;
+  /// Makes a blob appear in a snapshot. The caller holds the blob's lock. Where there are no links, a blob
+  /// that `is_new` moves there, and one that other snapshots may use is copied.
+  void link(const std::string& commit, const std::string& file, const std::string& checksum,
+            bool is_new) const;
+
+  /// Makes the snapshot's folder, without which huggingface_hub takes the repository for damaged, and the tag
+  /// that tells backup programs to skip the cache.
+  void prepare(const std::string& commit) const;
 
   bool known_absent(const std::string& commit, const std::string& file) const;
   void mark_absent(const std::string& commit, const std::string& file) const;

@@ -2,8 +2,6 @@
 
 #include <cctype>
 #include <charconv>
-#include <condition_variable>
-#include <mutex>
 #include <optional>
 #include <utility>
 
@@ -11,12 +9,11 @@
 #include "checkpoint/config.h"
 #include "checkpoint/files.h"
 #include "checkpoint/hub/environment.h"
+#include "checkpoint/hub/retry.h"
 
 namespace fovea {
 namespace {
 
-constexpr int kMaxRetries = 4;
-constexpr std::chrono::milliseconds kFirstPause{250};
 constexpr std::size_t kMaxListingBytes = 1 << 26;
 
 std::string percent_encoded(std::string_view text, bool is_path = false) {
@@ -40,13 +37,6 @@ std::string_view unquoted(std::string_view etag) {
   if (etag.starts_with('"')) etag.remove_prefix(1);
   if (etag.ends_with('"')) etag.remove_suffix(1);
   return etag;
-}
-
-void pause(std::chrono::milliseconds duration, const std::stop_token& stop) {
-  std::mutex mutex;
-  std::unique_lock lock(mutex);
-  std::condition_variable_any().wait_for(lock, stop, duration, [] { return false; });
-  throw_if_stopped(stop);
 }
 
 }  // namespace
@@ -143,6 +133,7 @@ void HubClient::download_once(PartialBlob& blob) {
 
 HttpRequest HubClient::request_for(const std::string& path) const {
   return {.url = endpoint_ + "/" + path,
+          .headers = {"Accept-Encoding: identity"},  // sizes and ranges must count the file's own bytes
           .bearer_token = token_,
           .stall_timeout = hub_environment::stall_timeout()};
 }
@@ -153,41 +144,35 @@ HttpRequest HubClient::request_for(const std::string& commit, const std::string&
 }
 
 void HubClient::retry(const std::function<void()>& attempt, const std::function<std::uint64_t()>& progress) {
-  std::uint64_t furthest = progress ? progress() : 0;
-  for (int retries = 0;; ++retries) {
-    try {
-      return attempt();
-    } catch (const TransferError& error) {
-      // With no network at all, trying again would only delay the message.
-      if (!hub_answered_ && !error.connected) {
-        fail("{}; check the network and HF_ENDPOINT, or give a local folder in place of {}", error.what(),
-             name_.text());
-      }
-      if (progress && progress() > furthest) {
-        furthest = progress();
-        retries = 0;
-      }
-      if (retries == kMaxRetries)
-        fail("{}; try again later to resume downloading {}", error.what(), name_.text());
+  // With no network at all, trying again would only delay the message.
+  const auto is_unreachable = [&](const TransferError& error) { return !hub_answered_ && !error.connected; };
+  try {
+    retry_transfer(attempt, progress, is_unreachable, stop_);
+  } catch (const TransferError& error) {
+    if (is_unreachable(error)) {
+      fail("{}; check the network and HF_ENDPOINT, or give a local folder in place of {}", error.what(),
+           name_.text());
     }
-    pause(kFirstPause * (1 << retries), stop_);
+    fail("{}; try again later to resume downloading {}", error.what(), name_.text());
   }
 }
 
 void HubClient::check(const HttpResponse& response, const std::string& file) {
   hub_answered_ = true;
   if (response.succeeded() || !response.redirect.empty()) return;
-  const int status = response.status;
-  if (status == 408 || status == 429 || status >= 500) {
-    const char* meaning = status == 429 ? " (too many requests)" : "";
-    throw TransferError(fmt::format("cannot reach {}: HTTP status {}{}", response.origin, status, meaning),
-                        true);
-  }
+  throw_if_transient(response);
 
+  const int status = response.status;
   const std::string code = response.header("x-error-code");
   const bool refused = status == 401 || status == 403;
   const char* token_advice =
       token_.empty() ? "set HF_TOKEN" : "check that your token (HF_TOKEN) gives access to it";
+  const std::string message = response.header("x-error-message");
+  if (status == 401 && message == "Invalid credentials in Authorization header") {
+    fail("the Hub does not accept your token; correct or remove HF_TOKEN or the token file");
+  }
+  if (message == "Access to this resource is disabled.")
+    fail("{} has been disabled on the Hub", name_.repository);
   if (code == "GatedRepo") {
     fail("{0} is gated: accept its terms at {1}/{0} and {2}", name_.repository, endpoint_, token_advice);
   }
@@ -199,7 +184,6 @@ void HubClient::check(const HttpResponse& response, const std::string& file) {
     fail("{} is neither a folder nor a model on the Hub; check the spelling or, if it is private, {}",
          name_.text(), token_advice);
   }
-  const std::string message = response.header("x-error-message");
   fail("cannot download {} from {}: HTTP status {}{}", file.empty() ? name_.text() : file, response.origin,
        status, message.empty() ? "" : " (" + printable(message) + ")");
 }

@@ -21,10 +21,33 @@ std::string variable(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-/// Service files and containers set variables with no shell to expand a tilde.
+bool is_on(const std::string& value) {
+  const auto matches = [&](const char* word) { return strcasecmp(value.c_str(), word) == 0; };
+  return matches("1") || matches("on") || matches("yes") || matches("true");
+}
+
+/// Replaces $NAME and ${NAME}, where that variable is set.
+std::string with_variables(std::string_view text) {
+  constexpr std::string_view kNameCharacters =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
+  std::string result;
+  for (std::size_t dollar = text.find('$'); dollar != std::string_view::npos; dollar = text.find('$')) {
+    result += text.substr(0, dollar);
+    text.remove_prefix(dollar + 1);
+    const std::size_t brace = text.starts_with('{') ? 1 : 0;
+    const std::size_t end = std::min(text.find_first_not_of(kNameCharacters, brace), text.size());
+    const char* value = std::getenv(std::string(text.substr(brace, end - brace)).c_str());
+    const bool is_known = value != nullptr && (brace == 0 || text.substr(end).starts_with('}'));
+    result += is_known ? value : "$";
+    if (is_known) text.remove_prefix(end + brace);
+  }
+  return result += text;
+}
+
+/// Service files and containers set variables with no shell to expand them.
 fs::path path_variable(const char* name) {
   const std::string value = variable(name);
-  return value.starts_with("~/") ? variable("HOME") + value.substr(1) : value;
+  return with_variables(value == "~" || value.starts_with("~/") ? variable("HOME") + value.substr(1) : value);
 }
 
 /// Empty if nothing says where it is.
@@ -50,8 +73,10 @@ fs::path cache_folder() {
 }
 
 fs::path assets_folder() {
-  const fs::path folder = path_variable("HF_ASSETS_CACHE");
-  return folder.empty() ? in_home_folder("assets") : folder;
+  for (const char* name : {"HF_ASSETS_CACHE", "HUGGINGFACE_ASSETS_CACHE"}) {
+    if (fs::path folder = path_variable(name); !folder.empty()) return folder;
+  }
+  return in_home_folder("assets");
 }
 
 fs::path llama_cache_folder() {
@@ -77,9 +102,10 @@ std::string endpoint() {
 
 std::string token() {
   std::string value(trimmed(variable("HF_TOKEN")));
+  if (value.empty()) value = trimmed(variable("HUGGING_FACE_HUB_TOKEN"));
   fs::path file = path_variable("HF_TOKEN_PATH");
   if (file.empty() && !home_folder().empty()) file = home_folder() / "token";
-  if (value.empty()) value = read_trimmed(file);
+  if (value.empty() && !is_on(variable("HF_HUB_DISABLE_IMPLICIT_TOKEN"))) value = read_trimmed(file);
   if (std::ranges::any_of(value, [](unsigned char c) { return c <= ' '; })) {
     fail("the Hugging Face token has white space in it; correct HF_TOKEN or the token file");
   }
@@ -88,8 +114,11 @@ std::string token() {
 
 bool offline() {
   const std::string value = variable("HF_HUB_OFFLINE");
-  const auto matches = [&](const char* word) { return strcasecmp(value.c_str(), word) == 0; };
-  return matches("1") || matches("on") || matches("yes") || matches("true");
+  return is_on(value.empty() ? variable("TRANSFORMERS_OFFLINE") : value);
+}
+
+bool avoids_links() {
+  return is_on(variable("HF_HUB_DISABLE_SYMLINKS"));
 }
 
 std::chrono::seconds stall_timeout() {

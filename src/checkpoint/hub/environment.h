@@ -19,11 +19,15 @@ std::filesystem::path llama_cache_folder();
 /// HF_ENDPOINT or the public Hub, with no final slash.
 std::string endpoint();
 
-/// HF_TOKEN, else the file that `hf auth login` writes, else empty.
+/// HF_TOKEN or its older name, else the file that `hf auth login` writes, else empty.
+/// HF_HUB_DISABLE_IMPLICIT_TOKEN leaves the file unread.
 std::string token();
 
-/// HF_HUB_OFFLINE.
+/// HF_HUB_OFFLINE, else TRANSFORMERS_OFFLINE.
 bool offline();
+
+/// HF_HUB_DISABLE_SYMLINKS.
+bool avoids_links();
 
 /// HF_HUB_DOWNLOAD_TIMEOUT: how long the Hub may stay silent before a request is tried again.
 std::chrono::seconds stall_timeout();

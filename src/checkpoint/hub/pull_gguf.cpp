@@ -59,25 +59,24 @@ std::optional<GgufPaths> locate(const Choice& choice, const GgufCache& here) {
 
 struct Cached {
   std::optional<GgufPaths> paths;
-  bool is_final = false;  ///< whether the Hub's list of files could not change the answer
+  bool is_final = false;      ///< whether the Hub's list of files could not change the answer
+  bool has_settings = false;  ///< config.json, which is all that some commands need of a safetensors model
 };
 
 Cached find_cached(const GgufRequest& request, const HubCache& cache, const GgufCache& here) {
   const std::optional<std::string> commit = cache.commit();
   const std::optional<Names> listing = commit ? cache.listing(*commit) : std::nullopt;
   Names files = here.files();
-  if (!request.names_a_file()) {
-    const bool has_only_settings = is_listed(files, "config.json") && gguf_names::models(files).empty();
-    if (listing ? has_safetensors(*listing) : has_safetensors(files) || has_only_settings)
-      return {.is_final = true};
-  }
+  const bool has_settings = !request.names_a_file() && is_listed(files, "config.json");
+  if (!request.names_a_file() && has_safetensors(listing.value_or(files))) return {.is_final = true};
+  if (has_settings && listing && gguf_names::models(*listing).empty()) return {.is_final = true};
   if (const std::optional<Choice> choice = listing ? choose(request, *listing) : std::nullopt) {
     if (const std::optional<GgufPaths> paths = locate(*choice, here)) return {paths, true};
   }
 
   if (!request.file.empty()) files.push_back(request.file);
   const std::optional<Choice> choice = choose(request, files);
-  if (!choice) return {};
+  if (!choice) return {.has_settings = has_settings};
   const bool is_right_model = request.names_a_file() || choice->model == here.default_model() ||
                               gguf_names::has_quant(choice->model, gguf_names::kDefaultQuant);
   const bool lacks_nothing = choice->projector || !request.wants_projector;
@@ -90,6 +89,16 @@ fs::path fetch(const std::string& file, const GgufCache& here, SnapshotDownload&
   if (const std::optional<fs::path> found = here.find_in_llama_folder(parts)) return *found;
   for (const std::string& part : parts) download.fetch(part);
   return download.snapshot() / parts.front();
+}
+
+/// It saves asking the Hub next time, but a cache that cannot be written is no less usable.
+void keep_listing(const SnapshotDownload& download) {
+  try {
+    download.finish();
+  } catch (const Cancelled&) {
+    throw;
+  } catch (const Error&) {
+  }
 }
 
 }  // namespace
@@ -111,12 +120,15 @@ std::optional<GgufPaths> pull_gguf(const GgufRequest& request, const DownloadOpt
   try {
     download.emplace(request.name, cache, options);
   } catch (const Error&) {
-    if (!cached.paths || options.stop.stop_requested()) throw;
+    if (!(cached.paths || cached.has_settings) || options.stop.stop_requested()) throw;
     return cached.paths;
   }
   const HubListing& listing = download->listing();
   const std::optional<Choice> choice = choose(request, listing.files);
-  if (!request.names_a_file() && (!choice || has_safetensors(listing.files))) return std::nullopt;
+  if (!request.names_a_file() && (!choice || has_safetensors(listing.files))) {
+    if (cached.has_settings && cache.commit() == listing.commit) keep_listing(*download);
+    return std::nullopt;
+  }
   if (!choice) fail_without_choice(request, listing.files);
   for (const std::string& part : gguf_names::parts(choice->model)) {
     if (!download->is_listed(part)) fail("{} lacks {}, a part of a split file", model, printable(part));
@@ -125,11 +137,6 @@ std::optional<GgufPaths> pull_gguf(const GgufRequest& request, const DownloadOpt
   GgufPaths paths;
   if (choice->projector) paths.projector = fetch(*choice->projector, here, *download);
   paths.model = fetch(choice->model, here, *download);
-  cache.set_listing(listing.commit, listing.files, options.stop);
-  // huggingface_hub takes a commit without a snapshot for damage, and all may have come from llama.cpp's
-  // folder.
-  std::error_code ignored;
-  fs::create_directories(download->snapshot(), ignored);
   download->finish();
   return paths;
 }

@@ -33,9 +33,18 @@ void SnapshotDownload::fetch(const std::string& file) {
       report_partial_progress(options_, remote, *done);
     }
   });
-  if (size_on_disk(cache_.blob(remote.checksum)) != remote.size) download_blob(remote);
-  cache_.link(listing_.commit, file, remote.checksum);
+  cache_.prepare(listing_.commit);
+  const bool is_new =
+      !is_file(snapshot() / file) && size_on_disk(cache_.blob(remote.checksum)) != remote.size;
+  if (is_new) download_blob(remote);
+  cache_.link(listing_.commit, file, remote.checksum, is_new);
   if (options_.on_progress) options_.on_progress({file, remote.size, remote.size});
+}
+
+void SnapshotDownload::finish() const {
+  cache_.prepare(listing_.commit);
+  cache_.set_listing(listing_.commit, listing_.files, options_.stop);
+  cache_.set_commit(listing_.commit, options_.stop);
 }
 
 void SnapshotDownload::download_blob(const RemoteFile& remote) {

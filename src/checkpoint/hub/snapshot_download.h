@@ -22,8 +22,9 @@ class SnapshotDownload {
   /// Otherwise records that the commit has no such file.
   void fetch_if_listed(const std::string& file);
 
-  /// Makes the name stand for the commit. Until then, other programs keep seeing the previous snapshot.
-  void finish() const { cache_.set_commit(listing_.commit, options_.stop); }
+  /// Keeps the list of files, and makes the name stand for the commit. Until then, other programs keep seeing
+  /// the previous snapshot.
+  void finish() const;
 
  private:
   void download_blob(const RemoteFile& remote);

@@ -12,13 +12,13 @@
 #include "checkpoint/hub/environment.h"
 #include "checkpoint/hub/file_lock.h"
 #include "checkpoint/hub/output_file.h"
+#include "checkpoint/hub/retry.h"
 
 namespace fovea {
 namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kAttempts = 5;
 constexpr std::size_t kLongestName = 200;
 constexpr std::size_t kHashDigits = 32;
 
@@ -27,6 +27,15 @@ std::string file_name(const std::string& url) {
   const std::string path = url.substr(0, url.find_first_of("?#"));
   const std::string name = path.substr(path.rfind('/') + 1);
   return name.size() <= kLongestName && gguf_names::is_plain_path(name) ? name : "download.gguf";
+}
+
+bool is_cut_short(const fs::path& file) {
+  try {
+    if (gguf::is_gguf(file)) gguf::open(file);
+    return false;
+  } catch (const Error&) {
+    return true;
+  }
 }
 
 /// There is no checksum to go by, so a download resumes only if the server vouches that the file is the same.
@@ -44,13 +53,12 @@ class UrlDownload {
         http_(options.stop) {}
 
   void run() {
-    for (int attempt = 1;; ++attempt) {
-      try {
-        transfer();
-        break;
-      } catch (const TransferError& error) {
-        if (!error.connected || attempt == kAttempts) fail("cannot download {}: {}", name_, error.what());
-      }
+    try {
+      retry_transfer([&] { transfer(); }, [&] { return size_; },
+                     [&](const TransferError& error) { return !error.connected && !has_answered_; },
+                     options_.stop);
+    } catch (const TransferError& error) {
+      fail("cannot download {}: {}", name_, error.what());
     }
     if (!gguf::is_gguf(partial_)) {
       restart("");
@@ -63,11 +71,14 @@ class UrlDownload {
 
  private:
   HttpRequest request() const {
-    HttpRequest request{.url = url_, .stall_timeout = hub_environment::stall_timeout()};
+    HttpRequest request{.url = url_,
+                        .headers = {"Accept-Encoding: identity"},
+                        .stall_timeout = hub_environment::stall_timeout()};
     if (http_origin(url_) == http_origin(hub_environment::endpoint()))
       request.bearer_token = hub_environment::token();
     if (const std::string etag = read_trimmed(etag_file_); size_ > 0 && !etag.empty()) {
-      request.headers = {fmt::format("Range: bytes={}-", size_), "If-Range: " + etag};
+      request.headers.push_back(fmt::format("Range: bytes={}-", size_));
+      request.headers.push_back("If-Range: " + etag);
     }
     return request;
   }
@@ -82,16 +93,26 @@ class UrlDownload {
       if (options_.on_progress && size_ < *total) options_.on_progress({name_, size_, *total});
     };
     const HttpResponse response = http_.send(get);
-    if (response.succeeded() && total) return;
+    has_answered_ = true;
+    throw_if_transient(response);
+    if (response.succeeded() && total) return require_whole(response, *total);
     if (response.succeeded()) return restart("");
     const std::string problem =
         fmt::format("{} answered with HTTP status {}", response.origin, response.status);
-    if (response.status == 416) restart("");
-    if (response.status == 416 || response.status >= 500) throw TransferError(problem, true);
-    fail("cannot download {}: {}", name_, problem);
+    if (response.status != 416) fail("cannot download {}: {}", name_, problem);
+    restart("");
+    throw TransferError(problem, true);
   }
 
-  /// Returns the size of the whole file, if the server gives it.
+  /// A server may send less of a range than was asked for, and a body of no stated length ends wherever the
+  /// connection does.
+  void require_whole(const HttpResponse& response, std::uint64_t total) const {
+    const bool is_unknown = total == 0 && response.header("transfer-encoding").empty();
+    if (size_ >= total && !(is_unknown && is_cut_short(partial_))) return;
+    throw TransferError(response.origin + " sent only part of the file", true);
+  }
+
+  /// Returns the size of the whole file, or 0 if the server does not give it.
   std::uint64_t start(const HttpResponse& response) {
     const bool carries_on = response.header("content-range").starts_with(fmt::format("bytes {}-", size_)) &&
                             response.header("etag") == read_trimmed(etag_file_);
@@ -100,7 +121,10 @@ class UrlDownload {
       throw TransferError(response.origin + " sent a part of another file", true);
     }
     if (!carries_on) restart(response.header("etag"));
-    return size_ + std::strtoull(response.header("content-length").c_str(), nullptr, 10);
+    const std::string range = response.header("content-range");
+    const std::string size =
+        carries_on ? range.substr(range.find('/') + 1) : response.header("content-length");
+    return std::strtoull(size.c_str(), nullptr, 10);
   }
 
   void restart(const std::string& etag) {
@@ -120,6 +144,7 @@ class UrlDownload {
   OutputFile file_;
   std::uint64_t size_;
   HttpClient http_;
+  bool has_answered_ = false;
 };
 
 }  // namespace
