@@ -1,5 +1,7 @@
 #include "fovea/convert.h"
 
+#include <unistd.h>
+
 #include "base/error.h"
 #include "engine/loaded_model.h"
 #include "models/gguf/writer.h"
@@ -30,23 +32,32 @@ class StagedFiles {
   }
 
   /// Where to write it for now.
-  fs::path add(const fs::path& path) { return staged(paths_.emplace_back(path)); }
+  fs::path add(const fs::path& path) {
+    std::error_code ignored;
+    if (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored))
+      fail("cannot write {}: it is there already and is not a regular file", path.string());
+    return staged(paths_.emplace_back(path));
+  }
 
   /// The first file comes last, so that it is never there without the others.
   std::vector<fs::path> publish() const {
+    // A projector that was there before stays, since the models of other types may use it.
+    std::vector<fs::path> added;
     for (auto path = paths_.rbegin(); path != paths_.rend(); ++path) {
       std::error_code error;
+      if (!fs::exists(*path, error)) added.push_back(*path);
       fs::rename(staged(*path), *path, error);
       if (!error) continue;
       std::error_code ignored;
-      for (auto done = paths_.rbegin(); done != path; ++done) fs::remove(*done, ignored);
+      for (const fs::path& done : added) fs::remove(done, ignored);
       fail("cannot write {}: {}", path->string(), error.message());
     }
     return paths_;
   }
 
  private:
-  static fs::path staged(fs::path path) { return path += ".unfinished"; }
+  /// Conversions to several types may run at once, and have the projector in common.
+  static fs::path staged(fs::path path) { return path += fmt::format(".{}.unfinished", getpid()); }
 
   std::vector<fs::path> paths_;
 };

@@ -1,6 +1,8 @@
 """`fovea convert`, and the other commands on what it writes."""
 
 import json
+import resource
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -35,6 +37,47 @@ def test_a_warning_goes_to_standard_error(fovea, tiny_model, tmp_path):
 
 def test_an_output_folder_that_is_a_file(fovea, tiny_model):
     assert_refused(fovea("convert", tiny_model, "-o", PHOTO, check=False), PHOTO)
+
+
+def files_in(folder):
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
+
+
+@pytest.mark.parametrize("room", ["nothing", "the header", "all but a byte"])
+def test_a_full_disk_leaves_the_earlier_files_and_a_retry_works(
+    fovea, program, tiny_model, pair, tmp_path, room
+):
+    whole = files_in(pair[0].parent)
+    earlier = dict.fromkeys(whole, b"earlier")
+    for name, data in earlier.items():
+        (tmp_path / name).write_bytes(data)
+    limit = {"nothing": 0, "the header": 50_000, "all but a byte": max(map(len, whole.values())) - 1}[room]
+    arguments = ["convert", tiny_model, "-o", tmp_path, "-t", "Q8_0"]
+    result = subprocess.run(
+        [program, *arguments],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)),
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    assert_refused(result, "cannot write", tmp_path, "File too large")
+    assert files_in(tmp_path) == earlier
+    fovea(*arguments)
+    assert files_in(tmp_path) == whole
+
+
+def test_a_name_that_is_taken_costs_no_earlier_projector(fovea, tiny_model, pair, tmp_path):
+    (tmp_path / pair[0].name).mkdir()
+    (tmp_path / pair[1].name).write_bytes(b"earlier")
+    assert_refused(fovea("convert", tiny_model, "-o", tmp_path, "-t", "Q8_0", check=False), pair[0].name)
+    assert files_in(tmp_path) == {pair[1].name: b"earlier"}
+
+
+def test_conversions_into_one_folder_may_run_at_once(program, tiny_model, pair, tmp_path):
+    command = [program, "convert", tiny_model, "-o", tmp_path, "-t", "Q8_0"]
+    processes = [subprocess.Popen(command, stdout=subprocess.DEVNULL) for _ in range(4)]
+    assert [process.wait() for process in processes] == [0] * 4
+    assert files_in(tmp_path) == files_in(pair[0].parent)
 
 
 def test_inspect_sees_what_it_sees_in_the_folder(fovea, tiny_model, pair):

@@ -55,7 +55,9 @@ class PendingFile {
  private:
   void check(bool succeeded) const {
     const int code = errno;
-    if (!succeeded) fail("cannot write {}: {}", path_, std::generic_category().message(code));
+    if (succeeded) return;
+    fail("cannot write {}: {}{}", path_, std::generic_category().message(code),
+         code == ENOSPC || code == EDQUOT ? "; free some space, or write to another disk" : "");
   }
 
   std::string path_;
