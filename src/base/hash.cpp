@@ -14,7 +14,7 @@ EVP_MD_CTX* as_context(void* pointer) {
 }
 
 void check(int status) {
-  if (status != 1) fail("OpenSSL could not compute a hash");
+  if (status != 1) throw EngineFailure("OpenSSL could not compute a hash");
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include "engine/batcher.h"
 
+#include <algorithm>
+
 namespace fovea {
 
 void Batcher::run(std::span<Share> shares) {
@@ -15,13 +17,17 @@ void Batcher::run(std::span<Share> shares) {
     } else if (queue_.size() < expected_ && Clock::now() < patience_ends_) {
       pass_ended_.wait_until(lock, Clock::time_point(patience_ends_));
     } else {
-      lead(lock);
+      lead(caller, lock);
     }
   }
   if (caller.failure) std::rethrow_exception(caller.failure);
+  if (caller.failed.empty()) return;
+  lock.unlock();
+  const Turns::Short turn(turns_);
+  run_entries(caller.failed);
 }
 
-void Batcher::lead(std::unique_lock<std::mutex>& lock) {
+void Batcher::lead(Caller& leader, std::unique_lock<std::mutex>& lock) {
   has_leader_ = true;
   lock.unlock();
   Entries batch;
@@ -29,23 +35,33 @@ void Batcher::lead(std::unique_lock<std::mutex>& lock) {
   try {
     const Turns::Short turn(turns_);
     batch = next_batch();
-    ScratchVector<Share*> shares;
-    for (const Entry& entry : batch) shares.push_back(entry.share);
-    run_pass_(shares);
+    run_entries(batch);
   } catch (...) {
     failure = std::current_exception();
   }
 
   lock.lock();
-  for (const Entry& entry : batch) {
-    --entry.caller->unfinished;
-    if (failure) entry.caller->failure = failure;
+  const auto is_leaders = [&](const Entry& entry) { return entry.caller == &leader; };
+  if (failure && std::ranges::all_of(batch, is_leaders)) {
+    leader.failure = failure;
+    leader.unfinished -= queue_.remove_if(is_leaders);
   }
   expected_ = batch.size() + queue_.size();
+  for (const Entry& entry : batch) --entry.caller->unfinished;
+  while (failure && !batch.empty()) {
+    Entries& failed = batch.front().caller->failed;
+    failed.splice(failed.end(), batch, batch.begin());
+  }
   const std::chrono::duration<double> patience(turns_.short_seconds() / 4);
   patience_ends_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(patience);
   has_leader_ = false;
   pass_ended_.notify_all();
+}
+
+void Batcher::run_entries(const Entries& entries) const {
+  ScratchVector<Share*> shares;
+  for (const Entry& entry : entries) shares.push_back(entry.share);
+  run_pass_(shares);
 }
 
 Batcher::Entries Batcher::next_batch() {

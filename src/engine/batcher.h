@@ -25,24 +25,28 @@ class Batcher {
 
   bool takes(const Job& job) const { return job.prompt.size() - job.sequence.length() <= most_rows_; }
 
-  /// Returns when all of `shares` have run.
+  /// Returns when all of `shares` have run. After a common pass has failed, each of its callers runs a pass
+  /// of its own, so nobody fails for another's fault.
   void run(std::span<Share> shares);
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  struct Caller {
-    std::size_t unfinished;
-    std::exception_ptr failure;
-  };
+  struct Caller;
   struct Entry {
     Share* share;
     Caller* caller;
   };
   using Entries = std::list<Entry, RecyclingAllocator<Entry>>;
+  struct Caller {
+    std::size_t unfinished;
+    Entries failed;              ///< in others' company, or on another's thread
+    std::exception_ptr failure;  ///< of a pass that was all its own
+  };
 
-  void lead(std::unique_lock<std::mutex>& lock);
+  void lead(Caller& leader, std::unique_lock<std::mutex>& lock);
   Entries next_batch();
+  void run_entries(const Entries& entries) const;
 
   Turns& turns_;
   const int most_rows_;

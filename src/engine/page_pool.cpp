@@ -1,6 +1,7 @@
 #include "engine/page_pool.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "device/tensor.h"
 
@@ -14,7 +15,11 @@ Page PagePool::take() {
   auto number = std::make_unique<int>();
   {
     const std::lock_guard lock(mutex_);
-    if (returned_.empty()) returned_.push_back(made_++);
+    if (returned_.empty()) {
+      // Room for all, so that giving a page back cannot fail.
+      returned_.reserve(std::bit_ceil(made_ + 1U));
+      returned_.push_back(made_++);
+    }
     std::ranges::pop_heap(returned_, std::greater());
     *number = returned_.back();
     returned_.pop_back();

@@ -1,6 +1,7 @@
 #include "engine/prefix_cache.h"
 
 #include <algorithm>
+#include <new>
 
 #include "base/numbers.h"
 #include "engine/row_layout.h"
@@ -65,9 +66,13 @@ int PrefixCache::usable_rows(const Prefix& prefix, std::span<const RowLayout> la
 void PrefixCache::insert(const RowKeys& keys, const Prefix& prefix, Variant variant) {
   std::vector<Nodes::iterator> path;
   std::uint64_t parent = root_of(variant);
-  for (int first = 0; first < prefix.rows; first += kPageRows) {
-    path.push_back(add(node_key(parent, keys, first, prefix.rows), prefix.sheets[first / kPageRows]));
-    parent = path.back()->second.id;
+  try {
+    for (int first = 0; first < prefix.rows; first += kPageRows) {
+      path.push_back(add(node_key(parent, keys, first, prefix.rows), prefix.sheets[first / kPageRows]));
+      parent = path.back()->second.id;
+    }
+  } catch (const std::bad_alloc&) {
+    // The sheets so far are a prefix too.
   }
   mark_used(path);
   while (bytes_ > max_bytes_) drop_oldest();
@@ -99,6 +104,13 @@ bool PrefixCache::drop_oldest() {
   if (nodes_.empty()) return false;
   erase(nodes_.find(*newest_first_.back()));
   return true;
+}
+
+int PrefixCache::pages() const {
+  long count = 0;
+  for (const auto& [key, node] : nodes_)
+    count += std::ssize(node.sheet) - std::ranges::count(node.sheet, nullptr);
+  return static_cast<int>(count);
 }
 
 int PrefixCache::idle_pages() const {

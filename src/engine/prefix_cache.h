@@ -21,14 +21,17 @@ class PrefixCache {
   /// The most rows that can be reused. The last row of `layout` never is, since its logits are needed.
   Prefix find(const RowKeys& keys, std::span<const RowLayout> layout, Variant variant);
 
+  /// Short of memory, it keeps only the first sheets, or none.
   void insert(const RowKeys& keys, const Prefix& prefix, Variant variant);
 
   /// False if the cache is empty.
   bool drop_oldest();
 
-  /// The pages that nothing else holds.
+  int pages() const;
+  /// Those that nothing else holds.
   int idle_pages() const;
 
+  /// With the keys, which count towards the limit.
   std::size_t bytes() const { return bytes_; }
 
  private:

@@ -1,6 +1,7 @@
 #include "engine/scheduler.h"
 
 #include <algorithm>
+#include <new>
 
 #include "base/error.h"
 #include "base/numbers.h"
@@ -80,10 +81,17 @@ Scheduler::Hold::Hold(Scheduler& scheduler, std::span<Job* const> wanted, const 
   for (Job* job : wanted) {
     if (job->uses_cache_) job->keys_.extend(job->prompt);
   }
-  for (Job* job : wanted) job->state_ = Job::State::waiting;
-  scheduler.grant();
   const auto is_held = [](const Job* job) { return job->state_ == Job::State::held; };
-  scheduler.granted_.wait(lock, stop, [&] { return std::ranges::any_of(wanted, is_held); });
+  const auto has_failed = [](const Job* job) { return job->state_ == Job::State::out_of_memory; };
+  const auto any = [&](const auto& is_so) { return std::ranges::any_of(wanted, is_so); };
+  // If memory ran out on another job's thread, this one tries for itself.
+  do {
+    for (Job* job : wanted) job->state_ = Job::State::waiting;
+    scheduler.grant();
+  } while (!any(has_failed) && scheduler.granted_.wait(lock, stop, [&] {
+    return any(is_held) || any(has_failed);
+  }) && !any(is_held));
+  const bool is_out_of_memory = any(has_failed);
   for (Job* job : wanted) {
     if (is_held(job)) {
       jobs_.push_back(job);
@@ -91,7 +99,9 @@ Scheduler::Hold::Hold(Scheduler& scheduler, std::span<Job* const> wanted, const 
       job->state_ = Job::State::idle;
     }
   }
-  if (jobs_.empty()) throw Cancelled();
+  if (!jobs_.empty()) return;
+  if (is_out_of_memory) throw std::bad_alloc();
+  throw Cancelled();
 }
 
 Scheduler::Hold::~Hold() {
@@ -123,19 +133,24 @@ void Scheduler::add_to(ModelStats& stats) const {
   stats.preemptions = preemptions_;
   stats.kv_bytes = page_bytes_ * pages_->in_use();
   stats.kv_limit_bytes = page_bytes_ * most_pages_;
-  stats.prefix_cache_bytes = prefixes_.bytes();
+  stats.prefix_cache_bytes = page_bytes_ * prefixes_.pages();
 }
 
-void Scheduler::grant() {
+void Scheduler::grant() noexcept {
   bool older_job_waits = false;
   for (Job* job : oldest_first_) {
     if (job->state_ != Job::State::waiting || (older_job_waits && !job->sequence.has_pages())) continue;
-    if (make_room(*job)) {
+    try {
+      if (!make_room(*job)) {
+        older_job_waits = true;
+        continue;
+      }
       job->state_ = Job::State::held;
-      granted_.notify_all();
-    } else {
-      older_job_waits = true;
+    } catch (const std::bad_alloc&) {
+      evict(*job);  // it may have only some of its pages
+      job->state_ = Job::State::out_of_memory;
     }
+    granted_.notify_all();
   }
 }
 
@@ -191,17 +206,21 @@ void Scheduler::plan_pass(Job& job) {
   job.pass_end = chunk_end(layout, sequence.length(), model_.batch_rows);
 }
 
-void Scheduler::publish(const Job& job, bool with_windows) {
+void Scheduler::publish(const Job& job, bool with_windows) noexcept {
   if (!job.uses_cache_) return;
-  Prefix prefix = job.sequence.share();
-  for (int group = 0; group < pages_->groups() && !with_windows; ++group) {
-    if (pages_->windows()[group] == 0) continue;
-    for (Sheet& sheet : prefix.sheets) sheet[group].reset();
+  try {
+    Prefix prefix = job.sequence.share();
+    for (int group = 0; group < pages_->groups() && !with_windows; ++group) {
+      if (pages_->windows()[group] == 0) continue;
+      for (Sheet& sheet : prefix.sheets) sheet[group].reset();
+    }
+    prefixes_.insert(job.keys_, prefix, job.sequence.variant());
+  } catch (const std::bad_alloc&) {
+    // Whoever needs these rows reads them again.
   }
-  prefixes_.insert(job.keys_, prefix, job.sequence.variant());
 }
 
-void Scheduler::evict(Job& job) {
+void Scheduler::evict(Job& job) noexcept {
   publish(job, true);
   job.sequence.clear();
 }

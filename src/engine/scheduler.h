@@ -39,7 +39,7 @@ class Job {
 
  private:
   friend class Scheduler;
-  enum class State : std::uint8_t { idle, waiting, held };
+  enum class State : std::uint8_t { idle, waiting, held, out_of_memory };
 
   Scheduler& scheduler_;
   bool uses_cache_;
@@ -82,13 +82,14 @@ class Scheduler {
  private:
   friend class Job;
 
-  void grant();
+  /// Any job's thread calls it for all, also in destructors.
+  void grant() noexcept;
   bool make_room(Job& job);
   /// The youngest job that came after `job` and whose pages can be taken now, or null.
   Job* youngest_after(const Job& job) const;
   void plan_pass(Job& job);
-  void publish(const Job& job, bool with_windows);
-  void evict(Job& job);
+  void publish(const Job& job, bool with_windows) noexcept;
+  void evict(Job& job) noexcept;
 
   const LoadedModel& model_;
   const std::size_t page_bytes_;

@@ -93,8 +93,12 @@ void BufferPool::give_back(std::size_t bytes, Memory buffer) {
     idle_.clear();
     idle_bytes_ = 0;
   }
-  idle_.emplace(bytes, std::move(buffer));
-  idle_bytes_ += bytes;
+  try {
+    idle_.emplace(bytes, std::move(buffer));
+    idle_bytes_ += bytes;
+  } catch (const std::bad_alloc&) {
+    // A deleter must not throw. The buffer goes back to the system, which needs it.
+  }
 }
 
 }  // namespace fovea::cpu
