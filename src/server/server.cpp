@@ -6,6 +6,7 @@
 #include "server/api_error.h"
 #include "server/guard.h"
 #include "server/http/http_server.h"
+#include "server/http/memory_reserve.h"
 #include "server/log.h"
 #include "server/web/web_page.h"
 
@@ -27,6 +28,7 @@ void serve(const ServerOptions& options, const std::function<Handler(const std::
       if (Handler page = web_page_handler(exchange.request(), sent_path)) return page;
     }
     if (!is_loaded) throw ApiError(503, "Loading model");
+    if (!keep_memory_reserve()) throw ApiError(503, "the server is out of memory");
     return std::ref(routes);
   };
   server.start(gate, [&](int signal) {

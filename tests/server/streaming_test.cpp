@@ -1,17 +1,14 @@
 // What the transport does for handlers that no route can be made to imitate.
 
 #include <gmock/gmock.h>
-#include <sys/ioctl.h>
-#include <sys/socket.h>
-#include <sys/un.h>
-#include <unistd.h>
 
 #include <future>
+#include <list>
 #include <semaphore>
-#include <thread>
 
 #include "server/http/http_server.h"
 #include "server/log.h"
+#include "server/unix_client.h"
 #include "support/helpers.h"
 
 namespace fovea::server {
@@ -27,48 +24,29 @@ void wait_for_stop(const Exchange& exchange) {
   stopped.acquire();
 }
 
-/// A server with one handler, and one client that has sent it a request.
-class Conversation {
+constexpr std::string_view kOnlyRequest = "GET / HTTP/1.1\r\nConnection: close\r\n\r\n";
+
+class ServerWithHandler {
  public:
-  explicit Conversation(const Handler& handler, std::chrono::seconds timeout = 600s,
-                        std::string_view request = "GET / HTTP/1.1\r\nConnection: close\r\n\r\n")
-      : server_({.host = folder_.path() / "s.sock", .timeout = timeout}) {
+  ServerWithHandler(const Handler& handler, HttpOptions options)
+      : server_((options.host = socket_path(), options)) {
     start_log(false);
     server_.start([handler](Exchange&) { return handler; }, [](int) {});
-    sockaddr_un address{.sun_family = AF_UNIX};
-    (folder_.path() / "s.sock").string().copy(address.sun_path, sizeof(address.sun_path) - 1);
-
-    if (connect(client_, reinterpret_cast<sockaddr*>(&address), sizeof(address)) != 0 ||
-        write(client_, request.data(), request.size()) < 0) {
-      throw Error("cannot reach the server");
-    }
-  }
-  ~Conversation() { close(client_); }
-
-  /// Reads until the text has come, or with none until the server closes.
-  std::string read_until(std::string_view text = "") const {
-    std::string received;
-    char block[4096];
-    while (text.empty() || received.find(text) == std::string::npos) {
-      const ssize_t count = read(client_, block, sizeof(block));
-      if (count <= 0) break;
-      received.append(block, count);
-    }
-    return received;
   }
 
-  /// Returns once the server has taken it all from the socket.
-  void send_and_wait(std::string_view bytes) const {
-    if (write(client_, bytes.data(), bytes.size()) != std::ssize(bytes)) throw Error("cannot send");
-    for (int unread = 1; unread > 0 && ioctl(client_, TIOCOUTQ, &unread) == 0;) std::this_thread::yield();
-  }
-
-  void leave() const { shutdown(client_, SHUT_RDWR); }
+  std::string socket_path() const { return folder_.path() / "s.sock"; }
 
  private:
   test::TemporaryFolder folder_;
   HttpServer server_;
-  int client_ = socket(AF_UNIX, SOCK_STREAM, 0);
+};
+
+/// A server, and one client that has sent it a request.
+class Conversation : ServerWithHandler, public test::UnixClient {
+ public:
+  explicit Conversation(const Handler& handler, std::chrono::seconds timeout = 600s,
+                        std::string_view request = kOnlyRequest)
+      : ServerWithHandler(handler, {.timeout = timeout}), UnixClient(socket_path(), request) {}
 };
 
 TEST(Streaming, TakesALargeRequestThatFollowsAReplyBeforeItsHandlerHasEnded) {
@@ -105,12 +83,53 @@ TEST(Streaming, HoldsBackAndThenStopsAHandlerWhoseClientDoesNotRead) {
   const auto flood = [&](Exchange& exchange) {
     exchange.begin_events(0s);
     int count = 0;
-    for (; count < 1000 && !exchange.stop().stop_requested(); ++count)
+    for (; count < 2000 && !exchange.stop().stop_requested(); ++count)
       exchange.write(std::string(1 << 16, 'x'));
     events.set_value(count);
   };
   const Conversation conversation(flood, 1s);
-  EXPECT_LT(events.get_future().get(), 100);
+  EXPECT_LT(events.get_future().get(), 600);  // 16 MiB in the queue, and as much on its way out
+}
+
+/// It would keep its slot meanwhile.
+TEST(Streaming, LetsAHandlerEndThoughItsClientHasReadNothing) {
+  std::promise<void> ended;
+  const Conversation conversation([&](Exchange& exchange) {
+    exchange.begin_events(0s);
+    for (int i = 0; i < 128; ++i) exchange.write(std::string(1 << 16, '#'));
+    ended.set_value();
+  });
+  EXPECT_EQ(ended.get_future().wait_for(60s), std::future_status::ready);
+  EXPECT_EQ(std::ranges::count(conversation.read_until(), '#'), 128 << 16);
+}
+
+TEST(Streaming, DropsTheClientThatHasNotReadForLongestWhenRepliesPileUp) {
+  constexpr int kReplyBytes = 4 << 20;
+  const ServerWithHandler server(
+      [](Exchange& exchange) { exchange.reply(200, "text/plain", std::string(kReplyBytes, '#')); },
+      {.timeout = 600s, .max_total_body_bytes = 5 * kReplyBytes / 2});
+  std::list<test::UnixClient> clients;
+  std::vector<long> received;
+  for (int i = 0; i < 3; ++i) {
+    const std::string start = clients.emplace_back(server.socket_path(), kOnlyRequest).read_until("#");
+    received.push_back(std::ranges::count(start, '#'));
+  }
+  for (int i = 0; const test::UnixClient& client : clients)
+    received[i++] += std::ranges::count(client.read_until(), '#');
+  EXPECT_THAT(received, testing::ElementsAre(testing::Lt(kReplyBytes), kReplyBytes, kReplyBytes));
+}
+
+TEST(Streaming, SkipsAnEmptyLineBeforeARequest) {
+  const Conversation conversation(
+      [](Exchange& exchange) { exchange.reply(200, "text/plain", "fine"); }, 600s,
+      "POST / HTTP/1.1\r\nContent-Length: 1\r\n\r\nx\r\n" + std::string(kOnlyRequest));
+  EXPECT_THAT(conversation.read_until(), testing::ContainsRegex("fine.*fine$"));
+}
+
+TEST(Streaming, RefusesACodingBeneathTheChunks) {
+  const Conversation conversation([](Exchange& exchange) { exchange.reply(200, "text/plain", "fine"); }, 600s,
+                                  "POST / HTTP/1.1\r\nTransfer-Encoding: gzip, chunked\r\n\r\n0\r\n\r\n");
+  EXPECT_THAT(conversation.read_until("\r\n"), testing::StartsWith("HTTP/1.1 400"));
 }
 
 TEST(Streaming, LosesNothingOfALongStream) {

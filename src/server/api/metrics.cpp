@@ -40,6 +40,7 @@ struct Metrics::Figures {
   Counter& longest = counter("llamacpp:n_tokens_max", "Rows in the longest sequence.");
   Counter& cancellations = counter("fovea:requests_cancelled_total", "Requests whose client left.");
   prometheus::Family<Counter>& replies = counters("fovea:requests_total", "Requests answered, by status.");
+  Counter& successes = replies.Add({{"status", "200"}});
   Histogram& waits = durations("fovea:queue_seconds", "Time spent waiting for a slot.");
   Histogram& first_tokens = durations("fovea:first_token_seconds", "Time from a prompt's start to its end.");
   std::mutex longest_mutex;
@@ -50,6 +51,8 @@ Metrics::Metrics() : figures_(std::make_unique<Figures>()) {}
 Metrics::~Metrics() = default;
 
 void Metrics::count_reply(int status) {
+  // A reply that has gone out must not be followed by a failure to allocate.
+  if (status == 200) return figures_->successes.Increment();
   figures_->replies.Add({{"status", std::to_string(status)}}).Increment();
 }
 

@@ -1,7 +1,6 @@
 #include "server/http/connection.h"
 
 #include <algorithm>
-#include <boost/asio/post.hpp>
 #include <utility>
 
 #include "server/log.h"
@@ -14,6 +13,8 @@ using Code = boost::system::error_code;
 constexpr std::size_t kMaxPipelinedBytes = 1 << 20;
 /// In each timeout, so that a trickle cannot hold a connection for ever.
 constexpr std::size_t kLeastBodyProgress = 16 << 10;
+/// To drop a client with less than this would gain little.
+constexpr std::size_t kLeastBacklog = 1 << 20;
 constexpr std::chrono::seconds kLinger{10};
 constexpr std::size_t kMaxLoggedBytes = 200;
 
@@ -29,14 +30,26 @@ std::string request_line(const Request& request, const Framing& framing) {
 
 Connection::Connection(Socket socket, std::string peer, Shared& shared, bool is_surplus)
     : socket_(std::move(socket)),
-      alarm_(socket_.get_executor()),
+      executor_(socket_.get_executor()),
+      alarm_(executor_),
       peer_(std::move(peer)),
       shared_(shared),
       is_surplus_(is_surplus) {}
 
+void Connection::guarded(const auto& work) {
+  try {
+    work();
+  } catch (const std::exception&) {
+    log_warning("a connection was closed for lack of memory");
+    close();
+  }
+}
+
 void Connection::start() {
-  await_request();
-  read();
+  guarded([this] {
+    await_request();
+    read();
+  });
 }
 
 void Connection::finish() {
@@ -52,6 +65,7 @@ void Connection::close() {
   Code ignored;
   socket_.close(ignored);
   alarm_.cancel();
+  shared_.unsent_bytes -= std::exchange(unsent_bytes_, 0);
   if (was_answering) {
     log_request();
     exchange_->cancel();
@@ -64,14 +78,17 @@ std::optional<Clock::time_point> Connection::idle_since() const {
   return since_;
 }
 
+std::optional<Clock::time_point> Connection::stalled_since() const {
+  if (unsent_bytes_ < kLeastBacklog) return std::nullopt;
+  return write_began_;
+}
+
 void Connection::await_request() {
   phase_ = Phase::head;
   since_ = Clock::now();
   request_line_ = "-";
   parser_.emplace(shared_.options.max_body_bytes, shared_.bodies);
-  exchange_.emplace(parser_->request(), shared_.bodies, [this, executor = socket_.get_executor()] {
-    boost::asio::post(executor, [self = shared_from_this()] { self->flush(); });
-  });
+  exchange_.emplace(parser_->request(), shared_.bodies, [this] { ring(); });
   set_alarm(is_surplus_ ? std::min(kLinger, shared_.options.timeout) : shared_.options.timeout);
   parse();
 }
@@ -80,9 +97,11 @@ void Connection::read() {
   socket_.async_read_some(boost::asio::buffer(block_), [this, self = shared_from_this()](const Code& failure,
                                                                                          std::size_t count) {
     if (failure || phase_ == Phase::closed) return close();
-    on_bytes({block_.data(), count});
-    is_reading_paused_ = phase_ == Phase::reply && !is_last_request_ && input_.size() > kMaxPipelinedBytes;
-    if (!is_reading_paused_) read();
+    guarded([&] {
+      on_bytes({block_.data(), count});
+      is_reading_paused_ = phase_ == Phase::reply && !is_last_request_ && input_.size() > kMaxPipelinedBytes;
+      if (!is_reading_paused_) read();
+    });
   });
 }
 
@@ -115,6 +134,7 @@ void Connection::parse() {
   } catch (const ApiError& error) {
     refuse(error);
   } catch (const std::exception& error) {  // no memory, or no thread
+    exchange_->end_keep_alive();
     refuse(ApiError(503, std::string("the server cannot take the request: ") + error.what()));
   }
 }
@@ -141,13 +161,11 @@ void Connection::pass_gate() {
 void Connection::run_handler() {
   exchange_->set_framing(parser_->framing());
   if (is_last_request_) exchange_->end_keep_alive();
-  worker_ = std::thread([this, executor = socket_.get_executor(), self = shared_from_this()]() mutable {
+  // The server holds the connection until the thread is joined.
+  worker_ = std::thread([this] {
     exchange_->answer_with(handler_);
-    boost::asio::post(executor, [self = std::move(self)] {
-      self->worker_.join();
-      self->leave_if_done();
-      self->flush();
-    });
+    has_worker_ended_ = true;
+    ring();
   });
   phase_ = Phase::reply;
   if (output_.empty()) set_alarm({});
@@ -160,25 +178,52 @@ void Connection::refuse(const ApiError& error) {
   send_refusal(*exchange_, error);
 }
 
+void Connection::ring() {
+  doorbell_.ring(executor_, [this, self = shared_from_this()] { guarded([this] { on_ring(); }); });
+}
+
+void Connection::on_ring() {
+  if (has_worker_ended_.exchange(false)) {
+    worker_.join();
+    leave_if_done();
+    // Its thread could not even say that it had failed.
+    if (is_answering() && exchange_->status().code == 0) refuse(ApiError(500, "out of memory"));
+  }
+  flush();
+}
+
 void Connection::flush() {
-  if (!is_answering() || !output_.empty()) return;
-  output_ = exchange_->take_bytes();
-  written_ = 0;
-  if (!output_.empty()) return write_rest();
-  if (phase_ != Phase::reply) return;
+  if (!is_answering()) return;
+  if (output_.empty()) {
+    output_ = exchange_->take_bytes();
+    written_ = 0;
+    if (!output_.empty()) write_rest();
+  }
+  count_unsent();
+  if (!output_.empty() || phase_ != Phase::reply) return;
   if (worker_.joinable()) return set_alarm(exchange_->status().ping);
   end_request();
 }
 
+void Connection::count_unsent() {
+  const std::size_t now = output_.size() + exchange_->status().queued_bytes;
+  const std::size_t before = std::exchange(unsent_bytes_, now);
+  shared_.unsent_bytes += now - before;
+  if (now > before && shared_.unsent_bytes > shared_.options.max_total_body_bytes) shared_.on_backlog(*this);
+}
+
 void Connection::write_rest() {
+  write_began_ = Clock::now();
   set_alarm(shared_.options.timeout);
   socket_.async_write_some(boost::asio::buffer(output_) + written_,
                            [this, self = shared_from_this()](const Code& failure, std::size_t count) {
                              if (failure || phase_ == Phase::closed) return close();
-                             written_ += count;
-                             if (written_ < output_.size()) return write_rest();
-                             std::string().swap(output_);
-                             flush();
+                             guarded([&] {
+                               written_ += count;
+                               if (written_ < output_.size()) return write_rest();
+                               std::string().swap(output_);
+                               flush();
+                             });
                            });
 }
 
@@ -211,7 +256,7 @@ void Connection::set_alarm(std::chrono::seconds delay) {
   if (delay.count() == 0) return;
   alarm_.async_wait([this, self = shared_from_this()](const Code& cancelled) {
     // An alarm that had already rung when it was set again still comes here.
-    if (!cancelled && alarm_.expiry() <= Clock::now()) on_alarm();
+    if (!cancelled && alarm_.expiry() <= Clock::now()) guarded([this] { on_alarm(); });
   });
 }
 

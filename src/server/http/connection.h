@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <boost/asio/generic/stream_protocol.hpp>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -8,6 +9,7 @@
 #include <optional>
 #include <thread>
 
+#include "server/http/doorbell.h"
 #include "server/http/http_server.h"
 #include "server/http/queued_exchange.h"
 
@@ -28,7 +30,9 @@ class Connection : public std::enable_shared_from_this<Connection> {
     HttpOptions options;
     BodyBudget bodies;
     Gate gate;
-    std::function<void(Connection&)> on_gone;  ///< it is closed and its handler has returned
+    std::function<void(Connection&)> on_gone;     ///< it is closed and its handler has returned
+    std::function<void(Connection&)> on_backlog;  ///< it has taken `unsent_bytes` beyond the limit
+    std::size_t unsent_bytes = 0;                 ///< of all replies
   };
 
   /// A connection that `is_surplus` only says that there are too many.
@@ -42,11 +46,17 @@ class Connection : public std::enable_shared_from_this<Connection> {
   bool is_surplus() const { return is_surplus_; }
   /// Since when it has been waiting for a request's head, if it is.
   std::optional<Clock::time_point> idle_since() const;
+  /// Since when its client has read nothing, if a large part of a reply waits for it.
+  std::optional<Clock::time_point> stalled_since() const;
 
  private:
   enum class Phase : std::uint8_t { head, body, reply, lingering, closed };
 
   bool is_answering() const { return phase_ == Phase::body || phase_ == Phase::reply; }
+
+  /// An exception, which means that memory has run out, may leave nothing under way that would ever end the
+  /// connection. So every call from outside goes through here, and closes it instead.
+  void guarded(const auto& work);
 
   void await_request();
   void read();
@@ -55,7 +65,10 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void pass_gate();
   void run_handler();
   void refuse(const ApiError& error);
+  void ring();
+  void on_ring();
   void flush();
+  void count_unsent();
   void write_rest();
   void end_request();
   void log_request() const;
@@ -64,6 +77,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void leave_if_done();
 
   Socket socket_;
+  const Executor executor_;
   Timer alarm_;
   const std::string peer_;
   Shared& shared_;
@@ -78,12 +92,16 @@ class Connection : public std::enable_shared_from_this<Connection> {
   std::size_t body_bytes_due_ = 0;  ///< before the alarm rings
   std::string output_;              ///< being written
   std::size_t written_ = 0;
+  Clock::time_point write_began_;
+  std::size_t unsent_bytes_ = 0;  ///< its part of the shared figure
 
   std::optional<RequestParser> parser_;
   std::optional<QueuedExchange> exchange_;
   std::string request_line_;  ///< for the log
   Handler handler_;
   std::thread worker_;
+  std::atomic<bool> has_worker_ended_ = false;
+  Doorbell doorbell_;
 };
 
 }  // namespace fovea::server

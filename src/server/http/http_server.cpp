@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <sys/resource.h>
 
+#include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/post.hpp>
@@ -26,6 +27,8 @@ using Tcp = asio::ip::tcp;
 /// Connections beyond the limit that are told so. Further ones wait in the listening queue.
 constexpr std::size_t kMaxSurplus = 64;
 constexpr std::chrono::milliseconds kAcceptPause{100};
+/// For connections to end and free memory, before the next client is tried.
+constexpr std::chrono::milliseconds kRecovery{10};
 /// A connection this new is about to send its request, and is not given up for another.
 constexpr std::chrono::seconds kGrace{1};
 
@@ -68,7 +71,8 @@ class HttpServer::State {
  public:
   explicit State(const HttpOptions& options)
       : shared_{options, BodyBudget(options.max_total_body_bytes), nullptr,
-                [this](Connection& connection) { forget(connection); }} {
+                [this](Connection& connection) { forget(connection); },
+                [this](Connection& connection) { drop_stalled(connection); }} {
     allow_all_descriptors();
     const bool is_unix = options.host.ends_with(".sock");
     try {
@@ -79,6 +83,7 @@ class HttpServer::State {
       acceptor_.set_option(Socket::reuse_address(true));
       acceptor_.bind(wanted);
       acceptor_.listen();
+      acceptor_.non_blocking(true);
       tcp = as_tcp(acceptor_.local_endpoint());
     } catch (const boost::system::system_error& error) {
       throw Error(fmt::format("cannot listen on {}{}: {}", options.host,
@@ -99,7 +104,6 @@ class HttpServer::State {
       on_signal(signal);
       on_first_signal();
     });
-    accept();
     thread_ = std::thread([this] { run(); });
   }
 
@@ -113,29 +117,44 @@ class HttpServer::State {
 
  private:
   void run() {
-    while (!io_.stopped()) {
+    // Or it would stop by itself when all that is left is to wait for a cancelled handler's thread.
+    const auto keeps_running = asio::make_work_guard(io_);
+    for (bool is_recovering = false; !io_.stopped();) {
       try {
+        if (std::exchange(is_recovering, false)) io_.run_for(kRecovery);
+        if (!is_listening_) listen();
         io_.run();
-      } catch (const std::exception& error) {  // memory ran out; other connections may still be served
-        log_warning(fmt::format("a connection failed: {}", error.what()));
+      } catch (const std::exception&) {
+        log_warning("a client was turned away for lack of memory");
+        is_recovering = true;
       }
     }
   }
 
-  void accept() {
-    if (!acceptor_.is_open()) return;
-    if (surplus_ >= kMaxSurplus) return accept_later();
-    acceptor_.async_accept(peer_, [this](const Code& failure, Socket socket) {
-      if (failure || !acceptor_.is_open()) return accept_later();  // such as for lack of descriptors
-      std::string peer = tcp ? as_tcp(peer_)->address().to_string() : "unix";
-      accept();
-      admit(std::move(socket), std::move(peer));
-    });
+  /// Not async_accept, which allocates before it calls its handler: an exception there would end all
+  /// accepting unseen.
+  void listen() {
+    if (acceptor_.is_open()) acceptor_.async_wait(Socket::wait_read, [this](const Code&) { accept(); });
+    is_listening_ = true;
   }
 
-  void accept_later() {
+  void listen_later() {
     pause_.expires_after(kAcceptPause);
     pause_.async_wait([this](const Code&) { accept(); });
+    is_listening_ = true;
+  }
+
+  void accept() {
+    is_listening_ = false;
+    if (!acceptor_.is_open()) return;
+    if (surplus_ >= kMaxSurplus) return listen_later();
+    Protocol::endpoint peer;
+    Code failure;
+    Socket socket = acceptor_.accept(peer, failure);
+    if (failure == asio::error::would_block) return listen();
+    if (failure) return listen_later();  // such as for lack of descriptors
+    admit(std::move(socket), tcp ? as_tcp(peer)->address().to_string() : "unix");
+    listen();
   }
 
   void admit(Socket socket, std::string peer) {
@@ -152,16 +171,37 @@ class HttpServer::State {
   }
 
   bool close_longest_idle() {
-    std::shared_ptr<Connection> longest;
-    Clock::time_point earliest = Clock::now() - kGrace;
-    for (const auto& [key, connection] : connections_) {
-      const auto since = connection->idle_since();
-      if (connection->is_surplus() || !since || *since > earliest) continue;
-      earliest = *since;
-      longest = connection;
+    const auto idle = longest([](const Connection& connection) {
+      return connection.is_surplus() ? std::nullopt : connection.idle_since();
+    });
+    if (!idle || idle->idle_since() > Clock::now() - kGrace) return false;
+    idle->close();
+    return true;
+  }
+
+  /// Keeps the replies that wait for their clients within bounds. One alone may be of any size.
+  void drop_stalled(const Connection& spared) {
+    while (shared_.unsent_bytes > shared_.options.max_total_body_bytes) {
+      const auto stalled = longest([&](const Connection& connection) {
+        return &connection == &spared ? std::nullopt : connection.stalled_since();
+      });
+      if (!stalled) return;
+      stalled->close();
     }
-    if (longest) longest->close();
-    return longest != nullptr;
+  }
+
+  /// The connection with the earliest `since`, of those that have one.
+  std::shared_ptr<Connection> longest(
+      const std::function<std::optional<Clock::time_point>(const Connection&)>& since) const {
+    std::shared_ptr<Connection> found;
+    Clock::time_point earliest = Clock::time_point::max();
+    for (const auto& [key, connection] : connections_) {
+      const std::optional<Clock::time_point> time = since(*connection);
+      if (!time || *time > earliest) continue;
+      earliest = *time;
+      found = connection;
+    }
+    return found;
   }
 
   void forget(Connection& connection) {
@@ -183,7 +223,10 @@ class HttpServer::State {
   void stop(void (Connection::*end)()) {
     close_port();
     // A connection that closes leaves the map.
-    for (const auto& [key, connection] : std::map(connections_)) (*connection.*end)();
+    for (auto next = connections_.begin(); next != connections_.end();) {
+      const std::shared_ptr<Connection> connection = (next++)->second;
+      (*connection.*end)();
+    }
     end_if_drained();
   }
 
@@ -206,7 +249,7 @@ class HttpServer::State {
   asio::basic_socket_acceptor<Protocol, Executor> acceptor_{io_};
   asio::basic_signal_set<Executor> signals_{io_, SIGINT, SIGTERM};
   Timer pause_{io_};
-  Protocol::endpoint peer_;
+  bool is_listening_ = false;  ///< a wait is under way that leads to accept()
   std::map<Connection*, std::shared_ptr<Connection>> connections_;
   std::size_t surplus_ = 0;
   std::thread thread_;

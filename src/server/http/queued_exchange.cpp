@@ -6,7 +6,8 @@
 namespace fovea::server {
 namespace {
 
-constexpr std::size_t kMaxQueuedBytes = 1 << 20;
+/// Nearly any stream fits, so its handler ends, and frees its slot, however slowly the client reads.
+constexpr std::size_t kMaxQueuedBytes = 16 << 20;
 
 }  // namespace
 
@@ -18,22 +19,22 @@ void QueuedExchange::set_header(const std::string& name, const std::string& valu
 void QueuedExchange::reply(int status, const std::string& content_type, std::string body) {
   const std::lock_guard lock(mutex_);
   // In a 304 it would be the length of the client's copy.
-  if (status != 304) headers_["Content-Length"] = std::to_string(body.size());
-  begin(status, content_type);
-  if (!framing_.head_only) push(std::move(body));
+  Fields headers;
+  if (status != 304) headers["Content-Length"] = std::to_string(body.size());
+  begin(status, content_type, std::move(headers), framing_.head_only ? "" : std::move(body));
   is_complete_ = true;
 }
 
 void QueuedExchange::begin_events(std::chrono::seconds ping) {
   const std::lock_guard lock(mutex_);
-  headers_["Cache-Control"] = "no-cache";
-  headers_["X-Accel-Buffering"] = "no";  // or nginx holds the events back
+  Fields headers{{"Cache-Control", "no-cache"}};
+  headers["X-Accel-Buffering"] = "no";  // or nginx holds the events back
   if (framing_.knows_chunks) {
-    headers_["Transfer-Encoding"] = "chunked";
+    headers["Transfer-Encoding"] = "chunked";
   } else {
     framing_.keep_alive = false;
   }
-  begin(200, "text/event-stream");
+  begin(200, "text/event-stream", std::move(headers));
   ping_ = ping;
 }
 
@@ -44,7 +45,15 @@ void QueuedExchange::write(std::string bytes) {
   if (!bytes.empty() && !stop_.stop_requested()) push_events(bytes);
 }
 
-void QueuedExchange::answer_with(const Handler& handler) {
+void QueuedExchange::answer_with(const Handler& handler) noexcept {
+  try {
+    run_to_end(handler);
+  } catch (...) {
+    end_keep_alive();
+  }
+}
+
+void QueuedExchange::run_to_end(const Handler& handler) {
   try {
     handler(*this);
     if (status().code == 0) throw std::logic_error("the route gave no reply");
@@ -87,24 +96,25 @@ void QueuedExchange::end_keep_alive() {
 
 QueuedExchange::Status QueuedExchange::status() const {
   const std::lock_guard lock(mutex_);
-  return {status_, is_complete_, framing_.keep_alive, ping_};
+  return {status_, is_complete_, framing_.keep_alive, ping_, bytes_.size()};
 }
 
-void QueuedExchange::begin(int status, const std::string& content_type) {
+void QueuedExchange::begin(int status, const std::string& content_type, Fields headers, std::string body) {
   if (status_ != 0) throw std::logic_error("a second reply to one request");
+  if (!content_type.empty()) headers["Content-Type"] = content_type;
+  headers["Connection"] = framing_.keep_alive ? "keep-alive" : "close";
+  headers.insert(headers_.begin(), headers_.end());
+  push(reply_head(status, headers) + std::move(body));
   status_ = status;
-  if (!content_type.empty()) headers_["Content-Type"] = content_type;
-  headers_["Connection"] = framing_.keep_alive ? "keep-alive" : "close";
-  push(reply_head(status, headers_));
 }
 
 void QueuedExchange::push(std::string bytes) {
   if (bytes_.empty()) {
     bytes_ = std::move(bytes);
-    wake_();
   } else {
     bytes_ += bytes;
   }
+  wake_();
 }
 
 void QueuedExchange::push_events(std::string_view bytes) {

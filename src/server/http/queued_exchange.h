@@ -12,7 +12,7 @@ namespace fovea::server {
 /// Turns a handler's calls into bytes, which wait here for the I/O thread.
 class QueuedExchange final : public Exchange {
  public:
-  /// `wake` is called, on any thread, when there are new bytes to take.
+  /// `wake` is called, on any thread, when there are new bytes to take. It must not throw.
   QueuedExchange(Request& request, BodyBudget& budget, std::function<void()> wake)
       : request_(request), fetched_(budget), wake_(std::move(wake)) {}
 
@@ -24,8 +24,9 @@ class QueuedExchange final : public Exchange {
   void begin_events(std::chrono::seconds ping) override;
   void write(std::string bytes) override;
 
-  /// Runs the handler and completes the reply, whatever the handler does.
-  void answer_with(const Handler& handler);
+  /// Runs the handler and completes the reply, whatever the handler does. If there is no memory even for
+  /// that, the reply stays as it is, and is the connection's last.
+  void answer_with(const Handler& handler) noexcept;
 
   // The rest is for the I/O thread.
 
@@ -42,11 +43,14 @@ class QueuedExchange final : public Exchange {
     bool is_complete = false;
     bool keep_alive = false;
     std::chrono::seconds ping{0};
+    std::size_t queued_bytes = 0;
   };
   Status status() const;
 
  private:
-  void begin(int status, const std::string& content_type);
+  /// Changes nothing if it throws, so that the failure can still be the reply.
+  void begin(int status, const std::string& content_type, Fields headers, std::string body = "");
+  void run_to_end(const Handler& handler);
   void push(std::string bytes);
   void push_events(std::string_view bytes);
   void fail(const ApiError& error);

@@ -97,6 +97,8 @@ RequestParser::~RequestParser() = default;
 void RequestParser::read(std::string& input) {
   const bool had_head = has_head();
   std::size_t used = 0;
+  // Some clients follow a body with an empty line, which RFC 9112 asks servers to skip.
+  if (!state_->got_some()) used = std::min(input.find_first_not_of("\r\n"), input.size());
   Code code;
   while (!code && used < input.size() && !is_done() && has_head() == had_head) {
     used += state_->put(boost::asio::const_buffer(input.data() + used, input.size() - used), code);
@@ -120,7 +122,8 @@ bool RequestParser::is_done() const {
 }
 
 void RequestParser::accept_body() {
-  if (request().headers.contains("transfer-encoding") && !state_->chunked()) {
+  if (request().headers.contains("transfer-encoding") &&
+      (!state_->chunked() || lower_case(request().header("transfer-encoding")) != "chunked")) {
     throw ApiError(400, "the only Transfer-Encoding that the server reads is chunked");
   }
   if (const std::string coding = lower_case(request().header("content-encoding"));
