@@ -37,9 +37,9 @@ class MockHub:
     """Serves one model, NAME.
 
     `faults` lists what goes wrong with a file's next downloads, in order: an HTTP status, "cut" (hang up
-    halfway), "stall" (wait halfway until `resume` is set), "corrupt", "overlong", "ignore range", "short range"
-    (honestly send half of it), "unframed" (state no length) or "unframed cut". A status comes with
-    `fault_headers`.
+    halfway), "stall" (wait halfway until `resume` is set), "corrupt", "overlong", "ignore range",
+    "short range" (honestly send half of it), "unframed" (state no length) or "unframed cut". A status comes
+    with `fault_headers`.
     """
 
     files: dict[str, bytes]

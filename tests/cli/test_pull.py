@@ -154,7 +154,8 @@ class TestCache:
             assert user.pull(**env).parents[2] == tmp_path / name / rest
 
     @pytest.mark.parametrize("value", ["$HOME/a", "${HOME}/$FOVEA_UNSET/${HOME", "~"])
-    def test_a_variable_is_expanded_as_python_does(self, user, value):
+    def test_a_variable_is_expanded_as_python_does(self, user, value, tmp_path, monkeypatch):
+        monkeypatch.chdir(tmp_path)
         user.env["HF_HOME"] = value
         assert user.pull().parents[2] == Path(
             user.python("__import__('huggingface_hub.constants').constants.HF_HUB_CACHE")
