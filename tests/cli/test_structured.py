@@ -49,4 +49,6 @@ def test_an_answer_that_is_cut_short_fails(run):
 def test_a_bad_schema_is_refused_before_the_model_loads(fovea, tmp_path, saved, word):
     file = tmp_path / "schema.json"
     file.write_bytes(saved)
-    assert_refused(fovea("run", "-m", tmp_path / "absent", "-p", "Hi", "--schema", file, check=False), file, word)
+    assert_refused(
+        fovea("run", "-m", tmp_path / "absent", "-p", "Hi", "--schema", file, check=False), file, word
+    )

@@ -27,14 +27,22 @@ TOOLS = [{"type": "function", "function": {"name": name}} for name in ("f", "g")
 )
 def test_every_spelling_on_every_route(api, fields):
     choices = api.post(CHAT, messages=HELLO, n=8, **SAMPLED, **fields)["choices"]
-    assert {(c["message"]["content"], c["finish_reason"]) for c in choices} == {('"yes"', "stop"), ('"no"', "stop")}
+    assert {(c["message"]["content"], c["finish_reason"]) for c in choices} == {
+        ('"yes"', "stop"),
+        ('"no"', "stop"),
+    }
     assert api.post("/completion", prompt="Hi", **SAMPLED, **fields)["content"] in ('"yes"', '"no"')
-    assert api.post("/v1/completions", prompt="Hi", **SAMPLED, **fields)["choices"][0]["text"] in ('"yes"', '"no"')
+    assert api.post("/v1/completions", prompt="Hi", **SAMPLED, **fields)["choices"][0]["text"] in (
+        '"yes"',
+        '"no"',
+    )
 
 
 def test_json_object(api):
     closers = [['"', 300], ["}", 300]]
-    reply = api.post(CHAT, messages=HELLO, response_format={"type": "json_object"}, logit_bias=closers, **SAMPLED)
+    reply = api.post(
+        CHAT, messages=HELLO, response_format={"type": "json_object"}, logit_bias=closers, **SAMPLED
+    )
     assert isinstance(json.loads(reply["choices"][0]["message"]["content"]), dict)
 
 
@@ -71,4 +79,6 @@ def test_refusals(api, param, word, fields):
 
 
 def test_a_raw_prompt_calls_no_tool(api):
-    assert api.refusal("/completion", prompt="Hi", tools=TOOLS, tool_choice="required")["param"] == "tool_choice"
+    assert (
+        api.refusal("/completion", prompt="Hi", tools=TOOLS, tool_choice="required")["param"] == "tool_choice"
+    )

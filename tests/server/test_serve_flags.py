@@ -1,7 +1,7 @@
 """llama-server's flags and variables."""
 
-import re
 import json
+import re
 import shlex
 
 import pytest
@@ -112,7 +112,9 @@ def test_a_template_file_and_its_variables(start_server, tmp_path):
 
 
 def test_thinking_is_a_variable_of_the_template(start_server):
-    server = start_server("--chat-template", "{{ enable_thinking }}{{ messages[0].role }}", "--reasoning", "off")
+    server = start_server(
+        "--chat-template", "{{ enable_thinking }}{{ messages[0].role }}", "--reasoning", "off"
+    )
 
     def prompt(**fields):
         return server.http.post("/apply-template", json=question(**fields)).json()["prompt"]
@@ -123,7 +125,11 @@ def test_thinking_is_a_variable_of_the_template(start_server):
 
 
 def test_files_saved_on_windows(start_server, tmp_path):
-    texts = {"keys": "one\ntwo\n", "template": "A\n{{ messages[0].role }}", "grammar": 'root ::= a\na ::= "x"\n'}
+    texts = {
+        "keys": "one\ntwo\n",
+        "template": "A\n{{ messages[0].role }}",
+        "grammar": 'root ::= a\na ::= "x"\n',
+    }
     for name, text in texts.items():
         (tmp_path / name).write_text(text, encoding="utf-8-sig", newline="\r\n")
     flags = ("--api-key-file", "--chat-template-file", "--grammar-file")
@@ -131,7 +137,9 @@ def test_files_saved_on_windows(start_server, tmp_path):
     server.http.headers["X-Api-Key"] = "one"
     assert settings(server)["chat_template"] == texts["template"]
     body = json.dumps(question(), indent=1).replace("\n", "\r\n").encode("utf-8-sig")
-    assert server.http.post("/chat/completions", content=body).json()["choices"][0]["message"]["content"] == "x"
+    assert (
+        server.http.post("/chat/completions", content=body).json()["choices"][0]["message"]["content"] == "x"
+    )
 
 
 @pytest.mark.parametrize(
