@@ -80,7 +80,7 @@ const grammar::TokenTrie& trie() {
 }
 
 struct Task {
-  std::string rules;  ///< empty for no grammar
+  std::string rules;  ///< GBNF, a JSON schema, or empty for no grammar
   std::string answer;
   bool is_unwilling = false;  ///< but for the answer's own, the model likes least the tokens that fit
 };
@@ -108,6 +108,18 @@ Task structure() {
           '[' + joined(20, ",\n  ", item) + ']'};
 }
 
+Task receipt() {
+  const auto item = [](int i) {
+    return R"({"name": "Rye bread, sliced", "date": "2024-05-17", "price": )" + std::to_string(i * 37) +
+           ".25}";
+  };
+  return {
+      R"({"type": "array", "maxItems": 100, "items": {"type": "object", "required": ["name", "date", "price"],
+              "properties": {"name": {"type": "string", "maxLength": 200}, "date": {"type": "string", "format": "date"},
+                             "price": {"type": "number", "minimum": 0, "maximum": 10000}}}})",
+      '[' + joined(20, ", ", item) + ']'};
+}
+
 Task long_enum() {
   const auto word = [](int i) { return "\"code" + std::to_string(i * 7919 % 100003) + '"'; };
   const auto unquoted = [&](int i) { return word(i).substr(1, word(i).size() - 2); };
@@ -120,7 +132,9 @@ void token(benchmark::State& state, const Task& task) {
   const int top_k = static_cast<int>(state.range(0));
   const Sampler sampler({.temperature = top_k == 1 ? 0 : 0.8F, .top_k = top_k, .seed = 1});
   const std::vector<TokenId> answer = vocabulary().encode(task.answer);
-  const Grammar grammar = Grammar::from_gbnf(task.rules.empty() ? "root ::= .*" : task.rules);
+  const Grammar grammar = task.rules.starts_with('{')
+                              ? Grammar::from_json_schema(task.rules)
+                              : Grammar::from_gbnf(task.rules.empty() ? "root ::= .*" : task.rules);
   std::mt19937 random(2);
   std::vector<float> logits;
   for (const auto& spelling : vocabulary().spellings) {
@@ -162,6 +176,7 @@ BENCHMARK_CAPTURE(token, no_grammar, Task{"", strings("*").answer})->Apply(each_
 BENCHMARK_CAPTURE(token, structure, structure())->Apply(each_top_k);
 BENCHMARK_CAPTURE(token, string, strings("*"))->Apply(each_top_k);
 BENCHMARK_CAPTURE(token, counted_string, strings("{1,100000}"))->Apply(each_top_k);
+BENCHMARK_CAPTURE(token, receipt, receipt())->Apply(each_top_k);
 BENCHMARK_CAPTURE(token, long_enum, long_enum())->Apply(each_top_k);
 BENCHMARK_CAPTURE(token, unwilling, Task{"root ::= [a-z]+", std::string(99, 'e'), true})->Apply(each_top_k);
 BENCHMARK(undecided_token)->Apply(each_top_k);

@@ -191,6 +191,12 @@ TEST(Grammar, LargeCountsAreExactInBoundedMemory) {
   EXPECT_TRUE(matcher.read(">") && matcher.is_complete());
 }
 
+TEST(Grammar, CountsWithAGapBetweenThemStayApart) {
+  const Grammar grammar = Grammar::from_gbnf(R"(root ::= ("a" | "aaa"){5})");
+  for (int size = 0; size < 18; ++size)
+    EXPECT_EQ(accepts(grammar, times("a", size)), size >= 5 && size <= 15 && size % 2 == 1) << size;
+}
+
 TEST(Grammar, AmbiguityDoesNotPileUp) {
   // Each would need a stack for every reading, and so for every byte, if stacks were not joined.
   for (const char* rules : {"root ::= (\"a\"{0,1000}){0,1000}", "root ::= ([a-z]+ \"x\"? \" \"?){2000}",
