@@ -96,9 +96,9 @@ class ObjectWriter {
   const Automaton* other_keys(const Automaton* keys, const Json* pattern) {
     Budget& budget = source_.budget();
     if (keys_.empty() && patterns_.empty()) return keys;
-    const Automaton named = Automaton::one_of(keys_);
-    budget.spend(named.states.size());
-    Automaton left = difference(*keys, named, budget);
+    constexpr std::size_t kStepsPerByte = 32;  // each may become a state of three automata
+    for (const std::string_view key : keys_) budget.spend(kStepsPerByte * key.size());
+    Automaton left = difference(*keys, Automaton::one_of(keys_), budget);
     for (const Json* each : patterns_) {
       const bool is_wanted = pattern && each->name == pattern->name;
       const Automaton* matches =
