@@ -63,13 +63,14 @@ class ReplyGrammar {
   void add_calls() {
     const CallSyntax& syntax = shape_.syntax;
     const Node after_arguments = builder_.declare();
-    const Node before_arguments = rest_of(syntax.after_name);
+    const Node before_arguments =
+        syntax.is_bare() ? builder_.optional(builder_.literal(" ")) : rest_of(syntax.after_name);
     std::vector<Node> named;
     for (const Tool& tool : shape_.tools) {
       after_head_.push_back(
           builder_.sequence({before_arguments, builder_.embed(tool.arguments), after_arguments}));
-      named.push_back(builder_.sequence(
-          {builder_.literal(tool.name + syntax.after_name.front().str()), after_head_.back()}));
+      named.push_back(
+          builder_.sequence({builder_.literal(tool.name + name_end_of(syntax)), after_head_.back()}));
     }
     std::vector<Node> ways{builder_.sequence({all_of(syntax.closing), spaces(kMostSpacesAroundCalls)})};
     if (shape_.may_call_several)

@@ -69,11 +69,17 @@ std::string without_spaces(std::string text) {
 
 }  // namespace
 
+std::string name_end_of(const CallSyntax& syntax) {
+  std::string end = syntax.after_name.front().str();
+  if (syntax.is_bare() && end.ends_with(": ")) end.pop_back();
+  return end;
+}
+
 std::vector<Head> heads_of(const Shape& shape) {
   std::vector<Head> heads;
+  const std::string& opening = shape.syntax.opening.str();
+  const std::string after_name = name_end_of(shape.syntax);
   for (int tool = 0; tool < std::ssize(shape.tools); ++tool) {
-    const std::string& opening = shape.syntax.opening.str();
-    const std::string& after_name = shape.syntax.after_name.front().str();
     const std::string& name = shape.tools[tool].name;
     heads.push_back({opening + name + after_name, tool});
     if (shape.syntax.is_bare() && without_spaces(opening) != opening)

@@ -38,7 +38,10 @@ struct Shape {
   bool has_free_text() const { return !text && !must_call; }
 };
 
-/// The text that commits an answer to calling a tool: from the opening to the end of what follows the name.
+/// What follows a name in a head. Bare JSON stops at the colon, since a token may hold the space and more.
+std::string name_end_of(const CallSyntax& syntax);
+
+/// The text that commits an answer to calling a tool: the opening, the name and its end.
 struct Head {
   std::string text;
   int tool = 0;

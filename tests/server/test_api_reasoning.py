@@ -1,0 +1,76 @@
+"""A thinking model's reasoning, alone and before a constrained answer."""
+
+import pytest
+
+from api_support import ask, message
+from reply_support import Reply, answer, tool
+from tiny.templates import hermes
+
+pytest_plugins = ["api_fixtures", "reply_fixtures"]
+
+HELLO = ask("Hello")
+THOUGHTS = ["\nLet me", " see.\n</th", "ink>\n\n", '{"a": 1}']
+REASONED = Reply('{"a": 1}', reasoning="Let me see.")
+ONLY_B = {"grammar": 'root ::= "b"'}
+
+
+@pytest.fixture(scope="module")
+def thinker(scripted):
+    return scripted(["<think>", *THOUGHTS], template=hermes(thinks=True))
+
+
+@pytest.fixture(scope="module")
+def prompted_thinker(scripted):
+    return scripted(THOUGHTS, template=hermes(thinks=True, opens_reasoning=True))
+
+
+@pytest.fixture(params=["thinker", "prompted_thinker"])
+def either(request):
+    return request.getfixturevalue(request.param)
+
+
+def test_reasoning_is_set_apart(either):
+    assert answer(either, HELLO) == REASONED
+
+
+def test_a_constraint_begins_after_the_reasoning(either):
+    assert answer(either, HELLO, response_format={"type": "json_object"}) == REASONED
+    assert answer(either, HELLO, **ONLY_B) == Reply("b", reasoning="Let me see.")
+    forced = answer(either, HELLO, tools=[tool("clock")], tool_choice="required")
+    assert forced == Reply("", [("clock", "{}")], "Let me see.", "tool_calls")
+
+
+def test_stop_strings_end_only_the_text(either):
+    assert answer(either, HELLO, stop=["see", "\n", ":"]) == Reply('{"a"', reasoning="Let me see.")
+
+
+def test_reasoning_that_is_cut_short_is_kept(thinker):
+    assert answer(thinker, HELLO, max_tokens=3) == Reply(reasoning="Let me see.\n</th", finish="length")
+
+
+def test_a_constrained_answer_cannot_stop_while_it_reasons(scripted):
+    api = scripted(["<think>", "Hm"], template=hermes(thinks=True))
+    assert answer(api, HELLO) == Reply(reasoning="Hm")
+    assert answer(api, HELLO, max_tokens=3, **ONLY_B).finish == "length"
+    assert answer(api, HELLO, max_tokens=3, grammar="root ::= [^!]+").finish == "length"
+
+
+def test_reasoning_that_the_template_has_closed_stays_closed(thinker):
+    assert answer(thinker, HELLO, chat_template_kwargs={"enable_thinking": False}, **ONLY_B) == Reply("b")
+
+
+def test_markers_that_only_the_vocabulary_knows_get_no_opening_under_a_grammar(scripted):
+    api = scripted(["[THINK]", "Hm", "[/THINK]", "Yes"], ordinary=["Hm", "Yes"])
+    assert answer(api, HELLO) == Reply("Yes", reasoning="Hm")
+    assert answer(api, HELLO, **ONLY_B) == Reply("b")
+
+
+def test_markers_that_the_model_does_not_know_are_text(scripted):
+    assert answer(scripted(["<think>Hm", "</think>Yes"]), HELLO) == Reply("<think>Hm</think>Yes")
+
+
+def test_earlier_reasoning_reaches_the_template(thinker):
+    messages = [*HELLO, {**message("assistant", "Hi"), "reasoning_content": "A greeting."}, *HELLO]
+    assert (
+        "<think>\nA greeting.\n</think>\n\nHi" in thinker.post("/apply-template", messages=messages)["prompt"]
+    )
