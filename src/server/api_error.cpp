@@ -24,16 +24,29 @@ const char* error_type(int status) {
   }
 }
 
+const char* anthropic_error_type(int status) {
+  if (status < 500) return error_type(status);
+  return status == 503 ? "overloaded_error" : "api_error";
+}
+
 }  // namespace
+
+ErrorStyle error_style(std::string_view path) {
+  const bool is_anthropic = path.ends_with("/v1/messages") || path.ends_with("/v1/messages/count_tokens");
+  return is_anthropic ? ErrorStyle::anthropic : ErrorStyle::openai;
+}
 
 std::string error_body(const ApiError& error) {
   using Json = nlohmann::json;
-  const Json details = {{"code", error.status},
-                        {"message", error.what()},
-                        {"type", error_type(error.status)},
-                        {"param", error.param.empty() ? Json() : Json(error.param)}};
+  const bool is_anthropic = error.style == ErrorStyle::anthropic;
+  Json body = {{"error",
+                {{"code", error.status},
+                 {"message", error.what()},
+                 {"type", is_anthropic ? anthropic_error_type(error.status) : error_type(error.status)},
+                 {"param", error.param.empty() ? Json() : Json(error.param)}}}};
+  if (is_anthropic) body["type"] = "error";
   // A message may quote bytes of the request.
-  return Json{{"error", details}}.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return body.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 }  // namespace fovea::server

@@ -1,11 +1,18 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
+#include <string_view>
 #include <utility>
 
 #include "fovea/types/error.h"
 
 namespace fovea::server {
+
+enum class ErrorStyle : std::uint8_t { openai, anthropic };
+
+/// That of the API which the path belongs to, with or without a prefix.
+ErrorStyle error_style(std::string_view path);
 
 /// A refusal, as the client gets it.
 class ApiError : public Error {
@@ -15,6 +22,7 @@ class ApiError : public Error {
 
   int status;
   std::string param;  ///< the request's field at fault, such as messages[0].content[1].image_url.url
+  ErrorStyle style = ErrorStyle::openai;
 };
 
 /// Returns what `work` does. If that finds fault with the request, it throws a 400 for `field`, whose message
@@ -38,7 +46,7 @@ auto blaming_field(const std::string& field, const auto& work) {
   return blaming_field(field, field, work);
 }
 
-/// OpenAI's error object, with the type that belongs to the status.
+/// The error object of its style, with the type that belongs to the status.
 std::string error_body(const ApiError& error);
 
 }  // namespace fovea::server

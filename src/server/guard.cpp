@@ -81,7 +81,7 @@ Guard::Guard(AccessOptions options, bool is_on_loopback)
   }
 }
 
-bool Guard::admit(Exchange& exchange) const {
+bool Guard::admit(Exchange& exchange) const try {
   Request& request = exchange.request();
   check_host(request);
   check_origin(exchange);
@@ -98,6 +98,9 @@ bool Guard::admit(Exchange& exchange) const {
   }
   if (!has_prefix) throw ApiError(404, "File Not Found");
   return true;
+} catch (ApiError& error) {
+  error.style = error_style(exchange.request().path);
+  throw;
 }
 
 // A page whose own name has been pointed at 127.0.0.1 counts as same-origin. Only Host gives it away.

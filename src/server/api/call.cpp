@@ -23,14 +23,18 @@ bool Call::begin_stream() {
   return true;
 }
 
-void Call::send_event(const Json& data) {
-  exchange.write("data: " + data.text() + "\n\n");
+void Call::send_event(const Event& event) {
+  exchange.write((event.name.empty() ? "" : "event: " + event.name + "\n") + "data: " + event.text() +
+                 "\n\n");
 }
 
-void Call::fail(int status, const Json& body) {
-  if (is_streaming_) return send_event(body);
-  if (status == 429) exchange.set_header("Retry-After", "1");
-  exchange.reply(status, kJsonType, body.text());
+void Call::fail(const ApiError& error, const Json& body) {
+  if (is_streaming_) {
+    for (const Event& event : failure_events ? failure_events(error) : Events{body}) send_event(event);
+    return;
+  }
+  if (error.status == 429) exchange.set_header("Retry-After", "1");
+  exchange.reply(error.status, kJsonType, body.text());
 }
 
 }  // namespace fovea::server

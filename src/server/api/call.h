@@ -1,6 +1,7 @@
 #pragma once
 
 #include <ctime>
+#include <functional>
 #include <string>
 #include <utility>
 
@@ -8,8 +9,10 @@
 #include "server/api/field.h"
 #include "server/api/json.h"
 #include "server/api/metrics.h"
+#include "server/api/reply/format.h"
 #include "server/api/slots.h"
 #include "server/api/turns.h"
+#include "server/api_error.h"
 #include "server/http/exchange.h"
 #include "server/options.h"
 
@@ -45,12 +48,14 @@ class Call {
   /// Sends a stream's headers. Returns false if they have been sent before.
   bool begin_stream();
   /// Any thread may call it, once the stream has begun.
-  void send_event(const Json& data);
-  /// An HTTP error, or the last event of a stream that has begun.
-  void fail(int status, const Json& body);
+  void send_event(const Event& event);
+  /// An HTTP error, or the end of a stream that has begun.
+  void fail(const ApiError& error, const Json& body);
 
   Service& service;
   Exchange& exchange;
+  /// If set, how a stream tells of a failure, in place of the error's body.
+  std::function<Events(const ApiError&)> failure_events;
 
  private:
   bool is_streaming_ = false;

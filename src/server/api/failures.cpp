@@ -28,6 +28,12 @@ Json too_long_json(const PromptTooLong& error, int context) {
                                                {"n_ctx", context}})}});
 }
 
+/// Agents look for these words, and then shorten the conversation.
+ApiError too_long_for_anthropic(const PromptTooLong& error, int context) {
+  return {400, fmt::format("prompt is too long: {} tokens > {} maximum", error.prompt_tokens, context),
+          error.param};
+}
+
 /// An image is named after its field, and so are its errors.
 ApiError mistake_in(const NamedPrompt& named, const std::string& complaint) {
   for (const Message& message : named.prompt.messages) {
@@ -62,9 +68,11 @@ void refuse_as_too_long(const std::string& field, int tokens) {
 
 void answer_failures(Call& call, const std::function<void()>& route) {
   Metrics& metrics = call.service.metrics;
-  const auto refuse = [&](const ApiError& error) {
+  const ErrorStyle style = error_style(call.exchange.request().path);
+  const auto refuse = [&](ApiError error) {
     metrics.count_reply(error.status);
-    call.fail(error.status, Json::verbatim(error_body(error)));
+    error.style = style;
+    call.fail(error, Json::verbatim(error_body(error)));
   };
   const auto admit_failure = [&](const std::exception& error) {
     log_warning(fmt::format("a request failed: {}", error.what()));
@@ -76,8 +84,10 @@ void answer_failures(Call& call, const std::function<void()>& route) {
   } catch (const Cancelled&) {
     metrics.count_cancellation();
   } catch (const PromptTooLong& error) {
+    const int context = call.service.model.info().context;
+    if (style == ErrorStyle::anthropic) return refuse(too_long_for_anthropic(error, context));
     metrics.count_reply(error.status);
-    call.fail(error.status, too_long_json(error, call.service.model.info().context));
+    call.fail(error, too_long_json(error, context));
   } catch (const ApiError& error) {
     refuse(error);
   } catch (const EngineFailure& error) {

@@ -123,7 +123,7 @@ void Job::run_each_prompt(const Settings& settings, const std::function<void(int
 }
 
 void Job::send(const Events& events) {
-  for (const Json& event : events) call_.send_event(event);
+  for (const Event& event : events) call_.send_event(event);
 }
 
 std::vector<Completion> Job::generate(int index, const Settings& settings, ReplyFormat& format) {
@@ -139,13 +139,14 @@ std::vector<Completion> Job::generate(int index, const Settings& settings, Reply
     if (!settings.stream) return;
     if (call_.begin_stream()) send(format.opening());
     if (!settings.return_progress) return;
-    call_.send_event(
-        format.blank_event(first_answer, lengths_[index])
-            .add("prompt_progress", progress_json(progress, lengths_[index], seconds_since(start))));
+    Json event = format.blank_event(first_answer, lengths_[index]);
+    event.add("prompt_progress", progress_json(progress, lengths_[index], seconds_since(start)));
+    call_.send_event({std::move(event), format.blank_event_name()});
   };
   options.on_delta = [&](const Delta& delta) {
     tally.count(delta);
-    if (settings.stream) send(format.events(first_answer + delta.choice, delta));
+    if (!settings.stream) return format.follow(delta);
+    send(format.events(first_answer + delta.choice, delta));
   };
   return service_.model.generate_choices(prompt(index), settings.choices, options);
 }

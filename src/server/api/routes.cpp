@@ -19,6 +19,10 @@ struct Route {
 constexpr Route kRoutes[] = {
     {"POST", "/v1/chat/completions", post_chat_completion},
     {"POST", "/chat/completions", post_chat_completion},
+    {"POST", "/v1/responses", post_response},
+    {"POST", "/responses", post_response},
+    {"POST", "/v1/messages", post_message},
+    {"POST", "/v1/messages/count_tokens", post_count_tokens},
     {"POST", "/v1/completions", post_text_completion},
     {"POST", "/completion", post_native_completion},
     {"POST", "/completions", post_native_completion},

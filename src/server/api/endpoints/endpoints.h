@@ -9,6 +9,13 @@ void post_chat_completion(Call& call);
 void post_text_completion(Call& call);
 void post_native_completion(Call& call);
 
+// responses.cpp
+void post_response(Call& call);
+
+// messages.cpp
+void post_message(Call& call);
+void post_count_tokens(Call& call);
+
 // embeddings.cpp
 void post_openai_embeddings(Call& call);
 void post_native_embeddings(Call& call);

@@ -1,4 +1,4 @@
-// OpenAI's `file` part, whose pages become images.
+// Files in a chat, whose pages become images.
 
 #include <algorithm>
 
@@ -10,25 +10,38 @@
 
 namespace fovea::server {
 
+void refuse_stored_file(const Field& id, const std::string& instead) {
+  if (id) id.refuse("is not supported, since the server stores no files: send the file as " + instead);
+}
+
 std::vector<Image> PromptReader::file_pages(const Field& file) {
   if (!service_.model.info().reads_images) file.refuse("needs a model that reads images");
-  SentFile sent = read_file_object(call_, file);
-  const Field data = file["file_data"];
+  refuse_stored_file(file["file_id"], "file_data");
+  return pages(file["file_data"]);
+}
+
+std::vector<Image> PromptReader::pages(const Field& data, bool low_detail) {
+  if (!service_.model.info().reads_images) data.refuse("needs a model that reads images");
+  SentFile sent = read_url(call_, data);
   const bool is_pdf = documents::is_pdf(sent.bytes);
   const Upload upload(call_, is_pdf ? SentFile{std::exchange(sent.bytes, {}), sent.field, sent.name} : sent);
   count_images(upload.pages(), data);
   // A lone picture stays as it is, like one in an image_url part.
-  if (!is_pdf && upload.pages() == 1) return {Image::from_bytes(std::move(sent.bytes), data.name())};
-  return blaming_field(data.name(), [&] { return rendered_pages(upload, data.name()); });
+  if (!is_pdf && upload.pages() == 1)
+    return {Image::from_bytes(std::move(sent.bytes), data.name()).with_budget({.low_detail = low_detail})};
+  return blaming_field(data.name(), [&] { return rendered_pages(upload, data.name(), low_detail); });
 }
 
-std::vector<Image> PromptReader::rendered_pages(const Upload& upload, const std::string& field) {
+std::vector<Image> PromptReader::rendered_pages(const Upload& upload, const std::string& field,
+                                                bool low_detail) {
   const Model& model = service_.model;
   const int side = documents::render_side(model, budget_);
-  std::vector<Image> pages;
+  ImageBudget budget = budget_;
+  budget.low_detail = low_detail;
+  std::vector<Image> images;
   for (int number = 1; number <= upload.pages(); ++number) {
     RgbImage pixels = upload.render(number, side, call_.exchange.stop());
-    const std::int64_t tokens = model.image_cost(pixels.size, budget_).image_tokens;
+    const std::int64_t tokens = model.image_cost(pixels.size, budget).image_tokens;
     page_tokens_ += tokens;
     if (page_tokens_ > model.info().context) {
       // The pages that are left are taken to be like this one.
@@ -36,9 +49,9 @@ std::vector<Image> PromptReader::rendered_pages(const Upload& upload, const std:
       refuse_as_too_long(field, static_cast<int>(std::min<std::int64_t>(in_all, INT_MAX)));
     }
     call_.exchange.hold_bytes(pixels.pixels.size());
-    pages.push_back(Image::from_pixels(std::move(pixels), field));
+    images.push_back(Image::from_pixels(std::move(pixels), field).with_budget({.low_detail = low_detail}));
   }
-  return pages;
+  return images;
 }
 
 }  // namespace fovea::server

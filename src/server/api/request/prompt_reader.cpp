@@ -9,17 +9,10 @@
 namespace fovea::server {
 namespace {
 
-bool is_low_detail(const Field& detail) {
-  const std::string level = detail.text_or("auto");
-  if (level != "auto" && level != "low" && level != "high" && level != "original")
-    detail.refuse("must be auto, low, high or original");
-  return level == "low";
-}
-
 std::size_t text_bytes(const Prompt& prompt) {
   std::size_t bytes = prompt.tools.size() + prompt.template_variables.size();
   for (const Message& message : prompt.messages) {
-    bytes += message.tool_call_id.size();
+    bytes += message.tool_call_id.size() + message.reasoning.size();
     for (const ToolCall& call : message.tool_calls)
       bytes += call.id.size() + call.name.size() + call.arguments.size();
     for (const Part& part : message.parts) {
@@ -30,6 +23,13 @@ std::size_t text_bytes(const Prompt& prompt) {
 }
 
 }  // namespace
+
+bool is_low_detail(const Field& detail) {
+  const std::string level = detail.text_or("auto");
+  if (level != "auto" && level != "low" && level != "high" && level != "original")
+    detail.refuse("must be auto, low, high or original");
+  return level == "low";
+}
 
 ImageBudget read_image_budget(const Field& body) {
   ImageBudget budget;

@@ -16,6 +16,9 @@ struct NamedPrompt {
 };
 
 ImageBudget read_image_budget(const Field& body);
+bool is_low_detail(const Field& detail);
+/// Refuses a file's id, if there is one.
+void refuse_stored_file(const Field& id, const std::string& instead);
 
 /// Turns one request's fields into prompts. It fetches their images, reads the headers and renders files.
 class PromptReader {
@@ -28,16 +31,22 @@ class PromptReader {
   /// One prompt or an array of them, without a chat template.
   std::vector<NamedPrompt> raw_prompts(const Field& field);
 
+  // For the APIs whose conversations have another form.
+  Image image(const Field& url);
+  /// A PDF's or a TIFF's pages, or a lone picture.
+  std::vector<Image> pages(const Field& data, bool low_detail = false);
+  /// What has been read so far may leave by context shift, so its pages need not fit with those to come.
+  void forget_pages() { page_tokens_ = 0; }
+  NamedPrompt finish(Prompt prompt, const Field& field);
+
  private:
   Message message(const Field& field);
   std::vector<Part> content(const Field& field);
   Image image_part(const Field& part);
-  Image image(const Field& url);
   void count_images(int count, const Field& field);
-  NamedPrompt finish(Prompt prompt, const Field& field);
 
   std::vector<Image> file_pages(const Field& file);
-  std::vector<Image> rendered_pages(const Upload& upload, const std::string& field);
+  std::vector<Image> rendered_pages(const Upload& upload, const std::string& field, bool low_detail);
 
   NamedPrompt raw_prompt(const Field& field);
   std::vector<Part> marked_text(const Field& field);

@@ -1,0 +1,21 @@
+#include <memory>
+
+#include "server/api/endpoints/endpoints.h"
+#include "server/api/job.h"
+#include "server/api/responses/responses_reply.h"
+#include "server/api/responses/responses_request.h"
+
+namespace fovea::server {
+
+void post_response(Call& call) {
+  Job job(call);
+  auto [settings, prompt, echo] = read_responses_request(call);
+  job.accept({std::move(prompt)}, settings.generation.context_shift);
+  // A failure is told after this function has been left.
+  const auto reply = std::make_shared<ResponsesReply>(call.service.model, call.service.model_id(), settings,
+                                                      std::move(echo));
+  call.failure_events = [reply](const ApiError& error) { return reply->failure(error); };
+  job.answer(settings, *reply);
+}
+
+}  // namespace fovea::server

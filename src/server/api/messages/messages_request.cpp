@@ -1,0 +1,89 @@
+#include "server/api/messages/messages_request.h"
+
+#include "server/api/blocks/block_settings.h"
+#include "server/api/request/structure.h"
+#include "server/api/request/template_variables.h"
+
+namespace fovea::server {
+namespace {
+
+void refuse_anthropic_services(const Field& body) {
+  refuse_unless(body["container"], "null", "the server runs no tools of its own");
+  refuse_unless(body["mcp_servers"], "[]", "the server runs no tools of its own");
+  for (const Field& edit : body["context_management"]["edits"].items()) {
+    if (!edit["keep"].equals(R"("all")")) edit.refuse("is not supported: the server edits no conversation");
+  }
+}
+
+ToolList read_anthropic_tools(const Field& field) {
+  ToolList tools;
+  for (const Field& tool : field.items()) {
+    if (const Field type = tool["type"]; type.text_or("custom") != "custom")
+      type.refuse("must be custom: the server knows no tools of its own");
+    refuse_unless(tool["input_examples"], "[]", "put the examples in the description");
+    tools.add(tool, tool["input_schema"]);
+  }
+  return tools;
+}
+
+std::optional<ToolChoice> read_anthropic_choice(const Field& field, const ToolList& tools) {
+  const std::string type = field ? field["type"].text() : "auto";
+  if (type == "tool")
+    return ToolChoice{
+        .must_call = true, .may_call_several = false, .names = {tools.known_name(field["name"])}};
+  if (type != "auto" && type != "any" && type != "none")
+    field["type"].refuse("must be auto, any, tool or none");
+  if (type == "any" && tools.empty()) field.refuse("asks for a call, but there are no tools");
+  if (type == "none" || tools.empty()) return std::nullopt;
+  return ToolChoice{.must_call = type == "any",
+                    .may_call_several = !field["disable_parallel_tool_use"].flag_or(false)};
+}
+
+void read_output_format(const Field& body, Settings& settings) {
+  // The second is the name that it had in beta.
+  for (const Field& format : {body["output_config"]["format"], body["output_format"]}) {
+    if (!format) continue;
+    if (const Field type = format["type"]; type.text() != "json_schema") type.refuse("must be json_schema");
+    return hold_answer_to(read_schema(format["schema"]), format, body, settings);
+  }
+}
+
+Thinking read_thinking(const Field& body) {
+  Thinking result;
+  if (const Field effort = body["output_config"]["effort"]) result.effort = effort.text();
+  const Field thinking = body["thinking"];
+  if (!thinking) return result;
+  const std::string type = thinking["type"].text();
+  if (type != "enabled" && type != "adaptive" && type != "disabled")
+    thinking["type"].refuse("must be enabled, adaptive or disabled");
+  result.is_on = type != "disabled";
+  if (const Field budget = thinking["budget_tokens"]) result.budget = budget.integer(0);
+  return result;
+}
+
+}  // namespace
+
+MessagesRequest read_messages_request(Call& call) {
+  const ApiOptions& options = call.service.options;
+  const Field body = call.take_body();
+  refuse_anthropic_services(body);
+  Settings settings = read_block_settings(body, call.service, "stop_sequences");
+  if (settings.generation.logprobs)
+    body.first_of({"logprobs", "n_probs"}).refuse("is not supported: a message has no log-probabilities");
+  read_output_format(body, settings);
+  const ToolList tools = read_anthropic_tools(body["tools"]);
+  settings.generation.tool_choice = read_anthropic_choice(body["tool_choice"], tools);
+
+  Prompt prompt{
+      .tools = settings.generation.tool_choice ? tools.json() : "",
+      .template_variables = template_variables_of(body, read_thinking(body), options.template_variables)};
+  PromptReader reader(call, body);
+  prompt.messages = read_messages_input(body, reader, settings.generation.context_shift);
+  const Message& last = prompt.messages.back();
+  if (options.prefill_assistant && last.role == "assistant" && last.tool_calls.empty())
+    prompt.ending = Ending::open_message;
+  return {std::move(settings), reader.finish(std::move(prompt), body["messages"]),
+          body["thinking"]["display"].text_or("summarized") != "omitted"};
+}
+
+}  // namespace fovea::server

@@ -1,0 +1,106 @@
+#include "server/api/responses/responses_request.h"
+
+#include "server/api/blocks/block_settings.h"
+#include "server/api/request/structure.h"
+#include "server/api/request/template_variables.h"
+
+namespace fovea::server {
+namespace {
+
+constexpr int kMostResponseLogprobs = 20;
+
+void refuse_hosted_features(const Field& body) {
+  for (const char* key : {"previous_response_id", "conversation", "prompt"})
+    refuse_unless(body[key], "null", "the server stores nothing, so send the whole conversation as input");
+  refuse_unless(body["background"], "false", "the server stores nothing, so wait for the reply or stream it");
+  refuse_unless(body["context_management"], "[]", "truncation can drop the oldest turns instead");
+  refuse_unless(body["moderation"], "null", "the server runs one model");
+  refuse_unless(body["prompt_cache_options"]["prewarm"], "false", "send a max_output_tokens of 0");
+  refuse_unless(body["text"]["verbosity"], R"("medium")", "ask for a length in the instructions");
+  refuse_unless(body["reasoning"]["mode"], R"("standard")", "a model has one way to reason");
+}
+
+ToolList read_response_tools(const Field& field) {
+  ToolList tools;
+  for (const Field& tool : field.items()) {
+    if (const Field type = tool["type"]; type.text() != "function")
+      type.refuse("must be function: the server runs no tools of its own");
+    tools.add(tool, tool["parameters"]);
+  }
+  return tools;
+}
+
+void read_text_format(const Field& body, Settings& settings) {
+  const Field format = body["text"]["format"];
+  const std::string type = format["type"].text_or("text");
+  if (type == "text") return;
+  if (type != "json_object" && type != "json_schema")
+    format["type"].refuse("must be text, json_object or json_schema");
+  hold_answer_to(type == "json_object" ? Grammar::any_json_object() : read_schema(format["schema"]), format,
+                 body, settings);
+}
+
+/// What else `include` can name belongs to hosted tools and stored items.
+std::optional<int> read_included_logprobs(const Field& body) {
+  const Field top = body["top_logprobs"];
+  const int alternatives = top ? top.integer(0, kMostResponseLogprobs) : 0;
+  bool is_wanted = alternatives > 0;
+  for (const Field& item : body["include"].items())
+    is_wanted |= item.text() == "message.output_text.logprobs";
+  return is_wanted ? std::optional(alternatives) : std::nullopt;
+}
+
+Settings read_response_settings(const Field& body, const Service& service) {
+  Settings settings = read_block_settings(body, service);
+  GenerationOptions& generation = settings.generation;
+  if (const Field limit = body["max_output_tokens"]) generation.max_tokens = limit.integer(0);
+  generation.logprobs = read_included_logprobs(body);
+  if (const Field truncation = body["truncation"]) {
+    generation.context_shift = truncation.text() == "auto";
+    if (!generation.context_shift && truncation.text() != "disabled")
+      truncation.refuse("must be auto or disabled");
+  }
+  read_text_format(body, settings);
+  return settings;
+}
+
+Json response_echo(const Field& body, const GenerationOptions& generation) {
+  const auto as_sent = [&](const char* key, const char* usual) {
+    return Json::verbatim(body[key] ? body[key].json() : usual);
+  };
+  return Json::object({{"instructions", as_sent("instructions", "null")},
+                       {"metadata", as_sent("metadata", "{}")},
+                       {"reasoning", as_sent("reasoning", "null")},
+                       {"text", as_sent("text", R"({"format":{"type":"text"}})")},
+                       {"tools", as_sent("tools", "[]")},
+                       {"tool_choice", as_sent("tool_choice", R"("auto")")},
+                       {"parallel_tool_calls", body["parallel_tool_calls"].flag_or(true)},
+                       {"max_output_tokens", generation.max_tokens ? Json(*generation.max_tokens) : Json()},
+                       {"temperature", generation.sampling.temperature},
+                       {"top_p", generation.sampling.top_p},
+                       {"top_logprobs", generation.logprobs.value_or(0)},
+                       {"truncation", generation.context_shift ? "auto" : "disabled"},
+                       {"previous_response_id", Json()},
+                       {"background", false},
+                       {"store", false}});
+}
+
+}  // namespace
+
+ResponsesRequest read_responses_request(Call& call) {
+  const Field body = call.take_body();
+  refuse_hosted_features(body);
+  Settings settings = read_response_settings(body, call.service);
+  const ToolList tools = read_response_tools(body["tools"]);
+  settings.generation.tool_choice = read_tool_choice(body, tools);
+  Json echo = response_echo(body, settings.generation);
+
+  Prompt prompt{.tools = settings.generation.tool_choice ? tools.json() : "",
+                .template_variables = template_variables_of(body, read_effort(body["reasoning"]["effort"]),
+                                                            call.service.options.template_variables)};
+  PromptReader reader(call, body);
+  prompt.messages = read_responses_input(body, reader, settings.generation.context_shift);
+  return {std::move(settings), reader.finish(std::move(prompt), body["input"]), std::move(echo)};
+}
+
+}  // namespace fovea::server

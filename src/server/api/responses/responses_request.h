@@ -1,0 +1,20 @@
+#pragma once
+
+#include "server/api/request/prompt_reader.h"
+#include "server/api/request/settings.h"
+
+namespace fovea::server {
+
+/// A body of OpenAI's Responses API.
+struct ResponsesRequest {
+  Settings settings;
+  NamedPrompt prompt;
+  Json echo;  ///< an object of the fields that every response repeats
+};
+
+ResponsesRequest read_responses_request(Call& call);
+
+/// `instructions` and `input`. With `may_shift`, earlier turns need not fit the context.
+std::vector<Message> read_responses_input(const Field& body, PromptReader& reader, bool may_shift);
+
+}  // namespace fovea::server
