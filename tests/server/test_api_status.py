@@ -113,6 +113,10 @@ def test_every_route_answers_as_described(api, description, operations):
     reading = {"url": encoded(picture(1)), "prompt": "Read", "max_tokens": 2}
     for (method, path), operation in operations.items():
         sent = {**body, "messages": ask(picture(1), "Hi")} if "embedding" not in path else body
+        if path.endswith("/responses"):
+            sent = {"input": "Hi", "max_output_tokens": 2}
+        if path.startswith("/v1/messages"):
+            sent = {"messages": ask("Hi"), "max_tokens": 2}
         if path in ("/v1/ocr", "/v1/inspect"):
             sent = reading
         response = api.http.request(method, path, json=sent if method == "POST" else None)
