@@ -78,12 +78,12 @@ void add_limit_flags(CLI::App& app, server::HttpOptions& http, server::ApiOption
   add_number(app, "--max-connections", http.max_connections, 1, kAnyCount, "Open connections (default: 512)");
   add_number_function(
       app, "--max-images", [&api](int count) { api.max_images = count; }, 0, kAnyCount,
-      "Images in a request (default: 64; 1024 with --context-shift)");
-  add_number(app, "--max-pages", api.max_pages, 1, kAnyCount, "Pages that /v1/ocr reads (default: 500)");
+      "Images in a request (default: 256; 1024 with --context-shift)");
+  add_number(app, "--max-pages", api.max_pages, 1, kAnyCount, "Pages that /v1/ocr reads (default: 2000)");
   add_mebibytes(app, "--max-body-size", http.max_body_bytes, 1, "One request's body (default: 100)");
   add_mebibytes(app, "--max-total-body-size", http.max_total_body_bytes, 1, "All at once (default: 1024)");
-  add_mebibytes(app, "--max-download-size", api.media.max_bytes, 1, "An image's URL or file (default: 32)");
-  add_seconds(app, "--download-timeout", api.media.timeout, 1, "For an image's URL (default: 10)");
+  add_mebibytes(app, "--max-download-size", api.media.max_bytes, 1, "An image's URL or file (default: 100)");
+  add_seconds(app, "--download-timeout", api.media.timeout, 1, "For an image's URL (default: 60)");
   add_seconds(app, "--timeout", http.timeout, 1, "For a client's silence (default: 60)");
 }
 

@@ -118,6 +118,9 @@ PlannedPrompt plan_prompt(const LoadedModel& model, const Prompt& prompt) {
   for (const TokenId& token : tokenized.tokens) {
     if (token < 0 || token != format.tokens().image) require_in_vocabulary(model, {&token, 1});
   }
+  planned.tokens.reserve(tokenized.tokens.size());
+  planned.layout.reserve(tokenized.tokens.size());
+  planned.image_rows.reserve(tokenized.tokens.size());
   for (const TokenId token : tokenized.tokens) planned.append(token);
   if (!tokenized.layout.empty()) planned.layout = std::move(tokenized.layout);
   if (planned.tokens.empty()) fail("the prompt is empty");

@@ -43,8 +43,8 @@ struct MediaOptions {
   std::filesystem::path folder;            ///< for file:// URLs; empty refuses them
   std::vector<std::string> allowed_hosts;  ///< if any, only these are fetched from, whatever their addresses
   bool allow_private_addresses = false;
-  std::size_t max_bytes = std::size_t{32} << 20;  ///< of a download or a file
-  std::chrono::seconds timeout{10};
+  std::size_t max_bytes = std::size_t{100} << 20;  ///< of a download or a file
+  std::chrono::seconds timeout{60};
 };
 
 /// What the routes need to know.
@@ -56,7 +56,7 @@ struct ApiOptions {
   int parallel = 16;              ///< requests at work
   int max_queue = 128;            ///< requests that wait for their turn
   std::optional<int> max_images;  ///< in one request
-  int max_pages = 500;            ///< in one request to /v1/ocr
+  int max_pages = 2000;           ///< in one request to /v1/ocr
   MediaOptions media;
 
   GenerationOptions defaults{.sampling = {.temperature = 0.8F},
@@ -71,7 +71,7 @@ struct ApiOptions {
   bool slots = true;
 
   /// A shifting chat still sends the images that have left it.
-  int image_limit() const { return max_images.value_or(defaults.context_shift ? 1024 : 64); }
+  int image_limit() const { return max_images.value_or(defaults.context_shift ? 1024 : 256); }
 };
 
 }  // namespace fovea::server

@@ -85,7 +85,7 @@ NESTED_MISTAKES = [
     ("messages[0].content[1].type", {"messages": ask(SOUND, {"type": "input_audio"})}),
     ("messages[0].content[1].text", {"messages": ask(SOUND, {"type": "text"})}),
     ("messages[0].content[0].image_url.detail", {"messages": ask(image_part(SOUND, detail="huge"))}),
-    ("messages[0].content[64].image_url.url", {"messages": ask(*[picture(1, (8, 8))] * 65)}),
+    ("messages[0].content[256].image_url.url", {"messages": ask(*[picture(1, (8, 8))] * 257)}),
     ("messages[0].content[0].image_url.url", {"image_max_tokens": 1}),
     ("messages[0].tool_calls[0].function.arguments", {"messages": [call_with("[" * 100_000)]}),
     ("image_min_tokens", {"image_min_tokens": 9, "image_max_tokens": 8}),

@@ -32,6 +32,7 @@ struct Service {
   Slots slots;
   Metrics metrics;
   Turns decoding{1};       ///< a decoded photo can take hundreds of megabytes
+  Turns tokenizing{4};     ///< the longest text takes as much
   Turns pdf_rendering{4};  ///< each turn is a child process
   const std::time_t started = std::time(nullptr);
 };

@@ -91,6 +91,7 @@ Job::Job(Call& call) : call_(call), service_(call.service), ticket_(std::in_plac
 void Job::accept(std::vector<NamedPrompt> prompts, bool may_shift) {
   prompts_ = std::move(prompts);
   for (const NamedPrompt& named : prompts_) {
+    const Turns::Turn turn(service_.tokenizing, call_.exchange.stop());
     blaming(named, [&] {
       const PromptCost cost = service_.model.cost(named.prompt);
       if (!cost.notices.empty()) {
