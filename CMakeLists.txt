@@ -4,6 +4,7 @@ project(fovea VERSION 0.1.0 LANGUAGES CXX)
 option(FOVEA_TESTS "Build the tests and kernel benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(FOVEA_GGML "Run on GPUs, through an installed ggml" OFF)
 option(FOVEA_DEVICE_ONLY "Build only src/base, src/device and device_test, which need few libraries" OFF)
+option(FOVEA_FUZZ "Build the libFuzzer programs, which need Clang" OFF)
 option(FOVEA_WERROR "Treat warnings as errors" OFF)
 set(FOVEA_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 

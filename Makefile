@@ -5,6 +5,9 @@ JOBS ?= $(shell scripts/count-jobs)
 GGML ?=
 GPU_BUILD ?= build-gpu
 GPU_TESTS ?= -Slow*
+# For each of the targets in tests/fuzz; none named means all.
+FUZZ_SECONDS ?= 60
+FUZZ_TARGETS ?=
 
 BUILD := $(if $(filter release,$(PRESET)),build,build-$(PRESET))
 VENV := .venv/installed
@@ -16,7 +19,7 @@ ESLINT := NODE_PATH=/usr/share/nodejs eslint --max-warnings 0
 
 .PHONY: gpu gpu-tests test-gpu check-gpu check-slow-gpu
 .PHONY: program demo configure-tests test-programs test-cpp test compare lint format
-.PHONY: check-full check-slow check-asan check-tsan check-old-cpu check-fresh
+.PHONY: check-full check-slow check-asan check-tsan check-fuzz check-old-cpu check-fresh
 .PHONY: check-avx-vnni check-arm check-arm-program
 .NOTPARALLEL:
 
@@ -96,7 +99,7 @@ format: $(VENV)
 	$(ESLINT) --fix web
 
 # Too slow for CI.
-check-full: check-slow check-slow-gpu check-asan check-tsan check-old-cpu check-avx-vnni check-arm check-fresh
+check-full: check-slow check-slow-gpu check-asan check-tsan check-fuzz check-old-cpu check-avx-vnni check-arm check-fresh
 
 check-slow: test-programs
 	$(PYTEST) -m slow
@@ -111,6 +114,12 @@ check-asan:
 
 check-tsan:
 	$(MAKE) PRESET=tsan test-cpp
+
+check-fuzz: $(VENV)
+	@scripts/need-packages build test fuzz
+	cmake --preset fuzz
+	cmake --build --preset fuzz -j $(JOBS) --target fuzzers
+	scripts/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 # Nehalem has no AVX, so an instruction that escapes the run-time dispatch stops the program.
 check-old-cpu: test-programs

@@ -17,6 +17,20 @@ namespace {
 using Json = nlohmann::json;
 
 constexpr int kMaxSize = 1 << 24;
+constexpr int kMostJsonValues = 2'000'000;  // a safetensors header has about eight for each tensor
+
+/// A value in memory is many times its text, so brackets and commas are counted before a tree is paid for.
+bool has_too_many_values(std::string_view json) {
+  int values = 0;
+  bool is_in_string = false;
+  for (std::size_t at = 0; at < json.size() && values <= kMostJsonValues; ++at) {
+    const char c = json[at];
+    if (c == '\\') ++at;
+    if (c == '"') is_in_string = !is_in_string;
+    if (!is_in_string && (c == '[' || c == '{' || c == ',')) ++values;
+  }
+  return values > kMostJsonValues;
+}
 
 std::string describe(const Json& value) {
   if (value.is_array()) return "a list";
@@ -72,7 +86,7 @@ T convert(const Config& config, std::string_view key, const Json& value) {
 
 }  // namespace
 
-Config::Config() : object_(std::make_shared<const Json>(Json::object())), file_("configuration") {}
+Config::Config() : object_(std::make_shared<Json>(Json::object())), file_("configuration") {}
 
 Config Config::from_file(const std::filesystem::path& path) {
   const std::string contents = read_file(path);
@@ -81,9 +95,10 @@ Config Config::from_file(const std::filesystem::path& path) {
 }
 
 Config Config::from_json(std::string_view json, std::string name) {
+  if (has_too_many_values(json)) fail("{} holds more than {} values", name, kMostJsonValues);
   Config config;
   try {
-    config.object_ = std::make_shared<const Json>(Json::parse(json));
+    config.object_ = std::make_shared<Json>(Json::parse(json));
   } catch (const Json::parse_error& error) {
     if (error.byte > json.size()) fail("{} is not valid JSON: it ends too early", name);
     fail("{} is not valid JSON: there is a mistake at byte {}", name, error.byte);
@@ -103,12 +118,12 @@ Config Config::with_defaults(std::string_view json) const {
 }
 
 void Config::set(std::string_view path, const Setting& value) {
-  auto changed = std::make_shared<Json>(*object_);
-  Json* place = changed.get();
+  // Copying every time would be quadratic in a file's keys.
+  if (object_.use_count() > 1) object_ = std::make_shared<Json>(*object_);
+  Json* place = const_cast<Json*>(object_.get());  // none is made const
   for (std::size_t dot = 0; (dot = path.find('.')) != path.npos; path.remove_prefix(dot + 1))
     place = &(*place)[path.substr(0, dot)];
   std::visit([&](const auto& held) { (*place)[path] = held; }, value);
-  object_ = std::move(changed);
 }
 
 bool Config::has(std::string_view key) const {
@@ -152,8 +167,11 @@ int Config::size(std::string_view key) const {
 }
 
 Config Config::section(std::string_view key) const {
-  static const Json kEmpty = Json::object();
-  return nested(has(key) ? *find(key) : kEmpty, key);
+  if (has(key)) return nested(*find(key), key);
+  Config empty;
+  empty.file_ = file_;
+  empty.prefix_ = fmt::format("{}{}.", prefix_, key);
+  return empty;
 }
 
 std::vector<Config> Config::sections(std::string_view key) const {

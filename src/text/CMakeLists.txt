@@ -9,7 +9,8 @@ fovea_library(fovea_text
     grammar/stacks.cpp grammar/token_trie.cpp
     chat/adapt.cpp chat/builtin_templates.cpp chat/call_syntax.cpp chat/chat.cpp chat/template.cpp chat/traits.cpp
     reply/reply_grammar.cpp reply/shape.cpp reply/splitter.cpp
-    jinja/access.cpp jinja/evaluator.cpp jinja/expression_parser.cpp jinja/filters.cpp jinja/from_json.cpp
+    jinja/access.cpp jinja/budget.cpp jinja/evaluator.cpp jinja/expression_parser.cpp jinja/filters.cpp
+    jinja/from_json.cpp
     jinja/globals.cpp jinja/interpreter.cpp jinja/lexer.cpp jinja/methods.cpp jinja/operators.cpp jinja/parser.cpp
     jinja/predicates.cpp jinja/printing.cpp jinja/sequence_filters.cpp jinja/strings.cpp jinja/value.cpp
   PUBLIC fovea_base

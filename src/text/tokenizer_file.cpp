@@ -71,6 +71,7 @@ class Reader final : public Json::json_sax_t {
  private:
   enum class Place : std::uint8_t { settings, vocabulary, merges, merge_pair };
   static constexpr std::size_t kMaxDepth = 32;
+  static constexpr int kMaxValues = 2'000'000;  // outside the two tables; an added token has eight
 
   [[noreturn]] static void fail_merge() { fail("each merge must be two tokens"); }
 
@@ -86,6 +87,7 @@ class Reader final : public Json::json_sax_t {
     if (place_ == Place::vocabulary)
       fail("the id of the token {} is not a whole number from 0 up", excerpt(key_));
     if (place_ != Place::settings) fail_merge();
+    if (++values_ > kMaxValues) fail("the settings hold more than {} values", kMaxValues);
     if (open_.empty()) return file_.settings = std::move(value);
     Json& parent = *open_.back();
     return parent.is_array() ? parent.emplace_back(std::move(value)) : parent[key_] = std::move(value);
@@ -117,6 +119,7 @@ class Reader final : public Json::json_sax_t {
   Place place_ = Place::settings;
   bool in_model_ = false;
   std::size_t pair_start_ = 0;
+  int values_ = 0;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include "text/tokenizer_json.h"
 
+#include <algorithm>
 #include <cstdint>
 #include <unordered_map>
 #include <utility>
@@ -17,6 +18,10 @@ namespace {
 
 using namespace json_fields;
 
+constexpr std::size_t kMaxSteps = 32;        // in one section
+constexpr std::size_t kMaxTemplateIds = 64;  // around a text
+constexpr double kMaxGrowth = 1024;          // Llama 2's steps could make a text 12 times as long
+
 /// The steps of a section, with every Sequence opened out. `list_key` names a Sequence's members.
 std::vector<const Json*> steps_of(const Json& section, const char* list_key) {
   if (section.is_null()) return {};
@@ -24,6 +29,7 @@ std::vector<const Json*> steps_of(const Json& section, const char* list_key) {
   std::vector<const Json*> steps;
   for (const Json& inner : list(section, list_key)) {
     for (const Json* step : steps_of(inner, list_key)) steps.push_back(step);
+    if (steps.size() > kMaxSteps) fail("'{}' has more than {} steps", list_key, kMaxSteps);
   }
   return steps;
 }
@@ -150,6 +156,8 @@ void read_template(const Json& step, TokenizerSpec& spec) {
       if (!id.is_number_unsigned() || id.get<std::uint64_t>() > bpe::kMaxTokenId) {
         fail("the id of the token {} is out of range", excerpt(name));
       }
+      if (spec.leading_tokens.size() + spec.trailing_tokens.size() == kMaxTemplateIds)
+        fail("the post-processor adds more than {} tokens", kMaxTemplateIds);
       (sequences == 0 ? spec.leading_tokens : spec.trailing_tokens).push_back(id.get<TokenId>());
     }
   }
@@ -202,6 +210,38 @@ void read_decoders(const Json& settings, TokenizerSpec& spec) {
   }
 }
 
+/// How many times as long a step that has been read can make a text, at most.
+double growth_of(const Json& step, bool decodes) {
+  const std::string& type = text(step, "type");
+  const auto size = [](const Json& object, const char* key) {
+    return static_cast<double>(text_or(object, key, "").size());
+  };
+  if (type == "Replace") {
+    // A Regex or an empty String can match before and after every byte.
+    const double needle = size(member(step, "pattern"), "String");
+    return needle > 0 ? std::max(1.0, size(step, "content") / needle) : 1 + 2 * size(step, "content");
+  }
+  if (decodes) return 1;
+  if (type == "Prepend") return 1 + size(step, "prepend");
+  if (type == "Metaspace") return 1 + size(step, "replacement");
+  if (type == "ByteLevel") return flag(step, "add_prefix_space", true) ? 4 : 2;
+  if (type == "NFC" || type == "NFD") return 3;
+  return type == "NFKC" || type == "NFKD" ? 11 : 1;
+}
+
+/// Growth multiplies, so a few steps that each double a text could fill any memory.
+void check_growth(const Json& settings) {
+  const auto growth = [&](const char* section, const char* list_key) {
+    double product = 1;
+    for (const Json* step : steps_of(member(settings, section), list_key))
+      product *= growth_of(*step, std::string_view(section) == "decoder");
+    return product;
+  };
+  const double encoding = growth("normalizer", "normalizers") * growth("pre_tokenizer", "pretokenizers");
+  if (std::max(encoding, growth("decoder", "decoders")) > kMaxGrowth)
+    fail("its steps can make a text more than {} times as long", kMaxGrowth);
+}
+
 }  // namespace
 
 bpe::ModelOptions read_model_options(const Json& model) {
@@ -248,6 +288,7 @@ void read_steps(const Json& settings, std::string_view split_pattern, TokenizerS
   read_text_steps(steps, spec);
   read_post_processors(steps, spec);
   read_decoders(steps, spec);
+  check_growth(steps);
   spec.steps = steps.dump();
 }
 

@@ -21,6 +21,8 @@ using namespace json_fields;
 
 constexpr int kByteCount = 256;
 constexpr int kMaxDepth = 32;
+/// Outside the vocabulary. The parser looks through all of an object's siblings when it ends.
+constexpr int kMaxValues = 40'000;
 constexpr TokenId kMaxSpecialTokens = 100'000;  // the published files have 1,000
 
 /// The special tokens of the files that list none, which are those up to version 7.
@@ -89,9 +91,15 @@ TekkenFile parse(std::string_view json) {
   using Event = Json::parse_event_t;
   bpe::StringList texts;
   bool in_vocabulary = false;
+  int values = 0;
   const auto keep = [&](int depth, Event event, const Json& parsed) {
     if (depth >= kMaxDepth) fail("nested more than {} levels deep", kMaxDepth);
     if (depth == 1 && event == Event::key) in_vocabulary = parsed == "vocab";
+    const bool opens = event == Event::object_start || event == Event::array_start;
+    if (in_vocabulary && depth > 2 && opens)
+      fail("entry {} of 'vocab' holds a list or an object", texts.size());
+    if (!in_vocabulary && (opens || event == Event::value) && ++values > kMaxValues)
+      fail("the settings hold more than {} values", kMaxValues);
     if (!in_vocabulary || depth != 2 || event == Event::object_start) return true;
     add_ranked_text(parsed, texts);
     return false;

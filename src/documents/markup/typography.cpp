@@ -42,7 +42,7 @@ std::string_view item_number(std::string_view word) {
 /// Whether nothing but a new sentence follows. Any other lone dot may be a folder, as in "find . -name".
 bool follows_full_stop(std::string_view rest) {
   if (rest.empty()) return true;
-  rest = trimmed(rest);
+  rest.remove_prefix(skip(rest, 0, is_space));
   utf8proc_int32_t first = 0;
   utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(rest.data()), std::ssize(rest), &first);
   return utf8proc_category(first) == UTF8PROC_CATEGORY_LU;

@@ -21,6 +21,9 @@ namespace {
 /// Its numbers are floats, which print in the fewest digits that read back the same.
 using Tree = nlohmann::basic_json<nlohmann::ordered_map, std::vector, std::string, bool, std::int64_t,
                                   std::uint64_t, float>;
+/// An ordered object is copied, by recursion, whenever it grows, and finds a key by scanning.
+using ReadTree =
+    nlohmann::basic_json<std::map, std::vector, std::string, bool, std::int64_t, std::uint64_t, float>;
 
 constexpr int kJsonVersion = 1;
 
@@ -97,8 +100,9 @@ Tree concern_tree(const Concern& concern) {
   throw Error(fmt::format("not a page in JSON: {}", cause));
 }
 
-int integer_at(const Tree& tree, const char* key, int least = 0, int most = std::numeric_limits<int>::max()) {
-  const Tree& value = tree.at(key);
+int integer_at(const ReadTree& tree, const char* key, int least = 0,
+               int most = std::numeric_limits<int>::max()) {
+  const ReadTree& value = tree.at(key);
   if (!value.is_number_integer() || value.get<double>() < least || value.get<double>() > most) {
     fail_page(fmt::format("\"{}\" is not a whole number from {} to {}", key, least, most));
   }
@@ -106,44 +110,43 @@ int integer_at(const Tree& tree, const char* key, int least = 0, int most = std:
 }
 
 template <typename Enum>
-Enum enum_at(const Tree& tree, const char* key, std::span<const std::string_view> names) {
+Enum enum_at(const ReadTree& tree, const char* key, std::span<const std::string_view> names) {
   const auto found = std::ranges::find(names, tree.at(key).get<std::string>());
-  if (found == names.end()) fail_page(fmt::format("unknown {} {}", key, dumped(tree.at(key))));
+  if (found == names.end()) fail_page(fmt::format("unknown {} {}", key, tree.at(key).dump()));
   return static_cast<Enum>(found - names.begin());
 }
 
-const Tree::array_t& items_at(const Tree& tree, const char* key) {
-  return tree.at(key).get_ref<const Tree::array_t&>();
+const ReadTree::array_t& items_at(const ReadTree& tree, const char* key) {
+  return tree.at(key).get_ref<const ReadTree::array_t&>();
 }
 
-const Tree& sized(const Tree& list, std::size_t size) {
+const ReadTree& sized(const ReadTree& list, std::size_t size) {
   if (!list.is_array() || list.size() != size) fail_page(fmt::format("a list of {} is expected", size));
   return list;
 }
 
-Point point_at(const Tree& numbers, std::size_t first) {
+Point point_at(const ReadTree& numbers, std::size_t first) {
   return {numbers[first].get<float>(), numbers[first + 1].get<float>()};
 }
 
-std::optional<Box> box_in(const Tree& tree) {
+std::optional<Box> box_in(const ReadTree& tree) {
   if (!tree.contains("box")) return std::nullopt;
-  const Tree& sides = sized(tree["box"], 4);
+  const ReadTree& sides = sized(tree["box"], 4);
   return Box{point_at(sides, 0), point_at(sides, 2)};
 }
 
-Text text_in(const Tree& tree) {
+Text text_in(const ReadTree& tree) {
   std::string words = tree.at("text").get<std::string>();
   if (!tree.contains("spans"))
     return words.empty() || tree.contains("cells") ? Text() : Text{{std::move(words)}};
   Text text;
-  for (const Tree& span : items_at(tree, "spans")) {
+  for (const ReadTree& span : items_at(tree, "spans")) {
     text.push_back({span.at("text").get<std::string>(), enum_at<Span::Style>(span, "style", kSpanStyles)});
   }
   return text;
 }
 
-/// The bounds keep a damaged file from asking the writers for a huge grid.
-Cell cell_in(const Tree& tree, int cells) {
+Cell cell_in(const ReadTree& tree, int cells) {
   constexpr int kMostColumns = 1 << 20;
   const int row = integer_at(tree, "row", 0, cells - 1);
   return {.text = text_in(tree),
@@ -154,7 +157,7 @@ Cell cell_in(const Tree& tree, int cells) {
           .is_header = tree.at("header").get<bool>()};
 }
 
-Block block_in(const Tree& tree) {
+Block block_in(const ReadTree& tree) {
   Block block = {.kind = enum_at<BlockKind>(tree, "kind", kBlockKinds), .text = text_in(tree)};
   if (tree.contains("level")) block.level = integer_at(tree, "level");
   block.label = tree.value(label_key(block.kind), "");
@@ -162,25 +165,44 @@ Block block_in(const Tree& tree) {
   block.box = box_in(tree);
   if (tree.contains("corners")) {
     std::ranges::transform(sized(tree["corners"], 4), block.corners.emplace().begin(),
-                           [](const Tree& corner) { return point_at(sized(corner, 2), 0); });
+                           [](const ReadTree& corner) { return point_at(sized(corner, 2), 0); });
   }
   block.confidence = tree.at("confidence").get<float>();
   if (tree.contains("cells")) {
-    const Tree::array_t& cells = items_at(tree, "cells");
-    for (const Tree& cell : cells) block.cells.push_back(cell_in(cell, static_cast<int>(cells.size())));
+    const ReadTree::array_t& cells = items_at(tree, "cells");
+    for (const ReadTree& cell : cells) block.cells.push_back(cell_in(cell, static_cast<int>(cells.size())));
   }
   return block;
 }
 
-Page page_in(const Tree& tree) {
+/// Keeps a damaged file from asking the writers for huge grids.
+void check_grids(const Page& page) {
+  constexpr std::int64_t kSlotsPerCell = 512;  // an HTML table's rows may be 256 slots wide
+  std::int64_t allowed = 1 << 20;
+  for (const Block& block : page.blocks) {
+    allowed += kSlotsPerCell * std::ssize(block.cells);
+    std::vector<int> widths(block.cells.size());
+    for (const Cell& cell : block.cells) {
+      for (int row = cell.row; row < cell.row + cell.rows; ++row) {
+        const int right = cell.column + cell.columns;
+        allowed -= std::max(cell.columns, right - widths[row]);
+        widths[row] = std::max(widths[row], right);
+        if (allowed < 0) fail_page("its tables are far larger than their cells");
+      }
+    }
+  }
+}
+
+Page page_in(const ReadTree& tree) {
   Page page = {.number = integer_at(tree, "number"),
                .size = {integer_at(tree, "width"), integer_at(tree, "height")},
                .turn = integer_at(tree, "turn"),
                .skew = tree.at("skew").get<float>(),
                .is_blank = tree.at("blank").get<bool>(),
                .attempts = integer_at(tree, "attempts")};
-  for (const Tree& block : items_at(tree, "blocks")) page.blocks.push_back(block_in(block));
-  for (const Tree& concern : items_at(tree, "concerns")) {
+  for (const ReadTree& block : items_at(tree, "blocks")) page.blocks.push_back(block_in(block));
+  check_grids(page);
+  for (const ReadTree& concern : items_at(tree, "concerns")) {
     page.concerns.push_back({enum_at<Concern::Kind>(concern, "kind", kConcernKinds),
                              concern.at("message").get<std::string>(), box_in(concern)});
   }
@@ -217,8 +239,8 @@ std::string page_to_json(const Page& page, const FigureLink& link) {
 
 Page page_from_json(std::string_view json) {
   try {
-    return output::page_in(output::Tree::parse(json));
-  } catch (const output::Tree::exception& error) {
+    return output::page_in(output::ReadTree::parse(json));
+  } catch (const output::ReadTree::exception& error) {
     output::fail_page(markup::on_one_line(markup::printable(error.what())));
   }
 }

@@ -5,51 +5,14 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "server/api/json_tree.h"
 #include "server/api_error.h"
 
 namespace fovea::server {
-namespace {
-
-constexpr std::size_t kMostLevels = 64;  // copying and printing recurse
-constexpr int kMostKeys = 2048;          // an object that keeps its order finds a key by scanning
-constexpr int kMostValues = 1'000'000;   // a value in memory is many times its text
-
-/// Counts brackets and commas, before a tree is paid for.
-void require_modest_shape(std::string_view text, const Field& field) {
-  std::vector<int> keys_of_open_levels;
-  int values = 0;
-  bool is_in_string = false;
-  for (std::size_t at = 0; at < text.size(); ++at) {
-    const char c = text[at];
-    if (c == '"') {
-      is_in_string = !is_in_string;
-    } else if (is_in_string) {
-      if (c == '\\') ++at;
-    } else if (c == '[' || c == '{' || c == ',') {
-      if (c != ',') keys_of_open_levels.push_back(0);
-      if (keys_of_open_levels.size() > kMostLevels)
-        field.refuse(fmt::format("is nested more than {} levels deep", kMostLevels));
-      if (++values > kMostValues) field.refuse(fmt::format("holds more than {} values", kMostValues));
-    } else if (!keys_of_open_levels.empty()) {
-      if (c == ':' && ++keys_of_open_levels.back() > kMostKeys)
-        field.refuse(fmt::format("holds an object with more than {} keys", kMostKeys));
-      if (c == ']' || c == '}') keys_of_open_levels.pop_back();
-    }
-  }
-}
-
-}  // namespace
 
 Field Field::parse(std::string_view text, const std::string& name) {
   Field field(nullptr, name);
-  require_modest_shape(text, field);
-  try {
-    field.value_ = std::make_shared<const Tree>(Tree::parse(text));
-  } catch (const Tree::parse_error& error) {
-    field.refuse(fmt::format("is not valid JSON: see byte {}", error.byte));
-  } catch (const Tree::out_of_range&) {
-    field.refuse("holds a number that is too large");
-  }
+  field.value_ = std::make_shared<const Tree>(parse_json_tree(text, field));
   return field;
 }
 

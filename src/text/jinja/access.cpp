@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/error.h"
+#include "text/jinja/budget.h"
 #include "text/jinja/builtins.h"
 #include "text/jinja/printing.h"
 #include "text/jinja/strings.h"
@@ -21,6 +22,7 @@ Value missing(const Value& object, const Value& key) {
 
 /// Where each character starts, and then where the last one ends.
 std::vector<std::size_t> character_bounds(std::string_view text) {
+  spend_on_items(text.size());
   std::vector<std::size_t> bounds{0};
   while (bounds.back() < text.size())
     bounds.push_back(bounds.back() + character_at(text, bounds.back()).size);
@@ -109,6 +111,7 @@ List items_of(const Value& value) {
   } else if (value.is(Type::string)) {
     const PromptText& text = value.as_string();
     require_sane_size(text.size() * sizeof(Value));
+    spend(text.size());
     for (std::size_t at = 0; at < text.size(); at += items.back().as_string().size()) {
       items.push_back(Value::string(text.substr(at, character_at(text.str(), at).size)));
     }
@@ -119,6 +122,7 @@ List items_of(const Value& value) {
 }
 
 List pairs_of(const Value& mapping) {
+  spend(mapping.as_dict().size());
   List pairs;
   for (const auto& [key, value] : mapping.as_dict())
     pairs.push_back(Value::list({key, value}, ListKind::tuple));

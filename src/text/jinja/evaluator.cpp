@@ -10,14 +10,7 @@
 namespace fovea::jinja {
 namespace {
 
-constexpr std::size_t kMaxSteps = 5'000'000;
 constexpr int kMaxDepth = 400;
-
-/// A large value counts as several steps, since whatever takes it may have to go through it.
-std::size_t steps_for(const Value& value) {
-  if (value.is(Value::Type::string)) return 1 + value.bytes() / 256;
-  return value.is(Value::Type::list) ? 1 + value.as_list().size() / 32 : 1;
-}
 
 /// All operands but the first, which is the function or the subject.
 Arguments arguments_of(const Expression& call, const List& operands) {
@@ -76,15 +69,10 @@ Evaluator::Frame::Frame(Evaluator& evaluator) : evaluator_(evaluator) {
   if (++evaluator_.depth_ > kMaxDepth) fail("the template recurses too deeply");
 }
 
-void Evaluator::spend(std::size_t steps) {
-  steps_ += steps;
-  if (steps_ > kMaxSteps) fail("the template takes more than {} steps", kMaxSteps);
-}
-
 Value Evaluator::evaluate(const Expression& expression, const Scope& scope) {
   const Frame frame(*this);
   Value value = compute(expression, scope);
-  spend(steps_for(value));
+  spend_on(value);
   return value;
 }
 

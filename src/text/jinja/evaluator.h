@@ -1,11 +1,11 @@
 #pragma once
 
-#include <cstddef>
 #include <deque>
 #include <functional>
 #include <map>
 #include <string>
 
+#include "text/jinja/budget.h"
 #include "text/jinja/syntax.h"
 
 namespace fovea::jinja {
@@ -34,9 +34,6 @@ class Evaluator {
 
   Value evaluate(const Expression& expression, const Scope& scope);
 
-  /// Fails once the render has done far more work than any real template does.
-  void spend(std::size_t steps);
-
   /// The line of the template at which an error has happened.
   int line() const { return line_; }
   void set_line(int line) { line_ = line; }
@@ -47,7 +44,7 @@ class Evaluator {
   bool compare_chain(const Expression& expression, const Scope& scope);
 
   std::deque<Namespace> namespaces_;
-  std::size_t steps_ = 0;
+  Budget budget_;
   int depth_ = 0;
   int line_ = 1;
 };

@@ -3,6 +3,7 @@
 #include <ctime>
 
 #include "base/error.h"
+#include "text/jinja/budget.h"
 #include "text/jinja/builtins.h"
 #include "text/jinja/printing.h"
 
@@ -29,6 +30,7 @@ Dict entries_from(const Arguments& arguments) {
   if (arguments.positional.size() > 1)
     fail("expected at most one mapping, got {}", arguments.positional.size());
   Dict entries = arguments.positional.empty() ? Dict() : arguments.positional[0].as_dict();
+  spend(entries.size());  // a namespace keeps them until the render ends
   for (const auto& [keyword, value] : arguments.keywords) set_entry(entries, Value::markup(keyword), value);
   return entries;
 }

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "text/jinja/access.h"
+#include "text/jinja/budget.h"
 #include "text/jinja/lexer.h"
 #include "text/jinja/printing.h"
 
@@ -57,7 +58,7 @@ class Interpreter {
     const Evaluator::Frame frame(evaluator_);
     for (const Statement& statement : block) {
       evaluator_.set_line(statement.line);
-      evaluator_.spend(1);
+      spend(1);
       const Flow flow = run(statement, scope, out);
       if (flow != Flow::onward) return flow;
     }
@@ -92,7 +93,7 @@ class Interpreter {
   }
 
   void write(const PromptText& text, PromptText& out) {
-    evaluator_.spend(text.size() / 256);
+    spend_on_bytes(text.size());
     require_sane_size(out.size() + text.size());
     out += text;
   }
@@ -123,17 +124,19 @@ class Interpreter {
       Namespace& space = evaluator_.evaluate(target.operands[0], scope).as_namespace();
       set_entry(space.attributes, target.operands[1].constant, value);
     } else {
+      spend_on(value);
       const List items = items_of(value);
       if (items.size() != target.operands.size()) {
         fail("expected {} values to unpack, got {}", target.operands.size(), items.size());
       }
+      spend(items.size());
       for (std::size_t i = 0; i < items.size(); ++i) assign(target.operands[i], items[i], scope);
     }
   }
 
   void run_loop(const Statement& loop, const Scope& outer, PromptText& out) {
     List items = items_of(evaluator_.evaluate(loop.value, outer));
-    evaluator_.spend(items.size());
+    spend(items.size());
     if (loop.loop_filter) {
       std::erase_if(items, [&](const Value& item) {
         Scope scope{&outer};
@@ -144,7 +147,7 @@ class Interpreter {
     // Jinja runs the else block unless some iteration has reached the end of the body.
     bool reached_end = false;
     for (std::int64_t index = 0; index < std::ssize(items); ++index) {
-      evaluator_.spend(kStepsPerIteration);
+      spend(kStepsPerIteration);
       Scope scope{&outer, {{"loop", loop_variable(items, index)}}};
       assign(loop.target, items[index], scope);
       const Flow flow = run(loop.body, scope, out);
@@ -160,6 +163,8 @@ class Interpreter {
   }
 
   Value call_macro(const Statement& macro, const Arguments& arguments) {
+    spend(macro.parameters.size());
+    spend_on_items(macro.parameters.size() * arguments.keywords.size());
     std::vector<std::string_view> names;
     for (const Parameter& parameter : macro.parameters) names.push_back(parameter.name);
     const List values = arguments.bind(names);

@@ -12,6 +12,7 @@ namespace fovea::jinja {
 namespace {
 
 constexpr std::size_t kNowhere = std::string_view::npos;
+constexpr std::size_t kLongestName = 256;  // each use copies or compares it, for the price of one step
 
 bool is_digit(char32_t code) {
   return code >= '0' && code <= '9';
@@ -125,6 +126,8 @@ class Lexer {
     if (is_digit(peek())) return read_number();
     const std::size_t begin = at_;
     skip(is_name_character);
+    if (at_ - begin > kLongestName)
+      fail_at(name_, line_, fmt::format("a name is longer than {} characters", kLongestName));
     if (at_ > begin) return emit(Token::Kind::name, source_.substr(begin, at_ - begin));
     for (const std::string_view symbol : {"//", "**", "==", "!=", "<=", ">="}) {
       if (accept(symbol)) return emit(Token::Kind::symbol, symbol);

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "text/jinja/access.h"
+#include "text/jinja/budget.h"
 #include "text/jinja/builtins.h"
 #include "text/jinja/strings.h"
 
@@ -40,6 +41,7 @@ Value has_affix(const Value& self, const Arguments& arguments) {
   const List choices = wanted.list_kind() == ListKind::tuple ? wanted.as_list() : List{wanted};
   const std::string& text = self.as_string().str();
   return Value::boolean(std::ranges::any_of(choices, [&](const Value& choice) {
+    spend_on(choice);
     return kSide == Side::left ? text.starts_with(choice.as_string().str())
                                : text.ends_with(choice.as_string().str());
   }));
@@ -57,6 +59,7 @@ template <Side kSide>
 Value find_substring(const Value& self, const Arguments& arguments) {
   const std::string_view text = self.as_string().str();
   const std::string needle = arguments.bind({"sub"})[0].as_string().str();
+  spend_on_search(text, needle);
   const std::size_t at = kSide == Side::left ? text.find(needle) : text.rfind(needle);
   return Value::integer(
       at == std::string::npos ? -1 : static_cast<std::int64_t>(count_characters(text.substr(0, at))));
@@ -81,7 +84,10 @@ Value replace_method(const Value& self, const Arguments& arguments) {
 
 Value join_method(const Value& self, const Arguments& arguments) {
   std::vector<PromptText> pieces;
-  for (const Value& item : items_of(arguments.bind({"iterable"})[0])) pieces.push_back(item.as_string());
+  for (const Value& item : items_of(arguments.bind({"iterable"})[0])) {
+    spend_on(item);
+    pieces.push_back(item.as_string());
+  }
   return Value::string(join(pieces, self.as_string()));
 }
 

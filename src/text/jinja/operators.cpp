@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "text/jinja/budget.h"
 #include "text/jinja/printing.h"
 
 namespace fovea::jinja {
@@ -77,9 +78,11 @@ Value repeat(const Value& sequence, std::int64_t times) {
   require_sane_size(count * bytes);
   if (is_string) {
     PromptText text;
-    for (std::size_t i = 0; i < count; ++i) text += sequence.as_string();
+    if (count > 0) text = sequence.as_string();
+    while (text.size() < count * bytes) text += text.substr(0, count * bytes - text.size());
     return Value::string(std::move(text));
   }
+  spend_on_items(count);
   List items;
   for (std::size_t i = 0; i < count; ++i)
     items.insert(items.end(), sequence.as_list().begin(), sequence.as_list().end());
@@ -88,8 +91,10 @@ Value repeat(const Value& sequence, std::int64_t times) {
 
 bool contains(const Value& container, const Value& item) {
   if (container.is(Type::undefined)) return false;
-  if (container.is(Type::string))
+  if (container.is(Type::string)) {
+    spend_on_search(container.as_string().str(), item.as_string().str());
     return container.as_string().str().find(item.as_string().str()) != std::string::npos;
+  }
   if (container.is(Type::dict)) return find_entry(container.as_dict(), item) != nullptr;
   if (!container.is(Type::list)) fail_operands("in", item, container);
   return std::ranges::find(container.as_list(), item) != container.as_list().end();
@@ -127,10 +132,13 @@ bool compare(std::string_view symbol, const Value& left, const Value& right) {
 }
 
 bool is_less(const Value& left, const Value& right) {
+  spend_on_items(1);
   if (left.is_whole() && right.is_whole()) return left.as_integer() < right.as_integer();
   if (left.is_number() && right.is_number()) return left.as_real() < right.as_real();
-  if (left.is(Type::string) && right.is(Type::string))
+  if (left.is(Type::string) && right.is(Type::string)) {
+    spend_on_bytes(std::min(left.bytes(), right.bytes()));
     return left.as_string().str() < right.as_string().str();
+  }
   if (!are_like_sequences(left, right)) fail_operands("<", left, right);
   const auto [in_left, in_right] = std::ranges::mismatch(left.as_list(), right.as_list());
   return in_right != right.as_list().end() &&

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "text/jinja/budget.h"
 #include "text/jinja/operators.h"
 #include "text/utf8.h"
 
@@ -57,6 +58,7 @@ class Printer {
  private:
   void put(std::string_view text, bool is_literal = false) {
     require_sane_size(out_.size() + text.size());
+    spend_on_items(1);
     out_.append(text, is_literal);
   }
 

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "text/jinja/access.h"
+#include "text/jinja/budget.h"
 #include "text/jinja/builtins.h"
 #include "text/jinja/operators.h"
 #include "text/jinja/printing.h"
@@ -15,9 +16,8 @@ namespace {
 
 using Type = Value::Type;
 
-/// Follows a path such as "function.name" or "content.0". With no path, the item itself.
-Value follow(Value item, const Value& path) {
-  if (!is_given(path)) return item;
+/// Any path but a string is one key.
+Value item_at(Value item, const Value& path) {
   if (!path.is(Type::string)) return get_item(item, path);
   for (const PromptText& step : split(path.as_string(), ".", -1, Side::left)) {
     const char* end = step.str().data() + step.size();
@@ -26,6 +26,21 @@ Value follow(Value item, const Value& path) {
     item = get_item(item, error == std::errc() && stop == end ? Value::integer(index) : Value::string(step));
   }
   return item;
+}
+
+/// Follows a path such as "function.name" or "content.0". With no path, the item itself.
+Value follow(const Value& item, const Value& path) {
+  spend_on(item);
+  if (!is_given(path)) return item;
+  Value found = item_at(item, path);
+  spend_on(found);
+  return found;
+}
+
+/// A filter or a test that is applied to each item goes through its arguments each time.
+void spend_on_arguments(const Arguments& arguments) {
+  for (const Value& value : arguments.positional) spend_on(value);
+  for (const auto& keyword : arguments.keywords) spend_on(keyword.second);
 }
 
 Value sort_key(const Value& item, const Value& path, const Value& case_sensitive) {
@@ -94,7 +109,9 @@ Value sum_filter(const Value& subject, const Arguments& arguments) {
 Value join_filter(const Value& subject, const Arguments& arguments) {
   const List given = arguments.bind({"d", "attribute"});
   std::vector<PromptText> pieces;
-  for (const Value& item : items_of(subject)) pieces.push_back(to_text(follow(item, given[1])));
+  std::size_t bytes = 0;
+  for (const Value& item : items_of(subject))
+    require_sane_size(bytes += pieces.emplace_back(to_text(follow(item, given[1]))).size());
   return Value::string(join(pieces, to_text(given[0])));
 }
 
@@ -131,7 +148,10 @@ Value map_filter(const Value& subject, const Arguments& arguments) {
     if (filter.as_string().str() == "map") fail("mapping the filter 'map' is not supported");
     std::size_t bytes = 0;
     for (Value& item : items) {
+      spend_on(item);
+      spend_on_arguments(rest);
       item = apply_filter(filter.as_string().str(), item, rest);
+      spend_on(item);
       require_sane_size(bytes += item.bytes());
     }
   }
@@ -146,6 +166,7 @@ Value select_filter(const Value& subject, const Arguments& arguments) {
   List kept;
   for (const Value& item : subject.is_true() ? items_of(subject) : List()) {
     const Value tested = follow(item, path);
+    spend_on_arguments(rest);
     const bool passes = is_given(test) ? apply_test(test.as_string().str(), tested, rest) : tested.is_true();
     if (passes == kKeepsPassing) kept.push_back(item);
   }

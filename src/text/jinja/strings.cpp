@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "text/jinja/budget.h"
 #include "text/jinja/value.h"
 #include "text/utf8.h"
 
@@ -33,6 +34,7 @@ bool wants_capital(LetterCase letter_case, std::optional<char32_t> previous) {
 
 void add_piece(std::vector<PromptText>& pieces, const PromptText& text, std::size_t begin, std::size_t end) {
   require_sane_size(pieces.size() * sizeof(PromptText));
+  spend(1);
   pieces.push_back(text.substr(begin, end - begin));
 }
 
@@ -50,6 +52,8 @@ PromptText strip(const PromptText& text, Side side, std::optional<std::string_vi
   const std::string_view bytes = text.str();
   const auto is_stripped = [&](std::size_t at) {
     const Utf8Character character = character_at(bytes, at);
+    spend_on_items(1);
+    if (characters) spend_on_bytes(characters->size());
     return characters ? characters->find(bytes.substr(at, character.size)) != kNotFound
                       : is_space(character.code);
   };
@@ -65,6 +69,7 @@ PromptText strip(const PromptText& text, Side side, std::optional<std::string_vi
 std::vector<PromptText> split(const PromptText& text, std::string_view separator, std::int64_t limit,
                               Side side) {
   if (separator.empty()) fail("cannot split at an empty separator");
+  spend_on_search(text.str(), separator);
   std::vector<PromptText> pieces;
   std::size_t begin = 0;
   std::size_t end = text.size();
@@ -86,6 +91,7 @@ std::vector<PromptText> split(const PromptText& text, std::string_view separator
 }
 
 std::vector<PromptText> split_at_spaces(const PromptText& text, std::int64_t limit) {
+  spend_on_items(text.size());
   std::vector<PromptText> pieces;
   for (std::size_t begin = skip_forward(text.str(), 0, is_space); begin < text.size();) {
     const std::size_t end =
@@ -99,6 +105,7 @@ std::vector<PromptText> split_at_spaces(const PromptText& text, std::int64_t lim
 }
 
 std::vector<PromptText> split_lines(const PromptText& text) {
+  spend_on_items(text.size());
   std::vector<PromptText> lines;
   for (std::size_t begin = 0; begin < text.size();) {
     const std::size_t end = skip_forward(text.str(), begin, [](char32_t code) { return !ends_line(code); });
@@ -134,6 +141,7 @@ PromptText replace(const PromptText& text, std::string_view needle, const Prompt
 }
 
 PromptText change_case(const PromptText& text, LetterCase letter_case) {
+  spend_on_items(text.size());
   PromptText result;
   std::optional<char32_t> previous;
   for (std::size_t at = 0; at < text.size();) {

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/error.h"
+#include "text/jinja/budget.h"
 
 namespace fovea::jinja {
 namespace {
@@ -154,11 +155,15 @@ void Value::fail_expecting(std::string_view expected) const {
 }
 
 bool Value::operator==(const Value& other) const {
+  spend_on_items(1);
   if (is_whole() && other.is_whole()) return as_integer() == other.as_integer();
   if (is_number() && other.is_number()) return as_real() == other.as_real();
   if (type() != other.type()) return false;
   if (is(Type::undefined) || data_ == other.data_) return true;
-  if (is(Type::string)) return as_string().str() == other.as_string().str();
+  if (is(Type::string)) {
+    if (bytes_ == other.bytes_) spend_on_bytes(bytes_);
+    return as_string().str() == other.as_string().str();
+  }
   if (is(Type::list)) return list_kind_ == other.list_kind_ && as_list() == other.as_list();
   if (!is(Type::dict) || as_dict().size() != other.as_dict().size()) return false;
   return std::ranges::all_of(as_dict(), [&](const auto& entry) {

@@ -1,0 +1,82 @@
+// An input is a whole file, or a pair described in JSON: {"text": FILE, "projector": FILE}, where a FILE is
+// {"keys": {KEY: VALUE}, "tensors": {NAME: SHAPE}, "type": NUMBER}. Described tensors hold zeros.
+
+#include <algorithm>
+
+#include "fuzz/gguf_description.h"
+#include "fuzz/target.h"
+#include "fuzz/tensors.h"
+#include "fuzz/tokens.h"
+#include "models/gguf/reader.h"
+#include "models/gguf/survey.h"
+
+namespace fovea::fuzz {
+namespace {
+
+/// All that loading does, short of packing weights.
+void read_as_model(const GgufPaths& paths) {
+  Checkpoint checkpoint = gguf::read_pair(paths);
+  const Family& family = *checkpoint.family;
+  std::vector<ImagePlan> images;
+  if (family.load_tiler != nullptr) {
+    const std::unique_ptr<Tiler> tiler = family.load_tiler(checkpoint.folder);
+    tiler->most_tokens({});
+    images.push_back(tiler->plan({200, 90}, {}));
+  }
+  const Tokenizer tokenizer = checkpoint.take_tokenizer();
+  encode_and_decode(tokenizer, kSampleText);
+  const std::unique_ptr<PromptFormat> format = family.load_format(checkpoint.folder, tokenizer, "");
+  gguf::survey(checkpoint).decoder.lay_out_cache();
+
+  ChatMessage question = {.role = "user", .parts = {{.text = PromptText::literal("What?")}}};
+  if (!images.empty()) question.parts.push_back({.text = format->placeholder(0), .is_image = true});
+  format->tokenize(format->render({.messages = {question}}), images);
+}
+
+void run_gguf(std::string_view input) {
+  if (input.starts_with('{')) return read_as_model(write_described_pair(input));
+  const std::filesystem::path path = scratch_file("whole.gguf", input);
+  const gguf::File file = gguf::open(path);
+  read_all_tensors(*file.tensors);
+  if (file.metadata.has("general.architecture")) read_as_model({path, {}});
+}
+
+std::string file_of_every_type() {
+  using std::vector;
+  gguf::Metadata keys;
+  for (const gguf::Value& value : std::initializer_list<gguf::Value>{
+           true, 1U, -1, std::int64_t{1}, 0.5F, 0.5, std::string("a"), vector<bool>{true},
+           vector<std::int32_t>{1, 2}, vector<std::int64_t>{1}, vector<float>{1},
+           vector<std::string>{"a", "b"}})
+    keys.set(std::string(1, static_cast<char>('a' + value.index())), value);
+  keys.set("general.alignment", 8U);
+  static const vector<float> kValues(256, 1);
+  const auto tensor = [](const char* name, DataType type, int width) {
+    return gguf::OutputTensor{
+        name, {1, width}, type, [=] { return TensorView::of_floats(kValues.data(), 1, width); }};
+  };
+  const std::filesystem::path path = scratch_file("seed.gguf", "");
+  gguf::write(
+      path, keys,
+      {tensor("a", DataType::f16, 2), tensor("b", DataType::q8_0, 32), tensor("c", DataType::q6_k, 256)}, {});
+  return read_file(path);
+}
+
+Strings gguf_seeds() {
+  Strings seeds = {file_of_every_type()};
+  for (const auto& folder : std::filesystem::directory_iterator(tiny_models())) {
+    const bool differs_only_in_weights = folder.path().string().ends_with("outliers");
+    if (!differs_only_in_weights) seeds.push_back(describe_as_pair(folder.path()));
+  }
+  std::ranges::sort(seeds);
+  return seeds;
+}
+
+}  // namespace
+
+const Target kGguf = {"gguf", run_gguf, gguf_seeds,
+                      R"(split.count split.no split.tensors.count general.alignment
+  llama.rope.scaling.type llama.rope.scaling.factor llama.expert_count llama.attention.sliding_window_pattern
+  clip.vision.projector_type clip.use_silu tokenizer.ggml.eot_token_id rope_freqs.weight longrope linear)"};
+
+}  // namespace fovea::fuzz
