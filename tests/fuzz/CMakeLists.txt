@@ -21,7 +21,7 @@ if(NOT FOVEA_FUZZ)
 endif()
 
 # Only the parsers steer the fuzzer. The engine and the kernels would slow it and lead it astray.
-foreach(library checkpoint text models documents server)
+foreach(library checkpoint schema text models documents server)
   target_compile_options(fovea_${library} PRIVATE -fsanitize=fuzzer-no-link)
 endforeach()
 
