@@ -34,8 +34,15 @@ void refuse_lfs_pointer(std::string_view contents, const std::filesystem::path& 
   }
 }
 
+std::string read_unmarked(const std::filesystem::path& path) {
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  std::string text = read_file(path);
+  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
+  return text;
+}
+
 std::string read_trimmed(const std::filesystem::path& path) {
-  return is_file(path) ? std::string(trimmed(read_file(path))) : std::string();
+  return is_file(path) ? std::string(trimmed(read_unmarked(path))) : std::string();
 }
 
 std::string_view trimmed(std::string_view text) {

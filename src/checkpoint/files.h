@@ -21,6 +21,9 @@ std::vector<std::string> file_names(const std::filesystem::path& folder);
 /// Fails if `contents` is the stand-in that git leaves for a large file when Git LFS is not installed.
 void refuse_lfs_pointer(std::string_view contents, const std::filesystem::path& path);
 
+/// A text file without the byte-order mark that some editors put first.
+std::string read_unmarked(const std::filesystem::path& path);
+
 /// A short text file without the white space around it; empty if the file is absent.
 std::string read_trimmed(const std::filesystem::path& path);
 

@@ -1,7 +1,6 @@
 #include "checkpoint/model_folder.h"
 
 #include "base/error.h"
-#include "base/mapped_file.h"
 #include "checkpoint/files.h"
 #include "checkpoint/hub/name.h"
 #include "checkpoint/hub/pull.h"
@@ -70,7 +69,7 @@ Config ModelFolder::optional_config(const std::string& file) const {
 
 std::optional<std::string> ModelFolder::chat_template() const {
   if (auto text = default_template(optional_config("chat_template.json"))) return text;
-  if (has_on_disk("chat_template.jinja")) return read_file(path_ / "chat_template.jinja");
+  if (has_on_disk("chat_template.jinja")) return read_unmarked(path_ / "chat_template.jinja");
   return default_template(optional_config("tokenizer_config.json"));
 }
 

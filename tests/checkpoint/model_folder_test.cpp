@@ -52,6 +52,13 @@ TEST_F(ModelFolderTest, PrefersTheProcessorsTemplate) {
   EXPECT_EQ(open().chat_template(), "first");
 }
 
+TEST_F(ModelFolderTest, DropsAByteOrderMark) {
+  folder_.write("chat_template.jinja", "\xEF\xBB\xBF{{ messages }}");
+  EXPECT_EQ(open().chat_template(), "{{ messages }}");
+  folder_.write("chat_template.json", "\xEF\xBB\xBF{\r\n\"chat_template\": \"text\"}\r\n");
+  EXPECT_EQ(open().chat_template(), "text");
+}
+
 TEST_F(ModelFolderTest, TakesTheDefaultOfNamedTemplates) {
   folder_.write(
       "tokenizer_config.json",

@@ -369,7 +369,7 @@ class TestToken:
     def test_comes_from_the_variable_or_else_the_file(self, user, hub, tmp_path):
         hub.gate_token = "hf_right"
         assert f"is gated: accept its terms at {hub.url}/{NAME} and set HF_TOKEN" in user.error()
-        (tmp_path / "token").write_text("hf_right\n")
+        (tmp_path / "token").write_text("hf_right\r\n", "utf-8-sig")
         assert "check that your token" in user.error(HF_HOME=str(tmp_path), HF_TOKEN="hf_wrong")
         assert "set HF_TOKEN" in user.error(HF_HOME=str(tmp_path), HF_HUB_DISABLE_IMPLICIT_TOKEN="1")
         assert contents(user.pull(HF_HOME=str(tmp_path))) == NEEDED
