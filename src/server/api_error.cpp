@@ -37,16 +37,16 @@ ErrorStyle error_style(std::string_view path) {
 }
 
 std::string error_body(const ApiError& error) {
-  using Json = nlohmann::json;
+  using nlohmann::json;
   const bool is_anthropic = error.style == ErrorStyle::anthropic;
-  Json body = {{"error",
+  json body = {{"error",
                 {{"code", error.status},
                  {"message", error.what()},
                  {"type", is_anthropic ? anthropic_error_type(error.status) : error_type(error.status)},
-                 {"param", error.param.empty() ? Json() : Json(error.param)}}}};
+                 {"param", error.param.empty() ? json() : json(error.param)}}}};
   if (is_anthropic) body["type"] = "error";
   // A message may quote bytes of the request.
-  return body.dump(-1, ' ', false, Json::error_handler_t::replace);
+  return body.dump(-1, ' ', false, json::error_handler_t::replace);
 }
 
 }  // namespace fovea::server

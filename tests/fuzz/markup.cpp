@@ -82,8 +82,10 @@ Strings markup_seeds() {
       "# a\n\n1. *b* **c** `d`\n   - [x] e\n\n> f\n\n| g | h |\n|---|:-:|\n| i | j \\| | k "
       "|\n\n```c\nl\n```\n",
       "```markdown\n## é [a](b) <c> www.d_e_\n---\n$$\nf\n$$\n```"};
-  for (const std::size_t index : {1, 2})
-    seeds.push_back(page_to_json({.blocks = parse_doctags(pieces_of(seeds[index]), is_one_token)}, {}));
+  for (const std::size_t index : {1, 2}) {
+    const Page page = {.blocks = parse_doctags(pieces_of(seeds[index]), is_one_token)};
+    seeds.push_back(page_to_json(page, {}));
+  }
   return seeds;
 }
 

@@ -91,7 +91,9 @@ EXCESSES = [
     Excess("images", lambda: make.small_images(257), "--max-images allows 256"),
     Excess("pages", lambda: make.ocr(make.blank_pdf(2001)), "2000 that --max-pages"),
     Excess("schema size", lambda: make.with_schema({"const": "x" * MIB}), "the limit is 1048576"),
-    Excess("schema states", lambda: make.with_schema({"type": "string", "pattern": "a.{40}$"}), "20000 states"),
+    Excess(
+        "schema states", lambda: make.with_schema({"type": "string", "pattern": "a.{40}$"}), "20000 states"
+    ),
     Excess("grammar size", lambda: make.grammar_rules(40_000), "over 1048576 bytes"),
     Excess("tools", lambda: chat(tools=make.tools(1025)), "more than 1024"),
     Excess("template steps", lambda: chat(chat_template_kwargs={"rounds": 99_999}), "5000000 steps"),

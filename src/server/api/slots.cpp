@@ -9,7 +9,8 @@ namespace fovea::server {
 Slots::Ticket::Ticket(Slots& slots) : slots_(slots) {
   const std::lock_guard lock(slots_.mutex_);
   if (slots_.tickets_ - std::ssize(slots_.states_) >= slots_.max_queue_)
-    throw ApiError(429, "the server is busy and its queue is as long as --max-queue allows; try again shortly");
+    throw ApiError(429,
+                   "the server is busy and its queue is as long as --max-queue allows; try again shortly");
   ++slots_.tickets_;
 }
 
