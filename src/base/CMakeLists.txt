@@ -10,3 +10,5 @@ set_source_files_properties(block_encoding.cpp block_fitting.cpp blocks.cpp
   PROPERTIES COMPILE_OPTIONS "-O3;-fno-trapping-math")
 # Its input has been checked, and a clamp is then two instructions.
 set_property(SOURCE block_fitting.cpp APPEND PROPERTY COMPILE_OPTIONS -ffinite-math-only -fno-signed-zeros)
+# tests/faults links a version of its own.
+set_source_files_properties(recycling.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
