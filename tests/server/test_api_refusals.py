@@ -173,7 +173,7 @@ BAD_BODIES = {
     "JSON object": [b"[]", b"null"],
     "too large": [b'{"a": 1e999}'],
     "levels": [b'{"a": ' + b"[" * 100_000],
-    "keys": [json.dumps(dict.fromkeys(range(3000))).encode()],
+    "keys": [json.dumps(dict.fromkeys(range(65_537))).encode()],
     "values": [b'{"a": [' + b"0," * 1_000_000 + b"0]}"],
 }
 

@@ -10,9 +10,9 @@
 namespace fovea::server {
 namespace {
 
-constexpr std::size_t kMostLevels = 64;  // copying and printing recurse
-constexpr std::size_t kMostKeys = 2048;  // an object that keeps its order finds a key by scanning
-constexpr int kMostValues = 1'000'000;   // a value in memory is many times its text
+constexpr std::size_t kMostLevels = 64;   // copying and printing recurse
+constexpr std::size_t kMostKeys = 65536;  // an object that keeps its order finds a key by scanning
+constexpr int kMostValues = 1'000'000;    // a value in memory is many times its text
 
 /// The library's own builder copies all that an ordered object holds whenever the object grows, so a large
 /// value inside many objects would be copied hundreds of times. This one makes each object once its size is
