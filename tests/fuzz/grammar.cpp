@@ -3,8 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include "fuzz/mutator.h"
-#include "text/grammar/builder.h"
 #include "text/grammar/matcher.h"
+#include "text/grammar_support.h"
 
 namespace fovea::fuzz {
 namespace {

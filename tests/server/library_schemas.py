@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import (
     UUID4,
+    AfterValidator,
     AnyUrl,
     BaseModel,
     ConfigDict,
@@ -17,6 +18,7 @@ from pydantic import (
     Field,
     HttpUrl,
     IPvAnyAddress,
+    NaiveDatetime,
     SecretStr,
     WithJsonSchema,
 )
@@ -53,6 +55,14 @@ class Times(BaseModel):
     moment: datetime.datetime
     clock: datetime.time
     span: datetime.timedelta
+    local: NaiveDatetime = Field(json_schema_extra={"pattern": r"T[\d:]+$"})
+
+
+class Scores(BaseModel):
+    """Pydantic writes these bounds under its own names, which only it checks."""
+
+    checked: Annotated[float, AfterValidator(float), Field(ge=0, le=5)]
+    either: Annotated[int | float, Field(gt=0, lt=5)]
 
 
 class Addresses(BaseModel):
@@ -101,7 +111,7 @@ class Family(BaseModel):
     child: "Family | None" = None
 
 
-PYDANTIC_MODELS = [Receipt, Times, Addresses, Tokens, Containers, Family]
+PYDANTIC_MODELS = [Receipt, Times, Scores, Addresses, Tokens, Containers, Family]
 
 SAFE_INTEGER = {"type": "integer", "minimum": -9007199254740991, "maximum": 9007199254740991}
 
@@ -175,6 +185,7 @@ ZOD_SCHEMAS = {
         moment=formatted(
             "date-time", r"^\d{4}-\d\d-\d\dT(?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d+)?)?(?:Z)$"
         ),
+        clock=formatted("time", r"^(?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d+)?)?$"),
         span=formatted(
             "duration",
             r"^P(?:(\d+W)|(?!.*W)(?=\d|T\d)(\d+Y)?(\d+M)?(\d+D)?(T(?=\d)(\d+H)?(\d+M)?(\d+([.,]\d+)?S)?)?)$",

@@ -1,6 +1,7 @@
 """Whatever a model with random weights writes under a schema, independent validators accept it."""
 
 import json
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -28,11 +29,17 @@ def not_json(word: str) -> None:
     raise ValueError(f"{word} is not JSON")
 
 
+def check_format(validator: Any, name: str, value: Any, schema: Any) -> Iterator[Exception]:
+    """Zod and Pydantic also call a time without a zone by these names, and then the pattern decides."""
+    if name not in ("time", "date-time") or "pattern" not in schema:
+        yield from jsonschema.Draft202012Validator.VALIDATORS["format"](validator, name, value, schema)
+
+
 def valid_answer(api: Api, schema: Any, seed: int) -> str:
     (choice,) = api.post(CHAT, **request_for(schema), **SAMPLING, seed=seed)["choices"]
     text = choice["message"]["content"]
     assert choice["finish_reason"] == "stop", (seed, schema, text)
-    kind = jsonschema.validators.validator_for(schema)
+    kind = jsonschema.validators.extend(jsonschema.validators.validator_for(schema), {"format": check_format})
     kind(schema, format_checker=kind.FORMAT_CHECKER).validate(json.loads(text, parse_constant=not_json))
     return text
 

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "fovea/types/error.h"
+#include "grammar_support.h"
 #include "text/grammar/builder.h"
 
 namespace fovea::grammar {

@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 
+#include "grammar_support.h"
 #include "text/grammar/builder.h"
 #include "text/grammar/matcher.h"
 #include "text/utf8.h"

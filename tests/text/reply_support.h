@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "grammar_support.h"
 #include "support/helpers.h"
 #include "text/chat/traits.h"
 #include "text/grammar/builder.h"

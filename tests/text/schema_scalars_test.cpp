@@ -55,6 +55,13 @@ TEST(SchemaNumbers, NothingRoundsOntoAnExcludedEnd) {
         {"1", "4"});
 }
 
+TEST(SchemaNumbers, TakePydanticsNamesForBounds) {
+  check(R"({"type": "number", "ge": 0, "le": 5})", {"0", "5"}, {"-0.1", "5.1"});
+  check(R"({"anyOf": [{"type": "integer"}, {"type": "number"}], "gt": 0, "lt": 5})", {"1", "4.9"},
+        {"0", "5"});
+  check_refused(R"({"type": "string", "ge": "2020-01-01"})", "'ge' at #");
+}
+
 TEST(SchemaNumbers, ReachVeryLargeAndSmallRanges) {
   check(R"({"type": "integer", "minimum": -9007199254740991, "maximum": 9007199254740991})",
         {"9007199254740991", "-9007199254740991"}, {"9007199254740992", "-9007199254740992"});
@@ -121,6 +128,44 @@ TEST(SchemaStrings, Formats) {
   check_refused(format("regex"), "'format' at # cannot be enforced: 'regex'");
 }
 
+TEST(SchemaStrings, HostsMayHaveHyphensInARow) {
+  check_strings(R"({"format": "uri"})", {"https://xn--bcher-kva.de/", "https://r3---sn.example.com"},
+                {"https://a--.de"});
+  check_strings(R"({"format": "hostname"})", {"xn--bcher-kva.de", "ab--c.de"}, {"--a.de", "a.1"});
+  check_strings(R"({"format": "idn-hostname"})", {"xn--bcher-kva.de", "abc--d.de"}, {"ab--c.de"});
+  check_strings(R"({"format": "email"})", {"a@xn--bcher-kva.de", "a@abc--d.de"}, {"a@ab--c.de"});
+}
+
+TEST(SchemaStrings, WebAddressesReachTheirMaxLength) {
+  for (const std::size_t most : {500, 2083}) {
+    std::string url =
+        "https://" + repeated("host.", 20) + "org:8080/?signature=" + repeated("a%2F", 80) + "#";
+    url.resize(most, 'a');
+    check_strings(fmt::format(R"({{"format": "uri", "minLength": 1, "maxLength": {}}})", most), {url},
+                  {url + "a"});
+  }
+}
+
+TEST(SchemaPatterns, DecideHowATimeEnds) {
+  check_strings(with_pattern(R"(^(?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d+)?)?$)", R"("format": "time",)"),
+                {"14:32", "14:32:00.5"}, {"14:32:00Z"});
+  check_strings(with_pattern(R"(T[\d:]+$)", R"("format": "date-time",)"), {"2024-02-29T14:32:00"},
+                {"2023-02-29T14:32:00", "2024-02-29T14:32:00Z"});
+  check_strings(with_pattern("^2024", R"("format": "date-time",)"), {"2024-02-29T14:32:00Z"},
+                {"2024-02-29T14:32:00"});
+}
+
+TEST(SchemaPatterns, OneRepeatedClassMayBeLong) {
+  check_strings(with_pattern(R"(^[\p{L}\p{N} ]{1,500}$)"), {"a 1", repeated("é", 500)},
+                {"", "a-", repeated("é", 501)});
+  check_strings(with_pattern(R"(^[^\d]{2,5000}$)"), {repeated("a", 5000)}, {"a", "a1", repeated("a", 5001)});
+  check_strings(with_pattern("^[ab]{2,4}$", R"("minLength": 3, "maxLength": 9,)"), {"aba", "abab"},
+                {"ab", "ababa"});
+  check_strings(with_pattern("^a{2}$", R"("enum": ["a", "aa", "bb"],)"), {"aa"}, {"a", "bb"});
+  check_strings(with_pattern("^a{2}$|b"), {"aa", "xbx"}, {"a"});
+  check_refused(with_pattern("^.{90000}$", R"("format": "base64",)"), "'pattern' at #");
+}
+
 TEST(SchemaPatterns, AreSearchedFor) {
   check_strings(with_pattern("b+c"), {"bc", "abbcd"}, {"b c", ""});
   check_strings(with_pattern("^a|z$"), {"ab", "yz"}, {"ba", "zy", R"(z\n)"});
@@ -154,17 +199,14 @@ TEST(SchemaPatterns, HoldTogetherWithFormatAndLengths) {
   check_strings(with_pattern("^[a-z]+$", R"("maxLength": 50000,)"), {repeated("a", 50000)},
                 {repeated("a", 50001)});
   check_strings(with_pattern("^c[a-z]+$", R"("format": "cuid",)"), {"cabc"}, {"abc"});
-  check_strings(R"({"type": "string", "format": "uri", "minLength": 1, "maxLength": 2083})",
-                {"https://example.org/" + repeated("a", 300)},
-                {"https://example.org/" + repeated("a", 2083)});
   check_refused(with_pattern("^(ab)+$", R"("minLength": 3, "maxLength": 3,)"), "cannot be satisfied");
   check_refused(with_pattern("^(ab)+$", R"("minLength": 100000,)"), "'minLength' at #");
 }
 
 TEST(SchemaPatterns, BadOnesAreRefused) {
-  for (const char* pattern :
-       {"(", ")", "[a", "[z-a]", "a**", "a{2,1}", "a{,2}", "a{99999999999}", "\\", R"((a)\1)", R"(\bword)",
-        "(?<=a)b", "(?i)a", R"(\u12)", R"(\p{Greek})", "[]a]", "((a{99}){99}){99}"}) {
+  for (const char* pattern : {"(", ")", "[a", "[z-a]", "a**", "a{2,1}", "a{,2}", "a{99999999999}", "\\",
+                              R"((a)\1)", R"(\bword)", "(?<=a)b", "(?i)a", R"(\u12)", R"(\p{Greek})", "[]a]",
+                              "((a{99}){99}){99}", R"(^(?:\w+\s?){1,100}$)"}) {
     check_refused(with_pattern(pattern), "'pattern' at # cannot be enforced");
   }
   check_refused(with_pattern(repeated("(", 100000)), "nests more than");

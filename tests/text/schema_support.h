@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "grammar_support.h"
 #include "support/helpers.h"
 #include "text/schema/schema.h"
 

@@ -26,10 +26,25 @@ TEST(Schema, TypesAndConstants) {
   check(R"({"enum": [1, 2, true], "const": 1.0})", {"1"}, {"2", "true"});
 }
 
-TEST(SchemaObjects, KeepTheOrderOfTheirKeys) {
+TEST(SchemaObjects, SmallOnesWithOptionalKeysTakeAnyOrder) {
   check(R"({"properties": {"z": {"const": 1}, "a": {"const": 2}, "m": {"const": 3}}, "required": ["a"]})",
-        {R"({"a":2})", R"({"z":1,"a":2})", R"({"a":2,"m":3})", R"({"z":1,"a":2,"m":3})"},
-        {"{}", R"({"z":1})", R"({"a":2,"z":1})", R"({"a":2,"a":2})", R"({"a":2,"x":0})", R"({,"a":2})", "1"});
+        {R"({"a":2})", R"({"z":1,"a":2})", R"({"a":2,"z":1})", R"({"z":1,"a":2,"m":3})",
+         R"({"m":3,"z":1,"a":2})"},
+        {"{}", R"({"z":1})", R"({"m":3,"z":1})", R"({"a":2,"z":1,"a":2})", R"({"a":2,"x":0})", R"({,"a":2})",
+         "1"});
+  check(
+      R"({"properties": {"a": {}, "b": {}}, "required": ["b"], "additionalProperties": true, "maxProperties": 3})",
+      {R"({"b":1,"a":1,"x":1})", R"({"b":1,"x":1,"y":1})"},
+      {R"({"a":1,"x":1})", R"({"b":1,"a":1,"x":1,"y":1})"});
+  check(R"({"properties": {)" + repeated(R"("@": {})", 8, ",") + "}}", {R"({"7":1,"0":1})"}, {});
+}
+
+TEST(SchemaObjects, OthersKeepTheOrderOfTheirKeys) {
+  check(R"({"properties": {"z": {}, "a": {}}, "required": ["a", "z"]})", {R"({"z":1,"a":1})"},
+        {R"({"a":1,"z":1})"});
+  check(R"({"required": ["4"], "maxProperties": 2, "properties": {)" + repeated(R"("@": {})", 9, ",") + "}}",
+        {R"({"0":1,"4":1})", R"({"4":1,"8":1})"},
+        {R"({"4":1,"0":1})", R"({"0":1})", R"({"0":1,"4":1,"8":1})"});
   check(R"({"required": ["a"], "additionalProperties": {"type": "null"}})", {R"({"a":null})"},
         {"{}", R"({"a":1})"});
 }
@@ -141,6 +156,15 @@ TEST(Schema, MayLeaveSuchKeywordsUnenforced) {
         {"null", R"({"a":[""]})", R"({"b":"xx"})"});
 }
 
+TEST(Schema, CostlyPatternsMayBeLeftUnenforcedWithoutTheOthers) {
+  grammar::Builder builder;
+  const std::string costly = repeated(R"("@": {"pattern": "^(?:\\w+\\s?){1,10@}$"},)", 6);
+  const grammar::Node node =
+      schema::add_json_object(builder, R"({"properties": {)" + costly + R"("z": {"pattern": "^ab+$"}}})",
+                              schema::Unsupported::ignore);
+  check(builder.finish(node), {R"({"0":"?","5":"?","z":"abb"})"}, {R"({"z":"?"})"});
+}
+
 TEST(SchemaLimits, BadOrHugeTextIsRefused) {
   check_refused("{", "not valid JSON");
   check_refused(std::string("{}\0x", 4), "not valid JSON");
@@ -168,6 +192,10 @@ TEST(SchemaLimits, LargeSchemasFit) {
   check(R"({"additionalProperties": {"type": "null"}, "properties": {)" +
             repeated(R"("key@": {"type": "integer"})", 5000, ",") + "}}",
         {R"({"key7":1,"key4999":2,"key5000":null})"}, {R"({"key7":null})"});
+  const std::string eight_keys =
+      R"({"properties": {"a":{},"b":{},"c":{},"d":{},"e":{},"f":{},"g":{},"h":{}}})";
+  check(R"({"properties": {)" + repeated(R"("@": )" + eight_keys, 1000, ",") + "}}",
+        {R"({"0":{"h":1,"a":1},"999":{"a":1,"h":1}})"}, {});
   check(R"({"oneOf": [)" +
             repeated(R"({"type": "object", "properties": {"is": {"const": @}}, "required": ["is"]})", 3000,
                      ",") +

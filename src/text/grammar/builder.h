@@ -54,7 +54,4 @@ class Builder {
   std::unique_ptr<Draft> draft_;
 };
 
-/// Whether the whole of `text` is one of the grammar's.
-bool accepts(const Grammar& grammar, std::string_view text);
-
 }  // namespace fovea::grammar

@@ -1,4 +1,6 @@
-// The Builder's sets of characters and of texts, as rules over bytes.
+// Sets of characters and of texts, and their rules over bytes.
+
+#include "text/grammar/characters.h"
 
 #include <algorithm>
 
@@ -12,18 +14,6 @@ constexpr std::size_t kLongestMarker = 1024;
 constexpr int kFirstTrailingByte = 0x80;
 constexpr int kTrailingBytes = 64;
 
-/// In order, and with a gap between any two.
-std::vector<CharRange> joined(std::vector<CharRange> ranges) {
-  std::ranges::sort(ranges, {}, &CharRange::first);
-  std::vector<CharRange> result;
-  for (const CharRange& range : ranges) {
-    if (range.first > range.last) continue;
-    if (result.empty() || range.first > std::uint64_t{result.back().last} + 1) result.push_back(range);
-    result.back().last = std::max(result.back().last, range.last);
-  }
-  return result;
-}
-
 void append_within(std::vector<CharRange>& out, std::span<const CharRange> ranges, CharRange bounds) {
   for (const CharRange& range : ranges) {
     if (range.first <= bounds.last && range.last >= bounds.first)
@@ -32,6 +22,28 @@ void append_within(std::vector<CharRange>& out, std::span<const CharRange> range
 }
 
 }  // namespace
+
+CharSet united(std::vector<CharRange> ranges) {
+  std::ranges::sort(ranges, {}, &CharRange::first);
+  CharSet set;
+  for (const CharRange range : ranges) {
+    if (range.first > range.last) continue;
+    if (set.empty() || range.first > std::uint64_t{set.back().last} + 1) set.push_back(range);
+    set.back().last = std::max(set.back().last, range.last);
+  }
+  return set;
+}
+
+CharSet inverted(const CharSet& set) {
+  CharSet gaps;
+  char32_t next = 0;
+  for (const CharRange range : set) {
+    if (range.first > next) gaps.push_back({next, range.first - 1});
+    next = range.last + 1;
+  }
+  if (next <= kLastCode) gaps.push_back({next, kLastCode});
+  return gaps;
+}
 
 RuleId Builder::Draft::encodings(std::span<const CharRange> ranges, char32_t base, int first_byte, int count,
                                  int trailing) {
@@ -53,7 +65,7 @@ RuleId Builder::Draft::encodings(std::span<const CharRange> ranges, char32_t bas
 }
 
 Node Builder::one_of(std::vector<CharRange> ranges) {
-  ranges = joined(std::move(ranges));
+  ranges = united(std::move(ranges));
   std::u32string key;
   for (const CharRange& range : ranges) key += {range.first, range.last};
   if (const auto known = draft_->classes.find(key); known != draft_->classes.end())
@@ -65,7 +77,7 @@ Node Builder::one_of(std::vector<CharRange> ranges) {
   append_within(by_size[1], ranges, {0x80, 0x7FF});
   append_within(by_size[2], ranges, {0x800, 0xD7FF});
   append_within(by_size[2], ranges, {0xE000, 0xFFFF});
-  append_within(by_size[3], ranges, {0x10000, 0x10FFFF});
+  append_within(by_size[3], ranges, {0x10000, kLastCode});
   constexpr std::array kLeadingBytes{0x00, 0xC0, 0xE0, 0xF0};
   constexpr std::array kLeadingCounts{128, 32, 16, 8};
   std::vector<RuleId> alternatives;

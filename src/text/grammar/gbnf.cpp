@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "text/grammar/builder.h"
+#include "text/grammar/characters.h"
 #include "text/grammar/rules.h"
 #include "text/utf8.h"
 
@@ -15,22 +16,9 @@ namespace {
 
 constexpr std::size_t kLongestGbnf = std::size_t{1} << 20;
 constexpr int kDeepestGroup = 200;
-constexpr char32_t kLastCharacter = 0x10FFFF;
 
 bool is_in_name(char32_t c) {
   return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '-' || c == '_';
-}
-
-std::vector<CharRange> all_but(std::vector<CharRange> ranges) {
-  std::ranges::sort(ranges, {}, &CharRange::first);
-  std::vector<CharRange> others;
-  char32_t next = 0;
-  for (const CharRange& range : ranges) {
-    if (range.first > next) others.push_back({next, range.first - 1});
-    next = std::max<char32_t>(next, range.last + 1);
-  }
-  others.push_back({next, kLastCharacter});
-  return others;
 }
 
 class GbnfParser {
@@ -128,7 +116,7 @@ class GbnfParser {
     if (rest().empty() || rest().starts_with('|') || rest().starts_with(')')) return std::nullopt;
     if (take("\"")) return read_literal(start);
     if (take("[")) return read_class(start);
-    if (take(".")) return builder_.one_of(all_but({}));
+    if (take(".")) return builder_.one_of(inverted({}));
     if (take("(")) {
       const Node group = read_alternatives(depth + 1);
       if (!take(")")) refuse(start, "'(' is never closed");
@@ -195,7 +183,7 @@ class GbnfParser {
       if (last < first) refuse(at_, "a range of characters runs backwards");
       ranges.push_back({first, last});
     }
-    return builder_.one_of(is_negated ? all_but(std::move(ranges)) : std::move(ranges));
+    return builder_.one_of(is_negated ? inverted(united(std::move(ranges))) : std::move(ranges));
   }
 
   /// `start` is where the literal or class was opened.
@@ -220,7 +208,7 @@ class GbnfParser {
     const char* end = std::from_chars(hex.data(), hex.data() + hex.size(), code, 16).ptr;
     if (static_cast<std::size_t>(end - hex.data()) != digits)
       expected(fmt::format("{} hexadecimal digits", digits));
-    if (code > kLastCharacter) refuse(at_, fmt::format("U+{:X} is beyond Unicode", code));
+    if (code > kLastCode) refuse(at_, fmt::format("U+{:X} is beyond Unicode", code));
     at_ += digits;
     return code;
   }

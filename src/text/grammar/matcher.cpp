@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "base/error.h"
-#include "text/grammar/builder.h"
 
 namespace fovea::grammar {
 namespace {
@@ -159,11 +158,6 @@ void Matcher::require_room() const {
     fail("the grammar is too ambiguous, or the text too deeply nested: matching takes over {} MiB",
          kMostBytes >> 20);
   }
-}
-
-bool accepts(const Grammar& grammar, std::string_view text) {
-  Matcher matcher(grammar);
-  return matcher.read(text) && matcher.is_complete();
 }
 
 }  // namespace fovea::grammar

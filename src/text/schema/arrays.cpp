@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <bit>
 
 #include "text/schema/compiler.h"
 #include "text/schema/exclusion.h"
@@ -23,25 +22,10 @@ Count written_elements(const Shape& shape, Compiler& compiler) {
   return count;
 }
 
-/// One node for each set of values used so far.
-Node distinct_values(const std::vector<const Json*>& values, Count count, Compiler& compiler) {
-  grammar::Builder& builder = compiler.builder;
+Node distinct_values(const std::vector<const Json*>& values, Count count, Syntax& syntax) {
   std::vector<Node> texts;
-  for (const Json* value : values) texts.push_back(compiler.syntax.constant(*value));
-  std::vector<Node> after(std::size_t{1} << values.size(), compiler.syntax.nothing());
-  compiler.source.budget().spend(after.size() * values.size());
-  for (std::size_t used = after.size() - 1;; --used) {
-    if (count.most && std::popcount(used) > *count.most) continue;
-    std::vector<Node> ways;
-    for (std::size_t at = 0; at < values.size(); ++at) {
-      const std::size_t next = used | std::size_t{1} << at;
-      if (next != used) ways.push_back(builder.sequence({texts[at], after[next]}));
-    }
-    const Node another = builder.choice(std::move(ways));
-    if (used == 0) return another;
-    const Node more = builder.sequence({compiler.syntax.comma(), another});
-    after[used] = std::popcount(used) >= count.least ? builder.optional(more) : more;
-  }
+  for (const Json* value : values) texts.push_back(syntax.constant(*value));
+  return syntax.any_order(texts, count);
 }
 
 std::optional<std::vector<const Json*>> few_values(const Shape& shape, Compiler& compiler) {
@@ -65,7 +49,7 @@ std::optional<Form> array_form(const Shape& shape, Compiler& compiler) {
   if (shape.unique && count.most != 1) {
     if (const auto values = few_values(shape, compiler)) {
       if (std::ssize(*values) < count.least) return std::nullopt;
-      return Form{syntax.array(distinct_values(*values, count, compiler), count.least == 0)};
+      return Form{syntax.array(distinct_values(*values, count, syntax), count.least == 0)};
     }
     compiler.source.refuse(*shape.unique,
                            fmt::format("it needs items that are an enum of at most {} values, or "

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
+#include <cstdint>
 
 #include "base/error.h"
 
@@ -25,11 +27,19 @@ class Budget {
  public:
   void spend(std::size_t steps) {
     spent_ += steps;
+    if (spent_ > ration_end_) throw Unenforceable("it takes too many steps to compile");
     if (spent_ > kMostSteps) fail("the schema is too complex: it takes over {} steps to compile", kMostSteps);
+  }
+
+  /// From now on, spending over one of `shares` parts of what is left is Unenforceable.
+  void ration(std::size_t shares) {
+    spent_ = std::min(spent_, kMostSteps);
+    ration_end_ = spent_ + (kMostSteps - spent_) / shares;
   }
 
  private:
   std::size_t spent_ = 0;
+  std::size_t ration_end_ = SIZE_MAX;
 };
 
 }  // namespace fovea::schema

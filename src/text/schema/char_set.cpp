@@ -27,27 +27,6 @@ std::vector<CategoryRun> category_runs() {
 
 }  // namespace
 
-CharSet united(CharSet ranges) {
-  std::ranges::sort(ranges, {}, &grammar::CharRange::first);
-  CharSet set;
-  for (const grammar::CharRange range : ranges) {
-    if (set.empty() || range.first > set.back().last + 1) set.push_back(range);
-    set.back().last = std::max(set.back().last, range.last);
-  }
-  return set;
-}
-
-CharSet inverted(const CharSet& set) {
-  CharSet gaps;
-  char32_t next = 0;
-  for (const grammar::CharRange range : set) {
-    if (range.first > next) gaps.push_back({next, range.first - 1});
-    next = range.last + 1;
-  }
-  if (next <= kLastCode) gaps.push_back({next, kLastCode});
-  return gaps;
-}
-
 CharSet without(const CharSet& set, const CharSet& removed) {
   CharSet outside = inverted(set);
   outside.insert(outside.end(), removed.begin(), removed.end());

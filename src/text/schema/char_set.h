@@ -2,20 +2,16 @@
 
 #include <optional>
 #include <string_view>
-#include <vector>
 
-#include "text/grammar/builder.h"
+#include "text/grammar/characters.h"
 
 namespace fovea::schema {
 
-inline constexpr char32_t kLastCode = 0x10FFFF;
+using grammar::CharSet;
+using grammar::inverted;
+using grammar::kLastCode;
+using grammar::united;
 
-/// Sorted ranges that do not touch.
-using CharSet = std::vector<grammar::CharRange>;
-
-/// From ranges in any order.
-CharSet united(CharSet ranges);
-CharSet inverted(const CharSet& set);
 CharSet without(const CharSet& set, const CharSet& removed);
 bool holds(const CharSet& set, char32_t code);
 

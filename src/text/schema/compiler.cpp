@@ -1,5 +1,8 @@
 #include "text/schema/compiler.h"
 
+#include <algorithm>
+#include <array>
+
 #include "text/schema/exclusion.h"
 
 namespace fovea::schema {
@@ -46,7 +49,10 @@ std::optional<Node> Compiler::string(const Shape& shape, StringSet set) {
   try {
     return syntax.string(set);
   } catch (const Unenforceable& error) {
-    source.refuse(shape.keyword(shape.has("minLength") ? "minLength" : "maxLength"), error.what());
+    constexpr std::array kCounters{"minLength", "maxLength", "pattern", "format"};
+    const auto is_there = [&](const char* name) { return shape.has(name); };
+    source.refuse(shape.keyword(*std::find_if(kCounters.begin(), kCounters.end() - 1, is_there)),
+                  error.what());
     return syntax.string({set.content});
   }
 }

@@ -1,5 +1,6 @@
 #include "text/schema/formats.h"
 
+#include <algorithm>
 #include <cctype>
 #include <mutex>
 #include <string>
@@ -12,6 +13,7 @@ namespace {
 struct FormatPattern {
   std::string pattern;
   std::optional<int> longest;
+  std::string_view head;  ///< a text that leads to Format::tail
 };
 
 using FormatPatterns = std::map<std::string, FormatPattern, std::less<>>;
@@ -22,10 +24,15 @@ void add_time_formats(FormatPatterns& formats) {
       R"((?!0000)(\d{4}-((0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)|(\d\d)" +
       fourth + "|" + fourth + "00)-02-29)";
   const std::string minute = R"(([01]\d|2[0-3]):[0-5]\d)";
-  const std::string time = minute + R"(:[0-5]\d(\.\d{1,9})?(Z|[+-])" + minute + ")";
+  const std::string seconds = R"((:[0-5]\d(\.\d{1,9})?))";
+  const std::string zone = "(Z|[+-]" + minute + ")";
+  const std::string time = minute + seconds + zone;
+  const std::string any_time = minute + seconds + "?" + zone + "?";
   formats["date"] = {date};
   formats["time"] = {time};
   formats["date-time"] = {date + "T" + time};
+  formats["any time"] = {any_time};
+  formats["any date-time"] = {date + "T" + any_time};
   formats["duration"] = {R"(P(\d{1,4}W|(?=[\dT])(\d{1,4}Y)?(\d{1,4}M)?(\d{1,5}D)?)"
                          R"((T(?=\d)(\d{1,5}H)?(\d{1,6}M)?(\d{1,8}S)?)?))"};
 }
@@ -57,12 +64,16 @@ void add_network_formats(FormatPatterns& formats) {
   formats["ipv6"] = {ipv6};
   formats["ipvanyaddress"] = {ipv4 + "|" + ipv6};
 
-  // Two hyphens in a row may mean Punycode, and a last label that starts with a digit an address.
-  const std::string labels = R"(([A-Za-z0-9]+(-[A-Za-z0-9]+)*\.))";
-  const std::string host = labels + "*[A-Za-z][A-Za-z0-9]*(-[A-Za-z0-9]+)*";
+  // A last label that starts with a digit may mean an address.
+  const std::string label = "[A-Za-z0-9]+(-+[A-Za-z0-9]+)*";
+  const std::string host = "(" + label + R"(\.)*(?=[A-Za-z]))" + label;
+  // IDNA keeps hyphens in the third and fourth places for Punycode.
+  const std::string idna_label = "(?!(?!xn)..--)" + label;
+  const std::string labels = "(" + idna_label + R"(\.))";
   const std::string reserved = in_either_case("(?!(arpa|invalid|local|localhost|onion|test)$)");
   // The lengths keep each label, and an address's local part, within its own limit.
-  formats["hostname"] = formats["idn-hostname"] = {host, 63};
+  formats["hostname"] = {host, 63};
+  formats["idn-hostname"] = {labels + "*(?=[A-Za-z])" + idna_label, 63};
   formats["email"] =
       formats["idn-email"] = {R"([\w%+'-]+(\.[\w%+'-]+)*@)" + labels + "+" + reserved + "[A-Za-z]{2,}", 64};
 
@@ -71,7 +82,7 @@ void add_network_formats(FormatPatterns& formats) {
   const std::string fragment = "(#" + letter + "*)?";
   const std::string place = "://(" + host + "|" + ipv4 + ")" + port + "([/?]" + letter + "*)?" + fragment;
   const std::string uri = "[a-z][a-z0-9+.-]*" + place + "|(urn|mailto|tel|data):\\w" + letter + "*";
-  formats["uri"] = formats["url"] = formats["iri"] = {"https?" + place};
+  formats["uri"] = formats["url"] = formats["iri"] = {"https?" + place, std::nullopt, "http://a/"};
   formats["any uri"] = {uri};
   formats["uri-reference"] =
       formats["iri-reference"] = {uri + R"(|(?!//)[\w.~-]*([/?])" + letter + "*)?" + fragment};
@@ -100,23 +111,37 @@ FormatPatterns format_patterns() {
   return formats;
 }
 
+Format compiled_format(const FormatPattern& source) {
+  Budget budget;
+  Format format{regex_automaton("^(" + source.pattern + ")$", Reading::narrow, budget), source.longest};
+  for (const char letter : source.head) format.tail = format.automaton.states[format.tail].next(letter);
+  return format;
+}
+
+std::string_view variant_name(std::string_view name, const Shape& shape) {
+  const bool is_uri = name == "uri" || name == "url" || name == "iri";
+  if (is_uri && (shape.constants || !shape.patterns.empty())) return "any uri";
+  const auto decides_the_end = [](const Json* pattern) {
+    return pattern->text.find('$') != std::string::npos;
+  };
+  const bool is_time = name == "time" || name == "date-time";
+  if (is_time && std::ranges::any_of(shape.patterns, decides_the_end))
+    return name == "time" ? "any time" : "any date-time";
+  return name;
+}
+
 }  // namespace
 
-const Format* find_format(std::string_view name, bool narrows) {
+const Format* find_format(std::string_view name, const Shape& shape) {
   static const FormatPatterns patterns = format_patterns();
   static std::map<const FormatPattern*, Format> compiled;
   static std::mutex mutex;
 
-  const auto found =
-      patterns.find(narrows && (name == "uri" || name == "url" || name == "iri") ? "any uri" : name);
+  const auto found = patterns.find(variant_name(name, shape));
   if (found == patterns.end()) return nullptr;
   const FormatPattern& format = found->second;
   const std::lock_guard lock(mutex);
-  if (!compiled.contains(&format)) {
-    Budget budget;
-    compiled.emplace(&format, Format{regex_automaton("^(" + format.pattern + ")$", Reading::narrow, budget),
-                                     format.longest});
-  }
+  if (!compiled.contains(&format)) compiled.emplace(&format, compiled_format(format));
   return &compiled.at(&format);
 }
 

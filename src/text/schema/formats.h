@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "text/schema/automaton.h"
+#include "text/schema/shape.h"
 
 namespace fovea::schema {
 
@@ -11,11 +12,13 @@ namespace fovea::schema {
 struct Format {
   Automaton automaton;
   std::optional<int> longest;
+  int tail = 0;  ///< as in StringSet
 };
 
-/// Null if it is unknown. Unless the schema `narrows` it further, a URI is a web address, since Pydantic
-/// writes the same format for HttpUrl.
-const Format* find_format(std::string_view name, bool narrows);
+/// Null if it is unknown. Unless `shape` narrows it further, a URI is a web address, since Pydantic writes
+/// the same format for HttpUrl. A pattern that says how a time ends may drop its seconds and zone, as Zod's
+/// do.
+const Format* find_format(std::string_view name, const Shape& shape);
 
 /// Whether validators check more under this name than a pattern beside it could say.
 bool needs_own_check(std::string_view format);

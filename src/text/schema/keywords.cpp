@@ -99,6 +99,10 @@ class KeywordReader {
       if (!keyword.is(Kind::boolean) && has_kind(keyword, Kind::number)) {
         shape_.bounds.push_back({&keyword, name == "exclusiveMinimum", true});
       }
+    } else if (name == "ge" || name == "gt" || name == "le" || name == "lt") {
+      // Pydantic leaves its own names on a union, or on a number with a validator.
+      if (has_kind(keyword, Kind::number))
+        shape_.bounds.push_back({&keyword, name[0] == 'g', name[1] == 't'});
     } else if (name == "multipleOf") {
       if (source_.require(keyword.number > 0, keyword, "it must be a number above 0")) {
         shape_.multiples.push_back(&keyword);
@@ -117,8 +121,7 @@ class KeywordReader {
       return true;
     }
     const int value = static_cast<int>(std::min<long double>(keyword.number, kMostCount));
-    if (is_least) count.least = std::max(count.least, value);
-    if (!is_least) count.most = std::min(count.most.value_or(value), value);
+    count.narrow(is_least ? Count{value} : Count{0, value});
     return true;
   }
 

@@ -6,7 +6,10 @@
 namespace fovea::schema {
 namespace {
 
-/// Writes the keys that a schema names, in its order, and then any others.
+constexpr std::size_t kMostUnorderedKeys = 8;
+constexpr int kMostUnorderedObjects = 256;  ///< together, a third of what a grammar may hold
+
+/// Writes the keys that a schema names, and then any others.
 class ObjectWriter {
  public:
   ObjectWriter(const Shape& shape, Compiler& compiler)
@@ -40,8 +43,9 @@ class ObjectWriter {
     }
     if (count.least <= std::ssize(required_)) count.least = 0;
     if (!other && count.most >= std::ssize(members)) count.most.reset();
-    form.node =
-        compiler_.syntax.object(in_order(members, other, count), required_.empty() && count.least == 0);
+    const Node content =
+        frees_order(members) ? in_any_order(members, other, count) : in_order(members, other, count);
+    form.node = compiler_.syntax.object(content, required_.empty() && count.least == 0);
     return form;
   }
 
@@ -120,7 +124,7 @@ class ObjectWriter {
         if (names->constants || !(names->types & kString)) continue;
         StringSet keys = compiler_.strings.of(*names);
         try {
-          keys.content = other_keys(keys.content, pattern);
+          keys = {other_keys(keys.content, pattern), keys.length};
         } catch (const Unenforceable& error) {
           source_.refuse(shape_.keyword(patterns_.empty() ? "propertyNames" : "patternProperties"),
                          error.what());
@@ -132,6 +136,23 @@ class ObjectWriter {
     return nodes.empty() ? std::nullopt : std::optional(builder_.choice(std::move(nodes)));
   }
 
+  /// In a fixed order, a model that starts with a later key loses the optional ones before it.
+  bool frees_order(const std::vector<Member>& members) {
+    if (members.size() < 2 || members.size() > kMostUnorderedKeys) return false;
+    if (std::ranges::all_of(members, &Member::is_required)) return false;
+    return ++compiler_.unordered_objects <= kMostUnorderedObjects;
+  }
+
+  Node in_any_order(const std::vector<Member>& members, std::optional<Node> other, Count count) {
+    std::vector<Node> nodes;
+    std::size_t needed = 0;
+    for (const Member& each : members) {
+      if (each.is_required) needed |= std::size_t{1} << nodes.size();
+      nodes.push_back(each.node);
+    }
+    return compiler_.syntax.any_order(nodes, count, needed, other);
+  }
+
   /// One or more members. Built from the back: `next[n]` is the rest of them, once `n` have been written.
   Node in_order(const std::vector<Member>& members, std::optional<Node> other, Count count) {
     const Node comma = compiler_.syntax.comma();
@@ -141,10 +162,7 @@ class ObjectWriter {
 
     std::vector<Node> next(counted + 1, compiler_.syntax.nothing());
     for (int written = 0; other && written <= counted; ++written) {
-      if (!has_room(written) || written + 1 < count.least) continue;
-      const std::optional<int> room = count.most ? std::optional(*count.most - written - 1) : std::nullopt;
-      next[written] =
-          builder_.sequence({*other, builder_.repeat(builder_.sequence({comma, *other}), 0, room)});
+      next[written] = compiler_.syntax.rest_of_list(*other, written, count);
     }
     bool may_end = true;
     for (auto each = members.rbegin(); each != members.rend(); ++each) {

@@ -41,4 +41,7 @@ Regex parse_regex(std::string_view pattern, Reading reading, Budget& budget);
 Automaton regex_automaton(std::string_view pattern, Reading reading, Budget& budget,
                           std::optional<int> longest = {});
 
+/// The repeat in a pattern that is just ^CLASS{m,n}$, read narrowly. Nothing for any other, or a bad one.
+std::optional<Regex> repeated_class(std::string_view pattern, Budget& budget);
+
 }  // namespace fovea::schema

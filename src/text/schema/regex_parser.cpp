@@ -128,4 +128,18 @@ Regex parse_regex(std::string_view pattern, Reading reading, Budget& budget) {
   return RegexParser(pattern, budget).whole(reading);
 }
 
+std::optional<Regex> repeated_class(std::string_view pattern, Budget& budget) {
+  using enum Regex::Kind;
+  try {
+    const Regex whole = parse_regex(pattern, Reading::narrow, budget);
+    const std::vector<Regex>& parts = whole.parts[0].parts;
+    const bool is_anchored =
+        whole.parts.size() == 1 && parts.size() == 3 && parts[0].kind == start && parts[2].kind == end;
+    if (!is_anchored || parts[1].kind != repeat || parts[1].parts[0].kind != characters) return std::nullopt;
+    return parts[1];
+  } catch (const Unenforceable&) {
+    return std::nullopt;
+  }
+}
+
 }  // namespace fovea::schema

@@ -19,6 +19,11 @@ bool Count::allows(std::size_t count) const {
   return std::cmp_greater_equal(count, least) && (!most || std::cmp_less_equal(count, *most));
 }
 
+void Count::narrow(Count other) {
+  least = std::max(least, other.least);
+  if (!most || (other.most && *other.most < *most)) most = other.most;
+}
+
 Shape::Shape(const Schemas& schemas, Source& source) : parts(schemas) {
   for (const Json* schema : schemas) add_keywords(*this, *schema, source);
 }

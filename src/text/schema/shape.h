@@ -33,6 +33,7 @@ struct Count {
   std::optional<int> most;
 
   bool allows(std::size_t count) const;
+  void narrow(Count other);
   bool is_empty() const { return most && *most < least; }
 };
 

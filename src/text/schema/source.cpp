@@ -44,6 +44,13 @@ const Json* resource_of(const Json* schema) {
 
 }  // namespace
 
+Budget& Source::pattern_budget() {
+  // Where compiling goes on after a failure, some must be left for the other patterns.
+  constexpr std::size_t kShares = 5;
+  pattern_budget_.ration(is_strict() ? 1 : kShares);
+  return pattern_budget_;
+}
+
 void Source::refuse(const Json& keyword, std::string_view why) const {
   if (!is_strict()) return;
   fail("the schema's {} at {} cannot be enforced: {}", excerpt(keyword.name), keyword.parent->path(), why);
@@ -76,11 +83,9 @@ const Automaton* Source::pattern(std::string_view regex, const Json& keyword, Re
   const auto [entry, is_new] = patterns_.try_emplace({regex, reading, longest});
   if (is_new) {
     try {
-      entry->second = regex_automaton(regex, reading, budget_, longest);
+      entry->second = regex_automaton(regex, reading, pattern_budget(), longest);
     } catch (const Unenforceable& error) {
       refuse(keyword, error.what());
-    } catch (const Error& error) {
-      fail("{}, at {}", error.what(), keyword.path());
     }
   }
   return entry->second ? &*entry->second : nullptr;

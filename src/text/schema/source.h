@@ -20,6 +20,8 @@ class Source {
 
   const Json& root() const { return document_.root(); }
   Budget& budget() { return budget_; }
+  /// For making one automaton from patterns. Running out of it loses only that pattern.
+  Budget& pattern_budget();
   bool is_strict() const { return unsupported_ == Unsupported::refuse; }
 
   /// Fails, unless such keywords are to be ignored. Then the caller goes on without this one.
@@ -36,6 +38,7 @@ class Source {
   Document document_;
   Unsupported unsupported_;
   Budget budget_;
+  Budget pattern_budget_;
   std::map<std::tuple<std::string_view, Reading, std::optional<int>>, std::optional<Automaton>> patterns_;
 };
 

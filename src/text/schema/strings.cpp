@@ -17,7 +17,7 @@ StringSet Strings::of(const Shape& shape) {
   std::optional<int> longest;
   source_.budget().spend(shape.formats.size());
   for (const Json* keyword : shape.formats) {
-    const Format* format = find_format(keyword->text, shape.constants || !shape.patterns.empty());
+    const Format* format = find_format(keyword->text, shape);
     if (!format) {
       // Zod names formats of its own, and spells each out in a pattern.
       const bool is_spelled_out = keyword->parent->find("pattern") && !needs_own_check(keyword->text);
@@ -25,29 +25,42 @@ StringSet Strings::of(const Shape& shape) {
       continue;
     }
     set.content = narrowed(set.content, &format->automaton, *keyword);
-    if (!format->longest) continue;
-    longest = format->longest;
-    set.length.most = std::min(set.length.most.value_or(*longest), *longest);
+    set.tail = set.content == &format->automaton && shape.patterns.empty() ? format->tail : 0;
+    if (format->longest) longest = format->longest;
+    set.length.narrow({0, longest});
   }
   for (const Json* keyword : shape.patterns) {
-    const Automaton* matches = source_.pattern(keyword->text, *keyword, Reading::narrow, longest);
+    const Run* run = as_run(keyword->text);
+    if (run) set.length.narrow(run->length);
+    const Automaton* matches =
+        run ? &run->content : source_.pattern(keyword->text, *keyword, Reading::narrow, longest);
     set.content = narrowed(set.content, matches, *keyword);
   }
   return set;
 }
 
+const Strings::Run* Strings::as_run(std::string_view pattern) {
+  source_.budget().spend(1 + pattern.size() / 64);
+  const auto [entry, is_new] = runs_.try_emplace(pattern);
+  if (const std::optional<Regex> repeat =
+          is_new ? repeated_class(pattern, source_.pattern_budget()) : std::nullopt) {
+    Automaton::State state{{}, true};
+    for (const auto [first, last] : repeat->parts[0].characters) state.add(first, last, 0);
+    entry->second = Run{{{std::move(state)}}, {repeat->least, repeat->most}};
+  }
+  return entry->second ? &*entry->second : nullptr;
+}
+
 const Automaton* Strings::narrowed(const Automaton* content, const Automaton* by, const Json& keyword) {
   if (!by) return content;
   if (content == &anything_) return by;
-  const std::pair key(content, by);
+  const auto [entry, is_new] = intersections_.try_emplace({content, by});
   try {
-    if (!intersections_.contains(key))
-      intersections_.emplace(key, intersection(*content, *by, source_.budget()));
-    return &intersections_.at(key);
+    if (is_new) entry->second = intersection(*content, *by, source_.pattern_budget());
   } catch (const Unenforceable& error) {
     source_.refuse(keyword, error.what());
-    return content;
   }
+  return entry->second ? &*entry->second : content;
 }
 
 }  // namespace fovea::schema

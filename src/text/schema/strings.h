@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 
 #include "text/schema/shape.h"
@@ -10,6 +11,8 @@ namespace fovea::schema {
 struct StringSet {
   const Automaton* content;
   Count length;
+  /// Unless it is 0, the state of `content` that begins the part worth counting far, such as a URL's path.
+  int tail = 0;
 
   bool holds(std::string_view text) const;
 };
@@ -23,11 +26,20 @@ class Strings {
   StringSet of(const Shape& shape);
 
  private:
+  /// ^CLASS{m,n}$ as any number of that class, and a length.
+  struct Run {
+    Automaton content;
+    Count length;
+  };
+
+  /// Null if the pattern is anything else.
+  const Run* as_run(std::string_view pattern);
   const Automaton* narrowed(const Automaton* content, const Automaton* by, const Json& keyword);
 
   Source& source_;
   const Automaton anything_ = Automaton::anything();
-  std::map<std::pair<const Automaton*, const Automaton*>, Automaton> intersections_;
+  std::map<std::pair<const Automaton*, const Automaton*>, std::optional<Automaton>> intersections_;
+  std::map<std::string_view, std::optional<Run>> runs_;
 };
 
 }  // namespace fovea::schema

@@ -1,12 +1,15 @@
 #include "text/schema/syntax.h"
 
 #include <algorithm>
+#include <bit>
 
 namespace fovea::schema {
 namespace {
 
 constexpr int kMostIndent = 24;
 constexpr std::size_t kMostCountingStates = 8192;
+constexpr std::size_t kMostCountingStatesWithTail = 16384;  ///< enough for the 2,083 characters of an HttpUrl
+constexpr int kLongestHead = 128;                           ///< the characters before a tail
 
 CharSet set_of(std::string_view characters) {
   CharSet ranges;
@@ -30,6 +33,33 @@ Node Syntax::bracketed(std::string_view open, Node content, bool may_be_empty, s
   const Node inside = builder_.sequence({content, space_});
   return builder_.sequence({builder_.literal(open), space_, may_be_empty ? builder_.optional(inside) : inside,
                             builder_.literal(close)});
+}
+
+Node Syntax::rest_of_list(Node item, int written, Count count) {
+  if ((count.most && written >= *count.most) || written + 1 < count.least) return nothing_;
+  const std::optional<int> room = count.most ? std::optional(*count.most - written - 1) : std::nullopt;
+  return builder_.sequence({item, builder_.repeat(builder_.sequence({comma_, item}), 0, room)});
+}
+
+Node Syntax::any_order(const std::vector<Node>& items, Count count, std::size_t needed,
+                       std::optional<Node> other) {
+  std::vector<Node> after(std::size_t{1} << items.size(), nothing_);  // by the set of items used so far
+  budget_.spend(after.size() * items.size());
+  for (std::size_t used = after.size() - 1;; --used) {
+    const int written = std::popcount(used);
+    if (count.most && written > *count.most) continue;
+    std::vector<Node> ways;
+    for (std::size_t at = 0; at < items.size(); ++at) {
+      const std::size_t next = used | std::size_t{1} << at;
+      if (next != used) ways.push_back(builder_.sequence({items[at], after[next]}));
+    }
+    const bool has_needed = (used & needed) == needed;
+    if (other && has_needed) ways.push_back(rest_of_list(*other, written, count));
+    const Node another = builder_.choice(std::move(ways));
+    if (used == 0) return another;
+    const Node more = builder_.sequence({comma_, another});
+    after[used] = has_needed && written >= count.least ? builder_.optional(more) : more;
+  }
 }
 
 Node Syntax::constant(const Json& value) {
@@ -114,6 +144,9 @@ std::optional<Node> Syntax::walk(const StringSet& set, Node end) {
   const auto [least, most] = set.length;
   const std::vector<int> distances = set.content->distances();
   if (set.content->is_empty() || set.length.is_empty() || (most && distances[0] > *most)) return std::nullopt;
+  const std::vector<bool> is_in_tail = set.content->reached_from(set.tail);
+  const std::size_t most_places =
+      states.size() + (set.tail ? kMostCountingStatesWithTail : kMostCountingStates);
   std::vector<std::vector<Move>> all_moves;
   for (const Automaton::State& state : states) all_moves.push_back(moves(state));
 
@@ -139,9 +172,10 @@ std::optional<Node> Syntax::walk(const StringSet& set, Node end) {
     can_end = can_end || !ways.empty();
     for (const auto [letter, target] : next) {
       if (most && count + 1 + distances[target] > *most) continue;
+      if (most && count >= kLongestHead && !is_in_tail[target]) continue;
       const Place place(target, most ? count + 1 : std::min(count + 1, least));
       if (!nodes.contains(place)) {
-        is_cut = is_cut || nodes.size() >= states.size() + kMostCountingStates;
+        is_cut = is_cut || nodes.size() >= most_places;
         if (is_cut) continue;
         nodes.emplace(place, builder_.declare());
         queue.push_back(place);

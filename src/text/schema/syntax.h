@@ -26,6 +26,14 @@ class Syntax {
   Node array(Node content, bool may_be_empty) { return bracketed("[", content, may_be_empty, "]"); }
   Node object(Node content, bool may_be_empty) { return bracketed("{", content, may_be_empty, "}"); }
 
+  /// One or more of `item`, to end a list that has `written` entries. Only the first counts towards the
+  /// least.
+  Node rest_of_list(Node item, int written, Count count);
+  /// A list that is not empty: each of `items` at most once, with all those in the bit mask `needed`, and
+  /// then any number of `other`. Its size doubles with each item.
+  Node any_order(const std::vector<Node>& items, Count count, std::size_t needed = 0,
+                 std::optional<Node> other = {});
+
   Node constant(const Json& value);
 
   /// These two remember automata by their address, and give nothing if there is no such text.
