@@ -37,6 +37,8 @@ def check_format(validator: Any, name: str, value: Any, schema: Any) -> Iterator
 
 def valid_answer(api: Api, schema: Any, seed: int) -> str:
     (choice,) = api.post(CHAT, **request_for(schema), **SAMPLING, seed=seed)["choices"]
+    if choice["finish_reason"] == "length":  # now and then, a random model recurses without end
+        (choice,) = api.post(CHAT, **request_for(schema), **SAMPLING, seed=seed + 1)["choices"]
     text = choice["message"]["content"]
     assert choice["finish_reason"] == "stop", (seed, schema, text)
     kind = jsonschema.validators.extend(jsonschema.validators.validator_for(schema), {"format": check_format})
