@@ -80,8 +80,10 @@ bool Answer::add_token(std::span<const float> logits, std::span<const TokenId> h
 void Answer::finish(FinishReason reason) {
   reply::Pieces rest =
       until_stop_string(reply_ && !stream_.stopped() ? reply_->finish() : reply::Pieces(), true);
-  // Text that was held back may only now have shown a stop string.
-  completion.finish_reason = reply_ && stream_.stopped() ? FinishReason::stop : reason;
+  // Text that was held back may only now have shown a stop string, and a grammar may have ended on the last
+  // token allowed.
+  completion.finish_reason =
+      reply_ && (stream_.stopped() || reply_->is_exhausted()) ? FinishReason::stop : reason;
   completion.stop_string = stream_.stop_string();
   emit(std::move(rest), true);
 }

@@ -64,6 +64,14 @@ class Constraint::Chooser {
 
   bool is_complete() { return matcher_.is_complete(); }
 
+  /// Any text can be completed, so one that cannot grow is complete.
+  bool is_exhausted() {
+    for (int byte = 0; byte < 256; ++byte) {
+      if (matcher_.after(matcher_.state(), static_cast<unsigned char>(byte)) != grammar::kDead) return false;
+    }
+    return true;
+  }
+
  private:
   bool is_stop(TokenId token) const { return std::ranges::count(options_.stop_tokens, token) > 0; }
   grammar::State after(TokenId token) { return trie_.after(matcher_, token, options_.drops_leading_space); }
@@ -114,6 +122,10 @@ TokenId Constraint::choose(const Sampler& sampler, std::span<const float> logits
 
 bool Constraint::is_complete() const {
   return chooser_->is_complete();
+}
+
+bool Constraint::is_exhausted() const {
+  return chooser_->is_exhausted();
 }
 
 }  // namespace fovea

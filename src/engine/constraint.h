@@ -42,6 +42,8 @@ class Constraint {
 
   /// Whether the text so far is one of the grammar's.
   bool is_complete() const;
+  /// Whether it is, and no longer text begins with it.
+  bool is_exhausted() const;
 
  private:
   class Chooser;

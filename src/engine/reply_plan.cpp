@@ -78,8 +78,9 @@ void plan_reasoning(reply::Shape& shape, const ReasoningMarkers* expected, const
   }
 }
 
-void plan_calls(reply::Shape& shape, const Prompt& prompt, const ToolChoice& choice) {
-  shape.tools = reply::read_callable_tools(prompt.tools, choice.names, shape.syntax);
+void plan_calls(reply::Shape& shape, const Prompt& prompt, const ToolChoice& choice,
+                const std::stop_token& stop) {
+  shape.tools = reply::read_callable_tools(prompt.tools, choice.names, shape.syntax, stop);
   if (choice.must_call && shape.tools.empty()) fail("a tool must be called, but the prompt has no tools");
   shape.must_call = choice.must_call;
   shape.may_call_several = choice.may_call_several;
@@ -100,7 +101,7 @@ std::unique_ptr<const ReplyPlan> plan_reply(const LoadedModel& model, const Prom
   reply::Shape shape{.separates_reasoning = options.separates_reasoning,
                      .text = options.grammar,
                      .syntax = std::move(form.calls)};
-  if (options.tool_choice) plan_calls(shape, prompt, *options.tool_choice);
+  if (options.tool_choice) plan_calls(shape, prompt, *options.tool_choice, options.stop);
   const bool is_constrained = shape.text || !shape.tools.empty();
   if (is_constrained && options.choose_token)
     fail("choose_token cannot be combined with a grammar or tool calls");

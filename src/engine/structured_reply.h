@@ -19,6 +19,8 @@ class StructuredReply {
   StructuredReply(Engine& engine, const ReplyPlan& plan, const ConstraintOptions& options);
 
   bool is_constrained() const { return constraint_.has_value(); }
+  /// Whether only a stop token could come next.
+  bool is_exhausted() const { return constraint_ && constraint_->is_exhausted(); }
 
   TokenId choose(const Sampler& sampler, std::span<const float> logits, std::span<const TokenId> history,
                  std::size_t dropped);

@@ -51,7 +51,11 @@ def test_json_is_a_chat_completion(ask, tiny_model):
         "completion_tokens": 8,
         "total_tokens": prompt_tokens + 8,
         "prompt_tokens_details": {"cached_tokens": 0},
-        "completion_tokens_details": {"accepted_prediction_tokens": 0, "rejected_prediction_tokens": 0},
+        "completion_tokens_details": {
+            "reasoning_tokens": 0,
+            "accepted_prediction_tokens": 0,
+            "rejected_prediction_tokens": 0,
+        },
     }
     timings = reply["timings"]
     assert (timings["cache_n"], timings["prompt_n"], timings["predicted_n"]) == (0, prompt_tokens, 8)

@@ -36,6 +36,10 @@ def test_every_turn_of_a_chat(fovea, tiny_model):
     assert re.fullmatch(r'("(yes|no)"\n){2}', result.stdout)
 
 
+def test_an_answer_may_end_on_the_last_token_allowed(run):
+    assert run("-j", '{"const": 7}', "-n", 1).stdout == "7\n"
+
+
 def test_an_answer_that_is_cut_short_fails(run):
     result = run("-j", json.dumps(SCHEMA), "-n", 3, check=False)
     assert result.returncode == 1

@@ -21,19 +21,19 @@ from tiny.templates import hermes
 RESPONSES, MESSAGES, COUNT = "/v1/responses", "/v1/messages", "/v1/messages/count_tokens"
 CITY = {"type": "object", "properties": {"city": {"type": "string"}}, "required": ["city"]}
 
-# Reasoning, a text and two calls. No piece may come twice.
+# Reasoning, a text and two calls. No piece may come twice, and a byte tokenizer decodes only ASCII ones.
 THOUGHT = ["<think>\n", "Rain", " maybe.", "\n</think>\n\n"]
 SCRIPT = [
     *THOUGHT,
     "Let me",
     " look.",
     '\n<tool_call>\n{"name": "weather", "arguments": {"city": ',
-    '"Zür',
+    r'"Z\u00fcr',
     'ich"}}\n</tool_call>',
     '\n<tool_call>\n{"name": "clock", "arguments": {"city": ',
     '"Oslo"}}\n</tool_call>',
 ]
-INSIDE_FIRST_CALL = SCRIPT.index('"Zür') + 1
+INSIDE_FIRST_CALL = SCRIPT.index(r'"Z\u00fcr') + 1
 
 
 @functools.cache

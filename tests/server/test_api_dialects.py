@@ -4,7 +4,7 @@ import pytest
 from openai.types import Completion, CreateEmbeddingResponse, Model
 from openai.types.chat import ChatCompletion, ChatCompletionChunk
 
-from api_support import CHAT, GREEDY, ask, file_object, image_part, message, picture
+from api_support import CHAT, FAMILIES, GREEDY, ask, file_object, image_part, message, picture
 from block_support import (
     CITY,
     COUNT,
@@ -41,10 +41,12 @@ def require_one_prompt(api, chat, responses=None, messages=None):
         assert reply["content"][-1]["text"] == text
 
 
-def test_a_chat_with_pictures(each_api):
+# Falcon-OCR takes no system prompt.
+@pytest.mark.parametrize("family", [family for family in FAMILIES if family != "falcon"])
+def test_a_chat_with_pictures(family_api, family):
     said = {"role": "assistant", "content": "Noise."}
     require_one_prompt(
-        each_api,
+        family_api(family),
         {"messages": [message("system", "Look.\n\nBe brief."), *ask(PHOTO, "And?"), said, *ask("More", MAP)]},
         {
             "instructions": "Look.",

@@ -55,7 +55,7 @@ def test_a_whole_message(caller):
     assert without_ids(reply["content"]) == BLOCKS
     assert (reply["stop_reason"], reply["stop_sequence"]) == ("tool_use", None)
     assert reply["usage"]["output_tokens"] == 12
-    assert reply["usage"]["output_tokens_details"] == {"thinking_tokens": 3}
+    assert reply["usage"]["output_tokens_details"] == {"thinking_tokens": 4}
 
 
 def test_a_stream(caller):
@@ -139,6 +139,11 @@ def test_thinking_may_be_omitted(caller):
     assert "Rain" not in str(message_events(caller, **request))
 
 
+def test_thinking_between_tools_is_thinking(caller):
+    reply = send_message(caller, messages=HELLO, tools=TOOLS, thinking={"type": "between_tools"})
+    assert without_ids(reply["content"]) == BLOCKS
+
+
 def test_a_small_context(family_api):
     api = family_api("smolvlm", "-c", "256")
     assert (
@@ -180,6 +185,7 @@ def test_keys(start_server, claude):
         ("stop_sequences[1]", {"stop_sequences": ["a", 1]}),
         ("stop", {"stop": ["a"]}),
         ("logprobs", {"logprobs": True}),
+        ("top_logprobs", {"top_logprobs": 2}),
         ("mcp_servers", {"mcp_servers": [{"name": "a"}]}),
         ("context_management.edits[0]", {"context_management": {"edits": [{"type": "compact_20260112"}]}}),
         ("thinking.type", {"thinking": {"type": "deep"}}),

@@ -3,7 +3,7 @@
 import pytest
 
 from api_support import ask, message
-from reply_support import Reply, answer, tool
+from reply_support import Reply, answer, create, tool
 from tiny.templates import hermes
 
 pytest_plugins = ["api_fixtures", "reply_fixtures"]
@@ -31,6 +31,22 @@ def either(request):
 
 def test_reasoning_is_set_apart(either):
     assert answer(either, HELLO) == REASONED
+
+
+def test_usage_counts_the_reasoning_with_its_markers(thinker, prompted_thinker, scripted):
+    def count(api, **fields):
+        return create(api, HELLO, **fields).usage.completion_tokens_details.reasoning_tokens
+
+    assert (count(thinker), count(prompted_thinker), count(thinker, max_tokens=2)) == (4, 3, 2)
+    assert count(thinker, reasoning_format="none") == 0
+    assert count(scripted(["<think>", "\n\n</think>", "Yes"], template=hermes(thinks=True))) == 2
+
+
+@pytest.mark.parametrize("pieces", [1, 2, 4])
+def test_a_prefill_is_repeated_without_its_markers(thinker, pieces):
+    messages = [*HELLO, message("assistant", "".join(["<think>", *THOUGHTS][:pieces]))]
+    assert answer(thinker, messages) == REASONED
+    assert answer(thinker, messages, reasoning_format="none") == Reply("".join(["<think>", *THOUGHTS]))
 
 
 def test_a_constraint_begins_after_the_reasoning(either):

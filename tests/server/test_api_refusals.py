@@ -67,6 +67,15 @@ def assert_names(api, path, field, **body):
         ("grammar", "root ::= nothing"),
         ("json_schema", "a"),
         ("response_format", "json"),
+        ("guided_json", {"type": "object"}),
+        ("guided_regex", "a+"),
+        ("guided_choice", ["a"]),
+        ("guided_grammar", 'root ::= "a"'),
+        ("structured_outputs", {"regex": "a+"}),
+        ("web_search_options", {}),
+        ("moderation", {"model": "any"}),
+        ("verbosity", "low"),
+        ("modalities", ["text", "audio"]),
         ("tool_choice", "required"),
         ("tool_choice", "always"),
         ("image_data", [{"id": 1, "data": "AAAA"}]),
@@ -87,7 +96,7 @@ NESTED_MISTAKES = [
     ("messages[0].content[0].image_url.detail", {"messages": ask(image_part(SOUND, detail="huge"))}),
     ("messages[0].content[256].image_url.url", {"messages": ask(*[picture(1, (8, 8))] * 257)}),
     ("messages[0].content[0].image_url.url", {"image_max_tokens": 1}),
-    ("messages[0].tool_calls[0].function.arguments", {"messages": [call_with("[" * 100_000)]}),
+    ("messages[0].tool_calls[0].function.arguments", {"messages": [call_with(5)]}),
     ("image_min_tokens", {"image_min_tokens": 9, "image_max_tokens": 8}),
     ("tools[0].function.name", {"tools": [{"type": "function", "function": {}}]}),
     ("logit_bias.99999999999", {"logit_bias": {"99999999999": 1}}),
@@ -99,6 +108,11 @@ NESTED_MISTAKES = [
 @pytest.mark.parametrize(("field", "body"), NESTED_MISTAKES, ids=[field for field, _ in NESTED_MISTAKES])
 def test_nested_fields(api, field, body):
     assert_names(api, CHAT, field, **{"messages": ask(SOUND), **GREEDY, **body})
+
+
+def test_deeply_nested_arguments_are_only_text(api):
+    arguments = "[" * 100_000
+    assert arguments in api.post("/apply-template", messages=[*ask("Hi"), call_with(arguments)])["prompt"]
 
 
 BAD_IMAGES = {
@@ -197,5 +211,6 @@ def test_a_prompt_beyond_the_context(api, stream):
         error = api.refusal(CHAT, messages=ask(SOUND, "~" * context), stream=stream)
     assert (error["type"], error["param"]) == ("exceed_context_size_error", "messages")
     assert "exceeds the available context size" in error["message"]
+    assert "prompt is too long" in error["message"]
     assert error["n_prompt_tokens"] > error["n_ctx"] == context
     assert grown["fovea:images_decoded_total"] == 0

@@ -50,7 +50,7 @@ def test_a_whole_response(caller):
     assert (reply["instructions"], reply["tools"], reply["metadata"]) == ("Be brief", TOOLS, {"a": "b"})
     usage = reply["usage"]
     assert usage["output_tokens"] == usage["total_tokens"] - usage["input_tokens"] == 12
-    assert usage["output_tokens_details"]["reasoning_tokens"] == 3
+    assert usage["output_tokens_details"]["reasoning_tokens"] == 4
 
 
 def test_a_stream_builds_the_same_response(caller):
@@ -153,6 +153,33 @@ def test_an_answer_that_is_cut_short_is_incomplete(caller, limit, last):
         assert reply["usage"]["output_tokens"] == limit
 
 
+def test_a_call_that_was_cut_short_can_be_sent_back(caller):
+    first = respond(caller, input="Hi", tools=TOOLS, max_output_tokens=INSIDE_FIRST_CALL)
+    second = respond(caller, input=[user("Hi"), *first["output"], user("Again")], tools=TOOLS)
+    assert second["status"] == "completed"
+
+
+def test_the_texts_logprobs_begin_after_the_reasoning(caller):
+    text = respond(caller, input="Hi", tools=TOOLS, **LOGPROBS)["output"][1]["content"][0]
+    assert [token["token"] for token in text["logprobs"]] == ["Let me", " look."]
+
+
+def test_a_summary_repeats_the_reasoning(caller):
+    assert respond(caller, input="Hi")["output"][0]["summary"] == []
+    events = response_events(caller, input="Hi", reasoning={"summary": "auto"})
+    summary = [event for event in events if "summary_index" in event]
+    steps = ["part.added", "text.delta", "text.done", "part.done"]
+    assert outline(summary) == [f"reasoning_summary_{step}" for step in steps]
+    assert "".join(event.get("delta", "") for event in summary) == "Rain maybe."
+    assert events[-1]["response"]["output"][0]["summary"] == [{"type": "summary_text", "text": "Rain maybe."}]
+
+
+def test_input_tokens(api):
+    request = {"input": [user(input_image(picture(1)))], "tools": TOOLS}
+    counted = api.openai.responses.input_tokens.count(**request).input_tokens
+    assert counted == respond(api, **request, max_output_tokens=0)["usage"]["input_tokens"]
+
+
 def test_logprobs_are_the_chat_routes(api):
     expected = trace(api.chat(ask("Hi"), **NOISE, max_tokens=30))
     request = {"input": "Hi", "max_output_tokens": 30, **NOISE}
@@ -216,10 +243,9 @@ def test_a_failure_in_a_stream(failing):
         ("input[0]", {"input": [{"id": "msg_1"}]}),
         ("input[0].type", {"input": [{"type": "web_search_call"}]}),
         ("input[0].role", {"input": [{"role": "tool", "content": "x"}]}),
-        (
-            "input[0].arguments",
-            {"input": [{"type": "function_call", "call_id": "1", "name": "f", "arguments": "{"}]},
-        ),
+        ("text.format.type", {"text": {"format": {"schema": CITY}}}),
+        ("logprobs", {"logprobs": True}),
+        ("moderation", {"moderation": {"model": "any"}}),
         ("input[0].content[0].type", {"input": [user({"type": "input_audio"})]}),
         ("input[0].content[0].file_id", {"input": [user({"type": "input_image", "file_id": "file_1"})]}),
         ("input[0].content[0].file_id", {"input": [user({"type": "input_file", "file_id": "file_1"})]}),

@@ -28,8 +28,19 @@ def test_models_and_props(each_api):
     assert model.meta["n_ctx"] == props["default_generation_settings"]["n_ctx"] > 0
     assert model.meta["n_params"] > 0
     assert props["modalities"]["vision"]
+    assert props["chat_template_caps"]["supports_tool_calls"]
+    assert props["chat_template_caps"]["supports_parallel_tool_calls"]
     assert props["total_slots"] == len(each_api.get("/slots"))
     assert props["default_generation_settings"]["params"]["temperature"] == 0.8
+
+
+def test_a_model_by_its_id(family_api):
+    api = family_api("smolvlm", "--alias", "owner/name,short")
+    assert (
+        api.openai.models.retrieve("owner/name").id == api.get("/v1/models/owner/name")["id"] == "owner/name"
+    )
+    assert api.get("/v1/models/short") == api.get("/v1/models")["data"][0]
+    assert api.http.get("/v1/models/other").status_code == 404
 
 
 def test_slots_tell_of_the_last_request_but_not_its_text(api):
@@ -113,13 +124,14 @@ def test_every_route_answers_as_described(api, description, operations):
     reading = {"url": encoded(picture(1)), "prompt": "Read", "max_tokens": 2}
     for (method, path), operation in operations.items():
         sent = {**body, "messages": ask(picture(1), "Hi")} if "embedding" not in path else body
-        if path.endswith("/responses"):
+        if "/responses" in path:
             sent = {"input": "Hi", "max_output_tokens": 2}
         if path.startswith("/v1/messages"):
             sent = {"messages": ask("Hi"), "max_tokens": 2}
         if path in ("/v1/ocr", "/v1/inspect"):
             sent = reading
-        response = api.http.request(method, path, json=sent if method == "POST" else None)
+        url = path.format(id=api.get("/props")["model_alias"])
+        response = api.http.request(method, url, json=sent if method == "POST" else None)
         assert response.status_code == 200, path
         success = operation["responses"]["200"]
         assert response.headers["content-type"].split(";")[0] in success["content"]

@@ -6,6 +6,7 @@ import re
 import pytest
 
 from api_support import CHAT, NO_DRAFTS, NOISE, ask
+from block_support import respond
 
 pytest_plugins = ["api_fixtures"]
 
@@ -60,11 +61,32 @@ def test_an_answer_that_is_cut_short_says_so(api):
     assert (choice.message.content, choice.finish_reason) == ("aaa", "length")
 
 
+def test_an_answer_that_ends_on_the_last_token_allowed_is_complete(api):
+    endings = [
+        api.chat(HELLO, grammar=grammar, max_tokens=3).choices[0].finish_reason
+        for grammar in ('root ::= "a"{3}', 'root ::= "a"{3,4}')
+    ]
+    assert endings == ["stop", "length"]
+
+
+def test_plain_text_turns_off_the_servers_grammar(family_api):
+    api = family_api("smolvlm", "--grammar", 'root ::= "held"')
+    plain = {"type": "text"}
+    assert api.chat(HELLO).choices[0].message.content == "held"
+    assert api.chat(HELLO, response_format=plain).choices[0].message.content != "held"
+    for text, is_held in (({}, True), ({"format": plain}, False)):
+        reply = respond(api, input="Hi", max_output_tokens=8, text=text)
+        assert (reply["output"][0]["content"][0]["text"] == "held") == is_held
+
+
 @pytest.mark.parametrize(
     ("param", "word", "fields"),
     [
         ("response_format.type", "json_schema", {"response_format": {"type": "xml"}}),
         ("response_format.json_schema.schema", "schema", {"response_format": {"type": "json_schema"}}),
+        ("response_format.type", "required", {"response_format": {"schema": ANSWER}}),
+        ("tools[0].function.name", "quote", {"tools": [{"function": {"name": 'a"b'}}]}),
+        ("tools", "tools[0]", {"tools": [{"function": {"name": "f", "parameters": {"type": "string"}}}]}),
         ("json_schema", "contains", {"json_schema": {"type": "array", "contains": {"const": 1}}}),
         ("grammar", "line 2", {"grammar": 'root ::= a\na ::= "b'}),
         ("grammar", "too many", {"json_schema": {}, "grammar": 'root ::= "a"'}),

@@ -2,6 +2,7 @@
 
 import json
 import re
+import select
 
 import jsonschema
 import pytest
@@ -94,7 +95,18 @@ def test_stop_strings_end_only_text(caller):
 
 def test_a_prefilled_call_is_completed(caller):
     reply = answer(caller, [*HELLO, message("assistant", "".join(TWO_CALLS[:4]))], tools=TOOLS)
-    assert reply.calls == BOTH
+    assert reply == Reply("Let me look.", BOTH, finish="tool_calls")
+
+
+def test_a_call_that_was_cut_short_can_be_sent_back(caller):
+    cut = create(caller, HELLO, tools=TOOLS, max_tokens=5).choices[0].message.to_dict()
+    assert answer(caller, [*HELLO, cut, *HELLO], tools=TOOLS).calls == BOTH
+
+
+def test_a_forced_call_may_end_on_the_last_token_allowed(api):
+    fields = {"tools": TOOLS, "tool_choice": named("clock")}
+    without_stop_token = create(api, HELLO, **fields).usage.completion_tokens - 1
+    assert answer(api, HELLO, **fields, max_tokens=without_stop_token).finish == "tool_calls"
 
 
 def test_markers_may_be_control_tokens(scripted):
@@ -131,6 +143,16 @@ def test_the_generic_form_is_a_call_only_with_a_known_name(scripted):
     assert answer(api, HELLO, tools=TOOLS, **any_object).calls == [OSLO]
     assert answer(api, HELLO, tools=[CLOCK], **any_object) == Reply("".join(pieces))
     assert answer(api, HELLO, tools=[tool("weather")], **any_object).calls == [("weather", "{}")]
+
+
+def test_the_generic_form_may_be_indented_and_fenced(scripted):
+    api = scripted(["```json\n", '{\n  "name": "weather",\n  "arguments": ', OSLO[1], "\n}", "\n```"])
+    assert answer(api, HELLO, tools=TOOLS) == Reply("", [OSLO], finish="tool_calls")
+
+
+def test_an_earlier_refusal_reaches_the_template(api):
+    messages = [*HELLO, {"role": "assistant", "content": None, "refusal": "I decline."}, *HELLO]
+    assert "I decline." in api.post("/apply-template", messages=messages)["prompt"]
 
 
 def test_every_family_can_be_made_to_call(each_api):
@@ -206,3 +228,18 @@ def test_mistakes_are_refused_before_a_stream_begins(api, fields, cause):
 def test_a_tool_that_is_not_strict_may_have_any_keyword(api):
     fields = {"tools": [tool("odd", parameters=UNSUPPORTED)], "tool_choice": "required", "max_tokens": 40}
     assert answer(api, HELLO, **fields).calls[0][0] == "odd"
+
+
+def test_tools_that_are_slow_to_compile_hold_up_no_stream_and_end_with_their_client(family_api):
+    # The template leaves the parameters out, so that the prompt fits.
+    template = "{% for tool in tools or [] %}{{ tool.function.name }}{% endfor %}{{ messages[-1].content }}"
+    api = family_api("smolvlm", "--chat-template", template)
+    costly = {"x": {"type": "string", "pattern": "^[ab]*a[ab]{30}$"}}
+    tools = [tool(str(number), costly) for number in range(1024)]
+    with api.growth() as grown:
+        with api.send(CHAT, messages=HELLO, tools=tools, max_tokens=1, stream=True) as slow:
+            api.wait_for_load(1, 0)
+            assert list(api.chat(HELLO, stream=True))[-1].choices[0].finish_reason == "length"
+            assert not select.select([slow.sock], [], [], 0)[0]
+        api.wait_for_load(0, 0)
+    assert grown["llamacpp:tokens_predicted_total"] == 8

@@ -145,6 +145,53 @@ TEST(BareCalls, AreHeldHoweverTheyAreReached) {
   }
 }
 
+TEST(BareCalls, MayBeIndentedAndFenced) {
+  const reply::Shape shape = shape_for("");
+  for (const std::string indent : {"\n  ", "\n    "}) {
+    const std::string head = "{" + indent + R"("name": "get",)" + indent + R"("arguments": )";
+    const std::string arguments = "{" + indent + indent.substr(1) + R"("x": "a")" + indent + "}";
+    const std::string call = head + arguments + "\n}";
+    EXPECT_FALSE(allows(shape, head + "{}\n}"));
+    for (const std::string& answer : {call, "```json\n" + call + "\n```", "```\n" + call + "\n```\n"}) {
+      EXPECT_TRUE(allows(shape, "Well.\n" + answer)) << answer;
+      EXPECT_EQ(parse(shape, "Well.\n" + answer), (Parsed{.text = "Well.", .calls = {{"get", arguments}}}));
+    }
+    const std::string two = call + "\n" + R"({"name": "ping", "arguments": {}})";
+    EXPECT_TRUE(allows(shape, two));
+    EXPECT_EQ(parse(shape, two).calls.size(), 2);
+  }
+}
+
+TEST(BareCalls, LeaveOtherCodeBlocksWhole) {
+  const reply::Shape shape = shape_for("");
+  const std::string block = "```json\n{\"name\": \"Alice\"}\n```";
+  EXPECT_EQ(parse(shape, block), Parsed{.text = block});
+  EXPECT_EQ(parse(shape, block + "\n" + R"({"name": "ping", "arguments": {}})"),
+            (Parsed{.text = block, .calls = {{"ping", "{}"}}}));
+}
+
+TEST(BareCalls, LeaveAnyByteFreeAfterABrace) {
+  EXPECT_TRUE(allows(shape_for(""), "{\xFF{\"na\x80"));
+}
+
+TEST(Tools, AreRefusedAsSoonAsTheyAreTooLargeTogether) {
+  std::string json = "[";
+  for (int tool = 0; tool < 40; ++tool) {
+    json += R"({"name": "t)" + std::to_string(tool) + R"(", "parameters": {"properties": {"x": {"const": ")" +
+            std::string(100'000, 'a') + R"("}}}}, )";
+  }
+  // The last tool, which has no name, is never reached.
+  EXPECT_THAT([&] { reply::read_callable_tools(json + "{}]", {}, generic_call_syntax()); },
+              fails_with("tools are too large"));
+}
+
+TEST(Tools, AreNotCompiledAfterAStop) {
+  std::stop_source source;
+  source.request_stop();
+  EXPECT_THROW(reply::read_callable_tools(kThreeTools, {}, generic_call_syntax(), source.get_token()),
+               Cancelled);
+}
+
 TEST(Tools, BadOnesAreNamed) {
   const auto reading = [](std::string json, std::vector<std::string> names = {}) {
     return [=] { reply::read_callable_tools(json, names, generic_call_syntax()); };

@@ -18,8 +18,9 @@ class PromptTooLong : public ApiError {
 };
 
 Json too_long_json(const PromptTooLong& error, int context) {
-  const std::string message =
-      fmt::format("{} ({} tokens); shorten it, or lower image_max_tokens", error.what(), context);
+  // Clients know it by llama-server's words, or like LangChain by Anthropic's.
+  const std::string message = fmt::format(
+      "{} ({} tokens): the prompt is too long; shorten it, or lower image_max_tokens", error.what(), context);
   return Json::object({{"error", Json::object({{"code", error.status},
                                                {"message", message},
                                                {"type", "exceed_context_size_error"},
@@ -34,8 +35,9 @@ ApiError too_long_for_anthropic(const PromptTooLong& error, int context) {
           error.param};
 }
 
-/// An image is named after its field, and so are its errors.
+/// An image is named after its field, and so are its errors. Those of tools begin with that word.
 ApiError mistake_in(const NamedPrompt& named, const std::string& complaint) {
+  if (complaint.starts_with("tools")) return {400, complaint, "tools"};
   for (const Message& message : named.prompt.messages) {
     for (const Part& part : message.parts) {
       const auto* image = std::get_if<Image>(&part);

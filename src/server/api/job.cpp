@@ -186,4 +186,10 @@ std::vector<Rows> Job::hidden_states(Pooling pooling, bool use_cache) {
   return states;
 }
 
+int count_input_tokens(Call& call, const std::function<NamedPrompt()>& read_prompt) {
+  Job job(call);  // it needs no slot, but it may download images
+  job.accept({read_prompt()}, /*may_shift=*/true);
+  return job.prompt_tokens();
+}
+
 }  // namespace fovea::server

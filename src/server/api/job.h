@@ -50,4 +50,7 @@ class Job {
   std::vector<int> lengths_;
 };
 
+/// The length of a prompt, even if it exceeds the context.
+int count_input_tokens(Call& call, const std::function<NamedPrompt()>& read_prompt);
+
 }  // namespace fovea::server

@@ -21,6 +21,7 @@ constexpr Route kRoutes[] = {
     {"POST", "/chat/completions", post_chat_completion},
     {"POST", "/v1/responses", post_response},
     {"POST", "/responses", post_response},
+    {"POST", "/v1/responses/input_tokens", post_input_tokens},
     {"POST", "/v1/messages", post_message},
     {"POST", "/v1/messages/count_tokens", post_count_tokens},
     {"POST", "/v1/completions", post_text_completion},
@@ -38,11 +39,18 @@ constexpr Route kRoutes[] = {
     {"GET", "/v1/health", get_health},
     {"GET", "/v1/models", get_models},
     {"GET", "/models", get_models},
+    {"GET", "/v1/models/{id}", get_model},
     {"GET", "/props", get_props},
     {"GET", "/slots", get_slots},
     {"GET", "/metrics", get_metrics},
     {"GET", "/openapi.json", get_openapi},
 };
+
+/// A final {name} stands for all the rest, since a model's id may hold slashes.
+bool leads_to(const Route& route, std::string_view path) {
+  const std::size_t name = route.path.find('{');
+  return name == std::string_view::npos ? path == route.path : path.starts_with(route.path.substr(0, name));
+}
 
 void dispatch(Call& call) {
   const Request& request = call.exchange.request();
@@ -50,7 +58,7 @@ void dispatch(Call& call) {
     throw ApiError(501, "settings and slots cannot be changed, saved or restored");
   std::string allowed;
   for (const Route& route : kRoutes) {
-    if (route.path != request.path) continue;
+    if (!leads_to(route, request.path)) continue;
     if (route.method == request.method) return route.answer(call);
     allowed.append(allowed.empty() ? "" : ", ").append(route.method);
   }

@@ -1,32 +1,18 @@
 #include "text/reply/reply_grammar.h"
 
 #include <algorithm>
+#include <map>
 #include <span>
 
 #include "text/grammar/builder.h"
-#include "text/utf8.h"
 
 namespace fovea::reply {
 namespace {
 
-using grammar::CharRange;
 using grammar::Node;
 
 /// White space around calls is bounded, so that a model cannot pad for ever.
 constexpr int kMostSpacesAroundCalls = 2;
-constexpr char32_t kLastCharacter = 0x10FFFF;
-
-std::vector<CharRange> all_characters_but(std::vector<char32_t> excluded) {
-  std::ranges::sort(excluded);
-  std::vector<CharRange> ranges;
-  char32_t first = 0;
-  for (const char32_t code : excluded) {
-    if (code > first) ranges.push_back({first, code - 1});
-    first = code + 1;
-  }
-  if (first <= kLastCharacter) ranges.push_back({first, kLastCharacter});
-  return ranges;
-}
 
 class ReplyGrammar {
  public:
@@ -72,10 +58,18 @@ class ReplyGrammar {
       named.push_back(
           builder_.sequence({builder_.literal(tool.name + name_end_of(syntax)), after_head_.back()}));
     }
-    std::vector<Node> ways{builder_.sequence({all_of(syntax.closing), spaces(kMostSpacesAroundCalls)})};
+    std::vector<Node> ways{builder_.sequence({all_of(syntax.closing), after_calls()})};
     if (shape_.may_call_several)
       ways.push_back(builder_.sequence({all_of(syntax.between), builder_.choice(std::move(named))}));
-    builder_.define(after_arguments, builder_.choice(std::move(ways)));
+    const Node padding = spaces(may_pad_closing(syntax) ? kMostSpacesAroundCalls : 0);
+    builder_.define(after_arguments, builder_.sequence({padding, builder_.choice(std::move(ways))}));
+  }
+
+  /// A lone forced call ends the answer at once, so it is complete even on the last token allowed.
+  Node after_calls() {
+    const Node gap = spaces(shape_.must_call && !shape_.may_call_several ? 0 : kMostSpacesAroundCalls);
+    if (!shape_.syntax.is_bare() || !shape_.has_free_text()) return gap;
+    return builder_.sequence({gap, builder_.optional(builder_.sequence({builder_.literal(kFence), gap}))});
   }
 
   /// One call or more, without their first `skipped` bytes.
@@ -88,21 +82,14 @@ class ReplyGrammar {
   }
 
   Node text_then_calls() {
-    const std::string_view marker = shape_.syntax.marker();
+    const std::string_view marker = shape_.syntax.is_bare() ? "{" : shape_.syntax.marker();
     const Node text = builder_.declare();
-    Node after_marker{};
-    if (shape_.syntax.is_bare()) {
-      const Node after_brace = builder_.declare();
-      const Detours detours{text, builder_.sequence({builder_.literal("{"), after_brace})};
-      builder_.define(after_brace, within_heads(heads_, 1, detours));
-      after_marker = after_bare_marker_;
-    } else {
-      after_marker = calls(marker.size());
-    }
-    builder_.define(
-        text,
-        builder_.sequence({builder_.text_without(marker),
-                           builder_.optional(builder_.sequence({builder_.literal(marker), after_marker}))}));
+    const Node after_marker = builder_.declare();
+    const Node from_marker = builder_.sequence({builder_.literal(marker), after_marker});
+    Detours detours{text, from_marker};
+    builder_.define(after_marker, shape_.syntax.is_bare() ? within_heads(heads_, marker.size(), detours)
+                                                          : calls(marker.size()));
+    builder_.define(text, builder_.sequence({builder_.text_without(marker), builder_.optional(from_marker)}));
     return text;
   }
 
@@ -110,28 +97,38 @@ class ReplyGrammar {
   struct Detours {
     Node text;
     Node new_brace;
+    std::map<std::string, Node> by_taken_bytes;
   };
 
+  /// Any text that starts with none of the `taken` bytes.
+  Node detour(const std::string& taken, Detours& detours) {
+    const auto [entry, is_new] = detours.by_taken_bytes.try_emplace(taken);
+    if (!is_new) return entry->second;
+    std::vector<Node> others;
+    for (int value = 0; value < 256; ++value) {
+      const std::string byte(1, static_cast<char>(value));
+      if (byte != "{" && taken.find(byte) == std::string::npos) others.push_back(builder_.literal(byte));
+    }
+    const Node other_text = builder_.sequence({builder_.choice(std::move(others)), detours.text});
+    return entry->second = builder_.choice({builder_.sequence({}), detours.new_brace, other_text});
+  }
+
   /// What may follow the `length` bytes that all of `heads` start with. Only a whole head commits to a call.
-  Node within_heads(std::span<const Head> heads, std::size_t length, const Detours& detours) {
+  Node within_heads(std::span<const Head> heads, std::size_t length, Detours& detours) {
     if (heads.front().text.size() == length) return after_head_[heads.front().tool];
-    std::vector<Node> ways{builder_.sequence({}), detours.new_brace};
-    std::vector<char32_t> taken{'{'};
+    std::vector<Node> ways;
+    std::string taken;
     while (!heads.empty()) {
-      const Utf8Character next = character_at(heads.front().text, length);
-      const std::string_view start = std::string_view(heads.front().text).substr(0, length + next.size);
-      const auto count = std::ranges::partition_point(
-                             heads, [&](const Head& head) { return head.text.starts_with(start); }) -
-                         heads.begin();
+      const char next = heads.front().text[length];
+      const auto goes_on_so = [&](const Head& head) { return head.text[length] == next; };
+      const auto count = std::ranges::partition_point(heads, goes_on_so) - heads.begin();
       ways.push_back(builder_.sequence(
-          {builder_.literal(start.substr(length)), within_heads(heads.first(count), start.size(), detours)}));
-      taken.push_back(next.code);
+          {builder_.literal({&next, 1}), within_heads(heads.first(count), length + 1, detours)}));
+      taken += next;
       heads = heads.subspan(count);
     }
-    ways.push_back(builder_.sequence({builder_.one_of(all_characters_but(std::move(taken))), detours.text}));
-    const Node node = builder_.choice(std::move(ways));
-    if (length == shape_.syntax.marker().size()) after_bare_marker_ = node;
-    return node;
+    ways.push_back(detour(taken, detours));
+    return builder_.choice(std::move(ways));
   }
 
   Node content() {
@@ -164,7 +161,6 @@ class ReplyGrammar {
   std::vector<Head> heads_;
   grammar::Builder builder_;
   std::vector<Node> after_head_;  ///< for each tool, all the rest of the answer
-  Node after_bare_marker_{};
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "text/chat/chat.h"
+#include "text/grammar/rules.h"
 #include "text/jinja/printing.h"
 #include "text/schema/schema.h"
 #include "text/utf8.h"
@@ -15,6 +16,8 @@ namespace {
 using jinja::Value;
 
 constexpr std::size_t kLongestToolName = 256;
+/// All tools become one grammar, which can hold no more.
+constexpr std::size_t kMostPartsOfTools = std::size_t{1} << 21;
 
 /// Null counts as absent.
 const Value* field_of(const Value& object, std::string_view key) {
@@ -38,15 +41,15 @@ std::string name_of(const Value& function, std::size_t index, const CallSyntax& 
     fail("tools[{}] has no name", index);
   const std::string& name = value->as_string().str();
   if (name.size() > kLongestToolName)
-    fail("the name of the tool {} is longer than {} bytes", excerpt(name), kLongestToolName);
+    fail("tools[{}] has a name longer than {} bytes", index, kLongestToolName);
   // Templates write names unescaped, so these would blur where one ends.
   const auto is_unfit = [](unsigned char byte) {
     return byte < ' ' || byte == '"' || byte == '\\' || byte == '{';
   };
   if (std::ranges::any_of(name, is_unfit))
-    fail("the name of the tool {} holds a quote, backslash, brace or control character", excerpt(name));
+    fail("tools[{}] has a name that holds a quote, backslash, brace or control character", index);
   if (const std::string& end = syntax.after_name.front().str(); (name + end).find(end) != name.size())
-    fail("the name of the tool {} holds {}, which ends a name", excerpt(name), excerpt(end));
+    fail("tools[{}] has a name that holds {}, which ends a name", index, excerpt(end));
   return name;
 }
 
@@ -67,12 +70,31 @@ std::string without_spaces(std::string text) {
   return text;
 }
 
+/// With each key on a line of its own.
+std::string indented(std::string_view json, int width) {
+  std::string text;
+  for (const char byte : json) {
+    if (byte == ' ' && !text.empty() && text.back() == ',') {
+      text.append("\n").append(width, ' ');
+    } else {
+      text += byte;
+      if (byte == '{') text.append("\n").append(width, ' ');
+    }
+  }
+  return text;
+}
+
 }  // namespace
 
 std::string name_end_of(const CallSyntax& syntax) {
   std::string end = syntax.after_name.front().str();
   if (syntax.is_bare() && end.ends_with(": ")) end.pop_back();
   return end;
+}
+
+bool may_pad_closing(const CallSyntax& syntax) {
+  return syntax.is_bare() && syntax.closing.front().str().starts_with('}') &&
+         syntax.between.front().str().starts_with('}');
 }
 
 std::vector<Head> heads_of(const Shape& shape) {
@@ -82,28 +104,39 @@ std::vector<Head> heads_of(const Shape& shape) {
   for (int tool = 0; tool < std::ssize(shape.tools); ++tool) {
     const std::string& name = shape.tools[tool].name;
     heads.push_back({opening + name + after_name, tool});
-    if (shape.syntax.is_bare() && without_spaces(opening) != opening)
+    if (!shape.syntax.is_bare()) continue;
+    if (without_spaces(opening) != opening)
       heads.push_back({without_spaces(opening) + name + without_spaces(after_name), tool});
+    for (const int width : {2, 4})
+      heads.push_back({indented(opening, width) + name + indented(after_name, width), tool});
   }
   std::ranges::sort(heads, {}, &Head::text);
   return heads;
 }
 
 std::vector<Tool> read_callable_tools(std::string_view json, const std::vector<std::string>& names,
-                                      const CallSyntax& syntax) {
+                                      const CallSyntax& syntax, const std::stop_token& stop) {
   const std::set<std::string> chosen(names.begin(), names.end());
   std::set<std::string> known;
   std::vector<Tool> tools;
+  std::size_t parts = 0;
   for (const Value& tool : read_tools(json)) {
-    const Value& function = function_of(tool, known.size());
-    const std::string name = name_of(function, known.size(), syntax);
-    if (!known.insert(name).second) fail("two tools are named {}", excerpt(name));
+    if (stop.stop_requested()) throw Cancelled();
+    const std::size_t index = known.size();
+    const Value& function = function_of(tool, index);
+    const std::string name = name_of(function, index, syntax);
+    if (!known.insert(name).second) fail("tools[{}]: two tools are named {}", index, excerpt(name));
     if (!chosen.empty() && !chosen.contains(name)) continue;
     try {
       tools.push_back({name, arguments_of(function)});
     } catch (const Error& error) {
-      fail("the tool {}: {}", excerpt(name), error.what());
+      fail("tools[{}], {}: {}", index, excerpt(name), error.what());
     }
+    const grammar::Rules& rules = tools.back().arguments.rules();
+    parts += rules.list.size() + rules.alternatives.size();
+    if (parts > kMostPartsOfTools)
+      fail("tools are too large: up to tools[{}], their grammars have over {} parts", index,
+           kMostPartsOfTools);
   }
   for (const std::string& name : names) {
     if (!known.contains(name)) fail("the tool choice names {}, which is not one of the tools", excerpt(name));

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,9 @@ inline constexpr std::string_view kSpace = " \t\r\n";
 
 /// Under a grammar, only this many line breaks may lie between the reasoning and the text.
 inline constexpr int kMostBreaksAfterReasoning = 2;
+
+/// Models like to put bare JSON in a Markdown code block.
+inline constexpr std::string_view kFence = "```";
 
 struct Tool {
   std::string name;
@@ -41,17 +45,20 @@ struct Shape {
 /// What follows a name in a head. Bare JSON stops at the colon, since a token may hold the space and more.
 std::string name_end_of(const CallSyntax& syntax);
 
+/// Whether white space may come between the arguments and the brace that ends a call.
+bool may_pad_closing(const CallSyntax& syntax);
+
 /// The text that commits an answer to calling a tool: the opening, the name and its end.
 struct Head {
   std::string text;
   int tool = 0;
 };
 
-/// Sorted by their texts. Bare JSON also has a spelling without spaces.
+/// Sorted by their texts. Bare JSON is also spelt without spaces, and indented by two or four.
 std::vector<Head> heads_of(const Shape& shape);
 
-/// Those of Prompt::tools that `names` lists, or all. Fails on a bad tool, and names it.
+/// Those of Prompt::tools that `names` lists, or all. The message for a bad tool begins with "tools".
 std::vector<Tool> read_callable_tools(std::string_view json, const std::vector<std::string>& names,
-                                      const CallSyntax& syntax);
+                                      const CallSyntax& syntax, const std::stop_token& stop = {});
 
 }  // namespace fovea::reply

@@ -1,6 +1,7 @@
 #include "text/reply/splitter.h"
 
 #include <algorithm>
+#include <functional>
 #include <utility>
 
 namespace fovea::reply {
@@ -68,6 +69,10 @@ void Splitter::take(char byte) {
       [[fallthrough]];
     case State::arguments:
       return take_arguments(byte);
+    case State::after_arguments:
+      if (is_blank_byte(byte) && may_pad_closing(shape_.syntax)) return;
+      state_ = State::between_calls;
+      [[fallthrough]];
     case State::between_calls:
       return take_between_calls();
     case State::next_head:
@@ -131,19 +136,32 @@ void Splitter::take_text(char byte) {
   held_ += byte;
   while (may_call_ && !held_.empty()) {
     if (const Head* head = possible_head()) {
-      if (head->text == held_) open_call(*head);
+      if (head->text == held_head()) open_call(*head);
       return;
     }
     // Beside a grammar, calls stand only at the start.
     if (shape_.text && !shape_.must_call) rule_out_calls();
+    backticks_ = held_.front() == '`' ? backticks_ + 1 : 0;
+    if (backticks_ == kFence.size()) in_code_ = !in_code_;
     release_first(pieces_.text);
   }
   if (!may_call_) release_all(pieces_.text);
 }
 
+std::string_view Splitter::held_head() const {
+  const std::string_view held = held_;
+  if (!shape_.syntax.is_bare() || !shape_.has_free_text() || in_code_) return held;
+  for (const std::string_view fence : {"```json\n", "```\n"}) {
+    if (fence.starts_with(held)) return {};
+    if (held.starts_with(fence)) return held.substr(fence.size());
+  }
+  return held;
+}
+
 const Head* Splitter::possible_head() const {
-  const auto head = std::ranges::lower_bound(heads_, held_, {}, &Head::text);
-  return head != heads_.end() && head->text.starts_with(held_) ? &*head : nullptr;
+  const std::string_view start = held_head();
+  const auto head = std::ranges::lower_bound(heads_, start, std::less<>(), &Head::text);
+  return head != heads_.end() && head->text.starts_with(start) ? &*head : nullptr;
 }
 
 void Splitter::open_call(const Head& head) {
@@ -163,7 +181,7 @@ void Splitter::take_arguments(char byte) {
   } else if (byte == '{') {
     ++count_;
   } else if (byte == '}' && --count_ == 0) {
-    state_ = State::between_calls;
+    state_ = State::after_arguments;
     count_ = size_of(shape_.syntax.between);
   }
 }

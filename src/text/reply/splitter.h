@@ -51,6 +51,7 @@ class Splitter {
     text,
     before_arguments,
     arguments,
+    after_arguments,
     between_calls,
     next_head,
     done
@@ -65,6 +66,8 @@ class Splitter {
   void take_between_calls();
 
   void leave_start();
+  /// `held_`, without as much of a code fence as it begins with, if one may stand before a call.
+  std::string_view held_head() const;
   /// The head that `held_` could grow into, or null.
   const Head* possible_head() const;
   void open_call(const Head& head);
@@ -84,6 +87,8 @@ class Splitter {
   std::string held_;           ///< after it, the start of a possible marker
   std::size_t prefilled_ = 0;  ///< how many bytes of those two the caller wrote
   bool has_words_ = false;     ///< the reasoning is more than white space
+  std::size_t backticks_ = 0;  ///< with which the text so far ends
+  bool in_code_ = false;       ///< the text has opened a code block, which the next fence closes
 
   std::size_t count_ = 0;  ///< by state: line breaks met, open braces, or bytes to skip
   bool in_string_ = false;

@@ -1,9 +1,9 @@
 #include "server/api/blocks/block_reply.h"
 
-#include <algorithm>
 #include <utility>
 
 #include "server/api/reply/parts.h"
+#include "server/api/reply/reasoning.h"
 
 namespace fovea::server {
 
@@ -21,26 +21,25 @@ Events BlockReply::events(int /*answer*/, const Delta& delta) {
 void BlockReply::take(const Delta& delta, Events* out) {
   using enum AnswerBlock::Kind;
   const Completion& answer = delta.so_far;
-  const auto unplaced = std::span(answer.tokens).subspan(std::min(placed_tokens_, answer.tokens.size()));
-  if (!delta.reasoning.empty()) {
-    write(reasoning, delta.reasoning, {}, out);
-    reasoning_tokens_ = static_cast<int>(answer.tokens.size());
-  }
-  if (!delta.text.empty()) write(text, delta.text, unplaced.first(keeps_tokens_ ? unplaced.size() : 0), out);
+  if (!delta.reasoning.empty()) write(reasoning, delta.reasoning, {}, out);
+  if (!delta.text.empty()) write(text, delta.text, take_text_tokens(answer), out);
   for (const CallPiece& piece : delta.calls) {
     const ToolCall& whole = answer.tool_calls[piece.index];
     if (piece.is_first) begin(call, {.id = whole.id, .name = whole.name}, out);
     if (!piece.arguments.empty()) write(call, piece.arguments, {}, out);
   }
-  if (!delta.reasoning.empty() || !delta.text.empty() || !delta.calls.empty())
-    placed_tokens_ = answer.tokens.size();
   if (!delta.is_end) return;
 
   if (blocks_.empty()) begin(text, {}, out);
-  // A stop string ends a text well, but may fall inside a call.
-  const bool is_complete = answer.finish_reason == FinishReason::stop &&
-                           (answer.stop_string.empty() || blocks_.back().kind != call);
+  const bool is_complete = answer.finish_reason == FinishReason::stop;
   end(is_complete ? AnswerBlock::State::complete : AnswerBlock::State::cut_short, out);
+}
+
+std::span<const GeneratedToken> BlockReply::take_text_tokens(const Completion& answer) {
+  if (!keeps_tokens_) return {};
+  if (blocks_.empty() || blocks_.back().kind == AnswerBlock::Kind::reasoning)
+    placed_tokens_ = reasoning_tokens(answer, model_);
+  return std::span(answer.tokens).subspan(std::exchange(placed_tokens_, answer.tokens.size()));
 }
 
 void BlockReply::begin(AnswerBlock::Kind kind, ToolCall call, Events* out) {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "fovea/model.h"
 #include "server/api/reply/format.h"
 
 namespace fovea::server {
@@ -32,7 +33,7 @@ class BlockReply : public ReplyFormat {
   Events events(int answer, const Delta& delta) final;
 
  protected:
-  explicit BlockReply(bool keeps_tokens) : keeps_tokens_(keeps_tokens) {}
+  BlockReply(Model model, bool keeps_tokens) : model_(std::move(model)), keeps_tokens_(keeps_tokens) {}
 
   /// Each adds a stream's events to `out`. The prompt has been read by the first.
   virtual void answer_begins(const Completion& /*so_far*/, Events& /*out*/) {}
@@ -42,12 +43,14 @@ class BlockReply : public ReplyFormat {
   virtual void block_ends(const AnswerBlock& block, Events& out) = 0;
 
   const std::vector<AnswerBlock>& blocks() const { return blocks_; }
-  /// Up to the last that held reasoning.
-  int reasoning_tokens() const { return reasoning_tokens_; }
+
+  const Model model_;
 
  private:
   /// `out` is null for a whole reply.
   void take(const Delta& delta, Events* out);
+  /// Those since the last text, or since the reasoning.
+  std::span<const GeneratedToken> take_text_tokens(const Completion& answer);
   void begin(AnswerBlock::Kind kind, ToolCall call, Events* out);
   void write(AnswerBlock::Kind kind, std::string_view piece, std::span<const GeneratedToken> tokens,
              Events* out);
@@ -57,7 +60,6 @@ class BlockReply : public ReplyFormat {
   std::vector<AnswerBlock> blocks_;
   bool has_begun_ = false;
   std::size_t placed_tokens_ = 0;  ///< later ones have not shown in any block yet
-  int reasoning_tokens_ = 0;
 };
 
 }  // namespace fovea::server

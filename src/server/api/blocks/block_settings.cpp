@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "server/api/request/unsupported.h"
 #include "server/api_error.h"
 
 namespace fovea::server {
@@ -39,13 +40,18 @@ Settings read_block_settings(const Field& body, const Service& service, std::str
   }
 }
 
-void refuse_unless(const Field& field, std::string_view neutral, std::string_view reason) {
-  if (field && !field.equals(neutral)) field.refuse(fmt::format("is not supported: {}", reason));
+void refuse_chat_logprobs(const Field& body, std::string_view reason) {
+  refuse_unless(body["logprobs"], "false", reason);
+  refuse_unless(body["n_probs"], "0", reason);
 }
 
-void hold_answer_to(Grammar grammar, const Field& field, const Field& body, Settings& settings) {
+void hold_answer_to(std::optional<Grammar> grammar, const Field& field, const Field& body,
+                    Settings& settings) {
   const Field other = body.first_of({"json_schema", "grammar", "response_format"});
-  if (other && settings.generation.grammar) field.refuse("cannot be combined with " + other.name());
+  if (other && settings.generation.grammar) {
+    if (grammar) field.refuse("cannot be combined with " + other.name());
+    return;  // some clients always name the plain format
+  }
   settings.generation.grammar = std::move(grammar);
 }
 

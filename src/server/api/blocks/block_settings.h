@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "server/api/call.h"
@@ -11,10 +12,12 @@ namespace fovea::server {
 /// Log-probabilities are left to the caller.
 Settings read_block_settings(const Field& body, const Service& service, std::string_view stop_key = "stop");
 
-/// Refuses the field if it is given, unless as the JSON value `neutral`.
-void refuse_unless(const Field& field, std::string_view neutral, std::string_view reason);
+/// Refuses the fields by which a chat asks for log-probabilities.
+void refuse_chat_logprobs(const Field& body, std::string_view reason);
 
-/// Gives the answer a grammar, unless the body has asked for one by another field.
-void hold_answer_to(Grammar grammar, const Field& field, const Field& body, Settings& settings);
+/// Replaces the server's default grammar, with none for plain text. Refuses `field` if the body has asked for
+/// a grammar by another one too.
+void hold_answer_to(std::optional<Grammar> grammar, const Field& field, const Field& body,
+                    Settings& settings);
 
 }  // namespace fovea::server

@@ -6,6 +6,8 @@
 #include <iterator>
 #include <utility>
 
+#include "server/api/request/prompt_reader.h"
+
 namespace fovea::server {
 namespace {
 
@@ -42,7 +44,8 @@ void Conversation::add_tool_result(const std::string& call_id, std::vector<Part>
 
 std::vector<Message> Conversation::take_messages(const Field& field) {
   if (messages_.empty()) field.refuse("is required, with at least one message");
-  if (messages_.size() > kMostEntries) field.refuse(fmt::format("makes more than {} messages", kMostEntries));
+  if (messages_.size() > kMostMessages)
+    field.refuse(fmt::format("makes more than {} messages", kMostMessages));
   return std::move(messages_);
 }
 

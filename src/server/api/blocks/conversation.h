@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstddef>
 #include <string>
 #include <vector>
 
@@ -10,9 +9,6 @@
 // The Responses and Messages APIs both send and receive a conversation as a run of typed blocks.
 
 namespace fovea::server {
-
-/// Of messages in one request, or of items.
-inline constexpr std::size_t kMostEntries = 16384;
 
 /// Gathers blocks into the messages that a chat template takes.
 class Conversation {

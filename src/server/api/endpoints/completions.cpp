@@ -3,7 +3,6 @@
 #include "server/api/reply/chat.h"
 #include "server/api/reply/native.h"
 #include "server/api/reply/text.h"
-#include "server/api/request/structure.h"
 
 namespace fovea::server {
 namespace {
@@ -23,8 +22,9 @@ std::string prefill_of(const Prompt& prompt) {
 Settings read_chat(Call& call, Job& job) {
   const Field body = call.take_body();
   Settings settings = read_settings(body, call.service.model, call.service.options);
-  settings.generation.tool_choice = read_tool_choice(body, read_chat_tools(body));
-  job.accept({PromptReader(call, body).chat()}, settings.generation.context_shift);
+  PromptReader reader(call, body);
+  job.accept({reader.chat()}, settings.generation.context_shift);
+  settings.generation.tool_choice = reader.tool_choice();
   return settings;
 }
 

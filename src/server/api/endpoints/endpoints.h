@@ -11,6 +11,7 @@ void post_native_completion(Call& call);
 
 // responses.cpp
 void post_response(Call& call);
+void post_input_tokens(Call& call);
 
 // messages.cpp
 void post_message(Call& call);
@@ -34,6 +35,7 @@ void post_apply_template(Call& call);
 // status.cpp
 void get_health(Call& call);
 void get_models(Call& call);
+void get_model(Call& call);
 void get_props(Call& call);
 void get_slots(Call& call);
 void get_metrics(Call& call);

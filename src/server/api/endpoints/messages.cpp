@@ -4,21 +4,12 @@
 #include "server/api/messages/messages_request.h"
 
 namespace fovea::server {
-namespace {
-
-int count_message_tokens(Call& call) {
-  Job job(call);  // it needs no slot, but it may download images
-  job.accept({read_messages_request(call).prompt}, /*may_shift=*/true);
-  return job.prompt_tokens();
-}
-
-}  // namespace
 
 void post_message(Call& call) {
   Job job(call);
   auto [settings, prompt, shows_thinking] = read_messages_request(call);
   job.accept({std::move(prompt)}, settings.generation.context_shift);
-  MessagesReply reply(call.service.model_id(), shows_thinking);
+  MessagesReply reply(call.service.model, call.service.model_id(), shows_thinking);
   call.failure_events = [](const ApiError& error) {
     return Events{Event(Json::verbatim(error_body(error)), "error")};
   };
@@ -26,7 +17,8 @@ void post_message(Call& call) {
 }
 
 void post_count_tokens(Call& call) {
-  call.reply(Json::object({{"input_tokens", count_message_tokens(call)}}));
+  const int tokens = count_input_tokens(call, [&] { return read_messages_request(call).prompt; });
+  call.reply(Json::object({{"input_tokens", tokens}}));
 }
 
 }  // namespace fovea::server

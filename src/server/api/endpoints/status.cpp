@@ -5,6 +5,7 @@
 #include "server/api/reply/parts.h"
 #include "server/api/request/settings.h"
 #include "server/api_error.h"
+#include "server/strings.h"
 
 namespace fovea::server {
 namespace {
@@ -82,6 +83,14 @@ void get_models(Call& call) {
                            {"models", Json::array({ollama_model_json(call.service)})}}));
 }
 
+void get_model(Call& call) {
+  const std::string id =
+      percent_decoded(call.exchange.request().path.substr(std::string_view("/v1/models/").size()));
+  if (std::ranges::count(call.service.options.aliases, id) == 0)
+    throw ApiError(404, "no model has that id: /v1/models lists the one that is served");
+  call.reply(openai_model_json(call.service));
+}
+
 void get_props(Call& call) {
   const ApiOptions& options = call.service.options;
   const ModelInfo& info = call.service.model.info();
@@ -89,8 +98,8 @@ void get_props(Call& call) {
       Json::object({{"params", settings_json({.generation = options.defaults})}, {"n_ctx", info.context}});
   const Json capabilities = Json::object({{"supports_string_content", true},
                                           {"supports_typed_content", true},
-                                          {"supports_tool_calls", false},
-                                          {"supports_parallel_tool_calls", false}});
+                                          {"supports_tool_calls", true},
+                                          {"supports_parallel_tool_calls", true}});
   call.reply(Json::object({{"default_generation_settings", defaults},
                            {"total_slots", options.parallel},
                            {"model_alias", call.service.model_id()},

@@ -1,8 +1,8 @@
 // Anthropic's messages and their blocks, as a chat.
 
-#include "server/api/blocks/block_settings.h"
 #include "server/api/blocks/conversation.h"
 #include "server/api/messages/messages_request.h"
+#include "server/api/request/unsupported.h"
 
 namespace fovea::server {
 namespace {
@@ -124,7 +124,7 @@ class MessagesReader {
 
 std::vector<Message> read_messages_input(const Field& body, PromptReader& reader, bool may_shift) {
   const Field field = body["messages"];
-  const std::vector<Field> messages = field.items(kMostEntries);
+  const std::vector<Field> messages = field.items(kMostMessages);
   if (messages.empty()) field.refuse("is required, with at least one message");
   MessagesReader turns(reader);
   if (const Field system = body["system"]) turns.add_system(system);

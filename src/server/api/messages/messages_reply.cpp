@@ -2,6 +2,7 @@
 
 #include "server/api/field.h"
 #include "server/api/reply/parts.h"
+#include "server/api/reply/reasoning.h"
 #include "server/api_error.h"
 
 namespace fovea::server {
@@ -42,8 +43,8 @@ Json tool_input(const AnswerBlock& block) {
 
 }  // namespace
 
-MessagesReply::MessagesReply(std::string model_id, bool shows_thinking)
-    : BlockReply(false),
+MessagesReply::MessagesReply(Model model, std::string model_id, bool shows_thinking)
+    : BlockReply(std::move(model), false),
       model_id_(std::move(model_id)),
       id_(random_id("msg_")),
       shows_thinking_(shows_thinking) {}
@@ -59,11 +60,12 @@ Json MessagesReply::content_block(const AnswerBlock& block) const {
 
 /// Anthropic's input_tokens leaves out the cached ones.
 Json MessagesReply::usage(const Completion& answer) const {
-  return Json::object({{"input_tokens", answer.prompt_tokens - answer.cached_tokens},
-                       {"cache_read_input_tokens", answer.cached_tokens},
-                       {"cache_creation_input_tokens", 0},
-                       {"output_tokens", answer.tokens.size()},
-                       {"output_tokens_details", Json::object({{"thinking_tokens", reasoning_tokens()}})}});
+  return Json::object(
+      {{"input_tokens", answer.prompt_tokens - answer.cached_tokens},
+       {"cache_read_input_tokens", answer.cached_tokens},
+       {"cache_creation_input_tokens", 0},
+       {"output_tokens", answer.tokens.size()},
+       {"output_tokens_details", Json::object({{"thinking_tokens", reasoning_tokens(answer, model_)}})}});
 }
 
 Json MessagesReply::message(Json ending, const Json& content, const Completion& answer) const {

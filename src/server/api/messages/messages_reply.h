@@ -10,7 +10,7 @@ namespace fovea::server {
 class MessagesReply final : public BlockReply {
  public:
   /// Without `shows_thinking`, a thinking block is empty.
-  MessagesReply(std::string model_id, bool shows_thinking);
+  MessagesReply(Model model, std::string model_id, bool shows_thinking);
 
   Json whole(std::span<const Completion> answers) override;
   Json blank_event(int answer, int prompt_tokens) override;

@@ -3,6 +3,7 @@
 #include "server/api/blocks/block_settings.h"
 #include "server/api/request/structure.h"
 #include "server/api/request/template_variables.h"
+#include "server/api/request/unsupported.h"
 
 namespace fovea::server {
 namespace {
@@ -54,8 +55,8 @@ Thinking read_thinking(const Field& body) {
   const Field thinking = body["thinking"];
   if (!thinking) return result;
   const std::string type = thinking["type"].text();
-  if (type != "enabled" && type != "adaptive" && type != "disabled")
-    thinking["type"].refuse("must be enabled, adaptive or disabled");
+  if (type != "enabled" && type != "adaptive" && type != "between_tools" && type != "disabled")
+    thinking["type"].refuse("must be enabled, adaptive, between_tools or disabled");
   result.is_on = type != "disabled";
   if (const Field budget = thinking["budget_tokens"]) result.budget = budget.integer(0);
   return result;
@@ -68,8 +69,8 @@ MessagesRequest read_messages_request(Call& call) {
   const Field body = call.take_body();
   refuse_anthropic_services(body);
   Settings settings = read_block_settings(body, call.service, "stop_sequences");
-  if (settings.generation.logprobs)
-    body.first_of({"logprobs", "n_probs"}).refuse("is not supported: a message has no log-probabilities");
+  refuse_chat_logprobs(body, "a message has no log-probabilities");
+  refuse_unless(body["top_logprobs"], "0", "a message has no log-probabilities");
   read_output_format(body, settings);
   const ToolList tools = read_anthropic_tools(body["tools"]);
   settings.generation.tool_choice = read_anthropic_choice(body["tool_choice"], tools);

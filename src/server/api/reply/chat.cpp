@@ -1,6 +1,7 @@
 #include "server/api/reply/chat.h"
 
 #include "server/api/reply/parts.h"
+#include "server/api/reply/reasoning.h"
 
 namespace fovea::server {
 namespace {
@@ -23,23 +24,38 @@ Json chat_call_piece_json(const CallPiece& piece, const Completion& so_far) {
 ChatReply::ChatReply(Model model, std::string model_id, Settings settings, std::string prefill)
     : OpenAiReply({.id_prefix = "chatcmpl-", .whole = "chat.completion", .chunk = "chat.completion.chunk"},
                   std::move(model), std::move(model_id), std::move(settings)),
-      prefill_(std::move(prefill)) {}
+      prefill_(std::move(prefill)),
+      has_echoed_(settings_.choices, prefill_.empty()) {}
 
 Events ChatReply::opening() {
   Events result;
   for (int answer = 0; answer < settings_.choices; ++answer) {
     const Json delta = Json::object({{"role", "assistant"}, {"content", Json()}});
     result.push_back(chunk(answer, Json::object({{"delta", delta}})));
-    if (!prefill_.empty()) result.push_back(chunk(answer, choice_piece(answer, prefill_, {})));
   }
   return result;
 }
 
+/// Only the answer's first news tell whether the prefill was text, reasoning or a call.
+Events ChatReply::events(int answer, const Delta& delta) {
+  Events result = OpenAiReply::events(answer, delta);
+  if (has_echoed_[answer] || (!has_news(delta) && !delta.is_end)) return result;
+  has_echoed_[answer] = true;
+  const Echo echo = echo_of(prefill_, delta.so_far, settings_.generation.separates_reasoning);
+  Json news = Json::object();
+  if (!echo.reasoning.empty()) news.add("reasoning_content", echo.reasoning);
+  if (!echo.text.empty()) news.add("content", echo.text);
+  result.insert(result.begin(), chunk(answer, Json::object({{"delta", news}})));
+  return result;
+}
+
 Json ChatReply::whole_choice(int /*answer*/, const Completion& completion) {
-  const std::string text = prefill_ + completion.text;
+  const Echo echo = echo_of(prefill_, completion, settings_.generation.separates_reasoning);
+  const std::string text = echo.text + completion.text;
+  const std::string reasoning = echo.reasoning + completion.reasoning;
   const bool only_calls = text.empty() && !completion.tool_calls.empty();
   Json message = Json::object({{"role", "assistant"}, {"content", only_calls ? Json() : Json(text)}});
-  if (!completion.reasoning.empty()) message.add("reasoning_content", completion.reasoning);
+  if (!reasoning.empty()) message.add("reasoning_content", reasoning);
   Json calls = Json::array();
   for (const ToolCall& call : completion.tool_calls) calls.push(chat_call_json(call, call.arguments));
   if (!completion.tool_calls.empty()) message.add("tool_calls", calls);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "server/api/reply/openai.h"
 
@@ -9,10 +10,11 @@ namespace fovea::server {
 /// chat.completion and its chunks.
 class ChatReply final : public OpenAiReply {
  public:
-  /// Each choice's text begins with `prefill`, the start of the message that it continues.
+  /// Each choice begins with `prefill`, the start of the message that it continues.
   ChatReply(Model model, std::string model_id, Settings settings, std::string prefill = "");
 
   Events opening() override;
+  Events events(int answer, const Delta& delta) override;
 
  private:
   Json whole_choice(int answer, const Completion& completion) override;
@@ -21,6 +23,7 @@ class ChatReply final : public OpenAiReply {
   Json with_logprobs(Json choice, std::span<const GeneratedToken> tokens) const;
 
   std::string prefill_;
+  std::vector<bool> has_echoed_;  ///< for each choice of a stream
 };
 
 }  // namespace fovea::server

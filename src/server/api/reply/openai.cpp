@@ -51,7 +51,7 @@ Json OpenAiReply::whole(std::span<const Completion> answers) {
   }
   Json reply = envelope(names_.whole, choices);
   if (is_truncated) reply.add("truncated", true);
-  return reply.add("usage", usage_json(answers, settings_.choices))
+  return reply.add("usage", usage_json(answers, settings_.choices, model_))
       .add("timings", timings_json(answers, settings_.choices));
 }
 
@@ -66,8 +66,7 @@ Json OpenAiReply::choice_news(int answer, const Delta& delta) {
 Events OpenAiReply::events(int answer, const Delta& delta) {
   Events result;
   const bool is_token_wanted = settings_.generation.logprobs || settings_.timings_per_token;
-  const bool has_news = !delta.text.empty() || !delta.reasoning.empty() || !delta.calls.empty();
-  if (has_news || (!delta.is_end && is_token_wanted)) {
+  if (has_news(delta) || (!delta.is_end && is_token_wanted)) {
     Json& piece = result.emplace_back(chunk(answer, choice_news(answer, delta)));
     if (settings_.timings_per_token) piece.add("timings", timings_json(delta.so_far));
   }
@@ -83,7 +82,7 @@ Events OpenAiReply::closing(std::span<const Completion> answers) {
   Events result;
   if (settings_.include_usage) {
     result.push_back(envelope(names_.chunk, Json::array())
-                         .add("usage", usage_json(answers, settings_.choices))
+                         .add("usage", usage_json(answers, settings_.choices, model_))
                          .add("timings", timings_json(answers, settings_.choices)));
   }
   result.push_back(Json::verbatim("[DONE]"));

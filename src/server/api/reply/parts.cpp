@@ -7,6 +7,7 @@
 
 #include "fovea/io.h"
 #include "fovea/system.h"
+#include "server/api/reply/reasoning.h"
 #include "server/media/base64.h"
 
 namespace fovea::server {
@@ -71,11 +72,14 @@ Json usage_json(const TokenCounts& tokens) {
                        {"prompt_tokens_details", Json::object({{"cached_tokens", tokens.cached}})}});
 }
 
-Json usage_json(std::span<const Completion> answers, int choices) {
+Json usage_json(std::span<const Completion> answers, int choices, const Model& model) {
   const Totals totals = add_up(answers, choices);
   const auto [drafted, accepted] = totals.prediction_drafts;
+  std::int64_t reasoned = 0;
+  for (const Completion& answer : answers) reasoned += reasoning_tokens(answer, model);
   return usage_json({totals.prompt_tokens, totals.cached_tokens, totals.generated_tokens})
-      .add("completion_tokens_details", Json::object({{"accepted_prediction_tokens", accepted},
+      .add("completion_tokens_details", Json::object({{"reasoning_tokens", reasoned},
+                                                      {"accepted_prediction_tokens", accepted},
                                                       {"rejected_prediction_tokens", drafted - accepted}}));
 }
 

@@ -35,7 +35,7 @@ struct TokenCounts {
 Json usage_json(const TokenCounts& tokens);
 
 /// `answers` holds `choices` in a row for each prompt, and a prompt counts once.
-Json usage_json(std::span<const Completion> answers, int choices);
+Json usage_json(std::span<const Completion> answers, int choices, const Model& model);
 Json timings_json(std::span<const Completion> answers, int choices);
 Json timings_json(const Completion& answer);
 
@@ -45,6 +45,10 @@ Json bytes_json(std::string_view bytes);
 
 /// A data URL of a JPEG with no side longer than `side`.
 std::string picture_url(RgbImage picture, int side);
+
+inline bool has_news(const Delta& delta) {
+  return !delta.text.empty() || !delta.reasoning.empty() || !delta.calls.empty();
+}
 
 /// The token that the news is of; none at the end.
 std::span<const GeneratedToken> new_tokens(const Delta& delta);

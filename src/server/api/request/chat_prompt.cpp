@@ -1,14 +1,11 @@
 // A chat's messages, tools and template variables.
 
-#include <map>
-
 #include "server/api/request/prompt_reader.h"
 #include "server/api/request/structure.h"
+#include "server/api/request/template_variables.h"
 
 namespace fovea::server {
 namespace {
-
-constexpr std::size_t kMostMessages = 16384;
 
 std::string read_role(const Field& field) {
   const std::string& role = field.text();
@@ -26,30 +23,9 @@ ToolCall read_tool_call(const Field& field) {
   if (arguments.is_object()) {
     call.arguments = arguments.json();
   } else if (!arguments.text_or("").empty()) {
-    call.arguments = arguments.text();
-    Field::parse(call.arguments, arguments.name());  // the template reads it as JSON
+    call.arguments = arguments.text();  // which is no JSON if the call was cut short
   }
   return call;
-}
-
-/// The request's variables replace the server's of the same name.
-std::string read_template_variables(const Field& body, const std::string& defaults) {
-  const Field variables = body["chat_template_kwargs"];
-  const Field effort = body["reasoning_effort"];
-  if (!variables && !effort) return defaults;
-  std::map<std::string, std::string> merged;
-  const auto merge = [&](const Field& source) {
-    for (const auto& [name, value] : source.members()) merged[name] = value.json();
-  };
-  merge(Field::parse(defaults.empty() ? "{}" : defaults));
-  if (effort) {
-    merged["reasoning_effort"] = effort.json();
-    merged["enable_thinking"] = Json(effort.text() != "none").text();
-  }
-  merge(variables);
-  Json object = Json::object();
-  for (const auto& [name, value] : merged) object.add(name, Json::verbatim(value));
-  return object.text();
 }
 
 Ending read_ending(const Field& body, Ending usual) {
@@ -71,14 +47,18 @@ Message PromptReader::message(const Field& field) {
   for (const Field& call : field["tool_calls"].items()) result.tool_calls.push_back(read_tool_call(call));
   if (service_.options.defaults.context_shift) page_tokens_ = 0;  // earlier turns may leave
   if (field["content"] || result.role != "assistant") result.parts = content(field["content"]);
+  if (const std::string refusal = field["refusal"].text_or(""); !refusal.empty())
+    result.parts.emplace_back(refusal);
   return result;
 }
 
 NamedPrompt PromptReader::chat(Ending usual_ending) {
   const ApiOptions& options = service_.options;
   const ToolList tools = read_chat_tools(body_);
-  Prompt prompt{.tools = read_tool_choice(body_, tools) ? tools.json() : "",
-                .template_variables = read_template_variables(body_, options.template_variables)};
+  tool_choice_ = read_tool_choice(body_, tools);
+  Prompt prompt{.tools = tool_choice_ ? tools.json() : "",
+                .template_variables = template_variables_of(body_, read_effort(body_["reasoning_effort"]),
+                                                            options.template_variables)};
 
   const Field messages = body_["messages"];
   for (const Field& item : messages.items(kMostMessages)) prompt.messages.push_back(message(item));

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -9,6 +11,9 @@
 namespace fovea::server {
 
 class Upload;
+
+/// In one request. The Responses API's items count alike.
+inline constexpr std::size_t kMostMessages = 16384;
 
 struct NamedPrompt {
   Prompt prompt;
@@ -27,6 +32,8 @@ class PromptReader {
 
   /// The body's `messages`, with what else the chat template takes.
   NamedPrompt chat(Ending usual_ending = Ending::new_answer);
+  /// Of that chat.
+  const std::optional<ToolChoice>& tool_choice() const { return tool_choice_; }
 
   /// One prompt or an array of them, without a chat template.
   std::vector<NamedPrompt> raw_prompts(const Field& field);
@@ -55,6 +62,7 @@ class PromptReader {
   const Service& service_;
   Field body_;
   ImageBudget budget_;
+  std::optional<ToolChoice> tool_choice_;
   int images_ = 0;
   std::int64_t page_tokens_ = 0;  ///< of the rendered pages that must fit the context together
   TextAllowance text_;

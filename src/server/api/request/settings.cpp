@@ -85,7 +85,7 @@ Settings read_settings(const Field& body, const Model& model, const ApiOptions& 
   generation.logprobs = read_logprobs(body);
   generation.speculate = may_speculate(body, options);
   if (const Field prediction = body["prediction"]) generation.prediction = read_prediction(prediction);
-  if (std::optional<Grammar> grammar = read_grammar(body)) generation.grammar = std::move(grammar);
+  generation.grammar = read_grammar(body, generation.grammar);
   if (const Field format = body["reasoning_format"]) generation.separates_reasoning = format.text() != "none";
   return settings;
 }

@@ -2,12 +2,15 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "fovea/types/error.h"
 
 namespace fovea::server {
 namespace {
 
 constexpr std::size_t kMostTools = 1024;
+constexpr std::size_t kLongestName = 256;
 
 Grammar compiled(const Field& field, Grammar (*compile)(std::string_view), std::string_view source) {
   try {
@@ -20,7 +23,7 @@ Grammar compiled(const Field& field, Grammar (*compile)(std::string_view), std::
 /// llama-server also takes the schema beside the type.
 std::optional<Grammar> read_response_format(const Field& format) {
   const Field type = format["type"];
-  if (type.text_or("text") == "text") return std::nullopt;
+  if (!format || type.text() == "text") return std::nullopt;
   if (type.text() != "json_object" && type.text() != "json_schema")
     type.refuse("must be text, json_object or json_schema");
   if (const Field schema = format["schema"]) return read_schema(schema);
@@ -49,6 +52,17 @@ ToolChoice read_allowed_tools(const Field& allowed, const ToolList& tools) {
   return choice;
 }
 
+/// The model would refuse these names too, but only after the wait for a slot.
+void check_tool_name(const Field& name) {
+  if (name.text().empty()) name.refuse("is empty");
+  if (name.text().size() > kLongestName) name.refuse(fmt::format("is longer than {} bytes", kLongestName));
+  const auto is_unfit = [](unsigned char byte) {
+    return byte < ' ' || byte == '"' || byte == '\\' || byte == '{';
+  };
+  if (std::ranges::any_of(name.text(), is_unfit))
+    name.refuse("holds a quote, backslash, brace or control character");
+}
+
 }  // namespace
 
 Grammar read_schema(const Field& schema) {
@@ -56,7 +70,7 @@ Grammar read_schema(const Field& schema) {
   return compiled(schema, Grammar::from_json_schema, schema.json());
 }
 
-std::optional<Grammar> read_grammar(const Field& body) {
+std::optional<Grammar> read_grammar(const Field& body, const std::optional<Grammar>& usual) {
   std::optional<Grammar> grammar = read_response_format(body["response_format"]);
   const auto require_no_other = [&](const Field& field) {
     if (grammar) field.refuse("is one too many: send one of response_format, json_schema and grammar");
@@ -69,12 +83,12 @@ std::optional<Grammar> read_grammar(const Field& body) {
     require_no_other(gbnf);
     grammar = compiled(gbnf, Grammar::from_gbnf, gbnf.text());
   }
-  return grammar;
+  return grammar || body["response_format"] ? grammar : usual;
 }
 
 void ToolList::add(const Field& function, const Field& parameters) {
   const Field name = function["name"];
-  if (name.text().empty()) name.refuse("is empty");
+  check_tool_name(name);
   if (!names_.insert(name.text()).second) name.refuse("is also the name of an earlier tool");
   if (names_.size() > kMostTools) function.refuse(fmt::format("is beyond the limit of {} tools", kMostTools));
   if (parameters && !parameters.is_object()) parameters.refuse("must be a JSON schema");

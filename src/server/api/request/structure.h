@@ -15,8 +15,8 @@ namespace fovea::server {
 /// A schema that cannot be enforced is a 400 that names the field.
 Grammar read_schema(const Field& schema);
 
-/// From `response_format`, `json_schema` or `grammar`. Unset if the body asks for none.
-std::optional<Grammar> read_grammar(const Field& body);
+/// From `response_format`, `json_schema` or `grammar`. `usual` holds if the body has none of them.
+std::optional<Grammar> read_grammar(const Field& body, const std::optional<Grammar>& usual);
 
 /// A request's tools, in whichever API's form they came.
 class ToolList {

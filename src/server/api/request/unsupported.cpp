@@ -1,6 +1,7 @@
 #include "server/api/request/unsupported.h"
 
-#include <algorithm>
+#include <fmt/core.h>
+
 #include <array>
 
 namespace fovea::server {
@@ -9,6 +10,7 @@ namespace {
 struct Unsupported {
   std::string_view key;
   std::array<std::string_view, 2> neutral;  ///< as JSON
+  std::string_view advice;                  ///< for a field without any
 };
 
 constexpr Unsupported kUnsupported[] = {
@@ -27,7 +29,16 @@ constexpr Unsupported kUnsupported[] = {
     {"lora", {"[]"}},
     {"functions", {"[]"}},
     {"function_call", {R"("auto")", R"("none")"}},
-    {"audio", {}},
+    {"audio", {}, "answers are text"},
+    {"modalities", {R"(["text"])"}},
+    {"verbosity", {R"("medium")"}},
+    {"moderation", {}, "the server runs one model"},
+    {"web_search_options", {}, "the server runs no tools of its own"},
+    {"guided_json", {}, "send response_format"},
+    {"guided_regex", {}, "send grammar"},
+    {"guided_choice", {}, "send grammar"},
+    {"guided_grammar", {}, "send grammar"},
+    {"structured_outputs", {}, "send response_format or grammar"},
     {"echo", {"false"}},
     {"suffix", {R"("")"}},
     {"min_tokens", {"0"}},
@@ -37,13 +48,18 @@ constexpr Unsupported kUnsupported[] = {
 
 }  // namespace
 
+void refuse_unless(const Field& field, std::string_view neutral, std::string_view reason) {
+  if (field && !field.equals(neutral)) field.refuse(fmt::format("is not supported: {}", reason));
+}
+
 void refuse_unsupported(const Field& body) {
-  for (const auto& [key, neutral] : kUnsupported) {
+  for (const auto& [key, neutral, advice] : kUnsupported) {
     const Field field = body[key];
-    const auto is_given = [&](std::string_view value) { return !value.empty() && field.equals(value); };
-    if (!field || std::ranges::any_of(neutral, is_given)) continue;
-    field.refuse(neutral[0].empty() ? "is not supported"
-                                    : "is not supported: leave it out, or send " + std::string(neutral[0]));
+    if (neutral[0].empty()) {
+      refuse_unless(field, "null", advice);
+    } else if (neutral[1].empty() || !field.equals(neutral[1])) {
+      refuse_unless(field, neutral[0], fmt::format("leave it out, or send {}", neutral[0]));
+    }
   }
 }
 

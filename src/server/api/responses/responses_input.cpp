@@ -51,11 +51,9 @@ void add_message_item(const Field& item, PromptReader& reader, Conversation& cha
 }
 
 ToolCall read_call_item(const Field& item) {
-  const Field arguments = item["arguments"];
   ToolCall call{
-      .id = item["call_id"].text(), .name = item["name"].text(), .arguments = arguments.text_or("")};
+      .id = item["call_id"].text(), .name = item["name"].text(), .arguments = item["arguments"].text_or("")};
   if (call.arguments.empty()) call.arguments = "{}";
-  Field::parse(call.arguments, arguments.name());  // the template reads it as JSON
   return call;
 }
 
@@ -94,7 +92,7 @@ std::vector<Message> read_responses_input(const Field& body, PromptReader& reade
     return chat.take_messages(input);
   }
   if (input && !input.is_array()) input.refuse("must be a string or an array of items");
-  for (const Field& item : input.items(kMostEntries)) {
+  for (const Field& item : input.items(kMostMessages)) {
     if (may_shift) reader.forget_pages();
     add_input_item(item, reader, chat);
   }

@@ -3,6 +3,7 @@
 #include <ctime>
 
 #include "server/api/reply/parts.h"
+#include "server/api/reply/reasoning.h"
 
 namespace fovea::server {
 namespace {
@@ -24,6 +25,10 @@ std::string event_stem(const AnswerBlock& block) {
                                                : "response.reasoning_text";
 }
 
+Json summary_part(const AnswerBlock& block) {
+  return Json::object({{"type", "summary_text"}, {"text", block.text}});
+}
+
 Json response_usage(const Completion& answer, int reasoning_tokens) {
   const auto generated = std::ssize(answer.tokens);
   return Json::object({{"input_tokens", answer.prompt_tokens},
@@ -36,9 +41,10 @@ Json response_usage(const Completion& answer, int reasoning_tokens) {
 
 }  // namespace
 
-ResponsesReply::ResponsesReply(Model model, const std::string& model_id, const Settings& settings, Json echo)
-    : BlockReply(settings.generation.logprobs.has_value()),
-      model_(std::move(model)),
+ResponsesReply::ResponsesReply(Model model, const std::string& model_id, const Settings& settings, Json echo,
+                               bool with_summary)
+    : BlockReply(std::move(model), settings.generation.logprobs.has_value()),
+      with_summary_(with_summary),
       constants_(std::move(echo)) {
   constants_.add("id", random_id("resp_"))
       .add("object", "response")
@@ -65,7 +71,8 @@ Json ResponsesReply::item(const AnswerBlock& block, bool with_part) const {
   }
   result.add("content", with_part ? Json::array({part(block)}) : Json::array());
   if (block.kind == AnswerBlock::Kind::text) return result.add("type", "message").add("role", "assistant");
-  return result.add("type", "reasoning").add("summary", Json::array());
+  return result.add("type", "reasoning")
+      .add("summary", with_part && with_summary_ ? Json::array({summary_part(block)}) : Json::array());
 }
 
 Json ResponsesReply::response(const char* status, const Json& error, const Json& incomplete_details) const {
@@ -86,7 +93,8 @@ Json ResponsesReply::whole(std::span<const Completion> answers) {
                     : response("incomplete", {}, Json::object({{"reason", "max_output_tokens"}}));
   if (answer.finish_reason == FinishReason::cut) result.add("stop_reason", "repetition_detected");
   if (answer.dropped_messages > 0) result.add("truncated", true);
-  return result.add("usage", response_usage(answer, reasoning_tokens())).add("timings", timings_json(answer));
+  return result.add("usage", response_usage(answer, reasoning_tokens(answer, model_)))
+      .add("timings", timings_json(answer));
 }
 
 Event ResponsesReply::event(const std::string& type, Json fields) {
@@ -97,6 +105,12 @@ Event ResponsesReply::item_event(const std::string& type, const AnswerBlock& blo
   fields.add("item_id", item_id(block)).add("output_index", block.index);
   if (block.kind != AnswerBlock::Kind::call) fields.add("content_index", 0);
   return event(type, std::move(fields));
+}
+
+void ResponsesReply::summary_event(const char* type, const AnswerBlock& block, Json fields, Events& out) {
+  if (!with_summary_ || block.kind != AnswerBlock::Kind::reasoning) return;
+  fields.add("item_id", item_id(block)).add("output_index", block.index).add("summary_index", 0);
+  out.push_back(event(std::string("response.reasoning_summary_") + type, std::move(fields)));
 }
 
 Events ResponsesReply::opening() {
@@ -113,6 +127,7 @@ void ResponsesReply::block_begins(const AnswerBlock& block, Events& out) {
                       Json::object({{"output_index", block.index}, {"item", item(block, false)}})));
   if (block.kind != AnswerBlock::Kind::call)
     out.push_back(item_event("response.content_part.added", block, Json::object({{"part", part(block)}})));
+  summary_event("part.added", block, Json::object({{"part", summary_part(block)}}), out);
 }
 
 void ResponsesReply::block_grows(const AnswerBlock& block, std::string_view piece,
@@ -120,6 +135,7 @@ void ResponsesReply::block_grows(const AnswerBlock& block, std::string_view piec
   Json fields = Json::object({{"delta", piece}});
   if (block.kind == AnswerBlock::Kind::text) fields.add("logprobs", logprobs_json(tokens, model_));
   out.push_back(item_event(event_stem(block) + ".delta", block, std::move(fields)));
+  summary_event("text.delta", block, Json::object({{"delta", piece}}), out);
 }
 
 void ResponsesReply::block_ends(const AnswerBlock& block, Events& out) {
@@ -130,6 +146,8 @@ void ResponsesReply::block_ends(const AnswerBlock& block, Events& out) {
   out.push_back(item_event(event_stem(block) + ".done", block, std::move(fields)));
   if (!is_call)
     out.push_back(item_event("response.content_part.done", block, Json::object({{"part", part(block)}})));
+  summary_event("text.done", block, Json::object({{"text", block.text}}), out);
+  summary_event("part.done", block, Json::object({{"part", summary_part(block)}}), out);
   out.push_back(event("response.output_item.done",
                       Json::object({{"output_index", block.index}, {"item", item(block)}})));
 }

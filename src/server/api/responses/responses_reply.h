@@ -12,8 +12,10 @@ namespace fovea::server {
 /// OpenAI's `response` and its events.
 class ResponsesReply final : public BlockReply {
  public:
-  /// `echo` holds the request's fields that the response repeats.
-  ResponsesReply(Model model, const std::string& model_id, const Settings& settings, Json echo);
+  /// `echo` holds the request's fields that the response repeats. A summary is the whole reasoning once more,
+  /// for the clients that read nothing else.
+  ResponsesReply(Model model, const std::string& model_id, const Settings& settings, Json echo,
+                 bool with_summary);
 
   Json whole(std::span<const Completion> answers) override;
   Events opening() override;
@@ -34,8 +36,10 @@ class ResponsesReply final : public BlockReply {
 
   Event event(const std::string& type, Json fields);
   Event item_event(const std::string& type, const AnswerBlock& block, Json fields);
+  /// Adds the event if the block has a summary.
+  void summary_event(const char* type, const AnswerBlock& block, Json fields, Events& out);
 
-  Model model_;
+  bool with_summary_;
   Json constants_;  ///< the fields of the response that never change
   int sequence_number_ = 0;
 };

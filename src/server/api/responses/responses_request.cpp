@@ -3,6 +3,7 @@
 #include "server/api/blocks/block_settings.h"
 #include "server/api/request/structure.h"
 #include "server/api/request/template_variables.h"
+#include "server/api/request/unsupported.h"
 
 namespace fovea::server {
 namespace {
@@ -14,7 +15,6 @@ void refuse_hosted_features(const Field& body) {
     refuse_unless(body[key], "null", "the server stores nothing, so send the whole conversation as input");
   refuse_unless(body["background"], "false", "the server stores nothing, so wait for the reply or stream it");
   refuse_unless(body["context_management"], "[]", "truncation can drop the oldest turns instead");
-  refuse_unless(body["moderation"], "null", "the server runs one model");
   refuse_unless(body["prompt_cache_options"]["prewarm"], "false", "send a max_output_tokens of 0");
   refuse_unless(body["text"]["verbosity"], R"("medium")", "ask for a length in the instructions");
   refuse_unless(body["reasoning"]["mode"], R"("standard")", "a model has one way to reason");
@@ -32,8 +32,9 @@ ToolList read_response_tools(const Field& field) {
 
 void read_text_format(const Field& body, Settings& settings) {
   const Field format = body["text"]["format"];
-  const std::string type = format["type"].text_or("text");
-  if (type == "text") return;
+  if (!format) return;
+  const std::string type = format["type"].text();
+  if (type == "text") return hold_answer_to(std::nullopt, format, body, settings);
   if (type != "json_object" && type != "json_schema")
     format["type"].refuse("must be text, json_object or json_schema");
   hold_answer_to(type == "json_object" ? Grammar::any_json_object() : read_schema(format["schema"]), format,
@@ -42,6 +43,7 @@ void read_text_format(const Field& body, Settings& settings) {
 
 /// What else `include` can name belongs to hosted tools and stored items.
 std::optional<int> read_included_logprobs(const Field& body) {
+  refuse_chat_logprobs(body, "put message.output_text.logprobs in include");
   const Field top = body["top_logprobs"];
   const int alternatives = top ? top.integer(0, kMostResponseLogprobs) : 0;
   bool is_wanted = alternatives > 0;
@@ -100,7 +102,9 @@ ResponsesRequest read_responses_request(Call& call) {
                                                             call.service.options.template_variables)};
   PromptReader reader(call, body);
   prompt.messages = read_responses_input(body, reader, settings.generation.context_shift);
-  return {std::move(settings), reader.finish(std::move(prompt), body["input"]), std::move(echo)};
+  const Field summary = body["reasoning"].first_of({"summary", "generate_summary"});
+  return {std::move(settings), reader.finish(std::move(prompt), body["input"]), std::move(echo),
+          summary.text_or("none") != "none"};
 }
 
 }  // namespace fovea::server

@@ -10,6 +10,7 @@ struct ResponsesRequest {
   Settings settings;
   NamedPrompt prompt;
   Json echo;  ///< an object of the fields that every response repeats
+  bool wants_summary = false;
 };
 
 ResponsesRequest read_responses_request(Call& call);
