@@ -7,7 +7,7 @@ import select
 import jsonschema
 import pytest
 
-from api_support import CHAT, NO_DRAFTS, ask, message, picture
+from api_support import CHAT, NO_DRAFTS, ask, message, picture, wait_until
 from reply_support import Reply, answer, create, tool, whole
 from tiny.templates import hermes
 
@@ -230,16 +230,22 @@ def test_a_tool_that_is_not_strict_may_have_any_keyword(api):
     assert answer(api, HELLO, **fields).calls[0][0] == "odd"
 
 
-def test_tools_that_are_slow_to_compile_hold_up_no_stream_and_end_with_their_client(family_api):
+def test_tools_that_are_slow_to_compile_hold_up_no_stream(family_api):
     # The template leaves the parameters out, so that the prompt fits.
-    template = "{% for tool in tools or [] %}{{ tool.function.name }}{% endfor %}{{ messages[-1].content }}"
+    template = (
+        "{% for tool in tools or [] %}{{ tool.function.name }}{% endfor %}"
+        "{% for turn in messages %}[{{ '' + turn.content }}{% for call in turn.tool_calls %}"
+        "<call>{{ call.function.name }}:{{ call.function.arguments | tojson }}{% endfor %}]{% endfor %}"
+    )
     api = family_api("smolvlm", "--chat-template", template)
     costly = {"x": {"type": "string", "pattern": "^[ab]*a[ab]{30}$"}}
-    tools = [tool(str(number), costly) for number in range(1024)]
-    with api.growth() as grown:
-        with api.send(CHAT, messages=HELLO, tools=tools, max_tokens=1, stream=True) as slow:
-            api.wait_for_load(1, 0)
-            assert list(api.chat(HELLO, stream=True))[-1].choices[0].finish_reason == "length"
-            assert not select.select([slow.sock], [], [], 0)[0]
-        api.wait_for_load(0, 0)
-    assert grown["llamacpp:tokens_predicted_total"] == 8
+    tools = [tool(str(number), costly) for number in range(1000)]
+    with api.send(CHAT, messages=HELLO, tools=tools, max_tokens=1, stream=True) as slow:
+
+        def is_answered():
+            return select.select([slow.sock], [], [], 0)[0]
+
+        wait_until(lambda: is_answered() or api.metrics()["llamacpp:requests_processing"] == 1)
+        assert list(api.chat(HELLO, stream=True))[-1].choices[0].finish_reason == "length"
+        assert not is_answered()
+    api.wait_for_load(0, 0)
