@@ -132,6 +132,16 @@ def test_broken_http_is_refused_and_ends_the_connection(server, sent, status, wo
         assert read_all(connection) == b""
 
 
+def test_headers_that_come_in_pieces_share_one_limit(server):
+    with server.connect() as connection:
+        connection.sendall(b"GET /health HTTP/1.1\r\nHost: localhost\r\nX")
+        for _ in range(3):
+            server.http.get("/health")  # the last piece has been read by the time that this is answered
+            connection.sendall(b": " + b"a" * 30000 + b"\r\nX")
+        connection.sendall(b": b\r\n\r\n")
+        assert_error(connection, 431, "headers")
+
+
 def test_silent_clients_are_dropped(start_server):
     server = start_server("-to", 1)
     with server.connect() as idle, server.connect() as in_head, server.connect() as in_body:

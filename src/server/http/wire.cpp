@@ -51,6 +51,7 @@ class RequestParser::State final : public http::basic_parser<true> {
 
   Request request;
   Framing framing;
+  std::size_t head_bytes = 0;
 
  private:
   void on_request_impl(http::verb verb, Text method, Text target, int version, Code&) override {
@@ -104,8 +105,11 @@ void RequestParser::read(std::string& input) {
     used += state_->put(boost::asio::const_buffer(input.data() + used, input.size() - used), code);
   }
   input.erase(0, used);
-  // Beast sets no limit for a chunk's head or the trailer.
-  if (code == http::error::header_limit || (code == http::error::need_more && input.size() > kMaxHeadBytes)) {
+  // Beast's limit starts again with each piece that ends after a whole field, and leaves out a chunk's head
+  // and the trailer.
+  if (!had_head) state_->head_bytes += used;
+  if (code == http::error::header_limit || state_->head_bytes > kMaxHeadBytes ||
+      (code == http::error::need_more && input.size() > kMaxHeadBytes)) {
     throw ApiError(431, fmt::format("the request's headers are larger than {} KiB", kMaxHeadBytes >> 10));
   }
   if (code && code != http::error::need_more) {
