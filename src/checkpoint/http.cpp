@@ -12,7 +12,15 @@ namespace {
 
 using namespace std::chrono_literals;
 
-std::string get_body(const HttpRequest& request, const std::stop_token& stop) {
+/// As a browser sends it. libcurl refuses a space.
+std::string with_escaped_spaces(std::string_view url) {
+  std::string escaped;
+  for (const char c : url) escaped += c == ' ' ? "%20" : std::string(1, c);
+  return escaped;
+}
+
+std::string get_body(HttpRequest request, const std::stop_token& stop) {
+  request.decompresses = true;
   HttpResponse response = HttpClient(stop).send(request);
   if (response.status != 200)
     fail("cannot fetch {}: HTTP status {}", printable(request.url), response.status);
@@ -28,13 +36,18 @@ void check_host(const std::string& url, const std::vector<std::string>& allowed_
 }  // namespace
 
 std::string http_get(const std::string& url, std::size_t max_bytes, const std::stop_token& stop) {
-  return get_body({.url = url, .stall_timeout = 30s, .total_timeout = 120s, .max_bytes = max_bytes}, stop);
+  return get_body(
+      {.url = with_escaped_spaces(url), .stall_timeout = 30s, .total_timeout = 120s, .max_bytes = max_bytes},
+      stop);
 }
 
 std::string http_get_guarded(const std::string& url, const FetchOptions& options) {
-  HttpRequest request{.url = url, .total_timeout = options.timeout, .max_bytes = options.max_bytes};
+  HttpRequest request{.url = with_escaped_spaces(url),
+                      .total_timeout = options.timeout,
+                      .max_bytes = options.max_bytes,
+                      .on_bytes = options.on_bytes};
   if (!options.allowed_hosts.empty()) {
-    check_host(url, options.allowed_hosts);
+    check_host(request.url, options.allowed_hosts);
     request.should_follow = [&options](const HttpResponse& response) {
       check_host(response.redirect, options.allowed_hosts);
       return true;
@@ -42,7 +55,7 @@ std::string http_get_guarded(const std::string& url, const FetchOptions& options
   } else if (!options.allow_private_addresses) {
     request.may_connect = is_public_address;
   }
-  return get_body(request, options.stop);
+  return get_body(std::move(request), options.stop);
 }
 
 std::string http_post_json(const std::string& url, const std::string& body, const std::stop_token& stop) {

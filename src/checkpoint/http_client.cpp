@@ -21,6 +21,7 @@ constexpr int kMaxRedirects = 10;
 constexpr long kConnectSeconds = 15;
 constexpr int kPollMilliseconds = 200;
 constexpr std::size_t kMaxErrorBytes = 1 << 16;
+constexpr std::size_t kMaxRedirectBytes = 1 << 24;
 /// libcurl before 8.3 bounds each line, but not their number.
 constexpr std::size_t kMaxHeaderBytes = 1 << 18;
 
@@ -79,6 +80,7 @@ class Exchange {
       set(CURLOPT_OPENSOCKETFUNCTION, &open_socket);
       set(CURLOPT_OPENSOCKETDATA, this);
     }
+    if (request.decompresses) set(CURLOPT_ACCEPT_ENCODING, "");
     if (request.method == HttpMethod::head) set(CURLOPT_NOBODY, 1L);
     if (request.method == HttpMethod::post) {
       set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body.size()));
@@ -94,8 +96,7 @@ class Exchange {
     if (code == CURLE_COULDNT_CONNECT && refused_address_ && !allowed_address_) {
       throw FetchRefused(fmt::format("{} is not at a public address", printable(response_.origin)));
     }
-    // Only take_body causes a write error, when it has seen enough of an error page.
-    if (code != CURLE_OK && code != CURLE_WRITE_ERROR) {
+    if (code != CURLE_OK && !has_seen_enough_) {
       give_up(error_text_[0] != '\0' ? error_text_ : curl_easy_strerror(code), !is_connection_failure(code));
     }
     const char* redirect = nullptr;
@@ -195,7 +196,8 @@ class Exchange {
   }
 
   bool take_body(std::string_view piece) {
-    if (!response_.succeeded()) return response_.body.append(piece).size() <= kMaxErrorBytes;
+    if (!response_.succeeded()) return take_other_body(piece);
+    if (request_.on_bytes) request_.on_bytes(piece.size());
     if (request_.on_data) {
       request_.on_data(response_, piece);
     } else if (response_.body.append(piece).size() > request_.max_bytes) {
@@ -204,11 +206,21 @@ class Exchange {
     return true;
   }
 
+  /// libcurl names a redirect's target only if the transfer has run to its end.
+  bool take_other_body(std::string_view piece) {
+    if (response_.body.size() < kMaxErrorBytes) response_.body += piece;
+    other_bytes_ += piece.size();
+    has_seen_enough_ = other_bytes_ > (response_.status / 100 == 3 ? kMaxRedirectBytes : kMaxErrorBytes);
+    return !has_seen_enough_;
+  }
+
   const HttpRequest& request_;
   HttpResponse response_;
   Clock::time_point last_heard_ = Clock::now();
   std::exception_ptr failure_;
   std::size_t header_bytes_ = 0;
+  std::size_t other_bytes_ = 0;
+  bool has_seen_enough_ = false;
   bool allowed_address_ = false;
   bool refused_address_ = false;
   char error_text_[CURL_ERROR_SIZE] = {};

@@ -38,7 +38,10 @@ struct HttpRequest {
   std::chrono::seconds stall_timeout{0};  ///< the longest silence; 0 for no limit
   std::chrono::seconds total_timeout{0};  ///< redirects included; 0 for no limit
   std::size_t max_bytes = 0;              ///< for HttpResponse::body
+  bool decompresses = false;              ///< `max_bytes` then counts what comes out
 
+  /// If set, is told the size of each piece of a successful response's body.
+  std::function<void(std::size_t)> on_bytes;
   /// If set, takes a successful response's body piece by piece, in place of HttpResponse::body.
   std::function<void(const HttpResponse&, std::string_view)> on_data;
   /// If set, may end the request at a redirect.

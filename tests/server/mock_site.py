@@ -1,5 +1,6 @@
 """A web site on loopback that serves a picture, well or badly."""
 
+import gzip
 import io
 import select
 import threading
@@ -27,6 +28,15 @@ class Handler(BaseHTTPRequestHandler):
         path, _, query = self.path.partition("?")
         if path == "/redirect":
             self.answer(302, b"", Location=unquote(query))
+        elif path == "/wordy-redirect":
+            self.answer(302, bytes(2**19), Location="/a.png")
+        elif path == "/gzip":
+            self.answer(
+                200, gzip.compress(bytes(2**21) if query else PICTURE), **{"Content-Encoding": "gzip"}
+            )
+        elif path == "/unfinished":
+            self.answer(200, bytes(2**21), **{"Content-Length": str(2**22)})
+            self.hold()
         elif path == "/loop":
             self.answer(302, b"", Location="/loop")
         elif path == "/large":

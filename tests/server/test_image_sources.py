@@ -124,11 +124,17 @@ def test_a_download_follows_redirects(lenient, site, picture):
     assert all(agent.startswith("fovea/") for _, agent in site.visits)
 
 
+@pytest.mark.parametrize("path", ["gzip", "wordy-redirect", "two words.png"])
+def test_a_download_that_a_browser_would_show(lenient, site, picture, path):
+    assert seen(lenient, f"{site.url}/{path}") == picture
+
+
 @pytest.mark.parametrize(
     ("path", "word"),
     [
         ("missing", "404"),
         ("large", "limit"),
+        ("gzip?large", "limit"),
         ("loop", "redirects"),
         ("redirect?file://{file}", "not a valid"),
     ],
@@ -164,6 +170,11 @@ def test_allowed_hosts_are_the_only_ones_also_after_a_redirect(start_server, sit
         assert "--allowed-media-domains" in refusal(server, url)
     assert "/a.png" not in dict(site.visits)
     assert seen(server, f"{named}/redirect?/a.png") == picture
+
+
+def test_a_download_counts_while_it_arrives(start_server, site):
+    server = start_server("--media-allow-private-urls", "--max-body-size", 1, "--max-total-body-size", 1)
+    assert server.chat(question(f"{site.url}/unfinished")).status_code == 429
 
 
 def test_fetched_images_count_towards_the_bytes_held(start_server, tmp_path):

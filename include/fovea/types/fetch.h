@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <functional>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -17,6 +18,7 @@ struct FetchOptions {
   std::size_t max_bytes = std::size_t{32} << 20;
   std::chrono::seconds timeout{10};
   std::stop_token stop;
+  std::function<void(std::size_t)> on_bytes;  ///< with each piece's size, before it is kept; may throw
 };
 
 /// The options forbid a host or its address. Nothing was sent to it.

@@ -65,7 +65,8 @@ Descriptor open_step_by_step(const fs::path& root, const fs::path& way) {
 
 }  // namespace
 
-std::string read_file_under(const fs::path& folder, const std::string& name, std::size_t max_bytes) {
+std::string read_file_under(const fs::path& folder, const std::string& name, std::size_t max_bytes,
+                            const std::function<void(std::size_t)>& on_size) {
   std::error_code failure;
   const fs::path root = fs::canonical(folder, failure);
   if (failure) fail_as_absent();
@@ -77,6 +78,7 @@ std::string read_file_under(const fs::path& folder, const std::string& name, std
   if (std::cmp_greater(status.st_size, max_bytes)) {
     throw Error(fmt::format("the file is larger than the limit of {} bytes", max_bytes));
   }
+  on_size(status.st_size);
   std::string bytes(status.st_size, '\0');
   for (std::size_t done = 0; done < bytes.size();) {
     const ssize_t count = read(file.get(), bytes.data() + done, bytes.size() - done);

@@ -22,13 +22,14 @@ std::string read_data_url(std::string_view url) {
   throw Error("the data URL holds a character that is not base64");
 }
 
-std::string download(std::string_view url, const MediaOptions& options, const std::stop_token& stop) {
+std::string download(std::string_view url, const MediaOptions& options, Exchange& exchange) {
   try {
     return fetch(std::string(url), {.allowed_hosts = options.allowed_hosts,
                                     .allow_private_addresses = options.allow_private_addresses,
                                     .max_bytes = options.max_bytes,
                                     .timeout = options.timeout,
-                                    .stop = stop});
+                                    .stop = exchange.stop(),
+                                    .on_bytes = [&](std::size_t count) { exchange.hold_bytes(count); }});
   } catch (const FetchRefused& refusal) {
     throw Error(refusal.what() +
                 std::string(options.allowed_hosts.empty()
@@ -37,21 +38,17 @@ std::string download(std::string_view url, const MediaOptions& options, const st
   }
 }
 
-std::string held(std::string bytes, Exchange& exchange) {
-  exchange.hold_bytes(bytes.size());
-  return bytes;
-}
-
 std::string read_bytes(std::string_view url, const MediaOptions& options, Exchange& exchange) {
   if (url.empty()) throw Error("the URL is empty");
   if (starts_with_any_case(url, "data:")) return read_data_url(url);
   if (starts_with_any_case(url, "http://") || starts_with_any_case(url, "https://")) {
-    return held(download(url, options, exchange.stop()), exchange);
+    return download(url, options, exchange);
   }
   if (starts_with_any_case(url, kFileScheme)) {
     if (options.folder.empty()) throw Error("file:// URLs need a server started with --media-path");
     const std::string name = percent_decoded(url.substr(kFileScheme.size()));
-    return held(read_file_under(options.folder, name, options.max_bytes), exchange);
+    return read_file_under(options.folder, name, options.max_bytes,
+                           [&](std::size_t count) { exchange.hold_bytes(count); });
   }
   if (std::optional<std::string> bytes = decode_base64(percent_decoded(url))) return std::move(*bytes);
   throw Error("it is neither base64 nor a data, http, https or file URL");
