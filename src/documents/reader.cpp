@@ -155,6 +155,7 @@ class Reader::Reading {
     GenerationOptions generation{.sampling = sampling,
                                  .max_tokens = options_.max_tokens,
                                  .logprobs = 0,
+                                 .use_cache = options_.uses_cache,
                                  .stop = stop_,
                                  .speculate = options_.speculates,
                                  .prediction = prediction_};

@@ -20,6 +20,7 @@ struct ReadOptions {
   bool straightens = true;  ///< false shows the model each page as it is
   bool guards_loops = true;
   bool speculates = true;  ///< also from the text layer; the result is the same either way
+  bool uses_cache = true;
 };
 
 struct RenderedPage {

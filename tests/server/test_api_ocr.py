@@ -111,6 +111,14 @@ def test_a_preview_is_the_upright_page(reader, tmp_path):
     assert not of_type(reader.events(OCR, url=url), "preview")
 
 
+def test_a_document_can_stay_out_of_the_caches(start_server, model, pdf):
+    api = Api(start_server("--metrics", model=model))
+    for is_cached in (False, True):
+        api.post(OCR, file=file_object(pdf), pages="1", cache_prompt=is_cached)
+        held = api.metrics()
+        assert (held["fovea:prefix_cache_bytes"] > 0) == (held["fovea:tile_cache_bytes"] > 0) == is_cached
+
+
 def test_pages_count_in_usage_metrics_and_slots(start_server, model, pdf):
     api = Api(start_server("--metrics", "--no-cache-prompt", model=model))
     with api.growth() as grown:

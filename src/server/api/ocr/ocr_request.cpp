@@ -64,11 +64,13 @@ std::vector<documents::Format> read_formats(const Field& names) {
 
 documents::ReadOptions read_page_options(const Field& body, const Service& service) {
   const Field prompt = body["prompt"];
-  documents::ReadOptions options{.prompt = prompt.text_or(""),
-                                 .image_budget = read_image_budget(body),
-                                 .straightens = body["straighten"].flag_or(true),
-                                 .guards_loops = body["repetition_detection"].flag_or(true),
-                                 .speculates = may_speculate(body, service.options)};
+  documents::ReadOptions options{
+      .prompt = prompt.text_or(""),
+      .image_budget = read_image_budget(body),
+      .straightens = body["straighten"].flag_or(true),
+      .guards_loops = body["repetition_detection"].flag_or(true),
+      .speculates = may_speculate(body, service.options),
+      .uses_cache = body["cache_prompt"].flag_or(service.options.defaults.use_cache)};
   TextAllowance().spend(options.prompt.size(), prompt);
   if (options.prompt.empty() && !documents::Reader::is_document_model(service.model))
     prompt.refuse("is required, since this is not a document model with a prompt of its own");
