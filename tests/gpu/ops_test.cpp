@@ -236,5 +236,23 @@ TEST_F(GpuOps, CachedAttentionOverNearAndScatteredPages) {
   }
 }
 
+TEST_F(GpuOps, APageForgetsItsLastUser) {
+  const auto work = [](Operands& make, Device& device) {
+    constexpr int kWidth = 64;
+    KvCache cache = make.cache(1, {1, 1, 1, kWidth});
+    const std::vector<int> table{3};
+    const Tensor bad = device.upload(view_of(Rows{kWidth, std::vector<float>(40 * kWidth, NAN)}));
+    device.write_cache(cache, 0, bad, bad, std::vector<CacheWrite>{{table, 0, 40}});
+    device.finish();
+
+    const Tensor k = make.tensor(5, kWidth);
+    device.write_cache(cache, 0, k, make.tensor(5, kWidth), std::vector<CacheWrite>{{table, 0, 5}});
+    const std::vector<Visible> visible{{0, 4}};
+    return device.cached_attention(cache, 0, make.tensor(1, kWidth), {},
+                                   std::vector<CacheRead>{{table, visible}});
+  };
+  EXPECT_LT(difference(work), kAttentionError);
+}
+
 }  // namespace
 }  // namespace fovea::test

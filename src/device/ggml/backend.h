@@ -53,8 +53,13 @@ class Backend {
   std::atomic<bool> is_lost_ = false;  ///< loss_ no longer changes
 };
 
+inline void clear_rows(Backend& backend, ggml_tensor& tensor, std::int64_t first, std::int64_t count) {
+  backend.guarded(
+      [&] { ggml_backend_tensor_memset(&tensor, 0, first * tensor.nb[1], count * tensor.nb[1]); });
+}
+
 inline void clear(Backend& backend, ggml_tensor& tensor) {
-  backend.guarded([&] { ggml_backend_tensor_memset(&tensor, 0, 0, ggml_nbytes(&tensor)); });
+  clear_rows(backend, tensor, 0, ggml_nrows(&tensor));
 }
 
 /// For this many tensors that have no memory yet, and a graph of them if one is asked for.

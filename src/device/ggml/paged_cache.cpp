@@ -119,6 +119,10 @@ void PagedCache::write(Tape& tape, int layer, const Tensor& k, const Tensor& v,
   for (const auto& [table, first_slot, rows] : sequences) {
     for (int slot = first_slot; slot < first_slot + rows; ++slot)
       slots.push_back(checked(table[slot / kPageRows]) * kPageRows + slot % kPageRows);
+    // A page's last user may have left a NaN in the slots that this one has not reached.
+    const int filled = (first_slot + rows) % kPageRows;
+    if (filled == 0 || filled > rows) continue;
+    for (const Tensor& store : layers_[layer]) tape.clear_now(store, slots.back() + 1, kPageRows - filled);
   }
   const Tensor indices = tape.indices(std::move(slots));
   for (int i = 0; i < 2; ++i) {

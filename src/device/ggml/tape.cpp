@@ -22,6 +22,10 @@ Tensor Tape::wrap(Stored stored) {
   return {value, value->shape.rows, value->shape.columns};
 }
 
+void Tape::clear_now(const Tensor& x, int first_row, int rows) {
+  clear_rows(*backend_, *operand_of(x).stored, first_row, rows);
+}
+
 Tensor Tape::upload(ggml_type type, int rows, int columns, const void* values) {
   Stored stored = heap_->take(type, rows, columns);
   backend_->guarded([&] { ggml_backend_tensor_set(stored.get(), values, 0, ggml_nbytes(stored.get())); });

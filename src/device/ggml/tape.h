@@ -19,6 +19,8 @@ class Tape {
   std::size_t bytes() const { return heap_->bytes() + graphs_.scratch_bytes(); }
 
   static Tensor wrap(Stored stored);
+  /// Sets rows of a wrapped tensor to zero at once, ahead of the steps that are on the tape.
+  void clear_now(const Tensor& x, int first_row, int rows);
   Tensor upload(ggml_type type, int rows, int columns, const void* values);
 
   /// Indices and masks, which every layer of a pass asks for again. `key` must decide what `make` returns.
