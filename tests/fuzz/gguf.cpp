@@ -1,5 +1,6 @@
 // An input is a whole file, or a pair described in JSON: {"text": FILE, "projector": FILE}, where a FILE is
-// {"keys": {KEY: VALUE}, "tensors": {NAME: SHAPE}, "type": NUMBER}. Described tensors hold zeros.
+// {"keys": {KEY: VALUE}, "tensors": {NAME: SHAPE}, "type": NUMBER}. Described tensors hold zeros,
+// or ones where they are rotary factors.
 
 #include <algorithm>
 

@@ -1,6 +1,7 @@
 #include "fuzz/gguf_description.h"
 
 #include <algorithm>
+#include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
@@ -17,6 +18,7 @@ using gguf::ValueType;
 
 constexpr std::uint64_t kAlignment = 32;
 constexpr std::uint64_t kMostWeightBytes = 64 << 20;
+constexpr std::uint64_t kMostFactorBytes = 4096;
 
 Description describe(const gguf::PlannedFile& file) {
   Description description = {{"type", info_of(DataType::f16).gguf_number}};
@@ -82,21 +84,32 @@ std::filesystem::path write_described(const Description& file, const std::string
     header.typed_value(value);
   }
   std::uint64_t offset = 0;
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> factors;  // from and to
   for (const auto& [tensor, sides] : tensors) {
     Shape shape;
     for (const Description& side : sides) shape.push_back(side.get_ref<const std::uint64_t&>());
+    const bool is_factors = tensor.starts_with("rope_");
     const bool is_whole_blocks = !shape.empty() && shape.back() % type->block_values == 0;
-    const DataType stored = is_whole_blocks ? type->type : DataType::f32;
+    const DataType stored = is_whole_blocks && !is_factors ? type->type : DataType::f32;
     header.text(tensor);
     header.number(static_cast<std::uint32_t>(shape.size()));
     for (auto side = shape.rbegin(); side != shape.rend(); ++side) header.number(*side);
     header.number(info_of(stored).gguf_number);
     header.number(offset);
-    offset += round_up(gguf::tensor_bytes(shape, stored, name, tensor), kAlignment);
+    const std::uint64_t bytes = round_up(gguf::tensor_bytes(shape, stored, name, tensor), kAlignment);
+    if (is_factors && offset < kMostWeightBytes && bytes <= kMostFactorBytes)
+      factors.emplace_back(offset, offset + bytes);
+    offset += bytes;
   }
   const std::filesystem::path path = scratch_file(name, header.bytes);
-  resize_file(path,
-              round_up<std::uint64_t>(header.bytes.size(), kAlignment) + std::min(offset, kMostWeightBytes));
+  const auto start = round_up<std::uint64_t>(header.bytes.size(), kAlignment);
+  resize_file(path, start + std::min(offset, kMostWeightBytes));
+  std::fstream weights(path, std::ios::binary | std::ios::in | std::ios::out);
+  for (const auto& [from, to] : factors) {
+    const std::vector<float> ones((to - from) / sizeof(float), 1);
+    weights.seekp(static_cast<std::streamoff>(start + from));
+    weights.write(reinterpret_cast<const char*>(ones.data()), static_cast<std::streamsize>(to - from));
+  }
   return path;
 }
 

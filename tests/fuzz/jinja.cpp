@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "fovea/types/error.h"
 #include "fuzz/target.h"
 #include "text/chat/template.h"
 
@@ -22,10 +26,29 @@ Chat sample_chat(std::string_view variables) {
           .variables = read_template_variables(variables)};
 }
 
+/// Templates differ in the forms of content and the roles that they take.
+Chat only_the_question(Chat chat, ContentForm form) {
+  chat.messages = {chat.messages[1]};
+  chat.messages[0].form = form;
+  return chat;
+}
+
 void run_jinja(std::string_view input) {
   const auto [source, variables] = Halves(input);
   const ChatTemplate chat_template(source, "the template", {{"bos_token", "<s>"}, {"eos_token", "</s>"}});
-  require_valid_utf8(chat_template.render(sample_chat(variables)).str(), "a rendered chat");
+  const Chat whole = sample_chat(variables);
+  const std::array chats = {whole, only_the_question(whole, ContentForm::parts),
+                            only_the_question(whole, ContentForm::text)};
+  std::string rendered;
+  for (const Chat& chat : chats) {
+    try {
+      rendered = chat_template.render(chat).str();
+      break;
+    } catch (const Error&) {
+      if (&chat == &chats.back()) throw;
+    }
+  }
+  require_valid_utf8(rendered, "a rendered chat");
 }
 
 Strings jinja_seeds() {
@@ -33,11 +56,9 @@ Strings jinja_seeds() {
       joined_halves("{{ a | tojson(indent=2) }}{{ a }}", R"({"a": [1, -2.5, "é", {"b": null}]})")};
   for (const char* name : {"parts_only", "strings_only", "tools", "turns"})
     seeds.push_back(test_data(fmt::format("text/templates/{}.jinja", name)));
-  constexpr std::string_view kRule = "\n----\n";
-  const std::string snippets = test_data("text/snippets.txt").append(kRule);
-  for (std::size_t at = 0, end = 0; (end = snippets.find(kRule, at)) != snippets.npos;
-       at = end + kRule.size())
-    seeds.push_back(snippets.substr(at, end - at));
+  for (const auto& snippet : nlohmann::json::parse(test_data("text/snippet_cases.json"))) {
+    if (snippet["output"].is_string()) seeds.push_back(snippet["source"]);
+  }
   return seeds;
 }
 

@@ -26,10 +26,6 @@ server::MediaOptions no_outside_media() {
   return {.allowed_hosts = {"/"}};  // which no URL can have
 }
 
-void OfflineExchange::hold_bytes(std::size_t /*count*/) {
-  abort_unless(false, "nothing is fetched");
-}
-
 void OfflineExchange::set_header(const std::string& /*name*/, const std::string& value) {
   abort_unless(status == 0 && value.find_first_of("\r\n") == value.npos,
                "a header is a line before the reply");
