@@ -6,11 +6,25 @@ from dataclasses import dataclass
 from typing import Any
 
 from api_support import CHAT, ask, message, picture
+from server_process import data_url
 
 CONTEXT = 768
+SCHEMA = {
+    "type": "object",
+    "properties": {"n": {"type": "integer", "maximum": 99}, "s": {"type": "string", "maxLength": 9}},
+    "required": ["n", "s"],
+}
+TOOL = {"type": "function", "function": {"name": "f", "parameters": {"type": "object"}}}
 # What differs between two runs of one request.
 PASSING = {"id", "item_id", "call_id", "created", "created_at", "completed_at", "timings", "id_slot"}
-PASSING |= {"usage", "tokens_cached"}
+PASSING |= {"tokens_cached", "prompt_tokens_details", "input_tokens_details"}
+# Drafts depend on the load, and Anthropic's input_tokens leaves out those from the cache.
+PASSING |= {
+    "accepted_prediction_tokens",
+    "rejected_prediction_tokens",
+    "cache_read_input_tokens",
+    "input_tokens",
+}
 
 
 @dataclass(frozen=True)
@@ -64,6 +78,9 @@ def make_cases(count: int) -> list[Case]:
         messages = [rng.choice(systems), *ask(*parts)]
         return case(kind, CHAT, status, messages=messages, **sampled(logprobs=True, **more))
 
+    def turn() -> list[dict[str, Any]]:
+        return [message("user", words(20))]
+
     def cut(data: bytes) -> bytes:
         return data[: rng.randrange(len(data) // 4, len(data) * 3 // 4)]
 
@@ -76,6 +93,15 @@ def make_cases(count: int) -> list[Case]:
         lambda: case("raw", "/v1/completions", prompt=words(120), **sampled(logprobs=1)),
         lambda: case("embedding", "/v1/embeddings", input=[words(60), words(10)]),
         lambda: case("embedding", "/v1/embeddings", messages=ask(rng.choice(pictures), words(8))),
+        lambda: chat("schema", rng.choice(pictures), words(8), json_schema=SCHEMA),
+        lambda: chat("grammar", words(20), grammar='root ::= ("the " | [0-9])+'),
+        lambda: case(
+            "tool", CHAT, messages=turn(), tools=[TOOL], tool_choice="required", **sampled(max_tokens=60)
+        ),
+        lambda: chat("prediction", words(20), prediction={"type": "content", "content": words(40)}),
+        lambda: case("response", "/v1/responses", input=turn(), **sampled()),
+        lambda: case("message", "/v1/messages", messages=turn(), **sampled()),
+        lambda: case("page", "/v1/ocr", url=data_url(rng.choice(pictures)), prompt=words(8), max_tokens=8),
         lambda: chat("bad image", rng.choice([cut(picture(0)), b"no picture"]), words(8), status=400),
         lambda: Case("bad JSON", CHAT, cut(chat("", rng.choice(pictures)).body), 400),
         lambda: chat("too long", "7 é " * CONTEXT, status=400),
