@@ -31,7 +31,7 @@ function(fovea_test name)
   # GoogleTest's headers take longer than most tests do.
   set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_link_libraries(${name} PRIVATE ${ARG_LIBRARIES} GTest::gmock GTest::gtest_main)
-  if("fovea" IN_LIST ARG_LIBRARIES)
+  if("fovea_api" IN_LIST ARG_LIBRARIES)
     add_dependencies(${name} tiny_models)
   endif()
   if(ARG_ONE_PROCESS)

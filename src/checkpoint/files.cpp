@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/mapped_file.h"
+#include "base/strings.h"
 
 namespace fovea {
 
@@ -35,20 +36,11 @@ void refuse_lfs_pointer(std::string_view contents, const std::filesystem::path& 
 }
 
 std::string read_unmarked(const std::filesystem::path& path) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  std::string text = read_file(path);
-  if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
-  return text;
+  return std::string(without_byte_order_mark(read_file(path)));
 }
 
 std::string read_trimmed(const std::filesystem::path& path) {
   return is_file(path) ? std::string(trimmed(read_unmarked(path))) : std::string();
-}
-
-std::string_view trimmed(std::string_view text) {
-  constexpr std::string_view kSpace = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(kSpace), text.size()));
-  return text.substr(0, text.find_last_not_of(kSpace) + 1);
 }
 
 std::string listed(const std::vector<std::string>& names) {

@@ -27,8 +27,6 @@ std::string read_unmarked(const std::filesystem::path& path);
 /// A short text file without the white space around it; empty if the file is absent.
 std::string read_trimmed(const std::filesystem::path& path);
 
-std::string_view trimmed(std::string_view text);
-
 /// With commas between them, and fit for a one-line message.
 std::string listed(const std::vector<std::string>& names);
 

@@ -7,6 +7,7 @@
 #include <charconv>
 #include <cstdlib>
 #include <utility>
+#include "base/strings.h"
 
 namespace fovea::gguf_names {
 namespace {
@@ -43,12 +44,6 @@ SplitName split_name(std::string_view file) {
   const int count = number_at_start(ending.substr(ending.rfind('-') + 1));
   if (part < 1 || part > count || ending != split_ending(part, count)) return {file};
   return {file.substr(0, file.size() - length), part, count};
-}
-
-std::string upper_case(std::string_view text) {
-  std::string upper(text);
-  for (char& c : upper) c = static_cast<char>(std::toupper(static_cast<unsigned char>(c)));
-  return upper;
 }
 
 /// With its final slash, or empty.

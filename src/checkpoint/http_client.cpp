@@ -3,12 +3,12 @@
 #include <curl/curl.h>
 #include <netdb.h>
 
-#include <cctype>
 #include <cstdlib>
 #include <exception>
 #include <new>
 
 #include "base/error.h"
+#include "base/strings.h"
 #include "checkpoint/files.h"
 #include "fovea/types/fetch.h"
 
@@ -34,12 +34,6 @@ std::string url_part(CURLU* url, CURLUPart part) {
   char* text = nullptr;
   if (curl_url_get(url, part, &text, CURLU_DEFAULT_PORT) != CURLUE_OK) return "";
   return std::unique_ptr<char, Free<curl_free>>(text).get();
-}
-
-std::string lower_case(std::string_view text) {
-  std::string result(text);
-  for (char& c : result) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return result;
 }
 
 bool is_connection_failure(CURLcode code) {

@@ -4,9 +4,9 @@
 
 #include "base/error.h"
 #include "checkpoint/files.h"
+#include "checkpoint/mapped_weights.h"
 #include "checkpoint/safetensors_file.h"
 #include "checkpoint/weight_files.h"
-#include "checkpoint/weights.h"
 
 namespace fovea {
 namespace {
@@ -18,20 +18,9 @@ std::optional<DataType> supported_type(std::string_view type) {
   return std::nullopt;
 }
 
-class Safetensors final : public Weights {
+class Safetensors final : public MappedWeights<StoredTensor> {
  public:
-  Safetensors(std::string folder, StoredTensors tensors)
-      : folder_(std::move(folder)), tensors_(std::move(tensors)) {}
-
-  bool has(const std::string& name) const override { return tensors_.contains(name); }
-
-  std::vector<std::string> names() const override {
-    std::vector<std::string> all;
-    for (const auto& [name, tensor] : tensors_) all.push_back(name);
-    return all;
-  }
-
-  Shape shape(const std::string& name) const override { return find(name).shape; }
+  using MappedWeights::MappedWeights;
 
   // Any other type is refused only if the tensor is used.
   DataType type(const std::string& name) const override {
@@ -42,32 +31,15 @@ class Safetensors final : public Weights {
     const StoredTensor& tensor = find(name);
     const std::optional<DataType> type = supported_type(tensor.type);
     if (!type) {
-      fail("{}: tensor {} has type {}; only F32, F16 and BF16 are supported", folder_, name,
+      fail("{}: tensor {} has type {}; only F32, F16 and BF16 are supported", source_, name,
            printable(tensor.type));
     }
     if (tensor.shape != expected) {
-      fail("{}: tensor {} has shape [{}], but the configuration implies [{}]", folder_, name,
+      fail("{}: tensor {} has shape [{}], but the configuration implies [{}]", source_, name,
            fmt::join(tensor.shape, ", "), fmt::join(expected, ", "));
     }
-    TensorView view{.data = tensor.data, .type = *type, .rows = 1, .columns = 1, .file = tensor.file};
-    for (std::size_t axis = 0; axis < expected.size(); ++axis) {
-      int& side = axis == 0 && expected.size() > 1 ? view.rows : view.columns;
-      if (__builtin_mul_overflow(side, expected[axis], &side))
-        fail("{}: tensor {} is too large", folder_, name);
-    }
-    view.row_bytes = stored_bytes(*type, view.columns);
-    return view;
+    return view_as(name, *type, expected);
   }
-
- private:
-  const StoredTensor& find(const std::string& name) const {
-    const auto entry = tensors_.find(name);
-    if (entry == tensors_.end()) fail("{}: tensor {} is missing", folder_, name);
-    return entry->second;
-  }
-
-  std::string folder_;
-  StoredTensors tensors_;
 };
 
 StoredTensors read_shards(const std::filesystem::path& folder) {

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "base/error.h"
 #include "cli/files.h"
 #include "cli/interrupt.h"
 #include "cli/streams.h"
@@ -41,7 +42,7 @@ std::optional<Grammar> compile_grammar(const GrammarFlag& flag) {
   try {
     return flag.compile(source);
   } catch (const Error& error) {
-    throw Error(fmt::format("{}: {}", flag.is_file ? input_name(flag.value) : flag.name, error.what()));
+    fail("{}: {}", flag.is_file ? input_name(flag.value) : flag.name, error.what());
   }
 }
 

@@ -1,12 +1,12 @@
 #include <fmt/core.h>
 
+#include "base/error.h"
 #include "cli/answer.h"
 #include "cli/chat_input.h"
 #include "cli/commands.h"
 #include "cli/line_reader.h"
 #include "cli/loading.h"
 #include "cli/streams.h"
-#include "fovea/types/error.h"
 
 namespace fovea::cli {
 namespace {
@@ -87,7 +87,7 @@ void obey(const ChatInput& input, Conversation& conversation, Reporter& reporter
   } else if (input.command == "/help") {
     write_diagnostic(kHelp);
   } else {
-    throw Error(fmt::format("there is no command {}; /help lists them", input.command));
+    fail("there is no command {}; /help lists them", input.command);
   }
 }
 

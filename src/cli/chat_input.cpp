@@ -4,16 +4,10 @@
 #include <cstdlib>
 #include <filesystem>
 
+#include "base/strings.h"
+
 namespace fovea::cli {
 namespace {
-
-constexpr std::string_view kBlanks = " \t\r\n";
-
-std::string_view trim(std::string_view text) {
-  const std::size_t first = text.find_first_not_of(kBlanks);
-  if (first == std::string_view::npos) return {};
-  return text.substr(first, text.find_last_not_of(kBlanks) - first + 1);
-}
 
 bool is_command(std::string_view word) {
   const auto is_letter = [](char c) { return c >= 'a' && c <= 'z'; };
@@ -45,11 +39,11 @@ std::string expand_home(const std::string& path) {
 }  // namespace
 
 ChatInput parse_chat_input(std::string_view line) {
-  const std::string_view trimmed = trim(line);
-  if (trimmed.empty()) return {};
-  const std::string_view word = trimmed.substr(0, trimmed.find_first_of(kBlanks));
+  const std::string_view text = trimmed(line);
+  if (text.empty()) return {};
+  const std::string_view word = text.substr(0, text.find_first_of(kWhiteSpace));
   if (!is_command(word)) return {.text = std::string(line)};
-  return {std::string(word), std::string(trim(trimmed.substr(word.size())))};
+  return {std::string(word), std::string(trimmed(text.substr(word.size())))};
 }
 
 std::string typed_path(const std::string& text) {

@@ -1,6 +1,5 @@
 #include "cli/files.h"
 
-#include <fmt/core.h>
 #include <iconv.h>
 
 #include <array>
@@ -9,8 +8,9 @@
 #include <memory>
 #include <system_error>
 
+#include "base/error.h"
+#include "base/strings.h"
 #include "cli/options.h"
-#include "fovea/types/error.h"
 
 namespace fovea::cli {
 namespace {
@@ -25,7 +25,7 @@ struct CloseFile {
 using File = std::unique_ptr<std::FILE, CloseFile>;
 
 [[noreturn]] void fail_with_errno(std::string_view action, const std::string& name) {
-  throw Error(fmt::format("cannot {} {}: {}", action, name, std::generic_category().message(errno)));
+  fail("cannot {} {}: {}", action, name, std::generic_category().message(errno));
 }
 
 /// Windows PowerShell redirects output as UTF-16.
@@ -39,8 +39,7 @@ std::string from_utf16(std::string bytes, const std::string& name) {
   if (converter == reinterpret_cast<iconv_t>(-1)) fail_with_errno("decode", name);
   iconv(converter, &in, &unread, &out, &room);
   iconv_close(converter);
-  if (unread > 0)
-    throw Error(fmt::format("{} is not valid UTF-16: see byte {}", name, bytes.size() - unread));
+  if (unread > 0) fail("{} is not valid UTF-16: see byte {}", name, bytes.size() - unread);
   text.resize(text.size() - room);
   return text;
 }
@@ -63,7 +62,7 @@ std::string read_input(const std::string& path, std::size_t max_megabytes) {
     if (std::ferror(file.get()) != 0) fail_with_errno("read", name);
     bytes.append(block.data(), count);
     if (bytes.size() > max_megabytes * 1'000'000) {
-      throw Error(fmt::format("{} is larger than {} MB", name, max_megabytes));
+      fail("{} is larger than {} MB", name, max_megabytes);
     }
   }
   return bytes;
@@ -74,8 +73,7 @@ std::string read_text(const std::string& path) {
   if (saved.starts_with("\xFF\xFE") || saved.starts_with("\xFE\xFF"))
     saved = from_utf16(std::move(saved), input_name(path));
   std::string text;
-  for (std::size_t at = saved.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0; at < saved.size();
-       ++at) {
+  for (std::size_t at = saved.size() - without_byte_order_mark(saved).size(); at < saved.size(); ++at) {
     if (saved[at] != '\r' || saved[at + 1] != '\n') text += saved[at];
   }
   return text;

@@ -16,8 +16,6 @@ std::string read_input(const std::string& path, std::size_t max_megabytes);
 /// without the mark, and its lines end in a plain newline.
 std::string read_text(const std::string& path);
 
-inline constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-
 void write_file(const std::string& path, std::string_view bytes);
 
 }  // namespace fovea::cli

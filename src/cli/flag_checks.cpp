@@ -7,9 +7,9 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
+#include "base/strings.h"
 #include "cli/arguments.h"
 #include "fovea/types/error.h"
-#include "server/strings.h"
 
 namespace fovea::cli {
 namespace {
@@ -187,7 +187,7 @@ std::vector<std::string> parse_words(std::string_view flag, const std::vector<st
   for (const std::string& list : lists) {
     for (std::size_t start = 0; start <= list.size();) {
       const std::size_t end = std::min(list.find(',', start), list.size());
-      words.emplace_back(server::trimmed(std::string_view(list).substr(start, end - start)));
+      words.emplace_back(trimmed(std::string_view(list).substr(start, end - start)));
       if (words.back().empty()) throw UsageError(fmt::format("{} has an empty item", flag));
       start = end + 1;
     }

@@ -3,7 +3,7 @@
 #include <stop_token>
 #include <thread>
 
-#include "fovea/types/error.h"
+#include "base/error.h"
 
 namespace fovea::cli {
 
@@ -36,7 +36,7 @@ auto interruptible(Work work) {
     stop = watch.token();
     return work(stop);
   }();
-  if (stop.stop_requested()) throw Cancelled();
+  throw_if_stopped(stop);
   return result;
 }
 

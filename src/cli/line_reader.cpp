@@ -8,7 +8,7 @@
 #include <cstdlib>
 #include <iostream>
 
-#include "cli/files.h"
+#include "base/strings.h"
 #include "cli/streams.h"
 
 namespace fovea::cli {
@@ -30,8 +30,7 @@ std::optional<std::string> read_piped() {
   std::string line;
   if (!std::getline(std::cin, line)) return std::nullopt;
   if (line.ends_with('\r')) line.pop_back();
-  if (line.starts_with(kByteOrderMark)) line.erase(0, kByteOrderMark.size());
-  return line;
+  return std::string(without_byte_order_mark(line));
 }
 
 }  // namespace

@@ -4,9 +4,9 @@
 
 #include <utility>
 
+#include "base/stopwatch.h"
 #include "cli/files.h"
 #include "cli/interrupt.h"
-#include "cli/stopwatch.h"
 #include "fovea/io.h"
 
 namespace fovea::cli {

@@ -1,11 +1,10 @@
-#include <fmt/core.h>
 
+#include "base/error.h"
 #include "cli/answer.h"
 #include "cli/commands.h"
 #include "cli/files.h"
 #include "cli/loading.h"
 #include "cli/streams.h"
-#include "fovea/types/error.h"
 #include "server/api/reply/chat.h"
 
 namespace fovea::cli {
@@ -16,8 +15,7 @@ std::string read_question(const RunCommand& run) {
   std::string text = read_text(run.prompt_file);
   // Editors end a file with a newline that its author did not mean to send.
   if (text.ends_with('\n')) text.pop_back();
-  if (text.empty() && run.images.empty())
-    throw Error(fmt::format("{} is empty", input_name(run.prompt_file)));
+  if (text.empty() && run.images.empty()) fail("{} is empty", input_name(run.prompt_file));
   return text;
 }
 

@@ -3,6 +3,7 @@
 #include <random>
 #include <sstream>
 
+#include "base/strings.h"
 #include "cli/answer.h"
 #include "cli/commands.h"
 #include "cli/files.h"
@@ -12,7 +13,6 @@
 #include "server/api/json.h"
 #include "server/api/routes.h"
 #include "server/server.h"
-#include "server/strings.h"
 
 namespace fovea::cli {
 namespace {
@@ -23,7 +23,7 @@ std::vector<std::string> read_keys(const std::string& path) {
   std::vector<std::string> keys;
   std::istringstream lines(read_text(path));
   for (std::string line; std::getline(lines, line);) {
-    const std::string_view key = server::trimmed(line);
+    const std::string_view key = trimmed(line);
     if (!key.empty() && !key.starts_with('#')) keys.emplace_back(key);
   }
   if (keys.empty()) throw Error(input_name(path) + " holds no API key");

@@ -9,7 +9,7 @@
 #include <thread>
 #include <utility>
 
-#include "fovea/types/error.h"
+#include "base/error.h"
 
 namespace fovea::documents {
 namespace {
@@ -29,7 +29,7 @@ class Pipeline {
       std::unique_lock lock(mutex_);
       changed_.wait(lock, stop, [&] { return failure_ || can_deliver() || (has_more && has_room()); });
       if (failure_) std::rethrow_exception(failure_);
-      if (stop.stop_requested()) throw Cancelled();
+      throw_if_stopped(stop);
       const bool delivers = can_deliver();
       // The next page counts from now, so that the others wait while its document is opened.
       if (!delivers) ++unready_;

@@ -6,6 +6,7 @@
 #include <span>
 #include <utility>
 
+#include "base/error.h"
 #include "documents/attempt.h"
 #include "documents/concerns.h"
 #include "documents/convention.h"
@@ -16,7 +17,6 @@
 #include "documents/scan/margins.h"
 #include "documents/scan/scan.h"
 #include "fovea/io.h"
-#include "fovea/types/error.h"
 
 namespace fovea::documents {
 namespace {
@@ -47,7 +47,7 @@ void cut_out_figures(const RgbImage& page, std::span<Block> blocks, const std::s
   std::size_t bytes = 0;
   for (Block& block : blocks) {
     if (block.kind != BlockKind::picture || !block.box) continue;
-    if (stop.stop_requested()) throw Cancelled();
+    throw_if_stopped(stop);
     const RgbImage figure = crop(page, *block.box);
     bytes += figure.pixels.size();
     if (bytes > most_bytes) return;

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/strings.h"
 
 namespace fovea {
 namespace {
@@ -106,10 +107,10 @@ reply::Pieces Answer::until_stop_string(reply::Pieces pieces, bool is_end) {
 /// White space waits until something follows it.
 std::string Answer::trimmed(std::string text) {
   text.insert(0, held_space_);
-  const std::size_t end = text.find_last_not_of(reply::kSpace) + 1;
+  const std::size_t end = text.find_last_not_of(kWhiteSpace) + 1;
   held_space_ = text.substr(end);
   text.erase(end);
-  if (completion.text.empty()) text.erase(0, text.find_first_not_of(reply::kSpace));
+  if (completion.text.empty()) text.erase(0, text.find_first_not_of(kWhiteSpace));
   return text;
 }
 

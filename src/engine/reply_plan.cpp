@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/strings.h"
 #include "text/reply/reply_grammar.h"
 
 namespace fovea {
@@ -12,10 +13,6 @@ using reply::Reasoning;
 
 /// Enough for a marker and the white space after it.
 constexpr std::size_t kBytesBeforeAnswer = 64;
-
-std::string_view without_final_space(std::string_view text) {
-  return text.substr(0, text.find_last_not_of(reply::kSpace) + 1);
-}
 
 /// At least the last `size` bytes that the model has read, if there are as many.
 std::string end_of_prompt(const Tokenizer& tokenizer, std::span<const TokenId> tokens, std::size_t size) {
@@ -51,7 +48,7 @@ AnswerStart start_of_answer(const Tokenizer& tokenizer, const Prompt& prompt,
   const std::string joined = text_of(prompt.messages.back(), "");
   const std::string end = end_of_prompt(tokenizer, tokens, lines.size() + kBytesBeforeAnswer);
   for (const std::string_view text : {std::string_view(lines), std::string_view(joined),
-                                      without_final_space(lines), without_final_space(joined)}) {
+                                      without_trailing_space(lines), without_trailing_space(joined)}) {
     if (end.ends_with(text)) return {end.substr(0, end.size() - text.size()), std::string(text)};
   }
   return {.prefill = joined};
@@ -70,7 +67,7 @@ void plan_reasoning(reply::Shape& shape, const ReasoningMarkers* expected, const
   const ReasoningMarkers* markers = expected != nullptr ? expected : markers_in_vocabulary(tokenizer);
   if (markers == nullptr) return;
   shape.markers = *markers;
-  const std::string_view before = without_final_space(before_answer);
+  const std::string_view before = without_trailing_space(before_answer);
   if (before.ends_with(markers->open)) {
     shape.reasoning = Reasoning::is_open;
   } else if (shape.has_free_text() || (expected != nullptr && !before.ends_with(markers->close))) {

@@ -1,10 +1,9 @@
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 fovea_library(fovea_server
   SOURCES ${sources}
-  PUBLIC fovea
+  PUBLIC fovea_api fovea_base
   PRIVATE
-    fovea_documents Boost::headers fmt::fmt nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::PROMETHEUS spdlog::spdlog
-    Threads::Threads)
+    fovea_documents Boost::headers nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::PROMETHEUS spdlog::spdlog)
 
 # The optimiser would take longer over Asio's templates than it could ever save between system calls.
 set_source_files_properties(http/connection.cpp http/http_server.cpp log.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -6,8 +6,8 @@
 
 #include <algorithm>
 
+#include "base/strings.h"
 #include "server/api_error.h"
-#include "server/strings.h"
 #include "server/web/web_files.h"
 
 namespace fovea::server {

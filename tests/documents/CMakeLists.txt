@@ -3,4 +3,4 @@ pkg_check_modules(GUMBO REQUIRED IMPORTED_TARGET gumbo)
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 fovea_test(documents_test
   SOURCES ${sources}
-  LIBRARIES fovea fovea_documents fmt::fmt nlohmann_json::nlohmann_json PkgConfig::GUMBO PkgConfig::MD4C)
+  LIBRARIES fovea_api fovea_documents fmt::fmt nlohmann_json::nlohmann_json PkgConfig::GUMBO PkgConfig::MD4C)

@@ -2,13 +2,13 @@ fovea_test(engine_test
   SOURCES
     batch_test.cpp context_shift_test.cpp drafter_test.cpp families_test.cpp generation_test.cpp pages_test.cpp
     parts_test.cpp prompt_test.cpp serving_test.cpp speculation_test.cpp tile_cutter_test.cpp
-  LIBRARIES fovea fovea_engine)
+  LIBRARIES fovea_api fovea_engine)
 
-fovea_test(allocation_test SOURCES allocation_test.cpp LIBRARIES fovea fovea_engine)
+fovea_test(allocation_test SOURCES allocation_test.cpp LIBRARIES fovea_api fovea_engine)
 
 fovea_test(constraint_test SOURCES constraint_test.cpp LIBRARIES fovea_engine)
 
 find_package(benchmark REQUIRED)
 add_executable(grammar_benchmark grammar_benchmark.cpp)
 target_link_libraries(grammar_benchmark PRIVATE fovea_engine benchmark::benchmark)
-fovea_test(structured_test SOURCES structured_test.cpp LIBRARIES fovea)
+fovea_test(structured_test SOURCES structured_test.cpp LIBRARIES fovea_api)

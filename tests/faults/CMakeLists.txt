@@ -5,6 +5,6 @@ endif()
 
 fovea_test(faults_test
   SOURCES engine_faults_test.cpp failing_heap.cpp server_faults_test.cpp
-  LIBRARIES fovea fovea_engine fovea_server ${CMAKE_DL_LIBS})
+  LIBRARIES fovea_api fovea_engine fovea_server ${CMAKE_DL_LIBS})
 target_link_options(faults_test PRIVATE LINKER:--wrap=mmap)
 set_target_properties(faults_test PROPERTIES ENABLE_EXPORTS ON)

@@ -16,7 +16,7 @@ if(NOT FOVEA_FUZZ)
   list(TRANSFORM targets APPEND .cpp OUTPUT_VARIABLE sources)
   fovea_test(fuzz_test
     SOURCES huge_inputs_test.cpp replay_test.cpp target.cpp mutator.cpp gguf_description.cpp offline_exchange.cpp ${sources}
-    LIBRARIES fovea fovea_documents fovea_models fovea_server PkgConfig::UTF8PROC)
+    LIBRARIES fovea_api fovea_documents fovea_models fovea_server PkgConfig::UTF8PROC)
   return()
 endif()
 

@@ -6,7 +6,7 @@
 #include "fuzz/target.h"
 #include "server/media/base64.h"
 #include "server/media/sources.h"
-#include "server/strings.h"
+#include "server/percent_decoding.h"
 
 namespace fovea::fuzz {
 namespace {

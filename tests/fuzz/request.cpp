@@ -11,7 +11,7 @@
 #include "fuzz/target.h"
 #include "server/api/routes.h"
 #include "server/media/base64.h"
-#include "server/strings.h"
+#include "server/percent_decoding.h"
 
 namespace fovea::fuzz {
 namespace {

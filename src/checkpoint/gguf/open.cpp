@@ -7,6 +7,7 @@
 #include "checkpoint/files.h"
 #include "checkpoint/gguf/format.h"
 #include "checkpoint/gguf/part.h"
+#include "checkpoint/mapped_weights.h"
 
 namespace fovea::gguf {
 namespace {
@@ -18,47 +19,20 @@ Shape without_outer_ones(std::span<const std::int64_t> shape) {
   return {shape.begin(), shape.end()};
 }
 
-class Tensors final : public Weights {
+class Tensors final : public MappedWeights<Tensor> {
  public:
-  Tensors(std::string file, std::map<std::string, Tensor> tensors)
-      : file_(std::move(file)), tensors_(std::move(tensors)) {}
-
-  bool has(const std::string& name) const override { return tensors_.contains(name); }
-
-  std::vector<std::string> names() const override {
-    std::vector<std::string> all;
-    for (const auto& [name, tensor] : tensors_) all.push_back(name);
-    return all;
-  }
-
-  Shape shape(const std::string& name) const override { return find(name).shape; }
+  using MappedWeights::MappedWeights;
 
   TensorView get(const std::string& name, const Shape& expected) const override {
     const Tensor& tensor = find(name);
-    TensorView view{.data = tensor.data, .type = tensor.type, .rows = 1, .columns = 1, .file = tensor.file};
-    for (std::size_t axis = 0; axis < expected.size(); ++axis) {
-      int& side = axis == 0 && expected.size() > 1 ? view.rows : view.columns;
-      if (__builtin_mul_overflow(side, expected[axis], &side))
-        fail("{}: tensor {} is too large", file_, name);
-    }
+    const TensorView view = view_as(name, tensor.type, expected);
     if (without_outer_ones(tensor.shape) != without_outer_ones(expected) ||
         view.columns % info_of(view.type).block_values != 0) {
-      fail("{}: tensor {} has shape [{}], but the metadata implies [{}]", file_, name,
+      fail("{}: tensor {} has shape [{}], but the metadata implies [{}]", source_, name,
            fmt::join(tensor.shape, ", "), fmt::join(expected, ", "));
     }
-    view.row_bytes = stored_bytes(view.type, view.columns);
     return view;
   }
-
- private:
-  const Tensor& find(const std::string& name) const {
-    const auto entry = tensors_.find(name);
-    if (entry == tensors_.end()) fail("{}: tensor {} is missing", file_, name);
-    return entry->second;
-  }
-
-  std::string file_;
-  std::map<std::string, Tensor> tensors_;
 };
 
 /// What a file says of its place among the parts.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/strings.h"
 #include "checkpoint/config.h"
 #include "checkpoint/files.h"
 #include "checkpoint/hub/environment.h"

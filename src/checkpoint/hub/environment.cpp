@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "base/error.h"
+#include "base/strings.h"
 #include "checkpoint/files.h"
 
 namespace fovea::hub_environment {

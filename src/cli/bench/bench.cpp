@@ -4,6 +4,7 @@
 #include <functional>
 #include <utility>
 
+#include "base/error.h"
 #include "cli/bench/host.h"
 #include "cli/bench/own.h"
 #include "cli/bench/peer.h"
@@ -49,9 +50,8 @@ void require_room(const Model& model, const Question& question) {
   const int prompt_tokens = model.cost(prompt_of(question)).tokens;
   const int context = model.info().context;
   if (question.tokens <= context - prompt_tokens) return;
-  throw Error(
-      fmt::format("{} prompt tokens and {} new ones exceed the context of {}; change -c, -n or --size",
-                  prompt_tokens, question.tokens, context));
+  fail("{} prompt tokens and {} new ones exceed the context of {}; change -c, -n or --size", prompt_tokens,
+       question.tokens, context);
 }
 
 void take_turns(Model& model, const RgbImage& picture, const BenchCommand& bench, ModelResults& results,

@@ -1,8 +1,8 @@
 #include "cli/bench/own.h"
 
+#include "base/stopwatch.h"
 #include "cli/answer.h"
 #include "cli/interrupt.h"
-#include "cli/stopwatch.h"
 
 namespace fovea::cli {
 

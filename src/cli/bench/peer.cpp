@@ -1,12 +1,11 @@
 #include "cli/bench/peer.h"
 
-#include <fmt/core.h>
-
 #include <nlohmann/json.hpp>
 
+#include "base/error.h"
+#include "base/stopwatch.h"
 #include "checkpoint/http.h"
 #include "cli/interrupt.h"
-#include "cli/stopwatch.h"
 #include "server/media/base64.h"
 
 namespace fovea::cli {
@@ -51,15 +50,13 @@ Sample read_sample(const std::string& url, const Json& reply, double wall_second
   const int generated = timings.at("predicted_n");
   const double generation_seconds = timings.at("predicted_ms").get<double>() / 1000;
   if (generated != tokens) {
-    throw Error(
-        fmt::format("{} generated {} of {} tokens; its context may be too small", url, generated, tokens));
+    fail("{} generated {} of {} tokens; its context may be too small", url, generated, tokens);
   }
   if (generation_seconds <= 0 || generation_seconds >= wall_seconds) {
-    throw Error(fmt::format("{} reports {:.3f} s of generation in a request that took {:.3f} s", url,
-                            generation_seconds, wall_seconds));
+    fail("{} reports {:.3f} s of generation in a request that took {:.3f} s", url, generation_seconds,
+         wall_seconds);
   }
-  if (timings.value("draft_n", 0) > 0)
-    throw Error(fmt::format("{} drafted tokens; start it with speculation off", url));
+  if (timings.value("draft_n", 0) > 0) fail("{} drafted tokens; start it with speculation off", url);
   // llama-server starts this clock at its first token, as fovea does.
   return {.prompt_tokens = reply.at("usage").at("prompt_tokens"),
           .first_token_seconds = wall_seconds - generation_seconds,
@@ -84,7 +81,7 @@ PeerReply ask_peer(const std::string& url, const Question& question) {
                        .version = text_or_nothing(reply, "system_fingerprint"),
                        .model = text_or_nothing(reply, "model")};
     } catch (const Json::exception&) {
-      throw Error(fmt::format("{} did not reply with llama-server's usage and timings", url));
+      fail("{} did not reply with llama-server's usage and timings", url);
     }
   });
 }

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <thread>
 
+#include "base/stopwatch.h"
 #include "cli/reporter.h"
-#include "cli/stopwatch.h"
 #include "documents/folder/run_progress.h"
 
 namespace fovea::cli {

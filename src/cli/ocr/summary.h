@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/stopwatch.h"
 #include "cli/reporter.h"
-#include "cli/stopwatch.h"
 #include "documents/folder/run.h"
 
 namespace fovea::cli {

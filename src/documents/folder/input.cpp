@@ -1,10 +1,8 @@
 #include "documents/folder/input.h"
 
-#include <fmt/core.h>
-
+#include "base/error.h"
 #include "documents/folder/digest.h"
 #include "documents/folder/disk.h"
-#include "fovea/types/error.h"
 
 namespace fovea::documents {
 
@@ -22,7 +20,7 @@ std::vector<int> Input::chosen(const PageRanges& ranges, const Document& opened)
   try {
     return ranges.within(opened.pages());
   } catch (const Error& error) {
-    throw Error(fmt::format("{}: {}", path.string(), error.what()));
+    fail("{}: {}", path.string(), error.what());
   }
 }
 

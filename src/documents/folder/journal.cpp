@@ -6,7 +6,7 @@
 #include <sstream>
 #include <utility>
 
-#include "fovea/types/error.h"
+#include "base/error.h"
 
 namespace fovea::documents {
 namespace {
@@ -59,8 +59,7 @@ std::optional<JournalEntry> Journal::find(int number) const {
 
 Page Journal::page(int number) const {
   std::optional<JournalEntry> entry = find(number);
-  if (!entry)
-    throw Error(fmt::format("{} was changed or removed during the run", entry_path(number).string()));
+  if (!entry) fail("{} was changed or removed during the run", entry_path(number).string());
   return std::move(entry->page);
 }
 

@@ -5,10 +5,10 @@
 #include <charconv>
 #include <nlohmann/json.hpp>
 
+#include "base/error.h"
 #include "documents/folder/digest.h"
 #include "documents/markup/text.h"
 #include "documents/output/page_json.h"
-#include "fovea/types/error.h"
 
 namespace fovea::documents {
 namespace {
@@ -55,8 +55,7 @@ std::string encode_entry(const JournalEntry& entry) {
 std::optional<JournalEntry> decode_entry(std::string_view bytes, std::string_view name) {
   const std::string_view heading = markup::take_line(bytes);
   if (const int version = entry_version(heading); version > kJournalVersion) {
-    throw Error(fmt::format("{} has journal version {}, from a later fovea; use that one, or give --force",
-                            name, version));
+    fail("{} has journal version {}, from a later fovea; use that one, or give --force", name, version);
   }
   if (heading != entry_heading(bytes)) return std::nullopt;
   try {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/hash.h"
 #include "documents/folder/digest.h"
 #include "documents/folder/disk.h"
 #include "fovea/io.h"
@@ -20,7 +21,7 @@ std::string sampled_digest(const fs::path& path) {
   constexpr std::size_t kSampleBytes = 4096;
   const DiskFile file = DiskFile::to_read(path);
   const std::size_t size = file.size();
-  Digest digest;
+  Hasher digest;
   digest.add(std::to_string(size));
   for (std::size_t offset = 0; offset < size; offset += std::max(kSampleBytes, size / kSamples)) {
     digest.add(file.read(offset, kSampleBytes));

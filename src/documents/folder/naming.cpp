@@ -7,8 +7,9 @@
 #include <map>
 #include <set>
 
+#include "base/error.h"
+#include "base/strings.h"
 #include "documents/folder/digest.h"
-#include "fovea/types/error.h"
 
 namespace fovea::documents {
 namespace {
@@ -20,15 +21,14 @@ constexpr std::size_t kStemDigits = 8;
 
 /// Equal for paths that some file system takes for the same.
 std::string case_folded(const fs::path& path) {
-  std::string text = path.string();
+  const std::string text = path.string();
   utf8proc_uint8_t* folded = nullptr;
   const auto options = static_cast<utf8proc_option_t>(UTF8PROC_CASEFOLD | UTF8PROC_COMPOSE);
   const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
   const utf8proc_ssize_t length = utf8proc_map(bytes, std::ssize(text), &folded, options);
   const std::unique_ptr<void, void (*)(void*)> owner(folded, std::free);
   if (length >= 0) return {folded, folded + length};
-  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return text;
+  return lower_case(text);
 }
 
 std::string stem_with_digest(const fs::path& place) {
@@ -55,8 +55,8 @@ struct Claimant {
   void take_next_stem() {
     const fs::path& place = input->place;
     if (++attempts > 3) {
-      throw Error(fmt::format("{} and another input would both be written as {}; read them in separate runs",
-                              input->path.string(), (names->folder / names->stem).string()));
+      fail("{} and another input would both be written as {}; read them in separate runs",
+           input->path.string(), (names->folder / names->stem).string());
     }
     names->stem = attempts == 1 ? place.stem() : place.filename();
     if (attempts < 3 && names->stem.size() <= kLongestStem) return;

@@ -1,12 +1,11 @@
 #include "documents/folder/output_files.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <optional>
 
+#include "base/error.h"
+#include "base/hash.h"
 #include "documents/folder/digest.h"
-#include "fovea/types/error.h"
 
 namespace fovea::documents {
 namespace {
@@ -29,7 +28,7 @@ FoundOutput find_output(const OutputFiles& files, const std::string& name) {
 }
 
 std::string contents_digest(const Contents& contents) {
-  Digest digest;
+  Hasher digest;
   contents([&](std::string_view bytes) { digest.add(bytes); });
   return digest.finish();
 }
@@ -41,8 +40,8 @@ bool is_output_due(const OutputFiles& files, const std::string& name, const Foun
   if (!found.digest || found.is_ours() || files.overwrites) return true;
   const bool is_corrected = found.recorded == Journal::Digests{wanted};
   if (is_corrected) return false;
-  throw Error(fmt::format("{}: {} was edited or written from something else; move it away, or give --force",
-                          files.source, (files.folder / name).string()));
+  fail("{}: {} was edited or written from something else; move it away, or give --force", files.source,
+       (files.folder / name).string());
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <numeric>
 #include <thread>
 
+#include "base/error.h"
 #include "documents/folder/document_run.h"
 
 namespace fovea::documents {
@@ -45,7 +46,7 @@ InputIndices read_unlocked(const Run& run, const InputIndices& inputs, const std
       if (PageTask task = current ? current->next_task() : PageTask()) return task;
       current.reset();
       if (input == inputs.end()) return {};
-      if (stop.stop_requested()) throw Cancelled();
+      throw_if_stopped(stop);
       const std::optional<std::string> failure = failure_of(run.inputs[*input], [&] { start(*input); });
       if (!failure) continue;
       run.progress.count(*input, 0);
@@ -75,7 +76,7 @@ void read_documents(const Run& run, const std::stop_token& stop) {
   while (!(left = read_unlocked(run, left, stop)).empty()) {
     run.events.on_wait(run.inputs[left.front()]);
     while (std::ranges::all_of(left, [&](std::size_t input) { return run.destination.is_taken(input); })) {
-      if (stop.stop_requested()) throw Cancelled();
+      throw_if_stopped(stop);
       std::this_thread::sleep_for(kLockRetryInterval);
     }
   }

@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "base/strings.h"
 #include "documents/markup/entities.h"
 #include "documents/markup/maths.h"
 #include "documents/markup/otsl.h"
@@ -59,12 +60,6 @@ struct HtmlTag {
   int columns = 1;
 };
 
-std::string in_lower_case(std::string_view name) {
-  std::string lower(name);
-  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return lower;
-}
-
 /// Takes one `name=value` off the front. A bare name is refused, since "a<b and c>d" holds no tag.
 bool take_attribute(std::string_view& text, HtmlTag& tag) {
   const std::size_t equals = skip(text, 0, [](char c) { return is_alphanumeric(c) || c == '-'; });
@@ -75,7 +70,7 @@ bool take_attribute(std::string_view& text, HtmlTag& tag) {
   const std::size_t end = is_quoted ? text.find(quote, start) : text.find_first_of("> \n", start);
   if (end == kNowhere) return false;
 
-  const std::string name = in_lower_case(text.substr(0, equals));
+  const std::string name = lower_case(text.substr(0, equals));
   const std::string_view digits = text.substr(start, skip(text, start, is_digit) - start);
   const int span = std::max(number_up_to(digits, kLongestSpan), 1);
   if (name == "rowspan") tag.rows = span;
@@ -91,7 +86,7 @@ std::optional<HtmlTag> leading_html_tag(std::string_view text) {
   const std::size_t start = closes ? 2 : 1;
   const std::size_t end = skip(text, start, is_letter);
   const auto* const element =
-      std::ranges::find(kElements, in_lower_case(text.substr(start, end - start)), &Element::name);
+      std::ranges::find(kElements, lower_case(text.substr(start, end - start)), &Element::name);
   if (element == std::end(kElements)) return std::nullopt;
 
   HtmlTag tag = {.element = *element, .closes = closes};

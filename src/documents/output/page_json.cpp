@@ -7,11 +7,11 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
+#include "base/error.h"
 #include "documents/markup/markup.h"
 #include "documents/markup/text.h"
 #include "documents/output/formats.h"
 #include "documents/output/layout.h"
-#include "fovea/types/error.h"
 
 // Journals hold these names. Add to them, but change none without a new version.
 
@@ -97,7 +97,7 @@ Tree concern_tree(const Concern& concern) {
 }
 
 [[noreturn]] void fail_page(std::string_view cause) {
-  throw Error(fmt::format("not a page in JSON: {}", cause));
+  fail("not a page in JSON: {}", cause);
 }
 
 int integer_at(const ReadTree& tree, const char* key, int least = 0,

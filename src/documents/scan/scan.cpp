@@ -7,6 +7,7 @@
 #include <numbers>
 #include <optional>
 
+#include "base/error.h"
 #include "documents/scan/blank.h"
 #include "documents/scan/ink.h"
 #include "documents/scan/ink_mask.h"
@@ -14,7 +15,6 @@
 #include "documents/scan/rotate.h"
 #include "documents/scan/rows.h"
 #include "documents/scan/skew.h"
-#include "fovea/types/error.h"
 
 namespace fovea::documents {
 namespace {
@@ -117,7 +117,7 @@ Scan prepare_scan(RgbImage page) {
 }
 
 Scan prepare_scan(RgbImage page, int turn) {
-  if (turn % 90 != 0) throw Error(fmt::format("a page cannot be turned by {} degrees", turn));
+  if (turn % 90 != 0) fail("a page cannot be turned by {} degrees", turn);
   return set_upright(std::move(page), (turn % 360 + 360) % 360);
 }
 

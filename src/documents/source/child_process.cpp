@@ -14,7 +14,7 @@
 #include <optional>
 #include <system_error>
 
-#include "fovea/types/error.h"
+#include "base/error.h"
 
 extern char** environ;
 
@@ -125,7 +125,7 @@ ChildResult watch_child(ShellProcess& child, std::array<pollfd, 2> streams, cons
   for (Clock::time_point last = Clock::now();;) {
     const bool is_writing = streams[0].fd >= 0 || streams[1].fd >= 0;
     const std::optional<int> status = is_writing ? std::nullopt : child.status();
-    if (stop.stop_requested()) throw Cancelled();
+    throw_if_stopped(stop);
     if (status) {
       result.end = WIFSIGNALED(*status) ? ChildResult::End::signalled : ChildResult::End::exited;
       result.code = WIFSIGNALED(*status) ? WTERMSIG(*status) : WEXITSTATUS(*status);
@@ -151,7 +151,7 @@ ChildResult watch_child(ShellProcess& child, std::array<pollfd, 2> streams, cons
 void await_stop_request(const std::stop_token& stop) {
   for (int tries = 0; tries < 25; ++tries) {
     poll(nullptr, 0, 10);
-    if (stop.stop_requested()) throw Cancelled();
+    throw_if_stopped(stop);
   }
 }
 
@@ -159,7 +159,7 @@ void await_stop_request(const std::stop_token& stop) {
 
 ChildResult run_child(const std::vector<std::string>& command, const OpenFile& input,
                       const ChildLimits& limits, const std::stop_token& stop) {
-  if (stop.stop_requested()) throw Cancelled();
+  throw_if_stopped(stop);
   const auto [guard_input, lifeline] = OpenFile::pipe();
   const ShellProcess guard(kGuardScript, {}, {guard_input.descriptor(), kNoStream, kNoStream}, nullptr);
 

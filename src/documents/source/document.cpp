@@ -6,10 +6,10 @@
 #include <array>
 #include <cmath>
 
+#include "base/error.h"
 #include "documents/source/poppler.h"
 #include "documents/source/tiff_pixels.h"
 #include "fovea/io.h"
-#include "fovea/types/error.h"
 
 namespace fovea::documents {
 namespace {
@@ -49,15 +49,14 @@ auto in_document(const std::string& name, const Work& work) {
     throw;
   } catch (const Error& error) {
     if (std::string_view(error.what()).starts_with(name + ": ")) throw;
-    throw Error(fmt::format("{}: {}", name, error.what()));
+    fail("{}: {}", name, error.what());
   }
 }
 
 void require_renderable(int number, int pages, int side) {
   constexpr int kLongestSide = 16384;
-  if (number < 1 || number > pages)
-    throw Error(fmt::format("there is no page {}; the file has {}", number, pages));
-  if (side < 1 || side > kLongestSide) throw Error(fmt::format("a page cannot be {} pixels long", side));
+  if (number < 1 || number > pages) fail("there is no page {}; the file has {}", number, pages);
+  if (side < 1 || side > kLongestSide) fail("a page cannot be {} pixels long", side);
 }
 
 class PdfDocument final : public Document {

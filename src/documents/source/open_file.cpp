@@ -9,13 +9,13 @@
 #include <cerrno>
 #include <system_error>
 
-#include "fovea/types/error.h"
+#include "base/error.h"
 
 namespace fovea::documents {
 namespace {
 
 [[noreturn]] void fail_to(std::string_view action, int code = errno) {
-  throw Error(fmt::format("cannot {}: {}", action, std::generic_category().message(code)));
+  fail("cannot {}: {}", action, std::generic_category().message(code));
 }
 
 struct stat status_of_open_file(int descriptor) {

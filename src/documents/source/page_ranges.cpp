@@ -7,7 +7,7 @@
 #include <limits>
 #include <optional>
 
-#include "fovea/types/error.h"
+#include "base/error.h"
 
 namespace fovea::documents {
 namespace {
@@ -36,7 +36,7 @@ std::pair<int, int> parse_page_range(std::string_view text) {
   const std::optional<int> last =
       dash == text.npos ? first : parse_page_number(text.substr(dash + 1), kLastPossiblePage);
   if (!first || !last || *first > *last) {
-    throw Error(fmt::format("{:?} is not a page or a range of pages; write them as in 1-3,7,10-", text));
+    fail("{:?} is not a page or a range of pages; write them as in 1-3,7,10-", text);
   }
   return {*first, *last};
 }
@@ -59,8 +59,7 @@ std::vector<int> PageRanges::within(int pages) const {
     int before = std::max(first - 1, numbers.empty() ? 0 : numbers.back());
     while (before < std::min(last, pages)) numbers.push_back(++before);
   }
-  if (numbers.empty())
-    throw Error(fmt::format("none of the chosen pages exists; the document has {}", pages));
+  if (numbers.empty()) fail("none of the chosen pages exists; the document has {}", pages);
   return numbers;
 }
 

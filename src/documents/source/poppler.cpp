@@ -10,9 +10,9 @@
 #include <sstream>
 #include <utility>
 
+#include "base/error.h"
 #include "documents/source/crop_box.h"
 #include "fovea/io.h"
-#include "fovea/types/error.h"
 
 namespace fovea::documents {
 namespace {
@@ -50,10 +50,10 @@ std::string first_complaint(const std::string& messages) {
 [[noreturn]] void fail_as_locked_pdf(const std::string& password) {
   if (password.empty()) throw Error("the PDF is locked and needs a password");
   if (password.size() <= kLongestPopplerPassword) throw Error("the PDF is locked and the password is wrong");
-  throw Error(
-      fmt::format("the PDF is locked, and the password is wrong or longer than the {} bytes that "
-                  "poppler-utils accepts",
-                  kLongestPopplerPassword));
+  fail(
+      "the PDF is locked, and the password is wrong or longer than the {} bytes that "
+      "poppler-utils accepts",
+      kLongestPopplerPassword);
 }
 
 /// Has no pixels unless `file` is a whole PPM.
@@ -105,7 +105,7 @@ int Poppler::count_pages(const std::stop_token& stop) const {
   if (pages < 1) fail_as_damaged_pdf(result.messages);
   // pdfinfo only repeats what the file says.
   if (pages > kMostPdfPages || std::cmp_greater(pages, file_.size()))
-    throw Error(fmt::format("the PDF is damaged (it claims to have {} pages)", pages));
+    fail("the PDF is damaged (it claims to have {} pages)", pages);
   return static_cast<int>(pages);
 }
 
@@ -150,23 +150,21 @@ void Poppler::require_success(const std::string& program, const ChildResult& res
   // Even with success, since an image that does not fit is left out.
   if (mentions_any(result.messages, {"Out of memory", "bad_alloc", "Insufficient memory",
                                      "failed to map segment", "annot allocate memory"})) {
-    throw Error(
-        fmt::format("the PDF renderer ran out of memory (its limit is {} MiB)", options_.memory_limit >> 20));
+    fail("the PDF renderer ran out of memory (its limit is {} MiB)", options_.memory_limit >> 20);
   }
   switch (result.end) {
     case ChildResult::End::out_of_time:
-      throw Error(
-          fmt::format("the PDF renderer ran out of time (its limit is {} s)", options_.time_limit.count()));
+      fail("the PDF renderer ran out of time (its limit is {} s)", options_.time_limit.count());
     case ChildResult::End::too_much_output:
       throw Error("the PDF renderer wrote more than a page can hold");
     case ChildResult::End::signalled:
-      throw Error(fmt::format("the PDF renderer crashed (signal {})", result.code));
+      fail("the PDF renderer crashed (signal {})", result.code);
     case ChildResult::End::exited:
       break;
   }
   if (result.code == 0) return;
   if (result.code == ChildResult::kNotFound) {
-    throw Error(fmt::format("cannot run {}; install poppler-utils to read PDFs", program));
+    fail("cannot run {}; install poppler-utils to read PDFs", program);
   }
   if (mentions_any(result.messages, {"Incorrect password"})) fail_as_locked_pdf(options_.password);
   if (mentions_any(result.messages, {"security handler"})) {

@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cmath>
 #include <utility>
 
 #include "base/error.h"
+#include "base/strings.h"
 #include "models/common/conversation.h"
 #include "models/falcon_ocr/falcon_ocr.h"
 #include "text/chat/adapt.h"
@@ -18,7 +18,6 @@ constexpr std::array<std::string_view, 5> kImageStart{"<|image_cls|>", "<|image_
                                                       "<|image_reg_3|>", "<|image_reg_4|>"};
 constexpr std::string_view kTask = "<|OCR_PLAIN|>";
 constexpr std::string_view kAnswerEnd = "<|end_of_query|>";
-constexpr std::string_view kSpace = " \t\r\n";
 
 constexpr std::array<std::string_view, 10> kCategories{
     "text",      "table",       "formula",     "caption",        "footnote",
@@ -26,12 +25,11 @@ constexpr std::array<std::string_view, 10> kCategories{
 
 /// A category's name, or nothing, stands for its instruction. Every instruction ends with the task token.
 PromptText instruction(const PromptText& text) {
-  const std::size_t end = text.str().find_last_not_of(kSpace) + 1;
+  const std::size_t end = without_trailing_space(text.str()).size();
   std::string name = text.str().substr(0, end);
   if (name.ends_with(kTask)) return text.substr(0, end - kTask.size()) += PromptText::markup(kTask);
 
-  name.erase(0, name.find_first_not_of(kSpace));
-  std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::tolower(letter); });
+  name = lower_case(trimmed(name));
   if (name.empty() || name == "plain") name = "text";
   PromptText result = std::ranges::count(kCategories, name) > 0
                           ? PromptText::markup(fmt::format("Extract the {} content from this image.", name))

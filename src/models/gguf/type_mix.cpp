@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/block_encoding.h"
 #include "base/error.h"
+#include "base/strings.h"
 #include "checkpoint/files.h"
 
 namespace fovea::gguf {
@@ -15,12 +15,6 @@ namespace {
 constexpr FileType kEightBits{"Q8_0", DataType::q8_0, 7};
 constexpr FileType kFileTypes[] = {
     {"F16", DataType::f16, 1}, {"BF16", DataType::bf16, 32}, kEightBits, {"Q4_K_M", DataType::q4_k, 15}};
-
-std::string lower_case(std::string_view text) {
-  std::string lower(text);
-  std::ranges::transform(lower, lower.begin(), [](unsigned char letter) { return std::tolower(letter); });
-  return lower;
-}
 
 ModelLayout layout_of(const Checkpoint& checkpoint) {
   const auto type = checkpoint.folder.config("config.json").get<std::string>("model_type");

@@ -5,13 +5,13 @@
 #include <string>
 #include <utility>
 
+#include "base/gate.h"
 #include "fovea/model.h"
 #include "server/api/field.h"
 #include "server/api/json.h"
 #include "server/api/metrics.h"
 #include "server/api/reply/format.h"
 #include "server/api/slots.h"
-#include "server/api/turns.h"
 #include "server/api_error.h"
 #include "server/http/exchange.h"
 #include "server/options.h"
@@ -31,9 +31,9 @@ struct Service {
   const ApiOptions options;
   Slots slots;
   Metrics metrics;
-  Turns decoding{1};       ///< a decoded photo can take hundreds of megabytes
-  Turns tokenizing{4};     ///< the longest text takes as much
-  Turns pdf_rendering{4};  ///< each turn is a child process
+  Gate decoding{1};       ///< a decoded photo can take hundreds of megabytes
+  Gate tokenizing{4};     ///< the longest text takes as much
+  Gate pdf_rendering{4};  ///< each pass is a child process
   const std::time_t started = std::time(nullptr);
 };
 

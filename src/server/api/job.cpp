@@ -32,12 +32,12 @@ Json progress_json(const Progress& progress, int prompt_tokens, double seconds) 
   return object;
 }
 
-void require_sound_images(const Prompt& prompt, Turns& decoding, const std::stop_token& stop) {
+void require_sound_images(const Prompt& prompt, Gate& decoding, const std::stop_token& stop) {
   for (const Message& message : prompt.messages) {
     for (const Part& part : message.parts) {
       const auto* image = std::get_if<Image>(&part);
       if (image == nullptr) continue;
-      const Turns::Turn turn(decoding, stop);
+      const Gate::Pass pass(decoding, stop);
       image->decode(stop);
     }
   }
@@ -91,7 +91,7 @@ Job::Job(Call& call) : call_(call), service_(call.service), ticket_(std::in_plac
 void Job::accept(std::vector<NamedPrompt> prompts, bool may_shift) {
   prompts_ = std::move(prompts);
   for (const NamedPrompt& named : prompts_) {
-    const Turns::Turn turn(service_.tokenizing, call_.exchange.stop());
+    const Gate::Pass pass(service_.tokenizing, call_.exchange.stop());
     blaming(named, [&] {
       const PromptCost cost = service_.model.cost(named.prompt);
       if (!cost.notices.empty()) {

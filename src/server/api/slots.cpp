@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "server/api_error.h"
 
 namespace fovea::server {
@@ -38,7 +39,7 @@ int Slots::Ticket::wait_for_slot(const std::stop_token& stop, std::chrono::secon
   slots_.changed_.wait(lock, stop, has_turn);
   std::erase(slots_.queue_, this);
   slots_.changed_.notify_all();
-  if (stop.stop_requested()) throw Cancelled();
+  throw_if_stopped(stop);
 
   const auto idle = std::ranges::find(states, false, &SlotState::is_busy);
   *idle = {.is_busy = true, .task = slots_.next_task_++};

@@ -14,6 +14,7 @@
 #include <map>
 #include <utility>
 
+#include "base/error.h"
 #include "server/http/connection.h"
 #include "server/log.h"
 
@@ -86,8 +87,8 @@ class HttpServer::State {
       acceptor_.non_blocking(true);
       tcp = as_tcp(acceptor_.local_endpoint());
     } catch (const boost::system::system_error& error) {
-      throw Error(fmt::format("cannot listen on {}{}: {}", options.host,
-                              is_unix ? "" : fmt::format(" port {}", options.port), error.code().message()));
+      fail("cannot listen on {}{}: {}", options.host, is_unix ? "" : fmt::format(" port {}", options.port),
+           error.code().message());
     }
   }
 

@@ -10,8 +10,9 @@
 #include <limits>
 #include <optional>
 
+#include "base/strings.h"
 #include "server/api_error.h"
-#include "server/strings.h"
+#include "server/percent_decoding.h"
 
 namespace fovea::server {
 namespace {

@@ -1,7 +1,6 @@
 #include "server/media/folder.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,7 +8,7 @@
 #include <system_error>
 #include <utility>
 
-#include "fovea/types/error.h"
+#include "base/error.h"
 
 namespace fovea::server {
 namespace {
@@ -76,7 +75,7 @@ std::string read_file_under(const fs::path& folder, const std::string& name, std
   if (fstat(file.get(), &status) != 0) fail_with_errno();
   if (!S_ISREG(status.st_mode)) throw Error("it is not a regular file");
   if (std::cmp_greater(status.st_size, max_bytes)) {
-    throw Error(fmt::format("the file is larger than the limit of {} bytes", max_bytes));
+    fail("the file is larger than the limit of {} bytes", max_bytes);
   }
   on_size(status.st_size);
   std::string bytes(status.st_size, '\0');

@@ -1,10 +1,11 @@
 #include "server/media/sources.h"
 
+#include "base/strings.h"
 #include "fovea/io.h"
 #include "server/api_error.h"
 #include "server/media/base64.h"
 #include "server/media/folder.h"
-#include "server/strings.h"
+#include "server/percent_decoding.h"
 
 namespace fovea::server {
 namespace {

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/error.h"
+#include "base/strings.h"
 #include "text/grammar/builder.h"
 #include "text/grammar/characters.h"
 #include "text/grammar/rules.h"
@@ -225,7 +226,5 @@ class GbnfParser {
 fovea::Grammar fovea::Grammar::from_gbnf(std::string_view text) {
   if (text.size() > grammar::kLongestGbnf) fail("the grammar has over {} bytes", grammar::kLongestGbnf);
   require_utf8(text, "the grammar");
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  return grammar::GbnfParser(text).parse();
+  return grammar::GbnfParser(without_byte_order_mark(text)).parse();
 }

@@ -11,8 +11,6 @@
 
 namespace fovea::reply {
 
-inline constexpr std::string_view kSpace = " \t\r\n";
-
 /// Under a grammar, only this many line breaks may lie between the reasoning and the text.
 inline constexpr int kMostBreaksAfterReasoning = 2;
 

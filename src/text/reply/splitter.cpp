@@ -4,11 +4,13 @@
 #include <functional>
 #include <utility>
 
+#include "base/strings.h"
+
 namespace fovea::reply {
 namespace {
 
 bool is_blank_byte(char byte) {
-  return kSpace.find(byte) != std::string_view::npos;
+  return kWhiteSpace.find(byte) != std::string_view::npos;
 }
 
 std::size_t size_of(const CallSyntax::Gap& gap) {

@@ -5,7 +5,7 @@
 #include "server/api/reply/parts.h"
 #include "server/api/request/settings.h"
 #include "server/api_error.h"
-#include "server/strings.h"
+#include "server/percent_decoding.h"
 
 namespace fovea::server {
 namespace {

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <sstream>
 
+#include "base/strings.h"
 #include "server/api/request/prompt_reader.h"
 #include "server/api/request/settings.h"
 #include "server/api_error.h"
-#include "server/strings.h"
 
 namespace fovea::server {
 namespace {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/strings.h"
+
 namespace fovea::server {
 namespace {
 
@@ -14,15 +16,6 @@ struct MarkerPair {
 // A Completion does not tell where its markup stood, so it is looked for here.
 constexpr MarkerPair kMarkerPairs[] = {{"<think>", "</think>"}, {"[THINK]", "[/THINK]"}};
 constexpr std::string_view kCallOpenings[] = {"<tool", "[TOOL", "{"};
-constexpr std::string_view kBlankBytes = " \t\r\n";
-
-std::string_view without_leading_blanks(std::string_view text) {
-  return text.substr(std::min(text.find_first_not_of(kBlankBytes), text.size()));
-}
-
-std::string_view without_trailing_blanks(std::string_view text) {
-  return text.substr(0, text.find_last_not_of(kBlankBytes) + 1);
-}
 
 struct Thought {
   bool is_marked = false;  ///< at either end
@@ -32,15 +25,15 @@ struct Thought {
 
 /// Takes `text` to begin with reasoning, which a template may have opened.
 Thought first_thought(std::string_view text) {
-  Thought thought{.words = without_leading_blanks(text)};
+  Thought thought{.words = without_leading_space(text)};
   for (const auto& [open, close] : kMarkerPairs) {
     if (thought.words.starts_with(open)) {
-      thought.words = without_leading_blanks(thought.words.substr(open.size()));
+      thought.words = without_leading_space(thought.words.substr(open.size()));
       thought.is_marked = true;
     }
     if (const std::size_t end = thought.words.find(close); end != std::string_view::npos) {
-      return {true, without_trailing_blanks(thought.words.substr(0, end)),
-              without_leading_blanks(thought.words.substr(end + close.size()))};
+      return {true, without_trailing_space(thought.words.substr(0, end)),
+              without_leading_space(thought.words.substr(end + close.size()))};
     }
   }
   return thought;
@@ -68,7 +61,7 @@ Echo echo_of(std::string_view prefill, const Completion& answer, bool separates_
   std::string_view text = thought.rest;
   if (answer.text.empty() && !answer.tool_calls.empty()) {
     for (const std::string_view opening : kCallOpenings) text = text.substr(0, text.find(opening));
-    text = without_trailing_blanks(text);
+    text = without_trailing_space(text);
   }
   return {std::string(thought.words), std::string(text)};
 }

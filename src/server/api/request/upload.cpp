@@ -19,21 +19,21 @@ SentFile read_file_object(Call& call, const Field& file) {
 Upload::Upload(Call& call, SentFile file, const std::string& password)
     : field_(std::move(file.field)),
       name_(std::move(file.name)),
-      turns_(documents::is_pdf(file.bytes) ? call.service.pdf_rendering : call.service.decoding) {
+      gate_(documents::is_pdf(file.bytes) ? call.service.pdf_rendering : call.service.decoding) {
   const std::stop_token stop = call.exchange.stop();
-  const Turns::Turn turn(turns_, stop);
+  const Gate::Pass pass(gate_, stop);
   document_ = blaming_field(field_, name_, [&] {
     return documents::Document::from_bytes(std::move(file.bytes), name_, {.password = password}, stop);
   });
 }
 
 RgbImage Upload::render(int number, int side, const std::stop_token& stop) const {
-  const Turns::Turn turn(turns_, stop);
+  const Gate::Pass pass(gate_, stop);
   return blaming_field(field_, name_, [&] { return document_->render(number, side, stop); });
 }
 
 std::string Upload::text_layer(int number, const std::stop_token& stop) const {
-  const Turns::Turn turn(turns_, stop);
+  const Gate::Pass pass(gate_, stop);
   return blaming_field(field_, name_, [&] { return document_->text_layer(number, stop); });
 }
 

@@ -34,7 +34,7 @@ class Upload {
  private:
   std::string field_;
   std::string name_;
-  Turns& turns_;
+  Gate& gate_;
   std::shared_ptr<const documents::Document> document_;
 };
 

@@ -1,0 +1,23 @@
+#include "server/percent_decoding.h"
+
+#include <charconv>
+
+namespace fovea::server {
+
+std::string percent_decoded(std::string_view text) {
+  std::string result;
+  result.reserve(text.size());
+  for (std::size_t at = 0; (at = text.find('%')) != std::string_view::npos;) {
+    result += text.substr(0, at);
+    text.remove_prefix(at + 1);
+    unsigned char byte = 0;
+    const bool is_escape =
+        text.size() >= 2 && std::from_chars(text.data(), text.data() + 2, byte, 16).ptr == text.data() + 2;
+    result += is_escape ? static_cast<char>(byte) : '%';
+    if (is_escape) text.remove_prefix(2);
+  }
+  result += text;
+  return result;
+}
+
+}  // namespace fovea::server
