@@ -6,7 +6,7 @@ add_executable(fovea_cli
   serve_arguments.cpp streams.cpp
   bench/bench.cpp bench/host.cpp bench/json_report.cpp bench/own.cpp bench/peer.cpp bench/picture.cpp
   bench/results.cpp bench/text_report.cpp
-  ocr/display.cpp ocr/ocr.cpp ocr/summary.cpp)
+  ocr/display.cpp ocr/ocr.cpp ocr/step_line.cpp ocr/steps.cpp ocr/summary.cpp)
 set_target_properties(fovea_cli PROPERTIES OUTPUT_NAME fovea RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_include_directories(fovea_cli PRIVATE ${PROJECT_SOURCE_DIR}/src)
 

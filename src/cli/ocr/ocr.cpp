@@ -8,6 +8,7 @@
 #include "cli/interrupt.h"
 #include "cli/loading.h"
 #include "cli/ocr/display.h"
+#include "cli/ocr/steps.h"
 #include "cli/ocr/summary.h"
 #include "cli/streams.h"
 #include "documents/folder/find_inputs.h"
@@ -38,24 +39,26 @@ class OcrJob {
   explicit OcrJob(const OcrCommand& ocr)
       : ocr_(ocr), inputs_(gather_inputs(ocr)), progress_(inputs_.size()), summary_(inputs_.size()) {}
 
-  void run(const std::stop_token& stop) {
+  void run(bool only_lists, const std::stop_token& stop) {
     // The model comes last, so that a mistake costs no download.
-    if (documents::find_readable(inputs_, ocr_.run, stop)) {
+    if (!documents::find_readable(inputs_, ocr_.run, stop)) {
+      for (const Input& input : inputs_) fail(input, input.problem);
+    } else if (only_lists) {
+      list_documents(ocr_, inputs_, stop);
+    } else {
       const std::unique_ptr<Destination> destination = make_destination();
       read(*destination, stop);
-    } else {
-      for (const Input& input : inputs_) fail(input, input.problem);
     }
-    summary_.print(reporter_);
-    if (const std::string failures = summary_.failures(); !failures.empty()) {
-      throw Error(lone_failure_.empty() ? failures : lone_failure_);
-    }
+    summary_.finish(reporter_);
   }
 
  private:
   std::unique_ptr<Destination> make_destination() {
-    if (!ocr_.folder.empty())
-      return Destination::folder(ocr_.folder, inputs_, ocr_.format, ocr_.run.reads_again);
+    if (!ocr_.folder.empty()) {
+      return Destination::folder(ocr_.folder, inputs_,
+                                 documents::name_outputs(inputs_, ocr_.folder, ocr_.format), ocr_.format,
+                                 ocr_.run.reads_again);
+    }
     return Destination::stream([this](std::string_view text) { display_->output(text); }, inputs_,
                                ocr_.format);
   }
@@ -81,18 +84,20 @@ class OcrJob {
   }
 
   documents::RunEvents events() {
-    return {.on_page = std::bind_front(&OcrSummary::add_page, &summary_),
+    return {.on_page = std::bind_front(&OcrJob::add_page, this),
             .on_failure = std::bind_front(&OcrJob::fail, this),
             .on_wait = [this](const Input& input) {
               display_->note_once(fmt::format("waiting for another run to finish {}", input.path.string()));
             }};
   }
 
+  void add_page(const Input& input, const documents::Page& page, documents::PageOrigin origin) {
+    summary_.add_page(&input - inputs_.data(), input.path, page, origin);
+  }
+
   void fail(const Input& input, const std::string& message) {
-    summary_.add_failure(input);
-    if (inputs_.size() == 1) {
-      lone_failure_ = message;
-    } else if (display_) {
+    if (!summary_.add_failure(&input - inputs_.data(), input.path, message)) return;
+    if (display_) {
       display_->error(message);
     } else {
       report_error(message);
@@ -103,7 +108,6 @@ class OcrJob {
   std::vector<Input> inputs_;
   documents::RunProgress progress_;
   OcrSummary summary_;
-  std::string lone_failure_;  ///< of the only input, which needs no list of failures after it
   Reporter reporter_;
   std::optional<OcrDisplay> display_;
 };
@@ -111,9 +115,12 @@ class OcrJob {
 }  // namespace
 
 void execute(const OcrCommand& ocr) {
+  const OcrStep step = chosen_step(ocr);
+  if (step == OcrStep::read) return read_listed(ocr);
+  if (step == OcrStep::report) return report_listed();
   OcrJob job(ocr);
   const InterruptWatch watch;
-  job.run(watch.token());
+  job.run(step == OcrStep::list, watch.token());
 }
 
 }  // namespace fovea::cli

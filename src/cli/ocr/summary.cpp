@@ -6,6 +6,7 @@
 #include <span>
 
 #include "cli/ocr/display.h"
+#include "fovea/types/error.h"
 
 namespace fovea::cli {
 namespace {
@@ -29,24 +30,39 @@ std::string as_page_ranges(std::span<const int> numbers) {
 
 }  // namespace
 
-void OcrSummary::add_page(const documents::Input& input, const documents::Page& page,
+void OcrSummary::add_page(std::size_t index, const std::string& path, const documents::Page& page,
                           documents::PageOrigin origin) {
   ++(page.is_blank ? blank_ : origin == documents::PageOrigin::read ? read_ : resumed_);
-  if (page.is_blank) blank_pages_[input.path].push_back(page.number);
+  if (page.is_blank) blank_pages_[path].push_back(page.number);
   if (!page.concerns.empty()) ++pages_to_check_;
   using documents::Concern;
   // A page that went wrong has dozens, so only the first of each kind is shown.
   for (auto concern = page.concerns.begin(); concern != page.concerns.end(); ++concern) {
     if (std::ranges::find(page.concerns, concern->kind, &Concern::kind) != concern) continue;
     const auto more = std::ranges::count(page.concerns, concern->kind, &Concern::kind) - 1;
-    concerns_.push_back(
-        fmt::format("  {}, page {}: {}{}", input.path.string(), page.number, concern->message,
-                    more > 0 ? fmt::format(", and in {}", count_with_noun(more, "more place")) : ""));
+    concerns_.emplace(
+        index, fmt::format("  {}, page {}: {}{}", path, page.number, concern->message,
+                           more > 0 ? fmt::format(", and in {}", count_with_noun(more, "more place")) : ""));
   }
 }
 
-void OcrSummary::add_failure(const documents::Input& input) {
-  failed_.push_back(input.path);
+bool OcrSummary::add_failure(std::size_t index, const std::string& path, const std::string& message) {
+  failed_.emplace(index, path);
+  if (documents_ == 1) lone_failure_ = message;
+  return documents_ > 1;
+}
+
+void OcrSummary::finish(Reporter& reporter) const {
+  print(reporter);
+  if (failed_.empty()) return;
+  if (documents_ == 1) throw Error(lone_failure_);
+  std::vector<std::string> named;
+  for (const auto& [index, path] : failed_) {
+    if (named.size() < kMostFailuresRepeated) named.push_back(path);
+  }
+  throw Error(fmt::format("{} of {} failed: {}{}", failed_.size(), count_with_noun(documents_, "document"),
+                          fmt::join(named, ", "),
+                          named.size() < failed_.size() ? ", and others named above" : ""));
 }
 
 void OcrSummary::print(Reporter& reporter) const {
@@ -63,14 +79,7 @@ void OcrSummary::print(Reporter& reporter) const {
   }
   if (pages_to_check_ > 0)
     reporter.note(fmt::format("{} to check:", count_with_noun(pages_to_check_, "page")));
-  for (const std::string& concern : concerns_) reporter.note(concern);
-}
-
-std::string OcrSummary::failures() const {
-  if (failed_.empty()) return "";
-  const auto named = std::span(failed_).first(std::min(failed_.size(), kMostFailuresRepeated));
-  return fmt::format("{} of {} failed: {}{}", failed_.size(), count_with_noun(documents_, "document"),
-                     fmt::join(named, ", "), named.size() < failed_.size() ? ", and others named above" : "");
+  for (const auto& [index, concern] : concerns_) reporter.note(concern);
 }
 
 }  // namespace fovea::cli

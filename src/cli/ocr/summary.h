@@ -11,29 +11,32 @@
 
 namespace fovea::cli {
 
-/// What a person needs to know of a run when it ends.
+/// What a person needs to know of a run when it ends. Documents are listed by their `index` in the run.
 class OcrSummary {
  public:
-  explicit OcrSummary(std::size_t documents) : documents_(documents) {}
+  explicit OcrSummary(std::size_t documents, Stopwatch stopwatch = {})
+      : documents_(documents), stopwatch_(stopwatch) {}
 
-  void add_page(const documents::Input& input, const documents::Page& page, documents::PageOrigin origin);
-  void add_failure(const documents::Input& input);
+  void add_page(std::size_t index, const std::string& path, const documents::Page& page,
+                documents::PageOrigin origin);
+  /// Returns whether to show the message now. That of a run's only document is left to `finish`.
+  bool add_failure(std::size_t index, const std::string& path, const std::string& message);
 
-  /// The counts, the blank pages and the pages to check. Nothing if there was no page.
-  void print(Reporter& reporter) const;
-
-  /// One line that names the documents that failed. Empty if none did.
-  std::string failures() const;
+  /// Prints the counts, the blank pages and the pages to check. Then fails if any document did.
+  void finish(Reporter& reporter) const;
 
  private:
+  void print(Reporter& reporter) const;
+
   std::size_t documents_;
   std::size_t read_ = 0;
   std::size_t resumed_ = 0;
   std::size_t blank_ = 0;
   std::size_t pages_to_check_ = 0;
   std::map<std::string, std::vector<int>> blank_pages_;  ///< by document
-  std::vector<std::string> concerns_;
-  std::vector<std::string> failed_;
+  std::multimap<std::size_t, std::string> concerns_;
+  std::map<std::size_t, std::string> failed_;
+  std::string lone_failure_;
   Stopwatch stopwatch_;
 };
 

@@ -4,10 +4,12 @@
 #include <filesystem>
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "documents/folder/disk.h"
 #include "documents/folder/input.h"
 #include "documents/folder/journal.h"
+#include "documents/folder/naming.h"
 #include "documents/output/writer.h"
 
 namespace fovea::documents {
@@ -28,10 +30,11 @@ class DocumentOutput {
 /// Where the text of a run goes. The inputs must outlive it.
 class Destination {
  public:
-  /// A file for each input, which appears whole or not at all. Fails if `folder` cannot be written.
-  /// Only with `overwrites` does it replace a file that someone else wrote or edited.
+  /// A file for each input, under its `names`, which appears whole or not at all. Fails if `folder` cannot be
+  /// written. Only with `overwrites` does it replace a file that someone else wrote or edited.
   static std::unique_ptr<Destination> folder(const std::filesystem::path& folder,
-                                             std::span<const Input> inputs, Format format, bool overwrites);
+                                             std::span<const Input> inputs, std::vector<OutputNames> names,
+                                             Format format, bool overwrites);
 
   /// One stream, page by page, without figures. Of several documents, each is a line of JSON, or else starts
   /// with its name as a title.

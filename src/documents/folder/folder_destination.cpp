@@ -5,7 +5,6 @@
 
 #include "documents/folder/destination.h"
 #include "documents/folder/figure_files.h"
-#include "documents/folder/naming.h"
 #include "documents/folder/output_files.h"
 
 namespace fovea::documents {
@@ -71,8 +70,9 @@ class DocumentFiles final : public DocumentOutput {
 
 class FolderDestination final : public Destination {
  public:
-  FolderDestination(const fs::path& folder, std::span<const Input> inputs, FileSettings settings)
-      : inputs_(inputs), names_(name_outputs(inputs, folder, settings.format)), settings_(settings) {
+  FolderDestination(const fs::path& folder, std::span<const Input> inputs, std::vector<OutputNames> names,
+                    FileSettings settings)
+      : inputs_(inputs), names_(std::move(names)), settings_(settings) {
     make_writable_folder(folder);
   }
 
@@ -96,8 +96,10 @@ class FolderDestination final : public Destination {
 }  // namespace
 
 std::unique_ptr<Destination> Destination::folder(const fs::path& folder, std::span<const Input> inputs,
-                                                 Format format, bool overwrites) {
-  return std::make_unique<FolderDestination>(folder, inputs, FileSettings{format, overwrites});
+                                                 std::vector<OutputNames> names, Format format,
+                                                 bool overwrites) {
+  return std::make_unique<FolderDestination>(folder, inputs, std::move(names),
+                                             FileSettings{format, overwrites});
 }
 
 }  // namespace fovea::documents

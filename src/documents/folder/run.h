@@ -16,7 +16,7 @@ namespace fovea::documents {
 
 enum class PageOrigin : std::uint8_t { read, resumed };
 
-/// Called on the caller's thread.
+/// Called on the caller's thread, with elements of Run::inputs.
 struct RunEvents {
   /// In order within a document.
   std::function<void(const Input&, const Page&, PageOrigin)> on_page;

@@ -1,0 +1,78 @@
+#include "cli/ocr/step_line.h"
+
+#include <fmt/core.h>
+
+#include <nlohmann/json.hpp>
+
+#include "documents/output/page_json.h"
+#include "fovea/types/error.h"
+
+namespace fovea::cli {
+namespace {
+
+[[noreturn]] void refuse_step_line(std::string_view cause) {
+  throw Error(fmt::format("standard input has a line that no step of fovea ocr wrote: {}", cause));
+}
+
+std::string bytes_as_characters(const std::string& bytes) {
+  std::string text;
+  for (const unsigned char byte : bytes) {
+    if (byte >= 0x80) text += static_cast<char>(0xC0 | byte >> 6);
+    text += static_cast<char>(byte >= 0x80 ? byte & 0xBF : byte);
+  }
+  return text;
+}
+
+/// The text is valid UTF-8.
+std::string characters_as_bytes(const std::string& text) {
+  std::string bytes;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const auto lead = static_cast<unsigned char>(text[i]);
+    if (lead > 0xC3) refuse_step_line("a character is beyond U+00FF");
+    bytes += static_cast<char>(lead < 0x80 ? lead : lead << 6 | (text[++i] & 0x3F));
+  }
+  return bytes;
+}
+
+}  // namespace
+
+std::string encode_step_line(const StepLine& line) {
+  nlohmann::json tree = {{"index", line.index},
+                         {"total", line.total},
+                         {"path", bytes_as_characters(line.path)},
+                         {"place", bytes_as_characters(line.place)},
+                         {"stem", bytes_as_characters(line.stem)},
+                         {"journal", bytes_as_characters(line.journal)},
+                         {"failure", bytes_as_characters(line.failure)},
+                         {"pages", nlohmann::json::array()}};
+  for (const auto& [page, origin] : line.pages) {
+    tree["pages"].push_back(nlohmann::json::parse(documents::page_to_json(page, {})));
+    tree["pages"].back()["resumed"] = origin == documents::PageOrigin::resumed;
+  }
+  return tree.dump(-1, ' ', true) + '\n';
+}
+
+StepLine decode_step_line(std::string_view text) {
+  try {
+    const nlohmann::json tree = nlohmann::json::parse(text);
+    const auto bytes = [&](const char* key) { return characters_as_bytes(tree.at(key).get<std::string>()); };
+    StepLine line{.index = tree.at("index").get<std::size_t>(),
+                  .total = tree.at("total").get<std::size_t>(),
+                  .path = bytes("path"),
+                  .place = bytes("place"),
+                  .stem = bytes("stem"),
+                  .journal = bytes("journal"),
+                  .failure = bytes("failure")};
+    if (line.index >= line.total) refuse_step_line("its index is beyond its total");
+    for (const nlohmann::json& page : tree.at("pages")) {
+      using enum documents::PageOrigin;
+      line.pages.emplace_back(documents::page_from_json(page.dump()),
+                              page.at("resumed").get<bool>() ? resumed : read);
+    }
+    return line;
+  } catch (const nlohmann::json::exception& error) {
+    refuse_step_line(error.what());
+  }
+}
+
+}  // namespace fovea::cli
