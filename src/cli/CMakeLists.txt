@@ -1,11 +1,10 @@
-pkg_check_modules(EDIT REQUIRED IMPORTED_TARGET libedit)
-
 add_executable(fovea_cli
-  answer.cpp arguments.cpp chat.cpp chat_input.cpp convert.cpp files.cpp flag_checks.cpp inspect.cpp
-  interrupt.cpp line_reader.cpp llama_flags.cpp loading.cpp main.cpp pull.cpp reporter.cpp run.cpp serve.cpp
-  serve_arguments.cpp streams.cpp
+  answer.cpp arguments.cpp chat.cpp chat_input.cpp convert.cpp files.cpp flag_checks.cpp flag_groups.cpp
+  inspect.cpp interrupt.cpp line_reader.cpp llama_flags.cpp loading.cpp main.cpp pull.cpp reporter.cpp run.cpp
+  serve.cpp serve_arguments.cpp streams.cpp
   bench/bench.cpp bench/host.cpp bench/json_report.cpp bench/own.cpp bench/peer.cpp bench/picture.cpp
   bench/results.cpp bench/text_report.cpp
+  help/completions.cpp help/manual.cpp help/outline.cpp
   ocr/display.cpp ocr/ocr.cpp ocr/step_line.cpp ocr/steps.cpp ocr/summary.cpp)
 set_target_properties(fovea_cli PROPERTIES OUTPUT_NAME fovea RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_include_directories(fovea_cli PRIVATE ${PROJECT_SOURCE_DIR}/src)
@@ -17,5 +16,6 @@ target_link_libraries(fovea_cli PRIVATE
 
 # Nothing in these is worth the time that the optimiser takes over their templates.
 set_source_files_properties(
-  arguments.cpp flag_checks.cpp llama_flags.cpp serve_arguments.cpp bench/json_report.cpp bench/peer.cpp
+  arguments.cpp flag_checks.cpp flag_groups.cpp llama_flags.cpp serve_arguments.cpp
+  help/completions.cpp help/manual.cpp help/outline.cpp bench/json_report.cpp bench/peer.cpp
   PROPERTIES COMPILE_OPTIONS -O0)

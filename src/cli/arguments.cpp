@@ -7,79 +7,39 @@
 
 #include "cli/flag_checks.h"
 #include "cli/flag_groups.h"
+#include "cli/help/completions.h"
+#include "cli/help/manual.h"
 #include "cli/llama_flags.h"
 #include "fovea/system.h"
 
 namespace fovea::cli {
 namespace {
 
-constexpr int kMostThreads = 1024;
-
 // Thrown by a flag that is a whole request, so that the flags which a command requires may be absent.
-struct VersionRequested : std::exception {};
+struct TextRequested : std::exception {
+  explicit TextRequested(std::string requested) : text(std::move(requested)) {}
+
+  std::string text;
+};
 struct DevicesRequested : std::exception {};
 
-CLI::Option* add_list(CLI::App& app, const char* names, std::vector<std::string>& target, const char* help) {
-  return app.add_option(names, target, help)->allow_extra_args(false)->take_all();
-}
-
-CLI::Option* add_model_name(CLI::App& app, std::string& name, const char* help) {
-  return app.add_option("-m,--model,--hf-repo", name, help)->type_name("MODEL");
-}
-
-/// The type's name may be in capitals, as it is in file names.
-CLI::Option* add_weight_type(CLI::App& app, const char* names, std::string& type,
-                             const std::vector<std::string>& types, const char* help) {
-  return app.add_option(names, type, help)
-      ->type_name("TYPE")
-      ->transform(CLI::IsMember(types, CLI::ignore_case));
-}
-
-void add_cache_type(CLI::App& app, const char* name, int& bits, const char* help) {
-  const auto store = [&bits, name](const std::string& text) { bits = parse_cache_bits(name, text); };
-  app.add_option_function<std::string>(name, store, help)->type_name("TYPE");
-}
-
-void add_threads(CLI::App& app, const char* names, int& threads) {
-  const auto store = [&threads](int count) { threads = std::max(0, count); };
-  add_number_function(app, names, store, -1, kMostThreads, "Threads (default: the physical cores)");
-}
-
-void add_image_budget(CLI::App& app, ImageBudget& budget) {
-  add_number(app, "--image-min-tokens", budget.min_tokens, 1, kAnyCount, "Fewest tokens for an image");
-  add_number(app, "--image-max-tokens", budget.max_tokens, 1, kAnyCount, "Most tokens for an image");
-}
-
-void add_speculation(CLI::App& app, bool& speculate) {
-  app.add_flag("--speculate,!--no-speculate", speculate,
-               "Check several guessed tokens in one pass; the answer is the same (default: on)");
-}
-
-void add_grammar_flags(CLI::App& app, GrammarFlag& grammar) {
-  std::vector<CLI::Option*> earlier;
-  const auto add = [&](const std::string& names, decltype(grammar.compile) compile, bool is_file,
-                       const char* help) {
-    const auto store = [&grammar, compile, is_file,
-                        name = names.substr(0, names.find(','))](const std::string& value) {
-      grammar = {compile, name, value, is_file};
-    };
-    CLI::Option* option =
-        app.add_option_function<std::string>(names, store, help)->type_name(is_file ? "FILE" : "TEXT");
-    for (CLI::Option* other : earlier) option->excludes(other);
-    earlier.push_back(option);
-  };
-  add("--json-schema-file,--schema", Grammar::from_json_schema, true, "Answer with JSON of this schema");
-  add("--json-schema,-j", Grammar::from_json_schema, false, "The same, with the schema itself");
-  add("--grammar-file", Grammar::from_gbnf, true, "Answer in this GBNF grammar");
-  add("--grammar", Grammar::from_gbnf, false, "The same, with the grammar itself");
-}
-
 void add_program_flags(CLI::App& app, bool& offline) {
-  const auto show_version = [] { throw VersionRequested(); };
+  const auto show_version = [] { throw TextRequested(fmt::format("fovea {}\n", version())); };
   const auto show_devices = [] { throw DevicesRequested(); };
   app.add_flag_callback("--version", show_version, "Print the version");
   app.add_flag_callback("--list-devices", show_devices, "List the names that --device accepts");
   app.add_flag("--offline", offline, "Use cached models only");
+}
+
+void add_description_flags(CLI::App& app) {
+  const auto add = [&app](const char* name, std::string (*write)(const Outline&), const char* help) {
+    app.add_flag_callback(
+        name, [&app, write] { throw TextRequested(write(outline_of(app))); }, help);
+  };
+  add("--manual", manual_page, "Print the manual page, in roff");
+  add("--completion-bash", bash_completions, "Print completions for bash");
+  add("--completion-zsh", zsh_completions, "The same for zsh");
+  add("--completion-fish", fish_completions, "The same for fish");
 }
 
 void describe(CLI::App& app, RunCommand& run) {
@@ -120,9 +80,13 @@ void describe(CLI::App& app, OcrCommand& ocr) {
       ->type_name("FOLDER")
       ->check([](const std::string& path) { return path.empty() ? "the name is empty" : ""; });
   const auto store_format = [&ocr](const std::string& text) { ocr.format = parse_format("--format", text); };
-  app.add_option_function<std::string>("--format", store_format, "md (the default), txt, html or json");
+  app.add_option_function<std::string>("--format", store_format, "Of the text (default: md)")
+      ->type_name("md|txt|html|json");
   const auto store_pages = [&ocr](const std::string& text) { ocr.run.pages = parse_pages("--pages", text); };
   app.add_option_function<std::string>("--pages", store_pages, "Of each document, such as 1-3,7,10-");
+  const auto store_step = [&ocr](const std::string& text) { ocr.step = parse_step("--step", text); };
+  app.add_option_function<std::string>("--step", store_step, "One part of a run that a scheduler divides")
+      ->type_name("list|read|report");
   app.add_option("--password", ocr.run.open.password, "For locked PDFs");
   app.add_flag("--force", ocr.run.reads_again, "Read finished pages again, and replace edited files");
   app.add_option("-p,--prompt", ocr.read.prompt,
@@ -143,7 +107,9 @@ void describe(CLI::App& app, OcrCommand& ocr) {
 }
 
 void describe(CLI::App& app, InspectCommand& inspect) {
-  app.add_option("image", inspect.image, "A file, a URL, or - for standard input")->required();
+  app.add_option("image", inspect.image, "A file, a URL, or - for standard input")
+      ->type_name("IMAGE")
+      ->required();
   CLI::Option* model = add_model_source(app, inspect.model);
   app.add_option("--save", inspect.picture_file, "Write the decoded, upright picture")->type_name("OUT.png");
   app.add_option("--tiles", inspect.tiles_file, "Draw the model's tiles")->type_name("OUT.png")->needs(model);
@@ -233,81 +199,6 @@ void respell_flags(const CLI::App& app, std::vector<std::string>& arguments) {
 
 }  // namespace
 
-CLI::Option* add_model_source(CLI::App& app, ModelFlags& model) {
-  ModelOptions& options = model.options;
-  CLI::Option* name =
-      add_model_name(app, model.name, "A folder, a GGUF file or OWNER/NAME[:QUANT]; -hf works too");
-  app.add_option("--hf-file", options.hub_file, "The GGUF file to take from the Hub; -hff works too")
-      ->type_name("FILE")
-      ->needs(name);
-  app.add_option("--mmproj,--mmproj-url", options.projector,
-                 "A GGUF model's projector; -mm and -mmu work too")
-      ->type_name("FILE_OR_URL")
-      ->needs(name);
-  app.add_flag("--mmproj-auto,!--no-mmproj,!--no-mmproj-auto", options.finds_projector,
-               "Take a Hub name's or a folder's projector (default: on)");
-  return name;
-}
-
-void add_model_settings(CLI::App& app, ModelFlags& model) {
-  ModelOptions& options = model.options;
-  add_threads(app, "-t,--threads", options.threads);
-  add_number(app, "-c,--ctx-size", options.context, 0, kAnyCount,
-             "Context in tokens (default: the model's own, or what fits in memory)");
-  add_number(app, "-b,--batch-size", options.batch_rows, 1, kAnyCount, "Prompt rows in one forward pass");
-  app.add_option("--device", options.device, "auto, cpu or a name from --list-devices")->type_name("NAME");
-  const auto store_layers = [&model](const std::string& text) {
-    model.gpu_layers.reset();
-    if (text == "auto") return;
-    const std::int64_t count =
-        text == "all" ? -1 : parse_number("-ngl", text, std::int64_t{-2}, std::int64_t{kAnyCount});
-    model.gpu_layers = count < 0 ? kAnyCount : static_cast<int>(count);
-  };
-  app.add_option_function<std::string>("--gpu-layers,--n-gpu-layers", store_layers,
-                                       "-ngl: 0 runs on the CPU; any other number puts all layers on the GPU")
-      ->type_name("N");
-  app.add_flag("--mmproj-offload,!--no-mmproj-offload", options.offloads_images,
-               "Encode images on the GPU too (default: on)");
-  const auto store_precision = [&options](const std::string& text) {
-    options.precision = parse_precision("--precision", text);
-  };
-  app.add_option_function<std::string>("--precision", store_precision,
-                                       "exact (the default) multiplies in 16 bits, and fast in 8")
-      ->type_name("NAME");
-  add_cache_type(app, "--cache-type-k", options.cache_bits.keys,
-                 "Of cached keys: f16 (the default) or q8_0; -ctk works too");
-  add_cache_type(app, "--cache-type-v", options.cache_bits.values, "Of cached values; -ctv works too");
-  add_weight_type(app, "--quantize", options.quantize, {"q8_0", "q4_k_m"},
-                  "Quantise wider weights while loading");
-  add_image_budget(app, model.options.image_limits);
-}
-
-void add_answer_flags(CLI::App& app, AnswerFlags& answer) {
-  SamplingFlags& sampling = answer.sampling;
-  app.option_defaults()->group("Sampling");
-  add_number(app, "-n,--n-predict,--predict", answer.max_tokens, -1, kAnyCount,
-             "Most new tokens; -1 is no limit");
-  add_number(app, "--temp,--temperature", sampling.temperature, 0.0F, 100.0F, "0 takes the likeliest token");
-  add_number(app, "--top-k", sampling.top_k, 0, kAnyCount, "Keep this many tokens; 0 is off");
-  add_number(app, "--top-p", sampling.top_p, 0.0F, 1.0F, "Keep this much probability; 1 is off");
-  add_number(app, "--min-p", sampling.min_p, 0.0F, 1.0F,
-             "Drop tokens below this share of the likeliest; 0 is off");
-  add_number(app, "--repeat-penalty", sampling.repeat_penalty, 0.01F, 100.0F,
-             "Scales the logits of recent tokens down; 1 is off");
-  add_number(app, "--presence-penalty", sampling.presence_penalty, -100.0F, 100.0F,
-             "Taken once from the logit of a recent token");
-  add_number(app, "--frequency-penalty", sampling.frequency_penalty, -100.0F, 100.0F,
-             "Taken from the logit of a recent token for each use");
-  add_number(app, "--repeat-last-n", sampling.repeat_last_n, -1, kAnyCount,
-             "How many tokens count as recent; -1 is all");
-  add_number(app, "-s,--seed", sampling.seed, std::int64_t{-1}, std::numeric_limits<std::int64_t>::max(),
-             "-1 is a random seed");
-  add_list(app, "--stop", answer.stop_strings, "End the answer before this text; repeatable");
-  app.add_flag("--ignore-eos", answer.ignore_stop_tokens, "Carry on past the model's stop tokens");
-  add_speculation(app, answer.speculate);
-  add_grammar_flags(app, answer.grammar);
-}
-
 Invocation parse_arguments(std::vector<std::string> arguments) {
   Invocation invocation;
   CLI::App app("Runs vision-language models.", "fovea");
@@ -316,6 +207,7 @@ Invocation parse_arguments(std::vector<std::string> arguments) {
   app.option_defaults()->take_last();
   app.require_subcommand(0, 1);
   add_program_flags(app, invocation.offline);
+  add_description_flags(app);
   add_command<RunCommand>(app, "run", "Answer one question", invocation);
   add_command<ChatCommand>(app, "chat", "Hold a conversation in the terminal", invocation);
   add_command<OcrCommand>(app, "ocr", "Turn documents into text", invocation);
@@ -329,8 +221,8 @@ Invocation parse_arguments(std::vector<std::string> arguments) {
   std::ranges::reverse(arguments);  // CLI11 takes them from the back
   try {
     app.parse(arguments);
-  } catch (const VersionRequested&) {
-    return {PrintCommand{fmt::format("fovea {}\n", version())}};
+  } catch (const TextRequested& request) {
+    return {PrintCommand{request.text}};
   } catch (const DevicesRequested&) {
     return {ListDevicesCommand{}};
   } catch (const CLI::CallForHelp&) {

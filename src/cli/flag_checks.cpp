@@ -98,6 +98,13 @@ documents::Format parse_format(std::string_view flag, const std::string& text) {
   throw UsageError(fmt::format("{} takes md, txt, html or json, not '{}'", flag, text));
 }
 
+OcrStep parse_step(std::string_view flag, const std::string& text) {
+  if (text == "list") return OcrStep::list;
+  if (text == "read") return OcrStep::read;
+  if (text == "report") return OcrStep::report;
+  throw UsageError(fmt::format("{} takes list, read or report, not '{}'", flag, text));
+}
+
 documents::PageRanges parse_pages(std::string_view flag, const std::string& text) {
   try {
     return documents::PageRanges(text);
@@ -129,6 +136,8 @@ void check_flags(const OcrCommand& ocr) {
   require(std::ranges::count(ocr.inputs, "") == 0, "the name of an input is empty");
   require(ocr.inputs.size() == 1 || std::ranges::count(ocr.inputs, kStandardInput) == 0,
           "standard input (-) must be the only input");
+  require(ocr.step == OcrStep::all || (!ocr.folder.empty() && ocr.inputs.front() != kStandardInput),
+          "--step needs --output, and cannot take a document from standard input");
 }
 
 void check_flags(const InspectCommand& inspect) {

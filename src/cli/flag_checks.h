@@ -27,6 +27,7 @@ int parse_cache_bits(std::string_view flag, const std::string& text);
 PeerAddress parse_peer(std::string_view flag, const std::string& text);
 
 documents::Format parse_format(std::string_view flag, const std::string& text);
+OcrStep parse_step(std::string_view flag, const std::string& text);
 documents::PageRanges parse_pages(std::string_view flag, const std::string& text);
 
 /// The items of comma lists, none of them empty.

@@ -1,6 +1,6 @@
 #pragma once
 
-// For arguments.cpp and serve_arguments.cpp only: CLI11 is slow to compile.
+// The flags that commands share. Few files include this, since CLI11 is slow to compile.
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -49,6 +49,15 @@ inline void add_seconds(CLI::App& app, const char* names, std::chrono::seconds& 
   const auto store = [&time](int count) { time = std::chrono::seconds(std::max(count, 0)); };
   add_number_function(app, names, store, low, kMostSeconds, help)->type_name("SECONDS");
 }
+
+CLI::Option* add_list(CLI::App& app, const char* names, std::vector<std::string>& target, const char* help);
+CLI::Option* add_model_name(CLI::App& app, std::string& name, const char* help);
+/// The type's name may be in capitals, as it is in file names.
+CLI::Option* add_weight_type(CLI::App& app, const char* names, std::string& type,
+                             const std::vector<std::string>& types, const char* help);
+void add_threads(CLI::App& app, const char* names, int& threads);
+void add_image_budget(CLI::App& app, ImageBudget& budget);
+void add_speculation(CLI::App& app, bool& speculate);
 
 /// Returns -m.
 CLI::Option* add_model_source(CLI::App& app, ModelFlags& model);

@@ -76,6 +76,9 @@ struct ChatCommand {
   std::vector<std::string> images;
 };
 
+/// `list | read | report` is a whole run, in which a scheduler may deal the documents out to many readers.
+enum class OcrStep : std::uint8_t { all, list, read, report };
+
 struct OcrCommand {
   std::vector<std::string> inputs;
   std::string folder;  ///< empty is standard output
@@ -85,6 +88,7 @@ struct OcrCommand {
                    .options = {.prefix_cache_bytes = 0, .tile_cache_bytes = std::size_t{16} << 20}};
   documents::ReadOptions read;
   documents::RunOptions run;
+  OcrStep step = OcrStep::all;
 };
 
 struct InspectCommand {
@@ -139,7 +143,7 @@ struct ServeCommand {
 
 struct ListDevicesCommand {};
 
-/// The help or the version.
+/// Such as the help or the version.
 struct PrintCommand {
   std::string text;
 };

@@ -97,7 +97,8 @@ void add_route_flags(CLI::App& app, server::ApiOptions& api) {
       throw UsageError("--pooling takes none, mean, cls or last, not '" + name + "'");
     api.pooling = kinds.at(name);
   };
-  app.add_option_function<std::string>("--pooling", store_pooling, "none, mean (the default), cls or last");
+  app.add_option_function<std::string>("--pooling", store_pooling, "Of embeddings (default: mean)")
+      ->type_name("none|mean|cls|last");
   app.add_flag("--metrics", api.metrics, "Serve /metrics");
   app.add_flag("--slots,!--no-slots", api.slots, "Serve /slots (default: on)");
   app.add_flag("--prefill-assistant,!--no-prefill-assistant", api.prefill_assistant,

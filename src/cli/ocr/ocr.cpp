@@ -39,11 +39,11 @@ class OcrJob {
   explicit OcrJob(const OcrCommand& ocr)
       : ocr_(ocr), inputs_(gather_inputs(ocr)), progress_(inputs_.size()), summary_(inputs_.size()) {}
 
-  void run(bool only_lists, const std::stop_token& stop) {
+  void run(const std::stop_token& stop) {
     // The model comes last, so that a mistake costs no download.
     if (!documents::find_readable(inputs_, ocr_.run, stop)) {
       for (const Input& input : inputs_) fail(input, input.problem);
-    } else if (only_lists) {
+    } else if (ocr_.step == OcrStep::list) {
       list_documents(ocr_, inputs_, stop);
     } else {
       const std::unique_ptr<Destination> destination = make_destination();
@@ -115,12 +115,11 @@ class OcrJob {
 }  // namespace
 
 void execute(const OcrCommand& ocr) {
-  const OcrStep step = chosen_step(ocr);
-  if (step == OcrStep::read) return read_listed(ocr);
-  if (step == OcrStep::report) return report_listed();
+  if (ocr.step == OcrStep::read) return read_listed(ocr);
+  if (ocr.step == OcrStep::report) return report_listed();
   OcrJob job(ocr);
   const InterruptWatch watch;
-  job.run(step == OcrStep::list, watch.token());
+  job.run(watch.token());
 }
 
 }  // namespace fovea::cli

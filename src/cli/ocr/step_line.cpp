@@ -2,16 +2,17 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "base/error.h"
 #include "documents/output/page_json.h"
-#include "fovea/types/error.h"
 
 namespace fovea::cli {
 namespace {
 
 [[noreturn]] void refuse_step_line(std::string_view cause) {
-  throw Error(fmt::format("standard input has a line that no step of fovea ocr wrote: {}", cause));
+  fail("standard input has a line that no step of fovea ocr wrote: {}", cause);
 }
 
 std::string bytes_as_characters(const std::string& bytes) {
@@ -32,6 +33,11 @@ std::string characters_as_bytes(const std::string& text) {
     bytes += static_cast<char>(lead < 0x80 ? lead : lead << 6 | (text[++i] & 0x3F));
   }
   return bytes;
+}
+
+bool leaves_output_folder(const StepLine& line) {
+  return line.place.is_absolute() || std::ranges::count(line.place, "..") > 0 || line.journal == ".." ||
+         (line.stem + line.journal).find('/') != std::string::npos;
 }
 
 }  // namespace
@@ -63,7 +69,10 @@ StepLine decode_step_line(std::string_view text) {
                   .stem = bytes("stem"),
                   .journal = bytes("journal"),
                   .failure = bytes("failure")};
-    if (line.index >= line.total) refuse_step_line("its index is beyond its total");
+    if (!tree.at("total").is_number_unsigned() || line.index >= line.total) {
+      refuse_step_line("its index is beyond its total");
+    }
+    if (leaves_output_folder(line)) refuse_step_line("its names lead out of the output folder");
     for (const nlohmann::json& page : tree.at("pages")) {
       using enum documents::PageOrigin;
       line.pages.emplace_back(documents::page_from_json(page.dump()),

@@ -5,13 +5,12 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <cstdlib>
 #include <iostream>
 #include <optional>
 #include <set>
 #include <thread>
 
-#include "cli/arguments.h"
+#include "base/error.h"
 #include "cli/interrupt.h"
 #include "cli/loading.h"
 #include "cli/ocr/step_line.h"
@@ -87,24 +86,11 @@ class Arrivals {
 
 }  // namespace
 
-OcrStep chosen_step(const OcrCommand& ocr) {
-  const char* value = std::getenv("FOVEA_OCR_STEP");
-  const std::string_view name = value != nullptr ? value : "";
-  if (name.empty()) return OcrStep::all;
-  if (ocr.folder.empty() || ocr.inputs.front() == kStandardInput) {
-    throw UsageError("a run in steps needs --output, and cannot take a document from standard input");
-  }
-  if (name == "list") return OcrStep::list;
-  if (name == "read") return OcrStep::read;
-  if (name == "report") return OcrStep::report;
-  throw UsageError(fmt::format("FOVEA_OCR_STEP must be list, read or report, not {}", name));
-}
-
 void list_documents(const OcrCommand& ocr, std::span<const Input> inputs, const std::stop_token& stop) {
   const std::vector<documents::OutputNames> names = documents::name_outputs(inputs, ocr.folder, ocr.format);
   documents::make_writable_folder(ocr.folder);
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    if (stop.stop_requested()) throw Cancelled();
+    throw_if_stopped(stop);
     write_output(encode_step_line({.index = i,
                                    .total = inputs.size(),
                                    .path = inputs[i].path,
@@ -131,8 +117,7 @@ void read_listed(const OcrCommand& ocr) {
   for (std::vector<StepLine> batch; !(batch = next_batch()).empty();) {
     // To make it here would scatter the text over the machines' own disks.
     if (!std::filesystem::is_directory(ocr.folder)) {
-      throw Error(
-          fmt::format("the output folder {} is missing; all steps need the same file system", ocr.folder));
+      fail("the output folder {} is missing; all steps need the same file system", ocr.folder);
     }
     read_batch(batch, ocr, reader, options);
     for (const StepLine& line : batch) write_output(encode_step_line(line));
@@ -151,10 +136,9 @@ void report_listed() {
     if (text.empty()) continue;
     const StepLine line = decode_step_line(text);
     if (!summary) summary.emplace(total = line.total, stopwatch);
-    if (line.total != total) throw Error(fmt::format("{} is from another list", line.path.string()));
-    if (!arrivals.add(line.index)) throw Error(fmt::format("{} was reported twice", line.path.string()));
-    if (line.pages.empty() && line.failure.empty())
-      throw Error(fmt::format("{} was not read", line.path.string()));
+    if (line.total != total) fail("{} is from another list", line.path.string());
+    if (!arrivals.add(line.index)) fail("{} was reported twice", line.path.string());
+    if (line.pages.empty() && line.failure.empty()) fail("{} was not read", line.path.string());
     for (const auto& [page, origin] : line.pages) summary->add_page(line.index, line.path, page, origin);
     if (!line.failure.empty() && summary->add_failure(line.index, line.path, line.failure)) {
       reporter.erase_bar();
@@ -165,8 +149,7 @@ void report_listed() {
   }
   if (!summary) throw Error("no document was reported");
   if (arrivals.count() < total) {
-    throw Error(fmt::format("only {} of {} documents were reported; run the command again to resume",
-                            arrivals.count(), total));
+    fail("only {} of {} documents were reported; run the command again to resume", arrivals.count(), total);
   }
   summary->finish(reporter);
 }

@@ -1,21 +1,15 @@
 #pragma once
 
-#include <cstdint>
 #include <span>
 #include <stop_token>
 
 #include "cli/options.h"
 #include "documents/folder/input.h"
 
-// A run can be divided into `list | read | report`, so that a scheduler may deal its documents out to many
-// readers. Names depend on all the inputs and the summary on all the outcomes, so those two steps run once.
+// The steps of a divided run. Names depend on all the inputs and the summary on all the outcomes, so `list`
+// and `report` run once.
 
 namespace fovea::cli {
-
-enum class OcrStep : std::uint8_t { all, list, read, report };
-
-/// The one that FOVEA_OCR_STEP names. Throws UsageError.
-OcrStep chosen_step(const OcrCommand& ocr);
 
 /// Makes the output folder, and prints a line for each input.
 void list_documents(const OcrCommand& ocr, std::span<const documents::Input> inputs,

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <span>
 
+#include "base/error.h"
 #include "cli/ocr/display.h"
-#include "fovea/types/error.h"
 
 namespace fovea::cli {
 namespace {
@@ -60,9 +60,8 @@ void OcrSummary::finish(Reporter& reporter) const {
   for (const auto& [index, path] : failed_) {
     if (named.size() < kMostFailuresRepeated) named.push_back(path);
   }
-  throw Error(fmt::format("{} of {} failed: {}{}", failed_.size(), count_with_noun(documents_, "document"),
-                          fmt::join(named, ", "),
-                          named.size() < failed_.size() ? ", and others named above" : ""));
+  fail("{} of {} failed: {}{}", failed_.size(), count_with_noun(documents_, "document"),
+       fmt::join(named, ", "), named.size() < failed_.size() ? ", and others named above" : "");
 }
 
 void OcrSummary::print(Reporter& reporter) const {

@@ -1,0 +1,139 @@
+#include "cli/flag_groups.h"
+
+namespace fovea::cli {
+namespace {
+
+constexpr int kMostThreads = 1024;
+
+void add_cache_type(CLI::App& app, const char* name, int& bits, const char* help) {
+  const auto store = [&bits, name](const std::string& text) { bits = parse_cache_bits(name, text); };
+  app.add_option_function<std::string>(name, store, help)->type_name("f16|q8_0");
+}
+
+void add_grammar_flags(CLI::App& app, GrammarFlag& grammar) {
+  std::vector<CLI::Option*> earlier;
+  const auto add = [&](const std::string& names, decltype(grammar.compile) compile, bool is_file,
+                       const char* help) {
+    const auto store = [&grammar, compile, is_file,
+                        name = names.substr(0, names.find(','))](const std::string& value) {
+      grammar = {compile, name, value, is_file};
+    };
+    CLI::Option* option =
+        app.add_option_function<std::string>(names, store, help)->type_name(is_file ? "FILE" : "TEXT");
+    for (CLI::Option* other : earlier) option->excludes(other);
+    earlier.push_back(option);
+  };
+  add("--json-schema-file,--schema", Grammar::from_json_schema, true, "Answer with JSON of this schema");
+  add("--json-schema,-j", Grammar::from_json_schema, false, "The same, with the schema itself");
+  add("--grammar-file", Grammar::from_gbnf, true, "Answer in this GBNF grammar");
+  add("--grammar", Grammar::from_gbnf, false, "The same, with the grammar itself");
+}
+
+}  // namespace
+
+CLI::Option* add_list(CLI::App& app, const char* names, std::vector<std::string>& target, const char* help) {
+  return app.add_option(names, target, help)->allow_extra_args(false)->take_all();
+}
+
+CLI::Option* add_model_name(CLI::App& app, std::string& name, const char* help) {
+  return app.add_option("-m,--model,--hf-repo", name, help)->type_name("MODEL");
+}
+
+CLI::Option* add_weight_type(CLI::App& app, const char* names, std::string& type,
+                             const std::vector<std::string>& types, const char* help) {
+  return app.add_option(names, type, help)
+      ->type_name(CLI::detail::join(types, "|"))
+      ->transform(CLI::IsMember(types, CLI::ignore_case).description(""));
+}
+
+void add_threads(CLI::App& app, const char* names, int& threads) {
+  const auto store = [&threads](int count) { threads = std::max(0, count); };
+  add_number_function(app, names, store, -1, kMostThreads, "Threads (default: the physical cores)");
+}
+
+void add_image_budget(CLI::App& app, ImageBudget& budget) {
+  add_number(app, "--image-min-tokens", budget.min_tokens, 1, kAnyCount, "Fewest tokens for an image");
+  add_number(app, "--image-max-tokens", budget.max_tokens, 1, kAnyCount, "Most tokens for an image");
+}
+
+void add_speculation(CLI::App& app, bool& speculate) {
+  app.add_flag("--speculate,!--no-speculate", speculate,
+               "Check several guessed tokens in one pass; the answer is the same (default: on)");
+}
+
+CLI::Option* add_model_source(CLI::App& app, ModelFlags& model) {
+  ModelOptions& options = model.options;
+  CLI::Option* name =
+      add_model_name(app, model.name, "A folder, a GGUF file or OWNER/NAME[:QUANT]; -hf works too");
+  app.add_option("--hf-file", options.hub_file, "The GGUF file to take from the Hub; -hff works too")
+      ->type_name("FILE")
+      ->needs(name);
+  app.add_option("--mmproj,--mmproj-url", options.projector,
+                 "A GGUF model's projector; -mm and -mmu work too")
+      ->type_name("FILE_OR_URL")
+      ->needs(name);
+  app.add_flag("--mmproj-auto,!--no-mmproj,!--no-mmproj-auto", options.finds_projector,
+               "Take a Hub name's or a folder's projector (default: on)");
+  return name;
+}
+
+void add_model_settings(CLI::App& app, ModelFlags& model) {
+  ModelOptions& options = model.options;
+  add_threads(app, "-t,--threads", options.threads);
+  add_number(app, "-c,--ctx-size", options.context, 0, kAnyCount,
+             "Context in tokens (default: the model's own, or what fits in memory)");
+  add_number(app, "-b,--batch-size", options.batch_rows, 1, kAnyCount, "Prompt rows in one forward pass");
+  app.add_option("--device", options.device, "auto, cpu or a name from --list-devices")->type_name("NAME");
+  const auto store_layers = [&model](const std::string& text) {
+    model.gpu_layers.reset();
+    if (text == "auto") return;
+    const std::int64_t count =
+        text == "all" ? -1 : parse_number("-ngl", text, std::int64_t{-2}, std::int64_t{kAnyCount});
+    model.gpu_layers = count < 0 ? kAnyCount : static_cast<int>(count);
+  };
+  app.add_option_function<std::string>("--gpu-layers,--n-gpu-layers", store_layers,
+                                       "-ngl: 0 runs on the CPU; any other number puts all layers on the GPU")
+      ->type_name("N");
+  app.add_flag("--mmproj-offload,!--no-mmproj-offload", options.offloads_images,
+               "Encode images on the GPU too (default: on)");
+  const auto store_precision = [&options](const std::string& text) {
+    options.precision = parse_precision("--precision", text);
+  };
+  app.add_option_function<std::string>("--precision", store_precision,
+                                       "exact (the default) multiplies in 16 bits, and fast in 8")
+      ->type_name("exact|fast");
+  add_cache_type(app, "--cache-type-k", options.cache_bits.keys,
+                 "Of cached keys: f16 (the default) or q8_0; -ctk works too");
+  add_cache_type(app, "--cache-type-v", options.cache_bits.values, "Of cached values; -ctv works too");
+  add_weight_type(app, "--quantize", options.quantize, {"q8_0", "q4_k_m"},
+                  "Quantise wider weights while loading");
+  add_image_budget(app, model.options.image_limits);
+}
+
+void add_answer_flags(CLI::App& app, AnswerFlags& answer) {
+  SamplingFlags& sampling = answer.sampling;
+  app.option_defaults()->group("Sampling");
+  add_number(app, "-n,--n-predict,--predict", answer.max_tokens, -1, kAnyCount,
+             "Most new tokens; -1 is no limit");
+  add_number(app, "--temp,--temperature", sampling.temperature, 0.0F, 100.0F, "0 takes the likeliest token");
+  add_number(app, "--top-k", sampling.top_k, 0, kAnyCount, "Keep this many tokens; 0 is off");
+  add_number(app, "--top-p", sampling.top_p, 0.0F, 1.0F, "Keep this much probability; 1 is off");
+  add_number(app, "--min-p", sampling.min_p, 0.0F, 1.0F,
+             "Drop tokens below this share of the likeliest; 0 is off");
+  add_number(app, "--repeat-penalty", sampling.repeat_penalty, 0.01F, 100.0F,
+             "Scales the logits of recent tokens down; 1 is off");
+  add_number(app, "--presence-penalty", sampling.presence_penalty, -100.0F, 100.0F,
+             "Taken once from the logit of a recent token");
+  add_number(app, "--frequency-penalty", sampling.frequency_penalty, -100.0F, 100.0F,
+             "Taken from the logit of a recent token for each use");
+  add_number(app, "--repeat-last-n", sampling.repeat_last_n, -1, kAnyCount,
+             "How many tokens count as recent; -1 is all");
+  add_number(app, "-s,--seed", sampling.seed, std::int64_t{-1}, std::numeric_limits<std::int64_t>::max(),
+             "-1 is a random seed");
+  add_list(app, "--stop", answer.stop_strings, "End the answer before this text; repeatable");
+  app.add_flag("--ignore-eos", answer.ignore_stop_tokens, "Carry on past the model's stop tokens");
+  add_speculation(app, answer.speculate);
+  add_grammar_flags(app, answer.grammar);
+}
+
+}  // namespace fovea::cli

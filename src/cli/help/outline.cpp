@@ -1,0 +1,35 @@
+#include "cli/help/outline.h"
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+namespace fovea::cli {
+
+std::vector<std::string> FlagOutline::choices() const {
+  return value.find('|') == std::string::npos ? std::vector<std::string>() : CLI::detail::split(value, '|');
+}
+
+bool FlagOutline::takes_path() const {
+  constexpr std::array<std::string_view, 6> kStarts = {"DIR", "FILE", "FOLDER", "IMAGE", "MODEL", "OUT."};
+  return std::ranges::any_of(kStarts, [this](std::string_view start) { return value.starts_with(start); });
+}
+
+Outline outline_of(const CLI::App& app) {
+  Outline outline{.name = app.get_name(), .help = app.get_description()};
+  for (const CLI::Option* option : app.get_options()) {
+    if (option->get_group().empty()) continue;  // hidden
+    FlagOutline flag{.value = option->get_items_expected_max() > 0 ? option->get_type_name() : "",
+                     .help = option->get_description(),
+                     .group = option->get_group(),
+                     .is_required = option->get_required()};
+    for (const std::string& name : option->get_snames()) flag.names.push_back("-" + name);
+    for (const std::string& name : option->get_lnames()) flag.names.push_back("--" + name);
+    (flag.names.empty() ? outline.positionals : outline.flags).push_back(std::move(flag));
+  }
+  for (const CLI::App* command : app.get_subcommands({})) outline.commands.push_back(outline_of(*command));
+  return outline;
+}
+
+}  // namespace fovea::cli

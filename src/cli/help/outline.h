@@ -1,0 +1,35 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace CLI {
+class App;
+}
+
+namespace fovea::cli {
+
+struct FlagOutline {
+  std::vector<std::string> names;  ///< with their dashes; none for a positional argument
+  std::string value;               ///< such as FILE or a|b; empty for a switch
+  std::string help;
+  std::string group;
+  bool is_required = false;
+
+  /// The words of a value such as a|b.
+  std::vector<std::string> choices() const;
+  bool takes_path() const;
+};
+
+/// The program or one of its commands, as its help shows it.
+struct Outline {
+  std::string name;
+  std::string help;
+  std::vector<FlagOutline> flags;
+  std::vector<FlagOutline> positionals;
+  std::vector<Outline> commands;
+};
+
+Outline outline_of(const CLI::App& app);
+
+}  // namespace fovea::cli
