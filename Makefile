@@ -8,25 +8,33 @@ GPU_TESTS ?= -Slow*
 # For each of the targets in tests/fuzz; none named means all.
 FUZZ_SECONDS ?= 60
 FUZZ_TARGETS ?=
+PREFIX ?= /usr/local
 
 BUILD := $(if $(filter release,$(PRESET)),build,build-$(PRESET))
 VENV := .venv/installed
-CPP_FILES = $(shell find include src tests -name '*.cpp' -o -name '*.h')
+CPP_FILES = $(shell find examples include src tests -name '*.cpp' -o -name '*.[ch]')
 WITH_GGML := -DFOVEA_GGML=ON $(if $(GGML),-Dggml_ROOT=$(abspath $(GGML)))
 PYTEST := FOVEA_PROGRAM=$(BUILD)/fovea .venv/bin/pytest
 # Only Debian's own Node.js looks there by itself.
 ESLINT := NODE_PATH=/usr/share/nodejs eslint --max-warnings 0
 
 .PHONY: gpu gpu-tests test-gpu check-gpu check-slow-gpu
-.PHONY: program demo configure-tests test-programs test-cpp test compare lint format
-.PHONY: check-full check-slow check-asan check-tsan check-fuzz check-old-cpu check-fresh
+.PHONY: program install package demo configure-tests test-programs test-cpp test compare lint format
+.PHONY: check-full check-slow check-asan check-tsan check-fuzz check-old-cpu check-fresh check-package
 .PHONY: check-avx-vnni check-arm check-arm-program
 .NOTPARALLEL:
 
 program:
 	@scripts/need-packages build
 	test -f $(BUILD)/build.ninja || cmake --preset $(PRESET) -DFOVEA_TESTS=OFF
-	cmake --build --preset $(PRESET) -j $(JOBS) --target fovea_cli
+	cmake --build --preset $(PRESET) -j $(JOBS) --target fovea_cli fovea_help fovea_shared
+
+install: program
+	cmake --install $(BUILD) --prefix $(PREFIX)
+
+package: program
+	@scripts/need-packages package
+	cd $(BUILD) && cpack
 
 demo: program
 	$(BUILD)/fovea run -m HuggingFaceTB/SmolVLM-256M-Instruct --image examples/photo.jpg -p "What is this?"
@@ -84,7 +92,7 @@ lint: $(VENV)
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
-	shellcheck scripts/* .ci/run
+	shellcheck scripts/* .ci/run packaging/debian/p*
 	$(ESLINT) web
 	tsc --project web
 	cmake --preset lint $(if $(GGML),$(WITH_GGML),-DFOVEA_GGML=OFF)
@@ -99,9 +107,11 @@ format: $(VENV)
 	$(ESLINT) --fix web
 
 # Too slow for CI.
-check-full: check-slow check-slow-gpu check-asan check-tsan check-fuzz check-old-cpu check-avx-vnni check-arm check-fresh
+check-full: check-slow check-slow-gpu check-asan check-tsan check-fuzz check-old-cpu check-avx-vnni check-arm check-fresh \
+  check-package
 
 check-slow: test-programs
+	@scripts/need-packages bootstrap package shells
 	$(PYTEST) -m slow
 
 check-slow-gpu:
@@ -143,4 +153,8 @@ check-arm-program: test-programs
 
 check-fresh:
 	@scripts/need-packages bootstrap
-	scripts/in-fresh-debian 'make demo && make test'
+	scripts/in-fresh-debian 'apt-get update && apt-get install --yes make && make demo && make test'
+
+check-package: package
+	@scripts/need-packages bootstrap
+	scripts/in-fresh-debian scripts/check-package $(BUILD)/fovea_*.deb

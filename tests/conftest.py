@@ -74,6 +74,16 @@ def fovea(program: Path) -> Callable[..., subprocess.CompletedProcess[str]]:
 
 
 @pytest.fixture(scope="session")
+def real_model(fovea: Callable[..., subprocess.CompletedProcess[str]]) -> str:
+    """SmolVLM's Hub name, once it has been downloaded. For tests marked `hub`."""
+    name = "HuggingFaceTB/SmolVLM-256M-Instruct"
+    pulled = fovea("pull", name, check=False)
+    if "cannot reach" in pulled.stderr:
+        pytest.skip(f"{name} WAS NOT RUN: {pulled.stderr}")
+    return name
+
+
+@pytest.fixture(scope="session")
 def ask(fovea: Callable[..., subprocess.CompletedProcess[str]], tiny_model: Path) -> Callable[..., Any]:
     """The object that `run --json` prints for eight tokens of the tiny model."""
 

@@ -14,16 +14,12 @@ pytest_plugins = ["api_fixtures"]
 
 pytestmark = pytest.mark.hub
 
-MODEL = "HuggingFaceTB/SmolVLM-256M-Instruct"
 QUESTION = ask(PHOTO.read_bytes(), "What is this?")
 
 
 @pytest.fixture
-def real(family_api, fovea):
-    pulled = fovea("pull", MODEL, check=False)
-    if "cannot reach" in pulled.stderr:
-        pytest.skip(f"{MODEL} WAS NOT SERVED: {pulled.stderr}")
-    return family_api(MODEL, "--image-max-tokens", "64")
+def real(family_api, real_model):
+    return family_api(real_model, "--image-max-tokens", "64")
 
 
 def test_a_photo_in_a_chat_and_in_a_raw_prompt(real):

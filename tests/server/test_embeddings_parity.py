@@ -52,9 +52,5 @@ def test_tiny_checkpoint(start_server, kind, pooling, tmp_path):
 
 @pytest.mark.hub
 @pytest.mark.parametrize("pooling", ["mean", "none"])
-def test_real_weights(start_server, fovea, pooling, tmp_path):
-    model = "HuggingFaceTB/SmolVLM-256M-Instruct"
-    pulled = fovea("pull", model, check=False)
-    if "cannot reach" in pulled.stderr:
-        pytest.skip(f"{model} WAS NOT COMPARED WITH THE REFERENCE: {pulled.stderr}")
-    assert_parity(start_server, model, pooling, tmp_path)
+def test_real_weights(start_server, real_model, pooling, tmp_path):
+    assert_parity(start_server, real_model, pooling, tmp_path)

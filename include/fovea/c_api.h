@@ -1,0 +1,205 @@
+#pragma once
+
+// The C API. No exception passes through it, and any thread may call it.
+//
+// A function that returns a fovea_status writes its last argument only on FOVEA_OK, and null otherwise. What
+// it writes there is freed by the fovea_*_free of its type, which accepts null. Text is UTF-8.
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum fovea_status {
+  FOVEA_OK,
+  FOVEA_ERROR,  ///< a mistake in the request or its files
+  FOVEA_CONTEXT_EXCEEDED,
+  FOVEA_CANCELLED,
+  FOVEA_ENGINE_FAILURE,  ///< such as running out of memory; the request itself may be sound
+} fovea_status;
+
+const char* fovea_version(void);
+
+/// One line that names the cause of this thread's last failure. It lasts until the next one.
+const char* fovea_last_error(void);
+
+// Cancelling. Every `stop` argument may be null.
+
+typedef struct fovea_stop fovea_stop;
+
+fovea_status fovea_stop_new(fovea_stop** stop);
+/// Every call that has `stop`, now or later, returns FOVEA_CANCELLED. Not for signal handlers.
+void fovea_stop_request(fovea_stop* stop);
+void fovea_stop_free(fovea_stop* stop);
+
+// Models
+
+typedef struct fovea_model fovea_model;
+
+/// Zero or null is each field's default.
+typedef struct fovea_model_options {
+  size_t size;  ///< sizeof(fovea_model_options), so that later versions can add fields
+  int threads;
+  int context;
+  const char* device;
+  const char* projector;  ///< of a GGUF model
+  const char* quantize;   ///< "q8_0" or "q4_k_m"
+  const char* precision;  ///< "exact" or "fast"
+} fovea_model_options;
+
+typedef struct fovea_model_info {
+  const char* family;
+  int context;
+  int vocabulary_size;
+  int embedding_width;
+  bool reads_images;
+} fovea_model_info;
+
+/// `name` is a folder, a GGUF file or a Hub name. `options` may be null.
+fovea_status fovea_model_load(const char* name, const fovea_model_options* options, const fovea_stop* stop,
+                              fovea_model** model);
+/// It lasts as long as the model.
+const fovea_model_info* fovea_model_get_info(const fovea_model* model);
+void fovea_model_free(fovea_model* model);
+
+// Images
+
+typedef struct fovea_image fovea_image;
+
+fovea_status fovea_image_load(const char* file_or_url, const fovea_stop* stop, fovea_image** image);
+/// Copies the contents of an image file.
+fovea_status fovea_image_from_bytes(const void* bytes, size_t size, fovea_image** image);
+/// Copies 8-bit RGB, row by row with no padding.
+fovea_status fovea_image_from_pixels(const uint8_t* rgb, int width, int height, fovea_image** image);
+void fovea_image_free(fovea_image* image);
+
+// Answers
+
+/// A piece of a chat: a text or an image.
+typedef struct fovea_part {
+  const char* role;  ///< begins a message; null continues one, or begins the first as "user"
+  const char* text;
+  const fovea_image* image;
+} fovea_part;
+
+/// Zero or null turns each field off.
+typedef struct fovea_generate_options {
+  size_t size;  ///< sizeof(fovea_generate_options)
+  int max_tokens;
+  float temperature;
+  int top_k;
+  float top_p;
+  uint64_t seed;
+  const char* json_schema;
+  /// Gets whole characters, with no terminator, on the calling thread. It may cancel, but not use the model.
+  void (*on_text)(const char* text, size_t size, void* user_data);
+  void* user_data;
+} fovea_generate_options;
+
+typedef enum fovea_finish {
+  FOVEA_FINISH_STOP,
+  FOVEA_FINISH_MAX_TOKENS,
+  FOVEA_FINISH_CONTEXT_FULL,
+} fovea_finish;
+
+typedef struct fovea_answer {
+  const char* text;  ///< terminated
+  size_t text_size;
+  fovea_finish finish;
+  int prompt_tokens;
+  int answer_tokens;
+} fovea_answer;
+
+/// `options` may be null.
+fovea_status fovea_generate(fovea_model* model, const fovea_part* parts, size_t part_count,
+                            const fovea_generate_options* options, const fovea_stop* stop,
+                            fovea_answer** answer);
+void fovea_answer_free(fovea_answer* answer);
+
+// Batches of tokens and embeddings
+
+typedef struct fovea_tokens {
+  const int32_t* ids;
+  size_t count;
+} fovea_tokens;
+
+/// Floats, row by row.
+typedef struct fovea_rows {
+  const float* values;
+  size_t count;
+  int width;
+} fovea_rows;
+
+/// Control tokens in the text stay text.
+fovea_status fovea_tokenize(const fovea_model* model, const char* text, fovea_tokens** tokens);
+void fovea_tokens_free(fovea_tokens* tokens);
+
+/// The bytes that a token stands for, which may be part of a character. Writes at most `capacity` of them,
+/// with no terminator, and sets `size` to their whole number.
+fovea_status fovea_token_bytes(const fovea_model* model, int32_t id, char* bytes, size_t capacity,
+                               size_t* size);
+
+/// The rows of the embedding table for these tokens.
+fovea_status fovea_embed(fovea_model* model, const int32_t* ids, size_t count, fovea_rows** rows);
+void fovea_rows_free(fovea_rows* rows);
+
+/// A row's rotary position, and the rows of its sequence that it attends to, both ends included.
+typedef struct fovea_row_layout {
+  float t, y, x;
+  int first_visible, last_visible;
+} fovea_row_layout;
+
+/// Consecutive rows of a sequence: tokens or embeddings, not both.
+typedef struct fovea_segment {
+  fovea_tokens tokens;
+  fovea_rows embeddings;
+  const fovea_row_layout* layout;  ///< one for each row; null is causal and consecutive
+} fovea_segment;
+
+/// Choices that hold for every row of a sequence. A model that lacks one ignores it.
+typedef struct fovea_variant {
+  bool adapter;
+  bool long_rope;
+} fovea_variant;
+
+typedef struct fovea_encoded {
+  const fovea_segment* segments;  ///< their layouts count from row 0
+  size_t segment_count;
+  fovea_variant variant;  ///< for the sequence that takes them
+} fovea_encoded;
+
+/// Applies the chat template and runs the vision tower: the images become the segments of embeddings.
+fovea_status fovea_encode(fovea_model* model, const fovea_part* parts, size_t part_count,
+                          const fovea_stop* stop, fovea_encoded** encoded);
+void fovea_encoded_free(fovea_encoded* encoded);
+
+/// The key-value cache of one sequence of rows, for one thread at a time.
+typedef struct fovea_sequence fovea_sequence;
+
+/// `variant` may be null.
+fovea_status fovea_sequence_new(fovea_model* model, const fovea_variant* variant, fovea_sequence** sequence);
+int fovea_sequence_length(const fovea_sequence* sequence);
+fovea_status fovea_sequence_truncate(fovea_sequence* sequence, int length);
+void fovea_sequence_free(fovea_sequence* sequence);
+
+typedef struct fovea_batch_item {
+  fovea_sequence* sequence;
+  const fovea_segment* segments;
+  size_t segment_count;
+  /// The rows to give logits for, counted over the segments; negative ones count from the end. Null is the
+  /// last.
+  const int* logit_rows;
+  size_t logit_row_count;
+} fovea_batch_item;
+
+/// Appends every item's rows to its sequence in one pass, and gives the logits of all items, in order.
+/// If it fails, the sequences are as they were.
+fovea_status fovea_forward(fovea_model* model, const fovea_batch_item* items, size_t item_count,
+                           const fovea_stop* stop, fovea_rows** logits);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,59 @@
+#include <string>
+#include <utility>
+
+#include "api/c/bridge.h"
+
+namespace fovea::c {
+namespace {
+
+fovea_finish finish_of(FinishReason reason) {
+  if (reason == FinishReason::max_tokens) return FOVEA_FINISH_MAX_TOKENS;
+  return reason == FinishReason::context_full ? FOVEA_FINISH_CONTEXT_FULL : FOVEA_FINISH_STOP;
+}
+
+struct OwnedAnswer : fovea_answer {
+  explicit OwnedAnswer(Completion completion) : fovea_answer{}, storage(std::move(completion.text)) {
+    text = storage.c_str();
+    text_size = storage.size();
+    finish = finish_of(completion.finish_reason);
+    prompt_tokens = completion.prompt_tokens;
+    answer_tokens = static_cast<int>(completion.tokens.size());
+  }
+
+  std::string storage;
+};
+
+GenerationOptions generation_options_of(const fovea_generate_options& given, const fovea_stop* stop) {
+  GenerationOptions options{.sampling = {.temperature = given.temperature,
+                                         .top_k = given.top_k,
+                                         .top_p = given.top_p == 0 ? 1 : given.top_p,
+                                         .min_p = 0},
+                            .stop = token_of(stop)};
+  if (given.seed != 0) options.sampling.seed = given.seed;
+  if (given.max_tokens != 0) options.max_tokens = given.max_tokens;
+  if (given.json_schema != nullptr) options.grammar = Grammar::from_json_schema(given.json_schema);
+  if (given.on_text != nullptr) {
+    options.on_text = [given](std::string_view text) {
+      given.on_text(text.data(), text.size(), given.user_data);
+    };
+  }
+  return options;
+}
+
+}  // namespace
+}  // namespace fovea::c
+
+fovea_status fovea_generate(fovea_model* model, const fovea_part* parts, size_t part_count,
+                            const fovea_generate_options* options, const fovea_stop* stop,
+                            fovea_answer** answer) {
+  using namespace fovea::c;
+  return produce(answer, [&] {
+    fovea::Model& loaded = required(model, "model")->model;
+    return new OwnedAnswer(loaded.generate(prompt_of(parts, part_count),
+                                           generation_options_of(options_or_defaults(options), stop)));
+  });
+}
+
+void fovea_answer_free(fovea_answer* answer) {
+  delete static_cast<fovea::c::OwnedAnswer*>(answer);
+}

@@ -1,0 +1,75 @@
+#include <string_view>
+
+#include "api/c/bridge.h"
+#include "fovea/io.h"
+
+namespace fovea::c {
+namespace {
+
+ModelOptions model_options_of(const fovea_model_options& given, const fovea_stop* stop) {
+  ModelOptions options{.threads = given.threads, .context = given.context};
+  options.download.stop = token_of(stop);
+  if (given.device != nullptr) options.device = given.device;
+  if (given.projector != nullptr) options.projector = given.projector;
+  if (given.quantize != nullptr) options.quantize = given.quantize;
+  const std::string_view precision = given.precision != nullptr ? given.precision : "exact";
+  if (precision != "exact" && precision != "fast") fail("precision is exact or fast, not '{}'", precision);
+  options.precision = precision == "fast" ? Precision::fast : Precision::exact;
+  return options;
+}
+
+}  // namespace
+}  // namespace fovea::c
+
+const char* fovea_version() {
+  return FOVEA_VERSION;
+}
+
+fovea_status fovea_model_load(const char* name, const fovea_model_options* options, const fovea_stop* stop,
+                              fovea_model** model) {
+  using namespace fovea::c;
+  return produce(model, [&] {
+    const fovea::Model loaded =
+        fovea::Model::load(required(name, "name"), model_options_of(options_or_defaults(options), stop));
+    const fovea::ModelInfo& info = loaded.info();
+    return new fovea_model{
+        loaded,
+        {info.family.c_str(), info.context, info.vocabulary_size, info.embedding_width, info.reads_images}};
+  });
+}
+
+const fovea_model_info* fovea_model_get_info(const fovea_model* model) {
+  return model != nullptr ? &model->info : nullptr;
+}
+
+void fovea_model_free(fovea_model* model) {
+  delete model;
+}
+
+fovea_status fovea_image_load(const char* file_or_url, const fovea_stop* stop, fovea_image** image) {
+  using namespace fovea::c;
+  return produce(image, [&] {
+    return new fovea_image{fovea::load_image(required(file_or_url, "file_or_url"), token_of(stop))};
+  });
+}
+
+fovea_status fovea_image_from_bytes(const void* bytes, size_t size, fovea_image** image) {
+  using namespace fovea::c;
+  return produce(image, [&] {
+    const auto contents = required(static_cast<const char*>(bytes), size, "bytes");
+    return new fovea_image{fovea::Image::from_bytes({contents.begin(), contents.end()})};
+  });
+}
+
+fovea_status fovea_image_from_pixels(const uint8_t* rgb, int width, int height, fovea_image** image) {
+  using namespace fovea::c;
+  return produce(image, [&] {
+    if (width < 1 || height < 1) fovea::fail("an image cannot be {}x{} pixels", width, height);
+    const auto pixels = required(rgb, std::size_t{3} * width * height, "rgb");
+    return new fovea_image{fovea::Image::from_pixels({{width, height}, {pixels.begin(), pixels.end()}})};
+  });
+}
+
+void fovea_image_free(fovea_image* image) {
+  delete image;
+}

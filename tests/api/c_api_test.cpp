@@ -1,0 +1,238 @@
+// Through the shared library, against the C++ API, which tests/parity holds to the reference.
+
+#include "fovea/c_api.h"
+
+#include <array>
+#include <cstring>
+#include <thread>
+
+#include "fovea/fovea.h"
+#include "support/helpers.h"
+
+namespace fovea {
+namespace {
+
+using testing::HasSubstr;
+
+/// Frees what a function writes to `out()`.
+template <typename T, void (*Free)(T*)>
+class Owned {
+ public:
+  Owned() = default;
+  Owned(const Owned&) = delete;
+  ~Owned() { Free(pointer_); }
+
+  T** out() { return &pointer_; }
+  T* operator->() const { return pointer_; }
+  operator T*() const { return pointer_; }
+
+ private:
+  T* pointer_ = nullptr;
+};
+
+using Answer = Owned<fovea_answer, fovea_answer_free>;
+using CImage = Owned<fovea_image, fovea_image_free>;
+using CModel = Owned<fovea_model, fovea_model_free>;
+using CRows = Owned<fovea_rows, fovea_rows_free>;
+using CSequence = Owned<fovea_sequence, fovea_sequence_free>;
+using Stop = Owned<fovea_stop, fovea_stop_free>;
+
+#define ASSERT_OK(call) ASSERT_EQ(call, FOVEA_OK) << fovea_last_error()
+
+void expect_failure(fovea_status status, const std::string& cause, fovea_status kind = FOVEA_ERROR) {
+  EXPECT_EQ(status, kind) << cause;
+  EXPECT_THAT(fovea_last_error(), HasSubstr(cause));
+}
+
+std::vector<float> values_of(const fovea_rows* rows) {
+  return {rows->values, rows->values + rows->count * rows->width};
+}
+
+RgbImage gradient() {
+  RgbImage image{{60, 40}, std::vector<std::uint8_t>(std::size_t{60} * 40 * 3)};
+  for (std::size_t i = 0; i < image.pixels.size(); ++i) image.pixels[i] = static_cast<std::uint8_t>(i * 7);
+  return image;
+}
+
+class CApi : public testing::Test {
+ protected:
+  void SetUp() override {
+    ASSERT_OK(fovea_model_load(folder().c_str(), nullptr, nullptr, model_.out()));
+    ASSERT_OK(fovea_image_from_pixels(gradient().pixels.data(), 60, 40, image_.out()));
+    parts_ = {{{.image = image_}, {.text = "What is this?"}}};
+  }
+
+  virtual std::string folder() const { return FOVEA_TINY_MODELS "/smolvlm"; }
+
+  fovea_status generate(fovea_generate_options options, Answer& answer, const fovea_stop* stop = nullptr) {
+    options.size = sizeof options;
+    return fovea_generate(model_, parts_.data(), parts_.size(), &options, stop, answer.out());
+  }
+
+  const Prompt prompt_{.messages = {{"user", {Image::from_pixels(gradient()), "What is this?"}}}};
+  CModel model_;
+  CImage image_;
+  std::array<fovea_part, 2> parts_{};
+};
+
+TEST_F(CApi, StreamsTheAnswerOfTheCppApi) {
+  const Completion expected = Model::load(folder()).generate(
+      prompt_,
+      {.sampling = {.temperature = 2, .top_k = 50, .top_p = 1, .min_p = 0, .seed = 7}, .max_tokens = 12});
+  std::string streamed;
+  const auto append = [](const char* text, size_t size, void* target) {
+    static_cast<std::string*>(target)->append(text, size);
+  };
+  Answer answer;
+  ASSERT_OK(generate(
+      {.max_tokens = 12, .temperature = 2, .top_k = 50, .seed = 7, .on_text = append, .user_data = &streamed},
+      answer));
+  EXPECT_NE(streamed, "");
+  EXPECT_EQ(streamed, expected.text);
+  EXPECT_EQ(std::string(answer->text, answer->text_size), expected.text);
+  EXPECT_EQ(answer->finish, FOVEA_FINISH_MAX_TOKENS);
+  EXPECT_EQ(answer->prompt_tokens, expected.prompt_tokens);
+  EXPECT_EQ(answer->answer_tokens, 12);
+}
+
+TEST_F(CApi, ARoleBeginsAMessage) {
+  const fovea_part parts[] = {
+      {"system", "Be brief."}, {"user", "One"}, {nullptr, "Two"}, {"assistant", "No."}, {"user", "Why?"}};
+  const fovea_generate_options options{.size = sizeof options, .max_tokens = 6};
+  Answer answer;
+  ASSERT_OK(fovea_generate(model_, parts, std::size(parts), &options, nullptr, answer.out()));
+  const Completion expected = Model::load(folder()).generate({.messages = {{"system", {"Be brief."}},
+                                                                           {"user", {"One", "Two"}},
+                                                                           {"assistant", {"No."}},
+                                                                           {"user", {"Why?"}}}},
+                                                             {.max_tokens = 6});
+  EXPECT_EQ(answer->prompt_tokens, expected.prompt_tokens);
+  EXPECT_EQ(std::string(answer->text, answer->text_size), expected.text);
+}
+
+TEST_F(CApi, HoldsAnImageFilesAnswerToASchema) {
+  const std::string png = to_png(gradient());
+  CImage file;
+  ASSERT_OK(fovea_image_from_bytes(png.data(), png.size(), file.out()));
+  parts_[0].image = file;
+  Answer answer;
+  ASSERT_OK(generate({.json_schema = R"({"const": "cup"})"}, answer));
+  EXPECT_THAT(answer->text, HasSubstr("\"cup\""));
+  EXPECT_EQ(answer->finish, FOVEA_FINISH_STOP);
+}
+
+TEST_F(CApi, AnotherThreadCancelsAnAnswerAndTheModelGoesOn) {
+  Stop stop;
+  ASSERT_OK(fovea_stop_new(stop.out()));
+  const auto cancel = [](const char*, size_t, void* handle) {
+    std::jthread(fovea_stop_request, static_cast<fovea_stop*>(handle));
+  };
+  Answer answer;
+  expect_failure(generate({.on_text = cancel, .user_data = stop}, answer, stop), "interrupted",
+                 FOVEA_CANCELLED);
+  EXPECT_EQ(static_cast<fovea_answer*>(answer), nullptr);
+  ASSERT_OK(generate({.max_tokens = 2}, answer));
+}
+
+TEST_F(CApi, ACallbacksExceptionDoesNotPass) {
+  Answer answer;
+  expect_failure(generate({.on_text = [](const char*, size_t, void*) { throw 1; }}, answer), "callback");
+  expect_failure(generate({.on_text = [](const char*, size_t, void*) { throw std::bad_alloc(); }}, answer),
+                 "memory", FOVEA_ENGINE_FAILURE);
+}
+
+TEST_F(CApi, NamesEachMistake) {
+  CModel other;
+  expect_failure(fovea_model_load("/no/such/model", nullptr, nullptr, other.out()), "/no/such/model");
+  expect_failure(fovea_model_load(nullptr, nullptr, nullptr, other.out()), "name is null");
+  expect_failure(fovea_model_load(folder().c_str(), nullptr, nullptr, nullptr), "result is null");
+  fovea_model_options options{.context = 8, .precision = "rough"};
+  expect_failure(fovea_model_load(folder().c_str(), &options, nullptr, other.out()), "sizeof");
+  options.size = sizeof options;
+  expect_failure(fovea_model_load(folder().c_str(), &options, nullptr, other.out()), "rough");
+  options.precision = "fast";
+  ASSERT_OK(fovea_model_load(folder().c_str(), &options, nullptr, other.out()));
+  EXPECT_EQ(fovea_model_get_info(other)->context, 8);
+
+  Answer answer;
+  expect_failure(fovea_generate(other, parts_.data(), 2, nullptr, nullptr, answer.out()), "context",
+                 FOVEA_CONTEXT_EXCEEDED);
+  expect_failure(fovea_generate(nullptr, parts_.data(), 2, nullptr, nullptr, answer.out()), "model is null");
+  expect_failure(fovea_generate(model_, nullptr, 2, nullptr, nullptr, answer.out()), "parts is null");
+  expect_failure(generate({.json_schema = R"({"uniqueItems": true, "type": "array"})"}, answer),
+                 "uniqueItems");
+  parts_[1].image = image_;
+  expect_failure(generate({}, answer), "part 1");
+
+  CImage image;
+  expect_failure(fovea_image_load("/no/such.png", nullptr, image.out()), "/no/such.png");
+  expect_failure(fovea_image_from_bytes("text", 4, image.out()), "image");
+  expect_failure(fovea_image_from_pixels(nullptr, -1, 2, image.out()), "-1x2");
+}
+
+TEST_F(CApi, EachThreadHasItsOwnError) {
+  expect_failure(fovea_stop_new(nullptr), "result is null");
+  std::jthread([] { expect_failure(fovea_sequence_truncate(nullptr, 0), "sequence is null"); });
+  EXPECT_THAT(fovea_last_error(), HasSubstr("result is null"));
+}
+
+TEST_F(CApi, GivesATokensBytesWithinTheCapacity) {
+  Owned<fovea_tokens, fovea_tokens_free> tokens;
+  ASSERT_OK(fovea_tokenize(model_, "naïve café", tokens.out()));
+  std::string text;
+  for (const int32_t id : std::span(tokens->ids, tokens->count)) {
+    size_t size = 0;
+    ASSERT_OK(fovea_token_bytes(model_, id, nullptr, 0, &size));
+    text.resize(text.size() + size);
+    ASSERT_OK(fovea_token_bytes(model_, id, text.data() + text.size() - size, size, &size));
+  }
+  EXPECT_EQ(text, "naïve café");
+}
+
+/// Families with causal rows, with bidirectional ones, with wide rows in three dimensions, and with an
+/// adapter.
+class CBatch : public CApi, public testing::WithParamInterface<const char*> {
+  std::string folder() const override { return std::string(FOVEA_TINY_MODELS "/") + GetParam(); }
+};
+
+TEST_P(CBatch, GivesTheLogitsOfTheCppApi) {
+  Model reference = Model::load(std::string(FOVEA_TINY_MODELS "/") + GetParam());
+  const std::vector<TokenId> ids = reference.tokenize("Once upon a time");
+  const EncodedPrompt question = reference.encode(prompt_);
+  Sequence one = reference.new_sequence(question.variant);
+  Sequence two = reference.new_sequence();
+  std::vector<float> expected;
+  for (const Rows& rows : reference.forward({{&one, question.segments}, {&two, {{ids}, {ids}}, {0, -1}}}))
+    expected.insert(expected.end(), rows.values.begin(), rows.values.end());
+
+  Owned<fovea_encoded, fovea_encoded_free> encoded;
+  CRows embeddings;
+  CSequence first;
+  CSequence second;
+  ASSERT_OK(fovea_encode(model_, parts_.data(), parts_.size(), nullptr, encoded.out()));
+  ASSERT_OK(fovea_embed(model_, ids.data(), ids.size(), embeddings.out()));
+  ASSERT_OK(fovea_sequence_new(model_, &encoded->variant, first.out()));
+  ASSERT_OK(fovea_sequence_new(model_, nullptr, second.out()));
+  fovea_segment mixed[] = {{.tokens = {ids.data(), ids.size()}}, {.embeddings = *embeddings}};
+  const int wanted[] = {0, -1};
+  const fovea_batch_item items[] = {{first, encoded->segments, encoded->segment_count},
+                                    {second, mixed, 2, wanted, 2}};
+
+  CRows logits;
+  --mixed[1].embeddings.width;
+  expect_failure(fovea_forward(model_, items, 2, nullptr, logits.out()), "whole rows");
+  EXPECT_EQ(fovea_sequence_length(first), 0);
+  ++mixed[1].embeddings.width;
+
+  ASSERT_OK(fovea_forward(model_, items, 2, nullptr, logits.out()));
+  EXPECT_EQ(logits->count, 3U);
+  EXPECT_EQ(values_of(logits), expected);
+  EXPECT_EQ(fovea_sequence_length(first), one.length());
+  ASSERT_OK(fovea_sequence_truncate(second, 1));
+  EXPECT_EQ(fovea_sequence_length(second), 1);
+}
+
+INSTANTIATE_TEST_SUITE_P(Families, CBatch, testing::Values("smolvlm", "gemma3", "qwen3vl", "phi4mm"));
+
+}  // namespace
+}  // namespace fovea
