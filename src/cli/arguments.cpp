@@ -118,7 +118,8 @@ void describe(CLI::App& app, InspectCommand& inspect) {
 }
 
 void describe(CLI::App& app, PullCommand& pull) {
-  CLI::Option* repository = app.add_option("repo", pull.model.name, "A Hub name: OWNER/NAME[:QUANT]");
+  CLI::Option* repository =
+      app.add_option("repo", pull.model.name, "A Hub name: OWNER/NAME[:QUANT]")->type_name("NAME");
   CLI::Option* model = add_model_source(app, pull.model);
   model->description("The same, as other commands spell it")->excludes(repository);
   for (CLI::Option* option : app.get_options()) option->remove_needs(model);

@@ -110,7 +110,7 @@ def declared_functions(folder):
         for found in re.finditer(pattern, text, re.M):
             if found[1] or found[2]:
                 scope = f"fovea::{found[1]}::" if found[1] else outside
-            elif not re.search(r"std::function|\{ return|\) : ", found[0]):
+            elif not re.search(r"std::function|\{\s+return|\) : ", found[0]):
                 names.add(scope + found[3])
     return names
 
@@ -119,6 +119,8 @@ def test_exactly_the_public_api_is_exported(prefix):
     symbols = output_of(
         "nm", "--dynamic", "--defined-only", "--demangle", next(prefix.glob("**/libfovea.so"))
     )
+    # Weak methods of the public classes are those that the headers define, or imply.
+    symbols = re.sub(r".* W fovea::(Grammar|Image|Model|Preprocessor)::[~\w=]+\(.*\n", "", symbols)
     exported = {re.sub(r"[\[(].*", "", line.split(" ", 2)[2]) for line in symbols.splitlines()}
     headers = prefix / "include/fovea"
     errors = re.findall(r"class (\w+) : public", "".join(path.read_text() for path in headers.rglob("*.h")))
