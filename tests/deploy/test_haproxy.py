@@ -221,7 +221,7 @@ def test_a_graceful_stop_loses_no_request(cluster, site):
     assert stopping.wait() == 0
 
 
-def test_requests_that_a_stopping_replica_has_not_accepted_go_to_the_other(cluster):
+def test_requests_that_a_stopping_replica_has_not_yet_accepted_are_answered(cluster):
     stopping = cluster.replicas["replica1"]
     stopping.process.send_signal(signal.SIGSTOP)
     replies = [cluster.pool.submit(cluster.post, question(), prefer="replica1") for _ in range(4)]

@@ -1,6 +1,8 @@
 """Starting and stopping."""
 
 import ctypes
+import http.client
+import json
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -82,6 +84,23 @@ def test_a_signal_closes_the_port_and_lets_requests_finish(stopping, site, numbe
     assert reply.result().json()["usage"]["completion_tokens"] > 0
     assert reply.result().headers["Connection"] == "close"
     assert server.wait() == status
+
+
+def test_requests_that_were_sent_but_not_yet_read_finish_too(start_server):
+    server = start_server()
+    clients = [http.client.HTTPConnection(server.url.removeprefix("http://")) for _ in range(8)]
+    for used_before in clients[:4]:
+        used_before.request("GET", "/health")
+        used_before.getresponse().read()
+    server.process.send_signal(signal.SIGSTOP)
+    for client in clients:
+        client.request(
+            "POST", "/v1/chat/completions", json.dumps(question()), {"Content-Type": "application/json"}
+        )
+    server.process.terminate()
+    server.process.send_signal(signal.SIGCONT)
+    assert [client.getresponse().status for client in clients] == [200] * 8
+    assert server.wait() == 0
 
 
 def test_a_second_signal_cancels_requests(stopping):

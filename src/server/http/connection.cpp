@@ -16,6 +16,9 @@ constexpr std::size_t kLeastBodyProgress = 16 << 10;
 /// To drop a client with less than this would gain little.
 constexpr std::size_t kLeastBacklog = 1 << 20;
 constexpr std::chrono::seconds kLinger{10};
+/// What a stopping server gives a connection that lies between requests, and one that is about to send.
+constexpr std::chrono::milliseconds kLastLook{10};
+constexpr std::chrono::milliseconds kLastWait{1000};
 constexpr std::size_t kMaxLoggedBytes = 200;
 
 std::string request_line(const Request& request, const Framing& framing) {
@@ -54,7 +57,11 @@ void Connection::start() {
 
 void Connection::finish() {
   is_last_request_ = true;
-  if (phase_ == Phase::head || phase_ == Phase::lingering) return close();
+  if (phase_ == Phase::lingering) return close();
+  if (phase_ == Phase::head) {
+    // Its request may have been sent, and not yet read.
+    return guarded([this] { set_alarm(has_served_ && input_.empty() ? kLastLook : kLastWait); });
+  }
   if (exchange_) exchange_->end_keep_alive();
 }
 
@@ -145,6 +152,7 @@ void Connection::pass_gate() {
   since_ = Clock::now();
   request_line_ = request_line(parser_->request(), parser_->framing());
   exchange_->set_framing(parser_->framing());
+  if (is_last_request_) exchange_->end_keep_alive();
   if (is_surplus_) {
     finish();
     throw ApiError(503, "the server has as many connections as --max-connections allows");
@@ -235,7 +243,8 @@ void Connection::end_request() {
   handler_ = nullptr;
   exchange_.reset();
   parser_.reset();
-  if (keep_alive) return await_request();
+  has_served_ = true;
+  if (keep_alive && !is_last_request_) return await_request();
 
   phase_ = Phase::lingering;
   if (!may_send_more) return close();
@@ -251,7 +260,7 @@ void Connection::log_request() const {
 }
 
 /// 0 sets none.
-void Connection::set_alarm(std::chrono::seconds delay) {
+void Connection::set_alarm(std::chrono::milliseconds delay) {
   alarm_.expires_at(delay.count() > 0 ? Clock::now() + delay : Clock::time_point::max());
   if (delay.count() == 0) return;
   alarm_.async_wait([this, self = shared_from_this()](const Code& cancelled) {

@@ -39,7 +39,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Connection(Socket socket, std::string peer, Shared& shared, bool is_surplus);
 
   void start();
-  /// Closes now if no request is under way, and else after its reply.
+  /// Closes after the reply to the request that is under way or about to be read, if there is one.
   void finish();
   void close();
 
@@ -72,7 +72,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   void write_rest();
   void end_request();
   void log_request() const;
-  void set_alarm(std::chrono::seconds delay);
+  void set_alarm(std::chrono::milliseconds delay);
   void on_alarm();
   void leave_if_done();
 
@@ -83,6 +83,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Shared& shared_;
   const bool is_surplus_;
   bool is_last_request_ = false;
+  bool has_served_ = false;
   bool is_reading_paused_ = false;
 
   Phase phase_ = Phase::head;

@@ -149,13 +149,28 @@ class HttpServer::State {
     is_listening_ = false;
     if (!acceptor_.is_open()) return;
     if (surplus_ >= kMaxSurplus) return listen_later();
+    const Code failure = accept_one();
+    if (failure && failure != asio::error::would_block)
+      return listen_later();  // such as for lack of descriptors
+    listen();
+  }
+
+  Code accept_one() {
     Protocol::endpoint peer;
     Code failure;
     Socket socket = acceptor_.accept(peer, failure);
-    if (failure == asio::error::would_block) return listen();
-    if (failure) return listen_later();  // such as for lack of descriptors
-    admit(std::move(socket), tcp ? as_tcp(peer)->address().to_string() : "unix");
-    listen();
+    if (!failure) admit(std::move(socket), tcp ? as_tcp(peer)->address().to_string() : "unix");
+    return failure;
+  }
+
+  /// Closing the port would reset them, though their clients may have sent whole requests.
+  void accept_waiting() {
+    try {
+      for (int left = Socket::max_listen_connections; left > 0 && surplus_ < kMaxSurplus && !accept_one();)
+        --left;
+    } catch (const std::exception&) {
+      log_warning("a client was turned away for lack of memory");
+    }
   }
 
   void admit(Socket socket, std::string peer) {
@@ -212,8 +227,9 @@ class HttpServer::State {
   }
 
   void on_first_signal() {
+    accept_waiting();
     stop(&Connection::finish);
-    log_info(fmt::format("stopping; a second signal cancels the {} running requests", connections_.size()));
+    log_info("stopping; a second signal cancels the running requests");
     signals_.async_wait([this](const Code& cancelled, int) {
       if (cancelled) return;
       signals_.clear();  // a third ends the process
