@@ -11,6 +11,9 @@ import pytest
 
 from tiny.scripted import write_scripted
 
+# Several modules both import it and use its fixtures.
+pytest.register_assert_rewrite("block_support")
+
 ROOT = Path(__file__).resolve().parents[1]
 
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "checkpoint/gguf/file.h"
 #include "fuzz/gguf_description.h"
 #include "fuzz/target.h"
 #include "fuzz/tensors.h"

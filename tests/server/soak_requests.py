@@ -99,7 +99,7 @@ def make_cases(count: int) -> list[Case]:
             "tool", CHAT, messages=turn(), tools=[TOOL], tool_choice="required", **sampled(max_tokens=60)
         ),
         lambda: chat("prediction", words(20), prediction={"type": "content", "content": words(40)}),
-        lambda: case("response", "/v1/responses", input=turn(), **sampled()),
+        lambda: case("response", "/v1/responses", input=words(20), **sampled()),
         lambda: case("message", "/v1/messages", messages=turn(), **sampled()),
         lambda: case("page", "/v1/ocr", url=data_url(rng.choice(pictures)), prompt=words(8), max_tokens=8),
         lambda: chat("bad image", rng.choice([cut(picture(0)), b"no picture"]), words(8), status=400),

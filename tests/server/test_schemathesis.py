@@ -39,7 +39,7 @@ def run_schemathesis(start_server, tmp_path):
 
 
 def test_a_short_run(run_schemathesis):
-    run_schemathesis("--phases", "fuzzing", "--max-examples", "10")
+    run_schemathesis("--phases", "examples,fuzzing", "--max-examples", "10")
 
 
 @pytest.mark.slow
