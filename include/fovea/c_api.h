@@ -2,8 +2,8 @@
 
 // The C API. No exception passes through it, and any thread may call it.
 //
-// A function that returns a fovea_status writes its last argument only on FOVEA_OK, and null otherwise. What
-// it writes there is freed by the fovea_*_free of its type, which accepts null. Text is UTF-8.
+// A result that comes through a pointer to a pointer is null on failure. Free it with the fovea_*_free of its
+// type, which accepts null, once no call is using it. Results may be freed in any order. Text is UTF-8.
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -31,7 +31,8 @@ const char* fovea_last_error(void);
 typedef struct fovea_stop fovea_stop;
 
 fovea_status fovea_stop_new(fovea_stop** stop);
-/// Every call that has `stop`, now or later, returns FOVEA_CANCELLED. Not for signal handlers.
+/// Calls that have `stop`, now or later, return FOVEA_CANCELLED. Reading weights from a disk is not cut
+/// short. Not for signal handlers.
 void fovea_stop_request(fovea_stop* stop);
 void fovea_stop_free(fovea_stop* stop);
 
@@ -55,6 +56,7 @@ typedef struct fovea_model_info {
   int context;
   int vocabulary_size;
   int embedding_width;
+  int image_row_width;  ///< of the embeddings that fovea_encode gives; a segment may have either width
   bool reads_images;
 } fovea_model_info;
 
@@ -92,7 +94,7 @@ typedef struct fovea_generate_options {
   float temperature;
   int top_k;
   float top_p;
-  uint64_t seed;
+  uint64_t seed;  ///< 0 is a random one
   const char* json_schema;
   /// Gets whole characters, with no terminator, on the calling thread. It may cancel, but not use the model.
   void (*on_text)(const char* text, size_t size, void* user_data);
@@ -133,14 +135,18 @@ typedef struct fovea_rows {
   int width;
 } fovea_rows;
 
-/// Control tokens in the text stay text.
-fovea_status fovea_tokenize(const fovea_model* model, const char* text, fovea_tokens** tokens);
+/// Control tokens in the text stay text. `starts_sequence` adds the tokenizer's start token, if it has one.
+fovea_status fovea_tokenize(const fovea_model* model, const char* text, bool starts_sequence,
+                            fovea_tokens** tokens);
 void fovea_tokens_free(fovea_tokens* tokens);
 
 /// The bytes that a token stands for, which may be part of a character. Writes at most `capacity` of them,
 /// with no terminator, and sets `size` to their whole number.
 fovea_status fovea_token_bytes(const fovea_model* model, int32_t id, char* bytes, size_t capacity,
                                size_t* size);
+
+/// Whether the model ends an answer with this token.
+bool fovea_is_stop_token(const fovea_model* model, int32_t id);
 
 /// The rows of the embedding table for these tokens.
 fovea_status fovea_embed(fovea_model* model, const int32_t* ids, size_t count, fovea_rows** rows);
@@ -165,8 +171,13 @@ typedef struct fovea_variant {
   bool long_rope;
 } fovea_variant;
 
+/// What the makers run a sequence of this length as. If it changes as the sequence grows, start again.
+fovea_status fovea_model_variant(const fovea_model* model, bool has_image, int length,
+                                 fovea_variant* variant);
+
 typedef struct fovea_encoded {
-  const fovea_segment* segments;  ///< their layouts count from row 0
+  /// Their layouts count from row 0. To put them after other rows, give copies with moved or null layouts.
+  const fovea_segment* segments;
   size_t segment_count;
   fovea_variant variant;  ///< for the sequence that takes them
 } fovea_encoded;

@@ -50,6 +50,8 @@ class Model {
   std::string detokenize(std::span<const TokenId> tokens) const;
   /// The bytes that a token stands for, which may be part of a character.
   std::string token_bytes(TokenId id) const;
+  /// Whether the model ends an answer with this token.
+  bool is_stop_token(TokenId id) const;
 
   /// The rows of the embedding table for these tokens.
   Rows embed(std::span<const TokenId> tokens);

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include <algorithm>
 #include "base/error.h"
 #include "engine/engine.h"
 #include "engine/generation.h"
@@ -52,6 +53,10 @@ ImageCost Model::image_cost(Size size, const ImageBudget& budget) const {
 std::vector<TokenId> Model::tokenize(std::string_view text, bool parse_control, bool add_special) const {
   return engine_->model.tokenizer.encode(parse_control ? PromptText::markup(text) : PromptText::literal(text),
                                          add_special);
+}
+
+bool Model::is_stop_token(TokenId id) const {
+  return std::ranges::count(engine_->model.stop_tokens, id) > 0;
 }
 
 std::string Model::token_bytes(TokenId id) const {

@@ -47,8 +47,10 @@ void Step::add_embedding(const Tensor& source, int row, const RowLayout& layout)
 
 void Step::add_row(RowRef source, const RowLayout& layout) {
   KvSequence& sequence = *members_.back().sequence;
-  if (sequence.length() == model_.info.context)
-    fail("a sequence would outgrow the context of {} tokens", sequence.length());
+  if (const int length = sequence.length(); length == model_.info.context) {
+    throw ContextExceeded(fmt::format("a sequence would outgrow the context of {} tokens", length),
+                          length + 1);
+  }
   sequence.append(layout);
   rows_.push_back(source);
 }

@@ -131,6 +131,9 @@ TEST_F(CApi, AnotherThreadCancelsAnAnswerAndTheModelGoesOn) {
   expect_failure(generate({.on_text = cancel, .user_data = stop}, answer, stop), "interrupted",
                  FOVEA_CANCELLED);
   EXPECT_EQ(static_cast<fovea_answer*>(answer), nullptr);
+  CModel other;
+  expect_failure(fovea_model_load(folder().c_str(), nullptr, stop, other.out()), "interrupted",
+                 FOVEA_CANCELLED);
   ASSERT_OK(generate({.max_tokens = 2}, answer));
 }
 
@@ -178,7 +181,7 @@ TEST_F(CApi, EachThreadHasItsOwnError) {
 
 TEST_F(CApi, GivesATokensBytesWithinTheCapacity) {
   Owned<fovea_tokens, fovea_tokens_free> tokens;
-  ASSERT_OK(fovea_tokenize(model_, "naïve café", tokens.out()));
+  ASSERT_OK(fovea_tokenize(model_, "naïve café", false, tokens.out()));
   std::string text;
   for (const int32_t id : std::span(tokens->ids, tokens->count)) {
     size_t size = 0;
@@ -187,6 +190,50 @@ TEST_F(CApi, GivesATokensBytesWithinTheCapacity) {
     ASSERT_OK(fovea_token_bytes(model_, id, text.data() + text.size() - size, size, &size));
   }
   EXPECT_EQ(text, "naïve café");
+  size_t size = 0;
+  expect_failure(fovea_token_bytes(model_, -1, nullptr, 0, &size), "outside the vocabulary");
+}
+
+TEST_F(CApi, KnowsTheTokenThatEndsATurn) {
+  const Model reference = Model::load(folder());
+  EXPECT_TRUE(fovea_is_stop_token(model_, reference.tokenize("<end_of_utterance>", true).at(0)));
+  EXPECT_FALSE(fovea_is_stop_token(model_, reference.tokenize("a").at(0)));
+}
+
+TEST_F(CApi, TakesTheOptionsOfOtherVersions) {
+  struct {
+    fovea_model_options known;
+    size_t later;
+  } options{{.size = offsetof(fovea_model_options, device), .context = 32, .device = "beyond the size"}};
+  CModel older;
+  ASSERT_OK(fovea_model_load(folder().c_str(), &options.known, nullptr, older.out()));
+  EXPECT_EQ(fovea_model_get_info(older)->context, 32);
+
+  options.known = {.size = sizeof options};
+  CModel newer;
+  ASSERT_OK(fovea_model_load(folder().c_str(), &options.known, nullptr, newer.out()));
+  options.later = 1;
+  CModel refused;
+  expect_failure(fovea_model_load(folder().c_str(), &options.known, nullptr, refused.out()), version());
+}
+
+TEST_F(CApi, TellsAFullContextFromAMistake) {
+  const fovea_model_options options{.size = sizeof options, .context = 40};
+  CModel small;
+  ASSERT_OK(fovea_model_load(folder().c_str(), &options, nullptr, small.out()));
+  Answer answer;
+  ASSERT_OK(fovea_generate(small, &parts_[1], 1, nullptr, nullptr, answer.out()));
+  EXPECT_EQ(answer->finish, FOVEA_FINISH_CONTEXT_FULL);
+
+  CSequence sequence;
+  ASSERT_OK(fovea_sequence_new(small, nullptr, sequence.out()));
+  const std::vector<int32_t> ids(41, 5);
+  fovea_segment segment{.tokens = {ids.data(), ids.size()}};
+  const fovea_batch_item item{sequence, &segment, 1};
+  CRows logits;
+  expect_failure(fovea_forward(small, &item, 1, nullptr, logits.out()), "40 tokens", FOVEA_CONTEXT_EXCEEDED);
+  segment.tokens.count = SIZE_MAX;
+  expect_failure(fovea_forward(small, &item, 1, nullptr, logits.out()), "cannot have");
 }
 
 /// Families with causal rows, with bidirectional ones, with wide rows in three dimensions, and with an
@@ -211,6 +258,9 @@ TEST_P(CBatch, GivesTheLogitsOfTheCppApi) {
   CSequence second;
   ASSERT_OK(fovea_encode(model_, parts_.data(), parts_.size(), nullptr, encoded.out()));
   ASSERT_OK(fovea_embed(model_, ids.data(), ids.size(), embeddings.out()));
+  fovea_variant variant{};
+  ASSERT_OK(fovea_model_variant(model_, true, one.length(), &variant));
+  EXPECT_EQ((Variant{variant.adapter, variant.long_rope}), question.variant);
   ASSERT_OK(fovea_sequence_new(model_, &encoded->variant, first.out()));
   ASSERT_OK(fovea_sequence_new(model_, nullptr, second.out()));
   fovea_segment mixed[] = {{.tokens = {ids.data(), ids.size()}}, {.embeddings = *embeddings}};

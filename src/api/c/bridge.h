@@ -2,9 +2,12 @@
 
 // What the C API's functions share: its handles, and the barrier that turns exceptions into statuses.
 
+#include <algorithm>
+#include <cstring>
 #include <memory>
 #include <span>
 #include <stop_token>
+#include <string_view>
 
 #include "base/error.h"
 #include "fovea/c_api.h"
@@ -24,6 +27,8 @@ struct fovea_image {
 };
 
 namespace fovea::c {
+
+inline constexpr std::size_t kLargestOptions = 4096;
 
 /// Keeps the message of the exception being handled for fovea_last_error.
 fovea_status status_of_exception() noexcept;
@@ -58,16 +63,26 @@ fovea_status produce(Result** result, Make make) noexcept {
   });
 }
 
+/// A caller built against another version has fewer fields, which count as zero, or more, which must be.
 template <typename Options>
-Options options_or_defaults(const Options* options) {
-  if (options == nullptr) return {};
-  if (options->size != sizeof(Options))
-    fail("the options' size is {}; set it to their sizeof, which is {} here", options->size, sizeof(Options));
-  return *options;
+Options options_or_defaults(const Options* given) {
+  Options options{};
+  if (given == nullptr) return options;
+  const std::size_t size = given->size;
+  if (size < sizeof size || size % alignof(Options) != 0 || size > kLargestOptions)
+    fail("the options' size is {}; set it to their sizeof", size);
+  const std::string_view bytes(reinterpret_cast<const char*>(given), size);
+  if (bytes.find_first_not_of('\0', sizeof options) != std::string_view::npos)
+    fail("the options set a field that fovea {} does not have", fovea_version());
+  std::memcpy(&options, given, std::min(size, sizeof options));
+  return options;
 }
 
+/// Throws Cancelled if the stop has been requested already.
 inline std::stop_token token_of(const fovea_stop* stop) {
-  return stop != nullptr ? stop->source.get_token() : std::stop_token();
+  std::stop_token token = stop != nullptr ? stop->source.get_token() : std::stop_token();
+  throw_if_stopped(token);
+  return token;
 }
 
 Prompt prompt_of(const fovea_part* parts, std::size_t count);

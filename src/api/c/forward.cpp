@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <limits>
 #include <utility>
 #include <vector>
 
@@ -55,6 +56,8 @@ struct OwnedEncoded : fovea_encoded {
 Segment segment_of(const fovea_segment& given) {
   const auto& [tokens, embeddings, layout] = given;
   if (tokens.count > 0 && embeddings.count > 0) fail("a segment has both tokens and embeddings");
+  if (const std::size_t count = tokens.count + embeddings.count; count > std::numeric_limits<int>::max())
+    fail("a segment cannot have {} rows", count);
   Segment segment;
   if (embeddings.count > 0) {
     if (embeddings.width < 1) fail("embeddings cannot be {} wide", embeddings.width);
@@ -94,10 +97,12 @@ std::unique_ptr<OwnedRows> forward_into_one(Model& model, const std::vector<Batc
 }  // namespace
 }  // namespace fovea::c
 
-fovea_status fovea_tokenize(const fovea_model* model, const char* text, fovea_tokens** tokens) {
+fovea_status fovea_tokenize(const fovea_model* model, const char* text, bool starts_sequence,
+                            fovea_tokens** tokens) {
   using namespace fovea::c;
   return produce(tokens, [&] {
-    return new OwnedTokens(required(model, "model")->model.tokenize(required(text, "text")));
+    return new OwnedTokens(
+        required(model, "model")->model.tokenize(required(text, "text"), false, starts_sequence));
   });
 }
 
@@ -109,10 +114,16 @@ fovea_status fovea_token_bytes(const fovea_model* model, int32_t id, char* bytes
                                size_t* size) {
   using namespace fovea::c;
   return guarded([&] {
-    const std::string piece = required(model, "model")->model.token_bytes(id);
+    const int vocabulary_size = required(model, "model")->info.vocabulary_size;
+    if (id < 0 || id >= vocabulary_size) fovea::fail("token {} is outside the vocabulary", id);
+    const std::string piece = model->model.token_bytes(id);
     *required(size, "size") = piece.size();
     std::copy_n(piece.begin(), std::min(piece.size(), capacity), required(bytes, capacity, "bytes").begin());
   });
+}
+
+bool fovea_is_stop_token(const fovea_model* model, int32_t id) {
+  return model != nullptr && model->model.is_stop_token(id);
 }
 
 fovea_status fovea_embed(fovea_model* model, const int32_t* ids, size_t count, fovea_rows** rows) {
@@ -137,6 +148,15 @@ fovea_status fovea_encode(fovea_model* model, const fovea_part* parts, size_t pa
 
 void fovea_encoded_free(fovea_encoded* encoded) {
   delete static_cast<fovea::c::OwnedEncoded*>(encoded);
+}
+
+fovea_status fovea_model_variant(const fovea_model* model, bool has_image, int length,
+                                 fovea_variant* variant) {
+  using namespace fovea::c;
+  return guarded([&] {
+    const fovea::Variant chosen = required(model, "model")->model.variant(has_image, length);
+    *required(variant, "variant") = {chosen.adapter, chosen.long_rope};
+  });
 }
 
 fovea_status fovea_sequence_new(fovea_model* model, const fovea_variant* variant, fovea_sequence** sequence) {

@@ -32,9 +32,9 @@ fovea_status fovea_model_load(const char* name, const fovea_model_options* optio
     const fovea::Model loaded =
         fovea::Model::load(required(name, "name"), model_options_of(options_or_defaults(options), stop));
     const fovea::ModelInfo& info = loaded.info();
-    return new fovea_model{
-        loaded,
-        {info.family.c_str(), info.context, info.vocabulary_size, info.embedding_width, info.reads_images}};
+    return new fovea_model{loaded,
+                           {info.family.c_str(), info.context, info.vocabulary_size, info.embedding_width,
+                            info.image_row_width, info.reads_images}};
   });
 }
 
