@@ -4,7 +4,7 @@ project(fovea VERSION 0.1.0 DESCRIPTION "Runs vision-language models on your own
 set(fovea_abi_version ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 option(FOVEA_PROGRAM "Build the program, and not only the library" ${PROJECT_IS_TOP_LEVEL})
-option(FOVEA_TESTS "Build the tests and kernel benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(FOVEA_TESTS "Build the tests and kernel benchmarks, which need the program" OFF)
 option(FOVEA_GGML "Run on GPUs, through an installed ggml" OFF)
 option(FOVEA_DEVICE_ONLY "Build only src/base, src/device and device_test, which need few libraries" OFF)
 option(FOVEA_FUZZ "Build the libFuzzer programs, which need Clang" OFF)

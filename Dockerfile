@@ -5,13 +5,13 @@ COPY . .
 RUN make package
 
 FROM debian:12-slim
-COPY --from=build /src/build/fovea_*.deb /tmp/
-RUN apt-get update && apt-get install --yes --no-install-recommends /tmp/fovea_*.deb fonts-urw-base35 \
-  && rm -rf /var/lib/apt/lists/* /tmp/fovea_*.deb \
+RUN --mount=from=build,source=/src/build,target=/build \
+  apt-get update && apt-get install --yes --no-install-recommends /build/fovea_*.deb fonts-urw-base35 \
+  && rm -rf /var/lib/apt/lists/* \
   && useradd --system --create-home --home-dir /models fovea
 USER fovea
-ENV HF_HOME=/models LLAMA_ARG_HOST=0.0.0.0
+ENV HF_HOME=/models LLAMA_ARG_HOST=0.0.0.0 LLAMA_ARG_HF_REPO=HuggingFaceTB/SmolVLM-256M-Instruct
 VOLUME /models
 EXPOSE 8080
 ENTRYPOINT ["fovea"]
-CMD ["serve", "--model", "HuggingFaceTB/SmolVLM-256M-Instruct"]
+CMD ["serve"]

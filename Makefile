@@ -26,7 +26,7 @@ ESLINT := NODE_PATH=/usr/share/nodejs eslint --max-warnings 0
 
 program:
 	@scripts/need-packages build
-	test -f $(BUILD)/build.ninja || cmake --preset $(PRESET) -DFOVEA_TESTS=OFF
+	test -f $(BUILD)/build.ninja || cmake --preset $(PRESET)
 	cmake --build --preset $(PRESET) -j $(JOBS) --target fovea_cli fovea_help fovea_shared
 
 install: program

@@ -14,6 +14,7 @@ set(CPACK_DEBIAN_COMPRESSION_TYPE xz)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 # Libraries are found by dpkg-shlibdeps. These are the programs and data that fovea uses.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, poppler-data, poppler-utils")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS fonts-urw-base35)  # for PDFs that do not embed the standard fonts
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)

@@ -212,7 +212,7 @@ Invocation parse_arguments(std::vector<std::string> arguments) {
   add_command<RunCommand>(app, "run", "Answer one question", invocation);
   add_command<ChatCommand>(app, "chat", "Hold a conversation in the terminal", invocation);
   add_command<OcrCommand>(app, "ocr", "Turn documents into text", invocation);
-  add_command<ServeCommand>(app, "serve", "Serve the OpenAI and llama-server APIs", invocation);
+  add_command<ServeCommand>(app, "serve", "Serve the OpenAI, Anthropic and llama-server APIs", invocation);
   add_command<InspectCommand>(app, "inspect", "Show what a model sees of an image", invocation);
   add_command<PullCommand>(app, "pull", "Download a model and print its path", invocation);
   add_command<ConvertCommand>(app, "convert", "Write a model as GGUF files", invocation);

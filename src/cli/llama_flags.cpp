@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cstdlib>
 #include <map>
 
+#include "base/strings.h"
 #include "cli/arguments.h"
 
 namespace fovea::cli {
@@ -54,7 +54,7 @@ const std::map<std::string, std::string> kSpellings = {
     {"-md", "--model-draft"}, {"-ngld", "--gpu-layers-draft"}, {"-rea", "--reasoning"},
     {"-jf", "--json-schema-file"}, {"-lv", "--log-verbosity"}};
 
-/// Those that are not LLAMA_ARG_ and the flag's name alone.
+/// llama-server's, where they are not LLAMA_ARG_ and the flag's name alone. That form works too.
 const std::map<std::string, Words> kVariables = {
     {"model", {"LLAMA_ARG_MODEL", "LLAMA_ARG_HF_REPO"}},
     {"mmproj", {"LLAMA_ARG_MMPROJ", "LLAMA_ARG_MMPROJ_URL"}},
@@ -133,18 +133,23 @@ std::string respelled(std::string argument) {
   return argument;
 }
 
-std::string variable_for(const std::string& flag) {
-  if (const auto known = kVariables.find(flag); known != kVariables.end()) {
-    const Words& names = known->second;
-    const auto set = std::ranges::find_if(names, [](const std::string& name) {
-      const char* value = std::getenv(name.c_str());
-      return value != nullptr && *value != '\0';
-    });
-    return set != names.end() ? *set : names.front();
+std::vector<std::string> short_spellings(const std::string& flag) {
+  Words words;
+  for (const auto& [word, meaning] : kSpellings) {
+    if (meaning == flag) words.push_back(word);
   }
-  std::string name = "LLAMA_ARG_";
-  for (const unsigned char c : flag) name += c == '-' ? '_' : static_cast<char>(std::toupper(c));
-  return name;
+  return words;
+}
+
+std::string variable_for(const std::string& flag) {
+  const auto known = kVariables.find(flag);
+  Words names = known != kVariables.end() ? known->second : Words();
+  std::ranges::replace(names.emplace_back("LLAMA_ARG_" + upper_case(flag)), '-', '_');
+  const auto set = std::ranges::find_if(names, [](const std::string& name) {
+    const char* value = std::getenv(name.c_str());
+    return value != nullptr && *value != '\0';
+  });
+  return set != names.end() ? *set : names.front();
 }
 
 std::string plain_boolean(std::string word) {

@@ -27,7 +27,10 @@ std::string notice_for(const ForeignFlag& flag, const std::string& value);
 /// Turns llama.cpp's -ngl into --gpu-layers and its --ctx_size into --ctx-size. Other words stay.
 std::string respelled(std::string argument);
 
-/// The variable behind a flag's long name, given without dashes: the one that is set, if there are two.
+/// The words such as -ngl that `respelled` turns into this flag.
+std::vector<std::string> short_spellings(const std::string& flag);
+
+/// The variable behind a flag's long name, given without dashes: the one that is set, if there are several.
 std::string variable_for(const std::string& flag);
 
 /// Adds llama.cpp's words for true and false to those that CLI11 knows.

@@ -71,6 +71,7 @@ def test_groff_reads_the_manual_without_a_warning(fovea):
         ("fovea c", {"chat", "convert"}),
         ("fovea ocr --render-", {"--render-memory", "--render-timeout"}),
         ("fovea run -p Hi --precision ", {"exact", "fast"}),
+        ("fovea chat -ctk ", {"f16", "q8_0"}),
         ("fovea serve --no-cache", {"--no-cache-prompt"}),
     ],
 )

@@ -72,7 +72,12 @@ def test_an_example_answers_as_the_program_does(examples, example, tiny_model, a
 
 
 def test_the_batch_example_begins_the_same_answer(examples, tiny_model, answer):
-    assert output_of(examples / "batch", tiny_model, PHOTO, QUESTION).strip().startswith(answer(5))
+    both = output_of(examples / "batch", tiny_model, PHOTO, QUESTION).strip()
+    assert both.startswith(answer(5))
+    other = output_of(examples / "batch", tiny_model, ROOT / "examples/page.png", "Why?").strip()
+    assert other != both
+    assert other.endswith(second := both.removeprefix(answer(5)))
+    assert second != ""
 
 
 @pytest.mark.parametrize("example", ["ask", "ask_c", "batch"])

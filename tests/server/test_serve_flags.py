@@ -65,6 +65,11 @@ def test_a_llama_server_command_line(start_server):
     assert server.chat(question(max_tokens=None)).json()["usage"]["completion_tokens"] == 3
 
 
+def test_a_variable_may_be_named_after_its_flag(start_server):
+    found = settings(start_server(env={"LLAMA_ARG_PARALLEL": 2, "LLAMA_ARG_SLOTS": "off"}))
+    assert (found["total_slots"], found["endpoint_slots"]) == (2, False)
+
+
 def test_variables_count_unless_a_flag_is_given(start_server, tiny_model):
     env = {
         "LLAMA_ARG_MODEL": tiny_model,

@@ -70,7 +70,8 @@ std::string fish_lines(const Outline& command, const std::string& condition) {
   for (const FlagOutline& flag : command.flags) {
     lines += start;
     for (const std::string& name : flag.names)
-      lines += name.starts_with("--") ? " -l " + name.substr(2) : " -s " + name.substr(1);
+      lines += name.starts_with("--") ? " -l " + name.substr(2)
+                                      : (name.size() > 2 ? " -o " : " -s ") + name.substr(1);
     if (!flag.value.empty()) lines += flag.takes_path() ? " -r -F" : " -x";
     if (!flag.choices().empty()) lines += fmt::format(" -a '{}'", fmt::join(flag.choices(), " "));
     lines += fmt::format(" -d {}\n", shell_word(flag.help));
@@ -88,9 +89,14 @@ std::string bash_completions(const Outline& program) {
     cases += bash_cases(command);
   }
   return fmt::format(R"(_fovea() {{
-  local word=${{COMP_WORDS[COMP_CWORD]}} command= words=
-  if ((COMP_CWORD > 1)); then command=${{COMP_WORDS[1]}}; fi
-  case $command:${{COMP_WORDS[COMP_CWORD - 1]}}:$word in
+  local word=${{COMP_WORDS[COMP_CWORD]}} previous=${{COMP_WORDS[COMP_CWORD - 1]}} command= words= i
+  for ((i = COMP_CWORD - 1; i > 0; i--)); do
+    [[ ${{COMP_WORDS[i]}} == -* ]] || command=${{COMP_WORDS[i]}}
+  done
+  # In --flag=value, the sign is a word.
+  [[ $word != = ]] || word=
+  [[ $previous != = ]] || previous=${{COMP_WORDS[COMP_CWORD - 2]}}
+  case $command:$previous:$word in
     :*) words='{}' ;;
 {}  esac
   mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word")

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <array>
 #include <string_view>
+#include "cli/llama_flags.h"
 
 namespace fovea::cli {
 
@@ -25,7 +26,10 @@ Outline outline_of(const CLI::App& app) {
                      .group = option->get_group(),
                      .is_required = option->get_required()};
     for (const std::string& name : option->get_snames()) flag.names.push_back("-" + name);
-    for (const std::string& name : option->get_lnames()) flag.names.push_back("--" + name);
+    for (const std::string& name : option->get_lnames()) {
+      for (const std::string& word : short_spellings("--" + name)) flag.names.push_back(word);
+      flag.names.push_back("--" + name);
+    }
     (flag.names.empty() ? outline.positionals : outline.flags).push_back(std::move(flag));
   }
   for (const CLI::App* command : app.get_subcommands({})) outline.commands.push_back(outline_of(*command));
