@@ -24,7 +24,7 @@ install(DIRECTORY deploy docs examples TYPE DOC PATTERN __pycache__ EXCLUDE PATT
 
 # The licences of the libraries that are compiled into the program, where Debian keeps them.
 install(FILES LICENSE TYPE DOC RENAME copyright)
-foreach(package libboost1.81-dev libcli11-dev libhwy-dev libjs-katex libjs-marked nlohmann-json3-dev node-dompurify)
+foreach(package libcli11-dev libhwy-dev libjs-katex libjs-marked nlohmann-json3-dev node-dompurify)
   file(REAL_PATH /usr/share/doc/${package}/copyright licence)
   install(FILES ${licence} DESTINATION ${CMAKE_INSTALL_DOCDIR}/licences RENAME ${package} OPTIONAL)
 endforeach()
