@@ -8,6 +8,7 @@
 #include "cli/interrupt.h"
 #include "cli/loading.h"
 #include "cli/ocr/display.h"
+#include "cli/ocr/heap.h"
 #include "cli/ocr/steps.h"
 #include "cli/ocr/summary.h"
 #include "cli/streams.h"
@@ -93,6 +94,7 @@ class OcrJob {
 
   void add_page(const Input& input, const documents::Page& page, documents::PageOrigin origin) {
     summary_.add_page(&input - inputs_.data(), input.path, page, origin);
+    if (origin == documents::PageOrigin::read) release_free_memory();
   }
 
   void fail(const Input& input, const std::string& message) {
@@ -115,6 +117,7 @@ class OcrJob {
 }  // namespace
 
 void execute(const OcrCommand& ocr) {
+  map_large_blocks();
   if (ocr.step == OcrStep::read) return read_listed(ocr);
   if (ocr.step == OcrStep::report) return report_listed();
   OcrJob job(ocr);

@@ -13,6 +13,7 @@
 #include "base/error.h"
 #include "cli/interrupt.h"
 #include "cli/loading.h"
+#include "cli/ocr/heap.h"
 #include "cli/ocr/step_line.h"
 #include "cli/ocr/summary.h"
 #include "cli/streams.h"
@@ -57,6 +58,7 @@ void read_batch(std::span<StepLine> batch, const OcrCommand& ocr, const document
           [&](const Input& input, documents::Page page, documents::PageOrigin origin) {
             page.blocks = std::vector<documents::Block>();
             line_of(input).pages.emplace_back(std::move(page), origin);
+            if (origin == documents::PageOrigin::read) release_free_memory();
           },
       .on_failure = [&](const Input& input, const std::string& message) { line_of(input).failure = message; },
       .on_wait = [](const Input&) {}};
