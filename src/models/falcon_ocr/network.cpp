@@ -1,5 +1,7 @@
+#include <cmath>
 #include <limits>
 
+#include "base/error.h"
 #include "models/common/settings.h"
 #include "models/falcon_ocr/falcon_ocr.h"
 
@@ -50,6 +52,14 @@ Linear load_qkv(const WeightLoader& attention, const HeadShape& heads, int width
   return {attention.pack(parts)};
 }
 
+/// An infinite sink would silence its head or do nothing, and leave no trace in the logits.
+Tensor load_sinks(const WeightLoader& attention, int heads) {
+  for (const float sink : attention.view("sinks", {heads}).to_floats()) {
+    if (!std::isfinite(sink)) fail("an attention sink is not finite; the checkpoint is damaged");
+  }
+  return attention.tensor("sinks", {heads});
+}
+
 Block load_block(const WeightLoader& weights, const HeadShape& heads, int width, int mlp_width) {
   const WeightLoader attention = weights.under("attention");
   const TensorView gate_and_up =
@@ -59,7 +69,7 @@ Block load_block(const WeightLoader& weights, const HeadShape& heads, int width,
           .qkv = load_qkv(attention, heads, width),
           .query_norm = head_norm,
           .key_norm = head_norm,
-          .sinks = attention.tensor("sinks", {heads.query_heads}),
+          .sinks = load_sinks(attention, heads.query_heads),
           .attention_output = attention.linear("wo", width, heads.query_heads * heads.size, Bias::no),
           .mlp_norm = {.epsilon = kBlockEpsilon},
           .mlp = {.gate = {weights.pack(gate_and_up.slice_rows(0, mlp_width, 2))},
