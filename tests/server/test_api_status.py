@@ -80,9 +80,10 @@ def test_tokenize_and_back(each_api):
 
 def test_routes_that_are_off(start_server):
     bare = Api(start_server("--no-slots"))
-    for path in ("/v1/embeddings", "/embeddings", "/props", "/slots/0?action=erase"):
+    for path in ("/v1/embeddings", "/embeddings", "/slots/0?action=erase"):
         assert bare.refusal(path, 501, input="Hi")["type"] == "not_supported_error"
     assert [bare.http.get(path).status_code for path in ("/metrics", "/slots")] == [501, 501]
+    assert bare.http.post("/props", json={}).status_code == 405
 
 
 def test_unknown_routes_and_methods(api):

@@ -54,8 +54,8 @@ bool leads_to(const Route& route, std::string_view path) {
 
 void dispatch(Call& call) {
   const Request& request = call.exchange.request();
-  if (request.method == "POST" && (request.path == "/props" || request.path.starts_with("/slots/")))
-    throw ApiError(501, "settings and slots cannot be changed, saved or restored");
+  if (request.method == "POST" && request.path.starts_with("/slots/"))
+    throw ApiError(501, "slots cannot be saved, restored or erased");
   std::string allowed;
   for (const Route& route : kRoutes) {
     if (!leads_to(route, request.path)) continue;
