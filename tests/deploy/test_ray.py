@@ -48,6 +48,13 @@ def kill_session(leader: subprocess.Popen[str]) -> None:
     leader.communicate()
 
 
+def has_ended(pid: str) -> bool:
+    try:
+        return ") Z " in Path("/proc", pid, "stat").read_text()
+    except OSError:
+        return True
+
+
 class Cluster:
     """Its nodes have one CPU each, and log the models that they load and the pages that they render."""
 
@@ -259,7 +266,10 @@ def test_a_mistake_gets_one_error(cluster, job, options, flags, status, words):
 def test_the_node_that_is_left_finishes_the_run(cluster, job, expected):
     with driving(cluster, "fovea", *job, OUT) as driver:
         with midway(cluster, driver):
+            (reader,) = (pid for node, pid, _ in cluster.log("loads") if node == "second")
             cluster.add_or_kill("second")
+            # Only the node's daemon was killed, and its worker takes a moment to notice.
+            wait_until(lambda: has_ended(reader), driver)
         result = finish(driver)
     assert_each_document_once(cluster, result, expected)
     assert len(cluster.log("loads")) == 2
