@@ -11,6 +11,10 @@ option(FOVEA_FUZZ "Build the libFuzzer programs, which need Clang" OFF)
 option(FOVEA_WERROR "Treat warnings as errors" OFF)
 set(FOVEA_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
 
+if(FOVEA_TESTS AND NOT FOVEA_DEVICE_ONLY)
+  enable_language(C)  # for one example
+endif()
+
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 
