@@ -125,7 +125,7 @@ TEST_F(CApi, AnotherThreadCancelsAnAnswerAndTheModelGoesOn) {
   Stop stop;
   ASSERT_OK(fovea_stop_new(stop.out()));
   const auto cancel = [](const char*, size_t, void* handle) {
-    std::jthread(fovea_stop_request, static_cast<fovea_stop*>(handle));
+    std::thread(fovea_stop_request, static_cast<fovea_stop*>(handle)).join();
   };
   Answer answer;
   expect_failure(generate({.on_text = cancel, .user_data = stop}, answer, stop), "interrupted",
@@ -175,7 +175,7 @@ TEST_F(CApi, NamesEachMistake) {
 
 TEST_F(CApi, EachThreadHasItsOwnError) {
   expect_failure(fovea_stop_new(nullptr), "result is null");
-  std::jthread([] { expect_failure(fovea_sequence_truncate(nullptr, 0), "sequence is null"); });
+  std::thread([] { expect_failure(fovea_sequence_truncate(nullptr, 0), "sequence is null"); }).join();
   EXPECT_THAT(fovea_last_error(), HasSubstr("result is null"));
 }
 
