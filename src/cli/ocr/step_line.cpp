@@ -75,8 +75,8 @@ StepLine decode_step_line(std::string_view text) {
     if (leaves_output_folder(line)) refuse_step_line("its names lead out of the output folder");
     for (const nlohmann::json& page : tree.at("pages")) {
       using enum documents::PageOrigin;
-      line.pages.emplace_back(documents::page_from_json(page.dump()),
-                              page.at("resumed").get<bool>() ? resumed : read);
+      const documents::PageOrigin origin = page.at("resumed").get<bool>() ? resumed : read;
+      line.pages.emplace_back(documents::page_from_json(page.dump()), origin);
     }
     return line;
   } catch (const nlohmann::json::exception& error) {
