@@ -3,6 +3,9 @@
 import { element } from "../dom.js";
 import { FORMULA_SYNTAX } from "./formula-syntax.js";
 
+// Debian's DOMPurify 2.4.1-2+deb12u1 reads this undeclared name on every call, and so always throws.
+Object.assign(window, { shadowNode: { __depth: 0 } });
+
 const LINK_TARGET = /^(?:https?:\/\/|mailto:)/i;
 const EMBEDDED_IMAGE = /^data:image\/(?:png|jpeg|gif|webp);base64,/;
 const OWN_REMARK = /^<!-- (?:page \d+|picture) -->/; // which fovea puts in a document's Markdown
