@@ -30,6 +30,11 @@ std::vector<TokenId> read_stop_tokens(const ModelFolder& folder, const Config& g
   return tokens;
 }
 
+bool recommends_sampling(const Config& generation) {
+  return generation.has("do_sample") || generation.has("temperature") || generation.has("top_k") ||
+         generation.has("top_p") || generation.has("min_p");
+}
+
 Sampling read_sampling(const Config& generation) {
   Sampling sampling;
   // The fallbacks are those of transformers.
@@ -138,7 +143,9 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
                 .layers = static_cast<int>(decoder.blocks.size()),
                 .uses_gpu = gpu != nullptr,
                 .precision = !gpu || has_tower_beside_gpu ? options.precision : Precision::exact,
-                .cache_bits = gpu ? CacheBits{} : options.cache_bits};
+                .cache_bits = gpu ? CacheBits{} : options.cache_bits,
+                .recommends_sampling = recommends_sampling(generation),
+                .is_for_ocr = family.is_for_ocr != nullptr && family.is_for_ocr(model.tokenizer)};
   if (has_tower_beside_gpu) model.info.device += ", images on " + cpu->description();
   std::map<std::string, std::string> special_tokens = folder.special_tokens();
   model.info.chat_template = model.format->chat_template();

@@ -55,6 +55,9 @@ struct Family {
   std::string_view split_pattern;  ///< in place of the tokenizer's, where published files have a wrong one
   std::span<const std::string_view>
       unused_tensors;  ///< parts of the names of large ones that are never loaded
+
+  /// Null if all its models are for chat.
+  bool (*is_for_ocr)(const Tokenizer& tokenizer) = nullptr;
 };
 
 std::span<const Family* const> all_families();

@@ -17,6 +17,8 @@ struct DownloadOptions {
   /// Called on the calling thread as bytes arrive, and last with done_bytes == total_bytes.
   std::function<void(const DownloadProgress&)> on_progress;
   std::stop_token stop;
+  /// Called on the calling thread with a line for the user, as before a long wait for the Hub.
+  std::function<void(const std::string&)> on_notice;
 };
 
 }  // namespace fovea

@@ -65,6 +65,10 @@ struct ModelInfo {
   bool uses_gpu = false;
   Precision precision = Precision::exact;
   CacheBits cache_bits;
+  /// Whether the model's files say how to choose tokens, be it greedily. `sampling` has their repetition
+  /// penalty either way.
+  bool recommends_sampling = false;
+  bool is_for_ocr = false;  ///< it was trained to transcribe pages, not to chat
 };
 
 /// What a model has done since it was loaded, and what it holds now.

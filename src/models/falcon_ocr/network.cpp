@@ -143,7 +143,8 @@ const Family kFamily{.name = "Falcon-OCR",
                      .load_tiler = load_tiler,
                      .load_format = load_format,
                      .load_network = load_network,
-                     .gguf_layouts = gguf_layouts};
+                     .gguf_layouts = gguf_layouts,
+                     .is_for_ocr = [](const Tokenizer&) { return true; }};
 
 const Family kDecoderFamily{.name = kFamily.name,
                             .model_types = kModelTypes,

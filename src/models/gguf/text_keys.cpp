@@ -51,8 +51,8 @@ void complete_generation(const Reading& reading) {
   }
   reading.set(Place::generation, "eos_token_id", stops);
   const Config& settings = reading.generation;
-  reading.set(Place::generation, "do_sample",
-              settings.has("temperature") || settings.has("top_k") || settings.has("top_p"));
+  if (settings.has("temperature") || settings.has("top_k") || settings.has("top_p") || settings.has("min_p"))
+    reading.set(Place::generation, "do_sample", true);
 }
 
 void write_vocabulary(const Writing& writing, GgufVocabulary vocabulary) {

@@ -48,6 +48,11 @@ Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
   return network;
 }
 
+/// Only their vocabularies tell the docling models from SmolVLM.
+bool is_docling(const Tokenizer& tokenizer) {
+  return tokenizer.find("<doctag>").has_value();
+}
+
 constexpr std::string_view kModelTypes[] = {"idefics3", "smolvlm"};
 
 }  // namespace
@@ -71,6 +76,7 @@ const Family kFamily{.name = "SmolVLM, SmolVLM2, SmolDocling, granite-docling",
                      .load_tiler = load_tiler,
                      .load_format = load_format,
                      .load_network = load_network,
-                     .gguf_layouts = gguf_layouts};
+                     .gguf_layouts = gguf_layouts,
+                     .is_for_ocr = is_docling};
 
 }  // namespace fovea::idefics3
