@@ -70,19 +70,37 @@ bool is_audio(std::string_view bytes) {
          std::ranges::any_of(kStarts, [&](std::string_view start) { return bytes.starts_with(start); });
 }
 
+std::optional<ImageFormat> supported_format(std::string_view head) {
+  if (head.starts_with("\xFF\xD8\xFF")) return ImageFormat::jpeg;
+  if (head.starts_with("\x89PNG")) return ImageFormat::png;
+  if (head.starts_with("RIFF") && has_at(head, 8, "WEBP")) return ImageFormat::webp;
+  if (head.starts_with("GIF87a") || head.starts_with("GIF89a")) return ImageFormat::gif;
+  if (is_tiff(head)) return ImageFormat::tiff;
+  if (is_bmp(head)) return ImageFormat::bmp;
+  return heif_format(head);
+}
+
+/// libvips marks its loaders for these as unfit for untrusted files. Each comes in a container or bare.
+std::optional<std::string_view> refused_format(std::string_view head) {
+  if (head.starts_with("\0\0\0\x0CjP  "sv) || head.starts_with("\xFF\x4F\xFF\x51")) return "JPEG 2000";
+  if (head.starts_with("\0\0\0\x0CJXL "sv) || head.starts_with("\xFF\x0A")) return "JPEG XL";
+  return std::nullopt;
+}
+
 }  // namespace
+
+bool starts_like_picture(std::string_view bytes) {
+  const std::string_view head = bytes.substr(0, kSignatureBytes);
+  return supported_format(head) || refused_format(head);
+}
 
 ImageFormat recognise_format(std::string_view bytes) {
   if (bytes.empty()) fail("the file is empty");
-  if (bytes.starts_with("\xFF\xD8\xFF")) return ImageFormat::jpeg;
-  if (bytes.starts_with("\x89PNG")) return ImageFormat::png;
-  if (bytes.starts_with("RIFF") && has_at(bytes, 8, "WEBP")) return ImageFormat::webp;
-  if (bytes.starts_with("GIF87a") || bytes.starts_with("GIF89a")) return ImageFormat::gif;
-  if (is_tiff(bytes)) return ImageFormat::tiff;
-  if (is_bmp(bytes)) return ImageFormat::bmp;
-
-  const std::string_view head = bytes.substr(0, 1024);
-  if (const auto format = heif_format(head)) return *format;
+  const std::string_view head = bytes.substr(0, kSignatureBytes);
+  if (const auto format = supported_format(head)) return *format;
+  if (const auto title = refused_format(head)) {
+    fail("this is a {} image, which is not supported; convert it to {}", *title, kSupported);
+  }
   if (head.find("%PDF-") != std::string_view::npos) {
     fail("this is a PDF, not an image; convert its pages to {}", kSupported);
   }

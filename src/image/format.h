@@ -9,6 +9,12 @@ namespace fovea {
 
 enum class ImageFormat : std::uint8_t { jpeg, png, webp, gif, tiff, bmp, heic, avif };
 
+/// How much of a file's start tells its format.
+constexpr std::size_t kSignatureBytes = 1024;
+
+/// Also true of the picture formats that are refused by name.
+bool starts_like_picture(std::string_view bytes);
+
 /// From the first bytes. Fails on anything else, saying what it is if that is plain.
 ImageFormat recognise_format(std::string_view bytes);
 

@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "base/mapped_file.h"
 #include "image/decode.h"
+#include "image/format.h"
 
 namespace fovea {
 
@@ -30,6 +31,14 @@ Image Image::from_file(const std::filesystem::path& path) {
 Image Image::from_bytes(std::string bytes, std::string name) {
   ImageInfo info = probe_image(bytes, name);
   return Image(std::make_shared<Source>(std::move(name), std::move(info), std::move(bytes), RgbImage()));
+}
+
+Image Image::from_reader(ReadBytes read, std::uint64_t size, std::string name) {
+  return from_bytes(read(0, size), std::move(name));
+}
+
+bool Image::is_picture(std::string_view start) {
+  return starts_like_picture(start);
 }
 
 Image Image::from_pixels(RgbImage pixels, std::string name) {
@@ -57,6 +66,14 @@ Image Image::with_budget(const ImageBudget& budget) const {
   Image image = *this;
   image.budget_ = budget;
   return image;
+}
+
+int Image::page_count() const {
+  return info().format == "gif" || info().format == "webp" ? 1 : info().pages;
+}
+
+Image Image::page(int index) const {
+  return from_pixels(decode_page(index), name()).with_budget(budget_);
 }
 
 RgbImage Image::decode(const std::stop_token& stop) const {

@@ -56,13 +56,13 @@ void precheck(std::string_view bytes, ImageFormat format) {
 }
 
 std::optional<std::string> without_compressed_png_notes(std::string_view bytes) {
-  constexpr std::size_t kSignatureBytes = 8;
+  constexpr std::size_t kPngSignatureBytes = 8;
   constexpr std::size_t kFrameBytes = 12;  // a chunk's length, type and checksum
 
   const ByteReader file(bytes, std::endian::big);
   std::string rest;
   std::size_t copied = 0;
-  for (std::size_t at = kSignatureBytes, size = 0; file.holds(at, size = kFrameBytes + file.at(at, 4));
+  for (std::size_t at = kPngSignatureBytes, size = 0; file.holds(at, size = kFrameBytes + file.at(at, 4));
        at += size) {
     const std::string_view type = bytes.substr(at + 4, 4);
     if (type != "zTXt" && type != "iTXt" && type != "iCCP") continue;

@@ -31,7 +31,7 @@ struct RgbImage {
 /// What an image file's header says.
 struct ImageInfo {
   std::string format;  ///< jpeg, png, webp, gif, tiff, bmp, heic or avif; rgb for raw pixels
-  Size size;           ///< of the first page, once upright
+  Size size;           ///< of the first page, once upright and with square pixels
   int pages = 1;       ///< pages or frames
 };
 
