@@ -99,6 +99,7 @@ typedef struct fovea_generate_options {
   /// Gets whole characters, with no terminator, on the calling thread. It may cancel, but not use the model.
   void (*on_text)(const char* text, size_t size, void* user_data);
   void* user_data;
+  const char* cache_salt;  ///< only calls with the same salt share cached prompts and images
 } fovea_generate_options;
 
 typedef enum fovea_finish {

@@ -31,8 +31,13 @@ class Model {
                                            const GenerationOptions& options = {});
 
   /// The decoder's last hidden states, after its final norm: one row, or without pooling one for each token.
-  /// Of `options`, only use_cache, on_progress and stop count.
+  /// Of `options`, only use_cache, on_progress, stop and cache_salt count.
   Rows hidden_states(const Prompt& prompt, Pooling pooling, const GenerationOptions& options = {});
+
+  /// As Grammar::from_json_schema or from_gbnf, for a program with many requests. The result holds only the
+  /// text. Its compiled form is shared through the model's cache, and is made again if it has left that.
+  Grammar cached_grammar(Notation notation, std::string text, const std::string& cache_salt = {},
+                         const std::stop_token& stop = {}) const;
 
   /// The prompt as the chat template writes it, with `image_marker` in each image's place.
   std::string prompt_text(const Prompt& prompt, std::string_view image_marker) const;
@@ -57,7 +62,8 @@ class Model {
   Rows embed(std::span<const TokenId> tokens);
 
   /// The segments' layouts count from row 0. To put them after other rows, move or clear the layouts.
-  EncodedPrompt encode(const Prompt& prompt, const std::stop_token& stop = {});
+  EncodedPrompt encode(const Prompt& prompt, const std::stop_token& stop = {},
+                       const std::string& cache_salt = {});
 
   /// What the model's makers run a sequence of this length as. If it changes as the sequence grows, start
   /// again.

@@ -32,6 +32,11 @@ Rows Model::hidden_states(const Prompt& prompt, Pooling pooling, const Generatio
   return fovea::hidden_states(*engine_, prompt, pooling, options);
 }
 
+Grammar Model::cached_grammar(Notation notation, std::string text, const std::string& cache_salt,
+                              const std::stop_token& stop) const {
+  return engine_->grammars->defer(notation, std::move(text), cache_salt, stop);
+}
+
 ModelStats Model::stats() const {
   return engine_->stats();
 }
@@ -74,7 +79,8 @@ Rows Model::embed(std::span<const TokenId> tokens) {
   return rows;
 }
 
-EncodedPrompt Model::encode(const Prompt& prompt, const std::stop_token& stop) {
+EncodedPrompt Model::encode(const Prompt& prompt, const std::stop_token& stop,
+                            const std::string& cache_salt) {
   const LoadedModel& model = engine_->model;
   const PlannedPrompt planned = plan_prompt(model, prompt);
   require_fit(model, planned);
@@ -82,7 +88,8 @@ EncodedPrompt Model::encode(const Prompt& prompt, const std::stop_token& stop) {
   std::vector<int> all_images(planned.images.size());
   std::iota(all_images.begin(), all_images.end(), 0);
   std::vector<Rows> images;
-  for (const Tensor& rows : engine_->images.encode(planned, all_images, {.stop = stop})) {
+  for (const Tensor& rows :
+       engine_->images.encode(planned, all_images, {.stop = stop, .cache_salt = cache_salt})) {
     const Turns::Long turn(engine_->turns, stop);
     images.push_back(model.device->read(rows));
   }

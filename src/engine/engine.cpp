@@ -7,6 +7,9 @@
 namespace fovea {
 namespace {
 
+/// Room for the largest grammar.
+constexpr std::size_t kGrammarCacheBytes = std::size_t{64} << 20;
+
 /// The prompt rows that may ride with running streams: about 50 ms of work.
 int rows_beside_streams(const LoadedModel& model) {
   constexpr double kMultiplyAddsPerThread = 4e9;
@@ -25,7 +28,8 @@ Engine::Engine(const std::string& name, const ModelOptions& options)
       scheduler(model, cache.page_bytes, options),
       images(model, turns, options.tile_cache_bytes),
       batcher(turns, rows_beside_streams(model),
-              [this](std::span<Share* const> shares) { run(shares, Output::logits, {}); }) {}
+              [this](std::span<Share* const> shares) { run(shares, Output::logits, {}); }),
+      grammars(std::make_shared<GrammarCache>(kGrammarCacheBytes)) {}
 
 void Engine::run_alone(Share& share, Output output, const std::stop_token& stop) {
   const Gate::Pass pass(long_passes_, stop);

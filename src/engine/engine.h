@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "engine/batcher.h"
+#include "engine/grammar_cache.h"
 #include "engine/image_encoder.h"
 
 namespace fovea {
@@ -32,6 +33,7 @@ class Engine {
   Scheduler scheduler;
   ImageEncoder images;
   Batcher batcher;
+  const std::shared_ptr<GrammarCache> grammars;  ///< a grammar may outlive the model
   std::atomic<std::int64_t> context_shifts = 0;
   std::atomic<std::int64_t> drafted_tokens = 0;
   std::atomic<std::int64_t> accepted_tokens = 0;

@@ -61,7 +61,8 @@ class Generation {
     if (start.dropped_messages > 0) ++engine_.context_shifts;
     Completion common{.prompt_tokens = start.planned.size(), .dropped_messages = start.dropped_messages};
 
-    auto job = std::make_unique<Job>(engine_.scheduler, std::move(start.planned), options_.use_cache);
+    auto job = std::make_unique<Job>(engine_.scheduler, std::move(start.planned), options_.use_cache,
+                                     options_.cache_salt);
     HostRows logits;
     common.cached_tokens =
         session_.read_prompt(*job, Output::logits, [&](Share& share) { logits = std::move(share.output); });

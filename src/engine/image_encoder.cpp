@@ -44,8 +44,7 @@ class ImageEncoder::Count {
 std::vector<Tensor> ImageEncoder::encode(const PlannedPrompt& prompt, std::span<const int> images,
                                          const GenerationOptions& options) {
   TileCache own_cache(0);
-  std::vector<Pieces> pieces =
-      cutter_.cut(prompt, images, options.use_cache ? cache_ : own_cache, options.stop);
+  std::vector<Pieces> pieces = cutter_.cut(prompt, images, options.use_cache ? cache_ : own_cache, options);
 
   Count count(pieces, options);
   std::vector<Tensor> rows;

@@ -1,5 +1,7 @@
 #include "engine/prefix_cache.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <new>
 
@@ -9,16 +11,18 @@
 namespace fovea {
 namespace {
 
-constexpr std::size_t kIdBytes = sizeof(std::uint64_t);
+constexpr std::size_t kIdBytes = 33;
 
-std::uint64_t root_of(Variant variant) {
-  return (variant.adapter ? 1 : 0) + (variant.long_rope ? 2 : 0);
+/// A letter for the variant and 128 bits of the salt's digest. A node's id is all digits.
+std::string root_of(const RowKeys& keys, Variant variant) {
+  return "abcd"[(variant.adapter ? 1 : 0) + (variant.long_rope ? 2 : 0)] +
+         keys.salt_digest().substr(0, kIdBytes - 1);
 }
 
 /// For the sheet that starts at row `first` of `total`.
-std::string node_key(std::uint64_t parent, const RowKeys& keys, int first, int total) {
-  return std::string(reinterpret_cast<const char*>(&parent), kIdBytes) +=
-         keys.rows(first, std::min(kPageRows, total - first));
+std::string node_key(std::string parent, const RowKeys& keys, int first, int total) {
+  parent += keys.rows(first, std::min(kPageRows, total - first));
+  return parent;
 }
 
 int common_rows(std::string_view a, std::string_view b) {
@@ -32,7 +36,7 @@ Prefix PrefixCache::find(const RowKeys& keys, std::span<const RowLayout> layout,
   const int limit = static_cast<int>(layout.size()) - 1;
   Prefix prefix;
   std::vector<Nodes::iterator> path;
-  for (std::uint64_t parent = root_of(variant); prefix.rows < limit && prefix.rows % kPageRows == 0;) {
+  for (std::string parent = root_of(keys, variant); prefix.rows < limit && prefix.rows % kPageRows == 0;) {
     const auto [node, rows] = best_match(node_key(parent, keys, prefix.rows, limit));
     if (rows == 0) break;
     path.push_back(node);
@@ -65,8 +69,8 @@ int PrefixCache::usable_rows(const Prefix& prefix, std::span<const RowLayout> la
 
 void PrefixCache::insert(const RowKeys& keys, const Prefix& prefix, Variant variant) {
   std::vector<Nodes::iterator> path;
-  std::uint64_t parent = root_of(variant);
   try {
+    std::string parent = root_of(keys, variant);
     for (int first = 0; first < prefix.rows; first += kPageRows) {
       path.push_back(add(node_key(parent, keys, first, prefix.rows), prefix.sheets[first / kPageRows]));
       parent = path.back()->second.id;
@@ -93,7 +97,8 @@ PrefixCache::Nodes::iterator PrefixCache::add(std::string key, const Sheet& shee
   if (node != nodes_.begin() && key.starts_with(std::prev(node)->first)) erase(std::prev(node));
 
   std::list<const std::string*> age(1);
-  node = nodes_.emplace_hint(node, std::move(key), Node{next_id_++, sheet, age.begin()});
+  node = nodes_.emplace_hint(node, std::move(key),
+                             Node{fmt::format("{:0{}}", next_id_++, kIdBytes), sheet, age.begin()});
   age.front() = &node->first;
   newest_first_.splice(newest_first_.end(), age);
   bytes_ += bytes_of(*node);

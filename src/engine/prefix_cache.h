@@ -12,7 +12,8 @@
 namespace fovea {
 
 /// The pages of earlier prompts and answers, as a tree with a node for each sheet. When it outgrows its
-/// limit, the sheets that were unused for longest leave, from the ends of their sequences.
+/// limit, the sheets that were unused for longest leave, from the ends of their sequences. Each cache salt
+/// and variant has its own root.
 class PrefixCache {
  public:
   PrefixCache(const PagePool& pool, std::size_t page_bytes, std::size_t max_bytes)
@@ -36,7 +37,7 @@ class PrefixCache {
 
  private:
   struct Node {
-    std::uint64_t id;
+    std::string id;
     Sheet sheet;
     std::list<const std::string*>::iterator age;
   };
@@ -59,7 +60,7 @@ class PrefixCache {
   std::size_t page_bytes_;
   std::size_t max_bytes_;
   std::size_t bytes_ = 0;
-  std::uint64_t next_id_ = 4;  ///< the first are the variants' roots
+  std::uint64_t next_id_ = 0;
   Nodes nodes_;
   std::list<const std::string*> newest_first_;  ///< a parent always comes before its children
 };

@@ -95,9 +95,8 @@ std::unique_ptr<const ReplyPlan> plan_reply(const LoadedModel& model, const Prom
                                             const PlannedPrompt& planned, const GenerationOptions& options) {
   if (!options.grammar && !options.tool_choice && !options.separates_reasoning) return nullptr;
   ReplyForm form = prompt.raw ? ReplyForm() : model.format->reply_form(prompt.template_variables);
-  reply::Shape shape{.separates_reasoning = options.separates_reasoning,
-                     .text = options.grammar,
-                     .syntax = std::move(form.calls)};
+  reply::Shape shape{.separates_reasoning = options.separates_reasoning, .syntax = std::move(form.calls)};
+  if (options.grammar) shape.text = options.grammar->loaded(options.stop);
   if (options.tool_choice) plan_calls(shape, prompt, *options.tool_choice, options.stop);
   const bool is_constrained = shape.text || !shape.tools.empty();
   if (is_constrained && options.choose_token)

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "base/hash.h"
+#include "engine/cache_salt.h"
 
 namespace fovea {
 namespace {
@@ -25,6 +26,14 @@ std::string image_key(const Image& image, const ImagePlan& plan) {
       .add(fmt::format("{} {}x{} {}x{} {}", image.digest(), plan.resized.width, plan.resized.height,
                        plan.grid.width, plan.grid.height, plan.tokens()))
       .finish();
+}
+
+RowKeys::RowKeys(std::string_view cache_salt) : salt_digest_(salted_hasher(cache_salt).finish()) {}
+
+RowKeys RowKeys::without_rows() const {
+  RowKeys keys;
+  keys.salt_digest_ = salt_digest_;
+  return keys;
 }
 
 void RowKeys::extend(const PlannedPrompt& prompt) {

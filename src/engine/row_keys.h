@@ -16,6 +16,11 @@ class RowKeys {
  public:
   static const std::size_t kBytesPerRow;
 
+  explicit RowKeys(std::string_view cache_salt = {});
+
+  /// With the same salt.
+  RowKeys without_rows() const;
+
   /// Adds the rows that `prompt` has gained since the last call.
   void extend(const PlannedPrompt& prompt);
 
@@ -23,7 +28,11 @@ class RowKeys {
     return std::string_view(bytes_).substr(first * kBytesPerRow, count * kBytesPerRow);
   }
 
+  /// In hexadecimal.
+  const std::string& salt_digest() const { return salt_digest_; }
+
  private:
+  std::string salt_digest_;
   std::vector<std::string> image_keys_;
   std::string bytes_;
 };

@@ -17,11 +17,12 @@ std::size_t running_page_limit(const LoadedModel& model, int groups, std::size_t
 
 }  // namespace
 
-Job::Job(Scheduler& scheduler, PlannedPrompt planned, bool uses_cache)
+Job::Job(Scheduler& scheduler, PlannedPrompt planned, bool uses_cache, std::string_view cache_salt)
     : prompt(std::move(planned)),
       sequence(scheduler.pages_, {}),
       scheduler_(scheduler),
-      uses_cache_(uses_cache) {
+      uses_cache_(uses_cache),
+      keys_(cache_salt) {
   if (uses_cache_) keys_.extend(prompt);
   const std::lock_guard lock(scheduler_.mutex_);
   scheduler_.oldest_first_.push_back(this);
@@ -48,7 +49,7 @@ Job::~Job() {
 }
 
 void Job::replace(PlannedPrompt planned) {
-  RowKeys keys;
+  RowKeys keys = keys_.without_rows();
   if (uses_cache_) keys.extend(planned);
   const std::lock_guard lock(scheduler_.mutex_);
   scheduler_.evict(*this);

@@ -19,8 +19,8 @@ class Scheduler;
 /// thread touches `sequence` only during a Hold, and changes `prompt` only outside one.
 class Job {
  public:
-  /// With `uses_cache`, it shares pages with the prefix cache.
-  Job(Scheduler& scheduler, PlannedPrompt planned, bool uses_cache);
+  /// With `uses_cache`, it shares pages with the prefix cache, among the jobs of the same `cache_salt`.
+  Job(Scheduler& scheduler, PlannedPrompt planned, bool uses_cache, std::string_view cache_salt = {});
   /// Another answer to the same prompt, on the same pages.
   Job(const Job& sibling);
   ~Job();

@@ -88,7 +88,8 @@ std::vector<int> Session::missing_images(const Job& job) const {
 }
 
 void Session::encode(const PlannedPrompt& prompt, std::span<const int> images) {
-  GenerationOptions options{.use_cache = options_.use_cache, .stop = options_.stop};
+  GenerationOptions options{
+      .use_cache = options_.use_cache, .stop = options_.stop, .cache_salt = options_.cache_salt};
   if (reading_ && options_.on_progress) options.on_progress = std::ref(options_.on_progress);
   const std::vector<Tensor> rows = engine_.images.encode(prompt, images, options);
   for (std::size_t i = 0; i < images.size(); ++i) image_rows_[key_of(prompt, images[i])] = rows[i];

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "base/hash.h"
+#include "engine/cache_salt.h"
 
 namespace fovea {
 namespace {
@@ -14,8 +14,8 @@ std::size_t bytes_of(const Tensor& rows) {
 
 }  // namespace
 
-std::string TileCache::key(const Tile& tile) {
-  return Hasher()
+std::string TileCache::key(const Tile& tile, std::string_view cache_salt) {
+  return salted_hasher(cache_salt)
       .add(fmt::format("{}x{} {}x{} {};", tile.size.width, tile.size.height, tile.masked.width,
                        tile.masked.height, tile.bytes.size()))
       .add(tile.bytes.data(), tile.bytes.size())

@@ -4,6 +4,7 @@
 #include <list>
 #include <mutex>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 
 #include "device/tensor.h"
@@ -15,8 +16,8 @@ class TileCache {
  public:
   explicit TileCache(std::size_t max_bytes) : max_bytes_(max_bytes) {}
 
-  /// A SHA-256 of everything that the encoder sees of a tile.
-  static std::string key(const Tile& tile);
+  /// A SHA-256 of the salt and of everything that the encoder sees of a tile.
+  static std::string key(const Tile& tile, std::string_view cache_salt = {});
 
   /// A request's interest in a tile. While it lasts, the tile's rows stay, whoever encodes them and whatever
   /// the limit.

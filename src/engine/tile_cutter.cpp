@@ -67,16 +67,18 @@ TileCutter::TileCutter(const LoadedModel& model, Turns& turns, const Gate& tower
       decoding_(most_at_once_) {}
 
 std::vector<Pieces> TileCutter::cut(const PlannedPrompt& prompt, std::span<const int> images,
-                                    TileCache& cache, const std::stop_token& stop) {
+                                    TileCache& cache, const GenerationOptions& options) {
   std::vector<Pieces> pieces(images.size());
-  for_each_at_once(
-      static_cast<int>(images.size()), std::min(most_at_once_, model_.pool->threads()),
-      [&](int i) { pieces[i] = cut_image(prompt.images[images[i]], prompt.plans[images[i]], cache, stop); });
+  for_each_at_once(static_cast<int>(images.size()), std::min(most_at_once_, model_.pool->threads()),
+                   [&](int i) {
+                     pieces[i] = cut_image(prompt.images[images[i]], prompt.plans[images[i]], cache, options);
+                   });
   return pieces;
 }
 
 Pieces TileCutter::cut_image(const Image& image, const ImagePlan& plan, TileCache& cache,
-                             const std::stop_token& stop) {
+                             const GenerationOptions& options) {
+  const std::stop_token& stop = options.stop;
   const Gate::Pass pass(decoding_, stop);
   const Stopwatch clock;
   const RgbImage pixels = image.decode(stop);
@@ -85,18 +87,18 @@ Pieces TileCutter::cut_image(const Image& image, const ImagePlan& plan, TileCach
   // These tiles must wait for the tower anyway, and a turn would idle its threads through the serial parts.
   if (tower_.is_full()) {
     SideThreads side(divide_up(model_.pool->threads(), 4), stop);
-    return cut_pixels(pixels, plan, cache, side.pool);
+    return cut_pixels(pixels, plan, cache, options.cache_salt, side.pool);
   }
   const Turns::Long turn(turns_, stop);
-  return cut_pixels(pixels, plan, cache, *model_.pool);
+  return cut_pixels(pixels, plan, cache, options.cache_salt, *model_.pool);
 }
 
 Pieces TileCutter::cut_pixels(const RgbImage& pixels, const ImagePlan& plan, TileCache& cache,
-                              ThreadPool& pool) {
+                              std::string_view cache_salt, ThreadPool& pool) {
   const Stopwatch clock;
   std::vector<Tile> tiles = model_.tiler->cut(pixels, plan, &pool);
   std::vector<std::string> keys(tiles.size());
-  pool.run(static_cast<int>(tiles.size()), [&](int i) { keys[i] = TileCache::key(tiles[i]); });
+  pool.run(static_cast<int>(tiles.size()), [&](int i) { keys[i] = TileCache::key(tiles[i], cache_salt); });
   Pieces pieces;
   for (std::size_t i = 0; i < tiles.size(); ++i)
     pieces.emplace_back(cache, std::move(keys[i]), std::move(tiles[i]));

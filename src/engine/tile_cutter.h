@@ -30,14 +30,17 @@ class TileCutter {
   TileCutter(const LoadedModel& model, Turns& turns, const Gate& tower);
 
   /// The tiles of each of the prompt's `images`, several images at a time. Fails as the first bad one does.
+  /// Of `options`, only stop and cache_salt count.
   std::vector<Pieces> cut(const PlannedPrompt& prompt, std::span<const int> images, TileCache& cache,
-                          const std::stop_token& stop);
+                          const GenerationOptions& options);
 
   void add_to(ModelStats& stats) const;
 
  private:
-  Pieces cut_image(const Image& image, const ImagePlan& plan, TileCache& cache, const std::stop_token& stop);
-  Pieces cut_pixels(const RgbImage& pixels, const ImagePlan& plan, TileCache& cache, ThreadPool& pool);
+  Pieces cut_image(const Image& image, const ImagePlan& plan, TileCache& cache,
+                   const GenerationOptions& options);
+  Pieces cut_pixels(const RgbImage& pixels, const ImagePlan& plan, TileCache& cache,
+                    std::string_view cache_salt, ThreadPool& pool);
 
   const LoadedModel& model_;
   Turns& turns_;

@@ -18,7 +18,7 @@ class Cutting : public testing::Test {
     std::iota(all.begin(), all.end(), 0);
     std::vector<std::string> keys;
     for (const Pieces& pieces :
-         cutter_.cut(plan_prompt(model_, ask(images)), all, cache_, stop_.get_token())) {
+         cutter_.cut(plan_prompt(model_, ask(images)), all, cache_, {.stop = stop_.get_token()})) {
       for (const Piece& piece : pieces) keys.push_back(piece.key);
     }
     return keys;

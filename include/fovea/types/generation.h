@@ -114,6 +114,10 @@ struct GenerationOptions {
 
   /// A thinking model's reasoning goes to Completion::reasoning, not the text.
   bool separates_reasoning = false;
+
+  /// Only calls with the same salt share KV pages, encoded tiles and compiled grammars. Give each user a salt
+  /// of their own, or one can tell from Completion::cached_tokens, or from the time, what another has sent.
+  std::string cache_salt;
 };
 
 struct TokenLogprob {

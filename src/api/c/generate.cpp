@@ -32,6 +32,7 @@ GenerationOptions generation_options_of(const fovea_generate_options& given, con
   if (given.seed != 0) options.sampling.seed = given.seed;
   if (given.max_tokens != 0) options.max_tokens = given.max_tokens;
   if (given.json_schema != nullptr) options.grammar = Grammar::from_json_schema(given.json_schema);
+  if (given.cache_salt != nullptr) options.cache_salt = given.cache_salt;
   if (given.on_text != nullptr) {
     options.on_text = [given](std::string_view text) {
       given.on_text(text.data(), text.size(), given.user_data);
