@@ -24,6 +24,11 @@ namespace {
   fail("cannot read {}: {}", path.string(), std::generic_category().message(code));
 }
 
+}  // namespace
+
+// MappedFile::Origin has members of these types, so they cannot be in the unnamed namespace.
+namespace mapping {
+
 class Descriptor {
  public:
   explicit Descriptor(const std::filesystem::path& path) : number_(open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
@@ -123,7 +128,7 @@ auto version_of(const struct stat& status) {
   return std::tuple(status.st_size, written.tv_sec, written.tv_nsec);
 }
 
-}  // namespace
+}  // namespace mapping
 
 struct MappedFile::Origin {
   explicit Origin(const std::filesystem::path& file_path) : path(file_path), file(file_path) {}
@@ -135,9 +140,9 @@ struct MappedFile::Origin {
   }
 
   std::filesystem::path path;
-  Descriptor file;
+  mapping::Descriptor file;
   struct stat opened = status();
-  std::optional<BusErrorGuard> guard;
+  std::optional<mapping::BusErrorGuard> guard;
 };
 
 MappedFile::MappedFile(const std::filesystem::path& path) : origin_(std::make_unique<Origin>(path)) {
@@ -158,7 +163,7 @@ MappedFile::~MappedFile() {
 
 void MappedFile::require_unchanged() const {
   const std::string path = origin_->path.string();
-  if (version_of(origin_->status()) != version_of(origin_->opened))
+  if (mapping::version_of(origin_->status()) != mapping::version_of(origin_->opened))
     fail("{} changed while it was being read; try again once it is complete", path);
   if (origin_->guard && origin_->guard->has_faulted()) fail("cannot read {}: input/output error", path);
 }
@@ -170,7 +175,7 @@ void MappedFile::release(std::span<const std::byte> range) const {
 }
 
 std::string read_file(const std::filesystem::path& path, std::size_t max_bytes) {
-  const Descriptor file(path);
+  const mapping::Descriptor file(path);
   std::string contents;
   std::string piece(std::size_t{1} << 16, '\0');
   while (true) {
