@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <set>
+
 #include "schema_support.h"
 
 namespace fovea::schema_test {
@@ -26,7 +29,7 @@ TEST(Schema, TypesAndConstants) {
   check(R"({"enum": [1, 2, true], "const": 1.0})", {"1"}, {"2", "true"});
 }
 
-TEST(SchemaObjects, SmallOnesWithOptionalKeysTakeAnyOrder) {
+TEST(SchemaObjects, ThoseWithOptionalKeysTakeAnyOrder) {
   check(R"({"properties": {"z": {"const": 1}, "a": {"const": 2}, "m": {"const": 3}}, "required": ["a"]})",
         {R"({"a":2})", R"({"z":1,"a":2})", R"({"a":2,"z":1})", R"({"z":1,"a":2,"m":3})",
          R"({"m":3,"z":1,"a":2})"},
@@ -34,17 +37,83 @@ TEST(SchemaObjects, SmallOnesWithOptionalKeysTakeAnyOrder) {
          "1"});
   check(
       R"({"properties": {"a": {}, "b": {}}, "required": ["b"], "additionalProperties": true, "maxProperties": 3})",
-      {R"({"b":1,"a":1,"x":1})", R"({"b":1,"x":1,"y":1})"},
+      {R"({"b":1,"a":1,"x":1})", R"({"b":1,"x":1,"y":1})", R"({"x":1,"a":1,"b":1})"},
       {R"({"a":1,"x":1})", R"({"b":1,"a":1,"x":1,"y":1})"});
-  check(R"({"properties": {)" + repeated(R"("@": {})", 8, ",") + "}}", {R"({"7":1,"0":1})"}, {});
+  check(R"({"required": ["4"], "maxProperties": 2, "properties": {)" + repeated(R"("@": {})", 9, ",") + "}}",
+        {R"({"0":1,"4":1})", R"({"4":1,"8":1})", R"({"4":1,"0":1})"},
+        {R"({"0":1})", R"({"0":1,"4":1,"8":1})"});
+}
+
+TEST(SchemaObjects, HundredsOfKeysTakeAnyOrderInLittleMemory) {
+  constexpr int kKeys = 600;
+  const Grammar grammar =
+      Grammar::from_json_schema(R"({"required": ["key0", "key300"], "properties": {)" +
+                                repeated(R"("key@": {"type": "integer"})", kKeys, ",") + "}}");
+  EXPECT_LT(grammar.rules().list.size(), 20 * kKeys);
+  grammar::Matcher matcher(grammar);
+  ASSERT_TRUE(matcher.read("{"));
+  for (int i = 1; i <= kKeys; ++i) {
+    ASSERT_TRUE(matcher.read(i == 1 ? "" : ", "));
+    if (i > 1) {
+      EXPECT_EQ(matcher.after(matcher.state(), R"("key7")"), grammar::kDead) << "it came first";
+    }
+    ASSERT_TRUE(matcher.read("\"key" + std::to_string(7 * i % kKeys) + "\": 1"));
+    EXPECT_EQ(matcher.after(matcher.state(), "}") != grammar::kDead, i == kKeys) << "key0 comes last";
+    ASSERT_LT(matcher.bytes(), 6 << 20);
+  }
+  EXPECT_EQ(matcher.after(matcher.state(), ","), grammar::kDead);
+}
+
+TEST(SchemaObjects, EachObjectOfAUnionOrANestRemembersItsOwnKeys) {
+  check(R"({"anyOf": [{"properties": {"a": {}, "b": {}, "c": {}}, "required": ["c"]},
+                      {"properties": {"b": {}, "a": {}, "d": {}}, "required": ["a"]}]})",
+        {R"({"b":1,"c":1})", R"({"b":1,"a":1})", R"({"a":1,"b":1,"c":1})"},
+        {R"({"b":1})", R"({"a":1,"d":1,"c":1})"});
+  check(R"({"properties": {"a": {"$ref": "#"}, "b": {"$ref": "#"}}})",
+        {R"({"b":{"b":{},"a":{}},"a":{"b":{}}})"}, {R"({"b":{"a":{}},"b":{}})", R"({"b":{"a":{},"a":{}}})"});
+}
+
+/// Whether a text of one-letter keys is valid: 'a' is required, 'b' and 'c' are optional, 'x' is unnamed and
+/// counts only once towards the least, and nothing fits 'd'.
+bool fits_counts(const std::string& keys, int least, int most) {
+  const auto times = [&](char key) { return std::ranges::count(keys, key); };
+  return times('a') == 1 && times('b') <= 1 && times('c') <= 1 && times('d') == 0 &&
+         std::ssize(keys) <= most && std::ssize(std::set(keys.begin(), keys.end())) >= least;
+}
+
+/// Walks all keys that may follow `keys`, and returns whether some valid object starts with those.
+bool walk_keys(grammar::Matcher& matcher, grammar::State state, const std::string& keys, int least,
+               int most) {
+  const auto after = [&](const std::string& text) {
+    return state == grammar::kDead ? state : matcher.after(state, text);
+  };
+  bool can_end = fits_counts(keys, least, most);
+  EXPECT_EQ(after("}") != grammar::kDead, can_end) << keys;
+  bool can_go_on = false;
+  for (const char key : std::string(std::ssize(keys) <= most ? "abcdx" : "")) {
+    const std::string member = std::string(keys.empty() ? "\"" : ",\"") + key + "\":null";
+    can_go_on |= walk_keys(matcher, after(member), keys + key, least, most);
+  }
+  EXPECT_EQ(after(keys.empty() ? "\"" : ",") != grammar::kDead, can_go_on) << keys;
+  return can_end || can_go_on;
+}
+
+TEST(SchemaObjects, NoOrderOfKeysLeadsToADeadEnd) {
+  for (int most = 1; most <= 5; ++most) {
+    for (int least = 0; least <= std::min(most, 4); ++least) {
+      const std::string counts =
+          R"({"minProperties": )" + std::to_string(least) + R"(, "maxProperties": )" + std::to_string(most);
+      SCOPED_TRACE(counts);
+      grammar::Matcher matcher(Grammar::from_json_schema(counts + R"(, "required": ["a"],
+          "properties": {"d": false, "c": {}, "a": {}, "b": {}}, "additionalProperties": true})"));
+      EXPECT_TRUE(walk_keys(matcher, matcher.after(matcher.state(), "{"), "", least, most));
+    }
+  }
 }
 
 TEST(SchemaObjects, OthersKeepTheOrderOfTheirKeys) {
   check(R"({"properties": {"z": {}, "a": {}}, "required": ["a", "z"]})", {R"({"z":1,"a":1})"},
         {R"({"a":1,"z":1})"});
-  check(R"({"required": ["4"], "maxProperties": 2, "properties": {)" + repeated(R"("@": {})", 9, ",") + "}}",
-        {R"({"0":1,"4":1})", R"({"4":1,"8":1})"},
-        {R"({"4":1,"0":1})", R"({"0":1})", R"({"0":1,"4":1,"8":1})"});
   check(R"({"required": ["a"], "additionalProperties": {"type": "null"}})", {R"({"a":null})"},
         {"{}", R"({"a":1})"});
 }
@@ -71,6 +140,7 @@ TEST(SchemaObjects, CountTheirKeys) {
         {R"({"a":1,"c":1})", R"({"b":1,"c":1})"}, {"{}", R"({"b":1})", R"({"a":1,"b":1,"c":1})"});
   check(R"({"type": "object", "minProperties": 1, "maxProperties": 2})", {R"({"a":1})", R"({"a":1,"b":1})"},
         {"{}", R"({"a":1,"b":1,"c":1})"});
+  check_refused(R"({"properties": {"a": {}, "b": false}, "minProperties": 2})", "matches no text");
   check_refused(R"({"type": "object", "minProperties": 2})", "'minProperties' at #");
 }
 
@@ -88,6 +158,8 @@ TEST(SchemaArrays, UniqueItems) {
   check(R"({"items": {"enum": [1, 2, 3, 1.0]}, "uniqueItems": true, "minItems": 2})", {"[3,1]", "[2,3,1]"},
         {"[1]", "[1,1]", "[1,2,1]", "[1,1.0]"});
   check(R"({"items": {"type": "boolean"}, "uniqueItems": true})", {"[]", "[false,true]"}, {"[true,true]"});
+  check(R"({"uniqueItems": true, "items": {"enum": [)" + repeated("@", 300, ",") + "]}}", {"[299,2,29]"},
+        {"[29,2,29]"});
   check(R"({"uniqueItems": true, "maxItems": 1})", {"[5]"}, {"[5,6]"});
   check_refused(R"({"properties": {"a/b": {"uniqueItems": true}}})", "'uniqueItems' at #/properties/a~1b");
 }
@@ -195,7 +267,7 @@ TEST(SchemaLimits, LargeSchemasFit) {
   const std::string eight_keys =
       R"({"properties": {"a":{},"b":{},"c":{},"d":{},"e":{},"f":{},"g":{},"h":{}}})";
   check(R"({"properties": {)" + repeated(R"("@": )" + eight_keys, 1000, ",") + "}}",
-        {R"({"0":{"h":1,"a":1},"999":{"a":1,"h":1}})"}, {});
+        {R"({"0":{"h":1,"a":1},"999":{"h":1,"a":1}})"}, {});
   check(R"({"oneOf": [)" +
             repeated(R"({"type": "object", "properties": {"is": {"const": @}}, "required": ["is"]})", 3000,
                      ",") +

@@ -120,6 +120,23 @@ Node Builder::repeat(Node item, int least, std::optional<int> most) {
       {.kind = Rule::Kind::repeat, .first = id_of(item), .least = least, .most = most.value_or(kUnbounded)})};
 }
 
+Node Builder::unordered(const UnorderedList& list) {
+  const int required = static_cast<int>(list.required.size());
+  const int least = std::max({list.least, required, 1});
+  if (list.most.value_or(least) < least) return Node{Draft::kNothing};
+  std::vector<RuleId> parts{id_of(list.separator)};
+  for (const Node item : list.required) parts.push_back(id_of(item));
+  for (const Node item : list.optional) parts.push_back(id_of(item));
+  if (list.repeated) parts.push_back(id_of(*list.repeated));
+  Rule rule = draft_->listed(parts);
+  rule.kind = Rule::Kind::list;
+  rule.least = least;
+  rule.most = list.most.value_or(kUnbounded);
+  rule.required = required;
+  rule.repeats_last = list.repeated.has_value();
+  return Node{draft_->add(rule)};
+}
+
 Node Builder::declare() {
   return Node{draft_->add({.kind = Rule::Kind::alias, .first = -1})};
 }
@@ -142,7 +159,7 @@ Node Builder::embed(const Grammar& grammar) {
       rules.byte_sets.push_back(other.byte_sets[rule.first]);
       rule.first = static_cast<int>(rules.byte_sets.size() - 1);
     } else {
-      const int offset = rule.kind == Rule::Kind::choice ? first_alternative : first_id;
+      const int offset = rule.has_alternatives() ? first_alternative : first_id;
       rule.first += offset;
       rule.second += offset;
     }

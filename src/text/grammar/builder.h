@@ -19,6 +19,17 @@ struct CharRange {
   char32_t last = 0;
 };
 
+/// One or more items in any order, with a separator between them. None of these may match the empty text.
+struct UnorderedList {
+  Node separator;
+  std::vector<Node> required;  ///< each comes once
+  std::vector<Node> optional;  ///< each comes at most once
+  std::optional<Node>
+      repeated;  ///< comes any number of times, of which only the first counts towards `least`
+  int least = 1;
+  std::optional<int> most;
+};
+
 /// Puts a grammar together. Any call fails once the grammar has grown too large.
 class Builder {
  public:
@@ -35,6 +46,8 @@ class Builder {
   /// Its size does not grow with the counts.
   Node repeat(Node item, int least, std::optional<int> most);
   Node optional(Node item) { return repeat(item, 0, 1); }
+  /// Its size grows only with the number of items.
+  Node unordered(const UnorderedList& list);
 
   /// Any bytes that do not hold `marker`. With an empty marker, any at all.
   Node text_without(std::string_view marker);

@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <atomic>
 #include <numeric>
+#include <unordered_map>
 
 #include "base/error.h"
 #include "text/grammar/rules.h"
@@ -29,6 +31,21 @@ class Users {
   std::vector<RuleId> users_;
 };
 
+/// How many of a list's parts are known to match some text.
+class ListTally {
+ public:
+  /// Counts one more part, and returns whether the list can now be written.
+  bool add_part(const Rules& rules, const Rule& list, const std::vector<bool>& matches) {
+    const std::span<const RuleId> parts = rules.alternatives_of(list);
+    while (leading_ <= list.required && matches[parts[leading_]]) ++leading_;
+    return ++all_ > list.least && leading_ > list.required;  // both counts include the separator
+  }
+
+ private:
+  int all_ = 0;
+  int leading_ = 0;
+};
+
 /// Which rules match some text, or without `may_use_bytes` the empty one.
 std::vector<bool> matching_rules(const Rules& rules, const Users& users, bool may_use_bytes) {
   std::vector<bool> matches(rules.list.size());
@@ -44,11 +61,13 @@ std::vector<bool> matching_rules(const Rules& rules, const Users& users, bool ma
       note(id);
     }
   }
+  std::unordered_map<RuleId, ListTally> tallies;
   while (!news.empty()) {
     const RuleId part = news.back();
     news.pop_back();
     for (const RuleId id : users.of(part)) {
       const Rule& user = rules.list[id];
+      if (user.kind == Kind::list && !tallies[id].add_part(rules, user, matches)) continue;
       if (user.kind != Kind::pair || (matches[user.first] && matches[user.second])) note(id);
     }
   }
@@ -65,8 +84,9 @@ void drop_dead_ends(Rules& rules) {
     Rule& rule = rules.list[id];
     if (rule.kind == Kind::repeat && is_nullable[rule.first]) rule.least = 0;
     if (rule.kind == Kind::repeat && !is_live[rule.first]) rule = {};
-    if (rule.kind == Kind::choice) {
+    if (rule.has_alternatives()) {
       const auto all = rules.alternatives.begin();
+      if (rule.repeats_last && !is_live[all[rule.second - 1]]) rule.repeats_last = false;
       const auto is_dead = [&](RuleId alternative) { return !is_live[alternative]; };
       rule.second = static_cast<int>(std::remove_if(all + rule.first, all + rule.second, is_dead) - all);
     }
@@ -134,11 +154,12 @@ Rules compile(Rules draft) {
   std::vector<RuleId> new_ids(draft.list.size());
   for (RuleId id = 0; id < std::ssize(order); ++id) new_ids[order[id]] = id;
 
-  Rules result{.byte_sets = std::move(draft.byte_sets), .root = new_ids[draft.root]};
+  static std::atomic<std::uint64_t> compiled = 0;
+  Rules result{.byte_sets = std::move(draft.byte_sets), .root = new_ids[draft.root], .serial = ++compiled};
   result.list.reserve(order.size());
   for (const RuleId id : order) {
     Rule rule = draft.list[id];
-    if (rule.kind == Kind::choice) {
+    if (rule.has_alternatives()) {
       const std::span<const RuleId> alternatives = draft.alternatives_of(rule);
       rule.first = static_cast<int>(result.alternatives.size());
       for (const RuleId alternative : alternatives) result.alternatives.push_back(new_ids[alternative]);

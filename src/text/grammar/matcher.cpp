@@ -4,12 +4,16 @@
 #include <utility>
 
 #include "base/error.h"
+#include "text/grammar/list_progress.h"
 
 namespace fovea::grammar {
 namespace {
 
 constexpr std::size_t kCacheBytes = std::size_t{4} << 20;
 constexpr std::size_t kMostBytes = std::size_t{64} << 20;
+
+/// Frames that are equal in this are opened together.
+constexpr auto kAgendaOrder = [](const Frame& frame) { return std::int64_t{frame.rule} << 32 | frame.taken; };
 
 }  // namespace
 
@@ -70,11 +74,11 @@ void Matcher::expand(State state) {
   Expansion result{.first_exit = static_cast<std::uint32_t>(exits_.size()), .is_made = true};
   result.is_complete = schedule_tops(state);
   while (!agenda_.empty()) {
-    const RuleId id = agenda_.front().rule;
-    const bool is_repeat = rules_->list[id].kind == Rule::Kind::repeat;
+    const Frame top = agenda_.front();
+    const bool is_repeat = rules_->list[top.rule].kind == Rule::Kind::repeat;
     states_.clear();
-    while (!agenda_.empty() && agenda_.front().rule == id) {
-      std::ranges::pop_heap(agenda_, {}, &Frame::rule);
+    while (!agenda_.empty() && kAgendaOrder(agenda_.front()) == kAgendaOrder(top)) {
+      std::ranges::pop_heap(agenda_, {}, kAgendaOrder);
       Frame frame = agenda_.back();
       agenda_.pop_back();
       if (is_repeat && frame.most > 1) {
@@ -84,7 +88,7 @@ void Matcher::expand(State state) {
       }
       states_.push_back(frame.below);
     }
-    open(id, stacks_.unite(states_));
+    open(top.rule, stacks_.unite(states_), top.taken);
     require_room();
   }
   result.end_exit = static_cast<std::uint32_t>(exits_.size());
@@ -120,9 +124,7 @@ bool Matcher::schedule_tops(State state) {
         continue;
       }
       schedule(frame);
-      const Rule& rule = rules_->list[frame.rule];
-      const bool may_skip = rule.kind == Rule::Kind::repeat ? frame.least == 0 : rule.is_nullable;
-      if (may_skip && std::exchange(last_visitors_[frame.below], state) != state)
+      if (may_be_empty(frame) && std::exchange(last_visitors_[frame.below], state) != state)
         states_.push_back(frame.below);
     }
   }
@@ -132,10 +134,16 @@ bool Matcher::schedule_tops(State state) {
 void Matcher::schedule(const Frame& frame) {
   stacks_.spend(1);
   agenda_.push_back(frame);
-  std::ranges::push_heap(agenda_, {}, &Frame::rule);
+  std::ranges::push_heap(agenda_, {}, kAgendaOrder);
 }
 
-void Matcher::open(RuleId id, State below) {
+bool Matcher::may_be_empty(const Frame& frame) {
+  const Rule& rule = rules_->list[frame.rule];
+  if (rule.kind == Rule::Kind::list) return ListProgress(rule, frame.taken, stacks_).is_complete();
+  return rule.kind == Rule::Kind::repeat ? frame.least == 0 : rule.is_nullable;
+}
+
+void Matcher::open(RuleId id, State below, State taken) {
   const Rule& rule = rules_->list[id];
   if (rule.kind == Rule::Kind::byte) {
     exits_.push_back({id, below});
@@ -143,6 +151,12 @@ void Matcher::open(RuleId id, State below) {
     const Frame second = frame_of(rule.second, below);
     schedule(frame_of(rule.first, stacks_.push(second)));
     if (rules_->list[rule.first].is_nullable) schedule(second);
+  } else if (rule.kind == Rule::Kind::list) {
+    ListProgress(rule, taken, stacks_).for_each_next([&](int position, State taken_then) {
+      Frame rest = frame_of(id, below);
+      rest.taken = taken_then;
+      schedule(frame_of(rules_->alternatives_of(rule)[position], stacks_.push(rest)));
+    });
   } else {
     rules_->for_each_part(rule, [&](RuleId part) { schedule(frame_of(part, below)); });
   }

@@ -63,7 +63,8 @@ class Matcher {
   void expand(State state);
   bool schedule_tops(State state);
   void schedule(const Frame& frame);
-  void open(RuleId id, State below);
+  bool may_be_empty(const Frame& frame);
+  void open(RuleId id, State below, State taken);
   State follow(State state, unsigned char byte, bool is_control);
   Frame frame_of(RuleId id, State below) const;
   void require_room() const;

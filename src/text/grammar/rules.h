@@ -23,6 +23,9 @@ struct Rule {
     choice,  ///< one of Rules::alternatives, from `first` up to `second`
     repeat,  ///< `first`, from `least` to `most` times
     alias,   ///< `first`, which is negative until it is defined
+    /// From `least` to `most` items in any order, each at most once. Rules::alternatives has, from `first` up
+    /// to `second`, the separator, the `required` items and then the optional ones.
+    list,
   };
 
   Kind kind = Kind::empty;
@@ -32,6 +35,10 @@ struct Rule {
   std::int32_t second = 0;
   int least = 0;
   int most = 0;
+  int required : 31 = 0;
+  bool repeats_last : 1 = false;  ///< a list's last item may repeat, but counts only once towards `least`
+
+  bool has_alternatives() const { return kind == Kind::choice || kind == Kind::list; }
 };
 
 struct Rules {
@@ -45,7 +52,7 @@ struct Rules {
     if (rule.kind == pair || rule.kind == repeat || (rule.kind == alias && rule.first >= 0))
       visit(rule.first);
     if (rule.kind == pair) visit(rule.second);
-    if (rule.kind != choice) return;
+    if (!rule.has_alternatives()) return;
     for (const RuleId alternative : alternatives_of(rule)) visit(alternative);
   }
 
@@ -53,6 +60,7 @@ struct Rules {
   std::vector<RuleId> alternatives;
   std::vector<ByteSet> byte_sets;
   RuleId root = 0;
+  std::uint64_t serial = 0;  ///< no other result of `compile` has the same
 };
 
 struct LeftRecursion : Error {

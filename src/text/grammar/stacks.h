@@ -1,6 +1,5 @@
 #pragma once
 
-#include <compare>
 #include <cstdint>
 #include <map>
 #include <span>
@@ -24,8 +23,9 @@ struct Frame {
   int least = 0;
   int most = 0;
   State below = kDead;
+  State taken = kDead;  ///< for a list, the parts so far: see ListProgress
 
-  auto operator<=>(const Frame&) const = default;
+  bool operator==(const Frame&) const = default;
 };
 
 /// Stores each State once, as its top frames. Stacks share what lies below, so a text with exponentially

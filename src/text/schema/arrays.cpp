@@ -6,8 +6,6 @@
 namespace fovea::schema {
 namespace {
 
-constexpr std::size_t kMostUniqueValues = 10;
-
 /// Zod gives a tuple no counts, and wants just its elements.
 Count written_elements(const Shape& shape, Compiler& compiler) {
   Count count = shape.elements;
@@ -25,16 +23,16 @@ Count written_elements(const Shape& shape, Compiler& compiler) {
 Node distinct_values(const std::vector<const Json*>& values, Count count, Syntax& syntax) {
   std::vector<Node> texts;
   for (const Json* value : values) texts.push_back(syntax.constant(*value));
-  return syntax.any_order(texts, count);
+  return syntax.any_order({}, std::move(texts), {}, count);
 }
 
-std::optional<std::vector<const Json*>> few_values(const Shape& shape, Compiler& compiler) {
+std::optional<std::vector<const Json*>> listed_values(const Shape& shape, Compiler& compiler) {
   if (shape.prefix_size > 0) return std::nullopt;
   const Schemas element = shape.element(0);
   auto values = compiler.constants.candidates(element);
   if (!values) return std::nullopt;
   std::erase_if(*values, [&](const Json* value) { return !compiler.constants.fits(*value, element); });
-  return values->size() <= kMostUniqueValues ? values : std::nullopt;
+  return values;
 }
 
 }  // namespace
@@ -47,14 +45,11 @@ std::optional<Form> array_form(const Shape& shape, Compiler& compiler) {
   if (count.most == 0) return Form{syntax.array(syntax.nothing(), true)};
 
   if (shape.unique && count.most != 1) {
-    if (const auto values = few_values(shape, compiler)) {
+    if (const auto values = listed_values(shape, compiler)) {
       if (std::ssize(*values) < count.least) return std::nullopt;
       return Form{syntax.array(distinct_values(*values, count, syntax), count.least == 0)};
     }
-    compiler.source.refuse(*shape.unique,
-                           fmt::format("it needs items that are an enum of at most {} values, or "
-                                       "\"maxItems\": 1",
-                                       kMostUniqueValues));
+    compiler.source.refuse(*shape.unique, R"(it needs items that are an enum, or "maxItems": 1)");
   }
 
   Form form;

@@ -44,7 +44,6 @@ class Compiler {
   Constants constants{branches, strings};
   Syntax syntax{builder, source.budget()};
   std::deque<Automaton> key_automata;  ///< kept, because `syntax` knows them by address
-  int unordered_objects = 0;
 
  private:
   std::vector<Form> forms(const Shape& shape);

@@ -6,10 +6,7 @@
 namespace fovea::schema {
 namespace {
 
-constexpr std::size_t kMostUnorderedKeys = 8;
-constexpr int kMostUnorderedObjects = 256;  ///< together, a third of what a grammar may hold
-
-/// Writes the keys that a schema names, and then any others.
+/// Writes the keys that a schema names, and any others that it invites.
 class ObjectWriter {
  public:
   ObjectWriter(const Shape& shape, Compiler& compiler)
@@ -23,7 +20,8 @@ class ObjectWriter {
     name_keys();
 
     Form form;
-    std::vector<Member> members;
+    std::vector<Node> required;
+    std::vector<Node> optional;
     for (const std::string_view key : keys_) {
       const bool is_required = required_.contains(key);
       if (!compiler_.constants.fits_key(key, shape_)) {
@@ -33,28 +31,23 @@ class ObjectWriter {
       const Value value = compiler_.value(shape_.member(key, source_));
       if (is_required) form.needs.push_back(value.goal);
       source_.budget().spend(key.size());
-      members.push_back({member(builder_.literal(json_string(key)), value), is_required});
+      (is_required ? required : optional).push_back(member(builder_.literal(json_string(key)), value));
     }
     const std::optional<Node> other = other_members();
-    if (count.least > std::ssize(members) + (other ? 1 : 0)) {
+    if (count.least > std::ssize(required) + std::ssize(optional) + (other ? 1 : 0)) {
       if (!other) return std::nullopt;
       source_.refuse(shape_.keyword("minProperties"), "keys that the schema does not name could repeat");
       count.least = 0;
     }
     if (count.least <= std::ssize(required_)) count.least = 0;
-    if (!other && count.most >= std::ssize(members)) count.most.reset();
-    const Node content =
-        frees_order(members) ? in_any_order(members, other, count) : in_order(members, other, count);
+    // In a fixed order, a model that starts with a later key would lose the optional ones before it.
+    const Node content = optional.empty() ? in_order(required, other, count)
+                                          : compiler_.syntax.any_order(required, optional, other, count);
     form.node = compiler_.syntax.object(content, required_.empty() && count.least == 0);
     return form;
   }
 
  private:
-  struct Member {
-    Node node;
-    bool is_required;
-  };
-
   Node member(Node key, Value value) {
     return builder_.sequence({key, compiler_.syntax.colon(), value.node});
   }
@@ -136,49 +129,17 @@ class ObjectWriter {
     return nodes.empty() ? std::nullopt : std::optional(builder_.choice(std::move(nodes)));
   }
 
-  /// In a fixed order, a model that starts with a later key loses the optional ones before it.
-  bool frees_order(const std::vector<Member>& members) {
-    if (members.size() < 2 || members.size() > kMostUnorderedKeys) return false;
-    if (std::ranges::all_of(members, &Member::is_required)) return false;
-    return ++compiler_.unordered_objects <= kMostUnorderedObjects;
-  }
-
-  Node in_any_order(const std::vector<Member>& members, std::optional<Node> other, Count count) {
-    std::vector<Node> nodes;
-    std::size_t needed = 0;
-    for (const Member& each : members) {
-      if (each.is_required) needed |= std::size_t{1} << nodes.size();
-      nodes.push_back(each.node);
-    }
-    return compiler_.syntax.any_order(nodes, count, needed, other);
-  }
-
-  /// One or more members. Built from the back: `next[n]` is the rest of them, once `n` have been written.
-  Node in_order(const std::vector<Member>& members, std::optional<Node> other, Count count) {
-    const Node comma = compiler_.syntax.comma();
-    const int counted = std::min(count.most.value_or(count.least), static_cast<int>(members.size()));
-    source_.budget().spend(4 * (members.size() + 1) * (counted + 1));
-    const auto has_room = [&](int written) { return !count.most || written < *count.most; };
-
-    std::vector<Node> next(counted + 1, compiler_.syntax.nothing());
-    for (int written = 0; other && written <= counted; ++written) {
-      next[written] = compiler_.syntax.rest_of_list(*other, written, count);
-    }
-    bool may_end = true;
-    for (auto each = members.rbegin(); each != members.rend(); ++each) {
-      for (int written = 0; written <= counted; ++written) {
-        std::vector<Node> ways;
-        if (has_room(written)) {
-          const Node more = builder_.sequence({comma, next[std::min(written + 1, counted)]});
-          const bool is_enough = may_end && written + 1 >= count.least;
-          ways.push_back(builder_.sequence({each->node, is_enough ? builder_.optional(more) : more}));
-        }
-        if (!each->is_required) ways.push_back(next[written]);
-        next[written] = builder_.choice(std::move(ways));
-      }
-      may_end = may_end && !each->is_required;
-    }
-    return next[0];
+  /// One or more members: all of `required`, and then any others.
+  Node in_order(const std::vector<Node>& required, std::optional<Node> other, Count count) {
+    Syntax& syntax = compiler_.syntax;
+    const int written = static_cast<int>(required.size());
+    const Node others = other ? syntax.rest_of_list(*other, written, count) : syntax.nothing();
+    if (required.empty()) return others;
+    std::vector<Node> parts;
+    for (const Node each : required) parts.insert(parts.end(), {each, syntax.comma()});
+    const Node more = builder_.sequence({syntax.comma(), others});
+    parts.back() = written >= count.least ? builder_.optional(more) : more;
+    return builder_.sequence(std::move(parts));
   }
 
   const Shape& shape_;

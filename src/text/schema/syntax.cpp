@@ -1,7 +1,6 @@
 #include "text/schema/syntax.h"
 
 #include <algorithm>
-#include <bit>
 
 namespace fovea::schema {
 namespace {
@@ -41,25 +40,11 @@ Node Syntax::rest_of_list(Node item, int written, Count count) {
   return builder_.sequence({item, builder_.repeat(builder_.sequence({comma_, item}), 0, room)});
 }
 
-Node Syntax::any_order(const std::vector<Node>& items, Count count, std::size_t needed,
-                       std::optional<Node> other) {
-  std::vector<Node> after(std::size_t{1} << items.size(), nothing_);  // by the set of items used so far
-  budget_.spend(after.size() * items.size());
-  for (std::size_t used = after.size() - 1;; --used) {
-    const int written = std::popcount(used);
-    if (count.most && written > *count.most) continue;
-    std::vector<Node> ways;
-    for (std::size_t at = 0; at < items.size(); ++at) {
-      const std::size_t next = used | std::size_t{1} << at;
-      if (next != used) ways.push_back(builder_.sequence({items[at], after[next]}));
-    }
-    const bool has_needed = (used & needed) == needed;
-    if (other && has_needed) ways.push_back(rest_of_list(*other, written, count));
-    const Node another = builder_.choice(std::move(ways));
-    if (used == 0) return another;
-    const Node more = builder_.sequence({comma_, another});
-    after[used] = has_needed && written >= count.least ? builder_.optional(more) : more;
-  }
+Node Syntax::any_order(std::vector<Node> required, std::vector<Node> optional, std::optional<Node> other,
+                       Count count) {
+  budget_.spend(required.size() + optional.size());
+  return builder_.unordered(
+      {comma_, std::move(required), std::move(optional), other, count.least, count.most});
 }
 
 Node Syntax::constant(const Json& value) {

@@ -29,10 +29,10 @@ class Syntax {
   /// One or more of `item`, to end a list that has `written` entries. Only the first counts towards the
   /// least.
   Node rest_of_list(Node item, int written, Count count);
-  /// A list that is not empty: each of `items` at most once, with all those in the bit mask `needed`, and
-  /// then any number of `other`. Its size doubles with each item.
-  Node any_order(const std::vector<Node>& items, Count count, std::size_t needed = 0,
-                 std::optional<Node> other = {});
+  /// A list that is not empty, in any order: each of `required` once, each of `optional` at most once, and
+  /// any number of `other`.
+  Node any_order(std::vector<Node> required, std::vector<Node> optional, std::optional<Node> other,
+                 Count count);
 
   Node constant(const Json& value);
 
