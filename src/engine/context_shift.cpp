@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/numbers.h"
+
 namespace fovea {
 namespace {
 
@@ -33,13 +35,39 @@ ShiftedPrompt plan_from(const LoadedModel& model, Prompt prompt, int start) {
   return {plan_prompt(model, prompt), static_cast<int>(all.size() - prompt.messages.size())};
 }
 
+/// A quarter of the room for turns. It must not change as the chat grows.
+int tokens_per_step(const LoadedModel& model, const Prompt& prompt) {
+  const auto tokens_of = [&](const std::string& text) {
+    return static_cast<int>(model.tokenizer.encode(PromptText::literal(text), false).size());
+  };
+  int room = model.info.context - tokens_of(prompt.tools);
+  for (const Message& message : prompt.messages) {
+    for (const Part& part : message.parts) {
+      const auto* text = std::get_if<std::string>(&part);
+      if (text != nullptr && message.role == "system") room -= tokens_of(*text);
+    }
+  }
+  return std::max(room / 4, 1);
+}
+
 }  // namespace
 
 ShiftedPrompt shift_to_fit(const LoadedModel& model, const Prompt& prompt, int rows) {
   const std::vector<int> starts = turn_starts(prompt.messages);
   if (prompt.raw || starts.empty()) return {plan_prompt(model, prompt)};
-  const auto is_too_long = [&](int start) { return plan_from(model, prompt, start).planned.size() > rows; };
-  return plan_from(model, prompt, *std::partition_point(starts.begin(), starts.end() - 1, is_too_long));
+  // Steps are counted from the chat's start, which all its requests have in common.
+  const int whole = plan_prompt(model, prompt).size();
+  const int step = tokens_per_step(model, prompt);
+  const int shortest = whole - round_up(whole - rows, step);
+  const auto is_within_step = [&](int start) {
+    return plan_from(model, prompt, start).planned.size() >= shortest;
+  };
+  const auto beyond = std::ranges::partition_point(starts, is_within_step);
+  if (beyond != starts.begin()) {
+    ShiftedPrompt shifted = plan_from(model, prompt, *(beyond - 1));
+    if (shifted.planned.size() <= rows || beyond == starts.end()) return shifted;
+  }
+  return plan_from(model, prompt, *beyond);
 }
 
 }  // namespace fovea

@@ -9,8 +9,9 @@ struct ShiftedPrompt {
   int dropped_messages = 0;
 };
 
-/// The chat without as few of its oldest turns as leave it at most `rows` long, or else without all that can
-/// leave. System messages and the last user message stay; after earlier turns, the last one's earlier rounds
+/// The chat without enough of its oldest turns to be at most `rows` long, or else without all that can leave.
+/// They leave in steps, so that the chat's next turns start the same way and hit the prefix cache.
+/// System messages and the last user message stay; after earlier turns, the last one's earlier rounds
 /// of tool calls leave.
 ShiftedPrompt shift_to_fit(const LoadedModel& model, const Prompt& prompt, int rows);
 

@@ -29,7 +29,7 @@ class ContextShift : public testing::Test {
                 {"user", {picture(3), "Three?"}}}};
 };
 
-TEST_F(ContextShift, AsFewTurnsLeaveAsNeedTo) {
+TEST_F(ContextShift, ALongTurnLeavesOnlyIfItMust) {
   for (const std::vector<int>& kept : {std::vector{0, 3, 4, 5}, {0, 5}}) {
     const Prompt trimmed = only(chat_, kept);
     const Trace shifted = shifting(chat_, length(trimmed) + 4, 4);
@@ -59,7 +59,27 @@ TEST_F(ContextShift, ALongAnswerShiftsSeldomAndNeverRepeatsItsDraws) {
       .context_shift = true};
   Model model = load_tiny("smolvlm", {.context = 1024});
   EXPECT_EQ(model.generate(chat, options).text, roomy_.generate(chat, options).text);
-  EXPECT_THAT(model.stats().context_shifts, testing::AllOf(testing::Ge(2), testing::Le(4)));
+  EXPECT_THAT(model.stats().context_shifts, testing::AllOf(testing::Ge(1), testing::Le(2)));
+}
+
+TEST_F(ContextShift, MostLaterTurnsHitThePrefixCacheAndKeepMostOfTheChat) {
+  constexpr int kContext = 2048;
+  for (const int instructions : {1, 1000}) {
+    Model model = load_tiny("smolvlm", {.context = kContext});
+    Prompt chat{{{"system", {std::string(instructions, '\1')}}}};
+    int shifted = 0;
+    int reread = 0;
+    for (int turn = 0; shifted < 30; ++turn) {
+      chat.messages.push_back({"user", {std::to_string(turn) + "?"}});
+      const Completion answer = model.generate(chat, {.max_tokens = 1, .context_shift = true});
+      chat.messages.push_back({"assistant", {"Yes."}});
+      if (answer.dropped_messages == 0) continue;
+      ++shifted;
+      reread += answer.prompt_tokens - answer.cached_tokens > 200;
+      EXPECT_GE(answer.prompt_tokens, kContext - 1 - (kContext - instructions) / 4);
+    }
+    EXPECT_THAT(reread, testing::AllOf(testing::Ge(1), testing::Le(6)));
+  }
 }
 
 TEST_F(ContextShift, TheLastQuestionNeverLeaves) {
