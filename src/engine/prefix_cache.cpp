@@ -79,7 +79,39 @@ void PrefixCache::insert(const RowKeys& keys, const Prefix& prefix, Variant vari
     // The sheets so far are a prefix too.
   }
   mark_used(path);
+  drop_wasteful();
   while (bytes_ > max_bytes_) drop_oldest();
+}
+
+int PrefixCache::own_rows(Nodes::iterator node) const {
+  const std::string& key = node->first;
+  const int before = node == nodes_.begin() ? 0 : common_rows(key, std::prev(node)->first);
+  const int after = std::next(node) == nodes_.end() ? 0 : common_rows(key, std::next(node)->first);
+  return static_cast<int>((key.size() - kIdBytes) / RowKeys::kBytesPerRow) - std::max(before, after);
+}
+
+bool PrefixCache::is_wasteful(Nodes::iterator node) const {
+  if (own_rows(node) >= kPageRows / 2) return false;
+  if (std::ranges::any_of(node->second.sheet, [](const Page& page) { return page.use_count() > 1; }))
+    return false;
+  const auto child = nodes_.lower_bound(node->second.id);
+  return child == nodes_.end() || !child->first.starts_with(node->second.id);
+}
+
+void PrefixCache::drop_wasteful() {
+  constexpr std::size_t kAllowedBytes = 32 << 20;
+  constexpr std::size_t kAllowedSheets = 4;
+  const std::size_t allowance = std::max(kAllowedSheets, kAllowedBytes / (page_bytes_ * pool_.groups()));
+  // From the oldest on, so a parent is looked at after its children.
+  for (auto older = newest_first_.end();
+       older != newest_first_.begin() && nodes_.size() > allowance + 2 * distinct_rows_ / kPageRows;) {
+    const auto node = nodes_.find(**std::prev(older));
+    if (is_wasteful(node)) {
+      erase(node);
+    } else {
+      --older;
+    }
+  }
 }
 
 PrefixCache::Nodes::iterator PrefixCache::add(std::string key, const Sheet& sheet) {
@@ -101,6 +133,7 @@ PrefixCache::Nodes::iterator PrefixCache::add(std::string key, const Sheet& shee
                              Node{fmt::format("{:0{}}", next_id_++, kIdBytes), sheet, age.begin()});
   age.front() = &node->first;
   newest_first_.splice(newest_first_.end(), age);
+  distinct_rows_ += own_rows(node);
   bytes_ += bytes_of(*node);
   return node;
 }
@@ -134,6 +167,7 @@ PrefixCache::Match PrefixCache::best_match(const std::string& key) {
 
 void PrefixCache::erase(Nodes::iterator node) {
   bytes_ -= bytes_of(*node);
+  distinct_rows_ -= own_rows(node);
   newest_first_.erase(node->second.age);
   nodes_.erase(node);
 }

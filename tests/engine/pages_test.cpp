@@ -92,6 +92,33 @@ TEST_F(Pages, TheOldestSequenceShrinksFromItsEnd) {
   EXPECT_LE(cache_.bytes(), 8 * kPageBytes);
 }
 
+TEST_F(Pages, SheetsThatAddFewRowsAreKeptOnlyWhileRecent) {
+  constexpr std::size_t kLargePage = 8 << 20;
+  // The rows that all have in common end inside a sheet, at its end, or so that the rest runs over its end.
+  for (const int common : {0, 200, kPageRows, kPageRows - 3}) {
+    PrefixCache cache(*pool_, kLargePage, 1000 * kLargePage);
+    const auto prompt = [&](TokenId own) {
+      Text text(common);
+      for (int row = 0; row < 6; ++row) text.prompt.append(own);
+      text.keys.extend(text.prompt);
+      return text;
+    };
+    const auto insert = [&](const Text& text) {
+      KvSequence sequence(pool_, {});
+      grow(sequence, text.prompt.size());
+      cache.insert(text.keys, sequence.share(), {});
+    };
+    const auto found = [&](const Text& text) { return cache.find(text.keys, text.prompt.layout, {}).rows; };
+    insert(Text(0, kPageRows + 200));
+    for (TokenId own = 2; own < 62; ++own) insert(prompt(own));
+    EXPECT_LE(pool_->in_use(), 4 + 2 * 3);
+    EXPECT_EQ(found(prompt(61)), common + 5);
+    EXPECT_EQ(found(prompt(60)), common + 5);
+    EXPECT_EQ(found(prompt(2)), common);
+    EXPECT_EQ(found(Text(0, 2 * kPageRows)), kPageRows + 200) << "older, but worth its memory";
+  }
+}
+
 TEST_F(Pages, AMarkerThatSeesIntoAnImageIsKeyedByIt) {
   const auto marker_key = [](std::uint8_t shade) {
     PlannedPrompt prompt{.images = {Image::from_pixels({{1, 1}, {shade, 0, 0}})}, .plans = {{}}};
