@@ -5,5 +5,5 @@ fovea_library(fovea_engine
     image_encoder.cpp kv_sequence.cpp loaded_model.cpp lookup_text.cpp memory_plan.cpp page_pool.cpp pass.cpp
     planner.cpp prefix_cache.cpp row_keys.cpp row_layout.cpp sampler.cpp scheduler.cpp session.cpp speculation.cpp
     step.cpp tile_cache.cpp tile_cutter.cpp turns.cpp
-    grammar_cache.cpp reply_plan.cpp structured_reply.cpp
+    chunk_queue.cpp grammar_cache.cpp reply_plan.cpp structured_reply.cpp
   PUBLIC fovea_models)

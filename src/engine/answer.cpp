@@ -27,9 +27,11 @@ Sampling sampling_for(int choice, Sampling settings) {
 
 }  // namespace
 
-Answer::Answer(const LoadedModel& model, const GenerationOptions& options, int choice, bool starts_text)
+Answer::Answer(const LoadedModel& model, const GenerationOptions& options, Backpressure& backpressure,
+               int choice, bool starts_text)
     : model_(model),
       options_(options),
+      backpressure_(backpressure),
       choice_(choice),
       sampler_(sampling_for(choice, options.sampling)),
       stream_(options.stop_strings),
@@ -133,6 +135,7 @@ void Answer::emit(reply::Pieces pieces, bool is_end) {
   completion.text += pieces.text;
   const std::vector<CallPiece> calls = add_calls(pieces.calls);
   completion.generation_seconds = clock_.seconds();
+  const Backpressure::Callback callback(backpressure_);
   if (options_.on_text && !pieces.text.empty()) options_.on_text(pieces.text);
   if (options_.on_delta)
     options_.on_delta({choice_, completion, pieces.text, is_end, pieces.reasoning, calls});

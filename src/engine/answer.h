@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/stopwatch.h"
+#include "engine/backpressure.h"
 #include "engine/loaded_model.h"
 #include "engine/sampler.h"
 #include "engine/structured_reply.h"
@@ -17,7 +18,8 @@ namespace fovea {
 class Answer {
  public:
   /// Fails on bad options. With `starts_text`, a leading space that decoding would drop is dropped.
-  Answer(const LoadedModel& model, const GenerationOptions& options, int choice, bool starts_text);
+  Answer(const LoadedModel& model, const GenerationOptions& options, Backpressure& backpressure, int choice,
+         bool starts_text);
 
   /// Call before the prompt is read, unless the answer is just free text. `plan` must outlive this.
   void follow(Engine& engine, const ReplyPlan& plan);
@@ -42,6 +44,7 @@ class Answer {
 
   const LoadedModel& model_;
   const GenerationOptions& options_;
+  Backpressure& backpressure_;
   int choice_;
   Sampler sampler_;
   TextStream stream_;

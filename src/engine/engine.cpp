@@ -31,11 +31,12 @@ Engine::Engine(const std::string& name, const ModelOptions& options)
               [this](std::span<Share* const> shares) { run(shares, Output::logits, {}); }),
       grammars(std::make_shared<GrammarCache>(kGrammarCacheBytes)) {}
 
-void Engine::run_alone(Share& share, Output output, const std::stop_token& stop) {
-  const Gate::Pass pass(long_passes_, stop);
+void Engine::run_alone(Share& share, ChunkQueue::Place& place, Output output, const std::stop_token& stop) {
+  ChunkQueue::Chunk chunk(place, stop);
   scheduler.catch_up(*share.job);
   share.first_row = share.job->sequence.length();
   share.end_row = share.job->pass_end;
+  chunk.count(share.rows());
   const Turns::Long turn(turns, stop);
   run(std::array{&share}, output, stop);
 }

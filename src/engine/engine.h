@@ -20,7 +20,7 @@ class Engine {
   Engine(const std::string& name, const ModelOptions& options);
 
   /// Runs one job's long share in a pass of its own, which yields to other work.
-  void run_alone(Share& share, Output output, const std::stop_token& stop);
+  void run_alone(Share& share, ChunkQueue::Place& place, Output output, const std::stop_token& stop);
 
   ModelStats stats() const;
 
@@ -33,6 +33,7 @@ class Engine {
   Scheduler scheduler;
   ImageEncoder images;
   Batcher batcher;
+  ChunkQueue prefills;                           ///< working memory is sized for one long pass
   const std::shared_ptr<GrammarCache> grammars;  ///< a grammar may outlive the model
   std::atomic<std::int64_t> context_shifts = 0;
   std::atomic<std::int64_t> drafted_tokens = 0;
@@ -41,7 +42,6 @@ class Engine {
  private:
   void run(std::span<Share* const> shares, Output output, const std::stop_token& stop);
 
-  Gate long_passes_{1};  ///< working memory is sized for one
   std::atomic<std::int64_t> passes_ = 0;
   std::atomic<std::int64_t> sequences_in_passes_ = 0;
   std::mutex token_trie_mutex_;

@@ -23,7 +23,8 @@ class Generation {
       fail("choices must be from 1 to {}, not {}", kMostChoices, choices);
     require_utf8(options.prediction, "the prediction");
     const bool starts_text = !prompt.raw && prompt.ending != Ending::open_message;
-    for (int i = 0; i < choices; ++i) choices_.push_back({Answer(model_, options, i, starts_text)});
+    for (int i = 0; i < choices; ++i)
+      choices_.push_back({Answer(model_, options, session_.backpressure, i, starts_text)});
   }
 
   std::vector<Completion> run() {
@@ -54,15 +55,15 @@ class Generation {
       start = shifted(0);
     }
     require_fit(model_, start.planned);
-    reply_plan_ = plan_reply(model_, prompt_, start.planned, options_);
+    reply_plan_ = plan_reply(model_, *engine_.grammars, prompt_, start.planned, options_);
     for (Choice& choice : choices_) {
       if (reply_plan_) choice.answer.follow(engine_, *reply_plan_);
     }
     if (start.dropped_messages > 0) ++engine_.context_shifts;
     Completion common{.prompt_tokens = start.planned.size(), .dropped_messages = start.dropped_messages};
 
-    auto job = std::make_unique<Job>(engine_.scheduler, std::move(start.planned), options_.use_cache,
-                                     options_.cache_salt);
+    auto job = std::make_unique<Job>(engine_.scheduler, session_.backpressure, std::move(start.planned),
+                                     options_.use_cache, options_.cache_salt);
     HostRows logits;
     common.cached_tokens =
         session_.read_prompt(*job, Output::logits, [&](Share& share) { logits = std::move(share.output); });

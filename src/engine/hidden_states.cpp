@@ -25,9 +25,10 @@ Rows hidden_states(Engine& engine, const Prompt& prompt, Pooling pooling, const 
       std::ranges::copy(values, result.values.begin());
     }
   };
+  Session session(engine, options);
   // Cached pages hold no hidden states.
-  Job job(engine.scheduler, std::move(planned), false);
-  Session(engine, options).read_prompt(job, Output::hidden_states, [&](const Share& share) {
+  Job job(engine.scheduler, session.backpressure, std::move(planned), false);
+  session.read_prompt(job, Output::hidden_states, [&](const Share& share) {
     for (int i = 0; i < share.rows(); ++i) take(share.first_row + i, share.output.row(i));
   });
   if (pooling == Pooling::mean) {

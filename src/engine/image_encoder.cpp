@@ -7,6 +7,17 @@
 #include "base/error.h"
 
 namespace fovea {
+namespace {
+
+bool is_missing(const Piece& piece) {
+  return !piece.claim.rows();
+}
+
+std::int64_t pixels_of(const Piece& piece) {
+  return std::int64_t{piece.tile.size.width} * piece.tile.size.height;
+}
+
+}  // namespace
 
 /// Reports progress over the distinct tiles that a request did not find ready.
 class ImageEncoder::Count {
@@ -14,12 +25,15 @@ class ImageEncoder::Count {
   Count(std::span<const Pieces> images, const GenerationOptions& options) : options_(options) {
     for (const Pieces& pieces : images) {
       for (const Piece& piece : pieces) {
-        if (!piece.claim.rows()) missing_.insert(piece.key);
+        if (is_missing(piece) && missing_.insert(piece.key).second) pixels_ += pixels_of(piece);
       }
     }
     total_ = static_cast<int>(missing_.size());
     if (total_ > 0) report();
   }
+
+  /// Of the tiles that were missing at the start.
+  std::int64_t pixels() const { return pixels_; }
 
   void update(const Pieces& pieces) {
     const std::size_t before = missing_.size();
@@ -39,6 +53,7 @@ class ImageEncoder::Count {
   const GenerationOptions& options_;
   std::set<std::string> missing_;
   int total_;
+  std::int64_t pixels_ = 0;
 };
 
 std::vector<Tensor> ImageEncoder::encode(const PlannedPrompt& prompt, std::span<const int> images,
@@ -47,9 +62,12 @@ std::vector<Tensor> ImageEncoder::encode(const PlannedPrompt& prompt, std::span<
   std::vector<Pieces> pieces = cutter_.cut(prompt, images, options.use_cache ? cache_ : own_cache, options);
 
   Count count(pieces, options);
+  std::optional<ChunkQueue::Place> place(std::in_place, encoding_, count.pixels());
+  for (Pieces& image : pieces) encode_missing(image, *place, count, options.stop);
+  place.reset();
+
   std::vector<Tensor> rows;
   for (std::size_t i = 0; i < images.size(); ++i) {
-    encode_missing(pieces[i], count, options.stop);
     std::vector<Tensor> sources;
     for (const Piece& piece : pieces[i]) sources.push_back(piece.claim.rows());
     sources.push_back(model_.network.separators);
@@ -64,25 +82,24 @@ std::vector<Tensor> ImageEncoder::encode(const PlannedPrompt& prompt, std::span<
   return rows;
 }
 
-void ImageEncoder::encode_missing(Pieces& pieces, Count& count, const std::stop_token& stop) {
-  std::optional<Gate::Pass> pass;
-  if (std::ranges::any_of(pieces, [](const Piece& piece) { return !piece.claim.rows(); })) {
-    pass.emplace(encoding_, stop);
-  }
-  // Another request may have encoded some of them meanwhile.
-  count.update(pieces);
+void ImageEncoder::encode_missing(Pieces& pieces, ChunkQueue::Place& place, Count& count,
+                                  const std::stop_token& stop) {
   std::size_t encoded = 0;
-  for (auto next = pieces.begin(); next != pieces.end();) {
+  // Progress is reported between chunks, where a slow callback holds up nobody else.
+  for (count.update(pieces); std::ranges::any_of(pieces, is_missing); count.update(pieces)) {
+    ChunkQueue::Chunk chunk(place, stop);
     std::vector<Piece*> batch;
-    for (long pixels = 0; next != pieces.end() && pixels < model_.image_device->pixels_per_pass(); ++next) {
-      if (next->claim.rows() || std::ranges::count(batch, next->key, &Piece::key) > 0) continue;
-      pixels += long{next->tile.size.width} * next->tile.size.height;
-      batch.push_back(&*next);
+    std::int64_t pixels = 0;
+    for (Piece& piece : pieces) {
+      if (pixels >= model_.image_device->pixels_per_pass()) break;
+      if (!is_missing(piece) || std::ranges::count(batch, piece.key, &Piece::key) > 0) continue;
+      pixels += pixels_of(piece);
+      batch.push_back(&piece);
     }
-    if (batch.empty()) break;
-    encode_together(batch, stop);
+    chunk.count(pixels);
+    // Another request may have encoded them all meanwhile.
+    if (!batch.empty()) encode_together(batch, stop);
     encoded += batch.size();
-    count.update(pieces);
   }
   tiles_reused_ += static_cast<std::int64_t>(pieces.size() - encoded);
 }

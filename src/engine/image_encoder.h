@@ -24,13 +24,13 @@ class ImageEncoder {
  private:
   class Count;
 
-  void encode_missing(Pieces& pieces, Count& count, const std::stop_token& stop);
+  void encode_missing(Pieces& pieces, ChunkQueue::Place& place, Count& count, const std::stop_token& stop);
   void encode_together(std::span<Piece* const> pieces, const std::stop_token& stop);
 
   const LoadedModel& model_;
   Turns& turns_;
   TileCache cache_;
-  Gate encoding_{1};  ///< one image after another is sooner done than all at once
+  ChunkQueue encoding_;  ///< counts pixels
   TileCutter cutter_;
 
   std::atomic<std::int64_t> tiles_encoded_ = 0;

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/strings.h"
+#include "text/grammar/rules.h"
 #include "text/reply/reply_grammar.h"
 
 namespace fovea {
@@ -76,11 +77,21 @@ void plan_reasoning(reply::Shape& shape, const ReasoningMarkers* expected, const
 }
 
 void plan_calls(reply::Shape& shape, const Prompt& prompt, const ToolChoice& choice,
-                const std::stop_token& stop) {
-  shape.tools = reply::read_callable_tools(prompt.tools, choice.names, shape.syntax, stop);
+                const std::stop_token& stop, const reply::Memo& memo) {
+  shape.tools = reply::read_callable_tools(prompt.tools, choice.names, shape.syntax, stop, memo);
   if (choice.must_call && shape.tools.empty()) fail("a tool must be called, but the prompt has no tools");
   shape.must_call = choice.must_call;
   shape.may_call_several = choice.may_call_several;
+}
+
+/// All that the shape's grammars depend on. The call syntax follows from the template's variables.
+std::string source_of(const reply::Shape& shape, const Prompt& prompt) {
+  std::string source = fmt::format("{} {} {} {} {} {} {}", shape.text ? shape.text->rules().serial : 0,
+                                   static_cast<int>(shape.reasoning), shape.markers.open, shape.markers.close,
+                                   shape.must_call, shape.may_call_several, prompt.raw);
+  for (const reply::Tool& tool : shape.tools)
+    source += fmt::format(" {} \"{}\"", tool.arguments.rules().serial, tool.name);
+  return source + ";" + prompt.template_variables;
 }
 
 void require_only_text(const Message& open_message) {
@@ -91,13 +102,17 @@ void require_only_text(const Message& open_message) {
 
 }  // namespace
 
-std::unique_ptr<const ReplyPlan> plan_reply(const LoadedModel& model, const Prompt& prompt,
-                                            const PlannedPrompt& planned, const GenerationOptions& options) {
+std::unique_ptr<const ReplyPlan> plan_reply(const LoadedModel& model, GrammarCache& grammars,
+                                            const Prompt& prompt, const PlannedPrompt& planned,
+                                            const GenerationOptions& options) {
   if (!options.grammar && !options.tool_choice && !options.separates_reasoning) return nullptr;
   ReplyForm form = prompt.raw ? ReplyForm() : model.format->reply_form(prompt.template_variables);
   reply::Shape shape{.separates_reasoning = options.separates_reasoning, .syntax = std::move(form.calls)};
   if (options.grammar) shape.text = options.grammar->loaded(options.stop);
-  if (options.tool_choice) plan_calls(shape, prompt, *options.tool_choice, options.stop);
+  const auto memo = [&](std::string_view source, const std::function<Grammar()>& compile) {
+    return grammars.get(source, options.cache_salt, options.stop, compile);
+  };
+  if (options.tool_choice) plan_calls(shape, prompt, *options.tool_choice, options.stop, memo);
   const bool is_constrained = shape.text || !shape.tools.empty();
   if (is_constrained && options.choose_token)
     fail("choose_token cannot be combined with a grammar or tool calls");
@@ -108,10 +123,15 @@ std::unique_ptr<const ReplyPlan> plan_reply(const LoadedModel& model, const Prom
   plan_reasoning(shape, form.reasoning, model.tokenizer, start.before);
   if (!is_constrained && (shape.reasoning == Reasoning::absent || !shape.separates_reasoning)) return nullptr;
 
-  ReplyPlan plan{.grammar = reply::grammar_of(shape), .prefill = std::move(start.prefill)};
+  ReplyPlan plan{.grammar = shape.text, .prefill = std::move(start.prefill)};
+  const std::string source = source_of(shape, prompt);
+  if (!shape.tools.empty() || (shape.text && shape.reasoning != Reasoning::absent))
+    plan.grammar = memo("reply " + source, [&] { return *reply::grammar_of(shape); });
   if (shape.text && !shape.must_call) {
-    if (shape.reasoning == Reasoning::may_open) plan.with_reasoning = reply::grammar_with_reasoning(shape);
-    if (!shape.tools.empty()) plan.with_calls = reply::grammar_with_calls(shape);
+    if (shape.reasoning == Reasoning::may_open)
+      plan.with_reasoning = memo("reasoning " + source, [&] { return reply::grammar_with_reasoning(shape); });
+    if (!shape.tools.empty())
+      plan.with_calls = memo("calls " + source, [&] { return reply::grammar_with_calls(shape); });
   }
   plan.shape = std::move(shape);
   return std::make_unique<const ReplyPlan>(std::move(plan));

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "engine/grammar_cache.h"
 #include "engine/planner.h"
 #include "fovea/types/generation.h"
 #include "text/reply/shape.h"
@@ -22,7 +23,8 @@ struct ReplyPlan {
 };
 
 /// Null if an answer is just free text. Fails on options that cannot be honoured.
-std::unique_ptr<const ReplyPlan> plan_reply(const LoadedModel& model, const Prompt& prompt,
-                                            const PlannedPrompt& planned, const GenerationOptions& options);
+std::unique_ptr<const ReplyPlan> plan_reply(const LoadedModel& model, GrammarCache& grammars,
+                                            const Prompt& prompt, const PlannedPrompt& planned,
+                                            const GenerationOptions& options);
 
 }  // namespace fovea

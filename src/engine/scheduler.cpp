@@ -1,6 +1,7 @@
 #include "engine/scheduler.h"
 
 #include <algorithm>
+#include <chrono>
 #include <new>
 
 #include "base/error.h"
@@ -10,6 +11,9 @@
 namespace fovea {
 namespace {
 
+/// Nothing announces that a job has stalled, so whoever waits for pages looks again this often.
+constexpr std::chrono::milliseconds kRetryInterval(100);
+
 std::size_t running_page_limit(const LoadedModel& model, int groups, std::size_t page_bytes, int kv_tokens) {
   if (kv_tokens == 0) return model.spare_bytes / page_bytes;
   return groups * divide_up<std::size_t>(std::max(kv_tokens, model.info.context), kPageRows);
@@ -17,10 +21,12 @@ std::size_t running_page_limit(const LoadedModel& model, int groups, std::size_t
 
 }  // namespace
 
-Job::Job(Scheduler& scheduler, PlannedPrompt planned, bool uses_cache, std::string_view cache_salt)
+Job::Job(Scheduler& scheduler, const Backpressure& backpressure, PlannedPrompt planned, bool uses_cache,
+         std::string_view cache_salt)
     : prompt(std::move(planned)),
       sequence(scheduler.pages_, {}),
       scheduler_(scheduler),
+      backpressure_(backpressure),
       uses_cache_(uses_cache),
       keys_(cache_salt) {
   if (uses_cache_) keys_.extend(prompt);
@@ -32,6 +38,7 @@ Job::Job(const Job& sibling)
     : prompt(sibling.prompt),
       sequence(sibling.scheduler_.pages_, {}),
       scheduler_(sibling.scheduler_),
+      backpressure_(sibling.backpressure_),
       uses_cache_(sibling.uses_cache_),
       keys_(sibling.keys_),
       has_answered_(sibling.has_answered_) {
@@ -89,9 +96,9 @@ Scheduler::Hold::Hold(Scheduler& scheduler, std::span<Job* const> wanted, const 
   do {
     for (Job* job : wanted) job->state_ = Job::State::waiting;
     scheduler.grant();
-  } while (!any(has_failed) && scheduler.granted_.wait(lock, stop, [&] {
-    return any(is_held) || any(has_failed);
-  }) && !any(is_held));
+    if (any(is_held) || any(has_failed)) break;
+    scheduler.granted_.wait_for(lock, stop, kRetryInterval, [&] { return any(is_held) || any(has_failed); });
+  } while (!any(is_held) && !stop.stop_requested());
   const bool is_out_of_memory = any(has_failed);
   for (Job* job : wanted) {
     if (is_held(job)) {
@@ -168,6 +175,7 @@ bool Scheduler::make_room(Job& job) {
   const auto has_pages = [&](const Job* other) { return other != &job && other->sequence.has_pages(); };
   // Alone, a job may go beyond the limit: nobody is left who could free a page.
   while (must_wait() && std::ranges::any_of(oldest_first_, has_pages)) {
+    demote_stalled_for(job);
     if (Job* victim = youngest_after(job)) {
       evict(*victim);
       ++preemptions_;
@@ -179,6 +187,15 @@ bool Scheduler::make_room(Job& job) {
   while (pages_then() > most_pages_ && prefixes_.drop_oldest()) continue;
   job.sequence.reserve(job.pass_end, job.prompt.size());
   return true;
+}
+
+void Scheduler::demote_stalled_for(const Job& job) {
+  if (job.backpressure_.is_stalled()) return;
+  const auto stalled = std::ranges::find_if(oldest_first_, [&](const Job* other) {
+    return &other->backpressure_ != &job.backpressure_ && other->state_ != Job::State::held &&
+           other->sequence.has_pages() && other->backpressure_.is_stalled();
+  });
+  if (stalled != oldest_first_.end()) oldest_first_.splice(oldest_first_.end(), oldest_first_, stalled);
 }
 
 Job* Scheduler::youngest_after(const Job& job) const {

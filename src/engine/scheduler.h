@@ -8,6 +8,7 @@
 #include <stop_token>
 
 #include "base/recycling.h"
+#include "engine/backpressure.h"
 #include "engine/kv_sequence.h"
 #include "engine/prefix_cache.h"
 
@@ -20,7 +21,8 @@ class Scheduler;
 class Job {
  public:
   /// With `uses_cache`, it shares pages with the prefix cache, among the jobs of the same `cache_salt`.
-  Job(Scheduler& scheduler, PlannedPrompt planned, bool uses_cache, std::string_view cache_salt = {});
+  Job(Scheduler& scheduler, const Backpressure& backpressure, PlannedPrompt planned, bool uses_cache,
+      std::string_view cache_salt = {});
   /// Another answer to the same prompt, on the same pages.
   Job(const Job& sibling);
   ~Job();
@@ -42,6 +44,7 @@ class Job {
   enum class State : std::uint8_t { idle, waiting, held, out_of_memory };
 
   Scheduler& scheduler_;
+  const Backpressure& backpressure_;  ///< its request's
   bool uses_cache_;
   RowKeys keys_;
   State state_ = State::idle;
@@ -49,7 +52,8 @@ class Job {
 };
 
 /// Decides which jobs have pages. Older jobs come first: to make room, the youngest lose their pages, and
-/// later read again whatever the prefix cache has not kept. The oldest job never has to.
+/// later read again whatever the prefix cache has not kept. The oldest job never has to, unless its own
+/// caller stalls it: such a job is preempted first, by any other, and becomes the youngest.
 class Scheduler {
  public:
   Scheduler(const LoadedModel& model, std::size_t page_bytes, const ModelOptions& options);
@@ -85,6 +89,8 @@ class Scheduler {
   /// Any job's thread calls it for all, also in destructors.
   void grant() noexcept;
   bool make_room(Job& job);
+  /// Moves one stalled job of another request, whose pages can be taken now, to the end of the order.
+  void demote_stalled_for(const Job& job);
   /// The youngest job that came after `job` and whose pages can be taken now, or null.
   Job* youngest_after(const Job& job) const;
   void plan_pass(Job& job);

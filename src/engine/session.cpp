@@ -52,12 +52,19 @@ ScratchVector<Share> Session::advance(std::span<Job* const> jobs, Output output)
         long_job = job;
       }
     }
+    if (long_job == nullptr) prefill_.reset();
     engine_.batcher.run(shares);
-    if (long_job != nullptr)
-      engine_.run_alone(shares.emplace_back(share_of(*long_job)), output, options_.stop);
-
+    if (long_job != nullptr) shares.push_back(run_chunk(*long_job, output));
     return shares;
   }
+}
+
+Share Session::run_chunk(Job& job, Output output) {
+  if (!prefill_) prefill_.emplace(engine_.prefills, job.prompt.size() - job.sequence.length());
+  Share share = share_of(job);
+  engine_.run_alone(share, *prefill_, output, options_.stop);
+  if (share.end_row == job.prompt.size()) prefill_.reset();
+  return share;
 }
 
 int Session::read_prompt(Job& job, Output output, const std::function<void(Share&)>& on_pass) {
@@ -73,10 +80,13 @@ int Session::read_prompt(Job& job, Output output, const std::function<void(Share
   return cached;
 }
 
-void Session::report(int done) const {
-  if (!options_.on_progress) return;
-  options_.on_progress(
-      {Progress::Stage::reading_prompt, done, reading_->total, std::max(0, done - reading_->computed)});
+void Session::report(int done) {
+  report({Progress::Stage::reading_prompt, done, reading_->total, std::max(0, done - reading_->computed)});
+}
+
+void Session::report(const Progress& progress) {
+  const Backpressure::Callback callback(backpressure);
+  if (options_.on_progress) options_.on_progress(progress);
 }
 
 std::vector<int> Session::missing_images(const Job& job) const {
@@ -90,7 +100,7 @@ std::vector<int> Session::missing_images(const Job& job) const {
 void Session::encode(const PlannedPrompt& prompt, std::span<const int> images) {
   GenerationOptions options{
       .use_cache = options_.use_cache, .stop = options_.stop, .cache_salt = options_.cache_salt};
-  if (reading_ && options_.on_progress) options.on_progress = std::ref(options_.on_progress);
+  if (reading_) options.on_progress = [this](const Progress& progress) { report(progress); };
   const std::vector<Tensor> rows = engine_.images.encode(prompt, images, options);
   for (std::size_t i = 0; i < images.size(); ++i) image_rows_[key_of(prompt, images[i])] = rows[i];
 }

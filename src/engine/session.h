@@ -21,12 +21,17 @@ class Session {
   /// Returns how many rows came from the cache.
   int read_prompt(Job& job, Output output, const std::function<void(Share&)>& on_pass);
 
+  Backpressure backpressure;  ///< for the request's jobs, which must not outlive it
+
  private:
   /// The images whose rows the job's remaining passes need and that are not encoded yet.
   std::vector<int> missing_images(const Job& job) const;
   void encode(const PlannedPrompt& prompt, std::span<const int> images);
   Share share_of(Job& job) const;
-  void report(int done) const;
+  void report(int done);
+  void report(const Progress& progress);
+  /// Runs the next chunk of a job that is too long for the batcher.
+  Share run_chunk(Job& job, Output output);
 
   struct Reading {
     int total;
@@ -38,6 +43,7 @@ class Session {
   const GenerationOptions& options_;
   std::map<std::string, Tensor> image_rows_;
   std::optional<Reading> reading_;
+  std::optional<ChunkQueue::Place> prefill_;  ///< kept from one chunk of a prompt to the next
 };
 
 }  // namespace fovea

@@ -59,7 +59,7 @@ void for_each_at_once(int count, int threads, const Body& body) {
 
 }  // namespace
 
-TileCutter::TileCutter(const LoadedModel& model, Turns& turns, const Gate& tower)
+TileCutter::TileCutter(const LoadedModel& model, Turns& turns, const ChunkQueue& tower)
     : model_(model),
       turns_(turns),
       tower_(tower),
@@ -85,7 +85,7 @@ Pieces TileCutter::cut_image(const Image& image, const ImagePlan& plan, TileCach
   ++images_decoded_;
   seconds_ += clock.seconds();
   // These tiles must wait for the tower anyway, and a turn would idle its threads through the serial parts.
-  if (tower_.is_full()) {
+  if (tower_.is_busy()) {
     SideThreads side(divide_up(model_.pool->threads(), 4), stop);
     return cut_pixels(pixels, plan, cache, options.cache_salt, side.pool);
   }

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/chunk_queue.h"
 #include "engine/planner.h"
 #include "engine/tile_cache.h"
 #include "engine/turns.h"
@@ -26,8 +27,8 @@ using Pieces = std::list<Piece>;
 /// Decodes and resizes images, and cuts them into tiles, without holding up the tower.
 class TileCutter {
  public:
-  /// `tower` is full while an image is being encoded.
-  TileCutter(const LoadedModel& model, Turns& turns, const Gate& tower);
+  /// `tower` is busy while an image is being encoded.
+  TileCutter(const LoadedModel& model, Turns& turns, const ChunkQueue& tower);
 
   /// The tiles of each of the prompt's `images`, several images at a time. Fails as the first bad one does.
   /// Of `options`, only stop and cache_salt count.
@@ -44,7 +45,7 @@ class TileCutter {
 
   const LoadedModel& model_;
   Turns& turns_;
-  const Gate& tower_;
+  const ChunkQueue& tower_;
   const int most_at_once_;  ///< images, of all requests
   Gate decoding_;
 

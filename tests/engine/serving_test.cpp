@@ -192,13 +192,56 @@ TEST(Waiting, AStalledCallerHoldsUpNobodyAndAWaitingOneCanLeave) {
     EXPECT_EQ(std::async(std::launch::async, answer_alone, std::ref(model), small, sampled(3)).get(),
               expected);
     std::stop_source source;
-    auto waiting =
-        std::async(std::launch::async, [&] { model.generate(large, {.stop = source.get_token()}); });
+    // Should it get its pages after all, it waits in its first callback.
+    std::latch stopped(1);
+    const GenerationOptions options{.on_progress = [&](const Progress&) { stopped.wait(); },
+                                    .stop = source.get_token()};
+    auto waiting = std::async(std::launch::async, [&] { model.generate(large, options); });
     EXPECT_EQ(waiting.wait_for(std::chrono::milliseconds(50)), std::future_status::timeout);
     source.request_stop();
+    stopped.count_down();
     EXPECT_THROW(waiting.get(), Cancelled);
   };
   EXPECT_EQ(bits(model.generate(small, stalling)), expected);
+}
+
+/// The parameter is how many milliseconds the reader takes for a token, until the other request has ended.
+class SlowReader : public testing::TestWithParam<int> {};
+
+TEST_P(SlowReader, GivesUpItsPagesAndGetsTheSameAnswer) {
+  Model model = load_tiny("smolvlm", {.context = 2 * kPage, .kv_tokens = 1, .prefix_cache_bytes = 0});
+  const Prompt small = ask({"Hello"});
+  const Prompt large = ask({std::string(kPage, '\1')});
+  const Bits expected = answer_alone(model, small, sampled(200));
+  const Bits expected_other = answer_alone(model, large, sampled(3));
+
+  std::future<Bits> other;
+  bool was_overtaken = false;
+  GenerationOptions slow = sampled(200);
+  slow.on_delta = [&](const Delta& delta) {
+    if (!other.valid())
+      other = std::async(std::launch::async, answer_alone, std::ref(model), large, sampled(3));
+    if (!delta.is_end)
+      was_overtaken = other.wait_for(std::chrono::milliseconds(GetParam())) == std::future_status::ready;
+  };
+  EXPECT_EQ(bits(model.generate(small, slow)), expected);
+  EXPECT_EQ(other.get(), expected_other);
+  EXPECT_TRUE(was_overtaken);
+  EXPECT_EQ(model.stats().preemptions, 1);
+}
+
+INSTANTIATE_TEST_SUITE_P(, SlowReader, testing::Values(200, 20'000));
+
+TEST(Waiting, ACallerThatStallsBetweenTilesHoldsUpNoOtherImage) {
+  Model model = load_tiny("smolvlm");
+  int others = 0;
+  GenerationOptions stalling = sampled(1);
+  stalling.on_progress = [&](const Progress&) {
+    const Prompt other = ask({picture(++others)});
+    std::async(std::launch::async, answer_alone, std::ref(model), other, sampled(1)).get();
+  };
+  model.generate(ask({picture(0)}), stalling);
+  EXPECT_EQ(model.stats().images_decoded, 1 + others);
 }
 
 TEST(Deltas, GiveEachTokenAndThenTheEnd) {

@@ -26,7 +26,7 @@ class Cutting : public testing::Test {
 
   const LoadedModel model_ = load_model(FOVEA_TINY_MODELS "/smolvlm", {.threads = 12});
   Turns turns_{*model_.pool};
-  Gate tower_{1};
+  ChunkQueue tower_;
   TileCache cache_{0};
   TileCutter cutter_{model_, turns_, tower_};
   std::stop_source stop_;
@@ -49,7 +49,8 @@ TEST_F(Cutting, SeveralImagesAtOnceGiveTheTilesOfEachAlone) {
 
 TEST_F(Cutting, NeedsNoTurnWhileTheTowerRuns) {
   const std::vector<std::string> expected = cut({picture(1), picture(2)});
-  const Gate::Pass encoding(tower_, {});
+  ChunkQueue::Place place(tower_, 1);
+  const ChunkQueue::Chunk encoding(place, {});
   const Turns::Short turn(turns_);
   auto beside = std::async(std::launch::async, [&] { return cut({picture(1), picture(2)}); });
   if (beside.wait_for(std::chrono::seconds(30)) == std::future_status::timeout) stop_.request_stop();

@@ -23,7 +23,8 @@ struct OwnedAnswer : fovea_answer {
   std::string storage;
 };
 
-GenerationOptions generation_options_of(const fovea_generate_options& given, const fovea_stop* stop) {
+GenerationOptions generation_options_of(const Model& model, const fovea_generate_options& given,
+                                        const fovea_stop* stop) {
   GenerationOptions options{.sampling = {.temperature = given.temperature,
                                          .top_k = given.top_k,
                                          .top_p = given.top_p == 0 ? 1 : given.top_p,
@@ -31,8 +32,10 @@ GenerationOptions generation_options_of(const fovea_generate_options& given, con
                             .stop = token_of(stop)};
   if (given.seed != 0) options.sampling.seed = given.seed;
   if (given.max_tokens != 0) options.max_tokens = given.max_tokens;
-  if (given.json_schema != nullptr) options.grammar = Grammar::from_json_schema(given.json_schema);
   if (given.cache_salt != nullptr) options.cache_salt = given.cache_salt;
+  if (given.json_schema != nullptr)
+    options.grammar =
+        model.cached_grammar(Notation::json_schema, given.json_schema, options.cache_salt, options.stop);
   if (given.on_text != nullptr) {
     options.on_text = [given](std::string_view text) {
       given.on_text(text.data(), text.size(), given.user_data);
@@ -50,8 +53,8 @@ fovea_status fovea_generate(fovea_model* model, const fovea_part* parts, size_t 
   using namespace fovea::c;
   return produce(answer, [&] {
     fovea::Model& loaded = required(model, "model")->model;
-    return new OwnedAnswer(loaded.generate(prompt_of(parts, part_count),
-                                           generation_options_of(options_or_defaults(options), stop)));
+    return new OwnedAnswer(loaded.generate(
+        prompt_of(parts, part_count), generation_options_of(loaded, options_or_defaults(options), stop)));
   });
 }
 

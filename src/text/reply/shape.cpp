@@ -53,16 +53,18 @@ std::string name_of(const Value& function, std::size_t index, const CallSyntax& 
   return name;
 }
 
-Grammar arguments_of(const Value& function) {
+Grammar arguments_of(const Value& function, const Memo& memo) {
   const Value* strict = field_of(function, "strict");
   if (strict != nullptr && !strict->is(Value::Type::boolean)) fail("strict must be true or false");
-  grammar::Builder builder;
-  const Value* parameters = field_of(function, "parameters");
-  if (parameters == nullptr) return builder.finish(builder.literal("{}"));
   const bool is_strict = strict != nullptr && strict->is_true();
-  return builder.finish(
-      schema::add_json_object(builder, jinja::to_json(*parameters, {}).str(),
-                              is_strict ? schema::Unsupported::refuse : schema::Unsupported::ignore));
+  const Value* parameters = field_of(function, "parameters");
+  const std::string json = parameters != nullptr ? jinja::to_json(*parameters, {}).str() : "";
+  return memo((is_strict ? "strict parameters " : "parameters ") + json, [&] {
+    grammar::Builder builder;
+    if (parameters == nullptr) return builder.finish(builder.literal("{}"));
+    return builder.finish(schema::add_json_object(
+        builder, json, is_strict ? schema::Unsupported::refuse : schema::Unsupported::ignore));
+  });
 }
 
 std::string without_spaces(std::string text) {
@@ -115,7 +117,8 @@ std::vector<Head> heads_of(const Shape& shape) {
 }
 
 std::vector<Tool> read_callable_tools(std::string_view json, const std::vector<std::string>& names,
-                                      const CallSyntax& syntax, const std::stop_token& stop) {
+                                      const CallSyntax& syntax, const std::stop_token& stop,
+                                      const Memo& memo) {
   const std::set<std::string> chosen(names.begin(), names.end());
   std::set<std::string> known;
   std::vector<Tool> tools;
@@ -128,7 +131,9 @@ std::vector<Tool> read_callable_tools(std::string_view json, const std::vector<s
     if (!known.insert(name).second) fail("tools[{}]: two tools are named {}", index, excerpt(name));
     if (!chosen.empty() && !chosen.contains(name)) continue;
     try {
-      tools.push_back({name, arguments_of(function)});
+      tools.push_back({name, arguments_of(function, memo)});
+    } catch (const Cancelled&) {
+      throw;
     } catch (const Error& error) {
       fail("tools[{}], {}: {}", index, excerpt(name), error.what());
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <stop_token>
 #include <string>
@@ -55,8 +56,16 @@ struct Head {
 /// Sorted by their texts. Bare JSON is also spelt without spaces, and indented by two or four.
 std::vector<Head> heads_of(const Shape& shape);
 
+/// Gives what `compile` gives, or gave before for the same `source`.
+using Memo = std::function<Grammar(std::string_view source, const std::function<Grammar()>& compile)>;
+
+inline Grammar compile_afresh(std::string_view /*source*/, const std::function<Grammar()>& compile) {
+  return compile();
+}
+
 /// Those of Prompt::tools that `names` lists, or all. The message for a bad tool begins with "tools".
 std::vector<Tool> read_callable_tools(std::string_view json, const std::vector<std::string>& names,
-                                      const CallSyntax& syntax, const std::stop_token& stop = {});
+                                      const CallSyntax& syntax, const std::stop_token& stop = {},
+                                      const Memo& memo = compile_afresh);
 
 }  // namespace fovea::reply

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <atomic>
+#include <condition_variable>
+#include <cstdint>
+#include <list>
+#include <mutex>
+#include <stop_token>
+
+#include "base/stopwatch.h"
+
+namespace fovea {
+
+/// Orders long work, such as chunked prefill, that runs one chunk at a time. Requests finish first come,
+/// first served. The smallest may go ahead of an oldest one of at least twice its size, but such requests
+/// together get no more work done than the oldest does, so none starves.
+class ChunkQueue {
+ public:
+  /// A request's place in the order, for all its chunks.
+  class Place {
+   public:
+    /// `size` is all its work, in the unit of Chunk::count.
+    Place(ChunkQueue& queue, std::int64_t size);
+    ~Place();
+    Place(const Place&) = delete;
+    Place& operator=(const Place&) = delete;
+
+   private:
+    friend class ChunkQueue;
+
+    ChunkQueue& queue_;
+    const std::int64_t size_;
+    bool is_waiting_ = false;
+    Stopwatch away_;  ///< since its last chunk
+  };
+
+  /// The right to run, for as long as it lives.
+  class Chunk {
+   public:
+    /// Waits for it. Throws Cancelled if a stop is requested first.
+    Chunk(Place& place, const std::stop_token& stop);
+    ~Chunk();
+    Chunk(const Chunk&) = delete;
+    Chunk& operator=(const Chunk&) = delete;
+
+    void count(std::int64_t work) { work_ += work; }
+
+   private:
+    Place& place_;
+    bool is_oldest_ = false;
+    std::int64_t work_ = 0;
+  };
+
+  /// The others wait up to `patience` seconds for a request between two of its chunks. After that they run
+  /// until it is back.
+  explicit ChunkQueue(double patience = 0.05) : patience_(patience) {}
+
+  bool is_busy() const { return is_busy_; }
+
+ private:
+  bool is_present(const Place& place) const { return place.is_waiting_ || place.away_.seconds() < patience_; }
+  /// These two need someone to be waiting.
+  const Place* oldest() const;
+  const Place* next() const;
+
+  const double patience_;
+  std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::list<const Place*> oldest_first_;
+  std::atomic<bool> is_busy_ = false;
+  std::int64_t credit_ = 0;  ///< the work that may still go ahead of the oldest's next chunk
+};
+
+}  // namespace fovea
