@@ -44,8 +44,9 @@ class FastProducts : public AtEachLevel {
     std::vector<std::byte> zeros(depth);
     std::vector<std::int16_t> integers(depth);
     std::vector<std::int32_t> starts(cpu::starts_of(kernels().byte_sums) * cpu::kPanelColumns);
-    kernels().round_byte_inputs(left.data(), depth, a.data());
-    kernels().round_byte_inputs(std::vector<float>(depth).data(), depth, zeros.data());
+    float scale = 0;
+    kernels().round_byte_inputs({left.data(), depth}, a.data(), &scale);
+    kernels().round_byte_inputs({std::vector<float>(depth).data(), depth}, zeros.data(), &scale);
     kernels().round_byte_weights(right.data(), depth, integers.data(), starts.data());
     std::vector<std::int8_t> b(depth * cpu::kPanelColumns);
     std::int64_t sum = 0;

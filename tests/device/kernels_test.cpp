@@ -18,6 +18,12 @@ constexpr int kAwkwardCounts[] = {1, 3, 7, 8, 15, 17, 33, 72, 255, 256};
 
 class Kernel : public AtEachLevel {
  protected:
+  float quantize(const float* in, int count, cpu::Limits limits, std::int16_t* out) const {
+    float scale = 0;
+    kernels().quantize({in, count}, limits, out, &scale);
+    return scale;
+  }
+
   void check_product(int rows, int panels, int depth, bool accumulate) {
     const int columns = panels * kPanelColumns;
     Guarded<std::int16_t> a((rows - 1) * kBlock + depth);
@@ -58,12 +64,56 @@ TEST_P(Kernel, ProductIsExactForEveryTileShape) {
   check_product(19, 5, kBlock, true);
 }
 
+TEST_P(Kernel, WinogradsFormGivesThePlainSumsUpToTheOperandLimits) {
+  const cpu::Winograd& winograd = kernels().winograd;
+  if (!winograd) GTEST_SKIP() << "this level keeps the plain form";
+  for (const auto& [rows, panels, depth] :
+       {std::tuple(5, 1, 8), {6, 2, 72}, {7, 3, 40}, {13, 5, 64}, {24, 9, 256}}) {
+    // Seven values at the peak fit within the norm. Their places are random, so some meet.
+    const auto random_operand = [&, depth = depth] {
+      std::vector<std::int16_t> values(depth);
+      for (std::int16_t& value : values)
+        value = std::uniform_int_distribution<std::int16_t>(-900, 900)(random_);
+      for (int i = 0; i < 7; ++i)
+        values[random_() % 8] =
+            static_cast<std::int16_t>((random_() % 2 == 0 ? 1 : -1) * cpu::kOperandLimits.peak);
+      return values;
+    };
+    const int columns = panels * kPanelColumns;
+    std::vector<std::int16_t> a(static_cast<std::size_t>(rows) * kBlock, 77);
+    std::vector<std::int16_t> b(static_cast<std::size_t>(columns) * depth);
+    for (int row = 0; row < rows; ++row) std::ranges::copy(random_operand(), &a[row * kBlock]);
+    for (int j = 0; j < columns; ++j) {
+      const std::vector<std::int16_t> column = random_operand();
+      for (int k = 0; k < depth; ++k)
+        b[j / kPanelColumns * panel_index(depth, 0) + panel_index(k, j % kPanelColumns)] = column[k];
+    }
+    Guarded<std::int32_t> a_starts(rows);
+    Guarded<std::int32_t> b_starts(columns);
+    winograd.start_rows(a.data(), rows, depth, a_starts.data());
+    winograd.start_columns(b.data(), panel_index(depth, 0), panels, depth, b_starts.data());
+    const std::vector<float> ones(columns, 1);
+    std::vector<float> plain(static_cast<std::size_t>(rows) * columns);
+    std::vector<float> crossed(plain.size());
+    cpu::Product product{a.data(),    ones.data(),  b.data(), panel_index(depth, 0),
+                         ones.data(), plain.data(), columns,  rows,
+                         panels,      depth};
+    kernels().product(product);
+    product.c = crossed.data();
+    product.is_b_cached = true;
+    product.a_starts = a_starts.data();
+    product.b_starts = b_starts.data();
+    kernels().product(product);
+    EXPECT_EQ(crossed, plain) << rows << " x " << columns << " x " << depth;
+  }
+}
+
 TEST_P(Kernel, QuantizeRoundsToNearestAndFillsOneLimit) {
   for (const int count : kAwkwardCounts) {
     for (const cpu::Limits limits : {cpu::kOperandLimits, cpu::kValueLimits}) {
       const Guarded<float> in(random_rows(1, count, 37).values);
       Guarded<std::int16_t> out(count);
-      const double scale = kernels().quantize(in.data(), count, limits, out.data());
+      const double scale = quantize(in.data(), count, limits, out.data());
       double squares = 0;
       double peak = 0;
       for (int i = 0; i < count; ++i) {
@@ -78,14 +128,30 @@ TEST_P(Kernel, QuantizeRoundsToNearestAndFillsOneLimit) {
   }
 }
 
+TEST_P(Kernel, QuantizeGivesARowTheSameBitsInAnyCompany) {
+  constexpr int kRows = 19;
+  constexpr int kCount = 72;
+  Rows in = random_rows(kRows, kCount + 5);
+  in.values[3] = NAN;
+  std::vector<std::int16_t> together(std::size_t{kRows} * kBlock);
+  Guarded<float> scales(kRows);
+  kernels().quantize({in.values.data(), kCount, kRows, in.width}, cpu::kOperandLimits, together.data(),
+                     scales.data());
+  for (int row = 1; row < kRows; ++row) {
+    std::vector<std::int16_t> alone(kCount);
+    EXPECT_EQ(quantize(in.row(row).data(), kCount, cpu::kOperandLimits, alone.data()), scales[row]);
+    EXPECT_TRUE(std::equal(alone.begin(), alone.end(), &together[row * kBlock])) << row;
+  }
+}
+
 TEST_P(Kernel, QuantizeKeepsZeroAndPassesOnWhatIsNotFinite) {
   std::vector<float> in(20);
   std::vector<std::int16_t> out(20, 1);
-  EXPECT_EQ(kernels().quantize(in.data(), 20, cpu::kOperandLimits, out.data()), 0);
+  EXPECT_EQ(quantize(in.data(), 20, cpu::kOperandLimits, out.data()), 0);
   EXPECT_THAT(out, testing::Each(0));
   for (const float bad : {NAN, INFINITY}) {
     in[11] = bad;
-    EXPECT_FALSE(std::isfinite(kernels().quantize(in.data(), 20, cpu::kOperandLimits, out.data())));
+    EXPECT_FALSE(std::isfinite(quantize(in.data(), 20, cpu::kOperandLimits, out.data())));
     EXPECT_THAT(out, testing::Each(0));
   }
 }
@@ -143,28 +209,36 @@ TEST_P(Kernel, LogSumExpMatchesItsDefinition) {
   }
 }
 
-TEST_P(Kernel, SoftmaxWeighsOnlyItsRange) {
-  for (const auto& [first, end] :
-       {std::pair(0, 256), {0, 1}, {255, 256}, {3, 5}, {17, 200}, {1, 255}, {32, 64}}) {
-    const Rows original = random_rows(1, kBlock, 8);
-    Guarded<float> scores(original.values);
-    Guarded<float> scales(random_rows(1, kBlock).values);
-    for (float& scale : scales) scale = std::abs(scale);
-    Guarded<std::int16_t> weights(std::vector<std::int16_t>(kBlock, 99));
+TEST_P(Kernel, SoftmaxWeighsOnlyEachRowsRange) {
+  std::vector<cpu::SoftmaxRow> rows{{0, 256},  {0, 1}, {255, 256}, {3, 5},
+                                    {17, 200}, {9, 9}, {1, 255},   {32, 64}};
+  const int count = static_cast<int>(rows.size());
+  const Rows original = random_rows(count, cpu::kSumStride, 8);
+  Guarded<float> scores(original.values);
+  Guarded<float> scales(random_rows(1, kBlock).values);
+  for (float& scale : scales) scale = std::abs(scale);
+  Guarded<std::int16_t> all_weights(std::vector<std::int16_t>(rows.size() * kBlock, 99));
 
-    const cpu::SoftmaxResult result =
-        kernels().softmax({scores.data(), scales.data(), weights.data(), first, end});
+  kernels().softmax({scores.data(), scales.data(), all_weights.data(), rows.data(), count});
 
-    EXPECT_EQ(result.max, *std::max_element(original.values.begin() + first, original.values.begin() + end));
+  for (int r = 0; r < count; ++r) {
+    const cpu::SoftmaxRow& row = rows[r];
+    const std::span weights(&all_weights[r * kBlock], kBlock);
+    if (row.first == row.end) {
+      EXPECT_EQ(row.sum, 0);
+      EXPECT_THAT(std::vector(weights.begin(), weights.end()), testing::Each(0));
+      continue;
+    }
+    EXPECT_EQ(row.max, std::ceil(std::ranges::max(original.row(r).subspan(row.first, row.end - row.first))));
     double sum = 0;
     double squares = 0;
     for (int i = 0; i < kBlock; ++i) {
-      const double p = i >= first && i < end ? std::exp2(original.values[i] - result.max) : 0;
+      const double p = i >= row.first && i < row.end ? std::exp2(original.row(r)[i] - row.max) : 0;
       sum += p;
       squares += weights[i] * weights[i];
-      ASSERT_NEAR(weights[i], p * scales[i] / result.scale, 0.5 + 32000 * 4e-6);
+      ASSERT_NEAR(weights[i], p * scales[i] / row.scale, 0.5 + cpu::kProbabilityNorm * 4e-6);
     }
-    EXPECT_NEAR(result.sum, sum, 4e-6 * sum);
+    EXPECT_NEAR(row.sum, sum, 4e-6 * sum);
     EXPECT_NEAR(std::sqrt(squares), cpu::kProbabilityNorm, 8);
   }
 }

@@ -19,7 +19,17 @@ struct WideTiles : cpu::PlainPairs<SixteenInts>, cpu::PlainQuads<WideTiles, Sixt
   using Floats = SixteenFloats;
   static constexpr int kRows = 6;
   static constexpr int kPanels = 4;
-  static constexpr int kByteRows = 3;  // twelve, as on AVX-512, takes minutes to compile
+  static constexpr int kWinogradRows = 2;
+  static constexpr int kByteRows = 2;  // six, as on AVX-512, takes minutes to compile
+  static constexpr int kBytePanels = 2;
+
+  static Ints add_crossed(Ints sum, Ints a0, Ints a1, Ints b0, Ints b1) {
+    const auto add = [](Ints a, Ints b) {
+      using Halves = cpu::VectorOf<std::uint16_t, Ints>;
+      return reinterpret_cast<Ints>(reinterpret_cast<Halves>(a) + reinterpret_cast<Halves>(b));
+    };
+    return add_pairs(sum, add(a0, b1), add(a1, b0));
+  }
 };
 
 }  // namespace
@@ -29,6 +39,7 @@ std::vector<const cpu::Kernels*> kernel_levels() {
   static cpu::Kernels wide = *levels.front();
   wide.name = "wide_tiles";
   wide.product = cpu::ProductKernel<WideTiles>::run;
+  wide.winograd = cpu::ProductKernel<WideTiles>::winograd();
   wide.byte_sums = WideTiles::kByteSums;
   wide.block_product = cpu::BlockKernel<WideTiles>::run;
   levels.push_back(&wide);

@@ -1,6 +1,7 @@
 #include "device/cpu/attention.h"
 
 #include <array>
+#include <bit>
 #include <cmath>
 #include <numbers>
 #include <numeric>
@@ -12,10 +13,10 @@ namespace fovea::cpu {
 namespace {
 
 // A task's queries share each page that it fetches. A step's scores stay in the first-level cache.
-constexpr int kTaskQueries = 96;
+constexpr int kTaskQueries = 120;
 constexpr int kStepQueries = 12;
-constexpr int kQueriesAhead = 4;  // rows lie too far apart for the processor to foresee
-constexpr int kScoreStride = kPageRows + 16;
+constexpr int kWinogradStepQueries = 15;
+constexpr int kQueriesAhead = 12;  // rows lie too far apart for the processor to foresee
 
 constexpr std::array<float, kBlock> kOnes = [] {
   std::array<float, kBlock> ones{};
@@ -32,6 +33,7 @@ struct QueryGroup {
   int queries;
   int first_page;
   int end_page;
+  int end_slot;  ///< of the sequence: no query sees this one or any later
 };
 
 struct Visit {
@@ -43,6 +45,26 @@ struct Visit {
 struct Tally {
   float max = 0;
   float sum = 0;
+
+  struct Weights {
+    float total = 1;
+    float part = 1;
+  };
+
+  /// Takes in one page's part, and returns the factors for the values so far and for the part's. They are
+  /// powers of two, so the bits are the same wherever they are applied.
+  Weights add(Tally part) {
+    if (part.sum == 0) return {};
+    if (sum == 0) {
+      *this = part;
+      return {};
+    }
+    const float gap = std::abs(max - part.max);
+    const auto lesser = std::bit_cast<float>((127 - (gap < 40 ? static_cast<int>(gap) : 40)) << 23);
+    const Weights weights = part.max > max ? Weights{lesser, 1} : Weights{1, lesser};
+    *this = {std::max(max, part.max), sum * weights.total + part.sum * weights.part};
+    return weights;
+  }
 };
 
 /// Where one page's results for a run of queries go.
@@ -53,13 +75,20 @@ struct PageResults {
 
 struct Scratch {
   alignas(64) std::int16_t queries[kTaskQueries][kBlock];
-  alignas(64) float scores[kStepQueries][kScoreStride];
-  alignas(64) std::int16_t weights[kStepQueries][kPageRows];
-  alignas(64) float page_values[kStepQueries * kBlock];
+  alignas(64) float scores[kWinogradStepQueries][kSumStride];
+  alignas(64) std::int16_t weights[kWinogradStepQueries][kPageRows];
   alignas(64) float values[kTaskQueries * kBlock];
   float query_scales[kTaskQueries];
   Visible visible[kTaskQueries];
   Tally tallies[kTaskQueries];
+  SoftmaxRow rows[kWinogradStepQueries];
+
+  // For Winograd's form, on the page at hand.
+  alignas(64) std::int32_t key_starts[kPageRows];
+  alignas(64) std::int32_t value_starts[kBlock];
+  std::int32_t query_starts[kTaskQueries];
+  bool has_key_starts;
+  int started_slots;  ///< the depth for which value_starts hold, or 0
 };
 
 /// Whether a sequence's queries for one value head make a single group. Then there may be fewer groups than
@@ -116,7 +145,7 @@ class Attention {
           all.last = std::max(all.last, sequence.visible[row].last);
         }
         groups_.push_back({&sequence, first_row, head, first, end - first, all.first / kPageRows,
-                           all.last / kPageRows + 1});
+                           all.last / kPageRows + 1, all.last + 1});
       }
     }
   }
@@ -132,18 +161,27 @@ class Attention {
   }
 
   void load_queries(const QueryGroup& group, Scratch& scratch) const {
+    scratch.has_key_starts = false;
+    scratch.started_slots = 0;
     const float to_base_two = std::numbers::log2e_v<float> / std::sqrt(static_cast<float>(size_));
-    for (int i = 0; i < group.queries; ++i) {
-      const float* query = head_of(q_, group, i);
-      if (i + kQueriesAhead < group.queries) {
-        const float* later = head_of(q_, group, i + kQueriesAhead);
-        for (int k = 0; k < size_; k += kLineBytes / sizeof(float)) __builtin_prefetch(later + k);
+    for (int first = 0; first < group.queries; first += kWinogradStepQueries) {
+      const int count = std::min(kWinogradStepQueries, group.queries - first);
+      for (int i = 0; i < count; ++i) {
+        if (first + i + kQueriesAhead < group.queries)
+          prefetch_floats(head_of(q_, group, first + i + kQueriesAhead), size_);
+        const float* query = head_of(q_, group, first + i);
+        if (layer_.rotates_keys()) {
+          kernels_.rotate(query, size_, scratch.scores[i]);
+        } else {
+          std::copy_n(query, size_, scratch.scores[i]);
+        }
       }
-      if (layer_.rotates_keys())
-        kernels_.rotate(std::exchange(query, scratch.scores[0]), size_, scratch.scores[0]);
-      const float scale = kernels_.quantize(query, size_, kOperandLimits, scratch.queries[i]);
-      std::fill(scratch.queries[i] + size_, scratch.queries[i] + key_depth(size_), 0);
-      scratch.query_scales[i] = scale * to_base_two;
+      kernels_.quantize({scratch.scores[0], size_, count, kSumStride}, kOperandLimits, scratch.queries[first],
+                        scratch.query_scales + first);
+    }
+    pad_rows(scratch.queries[0], group.queries, size_);
+    for (int i = 0; i < group.queries; ++i) {
+      scratch.query_scales[i] *= to_base_two;
       scratch.visible[i] = group.sequence->visible[(group.first_query + i) / sharing_];
     }
   }
@@ -161,101 +199,136 @@ class Attention {
                         .panel_stride = panel_index(key_depth(size_), 0),
                         .b_scales = keys.scales,
                         .c = scratch.scores[i],
-                        .c_stride = kScoreStride,
+                        .c_stride = kSumStride,
                         .rows = run,
                         .panels = divide_up(slots, kPanelColumns),
                         .depth = key_depth(size_),
-                        .format = keys.format});
+                        .format = keys.format,
+                        .b_starts = scratch.key_starts,
+                        .a_starts = scratch.has_key_starts ? scratch.query_starts + first + i : nullptr,
+                        .is_b_cached = !few_queries_});
     }
   }
 
-  /// Attends `count` loaded queries, from `first` on, to one page.
-  void attend_page(const QueryGroup& group, int page, int first, int count, Scratch& scratch,
-                   PageResults out) const {
-    const auto slots = [&](int i) {
-      const Visible& visible = scratch.visible[first + i];
-      return std::pair(std::max(visible.first - page * kPageRows, 0),
-                       std::min(visible.last + 1 - page * kPageRows, kPageRows));
-    };
+  HeadPage values_of(const QueryGroup& group, int page) const {
+    return layer_.values(group.sequence->pages[page],
+                         query_head(group, 0) / (heads_.query_heads / heads_.value_heads));
+  }
+
+  /// Leaves the softmax of `count` loaded queries, from `first` on, over one page in the scratch's rows and
+  /// weights. Returns how many of the page's slots have a weight.
+  int weigh_page(const QueryGroup& group, int page, int first, int count, Scratch& scratch) const {
     int used_slots = 0;
     for (int i = 0; i < count; ++i) {
-      out.tallies[i] = {};
-      if (const auto [begin, end] = slots(i); begin < end) used_slots = std::max(used_slots, end);
+      const Visible& visible = scratch.visible[first + i];
+      const SoftmaxRow row{std::max(visible.first - page * kPageRows, 0),
+                           std::min(visible.last + 1 - page * kPageRows, kPageRows)};
+      if (row.first < row.end) used_slots = std::max(used_slots, row.end);
+      scratch.rows[i] = row;
     }
-    if (used_slots == 0) return;
+    if (used_slots == 0) return 0;
+    score(group, group.sequence->pages[page], first, count, used_slots, scratch);
+    kernels_.softmax(
+        {scratch.scores[0], values_of(group, page).scales, scratch.weights[0], scratch.rows, count});
+    return used_slots;
+  }
 
-    const int page_id = group.sequence->pages[page];
-    score(group, page_id, first, count, used_slots, scratch);
-    const HeadPage values =
-        layer_.values(page_id, query_head(group, 0) / (heads_.query_heads / heads_.value_heads));
-    std::array<float, kStepQueries> weight_scales{};
-    for (int i = 0; i < count; ++i) {
-      const auto [begin, end] = slots(i);
-      if (begin >= end) {
-        std::ranges::fill(scratch.weights[i], 0);
-        continue;
-      }
-      const SoftmaxResult result =
-          kernels_.softmax({scratch.scores[i], values.scales, scratch.weights[i], begin, end});
-      out.tallies[i] = {result.max, result.sum};
-      weight_scales[i] = result.scale;
-    }
-
+  /// Multiplies the weights that weigh_page left by the page's values.
+  void mix_values(const HeadPage& values, int slots, int count, Scratch& scratch, float* out,
+                  bool accumulate) const {
+    std::array<float, kWinogradStepQueries> scales;
+    for (int i = 0; i < count; ++i) scales[i] = scratch.rows[i].scale;
+    std::array<std::int32_t, kWinogradStepQueries> starts;
+    const bool is_winograd = slots == scratch.started_slots;
+    if (is_winograd) kernels_.winograd.start_rows(scratch.weights[0], count, slots, starts.data());
     kernels_.product({.a = scratch.weights[0],
-                      .a_scales = weight_scales.data(),
+                      .a_scales = scales.data(),
                       .b = values.panels,
                       .panel_stride = panel_index(kPageRows, 0),
                       .b_scales = kOnes.data(),
-                      .c = out.values,
+                      .c = out,
                       .c_stride = stride_,
                       .rows = count,
                       .panels = stride_ / kPanelColumns,
-                      .depth = round_up(used_slots, kDepthStep),
-                      .format = values.format});
+                      .depth = round_up(slots, kDepthStep),
+                      .accumulate = accumulate,
+                      .format = values.format,
+                      .b_starts = scratch.value_starts,
+                      .a_starts = is_winograd ? starts.data() : nullptr,
+                      .is_b_cached = !few_queries_});
   }
 
-  void merge(PageResults page, int first, int count, Scratch& scratch) const {
-    for (int i = 0; i < count; ++i) {
-      const Tally& part = page.tallies[i];
-      if (part.sum == 0) continue;
-      Tally& total = scratch.tallies[first + i];
-      float* values = scratch.values + (first + i) * stride_;
-      if (total.sum == 0) {
-        total = part;
-        std::copy_n(page.values + i * stride_, stride_, values);
-        continue;
-      }
-      const float lesser = std::exp2(-std::min(std::abs(total.max - part.max), 60.0F));
-      const bool overtakes = part.max > total.max;
-      const float total_weight = overtakes ? lesser : 1;
-      const float part_weight = overtakes ? 1 : lesser;
-      total = {std::max(total.max, part.max), total.sum * total_weight + part.sum * part_weight};
-      kernels_.blend(values, total_weight, page.values + i * stride_, part_weight, stride_);
-    }
+  /// Prepares Winograd's form for a group that has one key head.
+  void start_page(const QueryGroup& group, int page, Scratch& scratch) const {
+    const auto start = [&](const HeadPage& head, int panel_depth, int panels, int depth,
+                           std::int32_t* starts) {
+      if (head.format != Format::shorts) return false;
+      kernels_.winograd.start_columns(reinterpret_cast<const std::int16_t*>(head.panels),
+                                      panel_index(panel_depth, 0), panels, depth, starts);
+      return true;
+    };
+    const int slots = std::min(group.end_slot - page * kPageRows, kPageRows);
+    const HeadPage keys = layer_.keys(group.sequence->pages[page], group.bundle);
+    scratch.has_key_starts =
+        start(keys, key_depth(size_), divide_up(slots, kPanelColumns), key_depth(size_), scratch.key_starts);
+    // An unwritten slot holds any numbers, which would overflow when they are added to a weight.
+    const bool has_value_starts =
+        slots % kDepthStep == 0 &&
+        start(values_of(group, page), kPageRows, stride_ / kPanelColumns, slots, scratch.value_starts);
+    scratch.started_slots = has_value_starts ? slots : 0;
+  }
+
+  void clear_totals(const QueryGroup& group, Scratch& scratch) const {
+    std::fill_n(scratch.tallies, group.queries, Tally{});
+    std::fill_n(scratch.values, group.queries * stride_, 0.0F);
   }
 
   void write_out(const QueryGroup& group, Scratch& scratch) const {
     for (int i = 0; i < group.queries; ++i) {
-      float* values = scratch.values + i * stride_;
+      if (i + kQueriesAhead < group.queries) prefetch_floats(head_of(out_, group, i + kQueriesAhead), size_);
+      const float* values = scratch.values + i * stride_;
       auto [max, sum] = scratch.tallies[i];
       if (sinks_)
         sum += std::exp2(floats(sinks_).row(0)[query_head(group, i)] * std::numbers::log2e_v<float> - max);
-      kernels_.blend(values, 0, values, 1 / sum, stride_);
-      std::copy_n(values, size_, head_of(out_, group, i));
+      std::transform(values, values + size_, head_of(out_, group, i),
+                     [factor = 1 / sum](float value) { return value * factor; });
     }
   }
 
   void run_group(const QueryGroup& group) const {
     Scratch& scratch = thread_scratch<Scratch>();
     load_queries(group, scratch);
-    std::fill_n(scratch.tallies, group.queries, Tally{});
-    std::array<Tally, kStepQueries> tallies;
-    const PageResults results{tallies.data(), scratch.page_values};
+    clear_totals(group, scratch);
+    const bool is_winograd = kernels_.winograd && group.queries >= kWinogradStepQueries;
+    if (is_winograd)
+      kernels_.winograd.start_rows(scratch.queries[0], group.queries, key_depth(size_), scratch.query_starts);
+    const int step = is_winograd ? kWinogradStepQueries : kStepQueries;
     for (int page = group.first_page; page < group.end_page; ++page) {
-      for (int first = 0; first < group.queries; first += kStepQueries) {
-        const int count = std::min(kStepQueries, group.queries - first);
-        attend_page(group, page, first, count, scratch, results);
-        merge(results, first, count, scratch);
+      if (is_winograd) start_page(group, page, scratch);
+      // Each step fetches its share of the next page.
+      const auto prefetch = [&](bool of_keys, int first, int count) {
+        if (page + 1 == group.end_page) return;
+        const HeadPage next =
+            of_keys ? layer_.keys(group.sequence->pages[page + 1], group.bundle) : values_of(group, page + 1);
+        const auto* bytes = reinterpret_cast<const std::byte*>(next.scales);
+        const std::size_t end = next.bytes * (first + count) / group.queries;
+        for (std::size_t at = next.bytes * first / group.queries; at < end; at += kLineBytes)
+          __builtin_prefetch(bytes + at, 0, 2);
+      };
+      for (int first = 0; first < group.queries; first += step) {
+        const int count = std::min(step, group.queries - first);
+        prefetch(true, first, count);
+        const int slots = weigh_page(group, page, first, count, scratch);
+        prefetch(false, first, count);
+        if (slots == 0) continue;
+        for (int i = 0; i < count; ++i) {
+          SoftmaxRow& row = scratch.rows[i];
+          const Tally::Weights weights = scratch.tallies[first + i].add({row.max, row.sum});
+          row.scale *= weights.part;
+          float* values = scratch.values + (first + i) * stride_;
+          if (weights.total != 1) kernels_.blend(values, weights.total, values, 0, stride_);
+        }
+        mix_values(values_of(group, page), slots, count, scratch, scratch.values + first * stride_, true);
       }
     }
     write_out(group, scratch);
@@ -285,8 +358,13 @@ class Attention {
         load_queries(groups_[group], scratch);
         const auto [page_tallies, page_values] = results_of(group, page);
         for (int first = 0; first < groups_[group].queries; first += kStepQueries) {
-          attend_page(groups_[group], page, first, std::min(kStepQueries, groups_[group].queries - first),
-                      scratch, {page_tallies + first, page_values + first * stride_});
+          const int queries = std::min(kStepQueries, groups_[group].queries - first);
+          const int slots = weigh_page(groups_[group], page, first, queries, scratch);
+          if (slots == 0) continue;
+          for (int i = 0; i < queries; ++i)
+            page_tallies[first + i] = {scratch.rows[i].max, scratch.rows[i].sum};
+          mix_values(values_of(groups_[group], page), slots, queries, scratch, page_values + first * stride_,
+                     false);
         }
       }
     });
@@ -295,9 +373,15 @@ class Attention {
     context_.for_rows(groups, divide_up(values.rows, groups) * stride_, [&](int index) {
       const QueryGroup& group = groups_[index];
       Scratch& scratch = thread_scratch<Scratch>();
-      std::fill_n(scratch.tallies, group.queries, Tally{});
+      clear_totals(group, scratch);
       for (int page = group.first_page; page < group.end_page; ++page) {
-        merge(results_of(index, page), 0, group.queries, scratch);
+        const auto [page_tallies, page_values] = results_of(index, page);
+        for (int i = 0; i < group.queries; ++i) {
+          if (page_tallies[i].sum == 0) continue;
+          const Tally::Weights weights = scratch.tallies[i].add(page_tallies[i]);
+          kernels_.blend(scratch.values + i * stride_, weights.total, page_values + i * stride_, weights.part,
+                         stride_);
+        }
       }
       write_out(group, scratch);
     });

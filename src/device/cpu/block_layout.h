@@ -50,8 +50,7 @@ struct BlockLayout {
 
   /// A byte for each code and a float for each small scale: what is worth making once for many rows.
   constexpr BlockLayout expanded() const {
-    if (is_k()) return {scales, 8, 0, steps, has_mins, offset};
-    return {Scales::floats, 8, 0, steps, !has_full_bytes(), has_full_bytes() ? offset : 0};
+    return {is_k() ? scales : Scales::floats, 8, 0, steps, has_mins, offset};
   }
 };
 
@@ -92,7 +91,8 @@ struct alignas(64) ByteBlock {
   std::int16_t run_sums[8];
   alignas(64) std::int16_t half_run_sums[16];
   float scaled_run_sums[8];
-  /// For each half run, minus 32 times its sum, in the form in which the instruction set starts a sum.
+  /// With one scale: for each half run, minus 32 times its sum, in the form in which the instruction set
+  /// starts a sum. With one for each run: minus 128 times each run's sum.
   std::int32_t centres[16];
 };
 

@@ -38,6 +38,17 @@ inline const float* optional_at(const Tensor& tensor, int row, int column) {
   return tensor ? floats(tensor).row(row) + column : nullptr;
 }
 
+/// Pads the rows that Kernels::quantize wrote with zeros, and returns their depth.
+inline int pad_rows(std::int16_t* first, int rows, int count, int multiple = kDepthStep) {
+  const int depth = round_up(count, multiple);
+  for (int r = 0; r < rows && depth > count; ++r) std::fill_n(first + r * kBlock + count, depth - count, 0);
+  return depth;
+}
+
+inline void prefetch_floats(const float* first, int count) {
+  for (int i = 0; i < count; i += kLineBytes / sizeof(float)) __builtin_prefetch(first + i);
+}
+
 /// What every operation works with.
 struct Context {
   const Kernels& kernels;

@@ -18,14 +18,14 @@
 
 namespace fovea::cpu {
 
-extern const Kernels kPortableKernels, kAvx2Kernels, kAvxVnniKernels, kAvx512Kernels, kNeonKernels,
-    kDotprodKernels, kI8mmKernels;
+extern const Kernels kPortableKernels, kAvx2Kernels, kAvxVnniKernels, kAvx512Kernels, kAvx512ZenKernels,
+    kNeonKernels, kDotprodKernels, kI8mmKernels;
 
 namespace {
 
 /// Of every architecture, so that one setting serves a mixed fleet.
-constexpr std::string_view kLevelNames[] = {"portable", "avx2",    "avxvnni", "avx512",
-                                            "neon",     "dotprod", "i8mm"};
+constexpr std::string_view kLevelNames[] = {"portable",  "avx2", "avxvnni", "avx512",
+                                            "avx512zen", "neon", "dotprod", "i8mm"};
 
 struct Level {
   const Kernels* kernels;
@@ -52,7 +52,8 @@ std::vector<Level> all_levels() {
   return {{&kPortableKernels, true},
           {&kAvx2Kernels, avx2},
           {&kAvxVnniKernels, avx2 && has_avx_vnni()},
-          {&kAvx512Kernels, avx2 && avx512}};
+          {&kAvx512Kernels, avx2 && avx512},
+          {&kAvx512ZenKernels, avx2 && avx512 && __builtin_cpu_is("amd")}};
 }
 
 #elif defined(__aarch64__)

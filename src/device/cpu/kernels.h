@@ -3,6 +3,7 @@
 // The micro-kernels of one instruction set. They allocate nothing, start no threads, and give a row the same
 // bits whatever other rows come with it.
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 
@@ -58,6 +59,15 @@ constexpr int starts_of(ByteSums sums) {
   return sums == ByteSums::narrow ? kBlock / kStretch : 1;
 }
 
+/// Memory that has a place for each row and panel of a product, and that its caller needs next. The product
+/// fetches it as it goes, so that the cache misses overlap the arithmetic.
+struct Strip {
+  const std::byte* first = nullptr;
+  std::ptrdiff_t row_stride = 0;
+  int panel_bytes = 0;
+};
+using Strips = std::array<Strip, 2>;
+
 /// c[r][j] (+)= a_scales[r] * b_scales[j] * sum over k of a[r][k] * b[k][j], with the sum exact in int32.
 struct Product {
   const void* a = nullptr;  ///< rows are kBlock values apart
@@ -72,7 +82,10 @@ struct Product {
   int depth = 0;
   bool accumulate = false;
   Format format = Format::shorts;
-  const std::int32_t* b_starts = nullptr;  ///< for bytes: [panel][start][column]
+  const std::int32_t* b_starts = nullptr;  ///< for bytes, and with a_starts: [panel][start][column]
+  const std::int32_t* a_starts = nullptr;  ///< optional, for int16: allows Winograd's form
+  bool is_b_cached = false;                ///< otherwise, what follows each panel is fetched ahead
+  const Strips* ahead = nullptr;
 };
 
 /// c[r][j] (+)= row r of `a` times the weights of output j, which are consecutive panels as block_layout.h
@@ -82,12 +95,22 @@ struct BlockProduct {
   const ByteBlock* a = nullptr;  ///< a block of every row, then the next
   std::ptrdiff_t a_stride = 0;
   const std::byte* b = nullptr;
+  std::ptrdiff_t panel_stride = 0;  ///< in bytes
   float* c = nullptr;
   std::ptrdiff_t c_stride = 0;
   int rows = 0;
   int panels = 0;
   int depth = 0;
   bool accumulate = false;
+  const Strips* ahead = nullptr;
+};
+
+/// Rows of at most kBlock values.
+struct FloatRows {
+  const float* first = nullptr;
+  int count = 0;  ///< in each
+  int rows = 1;
+  std::ptrdiff_t stride = 0;
 };
 
 /// Values are scaled until their L2 norm or their largest magnitude meets its limit.
@@ -97,13 +120,18 @@ struct Limits {
 };
 
 /// Rounding adds at most sqrt(256) / 2 to a norm, and 46008^2 < 2^31: by Cauchy-Schwarz no sum overflows.
-constexpr Limits kOperandLimits{46000, 32767};
+/// Winograd's form adds a value of each side in 16 bits.
+constexpr Limits kOperandLimits{46000, 16383};
 
-/// A column of 256 values has a norm of at most 16 * 4095, and 32008 * 65520 < 2^31.
+/// A column of 256 values has a norm of at most 16 * 4095, and 28608 * 65520 < 2^31. Also, 28600 + 4095 <
+/// 2^15.
 constexpr Limits kValueLimits{1e9F, 4095};
-constexpr float kProbabilityNorm = 32000;
+constexpr float kProbabilityNorm = 28600;
 
 constexpr Limits kByteLimits{1e9F, 127};
+
+/// Off a power of two, so that the rows of a tile fall in different cache sets.
+constexpr int kSumStride = kBlock + 16;
 
 /// out = activation(sums + bias) * factors + residual. The three operands are optional; `out` may be any
 /// input.
@@ -115,6 +143,9 @@ struct Epilogue {
   const float* residual = nullptr;
   float* out = nullptr;
   int count = 0;
+  int rows = 1;  ///< those of `sums` and `factors` are kSumStride apart, and all share the bias
+  std::ptrdiff_t out_stride = kSumStride;
+  std::ptrdiff_t residual_stride = 0;
 };
 
 struct RowNorm {
@@ -127,29 +158,46 @@ struct RowNorm {
   bool subtract_mean = false;
 };
 
-/// With p[i] = 2^(scores[i] - max) for i in [first, end) and 0 elsewhere,
-/// weights[i] * scale is p[i] * value_scales[i]. All three arrays hold kBlock values.
-struct Softmax {
-  float* scores = nullptr;  ///< overwritten
-  const float* value_scales = nullptr;
-  std::int16_t* weights = nullptr;
+/// One row of a softmax. With p[i] = 2^(scores[i] - max) for i in [first, end) and 0 elsewhere,
+/// weights[i] * scale is p[i] * value_scales[i]. An empty range leaves a sum and a scale of 0.
+struct SoftmaxRow {
   int first = 0;
   int end = 0;
+  float max = 0;  ///< the highest score, rounded up to a whole number
+  float sum = 0;  ///< of p
+  float scale = 0;
 };
 
-struct SoftmaxResult {
-  float max;
-  float sum;  ///< of p
-  float scale;
+/// Each row has kBlock scores and weights.
+struct Softmax {
+  float* scores = nullptr;  ///< overwritten; rows are kSumStride apart
+  const float* value_scales = nullptr;
+  std::int16_t* weights = nullptr;
+  SoftmaxRow* rows = nullptr;
+  int row_count = 0;
+};
+
+/// What a product of int16 needs to take Winograd's form (kernels/winograd.h). Empty where that does not pay.
+struct Winograd {
+  int tile_rows = 0;
+  /// Product::a_starts, for rows that are kBlock values apart.
+  void (*start_rows)(const std::int16_t* a, int rows, int depth, std::int32_t* starts) = nullptr;
+  /// Product::b_starts.
+  void (*start_columns)(const std::int16_t* b, std::ptrdiff_t panel_stride, int panels, int depth,
+                        std::int32_t* starts) = nullptr;
+
+  explicit operator bool() const { return tile_rows > 0; }
 };
 
 struct Kernels {
   const char* name;
 
   void (*product)(const Product&);
+  Winograd winograd;
 
-  /// Rounds `count` values, at most kBlock, to integers, and returns the scale that restores them.
-  float (*quantize)(const float* in, int count, Limits limits, std::int16_t* out);
+  /// Rounds rows to integers, which it writes kBlock values apart, and gives the scale that restores each
+  /// row.
+  void (*quantize)(const FloatRows& in, Limits limits, std::int16_t* out, float* scales);
 
   /// Multiplies `count` values, at most kBlock, by an orthonormal matrix that depends only on `count`. That
   /// spreads outliers, and leaves a product as it is if both sides have it. `out` may be `in`.
@@ -157,16 +205,16 @@ struct Kernels {
 
   /// As quantize, for whole stretches and Format::bytes. A column's starts are kPanelColumns apart.
   ByteSums byte_sums;
-  float (*round_byte_inputs)(const float* in, int count, std::byte* out);
+  void (*round_byte_inputs)(const FloatRows& in, std::byte* out, float* scales);
   float (*round_byte_weights)(const float* in, int count, std::int16_t* out, std::int32_t* starts);
 
   void (*block_product)(const BlockProduct&);
-  /// `count` is whole runs, and each `span` of values shares a scale.
+  /// `count` is whole runs, and each `span` of values, a run or a block, shares a scale.
   void (*quantize_bytes)(const float* in, int count, int span, ByteBlock& out);
 
   void (*epilogue)(const Epilogue&);
   void (*norm)(const RowNorm&);
-  SoftmaxResult (*softmax)(const Softmax&);
+  void (*softmax)(const Softmax&);
   double (*log_sum_exp)(const float* in, int count);
 
   /// total = total * total_weight + part * part_weight

@@ -1,7 +1,5 @@
 #include "device/cpu/kv_pages.h"
 
-#include <array>
-
 #include "base/recycling.h"
 #include "device/cpu/packed_matrix.h"
 
@@ -35,33 +33,48 @@ ScratchVector<Run> split_into_runs(std::span<const CacheWrite> sequences) {
   return runs;
 }
 
-void write_key(const Kernels& kernels, const float* key, int size, const HeadPage& page, int slot) {
+using RunIntegers = std::int16_t[kPanelColumns][kBlock];
+
+void write_keys(const Kernels& kernels, FloatRows keys, const HeadPage& page, int slot) {
   const bool is_bytes = page.format == Format::widened;
-  std::array<float, kBlock> rotated;
-  if (is_bytes) kernels.rotate(key, size, rotated.data());
-  std::array<std::int16_t, kBlock> integers;
-  page.scales[slot] = kernels.quantize(is_bytes ? rotated.data() : key, size,
-                                       is_bytes ? kByteLimits : kOperandLimits, integers.data());
-  std::byte* panel =
-      page.panels + slot / kPanelColumns * panel_index(key_depth(size), 0) * right_size(page.format);
-  write_panel_column(integers.data(), size, page.format, panel, slot % kPanelColumns);
+  alignas(64) float rotated[kPanelColumns][kBlock];
+  if (is_bytes) {
+    for (int i = 0; i < keys.rows; ++i) kernels.rotate(keys.first + i * keys.stride, keys.count, rotated[i]);
+    keys = {rotated[0], keys.count, keys.rows, kBlock};
+  }
+  alignas(64) RunIntegers integers;
+  kernels.quantize(keys, is_bytes ? kByteLimits : kOperandLimits, integers[0], page.scales + slot);
+  const int depth = pad_rows(integers[0], keys.rows, keys.count);
+  std::byte* panel = page.panels + slot / kPanelColumns * panel_index(depth, 0) * right_size(page.format);
+  for (int i = 0; i < keys.rows; ++i)
+    write_panel_column(integers[i], depth, page.format, panel, slot % kPanelColumns + i);
 }
 
-template <typename Integer>
-void write_panel_row(const std::int16_t* values, int size, std::byte* panels, int slot) {
-  Integer* out = reinterpret_cast<Integer*>(panels) + panel_index(slot, 0);
+/// Writes one slot, or the two that make a step, in whole panels.
+template <typename Integer, int kSlots>
+void write_slots(const std::int16_t* __restrict values, int size, std::byte* panels, int slot) {
+  Integer* __restrict out = reinterpret_cast<Integer*>(panels) + panel_index(slot, 0);
   for (int first = 0; first < size; first += kPanelColumns, out += panel_index(kPageRows, 0)) {
-    const int count = std::min(kPanelColumns, size - first);
-    for (int i = 0; i < count; ++i) out[panel_index(0, i)] = static_cast<Integer>(values[first + i]);
+    for (int i = 0; i < kPanelColumns; ++i) {
+      for (int k = 0; k < kSlots; ++k) out[2 * i + k] = static_cast<Integer>(values[k * kBlock + first + i]);
+    }
   }
 }
 
-void write_value(const Kernels& kernels, const float* value, int size, const HeadPage& page, int slot) {
-  const bool is_bytes = page.format == Format::widened;
-  std::array<std::int16_t, kBlock> integers;
-  page.scales[slot] = kernels.quantize(value, size, is_bytes ? kByteLimits : kValueLimits, integers.data());
-  (is_bytes ? write_panel_row<std::int8_t> : write_panel_row<std::int16_t>)(integers.data(), size,
-                                                                            page.panels, slot);
+template <typename Integer>
+void write_values(const Kernels& kernels, const FloatRows& values, const HeadPage& page, int slot) {
+  alignas(64) RunIntegers integers;
+  kernels.quantize(values, sizeof(Integer) == 1 ? kByteLimits : kValueLimits, integers[0],
+                   page.scales + slot);
+  pad_rows(integers[0], values.rows, values.count, kPanelColumns);
+  for (int i = 0; i < values.rows; ++i) {
+    if ((slot + i) % 2 == 0 && i + 1 < values.rows) {
+      write_slots<Integer, 2>(integers[i], values.count, page.panels, slot + i);
+      ++i;
+    } else {
+      write_slots<Integer, 1>(integers[i], values.count, page.panels, slot + i);
+    }
+  }
 }
 
 }  // namespace
@@ -79,7 +92,7 @@ HeadPage KvLayer::at(int page, int index) const {
                      head_bytes(heads_, bits_.values) * (index - keys_before);
   const int bits = index < heads_.key_heads ? bits_.keys : bits_.values;
   return {reinterpret_cast<float*>(start), start + sizeof(float) * kPageRows,
-          bits == 8 ? Format::widened : Format::shorts};
+          bits == 8 ? Format::widened : Format::shorts, head_bytes(heads_, bits)};
 }
 
 void KvLayer::write(const Context& context, const Tensor& k, const Tensor& v,
@@ -88,17 +101,20 @@ void KvLayer::write(const Context& context, const Tensor& k, const Tensor& v,
   const int values_per_run = divide_up(k.rows, static_cast<int>(runs.size())) * (k.columns + v.columns);
   context.for_rows(static_cast<int>(runs.size()), values_per_run, [&](int task) {
     const Run& run = runs[task];
-    for (int i = 0; i < run.rows; ++i) {
-      for (int head = 0; head < heads_.key_heads; ++head) {
-        write_key(context.kernels, floats(k).row(run.row + i) + head * heads_.size, heads_.size,
-                  keys(run.page, head), run.slot + i);
-      }
-    }
-    for (int i = 0; i < run.rows; ++i) {
-      for (int head = 0; head < heads_.value_heads; ++head) {
-        write_value(context.kernels, floats(v).row(run.row + i) + head * heads_.size, heads_.size,
-                    values(run.page, head), run.slot + i);
-      }
+    const auto head_of = [&](const Tensor& x, int head) {
+      const FloatRows rows{floats(x).row(run.row) + head * heads_.size, heads_.size, run.rows,
+                           floats(x).stride};
+      // The rows lie too far apart for the processor to foresee the next head.
+      for (int i = 0; i < rows.rows; ++i)
+        prefetch_floats(rows.first + i * rows.stride + rows.count, rows.count);
+      return rows;
+    };
+    for (int head = 0; head < heads_.key_heads; ++head)
+      write_keys(context.kernels, head_of(k, head), keys(run.page, head), run.slot);
+    for (int head = 0; head < heads_.value_heads; ++head) {
+      (bits_.values == 8
+           ? write_values<std::int8_t>
+           : write_values<std::int16_t>)(context.kernels, head_of(v, head), values(run.page, head), run.slot);
     }
   });
 }

@@ -17,7 +17,8 @@ static_assert(kPageRows == kBlock, "attention takes one page at a time");
 struct HeadPage {
   float* scales;
   std::byte* panels;
-  Format format;  ///< widened keys are rotated
+  Format format;      ///< widened keys are rotated
+  std::size_t bytes;  ///< from `scales` on
 };
 
 /// The depth of a product with keys.

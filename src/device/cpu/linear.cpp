@@ -17,16 +17,20 @@ int most_pass_rows(int threads) {
   return std::max(16, threads) * kTaskRows;
 }
 
-// Off a power of two, so that the rows of a tile fall in different cache sets.
-constexpr int kSumStride = kBlock + 16;
-
 /// A part of a product's output, at most kTaskRows by kBlock, that starts at a panel.
 struct Patch {
   int row;
   int rows;
   int column;
   int columns;
+  Strips ahead{};  ///< what its results go to or are added to, from its first row and column
 };
+
+Strip strip_of(const Tensor& x, int row, int column) {
+  if (!x) return {};
+  return {reinterpret_cast<const std::byte*>(floats(x).row(row) + column),
+          floats(x).stride * std::ptrdiff_t{sizeof(float)}, kPanelColumns * sizeof(float)};
+}
 
 struct Sums {
   alignas(64) float main[kTaskRows][kSumStride];
@@ -34,20 +38,23 @@ struct Sums {
 };
 
 void multiply_segment(const Kernels& kernels, const Quantized& x, const PackedMatrix& matrix,
-                      const Patch& part, float* sums, bool accumulate) {
+                      const Patch& part, int first_block, int end_block, float* sums, bool accumulate) {
   const BlockSegment& segment =
       *std::prev(std::ranges::upper_bound(matrix.segments, part.column, {}, &BlockSegment::first_output));
-  kernels.block_product(
-      {.type = segment.type,
-       .a = x.bytes(part.row, segment.type),
-       .a_stride = x.rows(),
-       .b = segment.panels.get() + (part.column - segment.first_output) / kPanelColumns * segment.panel_bytes,
-       .c = sums,
-       .c_stride = kSumStride,
-       .rows = part.rows,
-       .panels = divide_up(part.columns, kPanelColumns),
-       .depth = matrix.depth,
-       .accumulate = accumulate});
+  kernels.block_product({.type = segment.type,
+                         .a = x.bytes(part.row, first_block, segment.type),
+                         .a_stride = x.rows(),
+                         .b = segment.panels.get() +
+                              (part.column - segment.first_output) / kPanelColumns * segment.panel_bytes +
+                              layout_of(segment.type).panel_bytes(first_block * kBlock),
+                         .panel_stride = static_cast<std::ptrdiff_t>(segment.panel_bytes),
+                         .c = sums,
+                         .c_stride = kSumStride,
+                         .rows = part.rows,
+                         .panels = divide_up(part.columns, kPanelColumns),
+                         .depth = std::min(matrix.depth, end_block * kBlock) - first_block * kBlock,
+                         .accumulate = accumulate || first_block > 0,
+                         .ahead = end_block == matrix.blocks() ? &part.ahead : nullptr});
 }
 
 void multiply_block(const Kernels& kernels, const Quantized& x, const PackedMatrix& matrix, const Patch& part,
@@ -65,33 +72,31 @@ void multiply_block(const Kernels& kernels, const Quantized& x, const PackedMatr
                    .depth = depth,
                    .accumulate = accumulate || block > 0,
                    .format = matrix.form.format,
-                   .b_starts = matrix.panel_starts(part.column, block)});
+                   .b_starts = matrix.panel_starts(part.column, block),
+                   .a_starts = x.starts(part.row, block),
+                   .ahead = block + 1 == matrix.blocks() ? &part.ahead : nullptr});
 }
 
 void multiply(const Kernels& kernels, const Quantized& x, const Matrix& weight, const Patch& patch,
               float* sums, bool accumulate) {
   const PackedMatrix& matrix = packed(weight);
-  const auto for_groups = [&](const auto& body) {
-    const int end = patch.column + patch.columns;
-    for (Patch part = patch; part.column < end; part.column += part.columns) {
-      part.columns = std::min(kGroup - part.column % kGroup, end - part.column);
-      body(part, sums + part.column - patch.column);
-    }
-  };
-  if (!matrix.segments.empty()) {
-    for_groups(
-        [&](const Patch& part, float* to) { multiply_segment(kernels, x, matrix, part, to, accumulate); });
-    return;
-  }
   // As much of the depth at a time as keeps the rows in the second-level cache. Few rows take it whole, and
   // so read the weights as they are stored.
-
-  const int step = std::max(1, kCachedRowBytes / (patch.rows * kBlock * left_size(matrix.form.format)));
+  const int step = std::max(1, kCachedRowBytes / (patch.rows * x.block_bytes()));
+  const int end_column = patch.column + patch.columns;
   for (int first = 0; first < matrix.blocks(); first += step) {
-    for_groups([&](const Patch& part, float* to) {
-      for (int block = first; block < std::min(first + step, matrix.blocks()); ++block)
-        multiply_block(kernels, x, matrix, part, block, to, accumulate);
-    });
+    const int end = std::min(first + step, matrix.blocks());
+    for (Patch part = patch; part.column < end_column; part.column += part.columns) {
+      part.columns = std::min(kGroup - part.column % kGroup, end_column - part.column);
+      float* to = sums + part.column - patch.column;
+      if (!matrix.segments.empty()) {
+        multiply_segment(kernels, x, matrix, part, first, end, to, accumulate);
+      } else {
+        for (int block = first; block < end; ++block)
+          multiply_block(kernels, x, matrix, part, block, to, accumulate);
+      }
+      for (Strip& strip : part.ahead) strip.first += part.columns / kPanelColumns * strip.panel_bytes;
+    }
   }
 }
 
@@ -112,7 +117,12 @@ void multiply(const Kernels& kernels, const Operands& in, const Linear& layer, c
 class Partition {
  public:
   Partition(const Context& context, int rows, const Matrix& weight)
-      : pool_(*context.pool), rows_(rows), columns_(weight.outputs), row_tasks_(divide_up(rows, kTaskRows)) {
+      : pool_(*context.pool), rows_(rows), columns_(weight.outputs) {
+    const PackedMatrix& matrix = packed(weight);
+    const bool is_winograd = matrix.form.format == Format::shorts && matrix.starts;
+    const int tile_rows = is_winograd ? context.kernels.winograd.tile_rows : kTileRows;
+    task_rows_ = round_up(divide_up(rows, divide_up(rows, kTaskRows / tile_rows * tile_rows)), tile_rows);
+    row_tasks_ = divide_up(rows, task_rows_);
     const int threads = pool_.threads();
     const int panels = divide_up(columns_, kPanelColumns);
     if (rows <= kFewRows) {
@@ -131,13 +141,12 @@ class Partition {
 
   template <typename Body>
   void for_patches(const Body& body) const {
-    const int task_rows = round_up(divide_up(rows_, row_tasks_), kTileRows);
     pool_.run(row_tasks_ * divide_up(columns_, task_columns_), [&](int task) {
-      const int row = task % row_tasks_ * task_rows;
+      const int row = task % row_tasks_ * task_rows_;
       const int first = task / row_tasks_ * task_columns_;
       const int end = std::min(columns_, first + task_columns_);
       for (int column = first; column < end; column += kBlock) {
-        body(Patch{row, std::min(task_rows, rows_ - row), column, std::min(kBlock, end - column)});
+        body(Patch{row, std::min(task_rows_, rows_ - row), column, std::min(kBlock, end - column)});
       }
     });
   }
@@ -145,29 +154,32 @@ class Partition {
  private:
   static constexpr int kTileRows = 6;
   static constexpr int kFewRows = 48;
-  static constexpr int kRunBytes = 4 << 20;
+  static constexpr int kRunBytes = 512 << 10;
 
   ThreadPool& pool_;
   int rows_;
   int columns_;
-  int row_tasks_;
+  int task_rows_ = 0;
+  int row_tasks_ = 0;
   int task_columns_ = 0;
 };
 
 /// Fills in.x.rows() rows of `out`, from `first_row` on.
 void project(const Context& context, const Operands& in, const Linear& layer, const Tensor& residual,
              const Tensor& out, int first_row) {
-  Partition(context, in.x.rows(), layer.weight).for_patches([&](const Patch& patch) {
+  Partition(context, in.x.rows(), layer.weight).for_patches([&](Patch patch) {
     auto& sums = thread_scratch<Sums>().main;
+    const int row = first_row + patch.row;
+    patch.ahead = {strip_of(out, row, patch.column), strip_of(residual, row, patch.column)};
     multiply(context.kernels, in, layer, patch, sums[0]);
-    for (int i = 0; i < patch.rows; ++i) {
-      const int row = first_row + patch.row + i;
-      context.kernels.epilogue({.sums = sums[i],
-                                .bias = optional_at(layer.bias, 0, patch.column),
-                                .residual = optional_at(residual, row, patch.column),
-                                .out = floats(out).row(row) + patch.column,
-                                .count = patch.columns});
-    }
+    context.kernels.epilogue({.sums = sums[0],
+                              .bias = optional_at(layer.bias, 0, patch.column),
+                              .residual = optional_at(residual, row, patch.column),
+                              .out = floats(out).row(row) + patch.column,
+                              .count = patch.columns,
+                              .rows = patch.rows,
+                              .out_stride = floats(out).stride,
+                              .residual_stride = residual ? floats(residual).stride : 0});
   });
 }
 
@@ -193,26 +205,33 @@ Operands prepare(const Context& context, Input& x, std::optional<Input> narrowed
   return operands;
 }
 
-/// Leaves a patch of the MLP's hidden layer in sums.main.
+/// Calls keep(some rows of the patch, their values) for all of a patch of the MLP's hidden layer.
+template <typename Keep>
 void activate_patch(const Kernels& kernels, const Operands& gate, const Operands& up, const Mlp& layers,
-                    const Patch& patch, Sums& sums) {
+                    const Patch& patch, const Keep& keep) {
+  Sums& sums = thread_scratch<Sums>();
   const bool gated = static_cast<bool>(layers.gate.weight);
-  if (gated) multiply(kernels, gate, layers.gate, patch, sums.gate[0]);
+  if (gated)
+    multiply(kernels, gate, layers.gate, {patch.row, patch.rows, patch.column, patch.columns}, sums.gate[0]);
   multiply(kernels, up, layers.up, patch, sums.main[0]);
-  for (int i = 0; i < patch.rows; ++i) {
+  for (int i = 0; i < patch.rows; i += kRoundedRows) {
+    const int rows = std::min(kRoundedRows, patch.rows - i);
     if (gated) {
       kernels.epilogue({.sums = sums.gate[i],
                         .bias = optional_at(layers.gate.bias, 0, patch.column),
                         .activation = layers.activation,
                         .out = sums.gate[i],
-                        .count = patch.columns});
+                        .count = patch.columns,
+                        .rows = rows});
     }
     kernels.epilogue({.sums = sums.main[i],
                       .bias = optional_at(layers.up.bias, 0, patch.column),
                       .activation = gated ? Activation::none : layers.activation,
                       .factors = gated ? sums.gate[i] : nullptr,
                       .out = sums.main[i],
-                      .count = patch.columns});
+                      .count = patch.columns,
+                      .rows = rows});
+    keep(Patch{patch.row + i, rows, patch.column, patch.columns}, sums.main[i]);
   }
 }
 
@@ -224,11 +243,10 @@ Input hidden_layer(const Context& context, Input& x, const Mlp& layers, std::spa
   const Operands gate = layers.gate.weight ? prepare(context, x, narrowed, layers.gate) : up;
   const int width = layers.up.weight.outputs;
   const Partition partition(context, x.rows(), layers.up.weight);
-  const auto for_rows = [&](const auto& keep) {
-    partition.for_patches([&](const Patch& patch) {
-      Sums& sums = thread_scratch<Sums>();
-      activate_patch(context.kernels, gate, up, layers, patch, sums);
-      for (int i = 0; i < patch.rows; ++i) keep(patch.row + i, patch, sums.main[i]);
+  const auto for_rows = [&](const auto& strip_at, const auto& keep) {
+    partition.for_patches([&](Patch patch) {
+      patch.ahead = {strip_at(patch)};
+      activate_patch(context.kernels, gate, up, layers, patch, keep);
     });
   };
 
@@ -238,14 +256,18 @@ Input hidden_layer(const Context& context, Input& x, const Mlp& layers, std::spa
       !is_on(down.adapter, scales) || packed(down.adapter.down).form == packed(down.weight).form;
   if (partition.has_whole_blocks() && one_form) {
     const Quantized hidden(context, x.rows(), down.weight);
-    for_rows(
-        [&](int row, const Patch& patch, const float* in) { hidden.set(row, patch.column / kBlock, in); });
+    for_rows([&](const Patch& patch) { return hidden.strip(patch.row, patch.column / kBlock); },
+             [&](const Patch& part, const float* in) {
+               hidden.set(part.row, part.rows, part.column / kBlock, in, kSumStride);
+             });
     return Input(hidden);
   }
   const Tensor hidden = context.allocate(x.rows(), width);
-  for_rows([&](int row, const Patch& patch, const float* in) {
-    std::copy_n(in, patch.columns, floats(hidden).row(row) + patch.column);
-  });
+  for_rows([&](const Patch& patch) { return strip_of(hidden, patch.row, patch.column); },
+           [&](const Patch& part, const float* in) {
+             for (int r = 0; r < part.rows; ++r)
+               std::copy_n(in + r * kSumStride, part.columns, floats(hidden).row(part.row + r) + part.column);
+           });
   return {hidden, 0, hidden.rows};
 }
 

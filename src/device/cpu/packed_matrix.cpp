@@ -1,6 +1,7 @@
 #include "device/cpu/packed_matrix.h"
 
 #include <array>
+#include <cstring>
 #include <vector>
 
 #include "base/error.h"
@@ -17,7 +18,9 @@ template <typename Integer, int kStep>
 void write_steps(const std::int16_t* values, int depth, std::byte* panel, int column) {
   Integer* out = reinterpret_cast<Integer*>(panel) + panel_index(0, column, kStep);
   for (int k = 0; k < depth; k += kStep, out += panel_index(kStep, 0, kStep)) {
-    for (int i = 0; i < kStep; ++i) out[i] = static_cast<Integer>(values[k + i]);
+    Integer step[kStep];
+    for (int i = 0; i < kStep; ++i) step[i] = static_cast<Integer>(values[k + i]);
+    std::memcpy(out, step, sizeof(step));
   }
 }
 
@@ -29,13 +32,18 @@ void pack_row(const Kernels& kernels, float* row, const PackedMatrix& matrix, in
   for (int block = 0; block < matrix.blocks(); ++block, row += kBlock) {
     const int depth = matrix.block_depth(block);
     if (matrix.form.is_rotated()) kernels.rotate(row, depth, row);
-    matrix.panel_scales(first, block)[column] =
-        format == Format::bytes
-            ? kernels.round_byte_weights(row, depth, integers.data(),
-                                         matrix.panel_starts(first, block) + column)
-            : kernels.quantize(row, depth, format == Format::shorts ? kOperandLimits : kByteLimits,
-                               integers.data());
+    float* scale = matrix.panel_scales(first, block) + column;
+    if (format == Format::bytes) {
+      *scale =
+          kernels.round_byte_weights(row, depth, integers.data(), matrix.panel_starts(first, block) + column);
+    } else {
+      kernels.quantize({row, depth}, format == Format::shorts ? kOperandLimits : kByteLimits, integers.data(),
+                       scale);
+    }
     write_panel_column(integers.data(), depth, format, matrix.panel(first, block), column);
+    // A column is a row of the transposed product.
+    if (format == Format::shorts && kernels.winograd)
+      kernels.winograd.start_rows(integers.data(), 1, depth, matrix.panel_starts(first, block) + column);
   }
 }
 
@@ -45,8 +53,9 @@ std::size_t pack_integers(const Context& context, Arena& arena, std::span<const 
   if (matrix.form.is_rotated()) matrix.depth = round_up(matrix.depth, kStretch);
   const std::size_t padded_outputs = round_up(outputs, kGroup);
   matrix.scales = arena.take(sizeof(float) * padded_outputs * matrix.blocks());
-  if (format == Format::bytes) {
-    matrix.starts_per_column = starts_of(context.kernels.byte_sums);
+  const bool is_winograd = format == Format::shorts && context.kernels.winograd;
+  if (format == Format::bytes || is_winograd) {
+    matrix.starts_per_column = is_winograd ? 1 : starts_of(context.kernels.byte_sums);
     matrix.starts =
         arena.take(sizeof(std::int32_t) * padded_outputs * matrix.blocks() * matrix.starts_per_column);
   }

@@ -40,7 +40,7 @@ struct BlockSegment {
 struct PackedMatrix final : DeviceData {
   Memory values;
   Memory scales;
-  Memory starts;  ///< for Format::bytes
+  Memory starts;  ///< for Format::bytes, and for Winograd's form
   std::vector<BlockSegment> segments;
   InputForm form;
   int depth = 0;  ///< the inputs, rounded up to kDepthStep, or to kStretch if they are rotated

@@ -1,13 +1,15 @@
 #pragma once
 
-#include <array>
-#include <cstring>
+#include <vector>
 
 #include "base/recycling.h"
 #include "device/cpu/packed_matrix.h"
 #include "device/cpu/row_ops.h"
 
 namespace fovea::cpu {
+
+/// The rows that are rounded at a time. They stay in the first-level cache from one pass to the next.
+constexpr int kRoundedRows = 8;
 
 /// A matrix's input in the form that it wants, stored block after block.
 class Quantized {
@@ -22,53 +24,77 @@ class Quantized {
     if (form_.is_for_segments()) return;
     values_ = take(block_bytes());
     scales_ = take(sizeof(float));
+    if (form_.format == Format::shorts && kernels_.winograd) starts_ = take(sizeof(std::int32_t));
   }
 
   int rows() const { return rows_; }
+  int block_bytes() const {
+    return form_.is_for_segments() ? sizeof(ByteBlock) : left_size(form_.format) * kBlock;
+  }
   bool suits(const Matrix& reader) const { return packed(reader).form == form_; }
 
   std::byte* values(int row, int block) const { return values_.get() + index(row, block) * block_bytes(); }
   float* scales(int row, int block) const { return as<float>(scales_) + index(row, block); }
-
-  const ByteBlock* bytes(int row, DataType weights) const {
-    return as<ByteBlock>(layout_of(weights).is_k() ? with_block_scales_ : with_run_scales_) + row;
+  /// Null unless the product can take Winograd's form.
+  std::int32_t* starts(int row, int block) const {
+    return starts_ ? as<std::int32_t>(starts_) + index(row, block) : nullptr;
   }
 
-  void set(int row, int block, const float* in) const {
-    const int first = block * kBlock;
-    int count = std::min(kBlock, columns_ - first);
-    if (with_block_scales_)
-      kernels_.quantize_bytes(in, count, kBlock, as<ByteBlock>(with_block_scales_)[index(row, block)]);
-    if (with_run_scales_)
-      kernels_.quantize_bytes(in, count, kRunInputs, as<ByteBlock>(with_run_scales_)[index(row, block)]);
-    if (form_.is_for_segments()) return;
+  const ByteBlock* bytes(int row, int block, DataType weights) const {
+    return as<ByteBlock>(layout_of(weights).is_k() ? with_block_scales_ : with_run_scales_) +
+           index(row, block);
+  }
 
-    alignas(64) std::array<float, kBlock> scaled;
-    if (!form_.scales.empty()) {
-      kernels_.epilogue({.sums = in, .factors = &form_.scales[first], .out = scaled.data(), .count = count});
-      in = scaled.data();
+  /// What set() writes.
+  Strip strip(int row, int block) const {
+    const Memory& memory = values_ ? values_ : with_block_scales_ ? with_block_scales_ : with_run_scales_;
+    return {memory.get() + index(row, block) * block_bytes(), block_bytes(),
+            block_bytes() * kPanelColumns / kBlock};
+  }
+
+  /// Rounds one block of at most kRoundedRows rows, which lie `stride` apart.
+  void set(int row, int rows, int block, const float* first, std::ptrdiff_t stride) const {
+    FloatRows in{first, std::min(kBlock, columns_ - block * kBlock), rows, stride};
+    if (form_.is_for_segments()) return set_byte_blocks(row, block, in);
+
+    alignas(64) float changed[kRoundedRows][kBlock];
+    if (!form_.scales.empty() || form_.is_rotated()) {
+      const int count = form_.is_rotated() ? round_up(in.count, kStretch) : in.count;
+      for (int r = 0; r < rows; ++r) scale_and_rotate(first + r * stride, in.count, block, count, changed[r]);
+      in = {changed[0], count, rows, kBlock};
     }
-    if (form_.is_rotated()) {
-      if (const int padded = round_up(count, kStretch); padded > count) {
-        std::memmove(scaled.data(), in, sizeof(float) * count);
-        std::fill(scaled.begin() + count, scaled.begin() + padded, 0.0F);
-        in = scaled.data();
-        count = padded;
-      }
-      kernels_.rotate(in, count, scaled.data());
-      in = scaled.data();
-    }
-    if (form_.format == Format::bytes) {
-      *scales(row, block) = kernels_.round_byte_inputs(in, count, values(row, block));
-      return;
-    }
+    if (form_.format == Format::bytes)
+      return kernels_.round_byte_inputs(in, values(row, block), scales(row, block));
     auto* shorts = reinterpret_cast<std::int16_t*>(values(row, block));
-    *scales(row, block) = kernels_.quantize(in, count, kOperandLimits, shorts);
-    std::fill(shorts + count, shorts + round_up(count, kDepthStep), 0);
+    kernels_.quantize(in, kOperandLimits, shorts, scales(row, block));
+    const int depth = pad_rows(shorts, rows, in.count);
+    if (starts_) kernels_.winograd.start_rows(shorts, rows, depth, starts(row, block));
   }
 
  private:
-  int block_bytes() const { return left_size(form_.format) * kBlock; }
+  void set_byte_blocks(int row, int block, const FloatRows& in) const {
+    for (int r = 0; r < in.rows; ++r) {
+      const auto set_in = [&](const Memory& blocks, int span) {
+        if (blocks)
+          kernels_.quantize_bytes(in.first + r * in.stride, in.count, span,
+                                  as<ByteBlock>(blocks)[index(row + r, block)]);
+      };
+      set_in(with_block_scales_, kBlock);
+      set_in(with_run_scales_, kRunInputs);
+    }
+  }
+
+  /// Does whichever of the two the form asks for, and pads with zeros to `padded` values.
+  void scale_and_rotate(const float* in, int count, int block, int padded, float* out) const {
+    if (!form_.scales.empty() || padded > count) {
+      const float* factors = form_.scales.empty() ? nullptr : &form_.scales[block * kBlock];
+      kernels_.epilogue({.sums = in, .factors = factors, .out = out, .count = count});
+      std::fill(out + count, out + padded, 0.0F);
+      in = out;
+    }
+    if (form_.is_rotated()) kernels_.rotate(in, padded, out);
+  }
+
   std::ptrdiff_t index(int row, int block) const { return std::ptrdiff_t{block} * rows_ + row; }
 
   const Kernels& kernels_;
@@ -77,6 +103,7 @@ class Quantized {
   int columns_;
   Memory values_;
   Memory scales_;
+  Memory starts_;
   Memory with_block_scales_;
   Memory with_run_scales_;
 };
@@ -97,15 +124,21 @@ class Input {
       if (form.suits(reader)) return form;
     }
     const Quantized& form = forms_.emplace_back(context, rows_, reader);
-    context.for_rows(rows_, x_.columns, [&](int row) {
+    context.for_rows(divide_up(rows_, kRoundedRows), kRoundedRows * x_.columns, [&](int step) {
+      const int row = step * kRoundedRows;
+      const int rows = std::min(kRoundedRows, rows_ - row);
       const float* in = floats(x_).row(first_row_ + row);
+      std::ptrdiff_t stride = floats(x_).stride;
       if (norm_ != nullptr) {
         std::vector<float>& normalised = thread_scratch<std::vector<float>>();
-        if (std::ssize(normalised) < x_.columns) normalised.resize(x_.columns);
-        norm_row(context.kernels, *norm_, in, x_.columns, normalised.data());
+        if (std::ssize(normalised) < kRoundedRows * x_.columns) normalised.resize(kRoundedRows * x_.columns);
+        for (int r = 0; r < rows; ++r)
+          norm_row(context.kernels, *norm_, in + r * stride, x_.columns, &normalised[r * x_.columns]);
         in = normalised.data();
+        stride = x_.columns;
       }
-      for (int column = 0; column < x_.columns; column += kBlock) form.set(row, column / kBlock, in + column);
+      for (int column = 0; column < x_.columns; column += kBlock)
+        form.set(row, rows, column / kBlock, in + column, stride);
     });
     return form;
   }

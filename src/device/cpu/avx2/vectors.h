@@ -34,6 +34,8 @@ struct Avx2Vectors {
     return _mm256_cvtph_ps(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from)));
   }
 
+  static Floats multiply_add(Floats a, Floats b, Floats c) { return _mm256_fmadd_ps(a, b, c); }
+
   static __m256i raw(Ints value) { return reinterpret_cast<__m256i>(value); }
   static Ints ints(__m256i value) { return reinterpret_cast<Ints>(value); }
 

@@ -16,16 +16,29 @@ struct Avx512 : PlainPairs<SixteenInts>, PlainQuads<Avx512, SixteenInts, Sixteen
   using Floats = SixteenFloats;
   static constexpr int kRows = 6;
   static constexpr int kPanels = 4;
-  static constexpr int kByteRows = 12;
+  static constexpr int kWinogradRows = 5;
+  static constexpr int kByteRows = 6;
+  static constexpr int kBytePanels = 2;
 
   // Assembly, because GCC 12 copies the accumulator before and after every use of the intrinsic.
   static Ints add_pairs(Ints sum, Ints a, Ints b) {
-    asm("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    asm volatile("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
     return sum;
   }
 
+  static Ints add_crossed(Ints sum, Ints a0, Ints a1, Ints b0, Ints b1) {
+    Ints left;
+    Ints right;
+    asm volatile("vpaddw %6, %3, %1\n\tvpaddw %5, %4, %2\n\tvpdpwssd %1, %2, %0"
+                 : "+v"(sum), "=&v"(left), "=&v"(right)
+                 : "v"(a0), "v"(a1), "v"(b0), "v"(b1));
+    return sum;
+  }
+
+  static Floats multiply_add(Floats a, Floats b, Floats c) { return _mm512_fmadd_ps(a, b, c); }
+
   static Ints add_quads(Ints sum, Ints codes, Ints inputs) {
-    asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(codes), "v"(inputs));
+    asm volatile("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(codes), "v"(inputs));
     return sum;
   }
 
@@ -55,5 +68,12 @@ struct Avx512 : PlainPairs<SixteenInts>, PlainQuads<Avx512, SixteenInts, Sixteen
 }  // namespace
 
 extern constexpr Kernels kAvx512Kernels = make_kernels<Avx512>("avx512");
+
+/// Zen has four pipes that add and two that multiply. Intel's cores do both on the same two.
+extern constexpr Kernels kAvx512ZenKernels = [] {
+  Kernels kernels = make_kernels<Avx512>("avx512zen");
+  kernels.winograd = ProductKernel<Avx512>::winograd();
+  return kernels;
+}();
 
 }  // namespace fovea::cpu

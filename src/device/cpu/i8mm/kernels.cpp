@@ -78,6 +78,7 @@ void product(const Product& p) {
   Product part = p;
   part.b = zipped;
   part.panels = 1;
+  part.ahead = nullptr;
   for (int panel = 0; panel < p.panels; ++panel) {
     const std::int8_t* from = static_cast<const std::int8_t*>(p.b) + panel * p.panel_stride;
     zip_steps(from, p.depth, zipped);

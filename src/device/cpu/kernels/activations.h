@@ -49,15 +49,22 @@ HWY_INLINE Vector activate(Vector x) {
 }
 
 template <Activation kActivation>
-HWY_FLATTEN void epilogue_with(const Epilogue e) {
-  for_vectors(e.count, [&](int i, int lanes) {
-    Vector x = load(e.sums + i, lanes);
-    if (e.bias != nullptr) x = hn::Add(x, load(e.bias + i, lanes));
-    x = activate<kActivation>(x);
-    if (e.factors != nullptr) x = hn::Mul(x, load(e.factors + i, lanes));
-    if (e.residual != nullptr) x = hn::Add(x, load(e.residual + i, lanes));
-    store(x, e.out + i, lanes);
-  });
+HWY_FLATTEN void epilogue_with(const Epilogue& e) {
+  const float* bias = e.bias;
+  for (std::ptrdiff_t row = 0; row < e.rows; ++row) {
+    const float* sums = e.sums + row * kSumStride;
+    const float* factors = e.factors != nullptr ? e.factors + row * kSumStride : nullptr;
+    const float* residual = e.residual != nullptr ? e.residual + row * e.residual_stride : nullptr;
+    float* out = e.out + row * e.out_stride;
+    for_vectors(e.count, [&](int i, int lanes) {
+      Vector x = load(sums + i, lanes);
+      if (bias != nullptr) x = hn::Add(x, load(bias + i, lanes));
+      x = activate<kActivation>(x);
+      if (factors != nullptr) x = hn::Mul(x, load(factors + i, lanes));
+      if (residual != nullptr) x = hn::Add(x, load(residual + i, lanes));
+      store(x, out + i, lanes);
+    });
+  }
 }
 
 inline void epilogue(const Epilogue& e) {

@@ -3,6 +3,8 @@
 // The product of 8-bit inputs with quantised weights, for any instruction set. Besides what product.h asks
 // for, `Isa` provides:
 //   kByteRows                the rows of a tile
+//   kBytePanels              optional: its panels, if the registers hold its sums, their totals and the codes
+//                            as they are unpacked. Otherwise a tile has one, and codes are expanded first
 //   kNarrowSums              a lane's sum is two wrapping 16-bit halves, each for two inputs of a step
 //   add_quads(s, codes, a)   s + four unsigned codes times four signed inputs, in every lane
 //   first_lane(a)            optional, if add_quads reads only that lane of `a`: four inputs, loaded there
@@ -16,10 +18,12 @@
 //                            four inputs
 
 #include <array>
+#include <bit>
 #include <cstring>
 #include <utility>
 
 #include "device/cpu/kernels.h"
+#include "device/cpu/kernels/prefetch.h"
 #include "device/cpu/kernels/vector_of.h"
 
 namespace fovea::cpu {
@@ -40,27 +44,6 @@ class BlockKernel {
     kByType[static_cast<std::size_t>(p.type) - kFirst](p);
   }
 
-  /// Fills in the rest of a block from its `count` values and their scales.
-  static void add_sums(ByteBlock& block, int count) {
-    for (int half = 0; half < count / 16; ++half) {
-      const std::int8_t* values = block.values + 16 * half;
-      int low = 0;
-      int high = 0;
-      for (int i = 0; i < 16; i += kStepInputs) {
-        low += values[i] + values[i + 1];
-        high += values[i + 2] + values[i + 3];
-      }
-      block.half_run_sums[half] = static_cast<std::int16_t>(low + high);
-      block.centres[half] =
-          Isa::kNarrowSums ? (-32 * low & 0xFFFF) | -32 * high * 0x10000 : -32 * (low + high);
-    }
-    for (int run = 0; run < count / kRunInputs; ++run) {
-      const int sum = block.half_run_sums[2 * run] + block.half_run_sums[2 * run + 1];
-      block.run_sums[run] = static_cast<std::int16_t>(sum);
-      block.scaled_run_sums[run] = static_cast<float>(sum) * block.scales[run];
-    }
-  }
-
  private:
   using Ints = typename Isa::Ints;
   using Floats = typename Isa::Floats;
@@ -69,6 +52,8 @@ class BlockKernel {
   static constexpr int kLanes = sizeof(Ints) / sizeof(std::int32_t);
   static constexpr int kVectors = kPanelColumns / kLanes;
   static constexpr int kFewRows = 2;  // for more, expanding the codes first is quicker
+  static constexpr bool kHasRoom = requires { Isa::kBytePanels; };
+  static constexpr int kPrefetchBytes = kHasRoom ? 3072 : 2048;
   static constexpr bool kHasSignedCodes = requires { &Isa::add_signed; };
 
   /// Vector `j` of a line.
@@ -115,55 +100,74 @@ class BlockKernel {
     return codes;
   }
 
-  /// The scales and minimums in a record of 32 inputs.
+  [[gnu::always_inline]] static Floats splat(float value) { return value - Floats{}; }
+  [[gnu::always_inline]] static Floats to_floats(Ints values) {
+    return __builtin_convertvector(values, Floats);
+  }
+
+  /// The same place in consecutive panels. A tile's vectors are numbered across them.
+  struct Place {
+    const std::byte* first;
+    std::ptrdiff_t panel_stride;
+
+    [[gnu::always_inline]] const std::byte* of(int j) const { return first + j / kVectors * panel_stride; }
+    [[gnu::always_inline]] Place operator+(std::ptrdiff_t bytes) const {
+      return {first + bytes, panel_stride};
+    }
+  };
+
+  /// The scale, or the minimum, in a record of 32 inputs.
   template <BlockLayout kLayout>
-  [[gnu::always_inline]] static std::pair<Floats, Floats> small_header(const std::byte* record, int j) {
-    const auto read = [j](const std::byte* from) {
-      if constexpr (kLayout.scales == BlockLayout::Scales::floats) return load<Floats>(from, j);
-      return Isa::halves(from + j * kLanes * sizeof(std::uint16_t));
-    };
-    const Floats scale = read(record);
-    if constexpr (kLayout.has_mins) return {scale, read(record + kLayout.scale_bytes())};
-    return {scale, scale * static_cast<float>(-kLayout.offset)};
+  [[gnu::always_inline]] static Floats small_factors(const std::byte* from, int j) {
+    if constexpr (kLayout.scales == BlockLayout::Scales::floats) return load<Floats>(from, j);
+    return Isa::halves(from + j * kLanes * sizeof(std::uint16_t));
+  }
+
+  /// Whether a sum starts from minus the codes' offset times the inputs. For a K type, that keeps a narrow
+  /// sum within 16 bits.
+  static constexpr bool is_centred(BlockLayout layout) {
+    return layout.offset != 0 && (layout.is_k() || !Isa::kNarrowSums);
   }
 
   // Every loop over `sums` must be unrolled whole, or the array goes to the stack.
-  template <BlockLayout kLayout, int kRows>
-  [[gnu::always_inline]] static void sum_steps(Ints (&sums)[kRows][kVectors], const std::byte* run,
-                                               int first_step, const ByteBlock* a, int run_start) {
-    constexpr bool kIsCentred = kLayout.is_k() && kLayout.offset != 0;
+  template <BlockLayout kLayout, int kRows, int kWidth>
+  [[gnu::always_inline]] static void sum_steps(Ints (&sums)[kRows][kWidth], Place run, int first_step,
+                                               const ByteBlock* a, int run_start, int steps) {
 #pragma GCC unroll 8
-    for (int step = first_step; step < first_step + kLayout.steps; ++step) {
-      Ints codes[kVectors];
+    for (int step = first_step; step < first_step + steps; ++step) {
+      Ints codes[kWidth];
 #pragma GCC unroll 4
-      for (int j = 0; j < kVectors; ++j) codes[j] = codes_of<kLayout>(run, step, j);
+      for (int j = 0; j < kWidth; ++j) codes[j] = codes_of<kLayout>(run.of(j), step, j % kVectors);
 #pragma GCC unroll 16
       for (int r = 0; r < kRows; ++r) {
-        if (kIsCentred && step == first_step) {
-          // Starting below zero keeps the true sum within 16 bits.
-          const Ints centre = broadcast(a[r].centres + run_start / 16 + step / 4);
+        if (is_centred(kLayout) && step == first_step) {
+          const Ints centre = kLayout.is_k() ? broadcast(a[r].centres + run_start / 16 + step / 4)
+                                             : broadcast(a[r].centres + run_start / kRunInputs) >>
+                                                   (7 - std::countr_zero(0x80U | kLayout.offset));
 #pragma GCC unroll 4
           for (Ints& sum : sums[r]) sum = centre;
         }
         const Ints inputs = step_inputs(a[r].values + run_start + step * kStepInputs);
 #pragma GCC unroll 4
-        for (int j = 0; j < kVectors; ++j) {
-          sums[r][j] = step == first_step && !kIsCentred ? Isa::quads(codes[j], inputs)
-                                                         : Isa::add_quads(sums[r][j], codes[j], inputs);
+        for (int j = 0; j < kWidth; ++j) {
+          sums[r][j] = step == first_step && !is_centred(kLayout)
+                           ? Isa::quads(codes[j], inputs)
+                           : Isa::add_quads(sums[r][j], codes[j], inputs);
         }
       }
     }
   }
 
   /// For instruction sets on which whole unsigned bytes would overflow narrow sums, or be read as signed.
-  template <BlockLayout kLayout, int kRows>
-  [[gnu::always_inline]] static void sum_signed_run(Ints (&sums)[kRows][kVectors], const std::byte* run,
+  template <BlockLayout kLayout, int kRows, int kWidth>
+  [[gnu::always_inline]] static void sum_signed_run(Ints (&sums)[kRows][kWidth], Place run,
                                                     const ByteBlock* a, int run_start) {
 #pragma GCC unroll 8
     for (int step = 0; step < kRunSteps; ++step) {
 #pragma GCC unroll 4
-      for (int j = 0; j < kVectors; ++j) {
-        const Ints codes = codes_of<kLayout>(run, step, j) ^ static_cast<std::int32_t>(0x80808080U);
+      for (int j = 0; j < kWidth; ++j) {
+        const Ints codes =
+            codes_of<kLayout>(run.of(j), step, j % kVectors) ^ static_cast<std::int32_t>(0x80808080U);
         const Ints magnitudes = Isa::magnitudes(codes);
 #pragma GCC unroll 16
         for (int r = 0; r < kRows; ++r) {
@@ -174,49 +178,72 @@ class BlockKernel {
     }
   }
 
-  /// Keeps an array out of the registers, which the sums need.
+  /// Keeps an array out of the registers, if the sums need them.
   template <int kRows, typename T>
   [[gnu::always_inline]] static T* in_memory(T* array) {
-    if constexpr (kRows > kFewRows) asm volatile("" : "+r"(array));
+    if constexpr (kRows > kFewRows && !kHasRoom) asm volatile("" : "+r"(array));
     return array;
   }
 
-  template <BlockLayout kLayout, int kRows>
-  [[gnu::always_inline]] static void add_k_record(const std::byte* record, const ByteBlock* a, float* c,
-                                                  std::ptrdiff_t c_stride) {
-    Ints total_array[kRows * kVectors] = {};
-    Ints* totals = in_memory<kRows>(total_array);
-    const std::byte* run = record + kLayout.header_bytes();
-#pragma GCC unroll 1
-    for (int start = 0; start < kBlock; start += kRunInputs, run += kLayout.run_bytes()) {
-      if constexpr (kLayout.low_bits < 8)
-        prefetch_ahead<kLayout.record_bytes() / 8>(record +
-                                                   start / kRunInputs * (kLayout.record_bytes() / 8));
+  /// During one run of a block, fetches an eighth of the weights and inputs that come later.
+  template <BlockLayout kLayout, int kRows, int kPanels>
+  [[gnu::always_inline]] static void prefetch_share(Place records, const ByteBlock* a, int run) {
+    constexpr int kRuns = kBlock / kRunInputs;
+    constexpr int kShare = kLayout.panel_bytes(kBlock) / kRuns;
+    if constexpr (kHasRoom || (kLayout.is_k() ? kLayout.low_bits < 8 : kRows == 1)) {
 #pragma GCC unroll 2
-      for (int step = 0; step < kRunSteps; step += kLayout.steps) {
-        Ints sums[kRows][kVectors];
-        sum_steps<kLayout>(sums, run, step, a, start);
+      for (int panel = 0; panel < kPanels; ++panel)
+        prefetch<kShare>(records.of(panel * kVectors) + kPrefetchBytes + run * kShare);
+    }
+    if constexpr (kPanels > 1) {
+      constexpr int kInputShare = sizeof(ByteBlock) * kRows / kRuns;
+      prefetch<kInputShare>(reinterpret_cast<const std::byte*>(a + kRows) + run * kInputShare);
+    }
+  }
+
+  template <BlockLayout kLayout, int kRows, int kWidth>
+  [[gnu::always_inline]] static void add_k_record(Place record, const ByteBlock* a, float* c,
+                                                  std::ptrdiff_t c_stride) {
+    constexpr int kSteps = kLayout.steps;
+    Ints total_array[kRows * kWidth] = {};
+    Ints* totals = in_memory<kRows>(total_array);
+    Place run = record + kLayout.header_bytes();
+#pragma GCC unroll 1
+    for (int start = 0; start < kBlock; start += kRunInputs, run = run + kLayout.run_bytes()) {
+      prefetch_share<kLayout, kRows, kWidth / kVectors>(record, a, start / kRunInputs);
+#pragma GCC unroll 2
+      for (int step = 0; step < kRunSteps; step += kSteps) {
+        Ints sums[kRows][kWidth];
+        sum_steps<kLayout>(sums, run, step, a, start, kSteps);
         const unsigned index = (static_cast<unsigned>(start) / kStepInputs + step) / kLayout.steps;
 #pragma GCC unroll 4
-        for (int j = 0; j < kVectors; ++j) {
-          const Ints scales = Isa::spread(load(record + index / 4 * kLineBytes + index % 4, j));
+        for (int j = 0; j < kWidth; ++j) {
+          const Ints scales =
+              Isa::spread(load(record.of(j) + index / 4 * kLineBytes + index % 4, j % kVectors));
 #pragma GCC unroll 16
-          for (int r = 0; r < kRows; ++r) totals[r * kVectors + j] += Isa::scaled(sums[r][j], scales);
+          for (int r = 0; r < kRows; ++r) {
+            Ints& total = totals[r * kWidth + j];
+            total += Isa::scaled(sums[r][j], scales);
+            if constexpr (kHasRoom) total = Isa::hide(total);  // or the compiler keeps both steps' sums
+          }
         }
       }
     }
 #pragma GCC unroll 4
-    for (int j = 0; j < kVectors; ++j) {
+    for (int j = 0; j < kWidth; ++j) {
       Ints mins[kRows] = {};
-      if constexpr (kLayout.has_mins) sum_mins<kLayout>(mins, record + kLayout.scale_bytes(), j, a);
-      const std::byte* factors = record + kLayout.factors_at() + j * kLanes * sizeof(std::uint16_t);
+      if constexpr (kLayout.has_mins)
+        sum_mins<kLayout>(mins, record.of(j) + kLayout.scale_bytes(), j % kVectors, a);
+      const std::byte* factors =
+          record.of(j) + kLayout.factors_at() + j % kVectors * kLanes * sizeof(std::uint16_t);
       const Floats scale = Isa::halves(factors);
-      const Floats min_scale = Isa::halves(factors + kLineBytes / 2);
+      const Floats min_scale = -Isa::halves(factors + kLineBytes / 2);
 #pragma GCC unroll 16
       for (int r = 0; r < kRows; ++r) {
-        Floats value = __builtin_convertvector(totals[r * kVectors + j], Floats) * scale;
-        if constexpr (kLayout.has_mins) value -= __builtin_convertvector(mins[r], Floats) * min_scale;
-        store(load<Floats>(c + r * c_stride, j) + value * a[r].scales[0], c + r * c_stride, j);
+        Floats value = to_floats(totals[r * kWidth + j]) * scale;
+        if constexpr (kLayout.has_mins) value = multiply_add<Isa>(to_floats(mins[r]), min_scale, value);
+        store(multiply_add<Isa>(value, splat(a[r].scales[0]), load<Floats>(c + r * c_stride, j)),
+              c + r * c_stride, j);
       }
     }
   }
@@ -240,67 +267,75 @@ class BlockKernel {
     }
   }
 
-  template <BlockLayout kLayout, int kRows>
-  [[gnu::always_inline]] static void add_small_record(const std::byte* record, const ByteBlock* a, int run,
+  template <BlockLayout kLayout, int kRows, int kWidth>
+  [[gnu::always_inline]] static void add_small_record(Place record, const ByteBlock* a, int run,
                                                       Floats* totals) {
     constexpr bool kIsSigned = kLayout.has_full_bytes() && kHasSignedCodes;
-    const std::byte* codes = record + kLayout.header_bytes();
-    Ints sums[kRows][kVectors] = {};
+    const Place codes = record + kLayout.header_bytes();
+    Ints sums[kRows][kWidth] = {};
     if constexpr (kIsSigned) {
       sum_signed_run<kLayout>(sums, codes, a, run * kRunInputs);
+    } else if constexpr (!Isa::kNarrowSums) {
+      sum_steps<kLayout>(sums, codes, 0, a, run * kRunInputs, kRunSteps);
     } else {
-      Ints earlier_array[kRows * kVectors];
+      Ints earlier_array[kRows * kWidth];
       Ints* earlier = in_memory<kRows>(earlier_array);
 #pragma GCC unroll 2
       for (int step = 0; step < kRunSteps; step += kLayout.steps) {
-        sum_steps<kLayout>(sums, codes, step, a, run * kRunInputs);
+        sum_steps<kLayout>(sums, codes, step, a, run * kRunInputs, kLayout.steps);
 #pragma GCC unroll 32
-        for (int i = 0; i < kRows * kVectors; ++i) {
-          Ints& sum = sums[i / kVectors][i % kVectors];
-          if constexpr (Isa::kNarrowSums) sum = Isa::scaled(sum, Ints{} + 0x10001);
+        for (int i = 0; i < kRows * kWidth; ++i) {
+          Ints& sum = sums[i / kWidth][i % kWidth];
+          sum = Isa::scaled(sum, Ints{} + 0x10001);
           if (step > 0) sum += earlier[i];
           if (step + kLayout.steps < kRunSteps) earlier[i] = sum;
         }
       }
     }
 #pragma GCC unroll 4
-    for (int j = 0; j < kVectors; ++j) {
-      const auto [scale, min] = small_header<kLayout>(record, j);
+    for (int j = 0; j < kWidth; ++j) {
+      const Floats scale = small_factors<kLayout>(record.of(j), j % kVectors);
+      const Floats min = kLayout.has_mins
+                             ? small_factors<kLayout>(record.of(j) + kLayout.scale_bytes(), j % kVectors)
+                             : scale * static_cast<float>(-kLayout.offset);
 #pragma GCC unroll 16
       for (int r = 0; r < kRows; ++r) {
-        Floats value = __builtin_convertvector(sums[r][j], Floats) * scale * a[r].scales[run];
-        if constexpr (!kIsSigned) value += min * a[r].scaled_run_sums[run];
-        totals[r * kVectors + j] += value;
+        Floats total =
+            multiply_add<Isa>(to_floats(sums[r][j]) * scale, splat(a[r].scales[run]), totals[r * kWidth + j]);
+        if constexpr (!kIsSigned && !is_centred(kLayout))
+          total = multiply_add<Isa>(min, splat(a[r].scaled_run_sums[run]), total);
+        totals[r * kWidth + j] = total;
       }
     }
   }
 
-  /// Adds one panel's product over `count` inputs, at most a block.
-  template <BlockLayout kLayout, int kRows>
-  [[gnu::noinline]] static void add_tile(const std::byte* records, int count, const ByteBlock* a, float* c,
+  /// Adds the product of `kPanels` panels over `count` inputs, at most a block.
+  template <BlockLayout kLayout, int kRows, int kPanels = 1>
+  [[gnu::noinline]] static void add_tile(Place records, int count, const ByteBlock* a, float* c,
                                          std::ptrdiff_t c_stride) {
+    constexpr int kWidth = kPanels * kVectors;
     if constexpr (kLayout.is_k()) {
-      add_k_record<kLayout, kRows>(records, a, c, c_stride);
+      add_k_record<kLayout, kRows, kWidth>(records, a, c, c_stride);
     } else {
-      Floats total_array[kRows * kVectors] = {};
+      Floats total_array[kRows * kWidth] = {};
       Floats* totals = in_memory<kRows>(total_array);
-      for (int run = 0; run < count / kRunInputs; ++run, records += kLayout.record_bytes()) {
-        if constexpr (kRows == 1) prefetch_ahead<kLayout.record_bytes()>(records);
-        add_small_record<kLayout, kRows>(records, a, run, totals);
+#pragma GCC unroll 1
+      for (int run = 0; run < count / kRunInputs; ++run) {
+        prefetch_share<kLayout, kRows, kPanels>(records, a, run);
+        add_small_record<kLayout, kRows, kWidth>(records + run * kLayout.record_bytes(), a, run, totals);
       }
 #pragma GCC unroll 32
-      for (int i = 0; i < kRows * kVectors; ++i) {
-        float* row = c + i / kVectors * c_stride;
-        store(load<Floats>(row, i % kVectors) + totals[i], row, i % kVectors);
+      for (int i = 0; i < kRows * kWidth; ++i) {
+        float* row = c + i / kWidth * c_stride;
+        store(load<Floats>(row, i % kWidth) + totals[i], row, i % kWidth);
       }
     }
   }
 
   template <int kBytes>
-  [[gnu::always_inline]] static void prefetch_ahead(const std::byte* at) {
-    constexpr int kDistance = 2048;
+  [[gnu::always_inline]] static void prefetch(const std::byte* at) {
 #pragma GCC unroll 16
-    for (int i = 0; i < kBytes; i += kLineBytes) __builtin_prefetch(at + kDistance + i);
+    for (int i = 0; i < kBytes; i += kLineBytes) __builtin_prefetch(at + i);
   }
 
   template <BlockLayout kLayout>
@@ -309,9 +344,9 @@ class BlockKernel {
     for (int first = 0; first < count; first += kLayout.inputs()) {
       if constexpr (kLayout.is_k()) std::memcpy(out, in, kLayout.header_bytes());
       for (int j = 0; j < kVectors && !kLayout.is_k(); ++j) {
-        const auto [scale, min] = small_header<kLayout>(in, j);
-        store(scale, out, j);
-        if constexpr (kExpanded.has_mins) store(min, out + kLineBytes, j);
+        store(small_factors<kLayout>(in, j), out, j);
+        if constexpr (kLayout.has_mins)
+          store(small_factors<kLayout>(in + kLayout.scale_bytes(), j), out + kLineBytes, j);
       }
       in += kLayout.header_bytes();
       out += kExpanded.header_bytes();
@@ -325,46 +360,80 @@ class BlockKernel {
     }
   }
 
-  template <BlockLayout kExpanded>
+  /// One panel, in tiles of `kRows` rows and then of fewer.
+  template <BlockLayout kLayout, int kRows>
   static void add_tiles(const std::byte* records, int count, const ByteBlock* a, int rows, float* c,
                         std::ptrdiff_t c_stride) {
-    int row = 0;
-    for (; rows - row >= Isa::kByteRows; row += Isa::kByteRows)
-      add_tile<kExpanded, Isa::kByteRows>(records, count, a + row, c + row * c_stride, c_stride);
-    for (; rows - row >= 2; row += 2)
-      add_tile<kExpanded, 2>(records, count, a + row, c + row * c_stride, c_stride);
-    if (row < rows) add_tile<kExpanded, 1>(records, count, a + row, c + row * c_stride, c_stride);
+    for (; rows >= kRows; rows -= kRows, a += kRows, c += kRows * c_stride)
+      add_tile<kLayout, kRows>({records, 0}, count, a, c, c_stride);
+    if constexpr (kRows > 1) {
+      constexpr int kFewer = kHasRoom || kRows == 2 ? kRows - 1 : 2;
+      if (rows > 0) add_tiles<kLayout, kFewer>(records, count, a, rows, c, c_stride);
+    }
   }
 
-  /// Both ways do the same float operations in the same order, so a row's bits do not depend on the others.
+  /// Calls body(records, count, inputs, outputs) for each block of each `step` panels, in the order of
+  /// memory.
+  template <BlockLayout kLayout, typename Body>
+  [[gnu::always_inline]] static void for_blocks(const BlockProduct& p, int first_panel, int end_panel,
+                                                int step, const Body& body) {
+    for (int panel = first_panel; panel < end_panel; panel += step) {
+      for (int block = 0; block * kBlock < p.depth; ++block) {
+        const int left = p.depth - block * kBlock;
+        body(p.b + panel * p.panel_stride + block * kLayout.panel_bytes(kBlock),
+             left < kBlock ? left : kBlock, p.a + block * p.a_stride, p.c + panel * kPanelColumns);
+      }
+    }
+  }
+
+  /// Every way does the same float operations in the same order, so a row's bits do not depend on the others.
   template <BlockLayout kLayout>
   static void run_layout(const BlockProduct& p) {
-    const std::size_t panel_bytes = kLayout.panel_bytes(p.depth);
-    constexpr std::size_t kBlockBytes = kLayout.panel_bytes(kBlock);
-    const int blocks = (p.depth + kBlock - 1) / kBlock;
-    const auto count_in = [&](int block) { return block + 1 < blocks ? kBlock : p.depth - block * kBlock; };
-    if (p.rows <= kFewRows) {
-      for (int panel = 0; panel < p.panels; ++panel) {
-        for (int block = 0; block < blocks; ++block) {
-          for (int row = 0; row < p.rows; ++row) {
-            add_tile<kLayout, 1>(p.b + panel * panel_bytes + block * kBlockBytes, count_in(block),
-                                 p.a + block * p.a_stride + row,
-                                 p.c + row * p.c_stride + panel * kPanelColumns, 0);
-          }
-        }
-      }
-      return;
+    constexpr int kPackedRows = kHasRoom ? Isa::kByteRows * 2 / 3 : 1;
+    int panel = 0;
+    if constexpr (kHasRoom) {
+      const int rows = p.rows / Isa::kByteRows * Isa::kByteRows;
+      if (rows > 0) panel = p.panels / Isa::kBytePanels * Isa::kBytePanels;
+      for_blocks<kLayout>(
+          p, 0, panel, Isa::kBytePanels,
+          [&](const std::byte* records, int count, const ByteBlock* a, float* c) {
+            const bool fetches = p.ahead != nullptr && a == p.a;  // in the first block
+            for (int row = 0; row < rows; row += Isa::kByteRows) {
+              if (fetches)
+                prefetch_tile(*p.ahead, row, Isa::kByteRows, static_cast<int>(c - p.c) / kPanelColumns,
+                              Isa::kBytePanels);
+              add_tile<kLayout, Isa::kByteRows, Isa::kBytePanels>({records, p.panel_stride}, count, a + row,
+                                                                  c + row * p.c_stride, p.c_stride);
+            }
+            for (int i = 0; i < Isa::kBytePanels && rows < p.rows; ++i) {
+              add_tiles<kLayout, kPackedRows>(records + i * p.panel_stride, count, a + rows, p.rows - rows,
+                                              c + rows * p.c_stride + i * kPanelColumns, p.c_stride);
+            }
+          });
+    } else if (p.rows > kFewRows) {
+      return run_expanded<kLayout>(p);
     }
+    for_blocks<kLayout>(p, panel, p.panels, 1,
+                        [&](const std::byte* records, int count, const ByteBlock* a, float* c) {
+                          add_tiles<kLayout, kPackedRows>(records, count, a, p.rows, c, p.c_stride);
+                        });
+  }
+
+  template <BlockLayout kLayout>
+  static void run_expanded(const BlockProduct& p) {
+    constexpr std::size_t kBlockBytes = kLayout.panel_bytes(kBlock);
     alignas(64) std::byte expanded[kLayout.expanded().panel_bytes(kBlock)];
-    for (int block = 0; block < blocks; ++block) {
+    for (int block = 0; block * kBlock < p.depth; ++block) {
+      const int left = p.depth - block * kBlock;
+      const int count = left < kBlock ? left : kBlock;
       for (int panel = 0; panel < p.panels; ++panel) {
-        const std::byte* records = p.b + panel * panel_bytes + block * kBlockBytes;
-        expand<kLayout>(records, count_in(block), expanded);
+        const std::byte* records = p.b + panel * p.panel_stride + block * kBlockBytes;
+        expand<kLayout>(records, count, expanded);
         const std::byte* next =
-            block + 1 < blocks ? records + kBlockBytes : p.b + (p.panels + panel) * panel_bytes;
+            left > kBlock ? records + kBlockBytes : p.b + (p.panels + panel) * p.panel_stride;
         for (std::size_t i = 0; i < kBlockBytes; i += kLineBytes) __builtin_prefetch(next + i, 0, 2);
-        add_tiles<kLayout.expanded()>(expanded, count_in(block), p.a + block * p.a_stride, p.rows,
-                                      p.c + panel * kPanelColumns, p.c_stride);
+        add_tiles<kLayout.expanded(), Isa::kByteRows>(expanded, count, p.a + block * p.a_stride, p.rows,
+                                                      p.c + panel * kPanelColumns, p.c_stride);
       }
     }
   }

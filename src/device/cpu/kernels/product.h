@@ -19,21 +19,30 @@
 #include <type_traits>
 
 #include "device/cpu/kernels.h"
+#include "device/cpu/kernels/prefetch.h"
 #include "device/cpu/kernels/vector_of.h"
+#include "device/cpu/kernels/winograd.h"
 
 namespace fovea::cpu {
 
 /// What a tile fetches ahead: the next panels, or the next tile's rows.
 enum class Fetch : bool { panels, rows };
 
-template <typename Isa, Format kFormat>
+template <typename Isa, Format kFormat, bool kIsWinograd = false>
 class FormatKernel {
  public:
   static void run(const Product& p) {
     if constexpr (kFormat == Format::widened) {
       if (p.rows > 2 * Isa::kRows) return run_widened_once(p);
     }
-    for (int panel = 0; panel < p.panels; panel += Isa::kPanels) run_panels<Isa::kPanels>(p, panel);
+    // Memory sets the pace of a single tile of rows, and delivers one panel faster than several at once.
+    const int widest = p.rows <= Isa::kRows && !p.is_b_cached ? 1 : Isa::kPanels;
+    for (int panel = 0, count = 0; panel < p.panels; panel += count) {
+      // Narrow tiles are slow, so the last two are made equally wide.
+      const int left = p.panels - panel;
+      count = left <= widest ? left : left < 2 * widest ? (left + 1) / 2 : widest;
+      run_panels<Isa::kPanels>(p, panel, count);
+    }
   }
 
   static double multiply_in_registers(int repeats) {
@@ -59,12 +68,13 @@ class FormatKernel {
     if constexpr (kPanels > 1) {
       if (p.panels - panel < kPanels) return run_many<kPanels - 1>(p, panel, next, next_bytes);
     }
-    const int tiles = (p.rows + Isa::kRows - 1) / Isa::kRows;
-    const std::ptrdiff_t share = (next_bytes / kLineBytes + tiles - 1) / tiles;
+    const int tiles = (p.rows + kTileRows - 1) / kTileRows;
+    const std::ptrdiff_t share = p.is_b_cached ? 0 : (next_bytes / kLineBytes + tiles - 1) / tiles;
     const auto* line = static_cast<const std::byte*>(next);
-    for (int row = 0; row < p.rows; row += Isa::kRows) {
+    for (int row = 0; row < p.rows; row += kTileRows) {
       for (int i = 0; i < share; ++i, line += kLineBytes) __builtin_prefetch(line, 0, 2);
-      run_rows<Isa::kRows, kPanels, Fetch::rows>(p, row, panel);
+      if (p.ahead != nullptr) prefetch_tile(*p.ahead, row, kTileRows, panel, kPanels);
+      run_rows<kTileRows, kPanels, Fetch::rows>(p, row, panel);
     }
   }
 
@@ -78,6 +88,10 @@ class FormatKernel {
   static constexpr int kVectors = kPanelColumns / kLanes;
   static constexpr int kStep = step_of(kFormat);
   static constexpr int kStepValues = kStep * kPanelColumns;  // of a panel
+  static constexpr int kTileRows = [] {
+    if constexpr (kIsWinograd) return Isa::kWinogradRows;
+    return Isa::kRows;
+  }();
   static constexpr bool kIsNarrow = kFormat == Format::bytes && Isa::kByteSums == ByteSums::narrow;
 
   template <typename Vector>
@@ -114,6 +128,7 @@ class FormatKernel {
     part.b = shorts;
     part.panel_stride = kBlock * kPanelColumns;
     part.format = Format::shorts;
+    part.ahead = nullptr;
     for (int panel = 0; panel < p.panels; panel += Isa::kPanels) {
       part.panels = p.panels - panel < Isa::kPanels ? p.panels - panel : Isa::kPanels;
       part.b_scales = p.b_scales + panel * kPanelColumns;
@@ -131,18 +146,20 @@ class FormatKernel {
   }
 
   template <int kPanels>
-  static void run_panels(const Product& p, int panel) {
+  static void run_panels(const Product& p, int panel, int count) {
     if constexpr (kPanels > 1) {
-      if (p.panels - panel < kPanels) return run_panels<kPanels - 1>(p, panel);
+      if (count < kPanels) return run_panels<kPanels - 1>(p, panel, count);
     }
     if constexpr (kFormat != Format::widened) {
-      if (p.rows > 2 * Isa::kRows)
+      if (kIsWinograd || p.rows > 2 * Isa::kRows)
         return run_many<kPanels>(p, panel, panel_at(p, panel + kPanels),
                                  kPanels * p.panel_stride * sizeof(Right));
     }
-    run_rows<Isa::kRows, kPanels, Fetch::panels>(p, 0, panel);
-    constexpr Fetch kSecond = kFormat == Format::widened ? Fetch::panels : Fetch::rows;  // less code
-    if (p.rows > Isa::kRows) run_rows<Isa::kRows, kPanels, kSecond>(p, Isa::kRows, panel);
+    if constexpr (!kIsWinograd) {
+      run_rows<Isa::kRows, kPanels, Fetch::panels>(p, 0, panel);
+      constexpr Fetch kSecond = kFormat == Format::widened ? Fetch::panels : Fetch::rows;  // less code
+      if (p.rows > Isa::kRows) run_rows<Isa::kRows, kPanels, kSecond>(p, Isa::kRows, panel);
+    }
   }
 
   template <int kRows, int kPanels, Fetch kFetch>
@@ -160,10 +177,11 @@ class FormatKernel {
                                                const Left*& next_rows) {
     if constexpr (requires { Isa::add_steps(sums, a, b, depth); }) return Isa::add_steps(sums, a, b, depth);
     constexpr int kPanels = kWidth / kVectors;
-    // A row or two over one panel is a plain stream, which wants its lines a little ahead.
-    constexpr bool kIsStream = kRows <= 2 && kPanels == 1;
+    // A few rows over one panel are a plain stream, which wants its lines a little ahead.
+    constexpr bool kIsStream = kPanels == 1 && (kRows <= 2 || Isa::kPanels > 1);
+    constexpr int kStreamBytes = Isa::kPanels > 1 ? 3072 : kFormat == Format::shorts ? 512 : 1024;
     const std::ptrdiff_t ahead =
-        kIsStream ? (kFormat == Format::shorts ? 256 : 1024) : kPanels * panel_stride;
+        kIsStream ? kStreamBytes / std::ptrdiff_t{sizeof(Right)} : kPanels * panel_stride;
     const Left* end = a + depth;
     do {
       if constexpr (kFetch == Fetch::rows) {
@@ -212,7 +230,9 @@ class FormatKernel {
         __builtin_prefetch(p.c + (row + r) * p.c_stride + panel * kPanelColumns);
     }
     Ints sums[kRows][kWidth] = {};
-    if constexpr (kIsNarrow) {
+    if constexpr (kIsWinograd) {
+      WinogradKernel<Isa>::sum_tile(sums, p, row, panel);
+    } else if constexpr (kIsNarrow) {
       const std::int32_t* starts = p.b_starts + panel * starts_of(Isa::kByteSums) * kPanelColumns;
       Ints earlier_array[kRows * kWidth];
       Ints* earlier = earlier_array;
@@ -262,9 +282,17 @@ class FormatKernel {
 template <typename Isa>
 struct ProductKernel {
   static void run(const Product& p) {
+    if constexpr (requires { Isa::kWinogradRows; }) {
+      if (p.a_starts != nullptr && (p.is_b_cached ? p.rows >= Isa::kWinogradRows : p.rows > Isa::kRows))
+        return FormatKernel<Isa, Format::shorts, true>::run(p);
+    }
     if (p.format == Format::shorts) return FormatKernel<Isa, Format::shorts>::run(p);
     if (p.format == Format::widened) return FormatKernel<Isa, Format::widened>::run(p);
     FormatKernel<Isa, kFastest>::run(p);
+  }
+
+  static constexpr Winograd winograd() {
+    return {Isa::kWinogradRows, WinogradKernel<Isa>::start_rows, WinogradKernel<Isa>::start_columns};
   }
 
   static double multiply_in_registers(Format format, int repeats) {

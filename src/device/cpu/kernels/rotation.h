@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "device/cpu/kernels.h"
+#include "device/cpu/kernels/vector_of.h"
 
 namespace fovea::cpu {
 
@@ -18,6 +19,9 @@ class RotationKernel {
     if (piece < kLanes) {
       std::memmove(out, in, sizeof(float) * count);
       return;
+    }
+    if constexpr (kLanes == 16) {
+      if (count == kBlock) return run_in_registers(in, out);
     }
     const float gain = 1 / __builtin_sqrtf(static_cast<float>(piece));
     for (int i = 0; i < count; i += kLanes)
@@ -54,8 +58,8 @@ class RotationKernel {
 
   template <int kStride, std::size_t... kLane>
   [[gnu::always_inline]] static Floats butterflies(Floats x, std::index_sequence<kLane...>) {
-    return __builtin_shufflevector(x, x, (kLane ^ kStride)...) +
-           x * Floats{((kLane & kStride) == 0 ? 1.0F : -1.0F)...};
+    return multiply_add<Isa>(x, Floats{((kLane & kStride) == 0 ? 1.0F : -1.0F)...},
+                             __builtin_shufflevector(x, x, (kLane ^ kStride)...));
   }
 
   template <int kStride>
@@ -67,6 +71,31 @@ class RotationKernel {
     }
   }
 
+  template <int kCount>
+  [[gnu::always_inline]] static void mix(Floats (&x)[kCount]) {
+#pragma GCC unroll 4
+    for (int apart = 1; apart < kCount; apart *= 2) {
+#pragma GCC unroll 16
+      for (int i = 0; i < kCount; ++i) {
+        if ((i & apart) != 0) continue;
+        const Floats difference = x[i] - x[i + apart];
+        x[i] += x[i + apart];
+        x[i + apart] = difference;
+      }
+    }
+  }
+
+  static void run_in_registers(const float* in, float* out) {
+    constexpr float kGain = 1.0F / 16;
+    Floats x[kBlock / kLanes];
+#pragma GCC unroll 16
+    for (int i = 0; i < kBlock; i += kLanes)
+      x[i / kLanes] = mix_lanes<1>(load(in + i) * (load(&kSigns.of[i]) * kGain));
+    mix(x);
+#pragma GCC unroll 16
+    for (int i = 0; i < kBlock; i += kLanes) store(x[i / kLanes], out + i);
+  }
+
   /// Mixes each `kCount` vectors that lie `stride` apart.
   template <int kCount>
   static void mix_vectors(float* values, int count, int stride) {
@@ -75,16 +104,7 @@ class RotationKernel {
         Floats x[kCount];
 #pragma GCC unroll 8
         for (int i = 0; i < kCount; ++i) x[i] = load(first + i * stride);
-#pragma GCC unroll 4
-        for (int apart = 1; apart < kCount; apart *= 2) {
-#pragma GCC unroll 8
-          for (int i = 0; i < kCount; ++i) {
-            if ((i & apart) != 0) continue;
-            const Floats difference = x[i] - x[i + apart];
-            x[i] += x[i + apart];
-            x[i + apart] = difference;
-          }
-        }
+        mix(x);
 #pragma GCC unroll 8
         for (int i = 0; i < kCount; ++i) store(x[i], first + i * stride);
       }

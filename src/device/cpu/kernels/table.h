@@ -2,24 +2,14 @@
 
 #include "device/cpu/kernels/activations.h"
 #include "device/cpu/kernels/block_product.h"
-#include "device/cpu/kernels/byte_rounding.h"
 #include "device/cpu/kernels/product.h"
 #include "device/cpu/kernels/rotation.h"
+#include "device/cpu/kernels/rounding.h"
 #include "device/cpu/kernels/rows.h"
+#include "device/cpu/kernels/softmax.h"
 
 namespace fovea::cpu {
 namespace {
-
-template <typename Isa>
-void quantize_bytes(const float* in, int count, int span, ByteBlock& out) {
-  std::int16_t integers[kBlock];
-  for (int first = 0; first < count; first += span) {
-    const float scale = quantize(in + first, span, kByteLimits, integers + first);
-    for (int run = first / kRunInputs; run < (first + span) / kRunInputs; ++run) out.scales[run] = scale;
-  }
-  for (int i = 0; i < count; ++i) out.values[i] = static_cast<std::int8_t>(integers[i]);
-  BlockKernel<Isa>::add_sums(out, count);
-}
 
 template <typename Isa>
 constexpr Kernels make_kernels(const char* name) {

@@ -40,6 +40,24 @@ HWY_INLINE void for_vectors(int count, const Body& body) {
   if (i < count) body(i, count - i);
 }
 
+/// Adds up in four chains, which hides the latency of each. add(sum, offset, lanes) returns the new sum.
+template <typename Add>
+HWY_INLINE Vector sum_of_vectors(int count, const Add& add) {
+  Vector first = splat(0);
+  Vector second = first;
+  Vector third = first;
+  Vector fourth = first;
+  int i = 0;
+  for (; i + 4 * kLanes <= count; i += 4 * kLanes) {
+    first = add(first, i, kLanes);
+    second = add(second, i + kLanes, kLanes);
+    third = add(third, i + 2 * kLanes, kLanes);
+    fourth = add(fourth, i + 3 * kLanes, kLanes);
+  }
+  for_vectors(count - i, [&](int j, int lanes) { first = add(first, i + j, lanes); });
+  return hn::Add(hn::Add(first, second), hn::Add(third, fourth));
+}
+
 /// Lanes past `lanes` are zero.
 HWY_INLINE Vector load(const float* from, int lanes = kLanes) {
   if (lanes == kLanes) return hn::LoadU(kFloats, from);
@@ -60,10 +78,27 @@ HWY_INLINE void store(Vector values, float* to, int lanes = kLanes) {
   store_as(kFloats, values, to, lanes);
 }
 
-/// The nearest integers to values * factor.
-HWY_INLINE void store_rounded(Vector values, Vector factor, std::int16_t* to, int lanes = kLanes) {
-  const auto shifted = hn::BitCast(kInts, hn::MulAdd(values, factor, splat(kRounder)));
-  store_as(kShorts, hn::DemoteTo(kShorts, hn::Sub(shifted, hn::BitCast(kInts, splat(kRounder)))), to, lanes);
+/// The nearest integers to values * factor are in the low bits of each lane.
+HWY_INLINE auto rounded(Vector values, Vector factor) {
+  return hn::BitCast(kInts, hn::MulAdd(values, factor, splat(kRounder)));
+}
+
+/// Rounds `count` values times `factor` to the nearest integers, which must fit.
+HWY_INLINE void round_to_shorts(const float* in, int count, Vector factor, std::int16_t* out) {
+  int i = 0;
+#if HWY_TARGET != HWY_SCALAR
+  constexpr hn::Repartition<std::int16_t, FloatTag> kHalves;
+#pragma GCC unroll 2
+  for (; i + 2 * kLanes <= count; i += 2 * kLanes) {
+    const auto halves = [&](int at) { return hn::BitCast(kHalves, rounded(load(in + at), factor)); };
+    hn::StoreU(hn::ConcatEven(kHalves, halves(i + kLanes), halves(i)), kHalves, out + i);
+  }
+#endif
+  for_vectors(count - i, [&](int j, int lanes) {
+    const auto integers =
+        hn::Sub(rounded(load(in + i + j, lanes), factor), hn::BitCast(kInts, splat(kRounder)));
+    store_as(kShorts, hn::DemoteTo(kShorts, integers), out + i + j, lanes);
+  });
 }
 
 HWY_INLINE float lane_sum(Vector values) {
@@ -72,6 +107,32 @@ HWY_INLINE float lane_sum(Vector values) {
 
 HWY_INLINE float lane_max(Vector values) {
   return hn::GetLane(hn::MaxOfLanes(kFloats, values));
+}
+
+/// Lane i of the result combines the lanes of vectors[i], in an order that does not depend on `count`. The
+/// vectors, at most kLanes, are overwritten.
+template <typename Combine>
+HWY_INLINE Vector combine_lanes(Vector* vectors, [[maybe_unused]] int count,
+                                [[maybe_unused]] const Combine& combine) {
+#if HWY_TARGET != HWY_SCALAR
+#pragma GCC unroll 4
+  for (int width = kLanes; width > 1; width /= 2, count = (count + 1) / 2) {
+    for (int i = 0; i < count; i += 2) {
+      const Vector low = vectors[i];
+      const Vector high = vectors[i + 1 < count ? i + 1 : i];
+      vectors[i / 2] = combine(hn::ConcatEven(kFloats, high, low), hn::ConcatOdd(kFloats, high, low));
+    }
+  }
+#endif
+  return vectors[0];
+}
+
+HWY_INLINE Vector lane_sums(Vector* vectors, int count) {
+  return combine_lanes(vectors, count, [](Vector a, Vector b) { return hn::Add(a, b); });
+}
+
+HWY_INLINE Vector lane_maxima(Vector* vectors, int count) {
+  return combine_lanes(vectors, count, [](Vector a, Vector b) { return hn::Max(a, b); });
 }
 
 /// 2^x for |x| < 126, within 3e-6 of it: a minimax polynomial on the fraction.

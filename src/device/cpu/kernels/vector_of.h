@@ -14,4 +14,11 @@ struct SizedVector {
 template <typename Lane, typename Other>
 using VectorOf = typename SizedVector<Lane, sizeof(Other)>::Type;
 
+/// a * b + c, fused if the instruction set provides that.
+template <typename Isa, typename Floats>
+[[gnu::always_inline]] inline Floats multiply_add(Floats a, Floats b, Floats c) {
+  if constexpr (requires { Isa::multiply_add(a, b, c); }) return Isa::multiply_add(a, b, c);
+  return a * b + c;
+}
+
 }  // namespace fovea::cpu
