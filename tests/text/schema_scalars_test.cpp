@@ -146,6 +146,38 @@ TEST(SchemaStrings, WebAddressesReachTheirMaxLength) {
   }
 }
 
+TEST(SchemaStrings, HostsAndAddressesReachTheLimitsOfTheirStandards) {
+  const std::string labels = repeated(repeated("a", 63) + ".", 3);
+  for (const char* schema : {R"({"format": "hostname"})", R"({"format": "idn-hostname"})"})
+    check_strings(schema, {labels + repeated("b", 61)},
+                  {labels + repeated("b", 62), repeated("a", 64) + ".de"});
+  const std::string start = repeated("a", 64) + "@" + labels.substr(64);
+  check_strings(R"({"format": "email"})", {start + repeated("b", 61)},
+                {start + repeated("b", 62), repeated("a", 65) + "@b.de", "a@" + repeated("b", 64) + ".de"});
+}
+
+TEST(SchemaPatterns, ReachAnyMaxLengthInFewRules) {
+  const std::string url = "https://" + repeated("host.", 40) + "org/" + repeated("a%2F", 1197);
+  for (const char* rules :
+       {R"("format": "uri")", R"("format": "uri-reference")", R"("format": "uri", "pattern": "^https")",
+        R"("pattern": "^[a-z]+://([a-z]+\\.)+org/(\\w|%\\d[A-F])*$")"}) {
+    const std::string schema = fmt::format(R"({{{}, "minLength": 2, "maxLength": 5000}})", rules);
+    check_strings(schema, {url}, {url + "a"});
+    EXPECT_LT(Grammar::from_json_schema(schema).rules().list.size(), 10'000);
+  }
+}
+
+TEST(SchemaPatterns, BeginNothingThatTheLengthCannotComplete) {
+  const auto can_begin = [](std::string_view pattern, std::string_view text) {
+    return grammar::Matcher(Grammar::from_json_schema(with_pattern(pattern, R"("maxLength": 7,)")))
+        .read(text);
+  };
+  EXPECT_TRUE(can_begin("^(abc|d)+$", "\"dddda"));
+  EXPECT_FALSE(can_begin("^(abc|d)+$", "\"ddddda"));
+  EXPECT_TRUE(can_begin(R"(^a*(\ud800|bcd)$)", "\"aaaa"));
+  EXPECT_FALSE(can_begin(R"(^a*(\ud800|bcd)$)", "\"aaaaa"));
+}
+
 TEST(SchemaPatterns, DecideHowATimeEnds) {
   check_strings(with_pattern(R"(^(?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d+)?)?$)", R"("format": "time",)"),
                 {"14:32", "14:32:00.5"}, {"14:32:00Z"});

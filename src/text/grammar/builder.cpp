@@ -137,6 +137,15 @@ Node Builder::unordered(const UnorderedList& list) {
   return Node{draft_->add(rule)};
 }
 
+Node Builder::limit(Node start, int most) {
+  return Node{draft_->add({.kind = Rule::Kind::limit, .first = id_of(start), .most = most})};
+}
+
+Node Builder::step(Node item, Node next, int fewest) {
+  return Node{
+      draft_->add({.kind = Rule::Kind::step, .first = id_of(item), .second = id_of(next), .least = fewest})};
+}
+
 Node Builder::declare() {
   return Node{draft_->add({.kind = Rule::Kind::alias, .first = -1})};
 }

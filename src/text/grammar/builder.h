@@ -49,6 +49,13 @@ class Builder {
   /// Its size grows only with the number of items.
   Node unordered(const UnorderedList& list);
 
+  /// These two bound the length of an automaton's texts, at a size that does not grow with the bound. `start`
+  /// and `next` are its states: choices of steps and of what ends a text. `item` must not match the empty
+  /// text. To rule out dead ends, `fewest` is the exact number of steps, with this one, on the shortest way
+  /// to an end, and `most` must allow `start` its shortest way.
+  Node limit(Node start, int most);
+  Node step(Node item, Node next, int fewest);
+
   /// Any bytes that do not hold `marker`. With an empty marker, any at all.
   Node text_without(std::string_view marker);
 

@@ -68,7 +68,7 @@ std::vector<bool> matching_rules(const Rules& rules, const Users& users, bool ma
     for (const RuleId id : users.of(part)) {
       const Rule& user = rules.list[id];
       if (user.kind == Kind::list && !tallies[id].add_part(rules, user, matches)) continue;
-      if (user.kind != Kind::pair || (matches[user.first] && matches[user.second])) note(id);
+      if (!user.has_second() || (matches[user.first] && matches[user.second])) note(id);
     }
   }
   return matches;
@@ -129,7 +129,7 @@ std::vector<RuleId> beginnings_first(const Rules& rules) {
     if (marks[id] == Mark::unseen) {
       marks[id] = Mark::open;
       path.push_back(id);
-      if (rule.kind == Kind::pair && !rules.list[rule.first].is_nullable) {
+      if (rule.has_second() && !rules.list[rule.first].is_nullable) {
         visit(rule.first);
       } else {
         rules.for_each_part(rule, visit);
@@ -166,7 +166,7 @@ Rules compile(Rules draft) {
       rule.second = static_cast<int>(result.alternatives.size());
     } else if (rule.kind != Kind::empty && rule.kind != Kind::byte) {
       rule.first = new_ids[rule.first];
-      if (rule.kind == Kind::pair) rule.second = new_ids[rule.second];
+      if (rule.has_second()) rule.second = new_ids[rule.second];
     }
     result.list.push_back(rule);
   }

@@ -8,8 +8,8 @@
 namespace fovea::grammar {
 
 /// What a list in any order has had so far, and what may come next without a dead end.
-/// The items so far are a stack of their own, Frame::taken, whose frames hold a position among the list's
-/// parts in place of a rule. So only the orders that a text tries take memory, not all subsets of the items.
+/// The items so far are a stack of their own, Frame::memory, of positions among the list's parts. So only the
+/// orders that a text tries take memory, not all subsets of the items.
 class ListProgress {
  public:
   static constexpr int kSeparator = 0;  ///< its position; it is on the stack only until the next item

@@ -13,7 +13,9 @@ constexpr std::size_t kCacheBytes = std::size_t{4} << 20;
 constexpr std::size_t kMostBytes = std::size_t{64} << 20;
 
 /// Frames that are equal in this are opened together.
-constexpr auto kAgendaOrder = [](const Frame& frame) { return std::int64_t{frame.rule} << 32 | frame.taken; };
+constexpr auto kAgendaOrder = [](const Frame& frame) {
+  return std::int64_t{frame.rule} << 32 | frame.memory;
+};
 
 }  // namespace
 
@@ -22,9 +24,9 @@ Matcher::Matcher(Grammar grammar)
       rules_(&grammar_.rules()),
       state_(stacks_.push(frame_of(rules_->root, kEnded))) {}
 
-Frame Matcher::frame_of(RuleId id, State below) const {
+Frame Matcher::frame_of(RuleId id, State below, State memory) const {
   const Rule& rule = rules_->list[id];
-  return {id, rule.least, rule.most, below};
+  return {id, rule.least, rule.most, below, memory};
 }
 
 void Matcher::move_to(State state) {
@@ -88,7 +90,7 @@ void Matcher::expand(State state) {
       }
       states_.push_back(frame.below);
     }
-    open(top.rule, stacks_.unite(states_), top.taken);
+    open(top.rule, stacks_.unite(states_), top.memory);
     require_room();
   }
   result.end_exit = static_cast<std::uint32_t>(exits_.size());
@@ -139,11 +141,11 @@ void Matcher::schedule(const Frame& frame) {
 
 bool Matcher::may_be_empty(const Frame& frame) {
   const Rule& rule = rules_->list[frame.rule];
-  if (rule.kind == Rule::Kind::list) return ListProgress(rule, frame.taken, stacks_).is_complete();
+  if (rule.kind == Rule::Kind::list) return ListProgress(rule, frame.memory, stacks_).is_complete();
   return rule.kind == Rule::Kind::repeat ? frame.least == 0 : rule.is_nullable;
 }
 
-void Matcher::open(RuleId id, State below, State taken) {
+void Matcher::open(RuleId id, State below, State memory) {
   const Rule& rule = rules_->list[id];
   if (rule.kind == Rule::Kind::byte) {
     exits_.push_back({id, below});
@@ -152,13 +154,18 @@ void Matcher::open(RuleId id, State below, State taken) {
     schedule(frame_of(rule.first, stacks_.push(second)));
     if (rules_->list[rule.first].is_nullable) schedule(second);
   } else if (rule.kind == Rule::Kind::list) {
-    ListProgress(rule, taken, stacks_).for_each_next([&](int position, State taken_then) {
-      Frame rest = frame_of(id, below);
-      rest.taken = taken_then;
-      schedule(frame_of(rules_->alternatives_of(rule)[position], stacks_.push(rest)));
+    ListProgress(rule, memory, stacks_).for_each_next([&](int position, State taken) {
+      schedule(frame_of(rules_->alternatives_of(rule)[position], stacks_.push(frame_of(id, below, taken))));
     });
+  } else if (rule.kind == Rule::Kind::limit) {
+    schedule(frame_of(rule.first, below, stacks_.push({.rule = rule.most})));
+  } else if (rule.kind == Rule::Kind::step) {
+    const int budget = stacks_.frames(memory).front().rule;
+    if (budget < rule.least) return;
+    const Frame next = frame_of(rule.second, below, stacks_.push({.rule = budget - 1}));
+    schedule(frame_of(rule.first, stacks_.push(next)));
   } else {
-    rules_->for_each_part(rule, [&](RuleId part) { schedule(frame_of(part, below)); });
+    rules_->for_each_part(rule, [&](RuleId part) { schedule(frame_of(part, below, memory)); });
   }
 }
 

@@ -64,9 +64,9 @@ class Matcher {
   bool schedule_tops(State state);
   void schedule(const Frame& frame);
   bool may_be_empty(const Frame& frame);
-  void open(RuleId id, State below, State taken);
+  void open(RuleId id, State below, State memory);
   State follow(State state, unsigned char byte, bool is_control);
-  Frame frame_of(RuleId id, State below) const;
+  Frame frame_of(RuleId id, State below, State memory = kDead) const;
   void require_room() const;
 
   Grammar grammar_;

@@ -26,6 +26,8 @@ struct Rule {
     /// From `least` to `most` items in any order, each at most once. Rules::alternatives has, from `first` up
     /// to `second`, the separator, the `required` items and then the optional ones.
     list,
+    limit,  ///< `first`, with a budget of `most` steps. Choices, aliases and steps hand the budget on
+    step,   ///< as a pair, but it needs a budget of `least`, and `second` gets one less than it has
   };
 
   Kind kind = Kind::empty;
@@ -38,6 +40,7 @@ struct Rule {
   int required : 31 = 0;
   bool repeats_last : 1 = false;  ///< a list's last item may repeat, but counts only once towards `least`
 
+  bool has_second() const { return kind == Kind::pair || kind == Kind::step; }
   bool has_alternatives() const { return kind == Kind::choice || kind == Kind::list; }
 };
 
@@ -49,9 +52,10 @@ struct Rules {
   template <typename Visit>
   void for_each_part(const Rule& rule, Visit visit) const {
     using enum Rule::Kind;
-    if (rule.kind == pair || rule.kind == repeat || (rule.kind == alias && rule.first >= 0))
+    if (rule.has_second() || rule.kind == repeat || rule.kind == limit ||
+        (rule.kind == alias && rule.first >= 0))
       visit(rule.first);
-    if (rule.kind == pair) visit(rule.second);
+    if (rule.has_second()) visit(rule.second);
     if (!rule.has_alternatives()) return;
     for (const RuleId alternative : alternatives_of(rule)) visit(alternative);
   }

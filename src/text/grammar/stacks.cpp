@@ -15,11 +15,12 @@ constexpr int kDeepestJoin = 16;
 /// Makes x{1,3} and x{4,9} over the same stacks into x{1,9}. Otherwise a repeat of something like [a-z]+
 /// would keep a frame for every count that the text could have reached.
 void join_counts(std::vector<Frame>& frames) {
-  std::ranges::sort(frames, {}, [](const Frame& f) { return std::tuple(f.rule, f.taken, f.below, f.least); });
+  std::ranges::sort(frames, {},
+                    [](const Frame& f) { return std::tuple(f.rule, f.memory, f.below, f.least); });
   std::size_t last = 0;
   for (const Frame& frame : frames) {
     Frame& kept = frames[last];
-    if (frame.rule == kept.rule && frame.taken == kept.taken && frame.below == kept.below &&
+    if (frame.rule == kept.rule && frame.memory == kept.memory && frame.below == kept.below &&
         frame.least - 1 <= kept.most) {
       kept.most = std::max(kept.most, frame.most);
     } else {
@@ -38,7 +39,7 @@ Stacks::Stacks() : slots_(256) {
 std::size_t Stacks::slot_of(std::span<const Frame> wanted) const {
   std::uint64_t hash = 0;
   for (const Frame& frame : wanted) {
-    for (const int field : {frame.rule, frame.least, frame.most, frame.below, frame.taken})
+    for (const int field : {frame.rule, frame.least, frame.most, frame.below, frame.memory})
       hash = (hash ^ hash >> 29 ^ static_cast<std::uint32_t>(field)) * 0x9E3779B97F4A7C15U;
   }
   for (std::size_t slot = hash >> 32;; ++slot) {
@@ -77,7 +78,7 @@ State Stacks::unite(std::span<State> states, int depth) {
   }
   join_counts(all);
   std::ranges::sort(all, {},
-                    [](const Frame& f) { return std::tuple(f.rule, f.taken, f.least, f.most, f.below); });
+                    [](const Frame& f) { return std::tuple(f.rule, f.memory, f.least, f.most, f.below); });
   if (depth < kDeepestJoin) join_equal_tops(all, depth);
   const State result = intern(all);
   constexpr std::size_t kBytesOfAnEntry = 96;
@@ -92,7 +93,7 @@ void Stacks::join_equal_tops(std::vector<Frame>& sorted, int depth) {
   for (std::size_t next = 0; next < sorted.size();) {
     Frame top = sorted[next];
     const auto is_alike = [&](const Frame& f) {
-      return f.rule == top.rule && f.taken == top.taken && f.least == top.least && f.most == top.most;
+      return f.rule == top.rule && f.memory == top.memory && f.least == top.least && f.most == top.most;
     };
     belows.clear();
     while (next < sorted.size() && is_alike(sorted[next])) belows.push_back(sorted[next++].below);
@@ -108,7 +109,7 @@ State Stacks::keep_only(State state) {
   is_needed[state] = true;
   for (State id = state; id > kEnded; --id) {
     if (!is_needed[id]) continue;
-    for (const Frame& frame : frames(id)) is_needed[frame.below] = is_needed[frame.taken] = true;
+    for (const Frame& frame : frames(id)) is_needed[frame.below] = is_needed[frame.memory] = true;
   }
   Stacks kept;
   std::vector<State> new_ids{kDead, kEnded};
@@ -118,7 +119,7 @@ State Stacks::keep_only(State state) {
     if (is_needed[id]) tops.assign(frames(id).begin(), frames(id).end());
     for (Frame& frame : tops) {
       frame.below = new_ids[frame.below];
-      frame.taken = new_ids[frame.taken];
+      frame.memory = new_ids[frame.memory];
     }
     new_ids.push_back(is_needed[id] ? kept.intern(tops) : kDead);
   }

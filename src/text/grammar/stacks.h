@@ -23,7 +23,9 @@ struct Frame {
   int least = 0;
   int most = 0;
   State below = kDead;
-  State taken = kDead;  ///< for a list, the parts so far: see ListProgress
+  /// What the rule remembers, as a stack whose frames hold numbers in place of rules: a list's items so far,
+  /// or the budget that is left of a limit.
+  State memory = kDead;
 
   bool operator==(const Frame&) const = default;
 };

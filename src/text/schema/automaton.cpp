@@ -118,19 +118,6 @@ std::vector<int> Automaton::distances() const {
   return result;
 }
 
-std::vector<bool> Automaton::reached_from(int start) const {
-  std::vector<bool> is_reached(states.size());
-  is_reached[start] = true;
-  std::vector<int> queue{start};
-  for (std::size_t at = 0; at < queue.size(); ++at) {
-    for (const Edge& edge : states[queue[at]].edges) {
-      if (!is_reached[edge.target]) queue.push_back(edge.target);
-      is_reached[edge.target] = true;
-    }
-  }
-  return is_reached;
-}
-
 Automaton intersection(const Automaton& a, const Automaton& b, Budget& budget) {
   return product(a, b, true, budget);
 }

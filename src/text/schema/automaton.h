@@ -37,8 +37,6 @@ struct Automaton {
   bool accepts(std::string_view text) const;
   /// The fewest characters from each state to acceptance, or kDead.
   std::vector<int> distances() const;
-  /// For each state, whether `start` leads to it.
-  std::vector<bool> reached_from(int start) const;
 };
 
 Automaton intersection(const Automaton& a, const Automaton& b, Budget& budget);

@@ -13,7 +13,6 @@ namespace {
 struct FormatPattern {
   std::string pattern;
   std::optional<int> longest;
-  std::string_view head;  ///< a text that leads to Format::tail
 };
 
 using FormatPatterns = std::map<std::string, FormatPattern, std::less<>>;
@@ -66,23 +65,29 @@ void add_network_formats(FormatPatterns& formats) {
 
   // A last label that starts with a digit may mean an address.
   const std::string label = "[A-Za-z0-9]+(-+[A-Za-z0-9]+)*";
-  const std::string host = "(" + label + R"(\.)*(?=[A-Za-z]))" + label;
+  const auto host_of = [](const std::string& each) { return "(" + each + R"(\.)*(?=[A-Za-z]))" + each; };
+  const std::string host = host_of(label);
   // IDNA keeps hyphens in the third and fourth places for Punycode.
   const std::string idna_label = "(?!(?!xn)..--)" + label;
-  const std::string labels = "(" + idna_label + R"(\.))";
   const std::string reserved = in_either_case("(?!(arpa|invalid|local|localhost|onion|test)$)");
-  // The lengths keep each label, and an address's local part, within its own limit.
-  formats["hostname"] = {host, 63};
-  formats["idn-hostname"] = {labels + "*(?=[A-Za-z])" + idna_label, 63};
-  formats["email"] =
-      formats["idn-email"] = {R"([\w%+'-]+(\.[\w%+'-]+)*@)" + labels + "+" + reserved + "[A-Za-z]{2,}", 64};
+  const auto address_of = [&](const std::string& each) {
+    return R"([\w%+'-]+(\.[\w%+'-]+)*@()" + each + R"(\.)+)" + reserved + "[A-Za-z]{2,63}";
+  };
+  const std::string label_limit = "(?![^.]{64})";
+  formats["hostname"] = {host_of(label_limit + label), 253};
+  formats["idn-hostname"] = {host_of(label_limit + idna_label), 253};
+  formats["email"] = formats["idn-email"] = {"(?![^@]{65})" + address_of(label_limit + idna_label), 254};
+  // A pattern could not be combined with so many states. Beside one, the whole keeps to the limit of a part.
+  formats["short hostname"] = {host, 63};
+  formats["short idn-hostname"] = {host_of(idna_label), 63};
+  formats["short email"] = formats["short idn-email"] = {address_of(idna_label), 64};
 
   const std::string port = R"((:([1-9]\d{0,3}|[1-5]\d{4}|6[0-4]\d{3}))?)";
   const std::string letter = R"(([\w.~!$&'()*+,;=:@/?-]|%[0-9a-fA-F]{2}))";
   const std::string fragment = "(#" + letter + "*)?";
   const std::string place = "://(" + host + "|" + ipv4 + ")" + port + "([/?]" + letter + "*)?" + fragment;
   const std::string uri = "[a-z][a-z0-9+.-]*" + place + "|(urn|mailto|tel|data):\\w" + letter + "*";
-  formats["uri"] = formats["url"] = formats["iri"] = {"https?" + place, std::nullopt, "http://a/"};
+  formats["uri"] = formats["url"] = formats["iri"] = {"https?" + place};
   formats["any uri"] = {uri};
   formats["uri-reference"] =
       formats["iri-reference"] = {uri + R"(|(?!//)[\w.~-]*([/?])" + letter + "*)?" + fragment};
@@ -113,12 +118,12 @@ FormatPatterns format_patterns() {
 
 Format compiled_format(const FormatPattern& source) {
   Budget budget;
-  Format format{regex_automaton("^(" + source.pattern + ")$", Reading::narrow, budget), source.longest};
-  for (const char letter : source.head) format.tail = format.automaton.states[format.tail].next(letter);
-  return format;
+  return {regex_automaton("^(" + source.pattern + ")$", Reading::narrow, budget), source.longest};
 }
 
-std::string_view variant_name(std::string_view name, const Shape& shape) {
+std::string variant_name(std::string_view name, const Shape& shape) {
+  if ((name.ends_with("hostname") || name.ends_with("email")) && !shape.patterns.empty())
+    return fmt::format("short {}", name);
   const bool is_uri = name == "uri" || name == "url" || name == "iri";
   if (is_uri && (shape.constants || !shape.patterns.empty())) return "any uri";
   const auto decides_the_end = [](const Json* pattern) {
@@ -127,7 +132,7 @@ std::string_view variant_name(std::string_view name, const Shape& shape) {
   const bool is_time = name == "time" || name == "date-time";
   if (is_time && std::ranges::any_of(shape.patterns, decides_the_end))
     return name == "time" ? "any time" : "any date-time";
-  return name;
+  return std::string(name);
 }
 
 }  // namespace

@@ -12,7 +12,6 @@ namespace fovea::schema {
 struct Format {
   Automaton automaton;
   std::optional<int> longest;
-  int tail = 0;  ///< as in StringSet
 };
 
 /// Null if it is unknown. Unless `shape` narrows it further, a URI is a web address, since Pydantic writes

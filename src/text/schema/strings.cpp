@@ -25,7 +25,6 @@ StringSet Strings::of(const Shape& shape) {
       continue;
     }
     set.content = narrowed(set.content, &format->automaton, *keyword);
-    set.tail = set.content == &format->automaton && shape.patterns.empty() ? format->tail : 0;
     if (format->longest) longest = format->longest;
     set.length.narrow({0, longest});
   }

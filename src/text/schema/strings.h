@@ -11,8 +11,6 @@ namespace fovea::schema {
 struct StringSet {
   const Automaton* content;
   Count length;
-  /// Unless it is 0, the state of `content` that begins the part worth counting far, such as a URL's path.
-  int tail = 0;
 
   bool holds(std::string_view text) const;
 };

@@ -7,13 +7,19 @@ namespace {
 
 constexpr int kMostIndent = 24;
 constexpr std::size_t kMostCountingStates = 8192;
-constexpr std::size_t kMostCountingStatesWithTail = 16384;  ///< enough for the 2,083 characters of an HttpUrl
-constexpr int kLongestHead = 128;                           ///< the characters before a tail
 
 CharSet set_of(std::string_view characters) {
   CharSet ranges;
   for (const char32_t code : characters) ranges.push_back({code, code});
   return united(std::move(ranges));
+}
+
+/// As Automaton::distances, but without lone surrogates, which a pattern may name and an answer cannot hold.
+std::vector<int> writable_distances(Automaton automaton) {
+  for (Automaton::State& state : automaton.states)
+    std::erase_if(state.edges,
+                  [](const Automaton::Edge& edge) { return edge.first >= 0xD800 && edge.last <= 0xDFFF; });
+  return automaton.distances();
 }
 
 }  // namespace
@@ -124,18 +130,40 @@ std::vector<Syntax::Move> Syntax::moves(const Automaton::State& state) {
   return result;
 }
 
+std::vector<Node> Syntax::state_nodes(const Automaton& automaton,
+                                      const std::vector<std::vector<Move>>& all_moves,
+                                      const std::vector<int>& distances, Node end) {
+  std::vector<Node> nodes;
+  for (std::size_t state = 0; state < all_moves.size(); ++state) nodes.push_back(builder_.declare());
+  for (std::size_t state = 0; state < all_moves.size(); ++state) {
+    budget_.spend(2 + 2 * all_moves[state].size());
+    std::vector<Node> ways;
+    if (automaton.states[state].accepting) ways.push_back(end);
+    for (const auto [letter, target] : all_moves[state]) {
+      if (distances[target] != Automaton::kDead)
+        ways.push_back(builder_.step(letter, nodes[target], 1 + distances[target]));
+    }
+    builder_.define(nodes[state], builder_.choice(std::move(ways)));
+  }
+  return nodes;
+}
+
 std::optional<Node> Syntax::walk(const StringSet& set, Node end) {
   const std::vector<Automaton::State>& states = set.content->states;
-  const auto [least, most] = set.length;
-  const std::vector<int> distances = set.content->distances();
-  if (set.content->is_empty() || set.length.is_empty() || (most && distances[0] > *most)) return std::nullopt;
-  const std::vector<bool> is_in_tail = set.content->reached_from(set.tail);
-  const std::size_t most_places =
-      states.size() + (set.tail ? kMostCountingStatesWithTail : kMostCountingStates);
+  const int least = set.length.least;
+  const std::optional<int> most = set.length.most;
+  const std::vector<int> distances = writable_distances(*set.content);
+  const auto can_end_from = [&](int state, int count) {
+    return distances[state] != Automaton::kDead && (!most || distances[state] <= *most - count);
+  };
+  if (set.length.is_empty() || !can_end_from(0, 0)) return std::nullopt;
+  const std::size_t most_places = states.size() + kMostCountingStates;
   std::vector<std::vector<Move>> all_moves;
   for (const Automaton::State& state : states) all_moves.push_back(moves(state));
+  const std::vector<Node> counted =
+      most ? state_nodes(*set.content, all_moves, distances, end) : std::vector<Node>();
 
-  // A state and the characters so far, breadth first: running out of room cuts off only the longest strings.
+  // A state and the characters so far, up to the least. From there on, the matcher counts them.
   using Place = std::pair<int, int>;
   std::map<Place, Node> nodes{{{0, 0}, builder_.declare()}};
   std::vector<Place> queue{{0, 0}};
@@ -153,12 +181,16 @@ std::optional<Node> Syntax::walk(const StringSet& set, Node end) {
       can_end = true;
       continue;
     }
-    if (states[state].accepting && count >= least) ways.push_back(end);
+    if (most && count == least) {
+      builder_.define(nodes.at(queue[at]), builder_.limit(counted[state], *most - least));
+      can_end = true;
+      continue;
+    }
+    if (states[state].accepting && count == least) ways.push_back(end);
     can_end = can_end || !ways.empty();
     for (const auto [letter, target] : next) {
-      if (most && count + 1 + distances[target] > *most) continue;
-      if (most && count >= kLongestHead && !is_in_tail[target]) continue;
-      const Place place(target, most ? count + 1 : std::min(count + 1, least));
+      if (!can_end_from(target, count + 1)) continue;
+      const Place place(target, std::min(count + 1, least));
       if (!nodes.contains(place)) {
         is_cut = is_cut || nodes.size() >= most_places;
         if (is_cut) continue;

@@ -51,6 +51,9 @@ class Syntax {
   Node character(const CharSet& set);
   Node unicode_escapes(const CharSet& set);
   std::vector<Move> moves(const Automaton::State& state);
+  /// For each state of `automaton`, a node for Builder::limit.
+  std::vector<Node> state_nodes(const Automaton& automaton, const std::vector<std::vector<Move>>& all_moves,
+                                const std::vector<int>& distances, Node end);
   /// Each text of `set`, and then `end`.
   std::optional<Node> walk(const StringSet& set, Node end);
 
