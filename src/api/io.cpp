@@ -7,6 +7,7 @@
 #include "checkpoint/model_source.h"
 #include "image/encode.h"
 #include "image/resample.h"
+#include "models/support.h"
 
 namespace fovea {
 
@@ -15,8 +16,13 @@ std::filesystem::path pull(const std::string& model, const DownloadOptions& opti
 }
 
 std::filesystem::path pull(const std::string& model, const ModelOptions& options) {
-  const std::optional<GgufPaths> paths = find_gguf(model, options);
-  return paths ? paths->model : ModelFolder::open(model, ModelFiles::all, options.download).path();
+  const std::optional<GgufPaths> paths = find_gguf(model, options, require_supported);
+  std::filesystem::path path =
+      paths ? paths->model
+            : ModelFolder::open(model, ModelFiles::all, options.download, require_supported).path();
+  // Another program may have downloaded it.
+  require_supported(path, paths ? paths->projector : "", {});
+  return path;
 }
 
 Image load_image(const std::string& file_or_url, const std::stop_token& stop) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,6 +12,7 @@
 namespace fovea {
 
 /// Weights that lie in mapped files. A `Stored` has a `shape`, its `data` and its `file`.
+/// Where only a header was read, the last two are null, and views hold placeholder values.
 template <typename Stored>
 class MappedWeights : public Weights {
  public:
@@ -28,6 +30,13 @@ class MappedWeights : public Weights {
 
   Shape shape(const std::string& name) const final { return find(name).shape; }
 
+  void require_unchanged() const final {
+    std::set<const MappedFile*> checked{nullptr};
+    for (const auto& [name, tensor] : tensors_) {
+      if (checked.insert(tensor.file.get()).second) tensor.file->require_unchanged();
+    }
+  }
+
  protected:
   const Stored& find(const std::string& name) const {
     const auto entry = tensors_.find(name);
@@ -44,6 +53,11 @@ class MappedWeights : public Weights {
       if (__builtin_mul_overflow(side, shape[axis], &side)) fail("{}: tensor {} is too large", source_, name);
     }
     view.row_bytes = stored_bytes(type, view.columns);
+    if (tensor.file) return view;
+    // One row serves for all. In every type, these bytes are small positive numbers.
+    view.bytes =
+        std::make_shared<const std::vector<std::byte>>(std::exchange(view.row_bytes, 0), std::byte{0x3C});
+    view.data = view.bytes->data();
     return view;
   }
 

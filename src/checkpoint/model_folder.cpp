@@ -11,7 +11,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path locate(const std::string& model, ModelFiles files, const DownloadOptions& options) {
+fs::path locate(const std::string& model, ModelFiles files, const DownloadOptions& options,
+                const DownloadCheck& check) {
   const std::string shown = printable(model);
   std::error_code error;
   const fs::file_status status = fs::status(model, error);
@@ -20,7 +21,7 @@ fs::path locate(const std::string& model, ModelFiles files, const DownloadOption
     return model;
   }
   if (fs::exists(status)) fail("{} is a file; give the folder that holds config.json and the weights", shown);
-  if (const std::optional<HubName> name = HubName::parse(model)) return pull(*name, files, options);
+  if (const std::optional<HubName> name = HubName::parse(model)) return pull(*name, files, options, check);
   if (error == std::errc::permission_denied) fail("cannot read {}: {}", shown, error.message());
   if (model.starts_with('/') || model.starts_with('.') || model.starts_with('~')) {
     fail("there is no folder {}; check the path", shown);
@@ -39,9 +40,10 @@ std::optional<std::string> default_template(const Config& config) {
 
 }  // namespace
 
-ModelFolder ModelFolder::open(const std::string& model, ModelFiles files, const DownloadOptions& options) {
+ModelFolder ModelFolder::open(const std::string& model, ModelFiles files, const DownloadOptions& options,
+                              const DownloadCheck& check) {
   ModelFolder folder;
-  folder.path_ = locate(model, files, options);
+  folder.path_ = locate(model, files, options, check);
   return folder;
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "checkpoint/config.h"
+#include "checkpoint/file_store.h"
 #include "fovea/types/download.h"
 
 namespace fovea {
@@ -21,7 +22,8 @@ class ModelFolder {
  public:
   /// `model` is a local folder, or a Hub name (OWNER/NAME[@REVISION]) whose missing `files` are downloaded.
   /// Files that are in the cache already are used without touching the network.
-  static ModelFolder open(const std::string& model, ModelFiles files, const DownloadOptions& options = {});
+  static ModelFolder open(const std::string& model, ModelFiles files, const DownloadOptions& options = {},
+                          const DownloadCheck& check = {});
 
   /// The settings files that a single file at `path` stands for, by name.
   static ModelFolder in_memory(std::filesystem::path path, std::map<std::string, Config> files,
@@ -31,6 +33,8 @@ class ModelFolder {
 
   /// False if a converter or an uploader may have picked the wrong one, or counted on the engine to add BOS.
   bool has_makers_template() const { return has_makers_template_; }
+
+  bool has_on_disk(const std::string& file) const;
 
   Config config(const std::string& file) const;
   /// Empty if the file is absent.
@@ -43,8 +47,6 @@ class ModelFolder {
   std::map<std::string, std::string> special_tokens() const;
 
  private:
-  bool has_on_disk(const std::string& file) const;
-
   std::filesystem::path path_;
   std::map<std::string, Config> files_;  ///< empty for a folder on disk
   bool has_makers_template_ = true;

@@ -47,7 +47,10 @@ std::optional<GgufPaths> find_in_folder(const fs::path& folder, const ModelOptio
   if (projectors.size() > 1) {
     fail("{} holds several projectors; give --mmproj one of {}", shown, listed(projectors));
   }
-  return GgufPaths{folder / models.front(), projectors.empty() ? fs::path() : folder / projectors.front()};
+  if (projectors.empty()) return GgufPaths{folder / models.front()};
+  return GgufPaths{.model = folder / models.front(),
+                   .projector = folder / projectors.front(),
+                   .is_projector_guessed = true};
 }
 
 /// OWNER/NAME[@REVISION][:QUANT].
@@ -62,7 +65,8 @@ std::optional<GgufRequest> parse_request(const std::string& text, const ModelOpt
   return GgufRequest{*name, quant == "latest" ? "" : quant, options.hub_file, wants_projector(options)};
 }
 
-std::optional<GgufPaths> find_model(const std::string& name, const ModelOptions& options) {
+std::optional<GgufPaths> find_model(const std::string& name, const ModelOptions& options,
+                                    const DownloadCheck& check) {
   std::error_code ignored;
   const fs::file_status status = fs::status(name, ignored);
   // A mistyped models/name.gguf has the form of a Hub name.
@@ -78,7 +82,7 @@ std::optional<GgufPaths> find_model(const std::string& name, const ModelOptions&
     return GgufPaths{name};
   }
   std::optional<GgufPaths> paths =
-      request ? pull_gguf(*request, options.download) : find_in_folder(name, options);
+      request ? pull_gguf(*request, options.download, check) : find_in_folder(name, options);
   if (!paths && !options.projector.empty()) {
     fail("{} is not a GGUF model, so it takes no projector; leave out --mmproj", printable(name));
   }
@@ -87,12 +91,13 @@ std::optional<GgufPaths> find_model(const std::string& name, const ModelOptions&
 
 }  // namespace
 
-std::optional<GgufPaths> find_gguf(const std::string& name, const ModelOptions& options) {
+std::optional<GgufPaths> find_gguf(const std::string& name, const ModelOptions& options,
+                                   const DownloadCheck& check) {
   const std::string& projector = options.projector;
   // First, so that a mistyped path costs no download.
   if (!projector.empty() && !is_url(projector))
     require_gguf(projector, "--mmproj takes the model's mmproj file");
-  std::optional<GgufPaths> paths = find_model(name, options);
+  std::optional<GgufPaths> paths = find_model(name, options, check);
   if (paths && !projector.empty()) {
     paths->projector = is_url(projector) ? download_gguf(projector, options.download) : fs::path(projector);
   }

@@ -9,12 +9,14 @@
 namespace fovea {
 
 struct GgufPaths {
-  std::filesystem::path model;      ///< of a split file, the first part
-  std::filesystem::path projector;  ///< empty if there is none
+  std::filesystem::path model;        ///< of a split file, the first part
+  std::filesystem::path projector;    ///< empty if there is none
+  bool is_projector_guessed = false;  ///< it merely lies in the model's folder
 };
 
 /// The GGUF files that `name` and the options' `projector`, `finds_projector` and `hub_file` stand for,
 /// downloaded if need be; nothing if `name` is a folder of safetensors, here or on the Hub.
-std::optional<GgufPaths> find_gguf(const std::string& name, const ModelOptions& options);
+std::optional<GgufPaths> find_gguf(const std::string& name, const ModelOptions& options,
+                                   const DownloadCheck& check = {});
 
 }  // namespace fovea

@@ -42,13 +42,13 @@ class Safetensors final : public MappedWeights<StoredTensor> {
   }
 };
 
-StoredTensors read_shards(const std::filesystem::path& folder) {
+StoredTensors read_shards(const std::filesystem::path& folder, const FileStore& files) {
   StoredTensors tensors;
   for (const auto& [shard, names] : read_shard_index(folder)) {
     const std::filesystem::path path = folder / shard;
-    if (!is_file(path))
+    if (!files.has(path))
       fail("{} is missing, though {} lists it; download it again", path.string(), kShardIndexFile);
-    StoredTensors stored = read_safetensors_file(path);
+    StoredTensors stored = read_safetensors_file(files.open(path));
     for (const std::string& name : names) {
       if (!stored.contains(name)) {
         fail("{} lacks tensor {}, which {} places there", path.string(), printable(name), kShardIndexFile);
@@ -59,16 +59,16 @@ StoredTensors read_shards(const std::filesystem::path& folder) {
   return tensors;
 }
 
-StoredTensors read_folder(const std::filesystem::path& folder) {
-  if (is_file(folder / kWeightsFile)) return read_safetensors_file(folder / kWeightsFile);
-  if (is_file(folder / kShardIndexFile)) return read_shards(folder);
+StoredTensors read_folder(const std::filesystem::path& folder, const FileStore& files) {
+  if (files.has(folder / kWeightsFile)) return read_safetensors_file(files.open(folder / kWeightsFile));
+  if (is_file(folder / kShardIndexFile)) return read_shards(folder, files);
   fail_without_weights(folder.string(), file_names(folder));
 }
 
 }  // namespace
 
-std::unique_ptr<Weights> open_safetensors(const std::filesystem::path& folder) {
-  return std::make_unique<Safetensors>(folder.string(), read_folder(folder));
+std::unique_ptr<Weights> open_safetensors(const std::filesystem::path& folder, const FileStore& files) {
+  return std::make_unique<Safetensors>(folder.string(), read_folder(folder, files));
 }
 
 }  // namespace fovea

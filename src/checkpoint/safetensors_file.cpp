@@ -5,7 +5,6 @@
 #include <optional>
 
 #include "base/error.h"
-#include "base/mapped_file.h"
 #include "checkpoint/config.h"
 #include "checkpoint/files.h"
 
@@ -28,17 +27,18 @@ struct Extent {
   fail("{} is cut off: it has {} bytes of at least {}; delete it and download it again", file, size, needed);
 }
 
-std::string_view header_text(std::string_view contents, const std::string& file) {
-  if (contents.size() <= kLengthBytes) fail_cut_off(file, contents.size(), kLengthBytes + 1);
+std::string_view header_text(const StoredFile& file) {
+  if (file.size <= kLengthBytes) fail_cut_off(file.name, file.size, kLengthBytes + 1);
+  const std::string_view contents = file.start(kLengthBytes + 1);
   std::uint64_t length = 0;
   for (std::size_t i = 0; i < kLengthBytes; ++i) {
     length |= std::uint64_t{static_cast<unsigned char>(contents[i])} << (8 * i);
   }
   if (length > kMaxHeaderBytes || contents[kLengthBytes] != '{') {
-    fail("{} is not a safetensors file: it does not start with a header", file);
+    fail("{} is not a safetensors file: it does not start with a header", file.name);
   }
-  if (kLengthBytes + length > contents.size()) fail_cut_off(file, contents.size(), kLengthBytes + length);
-  return contents.substr(kLengthBytes, length);
+  if (kLengthBytes + length > file.size) fail_cut_off(file.name, file.size, kLengthBytes + length);
+  return file.start(kLengthBytes + length).substr(kLengthBytes, length);
 }
 
 /// Unknown for types that are packed below a byte or newer than this list. Nothing reads those.
@@ -89,12 +89,9 @@ void check_coverage(std::vector<Extent>& extents, std::uint64_t data_start, std:
 
 }  // namespace
 
-StoredTensors read_safetensors_file(const std::filesystem::path& path) {
-  const auto file = std::make_shared<const MappedFile>(path);
-  const std::string_view contents(reinterpret_cast<const char*>(file->bytes().data()), file->bytes().size());
-  refuse_lfs_pointer(contents, path);
-  const std::string_view text = header_text(contents, path.string());
-  const Config header = Config::from_json(text, "the header of " + path.string());
+StoredTensors read_safetensors_file(const StoredFile& file) {
+  const std::string_view text = header_text(file);
+  const Config header = Config::from_json(text, "the header of " + file.name);
 
   StoredTensors tensors;
   std::vector<Extent> extents;
@@ -103,14 +100,14 @@ StoredTensors read_safetensors_file(const std::filesystem::path& path) {
     const Config entry = header.section(name);
     const Extent& extent = extents.emplace_back(read_extent(entry, name));
     tensors[name] = {
-        .type = entry.get<std::string>("dtype"), .shape = entry.get<Shape>("shape"), .file = file};
+        .type = entry.get<std::string>("dtype"), .shape = entry.get<Shape>("shape"), .file = file.mapped};
     check_size(entry, tensors[name], extent.end - extent.begin);
   }
 
   const std::size_t data_start = kLengthBytes + text.size();
-  check_coverage(extents, data_start, contents.size(), path.string());
+  check_coverage(extents, data_start, file.size, file.name);
   for (const Extent& extent : extents) {
-    tensors[extent.tensor].data = file->bytes().data() + data_start + extent.begin;
+    tensors[extent.tensor].data = file.data_at(data_start + extent.begin);
   }
   return tensors;
 }

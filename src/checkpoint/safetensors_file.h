@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <memory>
 #include <string>
@@ -18,8 +17,8 @@ struct StoredTensor {
 
 using StoredTensors = std::map<std::string, StoredTensor>;
 
-/// Maps one .safetensors file. Fails unless its tensors have the sizes that their shapes and types imply
-/// and cover the rest of the file exactly.
-StoredTensors read_safetensors_file(const std::filesystem::path& path);
+/// Reads the header of one .safetensors file. Fails unless its tensors have the sizes that their shapes and
+/// types imply and cover the rest of the file exactly.
+StoredTensors read_safetensors_file(const StoredFile& file);
 
 }  // namespace fovea

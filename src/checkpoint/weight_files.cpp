@@ -47,6 +47,13 @@ bool has_safetensors(const std::vector<std::string>& files) {
   return std::ranges::count(files, "config.json") > 0 && std::ranges::any_of(files, is_shard_name);
 }
 
+void refuse_adapter(const std::string& model) {
+  fail(
+      "{} has an {}, and adapters are not applied; merge it into the weights with PEFT's merge_and_unload(), "
+      "or remove that file if they are merged already",
+      model, kAdapterFile);
+}
+
 void fail_without_weights(const std::string& model, const std::vector<std::string>& files) {
   if (any_ends_with(files, ".bin") && !any_ends_with(files, ".safetensors")) {
     fail("{} has only PyTorch .bin weights; convert them to safetensors, as save_pretrained does", model);
@@ -57,6 +64,7 @@ void fail_without_weights(const std::string& model, const std::vector<std::strin
 
 void fail_without_config(const std::string& model, const std::vector<std::string>& files) {
   refuse_gguf(model, files);
+  if (std::ranges::count(files, kAdapterFile) > 0) refuse_adapter(model);
   fail("{} has no config.json; give a model in the Hugging Face layout", model);
 }
 

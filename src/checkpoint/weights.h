@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/tensor_view.h"
+#include "checkpoint/file_store.h"
 
 namespace fovea {
 
@@ -30,9 +31,12 @@ class Weights {
   /// Fails, naming the tensor, unless it is there with this shape and a supported type.
   /// The view's rows are the first dimension and its columns all the others; a 1-D tensor is one row.
   virtual TensorView get(const std::string& name, const Shape& expected) const = 0;
+
+  /// Fails if another program has written to the files. Views are sound only if this passes after their use.
+  virtual void require_unchanged() const {}
 };
 
 /// Opens model.safetensors, or the shards that model.safetensors.index.json lists, and validates them whole.
-std::unique_ptr<Weights> open_safetensors(const std::filesystem::path& folder);
+std::unique_ptr<Weights> open_safetensors(const std::filesystem::path& folder, const FileStore& files = {});
 
 }  // namespace fovea

@@ -56,6 +56,20 @@ Sampling read_sampling(const Config& generation) {
   return sampling;
 }
 
+/// A copy, unless it is one. The file's pages are released as it grows, so the two never add up.
+TensorView held_in_memory(const TensorView& stored) {
+  if (!stored.file) return stored;
+  constexpr int kRowsAtOnce = 1024;
+  std::vector<std::byte> bytes;
+  bytes.reserve(stored.row_bytes * stored.rows);
+  for (int first = 0; first < stored.rows; first += kRowsAtOnce) {
+    const TensorView rows = stored.slice_rows(first, std::min(kRowsAtOnce, stored.rows - first));
+    bytes.insert(bytes.end(), rows.data, rows.row(rows.rows));
+    rows.release_pages();
+  }
+  return TensorView::owning(std::move(bytes), stored.type, stored.rows, stored.columns);
+}
+
 }  // namespace
 
 std::shared_ptr<ThreadPool> make_pool(int threads) {
@@ -88,9 +102,9 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   const std::shared_ptr<const Weights> weights =
       quantized ? gguf::quantized_weights(checkpoint, *quantized, pool) : checkpoint.weights;
   const auto bytes_in = [&](Precision precision) {
-    return loaded_bytes(*weights, *checkpoint.weights, family.unused_tensors, precision);
+    return packed_bytes(*weights, family.unused_tensors, precision);
   };
-  const double weight_bytes = bytes_in(options.precision);
+  const double weight_bytes = bytes_in(options.precision) + embedding_bytes(*weights);
   const GpuInfo* chosen = choose_gpu(name, gpus, bytes_in(Precision::exact), options, checkpoint.warnings);
   if (chosen == nullptr) require_memory(name, weight_bytes, usable_memory());
   const std::shared_ptr<Gpu> gpu = chosen != nullptr ? open_gpu(*chosen, pool) : nullptr;
@@ -113,6 +127,9 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   if (model.stop_tokens.empty())
     fail("{}: neither generation_config.json nor tokenizer_config.json names a stop token", name);
   model.network = family.load_network(folder, WeightLoader(*model.device, *model.image_device, *weights));
+  // Nothing reads the files from here on, so they may be overwritten.
+  model.network.decoder.embeddings = held_in_memory(model.network.decoder.embeddings);
+  checkpoint.weights->require_unchanged();
   model.network.decoder.lay_out_cache();
 
   const Decoder& decoder = model.network.decoder;

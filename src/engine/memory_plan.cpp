@@ -13,6 +13,16 @@ double packed_bytes_per_value(DataType type, Precision precision) {
   return precision == Precision::fast ? kWiderScales : 2;
 }
 
+bool is_embedding_table(const std::string& name) {
+  return name.ends_with("embed_tokens.weight");
+}
+
+double values_in(const Weights& weights, const std::string& name) {
+  double values = 1;
+  for (const std::int64_t side : weights.shape(name)) values *= static_cast<double>(side);
+  return values;
+}
+
 /// What is left for keys and values; never less than a short context needs.
 std::size_t spare_bytes(const Decoder& decoder, CacheBits bits, double weight_bytes, std::uint64_t memory) {
   constexpr double kActivationsAndSystem = 1e9;
@@ -36,8 +46,7 @@ int default_context(const Decoder& decoder, CacheBits bits, std::size_t spare) {
 
 }  // namespace
 
-double loaded_bytes(const Weights& weights, const Weights& stored, std::span<const std::string_view> unused,
-                    Precision precision) {
+double packed_bytes(const Weights& weights, std::span<const std::string_view> unused, Precision precision) {
   const std::vector<std::string> names = weights.names();
   const bool has_own_head =
       std::ranges::any_of(names, [](const std::string& name) { return name.ends_with("lm_head.weight"); });
@@ -45,16 +54,19 @@ double loaded_bytes(const Weights& weights, const Weights& stored, std::span<con
   for (const std::string& name : names) {
     if (std::ranges::any_of(unused, [&](std::string_view part) { return name.find(part) != name.npos; }))
       continue;
-    const DataType type = weights.type(name);
-    double bytes = packed_bytes_per_value(type, precision);
-    for (const std::int64_t side : weights.shape(name)) bytes *= static_cast<double>(side);
-    // Embedding rows are read from the file, unless they are converted. A copy is packed if it is the head
-    // too.
-    const bool is_embedding = name.ends_with("embed_tokens.weight");
-    if (is_embedding && type != stored.type(name)) total += bytes;
-    if (!is_embedding || !has_own_head) total += bytes;
+    // The embeddings are packed only if they are the head too.
+    if (!is_embedding_table(name) || !has_own_head)
+      total += packed_bytes_per_value(weights.type(name), precision) * values_in(weights, name);
   }
   return total;
+}
+
+double embedding_bytes(const Weights& weights) {
+  const std::vector<std::string> names = weights.names();
+  const auto table = std::ranges::find_if(names, is_embedding_table);
+  if (table == names.end()) return 0;
+  const TypeInfo& type = info_of(weights.type(*table));
+  return values_in(weights, *table) * type.block_bytes / type.block_values;
 }
 
 void require_memory(const std::string& model, double weight_bytes, std::uint64_t memory) {

@@ -1,13 +1,14 @@
 #include "models/checkpoint.h"
 
-#include "base/mapped_file.h"
+#include "models/folder_tokenizer.h"
 #include "models/gguf/reader.h"
+#include "models/support.h"
 
 namespace fovea {
 
 Checkpoint Checkpoint::open(const std::string& name, const ModelOptions& options) {
-  const std::optional<GgufPaths> paths = find_gguf(name, options);
-  return paths ? gguf::read_pair(*paths) : open_folder(name, options.download);
+  const std::optional<GgufPaths> paths = find_gguf(name, options, require_supported);
+  return paths ? gguf::read_pair(*paths, gguf::open_pair(*paths)) : open_folder(name, options.download);
 }
 
 Checkpoint Checkpoint::open_folder(const std::string& name, const DownloadOptions& options) {
@@ -17,17 +18,14 @@ Checkpoint Checkpoint::open_folder(const std::string& name, const DownloadOption
 
 void Checkpoint::open_weights(const std::string& name, const DownloadOptions& options) {
   if (weights) return;
-  folder = ModelFolder::open(name, ModelFiles::all, options);
+  folder = ModelFolder::open(name, ModelFiles::all, options, require_supported);
   weights = open_safetensors(folder.path());
 }
 
 Tokenizer Checkpoint::take_tokenizer() {
   if (vocabulary)
     return tokenizer_from_gguf(std::move(*vocabulary), folder.path().string(), family->split_pattern);
-  const std::filesystem::path file = folder.path() / "tokenizer.json";
-  const std::filesystem::path tekken = folder.path() / "tekken.json";
-  if (!exists(file) && exists(tekken)) return Tokenizer::from_tekken(read_file(tekken), tekken.string());
-  return Tokenizer::from_json(read_file(file), file.string(), family->split_pattern);
+  return read_tokenizer(folder, family->split_pattern);
 }
 
 std::string_view why_no_images(bool may_take_projector) {

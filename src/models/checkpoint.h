@@ -17,10 +17,10 @@ struct Checkpoint {
   static Checkpoint open(const std::string& name, const ModelOptions& options);
   static Checkpoint open_folder(const std::string& name, const DownloadOptions& options);
 
-  /// Downloads the rest, if need be.
+  /// Downloads the rest, if need be and if the headers show nothing that is not supported.
   void open_weights(const std::string& name, const DownloadOptions& options);
 
-  /// Once only, after open_weights.
+  /// Once only. For a folder from the Hub, after open_weights.
   Tokenizer take_tokenizer();
 
   const Family* family = nullptr;

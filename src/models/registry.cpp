@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "checkpoint/weight_files.h"
 #include "models/falcon_ocr/falcon_ocr.h"
 #include "models/family.h"
 #include "models/gemma3/gemma3.h"
@@ -41,9 +42,14 @@ std::span<const Family* const> all_families() {
 const Family& find_family(const ModelFolder& folder) {
   const Config config = folder.config("config.json");
   const auto type = config.get<std::string>("model_type", "");
-  if (config.has("quantization_config")) {
-    config.reject("quantization_config", "is not supported; use the model's BF16, F16 or F32 checkpoint");
+  for (const Config& part : {config, config.section("text_config"), config.section("vision_config")}) {
+    if (!part.has("quantization_config")) continue;
+    const auto method = part.section("quantization_config").get<std::string>("quant_method", "");
+    part.reject("quantization_config",
+                fmt::format("{}is not supported; use the model's BF16, F16 or F32 checkpoint",
+                            method.empty() ? "" : "(" + method + ") "));
   }
+  if (folder.has_on_disk(kAdapterFile)) refuse_adapter(folder.path().string());
   std::vector<std::string> supported;
   for (const Family* family : kFamilies) {
     if (std::ranges::count(family->model_types, type) > 0) return *family;

@@ -29,7 +29,7 @@ struct Decoder {
   Rotary rotary;
   std::optional<Rotary> window_rotary;  ///< for the blocks that have a window, if theirs differs
   float adapter_scale = 0;              ///< for requests with an image; 0 if the blocks have no adapters
-  TensorView embeddings;                ///< left in the file, since only a few rows are ever read
+  TensorView embeddings;                ///< as they are stored
   float embedding_scale = 1;            ///< for tokens, not for image rows
   /// An image row is this many more embeddings wide. They are added to it after the first blocks, one each.
   int deepstack = 0;

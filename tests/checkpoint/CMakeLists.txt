@@ -3,6 +3,8 @@ fovea_test(checkpoint_test
     gguf_test.cpp
   LIBRARIES fovea_checkpoint)
 
+fovea_test(changing_files_test SOURCES changing_files_test.cpp LIBRARIES fovea_api fovea_base)
+
 add_executable(fovea_gguf_sampler gguf_sampler.cpp)
 target_link_libraries(fovea_gguf_sampler PRIVATE fovea_checkpoint)
 set_target_properties(fovea_gguf_sampler PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -13,6 +13,7 @@ from time import monotonic
 from urllib.parse import unquote, urlsplit
 
 NAME = "acme/tiny"
+EXPIRED = 'OAuth token has expired: "exp" claim timestamp check failed'
 
 
 def is_lfs(file: str) -> bool:
@@ -31,6 +32,10 @@ class Request:
     headers: dict[str, str]  # names in lower case
     time: float = field(default_factory=monotonic)
 
+    @property
+    def is_preview(self) -> bool:
+        return not self.headers.get("range", "-").endswith("-")
+
 
 @dataclass
 class MockHub:
@@ -39,7 +44,7 @@ class MockHub:
     `faults` lists what goes wrong with a file's next downloads, in order: an HTTP status, "cut" (hang up
     halfway), "stall" (wait halfway until `resume` is set), "corrupt", "overlong", "ignore range",
     "short range" (honestly send half of it), "unframed" (state no length) or "unframed cut". A status comes
-    with `fault_headers`.
+    with `fault_headers`. A look at a file's header, which asks for a range with an end, is no download.
     """
 
     files: dict[str, bytes]
@@ -47,6 +52,8 @@ class MockHub:
     revisions: tuple[str, ...] = ("main",)
     redirects: bool = True  # a mirror answers for itself instead
     gate_token: str | None = None
+    expired_token: str | None = None  # refused whatever is asked for
+    knows_ranges: bool = True
     faults: dict[str, list[int | str]] = field(default_factory=dict)
     fault_headers: dict[str, object] = field(default_factory=dict)
     listing_status: int = 200  # any other comes with `fault_headers` too
@@ -87,6 +94,7 @@ class MockHub:
             request
             for request in self.requests
             if request.method == "GET"
+            and not request.is_preview
             and request.path.endswith("/" + file)
             and not (self.redirects and "/resolve/" in request.path)
         ]
@@ -118,7 +126,11 @@ class Handler(BaseHTTPRequestHandler):
         hub = self.server.hub
         path = urlsplit(self.path).path
         headers = {name.lower(): value for name, value in self.headers.items()}
-        hub.requests.append(Request(self.server.at_cdn, self.command, path, headers))
+        self.asked = Request(self.server.at_cdn, self.command, path, headers)
+        hub.requests.append(self.asked)
+        if hub.expired_token and headers.get("authorization") == f"Bearer {hub.expired_token}":
+            self.reply(401, {"X-Error-Message": EXPIRED})
+            return
         match [unquote(part) for part in path.replace(NAME, "NAME", 1).split("/")[1:]]:
             case ["api", "models", "NAME", "revision", revision]:
                 self.describe_model(revision)
@@ -182,9 +194,19 @@ class Handler(BaseHTTPRequestHandler):
                 headers["Location"] = f"/api/resolve-cache/models/{NAME}/{hub.commit}/{file}"
             self.reply(302 if is_lfs(file) else 307, headers, b"Redirecting")
 
+    def send_preview(self, data: bytes) -> None:
+        first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
+        if self.server.hub.knows_ranges:
+            self.reply(206, {"Content-Range": f"bytes {first}-{last}/{len(data)}"}, data[first : last + 1])
+        else:
+            self.reply(200, {}, data)
+
     def send_file(self, file: str) -> None:
         hub = self.server.hub
         data = hub.files[file]
+        if self.asked.is_preview:
+            self.send_preview(data)
+            return
         fault = hub.faults[file].pop(0) if self.command == "GET" and hub.faults.get(file) else None
         if isinstance(fault, int):
             self.reply(fault, hub.fault_headers, b"<html>Something went wrong</html>")

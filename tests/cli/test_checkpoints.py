@@ -7,6 +7,8 @@ from base64 import b64encode
 import pytest
 from PIL import Image
 
+from mock_hub import NAME, MockHub
+
 PHI3_VISION = "model.vision_embed_tokens"
 PHI4_VISION = "model.embed_tokens_extend.image_embed"
 
@@ -195,6 +197,50 @@ def test_mistral_small_needs_only_its_configuration_weights_and_tekken_file(fove
     }
     (model / "tekken.json").write_text(json.dumps(tekken))
     assert logprobs() == expected
+
+
+def without_tokenizer_file(model, lists_flags):
+    """As the slow Qwen2Tokenizer saves itself."""
+    whole = json.loads((model / "tokenizer.json").read_text())
+    (model / "tokenizer.json").unlink()
+    (model / "vocab.json").write_text(json.dumps(whole["model"]["vocab"]))
+    merges = [merge if isinstance(merge, str) else " ".join(merge) for merge in whole["model"]["merges"]]
+    (model / "merges.txt").write_text("\n".join(["#version: 0.2", *merges, ""]))
+    added = {token.pop("id"): token for token in whole["added_tokens"]}
+    (model / "added_tokens.json").write_text(json.dumps({token["content"]: i for i, token in added.items()}))
+    set_key(model / "tokenizer_config.json", "added_tokens_decoder", added if lists_flags else None)
+
+
+@pytest.mark.parametrize("kind", ["qwen2-text", "qwen3vl"])
+@pytest.mark.parametrize("lists_flags", [True, False])
+def test_qwen_needs_only_vocab_and_merges(fovea, copy_of, tmp_path, kind, lists_flags):
+    def answer(name, **options):
+        text = "It's THE cafe\u0301, 1234 the<|im_end|>\n\n <tool_call> \u4e2d"
+        result = fovea(
+            "run", "-m", name, "-p", text, "-n", 2, "--temp", 0, "--json", "--logprobs", 2, **options
+        )
+        return [json.loads(result.stdout)[key] for key in ("choices", "usage")]
+
+    model = copy_of(kind)
+    expected = answer(model)
+    without_tokenizer_file(model, lists_flags)
+    with MockHub({file.name: file.read_bytes() for file in model.iterdir()}) as hub:
+        assert answer(NAME, env=hub.environment(tmp_path)) == expected
+
+
+def test_other_vocabularies_do_not_say_how_to_split_text(fovea, copy_of):
+    model = copy_of("smolvlm")
+    without_tokenizer_file(model, lists_flags=True)
+    assert "tokenizer.json is missing; in Python, AutoTokenizer" in refusal(fovea, model)
+
+
+@pytest.mark.parametrize("is_alone", [False, True])
+def test_an_adapter_is_refused_by_name(fovea, copy_of, is_alone):
+    model = copy_of("llama-text")
+    (model / "adapter_config.json").write_text('{"peft_type": "LORA"}')
+    if is_alone:
+        (model / "config.json").unlink()
+    assert "has an adapter_config.json" in refusal(fovea, model)
 
 
 def test_qwen_says_when_its_default_budget_scales_a_picture_down(fovea, copy_of, tmp_path):

@@ -12,20 +12,21 @@ import ssl
 import subprocess
 import sys
 import time
+from base64 import b64encode
 from pathlib import Path
 
 import pytest
 
-from mock_hub import NAME, MockHub
+from mock_hub import EXPIRED, NAME, MockHub
 
 WEIGHTS = "model.safetensors"
 INDEX = "model.safetensors.index.json"
 SIZE = 1 << 20
 NEEDED = {
-    "config.json": b'{"model_type": "tiny", "vision_config": {}}',
-    "preprocessor_config.json": b'{"size": 16}',
+    "config.json": b'{"model_type": "idefics3", "vision_config": {}}',
+    "preprocessor_config.json": b'{"max_image_size": {"longest_edge": 224}}',
     "chat_template.jinja": b"{{ messages }}",
-    "tokenizer.json": b'{"model": {}}',
+    "tokenizer.json": b'{"model": {"vocab": {}, "merges": []}, "decoder": {"type": "ByteLevel"}}',
     "tokenizer_config.json": b"{}",
     "special_tokens_map.json": b"{}",  # shares a blob with the one above
     "added_tokens.json": b"",
@@ -34,8 +35,21 @@ NEEDED = {
 TEKKEN = "tekken.json"
 UNNEEDED = ["README.md", "code.py", "model.bin", "onnx/a.onnx", "lora/model.safetensors"]
 UNNEEDED += [TEKKEN, "params.json", "consolidated.safetensors"]  # Mistral's own format
-MISTRAL_SMALL = {"config.json": NEEDED["config.json"], TEKKEN: b'{"vocab": []}', WEIGHTS: NEEDED[WEIGHTS]}
-TEXT_ONLY = {"config.json": b"{}", "tokenizer.json": NEEDED["tokenizer.json"], WEIGHTS: NEEDED[WEIGHTS]}
+UNNEEDED += ["vocab.json", "merges.txt"]
+BYTES_ONLY = {
+    "config": {"pattern": ".", "version": "v7", "default_vocab_size": 276, "default_num_special_tokens": 20},
+    "vocab": [{"rank": byte, "token_bytes": b64encode(bytes([byte])).decode()} for byte in range(256)],
+}
+MISTRAL_SMALL = {
+    "config.json": b'{"model_type": "mistral3", "vision_config": {"model_type": "pixtral"}}',
+    TEKKEN: json.dumps(BYTES_ONLY).encode(),
+    WEIGHTS: NEEDED[WEIGHTS],
+}
+TEXT_ONLY = {
+    "config.json": b'{"model_type": "llama"}',
+    "tokenizer.json": NEEDED["tokenizer.json"],
+    WEIGHTS: NEEDED[WEIGHTS],
+}
 
 
 class User:
@@ -326,10 +340,22 @@ class TestTransfer:
         refused, second = hub.downloads(WEIGHTS)
         assert second.time - refused.time >= 1
 
-    @pytest.mark.parametrize("headers", [{"RateLimit": '"resolvers";r=0;t=240'}, {"Retry-After": 241}])
+    @pytest.mark.parametrize("headers", [{"RateLimit": '"resolvers";r=0;t=300'}, {"Retry-After": 301}])
+    @pytest.mark.parametrize("at_listing", [False, True])
+    def test_sits_out_a_whole_rate_limit_and_says_so(self, user, hub, headers, at_listing):
+        hub.faults[WEIGHTS], hub.fault_headers = [429], headers
+        hub.listing_status = 429 if at_listing else 200
+        process = user.start()
+        said = next(line for line in process.stderr if "301 s" in line)
+        assert "waiting for its rate limit" in said
+        assert process.poll() is None
+        process.send_signal(signal.SIGINT)
+        assert "error" not in said + process.communicate(timeout=30)[1].replace("error: interrupted", "")
+
+    @pytest.mark.parametrize("headers", [{"RateLimit": '"resolvers";r=0;t=3599'}, {"Retry-After": 3600}])
     def test_names_a_wait_that_is_too_long(self, user, hub, headers):
         hub.faults[WEIGHTS], hub.fault_headers = [429], headers
-        assert "(too many requests), and it asks for a wait of 241 s" in user.error()
+        assert "(too many requests), and it asks for a wait of 3600 s" in user.error()
         assert len(hub.downloads(WEIGHTS)) == 1
 
     def test_refuses_what_will_not_fit(self, user, hub):
@@ -373,6 +399,26 @@ class TestToken:
         assert "check that your token" in user.error(HF_HOME=str(tmp_path), HF_TOKEN="hf_wrong")
         assert "set HF_TOKEN" in user.error(HF_HOME=str(tmp_path), HF_HUB_DISABLE_IMPLICIT_TOKEN="1")
         assert contents(user.pull(HF_HOME=str(tmp_path))) == NEEDED
+
+    @pytest.mark.parametrize("in_file", [False, True])
+    def test_a_public_model_comes_without_an_expired_one(self, user, hub, tmp_path, in_file):
+        hub.expired_token = "hf_old"
+        (tmp_path / "token").write_text("hf_old")
+        env = {"HF_TOKEN_PATH": tmp_path / "token"} if in_file else {"HF_TOKEN": "hf_old"}
+        result = user.fovea("pull", NAME, env=user.env | env)
+        assert contents(Path(result.stdout.strip())) == NEEDED
+        assert result.stderr.count(f"from {tmp_path / 'token' if in_file else 'HF_TOKEN'} ({EXPIRED})") == 1
+        assert "hf_old" not in result.stderr
+        assert all("/api/models/" in asked.path for asked in hub.requests if "authorization" in asked.headers)
+
+    @pytest.mark.parametrize("name", [NAME, "acme/private"])
+    def test_an_expired_one_is_blamed_where_one_is_needed(self, user, hub, name):
+        hub.expired_token, hub.gate_token = "hf_old", "hf_right"
+        result = user.fovea("pull", name, env=user.env | {"HF_TOKEN": "hf_old"}, check=False)
+        error = result.stderr.splitlines()[-1]
+        assert result.returncode == 1
+        assert error.startswith(f"fovea: error: the Hub does not accept your token from HF_TOKEN ({EXPIRED})")
+        assert "spelling" not in error
 
     def test_has_an_older_name(self, user, hub):
         hub.gate_token = "hf_right"

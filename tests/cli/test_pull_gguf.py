@@ -1,4 +1,4 @@
-"""Which GGUF files a name stands for, against a mock Hub. Their contents are never read."""
+"""Which GGUF files a name stands for, against a mock Hub. Their contents are not models."""
 
 import json
 from pathlib import Path
@@ -95,8 +95,8 @@ class TestChoice:
         pull(NAME)
         assert not hub.requests
 
-    def test_safetensors_win_unless_a_quant_is_named(self, pull, hub):
-        hub.files |= {"config.json": b"{}", "model.safetensors": b"weights"}
+    def test_safetensors_win_unless_a_quant_is_named(self, pull, hub, tiny_model):
+        hub.files |= {file.name: file.read_bytes() for file in (tiny_model.parent / "llama-text").iterdir()}
         assert pull(f"{NAME}:Q4_K_M").name == Q4
         assert (pull(NAME) / "model.safetensors").is_file()
 
@@ -192,6 +192,11 @@ class TestProjectorUrl:
         hub.requests.clear()
         pull(*arguments)
         assert not hub.requests
+
+    def test_it_comes_without_an_expired_token(self, pull, hub, arguments, tmp_path):
+        hub.expired_token = "hf_old"
+        pull(*arguments, HF_TOKEN="hf_old")
+        assert self.copies(tmp_path) == [contents(PROJECTOR)]
 
     def test_a_file_that_changed_starts_again(self, attempt, pull, hub, arguments, tmp_path):
         hub.redirects = False

@@ -64,6 +64,8 @@ def test_a_projector_from_another_model(refuses, converted, text, projector, cau
         ("qwen25vl", 1, {"clip.projector_type": "qwen2vl_merger"}, "'qwen2vl_merger' is not supported"),
         ("mistral3", 0, {"mistral3.attention.temperature_scale": 0.1}, "Ministral 3"),
         ("gemma3", 0, {"gemma3.final_logit_softcapping": 30.0}, "final_logit_softcapping"),
+        ("smolvlm", 0, {"prism.hadamard.version": 1}, "prism.hadamard.version is set"),
+        ("smolvlm", 1, {"prism.hadamard.block_size": 64}, "prism.hadamard.block_size is set"),
         ("falcon", 0, {"fovea.layout_version": 2}, "fovea.layout_version is 2"),
         ("phi4mm", 1, {"fovea.layout_version": 2}, "update fovea"),
     ],
@@ -104,6 +106,19 @@ def test_a_pair_that_may_be_wrong_runs_with_a_warning(fovea, converted, tmp_path
     assert "warning" not in fovea("run", *Pair(text, projector).flags, "-p", "Hi", "-n", 1).stderr
     pair = Pair(edited(text, tmp_path, keys, foreign=True), projector)
     assert warning in fovea("run", *pair.flags, "-p", "Hi", "-n", 1).stderr
+
+
+@pytest.mark.parametrize(("name", "is_refused"), [("Another", True), ("Gemma 3 It", False)])
+def test_a_folders_projector_is_taken_unasked_only_under_a_like_name(
+    fovea, converted, tmp_path, name, is_refused
+):
+    text, projector = converted("gemma3")
+    edited(text, tmp_path, {"general.name": name})
+    copy = edited(projector, tmp_path)
+    question = ("run", "-m", tmp_path, "--image", PHOTO, "-n", 1)
+    result = fovea(*question, check=False)
+    assert (result.returncode, f"give --mmproj {copy}" in result.stderr) == (is_refused, is_refused)
+    fovea(*question, "--mmproj", copy)
 
 
 def test_a_templates_name_is_not_taken_for_a_template(fovea, converted, tmp_path):

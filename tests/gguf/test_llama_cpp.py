@@ -3,12 +3,13 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 from gguf import GGUFReader
 
 from comparison.gguf_summary import digest, shape_of
 from gguf_support import DATA, Pair, Tensors, assert_matches_reference, edited, first_case, read_keys
-from parity_support import tiny_record
+from parity_support import tiny_folder, tiny_record
 
 KINDS = ["smolvlm", "gemma3", "pixtral", "mistral3", "qwen25vl", "qwen3vl", "llama-text", "phi3-text"]
 
@@ -39,6 +40,54 @@ def with_recorded_keys(pair: Pair, kind: str, folder: Path) -> Pair:
 @pytest.mark.parametrize("kind", ["smolvlm", "pixtral", "mistral3", "llama-text"])
 def test_the_converters_keys_are_enough(converted, kind, tmp_path):
     assert_matches_reference(with_recorded_keys(converted(kind), kind, tmp_path), tiny_record(kind))
+
+
+def fuse_qkv(tensors: Tensors) -> None:
+    """As the converter's --fuse-qkv does."""
+    for query in [name for name in tensors if ".attn_q." in name]:
+        parts = [tensors.pop(query.replace("attn_q", f"attn_{part}")) for part in "qkv"]
+        tensors[query.replace("attn_q", "attn_qkv")] = np.concatenate(parts)
+
+
+@pytest.mark.parametrize("kind", ["smolvlm", "gemma3", "mistral3", "qwen25vl", "qwen3vl", "qwen2-text"])
+def test_fused_queries_keys_and_values(converted, kind, tmp_path):
+    pair = converted(kind)
+    fused = edited(pair.text, tmp_path, tensors=fuse_qkv)
+    assert "blk.0.attn_qkv.weight" in {tensor.name for tensor in GGUFReader(fused).tensors}
+    assert_matches_reference(Pair(fused, pair.projector), first_case(kind))
+
+
+@pytest.mark.parametrize("kind", ["gemma3", "gemma3-text"])
+def test_gemma_converted_without_its_sentencepiece_model(fovea, converted, kind, tmp_path):
+    pair = converted(kind)
+    keys = {
+        "tokenizer.ggml.model": "gpt2",
+        "tokenizer.ggml.pre": "granite-embed-multi-311m",
+        "tokenizer.ggml.token_type": [
+            1 if number == 6 else number for number in read_keys(pair.text)["tokenizer.ggml.token_type"]
+        ],
+        **dict.fromkeys(
+            ["tokenizer.ggml.scores", "tokenizer.ggml.add_space_prefix", "fovea.tokenizer.pipeline"]
+        ),
+    }
+    text = edited(pair.text, tmp_path, keys)
+    assert_matches_reference(Pair(text, pair.projector), tiny_record(kind))
+
+    def answer(model):
+        question = (
+            "-p",
+            "the  caf\u00e9   \n\n\t<b> \u4e2d\u2581",
+            "-n",
+            8,
+            "--temp",
+            0,
+            "--ignore-eos",
+            "--json",
+        )
+        reply = json.loads(fovea("run", "-m", model, *question).stdout)
+        return reply["choices"], reply["usage"]
+
+    assert answer(text) == answer(tiny_folder(kind))
 
 
 def swap_mlp_names(tensors: Tensors) -> None:

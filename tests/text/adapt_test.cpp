@@ -43,6 +43,19 @@ const std::string kCalls = R"({"name": "f", "arguments": {"x": 1}})"
                            "\n"
                            R"({"name": "g", "arguments": "{"})";
 
+TEST(Adapt, ALoneSystemMessageThatWouldBeDroppedIsTheUsers) {
+  // Gemma 3's way: the system message only opens the first turn.
+  const std::string source =
+      "{% set system = messages[0].content if messages[0].role == 'system' else '' %}"
+      "{% for m in messages if m.role != 'system' %}<{{ m.role }}>{{ system if loop.first }}"
+      "{{ '' + m.content }}{% endfor %}";
+  EXPECT_EQ(render(source, {{{"system", {text("S")}}}}), "<user>S");
+  EXPECT_EQ(render(source, {{{"system", {text("S")}}, {"user", {text("Q")}}}}), "<user>SQ");
+  EXPECT_EQ(render("gemma", {{{"system", {text("S")}}}}),
+            "^<start_of_turn>user\nS<end_of_turn>\n<start_of_turn>model\n");
+  EXPECT_THAT(render("chatml", {{{"system", {text("S")}}}}), HasSubstr("system\nS"));
+}
+
 TEST(Adapt, ATemplateThatKnowsToolsGetsThemAsTheyAre) {
   Chat chat = tool_round();
   chat.tools = read_tools(R"([{"function": {"name": "f"}}])");

@@ -53,6 +53,34 @@ TEST(Builtins, Mistral) {
   EXPECT_EQ(one_question("mistral-v7-tekken"), "<s>[INST]Q[/INST]");
 }
 
+TEST(Builtins, MistralCallsTools) {
+  Chat chat{{{"system", {text_part("S")}},
+             {"user", {text_part("P")}},
+             {"assistant", {text_part("A")}},
+             {"user", {text_part("Q")}},
+             {.role = "assistant",
+              .parts = {text_part("")},
+              .tool_calls = {{"abcdefghi", "f", R"({"x":1})"}, {"123456789", "f", "{}"}}},
+             {.role = "tool", .parts = {text_part("R")}, .tool_call_id = "abcdefghi"},
+             {.role = "tool", .parts = {text_part("T")}, .tool_call_id = "123456789"}}};
+  chat.tools = read_tools(R"([{"type": "function", "function": {"name": "f"}}])");
+  const std::string before =
+      "<s>[SYSTEM_PROMPT]S[/SYSTEM_PROMPT][INST]P[/INST]A</s>"
+      R"([AVAILABLE_TOOLS][{"type": "function", "function": {"name": "f"}}][/AVAILABLE_TOOLS][INST]Q[/INST])";
+  const std::string after =
+      "</s>[TOOL_RESULTS]abcdefghi[TOOL_CONTENT]R[/TOOL_RESULTS][TOOL_RESULTS]123456789[TOOL_CONTENT]T[/"
+      "TOOL_RESULTS]";
+  EXPECT_EQ(adapted("mistral-v11", chat, "[IMG]").str(),
+            before +
+                R"([TOOL_CALLS]f[CALL_ID]abcdefghi[ARGS]{"x": 1}[TOOL_CALLS]f[CALL_ID]123456789[ARGS]{})" +
+                after);
+  EXPECT_EQ(adapted("mistral-v7-tekken", chat, "[IMG]").str(),
+            before +
+                R"([TOOL_CALLS][{"name": "f", "arguments": {"x": 1}, "id": "abcdefghi"}, )"
+                R"({"name": "f", "arguments": {}, "id": "123456789"}])" +
+                after);
+}
+
 TEST(Builtins, Phi) {
   EXPECT_EQ(
       two_turns("phi3"),
@@ -86,6 +114,7 @@ TEST(Builtins, ShowEveryImageAndKeepEveryTextLiteral) {
   for (const auto& [name, placeholder] : std::map<std::string, std::string>{{"gemma", "<start_of_image>"},
                                                                             {"mistral-v3", "[IMG]"},
                                                                             {"mistral-v7-tekken", "[IMG]"},
+                                                                            {"mistral-v11", "[IMG]"},
                                                                             {"pixtral", "[IMG]"},
                                                                             {"qwen2.5-vl", kQwenImage},
                                                                             {"qwen3-vl", kQwenImage}}) {

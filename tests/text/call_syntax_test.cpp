@@ -1,5 +1,6 @@
 #include "text/calling_templates.h"
 #include "text/chat/adapt.h"
+#include "text/chat/builtin_templates.h"
 #include "text/reply_support.h"
 
 namespace fovea::test {
@@ -103,14 +104,18 @@ TEST_P(EveryDialect, AnyHistoryOfCallsIsRendered) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(, EveryDialect,
-                         testing::Values(Dialect{"hermes", kHermes, "</think>\n\n", "<|im_end|>"},
-                                         Dialect{"llama", kLlama, "<|assistant|>", "<|eot_id|>"},
-                                         Dialect{"mistral_list", kMistralList, "[/INST]", "</s>"},
-                                         Dialect{"mistral_args", kMistralArgs, "[/INST]", "</s>"},
-                                         Dialect{"mistral_call_id", kMistralCallId, "[/INST]", "</s>"},
-                                         Dialect{"generic", kPlainTurns, "<assistant>", "</s>"}),
-                         [](const auto& dialect) { return dialect.param.name; });
+INSTANTIATE_TEST_SUITE_P(
+    , EveryDialect,
+    testing::Values(Dialect{"hermes", kHermes, "</think>\n\n", "<|im_end|>"},
+                    Dialect{"llama", kLlama, "<|assistant|>", "<|eot_id|>"},
+                    Dialect{"mistral_list", kMistralList, "[/INST]", "</s>"},
+                    Dialect{"mistral_args", kMistralArgs, "[/INST]", "</s>"},
+                    Dialect{"mistral_call_id", kMistralCallId, "[/INST]", "</s>"},
+                    Dialect{"mistral_v7", std::string(template_source("mistral-v7-tekken")), "[/INST]",
+                            "</s>"},
+                    Dialect{"mistral_v11", std::string(template_source("mistral-v11")), "[/INST]", "</s>"},
+                    Dialect{"generic", kPlainTurns, "<assistant>", "</s>"}),
+    [](const auto& dialect) { return dialect.param.name; });
 
 TEST(CallIds, AreShortenedOnlyForATemplateThatInsistsAndStillPairUp) {
   const std::string text = rendered(

@@ -12,6 +12,7 @@
 
 #include "base/thread_pool.h"
 #include "checkpoint/weights.h"
+#include "fovea/types/error.h"
 
 namespace fovea::gguf {
 
@@ -54,11 +55,17 @@ struct File {
   std::shared_ptr<const Weights> tensors;  ///< by their GGUF names; shapes are outermost first, as in PyTorch
 };
 
+/// The file is sound, but a tensor has a type that fovea does not read.
+class UnsupportedType : public Error {
+ public:
+  using Error::Error;
+};
+
 /// Whether a regular file begins as GGUF does.
 bool is_gguf(const std::filesystem::path& path);
 
 /// Opens a file of version 2 or 3, with the other parts of a split one, and validates them whole.
-File open(const std::filesystem::path& path);
+File open(const std::filesystem::path& path, const FileStore& files = {});
 
 struct OutputTensor {
   std::string name;

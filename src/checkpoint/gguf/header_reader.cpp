@@ -19,7 +19,8 @@ std::string_view HeaderReader::bytes(std::uint64_t count) {
   if (count > kMaxHeaderBytes - position_) {
     fail_damaged(fmt::format("its header claims more than {} bytes", kMaxHeaderBytes));
   }
-  if (count > contents_.size() - position_) fail_cut_off(position_ + count);
+  if (count > source_.size - position_) fail_cut_off(position_ + count);
+  if (count > contents_.size() - position_) contents_ = source_.start(position_ + count);
   return contents_.substr(std::exchange(position_, position_ + count), count);
 }
 
@@ -92,8 +93,8 @@ void HeaderReader::fail_damaged(std::string_view problem) const {
 }
 
 void HeaderReader::fail_cut_off(std::uint64_t needed_bytes) const {
-  fail("{} is cut off: it has {} bytes of at least {}; delete it and download it again", file_,
-       contents_.size(), needed_bytes);
+  fail("{} is cut off: it has {} bytes of at least {}; delete it and download it again", file_, source_.size,
+       needed_bytes);
 }
 
 }  // namespace fovea::gguf

@@ -6,15 +6,16 @@
 
 namespace fovea::gguf {
 
-/// Takes the fields of a header in order. No count in the file can make it read outside `contents`, or take
+/// Takes the fields of a header in order. No count in the file can make it read outside the file, or take
 /// much more memory than a real vocabulary needs.
 class HeaderReader {
  public:
-  HeaderReader(std::string_view contents, std::string file) : contents_(contents), file_(std::move(file)) {}
+  explicit HeaderReader(const StoredFile& file) : source_(file), file_(file.name) {}
 
   const std::string& file() const { return file_; }
   std::uint64_t position() const { return position_; }
 
+  /// Valid until the next field is read.
   std::string_view bytes(std::uint64_t count);
 
   template <typename T>
@@ -44,7 +45,8 @@ class HeaderReader {
   template <typename Stored, typename Kept, typename Listed>
   Value items(bool is_list, const std::string& key);
 
-  std::string_view contents_;
+  const StoredFile& source_;
+  std::string_view contents_;  ///< as much of the file's start as has been needed
   std::string file_;
   std::uint64_t position_ = 0;
   std::uint64_t list_items_ = 0;

@@ -68,13 +68,13 @@ std::string split_stem(const std::string& path, const Split& split) {
   return stem;
 }
 
-void add_later_parts(Part& whole, const Split& split) {
-  const std::string& first = whole.metadata.file();
+void add_later_parts(Part& whole, const std::string& first, const Split& split, const FileStore& files) {
   const std::string stem = split_stem(first, split);
   for (int index = 1; index < split.parts; ++index) {
     const std::string path = stem + split.suffix(index);
-    if (!is_file(path)) fail("{} is missing; it is part {} of {} of the model", path, index + 1, split.parts);
-    Part part = read_part(path);
+    if (!files.has(path))
+      fail("{} is missing; it is part {} of {} of the model", path, index + 1, split.parts);
+    Part part = read_part(files.open(path));
     const Split own(part.metadata);
     if (own.parts != split.parts || own.tensors != split.tensors) {
       fail("{} is not a part of the same model as {}; download it again", path, first);
@@ -102,9 +102,9 @@ bool is_gguf(const std::filesystem::path& path) {
   return start == kMagic;
 }
 
-File open(const std::filesystem::path& path) {
-  Part whole = read_part(path);
-  if (const Split split(whole.metadata); split.parts > 1) add_later_parts(whole, split);
+File open(const std::filesystem::path& path, const FileStore& files) {
+  Part whole = read_part(files.open(path));
+  if (const Split split(whole.metadata); split.parts > 1) add_later_parts(whole, path.string(), split, files);
   return {std::move(whole.metadata), std::make_shared<Tensors>(path.string(), std::move(whole.tensors))};
 }
 

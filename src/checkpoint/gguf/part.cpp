@@ -67,8 +67,9 @@ DataType read_type(HeaderReader& header, const std::string& tensor) {
   }
   std::vector<std::string_view> supported;
   for (const TypeInfo& info : kTypes) supported.push_back(info.name);
-  fail("{}: tensor {} has type {}, which is not supported; the types that work are {}", header.file(),
-       printable(tensor), name, fmt::join(supported, ", "));
+  throw UnsupportedType(
+      fmt::format("{}: tensor {} has type {}, which is not supported; the types that work are {}",
+                  header.file(), printable(tensor), name, fmt::join(supported, ", ")));
 }
 
 Extent read_extent(HeaderReader& header, const std::string& name, const Tensor& tensor,
@@ -115,16 +116,13 @@ std::uint64_t tensor_bytes(const Shape& shape, DataType type, const std::string&
   return stored_bytes(type, values);
 }
 
-Part read_part(const std::filesystem::path& path) {
-  const auto file = std::make_shared<const MappedFile>(path);
-  const std::string_view contents(reinterpret_cast<const char*>(file->bytes().data()), file->bytes().size());
-  refuse_lfs_pointer(contents, path);
-  HeaderReader header(contents, path.string());
+Part read_part(const StoredFile& file) {
+  HeaderReader header(file);
   check_signature(header);
   const std::uint64_t tensor_count = header.count(kMaxEntries, "tensors");
   const std::uint64_t key_count = header.count(kMaxEntries, "keys");
 
-  Part part{Metadata(path.string())};
+  Part part{Metadata(file.name)};
   for (std::uint64_t i = 0; i < key_count; ++i) {
     const std::string key = header.name();
     if (key.empty()) header.fail_damaged("a key has no name");
@@ -141,17 +139,17 @@ Part read_part(const std::filesystem::path& path) {
     Tensor& tensor = part.tensors[name];
     tensor.shape = read_shape(header, name);
     tensor.type = read_type(header, name);
-    tensor.file = file;
+    tensor.file = file.mapped;
     extents.push_back(read_extent(header, name, tensor, alignment));
   }
-  file->release(file->bytes().first(header.position()));
+  if (file.mapped) file.mapped->release(file.mapped->bytes().first(header.position()));
   if (extents.empty()) return part;  // such a file need not be padded
 
   const std::uint64_t data_start = round_up(header.position(), alignment);
   const std::uint64_t needed = data_start + check_apart(extents, header);
-  if (contents.size() < needed) header.fail_cut_off(needed);
+  if (file.size < needed) header.fail_cut_off(needed);
   for (const Extent& extent : extents) {
-    part.tensors[extent.tensor].data = file->bytes().data() + data_start + extent.begin;
+    part.tensors[extent.tensor].data = file.data_at(data_start + extent.begin);
   }
   return part;
 }

@@ -17,7 +17,7 @@ struct Part {
   std::map<std::string, Tensor> tensors;
 };
 
-/// Maps a file. Fails unless every tensor has a supported type and bytes of its own inside the file.
-Part read_part(const std::filesystem::path& path);
+/// Reads a header. Fails unless every tensor has a supported type and bytes of its own inside the file.
+Part read_part(const StoredFile& file);
 
 }  // namespace fovea::gguf

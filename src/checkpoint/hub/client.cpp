@@ -40,14 +40,18 @@ std::string_view unquoted(std::string_view etag) {
   return etag;
 }
 
+bool starts_at(const HttpResponse& response, std::uint64_t offset) {
+  return response.header("content-range").starts_with(fmt::format("bytes {}-", offset));
+}
+
 }  // namespace
 
-HubClient::HubClient(HubName name, std::stop_token stop)
+HubClient::HubClient(HubName name, const DownloadOptions& options)
     : name_(std::move(name)),
       endpoint_(hub_environment::endpoint()),
-      token_(hub_environment::token()),
-      stop_(std::move(stop)),
-      http_(stop_) {}
+      options_(options),
+      login_(hub_environment::token(), options),
+      http_(options.stop) {}
 
 HubListing HubClient::list() {
   HttpRequest request = request_for(
@@ -55,7 +59,7 @@ HubListing HubClient::list() {
   request.max_bytes = kMaxListingBytes;
   HttpResponse response;
   retry([&] {
-    response = http_.send(request);
+    response = login_.send(http_, request);
     check(response, "");
   });
   if (!trimmed(response.body).starts_with('{')) {
@@ -87,7 +91,7 @@ RemoteFile HubClient::describe(const std::string& commit, const std::string& fil
     return note(redirect, "x-linked-etag", "x-linked-size");
   };
   retry([&] {
-    const HttpResponse response = http_.send(request);
+    const HttpResponse response = login_.send(http_, request);
     check(response, file);
     note(response, "x-linked-etag", "x-linked-size");
     note(response, "etag", "content-length");
@@ -115,13 +119,10 @@ void HubClient::download_once(PartialBlob& blob) {
   bool started = false;
   request.on_data = [&](const HttpResponse& response, std::string_view piece) {
     // A server that ignores Range sends the file from its start. Any other mix-up fails the checksum.
-    if (!std::exchange(started, true) &&
-        !response.header("content-range").starts_with(fmt::format("bytes {}-", blob.size()))) {
-      blob.restart();
-    }
+    if (!std::exchange(started, true) && !starts_at(response, blob.size())) blob.restart();
     blob.append(piece);
   };
-  const HttpResponse response = http_.send(request);
+  const HttpResponse response = login_.send(http_, request);
   if (response.status == 416) {
     blob.restart();
   } else {
@@ -132,10 +133,29 @@ void HubClient::download_once(PartialBlob& blob) {
   }
 }
 
+void HubClient::read_start(const RemoteFile& remote, std::uint64_t count, std::string& bytes) {
+  struct Enough {};
+  retry([&] {
+    HttpRequest request = request_for(remote.commit, remote.name);
+    request.headers.push_back(fmt::format("Range: bytes={}-{}", bytes.size(), count - 1));
+    bool started = false;
+    request.on_data = [&](const HttpResponse& response, std::string_view piece) {
+      if (!std::exchange(started, true) && !starts_at(response, bytes.size())) bytes.clear();
+      bytes += piece;
+      if (bytes.size() > count) throw Enough();  // the server ignores Range
+    };
+    try {
+      check(login_.send(http_, request), remote.name);
+    } catch (const Enough&) {
+      return;
+    }
+    if (bytes.size() < count) throw TransferError("the Hub sent only part of " + remote.name, true);
+  });
+}
+
 HttpRequest HubClient::request_for(const std::string& path) const {
   return {.url = endpoint_ + "/" + path,
           .headers = {"Accept-Encoding: identity"},  // sizes and ranges must count the file's own bytes
-          .bearer_token = token_,
           .stall_timeout = hub_environment::stall_timeout()};
 }
 
@@ -148,7 +168,7 @@ void HubClient::retry(const std::function<void()>& attempt, const std::function<
   // With no network at all, trying again would only delay the message.
   const auto is_unreachable = [&](const TransferError& error) { return !hub_answered_ && !error.connected; };
   try {
-    retry_transfer(attempt, progress, is_unreachable, stop_);
+    retry_transfer(attempt, progress, is_unreachable, options_);
   } catch (const TransferError& error) {
     if (is_unreachable(error)) {
       fail("{}; check the network and HF_ENDPOINT, or give a local folder in place of {}", error.what(),
@@ -166,12 +186,10 @@ void HubClient::check(const HttpResponse& response, const std::string& file) {
   const int status = response.status;
   const std::string code = response.header("x-error-code");
   const bool refused = status == 401 || status == 403;
-  const char* token_advice =
-      token_.empty() ? "set HF_TOKEN" : "check that your token (HF_TOKEN) gives access to it";
+  const std::string token_advice = login_.advice();
   const std::string message = response.header("x-error-message");
-  if (status == 401 && message == "Invalid credentials in Authorization header") {
-    fail("the Hub does not accept your token; correct or remove HF_TOKEN or the token file");
-  }
+  if (refused && !login_.refusal().empty())
+    fail("{}; without it, {} is gated, private or unknown", login_.refusal(), name_.text());
   if (message == "Access to this resource is disabled.")
     fail("{} has been disabled on the Hub", name_.repository);
   if (code == "GatedRepo") {

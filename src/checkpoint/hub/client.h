@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "checkpoint/http_client.h"
+#include "checkpoint/hub/login.h"
 #include "checkpoint/hub/name.h"
 #include "checkpoint/hub/partial_blob.h"
 #include "checkpoint/hub/remote_file.h"
@@ -20,13 +21,16 @@ struct HubListing {
 /// The commit ids and checksums that it returns are plain hexadecimal.
 class HubClient {
  public:
-  HubClient(HubName name, std::stop_token stop);
+  HubClient(HubName name, const DownloadOptions& options);
 
   HubListing list();
   RemoteFile describe(const std::string& commit, const std::string& file);
 
   /// Appends the bytes that `blob` lacks.
   void download(PartialBlob& blob);
+
+  /// Extends `bytes`, which are the start of the file, to `count` of them. No checksum vouches for them.
+  void read_start(const RemoteFile& remote, std::uint64_t count, std::string& bytes);
 
  private:
   HttpRequest request_for(const std::string& path) const;
@@ -41,8 +45,8 @@ class HubClient {
 
   HubName name_;
   std::string endpoint_;
-  std::string token_;
-  std::stop_token stop_;
+  const DownloadOptions& options_;
+  HubLogin login_;
   HttpClient http_;
   bool hub_answered_ = false;
 };

@@ -101,16 +101,19 @@ std::string endpoint() {
   return url;
 }
 
-std::string token() {
-  std::string value(trimmed(variable("HF_TOKEN")));
-  if (value.empty()) value = trimmed(variable("HUGGING_FACE_HUB_TOKEN"));
+Token token() {
+  Token found;
+  for (const char* name : {"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"}) {
+    if (found.value.empty()) found = {std::string(trimmed(variable(name))), name};
+  }
   fs::path file = path_variable("HF_TOKEN_PATH");
   if (file.empty() && !home_folder().empty()) file = home_folder() / "token";
-  if (value.empty() && !is_on(variable("HF_HUB_DISABLE_IMPLICIT_TOKEN"))) value = read_trimmed(file);
-  if (std::ranges::any_of(value, [](unsigned char c) { return c <= ' '; })) {
-    fail("the Hugging Face token has white space in it; correct HF_TOKEN or the token file");
+  if (found.value.empty() && !is_on(variable("HF_HUB_DISABLE_IMPLICIT_TOKEN")))
+    found = {read_trimmed(file), file.string()};
+  if (std::ranges::any_of(found.value, [](unsigned char c) { return c <= ' '; })) {
+    fail("the Hugging Face token has white space in it; correct {}", found.source);
   }
-  return value;
+  return found;
 }
 
 bool offline() {

@@ -19,9 +19,14 @@ std::filesystem::path llama_cache_folder();
 /// HF_ENDPOINT or the public Hub, with no final slash.
 std::string endpoint();
 
+struct Token {
+  std::string value;
+  std::string source;  ///< the variable's name or the file's path, for messages
+};
+
 /// HF_TOKEN or its older name, else the file that `hf auth login` writes, else empty.
 /// HF_HUB_DISABLE_IMPLICIT_TOKEN leaves the file unread.
-std::string token();
+Token token();
 
 /// HF_HUB_OFFLINE, else TRANSFORMERS_OFFLINE.
 bool offline();

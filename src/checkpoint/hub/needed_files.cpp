@@ -13,14 +13,16 @@ namespace {
 namespace fs = std::filesystem;
 
 // Each list ends with the file whose presence is taken to mean that the list is done.
-constexpr std::array kConfigurationFiles = {"preprocessor_config.json", "processor_config.json",
+constexpr std::array kConfigurationFiles = {kAdapterFile, "preprocessor_config.json", "processor_config.json",
                                             "config.json"};
 constexpr std::array kTextFiles = {"generation_config.json", "chat_template.json",      "chat_template.jinja",
                                    "tokenizer_config.json",  "special_tokens_map.json", "tokenizer.json"};
-// Never read here, but transformers needs them to load the same snapshot.
+// Seldom or never read here, but transformers needs them to load the same snapshot.
 constexpr std::array kFilesForPython = {"added_tokens.json", "video_preprocessor_config.json"};
 // Mistral's own tokenizer, which stands in for a missing tokenizer.json.
 constexpr const char* kTekkenFile = "tekken.json";
+// What Qwen's can be rebuilt from.
+constexpr std::array kVocabularyFiles = {"added_tokens.json", "merges.txt", "vocab.json"};
 
 using Names = std::vector<std::string>;
 
@@ -32,7 +34,9 @@ Names files_to_read(ModelFiles files, const Names& listing) {
   Names names(kConfigurationFiles.begin(), kConfigurationFiles.end());
   if (files == ModelFiles::configuration) return names;
   names.insert(names.end(), kTextFiles.begin(), kTextFiles.end());
-  if (!contains(listing, "tokenizer.json")) names.emplace_back(kTekkenFile);
+  if (contains(listing, "tokenizer.json")) return names;
+  names.emplace_back(kTekkenFile);
+  names.insert(names.end(), kVocabularyFiles.begin(), kVocabularyFiles.end());
   return names;
 }
 
@@ -50,7 +54,8 @@ bool has_weights(const fs::path& snapshot) {
 bool has_tokenizer(const HubCache& cache, const std::string& commit) {
   const fs::path snapshot = cache.snapshot(commit);
   return is_file(snapshot / "tokenizer.json") || is_file(snapshot / kTekkenFile) ||
-         (cache.known_absent(commit, "tokenizer.json") && cache.known_absent(commit, kTekkenFile));
+         (cache.known_absent(commit, "tokenizer.json") && is_file(snapshot / "vocab.json") &&
+          is_file(snapshot / "merges.txt"));
 }
 
 /// With no list of the repository's files, only the files at hand tell whether there are any to miss.

@@ -8,6 +8,7 @@
 namespace fovea {
 
 /// The model's snapshot folder in the cache. The Hub is asked only if some of `files` are not there.
-std::filesystem::path pull(const HubName& name, ModelFiles files, const DownloadOptions& options);
+std::filesystem::path pull(const HubName& name, ModelFiles files, const DownloadOptions& options,
+                           const DownloadCheck& check);
 
 }  // namespace fovea

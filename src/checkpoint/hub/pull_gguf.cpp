@@ -84,11 +84,23 @@ Cached find_cached(const GgufRequest& request, const HubCache& cache, const Gguf
   return {paths, paths && is_right_model && lacks_nothing};
 }
 
-fs::path fetch(const std::string& file, const GgufCache& here, SnapshotDownload& download) {
-  const Names parts = gguf_names::parts(file);
-  if (const std::optional<fs::path> found = here.find_in_llama_folder(parts)) return *found;
-  for (const std::string& part : parts) download.fetch(part);
-  return download.snapshot() / parts.front();
+/// Downloads what llama.cpp's folder lacks.
+GgufPaths fetch(const Choice& choice, const GgufCache& here, SnapshotDownload& download,
+                const DownloadCheck& check) {
+  Names wanted;
+  const auto place = [&](const std::string& file) {
+    const Names parts = gguf_names::parts(file);
+    if (const std::optional<fs::path> found = here.find_in_llama_folder(parts)) return *found;
+    wanted.insert(wanted.end(), parts.begin(), parts.end());
+    return download.snapshot() / parts.front();
+  };
+  GgufPaths paths;
+  if (choice.projector) paths.projector = place(*choice.projector);
+  paths.model = place(choice.model);
+  if (check) check(paths.model, paths.projector, SnapshotHeaders(download));
+  for (const std::string& file : wanted) download.fetch(file);
+  download.finish();
+  return paths;
 }
 
 /// It saves asking the Hub next time, but a cache that cannot be written is no less usable.
@@ -103,7 +115,8 @@ void keep_listing(const SnapshotDownload& download) {
 
 }  // namespace
 
-std::optional<GgufPaths> pull_gguf(const GgufRequest& request, const DownloadOptions& options) {
+std::optional<GgufPaths> pull_gguf(const GgufRequest& request, const DownloadOptions& options,
+                                   const DownloadCheck& check) {
   const fs::path root = hub_environment::cache_folder();
   const HubCache cache(root, request.name);
   const GgufCache here(request.name);
@@ -133,12 +146,7 @@ std::optional<GgufPaths> pull_gguf(const GgufRequest& request, const DownloadOpt
   for (const std::string& part : gguf_names::parts(choice->model)) {
     if (!download->is_listed(part)) fail("{} lacks {}, a part of a split file", model, printable(part));
   }
-
-  GgufPaths paths;
-  if (choice->projector) paths.projector = fetch(*choice->projector, here, *download);
-  paths.model = fetch(choice->model, here, *download);
-  download->finish();
-  return paths;
+  return fetch(*choice, here, *download, check);
 }
 
 }  // namespace fovea

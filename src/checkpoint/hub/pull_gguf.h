@@ -19,6 +19,7 @@ struct GgufRequest {
 
 /// The files that llama.cpp would take from a repository. The Hub is asked only if the caches lack them or
 /// leave the choice in doubt. Nothing if the request names no file and the repository is no GGUF one.
-std::optional<GgufPaths> pull_gguf(const GgufRequest& request, const DownloadOptions& options);
+std::optional<GgufPaths> pull_gguf(const GgufRequest& request, const DownloadOptions& options,
+                                   const DownloadCheck& check);
 
 }  // namespace fovea

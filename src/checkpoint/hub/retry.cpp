@@ -12,7 +12,8 @@ namespace {
 
 constexpr int kMaxRetries = 4;
 constexpr std::chrono::milliseconds kFirstPause{250};
-constexpr std::chrono::seconds kLongestPause{60};
+// The Hub counts requests in windows of five minutes.
+constexpr std::chrono::seconds kLongestPause{301};
 
 /// 0 unless it is a number.
 std::chrono::seconds seconds_in(std::string_view text) {
@@ -56,7 +57,7 @@ void throw_if_transient(const HttpResponse& response) {
 
 void retry_transfer(const std::function<void()>& attempt, const std::function<std::uint64_t()>& progress,
                     const std::function<bool(const TransferError&)>& is_hopeless,
-                    const std::stop_token& stop) {
+                    const DownloadOptions& options) {
   std::uint64_t furthest = progress ? progress() : 0;
   for (int retries = 0;; ++retries) {
     try {
@@ -67,7 +68,9 @@ void retry_transfer(const std::function<void()>& attempt, const std::function<st
         retries = 0;
       }
       if (retries == kMaxRetries || error.wait > kLongestPause || is_hopeless(error)) throw;
-      pause(std::max<std::chrono::milliseconds>(kFirstPause * (1 << retries), error.wait), stop);
+      if (error.wait.count() > 0 && options.on_notice)
+        options.on_notice(fmt::format("{}; waiting for its rate limit to pass", error.what()));
+      pause(std::max<std::chrono::milliseconds>(kFirstPause * (1 << retries), error.wait), options.stop);
     }
   }
 }

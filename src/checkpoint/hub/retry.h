@@ -2,9 +2,9 @@
 
 #include <cstdint>
 #include <functional>
-#include <stop_token>
 
 #include "checkpoint/http_client.h"
+#include "fovea/types/download.h"
 
 namespace fovea {
 
@@ -13,9 +13,10 @@ void throw_if_transient(const HttpResponse& response);
 
 /// Calls `attempt` again, after growing pauses, while it throws TransferError. As long as `progress` keeps
 /// rising, failures do not count. The last one is thrown, and so is at once any that `is_hopeless` or that
-/// asks for a wait too long to spend in silence.
+/// asks for a longer wait than the Hub's rate limit ever does. The user is told of each wait that is asked
+/// for.
 void retry_transfer(const std::function<void()>& attempt, const std::function<std::uint64_t()>& progress,
                     const std::function<bool(const TransferError&)>& is_hopeless,
-                    const std::stop_token& stop);
+                    const DownloadOptions& options);
 
 }  // namespace fovea

@@ -9,11 +9,7 @@
 namespace fovea {
 
 SnapshotDownload::SnapshotDownload(const HubName& name, const HubCache& cache, const DownloadOptions& options)
-    : model_(name.text()),
-      cache_(cache),
-      options_(options),
-      hub_(name, options.stop),
-      listing_(hub_.list()) {}
+    : model_(name.text()), cache_(cache), options_(options), hub_(name, options), listing_(hub_.list()) {}
 
 bool SnapshotDownload::is_listed(const std::string& file) const {
   return std::ranges::count(listing_.files, file) > 0;
@@ -41,6 +37,19 @@ void SnapshotDownload::fetch(const std::string& file) {
   if (options_.on_progress) options_.on_progress({file, remote.size, remote.size});
 }
 
+StoredFile SnapshotDownload::preview(const std::string& file) {
+  constexpr std::uint64_t kFirstBytes = 1 << 16;
+  constexpr std::uint64_t kGrowth = 4;  // a GGUF header does not say how long it is
+  const RemoteFile remote = hub_.describe(listing_.commit, file);
+  const auto start = [this, remote, bytes = std::make_shared<std::string>()](std::uint64_t count) {
+    if (count > bytes->size())
+      hub_.read_start(remote, std::min(remote.size, std::max({count, kFirstBytes, kGrowth * bytes->size()})),
+                      *bytes);
+    return std::string_view(*bytes);
+  };
+  return {fmt::format("{} of {}", file, model_), remote.size, start};
+}
+
 void SnapshotDownload::finish() const {
   cache_.prepare(listing_.commit);
   cache_.set_listing(listing_.commit, listing_.files, options_.stop);
@@ -56,6 +65,18 @@ void SnapshotDownload::download_blob(const RemoteFile& remote) {
   }
   fail("{} of {} arrived twice with the wrong checksum; check HF_ENDPOINT and any proxy, or try again later",
        remote.name, model_);
+}
+
+bool SnapshotHeaders::has(const std::filesystem::path& path) const {
+  return is_file(path) || download_.is_listed(name_of(path));
+}
+
+StoredFile SnapshotHeaders::open(const std::filesystem::path& path) const {
+  return is_file(path) ? FileStore::open(path) : download_.preview(name_of(path));
+}
+
+std::string SnapshotHeaders::name_of(const std::filesystem::path& path) const {
+  return path.lexically_relative(download_.snapshot()).string();
 }
 
 }  // namespace fovea

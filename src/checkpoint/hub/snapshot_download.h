@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <string>
 
+#include "checkpoint/file_store.h"
 #include "checkpoint/hub/cache.h"
 #include "checkpoint/hub/client.h"
 
@@ -22,6 +23,9 @@ class SnapshotDownload {
   /// Otherwise records that the commit has no such file.
   void fetch_if_listed(const std::string& file);
 
+  /// Downloads only as much of the file as is asked for, and keeps none of it.
+  StoredFile preview(const std::string& file);
+
   /// Keeps the list of files, and makes the name stand for the commit. Until then, other programs keep seeing
   /// the previous snapshot.
   void finish() const;
@@ -34,6 +38,20 @@ class SnapshotDownload {
   const DownloadOptions& options_;
   HubClient hub_;
   HubListing listing_;
+};
+
+/// The disk as it will be after a download. Of the files that are not there yet, it has only the headers.
+class SnapshotHeaders final : public FileStore {
+ public:
+  explicit SnapshotHeaders(SnapshotDownload& download) : download_(download) {}
+
+  bool has(const std::filesystem::path& path) const override;
+  StoredFile open(const std::filesystem::path& path) const override;
+
+ private:
+  std::string name_of(const std::filesystem::path& path) const;
+
+  SnapshotDownload& download_;
 };
 
 }  // namespace fovea

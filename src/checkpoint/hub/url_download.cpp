@@ -11,6 +11,7 @@
 #include "checkpoint/http_client.h"
 #include "checkpoint/hub/environment.h"
 #include "checkpoint/hub/file_lock.h"
+#include "checkpoint/hub/login.h"
 #include "checkpoint/hub/output_file.h"
 #include "checkpoint/hub/retry.h"
 
@@ -38,6 +39,11 @@ bool is_cut_short(const fs::path& file) {
   }
 }
 
+hub_environment::Token token_for(const std::string& url) {
+  return http_origin(url) == http_origin(hub_environment::endpoint()) ? hub_environment::token()
+                                                                      : hub_environment::Token{};
+}
+
 /// There is no checksum to go by, so a download resumes only if the server vouches that the file is the same.
 class UrlDownload {
  public:
@@ -50,13 +56,14 @@ class UrlDownload {
         options_(options),
         file_(partial_),
         size_(size_on_disk(partial_).value_or(0)),
+        login_(token_for(url_), options),
         http_(options.stop) {}
 
   void run() {
     try {
       retry_transfer([&] { transfer(); }, [&] { return size_; },
                      [&](const TransferError& error) { return !error.connected && !has_answered_; },
-                     options_.stop);
+                     options_);
     } catch (const TransferError& error) {
       fail("cannot download {}: {}", name_, error.what());
     }
@@ -74,8 +81,6 @@ class UrlDownload {
     HttpRequest request{.url = url_,
                         .headers = {"Accept-Encoding: identity"},
                         .stall_timeout = hub_environment::stall_timeout()};
-    if (http_origin(url_) == http_origin(hub_environment::endpoint()))
-      request.bearer_token = hub_environment::token();
     if (const std::string etag = read_trimmed(etag_file_); size_ > 0 && !etag.empty()) {
       request.headers.push_back(fmt::format("Range: bytes={}-", size_));
       request.headers.push_back("If-Range: " + etag);
@@ -92,14 +97,16 @@ class UrlDownload {
       size_ += piece.size();
       if (options_.on_progress && size_ < *total) options_.on_progress({name_, size_, *total});
     };
-    const HttpResponse response = http_.send(get);
+    const HttpResponse response = login_.send(http_, get);
     has_answered_ = true;
     throw_if_transient(response);
     if (response.succeeded() && total) return require_whole(response, *total);
     if (response.succeeded()) return restart("");
     const std::string problem =
         fmt::format("{} answered with HTTP status {}", response.origin, response.status);
-    if (response.status != 416) fail("cannot download {}: {}", name_, problem);
+    if (response.status != 416)
+      fail("cannot download {}: {}{}{}", name_, problem, login_.refusal().empty() ? "" : "; ",
+           login_.refusal());
     restart("");
     throw TransferError(problem, true);
   }
@@ -143,6 +150,7 @@ class UrlDownload {
   const DownloadOptions& options_;
   OutputFile file_;
   std::uint64_t size_;
+  HubLogin login_;
   HttpClient http_;
   bool has_answered_ = false;
 };

@@ -76,6 +76,11 @@ Config read_image_settings(const ModelFolder& folder) {
                                                   : folder.optional_config("preprocessor_config.json");
 }
 
+Config require_image_settings(const ModelFolder& folder) {
+  const Config settings = read_image_settings(folder);
+  return settings.keys().empty() ? folder.config("preprocessor_config.json") : settings;
+}
+
 Filter read_filter(const Config& preprocessor, Filter fallback) {
   const int number = preprocessor.get("resample", static_cast<int>(fallback));
   if (number < 1 || number > 3)

@@ -31,6 +31,9 @@ Patching clip_patching(int side);
 /// The image processor's settings, in either of their places; empty if there are none.
 Config read_image_settings(const ModelFolder& folder);
 
+/// The same, for a family whose defaults would fit no published model.
+Config require_image_settings(const ModelFolder& folder);
+
 Filter read_filter(const Config& preprocessor, Filter fallback);
 
 }  // namespace fovea

@@ -88,8 +88,7 @@ int read_patch_side(const Config& config) {
 }
 
 std::unique_ptr<Tiler> load_tiler(const ModelFolder& folder) {
-  return std::make_unique<PatchTiler>(folder.config("config.json"),
-                                      folder.optional_config("preprocessor_config.json"));
+  return std::make_unique<PatchTiler>(folder.config("config.json"), read_image_settings(folder));
 }
 
 }  // namespace fovea::falcon_ocr

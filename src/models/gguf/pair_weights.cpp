@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "checkpoint/files.h"
+#include "models/gguf/fused_qkv.h"
 #include "models/gguf/tensor_changes.h"
 #include "models/gguf/tensor_names.h"
 
@@ -33,7 +34,7 @@ class PairWeights final : public Weights {
       : layout_(std::move(layout)),
         config_(std::move(config)),
         path_(pair.text.metadata.file()),
-        text_{pair.text.tensors, head_size(pair.text.metadata)} {
+        text_{with_qkv_apart(pair.text, layout_, config_), head_size(pair.text.metadata)} {
     for (const std::string& stored : text_.tensors->names()) {
       if (const auto name = folder_name(layout_.text, config_, stored)) {
         names_.push_back(*name);
@@ -78,6 +79,11 @@ class PairWeights final : public Weights {
     for (const std::string& stored : placement.names)
       parts.push_back(source.tensors->get(stored, stored_shape(placement.change, expected)));
     return from_stored(placement.change, parts, source.head_size);
+  }
+
+  void require_unchanged() const override {
+    text_.tensors->require_unchanged();
+    if (projector_.tensors) projector_.tensors->require_unchanged();
   }
 
  private:

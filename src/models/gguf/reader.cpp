@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/strings.h"
 #include "checkpoint/files.h"
 #include "models/gguf/pair_weights.h"
 #include "models/gguf/text_keys.h"
@@ -22,21 +23,24 @@ bool is_projector(const File& file) {
   return file.metadata.get<std::string>("general.architecture") == "clip";
 }
 
-void require_known_version(const Metadata& metadata) {
+void require_known_keys(const Metadata& metadata) {
+  // Such weights are stored rotated, and give nonsense unless their inputs are rotated too.
+  for (const auto& [key, value] : metadata.values()) {
+    if (key.starts_with("prism.hadamard."))
+      metadata.reject(key, "is set, but rotated weights are not supported");
+  }
   if (const int version = metadata.get(kLayoutVersionKey, kLayoutVersion); version > kLayoutVersion) {
     metadata.reject(kLayoutVersionKey, fmt::format("is {}, and this fovea reads up to {}; update fovea",
                                                    version, kLayoutVersion));
   }
 }
 
-Pair open_pair(const GgufPaths& paths) {
-  Pair pair{open(paths.model)};
-  if (!paths.projector.empty()) pair.projector = open(paths.projector);
+void require_roles(const Pair& pair) {
   const std::string& text = pair.text.metadata.file();
   if (is_projector(pair.text)) {
     if (pair.projector && !is_projector(*pair.projector))
       fail("the two files are swapped: give {} to -m, and the projector {} to --mmproj",
-           paths.projector.string(), text);
+           pair.projector->metadata.file(), text);
     fail("{} is a projector; give it to --mmproj, and the model's text file to -m", text);
   }
   const auto is_of_tower = [](const std::string& name) { return name.starts_with("v."); };
@@ -46,16 +50,15 @@ Pair open_pair(const GgufPaths& paths) {
         "llama.cpp",
         text);
   }
-  require_known_version(pair.text.metadata);
-  if (!pair.projector) return pair;
+  require_known_keys(pair.text.metadata);
+  if (!pair.projector) return;
 
   const Metadata& projector = pair.projector->metadata;
   if (!is_projector(*pair.projector))
     fail("{} is a text model, not a projector; --mmproj takes the mmproj file", projector.file());
-  require_known_version(projector);
+  require_known_keys(projector);
   if (!projector.get("clip.has_vision_encoder", true))
     fail("{} has no vision encoder, and audio is not supported", projector.file());
-  return pair;
 }
 
 std::vector<Candidate> all_candidates() {
@@ -134,20 +137,42 @@ void require_one_model(const Reading& text, const Reading& projector) {
   }
 }
 
-/// Two models of one design and width differ only in name, and people rename their files.
-std::vector<std::string> warnings_about(const Pair& pair) {
+/// Converters differ in case and punctuation, and some add a word.
+bool are_alike(std::string_view first, std::string_view second) {
+  const auto plain = [](std::string_view name) {
+    std::string letters = lower_case(name);
+    std::erase_if(letters, [](char c) { return c == ' ' || c == '-' || c == '_' || c == '.'; });
+    return letters;
+  };
+  return plain(first).find(plain(second)) != std::string::npos ||
+         plain(second).find(plain(first)) != std::string::npos;
+}
+
+/// Two models of one design and width differ only in name. A fine-tune may well use its base's projector, so
+/// one that the user or the publisher chose gets only a warning.
+std::vector<std::string> compare_names(const GgufPaths& paths, const Pair& pair) {
   if (!pair.projector) return {};
   const auto text = pair.text.metadata.get<std::string>("general.name", "");
   const auto projector = pair.projector->metadata.get<std::string>("general.name", "");
   if (text.empty() || projector.empty() || text == projector) return {};
-  return {fmt::format("the projector may be from another model: it was made for '{}', and the model is '{}'",
-                      printable(projector), printable(text))};
+  const std::string doubt =
+      fmt::format("the projector may be from another model: it was made for '{}', and the model is '{}'",
+                  printable(projector), printable(text));
+  if (paths.is_projector_guessed && !are_alike(text, projector))
+    fail("{}; give --mmproj {} to use it anyway, or --no-mmproj", doubt, paths.projector.string());
+  return {doubt};
 }
 
 }  // namespace
 
-Checkpoint read_pair(const GgufPaths& paths) {
-  const Pair pair = open_pair(paths);
+Pair open_pair(const GgufPaths& paths, const FileStore& files) {
+  Pair pair{open(paths.model, files)};
+  if (!paths.projector.empty()) pair.projector = open(paths.projector, files);
+  return pair;
+}
+
+Checkpoint read_pair(const GgufPaths& paths, const Pair& pair) {
+  require_roles(pair);
   const std::vector<Candidate> candidates = all_candidates();
   require_known_architecture(candidates, pair);
   const auto [family, layout] =
@@ -185,7 +210,7 @@ Checkpoint read_pair(const GgufPaths& paths) {
           .weights = pair_weights(pair, layout, config),
           .vocabulary = std::move(vocabulary),
           .may_take_projector = !pair.projector && may_take_projector(candidates, pair),
-          .warnings = warnings_about(pair)};
+          .warnings = compare_names(paths, pair)};
 }
 
 }  // namespace fovea::gguf

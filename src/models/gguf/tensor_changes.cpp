@@ -117,13 +117,17 @@ Shape folder_shape(Change change, Shape stored) {
   return stored;
 }
 
+TensorView sliced(const TensorView& values, int first, int count) {
+  return as_stored(as_rows(values).slice_rows(first, count));
+}
+
 TensorView to_stored(Change change, const TensorView& values, int part, int head) {
   if (change == Change::none) return values;
   if (change == Change::add_one) return shifted(values, 1);
   if (change == Change::split_time) return one_frame(values, part);
   if (change == Change::split_qkv) {
-    const TensorView rows = as_rows(values);
-    return as_stored(rows.slice_rows(rows.rows / 3 * part, rows.rows / 3));
+    const int third = as_rows(values).rows / 3;
+    return sliced(values, third * part, third);
   }
   TensorView paired = dealt(values, head, head / 2);
   values.release_pages();

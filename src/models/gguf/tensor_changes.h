@@ -19,4 +19,7 @@ TensorView to_stored(Change change, const TensorView& values, int part, int head
 /// The folder's tensor, from all its parts. A copy releases the file pages behind them.
 TensorView from_stored(Change change, const std::vector<TensorView>& parts, int head);
 
+/// Some rows of a matrix, or some values of a vector.
+TensorView sliced(const TensorView& values, int first, int count);
+
 }  // namespace fovea::gguf

@@ -38,6 +38,8 @@ void add_tensor(PlannedPair& pair, const TypeMix& mix, const std::shared_ptr<con
 }  // namespace
 
 PlannedPair plan_pair(Checkpoint checkpoint, const std::string& name, FileType file_type) {
+  if (checkpoint.family->load_tiler != nullptr)
+    checkpoint.family->load_tiler(checkpoint.folder);  // for its refusals
   const Tokenizer tokenizer = checkpoint.take_tokenizer();
   const std::string chat_template =
       checkpoint.family->load_format(checkpoint.folder, tokenizer, "")->chat_template();
@@ -45,7 +47,8 @@ PlannedPair plan_pair(Checkpoint checkpoint, const std::string& name, FileType f
   const TypeMix mix(file_type, checkpoint);
   const ModelLayout& layout = mix.layout();
 
-  PlannedPair pair{.text = start_file(layout, layout.architectures.front(), name, file_type)};
+  PlannedPair pair{.text = start_file(layout, layout.architectures.front(), name, file_type),
+                   .source = checkpoint.weights};
   if (file_type.type == DataType::q4_k) pair.warning = layout.four_bit_warning;
   Writing text{layout, checkpoint.folder, tokenizer, found.decoder, pair.text.metadata, pair.text.tensors};
   text.write_keys(layout.text);

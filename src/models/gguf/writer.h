@@ -14,6 +14,8 @@ struct PlannedPair {
   PlannedFile text;
   std::optional<PlannedFile> projector;
   std::string warning;  ///< for the user; may be empty
+  std::shared_ptr<const Weights>
+      source;  ///< the files are sound only if it is unchanged once they are written
 };
 
 /// Fails on a checkpoint that fovea could not run. `name` becomes `general.name`.

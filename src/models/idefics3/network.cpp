@@ -43,8 +43,8 @@ Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
   const WeightLoader model = weights.under("model");
   require_setting(text, "model_type", "llama");
   Network network{.decoder = load_llama(text, weights, model.under("text_model"), {.tied = tied})};
-  network.encoder = std::make_unique<Encoder>(config, folder.config("preprocessor_config.json"),
-                                              model.for_images(), network.decoder.width());
+  network.encoder = std::make_unique<Encoder>(config, require_image_settings(folder), model.for_images(),
+                                              network.decoder.width());
   return network;
 }
 

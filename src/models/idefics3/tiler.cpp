@@ -91,7 +91,7 @@ int read_long_side(const Config& preprocessor) {
 }
 
 std::unique_ptr<Tiler> load_tiler(const ModelFolder& folder) {
-  return std::make_unique<GridTiler>(folder.config("config.json"), folder.config("preprocessor_config.json"));
+  return std::make_unique<GridTiler>(folder.config("config.json"), require_image_settings(folder));
 }
 
 }  // namespace fovea::idefics3

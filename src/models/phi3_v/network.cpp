@@ -55,7 +55,7 @@ Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
   if (!model.has(settings.embeddings) && vision.has("wte.weight"))
     settings.embeddings = "vision_embed_tokens.wte.weight";
   Decoder decoder = load_phi3(config, weights, model, settings);
-  Tower tower = load_clip(config.section("img_processor"), folder.config("preprocessor_config.json"),
+  Tower tower = load_clip(config.section("img_processor"), require_image_settings(folder),
                           vision.under("img_processor.vision_model"));
   const HdProjector projector(vision, tower.width() * kMerge * kMerge, decoder.width());
   return {std::make_unique<Encoder>(std::move(tower), projector.mlp), projector.separators,

@@ -72,7 +72,7 @@ class CropTiler final : public Tiler {
 }  // namespace
 
 std::unique_ptr<Tiler> load_tiler(const ModelFolder& folder) {
-  return std::make_unique<CropTiler>(folder.config("preprocessor_config.json"));
+  return std::make_unique<CropTiler>(require_image_settings(folder));
 }
 
 }  // namespace fovea::phi3_v

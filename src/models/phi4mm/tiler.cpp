@@ -103,7 +103,7 @@ Size kept_cells(Size masked) {
 }
 
 std::unique_ptr<Tiler> load_tiler(const ModelFolder& folder) {
-  return std::make_unique<BlockTiler>(folder.config("preprocessor_config.json"));
+  return std::make_unique<BlockTiler>(require_image_settings(folder));
 }
 
 }  // namespace fovea::phi4mm

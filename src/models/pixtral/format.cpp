@@ -16,6 +16,11 @@ std::string expansion(const ImagePlan& plan) {
   return text;
 }
 
+/// For the models with system turns. Small 3.2 brought another way to call tools, with a token of its own.
+std::string_view template_with_system(const Tokenizer& tokenizer) {
+  return tokenizer.find("[ARGS]") ? "mistral-v11" : "mistral-v7-tekken";
+}
+
 }  // namespace
 
 std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer,
@@ -24,7 +29,7 @@ std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Token
   return std::make_unique<TemplateFormat>(
       folder, tokenizer,
       FormatSettings{.chosen_template = chat_template,
-                     .fallback_template = is_mistral_small ? "mistral-v7-tekken" : "pixtral",
+                     .fallback_template = is_mistral_small ? template_with_system(tokenizer) : "pixtral",
                      .stop_tokens = {kEnd},
                      .placeholder = kImage,
                      .image_token = kImage,
@@ -34,7 +39,7 @@ std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Token
 std::unique_ptr<PromptFormat> load_text_format(const ModelFolder& folder, const Tokenizer& tokenizer,
                                                std::string_view chat_template) {
   // SentencePiece vocabularies have a space after each tag, and the later Tekken ones have system turns.
-  std::string_view fallback = tokenizer.find("[SYSTEM_PROMPT]") ? "mistral-v7-tekken" : "pixtral";
+  std::string_view fallback = tokenizer.find("[SYSTEM_PROMPT]") ? template_with_system(tokenizer) : "pixtral";
   if (tokenizer.strips_leading_space()) fallback = "mistral-v3";
   return std::make_unique<TemplateFormat>(
       folder, tokenizer,

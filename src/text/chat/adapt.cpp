@@ -157,6 +157,9 @@ Chat adapt_chat(Chat chat, const TemplateTraits& traits) {
   if (traits.demands_alternation) chat.messages = alternating(std::move(chat.messages));
   if (traits.alternates_around_calls) chat.messages = alternating_around_calls(std::move(chat.messages));
   if (traits.system_needs_last_question) move_system_to_last_question(chat.messages);
+  if (chat.messages.size() == 1 && chat.messages[0].role == "system" && traits.user.is_shown() &&
+      !traits.shows_lone_system)
+    chat.messages[0].role = "user";
   for (ChatMessage& message : chat.messages) choose_form(message, traits_of(chat.messages, message, traits));
   return chat;
 }

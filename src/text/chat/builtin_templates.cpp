@@ -46,6 +46,22 @@ constexpr std::string_view kQwenTurns = R"({% for turn in messages %}
 <|im_start|>assistant
 {% endif %})";
 
+/// Mistral's turns from version 7 on. The tools come before the last question.
+constexpr std::string_view kMistralTurns = R"({% set question = namespace(last=0) %}
+{% for turn in messages %}
+{% if turn.role == 'user' %}{% set question.last = loop.index0 %}{% endif %}
+{% endfor %}
+<s>{% for turn in messages %}
+{% if tools and loop.index0 == question.last %}
+[AVAILABLE_TOOLS]{{ tools | tojson }}[/AVAILABLE_TOOLS]{% endif %}
+{% if turn.role == 'system' %}
+[SYSTEM_PROMPT]{{ show(turn) }}[/SYSTEM_PROMPT]{% elif turn.role == 'user' %}
+[INST]{{ show(turn, '[IMG]') }}[/INST]{% elif turn.role == 'tool' %}
+{{ raise_exception('the id of a call must have nine characters') if turn.tool_call_id | length != 9 -}}
+[TOOL_RESULTS]{{ turn.tool_call_id }}[TOOL_CONTENT]{{ show(turn) }}[/TOOL_RESULTS]{% elif turn.role == 'assistant' %}
+{{ show(turn) }}{% for call in turn.tool_calls %}{{ show_call(call, loop.first, loop.last) }}{% endfor %}</s>{% endif %}
+{% endfor %})";
+
 std::string joined(std::initializer_list<std::string_view> pieces) {
   return fmt::to_string(fmt::join(pieces, ""));
 }
@@ -75,12 +91,17 @@ std::vector<Builtin> builtins() {
 {{ ' ' + turn.content.strip() }}</s>{% endif %}
 {% endfor %})"})},
 
-      {"mistral-v7-tekken", joined({kShowMacro, R"(<s>{% for turn in messages %}
-{% if turn.role == 'system' %}
-[SYSTEM_PROMPT]{{ show(turn) }}[/SYSTEM_PROMPT]{% elif turn.role == 'user' %}
-[INST]{{ show(turn, '[IMG]') }}[/INST]{% elif turn.role == 'assistant' %}
-{{ show(turn) }}</s>{% endif %}
-{% endfor %})"})},
+      {"mistral-v7-tekken", joined({kShowMacro, R"({% macro show_call(call, first, last) %}
+{{ '[TOOL_CALLS][' if first else ', ' }}{{ (call.function | tojson)[:-1] }}, "id": "{{ call.id }}"}{{ ']' if last -}}
+{% endmacro %}
+)",
+                                    kMistralTurns})},
+
+      {"mistral-v11", joined({kShowMacro, R"({% macro show_call(call, first, last) %}
+[TOOL_CALLS]{{ call.function.name }}[CALL_ID]{{ call.id }}[ARGS]{{ call.function.arguments | tojson -}}
+{% endmacro %}
+)",
+                              kMistralTurns})},
 
       {"phi3", R"({% for turn in messages %}
 <|{{ turn.role }}|>

@@ -171,6 +171,7 @@ TemplateTraits probe_template(const ChatTemplate& chat_template, std::string_vie
       {says("system", traits.first_system, kFirstText), user, says("assistant", traits.assistant)});
   traits.system_needs_last_question =
       traits.first_system.is_shown() && answered && answered->find(kFirstText) == std::string::npos;
+  traits.shows_lone_system = prober.shows({says("system", traits.first_system, kFirstText)}, {kFirstText});
   prober.probe_calls(traits);
   prober.probe_results(traits);
   return traits;

@@ -28,6 +28,7 @@ struct TemplateTraits {
 
   bool demands_alternation = false;
   bool system_needs_last_question = false;  ///< a first system message is lost unless the user speaks last
+  bool shows_lone_system = false;           ///< with no other message
 
   /// Unset unless the template shows tools, and writes calls in a way that can be read back.
   std::optional<CallSyntax> call_syntax;

@@ -23,6 +23,8 @@ constexpr std::string_view kGpt4oPattern =
     R"([^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*(?i:'s|'t|'re|'ve|'m|'ll|'d)?|)"
     R"(\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
 
+constexpr std::string_view kGemmaName = "granite-embed-multi-311m";
+
 constexpr std::array kNames = std::to_array<PreTokenizerName>({
     {.name = "granite-docling"},
     {.name = "gpt-2"},
@@ -42,7 +44,11 @@ constexpr std::array kNames = std::to_array<PreTokenizerName>({
 });
 
 bool adds_space_prefix(const GgufVocabulary& vocabulary) {
-  return vocabulary.add_space_prefix.value_or(true);
+  return vocabulary.add_space_prefix.value_or(vocabulary.model == kSentencePieceModel);
+}
+
+bool has_space_marks(const GgufVocabulary& vocabulary) {
+  return vocabulary.model == kSentencePieceModel || is_gemma_with_merges(vocabulary);
 }
 
 Json replace_step(const char* needle, const char* replacement) {
@@ -81,6 +87,11 @@ std::span<const PreTokenizerName> pre_tokenizer_names() {
   return kNames;
 }
 
+bool is_gemma_with_merges(const GgufVocabulary& vocabulary) {
+  // The name is that of the first model with Gemma 3's tokenizer that the converter came to know.
+  return vocabulary.model == kByteLevelModel && vocabulary.pre == kGemmaName;
+}
+
 const PreTokenizerName& pre_tokenizer_named(std::string_view name) {
   const auto found = std::ranges::find(kNames, name, &PreTokenizerName::name);
   if (found != kNames.end()) return *found;
@@ -88,13 +99,14 @@ const PreTokenizerName& pre_tokenizer_named(std::string_view name) {
     fail("tokenizer.ggml.pre does not say how to split text; convert the model again with a newer converter");
   }
   std::string known;
-  for (const PreTokenizerName& pre : kNames) known.append(known.empty() ? "" : ", ").append(pre.name);
+  for (const PreTokenizerName& pre : kNames) known.append(pre.name).append(", ");
+  known += kGemmaName;
   fail("the pre-tokenizer {} is not supported; tokenizer.ggml.pre may be {}", excerpt(name), known);
 }
 
 Json implied_settings(const GgufVocabulary& vocabulary) {
-  return vocabulary.model == kSentencePieceModel ? sentence_piece_settings(vocabulary)
-                                                 : byte_level_settings(pre_tokenizer_named(vocabulary.pre));
+  return has_space_marks(vocabulary) ? sentence_piece_settings(vocabulary)
+                                     : byte_level_settings(pre_tokenizer_named(vocabulary.pre));
 }
 
 bool is_filler(const GgufVocabulary& vocabulary, TokenId id) {
@@ -113,7 +125,7 @@ std::optional<bpe::AddedToken> implied_added_token(const GgufVocabulary& vocabul
       .text = vocabulary.tokens[id], .id = id, .is_control = type != TokenType::user_defined};
   token.strips_right = vocabulary.strips_after_special && token.text != kUnknownToken &&
                        token.text != "<s>" && token.text != "<|endoftext|>";
-  if (vocabulary.model != kSentencePieceModel) return token;
+  if (!has_space_marks(vocabulary)) return token;
   // Converters call Gemma's spare tokens control tokens, but they are ordinary ones that fine-tunes print.
   if (token.text.starts_with("<unused")) token.is_control = false;
   // Converters also turn its runs of space marks into spaces. Once normalized, these match either.

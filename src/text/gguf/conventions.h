@@ -33,6 +33,10 @@ struct PreTokenizerName {
 /// Of the names that mean the same, the one to write is first.
 std::span<const PreTokenizerName> pre_tokenizer_names();
 
+/// Whether it is a SentencePiece vocabulary that is stored as `gpt2`, with merges in place of scores.
+/// llama.cpp's converter does that to a Gemma without tokenizer.model.
+bool is_gemma_with_merges(const GgufVocabulary& vocabulary);
+
 /// Fails, listing the known ones, for any other name.
 const PreTokenizerName& pre_tokenizer_named(std::string_view name);
 

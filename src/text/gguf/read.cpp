@@ -52,6 +52,12 @@ void check_lists(const GgufVocabulary& vocabulary) {
   }
 }
 
+/// The converter spells added tokens with spaces, and the merges that make them with marks.
+void restore_space_marks(std::vector<std::string>& tokens) {
+  const bpe::Decoder with_marks = bpe::replace_decoder(" ", gguf::kSpaceMark);
+  for (std::string& token : tokens) token = with_marks(token);
+}
+
 Json read_settings(const GgufVocabulary& vocabulary) {
   if (vocabulary.pipeline.empty()) return gguf::implied_settings(vocabulary);
   try {
@@ -135,7 +141,7 @@ bpe::Model read_model(const GgufVocabulary& vocabulary, const Json& settings,
 
 std::vector<TokenId> leading_tokens(const GgufVocabulary& vocabulary) {
   const bool is_sentence_piece = vocabulary.model == gguf::kSentencePieceModel;
-  const bool is_usual = is_sentence_piece ||
+  const bool is_usual = is_sentence_piece || gguf::is_gemma_with_merges(vocabulary) ||
                         (vocabulary.pipeline.empty() && gguf::pre_tokenizer_named(vocabulary.pre).adds_bos);
   if (!vocabulary.add_bos_token.value_or(is_usual)) return {};
   if (!vocabulary.bos_token_id && !is_sentence_piece) fail("tokenizer.ggml.bos_token_id is missing");
@@ -152,6 +158,7 @@ Tokenizer tokenizer_from_gguf(GgufVocabulary vocabulary, std::string_view name,
                               std::string_view split_pattern) {
   try {
     check_lists(vocabulary);
+    if (gguf::is_gemma_with_merges(vocabulary)) restore_space_marks(vocabulary.tokens);
     if (!vocabulary.pipeline.empty()) vocabulary.strips_after_special = false;  // it says which tokens do
     const Json settings = read_settings(vocabulary);
     const std::map<TokenId, bpe::AddedToken> added = read_added_tokens(vocabulary, settings);

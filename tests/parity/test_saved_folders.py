@@ -1,0 +1,53 @@
+"""Folders as the newest transformers saves a fine-tune, which tools/record_saved_folders.py recorded."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+from comparison.driver import run_fovea
+from comparison.verdict import judge
+from parity_support import DRIVER, EXPECTED, tiny_folder, tiny_record
+
+SAVED = {file.stem: json.loads(file.read_bytes()) for file in sorted((EXPECTED / "saved").glob("*.json"))}
+
+
+def write_saved(kind: str, folder: Path, prefixes: dict[str, str]) -> None:
+    for name, contents in SAVED[kind]["files"].items():
+        (folder / name).write_text(json.dumps(contents) if name.endswith(".json") else contents, "utf-8")
+
+    def renamed(tensor: str) -> str:
+        prefix = max(filter(tensor.startswith, prefixes), key=len, default="")
+        return prefixes.get(prefix, "") + tensor.removeprefix(prefix)
+
+    shards = {}
+    for file in Path(tiny_folder(kind)).glob("*.safetensors"):
+        contents = file.read_bytes()
+        end = 8 + int.from_bytes(contents[:8], "little")
+        header = {renamed(name): entry for name, entry in json.loads(contents[8:end]).items()}
+        text = json.dumps(header).encode()
+        (folder / file.name).write_bytes(len(text).to_bytes(8, "little") + text + contents[end:])
+        shards |= dict.fromkeys(header.keys() - {"__metadata__"}, file.name)
+    if not (folder / "model.safetensors").exists():
+        (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": shards}))
+
+
+@pytest.mark.parametrize(
+    ("kind", "renames"),
+    [(kind, False) for kind in SAVED] + [(kind, True) for kind in SAVED if SAVED[kind]["renamed"]],
+)
+def test_it_answers_as_the_reference_does(kind, renames, tmp_path):
+    write_saved(kind, tmp_path, SAVED[kind]["renamed"] if renames else {})
+    expected = tiny_record(kind)
+    assert judge(expected, run_fovea(DRIVER, str(tmp_path), expected)).problems == []
+
+
+@pytest.mark.parametrize("kind", ["docling", "phi3v", "qwen25vl"])
+def test_it_converts_to_the_same_projector(fovea, kind, tmp_path):
+    def projector(model: Path, output: str) -> bytes:
+        return Path(fovea("convert", model, "-o", tmp_path / output).stdout.splitlines()[1]).read_bytes()
+
+    (tmp_path / kind).mkdir()
+    write_saved(kind, tmp_path / kind, {})
+    assert "preprocessor_config.json" not in SAVED[kind]["files"]
+    assert projector(tmp_path / kind, "saved") == projector(Path(tiny_folder(kind)), "published")

@@ -1,0 +1,112 @@
+#!/usr/bin/env python3
+"""Loads each family's tiny checkpoint with transformers, saves it as a fine-tune would be, and records the
+settings files and tensor names that come out in tests/data/parity/saved.
+
+It needs requirements-reference.txt and num2words. Run it after raising the version of transformers there.
+"""
+
+import json
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import torch
+from safetensors.torch import load_file
+from transformers import (
+    AutoModelForCausalLM,
+    AutoModelForImageTextToText,
+    AutoProcessor,
+    AutoTokenizer,
+    BaseImageProcessor,
+    PreTrainedConfig,
+    PreTrainedTokenizerFast,
+    ProcessorMixin,
+)
+
+from comparison.pictures import ROOT
+from tiny import KINDS
+
+VISION_KINDS = ["smolvlm", "smolvlm2", "docling", "gemma3", "pixtral", "mistral3", "qwen25vl", "qwen3vl"]
+TEXT_KINDS = [kind for kind in KINDS if kind.endswith("-text")]
+# Their classes come with the models, and inherit their way of saving from transformers' base classes.
+REMOTE_CODE_KINDS = ["phi3v", "phi4mm", "falcon"]
+
+
+class RemoteProcessor(ProcessorMixin):
+    def __init__(self, image_processor: Any, tokenizer: Any) -> None:
+        super().__init__(image_processor, tokenizer)
+
+
+def read_tensors(folder: Path) -> dict[str, torch.Tensor]:
+    return {name: values for file in folder.glob("*.safetensors") for name, values in load_file(file).items()}
+
+
+def renamed_prefixes(before: Path, after: Path) -> dict[str, str]:
+    """Tensors are matched by their values, so this fails if saving did more than rename them."""
+    old, new = read_tensors(before), read_tensors(after)
+    if len(old) != len(new):
+        raise ValueError(f"{after} has {len(new)} tensors, not {len(old)}")
+    prefixes = {}
+    for name, values in old.items():
+        first, rest = name.split(".", 1)
+        starts = {f"{first}.{rest.split('.')[0]}.", f"{first}."}
+        [(start, other)] = [
+            (start, other)
+            for start in sorted(starts, key=len)
+            for other in new
+            if other.endswith(name.removeprefix(start)) and torch.equal(values, new[other])
+        ][:1]
+        if other != name:
+            prefixes[start] = other.removesuffix(name.removeprefix(start))
+    return prefixes
+
+
+def save(kind: str, source: Path, saved: Path) -> dict[str, str]:
+    """Returns how the tensors' names change without `save_original_format`."""
+    is_text = kind in TEXT_KINDS
+    preprocessor: Any = AutoTokenizer if is_text else AutoProcessor
+    preprocessor.from_pretrained(source).save_pretrained(saved)
+    model = (AutoModelForCausalLM if is_text else AutoModelForImageTextToText).from_pretrained(source)
+    model.save_pretrained(saved)
+    if renamed_prefixes(source, saved):
+        raise ValueError(f"transformers has renamed the tensors of {kind}")
+    model.save_pretrained(saved / "renamed", save_original_format=False)
+    return renamed_prefixes(source, saved / "renamed")
+
+
+def save_with_base_classes(source: Path, saved: Path) -> None:
+    settings = json.loads((source / "config.json").read_bytes())
+    config = type("RemoteConfig", (PreTrainedConfig,), {"model_type": settings.pop("model_type")})()
+    # Such a class sets its own attributes first, and then calls its base's constructor.
+    for key, value in settings.items():
+        setattr(config, key, value)
+    PreTrainedConfig.__init__(config)
+    config.save_pretrained(saved)
+    tokenizer = PreTrainedTokenizerFast.from_pretrained(source)
+    tokenizer.save_pretrained(saved)
+    if (source / "preprocessor_config.json").exists():
+        RemoteProcessor(BaseImageProcessor.from_pretrained(source), tokenizer).save_pretrained(saved)
+
+
+def read_settings(folder: Path) -> dict[str, object]:
+    files: dict[str, object] = {file.name: json.loads(file.read_bytes()) for file in folder.glob("*.json")}
+    return files | {file.name: file.read_text("utf-8") for file in folder.glob("*.jinja")}
+
+
+def main() -> None:
+    records = ROOT / "tests" / "data" / "parity" / "saved"
+    records.mkdir(exist_ok=True)
+    for kind in [*REMOTE_CODE_KINDS, *VISION_KINDS, *TEXT_KINDS]:
+        with TemporaryDirectory() as source, TemporaryDirectory() as saved:
+            KINDS[kind](Path(source))
+            prefixes = {}
+            if kind in REMOTE_CODE_KINDS:
+                save_with_base_classes(Path(source), Path(saved))
+            else:
+                prefixes = save(kind, Path(source), Path(saved))
+            record = {"files": dict(sorted(read_settings(Path(saved)).items())), "renamed": prefixes}
+        (records / f"{kind}.json").write_text(json.dumps(record, ensure_ascii=False) + "\n", "utf-8")
+
+
+if __name__ == "__main__":
+    main()
