@@ -1,9 +1,9 @@
+pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET lcms2 libexif libheif libjpeg libtiff-4>=4.5)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 fovea_library(fovea_image
-  SOURCES bmp.cpp canvas.cpp decode.cpp encode.cpp filter_taps.cpp flatten.cpp format.cpp image.cpp
-          precheck.cpp resample.cpp tiff_pages.cpp tiff_source.cpp vips_decode.cpp vips_file.cpp
-          vips_runtime.cpp
+  SOURCES ${sources}
   PUBLIC fovea_base
-  PRIVATE PkgConfig::VIPS)
+  PRIVATE PkgConfig::CODECS PkgConfig::VIPS)
 
 # GCC vectorises these loops only at -O3.
-set_source_files_properties(flatten.cpp resample.cpp PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(colour.cpp flatten.cpp resample.cpp tiff_samples.cpp PROPERTIES COMPILE_OPTIONS -O3)

@@ -5,8 +5,6 @@
 #include <cstdlib>
 
 #include "image/byte_reader.h"
-#include "image/canvas.h"
-#include "image/flatten.h"
 #include "image/format.h"
 #include "image/layout.h"
 
@@ -16,11 +14,13 @@ namespace {
 constexpr std::uint64_t kFileHeaderBytes = 14;
 constexpr std::uint64_t kCoreHeaderBytes = 12;  // OS/2 1.x: 16-bit sides, 3-byte palette entries
 constexpr std::uint64_t kInfoHeaderBytes = 40;
+constexpr std::uint64_t kV5HeaderBytes = 124;
+constexpr std::uint32_t kEmbeddedProfile = 0x4D424544;  // "MBED"
 constexpr std::uint64_t kMasksOffset = kFileHeaderBytes + kInfoHeaderBytes;
 
 enum class Compression : std::uint32_t { none = 0, rle8 = 1, rle4 = 2, bitfields = 3, alpha_bitfields = 6 };
 
-using Colour = std::array<std::uint8_t, kChannels>;
+using Colour = std::array<std::uint8_t, kChannels + 1>;  ///< with alpha last
 
 /// One channel's bits within a pixel.
 struct Field {
@@ -35,13 +35,19 @@ struct Field {
   }
 };
 
-class BmpFile {
+class BmpFile final : public Decoder {
  public:
   explicit BmpFile(std::string_view bytes) : file_(bytes, std::endian::little) {
     const std::uint64_t header_bytes = number(kFileHeaderBytes, 4);
     const bool core = header_bytes == kCoreHeaderBytes;
     if (!core && header_bytes < kInfoHeaderBytes) fail_damaged(ImageFormat::bmp, "unknown kind of header");
     read_size(core);
+    if (!core) resolution_ = {number(38, 4), number(42, 4)};
+    if (header_bytes >= kV5HeaderBytes && number(70, 4) == kEmbeddedProfile) {
+      const std::uint64_t offset = kFileHeaderBytes + number(126, 4);
+      require_bytes(offset, number(130, 4));
+      profile_ = bytes.substr(offset, number(130, 4));
+    }
     bits_ = static_cast<int>(number(core ? 24 : 28, 2));
     compression_ = core ? Compression::none : static_cast<Compression>(number(30, 4));
     if (!is_supported()) {
@@ -55,11 +61,22 @@ class BmpFile {
     data_ = stated_offset > tables ? stated_offset : tables_end;
   }
 
-  Size size() const { return size_; }
+  PageHeader header(int /*page*/) const override {
+    return {.size = size_, .x_resolution = 1.0 * resolution_[0], .y_resolution = 1.0 * resolution_[1]};
+  }
 
-  RgbImage decode() const {
-    return compression_ == Compression::rle8 || compression_ == Compression::rle4 ? decode_runs()
-                                                                                  : decode_rows();
+  void read(int /*page*/, Flattener& out) const override {
+    if (compression_ == Compression::rle8 || compression_ == Compression::rle4) {
+      const std::vector<std::uint8_t> indices = decode_runs();
+      write_rows(Alpha::none, out,
+                 [&](int x, std::size_t y) { return palette_[indices[y * size_.width + x]]; });
+      return;
+    }
+    const std::uint64_t row_bits = static_cast<std::uint64_t>(size_.width) * bits_;
+    const std::uint64_t stride = (row_bits + 31) / 32 * 4;
+    require_bytes(data_, stride * (size_.height - 1) + (row_bits + 7) / 8);
+    write_rows(uses_alpha(stride) ? Alpha::straight : Alpha::none, out,
+               [&](int x, int y) { return colour_at(data_ + y * stride, x); });
   }
 
  private:
@@ -136,43 +153,47 @@ class BmpFile {
   Colour colour_at(std::uint64_t row, std::uint64_t x) const {
     if (bits_ <= 8) return palette_[index_at(row, x)];
     const std::uint32_t pixel = number(row + x * (bits_ / 8), bits_ / 8);
-    const unsigned alpha = alpha_.mask == 0 ? 255 : alpha_.read(pixel);
     Colour colour;
-    for (int channel = 0; channel < kChannels; ++channel) {
-      colour[channel] = over_white(colours_[channel].read(pixel), alpha);
-    }
+    for (int channel = 0; channel < kChannels; ++channel) colour[channel] = colours_[channel].read(pixel);
+    colour.back() = alpha_.read(pixel);
     return colour;
   }
 
-  void put(RgbImage& image, int x, int stored_row, Colour colour) const {
-    std::ranges::copy(colour, pixel_at(image, x, top_down_ ? stored_row : size_.height - 1 - stored_row));
-  }
-
-  RgbImage decode_rows() const {
-    const std::uint64_t row_bits = static_cast<std::uint64_t>(size_.width) * bits_;
-    const std::uint64_t stride = (row_bits + 31) / 32 * 4;
-    require_bytes(data_, stride * (size_.height - 1) + (row_bits + 7) / 8);
-    RgbImage image = white_image(size_);
-    for (int y = 0; y < size_.height; ++y) {
-      for (int x = 0; x < size_.width; ++x) put(image, x, y, colour_at(data_ + y * stride, x));
+  /// Screen captures often declare alpha and leave it at zero, which viewers take as opaque.
+  bool uses_alpha(std::uint64_t stride) const {
+    for (int y = 0; alpha_.mask != 0 && y < size_.height; ++y) {
+      for (int x = 0; x < size_.width; ++x) {
+        if (colour_at(data_ + y * stride, x).back() != 0) return true;
+      }
     }
-    return image;
+    return false;
   }
 
-  RgbImage decode_runs() const {
+  /// `colour_of` takes a column and a stored row.
+  template <typename ColourOf>
+  void write_rows(Alpha alpha, Flattener& out, const ColourOf& colour_of) const {
+    const SampleLayout layout{.alpha = alpha};
+    out.start(size_, layout, {profile_});
+    std::vector<std::uint8_t> row(size_.width * sizeof(Colour));
+    for (int y = 0; y < size_.height; ++y) {
+      std::uint8_t* to = row.data();
+      for (int x = 0; x < size_.width; ++x, to += layout.samples()) {
+        std::ranges::copy(colour_of(x, top_down_ ? y : size_.height - 1 - y), to);
+      }
+      out.add_row(row.data());
+    }
+  }
+
+  /// Each pixel's index in the palette. Pixels that the runs skip take the first colour.
+  std::vector<std::uint8_t> decode_runs() const {
     enum Escape : std::uint8_t { end_of_row, end_of_image, skip };
 
-    // Pixels that the runs skip take the first colour.
-    RgbImage image = white_image(size_);
-    for (int y = 0; y < size_.height; ++y) {
-      for (int x = 0; x < size_.width; ++x) put(image, x, y, palette_[0]);
-    }
-
+    std::vector<std::uint8_t> indices(static_cast<std::size_t>(size_.width) * size_.height);
     int x = 0;
     int y = 0;
     // Some writers encode a row's padding too, so pixels past its end are dropped.
     const auto emit = [&](unsigned index) {
-      if (x < size_.width) put(image, x++, y, palette_[index]);
+      if (x < size_.width) indices[static_cast<std::size_t>(y) * size_.width + x++] = index;
     };
     std::uint64_t offset = data_;
     while (y < size_.height && (y < size_.height - 1 || x < size_.width)) {
@@ -195,11 +216,13 @@ class BmpFile {
         offset += (code * bits_ + 15) / 16 * 2;
       }
     }
-    return image;
+    return indices;
   }
 
   ByteReader file_;
   Size size_;
+  std::array<std::uint32_t, 2> resolution_{};
+  std::string_view profile_;
   bool top_down_ = false;
   int bits_ = 0;
   Compression compression_ = Compression::none;
@@ -211,12 +234,8 @@ class BmpFile {
 
 }  // namespace
 
-Size probe_bmp(std::string_view bytes) {
-  return BmpFile(bytes).size();
-}
-
-RgbImage decode_bmp(std::string_view bytes) {
-  return BmpFile(bytes).decode();
+std::unique_ptr<Decoder> open_bmp(std::string_view bytes) {
+  return std::make_unique<BmpFile>(bytes);
 }
 
 }  // namespace fovea

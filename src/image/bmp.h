@@ -1,14 +1,13 @@
 #pragma once
 
+#include <memory>
 #include <string_view>
 
-#include "fovea/types/pixels.h"
-
-// libvips reads BMP only through ImageMagick, which is never run on a user's file.
+#include "image/decoder.h"
 
 namespace fovea {
 
-Size probe_bmp(std::string_view bytes);
-RgbImage decode_bmp(std::string_view bytes);
+/// libvips reads BMP only through ImageMagick, which is never run on a user's file.
+std::unique_ptr<Decoder> open_bmp(std::string_view bytes);
 
 }  // namespace fovea

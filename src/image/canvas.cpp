@@ -45,6 +45,24 @@ void paste(RgbImage& canvas, const RgbImage& image, int x, int y) {
   copy_area(image, {0, 0, image.size.width, image.size.height}, canvas, x, y);
 }
 
+RgbImage stretch_by_repeating(RgbImage image, Size size) {
+  require_whole(image);
+  if (size == image.size) return image;
+  RgbImage result = white_image(size);
+  std::uint8_t* to = result.pixels.data();
+  for (std::int64_t y = 0; y < size.height; ++y) {
+    const std::uint8_t* row = pixel_at(image, 0, static_cast<int>(y * image.size.height / size.height));
+    if (size.width == image.size.width) {
+      to = std::copy_n(row, row_bytes(size.width), to);
+      continue;
+    }
+    for (std::int64_t x = 0; x < size.width; ++x) {
+      to = std::copy_n(row + x * image.size.width / size.width * kChannels, kChannels, to);
+    }
+  }
+  return result;
+}
+
 Size upright_size(Size stored, Orientation orientation) {
   return orientation >= Orientation::transpose ? Size{stored.height, stored.width} : stored;
 }

@@ -10,20 +10,17 @@ namespace {
 template <typename Save>
 std::string encode_with(const RgbImage& image, const char* format, const Save& save) {
   require_whole(image);
-  std::string file;
-  run_with_vips([&] {
-    const VipsPointer<VipsImage> source(vips_image_new_from_memory(image.pixels.data(), image.pixels.size(),
-                                                                   image.size.width, image.size.height,
-                                                                   kChannels, VIPS_FORMAT_UCHAR));
-    void* data = nullptr;
-    std::size_t bytes = 0;
-    if (!source || save(source.get(), &data, &bytes) != 0) {
-      fail("cannot encode an image of {}x{} as {}", image.size.width, image.size.height, format);
-    }
-    const std::unique_ptr<void, void (*)(void*)> owner(data, g_free);
-    file.assign(static_cast<const char*>(data), bytes);
-  });
-  return file;
+  begin_vips_call();
+  const VipsPointer<VipsImage> source(vips_image_new_from_memory(image.pixels.data(), image.pixels.size(),
+                                                                 image.size.width, image.size.height,
+                                                                 kChannels, VIPS_FORMAT_UCHAR));
+  void* data = nullptr;
+  std::size_t bytes = 0;
+  if (!source || save(source.get(), &data, &bytes) != 0) {
+    fail("cannot encode an image of {}x{} as {}", image.size.width, image.size.height, format);
+  }
+  const Owned<void, g_free> owner(data);
+  return {static_cast<const char*>(data), bytes};
 }
 
 }  // namespace

@@ -7,7 +7,6 @@
 
 #include "base/error.h"
 #include "image/byte_reader.h"
-#include "image/decode.h"
 
 namespace fovea {
 namespace {
@@ -126,14 +125,17 @@ void require_decodable_size(long long width, long long height) {
   }
 }
 
-void require_page(int page, int pages) {
-  if (page < 0 || page >= pages) fail("there is no page {}; the file has {}", page + 1LL, pages);
+std::string printable_detail(std::string_view message) {
+  constexpr std::size_t kLongest = 120;
+  std::string detail(message.substr(0, std::min(kLongest, message.find('\n'))));
+  std::erase_if(detail, [](char c) { return c < ' ' || c > '~'; });
+  return detail;
 }
 
 void fail_damaged(ImageFormat format, std::string_view detail) {
   const std::string_view title = kNames[static_cast<std::size_t>(format)].title;
   if (detail.empty()) fail("the {} file is cut off or corrupt", title);
-  fail("the {} file is cut off or corrupt ({})", title, detail);
+  fail("the {} file is cut off or corrupt ({})", title, printable_detail(detail));
 }
 
 }  // namespace fovea

@@ -1,11 +1,15 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <string_view>
 
 #include "fovea/types/pixels.h"
 
 namespace fovea {
+
+constexpr long long kMaxImagePixels = 250'000'000;  ///< a phone's "200 megapixels" are 16384 x 12288
+constexpr int kMaxImageSide = 1'000'000;            ///< resampling tables grow with the side, not the area
 
 enum class ImageFormat : std::uint8_t { jpeg, png, webp, gif, tiff, bmp, heic, avif };
 
@@ -21,11 +25,11 @@ ImageFormat recognise_format(std::string_view bytes);
 /// As in ImageInfo::format.
 std::string_view format_name(ImageFormat format);
 
-/// Fails if a header's size is beyond the limits in decode.h.
+/// Fails if a header's size is beyond the limits above.
 void require_decodable_size(long long width, long long height);
 
-/// `page` counts from 0.
-void require_page(int page, int pages);
+/// A codec's message may quote the file, so only a short line of plain text is kept.
+std::string printable_detail(std::string_view message);
 
 [[noreturn]] void fail_damaged(ImageFormat format, std::string_view detail);
 

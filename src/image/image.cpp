@@ -5,19 +5,47 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/mapped_file.h"
-#include "image/decode.h"
-#include "image/format.h"
+#include "image/image_file.h"
 
 namespace fovea {
+namespace {
 
-/// A file's bytes, or else pixels.
+/// Puts the picture's name before any error of `work`.
+template <typename Work>
+auto in_picture(const std::string& name, const Work& work) {
+  try {
+    return work();
+  } catch (const Cancelled&) {
+    throw;
+  } catch (const Error& error) {
+    fail("{}: {}", name, error.what());
+  }
+}
+
+void require_page(const Image& image, int page) {
+  if (page < 0 || page >= image.info().pages) {
+    fail("{}: there is no page {}; the file has {}", image.name(), page + 1LL, image.info().pages);
+  }
+}
+
+}  // namespace
+
+/// Some of a file's pages, or else pixels.
 struct Image::Source {
-  Source(std::string label, ImageInfo header, std::string file, RgbImage decoded)
-      : name(std::move(label)), info(std::move(header)), bytes(std::move(file)), pixels(std::move(decoded)) {}
+  Source(std::string label, std::shared_ptr<const ImageFile> opened, int first, int pages)
+      : name(std::move(label)),
+        info{std::string(format_name(opened->format())), opened->size(first), pages},
+        file(std::move(opened)),
+        first_page(first) {}
+  Source(std::string label, const std::shared_ptr<const ImageFile>& opened)
+      : Source(std::move(label), opened, 0, opened->pages()) {}
+  Source(std::string label, RgbImage decoded)
+      : name(std::move(label)), info{"rgb", decoded.size}, pixels(std::move(decoded)) {}
 
   std::string name;
   ImageInfo info;
-  std::string bytes;
+  std::shared_ptr<const ImageFile> file;
+  int first_page = 0;
   RgbImage pixels;
 
   mutable std::mutex digest_mutex;
@@ -29,16 +57,15 @@ Image Image::from_file(const std::filesystem::path& path) {
 }
 
 Image Image::from_bytes(std::string bytes, std::string name) {
-  ImageInfo info = probe_image(bytes, name);
-  return Image(std::make_shared<Source>(std::move(name), std::move(info), std::move(bytes), RgbImage()));
+  return in_picture(name, [&] {
+    return Image(std::make_shared<Source>(name, std::make_shared<ImageFile>(std::move(bytes))));
+  });
 }
 
 Image Image::from_reader(ReadBytes read, std::uint64_t size, std::string name) {
-  return from_bytes(read(0, size), std::move(name));
-}
-
-bool Image::is_picture(std::string_view start) {
-  return starts_like_picture(start);
+  return in_picture(name, [&] {
+    return Image(std::make_shared<Source>(name, std::make_shared<ImageFile>(std::move(read), size)));
+  });
 }
 
 Image Image::from_pixels(RgbImage pixels, std::string name) {
@@ -51,7 +78,11 @@ Image Image::from_pixels(RgbImage pixels, std::string name) {
     fail("{}: {}x{} RGB pixels take {} bytes, not {}", name, size.width, size.height, 3 * count,
          pixels.pixels.size());
   }
-  return Image(std::make_shared<Source>(std::move(name), ImageInfo{"rgb", size}, "", std::move(pixels)));
+  return Image(std::make_shared<Source>(std::move(name), std::move(pixels)));
+}
+
+bool Image::is_picture(std::string_view start) {
+  return starts_like_picture(start);
 }
 
 const std::string& Image::name() const {
@@ -69,11 +100,16 @@ Image Image::with_budget(const ImageBudget& budget) const {
 }
 
 int Image::page_count() const {
-  return info().format == "gif" || info().format == "webp" ? 1 : info().pages;
+  const bool has_frames = info().format == "gif" || info().format == "webp";
+  return has_frames ? 1 : info().pages;
 }
 
 Image Image::page(int index) const {
-  return from_pixels(decode_page(index), name()).with_budget(budget_);
+  require_page(*this, index);
+  if (info().pages == 1) return *this;
+  return in_picture(name(), [&] {
+    return Image(std::make_shared<Source>(name(), source_->file, index, 1)).with_budget(budget_);
+  });
 }
 
 RgbImage Image::decode(const std::stop_token& stop) const {
@@ -81,20 +117,20 @@ RgbImage Image::decode(const std::stop_token& stop) const {
 }
 
 RgbImage Image::decode_page(int page, const std::stop_token& stop) const {
-  if (!source_->bytes.empty()) return decode_image(source_->bytes, source_->name, page, stop);
-  if (page != 0) fail("{}: there is no page {}; the picture has 1", name(), page + 1LL);
-  return source_->pixels;
+  require_page(*this, page);
+  if (!source_->file) return source_->pixels;
+  return in_picture(name(), [&] { return source_->file->decode(source_->first_page + page, stop); });
 }
 
 std::string Image::digest() const {
   const std::lock_guard lock(source_->digest_mutex);
   if (!source_->digest.empty()) return source_->digest;
-  return source_->digest =
-             Hasher()
-                 .add(fmt::format("{} {}x{};", info().format, info().size.width, info().size.height))
-                 .add(source_->bytes)
-                 .add(source_->pixels.pixels.data(), source_->pixels.pixels.size())
-                 .finish();
+  return source_->digest = Hasher()
+                               .add(fmt::format("{} {}x{} {};", info().format, info().size.width,
+                                                info().size.height, source_->first_page))
+                               .add(source_->file ? source_->file->digest() : "")
+                               .add(source_->pixels.pixels.data(), source_->pixels.pixels.size())
+                               .finish();
 }
 
 }  // namespace fovea

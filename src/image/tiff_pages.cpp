@@ -1,5 +1,7 @@
 #include "image/tiff_pages.h"
 
+#include <tiff.h>
+
 #include <unordered_set>
 
 #include "base/error.h"
@@ -9,66 +11,98 @@
 namespace fovea {
 namespace {
 
-constexpr std::size_t kMostTiffPages = 100'000;
+class TiffWalker {
+ public:
+  TiffWalker(const ReadBytes& read, std::uint64_t size)
+      : read_(read),
+        size_(size),
+        order_(read(0, 2) == "II" ? std::endian::little : std::endian::big),
+        link_bytes_(number(2, 2) == TIFF_VERSION_BIG ? 8 : 4),
+        entry_bytes_(4 + 2 * link_bytes_),
+        entries_left_(size / entry_bytes_) {}
 
-ByteReader tiff_reader(std::string_view bytes) {
-  return {bytes, bytes.starts_with("II") ? std::endian::little : std::endian::big};
-}
-
-/// libjpeg converts YCbCr to RGB; for any other compression nothing does.
-bool is_plain_ycbcr(const ByteReader& file, std::uint64_t entry, std::uint64_t end, int entry_bytes) {
-  constexpr int kCompressionTag = 259;
-  constexpr int kPhotometricTag = 262;
-  constexpr int kOldJpeg = 6;
-  constexpr int kJpeg = 7;
-  constexpr int kYcbcr = 6;
-
-  bool ycbcr = false;
-  bool jpeg = false;
-  for (; entry < end; entry += entry_bytes) {
-    const std::uint64_t tag = file.at(entry, 2);
-    // A tag and a type of two bytes each, then a count and a value of equal widths.
-    const std::uint64_t value = file.at(entry + 4 + (entry_bytes - 4) / 2, 2);
-    if (tag == kCompressionTag) jpeg = value == kJpeg || value == kOldJpeg;
-    if (tag == kPhotometricTag) ycbcr = value == kYcbcr;
+  std::vector<std::uint64_t> pages() && {
+    for (std::uint64_t offset = number(link_bytes_, link_bytes_); offset != 0;) {
+      const Directory directory = visit(offset);
+      // TIFF/EP starts with a thumbnail, and puts the picture below it.
+      if (directory.is_extra && directory.child != 0) visit(directory.child);
+      offset = directory.next;
+    }
+    if (pages_.empty() && extras_.empty()) fail_damaged(ImageFormat::tiff, "it has no page");
+    return std::move(pages_.empty() ? extras_ : pages_);
   }
-  return ycbcr && !jpeg;
-}
+
+ private:
+  struct Directory {
+    bool is_extra = false;  ///< a thumbnail or a mask
+    std::uint64_t child = 0;
+    std::uint64_t next = 0;
+  };
+
+  std::string bytes(std::uint64_t offset, std::uint64_t count) const {
+    if (offset > size_ || count > size_ - offset) fail_damaged(ImageFormat::tiff, "a page lies past its end");
+    return read_(offset, count);
+  }
+
+  std::uint64_t number(std::uint64_t offset, int width) const {
+    return ByteReader(bytes(offset, width), order_).at(0, width);
+  }
+
+  /// Files the directory as a page or an extra.
+  Directory visit(std::uint64_t offset) {
+    constexpr std::size_t kMostPages = 100'000;
+    if (!seen_.insert(offset).second) return {};  // some writers link the last page to an earlier one
+    const int count_bytes = link_bytes_ == 8 ? 8 : 2;
+    const std::uint64_t entries = number(offset, count_bytes);
+    if (entries == 0) return {};
+    if (entries > entries_left_) fail_damaged(ImageFormat::tiff, "its pages overlap or lie past its end");
+    entries_left_ -= entries;
+
+    const Directory directory = parse(bytes(offset + count_bytes, entries * entry_bytes_ + link_bytes_));
+    std::vector<std::uint64_t>& kind = directory.is_extra ? extras_ : pages_;
+    if (kind.size() == kMostPages) fail("the TIFF file has more than {} pages", kMostPages);
+    kind.push_back(offset);
+    return directory;
+  }
+
+  /// `table` holds the entries, each a tag, a type, a count and a value, and then the link.
+  Directory parse(std::string_view table) const {
+    const ByteReader fields(table, order_);
+    const std::uint64_t link = table.size() - link_bytes_;
+    Directory directory{.next = fields.at(link, link_bytes_)};
+    for (std::uint64_t entry = 0; entry < link; entry += entry_bytes_) {
+      const std::uint64_t tag = fields.at(entry, 2);
+      const std::uint64_t type = fields.at(entry + 2, 2);
+      const int width = type == TIFF_SHORT ? 2 : (type == TIFF_LONG8 || type == TIFF_IFD8 ? 8 : 4);
+      const std::uint64_t field = entry + 4 + link_bytes_;
+      const std::uint64_t value = fields.at(field, width);
+      if (tag == TIFFTAG_SUBFILETYPE)
+        directory.is_extra = (value & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) != 0;
+      if (tag == TIFFTAG_OSUBFILETYPE && value == OFILETYPE_REDUCEDIMAGE) directory.is_extra = true;
+      if (tag == TIFFTAG_SUBIFD && directory.is_extra) {
+        const bool is_inline =
+            fields.at(entry + 4, link_bytes_) * width <= static_cast<unsigned>(link_bytes_);
+        directory.child = is_inline ? value : number(fields.at(field, link_bytes_), width);
+      }
+    }
+    return directory;
+  }
+
+  const ReadBytes& read_;
+  std::uint64_t size_;
+  std::endian order_;
+  int link_bytes_;
+  int entry_bytes_;
+  std::uint64_t entries_left_;  ///< directories that overlap run out of these
+  std::unordered_set<std::uint64_t> seen_;
+  std::vector<std::uint64_t> pages_;
+  std::vector<std::uint64_t> extras_;
+};
 
 }  // namespace
 
-int tiff_offset_bytes(std::string_view bytes) {
-  constexpr int kBigTiffVersion = 43;
-  return tiff_reader(bytes).at(2, 2) == kBigTiffVersion ? 8 : 4;
-}
-
-std::vector<TiffPage> find_tiff_pages(std::string_view bytes) {
-  const ByteReader file = tiff_reader(bytes);
-  const int link_bytes = tiff_offset_bytes(bytes);
-  const int count_bytes = link_bytes == 8 ? 8 : 2;
-  const int entry_bytes = 4 + 2 * link_bytes;
-
-  std::vector<TiffPage> pages;
-  std::unordered_set<std::uint64_t> seen;  // some writers link the last page to an earlier one
-  std::uint64_t entries_left = bytes.size() / entry_bytes;  // pages that overlap run out of these
-  for (std::uint64_t directory = file.at(link_bytes, link_bytes);
-       directory != 0 && seen.insert(directory).second; directory = file.at(pages.back().link, link_bytes)) {
-    const std::uint64_t entries = file.at(directory, count_bytes);
-    const std::uint64_t link = count_bytes + entries * entry_bytes;
-    if (entries > bytes.size() || !file.holds(directory, link + link_bytes)) {
-      fail_damaged(ImageFormat::tiff, "a page lies past its end");
-    }
-    if (entries == 0) break;
-    if (entries > entries_left) fail_damaged(ImageFormat::tiff, "its pages overlap");
-    if (pages.size() == kMostTiffPages) fail("the TIFF file has more than {} pages", kMostTiffPages);
-    entries_left -= entries;
-    if (is_plain_ycbcr(file, directory + count_bytes, directory + link, entry_bytes)) {
-      fail("a YCbCr TIFF file is supported only with JPEG compression; save it as RGB");
-    }
-    pages.push_back({directory, directory + link});
-  }
-  if (pages.empty()) fail_damaged(ImageFormat::tiff, "it has no page");
-  return pages;
+std::vector<std::uint64_t> find_tiff_pages(const ReadBytes& read, std::uint64_t size) {
+  return TiffWalker(read, size).pages();
 }
 
 }  // namespace fovea

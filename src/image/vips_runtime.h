@@ -2,25 +2,20 @@
 
 #include <vips/vips.h>
 
-#include <functional>
-#include <memory>
 #include <string>
+
+#include "image/owned.h"
 
 namespace fovea {
 
-struct ObjectUnref {
-  void operator()(void* object) const { g_object_unref(object); }
-};
-
 template <typename Object>
-using VipsPointer = std::unique_ptr<Object, ObjectUnref>;
+using VipsPointer = Owned<Object, g_object_unref>;
 
-/// Runs `work`, which calls libvips, beside that of other threads. The first call starts libvips.
-/// Returns whether libjpeg warned, which libvips overlooks in an image's last rows whatever `fail_on` says.
-bool run_with_vips(const std::function<void()>& work);
+/// Comes before each use of libvips. It starts the library once, and forgets this thread's last warning.
+void begin_vips_call();
 
-/// Runs `work` while no other thread calls libvips, and returns the first message that it logged, if any.
-/// libvips has one log for the whole process, so this is the only way to know whose a message is.
-std::string run_alone_with_vips(const std::function<void()>& work);
+/// What libvips last warned of on this thread, which is where libpng's errors go. libvips's own error log is
+/// not used: it is one for the whole process, so nobody can tell whose a message is.
+const std::string& last_vips_warning();
 
 }  // namespace fovea

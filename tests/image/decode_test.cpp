@@ -1,6 +1,6 @@
-#include "image/decode.h"
-
 #include <cstdlib>
+#include <future>
+#include <span>
 #include <thread>
 
 #include "image/encode.h"
@@ -121,6 +121,27 @@ TEST_F(Decode, SaysWhatANonImageIs) {
   }
 }
 
+TEST_F(Decode, RefusesJpeg2000AndJpegXlByName) {
+  for (const auto& [start, name] : {std::pair{"\0\0\0\x0CjP  \r\n\x87\n"s, "JPEG 2000"},
+                                    {"\xFF\x4F\xFF\x51"s, "JPEG 2000"},
+                                    {"\0\0\0\x0CJXL \r\n\x87\n"s, "JPEG XL"},
+                                    {"\xFF\x0A\xFA"s, "JPEG XL"}}) {
+    EXPECT_TRUE(Image::is_picture(start));
+    EXPECT_THAT(refusal(start), testing::HasSubstr("this is a "s + name + " image"));
+  }
+  EXPECT_FALSE(Image::is_picture("BMX bicycles are small and sturdy"));
+}
+
+TEST_F(Decode, KeepsHdrWhiteNearWhiteAndHighlightsApart) {
+  // Reference white, red of the same strength, and two highlights.
+  const std::vector<std::uint8_t> levels = decode_image(image_fixture("pq-bright.png"), "upload").pixels;
+  EXPECT_THAT(std::span(levels).first(3), testing::Each(testing::Ge(240)));
+  EXPECT_THAT(std::span(levels).subspan(3, 3),
+              testing::ElementsAre(testing::Ge(240), testing::Le(3), testing::Le(3)));
+  EXPECT_LT(levels[0], levels[6]);
+  EXPECT_LT(levels[6], levels[9]);
+}
+
 TEST_F(Decode, RefusesTooManyPixelsFromTheHeader) {
   std::string jpeg = image_fixture("plain.jpg");
   const std::size_t sides = jpeg.find("\xFF\xC0") + 5;
@@ -139,7 +160,11 @@ TEST_F(Decode, RefusesTooManyPixelsFromTheHeader) {
 TEST_F(Decode, RefusesWhatItCannotRead) {
   EXPECT_EQ(refusal(image_fixture("pages.tif"), 3), "upload: there is no page 4; the file has 3");
   EXPECT_THAT(refusal(image_fixture("float.tif")), testing::HasSubstr("type float are not supported"));
-  EXPECT_THAT(refusal(image_fixture("ycbcr.tif")), testing::HasSubstr("only with JPEG compression"));
+  EXPECT_THAT(refusal(image_fixture("jpeg-2000.tif")),
+              testing::HasSubstr("compression 34712 and 8-bit samples is not supported"));
+  std::string jpeg = image_fixture("plain.jpg");
+  jpeg[jpeg.find("\xFF\xC0") + 4] = 12;
+  EXPECT_THAT(refusal(jpeg), testing::HasSubstr("this kind of JPEG file is not supported"));
   std::string bmp = image_fixture("24-bit.bmp");
   bmp[30] = 4;
   EXPECT_THAT(refusal(bmp), testing::HasSubstr("compression 4 is not supported"));
@@ -159,6 +184,58 @@ TEST_F(Decode, ThreadsDoNotSeeEachOthersErrors) {
     }
   }
   for (std::size_t i = 0; i < inputs.size(); ++i) EXPECT_THAT(outcomes[i], testing::Each(refusal(inputs[i])));
+}
+
+TEST_F(Decode, ADamagedImageDelaysNoOther) {
+  std::string damaged = image_fixture("tiled-bigtiff.tif");
+  damaged.replace(damaged.size() - 100, 100, 100, '\xFF');
+  int others = 0;
+  // Each read of the damaged file waits for another thread to decode a good and a bad picture.
+  const ReadBytes read = [&](std::uint64_t offset, std::size_t count) {
+    others += std::async(std::launch::async, [] {
+                return refusal(image_fixture("plain.png")).empty() &&
+                       !refusal(image_fixture("plain.png").substr(0, 100)).empty();
+              }).get();
+    return damaged.substr(offset, count);
+  };
+  const Image image = Image::from_reader(read, damaged.size());
+  others = 0;
+  EXPECT_THAT([&] { image.decode(); }, fails_with("cut off or corrupt"));
+  EXPECT_GT(others, 0);
+}
+
+TEST(ImagePages, EachIsAPictureOfItsOwn) {
+  for (const Form& form : forms()) {
+    if (form.pages == 1) continue;
+    SCOPED_TRACE(form.file + ", page " + std::to_string(form.page));
+    const Image file = Image::from_bytes(image_fixture(form.file)).with_budget({.max_tokens = 7});
+    EXPECT_EQ(file.page_count(), form.file.starts_with("animated") ? 1 : form.pages);
+    const Image page = file.page(form.page);
+    EXPECT_EQ(page.info().size, form.size);
+    EXPECT_EQ(page.info().pages, 1);
+    EXPECT_EQ(page.budget().max_tokens, 7);
+    EXPECT_EQ(page.page(0).decode().pixels, file.decode_page(form.page).pixels);
+    EXPECT_EQ(page.digest() == file.digest(), form.page == 0);  // caches tell pictures apart by it
+    EXPECT_THAT([&] { page.decode_page(1); }, fails_with("there is no page 2"));
+  }
+}
+
+TEST(ImagePages, ATiffIsReadOnlyWhereThePageLies) {
+  const std::string file = image_fixture("pages.tif");
+  std::size_t bytes_read = 0;
+  bool is_broken = false;
+  const ReadBytes read = [&](std::uint64_t offset, std::size_t count) {
+    if (is_broken) throw Error("the disk is gone");
+    const std::string piece = file.substr(offset, count);
+    bytes_read += piece.size();
+    return piece;
+  };
+  const Image image = Image::from_reader(read, file.size(), "scan");
+  EXPECT_EQ(image.decode_page(2).pixels, pattern({5, 4}).pixels);
+  EXPECT_LT(bytes_read, image.info().size.width * image.info().size.height * 3U);
+  EXPECT_EQ(image.digest(), Image::from_bytes(file).digest());
+  is_broken = true;
+  EXPECT_THAT([&] { image.decode(); }, fails_with("scan: the disk is gone"));
 }
 
 TEST(EncodePng, KeepsEveryPixel) {

@@ -1,8 +1,7 @@
-// Small files that libvips would misread, or spend all memory or hours on.
+// Small files that a codec would misread, or spend all memory or hours on.
 
 #include <array>
 
-#include "image/decode.h"
 #include "image/pictures.h"
 
 namespace fovea::test {
@@ -77,6 +76,21 @@ TEST(HostileTiff, PagesInALoopCountOnce) {
 TEST(HostileTiff, ThousandsOfSamplesInAPixelAreRefused) {
   EXPECT_THAT([] { grey_of_page(grey_tiff({{.side = 14'000, .samples = 10'000}}), 0); },
               fails_with("a pixel takes 10000 bytes"));
+}
+
+TEST(HostileTiff, TilesThatDwarfTheImageAreRefused) {
+  std::string file = image_fixture("tiled-planes.tif");
+  for (const char tag : {'\x42', '\x43'}) {
+    const std::size_t entry = file.find(std::string{tag, 1, 4, 0, 1, 0, 0, 0});
+    file.replace(entry + 8, 2, std::string("\0\x80", 2));
+  }
+  EXPECT_THAT([&] { decode_image(file, "upload"); }, fails_with("tiles do not suit its size"));
+}
+
+TEST(HostileJpeg, AHarmlessWarningHidesNoDamage) {
+  std::string jpeg = image_fixture("stray-bytes.jpg");
+  jpeg.erase(jpeg.size() - 200, 198);
+  EXPECT_THAT([&] { decode_image(jpeg, "upload"); }, fails_with("premature end of data segment"));
 }
 
 TEST(HostileJpeg, ScansAreCountedUpToTheEndOfTheImage) {

@@ -5,7 +5,7 @@
 
 #include "base/hash.h"
 #include "base/mapped_file.h"
-#include "fovea/types/pixels.h"
+#include "fovea/types/image.h"
 #include "support/helpers.h"
 
 // tools/make_image_fixtures.py writes the fixtures, and has the same pattern and digest.
@@ -30,6 +30,15 @@ inline std::string digest(const RgbImage& image) {
 
 inline std::string image_fixture(const std::string& name) {
   return read_file(data_path("images") / name);
+}
+
+inline ImageInfo probe_image(std::string_view bytes, const std::string& name) {
+  return Image::from_bytes(std::string(bytes), name).info();
+}
+
+inline RgbImage decode_image(std::string_view bytes, const std::string& name, int page = 0,
+                             const std::stop_token& stop = {}) {
+  return Image::from_bytes(std::string(bytes), name).decode_page(page, stop);
 }
 
 /// The fields of a table, after its line of headings.
