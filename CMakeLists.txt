@@ -15,6 +15,7 @@ if(FOVEA_TESTS AND NOT FOVEA_DEVICE_ONLY)
   enable_language(C)  # for one example
 endif()
 
+include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 
@@ -24,7 +25,7 @@ if(FOVEA_DEVICE_ONLY)
   set(folders base device)
 elseif(FOVEA_PROGRAM)
   include(cmake/WebPage.cmake)
-  list(APPEND folders documents server cli)
+  list(APPEND folders pdf documents server cli)
 endif()
 foreach(folder IN LISTS folders)
   add_subdirectory(src/${folder})

@@ -1,5 +1,4 @@
 include(CMakePackageConfigHelpers)
-include(GNUInstallDirs)
 
 set(config_folder ${CMAKE_INSTALL_LIBDIR}/cmake/fovea)
 install(TARGETS fovea_shared EXPORT fovea INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
@@ -17,13 +16,14 @@ if(NOT FOVEA_PROGRAM)
   return()
 endif()
 
-install(TARGETS fovea_cli)
+install(TARGETS fovea_cli fovea_pdf)
 install(FILES packaging/fovea.service DESTINATION lib/systemd/system)
 install(FILES README.md SECURITY.md TYPE DOC)
 install(DIRECTORY deploy docs examples TYPE DOC PATTERN __pycache__ EXCLUDE PATTERN benchmarks EXCLUDE)
 
 # The licences of the libraries that are compiled into the program, where Debian keeps them.
 install(FILES LICENSE TYPE DOC RENAME copyright)
+install(FILES src/pdf/NOTICE DESTINATION ${CMAKE_INSTALL_DOCDIR}/licences RENAME fovea-pdf)
 foreach(package libcli11-dev libhwy-dev libjs-katex libjs-marked nlohmann-json3-dev node-dompurify)
   file(REAL_PATH /usr/share/doc/${package}/copyright licence)
   install(FILES ${licence} DESTINATION ${CMAKE_INSTALL_DOCDIR}/licences RENAME ${package} OPTIONAL)

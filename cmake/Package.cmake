@@ -3,8 +3,8 @@ set(CPACK_PACKAGE_CONTACT "The fovea maintainers" CACHE STRING "The package's Ma
 set(CPACK_PACKAGE_DESCRIPTION
   "fovea answers questions about pictures, turns PDFs and scans into text, and
 serves the OpenAI, Anthropic and llama-server APIs. It reads Hugging Face
-checkpoints and GGUF files. The package has the program, the library and its
-C++ and C headers.")
+checkpoints and GGUF files. The package has the program, its PDF renderer,
+the library and its C++ and C headers.")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
   OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)
@@ -12,11 +12,12 @@ set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_COMPRESSION_TYPE xz)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
-# Libraries are found by dpkg-shlibdeps. These are the programs and data that fovea uses.
+# Libraries are found by dpkg-shlibdeps.
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "ca-certificates, poppler-data, poppler-utils")
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS fonts-urw-base35)  # for PDFs that do not embed the standard fonts
+# The fonts are for PDFs that do not embed theirs: the standard ones, and Chinese, Japanese and Korean.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS
+  "ca-certificates, fonts-dejavu-core, fonts-urw-base35, fonts-wqy-microhei | fonts-noto-cjk, poppler-data")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA postinst postrm prerm triggers)
 list(TRANSFORM CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA PREPEND ${PROJECT_SOURCE_DIR}/packaging/debian/)

@@ -28,7 +28,7 @@ std::string first_words(std::span<const std::string> words, std::string_view sep
 void note_doubtful_blocks(std::span<const Block> blocks, float doubtful_below,
                           std::vector<Concern>& concerns) {
   for (const Block& block : blocks) {
-    if (is_furniture(block) || block.confidence >= doubtful_below) continue;
+    if (is_running_text(block) || block.confidence >= doubtful_below) continue;
     std::string message = fmt::format("doubtful text (confidence {:.2f})", block.confidence);
     if (const std::string start = first_words(words_of(plain_text(block)), " "); !start.empty())
       message += fmt::format(" at \"{}\"", start);

@@ -67,14 +67,29 @@ struct Block {
   bool operator==(const Block&) const = default;
 };
 
-/// A running header or footer.
+/// What the model took for a running header or footer.
 inline bool is_furniture(const Block& block) {
   return block.kind == BlockKind::page_header || block.kind == BlockKind::page_footer;
 }
 
+/// Whether the formats for reading leave it out. The model also gives the name to text that belongs to the
+/// page, so it has to be short and to lie in a margin.
+bool is_running_text(const Block& block);
+
 /// A reason for a person to check a page.
 struct Concern {
-  enum class Kind : std::uint8_t { loop, cut_short, no_text, doubtful_block, uncovered_ink, text_layer };
+  enum class Kind : std::uint8_t {
+    loop,
+    cut_short,
+    no_text,
+    doubtful_block,
+    uncovered_ink,
+    text_layer,
+    partly_drawn,
+    missing_font,
+    unread_content,
+    dropped_figure
+  };
 
   Kind kind = Kind::loop;
   std::string message;

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <iterator>
 #include <limits>
 #include <span>
 #include <utility>
@@ -42,17 +44,26 @@ void place_on_page(Block& block, const Box& frame) {
 }
 
 /// Only a model that has gone astray finds more than two pages of pictures on one.
-void cut_out_figures(const RgbImage& page, std::span<Block> blocks, const std::stop_token& stop) {
-  const std::size_t most_bytes = 2 * page.pixels.size();
+void cut_out_figures(const RgbImage& pixels, Page& page, const std::stop_token& stop) {
+  const std::size_t most_bytes = 2 * pixels.pixels.size();
   std::size_t bytes = 0;
-  for (Block& block : blocks) {
+  std::vector<Box> dropped;
+  for (Block& block : page.blocks) {
     if (block.kind != BlockKind::picture || !block.box) continue;
     throw_if_stopped(stop);
-    const RgbImage figure = crop(page, *block.box);
+    const RgbImage figure = dropped.empty() ? crop(pixels, *block.box) : RgbImage();
     bytes += figure.pixels.size();
-    if (bytes > most_bytes) return;
-    block.figure = to_png(figure);
+    if (bytes > most_bytes) {
+      dropped.push_back(*block.box);
+    } else {
+      block.figure = to_png(figure);
+    }
   }
+  if (dropped.empty()) return;
+  page.concerns.push_back(
+      {Concern::Kind::dropped_figure,
+       fmt::format("the figures add up to over twice the page, so {} of them got no file", dropped.size()),
+       dropped.front()});
 }
 
 }  // namespace
@@ -81,7 +92,11 @@ class Reader::Reading {
     const Scan& scan = view.scan;
     if (scan.is_turn_certain) rendered.pixels = {};
     if (events_.on_page) events_.on_page(scan.pixels);
-    if (scan.is_blank) return {.number = rendered.number, .size = scan.pixels.size, .is_blank = true};
+    Page page{.number = rendered.number,
+              .size = scan.pixels.size,
+              .is_blank = scan.is_blank,
+              .concerns = std::move(rendered.concerns)};
+    if (page.is_blank) return page;
 
     Attempt best = attempt(view, view.sampling);
     leave_loops(view, best);
@@ -92,14 +107,13 @@ class Reader::Reading {
       if (other.is_better_than(best)) best = std::move(other);
     }
 
-    Page page{.number = rendered.number,
-              .size = scan.pixels.size,
-              .turn = scan.turn,
-              .skew = scan.skew,
-              .attempts = attempts_,
-              .concerns = concerns_of(best, scan.ink)};
+    page.size = scan.pixels.size;
+    page.turn = scan.turn;
+    page.skew = scan.skew;
+    page.attempts = attempts_;
+    std::ranges::move(concerns_of(best, scan.ink), std::back_inserter(page.concerns));
     page.blocks = std::move(best.blocks);
-    cut_out_figures(scan.pixels, page.blocks, stop_);
+    cut_out_figures(scan.pixels, page, stop_);
     return page;
   }
 
@@ -159,6 +173,7 @@ class Reader::Reading {
                                  .stop = stop_,
                                  .speculate = options_.speculates,
                                  .prediction = prediction_};
+    generation.cache_salt = options_.cache_salt;
     generation.on_progress = events_.on_progress;
     // It never sees the stop token, which is no part of the text.
     generation.cuts_answer = [&](int /*choice*/, const Completion& so_far) {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "documents/page.h"
+#include "documents/source/document.h"
 #include "fovea/model.h"
 
 namespace fovea::documents {
@@ -21,12 +22,7 @@ struct ReadOptions {
   bool guards_loops = true;
   bool speculates = true;  ///< also from the text layer; the result is the same either way
   bool uses_cache = true;
-};
-
-struct RenderedPage {
-  int number = 1;
-  RgbImage pixels;
-  std::string text_layer;  ///< may be empty
+  std::string cache_salt;  ///< as in GenerationOptions
 };
 
 /// Each may be empty. They run on the thread that reads the page.

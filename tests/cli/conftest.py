@@ -2,7 +2,8 @@
 
 import pytest
 
-from ocr_support import QUICK, SCRIPT, Renderer
+from mock_renderer import Renderer
+from ocr_support import QUICK, SCRIPT
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 import time
 from collections.abc import Callable, Iterator
@@ -48,37 +47,6 @@ def counts(result: subprocess.CompletedProcess[str]) -> tuple[int, ...]:
     match = re.search(r"\((\d+) read, (\d+) resumed, (\d+) blank\)", result.stderr)
     assert match, result.stderr
     return tuple(map(int, match.groups()))
-
-
-class Renderer:
-    """Stands before pdftoppm on the PATH of `env`, to count its runs and to hold up or break a page."""
-
-    def __init__(self, folder: Path):
-        folder.mkdir()
-        self.folder = folder
-        self.env = {"PATH": f"{folder}:{os.environ['PATH']}"}
-        (folder / "pdftoppm").write_text(
-            f"""#!/bin/sh
-            echo "$2" >> '{folder}/log'
-            while [ -e "{folder}/hold-$2" ]; do sleep 0.02; done
-            [ -e "{folder}/break-$2" ] && exit 1
-            exec '{shutil.which("pdftoppm")}' "$@"
-            """
-        )
-        (folder / "pdftoppm").chmod(0o755)
-
-    def pages(self) -> list[int]:
-        log = self.folder / "log"
-        return sorted(map(int, log.read_text().split())) if log.exists() else []
-
-    @contextmanager
-    def set_to(self, action: str, page: int) -> Iterator[None]:
-        flag = self.folder / f"{action}-{page}"
-        flag.touch()
-        try:
-            yield
-        finally:
-            flag.unlink()
 
 
 @contextmanager

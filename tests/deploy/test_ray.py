@@ -14,10 +14,10 @@ from pathlib import Path
 
 import pytest
 
+from mock_renderer import Renderer
 from ocr_support import (
     QUICK,
     SCRIPT,
-    Renderer,
     counts,
     make_pdf,
     prose,
@@ -67,15 +67,10 @@ class Cluster:
             [ "$3" = read ] && [ -e '{folder}/renderer/crash-0' ] && kill -KILL $$
             exec '{program}' "$@" """,
         )
-        write_script(
-            folder / "pdftoppm",
-            f"""echo "$NODE $PPID $2" >> '{folder}/renders'
-            [ -e "{folder}/renderer/crash-$2" ] && kill -KILL $PPID
-            exec '{folder}/renderer/pdftoppm' "$@" """,
-        )
         # Without this file the head asks the clouds' metadata servers where it is, even with usage stats off.
         (folder / "ray_bootstrap_config.yaml").write_text("{}")
         self.env = {
+            **self.renderer.env,
             "HOME": str(folder),
             "PATH": f"{folder}:{os.environ['PATH']}",
             "RAY_AUTH_MODE": "token",
@@ -106,7 +101,7 @@ class Cluster:
         return [line.split() for line in (self.folder / name).read_text().splitlines()]
 
     def forget(self) -> None:
-        for name in ("loads", "renders"):
+        for name in ("loads", "renderer/pages"):
             (self.folder / name).write_text("")
 
 
@@ -168,7 +163,8 @@ def midway(cluster, driver) -> Iterator[None]:
     """Until the end of the block, each node is two pages into a document, and half the documents wait."""
 
     def is_midway():
-        held = {node for node, _, page in cluster.log("renders") if int(page) == HELD_PAGE}
+        readers = {reader for page, reader in cluster.renderer.requests() if page == HELD_PAGE}
+        held = {node for node, reader, _ in cluster.log("loads") if int(reader) in readers}
         return held == {"head", "second"} and len(saved_pages(OUT)) == 7
 
     with cluster.renderer.set_to("hold", HELD_PAGE):
@@ -180,7 +176,7 @@ def assert_each_document_once(cluster, result, expected):
     assert tree(OUT) == expected
     assert f"12 documents, {PAGES} pages" in result.stderr
     # Only a page that was held when its worker died is started twice.
-    rendered = Counter(int(page) for _, _, page in cluster.log("renders"))
+    rendered = Counter(cluster.renderer.pages())
     assert (rendered[1], rendered[2]) == (12, 2)
 
 
@@ -231,7 +227,7 @@ def test_a_document_that_kills_its_reader_fails_alone(cluster, job, expected):
     assert "in/a1é.pdf: its worker died 3 times" in result.stderr
     assert "signal 9" in result.stderr
     assert result.stderr.endswith("2 of 14 documents failed: in/a1é.pdf, in/empty.pdf\n")
-    assert [page for *_, page in cluster.log("renders")].count("4") == 3
+    assert cluster.renderer.pages().count(4) == 3
     assert {name: data for name, data in tree(OUT).items() if "a1é" not in name} == expected
 
 

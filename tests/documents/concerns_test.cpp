@@ -41,7 +41,10 @@ TEST(Concerns, NameWordsThatTheTextLayerHasAndTheModelLost) {
 TEST(Concerns, OneDoubtfulBlockAmongSureOnesCounts) {
   std::vector<Block> blocks(20, {.text = {{"Sure"}}, .confidence = 0.999F});
   blocks[7] = {.text = {{"Fluent nonsense"}}, .confidence = 0.8F};
-  blocks[8] = {.kind = BlockKind::page_footer, .text = {{"left out anyway"}}, .confidence = 0.1F};
+  blocks[8] = {.kind = BlockKind::page_footer,
+               .text = {{"left out anyway"}},
+               .box = Box{{0, 0.9F}, {1, 1}},
+               .confidence = 0.1F};
   std::vector<Concern> concerns;
   note_doubtful_blocks(blocks, 0.9F, concerns);
   ASSERT_EQ(concerns.size(), 1U);

@@ -4,6 +4,7 @@ import textwrap
 from pathlib import Path
 
 from PIL import Image, ImageDraw, ImageFont
+from reportlab.lib.pdfencrypt import StandardEncryption
 from reportlab.pdfgen.canvas import Canvas
 
 
@@ -17,18 +18,21 @@ def write_pdf(
     *,
     size: tuple[float, float] = (595, 842),
     rotate: int = 0,
-    password: str | None = None,
+    password: str | StandardEncryption | None = None,
+    loses_picture_on: int | None = None,
 ) -> Path:
     """Each string is a page's text, and an empty one is a blank page. A viewer turns them by `rotate`."""
     # reportlab swaps the sides of a page that lies on its side.
     shown = size[::-1] if rotate % 180 else size
     canvas = Canvas(str(path), pagesize=shown, encrypt=password, invariant=True)
-    for text in pages:
+    for number, text in enumerate(pages, 1):
         canvas.setPageRotation(rotate)
         lines = canvas.beginText(size[0] * 0.12, size[1] * 0.88)
         lines.setFont("Helvetica", 12, leading=16)
         lines.textLines(wrapped(text))
         canvas.drawText(lines)
+        if number == loses_picture_on:
+            canvas.addLiteral("/Lost Do")
         canvas.showPage()
     canvas.save()
     return path

@@ -4,6 +4,7 @@
 
 #include <future>
 
+#include "documents/pdf_files.h"
 #include "documents/source/document.h"
 #include "documents/source/page_ranges.h"
 #include "fovea/io.h"
@@ -15,51 +16,6 @@ namespace {
 using namespace std::literals;
 using test::fails_with;
 using testing::ElementsAre;
-
-struct PdfPage {
-  std::string content;
-  std::string entries = "/MediaBox [0 0 200 100]";
-};
-
-std::string pdf_stream(const std::string& entries, const std::string& bytes) {
-  return fmt::format("<< {} /Length {} >>\nstream\n{}\nendstream", entries, bytes.size(), bytes);
-}
-
-/// Each page can write in the font /F and draw `image` as /I.
-std::string pdf(const std::vector<PdfPage>& pages, const std::string& image = "null",
-                const std::string& title = "") {
-  std::vector<std::string> objects = {"<< /Type /Catalog /Pages 2 0 R >>", "", image,
-                                      "<< /Title (" + title + ") >>"};
-  std::string kids;
-  for (const PdfPage& page : pages) {
-    objects.push_back(page.content.starts_with("<<") ? page.content : pdf_stream("", page.content));
-    objects.push_back(
-        fmt::format("<< /Type /Page /Parent 2 0 R /Contents {} 0 R {} /Resources << /XObject << /I 3 0 R >> "
-                    "/Font << /F << /Type /Font /Subtype /Type1 /BaseFont /Helvetica >> >> >> >>",
-                    objects.size(), page.entries));
-    kids += fmt::format("{} 0 R ", objects.size());
-  }
-  objects[1] = fmt::format("<< /Type /Pages /Kids [{}] /Count {} >>", kids, pages.size());
-  std::string file = "%PDF-1.4\n",
-              table = fmt::format("xref\n0 {}\n0000000000 65535 f \n", objects.size() + 1);
-  for (std::size_t i = 0; i < objects.size(); ++i) {
-    table += fmt::format("{:010} 00000 n \n", file.size());
-    file += fmt::format("{} 0 obj\n{}\nendobj\n", i + 1, objects[i]);
-  }
-  return fmt::format("{}{}trailer\n<< /Size {} /Root 1 0 R /Info 4 0 R >>\nstartxref\n{}\n%%EOF\n", file,
-                     table, objects.size() + 1, file.size());
-}
-
-std::shared_ptr<const Document> opened(std::string bytes, const OpenOptions& options = {}) {
-  return Document::from_bytes(std::move(bytes), "a.pdf", options, {});
-}
-
-std::vector<int> colour_at(const RgbImage& image, int x, int y) {
-  const auto pixel = image.pixels.begin() + (y * image.size.width + x) * 3;
-  return {pixel, pixel + 3};
-}
-
-constexpr const char* kRedBottomLeft = "1 0 0 rg 0 0 50 50 re f";
 
 TEST(PageChoice, IsSortedMergedAndCutToTheDocument) {
   EXPECT_THAT(PageRanges().within(3), ElementsAre(1, 2, 3));
@@ -78,7 +34,7 @@ TEST(PdfSource, ShowsEachPageAsAViewerDoes) {
   std::vector<std::future<RgbImage>> pages;
   for (const int number : {1, 2, 3}) {
     pages.push_back(
-        std::async(std::launch::async, [&, number] { return document->render(number, 400, {}); }));
+        std::async(std::launch::async, [&, number] { return document->page(number, 400, {}).pixels; }));
   }
   const RgbImage plain = pages[0].get(), rotated = pages[1].get(), cropped = pages[2].get();
   ASSERT_EQ(plain.size, (Size{400, 200}));
@@ -88,21 +44,21 @@ TEST(PdfSource, ShowsEachPageAsAViewerDoes) {
   ASSERT_EQ(cropped.size, (Size{200, 400}));
   EXPECT_THAT(colour_at(cropped, 90, 390), ElementsAre(255, 0, 0));
   EXPECT_THAT(colour_at(cropped, 110, 390), ElementsAre(255, 255, 255));
-  EXPECT_THAT([&] { document->render(4, 400, {}); }, fails_with("a.pdf: there is no page 4"));
+  EXPECT_THAT([&] { document->page(4, 400, {}); }, fails_with("a.pdf: there is no page 4"));
 }
 
 TEST(PdfSource, ScalesPagesOfAbsurdSizes) {
   const auto document = opened(pdf({{"", "/MediaBox [0 0 1000000 1000000]"},
                                     {"", "/MediaBox [0 0 1 1]"},
                                     {"", "/MediaBox [0 0 14400 1]"}}));
-  EXPECT_EQ(document->render(1, 300, {}).size, (Size{300, 300}));
-  EXPECT_EQ(document->render(2, 300, {}).size, (Size{300, 300}));
-  EXPECT_EQ(document->render(3, 300, {}).size, (Size{300, 1}));
+  EXPECT_EQ(document->page(1, 300, {}).pixels.size, (Size{300, 300}));
+  EXPECT_EQ(document->page(2, 300, {}).pixels.size, (Size{300, 300}));
+  EXPECT_EQ(document->page(3, 300, {}).pixels.size, (Size{300, 1}));
 }
 
 TEST(PdfSource, GivesEachPagesText) {
   const auto document =
-      opened(pdf({{""}, {"BT /F 12 Tf 10 50 Td (Stra\\373e 5) Tj ET"}}, "null", "x\\nPages: 99"));
+      opened(pdf({{""}, {"BT /F 12 Tf 10 50 Td (Stra\\373e 5) Tj ET"}}, {.title = "x\\nPages: 99"}));
   EXPECT_EQ(document->pages(), 2);
   EXPECT_EQ(document->text_layer(1, {}), "");
   EXPECT_THAT(document->text_layer(2, {}), testing::StartsWith("Straße 5"));
@@ -128,22 +84,22 @@ TEST(PdfSource, NeedsNeitherItsNameNorItsSignatureFirst) {
   const std::filesystem::path path = folder.write("-v", "junk\n" + pdf({{kRedBottomLeft}}));
   const auto document = Document::open(path, {}, {});
   std::filesystem::remove(path);
-  EXPECT_THAT(colour_at(document->render(1, 200, {}), 5, 95), ElementsAre(255, 0, 0));
+  EXPECT_THAT(colour_at(document->page(1, 200, {}).pixels, 5, 95), ElementsAre(255, 0, 0));
 }
 
 TEST(PdfSource, DoesNotPassADamagedPageOffAsBlank) {
   const auto scan = [](const std::string& filter, const std::string& bytes) {
     return pdf(
         {{"200 0 0 100 0 0 cm /I Do"}},
-        pdf_stream(
+        {pdf_stream(
             "/Subtype /Image /Width 64 /Height 64 /ColorSpace /DeviceGray /BitsPerComponent 8 /Filter " +
                 filter,
-            bytes));
+            bytes)});
   };
   for (const std::string& file : {pdf({{pdf_stream("/Filter /FlateDecode", "not deflated")}}),
                                   pdf({{"BT /F 12 Tf 10 50 Td (cut of"}}), scan("/DCTDecode", "no JPEG"),
                                   scan("/JPXDecode", "no JPEG 2000"), scan("/FlateDecode", "not deflated")}) {
-    EXPECT_THAT([&] { opened(file)->render(1, 200, {}); }, fails_with("a.pdf: the PDF is damaged")) << file;
+    EXPECT_THAT([&] { opened(file)->page(1, 200, {}); }, fails_with("a.pdf: the PDF is damaged")) << file;
   }
 }
 
@@ -161,7 +117,7 @@ TEST(PdfSource, DoesNotBelieveAnyCountOfPages) {
 }
 
 TEST(PdfSource, QuotesOnlyPrintableText) {
-  EXPECT_THAT([] { opened(pdf({{"\x1b\xff\aop"}}))->render(1, 200, {}); },
+  EXPECT_THAT([] { opened(pdf({{"\x1b\xff\aop"}}))->page(1, 200, {}); },
               testing::ThrowsMessage<Error>(testing::MatchesRegex("a.pdf: the PDF is damaged \\([ -~]+\\)")));
 }
 
@@ -172,7 +128,7 @@ TEST(PdfSource, OpensWithEitherPassword) {
   };
   EXPECT_THAT([&] { with(""); }, fails_with("locked and needs a password"));
   EXPECT_THAT([&] { with("guess"); }, fails_with("the password is wrong"));
-  EXPECT_EQ(with("-user")->render(1, 200, {}).size, (Size{200, 100}));
+  EXPECT_EQ(with("-user")->page(1, 200, {}).pixels.size, (Size{200, 100}));
   EXPECT_THAT(with("owner")->text_layer(1, {}), testing::StartsWith("Secret"));
 }
 
@@ -180,25 +136,15 @@ TEST(PdfSource, StopsOnRequest) {
   const auto document = opened(pdf({{""}}));
   std::stop_source source;
   source.request_stop();
-  EXPECT_THROW(document->render(1, 200, source.get_token()), Cancelled);
+  EXPECT_THROW(document->page(1, 200, source.get_token()), Cancelled);
   EXPECT_THROW(document->text_layer(1, source.get_token()), Cancelled);
 }
 
 TEST(PdfSource, NamesTheLimitThatItReached) {
   const std::string file = pdf({{"", "/MediaBox [0 0 9 9]"}});
-  EXPECT_THAT([&] { opened(file, {.memory_limit = 300 << 20})->render(1, 16000, {}); },
+  EXPECT_THAT([&] { opened(file, {.memory_limit = 300 << 20})->page(1, 16000, {}).pixels; },
               fails_with("out of memory (its limit is 300 MiB)"));
   EXPECT_THAT([&] { opened(file, {.time_limit = 0s}); }, fails_with("out of time"));
-}
-
-TEST(PdfSource, NamesAMissingOrCrashedRenderer) {
-  const test::TemporaryFolder folder;
-  const std::string path = std::getenv("PATH");
-  setenv("PATH", folder.path().c_str(), 1);
-  EXPECT_THAT([] { opened("%PDF-"); }, fails_with("install poppler-utils"));
-  chmod(folder.write("pdfinfo", "#!/bin/sh\nkill -s SEGV $$").c_str(), 0700);
-  EXPECT_THAT([] { opened("%PDF-"); }, fails_with("crashed (signal 11)"));
-  setenv("PATH", path.c_str(), 1);
 }
 
 TEST(DocumentSource, NamesWhatIsWrongWithAFile) {
@@ -229,18 +175,18 @@ TEST(PictureSource, HasOnePageUnlessItIsATiff) {
   }
   const auto tiff = picture("pages.tif");
   ASSERT_GT(tiff->pages(), 1);
-  EXPECT_NE(tiff->render(1, 99, {}).pixels, tiff->render(2, 99, {}).pixels);
+  EXPECT_NE(tiff->page(1, 99, {}).pixels.pixels, tiff->page(2, 99, {}).pixels.pixels);
 }
 
 TEST(PictureSource, IsOnlyEverScaledDown) {
-  EXPECT_EQ(picture("4000x3.png")->render(1, 1000, {}).size, (Size{3000, 2}));
-  EXPECT_EQ(picture("one-pixel.png")->render(1, 1000, {}).size, (Size{1, 1}));
+  EXPECT_EQ(picture("4000x3.png")->page(1, 1000, {}).pixels.size, (Size{3000, 2}));
+  EXPECT_EQ(picture("one-pixel.png")->page(1, 1000, {}).pixels.size, (Size{1, 1}));
 }
 
 TEST(PictureSource, LeavesAReceiptItsWidth) {
   const auto fitted = [](Size size) {
     const RgbImage black{size, std::vector<std::uint8_t>(std::size_t{3} * size.width * size.height)};
-    return opened(to_png(black))->render(1, 100, {}).size;
+    return opened(to_png(black))->page(1, 100, {}).pixels.size;
   };
   EXPECT_EQ(fitted({210, 297}), (Size{71, 100}));
   EXPECT_EQ(fitted({100, 200}), (Size{50, 100}));
@@ -259,7 +205,7 @@ TEST(PictureSource, GivesAFaxSquarePixels) {
     add({tag, tag < 282 ? 4 : 5, 1, 0, value, 0});
   }
   add({0, 0});
-  const RgbImage page = opened(file)->render(1, 99, {});
+  const RgbImage page = opened(file)->page(1, 99, {}).pixels;
   ASSERT_EQ(page.size, (Size{4, 4}));
   EXPECT_THAT(colour_at(page, 0, 1), ElementsAre(0, 0, 0));
   EXPECT_THAT(colour_at(page, 0, 2), ElementsAre(255, 255, 255));

@@ -11,10 +11,13 @@ std::string figure_by_number(const Page& page, int block) {
 }
 
 std::vector<Page> three_pages() {
-  return {{.number = 1, .blocks = doctags("<page_header>Top</page_header><title>One</title><text>a</text>")},
+  return {{.number = 1,
+           .blocks = doctags("<page_header><loc_50><loc_20><loc_450><loc_30>Top</page_header><title>One</"
+                             "title><text>a</text>")},
           {.number = 2, .is_blank = true},
           {.number = 3,
-           .blocks = doctags("<list_item>b<list_item>2. c<otsl><fcel>d<ecel><fcel>e<page_footer>End")}};
+           .blocks = doctags("<list_item>b<list_item>2. c<otsl><fcel>d<ecel><fcel>e<page_footer>"
+                             "<loc_50><loc_470><loc_450><loc_480>End")}};
 }
 
 TEST(Writers, AreNamedByTheirExtensions) {
@@ -38,6 +41,26 @@ TEST(Writers, MarkPagesAndKeepFurnitureOnlyInJson) {
   EXPECT_EQ(json["name"], "\"a\uFFFD.pdf");
   EXPECT_EQ(json["pages"][1]["blank"], true);
   EXPECT_EQ(json["pages"][2]["blocks"][3]["text"], "End");
+}
+
+TEST(Writers, LeaveOutAHeaderOrFooterOnlyIfItIsShortAndInAMargin) {
+  const auto is_kept = [](std::optional<Box> box, const std::string& text) {
+    const std::vector<Page> pages = {
+        {.blocks = {{.kind = BlockKind::page_footer, .text = {{text}}, .box = box}}}};
+    const bool in_markdown = written(Format::md, pages).find(text) != std::string::npos;
+    EXPECT_EQ(written(Format::txt, pages).find(text) != std::string::npos, in_markdown);
+    EXPECT_EQ(written(Format::html, pages).find(text) != std::string::npos, in_markdown);
+    return in_markdown;
+  };
+  const Box bottom = {{0.1F, 0.9F}, {0.9F, 0.95F}}, low = {{0.4F, 0.83F}, {0.6F, 0.85F}};
+  EXPECT_FALSE(is_kept(bottom, "Annual report"));
+  EXPECT_FALSE(is_kept(Box{{0.02F, 0.3F}, {0.06F, 0.7F}}, "Printed along the edge"));
+  EXPECT_FALSE(is_kept(low, "xiv"));
+  EXPECT_TRUE(is_kept(low, "Total due in May"));
+  EXPECT_TRUE(is_kept(Box{{0.1F, 0.4F}, {0.9F, 0.45F}}, "Annual report"));
+  EXPECT_TRUE(is_kept(Box{{0.1F, 0.02F}, {0.9F, 0.5F}}, "Annual report"));
+  EXPECT_TRUE(is_kept(bottom, std::string(300, 'a')));
+  EXPECT_TRUE(is_kept(std::nullopt, "Annual report"));
 }
 
 TEST(Writers, GiveNothingForBlankPages) {
@@ -109,8 +132,9 @@ TEST(Writers, GiveASpanningCellsWordsOnce) {
 }
 
 TEST(Writers, LinkPicturesThatAreKept) {
-  const std::vector<Page> pages = {
-      {.number = 4, .blocks = doctags("<page_header>h<picture>@<bar_chart><caption>@C</caption></picture>")}};
+  const std::vector<Page> pages = {{.number = 4,
+                                    .blocks = doctags("<page_header><loc_0><loc_0><loc_9><loc_9>h<picture>@<"
+                                                      "bar_chart><caption>@C</caption></picture>")}};
   EXPECT_THAT(written(Format::md, pages, figure_by_number),
               HasSubstr("C\n\n![bar chart](figures/%284%29%202.png)\n"));
   EXPECT_THAT(

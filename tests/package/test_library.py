@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from cli_support import PHOTO
+from ocr_support import QUICK, SCRIPT, WORDS, make_pdf, prose
 from server_process import Server
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -64,6 +65,23 @@ def answer(fovea, tiny_model):
 
 def test_the_installed_program_runs(prefix, fovea):
     assert output_of(prefix / "bin/fovea", "--version") == fovea("--version").stdout
+
+
+def test_the_installed_program_finds_its_pdf_renderer(prefix, scripted_model, tmp_path):
+    link = tmp_path / "fovea"
+    link.symlink_to(prefix / "bin/fovea")
+    pdf = make_pdf(str(tmp_path / "a.pdf"), prose(1))
+    assert WORDS in output_of(link, "ocr", pdf, "-m", scripted_model(SCRIPT), *QUICK, "--format", "txt")
+
+
+def test_only_the_pdf_renderer_is_linked_to_poppler(prefix):
+    def needs_poppler(path):
+        return "libpoppler" in output_of("readelf", "--dynamic", path)
+
+    assert needs_poppler(prefix / "bin/fovea-pdf")
+    assert not needs_poppler(prefix / "bin/fovea")
+    assert not needs_poppler(next(prefix.glob("**/libfovea.so")))
+    assert "General Public License" in (prefix / "share/doc/fovea/licences/fovea-pdf").read_text()
 
 
 @pytest.mark.parametrize("example", ["ask", "ask_c"])

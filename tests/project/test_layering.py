@@ -25,6 +25,8 @@ LEVEL_OF = {layer: level for level, layers in enumerate(LEVELS) for layer in lay
 CLIENTS = ["documents", "server", "cli"]
 # The benchmark talks to its peer over HTTP.
 CLI_EXCEPTIONS = {"src/checkpoint/http.h"}
+# The PDF renderer is linked to poppler, which is under the GPL, so it shares nothing else with the rest.
+PDF_PROTOCOL = "src/pdf/protocol.h"
 
 
 def layer_of(path: str) -> str:
@@ -37,6 +39,8 @@ def may_include(source: str, header: str) -> bool:
     upper, lower = layer_of(source), layer_of(header)
     if upper == lower:
         return True
+    if "pdf" in (upper, lower):
+        return upper == "documents" and header == PDF_PROTOCOL
     if upper in CLIENTS:
         allowed = ("types", "base", "public", *CLIENTS[: CLIENTS.index(upper)])
         return lower in allowed or (upper == "cli" and header in CLI_EXCEPTIONS)
@@ -83,6 +87,8 @@ def test_includes_point_downward() -> None:
         ("src/api/a.cpp", "src/server/b.h"),
         ("src/documents/a.cpp", "src/engine/b.h"),
         ("src/documents/a.cpp", "src/server/b.h"),
+        ("src/documents/a.cpp", "src/pdf/drawing.h"),
+        ("src/pdf/a.cpp", "src/base/error.h"),
         ("include/fovea/model.h", "src/engine/b.h"),
         ("include/fovea/types/a.h", "include/fovea/model.h"),
     ],

@@ -14,7 +14,7 @@ constexpr std::size_t kMostFilledColumns = 64;
 constexpr std::size_t kMostNumberDigits = 9;
 
 bool is_shown(const Block& block) {
-  if (is_furniture(block)) return false;
+  if (is_running_text(block)) return false;
   return block.kind == BlockKind::picture || is_item(block) || !block.cells.empty() ||
          !markup::trimmed(markup::printable(markup::joined(block.text))).empty();
 }

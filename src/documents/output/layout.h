@@ -10,7 +10,7 @@
 
 namespace fovea::documents::output {
 
-/// The page's blocks, but for its headers and footers and any that have nothing to show.
+/// The page's blocks, but for the headers and footers in its margins and any that have nothing to show.
 std::vector<const Block*> body_of(const Page& page);
 
 /// The same, but a caption that is printed under its table or picture follows it.

@@ -32,8 +32,9 @@ constexpr std::string_view kBlockKinds[] = {"title",       "heading",   "text", 
                                             "page_footer", "list_item", "checkbox", "code",     "formula",
                                             "table",       "caption",   "picture"};
 constexpr std::string_view kSpanStyles[] = {"plain", "math", "code", "emphasis", "strong"};
-constexpr std::string_view kConcernKinds[] = {"loop",           "cut_short",     "no_text",
-                                              "doubtful_block", "uncovered_ink", "text_layer"};
+constexpr std::string_view kConcernKinds[] = {
+    "loop",       "cut_short",    "no_text",      "doubtful_block", "uncovered_ink",
+    "text_layer", "partly_drawn", "missing_font", "unread_content", "dropped_figure"};
 
 const char* label_key(BlockKind kind) {
   if (kind == BlockKind::code) return "language";

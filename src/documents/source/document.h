@@ -7,7 +7,10 @@
 #include <stop_token>
 #include <string>
 #include <string_view>
+#include <utility>
+#include <vector>
 
+#include "documents/page.h"
 #include "fovea/types/pixels.h"
 
 namespace fovea::documents {
@@ -15,9 +18,29 @@ namespace fovea::documents {
 struct OpenOptions {
   std::string password;
 
-  /// For each run of the PDF renderer, which is a child process.
+  /// For the PDF renderer, which is a child process: to open the file, and for each page.
   std::chrono::seconds time_limit{60};
   std::size_t memory_limit = std::size_t{2} << 30;
+};
+
+struct RenderedPage {
+  int number = 1;
+  RgbImage pixels;
+  std::string text_layer;         ///< may be empty
+  std::vector<Concern> concerns;  ///< about what the pixels lack
+};
+
+/// A word of a PDF's own text.
+struct LayerWord {
+  std::string text;  ///< valid UTF-8, with its letters in reading order
+  Box box;           ///< on the page as a viewer shows it
+  float size = 0;    ///< of its font, in points
+  std::string font;  ///< the name in the file, with any subset's prefix
+  bool is_bold = false;
+  bool is_italic = false;
+  int turn = 0;  ///< degrees clockwise from upright: 0, 90, 180 or 270
+  /// False if it leaves no ink, as when it is a scan's OCR, or is clipped, covered or white on white.
+  bool is_visible = true;
 };
 
 /// A PDF, a TIFF of several pages, or a picture. Any thread may use it. Errors start with its name.
@@ -34,11 +57,30 @@ class Document {
   virtual int pages() const = 0;
 
   /// Page `number`, from 1, as a viewer shows it. A PDF's longer side becomes `side`; a picture's at most
-  /// that, or up to three times that if it is long and narrow.
-  virtual RgbImage render(int number, int side, const std::stop_token& stop) const = 0;
+  /// that, or up to three times that if it is long and narrow. Its text layer is left empty.
+  RenderedPage page(int number, int side, const std::stop_token& stop) const;
+  RgbImage render(int number, int side, const std::stop_token& stop) const {
+    return page(number, side, stop).pixels;
+  }
 
   /// The text that a PDF's page holds, as valid UTF-8 in the file's order. Empty if there is none to be had.
-  virtual std::string text_layer(int number, const std::stop_token& stop) const = 0;
+  std::string text_layer(int number, const std::stop_token& stop) const;
+
+  /// The same text, word by word. Finding what is visible costs two renderings.
+  std::vector<LayerWord> words(int number, const std::stop_token& stop) const;
+
+ protected:
+  explicit Document(std::string name) : name_(std::move(name)) {}
+
+ private:
+  // These get a page that exists, and their errors name the cause only.
+  virtual RenderedPage draw(int number, int side, const std::stop_token& stop) const = 0;
+  virtual std::string read_text(int /*number*/, const std::stop_token& /*stop*/) const { return {}; }
+  virtual std::vector<LayerWord> read_words(int /*number*/, const std::stop_token& /*stop*/) const {
+    return {};
+  }
+
+  std::string name_;
 };
 
 bool is_pdf(std::string_view bytes);

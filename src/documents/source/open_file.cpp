@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -53,23 +54,36 @@ OpenFile OpenFile::regular(const std::filesystem::path& path) {
 
 OpenFile OpenFile::holding(std::string_view bytes) {
   OpenFile file(create_nameless_file(), "make a temporary file");
-  while (!bytes.empty()) {
-    const ssize_t count = write(file.descriptor_, bytes.data(), bytes.size());
-    if (count < 0 && errno != EINTR) fail_to("write a temporary file");
-    if (count > 0) bytes.remove_prefix(count);
-  }
+  file.write_all(bytes);
   return file;
 }
 
 std::pair<OpenFile, OpenFile> OpenFile::pipe() {
   int ends[2];
-  if (::pipe(ends) != 0) fail_to("make a pipe");
+  return both(pipe2(ends, O_CLOEXEC), ends, "make a pipe");
+}
+
+std::pair<OpenFile, OpenFile> OpenFile::socket_pair() {
+  int ends[2];
+  return both(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends), ends, "make a socket");
+}
+
+std::pair<OpenFile, OpenFile> OpenFile::both(int result, int (&ends)[2], std::string_view action) {
+  if (result != 0) fail_to(action);
   try {
-    OpenFile reader(std::exchange(ends[0], -1), "make a pipe");
-    return {std::move(reader), OpenFile(std::exchange(ends[1], -1), "make a pipe")};
+    OpenFile first(std::exchange(ends[0], -1), action);
+    return {std::move(first), OpenFile(std::exchange(ends[1], -1), action)};
   } catch (const Error&) {
     if (ends[1] >= 0) ::close(ends[1]);
     throw;
+  }
+}
+
+void OpenFile::write_all(std::string_view bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count = write(descriptor_, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) fail_to("write a temporary file");
+    if (count > 0) bytes.remove_prefix(count);
   }
 }
 
@@ -81,11 +95,12 @@ std::size_t OpenFile::size() const {
   return status_of_open_file(descriptor_).st_size;
 }
 
-std::string OpenFile::first_bytes(std::size_t count) const {
+std::string OpenFile::bytes_at(std::uint64_t offset, std::size_t count) const {
   std::string bytes(count, '\0');
   std::size_t done = 0;
   while (done < count) {
-    const ssize_t more = pread(descriptor_, bytes.data() + done, count - done, static_cast<off_t>(done));
+    const ssize_t more =
+        pread(descriptor_, bytes.data() + done, count - done, static_cast<off_t>(offset + done));
     if (more == 0) break;
     if (more < 0 && errno != EINTR) fail_to("read the file");
     if (more > 0) done += more;

@@ -27,9 +27,9 @@ Upload::Upload(Call& call, SentFile file, const std::string& password)
   });
 }
 
-RgbImage Upload::render(int number, int side, const std::stop_token& stop) const {
+documents::RenderedPage Upload::page(int number, int side, const std::stop_token& stop) const {
   const Gate::Pass pass(gate_, stop);
-  return blaming_field(field_, name_, [&] { return document_->render(number, side, stop); });
+  return blaming_field(field_, name_, [&] { return document_->page(number, side, stop); });
 }
 
 std::string Upload::text_layer(int number, const std::stop_token& stop) const {

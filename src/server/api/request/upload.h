@@ -28,7 +28,10 @@ class Upload {
   Upload(Call& call, SentFile file, const std::string& password = "");
 
   int pages() const { return document_->pages(); }
-  RgbImage render(int number, int side, const std::stop_token& stop) const;
+  documents::RenderedPage page(int number, int side, const std::stop_token& stop) const;
+  RgbImage render(int number, int side, const std::stop_token& stop) const {
+    return page(number, side, stop).pixels;
+  }
   std::string text_layer(int number, const std::stop_token& stop) const;
 
  private:

@@ -1,0 +1,14 @@
+# It links nothing of fovea's, and nothing of fovea's links poppler: see NOTICE.
+add_executable(fovea_pdf
+  complaints.cpp drawing.cpp forms.cpp main.cpp passwords.cpp pdf_file.cpp process_limits.cpp text_layer.cpp
+  unicode.cpp workers.cpp)
+set_target_properties(fovea_pdf PROPERTIES OUTPUT_NAME fovea-pdf RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_include_directories(fovea_pdf PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(fovea_pdf PRIVATE
+  fmt::fmt nlohmann_json::nlohmann_json PkgConfig::POPPLER PkgConfig::UTF8PROC Threads::Threads)
+
+# A sanitizer reserves more address space than the renderer's limit allows.
+if(FOVEA_SANITIZE)
+  target_compile_options(fovea_pdf PRIVATE -fno-sanitize=all)
+  target_link_options(fovea_pdf PRIVATE -fno-sanitize=all)
+endif()

@@ -1,0 +1,64 @@
+#include "pdf/complaints.h"
+
+#include <Error.h>
+
+#include <algorithm>
+#include <string_view>
+#include <utility>
+
+namespace fovea::pdf {
+namespace {
+
+/// Sloppy writers cause these in files that every viewer shows whole. Where one does lead to a loss, as an
+/// unknown font tag can, poppler goes on to report the loss.
+constexpr std::string_view kHarmlessStarts[] = {
+    "Bad annotation destination",
+    "Bad named destination",
+    "Couldn't find ToUnicode",
+    "DID NOT find",
+    "Embedded font file may be invalid",
+    "ExtGState '",
+    "Found state under last state guard",
+    "Invalid XRef entry",
+    "Invalid blend mode",
+    "Marked Content '",
+    "Mask entry should be an integer but it's a real",
+    "No current point in closepath",
+    "No display font for",
+    "No path in",
+    "Restoring state when no valid states",
+    "There's a form with more",
+    "Unexpected MC Type",
+    "Unknown font tag",
+    "Warning:",
+    "insufficient arguments for Marked Content",
+    "xref num",
+};
+
+std::string first_complaint;
+
+void note_complaint(ErrorCategory category, Goffset /*position*/, const char* text) {
+  constexpr std::size_t kLongest = 120;
+  const std::string_view message = text;
+  const auto starts = [&](std::string_view start) { return message.starts_with(start); };
+  if (!first_complaint.empty() || category == errSyntaxWarning ||
+      std::ranges::any_of(kHarmlessStarts, starts))
+    return;
+  first_complaint = message.substr(0, kLongest);
+}
+
+}  // namespace
+
+void listen_to_poppler() {
+  setErrorCallback(note_complaint);
+}
+
+std::string take_complaint() {
+  return std::exchange(first_complaint, {});
+}
+
+void fail_as_damaged(const std::string& cause) {
+  throw Failure(cause.empty() ? "the PDF is damaged" : "the PDF is damaged (" + cause + ")");
+}
+
+}  // namespace fovea::pdf

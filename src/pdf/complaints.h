@@ -1,0 +1,29 @@
+#pragma once
+
+#include <map>
+#include <stdexcept>
+#include <string>
+
+#include "pdf/protocol.h"
+
+namespace fovea::pdf {
+
+/// Its message is for the user.
+class Failure : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// The first message of each kind.
+using Flaws = std::map<Flaw, std::string>;
+
+/// Collects poppler's errors from now on, but for those after which it still draws everything.
+void listen_to_poppler();
+
+/// The first since the last call, in printable ASCII. Empty if there was none.
+std::string take_complaint();
+
+/// `cause` may be empty.
+[[noreturn]] void fail_as_damaged(const std::string& cause);
+
+}  // namespace fovea::pdf

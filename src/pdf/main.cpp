@@ -1,0 +1,128 @@
+// fovea-pdf: see protocol.h.
+
+#include <GlobalParams.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <cstdlib>
+#include <iostream>
+#include <iterator>
+#include <nlohmann/json.hpp>
+#include <optional>
+#include <span>
+
+#include "pdf/drawing.h"
+#include "pdf/forms.h"
+#include "pdf/pdf_file.h"
+#include "pdf/process_limits.h"
+#include "pdf/text_layer.h"
+#include "pdf/workers.h"
+
+namespace fovea::pdf {
+namespace {
+
+using Json = nlohmann::json;
+
+constexpr const char* kUsage =
+    "fovea-pdf renders PDFs for fovea, which starts it, and has to be of the same release.\n"
+    "It is linked to poppler, and so may be passed on only under the GNU General Public License, version "
+    "3.\n";
+
+struct Reply {
+  Json head;
+  std::vector<std::uint8_t> bytes;
+};
+
+Json words_json(const std::vector<Word>& words) {
+  Json list = Json::array();
+  for (const Word& word : words) {
+    list.push_back({{"text", word.text},
+                    {"box", word.box},
+                    {"size", word.size},
+                    {"font", word.font},
+                    {"bold", word.is_bold},
+                    {"italic", word.is_italic},
+                    {"turn", word.turn},
+                    {"visible", word.is_visible}});
+  }
+  return list;
+}
+
+Reply reply_to(const Request& request, PdfFile& file) {
+  if (request.kind == Request::Kind::count) return {{{"pages", file.pages()}}};
+  Page* page = file.page(request.page);
+  if (page == nullptr) fail_as_damaged(take_complaint());
+  // What is wrong with links and the like does not show on the page.
+  page->getAnnots();
+  add_fonts_for_fields(*page);
+  take_complaint();
+  if (request.kind == Request::Kind::text) return {{{"text", page_text(*page)}}};
+  if (request.kind == Request::Kind::words) return {{{"words", words_json(page_words(*page))}}};
+
+  Drawing drawing = draw_page(*page, request.side);
+  require_something_drawn(drawing);
+  if (!file.unread_content().empty() && request.page == 1)
+    drawing.flaws[Flaw::unread_content] = file.unread_content();
+  return {{{"width", drawing.width}, {"height", drawing.height}, {"flaws", drawing.flaws}},
+          std::move(drawing.pixels)};
+}
+
+void send_reply(Reply reply, int pipe) {
+  exit_if_out_of_memory();
+  reply.head["bytes"] = reply.bytes.size();
+  std::FILE* stream = fdopen(pipe, "w");
+  std::fputs((reply.head.dump() + '\n').c_str(), stream);
+  std::fwrite(reply.bytes.data(), 1, reply.bytes.size(), stream);
+  std::fflush(stream);
+}
+
+int run(std::span<char*> arguments) {
+  if (arguments.size() < 4 || arguments[1] != kProtocolVersion) {
+    std::fputs(kUsage, stderr);
+    return 2;
+  }
+  const long seconds = std::atol(arguments[2]);
+  for (char* variable : arguments.subspan(4)) putenv(variable);
+  const int socket = dup(kRequestSocket);
+  end_with(socket);
+  capture_messages();
+  limit_memory(std::strtoull(arguments[3], nullptr, 10));
+  limit_processor_time(seconds);
+
+  listen_to_poppler();
+  globalParams = std::make_unique<GlobalParams>();
+  std::optional<PdfFile> file;
+  std::string refusal;
+  try {
+    file.emplace(kDocumentFile, std::string(std::istreambuf_iterator<char>(std::cin), {}));
+    // Loads fontconfig's list of fonts, which each worker would otherwise do.
+    globalParams->findSystemFontFileForFamilyAndStyle("sans-serif", "");
+  } catch (const Failure& failure) {
+    refusal = failure.what();
+  }
+  exit_if_out_of_memory();
+
+  const auto prepare = [&](const Request& request) {
+    limit_processor_time(seconds);
+    if (file) file->page(request.page);
+    take_complaint();
+  };
+  const auto answer = [&](const Request& request, int pipe) {
+    capture_messages();
+    limit_processor_time(seconds);
+    try {
+      if (!file) throw Failure(refusal);
+      send_reply(reply_to(request, *file), pipe);
+    } catch (const Failure& failure) {
+      send_reply({{{"error", failure.what()}}}, pipe);
+    }
+  };
+  serve_requests(socket, {prepare, answer});
+}
+
+}  // namespace
+}  // namespace fovea::pdf
+
+int main(int count, char** arguments) {
+  return fovea::pdf::run({arguments, arguments + count});
+}

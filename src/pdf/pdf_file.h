@@ -1,0 +1,44 @@
+#pragma once
+
+#include <PDFDoc.h>
+#include <Page.h>
+#include <goo/gfile.h>
+
+#include <functional>
+#include <list>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "pdf/complaints.h"
+
+namespace fovea::pdf {
+
+/// An open PDF. A portfolio's pages are its cover's, and then those of each PDF in it.
+class PdfFile {
+ public:
+  /// Throws Failure.
+  PdfFile(int descriptor, std::string password);
+
+  int pages() const { return pages_; }
+
+  /// From 1. Null if the file lacks it. The first call for a late page walks the page tree up to it.
+  Page* page(int number);
+
+  /// What the file holds beyond its pages. Empty if there is nothing.
+  const std::string& unread_content() const { return unread_; }
+
+ private:
+  void add_document(const std::function<BaseStream*()>& new_stream, Goffset bytes);
+  bool add_embedded_document(Stream& stream);
+  void add_portfolio(Catalog& catalog);
+
+  std::unique_ptr<GooFile> file_;
+  std::string password_;
+  std::list<std::string> embedded_files_;
+  std::vector<std::unique_ptr<PDFDoc>> documents_;
+  int pages_ = 0;
+  std::string unread_;
+};
+
+}  // namespace fovea::pdf

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+// fovea-pdf reads PDFs with poppler. It is a program of its own because poppler is under the GPL, and because
+// a hostile file must not take fovea down. This header is all that the two share.
+//
+//   fovea-pdf VERSION SECONDS BYTES [NAME=VALUE...]
+//
+// It opens one document, and forks a worker for each request, so that a page which crashes or hangs costs
+// only itself. SECONDS of processor time and BYTES of address space limit each. Its environment is empty, and
+// the pairs tell fontconfig where to look. It ends when the socket for requests is closed.
+
+namespace fovea::pdf {
+
+inline constexpr std::string_view kProtocolVersion = "--protocol=1";
+
+inline constexpr int kPasswordPipe = 0;
+inline constexpr int kRequestSocket = 1;  ///< of type SOCK_SEQPACKET
+inline constexpr int kDocumentFile = 3;
+
+/// The exit status of the program or of a worker.
+inline constexpr int kOutOfMemory = 3;
+
+/// Each comes with the writing end of a pipe for its reply, and is cancelled by closing the other end.
+///
+/// A reply is a line of JSON, then as many bytes as its "bytes" says. In place of the keys below it may have
+/// "error", a message, or "status", which waitpid gave for a worker that died.
+struct Request {
+  enum class Kind : std::int32_t {
+    count,  ///< "pages"
+    draw,   ///< "width", "height" and "flaws", each a Flaw and a message; the bytes are RGB
+    text,   ///< "text"
+    words,  ///< "words", each with "text", "box", "size", "font", "bold", "italic", "turn" and "visible"
+  };
+
+  Kind kind = Kind::count;
+  std::int32_t page = 0;  ///< from 1
+  std::int32_t side = 0;  ///< the longer one, in pixels
+};
+
+/// Why a page's pixels do not show all that it holds.
+enum class Flaw : std::uint8_t { partly_drawn, missing_font, unread_content };
+
+}  // namespace fovea::pdf

@@ -1,0 +1,147 @@
+#include "pdf/text_layer.h"
+
+#include <GfxState.h>
+#include <TextOutputDev.h>
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <cmath>
+#include <memory>
+
+#include "pdf/drawing.h"
+#include "pdf/unicode.h"
+
+namespace fovea::pdf {
+namespace {
+
+void display_in_points(Page& page, TextOutputDev& device) {
+  page.display(&device, 72, 72, 0, false, false, false);
+}
+
+/// Remembers which characters were drawn without ink, by the positions that poppler gives its words.
+class WordCollector final : public TextOutputDev {
+ public:
+  WordCollector() : TextOutputDev(nullptr, false, 0, true, false) {}
+
+  void drawChar(GfxState* state, double x, double y, double dx, double dy, double origin_x, double origin_y,
+                CharCode code, int bytes, const Unicode* letters, int count) override {
+    constexpr int kFill = 0, kStroke = 1, kNeither = 3;
+    const int mode = state->getRender();
+    const bool is_clear = mode == kNeither || (mode == kFill && state->getFillOpacity() == 0) ||
+                          (mode == kStroke && state->getStrokeOpacity() == 0);
+    is_clear_.insert(is_clear_.end(), bytes, is_clear);
+    TextOutputDev::drawChar(state, x, y, dx, dy, origin_x, origin_y, code, bytes, letters, count);
+  }
+
+  void incCharCount(int count) override {
+    is_clear_.insert(is_clear_.end(), count, true);
+    TextOutputDev::incCharCount(count);
+  }
+
+  bool is_clear(const TextWord& word) const {
+    return word.getCharPos() < std::ssize(is_clear_) && is_clear_[word.getCharPos()];
+  }
+
+ private:
+  std::vector<bool> is_clear_;
+};
+
+/// Poppler has a word's letters from left to right, whatever the script.
+std::u32string in_reading_order(std::u32string letters) {
+  const auto bidi_class = [](char32_t letter) {
+    return utf8proc_get_property(static_cast<utf8proc_int32_t>(letter))->bidi_class;
+  };
+  const auto runs_leftward = [&](char32_t letter) {
+    return bidi_class(letter) == UTF8PROC_BIDI_CLASS_R || bidi_class(letter) == UTF8PROC_BIDI_CLASS_AL;
+  };
+  const auto runs_rightward = [&](char32_t letter) {
+    const int kind = bidi_class(letter);
+    return kind == UTF8PROC_BIDI_CLASS_L || kind == UTF8PROC_BIDI_CLASS_EN || kind == UTF8PROC_BIDI_CLASS_AN;
+  };
+  if (std::ranges::none_of(letters, runs_leftward)) return letters;
+  std::ranges::reverse(letters);
+  // Numbers and Latin inside the word, with their own punctuation, are turned back.
+  for (auto first = letters.begin();
+       (first = std::find_if(first, letters.end(), runs_rightward)) != letters.end();) {
+    auto last = std::find_if(first, letters.end(), runs_leftward);
+    while (!runs_rightward(last[-1])) --last;
+    std::reverse(first, last);
+    first = last;
+  }
+  return letters;
+}
+
+Word word_from(const TextWord& found, double page_width, double page_height) {
+  const TextFontInfo& font = *found.getFontInfo(0);
+  Word word{.text = legible_utf8(in_reading_order({found.getChar(0), found.getChar(0) + found.getLength()})),
+            .size = std::isfinite(found.getFontSize()) ? found.getFontSize() : 0,
+            .font = font.getFontName() != nullptr ? quotable(from_utf8(font.getFontName()->toStr())) : "",
+            .turn = 90 * found.getRotation()};
+  // Most writers say it in the name alone.
+  const auto is_named = [&](const char* style) { return word.font.find(style) != std::string::npos; };
+  word.is_bold = font.isBold() || is_named("Bold");
+  word.is_italic = font.isItalic() || is_named("Italic") || is_named("Oblique");
+  found.getBBox(&word.box[0], &word.box[1], &word.box[2], &word.box[3]);
+  for (int i = 0; i < 4; ++i) {
+    const double fraction = word.box[i] / (i % 2 == 0 ? page_width : page_height);
+    word.box[i] = std::isnan(fraction) ? 0 : std::clamp(fraction, 0.0, 1.0);
+  }
+  return word;
+}
+
+bool differ_within(const Drawing& a, const Drawing& b, const std::array<double, 4>& box) {
+  constexpr int kFaintestInk = 16;
+  constexpr double kRim = 0.08;  // into which the neighbours' letters may reach
+  const double left = box[0] * a.width, top = box[1] * a.height;
+  const double right = box[2] * a.width, bottom = box[3] * a.height;
+  const double rim = kRim * std::clamp(right - left, 0.0, std::max(bottom - top, 0.0));
+  for (auto y = static_cast<std::ptrdiff_t>(top + rim); static_cast<double>(y) < bottom - rim; ++y) {
+    const std::ptrdiff_t end = 3 * (y * a.width + static_cast<int>(std::ceil(right - rim)));
+    for (std::ptrdiff_t i = 3 * (y * a.width + static_cast<int>(left + rim)); i < end; ++i) {
+      if (std::abs(a.pixels[i] - b.pixels[i]) >= kFaintestInk) return true;
+    }
+  }
+  return false;
+}
+
+/// Those that are clipped, covered, or in the colour of their ground: the page looks the same without them.
+void mark_hidden_words(Page& page, std::vector<Word>& words) {
+  constexpr int kFewestPixels = 1200, kMostPixels = 8192;
+  if (std::ranges::none_of(words, &Word::is_visible)) return;
+  const double points = std::max(page.getCropWidth(), page.getCropHeight());
+  const auto side = static_cast<int>(std::clamp<double>(points, kFewestPixels, kMostPixels));
+  const Drawing whole = draw_page(page, side), bare = draw_page(page, side, Text::left_out);
+  for (Word& word : words) word.is_visible = word.is_visible && differ_within(whole, bare, word.box);
+}
+
+}  // namespace
+
+std::string page_text(Page& page) {
+  std::string bytes;
+  const auto append = [](void* text, const char* more, int length) {
+    static_cast<std::string*>(text)->append(more, length);
+  };
+  TextOutputDev device(append, &bytes, false, 0, true);
+  device.setTextPageBreaks(false);
+  display_in_points(page, device);
+  return legible_utf8(from_utf8(bytes));
+}
+
+std::vector<Word> page_words(Page& page) {
+  WordCollector collector;
+  display_in_points(page, collector);
+  double width = page.getCropWidth(), height = page.getCropHeight();
+  if (page.getRotate() % 180 == 90) std::swap(width, height);
+
+  std::vector<Word> words;
+  const std::unique_ptr<TextWordList> list = collector.makeWordList();
+  for (int i = 0; i < list->getLength(); ++i) {
+    Word word = word_from(*list->get(i), width, height);
+    word.is_visible = !collector.is_clear(*list->get(i));
+    if (!word.text.empty()) words.push_back(std::move(word));
+  }
+  mark_hidden_words(page, words);
+  return words;
+}
+
+}  // namespace fovea::pdf

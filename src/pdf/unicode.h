@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace fovea::pdf {
+
+/// Leaves out bytes that are not UTF-8.
+std::u32string from_utf8(std::string_view bytes);
+
+/// A PDF's text string, which is in UTF-16 or PDFDocEncoding.
+std::u32string from_text_string(const std::string& bytes);
+
+/// Leaves out what is no character, and control characters other than line breaks and tabs.
+std::string legible_utf8(std::u32string_view text);
+
+/// A name from the file, made short and safe for one line of a message.
+std::string quotable(std::u32string_view name);
+
+/// False for spaces, and for control and format characters.
+bool has_ink(char32_t letter);
+
+}  // namespace fovea::pdf
