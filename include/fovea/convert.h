@@ -15,10 +15,12 @@ struct ConvertOptions {
   DownloadOptions download;  ///< its stop token ends the writing too
   std::function<void(const DownloadProgress&)> on_written;
   std::function<void(const std::string&)> on_warning;
+  bool overwrites = false;  ///< replaces files that are there already
 };
 
 /// Writes a folder's or a Hub name's model as NAME-TYPE.gguf, and mmproj-NAME-TYPE.gguf if it reads images.
 /// TYPE is in capitals, and a projector's is Q8_0 at the narrowest. Returns their paths.
+/// Fails if either name is taken, unless `overwrites` is set or it is taken by this very projector.
 std::vector<std::filesystem::path> convert(const std::string& model, const std::filesystem::path& folder,
                                            const ConvertOptions& options = {});
 

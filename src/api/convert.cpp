@@ -2,6 +2,10 @@
 
 #include <unistd.h>
 
+#include <algorithm>
+#include <fstream>
+#include <iterator>
+
 #include "base/error.h"
 #include "engine/loaded_model.h"
 #include "models/gguf/writer.h"
@@ -19,10 +23,27 @@ std::string short_name(const std::string& model) {
   return (whole.has_filename() ? whole : whole.parent_path()).filename().string();
 }
 
+/// A link counts even if it leads nowhere.
+bool is_name_taken(const fs::path& path) {
+  std::error_code absent;
+  return fs::exists(fs::symlink_status(path, absent));
+}
+
+bool have_same_bytes(const fs::path& one, const fs::path& other) {
+  using Bytes = std::istreambuf_iterator<char>;
+  std::ifstream first(one, std::ios::binary);
+  std::ifstream second(other, std::ios::binary);
+  return first && second && std::equal(Bytes(first), Bytes(), Bytes(second), Bytes());
+}
+
+[[noreturn]] void refuse_to_replace(const fs::path& path) {
+  fail("{} is there already; choose another folder, or give --force to replace it", path.string());
+}
+
 /// Files are written under other names, and get their own only once all of them are whole.
 class StagedFiles {
  public:
-  StagedFiles() = default;
+  explicit StagedFiles(bool overwrites) : overwrites_(overwrites) {}
   StagedFiles(const StagedFiles&) = delete;
   StagedFiles& operator=(const StagedFiles&) = delete;
 
@@ -41,11 +62,20 @@ class StagedFiles {
 
   /// The first file comes last, so that it is never there without the others.
   std::vector<fs::path> publish() const {
+    // Only its bytes tell whether a projector is this model's, left by a conversion to another type.
+    for (const fs::path& path : paths_) {
+      if (!overwrites_ && is_name_taken(path) && !have_same_bytes(staged(path), path))
+        refuse_to_replace(path);
+    }
     // A projector that was there before stays, since the models of other types may use it.
     std::vector<fs::path> added;
     for (auto path = paths_.rbegin(); path != paths_.rend(); ++path) {
       std::error_code error;
-      if (!fs::exists(*path, error)) added.push_back(*path);
+      if (!is_name_taken(*path)) {
+        added.push_back(*path);
+      } else if (!overwrites_) {
+        continue;
+      }
       fs::rename(staged(*path), *path, error);
       if (!error) continue;
       std::error_code ignored;
@@ -59,6 +89,7 @@ class StagedFiles {
   /// Conversions to several types may run at once, and have the projector in common.
   static fs::path staged(fs::path path) { return path += fmt::format(".{}.unfinished", getpid()); }
 
+  bool overwrites_;
   std::vector<fs::path> paths_;
 };
 
@@ -67,30 +98,33 @@ class StagedFiles {
 std::vector<fs::path> convert(const std::string& model, const fs::path& folder,
                               const ConvertOptions& options) {
   const gguf::FileType file_type = gguf::FileType::parse(options.type, "the type");
+  const std::string name = short_name(model);
+  const fs::path text_path = folder / fmt::format("{}-{}.gguf", name, file_type.name);
+  const fs::path projector_path =
+      folder / fmt::format("mmproj-{}-{}.gguf", name, file_type.of_projector().name);
+  if (!options.overwrites && is_name_taken(text_path)) refuse_to_replace(text_path);
+
   const std::shared_ptr<ThreadPool> pool = make_pool(options.threads);
   Checkpoint checkpoint = Checkpoint::open_folder(model, options.download);
   if (checkpoint.family->load_tiler != nullptr)
     checkpoint.family->load_tiler(checkpoint.folder);  // for its refusals
   checkpoint.open_weights(model, options.download);
 
-  const std::string name = short_name(model);
   const gguf::PlannedPair pair = gguf::plan_pair(std::move(checkpoint), name, file_type);
   if (!pair.warning.empty() && options.on_warning) options.on_warning(pair.warning);
   std::error_code error;
   if (!folder.empty()) fs::create_directories(folder, error);
   if (error) fail("cannot create {}: {}", folder.string(), error.message());
 
-  StagedFiles files;
-  const auto write = [&](const gguf::PlannedFile& file, const std::string& file_name) {
+  StagedFiles files(options.overwrites);
+  const auto write = [&](const gguf::PlannedFile& file, const fs::path& path) {
     const auto report = [&](std::uint64_t done, std::uint64_t total) {
-      if (options.on_written) options.on_written({file_name, done, total});
+      if (options.on_written) options.on_written({path.filename(), done, total});
     };
-    gguf::write(files.add(folder / file_name), file.metadata, file.tensors,
-                {pool.get(), report, options.download.stop});
+    gguf::write(files.add(path), file.metadata, file.tensors, {pool.get(), report, options.download.stop});
   };
-  write(pair.text, fmt::format("{}-{}.gguf", name, file_type.name));
-  if (pair.projector)
-    write(*pair.projector, fmt::format("mmproj-{}-{}.gguf", name, file_type.of_projector().name));
+  write(pair.text, text_path);
+  if (pair.projector) write(*pair.projector, projector_path);
   return files.publish();
 }
 

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/error.h"
+#include "cli/files.h"
 #include "cli/flag_checks.h"
 #include "cli/flag_groups.h"
 #include "cli/help/completions.h"
@@ -59,6 +61,7 @@ void describe(CLI::App& app, RunCommand& run) {
   add_number(app, "--logprobs", run.logprobs, 0, kAnyCount, "Add log-probabilities, and the N likeliest")
       ->needs(json);
   add_model_settings(app, run.model);
+  add_chat_template(app, run.model);
   add_answer_flags(app, run.answer);
 }
 
@@ -68,6 +71,7 @@ void describe(CLI::App& app, ChatCommand& chat) {
       ->type_name("IMAGE");
   app.add_option("--system,--system-prompt", chat.system, "A system message");
   add_model_settings(app, chat.model);
+  add_chat_template(app, chat.model);
   add_answer_flags(app, chat.answer);
 }
 
@@ -76,9 +80,8 @@ void describe(CLI::App& app, OcrCommand& ocr) {
       ->type_name("FILE_OR_FOLDER")
       ->take_all()
       ->required();
-  app.add_option("-o,--output", ocr.folder, "Write a file for each input here, and resume from it")
-      ->type_name("FOLDER")
-      ->check([](const std::string& path) { return path.empty() ? "the name is empty" : ""; });
+  add_path(app, "-o,--output", ocr.folder, "Write a file for each input here, and resume from it")
+      ->type_name("FOLDER");
   const auto store_format = [&ocr](const std::string& text) { ocr.format = parse_format("--format", text); };
   app.add_option_function<std::string>("--format", store_format, "Of the text (default: md)")
       ->type_name("md|txt|html|json");
@@ -87,8 +90,12 @@ void describe(CLI::App& app, OcrCommand& ocr) {
   const auto store_step = [&ocr](const std::string& text) { ocr.step = parse_step("--step", text); };
   app.add_option_function<std::string>("--step", store_step, "One part of a run that a scheduler divides")
       ->type_name("list|read|report");
-  app.add_option("--password", ocr.run.open.password, "For locked PDFs");
-  app.add_flag("--force", ocr.run.reads_again, "Read finished pages again, and replace edited files");
+  CLI::Option* password = app.add_option("--password", ocr.run.open.password, "For locked PDFs");
+  add_path(app, "--password-file", ocr.password_file,
+           "The same from a file's first line, which ps cannot show")
+      ->excludes(password);
+  app.add_flag("--force", ocr.run.reads_again,
+               "Read finished pages again, and replace edited files, keeping copies");
   app.add_option("-p,--prompt", ocr.read.prompt,
                  "What to ask of each page (default: a document model's own)");
   add_number(app, "-n,--n-predict,--predict", ocr.read.max_tokens, 1, kAnyCount,
@@ -104,6 +111,7 @@ void describe(CLI::App& app, OcrCommand& ocr) {
   add_mebibytes(app, "--render-memory", ocr.run.open.memory_limit, 1, "For the PDF renderer (default: 2048)");
   add_model_source(app, ocr.model)->default_str(ocr.model.name);
   add_model_settings(app, ocr.model);
+  add_chat_template(app, ocr.model);
 }
 
 void describe(CLI::App& app, InspectCommand& inspect) {
@@ -132,6 +140,7 @@ void describe(CLI::App& app, ConvertCommand& convert) {
   add_weight_type(app, "-t,--type,--outtype", convert.options.type, {"f16", "bf16", "q8_0", "q4_k_m"},
                   "The weights' type (default: f16)");
   add_threads(app, "--threads", convert.options.threads);
+  app.add_flag("--force", convert.options.overwrites, "Replace files that are there already");
 }
 
 void describe(CLI::App& app, BenchCommand& bench) {
@@ -162,6 +171,25 @@ void describe(CLI::App& app, BenchCommand& bench) {
       ->needs(model);
   app.add_flag("--json", bench.json, "Print JSON");
   add_model_settings(app, bench.model);
+  add_chat_template(app, bench.model);
+}
+
+/// Each is read once, since it may be a pipe.
+template <typename Flags>
+void read_flag_files(Flags& flags) {
+  if constexpr (requires { flags.model.template_file; }) {
+    ModelFlags& model = flags.model;
+    if (!model.template_file.empty()) {
+      model.options.chat_template = read_text(model.template_file);
+      if (model.options.chat_template.empty()) fail("{} is empty", input_name(model.template_file));
+    }
+  }
+  if constexpr (requires { flags.password_file; }) {
+    if (!flags.password_file.empty()) {
+      const std::string text = read_text(flags.password_file);
+      flags.run.open.password = text.substr(0, text.find('\n'));
+    }
+  }
 }
 
 template <typename Flags>
@@ -172,6 +200,7 @@ void add_command(CLI::App& app, const char* name, const char* help, Invocation& 
   describe(command, *flags);
   command.callback([flags, &invocation] {
     check_flags(*flags);
+    read_flag_files(*flags);
     invocation.command = *flags;
   });
 }

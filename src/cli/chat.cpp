@@ -46,8 +46,8 @@ class Conversation {
     reporter_.note(fmt::format("attached {} ({}x{})", image.name(), size.width, size.height));
   }
 
-  /// A turn that fails is forgotten. One that is interrupted keeps what was printed.
-  void answer(Model& model, const std::string& text) {
+  /// A turn that fails is forgotten, and gives false. One that is interrupted keeps what was printed.
+  bool answer(Model& model, const std::string& text) {
     Prompt prompt = history_;
     prompt.messages.push_back(user_message(attached_, text));
     std::string printed;
@@ -57,17 +57,18 @@ class Conversation {
       report_completion(print_answer(model, prompt, options, reporter_, printed), model.info(), reporter_);
     } catch (const Cancelled&) {
       reporter_.note("interrupted");
-      if (printed.empty()) return;
+      if (printed.empty()) return true;
     } catch (const Error& error) {
       report_error(error.what());
       reporter_.note(fmt::format("the message{} left out of the conversation; /clear starts a new one",
                                  attached_.empty() ? " was" : " and its images were"));
       attached_.clear();
-      return;
+      return false;
     }
     prompt.messages.push_back({"assistant", {printed}});
     history_ = std::move(prompt);
     attached_.clear();
+    return true;
   }
 
  private:
@@ -101,19 +102,23 @@ void execute(const ChatCommand& chat) {
 
   const LineReader reader;
   if (reader.interactive()) reporter.note("/image FILE attaches a picture; /help lists the commands");
+  int failures = 0;
   while (const std::optional<std::string> line = reader.read()) {
     const ChatInput input = parse_chat_input(*line);
     if (input.command == "/exit" || input.command == "/quit") break;
     try {
       if (!input.command.empty()) {
         obey(input, conversation, reporter);
-      } else if (!input.text.empty()) {
-        conversation.answer(model, input.text);
+      } else if (!input.text.empty() && !conversation.answer(model, input.text)) {
+        ++failures;
       }
     } catch (const Error& error) {
       report_error(error.what());
+      ++failures;
     }
   }
+  // A person has seen the errors, but a script has only the exit status.
+  if (failures > 0 && !reader.interactive()) fail("{} of the messages and commands failed", failures);
 }
 
 }  // namespace fovea::cli

@@ -12,6 +12,7 @@ void execute(const ConvertCommand& convert) {
   if (std::filesystem::path(convert.folder).extension() == ".gguf") {
     throw Error("-o takes a folder, in which the files are named after the model and the type");
   }
+  handle_termination();
   Reporter reporter;
   ConvertOptions options = convert.options;
   options.on_written = [&](const DownloadProgress& progress) { reporter.show(progress, "writing"); };

@@ -37,14 +37,25 @@ void check_budget(const ImageBudget& budget) {
           "--image-min-tokens is above --image-max-tokens");
 }
 
-bool reads_standard_input(const GrammarFlag& grammar) {
-  return grammar.is_file && grammar.value == kStandardInput;
+std::string grammar_file(const GrammarFlag& grammar) {
+  return grammar.is_file ? grammar.value : "";
+}
+
+void check_model_settings(const ModelFlags& model) {
+  check_budget(model.options.image_limits);
+  require(model.options.chat_template.empty() || model.template_file.empty(),
+          "give --chat-template or --chat-template-file, not both");
+}
+
+void require_one_reader(std::vector<std::string> files, std::initializer_list<std::string> more) {
+  files.insert(files.end(), more);
+  require(std::ranges::count(files, kStandardInput) <= 1, "standard input (-) can be read only once");
 }
 
 void check_answering(const ModelFlags& model, const AnswerFlags& answer) {
   require(!model.name.empty(), "--model is empty");
   require(std::ranges::count(answer.stop_strings, "") == 0, "--stop is empty");
-  check_budget(model.options.image_limits);
+  check_model_settings(model);
 }
 
 }  // namespace
@@ -117,18 +128,16 @@ void check_flags(const RunCommand& run) {
   check_answering(run.model, run.answer);
   require(!run.prompt.empty() || !run.prompt_file.empty() || !run.images.empty(),
           "there is nothing to answer: give -p, -f or --image");
-  const auto readers =
-      std::ranges::count(run.images, kStandardInput) + (run.prompt_file == kStandardInput ? 1 : 0) +
-      (run.prediction_file == kStandardInput ? 1 : 0) + (reads_standard_input(run.answer.grammar) ? 1 : 0);
-  require(readers <= 1, "standard input (-) can be read only once");
+  require_one_reader(run.images, {run.prompt_file, run.prediction_file, grammar_file(run.answer.grammar),
+                                  run.model.template_file});
 }
 
 void check_flags(const ChatCommand& chat) {
   check_answering(chat.model, chat.answer);
   require(std::ranges::count(chat.images, kStandardInput) == 0,
           "chat reads messages from standard input, so --image cannot be -");
-  require(!reads_standard_input(chat.answer.grammar),
-          "chat reads messages from standard input, so a schema or grammar cannot be -");
+  require(grammar_file(chat.answer.grammar) != kStandardInput && chat.model.template_file != kStandardInput,
+          "chat reads messages from standard input, so a schema, grammar or template cannot be -");
 }
 
 void check_flags(const OcrCommand& ocr) {
@@ -138,10 +147,21 @@ void check_flags(const OcrCommand& ocr) {
           "standard input (-) must be the only input");
   require(ocr.step == OcrStep::all || (!ocr.folder.empty() && ocr.inputs.front() != kStandardInput),
           "--step needs --output, and cannot take a document from standard input");
+  require_one_reader(ocr.inputs, {ocr.password_file, ocr.model.template_file});
+  require(ocr.step == OcrStep::all ||
+              (ocr.password_file != kStandardInput && ocr.model.template_file != kStandardInput),
+          "--step reads its lines from standard input, so a password or a template cannot be -");
 }
 
 void check_flags(const InspectCommand& inspect) {
   check_budget(inspect.image_budget);
+  for (const std::string& file : {inspect.picture_file, inspect.tiles_file}) {
+    std::error_code absent;
+    require(!std::filesystem::equivalent(file, inspect.image, absent),
+            "--save and --tiles cannot replace the image itself");
+  }
+  require(inspect.tiles_file.empty() || inspect.tiles_file != inspect.picture_file,
+          "--save and --tiles name the same file");
 }
 
 void check_flags(const PullCommand& pull) {
@@ -154,7 +174,8 @@ void check_flags(const ConvertCommand& convert) {
 }
 
 void check_flags(const BenchCommand& bench) {
-  check_budget(bench.model.options.image_limits);
+  check_model_settings(bench.model);
+  require_one_reader({}, {bench.image, bench.model.template_file});
   for (const PeerAddress& peer : bench.peers) {
     const bool is_named = peer.name != peer.url;
     require(!is_named || std::ranges::count(bench.peers, peer.name, &PeerAddress::name) == 1,

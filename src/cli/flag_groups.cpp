@@ -35,6 +35,11 @@ CLI::Option* add_list(CLI::App& app, const char* names, std::vector<std::string>
   return app.add_option(names, target, help)->allow_extra_args(false)->take_all();
 }
 
+CLI::Option* add_path(CLI::App& app, const char* names, std::string& path, const char* help) {
+  const auto check = [](const std::string& name) { return name.empty() ? "the name is empty" : ""; };
+  return app.add_option(names, path, help)->type_name("FILE")->check(check);
+}
+
 CLI::Option* add_model_name(CLI::App& app, std::string& name, const char* help) {
   return app.add_option("-m,--model,--hf-repo", name, help)->type_name("MODEL");
 }
@@ -108,6 +113,11 @@ void add_model_settings(CLI::App& app, ModelFlags& model) {
   add_weight_type(app, "--quantize", options.quantize, {"q8_0", "q4_k_m"},
                   "Quantise wider weights while loading");
   add_image_budget(app, model.options.image_limits);
+}
+
+void add_chat_template(CLI::App& app, ModelFlags& model) {
+  app.add_option("--chat-template", model.options.chat_template, "Jinja text or a built-in template's name");
+  app.add_option("--chat-template-file", model.template_file, "The same from a file")->type_name("FILE");
 }
 
 void add_answer_flags(CLI::App& app, AnswerFlags& answer) {

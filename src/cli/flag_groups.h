@@ -51,6 +51,8 @@ inline void add_seconds(CLI::App& app, const char* names, std::chrono::seconds& 
 }
 
 CLI::Option* add_list(CLI::App& app, const char* names, std::vector<std::string>& target, const char* help);
+/// Refuses an empty name, as an unset variable in a script gives.
+CLI::Option* add_path(CLI::App& app, const char* names, std::string& path, const char* help);
 CLI::Option* add_model_name(CLI::App& app, std::string& name, const char* help);
 /// The type's name may be in capitals, as it is in file names.
 CLI::Option* add_weight_type(CLI::App& app, const char* names, std::string& type,
@@ -62,6 +64,7 @@ void add_speculation(CLI::App& app, bool& speculate);
 /// Returns -m.
 CLI::Option* add_model_source(CLI::App& app, ModelFlags& model);
 void add_model_settings(CLI::App& app, ModelFlags& model);
+void add_chat_template(CLI::App& app, ModelFlags& model);
 void add_answer_flags(CLI::App& app, AnswerFlags& answer);
 
 void describe(CLI::App& app, ServeCommand& serve);

@@ -16,27 +16,43 @@ namespace {
 enum class Wake : char { finished, interrupted };
 std::array<int, 2> wake_pipe;
 std::atomic<bool> watching = false;
+std::atomic<int> last_signal = SIGINT;
 
 bool wake_watch(Wake reason) {
   return watching.exchange(false) && write(wake_pipe[1], &reason, 1) == 1;
 }
 
-void on_interrupt(int /*signal*/) {
+void on_interrupt(int signal) {
+  last_signal = signal;
   if (wake_watch(Wake::interrupted)) return;
   if (isatty(STDERR_FILENO) != 0) [[maybe_unused]]
     const ssize_t written = write(STDERR_FILENO, "\n", 1);
-  _exit(kExitInterrupted);
+  _exit(interrupted_status());
+}
+
+bool interrupt_on(int signal) {
+  struct sigaction action {};
+  action.sa_handler = on_interrupt;
+  action.sa_flags = SA_RESTART;
+  return sigaction(signal, &action, nullptr) == 0;
 }
 
 }  // namespace
 
 void handle_interrupts() {
-  struct sigaction action {};
-  action.sa_handler = on_interrupt;
-  action.sa_flags = SA_RESTART;
-  if (pipe(wake_pipe.data()) != 0 || sigaction(SIGINT, &action, nullptr) != 0) {
+  if (pipe(wake_pipe.data()) != 0 || !interrupt_on(SIGINT)) {
     throw std::system_error(errno, std::generic_category(), "cannot watch for Ctrl-C");
   }
+}
+
+void handle_termination() {
+  for (const int signal : {SIGTERM, SIGHUP}) {
+    if (std::signal(signal, SIG_IGN) != SIG_IGN) interrupt_on(signal);  // under nohup it stays ignored
+  }
+}
+
+int interrupted_status() {
+  return 128 + last_signal;
 }
 
 InterruptWatch::InterruptWatch()

@@ -7,10 +7,14 @@
 
 namespace fovea::cli {
 
-inline constexpr int kExitInterrupted = 130;
-
-/// From here on, Ctrl-C ends the program at once with kExitInterrupted, unless an InterruptWatch takes it.
+/// From here on, Ctrl-C ends the program at once, unless an InterruptWatch takes it.
 void handle_interrupts();
+
+/// From here on, SIGTERM and SIGHUP act as Ctrl-C does. For work that must clean up after itself.
+void handle_termination();
+
+/// 128 plus the number of the last such signal, as in a shell.
+int interrupted_status();
 
 /// Turns the first Ctrl-C of its lifetime into a stop request. Only one may exist at a time.
 class InterruptWatch {

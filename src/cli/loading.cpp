@@ -45,7 +45,12 @@ Image open_image(const std::string& source, Reporter& reporter) {
 
 DownloadOptions reported_download(Reporter& reporter, const std::stop_token& stop) {
   return {.on_progress = [&reporter](const DownloadProgress& progress) { reporter.show(progress); },
-          .stop = stop};
+          .stop = stop,
+          .on_notice =
+              [&reporter](const std::string& line) {
+                reporter.note(line);
+                reporter.release();
+              }};
 }
 
 ModelOptions with_reported_download(ModelOptions options, Reporter& reporter, const std::stop_token& stop) {
@@ -57,7 +62,7 @@ LoadedModel load_model(const ModelFlags& flags, Reporter& reporter, const std::s
   Stopwatch since_download;
   ModelOptions options = flags.options;
   if (flags.gpu_layers == 0) options.device = "cpu";
-  options.download.stop = stop;
+  options.download = reported_download(reporter, stop);
   options.download.on_progress = [&](const DownloadProgress& progress) {
     reporter.show(progress);
     since_download = {};

@@ -40,7 +40,7 @@ int run_program(std::vector<std::string> arguments) {
     return kExitUsage;
   } catch (const Cancelled&) {
     write_diagnostic("fovea: interrupted\n");
-    return kExitInterrupted;
+    return interrupted_status();
   } catch (const std::bad_alloc&) {
     report_error("out of memory");
   } catch (const std::exception& error) {

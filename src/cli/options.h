@@ -25,6 +25,7 @@ struct ModelFlags {
   std::string name;
   ModelOptions options;
   std::optional<int> gpu_layers;  ///< unset for -ngl auto
+  std::string template_file;      ///< its text is in `options`
 };
 
 /// A flag that is unset keeps what the model's makers recommend.
@@ -89,6 +90,7 @@ struct OcrCommand {
   documents::ReadOptions read;
   documents::RunOptions run;
   OcrStep step = OcrStep::all;
+  std::string password_file;  ///< its password is in `run`
 };
 
 struct InspectCommand {

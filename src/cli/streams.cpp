@@ -8,6 +8,8 @@
 #include <csignal>
 #include <system_error>
 
+#include "text/utf8.h"
+
 namespace fovea::cli {
 namespace {
 
@@ -40,19 +42,19 @@ void prepare_streams() {
 
 std::string printable(std::string_view text) {
   std::string result;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    const auto next = static_cast<unsigned char>(i + 1 < text.size() ? text[i + 1] : 0);
-    if (byte < 0x20 && byte != '\n' && byte != '\t') {
-      result += {'\xE2', '\x90', static_cast<char>(0x80 + byte)};  // its picture, from U+2400 on
-    } else if (byte == 0x7F) {
+  for (std::size_t at = 0; at < text.size();) {
+    const Utf8Character character = character_at(text, at);
+    const char32_t code = character.code;
+    if (code < 0x20 && code != '\n' && code != '\t') {
+      result += to_utf8(0x2400 + code);  // its picture
+    } else if (code == 0x7F) {
       result += "\u2421";
-    } else if (byte == 0xC2 && next >= 0x80 && next <= 0x9F) {  // U+0080 to U+009F open sequences too
+    } else if (code >= 0x80 && code <= 0x9F) {  // these open sequences too
       result += "\uFFFD";
-      ++i;
     } else {
-      result += text[i];
+      result += to_utf8(code);
     }
+    at += character.size;
   }
   return result;
 }

@@ -9,7 +9,7 @@ namespace fovea::cli {
 /// Call it before any file is opened.
 void prepare_streams();
 
-/// Replaces every control character but newline and tab with a visible one.
+/// Replaces every control character but newline and tab, and bytes that are not UTF-8, with a visible one.
 std::string printable(std::string_view text);
 
 /// Writes to standard output at once: unchanged to a file or pipe, and made printable for a terminal.

@@ -8,9 +8,9 @@ from cli_support import PHOTO
 
 @pytest.fixture
 def chat(fovea, tiny_model):
-    def run(*lines, flags=(), env=None):
+    def run(*lines, flags=(), **options):
         typed = "\n".join(lines).encode()
-        return fovea("chat", "-m", tiny_model, "-n", 8, "--ignore-eos", *flags, stdin=typed, env=env)
+        return fovea("chat", "-m", tiny_model, "-n", 8, "--ignore-eos", *flags, stdin=typed, **options)
 
     return run
 
@@ -89,12 +89,14 @@ def test_errors_leave_the_conversation_as_it_was(chat, tmp_path):
         "/paint": "/paint",
         "word " * 100: "context",
     }
-    result = chat("One", *mistakes, "Two", flags=("-c", 128))
-    assert all(cause in error for cause, error in zip(mistakes.values(), errors(result), strict=True))
+    result = chat("One", *mistakes, "Two", flags=("-c", 128), check=False)
+    causes = [*mistakes.values(), "5 of the messages and commands failed"]
+    assert all(cause in error for cause, error in zip(causes, errors(result), strict=True))
     assert result.stdout == chat("One", "Two", flags=("-c", 128)).stdout
 
 
 def test_an_image_that_does_not_fit_is_dropped_with_its_message(chat):
-    result = chat(f"/image {PHOTO}", "One", "Two", flags=("-c", 128))
+    result = chat(f"/image {PHOTO}", "One", "Two", flags=("-c", 128), check=False)
+    assert result.returncode == 1
     assert "the message and its images were left out" in result.stderr
     assert result.stdout == chat("Two").stdout

@@ -50,7 +50,7 @@ def test_a_broken_run_resumes_to_the_same_files(ocr, ocr_command, renderer, inte
     assert visible_files(OUT) == {"a.md", "a.figures/page-1-1.png"}
 
     for name in ("page-1.tmp", "output.tmp"):  # as a kill at a worse moment leaves them
-        (OUT / "sub/.fovea/documents/b.pdf" / name).write_text("half")
+        (OUT / "sub/.fovea/documents/b.pdf.d" / name).write_text("half")
     assert counts(ocr("in", "-o", OUT)) == (2, 3, 0)
     assert tree(OUT) == tree(Path("unbroken"))
 
@@ -75,7 +75,10 @@ def test_only_changed_pages_are_read_again(ocr):
     os.utime("a.pdf", ns=(written.st_atime_ns, written.st_mtime_ns))
     assert counts(ocr(*JOB)) == (1, 1, 1)
     ocr("a.pdf", "-o", "fresh")
-    assert tree(OUT) == tree(Path("fresh"))
+    assert (OUT / "a.md").read_text().count("Hello") == 2
+    assert [path.read_bytes() for path in saved_pages(OUT)] == [
+        path.read_bytes() for path in saved_pages(Path("fresh"))
+    ]
 
 
 def test_more_pages_and_a_new_neighbour_cost_no_second_reading(ocr):
@@ -87,11 +90,23 @@ def test_more_pages_and_a_new_neighbour_cost_no_second_reading(ocr):
     assert counts(ocr("a.ai", *JOB)) == (1, 3, 0)
 
 
-@pytest.mark.parametrize("change", [["--force"], ["-p", "Convert table to OTSL."], ["--quantize", "q8_0"]])
+@pytest.mark.parametrize(
+    "change",
+    [
+        ["--force"],
+        ["-p", "Convert table to OTSL."],
+        ["--quantize", "q8_0"],
+        ["--precision", "fast"],
+        ["-ctk", "q8_0"],
+        ["-ctv", "q8_0"],
+    ],
+)
 def test_other_settings_read_again(ocr, change):
     make_pdf("a.pdf", prose(1))
     ocr(*JOB)
     assert counts(ocr(*JOB, *change)) == (1, 0, 0)
+    assert counts(ocr(*JOB)) == ((0, 1, 0) if change == ["--force"] else (1, 0, 0))
+    assert visible_files(OUT) == {"a.md", "a.figures/page-1-1.png"}
 
 
 def test_other_weights_under_the_same_name_read_again(ocr, page_model, scripted_model):
@@ -142,6 +157,7 @@ def test_corrections_are_replaced_only_by_force(ocr):
     assert (OUT / "a.md").read_text() == "corrected"
     ocr(*JOB, "--force")
     assert (OUT / "a.md").read_text().count("Hello") == 2
+    assert (OUT / "a.md.old-1").read_text() == "corrected"
 
 
 def test_figures_that_are_a_persons_are_replaced_only_by_force_and_never_removed(ocr):
@@ -160,7 +176,10 @@ def test_figures_that_are_a_persons_are_replaced_only_by_force_and_never_removed
     assert counts(ocr(*JOB)) == (0, 2, 0)
     make_pdf("a.pdf", [""])
     ocr(*JOB)
-    assert tree(figures) == {"page-1-2.png": b"mine", "page-9-1.png": b"mine", "page-2-1.png": b"retouched"}
+    (OUT / "a.md.old-1").unlink()  # it links the figures
+    ocr(*JOB)
+    mine["page-1-1.png.old-1"] = mine.pop("page-1-1.png")
+    assert tree(figures) == mine | {"page-2-1.png": b"retouched"}
 
 
 def test_reading_one_page_again_keeps_the_others(ocr, scripted_model):
@@ -170,18 +189,6 @@ def test_reading_one_page_again_keeps_the_others(ocr, scripted_model):
     assert counts(ocr(*JOB, "--pages", 2, "-m", other)) == (1, 0, 0)
     assert re.findall(".ello", (OUT / "a.md").read_text()) == ["Hello", "Jello", "Hello"]
     assert visible_files(OUT) == {"a.md", "a.figures/page-1-1.png", "a.figures/page-3-1.png"}
-
-    make_pdf("a.pdf", prose(3, "changed"))
-    ocr(*JOB, "--pages", 2)
-    assert re.findall(r"<!-- page (\d)", (OUT / "a.md").read_text()) == ["2"]
-
-
-def test_another_documents_output_is_not_replaced(ocr):
-    make_pdf("a.pdf", prose(1))
-    make_pdf("a.ai", [""])
-    ocr(*JOB)
-    assert ocr("a.ai", "-o", OUT, check=False).returncode == 1
-    assert "Hello" in (OUT / "a.md").read_text()
 
 
 @pytest.mark.parametrize(
@@ -214,7 +221,7 @@ def test_a_full_disk_stops_the_run_and_keeps_finished_pages(ocr, ocr_command):
     )
     assert result.returncode == 1
     assert "again to resume" in result.stderr
-    assert result.stderr.endswith("cannot write out/.fovea/documents/a.pdf/page-3: File too large\n")
+    assert result.stderr.endswith("cannot write out/.fovea/documents/a.pdf.d/page-3: File too large\n")
     assert (len(saved_pages(OUT)), list(OUT.rglob("*.tmp")), visible_files(OUT)) == (5, [], {"b.md"})
     ocr("b.pdf", *JOB)
     ocr("b.pdf", "a.pdf", "-o", "unbroken")

@@ -1,9 +1,12 @@
 #include <gmock/gmock.h>
 
+#include "documents/folder/digest.h"
 #include "documents/folder/disk.h"
 #include "documents/folder/document_run.h"
 #include "documents/folder/journal.h"
 #include "documents/folder/output_files.h"
+#include "documents/folder/paged_text.h"
+#include "documents/folder/permissions.h"
 #include "documents/folder/run_progress.h"
 #include "support/helpers.h"
 
@@ -14,14 +17,13 @@ TEST(Journal, ReadsAFrozenSampleOfVersion1) {
   const test::TemporaryFolder folder;
   std::filesystem::copy(test::data_path("documents/journal-1"), folder.path() / ".fovea",
                         std::filesystem::copy_options::recursive);
-  const std::optional<Journal> journal = Journal::try_open(folder.path(), "a.pdf", 2);
-  ASSERT_TRUE(journal);
-  EXPECT_FALSE(journal->find(1));
-  EXPECT_THAT(journal->output_digests("a.md"), testing::ElementsAre(std::string(64, 'd')));
-  EXPECT_THAT(journal->output_digests("a.figures/page-2-1.png"),
+  const Journal journal(folder.path(), "a.pdf", kOwnerOnly);
+  EXPECT_FALSE(journal.find(1));
+  EXPECT_THAT(journal.record_of("a.md").digests, testing::ElementsAre(std::string(64, 'd')));
+  EXPECT_THAT(journal.record_of("a.figures/page-2-1.png").digests,
               testing::ElementsAre(std::string(64, 'e'), std::string(64, 'f')));
 
-  const std::optional<JournalEntry> entry = journal->find(2);
+  const std::optional<JournalEntry> entry = journal.find(2);
   ASSERT_TRUE(entry);
   EXPECT_EQ(entry->file, std::string(64, 'a'));
   EXPECT_EQ(entry->pixels, std::string(64, 'b'));
@@ -44,29 +46,82 @@ TEST(WholeFile, KeepsTheOldBytesIfWritingFails) {
     sink("new");
     throw Error("broken off");
   };
-  EXPECT_THAT([&] { write_whole(path, folder.path() / "a.tmp", failing); }, test::fails_with("broken off"));
+  EXPECT_THAT([&] { write_whole(path, folder.path() / "a.tmp", failing, kOwnerOnly); },
+              test::fails_with("broken off"));
   EXPECT_EQ(read_whole(path), "old");
   EXPECT_THAT(names_in(folder.path()), testing::ElementsAre("a.md"));
 }
 
 TEST(OutputFiles, StillTellEditsFromTheirOwnWorkAfterAFailedWrite) {
   const test::TemporaryFolder folder;
-  const Journal journal = Journal::try_open(folder.path(), "a.pdf", 1).value();
-  const OutputFiles files{folder.path(), journal, "a.pdf"};
-  const auto holding = [](const char* text) -> Contents { return [=](const TextSink& sink) { sink(text); }; };
+  Journal journal(folder.path(), "a.pdf", kOwnerOnly);
+  ASSERT_TRUE(journal.try_lock());
+  std::vector<std::string> notes;
+  const OutputFiles files{folder.path(), journal, "a.pdf", notes};
+  const Contents failing = [](const TextSink&) { throw Error("disk full"); };
   for (const char* name : {"edited.md", "untouched.md"}) {
-    files.write(name, holding("old"));
-    const Contents failing = [&](const TextSink& sink) {
-      sink("new");
-      if (std::filesystem::exists(journal.temporary())) throw Error("disk full");
-    };
-    EXPECT_THAT([&] { files.write(name, failing); }, test::fails_with("disk full"));
+    files.write(name, "old", false);
+    EXPECT_THAT([&] { files.replace(files.find(name), digest_of("new"), failing, false); },
+                test::fails_with("disk full"));
   }
   folder.write("edited.md", "corrected");
-  EXPECT_THAT([&] { files.write("edited.md", holding("new")); }, test::fails_with("was edited"));
+  EXPECT_THAT([&] { files.write("edited.md", "new", false); }, test::fails_with("was edited"));
   EXPECT_EQ(read_whole(folder.path() / "edited.md"), "corrected");
-  files.write("untouched.md", holding("new"));
+  files.write("untouched.md", "new", false);
   EXPECT_EQ(read_whole(folder.path() / "untouched.md"), "new");
+  EXPECT_THAT(notes, testing::IsEmpty());
+}
+
+TEST(OutputFiles, KeepWhatAPersonSavesWhileTheyWrite) {
+  const test::TemporaryFolder folder;
+  Journal journal(folder.path(), "a.pdf", kOwnerOnly);
+  ASSERT_TRUE(journal.try_lock());
+  std::vector<std::string> notes;
+  const OutputFiles files{folder.path(), journal, "a.pdf", notes};
+  files.write("a.md", "old", false);
+  const Contents overtaken = [&](const TextSink& sink) {
+    folder.write("a.md", "corrected");
+    sink("new");
+  };
+  files.replace(files.find("a.md"), digest_of("new"), overtaken, false);
+  EXPECT_EQ(read_whole(folder.path() / "a.md"), "new");
+  EXPECT_EQ(read_whole(folder.path() / "a.md.old-1"), "corrected");
+}
+
+TEST(PagedText, SetsAPageAsAWriterWouldHaveWrittenIt) {
+  const auto page = [](int number, const std::string& words) {
+    return Page{.number = number,
+                .blocks = words.empty() ? std::vector<Block>() : std::vector<Block>{{.text = {{words}}}}};
+  };
+  const std::vector numbers = {1, 2, 3};
+  for (const Format format : {Format::md, Format::txt, Format::html, Format::json}) {
+    const auto written = [&](const std::vector<std::string>& words) {
+      const std::unique_ptr<Writer> writer = Writer::make(format, "a", {});
+      std::string text = writer->begin();
+      for (const int number : numbers) text += writer->page(page(number, words[number - 1]));
+      return text + writer->end();
+    };
+    for (const int number : numbers) {
+      for (const auto& [before, after] : {std::pair("old", "new"), {"", "new"}, {"old", ""}}) {
+        std::vector<std::string> words = {"one", "two", "three"};
+        words[number - 1] = before;
+        PagedText text = PagedText::split(written(words), format, numbers).value();
+        text.set(number, Writer::make(format, "a", {})->page(page(number, after)));
+        words[number - 1] = after;
+        EXPECT_EQ(text.joined(), written(words));
+      }
+    }
+  }
+}
+
+TEST(PagedText, KeepsOtherLineEndsAndRefusesDoubtfulMarkers) {
+  const std::string edited =
+      "\xEF\xBB\xBF<!-- page 1 -->\r\n\r\nOne  \r\n<!-- page 2 -->\r\nTwo\r\n\r\n\r\n<!-- page 3 "
+      "-->\r\nThree";
+  EXPECT_EQ(PagedText::split(edited, Format::md, {}).value().joined(), edited);
+  EXPECT_FALSE(PagedText::split("<!-- page 1 -->\n```\n<!-- page 1 -->\n```\n", Format::md, {}));
+  EXPECT_FALSE(PagedText::split("One\n\f\nTwo and three\n", Format::txt, std::vector{1, 2, 3}));
+  EXPECT_FALSE(PagedText::split("{\"pages\": [\n  {\n    \"number\": 1\n  }\n]}\n", Format::json, {}));
 }
 
 TEST(DocumentFailure, MayBeWantOfMemory) {

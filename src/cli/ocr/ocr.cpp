@@ -85,9 +85,13 @@ class OcrJob {
   }
 
   documents::RunEvents events() {
-    return {.on_page = std::bind_front(&OcrJob::add_page, this),
-            .on_failure = std::bind_front(&OcrJob::fail, this),
-            .on_wait = [this](const Input& input) {
+    return {
+        .on_page = std::bind_front(&OcrJob::add_page, this),
+        .on_failure = std::bind_front(&OcrJob::fail, this),
+        .on_note = [this](const Input& input,
+                          const std::string& line) { summary_.add_note(&input - inputs_.data(), line); },
+        .on_wait =
+            [this](const Input& input) {
               display_->note_once(fmt::format("waiting for another run to finish {}", input.path.string()));
             }};
   }

@@ -55,6 +55,7 @@ std::string encode_step_line(const StepLine& line) {
     tree["pages"].push_back(nlohmann::json::parse(documents::page_to_json(page, {})));
     tree["pages"].back()["resumed"] = origin == documents::PageOrigin::resumed;
   }
+  for (const std::string& note : line.notes) tree["notes"].push_back(bytes_as_characters(note));
   return tree.dump(-1, ' ', true) + '\n';
 }
 
@@ -77,6 +78,9 @@ StepLine decode_step_line(std::string_view text) {
       using enum documents::PageOrigin;
       const documents::PageOrigin origin = page.at("resumed").get<bool>() ? resumed : read;
       line.pages.emplace_back(documents::page_from_json(page.dump()), origin);
+    }
+    for (const std::string& note : tree.value("notes", std::vector<std::string>())) {
+      line.notes.push_back(characters_as_bytes(note));
     }
     return line;
   } catch (const nlohmann::json::exception& error) {

@@ -21,6 +21,7 @@ struct StepLine {
   std::string journal;
   std::string failure;                                                   ///< a whole message, or empty
   std::vector<std::pair<documents::Page, documents::PageOrigin>> pages;  ///< without their blocks
+  std::vector<std::string> notes;
 };
 
 /// JSON and a newline. Names need not be UTF-8, so each of their bytes is written as one character.

@@ -61,6 +61,7 @@ void read_batch(std::span<StepLine> batch, const OcrCommand& ocr, const document
             if (origin == documents::PageOrigin::read) release_free_memory();
           },
       .on_failure = [&](const Input& input, const std::string& message) { line_of(input).failure = message; },
+      .on_note = [&](const Input& input, const std::string& note) { line_of(input).notes.push_back(note); },
       .on_wait = [](const Input&) {}};
   const auto destination =
       documents::Destination::folder(ocr.folder, inputs, std::move(names), ocr.format, options.reads_again);
@@ -142,6 +143,7 @@ void report_listed() {
     if (!arrivals.add(line.index)) fail("{} was reported twice", line.path.string());
     if (line.pages.empty() && line.failure.empty()) fail("{} was not read", line.path.string());
     for (const auto& [page, origin] : line.pages) summary->add_page(line.index, line.path, page, origin);
+    for (const std::string& note : line.notes) summary->add_note(line.index, note);
     if (!line.failure.empty() && summary->add_failure(line.index, line.path, line.failure)) {
       reporter.erase_bar();
       report_error(line.failure);

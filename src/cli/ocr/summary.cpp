@@ -71,6 +71,7 @@ void OcrSummary::print(Reporter& reporter) const {
   reporter.note(fmt::format("{}, {} ({} read, {} resumed, {} blank) in {}",
                             count_with_noun(documents_, "document"), count_with_noun(pages, "page"), read_,
                             resumed_, blank_, rough_time(stopwatch_.seconds())));
+  for (const auto& [index, line] : notes_) reporter.note(line);
   if (blank_ > 0) reporter.note(fmt::format("{} taken as blank:", count_with_noun(blank_, "page")));
   for (const auto& [path, numbers] : blank_pages_) {
     reporter.note(

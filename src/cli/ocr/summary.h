@@ -19,10 +19,11 @@ class OcrSummary {
 
   void add_page(std::size_t index, const std::string& path, const documents::Page& page,
                 documents::PageOrigin origin);
+  void add_note(std::size_t index, const std::string& line) { notes_.emplace(index, line); }
   /// Returns whether to show the message now. That of a run's only document is left to `finish`.
   bool add_failure(std::size_t index, const std::string& path, const std::string& message);
 
-  /// Prints the counts, the blank pages and the pages to check. Then fails if any document did.
+  /// Prints the counts, the notes, the blank pages and the pages to check. Then fails if any document did.
   void finish(Reporter& reporter) const;
 
  private:
@@ -35,6 +36,7 @@ class OcrSummary {
   std::size_t pages_to_check_ = 0;
   std::map<std::string, std::vector<int>> blank_pages_;  ///< by document
   std::multimap<std::size_t, std::string> concerns_;
+  std::multimap<std::size_t, std::string> notes_;
   std::map<std::size_t, std::string> failed_;
   std::string lone_failure_;
   Stopwatch stopwatch_;

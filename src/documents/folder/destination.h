@@ -25,13 +25,16 @@ class DocumentOutput {
   virtual void add(const Page& page) = 0;
   /// Returns a remark for the user on where the pages of a document that is not whole went. May be empty.
   virtual std::string finish(bool is_whole) = 0;
+  /// Lines for the user on copies that were kept and names that were changed, even if `finish` failed.
+  virtual std::vector<std::string> notes() const { return {}; }
 };
 
 /// Where the text of a run goes. The inputs must outlive it.
 class Destination {
  public:
   /// A file for each input, under its `names`, which appears whole or not at all. Fails if `folder` cannot be
-  /// written. Only with `overwrites` does it replace a file that someone else wrote or edited.
+  /// written. Only with `overwrites` does it replace a file that someone else wrote or edited, and then it
+  /// keeps a copy.
   static std::unique_ptr<Destination> folder(const std::filesystem::path& folder,
                                              std::span<const Input> inputs, std::vector<OutputNames> names,
                                              Format format, bool overwrites);
@@ -42,8 +45,8 @@ class Destination {
 
   virtual ~Destination() = default;
 
-  /// For the input of this index, which has `pages` in all. Null while another run is at work on it.
-  virtual std::unique_ptr<DocumentOutput> try_open(std::size_t input, int pages) = 0;
+  /// For the input of this index. `opened` must outlive the result. Null while another run is at work on it.
+  virtual std::unique_ptr<DocumentOutput> try_open(std::size_t input, const OpenedInput& opened) = 0;
   /// Whether try_open would still give null. Only for an input for which it did.
   virtual bool is_taken(std::size_t /*input*/) const { return false; }
   virtual void finish() {}

@@ -26,8 +26,8 @@ namespace fs = std::filesystem;
 
 }  // namespace
 
-DiskFile::DiskFile(const fs::path& path, int flags, std::string name)
-    : name_(std::move(name)), descriptor_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {
+DiskFile::DiskFile(const fs::path& path, int flags, std::string name, mode_t mode)
+    : name_(std::move(name)), descriptor_(open(path.c_str(), flags | O_CLOEXEC, mode)) {
   if (descriptor_ < 0) fail_on_disk((flags & O_CREAT) != 0 ? "write" : "read", name_);
 }
 
@@ -42,8 +42,8 @@ DiskFile DiskFile::to_read(const fs::path& path) {
   return {path, O_RDONLY, path.string()};
 }
 
-DiskFile DiskFile::to_write(const fs::path& path, std::string name) {
-  return {path, O_WRONLY | O_CREAT | O_TRUNC, std::move(name)};
+DiskFile DiskFile::to_write(const fs::path& path, std::string name, fs::perms permissions) {
+  return {path, O_WRONLY | O_CREAT | O_TRUNC, std::move(name), static_cast<mode_t>(permissions)};
 }
 
 std::optional<DiskFile> DiskFile::try_lock(const fs::path& path) {
@@ -84,11 +84,17 @@ void DiskFile::sync() const {
   if (fsync(descriptor_) != 0) fail_on_disk("write", name_);
 }
 
-void write_whole(const fs::path& path, const fs::path& temporary, const Contents& contents) {
+Contents holding(std::string_view bytes) {
+  return [bytes](const TextSink& sink) { sink(bytes); };
+}
+
+void write_whole(const fs::path& path, const fs::path& temporary, const Contents& contents,
+                 fs::perms permissions, const std::function<void()>& on_ready) {
   try {
-    const DiskFile file = DiskFile::to_write(temporary, path.string());
+    const DiskFile file = DiskFile::to_write(temporary, path.string(), permissions);
     contents([&](std::string_view bytes) { file.append(bytes); });
     file.sync();
+    if (on_ready) on_ready();
     if (rename(temporary.c_str(), path.c_str()) != 0) fail_on_disk("write", path.native());
   } catch (...) {
     unlink(temporary.c_str());
@@ -123,6 +129,28 @@ std::vector<std::string> names_in(const fs::path& folder) {
 
 void remove_file(const fs::path& path) {
   if (unlink(path.c_str()) != 0 && errno != ENOENT) fail_on_disk("remove", path.native());
+}
+
+void move_file(const fs::path& from, const fs::path& to) {
+  if (rename(from.c_str(), to.c_str()) != 0 && errno != ENOENT) fail_on_disk("write", to.native());
+}
+
+bool is_present(const fs::path& path) {
+  std::error_code absent;
+  return fs::exists(fs::symlink_status(path, absent));
+}
+
+fs::path real_path(const fs::path& path) {
+  std::error_code unknown;
+  const fs::path real = fs::weakly_canonical(fs::absolute(path), unknown);
+  return unknown ? path : real;
+}
+
+void narrow_permissions(const fs::path& path, fs::perms permissions) {
+  std::error_code anothers;
+  const fs::file_status status = fs::symlink_status(path, anothers);
+  const fs::perms narrow = status.permissions() & permissions;
+  if (fs::is_regular_file(status) && narrow != status.permissions()) fs::permissions(path, narrow, anothers);
 }
 
 }  // namespace fovea::documents

@@ -35,6 +35,7 @@ class DocumentRun : public std::enable_shared_from_this<DocumentRun> {
   };
 
   Outcome obtain(int number, const ReadPage& read, const std::stop_token& stop) const;
+  bool has_page(const JournalEntry& entry) const;
   std::string page_failure(int number, std::string_view cause) const;
   void deliver(int number, const Outcome& outcome);
   void add_pages_of_earlier_runs();
@@ -43,10 +44,11 @@ class DocumentRun : public std::enable_shared_from_this<DocumentRun> {
   const Run& run_;
   std::size_t index_;
   const Input& input_;
-  std::string file_digest_;  ///< taken before it is opened, so that a change meanwhile shows in the next run
+  std::stop_token stop_;
+  OpenedInput opened_;  ///< its digest is taken first, so that a change meanwhile shows in the next run
   std::string settings_digest_;
+  std::string layout_1_settings_digest_;
   std::shared_ptr<const Document> document_;
-  std::vector<int> numbers_;
   std::unique_ptr<DocumentOutput> output_;
 
   std::size_t started_ = 0;

@@ -9,7 +9,8 @@
 #include <utility>
 
 #include "documents/folder/disk.h"
-#include "documents/folder/journal.h"
+#include "documents/folder/journal_layout.h"
+#include "documents/folder/naming.h"
 #include "fovea/types/error.h"
 
 namespace fovea::documents {
@@ -61,6 +62,7 @@ class InputSearch {
 
   std::vector<Input> under(const Input& root) {
     has_met_file_ = false;
+    is_root_in_output_ = lies_in_output(real_path(root.path));
     visit(root, true);
     // Links come last, so that a file that is also reached without one keeps its own name.
     for (; !links_.empty(); links_.pop_front()) visit(links_.front(), false);
@@ -79,7 +81,7 @@ class InputSearch {
     }
     const fs::path real = fs::canonical(entry.path, error);
     if (error) return keep(entry, cannot_read(entry.path, error));
-    if (real == output_ && !is_root) return;
+    if (!is_root && fs::is_regular_file(status) && is_unrecorded_output(real)) return;
     if (!seen_.insert(real).second) {
       has_met_file_ |= is_root || fs::is_regular_file(status);
     } else if (fs::is_directory(status)) {
@@ -87,6 +89,15 @@ class InputSearch {
     } else {
       keep(entry, "");
     }
+  }
+
+  bool lies_in_output(const fs::path& real) const {
+    return !output_.empty() && shared_folder(output_, real) == output_;
+  }
+
+  /// Where the text goes beside its sources, such a name may well be a person's file.
+  bool is_unrecorded_output(const fs::path& real) const {
+    return !is_root_in_output_ && lies_in_output(real) && looks_like_output(real);
   }
 
   void enter(const Input& folder) {
@@ -98,7 +109,7 @@ class InputSearch {
     }
     for (const std::string& name : names) {
       const Input entry{.path = folder.path / name, .place = folder.place / name};
-      if (name.starts_with('.') || Journal::is_output(entry.path)) continue;
+      if (name.starts_with('.') || is_recorded_output(entry.path)) continue;
       if (std::error_code unknown; fs::is_symlink(entry.path, unknown)) {
         links_.push_back(entry);
       } else {
@@ -117,6 +128,7 @@ class InputSearch {
   std::set<fs::path> seen_;
   std::deque<Input> links_;
   std::vector<Input> found_;
+  bool is_root_in_output_ = false;
   bool has_met_file_ = false;  ///< under this root, though an earlier one may have taken it
 };
 

@@ -1,11 +1,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <utility>
 
+#include "base/error.h"
+#include "documents/folder/claim.h"
 #include "documents/folder/destination.h"
-#include "documents/folder/figure_files.h"
-#include "documents/folder/output_files.h"
+#include "documents/folder/text_file.h"
 
 namespace fovea::documents {
 namespace {
@@ -20,12 +22,18 @@ struct FileSettings {
 /// Puts a document's files together from its journal, once all its pages are there.
 class DocumentFiles final : public DocumentOutput {
  public:
-  DocumentFiles(const Input& input, int pages, OutputNames names, Journal journal, FileSettings settings)
+  DocumentFiles(const Input& input, const OpenedInput& opened, const OutputNames& usual, Claim claim,
+                FileSettings settings)
       : input_(input),
-        last_page_(pages),
-        names_(std::move(names)),
-        journal_(std::move(journal)),
-        settings_(settings) {}
+        opened_(opened),
+        names_(claim.names),
+        journal_(std::move(*claim.journal)),
+        settings_(settings) {
+    if (names_.stem == usual.stem) return;
+    notes_.push_back(fmt::format("{}: its text is {}, since the name {} belongs to another file",
+                                 input.path.string(), (names_.folder / names_.text(settings.format)).string(),
+                                 usual.text(settings.format)));
+  }
 
   const Journal* journal() const override { return &journal_; }
 
@@ -34,38 +42,39 @@ class DocumentFiles final : public DocumentOutput {
   std::string finish(bool is_whole) override {
     if (numbers_.empty()) return "";
     std::ranges::sort(numbers_);
-    const OutputFiles files{names_.folder, journal_, input_.path, settings_.overwrites};
+    const OutputFiles files{names_.folder, journal_, input_.path, notes_};
+    const Edition edition{
+        names_, files, opened_, input_.place.filename(), settings_.format, numbers_, settings_.overwrites};
+    const std::string name = names_.text(settings_.format);
     const std::string incomplete = names_.incomplete_text(settings_.format);
-    publish(files, is_whole ? names_.text(settings_.format) : incomplete);
-    if (!is_whole) return fmt::format("the other pages are in {}", (names_.folder / incomplete).string());
-    files.remove(incomplete);
-    return "";
+    if (is_whole) {
+      if (const TextFile text(edition, name); !text.would_drop_pages()) {
+        text.write();
+        const FoundOutput earlier = files.find(incomplete);
+        files.remove(earlier, !text.supersedes(earlier));
+        return "";
+      }
+    }
+    TextFile(edition, incomplete).write();
+    const std::string part = names_.folder / incomplete;
+    if (!is_whole) return fmt::format("the other pages are in {}", part);
+    fail(
+        "{}: {} stays as it is, since its other pages have changed or are not in the journal; the chosen "
+        "pages are in {}; "
+        "run without --pages to read the rest",
+        input_.path.string(), (names_.folder / name).string(), part);
   }
+
+  std::vector<std::string> notes() const override { return notes_; }
 
  private:
-  void write_text(const TextSink& sink) const {
-    const auto link = [this](const Page& page, int block) { return figure_file_url(names_, page, block); };
-    const std::unique_ptr<Writer> writer = Writer::make(settings_.format, input_.place.filename(), link);
-    sink(writer->begin());
-    for (const int number : numbers_) sink(writer->page(journal_.page(number)));
-    sink(writer->end());
-  }
-
-  void publish(const OutputFiles& files, const std::string& name) const {
-    const Contents text = [this](const TextSink& sink) { write_text(sink); };
-    if (settings_.format != Format::txt) {
-      files.require_writable(name, text);  // a text that stays must keep its figures
-      update_figure_files(names_, files, numbers_, last_page_);
-    }
-    files.write(name, text);
-  }
-
   const Input& input_;
-  int last_page_;
+  const OpenedInput& opened_;
   OutputNames names_;
   Journal journal_;
   FileSettings settings_;
   std::vector<int> numbers_;
+  std::vector<std::string> notes_;
 };
 
 class FolderDestination final : public Destination {
@@ -76,20 +85,24 @@ class FolderDestination final : public Destination {
     make_writable_folder(folder);
   }
 
-  std::unique_ptr<DocumentOutput> try_open(std::size_t input, int pages) override {
-    const OutputNames& names = names_[input];
-    std::optional<Journal> journal = Journal::try_open(names.folder, names.journal, pages);
-    if (!journal) return nullptr;
-    return std::make_unique<DocumentFiles>(inputs_[input], pages, names, std::move(*journal), settings_);
+  std::unique_ptr<DocumentOutput> try_open(std::size_t input, const OpenedInput& opened) override {
+    Claim claim = claim_names(names_[input], settings_.format, inputs_[input], opened);
+    if (!claim.journal) {
+      awaited_[input] = claim.names.journal;
+      return nullptr;
+    }
+    return std::make_unique<DocumentFiles>(inputs_[input], opened, names_[input], std::move(claim),
+                                           settings_);
   }
 
   bool is_taken(std::size_t input) const override {
-    return Journal::is_locked(names_[input].folder, names_[input].journal);
+    return Journal::is_locked(names_[input].folder, awaited_.at(input));
   }
 
  private:
   std::span<const Input> inputs_;
   std::vector<OutputNames> names_;
+  std::map<std::size_t, std::string> awaited_;  ///< the journals that other runs had
   FileSettings settings_;
 };
 

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
 
+#include "documents/folder/journal_entry.h"
 #include "documents/source/document.h"
 #include "documents/source/page_ranges.h"
 
@@ -28,6 +30,16 @@ struct Input {
 
   /// Whether it starts as a PDF or a picture does.
   bool looks_like_document() const;
+};
+
+/// What a run knows of an input once it is open.
+struct OpenedInput {
+  std::string digest;
+  int pages = 0;
+  std::vector<int> chosen;  ///< ascending
+  bool needs_password = false;
+  /// Whether it still has a page that was read earlier. That takes a rendering.
+  std::function<bool(const JournalEntry&)> has_page;
 };
 
 }  // namespace fovea::documents

@@ -2,11 +2,15 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <charconv>
+#include <nlohmann/json.hpp>
 #include <sstream>
 #include <utility>
 
 #include "base/error.h"
+#include "documents/folder/journal_layout.h"
+#include "documents/markup/text.h"
 
 namespace fovea::documents {
 namespace {
@@ -16,38 +20,86 @@ namespace fs = std::filesystem;
 constexpr std::string_view kPageNamePrefix = "page-";
 constexpr const char* kTemporarySuffix = ".tmp";
 constexpr const char* kLockFileName = "lock";
+constexpr const char* kSourceFileName = "source";
 
-fs::path entries_folder(const fs::path& folder, const std::string& document) {
-  return folder / ".fovea" / "documents" / document;
+/// The N of a name that starts with page-N, or 0.
+int page_in_name(std::string_view name) {
+  int number = 0;
+  if (name.starts_with(kPageNamePrefix)) {
+    std::from_chars(name.data() + kPageNamePrefix.size(), name.data() + name.size(), number);
+  }
+  return number;
 }
 
-fs::path records_folder(const fs::path& folder) {
-  return folder / ".fovea" / "outputs";
+std::vector<std::string> names_if_folder(const fs::path& path) {
+  std::error_code absent;
+  return fs::is_directory(path, absent) ? names_in(path) : std::vector<std::string>();
+}
+
+std::string encode_origin(const TextOrigin& origin) {
+  nlohmann::json pages = nlohmann::json::array();
+  for (const auto& [number, page] : origin.pages) pages.push_back({number, page.pixels, page.text});
+  return nlohmann::json{{"file", origin.file}, {"pages", pages}}.dump() + '\n';
+}
+
+std::optional<TextOrigin> decode_origin(std::string_view line) {
+  try {
+    const nlohmann::json tree = nlohmann::json::parse(line);
+    TextOrigin origin{.file = tree.at("file")};
+    for (const nlohmann::json& page : tree.at("pages")) origin.pages[page.at(0)] = {page.at(1), page.at(2)};
+    return origin;
+  } catch (const nlohmann::json::exception&) {
+    return std::nullopt;
+  }
 }
 
 }  // namespace
 
-Journal::Journal(fs::path folder, std::string document, DiskFile lock)
-    : folder_(std::move(folder)), document_(std::move(document)), lock_(std::move(lock)) {}
+Journal::Journal(fs::path folder, std::string document, fs::perms permissions)
+    : folder_(std::move(folder)),
+      document_(std::move(document)),
+      entries_(entries_folder(folder_, document_)),
+      permissions_(permissions) {
+  migrate_journal(folder_);
+}
 
-std::optional<Journal> Journal::try_open(const fs::path& folder, const std::string& document, int pages) {
-  const fs::path entries = entries_folder(folder, document);
-  for (const fs::path& path : {folder, entries, records_folder(folder)}) make_writable_folder(path);
-  std::optional<DiskFile> lock = DiskFile::try_lock(entries / kLockFileName);
-  if (!lock) return std::nullopt;
-  for (const std::string& name : names_in(entries)) {
-    if (name.ends_with(kTemporarySuffix) || page_in_name(name) > pages) remove_file(entries / name);
+bool Journal::try_lock() {
+  make_writable_folder(entries_);
+  std::optional<DiskFile> lock = DiskFile::try_lock(entries_ / kLockFileName);
+  if (!lock) return false;
+  lock_.emplace(std::move(*lock));
+  for (const std::string& name : names_in(entries_)) {
+    if (name.ends_with(kTemporarySuffix)) {
+      remove_file(entries_ / name);
+    } else if (name != kLockFileName) {
+      narrow_permissions(entries_ / name, permissions_);
+    }
   }
-  return Journal(folder, document, std::move(*lock));
+  return true;
 }
 
 bool Journal::is_locked(const fs::path& folder, const std::string& document) {
   return !DiskFile::try_lock(entries_folder(folder, document) / kLockFileName);
 }
 
-bool Journal::is_output(const fs::path& path) {
-  std::error_code absent;
-  return fs::exists(records_folder(path.parent_path()) / path.filename(), absent);
+std::optional<SourceRecord> Journal::source() const {
+  const std::string bytes = read_whole(entries_ / kSourceFileName).value_or("");
+  const std::size_t space = bytes.find(' ');
+  if (space == std::string::npos) return std::nullopt;
+  return SourceRecord{bytes.substr(0, space), bytes.substr(space + 1)};
+}
+
+void Journal::record_source(const SourceRecord& source) const {
+  update(entries_ / kSourceFileName, source.digest + ' ' + source.path);
+}
+
+std::vector<int> Journal::saved_pages() const {
+  std::vector<int> numbers;
+  for (const std::string& name : names_if_folder(entries_)) {
+    if (const int number = page_in_name(name); number > 0) numbers.push_back(number);
+  }
+  std::ranges::sort(numbers);
+  return numbers;
 }
 
 std::optional<JournalEntry> Journal::find(int number) const {
@@ -57,62 +109,68 @@ std::optional<JournalEntry> Journal::find(int number) const {
   return entry;
 }
 
-Page Journal::page(int number) const {
-  std::optional<JournalEntry> entry = find(number);
-  if (!entry) fail("{} was changed or removed during the run", entry_path(number).string());
-  return std::move(entry->page);
+JournalEntry Journal::entry(int number) const {
+  std::optional<JournalEntry> found = find(number);
+  if (!found) fail("{} was changed or removed during the run", entry_path(number).string());
+  return std::move(*found);
 }
 
 void Journal::save(const JournalEntry& entry) const {
   const fs::path path = entry_path(entry.page.number);
-  write_whole(path, path.string() + kTemporarySuffix,
-              [&](const TextSink& sink) { sink(encode_entry(entry)); });
+  write_whole(path, path.string() + kTemporarySuffix, holding(encode_entry(entry)), permissions_);
 }
 
-Journal::Digests Journal::output_digests(const std::string& name) const {
-  const std::string record = read_whole(records_folder(folder_) / name).value_or("");
-  const std::size_t space = record.find(' ');
-  if (space == std::string::npos || record.substr(space + 1) != document_ + '\n') return {};
-  Digests digests;
-  std::istringstream list(record.substr(0, space));
-  for (std::string digest; std::getline(list, digest, ',');) digests.push_back(digest);
-  return digests;
+void Journal::drop_pages_after(int last) const {
+  for (const int number : saved_pages()) {
+    if (number > last) remove_file(entry_path(number));
+  }
 }
 
-void Journal::record_output(const std::string& name, const Digests& digests) const {
-  if (output_digests(name) == digests) return;
-  const fs::path path = records_folder(folder_) / name;
-  make_writable_folder(path.parent_path());
-  write_whole(path, temporary(), [&](const TextSink& sink) {
-    sink(fmt::format("{} {}\n", fmt::join(digests, ","), document_));
-  });
+bool Journal::has_record(const std::string& name) const {
+  return is_present(record_path(folder_, name));
+}
+
+OutputRecord Journal::record_of(const std::string& name) const {
+  const std::string bytes = read_whole(record_path(folder_, name)).value_or("");
+  std::string_view rest = bytes;
+  OutputRecord record;
+  if (rest.starts_with('{')) record.origin = decode_origin(markup::take_line(rest));
+  const std::size_t space = rest.find(' ');
+  if (space == std::string::npos || rest.substr(space + 1) != document_ + '\n') return {};
+  std::istringstream list(std::string(rest.substr(0, space)));
+  for (std::string digest; std::getline(list, digest, ',');) record.digests.push_back(digest);
+  return record;
+}
+
+void Journal::record_output(const std::string& name, const OutputRecord& record) const {
+  const std::string origin = record.origin ? encode_origin(*record.origin) : "";
+  update(record_path(folder_, name),
+         fmt::format("{}{} {}\n", origin, fmt::join(record.digests, ","), document_));
 }
 
 void Journal::forget_output(const std::string& name) const {
   std::error_code kept;
-  fs::remove(records_folder(folder_) / name, kept);
+  fs::remove(record_path(folder_, name), kept);
 }
 
-std::optional<std::vector<std::string>> Journal::outputs_in(const std::string& name) const {
-  const fs::path records = records_folder(folder_) / name;
-  std::error_code absent;
-  return fs::is_directory(records, absent) ? std::optional(names_in(records)) : std::nullopt;
+std::vector<std::string> Journal::outputs_in(const std::string& name) const {
+  std::vector<std::string> names = names_if_folder(record_path(folder_, name));
+  std::ranges::transform(names, names.begin(), recorded_name);
+  return names;
 }
 
 fs::path Journal::temporary() const {
-  return entries_folder(folder_, document_) / fmt::format("output{}", kTemporarySuffix);
+  return entries_ / fmt::format("output{}", kTemporarySuffix);
+}
+
+void Journal::update(const fs::path& path, const std::string& bytes) const {
+  if (read_whole(path) == bytes) return;
+  make_writable_folder(path.parent_path());
+  write_whole(path, temporary(), holding(bytes), permissions_);
 }
 
 fs::path Journal::entry_path(int number) const {
-  return entries_folder(folder_, document_) / fmt::format("{}{}", kPageNamePrefix, number);
-}
-
-int page_in_name(std::string_view name) {
-  int number = 0;
-  if (name.starts_with(kPageNamePrefix)) {
-    std::from_chars(name.data() + kPageNamePrefix.size(), name.data() + name.size(), number);
-  }
-  return number;
+  return entries_ / fmt::format("{}{}", kPageNamePrefix, number);
 }
 
 }  // namespace fovea::documents

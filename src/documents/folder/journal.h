@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -8,59 +9,85 @@
 #include "documents/folder/disk.h"
 #include "documents/folder/journal_entry.h"
 
-// Each folder of output has a hidden one, which holds no times and no paths:
-//
-//   .fovea/documents/a.pdf/page-3   a JournalEntry
-//   .fovea/documents/a.pdf/lock     held by the run that works on a.pdf
-//   .fovea/outputs/a.md             the digest of what was written there, a space, and a.pdf
-//   .fovea/outputs/a.figures/page-3-1.png
-//
-// While a file is being replaced, its record has the old digest and the new one, with a comma between.
+// Each folder of output has a hidden one, described in journal_layout.h. It holds no times.
 
 namespace fovea::documents {
 
-/// What is remembered of one document. Threads may find and save different pages at once.
+/// The file that a journal belongs to. Stored as the digest, a space and the path.
+struct SourceRecord {
+  std::string digest;
+  std::string path;  ///< from the output folder; empty for standard input
+
+  bool operator==(const SourceRecord&) const = default;
+};
+
+/// What a text was written from, as digests.
+struct TextOrigin {
+  struct WrittenPage {
+    std::string pixels;
+    std::string text;  ///< as page_text_digest gives it
+  };
+
+  std::string file;
+  std::map<int, WrittenPage> pages;
+};
+
+/// What fovea wrote under a name. Stored as the origin on a line of JSON, if there is one, and then the
+/// digests with commas between, a space and the document's name.
+struct OutputRecord {
+  std::vector<std::string> digests;  ///< the old and the new one while the file is being replaced
+  std::optional<TextOrigin> origin;  ///< of a text
+};
+
+/// What is remembered of one document. Only a locked one may be changed. Threads may find and save different
+/// pages at once.
 class Journal {
  public:
-  using Digests = std::vector<std::string>;
+  /// Its files will have at most these permissions.
+  Journal(std::filesystem::path folder, std::string document, std::filesystem::perms permissions);
 
-  /// Drops temporary files, and pages beyond `pages`. Nothing if another run has the document.
-  static std::optional<Journal> try_open(const std::filesystem::path& folder, const std::string& document,
-                                         int pages);
+  /// Drops temporary files, and narrows the permissions of the others. False if another run has the document.
+  bool try_lock();
   static bool is_locked(const std::filesystem::path& folder, const std::string& document);
 
-  /// Whether fovea wrote this file or folder.
-  static bool is_output(const std::filesystem::path& path);
+  std::filesystem::perms permissions() const { return permissions_; }
 
+  /// Nothing if the journal is new, or of layout 1.
+  std::optional<SourceRecord> source() const;
+  void record_source(const SourceRecord& source) const;
+
+  /// Damaged ones too.
+  std::vector<int> saved_pages() const;
   /// Nothing if the page is missing or damaged.
   std::optional<JournalEntry> find(int number) const;
   /// Fails instead.
-  Page page(int number) const;
+  JournalEntry entry(int number) const;
   void save(const JournalEntry& entry) const;
+  void drop_pages_after(int last) const;
 
-  /// What was recorded for a file in the folder or below it. None unless it was written from this document.
-  Digests output_digests(const std::string& name) const;
-  void record_output(const std::string& name, const Digests& digests) const;
+  /// Whether any document has a record for a file in the folder or below it.
+  bool has_record(const std::string& name) const;
+  /// Empty unless the file was written from this document.
+  OutputRecord record_of(const std::string& name) const;
+  void record_output(const std::string& name, const OutputRecord& record) const;
   /// A folder is forgotten only once its files are.
   void forget_output(const std::string& name) const;
-  /// The files that have a record, in a folder of output such as a.figures. Nothing if it is no such folder.
-  std::optional<std::vector<std::string>> outputs_in(const std::string& name) const;
+  /// The files that have a record, in a folder of output such as a.figures.
+  std::vector<std::string> outputs_in(const std::string& name) const;
 
   /// For write_whole, one file at a time. What a killed run leaves there goes when the journal is next
-  /// opened.
+  /// locked.
   std::filesystem::path temporary() const;
 
  private:
-  Journal(std::filesystem::path folder, std::string document, DiskFile lock);
-
+  void update(const std::filesystem::path& path, const std::string& bytes) const;
   std::filesystem::path entry_path(int number) const;
 
   std::filesystem::path folder_;
   std::string document_;
-  DiskFile lock_;
+  std::filesystem::path entries_;
+  std::filesystem::perms permissions_;
+  std::optional<DiskFile> lock_;
 };
-
-/// The N of a name that starts with page-N, or 0.
-int page_in_name(std::string_view name);
 
 }  // namespace fovea::documents

@@ -42,7 +42,9 @@ std::string digests_in(const fs::path& folder, const Wanted& is_wanted) {
 }
 
 std::string checkpoint_digests(const fs::path& folder) {
-  return digests_in(folder, [](const std::string& name) {
+  const bool has_tokenizer = is_present(folder / "tokenizer.json");
+  return digests_in(folder, [&](const std::string& name) {
+    if (name == "vocab.json" || name == "merges.txt" || name == "added_tokens.json") return !has_tokenizer;
     constexpr std::array kEndings = {".safetensors", "config.json",    "template.json",
                                      ".jinja",       "tokenizer.json", "tekken.json"};
     return std::ranges::any_of(kEndings, [&](const char* ending) { return name.ends_with(ending); });
@@ -61,18 +63,22 @@ std::string gguf_digests(const fs::path& file, bool finds_projector) {
 
 }  // namespace
 
-std::string model_identity(const std::string& name, const ModelOptions& options) {
+ModelIdentity model_identity(const std::string& name, const ModelOptions& options) {
   std::error_code absent;
   const fs::path local = fs::canonical(name, absent);
   const fs::path path = pull(name, options);
   const bool finds_projector =
       options.finds_projector && options.projector.empty() && !fs::is_regular_file(local, absent);
-  return fmt::format(
+  std::string model = fmt::format(
       "model {}\nquantize {}\ncontext {}\nimage tokens {} {}\nprojector {}\n{}",
       local.empty() ? name : local.filename().string(), options.quantize, options.context,
       options.image_limits.min_tokens.value_or(0), options.image_limits.max_tokens.value_or(0),
       fs::is_regular_file(options.projector, absent) ? sampled_digest(options.projector) : options.projector,
       fs::is_directory(path) ? checkpoint_digests(path) : gguf_digests(path, finds_projector));
+  if (!options.chat_template.empty()) model += fmt::format("template {}\n", digest_of(options.chat_template));
+  return {model, fmt::format("precision {}\ncache bits {} {}\n",
+                             options.precision == Precision::exact ? "exact" : "fast",
+                             options.cache_bits.keys, options.cache_bits.values)};
 }
 
 }  // namespace fovea::documents

@@ -4,12 +4,14 @@
 #include <utf8proc.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <set>
 
 #include "base/error.h"
 #include "base/strings.h"
 #include "documents/folder/digest.h"
+#include "documents/folder/disk.h"
 
 namespace fovea::documents {
 namespace {
@@ -18,6 +20,7 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kLongestStem = 239;  // 255 bytes with .html.incomplete
 constexpr std::size_t kStemDigits = 8;
+constexpr std::array kAllFormats = {Format::md, Format::txt, Format::html, Format::json};
 
 /// Equal for paths that some file system takes for the same.
 std::string case_folded(const fs::path& path) {
@@ -36,12 +39,6 @@ std::string stem_with_digest(const fs::path& place) {
   std::size_t length = std::min(name.size(), kLongestStem - kStemDigits - 1);
   for (int i = 0; i < 3 && (name[length] & 0xC0) == 0x80; ++i) --length;  // not inside a character
   return fmt::format("{}~{}", name.substr(0, length), digest_of(place.native()).substr(0, kStemDigits));
-}
-
-fs::path real_path(const fs::path& path) {
-  std::error_code unknown;
-  const fs::path real = fs::weakly_canonical(fs::absolute(path), unknown);
-  return unknown ? path : real;
 }
 
 /// An input on its way through ever longer stems.
@@ -105,8 +102,21 @@ std::string OutputNames::incomplete_text(Format format) const {
   return text(format) + ".incomplete";
 }
 
+std::vector<std::string> OutputNames::all_texts() const {
+  std::vector<std::string> names;
+  for (const Format format : kAllFormats) names.insert(names.end(), {text(format), incomplete_text(format)});
+  return names;
+}
+
 std::string OutputNames::figures() const {
   return stem + ".figures";
+}
+
+bool looks_like_output(const fs::path& path) {
+  if (path.parent_path().extension() == ".figures") return path.filename().native().starts_with("page-");
+  const std::string ending = path.extension();
+  return !ending.empty() &&
+         (format_named(ending.substr(1)) || ending == ".incomplete" || ending.starts_with(".old-"));
 }
 
 std::vector<OutputNames> name_outputs(std::span<const Input> inputs, const fs::path& output, Format format) {

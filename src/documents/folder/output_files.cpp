@@ -1,72 +1,100 @@
 #include "documents/folder/output_files.h"
 
 #include <algorithm>
-#include <optional>
 
 #include "base/error.h"
-#include "base/hash.h"
 #include "documents/folder/digest.h"
+#include "documents/folder/permissions.h"
 
 namespace fovea::documents {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// What stands under a name now.
-struct FoundOutput {
-  std::optional<std::string> digest;  ///< nothing if there is no such file
-  Journal::Digests recorded;
-
-  bool is_ours() const { return digest && std::ranges::count(recorded, *digest) > 0; }
-};
-
-FoundOutput find_output(const OutputFiles& files, const std::string& name) {
-  FoundOutput found{.recorded = files.journal.output_digests(name)};
-  std::error_code absent;
-  if (fs::is_regular_file(files.folder / name, absent)) found.digest = file_digest(files.folder / name);
-  return found;
+std::string copy_name(const std::string& name, std::size_t number) {
+  return fmt::format("{}.old-{}", name, number);
 }
 
-std::string contents_digest(const Contents& contents) {
-  Hasher digest;
-  contents([&](std::string_view bytes) { digest.add(bytes); });
-  return digest.finish();
-}
-
-/// Fails if the file must be written but may not be.
-bool is_output_due(const OutputFiles& files, const std::string& name, const FoundOutput& found,
-                   const std::string& wanted) {
-  if (found.digest == wanted) return false;
-  if (!found.digest || found.is_ours() || files.overwrites) return true;
-  const bool is_corrected = found.recorded == Journal::Digests{wanted};
-  if (is_corrected) return false;
-  fail("{}: {} was edited or written from something else; move it away, or give --force", files.source,
-       (files.folder / name).string());
+void set_aside(const OutputFiles& files, const std::string& name) {
+  const std::string copy = copy_name(name, files.copies_of(name).size() + 1);
+  files.journal.record_output(copy, {});  // so it is neither an input nor fovea's to remove
+  move_file(files.folder / name, files.folder / copy);
+  files.notes.push_back(fmt::format("{}: the earlier {} is kept as {}", files.source,
+                                    fs::path(name).filename().string(), (files.folder / copy).string()));
 }
 
 }  // namespace
 
-void OutputFiles::require_writable(const std::string& name, const Contents& contents) const {
-  is_output_due(*this, name, find_output(*this, name), contents_digest(contents));
+bool FoundOutput::is_ours() const {
+  return is_regular && std::ranges::count(record.digests, digest) > 0;
 }
 
-void OutputFiles::write(const std::string& name, const Contents& contents) const {
-  const FoundOutput found = find_output(*this, name);
-  const std::string wanted = contents_digest(contents);
-  if (is_output_due(*this, name, found, wanted)) {
-    // If the writing is broken off, either version may be left.
-    if (!found.digest) journal.record_output(name, {wanted});
-    if (found.digest && found.is_ours()) journal.record_output(name, {*found.digest, wanted});
-    make_writable_folder((folder / name).parent_path());
-    write_whole(folder / name, journal.temporary(), contents);
+bool FoundOutput::stands_for(const std::string& wanted) const {
+  return digest == wanted || (digest && record.digests == std::vector{wanted});
+}
+
+FoundOutput OutputFiles::find(const std::string& name) const {
+  const fs::path path = folder / name;
+  std::error_code absent;
+  const fs::file_status status = fs::symlink_status(path, absent);
+  FoundOutput found{.name = name,
+                    .exists = fs::exists(status),
+                    .is_regular = fs::is_regular_file(status),
+                    .record = journal.record_of(name)};
+  if (fs::is_regular_file(path, absent)) found.digest = file_digest(path);
+  return found;
+}
+
+bool OutputFiles::is_due(const FoundOutput& found, const std::string& wanted, bool overwrites) const {
+  if (found.digest == wanted) return false;
+  const fs::path path = folder / found.name;
+  if (std::error_code absent; fs::is_directory(fs::symlink_status(path, absent))) {
+    fail("{}: {} is a folder; move it away", source, path.string());
   }
-  journal.record_output(name, {wanted});
+  if (!found.exists || found.is_ours() || overwrites) return true;
+  if (found.stands_for(wanted)) return false;
+  fail("{}: {} was edited or written from something else; move it away, or give --force, which keeps a copy",
+       source, path.string());
 }
 
-void OutputFiles::remove(const std::string& name) const {
-  const FoundOutput found = find_output(*this, name);
-  if (found.is_ours()) remove_file(folder / name);
-  if (found.is_ours() || (!found.digest && !found.recorded.empty())) journal.forget_output(name);
+void OutputFiles::replace(const FoundOutput& found, const std::string& wanted, const Contents& contents,
+                          bool keeps_copy) const {
+  // If the writing is broken off, either version may be left.
+  if (!found.exists) journal.record_output(found.name, {{wanted}});
+  if (found.is_ours()) journal.record_output(found.name, {{*found.digest, wanted}, found.record.origin});
+
+  const fs::path path = folder / found.name;
+  make_writable_folder(path.parent_path());
+  std::error_code absent;  // gives every permission
+  const fs::perms permissions = journal.permissions() & (fs::status(path, absent).permissions() | kOwnerOnly);
+  write_whole(path, journal.temporary(), contents, permissions, [&] {
+    // A person may have saved the file since it was found.
+    const FoundOutput now = find(found.name);
+    if (now.exists && (keeps_copy || !found.exists || now.digest != found.digest))
+      set_aside(*this, found.name);
+  });
+}
+
+void OutputFiles::write(const std::string& name, const std::string& bytes, bool overwrites) const {
+  const FoundOutput found = find(name);
+  const std::string wanted = digest_of(bytes);
+  if (is_due(found, wanted, overwrites)) replace(found, wanted, holding(bytes), !found.is_ours());
+  journal.record_output(name, {{wanted}});
+}
+
+void OutputFiles::remove(const FoundOutput& found, bool keeps_copy) const {
+  if (found.is_ours() && keeps_copy) set_aside(*this, found.name);
+  if (found.is_ours()) remove_file(folder / found.name);
+  if (found.is_ours() || (!found.exists && !found.record.digests.empty())) journal.forget_output(found.name);
+}
+
+std::vector<std::string> OutputFiles::copies_of(const std::string& name) const {
+  std::vector<std::string> copies;
+  while (true) {
+    const std::string copy = copy_name(name, copies.size() + 1);
+    if (!is_present(folder / copy) && !journal.has_record(copy)) return copies;
+    copies.push_back(copy);
+  }
 }
 
 }  // namespace fovea::documents

@@ -22,6 +22,8 @@ struct RunEvents {
   std::function<void(const Input&, const Page&, PageOrigin)> on_page;
   /// At most once for an input. The message names it and the cause.
   std::function<void(const Input&, const std::string& message)> on_failure;
+  /// Something that the user should know, though nothing failed. The line names the input.
+  std::function<void(const Input&, const std::string& line)> on_note;
   /// Only documents that another run is at work on are left. This is the first.
   std::function<void(const Input&)> on_wait;
 };

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <string>
-
+#include "documents/folder/model_identity.h"
 #include "documents/pipeline.h"
 #include "documents/source/document.h"
 #include "documents/source/page_ranges.h"
@@ -12,7 +11,7 @@ struct RunOptions {
   OpenOptions open;
   PageRanges pages = PageRanges();
   PipelineOptions pipeline;
-  std::string model_identity;
+  ModelIdentity model_identity;
   bool reads_again = false;  ///< whatever the journal holds
 };
 

@@ -81,7 +81,7 @@ class StreamDestination final : public Destination {
         format_(format),
         text_(sink_, format, inputs.size() == 1 ? inputs[0].path.filename() : "Documents") {}
 
-  std::unique_ptr<DocumentOutput> try_open(std::size_t input, int /*pages*/) override {
+  std::unique_ptr<DocumentOutput> try_open(std::size_t input, const OpenedInput& /*opened*/) override {
     if (inputs_.size() == 1) return std::make_unique<TextPart>(text_, "");
     const std::string name = inputs_[input].path;
     if (format_ == Format::json) return std::make_unique<JsonLine>(sink_, name);

@@ -1,0 +1,127 @@
+#include "documents/folder/claim.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdint>
+#include <set>
+#include <utility>
+#include <vector>
+
+#include "documents/folder/permissions.h"
+
+namespace fovea::documents {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// How surely a journal is that of a file, from least to most.
+enum class JournalFit : std::uint8_t { none, copy, changed, same };
+
+struct Candidate {
+  OutputNames names;
+  Journal journal;
+  std::optional<SourceRecord> source;
+  JournalFit fit = JournalFit::none;
+};
+
+bool has_entry(const Journal& journal, const std::function<bool(const JournalEntry&)>& test) {
+  return std::ranges::any_of(journal.saved_pages(), [&](int number) {
+    const std::optional<JournalEntry> entry = journal.find(number);
+    return entry && test(*entry);
+  });
+}
+
+JournalFit journal_fit(const Candidate& candidate, const SourceRecord& wanted) {
+  using enum JournalFit;
+  if (!candidate.source) {
+    const auto is_of_file = [&](const JournalEntry& entry) { return entry.file == wanted.digest; };
+    return has_entry(candidate.journal, is_of_file) ? same : none;
+  }
+  const auto& [digest, path] = *candidate.source;
+  if (digest != wanted.digest) return path == wanted.path && !path.empty() ? changed : none;
+  const bool has_moved = path.empty() || !is_present(candidate.names.folder / path);
+  return path == wanted.path || has_moved ? same : copy;
+}
+
+Candidate best_candidate(const OutputNames& names, const SourceRecord& wanted, const OpenedInput& opened,
+                         fs::perms permissions) {
+  std::vector<Candidate> candidates;
+  for (bool is_free = false; !is_free;) {
+    const std::string mark = candidates.empty() ? "" : fmt::format("~{}", candidates.size() + 1);
+    Candidate& next =
+        candidates.emplace_back(Candidate{{names.folder, names.stem + mark, names.journal + mark},
+                                          {names.folder, names.journal + mark, permissions}});
+    next.source = next.journal.source();
+    next.fit = journal_fit(next, wanted);
+    if (next.fit == JournalFit::same) return std::move(next);
+    is_free = !next.source && next.journal.saved_pages().empty();
+  }
+  Candidate& best = *std::ranges::max_element(candidates, {}, &Candidate::fit);
+  if (best.fit != JournalFit::none) return std::move(best);
+
+  // Layout 1 recorded no path, so only a page in common shows that the file is a later version.
+  const auto is_shared = [&](const JournalEntry& entry) {
+    return !entry.page.is_blank && opened.has_page(entry);
+  };
+  Candidate& first = candidates.front();
+  return std::move(!first.source && has_entry(first.journal, is_shared) ? first : candidates.back());
+}
+
+bool is_stem_taken(const OutputNames& names, Format format, const Journal& journal) {
+  if (!journal.record_of(names.text(format)).digests.empty()) return false;
+  return std::ranges::any_of(names.all_texts(), [&](const std::string& name) {
+    return journal.has_record(name) && journal.record_of(name).digests.empty() &&
+           is_present(names.folder / name);
+  });
+}
+
+TextOrigin origin_of_saved_pages(const Journal& journal) {
+  TextOrigin origin;
+  std::set<std::string> files;
+  for (const int number : journal.saved_pages()) {
+    const JournalEntry entry = journal.find(number).value_or(JournalEntry());
+    origin.pages[number] = {entry.pixels, entry.page.is_blank ? "" : "unknown"};
+    files.insert(entry.file);
+  }
+  if (files.size() == 1) origin.file = *files.begin();
+  return origin;
+}
+
+/// Layout 1's texts had no origin, and its outputs were open to everyone, whatever their source was.
+void adopt_outputs(const OutputNames& names, const Journal& journal) {
+  for (const std::string& name : names.all_texts()) {
+    const OutputRecord record = journal.record_of(name);
+    if (record.digests.empty() || record.origin || journal.saved_pages().empty()) continue;
+    narrow_permissions(names.folder / name, journal.permissions());
+    journal.record_output(name, {record.digests, origin_of_saved_pages(journal)});
+  }
+  for (const std::string& figure : journal.outputs_in(names.figures())) {
+    const std::string name = names.figures() + '/' + figure;
+    if (!journal.record_of(name).digests.empty())
+      narrow_permissions(names.folder / name, journal.permissions());
+  }
+}
+
+}  // namespace
+
+Claim claim_names(const OutputNames& names, Format format, const Input& input, const OpenedInput& opened) {
+  make_writable_folder(names.folder);
+  const bool is_private = input.bytes || opened.needs_password;
+  const fs::perms permissions = is_private ? kOwnerOnly : permissions_like(input.path, names.folder);
+  const SourceRecord wanted{
+      opened.digest, input.bytes ? "" : real_path(input.path).lexically_relative(real_path(names.folder))};
+  while (true) {
+    Candidate best = best_candidate(names, wanted, opened, permissions);
+    if (!best.journal.try_lock()) return {best.names};
+    if (best.journal.source() != best.source) continue;  // another run came between
+
+    if (is_stem_taken(best.names, format, best.journal)) best.names.stem = best.names.journal;
+    if (!best.source) adopt_outputs(best.names, best.journal);
+    if (best.fit != JournalFit::copy) best.journal.record_source(wanted);
+    best.journal.drop_pages_after(opened.pages);
+    return {best.names, std::move(best.journal)};
+  }
+}
+
+}  // namespace fovea::documents

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+// A lasting format. No name in layout 2 ends as a document's does, so that a search for *.md or *.pdf finds
+// nothing here:
+//
+//   .fovea/documents/a.pdf.d/page-3   a JournalEntry
+//   .fovea/documents/a.pdf.d/source   a SourceRecord
+//   .fovea/documents/a.pdf.d/lock     held by the run that works on a.pdf
+//   .fovea/records/a_md               the OutputRecord of a.md
+//   .fovea/records/a_figures/page-3-1_png
+//
+// Layout 1 had the same files, but for `source`, in documents/a.pdf/ and as outputs/a.md.
+
+namespace fovea::documents {
+
+std::filesystem::path entries_folder(const std::filesystem::path& folder, const std::string& document);
+
+/// `name` is that of a file in `folder` or below it.
+std::filesystem::path record_path(const std::filesystem::path& folder, const std::filesystem::path& name);
+/// The name of the file whose record has this name.
+std::string recorded_name(std::string record);
+
+/// Whether fovea wrote this file or folder, by either layout.
+bool is_recorded_output(const std::filesystem::path& path);
+
+/// From layout 1, if the folder has that. It only renames, so it may be broken off, or run twice at once.
+void migrate_journal(const std::filesystem::path& folder);
+
+}  // namespace fovea::documents
