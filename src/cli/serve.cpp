@@ -11,6 +11,7 @@
 #include "fovea/types/error.h"
 #include "server/api/field.h"
 #include "server/api/json.h"
+#include "server/api/request/sampling.h"
 #include "server/api/routes.h"
 #include "server/server.h"
 
@@ -54,12 +55,12 @@ ModelFlags model_flags(const ServeCommand& serve) {
   return model;
 }
 
-/// A folder's own name, or, as in llama-server, a file's path or a Hub name as it was given.
+/// A file's or a folder's own name, or a Hub name. Anyone may read it, so it holds no path.
 std::string model_id(const std::string& model) {
   std::error_code absent;
-  if (!std::filesystem::is_directory(model, absent)) return model;
-  const std::filesystem::path folder = std::filesystem::absolute(model).lexically_normal();
-  return (folder.has_filename() ? folder : folder.parent_path()).filename();
+  if (!std::filesystem::exists(model, absent)) return model;
+  const std::filesystem::path path = std::filesystem::absolute(model).lexically_normal();
+  return (path.has_filename() ? path : path.parent_path()).filename();
 }
 
 std::string random_marker() {
@@ -86,7 +87,7 @@ server::ApiOptions api_options(const ServeCommand& serve) {
   if (api.media_marker.empty()) api.media_marker = random_marker();
   if (serve.thinks) api.template_variables = with_thinking(api.template_variables, *serve.thinks);
   api.defaults.grammar = compile_grammar(serve.answer.grammar);
-  api.defaults = generation_options(serve.answer, api.defaults);
+  api.has_temperature_flag = serve.answer.sampling.temperature.has_value();
   return api;
 }
 
@@ -102,13 +103,16 @@ void execute(const ServeCommand& serve) {
   set_hub_variables(serve);
   const server::ServerOptions options = server_options(serve);
   const ModelFlags model = model_flags(serve);
-  const server::ApiOptions api = api_options(serve);
+  server::ApiOptions api = api_options(serve);
 
   Reporter reporter;
   for (const std::string& notice : serve.notices) reporter.note(notice);
   reporter.release();
   server::serve(options, [&](const std::stop_token& stop) {
-    return server::make_routes(load_model(model, reporter, stop).model, api);
+    const Model loaded = load_model(model, reporter, stop).model;
+    api.defaults.sampling = server::default_sampling(loaded);
+    api.defaults = generation_options(serve.answer, api.defaults);
+    return server::make_routes(loaded, api);
   });
 }
 

@@ -51,7 +51,7 @@ void add_access_flags(CLI::App& app, ServeCommand& serve) {
       ->type_name("FILE")
       ->check([](const std::string& path) { return path.empty() ? "the name is empty" : ""; });
   add_words(app, "--cors-origins", options.access.origins, "Origins whose pages may call; * is any");
-  add_words(app, "--allowed-hosts", options.access.hosts, "More names for a keyless server on loopback");
+  add_words(app, "--allowed-hosts", options.access.hosts, "More names for a keyless server; * is any");
   app.add_flag("--webui,--ui,!--no-webui,!--no-ui", options.web_page, "Serve the web page (default: on)");
   app.add_flag("--log,!--log-disable", options.log, "Log each request (default: on)");
 }

@@ -70,8 +70,7 @@ bool remove_prefix(std::string& path, const std::string& prefix) {
 
 }  // namespace
 
-Guard::Guard(AccessOptions options, bool is_on_loopback)
-    : options_(std::move(options)), is_on_loopback_(is_on_loopback) {
+Guard::Guard(AccessOptions options, bool is_on_tcp) : options_(std::move(options)), is_on_tcp_(is_on_tcp) {
   for (const std::string& key : options_.keys) key_digests_.push_back(digest(key));
   for (std::string& host : options_.hosts) host = without_port(lower_case(host));
   for (std::string& origin : options_.origins) {
@@ -92,7 +91,8 @@ bool Guard::admit(Exchange& exchange) const try {
   const bool has_prefix = remove_prefix(request.path, options_.path_prefix);
   const bool is_open = has_prefix && request.method == "GET" &&
                        (contains(kOpenPaths, request.path) || find_web_file(request.path) != nullptr);
-  if (!is_open && !key_digests_.empty() && !has_key(request)) {
+  request.key = key_of(request);
+  if (!is_open && !key_digests_.empty() && request.key == 0) {
     exchange.set_header("WWW-Authenticate", "Bearer");
     throw ApiError(401, "Invalid API Key");
   }
@@ -103,13 +103,14 @@ bool Guard::admit(Exchange& exchange) const try {
   throw;
 }
 
-// A page whose own name has been pointed at 127.0.0.1 counts as same-origin. Only Host gives it away.
+// A page whose own name has been pointed at the server counts as same-origin. Only Host gives it away. Any
+// address may be reached so: a container listens on 0.0.0.0 while its port is published on loopback.
 void Guard::check_host(const Request& request) const {
-  if (!is_on_loopback_ || !key_digests_.empty() || lists_origin("*")) return;
+  if (!is_on_tcp_ || !key_digests_.empty() || lists_origin("*") || contains(options_.hosts, "*")) return;
   const std::string host = without_port(lower_case(request.header("host")));
   if (host.empty() || is_local_name(host) || contains(options_.hosts, host)) return;
   throw ApiError(403, "a server with no API key does not answer as " + host +
-                          "; start it with --allowed-hosts or --api-key");
+                          "; start it with --allowed-hosts " + host + ", or with --api-key");
 }
 
 void Guard::check_origin(Exchange& exchange) const {
@@ -127,14 +128,16 @@ void Guard::check_origin(Exchange& exchange) const {
 }
 
 // Digests are compared, so that the time tells nothing even of a key's length.
-bool Guard::has_key(const Request& request) const {
+int Guard::key_of(const Request& request) const {
   constexpr std::string_view kBearer = "bearer ";
   std::string authorization = request.header("authorization");
   if (starts_with_any_case(authorization, kBearer)) authorization.erase(0, kBearer.size());
-  bool found = false;
-  for (const Digest& offered : {digest(trimmed(authorization)), digest(request.header("x-api-key"))}) {
-    for (const Digest& key : key_digests_)
-      found |= CRYPTO_memcmp(offered.data(), key.data(), key.size()) == 0;
+  int found = 0;
+  for (const Digest& offered : {digest(request.header("x-api-key")), digest(trimmed(authorization))}) {
+    for (int number = 1; const Digest& key : key_digests_) {
+      if (CRYPTO_memcmp(offered.data(), key.data(), key.size()) == 0) found = number;
+      ++number;
+    }
   }
   return found;
 }

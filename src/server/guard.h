@@ -12,10 +12,10 @@ namespace fovea::server {
 /// Decides from a request's head whether it may reach the routes.
 class Guard {
  public:
-  Guard(AccessOptions options, bool is_on_loopback);
+  Guard(AccessOptions options, bool is_on_tcp);
 
-  /// Adds the CORS headers and takes the prefix off the path. Returns false if it has answered a preflight,
-  /// and throws ApiError to refuse.
+  /// Adds the CORS headers, notes the key and takes the prefix off the path. Returns false if it has answered
+  /// a preflight, and throws ApiError to refuse.
   bool admit(Exchange& exchange) const;
 
  private:
@@ -23,11 +23,11 @@ class Guard {
 
   void check_host(const Request& request) const;
   void check_origin(Exchange& exchange) const;
-  bool has_key(const Request& request) const;
+  int key_of(const Request& request) const;
   bool lists_origin(const std::string& origin) const;
 
   AccessOptions options_;
-  bool is_on_loopback_;
+  bool is_on_tcp_;
   std::vector<Digest> key_digests_;
 };
 

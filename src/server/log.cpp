@@ -1,15 +1,92 @@
 #include "server/log.h"
 
-#include <spdlog/sinks/stdout_sinks.h>
+#include <fmt/format.h>
+#include <spdlog/details/null_mutex.h>
+#include <spdlog/sinks/base_sink.h>
 #include <spdlog/spdlog.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+#include <utility>
 
 namespace fovea::server {
+namespace {
 
-void start_log(bool is_on) {
-  spdlog::set_default_logger(
-      std::make_shared<spdlog::logger>("fovea", std::make_shared<spdlog::sinks::stderr_sink_mt>()));
+constexpr std::size_t kMostWaitingLogBytes = 1 << 20;
+constexpr std::chrono::seconds kLongestFlush{1};
+
+/// Not through stdio, whose lock a stalled write would hold at exit.
+void write_to_stderr(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = write(STDERR_FILENO, bytes.data(), bytes.size());
+    if (written < 0 && errno != EINTR) return;
+    if (written > 0) bytes.remove_prefix(written);
+  }
+}
+
+/// spdlog's own asynchronous logger joins its thread at exit, and so would never end on a full pipe.
+class QueuedSink final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
+ public:
+  [[noreturn]] void write_for_ever() {
+    std::unique_lock lock(queue_mutex_);
+    while (true) {
+      changed_.wait(lock, [this] { return !waiting_.empty(); });
+      const std::string lines = std::exchange(waiting_, {});
+      const std::size_t dropped = std::exchange(dropped_, 0);
+      is_writing_ = true;
+      lock.unlock();
+      write_to_stderr(lines);
+      if (dropped > 0) {
+        fmt::memory_buffer note;  // on the stack
+        fmt::format_to(fmt::appender(note), "{} lines were dropped, since the log was not read\n", dropped);
+        write_to_stderr({note.data(), note.size()});
+      }
+      lock.lock();
+      is_writing_ = false;
+      changed_.notify_all();
+    }
+  }
+
+ private:
+  void sink_it_(const spdlog::details::log_msg& message) override {
+    const std::lock_guard lock(queue_mutex_);
+    if (waiting_.size() > kMostWaitingLogBytes) {
+      ++dropped_;
+      return;
+    }
+    spdlog::memory_buf_t line;
+    formatter_->format(message, line);
+    waiting_.append(line.data(), line.size());
+    changed_.notify_all();
+  }
+
+  void flush_() override {
+    std::unique_lock lock(queue_mutex_);
+    changed_.wait_for(lock, kLongestFlush, [this] { return waiting_.empty() && !is_writing_; });
+  }
+
+  std::mutex queue_mutex_;
+  std::condition_variable changed_;
+  std::string waiting_;
+  std::size_t dropped_ = 0;
+  bool is_writing_ = false;
+};
+
+}  // namespace
+
+Log::Log(bool is_on) {
+  const auto sink = std::make_shared<QueuedSink>();
+  if (is_on) std::thread([sink] { sink->write_for_ever(); }).detach();
+  spdlog::set_default_logger(std::make_shared<spdlog::logger>("fovea", sink));
   spdlog::set_pattern("%Y-%m-%d %T.%e %l: %v");
   spdlog::set_level(is_on ? spdlog::level::info : spdlog::level::off);
+}
+
+void Log::flush() {
+  spdlog::default_logger()->flush();
 }
 
 void log_info(std::string_view message) {

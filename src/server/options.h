@@ -28,7 +28,7 @@ struct AccessOptions {
   std::vector<std::string> keys;
   std::string path_prefix;           ///< empty, or with a slash at its start and none at its end
   std::vector<std::string> origins;  ///< of pages; * is any
-  std::vector<std::string> hosts;    ///< further names under which a keyless server on loopback answers
+  std::vector<std::string> hosts;    ///< further names under which a keyless server answers; * is any
 };
 
 struct ServerOptions {
@@ -59,8 +59,8 @@ struct ApiOptions {
   int max_pages = 2000;           ///< in one request to /v1/ocr
   MediaOptions media;
 
-  GenerationOptions defaults{.sampling = {.temperature = 0.8F},
-                             .separates_reasoning = true};  ///< no callbacks
+  GenerationOptions defaults{.separates_reasoning = true};  ///< no callbacks
+  bool has_temperature_flag = false;                        ///< its temperature then holds for a schema too
   std::string template_variables;                           ///< a JSON object, or empty
   bool prefill_assistant = true;
   std::chrono::seconds ping{30};

@@ -13,15 +13,14 @@
 namespace fovea::server {
 
 void serve(const ServerOptions& options, const std::function<Handler(const std::stop_token&)>& load) {
-  start_log(options.log);
+  const Log log(options.log);
   Handler routes;
   std::atomic<bool> is_loaded = false;
   std::atomic<bool> is_interrupted = false;
   std::stop_source loading;
 
   HttpServer server(options.http);
-  const auto gate = [&,
-                     guard = Guard(options.access, server.is_on_loopback())](Exchange& exchange) -> Handler {
+  const auto gate = [&, guard = Guard(options.access, server.is_on_tcp())](Exchange& exchange) -> Handler {
     const std::string sent_path = exchange.request().path;
     if (!guard.admit(exchange)) return nullptr;
     if (options.web_page) {
@@ -40,6 +39,7 @@ void serve(const ServerOptions& options, const std::function<Handler(const std::
     log_warning("anyone who can reach this address can use the model; set --api-key");
   }
 
+  Log::flush();  // loading writes to standard error too
   try {
     routes = load(loading.get_token());
     is_loaded = true;

@@ -72,7 +72,7 @@ class ServerOutOfMemory : public testing::TestWithParam<Shortage> {
                                     {.aliases = {"tiny"}, .parallel = 1, .max_queue = 2, .metrics = true})),
         server_(
             {.host = socket_, .max_connections = 4, .max_total_body_bytes = 4 * chat_request(true).size()}) {
-    server::start_log(false);
+    const server::Log log(false);
     server_.start([this](server::Exchange&) -> server::Handler { return std::ref(routes_); }, [](int) {});
   }
 

@@ -38,13 +38,18 @@ void OfflineExchange::reply(int reply_status, const std::string& /*content_type*
 }
 
 void OfflineExchange::begin_events(std::chrono::seconds /*ping*/) {
-  reply(200, "text/event-stream", "");
+  begin_body("text/event-stream");
   is_stream = true;
+}
+
+void OfflineExchange::begin_body(const std::string& content_type) {
+  reply(200, content_type, "");
+  takes_pieces_ = true;
 }
 
 void OfflineExchange::write(std::string bytes) {
   const std::lock_guard lock(writing_);
-  abort_unless(is_stream, "events belong to a stream");
+  abort_unless(takes_pieces_, "a whole reply has no pieces");
   body += bytes;
 }
 

@@ -18,9 +18,11 @@ class OfflineExchange final : public server::Exchange {
   server::Request& request() override { return request_; }
   std::stop_token stop() const override { return client.get_token(); }
   void hold_bytes(std::size_t /*count*/) override {}
+  bool keep_bytes(std::size_t /*count*/) override { return true; }
   void set_header(const std::string& name, const std::string& value) override;
   void reply(int reply_status, const std::string& content_type, std::string reply_body) override;
   void begin_events(std::chrono::seconds ping) override;
+  void begin_body(const std::string& content_type) override;
   void write(std::string bytes) override;
 
   std::stop_source client;  ///< a stop means that it has left
@@ -30,6 +32,7 @@ class OfflineExchange final : public server::Exchange {
 
  private:
   server::Request request_;
+  bool takes_pieces_ = false;
   std::mutex writing_;
 };
 

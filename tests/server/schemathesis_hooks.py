@@ -7,7 +7,7 @@ import schemathesis
 
 from mock_site import PICTURE
 
-URL_KEYS = {"url", "image_url", "file_data", "file_url", "data", "multimodal_data"}
+URL_KEYS = {"url", "image_url", "file_data", "file_url", "data", "multimodal_data", "images"}
 MOST_TOKENS = 8
 
 

@@ -30,7 +30,7 @@ class ServerWithHandler {
  public:
   ServerWithHandler(const Handler& handler, HttpOptions options)
       : server_((options.host = socket_path(), options)) {
-    start_log(false);
+    const Log log(false);
     server_.start([handler](Exchange&) { return handler; }, [](int) {});
   }
 

@@ -102,7 +102,7 @@ def test_a_star_allows_every_page(start_server):
     assert post(start_server("--cors-origins", "*"), {"Origin": OTHER}).status_code == 200
 
 
-def test_a_keyless_server_on_loopback_answers_only_to_local_names(server, keyed, start_server):
+def test_a_keyless_server_answers_only_to_local_names(server, keyed, start_server):
     for host in ("localhost:8080", "LOCALHOST", "app.localhost", "[::1]:8080", "host.docker.internal:8080"):
         assert post(server, {"Host": host}).status_code == 200
     for host in ("page.example:8080", "localhost.example", "127.0.0.1.example"):
@@ -111,3 +111,13 @@ def test_a_keyless_server_on_loopback_answers_only_to_local_names(server, keyed,
     named = {"Host": "page.example:8080"}
     assert post(keyed, named | KEY).status_code == 200
     assert post(start_server("--allowed-hosts", "Page.example"), named).status_code == 200
+    assert post(start_server("--allowed-hosts", "*"), named).status_code == 200
+
+
+def test_so_does_one_that_listens_on_every_address(start_server):
+    server = start_server("--host", "0.0.0.0")
+    url = server.url.replace("0.0.0.0", "127.0.0.1") + "/tokenize"
+    assert post(server, {"Host": "192.168.1.5:8080"}, url).status_code == 200
+    refusal = post(server, {"Host": "page.example", "Origin": "http://page.example"}, url)
+    assert refusal.status_code == 403
+    assert "--allowed-hosts page.example" in refusal.json()["error"]["message"]

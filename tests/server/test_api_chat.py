@@ -228,9 +228,9 @@ def test_markers_and_control_tokens_stay_text(each_api):
 
 
 @pytest.mark.cpu_only
-def test_run_prints_the_same_object(api, program):
+def test_run_prints_the_same_object(api, program, tiny_model):
     flags = ["--json", "-p", "Hello", "-n", "8", "--ignore-eos", "--logprobs", "2"]
-    command = [program, "run", "-m", api.get("/props")["model_path"], *flags]
+    command = [program, "run", "-m", tiny_model, *flags]
     printed = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
     served = api.post(CHAT, messages=HELLO, logprobs=True, top_logprobs=2, cache_prompt=False, **GREEDY)
     assert list(printed) == list(served)

@@ -124,7 +124,7 @@ def test_files_of_earlier_turns_leave_a_shifting_chat(start_server, api, pdf_of,
 def test_rendered_pixels_count_against_the_memory_for_requests(start_server, renderer, pdf_of):
     # A page takes 2.1 MiB.
     api = Api(start_server("--max-body-size", 1, "--max-total-body-size", 5, env=renderer.env))
-    error = api.refusal(CHAT, 429, messages=ask(file_part(pdf_of(4))))
+    error = api.refusal(CHAT, 413, messages=ask(file_part(pdf_of(4))))
     assert "--max-total-body-size" in error["message"]
     assert renderer.pages() == [1, 2, 3]
     wait_until(

@@ -194,7 +194,7 @@ def test_keys(start_server, claude):
         ("tool_choice.name", {"tools": TOOLS, "tool_choice": {"type": "tool", "name": "other"}}),
         ("output_config.format.schema", {"output_config": {"format": {"type": "json_schema"}}}),
         ("messages[0].role", {"messages": [{"role": "tool", "content": "x"}]}),
-        ("messages[0].content[0].type", {"messages": [user({"type": "search_result"})]}),
+        ("messages[0].content[0].type", {"messages": [user({"type": "container_upload"})]}),
         ("messages[0].content[0].type", {"messages": [user(BLOCKS[2] | {"id": "1"})]}),
         ("messages[0].content[0].source.data", {"messages": [user(media_block(b"no picture"))]}),
         (

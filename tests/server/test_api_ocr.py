@@ -68,7 +68,7 @@ def test_a_pdf_in_every_format(reader, pdf):
         (2, True),
         (3, False),
     ]
-    assert result["check"] == result["failed"] == result["errors"] == []
+    assert (result["check"], result["failed"], result["errors"]) == ([2], [], [])
 
     outputs = result["outputs"]
     assert outputs["txt"].count("Hello <b>") == 2
@@ -260,15 +260,40 @@ def test_pages_take_turns_when_the_context_holds_only_one(start_server, reader, 
     assert api.post(OCR, file=file_object(pdf))["outputs"]["md"].count("Hello") == 2
 
 
-def test_outputs_count_against_the_memory_for_requests(start_server, model):
-    photo = Image.open(io.BytesIO(picture(1, (90, 120)))).resize((720, 960))
-    photo.save(photos := io.BytesIO(), "PDF", save_all=True, append_images=[photo])
-    fields = {"file": file_object(photos.getvalue()), "straighten": False}
+def photos(pages):
+    """A small PDF whose figures are large."""
+    photo = Image.open(io.BytesIO(picture(1, (30, 40)))).resize((720, 960))
+    photo.save(file := io.BytesIO(), "PDF", save_all=True, append_images=[photo] * (pages - 1), quality=30)
+    return {"file": file_object(file.getvalue()), "straighten": False}
 
-    api = Api(start_server("--max-body-size", 1, "--max-total-body-size", 2, model=model))
-    assert "--max-total-body-size" in api.refusal(OCR, 429, **fields)["message"]
-    assert api.events(OCR, **fields)[-1]["error"]["code"] == 429
-    assert len(of_type(api.events(OCR, **fields, formats=[]), "page")) == 2
+
+def test_a_reply_may_be_larger_than_the_memory_for_requests(start_server, reader, model):
+    fields = photos(3) | {"formats": ["md", "html", "json"], "cache_prompt": False}
+    api = Api(start_server("--max-body-size", 1, "--max-total-body-size", 4, model=model))
+    result = api.post(OCR, **fields)
+    assert len(json.dumps(result)) > 4 << 20
+    assert (result["failed"], result["outputs"]["md"].count("Hello")) == ([], 3)
+    assert json.loads(result["outputs"]["json"])["pages"] == result["pages"]
+    assert api.events(OCR, **fields)[-2]["outputs"] == result["outputs"]
+
+
+def test_pages_that_were_read_are_given_when_there_is_no_room_for_more(start_server, model):
+    fields = photos(10)
+    api = Api(start_server("--max-body-size", 1, "--max-total-body-size", 1, model=model))
+    result = api.post(OCR, **fields)
+    read = [page["number"] for page in result["pages"]]
+    assert read + result["failed"] == list(range(1, 11))
+    assert 0 < result["outputs"]["md"].count("Hello") == len(read) < 10
+    assert "--max-total-body-size" in result["errors"][0]["message"]
+    assert len(of_type(api.events(OCR, **fields, formats=[]), "page")) == 10
+
+
+@pytest.mark.parametrize(
+    "key", ["response_format", "json_schema", "document_annotation_format", "guided_json"]
+)
+def test_an_answers_format_is_refused_by_name(reader, pdf, key):
+    assert reader.refusal(OCR, file=file_object(pdf), **{key: {"type": "json_object"}})["param"] == key
+    assert reader.http.post(OCR, params={key: "json"}, content=pdf).json()["error"]["param"] == key
 
 
 @pytest.mark.parametrize("stream", [False, True])

@@ -31,7 +31,9 @@ def test_models_and_props(each_api):
     assert props["chat_template_caps"]["supports_tool_calls"]
     assert props["chat_template_caps"]["supports_parallel_tool_calls"]
     assert props["total_slots"] == len(each_api.get("/slots"))
-    assert props["default_generation_settings"]["params"]["temperature"] == 0.8
+    assert props["default_generation_settings"]["params"]["temperature"] == (
+        0 if props["document_model"] else 0.8
+    )
 
 
 def test_a_model_by_its_id(family_api):

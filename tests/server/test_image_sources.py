@@ -174,7 +174,7 @@ def test_allowed_hosts_are_the_only_ones_also_after_a_redirect(start_server, sit
 
 def test_a_download_counts_while_it_arrives(start_server, site):
     server = start_server("--media-allow-private-urls", "--max-body-size", 1, "--max-total-body-size", 1)
-    assert server.chat(question(f"{site.url}/unfinished")).status_code == 429
+    assert server.chat(question(f"{site.url}/unfinished")).status_code == 413
 
 
 def test_fetched_images_count_towards_the_bytes_held(start_server, tmp_path):
@@ -184,5 +184,5 @@ def test_fetched_images_count_towards_the_bytes_held(start_server, tmp_path):
     assert server.chat(request).status_code == 200
     request["messages"][0]["content"] *= 2
     reply = server.chat(request)
-    assert reply.status_code == 429
+    assert reply.status_code == 413
     assert "--max-total-body-size" in reply.json()["error"]["message"]

@@ -86,6 +86,17 @@ def test_stopping_keeps_the_pages_so_far(visit, reader, tmp_path):
     assert downloaded(tab, "Markdown")[1].count("Hello") == tab.page.locator(".prose").count()
 
 
+def test_a_reading_outlasts_a_reload(visit, reader, tmp_path):
+    tab = visit(reader.url)
+    tab.choose("Choose a file", write_pdf(tmp_path / "a.pdf", [WORDS, WORDS]))
+    expect_status(tab, "Read 2 pages")
+    before = downloaded(tab, "HTML")
+    for _ in range(2):
+        tab.page.reload()
+        expect(tab.page.locator(".prose")).to_have_text([TEXT, TEXT])
+        assert downloaded(tab, "HTML") == before
+
+
 def test_a_general_model_reads_a_dropped_photo_with_a_prompt_on_a_phone(visit, greeter):
     tab = visit(f"{greeter.url}/#documents", **PHONE)
     tab.page.get_by_label("Prompt for each page").fill("Read it.")

@@ -45,21 +45,33 @@ class Call {
   /// The JSON object that was sent. Its text, which may be large, is freed.
   Field take_body();
 
+  /// GenerationOptions::cache_salt: one for each API key and each `cache_salt` of a body.
+  std::string cache_salt(const Field& body) const;
+
+  /// Tells the client, in a header, and the log. So it must hold nothing that the client wrote.
+  void add_notice(const std::string& notice);
+
   void reply(const Json& body);
   /// Sends a stream's headers. Returns false if they have been sent before.
   bool begin_stream();
-  /// Any thread may call it, once the stream has begun.
+  /// Any thread may call it, once the stream has begun, but only one with an event that has deferred parts.
   void send_event(const Event& event);
   /// An HTTP error, or the end of a stream that has begun.
   void fail(const ApiError& error, const Json& body);
 
   Service& service;
   Exchange& exchange;
+  bool only_counts = false;  ///< the prompt is measured and never run, so it may exceed the context
   /// If set, how a stream tells of a failure, in place of the error's body.
   std::function<Events(const ApiError&)> failure_events;
 
  private:
+  /// Sends `text` and then `value` in pieces, and returns the last piece instead of sending it.
+  std::string send_most(std::string text, const Json& value);
+
   bool is_streaming_ = false;
+  bool has_sent_piece_ = false;
+  std::string notices_;
 };
 
 }  // namespace fovea::server

@@ -53,6 +53,8 @@ ApiError mistake_in(const NamedPrompt& named, const std::string& complaint) {
 void blaming(const NamedPrompt& prompt, const std::function<void()>& work) {
   try {
     work();
+  } catch (const ApiError&) {
+    throw;
   } catch (const Cancelled&) {
     throw;
   } catch (const EngineFailure&) {

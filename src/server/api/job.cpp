@@ -9,7 +9,6 @@
 #include "fovea/types/error.h"
 #include "server/api/failures.h"
 #include "server/api_error.h"
-#include "server/log.h"
 
 namespace fovea::server {
 namespace {
@@ -41,6 +40,13 @@ void require_sound_images(const Prompt& prompt, Gate& decoding, const std::stop_
       image->decode(stop);
     }
   }
+}
+
+void keep_logprobs(const GeneratedToken& token, Exchange& exchange) {
+  if (exchange.keep_bytes(sizeof token + token.top.size() * sizeof(TokenLogprob))) return;
+  throw ApiError(413,
+                 "the log-probabilities outgrow --max-total-body-size; ask for fewer alternatives or tokens",
+                 "logprobs");
 }
 
 /// Keeps /metrics and /slots up to date with one prompt's answers, so that abandoned work counts too.
@@ -79,6 +85,7 @@ int take_slot(Call& call, Slots::Ticket& ticket, const Settings& settings,
   const int number = ticket.wait_for_slot(call.exchange.stop(), call.service.options.ping, on_long_wait);
   call.service.metrics.count_wait(seconds_since(arrival));
   ticket.update([&](SlotState& slot) {
+    slot.key = call.exchange.request().key;
     slot.settings = settings_json(settings);
     slot.max_tokens = settings.generation.max_tokens;
     slot.speculates = settings.generation.speculate;
@@ -94,11 +101,7 @@ void Job::accept(std::vector<NamedPrompt> prompts, bool may_shift) {
     const Gate::Pass pass(service_.tokenizing, call_.exchange.stop());
     blaming(named, [&] {
       const PromptCost cost = service_.model.cost(named.prompt);
-      if (!cost.notices.empty()) {
-        // It names an image by its field, and holds nothing that the caller wrote.
-        log_info(cost.notices.back());
-        call_.exchange.set_header("Fovea-Notice", cost.notices.back());
-      }
+      for (const std::string& notice : cost.notices) call_.add_notice(notice);
       const int length = lengths_.emplace_back(cost.tokens);
       if (length > service_.model.info().context && !may_shift) throw ContextExceeded("too long", length);
     });
@@ -146,6 +149,7 @@ std::vector<Completion> Job::generate(int index, const Settings& settings, Reply
   };
   options.on_delta = [&](const Delta& delta) {
     tally.count(delta);
+    if (options.logprobs && !delta.is_end) keep_logprobs(delta.so_far.tokens.back(), call_.exchange);
     if (!settings.stream) return format.follow(delta);
     send(format.events(first_answer + delta.choice, delta));
   };
@@ -171,7 +175,7 @@ void Job::answer(const Settings& settings, ReplyFormat& format) {
   call_.reply(format.whole(answers));
 }
 
-std::vector<Rows> Job::hidden_states(Pooling pooling, bool use_cache) {
+std::vector<Rows> Job::hidden_states(Pooling pooling, bool use_cache, const std::string& cache_salt) {
   std::vector<Rows> states;
   run_each_prompt({.generation = {.max_tokens = 0}}, [&](int index) {
     const Clock::time_point start = Clock::now();
@@ -180,13 +184,15 @@ std::vector<Rows> Job::hidden_states(Pooling pooling, bool use_cache) {
         prompt(index), pooling,
         {.use_cache = use_cache,
          .on_progress = [&](const Progress& progress) { cached = progress.cached; },
-         .stop = call_.exchange.stop()}));
+         .stop = call_.exchange.stop(),
+         .cache_salt = cache_salt}));
     service_.metrics.count_prompt(lengths_[index], cached, seconds_since(start));
   });
   return states;
 }
 
 int count_input_tokens(Call& call, const std::function<NamedPrompt()>& read_prompt) {
+  call.only_counts = true;
   Job job(call);  // it needs no slot, but it may download images
   job.accept({read_prompt()}, /*may_shift=*/true);
   return job.prompt_tokens();

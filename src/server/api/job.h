@@ -28,7 +28,7 @@ class Job {
 
   /// Both wait for a slot, and free it before the reply is complete: the client's next request finds it idle.
   void answer(const Settings& settings, ReplyFormat& format);
-  std::vector<Rows> hidden_states(Pooling pooling, bool use_cache);
+  std::vector<Rows> hidden_states(Pooling pooling, bool use_cache, const std::string& cache_salt);
 
   const Prompt& prompt(int index) const { return prompts_[index].prompt; }
   int prompt_tokens() const;

@@ -4,6 +4,7 @@
 
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <stdexcept>
 
 namespace fovea::server {
 namespace {
@@ -12,15 +13,6 @@ using Tree = nlohmann::ordered_json;
 
 std::string quoted(std::string_view bytes, Tree::error_handler_t on_bad_byte) {
   return Tree(bytes).dump(-1, ' ', false, on_bad_byte);
-}
-
-/// Puts an entry before the closing bracket.
-void append(std::string& container, std::string_view entry) {
-  const char bracket = container.back();
-  container.pop_back();
-  if (container.size() > 1) container += ',';
-  container += entry;
-  container += bracket;
 }
 
 const Tree* find_path(const Tree& tree, std::string_view path) {
@@ -56,18 +48,50 @@ Json Json::array(std::initializer_list<Json> items) {
   return result;
 }
 
-Json& Json::add(std::string_view key, const Json& value) {
-  append(text_, Json(key).text_ + ':' + value.text_);
+Json Json::deferred(std::function<void(const Sink&)> produce) {
+  Json result = verbatim("");
+  result.deferred_.push_back({0, std::move(produce)});
+  return result;
+}
+
+Json& Json::append(std::string_view label, const Json& value) {
+  const char bracket = text_.back();
+  text_.pop_back();
+  if (text_.size() > 1 || !deferred_.empty()) text_ += ',';
+  text_ += label;
+  for (const Deferred& part : value.deferred_)
+    deferred_.push_back({text_.size() + part.offset, part.produce});
+  text_ += value.text_;
+  text_ += bracket;
   return *this;
+}
+
+Json& Json::add(std::string_view key, const Json& value) {
+  return append(Json(key).text_ + ':', value);
 }
 
 Json& Json::push(const Json& item) {
-  append(text_, item.text_);
-  return *this;
+  return append("", item);
+}
+
+void Json::write(const Sink& sink) const {
+  const std::string_view text = text_;
+  std::size_t written = 0;
+  for (const Deferred& part : deferred_) {
+    sink(text.substr(written, part.offset - written));
+    written = part.offset;
+    part.produce(sink);
+  }
+  sink(text.substr(written));
+}
+
+const std::string& Json::text() const {
+  if (!deferred_.empty()) throw std::logic_error("a deferred value has no text");
+  return text_;
 }
 
 Json Json::select(const std::vector<std::string>& paths) const {
-  const Tree tree = Tree::parse(text_);
+  const Tree tree = Tree::parse(text());
   Tree selected = Tree::object();
   for (const std::string& path : paths) {
     if (const Tree* found = find_path(tree, path)) selected[path] = *found;

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <concepts>
+#include <functional>
 #include <initializer_list>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -13,6 +15,8 @@ namespace fovea::server {
 /// templates, and large arrays a tree.
 class Json {
  public:
+  using Sink = std::function<void(std::string_view)>;
+
   Json() : text_("null") {}
   Json(bool value) : text_(value ? "true" : "false") {}
   template <std::integral Integer>
@@ -35,18 +39,45 @@ class Json {
     return result;
   }
 
+  /// A value that may be too large to hold as text: `produce` makes it in pieces when it is written. What
+  /// that refers to must live until then.
+  static Json deferred(std::function<void(const Sink&)> produce);
+  /// An array of that kind, of `convert(item)` for each of the items.
+  template <typename Item, typename Convert>
+  static Json deferred_array(std::span<const Item> items, Convert convert) {
+    return deferred([items, convert = std::move(convert)](const Sink& sink) {
+      sink("[");
+      for (const Item& item : items) {
+        if (&item != items.data()) sink(",");
+        convert(item).write(sink);
+      }
+      sink("]");
+    });
+  }
+
   /// For an object that lacks the key.
   Json& add(std::string_view key, const Json& value);
   /// For an array.
   Json& push(const Json& item);
 
+  void write(const Sink& sink) const;
+
+  // These two are for a value with no deferred part.
+  const std::string& text() const;
   /// An object of what lies at these paths, such as "timings/cache_n", under the paths as keys.
   Json select(const std::vector<std::string>& paths) const;
 
-  const std::string& text() const { return text_; }
-
  private:
+  struct Deferred {
+    std::size_t offset;  ///< in the text
+    std::function<void(const Sink&)> produce;
+  };
+
+  /// Puts an entry before the closing bracket.
+  Json& append(std::string_view label, const Json& value);
+
   std::string text_;
+  std::vector<Deferred> deferred_;
 };
 
 bool is_utf8(std::string_view bytes);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <charconv>
 #include <map>
 #include <nlohmann/json.hpp>
 
@@ -102,11 +103,40 @@ class TreeBuilder final : public nlohmann::ordered_json::json_sax_t {
   int values_ = 0;
 };
 
+constexpr std::size_t kEscapeBytes = 6;
+constexpr unsigned kHighSurrogates = 0xD800;
+constexpr unsigned kLowSurrogates = 0xDC00;
+
+/// Whether `text` begins with the escape of one of the 1,024 code units from `first` on.
+bool starts_with_escape_of(std::string_view text, unsigned first) {
+  if (text.size() < kEscapeBytes || !text.starts_with("\\u")) return false;
+  unsigned unit = 0;
+  std::from_chars(text.data() + 2, text.data() + kEscapeBytes, unit, 16);
+  return (unit & ~0x3FFU) == first;
+}
+
 }  // namespace
+
+std::optional<std::string> without_lone_surrogates(std::string_view json) {
+  std::optional<std::string> mended;
+  // Each step passes the escaped character too, which may be a backslash.
+  for (std::size_t at = json.find('\\'); at != std::string_view::npos; at = json.find('\\', at + 2)) {
+    const std::string_view rest = json.substr(at);
+    const bool is_high = starts_with_escape_of(rest, kHighSurrogates);
+    if (is_high && starts_with_escape_of(rest.substr(kEscapeBytes), kLowSurrogates)) {
+      at += kEscapeBytes;
+    } else if (is_high || starts_with_escape_of(rest, kLowSurrogates)) {
+      if (!mended) mended.emplace(json);
+      mended->replace(at, kEscapeBytes, "\\uFFFD");
+    }
+  }
+  return mended;
+}
 
 nlohmann::ordered_json parse_json_tree(std::string_view text, const Field& field) {
   TreeBuilder builder(field);
-  nlohmann::ordered_json::sax_parse(text, &builder);
+  const std::optional<std::string> mended = without_lone_surrogates(text);
+  nlohmann::ordered_json::sax_parse(mended ? *mended : text, &builder);
   return builder.take_root();
 }
 

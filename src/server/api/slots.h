@@ -18,6 +18,7 @@ namespace fovea::server {
 struct SlotState {
   bool is_busy = false;
   std::optional<std::int64_t> task;
+  int key = 0;  ///< as in Request
   Json settings = Json::object();
   std::optional<int> max_tokens;
   bool speculates = true;  ///< the request allows it

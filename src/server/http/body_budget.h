@@ -1,34 +1,28 @@
 #pragma once
 
-#include <atomic>
 #include <cstddef>
-
-#include "server/api_error.h"
+#include <mutex>
 
 namespace fovea::server {
 
-/// Bounds the bytes of all request bodies, and of the files that they name, that are held at once.
+/// Bounds the bytes that all requests hold at once: their bodies, the files that they name and their results.
 class BodyBudget {
  public:
-  explicit BodyBudget(std::size_t bytes) : left_(bytes) {}
+  explicit BodyBudget(std::size_t bytes) : limit_(bytes) {}
 
-  /// One body's bytes, which return to the budget with it.
+  /// One request's bytes, which return to the budget with it. Any thread may add to them.
   class Share {
    public:
     explicit Share(BodyBudget& budget) : budget_(budget) {}
     Share(const Share&) = delete;
     Share& operator=(const Share&) = delete;
-    ~Share() { budget_.left_ += bytes_; }
+    ~Share();
 
-    /// Throws a 429 if there is no room.
-    void add(std::size_t bytes) {
-      std::size_t left = budget_.left_;
-      do {
-        if (bytes > left)
-          throw ApiError(429, "the server holds as many bytes of requests as --max-total-body-size allows");
-      } while (!budget_.left_.compare_exchange_weak(left, left - bytes));
-      bytes_ += bytes;
-    }
+    /// As Exchange::hold_bytes. A refused request returns its bytes at once: in a burst, the others would
+    /// otherwise all find the budget full before the first refusal had been sent.
+    void hold(std::size_t bytes);
+    /// As Exchange::keep_bytes.
+    bool keep(std::size_t bytes);
 
    private:
     BodyBudget& budget_;
@@ -36,7 +30,9 @@ class BodyBudget {
   };
 
  private:
-  std::atomic<std::size_t> left_;
+  const std::size_t limit_;
+  std::mutex mutex_;
+  std::size_t used_ = 0;
 };
 
 }  // namespace fovea::server

@@ -94,8 +94,9 @@ void Connection::await_request() {
   phase_ = Phase::head;
   since_ = Clock::now();
   request_line_ = "-";
-  parser_.emplace(shared_.options.max_body_bytes, shared_.bodies);
-  exchange_.emplace(parser_->request(), shared_.bodies, [this] { ring(); });
+  share_.emplace(shared_.bodies);
+  parser_.emplace(shared_.options.max_body_bytes, *share_);
+  exchange_.emplace(parser_->request(), *share_, [this] { ring(); });
   set_alarm(is_surplus_ ? std::min(kLinger, shared_.options.timeout) : shared_.options.timeout);
   parse();
 }
@@ -183,6 +184,7 @@ void Connection::refuse(const ApiError& error) {
   // What follows a faulty head may be its body, and must not be read as a request.
   if (error.status == 400) exchange_->end_keep_alive();
   phase_ = Phase::reply;
+  std::string().swap(parser_->request().body);  // the budget may no longer count it
   send_refusal(*exchange_, error);
 }
 
@@ -243,6 +245,7 @@ void Connection::end_request() {
   handler_ = nullptr;
   exchange_.reset();
   parser_.reset();
+  share_.reset();
   has_served_ = true;
   if (keep_alive && !is_last_request_) return await_request();
 

@@ -96,6 +96,7 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Clock::time_point write_began_;
   std::size_t unsent_bytes_ = 0;  ///< its part of the shared figure
 
+  std::optional<BodyBudget::Share> share_;
   std::optional<RequestParser> parser_;
   std::optional<QueuedExchange> exchange_;
   std::string request_line_;  ///< for the log

@@ -16,6 +16,7 @@ struct Request {
   Fields query;
   Fields headers;  ///< names in lower case
   std::string body;
+  int key = 0;  ///< which of the server's API keys it came with, from 1; 0 is none
 
   /// Empty if absent.
   std::string header(const std::string& name) const { return headers.contains(name) ? headers.at(name) : ""; }
@@ -32,8 +33,11 @@ class Exchange {
   /// A stop is requested as soon as the client leaves, or stops reading for too long.
   virtual std::stop_token stop() const = 0;
 
-  /// Counts bytes that the handler has fetched as part of the body. Throws a 429 if there is no room.
+  /// Counts bytes that the handler has fetched as part of the body. If there is no room it throws a 429, or a
+  /// 413 if there never could be, and the request must end.
   virtual void hold_bytes(std::size_t count) = 0;
+  /// Counts results that wait for the reply, even beyond the limit. False means that no more should be made.
+  virtual bool keep_bytes(std::size_t count) = 0;
 
   /// For the reply, which must not have begun.
   virtual void set_header(const std::string& name, const std::string& value) = 0;
@@ -42,7 +46,9 @@ class Exchange {
 
   /// Sends status 200 for server-sent events, and then a comment after each `ping` of silence (0 for never).
   virtual void begin_events(std::chrono::seconds ping) = 0;
-  /// Queues whole events. It waits only if the client is far behind.
+  /// Sends status 200 for a body that is too large to hold. If the handler then fails, the reply breaks off.
+  virtual void begin_body(const std::string& content_type) = 0;
+  /// Queues more of the events or the body. It waits only if the client is far behind.
   virtual void write(std::string bytes) = 0;
 };
 

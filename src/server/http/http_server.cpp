@@ -283,12 +283,12 @@ std::string HttpServer::address() const {
                      state_->tcp->port());
 }
 
-bool HttpServer::is_on_loopback() const {
-  return state_->tcp && state_->tcp->address().is_loopback();
+bool HttpServer::is_on_tcp() const {
+  return state_->tcp.has_value();
 }
 
 bool HttpServer::is_on_network() const {
-  return state_->tcp && !is_on_loopback();
+  return state_->tcp && !state_->tcp->address().is_loopback();
 }
 
 void HttpServer::start(Gate gate, std::function<void(int)> on_signal) {

@@ -23,7 +23,7 @@ class HttpServer {
 
   /// http://ADDRESS:PORT, or unix:PATH.
   std::string address() const;
-  bool is_on_loopback() const;
+  bool is_on_tcp() const;
   bool is_on_network() const;
 
   /// The first SIGINT or SIGTERM calls `on_signal`, closes the port and lets running requests finish.

@@ -29,20 +29,32 @@ void QueuedExchange::begin_events(std::chrono::seconds ping) {
   const std::lock_guard lock(mutex_);
   Fields headers{{"Cache-Control", "no-cache"}};
   headers["X-Accel-Buffering"] = "no";  // or nginx holds the events back
+  begin_chunks("text/event-stream", std::move(headers));
+  ping_ = ping;
+  is_between_events_ = true;
+}
+
+void QueuedExchange::begin_body(const std::string& content_type) {
+  const std::lock_guard lock(mutex_);
+  begin_chunks(content_type, {});
+}
+
+void QueuedExchange::begin_chunks(const std::string& content_type, Fields headers) {
   if (framing_.knows_chunks) {
     headers["Transfer-Encoding"] = "chunked";
   } else {
     framing_.keep_alive = false;
   }
-  begin(200, "text/event-stream", std::move(headers));
-  ping_ = ping;
+  begin(200, content_type, std::move(headers));
 }
 
 void QueuedExchange::write(std::string bytes) {
   std::unique_lock lock(mutex_);
   if (status_ == 0 || is_complete_) throw std::logic_error("an event outside a stream");
   taken_.wait(lock, stop(), [this] { return bytes_.size() < kMaxQueuedBytes; });
-  if (!bytes.empty() && !stop_.stop_requested()) push_events(bytes);
+  if (bytes.empty() || stop_.stop_requested()) return;
+  push_chunk(bytes);
+  is_between_events_ = bytes.ends_with("\n\n");
 }
 
 void QueuedExchange::answer_with(const Handler& handler) noexcept {
@@ -64,7 +76,7 @@ void QueuedExchange::run_to_end(const Handler& handler) {
   }
   const std::lock_guard lock(mutex_);
   if (is_complete_ || stop_.stop_requested()) return;
-  push_events("");
+  push_chunk("");
   is_complete_ = true;
 }
 
@@ -80,7 +92,7 @@ void QueuedExchange::send_continue() {
 
 void QueuedExchange::send_ping() {
   const std::lock_guard lock(mutex_);
-  if (status_ != 0 && !is_complete_) push_events(":\n\n");
+  if (is_between_events_ && !is_complete_) push_chunk(":\n\n");
 }
 
 std::string QueuedExchange::take_bytes() {
@@ -117,7 +129,7 @@ void QueuedExchange::push(std::string bytes) {
   wake_();
 }
 
-void QueuedExchange::push_events(std::string_view bytes) {
+void QueuedExchange::push_chunk(std::string_view bytes) {
   if (!framing_.head_only) push(framing_.knows_chunks ? chunk(bytes) : std::string(bytes));
 }
 
@@ -126,8 +138,11 @@ void QueuedExchange::fail(const ApiError& error) {
   if (now.is_complete || stop_.stop_requested()) return;
   if (now.code == 0) {
     send_refusal(*this, error);
-  } else {
+  } else if (is_between_events_) {
     write("data: " + error_body(error) + "\n\n");
+  } else {  // without its last chunk, no client takes the reply for whole
+    end_keep_alive();
+    cancel();
   }
 }
 

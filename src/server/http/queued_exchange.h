@@ -13,15 +13,17 @@ namespace fovea::server {
 class QueuedExchange final : public Exchange {
  public:
   /// `wake` is called, on any thread, when there are new bytes to take. It must not throw.
-  QueuedExchange(Request& request, BodyBudget& budget, std::function<void()> wake)
-      : request_(request), fetched_(budget), wake_(std::move(wake)) {}
+  QueuedExchange(Request& request, BodyBudget::Share& share, std::function<void()> wake)
+      : request_(request), share_(share), wake_(std::move(wake)) {}
 
   Request& request() override { return request_; }
   std::stop_token stop() const override { return stop_.get_token(); }
-  void hold_bytes(std::size_t count) override { fetched_.add(count); }
+  void hold_bytes(std::size_t count) override { share_.hold(count); }
+  bool keep_bytes(std::size_t count) override { return share_.keep(count); }
   void set_header(const std::string& name, const std::string& value) override;
   void reply(int status, const std::string& content_type, std::string body) override;
   void begin_events(std::chrono::seconds ping) override;
+  void begin_body(const std::string& content_type) override;
   void write(std::string bytes) override;
 
   /// Runs the handler and completes the reply, whatever the handler does. If there is no memory even for
@@ -50,13 +52,14 @@ class QueuedExchange final : public Exchange {
  private:
   /// Changes nothing if it throws, so that the failure can still be the reply.
   void begin(int status, const std::string& content_type, Fields headers, std::string body = "");
+  void begin_chunks(const std::string& content_type, Fields headers);
   void run_to_end(const Handler& handler);
   void push(std::string bytes);
-  void push_events(std::string_view bytes);
+  void push_chunk(std::string_view bytes);
   void fail(const ApiError& error);
 
   Request& request_;
-  BodyBudget::Share fetched_;
+  BodyBudget::Share& share_;
   const std::function<void()> wake_;
   std::stop_source stop_;
 
@@ -67,6 +70,7 @@ class QueuedExchange final : public Exchange {
   std::string bytes_;
   int status_ = 0;
   bool is_complete_ = false;
+  bool is_between_events_ = false;  ///< a ping or an error may go here
   std::chrono::seconds ping_{0};
 };
 

@@ -39,7 +39,8 @@ Fields parse_query(std::string query) {
 
 class RequestParser::State final : public http::basic_parser<true> {
  public:
-  State(std::size_t max_body_bytes, BodyBudget& budget) : max_body_bytes_(max_body_bytes), share_(budget) {
+  State(std::size_t max_body_bytes, BodyBudget::Share& share)
+      : max_body_bytes_(max_body_bytes), share_(share) {
     header_limit(kMaxHeadBytes);
     body_limit(std::numeric_limits<std::uint64_t>::max());  // ours comes after the check of the key
   }
@@ -72,7 +73,7 @@ class RequestParser::State final : public http::basic_parser<true> {
 
   std::size_t on_body_impl(Text bytes, Code&) override {
     check_body_size(request.body.size() + bytes.size());
-    share_.add(bytes.size());
+    share_.hold(bytes.size());
     request.body.append(bytes.data(), bytes.size());
     return bytes.size();
   }
@@ -88,11 +89,11 @@ class RequestParser::State final : public http::basic_parser<true> {
   void on_finish_impl(Code&) override {}
 
   std::size_t max_body_bytes_;
-  BodyBudget::Share share_;
+  BodyBudget::Share& share_;
 };
 
-RequestParser::RequestParser(std::size_t max_body_bytes, BodyBudget& budget)
-    : state_(std::make_unique<State>(max_body_bytes, budget)) {}
+RequestParser::RequestParser(std::size_t max_body_bytes, BodyBudget::Share& share)
+    : state_(std::make_unique<State>(max_body_bytes, share)) {}
 
 RequestParser::~RequestParser() = default;
 

@@ -22,7 +22,7 @@ struct Framing {
 /// Reads one request.
 class RequestParser {
  public:
-  RequestParser(std::size_t max_body_bytes, BodyBudget& budget);
+  RequestParser(std::size_t max_body_bytes, BodyBudget::Share& share);
   ~RequestParser();
 
   /// Takes what it can use from the front of `input`, pausing at the end of the head. Throws ApiError.

@@ -62,10 +62,4 @@ std::string read_media(std::string_view url, const std::string& field, const Med
   return blaming_field(field, [&] { return read_bytes(trimmed(url), options, exchange); });
 }
 
-Image read_image(std::string_view url, const std::string& field, const MediaOptions& options,
-                 Exchange& exchange) {
-  return blaming_field(field,
-                       [&] { return Image::from_bytes(read_media(url, field, options, exchange), field); });
-}
-
 }  // namespace fovea::server

@@ -3,7 +3,6 @@
 #include <string>
 #include <string_view>
 
-#include "fovea/types/image.h"
 #include "server/http/exchange.h"
 #include "server/options.h"
 
@@ -12,9 +11,5 @@ namespace fovea::server {
 /// The bytes behind a data, http(s) or file URL, or bare base64. Any mistake throws an ApiError for `field`.
 std::string read_media(std::string_view url, const std::string& field, const MediaOptions& options,
                        Exchange& exchange);
-
-/// The same as an image, which is named `field`.
-Image read_image(std::string_view url, const std::string& field, const MediaOptions& options,
-                 Exchange& exchange);
 
 }  // namespace fovea::server

@@ -1,7 +1,9 @@
 // Requests to the server. Paths are relative, so that the page works under any prefix.
 
+import { warn } from "./notices.js";
 import { askForSecret } from "./secret-dialog.js";
 import { changeSettings, settings } from "./settings.js";
+import { sentence } from "./words.js";
 
 export class ApiError extends Error {
   /**
@@ -47,6 +49,7 @@ async function send(path, body, signal) {
   }).catch(() => {
     throw new ApiError("the server cannot be reached", 0);
   });
+  for (const notice of response.headers.get("Fovea-Notice")?.split(" | ") ?? []) warn(sentence(notice));
   if (response.ok) return response;
   if (response.status === 401) {
     if (key === settings.apiKey) keyQuestion = keyQuestion ?? askForKey();

@@ -2,10 +2,22 @@
 
 #include <utility>
 
+#include "server/api/field.h"
 #include "server/api/reply/parts.h"
 #include "server/api/reply/reasoning.h"
+#include "server/api_error.h"
 
 namespace fovea::server {
+
+Json arguments_object(const AnswerBlock& call) {
+  if (call.text.empty()) return Json::object();
+  if (call.state == AnswerBlock::State::complete) return Json::verbatim(call.text);
+  try {
+    return Json::verbatim(Field::parse(call.text).json());
+  } catch (const ApiError&) {
+    return Json::object();
+  }
+}
 
 void BlockReply::follow(const Delta& delta) {
   take(delta, nullptr);

@@ -25,6 +25,9 @@ struct AnswerBlock {
   std::vector<GeneratedToken> tokens;  ///< behind a text, if they are kept
 };
 
+/// A call's arguments where an API needs an object: an empty one if they broke off.
+Json arguments_object(const AnswerBlock& call);
+
 /// Cuts one answer into blocks, in the order in which the model wrote them. A whole reply is built from the
 /// same deltas as a stream, so the two cannot differ. Every answer has at least one block.
 class BlockReply : public ReplyFormat {

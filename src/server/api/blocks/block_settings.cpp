@@ -27,11 +27,11 @@ Field as_chat_settings(const Field& body, std::string_view stop_key) {
 
 }  // namespace
 
-Settings read_block_settings(const Field& body, const Service& service, std::string_view stop_key) {
+Settings read_block_settings(const Field& body, const Call& call, std::string_view stop_key) {
   for (const char* key : {"n", "n_cmpl"}) refuse_unless(body[key], "1", "this API has one answer");
   const Field shared = as_chat_settings(body, stop_key);
   try {
-    return read_settings(shared, service.model, service.options);
+    return read_settings(shared, call);
   } catch (const ApiError& error) {
     constexpr std::string_view kStop = "stop";
     if (error.param.substr(0, error.param.find('[')) != kStop) throw;
@@ -52,7 +52,7 @@ void hold_answer_to(std::optional<Grammar> grammar, const Field& field, const Fi
     if (grammar) field.refuse("cannot be combined with " + other.name());
     return;  // some clients always name the plain format
   }
-  settings.generation.grammar = std::move(grammar);
+  settings.set_grammar(std::move(grammar));
 }
 
 }  // namespace fovea::server

@@ -10,7 +10,7 @@ namespace fovea::server {
 
 /// The settings of the chat route, for one answer. `stop_key` is the body's name for the stop strings.
 /// Log-probabilities are left to the caller.
-Settings read_block_settings(const Field& body, const Service& service, std::string_view stop_key = "stop");
+Settings read_block_settings(const Field& body, const Call& call, std::string_view stop_key = "stop");
 
 /// Refuses the fields by which a chat asks for log-probabilities.
 void refuse_chat_logprobs(const Field& body, std::string_view reason);

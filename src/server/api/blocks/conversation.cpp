@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <iterator>
 #include <utility>
 
 #include "server/api/request/prompt_reader.h"
@@ -26,7 +24,8 @@ Message& Conversation::new_turn(const std::string& role) {
   return messages_.emplace_back(Message{.role = role});
 }
 
-void Conversation::add_system(const std::string& text) {
+void Conversation::add_system(const std::string& sent) {
+  const std::string text = without_billing_header(sent);
   if (text.empty()) return;
   std::vector<Part>& parts = turn("system").parts;
   std::string* earlier = parts.empty() ? nullptr : std::get_if<std::string>(&parts.back());
@@ -47,10 +46,6 @@ std::vector<Message> Conversation::take_messages(const Field& field) {
   if (messages_.size() > kMostMessages)
     field.refuse(fmt::format("makes more than {} messages", kMostMessages));
   return std::move(messages_);
-}
-
-void append_parts(Message& message, std::vector<Part> parts) {
-  std::ranges::move(parts, std::back_inserter(message.parts));
 }
 
 }  // namespace fovea::server

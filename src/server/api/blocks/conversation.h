@@ -18,7 +18,7 @@ class Conversation {
   Message& new_turn(const std::string& role);
 
   /// Neighbouring texts become one message of one part, since many templates take no more.
-  void add_system(const std::string& text);
+  void add_system(const std::string& sent);
   void add_reasoning(const std::string& text);
   void add_tool_result(const std::string& call_id, std::vector<Part> parts);
 
@@ -28,7 +28,5 @@ class Conversation {
  private:
   std::vector<Message> messages_;
 };
-
-void append_parts(Message& message, std::vector<Part> parts);
 
 }  // namespace fovea::server

@@ -21,7 +21,7 @@ std::string prefill_of(const Prompt& prompt) {
 /// Gives the job its prompts. The body, with its images in base64, is freed before the wait for a slot.
 Settings read_chat(Call& call, Job& job) {
   const Field body = call.take_body();
-  Settings settings = read_settings(body, call.service.model, call.service.options);
+  Settings settings = read_settings(body, call);
   PromptReader reader(call, body);
   job.accept({reader.chat()}, settings.generation.context_shift);
   settings.generation.tool_choice = reader.tool_choice();
@@ -29,7 +29,7 @@ Settings read_chat(Call& call, Job& job) {
 }
 
 Settings read_raw(Call& call, Job& job, const Field& body) {
-  Settings settings = read_settings(body, call.service.model, call.service.options);
+  Settings settings = read_settings(body, call);
   settings.generation.separates_reasoning = false;
   if (const Field choice = body["tool_choice"];
       choice && !choice.equals(R"("auto")") && !choice.equals(R"("none")"))

@@ -56,6 +56,7 @@ Embeddings embed(Call& call, const Field& body) {
     dimensions.refuse(fmt::format("must be {}, the model's width", width));
   const int norm = body["embd_normalize"] ? body["embd_normalize"].integer(kNoNorm) : kEuclideanNorm;
   const bool use_cache = body["cache_prompt"].flag_or(options.defaults.use_cache);
+  const std::string cache_salt = call.cache_salt(body);
   const Field input = body.first_of({"content", "input"});
   if (input && body["messages"]) input.refuse("cannot be sent together with messages");
 
@@ -65,8 +66,9 @@ Embeddings embed(Call& call, const Field& body) {
   const bool is_pooled = options.pooling != Pooling::none;
   if (!is_pooled && job.prompt_tokens() > kMostValuesInReply / width)
     input.refuse(fmt::format("may have {} tokens in all without pooling", kMostValuesInReply / width));
+  if (!is_pooled) call.exchange.hold_bytes(sizeof(float) * job.prompt_tokens() * width);
 
-  Embeddings embeddings{job.hidden_states(options.pooling, use_cache), job.prompt_tokens()};
+  Embeddings embeddings{job.hidden_states(options.pooling, use_cache, cache_salt), job.prompt_tokens()};
   if (is_pooled) {
     for (Rows& rows : embeddings.of_inputs) normalize(rows.values, norm);
   }
@@ -99,8 +101,12 @@ void post_native_embeddings(Call& call) {
   const Embeddings embeddings = embed(call, take_embedding_body(call));
   Json results = Json::array();
   for (int index = 0; const Rows& rows : embeddings.of_inputs) {
-    Json vectors = Json::array();
-    for (int row = 0; row < rows.count(); ++row) vectors.push(Json::array_of(rows.row(row)));
+    const Json vectors = Json::deferred([&rows](const Json::Sink& sink) {
+      sink("[");
+      for (int row = 0; row < rows.count(); ++row)
+        sink((row > 0 ? "," : "") + Json::array_of(rows.row(row)).text());
+      sink("]");
+    });
     results.push(Json::object({{"index", index++}, {"embedding", vectors}}));
   }
   call.reply(results);

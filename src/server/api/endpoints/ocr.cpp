@@ -16,6 +16,9 @@ namespace {
 constexpr int kStreamedPages = 2;
 constexpr int kCollectedPages = 4;
 
+constexpr const char* kNoRoomForPage =
+    "not read, since the earlier pages fill --max-total-body-size: ask for it in another request";
+
 std::vector<int> chosen_pages(const documents::PageRanges& ranges, int pages, int most) {
   std::vector<int> numbers = blaming_field("pages", [&] { return ranges.within(pages); });
   if (std::ssize(numbers) <= most) return numbers;
@@ -52,9 +55,11 @@ class OcrJob {
     const documents::PipelineOptions pipeline{.parallel = request_.stream ? kStreamedPages : kCollectedPages,
                                               .writes_together = false};
     auto next = numbers_.begin();
-    documents::run_pages(
-        reader_, [&] { return next == numbers_.end() ? documents::PageTask() : task(*next++); }, pipeline,
-        call_.exchange.stop());
+    const auto next_task = [&] {
+      return next == numbers_.end() || reply_.is_full() ? documents::PageTask() : task(*next++);
+    };
+    documents::run_pages(reader_, next_task, pipeline, call_.exchange.stop());
+    for (; next != numbers_.end(); ++next) reply_.add_failure(*next, kNoRoomForPage);
     ticket_.reset();
     reply_.end();
   }

@@ -9,11 +9,11 @@ namespace fovea::server {
 
 void post_response(Call& call) {
   Job job(call);
-  auto [settings, prompt, echo, wants_summary] = read_responses_request(call);
+  auto [settings, prompt, echo, tools, wants_summary] = read_responses_request(call);
   job.accept({std::move(prompt)}, settings.generation.context_shift);
   // A failure is told after this function has been left.
   const auto reply = std::make_shared<ResponsesReply>(call.service.model, call.service.model_id(), settings,
-                                                      std::move(echo), wants_summary);
+                                                      std::move(echo), std::move(tools), wants_summary);
   call.failure_events = [reply](const ApiError& error) { return reply->failure(error); };
   job.answer(settings, *reply);
 }

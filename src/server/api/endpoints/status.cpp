@@ -95,7 +95,8 @@ void get_props(Call& call) {
   const ApiOptions& options = call.service.options;
   const ModelInfo& info = call.service.model.info();
   const Json defaults =
-      Json::object({{"params", settings_json({.generation = options.defaults})}, {"n_ctx", info.context}});
+      Json::object({{"params", settings_json(default_settings(options))}, {"n_ctx", info.context}});
+  const bool has_key = call.exchange.request().key != 0;
   const Json capabilities = Json::object({{"supports_string_content", true},
                                           {"supports_typed_content", true},
                                           {"supports_tool_calls", true},
@@ -103,7 +104,7 @@ void get_props(Call& call) {
   call.reply(Json::object({{"default_generation_settings", defaults},
                            {"total_slots", options.parallel},
                            {"model_alias", call.service.model_id()},
-                           {"model_path", options.model_path},
+                           {"model_path", has_key ? options.model_path : call.service.model_id()},
                            {"modalities", Json::object({{"vision", call.service.model.info().reads_images},
                                                         {"audio", false},
                                                         {"video", false}})},
@@ -130,7 +131,10 @@ void get_slots(Call& call) {
       std::ranges::all_of(states, &SlotState::is_busy))
     throw ApiError(503, "no slot is available");
   Json slots = Json::array();
-  for (int id = 0; const SlotState& slot : states) slots.push(slot_json(id++, slot, service));
+  for (int id = 0; const SlotState& slot : states) {
+    const bool is_own = slot.key == call.exchange.request().key;
+    slots.push(slot_json(id++, is_own ? slot : SlotState{.is_busy = slot.is_busy}, service));
+  }
   call.reply(slots);
 }
 

@@ -56,6 +56,7 @@ void post_detokenize(Call& call) {
 
 void post_apply_template(Call& call) {
   Service& service = call.service;
+  call.only_counts = true;
   std::string text;
   {
     const Slots::Ticket place(service.slots);  // it needs no slot, but it may download images

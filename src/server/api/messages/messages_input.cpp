@@ -22,6 +22,16 @@ std::vector<Field> blocks_of(const Field& content) {
   return content.items();
 }
 
+/// Templates put nothing between parts.
+void add_line(const std::string& line, std::vector<Part>& parts) {
+  std::string* earlier = parts.empty() ? nullptr : std::get_if<std::string>(&parts.back());
+  if (earlier != nullptr) {
+    *earlier += "\n" + line;
+  } else {
+    parts.emplace_back(line);
+  }
+}
+
 class MessagesReader {
  public:
   explicit MessagesReader(PromptReader& reader) : reader_(reader) {}
@@ -38,10 +48,11 @@ class MessagesReader {
   void add_message(const Field& message) {
     const std::string role = message["role"].text();
     const Field content = message["content"];
+    refuse_stray_images(message);
     if (role == "system") return add_system(content);
     if (role != "user" && role != "assistant") message["role"].refuse("must be user, assistant or system");
     const std::vector<Field> blocks = blocks_of(content);
-    if (blocks.empty()) append_parts(chat.turn(role), parts(content));
+    if (blocks.empty()) append_parts(chat.turn(role).parts, parts(content));
     for (const Field& block : blocks) add_block(block, role);
   }
 
@@ -72,7 +83,7 @@ class MessagesReader {
   /// Templates have no place for `is_error`, so the text says it.
   std::vector<Part> result_parts(const Field& block) {
     std::vector<Part> result = block["content"] ? parts(block["content"]) : std::vector<Part>();
-    if (!block["is_error"].flag_or(false)) return result;
+    if (!block["is_error"].flag_or(block["status"].equals(R"("failed")"))) return result;
     if (result.empty() || !std::holds_alternative<std::string>(result.front()))
       result.emplace(result.begin(), std::string());
     std::get<std::string>(result.front()).insert(0, "Error: ");
@@ -82,7 +93,8 @@ class MessagesReader {
   std::vector<Part> parts(const Field& content) {
     std::vector<Part> result;
     if (content.is_text()) result.emplace_back(content.text());
-    for (const Field& block : blocks_of(content)) add_parts(block, "must be text, image or document", result);
+    for (const Field& block : blocks_of(content))
+      add_parts(block, "must be text, image, document, search_result or tool_reference", result);
     return result;
   }
 
@@ -93,9 +105,15 @@ class MessagesReader {
     } else if (type == "image") {
       refuse_unless(block["transformations"]["oversized_image"], R"("downsize")",
                     "every image is resized for the model");
-      out.emplace_back(reader_.image(media_of(block["source"], "must be base64 or url")));
+      append_parts(out, reader_.images(media_of(block["source"], "must be base64 or url")));
     } else if (type == "document") {
       add_document(block, out);
+    } else if (type == "search_result") {
+      refuse_unless(block["citations"]["enabled"], "false", "answers have no citations");
+      add_line(block["title"].text() + "\n" + block["source"].text(), out);
+      for (const Field& passage : block["content"].items()) add_line(passage["text"].text(), out);
+    } else if (type == "tool_reference") {  // the model sees every tool, deferred or not
+      add_line(block["tool_name"].text(), out);
     } else {
       block["type"].refuse(complaint);
     }

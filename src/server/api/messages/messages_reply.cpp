@@ -1,9 +1,7 @@
 #include "server/api/messages/messages_reply.h"
 
-#include "server/api/field.h"
 #include "server/api/reply/parts.h"
 #include "server/api/reply/reasoning.h"
-#include "server/api_error.h"
 
 namespace fovea::server {
 namespace {
@@ -30,17 +28,6 @@ Json message_ending(const Completion& answer) {
                        {"stop_sequence", answer.stop_string.empty() ? Json() : Json(answer.stop_string)}});
 }
 
-/// It must be an object, so arguments that broke off are left out. stop_reason tells why.
-Json tool_input(const AnswerBlock& block) {
-  if (block.text.empty()) return Json::object();
-  if (block.state == AnswerBlock::State::complete) return Json::verbatim(block.text);
-  try {
-    return Json::verbatim(Field::parse(block.text).json());
-  } catch (const ApiError&) {
-    return Json::object();
-  }
-}
-
 }  // namespace
 
 MessagesReply::MessagesReply(Model model, std::string model_id, bool shows_thinking)
@@ -54,8 +41,10 @@ Json MessagesReply::content_block(const AnswerBlock& block) const {
   if (block.kind == AnswerBlock::Kind::reasoning)
     return Json::object(
         {{"type", "thinking"}, {"thinking", shows_thinking_ ? block.text : ""}, {"signature", ""}});
-  return Json::object(
-      {{"type", "tool_use"}, {"id", block.call.id}, {"name", block.call.name}, {"input", tool_input(block)}});
+  return Json::object({{"type", "tool_use"},
+                       {"id", block.call.id},
+                       {"name", block.call.name},
+                       {"input", arguments_object(block)}});
 }
 
 /// Anthropic's input_tokens leaves out the cached ones.

@@ -16,14 +16,23 @@ void refuse_anthropic_services(const Field& body) {
   }
 }
 
-ToolList read_anthropic_tools(const Field& field) {
+ToolList read_anthropic_tools(const Field& field, Call& call) {
   ToolList tools;
-  for (const Field& tool : field.items()) {
-    if (const Field type = tool["type"]; type.text_or("custom") != "custom")
-      type.refuse("must be custom: the server knows no tools of its own");
-    refuse_unless(tool["input_examples"], "[]", "put the examples in the description");
-    tools.add(tool, tool["input_schema"]);
+  const std::vector<Field> sent = field.items();
+  for (const Field& tool : sent) {
+    if (tool["type"].text_or("custom") != "custom") {
+      if (tool["input_schema"]) tool["type"].refuse("must be custom");
+      call.add_notice(left_out_notice(tool));
+      continue;
+    }
+    Function function = read_function(tool, tool["input_schema"]);
+    if (const Field examples = tool["input_examples"]; !examples.items().empty())
+      function.add_to_description("Examples of its input: " + examples.json());
+    tools.add(function);
   }
+  // Claude Code searches the web by such a request, and would take an invented answer for the results.
+  if (tools.empty() && !sent.empty())
+    sent.front()["type"].refuse("must be custom: the server has no built-in tools");
   return tools;
 }
 
@@ -40,12 +49,12 @@ std::optional<ToolChoice> read_anthropic_choice(const Field& field, const ToolLi
                     .may_call_several = !field["disable_parallel_tool_use"].flag_or(false)};
 }
 
-void read_output_format(const Field& body, Settings& settings) {
+void read_output_format(const Field& body, const Call& call, Settings& settings) {
   // The second is the name that it had in beta.
   for (const Field& format : {body["output_config"]["format"], body["output_format"]}) {
     if (!format) continue;
     if (const Field type = format["type"]; type.text() != "json_schema") type.refuse("must be json_schema");
-    return hold_answer_to(read_schema(format["schema"]), format, body, settings);
+    return hold_answer_to(GrammarReader(call, body).schema(format["schema"]), format, body, settings);
   }
 }
 
@@ -68,11 +77,11 @@ MessagesRequest read_messages_request(Call& call) {
   const ApiOptions& options = call.service.options;
   const Field body = call.take_body();
   refuse_anthropic_services(body);
-  Settings settings = read_block_settings(body, call.service, "stop_sequences");
+  Settings settings = read_block_settings(body, call, "stop_sequences");
   refuse_chat_logprobs(body, "a message has no log-probabilities");
   refuse_unless(body["top_logprobs"], "0", "a message has no log-probabilities");
-  read_output_format(body, settings);
-  const ToolList tools = read_anthropic_tools(body["tools"]);
+  read_output_format(body, call, settings);
+  const ToolList tools = read_anthropic_tools(body["tools"], call);
   settings.generation.tool_choice = read_anthropic_choice(body["tool_choice"], tools);
 
   Prompt prompt{

@@ -8,6 +8,7 @@
 #include "base/strings.h"
 #include "server/api/request/prompt_reader.h"
 #include "server/api/request/settings.h"
+#include "server/api/request/unsupported.h"
 #include "server/api_error.h"
 
 namespace fovea::server {
@@ -25,7 +26,8 @@ bool has_json_body(const Request& request) {
 }
 
 Json query_value(const std::string& key, const std::string& text) {
-  if (key == "filename" || key == "password" || key == "pages" || key == "prompt") return text;
+  if (key == "filename" || key == "password" || key == "pages" || key == "prompt" || key == "cache_salt")
+    return text;
   if (key == "formats") {
     Json names = Json::array();
     std::istringstream list(text);
@@ -62,7 +64,20 @@ std::vector<documents::Format> read_formats(const Field& names) {
   return formats;
 }
 
-documents::ReadOptions read_page_options(const Field& body, const Service& service) {
+void refuse_answer_formats(const Field& body) {
+  constexpr std::string_view kAdvice =
+      "pages come as formats says, and a chat with a file part takes a schema";
+  refuse_unless(body["response_format"], R"({"type":"text"})", kAdvice);
+  refuse_unless(body["tools"], "[]", kAdvice);
+  // The last two are those of Mistral's route of this name.
+  for (const char* key :
+       {"json_schema", "grammar", "output_format", "document_annotation_format", "bbox_annotation_format"})
+    refuse_unless(body[key], "null", kAdvice);
+  refuse_unsupported(body);
+}
+
+documents::ReadOptions read_page_options(const Field& body, const Call& call) {
+  const Service& service = call.service;
   const Field prompt = body["prompt"];
   documents::ReadOptions options{
       .prompt = prompt.text_or(""),
@@ -94,12 +109,13 @@ OcrRequest read_ocr_request(Call& call) {
   Request& http = call.exchange.request();
   const bool is_json = has_json_body(http);
   const Field body = is_json ? call.take_body() : query_as_body(http.query);
+  refuse_answer_formats(body);
 
   OcrRequest request{
       .filename = read_short_text((body["file"] ? body["file"] : body)["filename"]),
       .password = read_short_text(body["password"]),
       .pages = blaming_field("pages", [&] { return documents::PageRanges(read_short_text(body["pages"])); }),
-      .reading = read_page_options(body, call.service),
+      .reading = read_page_options(body, call),
       .formats = read_formats(body["formats"]),
       .stream = body["stream"].flag_or(false),
       .previews = body["previews"].flag_or(false)};

@@ -1,11 +1,14 @@
 #include "server/api/reply/native.h"
 
+#include <algorithm>
+
 #include "server/api/reply/parts.h"
 
 namespace fovea::server {
 namespace {
 
 constexpr std::size_t kMostWantedFields = 64;
+constexpr std::string_view kProbabilities = "completion_probabilities";
 
 const char* stop_type(const Completion& completion) {
   if (completion.finish_reason == FinishReason::cut) return "repetition";
@@ -49,19 +52,22 @@ Json NativeReply::content(int answer, const Completion& so_far, std::string_view
   if (has_token_ids_) {
     for (const GeneratedToken& token : tokens) ids.push(token.id);
   }
-  Json object = Json::object({{"index", answer},
-                              {"content", text},
-                              {"tokens", ids},
-                              {"tokens_predicted", so_far.tokens.size()},
-                              {"tokens_evaluated", so_far.prompt_tokens}});
+  return Json::object({{"index", answer},
+                       {"content", text},
+                       {"tokens", ids},
+                       {"tokens_predicted", so_far.tokens.size()},
+                       {"tokens_evaluated", so_far.prompt_tokens}});
+}
+
+void NativeReply::add_probabilities(Json& object, std::span<const GeneratedToken> tokens) const {
   if (settings_.generation.logprobs && !tokens.empty())
-    object.add("completion_probabilities", logprobs_json(tokens, service_.model));
-  return object;
+    object.add(kProbabilities, logprobs_json(tokens, service_.model));
 }
 
 Json NativeReply::piece(int answer, const Completion& so_far, std::string_view text,
                         std::span<const GeneratedToken> tokens) const {
   Json event = content(answer, so_far, text, tokens).add("stop", false).add("id_slot", -1);
+  add_probabilities(event, tokens);
   if (settings_.timings_per_token && !tokens.empty()) event.add("timings", timings_json(so_far));
   return event;
 }
@@ -71,19 +77,22 @@ Json NativeReply::result(int answer, const Completion& completion, std::string_v
   const Prompt& prompt = job_.prompt(answer / settings_.choices);
   const Json generation_settings =
       settings_json(settings_).add("stop", Json::array_of(settings_.generation.stop_strings));
-  const Json object = content(answer, completion, text, tokens)
-                          .add("stop", true)
-                          .add("id_slot", job_.slot())
-                          .add("model", service_.model_id())
-                          .add("generation_settings", generation_settings)
-                          .add("prompt", service_.model.prompt_text(prompt, service_.options.media_marker))
-                          .add("has_new_line", completion.text.find('\n') != std::string::npos)
-                          .add("truncated", completion.finish_reason == FinishReason::context_full)
-                          .add("stop_type", stop_type(completion))
-                          .add("stopping_word", completion.stop_string)
-                          .add("tokens_cached", completion.cached_tokens)
-                          .add("timings", timings_json(completion));
-  return wanted_fields_.empty() ? object : object.select(wanted_fields_);
+  Json object = content(answer, completion, text, tokens)
+                    .add("stop", true)
+                    .add("id_slot", job_.slot())
+                    .add("model", service_.model_id())
+                    .add("generation_settings", generation_settings)
+                    .add("prompt", service_.model.prompt_text(prompt, service_.options.media_marker))
+                    .add("has_new_line", completion.text.find('\n') != std::string::npos)
+                    .add("truncated", completion.finish_reason == FinishReason::context_full)
+                    .add("stop_type", stop_type(completion))
+                    .add("stopping_word", completion.stop_string)
+                    .add("tokens_cached", completion.cached_tokens)
+                    .add("timings", timings_json(completion));
+  if (!wanted_fields_.empty()) object = object.select(wanted_fields_);
+  if (wanted_fields_.empty() || std::ranges::count(wanted_fields_, kProbabilities) > 0)
+    add_probabilities(object, tokens);
+  return object;
 }
 
 }  // namespace fovea::server

@@ -27,6 +27,8 @@ class NativeReply final : public ReplyFormat {
   Json content(int answer, const Completion& so_far, std::string_view text,
                std::span<const GeneratedToken> tokens) const;
 
+  void add_probabilities(Json& object, std::span<const GeneratedToken> tokens) const;
+
   const Service& service_;
   const Job& job_;
   Settings settings_;

@@ -105,13 +105,13 @@ Json timings_json(const Completion& answer) {
 }
 
 Json logprobs_json(std::span<const GeneratedToken> tokens, const Model& model) {
-  Json entries = Json::array();
-  for (const GeneratedToken& token : tokens) {
+  return Json::deferred_array(tokens, [&model](const GeneratedToken& token) {
     Json top = Json::array();
     for (const TokenLogprob& likely : token.top) top.push(token_json(likely.id, likely.logprob, model));
-    entries.push(token_json(token.id, token.logprob, model).add("top_logprobs", top));
-  }
-  return entries;
+    Json entry = token_json(token.id, token.logprob, model);
+    entry.add("top_logprobs", top);
+    return entry;
+  });
 }
 
 Json bytes_json(std::string_view bytes) {

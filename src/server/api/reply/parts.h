@@ -39,7 +39,8 @@ Json usage_json(std::span<const Completion> answers, int choices, const Model& m
 Json timings_json(std::span<const Completion> answers, int choices);
 Json timings_json(const Completion& answer);
 
-/// An array with each token's id, text, bytes, log-probability and alternatives.
+/// An array with each token's id, text, bytes, log-probability and alternatives. It is deferred, being
+/// ten times the size of `tokens`.
 Json logprobs_json(std::span<const GeneratedToken> tokens, const Model& model);
 Json bytes_json(std::string_view bytes);
 

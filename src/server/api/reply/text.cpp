@@ -40,16 +40,16 @@ Json TextReply::choice_piece(int answer, std::string_view text, std::span<const 
 Json TextReply::logprobs(int answer, std::span<const GeneratedToken> tokens) {
   Json texts = Json::array();
   Json values = Json::array();
-  Json alternatives = Json::array();
   Json offsets = Json::array();
   for (const GeneratedToken& token : tokens) {
     const std::string bytes = model_.token_bytes(token.id);
     texts.push(bytes);
     values.push(token.logprob);
-    alternatives.push(alternatives_by_text(token, model_));
     offsets.push(characters_[answer]);
     characters_[answer] += count_characters(bytes);
   }
+  const Json alternatives = Json::deferred_array(
+      tokens, [this](const GeneratedToken& token) { return alternatives_by_text(token, model_); });
   return Json::object({{"tokens", texts},
                        {"token_logprobs", values},
                        {"top_logprobs", alternatives},

@@ -18,14 +18,17 @@ std::string read_role(const Field& field) {
 ToolCall read_tool_call(const Field& field) {
   if (const Field type = field["type"]; type.text_or("function") != "function")
     type.refuse("must be function");
-  ToolCall call{.id = field["id"].text_or(""), .name = field["function"]["name"].text(), .arguments = "{}"};
-  const Field arguments = field["function"]["arguments"];
-  if (arguments.is_object()) {
-    call.arguments = arguments.json();
-  } else if (!arguments.text_or("").empty()) {
-    call.arguments = arguments.text();  // which is no JSON if the call was cut short
-  }
-  return call;
+  return {field["id"].text_or(""), field["function"]["name"].text(),
+          read_arguments(field["function"]["arguments"])};
+}
+
+/// A proxy passes it on from Claude Code. Returns false if the message held nothing else.
+bool remove_billing_header(Message& system) {
+  auto* text = system.parts.empty() ? nullptr : std::get_if<std::string>(&system.parts.front());
+  if (text == nullptr || text->empty()) return true;
+  *text = without_billing_header(*text);
+  if (text->empty()) system.parts.erase(system.parts.begin());
+  return !system.parts.empty();
 }
 
 Ending read_ending(const Field& body, Ending usual) {
@@ -46,7 +49,12 @@ Message PromptReader::message(const Field& field) {
                  .reasoning = field["reasoning_content"].text_or("")};
   for (const Field& call : field["tool_calls"].items()) result.tool_calls.push_back(read_tool_call(call));
   if (service_.options.defaults.context_shift) page_tokens_ = 0;  // earlier turns may leave
-  if (field["content"] || result.role != "assistant") result.parts = content(field["content"]);
+  refuse_stray_images(field, "images");
+  // Ollama's clients send pictures so, and it puts them before the text.
+  for (const Field& picture : field["images"].items())
+    append_parts(result.parts, picture.is_object() ? image_part(picture) : images(picture));
+  if (field["content"] || (result.role != "assistant" && result.parts.empty()))
+    append_parts(result.parts, content(field["content"]));
   if (const std::string refusal = field["refusal"].text_or(""); !refusal.empty())
     result.parts.emplace_back(refusal);
   return result;
@@ -55,13 +63,16 @@ Message PromptReader::message(const Field& field) {
 NamedPrompt PromptReader::chat(Ending usual_ending) {
   const ApiOptions& options = service_.options;
   const ToolList tools = read_chat_tools(body_);
-  tool_choice_ = read_tool_choice(body_, tools);
+  tool_choice_ = read_chat_tool_choice(body_, tools);
   Prompt prompt{.tools = tool_choice_ ? tools.json() : "",
                 .template_variables = template_variables_of(body_, read_effort(body_["reasoning_effort"]),
                                                             options.template_variables)};
 
   const Field messages = body_["messages"];
-  for (const Field& item : messages.items(kMostMessages)) prompt.messages.push_back(message(item));
+  for (const Field& item : messages.items(kMostMessages)) {
+    Message next = message(item);
+    if (next.role != "system" || remove_billing_header(next)) prompt.messages.push_back(std::move(next));
+  }
   if (prompt.messages.empty()) messages.refuse("is required, with at least one message");
 
   const Message& last = prompt.messages.back();

@@ -4,7 +4,11 @@
 
 #include <fmt/core.h>
 
-#include "server/media/sources.h"
+#include <algorithm>
+
+#include "base/strings.h"
+#include "server/api/json_tree.h"
+#include "server/api/request/upload.h"
 
 namespace fovea::server {
 namespace {
@@ -39,12 +43,43 @@ ImageBudget read_image_budget(const Field& body) {
   return budget;
 }
 
+void refuse_stray_images(const Field& object, std::string_view is_read) {
+  for (const std::string_view key :
+       {"images", "image", "image_url", "image_urls", "image_data", "multimodal_data", "multi_modal_data"}) {
+    const Field stray = object[key];
+    if (key != is_read && stray && !stray.equals("[]"))
+      stray.refuse(
+          "is not read here: send pictures as parts of a message's content, or in a prompt with "
+          "prompt_string and multimodal_data");
+  }
+}
+
+std::string read_arguments(const Field& arguments) {
+  if (arguments.is_object()) return arguments.json();
+  const std::string text = arguments.text_or("");
+  return text.empty() ? "{}" : without_lone_surrogates(text).value_or(text);
+}
+
+std::string without_billing_header(std::string_view system_text) {
+  constexpr std::string_view kHeader = "x-anthropic-billing-header:";
+  if (!system_text.starts_with(kHeader)) return std::string(system_text);
+  // Its fields are NAME=VALUE; and a proxy may have joined the next block to them.
+  std::string_view rest = system_text.substr(kHeader.size());
+  while (true) {
+    rest.remove_prefix(std::min(rest.find_first_not_of("; "), rest.size()));
+    const std::string_view field = rest.substr(0, rest.find_first_of("; \n"));
+    if (field.find('=') == std::string_view::npos) return std::string(without_leading_space(rest));
+    rest.remove_prefix(field.size());
+  }
+}
+
+void append_parts(std::vector<Part>& parts, std::vector<Part> more) {
+  std::ranges::move(more, std::back_inserter(parts));
+}
+
 PromptReader::PromptReader(Call& call, Field body)
     : call_(call), service_(call.service), body_(std::move(body)), budget_(read_image_budget(body_)) {
-  for (const Field& stray : {body_["image_data"], body_["multimodal_data"]}) {
-    if (stray && !stray.equals("[]"))
-      stray.refuse("is not read: send image_url parts, or a prompt with prompt_string and multimodal_data");
-  }
+  refuse_stray_images(body_);
 }
 
 std::vector<Part> PromptReader::content(const Field& field) {
@@ -56,7 +91,7 @@ std::vector<Part> PromptReader::content(const Field& field) {
     if (type.text() == "text" || type.text() == "refusal") {
       parts.emplace_back(part[type.text()].text());
     } else if (type.text() == "image_url") {
-      parts.emplace_back(image_part(part));
+      append_parts(parts, image_part(part));
     } else if (type.text() == "file") {
       for (Image& page : file_pages(part["file"])) parts.emplace_back(std::move(page));
     } else {
@@ -66,15 +101,35 @@ std::vector<Part> PromptReader::content(const Field& field) {
   return parts;
 }
 
-Image PromptReader::image_part(const Field& part) {
+std::vector<Part> PromptReader::image_part(const Field& part) {
   const Field source = part["image_url"];
   const bool is_low = is_low_detail((source.is_text() ? part : source)["detail"]);
-  return image(source.is_text() ? source : source["url"]).with_budget({.low_detail = is_low});
+  return images(source.is_text() ? source : source["url"], is_low);
 }
 
-Image PromptReader::image(const Field& url) {
-  count_images(1, url);
-  return read_image(url.text(), url.name(), service_.options.media, call_.exchange);
+std::vector<Part> PromptReader::images(const Field& url, bool low_detail) {
+  count_images(1, url);  // before any download
+  const auto count_pages = [&](int pages) {
+    --images_;
+    count_images(pages, url);
+  };
+  SentFile sent = read_url(call_, url);
+  return blaming_field(url.name(), [&] {
+    std::vector<Part> parts;
+    if (documents::is_pdf(sent.bytes)) {
+      if (!service_.model.info().reads_images) url.refuse("needs a model that reads images");
+      const Upload upload(call_, std::move(sent));
+      count_pages(upload.pages());
+      for (Image& page : rendered_pages(upload, url.name(), low_detail)) parts.emplace_back(std::move(page));
+      return parts;
+    }
+    const Image image =
+        Image::from_bytes(std::move(sent.bytes), url.name()).with_budget({.low_detail = low_detail});
+    const int pages = image.page_count();
+    count_pages(pages);
+    for (int page = 0; page < pages; ++page) parts.emplace_back(pages == 1 ? image : image.page(page));
+    return parts;
+  });
 }
 
 void PromptReader::count_images(int count, const Field& field) {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "server/api/call.h"
@@ -25,6 +26,16 @@ bool is_low_detail(const Field& detail);
 /// Refuses a file's id, if there is one.
 void refuse_stored_file(const Field& id, const std::string& instead);
 
+/// Refuses the members in which other APIs take pictures, except for the one that `is_read`. Ignoring them
+/// would give an answer about a picture that the model never saw.
+void refuse_stray_images(const Field& object, std::string_view is_read = "");
+/// Of a call in an earlier turn: JSON, unless the call was cut short.
+std::string read_arguments(const Field& arguments);
+/// Claude Code begins its system text with a header that changes in every request, and so defeats the prefix
+/// cache. It says nothing to a model.
+std::string without_billing_header(std::string_view system_text);
+void append_parts(std::vector<Part>& parts, std::vector<Part> more);
+
 /// Turns one request's fields into prompts. It fetches their images, reads the headers and renders files.
 class PromptReader {
  public:
@@ -39,7 +50,8 @@ class PromptReader {
   std::vector<NamedPrompt> raw_prompts(const Field& field);
 
   // For the APIs whose conversations have another form.
-  Image image(const Field& url);
+  /// The picture at a URL, or all the pages if it is a PDF or a TIFF.
+  std::vector<Part> images(const Field& url, bool low_detail = false);
   /// A PDF's or a TIFF's pages, or a lone picture.
   std::vector<Image> pages(const Field& data, bool low_detail = false);
   /// What has been read so far may leave by context shift, so its pages need not fit with those to come.
@@ -49,7 +61,7 @@ class PromptReader {
  private:
   Message message(const Field& field);
   std::vector<Part> content(const Field& field);
-  Image image_part(const Field& part);
+  std::vector<Part> image_part(const Field& part);
   void count_images(int count, const Field& field);
 
   std::vector<Image> file_pages(const Field& file);
@@ -66,6 +78,8 @@ class PromptReader {
   int images_ = 0;
   std::int64_t page_tokens_ = 0;  ///< of the rendered pages that must fit the context together
   TextAllowance text_;
+  std::vector<std::pair<Size, Image>>
+      stand_ins_;  ///< one page of each size, for a prompt that is only counted
 };
 
 }  // namespace fovea::server

@@ -41,17 +41,17 @@ std::vector<std::string_view> split(std::string_view text, std::string_view mark
 std::vector<Part> PromptReader::marked_text(const Field& field) {
   const Field text = field["prompt_string"];
   const Field data = field["multimodal_data"];
-  const std::vector<Field> images = data.items();
+  const std::vector<Field> urls = data.items();
   std::vector<std::string_view> pieces = split(text.text(), service_.options.media_marker);
   if (pieces.size() == 1) pieces = split(text.text(), kOldMarker);
-  if (pieces.size() != images.size() + 1) {
+  if (pieces.size() != urls.size() + 1) {
     data.refuse(fmt::format("must have one image for each marker in {}: it has {} for {}", text.name(),
-                            images.size(), pieces.size() - 1));
+                            urls.size(), pieces.size() - 1));
   }
   std::vector<Part> parts;
   for (std::size_t index = 0; index < pieces.size(); ++index) {
     if (!pieces[index].empty()) parts.emplace_back(std::string(pieces[index]));
-    if (index < images.size()) parts.emplace_back(image(images[index]));
+    if (index < urls.size()) append_parts(parts, images(urls[index]));
   }
   return parts;
 }
@@ -63,6 +63,7 @@ NamedPrompt PromptReader::raw_prompt(const Field& field) {
   } else if (field.is_array()) {
     message.parts = text_and_tokens(field, service_.model);
   } else if (field.is_object()) {
+    refuse_stray_images(field, field["content"] ? "" : "multimodal_data");
     message.parts = field["content"] ? content(field["content"]) : marked_text(field);
   } else {
     field.refuse("must be a string, an array of tokens, or an object with prompt_string");

@@ -12,6 +12,7 @@
 namespace fovea::server {
 namespace {
 
+constexpr float kChatTemperature = 0.8F;  // as in llama-server
 constexpr double kLargestSetting = 1e6;
 constexpr std::uint64_t kRandomSeed = 0xFFFFFFFF;  // how llama-server prints -1
 constexpr std::size_t kMostBiases = 65536;
@@ -85,6 +86,16 @@ void add_biases(const Field& biases, const Model& model, std::vector<LogitBias>&
 }
 
 }  // namespace
+
+Sampling default_sampling(const Model& model) {
+  Sampling sampling = model.info().sampling;
+  if (model.info().is_for_ocr) {
+    sampling.temperature = 0;
+  } else if (!model.info().recommends_sampling) {
+    sampling.temperature = kChatTemperature;
+  }
+  return sampling;
+}
 
 Sampling read_sampling(const Field& body, Sampling sampling, const Model& model) {
   const auto read = [](const Field& field, float& setting, double least, double most) {

@@ -6,6 +6,9 @@
 
 namespace fovea::server {
 
+/// What holds where neither a flag nor a request says otherwise.
+Sampling default_sampling(const Model& model);
+
 /// `sampling` with the changes that the request asks for.
 Sampling read_sampling(const Field& body, Sampling sampling, const Model& model);
 

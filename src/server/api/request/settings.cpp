@@ -62,13 +62,27 @@ bool may_speculate(const Field& body, const ApiOptions& options) {
   return (!most || most.integer(0) > 0) && options.defaults.speculate;
 }
 
-Settings read_settings(const Field& body, const Model& model, const ApiOptions& options) {
+void Settings::set_grammar(std::optional<Grammar> grammar) {
+  if (default_temperature) generation.sampling.temperature = grammar ? 0 : *default_temperature;
+  generation.grammar = std::move(grammar);
+}
+
+Settings default_settings(const ApiOptions& options) {
+  Settings settings{.generation = options.defaults};
+  if (!options.has_temperature_flag) settings.default_temperature = options.defaults.sampling.temperature;
+  settings.set_grammar(options.defaults.grammar);
+  return settings;
+}
+
+Settings read_settings(const Field& body, const Call& call) {
+  const Model& model = call.service.model;
+  const ApiOptions& options = call.service.options;
   refuse_unsupported(body);
-  Settings settings{.generation = options.defaults,
-                    .stream = body["stream"].flag_or(false),
-                    .include_usage = body["stream_options"]["include_usage"].flag_or(false),
-                    .timings_per_token = body["timings_per_token"].flag_or(false),
-                    .return_progress = body["return_progress"].flag_or(false)};
+  Settings settings = default_settings(options);
+  settings.stream = body["stream"].flag_or(false);
+  settings.include_usage = body["stream_options"]["include_usage"].flag_or(false);
+  settings.timings_per_token = body["timings_per_token"].flag_or(false);
+  settings.return_progress = body["return_progress"].flag_or(false);
   if (const Field count = body.first_of({"n_cmpl", "n"}))
     settings.choices = count.integer(1, options.parallel);
   if (const Field best_of = body["best_of"]; best_of && best_of.integer(1) > settings.choices)
@@ -76,16 +90,20 @@ Settings read_settings(const Field& body, const Model& model, const ApiOptions& 
   settings.repetition = read_repetition_rule(body["repetition_detection"], model.info().context);
 
   GenerationOptions& generation = settings.generation;
-  generation.sampling = read_sampling(body, generation.sampling, model);
+  generation.sampling = read_sampling(body, options.defaults.sampling, model);
+  // A list of samplers may change it too.
+  if (body["temperature"] || generation.sampling.temperature != options.defaults.sampling.temperature)
+    settings.default_temperature.reset();
   const Field limit = body.first_of({"n_predict", "max_completion_tokens", "max_tokens"});
   if (limit && limit.integer(-1) >= 0) generation.max_tokens = limit.integer(0);
   if (const Field stop = body["stop"]) generation.stop_strings = read_stop_strings(stop);
   generation.ignore_stop_tokens = body["ignore_eos"].flag_or(generation.ignore_stop_tokens);
   generation.use_cache = body["cache_prompt"].flag_or(generation.use_cache);
+  generation.cache_salt = call.cache_salt(body);
   generation.logprobs = read_logprobs(body);
   generation.speculate = may_speculate(body, options);
   if (const Field prediction = body["prediction"]) generation.prediction = read_prediction(prediction);
-  generation.grammar = read_grammar(body, generation.grammar);
+  settings.set_grammar(GrammarReader(call, body).of_body(generation.grammar));
   if (const Field format = body["reasoning_format"]) generation.separates_reasoning = format.text() != "none";
   return settings;
 }

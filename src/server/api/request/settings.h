@@ -1,6 +1,7 @@
 #pragma once
 
 #include "fovea/model.h"
+#include "server/api/call.h"
 #include "server/api/field.h"
 #include "server/api/json.h"
 #include "server/api/request/repetition.h"
@@ -18,10 +19,19 @@ struct Settings {
   bool include_usage = false;
   bool timings_per_token = false;
   bool return_progress = false;
+
+  /// For an answer without a grammar. Unset if a flag or the request has chosen a temperature for any answer.
+  std::optional<float> default_temperature;
+
+  /// An answer in a fixed form is data, and so is greedy unless someone has chosen a temperature.
+  void set_grammar(std::optional<Grammar> grammar);
 };
 
+/// Those of a request that asks for nothing.
+Settings default_settings(const ApiOptions& options);
+
 /// Refuses a field that would change the answer and is not supported.
-Settings read_settings(const Field& body, const Model& model, const ApiOptions& options);
+Settings read_settings(const Field& body, const Call& call);
 
 /// Unless the server or the request says no.
 bool may_speculate(const Field& body, const ApiOptions& options);

@@ -25,6 +25,10 @@ std::string event_stem(const AnswerBlock& block) {
                                                : "response.reasoning_text";
 }
 
+std::string custom_input(const AnswerBlock& call) {
+  return Field::parse(arguments_object(call).text())["input"].text_or("");
+}
+
 Json summary_part(const AnswerBlock& block) {
   return Json::object({{"type", "summary_text"}, {"text", block.text}});
 }
@@ -42,8 +46,9 @@ Json response_usage(const Completion& answer, int reasoning_tokens) {
 }  // namespace
 
 ResponsesReply::ResponsesReply(Model model, const std::string& model_id, const Settings& settings, Json echo,
-                               bool with_summary)
+                               ResponsesTools tools, bool with_summary)
     : BlockReply(std::move(model), settings.generation.logprobs.has_value()),
+      tools_(std::move(tools)),
       with_summary_(with_summary),
       constants_(std::move(echo)) {
   constants_.add("id", random_id("resp_"))
@@ -61,14 +66,28 @@ Json ResponsesReply::part(const AnswerBlock& block) const {
                        {"logprobs", logprobs_json(block.tokens, model_)}});
 }
 
+bool ResponsesReply::is_translated(const AnswerBlock& block) const {
+  return block.kind == AnswerBlock::Kind::call &&
+         tools_.client_tool(block.call.name).kind != ClientTool::Kind::function;
+}
+
+Json ResponsesReply::call_item(const AnswerBlock& block, Json fields) const {
+  const ClientTool& tool = tools_.client_tool(block.call.name);
+  fields.add("call_id", block.call.id);
+  if (tool.kind == ClientTool::Kind::search)
+    return fields.add("type", "tool_search_call")
+        .add("execution", "client")
+        .add("arguments", arguments_object(block));
+  fields.add("name", tool.name);
+  if (!tool.group.empty()) fields.add("namespace", tool.group);
+  if (tool.kind == ClientTool::Kind::custom)
+    return fields.add("type", "custom_tool_call").add("input", custom_input(block));
+  return fields.add("type", "function_call").add("arguments", block.text);
+}
+
 Json ResponsesReply::item(const AnswerBlock& block, bool with_part) const {
   Json result = Json::object({{"id", item_id(block)}, {"status", item_status(block)}});
-  if (block.kind == AnswerBlock::Kind::call) {
-    return result.add("type", "function_call")
-        .add("call_id", block.call.id)
-        .add("name", block.call.name)
-        .add("arguments", block.text);
-  }
+  if (block.kind == AnswerBlock::Kind::call) return call_item(block, std::move(result));
   result.add("content", with_part ? Json::array({part(block)}) : Json::array());
   if (block.kind == AnswerBlock::Kind::text) return result.add("type", "message").add("role", "assistant");
   return result.add("type", "reasoning")
@@ -132,6 +151,7 @@ void ResponsesReply::block_begins(const AnswerBlock& block, Events& out) {
 
 void ResponsesReply::block_grows(const AnswerBlock& block, std::string_view piece,
                                  std::span<const GeneratedToken> tokens, Events& out) {
+  if (is_translated(block)) return;
   Json fields = Json::object({{"delta", piece}});
   if (block.kind == AnswerBlock::Kind::text) fields.add("logprobs", logprobs_json(tokens, model_));
   out.push_back(item_event(event_stem(block) + ".delta", block, std::move(fields)));
@@ -140,10 +160,18 @@ void ResponsesReply::block_grows(const AnswerBlock& block, std::string_view piec
 
 void ResponsesReply::block_ends(const AnswerBlock& block, Events& out) {
   const bool is_call = block.kind == AnswerBlock::Kind::call;
-  Json fields = Json::object({{is_call ? "arguments" : "text", block.text}});
-  if (is_call) fields.add("name", block.call.name);
-  if (block.kind == AnswerBlock::Kind::text) fields.add("logprobs", logprobs_json(block.tokens, model_));
-  out.push_back(item_event(event_stem(block) + ".done", block, std::move(fields)));
+  if (!is_translated(block)) {
+    Json fields = Json::object({{is_call ? "arguments" : "text", block.text}});
+    if (is_call) fields.add("name", tools_.client_tool(block.call.name).name);
+    if (block.kind == AnswerBlock::Kind::text) fields.add("logprobs", logprobs_json(block.tokens, model_));
+    out.push_back(item_event(event_stem(block) + ".done", block, std::move(fields)));
+  } else if (tools_.client_tool(block.call.name).kind == ClientTool::Kind::custom) {
+    const std::string input = custom_input(block);
+    out.push_back(
+        item_event("response.custom_tool_call_input.delta", block, Json::object({{"delta", input}})));
+    out.push_back(
+        item_event("response.custom_tool_call_input.done", block, Json::object({{"input", input}})));
+  }
   if (!is_call)
     out.push_back(item_event("response.content_part.done", block, Json::object({{"part", part(block)}})));
   summary_event("text.done", block, Json::object({{"text", block.text}}), out);

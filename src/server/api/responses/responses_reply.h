@@ -5,6 +5,7 @@
 #include "fovea/model.h"
 #include "server/api/blocks/block_reply.h"
 #include "server/api/request/settings.h"
+#include "server/api/responses/responses_tools.h"
 #include "server/api_error.h"
 
 namespace fovea::server {
@@ -15,7 +16,7 @@ class ResponsesReply final : public BlockReply {
   /// `echo` holds the request's fields that the response repeats. A summary is the whole reasoning once more,
   /// for the clients that read nothing else.
   ResponsesReply(Model model, const std::string& model_id, const Settings& settings, Json echo,
-                 bool with_summary);
+                 ResponsesTools tools, bool with_summary);
 
   Json whole(std::span<const Completion> answers) override;
   Events opening() override;
@@ -32,6 +33,9 @@ class ResponsesReply final : public BlockReply {
 
   Json response(const char* status, const Json& error = {}, const Json& incomplete_details = {}) const;
   Json item(const AnswerBlock& block, bool with_part = true) const;
+  Json call_item(const AnswerBlock& block, Json fields) const;
+  /// Whether it is a call whose arguments the client does not take as they are written, so not in pieces.
+  bool is_translated(const AnswerBlock& block) const;
   Json part(const AnswerBlock& block) const;
 
   Event event(const std::string& type, Json fields);
@@ -39,6 +43,7 @@ class ResponsesReply final : public BlockReply {
   /// Adds the event if the block has a summary.
   void summary_event(const char* type, const AnswerBlock& block, Json fields, Events& out);
 
+  ResponsesTools tools_;
   bool with_summary_;
   Json constants_;  ///< the fields of the response that never change
   int sequence_number_ = 0;

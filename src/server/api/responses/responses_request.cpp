@@ -16,29 +16,19 @@ void refuse_hosted_features(const Field& body) {
   refuse_unless(body["background"], "false", "the server stores nothing, so wait for the reply or stream it");
   refuse_unless(body["context_management"], "[]", "truncation can drop the oldest turns instead");
   refuse_unless(body["prompt_cache_options"]["prewarm"], "false", "send a max_output_tokens of 0");
-  refuse_unless(body["text"]["verbosity"], R"("medium")", "ask for a length in the instructions");
   refuse_unless(body["reasoning"]["mode"], R"("standard")", "a model has one way to reason");
 }
 
-ToolList read_response_tools(const Field& field) {
-  ToolList tools;
-  for (const Field& tool : field.items()) {
-    if (const Field type = tool["type"]; type.text() != "function")
-      type.refuse("must be function: the server runs no tools of its own");
-    tools.add(tool, tool["parameters"]);
-  }
-  return tools;
-}
-
-void read_text_format(const Field& body, Settings& settings) {
+void read_text_format(const Field& body, const Call& call, Settings& settings) {
   const Field format = body["text"]["format"];
   if (!format) return;
   const std::string type = format["type"].text();
   if (type == "text") return hold_answer_to(std::nullopt, format, body, settings);
   if (type != "json_object" && type != "json_schema")
     format["type"].refuse("must be text, json_object or json_schema");
-  hold_answer_to(type == "json_object" ? Grammar::any_json_object() : read_schema(format["schema"]), format,
-                 body, settings);
+  hold_answer_to(
+      type == "json_object" ? Grammar::any_json_object() : GrammarReader(call, body).schema(format["schema"]),
+      format, body, settings);
 }
 
 /// What else `include` can name belongs to hosted tools and stored items.
@@ -52,8 +42,8 @@ std::optional<int> read_included_logprobs(const Field& body) {
   return is_wanted ? std::optional(alternatives) : std::nullopt;
 }
 
-Settings read_response_settings(const Field& body, const Service& service) {
-  Settings settings = read_block_settings(body, service);
+Settings read_response_settings(const Field& body, const Call& call) {
+  Settings settings = read_block_settings(body, call);
   GenerationOptions& generation = settings.generation;
   if (const Field limit = body["max_output_tokens"]) generation.max_tokens = limit.integer(0);
   generation.logprobs = read_included_logprobs(body);
@@ -62,7 +52,7 @@ Settings read_response_settings(const Field& body, const Service& service) {
     if (!generation.context_shift && truncation.text() != "disabled")
       truncation.refuse("must be auto or disabled");
   }
-  read_text_format(body, settings);
+  read_text_format(body, call, settings);
   return settings;
 }
 
@@ -92,19 +82,23 @@ Json response_echo(const Field& body, const GenerationOptions& generation) {
 ResponsesRequest read_responses_request(Call& call) {
   const Field body = call.take_body();
   refuse_hosted_features(body);
-  Settings settings = read_response_settings(body, call.service);
-  const ToolList tools = read_response_tools(body["tools"]);
-  settings.generation.tool_choice = read_tool_choice(body, tools);
+  Settings settings = read_response_settings(body, call);
+  // Codex sends it with every request.
+  if (const Field verbosity = body["text"]["verbosity"]; verbosity.text_or("medium") != "medium")
+    call.add_notice("text.verbosity has no effect: ask for a length in the instructions");
+  ResponsesTools tools(body, call);
+  settings.generation.tool_choice =
+      read_tool_choice(body, tools.list(), [&](const Field& tool) { return tools.chosen_name(tool); });
   Json echo = response_echo(body, settings.generation);
 
-  Prompt prompt{.tools = settings.generation.tool_choice ? tools.json() : "",
+  Prompt prompt{.tools = settings.generation.tool_choice ? tools.list().json() : "",
                 .template_variables = template_variables_of(body, read_effort(body["reasoning"]["effort"]),
                                                             call.service.options.template_variables)};
   PromptReader reader(call, body);
-  prompt.messages = read_responses_input(body, reader, settings.generation.context_shift);
+  prompt.messages = read_responses_input(body, reader, tools, settings.generation.context_shift);
   const Field summary = body["reasoning"].first_of({"summary", "generate_summary"});
   return {std::move(settings), reader.finish(std::move(prompt), body["input"]), std::move(echo),
-          summary.text_or("none") != "none"};
+          std::move(tools), summary.text_or("none") != "none"};
 }
 
 }  // namespace fovea::server

@@ -2,6 +2,7 @@
 
 #include "server/api/request/prompt_reader.h"
 #include "server/api/request/settings.h"
+#include "server/api/responses/responses_tools.h"
 
 namespace fovea::server {
 
@@ -10,12 +11,14 @@ struct ResponsesRequest {
   Settings settings;
   NamedPrompt prompt;
   Json echo;  ///< an object of the fields that every response repeats
+  ResponsesTools tools;
   bool wants_summary = false;
 };
 
 ResponsesRequest read_responses_request(Call& call);
 
 /// `instructions` and `input`. With `may_shift`, earlier turns need not fit the context.
-std::vector<Message> read_responses_input(const Field& body, PromptReader& reader, bool may_shift);
+std::vector<Message> read_responses_input(const Field& body, PromptReader& reader,
+                                          const ResponsesTools& tools, bool may_shift);
 
 }  // namespace fovea::server

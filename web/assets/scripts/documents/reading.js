@@ -1,17 +1,17 @@
 // One reading of one file, shown as its events arrive.
 
 import { causeOf, counted } from "../words.js";
-import { readDocument } from "./ocr.js";
 import { endPages, expectPages, pageNumbered } from "./page-list.js";
+import { remembered } from "./saved.js";
 import { offerDownloads, pointToPages, showEnd, showFailure, showProgress, showStart } from "./summary.js";
 
 /**
  * Never throws.
- * @param {File} file
- * @param {{pages?: string, prompt?: string}} options
+ * @param {string} name of the document
+ * @param {Parameters<typeof remembered>[1]} events
  * @param {AbortSignal} signal
  */
-export async function showReading(file, options, signal) {
+export async function showReading(name, events, signal) {
   /** @type {string[]} */
   const texts = [];
   let total = 0;
@@ -41,7 +41,7 @@ export async function showReading(file, options, signal) {
       finished += 1;
       break;
     case "done":
-      offerDownloads(file.name, event.outputs);
+      offerDownloads(name, event.outputs);
       pointToPages("error", "Pages that could not be read:", event.failed);
       pointToPages("warning", "Pages to check:", event.check);
       return;
@@ -50,13 +50,13 @@ export async function showReading(file, options, signal) {
   }
 
   expectPages([]);
-  showStart(file.name);
+  showStart(name);
   try {
-    for await (const event of readDocument(file, options, signal)) show(event);
+    for await (const event of remembered(name, events)) show(event);
     showEnd(`Read ${counted(texts.length, "page")}`);
   } catch (error) {
     // The server sends whole files only at the end, so only Markdown can be put together here.
-    if (texts.length > 0) offerDownloads(file.name, { md: `${texts.filter(Boolean).join("\n\n")}\n` });
+    if (texts.length > 0) offerDownloads(name, { md: `${texts.filter(Boolean).join("\n\n")}\n` });
     if (!signal.aborted) showFailure(causeOf(error));
     showEnd((signal.aborted ? "Stopped" : "Failed") + (total > 0 ? ` after ${tally()}` : ""));
   }

@@ -3,7 +3,9 @@
 import { byId } from "../dom.js";
 import { onChosenFiles } from "../files.js";
 import { warn } from "../notices.js";
+import { readDocument } from "./ocr.js";
 import { showReading } from "./reading.js";
+import { savedReading } from "./saved.js";
 
 const form = byId("reading-options", HTMLFormElement);
 const prompt = byId("page-prompt", HTMLInputElement);
@@ -22,7 +24,15 @@ function read() {
   stopper.abort();
   stopper = new AbortController();
   const { signal } = stopper;
-  reading = reading.then(() => showReading(file, options, signal));
+  reading = reading.then(() => showReading(file.name, readDocument(file, options, signal), signal));
+}
+
+function showSavedReading() {
+  const saved = savedReading();
+  if (!saved) return;
+  byId("drop-zone", HTMLElement).hidden = true;
+  stopper.abort(); // if it had not ended, the reload has stopped it
+  reading = showReading(saved.name, saved.events, stopper.signal);
 }
 
 /** @param {File[]} files */
@@ -52,4 +62,5 @@ export function startDocuments(model) {
     event.preventDefault();
     read();
   });
+  showSavedReading();
 }
