@@ -15,6 +15,8 @@ VENV := .venv/installed
 CPP_FILES = $(shell find examples include src tests -name '*.cpp' -o -name '*.[ch]')
 WITH_GGML := -DFOVEA_GGML=ON $(if $(GGML),-Dggml_ROOT=$(abspath $(GGML)))
 PYTEST := FOVEA_PROGRAM=$(BUILD)/fovea .venv/bin/pytest
+# A file's tests share its servers, so they stay on one worker.
+IN_PARALLEL = --numprocesses $(JOBS) --dist loadfile
 # Only Debian's own Node.js looks there by itself.
 ESLINT := NODE_PATH=/usr/share/nodejs eslint --max-warnings 0
 
@@ -56,7 +58,7 @@ test-cpp: test-programs
 	ctest --preset $(PRESET) -j $(JOBS)
 
 test: test-cpp
-	$(PYTEST)
+	$(PYTEST) $(IN_PARALLEL)
 
 gpu:
 	@scripts/need-packages build

@@ -18,7 +18,7 @@ endif()
 
 install(TARGETS fovea_cli fovea_pdf)
 install(FILES packaging/fovea.service DESTINATION lib/systemd/system)
-install(FILES README.md SECURITY.md TYPE DOC)
+install(FILES CHANGELOG.md README.md SECURITY.md TYPE DOC)
 install(DIRECTORY deploy docs examples TYPE DOC PATTERN __pycache__ EXCLUDE PATTERN benchmarks EXCLUDE)
 
 # The licences of the libraries that are compiled into the program, where Debian keeps them.

@@ -17,6 +17,16 @@ pytest.register_assert_rewrite("block_support")
 ROOT = Path(__file__).resolve().parents[1]
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Any:
+    """With FOVEA_TEST_REQUIRE_HUB set, a test on real weights fails where it would skip."""
+    report = yield
+    if report.skipped and item.get_closest_marker("hub") and os.environ.get("FOVEA_TEST_REQUIRE_HUB"):
+        report.outcome = "failed"
+        report.longrepr = report.longrepr[-1]
+    return report
+
+
 @pytest.fixture(scope="session")
 def program() -> Path:
     path = Path(os.environ.get("FOVEA_PROGRAM", ROOT / "build" / "fovea")).resolve()
