@@ -17,11 +17,12 @@ WITH_GGML := -DFOVEA_GGML=ON $(if $(GGML),-Dggml_ROOT=$(abspath $(GGML)))
 PYTEST := FOVEA_PROGRAM=$(BUILD)/fovea .venv/bin/pytest
 # A file's tests share its servers, so they stay on one worker.
 IN_PARALLEL = --numprocesses $(JOBS) --dist loadfile
+LENGTHY_TESTS := deploy package web test_bench.py test_overload.py test_round_trip.py test_schemathesis.py test_soak.py
 # Only Debian's own Node.js looks there by itself.
 ESLINT := NODE_PATH=/usr/share/nodejs eslint --max-warnings 0
 
 .PHONY: gpu gpu-tests test-gpu check-gpu check-slow-gpu
-.PHONY: program install package demo configure-tests test-programs test-cpp test compare lint format
+.PHONY: program install package demo configure-tests test-programs test-cpp test test-quick compare lint format
 .PHONY: check-full check-slow check-asan check-tsan check-fuzz check-old-cpu check-fresh check-package
 .PHONY: check-avx-vnni check-arm check-arm-program
 .NOTPARALLEL:
@@ -59,6 +60,11 @@ test-cpp: test-programs
 
 test: test-cpp
 	$(PYTEST) $(IN_PARALLEL)
+
+# Leaves out real weights, browsers, clusters, installs, and the tests that load a server or fail its allocations.
+test-quick: test-programs
+	ctest --preset $(PRESET) -j $(JOBS) --exclude-regex 'OutOfMemory|Fuzz'
+	$(PYTEST) $(IN_PARALLEL) -m "not hub and not slow" $(addprefix --ignore-glob=*/,$(LENGTHY_TESTS))
 
 gpu:
 	@scripts/need-packages build

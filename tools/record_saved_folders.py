@@ -32,7 +32,7 @@ TEXT_KINDS = [kind for kind in KINDS if kind.endswith("-text")]
 REMOTE_CODE_KINDS = ["phi3v", "phi4mm", "falcon"]
 
 
-class RemoteProcessor(ProcessorMixin):
+class RemoteProcessor(ProcessorMixin):  # type: ignore[misc]
     def __init__(self, image_processor: Any, tokenizer: Any) -> None:
         super().__init__(image_processor, tokenizer)
 
@@ -52,7 +52,7 @@ def renamed_prefixes(before: Path, after: Path) -> dict[str, str]:
         starts = {f"{first}.{rest.split('.')[0]}.", f"{first}."}
         [(start, other)] = [
             (start, other)
-            for start in sorted(starts, key=len)
+            for start in sorted(starts, key=len, reverse=True)
             for other in new
             if other.endswith(name.removeprefix(start)) and torch.equal(values, new[other])
         ][:1]

@@ -106,8 +106,6 @@ std::vector<fs::path> convert(const std::string& model, const fs::path& folder,
 
   const std::shared_ptr<ThreadPool> pool = make_pool(options.threads);
   Checkpoint checkpoint = Checkpoint::open_folder(model, options.download);
-  if (checkpoint.family->load_tiler != nullptr)
-    checkpoint.family->load_tiler(checkpoint.folder);  // for its refusals
   checkpoint.open_weights(model, options.download);
 
   const gguf::PlannedPair pair = gguf::plan_pair(std::move(checkpoint), name, file_type);
@@ -125,6 +123,7 @@ std::vector<fs::path> convert(const std::string& model, const fs::path& folder,
   };
   write(pair.text, text_path);
   if (pair.projector) write(*pair.projector, projector_path);
+  pair.source->require_unchanged();
   return files.publish();
 }
 

@@ -4,6 +4,10 @@ fovea_library(fovea_base
     recycling.cpp tensor_view.cpp thread_pool.cpp
   PUBLIC fmt::fmt Threads::Threads
   PRIVATE OpenSSL::Crypto)
+if(NOT FOVEA_DEVICE_ONLY)
+  target_sources(fovea_base PRIVATE utf8.cpp)
+  target_link_libraries(fovea_base PRIVATE PkgConfig::UTF8PROC)
+endif()
 
 # These are on the load path. GCC vectorises them only at -O3, and choices between floats only without traps.
 set_source_files_properties(block_encoding.cpp block_fitting.cpp blocks.cpp

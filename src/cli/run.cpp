@@ -49,7 +49,8 @@ void execute(const RunCommand& run) {
   if (run.json) {
     completion = generate(model, prompt, options, reporter);
     server::ChatReply reply(model, run.model.name, {.generation = options});
-    write_output(reply.whole({&completion, 1}).text() + '\n');
+    reply.whole({&completion, 1}).write(write_output);
+    write_output("\n");
   } else {
     std::string printed;
     completion = print_answer(model, prompt, options, reporter, printed);

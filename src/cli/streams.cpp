@@ -8,7 +8,7 @@
 #include <csignal>
 #include <system_error>
 
-#include "text/utf8.h"
+#include "base/utf8.h"
 
 namespace fovea::cli {
 namespace {

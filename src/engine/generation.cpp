@@ -4,11 +4,11 @@
 #include <climits>
 
 #include "base/error.h"
+#include "base/utf8.h"
 #include "engine/answer.h"
 #include "engine/context_shift.h"
 #include "engine/session.h"
 #include "engine/speculation.h"
-#include "text/utf8.h"
 
 namespace fovea {
 namespace {

@@ -11,7 +11,8 @@ struct Handlers {
   std::function<void(const Request&, int reply)> answer;  ///< in the worker
 };
 
-/// Ends the program when fovea closes `socket` or dies, even while poppler is stuck in the file. Call it first.
+/// Ends the program when fovea closes `socket` or dies, even while poppler is stuck in the file. Call it
+/// first.
 void end_with(int socket);
 
 /// Forks a worker for each request on `socket`, kills those that are cancelled, and reports those that die.

@@ -1,6 +1,6 @@
 fovea_library(fovea_text
   SOURCES
-    prompt_text.cpp qwen_vocabulary.cpp text_stream.cpp utf8.cpp
+    prompt_text.cpp qwen_vocabulary.cpp text_stream.cpp
     json_fields.cpp tokenizer.cpp tokenizer_file.cpp tokenizer_json.cpp tokenizer_tekken.cpp
     bpe/added_tokens.cpp bpe/byte_alphabet.cpp bpe/decoder.cpp bpe/model.cpp bpe/normalizer.cpp
     bpe/pattern.cpp bpe/pre_tokenizer.cpp bpe/regex_dialect.cpp bpe/vocabulary.cpp

@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/utf8.h"
 #include "text/gguf/conventions.h"
 #include "text/tokenizer_file.h"
 #include "text/tokenizer_json.h"
-#include "text/utf8.h"
 
 namespace fovea {
 namespace {

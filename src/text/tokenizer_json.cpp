@@ -8,10 +8,10 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/utf8.h"
 #include "text/json_fields.h"
 #include "text/tokenizer.h"
 #include "text/tokenizer_file.h"
-#include "text/utf8.h"
 
 namespace fovea {
 namespace {

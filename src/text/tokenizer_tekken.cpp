@@ -8,11 +8,11 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/utf8.h"
 #include "text/bpe/byte_alphabet.h"
 #include "text/json_fields.h"
 #include "text/tokenizer.h"
 #include "text/tokenizer_json.h"
-#include "text/utf8.h"
 
 namespace fovea {
 namespace {

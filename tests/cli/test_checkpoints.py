@@ -253,7 +253,7 @@ def test_qwen_says_when_its_default_budget_scales_a_picture_down(fovea, copy_of,
     assert (json.loads(full.stdout)["image_tokens"], full.stderr) == (11844, "")
     assert json.loads(fovea(*command, "--image-min-tokens", 3000).stdout)["image_tokens"] == 64 * 48
     # The notice needs only the plan, and the context then ends the run.
-    chat = fovea("chat", "-m", model, "-c", 99, "--image", tmp_path / "photo.png", stdin=b"Hi\n")
+    chat = fovea("chat", "-m", model, "-c", 99, "--image", tmp_path / "photo.png", stdin=b"Hi\n", check=False)
     assert "scaled down" in chat.stderr
 
 

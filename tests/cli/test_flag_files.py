@@ -1,6 +1,5 @@
 """Templates and passwords, as flags and from files, and files that a flag must not replace."""
 
-import json
 import shutil
 import subprocess
 from pathlib import Path
@@ -24,7 +23,7 @@ def test_every_command_that_renders_a_chat_takes_a_template(fovea, tiny_model, t
 
 
 def test_a_template_makes_the_prompt(ask):
-    templated = ask("-p", "unused", "--chat-template", "Once upon a time", "--logprobs", 1)
+    templated = ask("-p", "unused", "--chat-template", "{{ 'Once upon a time' }}", "--logprobs", 1)
     raw = ask("-p", "Once upon a time", "--raw", "--logprobs", 1)
     assert templated["choices"][0]["logprobs"] == raw["choices"][0]["logprobs"]
 
@@ -32,7 +31,7 @@ def test_a_template_makes_the_prompt(ask):
 def test_another_template_reads_again(ocr, page_model):
     make_pdf("a.pdf", prose(1))
     ocr("a.pdf", "-o", "out")
-    own = json.loads((page_model / "chat_template.json").read_text())["chat_template"]
+    own = (page_model / "chat_template.jinja").read_text()
     for expected in ((1, 0, 0), (0, 1, 0)):
         result = ocr("a.pdf", "-o", "out", "--chat-template-file", "-", stdin=f"Now: {own}".encode())
         assert counts(result) == expected

@@ -8,6 +8,7 @@ import stat
 import subprocess
 import tarfile
 from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 
@@ -44,7 +45,8 @@ def texts(folder: Path = OUT) -> set[str]:
 
 def linked_figures(text: Path) -> list[bytes]:
     return [
-        (text.parent / link).read_bytes() for link in re.findall(r"[\w.]+/page-[\w-]+\.png", text.read_text())
+        (text.parent / unquote(link)).read_bytes()
+        for link in re.findall(r"[\w.%]+/page-[\w-]+\.png", text.read_text())
     ]
 
 

@@ -23,7 +23,7 @@ WEIGHTS = "model.safetensors"
 INDEX = "model.safetensors.index.json"
 SIZE = 1 << 20
 NEEDED = {
-    "config.json": b'{"model_type": "idefics3", "vision_config": {}}',
+    "config.json": b'{"model_type": "idefics3", "vision_config": {"patch_size": 16}}',
     "preprocessor_config.json": b'{"max_image_size": {"longest_edge": 224}}',
     "chat_template.jinja": b"{{ messages }}",
     "tokenizer.json": b'{"model": {"vocab": {}, "merges": []}, "decoder": {"type": "ByteLevel"}}',

@@ -88,6 +88,11 @@ TEST_P(Kernel, WinogradsFormGivesThePlainSumsUpToTheOperandLimits) {
       for (int k = 0; k < depth; ++k)
         b[j / kPanelColumns * panel_index(depth, 0) + panel_index(k, j % kPanelColumns)] = column[k];
     }
+    std::vector<float> a_scales(rows, 1);
+    // A negative scale marks a row that uses all 16 bits.
+    std::fill_n(&a[(rows - 1) * kBlock], 8, 0);
+    a[(rows - 1) * kBlock + 1] = rows > 6 ? 32767 : 0;
+    a_scales.back() = rows > 6 ? -1 : 1;
     Guarded<std::int32_t> a_starts(rows);
     Guarded<std::int32_t> b_starts(columns);
     winograd.start_rows(a.data(), rows, depth, a_starts.data());
@@ -95,9 +100,9 @@ TEST_P(Kernel, WinogradsFormGivesThePlainSumsUpToTheOperandLimits) {
     const std::vector<float> ones(columns, 1);
     std::vector<float> plain(static_cast<std::size_t>(rows) * columns);
     std::vector<float> crossed(plain.size());
-    cpu::Product product{a.data(),    ones.data(),  b.data(), panel_index(depth, 0),
-                         ones.data(), plain.data(), columns,  rows,
-                         panels,      depth};
+    cpu::Product product{
+        a.data(), a_scales.data(), b.data(), panel_index(depth, 0), ones.data(), plain.data(), columns,
+        rows,     panels,          depth};
     kernels().product(product);
     product.c = crossed.data();
     product.is_b_cached = true;
@@ -126,6 +131,18 @@ TEST_P(Kernel, QuantizeRoundsToNearestAndFillsOneLimit) {
       EXPECT_TRUE(peak == limits.peak || std::sqrt(squares) >= limits.norm - 8);
     }
   }
+}
+
+TEST_P(Kernel, QuantizeGivesAnOutlierAllSixteenBitsAndMarksItsRow) {
+  std::vector<float> in(64, 1);
+  std::vector<std::int16_t> out(in.size());
+  in[9] = 4;  // just under half of the norm
+  EXPECT_GT(quantize(in.data(), 64, cpu::kInputLimits, out.data()), 0);
+  EXPECT_EQ(out[9], 16383);
+  in[9] = 1000;
+  EXPECT_FLOAT_EQ(quantize(in.data(), 64, cpu::kInputLimits, out.data()), -1000.0F / 32767);
+  EXPECT_EQ(out[9], -32767);
+  EXPECT_EQ(out[0], -33);
 }
 
 TEST_P(Kernel, QuantizeGivesARowTheSameBitsInAnyCompany) {

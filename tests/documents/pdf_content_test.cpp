@@ -210,6 +210,7 @@ TEST(PdfWords, OfHebrewAreInReadingOrder) {
   const std::string file =
       pdf({{"BT /F 12 Tf 10 50 Td (1.5cba) Tj ET"}},
           {.font = "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica "
+                   "/FirstChar 97 /LastChar 99 /Widths [600 600 600] /FontDescriptor << /MissingWidth 600 >> "
                    "/Encoding << /Differences [97 /afii57664 /afii57665 /afii57666] >> >>"});
   std::string text;
   for (const LayerWord& word : opened(file)->words(1, {})) text += word.text;

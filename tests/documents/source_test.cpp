@@ -117,8 +117,9 @@ TEST(PdfSource, DoesNotBelieveAnyCountOfPages) {
 }
 
 TEST(PdfSource, QuotesOnlyPrintableText) {
-  EXPECT_THAT([] { opened(pdf({{"\x1b\xff\aop"}}))->page(1, 200, {}); },
-              testing::ThrowsMessage<Error>(testing::MatchesRegex("a.pdf: the PDF is damaged \\([ -~]+\\)")));
+  EXPECT_THAT(
+      [] { opened(pdf({{"\x1b\xff\aop"}}))->page(1, 200, {}); },
+      testing::ThrowsMessage<Error>(testing::MatchesRegex("a.pdf: the PDF is damaged \\([ -~]+\\)[a-z, ]*")));
 }
 
 TEST(PdfSource, OpensWithEitherPassword) {

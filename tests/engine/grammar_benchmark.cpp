@@ -7,9 +7,9 @@
 #include <unordered_map>
 #include <utility>
 
+#include "base/utf8.h"
 #include "engine/constraint.h"
 #include "text/grammar/token_trie.h"
-#include "text/utf8.h"
 
 namespace fovea {
 namespace {

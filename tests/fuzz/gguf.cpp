@@ -17,7 +17,7 @@ namespace {
 
 /// All that loading does, short of packing weights.
 void read_as_model(const GgufPaths& paths) {
-  Checkpoint checkpoint = gguf::read_pair(paths);
+  Checkpoint checkpoint = gguf::read_pair(paths, gguf::open_pair(paths));
   const Family& family = *checkpoint.family;
   std::vector<ImagePlan> images;
   if (family.load_tiler != nullptr) {

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 import pytest
+from gguf import GGUFReader
 
 from comparison.driver import run_fovea
 from comparison.verdict import judge
@@ -44,10 +45,15 @@ def test_it_answers_as_the_reference_does(kind, renames, tmp_path):
 
 @pytest.mark.parametrize("kind", ["docling", "phi3v", "qwen25vl"])
 def test_it_converts_to_the_same_projector(fovea, kind, tmp_path):
-    def projector(model: Path, output: str) -> bytes:
-        return Path(fovea("convert", model, "-o", tmp_path / output).stdout.splitlines()[1]).read_bytes()
+    def projector(model: Path, output: str) -> dict[str, object]:
+        file = GGUFReader(fovea("convert", model, "-o", tmp_path / output).stdout.splitlines()[1])
+        keys = {name: field.contents() for name, field in file.fields.items() if name != "GGUF.kv_count"}
+        return keys | {tensor.name: tensor.data.tobytes() for tensor in file.tensors}
 
     (tmp_path / kind).mkdir()
     write_saved(kind, tmp_path / kind, {})
     assert "preprocessor_config.json" not in SAVED[kind]["files"]
-    assert projector(tmp_path / kind, "saved") == projector(Path(tiny_folder(kind)), "published")
+    # transformers also spells out defaults, which become keys of their own.
+    assert (
+        projector(tmp_path / kind, "saved").items() >= projector(Path(tiny_folder(kind)), "published").items()
+    )

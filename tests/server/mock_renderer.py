@@ -61,7 +61,9 @@ class Renderer:
 
     def _log(self, name: str) -> list[list[int]]:
         path = self.folder / name
-        return [list(map(int, line.split())) for line in path.read_text().splitlines()] if path.exists() else []
+        return (
+            [list(map(int, line.split())) for line in path.read_text().splitlines()] if path.exists() else []
+        )
 
 
 def stand_between(folder: Path, arguments: list[str]) -> None:

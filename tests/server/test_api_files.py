@@ -113,6 +113,22 @@ def test_rendering_ends_once_the_context_is_exceeded(start_server, renderer, pdf
     assert renderer.pages() == [1, 2, 3]
 
 
+def test_a_pdf_beyond_the_context_is_counted(start_server, api, pdf_of):
+    def count(server, pages):
+        part = {"type": "input_file", "file_data": encoded(pdf_of(pages))}
+        return server.post("/v1/responses/input_tokens", input=[{"role": "user", "content": [part]}])[
+            "input_tokens"
+        ]
+
+    whole = api.chat(ask(file_part(pdf_of(4))))
+    assert count(Api(start_server("-c", 512)), 4) == whole.usage.prompt_tokens > 512
+
+
+def test_a_page_that_is_drawn_in_part_gets_a_notice(api, pdf_of):
+    body = {"messages": ask(file_part(pdf_of(2, loses_picture_on=2))), "max_tokens": 1}
+    assert "page 2: the PDF is damaged" in api.http.post(CHAT, json=body).headers["Fovea-Notice"]
+
+
 def test_files_of_earlier_turns_leave_a_shifting_chat(start_server, api, pdf_of, page_tokens):
     turn = message("user", file_part(pdf_of(1)))
     context = api.chat([turn]).usage.prompt_tokens + 16

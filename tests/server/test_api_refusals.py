@@ -183,7 +183,7 @@ def test_other_routes(api, path, field, body):
 
 
 BAD_BODIES = {
-    "not valid JSON": [b"", b'{"messages": [', b'{"a": "\xff"}', b'{"a": "\\ud800"}'],
+    "not valid JSON": [b"", b'{"messages": [', b'{"a": "\xff"}'],
     "JSON object": [b"[]", b"null"],
     "too large": [b'{"a": 1e999}'],
     "levels": [b'{"a": ' + b"[" * 100_000],

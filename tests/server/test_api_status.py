@@ -31,9 +31,10 @@ def test_models_and_props(each_api):
     assert props["chat_template_caps"]["supports_tool_calls"]
     assert props["chat_template_caps"]["supports_parallel_tool_calls"]
     assert props["total_slots"] == len(each_api.get("/slots"))
-    assert props["default_generation_settings"]["params"]["temperature"] == (
-        0 if props["document_model"] else 0.8
-    )
+    # Three of the tiny checkpoints have their makers' generation_config.json.
+    own = {"gemma3": 1, "qwen25vl": 0.1, "qwen3vl": 0.7}.get(model.id, 0.8)
+    temperature = props["default_generation_settings"]["params"]["temperature"]
+    assert temperature == (0 if props["document_model"] else own)
 
 
 def test_a_model_by_its_id(family_api):

@@ -3,6 +3,7 @@
 import json
 import re
 import shlex
+from pathlib import Path
 
 import pytest
 
@@ -100,7 +101,7 @@ def test_a_gguf_pair_from_variables(start_server, fovea, tiny_model, tmp_path):
     model, projector = fovea("convert", tiny_model, "-o", tmp_path).stdout.splitlines()
     server = start_server(model=None, env={"LLAMA_ARG_MODEL": model, "LLAMA_ARG_MMPROJ": projector})
     found = settings(server)
-    assert (found["model_alias"], found["modalities"]["vision"]) == (model, True)
+    assert (found["model_alias"], found["modalities"]["vision"]) == (Path(model).name, True)
     server = start_server(model=tmp_path, env={"LLAMA_ARG_MMPROJ_AUTO": "disabled"})
     assert not settings(server)["modalities"]["vision"]
 

@@ -5,10 +5,10 @@
 #include <set>
 #include <string>
 
+#include "base/utf8.h"
 #include "grammar_support.h"
 #include "text/grammar/builder.h"
 #include "text/grammar/matcher.h"
-#include "text/utf8.h"
 
 namespace fovea::grammar {
 namespace {

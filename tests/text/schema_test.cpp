@@ -37,8 +37,8 @@ TEST(SchemaObjects, ThoseWithOptionalKeysTakeAnyOrder) {
          "1"});
   check(
       R"({"properties": {"a": {}, "b": {}}, "required": ["b"], "additionalProperties": true, "maxProperties": 3})",
-      {R"({"b":1,"a":1,"x":1})", R"({"b":1,"x":1,"y":1})", R"({"x":1,"a":1,"b":1})"},
-      {R"({"a":1,"x":1})", R"({"b":1,"a":1,"x":1,"y":1})"});
+      {R"({"b":1,"a":1,"x":1})", R"({"b":1,"x":1,"y":1})", R"({"b":1,"x":1,"a":1})"},
+      {R"({"a":1,"x":1})", R"({"x":1,"b":1})", R"({"b":1,"a":1,"x":1,"y":1})"});
   check(R"({"required": ["4"], "maxProperties": 2, "properties": {)" + repeated(R"("@": {})", 9, ",") + "}}",
         {R"({"0":1,"4":1})", R"({"4":1,"8":1})", R"({"4":1,"0":1})"},
         {R"({"0":1})", R"({"0":1,"4":1,"8":1})"});
@@ -73,12 +73,13 @@ TEST(SchemaObjects, EachObjectOfAUnionOrANestRemembersItsOwnKeys) {
         {R"({"b":{"b":{},"a":{}},"a":{"b":{}}})"}, {R"({"b":{"a":{}},"b":{}})", R"({"b":{"a":{},"a":{}}})"});
 }
 
-/// Whether a text of one-letter keys is valid: 'a' is required, 'b' and 'c' are optional, 'x' is unnamed and
-/// counts only once towards the least, and nothing fits 'd'.
+/// Whether a text of one-letter keys is valid: 'a' is required, 'b' and 'c' are optional, 'x' is unnamed,
+/// follows 'a' and counts only once towards the least, and nothing fits 'd'.
 bool fits_counts(const std::string& keys, int least, int most) {
   const auto times = [&](char key) { return std::ranges::count(keys, key); };
   return times('a') == 1 && times('b') <= 1 && times('c') <= 1 && times('d') == 0 &&
-         std::ssize(keys) <= most && std::ssize(std::set(keys.begin(), keys.end())) >= least;
+         keys.find('a') < keys.find('x') && std::ssize(keys) <= most &&
+         std::ssize(std::set(keys.begin(), keys.end())) >= least;
 }
 
 /// Walks all keys that may follow `keys`, and returns whether some valid object starts with those.

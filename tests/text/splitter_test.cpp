@@ -1,8 +1,8 @@
 #include <random>
 
+#include "base/utf8.h"
 #include "text/calling_templates.h"
 #include "text/reply_support.h"
-#include "text/utf8.h"
 
 namespace fovea::test {
 namespace {

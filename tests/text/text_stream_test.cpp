@@ -1,7 +1,7 @@
 #include "text/text_stream.h"
 
+#include "base/utf8.h"
 #include "support/helpers.h"
-#include "text/utf8.h"
 
 namespace fovea {
 namespace {

@@ -117,11 +117,16 @@ struct FloatRows {
 struct Limits {
   float norm;
   float peak;
+  /// If set, the peak for a row in which one value is over half of the norm. Such a row is stored negated,
+  /// with a negative scale.
+  float outlier_peak = 0;
 };
 
 /// Rounding adds at most sqrt(256) / 2 to a norm, and 46008^2 < 2^31: by Cauchy-Schwarz no sum overflows.
 /// Winograd's form adds a value of each side in 16 bits.
 constexpr Limits kOperandLimits{46000, 16383};
+/// Beside an outlier, a layer's other inputs need the last bit. Tiles with such a row take the plain form.
+constexpr Limits kInputLimits{46000, 16383, 32767};
 
 /// A column of 256 values has a norm of at most 16 * 4095, and 28608 * 65520 < 2^31. Also, 28600 + 4095 <
 /// 2^15.

@@ -66,7 +66,7 @@ class Quantized {
     if (form_.format == Format::bytes)
       return kernels_.round_byte_inputs(in, values(row, block), scales(row, block));
     auto* shorts = reinterpret_cast<std::int16_t*>(values(row, block));
-    kernels_.quantize(in, kOperandLimits, shorts, scales(row, block));
+    kernels_.quantize(in, kInputLimits, shorts, scales(row, block));
     const int depth = pad_rows(shorts, rows, in.count);
     if (starts_) kernels_.winograd.start_rows(shorts, rows, depth, starts(row, block));
   }

@@ -71,13 +71,17 @@ DocumentRun::Outcome DocumentRun::obtain(int number, const ReadPage& read,
     known.reset();
   if (known && known->file == opened_.digest) return {std::move(known->page), PageOrigin::resumed};
 
-  RgbImage pixels = document_->render(number, run_.reader.render_side(), stop);
-  JournalEntry entry{.file = opened_.digest, .pixels = digest_of(pixels), .settings = settings_digest_};
+  RenderedPage rendered = document_->page(number, run_.reader.render_side(), stop);
+  JournalEntry entry{
+      .file = opened_.digest, .pixels = digest_of(rendered.pixels), .settings = settings_digest_};
   const bool is_unchanged = known && known->pixels == entry.pixels;
-  if (is_unchanged) entry.settings = known->settings;
-  entry.page = is_unchanged ? std::move(known->page)
-                            : read({number, std::move(pixels), document_->text_layer(number, stop)},
-                                   run_.progress.follow({index_, number}));
+  if (is_unchanged) {
+    entry.settings = known->settings;
+    entry.page = std::move(known->page);
+  } else {
+    rendered.text_layer = document_->text_layer(number, stop);
+    entry.page = read(std::move(rendered), run_.progress.follow({index_, number}));
+  }
   if (journal != nullptr) journal->save(entry);
   return {std::move(entry.page), is_unchanged ? PageOrigin::resumed : PageOrigin::read};
 }
@@ -85,7 +89,7 @@ DocumentRun::Outcome DocumentRun::obtain(int number, const ReadPage& read,
 bool DocumentRun::has_page(const JournalEntry& entry) const {
   std::string pixels;
   failure_of(input_, [&] {
-    pixels = digest_of(document_->render(entry.page.number, run_.reader.render_side(), stop_));
+    pixels = digest_of(document_->page(entry.page.number, run_.reader.render_side(), stop_).pixels);
   });
   return pixels == entry.pixels;
 }

@@ -164,9 +164,10 @@ fs::path Journal::temporary() const {
 }
 
 void Journal::update(const fs::path& path, const std::string& bytes) const {
-  if (read_whole(path) == bytes) return;
+  if (read_whole(path) == bytes) return narrow_permissions(path, permissions_);
   make_writable_folder(path.parent_path());
-  write_whole(path, temporary(), holding(bytes), permissions_);
+  // Not temporary(), since a record may change while an output is being written.
+  write_whole(path, entries_ / fmt::format("record{}", kTemporarySuffix), holding(bytes), permissions_);
 }
 
 fs::path Journal::entry_path(int number) const {

@@ -59,9 +59,6 @@ class Document {
   /// Page `number`, from 1, as a viewer shows it. A PDF's longer side becomes `side`; a picture's at most
   /// that, or up to three times that if it is long and narrow. Its text layer is left empty.
   RenderedPage page(int number, int side, const std::stop_token& stop) const;
-  RgbImage render(int number, int side, const std::stop_token& stop) const {
-    return page(number, side, stop).pixels;
-  }
 
   /// The text that a PDF's page holds, as valid UTF-8 in the file's order. Empty if there is none to be had.
   std::string text_layer(int number, const std::stop_token& stop) const;

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "text/utf8.h"
+#include "base/utf8.h"
 
 namespace fovea::bpe {
 namespace {

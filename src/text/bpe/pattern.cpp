@@ -6,8 +6,8 @@
 #include <new>
 
 #include "base/error.h"
+#include "base/utf8.h"
 #include "text/bpe/regex_dialect.h"
-#include "text/utf8.h"
 
 namespace fovea::bpe {
 namespace {

@@ -3,7 +3,7 @@
 #include <cctype>
 
 #include "base/error.h"
-#include "text/utf8.h"
+#include "base/utf8.h"
 
 namespace fovea::bpe {
 namespace {

@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/utf8.h"
 #include "text/gguf/conventions.h"
 #include "text/tokenizer_json.h"
-#include "text/utf8.h"
 
 namespace fovea {
 namespace {

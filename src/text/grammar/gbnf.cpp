@@ -7,10 +7,10 @@
 
 #include "base/error.h"
 #include "base/strings.h"
+#include "base/utf8.h"
 #include "text/grammar/builder.h"
 #include "text/grammar/characters.h"
 #include "text/grammar/rules.h"
-#include "text/utf8.h"
 
 namespace fovea::grammar {
 namespace {

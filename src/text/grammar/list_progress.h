@@ -53,8 +53,11 @@ class ListProgress {
 
   bool allows(int position) const {
     const int room = list_.most - written_;
+    const bool repeats = list_.repeats_last && position + 1 == std::ssize(is_taken_);
+    // Or else a model that overlooks a required item could add others without end.
+    if (repeats && missing_ > 0) return false;
     if (!is_taken_[position]) return position <= list_.required || missing_ < room;
-    return list_.repeats_last && position + 1 == std::ssize(is_taken_) && owed() < room;
+    return repeats && owed() < room;
   }
 
   State with(int position) const { return stacks_.push({.rule = position, .below = items_}); }

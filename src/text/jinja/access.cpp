@@ -4,11 +4,11 @@
 #include <optional>
 
 #include "base/error.h"
+#include "base/utf8.h"
 #include "text/jinja/budget.h"
 #include "text/jinja/builtins.h"
 #include "text/jinja/printing.h"
 #include "text/jinja/strings.h"
-#include "text/utf8.h"
 
 namespace fovea::jinja {
 namespace {

@@ -3,12 +3,12 @@
 #include <map>
 
 #include "base/error.h"
+#include "base/utf8.h"
 #include "text/jinja/access.h"
 #include "text/jinja/builtins.h"
 #include "text/jinja/operators.h"
 #include "text/jinja/printing.h"
 #include "text/jinja/strings.h"
-#include "text/utf8.h"
 
 namespace fovea::jinja {
 namespace {

@@ -3,9 +3,9 @@
 #include <map>
 
 #include "base/error.h"
+#include "base/utf8.h"
 #include "text/jinja/builtins.h"
 #include "text/jinja/operators.h"
-#include "text/utf8.h"
 
 namespace fovea::jinja {
 namespace {

@@ -6,9 +6,9 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/utf8.h"
 #include "text/jinja/budget.h"
 #include "text/jinja/operators.h"
-#include "text/utf8.h"
 
 namespace fovea::jinja {
 namespace {

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/utf8.h"
 #include "text/jinja/budget.h"
 #include "text/jinja/value.h"
-#include "text/utf8.h"
 
 namespace fovea::jinja {
 namespace {

@@ -7,8 +7,8 @@
 #include <utility>
 #include <vector>
 
+#include "base/utf8.h"
 #include "text/jinja/lexer.h"
-#include "text/utf8.h"
 
 namespace fovea::jinja {
 

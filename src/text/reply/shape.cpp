@@ -4,11 +4,11 @@
 #include <set>
 
 #include "base/error.h"
+#include "base/utf8.h"
 #include "text/chat/chat.h"
 #include "text/grammar/rules.h"
 #include "text/jinja/printing.h"
 #include "text/schema/schema.h"
-#include "text/utf8.h"
 
 namespace fovea::reply {
 namespace {

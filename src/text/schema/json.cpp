@@ -6,8 +6,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "base/utf8.h"
 #include "text/schema/budget.h"
-#include "text/utf8.h"
 
 namespace fovea::schema {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <charconv>
 
-#include "text/utf8.h"
+#include "base/utf8.h"
 
 namespace fovea::schema {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/utf8.h"
 #include "text/schema/formats.h"
-#include "text/utf8.h"
 
 namespace fovea::schema {
 

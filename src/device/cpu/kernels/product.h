@@ -79,6 +79,8 @@ class FormatKernel {
   }
 
  private:
+  friend class FormatKernel<Isa, kFormat, true>;
+
   using Ints = typename Isa::Ints;
   using Floats = typename Isa::Floats;
   using Left = std::conditional_t<kFormat == Format::bytes, std::int8_t, std::int16_t>;
@@ -221,6 +223,12 @@ class FormatKernel {
 
   template <int kRows, int kPanels, Fetch kFetch>
   [[gnu::noinline]] static void run_tile(const Product& p, int row, int panel) {
+    if constexpr (kIsWinograd) {
+      bool has_outlier = false;  // see Limits::outlier_peak
+      for (int r = 0; r < kRows; ++r) has_outlier |= p.a_scales[row + r] < 0;
+      if (has_outlier)
+        return FormatKernel<Isa, kFormat>::template run_tile<kRows, kPanels, kFetch>(p, row, panel);
+    }
     constexpr int kWidth = kPanels * kVectors;
     const Left* a = static_cast<const Left*>(p.a) + std::ptrdiff_t{row} * kBlock;
     const Right* b = panel_at(p, panel);

@@ -64,9 +64,13 @@ HWY_INLINE void scale_rows(const FloatRows in, Limits limits, float* scales, con
     }
     const Vector lengths = hn::Sqrt(lane_sums(squares, rows));
     const Vector by_norm = hn::Div(lengths, splat(limits.norm));
-    const Vector by_peak = hn::Div(lane_maxima(peaks, rows), splat(limits.peak));
+    const Vector largest = lane_maxima(peaks, rows);
+    const auto has_outlier = hn::Gt(hn::Mul(largest, splat(limits.outlier_peak > 0 ? 2 : 0)), lengths);
+    const Vector by_peak =
+        hn::Div(largest, hn::IfThenElse(has_outlier, splat(limits.outlier_peak), splat(limits.peak)));
     // A NaN is kept, and shows in the logits.
-    const Vector larger = hn::IfThenElse(hn::Gt(by_peak, by_norm), by_peak, by_norm);
+    Vector larger = hn::IfThenElse(hn::Gt(by_peak, by_norm), by_peak, by_norm);
+    larger = hn::IfThenElse(has_outlier, hn::Neg(larger), larger);
     float chosen[kLanes];
     float factors[kLanes];
     store(larger, chosen);

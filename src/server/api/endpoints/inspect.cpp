@@ -30,7 +30,7 @@ Json inspect_pdf(Call& call, SentFile file, const ImageBudget& budget) {
   const Model& model = call.service.model;
   const int side = documents::render_side(model, budget);
   const Upload upload(call, std::move(file));
-  RgbImage page = upload.render(1, side, call.exchange.stop());
+  RgbImage page = upload.page(1, side, call.exchange.stop()).pixels;
   Json description =
       description_json({"pdf", page.size, upload.pages()}, model.image_cost(page.size, budget));
   return description.add("thumbnail", picture_url(std::move(page), kThumbnailSide));

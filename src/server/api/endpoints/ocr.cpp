@@ -66,7 +66,9 @@ class OcrJob {
 
  private:
   documents::RenderedPage render(int number, const std::stop_token& stop) const {
-    return {number, upload_.render(number, side_, stop), upload_.text_layer(number, stop)};
+    documents::RenderedPage page = upload_.page(number, side_, stop);
+    page.text_layer = upload_.text_layer(number, stop);
+    return page;
   }
 
   documents::PageTask task(int number) {

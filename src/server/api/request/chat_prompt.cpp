@@ -48,7 +48,7 @@ Message PromptReader::message(const Field& field) {
                  .tool_call_id = field["tool_call_id"].text_or(""),
                  .reasoning = field["reasoning_content"].text_or("")};
   for (const Field& call : field["tool_calls"].items()) result.tool_calls.push_back(read_tool_call(call));
-  if (service_.options.defaults.context_shift) page_tokens_ = 0;  // earlier turns may leave
+  if (service_.options.defaults.context_shift) forget_pages();
   refuse_stray_images(field, "images");
   // Ollama's clients send pictures so, and it puts them before the text.
   for (const Field& picture : field["images"].items())

@@ -40,16 +40,26 @@ std::vector<Image> PromptReader::rendered_pages(const Upload& upload, const std:
   budget.low_detail = low_detail;
   std::vector<Image> images;
   for (int number = 1; number <= upload.pages(); ++number) {
-    RgbImage pixels = upload.render(number, side, call_.exchange.stop());
+    documents::RenderedPage page = upload.page(number, side, call_.exchange.stop());
+    for (const documents::Concern& concern : page.concerns)
+      call_.add_notice(fmt::format("{}, page {}: {}", field, number, concern.message));
+    RgbImage& pixels = page.pixels;
+    const auto stand_in = std::ranges::find(stand_ins_, pixels.size, &std::pair<Size, Image>::first);
+    if (stand_in != stand_ins_.end()) {
+      images.push_back(stand_in->second.with_budget({.low_detail = low_detail}));
+      continue;
+    }
     const std::int64_t tokens = model.image_cost(pixels.size, budget).image_tokens;
     page_tokens_ += tokens;
-    if (page_tokens_ > model.info().context) {
+    if (page_tokens_ > model.info().context && !call_.only_counts) {
       // The pages that are left are taken to be like this one.
       const std::int64_t in_all = page_tokens_ + tokens * (upload.pages() - number);
       refuse_as_too_long(field, static_cast<int>(std::min<std::int64_t>(in_all, INT_MAX)));
     }
+    const Size size = pixels.size;
     call_.exchange.hold_bytes(pixels.pixels.size());
     images.push_back(Image::from_pixels(std::move(pixels), field).with_budget({.low_detail = low_detail}));
+    if (call_.only_counts) stand_ins_.emplace_back(size, images.back());
   }
   return images;
 }

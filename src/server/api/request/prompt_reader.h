@@ -78,8 +78,8 @@ class PromptReader {
   int images_ = 0;
   std::int64_t page_tokens_ = 0;  ///< of the rendered pages that must fit the context together
   TextAllowance text_;
-  std::vector<std::pair<Size, Image>>
-      stand_ins_;  ///< one page of each size, for a prompt that is only counted
+  /// One page of each size, for a prompt that is only counted.
+  std::vector<std::pair<Size, Image>> stand_ins_;
 };
 
 }  // namespace fovea::server

@@ -29,9 +29,6 @@ class Upload {
 
   int pages() const { return document_->pages(); }
   documents::RenderedPage page(int number, int side, const std::stop_token& stop) const;
-  RgbImage render(int number, int side, const std::stop_token& stop) const {
-    return page(number, side, stop).pixels;
-  }
   std::string text_layer(int number, const std::stop_token& stop) const;
 
  private:
