@@ -323,7 +323,7 @@ def background_forms() -> Iterator[Form]:
     small = pattern(7, 5)
     yield Form(
         "unused-alpha.bmp",
-        bmp((7, -5), 32, 3, masks, np.pad(small, ((0, 0), (0, 0), (0, 1))).tobytes()),
+        bmp((7, -5), 32, 3, masks, np.pad(np.asarray(small), ((0, 0), (0, 0), (0, 1))).tobytes()),
         small,
     )
 
@@ -361,9 +361,9 @@ def tiff_layout_forms(rgb: Image.Image) -> Iterator[Form]:
     grey, rgba = rgb.convert("L"), with_alpha(rgb)
     spare = np.asarray(rgba)[..., 3]
     yield Form("spare.tif", tiff(rgba, photometric="rgb", extrasamples=[0]), rgb)
-    wide = np.dstack([grey, spare]).astype(np.uint16) * 257
+    wide = np.dstack([np.asarray(grey), spare]).astype(np.uint16) * 257
     yield Form("spare-grey-16.tif", tiff(wide, photometric="minisblack", extrasamples=[0]), grey)
-    five = np.dstack([rgb, 255 - spare, spare])
+    five = np.dstack([np.asarray(rgb), 255 - spare, spare])
     yield Form("spare-then-alpha.tif", tiff(five, photometric="rgb", extrasamples=[0, 2]), rgba)
     premultiplied = np.asarray(rgba.convert("RGBa"))
     yield Form(
