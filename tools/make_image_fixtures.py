@@ -271,6 +271,11 @@ def depth_forms(rgb: Image.Image) -> Iterator[Form]:
     levels, colour = np.asarray(grey, np.uint16), np.asarray(rgb, np.uint16)
     for bits in (8, 10, 12, 14):
         yield Form(f"{bits}-bits-in-16.png", png_16(levels << bits - 8), grey)
+    hot = np.tile(levels, (8, 8)) * 16
+    hot[0, 0] = 65535
+    yield Form(
+        "12-bits-hot-pixel.png", png_16(hot), Image.fromarray(np.minimum(hot // 16, 255).astype(np.uint8))
+    )
     yield Form("12-bits-in-16.tif", tiff(colour * 16 + 7), rgb)
     yield Form("12-bits-inverted.tif", tiff((255 - levels) * 16, photometric="miniswhite"), grey)
     yield Form("12-bits-opaque.png", png_16(np.dstack([levels * 16, np.full_like(levels, 65535)])), grey)
@@ -316,6 +321,11 @@ def background_forms() -> Iterator[Form]:
     both = lettering("white", "black")
     yield Form("both-on-clear.png", saved(both, "PNG"), flattened(both, "#707070"))
     yield Form("dark-on-clear.png", saved(lettering("black", "navy"), "PNG"))
+    grid = Image.new("RGBA", (400, 300))
+    for x in range(5, 400, 10):
+        ImageDraw.Draw(grid).line((x, 20, x, 299), "#ccc")
+    grid.alpha_composite(lettering("black"))
+    yield Form("dark-on-pale-grid.png", saved(grid, "PNG"))
     card = Image.new("RGBA", (90, 48))
     ImageDraw.Draw(card).rounded_rectangle((2, 2, 87, 45), 8, "white")
     card.alpha_composite(lettering("black"), (0, 16))

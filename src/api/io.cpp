@@ -16,12 +16,13 @@ std::filesystem::path pull(const std::string& model, const DownloadOptions& opti
 }
 
 std::filesystem::path pull(const std::string& model, const ModelOptions& options) {
-  const std::optional<GgufPaths> paths = find_gguf(model, options, require_supported);
-  std::filesystem::path path =
-      paths ? paths->model
-            : ModelFolder::open(model, ModelFiles::all, options.download, require_supported).path();
+  const std::optional<GgufPaths> paths = find_gguf(model, options, support_check(options.chat_template));
+  std::filesystem::path path = paths ? paths->model
+                                     : ModelFolder::open(model, ModelFiles::all, options.download,
+                                                         support_check(options.chat_template))
+                                           .path();
   // Another program may have downloaded it.
-  require_supported(path, paths ? paths->projector : "", {});
+  support_check(options.chat_template)(path, paths ? paths->projector : "", {});
   return path;
 }
 

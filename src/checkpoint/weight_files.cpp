@@ -50,7 +50,7 @@ bool has_safetensors(const std::vector<std::string>& files) {
 void refuse_adapter(const std::string& model) {
   fail(
       "{} has an {}, and adapters are not applied; merge it into the weights with PEFT's merge_and_unload(), "
-      "or remove that file if they are merged already",
+      "or if they are merged already, run a local copy of the folder without that file",
       model, kAdapterFile);
 }
 

@@ -59,15 +59,17 @@ ShiftedPrompt shift_to_fit(const LoadedModel& model, const Prompt& prompt, int r
   const int whole = plan_prompt(model, prompt).size();
   const int step = tokens_per_step(model, prompt);
   const int shortest = whole - round_up(whole - rows, step);
-  const auto is_within_step = [&](int start) {
-    return plan_from(model, prompt, start).planned.size() >= shortest;
+  const auto is_too_long = [&](int start) {
+    return plan_from(model, prompt, start).planned.size() > shortest;
   };
-  const auto beyond = std::ranges::partition_point(starts, is_within_step);
-  if (beyond != starts.begin()) {
-    ShiftedPrompt shifted = plan_from(model, prompt, *(beyond - 1));
-    if (shifted.planned.size() <= rows || beyond == starts.end()) return shifted;
-  }
-  return plan_from(model, prompt, *beyond);
+  const auto first = std::ranges::partition_point(starts.begin(), starts.end() - 1, is_too_long);
+  ShiftedPrompt shifted = plan_from(model, prompt, *first);
+  if (first == starts.begin()) return shifted;
+  // A turn that is longer than a step leaves only if it must.
+  ShiftedPrompt longer = plan_from(model, prompt, *(first - 1));
+  const bool keeps_turn =
+      longer.planned.size() <= rows && longer.planned.size() - shifted.planned.size() > step;
+  return std::move(keeps_turn ? longer : shifted);
 }
 
 }  // namespace fovea

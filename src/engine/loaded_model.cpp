@@ -98,7 +98,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   std::unique_ptr<Tiler> tiler = family.load_tiler != nullptr ? family.load_tiler(folder) : nullptr;
   const int image_tokens = tiler ? tiler->most_tokens(options.image_limits) : 0;
 
-  checkpoint.open_weights(name, options.download);
+  checkpoint.open_weights(name, options.download, options.chat_template);
   const std::shared_ptr<const Weights> weights =
       quantized ? gguf::quantized_weights(checkpoint, *quantized, pool) : checkpoint.weights;
   const auto bytes_in = [&](Precision precision) {

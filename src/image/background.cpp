@@ -32,19 +32,22 @@ void BackgroundChooser::add_run(unsigned on_white, unsigned on_black, bool is_st
   if (2 * on_black > 5 * on_white) {  // if opaque, no pixel is below level 183
     light_ += contrast;
     if (is_stroke) light_strokes_ += contrast;
-  } else if (on_white > 2 * on_black || (is_stroke && on_white > 200)) {  // dark, or dark with a light fringe
-    dark_ += contrast;
+    if (is_stroke && on_white <= 15) white_strokes_ += contrast;
+  } else if (on_white > std::max(on_black, 127U) ||
+             (is_stroke && on_white > 200)) {  // or with a light fringe
+    ++dark_runs_;
   }
 }
 
 std::uint8_t BackgroundChooser::level() const {
   constexpr std::uint8_t kGrey = 112;     // white and black have about the same contrast against it
   constexpr unsigned kPaleContrast = 72;  // that of level 183 on white
+  constexpr unsigned kMostSpecks = 8;
   if (!shows_through_ || light_ == 0) return kWhite;
+  // Beside dark content, pale lines are a grid that was meant for white, and however many, they yield to it.
+  if (dark_runs_ > kMostSpecks) return 8 * white_strokes_ >= all_ ? kGrey : kWhite;
   const bool is_all_pale = best_on_white_ <= kPaleContrast && 2 * light_ >= all_;
-  const bool has_light_lettering = 8 * light_strokes_ >= all_;
-  if (!is_all_pale && !has_light_lettering) return kWhite;
-  return 16 * dark_ >= light_ ? kGrey : 0;
+  return is_all_pale || 8 * light_strokes_ >= all_ ? 0 : kWhite;
 }
 
 }  // namespace fovea

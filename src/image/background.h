@@ -27,7 +27,9 @@ class BackgroundChooser {
   std::uint64_t all_ = 0;
   std::uint64_t light_ = 0;
   std::uint64_t light_strokes_ = 0;
-  std::uint64_t dark_ = 0;
+  std::uint64_t white_strokes_ = 0;
+
+  std::uint64_t dark_runs_ = 0;
 };
 
 }  // namespace fovea

@@ -1,6 +1,8 @@
 #include "image/flatten.h"
 
 #include <algorithm>
+#include <bit>
+#include <numeric>
 
 #include "image/layout.h"
 
@@ -73,9 +75,12 @@ Flattener::Choices Flattener::best_choices() const {
 /// Scanners and cameras store 10, 12 or 14 bits in 16 without a word, which would be nearly black.
 int Flattener::bits_in_use() const {
   if (is_widened_) return 16;
-  const unsigned largest = std::max(largest_colour_, is_opaque_ ? 0 : largest_alpha_);
+  const auto wider_than = [&](int bits) {
+    return std::reduce(colours_by_bit_width_.begin() + bits + 1, colours_by_bit_width_.end());
+  };
+  const std::uint64_t hot_pixels = wider_than(-1) / 10'000;
   int bits = 8;
-  while (largest >> bits != 0) bits += 2;
+  while (wider_than(bits) > hot_pixels || (!is_opaque_ && largest_alpha_ >> bits != 0)) bits += 2;
   return bits;
 }
 
@@ -84,7 +89,7 @@ void Flattener::note_range(const std::uint16_t* row) {
   for (int x = 0; x < result_.size.width; ++x) {
     for (int i = 0; i < colours; ++i) {
       const unsigned sample = *row++;
-      largest_colour_ = std::max(largest_colour_, sample);
+      ++colours_by_bit_width_[std::bit_width(sample)];
       is_widened_ = is_widened_ && (sample % 256 == 0 || sample % 257 == 0);
     }
     if (layout_.alpha == Alpha::none) continue;

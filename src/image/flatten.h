@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -66,7 +67,7 @@ class Flattener {
   RgbImage result_;
 
   // Of the 16-bit samples so far.
-  unsigned largest_colour_ = 0;
+  std::array<std::uint64_t, 17> colours_by_bit_width_{};
   unsigned largest_alpha_ = 0;
   bool is_opaque_ = true;
   bool is_widened_ = true;  ///< every colour is an 8-bit level times 256 or 257

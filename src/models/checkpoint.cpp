@@ -7,7 +7,7 @@
 namespace fovea {
 
 Checkpoint Checkpoint::open(const std::string& name, const ModelOptions& options) {
-  const std::optional<GgufPaths> paths = find_gguf(name, options, require_supported);
+  const std::optional<GgufPaths> paths = find_gguf(name, options, support_check(options.chat_template));
   return paths ? gguf::read_pair(*paths, gguf::open_pair(*paths)) : open_folder(name, options.download);
 }
 
@@ -16,9 +16,10 @@ Checkpoint Checkpoint::open_folder(const std::string& name, const DownloadOption
   return {&find_family(settings), std::move(settings)};
 }
 
-void Checkpoint::open_weights(const std::string& name, const DownloadOptions& options) {
+void Checkpoint::open_weights(const std::string& name, const DownloadOptions& options,
+                              const std::string& chat_template) {
   if (weights) return;
-  folder = ModelFolder::open(name, ModelFiles::all, options, require_supported);
+  folder = ModelFolder::open(name, ModelFiles::all, options, support_check(chat_template));
   weights = open_safetensors(folder.path());
 }
 

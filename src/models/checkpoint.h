@@ -18,7 +18,8 @@ struct Checkpoint {
   static Checkpoint open_folder(const std::string& name, const DownloadOptions& options);
 
   /// Downloads the rest, if need be and if the headers show nothing that is not supported.
-  void open_weights(const std::string& name, const DownloadOptions& options);
+  void open_weights(const std::string& name, const DownloadOptions& options,
+                    const std::string& chat_template = {});
 
   /// Once only. For a folder from the Hub, after open_weights.
   Tokenizer take_tokenizer();

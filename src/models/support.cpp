@@ -18,9 +18,9 @@ class NoWeights final : public Weights {
   TensorView get(const std::string&, const Shape&) const override { throw WeightsNeeded(); }
 };
 
-void check_all_but_network(Checkpoint& checkpoint) {
+void check_all_but_network(Checkpoint& checkpoint, const std::string& chat_template) {
   if (checkpoint.family->load_tiler != nullptr) checkpoint.family->load_tiler(checkpoint.folder);
-  checkpoint.take_tokenizer();
+  checkpoint.family->load_format(checkpoint.folder, checkpoint.take_tokenizer(), chat_template);
 }
 
 /// Whether `open` read sound headers.
@@ -37,9 +37,10 @@ bool can_open(const std::function<void()>& open) {
   }
 }
 
-void check_folder(const std::filesystem::path& folder, const FileStore& files) {
+void check_folder(const std::filesystem::path& folder, const FileStore& files,
+                  const std::string& chat_template) {
   Checkpoint checkpoint = Checkpoint::open_folder(folder.string(), {});
-  check_all_but_network(checkpoint);
+  check_all_but_network(checkpoint, chat_template);
   checkpoint.weights = std::make_shared<NoWeights>();
   try {
     gguf::survey(checkpoint);
@@ -48,20 +49,23 @@ void check_folder(const std::filesystem::path& folder, const FileStore& files) {
   }
 }
 
-void check_pair(const GgufPaths& paths, const FileStore& files) {
+void check_pair(const GgufPaths& paths, const FileStore& files, const std::string& chat_template) {
   std::optional<gguf::Pair> pair;
   if (!can_open([&] { pair = gguf::open_pair(paths, files); })) return;
   Checkpoint checkpoint = gguf::read_pair(paths, *pair);
-  check_all_but_network(checkpoint);
+  check_all_but_network(checkpoint, chat_template);
   gguf::survey(checkpoint);
 }
 
 }  // namespace
 
-void require_supported(const std::filesystem::path& model, const std::filesystem::path& projector,
-                       const FileStore& files) {
-  if (files.has(model)) return check_pair({model, projector}, files);
-  check_folder(model, files);
+DownloadCheck support_check(std::string chat_template) {
+  return [chat_template = std::move(chat_template)](const std::filesystem::path& model,
+                                                    const std::filesystem::path& projector,
+                                                    const FileStore& files) {
+    if (files.has(model)) return check_pair({model, projector}, files, chat_template);
+    check_folder(model, files, chat_template);
+  };
 }
 
 }  // namespace fovea

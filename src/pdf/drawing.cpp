@@ -180,7 +180,7 @@ Drawing draw_page(Page& page, int side, Text text) {
 
   if (!painter.missing_font.empty()) drawing.flaws[Flaw::missing_font] = painter.missing_font;
   const std::string cause = cause_of_loss(page, painter);
-  if (cause.find("find a font for") != std::string::npos) {
+  if (cause.find("find a font for") != std::string::npos || cause.ends_with("font can't represent")) {
     drawing.flaws.emplace(Flaw::missing_font, fmt::format("a font is missing ({})", cause));
   } else if (!cause.empty()) {
     drawing.flaws[Flaw::partly_drawn] =

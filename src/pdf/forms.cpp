@@ -6,6 +6,8 @@
 #include <Gfx.h>
 #include <UTF.h>
 
+#include <algorithm>
+#include <array>
 #include <memory>
 #include <set>
 #include <string>
@@ -37,7 +39,8 @@ std::u32string rare_letters(FormWidget& widget) {
       if (letter > U'~') letters.insert(letter);
     }
   };
-  if (widget.getType() == formText) add(static_cast<FormWidgetText&>(widget).getContent());
+  if (widget.getType() == formText)
+    add(static_cast<FormFieldText*>(widget.getField())->getAppearanceContent());
   if (widget.getType() == formChoice) {
     const auto& choice = static_cast<FormWidgetChoice&>(widget);
     if (choice.hasEdit()) add(choice.getEditChoice());
@@ -79,6 +82,15 @@ void add_fonts_for(FormWidget& widget, Form& form, XRef* xref) {
   form.ensureFontsForAllCharacters(utf8ToUtf16WithBom(legible_utf8(letters)).get(), font, &first);
 }
 
+/// As a script leaves it that sets a field's value and nothing else.
+bool is_empty_appearance(const Object& appearance) {
+  if (!appearance.isStream()) return false;
+  std::string content;
+  appearance.getStream()->fillString(content);
+  return std::ranges::none_of(std::array{"BT", "Do", " m"},
+                              [&](const char* draws) { return content.find(draws) != content.npos; });
+}
+
 }  // namespace
 
 XfaForm xfa_form_of(PDFDoc& document) {
@@ -88,16 +100,30 @@ XfaForm xfa_form_of(PDFDoc& document) {
   return needs_rendering.isBool() && needs_rendering.getBool() ? XfaForm::dynamic : XfaForm::perhaps_dynamic;
 }
 
-void add_fonts_for_fields(Page& page) {
+bool prepare_fields(Page& page) {
   Form* form = page.getDoc()->getCatalog()->getForm();
-  if (form == nullptr) return;
+  if (form == nullptr) return true;
+  bool is_faithful = true;
   const std::unique_ptr<FormPageWidgets> widgets = page.getFormWidgets();
   for (int i = 0; i < widgets->getNumWidgets(); ++i) {
     FormWidget& widget = *widgets->getWidget(i);
-    const AnnotWidget* annotation = widget.getWidgetAnnotation();
-    if (annotation != nullptr && (form->getNeedAppearances() || annotation->getAppearance().isNull()))
-      add_fonts_for(widget, *form, page.getDoc()->getXRef());
+    AnnotWidget* annotation = widget.getWidgetAnnotation();
+    if (annotation == nullptr) continue;
+    const Object appearance = annotation->getAppearance();
+    const bool is_text = widget.getType() == formText;
+    if (!form->getNeedAppearances() && !appearance.isNull() && !(is_text && is_empty_appearance(appearance)))
+      continue;
+    // This poppler takes PDF 2.0's UTF-8 for PDFDocEncoding.
+    const Object value = widget.getField()->getObj()->dictLookup("V");
+    if (is_text && value.isString() && value.getString()->toStr().starts_with("\xEF\xBB\xBF")) {
+      static_cast<FormWidgetText&>(widget).setAppearanceContent(
+          utf8ToUtf16WithBom(value.getString()->toStr().substr(3)).get());
+    }
+    add_fonts_for(widget, *form, page.getDoc()->getXRef());
+    if (is_text) annotation->invalidateAppearance();
+    is_faithful = is_faithful && std::ranges::none_of(rare_letters(widget), runs_leftward);
   }
+  return is_faithful;
 }
 
 }  // namespace fovea::pdf

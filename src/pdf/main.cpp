@@ -54,13 +54,17 @@ Reply reply_to(const Request& request, PdfFile& file) {
   if (page == nullptr) fail_as_damaged(take_complaint());
   // What is wrong with links and the like does not show on the page.
   page->getAnnots();
-  add_fonts_for_fields(*page);
+  const bool shows_fields = prepare_fields(*page);
   take_complaint();
   if (request.kind == Request::Kind::text) return {{{"text", page_text(*page)}}};
   if (request.kind == Request::Kind::words) return {{{"words", words_json(page_words(*page))}}};
 
   Drawing drawing = draw_page(*page, request.side);
   require_something_drawn(drawing);
+  if (!shows_fields)
+    drawing.flaws.emplace(Flaw::partly_drawn,
+                          "a form field in Hebrew or Arabic has no stored appearance, and is drawn reversed; "
+                          "save the form again in a viewer");
   if (!file.unread_content().empty() && request.page == 1)
     drawing.flaws[Flaw::unread_content] = file.unread_content();
   return {{{"width", drawing.width}, {"height", drawing.height}, {"flaws", drawing.flaws}},

@@ -48,14 +48,8 @@ class WordCollector final : public TextOutputDev {
 
 /// Poppler has a word's letters from left to right, whatever the script.
 std::u32string in_reading_order(std::u32string letters) {
-  const auto bidi_class = [](char32_t letter) {
-    return utf8proc_get_property(static_cast<utf8proc_int32_t>(letter))->bidi_class;
-  };
-  const auto runs_leftward = [&](char32_t letter) {
-    return bidi_class(letter) == UTF8PROC_BIDI_CLASS_R || bidi_class(letter) == UTF8PROC_BIDI_CLASS_AL;
-  };
-  const auto runs_rightward = [&](char32_t letter) {
-    const int kind = bidi_class(letter);
+  const auto runs_rightward = [](char32_t letter) {
+    const int kind = utf8proc_get_property(static_cast<utf8proc_int32_t>(letter))->bidi_class;
     return kind == UTF8PROC_BIDI_CLASS_L || kind == UTF8PROC_BIDI_CLASS_EN || kind == UTF8PROC_BIDI_CLASS_AN;
   };
   if (std::ranges::none_of(letters, runs_leftward)) return letters;

@@ -49,6 +49,11 @@ std::string quotable(std::u32string_view name) {
   return legible_utf8(shown);
 }
 
+bool runs_leftward(char32_t letter) {
+  const int kind = utf8proc_get_property(static_cast<utf8proc_int32_t>(letter))->bidi_class;
+  return kind == UTF8PROC_BIDI_CLASS_R || kind == UTF8PROC_BIDI_CLASS_AL;
+}
+
 bool has_ink(char32_t letter) {
   const utf8proc_category_t category = utf8proc_category(static_cast<utf8proc_int32_t>(letter));
   return category < UTF8PROC_CATEGORY_ZS || category > UTF8PROC_CATEGORY_CF;

@@ -17,6 +17,9 @@ std::string legible_utf8(std::u32string_view text);
 /// A name from the file, made short and safe for one line of a message.
 std::string quotable(std::u32string_view name);
 
+/// As Hebrew and Arabic do.
+bool runs_leftward(char32_t letter);
+
 /// False for spaces, and for control and format characters.
 bool has_ink(char32_t letter);
 

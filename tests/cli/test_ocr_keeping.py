@@ -239,6 +239,29 @@ def test_nothing_is_more_readable_than_its_source(ocr, file, folder, password, e
     assert modes(OUT) == {expected}
 
 
+def test_texts_follow_a_source_that_becomes_private(ocr):
+    make_pdf("a.pdf", prose(1))
+    ocr(*JOB)
+    os.chmod("a.pdf", 0o600)
+    ocr(*JOB)
+    assert modes(OUT) == {0o600}
+    (OUT / "a.md").chmod(0o644)
+    ocr(*JOB)
+    assert modes(OUT) == {0o600, 0o644}, "a person may share a text on purpose"
+
+
+def test_a_text_keeps_its_name_when_a_file_of_the_same_stem_appears(ocr):
+    make_pdf("in/a.pdf", prose(1))
+    ocr("in", "-o", OUT)
+    (OUT / "a.md").write_text("corrected")
+    make_pdf("in/a.ai", prose(1, "other"))
+    assert "belongs to another file" not in ocr("in", "-o", OUT).stderr
+    assert ({path.name for path in OUT.glob("*.md")}, (OUT / "a.md").read_text()) == (
+        {"a.md", "a.ai.md"},
+        "corrected",
+    )
+
+
 def test_piped_text_is_private_and_a_private_text_stays_so(ocr, jello):
     ocr("-", "-o", "piped", stdin=make_pdf("a.pdf", prose(1)).read_bytes())
     assert modes(Path("piped")) == {0o600}

@@ -22,11 +22,16 @@ from mock_hub import EXPIRED, NAME, MockHub
 WEIGHTS = "model.safetensors"
 INDEX = "model.safetensors.index.json"
 SIZE = 1 << 20
+TOKENIZER = {
+    "model": {"vocab": {}, "merges": []},
+    "decoder": {"type": "ByteLevel"},
+    "added_tokens": [{"id": 0, "content": "<image>", "special": True}],
+}
 NEEDED = {
     "config.json": b'{"model_type": "idefics3", "vision_config": {"patch_size": 16}}',
     "preprocessor_config.json": b'{"max_image_size": {"longest_edge": 224}}',
     "chat_template.jinja": b"{{ messages }}",
-    "tokenizer.json": b'{"model": {"vocab": {}, "merges": []}, "decoder": {"type": "ByteLevel"}}',
+    "tokenizer.json": json.dumps(TOKENIZER).encode(),
     "tokenizer_config.json": b"{}",
     "special_tokens_map.json": b"{}",  # shares a blob with the one above
     "added_tokens.json": b"",

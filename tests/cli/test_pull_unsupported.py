@@ -72,6 +72,11 @@ def attempt(fovea, tmp_path):
             lambda files: files.update({"tokenizer.json": b'{"model": {"type": "Unigram"}}'}),
             "Unigram",
         ),
+        (
+            "smolvlm",
+            lambda files: files.update({"chat_template.json": b'{"chat_template": "{% include 1 %}"}'}),
+            "include",
+        ),
         ("gemma3", store_as_fp8, "has type F8_E4M3"),
     ],
 )

@@ -117,6 +117,26 @@ TEST(PdfForms, ShowValuesAsTheyWereEntered) {
   }
 }
 
+TEST(PdfForms, AValueMayBeInUtf8) {
+  EXPECT_THAT(opened(pdf_form("/FT /Tx /V <efbbbf7ac582>", ""))->text_layer(1, {}), HasSubstr("\nzł"));
+}
+
+TEST(PdfForms, AValueThatIsDrawnReversedIsAConcern) {
+  EXPECT_THAT(concerns_of(pdf_form("/FT /Tx /V <feff05d005d1>", "")),
+              is_only(Kind::partly_drawn, "reversed"));
+}
+
+TEST(PdfForms, AnEmptyAppearanceDoesNotHideTheValue) {
+  // Object 7 is the second page's content.
+  const std::string file =
+      pdf({{kSomeText, "/MediaBox [0 0 200 100] /Annots [3 0 R]"},
+           {pdf_stream("/Subtype /Form /BBox [0 0 180 30]", "/Tx BMC EMC")}},
+          {.object = "<< /Subtype /Widget /FT /Tx /T (a) /V (chairs) /F 4 /Rect [10 10 190 40] "
+                     "/DA (/Helv 12 Tf 0 g) /AP << /N 7 0 R >> >>",
+           .catalog = "/AcroForm << /Fields [3 0 R] >>"});
+  EXPECT_THAT(opened(file)->text_layer(1, {}), HasSubstr("chairs"));
+}
+
 TEST(PdfForms, ALetterThatNoFontHasIsAConcern) {
   EXPECT_THAT(concerns_of(pdf_form("/FT /Tx /V <feff00610378>", "")), is_only(Kind::missing_font, "U+0378"));
 }

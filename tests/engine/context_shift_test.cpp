@@ -76,9 +76,26 @@ TEST_F(ContextShift, MostLaterTurnsHitThePrefixCacheAndKeepMostOfTheChat) {
       if (answer.dropped_messages == 0) continue;
       ++shifted;
       reread += answer.prompt_tokens - answer.cached_tokens > 200;
-      EXPECT_GE(answer.prompt_tokens, kContext - 1 - (kContext - instructions) / 4);
+      constexpr int kLongestTurn = 40;
+      EXPECT_GE(answer.prompt_tokens, kContext - (kContext - instructions) / 4 - kLongestTurn);
     }
     EXPECT_THAT(reread, testing::AllOf(testing::Ge(1), testing::Le(6)));
+  }
+}
+
+TEST_F(ContextShift, ShiftsOnceForEachStepWithTurnsOfAnySize) {
+  constexpr int kContext = 2048;
+  for (const int size : {120, 180, 240}) {
+    Model model = load_tiny("smolvlm", {.context = kContext});
+    Prompt chat;
+    int shifts = 0;
+    for (int turn = 0, dropped = 0; turn < 30; ++turn) {
+      chat.messages.push_back({"user", {std::string(size, '\1')}});
+      const Completion answer = model.generate(chat, {.max_tokens = 1, .context_shift = true});
+      chat.messages.push_back({"assistant", {"Yes."}});
+      shifts += std::exchange(dropped, answer.dropped_messages) != answer.dropped_messages;
+    }
+    EXPECT_LE(shifts, (length(chat) - kContext) / (kContext / 4) + 1) << size;
   }
 }
 

@@ -264,3 +264,24 @@ def test_a_pdf_sent_as_a_picture_is_read_as_a_file(api, tmp_path):
     assert trace(api.chat(ask(image_part(pdf)))) == trace(as_file)
     reply = respond(api, input=[user(input_image(pdf))], **GREEDY)
     assert reply["usage"]["input_tokens"] == as_file.usage.prompt_tokens
+
+
+def test_a_history_with_another_servers_hosted_tools_goes_on(api):
+    def count(path, **body):
+        return api.post(path, **body)["input_tokens"]
+
+    ask, said = {"role": "user", "content": "Hi"}, {"type": "text", "text": "Hello"}
+    search = [
+        {"type": "server_tool_use", "id": "a", "name": "web_search", "input": {"query": "hi"}},
+        {"type": "web_search_tool_result", "tool_use_id": "a", "content": []},
+    ]
+    counts = [
+        count("/v1/messages/count_tokens", messages=[ask, {"role": "assistant", "content": blocks}, ask])
+        for blocks in ([said], [*search, said])
+    ]
+    assert counts[0] == counts[1]
+    path = "/v1/responses/input_tokens"
+    assert count(path, input=[ask, {"type": "image_generation_call", "id": "a"}]) == count(path, input=[ask])
+    shell = {"type": "local_shell_call", "call_id": "a", "action": {"type": "exec", "command": ["ls"]}}
+    output = {"type": "function_call_output", "call_id": "a", "output": "x"}
+    assert count(path, input=[ask, shell, output]) > count(path, input=[ask])

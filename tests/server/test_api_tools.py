@@ -7,7 +7,7 @@ import select
 import jsonschema
 import pytest
 
-from api_support import CHAT, NO_DRAFTS, ask, message, picture, wait_until
+from api_support import CHAT, NO_DRAFTS, Api, ask, message, picture, wait_until
 from reply_support import Reply, answer, create, tool, whole
 from tiny.templates import hermes
 
@@ -130,6 +130,14 @@ def test_markers_may_be_control_tokens(scripted):
         ]
         prompt = api.post("/apply-template", messages=HELLO + turns, tools=TOOLS)["prompt"]
         assert prompt.endswith(f"[TOOL_CALLS]weather[ARGS]{OSLO[1]}][Rain]")
+
+
+@pytest.mark.parametrize("call_id", [[], ["[CALL_ID]", "a1b2c3d4e"]])
+def test_mistral_small_may_leave_out_the_id(start_server, scripted_model, call_id):
+    pieces = ["[TOOL_CALLS]", "weather", *call_id, "[ARGS]", OSLO[1]]
+    model = scripted_model(pieces, ordinary=[piece for piece in pieces if not piece.startswith("[")])
+    api = Api(start_server("--chat-template", "mistral-v11", model=model))
+    assert whole(create(api, HELLO, tools=TOOLS).choices[0]) == Reply("", [OSLO], finish="tool_calls")
 
 
 def test_the_generic_form_is_a_call_only_with_a_known_name(scripted):

@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "documents/folder/output_files.h"
 #include "documents/folder/permissions.h"
 
 namespace fovea::documents {
@@ -88,13 +89,29 @@ TextOrigin origin_of_saved_pages(const Journal& journal) {
   return origin;
 }
 
-/// Layout 1's texts had no origin, and its outputs were open to everyone, whatever their source was.
+/// Layout 1's texts had no origin.
 void adopt_outputs(const OutputNames& names, const Journal& journal) {
   for (const std::string& name : names.all_texts()) {
     const OutputRecord record = journal.record_of(name);
     if (record.digests.empty() || record.origin || journal.saved_pages().empty()) continue;
-    narrow_permissions(names.folder / name, journal.permissions());
     journal.record_output(name, {record.digests, origin_of_saved_pages(journal)});
+  }
+}
+
+bool has_written(const OutputNames& names, const Journal& journal) {
+  return std::ranges::any_of(names.all_texts(), [&](const std::string& name) {
+    return !journal.record_of(name).digests.empty() && is_present(names.folder / name);
+  });
+}
+
+void narrow_outputs(const OutputNames& names, const Journal& journal) {
+  std::vector<std::string> no_notes;
+  const OutputFiles files{names.folder, journal, "", no_notes};
+  for (const std::string& name : names.all_texts()) {
+    if (journal.record_of(name).digests.empty()) continue;
+    narrow_permissions(names.folder / name, journal.permissions());
+    for (const std::string& copy : files.copies_of(name))
+      narrow_permissions(names.folder / copy, journal.permissions());
   }
   for (const std::string& figure : journal.outputs_in(names.figures())) {
     const std::string name = names.figures() + '/' + figure;
@@ -113,10 +130,17 @@ Claim claim_names(const OutputNames& names, Format format, const Input& input, c
       opened.digest, input.bytes ? "" : real_path(input.path).lexically_relative(real_path(names.folder))};
   while (true) {
     Candidate best = best_candidate(names, wanted, opened, permissions);
+    const bool is_more_private = best.journal.is_source_more_private();
     if (!best.journal.try_lock()) return {best.names};
     if (best.journal.source() != best.source) continue;  // another run came between
 
     if (is_stem_taken(best.names, format, best.journal)) best.names.stem = best.names.journal;
+    // A file keeps its text when a neighbour of the same stem appears.
+    const OutputNames shortest{names.folder,
+                               input.place.stem().string() + best.names.journal.substr(names.journal.size()),
+                               best.names.journal};
+    if (has_written(shortest, best.journal) && !has_written(best.names, best.journal)) best.names = shortest;
+    if (is_more_private) narrow_outputs(best.names, best.journal);
     if (!best.source) adopt_outputs(best.names, best.journal);
     if (best.fit != JournalFit::copy) best.journal.record_source(wanted);
     best.journal.drop_pages_after(opened.pages);

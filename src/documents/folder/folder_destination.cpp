@@ -29,7 +29,7 @@ class DocumentFiles final : public DocumentOutput {
         names_(claim.names),
         journal_(std::move(*claim.journal)),
         settings_(settings) {
-    if (names_.stem == usual.stem) return;
+    if (names_.stem == usual.stem || names_.stem == input.place.stem()) return;
     notes_.push_back(fmt::format("{}: its text is {}, since the name {} belongs to another file",
                                  input.path.string(), (names_.folder / names_.text(settings.format)).string(),
                                  usual.text(settings.format)));

@@ -78,6 +78,11 @@ bool Journal::try_lock() {
   return true;
 }
 
+bool Journal::is_source_more_private() const {
+  std::error_code absent;  // gives every permission
+  return (fs::status(entries_ / kSourceFileName, absent).permissions() & ~permissions_) != fs::perms::none;
+}
+
 bool Journal::is_locked(const fs::path& folder, const std::string& document) {
   return !DiskFile::try_lock(entries_folder(folder, document) / kLockFileName);
 }

@@ -48,6 +48,9 @@ class Journal {
 
   /// Drops temporary files, and narrows the permissions of the others. False if another run has the document.
   bool try_lock();
+
+  /// Before try_lock: whether fewer people may read the source now than when the journal was written.
+  bool is_source_more_private() const;
   static bool is_locked(const std::filesystem::path& folder, const std::string& document);
 
   std::filesystem::perms permissions() const { return permissions_; }

@@ -31,7 +31,7 @@ struct Service {
   const ApiOptions options;
   Slots slots;
   Metrics metrics;
-  Gate decoding{1};       ///< a decoded photo can take hundreds of megabytes
+  Gate decoding{2};       ///< a photo can take hundreds of megabytes, but one slow file must not block all
   Gate tokenizing{4};     ///< the longest text takes as much
   Gate pdf_rendering{4};  ///< each pass is a child process
   const std::time_t started = std::time(nullptr);

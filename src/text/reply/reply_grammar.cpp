@@ -46,6 +46,8 @@ class ReplyGrammar {
     return builder_.sequence({builder_.literal(gap.front().str()), rest_of(gap)});
   }
 
+  Node after(const Head& head) const { return (head.skips_id ? from_arguments_ : after_head_)[head.tool]; }
+
   void add_calls() {
     const CallSyntax& syntax = shape_.syntax;
     const Node after_arguments = builder_.declare();
@@ -53,8 +55,10 @@ class ReplyGrammar {
         syntax.is_bare() ? builder_.optional(builder_.literal(" ")) : rest_of(syntax.after_name);
     std::vector<Node> named;
     for (const Tool& tool : shape_.tools) {
-      after_head_.push_back(
-          builder_.sequence({before_arguments, builder_.embed(tool.arguments), after_arguments}));
+      from_arguments_.push_back(builder_.sequence({builder_.embed(tool.arguments), after_arguments}));
+      after_head_.push_back(builder_.sequence({before_arguments, from_arguments_.back()}));
+      if (const std::string end = name_end_without_id(syntax); !end.empty())
+        named.push_back(builder_.sequence({builder_.literal(tool.name + end), from_arguments_.back()}));
       named.push_back(
           builder_.sequence({builder_.literal(tool.name + name_end_of(syntax)), after_head_.back()}));
     }
@@ -76,8 +80,7 @@ class ReplyGrammar {
   Node calls(std::size_t skipped) {
     std::vector<Node> ways;
     for (const Head& head : heads_)
-      ways.push_back(
-          builder_.sequence({builder_.literal(head.text.substr(skipped)), after_head_[head.tool]}));
+      ways.push_back(builder_.sequence({builder_.literal(head.text.substr(skipped)), after(head)}));
     return builder_.choice(std::move(ways));
   }
 
@@ -115,7 +118,7 @@ class ReplyGrammar {
 
   /// What may follow the `length` bytes that all of `heads` start with. Only a whole head commits to a call.
   Node within_heads(std::span<const Head> heads, std::size_t length, Detours& detours) {
-    if (heads.front().text.size() == length) return after_head_[heads.front().tool];
+    if (heads.front().text.size() == length) return after(heads.front());
     std::vector<Node> ways;
     std::string taken;
     while (!heads.empty()) {
@@ -161,6 +164,7 @@ class ReplyGrammar {
   std::vector<Head> heads_;
   grammar::Builder builder_;
   std::vector<Node> after_head_;  ///< for each tool, all the rest of the answer
+  std::vector<Node> from_arguments_;
 };
 
 }  // namespace

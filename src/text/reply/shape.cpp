@@ -94,6 +94,12 @@ std::string name_end_of(const CallSyntax& syntax) {
   return end;
 }
 
+std::string name_end_without_id(const CallSyntax& syntax) {
+  const std::string& end = syntax.after_name.back().str();
+  const std::string& usual = syntax.after_name.front().str();
+  return usual.starts_with(end) || end.starts_with(usual) ? "" : end;
+}
+
 bool may_pad_closing(const CallSyntax& syntax) {
   return syntax.is_bare() && syntax.closing.front().str().starts_with('}') &&
          syntax.between.front().str().starts_with('}');
@@ -106,6 +112,8 @@ std::vector<Head> heads_of(const Shape& shape) {
   for (int tool = 0; tool < std::ssize(shape.tools); ++tool) {
     const std::string& name = shape.tools[tool].name;
     heads.push_back({opening + name + after_name, tool});
+    if (const std::string end = name_end_without_id(shape.syntax); !end.empty())
+      heads.push_back({opening + name + end, tool, true});
     if (!shape.syntax.is_bare()) continue;
     if (without_spaces(opening) != opening)
       heads.push_back({without_spaces(opening) + name + without_spaces(after_name), tool});

@@ -44,6 +44,10 @@ struct Shape {
 /// What follows a name in a head. Bare JSON stops at the colon, since a token may hold the space and more.
 std::string name_end_of(const CallSyntax& syntax);
 
+/// What follows a name in a call without its id, as Mistral Small 3.2 writes it. Empty if ids stand
+/// elsewhere.
+std::string name_end_without_id(const CallSyntax& syntax);
+
 /// Whether white space may come between the arguments and the brace that ends a call.
 bool may_pad_closing(const CallSyntax& syntax);
 
@@ -51,6 +55,7 @@ bool may_pad_closing(const CallSyntax& syntax);
 struct Head {
   std::string text;
   int tool = 0;
+  bool skips_id = false;  ///< the arguments follow at once, where the syntax has an id before them
 };
 
 /// Sorted by their texts. Bare JSON is also spelt without spaces, and indented by two or four.

@@ -74,7 +74,8 @@ class MessagesReader {
     } else if (type == "thinking") {
       require_role("assistant");
       chat.add_reasoning(block["thinking"].text());
-    } else if (type != "redacted_thinking") {  // another server's, which no model here could read
+    } else if (type != "redacted_thinking" && type != "server_tool_use" && !type.ends_with("_tool_result")) {
+      // Those are another server's work, of which the answer that follows has the outcome.
       add_parts(block, "must be text, image, document, tool_use, tool_result or thinking",
                 chat.turn(role).parts);
     }

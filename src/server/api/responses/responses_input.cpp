@@ -1,5 +1,8 @@
 // The Responses API's items, as a chat.
 
+#include <algorithm>
+#include <array>
+
 #include "server/api/blocks/conversation.h"
 #include "server/api/responses/responses_request.h"
 
@@ -76,6 +79,8 @@ bool add_tool_item(const Field& item, const std::string& type, PromptReader& rea
   } else if (type == "custom_tool_call") {
     add_call(tools.model_name(item["name"].text(), item["namespace"].text_or("")),
              Json::object({{"input", item["input"].text()}}).text());
+  } else if (type == "local_shell_call") {
+    add_call("local_shell", read_arguments(item["action"]));
   } else if (type == "function_call_output" || type == "custom_tool_call_output") {
     chat.add_tool_result(item["call_id"].text_or(""), read_input_parts(item["output"], reader));
   } else if (type == "tool_search_call") {  // one that another server ran has no id
@@ -84,8 +89,10 @@ bool add_tool_item(const Field& item, const std::string& type, PromptReader& rea
     if (item["call_id"])
       chat.add_tool_result(item["call_id"].text(), {found_tools_text(item["tools"], tools)});
   } else {
-    // The first has joined the request's tools. The second tells that another server searched, and no more.
-    return type == "additional_tools" || type == "web_search_call";
+    // The first has joined the request's tools. The others tell only that another server ran a hosted tool.
+    constexpr std::array kSkipped = {"additional_tools", "web_search_call", "file_search_call",
+                                     "code_interpreter_call", "image_generation_call"};
+    return std::ranges::count(kSkipped, type) > 0;
   }
   return true;
 }
