@@ -52,7 +52,7 @@ def renamed_prefixes(before: Path, after: Path) -> dict[str, str]:
         starts = {f"{first}.{rest.split('.')[0]}.", f"{first}."}
         [(start, other)] = [
             (start, other)
-            for start in sorted(starts, key=len, reverse=True)
+            for start in sorted(filter(name.startswith, starts), key=len, reverse=True)
             for other in new
             if other.endswith(name.removeprefix(start)) and torch.equal(values, new[other])
         ][:1]
