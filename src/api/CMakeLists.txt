@@ -1,13 +1,10 @@
 fovea_library(fovea_api
-  SOURCES
-    batch.cpp convert.cpp io.cpp model.cpp preprocessor.cpp system.cpp text.cpp
-    c/bridge.cpp c/forward.cpp c/generate.cpp c/loading.cpp
   PRIVATE fovea_engine)
 target_compile_definitions(fovea_api PRIVATE FOVEA_VERSION="${PROJECT_VERSION}")
 
 # What other projects link. The objects are those of the folders that define public functions.
 add_library(fovea_shared SHARED
-  $<TARGET_OBJECTS:fovea_api> $<TARGET_OBJECTS:fovea_image> $<TARGET_OBJECTS:fovea_text>)
+  $<TARGET_OBJECTS:fovea_api> $<TARGET_OBJECTS:fovea_image> $<TARGET_OBJECTS:fovea_constraints>)
 add_library(fovea::fovea ALIAS fovea_shared)
 set_target_properties(fovea_shared PROPERTIES
   OUTPUT_NAME fovea EXPORT_NAME fovea VERSION ${PROJECT_VERSION} SOVERSION ${fovea_abi_version}

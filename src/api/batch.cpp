@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "engine/engine.h"
-#include "engine/row_layout.h"
-#include "engine/step.h"
+#include "engine/state/token_layout.h"
+#include "engine/model_runner.h"
 #include "fovea/model.h"
 
 namespace fovea {

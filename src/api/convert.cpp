@@ -7,7 +7,7 @@
 #include <iterator>
 
 #include "base/error.h"
-#include "engine/loaded_model.h"
+#include "engine/load/loaded_model.h"
 #include "models/gguf/writer.h"
 
 namespace fovea {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "checkpoint/http.h"
-#include "checkpoint/model_source.h"
+#include "net/http.h"
+#include "hub/model_source.h"
 #include "image/encode.h"
 #include "image/resample.h"
 #include "models/support.h"
@@ -18,7 +18,7 @@ std::filesystem::path pull(const std::string& model, const DownloadOptions& opti
 std::filesystem::path pull(const std::string& model, const ModelOptions& options) {
   const std::optional<GgufPaths> paths = find_gguf(model, options, support_check(options.chat_template));
   std::filesystem::path path = paths ? paths->model
-                                     : ModelFolder::open(model, ModelFiles::all, options.download,
+                                     : find_folder(model, ModelFiles::all, options.download,
                                                          support_check(options.chat_template))
                                            .path();
   // Another program may have downloaded it.

@@ -3,7 +3,7 @@
 #include "device/cpu/dispatch.h"
 #include "device/cpu/machine_limits.h"
 #include "device/devices.h"
-#include "engine/loaded_model.h"
+#include "engine/load/loaded_model.h"
 
 namespace fovea {
 

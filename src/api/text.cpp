@@ -1,8 +1,8 @@
 #include "engine/engine.h"
-#include "engine/planner.h"
+#include "engine/prompt/planner.h"
 #include "fovea/model.h"
 #include "models/prompt_writer.h"
-#include "text/text_stream.h"
+#include "tokenizer/text_stream.h"
 
 namespace fovea {
 

@@ -6,7 +6,6 @@
 #include <mutex>
 #include <stop_token>
 
-#include "base/recycling.h"
 
 namespace fovea {
 
@@ -35,7 +34,7 @@ class Gate {
  private:
   std::mutex mutex_;
   std::condition_variable_any changed_;
-  std::list<const Pass*, RecyclingAllocator<const Pass*>> queue_;
+  std::list<const Pass*> queue_;
   std::atomic<bool> has_queue_ = false;
   std::atomic<int> free_places_;
 };

@@ -9,7 +9,7 @@
 
 #include "base/error.h"
 #include "base/mapped_file.h"
-#include "checkpoint/files.h"
+#include "base/files.h"
 
 namespace fovea {
 namespace {

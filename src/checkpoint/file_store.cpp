@@ -1,6 +1,6 @@
 #include "checkpoint/file_store.h"
 
-#include "checkpoint/files.h"
+#include "base/files.h"
 
 namespace fovea {
 

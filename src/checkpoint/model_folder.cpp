@@ -1,33 +1,12 @@
 #include "checkpoint/model_folder.h"
 
 #include "base/error.h"
-#include "checkpoint/files.h"
-#include "checkpoint/hub/name.h"
-#include "checkpoint/hub/pull.h"
-#include "checkpoint/weight_files.h"
+#include "base/files.h"
 
 namespace fovea {
 namespace {
 
 namespace fs = std::filesystem;
-
-fs::path locate(const std::string& model, ModelFiles files, const DownloadOptions& options,
-                const DownloadCheck& check) {
-  const std::string shown = printable(model);
-  std::error_code error;
-  const fs::file_status status = fs::status(model, error);
-  if (fs::is_directory(status)) {
-    if (!is_file(fs::path(model) / "config.json")) fail_without_config(shown, file_names(model));
-    return model;
-  }
-  if (fs::exists(status)) fail("{} is a file; give the folder that holds config.json and the weights", shown);
-  if (const std::optional<HubName> name = HubName::parse(model)) return pull(*name, files, options, check);
-  if (error == std::errc::permission_denied) fail("cannot read {}: {}", shown, error.message());
-  if (model.starts_with('/') || model.starts_with('.') || model.starts_with('~')) {
-    fail("there is no folder {}; check the path", shown);
-  }
-  fail("'{}' is neither a folder nor a Hub name of the form OWNER/NAME[@REVISION]", shown);
-}
 
 /// The key holds one template, or a list of named ones.
 std::optional<std::string> default_template(const Config& config) {
@@ -40,10 +19,9 @@ std::optional<std::string> default_template(const Config& config) {
 
 }  // namespace
 
-ModelFolder ModelFolder::open(const std::string& model, ModelFiles files, const DownloadOptions& options,
-                              const DownloadCheck& check) {
+ModelFolder ModelFolder::on_disk(fs::path path) {
   ModelFolder folder;
-  folder.path_ = locate(model, files, options, check);
+  folder.path_ = std::move(path);
   return folder;
 }
 

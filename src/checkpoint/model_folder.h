@@ -7,23 +7,13 @@
 #include <string>
 
 #include "checkpoint/config.h"
-#include "checkpoint/file_store.h"
-#include "fovea/types/download.h"
 
 namespace fovea {
-
-enum class ModelFiles : std::uint8_t {
-  configuration,  ///< config.json and the processor's settings
-  all,            ///< also the tokenizer, chat template, generation settings and weights
-};
 
 /// A checkpoint's folder in the Hugging Face layout.
 class ModelFolder {
  public:
-  /// `model` is a local folder, or a Hub name (OWNER/NAME[@REVISION]) whose missing `files` are downloaded.
-  /// Files that are in the cache already are used without touching the network.
-  static ModelFolder open(const std::string& model, ModelFiles files, const DownloadOptions& options = {},
-                          const DownloadCheck& check = {});
+  static ModelFolder on_disk(std::filesystem::path path);
 
   /// The settings files that a single file at `path` stands for, by name.
   static ModelFolder in_memory(std::filesystem::path path, std::map<std::string, Config> files,

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "base/error.h"
-#include "checkpoint/files.h"
+#include "base/files.h"
 #include "checkpoint/mapped_weights.h"
 #include "checkpoint/safetensors_file.h"
 #include "checkpoint/weight_files.h"

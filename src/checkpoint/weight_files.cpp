@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "checkpoint/config.h"
-#include "checkpoint/files.h"
+#include "base/files.h"
 
 namespace fovea {
 namespace {

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "base/tensor_view.h"
+#include "quant/tensor_view.h"
 #include "checkpoint/file_store.h"
 
 namespace fovea {

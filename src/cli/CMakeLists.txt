@@ -9,9 +9,9 @@ add_executable(fovea_cli
 set_target_properties(fovea_cli PROPERTIES OUTPUT_NAME fovea RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_include_directories(fovea_cli PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
-# fovea_checkpoint is here for the HTTP client with which bench calls its peers.
+# fovea_net is here for the HTTP client with which bench calls its peers.
 target_link_libraries(fovea_cli PRIVATE
-  fovea_api fovea_checkpoint fovea_documents fovea_server fovea_text CLI11::CLI11 fmt::fmt
+  fovea_api fovea_net fovea_documents fovea_server CLI11::CLI11 fmt::fmt
   nlohmann_json::nlohmann_json PkgConfig::EDIT Threads::Threads)
 
 # Nothing in these is worth the time that the optimiser takes over their templates.

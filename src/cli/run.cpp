@@ -5,7 +5,7 @@
 #include "cli/files.h"
 #include "cli/loading.h"
 #include "cli/streams.h"
-#include "server/api/reply/chat.h"
+#include "server/openai/chat.h"
 
 namespace fovea::cli {
 namespace {

@@ -9,10 +9,10 @@
 #include "cli/files.h"
 #include "cli/loading.h"
 #include "fovea/types/error.h"
-#include "server/api/field.h"
-#include "server/api/json.h"
-#include "server/api/request/sampling.h"
-#include "server/api/routes.h"
+#include "server/common/field.h"
+#include "server/common/json.h"
+#include "server/common/request/sampling.h"
+#include "server/routes.h"
 #include "server/server.h"
 
 namespace fovea::cli {

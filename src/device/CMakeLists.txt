@@ -14,7 +14,7 @@ fovea_library(fovea_device
     cpu/memory.cpp
     cpu/packed_matrix.cpp
     cpu/row_ops.cpp
-  PUBLIC fovea_base
+  PUBLIC fovea_quant
   PRIVATE fovea_gpu PkgConfig::HWY)
 target_compile_options(fovea_device PRIVATE -O3 -fno-math-errno)
 

@@ -23,7 +23,7 @@ void expect_keys_and_values(const Tensor& k, const Tensor& v, const HeadShape& h
 }
 
 void expect_slots(int first, int last, std::span<const int> pages) {
-  if (first < 0 || last < first || last / kPageRows >= std::ssize(pages)) {
+  if (first < 0 || last < first || last / kKvBlockSize >= std::ssize(pages)) {
     fail("cache: slots {} to {} are not within {} pages", first, last, pages.size());
   }
 }

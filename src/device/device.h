@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "base/tensor_view.h"
+#include "quant/tensor_view.h"
 #include "device/host_rows.h"
 #include "device/ops.h"
 

@@ -103,7 +103,7 @@ struct AttentionSpan {
 
 /// Consecutive rows of a batch that go to slots first_slot, first_slot + 1, ... of one sequence.
 struct CacheWrite {
-  std::span<const int> pages;  ///< slot s lies in page pages[s / kPageRows]
+  std::span<const int> pages;  ///< slot s lies in page pages[s / kKvBlockSize]
   int first_slot = 0;
   int rows = 0;
 };

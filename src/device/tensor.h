@@ -43,7 +43,7 @@ struct Tile {
 };
 
 /// Rows of keys and values in one page of a cache.
-constexpr int kPageRows = 256;
+constexpr int kKvBlockSize = 256;
 
 struct HeadShape {
   int query_heads = 0;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "text/grammar/token_trie.h"
+#include "constraints/grammar/token_trie.h"
 
 namespace fovea {
 namespace {

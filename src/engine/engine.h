@@ -4,9 +4,9 @@
 #include <memory>
 #include <mutex>
 
-#include "engine/batcher.h"
-#include "engine/grammar_cache.h"
-#include "engine/image_encoder.h"
+#include "engine/schedule/batcher.h"
+#include "engine/sampling/grammar_cache.h"
+#include "engine/media/image_encoder.h"
 
 namespace fovea {
 

@@ -5,10 +5,10 @@
 
 #include "base/error.h"
 #include "base/utf8.h"
-#include "engine/answer.h"
-#include "engine/context_shift.h"
-#include "engine/session.h"
-#include "engine/speculation.h"
+#include "engine/sampling/answer.h"
+#include "engine/prompt/context_shift.h"
+#include "engine/schedule/prefill.h"
+#include "engine/speculation/speculation.h"
 
 namespace fovea {
 namespace {
@@ -29,7 +29,7 @@ class Generation {
 
   std::vector<Completion> run() {
     begin_answers(read_prompt());
-    for (ScratchVector<Job*> jobs; options_.max_tokens != 0 && !(jobs = running_jobs()).empty();) {
+    for (std::vector<Job*> jobs; options_.max_tokens != 0 && !(jobs = running_jobs()).empty();) {
       for (const Share& share : session_.advance(jobs, Output::logits)) {
         if (share.output.count() > 0) take_pass(choice_of(share.job), share.output);
       }
@@ -172,8 +172,8 @@ class Generation {
     return shift_to_fit(model_, prompt_, context - written - room);
   }
 
-  ScratchVector<Job*> running_jobs() const {
-    ScratchVector<Job*> jobs;
+  std::vector<Job*> running_jobs() const {
+    std::vector<Job*> jobs;
     for (const Choice& choice : choices_) {
       if (choice.job) jobs.push_back(choice.job.get());
     }

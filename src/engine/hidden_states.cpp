@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "engine/sampler.h"
-#include "engine/session.h"
+#include "engine/sampling/sampler.h"
+#include "engine/schedule/prefill.h"
 
 namespace fovea {
 

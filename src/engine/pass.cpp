@@ -1,6 +1,6 @@
 #include "engine/pass.h"
 
-#include "engine/row_layout.h"
+#include "engine/state/token_layout.h"
 
 namespace fovea {
 
@@ -23,7 +23,7 @@ void run_pass(Step& step, std::span<Share* const> shares, Output output, const s
       step.want_output(-1);
     }
   }
-  const ScratchVector<HostRows> outputs = step.run(output, stop);
+  const std::vector<HostRows> outputs = step.run(output, stop);
   for (std::size_t i = 0; i < shares.size(); ++i) {
     shares[i]->output = outputs[i];
     // A draft's row lies unseen in its page until Job::keep_draft, so no wrong one is ever shared.

@@ -1,15 +1,15 @@
 #pragma once
 
-#include "base/recycling.h"
-#include "engine/scheduler.h"
-#include "engine/step.h"
+#include <vector>
+#include "engine/schedule/scheduler.h"
+#include "engine/model_runner.h"
 
 namespace fovea {
 
 /// A held job's share of a forward pass.
 struct Share {
   Job* job = nullptr;
-  ScratchVector<Tensor> images;  ///< the rows of the prompt's images; those before the pass may be empty
+  std::vector<Tensor> images;  ///< the rows of the prompt's images; those before the pass may be empty
   int first_row = 0;
   int end_row = 0;
   /// If the pass reaches the job's last row, the logits of that and of each draft. Or else hidden states, if

@@ -12,14 +12,14 @@ Checkpoint Checkpoint::open(const std::string& name, const ModelOptions& options
 }
 
 Checkpoint Checkpoint::open_folder(const std::string& name, const DownloadOptions& options) {
-  ModelFolder settings = ModelFolder::open(name, ModelFiles::configuration, options);
+  ModelFolder settings = find_folder(name, ModelFiles::configuration, options);
   return {&find_family(settings), std::move(settings)};
 }
 
 void Checkpoint::open_weights(const std::string& name, const DownloadOptions& options,
                               const std::string& chat_template) {
   if (weights) return;
-  folder = ModelFolder::open(name, ModelFiles::all, options, support_check(chat_template));
+  folder = find_folder(name, ModelFiles::all, options, support_check(chat_template));
   weights = open_safetensors(folder.path());
 }
 

@@ -7,7 +7,7 @@
 
 #include "fovea/types/model_info.h"
 #include "models/family.h"
-#include "text/gguf_vocabulary.h"
+#include "tokenizer/gguf_vocabulary.h"
 
 namespace fovea {
 

@@ -11,7 +11,7 @@
 #include "models/tiler.h"
 #include "nn/decoder.h"
 #include "nn/weight_loader.h"
-#include "text/tokenizer.h"
+#include "tokenizer/tokenizer.h"
 
 namespace fovea {
 

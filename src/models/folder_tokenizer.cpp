@@ -4,8 +4,8 @@
 #include <set>
 
 #include "base/error.h"
-#include "checkpoint/files.h"
-#include "text/qwen_vocabulary.h"
+#include "base/files.h"
+#include "tokenizer/qwen_vocabulary.h"
 
 namespace fovea {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "checkpoint/model_folder.h"
-#include "text/tokenizer.h"
+#include "tokenizer/tokenizer.h"
 
 namespace fovea {
 

@@ -7,8 +7,8 @@
 
 #include "fovea/types/token.h"
 #include "models/tiler.h"
-#include "text/chat/chat.h"
-#include "text/chat/reply_form.h"
+#include "chat/chat.h"
+#include "chat/reply_form.h"
 
 namespace fovea {
 

@@ -19,7 +19,7 @@ class Queries {
   void add(const DecoderSequence& sequence, int first_row, std::span<const int> rows, float adapter_scale,
            std::span<const int> pages, int window) {
     if (rows.empty()) return;
-    ScratchVector<Visible>& visible = visible_.emplace_back();
+    std::vector<Visible>& visible = visible_.emplace_back();
     for (const int row : rows) {
       rows_.push_back({0, first_row + row});
       visible.push_back(within_window(sequence.layout[row].visible, sequence.first_slot + row, window));
@@ -36,21 +36,21 @@ class Queries {
   }
 
  private:
-  ScratchVector<RowRef> rows_;
-  ScratchVector<ScratchVector<Visible>> visible_;
-  ScratchVector<CacheRead> reads_;
-  ScratchVector<float> adapter_scales_;
+  std::vector<RowRef> rows_;
+  std::vector<std::vector<Visible>> visible_;
+  std::vector<CacheRead> reads_;
+  std::vector<float> adapter_scales_;
 };
 
 /// A batch's index lists, worked out once for all the layers of a group.
 struct GroupIndex {
-  ScratchVector<CacheWrite> writes;
+  std::vector<CacheWrite> writes;
   Queries all_rows;
   Queries output_rows;
 
   GroupIndex(std::span<const DecoderSequence> sequences, float adapter_scale, int group, int window) {
     for (int first_row = 0; const DecoderSequence& sequence : sequences) {
-      ScratchVector<int> rows(sequence.layout.size());
+      std::vector<int> rows(sequence.layout.size());
       std::iota(rows.begin(), rows.end(), 0);
       const std::span<const int> pages = sequence.page_tables[group];
       writes.push_back({pages, sequence.first_slot, static_cast<int>(rows.size())});
@@ -61,8 +61,8 @@ struct GroupIndex {
   }
 };
 
-ScratchVector<RotaryRow> rotary_rows(std::span<const DecoderSequence> sequences) {
-  ScratchVector<RotaryRow> rows;
+std::vector<RotaryRow> rotary_rows(std::span<const DecoderSequence> sequences) {
+  std::vector<RotaryRow> rows;
   for (const DecoderSequence& sequence : sequences) {
     for (const RowLayout& row : sequence.layout) rows.push_back({row.position, sequence.variant.long_rope});
   }
@@ -93,11 +93,11 @@ void Decoder::embed(std::span<const TokenId> tokens, std::span<float> out) const
 
 Tensor Decoder::forward(Device& device, KvCache& cache, Tensor x, std::span<const Tensor> added,
                         std::span<const DecoderSequence> sequences, const std::stop_token& stop) const {
-  ScratchVector<GroupIndex> groups;
+  std::vector<GroupIndex> groups;
   for (int group = 0; group < std::ssize(cache_layout.windows); ++group) {
     groups.emplace_back(sequences, adapter_scale, group, cache_layout.windows[group]);
   }
-  const ScratchVector<RotaryRow> positions = rotary_rows(sequences);
+  const std::vector<RotaryRow> positions = rotary_rows(sequences);
   const Rotation full_rotation = rotary.rotation(device, positions);
   const Rotation window_rotation = window_rotary ? window_rotary->rotation(device, positions) : full_rotation;
   for (int layer = 0; layer < std::ssize(blocks); ++layer) {

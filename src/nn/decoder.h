@@ -4,18 +4,17 @@
 #include <stop_token>
 #include <vector>
 
-#include "base/recycling.h"
 #include "fovea/types/precision.h"
 #include "fovea/types/token.h"
-#include "nn/block.h"
-#include "nn/cache_layout.h"
-#include "nn/rotary.h"
+#include "nn/attention.h"
+#include "nn/state_layout.h"
+#include "nn/rope.h"
 
 namespace fovea {
 
 /// One sequence's consecutive rows in a batch.
 struct DecoderSequence {
-  ScratchVector<ScratchVector<int>> page_tables;  ///< for each group of the cache layout
+  std::vector<std::vector<int>> page_tables;  ///< for each group of the cache layout
   int first_slot = 0;
   std::span<const RowLayout> layout;
   std::span<const int> output_rows;  ///< indices into `layout`

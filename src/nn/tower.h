@@ -6,8 +6,8 @@
 #include <stop_token>
 #include <vector>
 
-#include "nn/block.h"
-#include "nn/rotary.h"
+#include "nn/attention.h"
+#include "nn/rope.h"
 
 namespace fovea {
 

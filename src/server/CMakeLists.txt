@@ -1,6 +1,4 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
 fovea_library(fovea_server
-  SOURCES ${sources}
   PUBLIC fovea_api fovea_base
   PRIVATE
     fovea_documents Boost::headers nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::PROMETHEUS spdlog::spdlog)
@@ -8,5 +6,5 @@ fovea_library(fovea_server
 # The optimiser would take longer over Asio's templates than it could ever save between system calls.
 set_source_files_properties(http/connection.cpp http/http_server.cpp log.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
-fovea_embed_text(fovea_server api/endpoints/openapi.json)
+fovea_embed_text(fovea_server openapi.json)
 fovea_embed_web_page(fovea_server)

@@ -8,9 +8,9 @@
 #include "base/hash.h"
 #include "base/machine.h"
 #include "base/mapped_file.h"
-#include "base/recycling.h"
+#include <vector>
 #include "base/stopwatch.h"
-#include "base/tensor_view.h"
+#include "quant/tensor_view.h"
 #include "base/thread_pool.h"
 #include "support/helpers.h"
 
@@ -55,17 +55,6 @@ TEST(ThreadPool, SmallJobsLeaveTheOtherThreadsAlone) {
     });
   }
   EXPECT_LE(std::set(threads.begin(), threads.end()).size(), 3);
-}
-
-TEST(Recycling, ThreadsNeverShareABlock) {
-  ThreadPool pool(4);
-  std::vector<ScratchVector<int>> kept(2000);
-  for (int round = 0; round < 5; ++round)
-    pool.run(2000, [&](int task) { kept[task] = ScratchVector<int>(1 + (task + round) % 300, task); });
-  for (int task = 0; task < 2000; ++task) {
-    ASSERT_EQ(std::ranges::count(kept[task], task), 1 + (task + 4) % 300);
-    ASSERT_EQ(reinterpret_cast<std::uintptr_t>(kept[task].data()) % kRecycledAlignment, 0);
-  }
 }
 
 TEST(ThreadPool, PassesOnAnExceptionAndKeepsWorking) {

@@ -1,11 +1,11 @@
-#include "base/block_encoding.h"
+#include "quant/block_encoding.h"
 
 #include <cmath>
 #include <cstring>
 #include <limits>
 #include <numeric>
 
-#include "base/blocks.h"
+#include "quant/blocks.h"
 #include "base/thread_pool.h"
 #include "support/helpers.h"
 

@@ -1,7 +1,7 @@
 fovea_test(checkpoint_test
   SOURCES config_test.cpp http_address_test.cpp http_test.cpp model_folder_test.cpp safetensors_test.cpp
     gguf_test.cpp
-  LIBRARIES fovea_checkpoint)
+  LIBRARIES fovea_hub)
 
 fovea_test(changing_files_test SOURCES changing_files_test.cpp LIBRARIES fovea_api fovea_base)
 

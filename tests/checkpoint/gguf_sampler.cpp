@@ -1,7 +1,7 @@
 // fovea_gguf_sampler IN TENSOR OUT copies a file's keys, and writes one of its tensors in every type that
 // fovea encodes, each followed by the values that fovea decodes from it.
 
-#include "base/block_encoding.h"
+#include "quant/block_encoding.h"
 #include "checkpoint/gguf/file.h"
 
 int main(int argc, char** argv) {

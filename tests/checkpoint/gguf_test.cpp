@@ -4,9 +4,9 @@
 #include <cmath>
 #include <csignal>
 
-#include "base/block_encoding.h"
+#include "quant/block_encoding.h"
 #include "base/mapped_file.h"
-#include "checkpoint/files.h"
+#include "base/files.h"
 #include "checkpoint/gguf/file.h"
 #include "support/helpers.h"
 

@@ -1,4 +1,4 @@
-#include "checkpoint/http_address.h"
+#include "net/http_address.h"
 
 #include <gtest/gtest.h>
 

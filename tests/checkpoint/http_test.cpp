@@ -1,6 +1,6 @@
-#include "checkpoint/http.h"
+#include "net/http.h"
 
-#include "checkpoint/http_client.h"
+#include "net/http_client.h"
 #include "checkpoint/scripted_server.h"
 #include "support/helpers.h"
 

@@ -1,4 +1,4 @@
-#include "checkpoint/model_folder.h"
+#include "hub/model_source.h"
 
 #include "checkpoint/scripted_server.h"
 #include "support/helpers.h"
@@ -11,7 +11,7 @@ using testing::ElementsAre;
 using testing::Pair;
 
 auto opening(const std::string& model, ModelFiles files = ModelFiles::all) {
-  return [=] { ModelFolder::open(model, files); };
+  return [=] { find_folder(model, files); };
 }
 
 /// Offline, with a cache of its own.
@@ -26,7 +26,7 @@ class ModelFolderTest : public testing::Test {
     for (const char* name : {"HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_ENDPOINT"}) unsetenv(name);
   }
 
-  ModelFolder open() const { return ModelFolder::open(folder_.path(), ModelFiles::all); }
+  ModelFolder open() const { return find_folder(folder_.path(), ModelFiles::all); }
 
   test::TemporaryFolder folder_;
   test::TemporaryFolder cache_;
@@ -96,13 +96,13 @@ TEST_F(ModelFolderTest, UsesACachedModelAsFarAsItIsThere) {
   EXPECT_THAT(opening("acme/tiny", ModelFiles::configuration), fails_with("unset HF_HUB_OFFLINE"));
 
   cache_.write(snapshot + "/config.json", "{}");
-  EXPECT_EQ(ModelFolder::open("acme/tiny", ModelFiles::configuration).path(), cache_.path() / snapshot);
+  EXPECT_EQ(find_folder("acme/tiny", ModelFiles::configuration).path(), cache_.path() / snapshot);
   for (const char* file : {"/model.safetensors", "/tokenizer.json"}) {
     EXPECT_THAT(opening("acme/tiny"), fails_with("only partly in the cache"));
     cache_.write(snapshot + file, "");
   }
-  EXPECT_EQ(ModelFolder::open("acme/tiny", ModelFiles::all).path(), cache_.path() / snapshot);
-  EXPECT_EQ(ModelFolder::open("acme/tiny@" + commit, ModelFiles::all).path(), cache_.path() / snapshot);
+  EXPECT_EQ(find_folder("acme/tiny", ModelFiles::all).path(), cache_.path() / snapshot);
+  EXPECT_EQ(find_folder("acme/tiny@" + commit, ModelFiles::all).path(), cache_.path() / snapshot);
 }
 
 TEST_F(ModelFolderTest, DownloadsTheConfigurationAloneAndOnce) {
@@ -118,8 +118,8 @@ TEST_F(ModelFolderTest, DownloadsTheConfigurationAloneAndOnce) {
     reports.push_back(fmt::format("{} {}/{}", progress.file, progress.done_bytes, progress.total_bytes));
   }};
 
-  const ModelFolder first = ModelFolder::open("acme/tiny", ModelFiles::configuration, options);
-  EXPECT_EQ(ModelFolder::open("acme/tiny", ModelFiles::configuration, options).path(), first.path());
+  const ModelFolder first = find_folder("acme/tiny", ModelFiles::configuration, options);
+  EXPECT_EQ(find_folder("acme/tiny", ModelFiles::configuration, options).path(), first.path());
   EXPECT_THAT(reports, ElementsAre("config.json 0/2", "config.json 2/2"));
   setenv("HF_HUB_OFFLINE", "1", 1);
   EXPECT_THAT(opening("acme/tiny"), fails_with("only partly in the cache"));

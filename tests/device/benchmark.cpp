@@ -75,7 +75,7 @@ void cached_attention(benchmark::State& state) {
   constexpr int kLayers = 22;
   constexpr Visible kVisible{0, 6543};
   KvCache cache = device().make_cache(kLayers, {16, 16, 8, 64});
-  std::vector<int> pages(kVisible.last / kPageRows + 1);
+  std::vector<int> pages(kVisible.last / kKvBlockSize + 1);
   std::iota(pages.begin(), pages.end(), 0);
   const Tensor k = device().upload(view_of(random_rows(kVisible.last + 1, 1024)));
   const CacheWrite write{pages, 0, k.rows};

@@ -4,7 +4,7 @@
 #include <map>
 #include <random>
 
-#include "base/tensor_view.h"
+#include "quant/tensor_view.h"
 
 namespace fovea::test {
 

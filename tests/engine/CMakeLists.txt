@@ -4,8 +4,6 @@ fovea_test(engine_test
     parts_test.cpp prompt_test.cpp serving_test.cpp speculation_test.cpp tile_cutter_test.cpp
   LIBRARIES fovea_api fovea_engine)
 
-fovea_test(allocation_test SOURCES allocation_test.cpp LIBRARIES fovea_api fovea_engine)
-
 fovea_test(constraint_test SOURCES constraint_test.cpp LIBRARIES fovea_engine)
 
 find_package(benchmark REQUIRED)

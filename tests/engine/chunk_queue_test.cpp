@@ -1,4 +1,4 @@
-#include "engine/chunk_queue.h"
+#include "engine/schedule/chunk_queue.h"
 
 #include <deque>
 #include <thread>

@@ -1,4 +1,4 @@
-#include "engine/constraint.h"
+#include "engine/sampling/constraint.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -9,8 +9,8 @@
 #include <string>
 
 #include "fovea/types/error.h"
-#include "text/grammar/builder.h"
-#include "text/grammar/token_trie.h"
+#include "constraints/grammar/builder.h"
+#include "constraints/grammar/token_trie.h"
 
 namespace fovea {
 namespace {

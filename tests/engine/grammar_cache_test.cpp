@@ -1,9 +1,9 @@
-#include "engine/grammar_cache.h"
+#include "engine/sampling/grammar_cache.h"
 
 #include <thread>
 
 #include "engine/engine.h"
-#include "engine/reply_plan.h"
+#include "engine/sampling/reply_plan.h"
 #include "engine/tiny.h"
 #include "support/helpers.h"
 

@@ -1,6 +1,6 @@
-#include "engine/kv_sequence.h"
-#include "engine/prefix_cache.h"
-#include "engine/row_layout.h"
+#include "engine/state/sequence_state.h"
+#include "engine/state/prefix_cache.h"
+#include "engine/state/token_layout.h"
 #include "support/helpers.h"
 
 namespace fovea::test {
@@ -47,9 +47,9 @@ class Pages : public testing::Test {
 
 TEST_F(Pages, GoBackToThePool) {
   KvSequence first(pool_, {});
-  grow(first, 2 * kPageRows + 1);
+  grow(first, 2 * kKvBlockSize + 1);
   EXPECT_THAT(first.page_tables()[0], ElementsAre(0, 1, 2));
-  first.resize(2 * kPageRows);
+  first.resize(2 * kKvBlockSize);
   KvSequence second(pool_, {});
   grow(second, 1);
   EXPECT_THAT(second.page_tables()[0], ElementsAre(2));
@@ -57,11 +57,11 @@ TEST_F(Pages, GoBackToThePool) {
 
 TEST_F(Pages, ABorrowerCopiesOnlyThePageThatItAddsTo) {
   KvSequence owner(pool_, {});
-  grow(owner, kPageRows + 5);
+  grow(owner, kKvBlockSize + 5);
   KvSequence borrower(pool_, {});
   borrower.adopt(owner.share(), owner.layout(), {});
-  EXPECT_EQ(owner.pages_to_reserve(kPageRows + 6, kPageRows + 6), 0);
-  borrower.reserve(kPageRows + 6, kPageRows + 6);
+  EXPECT_EQ(owner.pages_to_reserve(kKvBlockSize + 6, kKvBlockSize + 6), 0);
+  borrower.reserve(kKvBlockSize + 6, kKvBlockSize + 6);
   EXPECT_THAT(borrower.page_tables()[0], ElementsAre(0, 2));
   ASSERT_EQ(borrower.copies().size(), 1);
   EXPECT_EQ(*borrower.share().sheets[1][0], 1) << "the copy has not been made yet";
@@ -85,17 +85,17 @@ TEST_F(Pages, ALongerSheetReplacesItsOwnBeginning) {
 }
 
 TEST_F(Pages, TheOldestSequenceShrinksFromItsEnd) {
-  remember(Text(4 * kPageRows));
-  remember(Text(0, 5 * kPageRows));
-  EXPECT_EQ(reusable(Text(0, 9 * kPageRows)), 5 * kPageRows);
-  EXPECT_EQ(reusable(Text(9 * kPageRows)), 2 * kPageRows);
+  remember(Text(4 * kKvBlockSize));
+  remember(Text(0, 5 * kKvBlockSize));
+  EXPECT_EQ(reusable(Text(0, 9 * kKvBlockSize)), 5 * kKvBlockSize);
+  EXPECT_EQ(reusable(Text(9 * kKvBlockSize)), 2 * kKvBlockSize);
   EXPECT_LE(cache_.bytes(), 8 * kPageBytes);
 }
 
 TEST_F(Pages, SheetsThatAddFewRowsAreKeptOnlyWhileRecent) {
   constexpr std::size_t kLargePage = 8 << 20;
   // The rows that all have in common end inside a sheet, at its end, or so that the rest runs over its end.
-  for (const int common : {0, 200, kPageRows, kPageRows - 3}) {
+  for (const int common : {0, 200, kKvBlockSize, kKvBlockSize - 3}) {
     PrefixCache cache(*pool_, kLargePage, 1000 * kLargePage);
     const auto prompt = [&](TokenId own) {
       Text text(common);
@@ -109,13 +109,13 @@ TEST_F(Pages, SheetsThatAddFewRowsAreKeptOnlyWhileRecent) {
       cache.insert(text.keys, sequence.share(), {});
     };
     const auto found = [&](const Text& text) { return cache.find(text.keys, text.prompt.layout, {}).rows; };
-    insert(Text(0, kPageRows + 200));
+    insert(Text(0, kKvBlockSize + 200));
     for (TokenId own = 2; own < 62; ++own) insert(prompt(own));
     EXPECT_LE(pool_->in_use(), 4 + 2 * 3);
     EXPECT_EQ(found(prompt(61)), common + 5);
     EXPECT_EQ(found(prompt(60)), common + 5);
     EXPECT_EQ(found(prompt(2)), common);
-    EXPECT_EQ(found(Text(0, 2 * kPageRows)), kPageRows + 200) << "older, but worth its memory";
+    EXPECT_EQ(found(Text(0, 2 * kKvBlockSize)), kKvBlockSize + 200) << "older, but worth its memory";
   }
 }
 
@@ -139,11 +139,11 @@ class WindowedPages : public Pages {
 };
 
 TEST_F(WindowedPages, AreFreedOncePassedAndThenLimitReuse) {
-  remember(Text(3 * kPageRows + 50));
+  remember(Text(3 * kKvBlockSize + 50));
   EXPECT_EQ(pool_->in_use(), 4 + 2);
-  EXPECT_EQ(reusable(Text(3 * kPageRows, 9)), 3 * kPageRows);
-  EXPECT_EQ(reusable(Text(2 * kPageRows + 99, 9)), 2 * kPageRows + 99);
-  EXPECT_EQ(reusable(Text(2 * kPageRows + 98, 9)), 0);
+  EXPECT_EQ(reusable(Text(3 * kKvBlockSize, 9)), 3 * kKvBlockSize);
+  EXPECT_EQ(reusable(Text(2 * kKvBlockSize + 99, 9)), 2 * kKvBlockSize + 99);
+  EXPECT_EQ(reusable(Text(2 * kKvBlockSize + 98, 9)), 0);
 }
 
 TEST(CacheLayout, GroupsLayersOfOneWindowIntoEqualPages) {

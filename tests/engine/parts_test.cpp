@@ -1,9 +1,9 @@
 #include <array>
 #include <cmath>
 
-#include "engine/row_layout.h"
-#include "engine/sampler.h"
-#include "engine/tile_cache.h"
+#include "engine/state/token_layout.h"
+#include "engine/sampling/sampler.h"
+#include "engine/media/tile_cache.h"
 #include "support/helpers.h"
 
 namespace fovea::test {

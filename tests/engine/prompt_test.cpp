@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <future>
 
-#include "engine/planner.h"
+#include "engine/prompt/planner.h"
 #include "engine/tiny.h"
 #include "support/helpers.h"
 

@@ -1,4 +1,4 @@
-#include "engine/tile_cutter.h"
+#include "engine/media/tile_cutter.h"
 
 #include <future>
 #include <numeric>

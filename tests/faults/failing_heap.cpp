@@ -16,7 +16,6 @@
 #include <string_view>
 
 #include "base/numbers.h"
-#include "base/recycling.h"
 
 namespace fovea::test {
 namespace {
@@ -122,15 +121,6 @@ void* operator new(std::size_t bytes, std::align_val_t alignment) {
 
 void* operator new(std::size_t bytes) {
   return operator new (bytes, std::align_val_t{alignof(std::max_align_t)});
-}
-
-// These take the place of base/recycling.cpp, whose shelves would serve a warm request without ever failing.
-void* fovea::take_recycled(std::size_t bytes) {
-  return operator new (bytes, std::align_val_t{kRecycledAlignment});
-}
-
-void fovea::recycle(void* block, std::size_t) noexcept {
-  operator delete (block, std::align_val_t{kRecycledAlignment});
 }
 
 extern "C" void* __real_mmap(void*, std::size_t, int, int, int, off_t);

@@ -1,6 +1,6 @@
 #pragma once
 
-// Makes operator new, the recycled blocks and anonymous mappings fail to order.
+// Makes operator new and anonymous mappings fail to order.
 
 #include <cstdint>
 #include <functional>

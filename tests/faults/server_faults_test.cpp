@@ -7,7 +7,7 @@
 #include "base/mapped_file.h"
 #include "engine/tiny.h"
 #include "faults/failing_heap.h"
-#include "server/api/routes.h"
+#include "server/routes.h"
 #include "server/http/http_server.h"
 #include "server/log.h"
 #include "server/media/base64.h"

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "checkpoint/model_source.h"
+#include "hub/model_source.h"
 
 // A GGUF pair as JSON, without its weights. A change to that gets past the header's checks.
 

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "fuzz/mutator.h"
-#include "text/grammar/matcher.h"
+#include "constraints/grammar/matcher.h"
 #include "text/grammar_support.h"
 
 namespace fovea::fuzz {

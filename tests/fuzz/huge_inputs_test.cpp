@@ -4,7 +4,7 @@
 
 #include "checkpoint/config.h"
 #include "fuzz/target.h"
-#include "server/api/field.h"
+#include "server/common/field.h"
 #include "support/helpers.h"
 
 namespace fovea::fuzz {

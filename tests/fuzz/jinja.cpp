@@ -7,7 +7,7 @@
 
 #include "fovea/types/error.h"
 #include "fuzz/target.h"
-#include "text/chat/template.h"
+#include "chat/template.h"
 
 namespace fovea::fuzz {
 namespace {

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "fuzz/target.h"
-#include "text/text_stream.h"
-#include "text/tokenizer.h"
+#include "tokenizer/text_stream.h"
+#include "tokenizer/tokenizer.h"
 
 namespace fovea::fuzz {
 

@@ -12,8 +12,9 @@ ROOT = Path(__file__).resolve().parents[2]
 LEVELS = [
     ["types"],
     ["base"],
-    ["text", "image", "checkpoint"],
-    ["device"],
+    ["quant", "tokenizer", "image", "net"],
+    ["chat", "checkpoint"],
+    ["constraints", "hub", "device"],
     ["nn"],
     ["models"],
     ["engine"],
@@ -24,7 +25,7 @@ LEVEL_OF = {layer: level for level, layers in enumerate(LEVELS) for layer in lay
 # Above those, also from the bottom up. They reach the engine only through the public API.
 CLIENTS = ["documents", "server", "cli"]
 # The benchmark talks to its peer over HTTP.
-CLI_EXCEPTIONS = {"src/checkpoint/http.h"}
+CLI_EXCEPTIONS = {"src/net/http.h"}
 # The PDF renderer is linked to poppler, which is under the GPL, so it shares nothing else with the rest.
 PDF_PROTOCOL = "src/pdf/protocol.h"
 
@@ -78,11 +79,11 @@ def test_includes_point_downward() -> None:
     ("source", "header"),
     [
         ("src/nn/a.cpp", "src/models/b.h"),
-        ("src/text/a.cpp", "src/image/b.h"),
+        ("src/tokenizer/a.cpp", "src/image/b.h"),
         ("src/engine/a.cpp", "include/fovea/model.h"),
         ("src/api/a.cpp", "src/cli/b.h"),
         ("src/cli/a.cpp", "src/engine/engine.h"),
-        ("src/server/a.cpp", "src/checkpoint/http.h"),
+        ("src/server/a.cpp", "src/net/http.h"),
         ("src/server/a.cpp", "src/cli/b.h"),
         ("src/api/a.cpp", "src/server/b.h"),
         ("src/documents/a.cpp", "src/engine/b.h"),

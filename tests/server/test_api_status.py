@@ -13,7 +13,7 @@ from api_support import CHAT, GREEDY, NO_DRAFTS, Api, ask, encoded, picture
 
 pytest_plugins = ["api_fixtures"]
 
-ROUTES = Path(__file__).resolve().parents[2] / "src" / "server" / "api" / "routes.cpp"
+ROUTES = Path(__file__).resolve().parents[2] / "src" / "server" / "routes.cpp"
 
 
 def test_health(api):

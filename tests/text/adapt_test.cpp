@@ -1,9 +1,9 @@
-#include "text/chat/adapt.h"
+#include "chat/adapt.h"
 
 #include "base/mapped_file.h"
 #include "support/helpers.h"
 #include "text/calling_templates.h"
-#include "text/chat/builtin_templates.h"
+#include "chat/builtin_templates.h"
 
 namespace fovea {
 namespace {

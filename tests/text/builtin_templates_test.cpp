@@ -1,9 +1,9 @@
 // The expected texts are the formats that the models' makers publish.
 
-#include "text/chat/builtin_templates.h"
+#include "chat/builtin_templates.h"
 
 #include "support/helpers.h"
-#include "text/chat/adapt.h"
+#include "chat/adapt.h"
 
 namespace fovea {
 namespace {

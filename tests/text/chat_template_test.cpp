@@ -1,5 +1,5 @@
 #include "support/helpers.h"
-#include "text/chat/template.h"
+#include "chat/template.h"
 
 namespace fovea {
 namespace {

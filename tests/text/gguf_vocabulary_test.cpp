@@ -1,7 +1,7 @@
 // The vocabularies are small enough to work the expected ids out on paper. parity_test.cpp has the round
 // trips.
 
-#include "text/gguf_vocabulary.h"
+#include "tokenizer/gguf_vocabulary.h"
 
 #include <fmt/core.h>
 

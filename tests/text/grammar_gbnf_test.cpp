@@ -6,7 +6,7 @@
 
 #include "fovea/types/error.h"
 #include "grammar_support.h"
-#include "text/grammar/builder.h"
+#include "constraints/grammar/builder.h"
 
 namespace fovea::grammar {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "text/grammar/matcher.h"
+#include "constraints/grammar/matcher.h"
 
 namespace fovea::grammar {
 

@@ -7,8 +7,8 @@
 
 #include "base/utf8.h"
 #include "grammar_support.h"
-#include "text/grammar/builder.h"
-#include "text/grammar/matcher.h"
+#include "constraints/grammar/builder.h"
+#include "constraints/grammar/matcher.h"
 
 namespace fovea::grammar {
 namespace {

@@ -7,9 +7,9 @@
 #include "base/mapped_file.h"
 #include "support/helpers.h"
 #include "template_case.h"
-#include "text/gguf_vocabulary.h"
-#include "text/text_stream.h"
-#include "text/tokenizer.h"
+#include "tokenizer/gguf_vocabulary.h"
+#include "tokenizer/text_stream.h"
+#include "tokenizer/tokenizer.h"
 
 namespace fovea {
 namespace {

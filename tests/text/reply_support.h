@@ -7,10 +7,10 @@
 
 #include "grammar_support.h"
 #include "support/helpers.h"
-#include "text/chat/traits.h"
-#include "text/grammar/builder.h"
-#include "text/reply/reply_grammar.h"
-#include "text/reply/splitter.h"
+#include "chat/traits.h"
+#include "constraints/grammar/builder.h"
+#include "constraints/reply/reply_grammar.h"
+#include "constraints/reply/splitter.h"
 
 namespace fovea::test {
 

@@ -6,7 +6,7 @@
 
 #include "grammar_support.h"
 #include "support/helpers.h"
-#include "text/schema/schema.h"
+#include "constraints/schema/schema.h"
 
 namespace fovea::schema_test {
 

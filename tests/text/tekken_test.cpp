@@ -2,7 +2,7 @@
 
 #include "base/mapped_file.h"
 #include "support/helpers.h"
-#include "text/tokenizer.h"
+#include "tokenizer/tokenizer.h"
 
 namespace fovea {
 namespace {

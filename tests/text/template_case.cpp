@@ -1,6 +1,6 @@
 #include "template_case.h"
 
-#include "text/chat/template.h"
+#include "chat/template.h"
 
 namespace fovea::test {
 

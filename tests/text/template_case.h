@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "text/chat/chat.h"
+#include "chat/chat.h"
 
 namespace fovea::test {
 

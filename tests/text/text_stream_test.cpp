@@ -1,4 +1,4 @@
-#include "text/text_stream.h"
+#include "tokenizer/text_stream.h"
 
 #include "base/utf8.h"
 #include "support/helpers.h"

@@ -3,7 +3,7 @@
 #include <utility>
 
 #include "base/error.h"
-#include "checkpoint/files.h"
+#include "base/files.h"
 
 namespace fovea::gguf {
 namespace {

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "base/error.h"
-#include "checkpoint/files.h"
+#include "base/files.h"
 #include "checkpoint/gguf/format.h"
 
 namespace fovea::gguf {

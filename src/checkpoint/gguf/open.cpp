@@ -4,7 +4,7 @@
 #include <span>
 
 #include "base/error.h"
-#include "checkpoint/files.h"
+#include "base/files.h"
 #include "checkpoint/gguf/format.h"
 #include "checkpoint/gguf/part.h"
 #include "checkpoint/mapped_weights.h"

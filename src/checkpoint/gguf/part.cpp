@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/mapped_file.h"
 #include "base/numbers.h"
-#include "checkpoint/files.h"
+#include "base/files.h"
 #include "checkpoint/gguf/header_reader.h"
 
 namespace fovea::gguf {

@@ -5,7 +5,7 @@
 #include <cstdio>
 #include <set>
 
-#include "base/block_encoding.h"
+#include "quant/block_encoding.h"
 #include "base/error.h"
 #include "base/numbers.h"
 #include "checkpoint/gguf/format.h"

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/stopwatch.h"
-#include "checkpoint/http.h"
+#include "net/http.h"
 #include "cli/interrupt.h"
 #include "server/media/base64.h"
 

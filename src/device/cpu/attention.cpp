@@ -7,7 +7,7 @@
 #include <numeric>
 #include <utility>
 
-#include "base/recycling.h"
+#include <vector>
 
 namespace fovea::cpu {
 namespace {
@@ -76,7 +76,7 @@ struct PageResults {
 struct Scratch {
   alignas(64) std::int16_t queries[kTaskQueries][kBlock];
   alignas(64) float scores[kWinogradStepQueries][kSumStride];
-  alignas(64) std::int16_t weights[kWinogradStepQueries][kPageRows];
+  alignas(64) std::int16_t weights[kWinogradStepQueries][kKvBlockSize];
   alignas(64) float values[kTaskQueries * kBlock];
   float query_scales[kTaskQueries];
   Visible visible[kTaskQueries];
@@ -84,7 +84,7 @@ struct Scratch {
   SoftmaxRow rows[kWinogradStepQueries];
 
   // For Winograd's form, on the page at hand.
-  alignas(64) std::int32_t key_starts[kPageRows];
+  alignas(64) std::int32_t key_starts[kKvBlockSize];
   alignas(64) std::int32_t value_starts[kBlock];
   std::int32_t query_starts[kTaskQueries];
   bool has_key_starts;
@@ -96,7 +96,7 @@ struct Scratch {
 bool has_few_queries(const HeadShape& heads, std::span<const CacheRead> sequences) {
   return std::ranges::all_of(sequences, [&](const CacheRead& sequence) {
     const auto queries = std::ssize(sequence.visible) * (heads.query_heads / heads.value_heads);
-    return queries <= kStepQueries || (queries <= kTaskQueries && sequence.visible.back().last >= kPageRows);
+    return queries <= kStepQueries || (queries <= kTaskQueries && sequence.visible.back().last >= kKvBlockSize);
   });
 }
 
@@ -144,8 +144,8 @@ class Attention {
           all.first = std::min(all.first, sequence.visible[row].first);
           all.last = std::max(all.last, sequence.visible[row].last);
         }
-        groups_.push_back({&sequence, first_row, head, first, end - first, all.first / kPageRows,
-                           all.last / kPageRows + 1, all.last + 1});
+        groups_.push_back({&sequence, first_row, head, first, end - first, all.first / kKvBlockSize,
+                           all.last / kKvBlockSize + 1, all.last + 1});
       }
     }
   }
@@ -221,8 +221,8 @@ class Attention {
     int used_slots = 0;
     for (int i = 0; i < count; ++i) {
       const Visible& visible = scratch.visible[first + i];
-      const SoftmaxRow row{std::max(visible.first - page * kPageRows, 0),
-                           std::min(visible.last + 1 - page * kPageRows, kPageRows)};
+      const SoftmaxRow row{std::max(visible.first - page * kKvBlockSize, 0),
+                           std::min(visible.last + 1 - page * kKvBlockSize, kKvBlockSize)};
       if (row.first < row.end) used_slots = std::max(used_slots, row.end);
       scratch.rows[i] = row;
     }
@@ -244,7 +244,7 @@ class Attention {
     kernels_.product({.a = scratch.weights[0],
                       .a_scales = scales.data(),
                       .b = values.panels,
-                      .panel_stride = panel_index(kPageRows, 0),
+                      .panel_stride = panel_index(kKvBlockSize, 0),
                       .b_scales = kOnes.data(),
                       .c = out,
                       .c_stride = stride_,
@@ -267,14 +267,14 @@ class Attention {
                                       panel_index(panel_depth, 0), panels, depth, starts);
       return true;
     };
-    const int slots = std::min(group.end_slot - page * kPageRows, kPageRows);
+    const int slots = std::min(group.end_slot - page * kKvBlockSize, kKvBlockSize);
     const HeadPage keys = layer_.keys(group.sequence->pages[page], group.bundle);
     scratch.has_key_starts =
         start(keys, key_depth(size_), divide_up(slots, kPanelColumns), key_depth(size_), scratch.key_starts);
     // An unwritten slot holds any numbers, which would overflow when they are added to a weight.
     const bool has_value_starts =
         slots % kDepthStep == 0 &&
-        start(values_of(group, page), kPageRows, stride_ / kPanelColumns, slots, scratch.value_starts);
+        start(values_of(group, page), kKvBlockSize, stride_ / kPanelColumns, slots, scratch.value_starts);
     scratch.started_slots = has_value_starts ? slots : 0;
   }
 
@@ -337,18 +337,18 @@ class Attention {
   /// A decode step is bound by memory, and may have fewer groups than threads. So each thread reads a run of
   /// pages, head after head as they are stored, and the results are merged afterwards.
   void run_page_by_page() const {
-    ScratchVector<int> first_results{0};
+    std::vector<int> first_results{0};
     for (const QueryGroup& group : groups_) {
       first_results.push_back(first_results.back() + (group.end_page - group.first_page) * group.queries);
     }
-    ScratchVector<Tally> tallies(first_results.back());
+    std::vector<Tally> tallies(first_results.back());
     const Tensor values = context_.allocate(first_results.back(), stride_);
     const auto results_of = [&](int group, int page) {
       const int first = first_results[group] + (page - groups_[group].first_page) * groups_[group].queries;
       return PageResults{&tallies[first], floats(values).row(first)};
     };
 
-    const ScratchVector<Visit> visits = visits_in_memory_order();
+    const std::vector<Visit> visits = visits_in_memory_order();
     const int count = static_cast<int>(visits.size());
     const int step = divide_up(count, 2 * context_.pool->threads());
     context_.pool->run(divide_up(count, step), [&](int task) {
@@ -388,8 +388,8 @@ class Attention {
   }
 
   /// With few queries, a sequence has one group for each value head.
-  ScratchVector<Visit> visits_in_memory_order() const {
-    ScratchVector<Visit> visits;
+  std::vector<Visit> visits_in_memory_order() const {
+    std::vector<Visit> visits;
     const int heads = heads_.value_heads;
     for (int first = 0; first < std::ssize(groups_); first += heads) {
       for (int page = groups_[first].first_page; page < groups_[first].end_page; ++page) {
@@ -410,7 +410,7 @@ class Attention {
   HeadShape heads_;
   bool few_queries_;
   int sharing_;  ///< query heads in a group
-  ScratchVector<QueryGroup> groups_;
+  std::vector<QueryGroup> groups_;
 };
 
 }  // namespace
@@ -425,7 +425,7 @@ Tensor attend_within_spans(const Context& context, const Tensor& q, const Tensor
   int page_count = 0;
   std::vector<Visible> visible;
   for (const AttentionSpan& span : spans) {
-    page_count += divide_up(span.rows, kPageRows);
+    page_count += divide_up(span.rows, kKvBlockSize);
     visible.insert(visible.end(), span.rows, {0, span.keys - 1});
   }
   std::vector<int> page_ids(page_count);
@@ -442,7 +442,7 @@ Tensor attend_within_spans(const Context& context, const Tensor& q, const Tensor
   for (const AttentionSpan& span : spans) {
     writes.push_back({unused_pages, 0, span.rows});
     reads.push_back({unused_pages, later_rows.first(span.rows)});
-    unused_pages = unused_pages.subspan(divide_up(span.rows, kPageRows));
+    unused_pages = unused_pages.subspan(divide_up(span.rows, kKvBlockSize));
     later_rows = later_rows.subspan(span.rows);
   }
   const KvLayer layer(heads, {}, pages, 0);

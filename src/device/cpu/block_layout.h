@@ -7,7 +7,7 @@
 // is a header of scales and then its codes. Both are made of lines of 64 bytes, four for each output. A step
 // is four inputs, and a line holds the low bits, or else the high bits, of as many steps as fit in a byte.
 
-#include "base/data_type.h"
+#include "quant/data_type.h"
 
 namespace fovea::cpu {
 

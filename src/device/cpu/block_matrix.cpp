@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "base/blocks.h"
+#include "quant/blocks.h"
 
 namespace fovea::cpu {
 namespace {

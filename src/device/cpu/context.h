@@ -5,7 +5,6 @@
 #include <memory>
 
 #include "base/numbers.h"
-#include "base/recycling.h"
 #include "base/thread_pool.h"
 #include "device/cpu/kernels.h"
 #include "device/cpu/memory.h"
@@ -27,7 +26,7 @@ inline const Floats& floats(const Tensor& tensor) {
 
 /// Rows in the memory of `x`, from one of its values on.
 inline Tensor view(const Tensor& x, int row, int column, std::ptrdiff_t stride, int rows, int columns) {
-  auto data = make_recycled<Floats>();
+  auto data = std::make_shared<Floats>();
   data->memory = Memory(floats(x).memory, reinterpret_cast<std::byte*>(floats(x).row(row) + column));
   data->stride = stride;
   return {std::move(data), rows, columns};
@@ -56,7 +55,7 @@ struct Context {
   std::shared_ptr<BufferPool> buffers = std::make_shared<BufferPool>();
 
   Tensor allocate(int rows, int columns) const {
-    auto data = make_recycled<Floats>();
+    auto data = std::make_shared<Floats>();
     data->memory = buffers->take(sizeof(float) * rows * columns);
     data->stride = columns;
     return {std::move(data), rows, columns};

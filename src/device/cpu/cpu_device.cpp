@@ -141,8 +141,8 @@ class CpuDevice final : public Device {
                    std::span<const CacheWrite> sequences) override {
     check_cache_write(cache, k, v, sequences);
     for (const CacheWrite& sequence : sequences) {
-      const int end = divide_up(sequence.first_slot + sequence.rows, kPageRows);
-      for (int i = sequence.first_slot / kPageRows; i < end; ++i) writable_page(cache, sequence.pages[i]);
+      const int end = divide_up(sequence.first_slot + sequence.rows, kKvBlockSize);
+      for (int i = sequence.first_slot / kKvBlockSize; i < end; ++i) writable_page(cache, sequence.pages[i]);
     }
     KvLayer(cache.heads, cache_bits_, pages_of(cache), layer).write(context_, k, v, sequences);
   }

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "base/tensor_view.h"
+#include "quant/tensor_view.h"
 #include "base/thread_pool.h"
 
 namespace fovea::cpu {

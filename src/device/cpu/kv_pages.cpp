@@ -1,13 +1,13 @@
 #include "device/cpu/kv_pages.h"
 
-#include "base/recycling.h"
+#include <vector>
 #include "device/cpu/packed_matrix.h"
 
 namespace fovea::cpu {
 namespace {
 
 std::size_t head_bytes(const HeadShape& heads, int bits) {
-  return kPageRows * (sizeof(float) + bits / 8 * round_up(heads.size, kPanelColumns));
+  return kKvBlockSize * (sizeof(float) + bits / 8 * round_up(heads.size, kPanelColumns));
 }
 
 /// Rows of a batch that go to one panel of a page, so that no two runs write to one cache line.
@@ -18,14 +18,14 @@ struct Run {
   int slot;
 };
 
-ScratchVector<Run> split_into_runs(std::span<const CacheWrite> sequences) {
-  ScratchVector<Run> runs;
+std::vector<Run> split_into_runs(std::span<const CacheWrite> sequences) {
+  std::vector<Run> runs;
   int row = 0;
   for (const CacheWrite& sequence : sequences) {
     const int end = sequence.first_slot + sequence.rows;
     for (int slot = sequence.first_slot; slot < end;) {
       const int rows = std::min(end - slot, kPanelColumns - slot % kPanelColumns);
-      runs.push_back({row, rows, sequence.pages[slot / kPageRows], slot % kPageRows});
+      runs.push_back({row, rows, sequence.pages[slot / kKvBlockSize], slot % kKvBlockSize});
       row += rows;
       slot += rows;
     }
@@ -54,7 +54,7 @@ void write_keys(const Kernels& kernels, FloatRows keys, const HeadPage& page, in
 template <typename Integer, int kSlots>
 void write_slots(const std::int16_t* __restrict values, int size, std::byte* panels, int slot) {
   Integer* __restrict out = reinterpret_cast<Integer*>(panels) + panel_index(slot, 0);
-  for (int first = 0; first < size; first += kPanelColumns, out += panel_index(kPageRows, 0)) {
+  for (int first = 0; first < size; first += kPanelColumns, out += panel_index(kKvBlockSize, 0)) {
     for (int i = 0; i < kPanelColumns; ++i) {
       for (int k = 0; k < kSlots; ++k) out[2 * i + k] = static_cast<Integer>(values[k * kBlock + first + i]);
     }
@@ -91,13 +91,13 @@ HeadPage KvLayer::at(int page, int index) const {
   std::byte* start = pages_[page].get() + offset_ + head_bytes(heads_, bits_.keys) * keys_before +
                      head_bytes(heads_, bits_.values) * (index - keys_before);
   const int bits = index < heads_.key_heads ? bits_.keys : bits_.values;
-  return {reinterpret_cast<float*>(start), start + sizeof(float) * kPageRows,
+  return {reinterpret_cast<float*>(start), start + sizeof(float) * kKvBlockSize,
           bits == 8 ? Format::widened : Format::shorts, head_bytes(heads_, bits)};
 }
 
 void KvLayer::write(const Context& context, const Tensor& k, const Tensor& v,
                     std::span<const CacheWrite> sequences) const {
-  const ScratchVector<Run> runs = split_into_runs(sequences);
+  const std::vector<Run> runs = split_into_runs(sequences);
   const int values_per_run = divide_up(k.rows, static_cast<int>(runs.size())) * (k.columns + v.columns);
   context.for_rows(static_cast<int>(runs.size()), values_per_run, [&](int task) {
     const Run& run = runs[task];

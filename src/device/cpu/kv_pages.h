@@ -10,7 +10,7 @@
 
 namespace fovea::cpu {
 
-static_assert(kPageRows == kBlock, "attention takes one page at a time");
+static_assert(kKvBlockSize == kBlock, "attention takes one page at a time");
 
 /// One head's keys or values in one page, laid out as the right side of a product, with a scale for each
 /// slot. For keys the slots are the columns; for values they are the depth.

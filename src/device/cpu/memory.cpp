@@ -24,12 +24,6 @@ Memory heap_memory(std::size_t bytes) {
           [](std::byte* data) { ::operator delete(data, kAlignment); }};
 }
 
-Memory recycled_memory(std::size_t bytes) {
-  static_assert(kRecycledAlignment % kCacheLine == 0);
-  return {static_cast<std::byte*>(take_recycled(bytes)), [bytes](std::byte* data) { recycle(data, bytes); },
-          RecyclingAllocator<std::byte>()};
-}
-
 }  // namespace
 
 Memory map_memory(std::size_t bytes) {
@@ -64,7 +58,7 @@ Memory Arena::take(std::size_t bytes) {
 }
 
 Memory BufferPool::take(std::size_t bytes) {
-  if (bytes < kSmallestPooled) return recycled_memory(bytes);
+  if (bytes < kSmallestPooled) return heap_memory(bytes);
   bytes = round_up(bytes, std::bit_floor(bytes) / 4);
   Memory buffer;
   {
@@ -77,8 +71,7 @@ Memory BufferPool::take(std::size_t bytes) {
   }
   if (!buffer) buffer = exact_memory(bytes);
   return {buffer.get(),
-          [pool = shared_from_this(), bytes, buffer](std::byte*) { pool->give_back(bytes, buffer); },
-          RecyclingAllocator<std::byte>()};
+          [pool = shared_from_this(), bytes, buffer](std::byte*) { pool->give_back(bytes, buffer); }};
 }
 
 void BufferPool::keep_up_to(std::size_t bytes) {

@@ -5,7 +5,6 @@
 #include <memory>
 #include <mutex>
 
-#include "base/recycling.h"
 
 namespace fovea::cpu {
 
@@ -34,8 +33,8 @@ class Arena {
   std::size_t size_ = 0;
 };
 
-/// Uninitialised memory for activations. Buffers come back here when dropped, so a warm pass has no page
-/// faults and never calls the heap.
+/// Uninitialised memory for activations. Buffers come back here when dropped, so a warm forward pass has no
+/// page faults.
 class BufferPool : public std::enable_shared_from_this<BufferPool> {
  public:
   static constexpr std::size_t kUsualIdleBytes = std::size_t{64} << 20;
@@ -49,8 +48,7 @@ class BufferPool : public std::enable_shared_from_this<BufferPool> {
   void give_back(std::size_t bytes, Memory buffer);
 
   std::mutex mutex_;
-  std::multimap<std::size_t, Memory, std::less<>, RecyclingAllocator<std::pair<const std::size_t, Memory>>>
-      idle_;
+  std::multimap<std::size_t, Memory> idle_;
   std::size_t idle_bytes_ = 0;
   std::size_t most_idle_bytes_ = kUsualIdleBytes;
 };

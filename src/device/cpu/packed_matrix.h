@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "base/tensor_view.h"
+#include "quant/tensor_view.h"
 #include "device/cpu/context.h"
 
 namespace fovea::cpu {

@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "base/recycling.h"
 #include "device/cpu/packed_matrix.h"
 #include "device/cpu/row_ops.h"
 
@@ -148,7 +147,7 @@ class Input {
   int first_row_ = 0;
   int rows_;
   const Norm* norm_ = nullptr;
-  ScratchVector<Quantized> forms_;
+  std::vector<Quantized> forms_;
 };
 
 }  // namespace fovea::cpu

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <set>
 
-#include "base/blocks.h"
+#include "quant/blocks.h"
 #include "base/error.h"
 #include "base/numbers.h"
 #include "device/ggml/attention.h"
@@ -15,8 +15,8 @@ namespace fovea::ggml {
 namespace {
 
 ggml_tensor* view_pages(const Site& site, ggml_tensor* store, std::int64_t first, std::int64_t count) {
-  return ggml_view_2d(site.context, store, store->ne[0], count * kPageRows, store->nb[1],
-                      first * kPageRows * store->nb[1]);
+  return ggml_view_2d(site.context, store, store->ne[0], count * kKvBlockSize, store->nb[1],
+                      first * kKvBlockSize * store->nb[1]);
 }
 
 /// Operands: queries, keys, values, the mask, any sinks, and the slots to gather, if they must be.
@@ -27,7 +27,7 @@ ggml_tensor* build_cached_attention(const Site& site) {
   const auto heads_of = [&](ggml_tensor* store) {
     ggml_tensor* rows =
         site.in[5] == nullptr
-            ? view_pages(site, store, site.whole(2), slots / kPageRows)
+            ? view_pages(site, store, site.whole(2), slots / kKvBlockSize)
             : ggml_cast(site.context, ggml_get_rows(site.context, store, site.in[5]), GGML_TYPE_F16);
     return split_heads(site, rows, site.whole(1), slots);
   };
@@ -40,8 +40,8 @@ std::set<int> pages_read(std::span<const CacheRead> sequences) {
   std::set<int> pages;
   for (const auto& [table, visible] : sequences) {
     if (visible.empty()) continue;
-    const int first = std::ranges::min(visible, {}, &Visible::first).first / kPageRows;
-    const int last = std::ranges::max(visible, {}, &Visible::last).last / kPageRows;
+    const int first = std::ranges::min(visible, {}, &Visible::first).first / kKvBlockSize;
+    const int last = std::ranges::max(visible, {}, &Visible::last).last / kKvBlockSize;
     // A window may have passed, and freed, the pages between two rows.
     for (const int page : table.subspan(first, last - first + 1)) {
       if (page >= 0) pages.insert(page);
@@ -61,17 +61,17 @@ Tensor mask_of(Tape& tape, std::span<const CacheRead> sequences, const std::vect
     for (const auto [first, last] : visible) key.insert(key.end(), {first, last});
   }
   return tape.once(std::move(key), [&] {
-    const auto slots = static_cast<int>(pages.size()) * kPageRows;
+    const auto slots = static_cast<int>(pages.size()) * kKvBlockSize;
     // From 1,024 rows on, CUDA reads a mask in whole tiles of up to 64.
     const int stored_rows = rows < 1024 ? rows : round_up(rows, 64);
     std::vector<std::uint16_t> mask(static_cast<std::size_t>(stored_rows) * slots, to_f16(-INFINITY));
     auto row = mask.begin();
     for (const auto& [table, visible] : sequences) {
       for (const auto [first, last] : visible) {
-        for (int sheet = first / kPageRows; sheet <= last / kPageRows; ++sheet) {
-          const auto page = row + (std::ranges::lower_bound(pages, table[sheet]) - pages.begin()) * kPageRows;
-          std::fill(page + std::max(0, first - sheet * kPageRows),
-                    page + std::min(kPageRows, last + 1 - sheet * kPageRows), 0);
+        for (int sheet = first / kKvBlockSize; sheet <= last / kKvBlockSize; ++sheet) {
+          const auto page = row + (std::ranges::lower_bound(pages, table[sheet]) - pages.begin()) * kKvBlockSize;
+          std::fill(page + std::max(0, first - sheet * kKvBlockSize),
+                    page + std::min(kKvBlockSize, last + 1 - sheet * kKvBlockSize), 0);
         }
         row += slots;
       }
@@ -86,7 +86,7 @@ PagedCache::PagedCache(Backend& backend, int layers, const HeadShape& heads)
     : heads_(heads), padded_(padded_head_size(backend, heads)), layers_(layers) {}
 
 std::size_t PagedCache::page_bytes() const {
-  return layers_.size() * 2 * kPageRows * heads_.key_heads * padded_ * sizeof(std::uint16_t);
+  return layers_.size() * 2 * kKvBlockSize * heads_.key_heads * padded_ * sizeof(std::uint16_t);
 }
 
 void PagedCache::reserve(Backend& backend, Heap& heap, int pages) {
@@ -97,7 +97,7 @@ void PagedCache::reserve(Backend& backend, Heap& heap, int pages) {
   for (std::array<Tensor, 2>& layer : layers_) {
     for (Tensor& store : layer) {
       const Stored stored =
-          heap.take(GGML_TYPE_F16, std::int64_t{pages} * kPageRows, std::int64_t{heads_.key_heads} * padded_);
+          heap.take(GGML_TYPE_F16, std::int64_t{pages} * kKvBlockSize, std::int64_t{heads_.key_heads} * padded_);
       // A masked slot is still multiplied by 0, so it must not hold a NaN.
       clear(backend, *stored);
       store = Tape::wrap(stored);
@@ -110,7 +110,7 @@ int PagedCache::checked(int page) const {
   if (page >= 0 && page < pages_) return page;
   throw EngineFailure(
       fmt::format("the GPU holds keys and values for {} rows, and all are in use; raise --kv-tokens",
-                  pages_ * kPageRows));
+                  pages_ * kKvBlockSize));
 }
 
 void PagedCache::write(Tape& tape, int layer, const Tensor& k, const Tensor& v,
@@ -118,11 +118,11 @@ void PagedCache::write(Tape& tape, int layer, const Tensor& k, const Tensor& v,
   std::vector<int> slots;
   for (const auto& [table, first_slot, rows] : sequences) {
     for (int slot = first_slot; slot < first_slot + rows; ++slot)
-      slots.push_back(checked(table[slot / kPageRows]) * kPageRows + slot % kPageRows);
+      slots.push_back(checked(table[slot / kKvBlockSize]) * kKvBlockSize + slot % kKvBlockSize);
     // A page's last user may have left a NaN in the slots that this one has not reached.
-    const int filled = (first_slot + rows) % kPageRows;
+    const int filled = (first_slot + rows) % kKvBlockSize;
     if (filled == 0 || filled > rows) continue;
-    for (const Tensor& store : layers_[layer]) tape.clear_now(store, slots.back() + 1, kPageRows - filled);
+    for (const Tensor& store : layers_[layer]) tape.clear_now(store, slots.back() + 1, kKvBlockSize - filled);
   }
   const Tensor indices = tape.indices(std::move(slots));
   for (int i = 0; i < 2; ++i) {
@@ -155,13 +155,13 @@ Tensor PagedCache::attend(Tape& tape, int layer, const Tensor& q, const Tensor& 
   Tensor gathered;
   // Keys and values come out as float32, one after the other, and are kept as F16.
   constexpr std::size_t kCopyBytesPerValue = 8;
-  const std::size_t copy_bytes = kCopyBytesPerValue * pages.size() * kPageRows * heads_.key_heads * padded_;
+  const std::size_t copy_bytes = kCopyBytesPerValue * pages.size() * kKvBlockSize * heads_.key_heads * padded_;
   if (range <= 2 * std::ssize(pages) || copy_bytes > kLargestPageCopy) {
     pages.resize(range);
     std::iota(pages.begin(), pages.end(), first);
   } else {
-    std::vector<int> slots(pages.size() * kPageRows);
-    for (int i = 0; i < std::ssize(slots); ++i) slots[i] = pages[i / kPageRows] * kPageRows + i % kPageRows;
+    std::vector<int> slots(pages.size() * kKvBlockSize);
+    for (int i = 0; i < std::ssize(slots); ++i) slots[i] = pages[i / kKvBlockSize] * kKvBlockSize + i % kKvBlockSize;
     gathered = tape.indices(std::move(slots));
   }
   const Tensor mask = mask_of(tape, sequences, pages, q.rows);

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "base/blocks.h"
+#include "quant/blocks.h"
 #include "base/error.h"
 #include "base/thread_pool.h"
 #include "device/ggml/row_ops.h"

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "base/blocks.h"
+#include "quant/blocks.h"
 
 namespace fovea::ggml {
 namespace {

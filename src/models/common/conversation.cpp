@@ -1,8 +1,8 @@
 #include "models/common/conversation.h"
 
 #include "base/error.h"
-#include "text/chat/adapt.h"
-#include "text/chat/builtin_templates.h"
+#include "chat/adapt.h"
+#include "chat/builtin_templates.h"
 
 namespace fovea {
 namespace {

@@ -6,9 +6,9 @@
 #include <string_view>
 
 #include "checkpoint/model_folder.h"
-#include "text/chat/reply_form.h"
-#include "text/chat/traits.h"
-#include "text/tokenizer.h"
+#include "chat/reply_form.h"
+#include "chat/traits.h"
+#include "tokenizer/tokenizer.h"
 
 namespace fovea {
 

@@ -5,7 +5,7 @@
 
 #include "checkpoint/model_folder.h"
 #include "models/prompt_format.h"
-#include "text/tokenizer.h"
+#include "tokenizer/tokenizer.h"
 
 namespace fovea {
 

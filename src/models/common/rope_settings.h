@@ -1,7 +1,7 @@
 #pragma once
 
 #include "checkpoint/config.h"
-#include "nn/rotary.h"
+#include "nn/rope.h"
 
 namespace fovea {
 

@@ -7,7 +7,7 @@
 #include "base/strings.h"
 #include "models/common/conversation.h"
 #include "models/falcon_ocr/falcon_ocr.h"
-#include "text/chat/adapt.h"
+#include "chat/adapt.h"
 
 namespace fovea::falcon_ocr {
 namespace {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "checkpoint/files.h"
+#include "base/files.h"
 #include "models/common/rope_settings.h"
 #include "models/common/settings.h"
 #include "models/gguf/shared_layouts.h"

@@ -10,7 +10,7 @@
 
 #include "checkpoint/gguf/file.h"
 #include "models/family.h"
-#include "text/gguf_vocabulary.h"
+#include "tokenizer/gguf_vocabulary.h"
 
 namespace fovea::gguf {
 

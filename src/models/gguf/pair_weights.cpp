@@ -1,7 +1,7 @@
 #include "models/gguf/pair_weights.h"
 
 #include "base/error.h"
-#include "checkpoint/files.h"
+#include "base/files.h"
 #include "models/gguf/fused_qkv.h"
 #include "models/gguf/tensor_changes.h"
 #include "models/gguf/tensor_names.h"

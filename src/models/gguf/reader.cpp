@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/strings.h"
-#include "checkpoint/files.h"
+#include "base/files.h"
 #include "models/gguf/pair_weights.h"
 #include "models/gguf/text_keys.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "checkpoint/model_source.h"
+#include "hub/model_source.h"
 #include "models/checkpoint.h"
 #include "models/gguf/layout.h"
 

@@ -4,7 +4,7 @@
 #include <span>
 #include <utility>
 
-#include "base/block_encoding.h"
+#include "quant/block_encoding.h"
 #include "base/error.h"
 
 namespace fovea::gguf {

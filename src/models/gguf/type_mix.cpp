@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "base/block_encoding.h"
+#include "quant/block_encoding.h"
 #include "base/error.h"
 #include "base/strings.h"
-#include "checkpoint/files.h"
+#include "base/files.h"
 
 namespace fovea::gguf {
 namespace {

@@ -4,7 +4,7 @@
 
 #include <immintrin.h>
 
-#include "base/blocks.h"
+#include "quant/blocks.h"
 
 namespace fovea::cpu {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "base/blocks.h"
+#include "quant/blocks.h"
 #include "device/cpu/kernels.h"
 #include "device/cpu/kernels/vector_of.h"
 

@@ -1,0 +1,182 @@
+#include "chat/adapt.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "chat/jinja/printing.h"
+
+namespace fovea {
+namespace {
+
+using Messages = std::vector<ChatMessage>;
+using Parts = std::vector<ChatPart>;
+
+constexpr std::string_view kParagraphBreak = "\n\n";
+
+bool is_blank(const Parts& parts) {
+  return std::ranges::all_of(parts,
+                             [](const ChatPart& part) { return !part.is_image && part.text.size() == 0; });
+}
+
+/// The separator goes inside one text part, since some templates trim every part.
+void append(Parts& parts, Parts more, std::string_view separator) {
+  if (is_blank(more)) return;
+  if (is_blank(parts)) parts.clear();
+  auto next = more.begin();
+  if (!parts.empty() && !parts.back().is_image) {
+    parts.back().text.append(separator, true);
+    if (!next->is_image) parts.back().text += next++->text;
+  }
+  std::move(next, more.end(), std::back_inserter(parts));
+}
+
+void prepend_paragraph(ChatMessage& message, Parts parts) {
+  std::swap(message.parts, parts);
+  append(message.parts, std::move(parts), kParagraphBreak);
+}
+
+void put_before_first_question(Messages& messages, Parts parts) {
+  auto question = std::ranges::find(messages, "user", &ChatMessage::role);
+  if (question == messages.end()) question = messages.insert(messages.begin(), {"user", {{}}});
+  prepend_paragraph(*question, std::move(parts));
+}
+
+/// Puts it where the template would have, had the chat ended at that question.
+void move_system_to_last_question(Messages& messages) {
+  if (messages.front().role != "system" || messages.back().role == "user") return;
+  const auto question = std::ranges::find(messages.rbegin(), messages.rend(), "user", &ChatMessage::role);
+  if (question == messages.rend()) {
+    messages.front().role = "user";
+    return;
+  }
+  prepend_paragraph(*question, std::move(messages.front().parts));
+  messages.erase(messages.begin());
+}
+
+const RoleTraits& traits_of(const Messages& messages, const ChatMessage& message,
+                            const TemplateTraits& traits) {
+  if (message.role == "system")
+    return &message == &messages.front() ? traits.first_system : traits.later_system;
+  if (message.role == "tool") return traits.tool;
+  return message.role == "user" ? traits.user : traits.assistant;
+}
+
+bool shows_calls_of(const ChatMessage& message, const TemplateTraits& traits) {
+  return traits.call_syntax && (message.tool_calls.size() == 1 || traits.shows_several_calls) &&
+         (is_blank(message.parts) || traits.shows_text_with_calls);
+}
+
+void show_calls_and_tools(Chat& chat, const TemplateTraits& traits) {
+  for (ChatMessage& message : chat.messages) {
+    // An open message is cut at the end of its text, and templates write the calls after that.
+    const bool is_open = chat.ending == Ending::open_message && &message == &chat.messages.back();
+    if (is_open || !shows_calls_of(message, traits))
+      write_calls_as_text(message, traits.call_syntax ? *traits.call_syntax : generic_call_syntax());
+  }
+  if (chat.tools.empty() || traits.call_syntax) return;
+  Parts description{{describe_tools(std::exchange(chat.tools, {}))}};
+  if (chat.messages.front().role == "system") {
+    append(chat.messages.front().parts, std::move(description), kParagraphBreak);
+  } else {
+    put_before_first_question(chat.messages, std::move(description));
+  }
+}
+
+void shorten_ids(Messages& messages) {
+  for (ChatMessage& message : messages) {
+    for (ToolCall& call : message.tool_calls) call.id = short_call_id(call.id);
+    if (message.role == "tool") message.tool_call_id = short_call_id(message.tool_call_id);
+  }
+}
+
+void replace_unknown_roles(Messages& messages, const TemplateTraits& traits) {
+  const bool folds_system = messages.front().role == "system" && !traits.first_system.is_shown();
+  for (ChatMessage& message : messages) {
+    if (message.role == "assistant" || traits_of(messages, message, traits).is_shown()) continue;
+    message.role = "user";
+    message.tool_call_id.clear();
+  }
+  if (folds_system && messages.size() > 1 && messages[1].role == "user") {
+    append(messages[0].parts, std::move(messages[1].parts), kParagraphBreak);
+    messages.erase(messages.begin() + 1);
+  }
+}
+
+Messages alternating(Messages messages) {
+  Messages turns;
+  for (ChatMessage& message : messages) {
+    const std::string_view before = turns.empty() ? std::string_view("system") : turns.back().role;
+    if (!turns.empty() && message.role == before && before != "tool" && turns.back().tool_calls.empty() &&
+        message.tool_calls.empty()) {
+      append(turns.back().parts, std::move(message.parts), kParagraphBreak);
+      if (!turns.back().reasoning.empty() && !message.reasoning.empty())
+        turns.back().reasoning += kParagraphBreak;
+      turns.back().reasoning += message.reasoning;
+      continue;
+    }
+    if (message.role == "assistant" && before == "system" && turns.size() <= 1)
+      turns.push_back({"user", {{}}});
+    turns.push_back(std::move(message));
+  }
+  return turns;
+}
+
+/// Adds a blank turn wherever only calls and results stand between two turns of one role.
+Messages alternating_around_calls(Messages messages) {
+  Messages turns;
+  bool user_is_next = true;
+  for (ChatMessage& message : messages) {
+    const bool is_user = message.role == "user";
+    if (is_user || (message.role == "assistant" && message.tool_calls.empty())) {
+      // These templates refuse an answer that is quite empty.
+      if (is_user != user_is_next)
+        turns.push_back({is_user ? "assistant" : "user", {{PromptText::literal(" ")}}});
+      user_is_next = !is_user;
+    }
+    turns.push_back(std::move(message));
+  }
+  return turns;
+}
+
+void choose_form(ChatMessage& message, const RoleTraits& traits) {
+  const bool has_image = std::ranges::any_of(message.parts, &ChatPart::is_image);
+  const bool keeps_parts = has_image ? traits.places_images : message.parts.size() > 1 && traits.takes_parts;
+  if (!keeps_parts) message.parts = {{joined_text(message.parts)}};
+  const bool needs_list = keeps_parts || (traits.takes_one_part && !traits.takes_string);
+  message.form = needs_list ? ContentForm::parts : ContentForm::text;
+}
+
+}  // namespace
+
+Chat adapt_chat(Chat chat, const TemplateTraits& traits) {
+  if (chat.messages.empty()) return chat;
+  if (traits.demands_short_ids) shorten_ids(chat.messages);
+  show_calls_and_tools(chat, traits);
+  // Of a template that showed no probe at all, nothing is known.
+  if (traits.user.is_shown()) replace_unknown_roles(chat.messages, traits);
+  if (traits.demands_alternation) chat.messages = alternating(std::move(chat.messages));
+  if (traits.alternates_around_calls) chat.messages = alternating_around_calls(std::move(chat.messages));
+  if (traits.system_needs_last_question) move_system_to_last_question(chat.messages);
+  if (chat.messages.size() == 1 && chat.messages[0].role == "system" && traits.user.is_shown() &&
+      !traits.shows_lone_system)
+    chat.messages[0].role = "user";
+  for (ChatMessage& message : chat.messages) choose_form(message, traits_of(chat.messages, message, traits));
+  return chat;
+}
+
+void write_calls_as_text(ChatMessage& message, const CallSyntax& syntax) {
+  if (message.tool_calls.empty()) return;
+  append(message.parts, {{write_calls(syntax, std::exchange(message.tool_calls, {}))}}, "\n");
+}
+
+PromptText describe_tools(const jinja::List& tools) {
+  PromptText text = PromptText::literal(
+      R"(To use one of these tools, write a line of the form {"name": ..., "arguments": {...}}.)");
+  for (const jinja::Value& tool : tools) {
+    text.append("\n", true);
+    text += jinja::to_json(tool, {});
+  }
+  return text;
+}
+
+}  // namespace fovea

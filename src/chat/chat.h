@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "fovea/types/prompt.h"
+#include "chat/jinja/value.h"
+#include "tokenizer/prompt_text.h"
+
+namespace fovea {
+
+struct ChatPart {
+  PromptText text;  ///< of an image, the markup that stands for it in a plain string
+  bool is_image = false;
+};
+
+/// How a template gets `message.content`.
+enum class ContentForm : std::uint8_t {
+  parts,  ///< a list of {"type": "text", "text": ...} and {"type": "image"}
+  text,   ///< one string
+};
+
+struct ChatMessage {
+  std::string role;
+  std::vector<ChatPart> parts;
+  ContentForm form = ContentForm::parts;
+  std::vector<ToolCall> tool_calls;
+  std::string tool_call_id;
+  std::string reasoning;
+};
+
+/// A conversation on its way to a template. Whatever the caller wrote is literal.
+struct Chat {
+  std::vector<ChatMessage> messages;
+  Ending ending = Ending::new_answer;
+  jinja::List tools;
+  jinja::Dict variables;
+};
+
+/// A newline goes between neighbouring texts, and nothing around an image.
+PromptText joined_text(const std::vector<ChatPart>& parts);
+
+/// Prompt::tools and Prompt::template_variables.
+jinja::List read_tools(std::string_view json);
+jinja::Dict read_template_variables(std::string_view json);
+
+/// {"name": ..., "arguments": ...}. Arguments that are no JSON object stay a string.
+jinja::Value called_function(const ToolCall& call);
+
+/// Fails unless `text` is valid UTF-8. `what` names it in the message.
+jinja::Value checked_string(PromptText text, std::string_view what);
+
+}  // namespace fovea

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <string>
+
+#include "chat/jinja/budget.h"
+#include "chat/jinja/syntax.h"
+
+namespace fovea::jinja {
+
+using Variables = std::map<std::string, Value, std::less<>>;
+
+struct Scope {
+  const Scope* parent = nullptr;
+  Variables variables;
+};
+
+/// Computes the expressions of one render, and keeps that render within bounds of work and stack.
+class Evaluator {
+ public:
+  /// Counts one level of recursion for as long as it lives.
+  class Frame {
+   public:
+    explicit Frame(Evaluator& evaluator);
+    ~Frame() { --evaluator_.depth_; }
+    Frame(const Frame&) = delete;
+    Frame& operator=(const Frame&) = delete;
+
+   private:
+    Evaluator& evaluator_;
+  };
+
+  Value evaluate(const Expression& expression, const Scope& scope);
+
+  /// The line of the template at which an error has happened.
+  int line() const { return line_; }
+  void set_line(int line) { line_ = line; }
+
+ private:
+  Value compute(const Expression& expression, const Scope& scope);
+  Value look_up(const std::string& name, const Scope& scope);
+  bool compare_chain(const Expression& expression, const Scope& scope);
+
+  std::deque<Namespace> namespaces_;
+  Budget budget_;
+  int depth_ = 0;
+  int line_ = 1;
+};
+
+}  // namespace fovea::jinja

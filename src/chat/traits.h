@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "chat/call_syntax.h"
+#include "chat/template.h"
+
+namespace fovea {
+
+/// What a template shows of the messages of one role.
+struct RoleTraits {
+  bool takes_string = false;
+  bool takes_one_part = false;  ///< a list of one text part
+  bool takes_parts = false;
+  bool places_images = false;
+
+  bool is_shown() const { return takes_string || takes_one_part; }
+};
+
+/// What a template can show. The rest it would drop or refuse.
+struct TemplateTraits {
+  RoleTraits user;
+  RoleTraits assistant;
+  RoleTraits first_system;
+  RoleTraits later_system;
+  RoleTraits tool;  ///< all false if the template merely prints whichever role it is given
+
+  bool demands_alternation = false;
+  bool system_needs_last_question = false;  ///< a first system message is lost unless the user speaks last
+  bool shows_lone_system = false;           ///< with no other message
+
+  /// Unset unless the template shows tools, and writes calls in a way that can be read back.
+  std::optional<CallSyntax> call_syntax;
+  bool shows_several_calls = false;
+  bool shows_text_with_calls = false;
+  bool demands_short_ids = false;
+  bool alternates_around_calls = false;  ///< messages with calls, and their results, are nobody's turn
+};
+
+/// Renders small chats and looks at what comes out. `image_placeholder` is what the template should write for
+/// an image part, or empty if it is never to be given one.
+TemplateTraits probe_template(const ChatTemplate& chat_template, std::string_view image_placeholder,
+                              const jinja::Dict& variables = {});
+
+}  // namespace fovea

@@ -1,0 +1,68 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "fovea/types/token.h"
+#include "constraints/grammar/matcher.h"
+
+namespace fovea::grammar {
+
+/// A vocabulary, arranged so that one refused byte rules out all tokens that begin alike. Immutable.
+class TokenTrie {
+ public:
+  struct Spelling {
+    std::string_view bytes;
+    bool is_control = false;
+  };
+
+  /// By token id.
+  explicit TokenTrie(std::span<const Spelling> spellings);
+
+  /// Where the token leads from the matcher's state: kDead if it does not fit, or has no bytes.
+  State after(Matcher& matcher, TokenId token, bool drops_leading_space) const;
+
+  /// The tokens that fit, in no order. Gives up once over `patience` beginnings of tokens have fitted.
+  std::optional<std::vector<TokenId>> few_fitting(Matcher& matcher, bool drops_leading_space,
+                                                  std::size_t patience) const;
+
+  /// The same by one sweep over the whole trie, which is quicker where much of it fits.
+  std::vector<TokenId> all_fitting(Matcher& matcher, bool drops_leading_space) const;
+
+ private:
+  /// Branches lie in breadth-first order, so the children and the tokens of one end where the next one's
+  /// begin.
+  struct Branch {
+    std::uint32_t first_child = 0;
+    std::uint32_t first_token = 0;
+  };
+
+  std::string_view bytes(TokenId token) const {
+    return std::string_view(text_).substr(starts_[token], starts_[token + 1] - starts_[token]);
+  }
+  void grow(std::vector<TokenId> ordinary);
+  void add_control_tokens(Matcher& matcher, bool drops_leading_space, std::vector<TokenId>& found) const;
+
+  /// The state at a branch, from its parent's.
+  State enter(Matcher& matcher, State state, std::uint32_t branch, bool drops_leading_space) const {
+    const bool is_dropped = drops_leading_space && parents_[branch] == 0 && last_bytes_[branch] == ' ';
+    return is_dropped ? state : matcher.after(state, last_bytes_[branch]);
+  }
+
+  std::string text_;
+  std::vector<std::size_t> starts_{0};
+  std::vector<bool> is_control_;
+  std::vector<TokenId> control_tokens_;
+
+  std::vector<Branch> branches_;
+  std::vector<unsigned char> last_bytes_;  ///< by branch
+  std::vector<std::uint32_t> parents_;     ///< by branch
+  std::vector<TokenId> tokens_;
+  std::vector<std::uint32_t> token_branches_;  ///< where each of tokens_ ends
+};
+
+}  // namespace fovea::grammar

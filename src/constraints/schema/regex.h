@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "constraints/schema/automaton.h"
+
+namespace fovea::schema {
+
+/// Validators in JavaScript, Python and Rust disagree on \d, \w, \s, the dot and $.
+enum class Reading : std::uint8_t {
+  narrow,  ///< what all of them match
+  wide,    ///< what any of them may match
+};
+
+struct Regex {
+  enum class Kind : std::uint8_t {
+    characters,
+    sequence,
+    choice,
+    repeat,
+    start,
+    end,
+    end_of_last_line,
+    ahead,
+    not_ahead
+  };
+
+  Kind kind = Kind::sequence;
+  std::vector<Regex> parts;
+  CharSet characters;
+  int least = 0;
+  std::optional<int> most;
+};
+
+/// Both throw Unenforceable.
+Regex parse_regex(std::string_view pattern, Reading reading, Budget& budget);
+/// The texts in which `pattern` is found. Leaving out those over `longest` can save many states.
+Automaton regex_automaton(std::string_view pattern, Reading reading, Budget& budget,
+                          std::optional<int> longest = {});
+
+/// The repeat in a pattern that is just ^CLASS{m,n}$, read narrowly. Nothing for any other, or a bad one.
+std::optional<Regex> repeated_class(std::string_view pattern, Budget& budget);
+
+}  // namespace fovea::schema

@@ -1,0 +1,102 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "constraints/schema/source.h"
+
+namespace fovea::schema {
+
+/// Schemas that must all hold.
+using Schemas = std::vector<const Json*>;
+
+/// Sets of these are bit masks.
+enum Type : unsigned {
+  kNull = 1,
+  kBoolean = 2,
+  kInteger = 4,
+  kFraction = 8,
+  kString = 16,
+  kArray = 32,
+  kObject = 64,
+  kNumber = kInteger | kFraction,
+  kAnyType = 127,
+};
+
+unsigned type_of(const Json& value);
+
+struct Count {
+  int least = 0;
+  std::optional<int> most;
+
+  bool allows(std::size_t count) const;
+  void narrow(Count other);
+  bool is_empty() const { return most && *most < least; }
+};
+
+struct Bound {
+  const Json* keyword;
+  bool is_lower;
+  bool is_exclusive;
+};
+
+/// What one schema says of an object's members. Any may be null.
+struct MemberRules {
+  const Json* properties = nullptr;
+  const Json* patterns = nullptr;
+  const Json* others = nullptr;
+};
+
+/// What one schema says of an array's elements. Either may be null.
+struct ElementRules {
+  const Json* prefix = nullptr;
+  const Json* others = nullptr;
+};
+
+/// The keywords of several schemas taken together, apart from references and unions.
+struct Shape {
+  Shape(const Schemas& schemas, Source& source);
+
+  /// A keyword of one of the schemas, for a message. It must be there.
+  const Json& keyword(std::string_view name) const;
+  bool has(std::string_view name) const;
+
+  Schemas element(std::size_t index) const;
+  Schemas member(std::string_view key, Source& source, Reading reading = Reading::narrow) const;
+
+  Schemas parts;
+  unsigned types = kAnyType;
+  unsigned mentioned_types = 0;  ///< those that some keyword is about
+  std::optional<std::vector<const Json*>> constants;
+  std::set<std::string> canonical_constants;
+
+  std::vector<Bound> bounds;
+  std::vector<const Json*> multiples;
+
+  Count length;
+  std::vector<const Json*> patterns;
+  std::vector<const Json*> formats;
+
+  Count elements;
+  std::vector<ElementRules> element_rules;
+  std::size_t prefix_size = 0;
+  const Json* unique = nullptr;
+
+  Count members;
+  std::vector<MemberRules> member_rules;
+  std::vector<std::string_view> required;
+  std::vector<std::string_view>
+      tags;  ///< discriminators: Pydantic needs them even where they are not required
+  Schemas names;
+};
+
+/// The key that tells the options of `schema` apart, if it names one.
+const Json* discriminator_of(const Json& schema);
+
+/// Whether `schema` has a keyword that a Shape would look at.
+bool shapes_values(const Json& schema);
+
+}  // namespace fovea::schema

@@ -1,0 +1,182 @@
+#include "engine/load/gpu_plan.h"
+
+#include <strings.h>
+
+#include <algorithm>
+
+#include <numeric>
+
+#include "base/error.h"
+#include "base/numbers.h"
+
+namespace fovea {
+namespace {
+
+// For the driver, and for the buffers that ggml's back ends take on their own.
+constexpr double kDriverBytes = 400e6;
+constexpr int kUsualContexts = 4;  ///< that the cache holds, unless the options say otherwise
+
+void rehearse_image(Gpu& gpu, const LoadedModel& model, const ImagePlan& plan) {
+  std::vector<Tile> tiles;
+  long pixels = 0;
+  for (const Rect& place : plan.tiles) {
+    if (pixels >= gpu.pixels_per_pass()) break;
+    const long area = long{place.width} * place.height;
+    tiles.push_back({{place.width, place.height}, std::vector<std::uint8_t>(3 * area)});
+    pixels += area;
+  }
+  std::vector<const Tile*> pointers;
+  for (const Tile& tile : tiles) pointers.push_back(&tile);
+  gpu.rehearse([&] { model.network.encoder->encode(gpu, pointers, {}); });
+}
+
+/// The last `rows` rows of a sequence of `length`, with every group of layers in the first pages.
+void rehearse_pass(Gpu& gpu, LoadedModel& model, int rows, int length) {
+  constexpr int kMostOutputs = 32;
+  const Decoder& decoder = model.network.decoder;
+  std::vector<int> pages(divide_up(length, kKvBlockSize));
+  std::iota(pages.begin(), pages.end(), 0);
+  const std::vector<RowLayout> layout(rows, {.visible = {0, length - 1}});
+  std::vector<int> outputs(std::min(rows, kMostOutputs));
+  const DecoderSequence sequence{.page_tables = {decoder.cache_layout.windows.size(), pages},
+                                 .first_slot = length - rows,
+                                 .layout = layout,
+                                 .output_rows = outputs,
+                                 .variant = {.adapter = true}};
+  gpu.rehearse([&] {
+    const Tensor x = gpu.upload(
+        view_of(Rows{decoder.width(), std::vector<float>(std::size_t{1} * rows * decoder.width())}));
+    const Tensor hidden =
+        decoder.forward(gpu, model.cache, x, std::vector(decoder.deepstack, x), {&sequence, 1}, {});
+    gpu.commit(gpu.linear(hidden, decoder.output, {}));
+  });
+}
+
+/// What a context takes of the GPU's memory.
+class Needs {
+ public:
+  Needs(const LoadedModel& model, const ModelOptions& options, int pass_rows)
+      : model_(model),
+        options_(options),
+        windows_(model.network.decoder.cache_layout.windows),
+        pass_rows_(pass_rows) {}
+
+  /// For one sequence, or for what the options ask.
+  int least_pages(int context) const {
+    const int sheets = divide_up(std::max(context, options_.kv_tokens), kKvBlockSize);
+    // The scheduler keeps two pages behind a window, and a pass begins and ends within others.
+    constexpr int kBeyondWindow = 4;
+    int pages = 0;
+    for (const int window : windows_) {
+      const bool slides = window > 0 && options_.kv_tokens == 0;
+      pages += slides ? std::min(sheets, divide_up(window + pass_rows_, kKvBlockSize) + kBeyondWindow) : sheets;
+    }
+    return std::max(pages, sheets);
+  }
+
+  /// A shared page is copied before its original can go.
+  int spare_pages() const { return 2 * static_cast<int>(windows_.size()); }
+
+  /// Images' rows, pinned and cached.
+  double image_bytes(int context) const {
+    if (!model_.tiler) return 0;
+    const double cached =
+        model_.image_device == model_.device ? static_cast<double>(options_.tile_cache_bytes) : 0;
+    return cached + sizeof(float) * static_cast<double>(model_.network.decoder.image_row_width()) * context;
+  }
+
+  /// A pass's mask may have columns for every page.
+  double bytes_per_page() const {
+    return static_cast<double>(model_.cache.page_bytes) +
+           1.0 * sizeof(std::uint16_t) * kKvBlockSize * pass_rows_;
+  }
+
+  double bytes(int context) const {
+    return bytes_per_page() * (least_pages(context) + spare_pages()) + image_bytes(context);
+  }
+
+ private:
+  const LoadedModel& model_;
+  const ModelOptions& options_;
+  std::vector<int> windows_;
+  int pass_rows_;
+};
+
+}  // namespace
+
+const GpuInfo* choose_gpu(const std::string& model, std::span<const GpuInfo> gpus, double weight_bytes,
+                          const ModelOptions& options, std::vector<std::string>& warnings) {
+  if (gpus.empty()) return nullptr;
+  const bool is_named = strcasecmp(options.device.c_str(), "auto") != 0;
+  // Without the tower, what fits is only known by trying.
+  if (is_named && !options.offloads_images) return &gpus.front();
+
+  constexpr double kWorkingShare = 0.1;
+  constexpr double kLeastWorkingBytes = 1e9;
+  const double working = is_named ? 0 : std::max(kLeastWorkingBytes, kWorkingShare * weight_bytes);
+  const double needed = weight_bytes + kDriverBytes + working;
+  for (const GpuInfo& gpu : gpus) {
+    if (needed <= static_cast<double>(gpu.free_bytes)) return &gpu;
+  }
+  const GpuInfo& best = gpus.front();
+  const std::string shortage =
+      fmt::format("{} needs at least {:.1f} GB, but the GPU {} has {:.1f} GB free", model, needed / 1e9,
+                  best.name, static_cast<double>(best.free_bytes) / 1e9);
+  if (is_named) fail("{}; use --quantize, --no-mmproj-offload or --device cpu", shortage);
+  warnings.push_back(
+      fmt::format("{}, so it runs on the CPU; --quantize may make it fit, and --device {} tries anyway",
+                  shortage, best.name));
+  return nullptr;
+}
+
+CachePlan plan_gpu(Gpu& gpu, LoadedModel& model, const ModelOptions& options) {
+  const Decoder& decoder = model.network.decoder;
+  int context = chosen_context(options, decoder.trained_context);
+  int pass_rows = options.batch_rows;
+  if (model.tiler) {
+    const ImagePlan plan = model.tiler->largest_plan(options.image_limits);
+    if (model.image_device == model.device) rehearse_image(gpu, model, plan);
+    // A tile whose rows all see each other runs whole, with a few markers.
+    constexpr int kMarkers = 16;
+    pass_rows = std::max(pass_rows, plan.tokens() / static_cast<int>(plan.tiles.size()) + kMarkers);
+  }
+  pass_rows = std::min(pass_rows, context);
+  gpu.reserve_pages(model.cache, divide_up(pass_rows, kKvBlockSize));
+  rehearse_pass(gpu, model, pass_rows, pass_rows);
+  gpu.reserve_pages(model.cache, 0);
+  gpu.reserve_working_memory(0);
+
+  const Needs needs(model, options, pass_rows);
+  const double room = static_cast<double>(gpu.free_bytes()) - kDriverBytes;
+  while (options.context == 0 && context > kKvBlockSize && needs.bytes(context) > room)
+    context = (context - 1) / kKvBlockSize * kKvBlockSize;
+  if (needs.bytes(context) > room) {
+    fail(
+        "a context of {} needs {:.1f} GB beside the weights, but the GPU has {:.1f} GB left; lower -c, -b or "
+        "--kv-tokens, or use --quantize or --device cpu",
+        context, needs.bytes(context) / 1e9, std::max(0.0, room) / 1e9);
+  }
+
+  // A device also limits the size of one tensor, which only a rehearsal shows.
+  for (int contexts = options.kv_tokens == 0 ? kUsualContexts : 1;;) {
+    const int least = needs.least_pages(context);
+    const double further = (room - needs.bytes(context)) / needs.bytes_per_page();
+    const int pages = least + static_cast<int>(std::min(further, (contexts - 1.0) * least));
+    try {
+      gpu.reserve_pages(model.cache, pages + needs.spare_pages());
+      rehearse_pass(gpu, model, std::min(pass_rows, context), context);
+      gpu.reserve_working_memory(static_cast<std::size_t>(needs.image_bytes(context)));
+      return {context, pages * model.cache.page_bytes};
+    } catch (const EngineFailure&) {
+      if (options.context == 0 && context / 2 >= pass_rows) {
+        context /= 2;
+      } else if (contexts > 1) {
+        contexts /= 2;
+      } else {
+        throw;
+      }
+    }
+  }
+}
+
+}  // namespace fovea

@@ -1,0 +1,187 @@
+#include "engine/load/loaded_model.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/machine.h"
+#include "device/devices.h"
+#include "engine/load/gpu_plan.h"
+#include "engine/load/memory_plan.h"
+#include "engine/sampling/sampler.h"
+#include "models/gguf/type_mix.h"
+
+namespace fovea {
+namespace {
+
+constexpr int kMostThreads = 1024;
+
+// Positions are floats, which count exactly up to here.
+constexpr int kLongestContext = 1 << 24;
+
+/// Files disagree on these, and each has been the only one with the right token.
+std::vector<TokenId> read_stop_tokens(const ModelFolder& folder, const Config& generation,
+                                      const Tokenizer& tokenizer) {
+  const Config settings = generation.has("eos_token_id") ? generation : folder.config("config.json");
+  std::vector<TokenId> tokens = settings.get<std::vector<int>>("eos_token_id", {});
+  const auto special = folder.special_tokens();
+  if (const auto end = special.find("eos_token"); end != special.end()) {
+    if (const auto id = tokenizer.find(end->second)) tokens.push_back(*id);
+  }
+  return tokens;
+}
+
+bool recommends_sampling(const Config& generation) {
+  return generation.has("do_sample") || generation.has("temperature") || generation.has("top_k") ||
+         generation.has("top_p") || generation.has("min_p");
+}
+
+Sampling read_sampling(const Config& generation) {
+  Sampling sampling;
+  // The fallbacks are those of transformers.
+  if (generation.get("do_sample", false)) {
+    sampling = {.temperature = static_cast<float>(generation.get("temperature", 1.0)),
+                .top_k = generation.get("top_k", 50),
+                .top_p = static_cast<float>(generation.get("top_p", 1.0)),
+                .min_p = static_cast<float>(generation.get("min_p", 0.0))};
+  }
+  if (generation.has("repetition_penalty")) {
+    sampling.repeat_penalty = static_cast<float>(generation.get<double>("repetition_penalty"));
+    sampling.repeat_last_n = -1;
+  }
+  try {
+    check_sampling(sampling);
+  } catch (const Error& error) {
+    fail("generation_config.json: {}", error.what());
+  }
+  return sampling;
+}
+
+/// A copy, unless it is one. The file's pages are released as it grows, so the two never add up.
+TensorView held_in_memory(const TensorView& stored) {
+  if (!stored.file) return stored;
+  constexpr int kRowsAtOnce = 1024;
+  std::vector<std::byte> bytes;
+  bytes.reserve(stored.row_bytes * stored.rows);
+  for (int first = 0; first < stored.rows; first += kRowsAtOnce) {
+    const TensorView rows = stored.slice_rows(first, std::min(kRowsAtOnce, stored.rows - first));
+    bytes.insert(bytes.end(), rows.data, rows.row(rows.rows));
+    rows.release_pages();
+  }
+  return TensorView::owning(std::move(bytes), stored.type, stored.rows, stored.columns);
+}
+
+}  // namespace
+
+std::shared_ptr<ThreadPool> make_pool(int threads) {
+  if (threads < 0 || threads > kMostThreads)
+    fail("threads must be from 0 to {}, not {}", kMostThreads, threads);
+  return std::make_shared<ThreadPool>(threads > 0 ? threads : usable_cores());
+}
+
+LoadedModel load_model(const std::string& name, const ModelOptions& options) {
+  if (options.context < 0 || options.context > kLongestContext) {
+    fail("the context must be from 0 to {}, not {}", kLongestContext, options.context);
+  }
+  if (options.kv_tokens < 0)
+    fail("the tokens of keys and values must be 0 or more, not {}", options.kv_tokens);
+  if (options.batch_rows < 1) fail("the batch size must be at least 1, not {}", options.batch_rows);
+  std::shared_ptr<ThreadPool> pool = make_pool(options.threads);
+  const std::vector<GpuInfo> gpus = gpus_meant_by(options.device);
+
+  std::optional<gguf::FileType> quantized;
+  if (!options.quantize.empty()) quantized = gguf::FileType::parse(options.quantize, "--quantize", true);
+
+  // What is not supported is refused before its weights are downloaded.
+  Checkpoint checkpoint = Checkpoint::open(name, options);
+  const Family& family = *checkpoint.family;
+  const ModelFolder& folder = checkpoint.folder;
+  std::unique_ptr<Tiler> tiler = family.load_tiler != nullptr ? family.load_tiler(folder) : nullptr;
+  const int image_tokens = tiler ? tiler->most_tokens(options.image_limits) : 0;
+
+  checkpoint.open_weights(name, options.download, options.chat_template);
+  const std::shared_ptr<const Weights> weights =
+      quantized ? gguf::quantized_weights(checkpoint, *quantized, pool) : checkpoint.weights;
+  const auto bytes_in = [&](Precision precision) {
+    return packed_bytes(*weights, family.unused_tensors, precision);
+  };
+  const double weight_bytes = bytes_in(options.precision) + embedding_bytes(*weights);
+  const GpuInfo* chosen = choose_gpu(name, gpus, bytes_in(Precision::exact), options, checkpoint.warnings);
+  if (chosen == nullptr) require_memory(name, weight_bytes, usable_memory());
+  const std::shared_ptr<Gpu> gpu = chosen != nullptr ? open_gpu(*chosen, pool) : nullptr;
+  const std::shared_ptr<Device> cpu = open_cpu(pool, options.precision, options.cache_bits);
+  LoadedModel model{.pool = std::move(pool),
+                    .device = gpu ? gpu : cpu,
+                    .image_device = gpu && options.offloads_images ? gpu : cpu,
+                    .tokenizer = checkpoint.take_tokenizer(),
+                    .tiler = std::move(tiler),
+                    .may_take_projector = checkpoint.may_take_projector,
+                    .batch_rows = options.batch_rows,
+                    .image_limits = options.image_limits};
+
+  model.format = family.load_format(folder, model.tokenizer, options.chat_template);
+  const Config generation = folder.optional_config("generation_config.json");
+  model.stop_tokens = read_stop_tokens(folder, generation, model.tokenizer);
+  std::ranges::copy(model.format->tokens().stops, std::back_inserter(model.stop_tokens));
+  if (model.stop_tokens.empty() && checkpoint.vocabulary)
+    fail("{}: tokenizer.ggml.eos_token_id is missing, so no token would end an answer", name);
+  if (model.stop_tokens.empty())
+    fail("{}: neither generation_config.json nor tokenizer_config.json names a stop token", name);
+  model.network = family.load_network(folder, WeightLoader(*model.device, *model.image_device, *weights));
+  // Nothing reads the files from here on, so they may be overwritten.
+  model.network.decoder.embeddings = held_in_memory(model.network.decoder.embeddings);
+  checkpoint.weights->require_unchanged();
+  model.network.decoder.lay_out_cache();
+
+  const Decoder& decoder = model.network.decoder;
+  // A GGUF file's embeddings may end just before the image token, whose own is never read.
+  const int last_image_token = decoder.vocabulary_size() - (checkpoint.vocabulary ? 0 : 1);
+  if (const TokenId image = model.format->tokens().image; image > last_image_token) {
+    fail("{}: the image token {} is outside the model's vocabulary", name, image);
+  }
+  model.cache = model.device->make_cache(decoder.cache_layout.layers_per_page, decoder.heads);
+  cpu->reserve_working_memory(working_bytes(decoder, std::max(options.batch_rows, image_tokens)));
+  const CachePlan cache =
+      gpu ? plan_gpu(*gpu, model, options) : plan_cache(decoder, weight_bytes, usable_memory(), options);
+  model.spare_bytes = cache.bytes;
+  const auto parameters = static_cast<std::int64_t>(decoder.weight_elements({.adapter = true}));
+  const bool has_tower_beside_gpu = model.tiler && model.image_device != model.device;
+  model.info = {.family = folder.config("config.json").get<std::string>("model_type"),
+                .device = model.device->description(),
+                .threads = model.pool->threads(),
+                .context = cache.context,
+                .trained_context = decoder.trained_context,
+                .vocabulary_size = decoder.vocabulary_size(),
+                .embedding_width = decoder.width(),
+                .sampling = read_sampling(generation),
+                .parameters = parameters,
+                .weight_bytes = static_cast<std::int64_t>(decoder.weight_bytes({.adapter = true})),
+                .reads_images = model.tiler != nullptr,
+                .image_row_width = decoder.image_row_width(),
+                .layers = static_cast<int>(decoder.blocks.size()),
+                .uses_gpu = gpu != nullptr,
+                .precision = !gpu || has_tower_beside_gpu ? options.precision : Precision::exact,
+                .cache_bits = gpu ? CacheBits{} : options.cache_bits,
+                .recommends_sampling = recommends_sampling(generation),
+                .is_for_ocr = family.is_for_ocr != nullptr && family.is_for_ocr(model.tokenizer)};
+  if (has_tower_beside_gpu) model.info.device += ", images on " + cpu->description();
+  std::map<std::string, std::string> special_tokens = folder.special_tokens();
+  model.info.chat_template = model.format->chat_template();
+  model.info.start_token = special_tokens["bos_token"];
+  model.info.format = checkpoint.vocabulary ? "gguf" : "safetensors";
+  model.info.warnings = std::move(checkpoint.warnings);
+  if (const auto stored = folder.chat_template(); stored && options.chat_template.empty() &&
+                                                  !model.info.chat_template.empty() &&
+                                                  *stored != model.info.chat_template) {
+    model.info.warnings.emplace_back(
+        "the file's chat template places no image or cannot be read, so the family's own is used");
+  }
+  if (gpu && (options.precision == Precision::fast ||
+              std::min(options.cache_bits.keys, options.cache_bits.values) < 16)) {
+    model.info.warnings.emplace_back(
+        "--precision fast and an 8-bit cache apply only to what runs on the CPU");
+  }
+  model.info.end_token = special_tokens["eos_token"];
+  return model;
+}
+
+}  // namespace fovea

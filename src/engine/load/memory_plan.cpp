@@ -1,0 +1,98 @@
+#include "engine/load/memory_plan.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace fovea {
+namespace {
+
+double packed_bytes_per_value(DataType type, Precision precision) {
+  constexpr double kWiderScales = 1.05;
+  if (is_quantized(type)) return kWiderScales * info_of(type).block_bytes / info_of(type).block_values;
+  return precision == Precision::fast ? kWiderScales : 2;
+}
+
+bool is_embedding_table(const std::string& name) {
+  return name.ends_with("embed_tokens.weight");
+}
+
+double values_in(const Weights& weights, const std::string& name) {
+  double values = 1;
+  for (const std::int64_t side : weights.shape(name)) values *= static_cast<double>(side);
+  return values;
+}
+
+/// What is left for keys and values; never less than a short context needs.
+std::size_t spare_bytes(const Decoder& decoder, CacheBits bits, double weight_bytes, std::uint64_t memory) {
+  constexpr double kActivationsAndSystem = 1e9;
+  constexpr int kAlwaysOfferedTokens = 4096;
+  // A request keeps its images' rows beside their keys and values.
+  const double cache = decoder.cache_bytes(kAlwaysOfferedTokens, bits);
+  const double image_rows =
+      sizeof(float) * static_cast<double>(decoder.image_row_width()) * kAlwaysOfferedTokens;
+  const double left = static_cast<double>(memory) - weight_bytes - kActivationsAndSystem;
+  return static_cast<std::size_t>(std::max(left * cache / (cache + image_rows), cache));
+}
+
+/// The model's own context or what fits in `spare` bytes, whichever is less.
+int default_context(const Decoder& decoder, CacheBits bits, std::size_t spare) {
+  int context = decoder.trained_context;
+  while (context > kKvBlockSize && decoder.cache_bytes(context, bits) > static_cast<double>(spare)) {
+    context = (context - 1) / kKvBlockSize * kKvBlockSize;
+  }
+  return context;
+}
+
+}  // namespace
+
+double packed_bytes(const Weights& weights, std::span<const std::string_view> unused, Precision precision) {
+  const std::vector<std::string> names = weights.names();
+  const bool has_own_head =
+      std::ranges::any_of(names, [](const std::string& name) { return name.ends_with("lm_head.weight"); });
+  double total = 0;
+  for (const std::string& name : names) {
+    if (std::ranges::any_of(unused, [&](std::string_view part) { return name.find(part) != name.npos; }))
+      continue;
+    // The embeddings are packed only if they are the head too.
+    if (!is_embedding_table(name) || !has_own_head)
+      total += packed_bytes_per_value(weights.type(name), precision) * values_in(weights, name);
+  }
+  return total;
+}
+
+double embedding_bytes(const Weights& weights) {
+  const std::vector<std::string> names = weights.names();
+  const auto table = std::ranges::find_if(names, is_embedding_table);
+  if (table == names.end()) return 0;
+  const TypeInfo& type = info_of(weights.type(*table));
+  return values_in(weights, *table) * type.block_bytes / type.block_values;
+}
+
+void require_memory(const std::string& model, double weight_bytes, std::uint64_t memory) {
+  constexpr double kLeastWorkingShare = 0.05;
+  const double needed = weight_bytes * (1 + kLeastWorkingShare);
+  if (needed <= static_cast<double>(memory)) return;
+  fail("{} needs at least {:.1f} GB of memory, but only {:.1f} GB can be used here", model, needed / 1e9,
+       static_cast<double>(memory) / 1e9);
+}
+
+std::size_t working_bytes(const Decoder& decoder, int rows) {
+  // As much again is for the tower's buffers and for sizes that do not match.
+  constexpr double kMost = 512 << 20;
+  return static_cast<std::size_t>(
+      std::min(kMost, 2 * sizeof(float) * decoder.working_values_per_row() * rows));
+}
+
+int chosen_context(const ModelOptions& options, int fitting) {
+  if (options.context > 0) return options.context;
+  return options.kv_tokens > 0 ? std::min(fitting, options.kv_tokens) : fitting;
+}
+
+CachePlan plan_cache(const Decoder& decoder, double weight_bytes, std::uint64_t memory,
+                     const ModelOptions& options) {
+  const std::size_t spare = spare_bytes(decoder, options.cache_bits, weight_bytes, memory);
+  return {chosen_context(options, default_context(decoder, options.cache_bits, spare)), spare};
+}
+
+}  // namespace fovea

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "engine/load/loaded_model.h"
+#include "fovea/types/prompt.h"
+
+namespace fovea {
+
+/// A prompt as rows, known before any pixel is decoded.
+struct PlannedPrompt {
+  std::vector<Image> images;
+  std::vector<ImagePlan> plans;  ///< one for each image
+
+  // One entry for each row.
+  std::vector<TokenId> tokens;
+  std::vector<RowLayout> layout;
+  std::vector<RowRef> image_rows;  ///< which row of which image; the source is kNoImage for a token
+
+  static constexpr int kNoImage = -1;
+
+  int size() const { return static_cast<int>(tokens.size()); }
+  bool is_image_row(int row) const { return image_rows[row].source != kNoImage; }
+
+  Variant variant(const Decoder& decoder) const { return decoder.variant(!images.empty(), size()); }
+
+  /// Adds a causal row for a token.
+  void append(TokenId token);
+};
+
+PlannedPrompt plan_prompt(const LoadedModel& model, const Prompt& prompt);
+
+bool is_raw_with_token_ids(const Prompt& prompt);
+
+void require_in_vocabulary(const LoadedModel& model, std::span<const TokenId> tokens);
+
+/// Throws ContextExceeded, naming the flags that help, if the prompt is longer than the context.
+void require_fit(const LoadedModel& model, const PlannedPrompt& prompt);
+
+PromptCost prompt_cost(const LoadedModel& model, const PlannedPrompt& prompt);
+
+}  // namespace fovea

@@ -1,0 +1,144 @@
+#include "engine/sampling/answer.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.h"
+#include "base/strings.h"
+
+namespace fovea {
+namespace {
+
+void check_options(const GenerationOptions& options, int vocabulary_size) {
+  if (options.max_tokens.value_or(0) < 0)
+    fail("the most new tokens must be 0 or more, not {}", *options.max_tokens);
+  if (options.logprobs.value_or(0) < 0) fail("logprobs must be 0 or more, not {}", *options.logprobs);
+  for (const LogitBias& entry : options.sampling.logit_bias) {
+    if (entry.id < 0 || entry.id >= vocabulary_size) {
+      fail("logit_bias names token {}, outside the vocabulary of {}", entry.id, vocabulary_size);
+    }
+  }
+}
+
+Sampling sampling_for(int choice, Sampling settings) {
+  if (settings.seed) *settings.seed += choice;
+  return settings;
+}
+
+}  // namespace
+
+Answer::Answer(const LoadedModel& model, const GenerationOptions& options, Backpressure& backpressure,
+               int choice, bool starts_text)
+    : model_(model),
+      options_(options),
+      backpressure_(backpressure),
+      choice_(choice),
+      sampler_(sampling_for(choice, options.sampling)),
+      stream_(options.stop_strings),
+      drops_space_(starts_text && model.tokenizer.strips_leading_space()) {
+  check_options(options, model.info.vocabulary_size);
+}
+
+void Answer::follow(Engine& engine, const ReplyPlan& plan) {
+  reply_ = std::make_unique<StructuredReply>(engine, plan,
+                                             ConstraintOptions{.stop_tokens = model_.stop_tokens,
+                                                               .avoids_stopping = options_.ignore_stop_tokens,
+                                                               .drops_leading_space = drops_space_});
+}
+
+void Answer::begin(const Completion& prompt) {
+  completion = prompt;
+  clock_ = {};
+  if (options_.max_tokens == 0) finish(FinishReason::max_tokens);
+}
+
+bool Answer::add_token(std::span<const float> logits, std::span<const TokenId> history) {
+  require_finite(logits);
+  const TokenId token = choose(logits, history);
+  if (token < 0 || token >= std::ssize(logits)) fail("the chosen token {} is outside the vocabulary", token);
+  completion.tokens.push_back(options_.logprobs ? with_logprobs(token, logits, *options_.logprobs)
+                                                : GeneratedToken{token});
+
+  // Other control tokens are shown: document models write their markup with them.
+  const bool is_stop = std::ranges::count(model_.stop_tokens, token) > 0;
+  std::string_view bytes = is_stop ? "" : model_.tokenizer.bytes(token);
+  if (!is_stop && std::exchange(drops_space_, false) && bytes.starts_with(' ')) bytes.remove_prefix(1);
+  emit(reply_ ? until_stop_string(reply_->push(bytes), false) : reply::Pieces{.text = stream_.push(bytes)},
+       false);
+
+  // A constraint that avoids stop tokens chooses one only when nothing else is left.
+  const bool stops = (is_stop && (!options_.ignore_stop_tokens || is_constrained())) || stream_.stopped();
+  if (stops) {
+    finish(FinishReason::stop);
+  } else if (options_.cuts_answer && options_.cuts_answer(choice_, completion)) {
+    finish(FinishReason::cut);
+  } else if (std::ssize(completion.tokens) == options_.max_tokens) {
+    finish(FinishReason::max_tokens);
+  } else {
+    return true;
+  }
+  return false;
+}
+
+void Answer::finish(FinishReason reason) {
+  reply::Pieces rest =
+      until_stop_string(reply_ && !stream_.stopped() ? reply_->finish() : reply::Pieces(), true);
+  // Text that was held back may only now have shown a stop string, and a grammar may have ended on the last
+  // token allowed.
+  completion.finish_reason =
+      reply_ && (stream_.stopped() || reply_->is_exhausted()) ? FinishReason::stop : reason;
+  completion.stop_string = stream_.stop_string();
+  emit(std::move(rest), true);
+}
+
+TokenId Answer::choose(std::span<const float> logits, std::span<const TokenId> history) {
+  if (options_.choose_token) return options_.choose_token(logits);
+  const std::size_t dropped = completion.prompt_tokens + completion.tokens.size() - history.size();
+  logits = logits.first(std::min<std::size_t>(logits.size(), model_.format->tokens().sampled));
+  return is_constrained() ? reply_->choose(sampler_, logits, history, dropped)
+                          : sampler_.choose(logits, history, dropped);
+}
+
+reply::Pieces Answer::until_stop_string(reply::Pieces pieces, bool is_end) {
+  pieces.text = stream_.push(pieces.text);
+  if (is_end || !pieces.calls.empty()) pieces.text += stream_.finish();
+  if (stream_.stopped()) pieces.calls.clear();
+  return pieces;
+}
+
+/// White space waits until something follows it.
+std::string Answer::trimmed(std::string text) {
+  text.insert(0, held_space_);
+  const std::size_t end = text.find_last_not_of(kWhiteSpace) + 1;
+  held_space_ = text.substr(end);
+  text.erase(end);
+  if (completion.text.empty()) text.erase(0, text.find_first_not_of(kWhiteSpace));
+  return text;
+}
+
+std::vector<CallPiece> Answer::add_calls(const std::vector<reply::CallNews>& calls) {
+  std::vector<CallPiece> pieces;
+  for (const reply::CallNews& news : calls) {
+    const bool is_first = !news.name.empty();
+    if (is_first) completion.tool_calls.push_back({random_call_id(), std::string(news.name)});
+    completion.tool_calls.back().arguments += news.arguments;
+    pieces.push_back({static_cast<int>(completion.tool_calls.size()) - 1, is_first, news.arguments});
+  }
+  return pieces;
+}
+
+void Answer::emit(reply::Pieces pieces, bool is_end) {
+  // A grammar decides for itself about white space.
+  if (model_.format->tokens().trims_answer && !options_.grammar)
+    pieces.text = trimmed(std::move(pieces.text));
+  completion.reasoning += pieces.reasoning;
+  completion.text += pieces.text;
+  const std::vector<CallPiece> calls = add_calls(pieces.calls);
+  completion.generation_seconds = clock_.seconds();
+  const Backpressure::Callback callback(backpressure_);
+  if (options_.on_text && !pieces.text.empty()) options_.on_text(pieces.text);
+  if (options_.on_delta)
+    options_.on_delta({choice_, completion, pieces.text, is_end, pieces.reasoning, calls});
+}
+
+}  // namespace fovea

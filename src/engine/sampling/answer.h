@@ -1,0 +1,57 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/stopwatch.h"
+#include "engine/schedule/backpressure.h"
+#include "engine/load/loaded_model.h"
+#include "engine/sampling/sampler.h"
+#include "engine/sampling/structured_reply.h"
+#include "tokenizer/text_stream.h"
+
+namespace fovea {
+
+/// Chooses one answer's tokens, turns them into text and tells the caller.
+class Answer {
+ public:
+  /// Fails on bad options. With `starts_text`, a leading space that decoding would drop is dropped.
+  Answer(const LoadedModel& model, const GenerationOptions& options, Backpressure& backpressure, int choice,
+         bool starts_text);
+
+  /// Call before the prompt is read, unless the answer is just free text. `plan` must outlive this.
+  void follow(Engine& engine, const ReplyPlan& plan);
+
+  /// Call when the prompt has been read; `prompt` has what is known of it.
+  void begin(const Completion& prompt);
+
+  /// Returns whether the answer goes on.
+  bool add_token(std::span<const float> logits, std::span<const TokenId> history);
+  void finish(FinishReason reason);
+
+  Completion completion;
+
+ private:
+  bool is_constrained() const { return reply_ && reply_->is_constrained(); }
+  TokenId choose(std::span<const float> logits, std::span<const TokenId> history);
+  /// Stop strings are looked for in the text alone.
+  reply::Pieces until_stop_string(reply::Pieces pieces, bool is_end);
+  std::string trimmed(std::string text);
+  std::vector<CallPiece> add_calls(const std::vector<reply::CallNews>& calls);
+  void emit(reply::Pieces pieces, bool is_end);
+
+  const LoadedModel& model_;
+  const GenerationOptions& options_;
+  Backpressure& backpressure_;
+  int choice_;
+  Sampler sampler_;
+  TextStream stream_;
+  Stopwatch clock_;
+  bool drops_space_;
+  std::string held_space_;
+  std::unique_ptr<StructuredReply> reply_;  ///< null for free text
+};
+
+}  // namespace fovea

@@ -1,0 +1,34 @@
+#pragma once
+
+// Top-k, top-p, min-p and temperature. `share`, in [0, 1), is the random number.
+
+#include <functional>
+#include <optional>
+#include <span>
+
+#include <vector>
+#include "fovea/types/generation.h"
+
+namespace fovea {
+
+struct Candidate {
+  TokenId id;
+  float logit;
+};
+
+/// If empty, every token fits.
+using TokenTest = std::function<bool(TokenId)>;
+
+/// The `count` likeliest tokens that fit, likeliest first; of equal ones, the lower id. Only a token that
+/// would be among those found so far is asked whether it fits.
+std::vector<Candidate> likeliest(std::span<const float> logits, std::size_t count,
+                                   const TokenTest& fits = {});
+
+TokenId draw(std::span<const float> logits, const Sampling& settings, double share);
+
+/// What `draw` would give from the tokens that fit. Nothing if none does, or if without top-k the result
+/// depends on the unlikely ones.
+std::optional<TokenId> draw_from_likeliest(std::span<const float> logits, const Sampling& settings,
+                                           double share, const TokenTest& fits);
+
+}  // namespace fovea

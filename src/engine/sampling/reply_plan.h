@@ -1,0 +1,30 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "engine/sampling/grammar_cache.h"
+#include "engine/prompt/planner.h"
+#include "fovea/types/generation.h"
+#include "constraints/reply/shape.h"
+
+namespace fovea {
+
+/// What a request's answers are held to, and how they are taken apart.
+struct ReplyPlan {
+  reply::Shape shape;
+  std::optional<Grammar> grammar;
+  std::string prefill;  ///< the open message, with which each answer starts
+
+  /// Parts of `grammar`, if it has a caller's text as another choice.
+  std::optional<Grammar> with_reasoning;
+  std::optional<Grammar> with_calls;
+};
+
+/// Null if an answer is just free text. Fails on options that cannot be honoured.
+std::unique_ptr<const ReplyPlan> plan_reply(const LoadedModel& model, GrammarCache& grammars,
+                                            const Prompt& prompt, const PlannedPrompt& planned,
+                                            const GenerationOptions& options);
+
+}  // namespace fovea

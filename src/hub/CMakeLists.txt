@@ -1,0 +1,1 @@
+fovea_library(fovea_hub PUBLIC fovea_checkpoint fovea_net)

@@ -1,0 +1,135 @@
+#include "hub/environment.h"
+
+#include <strings.h>
+
+#include <algorithm>
+#include <charconv>
+#include <cstdlib>
+
+#include "base/error.h"
+#include "base/strings.h"
+#include "base/files.h"
+
+namespace fovea::hub_environment {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kDefaultStallSeconds = 30;
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
+
+bool is_on(const std::string& value) {
+  const auto matches = [&](const char* word) { return strcasecmp(value.c_str(), word) == 0; };
+  return matches("1") || matches("on") || matches("yes") || matches("true");
+}
+
+/// Replaces $NAME and ${NAME}, where that variable is set.
+std::string with_variables(std::string_view text) {
+  constexpr std::string_view kNameCharacters =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_";
+  std::string result;
+  for (std::size_t dollar = text.find('$'); dollar != std::string_view::npos; dollar = text.find('$')) {
+    result += text.substr(0, dollar);
+    text.remove_prefix(dollar + 1);
+    const std::size_t brace = text.starts_with('{') ? 1 : 0;
+    const std::size_t end = std::min(text.find_first_not_of(kNameCharacters, brace), text.size());
+    const char* value = std::getenv(std::string(text.substr(brace, end - brace)).c_str());
+    const bool is_known = value != nullptr && (brace == 0 || text.substr(end).starts_with('}'));
+    result += is_known ? value : "$";
+    if (is_known) text.remove_prefix(end + brace);
+  }
+  return result += text;
+}
+
+/// Service files and containers set variables with no shell to expand them.
+fs::path path_variable(const char* name) {
+  const std::string value = variable(name);
+  return with_variables(value == "~" || value.starts_with("~/") ? variable("HOME") + value.substr(1) : value);
+}
+
+/// Empty if nothing says where it is.
+fs::path home_folder() {
+  if (fs::path home = path_variable("HF_HOME"); !home.empty()) return home;
+  if (const fs::path cache = path_variable("XDG_CACHE_HOME"); !cache.empty()) return cache / "huggingface";
+  if (const fs::path user = variable("HOME"); !user.empty()) return user / ".cache" / "huggingface";
+  return {};
+}
+
+fs::path in_home_folder(const char* name) {
+  if (home_folder().empty()) fail("there is no home folder to keep models in; set HF_HOME");
+  return home_folder() / name;
+}
+
+}  // namespace
+
+fs::path cache_folder() {
+  for (const char* name : {"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}) {
+    if (fs::path folder = path_variable(name); !folder.empty()) return folder;
+  }
+  return in_home_folder("hub");
+}
+
+fs::path assets_folder() {
+  for (const char* name : {"HF_ASSETS_CACHE", "HUGGINGFACE_ASSETS_CACHE"}) {
+    if (fs::path folder = path_variable(name); !folder.empty()) return folder;
+  }
+  return in_home_folder("assets");
+}
+
+fs::path llama_cache_folder() {
+  if (fs::path folder = path_variable("LLAMA_CACHE"); !folder.empty()) return folder;
+  const fs::path user = variable("HOME");
+#ifdef __APPLE__
+  return user.empty() ? user : user / "Library" / "Caches" / "llama.cpp";
+#else
+  if (const fs::path cache = path_variable("XDG_CACHE_HOME"); !cache.empty()) return cache / "llama.cpp";
+  return user.empty() ? user : user / ".cache" / "llama.cpp";
+#endif
+}
+
+std::string endpoint() {
+  std::string url = variable("HF_ENDPOINT");
+  if (url.empty()) return "https://huggingface.co";
+  if (!url.starts_with("http://") && !url.starts_with("https://")) {
+    fail("HF_ENDPOINT must start with https:// or http://, but is {}", printable(url));
+  }
+  while (url.ends_with('/')) url.pop_back();
+  return url;
+}
+
+Token token() {
+  Token found;
+  for (const char* name : {"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"}) {
+    if (found.value.empty()) found = {std::string(trimmed(variable(name))), name};
+  }
+  fs::path file = path_variable("HF_TOKEN_PATH");
+  if (file.empty() && !home_folder().empty()) file = home_folder() / "token";
+  if (found.value.empty() && !is_on(variable("HF_HUB_DISABLE_IMPLICIT_TOKEN")))
+    found = {read_trimmed(file), file.string()};
+  if (std::ranges::any_of(found.value, [](unsigned char c) { return c <= ' '; })) {
+    fail("the Hugging Face token has white space in it; correct {}", found.source);
+  }
+  return found;
+}
+
+bool offline() {
+  const std::string value = variable("HF_HUB_OFFLINE");
+  return is_on(value.empty() ? variable("TRANSFORMERS_OFFLINE") : value);
+}
+
+bool avoids_links() {
+  return is_on(variable("HF_HUB_DISABLE_SYMLINKS"));
+}
+
+std::chrono::seconds stall_timeout() {
+  const std::string value = variable("HF_HUB_DOWNLOAD_TIMEOUT");
+  int seconds = 0;
+  std::from_chars(value.data(), value.data() + value.size(), seconds);
+  return std::chrono::seconds(seconds > 0 ? seconds : kDefaultStallSeconds);
+}
+
+}  // namespace fovea::hub_environment

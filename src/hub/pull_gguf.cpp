@@ -1,0 +1,152 @@
+#include "hub/pull_gguf.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "checkpoint/gguf_names.h"
+#include "hub/environment.h"
+#include "hub/gguf_cache.h"
+#include "hub/snapshot_download.h"
+#include "checkpoint/weight_files.h"
+
+namespace fovea {
+namespace {
+
+namespace fs = std::filesystem;
+using gguf_names::Names;
+
+struct Choice {
+  std::string model;
+  std::optional<std::string> projector;
+};
+
+bool is_listed(const Names& files, const std::string& file) {
+  return std::ranges::count(files, file) > 0;
+}
+
+std::optional<Choice> choose(const GgufRequest& request, const Names& files) {
+  std::optional<std::string> model;
+  if (request.file.empty()) {
+    model = gguf_names::best_model(gguf_names::models(files), request.quant);
+  } else if (is_listed(files, request.file) && gguf_names::is_plain_path(request.file)) {
+    model = request.file;
+  }
+  if (!model) return std::nullopt;
+  if (!request.wants_projector) return Choice{*model};
+  return Choice{*model, gguf_names::best_projector(gguf_names::projectors(files), *model)};
+}
+
+[[noreturn]] void fail_without_choice(const GgufRequest& request, const Names& files) {
+  const std::string name = request.name.text();
+  const Names models = gguf_names::models(files);
+  if (models.empty()) {
+    fail("{} has no GGUF model{}", name,
+         has_safetensors(files) ? "; give its name alone to use its safetensors weights" : "");
+  }
+  if (!request.file.empty())
+    fail("{} has no file {}; it has {}", name, printable(request.file), listed(models));
+  fail("{} has no {} file; it has {}", name, printable(request.quant), listed(gguf_names::quants(models)));
+}
+
+std::optional<GgufPaths> locate(const Choice& choice, const GgufCache& here) {
+  const std::optional<fs::path> model = here.find(gguf_names::parts(choice.model));
+  const std::optional<fs::path> projector =
+      choice.projector ? here.find(gguf_names::parts(*choice.projector)) : fs::path();
+  if (!model || !projector) return std::nullopt;
+  return GgufPaths{*model, *projector};
+}
+
+struct Cached {
+  std::optional<GgufPaths> paths;
+  bool is_final = false;      ///< whether the Hub's list of files could not change the answer
+  bool has_settings = false;  ///< config.json, which is all that some commands need of a safetensors model
+};
+
+Cached find_cached(const GgufRequest& request, const HubCache& cache, const GgufCache& here) {
+  const std::optional<std::string> commit = cache.commit();
+  const std::optional<Names> listing = commit ? cache.listing(*commit) : std::nullopt;
+  Names files = here.files();
+  const bool has_settings = !request.names_a_file() && is_listed(files, "config.json");
+  if (!request.names_a_file() && has_safetensors(listing.value_or(files))) return {.is_final = true};
+  if (has_settings && listing && gguf_names::models(*listing).empty()) return {.is_final = true};
+  if (const std::optional<Choice> choice = listing ? choose(request, *listing) : std::nullopt) {
+    if (const std::optional<GgufPaths> paths = locate(*choice, here)) return {paths, true};
+  }
+
+  if (!request.file.empty()) files.push_back(request.file);
+  const std::optional<Choice> choice = choose(request, files);
+  if (!choice) return {.has_settings = has_settings};
+  const bool is_right_model = request.names_a_file() || choice->model == here.default_model() ||
+                              gguf_names::has_quant(choice->model, gguf_names::kDefaultQuant);
+  const bool lacks_nothing = choice->projector || !request.wants_projector;
+  const std::optional<GgufPaths> paths = locate(*choice, here);
+  return {paths, paths && is_right_model && lacks_nothing};
+}
+
+/// Downloads what llama.cpp's folder lacks.
+GgufPaths fetch(const Choice& choice, const GgufCache& here, SnapshotDownload& download,
+                const DownloadCheck& check) {
+  Names wanted;
+  const auto place = [&](const std::string& file) {
+    const Names parts = gguf_names::parts(file);
+    if (const std::optional<fs::path> found = here.find_in_llama_folder(parts)) return *found;
+    wanted.insert(wanted.end(), parts.begin(), parts.end());
+    return download.snapshot() / parts.front();
+  };
+  GgufPaths paths;
+  if (choice.projector) paths.projector = place(*choice.projector);
+  paths.model = place(choice.model);
+  if (check) check(paths.model, paths.projector, SnapshotHeaders(download));
+  for (const std::string& file : wanted) download.fetch(file);
+  download.finish();
+  return paths;
+}
+
+/// It saves asking the Hub next time, but a cache that cannot be written is no less usable.
+void keep_listing(const SnapshotDownload& download) {
+  try {
+    download.finish();
+  } catch (const Cancelled&) {
+    throw;
+  } catch (const Error&) {
+  }
+}
+
+}  // namespace
+
+std::optional<GgufPaths> pull_gguf(const GgufRequest& request, const DownloadOptions& options,
+                                   const DownloadCheck& check) {
+  const fs::path root = hub_environment::cache_folder();
+  const HubCache cache(root, request.name);
+  const GgufCache here(request.name);
+  const std::string model = request.name.text();
+  Cached cached = find_cached(request, cache, here);
+  if (cached.is_final) return cached.paths;
+  if (hub_environment::offline()) {
+    if (cached.paths || !request.names_a_file()) return cached.paths;
+    fail("{} of {} is not in the cache at {}; unset HF_HUB_OFFLINE to download it",
+         printable(request.file.empty() ? request.quant : request.file), model, root.string());
+  }
+
+  std::optional<SnapshotDownload> download;
+  try {
+    download.emplace(request.name, cache, options);
+  } catch (const Error&) {
+    if (!(cached.paths || cached.has_settings) || options.stop.stop_requested()) throw;
+    return cached.paths;
+  }
+  const HubListing& listing = download->listing();
+  const std::optional<Choice> choice = choose(request, listing.files);
+  if (!request.names_a_file() && (!choice || has_safetensors(listing.files))) {
+    if (cached.has_settings && cache.commit() == listing.commit) keep_listing(*download);
+    return std::nullopt;
+  }
+  if (!choice) fail_without_choice(request, listing.files);
+  for (const std::string& part : gguf_names::parts(choice->model)) {
+    if (!download->is_listed(part)) fail("{} lacks {}, a part of a split file", model, printable(part));
+  }
+  return fetch(*choice, here, *download, check);
+}
+
+}  // namespace fovea

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "quant/data_type.h"
+
+namespace fovea {
+
+class MappedFile;
+
+/// Stored numbers seen as a matrix, without copying them. `data` need not be aligned.
+struct TensorView {
+  const std::byte* data = nullptr;
+  DataType type = DataType::f32;
+  int rows = 0;
+  int columns = 0;
+  std::size_t row_bytes = 0;               ///< from one row to the next
+  std::shared_ptr<const MappedFile> file;  ///< keeps `data` alive; null if `bytes` or the caller does
+  std::shared_ptr<const std::vector<std::byte>> bytes;
+
+  static TensorView of_floats(const float* values, int row_count, int column_count);
+
+  /// Keeps `values` alive.
+  static TensorView owning(std::vector<std::byte> values, DataType value_type, int row_count,
+                           int column_count);
+
+  const std::byte* row(int index) const { return data + static_cast<std::size_t>(index) * row_bytes; }
+
+  /// Rows first, first + step, ...: one part of a fused matrix.
+  TensorView slice_rows(int first, int count, int step = 1) const;
+
+  void read_row(int index, float* out) const;
+  std::vector<float> to_floats() const;
+
+  /// Lets the system drop the file pages behind this view. They are read again if touched.
+  void release_pages() const;
+};
+
+}  // namespace fovea

@@ -1,0 +1,88 @@
+#include "server/common/call.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "server/log.h"
+
+namespace fovea::server {
+namespace {
+
+constexpr const char* kJsonType = "application/json; charset=utf-8";
+constexpr std::size_t kReplyPieceBytes = 1 << 20;
+constexpr std::size_t kLongestSalt = 4096;
+constexpr std::size_t kMostNoticeBytes = 2048;  // nginx takes 4 KiB of headers
+constexpr std::string_view kMoreNotices = " | and more";
+
+}  // namespace
+
+Field Call::take_body() {
+  Field body = Field::parse(std::exchange(exchange.request().body, {}));
+  if (!body.is_object()) body.refuse("must be a JSON object");
+  return body;
+}
+
+std::string Call::cache_salt(const Field& body) const {
+  const Field field = body["cache_salt"];
+  const std::string salt = field.text_or("");
+  if (salt.size() > kLongestSalt) field.refuse(fmt::format("is longer than {} bytes", kLongestSalt));
+  return fmt::format("{}:{}", exchange.request().key, salt);
+}
+
+void Call::add_notice(const std::string& notice) {
+  if (notices_.ends_with(kMoreNotices) || notices_.find(notice) != std::string::npos) return;
+  if (notices_.size() > kMostNoticeBytes) {
+    notices_ += kMoreNotices;
+  } else {
+    std::string line = notice.substr(0, kMostNoticeBytes / 2);
+    std::ranges::replace_if(
+        line, [](unsigned char c) { return c < ' ' || c > '~'; }, '?');
+    log_info(line);
+    notices_ += (notices_.empty() ? "" : " | ") + line;
+  }
+  exchange.set_header("Fovea-Notice", notices_);
+}
+
+std::string Call::send_most(std::string text, const Json& value) {
+  value.write([&](std::string_view piece) {
+    if (text.size() >= kReplyPieceBytes) {
+      throw_if_stopped(exchange.stop());
+      if (!is_streaming_ && !has_sent_piece_) exchange.begin_body(kJsonType);
+      has_sent_piece_ = true;
+      exchange.write(std::exchange(text, {}));
+    }
+    text += piece;
+  });
+  return text;
+}
+
+void Call::reply(const Json& body) {
+  std::string rest = send_most("", body);
+  if (has_sent_piece_) return exchange.write(std::move(rest));
+  exchange.reply(200, kJsonType, std::move(rest));
+}
+
+bool Call::begin_stream() {
+  if (std::exchange(is_streaming_, true)) return false;
+  exchange.begin_events(service.options.ping);
+  return true;
+}
+
+void Call::send_event(const Event& event) {
+  exchange.write(send_most((event.name.empty() ? "" : "event: " + event.name + "\n") + "data: ", event) +
+                 "\n\n");
+}
+
+void Call::fail(const ApiError& error, const Json& body) {
+  if (has_sent_piece_) throw ApiError(error);  // it may be in the midst of a value, so the reply breaks off
+  if (is_streaming_) {
+    for (const Event& event : failure_events ? failure_events(error) : Events{body}) send_event(event);
+    return;
+  }
+  if (error.status == 429) exchange.set_header("Retry-After", "1");
+  exchange.reply(error.status, kJsonType, body.text());
+}
+
+}  // namespace fovea::server

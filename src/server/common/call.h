@@ -1,0 +1,77 @@
+#pragma once
+
+#include <ctime>
+#include <functional>
+#include <string>
+#include <utility>
+
+#include "base/gate.h"
+#include "fovea/model.h"
+#include "server/common/field.h"
+#include "server/common/json.h"
+#include "server/common/metrics.h"
+#include "server/common/reply/format.h"
+#include "server/common/slots.h"
+#include "server/api_error.h"
+#include "server/http/exchange.h"
+#include "server/options.h"
+
+namespace fovea::server {
+
+/// What all requests share.
+struct Service {
+  Service(Model loaded, ApiOptions api_options)
+      : model(std::move(loaded)),
+        options(std::move(api_options)),
+        slots(options.parallel, options.max_queue) {}
+
+  const std::string& model_id() const { return options.aliases.front(); }
+
+  Model model;
+  const ApiOptions options;
+  Slots slots;
+  Metrics metrics;
+  Gate decoding{2};       ///< a photo can take hundreds of megabytes, but one slow file must not block all
+  Gate tokenizing{4};     ///< the longest text takes as much
+  Gate pdf_rendering{4};  ///< each pass is a child process
+  const std::time_t started = std::time(nullptr);
+};
+
+/// One request to a route, in terms of JSON and events.
+class Call {
+ public:
+  Call(Service& shared, Exchange& http) : service(shared), exchange(http) {}
+
+  /// The JSON object that was sent. Its text, which may be large, is freed.
+  Field take_body();
+
+  /// GenerationOptions::cache_salt: one for each API key and each `cache_salt` of a body.
+  std::string cache_salt(const Field& body) const;
+
+  /// Tells the client, in a header, and the log. So it must hold nothing that the client wrote.
+  void add_notice(const std::string& notice);
+
+  void reply(const Json& body);
+  /// Sends a stream's headers. Returns false if they have been sent before.
+  bool begin_stream();
+  /// Any thread may call it, once the stream has begun, but only one with an event that has deferred parts.
+  void send_event(const Event& event);
+  /// An HTTP error, or the end of a stream that has begun.
+  void fail(const ApiError& error, const Json& body);
+
+  Service& service;
+  Exchange& exchange;
+  bool only_counts = false;  ///< the prompt is measured and never run, so it may exceed the context
+  /// If set, how a stream tells of a failure, in place of the error's body.
+  std::function<Events(const ApiError&)> failure_events;
+
+ private:
+  /// Sends `text` and then `value` in pieces, and returns the last piece instead of sending it.
+  std::string send_most(std::string text, const Json& value);
+
+  bool is_streaming_ = false;
+  bool has_sent_piece_ = false;
+  std::string notices_;
+};
+
+}  // namespace fovea::server

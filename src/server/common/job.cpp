@@ -1,0 +1,201 @@
+#include "server/common/job.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <numeric>
+
+#include "fovea/types/error.h"
+#include "server/common/failures.h"
+#include "server/api_error.h"
+
+namespace fovea::server {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr int kMostAnswers = 2048;
+
+double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+Json progress_json(const Progress& progress, int prompt_tokens, double seconds) {
+  const bool is_encoding = progress.stage == Progress::Stage::encoding_tiles;
+  Json object = Json::object({{"total", is_encoding ? prompt_tokens : progress.total},
+                              {"cache", progress.cached},
+                              {"processed", is_encoding ? progress.cached : progress.done},
+                              {"time_ms", static_cast<std::int64_t>(seconds * 1000)}});
+  if (is_encoding) object.add("tiles_total", progress.total).add("tiles_processed", progress.done);
+  return object;
+}
+
+void require_sound_images(const Prompt& prompt, Gate& decoding, const std::stop_token& stop) {
+  for (const Message& message : prompt.messages) {
+    for (const Part& part : message.parts) {
+      const auto* image = std::get_if<Image>(&part);
+      if (image == nullptr) continue;
+      const Gate::Pass pass(decoding, stop);
+      image->decode(stop);
+    }
+  }
+}
+
+void keep_logprobs(const GeneratedToken& token, Exchange& exchange) {
+  if (exchange.keep_bytes(sizeof token + token.top.size() * sizeof(TokenLogprob))) return;
+  throw ApiError(413,
+                 "the log-probabilities outgrow --max-total-body-size; ask for fewer alternatives or tokens",
+                 "logprobs");
+}
+
+/// Keeps /metrics and /slots up to date with one prompt's answers, so that abandoned work counts too.
+class Tally {
+ public:
+  Tally(Service& service, Slots::Ticket& ticket, int choices)
+      : service_(service), ticket_(ticket), seconds_(choices) {}
+
+  void count(const Delta& delta) {
+    const Completion& answer = delta.so_far;
+    if (!std::exchange(has_prompt_, true))
+      service_.metrics.count_prompt(answer.prompt_tokens, answer.cached_tokens, answer.prompt_seconds);
+    if (delta.is_end) return;
+    const int generated = static_cast<int>(answer.tokens.size());
+    const double earlier = std::exchange(seconds_[delta.choice], answer.generation_seconds);
+    service_.metrics.count_token(std::min(answer.prompt_tokens + generated, service_.model.info().context),
+                                 answer.generation_seconds - earlier);
+    ticket_.update([&](SlotState& slot) {
+      slot.generated = generated;
+      slot.has_newline |= delta.text.find('\n') != std::string_view::npos;
+    });
+  }
+
+ private:
+  Service& service_;
+  Slots::Ticket& ticket_;
+  std::vector<double> seconds_;
+  bool has_prompt_ = false;
+};
+
+}  // namespace
+
+int take_slot(Call& call, Slots::Ticket& ticket, const Settings& settings,
+              const std::function<void()>& on_long_wait) {
+  const Clock::time_point arrival = Clock::now();
+  const int number = ticket.wait_for_slot(call.exchange.stop(), call.service.options.ping, on_long_wait);
+  call.service.metrics.count_wait(seconds_since(arrival));
+  ticket.update([&](SlotState& slot) {
+    slot.key = call.exchange.request().key;
+    slot.settings = settings_json(settings);
+    slot.max_tokens = settings.generation.max_tokens;
+    slot.speculates = settings.generation.speculate;
+  });
+  return number;
+}
+
+Job::Job(Call& call) : call_(call), service_(call.service), ticket_(std::in_place, service_.slots) {}
+
+void Job::accept(std::vector<NamedPrompt> prompts, bool may_shift) {
+  prompts_ = std::move(prompts);
+  for (const NamedPrompt& named : prompts_) {
+    const Gate::Pass pass(service_.tokenizing, call_.exchange.stop());
+    blaming(named, [&] {
+      const PromptCost cost = service_.model.cost(named.prompt);
+      for (const std::string& notice : cost.notices) call_.add_notice(notice);
+      const int length = lengths_.emplace_back(cost.tokens);
+      if (length > service_.model.info().context && !may_shift) throw ContextExceeded("too long", length);
+    });
+  }
+}
+
+int Job::prompt_tokens() const {
+  return std::reduce(lengths_.begin(), lengths_.end());
+}
+
+void Job::check_images(std::size_t first_prompt) const {
+  for (const NamedPrompt& named : std::span(prompts_).subspan(first_prompt))
+    blaming(named, [&] { require_sound_images(named.prompt, service_.decoding, call_.exchange.stop()); });
+}
+
+void Job::run_each_prompt(const Settings& settings, const std::function<void(int)>& run,
+                          const std::function<void()>& on_long_wait) {
+  slot_ = take_slot(call_, *ticket_, settings, on_long_wait);
+  // The model checks a prompt's images before it encodes any, but knows nothing of the prompts to come.
+  check_images(1);
+  for (int index = 0; index < std::ssize(prompts_); ++index) blaming(prompts_[index], [&] { run(index); });
+  ticket_.reset();
+}
+
+void Job::send(const Events& events) {
+  for (const Event& event : events) call_.send_event(event);
+}
+
+std::vector<Completion> Job::generate(int index, const Settings& settings, ReplyFormat& format) {
+  const Clock::time_point start = Clock::now();
+  const int first_answer = index * settings.choices;
+  Tally tally(service_, *ticket_, settings.choices);
+
+  GenerationOptions options = settings.generation;
+  options.stop = call_.exchange.stop();
+  if (settings.repetition)
+    options.cuts_answer = loop_cutter(*settings.repetition, settings.choices, service_.model);
+  options.on_progress = [&](const Progress& progress) {
+    if (!settings.stream) return;
+    if (call_.begin_stream()) send(format.opening());
+    if (!settings.return_progress) return;
+    Json event = format.blank_event(first_answer, lengths_[index]);
+    event.add("prompt_progress", progress_json(progress, lengths_[index], seconds_since(start)));
+    call_.send_event({std::move(event), format.blank_event_name()});
+  };
+  options.on_delta = [&](const Delta& delta) {
+    tally.count(delta);
+    if (options.logprobs && !delta.is_end) keep_logprobs(delta.so_far.tokens.back(), call_.exchange);
+    if (!settings.stream) return format.follow(delta);
+    send(format.events(first_answer + delta.choice, delta));
+  };
+  return service_.model.generate_choices(prompt(index), settings.choices, options);
+}
+
+void Job::answer(const Settings& settings, ReplyFormat& format) {
+  if (std::ssize(prompts_) * settings.choices > kMostAnswers) {
+    throw ApiError(400, fmt::format("n times the number of prompts must be at most {}", kMostAnswers), "n");
+  }
+  std::vector<Completion> answers;
+  const auto run = [&](int index) {
+    std::ranges::move(generate(index, settings, format), std::back_inserter(answers));
+  };
+  // Some clients give up on a reply without headers.
+  const auto begin_early = [&] {
+    if (!settings.stream || service_.options.ping.count() <= 0) return;
+    check_images(0);
+    if (call_.begin_stream()) send(format.opening());
+  };
+  run_each_prompt(settings, run, begin_early);
+  if (settings.stream) return send(format.closing(answers));
+  call_.reply(format.whole(answers));
+}
+
+std::vector<Rows> Job::hidden_states(Pooling pooling, bool use_cache, const std::string& cache_salt) {
+  std::vector<Rows> states;
+  run_each_prompt({.generation = {.max_tokens = 0}}, [&](int index) {
+    const Clock::time_point start = Clock::now();
+    int cached = 0;
+    states.push_back(service_.model.hidden_states(
+        prompt(index), pooling,
+        {.use_cache = use_cache,
+         .on_progress = [&](const Progress& progress) { cached = progress.cached; },
+         .stop = call_.exchange.stop(),
+         .cache_salt = cache_salt}));
+    service_.metrics.count_prompt(lengths_[index], cached, seconds_since(start));
+  });
+  return states;
+}
+
+int count_input_tokens(Call& call, const std::function<NamedPrompt()>& read_prompt) {
+  call.only_counts = true;
+  Job job(call);  // it needs no slot, but it may download images
+  job.accept({read_prompt()}, /*may_shift=*/true);
+  return job.prompt_tokens();
+}
+
+}  // namespace fovea::server

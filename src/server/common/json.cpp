@@ -1,0 +1,106 @@
+#include "server/common/json.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+#include <stdexcept>
+
+namespace fovea::server {
+namespace {
+
+using Tree = nlohmann::ordered_json;
+
+std::string quoted(std::string_view bytes, Tree::error_handler_t on_bad_byte) {
+  return Tree(bytes).dump(-1, ' ', false, on_bad_byte);
+}
+
+const Tree* find_path(const Tree& tree, std::string_view path) {
+  const std::size_t slash = path.find('/');
+  const auto member = tree.find(std::string(path.substr(0, slash)));
+  if (member == tree.end()) return nullptr;
+  return slash == std::string_view::npos ? &*member : find_path(*member, path.substr(slash + 1));
+}
+
+}  // namespace
+
+Json::Json(float value) : text_(std::isfinite(value) ? fmt::format("{}", value) : "null") {}
+
+Json::Json(double value) : text_(std::isfinite(value) ? fmt::format("{}", value) : "null") {}
+
+Json::Json(std::string_view value) : text_(quoted(value, Tree::error_handler_t::replace)) {}
+
+Json Json::verbatim(std::string text) {
+  Json result;
+  result.text_ = std::move(text);
+  return result;
+}
+
+Json Json::object(std::initializer_list<std::pair<std::string_view, Json>> members) {
+  Json result = verbatim("{}");
+  for (const auto& [key, value] : members) result.add(key, value);
+  return result;
+}
+
+Json Json::array(std::initializer_list<Json> items) {
+  Json result = verbatim("[]");
+  for (const Json& item : items) result.push(item);
+  return result;
+}
+
+Json Json::deferred(std::function<void(const Sink&)> produce) {
+  Json result = verbatim("");
+  result.deferred_.push_back({0, std::move(produce)});
+  return result;
+}
+
+Json& Json::append(std::string_view label, const Json& value) {
+  const char bracket = text_.back();
+  text_.pop_back();
+  if (text_.size() > 1 || !deferred_.empty()) text_ += ',';
+  text_ += label;
+  for (const Deferred& part : value.deferred_)
+    deferred_.push_back({text_.size() + part.offset, part.produce});
+  text_ += value.text_;
+  text_ += bracket;
+  return *this;
+}
+
+Json& Json::add(std::string_view key, const Json& value) {
+  return append(Json(key).text_ + ':', value);
+}
+
+Json& Json::push(const Json& item) {
+  return append("", item);
+}
+
+void Json::write(const Sink& sink) const {
+  const std::string_view text = text_;
+  std::size_t written = 0;
+  for (const Deferred& part : deferred_) {
+    sink(text.substr(written, part.offset - written));
+    written = part.offset;
+    part.produce(sink);
+  }
+  sink(text.substr(written));
+}
+
+const std::string& Json::text() const {
+  if (!deferred_.empty()) throw std::logic_error("a deferred value has no text");
+  return text_;
+}
+
+Json Json::select(const std::vector<std::string>& paths) const {
+  const Tree tree = Tree::parse(text());
+  Tree selected = Tree::object();
+  for (const std::string& path : paths) {
+    if (const Tree* found = find_path(tree, path)) selected[path] = *found;
+  }
+  return verbatim(selected.dump());
+}
+
+bool is_utf8(std::string_view bytes) {
+  return quoted(bytes, Tree::error_handler_t::replace) == quoted(bytes, Tree::error_handler_t::ignore);
+}
+
+}  // namespace fovea::server

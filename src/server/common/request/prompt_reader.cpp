@@ -1,0 +1,152 @@
+// What chats and raw prompts share: content parts, images and limits.
+
+#include "server/common/request/prompt_reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/strings.h"
+#include "server/common/json_tree.h"
+#include "server/common/request/upload.h"
+
+namespace fovea::server {
+namespace {
+
+std::size_t text_bytes(const Prompt& prompt) {
+  std::size_t bytes = prompt.tools.size() + prompt.template_variables.size();
+  for (const Message& message : prompt.messages) {
+    bytes += message.tool_call_id.size() + message.reasoning.size();
+    for (const ToolCall& call : message.tool_calls)
+      bytes += call.id.size() + call.name.size() + call.arguments.size();
+    for (const Part& part : message.parts) {
+      if (const auto* text = std::get_if<std::string>(&part)) bytes += text->size();
+    }
+  }
+  return bytes;
+}
+
+}  // namespace
+
+bool is_low_detail(const Field& detail) {
+  const std::string level = detail.text_or("auto");
+  if (level != "auto" && level != "low" && level != "high" && level != "original")
+    detail.refuse("must be auto, low, high or original");
+  return level == "low";
+}
+
+ImageBudget read_image_budget(const Field& body) {
+  ImageBudget budget;
+  if (const Field most = body["image_max_tokens"]) budget.max_tokens = most.integer(1);
+  if (const Field least = body["image_min_tokens"])
+    budget.min_tokens = least.integer(1, budget.max_tokens.value_or(INT_MAX));
+  return budget;
+}
+
+void refuse_stray_images(const Field& object, std::string_view is_read) {
+  for (const std::string_view key :
+       {"images", "image", "image_url", "image_urls", "image_data", "multimodal_data", "multi_modal_data"}) {
+    const Field stray = object[key];
+    if (key != is_read && stray && !stray.equals("[]"))
+      stray.refuse(
+          "is not read here: send pictures as parts of a message's content, or in a prompt with "
+          "prompt_string and multimodal_data");
+  }
+}
+
+std::string read_arguments(const Field& arguments) {
+  if (arguments.is_object()) return arguments.json();
+  const std::string text = arguments.text_or("");
+  return text.empty() ? "{}" : without_lone_surrogates(text).value_or(text);
+}
+
+std::string without_billing_header(std::string_view system_text) {
+  constexpr std::string_view kHeader = "x-anthropic-billing-header:";
+  if (!system_text.starts_with(kHeader)) return std::string(system_text);
+  // Its fields are NAME=VALUE; and a proxy may have joined the next block to them.
+  std::string_view rest = system_text.substr(kHeader.size());
+  while (true) {
+    rest.remove_prefix(std::min(rest.find_first_not_of("; "), rest.size()));
+    const std::string_view field = rest.substr(0, rest.find_first_of("; \n"));
+    if (field.find('=') == std::string_view::npos) return std::string(without_leading_space(rest));
+    rest.remove_prefix(field.size());
+  }
+}
+
+void append_parts(std::vector<Part>& parts, std::vector<Part> more) {
+  std::ranges::move(more, std::back_inserter(parts));
+}
+
+PromptReader::PromptReader(Call& call, Field body)
+    : call_(call), service_(call.service), body_(std::move(body)), budget_(read_image_budget(body_)) {
+  refuse_stray_images(body_);
+}
+
+std::vector<Part> PromptReader::content(const Field& field) {
+  if (field.is_text()) return {field.text()};
+  if (!field.is_array()) field.refuse("must be a string or an array of parts");
+  std::vector<Part> parts;
+  for (const Field& part : field.items()) {
+    const Field type = part["type"];
+    if (type.text() == "text" || type.text() == "refusal") {
+      parts.emplace_back(part[type.text()].text());
+    } else if (type.text() == "image_url") {
+      append_parts(parts, image_part(part));
+    } else if (type.text() == "file") {
+      for (Image& page : file_pages(part["file"])) parts.emplace_back(std::move(page));
+    } else {
+      type.refuse("must be text, image_url or file");
+    }
+  }
+  return parts;
+}
+
+std::vector<Part> PromptReader::image_part(const Field& part) {
+  const Field source = part["image_url"];
+  const bool is_low = is_low_detail((source.is_text() ? part : source)["detail"]);
+  return images(source.is_text() ? source : source["url"], is_low);
+}
+
+std::vector<Part> PromptReader::images(const Field& url, bool low_detail) {
+  count_images(1, url);  // before any download
+  const auto count_pages = [&](int pages) {
+    --images_;
+    count_images(pages, url);
+  };
+  SentFile sent = read_url(call_, url);
+  return blaming_field(url.name(), [&] {
+    std::vector<Part> parts;
+    if (documents::is_pdf(sent.bytes)) {
+      if (!service_.model.info().reads_images) url.refuse("needs a model that reads images");
+      const Upload upload(call_, std::move(sent));
+      count_pages(upload.pages());
+      for (Image& page : rendered_pages(upload, url.name(), low_detail)) parts.emplace_back(std::move(page));
+      return parts;
+    }
+    const Image image =
+        Image::from_bytes(std::move(sent.bytes), url.name()).with_budget({.low_detail = low_detail});
+    const int pages = image.page_count();
+    count_pages(pages);
+    for (int page = 0; page < pages; ++page) parts.emplace_back(pages == 1 ? image : image.page(page));
+    return parts;
+  });
+}
+
+void PromptReader::count_images(int count, const Field& field) {
+  const int limit = service_.options.image_limit();
+  if (count > limit - images_) {
+    field.refuse(count == 1
+                     ? fmt::format("is one image too many: --max-images allows {}", limit)
+                     : fmt::format("has {} pages, and --max-images allows {} images in all", count, limit));
+  }
+  images_ += count;
+}
+
+NamedPrompt PromptReader::finish(Prompt prompt, const Field& field) {
+  text_.spend(text_bytes(prompt), field);
+  prompt.image_budget = budget_;
+  page_tokens_ = 0;
+  return {std::move(prompt), field.name()};
+}
+
+}  // namespace fovea::server

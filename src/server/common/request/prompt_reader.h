@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "server/common/call.h"
+#include "server/common/request/tokens.h"
+
+namespace fovea::server {
+
+class Upload;
+
+/// In one request. The Responses API's items count alike.
+inline constexpr std::size_t kMostMessages = 16384;
+
+struct NamedPrompt {
+  Prompt prompt;
+  std::string field;  ///< where in the request it stood
+};
+
+ImageBudget read_image_budget(const Field& body);
+bool is_low_detail(const Field& detail);
+/// Refuses a file's id, if there is one.
+void refuse_stored_file(const Field& id, const std::string& instead);
+
+/// Refuses the members in which other APIs take pictures, except for the one that `is_read`. Ignoring them
+/// would give an answer about a picture that the model never saw.
+void refuse_stray_images(const Field& object, std::string_view is_read = "");
+/// Of a call in an earlier turn: JSON, unless the call was cut short.
+std::string read_arguments(const Field& arguments);
+/// Claude Code begins its system text with a header that changes in every request, and so defeats the prefix
+/// cache. It says nothing to a model.
+std::string without_billing_header(std::string_view system_text);
+void append_parts(std::vector<Part>& parts, std::vector<Part> more);
+
+/// Turns one request's fields into prompts. It fetches their images, reads the headers and renders files.
+class PromptReader {
+ public:
+  PromptReader(Call& call, Field body);
+
+  /// The body's `messages`, with what else the chat template takes.
+  NamedPrompt chat(Ending usual_ending = Ending::new_answer);
+  /// Of that chat.
+  const std::optional<ToolChoice>& tool_choice() const { return tool_choice_; }
+
+  /// One prompt or an array of them, without a chat template.
+  std::vector<NamedPrompt> raw_prompts(const Field& field);
+
+  // For the APIs whose conversations have another form.
+  /// The picture at a URL, or all the pages if it is a PDF or a TIFF.
+  std::vector<Part> images(const Field& url, bool low_detail = false);
+  /// A PDF's or a TIFF's pages, or a lone picture.
+  std::vector<Image> pages(const Field& data, bool low_detail = false);
+  /// What has been read so far may leave by context shift, so its pages need not fit with those to come.
+  void forget_pages() { page_tokens_ = 0; }
+  NamedPrompt finish(Prompt prompt, const Field& field);
+
+ private:
+  Message message(const Field& field);
+  std::vector<Part> content(const Field& field);
+  std::vector<Part> image_part(const Field& part);
+  void count_images(int count, const Field& field);
+
+  std::vector<Image> file_pages(const Field& file);
+  std::vector<Image> rendered_pages(const Upload& upload, const std::string& field, bool low_detail);
+
+  NamedPrompt raw_prompt(const Field& field);
+  std::vector<Part> marked_text(const Field& field);
+
+  Call& call_;
+  const Service& service_;
+  Field body_;
+  ImageBudget budget_;
+  std::optional<ToolChoice> tool_choice_;
+  int images_ = 0;
+  std::int64_t page_tokens_ = 0;  ///< of the rendered pages that must fit the context together
+  TextAllowance text_;
+  /// One page of each size, for a prompt that is only counted.
+  std::vector<std::pair<Size, Image>> stand_ins_;
+};
+
+}  // namespace fovea::server

@@ -1,0 +1,40 @@
+#include "server/common/request/upload.h"
+
+#include "server/api_error.h"
+#include "server/media/sources.h"
+
+namespace fovea::server {
+
+SentFile read_url(Call& call, const Field& url) {
+  return {read_media(url.text(), url.name(), call.service.options.media, call.exchange), url.name(),
+          url.name()};
+}
+
+SentFile read_file_object(Call& call, const Field& file) {
+  if (const Field id = file["file_id"])
+    id.refuse("is not supported, since the server stores no files: send the file as file_data");
+  return read_url(call, file["file_data"]);
+}
+
+Upload::Upload(Call& call, SentFile file, const std::string& password)
+    : field_(std::move(file.field)),
+      name_(std::move(file.name)),
+      gate_(documents::is_pdf(file.bytes) ? call.service.pdf_rendering : call.service.decoding) {
+  const std::stop_token stop = call.exchange.stop();
+  const Gate::Pass pass(gate_, stop);
+  document_ = blaming_field(field_, name_, [&] {
+    return documents::Document::from_bytes(std::move(file.bytes), name_, {.password = password}, stop);
+  });
+}
+
+documents::RenderedPage Upload::page(int number, int side, const std::stop_token& stop) const {
+  const Gate::Pass pass(gate_, stop);
+  return blaming_field(field_, name_, [&] { return document_->page(number, side, stop); });
+}
+
+std::string Upload::text_layer(int number, const std::stop_token& stop) const {
+  const Gate::Pass pass(gate_, stop);
+  return blaming_field(field_, name_, [&] { return document_->text_layer(number, stop); });
+}
+
+}  // namespace fovea::server

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <stop_token>
+#include <string>
+
+#include "documents/source/document.h"
+#include "server/common/call.h"
+
+namespace fovea::server {
+
+/// A file that a request holds or names.
+struct SentFile {
+  std::string bytes;
+  std::string field;  ///< where in the request it stood
+  std::string name;   ///< that its errors begin with
+};
+
+/// The file behind a URL or base64, under the rules for images.
+SentFile read_url(Call& call, const Field& url);
+/// The same for OpenAI's {filename, file_data}.
+SentFile read_file_object(Call& call, const Field& file);
+
+/// A request's document, opened and rendered within the server's limits on such work. Any thread may use it.
+/// A fault of the file is a 400 that names its field.
+class Upload {
+ public:
+  Upload(Call& call, SentFile file, const std::string& password = "");
+
+  int pages() const { return document_->pages(); }
+  documents::RenderedPage page(int number, int side, const std::stop_token& stop) const;
+  std::string text_layer(int number, const std::stop_token& stop) const;
+
+ private:
+  std::string field_;
+  std::string name_;
+  Gate& gate_;
+  std::shared_ptr<const documents::Document> document_;
+};
+
+}  // namespace fovea::server

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <stop_token>
+#include <vector>
+
+#include "server/common/json.h"
+
+namespace fovea::server {
+
+/// What /slots tells of the request that a slot holds, or held last.
+struct SlotState {
+  bool is_busy = false;
+  std::optional<std::int64_t> task;
+  int key = 0;  ///< as in Request
+  Json settings = Json::object();
+  std::optional<int> max_tokens;
+  bool speculates = true;  ///< the request allows it
+  int generated = 0;
+  bool has_newline = false;
+};
+
+/// Admission: so many requests work, so many wait their turn, and the rest are refused.
+class Slots {
+ public:
+  /// A request's place, first in the queue and then in a slot.
+  class Ticket {
+   public:
+    /// Throws a 429 if there is no place.
+    explicit Ticket(Slots& slots);
+    Ticket(const Ticket&) = delete;
+    Ticket& operator=(const Ticket&) = delete;
+    ~Ticket();
+
+    /// Returns the slot's number. Turns go in the order of these calls, so a request that is still
+    /// downloading holds nobody up. `on_long_wait` is called once, if `patience` runs out.
+    int wait_for_slot(const std::stop_token& stop, std::chrono::seconds patience,
+                      const std::function<void()>& on_long_wait);
+    void update(const std::function<void(SlotState&)>& change);
+
+   private:
+    Slots& slots_;
+    std::optional<int> slot_;
+  };
+
+  struct Load {
+    int working = 0;
+    int waiting = 0;
+  };
+
+  Slots(int count, int max_queue) : states_(count), max_queue_(max_queue) {}
+
+  std::vector<SlotState> states() const;
+  Load load() const;
+
+ private:
+  mutable std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::vector<SlotState> states_;
+  std::deque<const Ticket*> queue_;
+  int max_queue_;
+  int tickets_ = 0;
+  int working_ = 0;
+  std::int64_t next_task_ = 0;
+};
+
+}  // namespace fovea::server

@@ -1,0 +1,109 @@
+#include <fmt/core.h>
+
+#include <optional>
+
+#include "documents/pipeline.h"
+#include "server/common/endpoints.h"
+#include "server/common/job.h"
+#include "server/ocr/ocr_reply.h"
+#include "server/ocr/page_watch.h"
+#include "server/api_error.h"
+
+namespace fovea::server {
+namespace {
+
+// In flight. Someone who watches a stream wants the first page soon; anyone else wants the last.
+constexpr int kStreamedPages = 2;
+constexpr int kCollectedPages = 4;
+
+constexpr const char* kNoRoomForPage =
+    "not read, since the earlier pages fill --max-total-body-size: ask for it in another request";
+
+std::vector<int> chosen_pages(const documents::PageRanges& ranges, int pages, int most) {
+  std::vector<int> numbers = blaming_field("pages", [&] { return ranges.within(pages); });
+  if (std::ssize(numbers) <= most) return numbers;
+  throw ApiError(400,
+                 fmt::format("{} pages are more than the {} that --max-pages allows: choose some with pages",
+                             numbers.size(), most),
+                 "pages");
+}
+
+/// One request's document, from its place in the queue to the reply.
+class OcrJob {
+ public:
+  /// Refuses whatever can be known to fail before the model runs.
+  explicit OcrJob(Call& call)
+      : call_(call),
+        ticket_(std::in_place, call.service.slots),
+        request_(read_ocr_request(call)),
+        reader_(call.service.model, request_.reading),
+        side_(blaming_field("image_max_tokens", [&] { return reader_.render_side(); })),
+        upload_(call, std::move(request_.file), request_.password),
+        numbers_(chosen_pages(request_.pages, upload_.pages(), call.service.options.max_pages)),
+        reply_(call, request_) {
+    if (numbers_.size() > 1) return;
+    // A picture's damage shows only when it is decoded, and there is no other page to go on with.
+    lone_page_ = render(numbers_.front(), call.exchange.stop());
+    call.exchange.hold_bytes(lone_page_->pixels.pixels.size());
+  }
+
+  void run() {
+    reply_.begin(numbers_);
+    take_slot(call_, *ticket_,
+              {.generation = {.speculate = request_.reading.speculates}, .stream = request_.stream});
+    // A page that waited for the others would sit on context that they, or other requests, may need.
+    const documents::PipelineOptions pipeline{.parallel = request_.stream ? kStreamedPages : kCollectedPages,
+                                              .writes_together = false};
+    auto next = numbers_.begin();
+    const auto next_task = [&] {
+      return next == numbers_.end() || reply_.is_full() ? documents::PageTask() : task(*next++);
+    };
+    documents::run_pages(reader_, next_task, pipeline, call_.exchange.stop());
+    for (; next != numbers_.end(); ++next) reply_.add_failure(*next, kNoRoomForPage);
+    ticket_.reset();
+    reply_.end();
+  }
+
+ private:
+  documents::RenderedPage render(int number, const std::stop_token& stop) const {
+    documents::RenderedPage page = upload_.page(number, side_, stop);
+    page.text_layer = upload_.text_layer(number, stop);
+    return page;
+  }
+
+  documents::PageTask task(int number) {
+    return [this, number](const documents::ReadPage& read,
+                          const std::stop_token& stop) -> documents::Delivery {
+      PageWatch watch(call_, *ticket_, request_, number);
+      try {
+        documents::Page page =
+            read(lone_page_ ? std::move(*lone_page_) : render(number, stop), watch.events());
+        return [this, page = std::move(page), usage = watch.usage()] { reply_.add_page(page, usage); };
+      } catch (const Cancelled&) {
+        throw;
+      } catch (const EngineFailure&) {
+        throw;
+      } catch (const Error& error) {
+        return [this, number, message = std::string(error.what())] { reply_.add_failure(number, message); };
+      }
+    };
+  }
+
+  Call& call_;
+  std::optional<Slots::Ticket> ticket_;
+  OcrRequest request_;
+  const documents::Reader reader_;
+  const int side_;
+  const Upload upload_;
+  const std::vector<int> numbers_;
+  std::optional<documents::RenderedPage> lone_page_;
+  OcrReply reply_;
+};
+
+}  // namespace
+
+void post_ocr(Call& call) {
+  OcrJob(call).run();
+}
+
+}  // namespace fovea::server

@@ -1,0 +1,106 @@
+#include "server/ocr/ocr_reply.h"
+
+#include "documents/output/page_json.h"
+#include "server/api_error.h"
+#include "server/media/base64.h"
+
+namespace fovea::server {
+namespace {
+
+std::string figure_url(const documents::Page& page, int block) {
+  const std::string& png = page.blocks[block].figure;
+  return png.empty() ? "" : data_url("image/png", png);
+}
+
+std::string markdown_of(const documents::Page& page) {
+  const auto writer = documents::Writer::make(documents::Format::md, "", figure_url);
+  std::string text = writer->begin();
+  text += writer->page(page);
+  return text + writer->end();
+}
+
+Json page_json(const documents::Page& page) {
+  return Json::verbatim(documents::page_to_json(page, figure_url));
+}
+
+std::size_t bytes_in(const documents::Page& page) {
+  std::size_t bytes = documents::page_to_json(page, {}).size();
+  for (const documents::Block& block : page.blocks) bytes += block.figure.size();
+  return bytes;
+}
+
+}  // namespace
+
+void OcrReply::begin(const std::vector<int>& numbers) {
+  page_count_ = numbers.size();
+  if (!request_.stream) return;
+  call_.begin_stream();
+  call_.send_event(Json::object({{"type", "start"}, {"pages", Json::array_of(numbers)}}));
+}
+
+void OcrReply::add_page(const documents::Page& page, const TokenCounts& usage) {
+  usage_ += usage;
+  if (!page.concerns.empty() || page.is_blank) to_check_.push_back(page.number);
+  if (request_.stream) {
+    call_.send_event(Json::object({{"type", "page"},
+                                   {"number", page.number},
+                                   {"page", page_json(page)},
+                                   {"markdown", markdown_of(page)}}));
+    if (request_.formats.empty()) return;
+  }
+  pages_.push_back(page);
+  if (!call_.exchange.keep_bytes(bytes_in(page))) is_full_ = true;
+}
+
+void OcrReply::add_failure(int number, const std::string& message) {
+  failures_[number] = message;
+  if (request_.stream)
+    call_.send_event(Json::object({{"type", "page_error"}, {"number", number}, {"message", message}}));
+}
+
+void OcrReply::end() {
+  if (request_.stream) {
+    call_.send_event(with_summary(Json::object({{"type", "done"}})));
+    call_.send_event(Json::verbatim("[DONE]"));
+    return;
+  }
+  if (failures_.size() == page_count_)
+    throw ApiError(400, "no page could be read: " + failures_.begin()->second);
+  Json errors = Json::array();
+  for (const auto& [number, message] : failures_)
+    errors.push(Json::object({{"number", number}, {"message", message}}));
+  Json result = Json::object({{"object", "ocr.result"}, {"model", call_.service.model_id()}});
+  result.add("pages", Json::deferred_array(std::span(std::as_const(pages_)), page_json))
+      .add("errors", errors);
+  call_.reply(with_summary(std::move(result)));
+}
+
+Json OcrReply::output(documents::Format format) const {
+  return Json::deferred([this, format](const Json::Sink& sink) {
+    const auto send_unquoted = [&](const Json& piece) {
+      sink(std::string_view(piece.text()).substr(1, piece.text().size() - 2));
+    };
+    const std::string name = request_.filename.empty() ? "document" : request_.filename;
+    const auto writer = documents::Writer::make(format, name, figure_url);
+    sink("\"");
+    send_unquoted(writer->begin());
+    for (const documents::Page& page : pages_) send_unquoted(writer->page(page));
+    send_unquoted(writer->end());
+    sink("\"");
+  });
+}
+
+Json OcrReply::with_summary(Json object) const {
+  Json files = Json::object();
+  for (const documents::Format format : request_.formats)
+    files.add(documents::format_name(format), output(format));
+  Json failed = Json::array();
+  for (const auto& [number, message] : failures_) failed.push(number);
+  object.add("outputs", files)
+      .add("check", Json::array_of(to_check_))
+      .add("failed", failed)
+      .add("usage", usage_json(usage_));
+  return object;
+}
+
+}  // namespace fovea::server

@@ -1,0 +1,130 @@
+#include "server/ocr/ocr_request.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <sstream>
+
+#include "base/strings.h"
+#include "server/common/request/prompt_reader.h"
+#include "server/common/request/settings.h"
+#include "server/common/request/unsupported.h"
+#include "server/api_error.h"
+
+namespace fovea::server {
+namespace {
+
+constexpr std::size_t kLongestShortText = 4096;
+constexpr std::size_t kMostDigits = 10;
+
+/// Clients often label JSON as a form, and no file that can be read begins with a brace.
+bool has_json_body(const Request& request) {
+  const std::string type = request.header("content-type");
+  if (starts_with_any_case(type, "multipart/"))
+    throw ApiError(400, "a form is not read: send JSON, or the file itself as the body");
+  return starts_with_any_case(type, "application/json") || trimmed(request.body).starts_with('{');
+}
+
+Json query_value(const std::string& key, const std::string& text) {
+  if (key == "filename" || key == "password" || key == "pages" || key == "prompt" || key == "cache_salt")
+    return text;
+  if (key == "formats") {
+    Json names = Json::array();
+    std::istringstream list(text);
+    for (std::string name; std::getline(list, name, ',');) names.push(name);
+    return names;
+  }
+  if (text == "true" || text == "false") return text == "true";
+  const bool is_number = !text.empty() && text.size() <= kMostDigits &&
+                         text.find_first_not_of("0123456789") == std::string::npos;
+  return is_number ? Json(std::stoll(text)) : Json(text);
+}
+
+Field query_as_body(const Fields& query) {
+  Json body = Json::object();
+  for (const auto& [key, text] : query) body.add(key, query_value(key, text));
+  return Field::parse(body.text());
+}
+
+std::string read_short_text(const Field& field) {
+  std::string text = field.text_or("");
+  if (text.size() > kLongestShortText)
+    field.refuse(fmt::format("is longer than {} bytes", kLongestShortText));
+  return text;
+}
+
+std::vector<documents::Format> read_formats(const Field& names) {
+  if (!names) return {documents::Format::md};
+  std::vector<documents::Format> formats;
+  for (const Field& name : names.items()) {
+    const std::optional<documents::Format> format = documents::format_named(name.text());
+    if (!format) name.refuse("must be md, txt, html or json");
+    if (std::ranges::count(formats, *format) == 0) formats.push_back(*format);
+  }
+  return formats;
+}
+
+void refuse_answer_formats(const Field& body) {
+  constexpr std::string_view kAdvice =
+      "pages come as formats says, and a chat with a file part takes a schema";
+  refuse_unless(body["response_format"], R"({"type":"text"})", kAdvice);
+  refuse_unless(body["tools"], "[]", kAdvice);
+  // The last two are those of Mistral's route of this name.
+  for (const char* key :
+       {"json_schema", "grammar", "output_format", "document_annotation_format", "bbox_annotation_format"})
+    refuse_unless(body[key], "null", kAdvice);
+  refuse_unsupported(body);
+}
+
+documents::ReadOptions read_page_options(const Field& body, const Call& call) {
+  const Service& service = call.service;
+  const Field prompt = body["prompt"];
+  documents::ReadOptions options{
+      .prompt = prompt.text_or(""),
+      .image_budget = read_image_budget(body),
+      .straightens = body["straighten"].flag_or(true),
+      .guards_loops = body["repetition_detection"].flag_or(true),
+      .speculates = may_speculate(body, service.options),
+      .uses_cache = body["cache_prompt"].flag_or(service.options.defaults.use_cache),
+      .cache_salt = call.cache_salt(body)};
+  TextAllowance().spend(options.prompt.size(), prompt);
+  if (options.prompt.empty() && !documents::Reader::is_document_model(service.model))
+    prompt.refuse("is required, since this is not a document model with a prompt of its own");
+  if (const Field limit = body["max_tokens"]) options.max_tokens = limit.integer(1);
+  return options;
+}
+
+SentFile read_named_file(Call& call, const Field& body) {
+  const Field file = body["file"];
+  const Field url = body["url"];
+  if (file && url) url.refuse("cannot be sent together with file");
+  if (!file && !url) file.refuse("is required, or else url");
+  return file ? read_file_object(call, file) : read_url(call, url);
+}
+
+}  // namespace
+
+OcrRequest read_ocr_request(Call& call) {
+  const Model& model = call.service.model;
+  if (!model.info().reads_images) throw ApiError(400, "this route needs a model that reads images");
+  Request& http = call.exchange.request();
+  const bool is_json = has_json_body(http);
+  const Field body = is_json ? call.take_body() : query_as_body(http.query);
+  refuse_answer_formats(body);
+
+  OcrRequest request{
+      .filename = read_short_text((body["file"] ? body["file"] : body)["filename"]),
+      .password = read_short_text(body["password"]),
+      .pages = blaming_field("pages", [&] { return documents::PageRanges(read_short_text(body["pages"])); }),
+      .reading = read_page_options(body, call),
+      .formats = read_formats(body["formats"]),
+      .stream = body["stream"].flag_or(false),
+      .previews = body["previews"].flag_or(false)};
+  if (request.previews && !request.stream) body["previews"].refuse("needs stream to be true");
+  request.file = is_json ? read_named_file(call, body)
+                         : SentFile{.bytes = std::exchange(http.body, {}), .name = "the body"};
+  if (!request.filename.empty()) request.file.name = request.filename;
+  return request;
+}
+
+}  // namespace fovea::server

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "documents/output/writer.h"
+#include "documents/reader.h"
+#include "documents/source/page_ranges.h"
+#include "server/common/request/upload.h"
+
+namespace fovea::server {
+
+/// What a request to /v1/ocr asks for.
+struct OcrRequest {
+  std::string filename;  ///< may be empty
+  std::string password;
+  documents::PageRanges pages;
+  documents::ReadOptions reading;
+  std::vector<documents::Format> formats;  ///< each once
+  bool stream = false;
+  bool previews = false;
+  SentFile file;
+};
+
+/// From a JSON body, or else from the query and a body that is the file. Refuses what the model cannot do.
+OcrRequest read_ocr_request(Call& call);
+
+}  // namespace fovea::server

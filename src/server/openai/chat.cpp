@@ -1,0 +1,89 @@
+#include "server/openai/chat.h"
+
+#include "server/common/reply/parts.h"
+#include "server/common/reply/reasoning.h"
+
+namespace fovea::server {
+namespace {
+
+Json chat_call_json(const ToolCall& call, std::string_view arguments) {
+  return Json::object({{"id", call.id},
+                       {"type", "function"},
+                       {"function", Json::object({{"name", call.name}, {"arguments", arguments}})}});
+}
+
+/// Clients join the pieces' strings, so the id and the name come only once.
+Json chat_call_piece_json(const CallPiece& piece, const Completion& so_far) {
+  Json object = piece.is_first ? chat_call_json(so_far.tool_calls[piece.index], piece.arguments)
+                               : Json::object({{"function", Json::object({{"arguments", piece.arguments}})}});
+  return object.add("index", piece.index);
+}
+
+}  // namespace
+
+ChatReply::ChatReply(Model model, std::string model_id, Settings settings, std::string prefill)
+    : OpenAiReply({.id_prefix = "chatcmpl-", .whole = "chat.completion", .chunk = "chat.completion.chunk"},
+                  std::move(model), std::move(model_id), std::move(settings)),
+      prefill_(std::move(prefill)),
+      has_echoed_(settings_.choices, prefill_.empty()) {}
+
+Events ChatReply::opening() {
+  Events result;
+  for (int answer = 0; answer < settings_.choices; ++answer) {
+    const Json delta = Json::object({{"role", "assistant"}, {"content", Json()}});
+    result.push_back(chunk(answer, Json::object({{"delta", delta}})));
+  }
+  return result;
+}
+
+/// Only the answer's first news tell whether the prefill was text, reasoning or a call.
+Events ChatReply::events(int answer, const Delta& delta) {
+  Events result = OpenAiReply::events(answer, delta);
+  if (has_echoed_[answer] || (!has_news(delta) && !delta.is_end)) return result;
+  has_echoed_[answer] = true;
+  const Echo echo = echo_of(prefill_, delta.so_far, settings_.generation.separates_reasoning);
+  Json news = Json::object();
+  if (!echo.reasoning.empty()) news.add("reasoning_content", echo.reasoning);
+  if (!echo.text.empty()) news.add("content", echo.text);
+  result.insert(result.begin(), chunk(answer, Json::object({{"delta", news}})));
+  return result;
+}
+
+Json ChatReply::whole_choice(int /*answer*/, const Completion& completion) {
+  const Echo echo = echo_of(prefill_, completion, settings_.generation.separates_reasoning);
+  const std::string text = echo.text + completion.text;
+  const std::string reasoning = echo.reasoning + completion.reasoning;
+  const bool only_calls = text.empty() && !completion.tool_calls.empty();
+  Json message = Json::object({{"role", "assistant"}, {"content", only_calls ? Json() : Json(text)}});
+  if (!reasoning.empty()) message.add("reasoning_content", reasoning);
+  Json calls = Json::array();
+  for (const ToolCall& call : completion.tool_calls) calls.push(chat_call_json(call, call.arguments));
+  if (!completion.tool_calls.empty()) message.add("tool_calls", calls);
+  return with_logprobs(Json::object({{"message", message}}), completion.tokens);
+}
+
+Json ChatReply::choice_piece(int /*answer*/, std::string_view text, std::span<const GeneratedToken> tokens) {
+  const Json delta = text.empty() && tokens.empty() ? Json::object() : Json::object({{"content", text}});
+  const Json choice = Json::object({{"delta", delta}});
+  return tokens.empty() ? choice : with_logprobs(choice, tokens);
+}
+
+Json ChatReply::choice_news(int answer, const Delta& delta) {
+  if (delta.reasoning.empty() && delta.calls.empty()) return OpenAiReply::choice_news(answer, delta);
+  Json news = Json::object();
+  if (!delta.reasoning.empty()) news.add("reasoning_content", delta.reasoning);
+  if (!delta.text.empty()) news.add("content", delta.text);
+  Json calls = Json::array();
+  for (const CallPiece& piece : delta.calls) calls.push(chat_call_piece_json(piece, delta.so_far));
+  if (!delta.calls.empty()) news.add("tool_calls", calls);
+  const Json choice = Json::object({{"delta", news}});
+  return delta.is_end ? choice : with_logprobs(choice, new_tokens(delta));
+}
+
+Json ChatReply::with_logprobs(Json choice, std::span<const GeneratedToken> tokens) const {
+  if (settings_.generation.logprobs)
+    choice.add("logprobs", Json::object({{"content", logprobs_json(tokens, model_)}}));
+  return choice;
+}
+
+}  // namespace fovea::server

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "server/openai/openai.h"
+
+namespace fovea::server {
+
+/// chat.completion and its chunks.
+class ChatReply final : public OpenAiReply {
+ public:
+  /// Each choice begins with `prefill`, the start of the message that it continues.
+  ChatReply(Model model, std::string model_id, Settings settings, std::string prefill = "");
+
+  Events opening() override;
+  Events events(int answer, const Delta& delta) override;
+
+ private:
+  Json whole_choice(int answer, const Completion& completion) override;
+  Json choice_piece(int answer, std::string_view text, std::span<const GeneratedToken> tokens) override;
+  Json choice_news(int answer, const Delta& delta) override;
+  Json with_logprobs(Json choice, std::span<const GeneratedToken> tokens) const;
+
+  std::string prefill_;
+  std::vector<bool> has_echoed_;  ///< for each choice of a stream
+};
+
+}  // namespace fovea::server

@@ -1,0 +1,104 @@
+#include "server/responses/responses_request.h"
+
+#include "server/common/blocks/block_settings.h"
+#include "server/common/request/structure.h"
+#include "server/common/request/template_variables.h"
+#include "server/common/request/unsupported.h"
+
+namespace fovea::server {
+namespace {
+
+constexpr int kMostResponseLogprobs = 20;
+
+void refuse_hosted_features(const Field& body) {
+  for (const char* key : {"previous_response_id", "conversation", "prompt"})
+    refuse_unless(body[key], "null", "the server stores nothing, so send the whole conversation as input");
+  refuse_unless(body["background"], "false", "the server stores nothing, so wait for the reply or stream it");
+  refuse_unless(body["context_management"], "[]", "truncation can drop the oldest turns instead");
+  refuse_unless(body["prompt_cache_options"]["prewarm"], "false", "send a max_output_tokens of 0");
+  refuse_unless(body["reasoning"]["mode"], R"("standard")", "a model has one way to reason");
+}
+
+void read_text_format(const Field& body, const Call& call, Settings& settings) {
+  const Field format = body["text"]["format"];
+  if (!format) return;
+  const std::string type = format["type"].text();
+  if (type == "text") return hold_answer_to(std::nullopt, format, body, settings);
+  if (type != "json_object" && type != "json_schema")
+    format["type"].refuse("must be text, json_object or json_schema");
+  hold_answer_to(
+      type == "json_object" ? Grammar::any_json_object() : GrammarReader(call, body).schema(format["schema"]),
+      format, body, settings);
+}
+
+/// What else `include` can name belongs to hosted tools and stored items.
+std::optional<int> read_included_logprobs(const Field& body) {
+  refuse_chat_logprobs(body, "put message.output_text.logprobs in include");
+  const Field top = body["top_logprobs"];
+  const int alternatives = top ? top.integer(0, kMostResponseLogprobs) : 0;
+  bool is_wanted = alternatives > 0;
+  for (const Field& item : body["include"].items())
+    is_wanted |= item.text() == "message.output_text.logprobs";
+  return is_wanted ? std::optional(alternatives) : std::nullopt;
+}
+
+Settings read_response_settings(const Field& body, const Call& call) {
+  Settings settings = read_block_settings(body, call);
+  GenerationOptions& generation = settings.generation;
+  if (const Field limit = body["max_output_tokens"]) generation.max_tokens = limit.integer(0);
+  generation.logprobs = read_included_logprobs(body);
+  if (const Field truncation = body["truncation"]) {
+    generation.context_shift = truncation.text() == "auto";
+    if (!generation.context_shift && truncation.text() != "disabled")
+      truncation.refuse("must be auto or disabled");
+  }
+  read_text_format(body, call, settings);
+  return settings;
+}
+
+Json response_echo(const Field& body, const GenerationOptions& generation) {
+  const auto as_sent = [&](const char* key, const char* usual) {
+    return Json::verbatim(body[key] ? body[key].json() : usual);
+  };
+  return Json::object({{"instructions", as_sent("instructions", "null")},
+                       {"metadata", as_sent("metadata", "{}")},
+                       {"reasoning", as_sent("reasoning", "null")},
+                       {"text", as_sent("text", R"({"format":{"type":"text"}})")},
+                       {"tools", as_sent("tools", "[]")},
+                       {"tool_choice", as_sent("tool_choice", R"("auto")")},
+                       {"parallel_tool_calls", body["parallel_tool_calls"].flag_or(true)},
+                       {"max_output_tokens", generation.max_tokens ? Json(*generation.max_tokens) : Json()},
+                       {"temperature", generation.sampling.temperature},
+                       {"top_p", generation.sampling.top_p},
+                       {"top_logprobs", generation.logprobs.value_or(0)},
+                       {"truncation", generation.context_shift ? "auto" : "disabled"},
+                       {"previous_response_id", Json()},
+                       {"background", false},
+                       {"store", false}});
+}
+
+}  // namespace
+
+ResponsesRequest read_responses_request(Call& call) {
+  const Field body = call.take_body();
+  refuse_hosted_features(body);
+  Settings settings = read_response_settings(body, call);
+  // Codex sends it with every request.
+  if (const Field verbosity = body["text"]["verbosity"]; verbosity.text_or("medium") != "medium")
+    call.add_notice("text.verbosity has no effect: ask for a length in the instructions");
+  ResponsesTools tools(body, call);
+  settings.generation.tool_choice =
+      read_tool_choice(body, tools.list(), [&](const Field& tool) { return tools.chosen_name(tool); });
+  Json echo = response_echo(body, settings.generation);
+
+  Prompt prompt{.tools = settings.generation.tool_choice ? tools.list().json() : "",
+                .template_variables = template_variables_of(body, read_effort(body["reasoning"]["effort"]),
+                                                            call.service.options.template_variables)};
+  PromptReader reader(call, body);
+  prompt.messages = read_responses_input(body, reader, tools, settings.generation.context_shift);
+  const Field summary = body["reasoning"].first_of({"summary", "generate_summary"});
+  return {std::move(settings), reader.finish(std::move(prompt), body["input"]), std::move(echo),
+          std::move(tools), summary.text_or("none") != "none"};
+}
+
+}  // namespace fovea::server

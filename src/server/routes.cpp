@@ -1,0 +1,79 @@
+#include "server/routes.h"
+
+#include <memory>
+
+#include "server/common/endpoints.h"
+#include "server/common/failures.h"
+#include "server/api_error.h"
+
+namespace fovea::server {
+namespace {
+
+struct Route {
+  std::string_view method;
+  std::string_view path;
+  void (*answer)(Call&);
+};
+
+// A test holds this table and the OpenAPI description to each other.
+constexpr Route kRoutes[] = {
+    {"POST", "/v1/chat/completions", post_chat_completion},
+    {"POST", "/chat/completions", post_chat_completion},
+    {"POST", "/v1/responses", post_response},
+    {"POST", "/responses", post_response},
+    {"POST", "/v1/responses/input_tokens", post_input_tokens},
+    {"POST", "/v1/messages", post_message},
+    {"POST", "/v1/messages/count_tokens", post_count_tokens},
+    {"POST", "/v1/completions", post_text_completion},
+    {"POST", "/completion", post_native_completion},
+    {"POST", "/completions", post_native_completion},
+    {"POST", "/v1/embeddings", post_openai_embeddings},
+    {"POST", "/embeddings", post_native_embeddings},
+    {"POST", "/embedding", post_native_embeddings},
+    {"POST", "/v1/ocr", post_ocr},
+    {"POST", "/v1/inspect", post_inspect},
+    {"POST", "/tokenize", post_tokenize},
+    {"POST", "/detokenize", post_detokenize},
+    {"POST", "/apply-template", post_apply_template},
+    {"GET", "/health", get_health},
+    {"GET", "/v1/health", get_health},
+    {"GET", "/v1/models", get_models},
+    {"GET", "/models", get_models},
+    {"GET", "/v1/models/{id}", get_model},
+    {"GET", "/props", get_props},
+    {"GET", "/slots", get_slots},
+    {"GET", "/metrics", get_metrics},
+    {"GET", "/openapi.json", get_openapi},
+};
+
+/// A final {name} stands for all the rest, since a model's id may hold slashes.
+bool leads_to(const Route& route, std::string_view path) {
+  const std::size_t name = route.path.find('{');
+  return name == std::string_view::npos ? path == route.path : path.starts_with(route.path.substr(0, name));
+}
+
+void dispatch(Call& call) {
+  const Request& request = call.exchange.request();
+  if (request.method == "POST" && request.path.starts_with("/slots/"))
+    throw ApiError(501, "slots cannot be saved, restored or erased");
+  std::string allowed;
+  for (const Route& route : kRoutes) {
+    if (!leads_to(route, request.path)) continue;
+    if (route.method == request.method) return route.answer(call);
+    allowed.append(allowed.empty() ? "" : ", ").append(route.method);
+  }
+  if (allowed.empty()) throw ApiError(404, "File Not Found");
+  call.exchange.set_header("Allow", allowed);
+  throw ApiError(405, request.path + " takes " + allowed);
+}
+
+}  // namespace
+
+Handler make_routes(Model model, ApiOptions options) {
+  return [service = std::make_shared<Service>(std::move(model), std::move(options))](Exchange& exchange) {
+    Call call(*service, exchange);
+    answer_failures(call, [&] { dispatch(call); });
+  };
+}
+
+}  // namespace fovea::server

@@ -1,0 +1,3 @@
+fovea_library(fovea_tokenizer
+  PUBLIC fovea_base
+  PRIVATE nlohmann_json::nlohmann_json PkgConfig::PCRE2 PkgConfig::UTF8PROC)

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+#include <string_view>
+
+#include "tokenizer/tokenizer_spec.h"
+
+// tokenizer.json's notation, in which the other formats describe their tokenizers too.
+
+namespace fovea {
+
+bpe::ModelOptions read_model_options(const nlohmann::json& model);
+
+/// All but its id.
+bpe::AddedToken read_added_token(const nlohmann::json& entry);
+
+/// The normalizer, pre_tokenizer, post_processor and decoder of `settings`, each as one flat Sequence without
+/// the members that change nothing. `split_pattern` is as for Tokenizer::from_json.
+nlohmann::json plain_steps(const nlohmann::json& settings, std::string_view split_pattern = {});
+
+/// Adds those four sections to `spec`.
+void read_steps(const nlohmann::json& settings, std::string_view split_pattern, TokenizerSpec& spec);
+
+/// The sections of a byte-level tokenizer that splits by `pattern`, or as GPT-2 does if that is empty.
+nlohmann::json byte_level_steps(std::string_view pattern, bool isolates_digits = false);
+
+}  // namespace fovea
