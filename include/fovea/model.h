@@ -15,6 +15,21 @@ namespace fovea {
 
 class Engine;
 
+/// A prompt that Model::prepare has rendered and tokenised, so that its cost can be checked before it runs
+/// without doing that twice. Copies share it.
+class PreparedPrompt {
+ public:
+  const Prompt& prompt() const;
+  const PromptCost& cost() const;
+
+ private:
+  friend class Model;
+  struct Data;
+  explicit PreparedPrompt(std::shared_ptr<const Data> data) : data_(std::move(data)) {}
+
+  std::shared_ptr<const Data> data_;
+};
+
 /// A loaded model. Copies share it. Any thread may call it, and concurrent answers share forward passes.
 class Model {
  public:
@@ -33,6 +48,13 @@ class Model {
   /// The decoder's last hidden states, after its final norm: one row, or without pooling one for each token.
   /// Of `options`, only use_cache, on_progress, stop and cache_salt count.
   Rows hidden_states(const Prompt& prompt, Pooling pooling, const GenerationOptions& options = {});
+
+  /// No pixel is decoded. The result holds about 32 bytes for each token, and only this model takes it.
+  PreparedPrompt prepare(Prompt prompt) const;
+  Completion generate(const PreparedPrompt& prompt, const GenerationOptions& options = {});
+  std::vector<Completion> generate_choices(const PreparedPrompt& prompt, int choices,
+                                           const GenerationOptions& options = {});
+  Rows hidden_states(const PreparedPrompt& prompt, Pooling pooling, const GenerationOptions& options = {});
 
   /// As Grammar::from_json_schema or from_gbnf, for a program with many requests. The result holds only the
   /// text. Its compiled form is shared through the model's cache, and is made again if it has left that.

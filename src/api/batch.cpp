@@ -2,19 +2,20 @@
 
 #include "base/error.h"
 #include "engine/engine.h"
-#include "engine/state/token_layout.h"
 #include "engine/model_runner.h"
+#include "engine/state/token_layout.h"
 #include "fovea/model.h"
 
 namespace fovea {
 
-struct Sequence::State : KvSequence {
-  using KvSequence::KvSequence;
+struct Sequence::State : SequenceState {
+  using SequenceState::SequenceState;
 };
 
 namespace {
 
-void add_segment(Step& step, const KvSequence& sequence, const Segment& segment, const LoadedModel& model) {
+void add_segment(ModelRunner& runner, const SequenceState& sequence, const Segment& segment,
+                 const LoadedModel& model) {
   const auto* tokens = std::get_if<std::vector<TokenId>>(&segment.rows);
   Tensor embeddings;
   if (const auto* rows = std::get_if<Rows>(&segment.rows)) {
@@ -23,7 +24,7 @@ void add_segment(Step& step, const KvSequence& sequence, const Segment& segment,
       fail("embeddings must be whole rows of {}; got {} values in rows of {}", width, rows->values.size(),
            rows->width);
     }
-    embeddings = model.device->upload(view_of(*rows));
+    embeddings = model.network.decoder.input_device().upload(view_of(*rows));
   }
   const int count = tokens != nullptr ? static_cast<int>(tokens->size()) : embeddings.rows;
   if (!segment.layout.empty() && std::ssize(segment.layout) != count) {
@@ -31,11 +32,11 @@ void add_segment(Step& step, const KvSequence& sequence, const Segment& segment,
   }
   for (int row = 0; row < count; ++row) {
     const RowLayout layout =
-        segment.layout.empty() ? causal_row_after(sequence.layout()) : segment.layout[row];
+        segment.layout.empty() ? next_causal_layout(sequence.layout()) : segment.layout[row];
     if (tokens != nullptr) {
-      step.add_token((*tokens)[row], layout);
+      runner.add_token((*tokens)[row], layout);
     } else {
-      step.add_embedding(embeddings, row, layout);
+      runner.add_embedding(embeddings, row, layout);
     }
   }
 }
@@ -54,32 +55,36 @@ int Sequence::length() const {
 void Sequence::truncate(int length) {
   if (length < 0 || length > this->length()) fail("cannot truncate {} rows to {}", this->length(), length);
   if (!state_) return;
-  if (const int cut = last_cut(state_->layout(), length); cut != length) {
-    fail("cannot truncate to {} rows, inside the bidirectional span that starts at row {}", length, cut);
+  const int restorable = state_->fork().last_restorable(length, state_->pool(), state_->layout());
+  if (restorable != length) {
+    fail(
+        "cannot truncate to {} rows, inside a bidirectional span or a recurrent state; the last point before "
+        "is {}",
+        length, restorable);
   }
-  state_->resize(length);
+  state_->truncate(length);
 }
 
 Sequence Model::new_sequence(Variant variant) {
-  return Sequence(std::make_unique<Sequence::State>(engine_->scheduler.pages(), variant));
+  return Sequence(std::make_unique<Sequence::State>(engine_->scheduler.block_pool(), variant));
 }
 
 std::vector<Rows> Model::forward(const std::vector<BatchItem>& batch, const std::stop_token& stop) {
   if (batch.empty()) return {};
-  const Turns::Long turn(engine_->turns, stop);
-  Step step(engine_->model, engine_->cache);
+  const auto device = engine_->model.lock_device(stop);
+  ModelRunner runner(engine_->model, engine_->batcher.caches());
   for (const BatchItem& item : batch) {
-    KvSequence* sequence = item.sequence != nullptr ? item.sequence->state_.get() : nullptr;
-    if (sequence == nullptr || &sequence->pool() != engine_->scheduler.pages().get()) {
+    SequenceState* sequence = item.sequence != nullptr ? item.sequence->state_.get() : nullptr;
+    if (sequence == nullptr || &sequence->pool() != engine_->scheduler.block_pool().get()) {
       fail("every item of a batch needs a sequence that this model made");
     }
-    step.begin(*sequence);
-    for (const Segment& segment : item.segments) add_segment(step, *sequence, segment, engine_->model);
+    runner.add_sequence(*sequence);
+    for (const Segment& segment : item.segments) add_segment(runner, *sequence, segment, engine_->model);
 
-    for (const int row : item.logit_rows) step.want_output(row);
+    for (const int row : item.logit_rows) runner.want_output(row);
   }
   std::vector<Rows> logits;
-  for (const HostRows& rows : step.run(Output::logits, stop)) logits.push_back(rows.copy());
+  for (const HostRows& rows : runner.run(Output::logits, stop)) logits.push_back(rows.copy());
   return logits;
 }
 

@@ -7,7 +7,7 @@
 #include <iterator>
 
 #include "base/error.h"
-#include "engine/load/loaded_model.h"
+#include "engine/runtime.h"
 #include "models/gguf/writer.h"
 
 namespace fovea {
@@ -104,7 +104,7 @@ std::vector<fs::path> convert(const std::string& model, const fs::path& folder,
       folder / fmt::format("mmproj-{}-{}.gguf", name, file_type.of_projector().name);
   if (!options.overwrites && is_name_taken(text_path)) refuse_to_replace(text_path);
 
-  const std::shared_ptr<ThreadPool> pool = make_pool(options.threads);
+  ThreadPool pool(Runtime::thread_count(options.threads));
   Checkpoint checkpoint = Checkpoint::open_folder(model, options.download);
   checkpoint.open_weights(model, options.download);
 
@@ -119,7 +119,7 @@ std::vector<fs::path> convert(const std::string& model, const fs::path& folder,
     const auto report = [&](std::uint64_t done, std::uint64_t total) {
       if (options.on_written) options.on_written({path.filename(), done, total});
     };
-    gguf::write(files.add(path), file.metadata, file.tensors, {pool.get(), report, options.download.stop});
+    gguf::write(files.add(path), file.metadata, file.tensors, {&pool, report, options.download.stop});
   };
   write(pair.text, text_path);
   if (pair.projector) write(*pair.projector, projector_path);

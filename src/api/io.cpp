@@ -3,11 +3,11 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "net/http.h"
 #include "hub/model_source.h"
 #include "image/encode.h"
 #include "image/resample.h"
 #include "models/support.h"
+#include "net/http.h"
 
 namespace fovea {
 
@@ -17,10 +17,10 @@ std::filesystem::path pull(const std::string& model, const DownloadOptions& opti
 
 std::filesystem::path pull(const std::string& model, const ModelOptions& options) {
   const std::optional<GgufPaths> paths = find_gguf(model, options, support_check(options.chat_template));
-  std::filesystem::path path = paths ? paths->model
-                                     : find_folder(model, ModelFiles::all, options.download,
-                                                         support_check(options.chat_template))
-                                           .path();
+  std::filesystem::path path =
+      paths ? paths->model
+            : find_folder(model, ModelFiles::all, options.download, support_check(options.chat_template))
+                  .path();
   // Another program may have downloaded it.
   support_check(options.chat_template)(path, paths ? paths->projector : "", {});
   return path;

@@ -1,8 +1,8 @@
 #include "fovea/model.h"
 
+#include <algorithm>
 #include <numeric>
 
-#include <algorithm>
 #include "base/error.h"
 #include "engine/engine.h"
 #include "engine/generation.h"
@@ -11,8 +11,28 @@
 
 namespace fovea {
 
+struct PreparedPrompt::Data {
+  std::weak_ptr<Engine> engine;
+  Prompt prompt;
+  PlannedPrompt planned;
+  PromptCost cost;
+
+  const PlannedPrompt& plan_for(const std::shared_ptr<Engine>& user) const {
+    if (engine.lock() != user) fail("the prompt was prepared by another model");
+    return planned;
+  }
+};
+
+const Prompt& PreparedPrompt::prompt() const {
+  return data_->prompt;
+}
+
+const PromptCost& PreparedPrompt::cost() const {
+  return data_->cost;
+}
+
 Model Model::load(const std::string& name, const ModelOptions& options) {
-  return Model(std::make_shared<Engine>(name, options));
+  return Model(std::make_shared<Engine>(load_model(name, options), options));
 }
 
 const ModelInfo& Model::info() const {
@@ -25,11 +45,31 @@ Completion Model::generate(const Prompt& prompt, const GenerationOptions& option
 
 std::vector<Completion> Model::generate_choices(const Prompt& prompt, int choices,
                                                 const GenerationOptions& options) {
-  return fovea::generate(*engine_, prompt, choices, options);
+  return fovea::generate(*engine_, prompt, plan_prompt(engine_->model, prompt), choices, options);
+}
+
+PreparedPrompt Model::prepare(Prompt prompt) const {
+  PlannedPrompt planned = plan_prompt(engine_->model, prompt);
+  PromptCost cost = prompt_cost(engine_->model, planned);
+  return PreparedPrompt(std::make_shared<PreparedPrompt::Data>(
+      PreparedPrompt::Data{engine_, std::move(prompt), std::move(planned), std::move(cost)}));
+}
+
+Completion Model::generate(const PreparedPrompt& prompt, const GenerationOptions& options) {
+  return std::move(generate_choices(prompt, 1, options).front());
+}
+
+std::vector<Completion> Model::generate_choices(const PreparedPrompt& prompt, int choices,
+                                                const GenerationOptions& options) {
+  return fovea::generate(*engine_, prompt.prompt(), prompt.data_->plan_for(engine_), choices, options);
+}
+
+Rows Model::hidden_states(const PreparedPrompt& prompt, Pooling pooling, const GenerationOptions& options) {
+  return fovea::hidden_states(*engine_, prompt.data_->plan_for(engine_), pooling, options);
 }
 
 Rows Model::hidden_states(const Prompt& prompt, Pooling pooling, const GenerationOptions& options) {
-  return fovea::hidden_states(*engine_, prompt, pooling, options);
+  return fovea::hidden_states(*engine_, plan_prompt(engine_->model, prompt), pooling, options);
 }
 
 Grammar Model::cached_grammar(Notation notation, std::string text, const std::string& cache_salt,
@@ -90,21 +130,21 @@ EncodedPrompt Model::encode(const Prompt& prompt, const std::stop_token& stop,
   std::vector<Rows> images;
   for (const Tensor& rows :
        engine_->images.encode(planned, all_images, {.stop = stop, .cache_salt = cache_salt})) {
-    const Turns::Long turn(engine_->turns, stop);
-    images.push_back(model.device->read(rows));
+    const auto device = engine_->model.lock_device(stop);
+    images.push_back(model.network.decoder.input_device().read(rows));
   }
 
   EncodedPrompt encoded{.variant = planned.variant(model.network.decoder)};
   for (int row = 0; row < planned.size(); ++row) {
-    const bool is_image = planned.is_image_row(row);
-    if (row == 0 || is_image != planned.is_image_row(row - 1)) {
+    const bool is_image = planned.is_image_token(row);
+    if (row == 0 || is_image != planned.is_image_token(row - 1)) {
       encoded.segments.push_back(is_image ? Segment{Rows{info().image_row_width}} : Segment{});
     }
     Segment& segment = encoded.segments.back();
     segment.layout.push_back(planned.layout[row]);
     if (is_image) {
       const std::span<const float> values =
-          images[planned.image_rows[row].source].row(planned.image_rows[row].row);
+          images[planned.image_embeddings[row].source].row(planned.image_embeddings[row].row);
       std::vector<float>& all = std::get<Rows>(segment.rows).values;
       all.insert(all.end(), values.begin(), values.end());
     } else {

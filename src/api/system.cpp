@@ -3,7 +3,7 @@
 #include "device/cpu/dispatch.h"
 #include "device/cpu/machine_limits.h"
 #include "device/devices.h"
-#include "engine/load/loaded_model.h"
+#include "engine/runtime.h"
 
 namespace fovea {
 
@@ -16,7 +16,8 @@ std::vector<DeviceInfo> list_devices() {
 }
 
 MachineLimits measure_machine(int threads) {
-  return cpu::measure_limits(cpu::best_kernels(), *make_pool(threads));
+  return cpu::measure_limits(cpu::best_kernels(),
+                             *std::make_shared<ThreadPool>(Runtime::thread_count(threads)));
 }
 
 }  // namespace fovea

@@ -6,7 +6,6 @@
 #include <mutex>
 #include <stop_token>
 
-
 namespace fovea {
 
 /// Lets a few threads in at a time, in the order in which they came.

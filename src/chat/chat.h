@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "fovea/types/prompt.h"
 #include "chat/jinja/value.h"
+#include "fovea/types/prompt.h"
 #include "tokenizer/prompt_text.h"
 
 namespace fovea {

@@ -8,8 +8,8 @@
 #include <optional>
 
 #include "base/error.h"
-#include "base/mapped_file.h"
 #include "base/files.h"
+#include "base/mapped_file.h"
 
 namespace fovea {
 namespace {

@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "base/error.h"
-#include "checkpoint/config.h"
 #include "base/files.h"
+#include "checkpoint/config.h"
 
 namespace fovea {
 namespace {

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "checkpoint/config.h"
 #include "base/files.h"
+#include "checkpoint/config.h"
 
 namespace fovea {
 namespace {

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "quant/tensor_view.h"
 #include "checkpoint/file_store.h"
+#include "quant/tensor_view.h"
 
 namespace fovea {
 

@@ -68,13 +68,13 @@ void check_average(const Tensor& x, int count) {
   if (count < 1 || x.rows % count != 0) fail("average_rows: {} rows are not whole runs of {}", x.rows, count);
 }
 
-void check_linear(const Tensor& x, const Linear& layer, const Additions& additions) {
+void check_linear(const Tensor& x, const Linear& layer, const LinearOptions& options) {
   expect("linear's input", x, x.rows, layer.weight.inputs);
-  if (additions.input_norm != nullptr) check_norm(x, *additions.input_norm);
+  if (options.input_norm != nullptr) check_norm(x, *options.input_norm);
   expect_if_present("linear's bias", layer.bias, 1, layer.weight.outputs);
-  expect_if_present("linear's residual", additions.residual, x.rows, layer.weight.outputs);
-  if (!additions.adapter_scales.empty() && std::ssize(additions.adapter_scales) != x.rows) {
-    fail("linear: expected {} adapter scales, got {}", x.rows, additions.adapter_scales.size());
+  expect_if_present("linear's residual", options.residual, x.rows, layer.weight.outputs);
+  if (!options.lora_scales.empty() && std::ssize(options.lora_scales) != x.rows) {
+    fail("linear: expected {} adapter scales, got {}", x.rows, options.lora_scales.size());
   }
   const auto& [down, up] = layer.adapter;
   if (down && (down.inputs != x.columns || up.inputs != down.outputs || up.outputs != layer.weight.outputs)) {
@@ -83,11 +83,11 @@ void check_linear(const Tensor& x, const Linear& layer, const Additions& additio
   }
 }
 
-void check_mlp(const Tensor& x, const Mlp& layers, const Additions& additions) {
+void check_mlp(const Tensor& x, const Mlp& layers, const LinearOptions& options) {
   for (const Linear* layer : {&layers.up, layers.gate.weight ? &layers.gate : &layers.up}) {
-    check_linear(x, *layer, {.input_norm = additions.input_norm});
+    check_linear(x, *layer, {.input_norm = options.input_norm});
     check_linear({x.data, x.rows, layer->weight.outputs}, layers.down,
-                 {additions.residual, additions.adapter_scales});
+                 {options.residual, options.lora_scales});
   }
 }
 
@@ -102,7 +102,7 @@ void check_norm(const Tensor& x, const Norm& norm) {
   expect_if_present("norm's bias", norm.bias, 1, width);
 }
 
-void check_rope(const Tensor& x, int head_size, const Rotation& rotation) {
+void check_rope(const Tensor& x, int head_size, const RopeTables& rotation) {
   const int pairs = rotation.pairs();
   if (head_size < 2 * pairs || x.columns % head_size != 0) {
     fail("rope: cannot turn {} pairs in heads of {} in rows of {}", pairs, head_size, x.columns);

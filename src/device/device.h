@@ -5,29 +5,35 @@
 #include <string>
 #include <vector>
 
-#include "quant/tensor_view.h"
 #include "device/host_rows.h"
 #include "device/ops.h"
+#include "quant/tensor_view.h"
 
 namespace fovea {
 
 class ThreadPool;
 
+/// Takes a model's weights as they are loaded.
+class WeightSink {
+ public:
+  virtual ~WeightSink() = default;
+
+  /// Stacks `parts`, which are [outputs, inputs] each, and releases the file pages behind them. Quantised
+  /// parts stay so, and their matmuls take int8 inputs.
+  virtual Matrix pack(std::span<const TensorView> parts) = 0;
+  virtual Matrix pack_within(std::span<const TensorView> parts, Tolerance) { return pack(parts); }
+  virtual Tensor upload(const TensorView& values) = 0;
+};
+
 /// The operations that models are written in. A device may run each at once or put it off until commit or
 /// read. An output row depends only on the rows that the operation's definition names; on the CPU, bit for
 /// bit.
-class Device {
+class Device : public WeightSink {
  public:
-  virtual ~Device() = default;
-
   virtual std::string description() const = 0;
   /// If not empty, why the device can take no more work. Any thread may ask at any time.
   virtual std::string failure() const { return {}; }
 
-  /// Stacks `parts`, which are [outputs, inputs] each, and releases the file pages behind them. Quantised
-  /// parts stay so, and their products take 8-bit inputs.
-  virtual Matrix pack(std::span<const TensorView> parts) = 0;
-  virtual Matrix pack_within(std::span<const TensorView> parts, Tolerance) { return pack(parts); }
   virtual KvCache make_cache(int layers, const HeadShape& heads) = 0;
   /// Sets aside this much for activations. It is committed at first use and then reused.
   virtual void reserve_working_memory(std::size_t bytes) = 0;
@@ -40,7 +46,6 @@ class Device {
   /// Does all the work that has been put off.
   virtual void finish() {}
 
-  virtual Tensor upload(const TensorView& values) = 0;
   virtual Rows read(const Tensor& x) = 0;
   /// The same without a copy, if the device's memory is the host's.
   virtual HostRows share(const Tensor& x) {
@@ -62,11 +67,11 @@ class Device {
   virtual Tensor average_rows(const Tensor& x, int count) = 0;
 
   virtual Tensor add(const Tensor& x, const Tensor& y) = 0;
-  virtual Tensor linear(const Tensor& x, const Linear& layer, const Additions& additions) = 0;
-  virtual Tensor mlp(const Tensor& x, const Mlp& layers, const Additions& additions) = 0;
+  virtual Tensor linear(const Tensor& x, const Linear& layer, const LinearOptions& options) = 0;
+  virtual Tensor mlp(const Tensor& x, const Mlp& layers, const LinearOptions& options) = 0;
 
   virtual Tensor norm(const Tensor& x, const Norm& norm) = 0;
-  virtual Tensor rope(const Tensor& x, int head_size, const Rotation& rotation) = 0;
+  virtual Tensor rope(const Tensor& x, int head_size, const RopeTables& rotation) = 0;
 
   /// softmax(q * k^T / sqrt(head size)) * v within each span. Heads lie side by side in a row.
   virtual Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, const HeadShape& heads,
@@ -74,7 +79,7 @@ class Device {
 
   virtual void write_cache(KvCache& cache, int layer, const Tensor& k, const Tensor& v,
                            std::span<const CacheWrite> sequences) = 0;
-  virtual void copy_page(KvCache& cache, int from, int to) = 0;
+  virtual void copy_block(KvCache& cache, int from, int to) = 0;
   /// Attention over keys and values as write_cache stored them.
   /// `sinks` is optional: for each query head, one more score, which has no value.
   virtual Tensor cached_attention(const KvCache& cache, int layer, const Tensor& q, const Tensor& sinks,
@@ -87,6 +92,11 @@ inline Tensor select_rows(Device& device, const Tensor& x, std::span<const RowRe
 
 inline TensorView view_of(const Rows& rows) {
   return TensorView::of_floats(rows.values.data(), rows.count(), rows.width);
+}
+
+/// `x` lies on `from`. It goes through the host's memory, unless the two are one device.
+inline Tensor move_to(Device& to, Device& from, const Tensor& x) {
+  return &to == &from ? x : to.upload(view_of(from.read(x)));
 }
 
 }  // namespace fovea

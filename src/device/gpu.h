@@ -25,7 +25,7 @@ class Gpu : public Device {
   virtual std::size_t free_bytes() const = 0;
 
   /// A cache holds only the pages reserved for it. Whatever it held before is lost.
-  virtual void reserve_pages(KvCache& cache, int pages) = 0;
+  virtual void reserve_blocks(KvCache& cache, int pages) = 0;
 
   /// Goes through the operations of `work` without computing them. Fails if the device lacks one, and sets
   /// aside the memory that they need.

@@ -20,16 +20,16 @@ enum class Tolerance : std::uint8_t {
 };
 
 /// A low-rank addition to a matrix (LoRA).
-struct Adapter {
+struct Lora {
   Matrix down;
   Matrix up;
 };
 
-/// y = x * weight^T + bias + s * x * adapter.down^T * adapter.up^T, with the row's s from Additions.
+/// y = x * weight^T + bias + s * x * adapter.down^T * adapter.up^T, with the row's s from LinearOptions.
 struct Linear {
   Matrix weight;
-  Tensor bias;      ///< optional
-  Adapter adapter;  ///< optional
+  Tensor bias;   ///< optional
+  Lora adapter;  ///< optional
 
   /// Weights in use, and so multiply-adds for each row.
   double elements(bool adapted = false) const {
@@ -43,9 +43,9 @@ struct Linear {
 struct Norm;
 
 /// What a linear layer or an MLP does besides its product. Every part is optional.
-struct Additions {
+struct LinearOptions {
   Tensor residual;
-  std::span<const float> adapter_scales;  ///< one for each row; 0 leaves the adapters off
+  std::span<const float> lora_scales;  ///< one for each row; 0 leaves the adapters off
   const Norm* input_norm = nullptr;
 };
 
@@ -82,7 +82,7 @@ struct Patching {
 /// Turns channel i of each head with channel i + pairs. Channels from 2 * pairs on pass through.
 /// With several tables, the result has a head for each, and consecutive ones may come from the same input
 /// head.
-struct Rotation {
+struct RopeTables {
   Tensor cos;  ///< [rows, tables * pairs]
   Tensor sin;
   int tables = 1;

@@ -50,13 +50,15 @@ struct HeadShape {
   int key_heads = 0;    ///< divides query_heads
   int value_heads = 0;  ///< divides key_heads
   int size = 0;         ///< even
+
+  bool operator==(const HeadShape&) const = default;
 };
 
 /// Keys and values of every layer, in numbered pages. A page takes memory once it is written to.
 struct KvCache {
   std::shared_ptr<DeviceData> data;
   HeadShape heads;
-  std::size_t page_bytes = 0;
+  std::size_t block_bytes = 0;
 };
 
 }  // namespace fovea

@@ -1,12 +1,21 @@
 #pragma once
 
+// src/engine turns prompts into answers. It has no thread of its own: each request runs as straight-line code
+// on its caller's thread, so sampling and callbacks hold up nobody else.
+//
+// One decode step goes through four files:
+//   generation.cpp            the request's loop: reserve, run, sample, draft
+//   schedule/scheduler.cpp    allocates KV blocks, with prefix caching and preemption
+//   schedule/batcher.cpp      joins the tokens of all requests into one batch
+//   model_runner.cpp          builds the ForwardBatch and runs the decoder
+
 #include <atomic>
 #include <memory>
 #include <mutex>
 
-#include "engine/schedule/batcher.h"
-#include "engine/sampling/grammar_cache.h"
 #include "engine/media/image_encoder.h"
+#include "engine/sampling/grammar_cache.h"
+#include "engine/schedule/batcher.h"
 
 namespace fovea {
 
@@ -14,13 +23,10 @@ namespace grammar {
 class TokenTrie;
 }
 
-/// A loaded model with everything that its requests share. Each request runs on its caller's thread.
+/// A loaded model with everything that its requests share.
 class Engine {
  public:
-  Engine(const std::string& name, const ModelOptions& options);
-
-  /// Runs one job's long share in a pass of its own, which yields to other work.
-  void run_alone(Share& share, ChunkQueue::Place& place, Output output, const std::stop_token& stop);
+  Engine(LoadedModel loaded, const ModelOptions& options);
 
   ModelStats stats() const;
 
@@ -28,22 +34,16 @@ class Engine {
   const grammar::TokenTrie& token_trie();
 
   const LoadedModel model;
-  KvCache cache;  ///< used only during a turn
-  Turns turns;
   Scheduler scheduler;
-  ImageEncoder images;
   Batcher batcher;
-  ChunkQueue prefills;                           ///< working memory is sized for one long pass
+  ImageEncoder images;
+  ChunkQueue long_prefills;                      ///< one chunk runs at a time, which bounds the activations
   const std::shared_ptr<GrammarCache> grammars;  ///< a grammar may outlive the model
   std::atomic<std::int64_t> context_shifts = 0;
   std::atomic<std::int64_t> drafted_tokens = 0;
   std::atomic<std::int64_t> accepted_tokens = 0;
 
  private:
-  void run(std::span<Share* const> shares, Output output, const std::stop_token& stop);
-
-  std::atomic<std::int64_t> passes_ = 0;
-  std::atomic<std::int64_t> sequences_in_passes_ = 0;
   std::mutex token_trie_mutex_;
   std::shared_ptr<const grammar::TokenTrie> token_trie_;
 };

@@ -5,8 +5,8 @@
 
 #include "base/error.h"
 #include "base/utf8.h"
-#include "engine/sampling/answer.h"
 #include "engine/prompt/context_shift.h"
+#include "engine/sampling/answer.h"
 #include "engine/schedule/prefill.h"
 #include "engine/speculation/speculation.h"
 
@@ -15,23 +15,31 @@ namespace {
 
 constexpr int kMostChoices = 1024;
 
+/// One request, from its prefill to its last token.
 class Generation {
  public:
   Generation(Engine& engine, const Prompt& prompt, int choices, const GenerationOptions& options)
-      : engine_(engine), model_(engine.model), prompt_(prompt), options_(options), session_(engine, options) {
+      : engine_(engine),
+        model_(engine.model),
+        prompt_(prompt),
+        options_(options),
+        prefill_(engine, options, backpressure_) {
     if (choices < 1 || choices > kMostChoices)
       fail("choices must be from 1 to {}, not {}", kMostChoices, choices);
     require_utf8(options.prediction, "the prediction");
     const bool starts_text = !prompt.raw && prompt.ending != Ending::open_message;
     for (int i = 0; i < choices; ++i)
-      choices_.push_back({Answer(model_, options, session_.backpressure, i, starts_text)});
+      choices_.push_back({Answer(model_, options, backpressure_, i, starts_text)});
   }
 
-  std::vector<Completion> run() {
-    begin_answers(read_prompt());
-    for (std::vector<Job*> jobs; options_.max_tokens != 0 && !(jobs = running_jobs()).empty();) {
-      for (const Share& share : session_.advance(jobs, Output::logits)) {
-        if (share.output.count() > 0) take_pass(choice_of(share.job), share.output);
+  std::vector<Completion> run(PlannedPrompt planned) {
+    const HostRows logits = prefill(std::move(planned));
+    if (options_.max_tokens != 0) {
+      sample_first_tokens(logits);
+      for (std::vector<ScheduledSequence*> running; !(running = running_sequences()).empty();) {
+        for (const BatchEntry& entry : decode_step(running)) {
+          if (entry.output.count() > 0) sample_and_verify(choice_of(entry.sequence), entry.output);
+        }
       }
     }
     std::vector<Completion> completions;
@@ -42,18 +50,16 @@ class Generation {
  private:
   struct Choice {
     Answer answer;
-    std::unique_ptr<Job> job;  ///< null once the answer has ended
+    std::unique_ptr<ScheduledSequence> sequence;  ///< null once the answer has ended
     std::optional<Drafter> drafter;
-    std::vector<Draft> drafts;  ///< the job's
+    std::vector<Draft> drafts;  ///< of its next pass
   };
 
-  /// Reads the prompt once for all choices, and returns the logits of their first tokens.
-  HostRows read_prompt() {
+  /// Prefills the prompt once and forks it for each choice. Returns the logits of their first tokens.
+  HostRows prefill(PlannedPrompt planned) {
     const Stopwatch clock;
-    ShiftedPrompt start{plan_prompt(model_, prompt_)};
-    if (options_.context_shift && start.planned.size() > model_.info.context) {
-      start = shifted(0);
-    }
+    ShiftedPrompt start{std::move(planned)};
+    if (options_.context_shift && start.planned.size() > model_.info.context) start = shifted(0);
     require_fit(model_, start.planned);
     reply_plan_ = plan_reply(model_, *engine_.grammars, prompt_, start.planned, options_);
     for (Choice& choice : choices_) {
@@ -62,133 +68,147 @@ class Generation {
     if (start.dropped_messages > 0) ++engine_.context_shifts;
     Completion common{.prompt_tokens = start.planned.size(), .dropped_messages = start.dropped_messages};
 
-    auto job = std::make_unique<Job>(engine_.scheduler, session_.backpressure, std::move(start.planned),
-                                     options_.use_cache, options_.cache_salt);
+    auto first = std::make_unique<ScheduledSequence>(
+        engine_.scheduler, backpressure_, std::move(start.planned), options_.use_cache, options_.cache_salt);
     HostRows logits;
     common.cached_tokens =
-        session_.read_prompt(*job, Output::logits, [&](Share& share) { logits = std::move(share.output); });
+        prefill_.run(*first, Output::logits, [&](BatchEntry& chunk) { logits = std::move(chunk.output); });
     common.prompt_seconds = clock.seconds();
-    for (std::size_t i = choices_.size() - 1; i > 0; --i) choices_[i].job = std::make_unique<Job>(*job);
-    choices_.front().job = std::move(job);
+    for (std::size_t i = choices_.size() - 1; i > 0; --i)
+      choices_[i].sequence = std::make_unique<ScheduledSequence>(*first);
+    choices_.front().sequence = std::move(first);
     for (Choice& choice : choices_) choice.answer.begin(common);
     return logits;
   }
 
-  /// All first tokens go out before the sources of drafts are built, which may take long.
-  void begin_answers(const HostRows& logits) {
-    if (options_.max_tokens == 0) return;
-    for (Choice& choice : choices_) add_token(choice, logits.values);
+  /// Runs one forward pass for those of `running` that get their KV blocks.
+  std::vector<BatchEntry> decode_step(std::span<ScheduledSequence* const> running) {
+    Scheduler::Reservation reservation(engine_.scheduler, running, options_.stop);
+    std::vector<BatchEntry> entries;
+    for (ScheduledSequence* sequence : reservation.sequences()) {
+      // After a preemption or a context shift, a sequence first recomputes what the prefix cache lacks.
+      if (sequence->uncomputed_tokens() > 1) return prefill_.step(reservation, Output::logits);
+      entries.emplace_back(*sequence);
+    }
+    engine_.batcher.run(entries);
+    return entries;
+  }
+
+  /// Samples a token from each row of `logits`, just as without speculation, until one differs from the next
+  /// draft.
+  void sample_and_verify(Choice& choice, const HostRows& logits) {
+    Completion& completion = choice.answer.completion;
+    ++completion.passes;
+    for (const Draft& draft : choice.drafts)
+      count(draft, &DraftCount::drafted, completion, engine_.drafted_tokens);
+    const int drafted = static_cast<int>(choice.drafts.size());
+    for (int accepted = 0; sample(choice, logits.row(accepted)); ++accepted) {
+      if (accepted == drafted || choice.drafts[accepted].token != completion.tokens.back().id) {
+        if (drafted > 0) choice.drafter->record_acceptance(drafted, accepted);
+        return propose_drafts(choice);
+      }
+      choice.sequence->accept_draft();
+      count(choice.drafts[accepted], &DraftCount::accepted, completion, engine_.accepted_tokens);
+    }
+  }
+
+  /// Samples and streams one token. Returns whether the answer goes on.
+  bool sample(Choice& choice, std::span<const float> logits) {
+    ScheduledSequence& sequence = *choice.sequence;
+    Completion& completion = choice.answer.completion;
+    if (!choice.answer.add_token(logits, sequence.prompt.tokens)) {
+      choice.sequence.reset();
+    } else if (sequence.prompt.size() < model_.info.context) {
+      sequence.prompt.append(completion.tokens.back().id);
+    } else if (!options_.context_shift || !shift_context(sequence, completion)) {
+      choice.sequence.reset();
+      choice.answer.finish(FinishReason::context_full);
+    }
+    if (choice.drafter) choice.drafter->add(completion.tokens.back().id);
+    return choice.sequence != nullptr;
+  }
+
+  /// All first tokens are streamed before the drafters index the prompt, which may take long.
+  void sample_first_tokens(const HostRows& logits) {
+    for (Choice& choice : choices_) sample(choice, logits.values);
     for (Choice& choice : choices_) {
-      if (!choice.job) continue;
+      if (!choice.sequence) continue;
       start_drafter(choice);
-      draft(choice);
+      propose_drafts(choice);
     }
   }
 
   void start_drafter(Choice& choice) {
     if (drafts_wanted(choice) < 1) return;
-    const std::vector<GeneratedToken>& written = choice.answer.completion.tokens;
+    const std::vector<GeneratedToken>& generated = choice.answer.completion.tokens;
     if (!sources_)
-      sources_ = draft_sources(model_, choice.job->prompt, static_cast<int>(written.size()), options_);
+      sources_ = draft_sources(model_, choice.sequence->prompt, static_cast<int>(generated.size()), options_);
     if (!sources_) return;
     choice.drafter.emplace(sources_);
-    for (const GeneratedToken& token : written) choice.drafter->add(token.id);
+    for (const GeneratedToken& token : generated) choice.drafter->add(token.id);
   }
 
-  /// The next pass gives one token without any draft.
+  /// A pass gives one token without any draft.
   int drafts_wanted(const Choice& choice) const {
     return options_.max_tokens.value_or(INT_MAX) - static_cast<int>(choice.answer.completion.tokens.size()) -
            1;
   }
 
-  /// Takes a token from each row of `logits`, as a pass of its own would have, until one is not the next
-  /// draft.
-  void take_pass(Choice& choice, const HostRows& logits) {
-    Completion& completion = choice.answer.completion;
-    ++completion.passes;
-    for (const Draft& guess : choice.drafts)
-      count(guess, &DraftCount::drafted, completion, engine_.drafted_tokens);
-    for (int row = 0; add_token(choice, logits.row(row)); ++row) {
-      const int drafted = static_cast<int>(choice.drafts.size());
-      if (row == drafted || choice.drafts[row].token != completion.tokens.back().id) {
-        if (drafted > 0) choice.drafter->settle(drafted, row);
-        return draft(choice);
-      }
-      choice.job->keep_draft();
-      count(choice.drafts[row], &DraftCount::accepted, completion, engine_.accepted_tokens);
-    }
+  void propose_drafts(Choice& choice) const {
+    if (!choice.drafter) return;
+    ScheduledSequence& sequence = *choice.sequence;
+    const int batch_size = engine_.scheduler.decoding_sequences();
+    const int most = std::min(drafts_wanted(choice), room_for_drafts(model_, sequence.prompt, batch_size));
+    choice.drafts = choice.drafter->draft(most, batch_size);
+    sequence.drafts.clear();
+    for (const Draft& draft : choice.drafts) sequence.drafts.push_back(draft.token);
   }
 
-  static void count(const Draft& guess, int DraftCount::*figure, Completion& completion,
+  static void count(const Draft& draft, int DraftCount::*figure, Completion& completion,
                     std::atomic<std::int64_t>& total) {
     ++(completion.drafts.*figure);
-    if (guess.is_predicted) ++(completion.prediction_drafts.*figure);
+    if (draft.is_predicted) ++(completion.prediction_drafts.*figure);
     ++total;
   }
 
-  /// Returns whether the answer goes on.
-  bool add_token(Choice& choice, std::span<const float> logits) {
-    Job& job = *choice.job;
-    Completion& completion = choice.answer.completion;
-    if (!choice.answer.add_token(logits, job.prompt.tokens)) {
-      choice.job.reset();
-    } else if (job.prompt.size() < model_.info.context) {
-      job.prompt.append(completion.tokens.back().id);
-    } else if (!options_.context_shift || !shift(job, completion)) {
-      choice.job.reset();
-      choice.answer.finish(FinishReason::context_full);
-    }
-    if (choice.drafter) choice.drafter->add(completion.tokens.back().id);
-    return choice.job != nullptr;
-  }
-
-  void draft(Choice& choice) const {
-    if (!choice.drafter) return;
-    Job& job = *choice.job;
-    const int streams = engine_.scheduler.streams();
-    const int most = std::min(drafts_wanted(choice), room_for_drafts(model_, job.prompt, streams));
-    choice.drafts = choice.drafter->draft(most, streams);
-    job.drafts.clear();
-    for (const Draft& guess : choice.drafts) job.drafts.push_back(guess.token);
-  }
-
-  /// Makes the job a shorter chat and the answer so far, if there is one that fits.
-  bool shift(Job& job, Completion& completion) {
-    const int written = static_cast<int>(completion.tokens.size());
-    ShiftedPrompt shorter = shifted(written);
-    if (shorter.planned.size() + written > model_.info.context) return false;
+  /// Replaces the sequence by a shorter chat and the answer so far. False if no such chat fits.
+  bool shift_context(ScheduledSequence& sequence, Completion& completion) {
+    const int generated = static_cast<int>(completion.tokens.size());
+    ShiftedPrompt shorter = shifted(generated);
+    if (shorter.planned.size() + generated > model_.info.context) return false;
     for (const GeneratedToken& token : completion.tokens) shorter.planned.append(token.id);
     completion.dropped_messages = shorter.dropped_messages;
-    job.replace(std::move(shorter.planned));
+    sequence.replace(std::move(shorter.planned));
     ++engine_.context_shifts;
     return true;
   }
 
-  /// Every shift reads the whole chat again, so it leaves room for the answer, up to an eighth of the
-  /// context.
-  ShiftedPrompt shifted(int written) const {
+  /// Every shift costs a prefill of the whole chat, so it leaves up to an eighth of the context for the
+  /// answer.
+  ShiftedPrompt shifted(int generated) const {
     const int context = model_.info.context;
-    const int room = std::min(context / 8, options_.max_tokens.value_or(INT_MAX) - written);
-    return shift_to_fit(model_, prompt_, context - written - room);
+    const int room = std::min(context / 8, options_.max_tokens.value_or(INT_MAX) - generated);
+    return shift_to_fit(model_, prompt_, context - generated - room);
   }
 
-  std::vector<Job*> running_jobs() const {
-    std::vector<Job*> jobs;
+  std::vector<ScheduledSequence*> running_sequences() const {
+    std::vector<ScheduledSequence*> sequences;
     for (const Choice& choice : choices_) {
-      if (choice.job) jobs.push_back(choice.job.get());
+      if (choice.sequence) sequences.push_back(choice.sequence.get());
     }
-    return jobs;
+    return sequences;
   }
 
-  Choice& choice_of(const Job* job) {
-    return *std::ranges::find(choices_, job, [](const Choice& choice) { return choice.job.get(); });
+  Choice& choice_of(const ScheduledSequence* sequence) {
+    return *std::ranges::find(choices_, sequence, [](const Choice& choice) { return choice.sequence.get(); });
   }
 
   Engine& engine_;
   const LoadedModel& model_;
   const Prompt& prompt_;
   const GenerationOptions& options_;
-  Session session_;
+  Backpressure backpressure_;
+  Prefill prefill_;
   std::shared_ptr<const DraftSources> sources_;
   std::unique_ptr<const ReplyPlan> reply_plan_;
   std::vector<Choice> choices_;
@@ -196,9 +216,9 @@ class Generation {
 
 }  // namespace
 
-std::vector<Completion> generate(Engine& engine, const Prompt& prompt, int choices,
+std::vector<Completion> generate(Engine& engine, const Prompt& prompt, PlannedPrompt planned, int choices,
                                  const GenerationOptions& options) {
-  return Generation(engine, prompt, choices, options).run();
+  return Generation(engine, prompt, choices, options).run(std::move(planned));
 }
 
 }  // namespace fovea

@@ -6,8 +6,8 @@
 
 namespace fovea {
 
-/// Answers a prompt `choices` times, token by token.
-std::vector<Completion> generate(Engine& engine, const Prompt& prompt, int choices,
+/// Generates `choices` answers to a prompt, of which `planned` is the plan.
+std::vector<Completion> generate(Engine& engine, const Prompt& prompt, PlannedPrompt planned, int choices,
                                  const GenerationOptions& options);
 
 }  // namespace fovea

@@ -5,6 +5,6 @@
 namespace fovea {
 
 /// As Model::hidden_states.
-Rows hidden_states(Engine& engine, const Prompt& prompt, Pooling pooling, const GenerationOptions& options);
+Rows hidden_states(Engine& engine, PlannedPrompt planned, Pooling pooling, const GenerationOptions& options);
 
 }  // namespace fovea

@@ -4,119 +4,137 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "engine/state/token_layout.h"
 
 namespace fovea {
 namespace {
 
-void check_layout(const KvSequence& sequence, int first_slot) {
-  if (sequence.length() == first_slot) fail("a sequence in the batch has no rows");
-  for (int slot = first_slot; slot < sequence.length(); ++slot) {
-    const auto& [position, visible] = sequence.layout()[slot];
-    if (visible.first < 0 || visible.first > slot || visible.last < slot ||
-        visible.last >= sequence.length()) {
+/// Model::forward lets its caller choose the layouts.
+void check_layout(const SequenceState& state) {
+  const int total = static_cast<int>(state.layout().size());
+  if (total == state.length()) fail("a sequence in the batch has no rows");
+  for (int i = state.length(); i < total; ++i) {
+    const auto& [position, visible] = state.layout()[i];
+    if (visible.first < 0 || visible.first > i || visible.last < i || visible.last >= total) {
       fail(
           "row {} cannot see rows {} to {}: it must see itself, and the sequence has {} rows after this pass",
-          slot, visible.first, visible.last, sequence.length());
+          i, visible.first, visible.last, total);
     }
     if (!std::isfinite(position.t + position.y + position.x))
-      fail("row {} has a position that is not finite", slot);
+      fail("row {} has a position that is not finite", i);
   }
 }
 
 }  // namespace
 
-Step::~Step() {
-  for (const Member& member : members_) member.sequence->resize(member.first_slot);
+ModelRunner::~ModelRunner() {
+  for (const Member& member : members_) member.state->truncate(member.state->length());
 }
 
-void Step::begin(KvSequence& sequence) {
-  if (std::ranges::count(members_, &sequence, &Member::sequence) > 0)
-    fail("a sequence is in the batch twice");
-  members_.push_back({&sequence, sequence.length()});
+void ModelRunner::add_sequence(SequenceState& state) {
+  if (std::ranges::count(members_, &state, &Member::state) > 0) fail("a sequence is in the batch twice");
+  members_.push_back({&state});
 }
 
-void Step::add_token(TokenId token, const RowLayout& layout) {
-  add_row({0, static_cast<int>(tokens_.size())}, layout);
-  tokens_.push_back(token);
+void ModelRunner::add_token(TokenId token, const RowLayout& layout) {
+  append({0, static_cast<int>(text_tokens_.size())}, layout);
+  text_tokens_.push_back(token);
 }
 
-void Step::add_embedding(const Tensor& source, int row, const RowLayout& layout) {
+void ModelRunner::add_embedding(const Tensor& source, int row, const RowLayout& layout) {
   if (sources_.back().data != source.data) sources_.push_back(source);
-  add_row({static_cast<int>(sources_.size()) - 1, row}, layout);
+  append({static_cast<int>(sources_.size()) - 1, row}, layout);
 }
 
-void Step::add_row(RowRef source, const RowLayout& layout) {
-  KvSequence& sequence = *members_.back().sequence;
-  if (const int length = sequence.length(); length == model_.info.context) {
+void ModelRunner::add_draft(TokenId token) {
+  add_token(token, next_causal_layout(members_.back().state->layout()));
+  want_output(-1);
+  ++members_.back().drafts;
+}
+
+void ModelRunner::append(RowRef embedding, const RowLayout& layout) {
+  SequenceState& state = *members_.back().state;
+  if (const int length = static_cast<int>(state.layout().size()); length == model_.info.context) {
     throw ContextExceeded(fmt::format("a sequence would outgrow the context of {} tokens", length),
                           length + 1);
   }
-  sequence.append(layout);
-  rows_.push_back(source);
+  state.append(layout);
+  embeddings_.push_back(embedding);
 }
 
-void Step::want_output(int row) {
+void ModelRunner::want_output(int token) {
   Member& member = members_.back();
-  const int rows = member.sequence->length() - member.first_slot;
-  if (row < -rows || row >= rows) fail("cannot give logits for row {} of {}", row, rows);
-  member.output_rows.push_back(row < 0 ? rows + row : row);
+  const int added = static_cast<int>(member.state->layout().size()) - member.state->length();
+  if (token < -added || token >= added) fail("cannot give logits for row {} of {}", token, added);
+  member.outputs.push_back(token < 0 ? added + token : token);
 }
 
-Tensor Step::embed_tokens() const {
-  const Decoder& decoder = model_.network.decoder;
-  std::vector<float> values(tokens_.size() * decoder.width());
-  decoder.embed(tokens_, values);
-  return model_.device->upload(
-      TensorView::of_floats(values.data(), static_cast<int>(tokens_.size()), decoder.width()));
+BatchSequence ModelRunner::prepare(const Member& member) {
+  const SequenceState& state = *member.state;
+  check_layout(state);
+  for (const auto& [group, from, to] : state.pending_copies()) {
+    const int cache = state.pool().cache_of(group);
+    model_.network.decoder.state_layout.caches[cache].device->copy_block(caches_[cache], *from, *to);
+  }
+  // Any number of the drafts may be accepted, so each needs a snapshot to roll back to.
+  const int snapshots = state.pool().recurrent_bytes() > 0 ? 1 + member.drafts : 0;
+  return {.block_tables = state.block_tables(),
+          .cached_tokens = state.length(),
+          .layout = state.layout().subspan(state.length()),
+          .outputs = member.outputs,
+          .variant = state.variant(),
+          .recurrent = state.recurrent_state(),
+          .snapshots = std::vector(snapshots, RecurrentState(model_.network.decoder.layers.size()))};
 }
 
-Tensor Step::gather_part(int part) {
-  Device& device = *model_.device;
+Tensor ModelRunner::gather_embeddings(int part) {
+  Device& device = model_.network.decoder.input_device();
   const int width = model_.info.embedding_width;
   std::vector<Tensor> sources;
-  for (const Tensor& source : sources_) {
+  for (const Tensor& source : sources_)
     sources.push_back(source.columns > part * width ? device.columns(source, part * width, width) : Tensor{});
-  }
-  if (part == 0) return device.gather_rows(sources, rows_);
+  if (part == 0) return device.gather_rows(sources, embeddings_);
   const RowRef zeros{static_cast<int>(sources.size()), 0};
-  sources.push_back(device.upload(TensorView::of_floats(std::vector<float>(width).data(), 1, width)));
-  std::vector<RowRef> rows = rows_;
+  sources.push_back(device.upload(view_of({width, std::vector<float>(width)})));
+  std::vector<RowRef> rows = embeddings_;
   std::ranges::replace_if(
       rows, [&](RowRef row) { return !sources[row.source]; }, zeros);
   return device.gather_rows(sources, rows);
 }
 
-std::vector<HostRows> Step::run(Output output, const std::stop_token& stop) {
-  Device& device = *model_.device;
-  std::vector<DecoderSequence> sequences;
-  for (const auto& [sequence, first_slot, output_rows] : members_) {
-    check_layout(*sequence, first_slot);
-    for (const auto& [from, to] : sequence->copies()) device.copy_page(cache_, *from, *to);
-
-    sequences.push_back({.page_tables = sequence->page_tables(),
-                         .first_slot = first_slot,
-                         .layout = sequence->layout().subspan(first_slot),
-                         .output_rows = output_rows,
-                         .variant = sequence->variant()});
-  }
-
+std::vector<HostRows> ModelRunner::run(Output output, const std::stop_token& stop) {
   const Decoder& decoder = model_.network.decoder;
-  if (!tokens_.empty()) sources_.front() = embed_tokens();
-  std::vector<Tensor> added;
+  ForwardBatch batch;
+  for (const Member& member : members_) batch.sequences.push_back(prepare(member));
+  if (!text_tokens_.empty()) {
+    Rows text{decoder.width(), std::vector<float>(text_tokens_.size() * decoder.width())};
+    decoder.embed(text_tokens_, text.values);
+    sources_.front() = decoder.input_device().upload(view_of(text));
+  }
   const int parts = std::ranges::max(sources_, {}, &Tensor::columns).columns / decoder.width();
-  for (int part = 1; part < parts; ++part) added.push_back(gather_part(part));
-  Tensor x = decoder.forward(device, cache_, gather_part(0), added, sequences, stop);
-  if (x && output == Output::logits) x = device.linear(x, decoder.output, {});
+  for (int part = 1; part < parts; ++part) batch.deepstack.push_back(gather_embeddings(part));
+  batch.embeddings = gather_embeddings(0);
+
+  Device& device = decoder.output_device();
+  Tensor x = decoder.forward(batch, caches_, stop);
+  if (x && output == Output::logits) x = device.linear(x, decoder.lm_head, {});
   if (!x) device.finish();
   const HostRows all = x ? device.share(x) : HostRows{decoder.vocabulary_size()};
 
   std::vector<HostRows> results;
-  for (int first = 0; const Member& member : members_) {
-    const int count = static_cast<int>(member.output_rows.size());
-    results.push_back(all.slice(first, count));
-    // Only now, since a device may put the copies off, and drop them if the pass fails.
-    member.sequence->forget_copies();
-    first += count;
+  int first_output = 0;
+  for (std::size_t i = 0; i < members_.size(); ++i) {
+    const Member& member = members_[i];
+    results.push_back(all.slice(first_output, static_cast<int>(member.outputs.size())));
+    first_output += static_cast<int>(member.outputs.size());
+    int tokens = static_cast<int>(member.state->layout().size()) - member.drafts;
+    for (RecurrentState& snapshot : batch.sequences[i].snapshots)
+      member.state->add_snapshot(tokens++, std::move(snapshot));
+  }
+  // Nothing throws from here on. A device may defer the copies, and drop them if the pass fails.
+  for (const Member& member : members_) {
+    member.state->clear_pending_copies();
+    member.state->commit(static_cast<int>(member.state->layout().size()) - member.drafts);
   }
   members_.clear();
   return results;

@@ -1,54 +1,58 @@
 #pragma once
 
 #include <stop_token>
-
 #include <vector>
-#include "engine/state/sequence_state.h"
+
 #include "engine/load/loaded_model.h"
+#include "engine/state/sequence_state.h"
 
 namespace fovea {
 
 enum class Output : bool { logits, hidden_states };
 
-/// One forward pass over new rows of several sequences, tokens and embeddings alike.
-/// Unless run() succeeds, the sequences are left as they were. On a CPU, a warm step never calls the heap.
-class Step {
+/// Builds a ForwardBatch and runs the decoder on it. The caller must hold the device lock.
+/// Unless run() succeeds, the sequences are left as they were.
+class ModelRunner {
  public:
-  Step(const LoadedModel& model, KvCache& cache) : model_(model), cache_(cache), sources_(1) {}
-  ~Step();
-  Step(const Step&) = delete;
-  Step& operator=(const Step&) = delete;
+  ModelRunner(const LoadedModel& model, std::span<KvCache> caches)
+      : model_(model), caches_(caches), sources_(1) {}
+  ~ModelRunner();
+  ModelRunner(const ModelRunner&) = delete;
+  ModelRunner& operator=(const ModelRunner&) = delete;
 
-  /// The rows added next belong to `sequence`.
-  void begin(KvSequence& sequence);
+  /// The tokens that are added next belong to `state`.
+  void add_sequence(SequenceState& state);
 
   void add_token(TokenId token, const RowLayout& layout);
+  /// A token whose embedding is a row of `source`, as an image's are.
   void add_embedding(const Tensor& source, int row, const RowLayout& layout);
+  /// A speculative token. Its logits are an output, and it stays pending in the sequence's state.
+  void add_draft(TokenId token);
 
-  /// `row` counts the rows added since begin(), from the end if it is negative.
-  void want_output(int row);
+  /// `token` counts those added since add_sequence(), from the end if it is negative.
+  void want_output(int token);
 
-  /// For each sequence, the rows that were asked for, in order.
+  /// Commits the new tokens, and returns each sequence's outputs in the order in which they were asked for.
   std::vector<HostRows> run(Output output, const std::stop_token& stop);
 
  private:
   struct Member {
-    KvSequence* sequence;
-    int first_slot;
-    std::vector<int> output_rows;
+    SequenceState* state;
+    std::vector<int> outputs;
+    int drafts = 0;
   };
 
-  Tensor embed_tokens() const;
-  /// For each row, the `part`-th embedding of its source; zeros if that is not so wide.
-  Tensor gather_part(int part);
-  void add_row(RowRef source, const RowLayout& layout);
+  void append(RowRef embedding, const RowLayout& layout);
+  BatchSequence prepare(const Member& member);
+  /// For each token, the `part`-th embedding of its source, or zeros if the source has fewer.
+  Tensor gather_embeddings(int part);
 
   const LoadedModel& model_;
-  KvCache& cache_;
+  std::span<KvCache> caches_;
   std::vector<Member> members_;
-  std::vector<TokenId> tokens_;
-  std::vector<Tensor> sources_;  ///< the first is for the tokens' embeddings
-  std::vector<RowRef> rows_;
+  std::vector<TokenId> text_tokens_;
+  std::vector<Tensor> sources_;     ///< the first is for the embeddings of text_tokens_
+  std::vector<RowRef> embeddings_;  ///< for each token of the batch
 };
 
 }  // namespace fovea

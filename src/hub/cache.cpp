@@ -4,8 +4,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
-#include "checkpoint/config.h"
 #include "base/files.h"
+#include "checkpoint/config.h"
 #include "hub/environment.h"
 #include "hub/file_lock.h"
 #include "hub/output_file.h"

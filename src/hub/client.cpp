@@ -6,9 +6,9 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/strings.h"
 #include "checkpoint/config.h"
-#include "base/files.h"
 #include "hub/environment.h"
 #include "hub/retry.h"
 

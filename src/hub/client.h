@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
-#include "net/http_client.h"
 #include "hub/login.h"
 #include "hub/name.h"
 #include "hub/partial_blob.h"
 #include "hub/remote_file.h"
+#include "net/http_client.h"
 
 namespace fovea {
 

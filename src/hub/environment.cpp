@@ -7,8 +7,8 @@
 #include <cstdlib>
 
 #include "base/error.h"
-#include "base/strings.h"
 #include "base/files.h"
+#include "base/strings.h"
 
 namespace fovea::hub_environment {
 namespace {

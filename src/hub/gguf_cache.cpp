@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <utility>
 
-#include "checkpoint/config.h"
 #include "base/files.h"
+#include "checkpoint/config.h"
+#include "fovea/types/error.h"
 #include "hub/cache.h"
 #include "hub/environment.h"
-#include "fovea/types/error.h"
 
 namespace fovea {
 namespace {

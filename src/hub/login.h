@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "net/http_client.h"
-#include "hub/environment.h"
 #include "fovea/types/download.h"
+#include "hub/environment.h"
+#include "net/http_client.h"
 
 namespace fovea {
 

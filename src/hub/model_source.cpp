@@ -1,14 +1,14 @@
 #include "hub/model_source.h"
 
 #include "base/error.h"
-#include "base/mapped_file.h"
 #include "base/files.h"
+#include "base/mapped_file.h"
 #include "checkpoint/gguf/file.h"
 #include "checkpoint/gguf_names.h"
+#include "checkpoint/weight_files.h"
 #include "hub/pull.h"
 #include "hub/pull_gguf.h"
 #include "hub/url_download.h"
-#include "checkpoint/weight_files.h"
 
 namespace fovea {
 namespace {
@@ -93,7 +93,7 @@ std::optional<GgufPaths> find_model(const std::string& name, const ModelOptions&
 }  // namespace
 
 ModelFolder find_folder(const std::string& model, ModelFiles files, const DownloadOptions& options,
-                const DownloadCheck& check) {
+                        const DownloadCheck& check) {
   const std::string shown = printable(model);
   std::error_code error;
   const fs::file_status status = fs::status(model, error);
@@ -102,7 +102,8 @@ ModelFolder find_folder(const std::string& model, ModelFiles files, const Downlo
     return ModelFolder::on_disk(model);
   }
   if (fs::exists(status)) fail("{} is a file; give the folder that holds config.json and the weights", shown);
-  if (const std::optional<HubName> name = HubName::parse(model)) return ModelFolder::on_disk(pull(*name, files, options, check));
+  if (const std::optional<HubName> name = HubName::parse(model))
+    return ModelFolder::on_disk(pull(*name, files, options, check));
   if (error == std::errc::permission_denied) fail("cannot read {}: {}", shown, error.message());
   if (model.starts_with('/') || model.starts_with('.') || model.starts_with('~')) {
     fail("there is no folder {}; check the path", shown);

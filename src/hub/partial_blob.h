@@ -4,9 +4,9 @@
 #include <string_view>
 
 #include "base/hash.h"
+#include "fovea/types/download.h"
 #include "hub/output_file.h"
 #include "hub/remote_file.h"
-#include "fovea/types/download.h"
 
 namespace fovea {
 

@@ -1,10 +1,10 @@
 #include "hub/pull.h"
 
 #include "base/error.h"
+#include "checkpoint/weight_files.h"
 #include "hub/environment.h"
 #include "hub/needed_files.h"
 #include "hub/snapshot_download.h"
-#include "checkpoint/weight_files.h"
 
 namespace fovea {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <filesystem>
 
-#include "hub/name.h"
 #include "hub/model_source.h"
+#include "hub/name.h"
 
 namespace fovea {
 

@@ -5,10 +5,10 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "checkpoint/gguf_names.h"
+#include "checkpoint/weight_files.h"
 #include "hub/environment.h"
 #include "hub/gguf_cache.h"
 #include "hub/snapshot_download.h"
-#include "checkpoint/weight_files.h"
 
 namespace fovea {
 namespace {

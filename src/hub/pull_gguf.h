@@ -3,8 +3,8 @@
 #include <optional>
 #include <string>
 
-#include "hub/name.h"
 #include "hub/model_source.h"
+#include "hub/name.h"
 
 namespace fovea {
 

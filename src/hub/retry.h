@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <functional>
 
-#include "net/http_client.h"
 #include "fovea/types/download.h"
+#include "net/http_client.h"
 
 namespace fovea {
 

@@ -4,16 +4,16 @@
 #include <utility>
 
 #include "base/error.h"
-#include "base/hash.h"
 #include "base/files.h"
+#include "base/hash.h"
 #include "checkpoint/gguf/file.h"
 #include "checkpoint/gguf_names.h"
-#include "net/http_client.h"
 #include "hub/environment.h"
 #include "hub/file_lock.h"
 #include "hub/login.h"
 #include "hub/output_file.h"
 #include "hub/retry.h"
+#include "net/http_client.h"
 
 namespace fovea {
 namespace {

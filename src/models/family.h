@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <stop_token>
@@ -32,8 +33,8 @@ class TileEncoder {
 };
 
 struct Network {
-  std::unique_ptr<TileEncoder> encoder;  ///< null if the family reads only text
-  Tensor separators;                     ///< learned rows that plans may refer to; optional
+  std::unique_ptr<TileEncoder> encoder;       ///< null if the family reads only text
+  std::function<Tensor(Device&)> separators;  ///< optional: computes learned embeddings that plans refer to
   Decoder decoder;
 };
 

@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "fovea/types/token.h"
-#include "models/tiler.h"
 #include "chat/chat.h"
 #include "chat/reply_form.h"
+#include "fovea/types/token.h"
+#include "models/tiler.h"
 
 namespace fovea {
 

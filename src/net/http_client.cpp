@@ -8,8 +8,8 @@
 #include <new>
 
 #include "base/error.h"
-#include "base/strings.h"
 #include "base/files.h"
+#include "base/strings.h"
 #include "fovea/types/fetch.h"
 
 namespace fovea {

@@ -16,11 +16,11 @@ std::vector<Frequency> geometric_frequencies(double theta, int pairs, std::span<
   return result;
 }
 
-Rotation Rotary::rotation(Device& device, std::span<const RotaryRow> rows) const {
+RopeTables Rope::tables_for(Device& device, std::span<const RopePosition> positions) const {
   std::vector<float> cos;
   std::vector<float> sin;
-  for (auto* table : {&cos, &sin}) table->reserve(rows.size() * frequencies.size());
-  for (auto [position, is_long] : rows) {
+  for (auto* table : {&cos, &sin}) table->reserve(positions.size() * frequencies.size());
+  for (auto [position, is_long] : positions) {
     if (counts_from_t) position = {position.t, position.t + position.y, position.t + position.x};
     for (const Frequency& frequency : is_long && !long_frequencies.empty() ? long_frequencies : frequencies) {
       // In float32, as the models were trained: near position 131,000 double precision gives other angles.
@@ -30,7 +30,7 @@ Rotation Rotary::rotation(Device& device, std::span<const RotaryRow> rows) const
     }
   }
   const auto upload = [&](const std::vector<float>& table) {
-    return device.upload(TensorView::of_floats(table.data(), static_cast<int>(rows.size()),
+    return device.upload(TensorView::of_floats(table.data(), static_cast<int>(positions.size()),
                                                static_cast<int>(frequencies.size())));
   };
   return {upload(cos), upload(sin), tables};

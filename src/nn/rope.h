@@ -11,24 +11,24 @@ namespace fovea {
 /// Radians for each unit of a position's coordinates.
 using Frequency = Position;
 
-struct RotaryRow {
+struct RopePosition {
   Position position;
   bool is_long = false;
 };
 
-/// Rotary position embedding: the angles by which each row's queries and keys turn.
-struct Rotary {
+/// Rotary position embedding (RoPE), with M-RoPE's three axes.
+struct Rope {
   std::vector<Frequency> frequencies;  ///< for each pair of channels, table after table
   int tables = 1;                      ///< one for all heads, or one for each query head
 
   bool counts_from_t = false;  ///< a position's y and x are offsets from its t
 
-  // LongRoPE: every row of a sequence that is longer than the limit turns by other frequencies.
+  // LongRoPE: a sequence that is longer than the limit uses other frequencies, for all its tokens.
   std::vector<Frequency> long_frequencies;
   int longest_short_sequence = INT_MAX;
-  float magnitude = 1;  ///< of the turned channels
+  float magnitude = 1;  ///< scales the rotated channels
 
-  Rotation rotation(Device& device, std::span<const RotaryRow> rows) const;
+  RopeTables tables_for(Device& device, std::span<const RopePosition> positions) const;
 };
 
 /// 1 / (factors[i] * theta^(i / pairs)) along t, rounded as the references' float32 arithmetic rounds it.

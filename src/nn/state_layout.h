@@ -3,23 +3,41 @@
 #include <span>
 #include <vector>
 
+#include "nn/mixer.h"
+
 namespace fovea {
 
-/// Sorts a decoder's layers into groups that have the same window and one page table. All groups' pages are
-/// of one size, so they come from one pool, and those that a window has passed can go back to it.
-struct CacheLayout {
+/// Where each decoder layer's state lives.
+///
+/// Layers with the same device and head shape share a KV cache, whose blocks all have one size. Within it,
+/// layers with the same sliding window form groups, and each group has its own block table. A windowed group
+/// can then free the blocks that have left its window, for any other group to use.
+struct StateLayout {
+  struct Layer {
+    StateSpec state;
+    Device* device = nullptr;
+  };
+  struct Cache {
+    Device* device;
+    HeadShape heads;
+    int layers_per_block;
+  };
+  struct Group {
+    int cache = 0;
+    int window = 0;  ///< 0 for full attention
+  };
   struct Place {
-    int group;
-    int layer;  ///< within a page
+    int group = -1;  ///< -1 for a recurrent layer
+    int layer = 0;   ///< within a block
   };
 
-  CacheLayout() = default;
-  /// `layer_windows` has, for each layer, how many rows back it sees; 0 for all.
-  explicit CacheLayout(std::span<const int> layer_windows);
+  StateLayout() = default;
+  explicit StateLayout(std::span<const Layer> layers);
 
-  int layers_per_page = 0;
-  std::vector<int> windows;   ///< for each group
-  std::vector<Place> places;  ///< for each layer
+  std::vector<Cache> caches;
+  std::vector<Group> groups;
+  std::vector<Place> places;        ///< for each layer
+  std::size_t recurrent_bytes = 0;  ///< of one sequence, in all layers
 };
 
 }  // namespace fovea

@@ -11,11 +11,11 @@ namespace {
 
 /// A pass's index lists. Within a tile, the rows go window by window.
 struct PassIndex {
-  std::vector<RowRef> patches;     ///< of all the tiles' patches, those that run
-  std::vector<RowRef> positions;   ///< their positions
-  std::vector<RowRef> with_class;  ///< those rows (source 0) and each tile's class token (source 1)
-  std::vector<RotaryRow> places;   ///< for each row of with_class
-  std::vector<RowRef> listed;      ///< the way back, to the lists' order
+  std::vector<RowRef> patches;       ///< of all the tiles' patches, those that run
+  std::vector<RowRef> positions;     ///< their positions
+  std::vector<RowRef> with_class;    ///< those rows (source 0) and each tile's class token (source 1)
+  std::vector<RopePosition> places;  ///< for each row of with_class
+  std::vector<RowRef> listed;        ///< the way back, to the lists' order
   std::vector<AttentionSpan> tiles;
   std::vector<AttentionSpan> windows;
   int stored_patches = 0;
@@ -99,7 +99,8 @@ PatchList PatchList::whole_tile(int count) {
 
 Tensor Tower::forward(Device& device, std::span<const Tile* const> tiles, std::vector<PatchList> lists,
                       const std::stop_token& stop, const Tap& tap) const {
-  const int window = std::ranges::max_element(blocks, {}, &Block::window)->window;
+  int window = 0;
+  for (const TransformerLayer& layer : layers) window = std::max(window, layer.attention.window);
   PassIndex index;
   std::vector<Size> grids;
   for (std::size_t i = 0; i < tiles.size(); ++i) {
@@ -111,25 +112,26 @@ Tensor Tower::forward(Device& device, std::span<const Tile* const> tiles, std::v
   const auto as_listed = [&](const Tensor& x) {
     return class_token || window > 0 ? select_rows(device, x, index.listed) : x;
   };
-  const bool rotates = !rotary.frequencies.empty();
-  const Rotation rotation = rotates ? rotary.rotation(device, index.places) : Rotation{};
-  const auto attend = [&](const Block& block, const Tensor& x) {
-    auto [q, k, v] = start_block(device, block, heads, x);
-    if (rotates) {
-      q = device.rope(q, heads.size, rotation);
-      k = device.rope(k, heads.size, rotation);
+  const RopeTables tables = rope.frequencies.empty() ? RopeTables{} : rope.tables_for(device, index.places);
+  const auto attend = [&](const Attention& attention, const Tensor& x) {
+    auto [q, k, v] = attention.project(device, x);
+    if (tables.cos) {
+      q = device.rope(q, attention.heads.size, tables);
+      k = device.rope(k, attention.heads.size, tables);
     }
-    return device.attention(q, k, v, heads, block.window > 0 ? index.windows : index.tiles);
+    return attention.add_output(
+        device, x,
+        device.attention(q, k, v, attention.heads, attention.window > 0 ? index.windows : index.tiles));
   };
 
   Tensor x = select_rows(device, device.patchify(tiles, patching), index.patches);
   x = device.linear(x, patch_embedding, {position_rows(device, *this, grids, index)});
   if (class_token) x = device.gather_rows(std::array{x, class_token}, index.with_class);
   x = normalised(device, x, first_norm);
-  for (int i = 0; i < std::ssize(blocks); ++i) {
+  for (int i = 0; i < std::ssize(layers); ++i) {
     device.pause();
     throw_if_stopped(stop);
-    x = finish_block(device, blocks[i], x, attend(blocks[i], x));
+    x = layers[i].feed_forward.forward(device, attend(layers[i].attention, x));
     if (tap) tap(i, [&] { return as_listed(x); });
   }
   return as_listed(normalised(device, x, final_norm));
@@ -137,9 +139,11 @@ Tensor Tower::forward(Device& device, std::span<const Tile* const> tiles, std::v
 
 double Tower::multiply_adds(const PatchList& list) const {
   double per_row = patch_embedding.elements();
-  for (const Block& block : blocks) {
-    const int keys = block.window > 0 ? std::min(block.window * block.window, list.keys) : list.keys;
-    per_row += block.elements() + 2.0 * (class_token.rows + keys) * width();
+  for (const auto& [attention, feed_forward] : layers) {
+    const int keys =
+        attention.window > 0 ? std::min(attention.window * attention.window, list.keys) : list.keys;
+    per_row += attention.qkv.elements() + attention.output.elements() + feed_forward.mlp.elements() +
+               2.0 * (class_token.rows + keys) * width();
   }
   return per_row * static_cast<double>(class_token.rows + list.patches.size());
 }

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "nn/attention.h"
+#include "nn/feed_forward.h"
 #include "nn/rope.h"
 
 namespace fovea {
@@ -24,23 +25,27 @@ struct PatchList {
   static PatchList whole_tile(int count);
 };
 
-/// A vision transformer. A family fills in the fields.
+struct TransformerLayer {
+  Attention attention;
+  FeedForward feed_forward;
+};
+
+/// A vision transformer.
 struct Tower {
-  HeadShape heads;
   Patching patching;
   Linear patch_embedding;
   Tensor positions;          ///< optional: a row for each patch of a tile
   Rows stretched_positions;  ///< optional: a square table, stretched over each tile from corner to corner
-  Rotary rotary;             ///< optional: by a patch's row (y) and column (x)
+  Rope rope;                 ///< optional: by a patch's row (y) and column (x)
   Tensor class_token;        ///< optional, with its position added; it is attended to but not returned
   std::optional<Norm> first_norm;
-  std::vector<Block> blocks;  ///< their windows must be of one size
+  std::vector<TransformerLayer> layers;  ///< their windows must be of one size
   std::optional<Norm> final_norm;
 
   int width() const { return patch_embedding.weight.outputs; }
 
-  /// Is called after each block, and may ask for its output, in the order of forward()'s.
-  using Tap = std::function<void(int block, const std::function<Tensor()>& output)>;
+  /// Is called after each layer, and may ask for its output, in the order of forward()'s.
+  using Tap = std::function<void(int layer, const std::function<Tensor()>& output)>;
 
   /// A row for each listed patch, tile after tile. A tile attends only to itself. No lists means whole tiles.
   Tensor forward(Device& device, std::span<const Tile* const> tiles, std::vector<PatchList> lists,

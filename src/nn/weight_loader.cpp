@@ -24,7 +24,7 @@ int WeightLoader::size(const std::string& name, std::size_t dimension) const {
 
 Tensor WeightLoader::tensor(const std::string& name, const Shape& shape) const {
   const TensorView values = view(name, shape);
-  Tensor uploaded = device_.upload(values);
+  Tensor uploaded = sink_.upload(values);
   values.release_pages();
   return uploaded;
 }
@@ -50,7 +50,7 @@ Linear WeightLoader::stacked_linear(std::initializer_list<Part> parts, int input
   }
   Linear layer{pack(weights)};
   if (bias == Bias::yes)
-    layer.bias = device_.upload(TensorView::of_floats(biases.data(), 1, layer.weight.outputs));
+    layer.bias = sink_.upload(TensorView::of_floats(biases.data(), 1, layer.weight.outputs));
   return layer;
 }
 
@@ -65,7 +65,7 @@ Norm WeightLoader::rms_norm(const std::string& name, int width, float epsilon, f
                             float scale) const {
   Rows weight{width, view(name + ".weight", {width}).to_floats()};
   for (float& value : weight.values) value = scale * (offset + value);
-  return {.epsilon = epsilon, .weight = device_.upload(view_of(weight))};
+  return {.epsilon = epsilon, .weight = sink_.upload(view_of(weight))};
 }
 
 }  // namespace fovea

@@ -14,14 +14,14 @@ enum class Bias : bool { no, yes };
 /// Moves named tensors of known shapes from a checkpoint to a device. Names are relative to a prefix.
 class WeightLoader {
  public:
-  WeightLoader(Device& device, Device& image_device, const Weights& weights, std::string prefix = "")
-      : device_(device), image_device_(image_device), weights_(weights), prefix_(std::move(prefix)) {}
+  WeightLoader(WeightSink& sink, WeightSink& image_sink, const Weights& weights, std::string prefix = "")
+      : sink_(sink), image_sink_(image_sink), weights_(weights), prefix_(std::move(prefix)) {}
 
-  Device& device() const { return device_; }
+  Tensor upload(const TensorView& values) const { return sink_.upload(values); }
 
   /// For a tower, its projector and its separators, which may run elsewhere than the decoder.
   WeightLoader for_images() const {
-    return WeightLoader(image_device_, image_device_, weights_, prefix_).with(Tolerance::none);
+    return WeightLoader(image_sink_, image_sink_, weights_, prefix_).with(Tolerance::none);
   }
 
   WeightLoader with(Tolerance tolerance) const {
@@ -50,7 +50,7 @@ class WeightLoader {
   }
 
   Tensor tensor(const std::string& name, const Shape& shape) const;
-  Matrix pack(std::span<const TensorView> parts) const { return device_.pack_within(parts, tolerance_); }
+  Matrix pack(std::span<const TensorView> parts) const { return sink_.pack_within(parts, tolerance_); }
   Matrix pack(const TensorView& rows) const { return pack({&rows, 1}); }
 
   /// Column i of the result is the stored column source_of(i).
@@ -74,8 +74,8 @@ class WeightLoader {
   Norm rms_norm(const std::string& name, int width, float epsilon, float offset, float scale = 1) const;
 
  private:
-  Device& device_;
-  Device& image_device_;
+  WeightSink& sink_;
+  WeightSink& image_sink_;
   const Weights& weights_;
   std::string prefix_;
   Tolerance tolerance_ = Tolerance::low;

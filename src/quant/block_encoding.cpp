@@ -4,10 +4,10 @@
 #include <cmath>
 #include <cstring>
 
-#include "quant/block_fitting.h"
 #include "base/error.h"
 #include "base/numbers.h"
 #include "base/thread_pool.h"
+#include "quant/block_fitting.h"
 
 namespace fovea {
 namespace {

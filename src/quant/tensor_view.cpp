@@ -1,8 +1,8 @@
 #include "quant/tensor_view.h"
 
-#include "quant/blocks.h"
 #include "base/error.h"
 #include "base/mapped_file.h"
+#include "quant/blocks.h"
 
 namespace fovea {
 

@@ -2,9 +2,9 @@
 
 #include <memory>
 
+#include "server/api_error.h"
 #include "server/common/endpoints.h"
 #include "server/common/failures.h"
-#include "server/api_error.h"
 
 namespace fovea::server {
 namespace {

@@ -4,14 +4,14 @@
 #include <optional>
 #include <set>
 
+#include <vector>
 #include "base/gate.h"
 #include "base/hash.h"
 #include "base/machine.h"
 #include "base/mapped_file.h"
-#include <vector>
 #include "base/stopwatch.h"
-#include "quant/tensor_view.h"
 #include "base/thread_pool.h"
+#include "quant/tensor_view.h"
 #include "support/helpers.h"
 
 namespace fovea::test {

@@ -5,8 +5,8 @@
 #include <limits>
 #include <numeric>
 
-#include "quant/blocks.h"
 #include "base/thread_pool.h"
+#include "quant/blocks.h"
 #include "support/helpers.h"
 
 // tests/checkpoint/gguf_test.cpp compares the bytes and errors with the gguf package's and ggml's.

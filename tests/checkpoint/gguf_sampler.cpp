@@ -1,8 +1,8 @@
 // fovea_gguf_sampler IN TENSOR OUT copies a file's keys, and writes one of its tensors in every type that
 // fovea encodes, each followed by the values that fovea decodes from it.
 
-#include "quant/block_encoding.h"
 #include "checkpoint/gguf/file.h"
+#include "quant/block_encoding.h"
 
 int main(int argc, char** argv) {
   using namespace fovea;

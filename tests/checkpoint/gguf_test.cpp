@@ -4,10 +4,10 @@
 #include <cmath>
 #include <csignal>
 
-#include "quant/block_encoding.h"
-#include "base/mapped_file.h"
 #include "base/files.h"
+#include "base/mapped_file.h"
 #include "checkpoint/gguf/file.h"
+#include "quant/block_encoding.h"
 #include "support/helpers.h"
 
 namespace fovea::gguf {

@@ -1,7 +1,7 @@
 #include "net/http.h"
 
-#include "net/http_client.h"
 #include "checkpoint/scripted_server.h"
+#include "net/http_client.h"
 #include "support/helpers.h"
 
 namespace fovea {

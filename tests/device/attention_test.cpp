@@ -99,9 +99,9 @@ constexpr double kByteKeyError = 2.4e-2;
 constexpr double kByteValueError = 1.2e-2;
 
 TEST_P(AttentionOp, AnEightBitCacheIsSmallerAndCloseAndIndependentOfChunks) {
-  const std::size_t full_page = make_device()->make_cache(1, {4, 2, 2, 64}).page_bytes;
+  const std::size_t full_page = make_device()->make_cache(1, {4, 2, 2, 64}).block_bytes;
   cache_bits_ = {8, 8};
-  EXPECT_LT(make_device()->make_cache(1, {4, 2, 2, 64}).page_bytes, 0.55 * full_page);
+  EXPECT_LT(make_device()->make_cache(1, {4, 2, 2, 64}).block_bytes, 0.55 * full_page);
   for (const auto& [bits, size] :
        {std::pair(CacheBits{8, 8}, 64), {{8, 16}, 96}, {{16, 8}, 18}, {{8, 8}, 18}}) {
     cache_bits_ = bits;

@@ -126,8 +126,7 @@ TEST_P(LinearOp, AnAdapterActsOnItsOwnRowsOnly) {
   std::vector<float> scales(x.count(), 0);
   std::fill(scales.begin() + 1000, scales.end(), 2.0F);
 
-  const Rows got =
-      device->read(device->linear(device->upload(view_of(x)), layer, {.adapter_scales = scales}));
+  const Rows got = device->read(device->linear(device->upload(view_of(x)), layer, {.lora_scales = scales}));
 
   Rows expected = plain_linear(x, weight, {});
   const Rows added = plain_linear(plain_linear(x, down, {}), up, {});

@@ -67,8 +67,8 @@ TEST_P(RowOp, RopeTurnsPairsAndLeavesTheRest) {
 
 TEST_P(RowOp, RopeGivesASharedHeadACopyForEachTable) {
   const auto device = make_device();
-  const Rotation rotation{device->upload(view_of({4, {1, 0, -1, 0}})),
-                          device->upload(view_of({4, {0, 1, 0, -1}})), 4};
+  const RopeTables rotation{device->upload(view_of({4, {1, 0, -1, 0}})),
+                            device->upload(view_of({4, {0, 1, 0, -1}})), 4};
   const Tensor two_heads = device->upload(view_of({4, {1, 2, 3, 4}}));
   EXPECT_THAT(device->read(device->rope(two_heads, 2, rotation)).values,
               ElementsAre(1, 2, -2, 1, -3, -4, 4, -3));

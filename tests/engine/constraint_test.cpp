@@ -8,9 +8,9 @@
 #include <random>
 #include <string>
 
-#include "fovea/types/error.h"
 #include "constraints/grammar/builder.h"
 #include "constraints/grammar/token_trie.h"
+#include "fovea/types/error.h"
 
 namespace fovea {
 namespace {

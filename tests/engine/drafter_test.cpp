@@ -54,7 +54,7 @@ TEST(Drafter, TrustIsEarnedWithoutSpendingRowsAndLostAgain) {
 TEST(Drafter, AFullerPassGetsShorterDrafts) {
   Drafter drafter = predicting(counting(1000));
   for (const TokenId token : counting(200)) drafter.add(token % 10 == 5 ? 2000 + token : token);
-  drafter.settle(100, 100);
+  drafter.record_acceptance(100, 100);
   EXPECT_GT(drafter.draft(100, 1).size(), drafter.draft(100, 8).size());
 }
 
@@ -65,7 +65,7 @@ TEST(Drafter, AnAnswerThatFoilsEveryDraftWastesUnderATwentiethOfItsRows) {
   for (int passes = 1; passes <= 2000; ++passes) {
     const int drafted = static_cast<int>(drafter.draft(100, 1).size());
     drafter.add(drafted > 0 ? 20'000 + passes : passes);
-    drafter.settle(drafted, 0);
+    drafter.record_acceptance(drafted, 0);
     wasted += drafted;
     if (passes < 100) continue;
     ASSERT_LT(wasted, 0.05 * (passes + wasted));

@@ -8,8 +8,8 @@
 #include <utility>
 
 #include "base/utf8.h"
-#include "engine/sampling/constraint.h"
 #include "constraints/grammar/token_trie.h"
+#include "engine/sampling/constraint.h"
 
 namespace fovea {
 namespace {

@@ -60,7 +60,7 @@ TEST(GrammarCache, OnlyTwoCompileAtOnce) {
 }
 
 TEST(GrammarCache, ToolsAreSharedOnlyBetweenEqualRequests) {
-  Engine engine(FOVEA_TINY_MODELS "/smolvlm", {});
+  Engine engine(load_model(FOVEA_TINY_MODELS "/smolvlm", {}), {});
   const auto grammar_of = [&](const std::string& tool, const ToolChoice& choice = {},
                               const std::string& salt = {}) {
     Prompt prompt = ask({"Hi"});

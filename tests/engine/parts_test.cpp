@@ -1,9 +1,9 @@
 #include <array>
 #include <cmath>
 
-#include "engine/state/token_layout.h"
-#include "engine/sampling/sampler.h"
 #include "engine/media/tile_cache.h"
+#include "engine/sampling/sampler.h"
+#include "engine/state/token_layout.h"
 #include "support/helpers.h"
 
 namespace fovea::test {
@@ -86,7 +86,7 @@ TEST(Sampler, LogprobsAreNormalised) {
 
 TEST(RowLayout, NoCutFallsInsideABidirectionalSpan) {
   std::vector<RowLayout> layout;
-  while (layout.size() < 12) layout.push_back(causal_row_after(layout));
+  while (layout.size() < 12) layout.push_back(next_causal_layout(layout));
   for (int row = 3; row < 9; ++row) layout[row].visible.last = 8;
   EXPECT_EQ(chunk_end(layout, 0, 2), 2);
   EXPECT_EQ(chunk_end(layout, 2, 4), 3);

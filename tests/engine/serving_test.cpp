@@ -110,11 +110,11 @@ TEST(Sharing, ChoicesRunInCommonPassesOnCommonPages) {
   std::size_t most_bytes = 0;
   options.on_delta = [&](const Delta&) { most_bytes = std::max(most_bytes, model.stats().kv_bytes); };
   model.generate(prompt, options);
-  const std::size_t page_bytes = std::exchange(most_bytes, 0) / 3;
+  const std::size_t block_bytes = std::exchange(most_bytes, 0) / 3;
   const ModelStats before = model.stats();
   model.generate_choices(prompt, 8, options);
   EXPECT_EQ(model.stats().passes - before.passes, 5);
-  EXPECT_EQ(most_bytes, (2 + 8) * page_bytes);
+  EXPECT_EQ(most_bytes, (2 + 8) * block_bytes);
 }
 
 TEST(Sharing, ConversationsDoNotEvictEachOther) {

@@ -17,18 +17,17 @@ class Cutting : public testing::Test {
     std::vector<int> all(images.size());
     std::iota(all.begin(), all.end(), 0);
     std::vector<std::string> keys;
-    for (const Pieces& pieces :
+    for (const RequestTiles& entries :
          cutter_.cut(plan_prompt(model_, ask(images)), all, cache_, {.stop = stop_.get_token()})) {
-      for (const Piece& piece : pieces) keys.push_back(piece.key);
+      for (const RequestTile& entry : entries) keys.push_back(entry.key);
     }
     return keys;
   }
 
   const LoadedModel model_ = load_model(FOVEA_TINY_MODELS "/smolvlm", {.threads = 12});
-  Turns turns_{*model_.pool};
   ChunkQueue tower_;
   TileCache cache_{0};
-  TileCutter cutter_{model_, turns_, tower_};
+  TileCutter cutter_{model_, tower_};
   std::stop_source stop_;
 };
 
@@ -47,11 +46,11 @@ TEST_F(Cutting, SeveralImagesAtOnceGiveTheTilesOfEachAlone) {
   EXPECT_GT(stats.pixel_seconds, 0);
 }
 
-TEST_F(Cutting, NeedsNoTurnWhileTheTowerRuns) {
+TEST_F(Cutting, NeedsNoDeviceLockWhileTheTowerRuns) {
   const std::vector<std::string> expected = cut({picture(1), picture(2)});
   ChunkQueue::Place place(tower_, 1);
   const ChunkQueue::Chunk encoding(place, {});
-  const Turns::Short turn(turns_);
+  const DeviceLock::Exclusive device(Runtime::get().device_lock);
   auto beside = std::async(std::launch::async, [&] { return cut({picture(1), picture(2)}); });
   if (beside.wait_for(std::chrono::seconds(30)) == std::future_status::timeout) stop_.request_stop();
   EXPECT_EQ(beside.get(), expected);

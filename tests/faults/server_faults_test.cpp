@@ -7,10 +7,10 @@
 #include "base/mapped_file.h"
 #include "engine/tiny.h"
 #include "faults/failing_heap.h"
-#include "server/routes.h"
 #include "server/http/http_server.h"
 #include "server/log.h"
 #include "server/media/base64.h"
+#include "server/routes.h"
 #include "server/unix_client.h"
 #include "support/helpers.h"
 

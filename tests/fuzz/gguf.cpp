@@ -28,7 +28,7 @@ void read_as_model(const GgufPaths& paths) {
   const Tokenizer tokenizer = checkpoint.take_tokenizer();
   encode_and_decode(tokenizer, kSampleText);
   const std::unique_ptr<PromptFormat> format = family.load_format(checkpoint.folder, tokenizer, "");
-  gguf::survey(checkpoint).decoder.lay_out_cache();
+  gguf::survey(checkpoint).decoder.lay_out_state();
 
   ChatMessage question = {.role = "user", .parts = {{.text = PromptText::literal("What?")}}};
   if (!images.empty()) question.parts.push_back({.text = format->placeholder(0), .is_image = true});

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "fuzz/mutator.h"
 #include "constraints/grammar/matcher.h"
+#include "fuzz/mutator.h"
 #include "text/grammar_support.h"
 
 namespace fovea::fuzz {

@@ -5,9 +5,9 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "chat/template.h"
 #include "fovea/types/error.h"
 #include "fuzz/target.h"
-#include "chat/template.h"
 
 namespace fovea::fuzz {
 namespace {

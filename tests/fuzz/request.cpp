@@ -9,9 +9,9 @@
 #include "fovea/io.h"
 #include "fuzz/offline_exchange.h"
 #include "fuzz/target.h"
-#include "server/routes.h"
 #include "server/media/base64.h"
 #include "server/percent_decoding.h"
+#include "server/routes.h"
 
 namespace fovea::fuzz {
 namespace {

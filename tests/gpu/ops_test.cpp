@@ -39,7 +39,7 @@ class Operands {
   }
   KvCache cache(int layers, const HeadShape& heads) {
     KvCache made = device.make_cache(layers, heads);
-    if (auto* gpu = dynamic_cast<Gpu*>(&device)) gpu->reserve_pages(made, 12);
+    if (auto* gpu = dynamic_cast<Gpu*>(&device)) gpu->reserve_blocks(made, 12);
     return made;
   }
 
@@ -115,7 +115,7 @@ TEST_F(GpuOps, RopeWholePartialAndWithATableForEachHead) {
   for (const std::array<int, 2> shape : {std::array{18, 1}, {13, 1}, {18, 3}, {9, 6}}) {
     const auto work = [&](Operands& make, Device& device) {
       const auto [pairs, tables] = shape;
-      const Rotation rotation{make.tensor(5, tables * pairs), make.tensor(5, tables * pairs), tables};
+      const RopeTables rotation{make.tensor(5, tables * pairs), make.tensor(5, tables * pairs), tables};
       return device.rope(device.columns(make.tensor(5, 200), 64, 3 * 36), 36, rotation);
     };
     EXPECT_LT(difference(work), kFloatError);
@@ -215,7 +215,7 @@ Tensor attend_to_pages(Operands& make, const HeadShape& heads, const std::vector
     }
   };
   write({{first_table, 0, 100}}, 100);
-  device.copy_page(cache, first_table[0], 2);
+  device.copy_block(cache, first_table[0], 2);
   write({{first_table, 100, 200}, {second_table, 100, 5}}, 205);
 
   const std::vector<Visible> first{{0, 0}, {0, 255}, {0, 299}, {250, 260}, {256, 299}};

@@ -1,9 +1,9 @@
 #include "chat/adapt.h"
 
 #include "base/mapped_file.h"
+#include "chat/builtin_templates.h"
 #include "support/helpers.h"
 #include "text/calling_templates.h"
-#include "chat/builtin_templates.h"
 
 namespace fovea {
 namespace {

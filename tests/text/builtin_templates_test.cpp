@@ -2,8 +2,8 @@
 
 #include "chat/builtin_templates.h"
 
-#include "support/helpers.h"
 #include "chat/adapt.h"
+#include "support/helpers.h"
 
 namespace fovea {
 namespace {

@@ -1,6 +1,6 @@
-#include "text/calling_templates.h"
 #include "chat/adapt.h"
 #include "chat/builtin_templates.h"
+#include "text/calling_templates.h"
 #include "text/reply_support.h"
 
 namespace fovea::test {

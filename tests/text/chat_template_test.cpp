@@ -1,5 +1,5 @@
-#include "support/helpers.h"
 #include "chat/template.h"
+#include "support/helpers.h"
 
 namespace fovea {
 namespace {

@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "constraints/grammar/builder.h"
 #include "fovea/types/error.h"
 #include "grammar_support.h"
-#include "constraints/grammar/builder.h"
 
 namespace fovea::grammar {
 namespace {

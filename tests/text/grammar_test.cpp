@@ -6,9 +6,9 @@
 #include <string>
 
 #include "base/utf8.h"
-#include "grammar_support.h"
 #include "constraints/grammar/builder.h"
 #include "constraints/grammar/matcher.h"
+#include "grammar_support.h"
 
 namespace fovea::grammar {
 namespace {

@@ -5,12 +5,12 @@
 #include <utility>
 #include <vector>
 
-#include "grammar_support.h"
-#include "support/helpers.h"
 #include "chat/traits.h"
 #include "constraints/grammar/builder.h"
 #include "constraints/reply/reply_grammar.h"
 #include "constraints/reply/splitter.h"
+#include "grammar_support.h"
+#include "support/helpers.h"
 
 namespace fovea::test {
 

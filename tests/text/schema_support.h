@@ -4,9 +4,9 @@
 #include <string>
 #include <string_view>
 
+#include "constraints/schema/schema.h"
 #include "grammar_support.h"
 #include "support/helpers.h"
-#include "constraints/schema/schema.h"
 
 namespace fovea::schema_test {
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/mapped_file.h"
 #include "base/numbers.h"
-#include "base/files.h"
 #include "checkpoint/gguf/header_reader.h"
 
 namespace fovea::gguf {

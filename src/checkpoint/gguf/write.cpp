@@ -5,10 +5,10 @@
 #include <cstdio>
 #include <set>
 
-#include "quant/block_encoding.h"
 #include "base/error.h"
 #include "base/numbers.h"
 #include "checkpoint/gguf/format.h"
+#include "quant/block_encoding.h"
 
 namespace fovea::gguf {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "base/error.h"
 #include "base/stopwatch.h"
-#include "net/http.h"
 #include "cli/interrupt.h"
+#include "net/http.h"
 #include "server/media/base64.h"
 
 namespace fovea::cli {

@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "fovea/types/grammar.h"
 #include "constraints/grammar/stacks.h"
+#include "fovea/types/grammar.h"
 
 namespace fovea::grammar {
 

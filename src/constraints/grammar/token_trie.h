@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "fovea/types/token.h"
 #include "constraints/grammar/matcher.h"
+#include "fovea/types/token.h"
 
 namespace fovea::grammar {
 

@@ -6,8 +6,8 @@
 #include "base/error.h"
 #include "base/utf8.h"
 #include "chat/chat.h"
-#include "constraints/grammar/rules.h"
 #include "chat/jinja/printing.h"
+#include "constraints/grammar/rules.h"
 #include "constraints/schema/schema.h"
 
 namespace fovea::reply {

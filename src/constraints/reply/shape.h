@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "fovea/types/grammar.h"
 #include "chat/reply_form.h"
+#include "fovea/types/grammar.h"
 
 namespace fovea::reply {
 

@@ -96,7 +96,8 @@ struct Scratch {
 bool has_few_queries(const HeadShape& heads, std::span<const CacheRead> sequences) {
   return std::ranges::all_of(sequences, [&](const CacheRead& sequence) {
     const auto queries = std::ssize(sequence.visible) * (heads.query_heads / heads.value_heads);
-    return queries <= kStepQueries || (queries <= kTaskQueries && sequence.visible.back().last >= kKvBlockSize);
+    return queries <= kStepQueries ||
+           (queries <= kTaskQueries && sequence.visible.back().last >= kKvBlockSize);
   });
 }
 
@@ -431,9 +432,9 @@ Tensor attend_within_spans(const Context& context, const Tensor& q, const Tensor
   std::vector<int> page_ids(page_count);
   std::iota(page_ids.begin(), page_ids.end(), 0);
   std::vector<Memory> pages(page_count);
-  const std::size_t page_bytes = KvLayer::bytes(heads, {});
-  const Memory memory = context.buffers->take(page_bytes * page_count);
-  for (const int id : page_ids) pages[id] = Memory(memory, memory.get() + page_bytes * id);
+  const std::size_t block_bytes = KvLayer::bytes(heads, {});
+  const Memory memory = context.buffers->take(block_bytes * page_count);
+  for (const int id : page_ids) pages[id] = Memory(memory, memory.get() + block_bytes * id);
 
   std::vector<CacheWrite> writes;
   std::vector<CacheRead> reads;

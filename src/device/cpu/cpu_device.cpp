@@ -18,7 +18,7 @@ std::vector<Memory>& pages_of(const KvCache& cache) {
 std::byte* writable_page(KvCache& cache, std::size_t id) {
   std::vector<Memory>& pages = pages_of(cache);
   if (id >= pages.size()) pages.resize(id + 1);
-  if (!pages[id]) pages[id] = map_memory(cache.page_bytes);
+  if (!pages[id]) pages[id] = map_memory(cache.block_bytes);
   return pages[id].get();
 }
 
@@ -111,14 +111,14 @@ class CpuDevice final : public Device {
     return cpu::add(context_, x, y);
   }
 
-  Tensor linear(const Tensor& x, const Linear& layer, const Additions& additions) override {
-    check_linear(x, layer, additions);
-    return cpu::linear(context_, x, layer, additions);
+  Tensor linear(const Tensor& x, const Linear& layer, const LinearOptions& options) override {
+    check_linear(x, layer, options);
+    return cpu::linear(context_, x, layer, options);
   }
 
-  Tensor mlp(const Tensor& x, const Mlp& layers, const Additions& additions) override {
-    check_mlp(x, layers, additions);
-    return cpu::mlp(context_, x, layers, additions);
+  Tensor mlp(const Tensor& x, const Mlp& layers, const LinearOptions& options) override {
+    check_mlp(x, layers, options);
+    return cpu::mlp(context_, x, layers, options);
   }
 
   Tensor norm(const Tensor& x, const Norm& norm) override {
@@ -126,7 +126,7 @@ class CpuDevice final : public Device {
     return cpu::norm(context_, x, norm);
   }
 
-  Tensor rope(const Tensor& x, int head_size, const Rotation& rotation) override {
+  Tensor rope(const Tensor& x, int head_size, const RopeTables& rotation) override {
     check_rope(x, head_size, rotation);
     return cpu::rope(context_, x, head_size, rotation);
   }
@@ -147,13 +147,13 @@ class CpuDevice final : public Device {
     KvLayer(cache.heads, cache_bits_, pages_of(cache), layer).write(context_, k, v, sequences);
   }
 
-  void copy_page(KvCache& cache, int from, int to) override {
+  void copy_block(KvCache& cache, int from, int to) override {
     constexpr std::size_t kTaskBytes = std::size_t{1} << 20;
     std::byte* target = writable_page(cache, to);
     const std::byte* source = pages_of(cache).at(from).get();
-    context_.pool->run(static_cast<int>(divide_up(cache.page_bytes, kTaskBytes)), [&](int task) {
+    context_.pool->run(static_cast<int>(divide_up(cache.block_bytes, kTaskBytes)), [&](int task) {
       const std::size_t first = task * kTaskBytes;
-      std::copy_n(source + first, std::min(kTaskBytes, cache.page_bytes - first), target + first);
+      std::copy_n(source + first, std::min(kTaskBytes, cache.block_bytes - first), target + first);
     });
   }
 

@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "quant/tensor_view.h"
 #include "base/thread_pool.h"
+#include "quant/tensor_view.h"
 
 namespace fovea::cpu {
 

@@ -183,12 +183,12 @@ void project(const Context& context, const Operands& in, const Linear& layer, co
   });
 }
 
-bool is_on(const Adapter& adapter, std::span<const float> scales) {
+bool is_on(const Lora& adapter, std::span<const float> scales) {
   return adapter.down && std::ranges::any_of(scales, [](float scale) { return scale != 0; });
 }
 
 /// The rows of `x` as the adapter narrows them, times their `scales`; nothing if it is off for all.
-std::optional<Input> narrow(const Context& context, Input& x, const Adapter& adapter,
+std::optional<Input> narrow(const Context& context, Input& x, const Lora& adapter,
                             std::span<const float> scales) {
   if (!is_on(adapter, scales)) return std::nullopt;
   const Tensor narrowed = context.allocate(x.rows(), adapter.down.outputs);
@@ -273,29 +273,29 @@ Input hidden_layer(const Context& context, Input& x, const Mlp& layers, std::spa
 
 /// Ends with `last`, whose input is input_of(some rows of x, their adapter scales).
 template <typename InputOf>
-Tensor run_in_passes(const Context& context, const Tensor& x, const Linear& last, const Additions& additions,
-                     const InputOf& input_of) {
+Tensor run_in_passes(const Context& context, const Tensor& x, const Linear& last,
+                     const LinearOptions& options, const InputOf& input_of) {
   Tensor out = context.allocate(x.rows, last.weight.outputs);
   const int step = divide_up(x.rows, divide_up(x.rows, most_pass_rows(context.pool->threads())));
   for (int first = 0; first < x.rows; first += step) {
     const int rows = std::min(step, x.rows - first);
-    std::span<const float> scales = additions.adapter_scales;
+    std::span<const float> scales = options.lora_scales;
     if (!scales.empty()) scales = scales.subspan(first, rows);
-    Input input = input_of(Input(x, first, rows, additions.input_norm), scales);
+    Input input = input_of(Input(x, first, rows, options.input_norm), scales);
     project(context, prepare(context, input, narrow(context, input, last.adapter, scales), last), last,
-            additions.residual, out, first);
+            options.residual, out, first);
   }
   return out;
 }
 
 }  // namespace
 
-Tensor linear(const Context& context, const Tensor& x, const Linear& layer, const Additions& additions) {
-  return run_in_passes(context, x, layer, additions, [](Input rows, std::span<const float>) { return rows; });
+Tensor linear(const Context& context, const Tensor& x, const Linear& layer, const LinearOptions& options) {
+  return run_in_passes(context, x, layer, options, [](Input rows, std::span<const float>) { return rows; });
 }
 
-Tensor mlp(const Context& context, const Tensor& x, const Mlp& layers, const Additions& additions) {
-  return run_in_passes(context, x, layers.down, additions, [&](Input rows, std::span<const float> scales) {
+Tensor mlp(const Context& context, const Tensor& x, const Mlp& layers, const LinearOptions& options) {
+  return run_in_passes(context, x, layers.down, options, [&](Input rows, std::span<const float> scales) {
     return hidden_layer(context, rows, layers, scales);
   });
 }

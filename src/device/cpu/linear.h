@@ -5,7 +5,7 @@
 
 namespace fovea::cpu {
 
-Tensor linear(const Context& context, const Tensor& x, const Linear& layer, const Additions& additions);
-Tensor mlp(const Context& context, const Tensor& x, const Mlp& layers, const Additions& additions);
+Tensor linear(const Context& context, const Tensor& x, const Linear& layer, const LinearOptions& options);
+Tensor mlp(const Context& context, const Tensor& x, const Mlp& layers, const LinearOptions& options);
 
 }  // namespace fovea::cpu

@@ -5,7 +5,6 @@
 #include <memory>
 #include <mutex>
 
-
 namespace fovea::cpu {
 
 /// Aligned to a cache line.

@@ -6,8 +6,8 @@
 #include <span>
 #include <vector>
 
-#include "quant/tensor_view.h"
 #include "device/cpu/context.h"
+#include "quant/tensor_view.h"
 
 namespace fovea::cpu {
 

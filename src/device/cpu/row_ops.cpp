@@ -107,7 +107,7 @@ Tensor norm(const Context& context, const Tensor& x, const Norm& norm) {
   return out;
 }
 
-Tensor rope(const Context& context, const Tensor& x, int head_size, const Rotation& rotation) {
+Tensor rope(const Context& context, const Tensor& x, int head_size, const RopeTables& rotation) {
   const int heads = std::max(x.columns / head_size, rotation.tables);
   const int copies = heads / (x.columns / head_size);
   const int pairs = rotation.pairs();

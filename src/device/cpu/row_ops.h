@@ -15,6 +15,6 @@ Tensor average_rows(const Context& context, const Tensor& x, int count);
 Tensor add(const Context& context, const Tensor& x, const Tensor& y);
 Tensor norm(const Context& context, const Tensor& x, const Norm& norm);
 void norm_row(const Kernels& kernels, const Norm& norm, const float* in, int columns, float* out);
-Tensor rope(const Context& context, const Tensor& x, int head_size, const Rotation& rotation);
+Tensor rope(const Context& context, const Tensor& x, int head_size, const RopeTables& rotation);
 
 }  // namespace fovea::cpu

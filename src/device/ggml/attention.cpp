@@ -40,7 +40,8 @@ int padded_head_size(Backend& backend, const HeadShape& heads) {
   return backend.guarded([&] {
     for (int size = round_up(heads.size, kStep);; size += kStep) {
       const ggml_context_ptr context = make_context(3);
-      ggml_tensor* q = ggml_new_tensor_3d(context.get(), GGML_TYPE_F32, size, kKvBlockSize, heads.query_heads);
+      ggml_tensor* q =
+          ggml_new_tensor_3d(context.get(), GGML_TYPE_F32, size, kKvBlockSize, heads.query_heads);
       ggml_tensor* kv = ggml_new_tensor_3d(context.get(), GGML_TYPE_F16, size, kKvBlockSize, heads.key_heads);
       ggml_tensor* node = ggml_flash_attn_ext(context.get(), q, kv, kv, nullptr, 1, 0, 0);
       if (ggml_backend_supports_op(backend.handle(), node)) return size;

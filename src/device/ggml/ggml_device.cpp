@@ -52,10 +52,10 @@ class GgmlDevice final : public Gpu {
   KvCache make_cache(int layers, const HeadShape& heads) override {
     check_heads(heads);
     auto cache = std::make_shared<PagedCache>(*backend_, layers, heads);
-    return {cache, heads, cache->page_bytes()};
+    return {cache, heads, cache->block_bytes()};
   }
 
-  void reserve_pages(KvCache& cache, int pages) override {
+  void reserve_blocks(KvCache& cache, int pages) override {
     paged(cache).reserve(*backend_, *weights_, pages);
   }
   void reserve_working_memory(std::size_t bytes) override { tape_.heap().reserve(bytes); }
@@ -117,14 +117,14 @@ class GgmlDevice final : public Gpu {
     return ggml::add(tape_, x, y);
   }
 
-  Tensor linear(const Tensor& x, const Linear& layer, const Additions& additions) override {
-    check_linear(x, layer, additions);
-    return ggml::linear(tape_, input(x, additions), layer, additions);
+  Tensor linear(const Tensor& x, const Linear& layer, const LinearOptions& options) override {
+    check_linear(x, layer, options);
+    return ggml::linear(tape_, input(x, options), layer, options);
   }
 
-  Tensor mlp(const Tensor& x, const Mlp& layers, const Additions& additions) override {
-    check_mlp(x, layers, additions);
-    return ggml::mlp(tape_, input(x, additions), layers, additions);
+  Tensor mlp(const Tensor& x, const Mlp& layers, const LinearOptions& options) override {
+    check_mlp(x, layers, options);
+    return ggml::mlp(tape_, input(x, options), layers, options);
   }
 
   Tensor norm(const Tensor& x, const Norm& norm) override {
@@ -132,7 +132,7 @@ class GgmlDevice final : public Gpu {
     return ggml::norm(tape_, x, norm);
   }
 
-  Tensor rope(const Tensor& x, int head_size, const Rotation& rotation) override {
+  Tensor rope(const Tensor& x, int head_size, const RopeTables& rotation) override {
     check_rope(x, head_size, rotation);
     return ggml::rope(tape_, x, head_size, rotation);
   }
@@ -149,7 +149,7 @@ class GgmlDevice final : public Gpu {
     paged(cache).write(tape_, layer, k, v, sequences);
   }
 
-  void copy_page(KvCache& cache, int from, int to) override { paged(cache).copy_page(tape_, from, to); }
+  void copy_block(KvCache& cache, int from, int to) override { paged(cache).copy_block(tape_, from, to); }
 
   Tensor cached_attention(const KvCache& cache, int layer, const Tensor& q, const Tensor& sinks,
                           std::span<const CacheRead> sequences) override {
@@ -158,8 +158,8 @@ class GgmlDevice final : public Gpu {
   }
 
  private:
-  Tensor input(const Tensor& x, const Additions& additions) {
-    return additions.input_norm != nullptr ? norm(x, *additions.input_norm) : x;
+  Tensor input(const Tensor& x, const LinearOptions& options) {
+    return options.input_norm != nullptr ? norm(x, *options.input_norm) : x;
   }
 
   std::shared_ptr<Backend> backend_;

@@ -5,11 +5,11 @@
 #include <numeric>
 #include <set>
 
-#include "quant/blocks.h"
 #include "base/error.h"
 #include "base/numbers.h"
 #include "device/ggml/attention.h"
 #include "device/ggml/row_ops.h"
+#include "quant/blocks.h"
 
 namespace fovea::ggml {
 namespace {
@@ -69,7 +69,8 @@ Tensor mask_of(Tape& tape, std::span<const CacheRead> sequences, const std::vect
     for (const auto& [table, visible] : sequences) {
       for (const auto [first, last] : visible) {
         for (int sheet = first / kKvBlockSize; sheet <= last / kKvBlockSize; ++sheet) {
-          const auto page = row + (std::ranges::lower_bound(pages, table[sheet]) - pages.begin()) * kKvBlockSize;
+          const auto page =
+              row + (std::ranges::lower_bound(pages, table[sheet]) - pages.begin()) * kKvBlockSize;
           std::fill(page + std::max(0, first - sheet * kKvBlockSize),
                     page + std::min(kKvBlockSize, last + 1 - sheet * kKvBlockSize), 0);
         }
@@ -85,7 +86,7 @@ Tensor mask_of(Tape& tape, std::span<const CacheRead> sequences, const std::vect
 PagedCache::PagedCache(Backend& backend, int layers, const HeadShape& heads)
     : heads_(heads), padded_(padded_head_size(backend, heads)), layers_(layers) {}
 
-std::size_t PagedCache::page_bytes() const {
+std::size_t PagedCache::block_bytes() const {
   return layers_.size() * 2 * kKvBlockSize * heads_.key_heads * padded_ * sizeof(std::uint16_t);
 }
 
@@ -96,8 +97,8 @@ void PagedCache::reserve(Backend& backend, Heap& heap, int pages) {
   if (pages == 0) return;
   for (std::array<Tensor, 2>& layer : layers_) {
     for (Tensor& store : layer) {
-      const Stored stored =
-          heap.take(GGML_TYPE_F16, std::int64_t{pages} * kKvBlockSize, std::int64_t{heads_.key_heads} * padded_);
+      const Stored stored = heap.take(GGML_TYPE_F16, std::int64_t{pages} * kKvBlockSize,
+                                      std::int64_t{heads_.key_heads} * padded_);
       // A masked slot is still multiplied by 0, so it must not hold a NaN.
       clear(backend, *stored);
       store = Tape::wrap(stored);
@@ -133,7 +134,7 @@ void PagedCache::write(Tape& tape, int layer, const Tensor& k, const Tensor& v,
   }
 }
 
-void PagedCache::copy_page(Tape& tape, int from, int to) {
+void PagedCache::copy_block(Tape& tape, int from, int to) {
   for (const std::array<Tensor, 2>& layer : layers_) {
     for (const Tensor& store : layer) {
       tape.record({}, {store}, {1.0 * checked(from), 1.0 * checked(to)}, [](const Site& site) {
@@ -155,13 +156,15 @@ Tensor PagedCache::attend(Tape& tape, int layer, const Tensor& q, const Tensor& 
   Tensor gathered;
   // Keys and values come out as float32, one after the other, and are kept as F16.
   constexpr std::size_t kCopyBytesPerValue = 8;
-  const std::size_t copy_bytes = kCopyBytesPerValue * pages.size() * kKvBlockSize * heads_.key_heads * padded_;
+  const std::size_t copy_bytes =
+      kCopyBytesPerValue * pages.size() * kKvBlockSize * heads_.key_heads * padded_;
   if (range <= 2 * std::ssize(pages) || copy_bytes > kLargestPageCopy) {
     pages.resize(range);
     std::iota(pages.begin(), pages.end(), first);
   } else {
     std::vector<int> slots(pages.size() * kKvBlockSize);
-    for (int i = 0; i < std::ssize(slots); ++i) slots[i] = pages[i / kKvBlockSize] * kKvBlockSize + i % kKvBlockSize;
+    for (int i = 0; i < std::ssize(slots); ++i)
+      slots[i] = pages[i / kKvBlockSize] * kKvBlockSize + i % kKvBlockSize;
     gathered = tape.indices(std::move(slots));
   }
   const Tensor mask = mask_of(tape, sequences, pages, q.rows);

@@ -12,11 +12,11 @@ class PagedCache : public DeviceData {
  public:
   PagedCache(Backend& backend, int layers, const HeadShape& heads);
 
-  std::size_t page_bytes() const;
+  std::size_t block_bytes() const;
   void reserve(Backend& backend, Heap& heap, int pages);
 
   void write(Tape& tape, int layer, const Tensor& k, const Tensor& v, std::span<const CacheWrite> sequences);
-  void copy_page(Tape& tape, int from, int to);
+  void copy_block(Tape& tape, int from, int to);
   Tensor attend(Tape& tape, int layer, const Tensor& q, const Tensor& sinks,
                 std::span<const CacheRead> sequences) const;
 

@@ -4,10 +4,10 @@
 #include <cmath>
 #include <cstring>
 
-#include "quant/blocks.h"
 #include "base/error.h"
 #include "base/thread_pool.h"
 #include "device/ggml/row_ops.h"
+#include "quant/blocks.h"
 
 namespace fovea::ggml {
 namespace {
@@ -167,19 +167,19 @@ Matrix pack_matrix(Backend& backend, Heap& heap, ThreadPool& pool, std::span<con
   return matrix;
 }
 
-Tensor linear(Tape& tape, const Tensor& x, const Linear& layer, const Additions& additions) {
-  const Tensor y = adapted_product(tape, x, layer, additions.adapter_scales);
-  return add(tape, add(tape, y, layer.bias), additions.residual);
+Tensor linear(Tape& tape, const Tensor& x, const Linear& layer, const LinearOptions& options) {
+  const Tensor y = adapted_product(tape, x, layer, options.lora_scales);
+  return add(tape, add(tape, y, layer.bias), options.residual);
 }
 
-Tensor mlp(Tape& tape, const Tensor& x, const Mlp& layers, const Additions& additions) {
-  const Additions inner{{}, additions.adapter_scales};
+Tensor mlp(Tape& tape, const Tensor& x, const Mlp& layers, const LinearOptions& options) {
+  const LinearOptions inner{{}, options.lora_scales};
   const Tensor up = linear(tape, x, layers.up, inner);
   const Tensor gate = layers.gate.weight ? linear(tape, x, layers.gate, inner) : Tensor{};
   const Tensor hidden = tape.record({up.rows, up.columns}, {gate ? gate : up, gate ? up : Tensor{}},
                                     {static_cast<double>(layers.activation)}, build_activation);
-  const Tensor y = wide_product(tape, hidden, layers.down, additions.adapter_scales);
-  return add(tape, add(tape, y, layers.down.bias), additions.residual);
+  const Tensor y = wide_product(tape, hidden, layers.down, options.lora_scales);
+  return add(tape, add(tape, y, layers.down.bias), options.residual);
 }
 
 }  // namespace fovea::ggml

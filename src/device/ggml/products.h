@@ -7,7 +7,7 @@ namespace fovea::ggml {
 /// Quantised parts go up as they are, and the others as F16.
 Matrix pack_matrix(Backend& backend, Heap& heap, ThreadPool& pool, std::span<const TensorView> parts);
 
-Tensor linear(Tape& tape, const Tensor& x, const Linear& layer, const Additions& additions);
-Tensor mlp(Tape& tape, const Tensor& x, const Mlp& layers, const Additions& additions);
+Tensor linear(Tape& tape, const Tensor& x, const Linear& layer, const LinearOptions& options);
+Tensor mlp(Tape& tape, const Tensor& x, const Mlp& layers, const LinearOptions& options);
 
 }  // namespace fovea::ggml

@@ -176,7 +176,7 @@ Tensor norm(Tape& tape, const Tensor& x, const Norm& norm) {
                      {width, norm.epsilon, norm.kind == Norm::Kind::layer ? 1.0 : 0.0}, build_norm);
 }
 
-Tensor rope(Tape& tape, const Tensor& x, int head_size, const Rotation& rotation) {
+Tensor rope(Tape& tape, const Tensor& x, int head_size, const RopeTables& rotation) {
   return tape.record({x.rows, std::max(x.columns, rotation.tables * head_size)},
                      {x, rotation.cos, rotation.sin}, {1.0 * head_size, 1.0 * rotation.tables}, build_rope);
 }

@@ -32,6 +32,6 @@ Tensor average_rows(Tape& tape, const Tensor& x, int count);
 /// `y` may be one row, or absent.
 Tensor add(Tape& tape, const Tensor& x, const Tensor& y);
 Tensor norm(Tape& tape, const Tensor& x, const Norm& norm);
-Tensor rope(Tape& tape, const Tensor& x, int head_size, const Rotation& rotation);
+Tensor rope(Tape& tape, const Tensor& x, int head_size, const RopeTables& rotation);
 
 }  // namespace fovea::ggml

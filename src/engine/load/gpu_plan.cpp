@@ -30,54 +30,61 @@ void rehearse_image(Gpu& gpu, const LoadedModel& model, const ImagePlan& plan) {
   gpu.rehearse([&] { model.network.encoder->encode(gpu, pointers, {}); });
 }
 
-/// The last `rows` rows of a sequence of `length`, with every group of layers in the first pages.
-void rehearse_pass(Gpu& gpu, LoadedModel& model, int rows, int length) {
+/// The last `tokens` tokens of a sequence of `length`, with every group of layers in the first blocks.
+void rehearse_pass(Gpu& gpu, LoadedModel& model, int tokens, int length) {
   constexpr int kMostOutputs = 32;
   const Decoder& decoder = model.network.decoder;
-  std::vector<int> pages(divide_up(length, kKvBlockSize));
-  std::iota(pages.begin(), pages.end(), 0);
-  const std::vector<RowLayout> layout(rows, {.visible = {0, length - 1}});
-  std::vector<int> outputs(std::min(rows, kMostOutputs));
-  const DecoderSequence sequence{.page_tables = {decoder.cache_layout.windows.size(), pages},
-                                 .first_slot = length - rows,
-                                 .layout = layout,
-                                 .output_rows = outputs,
-                                 .variant = {.adapter = true}};
+  std::vector<int> blocks(divide_up(length, kKvBlockSize));
+  std::iota(blocks.begin(), blocks.end(), 0);
+  const std::vector<RowLayout> layout(tokens, {.visible = {0, length - 1}});
+  std::vector<int> outputs(std::min(tokens, kMostOutputs));
   gpu.rehearse([&] {
     const Tensor x = gpu.upload(
-        view_of(Rows{decoder.width(), std::vector<float>(std::size_t{1} * rows * decoder.width())}));
-    const Tensor hidden =
-        decoder.forward(gpu, model.cache, x, std::vector(decoder.deepstack, x), {&sequence, 1}, {});
-    gpu.commit(gpu.linear(hidden, decoder.output, {}));
+        view_of(Rows{decoder.width(), std::vector<float>(std::size_t{1} * tokens * decoder.width())}));
+    ForwardBatch batch{x,
+                       std::vector(decoder.deepstack, x),
+                       {{.block_tables = {decoder.state_layout.groups.size(), blocks},
+                         .cached_tokens = length - tokens,
+                         .layout = layout,
+                         .outputs = outputs,
+                         .variant = {.adapter = true}}}};
+    gpu.commit(gpu.linear(decoder.forward(batch, model.caches, {}), decoder.lm_head, {}));
   });
+}
+
+/// Every cache gets room for all the blocks, so that none runs out while the scheduler's budget lasts.
+void reserve_blocks(Gpu& gpu, LoadedModel& model, int blocks) {
+  for (KvCache& cache : model.caches) gpu.reserve_blocks(cache, blocks);
 }
 
 /// What a context takes of the GPU's memory.
 class Needs {
  public:
-  Needs(const LoadedModel& model, const ModelOptions& options, int pass_rows)
+  Needs(const LoadedModel& model, const ModelOptions& options, int pass_tokens)
       : model_(model),
         options_(options),
-        windows_(model.network.decoder.cache_layout.windows),
-        pass_rows_(pass_rows) {}
+        groups_(model.network.decoder.state_layout.groups),
+        pass_tokens_(pass_tokens) {}
 
   /// For one sequence, or for what the options ask.
-  int least_pages(int context) const {
-    const int sheets = divide_up(std::max(context, options_.kv_tokens), kKvBlockSize);
-    // The scheduler keeps two pages behind a window, and a pass begins and ends within others.
+  int least_blocks(int context) const {
+    const int logical_blocks = divide_up(std::max(context, options_.kv_tokens), kKvBlockSize);
+    // The scheduler keeps two blocks behind a window, and a pass begins and ends within others.
     constexpr int kBeyondWindow = 4;
-    int pages = 0;
-    for (const int window : windows_) {
+    int blocks = 0;
+    for (const auto& [cache, window] : groups_) {
       const bool slides = window > 0 && options_.kv_tokens == 0;
-      pages += slides ? std::min(sheets, divide_up(window + pass_rows_, kKvBlockSize) + kBeyondWindow) : sheets;
+      blocks += slides
+                    ? std::min(logical_blocks, divide_up(window + pass_tokens_, kKvBlockSize) + kBeyondWindow)
+                    : logical_blocks;
     }
-    return std::max(pages, sheets);
+    return std::max(blocks, logical_blocks);
   }
 
-  /// A shared page is copied before its original can go.
-  int spare_pages() const { return 2 * static_cast<int>(windows_.size()); }
+  /// A shared block is copied before its original can go.
+  int spare_blocks() const { return 2 * static_cast<int>(groups_.size()); }
 
-  /// Images' rows, pinned and cached.
+  /// Images' tokens, pinned and cached.
   double image_bytes(int context) const {
     if (!model_.tiler) return 0;
     const double cached =
@@ -85,21 +92,22 @@ class Needs {
     return cached + sizeof(float) * static_cast<double>(model_.network.decoder.image_row_width()) * context;
   }
 
-  /// A pass's mask may have columns for every page.
-  double bytes_per_page() const {
-    return static_cast<double>(model_.cache.page_bytes) +
-           1.0 * sizeof(std::uint16_t) * kKvBlockSize * pass_rows_;
+  /// A pass's mask may have columns for every block.
+  double bytes_per_block() const {
+    std::size_t bytes = 0;
+    for (const KvCache& cache : model_.caches) bytes += cache.block_bytes;
+    return static_cast<double>(bytes) + 1.0 * sizeof(std::uint16_t) * kKvBlockSize * pass_tokens_;
   }
 
   double bytes(int context) const {
-    return bytes_per_page() * (least_pages(context) + spare_pages()) + image_bytes(context);
+    return bytes_per_block() * (least_blocks(context) + spare_blocks()) + image_bytes(context);
   }
 
  private:
   const LoadedModel& model_;
   const ModelOptions& options_;
-  std::vector<int> windows_;
-  int pass_rows_;
+  std::vector<StateLayout::Group> groups_;
+  int pass_tokens_;
 };
 
 }  // namespace
@@ -130,23 +138,24 @@ const GpuInfo* choose_gpu(const std::string& model, std::span<const GpuInfo> gpu
 }
 
 CachePlan plan_gpu(Gpu& gpu, LoadedModel& model, const ModelOptions& options) {
+  const auto device = model.lock_device({});
   const Decoder& decoder = model.network.decoder;
   int context = chosen_context(options, decoder.trained_context);
-  int pass_rows = options.batch_rows;
+  int pass_tokens = options.batch_rows;
   if (model.tiler) {
     const ImagePlan plan = model.tiler->largest_plan(options.image_limits);
     if (model.image_device == model.device) rehearse_image(gpu, model, plan);
-    // A tile whose rows all see each other runs whole, with a few markers.
+    // A tile whose tokens all see each other runs whole, with a few markers.
     constexpr int kMarkers = 16;
-    pass_rows = std::max(pass_rows, plan.tokens() / static_cast<int>(plan.tiles.size()) + kMarkers);
+    pass_tokens = std::max(pass_tokens, plan.tokens() / static_cast<int>(plan.tiles.size()) + kMarkers);
   }
-  pass_rows = std::min(pass_rows, context);
-  gpu.reserve_pages(model.cache, divide_up(pass_rows, kKvBlockSize));
-  rehearse_pass(gpu, model, pass_rows, pass_rows);
-  gpu.reserve_pages(model.cache, 0);
+  pass_tokens = std::min(pass_tokens, context);
+  reserve_blocks(gpu, model, divide_up(pass_tokens, kKvBlockSize));
+  rehearse_pass(gpu, model, pass_tokens, pass_tokens);
+  reserve_blocks(gpu, model, 0);
   gpu.reserve_working_memory(0);
 
-  const Needs needs(model, options, pass_rows);
+  const Needs needs(model, options, pass_tokens);
   const double room = static_cast<double>(gpu.free_bytes()) - kDriverBytes;
   while (options.context == 0 && context > kKvBlockSize && needs.bytes(context) > room)
     context = (context - 1) / kKvBlockSize * kKvBlockSize;
@@ -159,16 +168,16 @@ CachePlan plan_gpu(Gpu& gpu, LoadedModel& model, const ModelOptions& options) {
 
   // A device also limits the size of one tensor, which only a rehearsal shows.
   for (int contexts = options.kv_tokens == 0 ? kUsualContexts : 1;;) {
-    const int least = needs.least_pages(context);
-    const double further = (room - needs.bytes(context)) / needs.bytes_per_page();
-    const int pages = least + static_cast<int>(std::min(further, (contexts - 1.0) * least));
+    const int least = needs.least_blocks(context);
+    const double further = (room - needs.bytes(context)) / needs.bytes_per_block();
+    const int blocks = least + static_cast<int>(std::min(further, (contexts - 1.0) * least));
     try {
-      gpu.reserve_pages(model.cache, pages + needs.spare_pages());
-      rehearse_pass(gpu, model, std::min(pass_rows, context), context);
+      reserve_blocks(gpu, model, blocks + needs.spare_blocks());
+      rehearse_pass(gpu, model, std::min(pass_tokens, context), context);
       gpu.reserve_working_memory(static_cast<std::size_t>(needs.image_bytes(context)));
-      return {context, pages * model.cache.page_bytes};
+      return {context, blocks * std::ranges::min(model.caches, {}, &KvCache::block_bytes).block_bytes};
     } catch (const EngineFailure&) {
-      if (options.context == 0 && context / 2 >= pass_rows) {
+      if (options.context == 0 && context / 2 >= pass_tokens) {
         context /= 2;
       } else if (contexts > 1) {
         contexts /= 2;

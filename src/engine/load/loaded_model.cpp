@@ -13,8 +13,6 @@
 namespace fovea {
 namespace {
 
-constexpr int kMostThreads = 1024;
-
 // Positions are floats, which count exactly up to here.
 constexpr int kLongestContext = 1 << 24;
 
@@ -72,10 +70,11 @@ TensorView held_in_memory(const TensorView& stored) {
 
 }  // namespace
 
-std::shared_ptr<ThreadPool> make_pool(int threads) {
-  if (threads < 0 || threads > kMostThreads)
-    fail("threads must be from 0 to {}, not {}", kMostThreads, threads);
-  return std::make_shared<ThreadPool>(threads > 0 ? threads : usable_cores());
+void LoadedModel::make_caches() {
+  network.decoder.lay_out_state();
+  caches.clear();
+  for (const StateLayout::Cache& cache : network.decoder.state_layout.caches)
+    caches.push_back(cache.device->make_cache(cache.layers_per_block, cache.heads));
 }
 
 LoadedModel load_model(const std::string& name, const ModelOptions& options) {
@@ -85,7 +84,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   if (options.kv_tokens < 0)
     fail("the tokens of keys and values must be 0 or more, not {}", options.kv_tokens);
   if (options.batch_rows < 1) fail("the batch size must be at least 1, not {}", options.batch_rows);
-  std::shared_ptr<ThreadPool> pool = make_pool(options.threads);
+  const int threads = Runtime::thread_count(options.threads);
   const std::vector<GpuInfo> gpus = gpus_meant_by(options.device);
 
   std::optional<gguf::FileType> quantized;
@@ -100,22 +99,27 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
 
   checkpoint.open_weights(name, options.download, options.chat_template);
   const std::shared_ptr<const Weights> weights =
-      quantized ? gguf::quantized_weights(checkpoint, *quantized, pool) : checkpoint.weights;
+      quantized ? gguf::quantized_weights(checkpoint, *quantized, std::make_shared<ThreadPool>(threads))
+                : checkpoint.weights;
   const auto bytes_in = [&](Precision precision) {
     return packed_bytes(*weights, family.unused_tensors, precision);
   };
   const double weight_bytes = bytes_in(options.precision) + embedding_bytes(*weights);
   const GpuInfo* chosen = choose_gpu(name, gpus, bytes_in(Precision::exact), options, checkpoint.warnings);
-  if (chosen == nullptr) require_memory(name, weight_bytes, usable_memory());
-  const std::shared_ptr<Gpu> gpu = chosen != nullptr ? open_gpu(*chosen, pool) : nullptr;
-  const std::shared_ptr<Device> cpu = open_cpu(pool, options.precision, options.cache_bits);
-  LoadedModel model{.pool = std::move(pool),
+  const auto memory = std::make_shared<Runtime::MemoryAccount>();
+  const std::uint64_t free_memory =
+      usable_memory() - std::min<std::uint64_t>(usable_memory(), memory->used_by_other_models());
+  if (chosen == nullptr) require_memory(name, weight_bytes, free_memory);
+  memory->add(static_cast<std::size_t>(chosen == nullptr ? weight_bytes : embedding_bytes(*weights)));
+  const auto [pool, cpu, gpu] = Runtime::get().open_devices(chosen, options);
+  LoadedModel model{.memory = memory,
+                    .pool = pool,
                     .device = gpu ? gpu : cpu,
                     .image_device = gpu && options.offloads_images ? gpu : cpu,
                     .tokenizer = checkpoint.take_tokenizer(),
                     .tiler = std::move(tiler),
                     .may_take_projector = checkpoint.may_take_projector,
-                    .batch_rows = options.batch_rows,
+                    .prefill_chunk_tokens = options.batch_rows,
                     .image_limits = options.image_limits};
 
   model.format = family.load_format(folder, model.tokenizer, options.chat_template);
@@ -126,11 +130,16 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
     fail("{}: tokenizer.ggml.eos_token_id is missing, so no token would end an answer", name);
   if (model.stop_tokens.empty())
     fail("{}: neither generation_config.json nor tokenizer_config.json names a stop token", name);
-  model.network = family.load_network(folder, WeightLoader(*model.device, *model.image_device, *weights));
+  {
+    const auto device = model.lock_device({});
+    model.network = family.load_network(folder, WeightLoader(*model.device, *model.image_device, *weights));
+    if (model.network.separators) model.separators = model.network.separators(*model.image_device);
+  }
   // Nothing reads the files from here on, so they may be overwritten.
   model.network.decoder.embeddings = held_in_memory(model.network.decoder.embeddings);
   checkpoint.weights->require_unchanged();
-  model.network.decoder.lay_out_cache();
+  for (DecoderLayer& layer : model.network.decoder.layers) layer.device = model.device.get();
+  model.make_caches();
 
   const Decoder& decoder = model.network.decoder;
   // A GGUF file's embeddings may end just before the image token, whose own is never read.
@@ -138,11 +147,10 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   if (const TokenId image = model.format->tokens().image; image > last_image_token) {
     fail("{}: the image token {} is outside the model's vocabulary", name, image);
   }
-  model.cache = model.device->make_cache(decoder.cache_layout.layers_per_page, decoder.heads);
   cpu->reserve_working_memory(working_bytes(decoder, std::max(options.batch_rows, image_tokens)));
   const CachePlan cache =
-      gpu ? plan_gpu(*gpu, model, options) : plan_cache(decoder, weight_bytes, usable_memory(), options);
-  model.spare_bytes = cache.bytes;
+      gpu ? plan_gpu(*gpu, model, options) : plan_cache(decoder, weight_bytes, free_memory, options);
+  model.kv_budget_bytes = cache.bytes;
   const auto parameters = static_cast<std::int64_t>(decoder.weight_elements({.adapter = true}));
   const bool has_tower_beside_gpu = model.tiler && model.image_device != model.device;
   model.info = {.family = folder.config("config.json").get<std::string>("model_type"),
@@ -157,7 +165,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
                 .weight_bytes = static_cast<std::int64_t>(decoder.weight_bytes({.adapter = true})),
                 .reads_images = model.tiler != nullptr,
                 .image_row_width = decoder.image_row_width(),
-                .layers = static_cast<int>(decoder.blocks.size()),
+                .layers = static_cast<int>(decoder.layers.size()),
                 .uses_gpu = gpu != nullptr,
                 .precision = !gpu || has_tower_beside_gpu ? options.precision : Precision::exact,
                 .cache_bits = gpu ? CacheBits{} : options.cache_bits,

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "base/thread_pool.h"
+#include "engine/runtime.h"
 #include "fovea/types/model_info.h"
 #include "models/family.h"
 
@@ -12,25 +12,32 @@ namespace fovea {
 
 /// A checkpoint on a device: everything that requests share and none of them changes.
 struct LoadedModel {
+  std::shared_ptr<Runtime::MemoryAccount> memory;
   std::shared_ptr<ThreadPool> pool;
-  std::shared_ptr<Device> device;
+  std::shared_ptr<Device> device;        ///< the decoder's
   std::shared_ptr<Device> image_device;  ///< the tower's, which is usually the same
   Tokenizer tokenizer;
   std::unique_ptr<Tiler> tiler;  ///< null if the model reads only text
   bool may_take_projector = false;
   std::unique_ptr<PromptFormat> format;
   Network network;
-  KvCache cache;
+  Tensor separators;            ///< from Network::separators
+  std::vector<KvCache> caches;  ///< one for each in the decoder's StateLayout
   std::vector<TokenId> stop_tokens;
-  int batch_rows = 0;
-  std::size_t spare_bytes = 0;  ///< the memory that is left for keys and values
+  int prefill_chunk_tokens = 0;
+  std::size_t kv_budget_bytes = 0;  ///< what the weights leave, if no other model is loaded
   ImageBudget image_limits;
   ModelInfo info;
+
+  /// For any work on the devices or the pool other than a decode step.
+  DeviceLock::Preemptible lock_device(const std::stop_token& stop) const {
+    return {Runtime::get().device_lock, *pool, stop};
+  }
+
+  /// Call it once the decoder's layers have their devices.
+  void make_caches();
 };
 
 LoadedModel load_model(const std::string& name, const ModelOptions& options);
-
-/// `threads` as in ModelOptions.
-std::shared_ptr<ThreadPool> make_pool(int threads);
 
 }  // namespace fovea

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/machine.h"
 
 namespace fovea {
 namespace {
@@ -29,10 +30,10 @@ std::size_t spare_bytes(const Decoder& decoder, CacheBits bits, double weight_by
   constexpr int kAlwaysOfferedTokens = 4096;
   // A request keeps its images' rows beside their keys and values.
   const double cache = decoder.cache_bytes(kAlwaysOfferedTokens, bits);
-  const double image_rows =
+  const double image_embeddings =
       sizeof(float) * static_cast<double>(decoder.image_row_width()) * kAlwaysOfferedTokens;
   const double left = static_cast<double>(memory) - weight_bytes - kActivationsAndSystem;
-  return static_cast<std::size_t>(std::max(left * cache / (cache + image_rows), cache));
+  return static_cast<std::size_t>(std::max(left * cache / (cache + image_embeddings), cache));
 }
 
 /// The model's own context or what fits in `spare` bytes, whichever is less.
@@ -81,7 +82,7 @@ std::size_t working_bytes(const Decoder& decoder, int rows) {
   // As much again is for the tower's buffers and for sizes that do not match.
   constexpr double kMost = 512 << 20;
   return static_cast<std::size_t>(
-      std::min(kMost, 2 * sizeof(float) * decoder.working_values_per_row() * rows));
+      std::min(kMost, 2 * sizeof(float) * decoder.activations_per_token() * rows));
 }
 
 int chosen_context(const ModelOptions& options, int fitting) {
@@ -91,8 +92,12 @@ int chosen_context(const ModelOptions& options, int fitting) {
 
 CachePlan plan_cache(const Decoder& decoder, double weight_bytes, std::uint64_t memory,
                      const ModelOptions& options) {
-  const std::size_t spare = spare_bytes(decoder, options.cache_bits, weight_bytes, memory);
-  return {chosen_context(options, default_context(decoder, options.cache_bits, spare)), spare};
+  const auto spare_of = [&](std::uint64_t total) {
+    return spare_bytes(decoder, options.cache_bits, weight_bytes, total);
+  };
+  // The scheduler takes other models' memory off the budget, since they may come and go.
+  return {chosen_context(options, default_context(decoder, options.cache_bits, spare_of(memory))),
+          spare_of(usable_memory())};
 }
 
 }  // namespace fovea

@@ -32,7 +32,7 @@ struct CachePlan {
 /// The context that the options ask for, where `fitting` is the default.
 int chosen_context(const ModelOptions& options, int fitting);
 
-/// In the CPU's memory.
+/// In the host's memory, of which other models leave `memory` now.
 CachePlan plan_cache(const Decoder& decoder, double weight_bytes, std::uint64_t memory,
                      const ModelOptions& options);
 

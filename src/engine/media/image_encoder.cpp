@@ -9,12 +9,12 @@
 namespace fovea {
 namespace {
 
-bool is_missing(const Piece& piece) {
-  return !piece.claim.rows();
+bool is_missing(const RequestTile& entry) {
+  return !entry.claim.rows();
 }
 
-std::int64_t pixels_of(const Piece& piece) {
-  return std::int64_t{piece.tile.size.width} * piece.tile.size.height;
+std::int64_t pixels_of(const RequestTile& entry) {
+  return std::int64_t{entry.tile.size.width} * entry.tile.size.height;
 }
 
 }  // namespace
@@ -22,10 +22,10 @@ std::int64_t pixels_of(const Piece& piece) {
 /// Reports progress over the distinct tiles that a request did not find ready.
 class ImageEncoder::Count {
  public:
-  Count(std::span<const Pieces> images, const GenerationOptions& options) : options_(options) {
-    for (const Pieces& pieces : images) {
-      for (const Piece& piece : pieces) {
-        if (is_missing(piece) && missing_.insert(piece.key).second) pixels_ += pixels_of(piece);
+  Count(std::span<const RequestTiles> images, const GenerationOptions& options) : options_(options) {
+    for (const RequestTiles& entries : images) {
+      for (const RequestTile& entry : entries) {
+        if (is_missing(entry) && missing_.insert(entry.key).second) pixels_ += pixels_of(entry);
       }
     }
     total_ = static_cast<int>(missing_.size());
@@ -35,10 +35,10 @@ class ImageEncoder::Count {
   /// Of the tiles that were missing at the start.
   std::int64_t pixels() const { return pixels_; }
 
-  void update(const Pieces& pieces) {
+  void update(const RequestTiles& entries) {
     const std::size_t before = missing_.size();
-    for (const Piece& piece : pieces) {
-      if (piece.claim.rows()) missing_.erase(piece.key);
+    for (const RequestTile& entry : entries) {
+      if (entry.claim.rows()) missing_.erase(entry.key);
     }
     if (missing_.size() < before) report();
   }
@@ -59,62 +59,62 @@ class ImageEncoder::Count {
 std::vector<Tensor> ImageEncoder::encode(const PlannedPrompt& prompt, std::span<const int> images,
                                          const GenerationOptions& options) {
   TileCache own_cache(0);
-  std::vector<Pieces> pieces = cutter_.cut(prompt, images, options.use_cache ? cache_ : own_cache, options);
+  std::vector<RequestTiles> entries =
+      cutter_.cut(prompt, images, options.use_cache ? cache_ : own_cache, options);
 
-  Count count(pieces, options);
+  Count count(entries, options);
   std::optional<ChunkQueue::Place> place(std::in_place, encoding_, count.pixels());
-  for (Pieces& image : pieces) encode_missing(image, *place, count, options.stop);
+  for (RequestTiles& image : entries) encode_missing(image, *place, count, options.stop);
   place.reset();
 
   std::vector<Tensor> rows;
   for (std::size_t i = 0; i < images.size(); ++i) {
     std::vector<Tensor> sources;
-    for (const Piece& piece : pieces[i]) sources.push_back(piece.claim.rows());
-    sources.push_back(model_.network.separators);
-    pieces[i].clear();
-    const Turns::Long turn(turns_, options.stop);
+    for (const RequestTile& entry : entries[i]) sources.push_back(entry.claim.rows());
+    sources.push_back(model_.separators);
+    entries[i].clear();
+    const auto device = model_.lock_device(options.stop);
     Device& tower = *model_.image_device;
     const Tensor assembled = tower.gather_rows(sources, prompt.plans[images[i]].rows);
-    Device& decoder = *model_.device;
-    rows.push_back(&tower == &decoder ? tower.commit(assembled)
-                                      : decoder.upload(view_of(tower.read(assembled))));
+    Device& decoder = model_.network.decoder.input_device();
+    rows.push_back(&tower == &decoder ? tower.commit(assembled) : move_to(decoder, tower, assembled));
   }
   return rows;
 }
 
-void ImageEncoder::encode_missing(Pieces& pieces, ChunkQueue::Place& place, Count& count,
+void ImageEncoder::encode_missing(RequestTiles& entries, ChunkQueue::Place& place, Count& count,
                                   const std::stop_token& stop) {
   std::size_t encoded = 0;
   // Progress is reported between chunks, where a slow callback holds up nobody else.
-  for (count.update(pieces); std::ranges::any_of(pieces, is_missing); count.update(pieces)) {
+  for (count.update(entries); std::ranges::any_of(entries, is_missing); count.update(entries)) {
     ChunkQueue::Chunk chunk(place, stop);
-    std::vector<Piece*> batch;
+    std::vector<RequestTile*> batch;
     std::int64_t pixels = 0;
-    for (Piece& piece : pieces) {
+    for (RequestTile& entry : entries) {
       if (pixels >= model_.image_device->pixels_per_pass()) break;
-      if (!is_missing(piece) || std::ranges::count(batch, piece.key, &Piece::key) > 0) continue;
-      pixels += pixels_of(piece);
-      batch.push_back(&piece);
+      if (!is_missing(entry) || std::ranges::count(batch, entry.key, &RequestTile::key) > 0) continue;
+      pixels += pixels_of(entry);
+      batch.push_back(&entry);
     }
     chunk.count(pixels);
     // Another request may have encoded them all meanwhile.
     if (!batch.empty()) encode_together(batch, stop);
     encoded += batch.size();
   }
-  tiles_reused_ += static_cast<std::int64_t>(pieces.size() - encoded);
+  tiles_reused_ += static_cast<std::int64_t>(entries.size() - encoded);
 }
 
-void ImageEncoder::encode_together(std::span<Piece* const> pieces, const std::stop_token& stop) {
+void ImageEncoder::encode_together(std::span<RequestTile* const> entries, const std::stop_token& stop) {
   std::vector<const Tile*> tiles;
-  for (const Piece* piece : pieces) tiles.push_back(&piece->tile);
-  const Turns::Long turn(turns_, stop);
+  for (const RequestTile* entry : entries) tiles.push_back(&entry->tile);
+  const auto device = model_.lock_device(stop);
   const Stopwatch clock;
   const std::vector<Tensor> rows = model_.network.encoder->encode(*model_.image_device, tiles, stop);
-  for (std::size_t i = 0; i < pieces.size(); ++i) {
-    pieces[i]->claim.fill(rows[i]);
-    pieces[i]->tile = {};
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    entries[i]->claim.fill(rows[i]);
+    entries[i]->tile = {};
   }
-  tiles_encoded_ += std::ssize(pieces);
+  tiles_encoded_ += std::ssize(entries);
   seconds_ += clock.seconds();
 }
 

@@ -11,8 +11,8 @@ namespace fovea {
 /// Turns images into the decoder's rows, on the threads of the requests that bring them.
 class ImageEncoder {
  public:
-  ImageEncoder(const LoadedModel& model, Turns& turns, std::size_t cache_bytes)
-      : model_(model), turns_(turns), cache_(cache_bytes), cutter_(model, turns, encoding_) {}
+  ImageEncoder(const LoadedModel& model, std::size_t cache_bytes)
+      : model_(model), cache_(cache_bytes), cutter_(model, encoding_) {}
 
   /// A tensor for each of the prompt's `images`. All are decoded before any is encoded, so a bad one costs
   /// little. A tile that appears twice, such as a blank corner, is encoded once.
@@ -24,11 +24,11 @@ class ImageEncoder {
  private:
   class Count;
 
-  void encode_missing(Pieces& pieces, ChunkQueue::Place& place, Count& count, const std::stop_token& stop);
-  void encode_together(std::span<Piece* const> pieces, const std::stop_token& stop);
+  void encode_missing(RequestTiles& entries, ChunkQueue::Place& place, Count& count,
+                      const std::stop_token& stop);
+  void encode_together(std::span<RequestTile* const> entries, const std::stop_token& stop);
 
   const LoadedModel& model_;
-  Turns& turns_;
   TileCache cache_;
   ChunkQueue encoding_;  ///< counts pixels
   TileCutter cutter_;

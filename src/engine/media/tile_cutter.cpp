@@ -59,25 +59,21 @@ void for_each_at_once(int count, int threads, const Body& body) {
 
 }  // namespace
 
-TileCutter::TileCutter(const LoadedModel& model, Turns& turns, const ChunkQueue& tower)
-    : model_(model),
-      turns_(turns),
-      tower_(tower),
-      most_at_once_(images_at_once(*model.pool)),
-      decoding_(most_at_once_) {}
+TileCutter::TileCutter(const LoadedModel& model, const ChunkQueue& tower)
+    : model_(model), tower_(tower), most_at_once_(images_at_once(*model.pool)), decoding_(most_at_once_) {}
 
-std::vector<Pieces> TileCutter::cut(const PlannedPrompt& prompt, std::span<const int> images,
-                                    TileCache& cache, const GenerationOptions& options) {
-  std::vector<Pieces> pieces(images.size());
-  for_each_at_once(static_cast<int>(images.size()), std::min(most_at_once_, model_.pool->threads()),
-                   [&](int i) {
-                     pieces[i] = cut_image(prompt.images[images[i]], prompt.plans[images[i]], cache, options);
-                   });
-  return pieces;
+std::vector<RequestTiles> TileCutter::cut(const PlannedPrompt& prompt, std::span<const int> images,
+                                          TileCache& cache, const GenerationOptions& options) {
+  std::vector<RequestTiles> entries(images.size());
+  for_each_at_once(
+      static_cast<int>(images.size()), std::min(most_at_once_, model_.pool->threads()), [&](int i) {
+        entries[i] = cut_image(prompt.images[images[i]], prompt.plans[images[i]], cache, options);
+      });
+  return entries;
 }
 
-Pieces TileCutter::cut_image(const Image& image, const ImagePlan& plan, TileCache& cache,
-                             const GenerationOptions& options) {
+RequestTiles TileCutter::cut_image(const Image& image, const ImagePlan& plan, TileCache& cache,
+                                   const GenerationOptions& options) {
   const std::stop_token& stop = options.stop;
   const Gate::Pass pass(decoding_, stop);
   const Stopwatch clock;
@@ -89,21 +85,21 @@ Pieces TileCutter::cut_image(const Image& image, const ImagePlan& plan, TileCach
     SideThreads side(divide_up(model_.pool->threads(), 4), stop);
     return cut_pixels(pixels, plan, cache, options.cache_salt, side.pool);
   }
-  const Turns::Long turn(turns_, stop);
+  const auto device = model_.lock_device(stop);
   return cut_pixels(pixels, plan, cache, options.cache_salt, *model_.pool);
 }
 
-Pieces TileCutter::cut_pixels(const RgbImage& pixels, const ImagePlan& plan, TileCache& cache,
-                              std::string_view cache_salt, ThreadPool& pool) {
+RequestTiles TileCutter::cut_pixels(const RgbImage& pixels, const ImagePlan& plan, TileCache& cache,
+                                    std::string_view cache_salt, ThreadPool& pool) {
   const Stopwatch clock;
   std::vector<Tile> tiles = model_.tiler->cut(pixels, plan, &pool);
   std::vector<std::string> keys(tiles.size());
   pool.run(static_cast<int>(tiles.size()), [&](int i) { keys[i] = TileCache::key(tiles[i], cache_salt); });
-  Pieces pieces;
+  RequestTiles entries;
   for (std::size_t i = 0; i < tiles.size(); ++i)
-    pieces.emplace_back(cache, std::move(keys[i]), std::move(tiles[i]));
+    entries.emplace_back(cache, std::move(keys[i]), std::move(tiles[i]));
   seconds_ += clock.seconds();
-  return pieces;
+  return entries;
 }
 
 void TileCutter::add_to(ModelStats& stats) const {

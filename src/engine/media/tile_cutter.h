@@ -5,16 +5,15 @@
 #include <span>
 #include <vector>
 
-#include "engine/schedule/chunk_queue.h"
-#include "engine/prompt/planner.h"
 #include "engine/media/tile_cache.h"
-#include "engine/schedule/device_lock.h"
+#include "engine/prompt/planner.h"
+#include "engine/schedule/chunk_queue.h"
 
 namespace fovea {
 
 /// A tile of a request.
-struct Piece {
-  Piece(TileCache& cache, std::string tile_key, Tile pixels)
+struct RequestTile {
+  RequestTile(TileCache& cache, std::string tile_key, Tile pixels)
       : key(std::move(tile_key)), claim(cache, key), tile(claim.rows() ? Tile() : std::move(pixels)) {}
 
   std::string key;
@@ -22,29 +21,28 @@ struct Piece {
   Tile tile;  ///< empty if it is encoded already
 };
 
-using Pieces = std::list<Piece>;
+using RequestTiles = std::list<RequestTile>;
 
 /// Decodes and resizes images, and cuts them into tiles, without holding up the tower.
 class TileCutter {
  public:
   /// `tower` is busy while an image is being encoded.
-  TileCutter(const LoadedModel& model, Turns& turns, const ChunkQueue& tower);
+  TileCutter(const LoadedModel& model, const ChunkQueue& tower);
 
   /// The tiles of each of the prompt's `images`, several images at a time. Fails as the first bad one does.
   /// Of `options`, only stop and cache_salt count.
-  std::vector<Pieces> cut(const PlannedPrompt& prompt, std::span<const int> images, TileCache& cache,
-                          const GenerationOptions& options);
+  std::vector<RequestTiles> cut(const PlannedPrompt& prompt, std::span<const int> images, TileCache& cache,
+                                const GenerationOptions& options);
 
   void add_to(ModelStats& stats) const;
 
  private:
-  Pieces cut_image(const Image& image, const ImagePlan& plan, TileCache& cache,
-                   const GenerationOptions& options);
-  Pieces cut_pixels(const RgbImage& pixels, const ImagePlan& plan, TileCache& cache,
-                    std::string_view cache_salt, ThreadPool& pool);
+  RequestTiles cut_image(const Image& image, const ImagePlan& plan, TileCache& cache,
+                         const GenerationOptions& options);
+  RequestTiles cut_pixels(const RgbImage& pixels, const ImagePlan& plan, TileCache& cache,
+                          std::string_view cache_salt, ThreadPool& pool);
 
   const LoadedModel& model_;
-  Turns& turns_;
   const ChunkQueue& tower_;
   const int most_at_once_;  ///< images, of all requests
   Gate decoding_;

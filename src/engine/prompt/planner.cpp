@@ -12,7 +12,7 @@ namespace fovea {
 namespace {
 
 /// Gives the image tokens, in order, to the rows of the images in `order`.
-void assign_image_rows(PlannedPrompt& prompt, TokenId image_token, std::vector<int> order) {
+void assign_image_embeddings(PlannedPrompt& prompt, TokenId image_token, std::vector<int> order) {
   if (order.empty()) {
     order.resize(prompt.plans.size());
     std::iota(order.begin(), order.end(), 0);
@@ -26,7 +26,7 @@ void assign_image_rows(PlannedPrompt& prompt, TokenId image_token, std::vector<i
     fail("the prompt has {} image tokens, but its images fill {}", found, rows.size());
   auto next = rows.begin();
   for (int row = 0; row < prompt.size(); ++row) {
-    if (prompt.tokens[row] == image_token) prompt.image_rows[row] = *next++;
+    if (prompt.tokens[row] == image_token) prompt.image_embeddings[row] = *next++;
   }
 }
 
@@ -103,8 +103,8 @@ bool has_part(const Prompt& prompt) {
 
 void PlannedPrompt::append(TokenId token) {
   tokens.push_back(token);
-  layout.push_back(causal_row_after(layout));
-  image_rows.push_back({kNoImage, 0});
+  layout.push_back(next_causal_layout(layout));
+  image_embeddings.push_back({kNoImage, 0});
 }
 
 PlannedPrompt plan_prompt(const LoadedModel& model, const Prompt& prompt) {
@@ -120,11 +120,11 @@ PlannedPrompt plan_prompt(const LoadedModel& model, const Prompt& prompt) {
   }
   planned.tokens.reserve(tokenized.tokens.size());
   planned.layout.reserve(tokenized.tokens.size());
-  planned.image_rows.reserve(tokenized.tokens.size());
+  planned.image_embeddings.reserve(tokenized.tokens.size());
   for (const TokenId token : tokenized.tokens) planned.append(token);
   if (!tokenized.layout.empty()) planned.layout = std::move(tokenized.layout);
   if (planned.tokens.empty()) fail("the prompt is empty");
-  assign_image_rows(planned, format.tokens().image, std::move(tokenized.image_order));
+  assign_image_embeddings(planned, format.tokens().image, std::move(tokenized.image_order));
   return planned;
 }
 

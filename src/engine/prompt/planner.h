@@ -16,12 +16,12 @@ struct PlannedPrompt {
   // One entry for each row.
   std::vector<TokenId> tokens;
   std::vector<RowLayout> layout;
-  std::vector<RowRef> image_rows;  ///< which row of which image; the source is kNoImage for a token
+  std::vector<RowRef> image_embeddings;  ///< which row of which image; the source is kNoImage for a token
 
   static constexpr int kNoImage = -1;
 
   int size() const { return static_cast<int>(tokens.size()); }
-  bool is_image_row(int row) const { return image_rows[row].source != kNoImage; }
+  bool is_image_token(int row) const { return image_embeddings[row].source != kNoImage; }
 
   Variant variant(const Decoder& decoder) const { return decoder.variant(!images.empty(), size()); }
 

@@ -6,10 +6,10 @@
 #include <vector>
 
 #include "base/stopwatch.h"
-#include "engine/schedule/backpressure.h"
 #include "engine/load/loaded_model.h"
 #include "engine/sampling/sampler.h"
 #include "engine/sampling/structured_reply.h"
+#include "engine/schedule/backpressure.h"
 #include "tokenizer/text_stream.h"
 
 namespace fovea {

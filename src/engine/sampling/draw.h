@@ -22,7 +22,7 @@ using TokenTest = std::function<bool(TokenId)>;
 /// The `count` likeliest tokens that fit, likeliest first; of equal ones, the lower id. Only a token that
 /// would be among those found so far is asked whether it fits.
 std::vector<Candidate> likeliest(std::span<const float> logits, std::size_t count,
-                                   const TokenTest& fits = {});
+                                 const TokenTest& fits = {});
 
 TokenId draw(std::span<const float> logits, const Sampling& settings, double share);
 

@@ -1,7 +1,7 @@
 #include "engine/sampling/grammar_cache.h"
 
-#include "engine/state/cache_salt.h"
 #include "constraints/grammar/rules.h"
+#include "engine/state/cache_salt.h"
 
 namespace fovea {
 namespace {

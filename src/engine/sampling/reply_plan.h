@@ -4,10 +4,10 @@
 #include <optional>
 #include <string>
 
-#include "engine/sampling/grammar_cache.h"
-#include "engine/prompt/planner.h"
-#include "fovea/types/generation.h"
 #include "constraints/reply/shape.h"
+#include "engine/prompt/planner.h"
+#include "engine/sampling/grammar_cache.h"
+#include "fovea/types/generation.h"
 
 namespace fovea {
 

@@ -5,8 +5,8 @@
 #include <map>
 #include <random>
 
-#include "base/error.h"
 #include <vector>
+#include "base/error.h"
 #include "device/log_sum_exp.h"
 #include "engine/sampling/draw.h"
 
@@ -19,7 +19,7 @@ bool adjusts_logits(const Sampling& settings) {
 }
 
 std::vector<float> adjusted_logits(std::span<const float> logits, std::span<const TokenId> history,
-                                     const Sampling& settings) {
+                                   const Sampling& settings) {
   constexpr float kLargest = 1e30F;
   if (settings.repeat_last_n >= 0)
     history = history.last(std::min<std::size_t>(history.size(), settings.repeat_last_n));

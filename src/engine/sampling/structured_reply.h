@@ -4,10 +4,10 @@
 #include <span>
 #include <string_view>
 
-#include "engine/sampling/constraint.h"
-#include "engine/engine.h"
-#include "engine/sampling/reply_plan.h"
 #include "constraints/reply/splitter.h"
+#include "engine/engine.h"
+#include "engine/sampling/constraint.h"
+#include "engine/sampling/reply_plan.h"
 #include "tokenizer/text_stream.h"
 
 namespace fovea {

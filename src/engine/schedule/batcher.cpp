@@ -3,78 +3,123 @@
 #include <algorithm>
 
 namespace fovea {
+namespace {
 
-void Batcher::run(std::span<Share> shares) {
-  Caller caller{shares.size()};
-  Entries entries;
-  for (Share& share : shares) entries.push_back({&share, &caller});
+/// The prefill tokens that may share a pass with decode tokens: about 50 ms of work.
+int prefill_budget(const LoadedModel& model) {
+  constexpr double kMultiplyAddsPerThread = 4e9;
+  constexpr double kMultiplyAddsOnAGpu = 3e11;
+  const double work = model.info.uses_gpu ? kMultiplyAddsOnAGpu : kMultiplyAddsPerThread * model.info.threads;
+  const double tokens = work / model.network.decoder.weight_elements({});
+  return static_cast<int>(std::clamp<double>(tokens, 1, model.prefill_chunk_tokens));
+}
+
+void add_entry(ModelRunner& runner, const BatchEntry& entry, Output output) {
+  const PlannedPrompt& prompt = entry.sequence->prompt;
+  runner.add_sequence(entry.sequence->state);
+  for (int i = entry.first_token; i < entry.end_token; ++i) {
+    if (prompt.is_image_token(i)) {
+      const auto [image, row] = prompt.image_embeddings[i];
+      runner.add_embedding(entry.images[image], row, prompt.layout[i]);
+    } else {
+      runner.add_token(prompt.tokens[i], prompt.layout[i]);
+    }
+    if (output == Output::hidden_states || i + 1 == prompt.size()) runner.want_output(-1);
+  }
+  if (entry.end_token < prompt.size()) return;
+  for (const TokenId draft : entry.sequence->drafts) runner.add_draft(draft);
+}
+
+}  // namespace
+
+Batcher::Batcher(const LoadedModel& model)
+    : model_(model), caches_(model.caches), prefill_budget_(prefill_budget(model)) {}
+
+void Batcher::run(std::span<BatchEntry> entries) {
+  Caller caller{entries.size()};
+  Queue own;
+  for (BatchEntry& entry : entries) own.push_back({&entry, &caller});
 
   std::unique_lock lock(mutex_);
-  queue_.splice(queue_.end(), entries);
+  queue_.splice(queue_.end(), own);
   while (caller.unfinished > 0) {
     if (has_leader_) {
       pass_ended_.wait(lock);
-    } else if (queue_.size() < expected_ && Clock::now() < patience_ends_) {
-      pass_ended_.wait_until(lock, Clock::time_point(patience_ends_));
+    } else if (queue_.size() < expected_entries_ && Clock::now() < deadline_) {
+      pass_ended_.wait_until(lock, Clock::time_point(deadline_));
     } else {
       lead(caller, lock);
     }
   }
   if (caller.failure) std::rethrow_exception(caller.failure);
-  if (caller.failed.empty()) return;
+  if (caller.to_retry.empty()) return;
   lock.unlock();
-  const Turns::Short turn(turns_);
-  run_entries(caller.failed);
+  const DeviceLock::Exclusive device(device_lock_);
+  forward(caller.to_retry);
+}
+
+void Batcher::run_alone(BatchEntry& entry, Output output, const std::stop_token& stop) {
+  const auto device = model_.lock_device(stop);
+  forward({{&entry, nullptr}}, output, stop);
 }
 
 void Batcher::lead(Caller& leader, std::unique_lock<std::mutex>& lock) {
   has_leader_ = true;
   lock.unlock();
-  Entries batch;
+  Queue batch;
   std::exception_ptr failure;
   try {
-    const Turns::Short turn(turns_);
-    batch = next_batch();
-    run_entries(batch);
+    // The batch is taken only now, so it has whatever arrived while the device was busy.
+    const DeviceLock::Exclusive device(device_lock_);
+    batch = take_batch();
+    forward(batch);
   } catch (...) {
     failure = std::current_exception();
   }
 
   lock.lock();
-  const auto is_leaders = [&](const Entry& entry) { return entry.caller == &leader; };
+  const auto is_leaders = [&](const Queued& queued) { return queued.caller == &leader; };
   if (failure && std::ranges::all_of(batch, is_leaders)) {
     leader.failure = failure;
     leader.unfinished -= queue_.remove_if(is_leaders);
   }
-  expected_ = batch.size() + queue_.size();
-  for (const Entry& entry : batch) --entry.caller->unfinished;
+  expected_entries_ = batch.size() + queue_.size();
+  for (const Queued& queued : batch) --queued.caller->unfinished;
   while (failure && !batch.empty()) {
-    Entries& failed = batch.front().caller->failed;
-    failed.splice(failed.end(), batch, batch.begin());
+    Queue& to_retry = batch.front().caller->to_retry;
+    to_retry.splice(to_retry.end(), batch, batch.begin());
   }
-  const std::chrono::duration<double> patience(turns_.short_seconds() / 4);
-  patience_ends_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(patience);
+  const std::chrono::duration<double> longest_wait(device_lock_.last_step_seconds() / 4);
+  deadline_ = Clock::now() + std::chrono::duration_cast<Clock::duration>(longest_wait);
   has_leader_ = false;
   pass_ended_.notify_all();
 }
 
-void Batcher::run_entries(const Entries& entries) const {
-  std::vector<Share*> shares;
-  for (const Entry& entry : entries) shares.push_back(entry.share);
-  run_pass_(shares);
-}
-
-Batcher::Entries Batcher::next_batch() {
+Batcher::Queue Batcher::take_batch() {
   const std::lock_guard lock(mutex_);
-  Entries batch;
-  int prompt_rows = 0;
+  Queue batch;
+  int prefill_tokens = 0;
   for (auto next = queue_.begin(); next != queue_.end();) {
-    const auto entry = next++;
-    const int rows = entry->share->rows();
-    if (rows > 1) prompt_rows += rows;
-    if (rows == 1 || prompt_rows <= most_rows_) batch.splice(batch.end(), queue_, entry);
+    const auto queued = next++;
+    const int tokens = queued->entry->tokens();
+    if (tokens > 1) prefill_tokens += tokens;
+    if (tokens == 1 || prefill_tokens <= prefill_budget_) batch.splice(batch.end(), queue_, queued);
   }
   return batch;
+}
+
+void Batcher::forward(const Queue& batch, Output output, const std::stop_token& stop) {
+  ModelRunner runner(model_, caches_);
+  for (const Queued& queued : batch) add_entry(runner, *queued.entry, output);
+  std::vector<HostRows> outputs = runner.run(output, stop);
+  for (auto next = outputs.begin(); const Queued& queued : batch) queued.entry->output = std::move(*next++);
+  ++passes_;
+  sequences_in_passes_ += std::ssize(batch);
+}
+
+void Batcher::add_to(ModelStats& stats) const {
+  stats.passes = passes_;
+  stats.sequences_in_passes = sequences_in_passes_;
 }
 
 }  // namespace fovea

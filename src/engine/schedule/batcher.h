@@ -1,63 +1,95 @@
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
 #include <exception>
-#include <functional>
 #include <list>
 #include <mutex>
 
-#include "engine/pass.h"
-#include "engine/schedule/device_lock.h"
+#include "engine/model_runner.h"
+#include "engine/schedule/scheduler.h"
 
 namespace fovea {
 
-/// Joins the short shares of all requests, new tokens and small prompts, into common passes.
-/// It has no thread: whichever caller completes a batch runs it for all, so a lone request waits for nobody.
+/// One reserved sequence's slice of a batch: a decode token or a prefill chunk.
+struct BatchEntry {
+  explicit BatchEntry(ScheduledSequence& reserved)
+      : sequence(&reserved), first_token(reserved.state.length()), end_token(reserved.chunk_end) {}
+
+  /// Drafts are not counted, so a decode step has one token.
+  int tokens() const { return end_token - first_token; }
+
+  ScheduledSequence* sequence;
+  int first_token;
+  int end_token;
+  std::vector<Tensor> images;  ///< the embeddings of the prompt's images, as far as these tokens need them
+
+  /// If the slice reaches the sequence's last token, the logits of that and of each draft. With
+  /// Output::hidden_states, the hidden states of all its tokens.
+  HostRows output;
+};
+
+/// Continuous batching: joins the decode tokens and the short prefills of all requests into shared forward
+/// passes.
+///
+/// There is no engine thread. Each request queues its entries from its own thread, and one of the waiting
+/// threads, the leader, runs the batch for all. A lone request therefore never waits for a hand-off.
 class Batcher {
  public:
-  using RunPass = std::function<void(std::span<Share* const>)>;
+  explicit Batcher(const LoadedModel& model);
 
-  /// A pass takes every share of one row, and `most_rows` of longer ones.
-  Batcher(Turns& turns, int most_rows, RunPass run_pass)
-      : turns_(turns), most_rows_(most_rows), run_pass_(std::move(run_pass)) {}
+  /// Whether the rest of a sequence's prefill is short enough to share a pass with decode tokens.
+  bool accepts(const ScheduledSequence& sequence) const {
+    return sequence.uncomputed_tokens() <= prefill_budget_;
+  }
 
-  bool takes(const Job& job) const { return job.prompt.size() - job.sequence.length() <= most_rows_; }
+  /// Returns when all of `entries` have their logits. If a shared pass fails, each of its requests retries
+  /// alone, so none fails for another's fault.
+  void run(std::span<BatchEntry> entries);
 
-  /// Returns when all of `shares` have run. After a common pass has failed, each of its callers runs a pass
-  /// of its own, so nobody fails for another's fault.
-  void run(std::span<Share> shares);
+  /// Runs a long prefill chunk in a pass of its own, which yields the device to decode steps.
+  void run_alone(BatchEntry& entry, Output output, const std::stop_token& stop);
+
+  /// Use them only while holding the device lock.
+  std::span<KvCache> caches() { return caches_; }
+  void add_to(ModelStats& stats) const;
 
  private:
   using Clock = std::chrono::steady_clock;
 
   struct Caller;
-  struct Entry {
-    Share* share;
+  struct Queued {
+    BatchEntry* entry;
     Caller* caller;
   };
-  using Entries = std::list<Entry>;
+  using Queue = std::list<Queued>;
   struct Caller {
     std::size_t unfinished;
-    Entries failed;              ///< in others' company, or on another's thread
+    Queue to_retry;              ///< from a failed pass that another request shared or led
     std::exception_ptr failure;  ///< of a pass that was all its own
   };
 
   void lead(Caller& leader, std::unique_lock<std::mutex>& lock);
-  Entries next_batch();
-  void run_entries(const Entries& entries) const;
+  /// Every queued decode token, and as many prefills as fit the budget.
+  Queue take_batch();
+  void forward(const Queue& batch, Output output = Output::logits, const std::stop_token& stop = {});
 
-  Turns& turns_;
-  const int most_rows_;
-  const RunPass run_pass_;
+  const LoadedModel& model_;
+  std::vector<KvCache> caches_;
+  DeviceLock& device_lock_ = Runtime::get().device_lock;
+  const int prefill_budget_;  ///< in tokens, for each pass
 
   std::mutex mutex_;
   std::condition_variable pass_ended_;
-  Entries queue_;
+  Queue queue_;
   bool has_leader_ = false;
-  // The next pass waits a little for the last one's members, which are choosing their tokens.
-  std::size_t expected_ = 0;
-  Clock::time_point patience_ends_;
+  // The last batch's requests are still sampling, so the next one waits for them until the deadline.
+  std::size_t expected_entries_ = 0;
+  Clock::time_point deadline_;
+
+  std::atomic<std::int64_t> passes_ = 0;
+  std::atomic<std::int64_t> sequences_in_passes_ = 0;
 };
 
 }  // namespace fovea

@@ -3,40 +3,38 @@
 #include <algorithm>
 
 namespace fovea {
-namespace {
 
-// Changing turns costs about a task's time, up to a millisecond.
-constexpr double kShortestSlice = 0.02;
-
-}  // namespace
-
-Turns::Long::Long(Turns& turns, std::stop_token stop) : turns_(turns), stop_(std::move(stop)) {
-  enter();
+DeviceLock::Preemptible::Preemptible(DeviceLock& lock, ThreadPool& pool, std::stop_token stop)
+    : lock_(lock), pool_(pool), stop_(std::move(stop)) {
+  acquire();
 }
 
-Turns::Long::~Long() {
-  if (pass_) leave();
+DeviceLock::Preemptible::~Preemptible() {
+  if (pass_) release();
 }
 
-bool Turns::Long::is_due() const {
-  // A slice as long as a step of the streams shares the machine evenly with them.
+bool DeviceLock::Preemptible::is_due() const {
+  // Handing the lock over costs up to a millisecond.
+  constexpr double kShortestTimeSlice = 0.02;
+  // A time slice as long as a decode step shares the machine evenly with decoding.
   return stop_.stop_requested() ||
-         (turns_.gate_.has_queue() && slice_.seconds() >= std::max(kShortestSlice, turns_.short_seconds()));
+         (lock_.gate_.has_queue() &&
+          time_slice_.seconds() >= std::max(kShortestTimeSlice, lock_.last_step_seconds()));
 }
 
-void Turns::Long::interrupt() {
-  leave();
-  enter();
+void DeviceLock::Preemptible::interrupt() {
+  release();
+  acquire();
 }
 
-void Turns::Long::enter() {
-  pass_.emplace(turns_.gate_, stop_);
-  turns_.pool_.set_interruption(this);
-  slice_ = {};
+void DeviceLock::Preemptible::acquire() {
+  pass_.emplace(lock_.gate_, stop_);
+  pool_.set_interruption(this);
+  time_slice_ = {};
 }
 
-void Turns::Long::leave() {
-  turns_.pool_.set_interruption(nullptr);
+void DeviceLock::Preemptible::release() {
+  pool_.set_interruption(nullptr);
   pass_.reset();
 }
 

@@ -10,49 +10,46 @@
 
 namespace fovea {
 
-/// Gives the device and its threads to one piece of work at a time.
-class Turns {
+/// Gives the devices and their threads to one piece of work at a time, first come, first served.
+class DeviceLock {
  public:
-  explicit Turns(ThreadPool& pool) : pool_(pool) {}
-
-  /// For a pass that streams wait for. It runs to its end.
-  class Short {
+  /// Held for a decode step, which runs to its end.
+  class Exclusive {
    public:
-    explicit Short(Turns& turns) : turns_(turns), pass_(turns.gate_, {}) {}
-    ~Short() { turns_.short_seconds_ = clock_.seconds(); }
+    explicit Exclusive(DeviceLock& lock) : lock_(lock), pass_(lock.gate_, {}) {}
+    ~Exclusive() { lock_.last_step_seconds_ = clock_.seconds(); }
 
    private:
-    Turns& turns_;
+    DeviceLock& lock_;
     Gate::Pass pass_;
     Stopwatch clock_;
   };
 
-  /// For work of any length. Between two tasks of an operation, it steps aside for whoever waits, and throws
-  /// Cancelled if a stop is requested.
-  class Long final : ThreadPool::Interruption {
+  /// Held for long work, such as a prefill chunk or a vision tower. Between two of the pool's tasks it yields
+  /// to whoever waits, which keeps inter-token latency low. It throws Cancelled there if a stop is requested.
+  class Preemptible final : ThreadPool::Interruption {
    public:
-    Long(Turns& turns, std::stop_token stop);
-    ~Long() override;
+    Preemptible(DeviceLock& lock, ThreadPool& pool, std::stop_token stop);
+    ~Preemptible() override;
 
    private:
     bool is_due() const override;
     void interrupt() override;
-    void enter();
-    void leave();
+    void acquire();
+    void release();
 
-    Turns& turns_;
+    DeviceLock& lock_;
+    ThreadPool& pool_;
     std::stop_token stop_;
     std::optional<Gate::Pass> pass_;
-    Stopwatch slice_;
+    Stopwatch time_slice_;
   };
 
-  /// How long the last short turn took.
-  double short_seconds() const { return short_seconds_; }
+  double last_step_seconds() const { return last_step_seconds_; }
 
  private:
-  ThreadPool& pool_;
   Gate gate_{1};
-  std::atomic<double> short_seconds_ = 0;
+  std::atomic<double> last_step_seconds_ = 0;
 };
 
 }  // namespace fovea

@@ -4,15 +4,14 @@
 #include <set>
 #include <utility>
 
-#include "engine/state/token_keys.h"
-
 namespace fovea {
 namespace {
 
-std::set<int> remaining_images(const Job& job) {
+std::set<int> uncomputed_images(const ScheduledSequence& sequence) {
   std::set<int> images;
-  for (const RowRef& row : std::span(job.prompt.image_rows).subspan(job.sequence.length())) {
-    if (row.source != PlannedPrompt::kNoImage) images.insert(row.source);
+  for (const RowRef& embedding :
+       std::span(sequence.prompt.image_embeddings).subspan(sequence.state.length())) {
+    if (embedding.source != PlannedPrompt::kNoImage) images.insert(embedding.source);
   }
   return images;
 }
@@ -23,93 +22,100 @@ std::string key_of(const PlannedPrompt& prompt, int image) {
 
 }  // namespace
 
-std::vector<Share> Session::advance(std::span<Job* const> jobs, Output output) {
-  for (;;) {
-    std::optional<Scheduler::Hold> hold(std::in_place, engine_.scheduler, jobs, options_.stop);
-    const std::vector<Job*> held = hold->jobs();
-
-    // Encoding and callbacks take long, so the pages are not held meanwhile.
-    const auto unready = std::ranges::find_if(held, [&](Job* job) { return !missing_images(*job).empty(); });
-    if (unready != held.end()) {
-      const std::vector<int> images = missing_images(**unready);
-      hold.reset();
-      encode((*unready)->prompt, images);
-      continue;
+int Prefill::run(ScheduledSequence& sequence, Output output,
+                 const std::function<void(BatchEntry&)>& on_chunk) {
+  progress_ = PromptProgress{sequence.prompt.size()};
+  for (int done = 0; done < progress_->total;) {
+    Scheduler::Reservation reservation(engine_.scheduler, std::array{&sequence}, options_.stop);
+    std::vector<BatchEntry> entries = step(reservation, output);
+    reservation.release();
+    for (BatchEntry& chunk : entries) {
+      done = chunk.end_token;
+      progress_->computed += chunk.tokens();
+      on_chunk(chunk);
+      report(done);
     }
-    if (reading_ && !std::exchange(reading_->has_begun, true)) {
-      const int cached = held.front()->sequence.length();
-      hold.reset();
-      report(cached);
-      continue;
-    }
-
-    std::vector<Share> shares;
-    Job* long_job = nullptr;
-    for (Job* job : held) {
-      if (output == Output::logits && engine_.batcher.takes(*job)) {
-        shares.push_back(share_of(*job));
-      } else if (long_job == nullptr) {
-        long_job = job;
-      }
-    }
-    if (long_job == nullptr) prefill_.reset();
-    engine_.batcher.run(shares);
-    if (long_job != nullptr) shares.push_back(run_chunk(*long_job, output));
-    return shares;
   }
-}
-
-Share Session::run_chunk(Job& job, Output output) {
-  if (!prefill_) prefill_.emplace(engine_.prefills, job.prompt.size() - job.sequence.length());
-  Share share = share_of(job);
-  engine_.run_alone(share, *prefill_, output, options_.stop);
-  if (share.end_row == job.prompt.size()) prefill_.reset();
-  return share;
-}
-
-int Session::read_prompt(Job& job, Output output, const std::function<void(Share&)>& on_pass) {
-  reading_ = Reading{job.prompt.size()};
-  for (int done = 0; done < reading_->total; report(done)) {
-    Share share = std::move(advance(std::array{&job}, output).front());
-    done = share.end_row;
-    reading_->computed += share.rows();
-    on_pass(share);
-  }
-  const int cached = std::max(0, reading_->total - reading_->computed);
-  reading_.reset();
+  const int cached = std::max(0, progress_->total - progress_->computed);
+  progress_.reset();
   return cached;
 }
 
-void Session::report(int done) {
-  report({Progress::Stage::reading_prompt, done, reading_->total, std::max(0, done - reading_->computed)});
+std::vector<BatchEntry> Prefill::step(Scheduler::Reservation& reservation, Output output) {
+  // Encoding and callbacks may take long, so the sequences can be preempted meanwhile.
+  for (ScheduledSequence* sequence : reservation.sequences()) {
+    const std::vector<int> images = missing_images(*sequence);
+    if (images.empty()) continue;
+    reservation.release();
+    encode(sequence->prompt, images);
+    return {};
+  }
+  if (progress_ && !std::exchange(progress_->has_begun, true)) {
+    const int cached = reservation.sequences().front()->state.length();
+    reservation.release();
+    report(cached);
+    return {};
+  }
+
+  std::vector<BatchEntry> entries;
+  ScheduledSequence* long_prefill = nullptr;
+  for (ScheduledSequence* sequence : reservation.sequences()) {
+    if (output == Output::logits && engine_.batcher.accepts(*sequence)) {
+      entries.push_back(entry_for(*sequence));
+    } else if (long_prefill == nullptr) {
+      long_prefill = sequence;
+    }
+  }
+  if (long_prefill == nullptr) place_.reset();
+  engine_.batcher.run(entries);
+  if (long_prefill != nullptr) entries.push_back(run_long_chunk(*long_prefill, output));
+  return entries;
 }
 
-void Session::report(const Progress& progress) {
-  const Backpressure::Callback callback(backpressure);
-  if (options_.on_progress) options_.on_progress(progress);
+BatchEntry Prefill::run_long_chunk(ScheduledSequence& sequence, Output output) {
+  if (!place_) place_.emplace(engine_.long_prefills, sequence.uncomputed_tokens());
+  std::optional<ChunkQueue::Chunk> chunk(std::in_place, *place_, options_.stop);
+  engine_.scheduler.refresh_prefix(sequence);
+  BatchEntry entry = entry_for(sequence);
+  chunk->count(entry.tokens());
+  engine_.batcher.run_alone(entry, output, options_.stop);
+  chunk.reset();
+  if (sequence.uncomputed_tokens() <= 1) place_.reset();  // the rest is a decode step
+  return entry;
 }
 
-std::vector<int> Session::missing_images(const Job& job) const {
+BatchEntry Prefill::entry_for(ScheduledSequence& sequence) const {
+  BatchEntry entry(sequence);
+  entry.images.resize(sequence.prompt.images.size());
+  for (const int image : uncomputed_images(sequence))
+    entry.images[image] = image_embeddings_.at(key_of(sequence.prompt, image));
+  return entry;
+}
+
+std::vector<int> Prefill::missing_images(const ScheduledSequence& sequence) const {
   std::vector<int> missing;
-  for (const int image : remaining_images(job)) {
-    if (!image_rows_.contains(key_of(job.prompt, image))) missing.push_back(image);
+  for (const int image : uncomputed_images(sequence)) {
+    if (!image_embeddings_.contains(key_of(sequence.prompt, image))) missing.push_back(image);
   }
   return missing;
 }
 
-void Session::encode(const PlannedPrompt& prompt, std::span<const int> images) {
+void Prefill::encode(const PlannedPrompt& prompt, std::span<const int> images) {
   GenerationOptions options{
       .use_cache = options_.use_cache, .stop = options_.stop, .cache_salt = options_.cache_salt};
-  if (reading_) options.on_progress = [this](const Progress& progress) { report(progress); };
-  const std::vector<Tensor> rows = engine_.images.encode(prompt, images, options);
-  for (std::size_t i = 0; i < images.size(); ++i) image_rows_[key_of(prompt, images[i])] = rows[i];
+  if (progress_) options.on_progress = [this](const Progress& progress) { report(progress); };
+  const std::vector<Tensor> embeddings = engine_.images.encode(prompt, images, options);
+  for (std::size_t i = 0; i < images.size(); ++i)
+    image_embeddings_[key_of(prompt, images[i])] = embeddings[i];
 }
 
-Share Session::share_of(Job& job) const {
-  Share share{&job, std::vector<Tensor>(job.prompt.images.size()), job.sequence.length(), job.pass_end};
-  for (const int image : remaining_images(job))
-    share.images[image] = image_rows_.at(key_of(job.prompt, image));
-  return share;
+void Prefill::report(int done) {
+  report({Progress::Stage::reading_prompt, done, progress_->total, std::max(0, done - progress_->computed)});
+}
+
+void Prefill::report(const Progress& progress) {
+  const Backpressure::Callback callback(backpressure_);
+  if (options_.on_progress) options_.on_progress(progress);
 }
 
 }  // namespace fovea

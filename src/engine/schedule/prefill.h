@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,32 +9,32 @@
 
 namespace fovea {
 
-/// Drives one request's jobs through the engine. It pins their images' rows, so a job that loses its pages
-/// starts again without encoding anything twice.
-class Session {
+/// One request's chunked prefill, with the encoding of its images. It keeps their embeddings until the
+/// request ends, so recomputing a preempted sequence does not run the vision tower again.
+class Prefill {
  public:
-  Session(Engine& engine, const GenerationOptions& options) : engine_(engine), options_(options) {}
+  Prefill(Engine& engine, const GenerationOptions& options, Backpressure& backpressure)
+      : engine_(engine), options_(options), backpressure_(backpressure) {}
 
-  /// Takes at least one of `jobs` a pass further, and returns the shares that ran.
-  std::vector<Share> advance(std::span<Job* const> jobs, Output output);
+  /// Prefills a whole prompt, reports progress, and calls `on_chunk` after each pass. Returns how many tokens
+  /// came from the prefix cache.
+  int run(ScheduledSequence& sequence, Output output, const std::function<void(BatchEntry&)>& on_chunk);
 
-  /// Reads a job's prompt to its end, reporting progress, and gives each pass to `on_pass`.
-  /// Returns how many rows came from the cache.
-  int read_prompt(Job& job, Output output, const std::function<void(Share&)>& on_pass);
-
-  Backpressure backpressure;  ///< for the request's jobs, which must not outlive it
+  /// Runs the next pass of the reserved sequences, and returns their entries. If images have to be encoded
+  /// first, it releases the reservation, encodes them, and returns nothing.
+  std::vector<BatchEntry> step(Scheduler::Reservation& reservation, Output output);
 
  private:
-  /// The images whose rows the job's remaining passes need and that are not encoded yet.
-  std::vector<int> missing_images(const Job& job) const;
+  /// The images that the sequence's uncomputed tokens need and that are not encoded yet.
+  std::vector<int> missing_images(const ScheduledSequence& sequence) const;
   void encode(const PlannedPrompt& prompt, std::span<const int> images);
-  Share share_of(Job& job) const;
+  BatchEntry entry_for(ScheduledSequence& sequence) const;
+  /// Runs the next chunk of a prefill that is too long to share a batch.
+  BatchEntry run_long_chunk(ScheduledSequence& sequence, Output output);
   void report(int done);
   void report(const Progress& progress);
-  /// Runs the next chunk of a job that is too long for the batcher.
-  Share run_chunk(Job& job, Output output);
 
-  struct Reading {
+  struct PromptProgress {
     int total;
     int computed = 0;
     bool has_begun = false;
@@ -41,9 +42,10 @@ class Session {
 
   Engine& engine_;
   const GenerationOptions& options_;
-  std::map<std::string, Tensor> image_rows_;
-  std::optional<Reading> reading_;
-  std::optional<ChunkQueue::Place> prefill_;  ///< kept from one chunk of a prompt to the next
+  Backpressure& backpressure_;
+  std::map<std::string, Tensor> image_embeddings_;  ///< by image_key
+  std::optional<PromptProgress> progress_;          ///< only during run(), so a recomputation reports nothing
+  std::optional<ChunkQueue::Place> place_;          ///< among the long prefills, from one chunk to the next
 };
 
 }  // namespace fovea

@@ -11,20 +11,22 @@
 namespace fovea {
 namespace {
 
-/// Nothing announces that a job has stalled, so whoever waits for pages looks again this often.
-constexpr std::chrono::milliseconds kRetryInterval(100);
-
-std::size_t running_page_limit(const LoadedModel& model, int groups, std::size_t page_bytes, int kv_tokens) {
-  if (kv_tokens == 0) return model.spare_bytes / page_bytes;
-  return groups * divide_up<std::size_t>(std::max(kv_tokens, model.info.context), kKvBlockSize);
+std::shared_ptr<BlockPool> make_block_pool(const LoadedModel& model) {
+  std::vector<std::size_t> block_bytes;
+  for (const KvCache& cache : model.caches) block_bytes.push_back(cache.block_bytes);
+  // A GPU's blocks were set aside at load. The host's take memory when they are first written.
+  const auto on_growth = [memory = model.memory, is_host = !model.info.uses_gpu](std::size_t bytes) {
+    if (is_host) memory->add(bytes);
+  };
+  return std::make_shared<BlockPool>(model.network.decoder.state_layout, block_bytes, on_growth);
 }
 
 }  // namespace
 
-Job::Job(Scheduler& scheduler, const Backpressure& backpressure, PlannedPrompt planned, bool uses_cache,
-         std::string_view cache_salt)
+ScheduledSequence::ScheduledSequence(Scheduler& scheduler, const Backpressure& backpressure,
+                                     PlannedPrompt planned, bool uses_cache, std::string_view cache_salt)
     : prompt(std::move(planned)),
-      sequence(scheduler.pages_, {}),
+      state(scheduler.pool_, {}),
       scheduler_(scheduler),
       backpressure_(backpressure),
       uses_cache_(uses_cache),
@@ -34,213 +36,240 @@ Job::Job(Scheduler& scheduler, const Backpressure& backpressure, PlannedPrompt p
   scheduler_.oldest_first_.push_back(this);
 }
 
-Job::Job(const Job& sibling)
-    : prompt(sibling.prompt),
-      sequence(sibling.scheduler_.pages_, {}),
-      scheduler_(sibling.scheduler_),
-      backpressure_(sibling.backpressure_),
-      uses_cache_(sibling.uses_cache_),
-      keys_(sibling.keys_),
-      has_answered_(sibling.has_answered_) {
+ScheduledSequence::ScheduledSequence(const ScheduledSequence& parent)
+    : prompt(parent.prompt),
+      state(parent.scheduler_.pool_, {}),
+      scheduler_(parent.scheduler_),
+      backpressure_(parent.backpressure_),
+      uses_cache_(parent.uses_cache_),
+      keys_(parent.keys_),
+      is_prefilled_(parent.is_prefilled_) {
   const std::lock_guard lock(scheduler_.mutex_);
-  sequence.adopt(sibling.sequence.share(), prompt.layout, sibling.sequence.variant());
-  std::list<Job*>& jobs = scheduler_.oldest_first_;
-  jobs.insert(std::next(std::ranges::find(jobs, &sibling)), this);
+  state.restore(parent.state.fork(), prompt.layout, parent.state.variant());
+  std::list<ScheduledSequence*>& queue = scheduler_.oldest_first_;
+  queue.insert(std::next(std::ranges::find(queue, &parent)), this);
 }
 
-Job::~Job() {
+ScheduledSequence::~ScheduledSequence() {
   const std::lock_guard lock(scheduler_.mutex_);
   scheduler_.oldest_first_.remove(this);
-  scheduler_.evict(*this);
-  scheduler_.grant();
+  scheduler_.free_blocks(*this);
+  scheduler_.schedule();
 }
 
-void Job::replace(PlannedPrompt planned) {
-  RowKeys keys = keys_.without_rows();
+void ScheduledSequence::replace(PlannedPrompt planned) {
+  TokenKeys keys = keys_.without_tokens();
   if (uses_cache_) keys.extend(planned);
   const std::lock_guard lock(scheduler_.mutex_);
-  scheduler_.evict(*this);
+  scheduler_.free_blocks(*this);
   prompt = std::move(planned);
   keys_ = std::move(keys);
 }
 
-void Job::keep_draft() {
+void ScheduledSequence::accept_draft() {
   const std::lock_guard lock(scheduler_.mutex_);
-  if (!sequence.has_pages()) return;  // preempted since the pass
+  if (!state.has_blocks()) return;  // preempted since the pass
   if (uses_cache_) keys_.extend(prompt);
-  sequence.append(prompt.layout.back());
+  state.commit(state.length() + 1);
 }
 
-Scheduler::Scheduler(const LoadedModel& model, std::size_t page_bytes, const ModelOptions& options)
+Scheduler::Scheduler(const LoadedModel& model, const ModelOptions& options)
     : model_(model),
-      page_bytes_(page_bytes),
-      pages_(std::make_shared<PagePool>(model.network.decoder.cache_layout.windows)),
-      most_running_pages_(running_page_limit(model, pages_->groups(), page_bytes, options.kv_tokens)),
-      most_pages_(std::max(most_running_pages_,
-                           std::min(model.spare_bytes / page_bytes,
-                                    most_running_pages_ + options.prefix_cache_bytes / page_bytes))),
-      prefixes_(*pages_, page_bytes, options.prefix_cache_bytes) {}
+      pool_(make_block_pool(model)),
+      kv_tokens_(options.kv_tokens),
+      prefix_cache_bytes_(options.prefix_cache_bytes),
+      prefix_cache_(*pool_, options.prefix_cache_bytes) {}
 
-Scheduler::Hold::Hold(Scheduler& scheduler, std::span<Job* const> wanted, const std::stop_token& stop)
+Scheduler::Reservation::Reservation(Scheduler& scheduler, std::span<ScheduledSequence* const> wanted,
+                                    const std::stop_token& stop)
     : scheduler_(scheduler) {
+  using enum ScheduledSequence::Status;
+  // Nothing signals that a client has stalled, so a waiting sequence looks again this often.
+  constexpr std::chrono::milliseconds kRetryInterval(100);
   throw_if_stopped(stop);
-  jobs_.reserve(wanted.size());
+  sequences_.reserve(wanted.size());
   std::unique_lock lock(scheduler.mutex_);
-  for (Job* job : wanted) {
-    if (job->uses_cache_) job->keys_.extend(job->prompt);
+  for (ScheduledSequence* sequence : wanted) {
+    if (sequence->uses_cache_) sequence->keys_.extend(sequence->prompt);
   }
-  const auto is_held = [](const Job* job) { return job->state_ == Job::State::held; };
-  const auto has_failed = [](const Job* job) { return job->state_ == Job::State::out_of_memory; };
-  const auto any = [&](const auto& is_so) { return std::ranges::any_of(wanted, is_so); };
-  // If memory ran out on another job's thread, this one tries for itself.
+  const auto any_is = [&](ScheduledSequence::Status status) {
+    return std::ranges::count(wanted, status, &ScheduledSequence::status_) > 0;
+  };
+  const auto is_decided = [&] { return any_is(reserved) || any_is(out_of_memory); };
+  // If an allocation failed on another request's thread, this one tries for itself.
   do {
-    for (Job* job : wanted) job->state_ = Job::State::waiting;
-    scheduler.grant();
-    if (any(is_held) || any(has_failed)) break;
-    scheduler.granted_.wait_for(lock, stop, kRetryInterval, [&] { return any(is_held) || any(has_failed); });
-  } while (!any(is_held) && !stop.stop_requested());
-  const bool is_out_of_memory = any(has_failed);
-  for (Job* job : wanted) {
-    if (is_held(job)) {
-      jobs_.push_back(job);
+    for (ScheduledSequence* sequence : wanted) sequence->status_ = waiting;
+    scheduler.schedule();
+    if (is_decided()) break;
+    scheduler.scheduled_.wait_for(lock, stop, kRetryInterval, is_decided);
+  } while (!any_is(reserved) && !stop.stop_requested());
+  const bool has_failed = any_is(out_of_memory);
+  for (ScheduledSequence* sequence : wanted) {
+    if (sequence->status_ == reserved) {
+      sequences_.push_back(sequence);
     } else {
-      job->state_ = Job::State::idle;
+      sequence->status_ = idle;
     }
   }
-  if (!jobs_.empty()) return;
-  if (is_out_of_memory) throw std::bad_alloc();
+  if (!sequences_.empty()) return;
+  if (has_failed) throw std::bad_alloc();
   throw Cancelled();
 }
 
-Scheduler::Hold::~Hold() {
+void Scheduler::Reservation::release() noexcept {
+  if (sequences_.empty()) return;
   const std::lock_guard lock(scheduler_.mutex_);
-  for (Job* job : jobs_) {
-    job->state_ = Job::State::idle;
-    // A prompt is shared as it is read. The answer follows when the job ends.
-    if (job->has_answered_) continue;
-    job->has_answered_ = job->sequence.length() == job->prompt.size();
-    scheduler_.publish(*job, job->has_answered_);
+  for (ScheduledSequence* sequence : sequences_) {
+    sequence->status_ = ScheduledSequence::Status::idle;
+    // A prompt is cached after each chunk, for concurrent requests. The answer follows when the sequence
+    // ends.
+    if (sequence->is_prefilled_) continue;
+    sequence->is_prefilled_ = sequence->uncomputed_tokens() == 0;
+    scheduler_.add_to_prefix_cache(*sequence, sequence->is_prefilled_);
   }
-  scheduler_.grant();
+  sequences_.clear();
+  scheduler_.schedule();
 }
 
-void Scheduler::catch_up(Job& job) {
+void Scheduler::refresh_prefix(ScheduledSequence& sequence) {
   const std::lock_guard lock(mutex_);
-  plan_pass(job);
-  job.sequence.reserve(job.pass_end, job.prompt.size());
+  plan_chunk(sequence);
+  sequence.state.reserve(sequence.chunk_end, sequence.prompt.size());
 }
 
-int Scheduler::streams() const {
+int Scheduler::decoding_sequences() const {
   const std::lock_guard lock(mutex_);
-  return static_cast<int>(std::ranges::count_if(
-      oldest_first_, [](const Job* job) { return job->has_answered_ && job->sequence.has_pages(); }));
+  return static_cast<int>(std::ranges::count_if(oldest_first_, [](const ScheduledSequence* sequence) {
+    return sequence->is_prefilled_ && sequence->state.has_blocks();
+  }));
 }
 
 void Scheduler::add_to(ModelStats& stats) const {
   const std::lock_guard lock(mutex_);
   stats.preemptions = preemptions_;
-  stats.kv_bytes = page_bytes_ * pages_->in_use();
-  stats.kv_limit_bytes = page_bytes_ * most_pages_;
-  stats.prefix_cache_bytes = page_bytes_ * prefixes_.pages();
+  stats.kv_bytes = pool_->bytes_in_use();
+  stats.kv_limit_bytes = limits().total;
+  stats.prefix_cache_bytes = prefix_cache_.block_bytes();
 }
 
-void Scheduler::grant() noexcept {
-  bool older_job_waits = false;
-  for (Job* job : oldest_first_) {
-    if (job->state_ != Job::State::waiting || (older_job_waits && !job->sequence.has_pages())) continue;
+Scheduler::Limits Scheduler::limits() const {
+  const std::size_t others = model_.info.uses_gpu ? 0 : model_.memory->used_by_other_models();
+  const std::size_t available = model_.kv_budget_bytes - std::min(others, model_.kv_budget_bytes);
+  const std::size_t running =
+      kv_tokens_ == 0
+          ? available
+          : pool_->logical_block_bytes() * divide_up(std::max(kv_tokens_, model_.info.context), kKvBlockSize);
+  return {running, running + std::min(prefix_cache_bytes_, available - std::min(running, available))};
+}
+
+void Scheduler::schedule() noexcept {
+  using enum ScheduledSequence::Status;
+  bool is_older_one_waiting = false;
+  for (ScheduledSequence* sequence : oldest_first_) {
+    // Running sequences go on, but none is admitted ahead of an older one.
+    if (sequence->status_ != waiting || (is_older_one_waiting && !sequence->state.has_blocks())) continue;
     try {
-      if (!make_room(*job)) {
-        older_job_waits = true;
+      if (!allocate_blocks(*sequence)) {
+        is_older_one_waiting = true;
         continue;
       }
-      job->state_ = Job::State::held;
+      sequence->status_ = reserved;
     } catch (const std::bad_alloc&) {
-      evict(*job);  // it may have only some of its pages
-      job->state_ = Job::State::out_of_memory;
+      free_blocks(*sequence);  // it may have got only some of them
+      sequence->status_ = out_of_memory;
     }
-    granted_.notify_all();
+    scheduled_.notify_all();
   }
 }
 
-bool Scheduler::make_room(Job& job) {
-  const bool was_running = job.sequence.has_pages();
-  plan_pass(job);
-  const auto pages_then = [&] {
-    return std::size_t{0} + pages_->in_use() + job.sequence.pages_to_reserve(job.pass_end, job.prompt.size());
+bool Scheduler::allocate_blocks(ScheduledSequence& sequence) {
+  SequenceState& state = sequence.state;
+  const bool was_running = state.has_blocks();
+  plan_chunk(sequence);
+  const Limits limit = limits();
+  const auto wanted_bytes = [&] {
+    return state.bytes_to_reserve(sequence.chunk_end, sequence.prompt.size());
   };
-  const auto must_wait = [&] {
-    if (was_running && job.sequence.pages_to_reserve(job.pass_end, job.prompt.size()) == 0) return false;
-    return pages_then() > most_running_pages_ && pages_then() > most_running_pages_ + prefixes_.idle_pages();
+  const auto bytes_then = [&] { return pool_->bytes_in_use() + wanted_bytes(); };
+  const auto fits = [&] {
+    if (was_running && wanted_bytes() == 0) return true;
+    return bytes_then() <= limit.running || bytes_then() <= limit.running + prefix_cache_.evictable_bytes();
   };
-  const auto has_pages = [&](const Job* other) { return other != &job && other->sequence.has_pages(); };
-  // Alone, a job may go beyond the limit: nobody is left who could free a page.
-  while (must_wait() && std::ranges::any_of(oldest_first_, has_pages)) {
-    demote_stalled_for(job);
-    if (Job* victim = youngest_after(job)) {
-      evict(*victim);
-      ++preemptions_;
-    } else {
-      if (!was_running) job.sequence.clear();
+  const auto is_running = [&](const ScheduledSequence* other) {
+    return other != &sequence && other->state.has_blocks();
+  };
+  // A sequence that runs alone may exceed the limit, since nobody is left who could free a block.
+  while (!fits() && std::ranges::any_of(oldest_first_, is_running)) {
+    demote_stalled_for(sequence);
+    ScheduledSequence* victim = find_victim(sequence);
+    if (victim == nullptr) {
+      if (!was_running) state.clear();  // gives back its prefix cache hit
       return false;
     }
+    free_blocks(*victim);
+    ++preemptions_;
   }
-  while (pages_then() > most_pages_ && prefixes_.drop_oldest()) continue;
-  job.sequence.reserve(job.pass_end, job.prompt.size());
+  while (bytes_then() > limit.total && prefix_cache_.evict_lru()) continue;
+  state.reserve(sequence.chunk_end, sequence.prompt.size());
   return true;
 }
 
-void Scheduler::demote_stalled_for(const Job& job) {
-  if (job.backpressure_.is_stalled()) return;
-  const auto stalled = std::ranges::find_if(oldest_first_, [&](const Job* other) {
-    return &other->backpressure_ != &job.backpressure_ && other->state_ != Job::State::held &&
-           other->sequence.has_pages() && other->backpressure_.is_stalled();
+void Scheduler::plan_chunk(ScheduledSequence& sequence) {
+  SequenceState& state = sequence.state;
+  const PlannedPrompt& prompt = sequence.prompt;
+  state.rollback();  // the drafts that were rejected
+  // When LongRoPE switches its factors, everything is recomputed: deeper layers have seen the old rotation.
+  const Variant variant = prompt.variant(model_.network.decoder);
+  if (variant != state.variant()) {
+    free_blocks(sequence);
+    state.restore({}, prompt.layout, variant);
+  }
+  if (sequence.uses_cache_ && sequence.uncomputed_tokens() > 1) {
+    StatePrefix hit = prefix_cache_.find(sequence.keys_, prompt.layout, variant);
+    if (hit.tokens > state.length()) state.restore(std::move(hit), prompt.layout, variant);
+  }
+  // Another question about the same text diverges shortly before this prompt's end, and needs the windows
+  // there.
+  constexpr int kReusableTokens = 2 * kKvBlockSize;
+  state.slide_windows(std::min(state.length(), prompt.size() - kReusableTokens));
+  sequence.chunk_end = chunk_end(prompt.layout, state.length(), model_.prefill_chunk_tokens);
+}
+
+void Scheduler::demote_stalled_for(const ScheduledSequence& sequence) {
+  if (sequence.backpressure_.is_stalled()) return;
+  const auto stalled = std::ranges::find_if(oldest_first_, [&](const ScheduledSequence* other) {
+    return &other->backpressure_ != &sequence.backpressure_ &&
+           other->status_ != ScheduledSequence::Status::reserved && other->state.has_blocks() &&
+           other->backpressure_.is_stalled();
   });
   if (stalled != oldest_first_.end()) oldest_first_.splice(oldest_first_.end(), oldest_first_, stalled);
 }
 
-Job* Scheduler::youngest_after(const Job& job) const {
-  for (auto other = oldest_first_.rbegin(); *other != &job; ++other) {
-    if ((*other)->state_ != Job::State::held && (*other)->sequence.has_pages()) return *other;
+ScheduledSequence* Scheduler::find_victim(const ScheduledSequence& sequence) const {
+  for (auto other = oldest_first_.rbegin(); *other != &sequence; ++other) {
+    if ((*other)->status_ != ScheduledSequence::Status::reserved && (*other)->state.has_blocks())
+      return *other;
   }
   return nullptr;
 }
 
-void Scheduler::plan_pass(Job& job) {
-  KvSequence& sequence = job.sequence;
-  const std::vector<RowLayout>& layout = job.prompt.layout;
-  // Keys cannot be turned again for other rotary factors, since deeper layers have seen the old ones.
-  const Variant variant = job.prompt.variant(model_.network.decoder);
-  if (variant != sequence.variant()) {
-    evict(job);
-    sequence.adopt({}, layout, variant);
-  }
-  if (job.uses_cache_ && sequence.length() + 1 < job.prompt.size()) {
-    Prefix prefix = prefixes_.find(job.keys_, layout, variant);
-    if (prefix.rows > sequence.length()) sequence.adopt(std::move(prefix), layout, variant);
-  }
-  // Another question about the same text parts from this prompt a little before its end.
-  constexpr int kReusableRows = 2 * kKvBlockSize;
-  sequence.slide_windows(std::min(sequence.length(), job.prompt.size() - kReusableRows));
-  job.pass_end = chunk_end(layout, sequence.length(), model_.batch_rows);
-}
-
-void Scheduler::publish(const Job& job, bool with_windows) noexcept {
-  if (!job.uses_cache_) return;
+void Scheduler::add_to_prefix_cache(const ScheduledSequence& sequence, bool with_windowed_groups) noexcept {
+  if (!sequence.uses_cache_) return;
   try {
-    Prefix prefix = job.sequence.share();
-    for (int group = 0; group < pages_->groups() && !with_windows; ++group) {
-      if (pages_->windows()[group] == 0) continue;
-      for (Sheet& sheet : prefix.sheets) sheet[group].reset();
+    StatePrefix prefix = sequence.state.fork();
+    for (int group = 0; group < pool_->groups() && !with_windowed_groups; ++group) {
+      if (!pool_->has_window(group)) continue;
+      for (LogicalBlock& block : prefix.blocks) block[group].reset();
     }
-    prefixes_.insert(job.keys_, prefix, job.sequence.variant());
+    prefix_cache_.insert(sequence.keys_, prefix, sequence.state.variant());
   } catch (const std::bad_alloc&) {
-    // Whoever needs these rows reads them again.
+    // Whoever needs these tokens recomputes them.
   }
 }
 
-void Scheduler::evict(Job& job) noexcept {
-  publish(job, true);
-  job.sequence.clear();
+void Scheduler::free_blocks(ScheduledSequence& sequence) noexcept {
+  add_to_prefix_cache(sequence, true);
+  sequence.state.clear();
 }
 
 }  // namespace fovea

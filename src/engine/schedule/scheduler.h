@@ -6,107 +6,125 @@
 #include <mutex>
 #include <span>
 #include <stop_token>
-
 #include <vector>
+
 #include "engine/schedule/backpressure.h"
-#include "engine/state/sequence_state.h"
 #include "engine/state/prefix_cache.h"
 
 namespace fovea {
 
 class Scheduler;
 
-/// A prompt and its growing answer. Between passes the scheduler may take its pages away, so the job's own
-/// thread touches `sequence` only during a Hold, and changes `prompt` only outside one.
-class Job {
+/// A prompt and its growing answer, as the scheduler knows them. A request has one for each of its choices.
+///
+/// Between forward passes, any thread may preempt it. Its own thread therefore touches `state` only under a
+/// Scheduler::Reservation, and changes `prompt` only outside one.
+class ScheduledSequence {
  public:
-  /// With `uses_cache`, it shares pages with the prefix cache, among the jobs of the same `cache_salt`.
-  Job(Scheduler& scheduler, const Backpressure& backpressure, PlannedPrompt planned, bool uses_cache,
-      std::string_view cache_salt = {});
-  /// Another answer to the same prompt, on the same pages.
-  Job(const Job& sibling);
-  ~Job();
-  Job& operator=(const Job&) = delete;
+  /// With `uses_cache`, it reads and fills the part of the prefix cache that belongs to `cache_salt`.
+  ScheduledSequence(Scheduler& scheduler, const Backpressure& backpressure, PlannedPrompt planned,
+                    bool uses_cache, std::string_view cache_salt = {});
+  /// Forks `parent` for parallel sampling.
+  ScheduledSequence(const ScheduledSequence& parent);
+  ~ScheduledSequence();
+  ScheduledSequence& operator=(const ScheduledSequence&) = delete;
 
-  /// Starts again with other rows, keeping its place in the order.
+  /// Starts again with other tokens, as after a context shift. It keeps its priority.
   void replace(PlannedPrompt planned);
 
-  /// The prompt's newest token was a draft of the last pass, so its row need not be computed again.
-  void keep_draft();
+  /// The newest token of `prompt` equals the next draft of the last pass, so its state is committed, not
+  /// recomputed.
+  void accept_draft();
 
-  PlannedPrompt prompt;
-  std::vector<TokenId> drafts;  ///< guesses that follow the prompt's last row in its pass, on the same page
-  KvSequence sequence;
-  int pass_end = 0;  ///< where the rows of its next pass end
+  /// The tokens that are not in the KV cache yet. It is 1 in a decode step.
+  int uncomputed_tokens() const { return prompt.size() - state.length(); }
+
+  PlannedPrompt prompt;         ///< with the answer so far
+  std::vector<TokenId> drafts;  ///< speculative tokens that follow it, within its last block
+  SequenceState state;
+  int chunk_end = 0;  ///< where the tokens of its next pass end
 
  private:
   friend class Scheduler;
-  enum class State : std::uint8_t { idle, waiting, held, out_of_memory };
+  enum class Status : std::uint8_t { idle, waiting, reserved, out_of_memory };
 
   Scheduler& scheduler_;
   const Backpressure& backpressure_;  ///< its request's
   bool uses_cache_;
-  RowKeys keys_;
-  State state_ = State::idle;
-  bool has_answered_ = false;
+  TokenKeys keys_;
+  Status status_ = Status::idle;
+  bool is_prefilled_ = false;
 };
 
-/// Decides which jobs have pages. Older jobs come first: to make room, the youngest lose their pages, and
-/// later read again whatever the prefix cache has not kept. The oldest job never has to, unless its own
-/// caller stalls it: such a job is preempted first, by any other, and becomes the youngest.
+/// Decides which sequences get KV blocks, first come, first served. When blocks run out, it evicts from the
+/// prefix cache, and then preempts the newest sequences. Their blocks go to the prefix cache, and they later
+/// recompute whatever has been evicted from there. A sequence whose client has stopped reading loses its
+/// priority.
+///
+/// It has no loop or thread. Which reserved sequences share a forward pass is up to the Batcher.
 class Scheduler {
  public:
-  Scheduler(const LoadedModel& model, std::size_t page_bytes, const ModelOptions& options);
+  Scheduler(const LoadedModel& model, const ModelOptions& options);
 
-  /// Keeps the pages for some jobs' next pass in place for as long as it lives.
-  class Hold {
+  /// Holds the blocks for the next forward pass of some sequences, which cannot be preempted meanwhile.
+  class Reservation {
    public:
-    /// Waits until at least one of `wanted` has room. Throws Cancelled if a stop is requested first.
-    Hold(Scheduler& scheduler, std::span<Job* const> wanted, const std::stop_token& stop);
-    ~Hold();
-    Hold(const Hold&) = delete;
-    Hold& operator=(const Hold&) = delete;
+    /// Waits until at least one of `wanted` has its blocks. Throws Cancelled if a stop is requested first.
+    Reservation(Scheduler& scheduler, std::span<ScheduledSequence* const> wanted,
+                const std::stop_token& stop);
+    ~Reservation() { release(); }
+    Reservation(const Reservation&) = delete;
+    Reservation& operator=(const Reservation&) = delete;
 
-    const std::vector<Job*>& jobs() const { return jobs_; }
+    const std::vector<ScheduledSequence*>& sequences() const { return sequences_; }
+    void release() noexcept;
 
    private:
     Scheduler& scheduler_;
-    std::vector<Job*> jobs_;
+    std::vector<ScheduledSequence*> sequences_;
   };
 
-  /// Lets a held job skip the rows that others have computed since.
-  void catch_up(Job& job);
+  /// Looks in the prefix cache again for a reserved sequence, since others may have computed more of its
+  /// prompt.
+  void refresh_prefix(ScheduledSequence& sequence);
 
-  /// The jobs that are writing their answers.
-  int streams() const;
+  int decoding_sequences() const;
 
-  const std::shared_ptr<PagePool>& pages() const { return pages_; }
+  const std::shared_ptr<BlockPool>& block_pool() const { return pool_; }
   void add_to(ModelStats& stats) const;
 
  private:
-  friend class Job;
+  friend class ScheduledSequence;
 
-  /// Any job's thread calls it for all, also in destructors.
-  void grant() noexcept;
-  bool make_room(Job& job);
-  /// Moves one stalled job of another request, whose pages can be taken now, to the end of the order.
-  void demote_stalled_for(const Job& job);
-  /// The youngest job that came after `job` and whose pages can be taken now, or null.
-  Job* youngest_after(const Job& job) const;
-  void plan_pass(Job& job);
-  void publish(const Job& job, bool with_windows) noexcept;
-  void evict(Job& job) noexcept;
+  /// In bytes. Both shrink while other models of the process take memory.
+  struct Limits {
+    std::size_t running;  ///< for the blocks of running sequences
+    std::size_t total;    ///< with those that only the prefix cache holds
+  };
+  Limits limits() const;
+
+  /// Gives blocks to waiting sequences, oldest first. Whichever thread changes something calls it for all.
+  void schedule() noexcept;
+  /// False if the sequence has to wait.
+  bool allocate_blocks(ScheduledSequence& sequence);
+  /// Applies a prefix cache hit, and chooses the tokens of the next pass.
+  void plan_chunk(ScheduledSequence& sequence);
+  /// Gives the lowest priority to one stalled sequence of another request.
+  void demote_stalled_for(const ScheduledSequence& sequence);
+  /// The newest sequence after this one that can be preempted now, or null.
+  ScheduledSequence* find_victim(const ScheduledSequence& sequence) const;
+  void add_to_prefix_cache(const ScheduledSequence& sequence, bool with_windowed_groups) noexcept;
+  void free_blocks(ScheduledSequence& sequence) noexcept;
 
   const LoadedModel& model_;
-  const std::size_t page_bytes_;
-  const std::shared_ptr<PagePool> pages_;
-  const std::size_t most_running_pages_;
-  const std::size_t most_pages_;  ///< with those that only the prefix cache holds
+  const std::shared_ptr<BlockPool> pool_;
+  const int kv_tokens_;
+  const std::size_t prefix_cache_bytes_;
 
   mutable std::mutex mutex_;
-  std::condition_variable_any granted_;
-  PrefixCache prefixes_;
-  std::list<Job*> oldest_first_;
+  std::condition_variable_any scheduled_;
+  PrefixCache prefix_cache_;
+  std::list<ScheduledSequence*> oldest_first_;
   std::int64_t preemptions_ = 0;
 };
 

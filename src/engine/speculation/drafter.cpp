@@ -92,7 +92,7 @@ std::vector<Draft> Drafter::draft(int most, int streams) const {
   return drafts;
 }
 
-void Drafter::settle(int drafted, int accepted) {
+void Drafter::record_acceptance(int drafted, int accepted) {
   spare_rows_ += kSpareRowsForAHit * accepted - (drafted - accepted);
 }
 

@@ -36,7 +36,7 @@ class Drafter {
   std::vector<Draft> draft(int most, int streams) const;
 
   /// Takes what became of a draft. Rows that were wasted must be earned back.
-  void settle(int drafted, int accepted);
+  void record_acceptance(int drafted, int accepted);
 
  private:
   enum Source : std::uint8_t { prediction, answer, prompt, kSources };

@@ -20,7 +20,7 @@ std::shared_ptr<const DraftSources> draft_sources(const LoadedModel& model, cons
   };
   std::vector<TokenId> words(prompt.tokens.begin(), prompt.tokens.end() - written);
   for (int row = 0; row < std::ssize(words); ++row) {
-    if (prompt.is_image_row(row)) words[row] = LookupText::kGap;
+    if (prompt.is_image_token(row)) words[row] = LookupText::kGap;
   }
   // Control tokens are safe here, since a guess stays only if the model chooses it too.
   return std::make_shared<DraftSources>(DraftSources{
@@ -30,10 +30,11 @@ std::shared_ptr<const DraftSources> draft_sources(const LoadedModel& model, cons
 
 int room_for_drafts(const LoadedModel& model, const PlannedPrompt& prompt, int streams) {
   // Drafts stay on the last row's page, so they never take one from anybody.
-  int room = std::min(kKvBlockSize - 1 - (prompt.size() - 1) % kKvBlockSize, model.info.context - prompt.size());
+  int room =
+      std::min(kKvBlockSize - 1 - (prompt.size() - 1) % kKvBlockSize, model.info.context - prompt.size());
   // Every row of a stream gives a row of logits, which is 1 MB in the largest vocabularies.
   constexpr int kMostStreamRows = 128;
-  const int rows_of_each = std::min(kMostStreamRows, model.batch_rows) / std::max(streams, 1);
+  const int rows_of_each = std::min(kMostStreamRows, model.prefill_chunk_tokens) / std::max(streams, 1);
   room = std::min(room, std::max(rows_of_each - 1, 0));
   const Decoder& decoder = model.network.decoder;
   while (decoder.variant(!prompt.images.empty(), prompt.size() + room) != prompt.variant(decoder)) --room;

@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "engine/speculation/drafter.h"
 #include "engine/prompt/planner.h"
+#include "engine/speculation/drafter.h"
 
 namespace fovea {
 

@@ -3,38 +3,52 @@
 #include <algorithm>
 #include <bit>
 
-#include "device/tensor.h"
-
 namespace fovea {
 
-int PagePool::first_needed_sheet(int group, int row) const {
-  return windows_[group] == 0 ? 0 : std::max(0, row - windows_[group] + 1) / kKvBlockSize;
+BlockPool::BlockPool(StateLayout layout, const std::vector<std::size_t>& block_bytes,
+                     std::function<void(std::size_t)> on_growth)
+    : layout_(std::move(layout)), on_growth_(std::move(on_growth)) {
+  for (const std::size_t bytes : block_bytes) caches_.push_back({bytes});
 }
 
-Page PagePool::take() {
-  auto number = std::make_unique<int>();
+std::size_t BlockPool::logical_block_bytes() const {
+  std::size_t bytes = 0;
+  for (int group = 0; group < groups(); ++group) bytes += block_bytes(group);
+  return bytes;
+}
+
+int BlockPool::first_needed_block(int group, int token) const {
+  return has_window(group) ? std::max(0, token - layout_.groups[group].window + 1) / kKvBlockSize : 0;
+}
+
+KvBlock BlockPool::allocate(int group) {
+  FreeList& free = caches_[cache_of(group)];
+  auto id = std::make_unique<int>();
   {
     const std::lock_guard lock(mutex_);
-    if (returned_.empty()) {
-      // Room for all, so that giving a page back cannot fail.
-      returned_.reserve(std::bit_ceil(made_ + 1U));
-      returned_.push_back(made_++);
+    if (free.ids.empty()) {
+      // Room for every id, so that freeing a block cannot throw.
+      free.ids.reserve(std::bit_ceil(free.created + 1U));
+      free.ids.push_back(free.created++);
+      if (on_growth_) on_growth_(free.block_bytes);
     }
-    std::ranges::pop_heap(returned_, std::greater());
-    *number = returned_.back();
-    returned_.pop_back();
+    std::ranges::pop_heap(free.ids, std::greater());
+    *id = free.ids.back();
+    free.ids.pop_back();
   }
-  return {number.release(), [pool = shared_from_this()](const int* released) {
+  return {id.release(), [pool = shared_from_this(), &free](const int* released) {
             const std::unique_ptr<const int> owned(released);
             const std::lock_guard lock(pool->mutex_);
-            pool->returned_.push_back(*owned);
-            std::ranges::push_heap(pool->returned_, std::greater());
+            free.ids.push_back(*owned);
+            std::ranges::push_heap(free.ids, std::greater());
           }};
 }
 
-int PagePool::in_use() const {
+std::size_t BlockPool::bytes_in_use() const {
   const std::lock_guard lock(mutex_);
-  return made_ - static_cast<int>(returned_.size());
+  std::size_t bytes = 0;
+  for (const FreeList& free : caches_) bytes += free.block_bytes * (free.created - free.ids.size());
+  return bytes;
 }
 
 }  // namespace fovea

@@ -1,44 +1,58 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <vector>
 
+#include "nn/state_layout.h"
+
 namespace fovea {
 
-/// The number of a page in the cache. The page goes back to its pool with the last copy.
-using Page = std::shared_ptr<const int>;
+/// The id of a physical KV block, which holds kKvBlockSize tokens. It is reference-counted, and goes back to
+/// its pool with the last copy.
+using KvBlock = std::shared_ptr<const int>;
 
-/// The pages that hold the same rows, one for each group of layers. A windowed group's may be null.
-using Sheet = std::vector<Page>;
+/// The physical blocks that hold the same tokens, one for each KV cache group. A group's is null once the
+/// tokens have left its sliding window.
+using LogicalBlock = std::vector<KvBlock>;
 
-/// Hands out pages. The lowest returned one is used again first: it has memory already, and a GPU reads
-/// neighbouring pages in place.
-class PagePool : public std::enable_shared_from_this<PagePool> {
+/// Allocates KV blocks. The lowest free id is reused first: its memory is committed already, and a GPU reads
+/// neighbouring blocks without a copy.
+class BlockPool : public std::enable_shared_from_this<BlockPool> {
  public:
-  /// `windows` has, for each group of layers, how many rows back it sees; 0 for all.
-  explicit PagePool(std::vector<int> windows) : windows_(std::move(windows)) {}
+  /// `block_bytes` has an entry for each of the layout's caches. `on_growth` gets the size of each block that
+  /// is used for the first time.
+  BlockPool(StateLayout layout, const std::vector<std::size_t>& block_bytes,
+            std::function<void(std::size_t)> on_growth = {});
 
-  const std::vector<int>& windows() const { return windows_; }
-  int groups() const { return static_cast<int>(windows_.size()); }
+  int groups() const { return static_cast<int>(layout_.groups.size()); }
+  bool has_window(int group) const { return layout_.groups[group].window > 0; }
+  std::size_t recurrent_bytes() const { return layout_.recurrent_bytes; }
 
-  /// The first sheet in which the rows from `row` on read this group's page.
-  int first_needed_sheet(int group, int row) const;
+  /// The index of the KvCache that holds a group's blocks.
+  int cache_of(int group) const { return layout_.groups[group].cache; }
+  std::size_t block_bytes(int group) const { return caches_[cache_of(group)].block_bytes; }
+  /// Of a block in every group.
+  std::size_t logical_block_bytes() const;
 
-  Page take();
-  int in_use() const;
+  /// The first logical block that a group reads for the tokens from `token` on.
+  int first_needed_block(int group, int token) const;
+
+  KvBlock allocate(int group);
+  std::size_t bytes_in_use() const;
 
  private:
-  std::vector<int> windows_;
-  mutable std::mutex mutex_;
-  std::vector<int> returned_;  ///< a heap, lowest on top
-  int made_ = 0;
-};
+  struct FreeList {
+    std::size_t block_bytes = 0;
+    std::vector<int> ids;  ///< a min-heap
+    int created = 0;
+  };
 
-/// A sequence's first rows, as another sequence or the prefix cache holds them.
-struct Prefix {
-  int rows = 0;
-  std::vector<Sheet> sheets;
+  StateLayout layout_;
+  std::function<void(std::size_t)> on_growth_;
+  mutable std::mutex mutex_;
+  std::vector<FreeList> caches_;
 };
 
 }  // namespace fovea

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <climits>
 #include <new>
 
 #include "base/numbers.h"
-#include "engine/state/token_layout.h"
 
 namespace fovea {
 namespace {
@@ -14,99 +14,86 @@ namespace {
 constexpr std::size_t kIdBytes = 33;
 
 /// A letter for the variant and 128 bits of the salt's digest. A node's id is all digits.
-std::string root_of(const RowKeys& keys, Variant variant) {
+std::string root_of(const TokenKeys& keys, Variant variant) {
   return "abcd"[(variant.adapter ? 1 : 0) + (variant.long_rope ? 2 : 0)] +
          keys.salt_digest().substr(0, kIdBytes - 1);
 }
 
-/// For the sheet that starts at row `first` of `total`.
-std::string node_key(std::string parent, const RowKeys& keys, int first, int total) {
-  parent += keys.rows(first, std::min(kKvBlockSize, total - first));
+/// For the block that starts at token `first` of `total`.
+std::string node_key(std::string parent, const TokenKeys& keys, int first, int total) {
+  parent += keys.slice(first, std::min(kKvBlockSize, total - first));
   return parent;
 }
 
-int common_rows(std::string_view a, std::string_view b) {
+int common_tokens(std::string_view a, std::string_view b) {
   const std::size_t bytes = std::ranges::mismatch(a, b).in1 - a.begin();
-  return bytes < kIdBytes ? 0 : static_cast<int>((bytes - kIdBytes) / RowKeys::kBytesPerRow);
+  return bytes < kIdBytes ? 0 : static_cast<int>((bytes - kIdBytes) / TokenKeys::kBytesPerToken);
 }
 
 }  // namespace
 
-Prefix PrefixCache::find(const RowKeys& keys, std::span<const RowLayout> layout, Variant variant) {
+StatePrefix PrefixCache::find(const TokenKeys& keys, std::span<const RowLayout> layout, Variant variant) {
   const int limit = static_cast<int>(layout.size()) - 1;
-  Prefix prefix;
+  StatePrefix prefix;
   std::vector<Nodes::iterator> path;
-  for (std::string parent = root_of(keys, variant); prefix.rows < limit && prefix.rows % kKvBlockSize == 0;) {
-    const auto [node, rows] = best_match(node_key(parent, keys, prefix.rows, limit));
-    if (rows == 0) break;
+  for (std::string parent = root_of(keys, variant);
+       prefix.tokens < limit && prefix.tokens % kKvBlockSize == 0;) {
+    const auto [node, tokens] = best_match(node_key(parent, keys, prefix.tokens, limit));
+    if (tokens == 0) break;
     path.push_back(node);
-    prefix.rows += rows;
-    prefix.sheets.push_back(node->second.sheet);
+    prefix.tokens += tokens;
+    prefix.blocks.push_back(node->second.block);
+    prefix.snapshots.insert(node->second.snapshots.begin(), node->second.snapshots.end());
     parent = node->second.id;
   }
   mark_used(path);
-  prefix.rows = usable_rows(prefix, layout);
-  prefix.sheets.resize(divide_up(prefix.rows, kKvBlockSize));
+  prefix.truncate(prefix.last_restorable(prefix.tokens, pool_, layout));
   return prefix;
 }
 
-/// Goes back to a cut at which every window's pages are still there.
-int PrefixCache::usable_rows(const Prefix& prefix, std::span<const RowLayout> layout) const {
-  for (int rows = prefix.rows;;) {
-    const int cut = last_cut(layout, rows);
-    rows = cut;
-    for (int group = 0; group < pool_.groups(); ++group) {
-      int end = divide_up(cut, kKvBlockSize);
-      const int first = pool_.first_needed_sheet(group, cut);
-      while (end > first && prefix.sheets[end - 1][group]) --end;
-      if (end == first) continue;
-      while (end > 0 && !prefix.sheets[end - 1][group]) --end;
-      rows = std::min(rows, end * kKvBlockSize);
-    }
-    if (rows == cut) return rows;
-  }
-}
-
-void PrefixCache::insert(const RowKeys& keys, const Prefix& prefix, Variant variant) {
+void PrefixCache::insert(const TokenKeys& keys, const StatePrefix& prefix, Variant variant) {
   std::vector<Nodes::iterator> path;
   try {
     std::string parent = root_of(keys, variant);
-    for (int first = 0; first < prefix.rows; first += kKvBlockSize) {
-      path.push_back(add(node_key(parent, keys, first, prefix.rows), prefix.sheets[first / kKvBlockSize]));
+    for (int first = 0; first < prefix.tokens; first += kKvBlockSize) {
+      path.push_back(add(node_key(parent, keys, first, prefix.tokens), prefix.blocks[first / kKvBlockSize]));
       parent = path.back()->second.id;
     }
+    for (const auto& snapshot : prefix.snapshots) {
+      if (path.back()->second.snapshots.insert(snapshot).second) bytes_ += pool_.recurrent_bytes();
+    }
   } catch (const std::bad_alloc&) {
-    // The sheets so far are a prefix too.
+    // The blocks so far are a prefix too.
   }
   mark_used(path);
-  drop_wasteful();
-  while (bytes_ > max_bytes_) drop_oldest();
+  evict_sparse();
+  while (bytes_ > max_bytes_) evict_lru();
 }
 
-int PrefixCache::own_rows(Nodes::iterator node) const {
+int PrefixCache::own_tokens(Nodes::iterator node) const {
   const std::string& key = node->first;
-  const int before = node == nodes_.begin() ? 0 : common_rows(key, std::prev(node)->first);
-  const int after = std::next(node) == nodes_.end() ? 0 : common_rows(key, std::next(node)->first);
-  return static_cast<int>((key.size() - kIdBytes) / RowKeys::kBytesPerRow) - std::max(before, after);
+  const int before = node == nodes_.begin() ? 0 : common_tokens(key, std::prev(node)->first);
+  const int after = std::next(node) == nodes_.end() ? 0 : common_tokens(key, std::next(node)->first);
+  return static_cast<int>((key.size() - kIdBytes) / TokenKeys::kBytesPerToken) - std::max(before, after);
 }
 
-bool PrefixCache::is_wasteful(Nodes::iterator node) const {
-  if (own_rows(node) >= kKvBlockSize / 2) return false;
-  if (std::ranges::any_of(node->second.sheet, [](const Page& page) { return page.use_count() > 1; }))
+bool PrefixCache::is_sparse(Nodes::iterator node) const {
+  if (own_tokens(node) >= kKvBlockSize / 2) return false;
+  if (std::ranges::any_of(node->second.block, [](const KvBlock& block) { return block.use_count() > 1; }))
     return false;
   const auto child = nodes_.lower_bound(node->second.id);
   return child == nodes_.end() || !child->first.starts_with(node->second.id);
 }
 
-void PrefixCache::drop_wasteful() {
+void PrefixCache::evict_sparse() {
   constexpr std::size_t kAllowedBytes = 32 << 20;
-  constexpr std::size_t kAllowedSheets = 4;
-  const std::size_t allowance = std::max(kAllowedSheets, kAllowedBytes / (page_bytes_ * pool_.groups()));
+  constexpr std::size_t kAllowedBlocks = 4;
+  const std::size_t allowance = std::max(kAllowedBlocks, kAllowedBytes / pool_.logical_block_bytes());
   // From the oldest on, so a parent is looked at after its children.
-  for (auto older = newest_first_.end();
-       older != newest_first_.begin() && nodes_.size() > allowance + 2 * distinct_rows_ / kKvBlockSize;) {
+  for (auto older = lru_.end();
+       older != lru_.begin() && nodes_.size() > allowance + 2 * distinct_tokens_ / kKvBlockSize;) {
     const auto node = nodes_.find(**std::prev(older));
-    if (is_wasteful(node)) {
+    if (is_sparse(node)) {
       erase(node);
     } else {
       --older;
@@ -114,73 +101,87 @@ void PrefixCache::drop_wasteful() {
   }
 }
 
-PrefixCache::Nodes::iterator PrefixCache::add(std::string key, const Sheet& sheet) {
+PrefixCache::Nodes::iterator PrefixCache::add(std::string key, const LogicalBlock& block) {
   auto node = nodes_.lower_bound(key);
   if (node != nodes_.end() && node->first == key) {
-    // Equal rows have equal bits, so it does not matter whose pages fill the gaps.
+    // Equal tokens have equal bits, so it does not matter whose blocks fill the gaps.
     bytes_ -= bytes_of(*node);
     for (int group = 0; group < pool_.groups(); ++group) {
-      if (!node->second.sheet[group]) node->second.sheet[group] = sheet[group];
+      if (!node->second.block[group]) node->second.block[group] = block[group];
     }
     bytes_ += bytes_of(*node);
     return node;
   }
   if (node != nodes_.end() && node->first.starts_with(key)) return node;
-  if (node != nodes_.begin() && key.starts_with(std::prev(node)->first)) erase(std::prev(node));
+  Snapshots snapshots;
+  if (node != nodes_.begin() && key.starts_with(std::prev(node)->first)) {
+    // This block replaces a shorter version of itself.
+    snapshots = std::prev(node)->second.snapshots;
+    erase(std::prev(node));
+  }
 
-  std::list<const std::string*> age(1);
-  node = nodes_.emplace_hint(node, std::move(key),
-                             Node{fmt::format("{:0{}}", next_id_++, kIdBytes), sheet, age.begin()});
-  age.front() = &node->first;
-  newest_first_.splice(newest_first_.end(), age);
-  distinct_rows_ += own_rows(node);
+  std::list<const std::string*> position(1);
+  node = nodes_.emplace_hint(
+      node, std::move(key),
+      Node{fmt::format("{:0{}}", next_id_++, kIdBytes), block, position.begin(), std::move(snapshots)});
+  position.front() = &node->first;
+  lru_.splice(lru_.end(), position);
+  distinct_tokens_ += own_tokens(node);
   bytes_ += bytes_of(*node);
   return node;
 }
 
-bool PrefixCache::drop_oldest() {
+bool PrefixCache::evict_lru() {
   if (nodes_.empty()) return false;
-  erase(nodes_.find(*newest_first_.back()));
+  erase(nodes_.find(*lru_.back()));
   return true;
 }
 
-int PrefixCache::pages() const {
-  long count = 0;
-  for (const auto& [key, node] : nodes_)
-    count += std::ssize(node.sheet) - std::ranges::count(node.sheet, nullptr);
-  return static_cast<int>(count);
+std::size_t PrefixCache::block_bytes() const {
+  std::size_t bytes = 0;
+  for (const auto& [key, node] : nodes_) bytes += block_bytes(node, LONG_MAX);
+  return bytes;
 }
 
-int PrefixCache::idle_pages() const {
-  long count = 0;
-  for (const auto& [key, node] : nodes_) count += std::ranges::count(node.sheet, 1, &Page::use_count);
-  return static_cast<int>(count);
+std::size_t PrefixCache::evictable_bytes() const {
+  std::size_t bytes = 0;
+  for (const auto& [key, node] : nodes_) bytes += block_bytes(node, 1);
+  return bytes;
 }
 
 PrefixCache::Match PrefixCache::best_match(const std::string& key) {
   const auto after = nodes_.lower_bound(key);
-  Match best{after, after == nodes_.end() ? 0 : common_rows(key, after->first)};
+  Match best{after, after == nodes_.end() ? 0 : common_tokens(key, after->first)};
   if (after == nodes_.begin()) return best;
-  const Match before{std::prev(after), common_rows(key, std::prev(after)->first)};
-  return before.rows > best.rows ? before : best;
+  const Match before{std::prev(after), common_tokens(key, std::prev(after)->first)};
+  return before.tokens > best.tokens ? before : best;
 }
 
 void PrefixCache::erase(Nodes::iterator node) {
   bytes_ -= bytes_of(*node);
-  distinct_rows_ -= own_rows(node);
-  newest_first_.erase(node->second.age);
+  distinct_tokens_ -= own_tokens(node);
+  lru_.erase(node->second.lru_position);
   nodes_.erase(node);
 }
 
 void PrefixCache::mark_used(std::span<const Nodes::iterator> path) {
   for (auto node = path.rbegin(); node != path.rend(); ++node) {
-    newest_first_.splice(newest_first_.begin(), newest_first_, (*node)->second.age);
+    lru_.splice(lru_.begin(), lru_, (*node)->second.lru_position);
   }
 }
 
+std::size_t PrefixCache::block_bytes(const Node& node, long most_references) const {
+  std::size_t bytes = 0;
+  for (int group = 0; group < pool_.groups(); ++group) {
+    if (node.block[group] && node.block[group].use_count() <= most_references)
+      bytes += pool_.block_bytes(group);
+  }
+  return bytes;
+}
+
 std::size_t PrefixCache::bytes_of(const Nodes::value_type& node) const {
-  const Sheet& sheet = node.second.sheet;
-  return node.first.capacity() + page_bytes_ * (sheet.size() - std::ranges::count(sheet, nullptr));
+  return node.first.capacity() + block_bytes(node.second, LONG_MAX) +
+         pool_.recurrent_bytes() * node.second.snapshots.size();
 }
 
 }  // namespace fovea

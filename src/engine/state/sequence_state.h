@@ -1,71 +1,100 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <span>
 #include <vector>
 
 #include "engine/state/block_pool.h"
-#include "fovea/types/rows.h"
 
 namespace fovea {
 
-/// The bookkeeping of one sequence in the cache: its rows and the pages that hold them.
-/// Pages may be shared. Only the sequence that took a page adds rows to it; any other copies it first.
-class KvSequence {
+/// Snapshots of a sequence's recurrent state, by the number of tokens that each has seen.
+using Snapshots = std::map<int, RecurrentState>;
+
+/// The state of a sequence's first tokens, as a fork or the prefix cache holds it. It shares the KV blocks.
+struct StatePrefix {
+  int tokens = 0;
+  std::vector<LogicalBlock> blocks;
+  Snapshots snapshots;
+
+  /// The most tokens, up to `limit`, after which a sequence can resume. Not every point is restorable: it may
+  /// lie inside a bidirectional image, need blocks that a sliding window has freed, or lack a snapshot.
+  int last_restorable(int limit, const BlockPool& pool, std::span<const RowLayout> layout) const;
+
+  /// Keeps the first `length` tokens, which must be a restorable point.
+  void truncate(int length);
+};
+
+/// One sequence's state in all layers: its block table and its recurrent state.
+///
+/// A forward pass appends tokens, which stay pending until they are committed or rolled back. Forks see only
+/// committed tokens, so a rejected draft is never shared. Blocks are copy-on-write: only the sequence that
+/// allocated a block appends to it, and any other copies it first.
+class SequenceState {
  public:
-  struct Copy {
-    Page from;
-    Page to;
+  struct BlockCopy {
+    int group;
+    KvBlock from;
+    KvBlock to;
   };
 
-  KvSequence(std::shared_ptr<PagePool> pool, Variant variant) : pool_(std::move(pool)), variant_(variant) {}
-  KvSequence(const KvSequence&) = delete;
-  KvSequence& operator=(const KvSequence&) = delete;
+  SequenceState(std::shared_ptr<BlockPool> pool, Variant variant)
+      : pool_(std::move(pool)), variant_(variant) {}
+  SequenceState(const SequenceState&) = delete;
+  SequenceState& operator=(const SequenceState&) = delete;
 
-  const PagePool& pool() const { return *pool_; }
+  const BlockPool& pool() const { return *pool_; }
   Variant variant() const { return variant_; }
-  int length() const { return static_cast<int>(layout_.size()); }
+  bool has_blocks() const { return !blocks_.empty(); }
+
+  /// The committed tokens.
+  int length() const { return length_; }
+  /// Of the committed and the pending tokens.
   std::span<const RowLayout> layout() const { return layout_; }
-  bool has_pages() const { return !sheets_.empty(); }
 
-  /// Page numbers, group by group.
-  std::vector<std::vector<int>> page_tables() const;
+  /// Adds a pending token, with a block for it unless one is reserved.
+  void append(const RowLayout& token);
+  /// Makes the first `length` tokens permanent. A recurrent model needs a snapshot there.
+  void commit(int length);
+  /// Drops the pending tokens. Reserved blocks stay.
+  void rollback();
+  /// Goes back to a restorable point, and frees the blocks beyond it.
+  void truncate(int length);
 
-  /// Takes pages for the rows up to `end`, and for those up to `total` in the groups that have no window.
+  StatePrefix fork() const;
+  /// Starts again from `prefix`, whose tokens are the first of `layout`.
+  void restore(StatePrefix prefix, std::span<const RowLayout> layout, Variant variant);
+  void clear() { restore({}, {}, variant_); }
+
+  /// Allocates blocks for the tokens up to `end`. Groups without a sliding window get theirs up to `total`.
   void reserve(int end, int total);
-  int pages_to_reserve(int end, int total) const;
+  std::size_t bytes_to_reserve(int end, int total) const;
+  /// Frees the blocks that lie outside the sliding windows of all tokens from `token` on.
+  void slide_windows(int token);
 
-  /// Must be carried out before the next row is written.
-  const std::vector<Copy>& copies() const { return copies_; }
-  void forget_copies() { copies_.clear(); }
-
-  /// Takes pages for the row unless they are reserved.
-  void append(const RowLayout& row);
-
-  /// Drops the rows from `length` on, whether or not earlier rows have seen them.
-  void resize(int length);
-
-  /// Frees the pages that the windows of all rows from `row` on have passed.
-  void slide_windows(int row);
-
-  /// The rows that are written, with their pages.
-  Prefix share() const;
-
-  /// Starts again from `prefix`, whose rows are the first of `layout`.
-  void adopt(Prefix prefix, std::span<const RowLayout> layout, Variant variant);
-  void clear() { adopt({}, {}, variant_); }
+  // For the model runner.
+  std::vector<std::vector<int>> block_tables() const;
+  /// They must be made before the next token is written.
+  const std::vector<BlockCopy>& pending_copies() const { return copies_; }
+  void clear_pending_copies() { copies_.clear(); }
+  /// After the committed tokens.
+  RecurrentState recurrent_state() const;
+  void add_snapshot(int tokens, RecurrentState state) { snapshots_[tokens] = std::move(state); }
 
  private:
-  /// Calls visit(sheet, group) for each page that reserve() would take.
+  /// Calls visit(logical block, group) for each block that reserve() would allocate.
   template <typename Visit>
-  void for_missing_pages(int end, int total, const Visit& visit) const;
+  void for_missing_blocks(int end, int total, const Visit& visit) const;
 
-  std::shared_ptr<PagePool> pool_;
+  std::shared_ptr<BlockPool> pool_;
   Variant variant_;
+  int length_ = 0;
   std::vector<RowLayout> layout_;
-  std::vector<Sheet> sheets_;
-  bool tail_is_borrowed_ = false;
-  std::vector<Copy> copies_;
+  std::vector<LogicalBlock> blocks_;
+  Snapshots snapshots_;  ///< after the committed tokens, and after pending ones
+  bool is_last_block_borrowed_ = false;
+  std::vector<BlockCopy> copies_;
 };
 
 }  // namespace fovea

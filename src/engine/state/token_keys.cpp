@@ -10,7 +10,7 @@
 namespace fovea {
 namespace {
 
-struct RowKey {
+struct TokenKey {
   TokenId token;
   int image_row;
   RowLayout layout;
@@ -19,7 +19,7 @@ struct RowKey {
 
 }  // namespace
 
-const std::size_t RowKeys::kBytesPerRow = sizeof(RowKey);
+const std::size_t TokenKeys::kBytesPerToken = sizeof(TokenKey);
 
 std::string image_key(const Image& image, const ImagePlan& plan) {
   return Hasher()
@@ -28,24 +28,24 @@ std::string image_key(const Image& image, const ImagePlan& plan) {
       .finish();
 }
 
-RowKeys::RowKeys(std::string_view cache_salt) : salt_digest_(salted_hasher(cache_salt).finish()) {}
+TokenKeys::TokenKeys(std::string_view cache_salt) : salt_digest_(salted_hasher(cache_salt).finish()) {}
 
-RowKeys RowKeys::without_rows() const {
-  RowKeys keys;
+TokenKeys TokenKeys::without_tokens() const {
+  TokenKeys keys;
   keys.salt_digest_ = salt_digest_;
   return keys;
 }
 
-void RowKeys::extend(const PlannedPrompt& prompt) {
+void TokenKeys::extend(const PlannedPrompt& prompt) {
   for (std::size_t i = image_keys_.size(); i < prompt.images.size(); ++i) {
     image_keys_.push_back(image_key(prompt.images[i], prompt.plans[i]));
   }
-  for (std::size_t row = bytes_.size() / kBytesPerRow; row < prompt.tokens.size(); ++row) {
-    RowKey key{prompt.tokens[row], prompt.image_rows[row].row, prompt.layout[row], {}};
-    // A marker that looks ahead into an image depends on it, even from the page before.
+  for (std::size_t row = bytes_.size() / kBytesPerToken; row < prompt.tokens.size(); ++row) {
+    TokenKey key{prompt.tokens[row], prompt.image_embeddings[row].row, prompt.layout[row], {}};
+    // A marker that looks ahead into an image depends on it, even from the block before.
     const int last_seen = key.layout.visible.last;
-    if (prompt.is_image_row(last_seen)) {
-      image_keys_[prompt.image_rows[last_seen].source].copy(key.image.data(), key.image.size());
+    if (prompt.is_image_token(last_seen)) {
+      image_keys_[prompt.image_embeddings[last_seen].source].copy(key.image.data(), key.image.size());
     }
     bytes_.append(reinterpret_cast<const char*>(&key), sizeof(key));
   }

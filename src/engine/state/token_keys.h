@@ -8,24 +8,25 @@
 
 namespace fovea {
 
-/// Equal keys mean that the images become equal rows.
+/// Images with equal keys have equal embeddings.
 std::string image_key(const Image& image, const ImagePlan& plan);
 
-/// What decides the keys and values of a prompt's rows, as bytes that the prefix cache compares.
-class RowKeys {
+/// The prefix cache's key for each token of a prompt: its id, its layout and the hash of the image that it is
+/// part of or attends into.
+class TokenKeys {
  public:
-  static const std::size_t kBytesPerRow;
+  static const std::size_t kBytesPerToken;
 
-  explicit RowKeys(std::string_view cache_salt = {});
+  explicit TokenKeys(std::string_view cache_salt = {});
 
   /// With the same salt.
-  RowKeys without_rows() const;
+  TokenKeys without_tokens() const;
 
-  /// Adds the rows that `prompt` has gained since the last call.
+  /// Adds the tokens that `prompt` has gained since the last call.
   void extend(const PlannedPrompt& prompt);
 
-  std::string_view rows(int first, int count) const {
-    return std::string_view(bytes_).substr(first * kBytesPerRow, count * kBytesPerRow);
+  std::string_view slice(int first, int count) const {
+    return std::string_view(bytes_).substr(first * kBytesPerToken, count * kBytesPerToken);
   }
 
   /// In hexadecimal.

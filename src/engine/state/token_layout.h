@@ -1,18 +1,22 @@
 #pragma once
 
+// A token's RowLayout is its position and the range of tokens that it attends to. Text is causal, but some
+// models attend in both directions within an image, and such a span must go through the decoder in one piece.
+
 #include <span>
 
 #include "fovea/types/rows.h"
 
 namespace fovea {
 
-/// The row after `earlier` that sees them all and lies one position further.
-RowLayout causal_row_after(std::span<const RowLayout> earlier);
+/// For a token that follows `earlier` and attends to all of them.
+RowLayout next_causal_layout(std::span<const RowLayout> earlier);
 
-/// The last place at or before `limit` where rows can be cut: no row before it sees one after it.
+/// The last cut at or before `limit`. A cut is a boundary that no earlier token attends across.
 int last_cut(std::span<const RowLayout> layout, int limit);
 
-/// Where the chunk that starts at the cut `first` ends: within `rows` rows, or as soon after as a cut allows.
-int chunk_end(std::span<const RowLayout> layout, int first, int rows);
+/// Where the prefill chunk that starts at the cut `first` ends: within `tokens`, or at the first cut after
+/// that.
+int chunk_end(std::span<const RowLayout> layout, int first, int tokens);
 
 }  // namespace fovea

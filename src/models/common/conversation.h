@@ -5,9 +5,9 @@
 #include <string>
 #include <string_view>
 
-#include "checkpoint/model_folder.h"
 #include "chat/reply_form.h"
 #include "chat/traits.h"
+#include "checkpoint/model_folder.h"
 #include "tokenizer/tokenizer.h"
 
 namespace fovea {

@@ -4,6 +4,7 @@
 
 #include "models/common/rope_settings.h"
 #include "models/common/settings.h"
+#include "nn/tower.h"
 
 namespace fovea {
 namespace {
@@ -39,15 +40,16 @@ std::vector<int> read_windows(const Config& config, const LlamaSettings& setting
 }
 
 void load_norms(const WeightLoader& weights, const Sizes& sizes, const LlamaSettings& settings, float epsilon,
-                Block& block) {
+                TransformerLayer& layer) {
   const auto norm = [&](const char* name) {
     return weights.rms_norm(name, sizes.width, epsilon, settings.norm_offset);
   };
-  block.attention_norm = norm("input_layernorm");
-  block.mlp_norm = norm(settings.output_norms ? "pre_feedforward_layernorm" : "post_attention_layernorm");
+  layer.attention.input_norm = norm("input_layernorm");
+  layer.feed_forward.input_norm =
+      norm(settings.output_norms ? "pre_feedforward_layernorm" : "post_attention_layernorm");
   if (settings.output_norms) {
-    block.attention_output_norm = norm("post_attention_layernorm");
-    block.mlp_output_norm = norm("post_feedforward_layernorm");
+    layer.attention.output_norm = norm("post_attention_layernorm");
+    layer.feed_forward.output_norm = norm("post_feedforward_layernorm");
   }
   if (!settings.head_norms) return;
   const auto head_norm = [&](const char* name, float scale) {
@@ -55,43 +57,42 @@ void load_norms(const WeightLoader& weights, const Sizes& sizes, const LlamaSett
     result.group = sizes.heads.size;
     return result;
   };
-  block.query_norm = head_norm("self_attn.q_norm", settings.query_scale);
-  block.key_norm = head_norm("self_attn.k_norm", 1);
+  layer.attention.query_norm = head_norm("self_attn.q_norm", settings.query_scale);
+  layer.attention.key_norm = head_norm("self_attn.k_norm", 1);
 }
 
-/// Loads all but the blocks' matrices, which `load_matrices` fills in.
+/// Loads all but the layers' matrices, which `load_matrices` fills in.
 Decoder load_decoder(const Config& config, const WeightLoader& root, const WeightLoader& model,
                      const std::string& embeddings, const LlamaSettings& settings,
-                     const std::function<void(const WeightLoader&, Block&)>& load_matrices) {
+                     const std::function<void(const WeightLoader&, TransformerLayer&)>& load_matrices) {
   const Sizes sizes(config);
   const int vocabulary = config.size("vocab_size", 32000);
-  const int blocks = config.size("num_hidden_layers", 32);
+  const int layers = config.size("num_hidden_layers", 32);
   const float epsilon = read_positive(config, "rms_norm_eps", 1e-6);
   const Activation activation = read_activation(config, settings.activation_key, "silu");
   // Running part of a deeper model would give fluent nonsense.
-  if (model.under("layers", blocks).has("input_layernorm.weight")) {
+  if (model.under("layers", layers).has("input_layernorm.weight")) {
     config.reject("num_hidden_layers", "is less than the layers in the checkpoint");
   }
   const int context = config.size("max_position_embeddings", 2048);
-  const std::vector<int> windows = read_windows(config, settings, blocks);
+  const std::vector<int> windows = read_windows(config, settings, layers);
 
   Decoder decoder{
-      .heads = sizes.heads,
       .trained_context = context,
-      .rotary = read_rotary(config, rope_scaling(config, settings.rope_section), sizes.heads.size, context),
+      .rope = read_rope(config, rope_scaling(config, settings.rope_section), sizes.heads.size, context),
       .embeddings = model.view(embeddings, {vocabulary, sizes.width})};
-  for (int i = 0; i < blocks; ++i) {
+  for (int i = 0; i < layers; ++i) {
     const WeightLoader weights = model.under("layers", i);
-    Block& block = decoder.blocks.emplace_back();
-    load_norms(weights, sizes, settings, epsilon, block);
-    block.window = windows[i];
-    block.mlp.activation = activation;
-    load_matrices(weights, block);
+    TransformerLayer layer{.attention = {.heads = sizes.heads, .window = windows[i]}};
+    load_norms(weights, sizes, settings, epsilon, layer);
+    layer.feed_forward.mlp.activation = activation;
+    load_matrices(weights, layer);
+    decoder.layers.push_back({std::make_shared<PagedAttention>(layer.attention), layer.feed_forward});
   }
   decoder.final_norm = model.rms_norm("norm", sizes.width, epsilon, settings.norm_offset);
-  decoder.output = settings.tied && !root.has("lm_head.weight")
-                       ? Linear{root.pack(decoder.embeddings)}
-                       : root.linear("lm_head", vocabulary, sizes.width, Bias::no);
+  decoder.lm_head = settings.tied && !root.has("lm_head.weight")
+                        ? Linear{root.pack(decoder.embeddings)}
+                        : root.linear("lm_head", vocabulary, sizes.width, Bias::no);
   return decoder;
 }
 
@@ -120,15 +121,16 @@ Decoder load_llama(const Config& config, const WeightLoader& root, const WeightL
   const auto attention_bias = static_cast<Bias>(config.get("attention_bias", false));
   const auto mlp_bias = static_cast<Bias>(config.get("mlp_bias", false));
   return load_decoder(
-      config, root, model, "embed_tokens.weight", settings, [&](const WeightLoader& weights, Block& block) {
+      config, root, model, "embed_tokens.weight", settings,
+      [&](const WeightLoader& weights, TransformerLayer& layer) {
         const WeightLoader attention = weights.under("self_attn");
-        block.qkv = attention.stacked_linear(
+        layer.attention.qkv = attention.stacked_linear(
             {{"q_proj", sizes.queries()}, {"k_proj", sizes.keys()}, {"v_proj", sizes.keys()}}, sizes.width,
             settings.qkv_bias ? Bias::yes : attention_bias);
-        block.attention_output = attention.linear("o_proj", sizes.width, sizes.queries(), attention_bias);
-        block.mlp.gate = weights.linear("mlp.gate_proj", sizes.mlp_width, sizes.width, mlp_bias);
-        block.mlp.up = weights.linear("mlp.up_proj", sizes.mlp_width, sizes.width, mlp_bias);
-        block.mlp.down = weights.linear("mlp.down_proj", sizes.width, sizes.mlp_width, mlp_bias);
+        layer.attention.output = attention.linear("o_proj", sizes.width, sizes.queries(), attention_bias);
+        layer.feed_forward.mlp.gate = weights.linear("mlp.gate_proj", sizes.mlp_width, sizes.width, mlp_bias);
+        layer.feed_forward.mlp.up = weights.linear("mlp.up_proj", sizes.mlp_width, sizes.width, mlp_bias);
+        layer.feed_forward.mlp.down = weights.linear("mlp.down_proj", sizes.width, sizes.mlp_width, mlp_bias);
       });
 }
 
@@ -147,18 +149,20 @@ Decoder load_phi3(const Config& stored, const WeightLoader& root, const WeightLo
   const LlamaSettings llama{.tied = config.get("tie_word_embeddings", false),
                             .slides = [](int) { return true; }};
   Decoder decoder = load_decoder(
-      config, root, model, settings.embeddings, llama, [&](const WeightLoader& weights, Block& block) {
+      config, root, model, settings.embeddings, llama,
+      [&](const WeightLoader& weights, TransformerLayer& layer) {
         const auto load = [&](const char* name, int parts, int outputs, int inputs) {
           return load_fused(weights.under(name), parts, outputs, inputs, settings.adapter);
         };
-        block.qkv = load("self_attn.qkv_proj", 1, sizes.queries() + 2 * sizes.keys(), sizes.width)[0];
-        block.attention_output = load("self_attn.o_proj", 1, sizes.width, sizes.queries())[0];
+        layer.attention.qkv =
+            load("self_attn.qkv_proj", 1, sizes.queries() + 2 * sizes.keys(), sizes.width)[0];
+        layer.attention.output = load("self_attn.o_proj", 1, sizes.width, sizes.queries())[0];
         const std::vector<Linear> gate_and_up = load("mlp.gate_up_proj", 2, sizes.mlp_width, sizes.width);
-        block.mlp.gate = gate_and_up[0];
-        block.mlp.up = gate_and_up[1];
-        block.mlp.down = load("mlp.down_proj", 1, sizes.width, sizes.mlp_width)[0];
+        layer.feed_forward.mlp.gate = gate_and_up[0];
+        layer.feed_forward.mlp.up = gate_and_up[1];
+        layer.feed_forward.mlp.down = load("mlp.down_proj", 1, sizes.width, sizes.mlp_width)[0];
       });
-  decoder.adapter_scale = settings.adapter.scale;
+  decoder.lora_scale = settings.adapter.scale;
   return decoder;
 }
 

@@ -73,15 +73,16 @@ HdProjector::HdProjector(const WeightLoader& weights, int inputs, int outputs)
     : mlp{.up = weights.linear("img_projection.0", outputs, inputs, Bias::yes),
           .down = weights.linear("img_projection.2", outputs, outputs, Bias::yes),
           .activation = Activation::gelu_erf} {
-  Device& device = weights.device();
   std::array<Tensor, 2> learned;
   learned[kRowSeparator] = weights.tensor("sub_GN", {1, 1, 1, inputs});
   learned[kViewSeparator] = weights.tensor("glb_GN", {1, 1, inputs});
-  const std::array<RowRef, 2> both{{{0, 0}, {1, 0}}};
-  separators = device.commit(device.mlp(device.gather_rows(learned, both), mlp, {}));
+  separators = [learned, projector = mlp](Device& device) {
+    const std::array<RowRef, 2> both{{{0, 0}, {1, 0}}};
+    return device.commit(device.mlp(device.gather_rows(learned, both), projector, {}));
+  };
 }
 
-int read_unused_blocks(const Config& tower) {
+int read_unused_layers(const Config& tower) {
   const int layer = tower.get("layer_idx", -2);
   if (layer >= 0) tower.reject("layer_idx", "must count from the end");
   return -1 - layer;

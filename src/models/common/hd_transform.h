@@ -30,11 +30,11 @@ struct HdProjector {
   HdProjector(const WeightLoader& weights, int inputs, int outputs);
 
   Mlp mlp;
-  Tensor separators;
+  std::function<Tensor(Device&)> separators;
 };
 
-/// The blocks at the tower's end whose features are not taken, from an `img_processor` section.
-int read_unused_blocks(const Config& tower);
+/// The layers at the tower's end whose features are not taken, from an `img_processor` section.
+int read_unused_layers(const Config& tower);
 
 /// Fails unless an `embd_layer` section describes this layout.
 void require_hd_layout(const Config& layer);

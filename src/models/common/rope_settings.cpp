@@ -62,7 +62,7 @@ std::string read_rope_type(const Config& scaling) {
   return scaling.get<std::string>(type_key(scaling), "default");
 }
 
-Rotary read_rotary(const Config& config, const Config& scaling, int head_size, int context) {
+Rope read_rope(const Config& config, const Config& scaling, int head_size, int context) {
   const auto home = [&](std::string_view key) -> const Config& {
     return scaling.has(key) ? scaling : config;
   };

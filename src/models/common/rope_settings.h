@@ -15,6 +15,6 @@ double read_rope_theta(const Config& config, const Config& scaling);
 std::string read_rope_type(const Config& scaling);
 
 /// Plain, linearly scaled, Llama 3 or LongRoPE rotary over some or all of a head.
-Rotary read_rotary(const Config& config, const Config& scaling, int head_size, int context);
+Rope read_rope(const Config& config, const Config& scaling, int head_size, int context);
 
 }  // namespace fovea

@@ -10,22 +10,24 @@
 namespace fovea {
 namespace {
 
-Block load_block(const TowerSettings& settings, const BlockLayout& layout, const WeightLoader& block) {
+TransformerLayer load_layer(const TowerSettings& settings, const LayerNames& layout,
+                            const WeightLoader& block) {
   const int width = settings.width;
   const Bias bias = layout.bias;
   const WeightLoader attention = block.under(layout.attention);
-  return {.attention_norm = block.norm(layout.attention_norm, width, layout.norm, settings.epsilon),
-          .qkv = layout.fused_qkv != nullptr
-                     ? attention.linear(layout.fused_qkv, 3 * width, width, bias)
-                     : attention.stacked_linear({{"q_proj", width}, {"k_proj", width}, {"v_proj", width}},
-                                                width, bias),
-          .attention_output = attention.linear(layout.output, width, width, bias),
-          .mlp_norm = block.norm(layout.mlp_norm, width, layout.norm, settings.epsilon),
-          .mlp = {.gate = layout.gate != nullptr ? block.linear(layout.gate, settings.mlp_width, width, bias)
-                                                 : Linear{},
-                  .up = block.linear(layout.up, settings.mlp_width, width, bias),
-                  .down = block.linear(layout.down, width, settings.mlp_width, bias),
-                  .activation = settings.activation}};
+  return {{.heads = settings.heads,
+           .input_norm = block.norm(layout.attention_norm, width, layout.norm, settings.epsilon),
+           .qkv = layout.fused_qkv != nullptr
+                      ? attention.linear(layout.fused_qkv, 3 * width, width, bias)
+                      : attention.stacked_linear({{"q_proj", width}, {"k_proj", width}, {"v_proj", width}},
+                                                 width, bias),
+           .output = attention.linear(layout.output, width, width, bias)},
+          {.input_norm = block.norm(layout.mlp_norm, width, layout.norm, settings.epsilon),
+           .mlp = {.gate = layout.gate != nullptr ? block.linear(layout.gate, settings.mlp_width, width, bias)
+                                                  : Linear{},
+                   .up = block.linear(layout.up, settings.mlp_width, width, bias),
+                   .down = block.linear(layout.down, width, settings.mlp_width, bias),
+                   .activation = settings.activation}}};
 }
 
 [[noreturn]] void reject_depth(const Config& vision, std::string_view key) {
@@ -35,12 +37,12 @@ Block load_block(const TowerSettings& settings, const BlockLayout& layout, const
 Tensor load_class_token(const WeightLoader& embeddings, const TensorView& position) {
   Rows token{position.columns, embeddings.view("class_embedding", {position.columns}).to_floats()};
   std::ranges::transform(token.values, position.to_floats(), token.values.begin(), std::plus());
-  return embeddings.device().upload(view_of(token));
+  return embeddings.upload(view_of(token));
 }
 
 }  // namespace
 
-int stored_blocks(const WeightLoader& tower) {
+int stored_layers(const WeightLoader& tower) {
   // The last block with either tensor counts, so that a missing tensor is reported and not taken for the end.
   constexpr int kDeepest = 256;
   for (int count = kDeepest; count > 0; --count) {
@@ -51,15 +53,15 @@ int stored_blocks(const WeightLoader& tower) {
 }
 
 TowerSettings with_stored_sizes(TowerSettings settings, const WeightLoader& tower, int head_size,
-                                int unused_blocks) {
+                                int unused_layers) {
   settings.width = tower.size("embeddings.patch_embedding.weight", 0);
   settings.mlp_width = tower.size("encoder.layers.0.mlp.fc1.weight", 0);
-  settings.blocks = stored_blocks(tower) - unused_blocks;
+  settings.layers = stored_layers(tower) - unused_layers;
   if (settings.width % head_size != 0) {
     fail("tensor embeddings.patch_embedding.weight has {} rows, which is not whole heads of {}",
          settings.width, head_size);
   }
-  if (settings.blocks < 1) fail("the checkpoint has too few vision layers: {}", stored_blocks(tower));
+  if (settings.layers < 1) fail("the checkpoint has too few vision layers: {}", stored_layers(tower));
   const int heads = settings.width / head_size;
   settings.heads = {heads, heads, heads, head_size};
   return settings;
@@ -74,17 +76,16 @@ Tower load_tower(const TowerSettings& settings, const WeightLoader& tower) {
       embeddings.view("position_embedding.weight", {class_tokens + settings.positions, width});
 
   Tower result{
-      .heads = settings.heads,
       .patching = settings.patching,
       .patch_embedding = {embeddings.pack(embeddings.view("patch_embedding.weight", {width, 3, side, side}))},
-      .positions = tower.device().upload(positions.slice_rows(class_tokens, settings.positions))};
+      .positions = tower.upload(positions.slice_rows(class_tokens, settings.positions))};
   if (settings.design == TowerSettings::Design::clip) {
     result.class_token = load_class_token(embeddings, positions.slice_rows(0, 1));
     result.first_norm = tower.norm("pre_layrnorm", width, Norm::Kind::layer, settings.epsilon);  // sic
   } else {
     result.patch_embedding.bias = embeddings.tensor("patch_embedding.bias", {width});
   }
-  result.blocks = load_blocks(settings, {}, tower);
+  result.layers = load_layers(settings, {}, tower);
   if (settings.final_norm)
     result.final_norm = tower.norm("post_layernorm", width, Norm::Kind::layer, settings.epsilon);
   return result;
@@ -96,7 +97,7 @@ TowerSettings read_siglip(const Config& vision, const Config& preprocessor) {
   const int side = vision.size("image_size", 224) / patch;
   return {.width = width,
           .mlp_width = vision.size("intermediate_size", 3072),
-          .blocks = vision.size("num_hidden_layers", 12),
+          .layers = vision.size("num_hidden_layers", 12),
           .final_norm = true,
           .heads = read_tower_heads(vision, "num_attention_heads", width),
           .activation = read_activation(vision, "hidden_act", "gelu_pytorch_tanh"),
@@ -107,7 +108,7 @@ TowerSettings read_siglip(const Config& vision, const Config& preprocessor) {
 
 Tower load_siglip(const Config& vision, const Config& preprocessor, const WeightLoader& tower) {
   const TowerSettings settings = read_siglip(vision, preprocessor);
-  if (stored_blocks(tower) > settings.blocks) reject_depth(vision, "num_hidden_layers");
+  if (stored_layers(tower) > settings.layers) reject_depth(vision, "num_hidden_layers");
   return load_tower(settings, tower);
 }
 
@@ -117,16 +118,16 @@ HeadShape read_tower_heads(const Config& vision, std::string_view key, int width
   return {heads, heads, heads, width / heads};
 }
 
-std::vector<Block> load_blocks(const TowerSettings& settings, const BlockLayout& layout,
-                               const WeightLoader& tower) {
+std::vector<TransformerLayer> load_layers(const TowerSettings& settings, const LayerNames& layout,
+                                          const WeightLoader& tower) {
   check_heads(settings.heads);
-  std::vector<Block> blocks;
-  for (int i = 0; i < settings.blocks; ++i)
-    blocks.push_back(load_block(settings, layout, tower.under(layout.list, i).with(Tolerance::high)));
-  return blocks;
+  std::vector<TransformerLayer> layers;
+  for (int i = 0; i < settings.layers; ++i)
+    layers.push_back(load_layer(settings, layout, tower.under(layout.list, i).with(Tolerance::high)));
+  return layers;
 }
 
-void require_no_more_blocks(const Config& vision, std::string_view key, const BlockLayout& layout,
+void require_no_more_layers(const Config& vision, std::string_view key, const LayerNames& layout,
                             const WeightLoader& tower) {
   if (tower.under(layout.list, vision.size(key)).under(layout.attention_norm).has("weight"))
     reject_depth(vision, key);

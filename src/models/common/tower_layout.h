@@ -19,7 +19,7 @@ struct TowerSettings {
   Design design = Design::siglip;
   int width = 0;
   int mlp_width = 0;
-  int blocks = 0;  ///< that are run
+  int layers = 0;  ///< that are run
   bool final_norm = false;
   HeadShape heads;
   Activation activation = Activation::none;
@@ -28,12 +28,12 @@ struct TowerSettings {
   int positions = 0;  ///< patches in a tile
 };
 
-int stored_blocks(const WeightLoader& tower);
+int stored_layers(const WeightLoader& tower);
 
-/// Fills in the widths, heads and blocks of a tower that no configuration describes, from its tensors.
-/// Its features are taken before the last `unused_blocks`.
+/// Fills in the widths, heads and layers of a tower that no configuration describes, from its tensors.
+/// Its features are taken before the last `unused_layers`.
 TowerSettings with_stored_sizes(TowerSettings settings, const WeightLoader& tower, int head_size,
-                                int unused_blocks);
+                                int unused_layers);
 
 /// CLIP or SigLIP.
 Tower load_tower(const TowerSettings& settings, const WeightLoader& tower);
@@ -47,7 +47,7 @@ Tower load_siglip(const Config& vision, const Config& preprocessor, const Weight
 HeadShape read_tower_heads(const Config& vision, std::string_view key, int width);
 
 /// How a family names and builds a tower's blocks. The defaults are CLIP's.
-struct BlockLayout {
+struct LayerNames {
   const char* list = "encoder.layers";
   Norm::Kind norm = Norm::Kind::layer;
   Bias bias = Bias::yes;
@@ -61,12 +61,12 @@ struct BlockLayout {
   const char* down = "mlp.fc2";
 };
 
-/// Uses the widths, blocks, activation and epsilon of `settings`.
-std::vector<Block> load_blocks(const TowerSettings& settings, const BlockLayout& layout,
-                               const WeightLoader& tower);
+/// Uses the widths, layers, activation and epsilon of `settings`.
+std::vector<TransformerLayer> load_layers(const TowerSettings& settings, const LayerNames& layout,
+                                          const WeightLoader& tower);
 
-/// Fails if the checkpoint has more blocks than `vision` says under `key`.
-void require_no_more_blocks(const Config& vision, std::string_view key, const BlockLayout& layout,
+/// Fails if the checkpoint has more layers than `vision` says under `key`.
+void require_no_more_layers(const Config& vision, std::string_view key, const LayerNames& layout,
                             const WeightLoader& tower);
 
 }  // namespace fovea

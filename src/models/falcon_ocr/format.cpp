@@ -5,9 +5,9 @@
 
 #include "base/error.h"
 #include "base/strings.h"
+#include "chat/adapt.h"
 #include "models/common/conversation.h"
 #include "models/falcon_ocr/falcon_ocr.h"
-#include "chat/adapt.h"
 
 namespace fovea::falcon_ocr {
 namespace {

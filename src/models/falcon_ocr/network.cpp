@@ -9,7 +9,7 @@ namespace fovea::falcon_ocr {
 namespace {
 
 // PyTorch's default. `norm_eps` serves only the final norm.
-constexpr float kBlockEpsilon = std::numeric_limits<float>::epsilon();
+constexpr float kLayerEpsilon = std::numeric_limits<float>::epsilon();
 
 /// Each query head turns its shared key by its own angles, so there are as many key heads; values stay
 /// shared.
@@ -23,23 +23,23 @@ HeadShape read_head_shape(const Config& config) {
 }
 
 /// The first half of a head's pairs turns with t, and the second with y and x at the head's own frequencies.
-Rotary load_rotary(const Config& config, const HeadShape& heads, const WeightLoader& weights) {
+Rope load_rope(const Config& config, const HeadShape& heads, const WeightLoader& weights) {
   const int half = heads.size / 4;
   const std::vector<Frequency> temporal =
       geometric_frequencies(read_positive(config, "rope_theta", 10000), half);
   const std::vector<float> golden =
       weights.view("freqs_cis_golden", {heads.query_heads, half, 2}).to_floats();
-  Rotary rotary{.tables = heads.query_heads};
+  Rope rope{.tables = heads.query_heads};
   for (auto next = golden.begin(); next != golden.end();) {
-    rotary.frequencies.insert(rotary.frequencies.end(), temporal.begin(), temporal.end());
+    rope.frequencies.insert(rope.frequencies.end(), temporal.begin(), temporal.end());
     for (int pair = 0; pair < half; ++pair, next += 2)
-      rotary.frequencies.push_back({.y = next[0], .x = next[1]});
+      rope.frequencies.push_back({.y = next[0], .x = next[1]});
   }
-  return rotary;
+  return rope;
 }
 
 /// The checkpoint turns adjacent channels. Storing each head of Q and K with its even channels first makes
-/// those the pairs that Rotation turns, and changes neither a norm nor a score.
+/// those the pairs that RopeTables turns, and changes neither a norm nor a score.
 Linear load_qkv(const WeightLoader& attention, const HeadShape& heads, int width) {
   const int turned = (heads.query_heads + heads.value_heads) * heads.size;
   const int values = heads.value_heads * heads.size;
@@ -60,22 +60,24 @@ Tensor load_sinks(const WeightLoader& attention, int heads) {
   return attention.tensor("sinks", {heads});
 }
 
-Block load_block(const WeightLoader& weights, const HeadShape& heads, int width, int mlp_width) {
+DecoderLayer load_layer(const WeightLoader& weights, const HeadShape& heads, int width, int mlp_width) {
   const WeightLoader attention = weights.under("attention");
   const TensorView gate_and_up =
       weights.view("feed_forward.w13.weight", {std::int64_t{2} * mlp_width, width});
-  const Norm head_norm{.epsilon = kBlockEpsilon, .group = heads.size};
-  return {.attention_norm = {.epsilon = kBlockEpsilon},
-          .qkv = load_qkv(attention, heads, width),
-          .query_norm = head_norm,
-          .key_norm = head_norm,
-          .sinks = load_sinks(attention, heads.query_heads),
-          .attention_output = attention.linear("wo", width, heads.query_heads * heads.size, Bias::no),
-          .mlp_norm = {.epsilon = kBlockEpsilon},
-          .mlp = {.gate = {weights.pack(gate_and_up.slice_rows(0, mlp_width, 2))},
-                  .up = {weights.pack(gate_and_up.slice_rows(1, mlp_width, 2))},
-                  .down = weights.linear("feed_forward.w2", width, mlp_width, Bias::no),
-                  .activation = Activation::squared_relu}};
+  const Norm head_norm{.epsilon = kLayerEpsilon, .group = heads.size};
+  return {.mixer = std::make_shared<PagedAttention>(
+              Attention{.heads = heads,
+                        .input_norm = {.epsilon = kLayerEpsilon},
+                        .qkv = load_qkv(attention, heads, width),
+                        .query_norm = head_norm,
+                        .key_norm = head_norm,
+                        .sinks = load_sinks(attention, heads.query_heads),
+                        .output = attention.linear("wo", width, heads.query_heads * heads.size, Bias::no)}),
+          .feed_forward = {.input_norm = {.epsilon = kLayerEpsilon},
+                           .mlp = {.gate = {weights.pack(gate_and_up.slice_rows(0, mlp_width, 2))},
+                                   .up = {weights.pack(gate_and_up.slice_rows(1, mlp_width, 2))},
+                                   .down = weights.linear("feed_forward.w2", width, mlp_width, Bias::no),
+                                   .activation = Activation::squared_relu}}};
 }
 
 class Encoder final : public TileEncoder {
@@ -109,20 +111,19 @@ Network load_text_network(const ModelFolder& folder, const WeightLoader& weights
   const Config config = folder.config("config.json");
   const int width = config.size("dim");
   const int vocabulary = config.size("vocab_size");
-  const int blocks = config.size("n_layers");
+  const int layers = config.size("n_layers");
   const HeadShape heads = read_head_shape(config);
-  if (weights.under("layers", blocks).has("attention.sinks"))
+  if (weights.under("layers", layers).has("attention.sinks"))
     config.reject("n_layers", "is less than the layers in the checkpoint");
 
   Decoder decoder{
-      .heads = heads,
       .trained_context = config.size("max_seq_len"),
-      .rotary = load_rotary(config, heads, weights),
+      .rope = load_rope(config, heads, weights),
       .embeddings = weights.view("tok_embeddings.weight", {vocabulary, width}),
       .final_norm = weights.norm("norm", width, Norm::Kind::rms, read_positive(config, "norm_eps", 1e-5)),
-      .output = weights.linear("output", vocabulary, width, Bias::no)};
-  for (int i = 0; i < blocks; ++i) {
-    decoder.blocks.push_back(load_block(weights.under("layers", i), heads, width, config.size("ffn_dim")));
+      .lm_head = weights.linear("output", vocabulary, width, Bias::no)};
+  for (int i = 0; i < layers; ++i) {
+    decoder.layers.push_back(load_layer(weights.under("layers", i), heads, width, config.size("ffn_dim")));
   }
   return {.decoder = std::move(decoder)};
 }

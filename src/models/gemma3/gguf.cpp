@@ -48,10 +48,11 @@ void write_decoder(Writing& writing) {
   if (read_rope_type(window) != "default") window.reject("rope_type", "must be default in a GGUF file");
   if (window.has("rope_theta")) writing.set(kWindowBaseKey, read_positive(window, "rope_theta", 1));
 
-  const std::vector<Block>& blocks = writing.decoder.blocks;
-  const auto first_global = std::ranges::find(blocks, 0, &Block::window);
+  const std::vector<DecoderLayer>& layers = writing.decoder.layers;
+  const auto first_global =
+      std::ranges::find(layers, 0, [](const DecoderLayer& layer) { return layer.mixer->state().window; });
   writing.set_count("@.attention.sliding_window_pattern",
-                    static_cast<int>(first_global - blocks.begin()) + 1);
+                    static_cast<int>(first_global - layers.begin()) + 1);
 }
 
 void read_pool(Reading& reading) {

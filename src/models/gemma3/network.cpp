@@ -20,10 +20,12 @@ constexpr std::string_view kDecoderDefaults = R"({
 // Every RMS norm multiplies by 1 + weight.
 constexpr float kNormOffset = 1;
 
-Rotary read_window_rotary(const Config& text, const Decoder& decoder) {
+Rope read_window_rope(const Config& text, const Decoder& decoder) {
   const Config saved = text.section("rope_parameters").section("sliding_attention");
-  if (saved.has("rope_theta")) return read_rotary(text, saved, decoder.heads.size, decoder.trained_context);
-  return {geometric_frequencies(read_positive(text, "rope_local_base_freq", 10000), decoder.heads.size / 2)};
+  if (saved.has("rope_theta"))
+    return read_rope(text, saved, decoder.layers.front().mixer->state().heads.size, decoder.trained_context);
+  return {geometric_frequencies(read_positive(text, "rope_local_base_freq", 10000),
+                                decoder.layers.front().mixer->state().heads.size / 2)};
 }
 
 Decoder load_decoder(const Config& config, const WeightLoader& weights) {
@@ -45,7 +47,7 @@ Decoder load_decoder(const Config& config, const WeightLoader& weights) {
                   .activation_key = "hidden_activation",
                   .rope_section = "full_attention",
                   .slides = [&](int layer) { return (layer + 1) % period != 0; }});
-  decoder.window_rotary = read_window_rotary(text, decoder);
+  decoder.window_rope = read_window_rope(text, decoder);
   decoder.embedding_scale = static_cast<float>(std::sqrt(decoder.width()));
   return decoder;
 }
@@ -71,8 +73,8 @@ class Encoder final : public TileEncoder {
                                              "post_layernorm.weight"))) {
     const WeightLoader projector = weights.under_any({"multi_modal_projector", "model.multi_modal_projector"},
                                                      "mm_soft_emb_norm.weight");
-    norm_ = projector.rms_norm("mm_soft_emb_norm", tower_.width(), tower_.blocks.front().mlp_norm.epsilon,
-                               kNormOffset);
+    norm_ = projector.rms_norm("mm_soft_emb_norm", tower_.width(),
+                               tower_.layers.front().feed_forward.input_norm.epsilon, kNormOffset);
     projection_ = load_projection(projector, decoder_width, tower_.width());
   }
 

@@ -96,7 +96,7 @@ void read_decoder(Reading& reading) {
 
 void write_llama3_scaling(const Writing& writing, const Config& scaling, double theta) {
   writing.set("fovea.rope.llama3.factor", read_positive(scaling, "factor", 8));
-  const std::vector<Frequency>& scaled = writing.decoder.rotary.frequencies;
+  const std::vector<Frequency>& scaled = writing.decoder.rope.frequencies;
   std::vector<float> factors;
   for (const Frequency& plain : geometric_frequencies(theta, static_cast<int>(scaled.size())))
     factors.push_back(plain.t / scaled[factors.size()].t);
@@ -109,22 +109,22 @@ void write_llama3_scaling(const Writing& writing, const Config& scaling, double 
                       scaling.size("original_max_position_embeddings"));
 }
 
-void write_rotary(const Writing& writing) {
-  const Rotary& rotary = writing.decoder.rotary;
+void write_rope(const Writing& writing) {
+  const Rope& rope = writing.decoder.rope;
   const Config text = writing.settings(Place::text);
-  const Config scaling = rope_scaling(text, writing.decoder.window_rotary ? "full_attention" : "");
+  const Config scaling = rope_scaling(text, writing.decoder.window_rope ? "full_attention" : "");
   const double theta = read_rope_theta(text, scaling);
   writing.set("@.rope.freq_base", static_cast<float>(theta));
-  writing.set_count("@.rope.dimension_count", 2 * static_cast<int>(rotary.frequencies.size()));
+  writing.set_count("@.rope.dimension_count", 2 * static_cast<int>(rope.frequencies.size()));
   const std::string type = read_rope_type(scaling);
   if (type == "llama3") write_llama3_scaling(writing, scaling, theta);
   if (type == "linear") {
     writing.set("@.rope.scaling.type", type);
     writing.set("@.rope.scaling.factor", read_positive(scaling, "factor", 1));
   }
-  if (rotary.long_frequencies.empty()) return;
-  writing.set_count("@.rope.scaling.original_context_length", rotary.longest_short_sequence);
-  writing.set("@.rope.scaling.attn_factor", rotary.magnitude);
+  if (rope.long_frequencies.empty()) return;
+  writing.set_count("@.rope.scaling.original_context_length", rope.longest_short_sequence);
+  writing.set("@.rope.scaling.attn_factor", rope.magnitude);
   for (const std::string kind : {"long", "short"}) {
     const auto factors = scaling.get<std::vector<double>>(kind + "_factor");
     writing.add_tensor("rope_factors_" + kind + ".weight", {factors.begin(), factors.end()});
@@ -133,22 +133,24 @@ void write_rotary(const Writing& writing) {
 
 void write_decoder(Writing& writing) {
   const Decoder& decoder = writing.decoder;
-  writing.set_count("@.block_count", static_cast<int>(decoder.blocks.size()));
+  const HeadShape heads = decoder.layers.front().mixer->state().heads;
+  writing.set_count("@.block_count", static_cast<int>(decoder.layers.size()));
   writing.set_count("@.context_length", decoder.trained_context);
   writing.set_count("@.embedding_length", decoder.width());
-  writing.set_count("@.feed_forward_length", decoder.blocks.front().mlp.up.weight.outputs);
-  writing.set_count("@.attention.head_count", decoder.heads.query_heads);
-  writing.set_count("@.attention.head_count_kv", decoder.heads.key_heads);
-  writing.set_count("@.attention.key_length", decoder.heads.size);
-  writing.set_count("@.attention.value_length", decoder.heads.size);
+  writing.set_count("@.feed_forward_length", decoder.layers.front().feed_forward.mlp.up.weight.outputs);
+  writing.set_count("@.attention.head_count", heads.query_heads);
+  writing.set_count("@.attention.head_count_kv", heads.key_heads);
+  writing.set_count("@.attention.key_length", heads.size);
+  writing.set_count("@.attention.value_length", heads.size);
   writing.set_count("@.vocab_size", decoder.vocabulary_size());
   writing.set("@.attention.layer_norm_rms_epsilon", decoder.final_norm.epsilon);
-  write_rotary(writing);
+  write_rope(writing);
 
   std::vector<bool> slides;
-  for (const Block& block : decoder.blocks) {
-    slides.push_back(block.window > 0);
-    if (block.window > 0) writing.set_count(kWindowKey, block.window);
+  for (const DecoderLayer& layer : decoder.layers) {
+    const int window = layer.mixer->state().window;
+    slides.push_back(window > 0);
+    if (window > 0) writing.set_count(kWindowKey, window);
   }
   if (std::ranges::count(slides, true) > 0) writing.set(kSlidingLayersKey, slides);
 }
@@ -162,8 +164,8 @@ void read_phi3(Reading& reading) {
 /// llama.cpp's converter writes both keys for every Phi-3 model.
 void write_phi3(Writing& writing) {
   const Decoder& decoder = writing.decoder;
-  writing.set_count(kWindowKey, decoder.blocks.front().window);
-  if (decoder.rotary.long_frequencies.empty())
+  writing.set_count(kWindowKey, decoder.layers.front().mixer->state().window);
+  if (decoder.rope.long_frequencies.empty())
     writing.set_count("@.rope.scaling.original_context_length", decoder.trained_context);
 }
 

@@ -14,7 +14,7 @@ constexpr char kActivationKey[] = "fovea.vision.activation";
 void read_tower(Reading& reading) {
   const int last_block = reading.size("clip.vision.block_count") - 1;
   if (!reading.file.tensors->has(fmt::format("v.blk.{}.ln1.weight", last_block)))
-    reading.reject("clip.vision.block_count", "is more than the blocks in the file");
+    reading.reject("clip.vision.block_count", "is more than the layers in the file");
   // `feed_forward_length` can be 0 or wrong, and old files swap the two matrices' names.
   const int width = reading.size("clip.vision.embedding_length");
   const int rows = reading.dimension("v.blk.0.ffn_up.weight", 0);
@@ -27,10 +27,10 @@ void read_tower(Reading& reading) {
 
 }  // namespace
 
-FileLayout projector_layout(std::string_view blocks, std::string_view heads) {
+FileLayout projector_layout(std::string_view layers, std::string_view heads) {
   return {.keys = {{"clip.vision.patch_size", count, Place::vision, "patch_size", required},
                    {"clip.vision.embedding_length", count, Place::vision, "hidden_size", required},
-                   {"clip.vision.block_count", count, Place::vision, blocks, required},
+                   {"clip.vision.block_count", count, Place::vision, layers, required},
                    {"clip.vision.attention.head_count", count, Place::vision, heads, required},
                    {"clip.vision.image_mean", reals, Place::image, "image_mean"},
                    {"clip.vision.image_std", reals, Place::image, "image_std"},
@@ -43,7 +43,7 @@ FileLayout projector_layout(std::string_view blocks, std::string_view heads) {
 void write_tower(const Writing& writing, const TowerSettings& tower) {
   const Patching& patching = tower.patching;
   writing.set_count("clip.vision.feed_forward_length", tower.mlp_width);
-  writing.set_count("clip.vision.block_count", tower.blocks);
+  writing.set_count("clip.vision.block_count", tower.layers);
   writing.set("clip.vision.image_mean", std::vector(patching.mean.begin(), patching.mean.end()));
   writing.set("clip.vision.image_std", std::vector(patching.deviation.begin(), patching.deviation.end()));
   writing.set("clip.vision.attention.layer_norm_epsilon", tower.epsilon);

@@ -6,8 +6,8 @@
 #include <set>
 
 #include "base/error.h"
-#include "base/strings.h"
 #include "base/files.h"
+#include "base/strings.h"
 #include "models/gguf/pair_weights.h"
 #include "models/gguf/text_keys.h"
 

@@ -22,7 +22,7 @@ FileLayout decoder_layout(const DecoderLayout& decoder);
 FileLayout phi3_layout(bool adapted);
 
 /// The keys of every projector that llama.cpp knows, and no tensors. The arguments are their settings' names.
-FileLayout projector_layout(std::string_view blocks = "num_hidden_layers",
+FileLayout projector_layout(std::string_view layers = "num_hidden_layers",
                             std::string_view heads = "num_attention_heads");
 
 /// Sets the keys whose settings a folder may leave out.

@@ -4,8 +4,8 @@
 #include <span>
 #include <utility>
 
-#include "quant/block_encoding.h"
 #include "base/error.h"
+#include "quant/block_encoding.h"
 
 namespace fovea::gguf {
 namespace {

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "quant/block_encoding.h"
 #include "base/error.h"
-#include "base/strings.h"
 #include "base/files.h"
+#include "base/strings.h"
+#include "quant/block_encoding.h"
 
 namespace fovea::gguf {
 namespace {

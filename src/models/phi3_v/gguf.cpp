@@ -13,7 +13,7 @@ std::vector<ModelLayout> gguf_layouts() {
       {.model_type = "phi3_v",
        .architectures = {"phi3"},
        .projector_type = "fovea_phi3v",
-       .implied_config = R"({"img_processor": {"layer_idx": -1}})",  // later blocks are not stored
+       .implied_config = R"({"img_processor": {"layer_idx": -1}})",  // later layers are not stored
        .text = std::move(text),
        .projector = {.keys = {{"clip.vision.image_mean", KeyType::reals, Place::image, "image_mean"},
                               {"clip.vision.image_std", KeyType::reals, Place::image, "image_std"},

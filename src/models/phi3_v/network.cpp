@@ -20,7 +20,7 @@ Tower load_clip(const Config& settings, const Config& preprocessor, const Weight
                             .epsilon = 1e-5F,
                             .patching = read_patching(preprocessor, clip_patching(kPatch)),
                             .positions = kPatchesPerSide * kPatchesPerSide};
-  return load_tower(with_stored_sizes(tower, weights, kHeadSize, read_unused_blocks(settings)), weights);
+  return load_tower(with_stored_sizes(tower, weights, kHeadSize, read_unused_layers(settings)), weights);
 }
 
 class Encoder final : public TileEncoder {

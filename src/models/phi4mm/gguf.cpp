@@ -22,7 +22,7 @@ std::vector<ModelLayout> gguf_layouts() {
       {.model_type = "phi4mm",
        .architectures = {"phi3"},
        .projector_type = "fovea_phi4mm",
-       .implied_config = R"({"img_processor": {"layer_idx": -1}})",  // later blocks are not stored
+       .implied_config = R"({"img_processor": {"layer_idx": -1}})",  // later layers are not stored
        .text = phi3_layout(true),
        .projector = {.keys = {{"fovea.vision.max_tiles", KeyType::count, Place::image, "dynamic_hd",
                                kRequired},

@@ -104,8 +104,8 @@ Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
   const WeightLoader vision = model.for_images().under("embed_tokens_extend.image_embed");
   const WeightLoader siglip = vision.under("img_processor");
   Decoder decoder = load_phi3(config, weights, model, {read_adapter(config.section("vision_lora"))});
-  const int unused_blocks = read_unused_blocks(config.section("img_processor"));
-  Tower tower = load_tower(with_stored_sizes(kTower, siglip, kHeadSize, unused_blocks), siglip);
+  const int unused_layers = read_unused_layers(config.section("img_processor"));
+  Tower tower = load_tower(with_stored_sizes(kTower, siglip, kHeadSize, unused_layers), siglip);
   const HdProjector projector(vision, tower.width(), decoder.width());
   return {std::make_unique<Encoder>(std::move(tower), projector.mlp), projector.separators,
           std::move(decoder)};

@@ -1,6 +1,6 @@
 #pragma once
 
-// SigLIP on masked blocks and a global view, 2x2 pooling, learned separators, an MLP, and a Phi-3 decoder
+// SigLIP on masked crops and a global view, 2x2 pooling, learned separators, an MLP, and a Phi-3 decoder
 // with a LoRA adapter for requests that have an image. The audio tensors are never read.
 
 #include "models/family.h"

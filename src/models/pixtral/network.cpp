@@ -15,16 +15,16 @@ constexpr std::string_view kDecoderDefaults = R"({
 
 constexpr float kTowerEpsilon = 1e-5F;  // in no configuration
 
-constexpr BlockLayout kBlocks{.list = "transformer.layers",
-                              .norm = Norm::Kind::rms,
-                              .bias = Bias::no,
-                              .attention_norm = "attention_norm",
-                              .attention = "attention",
-                              .output = "o_proj",
-                              .mlp_norm = "ffn_norm",
-                              .gate = "feed_forward.gate_proj",
-                              .up = "feed_forward.up_proj",
-                              .down = "feed_forward.down_proj"};
+constexpr LayerNames kLayerNames{.list = "transformer.layers",
+                                 .norm = Norm::Kind::rms,
+                                 .bias = Bias::no,
+                                 .attention_norm = "attention_norm",
+                                 .attention = "attention",
+                                 .output = "o_proj",
+                                 .mlp_norm = "ffn_norm",
+                                 .gate = "feed_forward.gate_proj",
+                                 .up = "feed_forward.up_proj",
+                                 .down = "feed_forward.down_proj"};
 
 Decoder load_decoder(const Config& text, const WeightLoader& weights, bool tied) {
   return load_llama(text.with_defaults(kDecoderDefaults), weights,
@@ -32,28 +32,27 @@ Decoder load_decoder(const Config& text, const WeightLoader& weights, bool tied)
 }
 
 /// Rows take the even frequencies and columns the odd ones.
-Rotary read_tower_rotary(const Config& vision, int head_size) {
+Rope read_tower_rope(const Config& vision, int head_size) {
   if (head_size % 4 != 0) vision.reject("num_attention_heads", "must leave heads of a multiple of 4");
   const std::vector<Frequency> all =
       geometric_frequencies(read_rope_theta(vision, rope_scaling(vision)), head_size / 2);
-  Rotary rotary;
-  for (std::size_t i = 0; i < all.size(); i += 2) rotary.frequencies.push_back({.y = all[i].t});
-  for (std::size_t i = 1; i < all.size(); i += 2) rotary.frequencies.push_back({.x = all[i].t});
-  return rotary;
+  Rope rope;
+  for (std::size_t i = 0; i < all.size(); i += 2) rope.frequencies.push_back({.y = all[i].t});
+  for (std::size_t i = 1; i < all.size(); i += 2) rope.frequencies.push_back({.x = all[i].t});
+  return rope;
 }
 
 Tower load_vision(const Settings& model, const Config& image_settings, const WeightLoader& weights) {
   const Config& vision = model.vision;
   const TowerSettings settings = read_tower(model, image_settings);
   const int width = settings.width;
-  require_no_more_blocks(vision, "num_hidden_layers", kBlocks, weights);
-  return {.heads = settings.heads,
-          .patching = settings.patching,
+  require_no_more_layers(vision, "num_hidden_layers", kLayerNames, weights);
+  return {.patching = settings.patching,
           .patch_embedding = {weights.pack(
               weights.view("patch_conv.weight", {width, 3, model.patch, model.patch}))},
-          .rotary = read_tower_rotary(vision, settings.heads.size),
+          .rope = read_tower_rope(vision, settings.heads.size),
           .first_norm = weights.norm("ln_pre", width, Norm::Kind::rms, kTowerEpsilon),
-          .blocks = load_blocks(settings, kBlocks, weights)};
+          .layers = load_layers(settings, kLayerNames, weights)};
 }
 
 class Encoder final : public TileEncoder {
@@ -131,7 +130,7 @@ TowerSettings read_tower(const Settings& model, const Config& image_settings) {
   const int width = vision.size("hidden_size");
   return {.width = width,
           .mlp_width = vision.size("intermediate_size"),
-          .blocks = vision.size("num_hidden_layers"),
+          .layers = vision.size("num_hidden_layers"),
           .heads = read_tower_heads(vision, "num_attention_heads", width),
           .activation = read_activation(vision, "hidden_act", "gelu"),
           .epsilon = kTowerEpsilon,

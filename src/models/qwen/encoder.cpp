@@ -12,25 +12,25 @@ namespace {
 
 constexpr float kEpsilon = 1e-6F;  // in no configuration
 
-constexpr BlockLayout kQwen25Blocks{.list = "blocks",
-                                    .norm = Norm::Kind::rms,
-                                    .attention_norm = "norm1",
-                                    .attention = "attn",
-                                    .fused_qkv = "qkv",
-                                    .output = "proj",
-                                    .mlp_norm = "norm2",
-                                    .gate = "mlp.gate_proj",
-                                    .up = "mlp.up_proj",
-                                    .down = "mlp.down_proj"};
-
-constexpr BlockLayout kQwen3Blocks{.list = "blocks",
+constexpr LayerNames kQwen25Layers{.list = "blocks",
+                                   .norm = Norm::Kind::rms,
                                    .attention_norm = "norm1",
                                    .attention = "attn",
                                    .fused_qkv = "qkv",
                                    .output = "proj",
                                    .mlp_norm = "norm2",
-                                   .up = "mlp.linear_fc1",
-                                   .down = "mlp.linear_fc2"};
+                                   .gate = "mlp.gate_proj",
+                                   .up = "mlp.up_proj",
+                                   .down = "mlp.down_proj"};
+
+constexpr LayerNames kQwen3Layers{.list = "blocks",
+                                  .attention_norm = "norm1",
+                                  .attention = "attn",
+                                  .fused_qkv = "qkv",
+                                  .output = "proj",
+                                  .mlp_norm = "norm2",
+                                  .up = "mlp.linear_fc1",
+                                  .down = "mlp.linear_fc2"};
 
 /// A still picture stands for every frame, so the frames' kernels are added up.
 Linear load_patch_embedding(const Settings& model, int width, const WeightLoader& weights) {
@@ -45,14 +45,14 @@ Linear load_patch_embedding(const Settings& model, int width, const WeightLoader
 }
 
 /// Half of the pairs turn with the row and half with the column, at the same frequencies.
-Rotary read_tower_rotary(const Config& vision, int head_size) {
+Rope read_tower_rope(const Config& vision, int head_size) {
   if (head_size % 4 != 0) vision.reject("num_heads", "must leave heads of a multiple of 4");
   const std::vector<Frequency> half =
       geometric_frequencies(read_rope_theta(vision, rope_scaling(vision)), head_size / 4);
-  Rotary rotary;
-  for (const Frequency& frequency : half) rotary.frequencies.push_back({.y = frequency.t});
-  for (const Frequency& frequency : half) rotary.frequencies.push_back({.x = frequency.t});
-  return rotary;
+  Rope rope;
+  for (const Frequency& frequency : half) rope.frequencies.push_back({.y = frequency.t});
+  for (const Frequency& frequency : half) rope.frequencies.push_back({.x = frequency.t});
+  return rope;
 }
 
 Rows load_position_table(const Config& vision, int width, const WeightLoader& weights) {
@@ -62,31 +62,30 @@ Rows load_position_table(const Config& vision, int width, const WeightLoader& we
   return {width, weights.view("pos_embed.weight", {count, width}).to_floats()};
 }
 
-void set_windows(const Settings& model, std::vector<Block>& blocks) {
+void set_windows(const Settings& model, std::vector<TransformerLayer>& layers) {
   const int window = model.vision.size("window_size") / model.merge / model.patch * model.merge;
   if (window < 1 || window > 4096)
     model.vision.reject("window_size", "must be from one token to 4096 patches");
   const auto full = model.vision.get<std::vector<int>>("fullatt_block_indexes");
-  if (std::ranges::any_of(full, [&](int block) { return block < 0 || block >= std::ssize(blocks); })) {
-    model.vision.reject("fullatt_block_indexes", "must name blocks of the tower");
+  if (std::ranges::any_of(full, [&](int block) { return block < 0 || block >= std::ssize(layers); })) {
+    model.vision.reject("fullatt_block_indexes", "must name layers of the tower");
   }
-  for (int i = 0; i < std::ssize(blocks); ++i)
-    blocks[i].window = std::ranges::count(full, i) > 0 ? 0 : window;
+  for (int i = 0; i < std::ssize(layers); ++i)
+    layers[i].attention.window = std::ranges::count(full, i) > 0 ? 0 : window;
 }
 
 Tower load_vision(const Settings& model, const Config& image_settings, const WeightLoader& weights) {
   const Config& vision = model.vision;
   const TowerSettings settings = read_tower(model, image_settings);
   const int width = settings.width;
-  const BlockLayout& layout = model.is_qwen3 ? kQwen3Blocks : kQwen25Blocks;
-  require_no_more_blocks(vision, "depth", layout, weights);
-  Tower tower{.heads = settings.heads,
-              .patching = settings.patching,
+  const LayerNames& layout = model.is_qwen3 ? kQwen3Layers : kQwen25Layers;
+  require_no_more_layers(vision, "depth", layout, weights);
+  Tower tower{.patching = settings.patching,
               .patch_embedding = load_patch_embedding(model, width, weights.under("patch_embed.proj")),
               .stretched_positions = model.is_qwen3 ? load_position_table(vision, width, weights) : Rows{},
-              .rotary = read_tower_rotary(vision, settings.heads.size),
-              .blocks = load_blocks(settings, layout, weights)};
-  if (!model.is_qwen3) set_windows(model, tower.blocks);
+              .rope = read_tower_rope(vision, settings.heads.size),
+              .layers = load_layers(settings, layout, weights)};
+  if (!model.is_qwen3) set_windows(model, tower.layers);
   return tower;
 }
 
@@ -124,8 +123,8 @@ class Encoder final : public TileEncoder {
     mergers_.emplace_back(model, visual.under("merger"), tower_.width(), merged, decoder_width);
     if (model.is_qwen3) taps_ = model.vision.get<std::vector<int>>("deepstack_visual_indexes");
     for (int i = 0; i < deepstack(); ++i) {
-      if (taps_[i] <= (i > 0 ? taps_[i - 1] : -1) || taps_[i] >= std::ssize(tower_.blocks)) {
-        model.vision.reject("deepstack_visual_indexes", "must name blocks of the tower, in order");
+      if (taps_[i] <= (i > 0 ? taps_[i - 1] : -1) || taps_[i] >= std::ssize(tower_.layers)) {
+        model.vision.reject("deepstack_visual_indexes", "must name layers of the tower, in order");
       }
       mergers_.emplace_back(model, visual.under("deepstack_merger_list", i), merged, merged, decoder_width);
     }
@@ -159,7 +158,7 @@ class Encoder final : public TileEncoder {
  private:
   int merge_;
   Tower tower_;
-  std::vector<int> taps_;        ///< the blocks whose output the decoder's first layers get
+  std::vector<int> taps_;        ///< the layers whose output the decoder's first layers get
   std::vector<Merger> mergers_;  ///< for the last block, and then for each tap
 };
 
@@ -172,7 +171,7 @@ TowerSettings read_tower(const Settings& model, const Config& image_settings) {
       model.is_qwen3 ? Patching{model.patch, {0.5, 0.5, 0.5}, {0.5, 0.5, 0.5}} : clip_patching(model.patch);
   return {.width = width,
           .mlp_width = vision.size("intermediate_size"),
-          .blocks = vision.size("depth"),
+          .layers = vision.size("depth"),
           .heads = read_tower_heads(vision, "num_heads", width),
           .activation = read_activation(vision, "hidden_act", "silu"),
           .epsilon = kEpsilon,

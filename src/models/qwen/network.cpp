@@ -31,9 +31,9 @@ Decoder load_decoder(const Config& text, const WeightLoader& weights, bool is_qw
 }
 
 /// Each pair keeps its frequency and turns with one axis: in three runs, or in Qwen3-VL by turns.
-void share_out_axes(const Config& scaling, bool by_turns, Rotary& rotary) {
+void share_out_axes(const Config& scaling, bool by_turns, Rope& rope) {
   const auto sections = read_sections(scaling, by_turns);
-  const auto pairs = std::ssize(rotary.frequencies);
+  const auto pairs = std::ssize(rope.frequencies);
   if (sections.size() != 3 || std::ranges::min(sections) < 0 ||
       (!by_turns && std::int64_t{sections[0]} + sections[1] + sections[2] != pairs)) {
     scaling.reject("mrope_section", "must be three numbers that add up to half of a head");
@@ -41,10 +41,10 @@ void share_out_axes(const Config& scaling, bool by_turns, Rotary& rotary) {
   for (int pair = 0; pair < pairs; ++pair) {
     int axis = pair < sections[0] ? 0 : pair - std::int64_t{sections[0]} < sections[1] ? 1 : 2;
     if (by_turns) axis = pair / 3 < sections[pair % 3] ? pair % 3 : 0;
-    Frequency& frequency = rotary.frequencies[pair];
+    Frequency& frequency = rope.frequencies[pair];
     if (axis > 0) std::swap(frequency.t, axis == 1 ? frequency.y : frequency.x);
   }
-  rotary.counts_from_t = true;
+  rope.counts_from_t = true;
 }
 
 Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
@@ -55,7 +55,7 @@ Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
   constexpr std::string_view kTied = "tie_word_embeddings";
   const bool tied = config.get(kTied, !text.has(kTied)) || text.get(kTied, false);
   Network network{.decoder = load_decoder(text, weights, model.is_qwen3, tied)};
-  share_out_axes(rope_scaling(text), model.is_qwen3, network.decoder.rotary);
+  share_out_axes(rope_scaling(text), model.is_qwen3, network.decoder.rope);
   network.encoder = load_encoder(model, read_image_settings(folder), weights.for_images(), network.decoder);
   return network;
 }

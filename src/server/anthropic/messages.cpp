@@ -1,7 +1,7 @@
-#include "server/common/endpoints.h"
-#include "server/common/job.h"
 #include "server/anthropic/messages_reply.h"
 #include "server/anthropic/messages_request.h"
+#include "server/common/endpoints.h"
+#include "server/common/job.h"
 
 namespace fovea::server {
 

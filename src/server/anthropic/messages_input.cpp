@@ -1,7 +1,7 @@
 // Anthropic's messages and their blocks, as a chat.
 
-#include "server/common/blocks/conversation.h"
 #include "server/anthropic/messages_request.h"
+#include "server/common/blocks/conversation.h"
 #include "server/common/request/unsupported.h"
 
 namespace fovea::server {

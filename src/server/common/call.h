@@ -7,12 +7,12 @@
 
 #include "base/gate.h"
 #include "fovea/model.h"
+#include "server/api_error.h"
 #include "server/common/field.h"
 #include "server/common/json.h"
 #include "server/common/metrics.h"
 #include "server/common/reply/format.h"
 #include "server/common/slots.h"
-#include "server/api_error.h"
 #include "server/http/exchange.h"
 #include "server/options.h"
 

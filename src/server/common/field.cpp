@@ -5,8 +5,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "server/common/json_tree.h"
 #include "server/api_error.h"
+#include "server/common/json_tree.h"
 
 namespace fovea::server {
 

@@ -7,8 +7,8 @@
 #include <numeric>
 
 #include "fovea/types/error.h"
-#include "server/common/failures.h"
 #include "server/api_error.h"
+#include "server/common/failures.h"
 
 namespace fovea::server {
 namespace {

@@ -1,9 +1,9 @@
 #include "documents/render_side.h"
+#include "server/api_error.h"
 #include "server/common/endpoints.h"
 #include "server/common/reply/parts.h"
 #include "server/common/request/prompt_reader.h"
 #include "server/common/request/upload.h"
-#include "server/api_error.h"
 
 namespace fovea::server {
 namespace {

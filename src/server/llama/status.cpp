@@ -1,10 +1,10 @@
 #include <algorithm>
 
 #include "documents/reader.h"
+#include "server/api_error.h"
 #include "server/common/endpoints.h"
 #include "server/common/reply/parts.h"
 #include "server/common/request/settings.h"
-#include "server/api_error.h"
 #include "server/percent_decoding.h"
 
 namespace fovea::server {

@@ -3,11 +3,11 @@
 #include <optional>
 
 #include "documents/pipeline.h"
+#include "server/api_error.h"
 #include "server/common/endpoints.h"
 #include "server/common/job.h"
 #include "server/ocr/ocr_reply.h"
 #include "server/ocr/page_watch.h"
-#include "server/api_error.h"
 
 namespace fovea::server {
 namespace {

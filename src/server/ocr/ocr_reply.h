@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "server/ocr/ocr_request.h"
 #include "server/common/reply/parts.h"
+#include "server/ocr/ocr_request.h"
 
 namespace fovea::server {
 

@@ -6,10 +6,10 @@
 #include <sstream>
 
 #include "base/strings.h"
+#include "server/api_error.h"
 #include "server/common/request/prompt_reader.h"
 #include "server/common/request/settings.h"
 #include "server/common/request/unsupported.h"
-#include "server/api_error.h"
 
 namespace fovea::server {
 namespace {

@@ -3,8 +3,8 @@
 #include <chrono>
 #include <string_view>
 
-#include "server/ocr/ocr_request.h"
 #include "server/common/reply/parts.h"
+#include "server/ocr/ocr_request.h"
 
 namespace fovea::server {
 

@@ -1,7 +1,7 @@
 #include "server/common/endpoints.h"
 #include "server/common/job.h"
-#include "server/openai/chat.h"
 #include "server/llama/native.h"
+#include "server/openai/chat.h"
 #include "server/openai/text.h"
 
 namespace fovea::server {

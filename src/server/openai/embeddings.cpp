@@ -4,9 +4,9 @@
 #include <bit>
 #include <cmath>
 
+#include "server/api_error.h"
 #include "server/common/endpoints.h"
 #include "server/common/job.h"
-#include "server/api_error.h"
 #include "server/media/base64.h"
 
 namespace fovea::server {

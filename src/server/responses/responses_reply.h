@@ -3,10 +3,10 @@
 #include <string>
 
 #include "fovea/model.h"
+#include "server/api_error.h"
 #include "server/common/blocks/block_reply.h"
 #include "server/common/request/settings.h"
 #include "server/responses/responses_tools.h"
-#include "server/api_error.h"
 
 namespace fovea::server {
 

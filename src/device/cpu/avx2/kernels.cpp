@@ -6,7 +6,7 @@ static_assert(HWY_STATIC_TARGET == HWY_AVX2);
 namespace fovea::cpu {
 namespace {
 
-// Assembly, because GCC reorders the intrinsics' additions until the accumulators no longer fit in registers.
+// Assembly, because GCC reorders the intrinsics' options until the accumulators no longer fit in registers.
 struct Avx2 : Avx2Vectors {
   static constexpr int kRows = 6;
   static constexpr int kPanels = 1;

@@ -2,9 +2,9 @@
 
 #include <cstring>
 
-#include "quant/blocks.h"
 #include "device/cpu/kernels.h"
 #include "device/cpu/kernels/vector_of.h"
+#include "quant/blocks.h"
 
 namespace fovea::cpu {
 

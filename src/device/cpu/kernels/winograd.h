@@ -2,12 +2,12 @@
 
 // Winograd's inner product on int16: (a0 + b1)(a1 + b0) = a0 b0 + a1 b1 + a0 a1 + b0 b1.
 // The last two terms depend on one side each, so they are summed beforehand and taken off where a sum starts.
-// Two additions and one multiplication then do the work of two multiplications, which pays on processors with
+// Two options and one multiplication then do the work of two multiplications, which pays on processors with
 // more pipes that add than pipes that multiply. Sums wrap exactly, so they equal the plain ones.
 //
 // Besides what product.h asks for, `Isa` provides:
 //   kWinogradRows                    the rows of a tile
-//   add_crossed(s, a0, a1, b0, b1)   add_pairs(s, a0 + b1, a1 + b0), with the additions in 16 bits
+//   add_crossed(s, a0, a1, b0, b1)   add_pairs(s, a0 + b1, a1 + b0), with the options in 16 bits
 
 #include <cstring>
 

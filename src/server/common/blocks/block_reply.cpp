@@ -2,10 +2,10 @@
 
 #include <utility>
 
+#include "server/api_error.h"
 #include "server/common/field.h"
 #include "server/common/reply/parts.h"
 #include "server/common/reply/reasoning.h"
-#include "server/api_error.h"
 
 namespace fovea::server {
 

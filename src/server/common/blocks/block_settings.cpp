@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <array>
 
-#include "server/common/request/unsupported.h"
 #include "server/api_error.h"
+#include "server/common/request/unsupported.h"
 
 namespace fovea::server {
 namespace {

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "documents/render_side.h"
+#include "server/api_error.h"
 #include "server/common/failures.h"
 #include "server/common/request/prompt_reader.h"
 #include "server/common/request/upload.h"
-#include "server/api_error.h"
 
 namespace fovea::server {
 

@@ -1,0 +1,41 @@
+#include "nn/batch.h"
+
+#include <algorithm>
+#include <numeric>
+
+namespace fovea {
+
+TokenSelection::TokenSelection(const ForwardBatch& batch, Kind kind, float lora_scale) : kind_(kind) {
+  for (int first_row = 0; const BatchSequence& sequence : batch.sequences) {
+    std::vector<int>& tokens = by_sequence_.emplace_back(sequence.outputs.begin(), sequence.outputs.end());
+    if (kind == all) {
+      tokens.resize(sequence.layout.size());
+      std::iota(tokens.begin(), tokens.end(), 0);
+    }
+    for (const int token : tokens) rows_.push_back({0, first_row + token});
+    lora_scales_.resize(rows_.size(), sequence.variant.adapter ? lora_scale : 0);
+    first_row += static_cast<int>(sequence.layout.size());
+  }
+}
+
+Visible within_window(Visible visible, int index, int window) {
+  if (window > 0) visible.first = std::max(visible.first, index - window + 1);
+  return visible;
+}
+
+AttentionMetadata::AttentionMetadata(const ForwardBatch& batch, const TokenSelection& queries, int group,
+                                     int window) {
+  for (std::size_t i = 0; i < batch.sequences.size(); ++i) {
+    const BatchSequence& sequence = batch.sequences[i];
+    const std::span<const int> blocks = sequence.block_tables[group];
+    writes_.push_back({blocks, sequence.cached_tokens, static_cast<int>(sequence.layout.size())});
+    if (queries.of_sequence(i).empty()) continue;
+    std::vector<Visible>& visible = visible_.emplace_back();
+    for (const int token : queries.of_sequence(i))
+      visible.push_back(
+          within_window(sequence.layout[token].visible, sequence.cached_tokens + token, window));
+    reads_.push_back({blocks, visible});
+  }
+}
+
+}  // namespace fovea

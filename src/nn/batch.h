@@ -1,0 +1,76 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "device/device.h"
+
+namespace fovea {
+
+/// A sequence's recurrent state, with a tensor for each decoder layer that has one. Tensors never change, so
+/// a copy is a snapshot. It is empty before the first token.
+using RecurrentState = std::vector<Tensor>;
+
+/// One sequence's new tokens in a forward pass.
+struct BatchSequence {
+  std::vector<std::vector<int>> block_tables;  ///< for each KV cache group
+  int cached_tokens = 0;                       ///< that come before the new ones
+  std::span<const RowLayout> layout;           ///< each new token's position and attention range
+  std::span<const int> outputs;                ///< the new tokens whose hidden states are wanted
+  Variant variant;
+
+  RecurrentState recurrent;  ///< after the cached tokens
+  /// The pass fills in the recurrent state after each of its last tokens, as many as there are entries here.
+  std::vector<RecurrentState> snapshots;
+};
+
+/// The input of one forward pass: the new tokens of any number of sequences, packed without padding. Prefill
+/// chunks and decode tokens share a batch.
+struct ForwardBatch {
+  Tensor embeddings;              ///< a row for each token, sequence after sequence
+  std::vector<Tensor> deepstack;  ///< added after the first layers, one each
+  std::vector<BatchSequence> sequences;
+};
+
+/// All of a batch's tokens, or only its outputs.
+class TokenSelection {
+ public:
+  enum Kind : bool { all, outputs };
+
+  TokenSelection(const ForwardBatch& batch, Kind kind, float lora_scale);
+
+  bool empty() const { return rows_.empty(); }
+  /// The selected tokens of one sequence, counted from its first new one.
+  std::span<const int> of_sequence(std::size_t index) const { return by_sequence_[index]; }
+  std::span<const float> lora_scales() const { return lora_scales_; }
+
+  /// `x` has a row for each token of the batch.
+  Tensor select(Device& device, const Tensor& x) const {
+    return kind_ == all ? x : select_rows(device, x, rows_);
+  }
+
+ private:
+  Kind kind_;
+  std::vector<RowRef> rows_;
+  std::vector<std::vector<int>> by_sequence_;
+  std::vector<float> lora_scales_;
+};
+
+/// What a token attends to under a sliding window, where 0 is none. `index` is its place in its sequence.
+Visible within_window(Visible visible, int index, int window);
+
+/// Where a batch writes and reads in one KV cache group. All layers of the group share it.
+class AttentionMetadata {
+ public:
+  AttentionMetadata(const ForwardBatch& batch, const TokenSelection& queries, int group, int window);
+
+  std::span<const CacheWrite> writes() const { return writes_; }
+  std::span<const CacheRead> reads() const { return reads_; }
+
+ private:
+  std::vector<CacheWrite> writes_;
+  std::vector<std::vector<Visible>> visible_;
+  std::vector<CacheRead> reads_;
+};
+
+}  // namespace fovea
