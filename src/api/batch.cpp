@@ -57,10 +57,8 @@ void Sequence::truncate(int length) {
   if (!state_) return;
   const int restorable = state_->fork().last_restorable(length, state_->pool(), state_->layout());
   if (restorable != length) {
-    fail(
-        "cannot truncate to {} rows, inside a bidirectional span or a recurrent state; the last point before "
-        "is {}",
-        length, restorable);
+    fail("cannot truncate to {} rows, inside the {} that starts at row {}", length,
+         state_->pool().recurrent_bytes() > 0 ? "recurrent state" : "bidirectional span", restorable);
   }
   state_->truncate(length);
 }

@@ -56,7 +56,8 @@ void PrefixCache::insert(const TokenKeys& keys, const StatePrefix& prefix, Varia
   try {
     std::string parent = root_of(keys, variant);
     for (int first = 0; first < prefix.tokens; first += kKvBlockSize) {
-      path.push_back(add(node_key(parent, keys, first, prefix.tokens), prefix.blocks[first / kKvBlockSize]));
+      path.push_back(
+          add(node_key(parent, keys, first, prefix.tokens), prefix.blocks[first / kKvBlockSize], first));
       parent = path.back()->second.id;
     }
     for (const auto& snapshot : prefix.snapshots) {
@@ -101,7 +102,7 @@ void PrefixCache::evict_sparse() {
   }
 }
 
-PrefixCache::Nodes::iterator PrefixCache::add(std::string key, const LogicalBlock& block) {
+PrefixCache::Nodes::iterator PrefixCache::add(std::string key, const LogicalBlock& block, int first) {
   auto node = nodes_.lower_bound(key);
   if (node != nodes_.end() && node->first == key) {
     // Equal tokens have equal bits, so it does not matter whose blocks fill the gaps.
@@ -113,12 +114,13 @@ PrefixCache::Nodes::iterator PrefixCache::add(std::string key, const LogicalBloc
     return node;
   }
   if (node != nodes_.end() && node->first.starts_with(key)) return node;
+  // A lookup may find either of two siblings, so both need the snapshots within their common tokens.
   Snapshots snapshots;
-  if (node != nodes_.begin() && key.starts_with(std::prev(node)->first)) {
-    // This block replaces a shorter version of itself.
-    snapshots = std::prev(node)->second.snapshots;
-    erase(std::prev(node));
-  }
+  if (const auto [sibling, common] = best_match(key); common > 0)
+    snapshots.insert(sibling->second.snapshots.begin(),
+                     sibling->second.snapshots.upper_bound(first + common));
+  // This block replaces a shorter version of itself.
+  if (node != nodes_.begin() && key.starts_with(std::prev(node)->first)) erase(std::prev(node));
 
   std::list<const std::string*> position(1);
   node = nodes_.emplace_hint(

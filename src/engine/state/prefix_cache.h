@@ -51,7 +51,8 @@ class PrefixCache {
   };
 
   Match best_match(const std::string& key);
-  Nodes::iterator add(std::string key, const LogicalBlock& block);
+  /// `first` is the index of the block's first token.
+  Nodes::iterator add(std::string key, const LogicalBlock& block, int first);
   void erase(Nodes::iterator node);
   /// The tokens that no sibling has too.
   int own_tokens(Nodes::iterator node) const;
