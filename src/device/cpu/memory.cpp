@@ -18,10 +18,12 @@ constexpr std::size_t kHugePage = std::size_t{2} << 20;
 constexpr std::size_t kArenaMapping = std::size_t{256} << 20;
 constexpr std::size_t kSmallestPooled = std::size_t{64} << 10;
 
+/// Aligned by hand, since glibc's aligned allocation bypasses its caches and slows a small model's decode step.
 Memory heap_memory(std::size_t bytes) {
-  constexpr std::align_val_t kAlignment{kCacheLine};
-  return {static_cast<std::byte*>(::operator new(bytes, kAlignment)),
-          [](std::byte* data) { ::operator delete(data, kAlignment); }};
+  std::size_t space = bytes + kCacheLine;
+  const auto owner = std::make_shared_for_overwrite<std::byte[]>(space);
+  void* start = owner.get();
+  return {owner, static_cast<std::byte*>(std::align(kCacheLine, bytes, start, space))};
 }
 
 }  // namespace
