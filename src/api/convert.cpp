@@ -37,7 +37,7 @@ bool have_same_bytes(const fs::path& one, const fs::path& other) {
 }
 
 [[noreturn]] void refuse_to_replace(const fs::path& path) {
-  fail("{} is there already; choose another folder, or give --force to replace it", path.string());
+  fail({remedy::set(Setting::overwrites)}, "{} is there already and would be replaced", path.string());
 }
 
 /// Files are written under other names, and get their own only once all of them are whole.

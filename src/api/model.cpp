@@ -91,7 +91,7 @@ PromptCost Model::cost(const Prompt& prompt) const {
 
 ImageCost Model::image_cost(Size size, const ImageBudget& budget) const {
   const LoadedModel& model = engine_->model;
-  if (!model.tiler) fail("this model {}", why_no_images(model.may_take_projector));
+  if (!model.tiler) refuse_images("this model", model.may_take_projector);
   return model.tiler->plan(size, model.image_limits, budget).cost();
 }
 

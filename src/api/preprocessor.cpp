@@ -39,7 +39,7 @@ Preprocessor Preprocessor::load(const std::string& model, const DownloadOptions&
 Preprocessor Preprocessor::load(const std::string& model, const ModelOptions& options) {
   const Checkpoint checkpoint = Checkpoint::open(model, options);
   const auto load_tiler = checkpoint.family->load_tiler;
-  if (load_tiler == nullptr) fail("{} {}", model, why_no_images(checkpoint.may_take_projector));
+  if (load_tiler == nullptr) refuse_images(model, checkpoint.may_take_projector);
   return Preprocessor(load_tiler(checkpoint.folder));
 }
 

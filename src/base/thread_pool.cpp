@@ -83,7 +83,8 @@ ThreadPool::ThreadPool(int threads) : waiters_(std::max(threads, 1)) {
     for (int i = 1; i < threads; ++i) workers_.emplace_back([this, i] { work(i); });
   } catch (const std::system_error& error) {
     stop_workers();
-    throw EngineFailure(fmt::format("cannot start {} threads ({}); lower -t", threads, error.what()));
+    throw EngineFailure(fmt::format("cannot start {} threads ({})", threads, error.what()),
+                        {remedy::lower(Setting::threads)});
   } catch (...) {
     stop_workers();
     throw;

@@ -1,6 +1,6 @@
 add_executable(fovea_cli
   answer.cpp arguments.cpp chat.cpp chat_input.cpp convert.cpp files.cpp flag_checks.cpp flag_groups.cpp
-  inspect.cpp interrupt.cpp line_reader.cpp llama_flags.cpp loading.cpp main.cpp pull.cpp reporter.cpp run.cpp
+  inspect.cpp interrupt.cpp line_reader.cpp llama_flags.cpp loading.cpp main.cpp pull.cpp remedies.cpp reporter.cpp run.cpp
   serve.cpp serve_arguments.cpp streams.cpp
   bench/bench.cpp bench/host.cpp bench/json_report.cpp bench/own.cpp bench/peer.cpp bench/picture.cpp
   bench/results.cpp bench/text_report.cpp

@@ -53,7 +53,8 @@ Message user_message(const std::vector<Image>& images, const std::string& text) 
 }
 
 Completion generate(Model& model, const Prompt& prompt, GenerationOptions options, Reporter& reporter) {
-  for (const std::string& notice : model.cost(prompt).notices) reporter.note_once(notice);
+  for (const std::string& notice : model.cost(prompt).notices)
+    reporter.note_once(notice + " (--image-max-tokens)");
   options.on_progress = [&](const Progress& progress) { reporter.show(progress); };
   Completion completion = interruptible([&](const std::stop_token& stop) {
     options.stop = stop;

@@ -193,15 +193,20 @@ void read_flag_files(Flags& flags) {
 }
 
 template <typename Flags>
-void add_command(CLI::App& app, const char* name, const char* help, Invocation& invocation) {
+void add_command(CLI::App& app, const char* name, const char* help, Command& chosen, bool& offline) {
   const auto flags = std::make_shared<Flags>();
   CLI::App& command = *app.add_subcommand(name, help)->group("Commands");
-  add_program_flags(command, invocation.offline);
+  add_program_flags(command, offline);
   describe(command, *flags);
-  command.callback([flags, &invocation] {
+  command.callback([flags, &chosen, &offline] {
     check_flags(*flags);
     read_flag_files(*flags);
-    invocation.command = *flags;
+    if constexpr (std::is_same_v<Flags, ConvertCommand>) {
+      flags->options.download.offline = offline;
+    } else {
+      flags->model.options.download.offline = offline;
+    }
+    chosen = *flags;
   });
 }
 
@@ -229,40 +234,42 @@ void respell_flags(const CLI::App& app, std::vector<std::string>& arguments) {
 
 }  // namespace
 
-Invocation parse_arguments(std::vector<std::string> arguments) {
-  Invocation invocation;
+Command parse_arguments(std::vector<std::string> arguments) {
+  Command chosen;
+  bool offline = false;
   CLI::App app("Runs vision-language models.", "fovea");
   app.footer(
       R"(Example: fovea run -m HuggingFaceTB/SmolVLM-256M-Instruct --image photo.jpg -p "What is this?")");
   app.option_defaults()->take_last();
   app.require_subcommand(0, 1);
-  add_program_flags(app, invocation.offline);
+  add_program_flags(app, offline);
   add_description_flags(app);
-  add_command<RunCommand>(app, "run", "Answer one question", invocation);
-  add_command<ChatCommand>(app, "chat", "Hold a conversation in the terminal", invocation);
-  add_command<OcrCommand>(app, "ocr", "Turn documents into text", invocation);
-  add_command<ServeCommand>(app, "serve", "Serve the OpenAI, Anthropic and llama-server APIs", invocation);
-  add_command<InspectCommand>(app, "inspect", "Show what a model sees of an image", invocation);
-  add_command<PullCommand>(app, "pull", "Download a model and print its path", invocation);
-  add_command<ConvertCommand>(app, "convert", "Write a model as GGUF files", invocation);
-  add_command<BenchCommand>(app, "bench", "Measure the machine, a model and its peers", invocation);
+  add_command<RunCommand>(app, "run", "Answer one question", chosen, offline);
+  add_command<ChatCommand>(app, "chat", "Hold a conversation in the terminal", chosen, offline);
+  add_command<OcrCommand>(app, "ocr", "Turn documents into text", chosen, offline);
+  add_command<ServeCommand>(app, "serve", "Serve the OpenAI, Anthropic and llama-server APIs", chosen,
+                            offline);
+  add_command<InspectCommand>(app, "inspect", "Show what a model sees of an image", chosen, offline);
+  add_command<PullCommand>(app, "pull", "Download a model and print its path", chosen, offline);
+  add_command<ConvertCommand>(app, "convert", "Write a model as GGUF files", chosen, offline);
+  add_command<BenchCommand>(app, "bench", "Measure the machine, a model and its peers", chosen, offline);
 
   respell_flags(app, arguments);
   std::ranges::reverse(arguments);  // CLI11 takes them from the back
   try {
     app.parse(arguments);
   } catch (const TextRequested& request) {
-    return {PrintCommand{request.text}};
+    return PrintCommand{request.text};
   } catch (const DevicesRequested&) {
-    return {ListDevicesCommand{}};
+    return ListDevicesCommand{};
   } catch (const CLI::CallForHelp&) {
-    return {PrintCommand{app.help()}};
+    return PrintCommand{app.help()};
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
   }
   if (app.get_subcommands().empty())
     throw UsageError("name a command: run, chat, ocr, serve, inspect, pull, convert or bench");
-  return invocation;
+  return chosen;
 }
 
 }  // namespace fovea::cli

@@ -13,12 +13,7 @@ class UsageError : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-struct Invocation {
-  Command command;
-  bool offline = false;
-};
-
 /// `arguments` leaves out the program's name. Throws UsageError.
-Invocation parse_arguments(std::vector<std::string> arguments);
+Command parse_arguments(std::vector<std::string> arguments);
 
 }  // namespace fovea::cli

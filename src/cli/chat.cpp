@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/line_reader.h"
 #include "cli/loading.h"
+#include "cli/remedies.h"
 #include "cli/streams.h"
 
 namespace fovea::cli {
@@ -59,7 +60,7 @@ class Conversation {
       reporter_.note("interrupted");
       if (printed.empty()) return true;
     } catch (const Error& error) {
-      report_error(error.what());
+      report_error(in_flags(error));
       reporter_.note(fmt::format("the message{} left out of the conversation; /clear starts a new one",
                                  attached_.empty() ? " was" : " and its images were"));
       attached_.clear();
@@ -113,7 +114,7 @@ void execute(const ChatCommand& chat) {
         ++failures;
       }
     } catch (const Error& error) {
-      report_error(error.what());
+      report_error(in_flags(error));
       ++failures;
     }
   }

@@ -18,7 +18,7 @@ void execute(const ConvertCommand& convert) {
   options.on_written = [&](const DownloadProgress& progress) { reporter.show(progress, "writing"); };
   options.on_warning = [&](const std::string& warning) { reporter.note("warning: " + warning); };
   const std::vector<std::filesystem::path> paths = interruptible([&](const std::stop_token& stop) {
-    options.download = reported_download(reporter, stop);
+    report_download(options.download, reporter, stop);
     return fovea::convert(convert.model, convert.folder, options);
   });
   reporter.erase_bar();

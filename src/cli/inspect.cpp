@@ -44,7 +44,7 @@ void execute(const InspectCommand& inspect) {
     });
     reporter.erase_bar();
     cost = preprocessor.cost(image.info().size, inspect.image_budget);
-    if (!cost->notice.empty()) reporter.note(image.name() + ": " + cost->notice);
+    if (!cost->notice.empty()) reporter.note(image.name() + ": " + cost->notice + " (--image-max-tokens)");
     if (!inspect.tiles_file.empty()) {
       const Image decoded = Image::from_pixels(std::move(pixels), image.name());
       write_file(inspect.tiles_file, to_png(preprocessor.draw_tiles(decoded, inspect.image_budget)));

@@ -43,18 +43,17 @@ Image open_image(const std::string& source, Reporter& reporter) {
   return image;
 }
 
-DownloadOptions reported_download(Reporter& reporter, const std::stop_token& stop) {
-  return {.on_progress = [&reporter](const DownloadProgress& progress) { reporter.show(progress); },
-          .stop = stop,
-          .on_notice =
-              [&reporter](const std::string& line) {
-                reporter.note(line);
-                reporter.release();
-              }};
+void report_download(DownloadOptions& download, Reporter& reporter, const std::stop_token& stop) {
+  download.on_progress = [&reporter](const DownloadProgress& progress) { reporter.show(progress); };
+  download.on_notice = [&reporter](const std::string& line) {
+    reporter.note(line);
+    reporter.release();
+  };
+  download.stop = stop;
 }
 
 ModelOptions with_reported_download(ModelOptions options, Reporter& reporter, const std::stop_token& stop) {
-  options.download = reported_download(reporter, stop);
+  report_download(options.download, reporter, stop);
   return options;
 }
 
@@ -62,7 +61,7 @@ LoadedModel load_model(const ModelFlags& flags, Reporter& reporter, const std::s
   Stopwatch since_download;
   ModelOptions options = flags.options;
   if (flags.gpu_layers == 0) options.device = "cpu";
-  options.download = reported_download(reporter, stop);
+  report_download(options.download, reporter, stop);
   options.download.on_progress = [&](const DownloadProgress& progress) {
     reporter.show(progress);
     since_download = {};

@@ -12,7 +12,7 @@ namespace fovea::cli {
 /// Reads the header of a file, a URL or standard input, and notes any pages that will be left out.
 Image open_image(const std::string& source, Reporter& reporter);
 
-DownloadOptions reported_download(Reporter& reporter, const std::stop_token& stop);
+void report_download(DownloadOptions& download, Reporter& reporter, const std::stop_token& stop);
 ModelOptions with_reported_download(ModelOptions options, Reporter& reporter, const std::stop_token& stop);
 
 struct LoadedModel {

@@ -7,6 +7,7 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/interrupt.h"
+#include "cli/remedies.h"
 #include "cli/reporter.h"
 #include "cli/streams.h"
 #include "fovea/system.h"
@@ -31,9 +32,7 @@ int run_program(std::vector<std::string> arguments) {
   try {
     prepare_streams();
     handle_interrupts();
-    const Invocation invocation = parse_arguments(std::move(arguments));
-    if (invocation.offline) setenv("HF_HUB_OFFLINE", "1", 1);
-    std::visit([](const auto& command) { execute(command); }, invocation.command);
+    std::visit([](const auto& command) { execute(command); }, parse_arguments(std::move(arguments)));
     return EXIT_SUCCESS;
   } catch (const UsageError& error) {
     report_error(fmt::format("{} (see --help)", error.what()));
@@ -41,6 +40,8 @@ int run_program(std::vector<std::string> arguments) {
   } catch (const Cancelled&) {
     write_diagnostic("fovea: interrupted\n");
     return interrupted_status();
+  } catch (const Error& error) {
+    report_error(in_flags(error));
   } catch (const std::bad_alloc&) {
     report_error("out of memory");
   } catch (const std::exception& error) {

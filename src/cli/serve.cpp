@@ -44,6 +44,8 @@ ModelFlags model_flags(const ServeCommand& serve) {
   ModelFlags model = serve.model;
   ModelOptions& options = model.options;
   options.batch_rows = serve.micro_batch_rows.value_or(options.batch_rows);
+  options.download.token = serve.hub_token;
+  if (const char* mirror = std::getenv("MODEL_ENDPOINT")) options.download.endpoint = mirror;
   if (options.kv_tokens == 0 && options.context > 0) {
     const std::int64_t for_all = kFewestTokensEach * serve.api.parallel;
     options.kv_tokens = std::max(options.context, static_cast<int>(for_all));
@@ -91,16 +93,9 @@ server::ApiOptions api_options(const ServeCommand& serve) {
   return api;
 }
 
-void set_hub_variables(const ServeCommand& serve) {
-  if (!serve.hub_token.empty()) setenv("HF_TOKEN", serve.hub_token.c_str(), 1);
-  const char* mirror = std::getenv("MODEL_ENDPOINT");
-  if (mirror != nullptr && *mirror != '\0') setenv("HF_ENDPOINT", mirror, 1);
-}
-
 }  // namespace
 
 void execute(const ServeCommand& serve) {
-  set_hub_variables(serve);
   const server::ServerOptions options = server_options(serve);
   const ModelFlags model = model_flags(serve);
   server::ApiOptions api = api_options(serve);

@@ -38,12 +38,10 @@ std::vector<GpuInfo> gpus_meant_by(const std::string& name) {
   }
   std::erase_if(gpus, [&](const GpuInfo& gpu) { return !is(gpu.name); });
   if (!gpus.empty()) return gpus;
-  if (!has_gpu_support())
-    fail("there is no device '{}'; --list-devices shows the choices, and `make gpu` builds fovea for GPUs",
-         name);
   if (name.find(',') != name.npos)
-    fail("a model runs on one device, not on '{}'; --list-devices shows the choices", name);
-  fail("there is no device '{}'; --list-devices shows the choices", name);
+    fail({remedy::set(Setting::device)}, "a model runs on one device, not on '{}'", name);
+  fail({remedy::set(Setting::device)}, "there is no device '{}'{}", name,
+       has_gpu_support() ? "" : " in this build, as only `make gpu` builds fovea for GPUs");
 }
 
 std::unique_ptr<Device> open_cpu(std::shared_ptr<ThreadPool> pool, Precision precision,

@@ -48,9 +48,9 @@ bool starts_at(const HttpResponse& response, std::uint64_t offset) {
 
 HubClient::HubClient(HubName name, const DownloadOptions& options)
     : name_(std::move(name)),
-      endpoint_(hub_environment::endpoint()),
+      endpoint_(hub_environment::endpoint(options)),
       options_(options),
-      login_(hub_environment::token(), options),
+      login_(hub_environment::token(options), options),
       http_(options.stop) {}
 
 HubListing HubClient::list() {

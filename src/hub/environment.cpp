@@ -91,18 +91,19 @@ fs::path llama_cache_folder() {
 #endif
 }
 
-std::string endpoint() {
-  std::string url = variable("HF_ENDPOINT");
+std::string endpoint(const DownloadOptions& options) {
+  std::string url = options.endpoint.empty() ? variable("HF_ENDPOINT") : options.endpoint;
   if (url.empty()) return "https://huggingface.co";
   if (!url.starts_with("http://") && !url.starts_with("https://")) {
-    fail("HF_ENDPOINT must start with https:// or http://, but is {}", printable(url));
+    fail("{} must start with https:// or http://, but is {}",
+         options.endpoint.empty() ? "HF_ENDPOINT" : "the Hub's endpoint", printable(url));
   }
   while (url.ends_with('/')) url.pop_back();
   return url;
 }
 
-Token token() {
-  Token found;
+Token token(const DownloadOptions& options) {
+  Token found{std::string(trimmed(options.token)), "the options"};
   for (const char* name : {"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"}) {
     if (found.value.empty()) found = {std::string(trimmed(variable(name))), name};
   }
@@ -116,9 +117,9 @@ Token token() {
   return found;
 }
 
-bool offline() {
+bool offline(const DownloadOptions& options) {
   const std::string value = variable("HF_HUB_OFFLINE");
-  return is_on(value.empty() ? variable("TRANSFORMERS_OFFLINE") : value);
+  return options.offline || is_on(value.empty() ? variable("TRANSFORMERS_OFFLINE") : value);
 }
 
 bool avoids_links() {

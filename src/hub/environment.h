@@ -4,7 +4,10 @@
 #include <filesystem>
 #include <string>
 
+#include "fovea/types/download.h"
+
 /// The settings that huggingface_hub and llama.cpp take from the environment, with the same meanings.
+/// A field of DownloadOptions that is set comes first.
 namespace fovea::hub_environment {
 
 /// HF_HUB_CACHE, else hub/ in HF_HOME, which defaults to huggingface/ in XDG_CACHE_HOME or ~/.cache.
@@ -17,7 +20,7 @@ std::filesystem::path assets_folder();
 std::filesystem::path llama_cache_folder();
 
 /// HF_ENDPOINT or the public Hub, with no final slash.
-std::string endpoint();
+std::string endpoint(const DownloadOptions& options);
 
 struct Token {
   std::string value;
@@ -26,10 +29,10 @@ struct Token {
 
 /// HF_TOKEN or its older name, else the file that `hf auth login` writes, else empty.
 /// HF_HUB_DISABLE_IMPLICIT_TOKEN leaves the file unread.
-Token token();
+Token token(const DownloadOptions& options);
 
 /// HF_HUB_OFFLINE, else TRANSFORMERS_OFFLINE.
-bool offline();
+bool offline(const DownloadOptions& options);
 
 /// HF_HUB_DISABLE_SYMLINKS.
 bool avoids_links();

@@ -46,7 +46,7 @@ std::optional<GgufPaths> find_in_folder(const fs::path& folder, const ModelOptio
   const std::string shown = printable(folder.string());
   if (models.size() > 1) fail("{} holds several GGUF models; give one of {}", shown, listed(models));
   if (projectors.size() > 1) {
-    fail("{} holds several projectors; give --mmproj one of {}", shown, listed(projectors));
+    fail({remedy::set(Setting::projector)}, "{} holds several projectors: {}", shown, listed(projectors));
   }
   if (projectors.empty()) return GgufPaths{folder / models.front()};
   return GgufPaths{.model = folder / models.front(),
@@ -75,7 +75,8 @@ std::optional<GgufPaths> find_model(const std::string& name, const ModelOptions&
       fs::exists(status) || (name.ends_with(".gguf") && options.hub_file.empty() && !is_url(name));
   const std::optional<GgufRequest> request = is_local ? std::nullopt : parse_request(name, options);
   if (!request && !options.hub_file.empty()) {
-    fail("--hf-file picks a file of a Hub repository, and {} is not one", printable(name));
+    fail({remedy::unset(Setting::hub_file)}, "{} is not a Hub repository, so it has no file to pick",
+         printable(name));
   }
   if (!request && !is_local) return std::nullopt;
   if (!request && !fs::is_directory(status)) {
@@ -85,7 +86,8 @@ std::optional<GgufPaths> find_model(const std::string& name, const ModelOptions&
   std::optional<GgufPaths> paths =
       request ? pull_gguf(*request, options.download, check) : find_in_folder(name, options);
   if (!paths && !options.projector.empty()) {
-    fail("{} is not a GGUF model, so it takes no projector; leave out --mmproj", printable(name));
+    fail({remedy::unset(Setting::projector)}, "{} is not a GGUF model, so it takes no projector",
+         printable(name));
   }
   return paths;
 }
@@ -116,7 +118,7 @@ std::optional<GgufPaths> find_gguf(const std::string& name, const ModelOptions& 
   const std::string& projector = options.projector;
   // First, so that a mistyped path costs no download.
   if (!projector.empty() && !is_url(projector))
-    require_gguf(projector, "--mmproj takes the model's mmproj file");
+    require_gguf(projector, "the projector is the model's mmproj file");
   std::optional<GgufPaths> paths = find_model(name, options, check);
   if (paths && !projector.empty()) {
     paths->projector = is_url(projector) ? download_gguf(projector, options.download) : fs::path(projector);

@@ -47,8 +47,8 @@ fs::path pull(const HubName& name, ModelFiles files, const DownloadOptions& opti
   const HubCache cache(root, name);
   const std::optional<std::string> commit = cache.commit();
   if (commit && is_cached(cache, *commit, files)) return cache.snapshot(*commit);
-  if (hub_environment::offline()) {
-    fail("{} is {} the cache at {}; unset HF_HUB_OFFLINE to download it", name.text(),
+  if (hub_environment::offline(options)) {
+    fail("{} is {} the cache at {}, and offline mode (HF_HUB_OFFLINE) forbids downloading it", name.text(),
          commit && is_cached(cache, *commit, ModelFiles::configuration) ? "only partly in"
                                                                         : "neither a folder nor in",
          root.string());

@@ -123,9 +123,9 @@ std::optional<GgufPaths> pull_gguf(const GgufRequest& request, const DownloadOpt
   const std::string model = request.name.text();
   Cached cached = find_cached(request, cache, here);
   if (cached.is_final) return cached.paths;
-  if (hub_environment::offline()) {
+  if (hub_environment::offline(options)) {
     if (cached.paths || !request.names_a_file()) return cached.paths;
-    fail("{} of {} is not in the cache at {}; unset HF_HUB_OFFLINE to download it",
+    fail("{} of {} is not in the cache at {}, and offline mode (HF_HUB_OFFLINE) forbids downloading it",
          printable(request.file.empty() ? request.quant : request.file), model, root.string());
   }
 

@@ -39,9 +39,9 @@ bool is_cut_short(const fs::path& file) {
   }
 }
 
-hub_environment::Token token_for(const std::string& url) {
-  return http_origin(url) == http_origin(hub_environment::endpoint()) ? hub_environment::token()
-                                                                      : hub_environment::Token{};
+hub_environment::Token token_for(const std::string& url, const DownloadOptions& options) {
+  return http_origin(url) == http_origin(hub_environment::endpoint(options)) ? hub_environment::token(options)
+                                                                             : hub_environment::Token{};
 }
 
 /// There is no checksum to go by, so a download resumes only if the server vouches that the file is the same.
@@ -56,7 +56,7 @@ class UrlDownload {
         options_(options),
         file_(partial_),
         size_(size_on_disk(partial_).value_or(0)),
-        login_(token_for(url_), options),
+        login_(token_for(url_, options), options),
         http_(options.stop) {}
 
   void run() {
@@ -163,8 +163,9 @@ fs::path download_gguf(const std::string& url, const DownloadOptions& options) {
   const std::string hash = Hasher().add(url).finish().substr(0, kHashDigits);
   fs::path path = hub_environment::assets_folder() / "fovea" / "downloads" / hash / file_name(url);
   if (is_file(path)) return path;
-  if (hub_environment::offline()) {
-    fail("{} from {} is not in the cache; unset HF_HUB_OFFLINE to download it", file_name(url), origin);
+  if (hub_environment::offline(options)) {
+    fail("{} from {} is not in the cache, and offline mode (HF_HUB_OFFLINE) forbids downloading it",
+         file_name(url), origin);
   }
   const FileLock lock(path.string() + ".lock", options.stop);
   if (!is_file(path)) UrlDownload(url, path, options).run();

@@ -18,7 +18,7 @@ auto in_picture(const std::string& name, const Work& work) {
   } catch (const Cancelled&) {
     throw;
   } catch (const Error& error) {
-    fail("{}: {}", name, error.what());
+    fail_in(name, error);
   }
 }
 

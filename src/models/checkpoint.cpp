@@ -1,5 +1,6 @@
 #include "models/checkpoint.h"
 
+#include "base/error.h"
 #include "models/folder_tokenizer.h"
 #include "models/gguf/reader.h"
 #include "models/support.h"
@@ -29,10 +30,9 @@ Tokenizer Checkpoint::take_tokenizer() {
   return read_tokenizer(folder, family->split_pattern);
 }
 
-std::string_view why_no_images(bool may_take_projector) {
-  return may_take_projector
-             ? "reads only text, as no projector is loaded; if it has one, give that to --mmproj"
-             : "reads only text, not images";
+void refuse_images(std::string_view model, bool may_take_projector) {
+  if (!may_take_projector) fail("{} reads only text, not images", model);
+  fail({remedy::set(Setting::projector)}, "{} reads only text, as no projector is loaded", model);
 }
 
 }  // namespace fovea

@@ -32,7 +32,7 @@ struct Checkpoint {
   std::vector<std::string> warnings;
 };
 
-/// Why a model without a tiler cannot be given an image.
-std::string_view why_no_images(bool may_take_projector);
+/// Fails with the reason why a model without a tiler cannot be given an image.
+[[noreturn]] void refuse_images(std::string_view model, bool may_take_projector);
 
 }  // namespace fovea

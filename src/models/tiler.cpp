@@ -11,7 +11,9 @@ ImagePlan Tiler::plan(Size image, const ImageBudget& limits, const ImageBudget& 
   if (image.width < 1 || image.height < 1) fail("an image cannot be {}x{} pixels", image.width, image.height);
   const int least = limits.min_tokens.value_or(0);
   const int most = limits.max_tokens.value_or(INT_MAX);
-  if (least > most) fail("--image-min-tokens {} is above --image-max-tokens {}", least, most);
+  if (least > most)
+    fail({remedy::lower(Setting::image_min_tokens), remedy::raise(Setting::image_max_tokens)},
+         "an image cannot have at least {} tokens and at most {}", least, most);
 
   const DetailRange range = detail_range();
   const int first_detail = range.fills_budget && limits.max_tokens ? range.most : range.usual;
@@ -19,8 +21,8 @@ ImagePlan Tiler::plan(Size image, const ImageBudget& limits, const ImageBudget& 
   raise_to(least, image, step);
   lower_to(most, image, step);
   if (step.plan.tokens() > most) {
-    fail("this model needs at least {} tokens for an image; raise --image-max-tokens from {}",
-         step.plan.tokens(), most);
+    fail({remedy::raise(Setting::image_max_tokens)},
+         "this model needs at least {} tokens for an image, but the limit is {}", step.plan.tokens(), most);
   }
 
   if (request.min_tokens > step.plan.tokens()) {

@@ -93,7 +93,7 @@ TEST_F(ModelFolderTest, UsesACachedModelAsFarAsItIsThere) {
   const std::string commit(40, 'a');
   const std::string snapshot = "models--acme--tiny/snapshots/" + commit;
   cache_.write("models--acme--tiny/refs/main", commit);
-  EXPECT_THAT(opening("acme/tiny", ModelFiles::configuration), fails_with("unset HF_HUB_OFFLINE"));
+  EXPECT_THAT(opening("acme/tiny", ModelFiles::configuration), fails_with("offline mode (HF_HUB_OFFLINE)"));
 
   cache_.write(snapshot + "/config.json", "{}");
   EXPECT_EQ(find_folder("acme/tiny", ModelFiles::configuration).path(), cache_.path() / snapshot);

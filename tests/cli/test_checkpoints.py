@@ -249,7 +249,8 @@ def test_qwen_says_when_its_default_budget_scales_a_picture_down(fovea, copy_of,
     Image.new("RGB", (4032, 3024)).save(tmp_path / "photo.png")
     command = ("inspect", tmp_path / "photo.png", "-m", model, "--json")
     usual, full = fovea(*command), fovea(*command, "--image-max-tokens", 11844)
-    assert "to 1664x1248 pixels, which is 2028 tokens; --image-max-tokens 11844" in usual.stderr
+    assert "to 1664x1248 pixels, which is 2028 tokens" in usual.stderr
+    assert "11844 image tokens (--image-max-tokens)" in usual.stderr
     assert (json.loads(full.stdout)["image_tokens"], full.stderr) == (11844, "")
     assert json.loads(fovea(*command, "--image-min-tokens", 3000).stdout)["image_tokens"] == 64 * 48
     # The notice needs only the plan, and the context then ends the run.

@@ -438,7 +438,7 @@ class TestRefusal:
             ("acme/other", {"HF_TOKEN": "hf_any"}, "check the spelling"),
             (NAME + "@v9", {}, "has no revision v9"),
             (NAME + "@../../up", {}, "OWNER/NAME"),
-            (NAME, {"HF_HUB_OFFLINE": "1"}, "unset HF_HUB_OFFLINE"),
+            (NAME, {"HF_HUB_OFFLINE": "1"}, "offline mode (HF_HUB_OFFLINE)"),
             (NAME, {"TRANSFORMERS_OFFLINE": "1"}, "nor in the cache"),
             (NAME, {"HF_ENDPOINT": "127.0.0.1"}, "HF_ENDPOINT must start with"),
             (NAME, {"HF_TOKEN": "a\r\nb"}, "white space"),

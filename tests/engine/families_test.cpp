@@ -135,7 +135,7 @@ TEST(Budget, TheModelsLimitsAreCheckedAtLoadAndBindEveryPrompt) {
       [] {
         load_tiny("phi4mm", {.image_limits = {900, 800}});
       },
-      fails_with("is above --image-max-tokens"));
+      fails_with("lower the images' min_tokens"));
   EXPECT_THAT([] { load_tiny("phi4mm", {.image_limits = {.max_tokens = 100}}); },
               fails_with("at least 545 tokens"));
   Prompt prompt = ask({picture(1, {900, 900})});

@@ -98,7 +98,18 @@ TEST_F(Generation, TheContextBoundsThePromptAndTheAnswer) {
 
   Model small = load_tiny("smolvlm", {.context = length - 1});
   const GenerationOptions options{.on_progress = [](const Progress&) { ADD_FAILURE() << "work began"; }};
-  EXPECT_THAT([&] { small.generate(prompt, options); }, fails_with("lower --image-max-tokens or raise -c"));
+  EXPECT_THAT([&] { small.generate(prompt, options); },
+              fails_with("; lower the images' max_tokens or raise context"));
+  try {
+    small.generate(prompt, options);
+  } catch (const Error& error) {
+    ASSERT_EQ(error.remedies().size(), 2);
+    EXPECT_EQ(error.remedies()[0].setting, Setting::image_max_tokens);
+    const auto only_context = [](const Remedy& remedy) {
+      return remedy.setting == Setting::context ? "raise n_ctx" : "";
+    };
+    EXPECT_EQ(error.message(only_context), error.cause() + "; raise n_ctx");
+  }
 }
 
 TEST_F(Generation, AStoppedRequestLeavesTheModelUsable) {
@@ -133,8 +144,8 @@ TEST_F(Generation, ABudgetChoosesTheTiling) {
       [&] {
         preprocessor.cost({640, 480}, {.max_tokens = per_tile - 1});
       },
-      fails_with("raise --image-max-tokens"));
-  EXPECT_THAT([&] { preprocessor.cost({640, 480}, {200, 100}); }, fails_with("is above --image-max-tokens"));
+      fails_with("raise the images' max_tokens"));
+  EXPECT_THAT([&] { preprocessor.cost({640, 480}, {200, 100}); }, fails_with("lower the images' min_tokens"));
 }
 
 TEST_F(Generation, BadRequestsNameTheirCause) {

@@ -60,7 +60,7 @@ def test_a_projector_from_another_model(refuses, converted, text, projector, cau
         ("smolvlm", 0, {"llama.attention.layer_norm_rms_epsilon": float("nan")}, "finite"),
         ("smolvlm", 1, {"clip.projector_type": "resampler"}, "projector type 'resampler' is not supported"),
         ("smolvlm", 1, {"clip.has_vision_encoder": False}, "no vision encoder"),
-        ("qwen25vl", 1, {"clip.vision.block_count": 1 << 24}, "more than the blocks in the file"),
+        ("qwen25vl", 1, {"clip.vision.block_count": 1 << 24}, "more than the layers in the file"),
         ("qwen25vl", 1, {"clip.projector_type": "qwen2vl_merger"}, "'qwen2vl_merger' is not supported"),
         ("mistral3", 0, {"mistral3.attention.temperature_scale": 0.1}, "Ministral 3"),
         ("gemma3", 0, {"gemma3.final_logit_softcapping": 30.0}, "final_logit_softcapping"),
@@ -117,7 +117,10 @@ def test_a_folders_projector_is_taken_unasked_only_under_a_like_name(
     copy = edited(projector, tmp_path)
     question = ("run", "-m", tmp_path, "--image", PHOTO, "-n", 1)
     result = fovea(*question, check=False)
-    assert (result.returncode, f"give --mmproj {copy}" in result.stderr) == (is_refused, is_refused)
+    assert (result.returncode, f"use --mmproj {copy} or --no-mmproj" in result.stderr) == (
+        is_refused,
+        is_refused,
+    )
     fovea(*question, "--mmproj", copy)
 
 

@@ -36,7 +36,7 @@ TEST(GpuChoice, TheDefaultContextShrinksToFitAndAChosenOneIsRefused) {
   const ModelInfo info =
       load_tiny("phi3v", {.device = gpu, .image_limits = {.max_tokens = 400}, .tile_cache_bytes = 0}).info();
   EXPECT_LT(info.context, info.trained_context);
-  EXPECT_THAT([] { load_on_gpu("smolvlm", {.context = 1'000'000}); }, fails_with("lower -c"));
+  EXPECT_THAT([] { load_on_gpu("smolvlm", {.context = 1'000'000}); }, fails_with("lower context"));
 }
 
 TEST(GpuChoice, TheDefaultContextShrinksToTheLargestTensorThatTheDeviceTakes) {
@@ -61,7 +61,7 @@ TEST(GpuFailure, AMissingOperationIsNamedAtLoad) {
 TEST(GpuFailure, FullMemoryNamesTheFlagsThatHelp) {
   Spy spy;
   spy.is_memory_full = true;
-  EXPECT_THAT([] { load_on_gpu("smolvlm"); }, fails_with("out of memory; lower -c"));
+  EXPECT_THAT([] { load_on_gpu("smolvlm"); }, fails_with("out of memory; lower context"));
 }
 
 TEST(GpuFailure, ALostDeviceFailsEveryLaterRequestAndAbortsNothing) {
@@ -70,7 +70,7 @@ TEST(GpuFailure, ALostDeviceFailsEveryLaterRequestAndAbortsNothing) {
     EXPECT_EQ(model.stats().device_failure, "");
     const auto answer = [&] { trace(model, ask({"Hello"})); };
     const auto is_lost =
-        testing::ThrowsMessage<EngineFailure>(testing::HasSubstr("start again, or use --device cpu"));
+        testing::ThrowsMessage<EngineFailure>(testing::HasSubstr("needs a restart; set device to cpu"));
     {
       Spy spy;
       spy.compute_fault = fault;
@@ -89,7 +89,7 @@ TEST(GpuFailure, SequencesBeyondTheReservedPagesAreRefused) {
       model.forward({{&sequences.emplace_back(model.new_sequence()), {{std::vector<TokenId>{70}}}}});
     }
   };
-  EXPECT_THAT(fill, fails_with("raise --kv-tokens"));
+  EXPECT_THAT(fill, fails_with("raise kv_tokens"));
 }
 
 }  // namespace

@@ -19,6 +19,10 @@ struct DownloadOptions {
   std::stop_token stop;
   /// Called on the calling thread with a line for the user, as before a long wait for the Hub.
   std::function<void(const std::string&)> on_notice;
+
+  bool offline = false;  ///< use cached files only, as HF_HUB_OFFLINE=1 also asks
+  std::string token;     ///< for gated and private models; empty takes HF_TOKEN or the saved login
+  std::string endpoint;  ///< the Hub or a mirror of it; empty takes HF_ENDPOINT or the public Hub
 };
 
 }  // namespace fovea

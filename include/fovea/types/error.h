@@ -1,14 +1,56 @@
 #pragma once
 
+#include <functional>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 namespace fovea {
 
-/// Every failure that the library reports. what() is one line that names the cause.
+/// The options that a Remedy can name, after their fields in ModelOptions and the other option structs.
+enum class Setting {
+  context,
+  batch_rows,
+  kv_tokens,
+  threads,
+  device,
+  quantize,
+  offloads_images,
+  projector,
+  finds_projector,
+  hub_file,
+  image_min_tokens,
+  image_max_tokens,
+  raw,
+  overwrites,
+};
+
+/// A change to one setting that would avoid an error.
+struct Remedy {
+  enum class Change { raise, lower, set, unset };
+
+  Change change;
+  Setting setting;
+  std::string value;  ///< what to set it to; may be empty
+};
+
+/// Words a remedy for one front end, as in "lower -c". An empty string leaves it out.
+using RemedyWording = std::function<std::string(const Remedy&)>;
+
+/// Every failure that the library reports. what() is one line that names the cause and then the remedies.
 class Error : public std::runtime_error {
  public:
-  using std::runtime_error::runtime_error;
+  explicit Error(const std::string& cause, std::vector<Remedy> remedies = {});
+
+  std::string cause() const { return {what(), cause_size_}; }
+  /// Alternatives, the likeliest first.
+  const std::vector<Remedy>& remedies() const { return remedies_; }
+  /// As what(), for a program that has its own names for the settings.
+  std::string message(const RemedyWording& wording) const;
+
+ private:
+  std::size_t cause_size_;
+  std::vector<Remedy> remedies_;
 };
 
 /// The machine or the model failed, such as by running out of memory. The request itself may be sound.
@@ -20,7 +62,8 @@ class EngineFailure : public Error {
 /// The prompt is longer than the context.
 class ContextExceeded : public Error {
  public:
-  ContextExceeded(const std::string& message, int tokens) : Error(message), prompt_tokens(tokens) {}
+  ContextExceeded(const std::string& cause, int tokens, std::vector<Remedy> remedies = {})
+      : Error(cause, std::move(remedies)), prompt_tokens(tokens) {}
 
   int prompt_tokens;
 };

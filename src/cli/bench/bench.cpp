@@ -103,7 +103,7 @@ ModelResults measure_model(const BenchCommand& bench, Reporter& reporter) {
                           .load_seconds = loaded.seconds,
                           .own = {.name = "fovea", .version = version(), .model = bench.model.name},
                           .peers = std::move(peers)};
-  for (const std::string& notice : results.cost.notices) reporter.note_once(notice);
+  for (const std::string& notice : results.cost.notices) reporter.note_once(notice + " (--image-max-tokens)");
 
   take_turns(model, picture, bench, results, reporter);
   results.peak_memory_bytes = peak_memory_bytes();

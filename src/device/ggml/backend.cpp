@@ -52,7 +52,7 @@ std::vector<GpuInfo> find_gpus() try {
   }
   return gpus;
 } catch (const std::runtime_error& error) {
-  fail("cannot list the GPUs ({}); --device cpu runs without them", error.what());
+  fail({remedy::use_cpu()}, "cannot list the GPUs ({})", error.what());
 }
 
 namespace ggml {
@@ -67,17 +67,17 @@ void Backend::open() {
 }
 
 void Backend::lose(const std::string& cause) {
-  loss_ = fmt::format("the GPU {} has failed ({}); start again, or use --device cpu", info_.name,
+  loss_ = fmt::format("the GPU {} has failed ({}) and needs a restart", info_.name,
                       cause.substr(0, cause.find('\n')));
   is_lost_ = true;
-  throw EngineFailure(loss_);
+  throw EngineFailure(loss_, {remedy::use_cpu()});
 }
 
 void Backend::fail_out_of_memory() const {
-  throw EngineFailure(fmt::format(
-      "the GPU {} is out of memory; lower -c, -b or --image-max-tokens, or use --no-mmproj-offload, "
-      "--quantize or --device cpu",
-      info_.name));
+  throw EngineFailure(fmt::format("the GPU {} is out of memory", info_.name),
+                      {remedy::lower(Setting::context), remedy::lower(Setting::batch_rows),
+                       remedy::lower(Setting::image_max_tokens), remedy::unset(Setting::offloads_images),
+                       remedy::set(Setting::quantize), remedy::use_cpu()});
 }
 
 void Backend::require(const ggml_tensor& node) const {
@@ -88,10 +88,10 @@ void Backend::require(const ggml_tensor& node) const {
     operands += fmt::format("{}{} {} x {}", operands.empty() ? "" : ", ", ggml_type_name(source->type),
                             ggml_nrows(source), source->ne[0]);
   }
-  throw EngineFailure(
-      fmt::format("the GPU {} cannot compute {} of {}; if that is too large for it, lower -c, -b or "
-                  "--image-max-tokens, or else use --device cpu",
-                  info_.name, ggml_op_desc(&node), operands));
+  throw EngineFailure(fmt::format("the GPU {} cannot compute {} of {}, which may be too large for it",
+                                  info_.name, ggml_op_desc(&node), operands),
+                      {remedy::lower(Setting::context), remedy::lower(Setting::batch_rows),
+                       remedy::lower(Setting::image_max_tokens), remedy::use_cpu()});
 }
 
 void Backend::compute(ggml_cgraph& graph) {

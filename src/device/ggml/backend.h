@@ -6,8 +6,8 @@
 #include <exception>
 #include <string>
 
+#include "base/error.h"
 #include "device/gpu.h"
-#include "fovea/types/error.h"
 
 namespace fovea::ggml {
 
@@ -23,7 +23,7 @@ class Backend {
   /// Returns calls(). Whatever a driver throws, and whatever ggml would abort on, loses the device for good.
   template <typename Calls>
   auto guarded(const Calls& calls) {
-    if (is_lost_) throw EngineFailure(loss_);
+    if (is_lost_) throw EngineFailure(loss_, {remedy::use_cpu()});
     try {
       return calls();
     } catch (const Error&) {

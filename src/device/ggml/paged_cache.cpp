@@ -109,9 +109,8 @@ void PagedCache::reserve(Backend& backend, Heap& heap, int pages) {
 
 int PagedCache::checked(int page) const {
   if (page >= 0 && page < pages_) return page;
-  throw EngineFailure(
-      fmt::format("the GPU holds keys and values for {} rows, and all are in use; raise --kv-tokens",
-                  pages_ * kKvBlockSize));
+  throw EngineFailure(fmt::format("the GPU's KV cache holds {} tokens, and is full", pages_ * kKvBlockSize),
+                      {remedy::raise(Setting::kv_tokens)});
 }
 
 void PagedCache::write(Tape& tape, int layer, const Tensor& k, const Tensor& v,

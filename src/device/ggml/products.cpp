@@ -34,7 +34,7 @@ void write_halves(const TensorView& part, int row, std::byte* out) {
   part.read_row(row, values.data());
   for (const float value : values) {
     if (std::isfinite(value) && std::abs(value) > kLargestHalf)
-      fail("a weight of {} is too large for a GPU's 16 bits; use --device cpu", value);
+      fail({remedy::use_cpu()}, "a weight of {} is too large for a GPU's 16 bits", value);
     const std::uint16_t half = to_f16(value);
     out = std::copy_n(reinterpret_cast<const std::byte*>(&half), sizeof half, out);
   }

@@ -130,10 +130,13 @@ const GpuInfo* choose_gpu(const std::string& model, std::span<const GpuInfo> gpu
   const std::string shortage =
       fmt::format("{} needs at least {:.1f} GB, but the GPU {} has {:.1f} GB free", model, needed / 1e9,
                   best.name, static_cast<double>(best.free_bytes) / 1e9);
-  if (is_named) fail("{}; use --quantize, --no-mmproj-offload or --device cpu", shortage);
-  warnings.push_back(
-      fmt::format("{}, so it runs on the CPU; --quantize may make it fit, and --device {} tries anyway",
-                  shortage, best.name));
+  if (is_named) {
+    fail({remedy::set(Setting::quantize), remedy::unset(Setting::offloads_images), remedy::use_cpu()}, "{}",
+         shortage);
+  }
+  warnings.push_back(fmt::format(
+      "{}, so it runs on the CPU; quantising may make it fit, and naming the device {} tries anyway",
+      shortage, best.name));
   return nullptr;
 }
 
@@ -160,10 +163,10 @@ CachePlan plan_gpu(Gpu& gpu, LoadedModel& model, const ModelOptions& options) {
   while (options.context == 0 && context > kKvBlockSize && needs.bytes(context) > room)
     context = (context - 1) / kKvBlockSize * kKvBlockSize;
   if (needs.bytes(context) > room) {
-    fail(
-        "a context of {} needs {:.1f} GB beside the weights, but the GPU has {:.1f} GB left; lower -c, -b or "
-        "--kv-tokens, or use --quantize or --device cpu",
-        context, needs.bytes(context) / 1e9, std::max(0.0, room) / 1e9);
+    fail({remedy::lower(Setting::context), remedy::lower(Setting::batch_rows),
+          remedy::lower(Setting::kv_tokens), remedy::set(Setting::quantize), remedy::use_cpu()},
+         "a context of {} needs {:.1f} GB beside the weights, but the GPU has {:.1f} GB left", context,
+         needs.bytes(context) / 1e9, std::max(0.0, room) / 1e9);
   }
 
   // A device also limits the size of one tensor, which only a rehearsal shows.

@@ -88,7 +88,8 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   const std::vector<GpuInfo> gpus = gpus_meant_by(options.device);
 
   std::optional<gguf::FileType> quantized;
-  if (!options.quantize.empty()) quantized = gguf::FileType::parse(options.quantize, "--quantize", true);
+  if (!options.quantize.empty())
+    quantized = gguf::FileType::parse(options.quantize, "the quantisation", true);
 
   // What is not supported is refused before its weights are downloaded.
   Checkpoint checkpoint = Checkpoint::open(name, options);
@@ -185,8 +186,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   }
   if (gpu && (options.precision == Precision::fast ||
               std::min(options.cache_bits.keys, options.cache_bits.values) < 16)) {
-    model.info.warnings.emplace_back(
-        "--precision fast and an 8-bit cache apply only to what runs on the CPU");
+    model.info.warnings.emplace_back("fast precision and an 8-bit cache apply only to what runs on the CPU");
   }
   model.info.end_token = special_tokens["eos_token"];
   return model;

@@ -48,13 +48,13 @@ void plan_images(const LoadedModel& model, const Prompt& prompt, PlannedPrompt& 
     for (const Part& part : message.parts) {
       const auto* image = std::get_if<Image>(&part);
       if (image == nullptr) continue;
-      if (!model.tiler) fail("{}: this model {}", image->name(), why_no_images(model.may_take_projector));
+      if (!model.tiler) refuse_images(image->name() + ": this model", model.may_take_projector);
       planned.images.push_back(*image);
       try {
         planned.plans.push_back(model.tiler->plan(image->info().size, model.image_limits,
                                                   requested_budget(image->budget(), prompt.image_budget)));
       } catch (const Error& error) {
-        fail("{}: {}", image->name(), error.what());
+        fail_in(image->name(), error);
       }
     }
   }
@@ -147,11 +147,11 @@ void require_fit(const LoadedModel& model, const PlannedPrompt& prompt) {
       prompt.size() > info.trained_context
           ? fmt::format(" (the model was trained on {})", info.trained_context)
           : "";
-  throw ContextExceeded(
-      fmt::format("the prompt has {} tokens, more than the context of {}; {}raise -c{}", prompt.size(),
-                  info.context, prompt.images.empty() ? "shorten it or " : "lower --image-max-tokens or ",
-                  beyond_training),
-      prompt.size());
+  std::vector<Remedy> remedies = {remedy::raise(Setting::context)};
+  if (!prompt.images.empty()) remedies.insert(remedies.begin(), remedy::lower(Setting::image_max_tokens));
+  throw ContextExceeded(fmt::format("the prompt has {} tokens, more than the context of {}{}", prompt.size(),
+                                    info.context, beyond_training),
+                        prompt.size(), std::move(remedies));
 }
 
 PromptCost prompt_cost(const LoadedModel& model, const PlannedPrompt& prompt) {

@@ -37,7 +37,9 @@ Conversation::Conversation(const ModelFolder& folder, const ConversationSettings
 }
 
 PromptText Conversation::render(Chat chat) const {
-  if (!template_) fail("the model has no chat template; write the prompt out in full and use --raw");
+  if (!template_)
+    fail({remedy::set(Setting::raw)},
+         "the model has no chat template, so the prompt must be written out in full");
   if (traits_.user.is_shown()) return template_->render(adapt_chat(std::move(chat), traits_));
   // A template may show nothing until it is given its variables.
   const TemplateTraits traits = probe_template(*template_, image_placeholder_, chat.variables);

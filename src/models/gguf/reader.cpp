@@ -39,9 +39,10 @@ void require_roles(const Pair& pair) {
   const std::string& text = pair.text.metadata.file();
   if (is_projector(pair.text)) {
     if (pair.projector && !is_projector(*pair.projector))
-      fail("the two files are swapped: give {} to -m, and the projector {} to --mmproj",
+      fail("the two files are swapped: {} is the model, and {} its projector",
            pair.projector->metadata.file(), text);
-    fail("{} is a projector; give it to --mmproj, and the model's text file to -m", text);
+    fail({remedy::set(Setting::projector, text)}, "{} is a projector, which goes with the model's text file",
+         text);
   }
   const auto is_of_tower = [](const std::string& name) { return name.starts_with("v."); };
   if (std::ranges::any_of(pair.text.tensors->names(), is_of_tower)) {
@@ -55,7 +56,7 @@ void require_roles(const Pair& pair) {
 
   const Metadata& projector = pair.projector->metadata;
   if (!is_projector(*pair.projector))
-    fail("{} is a text model, not a projector; --mmproj takes the mmproj file", projector.file());
+    fail("{} is a text model, not a projector, which is the model's mmproj file", projector.file());
   require_known_keys(projector);
   if (!projector.get("clip.has_vision_encoder", true))
     fail("{} has no vision encoder, and audio is not supported", projector.file());
@@ -159,7 +160,8 @@ std::vector<std::string> compare_names(const GgufPaths& paths, const Pair& pair)
       fmt::format("the projector may be from another model: it was made for '{}', and the model is '{}'",
                   printable(projector), printable(text));
   if (paths.is_projector_guessed && !are_alike(text, projector))
-    fail("{}; give --mmproj {} to use it anyway, or --no-mmproj", doubt, paths.projector.string());
+    fail({remedy::set(Setting::projector, paths.projector.string()), remedy::unset(Setting::finds_projector)},
+         "{}", doubt);
   return {doubt};
 }
 

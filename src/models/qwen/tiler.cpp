@@ -69,8 +69,8 @@ class AreaTiler final : public Tiler {
     if (detail == 2 || tokens <= kDefaultTokens) return plan_of(makers);
     ImagePlan plan = plan_of(grid_within(image, fewest_pixels_, area_of(kDefaultTokens)));
     plan.notice = fmt::format(
-        "scaled down from {}x{} to {}x{} pixels, which is {} tokens; --image-max-tokens {} gives the model's "
-        "full detail",
+        "scaled down from {}x{} to {}x{} pixels, which is {} tokens; the model's full detail needs a limit "
+        "of {} image tokens",
         image.width, image.height, plan.resized.width, plan.resized.height, plan.tokens(), tokens);
     return plan;
   }

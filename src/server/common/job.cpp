@@ -101,7 +101,7 @@ void Job::accept(std::vector<NamedPrompt> prompts, bool may_shift) {
     const Gate::Pass pass(service_.tokenizing, call_.exchange.stop());
     blaming(named, [&] {
       const PromptCost cost = service_.model.cost(named.prompt);
-      for (const std::string& notice : cost.notices) call_.add_notice(notice);
+      for (const std::string& notice : cost.notices) call_.add_notice(notice + " (image_max_tokens)");
       const int length = lengths_.emplace_back(cost.tokens);
       if (length > service_.model.info().context && !may_shift) throw ContextExceeded("too long", length);
     });
