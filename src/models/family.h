@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "checkpoint/model_folder.h"
+#include "fovea/types/model_info.h"
 #include "models/prompt_format.h"
 #include "models/tiler.h"
 #include "nn/decoder.h"
@@ -58,7 +59,7 @@ struct Family {
       unused_tensors;  ///< parts of the names of large ones that are never loaded
 
   /// Null if all its models are for chat.
-  bool (*is_for_ocr)(const Tokenizer& tokenizer) = nullptr;
+  std::optional<OcrConvention> (*ocr_convention)(const Tokenizer& tokenizer) = nullptr;
 };
 
 std::span<const Family* const> all_families();

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -42,6 +43,14 @@ struct ModelOptions {
   CacheBits cache_bits;
 };
 
+/// How a model that was trained to transcribe pages, not to chat, is asked for one and writes it down.
+struct OcrConvention {
+  enum class Markup { plain, doctags };
+
+  std::string prompt;
+  Markup markup = Markup::plain;
+};
+
 struct ModelInfo {
   std::string family;
   std::string device;  ///< such as "cpu (avx2, 8 threads)"
@@ -68,7 +77,7 @@ struct ModelInfo {
   /// Whether the model's files say how to choose tokens, be it greedily. `sampling` has their repetition
   /// penalty either way.
   bool recommends_sampling = false;
-  bool is_for_ocr = false;  ///< it was trained to transcribe pages, not to chat
+  std::optional<OcrConvention> ocr;  ///< empty for a chat model
 };
 
 /// What a model has done since it was loaded, and what it holds now.

@@ -154,24 +154,25 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   model.kv_budget_bytes = cache.bytes;
   const auto parameters = static_cast<std::int64_t>(decoder.weight_elements({.adapter = true}));
   const bool has_tower_beside_gpu = model.tiler && model.image_device != model.device;
-  model.info = {.family = folder.config("config.json").get<std::string>("model_type"),
-                .device = model.device->description(),
-                .threads = model.pool->threads(),
-                .context = cache.context,
-                .trained_context = decoder.trained_context,
-                .vocabulary_size = decoder.vocabulary_size(),
-                .embedding_width = decoder.width(),
-                .sampling = read_sampling(generation),
-                .parameters = parameters,
-                .weight_bytes = static_cast<std::int64_t>(decoder.weight_bytes({.adapter = true})),
-                .reads_images = model.tiler != nullptr,
-                .image_row_width = decoder.image_row_width(),
-                .layers = static_cast<int>(decoder.layers.size()),
-                .uses_gpu = gpu != nullptr,
-                .precision = !gpu || has_tower_beside_gpu ? options.precision : Precision::exact,
-                .cache_bits = gpu ? CacheBits{} : options.cache_bits,
-                .recommends_sampling = recommends_sampling(generation),
-                .is_for_ocr = family.is_for_ocr != nullptr && family.is_for_ocr(model.tokenizer)};
+  model.info = {
+      .family = folder.config("config.json").get<std::string>("model_type"),
+      .device = model.device->description(),
+      .threads = model.pool->threads(),
+      .context = cache.context,
+      .trained_context = decoder.trained_context,
+      .vocabulary_size = decoder.vocabulary_size(),
+      .embedding_width = decoder.width(),
+      .sampling = read_sampling(generation),
+      .parameters = parameters,
+      .weight_bytes = static_cast<std::int64_t>(decoder.weight_bytes({.adapter = true})),
+      .reads_images = model.tiler != nullptr,
+      .image_row_width = decoder.image_row_width(),
+      .layers = static_cast<int>(decoder.layers.size()),
+      .uses_gpu = gpu != nullptr,
+      .precision = !gpu || has_tower_beside_gpu ? options.precision : Precision::exact,
+      .cache_bits = gpu ? CacheBits{} : options.cache_bits,
+      .recommends_sampling = recommends_sampling(generation),
+      .ocr = family.ocr_convention != nullptr ? family.ocr_convention(model.tokenizer) : std::nullopt};
   if (has_tower_beside_gpu) model.info.device += ", images on " + cpu->description();
   std::map<std::string, std::string> special_tokens = folder.special_tokens();
   model.info.chat_template = model.format->chat_template();

@@ -137,6 +137,10 @@ Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
 
 constexpr std::string_view kModelTypes[] = {"falcon_ocr"};
 
+std::optional<OcrConvention> ocr_convention(const Tokenizer& /*tokenizer*/) {
+  return OcrConvention{"Extract the text content from this image."};
+}
+
 }  // namespace
 
 const Family kFamily{.name = "Falcon-OCR",
@@ -145,7 +149,7 @@ const Family kFamily{.name = "Falcon-OCR",
                      .load_format = load_format,
                      .load_network = load_network,
                      .gguf_layouts = gguf_layouts,
-                     .is_for_ocr = [](const Tokenizer&) { return true; }};
+                     .ocr_convention = ocr_convention};
 
 const Family kDecoderFamily{.name = kFamily.name,
                             .model_types = kModelTypes,

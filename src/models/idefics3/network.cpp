@@ -49,8 +49,9 @@ Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
 }
 
 /// Only their vocabularies tell the docling models from SmolVLM.
-bool is_docling(const Tokenizer& tokenizer) {
-  return tokenizer.find("<doctag>").has_value();
+std::optional<OcrConvention> ocr_convention(const Tokenizer& tokenizer) {
+  if (!tokenizer.find("<doctag>")) return std::nullopt;
+  return OcrConvention{"Convert this page to docling.", OcrConvention::Markup::doctags};
 }
 
 constexpr std::string_view kModelTypes[] = {"idefics3", "smolvlm"};
@@ -77,6 +78,6 @@ const Family kFamily{.name = "SmolVLM, SmolVLM2, SmolDocling, granite-docling",
                      .load_format = load_format,
                      .load_network = load_network,
                      .gguf_layouts = gguf_layouts,
-                     .is_for_ocr = is_docling};
+                     .ocr_convention = ocr_convention};
 
 }  // namespace fovea::idefics3

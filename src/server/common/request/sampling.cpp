@@ -89,7 +89,7 @@ void add_biases(const Field& biases, const Model& model, std::vector<LogitBias>&
 
 Sampling default_sampling(const Model& model) {
   Sampling sampling = model.info().sampling;
-  if (model.info().is_for_ocr) {
+  if (model.info().ocr) {
     sampling.temperature = 0;
   } else if (!model.info().recommends_sampling) {
     sampling.temperature = kChatTemperature;
