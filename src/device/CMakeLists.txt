@@ -1,6 +1,6 @@
 fovea_library(fovea_device
   SOURCES
-    checks.cpp
+    device.cpp
     devices.cpp
     log_sum_exp.cpp
     cpu/attention.cpp
@@ -8,7 +8,7 @@ fovea_library(fovea_device
     cpu/cpu_device.cpp
     cpu/dispatch.cpp
     cpu/input_scales.cpp
-    cpu/kv_pages.cpp
+    cpu/kv_cache.cpp
     cpu/linear.cpp
     cpu/machine_limits.cpp
     cpu/memory.cpp

@@ -25,7 +25,7 @@ class WeightSink {
   virtual Tensor upload(const TensorView& values) = 0;
 };
 
-/// The operations that models are written in. A device may run each at once or put it off until commit or
+/// The operations that models are written in. A device may run each at once or defer it until commit or
 /// read. An output row depends only on the rows that the operation's definition names; on the CPU, bit for
 /// bit.
 class Device : public WeightSink {
@@ -34,16 +34,16 @@ class Device : public WeightSink {
   /// If not empty, why the device can take no more work. Any thread may ask at any time.
   virtual std::string failure() const { return {}; }
 
-  virtual KvCache make_cache(int layers, const HeadShape& heads) = 0;
+  KvCache make_cache(int layers, const HeadShape& heads);
   /// Sets aside this much for activations. It is committed at first use and then reused.
   virtual void reserve_working_memory(std::size_t bytes) = 0;
 
   /// Tiles go through a tower together, up to this many pixels.
   virtual long pixels_per_pass() const { return 512L * 512; }
 
-  /// Between two layers: a device that puts work off may do it now, and let other work go first.
+  /// Between two layers: a device that defers work may do it now, and yield to more urgent work.
   virtual void pause() {}
-  /// Does all the work that has been put off.
+  /// Does all deferred work.
   virtual void finish() {}
 
   virtual Rows read(const Tensor& x) = 0;
@@ -59,32 +59,54 @@ class Device : public WeightSink {
   virtual Tensor patchify(std::span<const Tile* const> tiles, const Patching& patching) = 0;
 
   /// Row i is row rows[i].row of sources[rows[i].source].
-  virtual Tensor gather_rows(std::span<const Tensor> sources, std::span<const RowRef> rows) = 0;
+  Tensor gather_rows(std::span<const Tensor> sources, std::span<const RowRef> rows);
   /// The same values, in the same order, in rows of `columns`.
-  virtual Tensor reshape(const Tensor& x, int columns) = 0;
-  virtual Tensor columns(const Tensor& x, int first, int count) = 0;
+  Tensor reshape(const Tensor& x, int columns);
+  Tensor columns(const Tensor& x, int first, int count);
   /// The mean of each run of `count` rows.
-  virtual Tensor average_rows(const Tensor& x, int count) = 0;
+  Tensor average_rows(const Tensor& x, int count);
 
-  virtual Tensor add(const Tensor& x, const Tensor& y) = 0;
-  virtual Tensor linear(const Tensor& x, const Linear& layer, const LinearOptions& options) = 0;
-  virtual Tensor mlp(const Tensor& x, const Mlp& layers, const LinearOptions& options) = 0;
+  Tensor add(const Tensor& x, const Tensor& y);
+  Tensor linear(const Tensor& x, const Linear& layer, const LinearOptions& options);
+  Tensor mlp(const Tensor& x, const Mlp& layers, const LinearOptions& options);
 
-  virtual Tensor norm(const Tensor& x, const Norm& norm) = 0;
-  virtual Tensor rope(const Tensor& x, int head_size, const RopeTables& rotation) = 0;
+  Tensor norm(const Tensor& x, const Norm& norm);
+  Tensor rope(const Tensor& x, int head_size, const RopeTables& rotation);
 
   /// softmax(q * k^T / sqrt(head size)) * v within each span. Heads lie side by side in a row.
-  virtual Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, const HeadShape& heads,
-                           std::span<const AttentionSpan> spans) = 0;
+  Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, const HeadShape& heads,
+                   std::span<const AttentionSpan> spans);
 
-  virtual void write_cache(KvCache& cache, int layer, const Tensor& k, const Tensor& v,
-                           std::span<const CacheWrite> sequences) = 0;
+  void write_cache(KvCache& cache, int layer, const Tensor& k, const Tensor& v,
+                   std::span<const CacheWrite> sequences);
   virtual void copy_block(KvCache& cache, int from, int to) = 0;
   /// Attention over keys and values as write_cache stored them.
   /// `sinks` is optional: for each query head, one more score, which has no value.
-  virtual Tensor cached_attention(const KvCache& cache, int layer, const Tensor& q, const Tensor& sinks,
-                                  std::span<const CacheRead> sequences) = 0;
+  Tensor cached_attention(const KvCache& cache, int layer, const Tensor& q, const Tensor& sinks,
+                          std::span<const CacheRead> sequences);
+
+ protected:
+  // The same operations, once their arguments have been checked.
+  virtual KvCache do_make_cache(int layers, const HeadShape& heads) = 0;
+  virtual Tensor do_gather_rows(std::span<const Tensor> sources, std::span<const RowRef> rows) = 0;
+  virtual Tensor do_reshape(const Tensor& x, int rows, int columns) = 0;
+  virtual Tensor do_columns(const Tensor& x, int first, int count) = 0;
+  virtual Tensor do_average_rows(const Tensor& x, int count) = 0;
+  virtual Tensor do_add(const Tensor& x, const Tensor& y) = 0;
+  virtual Tensor do_linear(const Tensor& x, const Linear& layer, const LinearOptions& options) = 0;
+  virtual Tensor do_mlp(const Tensor& x, const Mlp& layers, const LinearOptions& options) = 0;
+  virtual Tensor do_norm(const Tensor& x, const Norm& norm) = 0;
+  virtual Tensor do_rope(const Tensor& x, int head_size, const RopeTables& rotation) = 0;
+  virtual Tensor do_attention(const Tensor& q, const Tensor& k, const Tensor& v, const HeadShape& heads,
+                              std::span<const AttentionSpan> spans) = 0;
+  virtual void do_write_cache(KvCache& cache, int layer, const Tensor& k, const Tensor& v,
+                              std::span<const CacheWrite> sequences) = 0;
+  virtual Tensor do_cached_attention(const KvCache& cache, int layer, const Tensor& q, const Tensor& sinks,
+                                     std::span<const CacheRead> sequences) = 0;
 };
+
+/// Fails unless every device can compute attention with these heads.
+void check_heads(const HeadShape& heads);
 
 inline Tensor select_rows(Device& device, const Tensor& x, std::span<const RowRef> rows) {
   return device.gather_rows({&x, 1}, rows);

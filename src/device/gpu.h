@@ -24,12 +24,12 @@ class Gpu : public Device {
  public:
   virtual std::size_t free_bytes() const = 0;
 
-  /// A cache holds only the pages reserved for it. Whatever it held before is lost.
-  virtual void reserve_blocks(KvCache& cache, int pages) = 0;
+  /// A cache holds only the blocks reserved for it. Whatever it held before is lost.
+  virtual void reserve_blocks(KvCache& cache, int blocks) = 0;
 
   /// Goes through the operations of `work` without computing them. Fails if the device lacks one, and sets
   /// aside the memory that they need.
-  virtual void rehearse(const std::function<void()>& work) = 0;
+  virtual void dry_run(const std::function<void()>& work) = 0;
 };
 
 bool has_gpu_support();

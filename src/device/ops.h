@@ -12,11 +12,11 @@
 
 namespace fovea {
 
-/// How much rounding a matrix bears, on a device that trades precision for speed.
+/// How much rounding a matrix tolerates, on a device that trades precision for speed.
 enum class Tolerance : std::uint8_t {
   none,  ///< patch embeddings and projectors, which are little work
   low,   ///< decoders
-  high,  ///< a tower's blocks
+  high,  ///< a vision tower's layers
 };
 
 /// A low-rank addition to a matrix (LoRA).
@@ -42,7 +42,7 @@ struct Linear {
 
 struct Norm;
 
-/// What a linear layer or an MLP does besides its product. Every part is optional.
+/// What a linear layer or an MLP does besides its matmul. Every part is optional.
 struct LinearOptions {
   Tensor residual;
   std::span<const float> lora_scales;  ///< one for each row; 0 leaves the adapters off
@@ -79,7 +79,7 @@ struct Patching {
   std::array<float, 3> deviation{};
 };
 
-/// Turns channel i of each head with channel i + pairs. Channels from 2 * pairs on pass through.
+/// RoPE rotates channel i of each head with channel i + pairs. Channels from 2 * pairs on pass through.
 /// With several tables, the result has a head for each, and consecutive ones may come from the same input
 /// head.
 struct RopeTables {
@@ -103,14 +103,14 @@ struct AttentionSpan {
 
 /// Consecutive rows of a batch that go to slots first_slot, first_slot + 1, ... of one sequence.
 struct CacheWrite {
-  std::span<const int> pages;  ///< slot s lies in page pages[s / kKvBlockSize]
+  std::span<const int> blocks;  ///< slot s lies in block blocks[s / kKvBlockSize]
   int first_slot = 0;
   int rows = 0;
 };
 
 /// Consecutive query rows of one sequence, each with the slots that it sees.
 struct CacheRead {
-  std::span<const int> pages;
+  std::span<const int> blocks;
   std::span<const Visible> visible;
 };
 

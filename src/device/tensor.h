@@ -14,7 +14,7 @@ class DeviceData {
   virtual ~DeviceData() = default;
 };
 
-/// Float rows on a device. They never change, so copies share them.
+/// A float matrix on a device, usually with a row for each token. It never changes, so copies share it.
 struct Tensor {
   std::shared_ptr<const DeviceData> data;
   int rows = 0;
@@ -28,7 +28,7 @@ struct Matrix {
   std::shared_ptr<const DeviceData> data;
   int outputs = 0;
   int inputs = 0;
-  double bytes = 0;  ///< that a product reads
+  double bytes = 0;  ///< that a matmul reads
 
   explicit operator bool() const { return data != nullptr; }
   double elements() const { return static_cast<double>(outputs) * inputs; }
@@ -42,19 +42,21 @@ struct Tile {
   Size masked;  ///< columns and rows of patches, at the right and the bottom, that hold only padding
 };
 
-/// Rows of keys and values in one page of a cache.
+/// Tokens in one block of the KV cache.
 constexpr int kKvBlockSize = 256;
+constexpr int kLargestHead = 512;
 
 struct HeadShape {
   int query_heads = 0;
   int key_heads = 0;    ///< divides query_heads
   int value_heads = 0;  ///< divides key_heads
-  int size = 0;         ///< even
+  int size = 0;         ///< even, and a multiple of 16 if it is over 256
 
   bool operator==(const HeadShape&) const = default;
 };
 
-/// Keys and values of every layer, in numbered pages. A page takes memory once it is written to.
+/// A paged KV cache: the keys and values of some layers, in numbered blocks. A block takes memory once it is
+/// written to.
 struct KvCache {
   std::shared_ptr<DeviceData> data;
   HeadShape heads;

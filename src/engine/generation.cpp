@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/utf8.h"
 #include "engine/prompt/context_shift.h"
-#include "engine/sampling/answer.h"
+#include "engine/sampling/output_processor.h"
 #include "engine/schedule/prefill.h"
 #include "engine/speculation/speculation.h"
 
@@ -29,7 +29,7 @@ class Generation {
     require_utf8(options.prediction, "the prediction");
     const bool starts_text = !prompt.raw && prompt.ending != Ending::open_message;
     for (int i = 0; i < choices; ++i)
-      choices_.push_back({Answer(model_, options, backpressure_, i, starts_text)});
+      choices_.push_back({OutputProcessor(model_, options, backpressure_, i, starts_text)});
   }
 
   std::vector<Completion> run(PlannedPrompt planned) {
@@ -43,16 +43,16 @@ class Generation {
       }
     }
     std::vector<Completion> completions;
-    for (Choice& choice : choices_) completions.push_back(std::move(choice.answer.completion));
+    for (RunningChoice& choice : choices_) completions.push_back(std::move(choice.output.completion));
     return completions;
   }
 
  private:
-  struct Choice {
-    Answer answer;
+  struct RunningChoice {
+    OutputProcessor output;
     std::unique_ptr<ScheduledSequence> sequence;  ///< null once the answer has ended
     std::optional<Drafter> drafter;
-    std::vector<Draft> drafts;  ///< of its next pass
+    std::vector<DraftToken> drafts;  ///< of its next pass
   };
 
   /// Prefills the prompt once and forks it for each choice. Returns the logits of their first tokens.
@@ -62,8 +62,8 @@ class Generation {
     if (options_.context_shift && start.planned.size() > model_.info.context) start = shifted(0);
     require_fit(model_, start.planned);
     reply_plan_ = plan_reply(model_, *engine_.grammars, prompt_, start.planned, options_);
-    for (Choice& choice : choices_) {
-      if (reply_plan_) choice.answer.follow(engine_, *reply_plan_);
+    for (RunningChoice& choice : choices_) {
+      if (reply_plan_) choice.output.follow(engine_, *reply_plan_);
     }
     if (start.dropped_messages > 0) ++engine_.context_shifts;
     Completion common{.prompt_tokens = start.planned.size(), .dropped_messages = start.dropped_messages};
@@ -77,7 +77,7 @@ class Generation {
     for (std::size_t i = choices_.size() - 1; i > 0; --i)
       choices_[i].sequence = std::make_unique<ScheduledSequence>(*first);
     choices_.front().sequence = std::move(first);
-    for (Choice& choice : choices_) choice.answer.begin(common);
+    for (RunningChoice& choice : choices_) choice.output.begin(common);
     return logits;
   }
 
@@ -96,10 +96,10 @@ class Generation {
 
   /// Samples a token from each row of `logits`, just as without speculation, until one differs from the next
   /// draft.
-  void sample_and_verify(Choice& choice, const HostRows& logits) {
-    Completion& completion = choice.answer.completion;
+  void sample_and_verify(RunningChoice& choice, const HostRows& logits) {
+    Completion& completion = choice.output.completion;
     ++completion.passes;
-    for (const Draft& draft : choice.drafts)
+    for (const DraftToken& draft : choice.drafts)
       count(draft, &DraftCount::drafted, completion, engine_.drafted_tokens);
     const int drafted = static_cast<int>(choice.drafts.size());
     for (int accepted = 0; sample(choice, logits.row(accepted)); ++accepted) {
@@ -113,16 +113,16 @@ class Generation {
   }
 
   /// Samples and streams one token. Returns whether the answer goes on.
-  bool sample(Choice& choice, std::span<const float> logits) {
+  bool sample(RunningChoice& choice, std::span<const float> logits) {
     ScheduledSequence& sequence = *choice.sequence;
-    Completion& completion = choice.answer.completion;
-    if (!choice.answer.add_token(logits, sequence.prompt.tokens)) {
+    Completion& completion = choice.output.completion;
+    if (!choice.output.add_token(logits, sequence.prompt.tokens)) {
       choice.sequence.reset();
     } else if (sequence.prompt.size() < model_.info.context) {
       sequence.prompt.append(completion.tokens.back().id);
     } else if (!options_.context_shift || !shift_context(sequence, completion)) {
       choice.sequence.reset();
-      choice.answer.finish(FinishReason::context_full);
+      choice.output.finish(FinishReason::context_full);
     }
     if (choice.drafter) choice.drafter->add(completion.tokens.back().id);
     return choice.sequence != nullptr;
@@ -130,17 +130,17 @@ class Generation {
 
   /// All first tokens are streamed before the drafters index the prompt, which may take long.
   void sample_first_tokens(const HostRows& logits) {
-    for (Choice& choice : choices_) sample(choice, logits.values);
-    for (Choice& choice : choices_) {
+    for (RunningChoice& choice : choices_) sample(choice, logits.values);
+    for (RunningChoice& choice : choices_) {
       if (!choice.sequence) continue;
       start_drafter(choice);
       propose_drafts(choice);
     }
   }
 
-  void start_drafter(Choice& choice) {
+  void start_drafter(RunningChoice& choice) {
     if (drafts_wanted(choice) < 1) return;
-    const std::vector<GeneratedToken>& generated = choice.answer.completion.tokens;
+    const std::vector<GeneratedToken>& generated = choice.output.completion.tokens;
     if (!sources_)
       sources_ = draft_sources(model_, choice.sequence->prompt, static_cast<int>(generated.size()), options_);
     if (!sources_) return;
@@ -149,22 +149,22 @@ class Generation {
   }
 
   /// A pass gives one token without any draft.
-  int drafts_wanted(const Choice& choice) const {
-    return options_.max_tokens.value_or(INT_MAX) - static_cast<int>(choice.answer.completion.tokens.size()) -
+  int drafts_wanted(const RunningChoice& choice) const {
+    return options_.max_tokens.value_or(INT_MAX) - static_cast<int>(choice.output.completion.tokens.size()) -
            1;
   }
 
-  void propose_drafts(Choice& choice) const {
+  void propose_drafts(RunningChoice& choice) const {
     if (!choice.drafter) return;
     ScheduledSequence& sequence = *choice.sequence;
     const int batch_size = engine_.scheduler.decoding_sequences();
     const int most = std::min(drafts_wanted(choice), room_for_drafts(model_, sequence.prompt, batch_size));
     choice.drafts = choice.drafter->draft(most, batch_size);
     sequence.drafts.clear();
-    for (const Draft& draft : choice.drafts) sequence.drafts.push_back(draft.token);
+    for (const DraftToken& draft : choice.drafts) sequence.drafts.push_back(draft.token);
   }
 
-  static void count(const Draft& draft, int DraftCount::*figure, Completion& completion,
+  static void count(const DraftToken& draft, int DraftCount::*figure, Completion& completion,
                     std::atomic<std::int64_t>& total) {
     ++(completion.drafts.*figure);
     if (draft.is_predicted) ++(completion.prediction_drafts.*figure);
@@ -193,14 +193,15 @@ class Generation {
 
   std::vector<ScheduledSequence*> running_sequences() const {
     std::vector<ScheduledSequence*> sequences;
-    for (const Choice& choice : choices_) {
+    for (const RunningChoice& choice : choices_) {
       if (choice.sequence) sequences.push_back(choice.sequence.get());
     }
     return sequences;
   }
 
-  Choice& choice_of(const ScheduledSequence* sequence) {
-    return *std::ranges::find(choices_, sequence, [](const Choice& choice) { return choice.sequence.get(); });
+  RunningChoice& choice_of(const ScheduledSequence* sequence) {
+    return *std::ranges::find(choices_, sequence,
+                              [](const RunningChoice& choice) { return choice.sequence.get(); });
   }
 
   Engine& engine_;
@@ -211,7 +212,7 @@ class Generation {
   Prefill prefill_;
   std::shared_ptr<const DraftSources> sources_;
   std::unique_ptr<const ReplyPlan> reply_plan_;
-  std::vector<Choice> choices_;
+  std::vector<RunningChoice> choices_;
 };
 
 }  // namespace

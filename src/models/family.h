@@ -9,6 +9,7 @@
 
 #include "checkpoint/model_folder.h"
 #include "fovea/types/model_info.h"
+#include "models/common/builtin_templates.h"
 #include "models/prompt_format.h"
 #include "models/tiler.h"
 #include "nn/decoder.h"
@@ -21,7 +22,7 @@ namespace gguf {
 struct ModelLayout;
 }
 
-/// Turns tiles into rows of the decoder's image_row_width().
+/// Turns tiles into embeddings of the decoder's image_row_width().
 class TileEncoder {
  public:
   virtual ~TileEncoder() = default;
@@ -39,7 +40,7 @@ struct Network {
   Decoder decoder;
 };
 
-/// Everything that is particular to one architecture.
+/// Everything that is particular to one architecture. Each has a folder here and a line in registry.cpp.
 struct Family {
   std::string_view name;
   std::span<const std::string_view> model_types;  ///< values of `model_type` in config.json
@@ -53,6 +54,7 @@ struct Family {
 
   /// How GGUF files hold each of its models.
   std::vector<gguf::ModelLayout> (*gguf_layouts)();
+  std::vector<BuiltinTemplate> (*builtin_templates)() = nullptr;
 
   std::string_view split_pattern;  ///< in place of the tokenizer's, where published files have a wrong one
   std::span<const std::string_view>

@@ -13,11 +13,10 @@
 namespace fovea {
 
 struct TokenizedPrompt {
-  /// Each placeholder has become its marker tokens, and the image token once for each row of its image's
-  /// plan.
+  /// Each placeholder has become its marker tokens, and the image token once for each embedding of its image.
   std::vector<TokenId> tokens;
   std::vector<int> image_order;   ///< the image at each placeholder; empty if they come in order
-  std::vector<RowLayout> layout;  ///< empty if the rows are causal and consecutive
+  std::vector<RowLayout> layout;  ///< empty if the tokens are causal and consecutive
 };
 
 struct FormatTokens {

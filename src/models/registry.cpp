@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 
+#include "base/error.h"
+#include "base/utf8.h"
 #include "checkpoint/weight_files.h"
 #include "models/falcon_ocr/falcon_ocr.h"
 #include "models/family.h"
@@ -37,6 +40,22 @@ constexpr std::array kFamilies{
 
 std::span<const Family* const> all_families() {
   return kFamilies;
+}
+
+std::string template_source(std::string_view source_or_name) {
+  for (const std::string_view tag : {"{{", "{%"}) {
+    if (source_or_name.find(tag) != std::string_view::npos) return std::string(source_or_name);
+  }
+  std::set<std::string_view> names;
+  for (const Family* family : kFamilies) {
+    if (family->builtin_templates == nullptr) continue;
+    for (const BuiltinTemplate& builtin : family->builtin_templates()) {
+      if (builtin.name == source_or_name) return builtin.source;
+      names.insert(builtin.name);
+    }
+  }
+  fail("the chat template {} is neither Jinja source nor one of {}", excerpt(source_or_name),
+       fmt::join(names, ", "));
 }
 
 const Family& find_family(const ModelFolder& folder) {

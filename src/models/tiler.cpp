@@ -17,7 +17,7 @@ ImagePlan Tiler::plan(Size image, const ImageBudget& limits, const ImageBudget& 
 
   const DetailRange range = detail_range();
   const int first_detail = range.fills_budget && limits.max_tokens ? range.most : range.usual;
-  Step step{first_detail, plan_at(image, first_detail)};
+  DetailLevel step{first_detail, plan_at(image, first_detail)};
   raise_to(least, image, step);
   lower_to(most, image, step);
   if (step.plan.tokens() > most) {
@@ -42,18 +42,18 @@ ImagePlan Tiler::largest_plan(const ImageBudget& limits) const {
   return plan({kLargeSide, kLargeSide}, {limits.min_tokens, limits.max_tokens});
 }
 
-void Tiler::raise_to(int tokens, Size image, Step& step) const {
+void Tiler::raise_to(int tokens, Size image, DetailLevel& step) const {
   for (int detail = step.detail + 1; step.plan.tokens() < tokens && detail <= detail_range().most; ++detail) {
     ImagePlan other = plan_at(image, detail);
     if (other.tokens() > step.plan.tokens()) step = {detail, std::move(other)};
   }
 }
 
-void Tiler::lower_to(int tokens, Size image, Step& step) const {
+void Tiler::lower_to(int tokens, Size image, DetailLevel& step) const {
   while (step.plan.tokens() > tokens && step.detail > 1) step.plan = plan_at(image, --step.detail);
 }
 
-ImagePlan Tiler::quartered(Size image, Step step) const {
+ImagePlan Tiler::quartered(Size image, DetailLevel step) const {
   try {
     lower_to(step.plan.tokens() / 4, image, step);
   } catch (const Error&) {

@@ -18,7 +18,8 @@ struct ImagePlan {
   /// The tiles to encode, each placed as in a drawing of them all.
   std::vector<Rect> tiles;
 
-  /// The rows that the decoder gets. A source is a tile, or one past the tiles for the learned separators.
+  /// The embeddings that the decoder gets. A source is a tile, or one past the tiles for the learned
+  /// separators.
   std::vector<RowRef> rows;
 
   std::string notice;  ///< for the user, if fovea gives the image less than its makers would
@@ -55,17 +56,17 @@ class Tiler {
   virtual DetailRange detail_range() const = 0;
   virtual ImagePlan plan_at(Size image, int detail) const = 0;
 
-  struct Step {
+  struct DetailLevel {
     int detail;
     ImagePlan plan;
   };
 
   /// Both go step by step, and stop at the end of the range whether or not the count is reached.
-  virtual void raise_to(int tokens, Size image, Step& step) const;
-  virtual void lower_to(int tokens, Size image, Step& step) const;
+  virtual void raise_to(int tokens, Size image, DetailLevel& step) const;
+  virtual void lower_to(int tokens, Size image, DetailLevel& step) const;
 
  private:
-  ImagePlan quartered(Size image, Step step) const;
+  ImagePlan quartered(Size image, DetailLevel step) const;
 };
 
 /// The squares of a grid, row by row.

@@ -63,7 +63,7 @@ Tensor Decoder::forward(ForwardBatch& batch, std::span<KvCache> caches, const st
 
     const TokenSelection& wanted = i + 1 < std::ssize(layers) ? all : outputs;
     LayerStep step{device, i, batch, all, wanted};
-    if (const StateLayout::Place place = state_layout.places[i]; place.group >= 0) {
+    if (const StateLayout::LayerSlot place = state_layout.places[i]; place.group >= 0) {
       const auto [cache, window] = state_layout.groups[place.group];
       const Rope& own_rope = window > 0 && window_rope ? *window_rope : rope;
       RopeTables& tables = rope_tables[{&own_rope, &device}];

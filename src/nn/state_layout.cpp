@@ -28,7 +28,7 @@ StateLayout::StateLayout(std::span<const Layer> layers) : places(layers.size()) 
   for (const auto& [kind, count] : counts)
     caches[kind.first].layers_per_block = std::min(caches[kind.first].layers_per_block, count);
 
-  std::map<std::pair<int, int>, Place> next_places;
+  std::map<std::pair<int, int>, LayerSlot> next_places;
   for (std::size_t i = 0; i < layers.size(); ++i) {
     const StateSpec& state = layers[i].state;
     if (state.kind == StateSpec::Kind::recurrent) {
@@ -41,7 +41,7 @@ StateLayout::StateLayout(std::span<const Layer> layers) : places(layers.size()) 
       }
       places[i] = places[source];
     } else {
-      Place& next = next_places[kinds[i]];
+      LayerSlot& next = next_places[kinds[i]];
       if (next.layer == 0) {
         next.group = static_cast<int>(groups.size());
         groups.push_back({kinds[i].first, state.window});

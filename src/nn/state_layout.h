@@ -22,11 +22,11 @@ struct StateLayout {
     HeadShape heads;
     int layers_per_block;
   };
-  struct Group {
+  struct CacheGroup {
     int cache = 0;
     int window = 0;  ///< 0 for full attention
   };
-  struct Place {
+  struct LayerSlot {
     int group = -1;  ///< -1 for a recurrent layer
     int layer = 0;   ///< within a block
   };
@@ -35,8 +35,8 @@ struct StateLayout {
   explicit StateLayout(std::span<const Layer> layers);
 
   std::vector<Cache> caches;
-  std::vector<Group> groups;
-  std::vector<Place> places;        ///< for each layer
+  std::vector<CacheGroup> groups;
+  std::vector<LayerSlot> places;    ///< for each layer
   std::size_t recurrent_bytes = 0;  ///< of one sequence, in all layers
 };
 

@@ -52,7 +52,7 @@ struct PassIndex {
 /// Appends a row for each patch of `grid`, sampled bilinearly.
 void stretch(const Rows& table, Size grid, Rows& out) {
   const int side = static_cast<int>(std::lround(std::sqrt(table.count())));
-  struct Sample {
+  struct BilinearSample {
     int low;
     int high;
     float share;  ///< of `high`
@@ -60,16 +60,16 @@ void stretch(const Rows& table, Size grid, Rows& out) {
   const auto sample = [&](int index, int count) {
     const double at = count > 1 ? static_cast<double>(index) * (side - 1) / (count - 1) : 0;
     const int low = static_cast<int>(at);
-    return Sample{low, std::min(low + 1, side - 1), static_cast<float>(at - low)};
+    return BilinearSample{low, std::min(low + 1, side - 1), static_cast<float>(at - low)};
   };
   std::vector<float> line(static_cast<std::size_t>(side) * table.width);
   for (int y = 0; y < grid.height; ++y) {
-    const Sample down = sample(y, grid.height);
+    const BilinearSample down = sample(y, grid.height);
     const float* above = table.row(down.low * side).data();
     const float* below = table.row(down.high * side).data();
     for (std::size_t i = 0; i < line.size(); ++i) line[i] = above[i] + (below[i] - above[i]) * down.share;
     for (int x = 0; x < grid.width; ++x) {
-      const Sample across = sample(x, grid.width);
+      const BilinearSample across = sample(x, grid.width);
       const float* left = &line[static_cast<std::size_t>(across.low) * table.width];
       const float* right = &line[static_cast<std::size_t>(across.high) * table.width];
       for (int i = 0; i < table.width; ++i)

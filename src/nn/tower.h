@@ -14,12 +14,12 @@ namespace fovea {
 
 /// The patches of one tile that go through a tower, in the order in which they come out.
 struct PatchList {
-  struct Patch {
+  struct ListedPatch {
     int index;     ///< in the tile's raster order
     int position;  ///< a row of Tower::positions
   };
 
-  std::vector<Patch> patches;
+  std::vector<ListedPatch> patches;
   int keys = 0;  ///< only the first this many are attended to
 
   static PatchList whole_tile(int count);

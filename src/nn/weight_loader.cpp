@@ -39,10 +39,10 @@ Matrix WeightLoader::pack_columns(const TensorView& rows, const std::function<in
   return pack(view_of(reordered));
 }
 
-Linear WeightLoader::stacked_linear(std::initializer_list<Part> parts, int inputs, Bias bias) const {
+Linear WeightLoader::stacked_linear(std::initializer_list<StackedPart> parts, int inputs, Bias bias) const {
   std::vector<TensorView> weights;
   std::vector<float> biases;
-  for (const Part& part : parts) {
+  for (const StackedPart& part : parts) {
     weights.push_back(view(part.name + ".weight", {part.outputs, inputs}));
     if (bias == Bias::no) continue;
     const std::vector<float> values = view(part.name + ".bias", {part.outputs}).to_floats();

@@ -56,13 +56,13 @@ class WeightLoader {
   /// Column i of the result is the stored column source_of(i).
   Matrix pack_columns(const TensorView& rows, const std::function<int(int)>& source_of) const;
 
-  struct Part {
+  struct StackedPart {
     std::string name;
     int outputs;
   };
 
   /// NAME.weight and NAME.bias of several layers with the same input, as one layer.
-  Linear stacked_linear(std::initializer_list<Part> parts, int inputs, Bias bias) const;
+  Linear stacked_linear(std::initializer_list<StackedPart> parts, int inputs, Bias bias) const;
   Linear linear(const std::string& name, int outputs, int inputs, Bias bias) const {
     return stacked_linear({{name, outputs}}, inputs, bias);
   }

@@ -21,15 +21,15 @@ class AttentionOp : public AtEachLevel {
     v_ = random_rows(rows, heads.value_heads * heads.size);
   }
 
-  /// Feeds the rows to layer 1 of `cache` in chunks, on scattered pages.
+  /// Feeds the rows to layer 1 of `cache` in chunks, on scattered blocks.
   Rows run_cached(Device& device, KvCache& cache, std::span<const Visible> visible, int chunk) {
-    const std::vector<int> pages{4, 0, 2};
+    const std::vector<int> blocks{4, 0, 2};
     Rows out{q_.width};
     for (int first = 0; first < q_.count(); first += chunk) {
       const int rows = std::min(chunk, q_.count() - first);
       const auto upload = [&](const Rows& x) { return device.upload(view_of(x).slice_rows(first, rows)); };
-      const CacheWrite write{pages, first, rows};
-      const CacheRead read{pages, visible.subspan(first, rows)};
+      const CacheWrite write{blocks, first, rows};
+      const CacheRead read{blocks, visible.subspan(first, rows)};
       device.write_cache(cache, 1, upload(k_), upload(v_), {&write, 1});
       const Rows got = device.read(device.cached_attention(cache, 1, upload(q_), sinks_, {&read, 1}));
       out.values.insert(out.values.end(), got.values.begin(), got.values.end());
@@ -64,7 +64,7 @@ TEST_P(AttentionOp, SpansSeeOnlyTheirOwnKeys) {
     visible.insert(visible.end(), span.rows, {first, first + span.keys - 1});
   }
   const auto device = make_device();
-  for (const int size : {18, 64, 72, 96, 256}) {
+  for (const int size : {18, 64, 72, 96, 256, 272, 512}) {
     make_inputs(static_cast<int>(visible.size()), {2, 2, 2, size});
     const Tensor got = device->attention(device->upload(view_of(q_)), device->upload(view_of(k_)),
                                          device->upload(view_of(v_)), heads_, spans);
@@ -85,8 +85,9 @@ TEST_P(AttentionOp, CausalWindowedAndBidirectionalRowsMatchTheDefinition) {
 }
 
 TEST_P(AttentionOp, ChunksAndThreadsDoNotChangeABit) {
-  make_inputs(531, {8, 4, 2, 24});
-  for (const int window : {531, 101}) {
+  for (const auto& [heads, window] :
+       {std::pair(HeadShape{8, 4, 2, 24}, 531), {{8, 4, 2, 24}, 101}, {{2, 1, 1, 512}, 531}}) {
+    make_inputs(531, heads);
     const Rows whole = run_cached(1, causal(window), 531);
     for (const int chunk : {1, 3, 7, 37, 256})
       EXPECT_EQ(run_cached(2, causal(window), chunk).values, whole.values) << chunk;
@@ -99,11 +100,11 @@ constexpr double kByteKeyError = 2.4e-2;
 constexpr double kByteValueError = 1.2e-2;
 
 TEST_P(AttentionOp, AnEightBitCacheIsSmallerAndCloseAndIndependentOfChunks) {
-  const std::size_t full_page = make_device()->make_cache(1, {4, 2, 2, 64}).block_bytes;
+  const std::size_t full_block = make_device()->make_cache(1, {4, 2, 2, 64}).block_bytes;
   cache_bits_ = {8, 8};
-  EXPECT_LT(make_device()->make_cache(1, {4, 2, 2, 64}).block_bytes, 0.55 * full_page);
+  EXPECT_LT(make_device()->make_cache(1, {4, 2, 2, 64}).block_bytes, 0.55 * full_block);
   for (const auto& [bits, size] :
-       {std::pair(CacheBits{8, 8}, 64), {{8, 16}, 96}, {{16, 8}, 18}, {{8, 8}, 18}}) {
+       {std::pair(CacheBits{8, 8}, 64), {{8, 16}, 96}, {{16, 8}, 18}, {{8, 8}, 18}, {{8, 8}, 512}}) {
     cache_bits_ = bits;
     make_inputs(290, {4, 2, 1, size});
     const Rows whole = run_cached(1, causal(290), 290);
@@ -128,7 +129,7 @@ TEST_P(AttentionOp, ASinkIsOneMoreScoreWithNoValue) {
   EXPECT_LT(worst_row_error(run_cached(2, causal(300), 299), expected), kAttentionError);
 }
 
-TEST_P(AttentionOp, APageForgetsItsLastUser) {
+TEST_P(AttentionOp, ABlockForgetsItsLastUser) {
   const auto device = make_device();
   make_inputs(40, {1, 1, 1, 16});
   const Rows fresh = run_cached(1, causal(40), 1);

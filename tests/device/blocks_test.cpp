@@ -39,12 +39,12 @@ class QuantizedLinear : public AtEachLevel {
     return x;
   }
 
-  Rows product(const Rows& x, std::span<const TensorView> parts) {
+  Rows matmul(const Rows& x, std::span<const TensorView> parts) {
     return device_->read(device_->linear(device_->upload(view_of(x)), {device_->pack(parts)}, {}));
   }
 
   double error(const Rows& x, std::span<const TensorView> parts) {
-    return worst_row_error(product(x, parts), plain_linear(x, decoded(parts), {}));
+    return worst_row_error(matmul(x, parts), plain_linear(x, decoded(parts), {}));
   }
 
   std::unique_ptr<Device> device_ = make_device();
@@ -75,10 +75,10 @@ TEST_P(QuantizedLinear, ARowsBitsDoNotDependOnTheBatch) {
   const Rows x = random_rows(27, 512);
   for (const DataType type : quantized_types()) {
     const TensorView weight = random_blocks(type, 40, 512);
-    const Rows together = product(x, {&weight, 1});
+    const Rows together = matmul(x, {&weight, 1});
     for (const int row : {0, 25, 26}) {
       const Rows alone{512, {x.row(row).begin(), x.row(row).end()}};
-      EXPECT_THAT(product(alone, {&weight, 1}).values, testing::ElementsAreArray(together.row(row)))
+      EXPECT_THAT(matmul(alone, {&weight, 1}).values, testing::ElementsAreArray(together.row(row)))
           << info_of(type).name;
     }
   }
@@ -98,7 +98,7 @@ TEST_P(QuantizedLinear, AnInputThatIsNotFiniteShowsInTheResult) {
   x.values[40] = NAN;
   for (const DataType type : {DataType::q8_0, DataType::q4_k}) {
     const TensorView weight = random_blocks(type, 16, 256);
-    EXPECT_THAT(product(x, {&weight, 1}).values, testing::Each(testing::IsNan()));
+    EXPECT_THAT(matmul(x, {&weight, 1}).values, testing::Each(testing::IsNan()));
   }
 }
 

@@ -10,7 +10,7 @@ namespace fovea::test {
 namespace {
 
 // Values are rounded by 0.29 of a step, and their deviation is at least 31 steps less a fifth,
-// which is 25. So each side is off by 1.2e-2 and a product by 1.6e-2. Half as much again leaves room for the
+// which is 25. So each side is off by 1.2e-2 and a matmul by 1.6e-2. Half as much again leaves room for the
 // worst row.
 constexpr double kByteProductError = 2.4e-2;
 
@@ -23,31 +23,30 @@ class FastProducts : public AtEachLevel {
     return {device.pack_within({&view, 1}, tolerance)};
   }
 
-  Rows product(const Rows& x, const Rows& weight, Tolerance tolerance) const {
+  Rows matmul(const Rows& x, const Rows& weight, Tolerance tolerance) const {
     const auto device = make_device();
     return device->read(device->linear(device->upload(view_of(x)), pack(*device, weight, tolerance), {}));
   }
 
   void expect_close(const Rows& x, const Rows& weight) const {
     for (const Tolerance tolerance : {Tolerance::low, Tolerance::high}) {
-      EXPECT_LT(worst_row_error(product(x, weight, tolerance), plain_linear(x, weight, {})),
-                kByteProductError)
+      EXPECT_LT(worst_row_error(matmul(x, weight, tolerance), plain_linear(x, weight, {})), kByteProductError)
           << x.count() << " x " << weight.count() << " x " << x.width << " at tolerance "
           << static_cast<int>(tolerance);
     }
   }
 
-  /// The product of bytes must give what the integers of one row and one column do.
+  /// The matmul of bytes must give what the integers of one row and one column do.
   void expect_exact_sum(const std::vector<float>& left, const std::vector<float>& right) const {
     const int depth = static_cast<int>(left.size());
     std::vector<std::byte> a(depth);
     std::vector<std::byte> zeros(depth);
     std::vector<std::int16_t> integers(depth);
-    std::vector<std::int32_t> starts(cpu::starts_of(kernels().byte_sums) * cpu::kPanelColumns);
+    std::vector<std::int32_t> starts(cpu::starts_of(kernels().int8_sums) * cpu::kPanelColumns);
     float scale = 0;
-    kernels().round_byte_inputs({left.data(), depth}, a.data(), &scale);
-    kernels().round_byte_inputs({std::vector<float>(depth).data(), depth}, zeros.data(), &scale);
-    kernels().round_byte_weights(right.data(), depth, integers.data(), starts.data());
+    kernels().quantize_int8_inputs({left.data(), depth}, a.data(), &scale);
+    kernels().quantize_int8_inputs({std::vector<float>(depth).data(), depth}, zeros.data(), &scale);
+    kernels().quantize_int8_weights(right.data(), depth, integers.data(), starts.data());
     std::vector<std::int8_t> b(depth * cpu::kPanelColumns);
     std::int64_t sum = 0;
     for (int k = 0; k < depth; ++k) {
@@ -56,16 +55,16 @@ class FastProducts : public AtEachLevel {
     }
     const std::vector<float> ones(cpu::kPanelColumns, 1);
     std::vector<float> c(cpu::kPanelColumns);
-    kernels().product({.a = a.data(),
-                       .a_scales = ones.data(),
-                       .b = b.data(),
-                       .b_scales = ones.data(),
-                       .c = c.data(),
-                       .rows = 1,
-                       .panels = 1,
-                       .depth = depth,
-                       .format = cpu::Format::bytes,
-                       .b_starts = starts.data()});
+    kernels().matmul({.a = a.data(),
+                      .a_scales = ones.data(),
+                      .b = b.data(),
+                      .b_scales = ones.data(),
+                      .c = c.data(),
+                      .rows = 1,
+                      .panels = 1,
+                      .depth = depth,
+                      .format = cpu::IntFormat::int8,
+                      .b_starts = starts.data()});
     ASSERT_EQ(c[0], static_cast<float>(sum));
   }
 };
@@ -105,20 +104,20 @@ TEST_P(FastProducts, ShowANanAndKeepZerosZero) {
   Rows x{64, std::vector<float>(128)};
   x.values[70] = NAN;
   for (const Tolerance tolerance : {Tolerance::low, Tolerance::high}) {
-    const Rows got = product(x, random_rows(3, 64), tolerance);
+    const Rows got = matmul(x, random_rows(3, 64), tolerance);
     EXPECT_EQ(got.row(0)[2], 0);
     EXPECT_TRUE(std::isnan(got.row(1)[2]));
   }
 }
 
 TEST_P(FastProducts, SumsOfBytesNeitherOverflowNorSaturate) {
-  if (kernels().byte_sums == cpu::ByteSums::none) GTEST_SKIP() << "this level multiplies no bytes";
+  if (kernels().int8_sums == cpu::Int8Sums::none) GTEST_SKIP() << "this level multiplies no bytes";
   // A row meets itself or its opposite: the bound of Cauchy-Schwarz. Few large values are worst for
   // saturation.
   for (const int nonzero : {1, 2, 4, 5, 64, 256}) {
     for (const float spread : {0.0F, 0.01F, 3.0F}) {
-      std::vector<float> row = random_rows(1, cpu::kBlock, spread + 1e-6F).values;
-      for (int k = 0; k < cpu::kBlock; ++k) row[k] = k < nonzero ? row[k] + 1 : 0;
+      std::vector<float> row = random_rows(1, cpu::kQuantBlock, spread + 1e-6F).values;
+      for (int k = 0; k < cpu::kQuantBlock; ++k) row[k] = k < nonzero ? row[k] + 1 : 0;
       std::vector<float> opposite = row;
       for (float& value : opposite) value = -value;
       expect_exact_sum(row, row);
@@ -135,7 +134,7 @@ TEST_P(FastProducts, RotationKeepsProductsAndSpreadsAnOutlier) {
     float* right = left + count;
     left[7] = 1000;
     const double before = std::inner_product(left, right, right, 0.0);
-    for (float* row : {left, right}) kernels().rotate(row, count, row);
+    for (float* row : {left, right}) kernels().hadamard(row, count, row);
     EXPECT_NEAR(std::inner_product(left, right, right, 0.0), before, 1e-2);
     EXPECT_LT(*std::max_element(left, right), 1000 / std::sqrt(count & -count) + 5);
   }

@@ -10,23 +10,23 @@
 namespace fovea::test {
 namespace {
 
-using cpu::kBlock;
 using cpu::kPanelColumns;
+using cpu::kQuantBlock;
 using cpu::panel_index;
 
 constexpr int kAwkwardCounts[] = {1, 3, 7, 8, 15, 17, 33, 72, 255, 256};
 
 class Kernel : public AtEachLevel {
  protected:
-  float quantize(const float* in, int count, cpu::Limits limits, std::int16_t* out) const {
+  float quantize(const float* in, int count, cpu::QuantLimits limits, std::int16_t* out) const {
     float scale = 0;
     kernels().quantize({in, count}, limits, out, &scale);
     return scale;
   }
 
-  void check_product(int rows, int panels, int depth, bool accumulate) {
+  void check_matmul(int rows, int panels, int depth, bool accumulate) {
     const int columns = panels * kPanelColumns;
-    Guarded<std::int16_t> a((rows - 1) * kBlock + depth);
+    Guarded<std::int16_t> a((rows - 1) * kQuantBlock + depth);
     Guarded<std::int16_t> b(columns * depth);
     // As large as 256 of them can be without overflow.
     std::uniform_int_distribution<std::int16_t> integer(-2896, 2896);
@@ -37,8 +37,8 @@ class Kernel : public AtEachLevel {
     const Rows before = random_rows(rows, columns, 1e6);
     Guarded<float> c(before.values);
 
-    kernels().product({a.data(), a_scales.data(), b.data(), panel_index(depth, 0), b_scales.data(), c.data(),
-                       columns, rows, panels, depth, accumulate});
+    kernels().matmul({a.data(), a_scales.data(), b.data(), panel_index(depth, 0), b_scales.data(), c.data(),
+                      columns, rows, panels, depth, accumulate});
 
     for (int i = 0; i < rows * columns; ++i) {
       const int row = i / columns;
@@ -46,9 +46,9 @@ class Kernel : public AtEachLevel {
       const std::int16_t* panel = &b[column / kPanelColumns * panel_index(depth, 0)];
       std::int64_t sum = 0;
       for (int k = 0; k < depth; ++k)
-        sum += a[row * kBlock + k] * panel[panel_index(k, column % kPanelColumns)];
-      const float product = static_cast<float>(sum) * b_scales[column] * a_scales[row];
-      ASSERT_EQ(c[i], accumulate ? product + before.values[i] : product)
+        sum += a[row * kQuantBlock + k] * panel[panel_index(k, column % kPanelColumns)];
+      const float matmul = static_cast<float>(sum) * b_scales[column] * a_scales[row];
+      ASSERT_EQ(c[i], accumulate ? matmul + before.values[i] : matmul)
           << rows << " x " << columns << " x " << depth;
     }
   }
@@ -57,11 +57,11 @@ class Kernel : public AtEachLevel {
 TEST_P(Kernel, ProductIsExactForEveryTileShape) {
   for (const int rows : {1, 2, 3, 4, 5, 6, 7, 12, 13, 23}) {
     for (const int panels : {1, 2, 3, 4, 5, 7}) {
-      check_product(rows, panels, cpu::kDepthStep, false);
-      check_product(rows, panels, 40, true);
+      check_matmul(rows, panels, cpu::kDepthStep, false);
+      check_matmul(rows, panels, 40, true);
     }
   }
-  check_product(19, 5, kBlock, true);
+  check_matmul(19, 5, kQuantBlock, true);
 }
 
 TEST_P(Kernel, WinogradsFormGivesThePlainSumsUpToTheOperandLimits) {
@@ -80,9 +80,9 @@ TEST_P(Kernel, WinogradsFormGivesThePlainSumsUpToTheOperandLimits) {
       return values;
     };
     const int columns = panels * kPanelColumns;
-    std::vector<std::int16_t> a(static_cast<std::size_t>(rows) * kBlock, 77);
+    std::vector<std::int16_t> a(static_cast<std::size_t>(rows) * kQuantBlock, 77);
     std::vector<std::int16_t> b(static_cast<std::size_t>(columns) * depth);
-    for (int row = 0; row < rows; ++row) std::ranges::copy(random_operand(), &a[row * kBlock]);
+    for (int row = 0; row < rows; ++row) std::ranges::copy(random_operand(), &a[row * kQuantBlock]);
     for (int j = 0; j < columns; ++j) {
       const std::vector<std::int16_t> column = random_operand();
       for (int k = 0; k < depth; ++k)
@@ -90,8 +90,8 @@ TEST_P(Kernel, WinogradsFormGivesThePlainSumsUpToTheOperandLimits) {
     }
     std::vector<float> a_scales(rows, 1);
     // A negative scale marks a row that uses all 16 bits.
-    std::fill_n(&a[(rows - 1) * kBlock], 8, 0);
-    a[(rows - 1) * kBlock + 1] = rows > 6 ? 32767 : 0;
+    std::fill_n(&a[(rows - 1) * kQuantBlock], 8, 0);
+    a[(rows - 1) * kQuantBlock + 1] = rows > 6 ? 32767 : 0;
     a_scales.back() = rows > 6 ? -1 : 1;
     Guarded<std::int32_t> a_starts(rows);
     Guarded<std::int32_t> b_starts(columns);
@@ -100,22 +100,22 @@ TEST_P(Kernel, WinogradsFormGivesThePlainSumsUpToTheOperandLimits) {
     const std::vector<float> ones(columns, 1);
     std::vector<float> plain(static_cast<std::size_t>(rows) * columns);
     std::vector<float> crossed(plain.size());
-    cpu::Product product{
+    cpu::MatmulArgs matmul{
         a.data(), a_scales.data(), b.data(), panel_index(depth, 0), ones.data(), plain.data(), columns,
         rows,     panels,          depth};
-    kernels().product(product);
-    product.c = crossed.data();
-    product.is_b_cached = true;
-    product.a_starts = a_starts.data();
-    product.b_starts = b_starts.data();
-    kernels().product(product);
+    kernels().matmul(matmul);
+    matmul.c = crossed.data();
+    matmul.is_b_cached = true;
+    matmul.a_starts = a_starts.data();
+    matmul.b_starts = b_starts.data();
+    kernels().matmul(matmul);
     EXPECT_EQ(crossed, plain) << rows << " x " << columns << " x " << depth;
   }
 }
 
 TEST_P(Kernel, QuantizeRoundsToNearestAndFillsOneLimit) {
   for (const int count : kAwkwardCounts) {
-    for (const cpu::Limits limits : {cpu::kOperandLimits, cpu::kValueLimits}) {
+    for (const cpu::QuantLimits limits : {cpu::kOperandLimits, cpu::kValueLimits}) {
       const Guarded<float> in(random_rows(1, count, 37).values);
       Guarded<std::int16_t> out(count);
       const double scale = quantize(in.data(), count, limits, out.data());
@@ -150,14 +150,14 @@ TEST_P(Kernel, QuantizeGivesARowTheSameBitsInAnyCompany) {
   constexpr int kCount = 72;
   Rows in = random_rows(kRows, kCount + 5);
   in.values[3] = NAN;
-  std::vector<std::int16_t> together(std::size_t{kRows} * kBlock);
+  std::vector<std::int16_t> together(std::size_t{kRows} * kQuantBlock);
   Guarded<float> scales(kRows);
   kernels().quantize({in.values.data(), kCount, kRows, in.width}, cpu::kOperandLimits, together.data(),
                      scales.data());
   for (int row = 1; row < kRows; ++row) {
     std::vector<std::int16_t> alone(kCount);
     EXPECT_EQ(quantize(in.row(row).data(), kCount, cpu::kOperandLimits, alone.data()), scales[row]);
-    EXPECT_TRUE(std::equal(alone.begin(), alone.end(), &together[row * kBlock])) << row;
+    EXPECT_TRUE(std::equal(alone.begin(), alone.end(), &together[row * kQuantBlock])) << row;
   }
 }
 
@@ -232,15 +232,15 @@ TEST_P(Kernel, SoftmaxWeighsOnlyEachRowsRange) {
   const int count = static_cast<int>(rows.size());
   const Rows original = random_rows(count, cpu::kSumStride, 8);
   Guarded<float> scores(original.values);
-  Guarded<float> scales(random_rows(1, kBlock).values);
+  Guarded<float> scales(random_rows(1, kQuantBlock).values);
   for (float& scale : scales) scale = std::abs(scale);
-  Guarded<std::int16_t> all_weights(std::vector<std::int16_t>(rows.size() * kBlock, 99));
+  Guarded<std::int16_t> all_weights(std::vector<std::int16_t>(rows.size() * kQuantBlock, 99));
 
   kernels().softmax({scores.data(), scales.data(), all_weights.data(), rows.data(), count});
 
   for (int r = 0; r < count; ++r) {
     const cpu::SoftmaxRow& row = rows[r];
-    const std::span weights(&all_weights[r * kBlock], kBlock);
+    const std::span weights(&all_weights[r * kQuantBlock], kQuantBlock);
     if (row.first == row.end) {
       EXPECT_EQ(row.sum, 0);
       EXPECT_THAT(std::vector(weights.begin(), weights.end()), testing::Each(0));
@@ -249,7 +249,7 @@ TEST_P(Kernel, SoftmaxWeighsOnlyEachRowsRange) {
     EXPECT_EQ(row.max, std::ceil(std::ranges::max(original.row(r).subspan(row.first, row.end - row.first))));
     double sum = 0;
     double squares = 0;
-    for (int i = 0; i < kBlock; ++i) {
+    for (int i = 0; i < kQuantBlock; ++i) {
       const double p = i >= row.first && i < row.end ? std::exp2(original.row(r)[i] - row.max) : 0;
       sum += p;
       squares += weights[i] * weights[i];
@@ -268,7 +268,7 @@ TEST_P(Kernel, BlendAndSum) {
     kernels().blend(total.data(), 0.25F, part.data(), 2, count);
     for (int i = 0; i < count; ++i) ASSERT_EQ(total[i], before.values[i] * 0.25F + part[i] * 2);
   }
-  Guarded<float> values(3 * kBlock);
+  Guarded<float> values(3 * kQuantBlock);
   std::iota(values.begin(), values.end(), 1.0F);
   EXPECT_EQ(kernels().sum(values.data(), values.size()), 768 * 769 / 2);
 }

@@ -3,9 +3,9 @@
 #include "base/thread_pool.h"
 #include "device/cpu/cpu_device.h"
 #include "device/cpu/dispatch.h"
-#include "device/cpu/kernels/block_product.h"
+#include "device/cpu/kernels/matmul.h"
 #include "device/cpu/kernels/plain_quads.h"
-#include "device/cpu/kernels/product.h"
+#include "device/cpu/kernels/quant_matmul.h"
 #include "device/vnni_emulator.h"
 
 namespace fovea::test {
@@ -20,8 +20,8 @@ struct WideTiles : cpu::PlainPairs<SixteenInts>, cpu::PlainQuads<WideTiles, Sixt
   static constexpr int kRows = 6;
   static constexpr int kPanels = 4;
   static constexpr int kWinogradRows = 2;
-  static constexpr int kByteRows = 2;  // six, as on AVX-512, takes minutes to compile
-  static constexpr int kBytePanels = 2;
+  static constexpr int kInt8Rows = 2;  // six, as on AVX-512, takes minutes to compile
+  static constexpr int kInt8Panels = 2;
 
   static Ints add_crossed(Ints sum, Ints a0, Ints a1, Ints b0, Ints b1) {
     const auto add = [](Ints a, Ints b) {
@@ -38,10 +38,10 @@ std::vector<const cpu::Kernels*> kernel_levels() {
   std::vector<const cpu::Kernels*> levels = cpu::supported_kernels();
   static cpu::Kernels wide = *levels.front();
   wide.name = "wide_tiles";
-  wide.product = cpu::ProductKernel<WideTiles>::run;
-  wide.winograd = cpu::ProductKernel<WideTiles>::winograd();
-  wide.byte_sums = WideTiles::kByteSums;
-  wide.block_product = cpu::BlockKernel<WideTiles>::run;
+  wide.matmul = cpu::MatmulKernel<WideTiles>::run;
+  wide.winograd = cpu::MatmulKernel<WideTiles>::winograd();
+  wide.int8_sums = WideTiles::kInt8Sums;
+  wide.quant_matmul = cpu::QuantMatmulKernel<WideTiles>::run;
   levels.push_back(&wide);
   if (std::getenv("FOVEA_TEST_EMULATE_VNNI") != nullptr) {
     if (const cpu::Kernels* emulated = emulate_avx_vnni()) levels.push_back(emulated);

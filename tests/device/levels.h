@@ -12,7 +12,7 @@
 
 namespace fovea::test {
 
-/// The kernels of every instruction set that this CPU has, and the AVX-512 product's tiling in plain C++.
+/// The kernels of every instruction set that this CPU has, and the AVX-512 matmul's tiling in plain C++.
 std::vector<const cpu::Kernels*> kernel_levels();
 
 /// A test that runs once for each of them.

@@ -8,7 +8,7 @@ namespace fovea::test {
 namespace {
 
 // A block's values have a root mean square of at least 46000 / 16 steps and are rounded by 0.29 of a step, so
-// each operand is off by 1e-4 and a product by 1.4e-4. Twice that leaves room for the worst of many short
+// each operand is off by 1e-4 and a matmul by 1.4e-4. Twice that leaves room for the worst of many short
 // rows.
 constexpr double kProductError = 3e-4;
 
@@ -54,7 +54,7 @@ TEST_P(LinearOp, AnOutlierSpoilsOnlyItsOwnBlock) {
   Rows x = random_rows(3, 768);
   Rows weight = random_rows(64, 768);
   for (int row = 0; row < x.count(); ++row) x.values[row * 768 + 5] = 1e5;
-  for (int row = 0; row < 32; ++row) std::fill_n(&weight.values[row * 768], cpu::kBlock, 0.0F);
+  for (int row = 0; row < 32; ++row) std::fill_n(&weight.values[row * 768], cpu::kQuantBlock, 0.0F);
   const auto unaffected = [](Rows rows) {
     for (std::size_t i = 0; i < rows.values.size(); ++i) rows.values[i] *= i % 64 < 32 ? 1 : 0;
     return rows;

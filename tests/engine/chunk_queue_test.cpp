@@ -13,7 +13,7 @@ namespace {
 std::string order_of(const std::vector<int>& sizes) {
   ChunkQueue queue(/*patience=*/1000);
   std::string order;
-  std::deque<std::optional<ChunkQueue::Place>> places;
+  std::deque<std::optional<ChunkQueue::Ticket>> places;
   for (const int size : sizes) places.emplace_back(std::in_place, queue, size);
   std::vector<std::jthread> threads;
   for (std::size_t i = 0; i < sizes.size(); ++i) {
@@ -45,8 +45,8 @@ TEST(ChunkQueue, ShortRequestsGetOnlyHalfOfTheWork) {
 
 TEST(ChunkQueue, AnAbsentRequestHoldsUpNobodyAndAWaitingOneCanLeave) {
   ChunkQueue queue;
-  ChunkQueue::Place absent(queue, 1);
-  ChunkQueue::Place place(queue, 1);
+  ChunkQueue::Ticket absent(queue, 1);
+  ChunkQueue::Ticket place(queue, 1);
   const ChunkQueue::Chunk chunk(place, {});
   EXPECT_TRUE(queue.is_busy());
   const std::jthread waiting([&](const std::stop_token& stop) {

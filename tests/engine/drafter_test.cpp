@@ -13,27 +13,27 @@ std::vector<TokenId> counting(int count) {
   return tokens;
 }
 
-TokenId next_in(const LookupText& text, const std::vector<TokenId>& recent, int cursor = 0) {
-  return text.find(recent, cursor).value_or(LookupText::Match{}).next;
+TokenId next_in(const NgramIndex& text, const std::vector<TokenId>& recent, int cursor = 0) {
+  return text.find(recent, cursor).value_or(NgramIndex::NgramMatch{}).next;
 }
 
 Drafter predicting(std::vector<TokenId> tokens) {
-  return Drafter(std::make_shared<DraftSources>(DraftSources{LookupText(std::move(tokens)), LookupText()}));
+  return Drafter(std::make_shared<DraftSources>(DraftSources{NgramIndex(std::move(tokens)), NgramIndex()}));
 }
 
-TEST(LookupText, PrefersALongerMatchAndThenTheNextOne) {
-  const LookupText text({1, 2, 50, 9, 1, 2, 60, 1, 2, 70});
+TEST(NgramIndex, PrefersALongerMatchAndThenTheNextOne) {
+  const NgramIndex text({1, 2, 50, 9, 1, 2, 60, 1, 2, 70});
   EXPECT_EQ(next_in(text, {8, 1, 2}), 50);
   EXPECT_EQ(next_in(text, {8, 1, 2}, 3), 60);
   EXPECT_EQ(next_in(text, {8, 1, 2}, 10), 70);
   EXPECT_EQ(next_in(text, {9, 1, 2}, 7), 60);
   EXPECT_EQ(next_in(text, {8}, 3), 9);
-  EXPECT_EQ(next_in(text, {8}, 10), LookupText::kGap);
-  EXPECT_FALSE(LookupText({1, LookupText::kGap}).find(std::vector{1}, 0));
+  EXPECT_EQ(next_in(text, {8}, 10), NgramIndex::kGap);
+  EXPECT_FALSE(NgramIndex({1, NgramIndex::kGap}).find(std::vector{1}, 0));
 }
 
-TEST(LookupText, FindsFarPlacesInALongTextThatHasGrown) {
-  LookupText text;
+TEST(NgramIndex, FindsFarPlacesInALongTextThatHasGrown) {
+  NgramIndex text;
   for (const TokenId token : counting(100'000)) text.add(token);
   int found = 0;
   for (TokenId token = 100; token < 100'000; token += 100)

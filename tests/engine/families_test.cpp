@@ -188,9 +188,9 @@ TEST(Gemma, PagesThatTheWindowHasPassedAreFreed) {
                     }});
     return bytes;
   };
-  // One of the seven layers sees everything. The others keep two pages for reuse.
-  const std::size_t layer_page = bytes_at(250) / 7;
-  EXPECT_EQ(bytes_at(8 * 256 + 250), (9 + 6 * 3) * layer_page);
+  // One of the seven layers sees everything. The others keep two blocks for reuse.
+  const std::size_t layer_block = bytes_at(250) / 7;
+  EXPECT_EQ(bytes_at(8 * 256 + 250), (9 + 6 * 3) * layer_block);
 }
 
 TEST(Gemma, APrefixIsReusedOnlyWhereItsWindowIsStillThere) {

@@ -181,7 +181,7 @@ TEST(StateLayout, GroupsLayersOfOneWindowIntoEqualBlocks) {
   ASSERT_EQ(layout.caches.size(), 1);
   EXPECT_EQ(layout.caches[0].layers_per_block, 2);
   std::vector<int> windows;
-  for (const StateLayout::Group& group : layout.groups) windows.push_back(group.window);
+  for (const StateLayout::CacheGroup& group : layout.groups) windows.push_back(group.window);
   EXPECT_THAT(windows, ElementsAre(9, 0, 9, 9));
   EXPECT_THAT(places_of(layout), ElementsAre(0, 1, 10, 20, 21, 11, 30));
 }

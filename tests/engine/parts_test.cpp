@@ -99,11 +99,11 @@ TEST(RowLayout, NoCutFallsInsideABidirectionalSpan) {
 TEST(TileCache, DropsWhatWasUnusedForLongest) {
   const Tensor rows{std::make_shared<DeviceData>(), 50, 50};
   TileCache cache(25'000);
-  const auto has = [&](const char* key) { return static_cast<bool>(TileCache::Claim(cache, key).rows()); };
-  TileCache::Claim(cache, "a").fill(rows);
-  TileCache::Claim(cache, "b").fill(rows);
+  const auto has = [&](const char* key) { return static_cast<bool>(TileCache::Pin(cache, key).rows()); };
+  TileCache::Pin(cache, "a").fill(rows);
+  TileCache::Pin(cache, "b").fill(rows);
   has("a");
-  TileCache::Claim(cache, "c").fill(rows);
+  TileCache::Pin(cache, "c").fill(rows);
   EXPECT_TRUE(has("a") && has("c"));
   EXPECT_FALSE(has("b"));
   EXPECT_LE(cache.bytes(), 25'000);
@@ -112,11 +112,11 @@ TEST(TileCache, DropsWhatWasUnusedForLongest) {
 TEST(TileCache, AClaimedTileStaysWhateverTheLimit) {
   TileCache cache(0);
   {
-    const TileCache::Claim waiting(cache, "a");
-    TileCache::Claim(cache, "a").fill({std::make_shared<DeviceData>(), 5, 5});
+    const TileCache::Pin waiting(cache, "a");
+    TileCache::Pin(cache, "a").fill({std::make_shared<DeviceData>(), 5, 5});
     EXPECT_TRUE(waiting.rows());
   }
-  EXPECT_FALSE(TileCache::Claim(cache, "a").rows());
+  EXPECT_FALSE(TileCache::Pin(cache, "a").rows());
 }
 
 TEST(TileCache, KeysCoverShapeAndPixels) {

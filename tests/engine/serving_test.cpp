@@ -7,7 +7,7 @@
 namespace fovea::test {
 namespace {
 
-constexpr int kPage = 256;
+constexpr int kBlock = 256;
 
 /// Tokens and log-probabilities.
 using Bits = std::vector<std::pair<TokenId, float>>;
@@ -62,10 +62,10 @@ TEST_P(Serving, CompanyDoesNotChangeABit) {
   const std::vector<Prompt> prompts = crowd();
   std::vector<Bits> expected;
   for (const Prompt& prompt : prompts) expected.push_back(answer_alone(alone, prompt, sampled(12)));
-  // Prompts share passes with streams, run in interrupted passes of their own, or wait for pages.
+  // Prompts share passes with streams, run in interrupted passes of their own, or wait for blocks.
   for (const ModelOptions& options : {ModelOptions{},
                                       {.batch_rows = 16},
-                                      {.context = 4 * kPage, .kv_tokens = 1, .prefix_cache_bytes = 0}}) {
+                                      {.context = 4 * kBlock, .kv_tokens = 1, .prefix_cache_bytes = 0}}) {
     Model model = load_tiny(GetParam(), options);
     EXPECT_EQ(answer_together(model, prompts, sampled(12)), expected);
     EXPECT_EQ(answer_together(model, prompts, sampled(12)), expected);
@@ -75,13 +75,13 @@ TEST_P(Serving, CompanyDoesNotChangeABit) {
 TEST_P(Serving, ChoicesShareThePromptAndSurvivePreemption) {
   const Prompt prompt = ask({picture(1, {40, 30}), "What is it?"});
   Model roomy = load_tiny(GetParam());
-  const int context = roomy.cost(prompt).tokens + kPage + 10;
-  const GenerationOptions options = sampled(kPage + 10, 5);
+  const int context = roomy.cost(prompt).tokens + kBlock + 10;
+  const GenerationOptions options = sampled(kBlock + 10, 5);
   Model tight =
-      load_tiny(GetParam(), {.context = context, .kv_tokens = context + kPage, .prefix_cache_bytes = 0});
+      load_tiny(GetParam(), {.context = context, .kv_tokens = context + kBlock, .prefix_cache_bytes = 0});
   const std::vector<Completion> answers = tight.generate_choices(prompt, 4, options);
   for (int i = 0; i < 4; ++i)
-    EXPECT_EQ(bits(answers[i]), answer_alone(roomy, prompt, sampled(kPage + 10, 5 + i)));
+    EXPECT_EQ(bits(answers[i]), answer_alone(roomy, prompt, sampled(kBlock + 10, 5 + i)));
   EXPECT_GT(tight.stats().preemptions, 0);
   EXPECT_EQ(tight.stats().images_decoded, 1);
   EXPECT_EQ(tight.stats().kv_bytes, 0);
@@ -100,10 +100,10 @@ TEST_P(Serving, HiddenStatesDoNotDependOnChunks) {
 
 INSTANTIATE_TEST_SUITE_P(, Serving, every_kind(), kind_as_name);
 
-TEST(Sharing, ChoicesRunInCommonPassesOnCommonPages) {
+TEST(Sharing, ChoicesRunInCommonPassesOnCommonBlocks) {
   Model model = load_tiny("smolvlm");
-  const Prompt prompt = ask({std::string(2 * kPage, '\1')});
-  ASSERT_EQ(model.cost(prompt).tokens / kPage, 2);
+  const Prompt prompt = ask({std::string(2 * kBlock, '\1')});
+  ASSERT_EQ(model.cost(prompt).tokens / kBlock, 2);
   GenerationOptions options = sampled(5);
   options.use_cache = false;
   options.speculate = false;
@@ -162,28 +162,28 @@ TEST(Sharing, TheCachesKeepToTheirLimits) {
 }
 
 TEST(Sharing, APreemptedAnswerResumesFromThePrefixCache) {
-  Model model = load_tiny("smolvlm", {.kv_tokens = 2 * kPage});
-  EXPECT_EQ(model.info().context, 2 * kPage);
+  Model model = load_tiny("smolvlm", {.kv_tokens = 2 * kBlock});
+  EXPECT_EQ(model.info().context, 2 * kBlock);
   const Prompt prompt = ask({"Hello"});
-  const std::vector<Completion> answers = model.generate_choices(prompt, 2, sampled(kPage));
+  const std::vector<Completion> answers = model.generate_choices(prompt, 2, sampled(kBlock));
   EXPECT_GT(model.stats().preemptions, 0);
-  EXPECT_EQ(bits(answers[1]), answer_alone(model, prompt, sampled(kPage, 2)));
+  EXPECT_EQ(bits(answers[1]), answer_alone(model, prompt, sampled(kBlock, 2)));
 }
 
-TEST(Waiting, APromptKeepsAllItsPagesBetweenItsChunks) {
-  Model model = load_tiny("smolvlm", {.batch_rows = kPage});
+TEST(Waiting, APromptKeepsAllItsBlocksBetweenItsChunks) {
+  Model model = load_tiny("smolvlm", {.batch_rows = kBlock});
   std::vector<std::size_t> bytes;
   GenerationOptions options = sampled(1);
   options.on_progress = [&](const Progress&) { bytes.push_back(model.stats().kv_bytes); };
-  answer_alone(model, ask({std::string(2 * kPage, '\1')}), options);
+  answer_alone(model, ask({std::string(2 * kBlock, '\1')}), options);
   ASSERT_GT(bytes.size(), 3);
   EXPECT_THAT(bytes, testing::Each(bytes.back()));
 }
 
 TEST(Waiting, AStalledCallerHoldsUpNobodyAndAWaitingOneCanLeave) {
-  Model model = load_tiny("smolvlm", {.context = 2 * kPage, .kv_tokens = 1, .prefix_cache_bytes = 0});
+  Model model = load_tiny("smolvlm", {.context = 2 * kBlock, .kv_tokens = 1, .prefix_cache_bytes = 0});
   const Prompt small = ask({"Hello"});
-  const Prompt large = ask({std::string(kPage, '\1')});
+  const Prompt large = ask({std::string(kBlock, '\1')});
   const Bits expected = answer_alone(model, small, sampled(3));
 
   GenerationOptions stalling = sampled(3);
@@ -192,7 +192,7 @@ TEST(Waiting, AStalledCallerHoldsUpNobodyAndAWaitingOneCanLeave) {
     EXPECT_EQ(std::async(std::launch::async, answer_alone, std::ref(model), small, sampled(3)).get(),
               expected);
     std::stop_source source;
-    // Should it get its pages after all, it waits in its first callback.
+    // Should it get its blocks after all, it waits in its first callback.
     std::latch stopped(1);
     const GenerationOptions options{.on_progress = [&](const Progress&) { stopped.wait(); },
                                     .stop = source.get_token()};
@@ -208,10 +208,10 @@ TEST(Waiting, AStalledCallerHoldsUpNobodyAndAWaitingOneCanLeave) {
 /// The parameter is how many milliseconds the reader takes for a token, until the other request has ended.
 class SlowReader : public testing::TestWithParam<int> {};
 
-TEST_P(SlowReader, GivesUpItsPagesAndGetsTheSameAnswer) {
-  Model model = load_tiny("smolvlm", {.context = 2 * kPage, .kv_tokens = 1, .prefix_cache_bytes = 0});
+TEST_P(SlowReader, GivesUpItsBlocksAndGetsTheSameAnswer) {
+  Model model = load_tiny("smolvlm", {.context = 2 * kBlock, .kv_tokens = 1, .prefix_cache_bytes = 0});
   const Prompt small = ask({"Hello"});
-  const Prompt large = ask({std::string(kPage, '\1')});
+  const Prompt large = ask({std::string(kBlock, '\1')});
   const Bits expected = answer_alone(model, small, sampled(200));
   const Bits expected_other = answer_alone(model, large, sampled(3));
 

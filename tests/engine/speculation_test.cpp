@@ -9,7 +9,7 @@
 namespace fovea::test {
 namespace {
 
-constexpr int kRowsInAPage = 256;
+constexpr int kRowsInABlock = 256;
 
 /// Letters in which no stretch repeats, except by chance.
 std::string gibberish(int length, unsigned seed = 1) {
@@ -81,7 +81,7 @@ Completion expect_no_change(Model& model, const Prompt& prompt, const Generation
 
 void expect_hits_and_misses_to_change_no_bit(Model model) {
   const Prompt prompt = ask({picture(1, {40, 30}), "What is it?"});
-  const std::string text = gibberish(kRowsInAPage + 20);
+  const std::string text = gibberish(kRowsInABlock + 20);
   for (const GenerationOptions& options : {reciting(model, text, misprinted(text)), stammering(80)}) {
     const DraftCount drafts = expect_no_change(model, prompt, options).drafts;
     EXPECT_GT(drafts.drafted, drafts.accepted);
@@ -194,7 +194,7 @@ TEST_F(Speculation, DraftsStopAtTheEndOfTheContext) {
 }
 
 TEST_F(Speculation, DraftsStopAtTheLongRopeLimit) {
-  // A limit inside a page, since drafts stop at a page's end anyway.
+  // A limit inside a block, since drafts stop at a block's end anyway.
   const TemporaryFolder folder;
   std::filesystem::copy(FOVEA_TINY_MODELS "/phi3v", folder.path());
   std::string config;
@@ -209,15 +209,15 @@ TEST_F(Speculation, DraftsStopAtTheLongRopeLimit) {
 
 TEST_F(Speculation, WindowsMoveOnUnderDrafts) {
   Model model = load_tiny("gemma3");
-  const std::string text = gibberish(4 * kRowsInAPage);
+  const std::string text = gibberish(4 * kRowsInABlock);
   expect_no_change(model, hello_, reciting(model, text, misprinted(text)));
 }
 
-TEST_F(Speculation, DraftsNeverTakeAPage) {
-  // The answer ends with the token that its page's last row gives, so any further draft goes unused.
+TEST_F(Speculation, DraftsNeverTakeABlock) {
+  // The answer ends with the token that its block's last row gives, so any further draft goes unused.
   GenerationOptions options = reciting(model_, gibberish(400), gibberish(400));
   options.cuts_answer = [](int, const Completion& so_far) {
-    return so_far.prompt_tokens + so_far.tokens.size() > kRowsInAPage;
+    return so_far.prompt_tokens + so_far.tokens.size() > kRowsInABlock;
   };
   for (const Prompt& prompt : {hello_, ask({"Hello!"})}) {  // a draft may end there by chance
     const DraftCount drafts = expect_no_change(model_, prompt, options).drafts;
@@ -226,7 +226,7 @@ TEST_F(Speculation, DraftsNeverTakeAPage) {
 }
 
 TEST_F(Speculation, StreamsShareTheirPassesAndSurvivePreemption) {
-  const GenerationOptions options = stammering(kRowsInAPage + 40);
+  const GenerationOptions options = stammering(kRowsInABlock + 40);
   const std::vector<Completion> plain = model_.generate_choices(hello_, 3, unspeculative(options));
   const auto expect_plain = [&](const std::vector<Completion>& answers) {
     for (int i = 0; i < 3; ++i) EXPECT_EQ(choices_in(answers[i]), choices_in(plain[i]));
@@ -240,7 +240,7 @@ TEST_F(Speculation, StreamsShareTheirPassesAndSurvivePreemption) {
             answers[0].prompt_tokens + std::ranges::max(answers, {}, &Completion::passes).passes);
 
   for (const std::size_t cache_bytes : {0, 1 << 24}) {
-    Model tight = load_tiny("smolvlm", {.kv_tokens = 3 * kRowsInAPage, .prefix_cache_bytes = cache_bytes});
+    Model tight = load_tiny("smolvlm", {.kv_tokens = 3 * kRowsInABlock, .prefix_cache_bytes = cache_bytes});
     const auto answer = [&] { return tight.generate_choices(hello_, 3, options); };
     auto other = std::async(std::launch::async, answer);
     expect_plain(answer());
@@ -251,7 +251,7 @@ TEST_F(Speculation, StreamsShareTheirPassesAndSurvivePreemption) {
 }
 
 TEST_F(Speculation, AnAnswerIsPreemptedBetweenTwoOfItsDrafts) {
-  Model model = load_tiny("smolvlm", {.kv_tokens = 2 * kRowsInAPage, .prefix_cache_bytes = 0});
+  Model model = load_tiny("smolvlm", {.kv_tokens = 2 * kRowsInABlock, .prefix_cache_bytes = 0});
   const Choices expected = choices_in(model.generate(hello_, unspeculative(reciting(model, text_, ""))));
   std::promise<void> has_paused;
   std::promise<void> may_go_on;
@@ -263,7 +263,7 @@ TEST_F(Speculation, AnAnswerIsPreemptedBetweenTwoOfItsDrafts) {
     may_go_on.get_future().wait();
   };
   std::future<Completion> answer;
-  GenerationOptions older = unspeculative(stammering(kRowsInAPage));
+  GenerationOptions older = unspeculative(stammering(kRowsInABlock));
   older.on_delta = [&](const Delta&) {
     if (answer.valid()) return;
     answer = std::async(std::launch::async, [&] { return model.generate(hello_, younger); });

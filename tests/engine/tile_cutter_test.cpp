@@ -48,7 +48,7 @@ TEST_F(Cutting, SeveralImagesAtOnceGiveTheTilesOfEachAlone) {
 
 TEST_F(Cutting, NeedsNoDeviceLockWhileTheTowerRuns) {
   const std::vector<std::string> expected = cut({picture(1), picture(2)});
-  ChunkQueue::Place place(tower_, 1);
+  ChunkQueue::Ticket place(tower_, 1);
   const ChunkQueue::Chunk encoding(place, {});
   const DeviceLock::Exclusive device(Runtime::get().device_lock);
   auto beside = std::async(std::launch::async, [&] { return cut({picture(1), picture(2)}); });

@@ -102,7 +102,7 @@ TEST(SlowGpuEngine, RequestsSharePassesAndTooFewPages) {
 }
 
 TEST(SlowGpuEngine, QuantisedWeightsAgreeWithTheCpu) {
-  // The CPU rounds the products' inputs to 8 bits, which is 16 times as coarse as F16.
+  // The CPU rounds the matmuls' inputs to 8 bits, which is 16 times as coarse as F16.
   constexpr double kByteModelError = 16 * kModelError;
   const Prompt prompt = ask({picture(1, {100, 60}), "What is this?"});
   for (const char* type : {"q8_0", "q4_k_m"}) {

@@ -13,7 +13,7 @@ namespace fovea::test {
 namespace {
 
 constexpr double kFloatError = 2e-6;
-// Both sides of a product are rounded to F16. The errors are independent, so they do not grow with its
+// Both sides of a matmul are rounded to F16. The errors are independent, so they do not grow with its
 // length.
 constexpr double kProductError = 2 * kHalfRounding;
 // Vulkan sums the weighted values in F16. 300 roundings, each uniform, add up to sqrt(300 / 3) of them.
@@ -202,9 +202,9 @@ TEST_F(GpuOps, AttentionWithinSpans) {
   }
 }
 
-/// Two sequences, of which the second goes on from a copy of the first one's first page.
-Tensor attend_to_pages(Operands& make, const HeadShape& heads, const std::vector<int>& first_table,
-                       bool has_sinks) {
+/// Two sequences, of which the second goes on from a copy of the first one's first block.
+Tensor attend_to_blocks(Operands& make, const HeadShape& heads, const std::vector<int>& first_table,
+                        bool has_sinks) {
   Device& device = make.device;
   KvCache cache = make.cache(2, heads);
   const std::vector<int> second_table{2};
@@ -225,18 +225,18 @@ Tensor attend_to_pages(Operands& make, const HeadShape& heads, const std::vector
                                  std::vector<CacheRead>{{first_table, first}, {second_table, second}});
 }
 
-TEST_F(GpuOps, CachedAttentionOverNearAndScatteredPages) {
+TEST_F(GpuOps, CachedAttentionOverNearAndScatteredBlocks) {
   for (const std::vector<int>& table : {std::vector{4, 1}, {11, 0}}) {
     for (const HeadShape heads : {HeadShape{4, 2, 2, 64}, {4, 4, 2, 24}}) {
       const auto work = [&](Operands& make, Device&) {
-        return attend_to_pages(make, heads, table, heads.size == 24);
+        return attend_to_blocks(make, heads, table, heads.size == 24);
       };
       EXPECT_LT(difference(work), kAttentionError) << table[0] << " " << heads.size;
     }
   }
 }
 
-TEST_F(GpuOps, APageForgetsItsLastUser) {
+TEST_F(GpuOps, ABlockForgetsItsLastUser) {
   const auto work = [](Operands& make, Device& device) {
     constexpr int kWidth = 64;
     KvCache cache = make.cache(1, {1, 1, 1, kWidth});

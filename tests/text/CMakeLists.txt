@@ -5,9 +5,9 @@ fovea_test(text_test
   SOURCES
     adapt_test.cpp builtin_templates_test.cpp chat_template_test.cpp gguf_vocabulary_test.cpp parity_test.cpp
     tekken_test.cpp text_stream_test.cpp tokenizer_test.cpp
-  LIBRARIES template_case)
+  LIBRARIES template_case fovea_models)
 
-fovea_test(reply_test SOURCES call_syntax_test.cpp splitter_test.cpp LIBRARIES fovea_constraints)
+fovea_test(reply_test SOURCES call_syntax_test.cpp splitter_test.cpp LIBRARIES fovea_models)
 
 add_executable(fovea_render render.cpp)
 target_link_libraries(fovea_render PRIVATE template_case)

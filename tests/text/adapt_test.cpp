@@ -1,7 +1,7 @@
 #include "chat/adapt.h"
 
 #include "base/mapped_file.h"
-#include "chat/builtin_templates.h"
+#include "models/common/builtin_templates.h"
 #include "support/helpers.h"
 #include "text/calling_templates.h"
 

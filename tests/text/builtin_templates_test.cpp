@@ -1,6 +1,6 @@
 // The expected texts are the formats that the models' makers publish.
 
-#include "chat/builtin_templates.h"
+#include "models/common/builtin_templates.h"
 
 #include "chat/adapt.h"
 #include "support/helpers.h"
@@ -132,7 +132,7 @@ TEST(Builtins, ShowEveryImageAndKeepEveryTextLiteral) {
 }
 
 TEST(Builtins, AnUnknownNameGetsTheList) {
-  EXPECT_THAT([] { template_source("vicuna"); }, test::fails_with("one of chatml, gemma, mistral-v3, "));
+  EXPECT_THAT([] { template_source("vicuna"); }, test::fails_with("one of chatml, gemma, mistral-v11, "));
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
 #include "chat/adapt.h"
-#include "chat/builtin_templates.h"
+#include "models/common/builtin_templates.h"
 #include "text/calling_templates.h"
 #include "text/reply_support.h"
 

@@ -5,7 +5,8 @@
 //
 // A panel of 16 outputs is a run of records, each for 256 inputs (the K types) or 32 (the others). A record
 // is a header of scales and then its codes. Both are made of lines of 64 bytes, four for each output. A step
-// is four inputs, and a line holds the low bits, or else the high bits, of as many steps as fit in a byte.
+// is four inputs, a run is 32, and a line holds the low bits, or else the high bits, of as many steps as fit
+// in a byte.
 
 #include "quant/data_type.h"
 
@@ -83,9 +84,9 @@ constexpr BlockLayout layout_of(DataType type) {
   }
 }
 
-/// Up to 256 of a row's inputs as bytes. The K types read them with one scale, and the others with one for
-/// each run.
-struct alignas(64) ByteBlock {
+/// Up to 256 of a token's activations as int8. The K types read them with one scale, and the others with one
+/// for each run.
+struct alignas(64) Int8Block {
   std::int8_t values[256];
   float scales[8];
   std::int16_t run_sums[8];

@@ -81,14 +81,14 @@ void pack_row(const TensorView& rows, int row, std::byte* panel, int column) {
 bool can_stay_quantized(std::span<const TensorView> parts) {
   int outputs = 0;
   for (DataType before = parts.front().type; const TensorView& part : parts) {
-    if (!is_quantized(part.type) || (part.type != before && outputs % kGroup != 0)) return false;
+    if (!is_quantized(part.type) || (part.type != before && outputs % kOutputGroup != 0)) return false;
     before = part.type;
     outputs += part.rows;
   }
   return true;
 }
 
-std::size_t pack_blocks(const Context& context, Arena& arena, std::span<const TensorView> parts,
+std::size_t pack_blocks(const CpuContext& context, Arena& arena, std::span<const TensorView> parts,
                         PackedMatrix& matrix) {
   std::size_t total = 0;
   for (int first_output = 0; !parts.empty();) {

@@ -10,7 +10,7 @@ namespace fovea::cpu {
 bool can_stay_quantized(std::span<const TensorView> parts);
 
 /// Fills in the matrix's segments, and returns their bytes.
-std::size_t pack_blocks(const Context& context, Arena& arena, std::span<const TensorView> parts,
+std::size_t pack_blocks(const CpuContext& context, Arena& arena, std::span<const TensorView> parts,
                         PackedMatrix& matrix);
 
 }  // namespace fovea::cpu

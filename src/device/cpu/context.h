@@ -14,22 +14,29 @@ namespace fovea::cpu {
 
 /// What a Tensor is on the CPU: float rows, possibly part of wider ones.
 struct Floats final : DeviceData {
-  Memory memory;
+  float* first = nullptr;
   std::ptrdiff_t stride = 0;
+  std::shared_ptr<const void> owner;  ///< null if the values lie behind this struct, in its own allocation
 
-  float* row(int index) const { return as<float>(memory) + index * stride; }
+  float* row(int index) const { return first + index * stride; }
 };
 
 inline const Floats& floats(const Tensor& tensor) {
   return static_cast<const Floats&>(*tensor.data);
 }
 
-/// Rows in the memory of `x`, from one of its values on.
-inline Tensor view(const Tensor& x, int row, int column, std::ptrdiff_t stride, int rows, int columns) {
+inline Tensor tensor_in(std::shared_ptr<const void> owner, float* first, std::ptrdiff_t stride, int rows,
+                        int columns) {
   auto data = std::make_shared<Floats>();
-  data->memory = Memory(floats(x).memory, reinterpret_cast<std::byte*>(floats(x).row(row) + column));
+  data->first = first;
   data->stride = stride;
+  data->owner = std::move(owner);
   return {std::move(data), rows, columns};
+}
+
+/// A view of the memory of `x`, from one of its values on.
+inline Tensor view(const Tensor& x, int row, int column, std::ptrdiff_t stride, int rows, int columns) {
+  return tensor_in(x.data, floats(x).row(row) + column, stride, rows, columns);
 }
 
 /// Null for an absent tensor.
@@ -40,7 +47,8 @@ inline const float* optional_at(const Tensor& tensor, int row, int column) {
 /// Pads the rows that Kernels::quantize wrote with zeros, and returns their depth.
 inline int pad_rows(std::int16_t* first, int rows, int count, int multiple = kDepthStep) {
   const int depth = round_up(count, multiple);
-  for (int r = 0; r < rows && depth > count; ++r) std::fill_n(first + r * kBlock + count, depth - count, 0);
+  for (int r = 0; r < rows && depth > count; ++r)
+    std::fill_n(first + r * kQuantBlock + count, depth - count, 0);
   return depth;
 }
 
@@ -49,16 +57,19 @@ inline void prefetch_floats(const float* first, int count) {
 }
 
 /// What every operation works with.
-struct Context {
+struct CpuContext {
   const Kernels& kernels;
   std::shared_ptr<ThreadPool> pool;
   std::shared_ptr<BufferPool> buffers = std::make_shared<BufferPool>();
 
   Tensor allocate(int rows, int columns) const {
-    auto data = std::make_shared<Floats>();
-    data->memory = buffers->take(sizeof(float) * rows * columns);
+    // One allocation for both: a small model's decode step makes hundreds of tensors.
+    static_assert(sizeof(Floats) <= kLineBytes);
+    const Memory memory = buffers->take(kLineBytes + sizeof(float) * rows * columns);
+    auto* data = new (memory.get()) Floats;
+    data->first = reinterpret_cast<float*>(memory.get() + kLineBytes);
     data->stride = columns;
-    return {std::move(data), rows, columns};
+    return {{memory, data}, rows, columns};
   }
 
   /// Calls body(row) for each row, in a few tasks for each thread, but none too small to be worth a hand-off.

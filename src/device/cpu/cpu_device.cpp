@@ -1,7 +1,6 @@
 #include "device/cpu/cpu_device.h"
 
 #include "base/error.h"
-#include "device/checks.h"
 #include "device/cpu/attention.h"
 #include "device/cpu/linear.h"
 #include "device/cpu/packed_matrix.h"
@@ -10,16 +9,16 @@
 namespace fovea::cpu {
 namespace {
 
-std::vector<Memory>& pages_of(const KvCache& cache) {
-  return static_cast<KvPages&>(*cache.data).pages;
+std::vector<Memory>& blocks_of(const KvCache& cache) {
+  return static_cast<KvBlocks&>(*cache.data).blocks;
 }
 
-/// Maps the page if this is its first use.
-std::byte* writable_page(KvCache& cache, std::size_t id) {
-  std::vector<Memory>& pages = pages_of(cache);
-  if (id >= pages.size()) pages.resize(id + 1);
-  if (!pages[id]) pages[id] = map_memory(cache.block_bytes);
-  return pages[id].get();
+/// Maps the block if this is its first use.
+std::byte* writable_block(KvCache& cache, std::size_t id) {
+  std::vector<Memory>& blocks = blocks_of(cache);
+  if (id >= blocks.size()) blocks.resize(id + 1);
+  if (!blocks[id]) blocks[id] = map_memory(cache.block_bytes);
+  return blocks[id].get();
 }
 
 class CpuDevice final : public Device {
@@ -39,9 +38,8 @@ class CpuDevice final : public Device {
     return pack_matrix(context_, weights_, parts, format_for(tolerance));
   }
 
-  KvCache make_cache(int layers, const HeadShape& heads) override {
-    check_heads(heads);
-    return {std::make_shared<KvPages>(), heads, KvLayer::bytes(heads, cache_bits_) * layers};
+  KvCache do_make_cache(int layers, const HeadShape& heads) override {
+    return {std::make_shared<KvBlocks>(), heads, KvLayer::bytes(heads, cache_bits_) * layers};
   }
 
   void reserve_working_memory(std::size_t bytes) override {
@@ -72,111 +70,95 @@ class CpuDevice final : public Device {
 
   // A pooled buffer may be twice the size of its tensor, which the caches' limits would not see.
   Tensor commit(const Tensor& x) override {
-    auto data = std::make_shared<Floats>();
-    data->memory = exact_memory(sizeof(float) * x.rows * x.columns);
-    data->stride = x.columns;
-    for (int row = 0; row < x.rows; ++row) std::copy_n(floats(x).row(row), x.columns, data->row(row));
-    return {std::move(data), x.rows, x.columns};
+    const Memory memory = exact_memory(sizeof(float) * x.rows * x.columns);
+    Tensor out = tensor_in(memory, as<float>(memory), x.columns, x.rows, x.columns);
+    for (int row = 0; row < x.rows; ++row) std::copy_n(floats(x).row(row), x.columns, floats(out).row(row));
+    return out;
   }
 
   Tensor patchify(std::span<const Tile* const> tiles, const Patching& patching) override {
     return cpu::patchify(context_, tiles, patching);
   }
 
-  Tensor gather_rows(std::span<const Tensor> sources, std::span<const RowRef> rows) override {
-    check_gather(sources, rows);
+  Tensor do_gather_rows(std::span<const Tensor> sources, std::span<const RowRef> rows) override {
     return cpu::gather_rows(context_, sources, rows);
   }
 
-  Tensor reshape(const Tensor& x, int columns) override {
-    const int rows = reshaped_rows(x, columns);
+  Tensor do_reshape(const Tensor& x, int rows, int columns) override {
     if (floats(x).stride == x.columns) return view(x, 0, 0, columns, rows, columns);
     TensorView strided = TensorView::of_floats(floats(x).row(0), x.rows, x.columns);
     strided.row_bytes = sizeof(float) * floats(x).stride;
     return view(upload(strided), 0, 0, columns, rows, columns);
   }
 
-  Tensor columns(const Tensor& x, int first, int count) override {
-    check_columns(x, first, count);
+  Tensor do_columns(const Tensor& x, int first, int count) override {
     return view(x, 0, first, floats(x).stride, x.rows, count);
   }
 
-  Tensor average_rows(const Tensor& x, int count) override {
-    check_average(x, count);
+  Tensor do_average_rows(const Tensor& x, int count) override {
     return cpu::average_rows(context_, x, count);
   }
 
-  Tensor add(const Tensor& x, const Tensor& y) override {
-    check_add(x, y);
-    return cpu::add(context_, x, y);
-  }
+  Tensor do_add(const Tensor& x, const Tensor& y) override { return cpu::add(context_, x, y); }
 
-  Tensor linear(const Tensor& x, const Linear& layer, const LinearOptions& options) override {
-    check_linear(x, layer, options);
+  Tensor do_linear(const Tensor& x, const Linear& layer, const LinearOptions& options) override {
     return cpu::linear(context_, x, layer, options);
   }
 
-  Tensor mlp(const Tensor& x, const Mlp& layers, const LinearOptions& options) override {
-    check_mlp(x, layers, options);
+  Tensor do_mlp(const Tensor& x, const Mlp& layers, const LinearOptions& options) override {
     return cpu::mlp(context_, x, layers, options);
   }
 
-  Tensor norm(const Tensor& x, const Norm& norm) override {
-    check_norm(x, norm);
-    return cpu::norm(context_, x, norm);
-  }
+  Tensor do_norm(const Tensor& x, const Norm& norm) override { return cpu::norm(context_, x, norm); }
 
-  Tensor rope(const Tensor& x, int head_size, const RopeTables& rotation) override {
-    check_rope(x, head_size, rotation);
+  Tensor do_rope(const Tensor& x, int head_size, const RopeTables& rotation) override {
     return cpu::rope(context_, x, head_size, rotation);
   }
 
-  Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, const HeadShape& heads,
-                   std::span<const AttentionSpan> spans) override {
-    check_attention(q, k, v, heads, spans);
+  Tensor do_attention(const Tensor& q, const Tensor& k, const Tensor& v, const HeadShape& heads,
+                      std::span<const AttentionSpan> spans) override {
     return attend_within_spans(context_, q, k, v, heads, spans);
   }
 
-  void write_cache(KvCache& cache, int layer, const Tensor& k, const Tensor& v,
-                   std::span<const CacheWrite> sequences) override {
-    check_cache_write(cache, k, v, sequences);
+  void do_write_cache(KvCache& cache, int layer, const Tensor& k, const Tensor& v,
+                      std::span<const CacheWrite> sequences) override {
     for (const CacheWrite& sequence : sequences) {
       const int end = divide_up(sequence.first_slot + sequence.rows, kKvBlockSize);
-      for (int i = sequence.first_slot / kKvBlockSize; i < end; ++i) writable_page(cache, sequence.pages[i]);
+      for (int i = sequence.first_slot / kKvBlockSize; i < end; ++i)
+        writable_block(cache, sequence.blocks[i]);
     }
-    KvLayer(cache.heads, cache_bits_, pages_of(cache), layer).write(context_, k, v, sequences);
+    KvLayer(cache.heads, cache_bits_, blocks_of(cache), layer).write(context_, k, v, sequences);
   }
 
   void copy_block(KvCache& cache, int from, int to) override {
     constexpr std::size_t kTaskBytes = std::size_t{1} << 20;
-    std::byte* target = writable_page(cache, to);
-    const std::byte* source = pages_of(cache).at(from).get();
+    std::byte* target = writable_block(cache, to);
+    const std::byte* source = blocks_of(cache).at(from).get();
     context_.pool->run(static_cast<int>(divide_up(cache.block_bytes, kTaskBytes)), [&](int task) {
       const std::size_t first = task * kTaskBytes;
       std::copy_n(source + first, std::min(kTaskBytes, cache.block_bytes - first), target + first);
     });
   }
 
-  Tensor cached_attention(const KvCache& cache, int layer, const Tensor& q, const Tensor& sinks,
-                          std::span<const CacheRead> sequences) override {
-    check_cache_read(cache, q, sinks, sequences);
-    return attend(context_, KvLayer(cache.heads, cache_bits_, pages_of(cache), layer), q, sinks, sequences);
+  Tensor do_cached_attention(const KvCache& cache, int layer, const Tensor& q, const Tensor& sinks,
+                             std::span<const CacheRead> sequences) override {
+    return attend(context_, KvLayer(cache.heads, cache_bits_, blocks_of(cache), layer), q, sinks, sequences);
   }
 
  private:
   /// A thousand patches make about 130 tasks of an operation, which is enough to keep 16 threads level.
   int tiles_per_pass() const { return divide_up(context_.pool->threads(), 16); }
 
-  Format format_for(Tolerance tolerance) const {
-    if (precision_ == Precision::exact || tolerance == Tolerance::none) return Format::shorts;
-    const ByteSums sums = context_.kernels.byte_sums;
+  IntFormat format_for(Tolerance tolerance) const {
+    if (precision_ == Precision::exact || tolerance == Tolerance::none) return IntFormat::int16;
+    const Int8Sums sums = context_.kernels.int8_sums;
     // Narrow sums would leave a decoder further from float32 than Q8_0 is.
-    const bool takes_bytes =
-        sums == ByteSums::wide || (sums == ByteSums::narrow && tolerance == Tolerance::high);
-    return takes_bytes ? Format::bytes : Format::widened;
+    const bool takes_int8 =
+        sums == Int8Sums::wide || (sums == Int8Sums::narrow && tolerance == Tolerance::high);
+    return takes_int8 ? IntFormat::int8 : IntFormat::int16_int8;
   }
 
-  Context context_;
+  CpuContext context_;
   Precision precision_;
   CacheBits cache_bits_;
   Arena weights_;

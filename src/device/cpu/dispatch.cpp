@@ -27,7 +27,7 @@ namespace {
 constexpr std::string_view kLevelNames[] = {"portable",  "avx2", "avxvnni", "avx512",
                                             "avx512zen", "neon", "dotprod", "i8mm"};
 
-struct Level {
+struct IsaLevel {
   const Kernels* kernels;
   bool is_supported;
 };
@@ -42,7 +42,7 @@ bool has_avx_vnni() {
   return (eax & 1U << 4) != 0;
 }
 
-std::vector<Level> all_levels() {
+std::vector<IsaLevel> all_levels() {
   // These built-ins also ask whether the operating system saves the wide registers.
   const bool avx2 =
       __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2");
@@ -78,7 +78,7 @@ ArmFeatures arm_features() {
 #endif
 }
 
-std::vector<Level> all_levels() {
+std::vector<IsaLevel> all_levels() {
   const ArmFeatures has = arm_features();
   return {{&kPortableKernels, true},
           {&kNeonKernels, true},
@@ -88,7 +88,7 @@ std::vector<Level> all_levels() {
 
 #else
 
-std::vector<Level> all_levels() {
+std::vector<IsaLevel> all_levels() {
   return {{&kPortableKernels, true}};
 }
 
@@ -96,7 +96,7 @@ std::vector<Level> all_levels() {
 
 std::vector<const Kernels*> supported_up_to(std::string_view cap) {
   std::vector<const Kernels*> supported;
-  for (const Level& level : all_levels()) {
+  for (const IsaLevel& level : all_levels()) {
     if (level.is_supported) supported.push_back(level.kernels);
     if (cap == level.kernels->name) break;
   }

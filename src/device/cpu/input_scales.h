@@ -9,7 +9,7 @@
 namespace fovea::cpu {
 
 /// Powers of two, one for each column of the stacked `parts`, that bring unusually small columns to the usual
-/// size when they divide them. Multiplying the inputs by the same numbers leaves the product as it was.
+/// size when they divide them. Multiplying the inputs by the same numbers leaves the matmul as it was.
 /// Empty if there is no such column.
 ///
 /// An input channel that is a thousand times the others tends to meet weights as much smaller, and rounding

@@ -12,25 +12,25 @@
 
 namespace fovea::cpu {
 
-/// What the two sides of a product are made of.
-enum class Format : std::uint8_t {
-  shorts,   ///< int16 times int16
-  widened,  ///< int16 times int8
-  bytes,    ///< as Kernels::round_byte_inputs and round_byte_weights make them
+/// The number types of a matmul's activations (the left side) and weights (the right side).
+enum class IntFormat : std::uint8_t {
+  int16,       ///< int16 times int16
+  int16_int8,  ///< int16 times int8
+  int8,        ///< int8 times int8, from Kernels::quantize_int8_inputs and quantize_int8_weights
 };
 
-/// The values of the depth that a 32-bit lane multiplies at once.
-constexpr int step_of(Format format) {
-  return format == Format::bytes ? 4 : 2;
+/// The depth is a matmul's inner dimension, K. A step is as much of it as a 32-bit lane multiplies at once.
+constexpr int step_of(IntFormat format) {
+  return format == IntFormat::int8 ? 4 : 2;
 }
-constexpr int left_size(Format format) {
-  return format == Format::bytes ? 1 : 2;
+constexpr int left_size(IntFormat format) {
+  return format == IntFormat::int8 ? 1 : 2;
 }
-constexpr int right_size(Format format) {
-  return format == Format::shorts ? 2 : 1;
+constexpr int right_size(IntFormat format) {
+  return format == IntFormat::int16 ? 2 : 1;
 }
 
-/// The right side of a product is stored in panels of this many columns.
+/// The right side of a matmul is stored in panels of this many columns.
 /// Element (k, column) of a panel is at panel_index(k, column): the values of a step lie side by side.
 constexpr int kPanelColumns = 16;
 
@@ -39,38 +39,38 @@ constexpr int panel_index(int k, int column, int step = 2) {
 }
 
 /// The most values that share a scale.
-constexpr int kBlock = 256;
+constexpr int kQuantBlock = 256;
 
-/// The depth of a product is a multiple of this. The left side is padded with zeros.
+/// The depth of a matmul is a multiple of this. The left side is padded with zeros.
 constexpr int kDepthStep = 8;
 
-/// The depth of a product of bytes is a multiple of this, which is how many a narrow sum takes.
-constexpr int kStretch = 64;
+/// The depth of an int8 matmul is a multiple of this, which is as many terms as a 16-bit sum can hold.
+constexpr int kInt8Chunk = 64;
 
-/// How an instruction set adds up products of bytes.
-enum class ByteSums : std::uint8_t {
-  none,    ///< no faster than those of int16
+/// How an instruction set accumulates int8 matmuls.
+enum class Int8Sums : std::uint8_t {
+  none,    ///< int8 is no faster than int16
   narrow,  ///< in 16 bits, which leaves both sides about two thirds of their range
   wide,
 };
 
-/// For each column and block: the numbers from which its sums start.
-constexpr int starts_of(ByteSums sums) {
-  return sums == ByteSums::narrow ? kBlock / kStretch : 1;
+/// Accumulators start from precomputed corrections, called starts. Each column and block has this many.
+constexpr int starts_of(Int8Sums sums) {
+  return sums == Int8Sums::narrow ? kQuantBlock / kInt8Chunk : 1;
 }
 
-/// Memory that has a place for each row and panel of a product, and that its caller needs next. The product
+/// Memory that has a place for each row and panel of a matmul, and that its caller needs next. The matmul
 /// fetches it as it goes, so that the cache misses overlap the arithmetic.
-struct Strip {
+struct PrefetchRegion {
   const std::byte* first = nullptr;
   std::ptrdiff_t row_stride = 0;
   int panel_bytes = 0;
 };
-using Strips = std::array<Strip, 2>;
+using PrefetchRegions = std::array<PrefetchRegion, 2>;
 
 /// c[r][j] (+)= a_scales[r] * b_scales[j] * sum over k of a[r][k] * b[k][j], with the sum exact in int32.
-struct Product {
-  const void* a = nullptr;  ///< rows are kBlock values apart
+struct MatmulArgs {
+  const void* a = nullptr;  ///< rows are kQuantBlock values apart
   const float* a_scales = nullptr;
   const void* b = nullptr;
   std::ptrdiff_t panel_stride = 0;  ///< in values
@@ -81,18 +81,18 @@ struct Product {
   int panels = 0;
   int depth = 0;
   bool accumulate = false;
-  Format format = Format::shorts;
-  const std::int32_t* b_starts = nullptr;  ///< for bytes, and with a_starts: [panel][start][column]
+  IntFormat format = IntFormat::int16;
+  const std::int32_t* b_starts = nullptr;  ///< for int8, and with a_starts: [panel][start][column]
   const std::int32_t* a_starts = nullptr;  ///< optional, for int16: allows Winograd's form
   bool is_b_cached = false;                ///< otherwise, what follows each panel is fetched ahead
-  const Strips* ahead = nullptr;
+  const PrefetchRegions* ahead = nullptr;
 };
 
 /// c[r][j] (+)= row r of `a` times the weights of output j, which are consecutive panels as block_layout.h
 /// has them.
-struct BlockProduct {
+struct QuantMatmulArgs {
   DataType type = DataType::q8_0;
-  const ByteBlock* a = nullptr;  ///< a block of every row, then the next
+  const Int8Block* a = nullptr;  ///< a block of every row, then the next
   std::ptrdiff_t a_stride = 0;
   const std::byte* b = nullptr;
   std::ptrdiff_t panel_stride = 0;  ///< in bytes
@@ -102,10 +102,10 @@ struct BlockProduct {
   int panels = 0;
   int depth = 0;
   bool accumulate = false;
-  const Strips* ahead = nullptr;
+  const PrefetchRegions* ahead = nullptr;
 };
 
-/// Rows of at most kBlock values.
+/// Rows of at most kQuantBlock values. Kernels::quantize also takes a single row of up to 512.
 struct FloatRows {
   const float* first = nullptr;
   int count = 0;  ///< in each
@@ -114,7 +114,7 @@ struct FloatRows {
 };
 
 /// Values are scaled until their L2 norm or their largest magnitude meets its limit.
-struct Limits {
+struct QuantLimits {
   float norm;
   float peak;
   /// If set, the peak for a row in which one value is over half of the norm. Such a row is stored negated,
@@ -122,21 +122,21 @@ struct Limits {
   float outlier_peak = 0;
 };
 
-/// Rounding adds at most sqrt(256) / 2 to a norm, and 46008^2 < 2^31: by Cauchy-Schwarz no sum overflows.
+/// Rounding adds at most sqrt(512) / 2 to a norm, and 46012^2 < 2^31: by Cauchy-Schwarz no sum overflows.
 /// Winograd's form adds a value of each side in 16 bits.
-constexpr Limits kOperandLimits{46000, 16383};
+constexpr QuantLimits kOperandLimits{46000, 16383};
 /// Beside an outlier, a layer's other inputs need the last bit. Tiles with such a row take the plain form.
-constexpr Limits kInputLimits{46000, 16383, 32767};
+constexpr QuantLimits kInputLimits{46000, 16383, 32767};
 
 /// A column of 256 values has a norm of at most 16 * 4095, and 28608 * 65520 < 2^31. Also, 28600 + 4095 <
 /// 2^15.
-constexpr Limits kValueLimits{1e9F, 4095};
+constexpr QuantLimits kValueLimits{1e9F, 4095};
 constexpr float kProbabilityNorm = 28600;
 
-constexpr Limits kByteLimits{1e9F, 127};
+constexpr QuantLimits kInt8Limits{1e9F, 127};
 
 /// Off a power of two, so that the rows of a tile fall in different cache sets.
-constexpr int kSumStride = kBlock + 16;
+constexpr int kSumStride = kQuantBlock + 16;
 
 /// out = activation(sums + bias) * factors + residual. The three operands are optional; `out` may be any
 /// input.
@@ -173,7 +173,7 @@ struct SoftmaxRow {
   float scale = 0;
 };
 
-/// Each row has kBlock scores and weights.
+/// Each row has kQuantBlock scores and weights.
 struct Softmax {
   float* scores = nullptr;  ///< overwritten; rows are kSumStride apart
   const float* value_scales = nullptr;
@@ -182,12 +182,13 @@ struct Softmax {
   int row_count = 0;
 };
 
-/// What a product of int16 needs to take Winograd's form (kernels/winograd.h). Empty where that does not pay.
+/// What an int16 matmul needs to use Winograd's inner product (kernels/winograd.h). Empty where that does not
+/// pay.
 struct Winograd {
   int tile_rows = 0;
-  /// Product::a_starts, for rows that are kBlock values apart.
+  /// MatmulArgs::a_starts, for rows that are kQuantBlock values apart.
   void (*start_rows)(const std::int16_t* a, int rows, int depth, std::int32_t* starts) = nullptr;
-  /// Product::b_starts.
+  /// MatmulArgs::b_starts.
   void (*start_columns)(const std::int16_t* b, std::ptrdiff_t panel_stride, int panels, int depth,
                         std::int32_t* starts) = nullptr;
 
@@ -197,25 +198,25 @@ struct Winograd {
 struct Kernels {
   const char* name;
 
-  void (*product)(const Product&);
+  void (*matmul)(const MatmulArgs&);
   Winograd winograd;
 
-  /// Rounds rows to integers, which it writes kBlock values apart, and gives the scale that restores each
-  /// row.
-  void (*quantize)(const FloatRows& in, Limits limits, std::int16_t* out, float* scales);
+  /// Rounds rows to integers, which it writes kQuantBlock values apart, and gives the scale that restores
+  /// each row.
+  void (*quantize)(const FloatRows& in, QuantLimits limits, std::int16_t* out, float* scales);
 
-  /// Multiplies `count` values, at most kBlock, by an orthonormal matrix that depends only on `count`. That
-  /// spreads outliers, and leaves a product as it is if both sides have it. `out` may be `in`.
-  void (*rotate)(const float* in, int count, float* out);
+  /// Multiplies `count` values, at most kQuantBlock, by an orthonormal Hadamard matrix that depends only on
+  /// `count`. That spreads outliers, and leaves a matmul as it is if both sides have it. `out` may be `in`.
+  void (*hadamard)(const float* in, int count, float* out);
 
-  /// As quantize, for whole stretches and Format::bytes. A column's starts are kPanelColumns apart.
-  ByteSums byte_sums;
-  void (*round_byte_inputs)(const FloatRows& in, std::byte* out, float* scales);
-  float (*round_byte_weights)(const float* in, int count, std::int16_t* out, std::int32_t* starts);
+  /// As quantize, for multiples of kInt8Chunk and IntFormat::int8. A column's starts are kPanelColumns apart.
+  Int8Sums int8_sums;
+  void (*quantize_int8_inputs)(const FloatRows& in, std::byte* out, float* scales);
+  float (*quantize_int8_weights)(const float* in, int count, std::int16_t* out, std::int32_t* starts);
 
-  void (*block_product)(const BlockProduct&);
-  /// `count` is whole runs, and each `span` of values, a run or a block, shares a scale.
-  void (*quantize_bytes)(const float* in, int count, int span, ByteBlock& out);
+  void (*quant_matmul)(const QuantMatmulArgs&);
+  /// `count` is a multiple of 32, and each `span` of values, 32 or 256, shares a scale.
+  void (*quantize_int8_block)(const float* in, int count, int span, Int8Block& out);
 
   void (*epilogue)(const Epilogue&);
   void (*norm)(const RowNorm&);
@@ -226,8 +227,8 @@ struct Kernels {
   void (*blend)(float* total, float total_weight, const float* part, float part_weight, int count);
 
   /// For measuring a machine. The first multiplies in registers and returns how many multiply-adds it did;
-  /// the second adds up `count` values, a multiple of kBlock.
-  double (*multiply_in_registers)(Format format, int repeats);
+  /// the second adds up `count` values, a multiple of kQuantBlock.
+  double (*multiply_in_registers)(IntFormat format, int repeats);
   float (*sum)(const float* in, std::size_t count);
 };
 

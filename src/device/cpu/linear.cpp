@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "device/cpu/quantized.h"
+#include "device/cpu/matmul_input.h"
 
 namespace fovea::cpu {
 namespace {
@@ -10,143 +10,145 @@ namespace {
 // A task's rows stay in the second-level cache while its weights stream past.
 constexpr int kTaskRows = 96;
 constexpr int kCachedRowBytes = 150 << 10;
-constexpr int kGroupsPerBlock = kBlock / kGroup;
+constexpr int kGroupsPerBlock = kQuantBlock / kOutputGroup;
 
 // Longer inputs go through in passes, which bounds the temporary memory.
 int most_pass_rows(int threads) {
   return std::max(16, threads) * kTaskRows;
 }
 
-/// A part of a product's output, at most kTaskRows by kBlock, that starts at a panel.
-struct Patch {
+/// A part of a matmul's output, at most kTaskRows by kQuantBlock, that starts at a panel.
+struct OutputTile {
   int row;
   int rows;
   int column;
   int columns;
-  Strips ahead{};  ///< what its results go to or are added to, from its first row and column
+  PrefetchRegions ahead{};  ///< what its results go to or are added to, from its first row and column
 };
 
-Strip strip_of(const Tensor& x, int row, int column) {
+PrefetchRegion region_of(const Tensor& x, int row, int column) {
   if (!x) return {};
   return {reinterpret_cast<const std::byte*>(floats(x).row(row) + column),
           floats(x).stride * std::ptrdiff_t{sizeof(float)}, kPanelColumns * sizeof(float)};
 }
 
-struct Sums {
+struct TileSums {
   alignas(64) float main[kTaskRows][kSumStride];
   alignas(64) float gate[kTaskRows][kSumStride];
 };
 
-void multiply_segment(const Kernels& kernels, const Quantized& x, const PackedMatrix& matrix,
-                      const Patch& part, int first_block, int end_block, float* sums, bool accumulate) {
+void multiply_segment(const Kernels& kernels, const QuantizedInput& x, const PackedMatrix& matrix,
+                      const OutputTile& part, int first_block, int end_block, float* sums, bool accumulate) {
   const BlockSegment& segment =
       *std::prev(std::ranges::upper_bound(matrix.segments, part.column, {}, &BlockSegment::first_output));
-  kernels.block_product({.type = segment.type,
-                         .a = x.bytes(part.row, first_block, segment.type),
-                         .a_stride = x.rows(),
-                         .b = segment.panels.get() +
-                              (part.column - segment.first_output) / kPanelColumns * segment.panel_bytes +
-                              layout_of(segment.type).panel_bytes(first_block * kBlock),
-                         .panel_stride = static_cast<std::ptrdiff_t>(segment.panel_bytes),
-                         .c = sums,
-                         .c_stride = kSumStride,
-                         .rows = part.rows,
-                         .panels = divide_up(part.columns, kPanelColumns),
-                         .depth = std::min(matrix.depth, end_block * kBlock) - first_block * kBlock,
-                         .accumulate = accumulate || first_block > 0,
-                         .ahead = end_block == matrix.blocks() ? &part.ahead : nullptr});
+  kernels.quant_matmul({.type = segment.type,
+                        .a = x.bytes(part.row, first_block, segment.type),
+                        .a_stride = x.rows(),
+                        .b = segment.panels.get() +
+                             (part.column - segment.first_output) / kPanelColumns * segment.panel_bytes +
+                             layout_of(segment.type).panel_bytes(first_block * kQuantBlock),
+                        .panel_stride = static_cast<std::ptrdiff_t>(segment.panel_bytes),
+                        .c = sums,
+                        .c_stride = kSumStride,
+                        .rows = part.rows,
+                        .panels = divide_up(part.columns, kPanelColumns),
+                        .depth = std::min(matrix.depth, end_block * kQuantBlock) - first_block * kQuantBlock,
+                        .accumulate = accumulate || first_block > 0,
+                        .ahead = end_block == matrix.blocks() ? &part.ahead : nullptr});
 }
 
-void multiply_block(const Kernels& kernels, const Quantized& x, const PackedMatrix& matrix, const Patch& part,
-                    int block, float* sums, bool accumulate) {
+void multiply_block(const Kernels& kernels, const QuantizedInput& x, const PackedMatrix& matrix,
+                    const OutputTile& part, int block, float* sums, bool accumulate) {
   const int depth = matrix.block_depth(block);
-  kernels.product({.a = x.values(part.row, block),
-                   .a_scales = x.scales(part.row, block),
-                   .b = matrix.panel(part.column, block),
-                   .panel_stride = panel_index(depth, 0),
-                   .b_scales = matrix.panel_scales(part.column, block),
-                   .c = sums,
-                   .c_stride = kSumStride,
-                   .rows = part.rows,
-                   .panels = divide_up(part.columns, kPanelColumns),
-                   .depth = depth,
-                   .accumulate = accumulate || block > 0,
-                   .format = matrix.form.format,
-                   .b_starts = matrix.panel_starts(part.column, block),
-                   .a_starts = x.starts(part.row, block),
-                   .ahead = block + 1 == matrix.blocks() ? &part.ahead : nullptr});
+  kernels.matmul({.a = x.values(part.row, block),
+                  .a_scales = x.scales(part.row, block),
+                  .b = matrix.panel(part.column, block),
+                  .panel_stride = panel_index(depth, 0),
+                  .b_scales = matrix.panel_scales(part.column, block),
+                  .c = sums,
+                  .c_stride = kSumStride,
+                  .rows = part.rows,
+                  .panels = divide_up(part.columns, kPanelColumns),
+                  .depth = depth,
+                  .accumulate = accumulate || block > 0,
+                  .format = matrix.form.format,
+                  .b_starts = matrix.panel_starts(part.column, block),
+                  .a_starts = x.starts(part.row, block),
+                  .ahead = block + 1 == matrix.blocks() ? &part.ahead : nullptr});
 }
 
-void multiply(const Kernels& kernels, const Quantized& x, const Matrix& weight, const Patch& patch,
+void multiply(const Kernels& kernels, const QuantizedInput& x, const Matrix& weight, const OutputTile& tile,
               float* sums, bool accumulate) {
   const PackedMatrix& matrix = packed(weight);
   // As much of the depth at a time as keeps the rows in the second-level cache. Few rows take it whole, and
   // so read the weights as they are stored.
-  const int step = std::max(1, kCachedRowBytes / (patch.rows * x.block_bytes()));
-  const int end_column = patch.column + patch.columns;
+  const int step = std::max(1, kCachedRowBytes / (tile.rows * x.block_bytes()));
+  const int end_column = tile.column + tile.columns;
   for (int first = 0; first < matrix.blocks(); first += step) {
     const int end = std::min(first + step, matrix.blocks());
-    for (Patch part = patch; part.column < end_column; part.column += part.columns) {
-      part.columns = std::min(kGroup - part.column % kGroup, end_column - part.column);
-      float* to = sums + part.column - patch.column;
+    for (OutputTile part = tile; part.column < end_column; part.column += part.columns) {
+      part.columns = std::min(kOutputGroup - part.column % kOutputGroup, end_column - part.column);
+      float* to = sums + part.column - tile.column;
       if (!matrix.segments.empty()) {
         multiply_segment(kernels, x, matrix, part, first, end, to, accumulate);
       } else {
         for (int block = first; block < end; ++block)
           multiply_block(kernels, x, matrix, part, block, to, accumulate);
       }
-      for (Strip& strip : part.ahead) strip.first += part.columns / kPanelColumns * strip.panel_bytes;
+      for (PrefetchRegion& region : part.ahead)
+        region.first += part.columns / kPanelColumns * region.panel_bytes;
     }
   }
 }
 
 /// What one layer multiplies: its input, and that input as its adapter narrows it, if any row has the adapter
 /// on.
-struct Operands {
-  Quantized x;
-  std::optional<Quantized> narrowed;
+struct LayerInputs {
+  QuantizedInput x;
+  std::optional<QuantizedInput> narrowed;
 };
 
-void multiply(const Kernels& kernels, const Operands& in, const Linear& layer, const Patch& patch,
+void multiply(const Kernels& kernels, const LayerInputs& in, const Linear& layer, const OutputTile& tile,
               float* sums) {
-  multiply(kernels, in.x, layer.weight, patch, sums, false);
-  if (in.narrowed) multiply(kernels, *in.narrowed, layer.adapter.up, patch, sums, true);
+  multiply(kernels, in.x, layer.weight, tile, sums, false);
+  if (in.narrowed) multiply(kernels, *in.narrowed, layer.adapter.up, tile, sums, true);
 }
 
-/// How a product's output is shared out. It decides only who computes a value, never how.
-class Partition {
+/// How a matmul's output is shared out. It decides only who computes a value, never how.
+class TilePartition {
  public:
-  Partition(const Context& context, int rows, const Matrix& weight)
+  TilePartition(const CpuContext& context, int rows, const Matrix& weight)
       : pool_(*context.pool), rows_(rows), columns_(weight.outputs) {
     const PackedMatrix& matrix = packed(weight);
-    const bool is_winograd = matrix.form.format == Format::shorts && matrix.starts;
+    const bool is_winograd = matrix.form.format == IntFormat::int16 && matrix.starts;
     const int tile_rows = is_winograd ? context.kernels.winograd.tile_rows : kTileRows;
     task_rows_ = round_up(divide_up(rows, divide_up(rows, kTaskRows / tile_rows * tile_rows)), tile_rows);
     row_tasks_ = divide_up(rows, task_rows_);
     const int threads = pool_.threads();
     const int panels = divide_up(columns_, kPanelColumns);
     if (rows <= kFewRows) {
-      // Memory sets the pace, and long runs stream best. Several for each thread suit unequal cores.
+      // Memory bandwidth is the limit, and long runs stream best. Several for each thread suit unequal cores.
       const int runs = std::clamp(static_cast<int>(weight.bytes / threads / kRunBytes), 1, 16);
       task_columns_ = divide_up(panels, runs * threads) * kPanelColumns;
       return;
     }
-    const int groups = divide_up(columns_, kGroup) * row_tasks_;
-    task_columns_ = groups < 2 * threads ? kPanelColumns
-                                         : std::clamp(groups / (12 * threads), 1, kGroupsPerBlock) * kGroup;
+    const int groups = divide_up(columns_, kOutputGroup) * row_tasks_;
+    task_columns_ = groups < 2 * threads
+                        ? kPanelColumns
+                        : std::clamp(groups / (12 * threads), 1, kGroupsPerBlock) * kOutputGroup;
   }
 
-  /// Whether every patch is a whole block of columns, and so can be quantised on its own.
-  bool has_whole_blocks() const { return task_columns_ % kBlock == 0; }
+  /// Whether every tile is a whole block of columns, and so can be quantised on its own.
+  bool has_whole_blocks() const { return task_columns_ % kQuantBlock == 0; }
 
   template <typename Body>
-  void for_patches(const Body& body) const {
+  void for_tiles(const Body& body) const {
     pool_.run(row_tasks_ * divide_up(columns_, task_columns_), [&](int task) {
       const int row = task % row_tasks_ * task_rows_;
       const int first = task / row_tasks_ * task_columns_;
       const int end = std::min(columns_, first + task_columns_);
-      for (int column = first; column < end; column += kBlock) {
-        body(Patch{row, std::min(task_rows_, rows_ - row), column, std::min(kBlock, end - column)});
+      for (int column = first; column < end; column += kQuantBlock) {
+        body(OutputTile{row, std::min(task_rows_, rows_ - row), column, std::min(kQuantBlock, end - column)});
       }
     });
   }
@@ -165,19 +167,19 @@ class Partition {
 };
 
 /// Fills in.x.rows() rows of `out`, from `first_row` on.
-void project(const Context& context, const Operands& in, const Linear& layer, const Tensor& residual,
+void project(const CpuContext& context, const LayerInputs& in, const Linear& layer, const Tensor& residual,
              const Tensor& out, int first_row) {
-  Partition(context, in.x.rows(), layer.weight).for_patches([&](Patch patch) {
-    auto& sums = thread_scratch<Sums>().main;
-    const int row = first_row + patch.row;
-    patch.ahead = {strip_of(out, row, patch.column), strip_of(residual, row, patch.column)};
-    multiply(context.kernels, in, layer, patch, sums[0]);
+  TilePartition(context, in.x.rows(), layer.weight).for_tiles([&](OutputTile tile) {
+    auto& sums = thread_scratch<TileSums>().main;
+    const int row = first_row + tile.row;
+    tile.ahead = {region_of(out, row, tile.column), region_of(residual, row, tile.column)};
+    multiply(context.kernels, in, layer, tile, sums[0]);
     context.kernels.epilogue({.sums = sums[0],
-                              .bias = optional_at(layer.bias, 0, patch.column),
-                              .residual = optional_at(residual, row, patch.column),
-                              .out = floats(out).row(row) + patch.column,
-                              .count = patch.columns,
-                              .rows = patch.rows,
+                              .bias = optional_at(layer.bias, 0, tile.column),
+                              .residual = optional_at(residual, row, tile.column),
+                              .out = floats(out).row(row) + tile.column,
+                              .count = tile.columns,
+                              .rows = tile.rows,
                               .out_stride = floats(out).stride,
                               .residual_stride = residual ? floats(residual).stride : 0});
   });
@@ -188,83 +190,85 @@ bool is_on(const Lora& adapter, std::span<const float> scales) {
 }
 
 /// The rows of `x` as the adapter narrows them, times their `scales`; nothing if it is off for all.
-std::optional<Input> narrow(const Context& context, Input& x, const Lora& adapter,
-                            std::span<const float> scales) {
+std::optional<MatmulInput> narrow(const CpuContext& context, MatmulInput& x, const Lora& adapter,
+                                  std::span<const float> scales) {
   if (!is_on(adapter, scales)) return std::nullopt;
   const Tensor narrowed = context.allocate(x.rows(), adapter.down.outputs);
   project(context, {x.read_by(context, adapter.down)}, {adapter.down}, {}, narrowed, 0);
   for (int row = 0; row < x.rows(); ++row) {
     for (float& value : std::span(floats(narrowed).row(row), narrowed.columns)) value *= scales[row];
   }
-  return Input(narrowed, 0, x.rows());
+  return MatmulInput(narrowed, 0, x.rows());
 }
 
-Operands prepare(const Context& context, Input& x, std::optional<Input> narrowed, const Linear& layer) {
-  Operands operands{x.read_by(context, layer.weight)};
+LayerInputs prepare(const CpuContext& context, MatmulInput& x, std::optional<MatmulInput> narrowed,
+                    const Linear& layer) {
+  LayerInputs operands{x.read_by(context, layer.weight)};
   if (narrowed) operands.narrowed.emplace(narrowed->read_by(context, layer.adapter.up));
   return operands;
 }
 
-/// Calls keep(some rows of the patch, their values) for all of a patch of the MLP's hidden layer.
+/// Calls keep(some rows of the tile, their values) for all of a tile of the MLP's hidden layer.
 template <typename Keep>
-void activate_patch(const Kernels& kernels, const Operands& gate, const Operands& up, const Mlp& layers,
-                    const Patch& patch, const Keep& keep) {
-  Sums& sums = thread_scratch<Sums>();
+void activate_tile(const Kernels& kernels, const LayerInputs& gate, const LayerInputs& up, const Mlp& layers,
+                   const OutputTile& tile, const Keep& keep) {
+  TileSums& sums = thread_scratch<TileSums>();
   const bool gated = static_cast<bool>(layers.gate.weight);
   if (gated)
-    multiply(kernels, gate, layers.gate, {patch.row, patch.rows, patch.column, patch.columns}, sums.gate[0]);
-  multiply(kernels, up, layers.up, patch, sums.main[0]);
-  for (int i = 0; i < patch.rows; i += kRoundedRows) {
-    const int rows = std::min(kRoundedRows, patch.rows - i);
+    multiply(kernels, gate, layers.gate, {tile.row, tile.rows, tile.column, tile.columns}, sums.gate[0]);
+  multiply(kernels, up, layers.up, tile, sums.main[0]);
+  for (int i = 0; i < tile.rows; i += kRoundedRows) {
+    const int rows = std::min(kRoundedRows, tile.rows - i);
     if (gated) {
       kernels.epilogue({.sums = sums.gate[i],
-                        .bias = optional_at(layers.gate.bias, 0, patch.column),
+                        .bias = optional_at(layers.gate.bias, 0, tile.column),
                         .activation = layers.activation,
                         .out = sums.gate[i],
-                        .count = patch.columns,
+                        .count = tile.columns,
                         .rows = rows});
     }
     kernels.epilogue({.sums = sums.main[i],
-                      .bias = optional_at(layers.up.bias, 0, patch.column),
+                      .bias = optional_at(layers.up.bias, 0, tile.column),
                       .activation = gated ? Activation::none : layers.activation,
                       .factors = gated ? sums.gate[i] : nullptr,
                       .out = sums.main[i],
-                      .count = patch.columns,
+                      .count = tile.columns,
                       .rows = rows});
-    keep(Patch{patch.row + i, rows, patch.column, patch.columns}, sums.main[i]);
+    keep(OutputTile{tile.row + i, rows, tile.column, tile.columns}, sums.main[i]);
   }
 }
 
-Input hidden_layer(const Context& context, Input& x, const Mlp& layers, std::span<const float> scales) {
-  std::optional<Input> narrowed = narrow(context, x, layers.up.adapter, scales);
-  const Operands up = prepare(context, x, narrowed, layers.up);
+MatmulInput hidden_layer(const CpuContext& context, MatmulInput& x, const Mlp& layers,
+                         std::span<const float> scales) {
+  std::optional<MatmulInput> narrowed = narrow(context, x, layers.up.adapter, scales);
+  const LayerInputs up = prepare(context, x, narrowed, layers.up);
   const bool shares_adapter = layers.gate.adapter.down.data == layers.up.adapter.down.data;
   if (!shares_adapter) narrowed = narrow(context, x, layers.gate.adapter, scales);
-  const Operands gate = layers.gate.weight ? prepare(context, x, narrowed, layers.gate) : up;
+  const LayerInputs gate = layers.gate.weight ? prepare(context, x, narrowed, layers.gate) : up;
   const int width = layers.up.weight.outputs;
-  const Partition partition(context, x.rows(), layers.up.weight);
-  const auto for_rows = [&](const auto& strip_at, const auto& keep) {
-    partition.for_patches([&](Patch patch) {
-      patch.ahead = {strip_at(patch)};
-      activate_patch(context.kernels, gate, up, layers, patch, keep);
+  const TilePartition partition(context, x.rows(), layers.up.weight);
+  const auto for_rows = [&](const auto& region_at, const auto& keep) {
+    partition.for_tiles([&](OutputTile tile) {
+      tile.ahead = {region_at(tile)};
+      activate_tile(context.kernels, gate, up, layers, tile, keep);
     });
   };
 
-  // Quantising each patch at once saves writing the floats, if one form serves every reader.
+  // Quantising each tile at once saves writing the floats, if one form serves every reader.
   const Linear& down = layers.down;
   const bool one_form =
       !is_on(down.adapter, scales) || packed(down.adapter.down).form == packed(down.weight).form;
   if (partition.has_whole_blocks() && one_form) {
-    const Quantized hidden(context, x.rows(), down.weight);
-    for_rows([&](const Patch& patch) { return hidden.strip(patch.row, patch.column / kBlock); },
-             [&](const Patch& part, const float* in) {
-               hidden.set(part.row, part.rows, part.column / kBlock, in, kSumStride);
+    const QuantizedInput hidden(context, x.rows(), down.weight);
+    for_rows([&](const OutputTile& tile) { return hidden.region(tile.row, tile.column / kQuantBlock); },
+             [&](const OutputTile& part, const float* in) {
+               hidden.set(part.row, part.rows, part.column / kQuantBlock, in, kSumStride);
              });
-    return Input(hidden);
+    return MatmulInput(hidden);
   }
   const Tensor hidden = context.allocate(x.rows(), width);
-  for_rows([&](const Patch& patch) { return strip_of(hidden, patch.row, patch.column); },
-           [&](const Patch& part, const float* in) {
+  for_rows([&](const OutputTile& tile) { return region_of(hidden, tile.row, tile.column); },
+           [&](const OutputTile& part, const float* in) {
              for (int r = 0; r < part.rows; ++r)
                std::copy_n(in + r * kSumStride, part.columns, floats(hidden).row(part.row + r) + part.column);
            });
@@ -273,7 +277,7 @@ Input hidden_layer(const Context& context, Input& x, const Mlp& layers, std::spa
 
 /// Ends with `last`, whose input is input_of(some rows of x, their adapter scales).
 template <typename InputOf>
-Tensor run_in_passes(const Context& context, const Tensor& x, const Linear& last,
+Tensor run_in_passes(const CpuContext& context, const Tensor& x, const Linear& last,
                      const LinearOptions& options, const InputOf& input_of) {
   Tensor out = context.allocate(x.rows, last.weight.outputs);
   const int step = divide_up(x.rows, divide_up(x.rows, most_pass_rows(context.pool->threads())));
@@ -281,7 +285,7 @@ Tensor run_in_passes(const Context& context, const Tensor& x, const Linear& last
     const int rows = std::min(step, x.rows - first);
     std::span<const float> scales = options.lora_scales;
     if (!scales.empty()) scales = scales.subspan(first, rows);
-    Input input = input_of(Input(x, first, rows, options.input_norm), scales);
+    MatmulInput input = input_of(MatmulInput(x, first, rows, options.input_norm), scales);
     project(context, prepare(context, input, narrow(context, input, last.adapter, scales), last), last,
             options.residual, out, first);
   }
@@ -290,14 +294,16 @@ Tensor run_in_passes(const Context& context, const Tensor& x, const Linear& last
 
 }  // namespace
 
-Tensor linear(const Context& context, const Tensor& x, const Linear& layer, const LinearOptions& options) {
-  return run_in_passes(context, x, layer, options, [](Input rows, std::span<const float>) { return rows; });
+Tensor linear(const CpuContext& context, const Tensor& x, const Linear& layer, const LinearOptions& options) {
+  return run_in_passes(context, x, layer, options,
+                       [](MatmulInput rows, std::span<const float>) { return rows; });
 }
 
-Tensor mlp(const Context& context, const Tensor& x, const Mlp& layers, const LinearOptions& options) {
-  return run_in_passes(context, x, layers.down, options, [&](Input rows, std::span<const float> scales) {
-    return hidden_layer(context, rows, layers, scales);
-  });
+Tensor mlp(const CpuContext& context, const Tensor& x, const Mlp& layers, const LinearOptions& options) {
+  return run_in_passes(context, x, layers.down, options,
+                       [&](MatmulInput rows, std::span<const float> scales) {
+                         return hidden_layer(context, rows, layers, scales);
+                       });
 }
 
 }  // namespace fovea::cpu

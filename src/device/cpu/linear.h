@@ -5,7 +5,7 @@
 
 namespace fovea::cpu {
 
-Tensor linear(const Context& context, const Tensor& x, const Linear& layer, const LinearOptions& options);
-Tensor mlp(const Context& context, const Tensor& x, const Mlp& layers, const LinearOptions& options);
+Tensor linear(const CpuContext& context, const Tensor& x, const Linear& layer, const LinearOptions& options);
+Tensor mlp(const CpuContext& context, const Tensor& x, const Mlp& layers, const LinearOptions& options);
 
 }  // namespace fovea::cpu

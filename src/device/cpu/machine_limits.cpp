@@ -26,16 +26,16 @@ double best_rate(ThreadPool& pool, const Work& work) {
 
 MachineLimits measure_limits(const Kernels& kernels, ThreadPool& pool) {
   MachineLimits limits;
-  const auto operations_per_second = [&](Format format) {
+  const auto operations_per_second = [&](IntFormat format) {
     return 2 * best_rate(pool, [&](int) { return kernels.multiply_in_registers(format, 4'000'000); });
   };
-  limits.int16_operations_per_second = operations_per_second(Format::shorts);
-  limits.int8_operations_per_second = operations_per_second(Format::bytes);
+  limits.int16_operations_per_second = operations_per_second(IntFormat::int16);
+  limits.int8_operations_per_second = operations_per_second(IntFormat::int8);
 
   // Larger than a last-level cache.
   constexpr std::size_t kValues = (std::size_t{512} << 20) / sizeof(float);
   const Memory memory = map_memory(kValues * sizeof(float));
-  const std::size_t share = kValues / pool.threads() / kBlock * kBlock;
+  const std::size_t share = kValues / pool.threads() / kQuantBlock * kQuantBlock;
   pool.run(pool.threads(), [&](int thread) { std::fill_n(as<float>(memory) + thread * share, share, 1.0F); });
   limits.memory_bytes_per_second = best_rate(pool, [&](int thread) {
     kernels.sum(as<float>(memory) + thread * share, share);

@@ -27,35 +27,35 @@ void write_steps(const std::int16_t* values, int depth, std::byte* panel, int co
 void pack_row(const Kernels& kernels, float* row, const PackedMatrix& matrix, int output) {
   const int column = output % kPanelColumns;
   const int first = output - column;
-  const Format format = matrix.form.format;
-  std::array<std::int16_t, kBlock> integers;
-  for (int block = 0; block < matrix.blocks(); ++block, row += kBlock) {
+  const IntFormat format = matrix.form.format;
+  std::array<std::int16_t, kQuantBlock> integers;
+  for (int block = 0; block < matrix.blocks(); ++block, row += kQuantBlock) {
     const int depth = matrix.block_depth(block);
-    if (matrix.form.is_rotated()) kernels.rotate(row, depth, row);
+    if (matrix.form.uses_hadamard()) kernels.hadamard(row, depth, row);
     float* scale = matrix.panel_scales(first, block) + column;
-    if (format == Format::bytes) {
-      *scale =
-          kernels.round_byte_weights(row, depth, integers.data(), matrix.panel_starts(first, block) + column);
+    if (format == IntFormat::int8) {
+      *scale = kernels.quantize_int8_weights(row, depth, integers.data(),
+                                             matrix.panel_starts(first, block) + column);
     } else {
-      kernels.quantize({row, depth}, format == Format::shorts ? kOperandLimits : kByteLimits, integers.data(),
-                       scale);
+      kernels.quantize({row, depth}, format == IntFormat::int16 ? kOperandLimits : kInt8Limits,
+                       integers.data(), scale);
     }
     write_panel_column(integers.data(), depth, format, matrix.panel(first, block), column);
-    // A column is a row of the transposed product.
-    if (format == Format::shorts && kernels.winograd)
+    // A column is a row of the transposed matmul.
+    if (format == IntFormat::int16 && kernels.winograd)
       kernels.winograd.start_rows(integers.data(), 1, depth, matrix.panel_starts(first, block) + column);
   }
 }
 
-std::size_t pack_integers(const Context& context, Arena& arena, std::span<const TensorView> parts,
-                          int outputs, Format format, PackedMatrix& matrix) {
+std::size_t pack_integers(const CpuContext& context, Arena& arena, std::span<const TensorView> parts,
+                          int outputs, IntFormat format, PackedMatrix& matrix) {
   matrix.form = {find_input_scales(*context.pool, parts), format};
-  if (matrix.form.is_rotated()) matrix.depth = round_up(matrix.depth, kStretch);
-  const std::size_t padded_outputs = round_up(outputs, kGroup);
+  if (matrix.form.uses_hadamard()) matrix.depth = round_up(matrix.depth, kInt8Chunk);
+  const std::size_t padded_outputs = round_up(outputs, kOutputGroup);
   matrix.scales = arena.take(sizeof(float) * padded_outputs * matrix.blocks());
-  const bool is_winograd = format == Format::shorts && context.kernels.winograd;
-  if (format == Format::bytes || is_winograd) {
-    matrix.starts_per_column = is_winograd ? 1 : starts_of(context.kernels.byte_sums);
+  const bool is_winograd = format == IntFormat::int16 && context.kernels.winograd;
+  if (format == IntFormat::int8 || is_winograd) {
+    matrix.starts_per_column = is_winograd ? 1 : starts_of(context.kernels.int8_sums);
     matrix.starts =
         arena.take(sizeof(std::int32_t) * padded_outputs * matrix.blocks() * matrix.starts_per_column);
   }
@@ -74,15 +74,16 @@ std::size_t pack_integers(const Context& context, Arena& arena, std::span<const 
 
 }  // namespace
 
-void write_panel_column(const std::int16_t* values, int depth, Format format, std::byte* panel, int column) {
-  if (format == Format::shorts) return write_steps<std::int16_t, 2>(values, depth, panel, column);
-  if (format == Format::widened) return write_steps<std::int8_t, 2>(values, depth, panel, column);
+void write_panel_column(const std::int16_t* values, int depth, IntFormat format, std::byte* panel,
+                        int column) {
+  if (format == IntFormat::int16) return write_steps<std::int16_t, 2>(values, depth, panel, column);
+  if (format == IntFormat::int16_int8) return write_steps<std::int8_t, 2>(values, depth, panel, column);
   write_steps<std::int8_t, 4>(values, depth, panel, column);
 }
 
-void for_stored_rows(const Context& context, std::span<const TensorView> parts,
+void for_stored_rows(const CpuContext& context, std::span<const TensorView> parts,
                      const std::function<void(const TensorView&, int, int)>& body) {
-  const int round = round_up(divide_up(kWeightsPerRound, parts.front().columns), kGroup);
+  const int round = round_up(divide_up(kWeightsPerRound, parts.front().columns), kOutputGroup);
   for (int first = 0; const TensorView& part : parts) {
     for (int row = 0; row < part.rows; row += round) {
       const TensorView rows = part.slice_rows(row, std::min(round, part.rows - row));
@@ -98,7 +99,8 @@ void for_stored_rows(const Context& context, std::span<const TensorView> parts,
   }
 }
 
-Matrix pack_matrix(const Context& context, Arena& arena, std::span<const TensorView> parts, Format format) {
+Matrix pack_matrix(const CpuContext& context, Arena& arena, std::span<const TensorView> parts,
+                   IntFormat format) {
   const int inputs = parts.front().columns;
   int outputs = 0;
   for (const TensorView& part : parts) {

@@ -12,17 +12,17 @@
 namespace fovea::cpu {
 
 /// Outputs are stored in groups of this many.
-constexpr int kGroup = 64;
+constexpr int kOutputGroup = 64;
 
 /// How a matrix wants its input rounded: as `format` says, unless it is quantised and wants either kind of
 /// scales.
 struct InputForm {
   std::vector<float> scales;  ///< see find_input_scales
-  Format format = Format::shorts;
+  IntFormat format = IntFormat::int16;
   bool has_block_scales = false;
   bool has_run_scales = false;
 
-  bool is_rotated() const { return format != Format::shorts; }
+  bool uses_hadamard() const { return format != IntFormat::int16; }
   bool is_for_segments() const { return has_block_scales || has_run_scales; }
   bool operator==(const InputForm&) const = default;
 };
@@ -36,23 +36,25 @@ struct BlockSegment {
 };
 
 /// Quantised weights are `segments`. Others are integers with a scale for each output and block of inputs.
-/// The order is group, block, panel, which is the order in which a product reads them. Padding is zero.
+/// The order is group, block, panel, which is the order in which a matmul reads them. Padding is zero.
 struct PackedMatrix final : DeviceData {
   Memory values;
   Memory scales;
-  Memory starts;  ///< for Format::bytes, and for Winograd's form
+  Memory starts;  ///< for IntFormat::int8, and for Winograd's form
   std::vector<BlockSegment> segments;
   InputForm form;
-  int depth = 0;  ///< the inputs, rounded up to kDepthStep, or to kStretch if they are rotated
+  int depth = 0;  ///< the inputs, rounded up to kDepthStep, or to kInt8Chunk for a Hadamard transform
   int starts_per_column = 0;
 
-  int blocks() const { return divide_up(depth, kBlock); }
-  int block_depth(int block) const { return std::min(kBlock, depth - block * kBlock); }
+  int blocks() const { return divide_up(depth, kQuantBlock); }
+  int block_depth(int block) const { return std::min(kQuantBlock, depth - block * kQuantBlock); }
 
   /// These three take the first output of a panel.
   std::byte* panel(int output, int block) const {
-    const std::ptrdiff_t before = std::ptrdiff_t{output / kGroup} * depth + std::ptrdiff_t{block} * kBlock;
-    return values.get() + (before * kGroup + output % kGroup * block_depth(block)) * right_size(form.format);
+    const std::ptrdiff_t before =
+        std::ptrdiff_t{output / kOutputGroup} * depth + std::ptrdiff_t{block} * kQuantBlock;
+    return values.get() +
+           (before * kOutputGroup + output % kOutputGroup * block_depth(block)) * right_size(form.format);
   }
   float* panel_scales(int output, int block) const { return as<float>(scales) + scale_index(output, block); }
   std::int32_t* panel_starts(int output, int block) const {
@@ -61,7 +63,7 @@ struct PackedMatrix final : DeviceData {
 
  private:
   std::ptrdiff_t scale_index(int output, int block) const {
-    return (std::ptrdiff_t{output / kGroup} * blocks() + block) * kGroup + output % kGroup;
+    return (std::ptrdiff_t{output / kOutputGroup} * blocks() + block) * kOutputGroup + output % kOutputGroup;
   }
 };
 
@@ -70,14 +72,16 @@ inline const PackedMatrix& packed(const Matrix& matrix) {
 }
 
 /// Makes `depth` values, which are whole steps, one column of a panel.
-void write_panel_column(const std::int16_t* values, int depth, Format format, std::byte* panel, int column);
+void write_panel_column(const std::int16_t* values, int depth, IntFormat format, std::byte* panel,
+                        int column);
 
 /// Calls body(some rows, one of them, its index among all the parts' rows) on the pool, and releases the
 /// file's pages as it goes.
-void for_stored_rows(const Context& context, std::span<const TensorView> parts,
+void for_stored_rows(const CpuContext& context, std::span<const TensorView> parts,
                      const std::function<void(const TensorView&, int, int)>& body);
 
 /// `format` is for parts that do not stay quantised.
-Matrix pack_matrix(const Context& context, Arena& arena, std::span<const TensorView> parts, Format format);
+Matrix pack_matrix(const CpuContext& context, Arena& arena, std::span<const TensorView> parts,
+                   IntFormat format);
 
 }  // namespace fovea::cpu

@@ -25,7 +25,7 @@ bool are_consecutive(std::span<const RowRef> rows) {
 
 }  // namespace
 
-Tensor patchify(const Context& context, std::span<const Tile* const> tiles, const Patching& patching) {
+Tensor patchify(const CpuContext& context, std::span<const Tile* const> tiles, const Patching& patching) {
   struct Corner {
     const Tile* tile;
     std::ptrdiff_t offset;
@@ -51,7 +51,7 @@ Tensor patchify(const Context& context, std::span<const Tile* const> tiles, cons
   return out;
 }
 
-Tensor gather_rows(const Context& context, std::span<const Tensor> sources, std::span<const RowRef> rows) {
+Tensor gather_rows(const CpuContext& context, std::span<const Tensor> sources, std::span<const RowRef> rows) {
   const Tensor& first = sources[rows.front().source];
   const int count = static_cast<int>(rows.size());
   if (are_consecutive(rows))
@@ -63,7 +63,7 @@ Tensor gather_rows(const Context& context, std::span<const Tensor> sources, std:
   return out;
 }
 
-Tensor average_rows(const Context& context, const Tensor& x, int count) {
+Tensor average_rows(const CpuContext& context, const Tensor& x, int count) {
   Tensor out = context.allocate(x.rows / count, x.columns);
   context.for_rows(out.rows, x.columns * count, [&](int row) {
     float* mean = floats(out).row(row);
@@ -76,7 +76,7 @@ Tensor average_rows(const Context& context, const Tensor& x, int count) {
   return out;
 }
 
-Tensor add(const Context& context, const Tensor& x, const Tensor& y) {
+Tensor add(const CpuContext& context, const Tensor& x, const Tensor& y) {
   Tensor out = context.allocate(x.rows, x.columns);
   context.for_rows(x.rows, x.columns, [&](int row) {
     float* sum = floats(out).row(row);
@@ -99,7 +99,7 @@ void norm_row(const Kernels& kernels, const Norm& norm, const float* in, int col
   }
 }
 
-Tensor norm(const Context& context, const Tensor& x, const Norm& norm) {
+Tensor norm(const CpuContext& context, const Tensor& x, const Norm& norm) {
   Tensor out = context.allocate(x.rows, x.columns);
   context.for_rows(x.rows, x.columns, [&](int row) {
     norm_row(context.kernels, norm, floats(x).row(row), x.columns, floats(out).row(row));
@@ -107,7 +107,7 @@ Tensor norm(const Context& context, const Tensor& x, const Norm& norm) {
   return out;
 }
 
-Tensor rope(const Context& context, const Tensor& x, int head_size, const RopeTables& rotation) {
+Tensor rope(const CpuContext& context, const Tensor& x, int head_size, const RopeTables& rotation) {
   const int heads = std::max(x.columns / head_size, rotation.tables);
   const int copies = heads / (x.columns / head_size);
   const int pairs = rotation.pairs();
@@ -117,10 +117,10 @@ Tensor rope(const Context& context, const Tensor& x, int head_size, const RopeTa
       const float* cos = floats(rotation.cos).row(row) + head % rotation.tables * pairs;
       const float* sin = floats(rotation.sin).row(row) + head % rotation.tables * pairs;
       const float* __restrict in = floats(x).row(row) + head / copies * head_size;
-      float* __restrict turned = floats(out).row(row) + head * head_size;
-      for (int i = 0; i < pairs; ++i) turned[i] = in[i] * cos[i] - in[i + pairs] * sin[i];
-      for (int i = 0; i < pairs; ++i) turned[i + pairs] = in[i + pairs] * cos[i] + in[i] * sin[i];
-      for (int i = 2 * pairs; i < head_size; ++i) turned[i] = in[i];
+      float* __restrict rotated = floats(out).row(row) + head * head_size;
+      for (int i = 0; i < pairs; ++i) rotated[i] = in[i] * cos[i] - in[i + pairs] * sin[i];
+      for (int i = 0; i < pairs; ++i) rotated[i + pairs] = in[i + pairs] * cos[i] + in[i] * sin[i];
+      for (int i = 2 * pairs; i < head_size; ++i) rotated[i] = in[i];
     }
   });
   return out;

@@ -5,8 +5,8 @@ endif()
 
 find_package(ggml REQUIRED)
 fovea_library(fovea_gpu
-  SOURCES attention.cpp backend.cpp ggml_device.cpp graphs.cpp heap.cpp paged_cache.cpp products.cpp row_ops.cpp
-          tape.cpp
+  SOURCES attention.cpp backend.cpp ggml_device.cpp graphs.cpp heap.cpp paged_cache.cpp matmul.cpp row_ops.cpp
+          recorder.cpp
   PRIVATE fovea_base fovea_device ggml::ggml)
 target_include_directories(fovea_gpu SYSTEM PUBLIC ${GGML_INCLUDE_DIR})
 

@@ -9,34 +9,39 @@
 namespace fovea::ggml {
 namespace {
 
-/// One run of equal spans. Settings: the true and the padded head size, its first row, spans, rows and keys.
-ggml_tensor* build_spans(const Site& site) {
-  ggml_context* context = site.context;
-  const std::int64_t spans = site.whole(3);
-  const std::int64_t rows = site.whole(4);
+/// Consecutive spans of one size, which go through attention as one batch.
+struct EqualSpans {
+  int first_row;
+  int count;
+  AttentionSpan each;
+};
+
+ggml_tensor* build_spans(const OpInputs& op, EqualSpans run, int head_size, int padded_size) {
+  ggml_context* context = op.context;
+  const std::int64_t spans = run.count;
+  const std::int64_t rows = run.each.rows;
   std::array<ggml_tensor*, 3> qkv{};
   for (int i = 0; i < 3; ++i) {
-    ggml_tensor* x = site.in[i];
+    ggml_tensor* x = op.in[i];
     if (spans * rows < x->ne[1])
-      x = ggml_view_2d(context, x, x->ne[0], spans * rows, x->nb[1], site.whole(2) * x->nb[1]);
+      x = ggml_view_2d(context, x, x->ne[0], spans * rows, x->nb[1], run.first_row * x->nb[1]);
     if (i > 0) {
       x = ggml_cast(context, x, GGML_TYPE_F16);
-    } else if (site.whole(2) > 0) {
+    } else if (run.first_row > 0) {
       x = ggml_cont(context, x);  // for its alignment
     }
-    x = split_heads(site, x, site.whole(1), rows, spans);
+    x = split_heads(op, x, padded_size, rows, spans);
     qkv[i] = i == 0 ? x
-                    : ggml_view_4d(context, x, x->ne[0], site.whole(5), x->ne[2], spans, x->nb[1], x->nb[2],
+                    : ggml_view_4d(context, x, x->ne[0], run.each.keys, x->ne[2], spans, x->nb[1], x->nb[2],
                                    x->nb[3], 0);
   }
-  return build_attention(site, qkv, nullptr, nullptr, site.whole(0));
+  return build_attention(op, qkv, nullptr, nullptr, head_size);
 }
 
 }  // namespace
 
 int padded_head_size(Backend& backend, const HeadShape& heads) {
   constexpr int kStep = 16;  // the tile of tensor cores, so 72 becomes 80
-  constexpr int kLargest = 256;
   return backend.guarded([&] {
     for (int size = round_up(heads.size, kStep);; size += kStep) {
       const ggml_context_ptr context = make_context(3);
@@ -45,38 +50,36 @@ int padded_head_size(Backend& backend, const HeadShape& heads) {
       ggml_tensor* kv = ggml_new_tensor_3d(context.get(), GGML_TYPE_F16, size, kKvBlockSize, heads.key_heads);
       ggml_tensor* node = ggml_flash_attn_ext(context.get(), q, kv, kv, nullptr, 1, 0, 0);
       if (ggml_backend_supports_op(backend.handle(), node)) return size;
-      if (size >= kLargest) backend.require(*node);
+      if (size >= kLargestHead) backend.require(*node);
     }
   });
 }
 
-ggml_tensor* split_heads(const Site& site, ggml_tensor* x, std::int64_t size, std::int64_t rows,
+ggml_tensor* split_heads(const OpInputs& op, ggml_tensor* x, std::int64_t size, std::int64_t rows,
                          std::int64_t runs) {
-  x = ggml_reshape_4d(site.context, dense(site, x), size, x->ne[0] / size, rows, runs);
-  return ggml_permute(site.context, x, 0, 2, 1, 3);
+  x = ggml_reshape_4d(op.context, dense(op, x), size, x->ne[0] / size, rows, runs);
+  return ggml_permute(op.context, x, 0, 2, 1, 3);
 }
 
-Tensor widen_heads(Tape& tape, const Tensor& x, int size, int heads, int padded) {
+Tensor widen_heads(GraphRecorder& recorder, const Tensor& x, int size, int heads, int padded) {
   if (x.columns == heads * padded) return x;
-  return tape.record(
-      {x.rows, heads * padded}, {x}, {1.0 * size, 1.0 * heads, 1.0 * padded}, [](const Site& site) {
-        ggml_context* context = site.context;
-        const std::int64_t given = site.in[0]->ne[0] / site.whole(0);
-        const std::int64_t rows = site.in[0]->ne[1];
-        ggml_tensor* wide = ggml_reshape_3d(context, dense(site, site.in[0]), site.whole(0), given, rows);
-        if (const auto zeros = static_cast<int>(site.whole(2) - site.whole(0)); zeros > 0)
-          wide = ggml_pad(context, wide, zeros, 0, 0, 0);
-        if (given < site.whole(1)) {
-          wide = ggml_reshape_4d(context, wide, site.whole(2), 1, given, rows);
-          wide = ggml_repeat_4d(context, wide, site.whole(2), site.whole(1) / given, given, rows);
-        }
-        return ggml_reshape_2d(context, wide, site.whole(1) * site.whole(2), rows);
-      });
+  return recorder.record({x.rows, heads * padded}, {x}, [=](const OpInputs& op) {
+    ggml_context* context = op.context;
+    const std::int64_t given = op.in[0]->ne[0] / size;
+    const std::int64_t rows = op.in[0]->ne[1];
+    ggml_tensor* wide = ggml_reshape_3d(context, dense(op, op.in[0]), size, given, rows);
+    if (const int zeros = padded - size; zeros > 0) wide = ggml_pad(context, wide, zeros, 0, 0, 0);
+    if (given < heads) {
+      wide = ggml_reshape_4d(context, wide, padded, 1, given, rows);
+      wide = ggml_repeat_4d(context, wide, padded, heads / given, given, rows);
+    }
+    return ggml_reshape_2d(context, wide, std::int64_t{heads} * padded, rows);
+  });
 }
 
-ggml_tensor* build_attention(const Site& site, std::array<ggml_tensor*, 3> qkv, ggml_tensor* mask,
+ggml_tensor* build_attention(const OpInputs& op, std::array<ggml_tensor*, 3> qkv, ggml_tensor* mask,
                              ggml_tensor* sinks, std::int64_t size) {
-  ggml_context* context = site.context;
+  ggml_context* context = op.context;
   const float scale = 1 / std::sqrt(static_cast<float>(size));
   ggml_tensor* x = summed_in_f32(ggml_flash_attn_ext(context, qkv[0], qkv[1], qkv[2], mask, scale, 0, 0));
   ggml_flash_attn_ext_add_sinks(x, sinks);
@@ -87,12 +90,12 @@ ggml_tensor* build_attention(const Site& site, std::array<ggml_tensor*, 3> qkv, 
   return ggml_reshape_2d(context, x, size * heads, rows);
 }
 
-Tensor attend_within_spans(Tape& tape, const Tensor& q, const Tensor& k, const Tensor& v,
+Tensor attend_within_spans(GraphRecorder& recorder, const Tensor& q, const Tensor& k, const Tensor& v,
                            const HeadShape& heads, std::span<const AttentionSpan> spans) {
-  const int padded = padded_head_size(tape.backend(), heads);
-  const std::array qkv{widen_heads(tape, q, heads.size, heads.query_heads, padded),
-                       widen_heads(tape, k, heads.size, heads.key_heads, padded),
-                       widen_heads(tape, v, heads.size, heads.key_heads, padded)};
+  const int padded = padded_head_size(recorder.backend(), heads);
+  const std::array qkv{widen_heads(recorder, q, heads.size, heads.query_heads, padded),
+                       widen_heads(recorder, k, heads.size, heads.key_heads, padded),
+                       widen_heads(recorder, v, heads.size, heads.key_heads, padded)};
   std::vector<Tensor> parts;
   for (int first_row = 0; !spans.empty();) {
     const AttentionSpan span = spans.front();
@@ -100,15 +103,15 @@ Tensor attend_within_spans(Tape& tape, const Tensor& q, const Tensor& k, const T
       return other.rows != span.rows || other.keys != span.keys;
     };
     const auto count = static_cast<int>(std::ranges::find_if(spans, differs) - spans.begin());
-    parts.push_back(tape.record(
-        {count * span.rows, q.columns}, qkv,
-        {1.0 * heads.size, 1.0 * padded, 1.0 * first_row, 1.0 * count, 1.0 * span.rows, 1.0 * span.keys},
-        build_spans));
-    tape.count_work(2.0 * count * span.rows * span.keys * q.columns);
+    const EqualSpans run{first_row, count, span};
+    parts.push_back(recorder.record(
+        {count * span.rows, q.columns}, {qkv[0], qkv[1], qkv[2]},
+        [run, size = heads.size, padded](const OpInputs& op) { return build_spans(op, run, size, padded); }));
+    recorder.count_work(2.0 * count * span.rows * span.keys * q.columns);
     first_row += count * span.rows;
     spans = spans.subspan(count);
   }
-  return join(tape, parts, Axis::rows);
+  return join(recorder, parts, Axis::rows);
 }
 
 }  // namespace fovea::ggml

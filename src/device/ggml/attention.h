@@ -1,6 +1,6 @@
 #pragma once
 
-#include "device/ggml/tape.h"
+#include "device/ggml/recorder.h"
 
 namespace fovea::ggml {
 
@@ -8,17 +8,17 @@ namespace fovea::ggml {
 int padded_head_size(Backend& backend, const HeadShape& heads);
 
 /// Heads as ggml's attention takes them, [size, rows, heads, runs], from `runs` runs of `rows` rows each.
-ggml_tensor* split_heads(const Site& site, ggml_tensor* x, std::int64_t size, std::int64_t rows,
+ggml_tensor* split_heads(const OpInputs& op, ggml_tensor* x, std::int64_t size, std::int64_t rows,
                          std::int64_t runs = 1);
 
 /// Keys or values with `heads.key_heads` heads of `padded` channels; CUDA wants as many of one as the other.
-Tensor widen_heads(Tape& tape, const Tensor& x, int size, int heads, int padded);
+Tensor widen_heads(GraphRecorder& recorder, const Tensor& x, int size, int heads, int padded);
 
 /// Gives rows of heads without their padding. `mask` and `sinks` may be null.
-ggml_tensor* build_attention(const Site& site, std::array<ggml_tensor*, 3> qkv, ggml_tensor* mask,
+ggml_tensor* build_attention(const OpInputs& op, std::array<ggml_tensor*, 3> qkv, ggml_tensor* mask,
                              ggml_tensor* sinks, std::int64_t size);
 
-Tensor attend_within_spans(Tape& tape, const Tensor& q, const Tensor& k, const Tensor& v,
+Tensor attend_within_spans(GraphRecorder& recorder, const Tensor& q, const Tensor& k, const Tensor& v,
                            const HeadShape& heads, std::span<const AttentionSpan> spans);
 
 }  // namespace fovea::ggml

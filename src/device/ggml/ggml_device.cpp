@@ -2,19 +2,18 @@
 
 #include "base/error.h"
 #include "base/thread_pool.h"
-#include "device/checks.h"
 #include "device/ggml/attention.h"
+#include "device/ggml/matmul.h"
 #include "device/ggml/paged_cache.h"
-#include "device/ggml/products.h"
 #include "device/ggml/row_ops.h"
 
 namespace fovea {
 namespace ggml {
 namespace {
 
-/// Multiply-adds after which long work steps aside: some tens of milliseconds. A clock would split equal
+/// Multiply-adds after which long work yields: some tens of milliseconds. A clock would split equal
 /// passes into different graphs.
-double work_in_a_turn(GpuInfo::Kind kind) {
+double work_between_yields(GpuInfo::Kind kind) {
   return kind == GpuInfo::Kind::discrete ? 3e11 : kind == GpuInfo::Kind::integrated ? 3e10 : 3e7;
 }
 
@@ -37,7 +36,7 @@ class GgmlDevice final : public Gpu {
   std::size_t free_bytes() const override {
     const std::size_t at_first = backend_->info().free_bytes;
     return at_first -
-           std::min(at_first, weights_->bytes() + tape_.bytes() + kLargestPageCopy + largest_widened_);
+           std::min(at_first, weights_->bytes() + recorder_.bytes() + kLargestBlockCopy + largest_widened_);
   }
 
   Matrix pack(std::span<const TensorView> parts) override {
@@ -49,112 +48,97 @@ class GgmlDevice final : public Gpu {
     return matrix;
   }
 
-  KvCache make_cache(int layers, const HeadShape& heads) override {
-    check_heads(heads);
+  KvCache do_make_cache(int layers, const HeadShape& heads) override {
     auto cache = std::make_shared<PagedCache>(*backend_, layers, heads);
     return {cache, heads, cache->block_bytes()};
   }
 
-  void reserve_blocks(KvCache& cache, int pages) override {
-    paged(cache).reserve(*backend_, *weights_, pages);
+  void reserve_blocks(KvCache& cache, int blocks) override {
+    paged(cache).reserve(*backend_, *weights_, blocks);
   }
-  void reserve_working_memory(std::size_t bytes) override { tape_.heap().reserve(bytes); }
+  void reserve_working_memory(std::size_t bytes) override { recorder_.heap().reserve(bytes); }
 
-  void rehearse(const std::function<void()>& work) override {
-    tape_.finish();
-    tape_.set_rehearsing(true);
-    const std::unique_ptr<Tape, void (*)(Tape*)> end(&tape_, [](Tape* tape) { tape->set_rehearsing(false); });
+  void dry_run(const std::function<void()>& work) override {
+    recorder_.finish();
+    recorder_.set_dry_run(true);
+    const std::unique_ptr<GraphRecorder, void (*)(GraphRecorder*)> end(
+        &recorder_, [](GraphRecorder* recorder) { recorder->set_dry_run(false); });
     work();
-    tape_.finish();
+    recorder_.finish();
   }
 
   long pixels_per_pass() const override { return 2048L * 2304; }
 
   void pause() override {
-    if (tape_.work() < work_in_a_turn(backend_->info().kind)) return;
-    tape_.compute();
+    if (recorder_.work() < work_between_yields(backend_->info().kind)) return;
+    recorder_.compute();
     pool_->heed_interruption();
   }
 
-  void finish() override { tape_.finish(); }
+  void finish() override { recorder_.finish(); }
 
   Tensor upload(const TensorView& values) override {
-    return tape_.upload(GGML_TYPE_F32, values.rows, values.columns, values.to_floats().data());
+    return recorder_.upload(GGML_TYPE_F32, values.rows, values.columns, values.to_floats().data());
   }
 
-  Rows read(const Tensor& x) override { return tape_.read(x); }
+  Rows read(const Tensor& x) override { return recorder_.read(x); }
 
   Tensor commit(const Tensor& x) override {
-    tape_.finish();
+    recorder_.finish();
     return x;
   }
 
   Tensor patchify(std::span<const Tile* const> tiles, const Patching& patching) override {
-    return ggml::patchify(tape_, tiles, patching);
+    return ggml::patchify(recorder_, tiles, patching);
   }
 
-  Tensor gather_rows(std::span<const Tensor> sources, std::span<const RowRef> rows) override {
-    check_gather(sources, rows);
-    return ggml::gather_rows(tape_, sources, rows);
+  Tensor do_gather_rows(std::span<const Tensor> sources, std::span<const RowRef> rows) override {
+    return ggml::gather_rows(recorder_, sources, rows);
   }
 
-  Tensor reshape(const Tensor& x, int columns) override {
-    return ggml::reshape(tape_, x, {reshaped_rows(x, columns), columns});
+  Tensor do_reshape(const Tensor& x, int rows, int columns) override {
+    return ggml::reshape(recorder_, x, {rows, columns});
   }
 
-  Tensor columns(const Tensor& x, int first, int count) override {
-    check_columns(x, first, count);
-    return ggml::columns(tape_, x, first, count);
+  Tensor do_columns(const Tensor& x, int first, int count) override {
+    return ggml::columns(recorder_, x, first, count);
   }
 
-  Tensor average_rows(const Tensor& x, int count) override {
-    check_average(x, count);
-    return ggml::average_rows(tape_, x, count);
+  Tensor do_average_rows(const Tensor& x, int count) override {
+    return ggml::average_rows(recorder_, x, count);
   }
 
-  Tensor add(const Tensor& x, const Tensor& y) override {
-    check_add(x, y);
-    return ggml::add(tape_, x, y);
+  Tensor do_add(const Tensor& x, const Tensor& y) override { return ggml::add(recorder_, x, y); }
+
+  Tensor do_linear(const Tensor& x, const Linear& layer, const LinearOptions& options) override {
+    return ggml::linear(recorder_, input(x, options), layer, options);
   }
 
-  Tensor linear(const Tensor& x, const Linear& layer, const LinearOptions& options) override {
-    check_linear(x, layer, options);
-    return ggml::linear(tape_, input(x, options), layer, options);
+  Tensor do_mlp(const Tensor& x, const Mlp& layers, const LinearOptions& options) override {
+    return ggml::mlp(recorder_, input(x, options), layers, options);
   }
 
-  Tensor mlp(const Tensor& x, const Mlp& layers, const LinearOptions& options) override {
-    check_mlp(x, layers, options);
-    return ggml::mlp(tape_, input(x, options), layers, options);
+  Tensor do_norm(const Tensor& x, const Norm& norm) override { return ggml::norm(recorder_, x, norm); }
+
+  Tensor do_rope(const Tensor& x, int head_size, const RopeTables& rotation) override {
+    return ggml::rope(recorder_, x, head_size, rotation);
   }
 
-  Tensor norm(const Tensor& x, const Norm& norm) override {
-    check_norm(x, norm);
-    return ggml::norm(tape_, x, norm);
+  Tensor do_attention(const Tensor& q, const Tensor& k, const Tensor& v, const HeadShape& heads,
+                      std::span<const AttentionSpan> spans) override {
+    return attend_within_spans(recorder_, q, k, v, heads, spans);
   }
 
-  Tensor rope(const Tensor& x, int head_size, const RopeTables& rotation) override {
-    check_rope(x, head_size, rotation);
-    return ggml::rope(tape_, x, head_size, rotation);
+  void do_write_cache(KvCache& cache, int layer, const Tensor& k, const Tensor& v,
+                      std::span<const CacheWrite> sequences) override {
+    paged(cache).write(recorder_, layer, k, v, sequences);
   }
 
-  Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, const HeadShape& heads,
-                   std::span<const AttentionSpan> spans) override {
-    check_attention(q, k, v, heads, spans);
-    return attend_within_spans(tape_, q, k, v, heads, spans);
-  }
+  void copy_block(KvCache& cache, int from, int to) override { paged(cache).copy_block(recorder_, from, to); }
 
-  void write_cache(KvCache& cache, int layer, const Tensor& k, const Tensor& v,
-                   std::span<const CacheWrite> sequences) override {
-    check_cache_write(cache, k, v, sequences);
-    paged(cache).write(tape_, layer, k, v, sequences);
-  }
-
-  void copy_block(KvCache& cache, int from, int to) override { paged(cache).copy_block(tape_, from, to); }
-
-  Tensor cached_attention(const KvCache& cache, int layer, const Tensor& q, const Tensor& sinks,
-                          std::span<const CacheRead> sequences) override {
-    check_cache_read(cache, q, sinks, sequences);
-    return paged(cache).attend(tape_, layer, q, sinks, sequences);
+  Tensor do_cached_attention(const KvCache& cache, int layer, const Tensor& q, const Tensor& sinks,
+                             std::span<const CacheRead> sequences) override {
+    return paged(cache).attend(recorder_, layer, q, sinks, sequences);
   }
 
  private:
@@ -166,7 +150,7 @@ class GgmlDevice final : public Gpu {
   std::shared_ptr<ThreadPool> pool_;
   std::shared_ptr<Heap> weights_ =
       std::make_shared<Heap>(backend_, GGML_BACKEND_BUFFER_USAGE_WEIGHTS);  ///< and caches
-  Tape tape_{backend_};
+  GraphRecorder recorder_{backend_};
   std::size_t largest_widened_ = 0;  ///< to sum in float32, cuBLAS takes a float32 copy of the matrix
 };
 

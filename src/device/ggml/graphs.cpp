@@ -10,21 +10,21 @@ namespace {
 constexpr std::size_t kMostGraphs = 32;
 
 /// Everything that a graph is built from. Values are not part of it, but their addresses are.
-std::vector<std::uint64_t> signature_of(std::span<const Step> steps) {
+std::vector<std::uint64_t> signature_of(std::span<const RecordedOp> ops) {
   std::vector<std::uint64_t> words;
   const auto add = [&](auto... values) { (words.push_back(std::bit_cast<std::uint64_t>(values)), ...); };
   const auto add_stored = [&](const Stored& tensor) {
     if (!tensor) return add(std::uint64_t{0});
     add(tensor->buffer, tensor->data, std::int64_t{tensor->type}, tensor->ne[0], tensor->ne[1]);
   };
-  for (const Step& step : steps) {
-    add(step.build, step.operands.size(), step.settings.size());
-    for (const Operand& operand : step.operands) {
-      add(std::int64_t{operand.step});
+  for (const RecordedOp& op : ops) {
+    words.insert(words.end(), op.builder.key.begin(), op.builder.key.end());
+    add(op.operands.size());
+    for (const Operand& operand : op.operands) {
+      add(std::int64_t{operand.op});
       add_stored(operand.stored);
     }
-    for (const double setting : step.settings) add(setting);
-    add_stored(step.output);
+    add_stored(op.output);
   }
   return words;
 }
@@ -38,42 +38,42 @@ ggml_tensor* leaf(ggml_context* context, const Stored& stored) {
   return copy;
 }
 
-std::size_t most_tensors(std::span<const Step> steps) {
+std::size_t most_tensors(std::span<const RecordedOp> ops) {
   std::size_t count = 0;
-  for (const Step& step : steps) count += kMostTensorsInAStep + 5 * step.operands.size() + 2;
+  for (const RecordedOp& op : ops) count += kMostTensorsInAnOp + 5 * op.operands.size() + 2;
   return count;
 }
 
-/// Nodes run in the steps' order, which is all that puts a cache's reads after its writes.
-ggml_cgraph* build_graph(ggml_context* context, std::span<const Step> steps) {
-  ggml_cgraph* graph = ggml_new_graph_custom(context, most_tensors(steps), false);
+/// Nodes run in the ops' order, which is all that puts a cache's reads after its writes.
+ggml_cgraph* build_graph(ggml_context* context, std::span<const RecordedOp> ops) {
+  ggml_cgraph* graph = ggml_new_graph_custom(context, most_tensors(ops), false);
   std::vector<ggml_tensor*> results;
-  for (const Step& step : steps) {
+  for (const RecordedOp& op : ops) {
     std::vector<ggml_tensor*> in;
-    for (const auto& [stored, earlier] : step.operands) {
+    for (const auto& [stored, earlier] : op.operands) {
       in.push_back(stored ? leaf(context, stored) : earlier >= 0 ? results[earlier] : nullptr);
     }
-    ggml_tensor* result = results.emplace_back(step.build({context, in, step.settings}));
+    ggml_tensor* result = results.emplace_back(op.builder.build({context, in}));
     ggml_build_forward_expand(graph,
-                              step.output ? ggml_cpy(context, result, leaf(context, step.output)) : result);
+                              op.output ? ggml_cpy(context, result, leaf(context, op.output)) : result);
   }
   return graph;
 }
 
 }  // namespace
 
-Graphs::Graphs(std::shared_ptr<Backend> backend) : backend_(std::move(backend)) {}
+GraphCache::GraphCache(std::shared_ptr<Backend> backend) : backend_(std::move(backend)) {}
 
-ggml_cgraph* Graphs::prepare(std::span<const Step> steps) {
-  std::vector<std::uint64_t> signature = signature_of(steps);
+ggml_cgraph* GraphCache::prepare(std::span<const RecordedOp> ops) {
+  std::vector<std::uint64_t> signature = signature_of(ops);
   if (const auto known = std::ranges::find(latest_first_, signature, &Graph::signature);
       known != latest_first_.end()) {
     latest_first_.splice(latest_first_.begin(), latest_first_, known);
     return known->nodes;
   }
   return backend_->guarded([&] {
-    ggml_context_ptr context = make_context(most_tensors(steps), true);
-    ggml_cgraph* nodes = build_graph(context.get(), steps);
+    ggml_context_ptr context = make_context(most_tensors(ops), true);
+    ggml_cgraph* nodes = build_graph(context.get(), ops);
     for (int i = 0; i < ggml_graph_n_nodes(nodes); ++i) backend_->require(*ggml_graph_node(nodes, i));
     allocate(nodes);
     if (latest_first_.size() == kMostGraphs) latest_first_.pop_back();
@@ -82,7 +82,7 @@ ggml_cgraph* Graphs::prepare(std::span<const Step> steps) {
   });
 }
 
-void Graphs::allocate(ggml_cgraph* nodes) {
+void GraphCache::allocate(ggml_cgraph* nodes) {
   if (!scratch_) scratch_.reset(ggml_gallocr_new(backend_->buffer_type()));
   // Without a new plan, the allocator would use the last one for any graph of as many nodes.
   const bool fits =
@@ -95,8 +95,8 @@ void Graphs::allocate(ggml_cgraph* nodes) {
   backend_->fail_out_of_memory();
 }
 
-void Graphs::run(std::span<const Step> steps) {
-  backend_->compute(*prepare(steps));
+void GraphCache::run(std::span<const RecordedOp> ops) {
+  backend_->compute(*prepare(ops));
 }
 
 }  // namespace fovea::ggml

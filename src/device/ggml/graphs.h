@@ -5,18 +5,18 @@
 #include <span>
 #include <vector>
 
-#include "device/ggml/step.h"
+#include "device/ggml/op.h"
 
 namespace fovea::ggml {
 
-/// Turns steps into ggml graphs, and keeps the latest to run them again. All share one scratch buffer.
-class Graphs {
+/// Turns ops into ggml graphs, and keeps the latest to run them again. All share one scratch buffer.
+class GraphCache {
  public:
-  explicit Graphs(std::shared_ptr<Backend> backend);
+  explicit GraphCache(std::shared_ptr<Backend> backend);
 
-  /// Checks that the device can compute the steps, and makes room for them.
-  ggml_cgraph* prepare(std::span<const Step> steps);
-  void run(std::span<const Step> steps);
+  /// Checks that the device can compute the ops, and makes room for them.
+  ggml_cgraph* prepare(std::span<const RecordedOp> ops);
+  void run(std::span<const RecordedOp> ops);
 
   std::size_t scratch_bytes() const { return scratch_bytes_; }
 

@@ -12,8 +12,8 @@ namespace fovea::ggml {
 /// A tensor that has its memory on the device, until the last copy goes. Any thread may drop one.
 using Stored = std::shared_ptr<ggml_tensor>;
 
-/// Device memory for tensors that outlive a graph. The lowest free place is always taken, so a step that
-/// repeats finds its tensors at the same addresses.
+/// Device memory for tensors that outlive a graph. The lowest free place is always taken, so a decode step
+/// that repeats finds its tensors at the same addresses.
 class Heap : public std::enable_shared_from_this<Heap> {
  public:
   Heap(std::shared_ptr<Backend> backend, ggml_backend_buffer_usage usage)
@@ -32,21 +32,21 @@ class Heap : public std::enable_shared_from_this<Heap> {
   std::size_t bytes() const;
 
  private:
-  struct Block {
+  struct Slab {
     ggml_backend_buffer_ptr buffer;
     std::map<std::size_t, std::size_t> gaps;  ///< sizes by offset
     bool is_kept = false;
   };
 
-  Block& add_block(std::size_t bytes);
-  void drop_empty_blocks();
-  std::pair<Block*, std::size_t> place(std::size_t bytes);
-  void give_back(Block& block, std::size_t offset, std::size_t bytes);
+  Slab& add_slab(std::size_t bytes);
+  void drop_empty_slabs();
+  std::pair<Slab*, std::size_t> place(std::size_t bytes);
+  void give_back(Slab& slab, std::size_t offset, std::size_t bytes);
 
   std::shared_ptr<Backend> backend_;
   ggml_backend_buffer_usage usage_;
   mutable std::mutex mutex_;
-  std::list<Block> blocks_;
+  std::list<Slab> slabs_;
   std::size_t held_ = 0;
   std::size_t used_ = 0;
   std::size_t most_used_ = 0;

@@ -1,31 +1,32 @@
 #pragma once
 
-#include "device/ggml/tape.h"
+#include "device/ggml/recorder.h"
 
 namespace fovea::ggml {
 
-/// The working memory that attention may take to bring scattered pages together.
-constexpr std::size_t kLargestPageCopy = std::size_t{128} << 20;
+/// The working memory that attention may take to bring scattered blocks together.
+constexpr std::size_t kLargestBlockCopy = std::size_t{128} << 20;
 
-/// Each layer's keys and values are F16 matrices with a row for each slot, page after page.
+/// Each layer's keys and values are F16 matrices with a row for each slot, block after block.
 class PagedCache : public DeviceData {
  public:
   PagedCache(Backend& backend, int layers, const HeadShape& heads);
 
   std::size_t block_bytes() const;
-  void reserve(Backend& backend, Heap& heap, int pages);
+  void reserve(Backend& backend, Heap& heap, int blocks);
 
-  void write(Tape& tape, int layer, const Tensor& k, const Tensor& v, std::span<const CacheWrite> sequences);
-  void copy_block(Tape& tape, int from, int to);
-  Tensor attend(Tape& tape, int layer, const Tensor& q, const Tensor& sinks,
+  void write(GraphRecorder& recorder, int layer, const Tensor& k, const Tensor& v,
+             std::span<const CacheWrite> sequences);
+  void copy_block(GraphRecorder& recorder, int from, int to);
+  Tensor attend(GraphRecorder& recorder, int layer, const Tensor& q, const Tensor& sinks,
                 std::span<const CacheRead> sequences) const;
 
  private:
-  int checked(int page) const;
+  int checked(int block) const;
 
   HeadShape heads_;
   int padded_;
-  int pages_ = 0;
+  int blocks_ = 0;
   std::vector<std::array<Tensor, 2>> layers_;  ///< keys and values
 };
 

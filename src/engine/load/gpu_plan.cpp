@@ -16,7 +16,7 @@ namespace {
 constexpr double kDriverBytes = 400e6;
 constexpr int kUsualContexts = 4;  ///< that the cache holds, unless the options say otherwise
 
-void rehearse_image(Gpu& gpu, const LoadedModel& model, const ImagePlan& plan) {
+void dry_run_image(Gpu& gpu, const LoadedModel& model, const ImagePlan& plan) {
   std::vector<Tile> tiles;
   long pixels = 0;
   for (const Rect& place : plan.tiles) {
@@ -27,18 +27,18 @@ void rehearse_image(Gpu& gpu, const LoadedModel& model, const ImagePlan& plan) {
   }
   std::vector<const Tile*> pointers;
   for (const Tile& tile : tiles) pointers.push_back(&tile);
-  gpu.rehearse([&] { model.network.encoder->encode(gpu, pointers, {}); });
+  gpu.dry_run([&] { model.network.encoder->encode(gpu, pointers, {}); });
 }
 
 /// The last `tokens` tokens of a sequence of `length`, with every group of layers in the first blocks.
-void rehearse_pass(Gpu& gpu, LoadedModel& model, int tokens, int length) {
+void dry_run_pass(Gpu& gpu, LoadedModel& model, int tokens, int length) {
   constexpr int kMostOutputs = 32;
   const Decoder& decoder = model.network.decoder;
   std::vector<int> blocks(divide_up(length, kKvBlockSize));
   std::iota(blocks.begin(), blocks.end(), 0);
   const std::vector<RowLayout> layout(tokens, {.visible = {0, length - 1}});
   std::vector<int> outputs(std::min(tokens, kMostOutputs));
-  gpu.rehearse([&] {
+  gpu.dry_run([&] {
     const Tensor x = gpu.upload(
         view_of(Rows{decoder.width(), std::vector<float>(std::size_t{1} * tokens * decoder.width())}));
     ForwardBatch batch{x,
@@ -106,7 +106,7 @@ class Needs {
  private:
   const LoadedModel& model_;
   const ModelOptions& options_;
-  std::vector<StateLayout::Group> groups_;
+  std::vector<StateLayout::CacheGroup> groups_;
   int pass_tokens_;
 };
 
@@ -147,14 +147,14 @@ CachePlan plan_gpu(Gpu& gpu, LoadedModel& model, const ModelOptions& options) {
   int pass_tokens = options.batch_rows;
   if (model.tiler) {
     const ImagePlan plan = model.tiler->largest_plan(options.image_limits);
-    if (model.image_device == model.device) rehearse_image(gpu, model, plan);
+    if (model.image_device == model.device) dry_run_image(gpu, model, plan);
     // A tile whose tokens all see each other runs whole, with a few markers.
     constexpr int kMarkers = 16;
     pass_tokens = std::max(pass_tokens, plan.tokens() / static_cast<int>(plan.tiles.size()) + kMarkers);
   }
   pass_tokens = std::min(pass_tokens, context);
   reserve_blocks(gpu, model, divide_up(pass_tokens, kKvBlockSize));
-  rehearse_pass(gpu, model, pass_tokens, pass_tokens);
+  dry_run_pass(gpu, model, pass_tokens, pass_tokens);
   reserve_blocks(gpu, model, 0);
   gpu.reserve_working_memory(0);
 
@@ -169,14 +169,14 @@ CachePlan plan_gpu(Gpu& gpu, LoadedModel& model, const ModelOptions& options) {
          needs.bytes(context) / 1e9, std::max(0.0, room) / 1e9);
   }
 
-  // A device also limits the size of one tensor, which only a rehearsal shows.
+  // A device also limits the size of one tensor, which only a dry run shows.
   for (int contexts = options.kv_tokens == 0 ? kUsualContexts : 1;;) {
     const int least = needs.least_blocks(context);
     const double further = (room - needs.bytes(context)) / needs.bytes_per_block();
     const int blocks = least + static_cast<int>(std::min(further, (contexts - 1.0) * least));
     try {
       reserve_blocks(gpu, model, blocks + needs.spare_blocks());
-      rehearse_pass(gpu, model, std::min(pass_tokens, context), context);
+      dry_run_pass(gpu, model, std::min(pass_tokens, context), context);
       gpu.reserve_working_memory(static_cast<std::size_t>(needs.image_bytes(context)));
       return {context, blocks * std::ranges::min(model.caches, {}, &KvCache::block_bytes).block_bytes};
     } catch (const EngineFailure&) {

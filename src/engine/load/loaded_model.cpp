@@ -82,7 +82,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
     fail("the context must be from 0 to {}, not {}", kLongestContext, options.context);
   }
   if (options.kv_tokens < 0)
-    fail("the tokens of keys and values must be 0 or more, not {}", options.kv_tokens);
+    fail("the KV cache's size in tokens must be 0 or more, not {}", options.kv_tokens);
   if (options.batch_rows < 1) fail("the batch size must be at least 1, not {}", options.batch_rows);
   const int threads = Runtime::thread_count(options.threads);
   const std::vector<GpuInfo> gpus = gpus_meant_by(options.device);
@@ -98,6 +98,8 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   std::unique_ptr<Tiler> tiler = family.load_tiler != nullptr ? family.load_tiler(folder) : nullptr;
   const int image_tokens = tiler ? tiler->most_tokens(options.image_limits) : 0;
 
+  const Config generation = folder.optional_config("generation_config.json");
+  const Sampling sampling = read_sampling(generation);
   checkpoint.open_weights(name, options.download, options.chat_template);
   const std::shared_ptr<const Weights> weights =
       quantized ? gguf::quantized_weights(checkpoint, *quantized, std::make_shared<ThreadPool>(threads))
@@ -124,7 +126,6 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
                     .image_limits = options.image_limits};
 
   model.format = family.load_format(folder, model.tokenizer, options.chat_template);
-  const Config generation = folder.optional_config("generation_config.json");
   model.stop_tokens = read_stop_tokens(folder, generation, model.tokenizer);
   std::ranges::copy(model.format->tokens().stops, std::back_inserter(model.stop_tokens));
   if (model.stop_tokens.empty() && checkpoint.vocabulary)
@@ -162,7 +163,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
       .trained_context = decoder.trained_context,
       .vocabulary_size = decoder.vocabulary_size(),
       .embedding_width = decoder.width(),
-      .sampling = read_sampling(generation),
+      .sampling = sampling,
       .parameters = parameters,
       .weight_bytes = static_cast<std::int64_t>(decoder.weight_bytes({.adapter = true})),
       .reads_images = model.tiler != nullptr,

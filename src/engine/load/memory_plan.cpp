@@ -24,11 +24,11 @@ double values_in(const Weights& weights, const std::string& name) {
   return values;
 }
 
-/// What is left for keys and values; never less than a short context needs.
+/// What is left for the KV cache; never less than a short context needs.
 std::size_t spare_bytes(const Decoder& decoder, CacheBits bits, double weight_bytes, std::uint64_t memory) {
   constexpr double kActivationsAndSystem = 1e9;
   constexpr int kAlwaysOfferedTokens = 4096;
-  // A request keeps its images' rows beside their keys and values.
+  // A request keeps its image embeddings beside its KV cache.
   const double cache = decoder.cache_bytes(kAlwaysOfferedTokens, bits);
   const double image_embeddings =
       sizeof(float) * static_cast<double>(decoder.image_row_width()) * kAlwaysOfferedTokens;
@@ -78,11 +78,11 @@ void require_memory(const std::string& model, double weight_bytes, std::uint64_t
        static_cast<double>(memory) / 1e9);
 }
 
-std::size_t working_bytes(const Decoder& decoder, int rows) {
+std::size_t working_bytes(const Decoder& decoder, int tokens) {
   // As much again is for the tower's buffers and for sizes that do not match.
   constexpr double kMost = 512 << 20;
   return static_cast<std::size_t>(
-      std::min(kMost, 2 * sizeof(float) * decoder.activations_per_token() * rows));
+      std::min(kMost, 2 * sizeof(float) * decoder.activations_per_token() * tokens));
 }
 
 int chosen_context(const ModelOptions& options, int fitting) {

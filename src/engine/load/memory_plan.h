@@ -1,6 +1,6 @@
 #pragma once
 
-// How the machine's memory is shared out between weights, activations and the cache.
+// How the machine's memory is shared out between weights, activations and the KV cache.
 
 #include <span>
 #include <string>
@@ -21,12 +21,12 @@ double embedding_bytes(const Weights& weights);
 /// Fails, with the size that is needed, unless the weights leave room to work.
 void require_memory(const std::string& model, double weight_bytes, std::uint64_t memory);
 
-/// For a pass over this many rows.
-std::size_t working_bytes(const Decoder& decoder, int rows);
+/// For a pass over this many tokens.
+std::size_t working_bytes(const Decoder& decoder, int tokens);
 
 struct CachePlan {
   int context = 0;
-  std::size_t bytes = 0;  ///< for keys and values
+  std::size_t bytes = 0;  ///< for the KV cache
 };
 
 /// The context that the options ask for, where `fitting` is the default.

@@ -10,7 +10,7 @@ namespace fovea {
 namespace {
 
 bool is_missing(const RequestTile& entry) {
-  return !entry.claim.rows();
+  return !entry.pin.rows();
 }
 
 std::int64_t pixels_of(const RequestTile& entry) {
@@ -20,9 +20,9 @@ std::int64_t pixels_of(const RequestTile& entry) {
 }  // namespace
 
 /// Reports progress over the distinct tiles that a request did not find ready.
-class ImageEncoder::Count {
+class ImageEncoder::TileProgress {
  public:
-  Count(std::span<const RequestTiles> images, const GenerationOptions& options) : options_(options) {
+  TileProgress(std::span<const RequestTiles> images, const GenerationOptions& options) : options_(options) {
     for (const RequestTiles& entries : images) {
       for (const RequestTile& entry : entries) {
         if (is_missing(entry) && missing_.insert(entry.key).second) pixels_ += pixels_of(entry);
@@ -38,7 +38,7 @@ class ImageEncoder::Count {
   void update(const RequestTiles& entries) {
     const std::size_t before = missing_.size();
     for (const RequestTile& entry : entries) {
-      if (entry.claim.rows()) missing_.erase(entry.key);
+      if (entry.pin.rows()) missing_.erase(entry.key);
     }
     if (missing_.size() < before) report();
   }
@@ -62,15 +62,15 @@ std::vector<Tensor> ImageEncoder::encode(const PlannedPrompt& prompt, std::span<
   std::vector<RequestTiles> entries =
       cutter_.cut(prompt, images, options.use_cache ? cache_ : own_cache, options);
 
-  Count count(entries, options);
-  std::optional<ChunkQueue::Place> place(std::in_place, encoding_, count.pixels());
-  for (RequestTiles& image : entries) encode_missing(image, *place, count, options.stop);
-  place.reset();
+  TileProgress count(entries, options);
+  std::optional<ChunkQueue::Ticket> ticket(std::in_place, encoding_, count.pixels());
+  for (RequestTiles& image : entries) encode_missing(image, *ticket, count, options.stop);
+  ticket.reset();
 
   std::vector<Tensor> rows;
   for (std::size_t i = 0; i < images.size(); ++i) {
     std::vector<Tensor> sources;
-    for (const RequestTile& entry : entries[i]) sources.push_back(entry.claim.rows());
+    for (const RequestTile& entry : entries[i]) sources.push_back(entry.pin.rows());
     sources.push_back(model_.separators);
     entries[i].clear();
     const auto device = model_.lock_device(options.stop);
@@ -82,12 +82,12 @@ std::vector<Tensor> ImageEncoder::encode(const PlannedPrompt& prompt, std::span<
   return rows;
 }
 
-void ImageEncoder::encode_missing(RequestTiles& entries, ChunkQueue::Place& place, Count& count,
+void ImageEncoder::encode_missing(RequestTiles& entries, ChunkQueue::Ticket& ticket, TileProgress& count,
                                   const std::stop_token& stop) {
   std::size_t encoded = 0;
   // Progress is reported between chunks, where a slow callback holds up nobody else.
   for (count.update(entries); std::ranges::any_of(entries, is_missing); count.update(entries)) {
-    ChunkQueue::Chunk chunk(place, stop);
+    ChunkQueue::Chunk chunk(ticket, stop);
     std::vector<RequestTile*> batch;
     std::int64_t pixels = 0;
     for (RequestTile& entry : entries) {
@@ -111,7 +111,7 @@ void ImageEncoder::encode_together(std::span<RequestTile* const> entries, const 
   const Stopwatch clock;
   const std::vector<Tensor> rows = model_.network.encoder->encode(*model_.image_device, tiles, stop);
   for (std::size_t i = 0; i < entries.size(); ++i) {
-    entries[i]->claim.fill(rows[i]);
+    entries[i]->pin.fill(rows[i]);
     entries[i]->tile = {};
   }
   tiles_encoded_ += std::ssize(entries);

@@ -8,7 +8,7 @@
 
 namespace fovea {
 
-/// Turns images into the decoder's rows, on the threads of the requests that bring them.
+/// Turns images into the decoder's input embeddings, on the threads of the requests that bring them.
 class ImageEncoder {
  public:
   ImageEncoder(const LoadedModel& model, std::size_t cache_bytes)
@@ -22,9 +22,9 @@ class ImageEncoder {
   void add_to(ModelStats& stats) const;
 
  private:
-  class Count;
+  class TileProgress;
 
-  void encode_missing(RequestTiles& entries, ChunkQueue::Place& place, Count& count,
+  void encode_missing(RequestTiles& entries, ChunkQueue::Ticket& ticket, TileProgress& count,
                       const std::stop_token& stop);
   void encode_together(std::span<RequestTile* const> entries, const std::stop_token& stop);
 

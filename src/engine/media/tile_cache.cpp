@@ -23,39 +23,39 @@ std::string TileCache::key(const Tile& tile, std::string_view cache_salt) {
       .finish();
 }
 
-TileCache::Claim::Claim(TileCache& cache, std::string key) : cache_(cache), key_(std::move(key)) {
+TileCache::Pin::Pin(TileCache& cache, std::string key) : cache_(cache), key_(std::move(key)) {
   std::list<std::string> age{key_};
   const std::lock_guard lock(cache.mutex_);
-  const auto [found, is_new] = cache.entries_.try_emplace(key_, Entry{.age = age.begin()});
-  Entry& entry = found->second;
-  if (entry.claims++ > 0) return;
-  cache.claimed_.splice(cache.claimed_.end(), is_new ? age : cache.newest_first_, entry.age);
+  const auto [found, is_new] = cache.entries_.try_emplace(key_, CachedTile{.age = age.begin()});
+  CachedTile& entry = found->second;
+  if (entry.pins++ > 0) return;
+  cache.pinned_.splice(cache.pinned_.end(), is_new ? age : cache.lru_, entry.age);
   if (!is_new) cache.bytes_ -= bytes_of(entry.rows);
 }
 
-TileCache::Claim::~Claim() {
+TileCache::Pin::~Pin() {
   const std::lock_guard lock(cache_.mutex_);
   const auto found = cache_.entries_.find(key_);
-  Entry& entry = found->second;
-  if (--entry.claims > 0) return;
+  CachedTile& entry = found->second;
+  if (--entry.pins > 0) return;
   if (!entry.rows) {
-    cache_.claimed_.erase(entry.age);
+    cache_.pinned_.erase(entry.age);
     cache_.entries_.erase(found);
     return;
   }
-  std::list<std::string>& ages = cache_.newest_first_;
-  ages.splice(ages.begin(), cache_.claimed_, entry.age);
+  std::list<std::string>& ages = cache_.lru_;
+  ages.splice(ages.begin(), cache_.pinned_, entry.age);
   for (cache_.bytes_ += bytes_of(entry.rows); cache_.bytes_ > cache_.max_bytes_; ages.pop_back()) {
     cache_.bytes_ -= bytes_of(cache_.entries_.extract(ages.back()).mapped().rows);
   }
 }
 
-Tensor TileCache::Claim::rows() const {
+Tensor TileCache::Pin::rows() const {
   const std::lock_guard lock(cache_.mutex_);
   return cache_.entries_.at(key_).rows;
 }
 
-void TileCache::Claim::fill(const Tensor& rows) {
+void TileCache::Pin::fill(const Tensor& rows) {
   const std::lock_guard lock(cache_.mutex_);
   cache_.entries_.at(key_).rows = rows;
 }

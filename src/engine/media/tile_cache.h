@@ -11,7 +11,7 @@
 
 namespace fovea {
 
-/// One model's encoded tiles. When they outgrow the limit, those unused for longest leave.
+/// The encoder cache: an LRU cache of one model's tile embeddings.
 class TileCache {
  public:
   explicit TileCache(std::size_t max_bytes) : max_bytes_(max_bytes) {}
@@ -19,14 +19,13 @@ class TileCache {
   /// A SHA-256 of the salt and of everything that the encoder sees of a tile.
   static std::string key(const Tile& tile, std::string_view cache_salt = {});
 
-  /// A request's interest in a tile. While it lasts, the tile's rows stay, whoever encodes them and whatever
-  /// the limit.
-  class Claim {
+  /// Keeps a tile's embeddings from eviction while a request needs them, whoever encodes them.
+  class Pin {
    public:
-    Claim(TileCache& cache, std::string key);
-    ~Claim();
-    Claim(const Claim&) = delete;
-    Claim& operator=(const Claim&) = delete;
+    Pin(TileCache& cache, std::string key);
+    ~Pin();
+    Pin(const Pin&) = delete;
+    Pin& operator=(const Pin&) = delete;
 
     /// Empty until someone has encoded the tile.
     Tensor rows() const;
@@ -37,22 +36,22 @@ class TileCache {
     std::string key_;
   };
 
-  /// Of the tiles that nobody claims.
+  /// Of the tiles that nobody pins.
   std::size_t bytes() const;
 
  private:
-  struct Entry {
+  struct CachedTile {
     Tensor rows;
-    int claims = 0;
-    std::list<std::string>::iterator age;  ///< in claimed_ or in newest_first_
+    int pins = 0;
+    std::list<std::string>::iterator age;  ///< in pinned_ or in lru_
   };
 
   const std::size_t max_bytes_;
   mutable std::mutex mutex_;
   std::size_t bytes_ = 0;
-  std::unordered_map<std::string, Entry> entries_;
-  std::list<std::string> claimed_;
-  std::list<std::string> newest_first_;
+  std::unordered_map<std::string, CachedTile> entries_;
+  std::list<std::string> pinned_;
+  std::list<std::string> lru_;
 };
 
 }  // namespace fovea

@@ -15,7 +15,7 @@ int images_at_once(const ThreadPool& pool) {
   return std::clamp(pool.threads() / 4, 2, 8);
 }
 
-/// Threads for work that runs without a turn. Their jobs end when a stop is requested.
+/// Threads for work that runs without the device lock. Their jobs end when a stop is requested.
 class SideThreads final : ThreadPool::Interruption {
  public:
   SideThreads(int threads, std::stop_token stop) : pool(threads), stop_(std::move(stop)) {
@@ -80,7 +80,7 @@ RequestTiles TileCutter::cut_image(const Image& image, const ImagePlan& plan, Ti
   const RgbImage pixels = image.decode(stop);
   ++images_decoded_;
   seconds_ += clock.seconds();
-  // These tiles must wait for the tower anyway, and a turn would idle its threads through the serial parts.
+  // These tiles must wait for the tower anyway, and taking the device lock would idle its threads.
   if (tower_.is_busy()) {
     SideThreads side(divide_up(model_.pool->threads(), 4), stop);
     return cut_pixels(pixels, plan, cache, options.cache_salt, side.pool);

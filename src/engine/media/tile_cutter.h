@@ -14,10 +14,10 @@ namespace fovea {
 /// A tile of a request.
 struct RequestTile {
   RequestTile(TileCache& cache, std::string tile_key, Tile pixels)
-      : key(std::move(tile_key)), claim(cache, key), tile(claim.rows() ? Tile() : std::move(pixels)) {}
+      : key(std::move(tile_key)), pin(cache, key), tile(pin.rows() ? Tile() : std::move(pixels)) {}
 
   std::string key;
-  TileCache::Claim claim;
+  TileCache::Pin pin;
   Tile tile;  ///< empty if it is encoded already
 };
 

@@ -52,13 +52,13 @@ int tokens_per_step(const LoadedModel& model, const Prompt& prompt) {
 
 }  // namespace
 
-ShiftedPrompt shift_to_fit(const LoadedModel& model, const Prompt& prompt, int rows) {
+ShiftedPrompt shift_to_fit(const LoadedModel& model, const Prompt& prompt, int tokens) {
   const std::vector<int> starts = turn_starts(prompt.messages);
   if (prompt.raw || starts.empty()) return {plan_prompt(model, prompt)};
   // Steps are counted from the chat's start, which all its requests have in common.
   const int whole = plan_prompt(model, prompt).size();
   const int step = tokens_per_step(model, prompt);
-  const int shortest = whole - round_up(whole - rows, step);
+  const int shortest = whole - round_up(whole - tokens, step);
   const auto is_too_long = [&](int start) {
     return plan_from(model, prompt, start).planned.size() > shortest;
   };
@@ -68,7 +68,7 @@ ShiftedPrompt shift_to_fit(const LoadedModel& model, const Prompt& prompt, int r
   // A turn that is longer than a step leaves only if it must.
   ShiftedPrompt longer = plan_from(model, prompt, *(first - 1));
   const bool keeps_turn =
-      longer.planned.size() <= rows && longer.planned.size() - shifted.planned.size() > step;
+      longer.planned.size() <= tokens && longer.planned.size() - shifted.planned.size() > step;
   return std::move(keeps_turn ? longer : shifted);
 }
 

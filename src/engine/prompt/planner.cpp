@@ -11,7 +11,7 @@
 namespace fovea {
 namespace {
 
-/// Gives the image tokens, in order, to the rows of the images in `order`.
+/// Gives the image tokens, in order, to the embeddings of the images in `order`.
 void assign_image_embeddings(PlannedPrompt& prompt, TokenId image_token, std::vector<int> order) {
   if (order.empty()) {
     order.resize(prompt.plans.size());
@@ -114,7 +114,7 @@ PlannedPrompt plan_prompt(const LoadedModel& model, const Prompt& prompt) {
   TokenizedPrompt tokenized = is_raw_with_token_ids(prompt) ? join_text_and_ids(model, prompt)
                                                             : tokenize(format, prompt, planned.plans);
   // A tokenizer may know more tokens than the model, and a pass that fails does so for all who share it.
-  // The image token needs no embedding: each one becomes an image's row below, or is refused.
+  // The image token needs no embedding: each one becomes an image token below, or is refused.
   for (const TokenId& token : tokenized.tokens) {
     if (token < 0 || token != format.tokens().image) require_in_vocabulary(model, {&token, 1});
   }

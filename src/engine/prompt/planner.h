@@ -8,24 +8,24 @@
 
 namespace fovea {
 
-/// A prompt as rows, known before any pixel is decoded.
+/// A tokenised prompt, known before any pixel is decoded.
 struct PlannedPrompt {
   std::vector<Image> images;
   std::vector<ImagePlan> plans;  ///< one for each image
 
-  // One entry for each row.
+  // One entry for each token.
   std::vector<TokenId> tokens;
   std::vector<RowLayout> layout;
-  std::vector<RowRef> image_embeddings;  ///< which row of which image; the source is kNoImage for a token
+  std::vector<RowRef> image_embeddings;  ///< which embedding of which image, or kNoImage
 
   static constexpr int kNoImage = -1;
 
   int size() const { return static_cast<int>(tokens.size()); }
-  bool is_image_token(int row) const { return image_embeddings[row].source != kNoImage; }
+  bool is_image_token(int index) const { return image_embeddings[index].source != kNoImage; }
 
   Variant variant(const Decoder& decoder) const { return decoder.variant(!images.empty(), size()); }
 
-  /// Adds a causal row for a token.
+  /// Adds a text token, with causal attention.
   void append(TokenId token);
 };
 
@@ -35,7 +35,7 @@ bool is_raw_with_token_ids(const Prompt& prompt);
 
 void require_in_vocabulary(const LoadedModel& model, std::span<const TokenId> tokens);
 
-/// Throws ContextExceeded, naming the flags that help, if the prompt is longer than the context.
+/// Throws ContextExceeded, with its remedies, if the prompt is longer than the context.
 void require_fit(const LoadedModel& model, const PlannedPrompt& prompt);
 
 PromptCost prompt_cost(const LoadedModel& model, const PlannedPrompt& prompt);

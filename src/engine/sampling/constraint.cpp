@@ -10,7 +10,7 @@
 namespace fovea {
 namespace {
 
-/// Where more beginnings of tokens fit than this, it is quicker to try the likeliest tokens than to list all.
+/// Where more token prefixes fit than this, it is quicker to try the likeliest tokens than to list all.
 constexpr std::size_t kFewBeginnings = 4096;
 
 /// Sorts tokens in linear time, and drops repeats and those from `end` on.
@@ -31,7 +31,7 @@ void sort_below(std::vector<TokenId>& tokens, TokenId end) {
 
 class Constraint::Chooser {
  public:
-  struct Question {
+  struct SamplingInputs {
     const Sampler& sampler;
     std::span<const float> logits;
     std::span<const TokenId> history;
@@ -49,10 +49,10 @@ class Constraint::Chooser {
     return true;
   }
 
-  TokenId choose(const Question& question) {
+  TokenId choose(const SamplingInputs& inputs) {
     const bool may_stop = is_complete();
-    std::optional<TokenId> token = choose_fitting(question, may_stop && !options_.avoids_stopping);
-    if (!token && may_stop) token = choose_fitting(question, true);
+    std::optional<TokenId> token = choose_fitting(inputs, may_stop && !options_.avoids_stopping);
+    if (!token && may_stop) token = choose_fitting(inputs, true);
     if (!token && may_stop) fail("the answer is complete by its grammar, but the model has no stop token");
     if (!token) fail("the model has no token for anything that the grammar allows next");
     if (!is_stop(*token)) {
@@ -76,8 +76,8 @@ class Constraint::Chooser {
   bool is_stop(TokenId token) const { return std::ranges::count(options_.stop_tokens, token) > 0; }
   grammar::State after(TokenId token) { return trie_.after(matcher_, token, options_.drops_leading_space); }
 
-  std::optional<TokenId> choose_fitting(const Question& question, bool may_stop) {
-    const auto& [sampler, logits, history, dropped] = question;
+  std::optional<TokenId> choose_fitting(const SamplingInputs& inputs, bool may_stop) {
+    const auto& [sampler, logits, history, dropped] = inputs;
     auto fitting = trie_.few_fitting(matcher_, options_.drops_leading_space, kFewBeginnings);
     if (!fitting) {
       const auto fits = [&](TokenId token) {

@@ -23,7 +23,7 @@ struct ConstraintOptions {
   bool drops_leading_space = false;
 };
 
-/// Holds one answer to a grammar.
+/// Constrained decoding of one answer with a grammar.
 class Constraint {
  public:
   /// `tokens` is Engine::token_trie(), and must outlive this.

@@ -13,15 +13,15 @@ namespace {
 constexpr std::size_t kLikelyEnough = 256;
 
 /// Of equal logits, the lower id counts as likelier.
-constexpr auto is_likelier = [](const Candidate& a, const Candidate& b) {
+constexpr auto is_likelier = [](const TokenCandidate& a, const TokenCandidate& b) {
   return a.logit != b.logit ? a.logit > b.logit : a.id < b.id;
 };
 
 /// Each candidate's weight, the first being 1, added to those before it.
-std::vector<double> running_weights(std::span<const Candidate> candidates, double temperature) {
+std::vector<double> running_weights(std::span<const TokenCandidate> candidates, double temperature) {
   std::vector<double> sums;
   double total = 0;
-  for (const Candidate& candidate : candidates) {
+  for (const TokenCandidate& candidate : candidates) {
     sums.push_back(total += std::exp((candidate.logit - candidates.front().logit) / temperature));
   }
   return sums;
@@ -35,8 +35,8 @@ std::size_t index_at_share(const std::vector<double>& sums, double share, double
 /// With the tokens in order from the likeliest, whose logit is `best`, to `last`: the one at which their
 /// running weight reaches `share` of the whole. Weights are summed in bands of logits, so that only one band
 /// needs sorting.
-Candidate candidate_at_share(std::span<const float> logits, float best, Candidate last, double temperature,
-                             double share) {
+TokenCandidate candidate_at_share(std::span<const float> logits, float best, TokenCandidate last,
+                                  double temperature, double share) {
   constexpr int kBands = 1024;
   constexpr float kBandsPerUnit = 16;
   const auto band_of = [&](float logit) {
@@ -45,23 +45,23 @@ Candidate candidate_at_share(std::span<const float> logits, float best, Candidat
   const auto weight_of = [&](float logit) { return std::exp((logit - best) / temperature); };
   const auto for_each_candidate = [&](auto visit) {
     for (TokenId id = 0; id < std::ssize(logits); ++id) {
-      if (!is_likelier(last, {id, logits[id]})) visit(Candidate{id, logits[id]});
+      if (!is_likelier(last, {id, logits[id]})) visit(TokenCandidate{id, logits[id]});
     }
   };
   std::array<double, kBands> sums{};
   for_each_candidate(
-      [&](Candidate candidate) { sums[band_of(candidate.logit)] += weight_of(candidate.logit); });
+      [&](TokenCandidate candidate) { sums[band_of(candidate.logit)] += weight_of(candidate.logit); });
   std::partial_sum(sums.begin(), sums.end(), sums.begin());
   const double target = share * sums.back();
   const auto band = std::ranges::lower_bound(sums, target) - sums.begin();
 
-  std::vector<Candidate> members;
-  for_each_candidate([&](Candidate candidate) {
+  std::vector<TokenCandidate> members;
+  for_each_candidate([&](TokenCandidate candidate) {
     if (band_of(candidate.logit) == band) members.push_back(candidate);
   });
   std::ranges::sort(members, is_likelier);
   double sum = band > 0 ? sums[band - 1] : 0;
-  for (const Candidate& member : members) {
+  for (const TokenCandidate& member : members) {
     if ((sum += weight_of(member.logit)) >= target) return member;
   }
   return members.back();
@@ -69,9 +69,10 @@ Candidate candidate_at_share(std::span<const float> logits, float best, Candidat
 
 }  // namespace
 
-std::vector<Candidate> likeliest(std::span<const float> logits, std::size_t count, const TokenTest& fits) {
+std::vector<TokenCandidate> likeliest(std::span<const float> logits, std::size_t count,
+                                      const TokenTest& fits) {
   // A heap with the least likely on top, which turns most logits away with one comparison.
-  std::vector<Candidate> candidates;
+  std::vector<TokenCandidate> candidates;
   candidates.reserve(std::min(count, logits.size()));
   TokenId seen = 0;
   for (; seen < std::ssize(logits) && candidates.size() < count; ++seen) {
@@ -97,7 +98,7 @@ std::vector<Candidate> likeliest(std::span<const float> logits, std::size_t coun
 std::optional<TokenId> draw_from_likeliest(std::span<const float> logits, const Sampling& settings,
                                            double share, const TokenTest& fits) {
   const std::size_t top_k = settings.temperature == 0 ? 1 : settings.top_k;
-  std::vector<Candidate> candidates = likeliest(logits, top_k > 0 ? top_k : kLikelyEnough, fits);
+  std::vector<TokenCandidate> candidates = likeliest(logits, top_k > 0 ? top_k : kLikelyEnough, fits);
   if (candidates.empty()) return std::nullopt;
   if (top_k == 1) return candidates.front().id;
 
@@ -115,8 +116,9 @@ std::optional<TokenId> draw_from_likeliest(std::span<const float> logits, const 
   const float floor = candidates.front().logit + std::log(settings.min_p);
   std::optional<std::size_t> last = candidates.size();  // which stands for an unseen token
   if (candidates.back().logit < floor)
-    last =
-        std::ranges::count_if(candidates, [&](Candidate candidate) { return candidate.logit >= floor; }) - 1;
+    last = std::ranges::count_if(candidates,
+                                 [&](TokenCandidate candidate) { return candidate.logit >= floor; }) -
+           1;
   if (settings.top_p < 1) last = settled_index(1, settings.top_p, *last);
   if (!last) return std::nullopt;
   if (*last < candidates.size()) {
@@ -130,9 +132,10 @@ std::optional<TokenId> draw_from_likeliest(std::span<const float> logits, const 
 TokenId draw(std::span<const float> logits, const Sampling& settings, double share) {
   if (const std::optional<TokenId> token = draw_from_likeliest(logits, settings, share, {})) return *token;
   const float best = likeliest(logits, 1).front().logit;
-  Candidate last{INT_MAX, best + std::log(settings.min_p)};
+  TokenCandidate last{INT_MAX, best + std::log(settings.min_p)};
   if (settings.top_p < 1) {
-    const Candidate last_by_top_p = candidate_at_share(logits, best, {INT_MAX, -INFINITY}, 1, settings.top_p);
+    const TokenCandidate last_by_top_p =
+        candidate_at_share(logits, best, {INT_MAX, -INFINITY}, 1, settings.top_p);
     last = std::min(last, last_by_top_p, is_likelier);
   }
   return candidate_at_share(logits, best, last, settings.temperature, share).id;

@@ -11,7 +11,7 @@
 
 namespace fovea {
 
-struct Candidate {
+struct TokenCandidate {
   TokenId id;
   float logit;
 };
@@ -21,8 +21,8 @@ using TokenTest = std::function<bool(TokenId)>;
 
 /// The `count` likeliest tokens that fit, likeliest first; of equal ones, the lower id. Only a token that
 /// would be among those found so far is asked whether it fits.
-std::vector<Candidate> likeliest(std::span<const float> logits, std::size_t count,
-                                 const TokenTest& fits = {});
+std::vector<TokenCandidate> likeliest(std::span<const float> logits, std::size_t count,
+                                      const TokenTest& fits = {});
 
 TokenId draw(std::span<const float> logits, const Sampling& settings, double share);
 

@@ -40,19 +40,19 @@ std::optional<Grammar> GrammarCache::find(const std::string& key) {
   const std::lock_guard lock(mutex_);
   const auto found = entries_.find(key);
   if (found == entries_.end()) return std::nullopt;
-  newest_first_.splice(newest_first_.begin(), newest_first_, found->second);
+  lru_.splice(lru_.begin(), lru_, found->second);
   return found->second->grammar;
 }
 
 Grammar GrammarCache::insert(const std::string& key, Grammar grammar) {
-  std::list<Entry> entry{{key, grammar}};
+  std::list<CachedGrammar> entry{{key, grammar}};
   const std::lock_guard lock(mutex_);
   const auto [found, is_new] = entries_.try_emplace(key, entry.begin());
   if (!is_new) return found->second->grammar;
-  newest_first_.splice(newest_first_.begin(), entry);
-  for (bytes_ += cached_bytes(grammar); bytes_ > max_bytes_; newest_first_.pop_back()) {
-    bytes_ -= cached_bytes(newest_first_.back().grammar);
-    entries_.erase(newest_first_.back().key);
+  lru_.splice(lru_.begin(), entry);
+  for (bytes_ += cached_bytes(grammar); bytes_ > max_bytes_; lru_.pop_back()) {
+    bytes_ -= cached_bytes(lru_.back().grammar);
+    entries_.erase(lru_.back().key);
   }
   return grammar;
 }

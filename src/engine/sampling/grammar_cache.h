@@ -29,7 +29,7 @@ class GrammarCache : public std::enable_shared_from_this<GrammarCache> {
   Grammar defer(Notation notation, std::string text, const std::string& salt, const std::stop_token& stop);
 
  private:
-  struct Entry {
+  struct CachedGrammar {
     std::string key;
     Grammar grammar;
   };
@@ -42,8 +42,8 @@ class GrammarCache : public std::enable_shared_from_this<GrammarCache> {
   Gate compiling_{2};
   std::mutex mutex_;
   std::size_t bytes_ = 0;
-  std::list<Entry> newest_first_;
-  std::unordered_map<std::string, std::list<Entry>::iterator> entries_;
+  std::list<CachedGrammar> lru_;
+  std::unordered_map<std::string, std::list<CachedGrammar>::iterator> entries_;
 };
 
 }  // namespace fovea

@@ -11,7 +11,7 @@
 
 namespace fovea {
 
-/// What a request's answers are held to, and how they are taken apart.
+/// The grammar that constrains a request's answers, and how they split into reasoning, text and tool calls.
 struct ReplyPlan {
   reply::Shape shape;
   std::optional<Grammar> grammar;

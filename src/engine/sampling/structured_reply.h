@@ -12,7 +12,7 @@
 
 namespace fovea {
 
-/// Holds one answer to a ReplyPlan, and takes it apart.
+/// Constrains one answer as a ReplyPlan says, and splits it into reasoning, text and tool calls.
 class StructuredReply {
  public:
   /// `plan` must outlive this. Fails if it does not allow its own prefill.

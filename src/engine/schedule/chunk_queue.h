@@ -17,13 +17,13 @@ namespace fovea {
 class ChunkQueue {
  public:
   /// A request's place in the order, for all its chunks.
-  class Place {
+  class Ticket {
    public:
     /// `size` is all its work, in the unit of Chunk::count.
-    Place(ChunkQueue& queue, std::int64_t size);
-    ~Place();
-    Place(const Place&) = delete;
-    Place& operator=(const Place&) = delete;
+    Ticket(ChunkQueue& queue, std::int64_t size);
+    ~Ticket();
+    Ticket(const Ticket&) = delete;
+    Ticket& operator=(const Ticket&) = delete;
 
    private:
     friend class ChunkQueue;
@@ -38,7 +38,7 @@ class ChunkQueue {
   class Chunk {
    public:
     /// Waits for it. Throws Cancelled if a stop is requested first.
-    Chunk(Place& place, const std::stop_token& stop);
+    Chunk(Ticket& ticket, const std::stop_token& stop);
     ~Chunk();
     Chunk(const Chunk&) = delete;
     Chunk& operator=(const Chunk&) = delete;
@@ -46,7 +46,7 @@ class ChunkQueue {
     void count(std::int64_t work) { work_ += work; }
 
    private:
-    Place& place_;
+    Ticket& ticket_;
     bool is_oldest_ = false;
     std::int64_t work_ = 0;
   };
@@ -58,15 +58,17 @@ class ChunkQueue {
   bool is_busy() const { return is_busy_; }
 
  private:
-  bool is_present(const Place& place) const { return place.is_waiting_ || place.away_.seconds() < patience_; }
+  bool is_present(const Ticket& ticket) const {
+    return ticket.is_waiting_ || ticket.away_.seconds() < patience_;
+  }
   /// These two need someone to be waiting.
-  const Place* oldest() const;
-  const Place* next() const;
+  const Ticket* oldest() const;
+  const Ticket* next() const;
 
   const double patience_;
   std::mutex mutex_;
   std::condition_variable_any changed_;
-  std::list<const Place*> oldest_first_;
+  std::list<const Ticket*> oldest_first_;
   std::atomic<bool> is_busy_ = false;
   std::int64_t credit_ = 0;  ///< the work that may still go ahead of the oldest's next chunk
 };

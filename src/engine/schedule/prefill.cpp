@@ -66,21 +66,21 @@ std::vector<BatchEntry> Prefill::step(Scheduler::Reservation& reservation, Outpu
       long_prefill = sequence;
     }
   }
-  if (long_prefill == nullptr) place_.reset();
+  if (long_prefill == nullptr) ticket_.reset();
   engine_.batcher.run(entries);
   if (long_prefill != nullptr) entries.push_back(run_long_chunk(*long_prefill, output));
   return entries;
 }
 
 BatchEntry Prefill::run_long_chunk(ScheduledSequence& sequence, Output output) {
-  if (!place_) place_.emplace(engine_.long_prefills, sequence.uncomputed_tokens());
-  std::optional<ChunkQueue::Chunk> chunk(std::in_place, *place_, options_.stop);
+  if (!ticket_) ticket_.emplace(engine_.long_prefills, sequence.uncomputed_tokens());
+  std::optional<ChunkQueue::Chunk> chunk(std::in_place, *ticket_, options_.stop);
   engine_.scheduler.refresh_prefix(sequence);
   BatchEntry entry = entry_for(sequence);
   chunk->count(entry.tokens());
   engine_.batcher.run_alone(entry, output, options_.stop);
   chunk.reset();
-  if (sequence.uncomputed_tokens() <= 1) place_.reset();  // the rest is a decode step
+  if (sequence.uncomputed_tokens() <= 1) ticket_.reset();  // the rest is a decode step
   return entry;
 }
 

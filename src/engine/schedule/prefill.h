@@ -45,7 +45,7 @@ class Prefill {
   Backpressure& backpressure_;
   std::map<std::string, Tensor> image_embeddings_;  ///< by image_key
   std::optional<PromptProgress> progress_;          ///< only during run(), so a recomputation reports nothing
-  std::optional<ChunkQueue::Place> place_;          ///< among the long prefills, from one chunk to the next
+  std::optional<ChunkQueue::Ticket> ticket_;        ///< among the long prefills, from one chunk to the next
 };
 
 }  // namespace fovea

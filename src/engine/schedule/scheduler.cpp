@@ -152,7 +152,7 @@ void Scheduler::add_to(ModelStats& stats) const {
   stats.prefix_cache_bytes = prefix_cache_.block_bytes();
 }
 
-Scheduler::Limits Scheduler::limits() const {
+Scheduler::BlockBudget Scheduler::limits() const {
   const std::size_t others = model_.info.uses_gpu ? 0 : model_.memory->used_by_other_models();
   const std::size_t available = model_.kv_budget_bytes - std::min(others, model_.kv_budget_bytes);
   const std::size_t running =
@@ -186,7 +186,7 @@ bool Scheduler::allocate_blocks(ScheduledSequence& sequence) {
   SequenceState& state = sequence.state;
   const bool was_running = state.has_blocks();
   plan_chunk(sequence);
-  const Limits limit = limits();
+  const BlockBudget limit = limits();
   const auto wanted_bytes = [&] {
     return state.bytes_to_reserve(sequence.chunk_end, sequence.prompt.size());
   };

@@ -97,11 +97,11 @@ class Scheduler {
   friend class ScheduledSequence;
 
   /// In bytes. Both shrink while other models of the process take memory.
-  struct Limits {
+  struct BlockBudget {
     std::size_t running;  ///< for the blocks of running sequences
     std::size_t total;    ///< with those that only the prefix cache holds
   };
-  Limits limits() const;
+  BlockBudget limits() const;
 
   /// Gives blocks to waiting sequences, oldest first. Whichever thread changes something calls it for all.
   void schedule() noexcept;

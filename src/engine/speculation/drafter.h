@@ -7,24 +7,24 @@
 #include <unordered_map>
 #include <vector>
 
-#include "engine/speculation/lookup_text.h"
+#include "engine/speculation/ngram_index.h"
 
 namespace fovea {
 
 /// What all answers to one prompt draft from.
 struct DraftSources {
-  LookupText prediction;
-  LookupText prompt;
+  NgramIndex prediction;
+  NgramIndex prompt;
 };
 
-struct Draft {
+struct DraftToken {
   TokenId token = 0;
   bool is_predicted = false;  ///< the prediction gave it, alone or not
 };
 
-/// Guesses one answer's next tokens from the prediction, the prompt and the answer so far. Each of them is
-/// scored on every token, which costs nothing, and a guess is worth a row only if such guesses have been
-/// right.
+/// Speculative decoding by n-gram lookup in the predicted output, the prompt and the answer so far. Each
+/// source's guess is checked against every sampled token, which costs nothing, and a guess becomes a draft
+/// only if guesses like it have been right.
 class Drafter {
  public:
   explicit Drafter(std::shared_ptr<const DraftSources> sources) : sources_(std::move(sources)) {}
@@ -32,22 +32,22 @@ class Drafter {
   /// Takes the answer's next token.
   void add(TokenId token);
 
-  /// Up to `most` tokens that may follow, for a pass that `streams` answers share.
-  std::vector<Draft> draft(int most, int streams) const;
+  /// Up to `most` tokens that may follow, for a batch of this many sequences.
+  std::vector<DraftToken> draft(int most, int batch_size) const;
 
-  /// Takes what became of a draft. Rows that were wasted must be earned back.
+  /// Updates the acceptance statistics. Rejected drafts use up a budget that accepted ones refill.
   void record_acceptance(int drafted, int accepted);
 
  private:
   enum Source : std::uint8_t { prediction, answer, prompt, kSources };
-  using Guesses = std::array<std::optional<LookupText::Match>, kSources>;
+  using Guesses = std::array<std::optional<NgramIndex::NgramMatch>, kSources>;
 
-  /// How far an answer, or a guess at it, has come.
-  struct Trail {
-    Trail() { recent.fill(LookupText::kGap); }
+  /// The last tokens of the answer and its drafts, and where they matched in each source.
+  struct DraftContext {
+    DraftContext() { recent.fill(NgramIndex::kGap); }
     void follow(TokenId token, const Guesses& guesses);
 
-    std::array<TokenId, LookupText::kLongestMatch> recent;
+    std::array<TokenId, NgramIndex::kLongestMatch> recent;
     std::array<int, kSources> cursors{};  ///< after each source's last right guess
   };
 
@@ -58,17 +58,17 @@ class Drafter {
   };
 
   /// The kinds that a guess is of, from the broadest to the narrowest.
-  static std::array<std::uint64_t, 4> kinds_of(int source, const LookupText::Match& guess,
-                                               const Trail& trail);
+  static std::array<std::uint64_t, 4> kinds_of(int source, const NgramIndex::NgramMatch& guess,
+                                               const DraftContext& context);
 
-  Guesses guesses_after(const Trail& trail) const;
-  float chance_of(int source, const LookupText::Match& guess, const Trail& trail) const;
+  Guesses guesses_after(const DraftContext& context) const;
+  float chance_of(int source, const NgramIndex::NgramMatch& guess, const DraftContext& context) const;
 
   std::shared_ptr<const DraftSources> sources_;
-  LookupText answer_;
-  Trail trail_;
+  NgramIndex answer_;
+  DraftContext context_;
   std::unordered_map<std::uint64_t, Score> scores_;
-  double spare_rows_ = 2;  ///< how many may still be wasted
+  double waste_budget_ = 2;  ///< how many more drafts may be rejected
 };
 
 }  // namespace fovea

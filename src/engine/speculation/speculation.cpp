@@ -7,20 +7,20 @@
 namespace fovea {
 
 std::shared_ptr<const DraftSources> draft_sources(const LoadedModel& model, const PlannedPrompt& prompt,
-                                                  int written, const GenerationOptions& options) {
+                                                  int generated, const GenerationOptions& options) {
   if (!options.speculate || model.info.uses_gpu) return nullptr;
-  // A token without an embedding would fail the pass for all who share it, and no row follows a stop token.
+  // A token without an embedding would fail the pass for all who share it, and nothing follows a stop token.
   const auto text_of = [&](std::vector<TokenId> tokens) {
     const auto is_useless = [&](TokenId token) {
       return token >= model.info.vocabulary_size ||
              (!options.ignore_stop_tokens && std::ranges::count(model.stop_tokens, token) > 0);
     };
-    std::ranges::replace_if(tokens, is_useless, LookupText::kGap);
-    return LookupText(std::move(tokens));
+    std::ranges::replace_if(tokens, is_useless, NgramIndex::kGap);
+    return NgramIndex(std::move(tokens));
   };
-  std::vector<TokenId> words(prompt.tokens.begin(), prompt.tokens.end() - written);
+  std::vector<TokenId> words(prompt.tokens.begin(), prompt.tokens.end() - generated);
   for (int row = 0; row < std::ssize(words); ++row) {
-    if (prompt.is_image_token(row)) words[row] = LookupText::kGap;
+    if (prompt.is_image_token(row)) words[row] = NgramIndex::kGap;
   }
   // Control tokens are safe here, since a guess stays only if the model chooses it too.
   return std::make_shared<DraftSources>(DraftSources{
@@ -28,14 +28,15 @@ std::shared_ptr<const DraftSources> draft_sources(const LoadedModel& model, cons
       .prompt = text_of(std::move(words))});
 }
 
-int room_for_drafts(const LoadedModel& model, const PlannedPrompt& prompt, int streams) {
-  // Drafts stay on the last row's page, so they never take one from anybody.
+int room_for_drafts(const LoadedModel& model, const PlannedPrompt& prompt, int batch_size) {
+  // Drafts stay in the last token's KV block, so they never cause a preemption.
   int room =
       std::min(kKvBlockSize - 1 - (prompt.size() - 1) % kKvBlockSize, model.info.context - prompt.size());
-  // Every row of a stream gives a row of logits, which is 1 MB in the largest vocabularies.
-  constexpr int kMostStreamRows = 128;
-  const int rows_of_each = std::min(kMostStreamRows, model.prefill_chunk_tokens) / std::max(streams, 1);
-  room = std::min(room, std::max(rows_of_each - 1, 0));
+  // Every draft gives a row of logits, which is 1 MB in the largest vocabularies.
+  constexpr int kMostDecodeTokens = 128;
+  const int tokens_of_each =
+      std::min(kMostDecodeTokens, model.prefill_chunk_tokens) / std::max(batch_size, 1);
+  room = std::min(room, std::max(tokens_of_each - 1, 0));
   const Decoder& decoder = model.network.decoder;
   while (decoder.variant(!prompt.images.empty(), prompt.size() + room) != prompt.variant(decoder)) --room;
   return room;

@@ -8,11 +8,11 @@
 namespace fovea {
 
 /// Null if the request does not speculate. A GPU never does, since its bits depend on the batch.
-/// The last `written` rows of `prompt` are an answer's, and are left out.
+/// The last `generated` tokens of `prompt` are an answer's, and are left out.
 std::shared_ptr<const DraftSources> draft_sources(const LoadedModel& model, const PlannedPrompt& prompt,
-                                                  int written, const GenerationOptions& options);
+                                                  int generated, const GenerationOptions& options);
 
-/// How many drafts may follow the last row of `prompt` in a pass that `streams` answers share.
-int room_for_drafts(const LoadedModel& model, const PlannedPrompt& prompt, int streams);
+/// How many drafts may follow the last token of `prompt` in a batch of this many sequences.
+int room_for_drafts(const LoadedModel& model, const PlannedPrompt& prompt, int batch_size);
 
 }  // namespace fovea

@@ -151,11 +151,11 @@ std::size_t PrefixCache::evictable_bytes() const {
   return bytes;
 }
 
-PrefixCache::Match PrefixCache::best_match(const std::string& key) {
+PrefixCache::BlockMatch PrefixCache::best_match(const std::string& key) {
   const auto after = nodes_.lower_bound(key);
-  Match best{after, after == nodes_.end() ? 0 : common_tokens(key, after->first)};
+  BlockMatch best{after, after == nodes_.end() ? 0 : common_tokens(key, after->first)};
   if (after == nodes_.begin()) return best;
-  const Match before{std::prev(after), common_tokens(key, std::prev(after)->first)};
+  const BlockMatch before{std::prev(after), common_tokens(key, std::prev(after)->first)};
   return before.tokens > best.tokens ? before : best;
 }
 

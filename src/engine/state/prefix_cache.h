@@ -45,12 +45,12 @@ class PrefixCache {
   /// key.
   using Nodes = std::map<std::string, Node>;
 
-  struct Match {
+  struct BlockMatch {
     Nodes::iterator node;
     int tokens = 0;
   };
 
-  Match best_match(const std::string& key);
+  BlockMatch best_match(const std::string& key);
   /// `first` is the index of the block's first token.
   Nodes::iterator add(std::string key, const LogicalBlock& block, int first);
   void erase(Nodes::iterator node);

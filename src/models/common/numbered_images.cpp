@@ -5,29 +5,29 @@
 #include <set>
 
 #include "base/error.h"
-#include "models/common/conversation.h"
+#include "models/common/chat_renderer.h"
 
 namespace fovea {
 namespace {
 
-// A tag of a few bytes stands for thousands of rows, so repeating it could exhaust memory.
+// A tag of a few bytes stands for thousands of tokens, so repeating it could exhaust memory.
 constexpr std::size_t kMostRepeatedTags = 64;
 
-struct Tag {
+struct MediaTag {
   std::size_t first;
   std::size_t end;
   int number;  ///< 0 if it is too large to read
 };
 
 /// Every <|KIND_digits|> in the text.
-std::vector<Tag> find_tags(const std::string& text, std::string_view kind) {
+std::vector<MediaTag> find_tags(const std::string& text, std::string_view kind) {
   const std::string opening = fmt::format("<|{}_", kind);
-  std::vector<Tag> tags;
+  std::vector<MediaTag> tags;
   for (std::size_t at = 0; (at = text.find(opening, at)) != std::string::npos; ++at) {
     const std::size_t digits = at + opening.size();
     const std::size_t closing = text.find_first_not_of("0123456789", digits);
     if (closing == digits || closing == std::string::npos || text.compare(closing, 2, "|>") != 0) continue;
-    Tag& tag = tags.emplace_back(Tag{at, closing + 2, 0});
+    MediaTag& tag = tags.emplace_back(MediaTag{at, closing + 2, 0});
     std::from_chars(&text[digits], &text[closing], tag.number);
   }
   return tags;
@@ -41,7 +41,7 @@ std::vector<Tag> find_tags(const std::string& text, std::string_view kind) {
 PromptText honour_tags(const PromptText& text, std::set<int>& placed) {
   if (!find_tags(text.str(), "audio").empty()) refuse_audio();
   PromptText result;
-  for (const Tag& tag : find_tags(text.str(), "image")) {
+  for (const MediaTag& tag : find_tags(text.str(), "image")) {
     result += text.substr(result.size(), tag.first - result.size());
     result += PromptText::markup(text.str().substr(tag.first, tag.end - tag.first));
     placed.insert(tag.number);
@@ -49,19 +49,19 @@ PromptText honour_tags(const PromptText& text, std::set<int>& placed) {
   return result += text.substr(result.size());
 }
 
-class Format final : public PromptFormat {
+class NumberedImageFormat final : public PromptFormat {
  public:
-  Format(const ModelFolder& folder, const Tokenizer& tokenizer, std::string_view chat_template,
-         const NumberedImages& settings)
+  NumberedImageFormat(const ModelFolder& folder, const Tokenizer& tokenizer, std::string_view chat_template,
+                      const NumberedImages& settings)
       : PromptFormat({.image = required_token(tokenizer, settings.image_token)}),
         tokenizer_(tokenizer),
-        conversation_(folder, {.chosen_template = chat_template}),
+        renderer_(folder, {.chosen_template = chat_template}),
         after_image_(PromptText::markup(settings.after_image)) {
     for (const std::string_view token : settings.stop_tokens)
       tokens_.stops.push_back(required_token(tokenizer, token));
   }
 
-  std::string chat_template() const override { return conversation_.source(); }
+  std::string chat_template() const override { return renderer_.source(); }
 
   PromptText render(Chat chat) const override {
     std::set<int> placed;
@@ -76,12 +76,10 @@ class Format final : public PromptFormat {
         if (part.is_image) part.text = placed.contains(++number) ? PromptText() : part.text += after_image_;
       }
     }
-    return conversation_.render(std::move(chat));
+    return renderer_.render(std::move(chat));
   }
 
-  ReplyForm reply_form(std::string_view variables) const override {
-    return conversation_.reply_form(variables);
-  }
+  ReplyForm reply_form(std::string_view variables) const override { return renderer_.reply_form(variables); }
 
   PromptText placeholder(int image) const override {
     return PromptText::markup(fmt::format("<|image_{}|>", image + 1));
@@ -97,7 +95,7 @@ class Format final : public PromptFormat {
       for (const TokenId token : tokenizer_.encode(piece, true)) prompt.tokens.push_back(token);
     };
     std::size_t from = 0;
-    for (const Tag& tag : find_tags(text.str(), "image")) {
+    for (const MediaTag& tag : find_tags(text.str(), "image")) {
       if (text.has_literal(tag.first, tag.end - tag.first)) continue;
       if (tag.number < 1 || tag.number > std::ssize(images)) {
         fail("the prompt has the placeholder {}, but {} image(s) are attached",
@@ -121,7 +119,7 @@ class Format final : public PromptFormat {
 
  private:
   Tokenizer tokenizer_;
-  Conversation conversation_;
+  ChatRenderer renderer_;
   PromptText after_image_;
 };
 
@@ -130,7 +128,7 @@ class Format final : public PromptFormat {
 std::unique_ptr<PromptFormat> numbered_image_format(const ModelFolder& folder, const Tokenizer& tokenizer,
                                                     std::string_view chat_template,
                                                     const NumberedImages& settings) {
-  return std::make_unique<Format>(folder, tokenizer, chat_template, settings);
+  return std::make_unique<NumberedImageFormat>(folder, tokenizer, chat_template, settings);
 }
 
 }  // namespace fovea

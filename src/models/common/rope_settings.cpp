@@ -15,13 +15,13 @@ std::vector<double> read_factors(const Config& scaling, std::string_view key, in
   auto factors = scaling.get<std::vector<double>>(key);
   if (std::ssize(factors) != pairs) {
     scaling.reject(
-        key, fmt::format("must hold {} numbers, one for each rotary pair, not {}", pairs, factors.size()));
+        key, fmt::format("must hold {} numbers, one for each RoPE pair, not {}", pairs, factors.size()));
   }
   if (std::ranges::min(factors) <= 0) scaling.reject(key, "must hold numbers above 0");
   return factors;
 }
 
-/// Slow pairs turn `factor` times slower, fast ones as before, and those between are blended.
+/// Slow pairs rotate `factor` times slower, fast ones as before, and those between are blended.
 std::vector<Frequency> llama3_scaled(std::vector<Frequency> frequencies, const Config& scaling) {
   const float factor = read_positive(scaling, "factor", 8);
   const float low = read_positive(scaling, "low_freq_factor", 1);
@@ -71,12 +71,12 @@ Rope read_rope(const Config& config, const Config& scaling, int head_size, int c
   const int channels = share > 0 && share <= 1 ? static_cast<int>(head_size * share) : 0;
   if (channels == 0 || channels % 2 != 0) {
     config.reject("partial_rotary_factor",
-                  fmt::format("must leave an even part of a head of {} to turn", head_size));
+                  fmt::format("must leave an even part of a head of {} to rotate", head_size));
   }
   const int pairs = channels / 2;
 
   const std::string type = read_rope_type(scaling);
-  // Which axis a pair turns with is for the family to say.
+  // Which axis a pair rotates with is for the family to say.
   if (type == "default" || type == "mrope") return {geometric_frequencies(theta, pairs)};
   if (type == "linear") return {linearly_scaled(geometric_frequencies(theta, pairs), scaling)};
   if (type == "llama3") return {llama3_scaled(geometric_frequencies(theta, pairs), scaling)};

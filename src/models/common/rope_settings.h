@@ -14,7 +14,7 @@ double read_rope_theta(const Config& config, const Config& scaling);
 /// "default" if none is named.
 std::string read_rope_type(const Config& scaling);
 
-/// Plain, linearly scaled, Llama 3 or LongRoPE rotary over some or all of a head.
+/// Plain, linearly scaled, Llama 3 or LongRoPE RoPE over some or all of a head.
 Rope read_rope(const Config& config, const Config& scaling, int head_size, int context);
 
 }  // namespace fovea

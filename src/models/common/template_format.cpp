@@ -23,8 +23,7 @@ TemplateFormat::TemplateFormat(const ModelFolder& folder, const Tokenizer& token
       tokenizer_(tokenizer),
       settings_(std::move(settings)),
       adds_start_token_(!folder.has_makers_template()),
-      conversation_(folder, {settings_.chosen_template, settings_.fallback_template, settings_.placeholder}) {
-}
+      renderer_(folder, {settings_.chosen_template, settings_.fallback_template, settings_.placeholder}) {}
 
 TokenizedPrompt TemplateFormat::tokenize(const PromptText& text, std::span<const ImagePlan> images) const {
   return adds_start_token_ ? tokenize_raw(text, images) : arranged(encode(text, images), images);

@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "models/common/conversation.h"
+#include "models/common/chat_renderer.h"
 #include "models/prompt_format.h"
 
 namespace fovea {
@@ -20,8 +20,8 @@ struct FormatSettings {
   std::string_view image_token;
   std::function<std::string(const ImagePlan&)> expansion;  ///< the text that replaces a placeholder
 
-  /// Changes a causal layout for each run of image tokens, in order. `rows` goes from the run to the prompt's
-  /// end.
+  /// Changes a causal layout for each run of image tokens, in order. `rows` has each token's layout, from the
+  /// run to the prompt's end.
   std::function<void(std::span<RowLayout> rows, int run_length, const ImagePlan& image)> arrange;
 };
 
@@ -30,11 +30,9 @@ class TemplateFormat final : public PromptFormat {
  public:
   TemplateFormat(const ModelFolder& folder, const Tokenizer& tokenizer, FormatSettings settings);
 
-  std::string chat_template() const override { return conversation_.source(); }
-  PromptText render(Chat chat) const override { return conversation_.render(std::move(chat)); }
-  ReplyForm reply_form(std::string_view variables) const override {
-    return conversation_.reply_form(variables);
-  }
+  std::string chat_template() const override { return renderer_.source(); }
+  PromptText render(Chat chat) const override { return renderer_.render(std::move(chat)); }
+  ReplyForm reply_form(std::string_view variables) const override { return renderer_.reply_form(variables); }
   PromptText placeholder(int /*image*/) const override { return PromptText::markup(settings_.placeholder); }
 
   /// The makers' template writes the start token itself. Any other is taken as raw text is.
@@ -49,7 +47,7 @@ class TemplateFormat final : public PromptFormat {
   Tokenizer tokenizer_;
   FormatSettings settings_;
   bool adds_start_token_;
-  Conversation conversation_;
+  ChatRenderer renderer_;
 };
 
 }  // namespace fovea

@@ -4,29 +4,28 @@
 #include <functional>
 
 #include "base/error.h"
-#include "device/checks.h"
 #include "models/common/settings.h"
 
 namespace fovea {
 namespace {
 
 TransformerLayer load_layer(const TowerSettings& settings, const LayerNames& layout,
-                            const WeightLoader& block) {
+                            const WeightLoader& layer) {
   const int width = settings.width;
   const Bias bias = layout.bias;
-  const WeightLoader attention = block.under(layout.attention);
+  const WeightLoader attention = layer.under(layout.attention);
   return {{.heads = settings.heads,
-           .input_norm = block.norm(layout.attention_norm, width, layout.norm, settings.epsilon),
+           .input_norm = layer.norm(layout.attention_norm, width, layout.norm, settings.epsilon),
            .qkv = layout.fused_qkv != nullptr
                       ? attention.linear(layout.fused_qkv, 3 * width, width, bias)
                       : attention.stacked_linear({{"q_proj", width}, {"k_proj", width}, {"v_proj", width}},
                                                  width, bias),
            .output = attention.linear(layout.output, width, width, bias)},
-          {.input_norm = block.norm(layout.mlp_norm, width, layout.norm, settings.epsilon),
-           .mlp = {.gate = layout.gate != nullptr ? block.linear(layout.gate, settings.mlp_width, width, bias)
+          {.input_norm = layer.norm(layout.mlp_norm, width, layout.norm, settings.epsilon),
+           .mlp = {.gate = layout.gate != nullptr ? layer.linear(layout.gate, settings.mlp_width, width, bias)
                                                   : Linear{},
-                   .up = block.linear(layout.up, settings.mlp_width, width, bias),
-                   .down = block.linear(layout.down, width, settings.mlp_width, bias),
+                   .up = layer.linear(layout.up, settings.mlp_width, width, bias),
+                   .down = layer.linear(layout.down, width, settings.mlp_width, bias),
                    .activation = settings.activation}}};
 }
 
@@ -43,11 +42,11 @@ Tensor load_class_token(const WeightLoader& embeddings, const TensorView& positi
 }  // namespace
 
 int stored_layers(const WeightLoader& tower) {
-  // The last block with either tensor counts, so that a missing tensor is reported and not taken for the end.
+  // The last layer with either tensor counts, so that a missing tensor is reported and not taken for the end.
   constexpr int kDeepest = 256;
   for (int count = kDeepest; count > 0; --count) {
-    const WeightLoader block = tower.under("encoder.layers", count - 1);
-    if (block.has("layer_norm1.weight") || block.has("mlp.fc2.weight")) return count;
+    const WeightLoader layer = tower.under("encoder.layers", count - 1);
+    if (layer.has("layer_norm1.weight") || layer.has("mlp.fc2.weight")) return count;
   }
   return 0;
 }

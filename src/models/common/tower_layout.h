@@ -13,7 +13,7 @@ namespace fovea {
 struct TowerSettings {
   enum class Design : std::uint8_t {
     siglip,  ///< the patch embedding has a bias
-    clip,    ///< it has none, and there are a class token and a norm before the first block
+    clip,    ///< it has none, and there are a class token and a norm before the first layer
   };
 
   Design design = Design::siglip;
@@ -46,7 +46,7 @@ Tower load_siglip(const Config& vision, const Config& preprocessor, const Weight
 /// Heads of equal size, as many for keys and values as for queries.
 HeadShape read_tower_heads(const Config& vision, std::string_view key, int width);
 
-/// How a family names and builds a tower's blocks. The defaults are CLIP's.
+/// How a family names and builds a tower's layers. The defaults are CLIP's.
 struct LayerNames {
   const char* list = "encoder.layers";
   Norm::Kind norm = Norm::Kind::layer;

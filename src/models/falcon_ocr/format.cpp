@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "base/strings.h"
 #include "chat/adapt.h"
-#include "models/common/conversation.h"
+#include "models/common/chat_renderer.h"
 #include "models/falcon_ocr/falcon_ocr.h"
 
 namespace fovea::falcon_ocr {
@@ -64,9 +64,9 @@ float coordinate(int index, int count, int other) {
   return static_cast<float>(count == 1 ? -limit : limit * (2.0 * index / (count - 1) - 1));
 }
 
-class Format final : public PromptFormat {
+class FalconFormat final : public PromptFormat {
  public:
-  Format(const ModelFolder& folder, const Tokenizer& tokenizer, std::string_view chat_template)
+  FalconFormat(const ModelFolder& folder, const Tokenizer& tokenizer, std::string_view chat_template)
       : PromptFormat(
             {.image = required_token(tokenizer, kImage),
              .stops = {required_token(tokenizer, kAnswerEnd), required_token(tokenizer, "<|end_of_text|>")},
@@ -74,18 +74,18 @@ class Format final : public PromptFormat {
         tokenizer_(tokenizer) {
     required_token(tokenizer, kTask);
     if (!chat_template.empty())
-      conversation_.emplace(
-          folder, ConversationSettings{.chosen_template = chat_template, .image_placeholder = kImage});
+      renderer_.emplace(folder,
+                        TemplateChoice{.chosen_template = chat_template, .image_placeholder = kImage});
   }
 
-  std::string chat_template() const override { return conversation_ ? conversation_->source() : ""; }
+  std::string chat_template() const override { return renderer_ ? renderer_->source() : ""; }
 
   PromptText render(Chat chat) const override {
-    return conversation_ ? conversation_->render(std::move(chat)) : requests_and_answers(std::move(chat));
+    return renderer_ ? renderer_->render(std::move(chat)) : requests_and_answers(std::move(chat));
   }
 
   ReplyForm reply_form(std::string_view variables) const override {
-    return conversation_ ? conversation_->reply_form(variables) : ReplyForm();
+    return renderer_ ? renderer_->reply_form(variables) : ReplyForm();
   }
 
   PromptText placeholder(int /*image*/) const override { return PromptText::markup(kImage); }
@@ -104,7 +104,7 @@ class Format final : public PromptFormat {
   }
 
  private:
-  /// An image's whole block takes one position. All of it sees all of it, except the end token, which is
+  /// An image and its markers take one position, with bidirectional attention, except the end token, which is
   /// causal.
   std::vector<RowLayout> arrange(std::span<const TokenId> tokens, std::span<const ImagePlan> images) const {
     constexpr int kStart = kImageStart.size();
@@ -130,7 +130,7 @@ class Format final : public PromptFormat {
   }
 
   Tokenizer tokenizer_;
-  std::optional<Conversation> conversation_;  ///< only if the caller chose a template
+  std::optional<ChatRenderer> renderer_;  ///< only if the caller chose a template
 };
 
 }  // namespace
@@ -147,7 +147,7 @@ std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Token
   require_id("image_cls_token_id", kImageStart[0]);
   for (std::size_t i = 1; i < kImageStart.size(); ++i)
     require_id(fmt::format("image_reg_{}_token_id", i), kImageStart[i]);
-  return std::make_unique<Format>(folder, tokenizer, chat_template);
+  return std::make_unique<FalconFormat>(folder, tokenizer, chat_template);
 }
 
 }  // namespace fovea::falcon_ocr

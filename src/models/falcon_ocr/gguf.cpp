@@ -12,15 +12,16 @@ constexpr char kShortestKey[] = "fovea.vision.min_side";
 constexpr char kLongestKey[] = "fovea.vision.max_side";
 constexpr char kPixelsKey[] = "fovea.vision.max_pixels";
 
-void write_limits(Writing& writing) {
-  const SizeLimits limits = read_limits(writing.settings(Place::model), writing.settings(Place::image));
-  writing.set_count(kShortestKey, limits.shortest);
-  writing.set_count(kLongestKey, limits.longest);
-  writing.set(kPixelsKey, static_cast<double>(limits.pixels));
+void write_limits(GgufWriter& writer) {
+  const SizeLimits limits =
+      read_limits(writer.settings(ConfigPart::model), writer.settings(ConfigPart::image));
+  writer.set_count(kShortestKey, limits.shortest);
+  writer.set_count(kLongestKey, limits.longest);
+  writer.set(kPixelsKey, static_cast<double>(limits.pixels));
 }
 
 FileLayout text_layout() {
-  constexpr Place kModel = Place::model;
+  constexpr ConfigPart kModel = ConfigPart::model;
   return {
       .keys = {{"@.block_count", count, kModel, "n_layers", required},
                {"@.context_length", count, kModel, "max_seq_len", required},
@@ -56,10 +57,10 @@ std::vector<ModelLayout> gguf_layouts() {
            .without_projector = &kDecoderFamily,
            .text = text_layout(),
            .projector =
-               {.keys = {{"clip.vision.patch_size", count, Place::model, "spatial_patch_size", required},
-                         {kShortestKey, count, Place::image, "min_image_size", required},
-                         {kLongestKey, count, Place::image, "max_image_size", required},
-                         {kPixelsKey, exact_real, Place::image, "max_pixels", required}},
+               {.keys = {{"clip.vision.patch_size", count, ConfigPart::model, "spatial_patch_size", required},
+                         {kShortestKey, count, ConfigPart::image, "min_image_size", required},
+                         {kLongestKey, count, ConfigPart::image, "max_image_size", required},
+                         {kPixelsKey, exact_real, ConfigPart::image, "max_pixels", required}},
                 .tensors = {{{""},
                              {{"mm.0.weight", "img_projector.weight", Change::none, Storage::sixteen_bits}}}},
                 .writers = {write_limits}},

@@ -11,7 +11,7 @@ namespace {
 // PyTorch's default. `norm_eps` serves only the final norm.
 constexpr float kLayerEpsilon = std::numeric_limits<float>::epsilon();
 
-/// Each query head turns its shared key by its own angles, so there are as many key heads; values stay
+/// Each query head rotates its shared key by its own angles, so there are as many key heads; values stay
 /// shared.
 HeadShape read_head_shape(const Config& config) {
   const HeadShape heads{config.size("n_heads"), config.size("n_heads"), config.size("n_kv_heads"),
@@ -22,7 +22,8 @@ HeadShape read_head_shape(const Config& config) {
   return heads;
 }
 
-/// The first half of a head's pairs turns with t, and the second with y and x at the head's own frequencies.
+/// The first half of a head's pairs rotates with t, and the second with y and x at the head's own
+/// frequencies.
 Rope load_rope(const Config& config, const HeadShape& heads, const WeightLoader& weights) {
   const int half = heads.size / 4;
   const std::vector<Frequency> temporal =
@@ -38,8 +39,8 @@ Rope load_rope(const Config& config, const HeadShape& heads, const WeightLoader&
   return rope;
 }
 
-/// The checkpoint turns adjacent channels. Storing each head of Q and K with its even channels first makes
-/// those the pairs that RopeTables turns, and changes neither a norm nor a score.
+/// The checkpoint rotates adjacent channels. Storing each head of Q and K with its even channels first makes
+/// those the pairs that RopeTables rotates, and changes neither a norm nor a score.
 Linear load_qkv(const WeightLoader& attention, const HeadShape& heads, int width) {
   const int turned = (heads.query_heads + heads.value_heads) * heads.size;
   const int values = heads.value_heads * heads.size;
@@ -80,9 +81,9 @@ DecoderLayer load_layer(const WeightLoader& weights, const HeadShape& heads, int
                                    .activation = Activation::squared_relu}}};
 }
 
-class Encoder final : public TileEncoder {
+class FalconEncoder final : public TileEncoder {
  public:
-  Encoder(const WeightLoader& weights, int side, int width)
+  FalconEncoder(const WeightLoader& weights, int side, int width)
       : patching_{side, {0.5, 0.5, 0.5}, {0.5, 0.5, 0.5}} {
     // The checkpoint's columns go pixel by pixel, and a patch's go channel by channel.
     const int pixels = side * side;
@@ -130,7 +131,7 @@ Network load_text_network(const ModelFolder& folder, const WeightLoader& weights
 
 Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
   Network network = load_text_network(folder, weights);
-  network.encoder = std::make_unique<Encoder>(
+  network.encoder = std::make_unique<FalconEncoder>(
       weights.for_images(), read_patch_side(folder.config("config.json")), network.decoder.width());
   return network;
 }

@@ -14,7 +14,7 @@ std::string expansion(const ImagePlan& plan) {
   return text;
 }
 
-/// The rows of one view all see each other. Its markers stay causal.
+/// The tokens of one view attend to each other in both directions. Its markers stay causal.
 void arrange(std::span<RowLayout> rows, int length, const ImagePlan& /*image*/) {
   for (RowLayout& row : rows.first(length)) row.visible.last = rows[length - 1].visible.last;
 }

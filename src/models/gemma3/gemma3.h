@@ -12,13 +12,13 @@ extern const Family kTextFamily;
 constexpr std::string_view kImageToken = "<image_soft_token>";
 
 /// The sizes that the tiler and the network must agree on.
-struct Geometry {
+struct Gemma3Geometry {
   int tile;     ///< pixels on a side
   int patches;  ///< on a side of a tile
   int tokens;   ///< of a tile
   int pool;     ///< patches on a side of one token
 
-  explicit Geometry(const Config& config);
+  explicit Gemma3Geometry(const Config& config);
 };
 
 /// `text_config` or else the whole, and `vision_config`, with their defaults.
@@ -31,6 +31,7 @@ std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Token
 std::unique_ptr<PromptFormat> load_text_format(const ModelFolder& folder, const Tokenizer& tokenizer,
                                                std::string_view chat_template);
 
+std::vector<BuiltinTemplate> builtin_templates();
 std::vector<gguf::ModelLayout> gguf_layouts();
 std::vector<gguf::ModelLayout> text_gguf_layouts();
 

@@ -63,9 +63,10 @@ Linear load_projection(const WeightLoader& projector, int outputs, int inputs) {
   return {projector.pack(view_of(transposed))};
 }
 
-class Encoder final : public TileEncoder {
+class Gemma3Encoder final : public TileEncoder {
  public:
-  Encoder(const Config& config, const Config& image_settings, const WeightLoader& weights, int decoder_width)
+  Gemma3Encoder(const Config& config, const Config& image_settings, const WeightLoader& weights,
+                int decoder_width)
       : geometry_(config),
         tower_(load_siglip(tower_config(config), image_settings,
                            weights.under_any({"vision_tower.vision_model", "vision_tower",
@@ -92,7 +93,7 @@ class Encoder final : public TileEncoder {
   }
 
  private:
-  Geometry geometry_;
+  Gemma3Geometry geometry_;
   Tower tower_;
   Norm norm_;
   Linear projection_;
@@ -101,8 +102,8 @@ class Encoder final : public TileEncoder {
 Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
   const Config config = folder.config("config.json");
   Network network{.decoder = load_decoder(config, weights)};
-  network.encoder = std::make_unique<Encoder>(config, read_image_settings(folder), weights.for_images(),
-                                              network.decoder.width());
+  network.encoder = std::make_unique<Gemma3Encoder>(config, read_image_settings(folder), weights.for_images(),
+                                                    network.decoder.width());
   return network;
 }
 
@@ -125,7 +126,8 @@ const Family kFamily{.name = "Gemma 3",
                      .load_tiler = load_tiler,
                      .load_format = load_format,
                      .load_network = load_network,
-                     .gguf_layouts = gguf_layouts};
+                     .gguf_layouts = gguf_layouts,
+                     .builtin_templates = builtin_templates};
 
 const Family kTextFamily{.name = "Gemma 3 1B and 270M",
                          .model_types = kTextModelTypes,

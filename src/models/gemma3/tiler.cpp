@@ -74,7 +74,7 @@ class ViewTiler final : public Tiler {
     return plan;
   }
 
-  Geometry geometry_;
+  Gemma3Geometry geometry_;
   Filter filter_;
   bool pans_;
   int most_crops_;
@@ -90,7 +90,7 @@ Config tower_config(const Config& config) {
           R"({"hidden_size": 768, "num_attention_heads": 12, "image_size": 224, "patch_size": 16})");
 }
 
-Geometry::Geometry(const Config& config)
+Gemma3Geometry::Gemma3Geometry(const Config& config)
     : tile(tower_config(config).size("image_size")),
       patches(tile / tower_config(config).size("patch_size")),
       tokens(config.size("mm_tokens_per_image", 256)) {

@@ -15,158 +15,158 @@ using enum KeyUse;
 constexpr char kWindowKey[] = "@.attention.sliding_window";
 constexpr char kSlidingLayersKey[] = "fovea.attention.sliding_layers";
 
-std::vector<double> read_factors(const Reading& reading, const std::string& tensor) {
+std::vector<double> read_factors(const GgufReader& reader, const std::string& tensor) {
   const std::vector<float> values =
-      reading.file.tensors->get(tensor, {reading.dimension(tensor, 0)}).to_floats();
+      reader.file.tensors->get(tensor, {reader.dimension(tensor, 0)}).to_floats();
   return {values.begin(), values.end()};
 }
 
-void read_scaling(const Reading& reading) {
+void read_scaling(const GgufReader& reader) {
   const auto set = [&](const std::string& setting, const Config::Setting& value) {
-    reading.set(Place::text, "rope_scaling." + setting, value);
+    reader.set(ConfigPart::text, "rope_scaling." + setting, value);
   };
-  const Weights& tensors = *reading.file.tensors;
-  const auto type = reading.get<std::string>("@.rope.scaling.type", "linear");
+  const Weights& tensors = *reader.file.tensors;
+  const auto type = reader.get<std::string>("@.rope.scaling.type", "linear");
   if (type != "linear" && type != "none" && type != "longrope")
-    reading.reject("@.rope.scaling.type", fmt::format("'{}' is not supported", printable(type)));
+    reader.reject("@.rope.scaling.type", fmt::format("'{}' is not supported", printable(type)));
   const auto factor =
-      reading.get<double>("@.rope.scaling.factor", reading.get<double>("@.rope.scale_linear", 0));
-  if (reading.has("fovea.rope.llama3.factor")) {
+      reader.get<double>("@.rope.scaling.factor", reader.get<double>("@.rope.scale_linear", 0));
+  if (reader.has("fovea.rope.llama3.factor")) {
     set("rope_type", "llama3");
   } else if (tensors.has("rope_factors_long.weight")) {
     set("rope_type", "longrope");
-    set("long_factor", read_factors(reading, "rope_factors_long.weight"));
-    set("short_factor", read_factors(reading, "rope_factors_short.weight"));
+    set("long_factor", read_factors(reader, "rope_factors_long.weight"));
+    set("short_factor", read_factors(reader, "rope_factors_short.weight"));
   } else if (tensors.has("rope_freqs.weight")) {
     // One factor for each pair is LongRoPE that never switches.
     set("rope_type", "longrope");
     for (const char* setting : {"long_factor", "short_factor"})
-      set(setting, read_factors(reading, "rope_freqs.weight"));
-    set("original_max_position_embeddings", reading.size("@.context_length"));
+      set(setting, read_factors(reader, "rope_freqs.weight"));
+    set("original_max_position_embeddings", reader.size("@.context_length"));
   } else if (type == "linear" && factor != 0) {
     set("rope_type", "linear");
     set("factor", factor);
   }
 }
 
-void read_windows(const Reading& reading) {
-  const int window = reading.get<int>(kWindowKey, 0);
-  reading.set(Place::text, "sliding_window", window > 0 ? Config::Setting(window) : nullptr);
+void read_windows(const GgufReader& reader) {
+  const int window = reader.get<int>(kWindowKey, 0);
+  reader.set(ConfigPart::text, "sliding_window", window > 0 ? Config::Setting(window) : nullptr);
   // llama.cpp's key holds a period, or a flag for each layer.
-  const std::string pattern = reading.full_key("@.attention.sliding_window_pattern");
-  const auto& values = reading.file.metadata.values();
+  const std::string pattern = reader.full_key("@.attention.sliding_window_pattern");
+  const auto& values = reader.file.metadata.values();
   const bool lists_layers =
       values.contains(pattern) && std::holds_alternative<std::vector<bool>>(values.at(pattern));
-  if (!lists_layers && reading.has(pattern))
-    reading.set(Place::text, "sliding_window_pattern", reading.size(pattern));
-  if (!lists_layers && !reading.has(kSlidingLayersKey)) return;
+  if (!lists_layers && reader.has(pattern))
+    reader.set(ConfigPart::text, "sliding_window_pattern", reader.size(pattern));
+  if (!lists_layers && !reader.has(kSlidingLayersKey)) return;
   std::vector<std::string> types;
   for (const bool slides :
-       reading.get<std::vector<bool>>(reading.has(kSlidingLayersKey) ? kSlidingLayersKey : pattern))
+       reader.get<std::vector<bool>>(reader.has(kSlidingLayersKey) ? kSlidingLayersKey : pattern))
     types.emplace_back(slides ? "sliding_attention" : "full_attention");
-  reading.set(Place::text, "layer_types", types);
+  reader.set(ConfigPart::text, "layer_types", types);
 }
 
-void read_decoder(Reading& reading) {
-  if (reading.get<int>("@.expert_count", 0) > 0)
-    reading.reject("@.expert_count", "is set, but mixtures of experts are not supported");
-  if (!reading.get<bool>("@.attention.causal", true)) reading.reject("@.attention.causal", "must be true");
+void read_decoder(GgufReader& reader) {
+  if (reader.get<int>("@.expert_count", 0) > 0)
+    reader.reject("@.expert_count", "is set, but mixtures of experts are not supported");
+  if (!reader.get<bool>("@.attention.causal", true)) reader.reject("@.attention.causal", "must be true");
   const auto set = [&](std::string_view setting, const Config::Setting& value) {
-    reading.set(Place::text, setting, value);
+    reader.set(ConfigPart::text, setting, value);
   };
-  const int heads = reading.size("@.attention.head_count");
+  const int heads = reader.size("@.attention.head_count");
   const int head_size =
-      reading.size("@.attention.key_length", std::max(1, reading.size("@.embedding_length") / heads));
-  if (reading.size("@.attention.value_length", head_size) != head_size)
-    reading.reject("@.attention.value_length", "must equal the length of a key");
-  const int turned = reading.size("@.rope.dimension_count", head_size);
-  if (turned > head_size) reading.reject("@.rope.dimension_count", "is more than the length of a key");
+      reader.size("@.attention.key_length", std::max(1, reader.size("@.embedding_length") / heads));
+  if (reader.size("@.attention.value_length", head_size) != head_size)
+    reader.reject("@.attention.value_length", "must equal the length of a key");
+  const int rotated = reader.size("@.rope.dimension_count", head_size);
+  if (rotated > head_size) reader.reject("@.rope.dimension_count", "is more than the length of a key");
   // The half keeps the product from rounding down.
-  if (turned < head_size) set("partial_rotary_factor", (turned + 0.5) / head_size);
+  if (rotated < head_size) set("partial_rotary_factor", (rotated + 0.5) / head_size);
   set("head_dim", head_size);
-  set("num_key_value_heads", reading.size("@.attention.head_count_kv", heads));
-  set("rope_theta", reading.get<double>("@.rope.freq_base", 10000));
-  set("vocab_size", reading.dimension("token_embd.weight", 0));
+  set("num_key_value_heads", reader.size("@.attention.head_count_kv", heads));
+  set("rope_theta", reader.get<double>("@.rope.freq_base", 10000));
+  set("vocab_size", reader.dimension("token_embd.weight", 0));
   set("tie_word_embeddings", true);  // unless there is an output matrix
-  set("attention_bias", reading.file.tensors->has("blk.0.attn_output.bias"));
-  set("mlp_bias", reading.file.tensors->has("blk.0.ffn_down.bias"));
-  read_scaling(reading);
-  read_windows(reading);
+  set("attention_bias", reader.file.tensors->has("blk.0.attn_output.bias"));
+  set("mlp_bias", reader.file.tensors->has("blk.0.ffn_down.bias"));
+  read_scaling(reader);
+  read_windows(reader);
 }
 
-void write_llama3_scaling(const Writing& writing, const Config& scaling, double theta) {
-  writing.set("fovea.rope.llama3.factor", read_positive(scaling, "factor", 8));
-  const std::vector<Frequency>& scaled = writing.decoder.rope.frequencies;
+void write_llama3_scaling(const GgufWriter& writer, const Config& scaling, double theta) {
+  writer.set("fovea.rope.llama3.factor", read_positive(scaling, "factor", 8));
+  const std::vector<Frequency>& scaled = writer.decoder.rope.frequencies;
   std::vector<float> factors;
   for (const Frequency& plain : geometric_frequencies(theta, static_cast<int>(scaled.size())))
     factors.push_back(plain.t / scaled[factors.size()].t);
-  writing.add_tensor("rope_freqs.weight", std::move(factors));
+  writer.add_tensor("rope_freqs.weight", std::move(factors));
   for (const std::string setting : {"low_freq_factor", "high_freq_factor"}) {
-    if (scaling.has(setting)) writing.set("fovea.rope.llama3." + setting, read_positive(scaling, setting, 1));
+    if (scaling.has(setting)) writer.set("fovea.rope.llama3." + setting, read_positive(scaling, setting, 1));
   }
   if (scaling.has("original_max_position_embeddings"))
-    writing.set_count("fovea.rope.llama3.original_context_length",
-                      scaling.size("original_max_position_embeddings"));
+    writer.set_count("fovea.rope.llama3.original_context_length",
+                     scaling.size("original_max_position_embeddings"));
 }
 
-void write_rope(const Writing& writing) {
-  const Rope& rope = writing.decoder.rope;
-  const Config text = writing.settings(Place::text);
-  const Config scaling = rope_scaling(text, writing.decoder.window_rope ? "full_attention" : "");
+void write_rope(const GgufWriter& writer) {
+  const Rope& rope = writer.decoder.rope;
+  const Config text = writer.settings(ConfigPart::text);
+  const Config scaling = rope_scaling(text, writer.decoder.window_rope ? "full_attention" : "");
   const double theta = read_rope_theta(text, scaling);
-  writing.set("@.rope.freq_base", static_cast<float>(theta));
-  writing.set_count("@.rope.dimension_count", 2 * static_cast<int>(rope.frequencies.size()));
+  writer.set("@.rope.freq_base", static_cast<float>(theta));
+  writer.set_count("@.rope.dimension_count", 2 * static_cast<int>(rope.frequencies.size()));
   const std::string type = read_rope_type(scaling);
-  if (type == "llama3") write_llama3_scaling(writing, scaling, theta);
+  if (type == "llama3") write_llama3_scaling(writer, scaling, theta);
   if (type == "linear") {
-    writing.set("@.rope.scaling.type", type);
-    writing.set("@.rope.scaling.factor", read_positive(scaling, "factor", 1));
+    writer.set("@.rope.scaling.type", type);
+    writer.set("@.rope.scaling.factor", read_positive(scaling, "factor", 1));
   }
   if (rope.long_frequencies.empty()) return;
-  writing.set_count("@.rope.scaling.original_context_length", rope.longest_short_sequence);
-  writing.set("@.rope.scaling.attn_factor", rope.magnitude);
+  writer.set_count("@.rope.scaling.original_context_length", rope.longest_short_sequence);
+  writer.set("@.rope.scaling.attn_factor", rope.magnitude);
   for (const std::string kind : {"long", "short"}) {
     const auto factors = scaling.get<std::vector<double>>(kind + "_factor");
-    writing.add_tensor("rope_factors_" + kind + ".weight", {factors.begin(), factors.end()});
+    writer.add_tensor("rope_factors_" + kind + ".weight", {factors.begin(), factors.end()});
   }
 }
 
-void write_decoder(Writing& writing) {
-  const Decoder& decoder = writing.decoder;
+void write_decoder(GgufWriter& writer) {
+  const Decoder& decoder = writer.decoder;
   const HeadShape heads = decoder.layers.front().mixer->state().heads;
-  writing.set_count("@.block_count", static_cast<int>(decoder.layers.size()));
-  writing.set_count("@.context_length", decoder.trained_context);
-  writing.set_count("@.embedding_length", decoder.width());
-  writing.set_count("@.feed_forward_length", decoder.layers.front().feed_forward.mlp.up.weight.outputs);
-  writing.set_count("@.attention.head_count", heads.query_heads);
-  writing.set_count("@.attention.head_count_kv", heads.key_heads);
-  writing.set_count("@.attention.key_length", heads.size);
-  writing.set_count("@.attention.value_length", heads.size);
-  writing.set_count("@.vocab_size", decoder.vocabulary_size());
-  writing.set("@.attention.layer_norm_rms_epsilon", decoder.final_norm.epsilon);
-  write_rope(writing);
+  writer.set_count("@.block_count", static_cast<int>(decoder.layers.size()));
+  writer.set_count("@.context_length", decoder.trained_context);
+  writer.set_count("@.embedding_length", decoder.width());
+  writer.set_count("@.feed_forward_length", decoder.layers.front().feed_forward.mlp.up.weight.outputs);
+  writer.set_count("@.attention.head_count", heads.query_heads);
+  writer.set_count("@.attention.head_count_kv", heads.key_heads);
+  writer.set_count("@.attention.key_length", heads.size);
+  writer.set_count("@.attention.value_length", heads.size);
+  writer.set_count("@.vocab_size", decoder.vocabulary_size());
+  writer.set("@.attention.layer_norm_rms_epsilon", decoder.final_norm.epsilon);
+  write_rope(writer);
 
   std::vector<bool> slides;
   for (const DecoderLayer& layer : decoder.layers) {
     const int window = layer.mixer->state().window;
     slides.push_back(window > 0);
-    if (window > 0) writing.set_count(kWindowKey, window);
+    if (window > 0) writer.set_count(kWindowKey, window);
   }
-  if (std::ranges::count(slides, true) > 0) writing.set(kSlidingLayersKey, slides);
+  if (std::ranges::count(slides, true) > 0) writer.set(kSlidingLayersKey, slides);
 }
 
-void read_phi3(Reading& reading) {
-  if (reading.is_by_fovea() || reading.vocabulary.model != "llama") return;
+void read_phi3(GgufReader& reader) {
+  if (reader.is_by_fovea() || reader.vocabulary.model != "llama") return;
   // All Phi-3 models with this kind of vocabulary do so, whatever the file calls them.
-  reading.vocabulary.strips_after_special = true;
+  reader.vocabulary.strips_after_special = true;
 }
 
 /// llama.cpp's converter writes both keys for every Phi-3 model.
-void write_phi3(Writing& writing) {
-  const Decoder& decoder = writing.decoder;
-  writing.set_count(kWindowKey, decoder.layers.front().mixer->state().window);
+void write_phi3(GgufWriter& writer) {
+  const Decoder& decoder = writer.decoder;
+  writer.set_count(kWindowKey, decoder.layers.front().mixer->state().window);
   if (decoder.rope.long_frequencies.empty())
-    writing.set_count("@.rope.scaling.original_context_length", decoder.trained_context);
+    writer.set_count("@.rope.scaling.original_context_length", decoder.trained_context);
 }
 
 }  // namespace
@@ -186,7 +186,7 @@ FileLayout decoder_layout(const DecoderLayout& decoder) {
                  {"blk.#.ffn_gate.*", "layers.#.mlp.gate_proj.*"},
                  {"blk.#.ffn_up.*", "layers.#.mlp.up_proj.*"},
                  {"blk.#.ffn_down.*", "layers.#.mlp.down_proj.*"}});
-  constexpr Place kText = Place::text;
+  constexpr ConfigPart kText = ConfigPart::text;
   return {
       .keys = {{"@.block_count", count, kText, "num_hidden_layers", required},
                {"@.context_length", count, kText, "max_position_embeddings", required},

@@ -50,7 +50,7 @@ class UnfusedWeights final : public Weights {
 
   TensorView get(const std::string& name, const Shape& expected) const override {
     if (!parts_.contains(name)) return stored_->get(name, expected);
-    const Part& part = parts_.at(name);
+    const FusedSlice& part = parts_.at(name);
     if (expected.empty() || expected[0] != part.rows) fail("tensor {} has a wrong shape", part.fused);
     Shape whole = expected;
     whole[0] = stored_->shape(part.fused)[0];
@@ -58,7 +58,7 @@ class UnfusedWeights final : public Weights {
   }
 
  private:
-  struct Part {
+  struct FusedSlice {
     std::string fused;
     std::int64_t first = 0;
     std::int64_t rows = 0;
@@ -66,7 +66,7 @@ class UnfusedWeights final : public Weights {
 
   std::shared_ptr<const Weights> stored_;
   std::vector<std::string> names_;
-  std::map<std::string, Part> parts_;
+  std::map<std::string, FusedSlice> parts_;
 };
 
 }  // namespace

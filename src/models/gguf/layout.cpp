@@ -75,11 +75,11 @@ std::string Pair::projector_type() const {
                                keys.get<std::string>("clip.projector_type", "mlp"));
 }
 
-std::string Reading::full_key(std::string_view key) const {
+std::string GgufReader::full_key(std::string_view key) const {
   return with_architecture(key, file.metadata);
 }
 
-int Reading::size(std::string_view key, int fallback) const {
+int GgufReader::size(std::string_view key, int fallback) const {
   if (fallback > 0 && !has(key)) return fallback;
   const int value = get<int>(key);
   if (value < 1 || value > kLargestSize)
@@ -87,27 +87,27 @@ int Reading::size(std::string_view key, int fallback) const {
   return value;
 }
 
-int Reading::dimension(const std::string& tensor, std::size_t axis) const {
+int GgufReader::dimension(const std::string& tensor, std::size_t axis) const {
   const Shape shape = file.tensors->shape(tensor);
   if (axis >= shape.size() || shape[axis] < 1 || shape[axis] > kLargestSize)
     fail("{}: tensor {} has a wrong shape", file.metadata.file(), tensor);
   return static_cast<int>(shape[axis]);
 }
 
-void Reading::reject(std::string_view key, std::string_view problem) const {
+void GgufReader::reject(std::string_view key, std::string_view problem) const {
   file.metadata.reject(full_key(key), problem);
 }
 
-void Reading::set(Place place, std::string_view setting, const Config::Setting& value) const {
-  if (place == Place::image) return image_settings.set(setting, value);
-  if (place == Place::generation) return generation.set(setting, value);
+void GgufReader::set(ConfigPart place, std::string_view setting, const Config::Setting& value) const {
+  if (place == ConfigPart::image) return image_settings.set(setting, value);
+  if (place == ConfigPart::generation) return generation.set(setting, value);
   std::string path;
-  if (place == Place::vision) path = "vision_config.";
-  if (place == Place::text && layout.nests_text_config) path = "text_config.";
+  if (place == ConfigPart::vision) path = "vision_config.";
+  if (place == ConfigPart::text && layout.nests_text_config) path = "text_config.";
   config.set(path.append(setting), value);
 }
 
-void Reading::read_keys(const FileLayout& table) {
+void GgufReader::read_keys(const FileLayout& table) {
   for (const KeyName& name : table.keys) {
     if (has(name.key) || name.use == KeyUse::required)
       set(name.place, name.setting, to_setting(file.metadata, full_key(name.key), name.type));
@@ -115,28 +115,28 @@ void Reading::read_keys(const FileLayout& table) {
   for (const auto read : table.readers) read(*this);
 }
 
-Config Writing::settings(Place place) const {
-  if (place == Place::image) return read_image_settings(folder);
-  if (place == Place::generation) return folder.optional_config("generation_config.json");
+Config GgufWriter::settings(ConfigPart place) const {
+  if (place == ConfigPart::image) return read_image_settings(folder);
+  if (place == ConfigPart::generation) return folder.optional_config("generation_config.json");
   const Config config = folder.config("config.json");
-  if (place == Place::vision)
+  if (place == ConfigPart::vision)
     return layout.vision_config != nullptr ? layout.vision_config(config) : config.section("vision_config");
-  if (place == Place::text && layout.text_config != nullptr) return layout.text_config(config);
-  return place == Place::text && layout.nests_text_config ? config.section("text_config") : config;
+  if (place == ConfigPart::text && layout.text_config != nullptr) return layout.text_config(config);
+  return place == ConfigPart::text && layout.nests_text_config ? config.section("text_config") : config;
 }
 
-void Writing::set(std::string_view key, Value value) const {
+void GgufWriter::set(std::string_view key, Value value) const {
   metadata.set(with_architecture(key, metadata), std::move(value));
 }
 
-void Writing::add_tensor(const std::string& name, std::vector<float> values) const {
+void GgufWriter::add_tensor(const std::string& name, std::vector<float> values) const {
   const int count = static_cast<int>(values.size());
   tensors.push_back({name, {count}, DataType::f32, [count, kept = std::move(values)] {
                        return TensorView::of_floats(kept.data(), 1, count);
                      }});
 }
 
-void Writing::write_keys(const FileLayout& table) {
+void GgufWriter::write_keys(const FileLayout& table) {
   for (const auto write : table.writers) write(*this);
   for (const KeyName& name : table.keys) {
     if (name.use == KeyUse::only_read || metadata.has(with_architecture(name.key, metadata))) continue;

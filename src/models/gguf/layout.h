@@ -1,6 +1,7 @@
 #pragma once
 
-// The tables that tie a GGUF pair's keys and tensors to a folder's. Each serves reading and writing alike.
+// A pair is a GGUF text model with its mmproj projector. These tables map its keys and tensors to those of a
+// Hugging Face folder, which is what families load. Each serves reading and writing alike.
 
 #include <cstdint>
 #include <optional>
@@ -20,7 +21,7 @@ inline constexpr char kLayoutVersionKey[] = "fovea.layout_version";
 inline constexpr char kModelTypeKey[] = "fovea.model_type";
 
 /// Where a folder keeps a setting.
-enum class Place : std::uint8_t {
+enum class ConfigPart : std::uint8_t {
   model,       ///< config.json
   text,        ///< the decoder's part of it
   vision,      ///< its `vision_config`
@@ -40,7 +41,7 @@ enum class KeyUse : std::uint8_t {
 struct KeyName {
   std::string_view key;  ///< a leading "@" stands for the architecture
   KeyType type;
-  Place place;
+  ConfigPart place;
   std::string_view setting;  ///< dots lead through nested objects
   KeyUse use = KeyUse::optional;
 };
@@ -73,8 +74,8 @@ struct TensorGroup {
   std::vector<TensorName> names;
 };
 
-struct Reading;
-struct Writing;
+struct GgufReader;
+struct GgufWriter;
 
 /// One file of a pair.
 struct FileLayout {
@@ -82,8 +83,8 @@ struct FileLayout {
   std::vector<TensorGroup> tensors;
 
   /// For what a table cannot say. They run after the keys are read, and before they are written.
-  std::vector<void (*)(Reading&)> readers;
-  std::vector<void (*)(Writing&)> writers;
+  std::vector<void (*)(GgufReader&)> readers;
+  std::vector<void (*)(GgufWriter&)> writers;
 };
 
 struct Pair {
@@ -124,11 +125,11 @@ struct ModelLayout {
   std::string_view four_bit_warning;
 };
 
-/// A pair on its way to becoming a folder.
-struct Reading {
+/// Reads a pair's keys into the settings of a Hugging Face folder.
+struct GgufReader {
   const ModelLayout& layout;
   const Pair& pair;
-  const File& file;  ///< the one whose turn it is
+  const File& file;  ///< the one being read
   GgufVocabulary& vocabulary;
   Config& config;
   Config& image_settings;
@@ -149,12 +150,12 @@ struct Reading {
   int dimension(const std::string& tensor, std::size_t axis) const;
   [[noreturn]] void reject(std::string_view key, std::string_view problem) const;
 
-  void set(Place place, std::string_view setting, const Config::Setting& value) const;
+  void set(ConfigPart place, std::string_view setting, const Config::Setting& value) const;
   void read_keys(const FileLayout& table);
 };
 
-/// A folder on its way to becoming a pair. The family has accepted its settings and its tensors' shapes.
-struct Writing {
+/// Writes a folder's settings as a pair's keys. The family has accepted its settings and its tensors' shapes.
+struct GgufWriter {
   const ModelLayout& layout;
   const ModelFolder& folder;
   const Tokenizer& tokenizer;
@@ -162,7 +163,7 @@ struct Writing {
   Metadata& metadata;
   std::vector<OutputTensor>& tensors;
 
-  Config settings(Place place) const;
+  Config settings(ConfigPart place) const;
 
   void set(std::string_view key, Value value) const;
   void set_count(std::string_view key, int count) const { set(key, static_cast<std::uint32_t>(count)); }

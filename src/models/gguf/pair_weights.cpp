@@ -56,7 +56,7 @@ class PairWeights final : public Weights {
   bool has(const std::string& name) const override {
     const std::optional<Placement> placement = place_tensor(layout_, config_, name);
     if (!placement) return false;
-    const Source& source = source_of(*placement);
+    const TensorSource& source = source_of(*placement);
     return source.tensors && source.tensors->has(source.spelling(placement->names.front()));
   }
 
@@ -74,7 +74,7 @@ class PairWeights final : public Weights {
 
   TensorView get(const std::string& name, const Shape& expected) const override {
     const Placement placement = find(name);
-    const Source& source = source_of(placement);
+    const TensorSource& source = source_of(placement);
     std::vector<TensorView> parts;
     for (const std::string& stored : placement.names)
       parts.push_back(source.tensors->get(stored, stored_shape(placement.change, expected)));
@@ -87,7 +87,7 @@ class PairWeights final : public Weights {
   }
 
  private:
-  struct Source {
+  struct TensorSource {
     std::shared_ptr<const Weights> tensors;
     int head_size = 0;
     bool swaps_mlp = false;
@@ -95,7 +95,7 @@ class PairWeights final : public Weights {
     std::string spelling(const std::string& name) const { return swaps_mlp ? with_mlp_swapped(name) : name; }
   };
 
-  const Source& source_of(const Placement& placement) const {
+  const TensorSource& source_of(const Placement& placement) const {
     return placement.in_projector ? projector_ : text_;
   }
 
@@ -110,8 +110,8 @@ class PairWeights final : public Weights {
   ModelLayout layout_;
   Config config_;
   std::string path_;
-  Source text_;
-  Source projector_;
+  TensorSource text_;
+  TensorSource projector_;
   std::vector<std::string> names_;
 };
 

@@ -11,56 +11,57 @@ using enum KeyUse;
 
 constexpr char kActivationKey[] = "fovea.vision.activation";
 
-void read_tower(Reading& reading) {
-  const int last_block = reading.size("clip.vision.block_count") - 1;
-  if (!reading.file.tensors->has(fmt::format("v.blk.{}.ln1.weight", last_block)))
-    reading.reject("clip.vision.block_count", "is more than the layers in the file");
+void read_tower(GgufReader& reader) {
+  const int last_block = reader.size("clip.vision.block_count") - 1;
+  if (!reader.file.tensors->has(fmt::format("v.blk.{}.ln1.weight", last_block)))
+    reader.reject("clip.vision.block_count", "is more than the layers in the file");
   // `feed_forward_length` can be 0 or wrong, and old files swap the two matrices' names.
-  const int width = reading.size("clip.vision.embedding_length");
-  const int rows = reading.dimension("v.blk.0.ffn_up.weight", 0);
-  reading.set(Place::vision, "intermediate_size",
-              rows != width ? rows : reading.dimension("v.blk.0.ffn_up.weight", 1));
+  const int width = reader.size("clip.vision.embedding_length");
+  const int rows = reader.dimension("v.blk.0.ffn_up.weight", 0);
+  reader.set(ConfigPart::vision, "intermediate_size",
+             rows != width ? rows : reader.dimension("v.blk.0.ffn_up.weight", 1));
   // Each family's default is its own kind of GELU, but for Qwen2.5-VL's, which is SiLU anyway.
-  if (!reading.has(kActivationKey) && reading.get<bool>("clip.use_silu", false))
-    reading.set(Place::vision, "hidden_act", "silu");
+  if (!reader.has(kActivationKey) && reader.get<bool>("clip.use_silu", false))
+    reader.set(ConfigPart::vision, "hidden_act", "silu");
 }
 
 }  // namespace
 
 FileLayout projector_layout(std::string_view layers, std::string_view heads) {
-  return {.keys = {{"clip.vision.patch_size", count, Place::vision, "patch_size", required},
-                   {"clip.vision.embedding_length", count, Place::vision, "hidden_size", required},
-                   {"clip.vision.block_count", count, Place::vision, layers, required},
-                   {"clip.vision.attention.head_count", count, Place::vision, heads, required},
-                   {"clip.vision.image_mean", reals, Place::image, "image_mean"},
-                   {"clip.vision.image_std", reals, Place::image, "image_std"},
-                   {kActivationKey, text, Place::vision, "hidden_act"},
-                   {"fovea.vision.rope.freq_base", real, Place::vision, "rope_theta", only_read},
-                   {"fovea.vision.resample", count, Place::image, "resample"}},
+  return {.keys = {{"clip.vision.patch_size", count, ConfigPart::vision, "patch_size", required},
+                   {"clip.vision.embedding_length", count, ConfigPart::vision, "hidden_size", required},
+                   {"clip.vision.block_count", count, ConfigPart::vision, layers, required},
+                   {"clip.vision.attention.head_count", count, ConfigPart::vision, heads, required},
+                   {"clip.vision.image_mean", reals, ConfigPart::image, "image_mean"},
+                   {"clip.vision.image_std", reals, ConfigPart::image, "image_std"},
+                   {kActivationKey, text, ConfigPart::vision, "hidden_act"},
+                   {"fovea.vision.rope.freq_base", real, ConfigPart::vision, "rope_theta", only_read},
+                   {"fovea.vision.resample", count, ConfigPart::image, "resample"}},
           .readers = {read_tower}};
 }
 
-void write_tower(const Writing& writing, const TowerSettings& tower) {
+void write_tower(const GgufWriter& writer, const TowerSettings& tower) {
   const Patching& patching = tower.patching;
-  writing.set_count("clip.vision.feed_forward_length", tower.mlp_width);
-  writing.set_count("clip.vision.block_count", tower.layers);
-  writing.set("clip.vision.image_mean", std::vector(patching.mean.begin(), patching.mean.end()));
-  writing.set("clip.vision.image_std", std::vector(patching.deviation.begin(), patching.deviation.end()));
-  writing.set("clip.vision.attention.layer_norm_epsilon", tower.epsilon);
+  writer.set_count("clip.vision.feed_forward_length", tower.mlp_width);
+  writer.set_count("clip.vision.block_count", tower.layers);
+  writer.set("clip.vision.image_mean", std::vector(patching.mean.begin(), patching.mean.end()));
+  writer.set("clip.vision.image_std", std::vector(patching.deviation.begin(), patching.deviation.end()));
+  writer.set("clip.vision.attention.layer_norm_epsilon", tower.epsilon);
   if (tower.activation != Activation::quick_gelu)
-    writing.set(tower.activation == Activation::silu ? "clip.use_silu" : "clip.use_gelu", true);
-  const Config vision = writing.settings(Place::vision);
+    writer.set(tower.activation == Activation::silu ? "clip.use_silu" : "clip.use_gelu", true);
+  const Config vision = writer.settings(ConfigPart::vision);
   const auto theta = static_cast<float>(read_rope_theta(vision, rope_scaling(vision)));
-  if (theta != 10000) writing.set("fovea.vision.rope.freq_base", theta);
+  if (theta != 10000) writer.set("fovea.vision.rope.freq_base", theta);
 }
 
 FileLayout siglip_layout(std::vector<std::string_view> prefixes) {
   FileLayout layout = projector_layout();
-  append(layout.keys, {{"clip.vision.image_size", count, Place::vision, "image_size", required},
-                       {"clip.vision.attention.layer_norm_epsilon", real, Place::vision, "layer_norm_eps"}});
+  append(layout.keys,
+         {{"clip.vision.image_size", count, ConfigPart::vision, "image_size", required},
+          {"clip.vision.attention.layer_norm_epsilon", real, ConfigPart::vision, "layer_norm_eps"}});
   layout.tensors = {{std::move(prefixes), clip_tensors()}};
-  layout.writers = {[](Writing& writing) {
-    write_tower(writing, read_siglip(writing.settings(Place::vision), writing.settings(Place::image)));
+  layout.writers = {[](GgufWriter& writer) {
+    write_tower(writer, read_siglip(writer.settings(ConfigPart::vision), writer.settings(ConfigPart::image)));
   }};
   return layout;
 }

@@ -14,7 +14,7 @@
 namespace fovea::gguf {
 namespace {
 
-struct Candidate {
+struct LayoutCandidate {
   const Family* family;
   ModelLayout layout;
 };
@@ -62,8 +62,8 @@ void require_roles(const Pair& pair) {
     fail("{} has no vision encoder, and audio is not supported", projector.file());
 }
 
-std::vector<Candidate> all_candidates() {
-  std::vector<Candidate> candidates;
+std::vector<LayoutCandidate> all_candidates() {
+  std::vector<LayoutCandidate> candidates;
   for (const Family* family : all_families()) {
     for (ModelLayout& layout : family->gguf_layouts()) candidates.push_back({family, std::move(layout)});
   }
@@ -74,9 +74,9 @@ bool has_architecture(const ModelLayout& layout, const Pair& pair) {
   return std::ranges::count(layout.architectures, pair.architecture()) > 0;
 }
 
-void require_known_architecture(const std::vector<Candidate>& candidates, const Pair& pair) {
+void require_known_architecture(const std::vector<LayoutCandidate>& candidates, const Pair& pair) {
   std::set<std::string_view> known;
-  for (const Candidate& candidate : candidates)
+  for (const LayoutCandidate& candidate : candidates)
     known.insert(candidate.layout.architectures.begin(), candidate.layout.architectures.end());
   if (known.contains(pair.architecture())) return;
   fail("{}: the architecture '{}' is not supported; fovea runs {}", pair.text.metadata.file(),
@@ -84,9 +84,9 @@ void require_known_architecture(const std::vector<Candidate>& candidates, const 
 }
 
 /// Of several that fit, the one that fovea wrote the file from, or else one that claims it.
-Candidate choose_for_text(const std::vector<Candidate>& candidates, const Pair& pair) {
+LayoutCandidate choose_for_text(const std::vector<LayoutCandidate>& candidates, const Pair& pair) {
   const auto written = pair.text.metadata.get<std::string>(kModelTypeKey, "");
-  const auto rank = [&](const Candidate& candidate) {
+  const auto rank = [&](const LayoutCandidate& candidate) {
     const ModelLayout& layout = candidate.layout;
     if (!has_architecture(layout, pair)) return 0;
     if (!layout.projector_type.empty()) return layout.without_projector != nullptr ? 1 : 0;
@@ -94,24 +94,24 @@ Candidate choose_for_text(const std::vector<Candidate>& candidates, const Pair& 
     if (layout.claims == nullptr) return 1;
     return layout.claims(pair) ? 2 : 0;
   };
-  Candidate best = std::ranges::max(candidates, {}, rank);
+  LayoutCandidate best = std::ranges::max(candidates, {}, rank);
   if (best.layout.without_projector != nullptr) best.family = best.layout.without_projector;
   return best;
 }
 
-bool may_take_projector(const std::vector<Candidate>& candidates, const Pair& pair) {
-  return std::ranges::any_of(candidates, [&](const Candidate& candidate) {
+bool may_take_projector(const std::vector<LayoutCandidate>& candidates, const Pair& pair) {
+  return std::ranges::any_of(candidates, [&](const LayoutCandidate& candidate) {
     const ModelLayout& layout = candidate.layout;
     return !layout.projector_type.empty() && has_architecture(layout, pair) &&
            pair.text.metadata.get(kModelTypeKey, std::string(layout.model_type)) == layout.model_type;
   });
 }
 
-Candidate choose_for_projector(const std::vector<Candidate>& candidates, const Pair& pair) {
+LayoutCandidate choose_for_projector(const std::vector<LayoutCandidate>& candidates, const Pair& pair) {
   const std::string& path = pair.projector->metadata.file();
   const std::string type = pair.projector_type();
   std::set<std::string_view> known;
-  for (const Candidate& candidate : candidates) {
+  for (const LayoutCandidate& candidate : candidates) {
     const ModelLayout& layout = candidate.layout;
     if (layout.projector_type.empty()) continue;
     known.insert(layout.projector_type);
@@ -124,11 +124,11 @@ Candidate choose_for_projector(const std::vector<Candidate>& candidates, const P
        fmt::join(known, ", "));
 }
 
-void require_one_model(const Reading& text, const Reading& projector) {
+void require_one_model(const GgufReader& text, const GgufReader& projector) {
   const std::string& path = projector.file.metadata.file();
   const int given = projector.dimension(std::string(text.layout.output_tensor), text.layout.output_axis);
   if (const int width = text.size("@.embedding_length"); given != width) {
-    fail("{} is from another model: it gives rows of {} values, and {} takes {}", path, given,
+    fail("{} is from another model: it gives embeddings of {} values, and {} takes {}", path, given,
          text.file.metadata.file(), width);
   }
   const auto written = text.get<std::string>(kModelTypeKey, text.layout.model_type);
@@ -175,7 +175,7 @@ Pair open_pair(const GgufPaths& paths, const FileStore& files) {
 
 Checkpoint read_pair(const GgufPaths& paths, const Pair& pair) {
   require_roles(pair);
-  const std::vector<Candidate> candidates = all_candidates();
+  const std::vector<LayoutCandidate> candidates = all_candidates();
   require_known_architecture(candidates, pair);
   const auto [family, layout] =
       pair.projector ? choose_for_projector(candidates, pair) : choose_for_text(candidates, pair);
@@ -189,11 +189,11 @@ Checkpoint read_pair(const GgufPaths& paths, const Pair& pair) {
   Config generation = Config::from_json("{}", path);
   config.set("model_type", std::string(layout.model_type));
 
-  Reading text{layout, pair, pair.text, vocabulary, config, image_settings, generation};
+  GgufReader text{layout, pair, pair.text, vocabulary, config, image_settings, generation};
   text.read_keys(layout.text);
   const Config tokenizer_settings = read_text_settings(text);
   if (pair.projector) {
-    Reading projector{layout, pair, *pair.projector, vocabulary, config, image_settings, generation};
+    GgufReader projector{layout, pair, *pair.projector, vocabulary, config, image_settings, generation};
     require_one_model(text, projector);
     projector.read_keys(layout.projector);
   }

@@ -26,7 +26,7 @@ FileLayout projector_layout(std::string_view layers = "num_hidden_layers",
                             std::string_view heads = "num_attention_heads");
 
 /// Sets the keys whose settings a folder may leave out.
-void write_tower(const Writing& writing, const TowerSettings& tower);
+void write_tower(const GgufWriter& writer, const TowerSettings& tower);
 
 /// A projector with a SigLIP tower, whose tensors a folder has under one of `prefixes`.
 FileLayout siglip_layout(std::vector<std::string_view> prefixes);

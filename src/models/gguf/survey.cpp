@@ -36,8 +36,8 @@ class WatchedWeights final : public Weights {
 
 }  // namespace
 
-Survey survey(const Checkpoint& checkpoint) {
-  Survey result;
+NetworkSurvey survey(const Checkpoint& checkpoint) {
+  NetworkSurvey result;
   SizingSink sink;
   const WatchedWeights weights(*checkpoint.weights, result.tensors);
   result.decoder =

@@ -8,12 +8,12 @@
 namespace fovea::gguf {
 
 /// What a family makes of a checkpoint, learnt without packing a weight.
-struct Survey {
+struct NetworkSurvey {
   Decoder decoder;                       ///< its matrices have sizes, but no values
   std::map<std::string, Shape> tensors;  ///< those that the family loads
 };
 
 /// Fails on whatever loading the network would fail on.
-Survey survey(const Checkpoint& checkpoint);
+NetworkSurvey survey(const Checkpoint& checkpoint);
 
 }  // namespace fovea::gguf

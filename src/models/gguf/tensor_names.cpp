@@ -105,7 +105,7 @@ std::optional<std::string> folder_name(const FileLayout& layout, const Config& c
   return std::nullopt;
 }
 
-int decoder_block(std::string_view stored) {
+int decoder_layer(std::string_view stored) {
   const auto values = match("blk.#", stored.substr(0, stored.find('.', 4)));
   return values ? values->number : -1;
 }

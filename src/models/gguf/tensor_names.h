@@ -22,6 +22,6 @@ std::optional<std::string> folder_name(const FileLayout& layout, const Config& c
                                        std::string_view stored);
 
 /// The number in a stored name that begins with "blk.", or -1.
-int decoder_block(std::string_view stored);
+int decoder_layer(std::string_view stored);
 
 }  // namespace fovea::gguf

@@ -22,7 +22,7 @@ constexpr SpecialToken kSpecialTokens[] = {{"tokenizer.ggml.bos_token_id", "bos_
                                            {"tokenizer.ggml.padding_token_id", "pad_token"}};
 
 FileLayout sampling_layout() {
-  constexpr Place kPlace = Place::generation;
+  constexpr ConfigPart kPlace = ConfigPart::generation;
   return {.keys = {{kSamplesKey, KeyType::flag, kPlace, "do_sample"},
                    {"general.sampling.temp", KeyType::real, kPlace, "temperature"},
                    {"general.sampling.top_k", KeyType::integer, kPlace, "top_k"},
@@ -38,36 +38,36 @@ std::optional<T> optional_key(const Metadata& metadata, const std::string& key) 
 }
 
 /// Other converters name one stop token, and write sampling settings whether or not the makers use them.
-void complete_generation(const Reading& reading) {
-  const std::vector<std::string>& tokens = reading.vocabulary.tokens;
+void complete_generation(const GgufReader& reader) {
+  const std::vector<std::string>& tokens = reader.vocabulary.tokens;
   std::vector<int> stops;
   for (const char* key :
        {"tokenizer.ggml.eos_token_id", "tokenizer.ggml.eot_token_id", "tokenizer.ggml.eom_token_id"}) {
-    if (reading.has(key)) stops.push_back(reading.get<int>(key));
+    if (reader.has(key)) stops.push_back(reader.get<int>(key));
   }
-  for (const std::string_view stop : reading.layout.stop_tokens) {
+  for (const std::string_view stop : reader.layout.stop_tokens) {
     const auto found = std::ranges::find(tokens, stop);
     if (found != tokens.end()) stops.push_back(static_cast<int>(found - tokens.begin()));
   }
-  reading.set(Place::generation, "eos_token_id", stops);
-  const Config& settings = reading.generation;
+  reader.set(ConfigPart::generation, "eos_token_id", stops);
+  const Config& settings = reader.generation;
   if (settings.has("temperature") || settings.has("top_k") || settings.has("top_p") || settings.has("min_p"))
-    reading.set(Place::generation, "do_sample", true);
+    reader.set(ConfigPart::generation, "do_sample", true);
 }
 
-void write_vocabulary(const Writing& writing, GgufVocabulary vocabulary) {
-  writing.set("tokenizer.ggml.model", vocabulary.model);
-  writing.set("tokenizer.ggml.pre", vocabulary.pre);
-  writing.set("tokenizer.ggml.tokens", std::move(vocabulary.tokens));
-  writing.set("tokenizer.ggml.token_type", std::move(vocabulary.token_types));
-  if (!vocabulary.merges.empty()) writing.set("tokenizer.ggml.merges", std::move(vocabulary.merges));
-  if (!vocabulary.scores.empty()) writing.set("tokenizer.ggml.scores", std::move(vocabulary.scores));
-  if (vocabulary.bos_token_id) writing.set_count("tokenizer.ggml.bos_token_id", *vocabulary.bos_token_id);
-  if (vocabulary.add_bos_token) writing.set("tokenizer.ggml.add_bos_token", *vocabulary.add_bos_token);
+void write_vocabulary(const GgufWriter& writer, GgufVocabulary vocabulary) {
+  writer.set("tokenizer.ggml.model", vocabulary.model);
+  writer.set("tokenizer.ggml.pre", vocabulary.pre);
+  writer.set("tokenizer.ggml.tokens", std::move(vocabulary.tokens));
+  writer.set("tokenizer.ggml.token_type", std::move(vocabulary.token_types));
+  if (!vocabulary.merges.empty()) writer.set("tokenizer.ggml.merges", std::move(vocabulary.merges));
+  if (!vocabulary.scores.empty()) writer.set("tokenizer.ggml.scores", std::move(vocabulary.scores));
+  if (vocabulary.bos_token_id) writer.set_count("tokenizer.ggml.bos_token_id", *vocabulary.bos_token_id);
+  if (vocabulary.add_bos_token) writer.set("tokenizer.ggml.add_bos_token", *vocabulary.add_bos_token);
   if (vocabulary.add_space_prefix)
-    writing.set("tokenizer.ggml.add_space_prefix", *vocabulary.add_space_prefix);
-  if (vocabulary.strips_after_special) writing.set("fovea.tokenizer.strips_after_special", true);
-  if (!vocabulary.pipeline.empty()) writing.set(kPipelineKey, vocabulary.pipeline);
+    writer.set("tokenizer.ggml.add_space_prefix", *vocabulary.add_space_prefix);
+  if (vocabulary.strips_after_special) writer.set("fovea.tokenizer.strips_after_special", true);
+  if (!vocabulary.pipeline.empty()) writer.set(kPipelineKey, vocabulary.pipeline);
 }
 
 }  // namespace
@@ -86,13 +86,13 @@ GgufVocabulary read_vocabulary(const Metadata& metadata) {
           .pipeline = metadata.get<std::string>(kPipelineKey, "")};
 }
 
-Config read_text_settings(Reading& reading) {
-  const Metadata& metadata = reading.file.metadata;
-  reading.read_keys(sampling_layout());
-  if (!reading.is_by_fovea()) complete_generation(reading);
+Config read_text_settings(GgufReader& reader) {
+  const Metadata& metadata = reader.file.metadata;
+  reader.read_keys(sampling_layout());
+  if (!reader.is_by_fovea()) complete_generation(reader);
 
   Config settings = Config::from_json("{}", metadata.file());
-  const std::vector<std::string>& tokens = reading.vocabulary.tokens;
+  const std::vector<std::string>& tokens = reader.vocabulary.tokens;
   for (const auto [key, name] : kSpecialTokens) {
     // Converters write -1, as an unsigned number too, for a token that the model lacks.
     const auto id = metadata.get<double>(key, -1);
@@ -111,24 +111,24 @@ Config read_text_settings(Reading& reading) {
   return settings;
 }
 
-void write_text_keys(Writing& writing, const std::string& chat_template) {
-  const int size = writing.decoder.vocabulary_size();
-  const auto stops = writing.settings(Place::generation).get<std::vector<int>>("eos_token_id", {});
+void write_text_keys(GgufWriter& writer, const std::string& chat_template) {
+  const int size = writer.decoder.vocabulary_size();
+  const auto stops = writer.settings(ConfigPart::generation).get<std::vector<int>>("eos_token_id", {});
   if (!stops.empty() && stops.front() >= 0 && stops.front() < size)
-    writing.set_count("tokenizer.ggml.eos_token_id", stops.front());
+    writer.set_count("tokenizer.ggml.eos_token_id", stops.front());
 
-  for (const auto& [name, token] : writing.folder.special_tokens()) {
-    const std::optional<TokenId> id = writing.tokenizer.find(token);
+  for (const auto& [name, token] : writer.folder.special_tokens()) {
+    const std::optional<TokenId> id = writer.tokenizer.find(token);
     const auto* special = std::ranges::find(kSpecialTokens, name, &SpecialToken::name);
     if (special != std::end(kSpecialTokens) && id && *id < size) {
-      writing.set_count(special->key, *id);
+      writer.set_count(special->key, *id);
     } else if (chat_template.find(name) != std::string::npos) {
-      writing.set(std::string(kVariablePrefix) + name, token);
+      writer.set(std::string(kVariablePrefix) + name, token);
     }
   }
-  write_vocabulary(writing, to_gguf(writing.tokenizer, size));
-  if (!chat_template.empty()) writing.set(kTemplateKey, chat_template);
-  writing.write_keys(sampling_layout());
+  write_vocabulary(writer, to_gguf(writer.tokenizer, size));
+  if (!chat_template.empty()) writer.set(kTemplateKey, chat_template);
+  writer.write_keys(sampling_layout());
 }
 
 }  // namespace fovea::gguf

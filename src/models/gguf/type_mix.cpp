@@ -85,7 +85,7 @@ TypeMix::TypeMix(FileType file_type, const Checkpoint& checkpoint)
   for (const std::string& name : checkpoint.weights->names()) {
     const std::optional<Placement> placement = place(name);
     if (!placement || placement->in_projector) continue;
-    blocks_ = std::max(blocks_ - 1, std::min(decoder_block(placement->names.front()), 1 << 24)) + 1;
+    layers_ = std::max(layers_ - 1, std::min(decoder_layer(placement->names.front()), 1 << 24)) + 1;
     has_output_ |= placement->names.front() == "output.weight";
   }
 }
@@ -101,9 +101,9 @@ DataType TypeMix::four_bit_type(const std::string& stored) const {
   if (stored == (has_output_ ? "output.weight" : "token_embd.weight")) return DataType::q6_k;
   if (stored.ends_with(".attn_qkv.weight")) return DataType::q5_k;
   if (!stored.ends_with(".attn_v.weight") && !stored.ends_with(".ffn_down.weight")) return DataType::q4_k;
-  // The first and last eighth of the blocks, and every third between them.
-  const int block = decoder_block(stored);
-  const bool is_wider = block < blocks_ / 8 || block >= 7 * blocks_ / 8 || (block - blocks_ / 8) % 3 == 2;
+  // The first and last eighth of the layers, and every third between them.
+  const int layer = decoder_layer(stored);
+  const bool is_wider = layer < layers_ / 8 || layer >= 7 * layers_ / 8 || (layer - layers_ / 8) % 3 == 2;
   return is_wider ? DataType::q6_k : DataType::q4_k;
 }
 

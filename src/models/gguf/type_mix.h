@@ -39,7 +39,7 @@ class TypeMix {
   FileType file_type_;
   ModelLayout layout_;
   Config config_;
-  int blocks_ = 0;
+  int layers_ = 0;
   bool has_output_ = false;
 };
 

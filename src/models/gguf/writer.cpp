@@ -43,20 +43,20 @@ PlannedPair plan_pair(Checkpoint checkpoint, const std::string& name, FileType f
   const Tokenizer tokenizer = checkpoint.take_tokenizer();
   const std::string chat_template =
       checkpoint.family->load_format(checkpoint.folder, tokenizer, "")->chat_template();
-  const Survey found = survey(checkpoint);
+  const NetworkSurvey found = survey(checkpoint);
   const TypeMix mix(file_type, checkpoint);
   const ModelLayout& layout = mix.layout();
 
   PlannedPair pair{.text = start_file(layout, layout.architectures.front(), name, file_type),
                    .source = checkpoint.weights};
   if (file_type.type == DataType::q4_k) pair.warning = layout.four_bit_warning;
-  Writing text{layout, checkpoint.folder, tokenizer, found.decoder, pair.text.metadata, pair.text.tensors};
+  GgufWriter text{layout, checkpoint.folder, tokenizer, found.decoder, pair.text.metadata, pair.text.tensors};
   text.write_keys(layout.text);
   write_text_keys(text, chat_template);
 
   if (!layout.projector_type.empty()) {
     PlannedFile& file = pair.projector.emplace(start_file(layout, "clip", name, file_type.of_projector()));
-    Writing projector{layout, checkpoint.folder, tokenizer, found.decoder, file.metadata, file.tensors};
+    GgufWriter projector{layout, checkpoint.folder, tokenizer, found.decoder, file.metadata, file.tensors};
     projector.set("clip.has_vision_encoder", true);
     projector.set("clip.projector_type", std::string(layout.projector_type));
     projector.set_count("clip.vision.projection_dim", found.decoder.width());

@@ -30,7 +30,7 @@ std::string expansion(const ImagePlan& plan) {
 
 std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer,
                                           std::string_view chat_template) {
-  // The docling models have other turns, and no built-in template.
+  // The docling models have another chat format, and no built-in template.
   const bool falls_back = !folder.has_makers_template() && tokenizer.find("<end_of_utterance>") &&
                           !tokenizer.find("<|start_of_role|>");
   return std::make_unique<TemplateFormat>(folder, tokenizer,

@@ -9,27 +9,28 @@ using namespace gguf;
 constexpr char kFactorKey[] = "clip.vision.projector.scale_factor";
 constexpr char kLongSideKey[] = "clip.vision.preproc_image_size";
 
-void read_tiles(Reading& reading) {
-  const int tile = reading.size("clip.vision.image_size");
-  reading.set(Place::image, "max_image_size.longest_edge", tile);
-  reading.set(Place::image, "size.longest_edge", reading.size(kLongSideKey, 4 * tile));
+void read_tiles(GgufReader& reader) {
+  const int tile = reader.size("clip.vision.image_size");
+  reader.set(ConfigPart::image, "max_image_size.longest_edge", tile);
+  reader.set(ConfigPart::image, "size.longest_edge", reader.size(kLongSideKey, 4 * tile));
   // llama.cpp's converter writes this for a configuration that leaves the model's own 1e-6 unsaid.
-  const auto epsilon = reading.get<double>("clip.vision.attention.layer_norm_epsilon", 0);
-  if (!reading.is_by_fovea() && static_cast<float>(epsilon) == 1e-5F)
-    reading.set(Place::vision, "layer_norm_eps", nullptr);
+  const auto epsilon = reader.get<double>("clip.vision.attention.layer_norm_epsilon", 0);
+  if (!reader.is_by_fovea() && static_cast<float>(epsilon) == 1e-5F)
+    reader.set(ConfigPart::vision, "layer_norm_eps", nullptr);
 }
 
-void write_tiles(Writing& writing) {
-  writing.set_count(kFactorKey, Geometry(writing.settings(Place::model)).factor);
-  writing.set_count(kLongSideKey, read_long_side(writing.settings(Place::image)));
+void write_tiles(GgufWriter& writer) {
+  writer.set_count(kFactorKey, Idefics3Geometry(writer.settings(ConfigPart::model)).factor);
+  writer.set_count(kLongSideKey, read_long_side(writer.settings(ConfigPart::image)));
 }
 
 }  // namespace
 
 std::vector<ModelLayout> gguf_layouts() {
   FileLayout projector = siglip_layout({"model.vision_model."});
-  append(projector.keys, {{kFactorKey, KeyType::count, Place::model, "scale_factor", KeyUse::required},
-                          {"fovea.vision.splits_images", KeyType::flag, Place::image, "do_image_splitting"}});
+  append(projector.keys,
+         {{kFactorKey, KeyType::count, ConfigPart::model, "scale_factor", KeyUse::required},
+          {"fovea.vision.splits_images", KeyType::flag, ConfigPart::image, "do_image_splitting"}});
   projector.tensors.push_back(
       {{"model.connector."}, {{"mm.model.fc.weight", "modality_projection.proj.weight"}}});
   projector.readers.push_back(read_tiles);

@@ -9,12 +9,12 @@ namespace fovea::idefics3 {
 extern const Family kFamily;
 
 /// The sizes that the tiler and the network must agree on.
-struct Geometry {
+struct Idefics3Geometry {
   int tile;    ///< pixels on a side
   int patch;   ///< pixels on a side
   int factor;  ///< patches on a side of one token
 
-  explicit Geometry(const Config& config);
+  explicit Idefics3Geometry(const Config& config);
 
   int patches_per_side() const { return tile / patch; }
   int tokens_per_tile() const { return (patches_per_side() / factor) * (patches_per_side() / factor); }
@@ -30,6 +30,7 @@ std::unique_ptr<Tiler> load_tiler(const ModelFolder& folder);
 std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer,
                                           std::string_view chat_template);
 
+std::vector<BuiltinTemplate> builtin_templates();
 std::vector<gguf::ModelLayout> gguf_layouts();
 
 }  // namespace fovea::idefics3

@@ -10,9 +10,10 @@ namespace {
 constexpr std::string_view kTowerDefaults =
     R"({"hidden_size": 1152, "num_attention_heads": 16, "image_size": 224, "patch_size": 32})";
 
-class Encoder final : public TileEncoder {
+class Idefics3Encoder final : public TileEncoder {
  public:
-  Encoder(const Config& config, const Config& preprocessor, const WeightLoader& model, int decoder_width)
+  Idefics3Encoder(const Config& config, const Config& preprocessor, const WeightLoader& model,
+                  int decoder_width)
       : geometry_(config),
         tower_(load_siglip(tower_config(config), preprocessor, model.under("vision_model"))),
         projection_(model.linear("connector.modality_projection.proj", decoder_width,
@@ -31,7 +32,7 @@ class Encoder final : public TileEncoder {
   }
 
  private:
-  Geometry geometry_;
+  Idefics3Geometry geometry_;
   Tower tower_;
   Linear projection_;
 };
@@ -43,8 +44,8 @@ Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
   const WeightLoader model = weights.under("model");
   require_setting(text, "model_type", "llama");
   Network network{.decoder = load_llama(text, weights, model.under("text_model"), {.tied = tied})};
-  network.encoder = std::make_unique<Encoder>(config, require_image_settings(folder), model.for_images(),
-                                              network.decoder.width());
+  network.encoder = std::make_unique<Idefics3Encoder>(config, require_image_settings(folder),
+                                                      model.for_images(), network.decoder.width());
   return network;
 }
 
@@ -62,7 +63,7 @@ Config tower_config(const Config& config) {
   return config.section("vision_config").with_defaults(kTowerDefaults);
 }
 
-Geometry::Geometry(const Config& config)
+Idefics3Geometry::Idefics3Geometry(const Config& config)
     : tile(tower_config(config).size("image_size")),
       patch(tower_config(config).size("patch_size")),
       factor(config.size("scale_factor", 2)) {
@@ -78,6 +79,7 @@ const Family kFamily{.name = "SmolVLM, SmolVLM2, SmolDocling, granite-docling",
                      .load_format = load_format,
                      .load_network = load_network,
                      .gguf_layouts = gguf_layouts,
+                     .builtin_templates = builtin_templates,
                      .ocr_convention = ocr_convention};
 
 }  // namespace fovea::idefics3

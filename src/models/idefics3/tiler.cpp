@@ -78,7 +78,7 @@ class GridTiler final : public Tiler {
     return plan;
   }
 
-  Geometry geometry_;
+  Idefics3Geometry geometry_;
   int long_side_;
   bool splits_;
   Filter filter_;

@@ -15,9 +15,9 @@ std::vector<ModelLayout> gguf_layouts() {
        .projector_type = "fovea_phi3v",
        .implied_config = R"({"img_processor": {"layer_idx": -1}})",  // later layers are not stored
        .text = std::move(text),
-       .projector = {.keys = {{"clip.vision.image_mean", KeyType::reals, Place::image, "image_mean"},
-                              {"clip.vision.image_std", KeyType::reals, Place::image, "image_std"},
-                              {"fovea.vision.max_tiles", KeyType::count, Place::image, "num_crops",
+       .projector = {.keys = {{"clip.vision.image_mean", KeyType::reals, ConfigPart::image, "image_mean"},
+                              {"clip.vision.image_std", KeyType::reals, ConfigPart::image, "image_std"},
+                              {"fovea.vision.max_tiles", KeyType::count, ConfigPart::image, "num_crops",
                                KeyUse::required}},
                      .tensors = {{{"model.vision_embed_tokens.img_processor.vision_model."}, clip_tensors()},
                                  {{"model.vision_embed_tokens."}, hd_projector_tensors()}}},

@@ -23,9 +23,9 @@ Tower load_clip(const Config& settings, const Config& preprocessor, const Weight
   return load_tower(with_stored_sizes(tower, weights, kHeadSize, read_unused_layers(settings)), weights);
 }
 
-class Encoder final : public TileEncoder {
+class Phi3vEncoder final : public TileEncoder {
  public:
-  Encoder(Tower tower, Mlp projector) : tower_(std::move(tower)), projector_(std::move(projector)) {}
+  Phi3vEncoder(Tower tower, Mlp projector) : tower_(std::move(tower)), projector_(std::move(projector)) {}
 
   std::vector<Tensor> encode(Device& device, std::span<const Tile* const> tiles,
                              const std::stop_token& stop) const override {
@@ -58,7 +58,7 @@ Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
   Tower tower = load_clip(config.section("img_processor"), require_image_settings(folder),
                           vision.under("img_processor.vision_model"));
   const HdProjector projector(vision, tower.width() * kMerge * kMerge, decoder.width());
-  return {std::make_unique<Encoder>(std::move(tower), projector.mlp), projector.separators,
+  return {std::make_unique<Phi3vEncoder>(std::move(tower), projector.mlp), projector.separators,
           std::move(decoder)};
 }
 
@@ -92,7 +92,8 @@ const Family kFamily{.name = "Phi-3.5-Vision, Phi-3-Vision",
                      .load_tiler = load_tiler,
                      .load_format = load_format,
                      .load_network = load_network,
-                     .gguf_layouts = gguf_layouts};
+                     .gguf_layouts = gguf_layouts,
+                     .builtin_templates = builtin_templates};
 
 const Family kTextFamily{.name = "Phi-3, Phi-4",
                          .model_types = kTextModelTypes,

@@ -16,6 +16,7 @@ constexpr int kMerge = 2;
 
 std::unique_ptr<Tiler> load_tiler(const ModelFolder& folder);
 
+std::vector<BuiltinTemplate> builtin_templates();
 std::vector<gguf::ModelLayout> gguf_layouts();
 std::vector<gguf::ModelLayout> text_gguf_layouts();
 

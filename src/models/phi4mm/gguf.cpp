@@ -24,14 +24,14 @@ std::vector<ModelLayout> gguf_layouts() {
        .projector_type = "fovea_phi4mm",
        .implied_config = R"({"img_processor": {"layer_idx": -1}})",  // later layers are not stored
        .text = phi3_layout(true),
-       .projector = {.keys = {{"fovea.vision.max_tiles", KeyType::count, Place::image, "dynamic_hd",
-                               kRequired},
-                              {"fovea.lora.rank", KeyType::count, Place::model, "vision_lora.r", kRequired},
-                              {"fovea.lora.alpha", KeyType::exact_real, Place::model,
-                               "vision_lora.lora_alpha", kRequired}},
-                     .tensors = {{{"model.embed_tokens_extend.image_embed.img_processor."}, clip_tensors()},
-                                 {{"model.embed_tokens_extend.image_embed."}, hd_projector_tensors()},
-                                 {{"model.layers."}, adapter}}},
+       .projector =
+           {.keys = {{"fovea.vision.max_tiles", KeyType::count, ConfigPart::image, "dynamic_hd", kRequired},
+                     {"fovea.lora.rank", KeyType::count, ConfigPart::model, "vision_lora.r", kRequired},
+                     {"fovea.lora.alpha", KeyType::exact_real, ConfigPart::model, "vision_lora.lora_alpha",
+                      kRequired}},
+            .tensors = {{{"model.embed_tokens_extend.image_embed.img_processor."}, clip_tensors()},
+                        {{"model.embed_tokens_extend.image_embed."}, hd_projector_tensors()},
+                        {{"model.layers."}, adapter}}},
        .output_tensor = "mm.2.weight"}};
 }
 

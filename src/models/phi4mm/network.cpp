@@ -24,7 +24,7 @@ PatchList patches_to_run(Size masked) {
   const Size valid{kPatchesPerSide - masked.width, kPatchesPerSide - masked.height};
   const Size cells = kept_cells(masked);
   PatchList list{.keys = valid.width * valid.height};
-  std::vector<PatchList::Patch> padding;
+  std::vector<PatchList::ListedPatch> padding;
   for (int y = 0; y < cells.height * kPool; ++y) {
     for (int x = 0; x < cells.width * kPool; ++x) {
       const int index = y * kPatchesPerSide + x;
@@ -44,7 +44,7 @@ PatchList patches_to_run(Size masked) {
 void order_by_cell(const PatchList& list, Size cells, std::vector<RowRef>& order) {
   const int start = static_cast<int>(order.size());
   order.resize(start + list.patches.size());
-  for (int row = start; const PatchList::Patch& patch : list.patches) {
+  for (int row = start; const PatchList::ListedPatch& patch : list.patches) {
     const int y = patch.index / kPatchesPerSide;
     const int x = patch.index % kPatchesPerSide;
     order[start + ((y / kPool * cells.width + x / kPool) * kPool + y % kPool) * kPool + x % kPool] = {0,
@@ -52,9 +52,9 @@ void order_by_cell(const PatchList& list, Size cells, std::vector<RowRef>& order
   }
 }
 
-class Encoder final : public TileEncoder {
+class Phi4mmEncoder final : public TileEncoder {
  public:
-  Encoder(Tower tower, Mlp projector) : tower_(std::move(tower)), projector_(std::move(projector)) {}
+  Phi4mmEncoder(Tower tower, Mlp projector) : tower_(std::move(tower)), projector_(std::move(projector)) {}
 
   std::vector<Tensor> encode(Device& device, std::span<const Tile* const> tiles,
                              const std::stop_token& stop) const override {
@@ -107,7 +107,7 @@ Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
   const int unused_layers = read_unused_layers(config.section("img_processor"));
   Tower tower = load_tower(with_stored_sizes(kTower, siglip, kHeadSize, unused_layers), siglip);
   const HdProjector projector(vision, tower.width(), decoder.width());
-  return {std::make_unique<Encoder>(std::move(tower), projector.mlp), projector.separators,
+  return {std::make_unique<Phi4mmEncoder>(std::move(tower), projector.mlp), projector.separators,
           std::move(decoder)};
 }
 

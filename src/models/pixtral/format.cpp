@@ -25,7 +25,7 @@ std::string_view template_with_system(const Tokenizer& tokenizer) {
 
 std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer,
                                           std::string_view chat_template) {
-  const bool is_mistral_small = Settings(folder.config("config.json")).is_mistral_small;
+  const bool is_mistral_small = PixtralConfig(folder.config("config.json")).is_mistral_small;
   return std::make_unique<TemplateFormat>(
       folder, tokenizer,
       FormatSettings{.chosen_template = chat_template,

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "models/common/conversation.h"
+#include "models/common/chat_renderer.h"
 #include "models/gguf/shared_layouts.h"
 #include "models/pixtral/pixtral.h"
 
@@ -14,27 +14,27 @@ using enum KeyType;
 constexpr char kMergeKey[] = "clip.vision.spatial_merge_size";
 constexpr char kMerger[] = "mm.patch_merger.weight";
 
-void read_decoder(Reading& reading) {
-  if (reading.pair.architecture() == "mistral3" &&
-      (reading.has("@.attention.temperature_scale") ||
-       reading.get<std::string>("@.rope.scaling.type", "") == "yarn"))
-    fail("{} is Ministral 3 or a later model, which is not supported", reading.file.metadata.file());
+void read_decoder(GgufReader& reader) {
+  if (reader.pair.architecture() == "mistral3" &&
+      (reader.has("@.attention.temperature_scale") ||
+       reader.get<std::string>("@.rope.scaling.type", "") == "yarn"))
+    fail("{} is Ministral 3 or a later model, which is not supported", reader.file.metadata.file());
   // It names the pattern of the published tokenizer.json, not the one that the model was trained with.
-  if (reading.vocabulary.pre == "pixtral") reading.vocabulary.pre = "tekken";
+  if (reader.vocabulary.pre == "pixtral") reader.vocabulary.pre = "tekken";
 }
 
-void read_projector(Reading& reading) {
-  reading.set(Place::model, "multimodal_projector_bias", reading.file.tensors->has("mm.1.bias"));
-  reading.set(Place::model, "spatial_merge_size", reading.size(kMergeKey, 1));
+void read_projector(GgufReader& reader) {
+  reader.set(ConfigPart::model, "multimodal_projector_bias", reader.file.tensors->has("mm.1.bias"));
+  reader.set(ConfigPart::model, "spatial_merge_size", reader.size(kMergeKey, 1));
 }
 
-void write_projector(Writing& writing) {
-  const Settings model(writing.settings(Place::model));
-  write_tower(writing, read_tower(model, writing.settings(Place::image)));
-  if (model.is_mistral_small) writing.set_count(kMergeKey, model.merge);
+void write_projector(GgufWriter& writer) {
+  const PixtralConfig model(writer.settings(ConfigPart::model));
+  write_tower(writer, read_tower(model, writer.settings(ConfigPart::image)));
+  if (model.is_mistral_small) writer.set_count(kMergeKey, model.merge);
   // llama.cpp ends each row of an image with this copy, and fovea with the token itself.
-  const TokenId row_end = required_token(writing.tokenizer, "[IMG_BREAK]");
-  writing.add_tensor("v.token_embd.img_break", writing.decoder.embeddings.slice_rows(row_end, 1).to_floats());
+  const TokenId row_end = required_token(writer.tokenizer, "[IMG_BREAK]");
+  writer.add_tensor("v.token_embd.img_break", writer.decoder.embeddings.slice_rows(row_end, 1).to_floats());
 }
 
 FileLayout text_layout() {
@@ -45,9 +45,10 @@ FileLayout text_layout() {
 
 FileLayout vision_layout() {
   FileLayout layout = projector_layout();
-  append(layout.keys, {{"clip.vision.image_size", count, Place::vision, "image_size", KeyUse::required},
-                       {"clip.vision.preproc_image_size", count, Place::image, "size.longest_edge"},
-                       {"fovea.vision.projector.activation", text, Place::model, "projector_hidden_act"}});
+  append(layout.keys,
+         {{"clip.vision.image_size", count, ConfigPart::vision, "image_size", KeyUse::required},
+          {"clip.vision.preproc_image_size", count, ConfigPart::image, "size.longest_edge"},
+          {"fovea.vision.projector.activation", text, ConfigPart::model, "projector_hidden_act"}});
   layout.tensors = {
       {{"vision_tower.", "model.vision_tower."},
        {{"v.patch_embd.weight", "patch_conv.weight"},
@@ -92,7 +93,7 @@ std::vector<ModelLayout> gguf_layouts() {
       .claims = has_projector<false>,
       .implied_config = R"({"vision_feature_layer": -1, "vision_feature_select_strategy": "full",
                             "text_config": {"model_type": "mistral"}, "vision_config": {"model_type": "pixtral"}})",
-      .vision_config = [](const Config& config) { return Settings(config).vision; },
+      .vision_config = [](const Config& config) { return PixtralConfig(config).vision; },
       .nests_text_config = true,
       .text = text_layout(),
       .projector = vision_layout(),

@@ -42,7 +42,7 @@ Rope read_tower_rope(const Config& vision, int head_size) {
   return rope;
 }
 
-Tower load_vision(const Settings& model, const Config& image_settings, const WeightLoader& weights) {
+Tower load_vision(const PixtralConfig& model, const Config& image_settings, const WeightLoader& weights) {
   const Config& vision = model.vision;
   const TowerSettings settings = read_tower(model, image_settings);
   const int width = settings.width;
@@ -55,10 +55,10 @@ Tower load_vision(const Settings& model, const Config& image_settings, const Wei
           .layers = load_layers(settings, kLayerNames, weights)};
 }
 
-class Encoder final : public TileEncoder {
+class PixtralEncoder final : public TileEncoder {
  public:
-  Encoder(const Config& config, const Config& image_settings, const WeightLoader& weights,
-          const Decoder& decoder)
+  PixtralEncoder(const Config& config, const Config& image_settings, const WeightLoader& weights,
+                 const Decoder& decoder)
       : settings_(config),
         tower_(load_vision(settings_, image_settings,
                            weights.under_any({"vision_tower", "model.vision_tower"}, "ln_pre.weight"))) {
@@ -98,7 +98,7 @@ class Encoder final : public TileEncoder {
   }
 
  private:
-  Settings settings_;
+  PixtralConfig settings_;
   Tower tower_;
   Linear merger_;  ///< optional
   Mlp projector_;
@@ -107,11 +107,11 @@ class Encoder final : public TileEncoder {
 Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
   const Config config = folder.config("config.json");
   const Config text = config.section("text_config");
-  const bool tied = config.get("tie_word_embeddings", Settings(config).is_mistral_small) ||
+  const bool tied = config.get("tie_word_embeddings", PixtralConfig(config).is_mistral_small) ||
                     text.get("tie_word_embeddings", false);
   Network network{.decoder = load_decoder(text, weights, tied)};
-  network.encoder =
-      std::make_unique<Encoder>(config, read_image_settings(folder), weights.for_images(), network.decoder);
+  network.encoder = std::make_unique<PixtralEncoder>(config, read_image_settings(folder),
+                                                     weights.for_images(), network.decoder);
   return network;
 }
 
@@ -125,7 +125,7 @@ constexpr std::string_view kTextModelTypes[] = {"mistral"};
 
 }  // namespace
 
-TowerSettings read_tower(const Settings& model, const Config& image_settings) {
+TowerSettings read_tower(const PixtralConfig& model, const Config& image_settings) {
   const Config& vision = model.vision;
   const int width = vision.size("hidden_size");
   return {.width = width,
@@ -143,6 +143,7 @@ const Family kFamily{.name = "Pixtral-12B, Mistral Small 3.1 and 3.2",
                      .load_format = load_format,
                      .load_network = load_network,
                      .gguf_layouts = gguf_layouts,
+                     .builtin_templates = builtin_templates,
                      .split_pattern = kTekkenPattern};
 
 const Family kTextFamily{.name = "Mistral",

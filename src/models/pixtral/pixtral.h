@@ -1,6 +1,6 @@
 #pragma once
 
-// A tower with 2-D rotary over the whole picture, a 2x2 merge in Mistral Small, an MLP and a Mistral decoder.
+// A tower with 2-D RoPE over the whole picture, a 2x2 merge in Mistral Small, an MLP and a Mistral decoder.
 
 #include "models/common/tower_layout.h"
 #include "models/family.h"
@@ -11,9 +11,9 @@ extern const Family kFamily;
 extern const Family kTextFamily;
 
 /// What the tiler, the format and the network must agree on.
-struct Settings {
+struct PixtralConfig {
   /// Refuses the other models that share these wrappers.
-  explicit Settings(const Config& config);
+  explicit PixtralConfig(const Config& config);
 
   bool is_mistral_small;  ///< as opposed to Pixtral-12B
   Config vision;          ///< with its defaults
@@ -21,7 +21,7 @@ struct Settings {
   int merge;              ///< patches on a side of one token
 };
 
-TowerSettings read_tower(const Settings& model, const Config& image_settings);
+TowerSettings read_tower(const PixtralConfig& model, const Config& image_settings);
 
 std::unique_ptr<Tiler> load_tiler(const ModelFolder& folder);
 std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer,
@@ -29,6 +29,7 @@ std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Token
 std::unique_ptr<PromptFormat> load_text_format(const ModelFolder& folder, const Tokenizer& tokenizer,
                                                std::string_view chat_template);
 
+std::vector<BuiltinTemplate> builtin_templates();
 std::vector<gguf::ModelLayout> gguf_layouts();
 std::vector<gguf::ModelLayout> text_gguf_layouts();
 

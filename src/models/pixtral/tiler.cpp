@@ -17,7 +17,7 @@ constexpr std::string_view kTowerDefaults = R"({
 /// and each above raises the least that it may be.
 class SideTiler final : public Tiler {
  public:
-  SideTiler(const Settings& model, const Config& settings)
+  SideTiler(const PixtralConfig& model, const Config& settings)
       : unit_(model.patch * model.merge),
         longest_(settings.section("size").size("longest_edge", model.vision.size("image_size"))),
         filter_(read_filter(settings, Filter::bicubic)) {
@@ -53,7 +53,7 @@ class SideTiler final : public Tiler {
 
 }  // namespace
 
-Settings::Settings(const Config& config)
+PixtralConfig::PixtralConfig(const Config& config)
     : is_mistral_small(config.get<std::string>("model_type") == "mistral3"),
       vision(config.section("vision_config").with_defaults(kTowerDefaults)),
       patch(vision.size("patch_size")),
@@ -76,7 +76,8 @@ Settings::Settings(const Config& config)
 }
 
 std::unique_ptr<Tiler> load_tiler(const ModelFolder& folder) {
-  return std::make_unique<SideTiler>(Settings(folder.config("config.json")), read_image_settings(folder));
+  return std::make_unique<SideTiler>(PixtralConfig(folder.config("config.json")),
+                                     read_image_settings(folder));
 }
 
 }  // namespace fovea::pixtral

@@ -33,7 +33,7 @@ constexpr LayerNames kQwen3Layers{.list = "blocks",
                                   .down = "mlp.linear_fc2"};
 
 /// A still picture stands for every frame, so the frames' kernels are added up.
-Linear load_patch_embedding(const Settings& model, int width, const WeightLoader& weights) {
+Linear load_patch_embedding(const QwenConfig& model, int width, const WeightLoader& weights) {
   const int frames = model.vision.size("temporal_patch_size", 2);
   const std::size_t pixels = static_cast<std::size_t>(model.patch) * model.patch;
   const std::vector<float> stored =
@@ -44,7 +44,7 @@ Linear load_patch_embedding(const Settings& model, int width, const WeightLoader
   return {weights.pack(view_of(summed)), model.is_qwen3 ? weights.tensor("bias", {width}) : Tensor{}};
 }
 
-/// Half of the pairs turn with the row and half with the column, at the same frequencies.
+/// Half of the pairs rotate with the row and half with the column, at the same frequencies.
 Rope read_tower_rope(const Config& vision, int head_size) {
   if (head_size % 4 != 0) vision.reject("num_heads", "must leave heads of a multiple of 4");
   const std::vector<Frequency> half =
@@ -62,19 +62,19 @@ Rows load_position_table(const Config& vision, int width, const WeightLoader& we
   return {width, weights.view("pos_embed.weight", {count, width}).to_floats()};
 }
 
-void set_windows(const Settings& model, std::vector<TransformerLayer>& layers) {
+void set_windows(const QwenConfig& model, std::vector<TransformerLayer>& layers) {
   const int window = model.vision.size("window_size") / model.merge / model.patch * model.merge;
   if (window < 1 || window > 4096)
     model.vision.reject("window_size", "must be from one token to 4096 patches");
   const auto full = model.vision.get<std::vector<int>>("fullatt_block_indexes");
-  if (std::ranges::any_of(full, [&](int block) { return block < 0 || block >= std::ssize(layers); })) {
+  if (std::ranges::any_of(full, [&](int layer) { return layer < 0 || layer >= std::ssize(layers); })) {
     model.vision.reject("fullatt_block_indexes", "must name layers of the tower");
   }
   for (int i = 0; i < std::ssize(layers); ++i)
     layers[i].attention.window = std::ranges::count(full, i) > 0 ? 0 : window;
 }
 
-Tower load_vision(const Settings& model, const Config& image_settings, const WeightLoader& weights) {
+Tower load_vision(const QwenConfig& model, const Config& image_settings, const WeightLoader& weights) {
   const Config& vision = model.vision;
   const TowerSettings settings = read_tower(model, image_settings);
   const int width = settings.width;
@@ -89,10 +89,10 @@ Tower load_vision(const Settings& model, const Config& image_settings, const Wei
   return tower;
 }
 
-/// Turns merged patches into the decoder's rows.
+/// Turns merged patches into the decoder's embeddings.
 struct Merger {
   /// The norm takes each run of `norm_width` columns on its own.
-  Merger(const Settings& model, const WeightLoader& weights, int norm_width, int inputs, int outputs)
+  Merger(const QwenConfig& model, const WeightLoader& weights, int norm_width, int inputs, int outputs)
       : norm(model.is_qwen3 ? weights.norm("norm", norm_width, Norm::Kind::layer, kEpsilon)
                             : weights.norm("ln_q", norm_width, Norm::Kind::rms, kEpsilon)),
         mlp{.up = weights.linear(model.is_qwen3 ? "linear_fc1" : "mlp.0", inputs, inputs, Bias::yes),
@@ -115,9 +115,10 @@ Tensor side_by_side(Device& device, std::span<const Tensor> parts) {
                         parts.front().columns * static_cast<int>(parts.size()));
 }
 
-class Encoder final : public TileEncoder {
+class QwenEncoder final : public TileEncoder {
  public:
-  Encoder(const Settings& model, const Config& image_settings, const WeightLoader& visual, int decoder_width)
+  QwenEncoder(const QwenConfig& model, const Config& image_settings, const WeightLoader& visual,
+              int decoder_width)
       : merge_(model.merge), tower_(load_vision(model, image_settings, visual)) {
     const int merged = tower_.width() * merge_ * merge_;
     mergers_.emplace_back(model, visual.under("merger"), tower_.width(), merged, decoder_width);
@@ -141,8 +142,8 @@ class Encoder final : public TileEncoder {
         return device.mlp(device.norm(merged, merger.norm), merger.mlp, {});
       };
       std::vector<Tensor> parts(1);
-      const Tensor last = tower_.forward(device, {&tile, 1}, {}, stop, [&](int block, const auto& output) {
-        if (std::ranges::count(taps_, block) > 0) parts.push_back(project(output(), mergers_[parts.size()]));
+      const Tensor last = tower_.forward(device, {&tile, 1}, {}, stop, [&](int layer, const auto& output) {
+        if (std::ranges::count(taps_, layer) > 0) parts.push_back(project(output(), mergers_[parts.size()]));
       });
       parts.front() = project(last, mergers_.front());
       rows.push_back(device.commit(side_by_side(device, parts)));
@@ -159,12 +160,12 @@ class Encoder final : public TileEncoder {
   int merge_;
   Tower tower_;
   std::vector<int> taps_;        ///< the layers whose output the decoder's first layers get
-  std::vector<Merger> mergers_;  ///< for the last block, and then for each tap
+  std::vector<Merger> mergers_;  ///< for the last layer, and then for each tap
 };
 
 }  // namespace
 
-TowerSettings read_tower(const Settings& model, const Config& image_settings) {
+TowerSettings read_tower(const QwenConfig& model, const Config& image_settings) {
   const Config& vision = model.vision;
   const int width = vision.size("hidden_size");
   const Patching patching =
@@ -178,10 +179,10 @@ TowerSettings read_tower(const Settings& model, const Config& image_settings) {
           .patching = read_patching(image_settings, patching)};
 }
 
-std::unique_ptr<TileEncoder> load_encoder(const Settings& model, const Config& image_settings,
+std::unique_ptr<TileEncoder> load_encoder(const QwenConfig& model, const Config& image_settings,
                                           const WeightLoader& weights, Decoder& decoder) {
   const WeightLoader visual = weights.under_any({"visual", "model.visual"}, "patch_embed.proj.weight");
-  auto encoder = std::make_unique<Encoder>(model, image_settings, visual, decoder.width());
+  auto encoder = std::make_unique<QwenEncoder>(model, image_settings, visual, decoder.width());
   decoder.deepstack = encoder->deepstack();
   return encoder;
 }

@@ -14,7 +14,7 @@ std::string expansion(const ImagePlan& plan) {
   return text + "<|vision_end|>";
 }
 
-/// An image's rows share one t and spread over y and x. What follows lies beyond the longer of its sides.
+/// An image's tokens share one t and spread over y and x. What follows lies beyond the longer of its sides.
 void arrange(std::span<RowLayout> rows, int length, const ImagePlan& image) {
   const int saved = length - std::max(image.grid.width, image.grid.height);
   for (int i = 0; i < length; ++i) {
@@ -35,7 +35,7 @@ FormatSettings text_settings(std::string_view chat_template) {
 std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer,
                                           std::string_view chat_template) {
   FormatSettings settings = text_settings(chat_template);
-  settings.fallback_template = Settings(folder.config("config.json")).is_qwen3 ? "qwen3-vl" : "qwen2.5-vl";
+  settings.fallback_template = QwenConfig(folder.config("config.json")).is_qwen3 ? "qwen3-vl" : "qwen2.5-vl";
   settings.placeholder = "<|vision_start|><|image_pad|><|vision_end|>";
   settings.image_token = kImage;
   settings.expansion = expansion;

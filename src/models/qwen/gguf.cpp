@@ -12,80 +12,80 @@ using namespace gguf;
 using enum KeyType;
 
 constexpr char kSectionsKey[] = "@.rope.dimension_sections";
-constexpr char kFullBlocksKey[] = "fovea.vision.full_attention_blocks";
-constexpr char kOldFullBlocksKey[] = "clip.vision.fullatt_block_indexes";
+constexpr char kFullLayersKey[] = "fovea.vision.full_attention_blocks";
+constexpr char kOldFullLayersKey[] = "clip.vision.fullatt_block_indexes";
 constexpr char kPeriodKey[] = "clip.vision.n_wa_pattern";
 constexpr char kTapsKey[] = "clip.vision.is_deepstack_layers";
 constexpr char kFewestPixelsKey[] = "fovea.vision.min_pixels";
 constexpr char kMostPixelsKey[] = "fovea.vision.max_pixels";
 
-void read_axes(Reading& reading) {
-  auto sections = reading.get<std::vector<int>>(kSectionsKey);
+void read_axes(GgufReader& reader) {
+  auto sections = reader.get<std::vector<int>>(kSectionsKey);
   sections.resize(3);  // llama.cpp has a fourth axis
-  reading.set(Place::text, "rope_scaling.mrope_section", sections);
+  reader.set(ConfigPart::text, "rope_scaling.mrope_section", sections);
 }
 
-void write_axes(Writing& writing) {
-  const Settings model(writing.settings(Place::model));
-  std::vector<int> sections = read_sections(rope_scaling(writing.settings(Place::text)), model.is_qwen3);
+void write_axes(GgufWriter& writer) {
+  const QwenConfig model(writer.settings(ConfigPart::model));
+  std::vector<int> sections = read_sections(rope_scaling(writer.settings(ConfigPart::text)), model.is_qwen3);
   sections.push_back(0);
-  writing.set(kSectionsKey, sections);
-  if (model.is_qwen3) writing.set_count("@.n_deepstack_layers", writing.decoder.deepstack);
+  writer.set(kSectionsKey, sections);
+  if (model.is_qwen3) writer.set_count("@.n_deepstack_layers", writer.decoder.deepstack);
 }
 
-void write_projector(Writing& writing) {
-  const Settings model(writing.settings(Place::model));
+void write_projector(GgufWriter& writer) {
+  const QwenConfig model(writer.settings(ConfigPart::model));
   if (model.vision.size("temporal_patch_size", 2) != 2)
     model.vision.reject("temporal_patch_size", "must be 2 in a GGUF file");
-  const Config image_settings = writing.settings(Place::image);
-  write_tower(writing, read_tower(model, image_settings));
-  writing.set_count("clip.vision.spatial_merge_size", model.merge);
-  writing.set(kFewestPixelsKey, read_fewest_pixels(model, image_settings));
-  writing.set(kMostPixelsKey, read_most_pixels(model, image_settings));
+  const Config image_settings = writer.settings(ConfigPart::image);
+  write_tower(writer, read_tower(model, image_settings));
+  writer.set_count("clip.vision.spatial_merge_size", model.merge);
+  writer.set(kFewestPixelsKey, read_fewest_pixels(model, image_settings));
+  writer.set(kMostPixelsKey, read_most_pixels(model, image_settings));
 }
 
-void read_windows(Reading& reading) {
-  if (reading.has(kFullBlocksKey) || reading.has(kOldFullBlocksKey)) return;
-  const int period = reading.size(kPeriodKey, 8);
+void read_windows(GgufReader& reader) {
+  if (reader.has(kFullLayersKey) || reader.has(kOldFullLayersKey)) return;
+  const int period = reader.size(kPeriodKey, 8);
   std::vector<int> full;
-  for (int block = period - 1; block < reading.size("clip.vision.block_count"); block += period)
-    full.push_back(block);
-  reading.set(Place::vision, "fullatt_block_indexes", full);
+  for (int layer = period - 1; layer < reader.size("clip.vision.block_count"); layer += period)
+    full.push_back(layer);
+  reader.set(ConfigPart::vision, "fullatt_block_indexes", full);
 }
 
-void write_windows(Writing& writing) {
-  const Config vision = writing.settings(Place::vision);
+void write_windows(GgufWriter& writer) {
+  const Config vision = writer.settings(ConfigPart::vision);
   const auto full = vision.get<std::vector<int>>("fullatt_block_indexes");
-  writing.set_count(kPeriodKey, 1 + (full.empty() ? vision.size("depth")
-                                                  : std::clamp(full.front(), 0, vision.size("depth"))));
-  writing.set_count("clip.vision.image_size", 560);  // llama.cpp wants one, and does not use it
+  writer.set_count(kPeriodKey, 1 + (full.empty() ? vision.size("depth")
+                                                 : std::clamp(full.front(), 0, vision.size("depth"))));
+  writer.set_count("clip.vision.image_size", 560);  // llama.cpp wants one, and does not use it
 }
 
 std::vector<int> read_taps(const Config& config) {
-  return Settings(config).vision.get<std::vector<int>>("deepstack_visual_indexes");
+  return QwenConfig(config).vision.get<std::vector<int>>("deepstack_visual_indexes");
 }
 
-void read_qwen3_tower(Reading& reading) {
-  // A block that has a merger is a tap even if the key is missing.
-  const auto is_tap = reading.get<std::vector<bool>>(kTapsKey, std::vector<bool>());
+void read_qwen3_tower(GgufReader& reader) {
+  // A layer that has a merger is a tap even if the key is missing.
+  const auto is_tap = reader.get<std::vector<bool>>(kTapsKey, std::vector<bool>());
   constexpr int kDeepest = 256;
   std::vector<int> taps;
-  for (int block = 0; block < kDeepest; ++block) {
-    const bool has_merger = reading.file.tensors->has("v.deepstack." + std::to_string(block) + ".fc1.weight");
-    if (has_merger || (block < std::ssize(is_tap) && is_tap[block])) taps.push_back(block);
+  for (int layer = 0; layer < kDeepest; ++layer) {
+    const bool has_merger = reader.file.tensors->has("v.deepstack." + std::to_string(layer) + ".fc1.weight");
+    if (has_merger || (layer < std::ssize(is_tap) && is_tap[layer])) taps.push_back(layer);
   }
-  reading.set(Place::vision, "deepstack_visual_indexes", taps);
-  reading.set(Place::vision, "num_position_embeddings", reading.dimension("v.position_embd.weight", 0));
+  reader.set(ConfigPart::vision, "deepstack_visual_indexes", taps);
+  reader.set(ConfigPart::vision, "num_position_embeddings", reader.dimension("v.position_embd.weight", 0));
 }
 
-void write_qwen3_tower(Writing& writing) {
-  const Config config = writing.settings(Place::model);
-  const Settings model(config);
+void write_qwen3_tower(GgufWriter& writer) {
+  const Config config = writer.settings(ConfigPart::model);
+  const QwenConfig model(config);
   std::vector<bool> is_tap(model.vision.size("depth"));
-  for (const int block : read_taps(config)) is_tap[block] = true;
-  writing.set(kTapsKey, is_tap);
+  for (const int layer : read_taps(config)) is_tap[layer] = true;
+  writer.set(kTapsKey, is_tap);
   const auto side = static_cast<int>(std::lround(std::sqrt(model.vision.size("num_position_embeddings"))));
-  writing.set_count("clip.vision.image_size", side * model.patch);
+  writer.set_count("clip.vision.image_size", side * model.patch);
 }
 
 /// The first Qwen2.5-VL projectors took Qwen2-VL's type, and added keys for what differs.
@@ -98,7 +98,7 @@ bool is_qwen25(const Pair& pair) {
 /// What the two generations share.
 ModelLayout vision_layout() {
   ModelLayout layout{.text_config = decoder_config,
-                     .vision_config = [](const Config& config) { return Settings(config).vision; },
+                     .vision_config = [](const Config& config) { return QwenConfig(config).vision; },
                      .nests_text_config = true,
                      .text = decoder_layout({}),
                      .projector = projector_layout("depth", "num_heads"),
@@ -106,11 +106,11 @@ ModelLayout vision_layout() {
   layout.text.readers.push_back(read_axes);
   layout.text.writers.push_back(write_axes);
   append(layout.projector.keys,
-         {{"clip.vision.spatial_merge_size", count, Place::vision, "spatial_merge_size"},
-          {"clip.vision.image_min_pixels", count, Place::image, "min_pixels", KeyUse::only_read},
-          {"clip.vision.image_max_pixels", count, Place::image, "max_pixels", KeyUse::only_read},
-          {kFewestPixelsKey, exact_real, Place::image, "min_pixels"},
-          {kMostPixelsKey, exact_real, Place::image, "max_pixels"}});
+         {{"clip.vision.spatial_merge_size", count, ConfigPart::vision, "spatial_merge_size"},
+          {"clip.vision.image_min_pixels", count, ConfigPart::image, "min_pixels", KeyUse::only_read},
+          {"clip.vision.image_max_pixels", count, ConfigPart::image, "max_pixels", KeyUse::only_read},
+          {kFewestPixelsKey, exact_real, ConfigPart::image, "min_pixels"},
+          {kMostPixelsKey, exact_real, ConfigPart::image, "max_pixels"}});
   layout.projector.tensors = {{{"visual.", "model.visual."},
                                {{"v.patch_embd.weight", "patch_embed.proj.weight", Change::split_time},
                                 {"v.blk.#.ln1.*", "blocks.#.norm1.*"},
@@ -128,9 +128,9 @@ ModelLayout qwen25_layout() {
   layout.claims = is_qwen25;
   FileLayout& projector = layout.projector;
   append(projector.keys,
-         {{"clip.vision.window_size", count, Place::vision, "window_size"},
-          {kOldFullBlocksKey, integers, Place::vision, "fullatt_block_indexes", KeyUse::only_read},
-          {kFullBlocksKey, integers, Place::vision, "fullatt_block_indexes"}});
+         {{"clip.vision.window_size", count, ConfigPart::vision, "window_size"},
+          {kOldFullLayersKey, integers, ConfigPart::vision, "fullatt_block_indexes", KeyUse::only_read},
+          {kFullLayersKey, integers, ConfigPart::vision, "fullatt_block_indexes"}});
   append(projector.tensors.front().names, {{"v.blk.#.attn_%.*", "blocks.#.attn.qkv.*", Change::split_qkv},
                                            {"v.blk.#.ffn_gate.*", "blocks.#.mlp.gate_proj.*"},
                                            {"v.blk.#.ffn_up.*", "blocks.#.mlp.up_proj.*"},

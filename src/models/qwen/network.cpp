@@ -30,17 +30,18 @@ Decoder load_decoder(const Config& text, const WeightLoader& weights, bool is_qw
                      }});
 }
 
-/// Each pair keeps its frequency and turns with one axis: in three runs, or in Qwen3-VL by turns.
-void share_out_axes(const Config& scaling, bool by_turns, Rope& rope) {
-  const auto sections = read_sections(scaling, by_turns);
+/// M-RoPE: each pair keeps its frequency and follows one axis, in three sections or, in Qwen3-VL,
+/// interleaved.
+void assign_mrope_axes(const Config& scaling, bool is_interleaved, Rope& rope) {
+  const auto sections = read_sections(scaling, is_interleaved);
   const auto pairs = std::ssize(rope.frequencies);
   if (sections.size() != 3 || std::ranges::min(sections) < 0 ||
-      (!by_turns && std::int64_t{sections[0]} + sections[1] + sections[2] != pairs)) {
+      (!is_interleaved && std::int64_t{sections[0]} + sections[1] + sections[2] != pairs)) {
     scaling.reject("mrope_section", "must be three numbers that add up to half of a head");
   }
   for (int pair = 0; pair < pairs; ++pair) {
     int axis = pair < sections[0] ? 0 : pair - std::int64_t{sections[0]} < sections[1] ? 1 : 2;
-    if (by_turns) axis = pair / 3 < sections[pair % 3] ? pair % 3 : 0;
+    if (is_interleaved) axis = pair / 3 < sections[pair % 3] ? pair % 3 : 0;
     Frequency& frequency = rope.frequencies[pair];
     if (axis > 0) std::swap(frequency.t, axis == 1 ? frequency.y : frequency.x);
   }
@@ -49,13 +50,13 @@ void share_out_axes(const Config& scaling, bool by_turns, Rope& rope) {
 
 Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
   const Config config = folder.config("config.json");
-  const Settings model(config);
+  const QwenConfig model(config);
   const Config text = decoder_config(config);
   // The flag may stand at either level, or at neither.
   constexpr std::string_view kTied = "tie_word_embeddings";
   const bool tied = config.get(kTied, !text.has(kTied)) || text.get(kTied, false);
   Network network{.decoder = load_decoder(text, weights, model.is_qwen3, tied)};
-  share_out_axes(rope_scaling(text), model.is_qwen3, network.decoder.rope);
+  assign_mrope_axes(rope_scaling(text), model.is_qwen3, network.decoder.rope);
   network.encoder = load_encoder(model, read_image_settings(folder), weights.for_images(), network.decoder);
   return network;
 }
@@ -89,7 +90,8 @@ const Family kFamily{.name = "Qwen2.5-VL, Qwen3-VL",
                      .load_tiler = load_tiler,
                      .load_format = load_format,
                      .load_network = load_network,
-                     .gguf_layouts = gguf_layouts};
+                     .gguf_layouts = gguf_layouts,
+                     .builtin_templates = builtin_templates};
 
 const Family kTextFamily{.name = "Qwen2, Qwen2.5, Qwen3",
                          .model_types = kTextModelTypes,

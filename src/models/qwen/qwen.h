@@ -1,6 +1,6 @@
 #pragma once
 
-// A tower with 2-D rotary over the whole picture, a 2x2 merge, an MLP, and a decoder with three-axis
+// A tower with 2-D RoPE over the whole picture, a 2x2 merge, an MLP, and a decoder with three-axis
 // positions. Qwen2.5-VL's tower has windows; Qwen3-VL's has a position table, and feeds the decoder's first
 // layers too.
 
@@ -13,8 +13,8 @@ extern const Family kFamily;
 extern const Family kTextFamily;
 
 /// What the tiler, the format and the network must agree on.
-struct Settings {
-  explicit Settings(const Config& config);
+struct QwenConfig {
+  explicit QwenConfig(const Config& config);
 
   bool is_qwen3;
   Config vision;  ///< with its defaults
@@ -28,10 +28,10 @@ Config decoder_config(const Config& config);
 /// `mrope_section`, or its default.
 std::vector<int> read_sections(const Config& scaling, bool is_qwen3);
 
-double read_fewest_pixels(const Settings& model, const Config& image_settings);
-double read_most_pixels(const Settings& model, const Config& image_settings);
+double read_fewest_pixels(const QwenConfig& model, const Config& image_settings);
+double read_most_pixels(const QwenConfig& model, const Config& image_settings);
 
-TowerSettings read_tower(const Settings& model, const Config& image_settings);
+TowerSettings read_tower(const QwenConfig& model, const Config& image_settings);
 
 std::unique_ptr<Tiler> load_tiler(const ModelFolder& folder);
 std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer,
@@ -40,9 +40,10 @@ std::unique_ptr<PromptFormat> load_text_format(const ModelFolder& folder, const 
                                                std::string_view chat_template);
 
 /// Also sets the decoder's deepstack.
-std::unique_ptr<TileEncoder> load_encoder(const Settings& model, const Config& image_settings,
+std::unique_ptr<TileEncoder> load_encoder(const QwenConfig& model, const Config& image_settings,
                                           const WeightLoader& weights, Decoder& decoder);
 
+std::vector<BuiltinTemplate> builtin_templates();
 std::vector<gguf::ModelLayout> gguf_layouts();
 std::vector<gguf::ModelLayout> text_gguf_layouts();
 

@@ -32,7 +32,7 @@ double read_area(const Config& settings, const char* key, const char* size_key, 
 /// The picture is one tile, whose area has limits. Detail 1 has the default budget, and 2 the makers' limit.
 class AreaTiler final : public Tiler {
  public:
-  AreaTiler(const Settings& model, const Config& settings)
+  AreaTiler(const QwenConfig& model, const Config& settings)
       : unit_(model.patch * model.merge),
         most_pixels_(std::min(read_most_pixels(model, settings), area_of(kMostTokens))),
         fewest_pixels_(read_fewest_pixels(model, settings)),
@@ -75,7 +75,7 @@ class AreaTiler final : public Tiler {
     return plan;
   }
 
-  void raise_to(int tokens, Size image, Step& step) const override {
+  void raise_to(int tokens, Size image, DetailLevel& step) const override {
     if (step.plan.tokens() >= tokens) return;
     const Size raised = grid_scaled_up_to(image, unit_, std::min(area_of(tokens), most_pixels_));
     const Size makers = grid_within(image, fewest_pixels_, most_pixels_);
@@ -85,7 +85,7 @@ class AreaTiler final : public Tiler {
     step.plan = plan_of(takes_makers ? makers : raised);
   }
 
-  void lower_to(int tokens, Size image, Step& step) const override {
+  void lower_to(int tokens, Size image, DetailLevel& step) const override {
     if (step.plan.tokens() <= tokens) return;
     tokens = std::max(tokens, 1);
     // Enlarging rounds up, and a sliver keeps one token across, so either may still be too many.
@@ -103,15 +103,15 @@ class AreaTiler final : public Tiler {
 
 }  // namespace
 
-double read_fewest_pixels(const Settings& model, const Config& image_settings) {
+double read_fewest_pixels(const QwenConfig& model, const Config& image_settings) {
   return read_area(image_settings, "min_pixels", "shortest_edge", model.is_qwen3 ? 65536 : 3136);
 }
 
-double read_most_pixels(const Settings& model, const Config& image_settings) {
+double read_most_pixels(const QwenConfig& model, const Config& image_settings) {
   return read_area(image_settings, "max_pixels", "longest_edge", model.is_qwen3 ? 16777216 : 12845056);
 }
 
-Settings::Settings(const Config& config)
+QwenConfig::QwenConfig(const Config& config)
     : is_qwen3(config.get<std::string>("model_type") == "qwen3_vl"),
       vision(config.section("vision_config")
                  .with_defaults(is_qwen3 ? kQwen3TowerDefaults : kQwen25TowerDefaults)),
@@ -126,7 +126,7 @@ Settings::Settings(const Config& config)
 }
 
 std::unique_ptr<Tiler> load_tiler(const ModelFolder& folder) {
-  return std::make_unique<AreaTiler>(Settings(folder.config("config.json")), read_image_settings(folder));
+  return std::make_unique<AreaTiler>(QwenConfig(folder.config("config.json")), read_image_settings(folder));
 }
 
 }  // namespace fovea::qwen

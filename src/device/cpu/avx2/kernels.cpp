@@ -6,7 +6,7 @@ static_assert(HWY_STATIC_TARGET == HWY_AVX2);
 namespace fovea::cpu {
 namespace {
 
-// Assembly, because GCC reorders the intrinsics' options until the accumulators no longer fit in registers.
+// Assembly, because GCC reorders the intrinsics' additions until the accumulators no longer fit in registers.
 struct Avx2 : Avx2Vectors {
   static constexpr int kRows = 6;
   static constexpr int kPanels = 1;
@@ -18,12 +18,12 @@ struct Avx2 : Avx2Vectors {
   }
 
   // Both products before both sums keeps the multipliers' ports freer, and needs no other register.
-  template <Format kFormat>
+  template <IntFormat kFormat>
   static void add_row(Ints (&sums)[2], Ints inputs, const Ints (&columns)[2]) {
     Ints left = sums[0];
     Ints right = sums[1];
     Ints products;
-    if constexpr (kFormat == Format::bytes) {
+    if constexpr (kFormat == IntFormat::int8) {
       asm volatile("vpmaddubsw %4, %2, %3\n\tvpmaddubsw %5, %2, %2\n\tvpaddw %3, %0, %0\n\tvpaddw %2, %1, %1"
                    : "+x"(left), "+x"(right), "+&x"(inputs), "=&x"(products)
                    : "x"(columns[0]), "x"(columns[1]));
@@ -36,9 +36,9 @@ struct Avx2 : Avx2Vectors {
     sums[1] = right;
   }
 
-  static constexpr ByteSums kByteSums = ByteSums::narrow;
-  static constexpr int kByteOffset = 128;
-  static constexpr int kByteRows = 6;
+  static constexpr Int8Sums kInt8Sums = Int8Sums::narrow;
+  static constexpr int kInt8Offset = 128;
+  static constexpr int kInt8Rows = 6;
   static constexpr bool kNarrowSums = true;
 
   static Ints quads(Ints codes, Ints inputs) {

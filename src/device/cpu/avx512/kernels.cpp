@@ -17,8 +17,8 @@ struct Avx512 : PlainPairs<SixteenInts>, PlainQuads<Avx512, SixteenInts, Sixteen
   static constexpr int kRows = 6;
   static constexpr int kPanels = 4;
   static constexpr int kWinogradRows = 5;
-  static constexpr int kByteRows = 6;
-  static constexpr int kBytePanels = 2;
+  static constexpr int kInt8Rows = 6;
+  static constexpr int kInt8Panels = 2;
 
   // Assembly, because GCC 12 copies the accumulator before and after every use of the intrinsic.
   static Ints add_pairs(Ints sum, Ints a, Ints b) {
@@ -72,7 +72,7 @@ extern constexpr Kernels kAvx512Kernels = make_kernels<Avx512>("avx512");
 /// Zen has four pipes that add and two that multiply. Intel's cores do both on the same two.
 extern constexpr Kernels kAvx512ZenKernels = [] {
   Kernels kernels = make_kernels<Avx512>("avx512zen");
-  kernels.winograd = ProductKernel<Avx512>::winograd();
+  kernels.winograd = MatmulKernel<Avx512>::winograd();
   return kernels;
 }();
 

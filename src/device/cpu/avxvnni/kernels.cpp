@@ -17,7 +17,7 @@ struct AvxVnni : Avx2Vectors, PlainQuads<AvxVnni, Avx2Vectors::Ints, Avx2Vectors
   using Avx2Vectors::levels;
   static constexpr int kRows = 6;
   static constexpr int kPanels = 1;
-  static constexpr int kByteRows = 6;
+  static constexpr int kInt8Rows = 6;
 
   // Without {vex}, the assembler picks the encoding that needs AVX-512.
   static Ints add_pairs(Ints sum, Ints a, Ints b) {
@@ -32,16 +32,16 @@ struct AvxVnni : Avx2Vectors, PlainQuads<AvxVnni, Avx2Vectors::Ints, Avx2Vectors
 };
 
 /// One row has only two sums, and VNNI makes each wait for its last multiplication. AVX2 gives the same bits.
-void product_with_vnni(const Product& p) {
-  if (p.rows == 1 && p.format != Format::bytes) return kAvx2Kernels.product(p);
-  ProductKernel<AvxVnni>::run(p);
+void matmul_with_vnni(const MatmulArgs& p) {
+  if (p.rows == 1 && p.format != IntFormat::int8) return kAvx2Kernels.matmul(p);
+  MatmulKernel<AvxVnni>::run(p);
 }
 
 }  // namespace
 
 extern constexpr Kernels kAvxVnniKernels = [] {
   Kernels kernels = make_kernels<AvxVnni>("avxvnni");
-  kernels.product = product_with_vnni;
+  kernels.matmul = matmul_with_vnni;
   return kernels;
 }();
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// The product of bytes on `sdot`, for which both sides are signed.
+// The int8 matmul on `sdot`, for which both sides are signed.
 
 #include "device/cpu/neon/vectors.h"
 
@@ -23,7 +23,7 @@ struct ByteSteps {
 
 template <typename Isa>
 struct DotVectors : NeonVectors<Isa> {
-  static constexpr int kByteRows = 3;  // their sums and their totals all stay in registers
+  static constexpr int kInt8Rows = 3;  // their sums and their totals all stay in registers
 
   using NeonVectors<Isa>::add_steps;
 
@@ -33,7 +33,7 @@ struct DotVectors : NeonVectors<Isa> {
     add_by_lane<ByteSteps>(sums, a, b, depth);
   }
 
-  static int32x4_t add_bytes(int32x4_t sum, int32x4_t a, int32x4_t b) {
+  static int32x4_t add_int8(int32x4_t sum, int32x4_t a, int32x4_t b) {
     return vdotq_s32(sum, as_bytes(a), as_bytes(b));
   }
 

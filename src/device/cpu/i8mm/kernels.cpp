@@ -31,7 +31,7 @@ void zip_steps(const std::int8_t* panel, int depth, std::int8_t* out) {
 struct Squares : NeonVectors<Squares> {
   static constexpr int kRows = 6;
 
-  static Ints add_bytes(Ints square, Ints rows, Ints columns) {
+  static Ints add_int8(Ints square, Ints rows, Ints columns) {
     return vmmlaq_s32(square, as_bytes(rows), as_bytes(columns));
   }
 
@@ -46,15 +46,15 @@ struct Squares : NeonVectors<Squares> {
 #pragma GCC unroll 4
       for (int pair = 0; pair < kPairs; ++pair) {
         const int second = 2 * pair + 1 < kTileRows ? 2 * pair + 1 : 2 * pair;
-        rows[pair] =
-            vreinterpretq_s32_s8(vcombine_s8(vld1_s8(a + 2 * pair * kBlock), vld1_s8(a + second * kBlock)));
+        rows[pair] = vreinterpretq_s32_s8(
+            vcombine_s8(vld1_s8(a + 2 * pair * kQuantBlock), vld1_s8(a + second * kQuantBlock)));
       }
 #pragma GCC unroll 8
       for (auto& column : squares) {
         const Ints columns = vreinterpretq_s32_s8(vld1q_s8(b));
         b += 2 * kSquareDepth;
 #pragma GCC unroll 4
-        for (int pair = 0; pair < kPairs; ++pair) column[pair] = add_bytes(column[pair], rows[pair], columns);
+        for (int pair = 0; pair < kPairs; ++pair) column[pair] = add_int8(column[pair], rows[pair], columns);
       }
     }
 #pragma GCC unroll 8
@@ -69,13 +69,13 @@ struct Squares : NeonVectors<Squares> {
   }
 };
 
-using SquareKernel = FormatKernel<Squares, Format::bytes>;
+using SquareKernel = FormatKernel<Squares, IntFormat::int8>;
 
 /// Rows share the cost of zipping a panel, so a few are left to `sdot`.
-void product(const Product& p) {
-  if (p.format != Format::bytes || p.rows <= I8mm::kRows) return ProductKernel<I8mm>::run(p);
-  alignas(kLineBytes) std::int8_t zipped[kBlock * kPanelColumns];
-  Product part = p;
+void matmul(const MatmulArgs& p) {
+  if (p.format != IntFormat::int8 || p.rows <= I8mm::kRows) return MatmulKernel<I8mm>::run(p);
+  alignas(kLineBytes) std::int8_t zipped[kQuantBlock * kPanelColumns];
+  MatmulArgs part = p;
   part.b = zipped;
   part.panels = 1;
   part.ahead = nullptr;
@@ -88,16 +88,16 @@ void product(const Product& p) {
   }
 }
 
-double multiply_in_registers(Format format, int repeats) {
-  if (format != Format::bytes) return ProductKernel<I8mm>::multiply_in_registers(format, repeats);
-  return SquareKernel::multiply_in_registers(repeats) * kSquareDepth / step_of(Format::bytes);
+double multiply_in_registers(IntFormat format, int repeats) {
+  if (format != IntFormat::int8) return MatmulKernel<I8mm>::multiply_in_registers(format, repeats);
+  return SquareKernel::multiply_in_registers(repeats) * kSquareDepth / step_of(IntFormat::int8);
 }
 
 }  // namespace
 
 extern constexpr Kernels kI8mmKernels = [] {
   Kernels kernels = make_kernels<I8mm>("i8mm");
-  kernels.product = product;
+  kernels.matmul = matmul;
   kernels.multiply_in_registers = multiply_in_registers;
   return kernels;
 }();

@@ -8,12 +8,12 @@
 
 namespace fovea::cpu {
 
-/// What block_product.h asks for, with 32-bit sums, for vectors of any width. `Isa` has add_pairs.
+/// What quant_matmul.h asks for, with 32-bit sums, for vectors of any width. `Isa` has add_pairs.
 template <typename Isa, typename IntVector, typename FloatVector>
 struct PlainQuads {
   static constexpr bool kNarrowSums = false;
-  static constexpr ByteSums kByteSums = ByteSums::wide;
-  static constexpr int kByteOffset = 128;
+  static constexpr Int8Sums kInt8Sums = Int8Sums::wide;
+  static constexpr int kInt8Offset = 128;
 
   static IntVector add_quads(IntVector sum, IntVector codes, IntVector inputs) {
     using Shorts = VectorOf<std::int16_t, IntVector>;
@@ -24,7 +24,7 @@ struct PlainQuads {
     return Isa::add_pairs(sum, codes >> 8 & 0x00FF00FF, reinterpret_cast<IntVector>(odd));
   }
 
-  static IntVector add_bytes(IntVector sum, IntVector inputs, IntVector weights) {
+  static IntVector add_int8(IntVector sum, IntVector inputs, IntVector weights) {
     return Isa::add_quads(sum, inputs, weights);
   }
 

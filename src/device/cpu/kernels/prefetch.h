@@ -5,14 +5,15 @@
 namespace fovea::cpu {
 namespace {
 
-/// Fetches what belongs to one tile of a product into the second-level cache.
-[[gnu::always_inline]] inline void prefetch_tile(const Strips& strips, int row, int rows, int panel,
+/// Fetches what belongs to one tile of a matmul into the second-level cache.
+[[gnu::always_inline]] inline void prefetch_tile(const PrefetchRegions& regions, int row, int rows, int panel,
                                                  int panels) {
-  for (const Strip& strip : strips) {
-    if (strip.first == nullptr) continue;
-    const std::byte* line = strip.first + row * strip.row_stride + panel * strip.panel_bytes;
-    for (int r = 0; r < rows; ++r, line += strip.row_stride) {
-      for (int at = 0; at < panels * strip.panel_bytes; at += kLineBytes) __builtin_prefetch(line + at, 0, 2);
+  for (const PrefetchRegion& region : regions) {
+    if (region.first == nullptr) continue;
+    const std::byte* line = region.first + row * region.row_stride + panel * region.panel_bytes;
+    for (int r = 0; r < rows; ++r, line += region.row_stride) {
+      for (int at = 0; at < panels * region.panel_bytes; at += kLineBytes)
+        __builtin_prefetch(line + at, 0, 2);
     }
   }
 }

@@ -39,9 +39,9 @@ HWY_FLATTEN inline double log_sum_exp(const float* in, int count) {
   for (int i = whole; i < count; ++i) peak = __builtin_fmaxf(peak, in[i]);
 
   double total = 0;
-  for (int first = 0; first < count; first += kBlock) {
+  for (int first = 0; first < count; first += kQuantBlock) {
     Vector part = splat(0);
-    for_vectors(count - first < kBlock ? count - first : kBlock, [&](int i, int lanes) {
+    for_vectors(count - first < kQuantBlock ? count - first : kQuantBlock, [&](int i, int lanes) {
       const Vector x = hn::Mul(hn::Sub(load(in + first + i, lanes), splat(peak)), splat(kLog2E));
       const Vector term = power_of_two(hn::Max(x, splat(-100)));
       part = hn::Add(part, lanes < kLanes ? hn::IfThenElseZero(hn::FirstN(kFloats, lanes), term) : term);

@@ -18,8 +18,8 @@ HWY_INLINE void for_softmax_rows(const Softmax& s, const Pass& pass) {
     const int first = s.rows[r].first;
     const int end = s.rows[r].end;
     float* scores = s.scores + r * kSumStride;
-    if (end - first == kBlock) {
-      pass(r, scores, 0, kBlock);  // the usual case is compiled with its bounds known
+    if (end - first == kQuantBlock) {
+      pass(r, scores, 0, kQuantBlock);  // the usual case is compiled with its bounds known
     } else {
       pass(r, scores, first / kLanes * kLanes, first < end ? (end + kLanes - 1) / kLanes * kLanes : 0);
     }
@@ -73,7 +73,7 @@ HWY_INLINE void softmax_of_some(const Softmax s) {
   store(factors_for(scale, lengths), factors);
 
   for_softmax_rows(s, [&](int r, const float* scores, int first, int end) {
-    if (first < end) round_row(scores + first, end - first, factors[r], s.weights + r * kBlock + first);
+    if (first < end) round_row(scores + first, end - first, factors[r], s.weights + r * kQuantBlock + first);
     s.rows[r].max = maxima[r];
     s.rows[r].sum = sums[r];
     s.rows[r].scale = scales[r];
@@ -84,15 +84,15 @@ HWY_FLATTEN inline void softmax(const Softmax& s) {
   for (int r = 0; r < s.row_count; ++r) {
     const int first = s.rows[r].first;
     const int end = s.rows[r].end;
-    if (end - first == kBlock) continue;
-    std::memset(s.weights + r * kBlock, 0, sizeof(std::int16_t) * kBlock);
+    if (end - first == kQuantBlock) continue;
+    std::memset(s.weights + r * kQuantBlock, 0, sizeof(std::int16_t) * kQuantBlock);
     if (first >= end) continue;
     float* scores = s.scores + r * kSumStride;
     for (int slot = first / kLanes * kLanes; slot < first; ++slot) scores[slot] = kHiddenScore;
     for (int slot = end; slot % kLanes != 0; ++slot) scores[slot] = kHiddenScore;
   }
   for (int r = 0; r < s.row_count; r += kLanes) {
-    softmax_of_some({s.scores + r * kSumStride, s.value_scales, s.weights + r * kBlock, s.rows + r,
+    softmax_of_some({s.scores + r * kSumStride, s.value_scales, s.weights + r * kQuantBlock, s.rows + r,
                      s.row_count - r < kLanes ? s.row_count - r : kLanes});
   }
 }

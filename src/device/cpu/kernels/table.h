@@ -1,9 +1,9 @@
 #pragma once
 
 #include "device/cpu/kernels/activations.h"
-#include "device/cpu/kernels/block_product.h"
-#include "device/cpu/kernels/product.h"
-#include "device/cpu/kernels/rotation.h"
+#include "device/cpu/kernels/hadamard.h"
+#include "device/cpu/kernels/matmul.h"
+#include "device/cpu/kernels/quant_matmul.h"
 #include "device/cpu/kernels/rounding.h"
 #include "device/cpu/kernels/rows.h"
 #include "device/cpu/kernels/softmax.h"
@@ -14,20 +14,20 @@ namespace {
 template <typename Isa>
 constexpr Kernels make_kernels(const char* name) {
   return {.name = name,
-          .product = ProductKernel<Isa>::run,
+          .matmul = MatmulKernel<Isa>::run,
           .quantize = quantize,
-          .rotate = RotationKernel<Isa>::run,
-          .byte_sums = Isa::kByteSums,
-          .round_byte_inputs = round_byte_inputs<Isa>,
-          .round_byte_weights = round_byte_weights<Isa>,
-          .block_product = BlockKernel<Isa>::run,
-          .quantize_bytes = quantize_bytes<Isa>,
+          .hadamard = HadamardKernel<Isa>::run,
+          .int8_sums = Isa::kInt8Sums,
+          .quantize_int8_inputs = quantize_int8_inputs<Isa>,
+          .quantize_int8_weights = quantize_int8_weights<Isa>,
+          .quant_matmul = QuantMatmulKernel<Isa>::run,
+          .quantize_int8_block = quantize_int8_block<Isa>,
           .epilogue = epilogue,
           .norm = norm,
           .softmax = softmax,
           .log_sum_exp = log_sum_exp,
           .blend = blend,
-          .multiply_in_registers = ProductKernel<Isa>::multiply_in_registers,
+          .multiply_in_registers = MatmulKernel<Isa>::multiply_in_registers,
           .sum = sum};
 }
 

@@ -84,7 +84,7 @@ HWY_INLINE auto rounded(Vector values, Vector factor) {
 }
 
 /// Rounds `count` values times `factor` to the nearest integers, which must fit.
-HWY_INLINE void round_to_shorts(const float* in, int count, Vector factor, std::int16_t* out) {
+HWY_INLINE void round_to_int16(const float* in, int count, Vector factor, std::int16_t* out) {
   int i = 0;
 #if HWY_TARGET != HWY_SCALAR
   constexpr hn::Repartition<std::int16_t, FloatTag> kHalves;

@@ -2,12 +2,12 @@
 
 // Winograd's inner product on int16: (a0 + b1)(a1 + b0) = a0 b0 + a1 b1 + a0 a1 + b0 b1.
 // The last two terms depend on one side each, so they are summed beforehand and taken off where a sum starts.
-// Two options and one multiplication then do the work of two multiplications, which pays on processors with
-// more pipes that add than pipes that multiply. Sums wrap exactly, so they equal the plain ones.
+// Two additions and one multiplication then do the work of two multiplications, which pays on processors with
+// more pipes that add than pipes that multiply. TileSums wrap exactly, so they equal the plain ones.
 //
-// Besides what product.h asks for, `Isa` provides:
+// Besides what matmul.h asks for, `Isa` provides:
 //   kWinogradRows                    the rows of a tile
-//   add_crossed(s, a0, a1, b0, b1)   add_pairs(s, a0 + b1, a1 + b0), with the options in 16 bits
+//   add_crossed(s, a0, a1, b0, b1)   add_pairs(s, a0 + b1, a1 + b0), with the additions in 16 bits
 
 #include <cstring>
 
@@ -24,7 +24,7 @@ class WinogradKernel {
 
   static void start_rows(const std::int16_t* a, int rows, int depth, std::int32_t* starts) {
     constexpr int kValues = sizeof(Ints) / sizeof(std::int16_t);
-    for (int row = 0; row < rows; ++row, a += kBlock) {
+    for (int row = 0; row < rows; ++row, a += kQuantBlock) {
       Ints sum = {};
       const auto add = [&](Ints values) {
         using Longs = VectorOf<std::uint64_t, Ints>;
@@ -57,7 +57,7 @@ class WinogradKernel {
 
   /// A tile's sums. Its last panel takes the plain form, which keeps all the pipes equally busy.
   template <int kRows, int kPanels>
-  [[gnu::always_inline]] static void sum_tile(Ints (&sums)[kRows][kPanels], const Product& p, int row,
+  [[gnu::always_inline]] static void sum_tile(Ints (&sums)[kRows][kPanels], const MatmulArgs& p, int row,
                                               int panel) {
     constexpr int kCrossed = kPanels > 1 ? kPanels - 1 : 1;
 #pragma GCC unroll 8
@@ -70,9 +70,9 @@ class WinogradKernel {
       }
     }
     const std::ptrdiff_t panel_stride = p.panel_stride;
-    const auto* a = static_cast<const std::int16_t*>(p.a) + std::ptrdiff_t{row} * kBlock;
+    const auto* a = static_cast<const std::int16_t*>(p.a) + std::ptrdiff_t{row} * kQuantBlock;
     const auto* b = static_cast<const std::int16_t*>(p.b) + panel * panel_stride;
-    const std::int16_t* next_rows = a + kRows * kBlock;
+    const std::int16_t* next_rows = a + kRows * kQuantBlock;
     const std::int16_t* end = a + p.depth;
     do {
       __builtin_prefetch(next_rows);
@@ -89,8 +89,8 @@ class WinogradKernel {
         }
 #pragma GCC unroll 8
         for (int r = 0; r < kRows; ++r) {
-          const Ints a0 = Isa::broadcast(a + r * kBlock);
-          const Ints a1 = Isa::broadcast(a + r * kBlock + 2);
+          const Ints a0 = Isa::broadcast(a + r * kQuantBlock);
+          const Ints a1 = Isa::broadcast(a + r * kQuantBlock + 2);
 #pragma GCC unroll 8
           for (int j = 0; j < kPanels; ++j) {
             sums[r][j] = j < kCrossed

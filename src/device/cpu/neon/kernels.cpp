@@ -7,8 +7,8 @@ namespace fovea::cpu {
 namespace {
 
 struct Neon : NeonVectors<Neon> {
-  static constexpr ByteSums kByteSums = ByteSums::none;
-  static constexpr int kByteRows = 2;
+  static constexpr Int8Sums kInt8Sums = Int8Sums::none;
+  static constexpr int kInt8Rows = 2;
   static constexpr bool kNarrowSums = true;
 
   // A tile's rows share the widening of the codes, and its columns that of the inputs.

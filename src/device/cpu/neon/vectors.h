@@ -5,8 +5,8 @@
 
 #include <arm_neon.h>
 
+#include "device/cpu/kernels/matmul.h"
 #include "device/cpu/kernels/plain_quads.h"
-#include "device/cpu/kernels/product.h"
 
 namespace fovea::cpu {
 namespace {
@@ -29,7 +29,7 @@ template <typename Steps, int kRows, typename Left, typename Right>
   for (const Left* end = a + depth; a != end; a += 4 * kStep, b += 4 * kStep * kPanelColumns) {
     int32x4_t rows[kRows];
 #pragma GCC unroll 8
-    for (int r = 0; r < kRows; ++r) std::memcpy(&rows[r], a + r * kBlock, sizeof(rows[r]));
+    for (int r = 0; r < kRows; ++r) std::memcpy(&rows[r], a + r * kQuantBlock, sizeof(rows[r]));
     const auto add_step = [&]<int kLane>(std::integral_constant<int, kLane>) __attribute__((always_inline)) {
       PanelLine columns;
       Steps::load(b + kLane * kStep * kPanelColumns, columns);
@@ -86,7 +86,7 @@ struct NeonVectors : PlainPairs<int32x4_t>, PlainQuads<Isa, int32x4_t, float32x4
   using Floats = float32x4_t;
   static constexpr int kRows = 4;
   static constexpr int kPanels = 1;
-  static constexpr int kByteOffset = 0;
+  static constexpr int kInt8Offset = 0;
 
   template <int kTileRows, typename Right>
   [[gnu::always_inline]] static void add_steps(PanelLine (&sums)[kTileRows], const std::int16_t* a,
@@ -94,10 +94,10 @@ struct NeonVectors : PlainPairs<int32x4_t>, PlainQuads<Isa, int32x4_t, float32x4
     add_by_lane<ShortSteps>(sums, a, b, depth);
   }
 
-  /// So that multiply_in_registers times the product's own instructions.
-  template <Format kFormat>
-  requires(kFormat == Format::shorts) static void add_row(PanelLine& sums, Ints row,
-                                                          const PanelLine& columns) {
+  /// So that multiply_in_registers times the matmul's own instructions.
+  template <IntFormat kFormat>
+  requires(kFormat == IntFormat::int16) static void add_row(PanelLine& sums, Ints row,
+                                                            const PanelLine& columns) {
     ShortSteps::add<0>(sums, row, columns);
   }
 

@@ -18,8 +18,8 @@ struct Portable : PlainPairs<FourInts>, PlainQuads<Portable, FourInts, FourFloat
   using Floats = FourFloats;
   static constexpr int kRows = 2;
   static constexpr int kPanels = 1;
-  static constexpr int kByteRows = 2;
-  static constexpr ByteSums kByteSums = ByteSums::none;
+  static constexpr int kInt8Rows = 2;
+  static constexpr Int8Sums kInt8Sums = Int8Sums::none;
 
 #ifdef __SSE2__
   static Ints add_pairs(Ints sum, Ints a, Ints b) {

@@ -1,15 +1,14 @@
-#include "models/common/conversation.h"
+#include "models/common/chat_renderer.h"
 
 #include "base/error.h"
 #include "chat/adapt.h"
-#include "chat/builtin_templates.h"
+#include "models/common/builtin_templates.h"
 
 namespace fovea {
 namespace {
 
 /// llama.cpp's converter may have stored a vision model's template for text alone.
-bool is_wrong_template(const std::string& source, const ModelFolder& folder,
-                       const ConversationSettings& settings) {
+bool is_wrong_template(const std::string& source, const ModelFolder& folder, const TemplateChoice& settings) {
   if (folder.has_makers_template() || settings.fallback_template.empty() ||
       settings.image_placeholder.empty())
     return false;
@@ -21,22 +20,22 @@ bool is_wrong_template(const std::string& source, const ModelFolder& folder,
   }
 }
 
-std::string find_source(const ModelFolder& folder, const ConversationSettings& settings) {
-  if (!settings.chosen_template.empty()) return std::string(template_source(settings.chosen_template));
+std::string find_source(const ModelFolder& folder, const TemplateChoice& settings) {
+  if (!settings.chosen_template.empty()) return template_source(settings.chosen_template);
   if (const auto own = folder.chat_template(); own && !is_wrong_template(*own, folder, settings)) return *own;
-  return settings.fallback_template.empty() ? "" : std::string(template_source(settings.fallback_template));
+  return settings.fallback_template.empty() ? "" : template_source(settings.fallback_template);
 }
 
 }  // namespace
 
-Conversation::Conversation(const ModelFolder& folder, const ConversationSettings& settings)
+ChatRenderer::ChatRenderer(const ModelFolder& folder, const TemplateChoice& settings)
     : source_(find_source(folder, settings)), image_placeholder_(settings.image_placeholder) {
   if (source_.empty()) return;
   const char* name = settings.chosen_template.empty() ? "the model's chat template" : "the chat template";
   traits_ = probe_template(template_.emplace(source_, name, folder.special_tokens()), image_placeholder_);
 }
 
-PromptText Conversation::render(Chat chat) const {
+PromptText ChatRenderer::render(Chat chat) const {
   if (!template_)
     fail({remedy::set(Setting::raw)},
          "the model has no chat template, so the prompt must be written out in full");
@@ -46,7 +45,7 @@ PromptText Conversation::render(Chat chat) const {
   return template_->render(adapt_chat(std::move(chat), traits));
 }
 
-ReplyForm Conversation::reply_form(std::string_view variables) const {
+ReplyForm ChatRenderer::reply_form(std::string_view variables) const {
   if (!template_) return {};
   const std::optional<CallSyntax> calls =
       traits_.user.is_shown()

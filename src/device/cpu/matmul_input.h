@@ -11,59 +11,60 @@ namespace fovea::cpu {
 constexpr int kRoundedRows = 8;
 
 /// A matrix's input in the form that it wants, stored block after block.
-class Quantized {
+class QuantizedInput {
  public:
-  Quantized(const Context& context, int rows, const Matrix& reader)
+  QuantizedInput(const CpuContext& context, int rows, const Matrix& reader)
       : kernels_(context.kernels), form_(packed(reader).form), rows_(rows), columns_(reader.inputs) {
     const auto take = [&](std::size_t bytes_each) {
-      return context.buffers->take(bytes_each * rows * divide_up(columns_, kBlock));
+      return context.buffers->take(bytes_each * rows * divide_up(columns_, kQuantBlock));
     };
-    if (form_.has_block_scales) with_block_scales_ = take(sizeof(ByteBlock));
-    if (form_.has_run_scales) with_run_scales_ = take(sizeof(ByteBlock));
+    if (form_.has_block_scales) with_block_scales_ = take(sizeof(Int8Block));
+    if (form_.has_run_scales) with_run_scales_ = take(sizeof(Int8Block));
     if (form_.is_for_segments()) return;
     values_ = take(block_bytes());
     scales_ = take(sizeof(float));
-    if (form_.format == Format::shorts && kernels_.winograd) starts_ = take(sizeof(std::int32_t));
+    if (form_.format == IntFormat::int16 && kernels_.winograd) starts_ = take(sizeof(std::int32_t));
   }
 
   int rows() const { return rows_; }
   int block_bytes() const {
-    return form_.is_for_segments() ? sizeof(ByteBlock) : left_size(form_.format) * kBlock;
+    return form_.is_for_segments() ? sizeof(Int8Block) : left_size(form_.format) * kQuantBlock;
   }
   bool suits(const Matrix& reader) const { return packed(reader).form == form_; }
 
   std::byte* values(int row, int block) const { return values_.get() + index(row, block) * block_bytes(); }
   float* scales(int row, int block) const { return as<float>(scales_) + index(row, block); }
-  /// Null unless the product can take Winograd's form.
+  /// Null unless the matmul can take Winograd's form.
   std::int32_t* starts(int row, int block) const {
     return starts_ ? as<std::int32_t>(starts_) + index(row, block) : nullptr;
   }
 
-  const ByteBlock* bytes(int row, int block, DataType weights) const {
-    return as<ByteBlock>(layout_of(weights).is_k() ? with_block_scales_ : with_run_scales_) +
+  const Int8Block* bytes(int row, int block, DataType weights) const {
+    return as<Int8Block>(layout_of(weights).is_k() ? with_block_scales_ : with_run_scales_) +
            index(row, block);
   }
 
   /// What set() writes.
-  Strip strip(int row, int block) const {
+  PrefetchRegion region(int row, int block) const {
     const Memory& memory = values_ ? values_ : with_block_scales_ ? with_block_scales_ : with_run_scales_;
     return {memory.get() + index(row, block) * block_bytes(), block_bytes(),
-            block_bytes() * kPanelColumns / kBlock};
+            block_bytes() * kPanelColumns / kQuantBlock};
   }
 
   /// Rounds one block of at most kRoundedRows rows, which lie `stride` apart.
   void set(int row, int rows, int block, const float* first, std::ptrdiff_t stride) const {
-    FloatRows in{first, std::min(kBlock, columns_ - block * kBlock), rows, stride};
-    if (form_.is_for_segments()) return set_byte_blocks(row, block, in);
+    FloatRows in{first, std::min(kQuantBlock, columns_ - block * kQuantBlock), rows, stride};
+    if (form_.is_for_segments()) return set_int8_blocks(row, block, in);
 
-    alignas(64) float changed[kRoundedRows][kBlock];
-    if (!form_.scales.empty() || form_.is_rotated()) {
-      const int count = form_.is_rotated() ? round_up(in.count, kStretch) : in.count;
-      for (int r = 0; r < rows; ++r) scale_and_rotate(first + r * stride, in.count, block, count, changed[r]);
-      in = {changed[0], count, rows, kBlock};
+    alignas(64) float changed[kRoundedRows][kQuantBlock];
+    if (!form_.scales.empty() || form_.uses_hadamard()) {
+      const int count = form_.uses_hadamard() ? round_up(in.count, kInt8Chunk) : in.count;
+      for (int r = 0; r < rows; ++r)
+        scale_and_transform(first + r * stride, in.count, block, count, changed[r]);
+      in = {changed[0], count, rows, kQuantBlock};
     }
-    if (form_.format == Format::bytes)
-      return kernels_.round_byte_inputs(in, values(row, block), scales(row, block));
+    if (form_.format == IntFormat::int8)
+      return kernels_.quantize_int8_inputs(in, values(row, block), scales(row, block));
     auto* shorts = reinterpret_cast<std::int16_t*>(values(row, block));
     kernels_.quantize(in, kInputLimits, shorts, scales(row, block));
     const int depth = pad_rows(shorts, rows, in.count);
@@ -71,27 +72,27 @@ class Quantized {
   }
 
  private:
-  void set_byte_blocks(int row, int block, const FloatRows& in) const {
+  void set_int8_blocks(int row, int block, const FloatRows& in) const {
     for (int r = 0; r < in.rows; ++r) {
       const auto set_in = [&](const Memory& blocks, int span) {
         if (blocks)
-          kernels_.quantize_bytes(in.first + r * in.stride, in.count, span,
-                                  as<ByteBlock>(blocks)[index(row + r, block)]);
+          kernels_.quantize_int8_block(in.first + r * in.stride, in.count, span,
+                                       as<Int8Block>(blocks)[index(row + r, block)]);
       };
-      set_in(with_block_scales_, kBlock);
+      set_in(with_block_scales_, kQuantBlock);
       set_in(with_run_scales_, kRunInputs);
     }
   }
 
   /// Does whichever of the two the form asks for, and pads with zeros to `padded` values.
-  void scale_and_rotate(const float* in, int count, int block, int padded, float* out) const {
+  void scale_and_transform(const float* in, int count, int block, int padded, float* out) const {
     if (!form_.scales.empty() || padded > count) {
-      const float* factors = form_.scales.empty() ? nullptr : &form_.scales[block * kBlock];
+      const float* factors = form_.scales.empty() ? nullptr : &form_.scales[block * kQuantBlock];
       kernels_.epilogue({.sums = in, .factors = factors, .out = out, .count = count});
       std::fill(out + count, out + padded, 0.0F);
       in = out;
     }
-    if (form_.is_rotated()) kernels_.rotate(in, padded, out);
+    if (form_.uses_hadamard()) kernels_.hadamard(in, padded, out);
   }
 
   std::ptrdiff_t index(int row, int block) const { return std::ptrdiff_t{block} * rows_ + row; }
@@ -108,21 +109,21 @@ class Quantized {
 };
 
 /// Rows that several matrices may read. They are quantised once for all that want the same form.
-class Input {
+class MatmulInput {
  public:
   /// `norm` is optional, and applied to each row on its way.
-  Input(Tensor x, int first_row, int rows, const Norm* norm = nullptr)
+  MatmulInput(Tensor x, int first_row, int rows, const Norm* norm = nullptr)
       : x_(std::move(x)), first_row_(first_row), rows_(rows), norm_(norm) {}
   /// Only for the matrices that `quantized` suits.
-  explicit Input(Quantized quantized) : rows_(quantized.rows()), forms_{std::move(quantized)} {}
+  explicit MatmulInput(QuantizedInput quantized) : rows_(quantized.rows()), forms_{std::move(quantized)} {}
 
   int rows() const { return rows_; }
 
-  Quantized read_by(const Context& context, const Matrix& reader) {
-    for (const Quantized& form : forms_) {
+  QuantizedInput read_by(const CpuContext& context, const Matrix& reader) {
+    for (const QuantizedInput& form : forms_) {
       if (form.suits(reader)) return form;
     }
-    const Quantized& form = forms_.emplace_back(context, rows_, reader);
+    const QuantizedInput& form = forms_.emplace_back(context, rows_, reader);
     context.for_rows(divide_up(rows_, kRoundedRows), kRoundedRows * x_.columns, [&](int step) {
       const int row = step * kRoundedRows;
       const int rows = std::min(kRoundedRows, rows_ - row);
@@ -136,8 +137,8 @@ class Input {
         in = normalised.data();
         stride = x_.columns;
       }
-      for (int column = 0; column < x_.columns; column += kBlock)
-        form.set(row, rows, column / kBlock, in + column, stride);
+      for (int column = 0; column < x_.columns; column += kQuantBlock)
+        form.set(row, rows, column / kQuantBlock, in + column, stride);
     });
     return form;
   }
@@ -147,7 +148,7 @@ class Input {
   int first_row_ = 0;
   int rows_;
   const Norm* norm_ = nullptr;
-  std::vector<Quantized> forms_;
+  std::vector<QuantizedInput> forms_;
 };
 
 }  // namespace fovea::cpu

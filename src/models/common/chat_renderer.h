@@ -13,7 +13,7 @@
 namespace fovea {
 
 /// Each template is Jinja source or a built-in name, and may be empty.
-struct ConversationSettings {
+struct TemplateChoice {
   std::string_view chosen_template;    ///< in place of the checkpoint's own
   std::string_view fallback_template;  ///< for a checkpoint that has none
 
@@ -22,9 +22,9 @@ struct ConversationSettings {
 };
 
 /// A model's chat template, given every chat in a form that it shows in full.
-class Conversation {
+class ChatRenderer {
  public:
-  Conversation(const ModelFolder& folder, const ConversationSettings& settings);
+  ChatRenderer(const ModelFolder& folder, const TemplateChoice& settings);
 
   /// Empty if there is no template.
   const std::string& source() const { return source_; }

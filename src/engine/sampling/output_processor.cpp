@@ -1,4 +1,4 @@
-#include "engine/sampling/answer.h"
+#include "engine/sampling/output_processor.h"
 
 #include <algorithm>
 #include <utility>
@@ -27,8 +27,8 @@ Sampling sampling_for(int choice, Sampling settings) {
 
 }  // namespace
 
-Answer::Answer(const LoadedModel& model, const GenerationOptions& options, Backpressure& backpressure,
-               int choice, bool starts_text)
+OutputProcessor::OutputProcessor(const LoadedModel& model, const GenerationOptions& options,
+                                 Backpressure& backpressure, int choice, bool starts_text)
     : model_(model),
       options_(options),
       backpressure_(backpressure),
@@ -39,20 +39,20 @@ Answer::Answer(const LoadedModel& model, const GenerationOptions& options, Backp
   check_options(options, model.info.vocabulary_size);
 }
 
-void Answer::follow(Engine& engine, const ReplyPlan& plan) {
+void OutputProcessor::follow(Engine& engine, const ReplyPlan& plan) {
   reply_ = std::make_unique<StructuredReply>(engine, plan,
                                              ConstraintOptions{.stop_tokens = model_.stop_tokens,
                                                                .avoids_stopping = options_.ignore_stop_tokens,
                                                                .drops_leading_space = drops_space_});
 }
 
-void Answer::begin(const Completion& prompt) {
+void OutputProcessor::begin(const Completion& prompt) {
   completion = prompt;
   clock_ = {};
   if (options_.max_tokens == 0) finish(FinishReason::max_tokens);
 }
 
-bool Answer::add_token(std::span<const float> logits, std::span<const TokenId> history) {
+bool OutputProcessor::add_token(std::span<const float> logits, std::span<const TokenId> history) {
   require_finite(logits);
   const TokenId token = choose(logits, history);
   if (token < 0 || token >= std::ssize(logits)) fail("the chosen token {} is outside the vocabulary", token);
@@ -80,7 +80,7 @@ bool Answer::add_token(std::span<const float> logits, std::span<const TokenId> h
   return false;
 }
 
-void Answer::finish(FinishReason reason) {
+void OutputProcessor::finish(FinishReason reason) {
   reply::Pieces rest =
       until_stop_string(reply_ && !stream_.stopped() ? reply_->finish() : reply::Pieces(), true);
   // Text that was held back may only now have shown a stop string, and a grammar may have ended on the last
@@ -91,7 +91,7 @@ void Answer::finish(FinishReason reason) {
   emit(std::move(rest), true);
 }
 
-TokenId Answer::choose(std::span<const float> logits, std::span<const TokenId> history) {
+TokenId OutputProcessor::choose(std::span<const float> logits, std::span<const TokenId> history) {
   if (options_.choose_token) return options_.choose_token(logits);
   const std::size_t dropped = completion.prompt_tokens + completion.tokens.size() - history.size();
   logits = logits.first(std::min<std::size_t>(logits.size(), model_.format->tokens().sampled));
@@ -99,7 +99,7 @@ TokenId Answer::choose(std::span<const float> logits, std::span<const TokenId> h
                           : sampler_.choose(logits, history, dropped);
 }
 
-reply::Pieces Answer::until_stop_string(reply::Pieces pieces, bool is_end) {
+reply::Pieces OutputProcessor::until_stop_string(reply::Pieces pieces, bool is_end) {
   pieces.text = stream_.push(pieces.text);
   if (is_end || !pieces.calls.empty()) pieces.text += stream_.finish();
   if (stream_.stopped()) pieces.calls.clear();
@@ -107,7 +107,7 @@ reply::Pieces Answer::until_stop_string(reply::Pieces pieces, bool is_end) {
 }
 
 /// White space waits until something follows it.
-std::string Answer::trimmed(std::string text) {
+std::string OutputProcessor::trimmed(std::string text) {
   text.insert(0, held_space_);
   const std::size_t end = text.find_last_not_of(kWhiteSpace) + 1;
   held_space_ = text.substr(end);
@@ -116,7 +116,7 @@ std::string Answer::trimmed(std::string text) {
   return text;
 }
 
-std::vector<CallPiece> Answer::add_calls(const std::vector<reply::CallNews>& calls) {
+std::vector<CallPiece> OutputProcessor::add_calls(const std::vector<reply::CallNews>& calls) {
   std::vector<CallPiece> pieces;
   for (const reply::CallNews& news : calls) {
     const bool is_first = !news.name.empty();
@@ -127,7 +127,7 @@ std::vector<CallPiece> Answer::add_calls(const std::vector<reply::CallNews>& cal
   return pieces;
 }
 
-void Answer::emit(reply::Pieces pieces, bool is_end) {
+void OutputProcessor::emit(reply::Pieces pieces, bool is_end) {
   // A grammar decides for itself about white space.
   if (model_.format->tokens().trims_answer && !options_.grammar)
     pieces.text = trimmed(std::move(pieces.text));

@@ -14,17 +14,17 @@
 
 namespace fovea {
 
-/// Chooses one answer's tokens, turns them into text and tells the caller.
-class Answer {
+/// Samples one answer's tokens, detokenises them, checks the stop conditions and streams to the caller.
+class OutputProcessor {
  public:
   /// Fails on bad options. With `starts_text`, a leading space that decoding would drop is dropped.
-  Answer(const LoadedModel& model, const GenerationOptions& options, Backpressure& backpressure, int choice,
-         bool starts_text);
+  OutputProcessor(const LoadedModel& model, const GenerationOptions& options, Backpressure& backpressure,
+                  int choice, bool starts_text);
 
-  /// Call before the prompt is read, unless the answer is just free text. `plan` must outlive this.
+  /// Call before the prefill, unless the answer is just free text. `plan` must outlive this.
   void follow(Engine& engine, const ReplyPlan& plan);
 
-  /// Call when the prompt has been read; `prompt` has what is known of it.
+  /// Call after the prefill; `prompt` has what is known of it.
   void begin(const Completion& prompt);
 
   /// Returns whether the answer goes on.

@@ -1,17 +1,17 @@
 #pragma once
 
-// The products of kernels.h, for any instruction set. `Isa` provides:
+// The matmuls of kernels.h, for any instruction set. `Isa` provides:
 //   Ints, Floats       vectors of 32-bit lanes
 //   kRows, kPanels     the tile of accumulators that fits in its registers
 //   broadcast(pair)    the two int16 at `pair`, in every lane
 //   widen(bytes)       two int8 for each lane, as int16
 //   add_pairs(s, a, b) s + a.low * b.low + a.high * b.high, in every lane
 //   hide(value)        the value, which the compiler may no longer reason about
-//   kByteSums          and unless that is none:
-//   kByteOffset        what is added to the left side's bytes: 128 if they must be unsigned, else 0
-//   add_bytes(s, a, b) s + the four products of a's and b's bytes, in every lane. A narrow sum is two
+//   kInt8Sums          and unless that is none:
+//   kInt8Offset        what is added to the left side's bytes: 128 if they must be unsigned, else 0
+//   add_int8(s, a, b) s + the four products of a's and b's bytes, in every lane. A narrow sum is two
 //                      wrapping halves, each for two of them
-//   add_row<format>    optional: add_pairs or add_bytes for a whole row of the tile
+//   add_row<format>    optional: add_pairs or add_int8 for a whole row of the tile
 //   add_steps(sums, a, b, depth)
 //                      optional, for tiles of one panel: the whole loop over the depth
 
@@ -28,14 +28,14 @@ namespace fovea::cpu {
 /// What a tile fetches ahead: the next panels, or the next tile's rows.
 enum class Fetch : bool { panels, rows };
 
-template <typename Isa, Format kFormat, bool kIsWinograd = false>
+template <typename Isa, IntFormat kFormat, bool kIsWinograd = false>
 class FormatKernel {
  public:
-  static void run(const Product& p) {
-    if constexpr (kFormat == Format::widened) {
+  static void run(const MatmulArgs& p) {
+    if constexpr (kFormat == IntFormat::int16_int8) {
       if (p.rows > 2 * Isa::kRows) return run_widened_once(p);
     }
-    // Memory sets the pace of a single tile of rows, and delivers one panel faster than several at once.
+    // A single tile of rows is bound by memory, which delivers one panel faster than several at once.
     const int widest = p.rows <= Isa::kRows && !p.is_b_cached ? 1 : Isa::kPanels;
     for (int panel = 0, count = 0; panel < p.panels; panel += count) {
       // Narrow tiles are slow, so the last two are made equally wide.
@@ -64,7 +64,7 @@ class FormatKernel {
 
   /// For more than two tiles. The bytes at `next` are fetched meanwhile, a share before each.
   template <int kPanels>
-  static void run_many(const Product& p, int panel, const void* next, std::ptrdiff_t next_bytes) {
+  static void run_many(const MatmulArgs& p, int panel, const void* next, std::ptrdiff_t next_bytes) {
     if constexpr (kPanels > 1) {
       if (p.panels - panel < kPanels) return run_many<kPanels - 1>(p, panel, next, next_bytes);
     }
@@ -83,8 +83,8 @@ class FormatKernel {
 
   using Ints = typename Isa::Ints;
   using Floats = typename Isa::Floats;
-  using Left = std::conditional_t<kFormat == Format::bytes, std::int8_t, std::int16_t>;
-  using Right = std::conditional_t<kFormat == Format::shorts, std::int16_t, std::int8_t>;
+  using Left = std::conditional_t<kFormat == IntFormat::int8, std::int8_t, std::int16_t>;
+  using Right = std::conditional_t<kFormat == IntFormat::int16, std::int16_t, std::int8_t>;
 
   static constexpr int kLanes = sizeof(Ints) / sizeof(std::int32_t);
   static constexpr int kVectors = kPanelColumns / kLanes;
@@ -94,7 +94,7 @@ class FormatKernel {
     if constexpr (kIsWinograd) return Isa::kWinogradRows;
     return Isa::kRows;
   }();
-  static constexpr bool kIsNarrow = kFormat == Format::bytes && Isa::kByteSums == ByteSums::narrow;
+  static constexpr bool kIsNarrow = kFormat == IntFormat::int8 && Isa::kInt8Sums == Int8Sums::narrow;
 
   template <typename Vector>
   static Vector load(const void* from) {
@@ -103,7 +103,7 @@ class FormatKernel {
     return vector;
   }
 
-  static const Right* panel_at(const Product& p, int panel) {
+  static const Right* panel_at(const MatmulArgs& p, int panel) {
     return static_cast<const Right*>(p.b) + panel * p.panel_stride;
   }
 
@@ -114,8 +114,8 @@ class FormatKernel {
     } else {
 #pragma GCC unroll 8
       for (int j = 0; j < kWidth; ++j) {
-        if constexpr (kFormat == Format::bytes) {
-          sums[j] = Isa::add_bytes(sums[j], left, columns[j]);
+        if constexpr (kFormat == IntFormat::int8) {
+          sums[j] = Isa::add_int8(sums[j], left, columns[j]);
         } else {
           sums[j] = Isa::add_pairs(sums[j], left, columns[j]);
         }
@@ -124,12 +124,12 @@ class FormatKernel {
   }
 
   /// Many tiles share the cost of widening a panel.
-  static void run_widened_once(const Product& p) {
-    alignas(kLineBytes) std::int16_t shorts[Isa::kPanels][kBlock * kPanelColumns];
-    Product part = p;
+  static void run_widened_once(const MatmulArgs& p) {
+    alignas(kLineBytes) std::int16_t shorts[Isa::kPanels][kQuantBlock * kPanelColumns];
+    MatmulArgs part = p;
     part.b = shorts;
-    part.panel_stride = kBlock * kPanelColumns;
-    part.format = Format::shorts;
+    part.panel_stride = kQuantBlock * kPanelColumns;
+    part.format = IntFormat::int16;
     part.ahead = nullptr;
     for (int panel = 0; panel < p.panels; panel += Isa::kPanels) {
       part.panels = p.panels - panel < Isa::kPanels ? p.panels - panel : Isa::kPanels;
@@ -142,30 +142,30 @@ class FormatKernel {
           std::memcpy(shorts[i] + at, &values, sizeof(values));
         }
       }
-      FormatKernel<Isa, Format::shorts>::template run_many<Isa::kPanels>(
+      FormatKernel<Isa, IntFormat::int16>::template run_many<Isa::kPanels>(
           part, 0, panel_at(p, panel + part.panels), part.panels * p.panel_stride);
     }
   }
 
   template <int kPanels>
-  static void run_panels(const Product& p, int panel, int count) {
+  static void run_panels(const MatmulArgs& p, int panel, int count) {
     if constexpr (kPanels > 1) {
       if (count < kPanels) return run_panels<kPanels - 1>(p, panel, count);
     }
-    if constexpr (kFormat != Format::widened) {
+    if constexpr (kFormat != IntFormat::int16_int8) {
       if (kIsWinograd || p.rows > 2 * Isa::kRows)
         return run_many<kPanels>(p, panel, panel_at(p, panel + kPanels),
                                  kPanels * p.panel_stride * sizeof(Right));
     }
     if constexpr (!kIsWinograd) {
       run_rows<Isa::kRows, kPanels, Fetch::panels>(p, 0, panel);
-      constexpr Fetch kSecond = kFormat == Format::widened ? Fetch::panels : Fetch::rows;  // less code
+      constexpr Fetch kSecond = kFormat == IntFormat::int16_int8 ? Fetch::panels : Fetch::rows;  // less code
       if (p.rows > Isa::kRows) run_rows<Isa::kRows, kPanels, kSecond>(p, Isa::kRows, panel);
     }
   }
 
   template <int kRows, int kPanels, Fetch kFetch>
-  static void run_rows(const Product& p, int row, int panel) {
+  static void run_rows(const MatmulArgs& p, int row, int panel) {
     if constexpr (kRows > 1) {
       if (p.rows - row < kRows) return run_rows<kRows - 1, kPanels, kFetch>(p, row, panel);
     }
@@ -181,7 +181,7 @@ class FormatKernel {
     constexpr int kPanels = kWidth / kVectors;
     // A few rows over one panel are a plain stream, which wants its lines a little ahead.
     constexpr bool kIsStream = kPanels == 1 && (kRows <= 2 || Isa::kPanels > 1);
-    constexpr int kStreamBytes = Isa::kPanels > 1 ? 3072 : kFormat == Format::shorts ? 512 : 1024;
+    constexpr int kStreamBytes = Isa::kPanels > 1 ? 3072 : kFormat == IntFormat::int16 ? 512 : 1024;
     const std::ptrdiff_t ahead =
         kIsStream ? kStreamBytes / std::ptrdiff_t{sizeof(Right)} : kPanels * panel_stride;
     const Left* end = a + depth;
@@ -197,14 +197,15 @@ class FormatKernel {
 #pragma GCC unroll 8
         for (int j = 0; j < kWidth; ++j) {
           const Right* from = b + j / kVectors * panel_stride + j % kVectors * kStep * kLanes;
-          columns[j] = kFormat == Format::widened ? Isa::widen(from) : load<Ints>(from);
+          columns[j] = kFormat == IntFormat::int16_int8 ? Isa::widen(from) : load<Ints>(from);
           if (kFetch == Fetch::panels && j % kVectors == 0 &&
               step * kStepValues * sizeof(Right) % kLineBytes == 0)
             __builtin_prefetch(from + ahead, 0, kIsStream ? 3 : 2);
         }
 #pragma GCC unroll 8
         for (int r = 0; r < kRows; ++r)
-          add_row(sums[r], Isa::broadcast(reinterpret_cast<const std::int16_t*>(a + r * kBlock)), columns);
+          add_row(sums[r], Isa::broadcast(reinterpret_cast<const std::int16_t*>(a + r * kQuantBlock)),
+                  columns);
       }
     } while (a != end);
   }
@@ -212,7 +213,7 @@ class FormatKernel {
   /// The starts take off what the left side's offset adds.
   template <int kRows, int kWidth>
   [[gnu::always_inline]] static void start(Ints (&sums)[kRows][kWidth], const std::int32_t* starts) {
-    constexpr int kPanelStarts = starts_of(Isa::kByteSums) * kPanelColumns;
+    constexpr int kPanelStarts = starts_of(Isa::kInt8Sums) * kPanelColumns;
 #pragma GCC unroll 8
     for (int j = 0; j < kWidth; ++j) {
       const Ints first = load<Ints>(starts + j / kVectors * kPanelStarts + j % kVectors * kLanes);
@@ -222,17 +223,17 @@ class FormatKernel {
   }
 
   template <int kRows, int kPanels, Fetch kFetch>
-  [[gnu::noinline]] static void run_tile(const Product& p, int row, int panel) {
+  [[gnu::noinline]] static void run_tile(const MatmulArgs& p, int row, int panel) {
     if constexpr (kIsWinograd) {
-      bool has_outlier = false;  // see Limits::outlier_peak
+      bool has_outlier = false;  // see QuantLimits::outlier_peak
       for (int r = 0; r < kRows; ++r) has_outlier |= p.a_scales[row + r] < 0;
       if (has_outlier)
         return FormatKernel<Isa, kFormat>::template run_tile<kRows, kPanels, kFetch>(p, row, panel);
     }
     constexpr int kWidth = kPanels * kVectors;
-    const Left* a = static_cast<const Left*>(p.a) + std::ptrdiff_t{row} * kBlock;
+    const Left* a = static_cast<const Left*>(p.a) + std::ptrdiff_t{row} * kQuantBlock;
     const Right* b = panel_at(p, panel);
-    const Left* next_rows = row + kRows < p.rows ? a + kRows * kBlock : static_cast<const Left*>(p.a);
+    const Left* next_rows = row + kRows < p.rows ? a + kRows * kQuantBlock : static_cast<const Left*>(p.a);
     if constexpr (kFetch == Fetch::rows) {
       for (int r = 0; r < kRows; ++r)
         __builtin_prefetch(p.c + (row + r) * p.c_stride + panel * kPanelColumns);
@@ -241,32 +242,32 @@ class FormatKernel {
     if constexpr (kIsWinograd) {
       WinogradKernel<Isa>::sum_tile(sums, p, row, panel);
     } else if constexpr (kIsNarrow) {
-      const std::int32_t* starts = p.b_starts + panel * starts_of(Isa::kByteSums) * kPanelColumns;
+      const std::int32_t* starts = p.b_starts + panel * starts_of(Isa::kInt8Sums) * kPanelColumns;
       Ints earlier_array[kRows * kWidth];
       Ints* earlier = earlier_array;
       asm volatile("" : "+r"(earlier));  // the registers are for the sums
       for (int done = 0;; starts += kPanelColumns) {
         start(sums, starts);
-        add_steps<kFetch>(sums, a, b, p.panel_stride, kStretch, next_rows);
+        add_steps<kFetch>(sums, a, b, p.panel_stride, kInt8Chunk, next_rows);
         const auto each = [&](const auto& body) __attribute__((always_inline)) {
 #pragma GCC unroll 32
           for (int i = 0; i < kRows * kWidth; ++i) body(sums[i / kWidth][i % kWidth], earlier[i]);
         };
         each([](Ints& sum, Ints&) { sum = Isa::scaled(sum, Ints{} + 0x10001); });
         if (done > 0) each([](Ints& sum, Ints& before) { sum += before; });
-        done += kStretch;
+        done += kInt8Chunk;
         if (done == p.depth) break;
         each([](Ints& sum, Ints& before) { before = sum; });
       }
     } else {
-      if constexpr (kFormat == Format::bytes) start(sums, p.b_starts + panel * kPanelColumns);
+      if constexpr (kFormat == IntFormat::int8) start(sums, p.b_starts + panel * kPanelColumns);
       add_steps<kFetch>(sums, a, b, p.panel_stride, p.depth, next_rows);
     }
     finish(sums, p, row, panel);
   }
 
   template <int kRows, int kWidth>
-  [[gnu::always_inline]] static void finish(Ints (&sums)[kRows][kWidth], const Product& p, int row,
+  [[gnu::always_inline]] static void finish(Ints (&sums)[kRows][kWidth], const MatmulArgs& p, int row,
                                             int panel) {
     const float* a_scales = p.a_scales + row;
     const float* b_scales = p.b_scales + panel * kPanelColumns;
@@ -288,14 +289,14 @@ class FormatKernel {
 };
 
 template <typename Isa>
-struct ProductKernel {
-  static void run(const Product& p) {
+struct MatmulKernel {
+  static void run(const MatmulArgs& p) {
     if constexpr (requires { Isa::kWinogradRows; }) {
       if (p.a_starts != nullptr && (p.is_b_cached ? p.rows >= Isa::kWinogradRows : p.rows > Isa::kRows))
-        return FormatKernel<Isa, Format::shorts, true>::run(p);
+        return FormatKernel<Isa, IntFormat::int16, true>::run(p);
     }
-    if (p.format == Format::shorts) return FormatKernel<Isa, Format::shorts>::run(p);
-    if (p.format == Format::widened) return FormatKernel<Isa, Format::widened>::run(p);
+    if (p.format == IntFormat::int16) return FormatKernel<Isa, IntFormat::int16>::run(p);
+    if (p.format == IntFormat::int16_int8) return FormatKernel<Isa, IntFormat::int16_int8>::run(p);
     FormatKernel<Isa, kFastest>::run(p);
   }
 
@@ -303,13 +304,13 @@ struct ProductKernel {
     return {Isa::kWinogradRows, WinogradKernel<Isa>::start_rows, WinogradKernel<Isa>::start_columns};
   }
 
-  static double multiply_in_registers(Format format, int repeats) {
-    return format == Format::bytes ? FormatKernel<Isa, kFastest>::multiply_in_registers(repeats)
-                                   : FormatKernel<Isa, Format::shorts>::multiply_in_registers(repeats);
+  static double multiply_in_registers(IntFormat format, int repeats) {
+    return format == IntFormat::int8 ? FormatKernel<Isa, kFastest>::multiply_in_registers(repeats)
+                                     : FormatKernel<Isa, IntFormat::int16>::multiply_in_registers(repeats);
   }
 
  private:
-  static constexpr Format kFastest = Isa::kByteSums == ByteSums::none ? Format::shorts : Format::bytes;
+  static constexpr IntFormat kFastest = Isa::kInt8Sums == Int8Sums::none ? IntFormat::int16 : IntFormat::int8;
 };
 
 /// broadcast, widen and add_pairs in plain C++, for vectors of any width.
@@ -328,7 +329,7 @@ struct PlainPairs {
   }
 
   static IntVector add_pairs(IntVector sum, IntVector a, IntVector b) {
-    // Unsigned, so that sums wrap as the instructions' do: a page's unwritten slots hold any numbers, and
+    // Unsigned, so that sums wrap as the instructions' do: a block's unwritten slots hold any numbers, and
     // their scores are computed before they are discarded.
     using Wrapping [[gnu::vector_size(sizeof(IntVector))]] = std::uint32_t;
     const auto wrapping = [](IntVector value) { return reinterpret_cast<Wrapping>(value); };

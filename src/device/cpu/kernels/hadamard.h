@@ -1,6 +1,6 @@
 #pragma once
 
-// Kernels::rotate: fixed signs, then a Walsh-Hadamard transform of each piece of the values. A piece is the
+// Kernels::hadamard: fixed signs, then a Walsh-Hadamard transform of each piece of the values. A piece is the
 // largest power of two that divides their count.
 
 #include <cstring>
@@ -12,7 +12,7 @@
 namespace fovea::cpu {
 
 template <typename Isa>
-class RotationKernel {
+class HadamardKernel {
  public:
   static void run(const float* in, int count, float* out) {
     const int piece = count & -count;
@@ -21,7 +21,7 @@ class RotationKernel {
       return;
     }
     if constexpr (kLanes == 16) {
-      if (count == kBlock) return run_in_registers(in, out);
+      if (count == kQuantBlock) return run_in_registers(in, out);
     }
     const float gain = 1 / __builtin_sqrtf(static_cast<float>(piece));
     for (int i = 0; i < count; i += kLanes)
@@ -38,7 +38,7 @@ class RotationKernel {
 
   /// Without them, values that share a mean would gather in one.
   static constexpr struct Signs {
-    float of[kBlock];
+    float of[kQuantBlock];
   } kSigns = [] {
     Signs signs{};
     std::uint32_t state = 1;
@@ -87,13 +87,13 @@ class RotationKernel {
 
   static void run_in_registers(const float* in, float* out) {
     constexpr float kGain = 1.0F / 16;
-    Floats x[kBlock / kLanes];
+    Floats x[kQuantBlock / kLanes];
 #pragma GCC unroll 16
-    for (int i = 0; i < kBlock; i += kLanes)
+    for (int i = 0; i < kQuantBlock; i += kLanes)
       x[i / kLanes] = mix_lanes<1>(load(in + i) * (load(&kSigns.of[i]) * kGain));
     mix(x);
 #pragma GCC unroll 16
-    for (int i = 0; i < kBlock; i += kLanes) store(x[i / kLanes], out + i);
+    for (int i = 0; i < kQuantBlock; i += kLanes) store(x[i / kLanes], out + i);
   }
 
   /// Mixes each `kCount` vectors that lie `stride` apart.

@@ -1,9 +1,9 @@
 #pragma once
 
-// The product of 8-bit inputs with quantised weights, for any instruction set. Besides what product.h asks
+// The matmul of 8-bit inputs with quantised weights, for any instruction set. Besides what matmul.h asks
 // for, `Isa` provides:
-//   kByteRows                the rows of a tile
-//   kBytePanels              optional: its panels, if the registers hold its sums, their totals and the codes
+//   kInt8Rows                the rows of a tile
+//   kInt8Panels              optional: its panels, if the registers hold its sums, their totals and the codes
 //                            as they are unpacked. Otherwise a tile has one, and codes are expanded first
 //   kNarrowSums              a lane's sum is two wrapping 16-bit halves, each for two inputs of a step
 //   add_quads(s, codes, a)   s + four unsigned codes times four signed inputs, in every lane
@@ -29,9 +29,9 @@
 namespace fovea::cpu {
 
 template <typename Isa>
-class BlockKernel {
+class QuantMatmulKernel {
  public:
-  static void run(const BlockProduct& p) {
+  static void run(const QuantMatmulArgs& p) {
     constexpr auto kFirst = static_cast<std::size_t>(DataType::q8_0);
     static constexpr auto kByType = []<std::size_t... kIndex>(std::index_sequence<kIndex...>) {
       return std::array{&run_layout<layout_of(kTypes[kFirst + kIndex].type)>...};
@@ -52,7 +52,7 @@ class BlockKernel {
   static constexpr int kLanes = sizeof(Ints) / sizeof(std::int32_t);
   static constexpr int kVectors = kPanelColumns / kLanes;
   static constexpr int kFewRows = 2;  // for more, expanding the codes first is quicker
-  static constexpr bool kHasRoom = requires { Isa::kBytePanels; };
+  static constexpr bool kHasRoom = requires { Isa::kInt8Panels; };
   static constexpr int kPrefetchBytes = kHasRoom ? 3072 : 2048;
   static constexpr bool kHasSignedCodes = requires { &Isa::add_signed; };
 
@@ -106,12 +106,12 @@ class BlockKernel {
   }
 
   /// The same place in consecutive panels. A tile's vectors are numbered across them.
-  struct Place {
+  struct PanelCursor {
     const std::byte* first;
     std::ptrdiff_t panel_stride;
 
     [[gnu::always_inline]] const std::byte* of(int j) const { return first + j / kVectors * panel_stride; }
-    [[gnu::always_inline]] Place operator+(std::ptrdiff_t bytes) const {
+    [[gnu::always_inline]] PanelCursor operator+(std::ptrdiff_t bytes) const {
       return {first + bytes, panel_stride};
     }
   };
@@ -131,8 +131,8 @@ class BlockKernel {
 
   // Every loop over `sums` must be unrolled whole, or the array goes to the stack.
   template <BlockLayout kLayout, int kRows, int kWidth>
-  [[gnu::always_inline]] static void sum_steps(Ints (&sums)[kRows][kWidth], Place run, int first_step,
-                                               const ByteBlock* a, int run_start, int steps) {
+  [[gnu::always_inline]] static void sum_steps(Ints (&sums)[kRows][kWidth], PanelCursor run, int first_step,
+                                               const Int8Block* a, int run_start, int steps) {
 #pragma GCC unroll 8
     for (int step = first_step; step < first_step + steps; ++step) {
       Ints codes[kWidth];
@@ -160,8 +160,8 @@ class BlockKernel {
 
   /// For instruction sets on which whole unsigned bytes would overflow narrow sums, or be read as signed.
   template <BlockLayout kLayout, int kRows, int kWidth>
-  [[gnu::always_inline]] static void sum_signed_run(Ints (&sums)[kRows][kWidth], Place run,
-                                                    const ByteBlock* a, int run_start) {
+  [[gnu::always_inline]] static void sum_signed_run(Ints (&sums)[kRows][kWidth], PanelCursor run,
+                                                    const Int8Block* a, int run_start) {
 #pragma GCC unroll 8
     for (int step = 0; step < kRunSteps; ++step) {
 #pragma GCC unroll 4
@@ -187,29 +187,29 @@ class BlockKernel {
 
   /// During one run of a block, fetches an eighth of the weights and inputs that come later.
   template <BlockLayout kLayout, int kRows, int kPanels>
-  [[gnu::always_inline]] static void prefetch_share(Place records, const ByteBlock* a, int run) {
-    constexpr int kRuns = kBlock / kRunInputs;
-    constexpr int kShare = kLayout.panel_bytes(kBlock) / kRuns;
+  [[gnu::always_inline]] static void prefetch_share(PanelCursor records, const Int8Block* a, int run) {
+    constexpr int kRuns = kQuantBlock / kRunInputs;
+    constexpr int kShare = kLayout.panel_bytes(kQuantBlock) / kRuns;
     if constexpr (kHasRoom || (kLayout.is_k() ? kLayout.low_bits < 8 : kRows == 1)) {
 #pragma GCC unroll 2
       for (int panel = 0; panel < kPanels; ++panel)
         prefetch<kShare>(records.of(panel * kVectors) + kPrefetchBytes + run * kShare);
     }
     if constexpr (kPanels > 1) {
-      constexpr int kInputShare = sizeof(ByteBlock) * kRows / kRuns;
+      constexpr int kInputShare = sizeof(Int8Block) * kRows / kRuns;
       prefetch<kInputShare>(reinterpret_cast<const std::byte*>(a + kRows) + run * kInputShare);
     }
   }
 
   template <BlockLayout kLayout, int kRows, int kWidth>
-  [[gnu::always_inline]] static void add_k_record(Place record, const ByteBlock* a, float* c,
+  [[gnu::always_inline]] static void add_k_record(PanelCursor record, const Int8Block* a, float* c,
                                                   std::ptrdiff_t c_stride) {
     constexpr int kSteps = kLayout.steps;
     Ints total_array[kRows * kWidth] = {};
     Ints* totals = in_memory<kRows>(total_array);
-    Place run = record + kLayout.header_bytes();
+    PanelCursor run = record + kLayout.header_bytes();
 #pragma GCC unroll 1
-    for (int start = 0; start < kBlock; start += kRunInputs, run = run + kLayout.run_bytes()) {
+    for (int start = 0; start < kQuantBlock; start += kRunInputs, run = run + kLayout.run_bytes()) {
       prefetch_share<kLayout, kRows, kWidth / kVectors>(record, a, start / kRunInputs);
 #pragma GCC unroll 2
       for (int step = 0; step < kRunSteps; step += kSteps) {
@@ -251,7 +251,7 @@ class BlockKernel {
   /// A lane's even bytes are two consecutive minimums, and its odd bytes the next two.
   template <BlockLayout kLayout, int kRows>
   [[gnu::always_inline]] static void sum_mins(Ints (&mins)[kRows], const std::byte* lines, int j,
-                                              const ByteBlock* a) {
+                                              const Int8Block* a) {
     constexpr int kPairs = kLayout.scale_bytes() / 32;
 #pragma GCC unroll 8
     for (int pair = 0; pair < kPairs; ++pair) {
@@ -268,10 +268,10 @@ class BlockKernel {
   }
 
   template <BlockLayout kLayout, int kRows, int kWidth>
-  [[gnu::always_inline]] static void add_small_record(Place record, const ByteBlock* a, int run,
+  [[gnu::always_inline]] static void add_small_record(PanelCursor record, const Int8Block* a, int run,
                                                       Floats* totals) {
     constexpr bool kIsSigned = kLayout.has_full_bytes() && kHasSignedCodes;
-    const Place codes = record + kLayout.header_bytes();
+    const PanelCursor codes = record + kLayout.header_bytes();
     Ints sums[kRows][kWidth] = {};
     if constexpr (kIsSigned) {
       sum_signed_run<kLayout>(sums, codes, a, run * kRunInputs);
@@ -309,9 +309,9 @@ class BlockKernel {
     }
   }
 
-  /// Adds the product of `kPanels` panels over `count` inputs, at most a block.
+  /// Adds the matmul of `kPanels` panels over `count` inputs, at most a block.
   template <BlockLayout kLayout, int kRows, int kPanels = 1>
-  [[gnu::noinline]] static void add_tile(Place records, int count, const ByteBlock* a, float* c,
+  [[gnu::noinline]] static void add_tile(PanelCursor records, int count, const Int8Block* a, float* c,
                                          std::ptrdiff_t c_stride) {
     constexpr int kWidth = kPanels * kVectors;
     if constexpr (kLayout.is_k()) {
@@ -362,7 +362,7 @@ class BlockKernel {
 
   /// One panel, in tiles of `kRows` rows and then of fewer.
   template <BlockLayout kLayout, int kRows>
-  static void add_tiles(const std::byte* records, int count, const ByteBlock* a, int rows, float* c,
+  static void add_tiles(const std::byte* records, int count, const Int8Block* a, int rows, float* c,
                         std::ptrdiff_t c_stride) {
     for (; rows >= kRows; rows -= kRows, a += kRows, c += kRows * c_stride)
       add_tile<kLayout, kRows>({records, 0}, count, a, c, c_stride);
@@ -375,37 +375,37 @@ class BlockKernel {
   /// Calls body(records, count, inputs, outputs) for each block of each `step` panels, in the order of
   /// memory.
   template <BlockLayout kLayout, typename Body>
-  [[gnu::always_inline]] static void for_blocks(const BlockProduct& p, int first_panel, int end_panel,
+  [[gnu::always_inline]] static void for_blocks(const QuantMatmulArgs& p, int first_panel, int end_panel,
                                                 int step, const Body& body) {
     for (int panel = first_panel; panel < end_panel; panel += step) {
-      for (int block = 0; block * kBlock < p.depth; ++block) {
-        const int left = p.depth - block * kBlock;
-        body(p.b + panel * p.panel_stride + block * kLayout.panel_bytes(kBlock),
-             left < kBlock ? left : kBlock, p.a + block * p.a_stride, p.c + panel * kPanelColumns);
+      for (int block = 0; block * kQuantBlock < p.depth; ++block) {
+        const int left = p.depth - block * kQuantBlock;
+        body(p.b + panel * p.panel_stride + block * kLayout.panel_bytes(kQuantBlock),
+             left < kQuantBlock ? left : kQuantBlock, p.a + block * p.a_stride, p.c + panel * kPanelColumns);
       }
     }
   }
 
   /// Every way does the same float operations in the same order, so a row's bits do not depend on the others.
   template <BlockLayout kLayout>
-  static void run_layout(const BlockProduct& p) {
-    constexpr int kPackedRows = kHasRoom ? Isa::kByteRows * 2 / 3 : 1;
+  static void run_layout(const QuantMatmulArgs& p) {
+    constexpr int kPackedRows = kHasRoom ? Isa::kInt8Rows * 2 / 3 : 1;
     int panel = 0;
     if constexpr (kHasRoom) {
-      const int rows = p.rows / Isa::kByteRows * Isa::kByteRows;
-      if (rows > 0) panel = p.panels / Isa::kBytePanels * Isa::kBytePanels;
+      const int rows = p.rows / Isa::kInt8Rows * Isa::kInt8Rows;
+      if (rows > 0) panel = p.panels / Isa::kInt8Panels * Isa::kInt8Panels;
       for_blocks<kLayout>(
-          p, 0, panel, Isa::kBytePanels,
-          [&](const std::byte* records, int count, const ByteBlock* a, float* c) {
+          p, 0, panel, Isa::kInt8Panels,
+          [&](const std::byte* records, int count, const Int8Block* a, float* c) {
             const bool fetches = p.ahead != nullptr && a == p.a;  // in the first block
-            for (int row = 0; row < rows; row += Isa::kByteRows) {
+            for (int row = 0; row < rows; row += Isa::kInt8Rows) {
               if (fetches)
-                prefetch_tile(*p.ahead, row, Isa::kByteRows, static_cast<int>(c - p.c) / kPanelColumns,
-                              Isa::kBytePanels);
-              add_tile<kLayout, Isa::kByteRows, Isa::kBytePanels>({records, p.panel_stride}, count, a + row,
+                prefetch_tile(*p.ahead, row, Isa::kInt8Rows, static_cast<int>(c - p.c) / kPanelColumns,
+                              Isa::kInt8Panels);
+              add_tile<kLayout, Isa::kInt8Rows, Isa::kInt8Panels>({records, p.panel_stride}, count, a + row,
                                                                   c + row * p.c_stride, p.c_stride);
             }
-            for (int i = 0; i < Isa::kBytePanels && rows < p.rows; ++i) {
+            for (int i = 0; i < Isa::kInt8Panels && rows < p.rows; ++i) {
               add_tiles<kLayout, kPackedRows>(records + i * p.panel_stride, count, a + rows, p.rows - rows,
                                               c + rows * p.c_stride + i * kPanelColumns, p.c_stride);
             }
@@ -414,25 +414,25 @@ class BlockKernel {
       return run_expanded<kLayout>(p);
     }
     for_blocks<kLayout>(p, panel, p.panels, 1,
-                        [&](const std::byte* records, int count, const ByteBlock* a, float* c) {
+                        [&](const std::byte* records, int count, const Int8Block* a, float* c) {
                           add_tiles<kLayout, kPackedRows>(records, count, a, p.rows, c, p.c_stride);
                         });
   }
 
   template <BlockLayout kLayout>
-  static void run_expanded(const BlockProduct& p) {
-    constexpr std::size_t kBlockBytes = kLayout.panel_bytes(kBlock);
-    alignas(64) std::byte expanded[kLayout.expanded().panel_bytes(kBlock)];
-    for (int block = 0; block * kBlock < p.depth; ++block) {
-      const int left = p.depth - block * kBlock;
-      const int count = left < kBlock ? left : kBlock;
+  static void run_expanded(const QuantMatmulArgs& p) {
+    constexpr std::size_t kBlockBytes = kLayout.panel_bytes(kQuantBlock);
+    alignas(64) std::byte expanded[kLayout.expanded().panel_bytes(kQuantBlock)];
+    for (int block = 0; block * kQuantBlock < p.depth; ++block) {
+      const int left = p.depth - block * kQuantBlock;
+      const int count = left < kQuantBlock ? left : kQuantBlock;
       for (int panel = 0; panel < p.panels; ++panel) {
         const std::byte* records = p.b + panel * p.panel_stride + block * kBlockBytes;
         expand<kLayout>(records, count, expanded);
         const std::byte* next =
-            left > kBlock ? records + kBlockBytes : p.b + (p.panels + panel) * p.panel_stride;
+            left > kQuantBlock ? records + kBlockBytes : p.b + (p.panels + panel) * p.panel_stride;
         for (std::size_t i = 0; i < kBlockBytes; i += kLineBytes) __builtin_prefetch(next + i, 0, 2);
-        add_tiles<kLayout.expanded(), Isa::kByteRows>(expanded, count, p.a + block * p.a_stride, p.rows,
+        add_tiles<kLayout.expanded(), Isa::kInt8Rows>(expanded, count, p.a + block * p.a_stride, p.rows,
                                                       p.c + panel * kPanelColumns, p.c_stride);
       }
     }

@@ -1,4 +1,4 @@
-#include "device/ggml/products.h"
+#include "device/ggml/matmul.h"
 
 #include <algorithm>
 #include <cmath>
@@ -13,15 +13,15 @@ namespace fovea::ggml {
 namespace {
 
 /// A tensor for each run of parts that are stored alike.
-struct Runs : DeviceData {
-  struct Run {
+struct MatrixParts : DeviceData {
+  struct TypedPart {
     Tensor padded;
     int outputs;
   };
-  std::vector<Run> all;
+  std::vector<TypedPart> all;
 };
 
-// Where subgroups have 8 lanes, ggml 0.12's Vulkan product for 32 outputs or fewer writes outside its tile.
+// Where subgroups have 8 lanes, ggml 0.12's Vulkan matmul for 32 outputs or fewer writes outside its tile.
 constexpr int kFewestOutputs = 64;
 
 ggml_type device_type(const TensorView& part) {
@@ -63,60 +63,62 @@ void upload_part(Backend& backend, ThreadPool& pool, const TensorView& part, ggm
   part.release_pages();
 }
 
-Tensor product(Tape& tape, const Tensor& x, const Matrix& matrix) {
-  tape.count_work(x.rows * matrix.elements());
+Tensor matmul(GraphRecorder& recorder, const Tensor& x, const Matrix& matrix) {
+  recorder.count_work(x.rows * matrix.elements());
   std::vector<Tensor> parts;
-  for (const auto& [run, outputs] : static_cast<const Runs&>(*matrix.data).all) {
-    const Tensor y = tape.record({x.rows, run.rows}, {run, x}, {}, [](const Site& site) {
-      return summed_in_f32(ggml_mul_mat(site.context, site.in[0], dense(site, site.in[1])));
+  for (const auto& [run, outputs] : static_cast<const MatrixParts&>(*matrix.data).all) {
+    const Tensor y = recorder.record({x.rows, run.rows}, {run, x}, [](const OpInputs& op) {
+      return summed_in_f32(ggml_mul_mat(op.context, op.in[0], dense(op, op.in[1])));
     });
-    parts.push_back(columns(tape, y, 0, outputs));
+    parts.push_back(columns(recorder, y, 0, outputs));
   }
-  return join(tape, parts, Axis::columns);
+  return join(recorder, parts, Axis::columns);
 }
 
 /// `scales` has a value for each row.
-Tensor scale_rows(Tape& tape, const Tensor& x, const Tensor& scales) {
-  return tape.record({x.rows, x.columns}, {x, scales}, {}, [](const Site& site) {
-    return ggml_mul(site.context, dense(site, site.in[0]), site.in[1]);
+Tensor scale_rows(GraphRecorder& recorder, const Tensor& x, const Tensor& scales) {
+  return recorder.record({x.rows, x.columns}, {x, scales}, [](const OpInputs& op) {
+    return ggml_mul(op.context, dense(op, op.in[0]), op.in[1]);
   });
 }
 
 /// Without the bias.
-Tensor adapted_product(Tape& tape, const Tensor& x, const Linear& layer, std::span<const float> scales) {
-  Tensor y = product(tape, x, layer.weight);
+Tensor adapted_matmul(GraphRecorder& recorder, const Tensor& x, const Linear& layer,
+                      std::span<const float> scales) {
+  Tensor y = matmul(recorder, x, layer.weight);
   if (!layer.adapter.down || std::ranges::all_of(scales, [](float scale) { return scale == 0; })) return y;
   constexpr int kScalesKey = -1;
   std::vector<int> key{kScalesKey};
   for (const float scale : scales) key.push_back(std::bit_cast<int>(scale));
   const Tensor uploaded =
-      tape.once(std::move(key), [&] { return tape.upload(GGML_TYPE_F32, x.rows, 1, scales.data()); });
-  const Tensor low_rank = scale_rows(tape, product(tape, x, layer.adapter.down), uploaded);
-  return add(tape, y, product(tape, low_rank, layer.adapter.up));
+      recorder.once(std::move(key), [&] { return recorder.upload(GGML_TYPE_F32, x.rows, 1, scales.data()); });
+  const Tensor low_rank = scale_rows(recorder, matmul(recorder, x, layer.adapter.down), uploaded);
+  return add(recorder, y, matmul(recorder, low_rank, layer.adapter.up));
 }
 
-/// Sums are float32, but GPUs round a product's input to F16 whatever precision is asked for, and a hidden
+/// Sums are float32, but GPUs round a matmul's input to F16 whatever precision is asked for, and a hidden
 /// layer can pass 65504. So each row goes in divided by its mean magnitude, which no value passes by more
 /// than the row's length.
-Tensor wide_product(Tape& tape, const Tensor& x, const Linear& layer, std::span<const float> scales) {
-  const Tensor magnitudes = tape.record({x.rows, 1}, {x}, {}, [](const Site& site) {
+Tensor wide_matmul(GraphRecorder& recorder, const Tensor& x, const Linear& layer,
+                   std::span<const float> scales) {
+  const Tensor magnitudes = recorder.record({x.rows, 1}, {x}, [](const OpInputs& op) {
     constexpr float kLongestRow = 32768;
     constexpr float kLeast = 1e-20F;
-    ggml_tensor* sums = ggml_sum_rows(site.context, ggml_abs(site.context, site.in[0]));
-    return ggml_scale_bias(site.context, sums,
-                           1 / std::min(kLongestRow, static_cast<float>(site.in[0]->ne[0])), kLeast);
+    ggml_tensor* sums = ggml_sum_rows(op.context, ggml_abs(op.context, op.in[0]));
+    return ggml_scale_bias(op.context, sums, 1 / std::min(kLongestRow, static_cast<float>(op.in[0]->ne[0])),
+                           kLeast);
   });
-  const Tensor narrow = tape.record({x.rows, x.columns}, {x, magnitudes}, {}, [](const Site& site) {
-    return ggml_div(site.context, site.in[0], site.in[1]);
+  const Tensor narrow = recorder.record({x.rows, x.columns}, {x, magnitudes}, [](const OpInputs& op) {
+    return ggml_div(op.context, op.in[0], op.in[1]);
   });
-  return scale_rows(tape, adapted_product(tape, narrow, layer, scales), magnitudes);
+  return scale_rows(recorder, adapted_matmul(recorder, narrow, layer, scales), magnitudes);
 }
 
-ggml_tensor* build_activation(const Site& site) {
-  ggml_context* context = site.context;
-  ggml_tensor* x = dense(site, site.in[0]);
-  ggml_tensor* gated = site.in[1] != nullptr ? dense(site, site.in[1]) : nullptr;
-  switch (static_cast<Activation>(site.whole(0))) {
+ggml_tensor* build_activation(const OpInputs& op, Activation activation) {
+  ggml_context* context = op.context;
+  ggml_tensor* x = dense(op, op.in[0]);
+  ggml_tensor* gated = op.in[1] != nullptr ? dense(op, op.in[1]) : nullptr;
+  switch (activation) {
     case Activation::none:
       break;
     case Activation::silu:
@@ -140,7 +142,7 @@ ggml_tensor* build_activation(const Site& site) {
 }  // namespace
 
 Matrix pack_matrix(Backend& backend, Heap& heap, ThreadPool& pool, std::span<const TensorView> parts) {
-  auto runs = std::make_shared<Runs>();
+  auto runs = std::make_shared<MatrixParts>();
   Matrix matrix{runs, 0, parts.front().columns};
   while (!parts.empty()) {
     const ggml_type type = device_type(parts.front());
@@ -159,7 +161,7 @@ Matrix pack_matrix(Backend& backend, Heap& heap, ThreadPool& pool, std::span<con
       upload_part(backend, pool, part, *stored, row);
       row += part.rows;
     }
-    runs->all.push_back({Tape::wrap(stored), rows});
+    runs->all.push_back({GraphRecorder::wrap(stored), rows});
     matrix.outputs += rows;
     matrix.bytes += static_cast<double>(ggml_nbytes(stored.get()));
     parts = parts.subspan(run.size());
@@ -167,19 +169,20 @@ Matrix pack_matrix(Backend& backend, Heap& heap, ThreadPool& pool, std::span<con
   return matrix;
 }
 
-Tensor linear(Tape& tape, const Tensor& x, const Linear& layer, const LinearOptions& options) {
-  const Tensor y = adapted_product(tape, x, layer, options.lora_scales);
-  return add(tape, add(tape, y, layer.bias), options.residual);
+Tensor linear(GraphRecorder& recorder, const Tensor& x, const Linear& layer, const LinearOptions& options) {
+  const Tensor y = adapted_matmul(recorder, x, layer, options.lora_scales);
+  return add(recorder, add(recorder, y, layer.bias), options.residual);
 }
 
-Tensor mlp(Tape& tape, const Tensor& x, const Mlp& layers, const LinearOptions& options) {
+Tensor mlp(GraphRecorder& recorder, const Tensor& x, const Mlp& layers, const LinearOptions& options) {
   const LinearOptions inner{{}, options.lora_scales};
-  const Tensor up = linear(tape, x, layers.up, inner);
-  const Tensor gate = layers.gate.weight ? linear(tape, x, layers.gate, inner) : Tensor{};
-  const Tensor hidden = tape.record({up.rows, up.columns}, {gate ? gate : up, gate ? up : Tensor{}},
-                                    {static_cast<double>(layers.activation)}, build_activation);
-  const Tensor y = wide_product(tape, hidden, layers.down, options.lora_scales);
-  return add(tape, add(tape, y, layers.down.bias), options.residual);
+  const Tensor up = linear(recorder, x, layers.up, inner);
+  const Tensor gate = layers.gate.weight ? linear(recorder, x, layers.gate, inner) : Tensor{};
+  const Tensor hidden = recorder.record(
+      {up.rows, up.columns}, {gate ? gate : up, gate ? up : Tensor{}},
+      [activation = layers.activation](const OpInputs& op) { return build_activation(op, activation); });
+  const Tensor y = wide_matmul(recorder, hidden, layers.down, options.lora_scales);
+  return add(recorder, add(recorder, y, layers.down.bias), options.residual);
 }
 
 }  // namespace fovea::ggml

@@ -1,0 +1,175 @@
+#include "device/device.h"
+
+#include "base/error.h"
+
+namespace fovea {
+namespace {
+
+void expect(const char* what, const Tensor& x, int rows, int columns) {
+  if (!x || rows < 1 || x.rows != rows || x.columns != columns) {
+    fail("{}: expected {} x {}, got {} x {}", what, rows, columns, x.rows, x.columns);
+  }
+}
+
+void expect_if_present(const char* what, const Tensor& x, int rows, int columns) {
+  if (x) expect(what, x, rows, columns);
+}
+
+void expect_keys_and_values(const Tensor& k, const Tensor& v, const HeadShape& heads, int rows) {
+  expect("attention's keys", k, rows, heads.key_heads * heads.size);
+  expect("attention's values", v, rows, heads.value_heads * heads.size);
+}
+
+void expect_slots(int first, int last, std::span<const int> blocks) {
+  if (first < 0 || last < first || last / kKvBlockSize >= std::ssize(blocks)) {
+    fail("cache: slots {} to {} are not within {} blocks", first, last, blocks.size());
+  }
+}
+
+void check_norm(const Tensor& x, const Norm& norm) {
+  const int width = norm.group > 0 ? norm.group : x.columns;
+  if (x.columns % width != 0) fail("norm: {} columns are not whole groups of {}", x.columns, width);
+  expect_if_present("norm's weight", norm.weight, 1, width);
+  expect_if_present("norm's bias", norm.bias, 1, width);
+}
+
+void check_linear(const Tensor& x, const Linear& layer, const LinearOptions& options) {
+  expect("linear's input", x, x.rows, layer.weight.inputs);
+  if (options.input_norm != nullptr) check_norm(x, *options.input_norm);
+  expect_if_present("linear's bias", layer.bias, 1, layer.weight.outputs);
+  expect_if_present("linear's residual", options.residual, x.rows, layer.weight.outputs);
+  if (!options.lora_scales.empty() && std::ssize(options.lora_scales) != x.rows) {
+    fail("linear: expected {} adapter scales, got {}", x.rows, options.lora_scales.size());
+  }
+  const auto& [down, up] = layer.adapter;
+  if (down && (down.inputs != x.columns || up.inputs != down.outputs || up.outputs != layer.weight.outputs)) {
+    fail("linear: an adapter of {} x {} and {} x {} does not fit its matrix", up.outputs, up.inputs,
+         down.outputs, down.inputs);
+  }
+}
+
+}  // namespace
+
+void check_heads(const HeadShape& heads) {
+  if (heads.size < 2 || heads.size > kLargestHead || heads.size % (heads.size > 256 ? 16 : 2) != 0) {
+    fail("attention: the head size must be even and at most 256, or a multiple of 16 up to {}, not {}",
+         kLargestHead, heads.size);
+  }
+  if (heads.key_heads < 1 || heads.value_heads < 1 || heads.query_heads % heads.key_heads != 0 ||
+      heads.key_heads % heads.value_heads != 0) {
+    fail("attention: {} query heads cannot share {} key heads and {} value heads", heads.query_heads,
+         heads.key_heads, heads.value_heads);
+  }
+}
+
+KvCache Device::make_cache(int layers, const HeadShape& heads) {
+  check_heads(heads);
+  return do_make_cache(layers, heads);
+}
+
+Tensor Device::gather_rows(std::span<const Tensor> sources, std::span<const RowRef> rows) {
+  if (rows.empty()) fail("gather_rows: expected at least one row");
+  for (const auto [source, row] : rows) {
+    if (source < 0 || source >= std::ssize(sources) || row < 0 || row >= sources[source].rows) {
+      fail("gather_rows: there is no row {} in source {}", row, source);
+    }
+    expect("gather_rows", sources[source], sources[source].rows, sources[rows.front().source].columns);
+  }
+  return do_gather_rows(sources, rows);
+}
+
+Tensor Device::reshape(const Tensor& x, int columns) {
+  const std::int64_t values = std::int64_t{x.rows} * x.columns;
+  if (columns < 1 || values % columns != 0)
+    fail("reshape: {} x {} does not fill rows of {}", x.rows, x.columns, columns);
+  return do_reshape(x, static_cast<int>(values / columns), columns);
+}
+
+Tensor Device::columns(const Tensor& x, int first, int count) {
+  if (first < 0 || count < 1 || count > x.columns - first) {
+    fail("columns: cannot take {} from column {} of {}", count, first, x.columns);
+  }
+  return do_columns(x, first, count);
+}
+
+Tensor Device::average_rows(const Tensor& x, int count) {
+  if (count < 1 || x.rows % count != 0) fail("average_rows: {} rows are not whole runs of {}", x.rows, count);
+  return do_average_rows(x, count);
+}
+
+Tensor Device::linear(const Tensor& x, const Linear& layer, const LinearOptions& options) {
+  check_linear(x, layer, options);
+  return do_linear(x, layer, options);
+}
+
+Tensor Device::mlp(const Tensor& x, const Mlp& layers, const LinearOptions& options) {
+  for (const Linear* layer : {&layers.up, layers.gate.weight ? &layers.gate : &layers.up}) {
+    check_linear(x, *layer, {.input_norm = options.input_norm});
+    check_linear({x.data, x.rows, layer->weight.outputs}, layers.down,
+                 {options.residual, options.lora_scales});
+  }
+  return do_mlp(x, layers, options);
+}
+
+Tensor Device::norm(const Tensor& x, const Norm& norm) {
+  check_norm(x, norm);
+  return do_norm(x, norm);
+}
+
+Tensor Device::add(const Tensor& x, const Tensor& y) {
+  expect("an addend", y, x.rows, x.columns);
+  return do_add(x, y);
+}
+
+Tensor Device::rope(const Tensor& x, int head_size, const RopeTables& rotation) {
+  const int pairs = rotation.pairs();
+  if (head_size < 2 * pairs || x.columns % head_size != 0) {
+    fail("rope: cannot rotate {} pairs in heads of {} in rows of {}", pairs, head_size, x.columns);
+  }
+  if (rotation.tables > 1 && rotation.tables % (x.columns / head_size) != 0) {
+    fail("rope: {} tables cannot be shared out over {} heads", rotation.tables, x.columns / head_size);
+  }
+  expect("rope's cosines", rotation.cos, x.rows, rotation.tables * pairs);
+  expect("rope's sines", rotation.sin, x.rows, rotation.tables * pairs);
+  return do_rope(x, head_size, rotation);
+}
+
+Tensor Device::attention(const Tensor& q, const Tensor& k, const Tensor& v, const HeadShape& heads,
+                         std::span<const AttentionSpan> spans) {
+  check_heads(heads);
+  int rows = 0;
+  for (const AttentionSpan& span : spans) {
+    if (span.keys < 1 || span.keys > span.rows)
+      fail("attention: {} rows cannot hold {} keys", span.rows, span.keys);
+    rows += span.rows;
+  }
+  expect("attention's queries", q, rows, heads.query_heads * heads.size);
+  expect_keys_and_values(k, v, heads, rows);
+  return do_attention(q, k, v, heads, spans);
+}
+
+void Device::write_cache(KvCache& cache, int layer, const Tensor& k, const Tensor& v,
+                         std::span<const CacheWrite> sequences) {
+  int rows = 0;
+  for (const CacheWrite& sequence : sequences) {
+    expect_slots(sequence.first_slot, sequence.first_slot + sequence.rows - 1, sequence.blocks);
+    rows += sequence.rows;
+  }
+  expect_keys_and_values(k, v, cache.heads, rows);
+  do_write_cache(cache, layer, k, v, sequences);
+}
+
+Tensor Device::cached_attention(const KvCache& cache, int layer, const Tensor& q, const Tensor& sinks,
+                                std::span<const CacheRead> sequences) {
+  int rows = 0;
+  for (const CacheRead& sequence : sequences) {
+    for (const Visible& visible : sequence.visible)
+      expect_slots(visible.first, visible.last, sequence.blocks);
+    rows += static_cast<int>(sequence.visible.size());
+  }
+  expect("attention's queries", q, rows, cache.heads.query_heads * cache.heads.size);
+  expect_if_present("attention's sinks", sinks, 1, cache.heads.query_heads);
+  return do_cached_attention(cache, layer, q, sinks, sequences);
+}
+
+}  // namespace fovea

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "device/ggml/recorder.h"
+
+namespace fovea::ggml {
+
+/// Quantised parts go up as they are, and the others as F16.
+Matrix pack_matrix(Backend& backend, Heap& heap, ThreadPool& pool, std::span<const TensorView> parts);
+
+Tensor linear(GraphRecorder& recorder, const Tensor& x, const Linear& layer, const LinearOptions& options);
+Tensor mlp(GraphRecorder& recorder, const Tensor& x, const Mlp& layers, const LinearOptions& options);
+
+}  // namespace fovea::ggml
