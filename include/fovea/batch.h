@@ -1,5 +1,8 @@
 #pragma once
 
+// The low-level API: build a batch of tokens and embeddings, and run it with Model::forward. In these names,
+// a "row" is one token of a sequence, whether it is given as an id or as an embedding.
+
 #include <memory>
 #include <variant>
 #include <vector>
@@ -9,7 +12,7 @@
 
 namespace fovea {
 
-/// The key-value cache of one sequence of rows. Model::new_sequence makes one; its pages are freed with it.
+/// One sequence's KV cache. Model::new_sequence makes one, and its blocks are freed with it.
 class Sequence {
  public:
   Sequence(Sequence&&) noexcept;
@@ -18,7 +21,7 @@ class Sequence {
 
   int length() const;
 
-  /// Forgets every row from `length` on. Fails if a row that stays has seen one that goes.
+  /// Drops every token from `length` on. Fails if a remaining token attends to a dropped one.
   void truncate(int length);
 
  private:
@@ -29,21 +32,22 @@ class Sequence {
   std::unique_ptr<State> state_;
 };
 
-/// Consecutive rows of a sequence: token ids, or embeddings as wide as ModelInfo::embedding_width or
+/// Consecutive tokens of a sequence: ids, or embeddings as wide as ModelInfo::embedding_width or
 /// image_row_width.
 struct Segment {
   std::variant<std::vector<TokenId>, Rows> rows;
 
-  /// One entry for each row. If empty, the rows are causal and each lies one position after the one before.
+  /// One entry for each token. If empty, attention is causal and positions are consecutive.
   std::vector<RowLayout> layout;
 };
 
-/// One sequence's share of a forward pass.
+/// One sequence's slice of a batch.
 struct BatchItem {
   Sequence* sequence = nullptr;
   std::vector<Segment> segments;
 
-  /// The rows to give logits for, counted over this item's segments. Negative numbers count from the end.
+  /// The tokens to return logits for, indexed across this item's segments. Negative numbers count from the
+  /// end.
   std::vector<int> logit_rows = {-1};
 };
 

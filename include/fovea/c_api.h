@@ -96,7 +96,8 @@ typedef struct fovea_generate_options {
   float top_p;
   uint64_t seed;  ///< 0 is a random one
   const char* json_schema;
-  /// Gets whole characters, with no terminator, on the calling thread. It may cancel, but not use the model.
+  /// Streams whole characters, with no terminator, on the calling thread. It may cancel, but not use the
+  /// model.
   void (*on_text)(const char* text, size_t size, void* user_data);
   void* user_data;
   const char* cache_salt;  ///< only calls with the same salt share cached prompts and images
@@ -122,14 +123,14 @@ fovea_status fovea_generate(fovea_model* model, const fovea_part* parts, size_t 
                             fovea_answer** answer);
 void fovea_answer_free(fovea_answer* answer);
 
-// Batches of tokens and embeddings
+// Batches of tokens and embeddings. In these names, a "row" is one token of a sequence.
 
 typedef struct fovea_tokens {
   const int32_t* ids;
   size_t count;
 } fovea_tokens;
 
-/// Floats, row by row.
+/// A row-major float matrix, with a row for each token: embeddings or logits.
 typedef struct fovea_rows {
   const float* values;
   size_t count;
@@ -142,53 +143,54 @@ fovea_status fovea_tokenize(const fovea_model* model, const char* text, bool sta
 void fovea_tokens_free(fovea_tokens* tokens);
 
 /// The bytes that a token stands for, which may be part of a character. Writes at most `capacity` of them,
-/// with no terminator, and sets `size` to their whole number.
+/// with no terminator, and sets `size` to their full count.
 fovea_status fovea_token_bytes(const fovea_model* model, int32_t id, char* bytes, size_t capacity,
                                size_t* size);
 
 /// Whether the model ends an answer with this token.
 bool fovea_is_stop_token(const fovea_model* model, int32_t id);
 
-/// The rows of the embedding table for these tokens.
+/// Looks up the embeddings of these tokens.
 fovea_status fovea_embed(fovea_model* model, const int32_t* ids, size_t count, fovea_rows** rows);
 void fovea_rows_free(fovea_rows* rows);
 
-/// A row's rotary position, and the rows of its sequence that it attends to, both ends included.
+/// A token's RoPE position, and the inclusive range of tokens in its sequence that it attends to.
 typedef struct fovea_row_layout {
   float t, y, x;
   int first_visible, last_visible;
 } fovea_row_layout;
 
-/// Consecutive rows of a sequence: tokens or embeddings, not both.
+/// Consecutive tokens of a sequence: ids or embeddings, not both.
 typedef struct fovea_segment {
   fovea_tokens tokens;
   fovea_rows embeddings;
-  const fovea_row_layout* layout;  ///< one for each row; null is causal and consecutive
+  const fovea_row_layout* layout;  ///< one for each token; null is causal and consecutive
 } fovea_segment;
 
-/// Choices that hold for every row of a sequence. A model that lacks one ignores it.
+/// The LoRA and LongRoPE settings of a whole sequence. A model that lacks one ignores it.
 typedef struct fovea_variant {
   bool adapter;
   bool long_rope;
 } fovea_variant;
 
-/// What the makers run a sequence of this length as. If it changes as the sequence grows, start again.
+/// The variant that a sequence of this length needs. If it changes as the sequence grows, prefill a new one.
 fovea_status fovea_model_variant(const fovea_model* model, bool has_image, int length,
                                  fovea_variant* variant);
 
 typedef struct fovea_encoded {
-  /// Their layouts count from row 0. To put them after other rows, give copies with moved or null layouts.
+  /// Their layouts start at token 0. To put them after other tokens, pass copies with shifted or null
+  /// layouts.
   const fovea_segment* segments;
   size_t segment_count;
   fovea_variant variant;  ///< for the sequence that takes them
 } fovea_encoded;
 
-/// Applies the chat template and runs the vision tower: the images become the segments of embeddings.
+/// Applies the chat template and runs the vision encoder. The images become segments of embeddings.
 fovea_status fovea_encode(fovea_model* model, const fovea_part* parts, size_t part_count,
                           const fovea_stop* stop, fovea_encoded** encoded);
 void fovea_encoded_free(fovea_encoded* encoded);
 
-/// The key-value cache of one sequence of rows, for one thread at a time.
+/// One sequence's KV cache, for one thread at a time.
 typedef struct fovea_sequence fovea_sequence;
 
 /// `variant` may be null.
@@ -201,14 +203,14 @@ typedef struct fovea_batch_item {
   fovea_sequence* sequence;
   const fovea_segment* segments;
   size_t segment_count;
-  /// The rows to give logits for, counted over the segments; negative ones count from the end. Null is the
-  /// last.
+  /// The tokens to return logits for, indexed across the segments; negative indices count from the end. Null
+  /// means the last token.
   const int* logit_rows;
   size_t logit_row_count;
 } fovea_batch_item;
 
-/// Appends every item's rows to its sequence in one pass, and gives the logits of all items, in order.
-/// If it fails, the sequences are as they were.
+/// Appends every item's tokens to its sequence in one forward pass, and returns the logits of all items, in
+/// order. If it fails, the sequences are unchanged.
 fovea_status fovea_forward(fovea_model* model, const fovea_batch_item* items, size_t item_count,
                            const fovea_stop* stop, fovea_rows** logits);
 

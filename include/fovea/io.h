@@ -20,7 +20,7 @@ std::filesystem::path pull(const std::string& model, const ModelOptions& options
 /// Reads an image from a file or an http(s) URL.
 Image load_image(const std::string& file_or_url, const std::stop_token& stop = {});
 
-/// The body of an http(s) URL that someone else chose. By default it connects to public addresses only, and
+/// Downloads an untrusted http(s) URL. By default it connects to public addresses only, and
 /// through no proxy.
 std::string fetch(const std::string& url, const FetchOptions& options = {});
 
@@ -28,7 +28,7 @@ std::string fetch(const std::string& url, const FetchOptions& options = {});
 std::string to_png(const RgbImage& image);
 std::string to_jpeg(const RgbImage& image);
 
-/// Scaled down, if need be, until neither side is longer than `side`.
+/// Scales the image down, if needed, until neither side is longer than `side`.
 RgbImage fit_within(RgbImage image, int side);
 
 }  // namespace fovea

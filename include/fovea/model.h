@@ -30,7 +30,7 @@ class PreparedPrompt {
   std::shared_ptr<const Data> data_;
 };
 
-/// A loaded model. Copies share it. Any thread may call it, and concurrent answers share forward passes.
+/// A loaded model. Copies share it. Any thread may call it, and concurrent calls are batched together.
 class Model {
  public:
   /// `name` is a folder, a GGUF file or a Hub name: OWNER/NAME[@REVISION][:QUANT].
@@ -41,15 +41,16 @@ class Model {
 
   Completion generate(const Prompt& prompt, const GenerationOptions& options = {});
 
-  /// Several answers that read the prompt once. Answer i is drawn with the seed plus i.
+  /// Parallel sampling: several answers from one prefill. Answer i is sampled with the seed plus i.
   std::vector<Completion> generate_choices(const Prompt& prompt, int choices,
                                            const GenerationOptions& options = {});
 
-  /// The decoder's last hidden states, after its final norm: one row, or without pooling one for each token.
+  /// The decoder's last hidden states, after its final norm: one vector, or one per token without pooling.
   /// Of `options`, only use_cache, on_progress, stop and cache_salt count.
   Rows hidden_states(const Prompt& prompt, Pooling pooling, const GenerationOptions& options = {});
 
-  /// No pixel is decoded. The result holds about 32 bytes for each token, and only this model takes it.
+  /// Renders and tokenises a prompt without decoding its images. The result holds about 32 bytes for each
+  /// token, and works only with this model.
   PreparedPrompt prepare(Prompt prompt) const;
   Completion generate(const PreparedPrompt& prompt, const GenerationOptions& options = {});
   std::vector<Completion> generate_choices(const PreparedPrompt& prompt, int choices,
@@ -57,19 +58,19 @@ class Model {
   Rows hidden_states(const PreparedPrompt& prompt, Pooling pooling, const GenerationOptions& options = {});
 
   /// As Grammar::from_json_schema or from_gbnf, for a program with many requests. The result holds only the
-  /// text. Its compiled form is shared through the model's cache, and is made again if it has left that.
+  /// text. Its compiled form is shared through the model's cache, and is compiled again after eviction.
   Grammar cached_grammar(Notation notation, std::string text, const std::string& cache_salt = {},
                          const std::stop_token& stop = {}) const;
 
   /// The prompt as the chat template writes it, with `image_marker` in each image's place.
   std::string prompt_text(const Prompt& prompt, std::string_view image_marker) const;
 
-  /// The prompt's token ids, with the model's image token at every image row. No pixel is decoded.
+  /// The prompt's token ids, with the model's image token for each image embedding. No pixel is decoded.
   std::vector<TokenId> prompt_tokens(const Prompt& prompt) const;
   PromptCost cost(const Prompt& prompt) const;
   ImageCost image_cost(Size size, const ImageBudget& budget = {}) const;
 
-  /// Control tokens are read only with `parse_control`. `add_special` adds the tokenizer's start token, if
+  /// Control tokens are parsed only with `parse_control`. `add_special` adds the tokenizer's start token, if
   /// any.
   std::vector<TokenId> tokenize(std::string_view text, bool parse_control = false,
                                 bool add_special = false) const;
@@ -80,21 +81,22 @@ class Model {
   /// Whether the model ends an answer with this token.
   bool is_stop_token(TokenId id) const;
 
-  /// The rows of the embedding table for these tokens.
+  /// Looks up the embeddings of these tokens.
   Rows embed(std::span<const TokenId> tokens);
 
-  /// The segments' layouts count from row 0. To put them after other rows, move or clear the layouts.
+  /// Applies the chat template and runs the vision encoder. The segments' layouts start at token 0. To put
+  /// them after other tokens, shift or clear the layouts.
   EncodedPrompt encode(const Prompt& prompt, const std::stop_token& stop = {},
                        const std::string& cache_salt = {});
 
-  /// What the model's makers run a sequence of this length as. If it changes as the sequence grows, start
-  /// again.
+  /// The LoRA and LongRoPE settings that a sequence of this length needs. If they change as the sequence
+  /// grows, prefill a new one.
   Variant variant(bool has_image, int length) const;
   Sequence new_sequence(Variant variant = {});
 
-  /// Appends every item's rows to its sequence in one forward pass, and returns each item's logits.
-  /// A sequence's logits do not depend on the other items, the threads or how its rows were split over calls.
-  /// If it throws, the sequences are as they were.
+  /// Appends every item's tokens to its sequence in one forward pass, and returns each item's logits.
+  /// On a CPU, a sequence's logits do not depend on the other items, the threads or how it was chunked.
+  /// If it throws, the sequences are unchanged.
   std::vector<Rows> forward(const std::vector<BatchItem>& batch, const std::stop_token& stop = {});
 
  private:

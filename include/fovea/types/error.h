@@ -34,7 +34,7 @@ struct Remedy {
   std::string value;  ///< what to set it to; may be empty
 };
 
-/// Words a remedy for one front end, as in "lower -c". An empty string leaves it out.
+/// Formats a remedy for one front end, as in "lower -c". An empty string leaves it out.
 using RemedyWording = std::function<std::string(const Remedy&)>;
 
 /// Every failure that the library reports. what() is one line that names the cause and then the remedies.

@@ -11,7 +11,7 @@
 
 namespace fovea {
 
-/// Bounds on fetching a URL that someone else chose. They hold after every redirect.
+/// Limits on fetching an untrusted URL. They hold after every redirect.
 struct FetchOptions {
   std::vector<std::string> allowed_hosts;  ///< if any, only these are fetched from, whatever their addresses
   bool allow_private_addresses = false;

@@ -40,7 +40,7 @@ struct Progress {
   Stage stage = Stage::encoding_tiles;
   int done = 0;  ///< tiles or prompt tokens
   int total = 0;
-  int cached = 0;  ///< prompt tokens that needed no work; `done` includes them
+  int cached = 0;  ///< prompt tokens from the prefix cache; `done` includes them
 };
 
 /// Which of Prompt::tools an answer may call.
@@ -52,18 +52,19 @@ struct ToolChoice {
 
 struct Completion;
 
-/// More of a tool call. Its id and name are in `Delta::so_far.tool_calls` from its first piece on.
+/// A streamed fragment of a tool call. Its id and name are in `Delta::so_far.tool_calls` from its first piece
+/// on.
 struct CallPiece {
   int index = 0;
   bool is_first = false;
   std::string_view arguments;  ///< whole UTF-8 characters; may be empty
 };
 
-/// News of one answer: a token, which is the last of `so_far.tokens`, or else its end.
+/// A streaming update of one answer: a new token, which is the last of `so_far.tokens`, or the end.
 struct Delta {
   int choice;
   const Completion& so_far;
-  std::string_view text;  ///< whole UTF-8 characters that have become certain; may be empty
+  std::string_view text;  ///< whole UTF-8 characters that are final; may be empty
   bool is_end;
   std::string_view reasoning;        ///< comes before `text`
   std::span<const CallPiece> calls;  ///< come after it
@@ -75,23 +76,23 @@ struct GenerationOptions {
   std::vector<std::string> stop_strings;  ///< left out of the text
   bool ignore_stop_tokens = false;
 
-  /// Records each token's log-probability and this many of the likeliest tokens, before any sampling rule.
+  /// Records each token's log-probability and this many of the likeliest tokens, from the raw logits.
   std::optional<int> logprobs;
 
-  /// Reuses and keeps encoded tiles and common prefixes. The answer is the same either way.
+  /// Uses the prefix cache and the cache of encoded image tiles. The answer is the same either way.
   bool use_cache = true;
 
-  /// When a chat outgrows the context, before or during the answer, its oldest turns leave.
+  /// When a chat outgrows the context, before or during the answer, its oldest messages are dropped.
   bool context_shift = false;
 
   /// Replaces `sampling`: picks the next token from the logits.
   std::function<TokenId(std::span<const float> logits)> choose_token;
 
-  /// Asked after each token of an answer that would go on. True ends it, as FinishReason::cut.
+  /// Called after each token of an unfinished answer. True ends it, as FinishReason::cut.
   std::function<bool(int choice, const Completion& so_far)> cuts_answer;
 
   /// Callbacks run on the calling thread and must not call the model's computing functions.
-  /// Progress is first reported once the prompt and its images have proved sound.
+  /// Progress is first reported once the prompt and its images have been validated.
   std::function<void(const Progress&)> on_progress;
   std::function<void(std::string_view)> on_text;  ///< whole UTF-8 characters only
   std::function<void(const Delta&)> on_delta;
@@ -99,24 +100,25 @@ struct GenerationOptions {
   /// When a stop is requested, generation throws Cancelled.
   std::stop_token stop;
 
-  /// Guesses the next tokens from the prompt, the answer so far and `prediction`, and checks several in one
-  /// pass. The answer is the same either way.
+  /// Speculative decoding, with drafts from n-gram lookup in the prompt, the answer so far and `prediction`.
+  /// The answer is the same either way.
   bool speculate = true;
   std::string prediction;  ///< text that the answer may repeat, in whole or in parts
 
-  /// Holds the text to a grammar; a model's reasoning stays free. Only an answer that ends as
+  /// Constrains the text, but not a model's reasoning, to a grammar. Only an answer that ends as
   /// FinishReason::stop, and by no stop string, is complete. It cannot be combined with `choose_token`.
   std::optional<Grammar> grammar;
 
-  /// If set, calls to Prompt::tools are held to their schemas, and go to Completion::tool_calls, not the
-  /// text.
+  /// If set, calls to Prompt::tools are constrained to their schemas, and go to Completion::tool_calls, not
+  /// the text.
   std::optional<ToolChoice> tool_choice;
 
   /// A thinking model's reasoning goes to Completion::reasoning, not the text.
   bool separates_reasoning = false;
 
-  /// Only calls with the same salt share KV pages, encoded tiles and compiled grammars. Give each user a salt
-  /// of their own, or one can tell from Completion::cached_tokens, or from the time, what another has sent.
+  /// Only calls with the same salt share KV blocks, encoded tiles and compiled grammars. Give each user a
+  /// salt of their own, or one can tell from Completion::cached_tokens, or from the time, what another has
+  /// sent.
   std::string cache_salt;
 };
 
@@ -133,7 +135,7 @@ struct GeneratedToken {
 
 enum class FinishReason : std::uint8_t { stop, max_tokens, context_full, cut };
 
-/// Tokens that speculation guessed.
+/// Draft tokens of speculative decoding.
 struct DraftCount {
   int drafted = 0;
   int accepted = 0;
@@ -143,13 +145,13 @@ struct Completion {
   std::string text;
   std::vector<GeneratedToken> tokens;  ///< a final stop token included
   FinishReason finish_reason = FinishReason::stop;
-  int prompt_tokens = 0;          ///< image rows and cached tokens included
-  int cached_tokens = 0;          ///< of the prompt
+  int prompt_tokens = 0;          ///< image tokens and cached tokens included
+  int cached_tokens = 0;          ///< prompt tokens from the prefix cache
   double prompt_seconds = 0;      ///< from the call to the first token, images included
-  double generation_seconds = 0;  ///< for the tokens after the first
+  double generation_seconds = 0;  ///< decode time, from the first token to the last
   std::string stop_string;        ///< the one that ended the answer, if any did
   int dropped_messages = 0;       ///< by context shift
-  int passes = 0;                 ///< for the tokens after the first
+  int passes = 0;                 ///< decode steps
   DraftCount drafts;
   DraftCount prediction_drafts;  ///< those of them that came from GenerationOptions::prediction
   std::string reasoning;

@@ -14,7 +14,7 @@ struct Rules;
 
 enum class Notation : std::uint8_t { json_schema, gbnf };
 
-/// The texts that an answer may be. Copies share it, and it serves any model on any thread.
+/// A grammar for constrained decoding. Copies share it, and it works with any model on any thread.
 class Grammar {
  public:
   /// JSON that the schema accepts. Fails on a keyword that cannot be enforced, and names it.

@@ -13,18 +13,18 @@
 
 namespace fovea {
 
-/// Bounds on the rows that one image becomes. Unset, the model's own tiling applies.
+/// Bounds on the tokens that one image becomes. Unset, the model's own tiling applies.
 struct ImageBudget {
   std::optional<int> min_tokens;
   std::optional<int> max_tokens;
-  bool low_detail = false;  ///< a quarter of the rows that it would get otherwise, or the model's fewest
+  bool low_detail = false;  ///< a quarter of the usual tokens, or the model's minimum
 };
 
 struct ImageCost {
   int tiles = 0;
-  int image_tokens = 0;  ///< rows filled from the image: learned separators count, marker tokens do not
+  int image_tokens = 0;  ///< image embeddings: learned separators count, marker tokens do not
   std::string notice;    ///< for the user, if the default budget scales the image down
-  Size size;  ///< that the picture is resampled to, before any padding or stretching to whole tiles
+  Size size;             ///< after resampling, before any padding or stretching to whole tiles
 };
 
 /// Returns `count` bytes of a file from `offset` on, or fewer at its end. Any thread may call it.

@@ -16,7 +16,7 @@ namespace fovea {
 struct ModelOptions {
   int threads = 0;  ///< 0 is the physical cores that the process may use
   int context = 0;  ///< tokens in a sequence; 0 is the model's own or what fits in memory, whichever is less
-  int batch_rows = 1024;  ///< prompt rows in one forward pass; it changes speed and memory, never the result
+  int batch_rows = 1024;  ///< tokens in a prefill chunk; on a CPU it never changes the result
   std::string device =
       "auto";                ///< cpu, a name from list_devices(), or auto: a real GPU if the model fits one
   ImageBudget image_limits;  ///< for every prompt; checked at load, when working memory is sized from them
@@ -25,7 +25,7 @@ struct ModelOptions {
   /// Jinja source, or the name of a built-in template, in place of the checkpoint's own.
   std::string chat_template;
 
-  /// Rows of keys and values for all running requests together, at least `context`. 0 is what fits in memory.
+  /// KV cache tokens for all running requests together, at least `context`. 0 is what fits in memory.
   int kv_tokens = 0;
   std::size_t prefix_cache_bytes = std::size_t{8192} << 20;  ///< on top of that, as far as memory allows
   std::size_t tile_cache_bytes = std::size_t{128} << 20;
@@ -37,13 +37,13 @@ struct ModelOptions {
       hub_file;  ///< the GGUF file to take from a Hub repository, in place of the one that :QUANT picks
   std::string quantize;  ///< q8_0 or q4_k_m, for weights that are stored wider; empty leaves them as they are
 
-  bool offloads_images = true;  ///< false keeps the tower and the projector on the CPU, whatever the device
+  bool offloads_images = true;  ///< false keeps the vision encoder and the projector on the CPU
 
   Precision precision = Precision::exact;
   CacheBits cache_bits;
 };
 
-/// How a model that was trained to transcribe pages, not to chat, is asked for one and writes it down.
+/// The prompt and the output markup of a model that was trained for OCR, not for chat.
 struct OcrConvention {
   enum class Markup { plain, doctags };
 
@@ -66,7 +66,7 @@ struct ModelInfo {
   std::string start_token;        ///< as text; may be empty
   std::string end_token;
   bool reads_images = true;
-  int image_row_width = 0;  ///< the embedding, and then any that the model adds after its first layers
+  int image_row_width = 0;  ///< an image token's embedding, with its DeepStack embeddings if any
   std::string format;       ///< safetensors or gguf
   std::vector<std::string>
       warnings;    ///< for the user, about files that may be wrong or a GPU that is not used
@@ -74,7 +74,7 @@ struct ModelInfo {
   bool uses_gpu = false;
   Precision precision = Precision::exact;
   CacheBits cache_bits;
-  /// Whether the model's files say how to choose tokens, be it greedily. `sampling` has their repetition
+  /// Whether the model's files specify sampling settings, even greedy ones. `sampling` has their repetition
   /// penalty either way.
   bool recommends_sampling = false;
   std::optional<OcrConvention> ocr;  ///< empty for a chat model
@@ -82,8 +82,8 @@ struct ModelInfo {
 
 /// What a model has done since it was loaded, and what it holds now.
 struct ModelStats {
-  std::int64_t passes = 0;
-  std::int64_t sequences_in_passes = 0;
+  std::int64_t passes = 0;               ///< forward passes of the decoder
+  std::int64_t sequences_in_passes = 0;  ///< the sum of their batch sizes
   std::int64_t preemptions = 0;
   std::int64_t context_shifts = 0;
   std::int64_t images_decoded = 0;
@@ -91,7 +91,7 @@ struct ModelStats {
   std::int64_t tiles_reused = 0;  ///< from the cache, or from another request in flight
   double encoding_seconds = 0;
 
-  std::size_t kv_bytes = 0;  ///< pages in use, the prefix cache's included
+  std::size_t kv_bytes = 0;  ///< KV blocks in use, the prefix cache's included
   std::size_t kv_limit_bytes = 0;
   std::size_t prefix_cache_bytes = 0;
   std::size_t tile_cache_bytes = 0;
@@ -107,9 +107,9 @@ struct ModelStats {
 struct PromptCost {
   int tokens = 0;
   int tiles = 0;
-  /// Multiply-adds up to the first token, counted as two each: products, and attention over visible keys.
+  /// Multiply-adds up to the first token, counted as two each: matmuls, and attention over unmasked keys.
   double operations = 0;
-  /// Weights and cache that the next token reads.
+  /// The weights and KV cache that the first decode step reads.
   double bytes_per_token = 0;
   /// For the user: a line for each image that the default budget scales down.
   std::vector<std::string> notices;

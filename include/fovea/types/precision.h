@@ -4,13 +4,13 @@
 
 namespace fovea {
 
-/// How a CPU multiplies weights that are not stored quantised.
+/// The number type of a CPU's matmuls on unquantised weights.
 enum class Precision : std::uint8_t {
-  exact,  ///< 16-bit integers, closer to float32 than BF16 is
-  fast,   ///< 8-bit integers, about as close as Q8_0
+  exact,  ///< int16, closer to float32 than BF16 is
+  fast,   ///< int8, about as close as Q8_0
 };
 
-/// The bits in which a CPU's cache holds each number of a key and of a value: 16 or 8.
+/// The number type of a CPU's KV cache: 16 for int16, or 8 for int8.
 struct CacheBits {
   int keys = 16;
   int values = 16;

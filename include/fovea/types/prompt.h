@@ -10,7 +10,7 @@
 
 namespace fovea {
 
-/// Token ids may stand only in a raw prompt without images.
+/// Token ids are allowed only in a raw prompt without images.
 using Part = std::variant<std::string, Image, std::vector<TokenId>>;
 
 struct ToolCall {
@@ -30,7 +30,7 @@ struct Message {
 /// What follows a chat's last message.
 enum class Ending : std::uint8_t {
   new_answer,
-  open_message,  ///< nothing, not even the end of its turn: the model goes on writing it
+  open_message,  ///< nothing, not even its end-of-turn token: the model continues it
   closed_message,
 };
 

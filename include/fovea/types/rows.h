@@ -7,7 +7,7 @@
 
 namespace fovea {
 
-/// A float matrix, row by row: embeddings or logits.
+/// A row-major float matrix, with a row for each token: embeddings, hidden states or logits.
 struct Rows {
   int width = 0;
   std::vector<float> values;
@@ -20,7 +20,7 @@ struct Rows {
 
 enum class Pooling : std::uint8_t { none, mean, first, last };
 
-/// Where rotary embedding places a row. Text models use `t` alone.
+/// A token's RoPE position. Text models use `t` alone.
 struct Position {
   float t = 0;
   float y = 0;
@@ -29,7 +29,7 @@ struct Position {
   bool operator==(const Position&) const = default;
 };
 
-/// The rows that a row attends to, both ends included, counted from the start of its sequence.
+/// The inclusive range of tokens that a token attends to, indexed from the start of its sequence.
 struct Visible {
   int first = 0;
   int last = 0;
@@ -37,6 +37,7 @@ struct Visible {
   bool operator==(const Visible&) const = default;
 };
 
+/// One token's position and attention range.
 struct RowLayout {
   Position position;
   Visible visible;
@@ -44,10 +45,10 @@ struct RowLayout {
   bool operator==(const RowLayout&) const = default;
 };
 
-/// Choices that hold for every row of a sequence. A model that lacks one ignores it.
+/// The LoRA and LongRoPE settings of a whole sequence. A model that lacks one ignores it.
 struct Variant {
   bool adapter = false;    ///< the checkpoint's LoRA adapter is on
-  bool long_rope = false;  ///< the long-context rotary factors are used
+  bool long_rope = false;  ///< LongRoPE's long factors are used
 
   bool operator==(const Variant&) const = default;
 };
