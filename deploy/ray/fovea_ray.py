@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Runs a `fovea ocr` command on a Ray cluster whose machines share a file system.
 
-fovea lists the documents, reads them and sums up (`--step`). This only deals them out.
+fovea lists the documents, reads them and sums up (`--step`). This only distributes them.
 """
 
 import argparse
@@ -59,7 +59,7 @@ class Reader:
         if not lines and self.process.poll() is None:
             return []
         assert self.process.stdin
-        with suppress(BrokenPipeError):  # the answer will say why
+        with suppress(BrokenPipeError):  # fovea's output will say why
             self.process.stdin.write(b"".join(lines) + b"\n")
             self.process.stdin.flush()
         return self.answer()
@@ -136,7 +136,7 @@ def read_all(lines: Iterator[bytes], total: int, options: argparse.Namespace) ->
             if failed_starts > workers * options.retries:
                 raise RunError(f"workers keep dying before they are ready: {cause}") from None
             if batch.deaths < options.retries:
-                # Each alone, so that one that kills its reader takes no others with it.
+                # Retry each alone, so that a document that kills its worker fails no others.
                 again.extend(Batch([line], batch.deaths + 1) for line in batch.lines)
             else:
                 yield given_up(batch.lines[0], f"its worker died {batch.deaths + 1} times; {cause}")
@@ -180,11 +180,11 @@ def parse_options() -> argparse.Namespace:
     usage = "%(prog)s [OPTION...] fovea ocr INPUT... -o FOLDER [FLAG...]"
     parser = argparse.ArgumentParser("fovea_ray", usage, __doc__, allow_abbrev=False)
     address = os.environ.get("RAY_ADDRESS") or "auto"
-    parser.add_argument("--address", default=address, help="of the cluster (default: this machine's)")
-    parser.add_argument("--cpus", type=int, default=4, help="for each worker, and its threads (default: 4)")
-    parser.add_argument("--gpus", type=float, default=0, help="for each worker (default: 0)")
+    parser.add_argument("--address", default=address, help="cluster address (default: this machine's)")
+    parser.add_argument("--cpus", type=int, default=4, help="CPUs and threads per worker (default: 4)")
+    parser.add_argument("--gpus", type=float, default=0, help="GPUs per worker (default: 0)")
     parser.add_argument("--workers", type=int, default=0, help="(default: as many as the cluster holds)")
-    parser.add_argument("--batch", type=int, default=16, help="most documents dealt at once (default: 16)")
+    parser.add_argument("--batch", type=int, default=16, help="most documents per batch (default: 16)")
     parser.add_argument("--retries", type=int, default=3, help="if a document's worker dies (default: 3)")
     parser.add_argument("command", nargs=argparse.REMAINDER, help=argparse.SUPPRESS)
     options = parser.parse_args()

@@ -1,4 +1,4 @@
-// Files on their way in and out.
+// Choosing, dropping, pasting and saving files.
 
 import { byId, element } from "./dom.js";
 

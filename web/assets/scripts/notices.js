@@ -1,4 +1,4 @@
-// What the page has to tell that belongs to no answer or page.
+// Notices that belong to no particular answer or document page.
 
 import { byId, callout, iconButton } from "./dom.js";
 

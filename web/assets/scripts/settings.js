@@ -12,7 +12,7 @@ try {
   const saved = JSON.parse(localStorage.getItem(STORAGE_KEY) ?? "{}");
   for (const name of SETTING_NAMES) if (typeof saved[name] === "string") settings[name] = saved[name];
 } catch {
-  // The defaults serve, and saving tells of a store that is denied.
+  // Use the defaults. If storage is denied, the user is told on saving.
 }
 
 /** @param {Partial<typeof settings>} changes */

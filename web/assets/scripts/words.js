@@ -1,4 +1,4 @@
-// Numbers and failures, as the page words them.
+// Formats numbers and error messages.
 
 /**
  * @param {number} count

@@ -61,7 +61,7 @@ export function inspectAgain() {
   for (const entry of entries) entry.inspection = entry.inspection?.then(() => inspect(entry));
 }
 
-/** Waits for the inspections. Gives nothing, and takes nothing, if the files are by then not the same. */
+/** Waits for the inspections. If the files change meanwhile, it returns nothing and keeps them. */
 export async function takeAttachments() {
   const wanted = [...entries];
   await Promise.all(wanted.map((entry) => entry.inspection));

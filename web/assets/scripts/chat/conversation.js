@@ -1,5 +1,5 @@
 // A conversation, as it is saved. Browsers hold these for years: a change of shape needs a new VERSION, and a
-// way up from the old one in store.js.
+// migration in store.js.
 
 export const VERSION = 1;
 
@@ -47,7 +47,7 @@ export function addTurn(conversation, question, attachments) {
 }
 
 /**
- * Such a turn is not sent again with later ones, which it would bring down too.
+ * Such a turn is left out of later requests, which would otherwise fail too.
  * @param {Turn} turn
  */
 export function wasRefused(turn) {

@@ -1,4 +1,4 @@
-// The pages of the document, each added with the first news of it.
+// The pages of the document, each added when its first event arrives.
 
 import { byId } from "../dom.js";
 import { pageView } from "./page-view.js";

@@ -46,7 +46,7 @@ export function pageView(number) {
       result.replaceChildren(callout("error", sentence(message)));
     },
 
-    /** The reading has ended, perhaps before this page's turn. */
+    /** The run has ended, perhaps before this page was started. */
     showEnded() {
       progress.root.replaceWith(element("p", { class: "hint" }, "This page was not read."));
     },

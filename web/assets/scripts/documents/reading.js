@@ -1,4 +1,4 @@
-// One reading of one file, shown as its events arrive.
+// One OCR run on one file, shown as its events arrive.
 
 import { causeOf, counted } from "../words.js";
 import { endPages, expectPages, pageNumbered } from "./page-list.js";

@@ -1,4 +1,4 @@
-// Carries the last reading over a reload. It is in sessionStorage, and so ends with the tab.
+// Keeps the last OCR result across a reload. It is in sessionStorage, and so ends with the tab.
 
 /** @typedef {import("./ocr.js").OcrEvent} OcrEvent */
 

@@ -1,4 +1,4 @@
-// What stands above the pages: the file's name, how far it has been read, the downloads and the problems.
+// The summary above the pages: the file's name, the progress, the downloads and the problems.
 
 import { byId, callout, element, icon } from "../dom.js";
 import { download } from "../files.js";

@@ -1,4 +1,4 @@
-// Teaches marked where formulas are. Each becomes a span that holds its TeX as text.
+// A marked extension that finds formulas. Each becomes a span that holds its TeX as text.
 
 import { element } from "../dom.js";
 
@@ -57,7 +57,7 @@ const extensions = [
 ];
 
 /**
- * A line of = in a formula underlines no heading. `false` leaves the decision to marked.
+ * A line of = in a formula is not a heading's underline. `false` leaves the decision to marked.
  * @param {string} source
  */
 function lheading(source) {

@@ -1,4 +1,4 @@
-// Turns a model's Markdown into elements that can run nothing, load nothing and pass for no control.
+// Renders a model's Markdown as elements that cannot run scripts, load resources or imitate controls.
 
 import { element } from "../dom.js";
 import { FORMULA_SYNTAX } from "./formula-syntax.js";
