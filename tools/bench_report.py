@@ -23,7 +23,7 @@ def reports(docs: Path) -> dict[Path, str]:
     """What the page and the chart should hold."""
     files = [json.loads(path.read_bytes()) for path in sorted((docs / "benchmarks").glob("*.json"))]
     rows = standings(files)
-    page = docs / "performance.md"
+    page = docs / "benchmarks" / "README.md"
     before, _, rest = page.read_text(encoding="utf-8").partition(START)
     _, end, after = rest.partition(END)
     if not end:

@@ -9,6 +9,8 @@ import pytest
 from bench_report import END, START, reports
 from serving.client import BenchError
 
+DOCS = Path(__file__).parents[2] / "docs"
+
 
 def side(first_token, speed, **more):
     return {"first_token_seconds": {"median": first_token}, "tokens_per_second": {"median": speed}, **more}
@@ -45,7 +47,7 @@ def report(tmp_path: Path):
         (tmp_path / "benchmarks").mkdir()
         for index, file in enumerate(files):
             (tmp_path / "benchmarks" / f"{index}.json").write_text(json.dumps(file))
-        (tmp_path / "performance.md").write_text(f"Before\n{START}\nstale\n{END}\nAfter\n")
+        (tmp_path / "benchmarks" / "README.md").write_text(f"Before\n{START}\nstale\n{END}\nAfter\n")
         return reports(tmp_path).values()
 
     return write
@@ -122,6 +124,15 @@ def test_files_that_cannot_make_a_table(report, files, cause):
         report(*files)
 
 
-def test_the_manual_holds_what_its_files_give():
-    for path, text in reports(Path(__file__).parents[2] / "docs").items():
+def test_the_records_hold_what_their_files_give():
+    for path, text in reports(DOCS).items():
         assert path.read_text(encoding="utf-8") == text, "run tools/bench_report.py"
+
+
+def test_the_manual_has_the_figures_of_the_records():
+    page, _ = reports(DOCS).values()
+    manual = (DOCS / "performance.md").read_text(encoding="utf-8")
+    for row in rows(page, "")[2:]:
+        precision, own, peer, figure, lead, _ = row.split(" | ")
+        lead = lead.strip("*").removesuffix(", short")
+        assert (f"{precision} | {own} | {peer} | {figure} | {lead} |" if peer else own) in manual
