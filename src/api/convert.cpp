@@ -1,12 +1,11 @@
 #include "fovea/convert.h"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <fstream>
 #include <iterator>
 
 #include "base/error.h"
+#include "base/output_file.h"
 #include "engine/runtime.h"
 #include "models/gguf/writer.h"
 
@@ -40,58 +39,26 @@ bool have_same_bytes(const fs::path& one, const fs::path& other) {
   fail({remedy::set(Setting::overwrites)}, "{} is there already and would be replaced", path.string());
 }
 
-/// Files are written under other names, and get their own only once all of them are whole.
-class StagedFiles {
- public:
-  explicit StagedFiles(bool overwrites) : overwrites_(overwrites) {}
-  StagedFiles(const StagedFiles&) = delete;
-  StagedFiles& operator=(const StagedFiles&) = delete;
+/// False if the same bytes are at the destination. Conversions of one model to several types share a
+/// projector.
+bool needs_publishing(const StagedFile& file, bool overwrites) {
+  if (overwrites || !is_name_taken(file.destination())) return true;
+  if (!have_same_bytes(file.path(), file.destination())) refuse_to_replace(file.destination());
+  return false;
+}
 
-  ~StagedFiles() {
-    std::error_code ignored;
-    for (const fs::path& path : paths_) fs::remove(staged(path), ignored);
+/// The text file comes last, so that it is never there without its projector.
+void publish_pair(StagedFile& text, std::optional<StagedFile>& projector, bool overwrites) {
+  const bool publishes_text = needs_publishing(text, overwrites);
+  const bool is_projector_new = projector && !is_name_taken(projector->destination());
+  if (projector && needs_publishing(*projector, overwrites)) projector->publish();
+  try {
+    if (publishes_text) text.publish();
+  } catch (const Error&) {
+    if (projector && is_projector_new) unlink(projector->destination().c_str());
+    throw;
   }
-
-  /// Where to write it for now.
-  fs::path add(const fs::path& path) {
-    std::error_code ignored;
-    if (fs::exists(path, ignored) && !fs::is_regular_file(path, ignored))
-      fail("cannot write {}: it is there already and is not a regular file", path.string());
-    return staged(paths_.emplace_back(path));
-  }
-
-  /// The first file comes last, so that it is never there without the others.
-  std::vector<fs::path> publish() const {
-    // Only its bytes tell whether a projector is this model's, left by a conversion to another type.
-    for (const fs::path& path : paths_) {
-      if (!overwrites_ && is_name_taken(path) && !have_same_bytes(staged(path), path))
-        refuse_to_replace(path);
-    }
-    // A projector that was there before stays, since the models of other types may use it.
-    std::vector<fs::path> added;
-    for (auto path = paths_.rbegin(); path != paths_.rend(); ++path) {
-      std::error_code error;
-      if (!is_name_taken(*path)) {
-        added.push_back(*path);
-      } else if (!overwrites_) {
-        continue;
-      }
-      fs::rename(staged(*path), *path, error);
-      if (!error) continue;
-      std::error_code ignored;
-      for (const fs::path& done : added) fs::remove(done, ignored);
-      fail("cannot write {}: {}", path->string(), error.message());
-    }
-    return paths_;
-  }
-
- private:
-  /// Conversions to several types may run at once, and have the projector in common.
-  static fs::path staged(fs::path path) { return path += fmt::format(".{}.unfinished", getpid()); }
-
-  bool overwrites_;
-  std::vector<fs::path> paths_;
-};
+}
 
 }  // namespace
 
@@ -114,17 +81,19 @@ std::vector<fs::path> convert(const std::string& model, const fs::path& folder,
   if (!folder.empty()) fs::create_directories(folder, error);
   if (error) fail("cannot create {}: {}", folder.string(), error.message());
 
-  StagedFiles files(options.overwrites);
-  const auto write = [&](const gguf::PlannedFile& file, const fs::path& path) {
+  const auto write = [&](const gguf::PlannedFile& planned, StagedFile& file) {
     const auto report = [&](std::uint64_t done, std::uint64_t total) {
-      if (options.on_written) options.on_written({path.filename(), done, total});
+      if (options.on_written) options.on_written({file.destination().filename(), done, total});
     };
-    gguf::write(files.add(path), file.metadata, file.tensors, {&pool, report, options.download.stop});
+    gguf::write(file, planned.metadata, planned.tensors, {&pool, report, options.download.stop});
   };
-  write(pair.text, text_path);
-  if (pair.projector) write(*pair.projector, projector_path);
+  StagedFile text(text_path);
+  std::optional<StagedFile> projector;
+  write(pair.text, text);
+  if (pair.projector) write(*pair.projector, projector.emplace(projector_path));
   pair.source->require_unchanged();
-  return files.publish();
+  publish_pair(text, projector, options.overwrites);
+  return projector ? std::vector{text_path, projector_path} : std::vector{text_path};
 }
 
 }  // namespace fovea

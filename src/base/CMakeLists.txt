@@ -3,6 +3,6 @@ fovea_library(fovea_base
   PUBLIC fmt::fmt Threads::Threads
   PRIVATE OpenSSL::Crypto)
 if(NOT FOVEA_DEVICE_ONLY)
-  target_sources(fovea_base PRIVATE files.cpp utf8.cpp)
+  target_sources(fovea_base PRIVATE files.cpp output_file.cpp utf8.cpp)
   target_link_libraries(fovea_base PRIVATE PkgConfig::UTF8PROC)
 endif()

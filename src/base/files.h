@@ -1,5 +1,6 @@
 #pragma once
 
+#include <charconv>
 #include <cstdint>
 #include <filesystem>
 #include <optional>
@@ -27,7 +28,15 @@ std::string read_unmarked(const std::filesystem::path& path);
 /// A short text file without the white space around it; empty if the file is absent.
 std::string read_trimmed(const std::filesystem::path& path);
 
-/// With commas between them, and fit for a one-line message.
+/// The number that `text` starts with; 0 if there is none, or if it does not fit.
+template <typename Integer>
+Integer leading_number(std::string_view text) {
+  Integer number = 0;
+  std::from_chars(text.data(), text.data() + text.size(), number);
+  return number;
+}
+
+/// Joins names with commas for a one-line message.
 std::string listed(const std::vector<std::string>& names);
 
 /// Text from a file, a server or a user, cut short and stripped of control characters to fit a one-line

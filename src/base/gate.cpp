@@ -10,17 +10,17 @@ Gate::Pass::Pass(Gate& gate, const std::stop_token& stop) : gate_(gate) {
   const auto place = gate.queue_.insert(gate.queue_.end(), this);
   gate.has_queue_ = true;
   const bool entered =
-      gate.changed_.wait(lock, stop, [&] { return gate.queue_.front() == this && gate.free_places_ > 0; });
+      gate.changed_.wait(lock, stop, [&] { return gate.queue_.front() == this && gate.free_permits_ > 0; });
   gate.queue_.erase(place);
   gate.has_queue_ = !gate.queue_.empty();
   gate.changed_.notify_all();
   if (!entered) throw Cancelled();
-  --gate.free_places_;
+  --gate.free_permits_;
 }
 
 Gate::Pass::~Pass() {
   const std::lock_guard lock(gate_.mutex_);
-  ++gate_.free_places_;
+  ++gate_.free_permits_;
   gate_.changed_.notify_all();
 }
 

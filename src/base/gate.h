@@ -8,15 +8,15 @@
 
 namespace fovea {
 
-/// Lets a few threads in at a time, in the order in which they came.
+/// A FIFO counting semaphore whose waits can be cancelled.
 class Gate {
  public:
-  explicit Gate(int places) : free_places_(places) {}
+  explicit Gate(int permits) : free_permits_(permits) {}
 
-  /// A place inside, for as long as it lives.
+  /// Holds one permit for its lifetime.
   class Pass {
    public:
-    /// Waits for the place. Throws Cancelled if a stop is requested first.
+    /// Waits for a permit. Throws Cancelled if a stop is requested first.
     Pass(Gate& gate, const std::stop_token& stop);
     ~Pass();
     Pass(const Pass&) = delete;
@@ -27,7 +27,7 @@ class Gate {
   };
 
   // Both are cheap enough for an inner loop.
-  bool is_full() const { return free_places_.load(std::memory_order_relaxed) == 0; }
+  bool is_full() const { return free_permits_.load(std::memory_order_relaxed) == 0; }
   bool has_queue() const { return has_queue_.load(std::memory_order_relaxed); }
 
  private:
@@ -35,7 +35,7 @@ class Gate {
   std::condition_variable_any changed_;
   std::list<const Pass*> queue_;
   std::atomic<bool> has_queue_ = false;
-  std::atomic<int> free_places_;
+  std::atomic<int> free_permits_;
 };
 
 }  // namespace fovea

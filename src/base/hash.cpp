@@ -9,32 +9,27 @@
 namespace fovea {
 namespace {
 
-EVP_MD_CTX* as_context(void* pointer) {
-  return static_cast<EVP_MD_CTX*>(pointer);
-}
-
 void check(int status) {
   if (status != 1) throw EngineFailure("OpenSSL could not compute a hash");
 }
 
 }  // namespace
 
-Hasher::Hasher(Algorithm algorithm)
-    : context_(EVP_MD_CTX_new(), [](void* pointer) { EVP_MD_CTX_free(as_context(pointer)); }) {
+Hasher::Hasher(Algorithm algorithm) : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
   if (!context_) throw std::bad_alloc();
   const EVP_MD* digest = algorithm == Algorithm::sha256 ? EVP_sha256() : EVP_sha1();
-  check(EVP_DigestInit_ex(as_context(context_.get()), digest, nullptr));
+  check(EVP_DigestInit_ex(context_.get(), digest, nullptr));
 }
 
 Hasher& Hasher::add(const void* data, std::size_t bytes) {
-  check(EVP_DigestUpdate(as_context(context_.get()), data, bytes));
+  check(EVP_DigestUpdate(context_.get(), data, bytes));
   return *this;
 }
 
 std::string Hasher::finish() {
   std::array<unsigned char, EVP_MAX_MD_SIZE> digest{};
   unsigned length = 0;
-  check(EVP_DigestFinal_ex(as_context(context_.get()), digest.data(), &length));
+  check(EVP_DigestFinal_ex(context_.get(), digest.data(), &length));
   std::string hex;
   for (unsigned i = 0; i < length; ++i) hex += fmt::format("{:02x}", digest[i]);
   return hex;

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+struct evp_md_ctx_st;
+
 namespace fovea {
 
 /// A cryptographic hash, fed in pieces.
@@ -22,7 +24,7 @@ class Hasher {
   std::string finish();
 
  private:
-  std::unique_ptr<void, void (*)(void*)> context_;
+  std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
 };
 
 }  // namespace fovea

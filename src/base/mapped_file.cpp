@@ -15,6 +15,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/file_descriptor.h"
 
 namespace fovea {
 namespace {
@@ -24,25 +25,16 @@ namespace {
   fail("cannot read {}: {}", path.string(), std::generic_category().message(code));
 }
 
+FileDescriptor open_for_reading(const std::filesystem::path& path) {
+  FileDescriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  if (!file) fail_with_errno(path);
+  return file;
+}
+
 }  // namespace
 
-// MappedFile::Origin has members of these types, so they cannot be in the unnamed namespace.
+// MappedFile::Origin has a member of one of these types, so they cannot be in the unnamed namespace.
 namespace mapping {
-
-class Descriptor {
- public:
-  explicit Descriptor(const std::filesystem::path& path) : number_(open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
-    if (number_ < 0) fail_with_errno(path);
-  }
-  ~Descriptor() { close(number_); }
-  Descriptor(const Descriptor&) = delete;
-  Descriptor& operator=(const Descriptor&) = delete;
-
-  int number() const { return number_; }
-
- private:
-  int number_;
-};
 
 /// A signal handler may take it, since no thread reads a mapping while it holds the lock.
 class SpinLock {
@@ -118,7 +110,8 @@ class BusErrorGuard {
   std::atomic<bool> has_faulted_ = false;
 };
 
-/// What a write changes. Renaming, replacing or deleting a file leaves its open descriptors as they were.
+/// The fields that a write changes. Renaming, replacing or deleting a file leaves its open descriptors as
+/// they were.
 auto version_of(const struct stat& status) {
 #ifdef __APPLE__
   const timespec& written = status.st_mtimespec;
@@ -131,16 +124,16 @@ auto version_of(const struct stat& status) {
 }  // namespace mapping
 
 struct MappedFile::Origin {
-  explicit Origin(const std::filesystem::path& file_path) : path(file_path), file(file_path) {}
+  explicit Origin(const std::filesystem::path& file_path) : path(file_path) {}
 
   struct stat status() const {
     struct stat now {};
-    if (fstat(file.number(), &now) != 0) fail_with_errno(path);
+    if (fstat(file.get(), &now) != 0) fail_with_errno(path);
     return now;
   }
 
   std::filesystem::path path;
-  mapping::Descriptor file;
+  FileDescriptor file = open_for_reading(path);
   struct stat opened = status();
   std::optional<mapping::BusErrorGuard> guard;
 };
@@ -150,7 +143,7 @@ MappedFile::MappedFile(const std::filesystem::path& path) : origin_(std::make_un
   if (!S_ISREG(status.st_mode)) fail("cannot read {}: not a regular file", path.string());
   size_ = static_cast<std::size_t>(status.st_size);
   if (size_ == 0) return;
-  void* address = mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, origin_->file.number(), 0);
+  void* address = mmap(nullptr, size_, PROT_READ, MAP_PRIVATE, origin_->file.get(), 0);
   if (address == MAP_FAILED) fail_with_errno(path);
   data_ = static_cast<std::byte*>(address);
   origin_->guard.emplace(data_, size_);
@@ -175,11 +168,11 @@ void MappedFile::release(std::span<const std::byte> range) const {
 }
 
 std::string read_file(const std::filesystem::path& path, std::size_t max_bytes) {
-  const mapping::Descriptor file(path);
+  const FileDescriptor file = open_for_reading(path);
   std::string contents;
   std::string piece(std::size_t{1} << 16, '\0');
   while (true) {
-    const ssize_t count = read(file.number(), piece.data(), piece.size());
+    const ssize_t count = read(file.get(), piece.data(), piece.size());
     if (count == 0) return contents;
     if (count < 0 && errno == EINTR) continue;
     if (count < 0) fail_with_errno(path);

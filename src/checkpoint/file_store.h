@@ -18,13 +18,9 @@ struct StoredFile {
   /// At least the first `count` bytes, as far as the file goes. They are valid until the next call.
   std::function<std::string_view(std::uint64_t count)> start;
   std::shared_ptr<const MappedFile> mapped;  ///< null if only the header is to be read
-
-  const std::byte* data_at(std::uint64_t offset) const {
-    return mapped ? mapped->bytes().data() + offset : nullptr;
-  }
 };
 
-/// Where files of weights are read from. This one is the disk.
+/// Opens weight files on disk. The Hub overrides it to read headers before a download.
 class FileStore {
  public:
   virtual ~FileStore() = default;

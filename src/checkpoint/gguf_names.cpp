@@ -3,9 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cstdlib>
 #include <utility>
+
+#include "base/files.h"
 #include "base/strings.h"
 
 namespace fovea::gguf_names {
@@ -24,12 +25,6 @@ struct SplitName {
   int count = 1;
 };
 
-int number_at_start(std::string_view text) {
-  int number = 0;
-  std::from_chars(text.data(), text.data() + text.size(), number);
-  return number;
-}
-
 std::string split_ending(int part, int count) {
   return fmt::format("-{:05}-of-{:05}", part, count);
 }
@@ -39,8 +34,8 @@ SplitName split_name(std::string_view file) {
   const std::size_t length = split_ending(1, 1).size();
   if (file.size() <= length) return {file};
   const std::string_view ending = file.substr(file.size() - length);
-  const int part = number_at_start(ending.substr(1));
-  const int count = number_at_start(ending.substr(ending.rfind('-') + 1));
+  const int part = leading_number<int>(ending.substr(1));
+  const int count = leading_number<int>(ending.substr(ending.rfind('-') + 1));
   if (part < 1 || part > count || ending != split_ending(part, count)) return {file};
   return {file.substr(0, file.size() - length), part, count};
 }
@@ -61,7 +56,7 @@ std::string quant_of(std::string_view file) {
 
 int bits_of(std::string_view file) {
   const std::string quant = quant_of(file);
-  return number_at_start(
+  return leading_number<int>(
       std::string_view(quant).substr(std::min(quant.find_first_of(kDigits), quant.size())));
 }
 

@@ -19,12 +19,6 @@ std::optional<std::string> default_template(const Config& config) {
 
 }  // namespace
 
-ModelFolder ModelFolder::on_disk(fs::path path) {
-  ModelFolder folder;
-  folder.path_ = std::move(path);
-  return folder;
-}
-
 ModelFolder ModelFolder::in_memory(fs::path path, std::map<std::string, Config> files,
                                    bool has_makers_template) {
   ModelFolder folder;

@@ -13,7 +13,7 @@ namespace fovea {
 /// A checkpoint's folder in the Hugging Face layout.
 class ModelFolder {
  public:
-  static ModelFolder on_disk(std::filesystem::path path);
+  static ModelFolder on_disk(std::filesystem::path path) { return in_memory(std::move(path), {}, true); }
 
   /// The settings files that a single file at `path` stands for, by name.
   static ModelFolder in_memory(std::filesystem::path path, std::map<std::string, Config> files,
@@ -21,7 +21,8 @@ class ModelFolder {
 
   const std::filesystem::path& path() const { return path_; }
 
-  /// False if a converter or an uploader may have picked the wrong one, or counted on the engine to add BOS.
+  /// False if the chat template may not be the original, as in a third party's GGUF file. Such a template may
+  /// be wrong, or may leave BOS to the engine.
   bool has_makers_template() const { return has_makers_template_; }
 
   bool has_on_disk(const std::string& file) const;

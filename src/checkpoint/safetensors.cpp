@@ -1,15 +1,37 @@
-#include <fmt/format.h>
-
-#include <optional>
+#include <cstring>
 
 #include "base/error.h"
 #include "base/files.h"
-#include "checkpoint/mapped_weights.h"
-#include "checkpoint/safetensors_file.h"
+#include "checkpoint/config.h"
+#include "checkpoint/stored_tensors.h"
 #include "checkpoint/weight_files.h"
 
 namespace fovea {
 namespace {
+
+constexpr std::size_t kLengthBytes = 8;
+constexpr std::uint64_t kMaxHeaderBytes = 100'000'000;  // the format's own limit
+
+std::string_view header_text(const StoredFile& file) {
+  if (file.size <= kLengthBytes) fail_cut_off(file, kLengthBytes + 1);
+  const std::string_view contents = file.start(kLengthBytes + 1);
+  std::uint64_t length = 0;
+  std::memcpy(&length, contents.data(), kLengthBytes);
+  if (length > kMaxHeaderBytes || contents[kLengthBytes] != '{') {
+    fail("{} is not a safetensors file: it does not start with a header", file.name);
+  }
+  if (kLengthBytes + length > file.size) fail_cut_off(file, kLengthBytes + length);
+  return file.start(kLengthBytes + length).substr(kLengthBytes, length);
+}
+
+/// Unknown for types that are packed below a byte or newer than this list. Nothing reads those.
+std::optional<std::uint64_t> bytes_per_element(std::string_view type) {
+  if (type == "F64" || type == "I64" || type == "U64" || type == "C64") return 8;
+  if (type == "F32" || type == "I32" || type == "U32") return 4;
+  if (type == "F16" || type == "BF16" || type == "I16" || type == "U16") return 2;
+  if (type == "I8" || type == "U8" || type == "BOOL" || type.starts_with("F8_")) return 1;
+  return std::nullopt;
+}
 
 std::optional<DataType> supported_type(std::string_view type) {
   if (type == "F32") return DataType::f32;
@@ -18,29 +40,38 @@ std::optional<DataType> supported_type(std::string_view type) {
   return std::nullopt;
 }
 
-class Safetensors final : public MappedWeights<StoredTensor> {
- public:
-  using MappedWeights::MappedWeights;
-
-  // Any other type is refused only if the tensor is used.
-  DataType type(const std::string& name) const override {
-    return supported_type(find(name).type).value_or(DataType::f16);
+StoredTensor read_entry(const Config& entry) {
+  const auto offsets = entry.get<std::vector<std::int64_t>>("data_offsets");
+  if (offsets.size() != 2 || offsets[0] < 0 || offsets[1] < offsets[0]) {
+    entry.reject("data_offsets", "must be a start and an end, in that order");
   }
-
-  TensorView get(const std::string& name, const Shape& expected) const override {
-    const StoredTensor& tensor = find(name);
-    const std::optional<DataType> type = supported_type(tensor.type);
-    if (!type) {
-      fail("{}: tensor {} has type {}; only F32, F16 and BF16 are supported", source_, name,
-           printable(tensor.type));
-    }
-    if (tensor.shape != expected) {
-      fail("{}: tensor {} has shape [{}], but the configuration implies [{}]", source_, name,
-           fmt::join(tensor.shape, ", "), fmt::join(expected, ", "));
-    }
-    return view_as(name, *type, expected);
+  const auto type = entry.get<std::string>("dtype");
+  StoredTensor tensor{.type = supported_type(type),
+                      .type_name = type,
+                      .shape = entry.get<Shape>("shape"),
+                      .begin = static_cast<std::uint64_t>(offsets[0]),
+                      .end = static_cast<std::uint64_t>(offsets[1])};
+  const std::optional<std::uint64_t> element = bytes_per_element(type);
+  std::uint64_t bytes = element.value_or(1);
+  for (const std::int64_t side : tensor.shape) {
+    if (side < 0) entry.reject("shape", "has a negative side");
+    if (__builtin_mul_overflow(bytes, side, &bytes)) entry.reject("shape", "is too large");
   }
-};
+  if (const std::uint64_t span = tensor.end - tensor.begin; element && bytes != span)
+    entry.reject("data_offsets", fmt::format("span {} bytes, but the shape and type need {}", span, bytes));
+  return tensor;
+}
+
+StoredTensors read_safetensors_file(const StoredFile& file) {
+  const std::string_view text = header_text(file);
+  const Config header = Config::from_json(text, "the header of " + file.name);
+  StoredTensors tensors;
+  for (const std::string& name : header.keys()) {
+    if (name != "__metadata__") tensors[name] = read_entry(header.section(name));
+  }
+  locate_tensors(tensors, file, kLengthBytes + text.size(), WeightsFormat::safetensors);
+  return tensors;
+}
 
 StoredTensors read_shards(const std::filesystem::path& folder, const FileStore& files) {
   StoredTensors tensors;
@@ -68,7 +99,7 @@ StoredTensors read_folder(const std::filesystem::path& folder, const FileStore& 
 }  // namespace
 
 std::unique_ptr<Weights> open_safetensors(const std::filesystem::path& folder, const FileStore& files) {
-  return std::make_unique<Safetensors>(folder.string(), read_folder(folder, files));
+  return make_weights(folder.string(), read_folder(folder, files), WeightsFormat::safetensors);
 }
 
 }  // namespace fovea

@@ -1,5 +1,8 @@
 #pragma once
 
+// This folder reads a checkpoint's files, and writes GGUF. `Weights` gives the tensors of safetensors and
+// GGUF files alike, `Config` one JSON file of settings, and `ModelFolder` all of a model's settings.
+
 #include <cstdint>
 #include <filesystem>
 #include <memory>
@@ -25,7 +28,7 @@ class Weights {
   /// Fails if the tensor is missing.
   virtual Shape shape(const std::string& name) const = 0;
 
-  /// Of the view that `get` gives, without the work of making it. Fails if the tensor is missing.
+  /// The type of the view that `get` would give. Fails if the tensor is missing.
   virtual DataType type(const std::string& name) const { return get(name, shape(name)).type; }
 
   /// Fails, naming the tensor, unless it is there with this shape and a supported type.

@@ -6,9 +6,8 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "checkpoint/config.h"
+#include "hub/cache_files.h"
 #include "hub/environment.h"
-#include "hub/file_lock.h"
-#include "hub/output_file.h"
 
 namespace fovea {
 
@@ -43,12 +42,12 @@ void HubCache::set_commit(const std::string& commit, const std::stop_token& stop
 }
 
 void HubCache::replace(const fs::path& path, std::string_view contents, const std::stop_token& stop) const {
-  const FileLock guard(lock("refs"), stop);
+  const OutputFile guard = lock_cache_file(lock("refs"), stop);
   // Not in refs/, where Python would take a leftover for a branch.
-  OutputFile file(partial_blob("refs"));
+  OutputFile file = open_cache_file(partial_blob("refs"), path);
   file.clear();
   file.append(contents);
-  file.rename_to(path);
+  file.publish();
 }
 
 void HubCache::link(const std::string& commit, const std::string& file, const std::string& checksum,
@@ -58,21 +57,21 @@ void HubCache::link(const std::string& commit, const std::string& file, const st
   std::error_code error;
   fs::create_directories(path.parent_path(), error);
   if (!error) fs::remove(path, error);  // a link whose blob was deleted
-  if (error) fail_to_write(path, error);
+  if (error) fail_to_write(path, error, kCacheAdvice);
   if (!hub_environment::avoids_links()) {
     fs::create_symlink(blob(checksum).lexically_relative(path.parent_path()), path, error);
     // Python makes some of its links without the lock.
     if (!error || is_file(path)) return;
-    if (!lacks_links(error)) fail_to_write(path, error);
+    if (!lacks_links(error)) fail_to_write(path, error, kCacheAdvice);
   }
-  if (is_new) return OutputFile(blob(checksum)).rename_to(path);
+  if (is_new) return open_cache_file(blob(checksum), path).publish();
   fs::copy_file(blob(checksum), partial_blob(checksum), fs::copy_options::overwrite_existing, error);
-  if (error) fail_to_write(path, error);
-  OutputFile(partial_blob(checksum)).rename_to(path);
+  if (error) fail_to_write(path, error, kCacheAdvice);
+  open_cache_file(partial_blob(checksum), path).publish();
 }
 
 void HubCache::prepare(const std::string& commit) const {
-  std::error_code ignored;  // the download says what is wrong
+  std::error_code ignored;  // the download reports any error
   fs::create_directories(snapshot(commit), ignored);
   const fs::path tag = folder_.parent_path() / "CACHEDIR.TAG";
   if (!is_file(tag)) std::ofstream(tag) << "Signature: 8a477f597d28d172789f06886806bc55\n";
@@ -83,8 +82,7 @@ bool HubCache::known_absent(const std::string& commit, const std::string& file) 
 }
 
 void HubCache::mark_absent(const std::string& commit, const std::string& file) const {
-  if (known_absent(commit, file)) return;
-  const OutputFile marker(folder_ / ".no_exist" / commit / file);
+  if (!known_absent(commit, file)) open_cache_file(folder_ / ".no_exist" / commit / file);
 }
 
 std::optional<std::vector<std::string>> HubCache::listing(const std::string& commit) const {

@@ -1,16 +1,12 @@
 #include "hub/client.h"
 
 #include <cctype>
-#include <charconv>
-#include <optional>
 #include <utility>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/strings.h"
 #include "checkpoint/config.h"
-#include "hub/environment.h"
-#include "hub/retry.h"
 
 namespace fovea {
 namespace {
@@ -27,12 +23,6 @@ std::string percent_encoded(std::string_view text, bool is_path = false) {
   return result;
 }
 
-std::optional<std::uint64_t> parse_size(std::string_view text) {
-  std::uint64_t size = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), size);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(size) : std::nullopt;
-}
-
 std::string_view unquoted(std::string_view etag) {
   if (etag.starts_with("W/")) etag.remove_prefix(2);
   if (etag.starts_with('"')) etag.remove_prefix(1);
@@ -40,26 +30,19 @@ std::string_view unquoted(std::string_view etag) {
   return etag;
 }
 
-bool starts_at(const HttpResponse& response, std::uint64_t offset) {
-  return response.header("content-range").starts_with(fmt::format("bytes {}-", offset));
-}
-
 }  // namespace
 
 HubClient::HubClient(HubName name, const DownloadOptions& options)
     : name_(std::move(name)),
       endpoint_(hub_environment::endpoint(options)),
-      options_(options),
-      login_(hub_environment::token(options), options),
-      http_(options.stop) {}
+      downloader_(hub_environment::token(options), options) {}
 
 HubListing HubClient::list() {
-  HttpRequest request = request_for(
-      fmt::format("api/models/{}/revision/{}", name_.repository, percent_encoded(name_.revision)));
-  request.max_bytes = kMaxListingBytes;
+  const std::string url = fmt::format("{}/api/models/{}/revision/{}", endpoint_, name_.repository,
+                                      percent_encoded(name_.revision));
   HttpResponse response;
   retry([&] {
-    response = login_.send(http_, request);
+    response = downloader_.send({.url = url, .max_bytes = kMaxListingBytes});
     check(response, "");
   });
   if (!trimmed(response.body).starts_with('{')) {
@@ -91,86 +74,68 @@ RemoteFile HubClient::describe(const std::string& commit, const std::string& fil
     return note(redirect, "x-linked-etag", "x-linked-size");
   };
   retry([&] {
-    const HttpResponse response = login_.send(http_, request);
+    const HttpResponse response = downloader_.send(request);
     check(response, file);
     note(response, "x-linked-etag", "x-linked-size");
     note(response, "etag", "content-length");
   });
 
   const std::string checksum(unquoted(etag));
-  const std::optional<std::uint64_t> bytes = parse_size(size);
-  if ((!is_sha1(checksum) && !is_sha256(checksum)) || !bytes) {
+  const auto bytes = leading_number<std::uint64_t>(size);
+  if ((!is_sha1(checksum) && !is_sha256(checksum)) || std::to_string(bytes) != size) {
     fail("the Hub gave no valid checksum and size for {} of {}; check HF_ENDPOINT and any proxy", file,
          name_.text());
   }
-  return {.commit = commit, .name = file, .checksum = checksum, .size = *bytes};
+  return {.commit = commit, .name = file, .checksum = checksum, .size = bytes};
 }
 
 void HubClient::download(PartialBlob& blob) {
-  retry([&] { download_once(blob); }, [&] { return blob.size(); });
-}
-
-void HubClient::download_once(PartialBlob& blob) {
   const RemoteFile& remote = blob.remote();
-  if (blob.size() == remote.size) return;
-  // Asking the Hub each time gets a fresh address at the CDN, whose signatures expire.
-  HttpRequest request = request_for(remote.commit, remote.name);
-  if (blob.size() > 0) request.headers.push_back(fmt::format("Range: bytes={}-", blob.size()));
-  bool started = false;
-  request.on_data = [&](const HttpResponse& response, std::string_view piece) {
-    // A server that ignores Range sends the file from its start. Any other mix-up fails the checksum.
-    if (!std::exchange(started, true) && !starts_at(response, blob.size())) blob.restart();
-    blob.append(piece);
+  const auto start = [&](const HttpResponse&, bool resumes) {
+    if (!resumes) blob.restart();
   };
-  const HttpResponse response = login_.send(http_, request);
-  if (response.status == 416) {
-    blob.restart();
-  } else {
+  const auto append = [&](std::string_view piece) { blob.append(piece); };
+  const auto attempt = [&] {
+    if (blob.size() == remote.size) return;
+    // Asking the Hub each time gets a fresh address at the CDN, whose signatures expire.
+    const HttpResponse response =
+        downloader_.resume(request_for(remote.commit, remote.name), {blob.size(), start, append});
     check(response, remote.name);
-  }
-  if (blob.size() < remote.size) {
-    throw TransferError(fmt::format("{} sent only part of {}", response.origin, remote.name), true);
-  }
+    if (blob.size() < remote.size)
+      throw TransferError(fmt::format("{} sent only part of {}", response.origin, remote.name), true);
+  };
+  retry(attempt, [&] { return blob.size(); });
 }
 
 void HubClient::read_start(const RemoteFile& remote, std::uint64_t count, std::string& bytes) {
-  struct Enough {};
+  struct EnoughBytes {};
+  const auto start = [&](const HttpResponse&, bool resumes) {
+    if (!resumes) bytes.clear();
+  };
+  const auto append = [&](std::string_view piece) {
+    if (bytes.append(piece).size() > count) throw EnoughBytes();  // the server ignores Range
+  };
   retry([&] {
-    HttpRequest request = request_for(remote.commit, remote.name);
-    request.headers.push_back(fmt::format("Range: bytes={}-{}", bytes.size(), count - 1));
-    bool started = false;
-    request.on_data = [&](const HttpResponse& response, std::string_view piece) {
-      if (!std::exchange(started, true) && !starts_at(response, bytes.size())) bytes.clear();
-      bytes += piece;
-      if (bytes.size() > count) throw Enough();  // the server ignores Range
-    };
     try {
-      check(login_.send(http_, request), remote.name);
-    } catch (const Enough&) {
+      check(downloader_.resume(request_for(remote.commit, remote.name), {bytes.size(), start, append}, count),
+            remote.name);
+    } catch (const EnoughBytes&) {
       return;
     }
     if (bytes.size() < count) throw TransferError("the Hub sent only part of " + remote.name, true);
   });
 }
 
-HttpRequest HubClient::request_for(const std::string& path) const {
-  return {.url = endpoint_ + "/" + path,
-          .headers = {"Accept-Encoding: identity"},  // sizes and ranges must count the file's own bytes
-          .stall_timeout = hub_environment::stall_timeout()};
-}
-
 HttpRequest HubClient::request_for(const std::string& commit, const std::string& file) const {
-  return request_for(
-      fmt::format("{}/resolve/{}/{}", name_.repository, commit, percent_encoded(file, /*is_path=*/true)));
+  return {.url = fmt::format("{}/{}/resolve/{}/{}", endpoint_, name_.repository, commit,
+                             percent_encoded(file, /*is_path=*/true))};
 }
 
 void HubClient::retry(const std::function<void()>& attempt, const std::function<std::uint64_t()>& progress) {
-  // With no network at all, trying again would only delay the message.
-  const auto is_unreachable = [&](const TransferError& error) { return !hub_answered_ && !error.connected; };
   try {
-    retry_transfer(attempt, progress, is_unreachable, options_);
+    downloader_.retry(attempt, progress);
   } catch (const TransferError& error) {
-    if (is_unreachable(error)) {
+    if (downloader_.is_unreachable(error)) {
       fail("{}; check the network and HF_ENDPOINT, or give a local folder in place of {}", error.what(),
            name_.text());
     }
@@ -178,18 +143,19 @@ void HubClient::retry(const std::function<void()>& attempt, const std::function<
   }
 }
 
-void HubClient::check(const HttpResponse& response, const std::string& file) {
-  hub_answered_ = true;
+void HubClient::check(const HttpResponse& response, const std::string& file) const {
   if (response.succeeded() || !response.redirect.empty()) return;
-  throw_if_transient(response);
 
   const int status = response.status;
   const std::string code = response.header("x-error-code");
   const bool refused = status == 401 || status == 403;
-  const std::string token_advice = login_.advice();
+  const HubToken& token = downloader_.token();
+  const std::string token_advice =
+      token.value.empty() ? "set HF_TOKEN"
+                          : fmt::format("check that your token ({}) gives access to it", token.source);
   const std::string message = response.header("x-error-message");
-  if (refused && !login_.refusal().empty())
-    fail("{}; without it, {} is gated, private or unknown", login_.refusal(), name_.text());
+  if (refused && !downloader_.token_refusal().empty())
+    fail("{}; without it, {} is gated, private or unknown", downloader_.token_refusal(), name_.text());
   if (message == "Access to this resource is disabled.")
     fail("{} has been disabled on the Hub", name_.repository);
   if (code == "GatedRepo") {
@@ -199,7 +165,7 @@ void HubClient::check(const HttpResponse& response, const std::string& file) {
     fail("{} has no revision {}; give a branch, tag or commit after the @", name_.repository, name_.revision);
   }
   if (file.empty() && (refused || status == 404)) {
-    // The Hub hides private models, so to a stranger an unknown name is also a refusal.
+    // The Hub hides private models, so it answers an unknown name with 401 too.
     fail("{} is neither a folder nor a model on the Hub; check the spelling or, if it is private, {}",
          name_.text(), token_advice);
   }

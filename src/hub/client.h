@@ -4,11 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "hub/login.h"
+#include "hub/downloader.h"
 #include "hub/name.h"
 #include "hub/partial_blob.h"
-#include "hub/remote_file.h"
-#include "net/http_client.h"
 
 namespace fovea {
 
@@ -17,7 +15,7 @@ struct HubListing {
   std::vector<std::string> files;  ///< unchecked: compare them with known names, but never make paths of them
 };
 
-/// Speaks the Hub's protocol about one model, and tries again after failures that may pass.
+/// A client of the Hub's API for one model. It retries transient failures.
 /// The commit ids and checksums that it returns are plain hexadecimal.
 class HubClient {
  public:
@@ -29,26 +27,21 @@ class HubClient {
   /// Appends the bytes that `blob` lacks.
   void download(PartialBlob& blob);
 
-  /// Extends `bytes`, which are the start of the file, to `count` of them. No checksum vouches for them.
+  /// Extends `bytes`, which are the start of the file, to `count` of them. They are not verified.
   void read_start(const RemoteFile& remote, std::uint64_t count, std::string& bytes);
 
  private:
-  HttpRequest request_for(const std::string& path) const;
   HttpRequest request_for(const std::string& commit, const std::string& file) const;
-  void download_once(PartialBlob& blob);
 
-  /// `attempt` throws TransferError to be called again. While `progress` keeps rising, failures do not count.
+  /// Downloader::retry, with advice added to the last error.
   void retry(const std::function<void()>& attempt, const std::function<std::uint64_t()>& progress = {});
 
   /// Fails unless `response` is a success or a redirect. `file` is empty for the listing.
-  void check(const HttpResponse& response, const std::string& file);
+  void check(const HttpResponse& response, const std::string& file) const;
 
   HubName name_;
   std::string endpoint_;
-  const DownloadOptions& options_;
-  HubLogin login_;
-  HttpClient http_;
-  bool hub_answered_ = false;
+  Downloader downloader_;
 };
 
 }  // namespace fovea

@@ -3,7 +3,6 @@
 #include <strings.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cstdlib>
 
 #include "base/error.h"
@@ -51,15 +50,23 @@ fs::path path_variable(const char* name) {
   return with_variables(value == "~" || value.starts_with("~/") ? variable("HOME") + value.substr(1) : value);
 }
 
-/// Empty if nothing says where it is.
-fs::path home_folder() {
-  if (fs::path home = path_variable("HF_HOME"); !home.empty()) return home;
-  if (const fs::path cache = path_variable("XDG_CACHE_HOME"); !cache.empty()) return cache / "huggingface";
-  if (const fs::path user = variable("HOME"); !user.empty()) return user / ".cache" / "huggingface";
-  return {};
+/// `name` in XDG_CACHE_HOME or ~/.cache. Empty if neither variable is set.
+fs::path in_user_cache(const char* name) {
+  if (const fs::path cache = path_variable("XDG_CACHE_HOME"); !cache.empty()) return cache / name;
+  const fs::path user = variable("HOME");
+  return user.empty() ? user : user / ".cache" / name;
 }
 
-fs::path in_home_folder(const char* name) {
+fs::path home_folder() {
+  const fs::path home = path_variable("HF_HOME");
+  return home.empty() ? in_user_cache("huggingface") : home;
+}
+
+/// The first of the variables that is set, else `name` in the home folder.
+fs::path folder_from(std::initializer_list<const char*> variables, const char* name) {
+  for (const char* key : variables) {
+    if (fs::path folder = path_variable(key); !folder.empty()) return folder;
+  }
   if (home_folder().empty()) fail("there is no home folder to keep models in; set HF_HOME");
   return home_folder() / name;
 }
@@ -67,27 +74,20 @@ fs::path in_home_folder(const char* name) {
 }  // namespace
 
 fs::path cache_folder() {
-  for (const char* name : {"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}) {
-    if (fs::path folder = path_variable(name); !folder.empty()) return folder;
-  }
-  return in_home_folder("hub");
+  return folder_from({"HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE"}, "hub");
 }
 
 fs::path assets_folder() {
-  for (const char* name : {"HF_ASSETS_CACHE", "HUGGINGFACE_ASSETS_CACHE"}) {
-    if (fs::path folder = path_variable(name); !folder.empty()) return folder;
-  }
-  return in_home_folder("assets");
+  return folder_from({"HF_ASSETS_CACHE", "HUGGINGFACE_ASSETS_CACHE"}, "assets");
 }
 
 fs::path llama_cache_folder() {
   if (fs::path folder = path_variable("LLAMA_CACHE"); !folder.empty()) return folder;
-  const fs::path user = variable("HOME");
 #ifdef __APPLE__
+  const fs::path user = variable("HOME");
   return user.empty() ? user : user / "Library" / "Caches" / "llama.cpp";
 #else
-  if (const fs::path cache = path_variable("XDG_CACHE_HOME"); !cache.empty()) return cache / "llama.cpp";
-  return user.empty() ? user : user / ".cache" / "llama.cpp";
+  return in_user_cache("llama.cpp");
 #endif
 }
 
@@ -102,8 +102,8 @@ std::string endpoint(const DownloadOptions& options) {
   return url;
 }
 
-Token token(const DownloadOptions& options) {
-  Token found{std::string(trimmed(options.token)), "the options"};
+HubToken token(const DownloadOptions& options) {
+  HubToken found{std::string(trimmed(options.token)), "the options"};
   for (const char* name : {"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"}) {
     if (found.value.empty()) found = {std::string(trimmed(variable(name))), name};
   }
@@ -127,9 +127,7 @@ bool avoids_links() {
 }
 
 std::chrono::seconds stall_timeout() {
-  const std::string value = variable("HF_HUB_DOWNLOAD_TIMEOUT");
-  int seconds = 0;
-  std::from_chars(value.data(), value.data() + value.size(), seconds);
+  const int seconds = leading_number<int>(variable("HF_HUB_DOWNLOAD_TIMEOUT"));
   return std::chrono::seconds(seconds > 0 ? seconds : kDefaultStallSeconds);
 }
 

@@ -6,6 +6,15 @@
 
 #include "fovea/types/download.h"
 
+namespace fovea {
+
+struct HubToken {
+  std::string value;
+  std::string source;  ///< the variable's name or the file's path, for messages
+};
+
+}  // namespace fovea
+
 /// The settings that huggingface_hub and llama.cpp take from the environment, with the same meanings.
 /// A field of DownloadOptions that is set comes first.
 namespace fovea::hub_environment {
@@ -22,14 +31,9 @@ std::filesystem::path llama_cache_folder();
 /// HF_ENDPOINT or the public Hub, with no final slash.
 std::string endpoint(const DownloadOptions& options);
 
-struct Token {
-  std::string value;
-  std::string source;  ///< the variable's name or the file's path, for messages
-};
-
 /// HF_TOKEN or its older name, else the file that `hf auth login` writes, else empty.
 /// HF_HUB_DISABLE_IMPLICIT_TOKEN leaves the file unread.
-Token token(const DownloadOptions& options);
+HubToken token(const DownloadOptions& options);
 
 /// HF_HUB_OFFLINE, else TRANSFORMERS_OFFLINE.
 bool offline(const DownloadOptions& options);

@@ -2,12 +2,10 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "base/mapped_file.h"
 #include "checkpoint/gguf/file.h"
 #include "checkpoint/gguf_names.h"
 #include "checkpoint/weight_files.h"
 #include "hub/pull.h"
-#include "hub/pull_gguf.h"
 #include "hub/url_download.h"
 
 namespace fovea {
@@ -30,10 +28,9 @@ void require_gguf(const std::string& file, const char* advice) {
   if (status.type() == fs::file_type::not_found) fail("there is no file {}; check the path", shown);
   if (error) fail("cannot read {}: {}", shown, error.message());
   if (!fs::is_regular_file(status)) fail("{} is not a regular file; {}", shown, advice);
-  const MappedFile mapped(file);  // which says why, if it cannot be read
   if (gguf::is_gguf(file)) return;
-  if (mapped.bytes().empty()) fail("{} is empty; download it again", shown);
-  refuse_lfs_pointer({reinterpret_cast<const char*>(mapped.bytes().data()), mapped.bytes().size()}, file);
+  // Opening reports an unreadable file or a Git LFS pointer.
+  if (FileStore().open(file).size == 0) fail("{} is empty; download it again", shown);
   fail("{} is a file, but not a GGUF file; {}", shown, advice);
 }
 

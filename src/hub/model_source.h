@@ -1,5 +1,9 @@
 #pragma once
 
+// This folder turns a model's name into files on disk. pull.h decides which files are needed,
+// SnapshotDownload fetches them through HubClient and Downloader, and HubCache stores them as huggingface_hub
+// does.
+
 #include <filesystem>
 #include <string>
 
@@ -22,7 +26,7 @@ ModelFolder find_folder(const std::string& model, ModelFiles files, const Downlo
 struct GgufPaths {
   std::filesystem::path model;        ///< of a split file, the first part
   std::filesystem::path projector;    ///< empty if there is none
-  bool is_projector_guessed = false;  ///< it merely lies in the model's folder
+  bool is_projector_guessed = false;  ///< it was found in the model's folder, not named
 };
 
 /// The GGUF files that `name` and the options' `projector`, `finds_projector` and `hub_file` stand for,

@@ -24,38 +24,37 @@ void require_space(const std::filesystem::path& folder, const std::string& file,
 
 }  // namespace
 
-PartialBlob::PartialBlob(const std::filesystem::path& path, RemoteFile remote, const DownloadOptions& options)
-    : remote_(std::move(remote)), options_(options), file_(path) {
+PartialBlob::PartialBlob(OutputFile file, RemoteFile remote, const DownloadOptions& options)
+    : remote_(std::move(remote)), options_(options), file_(std::move(file)) {
+  if (size() > remote_.size) file_.clear();
   start_checksum();
-  read_earlier_bytes(path);
-  require_space(path.parent_path(), remote_.name, remote_.size - size_);
-  report_partial_progress(options_, remote_, size_);
+  hash_earlier_bytes();
+  require_space(file_.path().parent_path(), remote_.name, remote_.size - size());
+  report_partial_progress(options_, remote_, size());
 }
 
 void PartialBlob::append(std::string_view bytes) {
-  if (bytes.size() > remote_.size - size_) {
+  if (bytes.size() > remote_.size - size()) {
     restart();
     fail("the Hub sent more than the {} bytes it announced for {}; try again later", remote_.size,
          remote_.name);
   }
   file_.append(bytes);
   hasher_.add(bytes);
-  size_ += bytes.size();
-  report_partial_progress(options_, remote_, size_);
+  report_partial_progress(options_, remote_, size());
 }
 
 void PartialBlob::restart() {
   file_.clear();
-  size_ = 0;
   start_checksum();
 }
 
-bool PartialBlob::finish(const std::filesystem::path& destination) {
+bool PartialBlob::finish() {
   if (hasher_.finish() != remote_.checksum) {
     restart();
     return false;
   }
-  file_.rename_to(destination);
+  file_.publish();
   return true;
 }
 
@@ -65,16 +64,14 @@ void PartialBlob::start_checksum() {
   if (is_git_object) hasher_.add(fmt::format("blob {}{}", remote_.size, '\0'));
 }
 
-void PartialBlob::read_earlier_bytes(const std::filesystem::path& path) {
-  const MappedFile earlier(path);
-  if (earlier.bytes().size() > remote_.size) return restart();
-  while (size_ < earlier.bytes().size()) {
+void PartialBlob::hash_earlier_bytes() {
+  const MappedFile earlier(file_.path());
+  for (auto rest = earlier.bytes(); !rest.empty();) {
     throw_if_stopped(options_.stop);
-    const auto rest = earlier.bytes().subspan(size_);
     const auto piece = rest.first(std::min(rest.size(), kPieceBytes));
     hasher_.add(piece.data(), piece.size());
     earlier.release(piece);
-    size_ += piece.size();
+    rest = rest.subspan(piece.size());
   }
 }
 

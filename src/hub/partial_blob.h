@@ -5,36 +5,41 @@
 
 #include "base/hash.h"
 #include "fovea/types/download.h"
-#include "hub/output_file.h"
-#include "hub/remote_file.h"
+#include "hub/cache_files.h"
 
 namespace fovea {
+
+/// What the Hub says of one file of one commit.
+struct RemoteFile {
+  std::string commit;
+  std::string name;
+  std::string checksum;  ///< the SHA-256 of a Git LFS file, or git's SHA-1 of any other
+  std::uint64_t size = 0;
+};
 
 /// A download in progress: its file, which outlives an interruption, and the checksum of its bytes so far.
 class PartialBlob {
  public:
-  /// Carries on from what `path` holds. Fails if the rest will not fit on the disk. The caller holds the
-  /// lock.
-  PartialBlob(const std::filesystem::path& path, RemoteFile remote, const DownloadOptions& options);
+  /// Resumes from what `file` holds. Fails if the rest will not fit on the disk. The caller holds the lock.
+  PartialBlob(OutputFile file, RemoteFile remote, const DownloadOptions& options);
 
   const RemoteFile& remote() const { return remote_; }
-  std::uint64_t size() const { return size_; }
+  std::uint64_t size() const { return file_.size(); }
 
   void append(std::string_view bytes);
   void restart();
 
-  /// Moves the file to `destination` if its checksum is right. If not, empties it and returns false.
-  bool finish(const std::filesystem::path& destination);
+  /// Publishes the file if its checksum is right. If not, empties it and returns false.
+  bool finish();
 
  private:
   void start_checksum();
-  void read_earlier_bytes(const std::filesystem::path& path);
+  void hash_earlier_bytes();
 
   RemoteFile remote_;
   const DownloadOptions& options_;
   OutputFile file_;
   Hasher hasher_;
-  std::uint64_t size_ = 0;
 };
 
 /// Reports unfinished work only, so that the report with every byte done comes once, when the file is in

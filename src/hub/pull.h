@@ -11,4 +11,18 @@ namespace fovea {
 std::filesystem::path pull(const HubName& name, ModelFiles files, const DownloadOptions& options,
                            const DownloadCheck& check);
 
+struct GgufRequest {
+  HubName name;
+  std::string quant;  ///< may be empty
+  std::string file;   ///< if given, it overrides `quant`
+  bool wants_projector = true;
+
+  bool names_a_file() const { return !quant.empty() || !file.empty(); }
+};
+
+/// The files that llama.cpp would take from a repository. The Hub is asked only if the caches lack them or
+/// leave the choice in doubt. Nothing if the request names no file and the repository holds no GGUF model.
+std::optional<GgufPaths> pull_gguf(const GgufRequest& request, const DownloadOptions& options,
+                                   const DownloadCheck& check);
+
 }  // namespace fovea

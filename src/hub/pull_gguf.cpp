@@ -1,5 +1,3 @@
-#include "hub/pull_gguf.h"
-
 #include <algorithm>
 
 #include "base/error.h"
@@ -8,6 +6,7 @@
 #include "checkpoint/weight_files.h"
 #include "hub/environment.h"
 #include "hub/gguf_cache.h"
+#include "hub/pull.h"
 #include "hub/snapshot_download.h"
 
 namespace fovea {
@@ -16,7 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 using gguf_names::Names;
 
-struct Choice {
+struct GgufChoice {
   std::string model;
   std::optional<std::string> projector;
 };
@@ -25,7 +24,7 @@ bool is_listed(const Names& files, const std::string& file) {
   return std::ranges::count(files, file) > 0;
 }
 
-std::optional<Choice> choose(const GgufRequest& request, const Names& files) {
+std::optional<GgufChoice> choose(const GgufRequest& request, const Names& files) {
   std::optional<std::string> model;
   if (request.file.empty()) {
     model = gguf_names::best_model(gguf_names::models(files), request.quant);
@@ -33,8 +32,8 @@ std::optional<Choice> choose(const GgufRequest& request, const Names& files) {
     model = request.file;
   }
   if (!model) return std::nullopt;
-  if (!request.wants_projector) return Choice{*model};
-  return Choice{*model, gguf_names::best_projector(gguf_names::projectors(files), *model)};
+  if (!request.wants_projector) return GgufChoice{*model};
+  return GgufChoice{*model, gguf_names::best_projector(gguf_names::projectors(files), *model)};
 }
 
 [[noreturn]] void fail_without_choice(const GgufRequest& request, const Names& files) {
@@ -49,61 +48,61 @@ std::optional<Choice> choose(const GgufRequest& request, const Names& files) {
   fail("{} has no {} file; it has {}", name, printable(request.quant), listed(gguf_names::quants(models)));
 }
 
-std::optional<GgufPaths> locate(const Choice& choice, const GgufCache& here) {
-  const std::optional<fs::path> model = here.find(gguf_names::parts(choice.model));
+std::optional<GgufPaths> locate(const GgufChoice& choice, const GgufCache& local) {
+  const std::optional<fs::path> model = local.find(gguf_names::parts(choice.model));
   const std::optional<fs::path> projector =
-      choice.projector ? here.find(gguf_names::parts(*choice.projector)) : fs::path();
+      choice.projector ? local.find(gguf_names::parts(*choice.projector)) : fs::path();
   if (!model || !projector) return std::nullopt;
   return GgufPaths{*model, *projector};
 }
 
-struct Cached {
+struct CachedGguf {
   std::optional<GgufPaths> paths;
   bool is_final = false;      ///< whether the Hub's list of files could not change the answer
   bool has_settings = false;  ///< config.json, which is all that some commands need of a safetensors model
 };
 
-Cached find_cached(const GgufRequest& request, const HubCache& cache, const GgufCache& here) {
+CachedGguf find_cached(const GgufRequest& request, const HubCache& cache, const GgufCache& local) {
   const std::optional<std::string> commit = cache.commit();
   const std::optional<Names> listing = commit ? cache.listing(*commit) : std::nullopt;
-  Names files = here.files();
+  Names files = local.files();
   const bool has_settings = !request.names_a_file() && is_listed(files, "config.json");
   if (!request.names_a_file() && has_safetensors(listing.value_or(files))) return {.is_final = true};
   if (has_settings && listing && gguf_names::models(*listing).empty()) return {.is_final = true};
-  if (const std::optional<Choice> choice = listing ? choose(request, *listing) : std::nullopt) {
-    if (const std::optional<GgufPaths> paths = locate(*choice, here)) return {paths, true};
+  if (const std::optional<GgufChoice> choice = listing ? choose(request, *listing) : std::nullopt) {
+    if (const std::optional<GgufPaths> paths = locate(*choice, local)) return {paths, true};
   }
 
   if (!request.file.empty()) files.push_back(request.file);
-  const std::optional<Choice> choice = choose(request, files);
+  const std::optional<GgufChoice> choice = choose(request, files);
   if (!choice) return {.has_settings = has_settings};
-  const bool is_right_model = request.names_a_file() || choice->model == here.default_model() ||
+  const bool is_right_model = request.names_a_file() || choice->model == local.default_model() ||
                               gguf_names::has_quant(choice->model, gguf_names::kDefaultQuant);
   const bool lacks_nothing = choice->projector || !request.wants_projector;
-  const std::optional<GgufPaths> paths = locate(*choice, here);
+  const std::optional<GgufPaths> paths = locate(*choice, local);
   return {paths, paths && is_right_model && lacks_nothing};
 }
 
 /// Downloads what llama.cpp's folder lacks.
-GgufPaths fetch(const Choice& choice, const GgufCache& here, SnapshotDownload& download,
+GgufPaths fetch(const GgufChoice& choice, const GgufCache& local, SnapshotDownload& download,
                 const DownloadCheck& check) {
   Names wanted;
   const auto place = [&](const std::string& file) {
     const Names parts = gguf_names::parts(file);
-    if (const std::optional<fs::path> found = here.find_in_llama_folder(parts)) return *found;
+    if (const std::optional<fs::path> found = local.find_in_llama_folder(parts)) return *found;
     wanted.insert(wanted.end(), parts.begin(), parts.end());
     return download.snapshot() / parts.front();
   };
   GgufPaths paths;
   if (choice.projector) paths.projector = place(*choice.projector);
   paths.model = place(choice.model);
-  if (check) check(paths.model, paths.projector, SnapshotHeaders(download));
+  if (check) check(paths.model, paths.projector, download);
   for (const std::string& file : wanted) download.fetch(file);
   download.finish();
   return paths;
 }
 
-/// It saves asking the Hub next time, but a cache that cannot be written is no less usable.
+/// Stores the list of files, which saves a request next time. A read-only cache is not an error.
 void keep_listing(const SnapshotDownload& download) {
   try {
     download.finish();
@@ -119,9 +118,9 @@ std::optional<GgufPaths> pull_gguf(const GgufRequest& request, const DownloadOpt
                                    const DownloadCheck& check) {
   const fs::path root = hub_environment::cache_folder();
   const HubCache cache(root, request.name);
-  const GgufCache here(request.name);
+  const GgufCache local(request.name);
   const std::string model = request.name.text();
-  Cached cached = find_cached(request, cache, here);
+  CachedGguf cached = find_cached(request, cache, local);
   if (cached.is_final) return cached.paths;
   if (hub_environment::offline(options)) {
     if (cached.paths || !request.names_a_file()) return cached.paths;
@@ -137,7 +136,7 @@ std::optional<GgufPaths> pull_gguf(const GgufRequest& request, const DownloadOpt
     return cached.paths;
   }
   const HubListing& listing = download->listing();
-  const std::optional<Choice> choice = choose(request, listing.files);
+  const std::optional<GgufChoice> choice = choose(request, listing.files);
   if (!request.names_a_file() && (!choice || has_safetensors(listing.files))) {
     if (cached.has_settings && cache.commit() == listing.commit) keep_listing(*download);
     return std::nullopt;
@@ -146,7 +145,7 @@ std::optional<GgufPaths> pull_gguf(const GgufRequest& request, const DownloadOpt
   for (const std::string& part : gguf_names::parts(choice->model)) {
     if (!download->is_listed(part)) fail("{} lacks {}, a part of a split file", model, printable(part));
   }
-  return fetch(*choice, here, *download, check);
+  return fetch(*choice, local, *download, check);
 }
 
 }  // namespace fovea

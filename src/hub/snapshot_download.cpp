@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "hub/file_lock.h"
 
 namespace fovea {
 
@@ -23,8 +22,8 @@ void SnapshotDownload::fetch_if_listed(const std::string& file) {
 void SnapshotDownload::fetch(const std::string& file) {
   if (is_file(snapshot() / file)) return;
   const RemoteFile remote = hub_.describe(listing_.commit, file);
-  // While another process fetches the same blob, its progress is ours.
-  const FileLock lock(cache_.lock(remote.checksum), options_.stop, [&] {
+  // While another process fetches the same blob, report its progress.
+  const OutputFile lock = lock_cache_file(cache_.lock(remote.checksum), options_.stop, [&] {
     if (const auto done = size_on_disk(cache_.partial_blob(remote.checksum))) {
       report_partial_progress(options_, remote, *done);
     }
@@ -37,7 +36,13 @@ void SnapshotDownload::fetch(const std::string& file) {
   if (options_.on_progress) options_.on_progress({file, remote.size, remote.size});
 }
 
-StoredFile SnapshotDownload::preview(const std::string& file) {
+bool SnapshotDownload::has(const std::filesystem::path& path) const {
+  return is_file(path) || is_listed(path.lexically_relative(snapshot()).string());
+}
+
+StoredFile SnapshotDownload::open(const std::filesystem::path& path) const {
+  if (is_file(path)) return FileStore::open(path);
+  const std::string file = path.lexically_relative(snapshot()).string();
   constexpr std::uint64_t kFirstBytes = 1 << 16;
   constexpr std::uint64_t kGrowth = 4;  // a GGUF header does not say how long it is
   const RemoteFile remote = hub_.describe(listing_.commit, file);
@@ -57,26 +62,15 @@ void SnapshotDownload::finish() const {
 }
 
 void SnapshotDownload::download_blob(const RemoteFile& remote) {
-  PartialBlob blob(cache_.partial_blob(remote.checksum), remote, options_);
+  PartialBlob blob(open_cache_file(cache_.partial_blob(remote.checksum), cache_.blob(remote.checksum)),
+                   remote, options_);
   // The first mismatch may come from what an earlier run left; the second download starts afresh.
   for (int attempt = 0; attempt < 2; ++attempt) {
     hub_.download(blob);
-    if (blob.finish(cache_.blob(remote.checksum))) return;
+    if (blob.finish()) return;
   }
   fail("{} of {} arrived twice with the wrong checksum; check HF_ENDPOINT and any proxy, or try again later",
        remote.name, model_);
-}
-
-bool SnapshotHeaders::has(const std::filesystem::path& path) const {
-  return is_file(path) || download_.is_listed(name_of(path));
-}
-
-StoredFile SnapshotHeaders::open(const std::filesystem::path& path) const {
-  return is_file(path) ? FileStore::open(path) : download_.preview(name_of(path));
-}
-
-std::string SnapshotHeaders::name_of(const std::filesystem::path& path) const {
-  return path.lexically_relative(download_.snapshot()).string();
 }
 
 }  // namespace fovea

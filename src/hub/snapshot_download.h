@@ -9,8 +9,9 @@
 
 namespace fovea {
 
-/// Brings files of the commit that a name stands for now into the cache.
-class SnapshotDownload {
+/// Downloads files of a revision's current commit into the cache. As a FileStore, it shows the disk as it
+/// will be after the download, with only the headers of the files that are not there yet.
+class SnapshotDownload final : public FileStore {
  public:
   /// Asks the Hub for the commit and its files.
   SnapshotDownload(const HubName& name, const HubCache& cache, const DownloadOptions& options);
@@ -23,8 +24,8 @@ class SnapshotDownload {
   /// Otherwise records that the commit has no such file.
   void fetch_if_listed(const std::string& file);
 
-  /// Downloads only as much of the file as is asked for, and keeps none of it.
-  StoredFile preview(const std::string& file);
+  bool has(const std::filesystem::path& path) const override;
+  StoredFile open(const std::filesystem::path& path) const override;
 
   /// Keeps the list of files, and makes the name stand for the commit. Until then, other programs keep seeing
   /// the previous snapshot.
@@ -36,22 +37,8 @@ class SnapshotDownload {
   std::string model_;
   const HubCache& cache_;
   const DownloadOptions& options_;
-  HubClient hub_;
+  mutable HubClient hub_;
   HubListing listing_;
-};
-
-/// The disk as it will be after a download. Of the files that are not there yet, it has only the headers.
-class SnapshotHeaders final : public FileStore {
- public:
-  explicit SnapshotHeaders(SnapshotDownload& download) : download_(download) {}
-
-  bool has(const std::filesystem::path& path) const override;
-  StoredFile open(const std::filesystem::path& path) const override;
-
- private:
-  std::string name_of(const std::filesystem::path& path) const;
-
-  SnapshotDownload& download_;
 };
 
 }  // namespace fovea

@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "net/http_address.h"
 #include "net/http_client.h"
 
 namespace fovea {

@@ -1,5 +1,3 @@
-#include "net/http_address.h"
-
 #include <arpa/inet.h>
 
 #include <algorithm>
@@ -7,12 +5,14 @@
 #include <cstdint>
 #include <span>
 
+#include "net/http.h"
+
 namespace fovea {
 namespace {
 
 using Bytes = std::span<const std::uint8_t>;
 
-struct Block {
+struct AddressRange {
   std::array<std::uint8_t, 16> start;
   int bits;
 
@@ -24,7 +24,7 @@ struct Block {
   }
 };
 
-constexpr Block kSpecialV4[] = {
+constexpr AddressRange kSpecialV4[] = {
     {{0}, 8},                  // this host
     {{10}, 8},                 // private
     {{100, 64}, 10},           // carriers' NAT
@@ -42,18 +42,18 @@ constexpr Block kSpecialV4[] = {
     {{224}, 3},                // multicast, reserved and broadcast
 };
 
-constexpr Block kMapped = {{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff}, 96};
-constexpr Block kNat64 = {{0, 0x64, 0xff, 0x9b}, 96};
-constexpr Block k6to4 = {{0x20, 0x02}, 16};
-constexpr Block kGlobalUnicast = {{0x20}, 3};
-constexpr Block kSpecialV6[] = {
+constexpr AddressRange kMapped = {{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xff, 0xff}, 96};
+constexpr AddressRange kNat64 = {{0, 0x64, 0xff, 0x9b}, 96};
+constexpr AddressRange k6to4 = {{0x20, 0x02}, 16};
+constexpr AddressRange kGlobalUnicast = {{0x20}, 3};
+constexpr AddressRange kSpecialV6[] = {
     {{0x20, 0x01}, 23},              // protocol assignments, Teredo among them
     {{0x20, 0x01, 0x0d, 0xb8}, 32},  // documentation
     {{0x3f, 0xff}, 20},              // documentation
 };
 
-bool is_in_any(std::span<const Block> blocks, Bytes address) {
-  return std::ranges::any_of(blocks, [address](const Block& block) { return block.holds(address); });
+bool is_in_any(std::span<const AddressRange> ranges, Bytes address) {
+  return std::ranges::any_of(ranges, [address](const AddressRange& range) { return range.holds(address); });
 }
 
 bool is_public_v4(Bytes address) {

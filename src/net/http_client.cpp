@@ -26,14 +26,14 @@ constexpr std::size_t kMaxRedirectBytes = 1 << 24;
 constexpr std::size_t kMaxHeaderBytes = 1 << 18;
 
 template <auto free_handle>
-struct Free {
+struct CurlDeleter {
   void operator()(auto* handle) const { free_handle(handle); }
 };
 
 std::string url_part(CURLU* url, CURLUPart part) {
   char* text = nullptr;
   if (curl_url_get(url, part, &text, CURLU_DEFAULT_PORT) != CURLUE_OK) return "";
-  return std::unique_ptr<char, Free<curl_free>>(text).get();
+  return std::unique_ptr<char, CurlDeleter<curl_free>>(text).get();
 }
 
 bool is_connection_failure(CURLcode code) {
@@ -43,9 +43,9 @@ bool is_connection_failure(CURLcode code) {
 }
 
 /// One request to one URL and its response.
-class Exchange {
+class CurlTransfer {
  public:
-  Exchange(const HttpRequest& request, const std::string& url, const std::string& token)
+  CurlTransfer(const HttpRequest& request, const std::string& url, const std::string& token)
       : request_(request), response_{.origin = http_origin(url)}, handle_(curl_easy_init()) {
     if (!handle_) throw std::bad_alloc();
     for (const std::string& header : request.headers) add_header(header);
@@ -62,9 +62,9 @@ class Exchange {
     set(CURLOPT_QUICK_EXIT, 1L);  // or a stop would wait for a name lookup to time out
 #endif
     set(CURLOPT_ERRORBUFFER, error_text_);
-    set(CURLOPT_HEADERFUNCTION, &callback<&Exchange::take_header>);
+    set(CURLOPT_HEADERFUNCTION, &callback<&CurlTransfer::take_header>);
     set(CURLOPT_HEADERDATA, this);
-    set(CURLOPT_WRITEFUNCTION, &callback<&Exchange::take_body>);
+    set(CURLOPT_WRITEFUNCTION, &callback<&CurlTransfer::take_body>);
     set(CURLOPT_WRITEDATA, this);
     set_from_environment(CURLOPT_CAINFO, "CURL_CA_BUNDLE");
     set_from_environment(CURLOPT_CAINFO, "SSL_CERT_FILE");
@@ -81,8 +81,8 @@ class Exchange {
       set(CURLOPT_POSTFIELDS, request.body.empty() ? "" : request.body.data());
     }
   }
-  Exchange(const Exchange&) = delete;
-  Exchange& operator=(const Exchange&) = delete;
+  CurlTransfer(const CurlTransfer&) = delete;
+  CurlTransfer& operator=(const CurlTransfer&) = delete;
 
   HttpResponse run(CURLM* multi, Clock::time_point request_start, const std::stop_token& stop) {
     const CURLcode code = transfer(multi, request_start, stop);
@@ -146,31 +146,31 @@ class Exchange {
   }
 
   /// Exceptions must not pass through libcurl.
-  template <bool (Exchange::*take)(std::string_view)>
+  template <bool (CurlTransfer::*take)(std::string_view)>
   static std::size_t callback(char* data, std::size_t, std::size_t bytes, void* self) noexcept {
-    auto& exchange = *static_cast<Exchange*>(self);
+    auto& owner = *static_cast<CurlTransfer*>(self);
     try {
-      const bool carry_on = (exchange.*take)({data, bytes});
-      exchange.last_heard_ = Clock::now();
+      const bool carry_on = (owner.*take)({data, bytes});
+      owner.last_heard_ = Clock::now();
       return carry_on ? bytes : 0;
     } catch (...) {
-      exchange.failure_ = std::current_exception();
+      owner.failure_ = std::current_exception();
       return 0;
     }
   }
 
   static curl_socket_t open_socket(void* self, curlsocktype, curl_sockaddr* peer) noexcept {
-    auto& exchange = *static_cast<Exchange*>(self);
+    auto& owner = *static_cast<CurlTransfer*>(self);
     char address[NI_MAXHOST] = {};
     bool is_allowed = false;
     try {
       is_allowed = getnameinfo(&peer->addr, peer->addrlen, address, sizeof(address), nullptr, 0,
                                NI_NUMERICHOST) == 0 &&
-                   exchange.request_.may_connect(address);
+                   owner.request_.may_connect(address);
     } catch (...) {
-      exchange.failure_ = std::current_exception();
+      owner.failure_ = std::current_exception();
     }
-    (is_allowed ? exchange.allowed_address_ : exchange.refused_address_) = true;
+    (is_allowed ? owner.allowed_address_ : owner.refused_address_) = true;
     return is_allowed ? socket(peer->family, peer->socktype, peer->protocol) : CURL_SOCKET_BAD;
   }
 
@@ -218,8 +218,8 @@ class Exchange {
   bool allowed_address_ = false;
   bool refused_address_ = false;
   char error_text_[CURL_ERROR_SIZE] = {};
-  std::unique_ptr<curl_slist, Free<curl_slist_free_all>> headers_;
-  std::unique_ptr<CURL, Free<curl_easy_cleanup>> handle_;
+  std::unique_ptr<curl_slist, CurlDeleter<curl_slist_free_all>> headers_;
+  std::unique_ptr<CURL, CurlDeleter<curl_easy_cleanup>> handle_;
 };
 
 }  // namespace
@@ -237,7 +237,7 @@ HttpResponse HttpClient::send(const HttpRequest& request) {
   std::string url = request.url;
   std::string token = request.bearer_token;
   for (int redirects = 0; redirects <= kMaxRedirects; ++redirects) {
-    HttpResponse response = Exchange(request, url, token).run(connections_.get(), start, stop_);
+    HttpResponse response = CurlTransfer(request, url, token).run(connections_.get(), start, stop_);
     if (response.redirect.empty() || (request.should_follow && !request.should_follow(response)))
       return response;
     url = response.redirect;
@@ -247,7 +247,7 @@ HttpResponse HttpClient::send(const HttpRequest& request) {
 }
 
 std::string http_origin(const std::string& url) {
-  const std::unique_ptr<CURLU, Free<curl_url_cleanup>> parsed(curl_url());
+  const std::unique_ptr<CURLU, CurlDeleter<curl_url_cleanup>> parsed(curl_url());
   const bool valid = url.find('\0') == std::string::npos &&
                      curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0) == CURLUE_OK;
   const std::string scheme = valid ? lower_case(url_part(parsed.get(), CURLUPART_SCHEME)) : "";

@@ -51,13 +51,13 @@ struct HttpRequest {
   std::function<bool(const std::string& address)> may_connect;
 };
 
-/// No complete answer came.
+/// The request got no complete response, and may succeed if it is retried.
 class TransferError : public Error {
  public:
   TransferError(const std::string& message, bool could_connect) : Error(message), connected(could_connect) {}
 
   bool connected;
-  std::chrono::seconds wait{0};  ///< that the server asks for before another attempt
+  std::chrono::seconds wait{0};  ///< how long the server asks the client to wait before it retries
 };
 
 /// Makes http and https requests, one at a time, reusing its connections.
@@ -65,8 +65,8 @@ class HttpClient {
  public:
   explicit HttpClient(std::stop_token stop);
 
-  /// Any status is an answer. Throws TransferError without one, FetchRefused if `may_connect` left no
-  /// address, and Cancelled as soon as `stop` is requested.
+  /// Returns a response of any status. Throws TransferError if none came, FetchRefused if `may_connect` left
+  /// no address, and Cancelled as soon as `stop` is requested.
   HttpResponse send(const HttpRequest& request);
 
  private:

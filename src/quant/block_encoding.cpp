@@ -17,7 +17,7 @@ using Codes = const std::uint8_t* __restrict;
 using Floats = const float* __restrict;
 
 constexpr int kSmallBlock = 32;
-constexpr int kTaskValues = 8192;  // as floats they stay in the first cache
+constexpr int kTaskValues = 8192;  // as floats they stay in the L1 cache
 constexpr std::int32_t kInfinityBits = 0x7F800000;
 
 template <typename T>
@@ -25,7 +25,7 @@ void store(T value, Bytes out) {
   std::memcpy(out, &value, sizeof(value));
 }
 
-/// They order as magnitudes do, with NaN above infinity, and a maximum of integers vectorises.
+/// These bits order as magnitudes do, with NaN above infinity, and a maximum of integers vectorises.
 std::int32_t magnitude_bits(float value) {
   return std::bit_cast<std::int32_t>(value) & 0x7FFFFFFF;
 }
@@ -113,7 +113,7 @@ void pack_five_bits(Floats in, float origin, float scale, float shift, Bytes out
   for (int byte = 0; byte < 4; ++byte) {
     std::uint64_t eight;
     std::memcpy(&eight, codes.data() + 8 * byte, sizeof(eight));
-    // The product gathers one bit of each byte in its top byte.
+    // The multiplication gathers one bit of each byte in its top byte.
     out[byte] = static_cast<std::uint8_t>((eight >> 4 & 0x0101010101010101U) * 0x0102040810204080U >> 56);
   }
   pack_fields<4, 16, kSmallBlock>(codes.data(), out + 4);

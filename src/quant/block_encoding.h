@@ -1,6 +1,7 @@
 #pragma once
 
-// Writing the stored types: F32, F16, BF16, Q8_0, Q5_0, Q5_1, Q4_K, Q5_K and Q6_K.
+// Quantisation to F32, F16, BF16, Q8_0, Q5_0, Q5_1, Q4_K, Q5_K and Q6_K. block_fitting.h chooses the scales
+// of the K-quants, and blocks.h dequantises every type of data_type.h.
 
 #include "quant/tensor_view.h"
 

@@ -13,13 +13,13 @@ constexpr int kValues = 256;
 constexpr float kTopMin = 63;
 
 /// A step away from the integers that just cover a group.
-struct Trial {
+struct ScaleTrial {
   float scale;
   float min;  ///< to be divided by the top code, as finer levels call for smaller moves
 };
 
-constexpr Trial kTrialsWithMins[] = {{0, -15},  {0, 15},  {-1, -22}, {-1, 22},
-                                     {-2, -15}, {-2, 15}, {1, 0},    {-4, 0}};
+constexpr ScaleTrial kTrialsWithMins[] = {{0, -15},  {0, 15},  {-1, -22}, {-1, 22},
+                                          {-2, -15}, {-2, 15}, {1, 0},    {-4, 0}};
 constexpr float kTrialsAroundZero[] = {0, 1, -1, 2, 3};
 
 /// For magnitudes below 2^22. Unlike std::rint, it vectorises on every x86-64.
@@ -43,15 +43,15 @@ std::uint16_t f16_at_least(float value) {
   return from_f16(bits) < value ? bits + 1 : bits;
 }
 
-/// Finds the best of the scales and minimums that it is shown, for all the groups of a block at once. Each
+/// Keeps the best of the scales and minimums that are attempted, for all the groups of a block at once. Each
 /// loop runs across the groups, so it vectorises without reordering a sum.
 template <int kGroups>
-class Search {
+class ScaleSearch {
  public:
   static constexpr int kLength = kValues / kGroups;
   using PerGroup = std::array<float, kGroups>;
 
-  Search(const float* values, int low_level, int high_level)
+  ScaleSearch(const float* values, int low_level, int high_level)
       : values_(values),
         low_level_(static_cast<float>(low_level)),
         high_level_(static_cast<float>(high_level)) {
@@ -94,7 +94,7 @@ class Search {
         sum += miss;
         squares += miss * miss;
       }
-      // With the same codes, another minimum may take away the mean of the misses.
+      // With the same codes, another minimum may cancel the mean error.
       mins[g] = nearest(clamped(group_mins[g] - sum / kLength * to_min, 0, kTopMin));
       const float shift = (mins[g] - group_mins[g]) * min_unit;
       errors[g] = squares + shift * (2 * sum + kLength * shift);
@@ -155,7 +155,7 @@ class Search {
 BlockCodes search_with_mins(const float* values, int top_code) {
   constexpr int kGroups = 8;
   constexpr float kTop = kTopMin;
-  Search<kGroups> search(values, 0, top_code);
+  ScaleSearch<kGroups> search(values, 0, top_code);
   const auto steps = static_cast<float>(top_code);
   float widest = 0;
   float deepest = 0;
@@ -168,9 +168,9 @@ BlockCodes search_with_mins(const float* values, int top_code) {
   const float span_unit = from_f16(search.scale) * steps;
   const float to_scale = inverse_or_zero(span_unit);
   const float to_min = inverse_or_zero(from_f16(search.min_scale));
-  for (const Trial& trial : kTrialsWithMins) {
-    Search<kGroups>::PerGroup scales;
-    Search<kGroups>::PerGroup mins;
+  for (const ScaleTrial& trial : kTrialsWithMins) {
+    ScaleSearch<kGroups>::PerGroup scales;
+    ScaleSearch<kGroups>::PerGroup mins;
     for (int g = 0; g < kGroups; ++g) {
       scales[g] = nearest(clamped((search.highs[g] - search.lows[g]) * to_scale + trial.scale, 0, kTop));
       // The minimum that centres the levels on the group.
@@ -186,8 +186,9 @@ BlockCodes search_around_zero(const float* values) {
   constexpr int kGroups = 16;
   constexpr float kTop = 127;
   constexpr int kLowLevel = -32;
-  Search<kGroups> search(values, kLowLevel, 31);
-  Search<kGroups>::PerGroup steps;  // signed, so that each group's peak gets the longer side of the levels
+  ScaleSearch<kGroups> search(values, kLowLevel, 31);
+  ScaleSearch<kGroups>::PerGroup
+      steps;  // signed, so that each group's peak gets the longer side of the levels
   float widest = 0;
   for (int g = 0; g < kGroups; ++g) {
     steps[g] = (search.highs[g] > -search.lows[g] ? search.highs[g] : search.lows[g]) / kLowLevel;
@@ -196,7 +197,7 @@ BlockCodes search_around_zero(const float* values) {
   search.scale = f16_at_least(widest / kTop);
   const float to_scale = inverse_or_zero(from_f16(search.scale));
   for (const float trial : kTrialsAroundZero) {
-    Search<kGroups>::PerGroup scales;
+    ScaleSearch<kGroups>::PerGroup scales;
     for (int g = 0; g < kGroups; ++g) {
       scales[g] = std::copysign(nearest(clamped(std::abs(steps[g]) * to_scale + trial, 0, kTop)), steps[g]);
     }

@@ -17,5 +17,7 @@ int main(int argc, char** argv) {
     tensors.push_back({name, shape, type, [=] { return values; }});
     tensors.push_back({name + ".values", shape, f32, [=] { return converted(values, type, nullptr); }});
   }
-  gguf::write(argv[3], in.metadata, tensors, {});
+  StagedFile out(argv[3]);
+  gguf::write(out, in.metadata, tensors, {});
+  out.publish();
 }

@@ -264,7 +264,9 @@ class GgufWriting : public testing::Test {
   }
 
   void write_tensors(const std::vector<OutputTensor>& tensors, const WriteOptions& options = {}) const {
-    write(path_, Metadata(), tensors, options);
+    StagedFile file(path_);
+    write(file, Metadata(), tensors, options);
+    file.publish();
   }
 
   test::TemporaryFolder folder_;
@@ -314,8 +316,9 @@ TEST_F(GgufWriting, LeavesNothingAfterAnError) {
     EXPECT_THAT([&] { write_tensors(bad.first); }, fails_with(bad.second));
     EXPECT_THAT(file_names(folder_.path()), IsEmpty());
   }
-  EXPECT_THAT([&] { write(folder_.path(), Metadata(), {}, {}); }, fails_with("not a regular file"));
-  EXPECT_THAT([&] { write(path_ / "x.gguf", Metadata(), {}, {}); }, fails_with("No such file or directory"));
+  EXPECT_THAT([&] { StagedFile(path_ / "x.gguf"); }, fails_with("No such file or directory"));
+  std::filesystem::create_directory(path_);
+  EXPECT_THAT([&] { write_tensors({}); }, fails_with("not a regular file"));
 }
 
 TEST_F(GgufWriting, KeepsTheOldFileAfterAStop) {
@@ -334,7 +337,7 @@ TEST_F(GgufWriting, LeavesNothingWhenSpaceRunsOut) {
   const rlimit small{100, usual.rlim_max};
   const auto handler = std::signal(SIGXFSZ, SIG_IGN);
   setrlimit(RLIMIT_FSIZE, &small);
-  for (const int count : {64, 1 << 16}) {  // the first fails only when it is flushed
+  for (const int count : {64, 1 << 16}) {
     values_.resize(count);
     EXPECT_THAT([&] { write_tensors({tensor({count}, f32)}); }, fails_with("out.gguf: File too large"));
   }

@@ -1,4 +1,4 @@
-#include "net/http_address.h"
+#include "net/http.h"
 
 #include <gtest/gtest.h>
 

@@ -110,7 +110,7 @@ TEST_F(Safetensors, RefusesAnInconsistentHeader) {
       {entry("a", "F4", "2", "0, 9223372036854775807"), "is cut off"},
       {entry("a", "F32", "1", "4, 8"), "tensor a follows a gap"},
       {entry("a", "F32", "1", "0, 4"), "4 bytes follow its last tensor"},
-      {entry("a", "F32", "2", "0, 8") + "," + entry("b", "F32", "1", "4, 8"), "tensor b overlaps another"},
+      {entry("a", "F32", "2", "0, 8") + "," + entry("b", "F32", "1", "4, 8"), "tensor b overlaps tensor a"},
       {R"("a": {"shape": [2], "data_offsets": [0, 8]})", "a.dtype is missing"},
       {R"("a": 1)", "a must be an object"},
       {"nonsense", "not valid JSON"},

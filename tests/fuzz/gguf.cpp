@@ -57,11 +57,11 @@ std::string file_of_every_type() {
     return gguf::OutputTensor{
         name, {1, width}, type, [=] { return TensorView::of_floats(kValues.data(), 1, width); }};
   };
-  const std::filesystem::path path = scratch_file("seed.gguf", "");
+  StagedFile file(scratch_file("seed.gguf", ""));
   gguf::write(
-      path, keys,
+      file, keys,
       {tensor("a", DataType::f16, 2), tensor("b", DataType::q8_0, 32), tensor("c", DataType::q6_k, 256)}, {});
-  return read_file(path);
+  return read_file(file.path());
 }
 
 Strings gguf_seeds() {

@@ -97,9 +97,10 @@ std::unique_ptr<OwnedRows> forward_into_one(Model& model, const std::vector<Batc
 }  // namespace
 }  // namespace fovea::c
 
+using namespace fovea::c;
+
 fovea_status fovea_tokenize(const fovea_model* model, const char* text, bool starts_sequence,
                             fovea_tokens** tokens) {
-  using namespace fovea::c;
   return produce(tokens, [&] {
     return new OwnedTokens(
         required(model, "model")->model.tokenize(required(text, "text"), false, starts_sequence));
@@ -107,12 +108,11 @@ fovea_status fovea_tokenize(const fovea_model* model, const char* text, bool sta
 }
 
 void fovea_tokens_free(fovea_tokens* tokens) {
-  delete static_cast<fovea::c::OwnedTokens*>(tokens);
+  delete static_cast<OwnedTokens*>(tokens);
 }
 
 fovea_status fovea_token_bytes(const fovea_model* model, int32_t id, char* bytes, size_t capacity,
                                size_t* size) {
-  using namespace fovea::c;
   return guarded([&] {
     const int vocabulary_size = required(model, "model")->info.vocabulary_size;
     if (id < 0 || id >= vocabulary_size) fovea::fail("token {} is outside the vocabulary", id);
@@ -127,19 +127,17 @@ bool fovea_is_stop_token(const fovea_model* model, int32_t id) {
 }
 
 fovea_status fovea_embed(fovea_model* model, const int32_t* ids, size_t count, fovea_rows** rows) {
-  using namespace fovea::c;
   return produce(rows, [&] {
     return new OwnedRows(required(model, "model")->model.embed(required(ids, count, "ids")));
   });
 }
 
 void fovea_rows_free(fovea_rows* rows) {
-  delete static_cast<fovea::c::OwnedRows*>(rows);
+  delete static_cast<OwnedRows*>(rows);
 }
 
 fovea_status fovea_encode(fovea_model* model, const fovea_part* parts, size_t part_count,
                           const fovea_stop* stop, fovea_encoded** encoded) {
-  using namespace fovea::c;
   return produce(encoded, [&] {
     return new OwnedEncoded(
         required(model, "model")->model.encode(prompt_of(parts, part_count), token_of(stop)));
@@ -147,12 +145,11 @@ fovea_status fovea_encode(fovea_model* model, const fovea_part* parts, size_t pa
 }
 
 void fovea_encoded_free(fovea_encoded* encoded) {
-  delete static_cast<fovea::c::OwnedEncoded*>(encoded);
+  delete static_cast<OwnedEncoded*>(encoded);
 }
 
 fovea_status fovea_model_variant(const fovea_model* model, bool has_image, int length,
                                  fovea_variant* variant) {
-  using namespace fovea::c;
   return guarded([&] {
     const fovea::Variant chosen = required(model, "model")->model.variant(has_image, length);
     *required(variant, "variant") = {chosen.adapter, chosen.long_rope};
@@ -160,7 +157,6 @@ fovea_status fovea_model_variant(const fovea_model* model, bool has_image, int l
 }
 
 fovea_status fovea_sequence_new(fovea_model* model, const fovea_variant* variant, fovea_sequence** sequence) {
-  using namespace fovea::c;
   const fovea_variant given = variant != nullptr ? *variant : fovea_variant{};
   return produce(sequence, [&] {
     return new fovea_sequence{required(model, "model")->model.new_sequence({given.adapter, given.long_rope})};
@@ -172,7 +168,6 @@ int fovea_sequence_length(const fovea_sequence* sequence) {
 }
 
 fovea_status fovea_sequence_truncate(fovea_sequence* sequence, int length) {
-  using namespace fovea::c;
   return guarded([&] { required(sequence, "sequence")->sequence.truncate(length); });
 }
 
@@ -182,7 +177,6 @@ void fovea_sequence_free(fovea_sequence* sequence) {
 
 fovea_status fovea_forward(fovea_model* model, const fovea_batch_item* items, size_t item_count,
                            const fovea_stop* stop, fovea_rows** logits) {
-  using namespace fovea::c;
   return produce(logits, [&] {
     std::vector<fovea::BatchItem> batch;
     for (const fovea_batch_item& item : required(items, item_count, "items")) batch.push_back(item_of(item));

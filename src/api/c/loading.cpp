@@ -21,13 +21,14 @@ ModelOptions model_options_of(const fovea_model_options& given, const fovea_stop
 }  // namespace
 }  // namespace fovea::c
 
+using namespace fovea::c;
+
 const char* fovea_version() {
   return FOVEA_VERSION;
 }
 
 fovea_status fovea_model_load(const char* name, const fovea_model_options* options, const fovea_stop* stop,
                               fovea_model** model) {
-  using namespace fovea::c;
   return produce(model, [&] {
     const fovea::Model loaded =
         fovea::Model::load(required(name, "name"), model_options_of(options_or_defaults(options), stop));
@@ -47,14 +48,12 @@ void fovea_model_free(fovea_model* model) {
 }
 
 fovea_status fovea_image_load(const char* file_or_url, const fovea_stop* stop, fovea_image** image) {
-  using namespace fovea::c;
   return produce(image, [&] {
     return new fovea_image{fovea::load_image(required(file_or_url, "file_or_url"), token_of(stop))};
   });
 }
 
 fovea_status fovea_image_from_bytes(const void* bytes, size_t size, fovea_image** image) {
-  using namespace fovea::c;
   return produce(image, [&] {
     const auto contents = required(static_cast<const char*>(bytes), size, "bytes");
     return new fovea_image{fovea::Image::from_bytes({contents.begin(), contents.end()})};
@@ -62,7 +61,6 @@ fovea_status fovea_image_from_bytes(const void* bytes, size_t size, fovea_image*
 }
 
 fovea_status fovea_image_from_pixels(const uint8_t* rgb, int width, int height, fovea_image** image) {
-  using namespace fovea::c;
   return produce(image, [&] {
     if (width < 1 || height < 1) fovea::fail("an image cannot be {}x{} pixels", width, height);
     const auto pixels = required(rgb, std::size_t{3} * width * height, "rgb");

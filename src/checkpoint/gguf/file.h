@@ -10,6 +10,7 @@
 #include <variant>
 #include <vector>
 
+#include "base/output_file.h"
 #include "base/thread_pool.h"
 #include "checkpoint/weights.h"
 #include "fovea/types/error.h"
@@ -72,7 +73,7 @@ struct OutputTensor {
   Shape shape;    ///< outermost first; blocks run along the last dimension
   DataType type;  ///< one that encode_values writes
 
-  /// Called when the tensor's turn comes. Its values, row after row, in any type and any width of row.
+  /// Called just before the tensor is written. Gives its values in row-major order, in any type and shape.
   std::function<TensorView()> values;
 };
 
@@ -82,8 +83,8 @@ struct WriteOptions {
   std::stop_token stop;
 };
 
-/// Writes version 3, a few rows at a time. `path` appears only once it is whole.
-void write(const std::filesystem::path& path, const Metadata& metadata,
-           const std::vector<OutputTensor>& tensors, const WriteOptions& options);
+/// Writes version 3, a few rows at a time, and syncs. The caller publishes the file.
+void write(OutputFile& file, const Metadata& metadata, const std::vector<OutputTensor>& tensors,
+           const WriteOptions& options);
 
 }  // namespace fovea::gguf

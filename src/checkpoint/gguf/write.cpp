@@ -1,8 +1,4 @@
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <cstdio>
 #include <set>
 
 #include "base/error.h"
@@ -16,55 +12,9 @@ namespace {
 constexpr std::uint32_t kVersion = 3;
 constexpr std::size_t kMaxTensorNameBytes = 63;  // ggml refuses longer ones
 
-/// A file under a temporary name, which is removed unless it is finished.
-class PendingFile {
- public:
-  explicit PendingFile(const std::filesystem::path& path)
-      : path_(path.string()), temporary_(fmt::format("{}.{}.partial", path_, getpid())) {
-    std::error_code ignored;
-    if (const auto status = std::filesystem::status(path, ignored);
-        exists(status) && !is_regular_file(status)) {
-      fail("cannot write {}: it is there already and is not a regular file", path_);
-    }
-    file_ = std::fopen(temporary_.c_str(), "wbe");
-    check(file_ != nullptr);
-  }
-  ~PendingFile() {
-    std::fclose(file_);
-    std::remove(temporary_.c_str());
-  }
-  PendingFile(const PendingFile&) = delete;
-  PendingFile& operator=(const PendingFile&) = delete;
-
-  void append(const void* data, std::size_t count) {
-    check(std::fwrite(data, 1, count, file_) == count);
-    size_ += count;
-  }
-
-  void pad_to(std::uint64_t multiple) {
-    const std::string zeros(round_up(size_, multiple) - size_, '\0');
-    append(zeros.data(), zeros.size());
-  }
-
-  /// Syncs first, so that a power cut cannot leave a short file under the final name.
-  void finish() {
-    check(std::fflush(file_) == 0 && fsync(fileno(file_)) == 0);
-    check(std::rename(temporary_.c_str(), path_.c_str()) == 0);
-  }
-
- private:
-  void check(bool succeeded) const {
-    const int code = errno;
-    if (succeeded) return;
-    fail("cannot write {}: {}{}", path_, std::generic_category().message(code),
-         code == ENOSPC || code == EDQUOT ? "; free some space, or write to another disk" : "");
-  }
-
-  std::string path_;
-  std::string temporary_;
-  std::FILE* file_ = nullptr;
-  std::uint64_t size_ = 0;
-};
+void pad_to(OutputFile& file, std::uint64_t multiple) {
+  file.append(std::string(round_up(file.size(), multiple) - file.size(), '\0'));
+}
 
 template <typename T>
 constexpr ValueType value_type_of() {
@@ -78,16 +28,16 @@ constexpr ValueType value_type_of() {
 }
 
 template <typename T>
-void put(PendingFile& file, const T& value) {
+void put(std::string& header, const T& value) {
   if constexpr (kIsList<T>) {
-    put(file, value_type_of<typename T::value_type>());
-    put<std::uint64_t>(file, value.size());
-    for (const auto& item : value) put<typename T::value_type>(file, item);
+    put(header, value_type_of<typename T::value_type>());
+    put<std::uint64_t>(header, value.size());
+    for (const auto& item : value) put<typename T::value_type>(header, item);
   } else if constexpr (std::is_same_v<T, std::string>) {
-    put<std::uint64_t>(file, value.size());
-    file.append(value.data(), value.size());
+    put<std::uint64_t>(header, value.size());
+    header += value;
   } else {
-    file.append(&value, sizeof(value));
+    header.append(reinterpret_cast<const char*>(&value), sizeof(value));
   }
 }
 
@@ -106,45 +56,49 @@ std::vector<std::uint64_t> checked_sizes(const std::vector<OutputTensor>& tensor
   return sizes;
 }
 
-void put_header(PendingFile& file, const Metadata& metadata, const std::vector<OutputTensor>& tensors,
-                const std::vector<std::uint64_t>& sizes, std::uint64_t alignment) {
-  file.append(kMagic.data(), kMagic.size());
-  put(file, kVersion);
-  put<std::uint64_t>(file, tensors.size());
-  put<std::uint64_t>(file, metadata.values().size());
+std::string encode_header(const Metadata& metadata, const std::vector<OutputTensor>& tensors,
+                          const std::vector<std::uint64_t>& sizes, std::uint64_t alignment) {
+  std::string header(kMagic);
+  put(header, kVersion);
+  put<std::uint64_t>(header, tensors.size());
+  put<std::uint64_t>(header, metadata.values().size());
   for (const auto& [key, value] : metadata.values()) {
-    put(file, key);
+    put(header, key);
     std::visit(
         [&]<typename T>(const T& stored) {
-          put(file, value_type_of<T>());
-          put(file, stored);
+          put(header, value_type_of<T>());
+          put(header, stored);
         },
         value);
   }
   std::uint64_t offset = 0;
   for (std::size_t i = 0; i < tensors.size(); ++i) {
     const OutputTensor& tensor = tensors[i];
-    put(file, tensor.name);
-    put<std::uint32_t>(file, tensor.shape.size());
-    for (auto side = tensor.shape.rbegin(); side != tensor.shape.rend(); ++side) put(file, *side);
-    put(file, info_of(tensor.type).gguf_number);
-    put(file, offset);
+    put(header, tensor.name);
+    put<std::uint32_t>(header, tensor.shape.size());
+    for (auto side = tensor.shape.rbegin(); side != tensor.shape.rend(); ++side) put(header, *side);
+    put(header, info_of(tensor.type).gguf_number);
+    put(header, offset);
     offset += round_up(sizes[i], alignment);
   }
-  file.pad_to(alignment);
+  return header;
 }
 
 }  // namespace
 
-void write(const std::filesystem::path& path, const Metadata& metadata,
-           const std::vector<OutputTensor>& tensors, const WriteOptions& options) {
+void write(OutputFile& file, const Metadata& metadata, const std::vector<OutputTensor>& tensors,
+           const WriteOptions& options) {
+  const std::string path = file.destination().string();
+  std::error_code ignored;
+  if (const auto status = std::filesystem::status(path, ignored); exists(status) && !is_regular_file(status))
+    fail("cannot write {}: it is there already and is not a regular file", path);
   const std::uint64_t alignment = alignment_of(metadata);
-  const std::vector<std::uint64_t> sizes = checked_sizes(tensors, path.string());
+  const std::vector<std::uint64_t> sizes = checked_sizes(tensors, path);
   std::uint64_t total_bytes = 0;
   for (const std::uint64_t size : sizes) total_bytes += size;
 
-  PendingFile file(path);
-  put_header(file, metadata, tensors, sizes, alignment);
+  file.append(encode_header(metadata, tensors, sizes, alignment));
+  pad_to(file, alignment);
   std::uint64_t done_bytes = 0;
   std::vector<std::byte> piece;
   for (std::size_t i = 0; i < tensors.size(); ++i) {
@@ -152,7 +106,7 @@ void write(const std::filesystem::path& path, const Metadata& metadata,
     const std::size_t count = sizes[i] / info_of(tensor.type).block_bytes * info_of(tensor.type).block_values;
     const TensorView values = tensor.values();
     if (std::size_t{1} * values.rows * values.columns != count) {
-      fail("{}: tensor {} needs {} values, not {} by {}", path.string(), tensor.name, count, values.rows,
+      fail("{}: tensor {} needs {} values, not {} by {}", path, tensor.name, count, values.rows,
            values.columns);
     }
     for (std::size_t first = 0; first < count; first += kPieceValues) {
@@ -163,16 +117,16 @@ void write(const std::filesystem::path& path, const Metadata& metadata,
       } catch (const Cancelled&) {
         throw;
       } catch (const Error& error) {
-        fail("{}: tensor {}: {}", path.string(), tensor.name, error.what());
+        fail("{}: tensor {}: {}", path, tensor.name, error.what());
       }
-      file.append(piece.data(), piece.size());
+      file.append({reinterpret_cast<const char*>(piece.data()), piece.size()});
       done_bytes += piece.size();
       if (options.on_progress) options.on_progress(done_bytes, total_bytes);
     }
-    file.pad_to(alignment);
+    pad_to(file, alignment);
   }
   throw_if_stopped(options.stop);
-  file.finish();
+  file.sync();
 }
 
 }  // namespace fovea::gguf
