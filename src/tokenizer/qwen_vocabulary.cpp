@@ -19,7 +19,7 @@ bpe::Vocabulary read_vocab_file(std::string_view json) {
     if (file.token_ids.empty()) fail("it holds no tokens");
     return {std::move(file.token_texts), std::move(file.token_ids)};
   } catch (const Error& error) {
-    fail("vocab.json: {}", error.what());
+    fail_in("vocab.json", error);
   }
 }
 
@@ -28,11 +28,7 @@ bpe::StringList read_merges_file(const std::string& text) {
   std::istringstream lines(text);
   for (std::string line; std::getline(lines, line);) {
     if (line.ends_with('\r')) line.pop_back();
-    if (line.empty() || line.starts_with("#version")) continue;
-    const std::size_t space = line.find(' ');
-    if (space == line.npos) fail("merges.txt: {} is not two tokens", excerpt(line));
-    merges.push_back(line.substr(0, space));
-    merges.push_back(line.substr(space + 1));
+    if (!line.empty() && !line.starts_with("#version")) bpe::add_merge(line, merges);
   }
   return merges;
 }
@@ -54,7 +50,7 @@ Tokenizer tokenizer_from_qwen(QwenVocabulary files, std::string_view folder) {
     read_steps(settings, {}, spec);
     return Tokenizer(std::move(spec));
   } catch (const Error& error) {
-    fail("{}: {}", folder, error.what());
+    fail_in(folder, error);
   }
 }
 

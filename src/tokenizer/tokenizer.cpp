@@ -11,13 +11,9 @@
 namespace fovea {
 namespace {
 
-PromptText slice(const PromptText& text, bpe::Range range) {
-  return text.substr(range.begin, range.end - range.begin);
-}
-
 /// Some vocabularies leave their end-of-sequence and tool markers unflagged. In one with HTML tags, as
 /// Gemma's is, </s> only ends struck-out text.
-bool steers_the_model(const bpe::AddedToken& token, bool has_html_tags) {
+bool acts_as_control(const bpe::AddedToken& token, bool has_html_tags) {
   return token.is_control || (token.text == "</s>" && !has_html_tags) ||
          (token.text.starts_with("<|") && token.text.ends_with("|>"));
 }
@@ -29,7 +25,6 @@ struct Tokenizer::Tables {
 
   PromptText normalize(PromptText text) const;
   void encode_normalized(const PromptText& text, bool starts_prompt, std::vector<TokenId>& tokens) const;
-  void encode_ordinary(const bpe::Word& text, std::vector<TokenId>& tokens) const;
 
   TokenizerSpec spec;
   bpe::AddedTokenMatcher raw_matcher;
@@ -51,7 +46,7 @@ Tokenizer::Tables::Tables(TokenizerSpec definition) : spec(std::move(definition)
     if (token.id >= std::ssize(is_control)) is_control.resize(token.id + 1);
     is_control[token.id] = token.is_control;
     added_ids[token.text] = token.id;
-    token.is_control = steers_the_model(token, has_html_tags);
+    token.is_control = acts_as_control(token, has_html_tags);
     if (token.normalized) token.text = normalize(PromptText::markup(token.text)).str();
     added_texts[token.id] = token.text;
     (token.normalized ? normalized_matcher : raw_matcher).add(std::move(token));
@@ -59,7 +54,7 @@ Tokenizer::Tables::Tables(TokenizerSpec definition) : spec(std::move(definition)
   for (TokenId id = 0; id < std::ssize(is_control); ++id) {
     const auto added = added_texts.find(id);
     std::string text(added == added_texts.end() ? vocabulary.text(id) : added->second);
-    for (const bpe::Decoder& decoder : spec.decoders) text = decoder(std::move(text));
+    for (const bpe::TokenDecoder& decoder : spec.decoders) text = decoder(std::move(text));
     bytes_of_id.push_back(text);
   }
 }
@@ -75,16 +70,11 @@ void Tokenizer::Tables::encode_normalized(const PromptText& text, bool starts_pr
     if (token) {
       tokens.push_back(*token);
     } else {
-      encode_ordinary(
+      bpe::for_each_word(
           {text.str().substr(range.begin, range.end - range.begin), starts_prompt && range.begin == 0},
-          tokens);
+          spec.pre_tokenizers, [&](const bpe::PreToken& word) { spec.model.encode(word.text, tokens); });
     }
   }
-}
-
-void Tokenizer::Tables::encode_ordinary(const bpe::Word& text, std::vector<TokenId>& tokens) const {
-  bpe::for_each_word(text, spec.pre_tokenizers,
-                     [&](const bpe::Word& word) { spec.model.encode(word.text, tokens); });
 }
 
 Tokenizer::Tokenizer(TokenizerSpec spec) : tables_(std::make_shared<Tables>(std::move(spec))) {}
@@ -98,7 +88,8 @@ std::vector<TokenId> Tokenizer::encode(const PromptText& text, bool add_special)
     if (token) {
       tokens.push_back(*token);
     } else {
-      tables_->encode_normalized(tables_->normalize(slice(text, range)), range.begin == 0, tokens);
+      tables_->encode_normalized(tables_->normalize(text.substr(range.begin, range.end - range.begin)),
+                                 range.begin == 0, tokens);
     }
   }
   if (add_special) tokens.insert(tokens.end(), spec.trailing_tokens.begin(), spec.trailing_tokens.end());

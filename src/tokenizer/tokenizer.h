@@ -1,5 +1,9 @@
 #pragma once
 
+// Each file format (tokenizer.json, tekken.json, GGUF, vocab.json) is read into a TokenizerSpec. Its steps,
+// in bpe/, are those of Hugging Face's tokenizers: added tokens, normalizers, pre-tokenizers, BPE and
+// decoders.
+
 #include <memory>
 #include <optional>
 #include <string>

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <nlohmann/json.hpp>
 #include <string_view>
 #include <vector>
@@ -9,8 +10,7 @@
 
 namespace fovea {
 
-/// A parsed tokenizer.json. Its two large tables are kept flat: as a JSON tree they load several times
-/// slower.
+/// A parsed tokenizer.json. Its two large tables are kept flat, because a JSON tree takes four times as long.
 struct TokenizerFile {
   nlohmann::json settings;  ///< the document, with model.vocab and model.merges left empty
   bpe::StringList token_texts;
@@ -18,6 +18,9 @@ struct TokenizerFile {
   bpe::StringList merges;  ///< left and right texts in turn
 };
 
-TokenizerFile parse_tokenizer_file(std::string_view json);
+using VocabEntrySink = std::function<void(const nlohmann::json&)>;
+
+/// If `on_entry` is set, it takes the entries of a top-level list `vocab`, as in tekken.json, one by one.
+TokenizerFile parse_tokenizer_file(std::string_view json, const VocabEntrySink& on_entry = {});
 
 }  // namespace fovea

@@ -34,7 +34,7 @@ std::vector<const Json*> steps_of(const Json& section, const char* list_key) {
   return steps;
 }
 
-bpe::Model read_model(TokenizerFile& file) {
+bpe::BpeModel read_model(TokenizerFile& file) {
   const Json& model = member(file.settings, "model");
   if (!model.is_object()) fail("'model' must be an object");
   const std::string type = text_or(model, "type", "BPE");
@@ -244,10 +244,10 @@ void check_growth(const Json& settings) {
 
 }  // namespace
 
-bpe::ModelOptions read_model_options(const Json& model) {
-  bpe::ModelOptions options{.fuse_unknown = flag(model, "fuse_unk"),
-                            .byte_fallback = flag(model, "byte_fallback"),
-                            .ignore_merges = flag(model, "ignore_merges")};
+bpe::BpeOptions read_model_options(const Json& model) {
+  bpe::BpeOptions options{.fuse_unknown = flag(model, "fuse_unk"),
+                          .byte_fallback = flag(model, "byte_fallback"),
+                          .ignore_merges = flag(model, "ignore_merges")};
   if (!member(model, "unk_token").is_null()) options.unknown_token = text(model, "unk_token");
   return options;
 }
@@ -312,7 +312,7 @@ Tokenizer Tokenizer::from_json(std::string_view json, std::string_view name, std
     read_steps(file.settings, split_pattern, spec);
     return Tokenizer(std::move(spec));
   } catch (const Error& error) {
-    fail("{}: {}", name, error.what());
+    fail_in(name, error);
   }
 }
 

@@ -9,7 +9,7 @@
 
 namespace fovea {
 
-bpe::ModelOptions read_model_options(const nlohmann::json& model);
+bpe::BpeOptions read_model_options(const nlohmann::json& model);
 
 /// All but its id.
 bpe::AddedToken read_added_token(const nlohmann::json& entry);

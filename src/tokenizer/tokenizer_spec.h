@@ -13,13 +13,13 @@ namespace fovea {
 
 /// All that defines a tokenizer, whichever file format it came from. Each list of steps runs in order.
 struct TokenizerSpec {
-  bpe::Model model;
+  bpe::BpeModel model;
   std::vector<bpe::AddedToken> added_tokens;
   std::vector<bpe::Normalizer> normalizers;
   std::vector<bpe::PreTokenizer> pre_tokenizers;
   std::vector<TokenId> leading_tokens;
   std::vector<TokenId> trailing_tokens;
-  std::vector<bpe::Decoder> decoders;
+  std::vector<bpe::TokenDecoder> decoders;
   bool strips_leading_space = false;
   std::string steps;  ///< the steps above as tokenizer.json's sections, since functions cannot be written out
 };

@@ -1,6 +1,8 @@
 // Turns a tekken.json into a TokenizerSpec. The special tokens take the first ids, and byte strings follow in
 // order of rank.
 
+#include <openssl/evp.h>
+
 #include <array>
 #include <cstdint>
 #include <numeric>
@@ -12,6 +14,7 @@
 #include "tokenizer/bpe/byte_alphabet.h"
 #include "tokenizer/json_fields.h"
 #include "tokenizer/tokenizer.h"
+#include "tokenizer/tokenizer_file.h"
 #include "tokenizer/tokenizer_json.h"
 
 namespace fovea {
@@ -20,9 +23,6 @@ namespace {
 using namespace json_fields;
 
 constexpr int kByteCount = 256;
-constexpr int kMaxDepth = 32;
-/// Outside the vocabulary. The parser looks through all of an object's siblings when it ends.
-constexpr int kMaxValues = 40'000;
 constexpr TokenId kMaxSpecialTokens = 100'000;  // the published files have 1,000
 
 /// The special tokens of the files that list none, which are those up to version 7.
@@ -47,29 +47,16 @@ constexpr std::array kDefaultSpecialTokens{"<unk>",
                                            "[/SYSTEM_PROMPT]",
                                            "[TOOL_CONTENT]"};
 
-struct TekkenFile {
-  Json settings;                 ///< the document, with vocab left empty
-  bpe::StringList ranked_texts;  ///< in the byte alphabet
-};
-
-std::string from_base64(std::string_view encoded) {
-  constexpr std::string_view kDigits = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  const std::string_view digits = encoded.substr(0, encoded.find_last_not_of('=') + 1);
-  std::string bytes;
-  std::uint32_t bits = 0;
-  int bit_count = 0;
-  for (const char digit : digits) {
-    const std::size_t value = kDigits.find(digit);
-    if (value == std::string_view::npos) fail("the token {} is not base64", excerpt(encoded));
-    bits = bits << 6 | value;
-    bit_count += 6;
-    if (bit_count < 8) continue;
-    bit_count -= 8;
-    bytes += static_cast<char>(bits >> bit_count);
-  }
-  if (bytes.empty() || encoded.size() != (bytes.size() + 2) / 3 * 4 || digits.size() % 4 == 1)
+std::string from_base64(const std::string& encoded) {
+  const auto* digits = reinterpret_cast<const unsigned char*>(encoded.data());
+  std::string bytes(encoded.size(), '\0');
+  const int size = EVP_DecodeBlock(reinterpret_cast<unsigned char*>(bytes.data()), digits,
+                                   static_cast<int>(encoded.size()));
+  // OpenSSL decodes padding as zeros, wherever it is.
+  const std::size_t padding = encoded.size() - std::min(encoded.find('='), encoded.size());
+  if (size <= 0 || padding > 2 || (padding > 0 && !encoded.ends_with('=')))
     fail("the token {} is not base64", excerpt(encoded));
-  return bytes;
+  return bytes.substr(0, size - padding);
 }
 
 void require_rank(const Json& entry, std::size_t rank, const char* list_name) {
@@ -86,33 +73,6 @@ void add_ranked_text(const Json& entry, bpe::StringList& texts) {
   texts.push_back(bpe::to_byte_alphabet(bytes));
 }
 
-/// Each entry of the vocabulary leaves the tree as soon as it is read, which saves 150,000 objects.
-TekkenFile parse(std::string_view json) {
-  using Event = Json::parse_event_t;
-  bpe::StringList texts;
-  bool in_vocabulary = false;
-  int values = 0;
-  const auto keep = [&](int depth, Event event, const Json& parsed) {
-    if (depth >= kMaxDepth) fail("nested more than {} levels deep", kMaxDepth);
-    if (depth == 1 && event == Event::key) in_vocabulary = parsed == "vocab";
-    const bool opens = event == Event::object_start || event == Event::array_start;
-    if (in_vocabulary && depth > 2 && opens)
-      fail("entry {} of 'vocab' holds a list or an object", texts.size());
-    if (!in_vocabulary && (opens || event == Event::value) && ++values > kMaxValues)
-      fail("the settings hold more than {} values", kMaxValues);
-    if (!in_vocabulary || depth != 2 || event == Event::object_start) return true;
-    add_ranked_text(parsed, texts);
-    return false;
-  };
-  try {
-    return {Json::parse(json, keep), std::move(texts)};
-  } catch (const Json::parse_error& error) {
-    fail("not valid JSON at byte {}", error.byte);
-  } catch (const Json::out_of_range&) {
-    fail("not valid JSON: a number is too large");
-  }
-}
-
 TokenId read_count(const Json& config, const char* key, TokenId least, TokenId most) {
   const Json& value = member(config, key);
   if (!value.is_number_integer() || value < least || value > most)
@@ -121,7 +81,7 @@ TokenId read_count(const Json& config, const char* key, TokenId least, TokenId m
 }
 
 /// A file ranks more tokens than the model has rows for, and the rest are left out.
-bpe::Model read_model(const bpe::StringList& ranked_texts, TokenId first_id, TokenId id_limit) {
+bpe::BpeModel read_model(const bpe::StringList& ranked_texts, TokenId first_id, TokenId id_limit) {
   std::vector<TokenId> ids(id_limit - first_id);
   if (ranked_texts.size() < ids.size())
     fail("'vocab' has {} tokens, but 'default_vocab_size' calls for {}", ranked_texts.size(), ids.size());
@@ -168,18 +128,20 @@ void add_special_tokens(const std::vector<std::string>& names, TokenId count, To
 
 Tokenizer Tokenizer::from_tekken(std::string_view json, std::string_view name) {
   try {
-    const TekkenFile file = parse(json);
+    bpe::StringList ranked_texts;  // in the byte alphabet
+    const TokenizerFile file =
+        parse_tokenizer_file(json, [&](const Json& entry) { add_ranked_text(entry, ranked_texts); });
     const Json& config = member(file.settings, "config");
     if (!config.is_object()) fail("'config' must be an object");
     const TokenId special_count = read_count(config, "default_num_special_tokens", 1, kMaxSpecialTokens);
     const TokenId id_limit =
         read_count(config, "default_vocab_size", special_count + kByteCount, bpe::kMaxTokenId);
-    TokenizerSpec spec{.model = read_model(file.ranked_texts, special_count, id_limit)};
+    TokenizerSpec spec{.model = read_model(ranked_texts, special_count, id_limit)};
     add_special_tokens(named_special_tokens(file.settings), special_count, spec);
     read_steps(byte_level_steps(text(config, "pattern")), {}, spec);
     return Tokenizer(std::move(spec));
   } catch (const Error& error) {
-    fail("{}: {}", name, error.what());
+    fail_in(name, error);
   }
 }
 

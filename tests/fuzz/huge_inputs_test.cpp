@@ -23,8 +23,8 @@ TEST(HugeInputs, AreRefusedBeforeTheirTreesFillMemory) {
               fails_with("more than 2000000 values"));
   EXPECT_THAT([] { kTokenizer.run("[" + times(2'000'000, "0,") + "0]"); },
               fails_with("more than 2000000 values"));
-  EXPECT_THAT([] { kTokenizer.run(R"({"default_vocab_size":[)" + times(40'000, "0,") + "{}]}"); },
-              fails_with("more than 40000 values"));
+  EXPECT_THAT([] { kTokenizer.run(R"({"default_vocab_size":[)" + times(2'000'000, "{},") + "{}]}"); },
+              fails_with("more than 2000000 values"));
   EXPECT_NO_THROW(Config::from_json(R"({"a":"\")" + std::string(2'000'001, ',') + R"("})", "a file"));
 }
 

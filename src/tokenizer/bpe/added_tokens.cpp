@@ -51,9 +51,9 @@ const AddedToken* AddedTokenMatcher::longest_at(const PromptText& text, std::siz
   return longest;
 }
 
-std::vector<Segment> AddedTokenMatcher::split(const PromptText& text) const {
+std::vector<AddedTokenSpan> AddedTokenMatcher::split(const PromptText& text) const {
   const std::string_view bytes = text.str();
-  std::vector<Segment> segments;
+  std::vector<AddedTokenSpan> segments;
   std::size_t covered = 0;
   for (std::size_t at = 0; at < bytes.size();) {
     const AddedToken* token = longest_at(text, at);

@@ -26,7 +26,7 @@ struct AddedToken {
 };
 
 /// An added token, or the ordinary text between two.
-struct Segment {
+struct AddedTokenSpan {
   Range range;
   std::optional<TokenId> token;
 };
@@ -37,7 +37,7 @@ class AddedTokenMatcher {
   void add(AddedToken token);
 
   /// No segment is empty.
-  std::vector<Segment> split(const PromptText& text) const;
+  std::vector<AddedTokenSpan> split(const PromptText& text) const;
 
  private:
   const AddedToken* longest_at(const PromptText& text, std::size_t begin) const;

@@ -9,14 +9,14 @@ namespace {
 
 constexpr int kUnprintableBytes = 68;
 
-struct Alphabet {
+struct ByteAlphabet {
   std::array<char32_t, 256> character_of_byte;
   std::array<int, 256 + kUnprintableBytes> byte_of_character;  ///< -1 for none
 };
 
 /// Printable Latin-1 stands for itself; the other bytes take the codes from 256 up, in order.
-constexpr Alphabet kAlphabet = [] {
-  Alphabet alphabet{};
+constexpr ByteAlphabet kAlphabet = [] {
+  ByteAlphabet alphabet{};
   alphabet.byte_of_character.fill(-1);
   int spare = 256;
   for (int byte = 0; byte < 256; ++byte) {

@@ -8,11 +8,11 @@
 
 namespace fovea::bpe {
 
-Decoder byte_level_decoder() {
+TokenDecoder byte_level_decoder() {
   return [](std::string token) { return from_byte_alphabet(token).value_or(std::move(token)); };
 }
 
-Decoder byte_fallback_decoder() {
+TokenDecoder byte_fallback_decoder() {
   return [](std::string token) {
     if (token.size() != 6 || !token.starts_with("<0x") || !token.ends_with('>')) return token;
     unsigned char byte = 0;
@@ -21,7 +21,7 @@ Decoder byte_fallback_decoder() {
   };
 }
 
-Decoder replace_decoder(std::string needle, std::string replacement) {
+TokenDecoder replace_decoder(std::string needle, std::string replacement) {
   if (needle.empty()) fail("a decoder that replaces the empty string is not supported");
   return [needle = std::move(needle), replacement = std::move(replacement)](std::string token) {
     for (auto at = token.find(needle); at != std::string::npos;

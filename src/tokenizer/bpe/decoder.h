@@ -6,14 +6,14 @@
 namespace fovea::bpe {
 
 /// One step from a token's text to the bytes that it stands for.
-using Decoder = std::function<std::string(std::string)>;
+using TokenDecoder = std::function<std::string(std::string)>;
 
 /// Undoes the byte alphabet. A token with a character outside it stays as it is.
-Decoder byte_level_decoder();
+TokenDecoder byte_level_decoder();
 
 /// Turns a token of the form <0xNN> into that byte.
-Decoder byte_fallback_decoder();
+TokenDecoder byte_fallback_decoder();
 
-Decoder replace_decoder(std::string needle, std::string replacement);
+TokenDecoder replace_decoder(std::string needle, std::string replacement);
 
 }  // namespace fovea::bpe

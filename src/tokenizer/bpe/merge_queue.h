@@ -20,28 +20,28 @@ namespace fovea::bpe {
 /// that come after their rank has begun.
 class MergeQueue {
  public:
-  struct Candidate {
+  struct MergeCandidate {
     std::uint32_t rank;
     std::int32_t position;
     TokenId result;
 
-    auto operator<=>(const Candidate&) const = default;
+    auto operator<=>(const MergeCandidate&) const = default;
   };
 
   explicit MergeQueue(std::size_t symbols) : begun_rank_(symbols < kLongWord ? UINT32_MAX : -1LL) {}
 
-  void push(Candidate candidate) {
+  void push(MergeCandidate candidate) {
     if (candidate.rank <= begun_rank_) return heap_.push(candidate);
     waiting_[candidate.rank].push_back(candidate);
   }
 
-  std::optional<Candidate> pop() {
+  std::optional<MergeCandidate> pop() {
     if (next_ == begun_.size() && heap_.empty()) {
       if (waiting_.empty()) return std::nullopt;
       begin_next_rank();
     }
     if (next_ < begun_.size() && (heap_.empty() || begun_[next_] < heap_.top())) return begun_[next_++];
-    const Candidate best = heap_.top();
+    const MergeCandidate best = heap_.top();
     heap_.pop();
     return best;
   }
@@ -58,10 +58,10 @@ class MergeQueue {
   }
 
   std::int64_t begun_rank_;
-  std::vector<Candidate> begun_;
+  std::vector<MergeCandidate> begun_;
   std::size_t next_ = 0;
-  std::priority_queue<Candidate, std::vector<Candidate>, std::greater<>> heap_;
-  std::map<std::uint32_t, std::vector<Candidate>> waiting_;
+  std::priority_queue<MergeCandidate, std::vector<MergeCandidate>, std::greater<>> heap_;
+  std::map<std::uint32_t, std::vector<MergeCandidate>> waiting_;
 };
 
 }  // namespace fovea::bpe

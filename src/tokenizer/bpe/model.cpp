@@ -11,14 +11,21 @@
 namespace fovea::bpe {
 namespace {
 
-struct Neighbours {
+struct SymbolLinks {
   std::int32_t previous;
   std::int32_t next;
 };
 
 }  // namespace
 
-Model::Model(Vocabulary vocabulary, const StringList& merges, ModelOptions options)
+void add_merge(std::string_view merge, StringList& merges) {
+  const std::size_t space = merge.find(' ', 1);
+  if (space == std::string_view::npos) fail("the merge {} is not two tokens", excerpt(merge));
+  merges.push_back(merge.substr(0, space));
+  merges.push_back(merge.substr(space + 1));
+}
+
+BpeModel::BpeModel(Vocabulary vocabulary, const StringList& merges, BpeOptions options)
     : vocabulary_(std::move(vocabulary)),
       options_(std::move(options)),
       merges_(std::bit_ceil(merges.size() + 1)) {
@@ -39,7 +46,7 @@ Model::Model(Vocabulary vocabulary, const StringList& merges, ModelOptions optio
   }
 }
 
-void Model::encode(std::string_view word, std::vector<TokenId>& tokens) const {
+void BpeModel::encode(std::string_view word, std::vector<TokenId>& tokens) const {
   if (options_.ignore_merges) {
     if (const std::optional<TokenId> whole = find_unreserved(word)) return tokens.push_back(*whole);
   }
@@ -48,7 +55,7 @@ void Model::encode(std::string_view word, std::vector<TokenId>& tokens) const {
   tokens.insert(tokens.end(), symbols.begin(), symbols.end());
 }
 
-std::vector<Model::Merge> Model::merges() const {
+std::vector<BpeModel::Merge> BpeModel::merges() const {
   std::vector<Merge> merges = merges_;
   std::erase_if(merges, [](const Merge& merge) { return merge.result == kNoToken; });
   for (TokenId id = 0; id < std::ssize(options_.token_ranks); ++id) {
@@ -63,12 +70,12 @@ std::vector<Model::Merge> Model::merges() const {
   return merges;
 }
 
-std::optional<TokenId> Model::find_unreserved(std::string_view text) const {
+std::optional<TokenId> BpeModel::find_unreserved(std::string_view text) const {
   const std::optional<TokenId> id = vocabulary_.find(text);
   return id && is_reserved(*id) ? std::nullopt : id;
 }
 
-std::size_t Model::slot_for(TokenId left, TokenId right) const {
+std::size_t BpeModel::slot_for(TokenId left, TokenId right) const {
   constexpr std::uint64_t kGoldenRatio = 0x9E3779B97F4A7C15;
   const std::uint64_t key = static_cast<std::uint64_t>(left) * (kMaxTokenId + 1) + right;
   const std::size_t mask = merges_.size() - 1;
@@ -79,21 +86,21 @@ std::size_t Model::slot_for(TokenId left, TokenId right) const {
   return slot;
 }
 
-Model::Merge Model::find_merge(TokenId left, TokenId right) const {
+BpeModel::Merge BpeModel::find_merge(TokenId left, TokenId right) const {
   if (options_.token_ranks.empty()) return merges_[slot_for(left, right)];
   const std::optional<TokenId> id =
       find_unreserved(std::string(vocabulary_.text(left)).append(vocabulary_.text(right)));
   return id ? Merge{left, right, *id, options_.token_ranks[*id]} : Merge{};
 }
 
-TokenId Model::unknown_id() const {
+TokenId BpeModel::unknown_id() const {
   const std::optional<TokenId> id = vocabulary_.find(*options_.unknown_token);
   if (!id)
     fail("the tokenizer's unknown token {} is not in its vocabulary", excerpt(*options_.unknown_token));
   return *id;
 }
 
-bool Model::spell_in_bytes(std::string_view character, std::vector<TokenId>& symbols) const {
+bool BpeModel::spell_in_bytes(std::string_view character, std::vector<TokenId>& symbols) const {
   if (std::ranges::any_of(character, [&](unsigned char byte) { return byte_tokens_[byte] == kNoToken; })) {
     return false;
   }
@@ -101,10 +108,10 @@ bool Model::spell_in_bytes(std::string_view character, std::vector<TokenId>& sym
   return true;
 }
 
-std::vector<TokenId> Model::initial_symbols(std::string_view word) const {
+std::vector<TokenId> BpeModel::initial_symbols(std::string_view word) const {
   std::vector<TokenId> symbols;
   symbols.reserve(word.size());
-  // As in the tokenizers package, byte tokens overtake an unknown token that is still waiting.
+  // As in the tokenizers package, byte tokens come before a pending unknown token.
   bool unknown_waits = false;
   for (std::size_t at = 0; at < word.size();) {
     const std::string_view character = word.substr(at, character_at(word, at).size);
@@ -122,9 +129,9 @@ std::vector<TokenId> Model::initial_symbols(std::string_view word) const {
   return symbols;
 }
 
-void Model::apply_merges(std::vector<TokenId>& symbols) const {
+void BpeModel::apply_merges(std::vector<TokenId>& symbols) const {
   const auto count = static_cast<std::int32_t>(symbols.size());
-  std::vector<Neighbours> links(count);
+  std::vector<SymbolLinks> links(count);
   for (std::int32_t i = 0; i < count; ++i) links[i] = {i - 1, i + 1};
 
   const auto merge_at = [&](std::int32_t position) {
@@ -140,7 +147,7 @@ void Model::apply_merges(std::vector<TokenId>& symbols) const {
   for (std::int32_t i = 0; i < count; ++i) propose(i);
   while (const auto candidate = queue.pop()) {
     const auto [rank, position, result] = *candidate;
-    // Candidates that an earlier merge has spoilt stay in the queue.
+    // Candidates that an earlier merge has invalidated stay in the queue.
     if (merge_at(position).result != result) continue;
     const std::int32_t absorbed = links[position].next;
     const std::int32_t next = links[absorbed].next;

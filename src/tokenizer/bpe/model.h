@@ -11,7 +11,7 @@
 
 namespace fovea::bpe {
 
-struct ModelOptions {
+struct BpeOptions {
   std::optional<std::string> unknown_token;  ///< without one, a character that has no token is dropped
   bool fuse_unknown = false;                 ///< a run of unknown characters gives one token
   bool byte_fallback = false;                ///< an unknown character is spelt with <0xNN> tokens
@@ -23,8 +23,11 @@ struct ModelOptions {
   std::vector<bool> reserved;
 };
 
+/// Appends the two texts of a merge that is written as "LEFT RIGHT".
+void add_merge(std::string_view merge, StringList& merges);
+
 /// Splits one word into tokens by applying merges in order of rank.
-class Model {
+class BpeModel {
  public:
   static constexpr TokenId kNoToken = -1;
 
@@ -36,10 +39,10 @@ class Model {
   };
 
   /// `merges` holds the left and the right text of each merge in turn, best merge first.
-  Model(Vocabulary vocabulary, const StringList& merges, ModelOptions options);
+  BpeModel(Vocabulary vocabulary, const StringList& merges, BpeOptions options);
 
   const Vocabulary& vocabulary() const { return vocabulary_; }
-  const ModelOptions& options() const { return options_; }
+  const BpeOptions& options() const { return options_; }
 
   /// The best first. With `token_ranks`, every way to spell each token.
   std::vector<Merge> merges() const;
@@ -58,7 +61,7 @@ class Model {
   void apply_merges(std::vector<TokenId>& symbols) const;
 
   Vocabulary vocabulary_;
-  ModelOptions options_;
+  BpeOptions options_;
   std::vector<Merge> merges_;  ///< an open-addressed table keyed by (left, right)
   std::array<TokenId, 256> byte_tokens_;
 };

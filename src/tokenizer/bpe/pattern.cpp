@@ -20,10 +20,6 @@ std::string describe_error(int code) {
 
 }  // namespace
 
-struct Pattern::Compiled {
-  std::unique_ptr<pcre2_code, decltype(&pcre2_code_free)> code{nullptr, pcre2_code_free};
-};
-
 Pattern Pattern::exact(std::string_view text) {
   return {std::string(text), text, true};
 }
@@ -36,13 +32,12 @@ Pattern::Pattern(const std::string& pcre2_source, std::string_view original, boo
   const std::uint32_t options = PCRE2_UTF | (is_exact ? PCRE2_LITERAL : PCRE2_UCP | PCRE2_MULTILINE);
   int error = 0;
   PCRE2_SIZE error_offset = 0;
-  auto compiled = std::make_shared<Compiled>();
-  compiled->code.reset(pcre2_compile(reinterpret_cast<PCRE2_SPTR>(pcre2_source.data()), pcre2_source.size(),
-                                     options, &error, &error_offset, nullptr));
-  if (!compiled->code) fail("cannot compile the pattern {}: {}", excerpt(original), describe_error(error));
+  code_.reset(pcre2_compile(reinterpret_cast<PCRE2_SPTR>(pcre2_source.data()), pcre2_source.size(), options,
+                            &error, &error_offset, nullptr),
+              pcre2_code_free);
+  if (!code_) fail("cannot compile the pattern {}: {}", excerpt(original), describe_error(error));
   // Where the system forbids generated code this fails, and the interpreter gives the same matches.
-  pcre2_jit_compile(compiled->code.get(), PCRE2_JIT_COMPLETE);
-  compiled_ = std::move(compiled);
+  pcre2_jit_compile(code_.get(), PCRE2_JIT_COMPLETE);
 }
 
 void Pattern::for_each_match(std::string_view text, const std::function<void(Range)>& visit) const {
@@ -51,7 +46,7 @@ void Pattern::for_each_match(std::string_view text, const std::function<void(Ran
       pcre2_match_data_create(1, nullptr), pcre2_match_data_free);
   if (!data) throw std::bad_alloc();
   const auto search = [&](std::size_t from, std::uint32_t options) {
-    return pcre2_match(compiled_->code.get(), reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(), from,
+    return pcre2_match(code_.get(), reinterpret_cast<PCRE2_SPTR>(text.data()), text.size(), from,
                        options | PCRE2_NO_UTF_CHECK, data.get(), nullptr);
   };
 

@@ -6,6 +6,8 @@
 #include <string>
 #include <string_view>
 
+struct pcre2_real_code_8;
+
 namespace fovea::bpe {
 
 struct Range {
@@ -25,10 +27,9 @@ class Pattern {
   void for_each_match(std::string_view text, const std::function<void(Range)>& visit) const;
 
  private:
-  struct Compiled;
   Pattern(const std::string& pcre2_source, std::string_view original, bool is_exact);
 
-  std::shared_ptr<const Compiled> compiled_;
+  std::shared_ptr<pcre2_real_code_8> code_;
 };
 
 }  // namespace fovea::bpe

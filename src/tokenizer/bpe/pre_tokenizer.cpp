@@ -3,7 +3,6 @@
 #include <optional>
 #include <utility>
 
-#include "base/error.h"
 #include "tokenizer/bpe/byte_alphabet.h"
 
 namespace fovea::bpe {
@@ -26,9 +25,9 @@ bool joins_previous(SplitBehavior behavior, bool previous_is_match, bool is_matc
 }
 
 /// Takes the matches and the gaps between them in order, and passes on words as they become whole.
-class Joiner {
+class SplitJoiner {
  public:
-  Joiner(const Word& word, SplitBehavior behavior, const WordSink& sink)
+  SplitJoiner(const PreToken& word, SplitBehavior behavior, const PreTokenSink& sink)
       : word_(word), behavior_(behavior), sink_(sink) {}
 
   void add(Range range, bool is_match) {
@@ -47,16 +46,16 @@ class Joiner {
   }
 
  private:
-  const Word& word_;
+  const PreToken& word_;
   SplitBehavior behavior_;
-  const WordSink& sink_;
+  const PreTokenSink& sink_;
   std::optional<Range> pending_;
   bool previous_is_match_ = false;
 };
 
-void split(const Word& word, const Pattern& pattern, SplitBehavior behavior, bool invert,
-           const WordSink& sink) {
-  Joiner joiner(word, behavior, sink);
+void split(const PreToken& word, const Pattern& pattern, SplitBehavior behavior, bool invert,
+           const PreTokenSink& sink) {
+  SplitJoiner joiner(word, behavior, sink);
   std::size_t covered = 0;
   pattern.for_each_match(word.text, [&](Range match) {
     if (covered < match.begin) joiner.add({covered, match.begin}, invert);
@@ -69,21 +68,13 @@ void split(const Word& word, const Pattern& pattern, SplitBehavior behavior, boo
 
 }  // namespace
 
-void for_each_word(const Word& text, std::span<const PreTokenizer> steps, const WordSink& sink) {
-  constexpr std::size_t kMostSteps = 64;  // each is a level of recursion
-  if (steps.size() > kMostSteps) fail("the pre-tokenizer has more than {} steps", kMostSteps);
+void for_each_word(const PreToken& text, std::span<const PreTokenizer> steps, const PreTokenSink& sink) {
   if (steps.empty()) return sink(text);
-  steps.front()(text, [&](const Word& word) { for_each_word(word, steps.subspan(1), sink); });
-}
-
-std::vector<Word> split_into_words(const Word& text, const std::vector<PreTokenizer>& steps) {
-  std::vector<Word> words;
-  for_each_word(text, steps, [&](const Word& word) { words.push_back(word); });
-  return words;
+  steps.front()(text, [&](const PreToken& word) { for_each_word(word, steps.subspan(1), sink); });
 }
 
 PreTokenizer split_pre_tokenizer(Pattern pattern, SplitBehavior behavior, bool invert) {
-  return [pattern = std::move(pattern), behavior, invert](const Word& word, const WordSink& sink) {
+  return [pattern = std::move(pattern), behavior, invert](const PreToken& word, const PreTokenSink& sink) {
     split(word, pattern, behavior, invert, sink);
   };
 }
@@ -101,10 +92,10 @@ PreTokenizer punctuation_pre_tokenizer(SplitBehavior behavior) {
 PreTokenizer byte_level_pre_tokenizer(bool add_prefix_space, bool use_regex) {
   std::optional<Pattern> pattern;
   if (use_regex) pattern = Pattern::regex(kGpt2Pattern);
-  return [pattern, add_prefix_space](const Word& given, const WordSink& sink) {
-    Word word = given;
+  return [pattern, add_prefix_space](const PreToken& given, const PreTokenSink& sink) {
+    PreToken word = given;
     if (add_prefix_space && !word.text.starts_with(' ')) word.text.insert(0, 1, ' ');
-    const WordSink rewrite = [&](const Word& part) {
+    const PreTokenSink rewrite = [&](const PreToken& part) {
       sink({to_byte_alphabet(part.text), part.starts_prompt});
     };
     if (pattern) {
@@ -116,20 +107,20 @@ PreTokenizer byte_level_pre_tokenizer(bool add_prefix_space, bool use_regex) {
 }
 
 PreTokenizer metaspace_pre_tokenizer(std::string mark, PrependScheme scheme, bool split_at_marks) {
-  return
-      [pattern = Pattern::exact(mark), mark, scheme, split_at_marks](const Word& word, const WordSink& sink) {
-        Word marked{"", word.starts_prompt};
-        for (const char byte : word.text)
-          marked.text += byte == ' ' ? std::string_view(mark) : std::string_view(&byte, 1);
-        const bool wants_mark =
-            scheme == PrependScheme::always || (scheme == PrependScheme::first && word.starts_prompt);
-        if (wants_mark && !marked.text.starts_with(mark)) marked.text.insert(0, mark);
-        if (split_at_marks) {
-          split(marked, pattern, SplitBehavior::merged_with_next, false, sink);
-        } else {
-          sink(marked);
-        }
-      };
+  return [pattern = Pattern::exact(mark), mark, scheme, split_at_marks](const PreToken& word,
+                                                                        const PreTokenSink& sink) {
+    PreToken marked{"", word.starts_prompt};
+    for (const char byte : word.text)
+      marked.text += byte == ' ' ? std::string_view(mark) : std::string_view(&byte, 1);
+    const bool wants_mark =
+        scheme == PrependScheme::always || (scheme == PrependScheme::first && word.starts_prompt);
+    if (wants_mark && !marked.text.starts_with(mark)) marked.text.insert(0, mark);
+    if (split_at_marks) {
+      split(marked, pattern, SplitBehavior::merged_with_next, false, sink);
+    } else {
+      sink(marked);
+    }
+  };
 }
 
 }  // namespace fovea::bpe

@@ -10,22 +10,20 @@
 
 namespace fovea::bpe {
 
-/// A stretch of text that no token reaches out of. Never empty.
-struct Word {
+/// One word of the pre-tokenizer. Merges never cross its bounds, and it is never empty.
+struct PreToken {
   std::string text;
   bool starts_prompt = false;
-
-  bool operator==(const Word&) const = default;
 };
 
-using WordSink = std::function<void(const Word&)>;
+using PreTokenSink = std::function<void(const PreToken&)>;
 
 /// Passes on the words that one word becomes.
-using PreTokenizer = std::function<void(const Word&, const WordSink&)>;
+using PreTokenizer = std::function<void(const PreToken&, const PreTokenSink&)>;
 
-/// Each word goes through all steps before the next is found, since a list of them is many times the text.
-void for_each_word(const Word& text, std::span<const PreTokenizer> steps, const WordSink& sink);
-std::vector<Word> split_into_words(const Word& text, const std::vector<PreTokenizer>& steps);
+/// Each word goes through all steps before the next is found, since a list of all words would take many times
+/// the memory of the text.
+void for_each_word(const PreToken& text, std::span<const PreTokenizer> steps, const PreTokenSink& sink);
 
 /// What becomes of the matches of a pattern.
 enum class SplitBehavior : std::uint8_t {

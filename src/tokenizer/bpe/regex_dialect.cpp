@@ -12,9 +12,9 @@ constexpr std::string_view kWordProperties = R"(\p{Alphabetic}\p{M}\p{Nd}\p{Pc})
 // Outside a class, Oniguruma looks Latin-1 up in a table that also counts these as word characters.
 constexpr std::string_view kLatinNumerals = "²³¹¼½¾";
 
-class Translator {
+class RegexTranslator {
  public:
-  explicit Translator(std::string_view expression) : expression_(expression), rest_(expression) {}
+  explicit RegexTranslator(std::string_view expression) : expression_(expression), rest_(expression) {}
 
   std::string run() {
     while (!rest_.empty()) {
@@ -129,7 +129,7 @@ class Translator {
 }  // namespace
 
 std::string oniguruma_to_pcre2(std::string_view expression) {
-  return Translator(expression).run();
+  return RegexTranslator(expression).run();
 }
 
 }  // namespace fovea::bpe

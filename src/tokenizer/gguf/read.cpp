@@ -54,7 +54,7 @@ void check_lists(const GgufVocabulary& vocabulary) {
 
 /// The converter spells added tokens with spaces, and the merges that make them with marks.
 void restore_space_marks(std::vector<std::string>& tokens) {
-  const bpe::Decoder with_marks = bpe::replace_decoder(" ", gguf::kSpaceMark);
+  const bpe::TokenDecoder with_marks = bpe::replace_decoder(" ", gguf::kSpaceMark);
   for (std::string& token : tokens) token = with_marks(token);
 }
 
@@ -63,7 +63,7 @@ Json read_settings(const GgufVocabulary& vocabulary) {
   try {
     return parse_tokenizer_file(vocabulary.pipeline).settings;
   } catch (const Error& error) {
-    fail("fovea.tokenizer.pipeline: {}", error.what());
+    fail_in("fovea.tokenizer.pipeline", error);
   }
 }
 
@@ -103,17 +103,6 @@ bpe::Vocabulary read_texts(const GgufVocabulary& vocabulary,
   return {std::move(texts), std::move(ids)};
 }
 
-bpe::StringList read_merges(const std::vector<std::string>& spaced) {
-  bpe::StringList merges;
-  for (const std::string_view merge : spaced) {
-    const std::size_t space = merge.find(' ', 1);
-    if (space == std::string_view::npos) fail("the merge {} is not two tokens", excerpt(merge));
-    merges.push_back(merge.substr(0, space));
-    merges.push_back(merge.substr(space + 1));
-  }
-  return merges;
-}
-
 /// Equal scores rank by id, as the merges in these models' tokenizer.json do.
 std::vector<std::uint32_t> ranks_of(const std::vector<float>& scores) {
   std::vector<std::uint32_t> order(scores.size());
@@ -124,13 +113,15 @@ std::vector<std::uint32_t> ranks_of(const std::vector<float>& scores) {
   return ranks;
 }
 
-bpe::Model read_model(const GgufVocabulary& vocabulary, const Json& settings,
-                      const std::map<TokenId, bpe::AddedToken>& added) {
-  bpe::ModelOptions options = read_model_options(member(settings, "model"));
+bpe::BpeModel read_model(const GgufVocabulary& vocabulary, const Json& settings,
+                         const std::map<TokenId, bpe::AddedToken>& added) {
+  bpe::BpeOptions options = read_model_options(member(settings, "model"));
   options.reserved.resize(vocabulary.tokens.size());
   for (const auto& [id, token] : added) options.reserved[id] = token.is_control;
   if (!merges_by_score(vocabulary)) {
-    return {read_texts(vocabulary, added), read_merges(vocabulary.merges), std::move(options)};
+    bpe::StringList merges;
+    for (const std::string& merge : vocabulary.merges) bpe::add_merge(merge, merges);
+    return {read_texts(vocabulary, added), merges, std::move(options)};
   }
   options.token_ranks = ranks_of(vocabulary.scores);
   for (std::size_t id = 0; id < vocabulary.token_types.size(); ++id) {
@@ -168,7 +159,7 @@ Tokenizer tokenizer_from_gguf(GgufVocabulary vocabulary, std::string_view name,
     if (member(settings, "post_processor").is_null()) spec.leading_tokens = leading_tokens(vocabulary);
     return Tokenizer(std::move(spec));
   } catch (const Error& error) {
-    fail("{}: {}", name, error.what());
+    fail_in(name, error);
   }
 }
 

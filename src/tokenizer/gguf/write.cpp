@@ -22,7 +22,10 @@ constexpr const char* kProbe = "It's THEY'RE camelCase 1234567  8 x9 (a) b;/\n/ 
 /// Files spell one pattern in several ways, so it is known by its effect.
 std::string pre_tokenizer_name(const TokenizerSpec& spec) {
   const auto words = [](const TokenizerSpec& of) {
-    return bpe::split_into_words({kProbe}, of.pre_tokenizers);
+    std::vector<std::string> all;
+    bpe::for_each_word({kProbe}, of.pre_tokenizers,
+                       [&](const bpe::PreToken& word) { all.push_back(word.text); });
+    return all;
   };
   std::string name = kNoPreTokenizer;
   for (const gguf::PreTokenizerName& pre : gguf::pre_tokenizer_names()) {
@@ -62,7 +65,7 @@ void write_tokens(const TokenizerSpec& spec, int size, GgufVocabulary& written) 
       set(id, text, is_byte ? TokenType::byte : TokenType::normal);
     }
   }
-  const bpe::Decoder with_spaces = bpe::replace_decoder(gguf::kSpaceMark, " ");
+  const bpe::TokenDecoder with_spaces = bpe::replace_decoder(gguf::kSpaceMark, " ");
   for (const bpe::AddedToken& token : spec.added_tokens) {
     if (token.id >= size) continue;
     if (is_written_as_control(token)) {
@@ -73,19 +76,19 @@ void write_tokens(const TokenizerSpec& spec, int size, GgufVocabulary& written) 
   }
 }
 
-std::vector<bpe::Model::Merge> merges_below(const bpe::Model& model, int size) {
-  std::vector<bpe::Model::Merge> merges = model.merges();
+std::vector<bpe::BpeModel::Merge> merges_below(const bpe::BpeModel& model, int size) {
+  std::vector<bpe::BpeModel::Merge> merges = model.merges();
   std::erase_if(merges, [size](const auto& merge) {
     return std::max({merge.left, merge.right, merge.result}) >= size;
   });
   return merges;
 }
 
-std::vector<std::string> spaced(const std::vector<bpe::Model::Merge>& merges,
+std::vector<std::string> spaced(const std::vector<bpe::BpeModel::Merge>& merges,
                                 const bpe::Vocabulary& vocabulary) {
   std::vector<std::string> texts;
   texts.reserve(merges.size());
-  for (const bpe::Model::Merge& merge : merges) {
+  for (const bpe::BpeModel::Merge& merge : merges) {
     texts.push_back(fmt::format("{} {}", vocabulary.text(merge.left), vocabulary.text(merge.right)));
     if (std::ranges::count(texts.back(), ' ') > 1) {
       fail("GGUF cannot hold the merge {}, which has a space in a token", excerpt(texts.back()));
@@ -95,17 +98,17 @@ std::vector<std::string> spaced(const std::vector<bpe::Model::Merge>& merges,
 }
 
 /// A token scores less the later its first merge comes, and least if it has none.
-std::vector<float> scores_of(const std::vector<bpe::Model::Merge>& merges, int size) {
+std::vector<float> scores_of(const std::vector<bpe::BpeModel::Merge>& merges, int size) {
   const auto unmerged = static_cast<float>(-size);
   std::vector<float> scores(size, unmerged);
   int rank = 0;
-  for (const bpe::Model::Merge& merge : merges) {
+  for (const bpe::BpeModel::Merge& merge : merges) {
     if (scores[merge.result] == unmerged) scores[merge.result] = static_cast<float>(-rank++);
   }
   return scores;
 }
 
-Json model_settings(const bpe::ModelOptions& options) {
+Json model_settings(const bpe::BpeOptions& options) {
   Json model = Json::object();
   if (options.unknown_token) model["unk_token"] = *options.unknown_token;
   if (options.fuse_unknown) model["fuse_unk"] = true;
@@ -114,7 +117,7 @@ Json model_settings(const bpe::ModelOptions& options) {
   return model;
 }
 
-/// All that the keys of `written` might lose.
+/// The settings that the keys of `written` may be unable to express.
 Json exact_settings(const TokenizerSpec& spec, const GgufVocabulary& written) {
   Json settings = Json::parse(spec.steps);
   settings["model"] = model_settings(spec.model.options());
@@ -133,8 +136,9 @@ Json exact_settings(const TokenizerSpec& spec, const GgufVocabulary& written) {
   return settings;
 }
 
-/// SentencePiece's keys never do: scores allow more merges than a list may have.
-bool keys_say_it_all(const GgufVocabulary& written, const Json& settings) {
+/// Whether llama.cpp's keys describe the tokenizer exactly. SentencePiece's never do, since scores allow more
+/// merges than the list has.
+bool keys_are_exact(const GgufVocabulary& written, const Json& settings) {
   if (written.pre == kNoPreTokenizer || written.merges.empty()) return false;
   const Json implied = gguf::implied_settings(written);
   Json plain = plain_steps(implied);
@@ -146,7 +150,7 @@ bool keys_say_it_all(const GgufVocabulary& written, const Json& settings) {
 
 GgufVocabulary to_gguf(const Tokenizer& tokenizer, int size) {
   const TokenizerSpec& spec = tokenizer.spec();
-  const std::vector<bpe::Model::Merge> merges = merges_below(spec.model, size);
+  const std::vector<bpe::BpeModel::Merge> merges = merges_below(spec.model, size);
   GgufVocabulary written{.merges = spaced(merges, spec.model.vocabulary())};
   if (spec.model.options().byte_fallback) {
     written.model = gguf::kSentencePieceModel;
@@ -161,7 +165,7 @@ GgufVocabulary to_gguf(const Tokenizer& tokenizer, int size) {
   written.add_bos_token = !spec.leading_tokens.empty();
   if (!spec.leading_tokens.empty()) written.bos_token_id = spec.leading_tokens.front();
   const Json settings = exact_settings(spec, written);
-  if (!keys_say_it_all(written, settings)) written.pipeline = settings.dump();
+  if (!keys_are_exact(written, settings)) written.pipeline = settings.dump();
   return written;
 }
 
