@@ -10,14 +10,14 @@ find_package(Python3 REQUIRED COMPONENTS Interpreter)
 set(tiny_models_folder ${PROJECT_BINARY_DIR}/tiny-models)
 file(GLOB tiny_families CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tools/tiny/*.py)
 add_custom_command(
-  OUTPUT ${tiny_models_folder}.stamp
+  OUTPUT ${tiny_models_folder}.txt
   COMMAND ${CMAKE_COMMAND} -E rm -rf ${tiny_models_folder}
   COMMAND Python3::Interpreter ${PROJECT_SOURCE_DIR}/tools/tiny_checkpoint.py all ${tiny_models_folder}
-  COMMAND ${CMAKE_COMMAND} -E touch ${tiny_models_folder}.stamp
+          --lists ${tiny_models_folder}.txt
   DEPENDS ${PROJECT_SOURCE_DIR}/tools/tiny_checkpoint.py ${tiny_families}
   COMMENT "Writing the tiny checkpoints"
   VERBATIM)
-add_custom_target(tiny_models ALL DEPENDS ${tiny_models_folder}.stamp)
+add_custom_target(tiny_models ALL DEPENDS ${tiny_models_folder}.txt)
 
 # fovea_test(NAME [ONE_PROCESS] SOURCES ... LIBRARIES ...): one GoogleTest program.
 function(fovea_test name)
@@ -31,8 +31,10 @@ function(fovea_test name)
   # GoogleTest's headers take longer than most tests do.
   set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_link_libraries(${name} PRIVATE ${ARG_LIBRARIES} GTest::gmock GTest::gtest_main)
-  if("fovea_api" IN_LIST ARG_LIBRARIES)
+  if("fovea_api" IN_LIST ARG_LIBRARIES OR "fovea::fovea" IN_LIST ARG_LIBRARIES)
     add_dependencies(${name} tiny_models)
+    # Linking again makes ctest discover the tests of a new kind.
+    set_property(TARGET ${name} APPEND PROPERTY LINK_DEPENDS ${tiny_models_folder}.txt)
   endif()
   if(ARG_ONE_PROCESS)
     add_test(NAME ${name} COMMAND ${name})

@@ -9,6 +9,7 @@ from typing import Any
 
 import pytest
 
+from parity_support import is_hub_unavailable
 from tiny.scripted import write_scripted
 
 # Several modules both import it and use its fixtures.
@@ -91,8 +92,9 @@ def real_model(fovea: Callable[..., subprocess.CompletedProcess[str]]) -> str:
     """SmolVLM's Hub name, once it has been downloaded. For tests marked `hub`."""
     name = "HuggingFaceTB/SmolVLM-256M-Instruct"
     pulled = fovea("pull", name, check=False)
-    if "cannot reach" in pulled.stderr:
+    if is_hub_unavailable(pulled.stderr):
         pytest.skip(f"{name} WAS NOT RUN: {pulled.stderr}")
+    assert pulled.returncode == 0, pulled.stderr
     return name
 
 

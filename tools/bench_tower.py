@@ -70,7 +70,7 @@ def main() -> None:
     }
 
     open_tower = partial(
-        openvino_tower.Tower,
+        openvino_tower.OpenVinoTower,
         converted_folder(model, arguments.converted),
         threads=threads,
         picture=Image.open(PHOTO),

@@ -14,7 +14,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from full_size_checkpoint import MODELS, write_checkpoint
+from full_size_checkpoint import write_checkpoint
+from tiny import FULL_SIZE
 
 PHOTO = Path(__file__).resolve().parents[1] / "examples" / "photo.jpg"
 COMPARED_TOKENS = 20
@@ -29,13 +30,13 @@ class CheckError(Exception):
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("models", nargs="*", help=f"default: all of {', '.join(MODELS)}")
+    parser.add_argument("models", nargs="*", help=f"default: all of {', '.join(FULL_SIZE)}")
     parser.add_argument("--build", type=Path, default=Path("build-gpu"), help="default: %(default)s")
     parser.add_argument("--device", help="default: the first GPU")
     parser.add_argument("--image-max-tokens", help="for a slow device")
     parser.add_argument("--skip-tests", action="store_true", help="go straight to the full sizes")
     arguments = parser.parse_args()
-    if unknown := set(arguments.models) - set(MODELS):
+    if unknown := set(arguments.models) - set(FULL_SIZE):
         parser.error(f"there is no model {', '.join(unknown)}")
     return arguments
 
@@ -83,7 +84,7 @@ def main() -> None:
 
     budget = ["--image-max-tokens", arguments.image_max_tokens] if arguments.image_max_tokens else []
     print(f"{'on ' + device:18} {'difference':>10} {'tokens':>7} {'first token':>12} {'tokens/s':>9}")
-    for model in arguments.models or MODELS:
+    for model in arguments.models or FULL_SIZE:
         with TemporaryDirectory(dir=arguments.build) as folder:
             write_checkpoint(model, Path(folder))
             try:

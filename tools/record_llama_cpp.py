@@ -15,21 +15,9 @@ from typing import Any
 
 from comparison.pictures import ROOT
 from comparison.records import write_record
-from tiny import KINDS
+from tiny import KINDS, LLAMA_CPP_KINDS
 from tiny.files import write_json
 
-# The converter knows a tokenizer by a hash of its output, so it must be told of the tiny ones.
-PRE_TOKENIZERS = {
-    "smolvlm": "smollm",
-    "gemma3": "default",
-    "pixtral": "tekken",
-    "mistral3": "tekken",
-    "qwen25vl": "qwen2",
-    "qwen3vl": "qwen2",
-    "llama-text": "llama-bpe",
-    "phi3-text": "default",
-}
-SENTENCEPIECE_KINDS = {"gemma3", "phi3-text"}
 NORMAL, CONTROL, USER_DEFINED, BYTE = 1, 3, 4, 6
 
 
@@ -57,8 +45,9 @@ def name_decoder(folder: Path) -> None:
 
 def convert(llama_cpp: Path, kind: str, folder: Path, output: Path, *flags: str) -> Path:
     text_model: Any = importlib.import_module("conversion.base").TextModel
-    text_model.get_vocab_base_pre = lambda *_: PRE_TOKENIZERS[kind]
-    if kind in SENTENCEPIECE_KINDS:
+    # The converter knows a tokenizer by a hash of its output, so it must be told of the tiny ones.
+    text_model.get_vocab_base_pre = lambda *_: KINDS[kind].llama_cpp_pre
+    if KINDS[kind].llama_cpp_pre == "default":
         (folder / "tokenizer.model").touch()
         text_model._create_vocab_sentencepiece = lambda model: pieces(folder, model.hparams["vocab_size"])
         phi3: Any = importlib.import_module("conversion.phi").Phi3MiniModel
@@ -80,14 +69,14 @@ def main() -> None:
     package: Any = importlib.import_module("gguf")
     package.get_tensor_name_map = lambda architecture, blocks: package.TensorNameMap(architecture, blocks + 2)
 
-    for kind in PRE_TOKENIZERS:
+    for kind in LLAMA_CPP_KINDS:
         with TemporaryDirectory() as scratch:
             folder, output = Path(scratch), arguments.keep or Path(scratch)
-            KINDS[kind](folder)
+            KINDS[kind].checkpoint.write(folder)
             if kind == "smolvlm":
                 name_decoder(folder)
             files = {"text": convert(arguments.llama_cpp, kind, folder, output / f"{kind}.gguf")}
-            if not kind.endswith("-text"):
+            if KINDS[kind].reads_images:
                 projector = output / f"mmproj-{kind}.gguf"
                 files["projector"] = convert(arguments.llama_cpp, kind, folder, projector, "--mmproj")
             record = {role: summarise(path) for role, path in files.items()}

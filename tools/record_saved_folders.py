@@ -24,15 +24,13 @@ from transformers import (
 )
 
 from comparison.pictures import ROOT
-from tiny import KINDS
-
-VISION_KINDS = ["smolvlm", "smolvlm2", "docling", "gemma3", "pixtral", "mistral3", "qwen25vl", "qwen3vl"]
-TEXT_KINDS = [kind for kind in KINDS if kind.endswith("-text")]
-# Their classes come with the models, and inherit their way of saving from transformers' base classes.
-REMOTE_CODE_KINDS = ["phi3v", "phi4mm", "falcon"]
+from tiny import KINDS, kinds_in
+from tiny.kind import Role
 
 
 class RemoteProcessor(ProcessorMixin):  # type: ignore[misc]
+    """Classes that come with a model inherit their way of saving from transformers' base classes."""
+
     def __init__(self, image_processor: Any, tokenizer: Any) -> None:
         super().__init__(image_processor, tokenizer)
 
@@ -63,7 +61,7 @@ def renamed_prefixes(before: Path, after: Path) -> dict[str, str]:
 
 def save(kind: str, source: Path, saved: Path) -> dict[str, str]:
     """Returns how the tensors' names change without `save_original_format`."""
-    is_text = kind in TEXT_KINDS
+    is_text = not KINDS[kind].reads_images
     preprocessor: Any = AutoTokenizer if is_text else AutoProcessor
     preprocessor.from_pretrained(source).save_pretrained(saved)
     model = (AutoModelForCausalLM if is_text else AutoModelForImageTextToText).from_pretrained(source)
@@ -96,11 +94,11 @@ def read_settings(folder: Path) -> dict[str, object]:
 def main() -> None:
     records = ROOT / "tests" / "data" / "parity" / "saved"
     records.mkdir(exist_ok=True)
-    for kind in [*REMOTE_CODE_KINDS, *VISION_KINDS, *TEXT_KINDS]:
+    for kind in kinds_in(Role.FAMILY, Role.RELEASE):
         with TemporaryDirectory() as source, TemporaryDirectory() as saved:
-            KINDS[kind](Path(source))
+            KINDS[kind].checkpoint.write(Path(source))
             prefixes = {}
-            if kind in REMOTE_CODE_KINDS:
+            if KINDS[kind].has_remote_code:
                 save_with_base_classes(Path(source), Path(saved))
             else:
                 prefixes = save(kind, Path(source), Path(saved))

@@ -12,13 +12,10 @@ from comparison.pictures import ROOT
 from comparison.records import write_record
 from reference.recording import record_reference
 from tiny import KINDS
+from tiny.kind import Role
 
 # A variant needs only the cases that tell it from its family's main kind.
-SUITE_BY_ENDING = {"-crops": "large", "-v1": "large", "-outliers": "small", "-gelu-tails": "small"}
-
-
-def suite_for(kind: str) -> str:
-    return next((suite for ending, suite in SUITE_BY_ENDING.items() if kind.endswith(ending)), "shapes")
+SUITES = {Role.SIZING: "large", Role.NUMERICS: "small"}
 
 
 def main() -> None:
@@ -26,8 +23,8 @@ def main() -> None:
     parser.add_argument("kinds", nargs="+", choices=KINDS, metavar="KIND", help=", ".join(KINDS))
     for kind in parser.parse_args().kinds:
         with TemporaryDirectory() as folder:
-            KINDS[kind](Path(folder))
-            record = record_reference(folder, suite_for(kind))
+            KINDS[kind].checkpoint.write(Path(folder))
+            record = record_reference(folder, SUITES.get(KINDS[kind].role, "shapes"))
         write_record(ROOT / "tests" / "data" / "parity" / "tiny" / f"{kind}.json", record)
 
 

@@ -1,2 +1,1 @@
 fovea_test(c_api_test SOURCES c_api_test.cpp LIBRARIES fovea::fovea)
-add_dependencies(c_api_test tiny_models)

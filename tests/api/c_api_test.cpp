@@ -8,6 +8,7 @@
 
 #include "fovea/fovea.h"
 #include "support/helpers.h"
+#include "support/tiny_kinds.h"
 
 namespace fovea {
 namespace {
@@ -236,9 +237,7 @@ TEST_F(CApi, TellsAFullContextFromAMistake) {
   expect_failure(fovea_forward(small, &item, 1, nullptr, logits.out()), "cannot have");
 }
 
-/// Families with causal rows, with bidirectional ones, with wide rows in three dimensions, and with an
-/// adapter.
-class CBatch : public CApi, public testing::WithParamInterface<const char*> {
+class CBatch : public CApi, public testing::WithParamInterface<std::string> {
   std::string folder() const override { return std::string(FOVEA_TINY_MODELS "/") + GetParam(); }
 };
 
@@ -282,7 +281,7 @@ TEST_P(CBatch, GivesTheLogitsOfTheCppApi) {
   EXPECT_EQ(fovea_sequence_length(second), 1);
 }
 
-INSTANTIATE_TEST_SUITE_P(Families, CBatch, testing::Values("smolvlm", "gemma3", "qwen3vl", "phi4mm"));
+INSTANTIATE_TEST_SUITE_P(Families, CBatch, test::kinds_in({"vision_families"}), test::kind_as_name);
 
 }  // namespace
 }  // namespace fovea

@@ -9,6 +9,7 @@ import pytest
 
 from cli_support import PHOTO, assert_refused
 from mock_hub import NAME, MockHub
+from tiny import FAMILIES
 
 TEXT, PROJECTOR = "tiny-Q8_0.gguf", "mmproj-tiny-Q8_0.gguf"
 YARN = {"rope_type": "yarn", "factor": 4.0}
@@ -95,9 +96,7 @@ def test_pull_refuses_what_is_in_the_cache_already(attempt, tiny_model):
         assert_refused(attempt(hub, "pull"), "'yarn' is not supported")
 
 
-@pytest.mark.parametrize(
-    "kind", ["phi3v", "phi4mm", "falcon", "gemma3", "mistral3", "qwen25vl", "llama-text"]
-)
+@pytest.mark.parametrize("kind", FAMILIES)
 @pytest.mark.parametrize("converts", [False, True])
 def test_each_family_passes_on_its_headers(fovea, attempt, tiny_model, tmp_path, kind, converts):
     folder = tiny_model.parent / kind

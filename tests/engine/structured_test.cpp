@@ -35,8 +35,7 @@ TEST_P(EveryKindUnderAGrammar, GoesOnFromAnOpenMessage) {
   EXPECT_THAT(model_.prompt_text(prompt, "@") + text, testing::EndsWith("It is red"));
 }
 
-INSTANTIATE_TEST_SUITE_P(, EveryKindUnderAGrammar,
-                         testing::Values("smolvlm", "phi3v", "falcon", "gemma3", "qwen3vl"), kind_as_name);
+INSTANTIATE_TEST_SUITE_P(, EveryKindUnderAGrammar, kinds_in({"families"}), kind_as_name);
 
 class StructuredAnswer : public testing::Test {
  protected:

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "fovea/fovea.h"
+#include "support/tiny_kinds.h"
 
 namespace fovea::test {
 
@@ -37,18 +38,6 @@ inline Completion dictate(Model& model, const std::string& text, GenerationOptio
   options.max_tokens = static_cast<int>(tokens.size());
   options.choose_token = [&tokens, next = 0](auto) mutable { return tokens[next++]; };
   return model.generate(ask({"Hello"}), options);
-}
-
-/// Tiny models of every family.
-inline auto every_kind() {
-  return testing::Values("smolvlm", "smolvlm2", "docling", "phi3v", "phi4mm", "falcon", "phi4mm-mlp-outliers",
-                         "gemma3", "pixtral", "mistral3", "qwen25vl", "qwen3vl");
-}
-
-inline std::string kind_as_name(const testing::TestParamInfo<std::string>& kind) {
-  std::string name = kind.param;
-  std::ranges::replace(name, '-', '_');
-  return name;
 }
 
 /// An answer, with the logits behind each of its tokens.

@@ -11,6 +11,7 @@ from comparison.driver import run_fovea
 from comparison.records import Record
 from comparison.verdict import judge
 from parity_support import DRIVER, ROOT, tiny_record
+from tiny import KINDS
 
 DATA = ROOT / "tests" / "data" / "gguf"
 Tensors = dict[str, np.ndarray]
@@ -31,7 +32,7 @@ class Pair(NamedTuple):
 def first_case(kind: str) -> Record:
     """With an image, if the model reads them."""
     cases = tiny_record(kind)["cases"]
-    name = next(name for name, case in cases.items() if case["tiles"] or kind.endswith("-text"))
+    name = next(name for name, case in cases.items() if case["tiles"] or not KINDS[kind].reads_images)
     return {"cases": {name: cases[name]}, "plans": []}
 
 

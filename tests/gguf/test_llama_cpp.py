@@ -10,11 +10,10 @@ from gguf import GGUFReader
 from comparison.gguf_summary import digest, shape_of
 from gguf_support import DATA, Pair, Tensors, assert_matches_reference, edited, first_case, read_keys
 from parity_support import tiny_folder, tiny_record
+from tiny import LLAMA_CPP_KINDS, VISION_FAMILIES
 
-KINDS = ["smolvlm", "gemma3", "pixtral", "mistral3", "qwen25vl", "qwen3vl", "llama-text", "phi3-text"]
 
-
-@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("kind", LLAMA_CPP_KINDS)
 def test_fovea_writes_what_the_converter_writes(converted, kind):
     recorded = json.loads((DATA / "llama-cpp" / f"{kind}.json").read_bytes())
     for path, expected in zip(filter(None, converted(kind)), recorded.values(), strict=True):
@@ -49,7 +48,7 @@ def fuse_qkv(tensors: Tensors) -> None:
         tensors[query.replace("attn_q", "attn_qkv")] = np.concatenate(parts)
 
 
-@pytest.mark.parametrize("kind", ["smolvlm", "gemma3", "mistral3", "qwen25vl", "qwen3vl", "qwen2-text"])
+@pytest.mark.parametrize("kind", [*LLAMA_CPP_KINDS, "qwen2-text"])
 def test_fused_queries_keys_and_values(converted, kind, tmp_path):
     pair = converted(kind)
     fused = edited(pair.text, tmp_path, tensors=fuse_qkv)
@@ -175,9 +174,7 @@ def test_a_template_that_leaves_the_start_token_to_the_engine(converted, tmp_pat
     assert_matches_reference(Pair(text), tiny_record("llama-text"))
 
 
-@pytest.mark.parametrize(
-    "kind", ["smolvlm", "phi3v", "phi4mm", "falcon", "gemma3", "mistral3", "qwen25vl", "qwen3vl"]
-)
+@pytest.mark.parametrize("kind", VISION_FAMILIES)
 def test_a_text_file_alone_runs_as_text(fovea, converted, kind):
     def answer(*flags):
         question = [

@@ -15,17 +15,17 @@ from comparison.driver import run_fovea
 from comparison.records import read_record
 from gguf_support import DATA, Pair, assert_matches_reference, edited, first_case, read_types
 from parity_support import DRIVER, tiny_folder, tiny_record
+from tiny import FAMILIES, KINDS, kinds_in
+from tiny.kind import Role
 
-FAMILIES = ["smolvlm", "phi3v", "phi4mm", "falcon", "gemma3", "pixtral", "mistral3", "qwen25vl", "qwen3vl"]
-VARIANTS = ["smolvlm-unsplit", "docling", "gemma3-resaved", "mistral3-resaved", "qwen25vl-resaved"]
-TEXT_ONLY = [f"{name}-text" for name in ("llama", "mistral", "phi3", "gemma3", "qwen2", "qwen3")]
-IN_F32 = ["falcon", "falcon-v1", "smolvlm2"]
+LAYOUTS = kinds_in(Role.FAMILY, Role.RELEASE, Role.LAYOUT)
+IN_F32 = [kind for kind in [*LAYOUTS, *kinds_in(Role.SIZING)] if KINDS[kind].checkpoint.dtype == "F32"]
 
 
-@pytest.mark.parametrize("kind", [kind for kind in FAMILIES + VARIANTS + TEXT_ONLY if kind not in IN_F32])
+@pytest.mark.parametrize("kind", [kind for kind in LAYOUTS if kind not in IN_F32])
 def test_a_type_that_holds_the_weights_gives_the_same_bits(converted, kind):
-    pair = converted(kind, "f16" if kind == "docling" else "bf16")
-    assert (pair.projector is None) == (kind in TEXT_ONLY)
+    pair = converted(kind, KINDS[kind].checkpoint.dtype.lower())
+    assert (pair.projector is not None) == KINDS[kind].reads_images
     questions = tiny_record(kind)
     assert pair.answer(questions) == run_fovea(DRIVER, tiny_folder(kind), questions)
 
@@ -36,7 +36,7 @@ def test_weights_rounded_to_f16_match_the_reference(converted, kind):
 
 
 @pytest.mark.parametrize("file_type", ["q8_0", "q4_k_m"])
-@pytest.mark.parametrize("kind", [*FAMILIES, "phi3-text"])
+@pytest.mark.parametrize("kind", FAMILIES)
 def test_quantising_at_load_equals_the_quantised_file(converted, kind, file_type):
     questions = first_case(kind)
     from_file = converted(kind, file_type).answer(questions)
@@ -54,7 +54,9 @@ def test_a_wide_file_is_quantised_at_load_and_a_narrow_one_stays(converted):
 
 @pytest.mark.parametrize("kind", FAMILIES)
 def test_the_gguf_package_decodes_every_tensor_to_about_its_values(converted, kind):
-    for narrow, wide in zip(converted(kind, "q4_k_m"), converted(kind), strict=True):
+    for narrow, wide in zip(
+        filter(None, converted(kind, "q4_k_m")), filter(None, converted(kind)), strict=True
+    ):
         for tensors in zip(GGUFReader(narrow).tensors, GGUFReader(wide).tensors, strict=True):
             rounded, exact = (dequantize(tensor.data, tensor.tensor_type) for tensor in tensors)
             # Sixteen even steps over uniform values leave a fifteenth of their size.
@@ -93,7 +95,7 @@ def test_sampling_defaults_are_kept(fovea, converted, tmp_path, foreign):
     assert answer("-m", text) == answer("-m", tiny_folder("gemma3")) != answer("-m", text, "--temp", 0)
 
 
-@pytest.mark.parametrize("name", ["phi3v-v1", "phi4mm-v1", "falcon-v1"])
+@pytest.mark.parametrize("name", sorted(folder.name for folder in (DATA / "frozen").iterdir()))
 def test_files_of_earlier_releases_still_match_the_reference(name, tmp_path):
     for packed in (DATA / "frozen" / name).glob("*.xz"):
         role = "projector" if packed.name.startswith("mmproj-") else "text"

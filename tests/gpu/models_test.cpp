@@ -56,13 +56,8 @@ TEST_P(SlowSplitFamily, AgreesWithItsTowerOnTheCpu) {
 INSTANTIATE_TEST_SUITE_P(, SlowSplitFamily, every_kind(), kind_as_name);
 
 // On a software driver, tests whose names start with Slow are left to `make check-full`.
-INSTANTIATE_TEST_SUITE_P(, GpuFamily,
-                         testing::Values("smolvlm", "phi3v", "phi4mm", "falcon", "gemma3", "mistral3",
-                                         "qwen25vl", "qwen3vl"),
-                         kind_as_name);
-INSTANTIATE_TEST_SUITE_P(Slow, GpuFamily,
-                         testing::Values("smolvlm2", "docling", "pixtral", "phi4mm-mlp-outliers"),
-                         kind_as_name);
+INSTANTIATE_TEST_SUITE_P(, GpuFamily, kinds_in({"vision_families"}), kind_as_name);
+INSTANTIATE_TEST_SUITE_P(Slow, GpuFamily, kinds_in({"vision_variants"}), kind_as_name);
 
 TEST(SlowGpuEngine, ChunksWindowsAndPagesAgreeWithTheCpu) {
   const Prompt prompt = ask({std::string(700, 'x') + " and then?"});

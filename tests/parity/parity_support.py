@@ -17,3 +17,7 @@ def tiny_folder(kind: str) -> str:
 
 def tiny_record(kind: str) -> Record:
     return read_record(EXPECTED / "tiny" / f"{kind}.json")
+
+
+def is_hub_unavailable(error: str) -> bool:
+    return "cannot reach" in error or "offline mode" in error

@@ -9,14 +9,15 @@ import pytest
 from comparison.driver import EXACT, Arithmetic, DriverError, run_fovea
 from comparison.records import Case, Record, read_record
 from comparison.verdict import judge, q8_0_mean_kl
-from parity_support import DRIVER, EXPECTED, tiny_folder, tiny_record
-from tiny import KINDS
+from parity_support import DRIVER, EXPECTED, is_hub_unavailable, tiny_folder, tiny_record
+from tiny import KINDS, kinds_in
+from tiny.kind import Role
 
 HUB_VISION_MODELS = ["HuggingFaceTB/SmolVLM-256M-Instruct", "ibm-granite/granite-docling-258M"]
 HUB_TEXT_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
-# These differ from another kind only in how they size a picture, which no kernel has a part in.
-SIZING_KINDS = {"phi3v-16-crops", "phi4mm-16-crops", "phi4mm-4-crops", "falcon-v1"}
-PAGE_ROWS = 256
+# No kernel has a part in how a picture is sized.
+SIZING_KINDS = kinds_in(Role.SIZING)
+KV_BLOCK_TOKENS = 256
 FAST = Arithmetic(precision="fast")
 
 
@@ -53,12 +54,17 @@ def test_fast_bears_outliers(kind: str, monkeypatch: pytest.MonkeyPatch) -> None
     assert_agreement(tiny_folder(kind), tiny_record(kind), FAST)
 
 
+def has_case(kind: str, case: str) -> bool:
+    """False for a kind that is not recorded yet, so that only its own test fails."""
+    return (EXPECTED / "tiny" / f"{kind}.json").exists() and case in tiny_record(kind)["cases"]
+
+
 def prompt_length(case: Case) -> int:
     return sum(run[1] if isinstance(run, list) else 1 for run in case["prompt_ids"])
 
 
 @pytest.mark.parametrize("kind", ["phi3v", "phi4mm"])
-def test_rotary_cases_lie_where_their_names_say(kind: str) -> None:
+def test_rope_cases_lie_where_their_names_say(kind: str) -> None:
     switch = json.loads(Path(tiny_folder(kind), "config.json").read_bytes())[
         "original_max_position_embeddings"
     ]
@@ -70,7 +76,7 @@ def test_rotary_cases_lie_where_their_names_say(kind: str) -> None:
     assert far["position_offset"] + prompt_length(far) == 131_000
 
 
-@pytest.mark.parametrize("kind", ["gemma3", "gemma3-resaved", "pixtral", "mistral3", "qwen25vl", "qwen3vl"])
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if has_case(kind, "image-on-page-end")])
 def test_placement_cases_lie_where_their_names_say(kind: str) -> None:
     config = json.loads(Path(tiny_folder(kind), "config.json").read_bytes())
     image_token = config.get("image_token_id", config.get("image_token_index"))
@@ -82,10 +88,10 @@ def test_placement_cases_lie_where_their_names_say(kind: str) -> None:
 
     cases = tiny_record(kind)["cases"]
     rows = image_rows(cases["image-on-page-end"])
-    assert rows[0] < PAGE_ROWS <= rows[-1]
+    assert rows[0] < KV_BLOCK_TOKENS <= rows[-1]
     batched, long = cases["small-batches"], cases["long-text"]
     assert len(image_rows(batched)) > 2 * len(batched["tiles"]) * batched["batch_rows"]
-    assert prompt_length(long) < 3 * PAGE_ROWS < prompt_length(long) + len(long["steps"]) - 1
+    assert prompt_length(long) < 3 * KV_BLOCK_TOKENS < prompt_length(long) + len(long["steps"]) - 1
 
 
 @pytest.mark.hub
@@ -100,7 +106,7 @@ def test_real_weights(model: str, arithmetic: Arithmetic) -> None:
     try:
         assert_agreement(model, hub_record(model), arithmetic)
     except DriverError as error:
-        if "cannot reach" not in str(error):
+        if not is_hub_unavailable(str(error)):
             raise
         pytest.skip(f"{model} WAS NOT COMPARED WITH THE REFERENCE: {error}")
 

@@ -8,9 +8,8 @@ from typing import Any
 import pytest
 
 from comparison.driver import measure_black_pictures
-from full_size_checkpoint import MODELS
 from parity_support import DRIVER, tiny_folder
-from tiny import pixtral, qwen25vl
+from tiny import FULL_SIZE, pixtral, qwen25vl
 from tiny.checkpoint import BaseCheckpoint
 
 # Sizes are width x height. Phi grids are rows x columns.
@@ -200,7 +199,7 @@ def test_falcon_grids(kind: str, column: int) -> None:
 
 @pytest.mark.parametrize("pan_and_scan", [None, True])
 def test_gemma3_views(pan_and_scan: bool | None, tmp_path: Path) -> None:
-    MODELS["gemma-3-4b"].write_settings(tmp_path)
+    FULL_SIZE["gemma-3-4b"].write_settings(tmp_path)
     settings = tmp_path / "preprocessor_config.json"
     settings.write_text(json.dumps(json.loads(settings.read_bytes()) | {"do_pan_and_scan": pan_and_scan}))
     views = {size: 1 + crops if pan_and_scan else 1 for size, crops in GEMMA3.items()}
@@ -216,8 +215,8 @@ def test_gemma3_views(pan_and_scan: bool | None, tmp_path: Path) -> None:
         pytest.param(MISTRAL_SMALL, PIXTRAL, 1, None, id="mistral3"),
         pytest.param(QWEN25_VL, QWEN, 0, 16384, id="qwen25vl-own-limit"),
         pytest.param(QWEN25_VL, QWEN_DEFAULT_BUDGET, 0, None, id="qwen25vl"),
-        pytest.param(MODELS["qwen3-vl-2b"], QWEN, 1, 16384, id="qwen3vl-own-limit"),
-        pytest.param(MODELS["qwen3-vl-2b"], QWEN_DEFAULT_BUDGET, 1, None, id="qwen3vl"),
+        pytest.param(FULL_SIZE["qwen3-vl-2b"], QWEN, 1, 16384, id="qwen3vl-own-limit"),
+        pytest.param(FULL_SIZE["qwen3-vl-2b"], QWEN_DEFAULT_BUDGET, 1, None, id="qwen3vl"),
     ],
 )
 def test_pictures_of_one_tile(

@@ -15,12 +15,10 @@ import numpy as np
 from PIL import Image
 
 from server_process import PATIENCE, Server, data_url
+from tiny import VISION_FAMILIES
 
-# One tiny checkpoint of each family.
-FAMILIES = ["smolvlm", "phi3v", "phi4mm", "falcon", "gemma3", "pixtral", "mistral3", "qwen25vl", "qwen3vl"]
-
-if "FOVEA_TEST_GPU" in os.environ:
-    FAMILIES = FAMILIES[:1]  # a software driver is slow, and tests/gpu has the others
+# A software GPU driver is slow, and tests/gpu has the other families.
+FAMILIES = ["smolvlm"] if "FOVEA_TEST_GPU" in os.environ else VISION_FAMILIES
 
 GREEDY = {"temperature": 0, "max_tokens": 8, "ignore_eos": True}
 # Every token is about equally likely, so that the answer holds every kind of byte.

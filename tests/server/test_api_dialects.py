@@ -18,6 +18,7 @@ from block_support import (
 )
 from document_files import write_pdf
 from server_process import data_url
+from tiny import KINDS
 
 pytest_plugins = ["api_fixtures", "block_support"]
 
@@ -41,8 +42,7 @@ def require_one_prompt(api, chat, responses=None, messages=None):
         assert reply["content"][-1]["text"] == text
 
 
-# Falcon-OCR takes no system prompt.
-@pytest.mark.parametrize("family", [family for family in FAMILIES if family != "falcon"])
+@pytest.mark.parametrize("family", [family for family in FAMILIES if KINDS[family].takes_system_prompt])
 def test_a_chat_with_pictures(family_api, family):
     said = {"role": "assistant", "content": "Noise."}
     require_one_prompt(

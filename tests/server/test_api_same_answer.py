@@ -6,6 +6,7 @@ from functools import partial
 import pytest
 
 from api_support import CHAT, FAMILIES, NOISE, ask, message, picture, trace
+from tiny import KINDS
 
 pytest_plugins = ["api_fixtures"]
 
@@ -66,7 +67,7 @@ def test_after_preemption(family_api, family):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_shifted_chat_answers_as_the_trimmed_chat(family_api, family):
     api = family_api(family, *CRAMPED)
-    system = [] if family == "falcon" else [message("system", "Be brief")]
+    system = [message("system", "Be brief")] if KINDS[family].takes_system_prompt else []
     old_turn = [message("user", picture(500), "~" * CONTEXT), message("assistant", "I see")]
     question = ask(picture(501), "And this?")
     shifted, trimmed = api.chat(system + old_turn + question), api.chat(system + question)

@@ -20,7 +20,7 @@ def test_health(api):
     assert api.get("/health") == api.get("/v1/health") == {"status": "ok"}
 
 
-def test_models_and_props(each_api):
+def test_models_and_props(each_api, tiny_model):
     models, props = each_api.get("/models"), each_api.get("/props")
     (model,) = each_api.openai.models.list()
     assert model.id == props["model_alias"] == models["models"][0]["name"]
@@ -31,8 +31,9 @@ def test_models_and_props(each_api):
     assert props["chat_template_caps"]["supports_tool_calls"]
     assert props["chat_template_caps"]["supports_parallel_tool_calls"]
     assert props["total_slots"] == len(each_api.get("/slots"))
-    # Three of the tiny checkpoints have their makers' generation_config.json.
-    own = {"gemma3": 1, "qwen25vl": 0.1, "qwen3vl": 0.7}.get(model.id, 0.8)
+    file = tiny_model.parent / model.id / "generation_config.json"
+    settings = json.loads(file.read_bytes()) if file.exists() else {}
+    own = settings.get("temperature", 1) if settings.get("do_sample") else 0.8
     temperature = props["default_generation_settings"]["params"]["temperature"]
     assert temperature == (0 if props["document_model"] else own)
 

@@ -14,7 +14,7 @@ FIRST_TURN = [
     turn("assistant", "A wedge of glass."),
 ]
 
-# Each answer crosses into a fourth page of the cache, by when a sliding window has left the first two.
+# Each answer crosses into a fourth KV block, by when a sliding window has left the first two.
 LONG_TEXT = {"long-text": Question([turn("user", "Repeat this:")], 12, prompt_tokens=762)}
 # For families in which an image's place or bounds affect masks and positions.
 PLACEMENTS = LONG_TEXT | {

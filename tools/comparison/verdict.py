@@ -9,7 +9,7 @@ import numpy as np
 from comparison.records import Record
 
 MEAN_KL_LIMIT = 5e-5
-# What rounding both sides of every product to Q8_0 costs on real weights, as a mean over all tokens.
+# What rounding both sides of every matmul to Q8_0 costs on real weights, as a mean over all tokens.
 Q8_0_MEAN_KL = {"SmolVLM-256M": 3e-3, "granite-docling": 5e-3}
 
 

@@ -64,7 +64,7 @@ def float_type() -> str:
     return "BF16" if has_bf16 else "float32"
 
 
-class Tower:
+class OpenVinoTower:
     def __init__(self, folder: Path, number_type: str, threads: int, picture: Image.Image) -> None:
         """`number_type` is float32, BF16 or int8."""
         floats = float_type() if number_type == "int8" else number_type

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from comparison.questions import Question, Traits, about
-from reference.falcon_decoder import Cache, Decoder, Placement
+from reference.falcon_decoder import Cache, FalconDecoder, Placement
 from reference.falcon_sizes import PATCH, release_limits, whole_patches, within_sides
 from reference.family import Conversation, ModelInput, Refusal, SteppedFamily, Steps
 from reference.tensors import Tensors
@@ -75,8 +75,8 @@ class Falcon(SteppedFamily):
         return ModelInput(ids + self.tokenizer.encode(task_prompt(text)).ids, list(tiles), {"tiles": tiles})
 
     @cached_property
-    def decoder(self) -> Decoder:
-        return Decoder(self.config, Tensors(self.folder))
+    def decoder(self) -> FalconDecoder:
+        return FalconDecoder(self.config, Tensors(self.folder))
 
     def embed(self, prompt: ModelInput) -> torch.Tensor:
         ids = torch.tensor(prompt.ids)
@@ -137,3 +137,6 @@ def patch_places(rows: int, columns: int) -> torch.Tensor:
     y_limit, x_limit = math.sqrt(rows / columns), math.sqrt(columns / rows)
     ys, xs = torch.linspace(-y_limit, y_limit, rows), torch.linspace(-x_limit, x_limit, columns)
     return torch.cartesian_prod(ys, xs)
+
+
+REFERENCES = {"falcon_ocr": Falcon}

@@ -29,7 +29,7 @@ def rotate(heads: torch.Tensor, angles: torch.Tensor) -> torch.Tensor:
     return torch.stack([even * cos - odd * sin, even * sin + odd * cos], dim=-1).flatten(-2)
 
 
-class Decoder:
+class FalconDecoder:
     def __init__(self, config: dict[str, Any], tensors: Tensors) -> None:
         self.config = config
         self.weights = {name: tensors[name] for name in tensors.file_of}

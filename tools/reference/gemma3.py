@@ -50,3 +50,6 @@ class Gemma3(ChatModel):
             )
             views += len(crops)
         return views, views * self.view_tokens
+
+
+REFERENCES = {"gemma3": Gemma3}

@@ -64,3 +64,6 @@ class Idefics3(Pretrained):
             picture = self.processor.resize_for_vision_encoder(picture, tile_size["longest_edge"])
             tiles, _, _ = self.processor.split_images(picture, tile_size)
         return len(tiles), len(tiles) * self.tile_tokens
+
+
+REFERENCES = {"idefics3": Idefics3, "smolvlm": Idefics3}

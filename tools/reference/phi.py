@@ -1,4 +1,4 @@
-"""What the Phi references share: the chat template, the crops, and generation across the rotary switch."""
+"""What the Phi references share: the chat template, the crops, and generation across LongRoPE's switch."""
 
 from abc import abstractmethod
 from collections.abc import Sequence
@@ -38,14 +38,14 @@ class Phi(SteppedFamily):
         super().__init__(folder)
         self.config = self.read_json("config.json")
         self.tensors = Tensors(folder)
-        self.rotary_switch: int = self.config["original_max_position_embeddings"]
+        self.rope_switch: int = self.config["original_max_position_embeddings"]
         messages = about("pattern:440x150", "Read this list:")
         more_shapes = {
             "grain": Question(about("grain:896x150", "What is this?"), 12),
             # Enlarged, so that Pillow resamples the width first unless the picture is turned.
             "small-portrait": Question(about("pattern:130x300", "What is this?"), 12),
-            "across-switch": Question(messages, 12, prompt_tokens=self.rotary_switch - 5),
-            "above-switch": Question(messages, 12, prompt_tokens=self.rotary_switch + 1),
+            "across-switch": Question(messages, 12, prompt_tokens=self.rope_switch - 5),
+            "above-switch": Question(messages, 12, prompt_tokens=self.rope_switch + 1),
             "far-positions": Question(messages, 12, end_position=131_000),
         }
         self.traits = Traits(more_shapes=more_shapes)
@@ -81,15 +81,15 @@ class Phi(SteppedFamily):
 
     def restarts_at(self, length: int) -> bool:
         """The long factors apply to every row, so nothing computed with the short ones can stay."""
-        return length == self.rotary_switch + 1
+        return length == self.rope_switch + 1
 
     def decoder_settings(self) -> dict[str, Any]:
         rope = {
             "rope_type": "longrope",
             "rope_theta": self.config["rope_theta"],
             "partial_rotary_factor": self.config.get("partial_rotary_factor", 1.0),
-            "original_max_position_embeddings": self.rotary_switch,
-            "factor": self.config["max_position_embeddings"] / self.rotary_switch,
+            "original_max_position_embeddings": self.rope_switch,
+            "factor": self.config["max_position_embeddings"] / self.rope_switch,
             **{key: self.config["rope_scaling"][key] for key in ("short_factor", "long_factor")},
         }
         settings = {key: self.config[key] for key in DECODER_KEYS}

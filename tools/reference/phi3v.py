@@ -116,3 +116,6 @@ class Phi3V(Phi):
             return functional.linear(values, self.tensors[f"{layer}.weight"], self.tensors[f"{layer}.bias"])
 
         return linear(2, functional.gelu(linear(0, features)))
+
+
+REFERENCES = {"phi3_v": Phi3V}

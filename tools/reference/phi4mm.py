@@ -107,3 +107,6 @@ def patch_masks(layout: Layout) -> torch.Tensor:
     valid[:valid_rows, :valid_columns] = 1
     tiles = [tile for band in valid.split(PATCHES) for tile in band.split(PATCHES, dim=1)]
     return torch.stack([torch.ones(PATCHES, PATCHES), *tiles])
+
+
+REFERENCES = {"phi4mm": Phi4MM}

@@ -76,3 +76,6 @@ class Pixtral(ChatModel):
             input_data_format="channels_first",
         )
         return 1, height * width // self.unit**2
+
+
+REFERENCES = {"llava": Pixtral, "mistral3": Pixtral}

@@ -45,3 +45,6 @@ class QwenVL(ChatModel):
         except ValueError as error:
             raise Refusal from error
         return 1, height * width // self.unit**2
+
+
+REFERENCES = {"qwen2_5_vl": QwenVL, "qwen3_vl": QwenVL}

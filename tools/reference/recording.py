@@ -3,9 +3,12 @@
 import hashlib
 import json
 import sys
+from collections.abc import Callable
 from dataclasses import replace
+from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
+from pkgutil import iter_modules
 from tempfile import TemporaryDirectory
 
 import numpy as np
@@ -19,7 +22,6 @@ from comparison.hidden_states import PROMPTS, Summary, summarise
 from comparison.pictures import picture_file
 from comparison.questions import Question, lengthened
 from comparison.records import DECIMALS, Case, Message, Record, Step, picture_names, run_length_code
-from reference import FAMILIES
 from reference.family import Conversation, Family, ModelInput, Refusal
 
 TOP_TOKENS = 32
@@ -61,9 +63,12 @@ def _load_family(model: str) -> Family:
         wanted = ["*.json", "*.jinja", "*.safetensors"]
         folder = Path(snapshot_download(name, revision=revision or None, allow_patterns=wanted))
     model_type = json.loads((folder / "config.json").read_bytes()).get("model_type")
-    if model_type not in FAMILIES:
-        sys.exit(f"{model}: no reference for the model type {model_type}, only for {', '.join(FAMILIES)}")
-    return FAMILIES[model_type](folder)
+    references: dict[str, Callable[[Path], Family]] = {}
+    for module in iter_modules([str(Path(__file__).parent)]):
+        references |= getattr(import_module(f"reference.{module.name}"), "REFERENCES", {})
+    if model_type not in references:
+        sys.exit(f"{model}: no reference for the model type {model_type}, only for {', '.join(references)}")
+    return references[model_type](folder)
 
 
 def _record_plan(family: Family, width: int, height: int) -> list[int]:

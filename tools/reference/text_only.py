@@ -24,3 +24,6 @@ class TextOnly(ChatModel):
 
     def plan(self, width: int, height: int) -> tuple[int, int]:
         raise Refusal
+
+
+REFERENCES = dict.fromkeys(("gemma3_text", "llama", "mistral", "phi3", "qwen2", "qwen3"), TextOnly)

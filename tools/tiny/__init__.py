@@ -1,18 +1,39 @@
-"""Small random checkpoints. A family is one module here and one entry in KINDS."""
+"""Small random checkpoints. A family is one module here, which is found by itself.
 
-from collections.abc import Callable
-from pathlib import Path
+The module defines KINDS, its tiny checkpoints by name, and may define FULL_SIZE, the same at published sizes.
+Every test that runs on each family takes its list from below.
+"""
 
-from tiny import falcon, gemma3, idefics3, phi3v, phi4mm, pixtral, qwen3vl, qwen25vl, text_only
+from importlib import import_module
+from pkgutil import iter_modules
+from typing import Any
 
-KINDS: dict[str, Callable[[Path], None]] = {
-    **idefics3.KINDS,
-    **phi3v.KINDS,
-    **phi4mm.KINDS,
-    **falcon.KINDS,
-    **gemma3.KINDS,
-    **pixtral.KINDS,
-    **qwen25vl.KINDS,
-    **qwen3vl.KINDS,
-    **text_only.KINDS,
-}
+from tiny.kind import Checkpoint, Kind, Role
+
+
+def _collect(table: str) -> dict[str, Any]:
+    entries: dict[str, Any] = {}
+    for module in iter_modules(__path__):
+        own = getattr(import_module(f"{__name__}.{module.name}"), table, {})
+        if repeated := entries.keys() & own.keys():
+            raise ValueError(f"{table} of tiny/{module.name}.py repeats {', '.join(repeated)}")
+        entries |= own
+    return entries
+
+
+KINDS: dict[str, Kind] = _collect("KINDS")
+FULL_SIZE: dict[str, Checkpoint] = _collect("FULL_SIZE")
+
+
+def kinds_in(*roles: Role) -> list[str]:
+    return [name for name, kind in KINDS.items() if kind.role in roles]
+
+
+FAMILIES = kinds_in(Role.FAMILY)
+VISION_FAMILIES = [name for name in FAMILIES if KINDS[name].reads_images]
+VISION_VARIANTS = [
+    name
+    for name, kind in KINDS.items()
+    if kind.reads_images and (kind.role == Role.RELEASE or kind.in_engine_tests)
+]
+LLAMA_CPP_KINDS = [name for name, kind in KINDS.items() if kind.llama_cpp_pre]

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from tiny.files import write_weights
+from tiny.files import Dtype, write_weights
 from tiny.weights import Tensor, Weights
 
 
 @dataclass(frozen=True, kw_only=True)
 class BaseCheckpoint(ABC):
+    dtype: Dtype = "BF16"
     shards: int = 1
     plant: Callable[[Self, dict[str, Tensor]], None] | None = None
 
@@ -27,5 +28,5 @@ class BaseCheckpoint(ABC):
         tensors = self.weights().draw()
         if self.plant:
             self.plant(self, tensors)
-        write_weights(folder, tensors, "BF16", self.shards)
+        write_weights(folder, tensors, self.dtype, self.shards)
         self.write_settings(folder)

@@ -5,11 +5,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tiny.files import write_json, write_weights
+from tiny.files import Dtype, write_json, write_weights
+from tiny.kind import Kind, Role
 from tiny.layers import SMALL_RESIDUAL
 from tiny.outliers import CHANNEL, OUTLIER, scale_input, scale_output
 from tiny.tokenizer import ByteTokenizer, split_by
-from tiny.weights import Tensor, Weights
+from tiny.weights import Tensor, Weights, repeat_values
 
 PATCH = 16
 HEAD_SIZE = 64
@@ -29,21 +30,22 @@ WORD_PATTERN = r" ?\p{L}+|\p{N}| ?[^\s\p{L}\p{N}]+|\s+(?!\S)|\s+"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Checkpoint:
+class FalconCheckpoint:
     width: int
     mlp_width: int
     layers: int
     heads: int
     kv_heads: int
     context: int
+    dtype: Dtype = "F32"
     vocabulary_size: int = len(TOKENIZER.ids)
-    plant: Callable[["Checkpoint", dict[str, Tensor]], None] | None = None
+    plant: Callable[["FalconCheckpoint", dict[str, Tensor]], None] | None = None
 
     def write(self, folder: Path) -> None:
         tensors = self.weights().draw()
         if self.plant:
             self.plant(self, tensors)
-        write_weights(folder, tensors, "F32")
+        write_weights(folder, tensors, self.dtype)
         self.write_settings(folder)
 
     def weights(self) -> Weights:
@@ -91,7 +93,7 @@ class Checkpoint:
         write_json(folder / "tokenizer_config.json", text)
 
 
-def _mlp_outliers(checkpoint: Checkpoint, tensors: dict[str, Tensor]) -> None:
+def _mlp_outliers(checkpoint: FalconCheckpoint, tensors: dict[str, Tensor]) -> None:
     """One hidden channel of every MLP is huge, and its gate's square often passes float16's 65504."""
     gate_factor = 400
     for index in range(checkpoint.layers):
@@ -101,7 +103,7 @@ def _mlp_outliers(checkpoint: Checkpoint, tensors: dict[str, Tensor]) -> None:
         scale_input(tensors, f"{mlp}.w2", CHANNEL, 1 / OUTLIER)
 
 
-def _residual_outliers(checkpoint: Checkpoint, tensors: dict[str, Tensor]) -> None:
+def _residual_outliers(checkpoint: FalconCheckpoint, tensors: dict[str, Tensor]) -> None:
     """One residual channel of every text row is huge. The others still decide its queries and logits."""
     tensors["tok_embeddings.weight"][:, CHANNEL] = 2 * OUTLIER * SMALL_RESIDUAL
     for index in range(checkpoint.layers):
@@ -111,11 +113,19 @@ def _residual_outliers(checkpoint: Checkpoint, tensors: dict[str, Tensor]) -> No
     scale_input(tensors, "output", CHANNEL, 1 / OUTLIER)
 
 
-TINY = Checkpoint(width=96, mlp_width=192, layers=3, heads=4, kv_heads=2, context=16384)
+TINY = FalconCheckpoint(width=96, mlp_width=192, layers=3, heads=4, kv_heads=2, context=16384)
+
+FROZEN = replace(TINY, mlp_width=32, layers=2, plant=repeat_values)
 
 KINDS = {
-    "falcon": TINY.write,
-    "falcon-v1": replace(TINY, context=8192).write,
-    "falcon-mlp-outliers": replace(TINY, plant=_mlp_outliers).write,
-    "falcon-residual-outliers": replace(TINY, plant=_residual_outliers).write,
+    "falcon": Kind(TINY, takes_system_prompt=False, has_remote_code=True, frozen=FROZEN),
+    "falcon-v1": Kind(replace(TINY, context=8192), Role.SIZING),
+    "falcon-mlp-outliers": Kind(replace(TINY, plant=_mlp_outliers), Role.NUMERICS),
+    "falcon-residual-outliers": Kind(replace(TINY, plant=_residual_outliers), Role.NUMERICS),
+}
+
+FULL_SIZE = {
+    "falcon-ocr": replace(
+        TINY, width=768, mlp_width=2304, layers=22, heads=16, kv_heads=8, vocabulary_size=65536
+    ),
 }

@@ -6,6 +6,7 @@ from pathlib import Path
 from tiny import plants, templates
 from tiny.checkpoint import BaseCheckpoint
 from tiny.files import CENTRED_COLOURS, write_json
+from tiny.kind import Kind, Role
 from tiny.language_model import GemmaModel
 from tiny.layers import Decoder, Tower, add_siglip
 from tiny.outliers import OUTLIER
@@ -30,7 +31,7 @@ PAN_AND_SCAN = {
 
 
 @dataclass(frozen=True, kw_only=True)
-class Checkpoint(BaseCheckpoint):
+class Gemma3Checkpoint(BaseCheckpoint):
     tower: Tower
     pooling: int
     language: GemmaModel
@@ -133,7 +134,7 @@ class Checkpoint(BaseCheckpoint):
         }
 
 
-def outliers(checkpoint: Checkpoint, tensors: dict[str, Tensor]) -> None:
+def outliers(checkpoint: Gemma3Checkpoint, tensors: dict[str, Tensor]) -> None:
     tower = checkpoint.tower_prefix
     mlps = [f"{tower}.encoder.layers.{index}.mlp" for index in range(checkpoint.tower.layers)]
     for mlp in mlps:
@@ -142,7 +143,7 @@ def outliers(checkpoint: Checkpoint, tensors: dict[str, Tensor]) -> None:
     plants.decoder_outliers(tensors, checkpoint.language)
 
 
-TINY = Checkpoint(
+TINY = Gemma3Checkpoint(
     tower=Tower(width=144, mlp_width=269, layers=2, heads=2, tile=224, patch=14),
     pooling=2,
     language=GemmaModel(
@@ -156,7 +157,7 @@ TINY = Checkpoint(
     shards=2,
 )
 # Its window is shorter than an image, and its projector is square, so that no shape shows a missed transpose.
-RESAVED = Checkpoint(
+RESAVED = Gemma3Checkpoint(
     tower=Tower(width=128, mlp_width=192, layers=2, heads=4, tile=108, patch=6),
     pooling=3,
     language=GemmaModel(
@@ -171,7 +172,21 @@ RESAVED = Checkpoint(
 )
 
 KINDS = {
-    "gemma3": TINY.write,
-    "gemma3-resaved": RESAVED.write,
-    "gemma3-outliers": replace(TINY, plant=outliers).write,
+    "gemma3": Kind(TINY, llama_cpp_pre="default"),
+    "gemma3-resaved": Kind(RESAVED, Role.LAYOUT),
+    "gemma3-outliers": Kind(replace(TINY, plant=outliers), Role.NUMERICS),
+}
+
+FULL_SIZE = {
+    "gemma-3-4b": replace(
+        TINY,
+        tower=Tower(width=1152, mlp_width=4304, layers=27, heads=16, tile=896, patch=14),
+        pooling=4,
+        language=replace(
+            TINY.language,
+            sizes=Decoder(width=2560, mlp_width=10240, layers=34, heads=8, kv_heads=4, stated_head_size=256),
+            vocabulary_size=262208,
+        ),
+        window=1024,
+    ),
 }

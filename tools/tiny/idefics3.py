@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tiny.files import TORCH_NAMES, Dtype, write_json, write_weights
+from tiny.kind import Kind, Role
 from tiny.layers import Decoder, Tower, add_llama, add_siglip
 from tiny.tokenizer import BYTE_LEVEL, DIGITS_FIRST, ByteTokenizer
 from tiny.weights import Weights
@@ -24,14 +25,14 @@ PARTS_TEMPLATE = (
 
 
 @dataclass(frozen=True)
-class Chat:
+class ChatFormat:
     template: str
     template_file: str
     control_tokens: tuple[str, ...]  # the start token first, the stop token last
     pre_tokenizer: Mapping[str, object]
 
 
-SMOLVLM_CHAT = Chat(
+SMOLVLM_CHAT = ChatFormat(
     template="<|im_start|>{% for turn in messages %}{{ turn.role | capitalize }}:"
     "{% if turn.content[0].type != 'image' %} {% endif %}" + PARTS_TEMPLATE + "<end_of_utterance>\n"
     "{% endfor %}{% if add_generation_prompt %}Assistant:{% endif %}",
@@ -39,7 +40,7 @@ SMOLVLM_CHAT = Chat(
     control_tokens=("<|im_start|>", "<|im_end|>", "<|endoftext|>", "<end_of_utterance>"),
     pre_tokenizer=DIGITS_FIRST,
 )
-GRANITE_CHAT = Chat(
+GRANITE_CHAT = ChatFormat(
     template="{% for turn in messages %}<|start_of_role|>{{ turn.role }}<|end_of_role|>"
     + PARTS_TEMPLATE
     + "<|end_of_text|>\n"
@@ -51,14 +52,14 @@ GRANITE_CHAT = Chat(
 
 
 @dataclass(frozen=True, kw_only=True)
-class Checkpoint:
+class Idefics3Checkpoint:
     tower: Tower
     decoder: Decoder
     scale_factor: int
     longest_edge: int
     dtype: Dtype
     class_prefix: str = "Idefics3"
-    chat: Chat = SMOLVLM_CHAT
+    chat: ChatFormat = SMOLVLM_CHAT
     shards: int = 1
     tied: bool = False
     split_images: bool = True
@@ -162,7 +163,7 @@ class Checkpoint:
             template_path.write_text(self.chat.template, encoding="utf-8")
 
 
-SMOLVLM = Checkpoint(
+SMOLVLM = Idefics3Checkpoint(
     tower=Tower(width=128, mlp_width=256, layers=2, heads=2, tile=64, patch=8),
     decoder=Decoder(width=256, mlp_width=384, layers=2, heads=4, kv_heads=2),
     scale_factor=2,
@@ -170,7 +171,7 @@ SMOLVLM = Checkpoint(
     dtype="BF16",
 )
 # 12 tower layers and 32 decoder heads are the class defaults that its config.json leaves out.
-SMOLVLM2 = Checkpoint(
+SMOLVLM2 = Idefics3Checkpoint(
     tower=Tower(width=144, mlp_width=269, layers=12, heads=2, tile=90, patch=14),
     decoder=Decoder(width=512, mlp_width=301, layers=2, heads=32, kv_heads=32),
     scale_factor=3,
@@ -180,7 +181,7 @@ SMOLVLM2 = Checkpoint(
     shards=3,
     omit_defaults=True,
 )
-DOCLING = Checkpoint(
+DOCLING = Idefics3Checkpoint(
     tower=Tower(width=64, mlp_width=192, layers=2, heads=1, tile=128, patch=16),
     decoder=Decoder(width=192, mlp_width=320, layers=3, heads=3, kv_heads=1),
     scale_factor=4,
@@ -191,8 +192,19 @@ DOCLING = Checkpoint(
 )
 
 KINDS = {
-    "smolvlm": SMOLVLM.write,
-    "smolvlm-unsplit": replace(SMOLVLM, split_images=False).write,
-    "smolvlm2": SMOLVLM2.write,
-    "docling": DOCLING.write,
+    "smolvlm": Kind(SMOLVLM, llama_cpp_pre="smollm"),
+    "smolvlm-unsplit": Kind(replace(SMOLVLM, split_images=False), Role.LAYOUT),
+    "smolvlm2": Kind(SMOLVLM2, Role.RELEASE),
+    "docling": Kind(DOCLING, Role.RELEASE),
+}
+
+FULL_SIZE = {
+    "smolvlm-256m": replace(
+        SMOLVLM,
+        tower=Tower(width=768, mlp_width=3072, layers=12, heads=12, tile=512, patch=16),
+        decoder=Decoder(width=576, mlp_width=1536, layers=30, heads=9, kv_heads=3),
+        scale_factor=4,
+        longest_edge=2048,
+        vocabulary_size=49280,
+    ),
 }

@@ -21,7 +21,7 @@ class PhiCheckpoint(BaseCheckpoint):
     tower: Tower  # with its last block, which is stored and never run
     decoder: Decoder
     vocabulary_size: int  # the ids beyond the tokenizer's have logits but no token
-    rotary_switch: int
+    rope_switch: int
     crops: int
 
     def _add_projector(self, weights: Weights, feature_width: int) -> None:
@@ -74,7 +74,7 @@ class PhiCheckpoint(BaseCheckpoint):
             "hidden_act": "silu",
             "rms_norm_eps": 1e-5,
             "max_position_embeddings": CONTEXT,
-            "original_max_position_embeddings": self.rotary_switch,
+            "original_max_position_embeddings": self.rope_switch,
             "rope_theta": 10000.0,
             "rope_scaling": {
                 "type": rope_type,

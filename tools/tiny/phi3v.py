@@ -5,10 +5,11 @@ from pathlib import Path
 
 from tiny import phi_plants
 from tiny.files import CLIP_COLOURS, write_json
+from tiny.kind import Kind, Role
 from tiny.layers import Decoder, Tower, add_clip
 from tiny.phi import PhiCheckpoint
 from tiny.tokenizer import FallbackTokenizer
-from tiny.weights import Weights
+from tiny.weights import Weights, repeat_values
 
 TEMPLATE = (
     "{% for turn in messages %}<|{{ turn.role }}|>\n{{ turn.content }}<|end|>\n{% endfor %}"
@@ -22,7 +23,7 @@ CELLS_IN_A_CROP = 144
 
 
 @dataclass(frozen=True, kw_only=True)
-class Checkpoint(PhiCheckpoint):
+class Phi3VCheckpoint(PhiCheckpoint):
     IMAGE_PREFIX = "model.vision_embed_tokens"
     TOWER_PREFIX = f"{IMAGE_PREFIX}.img_processor.vision_model"
 
@@ -85,19 +86,36 @@ class Checkpoint(PhiCheckpoint):
         }
 
 
-TINY = Checkpoint(
+TINY = Phi3VCheckpoint(
     tower=Tower(width=128, mlp_width=192, layers=3, heads=2, tile=336, patch=14),
     decoder=Decoder(width=192, mlp_width=256, layers=2, heads=2, kv_heads=2),
     vocabulary_size=400,
-    rotary_switch=1024,
+    rope_switch=1024,
     crops=4,
     shards=2,
 )
 
+FROZEN = replace(
+    TINY,
+    tower=replace(TINY.tower, width=64, mlp_width=32, layers=2, heads=1),
+    decoder=Decoder(width=96, mlp_width=32, layers=1, heads=2, kv_heads=2),
+    plant=repeat_values,
+)
+
 KINDS = {
-    "phi3v": TINY.write,
-    "phi3v-16-crops": replace(TINY, crops=16).write,
-    "phi3v-gelu-tails": replace(TINY, plant=phi_plants.gelu_tails).write,
-    "phi3v-mlp-outliers": replace(TINY, plant=phi_plants.mlp_outliers).write,
-    "phi3v-residual-outliers": replace(TINY, plant=phi_plants.residual_outliers).write,
+    "phi3v": Kind(TINY, has_remote_code=True, frozen=FROZEN),
+    "phi3v-16-crops": Kind(replace(TINY, crops=16), Role.SIZING),
+    "phi3v-gelu-tails": Kind(replace(TINY, plant=phi_plants.gelu_tails), Role.NUMERICS),
+    "phi3v-mlp-outliers": Kind(replace(TINY, plant=phi_plants.mlp_outliers), Role.NUMERICS),
+    "phi3v-residual-outliers": Kind(replace(TINY, plant=phi_plants.residual_outliers), Role.NUMERICS),
+}
+
+FULL_SIZE = {
+    "phi-3.5-vision": replace(
+        TINY,
+        tower=Tower(width=1024, mlp_width=4096, layers=24, heads=16, tile=336, patch=14),
+        decoder=Decoder(width=3072, mlp_width=8192, layers=32, heads=32, kv_heads=32),
+        vocabulary_size=32064,
+        rope_switch=4096,
+    ),
 }

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from tiny import phi_plants
 from tiny.files import write_json
+from tiny.kind import Kind, Role
 from tiny.layers import Decoder, Tower, add_siglip
 from tiny.phi import LORA_SCALE, PhiCheckpoint
 from tiny.tokenizer import ByteTokenizer, split_by
-from tiny.weights import Weights
+from tiny.weights import Weights, repeat_values
 
 TEMPLATE = (
     "{% for turn in messages %}<|{{ turn.role }}|>{{ turn.content }}"
@@ -27,7 +28,7 @@ ROTARY_SHARE = 0.75
 
 
 @dataclass(frozen=True, kw_only=True)
-class Checkpoint(PhiCheckpoint):
+class Phi4MMCheckpoint(PhiCheckpoint):
     IMAGE_PREFIX = "model.embed_tokens_extend.image_embed"
     TOWER_PREFIX = f"{IMAGE_PREFIX}.img_processor"
 
@@ -113,21 +114,41 @@ class Checkpoint(PhiCheckpoint):
 
 
 # The tower's MLP width is no multiple of 32, like the published one.
-TINY = Checkpoint(
+TINY = Phi4MMCheckpoint(
     tower=Tower(width=144, mlp_width=176, layers=3, heads=2, tile=448, patch=14),
     decoder=Decoder(width=384, mlp_width=192, layers=2, heads=6, kv_heads=2),
     vocabulary_size=304,
-    rotary_switch=1024,
+    rope_switch=1024,
     crops=36,
     shards=3,
     adapter_ranks={"vision": 16, "speech": 20},
 )
 
+FROZEN = replace(
+    TINY,
+    tower=replace(TINY.tower, width=72, mlp_width=32, layers=2, heads=1),
+    decoder=Decoder(width=128, mlp_width=32, layers=1, heads=2, kv_heads=1),
+    plant=repeat_values,
+)
+
 KINDS = {
-    "phi4mm": TINY.write,
-    "phi4mm-16-crops": replace(TINY, crops=16).write,
-    "phi4mm-4-crops": replace(TINY, crops=4).write,
-    "phi4mm-gelu-tails": replace(TINY, plant=phi_plants.gelu_tails).write,
-    "phi4mm-mlp-outliers": replace(TINY, plant=phi_plants.mlp_outliers).write,
-    "phi4mm-residual-outliers": replace(TINY, plant=phi_plants.residual_outliers).write,
+    "phi4mm": Kind(TINY, has_remote_code=True, frozen=FROZEN),
+    "phi4mm-16-crops": Kind(replace(TINY, crops=16), Role.SIZING),
+    "phi4mm-4-crops": Kind(replace(TINY, crops=4), Role.SIZING),
+    "phi4mm-gelu-tails": Kind(replace(TINY, plant=phi_plants.gelu_tails), Role.NUMERICS),
+    "phi4mm-mlp-outliers": Kind(
+        replace(TINY, plant=phi_plants.mlp_outliers), Role.NUMERICS, in_engine_tests=True
+    ),
+    "phi4mm-residual-outliers": Kind(replace(TINY, plant=phi_plants.residual_outliers), Role.NUMERICS),
+}
+
+FULL_SIZE = {
+    "phi-4-multimodal": replace(
+        TINY,
+        tower=Tower(width=1152, mlp_width=4304, layers=27, heads=16, tile=448, patch=14),
+        decoder=Decoder(width=3072, mlp_width=8192, layers=32, heads=24, kv_heads=8),
+        vocabulary_size=200064,
+        rope_switch=4096,
+        adapter_ranks={"vision": 256, "speech": 320},
+    ),
 }

@@ -6,6 +6,7 @@ from pathlib import Path
 from tiny import plants, templates
 from tiny.checkpoint import BaseCheckpoint
 from tiny.files import CLIP_COLOURS, without, write_json
+from tiny.kind import Kind, Role
 from tiny.language_model import LanguageModel
 from tiny.layers import QUERY_KEY_GAIN, SMALL_RESIDUAL, Decoder, Tower
 from tiny.outliers import CHANNEL, OUTLIER, scale_input
@@ -14,7 +15,7 @@ from tiny.weights import Tensor, Weights
 
 
 @dataclass(frozen=True, kw_only=True)
-class Checkpoint(BaseCheckpoint):
+class PixtralCheckpoint(BaseCheckpoint):
     tower: Tower  # its tile is the longest side of a picture
     merge: int
     language: LanguageModel
@@ -156,7 +157,7 @@ class Checkpoint(BaseCheckpoint):
         return {"rope_parameters": base | {"rope_type": "default"}} if self.resaved else base
 
 
-def outliers(checkpoint: Checkpoint, tensors: dict[str, Tensor]) -> None:
+def outliers(checkpoint: PixtralCheckpoint, tensors: dict[str, Tensor]) -> None:
     mlps = [f"{block}.feed_forward" for block in checkpoint.blocks]
     for mlp in mlps:
         plants.mlp_outlier(tensors, f"{mlp}.up_proj", f"{mlp}.down_proj")
@@ -177,20 +178,20 @@ LANGUAGE = LanguageModel(
     prefix="language_model.model",
     output="language_model.lm_head",
 )
-PIXTRAL = Checkpoint(
+PIXTRAL = PixtralCheckpoint(
     tower=Tower(width=192, mlp_width=256, layers=2, heads=16, tile=256, patch=16),
     merge=1,
     language=replace(LANGUAGE, sizes=replace(LANGUAGE.sizes, heads=32, kv_heads=8, stated_head_size=16)),
     template=templates.PIXTRAL,
 )
-MISTRAL3 = Checkpoint(
+MISTRAL3 = PixtralCheckpoint(
     tower=Tower(width=128, mlp_width=256, layers=2, heads=2, tile=364, patch=14),
     merge=2,
     language=LANGUAGE,
     template=None,
     shards=2,
 )
-RESAVED = Checkpoint(
+RESAVED = PixtralCheckpoint(
     tower=Tower(width=144, mlp_width=200, layers=2, heads=2, tile=280, patch=14),
     merge=2,
     language=replace(LANGUAGE, prefix="model.language_model", output="lm_head"),
@@ -199,9 +200,21 @@ RESAVED = Checkpoint(
 )
 
 KINDS = {
-    "pixtral": PIXTRAL.write,
-    "pixtral-outliers": replace(PIXTRAL, plant=outliers).write,
-    "mistral3": MISTRAL3.write,
-    "mistral3-resaved": RESAVED.write,
-    "mistral3-outliers": replace(MISTRAL3, plant=outliers).write,
+    "pixtral": Kind(PIXTRAL, llama_cpp_pre="tekken"),
+    "pixtral-outliers": Kind(replace(PIXTRAL, plant=outliers), Role.NUMERICS),
+    "mistral3": Kind(MISTRAL3, llama_cpp_pre="tekken"),
+    "mistral3-resaved": Kind(RESAVED, Role.LAYOUT),
+    "mistral3-outliers": Kind(replace(MISTRAL3, plant=outliers), Role.NUMERICS),
+}
+
+FULL_SIZE = {
+    "pixtral-12b-cut": replace(  # to 10 of its decoder's 40 layers
+        PIXTRAL,
+        tower=Tower(width=1024, mlp_width=4096, layers=24, heads=16, tile=1024, patch=16),
+        language=replace(
+            LANGUAGE,
+            sizes=Decoder(width=5120, mlp_width=14336, layers=10, heads=32, kv_heads=8, stated_head_size=128),
+            vocabulary_size=131072,
+        ),
+    ),
 }

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tiny import plants, templates
 from tiny.files import CLIP_COLOURS, write_json
+from tiny.kind import Kind, Role
 from tiny.language_model import LanguageModel
 from tiny.layers import Decoder, Tower
 from tiny.qwen import ROPE_THETA, QwenCheckpoint, text_config
@@ -16,7 +17,7 @@ UNUSED_WINDOW = {"use_sliding_window": False, "sliding_window": 32, "max_window_
 
 
 @dataclass(frozen=True, kw_only=True)
-class Checkpoint(QwenCheckpoint):
+class Qwen25VLCheckpoint(QwenCheckpoint):
     window_pixels: int
     full_blocks: tuple[int, ...]
     resaved: bool = False
@@ -85,7 +86,7 @@ class Checkpoint(QwenCheckpoint):
         return config | {"text_config": text, "tie_word_embeddings": tied, "dtype": "bfloat16"}
 
 
-def outliers(checkpoint: Checkpoint, tensors: dict[str, Tensor]) -> None:
+def outliers(checkpoint: Qwen25VLCheckpoint, tensors: dict[str, Tensor]) -> None:
     for block in checkpoint.blocks:
         plants.mlp_outlier(tensors, f"{block}.mlp.up_proj", f"{block}.mlp.down_proj")
     writer, norm = f"{checkpoint.blocks[-1]}.mlp.down_proj", f"{checkpoint.tower_prefix}.merger.ln_q"
@@ -93,7 +94,7 @@ def outliers(checkpoint: Checkpoint, tensors: dict[str, Tensor]) -> None:
     plants.decoder_outliers(tensors, checkpoint.language)
 
 
-TINY = Checkpoint(
+TINY = Qwen25VLCheckpoint(
     tower=Tower(width=160, mlp_width=214, layers=4, heads=2, tile=0, patch=14),
     tower_prefix="visual",
     window_pixels=112,
@@ -122,7 +123,22 @@ RESAVED = replace(
 )
 
 KINDS = {
-    "qwen25vl": TINY.write,
-    "qwen25vl-resaved": RESAVED.write,
-    "qwen25vl-outliers": replace(TINY, plant=outliers).write,
+    "qwen25vl": Kind(TINY, llama_cpp_pre="qwen2"),
+    "qwen25vl-resaved": Kind(RESAVED, Role.LAYOUT),
+    "qwen25vl-outliers": Kind(replace(TINY, plant=outliers), Role.NUMERICS),
+}
+
+FULL_SIZE = {
+    "qwen2.5-vl-3b": replace(
+        TINY,
+        tower=Tower(width=1280, mlp_width=3420, layers=32, heads=16, tile=0, patch=14),
+        full_blocks=(7, 15, 23, 31),
+        language=replace(
+            TINY.language,
+            sizes=Decoder(width=2048, mlp_width=11008, layers=36, heads=16, kv_heads=2),
+            vocabulary_size=151936,
+        ),
+        rope_sections=(16, 24, 24),
+        token_limits=(4, 16384),
+    ),
 }

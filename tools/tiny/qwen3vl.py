@@ -5,6 +5,7 @@ from pathlib import Path
 
 from tiny import plants, templates
 from tiny.files import CENTRED_COLOURS, write_json
+from tiny.kind import Kind, Role
 from tiny.language_model import LanguageModel
 from tiny.layers import Decoder, Tower
 from tiny.outliers import OUTLIER
@@ -16,7 +17,7 @@ SAMPLING = {"do_sample": True, "repetition_penalty": 1.0, "temperature": 0.7, "t
 
 
 @dataclass(frozen=True, kw_only=True)
-class Checkpoint(QwenCheckpoint):
+class Qwen3VLCheckpoint(QwenCheckpoint):
     deepstack_blocks: tuple[int, ...]
 
     @property
@@ -79,7 +80,7 @@ class Checkpoint(QwenCheckpoint):
         }
 
 
-def outliers(checkpoint: Checkpoint, tensors: dict[str, Tensor]) -> None:
+def outliers(checkpoint: Qwen3VLCheckpoint, tensors: dict[str, Tensor]) -> None:
     for block in checkpoint.blocks:
         plants.mlp_outlier(tensors, f"{block}.mlp.linear_fc1", f"{block}.mlp.linear_fc2")
     writer, norm = f"{checkpoint.blocks[-1]}.mlp.linear_fc2", f"{checkpoint.tower_prefix}.merger.norm"
@@ -88,7 +89,7 @@ def outliers(checkpoint: Checkpoint, tensors: dict[str, Tensor]) -> None:
 
 
 # The decoder has a layer after the last one that deepstack adds to, or no text would read that part.
-TINY = Checkpoint(
+TINY = Qwen3VLCheckpoint(
     tower=Tower(width=144, mlp_width=269, layers=5, heads=2, tile=192, patch=16),
     tower_prefix="model.visual",
     deepstack_blocks=(0, 2, 3),
@@ -103,4 +104,22 @@ TINY = Checkpoint(
     token_limits=(16, 160),
 )
 
-KINDS = {"qwen3vl": TINY.write, "qwen3vl-outliers": replace(TINY, plant=outliers).write}
+KINDS = {
+    "qwen3vl": Kind(TINY, llama_cpp_pre="qwen2"),
+    "qwen3vl-outliers": Kind(replace(TINY, plant=outliers), Role.NUMERICS),
+}
+
+FULL_SIZE = {
+    "qwen3-vl-2b": replace(
+        TINY,
+        tower=Tower(width=1024, mlp_width=4096, layers=24, heads=16, tile=768, patch=16),
+        deepstack_blocks=(5, 11, 17),
+        language=replace(
+            TINY.language,
+            sizes=Decoder(width=2048, mlp_width=6144, layers=28, heads=16, kv_heads=8, stated_head_size=128),
+            vocabulary_size=151936,
+        ),
+        rope_sections=(24, 20, 20),
+        token_limits=(64, 16384),
+    ),
+}

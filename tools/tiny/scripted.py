@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from pathlib import Path
 
 from tiny.files import write_weights
-from tiny.idefics3 import DOCLING, SMOLVLM, Checkpoint
+from tiny.idefics3 import DOCLING, SMOLVLM, Idefics3Checkpoint
 from tiny.tokenizer import ByteTokenizer
 
 BASES = {"docling": DOCLING, "smolvlm": SMOLVLM}
@@ -14,7 +14,7 @@ SURE, DOUBTFUL, STOP = 40.0, 15.25, 15.0
 
 
 @dataclass(frozen=True, kw_only=True)
-class Scripted(Checkpoint):
+class Scripted(Idefics3Checkpoint):
     pieces: Sequence[str]
     repeat_from: int | None
     doubtful: Collection[str]

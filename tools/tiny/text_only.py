@@ -7,6 +7,7 @@ from pathlib import Path
 from tiny import phi3v, qwen, templates, vocabularies
 from tiny.checkpoint import BaseCheckpoint
 from tiny.files import write_json
+from tiny.kind import Kind
 from tiny.language_model import GemmaModel, LanguageModel
 from tiny.layers import Decoder
 from tiny.qwen25vl import UNUSED_WINDOW
@@ -15,7 +16,7 @@ from tiny.weights import Weights
 
 
 @dataclass(frozen=True, kw_only=True)
-class Checkpoint(BaseCheckpoint):
+class TextCheckpoint(BaseCheckpoint):
     class_prefix: str
     language: LanguageModel
     vocabulary: Vocabulary
@@ -42,7 +43,7 @@ class Checkpoint(BaseCheckpoint):
 SIZES = Decoder(width=128, mlp_width=192, layers=2, heads=4, kv_heads=2)
 SWIGLU = {"hidden_act": "silu", "rms_norm_eps": 1e-5}
 
-GEMMA3 = Checkpoint(
+GEMMA3 = TextCheckpoint(
     class_prefix="Gemma3",
     language=GemmaModel(
         sizes=replace(SIZES, layers=4, heads=2, kv_heads=1, stated_head_size=256),
@@ -64,7 +65,7 @@ GEMMA3 = Checkpoint(
         "sliding_window_pattern": 3,
     },
 )
-MISTRAL = Checkpoint(
+MISTRAL = TextCheckpoint(
     class_prefix="Mistral",
     language=LanguageModel(sizes=SIZES, vocabulary_size=len(vocabularies.TEKKEN.ids)),
     vocabulary=vocabularies.TEKKEN,
@@ -72,7 +73,7 @@ MISTRAL = Checkpoint(
     settings=SWIGLU | {"rope_theta": 10_000.0, "sliding_window": 128, "tie_word_embeddings": False},
 )
 QWEN2_MODEL = LanguageModel(sizes=SIZES, vocabulary_size=352, qkv_bias=True)
-QWEN2 = Checkpoint(
+QWEN2 = TextCheckpoint(
     class_prefix="Qwen2",
     language=QWEN2_MODEL,
     vocabulary=vocabularies.QWEN,
@@ -82,7 +83,7 @@ QWEN2 = Checkpoint(
 QWEN3_MODEL = LanguageModel(
     sizes=replace(SIZES, stated_head_size=128), vocabulary_size=352, output=None, qk_norm=True
 )
-QWEN3 = Checkpoint(
+QWEN3 = TextCheckpoint(
     class_prefix="Qwen3",
     language=QWEN3_MODEL,
     vocabulary=vocabularies.QWEN,
@@ -91,7 +92,7 @@ QWEN3 = Checkpoint(
     | UNUSED_WINDOW
     | {"attention_bias": False, "rope_theta": 1_000_000, "rope_scaling": None, "sliding_window": None},
 )
-LLAMA = Checkpoint(
+LLAMA = TextCheckpoint(
     class_prefix="Llama",
     language=LanguageModel(
         sizes=replace(SIZES, stated_head_size=64), vocabulary_size=len(vocabularies.LLAMA3.ids), output=None
@@ -114,7 +115,7 @@ LLAMA = Checkpoint(
         },
     },
 )
-PHI3 = Checkpoint(
+PHI3 = TextCheckpoint(
     class_prefix="Phi3",
     language=LanguageModel(sizes=replace(SIZES, width=192, heads=2), vocabulary_size=400, fused=True),
     vocabulary=Vocabulary(
@@ -141,10 +142,10 @@ PHI3 = Checkpoint(
 )
 
 KINDS = {
-    "gemma3-text": GEMMA3.write,
-    "mistral-text": MISTRAL.write,
-    "qwen2-text": QWEN2.write,
-    "qwen3-text": QWEN3.write,
-    "llama-text": LLAMA.write,
-    "phi3-text": PHI3.write,
+    "gemma3-text": Kind(GEMMA3, reads_images=False),
+    "mistral-text": Kind(MISTRAL, reads_images=False),
+    "qwen2-text": Kind(QWEN2, reads_images=False),
+    "qwen3-text": Kind(QWEN3, reads_images=False),
+    "llama-text": Kind(LLAMA, reads_images=False, llama_cpp_pre="llama-bpe"),
+    "phi3-text": Kind(PHI3, reads_images=False, llama_cpp_pre="default"),
 }

@@ -47,3 +47,10 @@ class Weights:
         uniform = np.frombuffer(stream, "<i4").astype(np.float64) / 2**31
         values = uniform * (spec.deviation * math.sqrt(3)) + spec.mean
         return values.astype(np.float32).reshape(spec.shape)
+
+
+def repeat_values(_: object, tensors: dict[str, Tensor]) -> None:
+    """A `plant` that makes a checkpoint's files compress well."""
+    period = 499
+    for name, values in tensors.items():
+        tensors[name] = np.resize(values.ravel()[:period], values.shape)
