@@ -12,18 +12,21 @@ file(RELATIVE_PATH headers_from_library ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INS
 configure_file(packaging/fovea.pc.in fovea.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/fovea.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
+# The library runs this program to render PDFs.
+install(TARGETS fovea_pdf)
+install(FILES src/pdf/NOTICE DESTINATION ${CMAKE_INSTALL_DOCDIR}/licences RENAME fovea-pdf)
+
 if(NOT FOVEA_PROGRAM)
   return()
 endif()
 
-install(TARGETS fovea_cli fovea_pdf)
+install(TARGETS fovea_cli)
 install(FILES packaging/fovea.service DESTINATION lib/systemd/system)
 install(FILES CHANGELOG.md README.md SECURITY.md TYPE DOC)
 install(DIRECTORY deploy docs examples TYPE DOC PATTERN __pycache__ EXCLUDE PATTERN benchmarks EXCLUDE)
 
 # The licences of the libraries that are compiled into the program, where Debian keeps them.
 install(FILES LICENSE TYPE DOC RENAME copyright)
-install(FILES src/pdf/NOTICE DESTINATION ${CMAKE_INSTALL_DOCDIR}/licences RENAME fovea-pdf)
 foreach(package libcli11-dev libhwy-dev libjs-katex libjs-marked nlohmann-json3-dev node-dompurify)
   file(REAL_PATH /usr/share/doc/${package}/copyright licence)
   install(FILES ${licence} DESTINATION ${CMAKE_INSTALL_DOCDIR}/licences RENAME ${package} OPTIONAL)

@@ -4,6 +4,7 @@
 
 #include "fovea/batch.h"
 #include "fovea/convert.h"
+#include "fovea/documents.h"
 #include "fovea/io.h"
 #include "fovea/model.h"
 #include "fovea/preprocessor.h"

@@ -94,7 +94,7 @@ void describe(CLI::App& app, OcrCommand& ocr) {
   add_path(app, "--password-file", ocr.password_file,
            "The same from a file's first line, which ps cannot show")
       ->excludes(password);
-  app.add_flag("--force", ocr.run.reads_again,
+  app.add_flag("--force", ocr.run.overwrites,
                "Read finished pages again, and replace edited files, keeping copies");
   app.add_option("-p,--prompt", ocr.read.prompt,
                  "What to ask of each page (default: a document model's own)");

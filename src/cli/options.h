@@ -6,10 +6,10 @@
 #include <variant>
 #include <vector>
 
-#include "documents/folder/run_options.h"
-#include "documents/output/writer.h"
-#include "documents/reader.h"
 #include "fovea/convert.h"
+#include "fovea/documents/job.h"
+#include "fovea/documents/reader.h"
+#include "fovea/documents/writer.h"
 #include "fovea/types/image.h"
 #include "fovea/types/model_info.h"
 #include "server/options.h"
@@ -88,7 +88,7 @@ struct OcrCommand {
   ModelFlags model{.name = documents::kDefaultModel,
                    .options = {.prefix_cache_bytes = 0, .tile_cache_bytes = std::size_t{16} << 20}};
   documents::ReadOptions read;
-  documents::RunOptions run;
+  documents::JobOptions run;
   OcrStep step = OcrStep::all;
   std::string password_file;  ///< its password is in `run`
 };

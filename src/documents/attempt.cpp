@@ -15,7 +15,7 @@ void Attempt::judge(float doubtful_below, std::string_view text_layer, int prose
   constexpr double kMostMissingShare = 0.15;
   constexpr std::size_t kShortestSentence = 20;
   constexpr int kMostLinesWithoutABody = 4;
-  // A model that has lost its place invents one sentence with little confidence, and the rest with much.
+  // When a model starts to hallucinate, only the first invented sentence has a low confidence.
   const float invented_below = std::pow(doubtful_below, 5.0F);
 
   double letters = 0;
@@ -24,7 +24,7 @@ void Attempt::judge(float doubtful_below, std::string_view text_layer, int prose
   std::set<std::string> seen;
   for (const Block& block : blocks) {
     const auto [text, is_new] = seen.insert(plain_text(block));
-    has_text |= !text->empty() && !is_furniture(block);
+    has_text |= !text->empty() && !is_header_or_footer(block);
     if (!is_new) continue;
     const auto length = static_cast<double>(text->size());
     letters += length;

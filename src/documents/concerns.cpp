@@ -45,7 +45,7 @@ void note_uncovered_ink(std::span<const Block> blocks, const Ink& ink, std::vect
   for (const Box& box : uncovered_ink(ink, boxes)) {
     concerns.push_back(
         {Concern::Kind::uncovered_ink,
-         fmt::format("ink that was not read, {}% down the page", std::lround(100 * box.least.y)), box});
+         fmt::format("ink that was not read, {}% down the page", std::lround(100 * box.top_left.y)), box});
   }
 }
 

@@ -4,8 +4,8 @@
 #include <string_view>
 #include <vector>
 
-#include "documents/page.h"
 #include "documents/scan/scan.h"
+#include "fovea/documents/page.h"
 
 // Signs that a page which ended normally was misread. A note_ function adds what it finds.
 

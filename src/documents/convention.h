@@ -11,17 +11,16 @@
 
 namespace fovea::documents {
 
-/// How a model is asked to read a page, and how it writes it down.
-struct Convention {
+/// The prompt that makes a model read a page, and the parser for its output.
+struct ReadingConvention {
   std::string prompt;  ///< empty for a general model
-  std::function<std::vector<Block>(std::span<const Piece>)> parse;
+  std::function<std::vector<Block>(std::span<const AnswerToken>)> parse;
   float doubtful_below = 0;  ///< a block's confidence
 
-  bool takes_tidied_page = false;  ///< it reads better without margins and dot leaders
-  std::optional<TokenId>
-      empty_cell;  ///< with which it indents a table of contents, and then drops the numbers
+  bool prefers_cleaned_page = false;  ///< it reads better without margins and dot leaders
+  std::optional<TokenId> empty_cell;  ///< banned in tables of contents
 };
 
-Convention convention_of(const Model& model);
+ReadingConvention convention_of(const Model& model);
 
 }  // namespace fovea::documents

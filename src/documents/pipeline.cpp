@@ -1,4 +1,4 @@
-#include "documents/pipeline.h"
+#include "fovea/documents/pipeline.h"
 
 #include <algorithm>
 #include <atomic>
@@ -25,7 +25,7 @@ class Pipeline {
 
   void run(const std::function<PageTask()>& next, const std::stop_token& stop) {
     const std::stop_callback forward(stop, [this] { stopping_.request_stop(); });
-    for (bool has_more = true; has_more || !flights_.empty();) {
+    for (bool has_more = true; has_more || !pages_.empty();) {
       std::unique_lock lock(mutex_);
       changed_.wait(lock, stop, [&] { return failure_ || can_deliver() || (has_more && has_room()); });
       if (failure_) std::rethrow_exception(failure_);
@@ -43,23 +43,23 @@ class Pipeline {
   }
 
  private:
-  struct Flight {
-    bool is_ready = false;  ///< to write, or done
+  struct PageInFlight {
+    bool is_ready = false;  ///< to decode, or finished
     bool is_done = false;
     Delivery delivery;
     std::jthread thread;
   };
 
-  bool can_deliver() const { return !flights_.empty() && flights_.front().is_done; }
+  bool can_deliver() const { return !pages_.empty() && pages_.front().is_done; }
 
   bool has_room() const {
-    const auto running = std::ranges::count(flights_, false, &Flight::is_done);
-    return running < options_.parallel && std::ssize(flights_) / kBacklog < options_.parallel;
+    const auto running = std::ranges::count(pages_, false, &PageInFlight::is_done);
+    return running < options_.parallel && std::ssize(pages_) / kBacklog < options_.parallel;
   }
 
   void deliver_first() {
-    const Delivery delivery = std::move(flights_.front().delivery);
-    flights_.pop_front();
+    const Delivery delivery = std::move(pages_.front().delivery);
+    pages_.pop_front();
     if (delivery) delivery();
   }
 
@@ -70,13 +70,13 @@ class Pipeline {
       changed_.notify_all();
       return false;
     }
-    Flight& flight = flights_.emplace_back();
-    flight.thread =
-        std::jthread([this, &flight, work = std::move(task)]() mutable { fly(flight, std::move(work)); });
+    PageInFlight& slot = pages_.emplace_back();
+    slot.thread =
+        std::jthread([this, &slot, work = std::move(task)]() mutable { run_task(slot, std::move(work)); });
     return true;
   }
 
-  void fly(Flight& flight, PageTask task) {
+  void run_task(PageInFlight& slot, PageTask task) {
     const std::stop_token stop = stopping_.get_token();
     const ReadPage read = [&](RenderedPage page, const PageEvents& events) {
       PageEvents gated = events;
@@ -85,36 +85,36 @@ class Pipeline {
         if (events.on_progress) events.on_progress(progress);
       };
       gated.on_token = [&](int tokens) {
-        if (options_.writes_together && !flight.is_ready) wait_for_the_others(flight, stop);
+        if (options_.decodes_together && !slot.is_ready) wait_for_the_others(slot, stop);
         if (events.on_token) events.on_token(tokens);
       };
       return reader_.read(std::move(page), gated, stop);
     };
     std::exception_ptr failure;
     try {
-      flight.delivery = std::exchange(task, nullptr)(read, stop);
+      slot.delivery = std::exchange(task, nullptr)(read, stop);
     } catch (...) {
       failure = std::current_exception();
     }
     const std::lock_guard lock(mutex_);
     if (!failure_) failure_ = failure;
-    flight.is_done = true;
-    mark_ready(flight);
+    slot.is_done = true;
+    mark_ready(slot);
   }
 
-  void wait_for_the_others(Flight& flight, const std::stop_token& stop) {
+  void wait_for_the_others(PageInFlight& slot, const std::stop_token& stop) {
     std::unique_lock lock(mutex_);
-    const long wave = waves_;
-    mark_ready(flight);
-    const auto may_write = [&] { return unready_ == 0 || waves_ > wave; };
+    const long batch = batches_;
+    mark_ready(slot);
+    const auto may_decode = [&] { return unready_ == 0 || batches_ > batch; };
     for (long seen = -1; std::exchange(seen, progress_) != progress_;) {
-      if (changed_.wait_for(lock, stop, options_.patience, may_write)) break;
+      if (changed_.wait_for(lock, stop, options_.patience, may_decode)) break;
     }
-    if (waves_ == wave) ++waves_;
+    if (batches_ == batch) ++batches_;
   }
 
-  void mark_ready(Flight& flight) {
-    if (!std::exchange(flight.is_ready, true)) --unready_;
+  void mark_ready(PageInFlight& slot) {
+    if (!std::exchange(slot.is_ready, true)) --unready_;
     changed_.notify_all();
   }
 
@@ -123,11 +123,11 @@ class Pipeline {
   std::stop_source stopping_;
   std::mutex mutex_;
   std::condition_variable_any changed_;
-  int unready_ = 0;  ///< pages that are still being rendered or encoded
-  long waves_ = 0;   ///< groups of pages that have begun to write
+  int unready_ = 0;   ///< pages that are still being rendered or encoded
+  long batches_ = 0;  ///< groups of pages that have begun to decode
   std::atomic<long> progress_ = 0;
   std::exception_ptr failure_;
-  std::list<Flight> flights_;  ///< last, so that its threads are joined first
+  std::list<PageInFlight> pages_;  ///< last, so that its threads are joined first
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "documents/reader.h"
+#include "fovea/documents/reader.h"
 
 #include <fmt/core.h>
 
@@ -13,7 +13,6 @@
 #include "documents/concerns.h"
 #include "documents/convention.h"
 #include "documents/prediction.h"
-#include "documents/render_side.h"
 #include "documents/retry.h"
 #include "documents/scan/leaders.h"
 #include "documents/scan/margins.h"
@@ -30,7 +29,7 @@ constexpr int kMostRetries = 2;
 constexpr int kReaderRevision = 2;
 
 /// A page as the model is shown it.
-struct View {
+struct ModelView {
   Scan scan;
   RgbImage tidied;  ///< the scan's pixels without dot leaders; empty if it has none
   Box frame = kWholePage;
@@ -38,12 +37,13 @@ struct View {
 };
 
 void place_on_page(Block& block, const Box& frame) {
-  if (block.box) block.box = Box{on_page(block.box->least, frame), on_page(block.box->most, frame)};
+  if (block.box)
+    block.box = Box{on_page(block.box->top_left, frame), on_page(block.box->bottom_right, frame)};
   if (!block.corners) return;
   for (Point& corner : *block.corners) corner = on_page(corner, frame);
 }
 
-/// Only a model that has gone astray finds more than two pages of pictures on one.
+/// The figures are limited to twice the page's area, which only a misreading exceeds.
 void cut_out_figures(const RgbImage& pixels, Page& page, const std::stop_token& stop) {
   const std::size_t most_bytes = 2 * pixels.pixels.size();
   std::size_t bytes = 0;
@@ -68,16 +68,18 @@ void cut_out_figures(const RgbImage& pixels, Page& page, const std::stop_token& 
 
 }  // namespace
 
-struct Reader::State {
+struct ReaderState {
   Model model;
   ReadOptions options;
-  Convention convention;
+  ReadingConvention convention;
 };
 
-/// The work on one page.
-class Reader::Reading {
+namespace {
+
+/// Reads one page, in as many attempts as it needs.
+class PageReading {
  public:
-  Reading(const State& state, const PageEvents& events, const std::stop_token& stop)
+  PageReading(const ReaderState& state, const PageEvents& events, const std::stop_token& stop)
       : model_(state.model),
         options_(state.options),
         convention_(state.convention),
@@ -87,7 +89,7 @@ class Reader::Reading {
   Page run(RenderedPage rendered) {
     prediction_ = prediction_from(rendered.text_layer);
     if (is_transcript()) text_layer_ = std::move(rendered.text_layer);
-    View view =
+    ModelView view =
         view_of(options_.straightens ? prepare_scan(rendered.pixels) : scan_as_it_is(rendered.pixels));
     const Scan& scan = view.scan;
     if (scan.is_turn_certain) rendered.pixels = {};
@@ -101,7 +103,7 @@ class Reader::Reading {
     Attempt best = attempt(view, view.sampling);
     leave_loops(view, best);
     if (!scan.is_turn_certain && is_transcript()) try_other_turns(rendered.pixels, view, best);
-    // With the margins back, the tiles cut the page at other places, and the model seldom goes astray twice.
+    // With the margins restored, the tile boundaries fall elsewhere, and the model seldom fails twice.
     if (best.is_suspect && std::exchange(view.frame, kWholePage) != kWholePage) {
       Attempt other = attempt(view, view.sampling);
       if (other.is_better_than(best)) best = std::move(other);
@@ -121,10 +123,10 @@ class Reader::Reading {
   /// Another prompt may ask for only a part of the page.
   bool is_transcript() const { return options_.prompt == convention_.prompt; }
 
-  View view_of(Scan scan) const {
+  ModelView view_of(Scan scan) const {
     constexpr int kMostLinesForALeader = 5;
-    View view{std::move(scan)};
-    if (view.scan.is_blank || !options_.straightens || !convention_.takes_tidied_page || !is_transcript())
+    ModelView view{std::move(scan)};
+    if (view.scan.is_blank || !options_.straightens || !convention_.prefers_cleaned_page || !is_transcript())
       return view;
     view.frame = without_margins(view.scan.pixels);
     view.tidied = view.scan.pixels;
@@ -135,12 +137,12 @@ class Reader::Reading {
     return view;
   }
 
-  /// Where the ink does not show which way is up, the model's confidence does.
-  void try_other_turns(const RgbImage& original, View& view, Attempt& best) {
+  /// If the ink does not show the page's orientation, the model's confidence in each rotation decides.
+  void try_other_turns(const RgbImage& original, ModelView& view, Attempt& best) {
     const int first_turn = view.scan.turn;
     for (const int further : {180, 90, 270}) {
       if (!best.is_suspect) return;
-      View turned = view_of(prepare_scan(original, first_turn + further));
+      ModelView turned = view_of(prepare_scan(original, first_turn + further));
       Attempt other = attempt(turned, turned.sampling);
       if (other.is_suspect || !other.has_text) continue;
       best = std::move(other);
@@ -149,21 +151,22 @@ class Reader::Reading {
     }
   }
 
-  void leave_loops(const View& view, Attempt& best) {
+  void leave_loops(const ModelView& view, Attempt& best) {
     Sampling sampling = view.sampling;
     std::optional<Loop> loop = best.loop;
     for (int retries = 0; loop && retries < kMostRetries; ++retries) {
-      sampling = way_around(*loop, sampling, [&](TokenId token) { return model_.token_bytes(token); });
+      sampling =
+          sampling_after_loop(*loop, sampling, [&](TokenId token) { return model_.token_bytes(token); });
       Attempt other = attempt(view, sampling);
       loop = other.loop;
       if (other.is_better_than(best)) best = std::move(other);
     }
   }
 
-  Attempt attempt(const View& view, const Sampling& sampling) {
+  Attempt attempt(const ModelView& view, const Sampling& sampling) {
     constexpr int kSpareLines = 4;
     Attempt result;
-    std::vector<Piece> pieces;
+    std::vector<AnswerToken> pieces;
     LoopGuard guard({.lines = view.scan.ink.lines + kSpareLines});
 
     GenerationOptions generation{.sampling = sampling,
@@ -223,7 +226,7 @@ class Reader::Reading {
 
   Model model_;
   const ReadOptions& options_;
-  const Convention& convention_;
+  const ReadingConvention& convention_;
   const PageEvents& events_;
   const std::stop_token& stop_;
   std::string text_layer_;
@@ -231,9 +234,21 @@ class Reader::Reading {
   int attempts_ = 0;
 };
 
+}  // namespace
+
+int render_side(const Model& model, const ImageBudget& budget) {
+  constexpr Size kA4{1654, 2339};  // at 200 dpi, for models that take a picture of any size
+  constexpr int kLeastForInk = 1024;
+  const Size used = model.image_cost(kA4, budget).size;
+
+  // A model that squeezes the page into a square still needs that width.
+  const int for_width = used.width * kA4.height / kA4.width;
+  return std::max(kLeastForInk, for_width > used.height * 1.05 ? for_width : used.height);
+}
+
 Reader::Reader(Model model, ReadOptions options) {
   if (!model.info().reads_images) throw Error("this model reads only text, so it cannot read pages");
-  Convention convention = convention_of(model);
+  ReadingConvention convention = convention_of(model);
   if (options.prompt.empty()) options.prompt = convention.prompt;
   if (options.prompt.empty()) {
     throw Error(
@@ -241,10 +256,9 @@ Reader::Reader(Model model, ReadOptions options) {
         "Markdown.\"");
   }
   options.max_tokens = options.max_tokens.value_or(kUsualMostTokens);
-  state_ = std::make_unique<State>(State{std::move(model), std::move(options), std::move(convention)});
+  state_ =
+      std::make_shared<ReaderState>(ReaderState{std::move(model), std::move(options), std::move(convention)});
 }
-
-Reader::~Reader() = default;
 
 bool Reader::is_document_model(const Model& model) {
   return model.info().reads_images && !convention_of(model).prompt.empty();
@@ -263,8 +277,15 @@ std::string Reader::settings() const {
                      options.guards_loops, options.prompt);
 }
 
+Page Reader::read(const Document& document, int number, const PageEvents& events,
+                  const std::stop_token& stop) const {
+  RenderedPage page = document.page(number, render_side(), stop);
+  page.text_layer = document.text_layer(number, stop);
+  return read(std::move(page), events, stop);
+}
+
 Page Reader::read(RenderedPage page, const PageEvents& events, const std::stop_token& stop) const {
-  return Reading(*state_, events, stop).run(std::move(page));
+  return PageReading(*state_, events, stop).run(std::move(page));
 }
 
 }  // namespace fovea::documents

@@ -1,5 +1,3 @@
-pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET lcms2 libexif libheif libjpeg libtiff-4>=4.5)
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 fovea_library(fovea_image
   PUBLIC fovea_base
   PRIVATE PkgConfig::CODECS PkgConfig::VIPS)

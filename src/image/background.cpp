@@ -44,7 +44,8 @@ std::uint8_t BackgroundChooser::level() const {
   constexpr unsigned kPaleContrast = 72;  // that of level 183 on white
   constexpr unsigned kMostSpecks = 8;
   if (!shows_through_ || light_ == 0) return kWhite;
-  // Beside dark content, pale lines are a grid that was meant for white, and however many, they yield to it.
+  // Next to dark content, pale lines are a grid that was meant for a white background, however many there
+  // are.
   if (dark_runs_ > kMostSpecks) return 8 * white_strokes_ >= all_ ? kGrey : kWhite;
   const bool is_all_pale = best_on_white_ <= kPaleContrast && 2 * light_ >= all_;
   return is_all_pale || 8 * light_strokes_ >= all_ ? 0 : kWhite;

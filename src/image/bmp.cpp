@@ -1,10 +1,9 @@
-#include "image/bmp.h"
-
 #include <algorithm>
 #include <array>
 #include <cstdlib>
 
 #include "image/byte_reader.h"
+#include "image/decoder.h"
 #include "image/format.h"
 #include "image/layout.h"
 
@@ -23,7 +22,7 @@ enum class Compression : std::uint32_t { none = 0, rle8 = 1, rle4 = 2, bitfields
 using Colour = std::array<std::uint8_t, kChannels + 1>;  ///< with alpha last
 
 /// One channel's bits within a pixel.
-struct Field {
+struct ChannelMask {
   std::uint32_t mask = 0;
 
   unsigned read(std::uint32_t pixel) const {
@@ -35,7 +34,7 @@ struct Field {
   }
 };
 
-class BmpFile final : public Decoder {
+class BmpFile final : public ImageDecoder {
  public:
   explicit BmpFile(std::string_view bytes) : file_(bytes, std::endian::little) {
     const std::uint64_t header_bytes = number(kFileHeaderBytes, 4);
@@ -128,12 +127,12 @@ class BmpFile final : public Decoder {
   /// Returns where the header ends, with the masks that follow a short one.
   std::uint64_t read_masks(std::uint64_t header_end) {
     if (compression_ == Compression::none) {
-      colours_ = bits_ == 16 ? std::array<Field, kChannels>{{{0x7C00}, {0x03E0}, {0x001F}}}
-                             : std::array<Field, kChannels>{{{0xFF0000}, {0x00FF00}, {0x0000FF}}};
+      colours_ = bits_ == 16 ? std::array<ChannelMask, kChannels>{{{0x7C00}, {0x03E0}, {0x001F}}}
+                             : std::array<ChannelMask, kChannels>{{{0xFF0000}, {0x00FF00}, {0x0000FF}}};
       return header_end;
     }
     std::uint64_t offset = kMasksOffset;
-    for (Field& field : colours_) {
+    for (ChannelMask& field : colours_) {
       field.mask = number(offset, 4);
       offset += 4;
     }
@@ -227,14 +226,14 @@ class BmpFile final : public Decoder {
   int bits_ = 0;
   Compression compression_ = Compression::none;
   std::array<Colour, 256> palette_{};
-  std::array<Field, kChannels> colours_;
-  Field alpha_;
+  std::array<ChannelMask, kChannels> colours_;
+  ChannelMask alpha_;
   std::uint64_t data_ = 0;
 };
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_bmp(std::string_view bytes) {
+std::unique_ptr<ImageDecoder> open_bmp(std::string_view bytes) {
   return std::make_unique<BmpFile>(bytes);
 }
 

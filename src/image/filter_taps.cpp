@@ -31,12 +31,12 @@ double lanczos3(double distance) {
   return distance < -3 || distance >= 3 ? 0 : sinc(distance) * sinc(distance / 3);
 }
 
-struct Kernel {
+struct FilterKernel {
   double (*weight)(double distance);
   double radius;
 };
 
-Kernel kernel_of(Filter filter) {
+FilterKernel kernel_of(Filter filter) {
   switch (filter) {
     case Filter::bilinear:
       return {triangle, 1};
@@ -56,7 +56,7 @@ std::int32_t to_fixed_point(double weight) {
 }  // namespace
 
 FilterTaps::FilterTaps(int inputs, int outputs, Filter filter) {
-  const Kernel kernel = kernel_of(filter);
+  const FilterKernel kernel = kernel_of(filter);
   const double step = static_cast<double>(inputs) / outputs;
   const double widening = std::max(step, 1.0);  // antialiases when shrinking
   const double narrowing = 1 / widening;

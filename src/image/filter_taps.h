@@ -24,18 +24,18 @@ class FilterTaps {
   FilterTaps(int inputs, int outputs, Filter filter);
 
   Taps operator[](int output) const {
-    const Run& run = runs_[output];
+    const TapRange& run = runs_[output];
     return {run.first, std::span(weights_).subspan(run.offset, run.count)};
   }
 
  private:
-  struct Run {
+  struct TapRange {
     int first;
     int count;
     std::size_t offset;  ///< into weights_
   };
 
-  std::vector<Run> runs_;
+  std::vector<TapRange> runs_;
   std::vector<std::int32_t> weights_;
 };
 

@@ -72,7 +72,8 @@ Flattener::Choices Flattener::best_choices() const {
   return {choices_.bits, background_.level()};
 }
 
-/// Scanners and cameras store 10, 12 or 14 bits in 16 without a word, which would be nearly black.
+/// Scanners and cameras store 10, 12 or 14 bits in 16 without saying so. Read as 16 bits, they would be
+/// nearly black.
 int Flattener::bits_in_use() const {
   if (is_widened_) return 16;
   const auto wider_than = [&](int bits) {

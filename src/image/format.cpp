@@ -13,20 +13,20 @@ namespace {
 
 using namespace std::string_view_literals;
 
-struct Names {
+struct FormatNames {
   std::string_view key;
   std::string_view title;
 };
 
 // In the order of ImageFormat.
-constexpr std::array<Names, 8> kNames = {{{"jpeg", "JPEG"},
-                                          {"png", "PNG"},
-                                          {"webp", "WebP"},
-                                          {"gif", "GIF"},
-                                          {"tiff", "TIFF"},
-                                          {"bmp", "BMP"},
-                                          {"heic", "HEIC"},
-                                          {"avif", "AVIF"}}};
+constexpr std::array<FormatNames, 8> kNames = {{{"jpeg", "JPEG"},
+                                                {"png", "PNG"},
+                                                {"webp", "WebP"},
+                                                {"gif", "GIF"},
+                                                {"tiff", "TIFF"},
+                                                {"bmp", "BMP"},
+                                                {"heic", "HEIC"},
+                                                {"avif", "AVIF"}}};
 constexpr std::string_view kSupported = "JPEG, PNG, WebP, GIF, TIFF, BMP, HEIC or AVIF";
 
 bool has_at(std::string_view bytes, std::size_t offset, std::string_view text) {

@@ -1,5 +1,3 @@
-#include "image/heif.h"
-
 #include <libheif/heif.h>
 
 #include <algorithm>
@@ -7,6 +5,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "image/decoder.h"
 #include "image/owned.h"
 
 namespace fovea {
@@ -26,7 +25,7 @@ std::optional<Cicp> heif_cicp(const heif_image_handle* handle, const heif_image*
   return Cicp{nclx->color_primaries, nclx->transfer_characteristics};
 }
 
-class HeifDecoder final : public Decoder {
+class HeifDecoder final : public ImageDecoder {
  public:
   HeifDecoder(std::string_view bytes, ImageFormat format) : bytes_(bytes), format_(format) {
     const HeifContext context = parse();
@@ -131,7 +130,7 @@ class HeifDecoder final : public Decoder {
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_heif(std::string_view bytes, ImageFormat format) {
+std::unique_ptr<ImageDecoder> open_heif(std::string_view bytes, ImageFormat format) {
   return std::make_unique<HeifDecoder>(bytes, format);
 }
 

@@ -4,11 +4,7 @@
 #include <cmath>
 
 #include "base/hash.h"
-#include "image/bmp.h"
-#include "image/heif.h"
-#include "image/jpeg.h"
-#include "image/tiff_decoder.h"
-#include "image/vips_decoder.h"
+#include "image/decoder.h"
 
 namespace fovea {
 namespace {
@@ -52,7 +48,7 @@ ReadBytes ImageFile::reader_of_own_bytes() const {
   };
 }
 
-std::unique_ptr<Decoder> ImageFile::open() const {
+std::unique_ptr<ImageDecoder> ImageFile::open() const {
   switch (format_) {
     case ImageFormat::jpeg:
       return open_jpeg(bytes_);

@@ -31,13 +31,13 @@ class ImageFile {
 
  private:
   ReadBytes reader_of_own_bytes() const;
-  std::unique_ptr<Decoder> open() const;
+  std::unique_ptr<ImageDecoder> open() const;
 
   std::string bytes_;  ///< empty for a TIFF that is read as needed
   std::uint64_t size_;
   ReadBytes read_;
   ImageFormat format_;
-  std::unique_ptr<Decoder> decoder_;
+  std::unique_ptr<ImageDecoder> decoder_;
 
   mutable std::mutex digest_mutex_;
   mutable std::string digest_;

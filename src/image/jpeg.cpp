@@ -1,5 +1,3 @@
-#include "image/jpeg.h"
-
 // Each of these needs the one before it.
 // clang-format off
 #include <cstdio>
@@ -15,6 +13,7 @@
 
 #include "base/error.h"
 #include "image/byte_reader.h"
+#include "image/decoder.h"
 #include "image/format.h"
 #include "image/orientation.h"
 
@@ -141,7 +140,7 @@ class JpegReader {
   std::stop_token stop_;
 };
 
-class JpegDecoder final : public Decoder {
+class JpegDecoder final : public ImageDecoder {
  public:
   explicit JpegDecoder(std::string_view bytes) : bytes_(bytes), metadata_(read_jpeg_segments(bytes)) {}
 
@@ -165,7 +164,7 @@ class JpegDecoder final : public Decoder {
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_jpeg(std::string_view bytes) {
+std::unique_ptr<ImageDecoder> open_jpeg(std::string_view bytes) {
   return std::make_unique<JpegDecoder>(bytes);
 }
 

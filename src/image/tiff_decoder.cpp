@@ -1,9 +1,8 @@
-#include "image/tiff_decoder.h"
-
 #include <algorithm>
 #include <cstdlib>
 
 #include "base/error.h"
+#include "image/decoder.h"
 #include "image/format.h"
 #include "image/layout.h"
 #include "image/orientation.h"
@@ -168,7 +167,7 @@ class TiffPageReader {
   ColourSpace space_;
 };
 
-class TiffDecoder final : public Decoder {
+class TiffDecoder final : public ImageDecoder {
  public:
   TiffDecoder(ReadBytes read, std::uint64_t size)
       : read_(std::move(read)), size_(size), directories_(find_tiff_pages(read_, size)) {}
@@ -196,7 +195,7 @@ class TiffDecoder final : public Decoder {
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_tiff(ReadBytes read, std::uint64_t size) {
+std::unique_ptr<ImageDecoder> open_tiff(ReadBytes read, std::uint64_t size) {
   return std::make_unique<TiffDecoder>(std::move(read), size);
 }
 

@@ -23,7 +23,7 @@ class TiffWalker {
 
   std::vector<std::uint64_t> pages() && {
     for (std::uint64_t offset = number(link_bytes_, link_bytes_); offset != 0;) {
-      const Directory directory = visit(offset);
+      const DirectoryLinks directory = visit(offset);
       // TIFF/EP starts with a thumbnail, and puts the picture below it.
       if (directory.is_extra && directory.child != 0) visit(directory.child);
       offset = directory.next;
@@ -33,7 +33,7 @@ class TiffWalker {
   }
 
  private:
-  struct Directory {
+  struct DirectoryLinks {
     bool is_extra = false;  ///< a thumbnail or a mask
     std::uint64_t child = 0;
     std::uint64_t next = 0;
@@ -48,8 +48,8 @@ class TiffWalker {
     return ByteReader(bytes(offset, width), order_).at(0, width);
   }
 
-  /// Files the directory as a page or an extra.
-  Directory visit(std::uint64_t offset) {
+  /// Adds the directory to the pages or to the extras.
+  DirectoryLinks visit(std::uint64_t offset) {
     constexpr std::size_t kMostPages = 100'000;
     if (!seen_.insert(offset).second) return {};  // some writers link the last page to an earlier one
     const int count_bytes = link_bytes_ == 8 ? 8 : 2;
@@ -58,7 +58,7 @@ class TiffWalker {
     if (entries > entries_left_) fail_damaged(ImageFormat::tiff, "its pages overlap or lie past its end");
     entries_left_ -= entries;
 
-    const Directory directory = parse(bytes(offset + count_bytes, entries * entry_bytes_ + link_bytes_));
+    const DirectoryLinks directory = parse(bytes(offset + count_bytes, entries * entry_bytes_ + link_bytes_));
     std::vector<std::uint64_t>& kind = directory.is_extra ? extras_ : pages_;
     if (kind.size() == kMostPages) fail("the TIFF file has more than {} pages", kMostPages);
     kind.push_back(offset);
@@ -66,10 +66,10 @@ class TiffWalker {
   }
 
   /// `table` holds the entries, each a tag, a type, a count and a value, and then the link.
-  Directory parse(std::string_view table) const {
+  DirectoryLinks parse(std::string_view table) const {
     const ByteReader fields(table, order_);
     const std::uint64_t link = table.size() - link_bytes_;
-    Directory directory{.next = fields.at(link, link_bytes_)};
+    DirectoryLinks directory{.next = fields.at(link, link_bytes_)};
     for (std::uint64_t entry = 0; entry < link; entry += entry_bytes_) {
       const std::uint64_t tag = fields.at(entry, 2);
       const std::uint64_t type = fields.at(entry + 2, 2);

@@ -1,10 +1,9 @@
-#include "image/vips_decoder.h"
-
 #include <algorithm>
 #include <cerrno>
 
 #include "base/error.h"
 #include "image/byte_reader.h"
+#include "image/decoder.h"
 #include "image/orientation.h"
 #include "image/png_chunks.h"
 #include "image/vips_runtime.h"
@@ -16,7 +15,7 @@ std::uint64_t gif_palette_bytes(std::uint64_t flags) {
   return (flags & 0x80) != 0 ? 6U << (flags & 7) : 0;
 }
 
-/// libvips shows part of a cut-off frame without a word. The closing byte is not required, since some writers
+/// libvips silently accepts a truncated frame. The closing byte is not required, since some writers
 /// leave it out.
 void check_gif_blocks(std::string_view bytes) {
   constexpr std::uint64_t kExtension = '!';
@@ -45,7 +44,7 @@ std::string_view blob_in_header(VipsImage* image, const char* name) {
   return {static_cast<const char*>(data), size};
 }
 
-class VipsDecoder final : public Decoder {
+class VipsDecoder final : public ImageDecoder {
  public:
   VipsDecoder(std::string_view bytes, ImageFormat format) : bytes_(bytes), format_(format) {
     if (format == ImageFormat::gif) check_gif_blocks(bytes);
@@ -128,7 +127,7 @@ class VipsDecoder final : public Decoder {
 
 }  // namespace
 
-std::unique_ptr<Decoder> open_with_vips(std::string_view bytes, ImageFormat format) {
+std::unique_ptr<ImageDecoder> open_with_vips(std::string_view bytes, ImageFormat format) {
   return std::make_unique<VipsDecoder>(bytes, format);
 }
 

@@ -40,7 +40,8 @@ bool has_glyph(SplashFont& font, CharCode code) {
 /// Draws as poppler does, and notes the losses that poppler does not report.
 class Painter final : public SplashOutputDev {
  public:
-  Painter(SplashColorPtr paper, Text text) : SplashOutputDev(splashModeRGB8, 4, false, paper), text_(text) {
+  Painter(SplashColorPtr paper, TextMode text)
+      : SplashOutputDev(splashModeRGB8, 4, false, paper), text_(text) {
     setFontAntialias(true);
     setVectorAntialias(true);
   }
@@ -48,7 +49,7 @@ class Painter final : public SplashOutputDev {
   void drawChar(GfxState* state, double x, double y, double dx, double dy, double origin_x, double origin_y,
                 CharCode code, int bytes, const Unicode* letters, int count) override {
     constexpr int kInvisible = 3;
-    if (text_ == Text::left_out) return;
+    if (text_ == TextMode::left_out) return;
     SplashOutputDev::drawChar(state, x, y, dx, dy, origin_x, origin_y, code, bytes, letters, count);
     if (state->getRender() != kInvisible && count > 0 && has_ink(letters[0]) && getCurrentFont() != nullptr)
       check_glyph(*state->getFont(), code, letters[0]);
@@ -56,7 +57,7 @@ class Painter final : public SplashOutputDev {
 
   bool beginType3Char(GfxState* state, double x, double y, double dx, double dy, CharCode code,
                       const Unicode* letters, int count) override {
-    return text_ == Text::left_out ||
+    return text_ == TextMode::left_out ||
            SplashOutputDev::beginType3Char(state, x, y, dx, dy, code, letters, count);
   }
 
@@ -123,14 +124,14 @@ class Painter final : public SplashOutputDev {
         letter, quotable(from_utf8(used.getName().value_or("the PDF's"))));
   }
 
-  Text text_;
+  TextMode text_;
   bool is_in_annotation_ = false;
   std::set<std::tuple<int, int, CharCode>> checked_;
 };
 
 /// Why a part of the page was left out, if one was.
 std::string cause_of_loss(Page& page, const Painter& painter) {
-  if (std::string complaint = take_complaint(); !complaint.empty()) return complaint;
+  if (std::string error = take_poppler_error(); !error.empty()) return error;
   if (painter.has_cut_picture) return "a picture is cut off";
   for (const std::string_view sign : {"premature end", "bad Huffman", "instead of RST"}) {
     if (captured_messages().find(sign) != std::string_view::npos) return "a JPEG picture is corrupt";
@@ -140,7 +141,7 @@ std::string cause_of_loss(Page& page, const Painter& painter) {
   return names_content && page.getContents().isNull() ? "the page's content is missing" : "";
 }
 
-/// But for rounding, and for its rim, where a page's edge may fall between two pixels.
+/// Ignores rounding and the outermost pixels, since a page's edge may fall between two of them.
 bool is_one_colour(const Drawing& drawing) {
   const std::size_t row = std::size_t{3} * drawing.width;
   for (int y = 1; y < drawing.height - 1; ++y) {
@@ -153,8 +154,8 @@ bool is_one_colour(const Drawing& drawing) {
 
 }  // namespace
 
-Drawing draw_page(Page& page, int side, Text text) {
-  // Journals know a page by its pixels, so even the rounding here has to stay.
+Drawing draw_page(Page& page, int side, TextMode text) {
+  // Journals identify a page by a hash of its pixels, so the rounding here must not change.
   double width = page.getCropWidth(), height = page.getCropHeight();
   const double dpi = 72.0 * side / std::max(width, height);
   (width > height ? height : width) *= dpi / 72.0;
@@ -172,7 +173,7 @@ Drawing draw_page(Page& page, int side, Text text) {
 
   SplashBitmap& bitmap = *painter.getBitmap();
   Drawing drawing{bitmap.getWidth(), bitmap.getHeight()};
-  if (std::max(drawing.width, drawing.height) < side) fail_as_damaged(take_complaint());
+  if (std::max(drawing.width, drawing.height) < side) fail_as_damaged(take_poppler_error());
   const std::size_t row = std::size_t{3} * drawing.width;
   drawing.pixels.resize(row * drawing.height);
   for (std::ptrdiff_t y = 0; y < drawing.height; ++y)
@@ -190,7 +191,7 @@ Drawing draw_page(Page& page, int side, Text text) {
 }
 
 void require_something_drawn(const Drawing& drawing) {
-  if (!drawing.flaws.empty() && is_one_colour(drawing)) throw Failure(drawing.flaws.begin()->second);
+  if (!drawing.flaws.empty() && is_one_colour(drawing)) throw RenderFailure(drawing.flaws.begin()->second);
 }
 
 }  // namespace fovea::pdf

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "pdf/complaints.h"
+#include "pdf/poppler_errors.h"
 
 namespace fovea::pdf {
 
@@ -16,10 +16,10 @@ struct Drawing {
   Flaws flaws;
 };
 
-enum class Text : std::uint8_t { shown, left_out };
+enum class TextMode : std::uint8_t { shown, left_out };
 
 /// The page as a viewer shows it. Its longer side is `side` pixels.
-Drawing draw_page(Page& page, int side, Text text = Text::shown);
+Drawing draw_page(Page& page, int side, TextMode text = TextMode::shown);
 
 /// Fails if a flaw has left nothing on the page, which would then pass for blank.
 void require_something_drawn(const Drawing& drawing);

@@ -82,7 +82,7 @@ void add_fonts_for(FormWidget& widget, Form& form, XRef* xref) {
   form.ensureFontsForAllCharacters(utf8ToUtf16WithBom(legible_utf8(letters)).get(), font, &first);
 }
 
-/// As a script leaves it that sets a field's value and nothing else.
+/// A script that sets only a field's value leaves such an appearance.
 bool is_empty_appearance(const Object& appearance) {
   if (!appearance.isStream()) return false;
   std::string content;

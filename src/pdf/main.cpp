@@ -28,14 +28,14 @@ constexpr const char* kUsage =
     "It is linked to poppler, and so may be passed on only under the GNU General Public License, version "
     "3.\n";
 
-struct Reply {
+struct WorkerReply {
   Json head;
   std::vector<std::uint8_t> bytes;
 };
 
-Json words_json(const std::vector<Word>& words) {
+Json words_json(const std::vector<PageWord>& words) {
   Json list = Json::array();
-  for (const Word& word : words) {
+  for (const PageWord& word : words) {
     list.push_back({{"text", word.text},
                     {"box", word.box},
                     {"size", word.size},
@@ -48,16 +48,16 @@ Json words_json(const std::vector<Word>& words) {
   return list;
 }
 
-Reply reply_to(const Request& request, PdfFile& file) {
-  if (request.kind == Request::Kind::count) return {{{"pages", file.pages()}}};
+WorkerReply reply_to(const RenderRequest& request, PdfFile& file) {
+  if (request.kind == RenderRequest::Kind::count) return {{{"pages", file.pages()}}};
   Page* page = file.page(request.page);
-  if (page == nullptr) fail_as_damaged(take_complaint());
+  if (page == nullptr) fail_as_damaged(take_poppler_error());
   // What is wrong with links and the like does not show on the page.
   page->getAnnots();
   const bool shows_fields = prepare_fields(*page);
-  take_complaint();
-  if (request.kind == Request::Kind::text) return {{{"text", page_text(*page)}}};
-  if (request.kind == Request::Kind::words) return {{{"words", words_json(page_words(*page))}}};
+  take_poppler_error();
+  if (request.kind == RenderRequest::Kind::text) return {{{"text", page_text(*page)}}};
+  if (request.kind == RenderRequest::Kind::words) return {{{"words", words_json(page_words(*page))}}};
 
   Drawing drawing = draw_page(*page, request.side);
   require_something_drawn(drawing);
@@ -71,7 +71,7 @@ Reply reply_to(const Request& request, PdfFile& file) {
           std::move(drawing.pixels)};
 }
 
-void send_reply(Reply reply, int pipe) {
+void send_reply(WorkerReply reply, int pipe) {
   exit_if_out_of_memory();
   reply.head["bytes"] = reply.bytes.size();
   std::FILE* stream = fdopen(pipe, "w");
@@ -101,23 +101,23 @@ int run(std::span<char*> arguments) {
     file.emplace(kDocumentFile, std::string(std::istreambuf_iterator<char>(std::cin), {}));
     // Loads fontconfig's list of fonts, which each worker would otherwise do.
     globalParams->findSystemFontFileForFamilyAndStyle("sans-serif", "");
-  } catch (const Failure& failure) {
+  } catch (const RenderFailure& failure) {
     refusal = failure.what();
   }
   exit_if_out_of_memory();
 
-  const auto prepare = [&](const Request& request) {
+  const auto prepare = [&](const RenderRequest& request) {
     limit_processor_time(seconds);
     if (file) file->page(request.page);
-    take_complaint();
+    take_poppler_error();
   };
-  const auto answer = [&](const Request& request, int pipe) {
+  const auto answer = [&](const RenderRequest& request, int pipe) {
     capture_messages();
     limit_processor_time(seconds);
     try {
-      if (!file) throw Failure(refusal);
+      if (!file) throw RenderFailure(refusal);
       send_reply(reply_to(request, *file), pipe);
-    } catch (const Failure& failure) {
+    } catch (const RenderFailure& failure) {
       send_reply({{{"error", failure.what()}}}, pipe);
     }
   };

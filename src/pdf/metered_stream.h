@@ -6,13 +6,13 @@
 
 namespace fovea::pdf {
 
-/// Passes a picture's decoded bytes on, and counts those that were asked for and never came. Poppler fills
-/// them in without a word.
+/// Passes a picture's decoded bytes on, and counts those that were asked for and never came. Poppler silently
+/// pads them.
 class MeteredStream final : public Stream {
  public:
   explicit MeteredStream(Stream& source) : source_(source) {}
 
-  /// Some writers end a sound picture a row early.
+  /// Allows 1% to be missing, since some PDFs end a valid picture a row early.
   bool is_cut_off() const { return 100 * missing_ > wanted_; }
 
   int getChar() override {

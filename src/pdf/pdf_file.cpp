@@ -21,15 +21,15 @@ constexpr int kMostPages = 100'000;
 
 std::unique_ptr<PDFDoc> unlock(const std::function<BaseStream*()>& new_stream, const std::string& password) {
   for (const std::string& form : password_forms(password)) {
-    take_complaint();
+    take_poppler_error();
     auto document = std::make_unique<PDFDoc>(new_stream(), GooString(form), GooString(form));
     if (document->isOk()) return document;
-    if (document->getErrorCode() != errEncrypted) fail_as_damaged(take_complaint());
-    if (take_complaint().find("security handler") != std::string::npos)
-      throw Failure("the PDF is locked in a way that no password opens, such as by a certificate");
+    if (document->getErrorCode() != errEncrypted) fail_as_damaged(take_poppler_error());
+    if (take_poppler_error().find("security handler") != std::string::npos)
+      throw RenderFailure("the PDF is locked in a way that no password opens, such as by a certificate");
   }
-  throw Failure(password.empty() ? "the PDF is locked and needs a password"
-                                 : "the PDF is locked and the password is wrong");
+  throw RenderFailure(password.empty() ? "the PDF is locked and needs a password"
+                                       : "the PDF is locked and the password is wrong");
 }
 
 bool is_portfolio(PDFDoc& document) {
@@ -55,16 +55,16 @@ PdfFile::PdfFile(int descriptor, std::string password)
 void PdfFile::add_document(const std::function<BaseStream*()>& new_stream, Goffset bytes) {
   std::unique_ptr<PDFDoc> document = unlock(new_stream, password_);
   const int count = document->getNumPages();
-  if (count < 1) fail_as_damaged(take_complaint());
-  // Poppler only repeats what the file says.
+  if (count < 1) fail_as_damaged(take_poppler_error());
+  // Poppler does not verify the page count.
   if (count > kMostPages - pages_ || count > bytes)
     fail_as_damaged(fmt::format("it claims to have {} pages", count));
-  if (!documents_.empty() && is_portfolio(*document)) throw Failure("a portfolio within a portfolio");
+  if (!documents_.empty() && is_portfolio(*document)) throw RenderFailure("a portfolio within a portfolio");
 
   document->getCatalog()->getForm();  // once, and not in each worker
   const XfaForm xfa = xfa_form_of(*document);
   if (xfa == XfaForm::dynamic) {
-    throw Failure(
+    throw RenderFailure(
         "the PDF is a dynamic XFA form, whose pages do not show its fields; print it to a new PDF from a "
         "viewer "
         "that can show it, such as Firefox");
@@ -83,7 +83,7 @@ bool PdfFile::add_embedded_document(Stream& stream) {
     add_document([&] { return new MemStream(bytes.data(), 0, std::ssize(bytes), Object(objNull)); },
                  std::ssize(bytes));
     return true;
-  } catch (const Failure&) {
+  } catch (const RenderFailure&) {
     embedded_files_.pop_back();
     return false;
   }

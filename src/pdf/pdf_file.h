@@ -10,14 +10,14 @@
 #include <string>
 #include <vector>
 
-#include "pdf/complaints.h"
+#include "pdf/poppler_errors.h"
 
 namespace fovea::pdf {
 
 /// An open PDF. A portfolio's pages are its cover's, and then those of each PDF in it.
 class PdfFile {
  public:
-  /// Throws Failure.
+  /// Throws RenderFailure.
   PdfFile(int descriptor, std::string password);
 
   int pages() const { return pages_; }

@@ -44,7 +44,7 @@ void limit_memory(std::size_t bytes) {
 }
 
 void limit_processor_time(long seconds) {
-  // A little more, so that it is fovea's clock that ends a busy page, with the right cause.
+  // Two extra seconds let fovea's own timeout fire first, which reports the right cause.
   set_limit(RLIMIT_CPU, std::clock() / CLOCKS_PER_SEC + seconds + 2, false);
 }
 

@@ -27,7 +27,7 @@ inline constexpr int kOutOfMemory = 3;
 ///
 /// A reply is a line of JSON, then as many bytes as its "bytes" says. In place of the keys below it may have
 /// "error", a message, or "status", which waitpid gave for a worker that died.
-struct Request {
+struct RenderRequest {
   enum class Kind : std::int32_t {
     count,  ///< "pages"
     draw,   ///< "width", "height" and "flaws", each a Flaw and a message; the bytes are RGB

@@ -65,13 +65,14 @@ std::u32string in_reading_order(std::u32string letters) {
   return letters;
 }
 
-Word word_from(const TextWord& found, double page_width, double page_height) {
+PageWord word_from(const TextWord& found, double page_width, double page_height) {
   const TextFontInfo& font = *found.getFontInfo(0);
-  Word word{.text = legible_utf8(in_reading_order({found.getChar(0), found.getChar(0) + found.getLength()})),
-            .size = std::isfinite(found.getFontSize()) ? found.getFontSize() : 0,
-            .font = font.getFontName() != nullptr ? quotable(from_utf8(font.getFontName()->toStr())) : "",
-            .turn = 90 * found.getRotation()};
-  // Most writers say it in the name alone.
+  PageWord word{
+      .text = legible_utf8(in_reading_order({found.getChar(0), found.getChar(0) + found.getLength()})),
+      .size = std::isfinite(found.getFontSize()) ? found.getFontSize() : 0,
+      .font = font.getFontName() != nullptr ? quotable(from_utf8(font.getFontName()->toStr())) : "",
+      .turn = 90 * found.getRotation()};
+  // Most PDFs give the style only in the font's name.
   const auto is_named = [&](const char* style) { return word.font.find(style) != std::string::npos; };
   word.is_bold = font.isBold() || is_named("Bold");
   word.is_italic = font.isItalic() || is_named("Italic") || is_named("Oblique");
@@ -98,14 +99,14 @@ bool differ_within(const Drawing& a, const Drawing& b, const std::array<double, 
   return false;
 }
 
-/// Those that are clipped, covered, or in the colour of their ground: the page looks the same without them.
-void mark_hidden_words(Page& page, std::vector<Word>& words) {
+/// A word is hidden if the page looks the same without it, as when it is clipped, covered or white on white.
+void mark_hidden_words(Page& page, std::vector<PageWord>& words) {
   constexpr int kFewestPixels = 1200, kMostPixels = 8192;
-  if (std::ranges::none_of(words, &Word::is_visible)) return;
+  if (std::ranges::none_of(words, &PageWord::is_visible)) return;
   const double points = std::max(page.getCropWidth(), page.getCropHeight());
   const auto side = static_cast<int>(std::clamp<double>(points, kFewestPixels, kMostPixels));
-  const Drawing whole = draw_page(page, side), bare = draw_page(page, side, Text::left_out);
-  for (Word& word : words) word.is_visible = word.is_visible && differ_within(whole, bare, word.box);
+  const Drawing whole = draw_page(page, side), bare = draw_page(page, side, TextMode::left_out);
+  for (PageWord& word : words) word.is_visible = word.is_visible && differ_within(whole, bare, word.box);
 }
 
 }  // namespace
@@ -121,16 +122,16 @@ std::string page_text(Page& page) {
   return legible_utf8(from_utf8(bytes));
 }
 
-std::vector<Word> page_words(Page& page) {
+std::vector<PageWord> page_words(Page& page) {
   WordCollector collector;
   display_in_points(page, collector);
   double width = page.getCropWidth(), height = page.getCropHeight();
   if (page.getRotate() % 180 == 90) std::swap(width, height);
 
-  std::vector<Word> words;
+  std::vector<PageWord> words;
   const std::unique_ptr<TextWordList> list = collector.makeWordList();
   for (int i = 0; i < list->getLength(); ++i) {
-    Word word = word_from(*list->get(i), width, height);
+    PageWord word = word_from(*list->get(i), width, height);
     word.is_visible = !collector.is_clear(*list->get(i));
     if (!word.text.empty()) words.push_back(std::move(word));
   }

@@ -11,7 +11,7 @@ namespace fovea::pdf {
 /// The text within the page's crop box, in the file's order.
 std::string page_text(Page& page);
 
-struct Word {
+struct PageWord {
   std::string text;
   std::array<double, 4> box{};  ///< left, top, right and bottom, in fractions of the page as it is shown
   double size = 0;              ///< in points
@@ -23,6 +23,6 @@ struct Word {
 };
 
 /// The same text, word by word.
-std::vector<Word> page_words(Page& page);
+std::vector<PageWord> page_words(Page& page);
 
 }  // namespace fovea::pdf

@@ -17,7 +17,7 @@ std::string legible_utf8(std::u32string_view text);
 /// A name from the file, made short and safe for one line of a message.
 std::string quotable(std::u32string_view name);
 
-/// As Hebrew and Arabic do.
+/// True for right-to-left scripts, such as Hebrew and Arabic.
 bool runs_leftward(char32_t letter);
 
 /// False for spaces, and for control and format characters.

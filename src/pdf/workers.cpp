@@ -20,7 +20,7 @@ namespace fovea::pdf {
 namespace {
 
 /// Returns the pipe for the reply, or ends the program if fovea has gone.
-int receive_request(int socket, Request& request) {
+int receive_request(int socket, RenderRequest& request) {
   iovec data{&request, sizeof request};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
   msghdr message{
@@ -40,7 +40,7 @@ sigset_t child_signal() {
 
 class Workers {
  public:
-  Workers(int socket, const Handlers& handlers) : socket_(socket), handlers_(handlers) {}
+  Workers(int socket, const WorkerHandlers& handlers) : socket_(socket), handlers_(handlers) {}
 
   void handle_events() {
     std::vector<pollfd> events = {{socket_, POLLIN, 0}, {endings_, POLLIN, 0}};
@@ -55,7 +55,7 @@ class Workers {
 
  private:
   void start() {
-    Request request;
+    RenderRequest request;
     const int reply = receive_request(socket_, request);
     handlers_.prepare(request);
     const pid_t parent = getpid();
@@ -87,7 +87,7 @@ class Workers {
   int socket_;
   sigset_t signals_ = child_signal();
   int endings_ = signalfd(-1, &signals_, SFD_NONBLOCK);
-  const Handlers& handlers_;
+  const WorkerHandlers& handlers_;
   std::map<pid_t, int> replies_;
 };
 
@@ -103,7 +103,7 @@ void end_with(int socket) {
   }).detach();
 }
 
-void serve_requests(int socket, const Handlers& handlers) {
+void serve_requests(int socket, const WorkerHandlers& handlers) {
   std::signal(SIGPIPE, SIG_IGN);
   for (Workers workers(socket, handlers);;) workers.handle_events();
 }

@@ -143,6 +143,7 @@ def test_a_later_journal_is_replaced_only_by_force(ocr):
     before = tree(OUT)
     result = ocr(*JOB, check=False)
     assert (result.returncode, "version 2" in result.stderr, tree(OUT)) == (1, True, before)
+    assert "; use --force" in result.stderr
     assert counts(ocr(*JOB, "--force")) == (1, 0, 0)
 
 
@@ -154,6 +155,7 @@ def test_corrections_are_replaced_only_by_force(ocr):
     make_pdf("a.pdf", prose(2))
     result = ocr(*JOB, check=False)
     assert (result.returncode, "out/a.md was edited" in result.stderr) == (1, True)
+    assert "which keeps a copy; use --force" in result.stderr
     assert (OUT / "a.md").read_text() == "corrected"
     ocr(*JOB, "--force")
     assert (OUT / "a.md").read_text().count("Hello") == 2

@@ -1,5 +1,3 @@
-pkg_check_modules(GUMBO REQUIRED IMPORTED_TARGET gumbo)
-
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 fovea_test(documents_test
   SOURCES ${sources}

@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "documents/markup/markup.h"
-#include "documents/output/page_json.h"
+#include "fovea/documents/writer.h"
 
 namespace fovea::documents {
 
@@ -78,8 +78,8 @@ inline bool smol_has(std::string_view tag) {
 }
 
 /// The vocabulary's tags are whole, and the rest comes in pairs of bytes, which straddle everything.
-inline std::vector<Piece> pieces_of(std::string_view answer, const HasToken& has_token = granite_has) {
-  std::vector<Piece> pieces;
+inline std::vector<AnswerToken> pieces_of(std::string_view answer, const HasToken& has_token = granite_has) {
+  std::vector<AnswerToken> pieces;
   bool is_full = true;
   while (!answer.empty()) {
     const std::string_view tag = answer.substr(0, answer[0] == '<' ? answer.substr(0, 32).find('>') + 1 : 0);
@@ -126,10 +126,10 @@ inline Strings cells_of(const Block& table) {
 
 inline std::string written(Format format, const std::vector<Page>& pages, const FigureLink& link = {},
                            const std::string& name = "a.pdf") {
-  const auto writer = Writer::make(format, name, link);
-  std::string file = writer->begin();
-  for (const Page& page : pages) file += writer->page(page);
-  return file + writer->end();
+  Writer writer(format, name, link);
+  std::string file = writer.begin();
+  for (const Page& page : pages) file += writer.page(page);
+  return file + writer.end();
 }
 
 /// One page, without the marker before it.

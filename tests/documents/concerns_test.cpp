@@ -54,17 +54,17 @@ TEST(Concerns, OneDoubtfulBlockAmongSureOnesCounts) {
 TEST(Retry, ForbidsDotLeadersButNeverWordsOrTags) {
   const std::vector<std::string> vocabulary = {" .", " the", "<ecel>", "\n", "0"};
   const auto bytes_of = [&](TokenId token) { return vocabulary[token]; };
-  const Sampling without_dots = way_around({.cycle = {0}}, {}, bytes_of);
+  const Sampling without_dots = sampling_after_loop({.cycle = {0}}, {}, bytes_of);
   ASSERT_EQ(without_dots.logit_bias.size(), 1U);
   EXPECT_EQ(without_dots.logit_bias[0].id, 0);
   EXPECT_TRUE(std::isinf(without_dots.logit_bias[0].bias));
   EXPECT_EQ(without_dots.repeat_penalty, 1);
 
-  const Sampling nudged = way_around({.cycle = {1, 2, 3, 4}}, {}, bytes_of);
+  const Sampling nudged = sampling_after_loop({.cycle = {1, 2, 3, 4}}, {}, bytes_of);
   EXPECT_THAT(nudged.logit_bias, IsEmpty());
   EXPECT_GT(nudged.repeat_penalty, 1);
   EXPECT_EQ(nudged.temperature, 0);
-  EXPECT_GT(way_around({.cycle = {1}}, nudged, bytes_of).temperature, 0);
+  EXPECT_GT(sampling_after_loop({.cycle = {1}}, nudged, bytes_of).temperature, 0);
 }
 
 }  // namespace

@@ -24,12 +24,12 @@ TEST(DocTags, GiveBlocksInOrderWithEitherVocabulary) {
 }
 
 TEST(DocTags, ATagInSeveralTokensIsTextIfItHasATokenOfItsOwn) {
-  const std::vector<Piece> pieces = {{"<text>"}, {"a "}, {"<"}, {"ot"}, {"sl>"}, {" b"}, {"</text>"}};
+  const std::vector<AnswerToken> pieces = {{"<text>"}, {"a "}, {"<"}, {"ot"}, {"sl>"}, {" b"}, {"</text>"}};
   EXPECT_THAT(texts_of(parse_doctags(pieces, granite_has)), ElementsAre("a <otsl> b"));
 }
 
 TEST(DocTags, LocationsCountOnlyAfterAnOpeningTag) {
-  const std::vector<Piece> pieces = {{"<text>"}, {kBox + "See <loc_7><rec_8>"}, {"</text>"}};
+  const std::vector<AnswerToken> pieces = {{"<text>"}, {kBox + "See <loc_7><rec_8>"}, {"</text>"}};
   const auto blocks = parse_doctags(pieces, granite_has);
   ASSERT_THAT(texts_of(blocks), ElementsAre("See <loc_7><rec_8>"));
   EXPECT_TRUE(blocks[0].box);
@@ -156,9 +156,9 @@ TEST(DocTags, AnAnswerCutAnywhereShowsNoHalfOfATag) {
                              "BBB</text>\n<code>" + kBox + "<_C_>DDD</code>\n<otsl>" + kBox +
                              "<fcel>EEE<nl></otsl></doctag>";
   for (const HasToken& vocabulary : {HasToken(granite_has), HasToken(smol_has)}) {
-    std::vector<Piece> pieces;
+    std::vector<AnswerToken> pieces;
     std::string capitals;
-    for (const Piece& piece : pieces_of(answer, vocabulary)) {
+    for (const AnswerToken& piece : pieces_of(answer, vocabulary)) {
       pieces.push_back(piece);
       std::ranges::copy_if(piece.bytes, std::back_inserter(capitals),
                            [](char c) { return std::isupper(c) && c != 'C'; });
@@ -171,16 +171,16 @@ TEST(DocTags, AnAnswerCutAnywhereShowsNoHalfOfATag) {
 }
 
 TEST(DocTags, CharactersAreJoinedAcrossTokensAndBadBytesAreMarked) {
-  const std::vector<Piece> pieces = {
+  const std::vector<AnswerToken> pieces = {
       {"<text>"}, {"\xE5\x86"}, {"\x99 \xFF\x1B[0m\r"}, {"\na\xC3"}, {"</text>"}};
   EXPECT_THAT(texts_of(parse_doctags(pieces, granite_has)), ElementsAre("写 \uFFFD\uFFFD[0m\na\uFFFD"));
 }
 
 TEST(DocTags, ConfidenceCountsOnlyTheTextsTokens) {
-  const std::vector<Piece> pieces = {{"<text>", -9}, {kBox, -9},      {"a", -1},    {"\xC3", -2},
-                                     {"\xA9", -3},   {"</text>", -9}, {"\n", -9},   {"<otsl>", -9},
-                                     {"<fcel>", -9}, {"b", -0.5F},    {"<nl>", -9}, {"<text>", -9},
-                                     {"c", NAN},     {"<text>", -9},  {"d", 0}};
+  const std::vector<AnswerToken> pieces = {{"<text>", -9}, {kBox, -9},      {"a", -1},    {"\xC3", -2},
+                                           {"\xA9", -3},   {"</text>", -9}, {"\n", -9},   {"<otsl>", -9},
+                                           {"<fcel>", -9}, {"b", -0.5F},    {"<nl>", -9}, {"<text>", -9},
+                                           {"c", NAN},     {"<text>", -9},  {"d", 0}};
   using testing::FloatEq;
   EXPECT_THAT(each(parse_doctags(pieces, granite_has), &Block::confidence),
               ElementsAre(FloatEq(std::exp(-2.0F)), FloatEq(std::exp(-0.5F)), testing::Lt(1e-9), 1));

@@ -96,17 +96,17 @@ TEST(PagedText, SetsAPageAsAWriterWouldHaveWrittenIt) {
   const std::vector numbers = {1, 2, 3};
   for (const Format format : {Format::md, Format::txt, Format::html, Format::json}) {
     const auto written = [&](const std::vector<std::string>& words) {
-      const std::unique_ptr<Writer> writer = Writer::make(format, "a", {});
-      std::string text = writer->begin();
-      for (const int number : numbers) text += writer->page(page(number, words[number - 1]));
-      return text + writer->end();
+      Writer writer(format, "a", {});
+      std::string text = writer.begin();
+      for (const int number : numbers) text += writer.page(page(number, words[number - 1]));
+      return text + writer.end();
     };
     for (const int number : numbers) {
       for (const auto& [before, after] : {std::pair("old", "new"), {"", "new"}, {"old", ""}}) {
         std::vector<std::string> words = {"one", "two", "three"};
         words[number - 1] = before;
         PagedText text = PagedText::split(written(words), format, numbers).value();
-        text.set(number, Writer::make(format, "a", {})->page(page(number, after)));
+        text.set(number, Writer(format, "a", {}).page(page(number, after)));
         words[number - 1] = after;
         EXPECT_EQ(text.joined(), written(words));
       }
@@ -125,11 +125,12 @@ TEST(PagedText, KeepsOtherLineEndsAndRefusesDoubtfulMarkers) {
 }
 
 TEST(DocumentFailure, MayBeWantOfMemory) {
-  EXPECT_EQ(failure_of({.path = "a.pdf"}, [] { throw std::bad_alloc(); }), "a.pdf: out of memory");
+  EXPECT_EQ(failure_of({.path = "a.pdf"}, [] { throw std::bad_alloc(); }).value().cause(),
+            "a.pdf: out of memory");
 }
 
-TEST(RunProgress, MovesWithinAPageAndNeverBack) {
-  RunProgress progress(2);
+TEST(ProgressTracker, MovesWithinAPageAndNeverBack) {
+  ProgressTracker progress(2);
   progress.count(0, 3);
   EXPECT_FALSE(progress.snapshot().is_total_final);
   progress.count(1, 1);

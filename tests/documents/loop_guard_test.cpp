@@ -1,4 +1,4 @@
-#include "documents/markup/loop_guard.h"
+#include "fovea/documents/loop_guard.h"
 
 #include <map>
 

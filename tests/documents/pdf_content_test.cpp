@@ -22,7 +22,7 @@ using Kind = Concern::Kind;
 constexpr const char* kSomeText = "BT /F 12 Tf 10 80 Td (Some text) Tj ET ";
 
 std::vector<Concern> concerns_of(const std::string& file) {
-  return opened(file)->page(1, 400, {}).concerns;
+  return opened(file).page(1, 400, {}).concerns;
 }
 
 auto is_only(Kind kind, const std::string& words) {
@@ -111,14 +111,14 @@ TEST(PdfForms, ShowValuesAsTheyWereEntered) {
                                   "/Type1 /BaseFont /Helvetica >> >> >>",
                                   "/DR << >>", ""}) {
       const auto document = opened(pdf_form(field, resources));
-      EXPECT_THAT(document->page(1, 400, {}).concerns, IsEmpty()) << field << resources;
-      EXPECT_THAT(document->text_layer(1, {}), HasSubstr("≤ zł Ж 請")) << field << resources;
+      EXPECT_THAT(document.page(1, 400, {}).concerns, IsEmpty()) << field << resources;
+      EXPECT_THAT(document.text_layer(1, {}), HasSubstr("≤ zł Ж 請")) << field << resources;
     }
   }
 }
 
 TEST(PdfForms, AValueMayBeInUtf8) {
-  EXPECT_THAT(opened(pdf_form("/FT /Tx /V <efbbbf7ac582>", ""))->text_layer(1, {}), HasSubstr("\nzł"));
+  EXPECT_THAT(opened(pdf_form("/FT /Tx /V <efbbbf7ac582>", "")).text_layer(1, {}), HasSubstr("\nzł"));
 }
 
 TEST(PdfForms, AValueThatIsDrawnReversedIsAConcern) {
@@ -134,7 +134,7 @@ TEST(PdfForms, AnEmptyAppearanceDoesNotHideTheValue) {
           {.object = "<< /Subtype /Widget /FT /Tx /T (a) /V (chairs) /F 4 /Rect [10 10 190 40] "
                      "/DA (/Helv 12 Tf 0 g) /AP << /N 7 0 R >> >>",
            .catalog = "/AcroForm << /Fields [3 0 R] >>"});
-  EXPECT_THAT(opened(file)->text_layer(1, {}), HasSubstr("chairs"));
+  EXPECT_THAT(opened(file).text_layer(1, {}), HasSubstr("chairs"));
 }
 
 TEST(PdfForms, ALetterThatNoFontHasIsAConcern) {
@@ -163,17 +163,17 @@ std::string pdf_holding(const std::string& name, const std::string& bytes, const
 TEST(PdfPortfolio, HasThePagesOfItsPdfsAndNamesItsOtherFiles) {
   const std::string inner = pdf({{kRedBottomLeft}, {"BT /F 12 Tf 10 50 Td (Inside) Tj ET"}});
   const auto portfolio = opened(pdf_holding("inner.pdf", inner, "/Collection << >>"));
-  ASSERT_EQ(portfolio->pages(), 3);
-  EXPECT_THAT(portfolio->page(1, 200, {}).concerns, IsEmpty());
-  EXPECT_THAT(colour_at(portfolio->page(2, 200, {}).pixels, 5, 95), ElementsAre(255, 0, 0));
-  EXPECT_THAT(portfolio->text_layer(3, {}), HasSubstr("Inside"));
+  ASSERT_EQ(portfolio.pages(), 3);
+  EXPECT_THAT(portfolio.page(1, 200, {}).concerns, IsEmpty());
+  EXPECT_THAT(colour_at(portfolio.page(2, 200, {}).pixels, 5, 95), ElementsAre(255, 0, 0));
+  EXPECT_THAT(portfolio.text_layer(3, {}), HasSubstr("Inside"));
 
   for (const char* bytes : {"notes", "%PDF-1.4 cut off"}) {
     EXPECT_THAT(
         concerns_of(pdf_holding("other", bytes, "/Collection << >>")),
         is_only(Kind::unread_content, "portfolio, and 1 of its files could not be read as PDFs: other"));
   }
-  EXPECT_EQ(opened(pdf_holding("attached.pdf", inner, ""))->pages(), 1);
+  EXPECT_EQ(opened(pdf_holding("attached.pdf", inner, "")).pages(), 1);
 }
 
 TEST(PdfWords, HaveTheirBoxSizeAndFont) {
@@ -181,7 +181,7 @@ TEST(PdfWords, HaveTheirBoxSizeAndFont) {
       "BT /F 10 Tf 20 50 Td (Hill top) Tj 2 0 0 2 20 10 Tm /B 9 Tf (Stra\\373e) Tj ET";
   const auto document =
       opened(pdf({{content}, {content, "/MediaBox [0 0 200 100] /CropBox [10 0 110 100] /Rotate 90"}}));
-  const std::vector<LayerWord> words = document->words(1, {});
+  const std::vector<LayerWord> words = document.words(1, {});
   ASSERT_EQ(words.size(), 3U);
   const auto facts = [](const LayerWord& word) {
     return std::tuple(word.text, word.size, word.font, word.is_bold, word.is_italic, word.turn,
@@ -192,13 +192,13 @@ TEST(PdfWords, HaveTheirBoxSizeAndFont) {
 
   // By Adobe's metrics, "Hill" is 1.388 em wide, and Helvetica rises 0.718 em and descends 0.207.
   const auto sides = [](const Box& box) {
-    return std::array{box.least.x, box.least.y, box.most.x, box.most.y};
+    return std::array{box.top_left.x, box.top_left.y, box.bottom_right.x, box.bottom_right.y};
   };
   const auto are = [](std::array<float, 4> expected) {
     return testing::Pointwise(FloatNear(1e-4F), expected);
   };
   EXPECT_THAT(sides(words[0].box), are({0.1F, 0.4282F, 0.1694F, 0.5207F}));
-  const LayerWord turned = document->words(2, {}).at(0);
+  const LayerWord turned = document.words(2, {}).at(0);
   EXPECT_THAT(sides(turned.box), are({0.4793F, 0.1F, 0.5718F, 0.2388F}));
   EXPECT_EQ(turned.turn, 90);
   EXPECT_TRUE(turned.is_visible);
@@ -220,7 +220,7 @@ TEST(PdfWords, AreVisibleOnlyIfTheyLeaveInk) {
   write(20, "1 Tr", "outlined");
   write(10, "", ".");
   std::vector<std::string> visible, hidden;
-  for (const LayerWord& word : opened(pdf({{content}}))->words(1, {}))
+  for (const LayerWord& word : opened(pdf({{content}})).words(1, {}))
     (word.is_visible ? visible : hidden).push_back(word.text);
   EXPECT_THAT(visible, ElementsAre("plain", "inverse", "outlined", "."));
   EXPECT_THAT(hidden, ElementsAre("recognised", "transparent", "white", "clipped", "covered"));
@@ -233,7 +233,7 @@ TEST(PdfWords, OfHebrewAreInReadingOrder) {
                    "/FirstChar 97 /LastChar 99 /Widths [600 600 600] /FontDescriptor << /MissingWidth 600 >> "
                    "/Encoding << /Differences [97 /afii57664 /afii57665 /afii57666] >> >>"});
   std::string text;
-  for (const LayerWord& word : opened(file)->words(1, {})) text += word.text;
+  for (const LayerWord& word : opened(file).words(1, {})) text += word.text;
   EXPECT_EQ(text,
             "\u05D0\u05D1\u05D2"
             "1.5");

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "documents/source/document.h"
+#include "fovea/documents/document.h"
 
 // PDFs written by hand, for what no library would write.
 
@@ -53,7 +53,7 @@ inline std::string pdf(const std::vector<PdfPage>& pages, const PdfParts& parts 
                      table, objects.size() + 1, file.size());
 }
 
-inline std::shared_ptr<const Document> opened(std::string bytes, const OpenOptions& options = {}) {
+inline Document opened(std::string bytes, const OpenOptions& options = {}) {
   return Document::from_bytes(std::move(bytes), "a.pdf", options, {});
 }
 

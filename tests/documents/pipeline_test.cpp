@@ -1,4 +1,4 @@
-#include "documents/pipeline.h"
+#include "fovea/documents/pipeline.h"
 
 #include <gmock/gmock.h>
 

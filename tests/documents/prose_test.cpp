@@ -48,8 +48,14 @@ TEST(PlainAnswers, LoseNothingToBrokenTables) {
       ElementsAre("0,0 1x1 a", "0,1 1x255 b"));
 }
 
+TEST(PlainAnswers, DecodeOnlyWholeCharacterReferencesInTables) {
+  EXPECT_THAT(cells_of(plain_blocks("<table><tr><td>&Omega; R&notes &#27; &#99999999999;<td a=\"b>c").at(0)),
+              ElementsAre("0,0 1x1 Ω R&notes \uFFFD &#99999999999;", "0,1 1x1 c"));
+}
+
 TEST(ProseAnswers, HaveAConfidenceForEachBlock) {
-  const std::vector<Piece> pieces = {{"a", -1}, {" b", -3}, {"\n\n", -9}, {"$$", -9}, {"x", -1}, {"$$", -9}};
+  const std::vector<AnswerToken> pieces = {{"a", -1},  {" b", -3}, {"\n\n", -9},
+                                           {"$$", -9}, {"x", -1},  {"$$", -9}};
   for (const auto parse : {parse_plain, parse_markdown}) {
     EXPECT_THAT(each(parse(pieces), &Block::confidence),
                 ElementsAre(testing::FloatEq(std::exp(-2.0F)), testing::FloatEq(std::exp(-1.0F))));

@@ -74,20 +74,21 @@ void expect_first_page(const Document& document) {
 }
 
 TEST(PdfRenderer, OpensADocumentOnceAndEndsWithIt) {
-  auto document = opened(pdf({{kRedBottomLeft}, {""}}));
+  std::optional<Document> owner = opened(pdf({{kRedBottomLeft}, {""}}));
+  const Document& document = owner.value();
   const std::vector<pid_t> renderers = children_of(getpid());
   ASSERT_EQ(renderers.size(), 1U);
-  expect_first_page(*document);
-  document->text_layer(2, {});
+  expect_first_page(document);
+  document.text_layer(2, {});
   EXPECT_EQ(children_of(getpid()), renderers);
-  document.reset();
+  owner.reset();
   EXPECT_THAT(children_of(getpid()), IsEmpty());
 }
 
 TEST(PdfRenderer, IsKeptForOnlyAFewDocuments) {
-  std::vector<std::shared_ptr<const Document>> documents(10);
-  for (auto& document : documents) document = opened(pdf({{kRedBottomLeft}}));
-  expect_first_page(*documents.back());
+  std::vector<Document> documents;
+  while (documents.size() < 10) documents.push_back(opened(pdf({{kRedBottomLeft}})));
+  expect_first_page(documents.back());
   EXPECT_EQ(children_of(getpid()).size(), 8U);
 }
 
@@ -110,33 +111,33 @@ TEST(PdfRenderer, GetsNoSecretAndNoDescriptorAndIsLimited) {
 TEST(PdfRenderer, APageThatHangsOrCrashesCostsOnlyItself) {
   const auto document = opened(pdf_with_an_endless_page(), {.time_limit = 600s});
   const pid_t renderer = await_child_of(getpid());
-  auto second = std::async(std::launch::async, [&] { document->page(2, 400, {}); });
+  auto second = std::async(std::launch::async, [&] { document.page(2, 400, {}); });
   const pid_t worker = await_child_of(renderer);
-  expect_first_page(*document);
+  expect_first_page(document);
   kill(worker, SIGBUS);
   EXPECT_THAT([&] { second.get(); }, fails_with(fmt::format("crashed (signal {})", SIGBUS)));
-  expect_first_page(*document);
+  expect_first_page(document);
   EXPECT_THAT(children_of(getpid()), ElementsAre(renderer));
 }
 
 TEST(PdfRenderer, EndsAPageThatIsOutOfTimeOrNoLongerWanted) {
-  EXPECT_THAT([] { opened(pdf_with_an_endless_page(), {.time_limit = 1s})->page(2, 400, {}); },
+  EXPECT_THAT([] { opened(pdf_with_an_endless_page(), {.time_limit = 1s}).page(2, 400, {}); },
               fails_with("out of time (its limit is 1 s)"));
 
   const auto document = opened(pdf_with_an_endless_page(), {.time_limit = 600s});
   std::jthread second(
-      [&](const std::stop_token& stop) { EXPECT_THROW(document->page(2, 400, stop), Cancelled); });
+      [&](const std::stop_token& stop) { EXPECT_THROW(document.page(2, 400, stop), Cancelled); });
   const pid_t worker = await_child_of(await_child_of(getpid()));
   second.request_stop();
   await_end_of(worker);
-  expect_first_page(*document);
+  expect_first_page(document);
 }
 
 TEST(PdfRenderer, IsStartedAgainIfItDies) {
   const auto document = opened(pdf({{kRedBottomLeft}}));
   kill(await_child_of(getpid()), SIGKILL);
-  expect_first_page(*document);
-  expect_first_page(*document);
+  expect_first_page(document);
+  expect_first_page(document);
   EXPECT_EQ(children_of(getpid()).size(), 1U);
 }
 
@@ -148,7 +149,7 @@ TEST(PdfRenderer, EndsWhenWeAreKilled) {
   if (parent == 0) {
     const auto document = opened(pdf_with_an_endless_page(), {.time_limit = 600s});
     close(is_open[1]);
-    document->page(2, 400, {});
+    document.page(2, 400, {});
     _exit(0);
   }
   close(is_open[1]);

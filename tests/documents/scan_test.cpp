@@ -245,10 +245,10 @@ TEST(UncoveredInk, IsTheLineThatNoBoxHolds) {
     const std::vector<Box> missed = uncovered_ink(scan.ink, boxes);
     ASSERT_EQ(missed.size(), 1);
     const Box line = box_of(kFirstLine);
-    EXPECT_NEAR(missed[0].least.x, line.least.x, 0.015);
-    EXPECT_NEAR(missed[0].least.y, line.least.y, 0.01);
-    EXPECT_NEAR(missed[0].most.x, line.most.x, 0.015);
-    EXPECT_NEAR(missed[0].most.y, line.most.y, 0.01);
+    EXPECT_NEAR(missed[0].top_left.x, line.top_left.x, 0.015);
+    EXPECT_NEAR(missed[0].top_left.y, line.top_left.y, 0.01);
+    EXPECT_NEAR(missed[0].bottom_right.x, line.bottom_right.x, 0.015);
+    EXPECT_NEAR(missed[0].bottom_right.y, line.bottom_right.y, 0.01);
   }
 }
 

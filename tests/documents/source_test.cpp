@@ -5,8 +5,7 @@
 #include <future>
 
 #include "documents/pdf_files.h"
-#include "documents/source/document.h"
-#include "documents/source/page_ranges.h"
+#include "fovea/documents/document.h"
 #include "fovea/io.h"
 #include "support/helpers.h"
 
@@ -30,11 +29,11 @@ TEST(PdfSource, ShowsEachPageAsAViewerDoes) {
   const auto document = opened(pdf({{kRedBottomLeft},
                                     {kRedBottomLeft, "/MediaBox [0 0 200 100] /Rotate 90"},
                                     {kRedBottomLeft, "/MediaBox [0 0 200 100] /CropBox [25 0 75 100]"}}));
-  ASSERT_EQ(document->pages(), 3);
+  ASSERT_EQ(document.pages(), 3);
   std::vector<std::future<RgbImage>> pages;
   for (const int number : {1, 2, 3}) {
     pages.push_back(
-        std::async(std::launch::async, [&, number] { return document->page(number, 400, {}).pixels; }));
+        std::async(std::launch::async, [&, number] { return document.page(number, 400, {}).pixels; }));
   }
   const RgbImage plain = pages[0].get(), rotated = pages[1].get(), cropped = pages[2].get();
   ASSERT_EQ(plain.size, (Size{400, 200}));
@@ -44,24 +43,24 @@ TEST(PdfSource, ShowsEachPageAsAViewerDoes) {
   ASSERT_EQ(cropped.size, (Size{200, 400}));
   EXPECT_THAT(colour_at(cropped, 90, 390), ElementsAre(255, 0, 0));
   EXPECT_THAT(colour_at(cropped, 110, 390), ElementsAre(255, 255, 255));
-  EXPECT_THAT([&] { document->page(4, 400, {}); }, fails_with("a.pdf: there is no page 4"));
+  EXPECT_THAT([&] { document.page(4, 400, {}); }, fails_with("a.pdf: there is no page 4"));
 }
 
 TEST(PdfSource, ScalesPagesOfAbsurdSizes) {
   const auto document = opened(pdf({{"", "/MediaBox [0 0 1000000 1000000]"},
                                     {"", "/MediaBox [0 0 1 1]"},
                                     {"", "/MediaBox [0 0 14400 1]"}}));
-  EXPECT_EQ(document->page(1, 300, {}).pixels.size, (Size{300, 300}));
-  EXPECT_EQ(document->page(2, 300, {}).pixels.size, (Size{300, 300}));
-  EXPECT_EQ(document->page(3, 300, {}).pixels.size, (Size{300, 1}));
+  EXPECT_EQ(document.page(1, 300, {}).pixels.size, (Size{300, 300}));
+  EXPECT_EQ(document.page(2, 300, {}).pixels.size, (Size{300, 300}));
+  EXPECT_EQ(document.page(3, 300, {}).pixels.size, (Size{300, 1}));
 }
 
 TEST(PdfSource, GivesEachPagesText) {
   const auto document =
       opened(pdf({{""}, {"BT /F 12 Tf 10 50 Td (Stra\\373e 5) Tj ET"}}, {.title = "x\\nPages: 99"}));
-  EXPECT_EQ(document->pages(), 2);
-  EXPECT_EQ(document->text_layer(1, {}), "");
-  EXPECT_THAT(document->text_layer(2, {}), testing::StartsWith("Straße 5"));
+  EXPECT_EQ(document.pages(), 2);
+  EXPECT_EQ(document.text_layer(1, {}), "");
+  EXPECT_THAT(document.text_layer(2, {}), testing::StartsWith("Straße 5"));
 }
 
 TEST(PdfSource, LeavesOutTextThatIsCroppedAway) {
@@ -73,7 +72,7 @@ TEST(PdfSource, LeavesOutTextThatIsCroppedAway) {
   for (const int angle : {0, 90, 180, 270}) {
     const std::string boxes =
         fmt::format("/MediaBox [100 150 400 300] /CropBox [140 250 190 280] /Rotate {}", angle);
-    std::string text = opened(pdf({{""}, {words, boxes}}))->text_layer(2, {});
+    std::string text = opened(pdf({{""}, {words, boxes}})).text_layer(2, {});
     std::erase_if(text, [](char letter) { return letter <= ' '; });
     EXPECT_EQ(text, "shown") << angle;
   }
@@ -84,7 +83,7 @@ TEST(PdfSource, NeedsNeitherItsNameNorItsSignatureFirst) {
   const std::filesystem::path path = folder.write("-v", "junk\n" + pdf({{kRedBottomLeft}}));
   const auto document = Document::open(path, {}, {});
   std::filesystem::remove(path);
-  EXPECT_THAT(colour_at(document->page(1, 200, {}).pixels, 5, 95), ElementsAre(255, 0, 0));
+  EXPECT_THAT(colour_at(document.page(1, 200, {}).pixels, 5, 95), ElementsAre(255, 0, 0));
 }
 
 TEST(PdfSource, DoesNotPassADamagedPageOffAsBlank) {
@@ -99,7 +98,7 @@ TEST(PdfSource, DoesNotPassADamagedPageOffAsBlank) {
   for (const std::string& file : {pdf({{pdf_stream("/Filter /FlateDecode", "not deflated")}}),
                                   pdf({{"BT /F 12 Tf 10 50 Td (cut of"}}), scan("/DCTDecode", "no JPEG"),
                                   scan("/JPXDecode", "no JPEG 2000"), scan("/FlateDecode", "not deflated")}) {
-    EXPECT_THAT([&] { opened(file)->page(1, 200, {}); }, fails_with("a.pdf: the PDF is damaged")) << file;
+    EXPECT_THAT([&] { opened(file).page(1, 200, {}); }, fails_with("a.pdf: the PDF is damaged")) << file;
   }
 }
 
@@ -118,7 +117,7 @@ TEST(PdfSource, DoesNotBelieveAnyCountOfPages) {
 
 TEST(PdfSource, QuotesOnlyPrintableText) {
   EXPECT_THAT(
-      [] { opened(pdf({{"\x1b\xff\aop"}}))->page(1, 200, {}); },
+      [] { opened(pdf({{"\x1b\xff\aop"}})).page(1, 200, {}); },
       testing::ThrowsMessage<Error>(testing::MatchesRegex("a.pdf: the PDF is damaged \\([ -~]+\\)[a-z, ]*")));
 }
 
@@ -129,21 +128,21 @@ TEST(PdfSource, OpensWithEitherPassword) {
   };
   EXPECT_THAT([&] { with(""); }, fails_with("locked and needs a password"));
   EXPECT_THAT([&] { with("guess"); }, fails_with("the password is wrong"));
-  EXPECT_EQ(with("-user")->page(1, 200, {}).pixels.size, (Size{200, 100}));
-  EXPECT_THAT(with("owner")->text_layer(1, {}), testing::StartsWith("Secret"));
+  EXPECT_EQ(with("-user").page(1, 200, {}).pixels.size, (Size{200, 100}));
+  EXPECT_THAT(with("owner").text_layer(1, {}), testing::StartsWith("Secret"));
 }
 
 TEST(PdfSource, StopsOnRequest) {
   const auto document = opened(pdf({{""}}));
   std::stop_source source;
   source.request_stop();
-  EXPECT_THROW(document->page(1, 200, source.get_token()), Cancelled);
-  EXPECT_THROW(document->text_layer(1, source.get_token()), Cancelled);
+  EXPECT_THROW(document.page(1, 200, source.get_token()), Cancelled);
+  EXPECT_THROW(document.text_layer(1, source.get_token()), Cancelled);
 }
 
 TEST(PdfSource, NamesTheLimitThatItReached) {
   const std::string file = pdf({{"", "/MediaBox [0 0 9 9]"}});
-  EXPECT_THAT([&] { opened(file, {.memory_limit = 300 << 20})->page(1, 16000, {}).pixels; },
+  EXPECT_THAT([&] { opened(file, {.memory_limit = 300 << 20}).page(1, 16000, {}).pixels; },
               fails_with("out of memory (its limit is 300 MiB)"));
   EXPECT_THAT([&] { opened(file, {.time_limit = 0s}); }, fails_with("out of time"));
 }
@@ -165,29 +164,29 @@ TEST(DocumentSource, NamesWhatIsWrongWithAFile) {
   EXPECT_THAT(opening(folder.path() / "h"), fails_with("/h: not a regular file"));
 }
 
-std::shared_ptr<const Document> picture(const std::string& name) {
+Document picture(const std::string& name) {
   return Document::open(test::data_path("images/" + name), {}, {});
 }
 
 TEST(PictureSource, HasOnePageUnlessItIsATiff) {
   for (const char* name : {"plain.jpg", "plain.png", "animated.gif", "animated.webp", "os2.bmp", "plain.heic",
                            "plain.avif", "tiled-bigtiff.tif", "big-endian-16.tif"}) {
-    EXPECT_EQ(picture(name)->pages(), 1) << name;
+    EXPECT_EQ(picture(name).pages(), 1) << name;
   }
   const auto tiff = picture("pages.tif");
-  ASSERT_GT(tiff->pages(), 1);
-  EXPECT_NE(tiff->page(1, 99, {}).pixels.pixels, tiff->page(2, 99, {}).pixels.pixels);
+  ASSERT_GT(tiff.pages(), 1);
+  EXPECT_NE(tiff.page(1, 99, {}).pixels.pixels, tiff.page(2, 99, {}).pixels.pixels);
 }
 
 TEST(PictureSource, IsOnlyEverScaledDown) {
-  EXPECT_EQ(picture("4000x3.png")->page(1, 1000, {}).pixels.size, (Size{3000, 2}));
-  EXPECT_EQ(picture("one-pixel.png")->page(1, 1000, {}).pixels.size, (Size{1, 1}));
+  EXPECT_EQ(picture("4000x3.png").page(1, 1000, {}).pixels.size, (Size{3000, 2}));
+  EXPECT_EQ(picture("one-pixel.png").page(1, 1000, {}).pixels.size, (Size{1, 1}));
 }
 
 TEST(PictureSource, LeavesAReceiptItsWidth) {
   const auto fitted = [](Size size) {
     const RgbImage black{size, std::vector<std::uint8_t>(std::size_t{3} * size.width * size.height)};
-    return opened(to_png(black))->page(1, 100, {}).pixels.size;
+    return opened(to_png(black)).page(1, 100, {}).pixels.size;
   };
   EXPECT_EQ(fitted({210, 297}), (Size{71, 100}));
   EXPECT_EQ(fitted({100, 200}), (Size{50, 100}));
@@ -206,7 +205,7 @@ TEST(PictureSource, GivesAFaxSquarePixels) {
     add({tag, tag < 282 ? 4 : 5, 1, 0, value, 0});
   }
   add({0, 0});
-  const RgbImage page = opened(file)->page(1, 99, {}).pixels;
+  const RgbImage page = opened(file).page(1, 99, {}).pixels;
   ASSERT_EQ(page.size, (Size{4, 4}));
   EXPECT_THAT(colour_at(page, 0, 1), ElementsAre(0, 0, 0));
   EXPECT_THAT(colour_at(page, 0, 2), ElementsAre(255, 255, 255));

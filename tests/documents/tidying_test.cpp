@@ -1,9 +1,9 @@
 #include <gmock/gmock.h>
 
 #include "documents/attempt.h"
-#include "documents/output/writer.h"
 #include "documents/scan/leaders.h"
 #include "documents/scan/margins.h"
+#include "fovea/documents/writer.h"
 
 namespace fovea::documents::tidying_test {
 namespace {
@@ -49,19 +49,19 @@ TEST(Margins, ALetterPageBecomesThreeTilesWide) {
   RgbImage page = paper();
   fill(page, {130, 300, 1320, 1200});
   const Box frame = without_margins(page);
-  EXPECT_LT(frame.least.x * kLetter.width, 130);
-  EXPECT_GT(frame.most.x * kLetter.width, 1450);
-  EXPECT_LE((frame.most.x - frame.least.x) * kLetter.width,
-            0.75 * (frame.most.y - frame.least.y) * kLetter.height);
+  EXPECT_LT(frame.top_left.x * kLetter.width, 130);
+  EXPECT_GT(frame.bottom_right.x * kLetter.width, 1450);
+  EXPECT_LE((frame.bottom_right.x - frame.top_left.x) * kLetter.width,
+            0.75 * (frame.bottom_right.y - frame.top_left.y) * kLetter.height);
 }
 
 TEST(Margins, AFaintNoteInThemIsKept) {
   RgbImage page = paper();
   fill(page, {700, 900, 200, 200});
-  EXPECT_GT(without_margins(page).least.x, 0.05);
+  EXPECT_GT(without_margins(page).top_left.x, 0.05);
   fill(page, {1560, 2020, 16, 16}, 225);
-  EXPECT_GE(without_margins(page).most.x * kLetter.width, 1576);
-  EXPECT_GE(without_margins(page).most.y * kLetter.height, 2036);
+  EXPECT_GE(without_margins(page).bottom_right.x * kLetter.width, 1576);
+  EXPECT_GE(without_margins(page).bottom_right.y * kLetter.height, 2036);
 }
 
 Attempt judged(std::vector<Block> blocks, std::string_view text_layer = "", int prose_lines = 0) {
@@ -97,7 +97,7 @@ TEST(Captions, StandWhereTheyArePrinted) {
   const Block table{.kind = BlockKind::table, .cells = {{{{"cell"}}}}, .box = Box{{0, 0.4F}, {1, 0.6F}}};
   const auto text_with_caption_at = [&](float y) {
     const Block caption{.kind = BlockKind::caption, .text = {{"Table"}}, .box = Box{{0, y}, {1, y + 0.02F}}};
-    return Writer::make(Format::txt, "a", {})->page({.blocks = {caption, table}});
+    return Writer(Format::txt, "a", {}).page({.blocks = {caption, table}});
   };
   EXPECT_EQ(text_with_caption_at(0.35F), "Table\n\ncell\n");
   EXPECT_EQ(text_with_caption_at(0.62F), "cell\n\nTable\n");

@@ -2,18 +2,17 @@
 
 #include "documents/markup/markup.h"
 
-#include "documents/markup/loop_guard.h"
-#include "documents/output/page_json.h"
-#include "documents/output/writer.h"
+#include "fovea/documents/loop_guard.h"
+#include "fovea/documents/writer.h"
 #include "fovea/types/error.h"
 #include "fuzz/target.h"
 
 namespace fovea::fuzz {
 namespace {
 
+using documents::AnswerToken;
 using documents::Format;
 using documents::Page;
-using documents::Piece;
 
 /// Tags are whole tokens in some vocabularies and spelt out in others, so here some are and some are not.
 bool is_one_token(std::string_view tag) {
@@ -21,8 +20,8 @@ bool is_one_token(std::string_view tag) {
 }
 
 /// What is no token comes in pairs of bytes, which straddle characters.
-std::vector<Piece> pieces_of(std::string_view answer) {
-  std::vector<Piece> pieces;
+std::vector<AnswerToken> pieces_of(std::string_view answer) {
+  std::vector<AnswerToken> pieces;
   while (!answer.empty()) {
     const std::string_view tag = answer.substr(0, answer[0] == '<' ? answer.substr(0, 32).find('>') + 1 : 0);
     const std::size_t size = !tag.empty() && is_one_token(tag) ? tag.size()
@@ -36,17 +35,17 @@ std::vector<Piece> pieces_of(std::string_view answer) {
 
 void write_all_formats(const Page& page) {
   for (const Format format : {Format::md, Format::txt, Format::html, Format::json}) {
-    const auto writer = documents::Writer::make(format, "a.pdf", [](const Page&, int) { return "a b.png"; });
-    std::string file = writer->begin();
-    file += writer->page(page);
-    require_valid_utf8(file + writer->end(), "a written page");
+    documents::Writer writer(format, "a.pdf", [](const Page&, int) { return "a b.png"; });
+    std::string file = writer.begin();
+    file += writer.page(page);
+    require_valid_utf8(file + writer.end(), "a written page");
   }
 }
 
 void read_answer(std::string_view answer) {
-  const std::vector<Piece> pieces = pieces_of(answer);
+  const std::vector<AnswerToken> pieces = pieces_of(answer);
   documents::LoopGuard guard({.longest_cycle = 16, .tokens = 20, .lines = 4});
-  for (std::size_t count = 0; const Piece& piece : pieces) {
+  for (std::size_t count = 0; const AnswerToken& piece : pieces) {
     const auto loop =
         guard.add(static_cast<TokenId>(std::hash<std::string>()(piece.bytes) >> 48), piece.bytes);
     require(++count >= (loop ? loop->keep : 0), "a loop lies within the answer");

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from cli_support import PHOTO
-from ocr_support import QUICK, SCRIPT, WORDS, make_pdf, prose
+from ocr_support import QUICK, SCRIPT, WORDS, counts, make_pdf, prose
 from server_process import Server
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -105,6 +105,17 @@ def test_an_error_reaches_the_example(examples, example, tiny_model):
     assert "none.png" in done.stderr
 
 
+def test_the_document_example_reads_as_the_program_does(examples, fovea, scripted_model, tmp_path):
+    """The example lies outside the prefix, so it is the library that finds the PDF renderer."""
+    model, pdf = scripted_model(SCRIPT), make_pdf(str(tmp_path / "a.pdf"), prose(1))
+    text = output_of(examples / "read_document", model, pdf)
+    assert "Hello" in text
+
+    output_of(examples / "read_document", model, pdf, tmp_path / "out")
+    assert (tmp_path / "out/a.md").read_text().splitlines()[:3] == text.splitlines()[:3]
+    assert counts(fovea("ocr", pdf, "-m", model, "-o", tmp_path / "out")) == (0, 1, 0)
+
+
 def test_the_openai_example(program, tiny_model, answer):
     with Server(program, "-m", tiny_model) as server:
         script = ROOT / "examples/openai_client.py"
@@ -125,14 +136,15 @@ def declared_functions(folder):
     """The qualified names of the public functions that the headers do not define themselves."""
     names = set()
     for header in folder.rglob("*.h"):
-        scope = outside = "" if header.name == "c_api.h" else "fovea::"
+        namespace = re.search(r"^namespace (\S+) \{", header.read_text(), re.M)
+        scope = outside = f"{namespace[1]}::" if namespace else ""
         text = re.sub(r"//.*| private:[^}]*(\{\}[^}]*)*", "", header.read_text())
         pattern = (
             r"^class (\w+)|^(\};)|^ {0,2}(?![ }]|using|typedef)[^=(){};\n]*?(~?\w+|operator=)\((?!\*)[^;]*;"
         )
         for found in re.finditer(pattern, text, re.M):
             if found[1] or found[2]:
-                scope = f"fovea::{found[1]}::" if found[1] else outside
+                scope = f"{outside}{found[1]}::" if found[1] else outside
             elif not re.search(r"std::function|\{\s+return|\) : ", found[0]):
                 names.add(scope + found[3])
     return names
@@ -143,7 +155,9 @@ def test_exactly_the_public_api_is_exported(prefix):
         "nm", "--dynamic", "--defined-only", "--demangle", next(prefix.glob("**/libfovea.so"))
     )
     # Weak methods of the public classes are those that the headers define, or imply.
-    symbols = re.sub(r".* W fovea::(Grammar|Image|Model|Preprocessor)::[~\w=]+\(.*\n", "", symbols)
+    symbols = re.sub(
+        r".* W fovea::(Grammar|Image|Model|Preprocessor|documents::\w+)::[~\w=]+\(.*\n", "", symbols
+    )
     exported = {re.sub(r"[\[(].*", "", line.split(" ", 2)[2]) for line in symbols.splitlines()}
     headers = prefix / "include/fovea"
     errors = re.findall(r"class (\w+) : public", "".join(path.read_text() for path in headers.rglob("*.h")))

@@ -23,7 +23,9 @@ LEVELS = [
 ]
 LEVEL_OF = {layer: level for level, layers in enumerate(LEVELS) for layer in layers}
 # Above those, also from the bottom up. They reach the engine only through the public API.
-CLIENTS = ["documents", "server", "cli"]
+CLIENTS = ["server", "cli"]
+# The part of the library that reads documents also reaches the engine only through the public API.
+BELOW_DOCUMENTS = ("types", "base", "image", "public")
 # The benchmark talks to its peer over HTTP.
 CLI_EXCEPTIONS = {"src/net/http.h"}
 # The PDF renderer is linked to poppler, which is under the GPL, so it shares nothing else with the rest.
@@ -42,6 +44,8 @@ def may_include(source: str, header: str) -> bool:
         return True
     if "pdf" in (upper, lower):
         return upper == "documents" and header == PDF_PROTOCOL
+    if upper == "documents":
+        return lower in BELOW_DOCUMENTS
     if upper in CLIENTS:
         allowed = ("types", "base", "public", *CLIENTS[: CLIENTS.index(upper)])
         return lower in allowed or (upper == "cli" and header in CLI_EXCEPTIONS)
@@ -89,6 +93,8 @@ def test_includes_point_downward() -> None:
         ("src/documents/a.cpp", "src/engine/b.h"),
         ("src/documents/a.cpp", "src/server/b.h"),
         ("src/documents/a.cpp", "src/pdf/drawing.h"),
+        ("src/cli/a.cpp", "src/documents/folder/journal.h"),
+        ("src/server/a.cpp", "src/documents/markup/markup.h"),
         ("src/pdf/a.cpp", "src/base/error.h"),
         ("include/fovea/model.h", "src/engine/b.h"),
         ("include/fovea/types/a.h", "include/fovea/model.h"),

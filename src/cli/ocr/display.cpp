@@ -18,10 +18,8 @@ constexpr double kPagesForEstimate = 0.2;
 
 }  // namespace
 
-OcrDisplay::OcrDisplay(Reporter& reporter, const documents::RunProgress& progress)
-    : reporter_(reporter),
-      progress_(progress),
-      thread_([this](const std::stop_token& stop) { keep_drawing(stop); }) {}
+OcrDisplay::OcrDisplay(Reporter& reporter, const documents::ReadingJob& job)
+    : reporter_(reporter), job_(job), thread_([this](const std::stop_token& stop) { keep_drawing(stop); }) {}
 
 OcrDisplay::~OcrDisplay() {
   thread_.request_stop();
@@ -60,7 +58,7 @@ void OcrDisplay::keep_drawing(const std::stop_token& stop) {
 }
 
 void OcrDisplay::draw() {
-  const documents::RunProgress::Snapshot now = progress_.snapshot();
+  const documents::JobProgress now = job_.progress();
   if (now.read == 0) {
     reading_ = {};
   } else {

@@ -8,7 +8,7 @@
 
 #include "base/stopwatch.h"
 #include "cli/reporter.h"
-#include "documents/folder/run_progress.h"
+#include "fovea/documents/job.h"
 
 namespace fovea::cli {
 
@@ -16,7 +16,7 @@ namespace fovea::cli {
 /// While it exists, nothing else may use the reporter.
 class OcrDisplay {
  public:
-  OcrDisplay(Reporter& reporter, const documents::RunProgress& progress);
+  OcrDisplay(Reporter& reporter, const documents::ReadingJob& job);
   ~OcrDisplay();
 
   void output(std::string_view text);
@@ -28,7 +28,7 @@ class OcrDisplay {
   void draw();
 
   Reporter& reporter_;
-  const documents::RunProgress& progress_;
+  const documents::ReadingJob& job_;
   std::mutex mutex_;
   Stopwatch reading_;  ///< since the model began
   double fraction_ = 0;

@@ -17,7 +17,7 @@ inline void map_large_blocks() {
 #endif
 }
 
-/// Gives back the gaps between smaller blocks.
+/// Returns the free space between smaller allocations to the system.
 inline void release_free_memory() {
 #ifdef __GLIBC__
   malloc_trim(0);

@@ -1,122 +1,73 @@
 #include <fmt/core.h>
 
-#include <functional>
-#include <optional>
-
 #include "cli/commands.h"
 #include "cli/files.h"
 #include "cli/interrupt.h"
 #include "cli/loading.h"
 #include "cli/ocr/display.h"
 #include "cli/ocr/heap.h"
+#include "cli/ocr/step_line.h"
 #include "cli/ocr/steps.h"
 #include "cli/ocr/summary.h"
+#include "cli/remedies.h"
 #include "cli/streams.h"
-#include "documents/folder/find_inputs.h"
-#include "documents/folder/model_identity.h"
-#include "documents/folder/run.h"
+#include "fovea/documents/job.h"
 
 namespace fovea::cli {
 namespace {
 
-using documents::Destination;
-using documents::Input;
+using documents::JobInput;
 
 constexpr std::size_t kLargestPipedDocumentMegabytes = 1000;
 
-std::vector<Input> gather_inputs(const OcrCommand& ocr) {
+std::vector<JobInput> gather_inputs(const OcrCommand& ocr) {
   if (ocr.inputs.front() != kStandardInput) {
     return documents::find_inputs({ocr.inputs.begin(), ocr.inputs.end()}, ocr.folder);
   }
-  std::vector<Input> inputs;
+  std::vector<JobInput> inputs;
   inputs.push_back({.path = input_name(kStandardInput),
                     .place = "stdin",
                     .bytes = read_input(kStandardInput, kLargestPipedDocumentMegabytes)});
   return inputs;
 }
 
-class OcrJob {
- public:
-  explicit OcrJob(const OcrCommand& ocr)
-      : ocr_(ocr), inputs_(gather_inputs(ocr)), progress_(inputs_.size()), summary_(inputs_.size()) {}
+/// Loads the model and runs the job behind a progress bar.
+void read_all(documents::ReadingJob& job, const OcrCommand& ocr, OcrSummary& summary, Reporter& reporter,
+              const std::stop_token& stop) {
+  const documents::Reader reader(load_model(ocr.model, reporter, stop).model, ocr.read);
+  documents::ModelIdentity model;
+  if (!ocr.folder.empty())
+    model =
+        documents::model_identity(ocr.model.name, with_reported_download(ocr.model.options, reporter, stop));
 
-  void run(const std::stop_token& stop) {
-    // The model comes last, so that a mistake costs no download.
-    if (!documents::find_readable(inputs_, ocr_.run, stop)) {
-      for (const Input& input : inputs_) fail(input, input.problem);
-    } else if (ocr_.step == OcrStep::list) {
-      list_documents(ocr_, inputs_, stop);
-    } else {
-      const std::unique_ptr<Destination> destination = make_destination();
-      read(*destination, stop);
+  OcrDisplay display(reporter, job);
+  const auto path_of = [&](std::size_t input) { return job.inputs()[input].path.string(); };
+  const documents::JobEvents events{
+      .on_text = [&](std::string_view text) { display.output(text); },
+      .on_page =
+          [&](std::size_t input, const documents::Page& page, documents::PageOrigin origin) {
+            summary.add_page(input, path_of(input), page, origin);
+            if (origin == documents::PageOrigin::read) release_free_memory();
+          },
+      .on_failure =
+          [&](std::size_t input, const Error& error) {
+            if (summary.add_failure(input, path_of(input), in_flags(error))) display.error(in_flags(error));
+          },
+      .on_note = [&](std::size_t input, const std::string& line) { summary.add_note(input, line); },
+      .on_wait =
+          [&](std::size_t input) {
+            display.note_once("waiting for another run to finish " + path_of(input));
+          }};
+  try {
+    job.run(reader, model, events, stop);
+  } catch (const Error&) {
+    if (!ocr.folder.empty()) {
+      display.note_once(fmt::format("finished pages are saved; run the command again{} to resume",
+                                    ocr.run.overwrites ? ", without --force," : ""));
     }
-    summary_.finish(reporter_);
+    throw;
   }
-
- private:
-  std::unique_ptr<Destination> make_destination() {
-    if (!ocr_.folder.empty()) {
-      return Destination::folder(ocr_.folder, inputs_,
-                                 documents::name_outputs(inputs_, ocr_.folder, ocr_.format), ocr_.format,
-                                 ocr_.run.reads_again);
-    }
-    return Destination::stream([this](std::string_view text) { display_->output(text); }, inputs_,
-                               ocr_.format);
-  }
-
-  void read(Destination& destination, const std::stop_token& stop) {
-    const documents::Reader reader(load_model(ocr_.model, reporter_, stop).model, ocr_.read);
-    documents::RunOptions options = ocr_.run;
-    if (!ocr_.folder.empty()) {
-      options.model_identity = documents::model_identity(
-          ocr_.model.name, with_reported_download(ocr_.model.options, reporter_, stop));
-    }
-    display_.emplace(reporter_, progress_);
-    try {
-      documents::read_documents({inputs_, reader, destination, progress_, options, events()}, stop);
-    } catch (const Error&) {
-      if (!ocr_.folder.empty()) {
-        display_->note_once(fmt::format("finished pages are saved; run the command again{} to resume",
-                                        ocr_.run.reads_again ? ", without --force," : ""));
-      }
-      throw;
-    }
-    display_.reset();
-  }
-
-  documents::RunEvents events() {
-    return {
-        .on_page = std::bind_front(&OcrJob::add_page, this),
-        .on_failure = std::bind_front(&OcrJob::fail, this),
-        .on_note = [this](const Input& input,
-                          const std::string& line) { summary_.add_note(&input - inputs_.data(), line); },
-        .on_wait =
-            [this](const Input& input) {
-              display_->note_once(fmt::format("waiting for another run to finish {}", input.path.string()));
-            }};
-  }
-
-  void add_page(const Input& input, const documents::Page& page, documents::PageOrigin origin) {
-    summary_.add_page(&input - inputs_.data(), input.path, page, origin);
-    if (origin == documents::PageOrigin::read) release_free_memory();
-  }
-
-  void fail(const Input& input, const std::string& message) {
-    if (!summary_.add_failure(&input - inputs_.data(), input.path, message)) return;
-    if (display_) {
-      display_->error(message);
-    } else {
-      report_error(message);
-    }
-  }
-
-  const OcrCommand& ocr_;
-  std::vector<Input> inputs_;
-  documents::RunProgress progress_;
-  OcrSummary summary_;
-  Reporter reporter_;
-  std::optional<OcrDisplay> display_;
-};
+}
 
 }  // namespace
 
@@ -124,9 +75,22 @@ void execute(const OcrCommand& ocr) {
   map_large_blocks();
   if (ocr.step == OcrStep::read) return read_listed(ocr);
   if (ocr.step == OcrStep::report) return report_listed();
-  OcrJob job(ocr);
+  documents::ReadingJob job(gather_inputs(ocr), ocr.folder, ocr.format, ocr.run);
+  OcrSummary summary(job.inputs().size());
+  Reporter reporter;
   const InterruptWatch watch;
-  job.run(watch.token());
+  // The model is loaded last, so that a mistake in the arguments costs no download.
+  if (!job.prepare(watch.token())) {
+    for (std::size_t i = 0; i < job.inputs().size(); ++i) {
+      const std::string message = failure_in_flags(job.inputs()[i]);
+      if (summary.add_failure(i, job.inputs()[i].path, message)) report_error(message);
+    }
+  } else if (ocr.step == OcrStep::list) {
+    list_documents(job.inputs(), watch.token());
+  } else {
+    read_all(job, ocr, summary, reporter, watch.token());
+  }
+  summary.finish(reporter);
 }
 
 }  // namespace fovea::cli

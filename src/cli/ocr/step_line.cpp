@@ -1,12 +1,13 @@
 #include "cli/ocr/step_line.h"
 
-#include <fmt/core.h>
+#include <iconv.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
-#include "documents/output/page_json.h"
+#include "cli/remedies.h"
+#include "fovea/documents/writer.h"
 
 namespace fovea::cli {
 namespace {
@@ -15,41 +16,46 @@ namespace {
   fail("standard input has a line that no step of fovea ocr wrote: {}", cause);
 }
 
+std::string transcoded(std::string text, const char* from, const char* to) {
+  std::string result(2 * text.size(), '\0');
+  char* in = text.data();
+  char* out = result.data();
+  std::size_t in_left = text.size();
+  std::size_t out_left = result.size();
+  iconv_t converter = iconv_open(to, from);
+  iconv(converter, &in, &in_left, &out, &out_left);
+  iconv_close(converter);
+  if (in_left > 0) refuse_step_line("a character is beyond U+00FF");
+  return {result.data(), out};
+}
+
 std::string bytes_as_characters(const std::string& bytes) {
-  std::string text;
-  for (const unsigned char byte : bytes) {
-    if (byte >= 0x80) text += static_cast<char>(0xC0 | byte >> 6);
-    text += static_cast<char>(byte >= 0x80 ? byte & 0xBF : byte);
-  }
-  return text;
+  return transcoded(bytes, "ISO-8859-1", "UTF-8");
 }
 
-/// The text is valid UTF-8.
 std::string characters_as_bytes(const std::string& text) {
-  std::string bytes;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const auto lead = static_cast<unsigned char>(text[i]);
-    if (lead > 0xC3) refuse_step_line("a character is beyond U+00FF");
-    bytes += static_cast<char>(lead < 0x80 ? lead : lead << 6 | (text[++i] & 0x3F));
-  }
-  return bytes;
+  return transcoded(text, "UTF-8", "ISO-8859-1");
 }
 
-bool leaves_output_folder(const StepLine& line) {
-  return line.place.is_absolute() || std::ranges::count(line.place, "..") > 0 || line.journal == ".." ||
-         (line.stem + line.journal).find('/') != std::string::npos;
+bool leaves_output_folder(const documents::JobInput& input) {
+  return input.place.is_absolute() || std::ranges::count(input.place, "..") > 0 || input.journal == ".." ||
+         (input.stem + input.journal).find('/') != std::string::npos;
 }
 
 }  // namespace
 
+std::string failure_in_flags(const documents::JobInput& input) {
+  return input.failure ? in_flags(*input.failure) : "";
+}
+
 std::string encode_step_line(const StepLine& line) {
   nlohmann::json tree = {{"index", line.index},
                          {"total", line.total},
-                         {"path", bytes_as_characters(line.path)},
-                         {"place", bytes_as_characters(line.place)},
-                         {"stem", bytes_as_characters(line.stem)},
-                         {"journal", bytes_as_characters(line.journal)},
-                         {"failure", bytes_as_characters(line.failure)},
+                         {"path", bytes_as_characters(line.input.path)},
+                         {"place", bytes_as_characters(line.input.place)},
+                         {"stem", bytes_as_characters(line.input.stem)},
+                         {"journal", bytes_as_characters(line.input.journal)},
+                         {"failure", bytes_as_characters(failure_in_flags(line.input))},
                          {"pages", nlohmann::json::array()}};
   for (const auto& [page, origin] : line.pages) {
     tree["pages"].push_back(nlohmann::json::parse(documents::page_to_json(page, {})));
@@ -65,15 +71,15 @@ StepLine decode_step_line(std::string_view text) {
     const auto bytes = [&](const char* key) { return characters_as_bytes(tree.at(key).get<std::string>()); };
     StepLine line{.index = tree.at("index").get<std::size_t>(),
                   .total = tree.at("total").get<std::size_t>(),
-                  .path = bytes("path"),
-                  .place = bytes("place"),
-                  .stem = bytes("stem"),
-                  .journal = bytes("journal"),
-                  .failure = bytes("failure")};
+                  .input = {.path = bytes("path"),
+                            .place = bytes("place"),
+                            .stem = bytes("stem"),
+                            .journal = bytes("journal")}};
+    if (const std::string failure = bytes("failure"); !failure.empty()) line.input.failure = Error(failure);
     if (!tree.at("total").is_number_unsigned() || line.index >= line.total) {
       refuse_step_line("its index is beyond its total");
     }
-    if (leaves_output_folder(line)) refuse_step_line("its names lead out of the output folder");
+    if (leaves_output_folder(line.input)) refuse_step_line("its names lead out of the output folder");
     for (const nlohmann::json& page : tree.at("pages")) {
       using enum documents::PageOrigin;
       const documents::PageOrigin origin = page.at("resumed").get<bool>() ? resumed : read;

@@ -1,30 +1,28 @@
 #pragma once
 
 #include <cstddef>
-#include <filesystem>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
 
-#include "documents/folder/run.h"
+#include "fovea/documents/job.h"
 
 namespace fovea::cli {
 
-/// A document, as it passes from one step of a divided run to the next.
+/// One document of a divided run, as one step passes it to the next.
 struct StepLine {
   std::size_t index = 0;
   std::size_t total = 0;  ///< documents in the run
-  std::filesystem::path path;
-  std::filesystem::path place;
-  std::string stem;
-  std::string journal;
-  std::string failure;                                                   ///< a whole message, or empty
+  documents::JobInput input;
   std::vector<std::pair<documents::Page, documents::PageOrigin>> pages;  ///< without their blocks
   std::vector<std::string> notes;
 };
 
-/// JSON and a newline. Names need not be UTF-8, so each of their bytes is written as one character.
+/// The input's failure with its remedies named as flags, or empty.
+std::string failure_in_flags(const documents::JobInput& input);
+
+/// One line of JSON. File names need not be UTF-8, so their bytes are written as Latin-1 characters.
 std::string encode_step_line(const StepLine& line);
 
 /// Fails on what encode_step_line could not have written.

@@ -17,12 +17,10 @@
 #include "cli/ocr/step_line.h"
 #include "cli/ocr/summary.h"
 #include "cli/streams.h"
-#include "documents/folder/model_identity.h"
+#include "fovea/documents/job.h"
 
 namespace fovea::cli {
 namespace {
-
-using documents::Input;
 
 /// A scheduler that is killed cannot stop its reader, which would keep its cores and its locks.
 void interrupt_when_output_closes(const std::stop_token& ended) {
@@ -45,62 +43,29 @@ std::vector<StepLine> next_batch() {
 
 /// Adds the outcomes to the lines.
 void read_batch(std::span<StepLine> batch, const OcrCommand& ocr, const documents::Reader& reader,
-                const documents::RunOptions& options) {
-  std::vector<Input> inputs;
-  std::vector<documents::OutputNames> names;
-  for (const StepLine& line : batch) {
-    inputs.push_back({.path = line.path, .place = line.place, .problem = line.failure});
-    names.push_back({ocr.folder / line.place.parent_path(), line.stem, line.journal});
-  }
-  const auto line_of = [&](const Input& input) -> StepLine& { return batch[&input - inputs.data()]; };
-  const documents::RunEvents events{
+                const documents::ModelIdentity& model) {
+  std::vector<documents::JobInput> inputs;
+  for (const StepLine& line : batch) inputs.push_back(line.input);
+  const documents::JobEvents events{
       .on_page =
-          [&](const Input& input, documents::Page page, documents::PageOrigin origin) {
+          [&](std::size_t input, documents::Page page, documents::PageOrigin origin) {
             page.blocks = std::vector<documents::Block>();
-            line_of(input).pages.emplace_back(std::move(page), origin);
+            batch[input].pages.emplace_back(std::move(page), origin);
             if (origin == documents::PageOrigin::read) release_free_memory();
           },
-      .on_failure = [&](const Input& input, const std::string& message) { line_of(input).failure = message; },
-      .on_note = [&](const Input& input, const std::string& note) { line_of(input).notes.push_back(note); },
-      .on_wait = [](const Input&) {}};
-  const auto destination =
-      documents::Destination::folder(ocr.folder, inputs, std::move(names), ocr.format, options.reads_again);
-  documents::RunProgress progress(inputs.size());
+      .on_failure = [&](std::size_t input, const Error& error) { batch[input].input.failure = error; },
+      .on_note = [&](std::size_t input, const std::string& note) { batch[input].notes.push_back(note); }};
   const InterruptWatch watch;
-  documents::read_documents({inputs, reader, *destination, progress, options, events}, watch.token());
+  documents::ReadingJob(std::move(inputs), ocr.folder, ocr.format, ocr.run)
+      .run(reader, model, events, watch.token());
 }
-
-/// The indices that have come. They come nearly in order, so few need to be kept.
-class Arrivals {
- public:
-  /// False if it came before.
-  bool add(std::size_t index) {
-    if (index < first_missing_ || !later_.insert(index).second) return false;
-    while (later_.erase(first_missing_) > 0) ++first_missing_;
-    return true;
-  }
-
-  std::size_t count() const { return first_missing_ + later_.size(); }
-
- private:
-  std::size_t first_missing_ = 0;
-  std::set<std::size_t> later_;
-};
 
 }  // namespace
 
-void list_documents(const OcrCommand& ocr, std::span<const Input> inputs, const std::stop_token& stop) {
-  const std::vector<documents::OutputNames> names = documents::name_outputs(inputs, ocr.folder, ocr.format);
-  documents::make_writable_folder(ocr.folder);
+void list_documents(std::span<const documents::JobInput> inputs, const std::stop_token& stop) {
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     throw_if_stopped(stop);
-    write_output(encode_step_line({.index = i,
-                                   .total = inputs.size(),
-                                   .path = inputs[i].path,
-                                   .place = inputs[i].place,
-                                   .stem = names[i].stem,
-                                   .journal = names[i].journal,
-                                   .failure = inputs[i].problem}));
+    write_output(encode_step_line({.index = i, .total = inputs.size(), .input = inputs[i]}));
   }
 }
 
@@ -108,8 +73,7 @@ void read_listed(const OcrCommand& ocr) {
   const std::jthread watcher(interrupt_when_output_closes);
   Reporter reporter;
   const documents::Reader reader(load_model(ocr.model, reporter).model, ocr.read);
-  documents::RunOptions options = ocr.run;
-  options.model_identity = interruptible([&](const std::stop_token& stop) {
+  const documents::ModelIdentity model = interruptible([&](const std::stop_token& stop) {
     return documents::model_identity(ocr.model.name,
                                      with_reported_download(ocr.model.options, reporter, stop));
   });
@@ -118,11 +82,11 @@ void read_listed(const OcrCommand& ocr) {
   write_output("\n");
 
   for (std::vector<StepLine> batch; !(batch = next_batch()).empty();) {
-    // To make it here would scatter the text over the machines' own disks.
+    // Creating the folder here would leave the output on each machine's local disk.
     if (!std::filesystem::is_directory(ocr.folder)) {
       fail("the output folder {} is missing; all steps need the same file system", ocr.folder);
     }
-    read_batch(batch, ocr, reader, options);
+    read_batch(batch, ocr, reader, model);
     for (const StepLine& line : batch) write_output(encode_step_line(line));
     write_output("\n");
   }
@@ -134,26 +98,28 @@ void report_listed() {
   reporter.release();
   std::optional<OcrSummary> summary;
   std::size_t total = 0;
-  Arrivals arrivals;
+  std::set<std::size_t> reported;
   for (std::string text; std::getline(std::cin, text);) {
     if (text.empty()) continue;
     const StepLine line = decode_step_line(text);
+    const std::string path = line.input.path;
+    const std::string failure = failure_in_flags(line.input);
     if (!summary) summary.emplace(total = line.total, stopwatch);
-    if (line.total != total) fail("{} is from another list", line.path.string());
-    if (!arrivals.add(line.index)) fail("{} was reported twice", line.path.string());
-    if (line.pages.empty() && line.failure.empty()) fail("{} was not read", line.path.string());
-    for (const auto& [page, origin] : line.pages) summary->add_page(line.index, line.path, page, origin);
+    if (line.total != total) fail("{} is from another list", path);
+    if (!reported.insert(line.index).second) fail("{} was reported twice", path);
+    if (line.pages.empty() && failure.empty()) fail("{} was not read", path);
+    for (const auto& [page, origin] : line.pages) summary->add_page(line.index, path, page, origin);
     for (const std::string& note : line.notes) summary->add_note(line.index, note);
-    if (!line.failure.empty() && summary->add_failure(line.index, line.path, line.failure)) {
+    if (!failure.empty() && summary->add_failure(line.index, path, failure)) {
       reporter.erase_bar();
-      report_error(line.failure);
+      report_error(failure);
     }
-    reporter.advance("reading", static_cast<double>(arrivals.count()) / static_cast<double>(total),
-                     fmt::format("{}/{} documents", arrivals.count(), total));
+    reporter.advance("reading", static_cast<double>(reported.size()) / static_cast<double>(total),
+                     fmt::format("{}/{} documents", reported.size(), total));
   }
   if (!summary) throw Error("no document was reported");
-  if (arrivals.count() < total) {
-    fail("only {} of {} documents were reported; run the command again to resume", arrivals.count(), total);
+  if (reported.size() < total) {
+    fail("only {} of {} documents were reported; run the command again to resume", reported.size(), total);
   }
   summary->finish(reporter);
 }

@@ -7,7 +7,7 @@
 
 #include "base/stopwatch.h"
 #include "cli/reporter.h"
-#include "documents/folder/run.h"
+#include "fovea/documents/job.h"
 
 namespace fovea::cli {
 

@@ -16,10 +16,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// How surely a journal is that of a file, from least to most.
+/// How well a journal matches a file, from worst to best.
 enum class JournalFit : std::uint8_t { none, copy, changed, same };
 
-struct Candidate {
+struct JournalCandidate {
   OutputNames names;
   Journal journal;
   std::optional<SourceRecord> source;
@@ -33,7 +33,7 @@ bool has_entry(const Journal& journal, const std::function<bool(const JournalEnt
   });
 }
 
-JournalFit journal_fit(const Candidate& candidate, const SourceRecord& wanted) {
+JournalFit journal_fit(const JournalCandidate& candidate, const SourceRecord& wanted) {
   using enum JournalFit;
   if (!candidate.source) {
     const auto is_of_file = [&](const JournalEntry& entry) { return entry.file == wanted.digest; };
@@ -45,27 +45,27 @@ JournalFit journal_fit(const Candidate& candidate, const SourceRecord& wanted) {
   return path == wanted.path || has_moved ? same : copy;
 }
 
-Candidate best_candidate(const OutputNames& names, const SourceRecord& wanted, const OpenedInput& opened,
-                         fs::perms permissions) {
-  std::vector<Candidate> candidates;
+JournalCandidate best_candidate(const OutputNames& names, const SourceRecord& wanted,
+                                const OpenedInput& opened, fs::perms permissions) {
+  std::vector<JournalCandidate> candidates;
   for (bool is_free = false; !is_free;) {
     const std::string mark = candidates.empty() ? "" : fmt::format("~{}", candidates.size() + 1);
-    Candidate& next =
-        candidates.emplace_back(Candidate{{names.folder, names.stem + mark, names.journal + mark},
-                                          {names.folder, names.journal + mark, permissions}});
+    JournalCandidate& next =
+        candidates.emplace_back(JournalCandidate{{names.folder, names.stem + mark, names.journal + mark},
+                                                 {names.folder, names.journal + mark, permissions}});
     next.source = next.journal.source();
     next.fit = journal_fit(next, wanted);
     if (next.fit == JournalFit::same) return std::move(next);
     is_free = !next.source && next.journal.saved_pages().empty();
   }
-  Candidate& best = *std::ranges::max_element(candidates, {}, &Candidate::fit);
+  JournalCandidate& best = *std::ranges::max_element(candidates, {}, &JournalCandidate::fit);
   if (best.fit != JournalFit::none) return std::move(best);
 
   // Layout 1 recorded no path, so only a page in common shows that the file is a later version.
   const auto is_shared = [&](const JournalEntry& entry) {
     return !entry.page.is_blank && opened.has_page(entry);
   };
-  Candidate& first = candidates.front();
+  JournalCandidate& first = candidates.front();
   return std::move(!first.source && has_entry(first.journal, is_shared) ? first : candidates.back());
 }
 
@@ -89,7 +89,7 @@ TextOrigin origin_of_saved_pages(const Journal& journal) {
   return origin;
 }
 
-/// Layout 1's texts had no origin.
+/// Adds the origin that the records of layout 1 lack.
 void adopt_outputs(const OutputNames& names, const Journal& journal) {
   for (const std::string& name : names.all_texts()) {
     const OutputRecord record = journal.record_of(name);
@@ -122,20 +122,21 @@ void narrow_outputs(const OutputNames& names, const Journal& journal) {
 
 }  // namespace
 
-Claim claim_names(const OutputNames& names, Format format, const Input& input, const OpenedInput& opened) {
+ClaimedNames claim_names(const OutputNames& names, Format format, const JobInput& input,
+                         const OpenedInput& opened) {
   make_writable_folder(names.folder);
   const bool is_private = input.bytes || opened.needs_password;
   const fs::perms permissions = is_private ? kOwnerOnly : permissions_like(input.path, names.folder);
   const SourceRecord wanted{
       opened.digest, input.bytes ? "" : real_path(input.path).lexically_relative(real_path(names.folder))};
   while (true) {
-    Candidate best = best_candidate(names, wanted, opened, permissions);
+    JournalCandidate best = best_candidate(names, wanted, opened, permissions);
     const bool is_more_private = best.journal.is_source_more_private();
     if (!best.journal.try_lock()) return {best.names};
-    if (best.journal.source() != best.source) continue;  // another run came between
+    if (best.journal.source() != best.source) continue;  // another job changed it in the meantime
 
     if (is_stem_taken(best.names, format, best.journal)) best.names.stem = best.names.journal;
-    // A file keeps its text when a neighbour of the same stem appears.
+    // A file keeps its output's name when another file with the same stem is added.
     const OutputNames shortest{names.folder,
                                input.place.stem().string() + best.names.journal.substr(names.journal.size()),
                                best.names.journal};

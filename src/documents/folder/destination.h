@@ -10,7 +10,7 @@
 #include "documents/folder/input.h"
 #include "documents/folder/journal.h"
 #include "documents/folder/naming.h"
-#include "documents/output/writer.h"
+#include "fovea/documents/writer.h"
 
 namespace fovea::documents {
 
@@ -19,30 +19,19 @@ class DocumentOutput {
  public:
   virtual ~DocumentOutput() = default;
 
-  /// If there is one, a page must be saved there before it is added.
+  /// If there is a journal, each page must be saved in it before it is added.
   virtual const Journal* journal() const { return nullptr; }
 
   virtual void add(const Page& page) = 0;
-  /// Returns a remark for the user on where the pages of a document that is not whole went. May be empty.
+  /// If some pages failed, it may return a remark on where the others were written.
   virtual std::string finish(bool is_whole) = 0;
   /// Lines for the user on copies that were kept and names that were changed, even if `finish` failed.
   virtual std::vector<std::string> notes() const { return {}; }
 };
 
-/// Where the text of a run goes. The inputs must outlive it.
+/// Where the text of a job goes. The inputs must outlive it.
 class Destination {
  public:
-  /// A file for each input, under its `names`, which appears whole or not at all. Fails if `folder` cannot be
-  /// written. Only with `overwrites` does it replace a file that someone else wrote or edited, and then it
-  /// keeps a copy.
-  static std::unique_ptr<Destination> folder(const std::filesystem::path& folder,
-                                             std::span<const Input> inputs, std::vector<OutputNames> names,
-                                             Format format, bool overwrites);
-
-  /// One stream, page by page, without figures. Of several documents, each is a line of JSON, or else starts
-  /// with its name as a title.
-  static std::unique_ptr<Destination> stream(TextSink sink, std::span<const Input> inputs, Format format);
-
   virtual ~Destination() = default;
 
   /// For the input of this index. `opened` must outlive the result. Null while another run is at work on it.
@@ -51,5 +40,16 @@ class Destination {
   virtual bool is_taken(std::size_t /*input*/) const { return false; }
   virtual void finish() {}
 };
+
+/// Writes a file for each named input, atomically. A file that someone else wrote or edited is replaced only
+/// with `overwrites`, and then a copy is kept.
+std::unique_ptr<Destination> folder_destination(const std::filesystem::path& folder,
+                                                std::span<const JobInput> inputs, Format format,
+                                                bool overwrites);
+
+/// Writes one stream, page by page and without figures. If there are several documents, each is one line of
+/// JSON or, in the other formats, starts with its name as a title.
+std::unique_ptr<Destination> stream_destination(TextSink sink, std::span<const JobInput> inputs,
+                                                Format format);
 
 }  // namespace fovea::documents

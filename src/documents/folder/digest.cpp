@@ -21,7 +21,7 @@ std::string digest_of(const RgbImage& image) {
 
 std::string file_digest(const std::filesystem::path& path, const std::stop_token& stop) {
   constexpr std::size_t kBlockBytes = 1 << 16;
-  const DiskFile file = DiskFile::to_read(path);
+  const NamedFile file = open_to_read(path);
   Hasher digest;
   for (std::size_t offset = 0, size = file.size(); offset < size; offset += kBlockBytes) {
     throw_if_stopped(stop);

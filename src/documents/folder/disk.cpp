@@ -1,87 +1,35 @@
 #include "documents/folder/disk.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
-#include <utility>
-
-#include "fovea/types/error.h"
 
 namespace fovea::documents {
 namespace {
 
 namespace fs = std::filesystem;
 
-[[noreturn]] void fail_on_disk(std::string_view action, const std::string& name, int code = errno) {
-  const std::string message =
-      fmt::format("cannot {} {}: {}", action, name, std::generic_category().message(code));
-  if (code == ENOSPC || code == EDQUOT || code == EFBIG) throw EngineFailure(message);
-  throw Error(message);
+FileDescriptor open_or_fail(const fs::path& path, int flags, std::string_view name, mode_t mode = 0666) {
+  FileDescriptor file(open(path.c_str(), flags | O_CLOEXEC, mode));
+  if (!file) fail_on_file((flags & O_CREAT) != 0 ? "write" : "read", name);
+  return file;
 }
 
 }  // namespace
 
-DiskFile::DiskFile(const fs::path& path, int flags, std::string name, mode_t mode)
-    : name_(std::move(name)), descriptor_(open(path.c_str(), flags | O_CLOEXEC, mode)) {
-  if (descriptor_ < 0) fail_on_disk((flags & O_CREAT) != 0 ? "write" : "read", name_);
+NamedFile open_to_read(const fs::path& path) {
+  return {open_or_fail(path, O_RDONLY, path.native()), path};
 }
 
-DiskFile::DiskFile(DiskFile&& other) noexcept
-    : name_(std::move(other.name_)), descriptor_(std::exchange(other.descriptor_, -1)) {}
-
-DiskFile::~DiskFile() {
-  if (descriptor_ >= 0) close(descriptor_);
-}
-
-DiskFile DiskFile::to_read(const fs::path& path) {
-  return {path, O_RDONLY, path.string()};
-}
-
-DiskFile DiskFile::to_write(const fs::path& path, std::string name, fs::perms permissions) {
-  return {path, O_WRONLY | O_CREAT | O_TRUNC, std::move(name), static_cast<mode_t>(permissions)};
-}
-
-std::optional<DiskFile> DiskFile::try_lock(const fs::path& path) {
-  DiskFile file(path, O_RDWR | O_CREAT, path.string());  // NFS locks only what is open for writing
-  if (flock(file.descriptor_, LOCK_EX | LOCK_NB) == 0) return file;
-  if (errno == EWOULDBLOCK) return std::nullopt;
-  fail_on_disk("lock", file.name_);
-}
-
-std::size_t DiskFile::size() const {
-  struct stat status {};
-  if (fstat(descriptor_, &status) != 0) fail_on_disk("read", name_);
-  return status.st_size;
-}
-
-std::string DiskFile::read(std::size_t offset, std::size_t count) const {
-  std::string bytes(count, '\0');
-  std::size_t done = 0;
-  while (done < count) {
-    const ssize_t got = pread(descriptor_, &bytes[done], count - done, static_cast<off_t>(offset + done));
-    if (got == 0) break;
-    if (got < 0 && errno != EINTR) fail_on_disk("read", name_);
-    if (got > 0) done += got;
-  }
-  bytes.resize(done);
-  return bytes;
-}
-
-void DiskFile::append(std::string_view bytes) const {
-  while (!bytes.empty()) {
-    const ssize_t written = write(descriptor_, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) fail_on_disk("write", name_);
-    if (written > 0) bytes.remove_prefix(written);
-  }
-}
-
-void DiskFile::sync() const {
-  if (fsync(descriptor_) != 0) fail_on_disk("write", name_);
+FileDescriptor try_lock_file(const fs::path& path) {
+  // NFS locks only files that are open for writing.
+  FileDescriptor file = open_or_fail(path, O_RDWR | O_CREAT, path.native());
+  if (flock(file.get(), LOCK_EX | LOCK_NB) == 0) return file;
+  if (errno == EWOULDBLOCK) return FileDescriptor();
+  fail_on_file("lock", path.native());
 }
 
 Contents holding(std::string_view bytes) {
@@ -91,11 +39,13 @@ Contents holding(std::string_view bytes) {
 void write_whole(const fs::path& path, const fs::path& temporary, const Contents& contents,
                  fs::perms permissions, const std::function<void()>& on_ready) {
   try {
-    const DiskFile file = DiskFile::to_write(temporary, path.string(), permissions);
+    const NamedFile file{open_or_fail(temporary, O_WRONLY | O_CREAT | O_TRUNC, path.native(),
+                                      static_cast<mode_t>(permissions)),
+                         path};
     contents([&](std::string_view bytes) { file.append(bytes); });
-    file.sync();
+    if (fsync(file.descriptor.get()) != 0) fail_on_file("write", file.name);
     if (on_ready) on_ready();
-    if (rename(temporary.c_str(), path.c_str()) != 0) fail_on_disk("write", path.native());
+    if (rename(temporary.c_str(), path.c_str()) != 0) fail_on_file("write", path.native());
   } catch (...) {
     unlink(temporary.c_str());
     throw;
@@ -105,15 +55,15 @@ void write_whole(const fs::path& path, const fs::path& temporary, const Contents
 std::optional<std::string> read_whole(const fs::path& path) {
   std::error_code absent;
   if (!fs::is_regular_file(path, absent)) return std::nullopt;
-  const DiskFile file = DiskFile::to_read(path);
+  const NamedFile file = open_to_read(path);
   return file.read(0, file.size());
 }
 
 void make_writable_folder(const fs::path& path) {
   std::error_code error;
   fs::create_directories(path, error);
-  if (error) fail_on_disk("make the folder", path.native(), error.value());
-  if (access(path.c_str(), W_OK | X_OK) != 0) fail_on_disk("write in", path.native());
+  if (error) fail_on_file("make the folder", path.native(), error.value());
+  if (access(path.c_str(), W_OK | X_OK) != 0) fail_on_file("write in", path.native());
 }
 
 std::vector<std::string> names_in(const fs::path& folder) {
@@ -122,17 +72,17 @@ std::vector<std::string> names_in(const fs::path& folder) {
   for (fs::directory_iterator entry(folder, error); !error && entry != end(entry); entry.increment(error)) {
     names.push_back(entry->path().filename());
   }
-  if (error) fail_on_disk("read", folder.native(), error.value());
+  if (error) fail_on_file("read", folder.native(), error.value());
   std::ranges::sort(names);
   return names;
 }
 
 void remove_file(const fs::path& path) {
-  if (unlink(path.c_str()) != 0 && errno != ENOENT) fail_on_disk("remove", path.native());
+  if (unlink(path.c_str()) != 0 && errno != ENOENT) fail_on_file("remove", path.native());
 }
 
 void move_file(const fs::path& from, const fs::path& to) {
-  if (rename(from.c_str(), to.c_str()) != 0 && errno != ENOENT) fail_on_disk("write", to.native());
+  if (rename(from.c_str(), to.c_str()) != 0 && errno != ENOENT) fail_on_file("write", to.native());
 }
 
 bool is_present(const fs::path& path) {

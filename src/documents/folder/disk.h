@@ -1,8 +1,5 @@
 #pragma once
 
-#include <sys/types.h>
-
-#include <cstddef>
 #include <filesystem>
 #include <functional>
 #include <optional>
@@ -10,43 +7,25 @@
 #include <string_view>
 #include <vector>
 
-// A full disk throws EngineFailure, since no other document would fare better. Anything else throws Error.
+#include "documents/named_file.h"
+
+// File system calls whose failures are reported by fail_on_file.
 
 namespace fovea::documents {
 
-class DiskFile {
- public:
-  static DiskFile to_read(const std::filesystem::path& path);
-  /// Starts empty. Messages call it `name`.
-  static DiskFile to_write(const std::filesystem::path& path, std::string name,
-                           std::filesystem::perms permissions);
-  /// Locked until it is closed or the process dies. Nothing if someone else has the lock.
-  static std::optional<DiskFile> try_lock(const std::filesystem::path& path);
+NamedFile open_to_read(const std::filesystem::path& path);
 
-  DiskFile(DiskFile&& other) noexcept;
-  ~DiskFile();
-
-  std::size_t size() const;
-  /// Fewer bytes only at the end.
-  std::string read(std::size_t offset, std::size_t count) const;
-  void append(std::string_view bytes) const;
-  void sync() const;
-
- private:
-  DiskFile(const std::filesystem::path& path, int flags, std::string name, mode_t mode = 0666);
-
-  std::string name_;
-  int descriptor_;
-};
+/// The lock lasts until the descriptor is closed or the process dies. Empty if someone else holds it.
+FileDescriptor try_lock_file(const std::filesystem::path& path);
 
 using TextSink = std::function<void(std::string_view)>;
-/// Gives a file's bytes to the sink, piece by piece, and the same ones each time.
+/// Writes a file's bytes to the sink in pieces. Every call writes the same bytes.
 using Contents = std::function<void(const TextSink&)>;
 
-/// The bytes must outlive it.
+/// The bytes must outlive the result.
 Contents holding(std::string_view bytes);
 
-/// `path` changes all at once or not at all, just after `on_ready`. `temporary` must lie on the same file
+/// Replaces `path` atomically, just after calling `on_ready`. `temporary` must lie on the same file
 /// system. The umask narrows the permissions.
 void write_whole(const std::filesystem::path& path, const std::filesystem::path& temporary,
                  const Contents& contents, std::filesystem::perms permissions,
@@ -55,24 +34,24 @@ void write_whole(const std::filesystem::path& path, const std::filesystem::path&
 /// Nothing unless `path` is a regular file.
 std::optional<std::string> read_whole(const std::filesystem::path& path);
 
-/// With its parents. Fails unless files can then be made in it.
+/// Creates the folder and its parents, and fails unless it is writable.
 void make_writable_folder(const std::filesystem::path& path);
 
 /// Sorted.
 std::vector<std::string> names_in(const std::filesystem::path& folder);
 
-/// If it is there.
+/// A missing file is no error.
 void remove_file(const std::filesystem::path& path);
-/// If it is there. A folder too.
+/// Moves a file or a folder. A missing source is no error.
 void move_file(const std::filesystem::path& from, const std::filesystem::path& to);
 
-/// A link is, even if it leads nowhere.
+/// True for a dangling symbolic link too.
 bool is_present(const std::filesystem::path& path);
 
 /// Absolute and without links, as far as it exists.
 std::filesystem::path real_path(const std::filesystem::path& path);
 
-/// Takes all other permissions from a regular file, if it is this user's.
+/// Removes all other permissions from a regular file. Another user's file is left as it is.
 void narrow_permissions(const std::filesystem::path& path, std::filesystem::perms permissions);
 
 }  // namespace fovea::documents

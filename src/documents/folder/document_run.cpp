@@ -11,7 +11,7 @@
 
 namespace fovea::documents {
 
-std::optional<std::string> failure_of(const Input& input, const std::function<void()>& work) {
+std::optional<Error> failure_of(const JobInput& input, const std::function<void()>& work) {
   try {
     work();
     return std::nullopt;
@@ -20,34 +20,34 @@ std::optional<std::string> failure_of(const Input& input, const std::function<vo
   } catch (const EngineFailure&) {
     throw;
   } catch (const Error& error) {
-    return error.what();
+    return error;
   } catch (const std::bad_alloc&) {
-    return fmt::format("{}: out of memory", input.path.string());
+    return Error(fmt::format("{}: out of memory", input.path.string()));
   }
 }
 
-DocumentRun::DocumentRun(const Run& run, std::size_t input, const std::stop_token& stop)
-    : run_(run),
+DocumentRun::DocumentRun(const JobContext& job, std::size_t input, const std::stop_token& stop)
+    : job_(job),
       index_(input),
-      input_(run.inputs[input]),
+      input_(job.inputs[input]),
       stop_(stop),
-      opened_{.digest = input_.digest(stop)},
-      document_(input_.open(run.options.open, stop)) {
-  const auto& [model, arithmetic] = run.options.model_identity;
-  settings_digest_ = digest_of(arithmetic + model + run.reader.settings());
-  layout_1_settings_digest_ = digest_of(model + run.reader.settings());
+      opened_{.digest = input_digest(input_, stop)},
+      document_(open_input(input_, job.options.open, stop)) {
+  const auto& [model, arithmetic] = job.model;
+  settings_digest_ = digest_of(arithmetic + model + job.reader.settings());
+  layout_1_settings_digest_ = digest_of(model + job.reader.settings());
 
-  opened_.pages = document_->pages();
-  opened_.chosen = input_.chosen(run.options.pages, *document_);
+  opened_.pages = document_.pages();
+  opened_.chosen = chosen_pages(input_, job.options.pages, document_);
   opened_.has_page = std::bind_front(&DocumentRun::has_page, this);
-  OpenOptions without_password = run.options.open;
+  OpenOptions without_password = job.options.open;
   opened_.needs_password = !std::exchange(without_password.password, "").empty() &&
-                           failure_of(input_, [&] { input_.open(without_password, stop); });
+                           failure_of(input_, [&] { open_input(input_, without_password, stop); });
 }
 
 bool DocumentRun::try_start() {
-  output_ = run_.destination.try_open(index_, opened_);
-  run_.progress.count(index_, opened_.chosen.size());
+  output_ = job_.destination.try_open(index_, opened_);
+  job_.progress.count(index_, opened_.chosen.size());
   return output_ != nullptr;
 }
 
@@ -55,23 +55,23 @@ PageTask DocumentRun::next_task() {
   if (started_ == opened_.chosen.size()) return {};
   return [self = shared_from_this(), number = opened_.chosen[started_++]](
              const ReadPage& read, const std::stop_token& stop) -> Delivery {
-    Outcome outcome;
+    PageOutcome outcome;
     outcome.failure = failure_of(self->input_, [&] { outcome = self->obtain(number, read, stop); });
-    self->run_.progress.end({self->index_, number});
+    self->job_.progress.end({self->index_, number});
     return [self, number, outcome = std::move(outcome)] { self->deliver(number, outcome); };
   };
 }
 
-DocumentRun::Outcome DocumentRun::obtain(int number, const ReadPage& read,
-                                         const std::stop_token& stop) const {
+DocumentRun::PageOutcome DocumentRun::obtain(int number, const ReadPage& read,
+                                             const std::stop_token& stop) const {
   const Journal* journal = output_->journal();
   std::optional<JournalEntry> known;
-  if (journal != nullptr && !run_.options.reads_again) known = journal->find(number);
+  if (journal != nullptr && !job_.options.overwrites) known = journal->find(number);
   if (known && known->settings != settings_digest_ && known->settings != layout_1_settings_digest_)
     known.reset();
   if (known && known->file == opened_.digest) return {std::move(known->page), PageOrigin::resumed};
 
-  RenderedPage rendered = document_->page(number, run_.reader.render_side(), stop);
+  RenderedPage rendered = document_.page(number, job_.reader.render_side(), stop);
   JournalEntry entry{
       .file = opened_.digest, .pixels = digest_of(rendered.pixels), .settings = settings_digest_};
   const bool is_unchanged = known && known->pixels == entry.pixels;
@@ -79,8 +79,8 @@ DocumentRun::Outcome DocumentRun::obtain(int number, const ReadPage& read,
     entry.settings = known->settings;
     entry.page = std::move(known->page);
   } else {
-    rendered.text_layer = document_->text_layer(number, stop);
-    entry.page = read(std::move(rendered), run_.progress.follow({index_, number}));
+    rendered.text_layer = document_.text_layer(number, stop);
+    entry.page = read(std::move(rendered), job_.progress.follow({index_, number}));
   }
   if (journal != nullptr) journal->save(entry);
   return {std::move(entry.page), is_unchanged ? PageOrigin::resumed : PageOrigin::read};
@@ -89,31 +89,32 @@ DocumentRun::Outcome DocumentRun::obtain(int number, const ReadPage& read,
 bool DocumentRun::has_page(const JournalEntry& entry) const {
   std::string pixels;
   failure_of(input_, [&] {
-    pixels = digest_of(document_->page(entry.page.number, run_.reader.render_side(), stop_).pixels);
+    pixels = digest_of(document_.page(entry.page.number, job_.reader.render_side(), stop_).pixels);
   });
   return pixels == entry.pixels;
 }
 
-std::string DocumentRun::page_failure(int number, std::string_view cause) const {
+Error DocumentRun::page_failure(int number, const Error& error) const {
   const std::string name = input_.path.string() + ": ";
-  if (cause.starts_with(name)) cause.remove_prefix(name.size());
-  return fmt::format("{}page {}: {}", name, number, cause);
+  std::string cause = error.cause();
+  if (cause.starts_with(name)) cause.erase(0, name.size());
+  return Error(fmt::format("{}page {}: {}", name, number, cause), error.remedies());
 }
 
-void DocumentRun::deliver(int number, const Outcome& outcome) {
+void DocumentRun::deliver(int number, const PageOutcome& outcome) {
   if (!outcome.failure) {
     output_->add(outcome.page);
-    run_.events.on_page(input_, outcome.page, outcome.origin);
+    if (job_.events.on_page) job_.events.on_page(index_, outcome.page, outcome.origin);
   } else if (failed_pages_++ == 0) {
     first_failure_ = page_failure(number, *outcome.failure);
   }
   if (number == opened_.chosen.back()) finish();
 }
 
-/// Whatever their settings, so that one page can be read again in another way.
+/// Adds them whatever their settings were, so that a single page can be read again with other settings.
 void DocumentRun::add_pages_of_earlier_runs() {
   const Journal* journal = output_->journal();
-  for (int number = 1; journal != nullptr && number <= document_->pages(); ++number) {
+  for (int number = 1; journal != nullptr && number <= document_.pages(); ++number) {
     if (std::ranges::binary_search(opened_.chosen, number)) continue;
     std::optional<JournalEntry> entry = journal->find(number);
     if (entry && entry->file != opened_.digest && has_page(*entry)) {
@@ -125,19 +126,25 @@ void DocumentRun::add_pages_of_earlier_runs() {
 }
 
 void DocumentRun::finish() {
-  std::string message = first_failure_;
-  const auto add = [&](const std::string& part) {
-    if (!part.empty()) message += (message.empty() ? "" : "; ") + part;
+  // A document reports one error, so all that went wrong is joined.
+  std::optional<Error> failure = first_failure_;
+  const auto add = [&](const Error& more) {
+    failure = failure ? Error(failure->cause() + "; " + more.cause(),
+                              more.remedies().empty() ? failure->remedies() : more.remedies())
+                      : more;
   };
-  if (failed_pages_ > 1) add(fmt::format("{} of {} pages failed", failed_pages_, opened_.chosen.size()));
+  if (failed_pages_ > 1)
+    add(Error(fmt::format("{} of {} pages failed", failed_pages_, opened_.chosen.size())));
   const auto publish = [&] {
     add_pages_of_earlier_runs();
-    add(output_->finish(failed_pages_ == 0));
+    if (const std::string remark = output_->finish(failed_pages_ == 0); !remark.empty()) add(Error(remark));
   };
-  add(failure_of(input_, publish).value_or(""));
-  for (const std::string& note : output_->notes()) run_.events.on_note(input_, note);
-  output_.reset();  // and with it the lock
-  if (!message.empty()) run_.events.on_failure(input_, message);
+  if (const std::optional<Error> error = failure_of(input_, publish)) add(*error);
+  for (const std::string& note : output_->notes()) {
+    if (job_.events.on_note) job_.events.on_note(index_, note);
+  }
+  output_.reset();  // releases the lock
+  if (failure && job_.events.on_failure) job_.events.on_failure(index_, *failure);
 }
 
 }  // namespace fovea::documents

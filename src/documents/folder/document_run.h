@@ -7,19 +7,31 @@
 #include <string_view>
 #include <vector>
 
-#include "documents/folder/run.h"
-#include "fovea/types/error.h"
+#include "documents/folder/destination.h"
+#include "documents/folder/run_progress.h"
 
 namespace fovea::documents {
 
-/// Does the work, and returns the message of a failure that other documents need not share, or else nothing.
-std::optional<std::string> failure_of(const Input& input, const std::function<void()>& work);
+/// What the documents of a running job share.
+struct JobContext {
+  std::span<const JobInput> inputs;
+  const Reader& reader;
+  const ModelIdentity& model;
+  const JobOptions& options;
+  const JobEvents& events;
+  Destination& destination;
+  ProgressTracker& progress;
+};
 
-/// One input on its way through the pipeline. Its tasks keep it alive.
+/// Runs `work`, and returns its error if that concerns only this input. Any other error is rethrown.
+std::optional<Error> failure_of(const JobInput& input, const std::function<void()>& work);
+
+/// Reads one input: it makes a task for each page, and writes the output after the last. Its tasks keep it
+/// alive.
 class DocumentRun : public std::enable_shared_from_this<DocumentRun> {
  public:
   /// Fails if the input cannot be read, or has none of the chosen pages.
-  DocumentRun(const Run& run, std::size_t input, const std::stop_token& stop);
+  DocumentRun(const JobContext& job, std::size_t input, const std::stop_token& stop);
 
   /// False while another run is at work on it.
   bool try_start();
@@ -28,32 +40,32 @@ class DocumentRun : public std::enable_shared_from_this<DocumentRun> {
   PageTask next_task();
 
  private:
-  struct Outcome {
+  struct PageOutcome {
     Page page;
     PageOrigin origin = PageOrigin::read;
-    std::optional<std::string> failure;
+    std::optional<Error> failure;
   };
 
-  Outcome obtain(int number, const ReadPage& read, const std::stop_token& stop) const;
+  PageOutcome obtain(int number, const ReadPage& read, const std::stop_token& stop) const;
   bool has_page(const JournalEntry& entry) const;
-  std::string page_failure(int number, std::string_view cause) const;
-  void deliver(int number, const Outcome& outcome);
+  Error page_failure(int number, const Error& error) const;
+  void deliver(int number, const PageOutcome& outcome);
   void add_pages_of_earlier_runs();
   void finish();
 
-  const Run& run_;
+  const JobContext& job_;
   std::size_t index_;
-  const Input& input_;
+  const JobInput& input_;
   std::stop_token stop_;
   OpenedInput opened_;  ///< its digest is taken first, so that a change meanwhile shows in the next run
   std::string settings_digest_;
   std::string layout_1_settings_digest_;
-  std::shared_ptr<const Document> document_;
+  Document document_;
   std::unique_ptr<DocumentOutput> output_;
 
   std::size_t started_ = 0;
   int failed_pages_ = 0;
-  std::string first_failure_;
+  std::optional<Error> first_failure_;
 };
 
 }  // namespace fovea::documents

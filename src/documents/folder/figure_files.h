@@ -15,12 +15,13 @@ namespace fovea::documents {
 /// folder, so a figure that any of them links is neither changed nor removed.
 class FigureFiles {
  public:
-  /// `outgoing` names a text that is about to go without a copy, and so needs no figures. It may be empty.
+  /// `outgoing` names a text that is about to be replaced without a backup, so its links do not count. It may
+  /// be empty.
   FigureFiles(const OutputNames& names, const OutputFiles& files, std::string outgoing)
       : names_(names), files_(files), outgoing_(std::move(outgoing)) {}
 
-  /// Settles the names of a page's figures: page-N-K.png, or that with a digest if a text links another
-  /// picture under it.
+  /// Names a page's figures page-N-K.png, with a digest added if a text already links a different picture by
+  /// that name.
   void add(const Page& page);
 
   /// Relative to the text. Empty if the block has no figure.

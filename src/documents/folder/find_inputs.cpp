@@ -1,5 +1,3 @@
-#include "documents/folder/find_inputs.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -11,6 +9,7 @@
 #include "documents/folder/disk.h"
 #include "documents/folder/journal_layout.h"
 #include "documents/folder/naming.h"
+#include "fovea/documents/job.h"
 #include "fovea/types/error.h"
 
 namespace fovea::documents {
@@ -35,8 +34,8 @@ fs::path shared_folder(const fs::path& folder, const fs::path& other) {
   return shared;
 }
 
-std::vector<Input> place_arguments(const std::vector<fs::path>& arguments) {
-  std::vector<Input> roots;
+std::vector<JobInput> place_arguments(const std::vector<fs::path>& arguments) {
+  std::vector<JobInput> roots;
   std::set<fs::path> seen;
   std::map<fs::path, fs::path> base_of_name;
   for (const fs::path& argument : arguments) {
@@ -48,7 +47,8 @@ std::vector<Input> place_arguments(const std::vector<fs::path>& arguments) {
     base = shared_folder(base, path.parent_path());
     roots.push_back({.path = argument, .place = path});
   }
-  for (Input& root : roots) root.place = root.place.lexically_relative(base_of_name[root.place.filename()]);
+  for (JobInput& root : roots)
+    root.place = root.place.lexically_relative(base_of_name[root.place.filename()]);
   if (roots.size() == 1 && fs::is_directory(roots[0].path)) roots[0].place.clear();
   return roots;
 }
@@ -60,19 +60,19 @@ class InputSearch {
     output_ = fs::canonical(output, absent);
   }
 
-  std::vector<Input> under(const Input& root) {
+  std::vector<JobInput> under(const JobInput& root) {
     has_met_file_ = false;
     is_root_in_output_ = lies_in_output(real_path(root.path));
     visit(root, true);
     // Links come last, so that a file that is also reached without one keeps its own name.
     for (; !links_.empty(); links_.pop_front()) visit(links_.front(), false);
     if (!has_met_file_) keep(root, fmt::format("{} holds no documents", root.path.string()));
-    std::ranges::sort(found_, {}, &Input::place);
+    std::ranges::sort(found_, {}, &JobInput::place);
     return std::exchange(found_, {});
   }
 
  private:
-  void visit(const Input& entry, bool is_root) {
+  void visit(const JobInput& entry, bool is_root) {
     std::error_code error;
     const fs::file_status status = fs::status(entry.path, error);
     if (error) return keep(entry, cannot_read(entry.path, error));
@@ -95,12 +95,12 @@ class InputSearch {
     return !output_.empty() && shared_folder(output_, real) == output_;
   }
 
-  /// Where the text goes beside its sources, such a name may well be a person's file.
+  /// If the output goes next to its sources, a file with such a name may be the user's, so it is not skipped.
   bool is_unrecorded_output(const fs::path& real) const {
     return !is_root_in_output_ && lies_in_output(real) && looks_like_output(real);
   }
 
-  void enter(const Input& folder) {
+  void enter(const JobInput& folder) {
     std::vector<std::string> names;
     try {
       names = names_in(folder.path);
@@ -108,7 +108,7 @@ class InputSearch {
       return keep(folder, error.what());
     }
     for (const std::string& name : names) {
-      const Input entry{.path = folder.path / name, .place = folder.place / name};
+      const JobInput entry{.path = folder.path / name, .place = folder.place / name};
       if (name.starts_with('.') || is_recorded_output(entry.path)) continue;
       if (std::error_code unknown; fs::is_symlink(entry.path, unknown)) {
         links_.push_back(entry);
@@ -118,26 +118,26 @@ class InputSearch {
     }
   }
 
-  void keep(Input entry, std::string problem) {
-    entry.problem = std::move(problem);
+  void keep(JobInput entry, const std::string& problem) {
+    if (!problem.empty()) entry.failure = Error(problem);
     found_.push_back(std::move(entry));
     has_met_file_ = true;
   }
 
   fs::path output_;
   std::set<fs::path> seen_;
-  std::deque<Input> links_;
-  std::vector<Input> found_;
+  std::deque<JobInput> links_;
+  std::vector<JobInput> found_;
   bool is_root_in_output_ = false;
-  bool has_met_file_ = false;  ///< under this root, though an earlier one may have taken it
+  bool has_met_file_ = false;  ///< under this root, even one that an earlier root listed
 };
 
 }  // namespace
 
-std::vector<Input> find_inputs(const std::vector<fs::path>& arguments, const fs::path& output) {
+std::vector<JobInput> find_inputs(const std::vector<fs::path>& paths, const fs::path& output) {
   InputSearch search(output);
-  std::vector<Input> inputs;
-  for (const Input& root : place_arguments(arguments)) {
+  std::vector<JobInput> inputs;
+  for (const JobInput& root : place_arguments(paths)) {
     std::ranges::move(search.under(root), std::back_inserter(inputs));
   }
   return inputs;

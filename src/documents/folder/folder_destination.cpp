@@ -22,8 +22,8 @@ struct FileSettings {
 /// Puts a document's files together from its journal, once all its pages are there.
 class DocumentFiles final : public DocumentOutput {
  public:
-  DocumentFiles(const Input& input, const OpenedInput& opened, const OutputNames& usual, Claim claim,
-                FileSettings settings)
+  DocumentFiles(const JobInput& input, const OpenedInput& opened, const OutputNames& usual,
+                ClaimedNames claim, FileSettings settings)
       : input_(input),
         opened_(opened),
         names_(claim.names),
@@ -43,32 +43,31 @@ class DocumentFiles final : public DocumentOutput {
     if (numbers_.empty()) return "";
     std::ranges::sort(numbers_);
     const OutputFiles files{names_.folder, journal_, input_.path, notes_};
-    const Edition edition{
+    const TextPlan plan{
         names_, files, opened_, input_.place.filename(), settings_.format, numbers_, settings_.overwrites};
     const std::string name = names_.text(settings_.format);
     const std::string incomplete = names_.incomplete_text(settings_.format);
     if (is_whole) {
-      if (const TextFile text(edition, name); !text.would_drop_pages()) {
+      if (const TextFile text(plan, name); !text.would_drop_pages()) {
         text.write();
         const FoundOutput earlier = files.find(incomplete);
         files.remove(earlier, !text.supersedes(earlier));
         return "";
       }
     }
-    TextFile(edition, incomplete).write();
+    TextFile(plan, incomplete).write();
     const std::string part = names_.folder / incomplete;
     if (!is_whole) return fmt::format("the other pages are in {}", part);
     fail(
         "{}: {} stays as it is, since its other pages have changed or are not in the journal; the chosen "
-        "pages are in {}; "
-        "run without --pages to read the rest",
+        "pages are in {}; read all pages to complete it",
         input_.path.string(), (names_.folder / name).string(), part);
   }
 
   std::vector<std::string> notes() const override { return notes_; }
 
  private:
-  const Input& input_;
+  const JobInput& input_;
   const OpenedInput& opened_;
   OutputNames names_;
   Journal journal_;
@@ -79,40 +78,35 @@ class DocumentFiles final : public DocumentOutput {
 
 class FolderDestination final : public Destination {
  public:
-  FolderDestination(const fs::path& folder, std::span<const Input> inputs, std::vector<OutputNames> names,
-                    FileSettings settings)
-      : inputs_(inputs), names_(std::move(names)), settings_(settings) {
-    make_writable_folder(folder);
-  }
+  FolderDestination(fs::path folder, std::span<const JobInput> inputs, FileSettings settings)
+      : folder_(std::move(folder)), inputs_(inputs), settings_(settings) {}
 
   std::unique_ptr<DocumentOutput> try_open(std::size_t input, const OpenedInput& opened) override {
-    Claim claim = claim_names(names_[input], settings_.format, inputs_[input], opened);
+    const OutputNames names = output_names(inputs_[input], folder_);
+    ClaimedNames claim = claim_names(names, settings_.format, inputs_[input], opened);
     if (!claim.journal) {
-      awaited_[input] = claim.names.journal;
+      awaited_[input] = claim.names;
       return nullptr;
     }
-    return std::make_unique<DocumentFiles>(inputs_[input], opened, names_[input], std::move(claim),
-                                           settings_);
+    return std::make_unique<DocumentFiles>(inputs_[input], opened, names, std::move(claim), settings_);
   }
 
   bool is_taken(std::size_t input) const override {
-    return Journal::is_locked(names_[input].folder, awaited_.at(input));
+    return Journal::is_locked(awaited_.at(input).folder, awaited_.at(input).journal);
   }
 
  private:
-  std::span<const Input> inputs_;
-  std::vector<OutputNames> names_;
-  std::map<std::size_t, std::string> awaited_;  ///< the journals that other runs had
+  fs::path folder_;
+  std::span<const JobInput> inputs_;
+  std::map<std::size_t, OutputNames> awaited_;  ///< the inputs whose journals other jobs had locked
   FileSettings settings_;
 };
 
 }  // namespace
 
-std::unique_ptr<Destination> Destination::folder(const fs::path& folder, std::span<const Input> inputs,
-                                                 std::vector<OutputNames> names, Format format,
-                                                 bool overwrites) {
-  return std::make_unique<FolderDestination>(folder, inputs, std::move(names),
-                                             FileSettings{format, overwrites});
+std::unique_ptr<Destination> folder_destination(const fs::path& folder, std::span<const JobInput> inputs,
+                                                Format format, bool overwrites) {
+  return std::make_unique<FolderDestination>(folder, inputs, FileSettings{format, overwrites});
 }
 
 }  // namespace fovea::documents

@@ -6,30 +6,32 @@
 
 namespace fovea::documents {
 
-std::shared_ptr<const Document> Input::open(const OpenOptions& options, const std::stop_token& stop) const {
-  if (!problem.empty()) throw Error(problem);
-  return bytes ? Document::from_bytes(*bytes, path, options, stop) : Document::open(path, options, stop);
+Document open_input(const JobInput& input, const OpenOptions& options, const std::stop_token& stop) {
+  if (input.failure) throw Error(*input.failure);
+  return input.bytes ? Document::from_bytes(*input.bytes, input.path, options, stop)
+                     : Document::open(input.path, options, stop);
 }
 
-std::string Input::digest(const std::stop_token& stop) const {
-  if (!looks_like_document()) return "";
-  return bytes ? digest_of(*bytes) : file_digest(path, stop);
+std::string input_digest(const JobInput& input, const std::stop_token& stop) {
+  if (!looks_like_document(input)) return "";
+  return input.bytes ? digest_of(*input.bytes) : file_digest(input.path, stop);
 }
 
-std::vector<int> Input::chosen(const PageRanges& ranges, const Document& opened) const {
+std::vector<int> chosen_pages(const JobInput& input, const PageRanges& ranges, const Document& document) {
   try {
-    return ranges.within(opened.pages());
+    return ranges.within(document.pages());
   } catch (const Error& error) {
-    fail("{}: {}", path.string(), error.what());
+    fail_in(input.path.native(), error);
   }
 }
 
-bool Input::looks_like_document() const {
-  constexpr std::size_t kHeadBytes = 2048;
-  if (bytes) return true;
-  if (!problem.empty()) return false;
+bool looks_like_document(const JobInput& input) {
+  constexpr std::size_t kHeadBytes = 1024;
+  if (input.bytes) return true;
+  if (input.failure) return false;
   try {
-    return is_document(DiskFile::to_read(path).read(0, kHeadBytes));
+    const std::string head = open_to_read(input.path).read(0, kHeadBytes);
+    return is_pdf(head) || Image::is_picture(head);
   } catch (const Error&) {
     return false;  // opening it will say why
   }

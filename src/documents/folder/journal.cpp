@@ -65,9 +65,8 @@ Journal::Journal(fs::path folder, std::string document, fs::perms permissions)
 
 bool Journal::try_lock() {
   make_writable_folder(entries_);
-  std::optional<DiskFile> lock = DiskFile::try_lock(entries_ / kLockFileName);
-  if (!lock) return false;
-  lock_.emplace(std::move(*lock));
+  lock_ = try_lock_file(entries_ / kLockFileName);
+  if (!lock_) return false;
   for (const std::string& name : names_in(entries_)) {
     if (name.ends_with(kTemporarySuffix)) {
       remove_file(entries_ / name);
@@ -84,7 +83,7 @@ bool Journal::is_source_more_private() const {
 }
 
 bool Journal::is_locked(const fs::path& folder, const std::string& document) {
-  return !DiskFile::try_lock(entries_folder(folder, document) / kLockFileName);
+  return !try_lock_file(entries_folder(folder, document) / kLockFileName);
 }
 
 std::optional<SourceRecord> Journal::source() const {

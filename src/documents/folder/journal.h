@@ -9,7 +9,7 @@
 #include "documents/folder/disk.h"
 #include "documents/folder/journal_entry.h"
 
-// Each folder of output has a hidden one, described in journal_layout.h. It holds no times.
+// Each output folder has a hidden .fovea folder, which journal_layout.h describes. It holds no timestamps.
 
 namespace fovea::documents {
 
@@ -39,8 +39,8 @@ struct OutputRecord {
   std::optional<TextOrigin> origin;  ///< of a text
 };
 
-/// What is remembered of one document. Only a locked one may be changed. Threads may find and save different
-/// pages at once.
+/// The saved pages and output records of one document. It must be locked before it is changed. Threads may
+/// find and save different pages at once.
 class Journal {
  public:
   /// Its files will have at most these permissions.
@@ -59,11 +59,11 @@ class Journal {
   std::optional<SourceRecord> source() const;
   void record_source(const SourceRecord& source) const;
 
-  /// Damaged ones too.
+  /// Includes the pages whose entries are damaged.
   std::vector<int> saved_pages() const;
   /// Nothing if the page is missing or damaged.
   std::optional<JournalEntry> find(int number) const;
-  /// Fails instead.
+  /// Like `find`, but fails if there is no such page.
   JournalEntry entry(int number) const;
   void save(const JournalEntry& entry) const;
   void drop_pages_after(int last) const;
@@ -90,7 +90,7 @@ class Journal {
   std::string document_;
   std::filesystem::path entries_;
   std::filesystem::perms permissions_;
-  std::optional<DiskFile> lock_;
+  FileDescriptor lock_;
 };
 
 }  // namespace fovea::documents

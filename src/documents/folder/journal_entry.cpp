@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "documents/folder/digest.h"
 #include "documents/markup/text.h"
-#include "documents/output/page_json.h"
+#include "fovea/documents/writer.h"
 
 namespace fovea::documents {
 namespace {
@@ -55,7 +55,9 @@ std::string encode_entry(const JournalEntry& entry) {
 std::optional<JournalEntry> decode_entry(std::string_view bytes, std::string_view name) {
   const std::string_view heading = markup::take_line(bytes);
   if (const int version = entry_version(heading); version > kJournalVersion) {
-    fail("{} has journal version {}, from a later fovea; use that one, or give --force", name, version);
+    fail({remedy::set(Setting::overwrites)},
+         "{} has journal version {}, from a later fovea; run that one, or have the page read again", name,
+         version);
   }
   if (heading != entry_heading(bytes)) return std::nullopt;
   try {

@@ -4,9 +4,10 @@
 #include <string>
 #include <string_view>
 
-#include "documents/page.h"
+#include "fovea/documents/page.h"
 
-// A lasting format. Version 1 is three lines and then the PNG files of the figures, end to end:
+// A stored format, which must stay readable. Version 1 is three lines and then the PNG files of the figures,
+// end to end:
 //
 //   fovea-journal 1 DIGEST                                     of all that follows this line
 //   {"figures":[BYTES,...],"file":...,"pixels":...,"settings":...}      a length for every block

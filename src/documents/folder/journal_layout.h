@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <string>
 
-// A lasting format. No name in layout 2 ends as a document's does, so that a search for *.md or *.pdf finds
-// nothing here:
+// A stored format, which must stay readable. No name in layout 2 has a document's extension, so a search for
+// *.md or *.pdf finds nothing here:
 //
 //   .fovea/documents/a.pdf.d/page-3   a JournalEntry
 //   .fovea/documents/a.pdf.d/source   a SourceRecord
@@ -26,7 +26,8 @@ std::string recorded_name(std::string record);
 /// Whether fovea wrote this file or folder, by either layout.
 bool is_recorded_output(const std::filesystem::path& path);
 
-/// From layout 1, if the folder has that. It only renames, so it may be broken off, or run twice at once.
+/// Converts a journal of layout 1, if there is one. It only renames, so it may be interrupted or run
+/// concurrently.
 void migrate_journal(const std::filesystem::path& folder);
 
 }  // namespace fovea::documents

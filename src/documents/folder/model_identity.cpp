@@ -1,5 +1,3 @@
-#include "documents/folder/model_identity.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,6 +6,7 @@
 #include "base/hash.h"
 #include "documents/folder/digest.h"
 #include "documents/folder/disk.h"
+#include "fovea/documents/job.h"
 #include "fovea/io.h"
 
 namespace fovea::documents {
@@ -15,11 +14,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Of a file's size and of blocks from all over it, which for a small file are all of it.
+/// Hashes the file's size and evenly spaced samples, which cover all of a small file.
 std::string sampled_digest(const fs::path& path) {
   constexpr std::size_t kSamples = 256;
   constexpr std::size_t kSampleBytes = 4096;
-  const DiskFile file = DiskFile::to_read(path);
+  const NamedFile file = open_to_read(path);
   const std::size_t size = file.size();
   Hasher digest;
   digest.add(std::to_string(size));
@@ -51,7 +50,7 @@ std::string checkpoint_digests(const fs::path& folder) {
   });
 }
 
-/// Of all its parts, and with `finds_projector` of the projectors beside it.
+/// Hashes all of a GGUF model's shards and, with `finds_projector`, the projectors next to it.
 std::string gguf_digests(const fs::path& file, bool finds_projector) {
   const std::string first = file.filename();
   const std::string start = first.substr(0, first.rfind("00001-of-"));

@@ -41,10 +41,10 @@ std::string stem_with_digest(const fs::path& place) {
   return fmt::format("{}~{}", name.substr(0, length), digest_of(place.native()).substr(0, kStemDigits));
 }
 
-/// An input on its way through ever longer stems.
-struct Claimant {
-  const Input* input;
-  OutputNames* names;
+/// An input and its current stem, which gets longer each time it clashes.
+struct NamingEntry {
+  JobInput* input;
+  OutputNames names;
   fs::path real_folder;
   int attempts = 0;
   bool is_stray = false;
@@ -53,36 +53,36 @@ struct Claimant {
     const fs::path& place = input->place;
     if (++attempts > 3) {
       fail("{} and another input would both be written as {}; read them in separate runs",
-           input->path.string(), (names->folder / names->stem).string());
+           input->path.string(), (names.folder / names.stem).string());
     }
-    names->stem = attempts == 1 ? place.stem() : place.filename();
-    if (attempts < 3 && names->stem.size() <= kLongestStem) return;
-    names->stem = names->journal = stem_with_digest(place);
+    names.stem = attempts == 1 ? place.stem() : place.filename();
+    if (attempts < 3 && names.stem.size() <= kLongestStem) return;
+    names.stem = names.journal = stem_with_digest(place);
   }
 
   std::string claim(const std::string& name) const { return case_folded(real_folder / name); }
 };
 
 /// The inputs, their folders and the output's folders.
-std::set<std::string> reserved_paths(std::span<const Claimant> claimants) {
+std::set<std::string> reserved_paths(std::span<const NamingEntry> candidates) {
   std::set<std::string> reserved;
-  for (const Claimant& claimant : claimants) {
-    const fs::path& input = claimant.input->path;
+  for (const NamingEntry& candidate : candidates) {
+    const fs::path& input = candidate.input->path;
     const fs::path entry = real_path(fs::absolute(input).parent_path()) / input.filename();
-    for (fs::path path : {real_path(input), entry, claimant.real_folder}) {
+    for (fs::path path : {real_path(input), entry, candidate.real_folder}) {
       while (path.has_relative_path() && reserved.insert(case_folded(path)).second) path = path.parent_path();
     }
   }
   return reserved;
 }
 
-std::vector<Claimant*> clashing(std::span<Claimant> claimants, const std::set<std::string>& reserved,
-                                Format format) {
+std::vector<NamingEntry*> clashing(std::span<NamingEntry> candidates, const std::set<std::string>& reserved,
+                                   Format format) {
   std::map<std::string, int> claims;
-  for (const Claimant& one : claimants) claims[one.claim(one.names->stem)] += one.is_stray ? 0 : 1;
-  std::vector<Claimant*> result;
-  for (Claimant& one : claimants) {
-    const OutputNames& names = *one.names;
+  for (const NamingEntry& one : candidates) claims[one.claim(one.names.stem)] += one.is_stray ? 0 : 1;
+  std::vector<NamingEntry*> result;
+  for (NamingEntry& one : candidates) {
+    const OutputNames& names = one.names;
     const auto is_reserved = [&](const std::string& name) { return reserved.contains(one.claim(name)); };
     const std::vector files = {names.text(format), names.incomplete_text(format), names.figures()};
     if (!one.is_stray && (claims[one.claim(names.stem)] > 1 || std::ranges::any_of(files, is_reserved))) {
@@ -119,28 +119,30 @@ bool looks_like_output(const fs::path& path) {
          (format_named(ending.substr(1)) || ending == ".incomplete" || ending.starts_with(".old-"));
 }
 
-std::vector<OutputNames> name_outputs(std::span<const Input> inputs, const fs::path& output, Format format) {
-  std::vector<OutputNames> names(inputs.size());
-  std::vector<Claimant> claimants;
-  for (std::size_t i = 0; i < inputs.size(); ++i) {
-    const fs::path& place = inputs[i].place;
-    names[i] = {.folder = output / place.parent_path(), .journal = place.filename()};
-    claimants.push_back({&inputs[i], &names[i], real_path(names[i].folder)});
-    claimants.back().take_next_stem();
+void name_outputs(std::span<JobInput> inputs, const fs::path& output, Format format) {
+  std::vector<NamingEntry> candidates;
+  for (JobInput& input : inputs) {
+    const OutputNames names{.folder = output / input.place.parent_path(), .journal = input.place.filename()};
+    candidates.push_back({&input, names, real_path(names.folder)});
+    candidates.back().take_next_stem();
   }
-  const std::set<std::string> reserved = reserved_paths(claimants);
+  const std::set<std::string> reserved = reserved_paths(candidates);
 
-  // Notes in a.txt get no output, so a.pdf need not make way for them.
-  for (Claimant* one : clashing(claimants, reserved, format))
-    one->is_stray = !one->input->looks_like_document();
-  for (std::vector<Claimant*> losers; !(losers = clashing(claimants, reserved, format)).empty();) {
-    // Those that have made way least go first: a.pdf.png yields a.pdf to a.pdf.
-    const int fewest = std::ranges::min(losers, {}, &Claimant::attempts)->attempts;
-    for (Claimant* one : losers) {
+  // A file that is no document, such as a.txt, gets no output, so a.pdf need not be renamed for it.
+  for (NamingEntry* one : clashing(candidates, reserved, format))
+    one->is_stray = !looks_like_document(*one->input);
+  for (std::vector<NamingEntry*> losers; !(losers = clashing(candidates, reserved, format)).empty();) {
+    // The inputs with the fewest attempts are renamed first, so a.pdf gets the stem a.pdf and a.pdf.png does
+    // not.
+    const int fewest = std::ranges::min(losers, {}, &NamingEntry::attempts)->attempts;
+    for (NamingEntry* one : losers) {
       if (one->attempts == fewest) one->take_next_stem();
     }
   }
-  return names;
+  for (const NamingEntry& one : candidates) {
+    one.input->stem = one.names.stem;
+    one.input->journal = one.names.journal;
+  }
 }
 
 }  // namespace fovea::documents

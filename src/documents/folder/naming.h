@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "documents/folder/input.h"
-#include "documents/output/writer.h"
+#include "fovea/documents/writer.h"
 
 namespace fovea::documents {
 
@@ -14,12 +14,12 @@ namespace fovea::documents {
 struct OutputNames {
   std::filesystem::path folder;  ///< that holds them
   std::string stem;
-  std::string journal;  ///< it stays the same when a neighbour makes the stem longer
+  std::string journal;  ///< it stays the same when a clash makes the stem longer
 
   std::string text(Format format) const;
   /// For the pages of a document of which others failed.
   std::string incomplete_text(Format format) const;
-  /// Both of those, in every format.
+  /// The names of the complete and incomplete texts in every format.
   std::vector<std::string> all_texts() const;
   std::string figures() const;
 };
@@ -27,9 +27,12 @@ struct OutputNames {
 /// Whether a file is named as a text, a figure or a copy of one is.
 bool looks_like_output(const std::filesystem::path& path);
 
-/// Names under `output`, one for each input, that clash with no input and no other output, even where case
-/// is ignored. a.pdf takes the first stem that is free of: a, a.pdf, and a.pdf~ with a digest of its place.
-std::vector<OutputNames> name_outputs(std::span<const Input> inputs, const std::filesystem::path& output,
-                                      Format format);
+/// Sets each input's stem and journal so that no output clashes with an input or another output, even if case
+/// is ignored. a.pdf takes the first free stem of: a, a.pdf, and a.pdf~ with a digest of its place.
+void name_outputs(std::span<JobInput> inputs, const std::filesystem::path& output, Format format);
+
+inline OutputNames output_names(const JobInput& input, const std::filesystem::path& output) {
+  return {output / input.place.parent_path(), input.stem, input.journal};
+}
 
 }  // namespace fovea::documents

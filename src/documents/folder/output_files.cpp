@@ -17,7 +17,7 @@ std::string copy_name(const std::string& name, std::size_t number) {
 
 void set_aside(const OutputFiles& files, const std::string& name) {
   const std::string copy = copy_name(name, files.copies_of(name).size() + 1);
-  files.journal.record_output(copy, {});  // so it is neither an input nor fovea's to remove
+  files.journal.record_output(copy, {});  // so that it is never read as an input or removed
   move_file(files.folder / name, files.folder / copy);
   files.notes.push_back(fmt::format("{}: the earlier {} is kept as {}", files.source,
                                     fs::path(name).filename().string(), (files.folder / copy).string()));
@@ -53,13 +53,15 @@ bool OutputFiles::is_due(const FoundOutput& found, const std::string& wanted, bo
   }
   if (!found.exists || found.is_ours() || overwrites) return true;
   if (found.stands_for(wanted)) return false;
-  fail("{}: {} was edited or written from something else; move it away, or give --force, which keeps a copy",
+  fail({remedy::set(Setting::overwrites)},
+       "{}: {} was edited or written from something else; move it away, or have it replaced, which keeps a "
+       "copy",
        source, path.string());
 }
 
 void OutputFiles::replace(const FoundOutput& found, const std::string& wanted, const Contents& contents,
                           bool keeps_copy) const {
-  // If the writing is broken off, either version may be left.
+  // An interrupted write may leave either version, so both digests are recorded.
   if (!found.exists) journal.record_output(found.name, {{wanted}});
   if (found.is_ours()) journal.record_output(found.name, {{*found.digest, wanted}, found.record.origin});
 

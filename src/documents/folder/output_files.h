@@ -10,21 +10,21 @@
 
 namespace fovea::documents {
 
-/// What stands under a name now.
+/// The current state of an output file.
 struct FoundOutput {
   std::string name;
-  bool exists = false;                ///< a link does even if it leads nowhere
+  bool exists = false;                ///< true for a dangling link too
   bool is_regular = false;            ///< and not a link to such a file
   std::optional<std::string> digest;  ///< if it can be read as a file
   OutputRecord record;
 
-  /// Whether it is as fovea wrote it.
+  /// Whether fovea wrote it and nobody has edited it since.
   bool is_ours() const;
   /// Whether it has these contents, or had them before a person corrected it.
   bool stands_for(const std::string& wanted) const;
 };
 
-/// Changes one document's files, and loses nothing in them but fovea's own work. Names are within `folder`.
+/// Writes one document's output files without ever losing a user's edits. Names are within `folder`.
 struct OutputFiles {
   std::filesystem::path folder;
   const Journal& journal;
@@ -33,8 +33,8 @@ struct OutputFiles {
 
   FoundOutput find(const std::string& name) const;
 
-  /// Whether the file must be written to get the digest `wanted`. Unless it `overwrites`, a person's
-  /// corrections stay for as long as there is nothing new to write, and after that it fails.
+  /// Whether the file must be written to get the digest `wanted`. Without `overwrites`, an edited file is
+  /// left alone if there is nothing new to write, and is an error otherwise.
   bool is_due(const FoundOutput& found, const std::string& wanted, bool overwrites) const;
 
   /// `wanted` is the digest that will be recorded afterwards.
@@ -44,7 +44,7 @@ struct OutputFiles {
   /// Replaces and records the file if it is due, and keeps a copy of a person's work.
   void write(const std::string& name, const std::string& bytes, bool overwrites) const;
 
-  /// Only if it is as fovea wrote it.
+  /// Removes the file only if it is unedited.
   void remove(const FoundOutput& found, bool keeps_copy) const;
 
   /// The names NAME.old-1, NAME.old-2 and so on that have been given out.

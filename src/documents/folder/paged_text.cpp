@@ -7,31 +7,13 @@
 #include "base/strings.h"
 #include "documents/folder/digest.h"
 #include "documents/markup/text.h"
+#include "documents/output/formats.h"
 
 namespace fovea::documents {
 namespace {
 
-/// A page begins at a line that starts with `before`, its number and `after`.
-struct PageMarks {
-  std::string_view before;
-  std::string_view after;
-  std::string_view between;
-  std::string_view end;  ///< of the last page
-};
-
-PageMarks marks_of(Format format) {
-  switch (format) {
-    case Format::md:
-      return {"<!-- page ", " -->", "\n", ""};
-    case Format::txt:
-      return {"", "", "\f\n", ""};
-    case Format::html:
-      return {R"(<section id="page-)", "\"", "", "</main>"};
-    case Format::json:
-      break;
-  }
-  return {R"({"number":)", ",", ",\n", "\n]}"};
-}
+using output::marks_of;
+using output::PageMarks;
 
 struct PageStart {
   int number;
@@ -69,7 +51,7 @@ std::vector<PageStart> form_feed_starts(std::string_view text, std::span<const i
 }  // namespace
 
 std::string page_text_digest(std::string_view text) {
-  // Commas stand only between the objects of JSON.
+  // A leading comma is the separator between JSON pages.
   if (text.starts_with(",\n{")) text.remove_prefix(1);
   constexpr std::string_view kBlank = "\f\r\n";
   const std::size_t first = text.find_first_not_of(kBlank);

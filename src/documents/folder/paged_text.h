@@ -6,11 +6,11 @@
 #include <string>
 #include <string_view>
 
-#include "documents/output/writer.h"
+#include "fovea/documents/writer.h"
 
 namespace fovea::documents {
 
-/// Of one page's part of a text, without what stands between pages. Empty if there is nothing else.
+/// The digest of one page's text without the separators around it. Empty for an empty page.
 std::string page_text_digest(std::string_view text);
 
 /// A text that a Writer wrote and a person may have edited, cut at its page markers.
@@ -30,7 +30,7 @@ class PagedText {
   std::string joined() const;
 
  private:
-  struct Part {
+  struct PagePart {
     std::string text;
     std::string_view gap;  ///< follows it unless it is the last
   };
@@ -39,7 +39,7 @@ class PagedText {
 
   Format format_;
   std::string head_;
-  std::map<int, Part> pages_;
+  std::map<int, PagePart> pages_;
   std::string tail_;
 };
 

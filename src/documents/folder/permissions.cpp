@@ -38,7 +38,7 @@ fs::perms permissions_like(const fs::path& source, const fs::path& folder) {
   const gid_t group = group_of_new_files(folder);
   fs::path path = fs::canonical(source, unknown);
   fs::perms permissions = permissions_past(path, group);
-  // A folder around both shuts people out of both.
+  // A folder that contains both restricts both equally, so the walk stops there.
   while ((path = path.parent_path()).has_relative_path() && !holds_folder(path)) {
     permissions &= permissions_past(path, group);
   }

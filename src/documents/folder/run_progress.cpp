@@ -6,24 +6,24 @@
 namespace fovea::documents {
 namespace {
 
-// Where a typical page stands, as a share of its time, when each stage ends.
+// The share of a typical page's time that has passed when image encoding and prefill end.
 constexpr double kShareAfterTiles = 0.5;
-constexpr double kShareAfterPrompt = 0.65;
+constexpr double kShareAfterPrefill = 0.65;
 constexpr double kTypicalPageTokens = 1000;
 
-double share_before_writing(const Progress& progress) {
+double share_before_decode(const Progress& progress) {
   const double part = static_cast<double>(progress.done) / std::max(progress.total, 1);
   if (progress.stage == Progress::Stage::encoding_tiles) return part * kShareAfterTiles;
-  return progress.done == 0 ? 0 : std::lerp(kShareAfterTiles, kShareAfterPrompt, part);
+  return progress.done == 0 ? 0 : std::lerp(kShareAfterTiles, kShareAfterPrefill, part);
 }
 
 }  // namespace
 
-RunProgress::Snapshot RunProgress::snapshot() const {
+JobProgress ProgressTracker::snapshot() const {
   const std::lock_guard lock(mutex_);
   double in_flight = 0;
-  for (const auto& [page, flight] : flights_) in_flight += flight.share;
-  const std::int64_t total = std::max(total_, done_ + std::ssize(flights_));  // a file may have grown
+  for (const auto& [page, flight] : in_flight_) in_flight += flight.share;
+  const std::int64_t total = std::max(total_, done_ + std::ssize(in_flight_));  // a file may have grown
   return {.done = done_,
           .total = total,
           .is_total_final = counted_ == is_counted_.size(),
@@ -31,7 +31,7 @@ RunProgress::Snapshot RunProgress::snapshot() const {
           .left = static_cast<double>(total - done_) - in_flight};
 }
 
-void RunProgress::count(std::size_t input, std::size_t pages) {
+void ProgressTracker::count(std::size_t input, std::size_t pages) {
   const std::lock_guard lock(mutex_);
   if (is_counted_[input]) return;
   is_counted_[input] = true;
@@ -39,37 +39,37 @@ void RunProgress::count(std::size_t input, std::size_t pages) {
   total_ += static_cast<std::int64_t>(pages);
 }
 
-bool RunProgress::is_counted(std::size_t input) const {
+bool ProgressTracker::is_counted(std::size_t input) const {
   const std::lock_guard lock(mutex_);
   return is_counted_[input];
 }
 
-PageEvents RunProgress::follow(PageKey page) {
+PageEvents ProgressTracker::follow(PageKey page) {
   const auto on_progress = [this, page](const Progress& progress) {
     const std::lock_guard lock(mutex_);
-    advance(page, share_before_writing(progress));
+    advance(page, share_before_decode(progress));
   };
   const auto on_token = [this, page](int tokens) {
     const std::lock_guard lock(mutex_);
     const double usual = (kTypicalPageTokens + static_cast<double>(tokens_)) / static_cast<double>(1 + read_);
-    flights_[page].tokens = tokens;
-    // The end is never reached, so a long page keeps moving.
-    advance(page, std::lerp(kShareAfterPrompt, 1.0, std::tanh(tokens / usual)));
+    in_flight_[page].tokens = tokens;
+    // tanh never reaches 1, so the bar keeps moving on a long page.
+    advance(page, std::lerp(kShareAfterPrefill, 1.0, std::tanh(tokens / usual)));
   };
   return {.on_progress = on_progress, .on_token = on_token};
 }
 
-void RunProgress::end(PageKey page) {
+void ProgressTracker::end(PageKey page) {
   const std::lock_guard lock(mutex_);
   ++done_;
-  if (const auto flight = flights_.extract(page)) {
+  if (const auto flight = in_flight_.extract(page)) {
     ++read_;
     tokens_ += flight.mapped().tokens;
   }
 }
 
-void RunProgress::advance(PageKey page, double share) {
-  Flight& flight = flights_[page];
+void ProgressTracker::advance(PageKey page, double share) {
+  PageProgress& flight = in_flight_[page];
   flight.share = std::max(flight.share, share);  // a second attempt starts from nothing
 }
 

@@ -8,29 +8,21 @@
 #include <utility>
 #include <vector>
 
-#include "documents/reader.h"
+#include "fovea/documents/job.h"
 
 namespace fovea::documents {
 
-/// How far a run has come. Any thread may call it.
-class RunProgress {
+/// Estimates how far a job has come. Any thread may call it.
+class ProgressTracker {
  public:
-  struct Snapshot {
-    std::int64_t done = 0;
-    std::int64_t total = 0;
-    bool is_total_final = false;
-    double read = 0;  ///< pages' worth of the model's work, the pages in flight included
-    double left = 0;
-  };
-
   /// An input's index and a page's number.
   using PageKey = std::pair<std::size_t, int>;
 
-  explicit RunProgress(std::size_t inputs) : is_counted_(inputs) {}
+  explicit ProgressTracker(std::size_t inputs) : is_counted_(inputs) {}
 
-  Snapshot snapshot() const;
+  JobProgress snapshot() const;
 
-  /// The first count of an input stands.
+  /// Only the first count of each input is used.
   void count(std::size_t input, std::size_t pages);
   bool is_counted(std::size_t input) const;
 
@@ -40,7 +32,7 @@ class RunProgress {
   void end(PageKey page);
 
  private:
-  struct Flight {
+  struct PageProgress {
     double share = 0;  ///< of the page's work
     int tokens = 0;
   };
@@ -54,7 +46,7 @@ class RunProgress {
   std::int64_t done_ = 0;
   std::int64_t read_ = 0;
   std::int64_t tokens_ = 0;  ///< of the pages that were read
-  std::map<PageKey, Flight> flights_;
+  std::map<PageKey, PageProgress> in_flight_;
 };
 
 }  // namespace fovea::documents

@@ -6,30 +6,30 @@
 namespace fovea::documents {
 namespace {
 
-/// Begins with its first page, so that documents may wait in line and one that fails leaves nothing.
+/// Writes nothing before its first page, so that a document which fails leaves no output.
 class StreamedText {
  public:
   StreamedText(TextSink sink, Format format, std::string name)
-      : sink_(std::move(sink)), writer_(Writer::make(format, std::move(name), {})) {}
+      : sink_(std::move(sink)), writer_(format, std::move(name)) {}
 
   void add(const Page& page) {
-    if (!std::exchange(has_begun_, true)) sink_(writer_->begin());
-    sink_(writer_->page(page));
+    if (!std::exchange(has_begun_, true)) sink_(writer_.begin());
+    sink_(writer_.page(page));
   }
 
   /// Returns whether there was any text to end.
   bool end() {
-    if (has_begun_) sink_(writer_->end());
+    if (has_begun_) sink_(writer_.end());
     return has_begun_;
   }
 
  private:
   TextSink sink_;
-  std::unique_ptr<Writer> writer_;
+  Writer writer_;
   bool has_begun_ = false;
 };
 
-/// A stretch of a text that all documents share.
+/// One document's part of a stream that all documents share.
 class TextPart final : public DocumentOutput {
  public:
   TextPart(StreamedText& text, std::string title) : text_(text), title_(std::move(title)) {}
@@ -75,7 +75,7 @@ class JsonLine final : public DocumentOutput {
 
 class StreamDestination final : public Destination {
  public:
-  StreamDestination(TextSink sink, std::span<const Input> inputs, Format format)
+  StreamDestination(TextSink sink, std::span<const JobInput> inputs, Format format)
       : sink_(std::move(sink)),
         inputs_(inputs),
         format_(format),
@@ -92,15 +92,15 @@ class StreamDestination final : public Destination {
 
  private:
   TextSink sink_;
-  std::span<const Input> inputs_;
+  std::span<const JobInput> inputs_;
   Format format_;
   StreamedText text_;
 };
 
 }  // namespace
 
-std::unique_ptr<Destination> Destination::stream(TextSink sink, std::span<const Input> inputs,
-                                                 Format format) {
+std::unique_ptr<Destination> stream_destination(TextSink sink, std::span<const JobInput> inputs,
+                                                Format format) {
   return std::make_unique<StreamDestination>(std::move(sink), inputs, format);
 }
 

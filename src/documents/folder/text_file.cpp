@@ -12,10 +12,9 @@ namespace fovea::documents {
 namespace {
 
 /// Without the digests of the texts, which depend on the figures' names.
-TextOrigin origin_of(const Edition& edition) {
-  TextOrigin origin{.file = edition.input.digest};
-  for (const int number : edition.numbers)
-    origin.pages[number].pixels = edition.files.journal.entry(number).pixels;
+TextOrigin origin_of(const TextPlan& plan) {
+  TextOrigin origin{.file = plan.input.digest};
+  for (const int number : plan.numbers) origin.pages[number].pixels = plan.files.journal.entry(number).pixels;
   return origin;
 }
 
@@ -34,30 +33,30 @@ bool is_next_marker_there(const PagedText& text, const TextOrigin& origin, int n
 
 }  // namespace
 
-TextFile::TextFile(const Edition& edition, const std::string& name)
-    : edition_(edition),
-      found_(edition.files.find(name)),
-      origin_(origin_of(edition)),
-      figures_(edition.names, edition.files, found_.is_ours() && supersedes(found_) ? name : "") {
-  const std::unique_ptr<Writer> writer = make_writer();
+TextFile::TextFile(const TextPlan& plan, const std::string& name)
+    : plan_(plan),
+      found_(plan.files.find(name)),
+      origin_(origin_of(plan)),
+      figures_(plan.names, plan.files, found_.is_ours() && supersedes(found_) ? name : "") {
+  Writer writer = make_writer();
   Hasher whole;
-  whole.add(writer->begin());
-  for (const int number : edition.numbers) {
-    const Page page = edition.files.journal.entry(number).page;
-    if (edition.format != Format::txt) figures_.add(page);
-    const std::string text = writer->page(page);
+  whole.add(writer.begin());
+  for (const int number : plan.numbers) {
+    const Page page = plan.files.journal.entry(number).page;
+    if (plan.format != Format::txt) figures_.add(page);
+    const std::string text = writer.page(page);
     origin_.pages[number].text = page_text_digest(text);
     whole.add(text);
   }
-  digest_ = whole.add(writer->end()).finish();
+  digest_ = whole.add(writer.end()).finish();
 }
 
 bool TextFile::would_drop_pages() const {
-  if (!found_.digest || found_.stands_for(digest_) || std::ssize(origin_.pages) == edition_.input.pages)
+  if (!found_.digest || found_.stands_for(digest_) || std::ssize(origin_.pages) == plan_.input.pages)
     return false;
   const std::optional<TextOrigin>& earlier = found_.record.origin;
   return !earlier || std::ranges::any_of(page_numbers(*earlier), [&](int number) {
-    return number <= edition_.input.pages && !origin_.pages.contains(number);
+    return number <= plan_.input.pages && !origin_.pages.contains(number);
   });
 }
 
@@ -73,40 +72,40 @@ bool TextFile::supersedes(const FoundOutput& found) const {
 }
 
 void TextFile::write() const {
-  const OutputFiles& files = edition_.files;
+  const OutputFiles& files = plan_.files;
   const std::optional<Splice> spliced = splice();
   const bool drops_edits = spliced ? spliced->drops_edits : !found_.is_ours();
   // This may refuse, so it comes before the figures.
-  const bool is_due = files.is_due(found_, digest_, edition_.overwrites || !drops_edits) &&
+  const bool is_due = files.is_due(found_, digest_, plan_.overwrites || !drops_edits) &&
                       !(spliced && digest_of(spliced->text) == found_.digest);
-  for (const int number : edition_.numbers) {
-    figures_.write(number, edition_.overwrites && std::ranges::binary_search(edition_.input.chosen, number));
+  for (const int number : plan_.numbers) {
+    figures_.write(number, plan_.overwrites && std::ranges::binary_search(plan_.input.chosen, number));
   }
   if (is_due) {
     const Contents contents = spliced ? holding(spliced->text) : std::bind_front(&TextFile::write_text, this);
     files.replace(found_, digest_, contents, drops_edits || !supersedes(found_));
   }
   files.journal.record_output(found_.name, {{digest_}, origin_});
-  if (edition_.format != Format::txt) figures_.remove_unlinked();
+  if (plan_.format != Format::txt) figures_.remove_unlinked();
 }
 
-std::unique_ptr<Writer> TextFile::make_writer() const {
-  return Writer::make(edition_.format, edition_.title, std::bind_front(&FigureFiles::url, &figures_));
+Writer TextFile::make_writer() const {
+  return Writer(plan_.format, plan_.title, std::bind_front(&FigureFiles::url, &figures_));
 }
 
 void TextFile::write_text(const TextSink& sink) const {
-  const std::unique_ptr<Writer> writer = make_writer();
-  sink(writer->begin());
-  for (const int number : edition_.numbers) sink(writer->page(edition_.files.journal.entry(number).page));
-  sink(writer->end());
+  Writer writer = make_writer();
+  sink(writer.begin());
+  for (const int number : plan_.numbers) sink(writer.page(plan_.files.journal.entry(number).page));
+  sink(writer.end());
 }
 
 /// Nothing if the whole text is to be written, or the edited one cannot be trusted to hold the other pages.
 std::optional<TextFile::Splice> TextFile::splice() const {
-  const std::span<const int> chosen = edition_.input.chosen;
+  const std::span<const int> chosen = plan_.input.chosen;
   const bool is_edited = found_.is_regular && found_.record.origin && !found_.is_ours();
-  if (!is_edited || std::ssize(chosen) == edition_.input.pages) return std::nullopt;
-  if (found_.stands_for(digest_) && !edition_.overwrites) return std::nullopt;
+  if (!is_edited || std::ssize(chosen) == plan_.input.pages) return std::nullopt;
+  if (found_.stands_for(digest_) && !plan_.overwrites) return std::nullopt;
 
   const TextOrigin& earlier = *found_.record.origin;
   for (const auto& [number, page] : earlier.pages) {
@@ -114,8 +113,8 @@ std::optional<TextFile::Splice> TextFile::splice() const {
     const bool is_same = earlier.file == origin_.file || origin_.pages.at(number).pixels == page.pixels;
     if (!is_same && !std::ranges::binary_search(chosen, number)) return std::nullopt;
   }
-  const std::string bytes = read_whole(edition_.files.folder / found_.name).value_or("");
-  std::optional<PagedText> text = PagedText::split(bytes, edition_.format, page_numbers(earlier));
+  const std::string bytes = read_whole(plan_.files.folder / found_.name).value_or("");
+  std::optional<PagedText> text = PagedText::split(bytes, plan_.format, page_numbers(earlier));
   if (!text) return std::nullopt;
 
   Splice result;
@@ -123,14 +122,14 @@ std::optional<TextFile::Splice> TextFile::splice() const {
     const bool is_new = !earlier.pages.contains(number);
     const std::string written = is_new ? "" : earlier.pages.at(number).text;
     const bool is_redone =
-        std::ranges::binary_search(chosen, number) && (edition_.overwrites || page.text != written);
+        std::ranges::binary_search(chosen, number) && (plan_.overwrites || page.text != written);
     if (!is_new && !is_redone) continue;
     const std::string present = page_text_digest(text->page(number));
     if (present != written && present != page.text) {
       if (!text->has(number) || !is_next_marker_there(*text, earlier, number)) return std::nullopt;
       result.drops_edits = true;
     }
-    text->set(number, make_writer()->page(edition_.files.journal.entry(number).page));
+    text->set(number, make_writer().page(plan_.files.journal.entry(number).page));
   }
   result.text = text->joined();
   return result;

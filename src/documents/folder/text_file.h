@@ -10,30 +10,30 @@
 
 namespace fovea::documents {
 
-/// What a run has to write for one document.
-struct Edition {
+/// What a job has to write for one document.
+struct TextPlan {
   const OutputNames& names;
   const OutputFiles& files;
   const OpenedInput& input;
   std::string title;
   Format format;
   std::span<const int> numbers;  ///< ascending: the chosen pages that were read, and those of earlier runs
-  bool overwrites;               ///< a person's work on the chosen pages
+  bool overwrites;               ///< replaces the user's edits on the chosen pages
 };
 
 /// One text of a document with its figures, as the journal has them. Only `write` changes any file.
 class TextFile {
  public:
-  TextFile(const Edition& edition, const std::string& name);
+  TextFile(const TextPlan& plan, const std::string& name);
 
   /// Whether the file that is there may have pages of the document that this text lacks.
   bool would_drop_pages() const;
 
-  /// Of an edited file, only the chosen pages are replaced, if its page markers allow. A copy is kept if a
-  /// person's work goes, or the text of a page that the document no longer has.
+  /// In an edited file, only the chosen pages are replaced if its page markers are intact. A backup is kept
+  /// if edits would be lost, or the text of a page that the document no longer has.
   void write() const;
 
-  /// Whether this text makes a copy of that one needless.
+  /// Whether this text covers all the pages of `found`, so that no backup is needed.
   bool supersedes(const FoundOutput& found) const;
 
  private:
@@ -42,11 +42,11 @@ class TextFile {
     bool drops_edits = false;
   };
 
-  std::unique_ptr<Writer> make_writer() const;
+  Writer make_writer() const;
   void write_text(const TextSink& sink) const;
   std::optional<Splice> splice() const;
 
-  const Edition& edition_;
+  const TextPlan& plan_;
   FoundOutput found_;
   TextOrigin origin_;
   FigureFiles figures_;

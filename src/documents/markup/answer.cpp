@@ -13,13 +13,13 @@ constexpr float kLeastLogprob = -100;
 
 }  // namespace
 
-Answer::Answer(std::span<const Piece> pieces) {
+AnswerText::AnswerText(std::span<const AnswerToken> pieces) {
   std::string bytes;
-  for (const Piece& piece : pieces) bytes += piece.bytes;
+  for (const AnswerToken& piece : pieces) bytes += piece.bytes;
 
   std::string_view rest = bytes;
   std::size_t bytes_after = bytes.size();
-  for (const Piece& piece : pieces) {
+  for (const AnswerToken& piece : pieces) {
     if (piece.bytes.empty()) continue;
     bytes_after -= piece.bytes.size();
     while (rest.size() > bytes_after) move_printable(rest, text_);
@@ -29,12 +29,12 @@ Answer::Answer(std::span<const Piece> pieces) {
   }
 }
 
-std::size_t Answer::tokens_before(const char* place) const {
+std::size_t AnswerText::tokens_before(const char* place) const {
   const auto offset = static_cast<std::size_t>(place - text_.data());
   return std::ranges::upper_bound(starts_, offset) - starts_.begin() - 1;
 }
 
-bool Answer::is_one_token(std::string_view part) const {
+bool AnswerText::is_one_token(std::string_view part) const {
   const std::size_t token = tokens_before(part.data());
   return start_of(token) == part.data() && start_of(token + 1) == part.data() + part.size();
 }

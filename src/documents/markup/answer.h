@@ -10,10 +10,11 @@
 
 namespace fovea::documents::markup {
 
-/// A model's answer as printable text, which still knows its tokens. A `part` is a view into text().
-class Answer {
+/// A model's answer as printable text, with the offset and log-probability of each token. A `part` is a view
+/// into text().
+class AnswerText {
  public:
-  explicit Answer(std::span<const Piece> pieces);
+  explicit AnswerText(std::span<const AnswerToken> pieces);
 
   std::string_view text() const { return text_; }
 
@@ -34,7 +35,7 @@ class Answer {
 /// The geometric mean of the probabilities of the tokens that wrote some parts of an answer.
 class Confidence {
  public:
-  explicit Confidence(const Answer& answer) : answer_(&answer) {}
+  explicit Confidence(const AnswerText& answer) : answer_(&answer) {}
 
   /// Parts come in order. White space around one does not count.
   void add(std::string_view part);
@@ -42,7 +43,7 @@ class Confidence {
   float value() const;
 
  private:
-  const Answer* answer_;
+  const AnswerText* answer_;
   std::size_t next_token_ = 0;
   std::size_t count_ = 0;
   double sum_ = 0;

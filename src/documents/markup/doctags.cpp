@@ -14,7 +14,7 @@ namespace {
 /// Blocks do not nest, so a tag that is missing or wrong costs only structure: the next one ends the block.
 class DocTagsParser {
  public:
-  explicit DocTagsParser(const Answer& answer) : answer_(answer) {}
+  explicit DocTagsParser(const AnswerText& answer) : answer_(answer) {}
 
   void add_text(std::string_view text) {
     const bool is_for_table = owner_ && (owner_->block.kind == BlockKind::table || !table_.is_empty());
@@ -25,29 +25,29 @@ class DocTagsParser {
     }
     if (!open_ && trimmed(text).empty()) return;
     if (!open_ && !owner_) open_ = draft({});
-    Draft& into = open_ ? *open_ : *owner_;
+    OpenBlock& into = open_ ? *open_ : *owner_;
     into.text += text;
     into.confidence.add(text);
   }
 
-  void add_tag(const Tag& tag) {
+  void add_tag(const DocTag& tag) {
     if (is_printed(tag)) return add_text(tag.source);
     switch (tag.meaning.role) {
-      case Role::block:
+      case TagRole::block:
         return tag.closes ? end_block() : start_block(tag);
-      case Role::owner:
+      case TagRole::owner:
         return add_owner_tag(tag);
-      case Role::bullets:
-      case Role::numbers:
+      case TagRole::bullets:
+      case TagRole::numbers:
         return add_list_tag(tag);
-      case Role::cell:
+      case TagRole::cell:
         return add_cell_tag(tag);
-      case Role::row_end:
+      case TagRole::row_end:
         table_.end_row();
         return part_words('\n');
-      case Role::group:
+      case TagRole::group:
         return end_owner();
-      case Role::unknown:
+      case TagRole::unknown:
         return part_words(' ');
     }
   }
@@ -58,18 +58,18 @@ class DocTagsParser {
   }
 
  private:
-  struct Draft {
+  struct OpenBlock {
     Block block;
     Confidence confidence;
     std::string text;
   };
 
-  struct List {
+  struct OpenList {
     bool is_numbered = false;
     int last_number = 0;
   };
 
-  Draft draft(const Tag& tag) const {
+  OpenBlock draft(const DocTag& tag) const {
     const std::string_view name = tag.meaning.name;
     return {
         {.kind = tag.meaning.kind,
@@ -82,12 +82,12 @@ class DocTagsParser {
   }
 
   /// Among blocks with boxes, a <title> without one is what the page says, and so is its </title>.
-  bool is_printed(const Tag& tag) {
-    const Role role = tag.meaning.role;
+  bool is_printed(const DocTag& tag) {
+    const TagRole role = tag.meaning.role;
     if (tag.closes) return !printed_.extract(tag.meaning.name).empty();
-    if (!tag.may_be_text || tag.box || role == Role::unknown) return false;
-    const bool is_in_cell = owner_ && owner_->block.box && table_.is_in_row() && role != Role::cell &&
-                            role != Role::row_end && tag.meaning.kind != BlockKind::caption;
+    if (!tag.may_be_text || tag.box || role == TagRole::unknown) return false;
+    const bool is_in_cell = owner_ && owner_->block.box && table_.is_in_row() && role != TagRole::cell &&
+                            role != TagRole::row_end && tag.meaning.kind != BlockKind::caption;
     if (!(open_ ? open_->block.box.has_value() : is_in_cell)) return false;
     printed_.insert(tag.meaning.name);
     return true;
@@ -101,13 +101,13 @@ class DocTagsParser {
     }
   }
 
-  void start_block(const Tag& tag) {
+  void start_block(const DocTag& tag) {
     // A caption leaves its owner open, and so comes out before it.
     tag.meaning.kind == BlockKind::caption ? end_block() : end_owner();
     open_ = draft(tag);
   }
 
-  void add_owner_tag(const Tag& tag) {
+  void add_owner_tag(const DocTag& tag) {
     const bool is_chart_data = owner_ && owner_->block.kind == BlockKind::picture &&
                                tag.meaning.kind == BlockKind::table && !tag.box;
     if (is_chart_data) return end_block();
@@ -115,14 +115,14 @@ class DocTagsParser {
     if (!tag.closes) owner_ = draft(tag);
   }
 
-  void add_cell_tag(const Tag& tag) {
+  void add_cell_tag(const DocTag& tag) {
     if (tag.closes) return;
     end_block();
     if (!owner_) owner_ = draft({.meaning = {.kind = BlockKind::table}});
     table_.add(tag.meaning.slot);
   }
 
-  void add_list_tag(const Tag& tag) {
+  void add_list_tag(const DocTag& tag) {
     end_owner();
     if (tag.closes) {
       if (!lists_.empty()) lists_.pop_back();
@@ -130,7 +130,7 @@ class DocTagsParser {
     }
     const bool may_nest = !blocks_.empty() && blocks_.back().kind == BlockKind::list_item;
     if (!may_nest) lists_.clear();
-    lists_.push_back({.is_numbered = tag.meaning.role == Role::numbers});
+    lists_.push_back({.is_numbered = tag.meaning.role == TagRole::numbers});
   }
 
   void end_block() {
@@ -169,7 +169,7 @@ class DocTagsParser {
     block.level = static_cast<int>(std::clamp<std::size_t>(lists_.size(), 1, kDeepestLevel));
     block.label = item.number;
     if (lists_.empty()) return item.text;
-    List& list = lists_.back();
+    OpenList& list = lists_.back();
     if (!item.number.empty()) {
       list.last_number = std::stoi(block.label);
     } else if (list.is_numbered && !item.has_own_marker) {
@@ -178,12 +178,12 @@ class DocTagsParser {
     return item.text;
   }
 
-  const Answer& answer_;
+  const AnswerText& answer_;
   std::vector<Block> blocks_;
-  std::optional<Draft> open_;
-  std::optional<Draft> owner_;
+  std::optional<OpenBlock> open_;
+  std::optional<OpenBlock> owner_;
   Otsl table_;  ///< the owner's
-  std::vector<List> lists_;
+  std::vector<OpenList> lists_;
   std::multiset<std::string_view> printed_;  ///< tags that were taken as text and not yet closed
 };
 
@@ -210,8 +210,8 @@ std::vector<Block> with_lone_footnotes(std::vector<Block> blocks) {
 
 }  // namespace
 
-std::vector<Block> parse_doctags(std::span<const Piece> pieces, const HasToken& has_token) {
-  const markup::Answer answer(pieces);
+std::vector<Block> parse_doctags(std::span<const AnswerToken> pieces, const HasToken& has_token) {
+  const markup::AnswerText answer(pieces);
   markup::DocTagsLexer lexer(answer, has_token);
   markup::DocTagsParser parser(answer);
   while (true) {

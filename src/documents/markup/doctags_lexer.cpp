@@ -15,46 +15,46 @@ constexpr int kPageUnits = 500;
 constexpr std::size_t kLongestTag = 48;
 
 constexpr TagMeaning kMeanings[] = {
-    {"text", Role::block},
-    {"paragraph", Role::block},
-    {"reference", Role::block},
-    {"references", Role::block},
-    {"key_", Role::block},
-    {"value_", Role::block},
-    {"title", Role::block, BlockKind::title},
-    {"section_header_level_", Role::block, BlockKind::heading},
-    {"footnote", Role::block, BlockKind::footnote},
-    {"page_header", Role::block, BlockKind::page_header},
-    {"page_footer", Role::block, BlockKind::page_footer},
-    {"list_item", Role::block, BlockKind::list_item},
-    {"checkbox_selected", Role::block, BlockKind::checkbox},
-    {"checkbox_unselected", Role::block, BlockKind::checkbox},
-    {"code", Role::block, BlockKind::code},
-    {"smiles", Role::block, BlockKind::code},
-    {"formula", Role::block, BlockKind::formula},
-    {"caption", Role::block, BlockKind::caption},
-    {"otsl", Role::owner, BlockKind::table},
-    {"document_index", Role::owner, BlockKind::table},
-    {"picture", Role::owner, BlockKind::picture},
-    {"chart", Role::owner, BlockKind::picture},
-    {"unordered_list", Role::bullets},
-    {"ordered_list", Role::numbers},
-    {.name = "fcel", .role = Role::cell},
-    {.name = "ecel", .role = Role::cell},
-    {.name = "ched", .role = Role::cell, .slot = Otsl::Slot::header},
-    {.name = "rhed", .role = Role::cell, .slot = Otsl::Slot::header},
-    {.name = "srow", .role = Role::cell, .slot = Otsl::Slot::header},
-    {.name = "lcel", .role = Role::cell, .slot = Otsl::Slot::joins_left},
-    {.name = "ucel", .role = Role::cell, .slot = Otsl::Slot::joins_up},
-    {.name = "xcel", .role = Role::cell, .slot = Otsl::Slot::joins_up},
-    {"nl", Role::row_end},
-    {"doctag", Role::group},
-    {"form", Role::group},
-    {"key_value_region", Role::group},
-    {"group", Role::group},
-    {"inline", Role::group},
-    {"page_break", Role::group},
-    {"link_", Role::unknown},
+    {"text", TagRole::block},
+    {"paragraph", TagRole::block},
+    {"reference", TagRole::block},
+    {"references", TagRole::block},
+    {"key_", TagRole::block},
+    {"value_", TagRole::block},
+    {"title", TagRole::block, BlockKind::title},
+    {"section_header_level_", TagRole::block, BlockKind::heading},
+    {"footnote", TagRole::block, BlockKind::footnote},
+    {"page_header", TagRole::block, BlockKind::page_header},
+    {"page_footer", TagRole::block, BlockKind::page_footer},
+    {"list_item", TagRole::block, BlockKind::list_item},
+    {"checkbox_selected", TagRole::block, BlockKind::checkbox},
+    {"checkbox_unselected", TagRole::block, BlockKind::checkbox},
+    {"code", TagRole::block, BlockKind::code},
+    {"smiles", TagRole::block, BlockKind::code},
+    {"formula", TagRole::block, BlockKind::formula},
+    {"caption", TagRole::block, BlockKind::caption},
+    {"otsl", TagRole::owner, BlockKind::table},
+    {"document_index", TagRole::owner, BlockKind::table},
+    {"picture", TagRole::owner, BlockKind::picture},
+    {"chart", TagRole::owner, BlockKind::picture},
+    {"unordered_list", TagRole::bullets},
+    {"ordered_list", TagRole::numbers},
+    {.name = "fcel", .role = TagRole::cell},
+    {.name = "ecel", .role = TagRole::cell},
+    {.name = "ched", .role = TagRole::cell, .slot = Otsl::CellRole::header},
+    {.name = "rhed", .role = TagRole::cell, .slot = Otsl::CellRole::header},
+    {.name = "srow", .role = TagRole::cell, .slot = Otsl::CellRole::header},
+    {.name = "lcel", .role = TagRole::cell, .slot = Otsl::CellRole::joins_left},
+    {.name = "ucel", .role = TagRole::cell, .slot = Otsl::CellRole::joins_up},
+    {.name = "xcel", .role = TagRole::cell, .slot = Otsl::CellRole::joins_up},
+    {"nl", TagRole::row_end},
+    {"doctag", TagRole::group},
+    {"form", TagRole::group},
+    {"key_value_region", TagRole::group},
+    {"group", TagRole::group},
+    {"inline", TagRole::group},
+    {"page_break", TagRole::group},
+    {"link_", TagRole::unknown},
 };
 
 constexpr std::string_view kAlsoHtml[] = {"title", "code", "caption", "picture", "form"};
@@ -88,16 +88,16 @@ void take_coordinates(std::string_view& text, std::string_view prefix, std::vect
 
 }  // namespace
 
-DocTagsLexer::DocTagsLexer(const Answer& answer, const HasToken& has_token)
+DocTagsLexer::DocTagsLexer(const AnswerText& answer, const HasToken& has_token)
     : answer_(answer), has_token_(has_token), rest_(answer.text()) {
-  Tag unwritten;  // an answer about one element may start at its box
+  DocTag unwritten;  // an answer about one element may start at its box
   read_locations(unwritten);
 }
 
-DocTagsLexer::Step DocTagsLexer::next() {
+DocTagsLexer::Lexeme DocTagsLexer::next() {
   const std::size_t first_word = skip(rest_, 0, is_space);
   for (std::size_t at = rest_.find('<'); at != kNowhere; at = rest_.find('<', at + 1)) {
-    Step step = {rest_.substr(0, at), tag_at(at)};
+    Lexeme step = {rest_.substr(0, at), tag_at(at)};
     if (step.tag) {
       rest_.remove_prefix(at + step.tag->source.size());
       if (step.tag->closes) return step;
@@ -110,8 +110,8 @@ DocTagsLexer::Step DocTagsLexer::next() {
   return {std::exchange(rest_, {})};
 }
 
-std::optional<Tag> DocTagsLexer::tag_at(std::size_t at) const {
-  Tag tag = {.source = bracketed(rest_.substr(at))};
+std::optional<DocTag> DocTagsLexer::tag_at(std::size_t at) const {
+  DocTag tag = {.source = bracketed(rest_.substr(at))};
   if (tag.source.empty()) return std::nullopt;
   tag.closes = tag.source[1] == '/';
   std::string_view name = tag.source.substr(tag.closes ? 2 : 1);
@@ -142,7 +142,7 @@ bool DocTagsLexer::is_cut_tag(std::size_t at, bool follows_text) const {
   });
 }
 
-void DocTagsLexer::read_locations(Tag& tag) {
+void DocTagsLexer::read_locations(DocTag& tag) {
   std::vector<float> sides;
   std::vector<float> xy;
   for (std::size_t before = 0; before != rest_.size();) {
@@ -152,7 +152,9 @@ void DocTagsLexer::read_locations(Tag& tag) {
   }
   if (xy.size() >= 8) {
     tag.corners = Corners{{{xy[0], xy[1]}, {xy[2], xy[3]}, {xy[4], xy[5]}, {xy[6], xy[7]}}};
-    tag.box = bounds(*tag.corners);
+    const auto [left, right] = std::minmax({xy[0], xy[2], xy[4], xy[6]});
+    const auto [top, bottom] = std::minmax({xy[1], xy[3], xy[5], xy[7]});
+    tag.box = Box{{left, top}, {right, bottom}};
   } else if (sides.size() >= 4) {
     const auto [left, right] = std::minmax(sides[0], sides[2]);
     const auto [top, bottom] = std::minmax(sides[1], sides[3]);
@@ -160,7 +162,7 @@ void DocTagsLexer::read_locations(Tag& tag) {
   }
 }
 
-void DocTagsLexer::read_label(Tag& tag) {
+void DocTagsLexer::read_label(DocTag& tag) {
   const bool is_language = tag.meaning.kind == BlockKind::code && rest_.starts_with("<_");
   const bool is_class = tag.meaning.kind == BlockKind::picture && tag.box && rest_.starts_with('<') &&
                         is_letter(char_at(rest_, 1));
@@ -171,7 +173,7 @@ void DocTagsLexer::read_label(Tag& tag) {
   const std::string_view source = bracketed(rest_);
   const std::size_t bracket = is_language ? 2 : 1;
   if (source.size() <= 2 * bracket || (is_language && !source.ends_with("_>"))) return;
-  if (const std::optional<Tag> other = tag_at(0); other && other->meaning.role != Role::unknown) return;
+  if (const std::optional<DocTag> other = tag_at(0); other && other->meaning.role != TagRole::unknown) return;
   tag.label = source.substr(bracket, source.size() - 2 * bracket);
   rest_.remove_prefix(source.size());
 }

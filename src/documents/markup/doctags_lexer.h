@@ -11,25 +11,25 @@
 namespace fovea::documents::markup {
 
 /// What a tag does.
-enum class Role : std::uint8_t {
+enum class TagRole : std::uint8_t {
   block,  ///< holds text
   owner,  ///< a table or a picture, which may hold cells and captions
   bullets,
   numbers,
   cell,
   row_end,
-  group,  ///< only parts blocks
+  group,  ///< only separates blocks
   unknown,
 };
 
 struct TagMeaning {
   std::string_view name;  ///< one that ends in _ is followed by a number
-  Role role = Role::unknown;
+  TagRole role = TagRole::unknown;
   BlockKind kind = BlockKind::text;
-  Otsl::Slot slot = Otsl::Slot::body;
+  Otsl::CellRole slot = Otsl::CellRole::body;
 };
 
-struct Tag {
+struct DocTag {
   TagMeaning meaning;
   std::string_view source;  ///< without its locations
   int number = 0;
@@ -43,22 +43,22 @@ struct Tag {
 /// Splits DocTags into text and tags.
 class DocTagsLexer {
  public:
-  DocTagsLexer(const Answer& answer, const HasToken& has_token);
+  DocTagsLexer(const AnswerText& answer, const HasToken& has_token);
 
-  struct Step {
+  struct Lexeme {
     std::string_view text;
-    std::optional<Tag> tag;  ///< after the text; none at the end
+    std::optional<DocTag> tag;  ///< after the text; none at the end
   };
 
-  Step next();
+  Lexeme next();
 
  private:
-  std::optional<Tag> tag_at(std::size_t at) const;
+  std::optional<DocTag> tag_at(std::size_t at) const;
   bool is_cut_tag(std::size_t at, bool follows_text) const;
-  void read_locations(Tag& tag);
-  void read_label(Tag& tag);
+  void read_locations(DocTag& tag);
+  void read_label(DocTag& tag);
 
-  const Answer& answer_;
+  const AnswerText& answer_;
   const HasToken& has_token_;
   std::string_view rest_;
 };

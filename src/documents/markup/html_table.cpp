@@ -1,11 +1,14 @@
 #include "documents/markup/html_table.h"
 
+#include <gumbo.h>
+
 #include <algorithm>
 #include <array>
+#include <memory>
+#include <span>
 #include <utility>
 
 #include "base/strings.h"
-#include "documents/markup/entities.h"
 #include "documents/markup/maths.h"
 #include "documents/markup/otsl.h"
 #include "documents/markup/text.h"
@@ -17,195 +20,177 @@ namespace {
 constexpr int kLongestSpan = 256;
 constexpr std::size_t kLongestHtmlTag = 256;
 
-struct Element {
-  std::string_view name;
-  std::string_view opening;  ///< what it adds to a cell's text
-  std::string_view closing;
-  bool is_structure = false;
-};
+constexpr std::string_view kTableTags[] = {"table", "thead", "tbody",   "tfoot", "tr",
+                                           "td",    "th",    "caption", "col",   "colgroup"};
+constexpr std::string_view kLineTags[] = {"p", "div", "li"};
+constexpr std::string_view kInlineTags[] = {"sup", "sub", "br", "ul",     "ol",   "b",
+                                            "i",   "u",   "em", "strong", "span", "code"};
 
-constexpr Element kElements[] = {
-    {"table", " ", " ", true},
-    {"thead", "", "", true},
-    {"tbody", "", "", true},
-    {"tfoot", "", "", true},
-    {"tr", " ", " ", true},
-    {"td", " ", " ", true},
-    {"th", " ", " ", true},
-    {"caption", " ", " ", true},
-    {"col", "", "", true},
-    {"colgroup", "", "", true},
-    {"sup", "\\(^{", "}\\)"},
-    {"sub", "\\(_{", "}\\)"},
-    {"br", "\n", "\n"},
-    {"p", "", "\n"},
-    {"div", "", "\n"},
-    {"li", "", "\n"},
-    {"ul"},
-    {"ol"},
-    {"b"},
-    {"i"},
-    {"u"},
-    {"em"},
-    {"strong"},
-    {"span"},
-    {"code"},
-};
+bool is_one_of(std::span<const std::string_view> names, std::string_view name) {
+  return std::ranges::count(names, name) > 0;
+}
 
 struct HtmlTag {
-  Element element;
-  std::size_t size = 0;
+  std::string name;
+  std::string_view source;
   bool closes = false;
-  int rows = 1;
-  int columns = 1;
 };
 
-/// Takes one `name=value` off the front. A bare name is refused, since "a<b and c>d" holds no tag.
-bool take_attribute(std::string_view& text, HtmlTag& tag) {
-  const std::size_t equals = skip(text, 0, [](char c) { return is_alphanumeric(c) || c == '-'; });
-  if (char_at(text, equals) != '=') return false;
-  const char quote = char_at(text, equals + 1);
-  const bool is_quoted = is_among(quote, "\"'");
-  const std::size_t start = equals + (is_quoted ? 2 : 1);
-  const std::size_t end = is_quoted ? text.find(quote, start) : text.find_first_of("> \n", start);
-  if (end == kNowhere) return false;
-
-  const std::string name = lower_case(text.substr(0, equals));
-  const std::string_view digits = text.substr(start, skip(text, start, is_digit) - start);
-  const int span = std::max(number_up_to(digits, kLongestSpan), 1);
-  if (name == "rowspan") tag.rows = span;
-  if (name == "colspan") tag.columns = span;
-  text.remove_prefix(end + (is_quoted ? 1 : 0));
-  return true;
-}
-
+/// A tag's first attribute must have a value, so that "a<b and c>d" stays text.
 std::optional<HtmlTag> leading_html_tag(std::string_view text) {
   if (!text.starts_with('<')) return std::nullopt;
-  text = text.substr(0, kLongestHtmlTag);
-  const bool closes = text.starts_with("</");
-  const std::size_t start = closes ? 2 : 1;
+  const std::size_t close = text.substr(0, kLongestHtmlTag).find_first_of("<>", 1);
+  if (char_at(text, close) != '>') return std::nullopt;
+  const std::size_t start = text.starts_with("</") ? 2 : 1;
   const std::size_t end = skip(text, start, is_letter);
-  const auto* const element =
-      std::ranges::find(kElements, lower_case(text.substr(start, end - start)), &Element::name);
-  if (element == std::end(kElements)) return std::nullopt;
-
-  HtmlTag tag = {.element = *element, .closes = closes};
-  std::string_view rest = text.substr(end);
-  do {
-    rest.remove_prefix(skip(rest, 0, [](char c) { return is_space(c) || c == '/'; }));
-  } while (take_attribute(rest, tag));
-  if (!rest.starts_with('>')) return std::nullopt;
-  tag.size = text.size() - rest.size() + 1;
-  return tag;
+  const std::string name = lower_case(text.substr(start, end - start));
+  const std::size_t attribute = skip(text, end, [](char c) { return is_space(c) || c == '/'; });
+  const std::size_t equals = skip(text, attribute, [](char c) { return is_alphanumeric(c) || c == '-'; });
+  const bool is_known =
+      is_one_of(kTableTags, name) || is_one_of(kLineTags, name) || is_one_of(kInlineTags, name);
+  if (!is_known || (attribute != close && (attribute == end || text[equals] != '='))) return std::nullopt;
+  return HtmlTag{name, text.substr(0, close + 1), start == 2};
 }
 
-class HtmlTableParser {
- public:
-  explicit HtmlTableParser(const Answer& answer) : caption_confidence_(answer), confidence_(answer) {}
+/// What a tag within a cell adds to the cell's text. The cells of a nested table become words.
+std::string_view text_of_tag(const HtmlTag& tag, std::string_view before) {
+  if (tag.name == "sup") return tag.closes ? "}\\)" : "\\(^{";
+  if (tag.name == "sub") return tag.closes ? "}\\)" : "\\(_{";
+  if (tag.name == "br" || (tag.closes && is_one_of(kLineTags, tag.name))) return "\n";
+  return is_one_of(kTableTags, tag.name) && !before.ends_with(' ') ? " " : "";
+}
 
-  bool is_done() const { return depth_ == 0; }
-
-  /// Whether the text has a place in the table.
-  bool add_text(std::string_view text) {
-    if (place_ == Place::nowhere) return trimmed(text).empty();
-    (place_ == Place::cell ? confidence_ : caption_confidence_).add(text);
-    text_ += without_entities(text);
-    return true;
+/// Escapes all but complete character references, since HTML would also decode the "&not" in "R&notes".
+std::string escaped_for_gumbo(std::string_view text) {
+  constexpr std::size_t kLongestNumber = 9;  // gumbo overflows on longer ones
+  std::string html;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    html += text[at] == '<' ? std::string_view("&lt;") : text.substr(at, 1);
+    if (text[at] != '&') continue;
+    const bool is_number = char_at(text, at + 1) == '#';
+    const std::size_t end = skip(text, at + (is_number ? 2 : 1), is_alphanumeric);
+    if (char_at(text, end) != ';' || (is_number && end - at > kLongestNumber)) html += "amp;";
   }
+  return html;
+}
 
-  void add_tag(const HtmlTag& tag) {
-    const std::string_view name = tag.element.name;
-    const bool is_inner = depth_ > 1 || (name == "table" && !tag.closes);  // it becomes its cell's text
-    if (name == "table") depth_ += tag.closes ? -1 : 1;
-    if (is_inner || !tag.element.is_structure) {
-      const std::string_view more = tag.closes ? tag.element.closing : tag.element.opening;
-      if (place_ != Place::nowhere && !(more == " " && text_.ends_with(' '))) text_ += more;
-      return;
+using GumboTree = std::unique_ptr<GumboOutput, void (*)(GumboOutput*)>;
+
+/// The tree points into `html`.
+GumboTree parse_html(const std::string& html) {
+  GumboOptions options = kGumboDefaultOptions;
+  options.max_errors = 0;
+  return {gumbo_parse_with_options(&options, html.data(), html.size()),
+          [](GumboOutput* tree) { gumbo_destroy_output(&kGumboDefaultOptions, tree); }};
+}
+
+/// Calls `visit` for the node and all below it, in document order.
+template <typename Visitor>
+void walk(const GumboNode& node, const Visitor& visit) {
+  visit(node);
+  if (node.type != GUMBO_NODE_ELEMENT) return;
+  for (const void* child : std::span(node.v.element.children.data, node.v.element.children.length))
+    walk(*static_cast<const GumboNode*>(child), visit);
+}
+
+std::string text_under(const GumboNode& root) {
+  std::string text;
+  walk(root, [&](const GumboNode& node) {
+    if (node.type == GUMBO_NODE_TEXT || node.type == GUMBO_NODE_WHITESPACE) text += node.v.text.text;
+  });
+  return printable(text);
+}
+
+int span_of(const GumboNode& cell, const char* name) {
+  const GumboAttribute* attribute = gumbo_get_attribute(&cell.v.element.attributes, name);
+  const std::string_view value = attribute != nullptr ? attribute->value : "";
+  return std::max(number_up_to(value.substr(0, skip(value, 0, is_digit)), kLongestSpan), 1);
+}
+
+/// Gives each cell the first place in its row that no span from above covers.
+void read_cells(const std::string& html, Block& caption, Block& table) {
+  std::array<int, kLongestSpan> free_from_row{};
+  std::string caption_text;
+  int row = -1;
+  int column = 0;
+  const auto is_free = [&](int at) { return at < kLongestSpan && free_from_row[at] <= row; };
+  walk(*parse_html(html)->root, [&](const GumboNode& node) {
+    const GumboTag tag = node.type == GUMBO_NODE_ELEMENT ? node.v.element.tag : GUMBO_TAG_UNKNOWN;
+    if (tag == GUMBO_TAG_CAPTION) caption_text += ' ' + text_under(node);
+    if (tag == GUMBO_TAG_TR) {
+      ++row;
+      column = 0;
     }
-    end_text();
-    if (name == "thead" || name == "tbody") is_in_head_ = name == "thead" && !tag.closes;
-    if (name == "tr" && (tag.closes || column_ > 0)) {
-      ++row_;
-      column_ = 0;
+    if (tag != GUMBO_TAG_TD && tag != GUMBO_TAG_TH) return;
+    while (column < kLongestSpan && !is_free(column)) ++column;
+    Cell cell = {.text = with_maths(text_under(node), Delimiters::dollars_and_brackets),
+                 .row = row,
+                 .column = column,
+                 .is_header = tag == GUMBO_TAG_TH || node.parent->parent->v.element.tag == GUMBO_TAG_THEAD};
+    if (is_free(column)) {
+      cell.rows = span_of(node, "rowspan");
+      const int columns = span_of(node, "colspan");
+      while (cell.columns < columns && is_free(column + cell.columns)) ++cell.columns;
+      std::fill_n(free_from_row.begin() + column, cell.columns, row + cell.rows);
     }
-    if (tag.closes) return;
-    if (name == "caption") place_ = Place::caption;
-    if (name == "td" || name == "th") start_cell(tag);
-  }
-
-  std::vector<Block> finish() {
-    end_text();
-    close_up_rows(cells_);
-    std::vector<Block> blocks;
-    if (Text text = with_maths(caption_, Delimiters::dollars_and_brackets); !text.empty()) {
-      blocks.push_back(
-          {.kind = BlockKind::caption, .text = std::move(text), .confidence = caption_confidence_.value()});
-    }
-    if (!cells_.empty()) {
-      blocks.push_back(
-          {.kind = BlockKind::table, .cells = std::move(cells_), .confidence = confidence_.value()});
-    }
-    return blocks;
-  }
-
- private:
-  enum class Place : std::uint8_t { nowhere, caption, cell };
-
-  bool is_free(int column) const { return column < kLongestSpan && free_from_row_[column] <= row_; }
-
-  void start_cell(const HtmlTag& tag) {
-    while (column_ < kLongestSpan && !is_free(column_)) ++column_;
-    Cell cell = {.row = row_, .column = column_, .is_header = is_in_head_ || tag.element.name == "th"};
-    if (is_free(column_)) {
-      cell.rows = tag.rows;
-      while (cell.columns < tag.columns && is_free(column_ + cell.columns)) ++cell.columns;
-      std::fill_n(free_from_row_.begin() + column_, cell.columns, row_ + cell.rows);
-    }
-    column_ += cell.columns;
-    cells_.push_back(std::move(cell));
-    place_ = Place::cell;
-  }
-
-  void end_text() {
-    if (place_ == Place::cell) cells_.back().text = with_maths(text_, Delimiters::dollars_and_brackets);
-    if (place_ == Place::caption) caption_.append(" ").append(text_);
-    text_.clear();
-    place_ = Place::nowhere;
-  }
-
-  int depth_ = 1;
-  Place place_ = Place::nowhere;
-  std::string text_;
-  std::string caption_;
-  Confidence caption_confidence_;
-  Confidence confidence_;
-  std::vector<Cell> cells_;
-  int row_ = 0;
-  int column_ = 0;
-  bool is_in_head_ = false;
-  std::array<int, kLongestSpan> free_from_row_ = {};
-};
+    column += cell.columns;
+    table.cells.push_back(std::move(cell));
+  });
+  close_up_rows(table.cells);
+  caption.text = with_maths(caption_text, Delimiters::dollars_and_brackets);
+}
 
 }  // namespace
 
-std::optional<HtmlTable> read_html_table(const Answer& answer, std::string_view text) {
-  const std::optional<HtmlTag> first = leading_html_tag(text);
-  if (!first || first->element.name != "table" || first->closes) return std::nullopt;
-  const std::optional<HtmlTag> second = leading_html_tag(text.substr(skip(text, first->size, is_space)));
-  if (!second || !second->element.is_structure || second->element.name == "table") return std::nullopt;
+std::string without_entities(std::string_view text) {
+  // The letter keeps the parser from dropping leading white space.
+  return text_under(*parse_html('x' + escaped_for_gumbo(text))->root).substr(1);
+}
 
-  HtmlTableParser parser(answer);
-  std::size_t taken = first->size;
-  for (std::size_t at = taken; !parser.is_done(); ++at) {
-    const std::optional<HtmlTag> tag = leading_html_tag(text.substr(at));
+// gumbo gets only the tags of the outermost table. It would drop text that looks like a tag, and its time is
+// quadratic in the depth of nesting.
+std::optional<HtmlTable> read_html_table(const AnswerText& answer, std::string_view text) {
+  const std::optional<HtmlTag> first = leading_html_tag(text);
+  if (!first || first->name != "table" || first->closes) return std::nullopt;
+  std::size_t taken = first->source.size();
+  const std::optional<HtmlTag> second = leading_html_tag(text.substr(skip(text, taken, is_space)));
+  if (!second || !is_one_of(kTableTags, second->name) || second->name == "table") return std::nullopt;
+
+  std::string html = "<table>";
+  Confidence of_caption(answer);
+  Confidence of_cells(answer);
+  Confidence* open = nullptr;  // null outside cells and captions
+  for (std::size_t at = taken, depth = 1; depth > 0; ++at) {
+    std::optional<HtmlTag> tag = leading_html_tag(text.substr(at));
     if (!tag && at < text.size()) continue;
-    if (!parser.add_text(text.substr(taken, at - taken))) break;
-    taken = at + (tag ? tag->size : 0);
+    const std::string_view words = text.substr(taken, at - taken);
+    if (open == nullptr && !trimmed(words).empty()) break;
+    if (open != nullptr) open->add(words);
+    html += escaped_for_gumbo(words);
+    taken = at + (tag ? tag->source.size() : 0);
     if (!tag) break;
-    parser.add_tag(*tag);
     at = taken - 1;
+
+    const bool is_nested = depth > 1 || (tag->name == "table" && !tag->closes);
+    if (tag->name == "table") tag->closes ? --depth : ++depth;
+    if (is_nested || !is_one_of(kTableTags, tag->name)) {
+      if (open != nullptr) html += text_of_tag(*tag, html);
+      continue;
+    }
+    // Without its quotes, a tag surely ends at its ">".
+    std::ranges::copy_if(tag->source, std::back_inserter(html), [](char c) { return !is_among(c, "\"'&"); });
+    open = nullptr;
+    if (!tag->closes && tag->name == "caption") open = &of_caption;
+    if (!tag->closes && (tag->name == "td" || tag->name == "th")) open = &of_cells;
   }
-  return HtmlTable{text.substr(0, taken), parser.finish()};
+
+  Block caption{.kind = BlockKind::caption, .confidence = of_caption.value()};
+  Block table{.kind = BlockKind::table, .confidence = of_cells.value()};
+  read_cells(html, caption, table);
+  HtmlTable result{text.substr(0, taken)};
+  if (!caption.text.empty()) result.blocks.push_back(std::move(caption));
+  if (!table.cells.empty()) result.blocks.push_back(std::move(table));
+  return result;
 }
 
 }  // namespace fovea::documents::markup

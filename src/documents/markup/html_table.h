@@ -15,6 +15,9 @@ struct HtmlTable {
 
 /// The table that `text`, a part of the answer, starts with. It ends at </table>, at words that are in no
 /// cell, or with the text. Whatever is not one of a table's usual tags stays text.
-std::optional<HtmlTable> read_html_table(const Answer& answer, std::string_view text);
+std::optional<HtmlTable> read_html_table(const AnswerText& answer, std::string_view text);
+
+/// Decodes HTML character references. Unknown ones stay as they are.
+std::string without_entities(std::string_view text);
 
 }  // namespace fovea::documents::markup

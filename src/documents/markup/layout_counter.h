@@ -24,7 +24,7 @@ class LayoutCounter {
   bool has_content_ = false;
   bool is_pipe_row_ = false;
   bool is_html_row_ = false;
-  std::string tag_;  ///< from an unanswered "<"
+  std::string tag_;  ///< the text since an unclosed "<"
 };
 
 }  // namespace fovea::documents::markup

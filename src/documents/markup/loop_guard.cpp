@@ -1,4 +1,4 @@
-#include "documents/markup/loop_guard.h"
+#include "fovea/documents/loop_guard.h"
 
 #include <algorithm>
 #include <functional>
@@ -17,8 +17,8 @@ constexpr int kRowsOfAnEmptyForm = 60;
 
 }  // namespace
 
-struct LoopGuard::State {
-  struct Token {
+struct LoopDetector {
+  struct SeenToken {
     TokenId id = 0;
     std::size_t index = 0;
     std::size_t key = 0;  ///< equal for equal tokens
@@ -30,20 +30,20 @@ struct LoopGuard::State {
   };
 
   /// How many of the last tokens equal those one cycle earlier.
-  struct Run {
+  struct Repetition {
     int text = 0;
     int with_boxes = 0;
   };
 
   std::optional<Loop> add(const markup::FilteredToken& filtered) {
     remember(filtered);
-    const Token& last = tokens.back();
+    const SeenToken& last = tokens.back();
     const int count = static_cast<int>(tokens.size());
     runs.resize(std::clamp(limits.longest_cycle, 0, count - 1) + 1);
     int proven = 0;
     for (int cycle = std::max(limits.shortest_cycle, 1); cycle < std::ssize(runs); ++cycle) {
-      const Token& earlier = tokens[count - 1 - cycle];
-      Run& run = runs[cycle];
+      const SeenToken& earlier = tokens[count - 1 - cycle];
+      Repetition& run = runs[cycle];
       if (earlier.key != last.key) {
         run = {};
         continue;
@@ -68,21 +68,21 @@ struct LoopGuard::State {
                       .boxes = (tokens.empty() ? 0 : tokens.back().boxes) + (has_box ? 1 : 0)});
   }
 
-  int in_last(int cycle, int Token::*total) const {
+  int in_last(int cycle, int SeenToken::*total) const {
     return tokens.back().*total - tokens.rbegin()[cycle].*total;
   }
 
   bool is_loop(int cycle) const {
-    const Run& run = runs[cycle];
+    const Repetition& run = runs[cycle];
     const int fewest = std::max(limits.repeats, 2);
     const int repeats = run.text / cycle + 1;
     if (repeats < fewest) return false;
     // Nothing real is printed several times in one place.
-    if (in_last(cycle, &Token::boxes) > 0 && run.with_boxes / cycle + 1 >= fewest) return true;
+    if (in_last(cycle, &SeenToken::boxes) > 0 && run.with_boxes / cycle + 1 >= fewest) return true;
     if (run.text + cycle < limits.tokens) return false;
     if (limits.lines <= 0) return true;
-    const int lines = in_last(cycle, &Token::lines);
-    const int cells = in_last(cycle, &Token::cells);
+    const int lines = in_last(cycle, &SeenToken::lines);
+    const int cells = in_last(cycle, &SeenToken::cells);
     if (lines > 0) return lines * repeats > std::max(limits.lines, cells > 0 ? kRowsOfAnEmptyForm : 0);
     return cells == 0 || cells * repeats > kMostEqualCells;
   }
@@ -90,8 +90,8 @@ struct LoopGuard::State {
   Loop loop_of(int cycle) const {
     // The run may have begun with the end of the line before, so a cycle of lines is turned to end with one.
     auto last = tokens.end() - 1 - runs[cycle].text;
-    if (in_last(cycle, &Token::lines) > 0) {
-      const auto line_end = std::find_if(last, last + cycle, std::mem_fn(&Token::ends_line));
+    if (in_last(cycle, &SeenToken::lines) > 0) {
+      const auto line_end = std::find_if(last, last + cycle, std::mem_fn(&SeenToken::ends_line));
       if (line_end != last + cycle) last = line_end;
     }
     Loop loop = {.keep = last->index + 1};
@@ -102,18 +102,19 @@ struct LoopGuard::State {
   LoopLimits limits;
   markup::BoxFilter filter;
   markup::LayoutCounter layout;
-  std::vector<Token> tokens;
-  std::vector<Run> runs;  ///< by the cycle's length
+  std::vector<SeenToken> tokens;
+  std::vector<Repetition> runs;  ///< by the cycle's length
 };
 
-LoopGuard::LoopGuard(const LoopLimits& limits) : state_(std::make_unique<State>(State{limits})) {}
+LoopGuard::LoopGuard(const LoopLimits& limits)
+    : detector_(std::make_unique<LoopDetector>(LoopDetector{limits})) {}
 LoopGuard::LoopGuard(LoopGuard&&) noexcept = default;
 LoopGuard::~LoopGuard() = default;
 
 std::optional<Loop> LoopGuard::add(TokenId token, std::string_view bytes) {
   std::optional<Loop> first;
-  for (const markup::FilteredToken& filtered : state_->filter.add(token, bytes)) {
-    std::optional<Loop> loop = state_->add(filtered);
+  for (const markup::FilteredToken& filtered : detector_->filter.add(token, bytes)) {
+    std::optional<Loop> loop = detector_->add(filtered);
     if (!first) first = std::move(loop);
   }
   return first;

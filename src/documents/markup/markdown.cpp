@@ -5,7 +5,7 @@
 #include <iterator>
 #include <utility>
 
-#include "documents/markup/entities.h"
+#include "documents/markup/html_table.h"
 #include "documents/markup/markdown_mask.h"
 #include "documents/markup/markup.h"
 #include "documents/markup/text.h"
@@ -26,13 +26,13 @@ void find_checkbox(Block& item) {
 
 class MarkdownParser {
  public:
-  explicit MarkdownParser(const Answer& answer)
+  explicit MarkdownParser(const AnswerText& answer)
       : answer_(answer),
         source_(unfenced(answer.text())),
-        islands_(find_islands(answer, source_)),
+        embedded_(find_embedded_markup(answer, source_)),
         confidence_(answer) {
-    std::erase_if(islands_, [&](const Island& island) { return crosses_code(island, source_); });
-    masked_ = masked(source_, islands_);
+    std::erase_if(embedded_, [&](const EmbeddedMarkup& embedded) { return crosses_code(embedded, source_); });
+    masked_ = masked(source_, embedded_);
   }
 
   std::vector<Block> parse() {
@@ -127,13 +127,14 @@ class MarkdownParser {
 
   void add_prose(std::string_view part) {
     const char* const end = part.data() + part.size();
-    for (; next_island_ < islands_.size() && islands_[next_island_].source.data() < end; ++next_island_) {
-      Island& island = islands_[next_island_];
-      const char* const island_end = island.source.data() + island.source.size();
-      if (island.source.data() < part.data() || island_end > end) continue;  // it was in code
-      add_span({part.data(), island.source.data()}, styles_.back());
-      add_island(island);
-      part = {island_end, end};
+    for (; next_embedded_ < embedded_.size() && embedded_[next_embedded_].source.data() < end;
+         ++next_embedded_) {
+      EmbeddedMarkup& embedded = embedded_[next_embedded_];
+      const char* const embedded_end = embedded.source.data() + embedded.source.size();
+      if (embedded.source.data() < part.data() || embedded_end > end) continue;  // it was in code
+      add_span({part.data(), embedded.source.data()}, styles_.back());
+      add_embedded(embedded);
+      part = {embedded_end, end};
     }
     add_span(part, styles_.back());
   }
@@ -143,16 +144,17 @@ class MarkdownParser {
     append(text(), part, style);
   }
 
-  void add_island(Island& island) {
-    const bool may_part = block_.kind == BlockKind::text || (block_.kind == BlockKind::list_item &&
-                                                             (!block_.text.empty() || island.latex.empty()));
-    if (may_part && !island.blocks.empty()) {
+  void add_embedded(EmbeddedMarkup& embedded) {
+    const bool may_part =
+        block_.kind == BlockKind::text ||
+        (block_.kind == BlockKind::list_item && (!block_.text.empty() || embedded.latex.empty()));
+    if (may_part && !embedded.blocks.empty()) {
       end_block();
-      std::ranges::move(island.blocks, std::back_inserter(blocks_));
-    } else if (island.latex.empty()) {
-      add_span(island.source, styles_.back());
+      std::ranges::move(embedded.blocks, std::back_inserter(blocks_));
+    } else if (embedded.latex.empty()) {
+      add_span(embedded.source, styles_.back());
     } else {
-      add_span(island.latex, Span::Style::maths);
+      add_span(embedded.latex, Span::Style::maths);
     }
   }
 
@@ -170,11 +172,11 @@ class MarkdownParser {
     blocks_.push_back(std::move(block));
   }
 
-  const Answer& answer_;
+  const AnswerText& answer_;
   std::string_view source_;
-  std::vector<Island> islands_;
+  std::vector<EmbeddedMarkup> embedded_;
   std::string masked_;
-  std::size_t next_island_ = 0;
+  std::size_t next_embedded_ = 0;
 
   std::vector<Block> blocks_;
   Block block_;
@@ -189,8 +191,8 @@ class MarkdownParser {
 
 namespace fovea::documents {
 
-std::vector<Block> parse_markdown(std::span<const Piece> pieces) {
-  const markup::Answer answer(pieces);
+std::vector<Block> parse_markdown(std::span<const AnswerToken> pieces) {
+  const markup::AnswerText answer(pieces);
   return markup::MarkdownParser(answer).parse();
 }
 

@@ -7,13 +7,13 @@
 namespace fovea::documents::markup {
 namespace {
 
-/// Punctuation, like what it hides, but of no meaning in Markdown.
+/// A punctuation mark, like the characters that it hides, but one without any meaning in Markdown.
 constexpr char kMask = '%';
 
 /// md4c pads every row to the full width, so a wider table stays text.
 constexpr std::size_t kWidestPipeTable = 128;
 
-/// The pipes that part a row's cells.
+/// The pipes that separate a row's cells.
 std::vector<const char*> inner_pipes(std::string_view row) {
   row = trimmed(row);
   row.remove_prefix(skip(row, 0, [](char c) { return c == '>' || c == ' '; }));
@@ -84,18 +84,18 @@ std::string_view unfenced(std::string_view markdown) {
   return may_have_ended ? markdown : inside;
 }
 
-bool crosses_code(const Island& island, std::string_view markdown) {
-  const bool starts_code = char_at(markdown, island.source.data() - markdown.data() - 1) == '`';
-  return starts_code || contains(island.source, island.latex.empty() ? "```" : "`") ||
-         contains(island.source, "\n~~~");
+bool crosses_code(const EmbeddedMarkup& embedded, std::string_view markdown) {
+  const bool starts_code = char_at(markdown, embedded.source.data() - markdown.data() - 1) == '`';
+  return starts_code || contains(embedded.source, embedded.latex.empty() ? "```" : "`") ||
+         contains(embedded.source, "\n~~~");
 }
 
-std::string masked(std::string_view markdown, const std::vector<Island>& islands) {
+std::string masked(std::string_view markdown, const std::vector<EmbeddedMarkup>& all_embedded) {
   std::string copy(markdown);
   std::ranges::replace_if(
       copy, [](char c) { return c == '[' || c == '<'; }, kMask);
-  for (const Island& island : islands) {
-    std::fill_n(copy.begin() + (island.source.data() - markdown.data()), island.source.size(), kMask);
+  for (const EmbeddedMarkup& embedded : all_embedded) {
+    std::fill_n(copy.begin() + (embedded.source.data() - markdown.data()), embedded.source.size(), kMask);
   }
   mask_surplus_pipes(copy);
   mask_escapes_after_fences(copy);

@@ -6,14 +6,14 @@
 #include <string_view>
 #include <vector>
 
-#include "documents/page.h"
+#include "fovea/documents/page.h"
 
-// From what a model wrote to blocks. Any input parses, and no recognised text is lost.
+// Parsers from a model's output to blocks. They accept any input, and lose none of its text.
 
 namespace fovea::documents {
 
 /// One token of a model's answer.
-struct Piece {
+struct AnswerToken {
   std::string bytes;  ///< may be part of a character
   float logprob = 0;
 };
@@ -21,16 +21,18 @@ struct Piece {
 /// Whether the vocabulary has one token for this tag. If so, the same letters in several tokens are text.
 using HasToken = std::function<bool(std::string_view tag)>;
 
-/// granite-docling's and SmolDocling's.
-std::vector<Block> parse_doctags(std::span<const Piece> pieces, const HasToken& has_token);
+/// Parses DocTags, which granite-docling and SmolDocling write.
+std::vector<Block> parse_doctags(std::span<const AnswerToken> pieces, const HasToken& has_token);
 
-/// Falcon-OCR's: plain text, with formulas in LaTeX and tables in HTML.
-std::vector<Block> parse_plain(std::span<const Piece> pieces);
+/// Parses plain text with formulas in LaTeX and tables in HTML, which Falcon-OCR writes.
+std::vector<Block> parse_plain(std::span<const AnswerToken> pieces);
 
-/// A general model's. Links, images and any HTML but tables stay text.
-std::vector<Block> parse_markdown(std::span<const Piece> pieces);
+/// Parses the Markdown of a general model. Links, images and any HTML but tables stay text.
+std::vector<Block> parse_markdown(std::span<const AnswerToken> pieces);
 
-/// A block's words, its cells' included, without markup.
-std::string plain_text(const Block& block);
+/// Whether the model labelled the block as a header or a footer, rightly or not.
+inline bool is_header_or_footer(const Block& block) {
+  return block.kind == BlockKind::page_header || block.kind == BlockKind::page_footer;
+}
 
 }  // namespace fovea::documents

@@ -30,12 +30,12 @@ std::size_t MathsFinder::after(std::size_t at) const {
   return at + (pair == "$$" || pair == "\\$" || pair == "\\\\" ? 2 : 1);
 }
 
-std::size_t MathsFinder::find(Search& search, std::size_t from) {
+std::size_t MathsFinder::find(CachedSearch& search, std::size_t from) {
   if (search.found < from) search.found = text_.find(search.wanted, from);
   return search.found;
 }
 
-std::optional<Maths> MathsFinder::between_pairs(std::size_t at, Search& closer, bool is_display) {
+std::optional<Maths> MathsFinder::between_pairs(std::size_t at, CachedSearch& closer, bool is_display) {
   const std::size_t end = find(closer, at + 2);
   if (end == kNowhere) return std::nullopt;
   const bool stands_alone = is_display && char_at(text_, at - 1) == '\n' && char_at(text_, end + 2) == '\n';

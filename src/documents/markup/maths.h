@@ -5,7 +5,7 @@
 #include <optional>
 #include <string_view>
 
-#include "documents/page.h"
+#include "fovea/documents/page.h"
 
 namespace fovea::documents::markup {
 
@@ -29,22 +29,22 @@ class MathsFinder {
   std::size_t after(std::size_t at) const;
 
  private:
-  /// Remembers its last find, so that openers without an end cost nothing.
-  struct Search {
+  /// Caches its last result, so that many unclosed delimiters do not take quadratic time.
+  struct CachedSearch {
     std::string_view wanted;
     std::size_t found = 0;
   };
 
-  std::size_t find(Search& search, std::size_t from);
-  std::optional<Maths> between_pairs(std::size_t at, Search& closer, bool is_display);
+  std::size_t find(CachedSearch& search, std::size_t from);
+  std::optional<Maths> between_pairs(std::size_t at, CachedSearch& closer, bool is_display);
   std::optional<Maths> between_dollars(std::size_t at) const;
 
   std::string_view text_;
   Delimiters delimiters_;
-  Search two_dollars_ = {"$$"};
-  Search square_ = {"\\]"};
-  Search round_ = {"\\)"};
-  Search blank_line_ = {"\n\n"};
+  CachedSearch two_dollars_ = {"$$"};
+  CachedSearch square_ = {"\\]"};
+  CachedSearch round_ = {"\\)"};
+  CachedSearch blank_line_ = {"\n\n"};
 };
 
 /// Plain spans and maths spans, trimmed.

@@ -9,13 +9,13 @@
 namespace fovea::documents::markup {
 namespace {
 
-bool joins(Otsl::Slot slot) {
-  return slot == Otsl::Slot::joins_left || slot == Otsl::Slot::joins_up;
+bool joins(Otsl::CellRole slot) {
+  return slot == Otsl::CellRole::joins_left || slot == Otsl::CellRole::joins_up;
 }
 
 }  // namespace
 
-void Otsl::add(Slot slot) {
+void Otsl::add(CellRole slot) {
   if (!is_in_row_) rows_.emplace_back();
   is_in_row_ = true;
   rows_.back().push_back({slot});
@@ -24,9 +24,9 @@ void Otsl::add(Slot slot) {
 void Otsl::add_text(std::string_view text) {
   const bool has_words = !trimmed(text).empty();
   if (!is_in_row_ && !has_words) return;
-  if (!is_in_row_) add(Slot::body);
-  Place& place = rows_.back().back();
-  if (has_words && joins(place.slot)) place.slot = Slot::body;
+  if (!is_in_row_) add(CellRole::body);
+  OtslCell& place = rows_.back().back();
+  if (has_words && joins(place.slot)) place.slot = CellRole::body;
   place.text += text;
 }
 
@@ -43,12 +43,12 @@ std::vector<Cell> Otsl::take_cells() {
 }
 
 Cell Otsl::take_cell(int row, int column) {
-  const std::span<Place> places = std::span(rows_[row]).subspan(column);
+  const std::span<OtslCell> places = std::span(rows_[row]).subspan(column);
   Cell cell = {.text = tidy_prose(without_leaders(places[0].text)),
                .row = row,
                .column = column,
-               .is_header = places[0].slot == Slot::header};
-  while (cell.columns < std::ssize(places) && places[cell.columns].slot == Slot::joins_left) {
+               .is_header = places[0].slot == CellRole::header};
+  while (cell.columns < std::ssize(places) && places[cell.columns].slot == CellRole::joins_left) {
     places[cell.columns++].is_covered = true;
   }
   while (cover_below(cell)) ++cell.rows;
@@ -58,9 +58,10 @@ Cell Otsl::take_cell(int row, int column) {
 bool Otsl::cover_below(const Cell& cell) {
   const int row = cell.row + cell.rows;
   if (row == std::ssize(rows_) || cell.column + cell.columns > std::ssize(rows_[row])) return false;
-  const std::span<Place> below = std::span(rows_[row]).subspan(cell.column, cell.columns);
-  if (below[0].slot != Slot::joins_up || !std::ranges::all_of(below, joins, &Place::slot)) return false;
-  for (Place& place : below) place.is_covered = true;
+  const std::span<OtslCell> below = std::span(rows_[row]).subspan(cell.column, cell.columns);
+  if (below[0].slot != CellRole::joins_up || !std::ranges::all_of(below, joins, &OtslCell::slot))
+    return false;
+  for (OtslCell& place : below) place.is_covered = true;
   return true;
 }
 

@@ -5,16 +5,16 @@
 #include <string_view>
 #include <vector>
 
-#include "documents/page.h"
+#include "fovea/documents/page.h"
 
 namespace fovea::documents::markup {
 
 /// Gathers a table in OTSL, where every place in the grid has a tag.
 class Otsl {
  public:
-  enum class Slot : std::uint8_t { body, header, joins_left, joins_up };
+  enum class CellRole : std::uint8_t { body, header, joins_left, joins_up };
 
-  void add(Slot slot);
+  void add(CellRole slot);
   void end_row() { is_in_row_ = false; }
 
   /// Text that no cell is open for gets one.
@@ -27,8 +27,8 @@ class Otsl {
   std::vector<Cell> take_cells();
 
  private:
-  struct Place {
-    Slot slot;
+  struct OtslCell {
+    CellRole slot;
     std::string text;
     bool is_covered = false;
   };
@@ -36,7 +36,7 @@ class Otsl {
   Cell take_cell(int row, int column);
   bool cover_below(const Cell& cell);
 
-  std::vector<std::vector<Place>> rows_;
+  std::vector<std::vector<OtslCell>> rows_;
   bool is_in_row_ = false;
 };
 

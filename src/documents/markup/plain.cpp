@@ -2,7 +2,7 @@
 #include <iterator>
 #include <utility>
 
-#include "documents/markup/islands.h"
+#include "documents/markup/embedded_markup.h"
 #include "documents/markup/markup.h"
 #include "documents/markup/text.h"
 
@@ -11,7 +11,7 @@ namespace {
 
 class PlainParser {
  public:
-  explicit PlainParser(const Answer& answer) : answer_(answer), confidence_(answer) {}
+  explicit PlainParser(const AnswerText& answer) : answer_(answer), confidence_(answer) {}
 
   /// A blank line ends a paragraph. Other line breaks stay, as they may be an address's or a listing's.
   void add_text(std::string_view text) {
@@ -29,10 +29,10 @@ class PlainParser {
     add_span(text, Span::Style::plain);
   }
 
-  void add_island(Island& island) {
-    if (island.blocks.empty()) return add_span(island.latex, Span::Style::maths);
+  void add_embedded(EmbeddedMarkup& embedded) {
+    if (embedded.blocks.empty()) return add_span(embedded.latex, Span::Style::maths);
     end_paragraph();
-    std::ranges::move(island.blocks, std::back_inserter(blocks_));
+    std::ranges::move(embedded.blocks, std::back_inserter(blocks_));
   }
 
   std::vector<Block> finish() {
@@ -54,7 +54,7 @@ class PlainParser {
     confidence_ = Confidence(answer_);
   }
 
-  const Answer& answer_;
+  const AnswerText& answer_;
   std::vector<Block> blocks_;
   Text paragraph_;
   Confidence confidence_;
@@ -65,15 +65,15 @@ class PlainParser {
 
 namespace fovea::documents {
 
-std::vector<Block> parse_plain(std::span<const Piece> pieces) {
-  const markup::Answer answer(pieces);
+std::vector<Block> parse_plain(std::span<const AnswerToken> pieces) {
+  const markup::AnswerText answer(pieces);
   markup::PlainParser parser(answer);
   std::string_view rest = answer.text();
-  for (markup::Island& island : markup::find_islands(answer, rest)) {
-    const std::string_view before(rest.data(), island.source.data());
+  for (markup::EmbeddedMarkup& embedded : markup::find_embedded_markup(answer, rest)) {
+    const std::string_view before(rest.data(), embedded.source.data());
     parser.add_text(before);
-    parser.add_island(island);
-    rest.remove_prefix(before.size() + island.source.size());
+    parser.add_embedded(embedded);
+    rest.remove_prefix(before.size() + embedded.source.size());
   }
   parser.add_text(rest);
   return parser.finish();

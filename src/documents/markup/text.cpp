@@ -18,11 +18,6 @@ bool is_printable(utf8proc_int32_t code) {
 
 }  // namespace
 
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(skip(text, 0, is_space));
-  return text.substr(0, text.find_last_not_of(kSpaces) + 1);
-}
-
 std::string_view trimmed_lines(std::string_view text) {
   text = text.substr(0, text.find_last_not_of(kSpaces) + 1);
   return text.substr(text.rfind('\n', skip(text, 0, is_space)) + 1);
@@ -119,6 +114,19 @@ std::string plain_text(const Block& block) {
     row = cell.row;
   }
   return text;
+}
+
+// Models also label body text as a header or footer, so the label alone is not enough.
+bool is_running_text(const Block& block) {
+  constexpr std::size_t kLongestLine = 200, kLongestPageNumber = 8;
+  constexpr float kSideMargin = 0.1F;
+  if (!is_header_or_footer(block) || !block.box) return false;
+  const std::size_t length = plain_text(block).size();
+  // LaTeX sets a page's number far from the edge.
+  const float margin = length <= kLongestPageNumber ? 0.2F : 0.15F;
+  const auto [least, most] = *block.box;
+  return length <= kLongestLine &&
+         (std::min(most.y, 1 - least.y) <= margin || std::min(most.x, 1 - least.x) <= kSideMargin);
 }
 
 }  // namespace fovea::documents

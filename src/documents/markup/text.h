@@ -4,7 +4,8 @@
 #include <string>
 #include <string_view>
 
-#include "documents/page.h"
+#include "base/strings.h"
+#include "fovea/documents/page.h"
 
 namespace fovea::documents::markup {
 
@@ -48,10 +49,7 @@ std::size_t skip(std::string_view text, std::size_t at, Test test) {
   return at;
 }
 
-/// Still a view into `text`, even if empty.
-std::string_view trimmed(std::string_view text);
-
-/// The same, but the first line keeps its indentation.
+/// Like `trimmed`, but the first line keeps its indentation.
 std::string_view trimmed_lines(std::string_view text);
 
 /// Removes the first line from `text`, and returns it without its newline.

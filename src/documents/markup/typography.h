@@ -4,9 +4,9 @@
 #include <string>
 #include <string_view>
 
-#include "documents/page.h"
+#include "fovea/documents/page.h"
 
-// What a page prints around its words.
+// Numbering, bullets, dot leaders and spacing in a model's transcript.
 
 namespace fovea::documents::markup {
 

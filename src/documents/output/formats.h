@@ -3,11 +3,33 @@
 #include <string>
 #include <string_view>
 
-#include "documents/output/writer.h"
+#include "fovea/documents/writer.h"
 
-// Each format's own part of Writer. A page with nothing to show gives an empty string.
+// The format-specific functions behind Writer. A page with nothing to show gives an empty string.
 
 namespace fovea::documents::output {
+
+/// A page begins at a line that starts with `before`, its number and `after`.
+struct PageMarks {
+  std::string_view before;
+  std::string_view after;
+  std::string_view between;
+  std::string_view end;  ///< of the last page
+};
+
+inline PageMarks marks_of(Format format) {
+  switch (format) {
+    case Format::md:
+      return {"<!-- page ", " -->", "\n", ""};
+    case Format::txt:
+      return {"", "", "\f\n", ""};
+    case Format::html:
+      return {R"(<section id="page-)", "\"", "", "</main>"};
+    case Format::json:
+      break;
+  }
+  return {R"({"number":)", ",", ",\n", "\n]}"};
+}
 
 std::string markdown_page(const Page& page, const FigureLink& link);
 
@@ -15,9 +37,7 @@ std::string text_page(const Page& page);
 
 std::string html_head(std::string_view name);
 std::string html_page(const Page& page, const FigureLink& link);
-inline constexpr std::string_view kHtmlEnd = "</main>\n</body>\n</html>\n";
 
 std::string json_head(std::string_view name);
-inline constexpr std::string_view kJsonEnd = "\n]}\n";
 
 }  // namespace fovea::documents::output

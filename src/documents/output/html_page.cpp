@@ -94,7 +94,7 @@ class HtmlList {
     for (; open_.size() > lists; open_.pop_back()) html_ += fmt::format("</li>\n</{}>\n", open_.back());
   }
 
-  Nesting nesting_;
+  ListNesting nesting_;
   std::vector<std::string_view> open_;
   std::string html_;
 };
@@ -109,9 +109,9 @@ std::string html_cell(const Cell& cell) {
 std::string html_table(const std::vector<Cell>& cells, const Block* caption) {
   std::string html = "\n";
   if (caption != nullptr) html += element("caption", html_text(caption->text)) + '\n';
-  for (const std::vector<Slot>& slots : grid_of(cells).rows) {
+  for (const std::vector<GridSlot>& slots : grid_of(cells).rows) {
     std::string row;
-    for (const Slot& slot : slots) {
+    for (const GridSlot& slot : slots) {
       if (!slot.is_covered) row += html_cell(slot.cell != nullptr ? *slot.cell : Cell());
     }
     html += element("tr", row) + '\n';

@@ -16,12 +16,12 @@ constexpr std::size_t kMostNumberDigits = 9;
 bool is_shown(const Block& block) {
   if (is_running_text(block)) return false;
   return block.kind == BlockKind::picture || is_item(block) || !block.cells.empty() ||
-         !markup::trimmed(markup::printable(markup::joined(block.text))).empty();
+         !trimmed(markup::printable(markup::joined(block.text))).empty();
 }
 
-bool is_header_row(const std::vector<Slot>& row) {
-  const auto is_header = [](const Slot& slot) { return slot.cell != nullptr && slot.cell->is_header; };
-  const auto is_data = [&](const Slot& slot) {
+bool is_header_row(const std::vector<GridSlot>& row) {
+  const auto is_header = [](const GridSlot& slot) { return slot.cell != nullptr && slot.cell->is_header; };
+  const auto is_data = [&](const GridSlot& slot) {
     return slot.cell && !is_header(slot) && !slot.cell->text.empty();
   };
   return std::ranges::any_of(row, is_header) && std::ranges::none_of(row, is_data);
@@ -43,7 +43,7 @@ std::vector<const Block*> body_as_printed(const Page& page) {
     const Block& caption = *body[i];
     const Block& owner = *body[i + 1];
     if (!is_caption_of(caption, owner) || !caption.box || !owner.box) continue;
-    if (caption.box->least.y <= (owner.box->least.y + owner.box->most.y) / 2) continue;
+    if (caption.box->top_left.y <= (owner.box->top_left.y + owner.box->bottom_right.y) / 2) continue;
     std::swap(body[i], body[i + 1]);
     ++i;
   }
@@ -82,28 +82,28 @@ std::optional<int> item_number(const Block& item) {
   return std::stoi(label);
 }
 
-int Nesting::depth_of(const Block& item) {
+int ListNesting::depth_of(const Block& item) {
   const int level = std::clamp(item.level, 1, kDeepestLevel);
   while (!levels_.empty() && levels_.back() >= level) levels_.pop_back();
   levels_.push_back(level);
   return static_cast<int>(levels_.size()) - 1;
 }
 
-Grid grid_of(const std::vector<Cell>& cells) {
-  Grid grid;
+TableGrid grid_of(const std::vector<Cell>& cells) {
+  TableGrid grid;
   for (const Cell& cell : cells) {
     const std::size_t bottom = cell.row + cell.rows;
     const std::size_t right = cell.column + cell.columns;
     grid.rows.resize(std::max(grid.rows.size(), bottom));
     grid.width = std::max(grid.width, right);
     for (std::size_t row = cell.row; row < bottom; ++row) {
-      std::vector<Slot>& slots = grid.rows[row];
+      std::vector<GridSlot>& slots = grid.rows[row];
       slots.resize(std::max(slots.size(), right));
       for (std::size_t column = cell.column; column < right; ++column) slots[column].is_covered = true;
     }
     grid.rows[cell.row][cell.column] = {.cell = &cell};
   }
-  for (std::vector<Slot>& row : grid.rows)
+  for (std::vector<GridSlot>& row : grid.rows)
     row.resize(std::max(row.size(), std::min(grid.width, kMostFilledColumns)));
   grid.header_rows = std::ranges::find_if_not(grid.rows, is_header_row) - grid.rows.begin();
   return grid;

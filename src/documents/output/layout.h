@@ -4,9 +4,9 @@
 #include <string>
 #include <vector>
 
-#include "documents/output/writer.h"
+#include "fovea/documents/writer.h"
 
-// What the formats for reading agree on.
+// Layout decisions that Markdown, plain text and HTML share.
 
 namespace fovea::documents::output {
 
@@ -33,7 +33,7 @@ bool is_item(const Block& block);
 std::optional<int> item_number(const Block& item);
 
 /// Follows a run of items, whose levels may skip or start anywhere.
-class Nesting {
+class ListNesting {
  public:
   /// From 0, and at most one more than the last.
   int depth_of(const Block& item);
@@ -43,17 +43,17 @@ class Nesting {
 };
 
 /// A place in a table.
-struct Slot {
+struct GridSlot {
   const Cell* cell = nullptr;  ///< the one that starts here
   bool is_covered = false;     ///< by one that starts elsewhere
 };
 
-struct Grid {
-  std::vector<std::vector<Slot>> rows;  ///< short ones are filled up, within reason
+struct TableGrid {
+  std::vector<std::vector<GridSlot>> rows;  ///< short ones are filled up, within reason
   std::size_t width = 0;
   std::size_t header_rows = 0;  ///< the leading rows in which only headers have text
 };
 
-Grid grid_of(const std::vector<Cell>& cells);
+TableGrid grid_of(const std::vector<Cell>& cells);
 
 }  // namespace fovea::documents::output

@@ -17,7 +17,7 @@ class MarkdownList {
   void add(const Block& item) {
     const std::size_t depth = nesting_.depth_of(item);
     const std::optional<int> number = item_number(item);
-    const std::string words = markdown_text(item.text, Setting::paragraph);
+    const std::string words = markdown_text(item.text, InlineContext::paragraph);
     const bool is_first = depth == open_.size();
     // Only these can start a list right below a line of text.
     const bool can_interrupt = number.value_or(1) == 1 && !words.empty();
@@ -25,7 +25,7 @@ class MarkdownList {
     was_empty_ = words.empty() && item.kind != BlockKind::checkbox;
 
     open_.resize(depth + 1);
-    Level& level = open_.back();
+    ListLevel& level = open_.back();
     // Readers count for themselves, unless another delimiter starts a new list.
     if (number && level.number && *number != *level.number + 1)
       level.delimiter = level.delimiter == '.' ? ')' : '.';
@@ -42,23 +42,23 @@ class MarkdownList {
   const std::string& text() const { return text_; }
 
  private:
-  struct Level {
+  struct ListLevel {
     std::optional<int> number;
     char delimiter = '.';
     std::size_t text_column = 0;
   };
 
-  Nesting nesting_;
-  std::vector<Level> open_;
+  ListNesting nesting_;
+  std::vector<ListLevel> open_;
   bool was_empty_ = false;
   std::string text_;
 };
 
-std::string pipe_row(std::vector<Slot> slots, std::size_t width) {
+std::string pipe_row(std::vector<GridSlot> slots, std::size_t width) {
   slots.resize(std::max(slots.size(), width));
   std::string row = "|";
-  for (const Slot& slot : slots) {
-    const std::string words = slot.cell ? markdown_text(slot.cell->text, Setting::cell) : "";
+  for (const GridSlot& slot : slots) {
+    const std::string words = slot.cell ? markdown_text(slot.cell->text, InlineContext::cell) : "";
     row += words.empty() ? " |" : ' ' + words + " |";
   }
   return row;
@@ -67,9 +67,9 @@ std::string pipe_row(std::vector<Slot> slots, std::size_t width) {
 /// A spanning cell's text stands in its first place. GFM needs a header, so a table without gets an empty
 /// one.
 std::string pipe_table(const std::vector<Cell>& cells) {
-  const Grid grid = grid_of(cells);
+  const TableGrid grid = grid_of(cells);
   const bool has_header = grid.header_rows > 0;
-  std::string table = pipe_row(has_header ? grid.rows[0] : std::vector<Slot>(), grid.width) + "\n|";
+  std::string table = pipe_row(has_header ? grid.rows[0] : std::vector<GridSlot>(), grid.width) + "\n|";
   for (std::size_t column = 0; column < grid.width; ++column) table += " --- |";
   for (std::size_t row = has_header ? 1 : 0; row < grid.rows.size(); ++row)
     table += '\n' + pipe_row(grid.rows[row], 0);
@@ -92,16 +92,16 @@ std::string markdown_block(const Block& block) {
   switch (block.kind) {
     case BlockKind::title:
     case BlockKind::heading:
-      return std::string(heading_rank(block), '#') + ' ' + markdown_text(block.text, Setting::heading);
+      return std::string(heading_rank(block), '#') + ' ' + markdown_text(block.text, InlineContext::heading);
     case BlockKind::code: {
       // The language is a guess, and some readers run or draw a fence that names one.
       const std::string code = markup::printable(markup::joined(block.text));
       return fmt::format("{0}\n{1}\n{0}", fence_for(code, 3), code);
     }
     case BlockKind::formula:
-      return "$$" + markdown_latex(markup::joined(block.text), Setting::paragraph) + "$$";
+      return "$$" + markdown_latex(markup::joined(block.text), InlineContext::paragraph) + "$$";
     default:
-      return markdown_text(block.text, Setting::paragraph);
+      return markdown_text(block.text, InlineContext::paragraph);
   }
 }
 

@@ -17,7 +17,6 @@ using markup::is_space;
 using markup::kNowhere;
 using markup::replaced;
 using markup::skip;
-using markup::trimmed;
 using Style = Span::Style;
 
 bool is_stressed(Style style) {
@@ -25,13 +24,15 @@ bool is_stressed(Style style) {
 }
 
 /// Printable spans, with white space only in plain ones and within the others.
-Text normalised(const Text& text, Setting setting) {
+Text normalised(const Text& text, InlineContext context) {
   Text spans;
   for (const Span& span : text) {
     std::string words = markup::printable(span.text);
-    if (setting != Setting::paragraph || span.style != Style::plain) std::ranges::replace(words, '\n', ' ');
+    if (context != InlineContext::paragraph || span.style != Style::plain)
+      std::ranges::replace(words, '\n', ' ');
     // Readers disagree about a pipe in code in a table.
-    const bool is_unsafe = setting == Setting::cell && span.style == Style::code && contains(words, "|");
+    const bool is_unsafe =
+        context == InlineContext::cell && span.style == Style::code && contains(words, "|");
     const std::string_view core = trimmed(words);
     const std::size_t start = core.data() - words.data();
     markup::append(spans, words.substr(0, start));
@@ -76,7 +77,7 @@ Text with_possible_stress(const Text& text) {
 /// Escapes the spans of one text. Some characters are markup only if it holds their partners.
 class Escaper {
  public:
-  Escaper(const Text& text, Setting setting) : is_cell_(setting == Setting::cell) {
+  Escaper(const Text& text, InlineContext context) : is_cell_(context == InlineContext::cell) {
     const std::string all = markup::joined(text);
     const bool has_stress = std::ranges::any_of(text, is_stressed, &Span::style);
     for (const char mark : {'*', '_', '~'}) {
@@ -187,13 +188,13 @@ std::string as_heading(std::string markdown) {
 
 }  // namespace
 
-std::string markdown_text(const Text& text, Setting setting) {
-  const Text spans = with_possible_stress(normalised(text, setting));
-  const Escaper escaped(spans, setting);
+std::string markdown_text(const Text& text, InlineContext context) {
+  const Text spans = with_possible_stress(normalised(text, context));
+  const Escaper escaped(spans, context);
   std::string markdown;
   for (const Span& span : spans) {
     if (span.style == Style::maths) {
-      markdown += '$' + markdown_latex(span.text, setting) + '$';
+      markdown += '$' + markdown_latex(span.text, context) + '$';
     } else if (span.style == Style::code) {
       markdown += code_span(span.text);
     } else {
@@ -201,13 +202,13 @@ std::string markdown_text(const Text& text, Setting setting) {
       markdown += stars + escaped(span.text, !stars.empty() || &span != &spans.back()) + stars;
     }
   }
-  if (setting == Setting::cell) return markdown;
-  return setting == Setting::heading ? as_heading(std::move(markdown)) : as_paragraph(markdown);
+  if (context == InlineContext::cell) return markdown;
+  return context == InlineContext::heading ? as_heading(std::move(markdown)) : as_paragraph(markdown);
 }
 
-std::string markdown_latex(std::string_view latex, Setting setting) {
+std::string markdown_latex(std::string_view latex, InlineContext context) {
   const std::string line = markup::on_one_line(markup::printable(latex));
-  const bool is_cell = setting == Setting::cell;
+  const bool is_cell = context == InlineContext::cell;
   std::string safe;
   for (std::size_t at = 0; at < line.size(); ++at) {
     const char c = line[at];

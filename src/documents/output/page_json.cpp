@@ -1,5 +1,3 @@
-#include "documents/output/page_json.h"
-
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -12,6 +10,7 @@
 #include "documents/markup/text.h"
 #include "documents/output/formats.h"
 #include "documents/output/layout.h"
+#include "fovea/documents/writer.h"
 
 // Journals hold these names. Add to them, but change none without a new version.
 
@@ -50,8 +49,8 @@ float finite_or_zero(float value) {
 }
 
 Tree box_tree(const Box& box) {
-  return {finite_or_zero(box.least.x), finite_or_zero(box.least.y), finite_or_zero(box.most.x),
-          finite_or_zero(box.most.y)};
+  return {finite_or_zero(box.top_left.x), finite_or_zero(box.top_left.y), finite_or_zero(box.bottom_right.x),
+          finite_or_zero(box.bottom_right.y)};
 }
 
 void add_spans(Tree& tree, const Text& text) {
@@ -61,7 +60,7 @@ void add_spans(Tree& tree, const Text& text) {
   }
 }
 
-/// Whether "text" alone brings it back.
+/// Whether the "text" key alone is enough to restore it.
 bool is_unstyled(const Text& text) {
   return text.empty() || (text.size() == 1 && text[0].style == Span::Style::plain && !text[0].text.empty());
 }

@@ -13,9 +13,9 @@ std::string unstyled(const Text& text) {
 
 std::string tabbed_rows(const std::vector<Cell>& cells) {
   std::string rows;
-  for (const std::vector<Slot>& slots : grid_of(cells).rows) {
+  for (const std::vector<GridSlot>& slots : grid_of(cells).rows) {
     std::string row;
-    for (const Slot& slot : slots)
+    for (const GridSlot& slot : slots)
       row += (slot.cell ? markup::on_one_line(unstyled(slot.cell->text)) : "") + '\t';
     row.erase(row.find_last_not_of('\t') + 1);
     if (!row.empty()) rows += row + '\n';
@@ -32,7 +32,7 @@ std::string text_marker(const Block& item) {
 
 std::string text_page(const Page& page) {
   std::string text;
-  std::optional<Nesting> list;
+  std::optional<ListNesting> list;
   for (const Block* block : body_as_printed(page)) {
     std::string lines = unstyled(block->text);
     const bool continues_list = list && is_item(*block);

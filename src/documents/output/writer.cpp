@@ -1,64 +1,20 @@
-#include "documents/output/writer.h"
+#include "fovea/documents/writer.h"
 
 #include <algorithm>
 #include <array>
 #include <utility>
 
 #include "documents/output/formats.h"
-#include "documents/output/page_json.h"
 
 namespace fovea::documents {
 namespace {
 
 constexpr std::array<std::string_view, 4> kFormatNames = {"md", "txt", "html", "json"};
 
-/// Every format is a head, pages with something between them, and an end.
-class JoiningWriter final : public Writer {
- public:
-  struct Parts {
-    std::string head;
-    std::string (*page)(const Page&, const FigureLink&);
-    std::string_view between;
-    std::string_view end;
-    bool counts_empty_pages = false;  ///< where only `between` tells which page is which
-  };
-
-  JoiningWriter(Parts parts, FigureLink link) : parts_(std::move(parts)), link_(std::move(link)) {}
-
-  std::string begin() override { return parts_.head; }
-
-  std::string page(const Page& page) override {
-    const std::string text = parts_.page(page, link_);
-    if (text.empty() && !parts_.counts_empty_pages) return "";
-    if (std::exchange(has_page_, true)) owed_ += parts_.between;
-    has_text_ |= !text.empty();
-    return has_text_ ? std::exchange(owed_, {}) + text : "";
-  }
-
-  std::string end() override { return std::string(parts_.end); }
-
- private:
-  Parts parts_;
-  FigureLink link_;
-  bool has_page_ = false;
-  bool has_text_ = false;
-  std::string owed_;  ///< held back, so that a document without any text stays empty
-};
-
-JoiningWriter::Parts parts_of(Format format, std::string_view name) {
-  switch (format) {
-    case Format::md:
-      return {"", output::markdown_page, "\n", ""};
-    case Format::txt:
-      return {.page = [](const Page& page, const FigureLink&) { return output::text_page(page); },
-              .between = "\f\n",
-              .counts_empty_pages = true};
-    case Format::html:
-      return {output::html_head(name), output::html_page, "", output::kHtmlEnd};
-    case Format::json:
-      break;
-  }
-  return {output::json_head(name), page_to_json, ",\n", output::kJsonEnd};
+std::string formatted_page(Format format, const Page& page, const FigureLink& link) {
+  if (format == Format::md) return output::markdown_page(page, link);
+  if (format == Format::txt) return output::text_page(page);
+  return format == Format::html ? output::html_page(page, link) : page_to_json(page, link);
 }
 
 }  // namespace
@@ -73,8 +29,26 @@ std::optional<Format> format_named(std::string_view name) {
   return static_cast<Format>(found - kFormatNames.begin());
 }
 
-std::unique_ptr<Writer> Writer::make(Format format, std::string name, FigureLink link) {
-  return std::make_unique<JoiningWriter>(parts_of(format, name), std::move(link));
+Writer::Writer(Format format, std::string name, FigureLink link)
+    : format_(format), name_(std::move(name)), link_(std::move(link)) {}
+
+std::string Writer::begin() const {
+  if (format_ == Format::html) return output::html_head(name_);
+  return format_ == Format::json ? output::json_head(name_) : "";
+}
+
+std::string Writer::page(const Page& page) {
+  const std::string text = formatted_page(format_, page, link_);
+  // Plain text has no page numbers, so its empty pages need their separators too.
+  if (text.empty() && format_ != Format::txt) return "";
+  if (std::exchange(has_page_, true)) separators_ += output::marks_of(format_).between;
+  has_text_ |= !text.empty();
+  return has_text_ ? std::exchange(separators_, {}) + text : "";
+}
+
+std::string Writer::end() const {
+  if (format_ == Format::html) return "</main>\n</body>\n</html>\n";
+  return format_ == Format::json ? "\n]}\n" : "";
 }
 
 }  // namespace fovea::documents

@@ -10,7 +10,7 @@ namespace fovea::documents {
 /// Whether a mask, whose components are `parts`, holds a letter or a word and not just dirt.
 bool has_writing(const Bitmap& mask, std::span<const Rect> parts);
 
-/// Whether many of `parts` lie in rows, as do the crumbs of text that is too faint or too small to show
+/// Whether many of `parts` lie in rows, like the fragments of text that is too faint or too small to show
 /// letters.
 bool has_traces_of_text(std::vector<Rect> parts, Size page);
 

@@ -18,16 +18,17 @@ Box in_fractions(const Rect& rect, Size page) {
 
 Rect in_pixels(const Box& box, Size page) {
   const auto at = [](float fraction, int length) { return static_cast<int>(std::lround(fraction * length)); };
-  const int x = at(box.least.x, page.width), y = at(box.least.y, page.height);
-  return {x, y, at(box.most.x, page.width) - x, at(box.most.y, page.height) - y};
+  const int x = at(box.top_left.x, page.width), y = at(box.top_left.y, page.height);
+  return {x, y, at(box.bottom_right.x, page.width) - x, at(box.bottom_right.y, page.height) - y};
 }
 
 /// A model's boxes are only so accurate, so it is a mark's middle that counts.
 bool covers_mark(const Box& box, const Box& mark) {
   constexpr float kSlack = 1.0f / 250;
-  const float x = (mark.least.x + mark.most.x) / 2, y = (mark.least.y + mark.most.y) / 2;
-  return x >= box.least.x - kSlack && x <= box.most.x + kSlack && y >= box.least.y - kSlack &&
-         y <= box.most.y + kSlack;
+  const float x = (mark.top_left.x + mark.bottom_right.x) / 2,
+              y = (mark.top_left.y + mark.bottom_right.y) / 2;
+  return x >= box.top_left.x - kSlack && x <= box.bottom_right.x + kSlack && y >= box.top_left.y - kSlack &&
+         y <= box.bottom_right.y + kSlack;
 }
 
 /// What is left of a border, or of a rule that was too short or too crooked to be taken out.
@@ -77,7 +78,7 @@ std::vector<Box> uncovered_ink(const Ink& ink, std::span<const Box> boxes) {
     const int tallest = std::ranges::max(run.parts, {}, &Rect::height).height;
     if (run.bounds.width >= kShortestRun * tallest) runs.push_back(in_fractions(run.bounds, page));
   }
-  std::ranges::stable_sort(runs, {}, [](const Box& run) { return run.least.y; });
+  std::ranges::stable_sort(runs, {}, [](const Box& run) { return run.top_left.y; });
   return runs;
 }
 

@@ -43,7 +43,7 @@ std::vector<Leader> find_leaders(const Bitmap& mask) {
   return leaders;
 }
 
-/// With the paper just above it.
+/// Fills `rect` with the row of paper just above it.
 void paint_over(RgbImage& page, const Rect& rect, double scale) {
   constexpr int kHalo = 2;
   const auto at = [&](int length, int most) {

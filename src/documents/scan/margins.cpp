@@ -8,7 +8,8 @@
 namespace fovea::documents {
 namespace {
 
-/// Of whatever differs from the paper at the corner, however faintly. The small copy evens out noise.
+/// The bounds of all that differs, even faintly, from the paper colour at the corner. The small copy evens
+/// out noise.
 Box bounds_of_content(const RgbImage& page) {
   constexpr int kCells = 256;
   constexpr int kLeastContrast = 12;
@@ -21,12 +22,12 @@ Box bounds_of_content(const RgbImage& page) {
     const auto at = [](int index, int count) {
       return static_cast<float>(index) / static_cast<float>(count);
     };
-    content.least = {std::min(content.least.x, at(cell % width, width)),
-                     std::min(content.least.y, at(cell / width, height))};
-    content.most = {std::max(content.most.x, at(cell % width + 1, width)),
-                    std::max(content.most.y, at(cell / width + 1, height))};
+    content.top_left = {std::min(content.top_left.x, at(cell % width, width)),
+                        std::min(content.top_left.y, at(cell / width, height))};
+    content.bottom_right = {std::max(content.bottom_right.x, at(cell % width + 1, width)),
+                            std::max(content.bottom_right.y, at(cell / width + 1, height))};
   }
-  return content.least.x < content.most.x ? content : kWholePage;
+  return content.top_left.x < content.bottom_right.x ? content : kWholePage;
 }
 
 /// Widens an interval about its middle, within 0 to 1.
@@ -44,11 +45,13 @@ Box without_margins(const RgbImage& page) {
   constexpr float kWidest = 0.748F;
   const float aspect = static_cast<float>(page.size.width) / static_cast<float>(page.size.height);
   Box frame = bounds_of_content(page);
-  const float width = std::clamp(frame.most.x - frame.least.x + kMargins / aspect, kLeastShare, 1.0F);
-  const float height = std::max(frame.most.y - frame.least.y + kMargins, kLeastShare);
+  const float width =
+      std::clamp(frame.bottom_right.x - frame.top_left.x + kMargins / aspect, kLeastShare, 1.0F);
+  const float height = std::max(frame.bottom_right.y - frame.top_left.y + kMargins, kLeastShare);
   const float upright_height = width * aspect / kWidest;
-  widen_to(width, frame.least.x, frame.most.x);
-  widen_to(upright_height <= 1 ? std::max(height, upright_height) : height, frame.least.y, frame.most.y);
+  widen_to(width, frame.top_left.x, frame.bottom_right.x);
+  widen_to(upright_height <= 1 ? std::max(height, upright_height) : height, frame.top_left.y,
+           frame.bottom_right.y);
   return frame;
 }
 

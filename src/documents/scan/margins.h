@@ -1,6 +1,6 @@
 #pragma once
 
-#include "documents/box.h"
+#include "fovea/documents/page.h"
 #include "fovea/types/pixels.h"
 
 namespace fovea::documents {
@@ -13,8 +13,8 @@ Box without_margins(const RgbImage& page);
 
 /// Where a point of `frame` lies on the whole page.
 inline Point on_page(Point point, const Box& frame) {
-  return {frame.least.x + point.x * (frame.most.x - frame.least.x),
-          frame.least.y + point.y * (frame.most.y - frame.least.y)};
+  return {frame.top_left.x + point.x * (frame.bottom_right.x - frame.top_left.x),
+          frame.top_left.y + point.y * (frame.bottom_right.y - frame.top_left.y)};
 }
 
 }  // namespace fovea::documents

@@ -40,7 +40,7 @@ struct UprightVotes {
   int up = 0;
   int down = 0;
 
-  /// In standard deviations of as many tosses of a coin.
+  /// The z-score of the votes against a fair coin.
   float lead() const { return static_cast<float>((up - down) / std::sqrt(std::max(1, up + down))); }
 };
 
@@ -67,7 +67,7 @@ void vote_by_stop(const Rect& stop, const Rect& letter, UprightVotes& votes) {
   if (bottom_of(stop) <= letter.y + depth && stop.y <= letter.y + 1 && stop.x < letter.x) ++votes.down;
 }
 
-/// So do the dots that lead from an entry in a table of contents.
+/// The dot leaders of a table of contents also lie on the baseline.
 void vote_by_leaders(const std::vector<Rect>& line, UprightVotes& votes) {
   for (std::size_t i = 2; i < line.size(); ++i) {
     if (is_letter_sized(line[i - 1])) continue;

@@ -5,16 +5,11 @@
 #include <cmath>
 #include <numbers>
 
+#include "image/canvas.h"
+#include "image/layout.h"
+
 namespace fovea::documents {
 namespace {
-
-RgbImage new_image(Size size) {
-  return {size, std::vector<std::uint8_t>(std::size_t{3} * size.width * size.height)};
-}
-
-const std::uint8_t* pixel_of(const RgbImage& image, std::size_t x, std::size_t y) {
-  return &image.pixels[(y * image.size.width + x) * 3];
-}
 
 /// The median of each channel.
 std::array<std::uint8_t, 3> paper_colour(const RgbImage& page) {
@@ -57,8 +52,8 @@ class CubicSampler {
     std::int64_t sums = kBias;
 #pragma GCC unroll 4
     for (int j = 0; j < 4; ++j) {
-      const std::uint8_t* row = pixel_of(image_, 0, std::clamp(top + j, 0, height - 1));
-      const Weights& across = weights_[fine_x % kPhases];
+      const std::uint8_t* row = pixel_at(image_, 0, std::clamp(top + j, 0, height - 1));
+      const CubicWeights& across = weights_[fine_x % kPhases];
       sums += weights_[fine_y % kPhases][j] *
               (across[0] * in_lanes(row + columns[0]) + across[1] * in_lanes(row + columns[1]) +
                across[2] * in_lanes(row + columns[2]) + across[3] * in_lanes(row + columns[3]));
@@ -70,7 +65,7 @@ class CubicSampler {
   }
 
  private:
-  using Weights = std::array<std::int64_t, 4>;
+  using CubicWeights = std::array<std::int64_t, 4>;
 
   // One integer sums all three channels. Each lane is lifted, since the filter overshoots by up to 72 levels.
   static constexpr int kPhases = 32, kLaneBits = 21, kHeadroom = 128;
@@ -83,32 +78,22 @@ class CubicSampler {
   }
 
   const RgbImage& image_;
-  std::array<Weights, kPhases> weights_;
+  std::array<CubicWeights, kPhases> weights_;
 };
 
 }  // namespace
 
 RgbImage turned(RgbImage page, int turn) {
   if (turn == 0) return page;
-  const auto [width, height] = page.size;
-  RgbImage result = new_image(turn == 180 ? page.size : Size{height, width});
-  std::uint8_t* out = result.pixels.data();
-  for (int y = 0; y < result.size.height; ++y) {
-    for (int x = 0; x < result.size.width; ++x) {
-      const std::uint8_t* from = turn == 90    ? pixel_of(page, y, height - 1 - x)
-                                 : turn == 180 ? pixel_of(page, width - 1 - x, height - 1 - y)
-                                               : pixel_of(page, width - 1 - y, x);
-      for (int channel = 0; channel < 3; ++channel) *out++ = from[channel];
-    }
-  }
-  return result;
+  using enum Orientation;
+  return reorient(std::move(page), turn == 90 ? turn_right : turn == 180 ? half_turn : turn_left);
 }
 
 RgbImage rotated(const RgbImage& page, float degrees, Size canvas) {
   const double angle = degrees * std::numbers::pi / 180, cosine = std::cos(angle), sine = std::sin(angle);
   const std::array<std::uint8_t, 3> paper = paper_colour(page);
   const CubicSampler sampler(page);
-  RgbImage result = new_image(canvas);
+  RgbImage result = white_image(canvas);
   std::uint8_t* out = result.pixels.data();
   const double middle_x = (page.size.width - 1) / 2.0, middle_y = (page.size.height - 1) / 2.0;
   for (int row = 0; row < canvas.height; ++row) {

@@ -15,6 +15,7 @@
 #include "documents/scan/rotate.h"
 #include "documents/scan/rows.h"
 #include "documents/scan/skew.h"
+#include "image/canvas.h"
 
 namespace fovea::documents {
 namespace {
@@ -43,7 +44,7 @@ Bitmap mask_of_page(const RgbImage& page) {
   return ink_mask(grey);
 }
 
-/// Faint light writing can be too little to show which way round the page is.
+/// has_light_ink can miss a little faint writing that is lighter than the page.
 bool has_light_writing(const RgbImage& page) {
   const Bitmap grey = working_grey(page);
   pixInvert(grey, grey);
@@ -62,7 +63,7 @@ bool is_too_steep(float skew, Size page) {
   return longer * std::sin(std::abs(skew) * std::numbers::pi / 180) > 2 * shorter;
 }
 
-/// Unset, `turn` is found.
+/// Without `turn`, the rotation is detected.
 Scan set_upright(RgbImage page, std::optional<int> turn) {
   if (is_too_small_to_study(page)) {
     const bool is_blank = is_nearly_flat(page);
@@ -130,15 +131,9 @@ Scan scan_as_it_is(RgbImage page) {
 }
 
 RgbImage crop(const RgbImage& page, const Box& box) {
-  const auto [left, width] = pixel_span(box.least.x, box.most.x, page.size.width);
-  const auto [top, height] = pixel_span(box.least.y, box.most.y, page.size.height);
-  RgbImage part{{width, height}, {}};
-  part.pixels.reserve(std::size_t{3} * width * height);
-  for (std::ptrdiff_t y = top; y < top + height; ++y) {
-    const auto row = page.pixels.begin() + (y * page.size.width + left) * 3;
-    part.pixels.insert(part.pixels.end(), row, row + 3 * width);
-  }
-  return part;
+  const auto [left, width] = pixel_span(box.top_left.x, box.bottom_right.x, page.size.width);
+  const auto [top, height] = pixel_span(box.top_left.y, box.bottom_right.y, page.size.height);
+  return fovea::crop(page, Rect{left, top, width, height});
 }
 
 }  // namespace fovea::documents

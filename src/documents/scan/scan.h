@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "documents/box.h"
+#include "fovea/documents/page.h"
 #include "fovea/types/pixels.h"
 
 namespace fovea::documents {

@@ -1,16 +1,19 @@
-#include "documents/source/document.h"
+#include "fovea/documents/document.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "base/error.h"
-#include "documents/source/pdf_document.h"
-#include "documents/source/picture_document.h"
+#include "documents/source/page_source.h"
 
 namespace fovea::documents {
 namespace {
 
-/// A PDF's signature may lie anywhere in them.
+/// A PDF's signature may lie anywhere in this many bytes at the start of the file.
 constexpr std::size_t kSignatureBytes = 1024;
 
-/// Decided from a file's start, so that a stray film or archive is never read into memory.
+/// Looks only at the file's start, so that a video or an archive is never read into memory.
 void require_picture_file(std::string_view bytes) {
   if (bytes.empty()) throw Error("the file is empty");
   if (!Image::is_picture(bytes)) throw Error("not a PDF or a picture");
@@ -25,7 +28,7 @@ auto in_document(const std::string& name, const Work& work) {
     throw;
   } catch (const Error& error) {
     if (std::string_view(error.what()).starts_with(name + ": ")) throw;
-    fail("{}: {}", name, error.what());
+    fail_in(name, error);
   }
 }
 
@@ -33,31 +36,48 @@ void require_page(int number, int pages) {
   if (number < 1 || number > pages) fail("there is no page {}; the file has {}", number, pages);
 }
 
+/// O_NONBLOCK keeps it from waiting for a FIFO's writer before it can refuse the FIFO.
+NamedFile open_regular_file(const std::filesystem::path& path) {
+  const FileDescriptor opened(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+  NamedFile file{above_standard_streams(opened, "open", "the file"), "the file"};
+  struct stat status {};
+  if (fstat(opened.get(), &status) != 0 || !S_ISREG(status.st_mode)) throw Error("not a regular file");
+  return file;
+}
+
+FileDescriptor file_in_memory(std::string_view bytes) {
+  constexpr const char* kName = "a temporary file";
+  NamedFile file{above_standard_streams(FileDescriptor(memfd_create("document", MFD_CLOEXEC)), "make", kName),
+                 kName};
+  file.append(bytes);
+  return std::move(file.descriptor);
+}
+
 }  // namespace
 
-std::shared_ptr<const Document> Document::open(const std::filesystem::path& path, const OpenOptions& options,
-                                               const std::stop_token& stop) {
-  return in_document(path.string(), [&]() -> std::shared_ptr<const Document> {
-    OpenFile file = OpenFile::regular(path);
-    const std::string start = file.bytes_at(0, kSignatureBytes);
-    if (is_pdf(start)) return open_pdf(std::move(file), path.string(), options, stop);
+Document Document::open(const std::filesystem::path& path, const OpenOptions& options,
+                        const std::stop_token& stop) {
+  return in_document(path.string(), [&] {
+    const auto file = std::make_shared<NamedFile>(open_regular_file(path));
+    const std::string start = file->read(0, kSignatureBytes);
+    if (is_pdf(start)) return Document(path, open_pdf(std::move(file->descriptor), options, stop));
     require_picture_file(start);
-    const auto shared = std::make_shared<OpenFile>(std::move(file));
-    const auto read = [shared](std::uint64_t offset, std::size_t count) {
-      return shared->bytes_at(offset, count);
-    };
-    return open_picture(Image::from_reader(read, shared->size(), path.string()));
+    const auto read = [file](std::uint64_t offset, std::size_t count) { return file->read(offset, count); };
+    return Document(path, open_picture(Image::from_reader(read, file->size(), path)));
   });
 }
 
-std::shared_ptr<const Document> Document::from_bytes(std::string bytes, std::string name,
-                                                     const OpenOptions& options,
-                                                     const std::stop_token& stop) {
-  return in_document(name, [&]() -> std::shared_ptr<const Document> {
-    if (is_pdf(bytes)) return open_pdf(OpenFile::holding(bytes), name, options, stop);
+Document Document::from_bytes(std::string bytes, std::string name, const OpenOptions& options,
+                              const std::stop_token& stop) {
+  return in_document(name, [&] {
+    if (is_pdf(bytes)) return Document(name, open_pdf(file_in_memory(bytes), options, stop));
     require_picture_file(bytes);
-    return open_picture(Image::from_bytes(std::move(bytes), name));
+    return Document(name, open_picture(Image::from_bytes(std::move(bytes), name)));
   });
+}
+
+int Document::pages() const {
+  return source_->pages();
 }
 
 RenderedPage Document::page(int number, int side, const std::stop_token& stop) const {
@@ -65,7 +85,7 @@ RenderedPage Document::page(int number, int side, const std::stop_token& stop) c
   return in_document(name_, [&] {
     require_page(number, pages());
     if (side < 1 || side > kLongestSide) fail("a page cannot be {} pixels long", side);
-    RenderedPage page = draw(number, side, stop);
+    RenderedPage page = source_->draw(number, side, stop);
     page.number = number;
     return page;
   });
@@ -74,7 +94,7 @@ RenderedPage Document::page(int number, int side, const std::stop_token& stop) c
 std::string Document::text_layer(int number, const std::stop_token& stop) const {
   try {
     require_page(number, pages());
-    return read_text(number, stop);
+    return source_->read_text(number, stop);
   } catch (const Cancelled&) {
     throw;
   } catch (const Error&) {
@@ -85,12 +105,8 @@ std::string Document::text_layer(int number, const std::stop_token& stop) const 
 std::vector<LayerWord> Document::words(int number, const std::stop_token& stop) const {
   return in_document(name_, [&] {
     require_page(number, pages());
-    return read_words(number, stop);
+    return source_->read_words(number, stop);
   });
-}
-
-bool is_document(std::string_view bytes) {
-  return is_pdf(bytes) || Image::is_picture(bytes);
 }
 
 bool is_pdf(std::string_view bytes) {

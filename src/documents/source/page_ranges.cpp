@@ -1,5 +1,3 @@
-#include "documents/source/page_ranges.h"
-
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -8,21 +6,17 @@
 #include <optional>
 
 #include "base/error.h"
+#include "base/strings.h"
+#include "fovea/documents/document.h"
 
 namespace fovea::documents {
 namespace {
 
 constexpr int kLastPossiblePage = std::numeric_limits<int>::max();
 
-std::string_view without_blanks(std::string_view text) {
-  while (text.starts_with(' ')) text.remove_prefix(1);
-  while (text.ends_with(' ')) text.remove_suffix(1);
-  return text;
-}
-
 /// `missing` stands for empty text.
 std::optional<int> parse_page_number(std::string_view text, std::optional<int> missing) {
-  text = without_blanks(text);
+  text = trimmed(text);
   if (text.empty()) return missing;
   int number = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
@@ -44,7 +38,7 @@ std::pair<int, int> parse_page_range(std::string_view text) {
 }  // namespace
 
 PageRanges::PageRanges(std::string_view text) {
-  if (without_blanks(text).empty()) text = "1-";
+  if (trimmed(text).empty()) text = "1-";
   for (std::size_t start = 0; start <= text.size();) {
     const std::size_t end = std::min(text.find(',', start), text.size());
     ranges_.push_back(parse_page_range(text.substr(start, end - start)));

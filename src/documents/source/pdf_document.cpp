@@ -1,8 +1,7 @@
-#include "documents/source/pdf_document.h"
-
 #include <array>
 
 #include "base/error.h"
+#include "documents/source/page_source.h"
 #include "documents/source/renderer.h"
 #include "fovea/io.h"
 
@@ -18,7 +17,7 @@ Concern::Kind concern_for(pdf::Flaw flaw) {
   throw Error("the PDF renderer's reply makes no sense");
 }
 
-RenderedPage drawn_page(Renderer::Reply reply, int side) {
+RenderedPage drawn_page(RenderReply reply, int side) {
   const Size size{reply.head.at("width"), reply.head.at("height")};
   if (size.width < 1 || size.height < 1 ||
       reply.bytes.size() != std::uint64_t{3} * size.width * size.height) {
@@ -30,7 +29,7 @@ RenderedPage drawn_page(Renderer::Reply reply, int side) {
   return page;
 }
 
-std::vector<LayerWord> listed_words(const Renderer::Reply& reply) {
+std::vector<LayerWord> listed_words(const RenderReply& reply) {
   std::vector<LayerWord> words;
   for (const nlohmann::json& word : reply.head.at("words")) {
     const std::array<float, 4> box = word.at("box");
@@ -46,38 +45,38 @@ std::vector<LayerWord> listed_words(const Renderer::Reply& reply) {
   return words;
 }
 
-class PdfDocument final : public Document {
+class PdfDocument final : public PageSource {
  public:
-  PdfDocument(OpenFile file, std::string name, const OpenOptions& options, const std::stop_token& stop)
-      : Document(std::move(name)), renderer_(std::move(file), options) {
-    pages_ =
-        ask<int>({Kind::count}, stop, [](const Reply& reply) { return reply.head.at("pages").get<int>(); });
+  PdfDocument(FileDescriptor file, const OpenOptions& options, const std::stop_token& stop)
+      : renderer_(std::move(file), options) {
+    pages_ = ask<int>({Kind::count}, stop,
+                      [](const RenderReply& reply) { return reply.head.at("pages").get<int>(); });
     if (pages_ < 1) fail_as_garbled_reply();
   }
 
   int pages() const override { return pages_; }
 
  private:
-  using Kind = pdf::Request::Kind;
-  using Reply = Renderer::Reply;
+  using Kind = pdf::RenderRequest::Kind;
 
   RenderedPage draw(int number, int side, const std::stop_token& stop) const override {
     return ask<RenderedPage>({Kind::draw, number, side}, stop,
-                             [&](Reply reply) { return drawn_page(std::move(reply), side); });
+                             [&](RenderReply reply) { return drawn_page(std::move(reply), side); });
   }
 
   std::string read_text(int number, const std::stop_token& stop) const override {
-    return ask<std::string>({Kind::text, number}, stop,
-                            [](const Reply& reply) { return reply.head.at("text").get<std::string>(); });
+    return ask<std::string>({Kind::text, number}, stop, [](const RenderReply& reply) {
+      return reply.head.at("text").get<std::string>();
+    });
   }
 
   std::vector<LayerWord> read_words(int number, const std::stop_token& stop) const override {
     return ask<std::vector<LayerWord>>({Kind::words, number}, stop, listed_words);
   }
 
-  /// The renderer has run on a stranger's file, so its reply is not trusted.
+  /// The renderer has parsed an untrusted file, so its reply is not trusted either.
   template <typename Result, typename Read>
-  Result ask(const pdf::Request& request, const std::stop_token& stop, const Read& read) const {
+  Result ask(const pdf::RenderRequest& request, const std::stop_token& stop, const Read& read) const {
     try {
       return read(renderer_.ask(request, stop));
     } catch (const nlohmann::json::exception&) {
@@ -91,9 +90,9 @@ class PdfDocument final : public Document {
 
 }  // namespace
 
-std::shared_ptr<const Document> open_pdf(OpenFile file, std::string name, const OpenOptions& options,
-                                         const std::stop_token& stop) {
-  return std::make_shared<PdfDocument>(std::move(file), std::move(name), options, stop);
+std::shared_ptr<const PageSource> open_pdf(FileDescriptor file, const OpenOptions& options,
+                                           const std::stop_token& stop) {
+  return std::make_shared<PdfDocument>(std::move(file), options, stop);
 }
 
 }  // namespace fovea::documents

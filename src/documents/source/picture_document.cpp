@@ -1,15 +1,15 @@
-#include "documents/source/picture_document.h"
-
 #include <algorithm>
 #include <cmath>
 
 #include "base/gate.h"
+#include "documents/source/page_source.h"
 #include "fovea/io.h"
 
 namespace fovea::documents {
 namespace {
 
-/// A picture over twice as long as it is wide, such as a receipt, keeps the area of one that is just so.
+/// A picture over twice as long as it is wide, such as a receipt, is limited by its area and not by its
+/// length.
 RgbImage fitted_as_page(RgbImage picture, int side) {
   constexpr double kMostStretch = 3;
   const auto [shorter, longer] = std::minmax({picture.size.width, picture.size.height});
@@ -23,9 +23,9 @@ Gate& picture_decoding() {
   return gate;
 }
 
-class PictureDocument final : public Document {
+class PictureDocument final : public PageSource {
  public:
-  explicit PictureDocument(Image image) : Document(image.name()), image_(std::move(image)) {}
+  explicit PictureDocument(Image image) : image_(std::move(image)) {}
 
   int pages() const override { return image_.page_count(); }
 
@@ -40,7 +40,7 @@ class PictureDocument final : public Document {
 
 }  // namespace
 
-std::shared_ptr<const Document> open_picture(Image image) {
+std::shared_ptr<const PageSource> open_picture(Image image) {
   return std::make_shared<PictureDocument>(std::move(image));
 }
 

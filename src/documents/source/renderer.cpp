@@ -22,19 +22,17 @@ constexpr int kMostKeptProcesses = 8;
 std::atomic<int> kept_process_count = 0;
 
 struct KeptProcess : RendererProcess {
-  using RendererProcess::RendererProcess;
-
-  struct Count {
-    Count() { ++kept_process_count; }
-    ~Count() { --kept_process_count; }
-  } count;
+  KeptProcess(const FileDescriptor& file, const OpenOptions& options) : RendererProcess(file, options) {
+    ++kept_process_count;
+  }
+  ~KeptProcess() { --kept_process_count; }
 };
 
 [[noreturn]] void fail_as_out_of_time(std::chrono::seconds limit) {
   fail("the PDF renderer ran out of time (its limit is {} s)", limit.count());
 }
 
-std::vector<std::uint8_t> read_to_end(const OpenFile& pipe, std::size_t most_bytes,
+std::vector<std::uint8_t> read_to_end(const FileDescriptor& pipe, std::size_t most_bytes,
                                       std::chrono::seconds time_limit, const std::stop_token& stop) {
   using Clock = std::chrono::steady_clock;
   std::vector<std::uint8_t> bytes;
@@ -43,8 +41,8 @@ std::vector<std::uint8_t> read_to_end(const OpenFile& pipe, std::size_t most_byt
   for (Clock::time_point last = Clock::now();;) {
     throw_if_stopped(stop);
     if (spent >= time_limit) fail_as_out_of_time(time_limit);
-    if (pollfd arrival{pipe.descriptor(), POLLIN, 0}; poll(&arrival, 1, 20) > 0) {
-      const ssize_t count = read(pipe.descriptor(), buffer.data(), buffer.size());
+    if (pollfd arrival{pipe.get(), POLLIN, 0}; poll(&arrival, 1, 20) > 0) {
+      const ssize_t count = read(pipe.get(), buffer.data(), buffer.size());
       if (count == 0 || (count < 0 && errno != EINTR)) return bytes;
       if (count > 0) bytes.insert(bytes.end(), buffer.begin(), buffer.begin() + count);
     }
@@ -56,27 +54,27 @@ std::vector<std::uint8_t> read_to_end(const OpenFile& pipe, std::size_t most_byt
 }
 
 /// None unless it is whole.
-std::optional<Renderer::Reply> parse_renderer_reply(std::vector<std::uint8_t> bytes) {
+std::optional<RenderReply> parse_renderer_reply(std::vector<std::uint8_t> bytes) {
   const auto line_end = std::ranges::find(bytes, '\n');
   if (line_end == bytes.end()) return std::nullopt;
   nlohmann::json head = nlohmann::json::parse(bytes.begin(), line_end, nullptr, false);
   bytes.erase(bytes.begin(), line_end + 1);
   if (!head.is_object() || head.value("bytes", std::size_t{0}) != bytes.size()) return std::nullopt;
-  return Renderer::Reply{std::move(head), std::move(bytes)};
+  return RenderReply{std::move(head), std::move(bytes)};
 }
 
 }  // namespace
 
-Renderer::Reply Renderer::ask(const pdf::Request& request, const std::stop_token& stop) const {
+RenderReply Renderer::ask(const pdf::RenderRequest& request, const std::stop_token& stop) const {
   throw_if_stopped(stop);
   if (const std::shared_ptr<const RendererProcess> kept = kept_process()) {
-    if (std::optional<Reply> reply = ask_process(*kept, request, stop)) return std::move(*reply);
+    if (std::optional<RenderReply> reply = ask_process(*kept, request, stop)) return std::move(*reply);
     const std::lock_guard lock(mutex_);
     if (kept_ == kept) kept_.reset();
   }
-  // If this process dies too, no other page is to blame.
+  // This process serves only this request, so if it dies too, this page is the cause.
   RendererProcess own(file_, options_);
-  std::optional<Reply> reply = ask_process(own, request, stop);
+  std::optional<RenderReply> reply = ask_process(own, request, stop);
   if (!reply) fail_as_dead(own.end());
   return std::move(*reply);
 }
@@ -88,11 +86,11 @@ std::shared_ptr<const RendererProcess> Renderer::kept_process() const {
   return kept_;
 }
 
-std::optional<Renderer::Reply> Renderer::ask_process(const RendererProcess& process,
-                                                     const pdf::Request& request,
-                                                     const std::stop_token& stop) const {
+std::optional<RenderReply> Renderer::ask_process(const RendererProcess& process,
+                                                 const pdf::RenderRequest& request,
+                                                 const std::stop_token& stop) const {
   const std::size_t roomy_side = static_cast<std::size_t>(request.side) + 8;
-  std::optional<Reply> reply = parse_renderer_reply(read_to_end(
+  std::optional<RenderReply> reply = parse_renderer_reply(read_to_end(
       process.send(request), kLongestReplyHead + 3 * roomy_side * roomy_side, options_.time_limit, stop));
   if (!reply) return std::nullopt;
   if (reply->head.contains("error")) throw Error(reply->head["error"].get<std::string>());

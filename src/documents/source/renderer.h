@@ -11,29 +11,29 @@
 
 namespace fovea::documents {
 
-/// Has fovea-pdf answer requests about one PDF, and starts it again if it dies. Any thread may use it. Errors
+struct RenderReply {
+  nlohmann::json head;
+  std::vector<std::uint8_t> bytes;
+};
+
+/// Sends requests about one PDF to fovea-pdf, and restarts it if it dies. Any thread may use it. Errors
 /// name the cause only.
 class Renderer {
  public:
-  struct Reply {
-    nlohmann::json head;
-    std::vector<std::uint8_t> bytes;
-  };
+  Renderer(FileDescriptor file, OpenOptions options) : file_(std::move(file)), options_(std::move(options)) {}
 
-  Renderer(OpenFile file, OpenOptions options) : file_(std::move(file)), options_(std::move(options)) {}
-
-  Reply ask(const pdf::Request& request, const std::stop_token& stop) const;
+  RenderReply ask(const pdf::RenderRequest& request, const std::stop_token& stop) const;
 
  private:
   /// Null while too many other documents keep one.
   std::shared_ptr<const RendererProcess> kept_process() const;
 
   /// None if the process died.
-  std::optional<Reply> ask_process(const RendererProcess& process, const pdf::Request& request,
-                                   const std::stop_token& stop) const;
+  std::optional<RenderReply> ask_process(const RendererProcess& process, const pdf::RenderRequest& request,
+                                         const std::stop_token& stop) const;
   [[noreturn]] void fail_as_dead(int status) const;
 
-  OpenFile file_;
+  FileDescriptor file_;
   OpenOptions options_;
   mutable std::mutex mutex_;
   mutable std::shared_ptr<const RendererProcess> kept_;

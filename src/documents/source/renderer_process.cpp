@@ -62,10 +62,25 @@ std::vector<std::string> renderer_command(const OpenOptions& options) {
   return command;
 }
 
-OpenFile pipe_holding(std::string_view password) {
-  auto [reader, writer] = OpenFile::pipe();
-  // So much always fits in a pipe, and a PDF uses only the first 127 bytes.
-  writer.write_all(password.substr(0, PIPE_BUF));
+/// Takes the result and the ends of pipe2 or socketpair.
+std::pair<FileDescriptor, FileDescriptor> adopt_ends(int result, const std::array<int, 2>& ends,
+                                                     std::string_view name) {
+  if (result != 0) fail_on_file("make", name);
+  const FileDescriptor first(ends[0]);
+  const FileDescriptor second(ends[1]);
+  return {above_standard_streams(first, "make", name), above_standard_streams(second, "make", name)};
+}
+
+/// Returns the reading end and the writing end.
+std::pair<FileDescriptor, FileDescriptor> make_pipe() {
+  std::array<int, 2> ends{};
+  return adopt_ends(pipe2(ends.data(), O_CLOEXEC), ends, "a pipe");
+}
+
+FileDescriptor pipe_holding(std::string_view password) {
+  auto [reader, writer] = make_pipe();
+  // PIPE_BUF bytes always fit in a pipe, and a PDF uses only the first 127.
+  NamedFile{std::move(writer), "a pipe"}.append(password.substr(0, PIPE_BUF));
   return std::move(reader);
 }
 
@@ -104,21 +119,20 @@ int spawn_apart(pid_t& id, std::vector<std::string>& command, const posix_spawn_
 
 }  // namespace
 
-RendererProcess::RendererProcess(const OpenFile& document, const OpenOptions& options)
-    : RendererProcess(document, options, OpenFile::socket_pair()) {}
-
-RendererProcess::RendererProcess(const OpenFile& document, const OpenOptions& options,
-                                 std::pair<OpenFile, OpenFile> sockets)
-    : socket_(std::move(sockets.first)) {
+RendererProcess::RendererProcess(const FileDescriptor& document, const OpenOptions& options) {
+  std::array<int, 2> ends{};
+  auto sockets =
+      adopt_ends(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()), ends, "a socket");
+  socket_ = std::move(sockets.first);
   std::vector<std::string> command = renderer_command(options);
-  const OpenFile password = pipe_holding(options.password);
+  const FileDescriptor password = pipe_holding(options.password);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   int error = posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
   // The document comes last, since one of the others may have its number.
-  for (const auto& [from, to] : {std::pair{password.descriptor(), pdf::kPasswordPipe},
-                                 {sockets.second.descriptor(), pdf::kRequestSocket},
-                                 {document.descriptor(), pdf::kDocumentFile}}) {
+  for (const auto& [from, to] : {std::pair{password.get(), pdf::kPasswordPipe},
+                                 {sockets.second.get(), pdf::kRequestSocket},
+                                 {document.get(), pdf::kDocumentFile}}) {
     if (error == 0) error = posix_spawn_file_actions_adddup2(&actions, from, to);
   }
   if (error == 0) error = close_descriptors_from(actions, pdf::kDocumentFile + 1);
@@ -128,9 +142,9 @@ RendererProcess::RendererProcess(const OpenFile& document, const OpenOptions& op
   if (error != 0) fail("cannot start {}: {}", command[0], std::generic_category().message(error));
 }
 
-OpenFile RendererProcess::send(pdf::Request request) const {
-  auto [reader, writer] = OpenFile::pipe();
-  const int descriptor = writer.descriptor();
+FileDescriptor RendererProcess::send(pdf::RenderRequest request) const {
+  auto [reader, writer] = make_pipe();
+  const int descriptor = writer.get();
   iovec data{&request, sizeof request};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof descriptor)> control{};
   msghdr message{
@@ -140,7 +154,7 @@ OpenFile RendererProcess::send(pdf::Request request) const {
   header.cmsg_level = SOL_SOCKET;
   header.cmsg_type = SCM_RIGHTS;
   std::memcpy(CMSG_DATA(&header), &descriptor, sizeof descriptor);
-  sendmsg(socket_.descriptor(), &message, MSG_DONTWAIT | MSG_NOSIGNAL);
+  sendmsg(socket_.get(), &message, MSG_DONTWAIT | MSG_NOSIGNAL);
   return std::move(reader);
 }
 

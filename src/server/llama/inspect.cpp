@@ -1,4 +1,4 @@
-#include "documents/render_side.h"
+#include "fovea/documents/reader.h"
 #include "server/api_error.h"
 #include "server/common/endpoints.h"
 #include "server/common/reply/parts.h"

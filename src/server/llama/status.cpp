@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "documents/reader.h"
+#include "fovea/documents/reader.h"
 #include "server/api_error.h"
 #include "server/common/endpoints.h"
 #include "server/common/reply/parts.h"

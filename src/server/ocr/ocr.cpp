@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "documents/pipeline.h"
+#include "fovea/documents/pipeline.h"
 #include "server/api_error.h"
 #include "server/common/endpoints.h"
 #include "server/common/job.h"
@@ -12,7 +12,7 @@
 namespace fovea::server {
 namespace {
 
-// In flight. Someone who watches a stream wants the first page soon; anyone else wants the last.
+// Pages in flight. Fewer get a stream its first page sooner, and more finish the whole document sooner.
 constexpr int kStreamedPages = 2;
 constexpr int kCollectedPages = 4;
 
@@ -28,11 +28,11 @@ std::vector<int> chosen_pages(const documents::PageRanges& ranges, int pages, in
                  "pages");
 }
 
-/// One request's document, from its place in the queue to the reply.
-class OcrJob {
+/// Handles one request to /v1/ocr, from queueing to the reply.
+class OcrHandler {
  public:
   /// Refuses whatever can be known to fail before the model runs.
-  explicit OcrJob(Call& call)
+  explicit OcrHandler(Call& call)
       : call_(call),
         ticket_(std::in_place, call.service.slots),
         request_(read_ocr_request(call)),
@@ -51,9 +51,9 @@ class OcrJob {
     reply_.begin(numbers_);
     take_slot(call_, *ticket_,
               {.generation = {.speculate = request_.reading.speculates}, .stream = request_.stream});
-    // A page that waited for the others would sit on context that they, or other requests, may need.
+    // A page that waited for the others would hold KV blocks that they or other requests may need.
     const documents::PipelineOptions pipeline{.parallel = request_.stream ? kStreamedPages : kCollectedPages,
-                                              .writes_together = false};
+                                              .decodes_together = false};
     auto next = numbers_.begin();
     const auto next_task = [&] {
       return next == numbers_.end() || reply_.is_full() ? documents::PageTask() : task(*next++);
@@ -103,7 +103,7 @@ class OcrJob {
 }  // namespace
 
 void post_ocr(Call& call) {
-  OcrJob(call).run();
+  OcrHandler(call).run();
 }
 
 }  // namespace fovea::server

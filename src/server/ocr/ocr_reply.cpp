@@ -1,6 +1,6 @@
 #include "server/ocr/ocr_reply.h"
 
-#include "documents/output/page_json.h"
+#include "fovea/documents/writer.h"
 #include "server/api_error.h"
 #include "server/media/base64.h"
 
@@ -13,10 +13,10 @@ std::string figure_url(const documents::Page& page, int block) {
 }
 
 std::string markdown_of(const documents::Page& page) {
-  const auto writer = documents::Writer::make(documents::Format::md, "", figure_url);
-  std::string text = writer->begin();
-  text += writer->page(page);
-  return text + writer->end();
+  documents::Writer writer(documents::Format::md, "", figure_url);
+  std::string text = writer.begin();
+  text += writer.page(page);
+  return text + writer.end();
 }
 
 Json page_json(const documents::Page& page) {
@@ -81,11 +81,11 @@ Json OcrReply::output(documents::Format format) const {
       sink(std::string_view(piece.text()).substr(1, piece.text().size() - 2));
     };
     const std::string name = request_.filename.empty() ? "document" : request_.filename;
-    const auto writer = documents::Writer::make(format, name, figure_url);
+    documents::Writer writer(format, name, figure_url);
     sink("\"");
-    send_unquoted(writer->begin());
-    for (const documents::Page& page : pages_) send_unquoted(writer->page(page));
-    send_unquoted(writer->end());
+    send_unquoted(writer.begin());
+    for (const documents::Page& page : pages_) send_unquoted(writer.page(page));
+    send_unquoted(writer.end());
     sink("\"");
   });
 }

@@ -3,9 +3,9 @@
 #include <string>
 #include <vector>
 
-#include "documents/output/writer.h"
-#include "documents/reader.h"
-#include "documents/source/page_ranges.h"
+#include "fovea/documents/document.h"
+#include "fovea/documents/reader.h"
+#include "fovea/documents/writer.h"
 #include "server/common/request/upload.h"
 
 namespace fovea::server {

@@ -37,7 +37,7 @@ void PageWatch::note_token(int count) {
 void PageWatch::count_token(int count) {
   const Clock::time_point now = Clock::now();
   const std::chrono::duration<double> time = now - std::exchange(last_token_, now);
-  // A first token's time is the prompt's.
+  // The time to the first token counts as prefill.
   call_.service.metrics.count_token(prompt_tokens_ + count, count == 1 ? 0 : time.count());
   ticket_.update([](SlotState& slot) { ++slot.generated; });
 }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "documents/render_side.h"
+#include "fovea/documents/reader.h"
 #include "server/api_error.h"
 #include "server/common/failures.h"
 #include "server/common/request/prompt_reader.h"

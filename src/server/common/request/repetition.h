@@ -3,7 +3,7 @@
 #include <functional>
 #include <optional>
 
-#include "documents/markup/loop_guard.h"
+#include "fovea/documents/loop_guard.h"
 #include "fovea/model.h"
 #include "server/common/field.h"
 

@@ -1,10 +1,10 @@
 #pragma once
 
-#include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 
-#include "documents/source/document.h"
+#include "fovea/documents/document.h"
 #include "server/common/call.h"
 
 namespace fovea::server {
@@ -35,7 +35,7 @@ class Upload {
   std::string field_;
   std::string name_;
   Gate& gate_;
-  std::shared_ptr<const documents::Document> document_;
+  std::optional<documents::Document> document_;
 };
 
 }  // namespace fovea::server

@@ -7,14 +7,14 @@
 
 namespace fovea::documents::markup {
 
-/// A formula or an HTML table, amid text that follows other rules.
-struct Island {
+/// A LaTeX formula or an HTML table within plain text or Markdown.
+struct EmbeddedMarkup {
   std::string_view source;
   std::string_view latex;     ///< of a formula
   std::vector<Block> blocks;  ///< none for a formula within a line
 };
 
-/// Those of `text`, a part of the answer, in order.
-std::vector<Island> find_islands(const Answer& answer, std::string_view text);
+/// Finds them in order in `text`, which is a part of the answer.
+std::vector<EmbeddedMarkup> find_embedded_markup(const AnswerText& answer, std::string_view text);
 
 }  // namespace fovea::documents::markup

@@ -1,14 +1,32 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "documents/box.h"
 #include "fovea/types/pixels.h"
 
 namespace fovea::documents {
+
+/// In fractions of the upright page, from its top left corner.
+struct Point {
+  float x = 0;
+  float y = 0;
+
+  bool operator==(const Point&) const = default;
+};
+
+struct Box {
+  Point top_left;
+  Point bottom_right;
+
+  bool operator==(const Box&) const = default;
+};
+
+/// From the bottom left, anticlockwise.
+using Corners = std::array<Point, 4>;
 
 enum class BlockKind : std::uint8_t {
   title,
@@ -51,6 +69,7 @@ struct Cell {
 
 inline constexpr int kDeepestLevel = 9;
 
+/// One element of a page's layout, such as a paragraph, a table or a picture.
 struct Block {
   BlockKind kind = BlockKind::text;
   Text text;
@@ -67,13 +86,10 @@ struct Block {
   bool operator==(const Block&) const = default;
 };
 
-/// What the model took for a running header or footer.
-inline bool is_furniture(const Block& block) {
-  return block.kind == BlockKind::page_header || block.kind == BlockKind::page_footer;
-}
+/// The block's text, including that of its cells, without any markup.
+std::string plain_text(const Block& block);
 
-/// Whether the formats for reading leave it out. The model also gives the name to text that belongs to the
-/// page, so it has to be short and to lie in a margin.
+/// Whether the block is a short header or footer in a margin. Only the JSON format keeps those.
 bool is_running_text(const Block& block);
 
 /// A reason for a person to check a page.
@@ -98,14 +114,14 @@ struct Concern {
   bool operator==(const Concern&) const = default;
 };
 
-/// What was read from one page. It holds no timing, so reading a page again gives an equal one.
+/// What was read from one page. It holds no timings, so reading the page again gives an equal result.
 struct Page {
   int number = 1;
   Size size;       ///< in pixels, once upright
   int turn = 0;    ///< degrees clockwise that set it upright: 0, 90, 180 or 270
   float skew = 0;  ///< degrees clockwise that then straightened it
   bool is_blank = false;
-  int attempts = 0;  ///< runs of the model
+  int attempts = 0;  ///< how many times the model read the page
   std::vector<Block> blocks;
   std::vector<Concern> concerns;
 

@@ -1,4 +1,4 @@
-#include "pdf/complaints.h"
+#include "pdf/poppler_errors.h"
 
 #include <Error.h>
 
@@ -9,8 +9,8 @@
 namespace fovea::pdf {
 namespace {
 
-/// Sloppy writers cause these in files that every viewer shows whole. Where one does lead to a loss, as an
-/// unknown font tag can, poppler goes on to report the loss.
+/// These errors occur in sloppy files that every viewer shows completely. If one does lose content, as an
+/// unknown font tag can, poppler reports that separately.
 constexpr std::string_view kHarmlessStarts[] = {
     "Bad annotation destination",
     "Bad named destination",
@@ -37,30 +37,29 @@ constexpr std::string_view kHarmlessStarts[] = {
     "xref num",
 };
 
-std::string first_complaint;
+std::string first_error;
 
-void note_complaint(ErrorCategory category, Goffset /*position*/, const char* text) {
+void note_poppler_error(ErrorCategory category, Goffset /*position*/, const char* text) {
   constexpr std::size_t kLongest = 120;
   const std::string_view message = text;
   const auto starts = [&](std::string_view start) { return message.starts_with(start); };
-  if (!first_complaint.empty() || category == errSyntaxWarning ||
-      std::ranges::any_of(kHarmlessStarts, starts))
+  if (!first_error.empty() || category == errSyntaxWarning || std::ranges::any_of(kHarmlessStarts, starts))
     return;
-  first_complaint = message.substr(0, kLongest);
+  first_error = message.substr(0, kLongest);
 }
 
 }  // namespace
 
 void listen_to_poppler() {
-  setErrorCallback(note_complaint);
+  setErrorCallback(note_poppler_error);
 }
 
-std::string take_complaint() {
-  return std::exchange(first_complaint, {});
+std::string take_poppler_error() {
+  return std::exchange(first_error, {});
 }
 
 void fail_as_damaged(const std::string& cause) {
-  throw Failure(cause.empty() ? "the PDF is damaged" : "the PDF is damaged (" + cause + ")");
+  throw RenderFailure(cause.empty() ? "the PDF is damaged" : "the PDF is damaged (" + cause + ")");
 }
 
 }  // namespace fovea::pdf

@@ -9,7 +9,7 @@
 namespace fovea::pdf {
 
 /// Its message is for the user.
-class Failure : public std::runtime_error {
+class RenderFailure : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
 };
@@ -17,11 +17,11 @@ class Failure : public std::runtime_error {
 /// The first message of each kind.
 using Flaws = std::map<Flaw, std::string>;
 
-/// Collects poppler's errors from now on, but for those after which it still draws everything.
+/// Starts to collect poppler's errors, except the harmless ones.
 void listen_to_poppler();
 
-/// The first since the last call, in printable ASCII. Empty if there was none.
-std::string take_complaint();
+/// The first error since the last call, in printable ASCII. Empty if there was none.
+std::string take_poppler_error();
 
 /// `cause` may be empty.
 [[noreturn]] void fail_as_damaged(const std::string& cause);

@@ -10,15 +10,15 @@
 
 namespace fovea::documents {
 
-/// An answer loops when its tail is one cycle over and over. Box coordinates are left out of all counts.
+/// An answer loops when it ends in one cycle of tokens, repeated. DocTags box coordinates are not counted.
 struct LoopLimits {
   int shortest_cycle = 1;  ///< in tokens
   int longest_cycle = 512;
   int repeats = 4;   ///< the fewest that make a loop
   int tokens = 200;  ///< the fewest that they must span
 
-  /// A cycle of whole table rows, lines or blocks may be real, until it has given more lines than this.
-  /// Unless it is 0, rows get at least 60.
+  /// Real pages repeat table rows, lines and blocks, so such a cycle is a loop only beyond this many lines,
+  /// and table rows only beyond 60. With 0, they are treated like any other cycle.
   int lines = 120;
 };
 
@@ -27,19 +27,20 @@ struct Loop {
   std::vector<TokenId> cycle;  ///< without boxes
 };
 
-/// Watches one answer.
+struct LoopDetector;
+
+/// Detects a model that repeats itself, in the tokens of one answer.
 class LoopGuard {
  public:
   explicit LoopGuard(const LoopLimits& limits = {});
   LoopGuard(LoopGuard&&) noexcept;
   ~LoopGuard();
 
-  /// Takes the next token, and returns the loop that it proves.
+  /// Takes the next token. Returns the loop once the answer is beyond the limits.
   std::optional<Loop> add(TokenId token, std::string_view bytes);
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  std::unique_ptr<LoopDetector> detector_;
 };
 
 }  // namespace fovea::documents

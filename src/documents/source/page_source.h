@@ -1,0 +1,27 @@
+#pragma once
+
+#include "documents/named_file.h"
+#include "fovea/documents/document.h"
+#include "fovea/types/image.h"
+
+namespace fovea::documents {
+
+/// The part of a Document that depends on its format. Page numbers are valid, and errors omit the file's
+/// name.
+class PageSource {
+ public:
+  virtual ~PageSource() = default;
+
+  virtual int pages() const = 0;
+  virtual RenderedPage draw(int number, int side, const std::stop_token& stop) const = 0;
+  virtual std::string read_text(int /*number*/, const std::stop_token& /*stop*/) const { return {}; }
+  virtual std::vector<LayerWord> read_words(int /*number*/, const std::stop_token& /*stop*/) const {
+    return {};
+  }
+};
+
+std::shared_ptr<const PageSource> open_pdf(FileDescriptor file, const OpenOptions& options,
+                                           const std::stop_token& stop);
+std::shared_ptr<const PageSource> open_picture(Image image);
+
+}  // namespace fovea::documents
