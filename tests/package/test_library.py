@@ -145,7 +145,7 @@ def declared_functions(folder):
         for found in re.finditer(pattern, text, re.M):
             if found[1] or found[2]:
                 scope = f"{outside}{found[1]}::" if found[1] else outside
-            elif not re.search(r"std::function|\{\s+return|\) : ", found[0]):
+            elif not re.search(r"^\s*std::function|\{\s+return|\)\s+: ", found[0]):
                 names.add(scope + found[3])
     return names
 
