@@ -22,7 +22,7 @@ TemplateFormat::TemplateFormat(const ModelFolder& folder, const Tokenizer& token
     : PromptFormat(find_tokens(tokenizer, settings)),
       tokenizer_(tokenizer),
       settings_(std::move(settings)),
-      adds_start_token_(!folder.has_makers_template()),
+      adds_start_token_(!folder.has_makers_template() || !settings_.chosen_template.empty()),
       renderer_(folder, {settings_.chosen_template, settings_.fallback_template, settings_.placeholder}) {}
 
 TokenizedPrompt TemplateFormat::tokenize(const PromptText& text, std::span<const ImagePlan> images) const {
