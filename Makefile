@@ -17,7 +17,9 @@ WITH_GGML := -DFOVEA_GGML=ON $(if $(GGML),-Dggml_ROOT=$(abspath $(GGML)))
 PYTEST := FOVEA_PROGRAM=$(BUILD)/fovea .venv/bin/pytest
 # A file's tests share its servers, so they stay on one worker.
 IN_PARALLEL = --numprocesses $(JOBS) --dist loadfile
-LENGTHY_TESTS := deploy package web test_bench.py test_overload.py test_round_trip.py test_schemathesis.py test_soak.py
+LENGTHY_TESTS := deploy package web test_bench.py test_overload.py test_round_trip.py test_schemathesis.py test_soak.py \
+  test_api_same_answer.py test_embeddings_parity.py test_lifecycle.py test_ocr_keeping.py test_ocr_resume.py \
+  test_ocr_steps.py test_pull.py
 # Only Debian's own Node.js looks there by itself.
 ESLINT := NODE_PATH=/usr/share/nodejs eslint --max-warnings 0
 

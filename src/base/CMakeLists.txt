@@ -3,6 +3,6 @@ fovea_library(fovea_base
   PUBLIC fmt::fmt Threads::Threads
   PRIVATE OpenSSL::Crypto)
 if(NOT FOVEA_DEVICE_ONLY)
-  target_sources(fovea_base PRIVATE files.cpp utf8.cpp)
-  target_link_libraries(fovea_base PRIVATE PkgConfig::UTF8PROC)
+  target_sources(fovea_base PRIVATE files.cpp json.cpp utf8.cpp)
+  target_link_libraries(fovea_base PRIVATE nlohmann_json::nlohmann_json PkgConfig::UTF8PROC)
 endif()

@@ -152,7 +152,7 @@ Chat adapt_chat(Chat chat, const TemplateTraits& traits) {
   if (chat.messages.empty()) return chat;
   if (traits.demands_short_ids) shorten_ids(chat.messages);
   show_calls_and_tools(chat, traits);
-  // Of a template that showed no probe at all, nothing is known.
+  // If no probe rendered, the traits say nothing about roles.
   if (traits.user.is_shown()) replace_unknown_roles(chat.messages, traits);
   if (traits.demands_alternation) chat.messages = alternating(std::move(chat.messages));
   if (traits.alternates_around_calls) chat.messages = alternating_around_calls(std::move(chat.messages));

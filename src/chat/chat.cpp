@@ -4,18 +4,38 @@
 
 #include "base/error.h"
 #include "base/utf8.h"
-#include "chat/jinja/from_json.h"
 
 namespace fovea {
 namespace {
 
 using jinja::Value;
 
+constexpr JsonLimits kTemplateJson{.levels = 48, .values = 250'000};
+
+/// As Python's json.loads, with every string and key literal.
+Value from_json(const JsonValue& json) {
+  using Kind = JsonValue::Kind;
+  if (json.is(Kind::null)) return Value::none();
+  if (json.is(Kind::boolean)) return Value::boolean(json.is_true());
+  if (json.is(Kind::string)) return Value::string(PromptText::literal(json.text));
+  if (const auto integer = json.as<std::int64_t>()) return Value::integer(*integer);
+  if (json.is(Kind::number)) return Value::real(json.real);
+  if (json.is(Kind::array)) {
+    jinja::List items;
+    for (const JsonValue* item : json.items) items.push_back(from_json(*item));
+    return Value::list(std::move(items));
+  }
+  jinja::Dict entries;
+  for (const JsonValue* member : json.items)
+    entries.emplace_back(Value::string(PromptText::literal(member->name)), from_json(*member));
+  return Value::dict(std::move(entries));
+}
+
 Value read_arguments(std::string_view json) {
   if (json.empty()) return Value::dict({});
   Value text = checked_string(PromptText::literal(json), "a tool call's arguments");
   try {
-    const Value parsed = jinja::from_json(json, "arguments");
+    const Value parsed = from_json(JsonDocument(json, "arguments", kTemplateJson).root());
     return parsed.is(Value::Type::dict) ? parsed : text;
   } catch (const Error&) {
     // A model wrote them, and models write broken JSON.
@@ -36,18 +56,22 @@ PromptText joined_text(const std::vector<ChatPart>& parts) {
   return text;
 }
 
-jinja::List read_tools(std::string_view json) {
-  if (json.empty()) return {};
-  const Value tools = jinja::from_json(json, "tools");
-  const auto is_object = [](const Value& tool) { return tool.is(Value::Type::dict); };
-  if (!tools.is(Value::Type::list) || !std::ranges::all_of(tools.as_list(), is_object))
+JsonDocument parse_tools(std::string_view json) {
+  JsonDocument tools(json.empty() ? "[]" : json, "tools", kTemplateJson);
+  const auto is_object = [](const JsonValue* tool) { return tool->is(JsonValue::Kind::object); };
+  if (!tools.root().is(JsonValue::Kind::array) || !std::ranges::all_of(tools.root().items, is_object))
     fail("tools must be a JSON array of objects");
-  return tools.as_list();
+  return tools;
+}
+
+jinja::List read_tools(std::string_view json) {
+  return from_json(parse_tools(json).root()).as_list();
 }
 
 jinja::Dict read_template_variables(std::string_view json) {
   if (json.empty()) return {};
-  const Value variables = jinja::from_json(json, "the object of template variables");
+  const Value variables =
+      from_json(JsonDocument(json, "the object of template variables", kTemplateJson).root());
   if (!variables.is(Value::Type::dict)) fail("the template variables must be a JSON object");
   for (const char* name : {"messages", "tools", "add_generation_prompt"}) {
     if (jinja::find_entry(variables.as_dict(), Value::markup(name)) != nullptr)

@@ -1,10 +1,16 @@
 #pragma once
 
+// Turns a conversation into prompt text. template.h renders the model's Jinja chat template (jinja/).
+// traits.h probes once what that template supports, adapt.h rewrites a chat to fit it, and call_syntax.h
+// learns how it writes tool calls. Text from the caller is marked as literal throughout, so that the
+// tokenizer never reads control tokens in it.
+
 #include <cstdint>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "base/json.h"
 #include "chat/jinja/value.h"
 #include "fovea/types/prompt.h"
 #include "tokenizer/prompt_text.h"
@@ -42,7 +48,10 @@ struct Chat {
 /// A newline goes between neighbouring texts, and nothing around an image.
 PromptText joined_text(const std::vector<ChatPart>& parts);
 
-/// Prompt::tools and Prompt::template_variables.
+/// Prompt::tools, as an array of objects.
+JsonDocument parse_tools(std::string_view json);
+
+/// Prompt::tools and Prompt::template_variables, as a template gets them.
 jinja::List read_tools(std::string_view json);
 jinja::Dict read_template_variables(std::string_view json);
 

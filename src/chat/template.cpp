@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "base/utf8.h"
 #include "chat/jinja/interpreter.h"
-#include "chat/jinja/parser.h"
+#include "chat/jinja/syntax.h"
 
 namespace fovea {
 namespace {

@@ -8,7 +8,7 @@
 
 namespace fovea {
 
-/// What a template shows of the messages of one role.
+/// Which content forms a template renders for one role.
 struct RoleTraits {
   bool takes_string = false;
   bool takes_one_part = false;  ///< a list of one text part
@@ -18,7 +18,7 @@ struct RoleTraits {
   bool is_shown() const { return takes_string || takes_one_part; }
 };
 
-/// What a template can show. The rest it would drop or refuse.
+/// The features that a template supports. It would drop or refuse anything else.
 struct TemplateTraits {
   RoleTraits user;
   RoleTraits assistant;
@@ -35,10 +35,11 @@ struct TemplateTraits {
   bool shows_several_calls = false;
   bool shows_text_with_calls = false;
   bool demands_short_ids = false;
-  bool alternates_around_calls = false;  ///< messages with calls, and their results, are nobody's turn
+  bool alternates_around_calls =
+      false;  ///< messages with calls, and their results, do not count in the alternation
 };
 
-/// Renders small chats and looks at what comes out. `image_placeholder` is what the template should write for
+/// Finds the traits by rendering small chats. `image_placeholder` is what the template should write for
 /// an image part, or empty if it is never to be given one.
 TemplateTraits probe_template(const ChatTemplate& chat_template, std::string_view image_placeholder,
                               const jinja::Dict& variables = {});

@@ -1,6 +1,6 @@
 add_executable(fovea_cli
   answer.cpp arguments.cpp chat.cpp chat_input.cpp convert.cpp files.cpp flag_checks.cpp flag_groups.cpp
-  inspect.cpp interrupt.cpp line_reader.cpp llama_flags.cpp loading.cpp main.cpp pull.cpp remedies.cpp reporter.cpp run.cpp
+  inspect.cpp interrupt.cpp llama_flags.cpp loading.cpp main.cpp pull.cpp reporter.cpp run.cpp
   serve.cpp serve_arguments.cpp streams.cpp
   bench/bench.cpp bench/host.cpp bench/json_report.cpp bench/own.cpp bench/peer.cpp bench/picture.cpp
   bench/results.cpp bench/text_report.cpp
@@ -12,7 +12,7 @@ target_include_directories(fovea_cli PRIVATE ${PROJECT_SOURCE_DIR}/src)
 # fovea_net is here for the HTTP client with which bench calls its peers.
 target_link_libraries(fovea_cli PRIVATE
   fovea_api fovea_net fovea_documents fovea_server CLI11::CLI11 fmt::fmt
-  nlohmann_json::nlohmann_json PkgConfig::EDIT Threads::Threads)
+  nlohmann_json::nlohmann_json PkgConfig::EDIT PkgConfig::GLIB Threads::Threads)
 
 # Nothing in these is worth the time that the optimiser takes over their templates.
 set_source_files_properties(

@@ -42,7 +42,7 @@ std::optional<Grammar> compile_grammar(const GrammarFlag& flag) {
   try {
     return flag.compile(source);
   } catch (const Error& error) {
-    fail("{}: {}", flag.is_file ? input_name(flag.value) : flag.name, error.what());
+    fail_in(flag.is_file ? input_name(flag.value) : flag.name, error);
   }
 }
 
@@ -53,12 +53,13 @@ Message user_message(const std::vector<Image>& images, const std::string& text) 
 }
 
 Completion generate(Model& model, const Prompt& prompt, GenerationOptions options, Reporter& reporter) {
-  for (const std::string& notice : model.cost(prompt).notices)
+  const PreparedPrompt prepared = model.prepare(prompt);
+  for (const std::string& notice : prepared.cost().notices)
     reporter.note_once(notice + " (--image-max-tokens)");
   options.on_progress = [&](const Progress& progress) { reporter.show(progress); };
   Completion completion = interruptible([&](const std::stop_token& stop) {
     options.stop = stop;
-    return model.generate(prompt, options);
+    return model.generate(prepared, options);
   });
   reporter.erase_bar();
   reporter.release();

@@ -28,7 +28,7 @@ Completion generate(Model& model, const Prompt& prompt, GenerationOptions option
 Completion print_answer(Model& model, const Prompt& prompt, GenerationOptions options, Reporter& reporter,
                         std::string& printed);
 
-/// Counts the tokens after the first, which the prompt's time paid for. 0 if there are none.
+/// The decode speed, without the first token, which counts as prefill. 0 if there are none.
 double tokens_per_second(const Completion& completion);
 
 /// Notes the timings, and whether a full context cut the answer short.

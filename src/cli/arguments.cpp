@@ -9,8 +9,7 @@
 #include "cli/files.h"
 #include "cli/flag_checks.h"
 #include "cli/flag_groups.h"
-#include "cli/help/completions.h"
-#include "cli/help/manual.h"
+#include "cli/help/outline.h"
 #include "cli/llama_flags.h"
 #include "fovea/system.h"
 

@@ -4,7 +4,6 @@
 #include "cli/answer.h"
 #include "cli/chat_input.h"
 #include "cli/commands.h"
-#include "cli/line_reader.h"
 #include "cli/loading.h"
 #include "cli/remedies.h"
 #include "cli/streams.h"
@@ -26,9 +25,9 @@ Image open_whole_image(const std::string& source, Reporter& reporter) {
   return image;
 }
 
-class Conversation {
+class ChatSession {
  public:
-  Conversation(const ChatCommand& chat, Reporter& reporter)
+  ChatSession(const ChatCommand& chat, Reporter& reporter)
       : chat_(chat), reporter_(reporter), grammar_(compile_grammar(chat.answer.grammar)) {
     clear();
     for (const std::string& source : chat.images) attached_.push_back(open_whole_image(source, reporter));
@@ -80,7 +79,7 @@ class Conversation {
   std::vector<Image> attached_;  ///< for the next message
 };
 
-void obey(const ChatInput& input, Conversation& conversation, Reporter& reporter) {
+void obey(const ChatInput& input, ChatSession& conversation, Reporter& reporter) {
   if (input.command == "/image") {
     conversation.attach(typed_path(input.text));
   } else if (input.command == "/clear") {
@@ -97,7 +96,7 @@ void obey(const ChatInput& input, Conversation& conversation, Reporter& reporter
 
 void execute(const ChatCommand& chat) {
   Reporter reporter;
-  Conversation conversation(chat, reporter);
+  ChatSession conversation(chat, reporter);
   Model model = load_model(chat.model, reporter).model;
   reporter.release();
 

@@ -2,7 +2,8 @@
 
 #include "cli/options.h"
 
-// One file each. A command that returns has succeeded.
+// The command line. arguments.cpp parses the flags into one of the structs of options.h, and main.cpp passes
+// that to its `execute`, each of which has a file. A command that returns has succeeded.
 
 namespace fovea::cli {
 

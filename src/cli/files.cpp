@@ -1,6 +1,6 @@
 #include "cli/files.h"
 
-#include <iconv.h>
+#include <glib.h>
 
 #include <array>
 #include <cerrno>
@@ -28,20 +28,13 @@ using File = std::unique_ptr<std::FILE, CloseFile>;
   fail("cannot {} {}: {}", action, name, std::generic_category().message(errno));
 }
 
-/// Windows PowerShell redirects output as UTF-16.
-std::string from_utf16(std::string bytes, const std::string& name) {
-  std::string text(bytes.size() / 2 * 3, '\0');
-  char* in = bytes.data();
-  char* out = text.data();
-  std::size_t unread = bytes.size();
-  std::size_t room = text.size();
-  const iconv_t converter = iconv_open("UTF-8", "UTF-16");
-  if (converter == reinterpret_cast<iconv_t>(-1)) fail_with_errno("decode", name);
-  iconv(converter, &in, &unread, &out, &room);
-  iconv_close(converter);
-  if (unread > 0) fail("{} is not valid UTF-16: see byte {}", name, bytes.size() - unread);
-  text.resize(text.size() - room);
-  return text;
+/// Notepad and PowerShell write UTF-16.
+std::string from_utf16(std::string_view bytes, const std::string& name) {
+  gsize size = 0;
+  const g_autofree gchar* text =
+      g_convert(bytes.data(), std::ssize(bytes), "UTF-8", "UTF-16", nullptr, &size, nullptr);
+  if (text == nullptr) fail("{} is not valid UTF-16", name);
+  return {text, size};
 }
 
 }  // namespace
@@ -71,7 +64,7 @@ std::string read_input(const std::string& path, std::size_t max_megabytes) {
 std::string read_text(const std::string& path) {
   std::string saved = read_input(path, kLargestTextMegabytes);
   if (saved.starts_with("\xFF\xFE") || saved.starts_with("\xFE\xFF"))
-    saved = from_utf16(std::move(saved), input_name(path));
+    saved = from_utf16(saved, input_name(path));
   std::string text;
   for (std::size_t at = saved.size() - without_byte_order_mark(saved).size(); at < saved.size(); ++at) {
     if (saved[at] != '\r' || saved[at + 1] != '\n') text += saved[at];

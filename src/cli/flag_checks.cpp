@@ -83,18 +83,6 @@ Size parse_size(std::string_view flag, const std::string& text) {
       fmt::format("{} takes WIDTHxHEIGHT, each from 1 to {}, not '{}'", flag, kLongestSide, text));
 }
 
-Precision parse_precision(std::string_view flag, const std::string& text) {
-  if (text == "exact") return Precision::exact;
-  if (text == "fast") return Precision::fast;
-  throw UsageError(fmt::format("{} takes exact or fast, not '{}'", flag, text));
-}
-
-int parse_cache_bits(std::string_view flag, const std::string& text) {
-  if (text == "f16" || text == "bf16" || text == "f32") return 16;
-  if (text == "q8_0") return 8;
-  throw UsageError(fmt::format("{} takes f16, bf16, f32 or q8_0, not '{}'", flag, text));
-}
-
 PeerAddress parse_peer(std::string_view flag, const std::string& text) {
   if (is_http_url(text)) return {.name = text, .url = text};
   const std::size_t equals = text.find('=');
@@ -187,8 +175,6 @@ void check_flags(const ServeCommand& serve) {
   check_answering(serve.model, serve.answer);
   const ModelOptions& model = serve.model.options;
   require(model.kv_tokens == 0 || model.kv_tokens >= model.context, "--kv-tokens is below --ctx-size");
-  require(model.chat_template.empty() || serve.template_file.empty(),
-          "give --chat-template or --chat-template-file, not both");
   const std::string& variables = serve.api.template_variables;
   require(variables.empty() || nlohmann::json::parse(variables, nullptr, false).is_object(),
           "--chat-template-kwargs takes a JSON object");

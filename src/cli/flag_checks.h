@@ -18,11 +18,6 @@ double parse_number(std::string_view flag, const std::string& text, double low, 
 /// WIDTHxHEIGHT.
 Size parse_size(std::string_view flag, const std::string& text);
 
-Precision parse_precision(std::string_view flag, const std::string& text);
-
-/// The bits for one of llama.cpp's cache types.
-int parse_cache_bits(std::string_view flag, const std::string& text);
-
 /// URL or NAME=URL.
 PeerAddress parse_peer(std::string_view flag, const std::string& text);
 

@@ -6,8 +6,8 @@ namespace {
 constexpr int kMostThreads = 1024;
 
 void add_cache_type(CLI::App& app, const char* name, int& bits, const char* help) {
-  const auto store = [&bits, name](const std::string& text) { bits = parse_cache_bits(name, text); };
-  app.add_option_function<std::string>(name, store, help)->type_name("f16|q8_0");
+  add_choice(app, name, bits, {{"f16", 16}, {"bf16", 16}, {"f32", 16}, {"q8_0", 8}}, help)
+      ->type_name("f16|q8_0");
 }
 
 void add_grammar_flags(CLI::App& app, GrammarFlag& grammar) {
@@ -63,7 +63,7 @@ void add_image_budget(CLI::App& app, ImageBudget& budget) {
 
 void add_speculation(CLI::App& app, bool& speculate) {
   app.add_flag("--speculate,!--no-speculate", speculate,
-               "Check several guessed tokens in one pass; the answer is the same (default: on)");
+               "Speculative decoding; the answer is the same (default: on)");
 }
 
 CLI::Option* add_model_source(CLI::App& app, ModelFlags& model) {
@@ -87,7 +87,7 @@ void add_model_settings(CLI::App& app, ModelFlags& model) {
   add_threads(app, "-t,--threads", options.threads);
   add_number(app, "-c,--ctx-size", options.context, 0, kAnyCount,
              "Context in tokens (default: the model's own, or what fits in memory)");
-  add_number(app, "-b,--batch-size", options.batch_rows, 1, kAnyCount, "Prompt rows in one forward pass");
+  add_number(app, "-b,--batch-size", options.batch_rows, 1, kAnyCount, "Prompt tokens in one prefill batch");
   app.add_option("--device", options.device, "auto, cpu or a name from --list-devices")->type_name("NAME");
   const auto store_layers = [&model](const std::string& text) {
     model.gpu_layers.reset();
@@ -101,15 +101,12 @@ void add_model_settings(CLI::App& app, ModelFlags& model) {
       ->type_name("N");
   app.add_flag("--mmproj-offload,!--no-mmproj-offload", options.offloads_images,
                "Encode images on the GPU too (default: on)");
-  const auto store_precision = [&options](const std::string& text) {
-    options.precision = parse_precision("--precision", text);
-  };
-  app.add_option_function<std::string>("--precision", store_precision,
-                                       "exact (the default) multiplies in 16 bits, and fast in 8")
+  add_choice(app, "--precision", options.precision, {{"exact", Precision::exact}, {"fast", Precision::fast}},
+             "exact (the default) multiplies in 16 bits, and fast in 8")
       ->type_name("exact|fast");
   add_cache_type(app, "--cache-type-k", options.cache_bits.keys,
-                 "Of cached keys: f16 (the default) or q8_0; -ctk works too");
-  add_cache_type(app, "--cache-type-v", options.cache_bits.values, "Of cached values; -ctv works too");
+                 "Of the KV cache's keys: f16 (the default) or q8_0; -ctk works too");
+  add_cache_type(app, "--cache-type-v", options.cache_bits.values, "Of its values; -ctv works too");
   add_weight_type(app, "--quantize", options.quantize, {"q8_0", "q4_k_m"},
                   "Quantise wider weights while loading");
   add_image_budget(app, model.options.image_limits);

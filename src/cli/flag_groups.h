@@ -8,6 +8,8 @@
 #include <limits>
 #include <type_traits>
 
+#include <fmt/core.h>
+#include "cli/arguments.h"
 #include "cli/flag_checks.h"
 #include "cli/options.h"
 
@@ -34,6 +36,21 @@ CLI::Option* add_number(CLI::App& app, const char* names, Target& target, Number
                         const char* help) {
   const auto store = [&target](Number value) { target = value; };
   return add_number_function(app, names, store, low, high, help);
+}
+
+/// Stores the value of the word that is given.
+template <typename Target>
+CLI::Option* add_choice(CLI::App& app, const char* name, Target& target,
+                        std::vector<std::pair<std::string, Target>> choices, const char* help) {
+  const auto store = [&target, name, choices](const std::string& text) {
+    std::string words;
+    for (const auto& [word, value] : choices) {
+      if (word == text) return void(target = value);
+      words += (words.empty() ? "" : word == choices.back().first ? " or " : ", ") + word;
+    }
+    throw UsageError(fmt::format("{} takes {}, not '{}'", name, words, text));
+  };
+  return app.add_option_function<std::string>(name, store, help);
 }
 
 /// A `low` of -1 lets that stand for no bound.

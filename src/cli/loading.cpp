@@ -57,7 +57,7 @@ ModelOptions with_reported_download(ModelOptions options, Reporter& reporter, co
   return options;
 }
 
-LoadedModel load_model(const ModelFlags& flags, Reporter& reporter, const std::stop_token& stop) {
+TimedModel load_model(const ModelFlags& flags, Reporter& reporter, const std::stop_token& stop) {
   Stopwatch since_download;
   ModelOptions options = flags.options;
   if (flags.gpu_layers == 0) options.device = "cpu";
@@ -81,7 +81,7 @@ LoadedModel load_model(const ModelFlags& flags, Reporter& reporter, const std::s
   return {std::move(model), seconds};
 }
 
-LoadedModel load_model(const ModelFlags& flags, Reporter& reporter) {
+TimedModel load_model(const ModelFlags& flags, Reporter& reporter) {
   return interruptible([&](const std::stop_token& stop) { return load_model(flags, reporter, stop); });
 }
 

@@ -15,14 +15,14 @@ Image open_image(const std::string& source, Reporter& reporter);
 void report_download(DownloadOptions& download, Reporter& reporter, const std::stop_token& stop);
 ModelOptions with_reported_download(ModelOptions options, Reporter& reporter, const std::stop_token& stop);
 
-struct LoadedModel {
+struct TimedModel {
   Model model;
   double seconds = 0;  ///< any download left out
 };
 
 /// Downloads the model if need be, and notes where it runs and with what context.
-LoadedModel load_model(const ModelFlags& flags, Reporter& reporter, const std::stop_token& stop);
+TimedModel load_model(const ModelFlags& flags, Reporter& reporter, const std::stop_token& stop);
 /// The same, stopped by Ctrl-C.
-LoadedModel load_model(const ModelFlags& flags, Reporter& reporter);
+TimedModel load_model(const ModelFlags& flags, Reporter& reporter);
 
 }  // namespace fovea::cli

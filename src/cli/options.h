@@ -28,7 +28,7 @@ struct ModelFlags {
   std::string template_file;      ///< its text is in `options`
 };
 
-/// A flag that is unset keeps what the model's makers recommend.
+/// A flag that is unset keeps the model's recommended value.
 struct SamplingFlags {
   std::optional<float> temperature;
   std::optional<int> top_k;
@@ -137,9 +137,6 @@ struct ServeCommand {
   server::ApiOptions api;
   std::optional<int> micro_batch_rows;
   std::string key_file;
-  std::string template_file;
-  std::string hub_token;
-  std::optional<bool> thinks;        ///< unset leaves it to the template
   std::vector<std::string> notices;  ///< about flags that have no effect
 };
 

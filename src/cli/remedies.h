@@ -2,11 +2,13 @@
 
 #include <string>
 
-#include "fovea/types/error.h"
+#include "server/remedies.h"
 
 namespace fovea::cli {
 
 /// The error's message, with its remedies named as flags.
-std::string in_flags(const Error& error);
+inline std::string in_flags(const Error& error) {
+  return error.message(server::as_flag);
+}
 
 }  // namespace fovea::cli

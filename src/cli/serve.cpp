@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <cstdlib>
-#include <random>
 #include <sstream>
 
 #include "base/strings.h"
@@ -9,8 +8,7 @@
 #include "cli/files.h"
 #include "cli/loading.h"
 #include "fovea/types/error.h"
-#include "server/common/field.h"
-#include "server/common/json.h"
+#include "server/common/reply/parts.h"
 #include "server/common/request/sampling.h"
 #include "server/routes.h"
 #include "server/server.h"
@@ -44,15 +42,10 @@ ModelFlags model_flags(const ServeCommand& serve) {
   ModelFlags model = serve.model;
   ModelOptions& options = model.options;
   options.batch_rows = serve.micro_batch_rows.value_or(options.batch_rows);
-  options.download.token = serve.hub_token;
   if (const char* mirror = std::getenv("MODEL_ENDPOINT")) options.download.endpoint = mirror;
   if (options.kv_tokens == 0 && options.context > 0) {
     const std::int64_t for_all = kFewestTokensEach * serve.api.parallel;
     options.kv_tokens = std::max(options.context, static_cast<int>(for_all));
-  }
-  if (!serve.template_file.empty()) {
-    options.chat_template = read_text(serve.template_file);
-    if (options.chat_template.empty()) throw Error(input_name(serve.template_file) + " is empty");
   }
   return model;
 }
@@ -65,29 +58,11 @@ std::string model_id(const std::string& model) {
   return (path.has_filename() ? path : path.parent_path()).filename();
 }
 
-std::string random_marker() {
-  constexpr std::string_view kLetters = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
-  std::random_device random;
-  std::string letters(32, ' ');
-  for (char& letter : letters) letter = kLetters[random() % kLetters.size()];
-  return "<__media_" + letters + "__>";
-}
-
-/// Unless the variables say otherwise themselves.
-std::string with_thinking(const std::string& variables, bool thinks) {
-  server::Json object = server::Json::object();
-  const server::Field given = server::Field::parse(variables.empty() ? "{}" : variables);
-  for (const auto& [name, value] : given.members()) object.add(name, server::Json::verbatim(value.json()));
-  if (!given["enable_thinking"]) object.add("enable_thinking", thinks);
-  return object.text();
-}
-
 server::ApiOptions api_options(const ServeCommand& serve) {
   server::ApiOptions api = serve.api;
   api.model_path = serve.model.name;
   if (api.aliases.empty()) api.aliases = {model_id(serve.model.name)};
-  if (api.media_marker.empty()) api.media_marker = random_marker();
-  if (serve.thinks) api.template_variables = with_thinking(api.template_variables, *serve.thinks);
+  if (api.media_marker.empty()) api.media_marker = server::random_id("<__media_") + "__>";
   api.defaults.grammar = compile_grammar(serve.answer.grammar);
   api.has_temperature_flag = serve.answer.sampling.temperature.has_value();
   return api;

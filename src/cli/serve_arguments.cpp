@@ -19,12 +19,11 @@ void add_model_flags(CLI::App& app, ServeCommand& serve) {
   ModelOptions& options = serve.model.options;
   add_model_source(app, serve.model)->required();
   add_words(app, "-a,--alias", serve.api.aliases, "The model's ids (default: its name)");
-  app.add_option("--hf-token", serve.hub_token, "For gated and private models");
+  app.add_option("--hf-token", options.download.token, "For gated and private models");
   add_model_settings(app, serve.model);
   app.get_option("--device")->transform([](std::string name) { return name == "none" ? "cpu" : name; });
   add_number(app, "--ubatch-size", serve.micro_batch_rows, 1, kAnyCount, "Replaces -b; -ub works too");
-  app.add_option("--chat-template", options.chat_template, "Jinja text or a built-in template's name");
-  app.add_option("--chat-template-file", serve.template_file, "The same from a file")->type_name("FILE");
+  add_chat_template(app, serve.model);
   app.add_option("--chat-template-kwargs", serve.api.template_variables, "More variables for the template")
       ->type_name("JSON");
 }
@@ -32,8 +31,9 @@ void add_model_flags(CLI::App& app, ServeCommand& serve) {
 void add_memory_flags(CLI::App& app, ServeCommand& serve) {
   ModelOptions& options = serve.model.options;
   app.option_defaults()->group("Memory and caches");
-  add_number(app, "--kv-tokens", options.kv_tokens, 0, kAnyCount, "Context of all running requests together");
-  add_mebibytes(app, "--cache-ram", options.prefix_cache_bytes, -1, "For prompts' prefixes (default: 8192)");
+  add_number(app, "--kv-tokens", options.kv_tokens, 0, kAnyCount,
+             "KV cache size, for all running requests together");
+  add_mebibytes(app, "--cache-ram", options.prefix_cache_bytes, -1, "The prefix cache (default: 8192)");
   add_mebibytes(app, "--tile-cache-ram", options.tile_cache_bytes, -1, "For encoded tiles (default: 512)");
   app.add_flag("--cache-prompt,!--no-cache-prompt", serve.api.defaults.use_cache, "Use both (default: on)");
   app.add_flag("--context-shift,!--no-context-shift", serve.api.defaults.context_shift,
@@ -47,9 +47,7 @@ void add_access_flags(CLI::App& app, ServeCommand& serve) {
   add_number(app, "--port", options.http.port, 0, 65535, "0 takes a free one (default: 8080)");
   app.add_option("--api-prefix", options.access.path_prefix, "Put before every route")->type_name("/PATH");
   add_words(app, "--api-key", options.access.keys, "Keys, of which a client needs one");
-  app.add_option("--api-key-file", serve.key_file, "One key a line")
-      ->type_name("FILE")
-      ->check([](const std::string& path) { return path.empty() ? "the name is empty" : ""; });
+  add_path(app, "--api-key-file", serve.key_file, "One key a line");
   add_words(app, "--cors-origins", options.access.origins, "Origins whose pages may call; * is any");
   add_words(app, "--allowed-hosts", options.access.hosts, "More names for a keyless server; * is any");
   app.add_flag("--webui,--ui,!--no-webui,!--no-ui", options.web_page, "Serve the web page (default: on)");
@@ -73,12 +71,11 @@ void add_limit_flags(CLI::App& app, server::HttpOptions& http, server::ApiOption
     if (count > 0) api.parallel = count;
   };
   add_number_function(app, "--parallel", store_parallel, -1, kMostParallel,
-                      "Requests at work (default: 16); -np works too");
+                      "Running requests (default: 16); -np works too");
   add_number(app, "--max-queue", api.max_queue, 0, kAnyCount, "Requests that wait (default: 128)");
   add_number(app, "--max-connections", http.max_connections, 1, kAnyCount, "Open connections (default: 512)");
-  add_number_function(
-      app, "--max-images", [&api](int count) { api.max_images = count; }, 0, kAnyCount,
-      "Images in a request (default: 256; 1024 with --context-shift)");
+  add_number(app, "--max-images", api.max_images, 0, kAnyCount,
+             "Images in a request (default: 256; 1024 with --context-shift)");
   add_number(app, "--max-pages", api.max_pages, 1, kAnyCount, "Pages that /v1/ocr reads (default: 2000)");
   add_mebibytes(app, "--max-body-size", http.max_body_bytes, 1, "One request's body (default: 100)");
   add_mebibytes(app, "--max-total-body-size", http.max_total_body_bytes, 1, "All at once (default: 1024)");
@@ -90,14 +87,10 @@ void add_limit_flags(CLI::App& app, server::HttpOptions& http, server::ApiOption
 void add_route_flags(CLI::App& app, server::ApiOptions& api) {
   app.option_defaults()->group("Routes");
   app.add_flag("--embeddings,--embedding", api.embeddings, "Serve embeddings");
-  const auto store_pooling = [&api](const std::string& name) {
-    const std::map<std::string, Pooling> kinds = {
-        {"none", Pooling::none}, {"mean", Pooling::mean}, {"cls", Pooling::first}, {"last", Pooling::last}};
-    if (!kinds.contains(name))
-      throw UsageError("--pooling takes none, mean, cls or last, not '" + name + "'");
-    api.pooling = kinds.at(name);
-  };
-  app.add_option_function<std::string>("--pooling", store_pooling, "Of embeddings (default: mean)")
+  add_choice(
+      app, "--pooling", api.pooling,
+      {{"none", Pooling::none}, {"mean", Pooling::mean}, {"cls", Pooling::first}, {"last", Pooling::last}},
+      "Of embeddings (default: mean)")
       ->type_name("none|mean|cls|last");
   app.add_flag("--metrics", api.metrics, "Serve /metrics");
   app.add_flag("--slots,!--no-slots", api.slots, "Serve /slots (default: on)");
@@ -110,14 +103,14 @@ void add_route_flags(CLI::App& app, server::ApiOptions& api) {
 void add_reasoning_flags(CLI::App& app, ServeCommand& serve) {
   app.option_defaults()->group("Reasoning");
   const auto store_switch = [&serve](const std::string& word) {
-    if (word != "auto") serve.thinks = CLI::detail::to_flag_value(word) > 0;
+    if (word != "auto") serve.api.thinks = CLI::detail::to_flag_value(word) > 0;
   };
   app.add_option_function<std::string>("--reasoning", store_switch, "Sets the template's enable_thinking")
       ->transform(plain_boolean)
       ->check(CLI::IsMember({"auto", "on", "off", "true", "false", "1", "0"}).description(""))
       ->type_name("on|off|auto");
   const auto store_budget = [&serve](int tokens) {
-    if (tokens == 0) serve.thinks = false;
+    if (tokens == 0) serve.api.thinks = false;
     if (tokens > 0) serve.notices.emplace_back("--reasoning-budget above 0 has no effect in fovea");
   };
   add_number_function(app, "--reasoning-budget", store_budget, -1, kAnyCount, "0 is --reasoning off");

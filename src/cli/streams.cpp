@@ -33,7 +33,7 @@ bool write_all(int descriptor, std::string_view text) {
 void prepare_streams() {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
-  // The next file opened would take a closed stream's number. A stand-in that faces the wrong way holds the
+  // The next file opened would take a closed stream's number. /dev/null opened in the wrong mode holds the
   // number and still fails when used.
   for (const int descriptor : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     if (fcntl(descriptor, F_GETFD) < 0) open("/dev/null", descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY);

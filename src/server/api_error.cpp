@@ -1,6 +1,6 @@
 #include "server/api_error.h"
-
-#include <nlohmann/json.hpp>
+#include <fmt/core.h>
+#include "server/common/json.h"
 
 namespace fovea::server {
 namespace {
@@ -31,22 +31,49 @@ const char* anthropic_error_type(int status) {
 
 }  // namespace
 
-ErrorStyle error_style(std::string_view path) {
-  const bool is_anthropic = path.ends_with("/v1/messages") || path.ends_with("/v1/messages/count_tokens");
-  return is_anthropic ? ErrorStyle::anthropic : ErrorStyle::openai;
+ApiError prompt_too_long(const std::string& field, int tokens, int context) {
+  // Clients recognise it by llama-server's words or, like LangChain, by Anthropic's.
+  ApiError error(400,
+                 fmt::format("{} ({} tokens) exceeds the available context size ({} tokens): the prompt is "
+                             "too long; shorten it, or lower image_max_tokens",
+                             field, tokens, context),
+                 field);
+  error.prompt_tokens = tokens;
+  error.context = context;
+  return error;
 }
 
-std::string error_body(const ApiError& error) {
-  using nlohmann::json;
-  const bool is_anthropic = error.style == ErrorStyle::anthropic;
-  json body = {{"error",
-                {{"code", error.status},
-                 {"message", error.what()},
-                 {"type", is_anthropic ? anthropic_error_type(error.status) : error_type(error.status)},
-                 {"param", error.param.empty() ? json() : json(error.param)}}}};
-  if (is_anthropic) body["type"] = "error";
-  // A message may quote bytes of the request.
-  return body.dump(-1, ' ', false, json::error_handler_t::replace);
+bool is_bad_input(const Error& error) {
+  return dynamic_cast<const ApiError*>(&error) == nullptr &&
+         dynamic_cast<const Cancelled*>(&error) == nullptr &&
+         dynamic_cast<const EngineFailure*>(&error) == nullptr;
+}
+
+bool is_anthropic(const Request& request) {
+  return request.path.ends_with("/v1/messages") || request.path.ends_with("/v1/messages/count_tokens");
+}
+
+std::string error_body(const ApiError& error, const Request& request) {
+  Json details =
+      Json::object({{"code", error.status}, {"param", error.param.empty() ? Json() : Json(error.param)}});
+  const bool is_too_long = error.context > 0;
+  if (is_anthropic(request)) {
+    // Agents look for these words, and then shorten the conversation.
+    const std::string message = is_too_long ? fmt::format("prompt is too long: {} tokens > {} maximum",
+                                                          error.prompt_tokens, error.context)
+                                            : error.what();
+    details.add("message", message).add("type", anthropic_error_type(error.status));
+    return Json::object({{"error", details}, {"type", "error"}}).text();
+  }
+  details.add("message", error.what())
+      .add("type", is_too_long ? "exceed_context_size_error" : error_type(error.status));
+  if (is_too_long) details.add("n_prompt_tokens", error.prompt_tokens).add("n_ctx", error.context);
+  return Json::object({{"error", details}}).text();
+}
+
+void send_error(Exchange& exchange, const ApiError& error) {
+  if (error.status == 429 || error.status == 503) exchange.set_header("Retry-After", "1");
+  exchange.reply(error.status, "application/json; charset=utf-8", error_body(error, exchange.request()));
 }
 
 }  // namespace fovea::server

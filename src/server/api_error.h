@@ -1,20 +1,14 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <string_view>
-#include <utility>
 
-#include "fovea/types/error.h"
+#include "server/http/exchange.h"
+#include "server/remedies.h"
 
 namespace fovea::server {
 
-enum class ErrorStyle : std::uint8_t { openai, anthropic };
-
-/// That of the API which the path belongs to, with or without a prefix.
-ErrorStyle error_style(std::string_view path);
-
-/// A refusal, as the client gets it.
+/// An HTTP error, as the client gets it.
 class ApiError : public Error {
  public:
   ApiError(int http_status, const std::string& message, std::string field = "")
@@ -22,22 +16,23 @@ class ApiError : public Error {
 
   int status;
   std::string param;  ///< the request's field at fault, such as messages[0].content[1].image_url.url
-  ErrorStyle style = ErrorStyle::openai;
+  // Set only by prompt_too_long.
+  int prompt_tokens = 0;
+  int context = 0;
 };
 
-/// Returns what `work` does. If that finds fault with the request, it throws a 400 for `field`, whose message
-/// begins with `subject`.
+ApiError prompt_too_long(const std::string& field, int tokens, int context);
+
+/// Whether it is a library error that the request caused, and that has no HTTP status yet.
+bool is_bad_input(const Error& error);
+
+/// Returns what `work` returns. Bad input becomes a 400 for `field`, whose message begins with `subject`.
 auto blaming_field(const std::string& field, const std::string& subject, const auto& work) {
   try {
     return work();
-  } catch (const ApiError&) {
-    throw;
-  } catch (const Cancelled&) {
-    throw;
-  } catch (const EngineFailure&) {
-    throw;
   } catch (const Error& error) {
-    const std::string message = error.what();
+    if (!is_bad_input(error)) throw;
+    const std::string message = client_message(error);
     throw ApiError(400, message.starts_with(subject) ? message : subject + ": " + message, field);
   }
 }
@@ -46,7 +41,12 @@ auto blaming_field(const std::string& field, const auto& work) {
   return blaming_field(field, field, work);
 }
 
-/// The error object of its style, with the type that belongs to the status.
-std::string error_body(const ApiError& error);
+bool is_anthropic(const Request& request);
+
+/// The error object, in Anthropic's form on its routes and in OpenAI's on the others.
+std::string error_body(const ApiError& error, const Request& request);
+
+/// Replies with the error's status and body.
+void send_error(Exchange& exchange, const ApiError& error);
 
 }  // namespace fovea::server

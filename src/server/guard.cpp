@@ -2,13 +2,13 @@
 
 #include <arpa/inet.h>
 #include <openssl/crypto.h>
-#include <openssl/sha.h>
 
 #include <algorithm>
 
+#include "base/hash.h"
 #include "base/strings.h"
 #include "server/api_error.h"
-#include "server/web/web_files.h"
+#include "server/web/web_page.h"
 
 namespace fovea::server {
 namespace {
@@ -20,12 +20,8 @@ bool contains(const auto& list, std::string_view item) {
   return std::ranges::find(list, item) != list.end();
 }
 
-std::array<unsigned char, SHA256_DIGEST_LENGTH> digest(std::string_view key) {
-  std::array<unsigned char, SHA256_DIGEST_LENGTH> result{};
-  if (SHA256(reinterpret_cast<const unsigned char*>(key.data()), key.size(), result.data()) == nullptr) {
-    throw Error("OpenSSL cannot compute SHA-256");
-  }
-  return result;
+std::string digest(std::string_view key) {
+  return Hasher().add(key).finish();
 }
 
 /// HOST[:PORT] of SCHEME://HOST[:PORT].
@@ -39,7 +35,7 @@ std::string without_port(const std::string& authority) {
   return authority.substr(0, authority.find(':'));
 }
 
-/// Whether no stranger's name server can answer for it. Containers call their host NAME.internal.
+/// Whether public DNS cannot resolve it. Containers call their host NAME.internal.
 bool is_local_name(const std::string& host) {
   in6_addr address{};
   return host == "localhost" || host.ends_with(".localhost") || host.ends_with(".internal") ||
@@ -70,7 +66,8 @@ bool remove_prefix(std::string& path, const std::string& prefix) {
 
 }  // namespace
 
-Guard::Guard(AccessOptions options, bool is_on_tcp) : options_(std::move(options)), is_on_tcp_(is_on_tcp) {
+AccessGuard::AccessGuard(AccessOptions options, bool is_on_tcp)
+    : options_(std::move(options)), is_on_tcp_(is_on_tcp) {
   for (const std::string& key : options_.keys) key_digests_.push_back(digest(key));
   for (std::string& host : options_.hosts) host = without_port(lower_case(host));
   for (std::string& origin : options_.origins) {
@@ -80,7 +77,7 @@ Guard::Guard(AccessOptions options, bool is_on_tcp) : options_(std::move(options
   }
 }
 
-bool Guard::admit(Exchange& exchange) const try {
+bool AccessGuard::admit(Exchange& exchange) const {
   Request& request = exchange.request();
   check_host(request);
   check_origin(exchange);
@@ -98,14 +95,11 @@ bool Guard::admit(Exchange& exchange) const try {
   }
   if (!has_prefix) throw ApiError(404, "File Not Found");
   return true;
-} catch (ApiError& error) {
-  error.style = error_style(exchange.request().path);
-  throw;
 }
 
-// A page whose own name has been pointed at the server counts as same-origin. Only Host gives it away. Any
-// address may be reached so: a container listens on 0.0.0.0 while its port is published on loopback.
-void Guard::check_host(const Request& request) const {
+// Against DNS rebinding, which makes a foreign page same-origin, so that only Host reveals it. This applies
+// on every address: a container listens on 0.0.0.0 while its port is published on loopback.
+void AccessGuard::check_host(const Request& request) const {
   if (!is_on_tcp_ || !key_digests_.empty() || lists_origin("*") || contains(options_.hosts, "*")) return;
   const std::string host = without_port(lower_case(request.header("host")));
   if (host.empty() || is_local_name(host) || contains(options_.hosts, host)) return;
@@ -113,7 +107,7 @@ void Guard::check_host(const Request& request) const {
                           "; start it with --allowed-hosts " + host + ", or with --api-key");
 }
 
-void Guard::check_origin(Exchange& exchange) const {
+void AccessGuard::check_origin(Exchange& exchange) const {
   const Request& request = exchange.request();
   exchange.set_header("Vary", "Origin");
   if (!request.headers.contains("origin")) return;
@@ -128,13 +122,13 @@ void Guard::check_origin(Exchange& exchange) const {
 }
 
 // Digests are compared, so that the time tells nothing even of a key's length.
-int Guard::key_of(const Request& request) const {
+int AccessGuard::key_of(const Request& request) const {
   constexpr std::string_view kBearer = "bearer ";
   std::string authorization = request.header("authorization");
   if (starts_with_any_case(authorization, kBearer)) authorization.erase(0, kBearer.size());
   int found = 0;
-  for (const Digest& offered : {digest(request.header("x-api-key")), digest(trimmed(authorization))}) {
-    for (int number = 1; const Digest& key : key_digests_) {
+  for (const std::string& offered : {digest(request.header("x-api-key")), digest(trimmed(authorization))}) {
+    for (int number = 1; const std::string& key : key_digests_) {
       if (CRYPTO_memcmp(offered.data(), key.data(), key.size()) == 0) found = number;
       ++number;
     }
@@ -142,7 +136,7 @@ int Guard::key_of(const Request& request) const {
   return found;
 }
 
-bool Guard::lists_origin(const std::string& origin) const {
+bool AccessGuard::lists_origin(const std::string& origin) const {
   return contains(options_.origins, origin);
 }
 

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <string>
 #include <vector>
 
@@ -10,17 +9,15 @@
 namespace fovea::server {
 
 /// Decides from a request's head whether it may reach the routes.
-class Guard {
+class AccessGuard {
  public:
-  Guard(AccessOptions options, bool is_on_tcp);
+  AccessGuard(AccessOptions options, bool is_on_tcp);
 
   /// Adds the CORS headers, notes the key and takes the prefix off the path. Returns false if it has answered
   /// a preflight, and throws ApiError to refuse.
   bool admit(Exchange& exchange) const;
 
  private:
-  using Digest = std::array<unsigned char, 32>;
-
   void check_host(const Request& request) const;
   void check_origin(Exchange& exchange) const;
   int key_of(const Request& request) const;
@@ -28,7 +25,7 @@ class Guard {
 
   AccessOptions options_;
   bool is_on_tcp_;
-  std::vector<Digest> key_digests_;
+  std::vector<std::string> key_digests_;
 };
 
 }  // namespace fovea::server

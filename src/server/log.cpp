@@ -39,11 +39,8 @@ class QueuedSink final : public spdlog::sinks::base_sink<spdlog::details::null_m
       is_writing_ = true;
       lock.unlock();
       write_to_stderr(lines);
-      if (dropped > 0) {
-        fmt::memory_buffer note;  // on the stack
-        fmt::format_to(fmt::appender(note), "{} lines were dropped, since the log was not read\n", dropped);
-        write_to_stderr({note.data(), note.size()});
-      }
+      if (dropped > 0)
+        write_to_stderr(fmt::format("{} lines were dropped, since the log was not read\n", dropped));
       lock.lock();
       is_writing_ = false;
       changed_.notify_all();

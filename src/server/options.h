@@ -12,7 +12,7 @@
 
 namespace fovea::server {
 
-/// Where the server listens, and what it bears.
+/// Where the server listens, and its limits.
 struct HttpOptions {
   std::string host = "127.0.0.1";  ///< a Unix socket if it ends in .sock
   int port = 8080;                 ///< 0 takes a free one
@@ -53,8 +53,8 @@ struct ApiOptions {
   std::vector<std::string> aliases;  ///< at least one; the first is the model's id
   std::string media_marker;
 
-  int parallel = 16;              ///< requests at work
-  int max_queue = 128;            ///< requests that wait for their turn
+  int parallel = 16;              ///< running requests
+  int max_queue = 128;            ///< waiting requests
   std::optional<int> max_images;  ///< in one request
   int max_pages = 2000;           ///< in one request to /v1/ocr
   MediaOptions media;
@@ -62,6 +62,7 @@ struct ApiOptions {
   GenerationOptions defaults{.separates_reasoning = true};  ///< no callbacks
   bool has_temperature_flag = false;                        ///< its temperature then holds for a schema too
   std::string template_variables;                           ///< a JSON object, or empty
+  std::optional<bool> thinks;                               ///< enable_thinking, unless the variables have it
   bool prefill_assistant = true;
   std::chrono::seconds ping{30};
 
@@ -70,7 +71,7 @@ struct ApiOptions {
   bool metrics = false;
   bool slots = true;
 
-  /// A shifting chat still sends the images that have left it.
+  /// Under context shift a client still sends the images of dropped messages.
   int image_limit() const { return max_images.value_or(defaults.context_shift ? 1024 : 256); }
 };
 

@@ -4,7 +4,7 @@
 
 #include "server/api_error.h"
 #include "server/common/endpoints.h"
-#include "server/common/failures.h"
+#include "server/log.h"
 
 namespace fovea::server {
 namespace {
@@ -15,7 +15,13 @@ struct Route {
   void (*answer)(Call&);
 };
 
-// A test holds this table and the OpenAPI description to each other.
+void get_openapi(Call& call) {
+  call.reply(Json::verbatim(
+#include "openapi.json.inc"
+      ));
+}
+
+// A test checks this table against openapi.json.
 constexpr Route kRoutes[] = {
     {"POST", "/v1/chat/completions", post_chat_completion},
     {"POST", "/chat/completions", post_chat_completion},
@@ -67,12 +73,28 @@ void dispatch(Call& call) {
   throw ApiError(405, request.path + " takes " + allowed);
 }
 
+void answer_request(Call& call) {
+  try {
+    dispatch(call);
+    call.service.metrics.count_reply(200);
+  } catch (const Cancelled&) {
+    call.service.metrics.count_cancellation();
+  } catch (const ApiError& error) {
+    call.fail(error);
+  } catch (const std::exception& error) {
+    const auto* own = dynamic_cast<const Error*>(&error);
+    const int status = own != nullptr && is_bad_input(*own) ? 400 : 500;
+    if (status == 500) log_warning("a request failed: " + client_message(error));
+    call.fail({status, client_message(error)});
+  }
+}
+
 }  // namespace
 
 Handler make_routes(Model model, ApiOptions options) {
   return [service = std::make_shared<Service>(std::move(model), std::move(options))](Exchange& exchange) {
     Call call(*service, exchange);
-    answer_failures(call, [&] { dispatch(call); });
+    answer_request(call);
   };
 }
 

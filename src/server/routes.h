@@ -6,8 +6,7 @@
 
 namespace fovea::server {
 
-/// Answers every route, and every failure, for a loaded model. Keys, origins and the path's prefix have been
-/// dealt with before.
+/// The handler of all API routes for a loaded model. AccessGuard has already checked the request.
 Handler make_routes(Model model, ApiOptions options);
 
 }  // namespace fovea::server

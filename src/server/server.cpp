@@ -6,7 +6,6 @@
 #include "server/api_error.h"
 #include "server/guard.h"
 #include "server/http/http_server.h"
-#include "server/http/memory_reserve.h"
 #include "server/log.h"
 #include "server/web/web_page.h"
 
@@ -20,17 +19,17 @@ void serve(const ServerOptions& options, const std::function<Handler(const std::
   std::stop_source loading;
 
   HttpServer server(options.http);
-  const auto gate = [&, guard = Guard(options.access, server.is_on_tcp())](Exchange& exchange) -> Handler {
+  const auto filter =
+      [&, guard = AccessGuard(options.access, server.is_on_tcp())](Exchange& exchange) -> Handler {
     const std::string sent_path = exchange.request().path;
     if (!guard.admit(exchange)) return nullptr;
     if (options.web_page) {
       if (Handler page = web_page_handler(exchange.request(), sent_path)) return page;
     }
     if (!is_loaded) throw ApiError(503, "Loading model");
-    if (!keep_memory_reserve()) throw ApiError(503, "the server is out of memory");
     return std::ref(routes);
   };
-  server.start(gate, [&](int signal) {
+  server.start(filter, [&](int signal) {
     is_interrupted = signal == SIGINT;
     loading.request_stop();
   });

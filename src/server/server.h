@@ -1,5 +1,15 @@
 #pragma once
 
+// The HTTP server. A chat request goes through these files:
+//   http/connection.cpp   reads it on the I/O thread, and starts a thread for its handler
+//   guard.cpp             checks the API key, origin and host before the body is read
+//   routes.cpp            picks the route, and turns any exception into an error reply
+//   openai/chat.cpp       parses the JSON into a Prompt and GenerationOptions, with common/request/
+//   common/job.cpp        tokenises the prompt, waits for a slot and calls Model::generate_choices
+//   common/reply/         formats the tokens as server-sent events or as one JSON reply
+// anthropic/, responses/ and llama/ do the same for their APIs. Batching and the KV cache are the engine's
+// job.
+
 #include <functional>
 #include <stop_token>
 

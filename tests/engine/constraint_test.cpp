@@ -142,7 +142,7 @@ TEST(Constraint, AControlTokenFitsOnlyLiteralsAndFreeText) {
   EXPECT_THAT(answer(Grammar::from_gbnf("root ::= .+")), ElementsAre(2, kStop));
   EXPECT_THAT(answer(Grammar::from_gbnf(R"(root ::= "<" .+ | "a")")), ElementsAre(2, kStop));
   EXPECT_THAT(answer(Grammar::from_gbnf(R"(root ::= "<|call|>" .+)")), ElementsAre(1, 2, kStop));
-  grammar::Builder builder;
+  grammar::GrammarBuilder builder;
   EXPECT_THAT(answer(builder.finish(builder.text_without("><"))), ElementsAre(1, kStop));
 }
 

@@ -2,11 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "base/percent_decoding.h"
 #include "fuzz/offline_exchange.h"
 #include "fuzz/target.h"
 #include "server/media/base64.h"
 #include "server/media/sources.h"
-#include "server/percent_decoding.h"
 
 namespace fovea::fuzz {
 namespace {
@@ -17,12 +17,11 @@ std::string read_url(std::string_view url) {
 }
 
 void run_media(std::string_view input) {
-  // OpenSSL does the encoding, so it is a reference for the decoder.
   require(server::decode_base64(server::encode_base64(input)) == input, "base64 reads back");
   require(read_url(server::data_url("image/png", input)) == input, "a data URL reads back");
   std::string escaped;
   for (const unsigned char byte : input) escaped += fmt::format("%{:02x}", byte);
-  require(server::percent_decoded(escaped) == input, "escapes read back");
+  require(percent_decoded(escaped) == input, "escapes read back");
 
   require(read_url(input).size() <= input.size(), "a URL holds no more than its length");
 }

@@ -6,11 +6,11 @@
 #include <thread>
 
 #include "base/error.h"
+#include "base/percent_decoding.h"
 #include "fovea/io.h"
 #include "fuzz/offline_exchange.h"
 #include "fuzz/target.h"
 #include "server/media/base64.h"
-#include "server/percent_decoding.h"
 #include "server/routes.h"
 
 namespace fovea::fuzz {
@@ -40,7 +40,7 @@ server::Request request_of(std::string_view input) {
                              .body = std::string(input.substr(std::min(line.size() + 1, input.size())))};
   std::istringstream query(std::string(line.substr(std::min(request.path.size() + 1, line.size()))));
   for (std::string key, value; std::getline(query, key, '=') && std::getline(query, value, '&');)
-    request.query[key] = server::percent_decoded(value);
+    request.query[key] = percent_decoded(value);
   return request;
 }
 

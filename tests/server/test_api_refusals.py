@@ -1,11 +1,12 @@
 """A caller's mistake gets a 4xx that names the field, before any tile is encoded."""
 
 import json
+import shutil
 
 import openai
 import pytest
 
-from api_support import CHAT, GREEDY, ask, encoded, image_part, message, picture
+from api_support import CHAT, GREEDY, Api, ask, encoded, image_part, message, picture
 
 pytest_plugins = ["api_fixtures"]
 
@@ -198,6 +199,23 @@ def test_bodies(api, complaint):
         response = api.http.post(CHAT, content=body)
         assert response.status_code == 400
         assert complaint in response.json()["error"]["message"]
+
+
+def test_a_remedy_is_worded_for_the_client(start_server, tiny_model, tmp_path):
+    base = shutil.copytree(tiny_model.parent / "llama-text", tmp_path / "base")
+    for template in base.glob("chat_template.*"):
+        template.unlink()
+    settings = base / "tokenizer_config.json"
+    settings.write_text(
+        json.dumps({k: v for k, v in json.loads(settings.read_text()).items() if k != "chat_template"})
+    )
+    error = Api(start_server(model=base)).refusal(CHAT, messages=ask("Hi"))
+    assert error["message"].endswith("; send a raw prompt to /v1/completions")
+
+
+def test_a_remedy_at_start_up_names_a_flag(fovea, tiny_model):
+    result = fovea("serve", "-m", tiny_model, "--port", 0, "--image-max-tokens", 1, check=False)
+    assert result.stderr.endswith("; raise --image-max-tokens\n")
 
 
 def test_brackets_in_strings_are_not_levels(api):

@@ -41,7 +41,6 @@ LOOSE = {
     "pieces": data_url(PICTURE[:100]) + base64.b64encode(PICTURE[100:]).decode(),
     "any type": data_url(PICTURE, "application/octet-stream;charset=utf-8"),
     "capitals": f" DATA:;BASE64,{PLAIN}\n",
-    "no label": f"data:image/png,{PLAIN}",
     "not base64": "data:image/png," + quote(PICTURE),
     "bare": PLAIN,
 }

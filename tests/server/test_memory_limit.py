@@ -1,4 +1,4 @@
-"""A server whose address space really runs out. tests/faults makes single allocations fail."""
+"""A server whose address space really runs out."""
 
 import re
 import resource
@@ -22,7 +22,7 @@ def test_a_request_that_does_not_fit_gets_a_500_and_the_next_its_answer(start_se
     unlimited = resource.prlimit(pid, resource.RLIMIT_AS)
 
     resource.prlimit(pid, resource.RLIMIT_AS, (size + (16 << 20), unlimited[1]))
-    # 4 MB of text, and over 100 MB as a tree, whose destructor needs 7 MB more.
+    # 4 MB of text, and over 100 MB as a tree.
     error = api.refusal(CHAT, 500, messages=messages, padding=[{"a": "b"}] * 450_000, **GREEDY)
     assert (error["type"], error["message"]) == ("server_error", "out of memory")
 

@@ -46,7 +46,7 @@ class EveryDialect : public testing::TestWithParam<Dialect> {
   const ToolCall first_{"call_made_elsewhere", "get", R"({"x": "a \"}\" \\"})"};
   const ToolCall second_{"toolu_01", "get_é", R"({"y": {"z": [1, "{"]}})"};
   const ToolCall third_{"abcdefghi", "ping", "{}"};
-  reply::Shape shape_ = shape_for(GetParam().name == "generic" ? "" : GetParam().source);
+  reply::ReplyShape shape_ = shape_for(GetParam().name == "generic" ? "" : GetParam().source);
 };
 
 TEST_P(EveryDialect, WhatTheTemplateWritesIsAllowedAndReadBack) {
@@ -84,7 +84,7 @@ TEST_P(EveryDialect, TheChoiceIsEnforced) {
 }
 
 TEST_P(EveryDialect, BesideAGrammarAnAnswerIsEitherTextOrCalls) {
-  grammar::Builder builder;
+  grammar::GrammarBuilder builder;
   const std::string quoted = "Yes " + written("", {third_});
   shape_.text = builder.finish(builder.literal(quoted));
   EXPECT_TRUE(allows(shape_, quoted));
@@ -129,7 +129,7 @@ TEST(CallIds, AreShortenedOnlyForATemplateThatInsistsAndStillPairUp) {
 }
 
 TEST(BareCalls, OrdinaryJsonStaysText) {
-  const reply::Shape shape = shape_for("");
+  const reply::ReplyShape shape = shape_for("");
   for (const std::string text :
        {R"({"name": "Alice", "arguments": 3})", R"({"name": "get", "description": "x"})",
         R"({"name": {"name": {"first": "é"}}})", R"({"name": "get_è"})", R"({"name": "ge)", "{",
@@ -140,7 +140,7 @@ TEST(BareCalls, OrdinaryJsonStaysText) {
 }
 
 TEST(BareCalls, AreHeldHoweverTheyAreReached) {
-  const reply::Shape shape = shape_for("");
+  const reply::ReplyShape shape = shape_for("");
   for (const std::string before : {"", "{", R"({"name":)", R"({"name": "ge)", R"({"name": "x" )"}) {
     for (const std::string head : {R"({"name": "ping", "arguments": )", R"({"name":"ping","arguments":)"}) {
       EXPECT_TRUE(allows(shape, before + head + "{}}")) << before << head;
@@ -151,7 +151,7 @@ TEST(BareCalls, AreHeldHoweverTheyAreReached) {
 }
 
 TEST(BareCalls, MayBeIndentedAndFenced) {
-  const reply::Shape shape = shape_for("");
+  const reply::ReplyShape shape = shape_for("");
   for (const std::string indent : {"\n  ", "\n    "}) {
     const std::string head = "{" + indent + R"("name": "get",)" + indent + R"("arguments": )";
     const std::string arguments = "{" + indent + indent.substr(1) + R"("x": "a")" + indent + "}";
@@ -168,7 +168,7 @@ TEST(BareCalls, MayBeIndentedAndFenced) {
 }
 
 TEST(BareCalls, LeaveOtherCodeBlocksWhole) {
-  const reply::Shape shape = shape_for("");
+  const reply::ReplyShape shape = shape_for("");
   const std::string block = "```json\n{\"name\": \"Alice\"}\n```";
   EXPECT_EQ(parse(shape, block), Parsed{.text = block});
   EXPECT_EQ(parse(shape, block + "\n" + R"({"name": "ping", "arguments": {}})"),
@@ -188,6 +188,17 @@ TEST(Tools, AreRefusedAsSoonAsTheyAreTooLargeTogether) {
   // The last tool, which has no name, is never reached.
   EXPECT_THAT([&] { reply::read_callable_tools(json + "{}]", {}, generic_call_syntax()); },
               fails_with("tools are too large"));
+}
+
+TEST(Tools, HaveParametersThatAreADocumentOfTheirOwn) {
+  const auto reading = [](const std::string& reference) {
+    const std::string json = R"([{"function": {"name": "a", "strict": true, "parameters":
+        {"$defs": {"n": {"type": "null"}}, "properties": {"x": {"$ref": ")" +
+                             reference + R"("}}}}}])";
+    return [=] { reply::read_callable_tools(json, {}, generic_call_syntax()); };
+  };
+  EXPECT_NO_THROW(reading("#/$defs/n")());
+  EXPECT_THAT(reading("#/0"), fails_with("at #/properties/x cannot"));
 }
 
 TEST(Tools, AreNotCompiledAfterAStop) {

@@ -43,7 +43,7 @@ struct Expression {
     while (std::ssize(parts) < count) parts.emplace_back(random, depth - 1, rules);
   }
 
-  Node build(Builder& builder, const std::vector<Node>& rules) const {
+  Node build(GrammarBuilder& builder, const std::vector<Node>& rules) const {
     std::vector<Node> nodes;
     for (const Expression& part : parts) nodes.push_back(part.build(builder, rules));
     if (kind == literal) return builder.literal(text);
@@ -97,7 +97,7 @@ TEST(Grammar, RandomOnesAcceptWhatTheirDefinitionsList) {
     std::mt19937 random(seed);
     const int count = 1 + seed % 3;
     std::vector<Expression> definitions;
-    Builder builder;
+    GrammarBuilder builder;
     std::vector<Node> rules;
     for (int i = 0; i < count; ++i) rules.push_back(builder.declare());
     for (const Node rule : rules)
@@ -120,7 +120,7 @@ TEST(Grammar, RandomOnesAcceptWhatTheirDefinitionsList) {
       ASSERT_THAT(languages[0], testing::IsEmpty()) << "seed " << seed;
       continue;
     }
-    Builder outer;
+    GrammarBuilder outer;
     Matcher matcher(seed % 2 == 0 ? *grammar : outer.finish(outer.embed(*grammar)));
     const State start = matcher.state();
     for (const std::string& text : all) {
@@ -142,7 +142,7 @@ TEST(Grammar, AClassTakesItsCharactersAndOnlyValidUtf8) {
   for (int round = 0; round < 100; ++round) {
     std::vector<CharRange> ranges{{'a', 'a'}};
     for (int i = 0; i < 3; ++i) ranges.push_back({near_an_edge(), near_an_edge()});
-    Builder builder;
+    GrammarBuilder builder;
     const Grammar grammar = builder.finish(builder.one_of(ranges));
     for (int i = 0; i < 50; ++i) {
       const char32_t code = near_an_edge();
@@ -151,7 +151,7 @@ TEST(Grammar, AClassTakesItsCharactersAndOnlyValidUtf8) {
       ASSERT_EQ(accepts(grammar, to_utf8(code)), is_in && (code < 0xD800 || code > 0xDFFF)) << int(code);
     }
   }
-  Builder builder;
+  GrammarBuilder builder;
   const Grammar any = builder.finish(builder.one_of({{0, 0xFFFFFFFF}}));
   for (const char* start :
        {"\x80", "\xC1", "\xE0\x9F", "\xED\xA0", "\xF0\x8F", "\xF4\x90", "\xF5", "\xC3\xC3"})
@@ -162,17 +162,17 @@ TEST(Grammar, AClassTakesItsCharactersAndOnlyValidUtf8) {
 
 TEST(Grammar, TextWithoutAMarkerIsAllThatFindWouldMiss) {
   for (const char* marker : {"a", "aa", "aab", "abab", "abaab"}) {
-    Builder builder;
+    GrammarBuilder builder;
     const Grammar grammar = builder.finish(builder.text_without(marker));
     for (const std::string& text : all_short_texts())
       ASSERT_EQ(accepts(grammar, text), text.find(marker) == std::string::npos) << marker << " in " << text;
   }
-  Builder builder;
+  GrammarBuilder builder;
   EXPECT_TRUE(accepts(builder.finish(builder.text_without("")), std::string("\xFF\0a", 3)));
 }
 
 TEST(Grammar, ALongEnumTakesExactlyItsWords) {
-  Builder builder;
+  GrammarBuilder builder;
   std::vector<Node> words;
   for (int i = 0; i < 6000; i += 3) words.push_back(builder.literal("item" + std::to_string(i)));
   Matcher matcher(builder.finish(builder.choice(words)));
@@ -220,7 +220,7 @@ TEST(Grammar, DeepNestingWithExponentiallyManyReadingsIsFollowed) {
 }
 
 TEST(Grammar, ALongChainOfRulesNeedsNoStack) {
-  Builder builder;
+  GrammarBuilder builder;
   Node node = builder.literal("a");
   for (int i = 0; i < 100000; ++i) node = builder.optional(node);
   const Grammar grammar = builder.finish(node);
@@ -234,7 +234,7 @@ TEST(Grammar, WhatCannotBeCompletedIsNeverBegun) {
 }
 
 TEST(Grammar, RefusesWhatIsWrongOrTooMuch) {
-  Builder builder;
+  GrammarBuilder builder;
   EXPECT_THAT([&] { builder.finish(builder.choice({})); },
               ThrowsMessage<Error>(HasSubstr("matches no text")));
   EXPECT_THAT([&] { builder.finish(builder.optional(builder.declare())); },

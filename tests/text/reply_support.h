@@ -25,8 +25,8 @@ inline TemplateTraits traits_for(const std::string& source) {
 }
 
 /// An empty `source` stands for the generic form.
-inline reply::Shape shape_for(const std::string& source) {
-  reply::Shape shape{
+inline reply::ReplyShape shape_for(const std::string& source) {
+  reply::ReplyShape shape{
       .markers = kReasoningMarkers[0],
       .separates_reasoning = true,
       .syntax = source.empty() ? generic_call_syntax() : traits_for(source).call_syntax.value()};
@@ -34,7 +34,7 @@ inline reply::Shape shape_for(const std::string& source) {
   return shape;
 }
 
-inline bool allows(const reply::Shape& shape, std::string_view answer) {
+inline bool allows(const reply::ReplyShape& shape, std::string_view answer) {
   return grammar::accepts(reply::grammar_of(shape).value(), answer);
 }
 
@@ -58,7 +58,7 @@ struct Parsed {
   }
 };
 
-inline Parsed parse(const reply::Shape& shape, std::string_view answer, std::string_view prefill = {}) {
+inline Parsed parse(const reply::ReplyShape& shape, std::string_view answer, std::string_view prefill = {}) {
   reply::Splitter splitter(shape);
   splitter.prefill(prefill);
   Parsed parsed;

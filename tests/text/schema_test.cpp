@@ -219,22 +219,24 @@ TEST(Schema, NamesTheKeywordThatItCannotEnforce) {
 }
 
 TEST(Schema, MayLeaveSuchKeywordsUnenforced) {
-  grammar::Builder builder;
+  grammar::GrammarBuilder builder;
   const grammar::Node node =
-      schema::add_json_object(builder, R"({"type": ["object", "null"], "if": {}, "properties": {
+      schema::add_json_object(builder,
+                              JsonDocument(R"({"type": ["object", "null"], "if": {}, "properties": {
       "a": {"items": {"type": "integer"}, "uniqueItems": true}, "b": {"pattern": "\\b", "maxLength": 1},
-      "c": {"oneOf": [{"type": "integer"}, {"type": "number", "multipleOf": 0.01}]}, "d": {"$ref": "#/gone"}}})",
+      "c": {"oneOf": [{"type": "integer"}, {"type": "number", "multipleOf": 0.01}]}, "d": {"$ref": "#/gone"}}})")
+                                  .root(),
                               schema::Unsupported::ignore);
   check(builder.finish(node), {R"({"a":[1,1],"b":"x","c":0.001,"d":[]})"},
         {"null", R"({"a":[""]})", R"({"b":"xx"})"});
 }
 
 TEST(Schema, CostlyPatternsMayBeLeftUnenforcedWithoutTheOthers) {
-  grammar::Builder builder;
+  grammar::GrammarBuilder builder;
   const std::string costly = repeated(R"("@": {"pattern": "^(?:\\w+\\s?){1,10@}$"},)", 6);
-  const grammar::Node node =
-      schema::add_json_object(builder, R"({"properties": {)" + costly + R"("z": {"pattern": "^ab+$"}}})",
-                              schema::Unsupported::ignore);
+  const grammar::Node node = schema::add_json_object(
+      builder, JsonDocument(R"({"properties": {)" + costly + R"("z": {"pattern": "^ab+$"}}})").root(),
+      schema::Unsupported::ignore);
   check(builder.finish(node), {R"({"0":"?","5":"?","z":"abb"})"}, {R"({"z":"?"})"});
 }
 

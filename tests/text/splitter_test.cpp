@@ -11,19 +11,19 @@ using reply::Reasoning;
 
 const std::string kPing = "<tool_call>\n{\"name\": \"ping\", \"arguments\": {}}\n</tool_call>";
 
-reply::Shape thinking(Reasoning reasoning) {
-  reply::Shape shape = shape_for(kHermes);
+reply::ReplyShape thinking(Reasoning reasoning) {
+  reply::ReplyShape shape = shape_for(kHermes);
   shape.reasoning = reasoning;
   return shape;
 }
 
 Grammar only(std::string_view text) {
-  grammar::Builder builder;
+  grammar::GrammarBuilder builder;
   return builder.finish(builder.literal(text));
 }
 
 /// Pushes a few characters at a time, and checks that each piece is whole characters.
-Parsed parse_in_pieces(const reply::Shape& shape, std::string_view answer, std::mt19937& random) {
+Parsed parse_in_pieces(const reply::ReplyShape& shape, std::string_view answer, std::mt19937& random) {
   reply::Splitter splitter(shape);
   Parsed parsed;
   const auto add = [&](const reply::Pieces& pieces) {
@@ -57,7 +57,7 @@ TEST(Splitter, GivesBackTheRandomPartsOfAnAnswerHoweverItIsCut) {
                                             "</think>", "[ARGS]"};
   for (const std::string& source :
        {kHermes, kLlama, kMistralList, kMistralArgs, kMistralCallId, std::string()}) {
-    reply::Shape shape = shape_for(source);
+    reply::ReplyShape shape = shape_for(source);
     for (const Reasoning reasoning : {Reasoning::absent, Reasoning::may_open, Reasoning::is_open}) {
       shape.reasoning = reasoning;
       const Grammar allowed = reply::grammar_of(shape).value();
@@ -94,7 +94,7 @@ TEST(Splitter, DoesNotDependOnTheCutsEvenForNonsense) {
   const std::vector<std::string> words{
       "<think>", "</think>", "<tool_call>\n", R"({"name": "get", "arguments": )", "{", "}", "\"", "\\", "é",
       "\n",      kPing};
-  reply::Shape shape = thinking(Reasoning::may_open);
+  reply::ReplyShape shape = thinking(Reasoning::may_open);
   for (int round = 0; round < 2000; ++round) {
     shape.separates_reasoning = round % 2 == 0;
     const std::string answer = some_of(words, random) + some_of(words, random);
@@ -103,7 +103,7 @@ TEST(Splitter, DoesNotDependOnTheCutsEvenForNonsense) {
 }
 
 TEST(Splitter, HoldsBackOnlyWhatMayBeAMarker) {
-  const reply::Shape shape = thinking(Reasoning::may_open);
+  const reply::ReplyShape shape = thinking(Reasoning::may_open);
   reply::Splitter splitter(shape);
   EXPECT_EQ(splitter.push("<think>\nHm \n</thi").reasoning, "Hm");
   EXPECT_EQ(splitter.push("nk>\n\nA <tool").text, "A");
@@ -115,7 +115,7 @@ TEST(Splitter, HoldsBackOnlyWhatMayBeAMarker) {
 }
 
 TEST(Splitter, AnAnswerThatIsCutShortKeepsWhatItHas) {
-  reply::Shape shape = thinking(Reasoning::may_open);
+  reply::ReplyShape shape = thinking(Reasoning::may_open);
   EXPECT_EQ(parse(shape, " <thi"), Parsed{.text = " <thi"});
   EXPECT_EQ(parse(shape, "<think>Hm </thi"), Parsed{.reasoning = "Hm </thi"});
   EXPECT_EQ(parse(shape, "A <tool_"), Parsed{.text = "A <tool_"});
@@ -132,14 +132,14 @@ TEST(Splitter, ReasoningOpensOnlyAtTheStart) {
 }
 
 TEST(Splitter, ReasoningThatIsNotSeparatedStaysAsWrittenAndHoldsNoCalls) {
-  reply::Shape shape = thinking(Reasoning::may_open);
+  reply::ReplyShape shape = thinking(Reasoning::may_open);
   shape.separates_reasoning = false;
   const std::string text = " <think>\n" + kPing + " </think>\n\nA";
   EXPECT_EQ(parse(shape, text + "\n" + kPing), (Parsed{.text = text, .calls = {{"ping", "{}"}}}));
 }
 
 TEST(Splitter, OfAPrefillOnlyCallsComeOut) {
-  const reply::Shape shape = thinking(Reasoning::may_open);
+  const reply::ReplyShape shape = thinking(Reasoning::may_open);
   EXPECT_EQ(parse(shape, "b", "A <"), Parsed{.text = "b"});
   EXPECT_EQ(parse(shape, " b", "<"), Parsed{.text = " b"});
   EXPECT_EQ(parse(shape, "", "A "), Parsed{});
@@ -150,7 +150,7 @@ TEST(Splitter, OfAPrefillOnlyCallsComeOut) {
 }
 
 TEST(ReplyGrammar, BeginsAfterTheReasoning) {
-  reply::Shape shape = thinking(Reasoning::may_open);
+  reply::ReplyShape shape = thinking(Reasoning::may_open);
   shape.tools.clear();
   shape.text = only(" yes");
   EXPECT_TRUE(allows(shape, " yes"));

@@ -20,11 +20,11 @@ thread_local std::optional<std::size_t> spent_bytes;
 
 }  // namespace
 
-Budget::Budget() {
+RenderBudget::RenderBudget() {
   spent_bytes = 0;
 }
 
-Budget::~Budget() {
+RenderBudget::~RenderBudget() {
   spent_bytes.reset();
 }
 

@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <string_view>
 
-// The bound on a render's work. Every loop whose length a template can choose pays into it, however deep
+// The bound on a render's work. Every loop whose length a template can choose is charged to it, however deep
 // inside a filter it is. Outside a render, work is free.
 
 namespace fovea::jinja {
@@ -11,12 +11,24 @@ namespace fovea::jinja {
 class Value;
 
 /// Counts the work on this thread for as long as it lives.
-class Budget {
+class RenderBudget {
  public:
-  Budget();
-  ~Budget();
-  Budget(const Budget&) = delete;
-  Budget& operator=(const Budget&) = delete;
+  RenderBudget();
+  ~RenderBudget();
+  RenderBudget(const RenderBudget&) = delete;
+  RenderBudget& operator=(const RenderBudget&) = delete;
+};
+
+/// Counts one level of recursion for as long as it lives. The caller checks the depth.
+class DepthGuard {
+ public:
+  explicit DepthGuard(int& depth) : depth_(++depth) {}
+  ~DepthGuard() { --depth_; }
+  DepthGuard(const DepthGuard&) = delete;
+  DepthGuard& operator=(const DepthGuard&) = delete;
+
+ private:
+  int& depth_;
 };
 
 // Each fails once the render has done far more work than any real template does.

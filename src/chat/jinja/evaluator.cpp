@@ -65,12 +65,13 @@ Value combine(const Expression& expression, List operands) {
 
 }  // namespace
 
-Evaluator::Frame::Frame(Evaluator& evaluator) : evaluator_(evaluator) {
-  if (++evaluator_.depth_ > kMaxDepth) fail("the template recurses too deeply");
+DepthGuard Evaluator::descend() {
+  if (depth_ == kMaxDepth) fail("the template recurses too deeply");
+  return DepthGuard(depth_);
 }
 
 Value Evaluator::evaluate(const Expression& expression, const Scope& scope) {
-  const Frame frame(*this);
+  const DepthGuard level = descend();
   Value value = compute(expression, scope);
   spend_on(value);
   return value;

@@ -20,17 +20,8 @@ struct Scope {
 /// Computes the expressions of one render, and keeps that render within bounds of work and stack.
 class Evaluator {
  public:
-  /// Counts one level of recursion for as long as it lives.
-  class Frame {
-   public:
-    explicit Frame(Evaluator& evaluator);
-    ~Frame() { --evaluator_.depth_; }
-    Frame(const Frame&) = delete;
-    Frame& operator=(const Frame&) = delete;
-
-   private:
-    Evaluator& evaluator_;
-  };
+  /// Fails if the render recurses too deeply.
+  DepthGuard descend();
 
   Value evaluate(const Expression& expression, const Scope& scope);
 
@@ -44,7 +35,7 @@ class Evaluator {
   bool compare_chain(const Expression& expression, const Scope& scope);
 
   std::deque<Namespace> namespaces_;
-  Budget budget_;
+  RenderBudget budget_;
   int depth_ = 0;
   int line_ = 1;
 };

@@ -1,6 +1,7 @@
 #include "chat/jinja/expression_parser.h"
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <utility>
 
@@ -9,6 +10,8 @@ namespace {
 
 /// A long chain such as a + b + ... is parsed by a loop, but evaluated and destroyed by recursion.
 constexpr int kMaxHeight = 256;
+
+using Symbols = std::vector<std::string_view>;
 
 }  // namespace
 
@@ -38,13 +41,13 @@ Expression ExpressionParser::tuple(bool allows_conditional) {
   Expression first = element();
   if (!cursor_.at(",")) return first;
   Expression result = node(Kind::tuple, "", std::move(first));
-  while (cursor_.accept(",") && !cursor_.at(")") && !cursor_.at(Token::Kind::end_tag))
+  while (cursor_.accept(",") && !cursor_.at(")") && !cursor_.at(JinjaToken::Kind::end_tag))
     add_operand(result, element());
   return result;
 }
 
 Expression ExpressionParser::target() {
-  const TokenCursor::Nesting nesting(cursor_);
+  const DepthGuard level = cursor_.descend();
   const auto element = [&] {
     if (!cursor_.accept("(")) return variable(cursor_.expect_name());
     Expression inner = target();
@@ -61,7 +64,7 @@ Expression ExpressionParser::target() {
 }
 
 Expression ExpressionParser::expression() {
-  const TokenCursor::Nesting nesting(cursor_);
+  const DepthGuard level = cursor_.descend();
   Expression result = disjunction();
   while (cursor_.accept("if")) {
     Expression condition = disjunction();
@@ -72,27 +75,27 @@ Expression ExpressionParser::expression() {
   return result;
 }
 
-Expression ExpressionParser::chain(Kind kind, std::initializer_list<std::string_view> symbols, Rule operand) {
-  Expression result = (this->*operand)();
+Expression ExpressionParser::chain(Kind kind, std::span<const std::string_view> symbols,
+                                   const auto& operand) {
+  Expression result = operand();
   while (std::ranges::any_of(symbols, [&](std::string_view symbol) { return cursor_.at(symbol); })) {
     result = node(kind, cursor_.peek().text, std::move(result));
     cursor_.take();
-    add_operand(result, (this->*operand)());
+    add_operand(result, operand());
   }
   return result;
 }
 
 Expression ExpressionParser::disjunction() {
-  return chain(Kind::logical_or, {"or"}, &ExpressionParser::conjunction);
-}
-
-Expression ExpressionParser::conjunction() {
-  return chain(Kind::logical_and, {"and"}, &ExpressionParser::negation);
+  const auto conjunction = [&] {
+    return chain(Kind::logical_and, Symbols{"and"}, [&] { return negation(); });
+  };
+  return chain(Kind::logical_or, Symbols{"or"}, conjunction);
 }
 
 Expression ExpressionParser::negation() {
   if (!cursor_.accept("not")) return comparison();
-  const TokenCursor::Nesting nesting(cursor_);
+  const DepthGuard level = cursor_.descend();
   return node(Kind::logical_not, "", negation());
 }
 
@@ -103,30 +106,21 @@ Expression ExpressionParser::comparison() {
     }
     return cursor_.at("in", 1) && cursor_.accept("not") && cursor_.accept("in") ? "not in" : "";
   };
-  Expression result = sum();
+  Expression result = arithmetic(0);
   bool is_chained = false;
   for (std::string symbol = accept_symbol(); !symbol.empty(); symbol = accept_symbol()) {
     if (!std::exchange(is_chained, true)) result = node(Kind::comparison, "", std::move(result));
     result.labels.push_back(symbol);
-    add_operand(result, sum());
+    add_operand(result, arithmetic(0));
   }
   return result;
 }
 
-Expression ExpressionParser::sum() {
-  return chain(Kind::binary, {"+", "-"}, &ExpressionParser::concatenation);
-}
-
-Expression ExpressionParser::concatenation() {
-  return chain(Kind::binary, {"~"}, &ExpressionParser::product);
-}
-
-Expression ExpressionParser::product() {
-  return chain(Kind::binary, {"*", "/", "//", "%"}, &ExpressionParser::power);
-}
-
-Expression ExpressionParser::power() {
-  return chain(Kind::binary, {"**"}, &ExpressionParser::filtered);
+Expression ExpressionParser::arithmetic(std::size_t precedence) {
+  static const std::array<Symbols, 4> kOperators{Symbols{"+", "-"}, Symbols{"~"},
+                                                 Symbols{"*", "/", "//", "%"}, Symbols{"**"}};
+  if (precedence == kOperators.size()) return filtered();
+  return chain(Kind::binary, kOperators[precedence], [&] { return arithmetic(precedence + 1); });
 }
 
 Expression ExpressionParser::filtered() {
@@ -149,10 +143,10 @@ Expression ExpressionParser::test(Expression subject) {
   const bool is_negated = cursor_.accept("not");
   Expression result = node(Kind::test, cursor_.expect_name(), std::move(subject));
   const bool is_word =
-      cursor_.at(Token::Kind::name) && !cursor_.at("else") && !cursor_.at("or") && !cursor_.at("and");
+      cursor_.at(JinjaToken::Kind::name) && !cursor_.at("else") && !cursor_.at("or") && !cursor_.at("and");
   if (cursor_.accept("(")) {
     result = with_arguments(std::move(result));
-  } else if (is_word || cursor_.at(Token::Kind::string) || cursor_.at(Token::Kind::number) ||
+  } else if (is_word || cursor_.at(JinjaToken::Kind::string) || cursor_.at(JinjaToken::Kind::number) ||
              cursor_.at("[") || cursor_.at("{")) {
     add_operand(result, postfix(primary()));
   }
@@ -161,7 +155,7 @@ Expression ExpressionParser::test(Expression subject) {
 
 Expression ExpressionParser::signed_value() {
   if (!cursor_.at("-") && !cursor_.at("+")) return postfix(primary());
-  const TokenCursor::Nesting nesting(cursor_);
+  const DepthGuard level = cursor_.descend();
   if (cursor_.take().text == "-") return node(Kind::negative, "", signed_value());
   return node(Kind::binary, "+", constant(Value::integer(0)), signed_value());
 }
@@ -175,7 +169,7 @@ Expression ExpressionParser::postfix(Expression object) {
       cursor_.expect("]");
     } else if (!cursor_.accept(".")) {
       return object;
-    } else if (cursor_.at(Token::Kind::number)) {
+    } else if (cursor_.at(JinjaToken::Kind::number)) {
       object = node(Kind::item, "", std::move(object), number());
     } else {
       object = node(Kind::attribute, "", std::move(object), constant(Value::markup(cursor_.expect_name())));
@@ -199,11 +193,11 @@ Expression ExpressionParser::primary() {
   if (cursor_.accept("true") || cursor_.accept("True")) return constant(Value::boolean(true));
   if (cursor_.accept("false") || cursor_.accept("False")) return constant(Value::boolean(false));
   if (cursor_.accept("none") || cursor_.accept("None")) return constant(Value::none());
-  if (cursor_.at(Token::Kind::name)) return variable(cursor_.take().text);
-  if (cursor_.at(Token::Kind::number)) return number();
-  if (cursor_.at(Token::Kind::string)) {
+  if (cursor_.at(JinjaToken::Kind::name)) return variable(cursor_.take().text);
+  if (cursor_.at(JinjaToken::Kind::number)) return number();
+  if (cursor_.at(JinjaToken::Kind::string)) {
     std::string text;
-    while (cursor_.at(Token::Kind::string)) text += cursor_.take().text;
+    while (cursor_.at(JinjaToken::Kind::string)) text += cursor_.take().text;
     return constant(Value::markup(text));
   }
   if (cursor_.accept("[")) return items(node(Kind::list, ""), "]");

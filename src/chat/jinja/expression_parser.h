@@ -1,6 +1,6 @@
 #pragma once
 
-#include <initializer_list>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -30,21 +30,16 @@ class ExpressionParser {
 
  private:
   using Kind = Expression::Kind;
-  using Rule = Expression (ExpressionParser::*)();
 
   template <typename... Operands>
   Expression node(Kind kind, std::string name, Operands... operands) const;
   void add_operand(Expression& parent, Expression operand) const;
 
-  Expression chain(Kind kind, std::initializer_list<std::string_view> symbols, Rule operand);
+  Expression chain(Kind kind, std::span<const std::string_view> symbols, const auto& operand);
   Expression disjunction();
-  Expression conjunction();
   Expression negation();
   Expression comparison();
-  Expression sum();
-  Expression concatenation();
-  Expression product();
-  Expression power();
+  Expression arithmetic(std::size_t precedence);
   Expression filtered();
   Expression signed_value();
   Expression postfix(Expression object);

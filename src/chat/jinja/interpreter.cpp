@@ -55,7 +55,7 @@ class Interpreter {
 
  private:
   Flow run(const Block& block, Scope& scope, PromptText& out) {
-    const Evaluator::Frame frame(evaluator_);
+    const DepthGuard level = evaluator_.descend();
     for (const Statement& statement : block) {
       evaluator_.set_line(statement.line);
       spend(1);
@@ -111,7 +111,7 @@ class Interpreter {
   }
 
   const Block& chosen_block(const Statement& choice, const Scope& scope) {
-    for (const Branch& branch : choice.branches) {
+    for (const IfBranch& branch : choice.branches) {
       if (evaluator_.evaluate(branch.condition, scope).is_true()) return branch.body;
     }
     return choice.otherwise;

@@ -1,5 +1,8 @@
 #pragma once
 
+// The subset of Jinja that chat templates use: lexer.h, then parser.h, then this tree-walking interpreter.
+// Unlike other implementations it tracks which bytes came from the caller, and bounds a template's work.
+
 #include <string_view>
 
 #include "chat/jinja/evaluator.h"

@@ -32,16 +32,16 @@ std::string unify_newlines(std::string_view source) {
   return result;
 }
 
-class Lexer {
+class JinjaLexer {
  public:
-  Lexer(std::string_view source, std::string_view name) : source_(source), name_(name) {}
+  JinjaLexer(std::string_view source, std::string_view name) : source_(source), name_(name) {}
 
-  std::vector<Token> run() && {
+  std::vector<JinjaToken> run() && {
     while (at_ < source_.size()) {
       read_text();
       if (at_ < source_.size()) read_tag();
     }
-    emit(Token::Kind::end, "");
+    emit(JinjaToken::Kind::end, "");
     return std::move(tokens_);
   }
 
@@ -50,7 +50,9 @@ class Lexer {
   char peek(std::size_t ahead = 0) const {
     return at_ + ahead < source_.size() ? source_[at_ + ahead] : '\0';
   }
-  void emit(Token::Kind kind, std::string_view text) { tokens_.push_back({kind, std::string(text), line_}); }
+  void emit(JinjaToken::Kind kind, std::string_view text) {
+    tokens_.push_back({kind, std::string(text), line_});
+  }
 
   void move_to(std::size_t position) {
     line_ += static_cast<int>(std::count(source_.begin() + at_, source_.begin() + position, '\n'));
@@ -84,7 +86,7 @@ class Lexer {
       const bool starts_line = line_start > 0 || begin == 0 || source_[begin - 1] == '\n';
       if (starts_line && blank_from <= line_start) text = text.substr(0, line_start);
     }
-    if (!text.empty()) emit(Token::Kind::text, text);
+    if (!text.empty()) emit(JinjaToken::Kind::text, text);
   }
 
   void read_tag() {
@@ -92,13 +94,13 @@ class Lexer {
     move_to(at_ + (peek(2) == '-' || peek(2) == '+' ? 3 : 2));
     if (type == '#') return skip_comment();
     const int first_line = line_;
-    emit(type == '{' ? Token::Kind::begin_output : Token::Kind::begin_statement, "");
+    emit(type == '{' ? JinjaToken::Kind::begin_output : JinjaToken::Kind::begin_statement, "");
     open_braces_ = 0;
     for (skip(is_space); open_braces_ > 0 || !accept_tag_end(type == '{' ? "}}" : "%}"); skip(is_space)) {
       if (at_ == source_.size()) fail_at(name_, first_line, "a tag is not closed");
       read_token();
     }
-    emit(Token::Kind::end_tag, "");
+    emit(JinjaToken::Kind::end_tag, "");
   }
 
   void skip_comment() {
@@ -128,9 +130,9 @@ class Lexer {
     skip(is_name_character);
     if (at_ - begin > kLongestName)
       fail_at(name_, line_, fmt::format("a name is longer than {} characters", kLongestName));
-    if (at_ > begin) return emit(Token::Kind::name, source_.substr(begin, at_ - begin));
+    if (at_ > begin) return emit(JinjaToken::Kind::name, source_.substr(begin, at_ - begin));
     for (const std::string_view symbol : {"//", "**", "==", "!=", "<=", ">="}) {
-      if (accept(symbol)) return emit(Token::Kind::symbol, symbol);
+      if (accept(symbol)) return emit(JinjaToken::Kind::symbol, symbol);
     }
     const std::string_view symbol = rest().substr(0, character_at(source_, at_).size);
     if (std::string_view("+-*/%~<>=()[]{}.,:|").find(symbol) == kNowhere) {
@@ -139,7 +141,7 @@ class Lexer {
     if (symbol == "{") ++open_braces_;
     if (symbol == "}") --open_braces_;
     accept(symbol);
-    emit(Token::Kind::symbol, symbol);
+    emit(JinjaToken::Kind::symbol, symbol);
   }
 
   void read_number() {
@@ -153,7 +155,7 @@ class Lexer {
       move_to(at_ + exponent_at);
       skip(in_digits);
     }
-    emit(Token::Kind::number, source_.substr(begin, at_ - begin));
+    emit(JinjaToken::Kind::number, source_.substr(begin, at_ - begin));
     std::erase(tokens_.back().text, '_');
   }
 
@@ -171,7 +173,7 @@ class Lexer {
         move_to(at_ + 1);
       }
     }
-    emit(Token::Kind::string, text);
+    emit(JinjaToken::Kind::string, text);
   }
 
   std::string read_escape() {
@@ -204,14 +206,14 @@ class Lexer {
   std::size_t at_ = 0;
   int line_ = 1;
   int open_braces_ = 0;  ///< the braces that close a mapping do not close the tag
-  std::vector<Token> tokens_;
+  std::vector<JinjaToken> tokens_;
 };
 
 }  // namespace
 
-std::vector<Token> tokenize(std::string_view source, std::string_view name) {
+std::vector<JinjaToken> tokenize(std::string_view source, std::string_view name) {
   require_utf8(source, name);
-  return Lexer(unify_newlines(source), name).run();
+  return JinjaLexer(unify_newlines(source), name).run();
 }
 
 void fail_at(std::string_view name, int line, std::string_view message) {

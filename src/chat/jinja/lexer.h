@@ -7,7 +7,7 @@
 
 namespace fovea::jinja {
 
-struct Token {
+struct JinjaToken {
   enum class Kind : std::uint8_t {
     text,
     begin_output,
@@ -26,7 +26,7 @@ struct Token {
 };
 
 /// Splits a template into tokens, the last of kind `end`, with trim_blocks and lstrip_blocks applied.
-std::vector<Token> tokenize(std::string_view source, std::string_view name);
+std::vector<JinjaToken> tokenize(std::string_view source, std::string_view name);
 
 /// Throws an Error that names the template and the line.
 [[noreturn]] void fail_at(std::string_view name, int line, std::string_view message);

@@ -1,4 +1,4 @@
-#include "chat/jinja/parser.h"
+#include "chat/jinja/syntax.h"
 
 #include <algorithm>
 #include <utility>
@@ -11,27 +11,27 @@ namespace {
 /// What encloses a block, which decides the statements that it may hold.
 enum class Context : std::uint8_t { top_level, loop, other };
 
-class Parser {
+class StatementParser {
  public:
-  Parser(std::string_view source, std::string_view name) : cursor_(tokenize(source, name), name) {}
+  StatementParser(std::string_view source, std::string_view name) : cursor_(tokenize(source, name), name) {}
 
   /// Reads up to a tag that starts with one of `closers`, and stops before that word.
   /// With no closers, reads to the end of the template.
   Block block(Context context, std::initializer_list<std::string_view> closers) {
-    const TokenCursor::Nesting nesting(cursor_);
+    const DepthGuard level = cursor_.descend();
     Block statements;
-    while (!cursor_.at(Token::Kind::end)) {
-      const Token& token = cursor_.take();
-      if (token.kind == Token::Kind::begin_statement &&
+    while (!cursor_.at(JinjaToken::Kind::end)) {
+      const JinjaToken& token = cursor_.take();
+      if (token.kind == JinjaToken::Kind::begin_statement &&
           std::ranges::any_of(closers, [&](std::string_view closer) { return cursor_.at(closer); })) {
         return statements;
       }
       Statement& statement = statements.emplace_back(Statement{.line = token.line});
-      if (token.kind == Token::Kind::text) {
+      if (token.kind == JinjaToken::Kind::text) {
         statement.value = expressions_.constant(Value::markup(token.text));
         continue;
       }
-      if (token.kind == Token::Kind::begin_output) {
+      if (token.kind == JinjaToken::Kind::begin_output) {
         statement.value = expressions_.tuple();
       } else {
         read_statement(statement, context);
@@ -132,7 +132,7 @@ class Parser {
 }  // namespace
 
 Block parse(std::string_view source, std::string_view name) {
-  return Parser(source, name).block(Context::top_level, {});
+  return StatementParser(source, name).block(Context::top_level, {});
 }
 
 }  // namespace fovea::jinja

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include <string_view>
 #include "chat/jinja/value.h"
 
 namespace fovea::jinja {
@@ -43,7 +44,7 @@ struct Expression {
 struct Statement;
 using Block = std::vector<Statement>;
 
-struct Branch {
+struct IfBranch {
   Expression condition;
   Block body;
 };
@@ -72,7 +73,7 @@ struct Statement {
   /// `value` reads the rendered body as the variable kCapturedBody, as in a filter block.
   bool captures_body = false;
   std::optional<Expression> loop_filter;
-  std::vector<Branch> branches;
+  std::vector<IfBranch> branches;
   std::vector<Parameter> parameters;
   Block body;
   Block otherwise;
@@ -80,5 +81,8 @@ struct Statement {
 
 /// No template can spell this name.
 inline constexpr const char* kCapturedBody = "<body>";
+
+/// Parses a template. `name` stands for the template in error messages.
+Block parse(std::string_view source, std::string_view name);
 
 }  // namespace fovea::jinja

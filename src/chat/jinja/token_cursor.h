@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/utf8.h"
+#include "chat/jinja/budget.h"
 #include "chat/jinja/lexer.h"
 
 namespace fovea::jinja {
@@ -15,38 +16,31 @@ namespace fovea::jinja {
 /// The parsers' place among the tokens.
 class TokenCursor {
  public:
-  /// Counts one level of the parsers' recursion for as long as it lives.
-  class Nesting {
-   public:
-    explicit Nesting(TokenCursor& cursor) : cursor_(cursor) {
-      if (++cursor_.depth_ > kMaxDepth) cursor_.fail("the template is nested too deeply");
-    }
-    ~Nesting() { --cursor_.depth_; }
-    Nesting(const Nesting&) = delete;
-    Nesting& operator=(const Nesting&) = delete;
+  TokenCursor(std::vector<JinjaToken> tokens, std::string_view name)
+      : tokens_(std::move(tokens)), name_(name) {}
 
-   private:
-    TokenCursor& cursor_;
-  };
+  DepthGuard descend() {
+    if (depth_ == kMaxDepth) fail("the template is nested too deeply");
+    return DepthGuard(depth_);
+  }
 
-  TokenCursor(std::vector<Token> tokens, std::string_view name) : tokens_(std::move(tokens)), name_(name) {}
-
-  const Token& peek(std::size_t ahead = 0) const {
+  const JinjaToken& peek(std::size_t ahead = 0) const {
     return tokens_[std::min(next_ + ahead, tokens_.size() - 1)];
   }
 
-  const Token& take() {
-    const Token& token = peek();
+  const JinjaToken& take() {
+    const JinjaToken& token = peek();
     ++next_;
     return token;
   }
 
-  bool at(Token::Kind kind) const { return peek().kind == kind; }
+  bool at(JinjaToken::Kind kind) const { return peek().kind == kind; }
 
   /// Whether a token is the name or symbol `word`.
   bool at(std::string_view word, std::size_t ahead = 0) const {
-    const Token& token = peek(ahead);
-    return (token.kind == Token::Kind::name || token.kind == Token::Kind::symbol) && token.text == word;
+    const JinjaToken& token = peek(ahead);
+    return (token.kind == JinjaToken::Kind::name || token.kind == JinjaToken::Kind::symbol) &&
+           token.text == word;
   }
 
   bool accept(std::string_view word) {
@@ -60,12 +54,12 @@ class TokenCursor {
   }
 
   const std::string& expect_name() {
-    if (!at(Token::Kind::name)) fail_expecting("a name");
+    if (!at(JinjaToken::Kind::name)) fail_expecting("a name");
     return take().text;
   }
 
   void expect_tag_end() {
-    if (!at(Token::Kind::end_tag)) fail_expecting("the end of the tag");
+    if (!at(JinjaToken::Kind::end_tag)) fail_expecting("the end of the tag");
     take();
   }
 
@@ -73,13 +67,13 @@ class TokenCursor {
 
   [[noreturn]] void fail_expecting(const std::string& expected) const {
     fail("expected " + expected + ", got " +
-         (at(Token::Kind::end_tag) ? "the end of the tag" : excerpt(peek().text)));
+         (at(JinjaToken::Kind::end_tag) ? "the end of the tag" : excerpt(peek().text)));
   }
 
  private:
   static constexpr int kMaxDepth = 64;
 
-  std::vector<Token> tokens_;
+  std::vector<JinjaToken> tokens_;
   std::string_view name_;
   std::size_t next_ = 0;
   int depth_ = 0;

@@ -6,10 +6,9 @@
 
 #include "base/error.h"
 #include "cli/bench/host.h"
-#include "cli/bench/own.h"
-#include "cli/bench/peer.h"
 #include "cli/bench/picture.h"
-#include "cli/bench/report.h"
+#include "cli/bench/results.h"
+#include "cli/bench/timing.h"
 #include "cli/commands.h"
 #include "cli/loading.h"
 #include "cli/streams.h"
@@ -33,33 +32,33 @@ int picture_count(const BenchCommand& bench, const ModelInfo& info) {
   return info.reads_images || is_asked_for ? bench.pictures : 0;
 }
 
-Question unseen_question(const RgbImage& picture, int pictures, const BenchCommand& bench) {
+BenchPrompt unseen_question(const RgbImage& picture, int pictures, const BenchCommand& bench) {
   std::mt19937 random(std::random_device{}());  // a peer outlives this program, and may remember its last run
-  Question question{.text = bench.prompt, .tokens = bench.tokens, .uses_cache = bench.repeats_picture};
+  BenchPrompt question{.text = bench.prompt, .tokens = bench.tokens, .uses_cache = bench.repeats_picture};
   for (int i = 0; i < pictures; ++i) question.pngs.push_back(to_png(unseen_copy(picture, random)));
   return question;
 }
 
-Question under_another_system_prompt(Question question) {
+BenchPrompt under_another_system_prompt(BenchPrompt question) {
   question.system = "Answer as a museum guide would.";
   question.tokens = 2;  // the fewest that give a time for generation
   return question;
 }
 
-void require_room(const Model& model, const Question& question) {
-  const int prompt_tokens = model.cost(prompt_of(question)).tokens;
+PromptCost cost_if_it_fits(const Model& model, const BenchPrompt& question) {
+  PromptCost cost = model.cost(prompt_of(question));
   const int context = model.info().context;
-  if (question.tokens <= context - prompt_tokens) return;
-  fail("{} prompt tokens and {} new ones exceed the context of {}; change -c, -n or --size", prompt_tokens,
+  if (question.tokens <= context - cost.tokens) return cost;
+  fail("{} prompt tokens and {} new ones exceed the context of {}; change -c, -n or --size", cost.tokens,
        question.tokens, context);
 }
 
-void take_turns(Model& model, const RgbImage& picture, const BenchCommand& bench, ModelResults& results,
-                Reporter& reporter) {
+void time_all_runs(Model& model, const RgbImage& picture, const BenchCommand& bench, ModelResults& results,
+                   Reporter& reporter) {
   for (int run = 1; run <= bench.runs; ++run) {
-    const Question question = unseen_question(picture, results.pictures, bench);
-    const auto take_turn = [&](Side& side, const std::function<Sample(const Question&)>& time) {
-      Sample& sample = side.samples.emplace_back(time(question));
+    const BenchPrompt question = unseen_question(picture, results.pictures, bench);
+    const auto time_run = [&](Contender& side, const std::function<RunTiming(const BenchPrompt&)>& time) {
+      RunTiming& sample = side.samples.emplace_back(time(question));
       std::string line =
           fmt::format("run {}/{}, {}: first token in {:.3f} s, then {:.1f} tokens/s", run, bench.runs,
                       side.name, sample.first_token_seconds, sample.tokens_per_second);
@@ -75,22 +74,22 @@ void take_turns(Model& model, const RgbImage& picture, const BenchCommand& bench
                         side.name, sample.prompt_tokens, results.cost.tokens));
       }
     };
-    take_turn(results.own, std::bind_front(time_fovea, std::ref(model)));
-    for (Side& peer : results.peers) take_turn(peer, std::bind_front(time_peer, peer.url));
+    time_run(results.own, std::bind_front(time_fovea, std::ref(model)));
+    for (Contender& peer : results.peers) time_run(peer, std::bind_front(time_peer, peer.url));
   }
 }
 
 ModelResults measure_model(const BenchCommand& bench, Reporter& reporter) {
   const RgbImage picture = base_picture(bench, reporter);
-  std::vector<Side> peers(bench.peers.size());
+  std::vector<Contender> peers(bench.peers.size());
   std::ranges::transform(bench.peers, peers.begin(), greet_peer);
-  LoadedModel loaded = load_model(bench.model, reporter);
+  TimedModel loaded = load_model(bench.model, reporter);
   Model& model = loaded.model;
 
   const int pictures = picture_count(bench, model.info());
-  const Question example = unseen_question(picture, pictures, bench);
-  require_room(model, example);
-  if (bench.repeats_picture) require_room(model, under_another_system_prompt(example));
+  const BenchPrompt example = unseen_question(picture, pictures, bench);
+  const PromptCost cost = cost_if_it_fits(model, example);
+  if (bench.repeats_picture) cost_if_it_fits(model, under_another_system_prompt(example));
 
   ModelResults results = {.info = model.info(),
                           .quantize = bench.model.options.quantize,
@@ -98,14 +97,14 @@ ModelResults measure_model(const BenchCommand& bench, Reporter& reporter) {
                           .picture = pictures > 0 ? picture.size : Size{},
                           .pictures = pictures,
                           .repeats_picture = bench.repeats_picture,
-                          .cost = model.cost(prompt_of(example)),
+                          .cost = cost,
                           .generated_tokens = bench.tokens,
                           .load_seconds = loaded.seconds,
                           .own = {.name = "fovea", .version = version(), .model = bench.model.name},
                           .peers = std::move(peers)};
   for (const std::string& notice : results.cost.notices) reporter.note_once(notice + " (--image-max-tokens)");
 
-  take_turns(model, picture, bench, results, reporter);
+  time_all_runs(model, picture, bench, results, reporter);
   results.peak_memory_bytes = peak_memory_bytes();
   return results;
 }

@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "cli/bench/report.h"
+#include "cli/bench/results.h"
 
 namespace fovea::cli {
 namespace {
@@ -11,14 +11,14 @@ ReportJson spread_json(const Spread& spread) {
   return {{"median", spread.median}, {"min", spread.min}, {"max", spread.max}, {"runs", spread.runs}};
 }
 
-void add_figures(ReportJson& object, const Summary& summary, const ModelResults& model) {
+void add_figures(ReportJson& object, const BenchSummary& summary, const ModelResults& model) {
   object["prompt_tokens"] = summary.prompt_tokens;
   object["first_token_seconds"] = spread_json(summary.first_token_seconds);
   object["tokens_per_second"] = spread_json(summary.tokens_per_second);
   if (model.repeats_picture) object["repeated_picture_seconds"] = spread_json(summary.repeat_seconds);
 }
 
-ReportJson stage_json(const Stage& stage) {
+ReportJson stage_json(const StageTiming& stage) {
   ReportJson object = {{"seconds", spread_json(stage.seconds)}};
   if (stage.work > 0) object[stage.name == "generation" ? "bytes" : "operations"] = stage.work;
   if (!stage.limit.empty()) {
@@ -53,13 +53,13 @@ ReportJson own_json(const ModelResults& model, const MachineLimits& machine) {
     object["share_of_memory_bandwidth"] = share.memory_bandwidth;
   }
   add_figures(object, summarise(model.own), model);
-  for (const Stage& stage : stages(model, machine)) object["stages"][stage.name] = stage_json(stage);
+  for (const StageTiming& stage : stages(model, machine)) object["stages"][stage.name] = stage_json(stage);
   return object;
 }
 
-ReportJson peer_json(const Side& side, const ModelResults& model) {
-  const Summary own = summarise(model.own);
-  const Summary peer = summarise(side);
+ReportJson peer_json(const Contender& side, const ModelResults& model) {
+  const BenchSummary own = summarise(model.own);
+  const BenchSummary peer = summarise(side);
   const Speedup ratio = speedup(own, peer);
   ReportJson object = {{"name", side.name},
                        {"url", side.url},
@@ -84,7 +84,7 @@ std::string json_report(const BenchResults& results) {
   if (const auto& model = results.model) {
     report["fovea"] = own_json(*model, results.machine);
     ReportJson& peers = report["peers"] = ReportJson::array();
-    for (const Side& peer : model->peers) peers.push_back(peer_json(peer, *model));
+    for (const Contender& peer : model->peers) peers.push_back(peer_json(peer, *model));
   }
   return report.dump(2, ' ', false, ReportJson::error_handler_t::replace) + '\n';
 }

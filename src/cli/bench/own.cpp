@@ -1,4 +1,4 @@
-#include "cli/bench/own.h"
+#include "cli/bench/timing.h"
 
 #include "base/stopwatch.h"
 #include "cli/answer.h"
@@ -6,7 +6,7 @@
 
 namespace fovea::cli {
 
-Prompt prompt_of(const Question& question) {
+Prompt prompt_of(const BenchPrompt& question) {
   std::vector<Image> images;
   images.reserve(question.pngs.size());
   for (const std::string& png : question.pngs) images.push_back(Image::from_bytes(png, "the picture"));
@@ -16,7 +16,7 @@ Prompt prompt_of(const Question& question) {
   return prompt;
 }
 
-Sample time_fovea(Model& model, const Question& question) {
+RunTiming time_fovea(Model& model, const BenchPrompt& question) {
   return interruptible([&](const std::stop_token& stop) {
     const ModelStats before = model.stats();
     const Stopwatch wall;
@@ -34,13 +34,13 @@ Sample time_fovea(Model& model, const Question& question) {
                                                                        .speculate = false});
     const double first_token_at = wall.seconds() - completion.generation_seconds;
     const ModelStats after = model.stats();
-    return Sample{.prompt_tokens = completion.prompt_tokens,
-                  .first_token_seconds = first_token_at,
-                  .generation_seconds = completion.generation_seconds,
-                  .tokens_per_second = tokens_per_second(completion),
-                  .pixel_seconds = after.pixel_seconds - before.pixel_seconds,
-                  .tower_seconds = after.encoding_seconds - before.encoding_seconds,
-                  .prompt_seconds = first_token_at - last_tile_at};
+    return RunTiming{.prompt_tokens = completion.prompt_tokens,
+                     .first_token_seconds = first_token_at,
+                     .generation_seconds = completion.generation_seconds,
+                     .tokens_per_second = tokens_per_second(completion),
+                     .pixel_seconds = after.pixel_seconds - before.pixel_seconds,
+                     .tower_seconds = after.encoding_seconds - before.encoding_seconds,
+                     .prompt_seconds = first_token_at - last_tile_at};
   });
 }
 

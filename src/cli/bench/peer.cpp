@@ -1,4 +1,4 @@
-#include "cli/bench/peer.h"
+#include "cli/bench/timing.h"
 
 #include <nlohmann/json.hpp>
 
@@ -14,7 +14,7 @@ namespace {
 using Json = nlohmann::json;
 
 struct PeerReply {
-  Sample sample;
+  RunTiming sample;
   std::string version;
   std::string model;
 };
@@ -24,7 +24,7 @@ std::string chat_endpoint(std::string url) {
   return url + (url.ends_with("/v1") ? "" : "/v1") + "/chat/completions";
 }
 
-Json user_content(const Question& question) {
+Json user_content(const BenchPrompt& question) {
   if (question.pngs.empty()) return question.text;
   Json parts = Json::array();
   for (const std::string& png : question.pngs) {
@@ -35,7 +35,7 @@ Json user_content(const Question& question) {
   return parts;
 }
 
-std::string request_body(const Question& question) {
+std::string request_body(const BenchPrompt& question) {
   Json messages = Json::array();
   if (!question.system.empty()) messages.push_back({{"role", "system"}, {"content", question.system}});
   messages.push_back({{"role", "user"}, {"content", user_content(question)}});
@@ -45,7 +45,7 @@ std::string request_body(const Question& question) {
   return request.dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-Sample read_sample(const std::string& url, const Json& reply, double wall_seconds, int tokens) {
+RunTiming read_sample(const std::string& url, const Json& reply, double wall_seconds, int tokens) {
   const Json& timings = reply.at("timings");
   const int generated = timings.at("predicted_n");
   const double generation_seconds = timings.at("predicted_ms").get<double>() / 1000;
@@ -69,7 +69,7 @@ std::string text_or_nothing(const Json& object, const char* key) {
   return found != object.end() && found->is_string() ? found->get<std::string>() : "";
 }
 
-PeerReply ask_peer(const std::string& url, const Question& question) {
+PeerReply ask_peer(const std::string& url, const BenchPrompt& question) {
   const std::string request = request_body(question);
   return interruptible([&](const std::stop_token& stop) {
     const Stopwatch wall;
@@ -88,12 +88,12 @@ PeerReply ask_peer(const std::string& url, const Question& question) {
 
 }  // namespace
 
-Side greet_peer(const PeerAddress& address) {
+Contender greet_peer(const PeerAddress& address) {
   const PeerReply reply = ask_peer(address.url, {.text = "Hello.", .tokens = 2});
   return {.name = address.name, .url = address.url, .version = reply.version, .model = reply.model};
 }
 
-Sample time_peer(const std::string& url, const Question& question) {
+RunTiming time_peer(const std::string& url, const BenchPrompt& question) {
   return ask_peer(url, question).sample;
 }
 

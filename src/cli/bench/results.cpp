@@ -7,10 +7,10 @@
 namespace fovea::cli {
 namespace {
 
-Spread spread(const Side& side, double Sample::*figure) {
+Spread spread(const Contender& side, double RunTiming::*figure) {
   std::vector<double> runs;
   runs.reserve(side.samples.size());
-  for (const Sample& sample : side.samples) runs.push_back(sample.*figure);
+  for (const RunTiming& sample : side.samples) runs.push_back(sample.*figure);
   std::vector<double> sorted = runs;
   std::ranges::sort(sorted);
   const double median = (sorted[(sorted.size() - 1) / 2] + sorted[sorted.size() / 2]) / 2;
@@ -19,12 +19,12 @@ Spread spread(const Side& side, double Sample::*figure) {
 
 }  // namespace
 
-Summary summarise(const Side& side) {
-  return {side.samples.front().prompt_tokens, spread(side, &Sample::first_token_seconds),
-          spread(side, &Sample::tokens_per_second), spread(side, &Sample::repeat_seconds)};
+BenchSummary summarise(const Contender& side) {
+  return {side.samples.front().prompt_tokens, spread(side, &RunTiming::first_token_seconds),
+          spread(side, &RunTiming::tokens_per_second), spread(side, &RunTiming::repeat_seconds)};
 }
 
-Speedup speedup(const Summary& own, const Summary& peer) {
+Speedup speedup(const BenchSummary& own, const BenchSummary& peer) {
   const double own_repeat = own.repeat_seconds.median;
   return {.first_token = peer.first_token_seconds.median / own.first_token_seconds.median,
           .generation = own.tokens_per_second.median / peer.tokens_per_second.median,
@@ -37,16 +37,16 @@ bool prompt_tokens_agree(int own, int peer) {
 }
 
 Shares shares(const ModelResults& model, const MachineLimits& machine) {
-  const Summary own = summarise(model.own);
+  const BenchSummary own = summarise(model.own);
   const double operations_per_second = model.cost.operations / own.first_token_seconds.median;
   const double bytes_per_second = model.cost.bytes_per_token * own.tokens_per_second.median;
   return {.int16_limit = operations_per_second / machine.int16_operations_per_second,
           .memory_bandwidth = bytes_per_second / machine.memory_bytes_per_second};
 }
 
-std::vector<Stage> stages(const ModelResults& model, const MachineLimits& machine) {
-  std::vector<Stage> all;
-  const auto add = [&](const char* name, double Sample::*figure, double work, const char* limit,
+std::vector<StageTiming> stages(const ModelResults& model, const MachineLimits& machine) {
+  std::vector<StageTiming> all;
+  const auto add = [&](const char* name, double RunTiming::*figure, double work, const char* limit,
                        double rate) {
     const Spread seconds = spread(model.own, figure);
     all.push_back({.name = name,
@@ -62,11 +62,11 @@ std::vector<Stage> stages(const ModelResults& model, const MachineLimits& machin
   const double product_rate =
       is_fast ? machine.int8_operations_per_second : machine.int16_operations_per_second;
   if (cost.tiles > 0) {
-    all.push_back({.name = "pixels", .seconds = spread(model.own, &Sample::pixel_seconds)});
-    add("tower", &Sample::tower_seconds, cost.image_operations, products, product_rate);
+    all.push_back({.name = "pixels", .seconds = spread(model.own, &RunTiming::pixel_seconds)});
+    add("tower", &RunTiming::tower_seconds, cost.image_operations, products, product_rate);
   }
-  add("prompt", &Sample::prompt_seconds, cost.operations - cost.image_operations, products, product_rate);
-  add("generation", &Sample::generation_seconds, cost.bytes_per_token * (model.generated_tokens - 1),
+  add("prompt", &RunTiming::prompt_seconds, cost.operations - cost.image_operations, products, product_rate);
+  add("generation", &RunTiming::generation_seconds, cost.bytes_per_token * (model.generated_tokens - 1),
       "memory", machine.memory_bytes_per_second);
   return all;
 }

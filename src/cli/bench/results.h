@@ -10,26 +10,26 @@
 namespace fovea::cli {
 
 /// One answer, timed from the moment that the PNG is handed over.
-struct Sample {
+struct RunTiming {
   int prompt_tokens = 0;
   double first_token_seconds = 0;
   double generation_seconds = 0;  ///< for the tokens after the first
   double tokens_per_second = 0;
   double repeat_seconds = 0;  ///< to the first token, for the same picture under another system prompt
 
-  // A peer does not tell these.
+  // A peer does not report these.
   double pixel_seconds = 0;
   double tower_seconds = 0;
   double prompt_seconds = 0;
 };
 
-/// fovea, or a peer.
-struct Side {
+/// fovea or a peer server, with its timings.
+struct Contender {
   std::string name;
   std::string url;
   std::string version;  ///< empty if a peer does not say, as is `model`
   std::string model;
-  std::vector<Sample> samples;
+  std::vector<RunTiming> samples;
 };
 
 /// One figure over all runs.
@@ -40,7 +40,7 @@ struct Spread {
   std::vector<double> runs;
 };
 
-struct Summary {
+struct BenchSummary {
   int prompt_tokens = 0;
   Spread first_token_seconds;
   Spread tokens_per_second;
@@ -48,7 +48,7 @@ struct Summary {
 };
 
 /// The side needs at least one sample.
-Summary summarise(const Side& side);
+BenchSummary summarise(const Contender& side);
 
 /// How many times better fovea did than a peer, by medians.
 struct Speedup {
@@ -57,7 +57,7 @@ struct Speedup {
   double repeat = 0;
 };
 
-Speedup speedup(const Summary& own, const Summary& peer);
+Speedup speedup(const BenchSummary& own, const BenchSummary& peer);
 
 /// Whether two sides read about the same prompt. Templates differ by a few tokens, and tilings by many.
 bool prompt_tokens_agree(int own, int peer);
@@ -73,8 +73,8 @@ struct ModelResults {
   int generated_tokens = 0;
   double load_seconds = 0;
   double peak_memory_bytes = 0;
-  Side own;
-  std::vector<Side> peers;
+  Contender own;
+  std::vector<Contender> peers;
 };
 
 struct BenchResults {
@@ -92,7 +92,7 @@ struct Shares {
 Shares shares(const ModelResults& model, const MachineLimits& machine);
 
 /// A part of fovea's answer, and how near it comes to the limit that bounds it.
-struct Stage {
+struct StageTiming {
   std::string name;
   Spread seconds;
   std::string limit;  ///< int16, int8 or memory; empty for pixels and on a GPU, which have no measured one
@@ -101,6 +101,13 @@ struct Stage {
 };
 
 /// Pixels and the tower, if the prompt has a picture; then the prompt and generation.
-std::vector<Stage> stages(const ModelResults& model, const MachineLimits& machine);
+std::vector<StageTiming> stages(const ModelResults& model, const MachineLimits& machine);
+
+inline const char* precision_name(Precision precision) {
+  return precision == Precision::fast ? "fast" : "exact";
+}
+
+std::string text_report(const BenchResults& results);
+std::string json_report(const BenchResults& results);
 
 }  // namespace fovea::cli

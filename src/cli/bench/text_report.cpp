@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "cli/bench/report.h"
+#include "cli/bench/results.h"
 
 namespace fovea::cli {
 namespace {
@@ -39,7 +39,7 @@ std::string picture_text(const ModelResults& model) {
 
 std::string own_text(const ModelResults& model, const MachineLimits& machine) {
   const ModelInfo& info = model.info;
-  const Summary own = summarise(model.own);
+  const BenchSummary own = summarise(model.own);
   const std::string first_token_share =
       share_text(shares(model, machine).int16_limit, info.uses_gpu ? "" : "int16");
   return fmt::format("\nfovea: {} on {}\n", model.own.model, info.device) +
@@ -58,14 +58,14 @@ std::string own_text(const ModelResults& model, const MachineLimits& machine) {
 
 std::string stages_text(const ModelResults& model, const MachineLimits& machine) {
   std::string text = "\nstages\n";
-  for (const Stage& stage : stages(model, machine))
+  for (const StageTiming& stage : stages(model, machine))
     text += row(stage.name, seconds_text(stage.seconds) + share_text(stage.share, stage.limit));
   return text;
 }
 
-std::string peer_text(const Side& side, const ModelResults& model) {
-  const Summary own = summarise(model.own);
-  const Summary peer = summarise(side);
+std::string peer_text(const Contender& side, const ModelResults& model) {
+  const BenchSummary own = summarise(model.own);
+  const BenchSummary peer = summarise(side);
   const Speedup ratio = speedup(own, peer);
   const auto compared = [](std::string_view label, const std::string& figure, double times) {
     return row(label, fmt::format("{}; fovea is {:.2f} times as fast", figure, times));
@@ -87,7 +87,7 @@ std::string text_report(const BenchResults& results) {
   std::string text = machine_text(results);
   if (const auto& model = results.model) {
     text += own_text(*model, results.machine) + stages_text(*model, results.machine);
-    for (const Side& peer : model->peers) text += peer_text(peer, *model);
+    for (const Contender& peer : model->peers) text += peer_text(peer, *model);
   }
   return text;
 }

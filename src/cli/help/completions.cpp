@@ -1,4 +1,4 @@
-#include "cli/help/completions.h"
+#include "cli/help/outline.h"
 
 #include <fmt/format.h>
 

@@ -32,4 +32,11 @@ struct Outline {
 
 Outline outline_of(const CLI::App& app);
 
+std::string bash_completions(const Outline& program);
+std::string zsh_completions(const Outline& program);
+std::string fish_completions(const Outline& program);
+
+/// fovea(1), in roff.
+std::string manual_page(const Outline& program);
+
 }  // namespace fovea::cli

@@ -21,13 +21,13 @@ void require_room(const Rules& rules, std::size_t more) {
 
 }  // namespace
 
-RuleId Builder::Draft::add(const Rule& rule) {
+RuleId GrammarBuilder::RuleDraft::add(const Rule& rule) {
   require_room(rules, 1);
   rules.list.push_back(rule);
   return static_cast<RuleId>(rules.list.size() - 1);
 }
 
-RuleId Builder::Draft::byte(const ByteSet& set, bool takes_control) {
+RuleId GrammarBuilder::RuleDraft::byte(const ByteSet& set, bool takes_control) {
   if (set.none()) return kNothing;
   RuleId& id = bytes[takes_control][set];
   if (id == kEmpty) {
@@ -37,13 +37,13 @@ RuleId Builder::Draft::byte(const ByteSet& set, bool takes_control) {
   return id;
 }
 
-RuleId Builder::Draft::pair(RuleId first, RuleId second) {
+RuleId GrammarBuilder::RuleDraft::pair(RuleId first, RuleId second) {
   if (first == kEmpty) return second;
   if (second == kEmpty) return first;
   return add({.kind = Rule::Kind::pair, .first = first, .second = second});
 }
 
-Rule Builder::Draft::listed(const std::vector<RuleId>& alternatives) {
+Rule GrammarBuilder::RuleDraft::listed(const std::vector<RuleId>& alternatives) {
   require_room(rules, alternatives.size());
   const auto first = static_cast<int>(rules.alternatives.size());
   rules.alternatives.insert(rules.alternatives.end(), alternatives.begin(), alternatives.end());
@@ -51,7 +51,7 @@ Rule Builder::Draft::listed(const std::vector<RuleId>& alternatives) {
 }
 
 /// Many alternatives that begin alike, as an enum's do, become a tree, so that matching need not try each.
-RuleId Builder::Draft::choice(std::vector<RuleId> alternatives) {
+RuleId GrammarBuilder::RuleDraft::choice(std::vector<RuleId> alternatives) {
   constexpr std::size_t kFewAlternatives = 16;
   std::vector<std::pair<RuleId, std::vector<RuleId>>> waiting;
   const auto promise = [&](std::vector<RuleId> list) {
@@ -84,46 +84,46 @@ RuleId Builder::Draft::choice(std::vector<RuleId> alternatives) {
   return whole;
 }
 
-Builder::Builder() : draft_(std::make_unique<Draft>()) {}
+GrammarBuilder::GrammarBuilder() : draft_(std::make_unique<RuleDraft>()) {}
 
-Builder::~Builder() = default;
+GrammarBuilder::~GrammarBuilder() = default;
 
-Node Builder::literal(std::string_view utf8) {
-  RuleId rest = Draft::kEmpty;
+Node GrammarBuilder::literal(std::string_view utf8) {
+  RuleId rest = RuleDraft::kEmpty;
   for (std::size_t i = utf8.size(); i-- > 0;) {
     const auto value = static_cast<unsigned char>(utf8[i]);
     RuleId& byte = draft_->literal_bytes[value];
-    if (byte == Draft::kEmpty) byte = draft_->byte(ByteSet().set(value), true);
+    if (byte == RuleDraft::kEmpty) byte = draft_->byte(ByteSet().set(value), true);
     rest = draft_->pair(byte, rest);
   }
   return Node{rest};
 }
 
-Node Builder::sequence(std::vector<Node> parts) {
-  RuleId rest = Draft::kEmpty;
+Node GrammarBuilder::sequence(std::vector<Node> parts) {
+  RuleId rest = RuleDraft::kEmpty;
   for (std::size_t i = parts.size(); i-- > 0;) rest = draft_->pair(id_of(parts[i]), rest);
   return Node{rest};
 }
 
-Node Builder::choice(std::vector<Node> alternatives) {
+Node GrammarBuilder::choice(std::vector<Node> alternatives) {
   std::vector<RuleId> ids(alternatives.size());
   std::ranges::transform(alternatives, ids.begin(), id_of);
   return Node{draft_->choice(std::move(ids))};
 }
 
-Node Builder::repeat(Node item, int least, std::optional<int> most) {
+Node GrammarBuilder::repeat(Node item, int least, std::optional<int> most) {
   if (least < 0) fail("a grammar cannot repeat something {} times", least);
-  if (most.value_or(least) < least) return Node{Draft::kNothing};
-  if (most == 0) return Node{Draft::kEmpty};
+  if (most.value_or(least) < least) return Node{RuleDraft::kNothing};
+  if (most == 0) return Node{RuleDraft::kEmpty};
   if (least == 1 && most == 1) return item;
   return Node{draft_->add(
       {.kind = Rule::Kind::repeat, .first = id_of(item), .least = least, .most = most.value_or(kUnbounded)})};
 }
 
-Node Builder::unordered(const UnorderedList& list) {
+Node GrammarBuilder::unordered(const UnorderedList& list) {
   const int required = static_cast<int>(list.required.size());
   const int least = std::max({list.least, required, 1});
-  if (list.most.value_or(least) < least) return Node{Draft::kNothing};
+  if (list.most.value_or(least) < least) return Node{RuleDraft::kNothing};
   std::vector<RuleId> parts{id_of(list.separator)};
   for (const Node item : list.required) parts.push_back(id_of(item));
   for (const Node item : list.optional) parts.push_back(id_of(item));
@@ -137,26 +137,26 @@ Node Builder::unordered(const UnorderedList& list) {
   return Node{draft_->add(rule)};
 }
 
-Node Builder::limit(Node start, int most) {
+Node GrammarBuilder::limit(Node start, int most) {
   return Node{draft_->add({.kind = Rule::Kind::limit, .first = id_of(start), .most = most})};
 }
 
-Node Builder::step(Node item, Node next, int fewest) {
+Node GrammarBuilder::step(Node item, Node next, int fewest) {
   return Node{
       draft_->add({.kind = Rule::Kind::step, .first = id_of(item), .second = id_of(next), .least = fewest})};
 }
 
-Node Builder::declare() {
+Node GrammarBuilder::declare() {
   return Node{draft_->add({.kind = Rule::Kind::alias, .first = -1})};
 }
 
-void Builder::define(Node declared, Node definition) {
+void GrammarBuilder::define(Node declared, Node definition) {
   Rule& rule = draft_->rules.list.at(id_of(declared));
   if (rule.kind != Rule::Kind::alias || rule.first >= 0) fail("a part of the grammar was defined twice");
   rule.first = id_of(definition);
 }
 
-Node Builder::embed(const Grammar& grammar) {
+Node GrammarBuilder::embed(const Grammar& grammar) {
   const Rules& other = grammar.rules();
   Rules& rules = draft_->rules;
   require_room(rules, other.list.size() + other.alternatives.size());
@@ -177,7 +177,7 @@ Node Builder::embed(const Grammar& grammar) {
   return Node{first_id + other.root};
 }
 
-Grammar Builder::finish(Node root) {
+Grammar GrammarBuilder::finish(Node root) {
   draft_->rules.root = id_of(root);
   return Grammar(std::make_shared<const Rules>(compile(draft_->rules)));
 }

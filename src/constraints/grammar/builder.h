@@ -1,5 +1,9 @@
 #pragma once
 
+// Grammars for constrained decoding. GBNF (gbnf.cpp) and JSON Schema (../schema) are compiled to byte-level
+// rules through GrammarBuilder. A Matcher follows the generated text through those rules, and TokenTrie finds
+// the tokens that may come next, from which the sampler masks the logits.
+
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -10,7 +14,7 @@
 
 namespace fovea::grammar {
 
-/// A set of texts, within one Builder. It may be used any number of times.
+/// A grammar expression, valid within one GrammarBuilder. It may be used any number of times.
 enum class Node : std::int32_t {};
 
 /// Unicode scalar values, both ends included.
@@ -31,10 +35,10 @@ struct UnorderedList {
 };
 
 /// Puts a grammar together. Any call fails once the grammar has grown too large.
-class Builder {
+class GrammarBuilder {
  public:
-  Builder();
-  ~Builder();
+  GrammarBuilder();
+  ~GrammarBuilder();
 
   /// Only here and in text_without may a control token stand for its spelling.
   Node literal(std::string_view utf8);
@@ -70,8 +74,8 @@ class Builder {
   Grammar finish(Node root);
 
  private:
-  struct Draft;
-  std::unique_ptr<Draft> draft_;
+  struct RuleDraft;
+  std::unique_ptr<RuleDraft> draft_;
 };
 
 }  // namespace fovea::grammar

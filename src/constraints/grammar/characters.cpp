@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <utf8proc.h>
 #include "base/error.h"
 #include "constraints/grammar/draft.h"
 
@@ -19,6 +20,24 @@ void append_within(std::vector<CharRange>& out, std::span<const CharRange> range
     if (range.first <= bounds.last && range.last >= bounds.first)
       out.push_back({std::max(range.first, bounds.first), std::min(range.last, bounds.last)});
   }
+}
+
+struct CategoryRun {
+  CharRange range;
+  std::string_view name;
+};
+
+std::vector<CategoryRun> category_runs() {
+  std::vector<CategoryRun> runs;
+  int previous = -1;
+  for (char32_t code = 0; code <= kLastCode; ++code) {
+    const auto point = static_cast<utf8proc_int32_t>(code);
+    const int category = utf8proc_category(point);
+    if (category != previous) runs.push_back({{code, code}, utf8proc_category_string(point)});
+    runs.back().range.last = code;
+    previous = category;
+  }
+  return runs;
 }
 
 }  // namespace
@@ -45,8 +64,8 @@ CharSet inverted(const CharSet& set) {
   return gaps;
 }
 
-RuleId Builder::Draft::encodings(std::span<const CharRange> ranges, char32_t base, int first_byte, int count,
-                                 int trailing) {
+RuleId GrammarBuilder::RuleDraft::encodings(std::span<const CharRange> ranges, char32_t base, int first_byte,
+                                            int count, int trailing) {
   const char32_t block = char32_t{1} << (6 * trailing);
   std::map<RuleId, ByteSet> bytes_by_tail;
   for (int i = 0; i < count; ++i, base += block) {
@@ -64,7 +83,7 @@ RuleId Builder::Draft::encodings(std::span<const CharRange> ranges, char32_t bas
   return choice(std::move(alternatives));
 }
 
-Node Builder::one_of(std::vector<CharRange> ranges) {
+Node GrammarBuilder::one_of(std::vector<CharRange> ranges) {
   ranges = united(std::move(ranges));
   std::u32string key;
   for (const CharRange& range : ranges) key += {range.first, range.last};
@@ -92,7 +111,7 @@ Node Builder::one_of(std::vector<CharRange> ranges) {
 }
 
 /// Knuth, Morris and Pratt's automaton, without the state in which the marker has been found.
-Node Builder::text_without(std::string_view marker) {
+Node GrammarBuilder::text_without(std::string_view marker) {
   if (marker.empty()) return repeat(Node{draft_->byte(ByteSet().set(), true)}, 0, std::nullopt);
   if (marker.size() > kLongestMarker) fail("a marker in a grammar has over {} bytes", kLongestMarker);
   std::vector<Node> states;
@@ -114,6 +133,27 @@ Node Builder::text_without(std::string_view marker) {
     define(states[matched], choice(std::move(alternatives)));
   }
   return states.front();
+}
+
+CharSet without(const CharSet& set, const CharSet& removed) {
+  CharSet outside = inverted(set);
+  outside.insert(outside.end(), removed.begin(), removed.end());
+  return inverted(united(std::move(outside)));
+}
+
+bool holds(const CharSet& set, char32_t code) {
+  const auto range = std::ranges::lower_bound(set, code, {}, &CharRange::last);
+  return range != set.end() && range->first <= code;
+}
+
+std::optional<CharSet> general_category(std::string_view name) {
+  static const std::vector<CategoryRun> runs = category_runs();
+  CharSet ranges;
+  for (const CategoryRun& run : runs) {
+    if (run.name.starts_with(name)) ranges.push_back(run.range);
+  }
+  if (name.empty() || ranges.empty()) return std::nullopt;
+  return united(std::move(ranges));
 }
 
 }  // namespace fovea::grammar

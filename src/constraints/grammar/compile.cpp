@@ -12,9 +12,9 @@ namespace {
 using Kind = Rule::Kind;
 
 /// For each rule, those that it is a part of.
-class Users {
+class ParentRules {
  public:
-  explicit Users(const Rules& rules) : starts_(rules.list.size() + 1) {
+  explicit ParentRules(const Rules& rules) : starts_(rules.list.size() + 1) {
     for (const Rule& rule : rules.list) rules.for_each_part(rule, [&](RuleId part) { ++starts_[part]; });
     std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
     users_.resize(starts_.back());
@@ -47,11 +47,11 @@ class ListTally {
 };
 
 /// Which rules match some text, or without `may_use_bytes` the empty one.
-std::vector<bool> matching_rules(const Rules& rules, const Users& users, bool may_use_bytes) {
+std::vector<bool> matching_rules(const Rules& rules, const ParentRules& users, bool may_use_bytes) {
   std::vector<bool> matches(rules.list.size());
-  std::vector<RuleId> news;
+  std::vector<RuleId> ready;
   const auto note = [&](RuleId id) {
-    if (!matches[id]) news.push_back(id);
+    if (!matches[id]) ready.push_back(id);
     matches[id] = true;
   };
   for (RuleId id = 0; id < std::ssize(rules.list); ++id) {
@@ -62,9 +62,9 @@ std::vector<bool> matching_rules(const Rules& rules, const Users& users, bool ma
     }
   }
   std::unordered_map<RuleId, ListTally> tallies;
-  while (!news.empty()) {
-    const RuleId part = news.back();
-    news.pop_back();
+  while (!ready.empty()) {
+    const RuleId part = ready.back();
+    ready.pop_back();
     for (const RuleId id : users.of(part)) {
       const Rule& user = rules.list[id];
       if (user.kind == Kind::list && !tallies[id].add_part(rules, user, matches)) continue;
@@ -74,9 +74,9 @@ std::vector<bool> matching_rules(const Rules& rules, const Users& users, bool ma
   return matches;
 }
 
-/// Leaves no way from a rule that matches some text to one that matches none.
+/// Removes every reference to a rule that matches no text.
 void drop_dead_ends(Rules& rules) {
-  const Users users(rules);
+  const ParentRules users(rules);
   const std::vector<bool> is_live = matching_rules(rules, users, true);
   const std::vector<bool> is_nullable = matching_rules(rules, users, false);
   if (!is_live[rules.root]) fail("the grammar matches no text");
@@ -148,7 +148,7 @@ std::vector<RuleId> beginnings_first(const Rules& rules) {
 }  // namespace
 
 Rules compile(Rules draft) {
-  reachable_rules(draft);  // before an undefined alias passes for a dead end
+  reachable_rules(draft);  // fails on an undefined alias, which would otherwise be dropped as a dead end
   drop_dead_ends(draft);
   const std::vector<RuleId> order = beginnings_first(draft);
   std::vector<RuleId> new_ids(draft.list.size());

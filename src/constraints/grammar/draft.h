@@ -10,8 +10,8 @@
 
 namespace fovea::grammar {
 
-/// A Builder's rules so far. A Node is a RuleId.
-struct Builder::Draft {
+/// A GrammarBuilder's rules so far. A Node is a RuleId.
+struct GrammarBuilder::RuleDraft {
   static constexpr RuleId kEmpty = 0;
   static constexpr RuleId kNothing = 1;
 

@@ -216,7 +216,7 @@ class GbnfParser {
 
   std::string_view text_;
   std::size_t at_ = 0;
-  Builder builder_;
+  GrammarBuilder builder_;
   std::map<std::string_view, NamedRule> named_;
 };
 

@@ -8,8 +8,8 @@
 namespace fovea::grammar {
 
 /// What a list in any order has had so far, and what may come next without a dead end.
-/// The items so far are a stack of their own, Frame::memory, of positions among the list's parts. So only the
-/// orders that a text tries take memory, not all subsets of the items.
+/// The items so far are a stack of their own, StackFrame::memory, of positions among the list's parts. So
+/// only the orders that a text tries take memory, not all subsets of the items.
 class ListProgress {
  public:
   static constexpr int kSeparator = 0;  ///< its position; it is on the stack only until the next item
@@ -21,7 +21,7 @@ class ListProgress {
         is_taken_(list.second - list.first),
         missing_(list.required) {
     if (taken == kDead) return;
-    const Frame top = stacks.frames(taken).front();
+    const StackFrame top = stacks.frames(taken).front();
     is_after_item_ = top.rule != kSeparator;
     if (!is_after_item_) items_ = top.below;
     for (State rest = items_; rest != kDead; rest = stacks.frames(rest).front().below) {

@@ -12,8 +12,8 @@ namespace {
 constexpr std::size_t kCacheBytes = std::size_t{4} << 20;
 constexpr std::size_t kMostBytes = std::size_t{64} << 20;
 
-/// Frames that are equal in this are opened together.
-constexpr auto kAgendaOrder = [](const Frame& frame) {
+/// Frames with the same key are expanded together.
+constexpr auto kAgendaOrder = [](const StackFrame& frame) {
   return std::int64_t{frame.rule} << 32 | frame.memory;
 };
 
@@ -24,7 +24,7 @@ Matcher::Matcher(Grammar grammar)
       rules_(&grammar_.rules()),
       state_(stacks_.push(frame_of(rules_->root, kEnded))) {}
 
-Frame Matcher::frame_of(RuleId id, State below, State memory) const {
+StackFrame Matcher::frame_of(RuleId id, State below, State memory) const {
   const Rule& rule = rules_->list[id];
   return {id, rule.least, rule.most, below, memory};
 }
@@ -32,7 +32,7 @@ Frame Matcher::frame_of(RuleId id, State below, State memory) const {
 void Matcher::move_to(State state) {
   state_ = state;
   stacks_.renew_budget();
-  // The more that must be kept, the rarer this is, so its cost for each token stays level.
+  // Garbage collection. The threshold grows with the live set, so the amortised cost is constant.
   if (bytes() < kCacheBytes + 2 * kept_bytes_) return;
   state_ = stacks_.keep_only(state);
   expansions_.clear();
@@ -76,12 +76,12 @@ void Matcher::expand(State state) {
   Expansion result{.first_exit = static_cast<std::uint32_t>(exits_.size()), .is_made = true};
   result.is_complete = schedule_tops(state);
   while (!agenda_.empty()) {
-    const Frame top = agenda_.front();
+    const StackFrame top = agenda_.front();
     const bool is_repeat = rules_->list[top.rule].kind == Rule::Kind::repeat;
     states_.clear();
     while (!agenda_.empty() && kAgendaOrder(agenda_.front()) == kAgendaOrder(top)) {
       std::ranges::pop_heap(agenda_, {}, kAgendaOrder);
-      Frame frame = agenda_.back();
+      StackFrame frame = agenda_.back();
       agenda_.pop_back();
       if (is_repeat && frame.most > 1) {
         frame.least = std::max(frame.least - 1, 0);
@@ -118,10 +118,10 @@ bool Matcher::schedule_tops(State state) {
   last_visitors_.resize(stacks_.size());
   states_.assign(1, state);
   while (!states_.empty()) {
-    const std::span<const Frame> frames = stacks_.frames(states_.back());
+    const std::span<const StackFrame> frames = stacks_.frames(states_.back());
     states_.pop_back();
-    for (const Frame& frame : frames) {
-      if (frame.rule == Frame::kBottom) {
+    for (const StackFrame& frame : frames) {
+      if (frame.rule == StackFrame::kBottom) {
         is_complete = true;
         continue;
       }
@@ -133,13 +133,13 @@ bool Matcher::schedule_tops(State state) {
   return is_complete;
 }
 
-void Matcher::schedule(const Frame& frame) {
+void Matcher::schedule(const StackFrame& frame) {
   stacks_.spend(1);
   agenda_.push_back(frame);
   std::ranges::push_heap(agenda_, {}, kAgendaOrder);
 }
 
-bool Matcher::may_be_empty(const Frame& frame) {
+bool Matcher::may_be_empty(const StackFrame& frame) {
   const Rule& rule = rules_->list[frame.rule];
   if (rule.kind == Rule::Kind::list) return ListProgress(rule, frame.memory, stacks_).is_complete();
   return rule.kind == Rule::Kind::repeat ? frame.least == 0 : rule.is_nullable;
@@ -150,7 +150,7 @@ void Matcher::open(RuleId id, State below, State memory) {
   if (rule.kind == Rule::Kind::byte) {
     exits_.push_back({id, below});
   } else if (rule.kind == Rule::Kind::pair) {
-    const Frame second = frame_of(rule.second, below);
+    const StackFrame second = frame_of(rule.second, below);
     schedule(frame_of(rule.first, stacks_.push(second)));
     if (rules_->list[rule.first].is_nullable) schedule(second);
   } else if (rule.kind == Rule::Kind::list) {
@@ -162,7 +162,7 @@ void Matcher::open(RuleId id, State below, State memory) {
   } else if (rule.kind == Rule::Kind::step) {
     const int budget = stacks_.frames(memory).front().rule;
     if (budget < rule.least) return;
-    const Frame next = frame_of(rule.second, below, stacks_.push({.rule = budget - 1}));
+    const StackFrame next = frame_of(rule.second, below, stacks_.push({.rule = budget - 1}));
     schedule(frame_of(rule.first, stacks_.push(next)));
   } else {
     rules_->for_each_part(rule, [&](RuleId part) { schedule(frame_of(part, below, memory)); });
@@ -171,7 +171,7 @@ void Matcher::open(RuleId id, State below, State memory) {
 
 std::size_t Matcher::bytes() const {
   return stacks_.bytes() + expansions_.size() * sizeof(Expansion) + exits_.size() * sizeof(Exit) +
-         (transitions_.size() + last_visitors_.size()) * sizeof(State) + agenda_.size() * sizeof(Frame);
+         (transitions_.size() + last_visitors_.size()) * sizeof(State) + agenda_.size() * sizeof(StackFrame);
 }
 
 void Matcher::require_room() const {

@@ -9,8 +9,8 @@
 
 namespace fovea::grammar {
 
-/// Follows one text through a grammar, byte by byte. It is an automaton whose states and transitions are
-/// worked out when they are first needed. From any state but kDead the text can be completed.
+/// Follows one text through a grammar, byte by byte. It is a DFA over sets of parser stacks, built lazily.
+/// From any state but kDead the text can be completed.
 class Matcher {
  public:
   explicit Matcher(Grammar grammar);
@@ -62,11 +62,11 @@ class Matcher {
   }
   void expand(State state);
   bool schedule_tops(State state);
-  void schedule(const Frame& frame);
-  bool may_be_empty(const Frame& frame);
+  void schedule(const StackFrame& frame);
+  bool may_be_empty(const StackFrame& frame);
   void open(RuleId id, State below, State memory);
   State follow(State state, unsigned char byte, bool is_control);
-  Frame frame_of(RuleId id, State below, State memory = kDead) const;
+  StackFrame frame_of(RuleId id, State below, State memory = kDead) const;
   void require_room() const;
 
   Grammar grammar_;
@@ -80,7 +80,7 @@ class Matcher {
   std::vector<State> transitions_;
 
   // Working memory.
-  std::vector<Frame> agenda_;  ///< a heap, with the highest rule on top
+  std::vector<StackFrame> agenda_;  ///< a heap, with the highest rule on top
   std::vector<State> states_;
   std::vector<State> last_visitors_;  ///< by State: the one whose expansion last came by
 };

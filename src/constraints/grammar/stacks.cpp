@@ -9,17 +9,17 @@ namespace fovea::grammar {
 namespace {
 
 constexpr std::size_t kMostSteps = 10'000'000;
-/// Stacks that differ only further down stay apart, which is as correct. This bounds the recursion.
+/// Stacks that differ only further down stay apart, which is still correct. This bounds the recursion.
 constexpr int kDeepestJoin = 16;
 
 /// Makes x{1,3} and x{4,9} over the same stacks into x{1,9}. Otherwise a repeat of something like [a-z]+
 /// would keep a frame for every count that the text could have reached.
-void join_counts(std::vector<Frame>& frames) {
+void join_counts(std::vector<StackFrame>& frames) {
   std::ranges::sort(frames, {},
-                    [](const Frame& f) { return std::tuple(f.rule, f.memory, f.below, f.least); });
+                    [](const StackFrame& f) { return std::tuple(f.rule, f.memory, f.below, f.least); });
   std::size_t last = 0;
-  for (const Frame& frame : frames) {
-    Frame& kept = frames[last];
+  for (const StackFrame& frame : frames) {
+    StackFrame& kept = frames[last];
     if (frame.rule == kept.rule && frame.memory == kept.memory && frame.below == kept.below &&
         frame.least - 1 <= kept.most) {
       kept.most = std::max(kept.most, frame.most);
@@ -36,9 +36,9 @@ Stacks::Stacks() : slots_(256) {
   push({});
 }
 
-std::size_t Stacks::slot_of(std::span<const Frame> wanted) const {
+std::size_t Stacks::slot_of(std::span<const StackFrame> wanted) const {
   std::uint64_t hash = 0;
-  for (const Frame& frame : wanted) {
+  for (const StackFrame& frame : wanted) {
     for (const int field : {frame.rule, frame.least, frame.most, frame.below, frame.memory})
       hash = (hash ^ hash >> 29 ^ static_cast<std::uint32_t>(field)) * 0x9E3779B97F4A7C15U;
   }
@@ -48,7 +48,7 @@ std::size_t Stacks::slot_of(std::span<const Frame> wanted) const {
   }
 }
 
-State Stacks::intern(std::span<const Frame> wanted) {
+State Stacks::intern(std::span<const StackFrame> wanted) {
   if (2 * starts_.size() > slots_.size()) {
     slots_.assign(2 * slots_.size(), kDead);
     for (State state = kEnded; state < size(); ++state) slots_[slot_of(frames(state))] = state;
@@ -70,15 +70,15 @@ State Stacks::unite(std::span<State> states, int depth) {
   if (members.size() == 1) return members.front();
   if (const auto known = unions_.find(members); known != unions_.end()) return known->second;
 
-  std::vector<Frame> all;
+  std::vector<StackFrame> all;
   for (const State member : members) {
-    const std::span<const Frame> tops = frames(member);
+    const std::span<const StackFrame> tops = frames(member);
     spend(tops.size());
     all.insert(all.end(), tops.begin(), tops.end());
   }
   join_counts(all);
-  std::ranges::sort(all, {},
-                    [](const Frame& f) { return std::tuple(f.rule, f.memory, f.least, f.most, f.below); });
+  std::ranges::sort(
+      all, {}, [](const StackFrame& f) { return std::tuple(f.rule, f.memory, f.least, f.most, f.below); });
   if (depth < kDeepestJoin) join_equal_tops(all, depth);
   const State result = intern(all);
   constexpr std::size_t kBytesOfAnEntry = 96;
@@ -87,12 +87,12 @@ State Stacks::unite(std::span<State> states, int depth) {
   return result;
 }
 
-void Stacks::join_equal_tops(std::vector<Frame>& sorted, int depth) {
+void Stacks::join_equal_tops(std::vector<StackFrame>& sorted, int depth) {
   std::size_t kept = 0;
   std::vector<State> belows;
   for (std::size_t next = 0; next < sorted.size();) {
-    Frame top = sorted[next];
-    const auto is_alike = [&](const Frame& f) {
+    StackFrame top = sorted[next];
+    const auto is_alike = [&](const StackFrame& f) {
       return f.rule == top.rule && f.memory == top.memory && f.least == top.least && f.most == top.most;
     };
     belows.clear();
@@ -109,15 +109,15 @@ State Stacks::keep_only(State state) {
   is_needed[state] = true;
   for (State id = state; id > kEnded; --id) {
     if (!is_needed[id]) continue;
-    for (const Frame& frame : frames(id)) is_needed[frame.below] = is_needed[frame.memory] = true;
+    for (const StackFrame& frame : frames(id)) is_needed[frame.below] = is_needed[frame.memory] = true;
   }
   Stacks kept;
   std::vector<State> new_ids{kDead, kEnded};
-  std::vector<Frame> tops;
+  std::vector<StackFrame> tops;
   for (State id = kEnded + 1; id <= state; ++id) {
     tops.clear();
     if (is_needed[id]) tops.assign(frames(id).begin(), frames(id).end());
-    for (Frame& frame : tops) {
+    for (StackFrame& frame : tops) {
       frame.below = new_ids[frame.below];
       frame.memory = new_ids[frame.memory];
     }
@@ -128,7 +128,8 @@ State Stacks::keep_only(State state) {
 }
 
 std::size_t Stacks::bytes() const {
-  return frames_.size() * sizeof(Frame) + (starts_.size() + slots_.size()) * sizeof(State) + union_bytes_;
+  return frames_.size() * sizeof(StackFrame) + (starts_.size() + slots_.size()) * sizeof(State) +
+         union_bytes_;
 }
 
 void Stacks::spend(std::size_t steps) {

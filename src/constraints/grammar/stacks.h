@@ -16,7 +16,7 @@ constexpr State kDead = 0;   ///< no stack
 constexpr State kEnded = 1;  ///< the empty stack
 
 /// A rule on top of a set of stacks. For a repeat, the counts are those that remain.
-struct Frame {
+struct StackFrame {
   static constexpr RuleId kBottom = -1;
 
   RuleId rule = kBottom;
@@ -27,7 +27,7 @@ struct Frame {
   /// or the budget that is left of a limit.
   State memory = kDead;
 
-  bool operator==(const Frame&) const = default;
+  bool operator==(const StackFrame&) const = default;
 };
 
 /// Stores each State once, as its top frames. Stacks share what lies below, so a text with exponentially
@@ -37,11 +37,11 @@ class Stacks {
   Stacks();
 
   /// Valid until the next State is made.
-  std::span<const Frame> frames(State state) const {
+  std::span<const StackFrame> frames(State state) const {
     return std::span(frames_).subspan(starts_[state], starts_[state + 1] - starts_[state]);
   }
 
-  State push(const Frame& frame) { return intern({&frame, 1}); }
+  State push(const StackFrame& frame) { return intern({&frame, 1}); }
   /// Reorders `states`.
   State unite(std::span<State> states, int depth = 0);
 
@@ -56,11 +56,11 @@ class Stacks {
   void renew_budget() { steps_ = 0; }
 
  private:
-  State intern(std::span<const Frame> frames);
-  std::size_t slot_of(std::span<const Frame> frames) const;
-  void join_equal_tops(std::vector<Frame>& frames, int depth);
+  State intern(std::span<const StackFrame> frames);
+  std::size_t slot_of(std::span<const StackFrame> frames) const;
+  void join_equal_tops(std::vector<StackFrame>& frames, int depth);
 
-  std::vector<Frame> frames_;
+  std::vector<StackFrame> frames_;
   std::vector<std::uint32_t> starts_{0, 0};
   std::vector<State> slots_;  ///< a hash table, in which kDead is a free slot
   std::map<std::vector<State>, State> unions_;

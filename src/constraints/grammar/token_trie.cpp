@@ -18,11 +18,11 @@ TokenTrie::TokenTrie(std::span<const Spelling> spellings) {
 
 void TokenTrie::grow(std::vector<TokenId> ordinary) {
   std::ranges::sort(ordinary, {}, [&](TokenId token) { return bytes(token); });
-  struct Group {
+  struct TokenSpan {
     std::span<const TokenId> tokens;
     std::size_t shared_bytes;
   };
-  std::vector<Group> groups{{ordinary, 0}};
+  std::vector<TokenSpan> groups{{ordinary, 0}};
   last_bytes_.push_back(0);
   parents_.push_back(0);
   const auto add_branch = [&] {
@@ -59,18 +59,18 @@ State TokenTrie::after(Matcher& matcher, TokenId token, bool drops_leading_space
 
 std::optional<std::vector<TokenId>> TokenTrie::few_fitting(Matcher& matcher, bool drops_leading_space,
                                                            std::size_t patience) const {
-  struct Visit {
+  struct PendingNode {
     std::uint32_t branch;
     State state;
   };
   std::vector<TokenId> found;
   // Breadth first, which reads the trie in order and makes few states before it gives up.
-  std::vector<Visit> visits{{0, matcher.state()}};
+  std::vector<PendingNode> visits{{0, matcher.state()}};
   for (std::size_t next = 0; next < visits.size(); ++next) {
     if (visits.size() > patience) return std::nullopt;
     const auto [branch, state] = visits[next];
-    const Branch begin = branches_[branch];
-    const Branch end = branches_[branch + 1];
+    const TrieNode begin = branches_[branch];
+    const TrieNode end = branches_[branch + 1];
     for (std::uint32_t i = begin.first_token; i < end.first_token; ++i) found.push_back(tokens_[i]);
     for (std::uint32_t child = begin.first_child; child < end.first_child; ++child) {
       const State reached = enter(matcher, state, child, drops_leading_space);

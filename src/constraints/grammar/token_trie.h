@@ -12,7 +12,7 @@
 
 namespace fovea::grammar {
 
-/// A vocabulary, arranged so that one refused byte rules out all tokens that begin alike. Immutable.
+/// The vocabulary as a trie, so that one rejected byte rules out all tokens with that prefix. Immutable.
 class TokenTrie {
  public:
   struct Spelling {
@@ -26,7 +26,7 @@ class TokenTrie {
   /// Where the token leads from the matcher's state: kDead if it does not fit, or has no bytes.
   State after(Matcher& matcher, TokenId token, bool drops_leading_space) const;
 
-  /// The tokens that fit, in no order. Gives up once over `patience` beginnings of tokens have fitted.
+  /// The tokens that fit, in no order. Gives up once over `patience` trie nodes have matched.
   std::optional<std::vector<TokenId>> few_fitting(Matcher& matcher, bool drops_leading_space,
                                                   std::size_t patience) const;
 
@@ -34,9 +34,9 @@ class TokenTrie {
   std::vector<TokenId> all_fitting(Matcher& matcher, bool drops_leading_space) const;
 
  private:
-  /// Branches lie in breadth-first order, so the children and the tokens of one end where the next one's
+  /// Nodes lie in breadth-first order, so the children and the tokens of one end where the next one's
   /// begin.
-  struct Branch {
+  struct TrieNode {
     std::uint32_t first_child = 0;
     std::uint32_t first_token = 0;
   };
@@ -58,7 +58,7 @@ class TokenTrie {
   std::vector<bool> is_control_;
   std::vector<TokenId> control_tokens_;
 
-  std::vector<Branch> branches_;
+  std::vector<TrieNode> branches_;
   std::vector<unsigned char> last_bytes_;  ///< by branch
   std::vector<std::uint32_t> parents_;     ///< by branch
   std::vector<TokenId> tokens_;

@@ -16,7 +16,7 @@ constexpr int kMostSpacesAroundCalls = 2;
 
 class ReplyGrammar {
  public:
-  explicit ReplyGrammar(const Shape& shape) : shape_(shape), heads_(heads_of(shape)) {
+  explicit ReplyGrammar(const ReplyShape& shape) : shape_(shape), heads_(heads_of(shape)) {
     if (!shape.tools.empty()) add_calls();
   }
 
@@ -46,7 +46,9 @@ class ReplyGrammar {
     return builder_.sequence({builder_.literal(gap.front().str()), rest_of(gap)});
   }
 
-  Node after(const Head& head) const { return (head.skips_id ? from_arguments_ : after_head_)[head.tool]; }
+  Node after(const CallPrefix& head) const {
+    return (head.skips_id ? from_arguments_ : after_head_)[head.tool];
+  }
 
   void add_calls() {
     const CallSyntax& syntax = shape_.syntax;
@@ -79,7 +81,7 @@ class ReplyGrammar {
   /// One call or more, without their first `skipped` bytes.
   Node calls(std::size_t skipped) {
     std::vector<Node> ways;
-    for (const Head& head : heads_)
+    for (const CallPrefix& head : heads_)
       ways.push_back(builder_.sequence({builder_.literal(head.text.substr(skipped)), after(head)}));
     return builder_.choice(std::move(ways));
   }
@@ -117,13 +119,13 @@ class ReplyGrammar {
   }
 
   /// What may follow the `length` bytes that all of `heads` start with. Only a whole head commits to a call.
-  Node within_heads(std::span<const Head> heads, std::size_t length, Detours& detours) {
+  Node within_heads(std::span<const CallPrefix> heads, std::size_t length, Detours& detours) {
     if (heads.front().text.size() == length) return after(heads.front());
     std::vector<Node> ways;
     std::string taken;
     while (!heads.empty()) {
       const char next = heads.front().text[length];
-      const auto goes_on_so = [&](const Head& head) { return head.text[length] == next; };
+      const auto goes_on_so = [&](const CallPrefix& head) { return head.text[length] == next; };
       const auto count = std::ranges::partition_point(heads, goes_on_so) - heads.begin();
       ways.push_back(builder_.sequence(
           {builder_.literal({&next, 1}), within_heads(heads.first(count), length + 1, detours)}));
@@ -160,25 +162,25 @@ class ReplyGrammar {
     return builder_.finish(builder_.sequence({first, rest}));
   }
 
-  const Shape& shape_;
-  std::vector<Head> heads_;
-  grammar::Builder builder_;
+  const ReplyShape& shape_;
+  std::vector<CallPrefix> heads_;
+  grammar::GrammarBuilder builder_;
   std::vector<Node> after_head_;  ///< for each tool, all the rest of the answer
   std::vector<Node> from_arguments_;
 };
 
 }  // namespace
 
-std::optional<Grammar> grammar_of(const Shape& shape) {
+std::optional<Grammar> grammar_of(const ReplyShape& shape) {
   if (shape.tools.empty() && (!shape.text || shape.reasoning == Reasoning::absent)) return shape.text;
   return ReplyGrammar(shape).whole();
 }
 
-Grammar grammar_with_reasoning(const Shape& shape) {
+Grammar grammar_with_reasoning(const ReplyShape& shape) {
   return ReplyGrammar(shape).with_reasoning();
 }
 
-Grammar grammar_with_calls(const Shape& shape) {
+Grammar grammar_with_calls(const ReplyShape& shape) {
   return ReplyGrammar(shape).with_calls();
 }
 

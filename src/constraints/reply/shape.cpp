@@ -6,40 +6,38 @@
 #include "base/error.h"
 #include "base/utf8.h"
 #include "chat/chat.h"
-#include "chat/jinja/printing.h"
 #include "constraints/grammar/rules.h"
 #include "constraints/schema/schema.h"
 
 namespace fovea::reply {
 namespace {
 
-using jinja::Value;
+using Kind = JsonValue::Kind;
 
 constexpr std::size_t kLongestToolName = 256;
 /// All tools become one grammar, which can hold no more.
 constexpr std::size_t kMostPartsOfTools = std::size_t{1} << 21;
 
 /// Null counts as absent.
-const Value* field_of(const Value& object, std::string_view key) {
-  const Value* value = jinja::find_entry(object.as_dict(), Value::markup(key));
-  return value != nullptr && !value->is(Value::Type::none) ? value : nullptr;
+const JsonValue* field_of(const JsonValue& object, std::string_view key) {
+  const JsonValue* value = object.find(key);
+  return value != nullptr && !value->is(Kind::null) ? value : nullptr;
 }
 
-const Value& function_of(const Value& tool, std::size_t index) {
-  const Value* type = field_of(tool, "type");
-  if (type != nullptr && *type != Value::markup("function"))
-    fail("tools[{}] is not of type \"function\"", index);
-  const Value* function = field_of(tool, "function");
+const JsonValue& function_of(const JsonValue& tool, std::size_t index) {
+  const JsonValue* type = field_of(tool, "type");
+  if (type != nullptr && type->text != "function") fail("tools[{}] is not of type \"function\"", index);
+  const JsonValue* function = field_of(tool, "function");
   if (function == nullptr) return tool;
-  if (!function->is(Value::Type::dict)) fail("tools[{}].function must be an object", index);
+  if (!function->is(Kind::object)) fail("tools[{}].function must be an object", index);
   return *function;
 }
 
-std::string name_of(const Value& function, std::size_t index, const CallSyntax& syntax) {
-  const Value* value = field_of(function, "name");
-  if (value == nullptr || !value->is(Value::Type::string) || value->as_string().size() == 0)
+std::string name_of(const JsonValue& function, std::size_t index, const CallSyntax& syntax) {
+  const JsonValue* value = field_of(function, "name");
+  if (value == nullptr || !value->is(Kind::string) || value->text.empty())
     fail("tools[{}] has no name", index);
-  const std::string& name = value->as_string().str();
+  const std::string& name = value->text;
   if (name.size() > kLongestToolName)
     fail("tools[{}] has a name longer than {} bytes", index, kLongestToolName);
   // Templates write names unescaped, so these would blur where one ends.
@@ -53,17 +51,19 @@ std::string name_of(const Value& function, std::size_t index, const CallSyntax& 
   return name;
 }
 
-Grammar arguments_of(const Value& function, const Memo& memo) {
-  const Value* strict = field_of(function, "strict");
-  if (strict != nullptr && !strict->is(Value::Type::boolean)) fail("strict must be true or false");
+Grammar arguments_of(JsonDocument& tools, const JsonValue& function, const Memo& memo) {
+  const JsonValue* strict = field_of(function, "strict");
+  if (strict != nullptr && !strict->is(Kind::boolean)) fail("strict must be true or false");
   const bool is_strict = strict != nullptr && strict->is_true();
-  const Value* parameters = field_of(function, "parameters");
-  const std::string json = parameters != nullptr ? jinja::to_json(*parameters, {}).str() : "";
+  const JsonValue* parameters = field_of(function, "parameters");
+  const std::string json = parameters != nullptr ? parameters->dump() : "";
+  schema::require_schema_size(json.size());
   return memo((is_strict ? "strict parameters " : "parameters ") + json, [&] {
-    grammar::Builder builder;
+    grammar::GrammarBuilder builder;
     if (parameters == nullptr) return builder.finish(builder.literal("{}"));
+    tools.detach(*parameters);  // "#" in a $ref means the parameters
     return builder.finish(schema::add_json_object(
-        builder, json, is_strict ? schema::Unsupported::refuse : schema::Unsupported::ignore));
+        builder, *parameters, is_strict ? schema::Unsupported::refuse : schema::Unsupported::ignore));
   });
 }
 
@@ -105,8 +105,8 @@ bool may_pad_closing(const CallSyntax& syntax) {
          syntax.between.front().str().starts_with('}');
 }
 
-std::vector<Head> heads_of(const Shape& shape) {
-  std::vector<Head> heads;
+std::vector<CallPrefix> heads_of(const ReplyShape& shape) {
+  std::vector<CallPrefix> heads;
   const std::string& opening = shape.syntax.opening.str();
   const std::string after_name = name_end_of(shape.syntax);
   for (int tool = 0; tool < std::ssize(shape.tools); ++tool) {
@@ -120,7 +120,7 @@ std::vector<Head> heads_of(const Shape& shape) {
     for (const int width : {2, 4})
       heads.push_back({indented(opening, width) + name + indented(after_name, width), tool});
   }
-  std::ranges::sort(heads, {}, &Head::text);
+  std::ranges::sort(heads, {}, &CallPrefix::text);
   return heads;
 }
 
@@ -131,19 +131,20 @@ std::vector<Tool> read_callable_tools(std::string_view json, const std::vector<s
   std::set<std::string> known;
   std::vector<Tool> tools;
   std::size_t parts = 0;
-  for (const Value& tool : read_tools(json)) {
-    if (stop.stop_requested()) throw Cancelled();
+  JsonDocument document = parse_tools(json);
+  for (const JsonValue* tool : document.root().items) {
+    throw_if_stopped(stop);
     const std::size_t index = known.size();
-    const Value& function = function_of(tool, index);
+    const JsonValue& function = function_of(*tool, index);
     const std::string name = name_of(function, index, syntax);
     if (!known.insert(name).second) fail("tools[{}]: two tools are named {}", index, excerpt(name));
     if (!chosen.empty() && !chosen.contains(name)) continue;
     try {
-      tools.push_back({name, arguments_of(function, memo)});
+      tools.push_back({name, arguments_of(document, function, memo)});
     } catch (const Cancelled&) {
       throw;
     } catch (const Error& error) {
-      fail("tools[{}], {}: {}", index, excerpt(name), error.what());
+      fail_in(fmt::format("tools[{}], {}", index, excerpt(name)), error);
     }
     const grammar::Rules& rules = tools.back().arguments.rules();
     parts += rules.list.size() + rules.alternatives.size();

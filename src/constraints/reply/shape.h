@@ -1,5 +1,9 @@
 #pragma once
 
+// Reasoning and tool calls in a model's output. A ReplyShape says what one request allows. reply_grammar.h
+// turns it into the grammar that constrains decoding, and splitter.h is the streaming parser that separates
+// the output into reasoning, text and calls. A new call syntax needs a case in both.
+
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -26,7 +30,7 @@ struct Tool {
 enum class Reasoning : std::uint8_t { absent, may_open, is_open };
 
 /// What one request's answers may consist of: reasoning, then text, then calls.
-struct Shape {
+struct ReplyShape {
   Reasoning reasoning = Reasoning::absent;
   ReasoningMarkers markers;
   bool separates_reasoning = false;  ///< otherwise it stays in the text, markers and all
@@ -41,7 +45,8 @@ struct Shape {
   bool has_free_text() const { return !text && !must_call; }
 };
 
-/// What follows a name in a head. Bare JSON stops at the colon, since a token may hold the space and more.
+/// What follows the name in a CallPrefix. Bare JSON stops at the colon, since a token may hold the space and
+/// more.
 std::string name_end_of(const CallSyntax& syntax);
 
 /// What follows a name in a call without its id, as Mistral Small 3.2 writes it. Empty if ids stand
@@ -52,16 +57,16 @@ std::string name_end_without_id(const CallSyntax& syntax);
 bool may_pad_closing(const CallSyntax& syntax);
 
 /// The text that commits an answer to calling a tool: the opening, the name and its end.
-struct Head {
+struct CallPrefix {
   std::string text;
   int tool = 0;
   bool skips_id = false;  ///< the arguments follow at once, where the syntax has an id before them
 };
 
 /// Sorted by their texts. Bare JSON is also spelt without spaces, and indented by two or four.
-std::vector<Head> heads_of(const Shape& shape);
+std::vector<CallPrefix> heads_of(const ReplyShape& shape);
 
-/// Gives what `compile` gives, or gave before for the same `source`.
+/// A cache lookup: returns the grammar for `source`, and calls `compile` on a miss.
 using Memo = std::function<Grammar(std::string_view source, const std::function<Grammar()>& compile)>;
 
 inline Grammar compile_afresh(std::string_view /*source*/, const std::function<Grammar()>& compile) {

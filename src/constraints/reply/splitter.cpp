@@ -21,7 +21,7 @@ std::size_t size_of(const CallSyntax::Gap& gap) {
 
 }  // namespace
 
-Splitter::Splitter(const Shape& shape)
+Splitter::Splitter(const ReplyShape& shape)
     : shape_(shape), heads_(heads_of(shape)), state_(State::text), may_call_(!heads_.empty()) {
   if (shape.reasoning == Reasoning::may_open) state_ = State::start;
   if (shape.reasoning == Reasoning::is_open) state_ = State::reasoning;
@@ -79,7 +79,7 @@ void Splitter::take(char byte) {
       return take_between_calls();
     case State::next_head:
       held_ += byte;
-      if (const Head* head = possible_head(); head == nullptr) {
+      if (const CallPrefix* head = possible_head(); head == nullptr) {
         state_ = State::done;
       } else if (head->text == held_) {
         open_call(*head);
@@ -137,7 +137,7 @@ void Splitter::take_after_reasoning(char byte) {
 void Splitter::take_text(char byte) {
   held_ += byte;
   while (may_call_ && !held_.empty()) {
-    if (const Head* head = possible_head()) {
+    if (const CallPrefix* head = possible_head()) {
       if (head->text == held_head()) open_call(*head);
       return;
     }
@@ -160,13 +160,13 @@ std::string_view Splitter::held_head() const {
   return held;
 }
 
-const Head* Splitter::possible_head() const {
+const CallPrefix* Splitter::possible_head() const {
   const std::string_view start = held_head();
-  const auto head = std::ranges::lower_bound(heads_, start, std::less<>(), &Head::text);
+  const auto head = std::ranges::lower_bound(heads_, start, std::less<>(), &CallPrefix::text);
   return head != heads_.end() && head->text.starts_with(start) ? &*head : nullptr;
 }
 
-void Splitter::open_call(const Head& head) {
+void Splitter::open_call(const CallPrefix& head) {
   drop_held();
   pieces_.calls.push_back({shape_.tools[head.tool].name});
   state_ = State::before_arguments;

@@ -15,19 +15,19 @@ struct CallNews {
   std::string arguments;
 };
 
-/// What has become certain, in this order.
+/// The output that can be streamed now, in this order.
 struct Pieces {
   std::string reasoning;
   std::string text;
   std::vector<CallNews> calls;
 };
 
-/// Sorts an answer into reasoning, text and calls as it comes. The result does not depend on how it is cut
-/// up. Calls are expected as grammar_of(shape) has them, but no input is an error.
+/// Parses an answer into reasoning, text and calls as it streams. The result does not depend on token
+/// boundaries. Calls are expected as grammar_of(shape) has them, but no input is an error.
 class Splitter {
  public:
   /// `shape` must outlive this and the pieces.
-  explicit Splitter(const Shape& shape);
+  explicit Splitter(const ReplyShape& shape);
 
   /// Takes the start of the answer that the caller wrote. Of that, only calls come out, with the next pieces.
   void prefill(std::string_view text);
@@ -69,15 +69,15 @@ class Splitter {
   /// `held_`, without as much of a code fence as it begins with, if one may stand before a call.
   std::string_view held_head() const;
   /// The head that `held_` could grow into, or null.
-  const Head* possible_head() const;
-  void open_call(const Head& head);
+  const CallPrefix* possible_head() const;
+  void open_call(const CallPrefix& head);
   void release_first(std::string& to);
   void release_all(std::string& to);
   void give(std::string_view bytes, std::string& to);
   void drop_held();
 
-  const Shape& shape_;
-  std::vector<Head> heads_;
+  const ReplyShape& shape_;
+  std::vector<CallPrefix> heads_;
   State state_;
   bool may_call_;
   bool has_reasoned_ = false;  ///< the answer has opened reasoning

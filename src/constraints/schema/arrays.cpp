@@ -1,14 +1,14 @@
 #include <algorithm>
 
 #include "constraints/schema/compiler.h"
-#include "constraints/schema/exclusion.h"
+#include "constraints/schema/constants.h"
 
 namespace fovea::schema {
 namespace {
 
 /// Zod gives a tuple no counts, and wants just its elements.
-Count written_elements(const Shape& shape, Compiler& compiler) {
-  Count count = shape.elements;
+CountRange written_elements(const MergedSchema& shape, Compiler& compiler) {
+  CountRange count = shape.elements;
   const int prefix = static_cast<int>(shape.prefix_size);
   if (prefix == 0) return count;
   if (!count.most && shape.element(shape.prefix_size).empty()) count.most = std::max(prefix, count.least);
@@ -20,27 +20,27 @@ Count written_elements(const Shape& shape, Compiler& compiler) {
   return count;
 }
 
-Node distinct_values(const std::vector<const Json*>& values, Count count, Syntax& syntax) {
+Node distinct_values(const std::vector<const JsonValue*>& values, CountRange count, JsonSyntax& syntax) {
   std::vector<Node> texts;
-  for (const Json* value : values) texts.push_back(syntax.constant(*value));
+  for (const JsonValue* value : values) texts.push_back(syntax.constant(*value));
   return syntax.any_order({}, std::move(texts), {}, count);
 }
 
-std::optional<std::vector<const Json*>> listed_values(const Shape& shape, Compiler& compiler) {
+std::optional<std::vector<const JsonValue*>> listed_values(const MergedSchema& shape, Compiler& compiler) {
   if (shape.prefix_size > 0) return std::nullopt;
   const Schemas element = shape.element(0);
   auto values = compiler.constants.candidates(element);
   if (!values) return std::nullopt;
-  std::erase_if(*values, [&](const Json* value) { return !compiler.constants.fits(*value, element); });
+  std::erase_if(*values, [&](const JsonValue* value) { return !compiler.constants.fits(*value, element); });
   return values;
 }
 
 }  // namespace
 
-std::optional<Form> array_form(const Shape& shape, Compiler& compiler) {
-  grammar::Builder& builder = compiler.builder;
-  Syntax& syntax = compiler.syntax;
-  const Count count = written_elements(shape, compiler);
+std::optional<Form> array_form(const MergedSchema& shape, Compiler& compiler) {
+  grammar::GrammarBuilder& builder = compiler.builder;
+  JsonSyntax& syntax = compiler.syntax;
+  const CountRange count = written_elements(shape, compiler);
   if (count.is_empty()) return std::nullopt;
   if (count.most == 0) return Form{syntax.array(syntax.nothing(), true)};
 
@@ -54,7 +54,7 @@ std::optional<Form> array_form(const Shape& shape, Compiler& compiler) {
 
   Form form;
   const auto element = [&](int index) {
-    const Value value = compiler.value(shape.element(index));
+    const CompiledValue value = compiler.value(shape.element(index));
     if (index < count.least) form.needs.push_back(value.goal);
     return index == 0 ? value.node : builder.sequence({syntax.comma(), value.node});
   };

@@ -35,16 +35,16 @@ std::size_t refine(const Automaton& automaton, std::vector<int>& groups) {
   return numbers.size();
 }
 
-/// The texts of `a` on which `b` gives the verdict `wanted`.
-Automaton product(const Automaton& a, const Automaton& b, bool wanted, Budget& budget) {
+/// The texts of `a` that `b` accepts, or without `wanted` rejects.
+Automaton product(const Automaton& a, const Automaton& b, bool wanted, StepBudget& budget) {
   const Automaton::State dead;
   const auto describe = [&](std::pair<int, int> key, auto edge) {
     const Automaton::State& left = a.states[key.first];
     const Automaton::State& right = key.second == kDead ? dead : b.states[key.second];
-    Stretches stretches;
-    stretches.cut_at(left.edges);
-    stretches.cut_at(right.edges);
-    for (const auto [first, last] : stretches.list()) {
+    CharPartition partition;
+    partition.cut_at(left.edges);
+    partition.cut_at(right.edges);
+    for (const auto [first, last] : partition.list()) {
       const std::pair next(left.next(first), right.next(first));
       if (next.first != kDead && (next.second != kDead || !wanted)) edge(first, last, next);
     }
@@ -118,11 +118,11 @@ std::vector<int> Automaton::distances() const {
   return result;
 }
 
-Automaton intersection(const Automaton& a, const Automaton& b, Budget& budget) {
+Automaton intersection(const Automaton& a, const Automaton& b, StepBudget& budget) {
   return product(a, b, true, budget);
 }
 
-Automaton difference(const Automaton& a, const Automaton& b, Budget& budget) {
+Automaton difference(const Automaton& a, const Automaton& b, StepBudget& budget) {
   return product(a, b, false, budget);
 }
 
@@ -149,13 +149,13 @@ Automaton simplified(const Automaton& automaton) {
   return result;
 }
 
-std::vector<grammar::CharRange> Stretches::list() {
+std::vector<grammar::CharRange> CharPartition::list() {
   std::ranges::sort(cuts_);
-  std::vector<grammar::CharRange> stretches;
+  std::vector<grammar::CharRange> partition;
   for (std::size_t at = 1; at < cuts_.size(); ++at) {
-    if (cuts_[at - 1] != cuts_[at]) stretches.push_back({cuts_[at - 1], cuts_[at] - 1});
+    if (cuts_[at - 1] != cuts_[at]) partition.push_back({cuts_[at - 1], cuts_[at] - 1});
   }
-  return stretches;
+  return partition;
 }
 
 }  // namespace fovea::schema

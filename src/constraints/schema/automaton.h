@@ -4,10 +4,16 @@
 #include <string_view>
 #include <vector>
 
+#include "constraints/grammar/characters.h"
 #include "constraints/schema/budget.h"
-#include "constraints/schema/char_set.h"
 
 namespace fovea::schema {
+
+using grammar::CharSet;
+using grammar::general_category;
+using grammar::inverted;
+using grammar::kLastCode;
+using grammar::united;
 
 /// A deterministic automaton over code points. It starts in state 0, and every edge leads on to acceptance.
 struct Automaton {
@@ -39,8 +45,8 @@ struct Automaton {
   std::vector<int> distances() const;
 };
 
-Automaton intersection(const Automaton& a, const Automaton& b, Budget& budget);
-Automaton difference(const Automaton& a, const Automaton& b, Budget& budget);
+Automaton intersection(const Automaton& a, const Automaton& b, StepBudget& budget);
+Automaton difference(const Automaton& a, const Automaton& b, StepBudget& budget);
 
 /// Drops dead ends, and merges equal states where that is quick.
 Automaton simplified(const Automaton& automaton);
@@ -48,7 +54,7 @@ Automaton simplified(const Automaton& automaton);
 /// The automaton whose states are the keys that `start` leads to. `describe(key, edge)` calls
 /// `edge(first, last, next_key)` in order of character, and returns whether `key` accepts.
 template <typename Key, typename Describe>
-Automaton explore(const Key& start, Budget& budget, Describe describe, std::size_t most = kMostStates) {
+Automaton explore(const Key& start, StepBudget& budget, Describe describe, std::size_t most = kMostStates) {
   std::map<Key, int> numbers{{start, 0}};
   std::vector<const Key*> keys{&numbers.begin()->first};
   Automaton automaton;
@@ -67,8 +73,8 @@ Automaton explore(const Key& start, Budget& budget, Describe describe, std::size
   return simplified(automaton);
 }
 
-/// Cuts the characters into stretches that no range begins or ends within.
-class Stretches {
+/// Splits the code points into intervals that no range begins or ends within.
+class CharPartition {
  public:
   template <typename Ranges>
   void cut_at(const Ranges& ranges) {

@@ -16,14 +16,14 @@ inline constexpr std::size_t kMostCombinations = 1024;
 inline constexpr std::size_t kMostStates = 20'000;
 inline constexpr std::size_t kMostSteps = 5'000'000;
 
-/// Why one keyword cannot be enforced. Whoever knows the keyword catches it.
+/// Why one keyword cannot be enforced. The caller that knows the keyword catches it.
 class Unenforceable : public Error {
  public:
   using Error::Error;
 };
 
-/// The work that one schema may take. Every loop that can outgrow the schema's text pays here.
-class Budget {
+/// The work that one schema may take. Every loop that can outgrow the schema's text is charged to it.
+class StepBudget {
  public:
   void spend(std::size_t steps) {
     spent_ += steps;

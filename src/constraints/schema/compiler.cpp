@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <array>
 
-#include "constraints/schema/exclusion.h"
+#include "constraints/schema/constants.h"
 
 namespace fovea::schema {
 
 Node Compiler::run(const Schemas& root) {
-  const Value whole = value(root);
+  const CompiledValue whole = value(root);
   for (; !undefined_.empty(); undefined_.pop_front()) {
-    const Value declared = shapes_.at(undefined_.front());
+    const CompiledValue declared = shapes_.at(undefined_.front());
     std::vector<Node> nodes;
     for (Form& form : forms(*undefined_.front())) {
       nodes.push_back(form.node);
@@ -20,19 +20,19 @@ Node Compiler::run(const Schemas& root) {
   }
   if (source.is_strict()) {
     // A copy, since the proofs may meet unions that no answer can reach.
-    for (const Json* one_of : std::vector(branches.exclusive_unions()))
+    for (const JsonValue* one_of : std::vector(branches.exclusive_unions()))
       require_exclusive(*one_of, branches, constants);
   }
   goals_.require(whole.goal);
   return whole.node;
 }
 
-Value Compiler::value(const Schemas& schemas) {
-  const std::vector<const Shape*> options = branches.of(schemas);
+CompiledValue Compiler::value(const Schemas& schemas) {
+  const std::vector<const MergedSchema*> options = branches.of(schemas);
   if (const auto known = values_.find(options); known != values_.end()) return known->second;
   const Goals::Goal goal = goals_.add(schemas.empty() ? nullptr : schemas[0]);
   std::vector<Node> nodes;
-  for (const Shape* shape : options) {
+  for (const MergedSchema* shape : options) {
     if (!shapes_.contains(shape)) {
       shapes_[shape] = {builder.declare(), goals_.add(nullptr)};
       undefined_.push_back(shape);
@@ -40,12 +40,12 @@ Value Compiler::value(const Schemas& schemas) {
     nodes.push_back(shapes_[shape].node);
     goals_.add_way(goal, {shapes_[shape].goal});
   }
-  const Value result{builder.choice(std::move(nodes)), goal};
+  const CompiledValue result{builder.choice(std::move(nodes)), goal};
   if (!options.empty()) values_[options] = result;  // each empty value keeps its own place, for the message
   return result;
 }
 
-std::optional<Node> Compiler::string(const Shape& shape, StringSet set) {
+std::optional<Node> Compiler::string(const MergedSchema& shape, StringSet set) {
   try {
     return syntax.string(set);
   } catch (const Unenforceable& error) {
@@ -57,13 +57,13 @@ std::optional<Node> Compiler::string(const Shape& shape, StringSet set) {
   }
 }
 
-std::vector<Form> Compiler::forms(const Shape& shape) {
+std::vector<Form> Compiler::forms(const MergedSchema& shape) {
   std::vector<Form> result;
   const auto add = [&](std::optional<Node> node) {
     if (node) result.push_back({*node});
   };
   if (shape.constants) {
-    for (const Json* constant : *shape.constants) {
+    for (const JsonValue* constant : *shape.constants) {
       if (constants.fits(*constant, shape)) add(syntax.constant(*constant));
     }
     return result;

@@ -13,49 +13,49 @@
 
 namespace fovea::schema {
 
-/// The texts of a value, and the goal of there being any.
-struct Value {
+/// The grammar node of a JSON value, and the goal that it be satisfiable.
+struct CompiledValue {
   Node node;
   Goals::Goal goal;
 };
 
-/// The texts of one type within a shape, and the values that they cannot do without.
+/// The grammar node of one JSON type, and the nested values that must be satisfiable for it.
 struct Form {
   Node node;
   std::vector<Goals::Goal> needs;
 };
 
-/// Turns one schema into nodes. Shapes wait in a queue, so that references cost no stack.
+/// Turns one schema into nodes. Subschemas wait in a queue, so that references cost no stack.
 class Compiler {
  public:
-  Compiler(grammar::Builder& target, Source& schema) : builder(target), source(schema) {}
+  Compiler(grammar::GrammarBuilder& target, SchemaContext& schema) : builder(target), source(schema) {}
 
   Node run(const Schemas& root);
 
   /// Its node may be used at once, and is defined by the end of `run`.
-  Value value(const Schemas& schemas);
+  CompiledValue value(const Schemas& schemas);
   /// The strings of `shape`, as `set` describes them.
-  std::optional<Node> string(const Shape& shape, StringSet set);
+  std::optional<Node> string(const MergedSchema& shape, StringSet set);
 
-  grammar::Builder& builder;
-  Source& source;
+  grammar::GrammarBuilder& builder;
+  SchemaContext& source;
   Branches branches{source};
   Strings strings{source};
   Constants constants{branches, strings};
-  Syntax syntax{builder, source.budget()};
+  JsonSyntax syntax{builder, source.budget()};
   std::deque<Automaton> key_automata;  ///< kept, because `syntax` knows them by address
 
  private:
-  std::vector<Form> forms(const Shape& shape);
+  std::vector<Form> forms(const MergedSchema& shape);
 
   Numbers numbers_{source};
   Goals goals_;
-  std::map<std::vector<const Shape*>, Value> values_;
-  std::map<const Shape*, Value> shapes_;
-  std::deque<const Shape*> undefined_;
+  std::map<std::vector<const MergedSchema*>, CompiledValue> values_;
+  std::map<const MergedSchema*, CompiledValue> shapes_;
+  std::deque<const MergedSchema*> undefined_;
 };
 
-std::optional<Form> array_form(const Shape& shape, Compiler& compiler);
-std::optional<Form> object_form(const Shape& shape, Compiler& compiler);
+std::optional<Form> array_form(const MergedSchema& shape, Compiler& compiler);
+std::optional<Form> object_form(const MergedSchema& shape, Compiler& compiler);
 
 }  // namespace fovea::schema

@@ -1,4 +1,4 @@
-#include "constraints/schema/formats.h"
+#include "constraints/schema/strings.h"
 
 #include <algorithm>
 #include <cctype>
@@ -77,7 +77,7 @@ void add_network_formats(FormatPatterns& formats) {
   formats["hostname"] = {host_of(label_limit + label), 253};
   formats["idn-hostname"] = {host_of(label_limit + idna_label), 253};
   formats["email"] = formats["idn-email"] = {"(?![^@]{65})" + address_of(label_limit + idna_label), 254};
-  // A pattern could not be combined with so many states. Beside one, the whole keeps to the limit of a part.
+  // Those have too many states to intersect with a pattern. With one, the whole string gets a label's limit.
   formats["short hostname"] = {host, 63};
   formats["short idn-hostname"] = {host_of(idna_label), 63};
   formats["short email"] = formats["short idn-email"] = {address_of(idna_label), 64};
@@ -109,24 +109,24 @@ FormatPatterns format_patterns() {
       formats["byte"] = {"([A-Za-z0-9+/]{4})*([A-Za-z0-9+/][AQgw]==|[A-Za-z0-9+/]{2}[AEIMQUYcgkosw048]=)?"};
   formats["base64url"] = {R"(([\w-]{4})*([\w-][AQgw]==|[\w-]{2}[AEIMQUYcgkosw048]=)?)"};
   formats["json-pointer"] = {"(/([^~/]|~[01])*)*"};
-  formats["binary"] = {R"([\x00-\x7f]*)"};  // Pydantic counts the length of bytes in bytes
+  formats["binary"] = {R"([\x00-\x7f]*)"};  // Pydantic measures a `bytes` value in bytes
   for (const char* name : {"password", "path", "text", "textarea", "int32", "int64", "float", "double"}) {
     formats[name] = {R"([\s\S]*)"};
   }
   return formats;
 }
 
-Format compiled_format(const FormatPattern& source) {
-  Budget budget;
+StringFormat compiled_format(const FormatPattern& source) {
+  StepBudget budget;
   return {regex_automaton("^(" + source.pattern + ")$", Reading::narrow, budget), source.longest};
 }
 
-std::string variant_name(std::string_view name, const Shape& shape) {
+std::string variant_name(std::string_view name, const MergedSchema& shape) {
   if ((name.ends_with("hostname") || name.ends_with("email")) && !shape.patterns.empty())
     return fmt::format("short {}", name);
   const bool is_uri = name == "uri" || name == "url" || name == "iri";
   if (is_uri && (shape.constants || !shape.patterns.empty())) return "any uri";
-  const auto decides_the_end = [](const Json* pattern) {
+  const auto decides_the_end = [](const JsonValue* pattern) {
     return pattern->text.find('$') != std::string::npos;
   };
   const bool is_time = name == "time" || name == "date-time";
@@ -137,9 +137,9 @@ std::string variant_name(std::string_view name, const Shape& shape) {
 
 }  // namespace
 
-const Format* find_format(std::string_view name, const Shape& shape) {
+const StringFormat* find_format(std::string_view name, const MergedSchema& shape) {
   static const FormatPatterns patterns = format_patterns();
-  static std::map<const FormatPattern*, Format> compiled;
+  static std::map<const FormatPattern*, StringFormat> compiled;
   static std::mutex mutex;
 
   const auto found = patterns.find(variant_name(name, shape));

@@ -6,7 +6,7 @@
 
 namespace fovea::schema {
 
-Goals::Goal Goals::add(const Json* where) {
+Goals::Goal Goals::add(const JsonValue* where) {
   places_.push_back(where);
   return static_cast<Goal>(places_.size()) - 1;
 }
@@ -18,20 +18,20 @@ void Goals::add_way(Goal goal, std::vector<Goal> needs) {
 std::vector<bool> Goals::met() const {
   std::vector<std::vector<std::size_t>> waiting(places_.size());
   std::vector<std::size_t> missing;
-  std::vector<Goal> news;
+  std::vector<Goal> ready;
   for (const Way& way : ways_) {
     for (const Goal need : way.needs) waiting[need].push_back(missing.size());
     missing.push_back(way.needs.size());
-    if (way.needs.empty()) news.push_back(way.goal);
+    if (way.needs.empty()) ready.push_back(way.goal);
   }
   std::vector<bool> result(places_.size());
-  while (!news.empty()) {
-    const Goal goal = news.back();
-    news.pop_back();
+  while (!ready.empty()) {
+    const Goal goal = ready.back();
+    ready.pop_back();
     if (result[goal]) continue;
     result[goal] = true;
     for (const std::size_t way : waiting[goal]) {
-      if (--missing[way] == 0) news.push_back(ways_[way].goal);
+      if (--missing[way] == 0) ready.push_back(ways_[way].goal);
     }
   }
   return result;
@@ -42,7 +42,7 @@ void Goals::require(Goal root) const {
   if (is_met[root]) return;
   std::vector<const Way*> a_way(places_.size());
   for (const Way& way : ways_) a_way[way.goal] = &way;
-  const Json* blamed = nullptr;
+  const JsonValue* blamed = nullptr;
   const auto path = [&] { return blamed ? blamed->path() : "#"; };
   std::vector<bool> is_visited(places_.size());
   Goal goal = root;

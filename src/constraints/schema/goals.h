@@ -2,17 +2,17 @@
 
 #include <vector>
 
-#include "constraints/schema/json.h"
+#include "base/json.h"
 
 namespace fovea::schema {
 
-/// Finds out whether any finite value fits a schema, and if none does, which part is to blame.
+/// Checks that some finite value satisfies a schema, and otherwise names the part that none can.
 class Goals {
  public:
   using Goal = int;
 
   /// `where` may be null.
-  Goal add(const Json* where);
+  Goal add(const JsonValue* where);
   /// `goal` is met once all of `needs` are.
   void add_way(Goal goal, std::vector<Goal> needs);
 
@@ -27,7 +27,7 @@ class Goals {
 
   std::vector<bool> met() const;
 
-  std::vector<const Json*> places_;
+  std::vector<const JsonValue*> places_;
   std::vector<Way> ways_;
 };
 

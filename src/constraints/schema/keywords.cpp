@@ -1,4 +1,4 @@
-#include "constraints/schema/keywords.h"
+#include "constraints/schema/shape.h"
 
 #include <algorithm>
 #include <map>
@@ -12,10 +12,10 @@ constexpr int kMostCount = 1'000'000'000;
 
 class KeywordReader {
  public:
-  KeywordReader(Shape& shape, Source& source) : shape_(shape), source_(source) {}
+  KeywordReader(MergedSchema& shape, SchemaContext& source) : shape_(shape), source_(source) {}
 
-  void read(const Json& schema) {
-    for (const Json* keyword : schema.items) {
+  void read(const JsonValue& schema) {
+    for (const JsonValue* keyword : schema.items) {
       source_.budget().spend(1);
       if (leaves_shape_alone(keyword->name) || read_general(*keyword)) continue;
       const unsigned type = read_number(*keyword)   ? kNumber
@@ -28,20 +28,20 @@ class KeywordReader {
     }
     if (members_.properties || members_.patterns || members_.others) shape_.member_rules.push_back(members_);
     if (elements_.prefix || elements_.others) shape_.element_rules.push_back(elements_);
-    if (const Json* tag = discriminator_of(schema)) shape_.tags.push_back(tag->text);
+    if (const JsonValue* tag = discriminator_of(schema)) shape_.tags.push_back(tag->text);
   }
 
  private:
-  using Kind = Json::Kind;
+  using Kind = JsonValue::Kind;
 
-  bool has_kind(const Json& keyword, Kind kind) const {
+  bool has_kind(const JsonValue& keyword, Kind kind) const {
     static constexpr const char* kDemands[] = {"it must be null",     "it must be true or false",
                                                "it must be a number", "it must be a string",
                                                "it must be an array", "it must be an object"};
     return source_.require(keyword.is(kind), keyword, kDemands[static_cast<int>(kind)]);
   }
 
-  bool read_general(const Json& keyword) {
+  bool read_general(const JsonValue& keyword) {
     if (keyword.name == "type") {
       read_type(keyword);
     } else if (keyword.name == "const") {
@@ -58,13 +58,13 @@ class KeywordReader {
     return true;
   }
 
-  void read_type(const Json& keyword) {
+  void read_type(const JsonValue& keyword) {
     static const std::map<std::string_view, unsigned> kTypes{
         {"null", kNull},     {"boolean", kBoolean}, {"integer", kInteger}, {"number", kNumber},
         {"string", kString}, {"array", kArray},     {"object", kObject}};
     unsigned types = 0;
     source_.budget().spend(keyword.items.size());
-    for (const Json* name : keyword.is(Kind::array) ? keyword.items : Schemas{&keyword}) {
+    for (const JsonValue* name : keyword.is(Kind::array) ? keyword.items : Schemas{&keyword}) {
       const auto type = kTypes.find(name->text);
       if (!source_.require(type != kTypes.end(), keyword, "it must name types of JSON")) return;
       types |= type->second;
@@ -72,26 +72,22 @@ class KeywordReader {
     shape_.types &= types;
   }
 
-  void keep_constants(const std::vector<const Json*>& allowed) {
-    const auto canonical = [&](const Json* value) {
-      std::string text = value->canonical();
-      source_.budget().spend(1 + text.size() / 8);
-      return text;
-    };
+  void keep_constants(const std::vector<const JsonValue*>& allowed) {
     std::unordered_set<std::string> left;
-    for (const Json* value : allowed) left.insert(canonical(value));
+    for (const JsonValue* value : allowed) left.insert(source_.paid_canonical(*value));
     if (!shape_.constants) shape_.constants = allowed;
     shape_.canonical_constants.clear();
-    std::erase_if(*shape_.constants, [&](const Json* value) {
-      std::string text = canonical(value);
+    std::erase_if(*shape_.constants, [&](const JsonValue* value) {
+      std::string text = source_.paid_canonical(*value);
       return !left.contains(text) || !shape_.canonical_constants.insert(std::move(text)).second;
     });
   }
 
-  bool read_number(const Json& keyword) {
+  bool read_number(const JsonValue& keyword) {
     const std::string& name = keyword.name;
     if (name == "minimum" || name == "maximum") {
-      const Json* draft4 = keyword.parent->find(name == "minimum" ? "exclusiveMinimum" : "exclusiveMaximum");
+      const JsonValue* draft4 =
+          keyword.parent->find(name == "minimum" ? "exclusiveMinimum" : "exclusiveMaximum");
       if (has_kind(keyword, Kind::number)) {
         shape_.bounds.push_back({&keyword, name == "minimum", draft4 && draft4->is_true()});
       }
@@ -104,7 +100,7 @@ class KeywordReader {
       if (has_kind(keyword, Kind::number))
         shape_.bounds.push_back({&keyword, name[0] == 'g', name[1] == 't'});
     } else if (name == "multipleOf") {
-      if (source_.require(keyword.number > 0, keyword, "it must be a number above 0")) {
+      if (source_.require(keyword.number() > 0, keyword, "it must be a number above 0")) {
         shape_.multiples.push_back(&keyword);
       }
     } else {
@@ -113,19 +109,19 @@ class KeywordReader {
     return true;
   }
 
-  bool read_count(const Json& keyword, std::string_view noun, Count& count) const {
+  bool read_count(const JsonValue& keyword, std::string_view noun, CountRange& count) const {
     const bool is_least = keyword.name.starts_with("min");
     if ((!is_least && !keyword.name.starts_with("max")) || keyword.name.substr(3) != noun) return false;
-    if (!keyword.is_whole() || keyword.number < 0 || (is_least && keyword.number > kMostCount)) {
+    if (!keyword.is_whole() || keyword.number() < 0 || (is_least && keyword.number() > kMostCount)) {
       source_.refuse(keyword, fmt::format("it must be a whole number from 0 to {}", kMostCount));
       return true;
     }
-    const int value = static_cast<int>(std::min<long double>(keyword.number, kMostCount));
-    count.narrow(is_least ? Count{value} : Count{0, value});
+    const int value = static_cast<int>(std::min<long double>(keyword.number(), kMostCount));
+    count.narrow(is_least ? CountRange{value} : CountRange{0, value});
     return true;
   }
 
-  bool read_string(const Json& keyword) {
+  bool read_string(const JsonValue& keyword) {
     if (keyword.name != "pattern" && keyword.name != "format")
       return read_count(keyword, "Length", shape_.length);
     if (has_kind(keyword, Kind::string)) {
@@ -134,7 +130,7 @@ class KeywordReader {
     return true;
   }
 
-  bool read_array(const Json& keyword) {
+  bool read_array(const JsonValue& keyword) {
     const std::string& name = keyword.name;
     if (name == "prefixItems" || (name == "items" && keyword.is(Kind::array))) {
       if (!has_kind(keyword, Kind::array)) return true;
@@ -144,7 +140,7 @@ class KeywordReader {
     } else if (name == "items") {
       elements_.others = &keyword;
     } else if (name == "additionalItems") {
-      const Json* items = keyword.parent->find("items");
+      const JsonValue* items = keyword.parent->find("items");
       if (items && items->is(Kind::array)) elements_.others = &keyword;
     } else if (name == "uniqueItems") {
       if (has_kind(keyword, Kind::boolean) && keyword.is_true()) shape_.unique = &keyword;
@@ -154,7 +150,7 @@ class KeywordReader {
     return true;
   }
 
-  bool read_object(const Json& keyword) {
+  bool read_object(const JsonValue& keyword) {
     const std::string& name = keyword.name;
     if (name == "properties" || name == "patternProperties") {
       if (has_kind(keyword, Kind::object))
@@ -166,7 +162,7 @@ class KeywordReader {
     } else if (name == "required") {
       if (!has_kind(keyword, Kind::array)) return true;
       source_.budget().spend(keyword.items.size());
-      for (const Json* key : keyword.items) {
+      for (const JsonValue* key : keyword.items) {
         if (source_.require(key->is(Kind::string), keyword, "it must list strings")) {
           shape_.required.push_back(key->text);
         }
@@ -177,15 +173,15 @@ class KeywordReader {
     return true;
   }
 
-  Shape& shape_;
-  Source& source_;
+  MergedSchema& shape_;
+  SchemaContext& source_;
   MemberRules members_;
   ElementRules elements_;
 };
 
 }  // namespace
 
-void add_keywords(Shape& shape, const Json& schema, Source& source) {
+void add_keywords(MergedSchema& shape, const JsonValue& schema, SchemaContext& source) {
   KeywordReader(shape, source).read(schema);
 }
 

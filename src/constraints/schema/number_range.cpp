@@ -5,7 +5,7 @@
 namespace fovea::schema {
 namespace {
 
-/// What matters about the characters of a number so far.
+/// The DFA state after some characters of a number.
 struct Numeral {
   enum class Part : std::uint8_t { start, whole, lone_zero, fraction };
 
@@ -105,7 +105,7 @@ class NumeralReader {
 
 }  // namespace
 
-Automaton range_automaton(const NumberRange& range, Budget& budget) {
+Automaton range_automaton(const NumberRange& range, StepBudget& budget) {
   return explore(Numeral{}, budget, NumeralReader(range));
 }
 

@@ -29,6 +29,6 @@ struct NumberRange {
 };
 
 /// The numbers in `range`, without an exponent or a negative zero.
-Automaton range_automaton(const NumberRange& range, Budget& budget);
+Automaton range_automaton(const NumberRange& range, StepBudget& budget);
 
 }  // namespace fovea::schema

@@ -12,9 +12,9 @@ constexpr std::size_t kMostDigits = 20;      // on each side of the point, unles
 constexpr std::size_t kExactDigits = 15;     // a double holds them, so a validator's division is exact
 constexpr long double kExactBelow = 0x1p53;  // every integer is a double
 
-const Bound* tightest(const Shape& shape, bool is_lower) {
+const Bound* tightest(const MergedSchema& shape, bool is_lower) {
   const auto rank = [&](const Bound& bound) {
-    return std::pair(is_lower ? bound.keyword->number : -bound.keyword->number, bound.is_exclusive);
+    return std::pair(is_lower ? bound.keyword->number() : -bound.keyword->number(), bound.is_exclusive);
   };
   const Bound* best = nullptr;
   for (const Bound& bound : shape.bounds) {
@@ -34,14 +34,14 @@ RangeEnd range_end(std::string_view digits, bool is_exclusive) {
 /// A reader rounds the answer to a double, which could carry it onto an excluded end or over an end that no
 /// double equals. Such an end moves inward to the next double.
 RangeEnd range_end(const Bound& bound, bool is_whole) {
-  const Json& number = *bound.keyword;
+  const JsonValue& number = *bound.keyword;
   if (is_whole && number.is_written_as_integer()) return range_end(number.text, bound.is_exclusive);
-  auto value = static_cast<double>(number.number);
-  if (bound.is_exclusive || (number.is_written_as_integer() && std::abs(number.number) > kExactBelow)) {
+  auto value = number.real;
+  if (bound.is_exclusive || (number.is_written_as_integer() && std::abs(number.number()) > kExactBelow)) {
     const double most = std::numeric_limits<double>::max();
     value = std::nextafter(value, bound.is_lower ? most : -most);
   }
-  return range_end(decimal_digits(value), bound.is_exclusive && value == number.number);
+  return range_end(decimal_digits(value), bound.is_exclusive && value == number.number());
 }
 
 /// Enough digits to reach a range that is very large or very small.
@@ -50,13 +50,13 @@ void widen_digits(NumberRange& range, const Bound& bound) {
   if (end.is_negative != bound.is_lower)
     range.whole_digits = std::max(range.whole_digits, end.whole.size() + 1);
   const std::size_t zeros = end.fraction.find_first_not_of('0');
-  if (range.fraction_digits > 0 && bound.keyword->number != 0 && end.whole == "0" &&
+  if (range.fraction_digits > 0 && bound.keyword->number() != 0 && end.whole == "0" &&
       zeros != std::string::npos) {
     range.fraction_digits = std::max(range.fraction_digits, zeros + kMostDigits);
   }
 }
 
-NumberRange range_of(const Shape& shape, bool is_whole) {
+NumberRange range_of(const MergedSchema& shape, bool is_whole) {
   NumberRange range{{}, kMostDigits, is_whole ? 0 : kMostDigits};
   for (const bool is_lower : {true, false}) {
     const Bound* bound = tightest(shape, is_lower);
@@ -74,12 +74,13 @@ bool divides_integers(double step) {
 
 }  // namespace
 
-const Automaton& Numbers::of(const Shape& shape) {
-  const bool is_whole = !(shape.types & kFraction) || std::ranges::any_of(shape.multiples, &Json::is_whole);
+const Automaton& Numbers::of(const MergedSchema& shape) {
+  const bool is_whole =
+      !(shape.types & kFraction) || std::ranges::any_of(shape.multiples, &JsonValue::is_whole);
   NumberRange range = range_of(shape, is_whole);
   int parts_of_one = 0;
-  for (const Json* multiple : shape.multiples) {
-    const auto step = static_cast<double>(multiple->number);
+  for (const JsonValue* multiple : shape.multiples) {
+    const auto step = multiple->real;
     if (multiple->is_whole()) {
       const std::int64_t whole = step < 1e15 ? static_cast<std::int64_t>(step) : range.divisor;
       const std::int64_t factor = whole / std::gcd(whole, range.divisor);
@@ -106,10 +107,10 @@ const Automaton& Numbers::of(const Shape& shape) {
 const Automaton& Numbers::cached(const NumberRange& range, int parts_of_one) {
   const std::pair key(range, parts_of_one);
   if (const auto known = automata_.find(key); known != automata_.end()) return known->second;
-  Budget& budget = source_.budget();
+  StepBudget& budget = source_.budget();
   if (!range.ends[0] && !range.ends[1] && range.fraction_digits > 0 && parts_of_one == 0) {
     static const Automaton any_number = [] {
-      Budget own;
+      StepBudget own;
       return regex_automaton(R"(^-?(0|[1-9]\d{0,19})(\.\d{1,20})?([eE][+-]?\d\d?)?$)", Reading::narrow, own);
     }();
     return any_number;
@@ -125,27 +126,27 @@ const Automaton& Numbers::cached(const NumberRange& range, int parts_of_one) {
   return automata_[key] = std::move(automaton);
 }
 
-bool allows_number(const Shape& shape, const Json& number) {
+bool allows_number(const MergedSchema& shape, const JsonValue& number) {
   const auto is_within = [&](const Bound& bound) {
-    if (number.number == bound.keyword->number)
-      return !bound.is_exclusive && number.canonical() == bound.keyword->canonical();
-    return (number.number > bound.keyword->number) == bound.is_lower;
+    if (number.number() == bound.keyword->number())
+      return !bound.is_exclusive && canonical(number) == canonical(*bound.keyword);
+    return (number.number() > bound.keyword->number()) == bound.is_lower;
   };
-  const auto divides = [&](const Json* step) {
-    if (std::abs(number.number) >= kExactBelow) return false;
-    if (step->is_written_as_integer()) return std::fmod(number.number, step->number) == 0;
-    const double quotient = static_cast<double>(number.number) / static_cast<double>(step->number);
+  const auto divides = [&](const JsonValue* step) {
+    if (std::abs(number.number()) >= kExactBelow) return false;
+    if (step->is_written_as_integer()) return std::fmod(number.number(), step->number()) == 0;
+    const double quotient = number.real / step->real;
     return std::isfinite(quotient) && quotient == std::floor(quotient);
   };
   return std::ranges::all_of(shape.bounds, is_within) && std::ranges::all_of(shape.multiples, divides);
 }
 
-bool has_empty_range(const Shape& shape) {
+bool has_empty_range(const MergedSchema& shape) {
   const Bound* lower = tightest(shape, true);
   const Bound* upper = tightest(shape, false);
   if (!lower || !upper) return false;
-  if (lower->keyword->number == upper->keyword->number) return lower->is_exclusive || upper->is_exclusive;
-  return lower->keyword->number > upper->keyword->number;
+  if (lower->keyword->number() == upper->keyword->number()) return lower->is_exclusive || upper->is_exclusive;
+  return lower->keyword->number() > upper->keyword->number();
 }
 
 }  // namespace fovea::schema

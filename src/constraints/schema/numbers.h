@@ -10,19 +10,19 @@ namespace fovea::schema {
 /// The spellings of the numbers that a shape allows.
 class Numbers {
  public:
-  explicit Numbers(Source& source) : source_(source) {}
+  explicit Numbers(SchemaContext& source) : source_(source) {}
 
   /// The same range gives the same object.
-  const Automaton& of(const Shape& shape);
+  const Automaton& of(const MergedSchema& shape);
 
  private:
   const Automaton& cached(const NumberRange& range, int parts_of_one);
 
-  Source& source_;
+  SchemaContext& source_;
   std::map<std::pair<NumberRange, int>, Automaton> automata_;
 };
 
-bool allows_number(const Shape& shape, const Json& number);
-bool has_empty_range(const Shape& shape);
+bool allows_number(const MergedSchema& shape, const JsonValue& number);
+bool has_empty_range(const MergedSchema& shape);
 
 }  // namespace fovea::schema

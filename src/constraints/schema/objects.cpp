@@ -6,16 +6,16 @@
 namespace fovea::schema {
 namespace {
 
-/// Writes the keys that a schema names, and any others that it invites.
+/// Builds the grammar of an object: the keys that a schema names, and any others that it allows.
 class ObjectWriter {
  public:
-  ObjectWriter(const Shape& shape, Compiler& compiler)
+  ObjectWriter(const MergedSchema& shape, Compiler& compiler)
       : shape_(shape), compiler_(compiler), builder_(compiler.builder), source_(compiler.source) {}
 
   std::optional<Form> write() {
     required_.insert(shape_.required.begin(), shape_.required.end());
     required_.insert(shape_.tags.begin(), shape_.tags.end());
-    Count count = shape_.members;
+    CountRange count = shape_.members;
     if (count.is_empty() || (count.most && std::ssize(required_) > *count.most)) return std::nullopt;
     name_keys();
 
@@ -28,7 +28,7 @@ class ObjectWriter {
         if (is_required) return std::nullopt;
         continue;
       }
-      const Value value = compiler_.value(shape_.member(key, source_));
+      const CompiledValue value = compiler_.value(shape_.member(key, source_));
       if (is_required) form.needs.push_back(value.goal);
       source_.budget().spend(key.size());
       (is_required ? required : optional).push_back(member(builder_.literal(json_string(key)), value));
@@ -48,7 +48,7 @@ class ObjectWriter {
   }
 
  private:
-  Node member(Node key, Value value) {
+  Node member(Node key, CompiledValue value) {
     return builder_.sequence({key, compiler_.syntax.colon(), value.node});
   }
 
@@ -61,7 +61,7 @@ class ObjectWriter {
     bool lists_keys = false;
     bool invites_others = false;
     for (const MemberRules& rules : shape_.member_rules) {
-      for (const Json* property : rules.properties ? rules.properties->items : Schemas{})
+      for (const JsonValue* property : rules.properties ? rules.properties->items : Schemas{})
         name(property->name);
       if (rules.patterns)
         patterns_.insert(patterns_.end(), rules.patterns->items.begin(), rules.patterns->items.end());
@@ -73,30 +73,30 @@ class ObjectWriter {
     is_open_ =
         !lists_keys || invites_others || (patterns_.empty() && shape_.members.least > std::ssize(keys_));
     if (!is_open_ && patterns_.empty()) return;
-    for (const Shape* names : compiler_.branches.of(shape_.names)) {
-      for (const Json* constant : names->constants.value_or(Schemas{})) {
-        if (constant->is(Json::Kind::string)) name(constant->text);
+    for (const MergedSchema* names : compiler_.branches.of(shape_.names)) {
+      for (const JsonValue* constant : names->constants.value_or(Schemas{})) {
+        if (constant->is(JsonValue::Kind::string)) name(constant->text);
       }
     }
   }
 
   /// The schemas for a key that matches `pattern` alone, or with null no pattern.
-  Schemas other_value(const Json* pattern) const {
+  Schemas other_value(const JsonValue* pattern) const {
     Schemas schemas;
     for (const MemberRules& rules : shape_.member_rules) {
-      const Json* own = pattern && rules.patterns ? rules.patterns->find(pattern->name) : nullptr;
+      const JsonValue* own = pattern && rules.patterns ? rules.patterns->find(pattern->name) : nullptr;
       if (own || rules.others) schemas.push_back(own ? own : rules.others);
     }
     return schemas;
   }
 
-  const Automaton* other_keys(const Automaton* keys, const Json* pattern) {
-    Budget& budget = source_.budget();
+  const Automaton* other_keys(const Automaton* keys, const JsonValue* pattern) {
+    StepBudget& budget = source_.budget();
     if (keys_.empty() && patterns_.empty()) return keys;
     constexpr std::size_t kStepsPerByte = 32;  // each may become a state of three automata
     for (const std::string_view key : keys_) budget.spend(kStepsPerByte * key.size());
     Automaton left = difference(*keys, Automaton::one_of(keys_), budget);
-    for (const Json* each : patterns_) {
+    for (const JsonValue* each : patterns_) {
       const bool is_wanted = pattern && each->name == pattern->name;
       const Automaton* matches =
           source_.pattern(each->name, *each->parent, is_wanted ? Reading::narrow : Reading::wide);
@@ -107,13 +107,13 @@ class ObjectWriter {
   }
 
   std::optional<Node> other_members() {
-    std::vector<const Json*> kinds = patterns_;
+    std::vector<const JsonValue*> kinds = patterns_;
     if (is_open_) kinds.push_back(nullptr);
     std::vector<Node> nodes;
-    for (const Json* pattern : kinds) {
+    for (const JsonValue* pattern : kinds) {
       const Schemas value = other_value(pattern);
       if (compiler_.branches.of(value).empty()) continue;
-      for (const Shape* names : compiler_.branches.of(shape_.names)) {
+      for (const MergedSchema* names : compiler_.branches.of(shape_.names)) {
         if (names->constants || !(names->types & kString)) continue;
         StringSet keys = compiler_.strings.of(*names);
         try {
@@ -130,8 +130,8 @@ class ObjectWriter {
   }
 
   /// One or more members: all of `required`, and then any others.
-  Node in_order(const std::vector<Node>& required, std::optional<Node> other, Count count) {
-    Syntax& syntax = compiler_.syntax;
+  Node in_order(const std::vector<Node>& required, std::optional<Node> other, CountRange count) {
+    JsonSyntax& syntax = compiler_.syntax;
     const int written = static_cast<int>(required.size());
     const Node others = other ? syntax.rest_of_list(*other, written, count) : syntax.nothing();
     if (required.empty()) return others;
@@ -142,19 +142,19 @@ class ObjectWriter {
     return builder_.sequence(std::move(parts));
   }
 
-  const Shape& shape_;
+  const MergedSchema& shape_;
   Compiler& compiler_;
-  grammar::Builder& builder_;
-  Source& source_;
+  grammar::GrammarBuilder& builder_;
+  SchemaContext& source_;
   std::set<std::string_view> required_;
   std::vector<std::string_view> keys_;
-  std::vector<const Json*> patterns_;
+  std::vector<const JsonValue*> patterns_;
   bool is_open_ = false;
 };
 
 }  // namespace
 
-std::optional<Form> object_form(const Shape& shape, Compiler& compiler) {
+std::optional<Form> object_form(const MergedSchema& shape, Compiler& compiler) {
   return ObjectWriter(shape, compiler).write();
 }
 

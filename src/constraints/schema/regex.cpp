@@ -8,9 +8,9 @@ namespace {
 
 /// Thompson's construction and then the subset construction. A look-ahead becomes an automaton of its own, a
 /// guard, which runs beside the thread that passed it for the rest of the text.
-class Determiniser {
+class DfaBuilder {
  public:
-  explicit Determiniser(Budget& budget) : budget_(budget) {}
+  explicit DfaBuilder(StepBudget& budget) : budget_(budget) {}
 
   /// The texts that begin with a match. `at_start` is whether ^ holds before them.
   Automaton run(const Regex& regex, bool at_start) {
@@ -24,19 +24,19 @@ class Determiniser {
   using Kind = Regex::Kind;
   static constexpr int kMatched = 0;
 
-  struct Step {
+  struct NfaState {
     const Regex* test;  ///< null for a fork
     std::vector<int> next;
   };
 
-  struct Thread {
+  struct NfaThread {
     int step;
     std::vector<int> guards;  ///< sorted states in guards_, which must all come to accept
-    auto operator<=>(const Thread&) const = default;
+    auto operator<=>(const NfaThread&) const = default;
   };
-  using Threads = std::vector<Thread>;
+  using Threads = std::vector<NfaThread>;
 
-  int add(Step step) {
+  int add(NfaState step) {
     steps_.push_back(std::move(step));
     return static_cast<int>(steps_.size()) - 1;
   }
@@ -74,7 +74,7 @@ class Determiniser {
   Automaton guard_automaton(const Regex& test, bool at_start) {
     if (test.kind == Kind::end) return Automaton::one_of({""});
     if (test.kind == Kind::end_of_last_line) return Automaton::one_of({"", "\n"});
-    const Automaton ahead = Determiniser(budget_).run(test.parts[0], at_start);
+    const Automaton ahead = DfaBuilder(budget_).run(test.parts[0], at_start);
     return test.kind == Kind::ahead ? ahead : difference(Automaton::anything(), ahead, budget_);
   }
 
@@ -103,10 +103,10 @@ class Determiniser {
 
   /// The threads that wait for a character.
   Threads closure(Threads open, bool at_start) {
-    std::set<Thread> seen;
+    std::set<NfaThread> seen;
     Threads waiting;
     while (!open.empty()) {
-      Thread thread = std::move(open.back());
+      NfaThread thread = std::move(open.back());
       open.pop_back();
       budget_.spend(1 + thread.guards.size());
       if (thread.step == kMatched && thread.guards.empty()) return {thread};
@@ -125,10 +125,10 @@ class Determiniser {
 
   Threads advance(const Threads& threads, char32_t code) {
     Threads moved;
-    for (const Thread& thread : threads) {
+    for (const NfaThread& thread : threads) {
       budget_.spend(1 + thread.guards.size());
       if (!holds(steps_[thread.step].test->characters, code)) continue;
-      Thread next{steps_[thread.step].next[0], {}};
+      NfaThread next{steps_[thread.step].next[0], {}};
       const auto passes = [&](int state) { return add_guard(next.guards, guards_[state].next(code)); };
       if (std::ranges::all_of(thread.guards, passes)) moved.push_back(std::move(next));
     }
@@ -137,28 +137,28 @@ class Determiniser {
 
   template <typename Edge>
   bool describe(const Threads& threads, Edge edge) {
-    Stretches stretches;
+    CharPartition partition;
     bool accepting = false;
-    for (const Thread& thread : threads) {
+    for (const NfaThread& thread : threads) {
       budget_.spend(steps_[thread.step].test->characters.size());
-      stretches.cut_at(steps_[thread.step].test->characters);
+      partition.cut_at(steps_[thread.step].test->characters);
       bool ends_here = thread.step == kMatched;
       for (const int state : thread.guards) {
         budget_.spend(guards_[state].edges.size());
-        stretches.cut_at(guards_[state].edges);
+        partition.cut_at(guards_[state].edges);
         ends_here = ends_here && guards_[state].accepting;
       }
       accepting = accepting || ends_here;
     }
-    for (const auto [first, last] : stretches.list()) {
+    for (const auto [first, last] : partition.list()) {
       if (const Threads next = advance(threads, first); !next.empty()) edge(first, last, next);
     }
     return accepting;
   }
 
-  Budget& budget_;
+  StepBudget& budget_;
   const Regex any_{Kind::characters, {}, {{0, kLastCode}}};
-  std::vector<Step> steps_;
+  std::vector<NfaState> steps_;
   std::size_t built_ = 0;
   std::vector<Automaton::State> guards_;
   std::map<std::pair<const Regex*, bool>, int> guard_starts_;
@@ -166,14 +166,14 @@ class Determiniser {
 
 }  // namespace
 
-Automaton regex_automaton(std::string_view pattern, Reading reading, Budget& budget,
+Automaton regex_automaton(std::string_view pattern, Reading reading, StepBudget& budget,
                           std::optional<int> longest) {
   // The search is a prefix that skips any text.
   const std::string limit = longest ? fmt::format(R"((?=[\s\S]{{0,{}}}$))", *longest) : "";
   Regex search;
   search.parts.push_back(parse_regex(limit + R"([\s\S]*)", Reading::narrow, budget));
   search.parts.push_back(parse_regex(pattern, reading, budget));
-  return Determiniser(budget).run(search, true);
+  return DfaBuilder(budget).run(search, true);
 }
 
 }  // namespace fovea::schema

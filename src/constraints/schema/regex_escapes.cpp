@@ -1,4 +1,4 @@
-#include "constraints/schema/regex_escapes.h"
+#include "constraints/schema/regex.h"
 
 #include <cctype>
 #include <charconv>
@@ -19,7 +19,8 @@ CharSet word_class(Reading reading) {
   if (reading == Reading::narrow) return word;
   // Beyond ASCII, only common punctuation and currency signs are surely no part of a word.
   word.push_back({0x80, kLastCode});
-  return without(word, {{0xA0, 0xA9}, {0xAB, 0xB1}, {0xBB, 0xBB}, {0x2010, 0x203E}, {0x20A0, 0x20BF}});
+  return grammar::without(word,
+                          {{0xA0, 0xA9}, {0xAB, 0xB1}, {0xBB, 0xBB}, {0x2010, 0x203E}, {0x20A0, 0x20BF}});
 }
 
 CharSet space_class(Reading reading) {
@@ -120,7 +121,7 @@ CharSet take_escape(std::string_view& rest, Reading reading) {
   return {{code, code}};
 }
 
-CharSet take_class(std::string_view& rest, Reading reading, Budget& budget) {
+CharSet take_class(std::string_view& rest, Reading reading, StepBudget& budget) {
   const bool negated = take(rest, "^");
   if (negated) reading = opposite(reading);
   if (rest.starts_with(']')) throw Unenforceable("validators disagree on a class that starts with ]");

@@ -1,14 +1,13 @@
 #include <charconv>
 
 #include "constraints/schema/regex.h"
-#include "constraints/schema/regex_escapes.h"
 
 namespace fovea::schema {
 namespace {
 
 class RegexParser {
  public:
-  RegexParser(std::string_view pattern, Budget& budget) : rest_(pattern), budget_(budget) {}
+  RegexParser(std::string_view pattern, StepBudget& budget) : rest_(pattern), budget_(budget) {}
 
   Regex whole(Reading reading) {
     Regex regex = choice(reading);
@@ -117,18 +116,18 @@ class RegexParser {
   }
 
   std::string_view rest_;
-  Budget& budget_;
+  StepBudget& budget_;
   std::size_t depth_ = 0;
   std::size_t parts_ = 0;
 };
 
 }  // namespace
 
-Regex parse_regex(std::string_view pattern, Reading reading, Budget& budget) {
+Regex parse_regex(std::string_view pattern, Reading reading, StepBudget& budget) {
   return RegexParser(pattern, budget).whole(reading);
 }
 
-std::optional<Regex> repeated_class(std::string_view pattern, Budget& budget) {
+std::optional<Regex> repeated_class(std::string_view pattern, StepBudget& budget) {
   using enum Regex::Kind;
   try {
     const Regex whole = parse_regex(pattern, Reading::narrow, budget);

@@ -4,23 +4,37 @@
 
 namespace fovea {
 namespace schema {
+namespace {
 
-Node add_json_value(grammar::Builder& builder, std::string_view schema, Unsupported unsupported) {
-  Source source(schema, unsupported);
-  return Compiler(builder, source).run({&source.root()});
+std::size_t count_values(const JsonValue& value) {
+  std::size_t count = 1;
+  for (const JsonValue* item : value.items) count += count_values(*item);
+  return count;
 }
 
-Node add_json_object(grammar::Builder& builder, std::string_view schema, Unsupported unsupported) {
-  static const Document objects(R"({"type": "object"})");
-  Source source(schema, unsupported);
-  return Compiler(builder, source).run({&source.root(), &objects.root()});
+}  // namespace
+
+void require_schema_size(std::size_t bytes) {
+  if (bytes > kMostBytes) fail("the schema has {} bytes, and the limit is {}", bytes, kMostBytes);
+}
+
+Node add_json_object(grammar::GrammarBuilder& builder, const JsonValue& schema, Unsupported unsupported) {
+  static const JsonDocument objects(R"({"type": "object"})");
+  if (count_values(schema) > kMostValues) fail("the schema holds more than {} values", kMostValues);
+  SchemaContext source(unsupported);
+  return Compiler(builder, source).run({&schema, &objects.root()});
 }
 
 }  // namespace schema
 
 Grammar Grammar::from_json_schema(std::string_view schema) {
-  grammar::Builder builder;
-  return builder.finish(schema::add_json_value(builder, schema));
+  schema::require_schema_size(schema.size());
+  const JsonDocument document(
+      schema, "the schema",
+      {.levels = schema::kMostLevels, .values = schema::kMostValues, .allows_repeated_keys = false});
+  grammar::GrammarBuilder builder;
+  schema::SchemaContext source(schema::Unsupported::refuse);
+  return builder.finish(schema::Compiler(builder, source).run({&document.root()}));
 }
 
 Grammar Grammar::any_json_object() {

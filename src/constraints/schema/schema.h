@@ -1,20 +1,23 @@
 #pragma once
 
-#include <cstdint>
-#include <string_view>
+// Compiles JSON Schema to a grammar. Branches expands $ref, anyOf and allOf into alternatives. Each
+// alternative is a MergedSchema, for which Compiler builds one grammar node for each JSON type. Strings and
+// numbers go through a DFA (automaton.h), and JsonSyntax spells everything as JSON text.
 
+#include "base/json.h"
 #include "constraints/grammar/builder.h"
 
 namespace fovea::schema {
 
+/// What to do with a keyword that cannot be enforced.
 enum class Unsupported : std::uint8_t { refuse, ignore };
 
-/// The JSON values that `schema` accepts, with bounded white space inside them and none around them.
-grammar::Node add_json_value(grammar::Builder& builder, std::string_view schema,
-                             Unsupported unsupported = Unsupported::refuse);
+/// Fails if a schema's text is too long.
+void require_schema_size(std::size_t bytes);
 
-/// The same, of which only the objects.
-grammar::Node add_json_object(grammar::Builder& builder, std::string_view schema,
-                              Unsupported unsupported = Unsupported::refuse);
+/// The JSON objects that `schema` accepts, with bounded white space inside them and none around them.
+/// `schema` must have no parent.
+grammar::Node add_json_object(grammar::GrammarBuilder& builder, const JsonValue& schema,
+                              Unsupported unsupported);
 
 }  // namespace fovea::schema

@@ -11,7 +11,7 @@
 namespace fovea::schema {
 
 /// Schemas that must all hold.
-using Schemas = std::vector<const Json*>;
+using Schemas = std::vector<const JsonValue*>;
 
 /// Sets of these are bit masks.
 enum Type : unsigned {
@@ -26,66 +26,66 @@ enum Type : unsigned {
   kAnyType = 127,
 };
 
-unsigned type_of(const Json& value);
+unsigned type_of(const JsonValue& value);
 
-struct Count {
+struct CountRange {
   int least = 0;
   std::optional<int> most;
 
   bool allows(std::size_t count) const;
-  void narrow(Count other);
+  void narrow(CountRange other);
   bool is_empty() const { return most && *most < least; }
 };
 
 struct Bound {
-  const Json* keyword;
+  const JsonValue* keyword;
   bool is_lower;
   bool is_exclusive;
 };
 
 /// What one schema says of an object's members. Any may be null.
 struct MemberRules {
-  const Json* properties = nullptr;
-  const Json* patterns = nullptr;
-  const Json* others = nullptr;
+  const JsonValue* properties = nullptr;
+  const JsonValue* patterns = nullptr;
+  const JsonValue* others = nullptr;
 };
 
 /// What one schema says of an array's elements. Either may be null.
 struct ElementRules {
-  const Json* prefix = nullptr;
-  const Json* others = nullptr;
+  const JsonValue* prefix = nullptr;
+  const JsonValue* others = nullptr;
 };
 
 /// The keywords of several schemas taken together, apart from references and unions.
-struct Shape {
-  Shape(const Schemas& schemas, Source& source);
+struct MergedSchema {
+  MergedSchema(const Schemas& schemas, SchemaContext& source);
 
   /// A keyword of one of the schemas, for a message. It must be there.
-  const Json& keyword(std::string_view name) const;
+  const JsonValue& keyword(std::string_view name) const;
   bool has(std::string_view name) const;
 
   Schemas element(std::size_t index) const;
-  Schemas member(std::string_view key, Source& source, Reading reading = Reading::narrow) const;
+  Schemas member(std::string_view key, SchemaContext& source, Reading reading = Reading::narrow) const;
 
   Schemas parts;
   unsigned types = kAnyType;
   unsigned mentioned_types = 0;  ///< those that some keyword is about
-  std::optional<std::vector<const Json*>> constants;
+  std::optional<std::vector<const JsonValue*>> constants;
   std::set<std::string> canonical_constants;
 
   std::vector<Bound> bounds;
-  std::vector<const Json*> multiples;
+  std::vector<const JsonValue*> multiples;
 
-  Count length;
-  std::vector<const Json*> patterns;
-  std::vector<const Json*> formats;
+  CountRange length;
+  std::vector<const JsonValue*> patterns;
+  std::vector<const JsonValue*> formats;
 
-  Count elements;
+  CountRange elements;
   std::vector<ElementRules> element_rules;
   std::size_t prefix_size = 0;
-  const Json* unique = nullptr;
+  const JsonValue* unique = nullptr;
 
-  Count members;
+  CountRange members;
   std::vector<MemberRules> member_rules;
   std::vector<std::string_view> required;
   std::vector<std::string_view>
@@ -94,9 +94,15 @@ struct Shape {
 };
 
 /// The key that tells the options of `schema` apart, if it names one.
-const Json* discriminator_of(const Json& schema);
+const JsonValue* discriminator_of(const JsonValue& schema);
 
-/// Whether `schema` has a keyword that a Shape would look at.
-bool shapes_values(const Json& schema);
+/// Whether `schema` has a keyword that a MergedSchema would look at.
+bool shapes_values(const JsonValue& schema);
+
+/// Checks each keyword of `schema`, and narrows `shape` by it.
+void add_keywords(MergedSchema& shape, const JsonValue& schema, SchemaContext& source);
+
+/// True of annotations, references and unions.
+bool leaves_shape_alone(std::string_view keyword);
 
 }  // namespace fovea::schema

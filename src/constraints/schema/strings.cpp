@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/utf8.h"
-#include "constraints/schema/formats.h"
 
 namespace fovea::schema {
 
@@ -12,12 +11,12 @@ bool StringSet::holds(std::string_view text) const {
   return length.allows(static_cast<std::size_t>(characters)) && content->accepts(text);
 }
 
-StringSet Strings::of(const Shape& shape) {
+StringSet Strings::of(const MergedSchema& shape) {
   StringSet set{&anything_, shape.length};
   std::optional<int> longest;
   source_.budget().spend(shape.formats.size());
-  for (const Json* keyword : shape.formats) {
-    const Format* format = find_format(keyword->text, shape);
+  for (const JsonValue* keyword : shape.formats) {
+    const StringFormat* format = find_format(keyword->text, shape);
     if (!format) {
       // Zod names formats of its own, and spells each out in a pattern.
       const bool is_spelled_out = keyword->parent->find("pattern") && !needs_own_check(keyword->text);
@@ -28,8 +27,8 @@ StringSet Strings::of(const Shape& shape) {
     if (format->longest) longest = format->longest;
     set.length.narrow({0, longest});
   }
-  for (const Json* keyword : shape.patterns) {
-    const Run* run = as_run(keyword->text);
+  for (const JsonValue* keyword : shape.patterns) {
+    const CharacterRun* run = as_run(keyword->text);
     if (run) set.length.narrow(run->length);
     const Automaton* matches =
         run ? &run->content : source_.pattern(keyword->text, *keyword, Reading::narrow, longest);
@@ -38,19 +37,19 @@ StringSet Strings::of(const Shape& shape) {
   return set;
 }
 
-const Strings::Run* Strings::as_run(std::string_view pattern) {
+const Strings::CharacterRun* Strings::as_run(std::string_view pattern) {
   source_.budget().spend(1 + pattern.size() / 64);
   const auto [entry, is_new] = runs_.try_emplace(pattern);
   if (const std::optional<Regex> repeat =
           is_new ? repeated_class(pattern, source_.pattern_budget()) : std::nullopt) {
     Automaton::State state{{}, true};
     for (const auto [first, last] : repeat->parts[0].characters) state.add(first, last, 0);
-    entry->second = Run{{{std::move(state)}}, {repeat->least, repeat->most}};
+    entry->second = CharacterRun{{{std::move(state)}}, {repeat->least, repeat->most}};
   }
   return entry->second ? &*entry->second : nullptr;
 }
 
-const Automaton* Strings::narrowed(const Automaton* content, const Automaton* by, const Json& keyword) {
+const Automaton* Strings::narrowed(const Automaton* content, const Automaton* by, const JsonValue& keyword) {
   if (!by) return content;
   if (content == &anything_) return by;
   const auto [entry, is_new] = intersections_.try_emplace({content, by});

@@ -24,7 +24,8 @@ std::vector<int> writable_distances(Automaton automaton) {
 
 }  // namespace
 
-Syntax::Syntax(grammar::Builder& builder, Budget& budget) : builder_(builder), budget_(budget) {
+JsonSyntax::JsonSyntax(grammar::GrammarBuilder& builder, StepBudget& budget)
+    : builder_(builder), budget_(budget) {
   const Node blank = builder.literal(" ");
   const Node indent = builder.repeat(builder.one_of(set_of(" \t")), 0, kMostIndent);
   nothing_ = builder.choice({});
@@ -34,43 +35,44 @@ Syntax::Syntax(grammar::Builder& builder, Budget& budget) : builder_(builder), b
   quote_ = builder.literal("\"");
 }
 
-Node Syntax::bracketed(std::string_view open, Node content, bool may_be_empty, std::string_view close) {
+Node JsonSyntax::bracketed(std::string_view open, Node content, bool may_be_empty, std::string_view close) {
   const Node inside = builder_.sequence({content, space_});
   return builder_.sequence({builder_.literal(open), space_, may_be_empty ? builder_.optional(inside) : inside,
                             builder_.literal(close)});
 }
 
-Node Syntax::rest_of_list(Node item, int written, Count count) {
+Node JsonSyntax::rest_of_list(Node item, int written, CountRange count) {
   if ((count.most && written >= *count.most) || written + 1 < count.least) return nothing_;
   const std::optional<int> room = count.most ? std::optional(*count.most - written - 1) : std::nullopt;
   return builder_.sequence({item, builder_.repeat(builder_.sequence({comma_, item}), 0, room)});
 }
 
-Node Syntax::any_order(std::vector<Node> required, std::vector<Node> optional, std::optional<Node> other,
-                       Count count) {
+Node JsonSyntax::any_order(std::vector<Node> required, std::vector<Node> optional, std::optional<Node> other,
+                           CountRange count) {
   budget_.spend(required.size() + optional.size());
   return builder_.unordered(
       {comma_, std::move(required), std::move(optional), other, count.least, count.most});
 }
 
-Node Syntax::constant(const Json& value) {
+Node JsonSyntax::constant(const JsonValue& value) {
   budget_.spend(1 + value.text.size());
-  if (value.is(Json::Kind::string)) return builder_.literal(json_string(value.text));
-  if (!value.is(Json::Kind::array) && !value.is(Json::Kind::object)) return builder_.literal(value.text);
+  if (value.is(JsonValue::Kind::string)) return builder_.literal(json_string(value.text));
+  if (!value.is(JsonValue::Kind::array) && !value.is(JsonValue::Kind::object))
+    return builder_.literal(value.text);
   std::vector<Node> parts;
-  for (const Json* item : value.items) {
+  for (const JsonValue* item : value.items) {
     if (!parts.empty()) parts.push_back(comma_);
-    if (value.is(Json::Kind::object))
+    if (value.is(JsonValue::Kind::object))
       parts.insert(parts.end(), {builder_.literal(json_string(item->name)), colon_});
     parts.push_back(constant(*item));
   }
   const Node content = parts.empty() ? nothing_ : builder_.sequence(std::move(parts));
-  return value.is(Json::Kind::array) ? array(content, value.items.empty())
-                                     : object(content, value.items.empty());
+  return value.is(JsonValue::Kind::array) ? array(content, value.items.empty())
+                                          : object(content, value.items.empty());
 }
 
 /// What may follow \u: the control characters of `set`, and all beyond ASCII if it has them all.
-Node Syntax::unicode_escapes(const CharSet& set) {
+Node JsonSyntax::unicode_escapes(const CharSet& set) {
   const auto letters = [&](std::string_view characters) { return builder_.one_of(set_of(characters)); };
   const Node hex = letters("0123456789abcdefABCDEF");
   const Node zero = letters("0");
@@ -96,7 +98,7 @@ Node Syntax::unicode_escapes(const CharSet& set) {
   return escapes.empty() ? nothing_ : builder_.choice(std::move(escapes));
 }
 
-Node Syntax::character(const CharSet& set) {
+Node JsonSyntax::character(const CharSet& set) {
   std::u32string key;
   for (const auto [first, last] : set) key += {first, last};
   if (const auto known = characters_.find(key); known != characters_.end()) return known->second;
@@ -112,7 +114,7 @@ Node Syntax::character(const CharSet& set) {
   if (const Node digits = unicode_escapes(set); digits != nothing_) {
     escapes.push_back(builder_.sequence({builder_.one_of(set_of("u")), digits}));
   }
-  const CharSet plain = without(set, {{0, 0x1F}, {'"', '"'}, {'\\', '\\'}, {0xD800, 0xDFFF}});
+  const CharSet plain = grammar::without(set, {{0, 0x1F}, {'"', '"'}, {'\\', '\\'}, {0xD800, 0xDFFF}});
   Node node = plain.empty() ? nothing_ : builder_.one_of(plain);
   if (!escapes.empty()) {
     node =
@@ -121,7 +123,7 @@ Node Syntax::character(const CharSet& set) {
   return characters_[key] = node;
 }
 
-std::vector<Syntax::Move> Syntax::moves(const Automaton::State& state) {
+std::vector<JsonSyntax::Move> JsonSyntax::moves(const Automaton::State& state) {
   budget_.spend(state.edges.size());
   std::map<int, CharSet> sets;
   for (const Automaton::Edge& edge : state.edges) sets[edge.target].push_back({edge.first, edge.last});
@@ -130,9 +132,9 @@ std::vector<Syntax::Move> Syntax::moves(const Automaton::State& state) {
   return result;
 }
 
-std::vector<Node> Syntax::state_nodes(const Automaton& automaton,
-                                      const std::vector<std::vector<Move>>& all_moves,
-                                      const std::vector<int>& distances, Node end) {
+std::vector<Node> JsonSyntax::state_nodes(const Automaton& automaton,
+                                          const std::vector<std::vector<Move>>& all_moves,
+                                          const std::vector<int>& distances, Node end) {
   std::vector<Node> nodes;
   for (std::size_t state = 0; state < all_moves.size(); ++state) nodes.push_back(builder_.declare());
   for (std::size_t state = 0; state < all_moves.size(); ++state) {
@@ -148,7 +150,7 @@ std::vector<Node> Syntax::state_nodes(const Automaton& automaton,
   return nodes;
 }
 
-std::optional<Node> Syntax::walk(const StringSet& set, Node end) {
+std::optional<Node> JsonSyntax::walk(const StringSet& set, Node end) {
   const std::vector<Automaton::State>& states = set.content->states;
   const int least = set.length.least;
   const std::optional<int> most = set.length.most;
@@ -163,7 +165,7 @@ std::optional<Node> Syntax::walk(const StringSet& set, Node end) {
   const std::vector<Node> counted =
       most ? state_nodes(*set.content, all_moves, distances, end) : std::vector<Node>();
 
-  // A state and the characters so far, up to the least. From there on, the matcher counts them.
+  // A DFA state and the length so far, up to minLength. Beyond that, the matcher counts.
   using Place = std::pair<int, int>;
   std::map<Place, Node> nodes{{{0, 0}, builder_.declare()}};
   std::vector<Place> queue{{0, 0}};
@@ -205,12 +207,12 @@ std::optional<Node> Syntax::walk(const StringSet& set, Node end) {
   return can_end ? std::optional(nodes.at({0, 0})) : std::nullopt;
 }
 
-std::optional<Node> Syntax::number(const Automaton& spellings) {
+std::optional<Node> JsonSyntax::number(const Automaton& spellings) {
   if (!numbers_.contains(&spellings)) numbers_[&spellings] = walk({&spellings}, builder_.sequence({}));
   return numbers_[&spellings];
 }
 
-std::optional<Node> Syntax::string(const StringSet& set) {
+std::optional<Node> JsonSyntax::string(const StringSet& set) {
   const std::tuple key(set.content, set.length.least, set.length.most);
   if (const auto known = strings_.find(key); known != strings_.end()) return known->second;
   const std::optional<Node> rest = walk(set, quote_);

@@ -5,8 +5,8 @@
 #include <string>
 #include <tuple>
 
+#include "base/json.h"
 #include "constraints/grammar/builder.h"
-#include "constraints/schema/json.h"
 #include "constraints/schema/strings.h"
 
 namespace fovea::schema {
@@ -14,9 +14,9 @@ namespace fovea::schema {
 using grammar::Node;
 
 /// How JSON is spelled: white space, punctuation, escapes.
-class Syntax {
+class JsonSyntax {
  public:
-  Syntax(grammar::Builder& builder, Budget& budget);
+  JsonSyntax(grammar::GrammarBuilder& builder, StepBudget& budget);
 
   Node comma() const { return comma_; }
   Node colon() const { return colon_; }
@@ -28,13 +28,13 @@ class Syntax {
 
   /// One or more of `item`, to end a list that has `written` entries. Only the first counts towards the
   /// least.
-  Node rest_of_list(Node item, int written, Count count);
+  Node rest_of_list(Node item, int written, CountRange count);
   /// A list that is not empty, in any order: each of `required` once, each of `optional` at most once, and
   /// any number of `other`.
   Node any_order(std::vector<Node> required, std::vector<Node> optional, std::optional<Node> other,
-                 Count count);
+                 CountRange count);
 
-  Node constant(const Json& value);
+  Node constant(const JsonValue& value);
 
   /// These two remember automata by their address, and give nothing if there is no such text.
   std::optional<Node> number(const Automaton& spellings);
@@ -51,14 +51,14 @@ class Syntax {
   Node character(const CharSet& set);
   Node unicode_escapes(const CharSet& set);
   std::vector<Move> moves(const Automaton::State& state);
-  /// For each state of `automaton`, a node for Builder::limit.
+  /// For each state of `automaton`, a node for GrammarBuilder::limit.
   std::vector<Node> state_nodes(const Automaton& automaton, const std::vector<std::vector<Move>>& all_moves,
                                 const std::vector<int>& distances, Node end);
   /// Each text of `set`, and then `end`.
   std::optional<Node> walk(const StringSet& set, Node end);
 
-  grammar::Builder& builder_;
-  Budget& budget_;
+  grammar::GrammarBuilder& builder_;
+  StepBudget& budget_;
   Node nothing_;
   Node space_;
   Node comma_;

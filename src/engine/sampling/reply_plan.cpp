@@ -63,7 +63,7 @@ const ReasoningMarkers* markers_in_vocabulary(const Tokenizer& tokenizer) {
 }
 
 /// `expected` are the markers of a template that thinks.
-void plan_reasoning(reply::Shape& shape, const ReasoningMarkers* expected, const Tokenizer& tokenizer,
+void plan_reasoning(reply::ReplyShape& shape, const ReasoningMarkers* expected, const Tokenizer& tokenizer,
                     std::string_view before_answer) {
   const ReasoningMarkers* markers = expected != nullptr ? expected : markers_in_vocabulary(tokenizer);
   if (markers == nullptr) return;
@@ -76,7 +76,7 @@ void plan_reasoning(reply::Shape& shape, const ReasoningMarkers* expected, const
   }
 }
 
-void plan_calls(reply::Shape& shape, const Prompt& prompt, const ToolChoice& choice,
+void plan_calls(reply::ReplyShape& shape, const Prompt& prompt, const ToolChoice& choice,
                 const std::stop_token& stop, const reply::Memo& memo) {
   shape.tools = reply::read_callable_tools(prompt.tools, choice.names, shape.syntax, stop, memo);
   if (choice.must_call && shape.tools.empty()) fail("a tool must be called, but the prompt has no tools");
@@ -85,7 +85,7 @@ void plan_calls(reply::Shape& shape, const Prompt& prompt, const ToolChoice& cho
 }
 
 /// All that the shape's grammars depend on. The call syntax follows from the template's variables.
-std::string source_of(const reply::Shape& shape, const Prompt& prompt) {
+std::string source_of(const reply::ReplyShape& shape, const Prompt& prompt) {
   std::string source = fmt::format("{} {} {} {} {} {} {}", shape.text ? shape.text->rules().serial : 0,
                                    static_cast<int>(shape.reasoning), shape.markers.open, shape.markers.close,
                                    shape.must_call, shape.may_call_several, prompt.raw);
@@ -107,7 +107,8 @@ std::unique_ptr<const ReplyPlan> plan_reply(const LoadedModel& model, GrammarCac
                                             const GenerationOptions& options) {
   if (!options.grammar && !options.tool_choice && !options.separates_reasoning) return nullptr;
   ReplyForm form = prompt.raw ? ReplyForm() : model.format->reply_form(prompt.template_variables);
-  reply::Shape shape{.separates_reasoning = options.separates_reasoning, .syntax = std::move(form.calls)};
+  reply::ReplyShape shape{.separates_reasoning = options.separates_reasoning,
+                          .syntax = std::move(form.calls)};
   if (options.grammar) shape.text = options.grammar->loaded(options.stop);
   const auto memo = [&](std::string_view source, const std::function<Grammar()>& compile) {
     return grammars.get(source, options.cache_salt, options.stop, compile);

@@ -13,7 +13,7 @@ namespace fovea {
 
 /// What a request's answers are held to, and how they are taken apart.
 struct ReplyPlan {
-  reply::Shape shape;
+  reply::ReplyShape shape;
   std::optional<Grammar> grammar;
   std::string prefill;  ///< the open message, with which each answer starts
 

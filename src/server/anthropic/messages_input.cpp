@@ -1,7 +1,7 @@
 // Anthropic's messages and their blocks, as a chat.
 
 #include "server/anthropic/messages_request.h"
-#include "server/common/blocks/conversation.h"
+#include "server/common/blocks/chat_builder.h"
 #include "server/common/request/unsupported.h"
 
 namespace fovea::server {
@@ -20,16 +20,6 @@ std::vector<Field> blocks_of(const Field& content) {
   if (content.is_text()) return {};
   if (!content.is_array()) content.refuse("must be a string or an array of blocks");
   return content.items();
-}
-
-/// Templates put nothing between parts.
-void add_line(const std::string& line, std::vector<Part>& parts) {
-  std::string* earlier = parts.empty() ? nullptr : std::get_if<std::string>(&parts.back());
-  if (earlier != nullptr) {
-    *earlier += "\n" + line;
-  } else {
-    parts.emplace_back(line);
-  }
 }
 
 class MessagesReader {
@@ -52,11 +42,11 @@ class MessagesReader {
     if (role == "system") return add_system(content);
     if (role != "user" && role != "assistant") message["role"].refuse("must be user, assistant or system");
     const std::vector<Field> blocks = blocks_of(content);
-    if (blocks.empty()) append_parts(chat.turn(role).parts, parts(content));
+    if (blocks.empty()) append_parts(chat.message_of(role).parts, parts(content));
     for (const Field& block : blocks) add_block(block, role);
   }
 
-  Conversation chat;
+  ChatBuilder chat;
 
  private:
   void add_block(const Field& block, const std::string& role) {
@@ -70,14 +60,15 @@ class MessagesReader {
     } else if (type == "tool_use") {
       require_role("assistant");
       if (!block["input"].is_object()) block["input"].refuse("must be an object");
-      chat.turn(role).tool_calls.push_back({block["id"].text(), block["name"].text(), block["input"].json()});
+      chat.message_of(role).tool_calls.push_back(
+          {block["id"].text(), block["name"].text(), block["input"].json()});
     } else if (type == "thinking") {
       require_role("assistant");
       chat.add_reasoning(block["thinking"].text());
     } else if (type != "redacted_thinking" && type != "server_tool_use" && !type.ends_with("_tool_result")) {
-      // Those are another server's work, of which the answer that follows has the outcome.
+      // The skipped blocks record another server's work, whose result is in the text that follows.
       add_parts(block, "must be text, image, document, tool_use, tool_result or thinking",
-                chat.turn(role).parts);
+                chat.message_of(role).parts);
     }
   }
 
@@ -111,10 +102,10 @@ class MessagesReader {
       add_document(block, out);
     } else if (type == "search_result") {
       refuse_unless(block["citations"]["enabled"], "false", "answers have no citations");
-      add_line(block["title"].text() + "\n" + block["source"].text(), out);
-      for (const Field& passage : block["content"].items()) add_line(passage["text"].text(), out);
+      append_text(out, "\n", block["title"].text() + "\n" + block["source"].text());
+      for (const Field& passage : block["content"].items()) append_text(out, "\n", passage["text"].text());
     } else if (type == "tool_reference") {  // the model sees every tool, deferred or not
-      add_line(block["tool_name"].text(), out);
+      append_text(out, "\n", block["tool_name"].text());
     } else {
       block["type"].refuse(complaint);
     }

@@ -1,8 +1,7 @@
 #include "server/anthropic/messages_request.h"
 
-#include "server/common/blocks/block_settings.h"
+#include "server/common/request/prompt_reader.h"
 #include "server/common/request/structure.h"
-#include "server/common/request/template_variables.h"
 #include "server/common/request/unsupported.h"
 
 namespace fovea::server {
@@ -25,7 +24,7 @@ ToolList read_anthropic_tools(const Field& field, Call& call) {
       call.add_notice(left_out_notice(tool));
       continue;
     }
-    Function function = read_function(tool, tool["input_schema"]);
+    ToolFunction function = read_function(tool, tool["input_schema"]);
     if (const Field examples = tool["input_examples"]; !examples.items().empty())
       function.add_to_description("Examples of its input: " + examples.json());
     tools.add(function);
@@ -49,12 +48,12 @@ std::optional<ToolChoice> read_anthropic_choice(const Field& field, const ToolLi
                     .may_call_several = !field["disable_parallel_tool_use"].flag_or(false)};
 }
 
-void read_output_format(const Field& body, const Call& call, Settings& settings) {
+void read_output_format(const Field& body, const Call& call, RequestSettings& settings) {
   // The second is the name that it had in beta.
   for (const Field& format : {body["output_config"]["format"], body["output_format"]}) {
     if (!format) continue;
     if (const Field type = format["type"]; type.text() != "json_schema") type.refuse("must be json_schema");
-    return hold_answer_to(GrammarReader(call, body).schema(format["schema"]), format, body, settings);
+    return hold_answer_to(read_schema(call, body, format["schema"]), format, body, settings);
   }
 }
 
@@ -77,16 +76,15 @@ MessagesRequest read_messages_request(Call& call) {
   const ApiOptions& options = call.service.options;
   const Field body = call.take_body();
   refuse_anthropic_services(body);
-  Settings settings = read_block_settings(body, call, "stop_sequences");
-  refuse_chat_logprobs(body, "a message has no log-probabilities");
+  RequestSettings settings =
+      read_block_settings(body, call, "stop_sequences", "a message has no log-probabilities");
   refuse_unless(body["top_logprobs"], "0", "a message has no log-probabilities");
   read_output_format(body, call, settings);
   const ToolList tools = read_anthropic_tools(body["tools"], call);
   settings.generation.tool_choice = read_anthropic_choice(body["tool_choice"], tools);
 
-  Prompt prompt{
-      .tools = settings.generation.tool_choice ? tools.json() : "",
-      .template_variables = template_variables_of(body, read_thinking(body), options.template_variables)};
+  Prompt prompt{.tools = settings.generation.tool_choice ? tools.json() : "",
+                .template_variables = template_variables_of(body, read_thinking(body), options)};
   PromptReader reader(call, body);
   prompt.messages = read_messages_input(body, reader, settings.generation.context_shift);
   const Message& last = prompt.messages.back();

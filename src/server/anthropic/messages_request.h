@@ -7,7 +7,7 @@ namespace fovea::server {
 
 /// A body of Anthropic's Messages API.
 struct MessagesRequest {
-  Settings settings;
+  RequestSettings settings;
   NamedPrompt prompt;
   bool shows_thinking = true;
 };

@@ -75,14 +75,14 @@ void Call::send_event(const Event& event) {
                  "\n\n");
 }
 
-void Call::fail(const ApiError& error, const Json& body) {
-  if (has_sent_piece_) throw ApiError(error);  // it may be in the midst of a value, so the reply breaks off
-  if (is_streaming_) {
-    for (const Event& event : failure_events ? failure_events(error) : Events{body}) send_event(event);
-    return;
-  }
-  if (error.status == 429) exchange.set_header("Retry-After", "1");
-  exchange.reply(error.status, kJsonType, body.text());
+void Call::fail(const ApiError& error) {
+  service.metrics.count_reply(error.status);
+  if (has_sent_piece_)
+    throw ApiError(error);  // half a JSON value may have been sent, so the reply breaks off
+  if (!is_streaming_) return send_error(exchange, error);
+  const Request& request = exchange.request();
+  const Event usual(Json::verbatim(error_body(error, request)), is_anthropic(request) ? "error" : "");
+  for (const Event& event : failure_events ? failure_events(error) : Events{usual}) send_event(event);
 }
 
 }  // namespace fovea::server

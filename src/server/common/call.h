@@ -32,12 +32,12 @@ struct Service {
   Slots slots;
   Metrics metrics;
   Gate decoding{2};       ///< a photo can take hundreds of megabytes, but one slow file must not block all
-  Gate tokenizing{4};     ///< the longest text takes as much
-  Gate pdf_rendering{4};  ///< each pass is a child process
+  Gate tokenizing{4};     ///< so can the longest text
+  Gate pdf_rendering{4};  ///< each render is a child process
   const std::time_t started = std::time(nullptr);
 };
 
-/// One request to a route, in terms of JSON and events.
+/// One request as a route sees it: a JSON body in, and a JSON reply or server-sent events out.
 class Call {
  public:
   Call(Service& shared, Exchange& http) : service(shared), exchange(http) {}
@@ -48,21 +48,21 @@ class Call {
   /// GenerationOptions::cache_salt: one for each API key and each `cache_salt` of a body.
   std::string cache_salt(const Field& body) const;
 
-  /// Tells the client, in a header, and the log. So it must hold nothing that the client wrote.
+  /// Goes to the Fovea-Notice header and to the log, so it must hold nothing that the client wrote.
   void add_notice(const std::string& notice);
 
   void reply(const Json& body);
   /// Sends a stream's headers. Returns false if they have been sent before.
   bool begin_stream();
-  /// Any thread may call it, once the stream has begun, but only one with an event that has deferred parts.
+  /// Thread-safe once the stream has begun, except for an event with deferred parts.
   void send_event(const Event& event);
-  /// An HTTP error, or the end of a stream that has begun.
-  void fail(const ApiError& error, const Json& body);
+  /// Sends an HTTP error, or an error event if a stream has begun.
+  void fail(const ApiError& error);
 
   Service& service;
   Exchange& exchange;
   bool only_counts = false;  ///< the prompt is measured and never run, so it may exceed the context
-  /// If set, how a stream tells of a failure, in place of the error's body.
+  /// If set, the events that report a failure in a stream, in place of the error's body.
   std::function<Events(const ApiError&)> failure_events;
 
  private:

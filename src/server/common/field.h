@@ -5,30 +5,30 @@
 #include <cstdint>
 #include <initializer_list>
 #include <memory>
-#include <nlohmann/json_fwd.hpp>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
+#include "base/json.h"
 
 namespace fovea::server {
 
-/// A place in a request's JSON. Reading it as something that it is not throws a 400 that names it.
+/// A value in a request's JSON, with its path. Reading it as the wrong type throws a 400 that names the path.
 /// A null counts as absent.
 class Field {
  public:
-  /// Refuses text that is not JSON, or that has too many levels or values. A whole body has no name.
-  static Field parse(std::string_view text, const std::string& name = "");
+  /// Throws an Error for text that is not JSON, or that has too many levels or values.
+  static Field parse(std::string_view text);
 
   /// Such as messages[0].content.
   const std::string& name() const { return name_; }
 
-  explicit operator bool() const;
-  bool is_flag() const;
-  bool is_number() const;
-  bool is_text() const;
-  bool is_array() const;
-  bool is_object() const;
+  explicit operator bool() const { return value_ && !is(Kind::null); }
+  bool is_flag() const { return is(Kind::boolean); }
+  bool is_number() const { return is(Kind::number); }
+  bool is_text() const { return is(Kind::string); }
+  bool is_array() const { return is(Kind::array); }
+  bool is_object() const { return is(Kind::object); }
 
   /// A member of an object. Every member of an absent field is absent.
   Field operator[](std::string_view key) const;
@@ -55,15 +55,16 @@ class Field {
   [[noreturn]] void refuse(std::string_view complaint) const;
 
  private:
-  using Tree = nlohmann::ordered_json;
+  using Kind = JsonValue::Kind;
 
-  Field(std::shared_ptr<const Tree> value, std::string name)
+  Field(std::shared_ptr<const JsonValue> value, std::string name)
       : value_(std::move(value)), name_(std::move(name)) {}
 
+  bool is(Kind kind) const { return value_ && value_->is(kind); }
   void expect(bool is_as_expected, std::string_view kind) const;
-  Field member(std::string_view key, const Tree* value) const;
+  Field member(std::string_view key, const JsonValue* value) const;
 
-  std::shared_ptr<const Tree> value_;  // shares ownership of the whole document
+  std::shared_ptr<const JsonValue> value_;  // shares ownership of the whole document
   std::string name_;
 };
 

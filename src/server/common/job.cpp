@@ -4,11 +4,9 @@
 
 #include <algorithm>
 #include <chrono>
-#include <numeric>
 
 #include "fovea/types/error.h"
 #include "server/api_error.h"
-#include "server/common/failures.h"
 
 namespace fovea::server {
 namespace {
@@ -16,6 +14,7 @@ namespace {
 using Clock = std::chrono::steady_clock;
 
 constexpr int kMostAnswers = 2048;
+constexpr std::size_t kPreparedBytesPerToken = 32;
 
 double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
@@ -50,9 +49,9 @@ void keep_logprobs(const GeneratedToken& token, Exchange& exchange) {
 }
 
 /// Keeps /metrics and /slots up to date with one prompt's answers, so that abandoned work counts too.
-class Tally {
+class UsageRecorder {
  public:
-  Tally(Service& service, Slots::Ticket& ticket, int choices)
+  UsageRecorder(Service& service, Slots::Ticket& ticket, int choices)
       : service_(service), ticket_(ticket), seconds_(choices) {}
 
   void count(const Delta& delta) {
@@ -79,7 +78,7 @@ class Tally {
 
 }  // namespace
 
-int take_slot(Call& call, Slots::Ticket& ticket, const Settings& settings,
+int take_slot(Call& call, Slots::Ticket& ticket, const RequestSettings& settings,
               const std::function<void()>& on_long_wait) {
   const Clock::time_point arrival = Clock::now();
   const int number = ticket.wait_for_slot(call.exchange.stop(), call.service.options.ping, on_long_wait);
@@ -93,47 +92,63 @@ int take_slot(Call& call, Slots::Ticket& ticket, const Settings& settings,
   return number;
 }
 
-Job::Job(Call& call) : call_(call), service_(call.service), ticket_(std::in_place, service_.slots) {}
+InferenceJob::InferenceJob(Call& call)
+    : call_(call), service_(call.service), ticket_(std::in_place, service_.slots) {}
 
-void Job::accept(std::vector<NamedPrompt> prompts, bool may_shift) {
-  prompts_ = std::move(prompts);
-  for (const NamedPrompt& named : prompts_) {
+void InferenceJob::accept(std::vector<NamedPrompt> prompts, bool may_shift) {
+  const Model& model = service_.model;
+  for (const auto& [sent, field] : prompts) {
     const Gate::Pass pass(service_.tokenizing, call_.exchange.stop());
-    blaming(named, [&] {
-      const PromptCost cost = service_.model.cost(named.prompt);
-      for (const std::string& notice : cost.notices) call_.add_notice(notice + " (image_max_tokens)");
-      const int length = lengths_.emplace_back(cost.tokens);
-      if (length > service_.model.info().context && !may_shift) throw ContextExceeded("too long", length);
-    });
+    blaming_prompt(model, sent, field, [&] { prompts_.push_back(model.prepare(sent)); });
+    fields_.push_back(field);
+    const PromptCost& cost = prompts_.back().cost();
+    for (const std::string& notice : cost.notices) call_.add_notice(notice + " (image_max_tokens)");
+    if (cost.tokens > model.info().context && !may_shift)
+      throw prompt_too_long(field, cost.tokens, model.info().context);
+    if (!call_.only_counts) call_.exchange.hold_bytes(kPreparedBytesPerToken * cost.tokens);
+    prompt_tokens_ += cost.tokens;
   }
 }
 
-int Job::prompt_tokens() const {
-  return std::reduce(lengths_.begin(), lengths_.end());
+RequestSettings InferenceJob::accept_raw_prompts(const Field& body) {
+  RequestSettings settings = read_settings(body, call_);
+  settings.generation.separates_reasoning = false;
+  if (const Field choice = body["tool_choice"];
+      choice && !choice.equals(R"("auto")") && !choice.equals(R"("none")"))
+    choice.refuse("works only in a chat");
+  accept(PromptReader(call_, body).raw_prompts(body["prompt"]));
+  return settings;
 }
 
-void Job::check_images(std::size_t first_prompt) const {
-  for (const NamedPrompt& named : std::span(prompts_).subspan(first_prompt))
-    blaming(named, [&] { require_sound_images(named.prompt, service_.decoding, call_.exchange.stop()); });
+void InferenceJob::for_each_prompt(int first, const std::function<void(int)>& work) const {
+  for (int index = first; index < std::ssize(prompts_); ++index)
+    blaming_prompt(service_.model, prompt(index), fields_[index], [&] { work(index); });
 }
 
-void Job::run_each_prompt(const Settings& settings, const std::function<void(int)>& run,
-                          const std::function<void()>& on_long_wait) {
+void InferenceJob::check_images(int first_prompt) const {
+  for_each_prompt(first_prompt, [&](int index) {
+    require_sound_images(prompt(index), service_.decoding, call_.exchange.stop());
+  });
+}
+
+void InferenceJob::run_each_prompt(const RequestSettings& settings, const std::function<void(int)>& run,
+                                   const std::function<void()>& on_long_wait) {
   slot_ = take_slot(call_, *ticket_, settings, on_long_wait);
   // The model checks a prompt's images before it encodes any, but knows nothing of the prompts to come.
   check_images(1);
-  for (int index = 0; index < std::ssize(prompts_); ++index) blaming(prompts_[index], [&] { run(index); });
+  for_each_prompt(0, run);
   ticket_.reset();
 }
 
-void Job::send(const Events& events) {
+void InferenceJob::send(const Events& events) {
   for (const Event& event : events) call_.send_event(event);
 }
 
-std::vector<Completion> Job::generate(int index, const Settings& settings, ReplyFormat& format) {
+std::vector<Completion> InferenceJob::generate(int index, const RequestSettings& settings,
+                                               ReplyFormat& format) {
   const Clock::time_point start = Clock::now();
   const int first_answer = index * settings.choices;
-  Tally tally(service_, *ticket_, settings.choices);
+  UsageRecorder usage(service_, *ticket_, settings.choices);
 
   GenerationOptions options = settings.generation;
   options.stop = call_.exchange.stop();
@@ -143,20 +158,21 @@ std::vector<Completion> Job::generate(int index, const Settings& settings, Reply
     if (!settings.stream) return;
     if (call_.begin_stream()) send(format.opening());
     if (!settings.return_progress) return;
-    Json event = format.blank_event(first_answer, lengths_[index]);
-    event.add("prompt_progress", progress_json(progress, lengths_[index], seconds_since(start)));
+    Json event = format.blank_event(first_answer, prompts_[index].cost().tokens);
+    event.add("prompt_progress",
+              progress_json(progress, prompts_[index].cost().tokens, seconds_since(start)));
     call_.send_event({std::move(event), format.blank_event_name()});
   };
   options.on_delta = [&](const Delta& delta) {
-    tally.count(delta);
+    usage.count(delta);
     if (options.logprobs && !delta.is_end) keep_logprobs(delta.so_far.tokens.back(), call_.exchange);
     if (!settings.stream) return format.follow(delta);
     send(format.events(first_answer + delta.choice, delta));
   };
-  return service_.model.generate_choices(prompt(index), settings.choices, options);
+  return service_.model.generate_choices(prompts_[index], settings.choices, options);
 }
 
-void Job::answer(const Settings& settings, ReplyFormat& format) {
+void InferenceJob::answer(const RequestSettings& settings, ReplyFormat& format) {
   if (std::ssize(prompts_) * settings.choices > kMostAnswers) {
     throw ApiError(400, fmt::format("n times the number of prompts must be at most {}", kMostAnswers), "n");
   }
@@ -175,25 +191,26 @@ void Job::answer(const Settings& settings, ReplyFormat& format) {
   call_.reply(format.whole(answers));
 }
 
-std::vector<Rows> Job::hidden_states(Pooling pooling, bool use_cache, const std::string& cache_salt) {
+std::vector<Rows> InferenceJob::hidden_states(Pooling pooling, bool use_cache,
+                                              const std::string& cache_salt) {
   std::vector<Rows> states;
   run_each_prompt({.generation = {.max_tokens = 0}}, [&](int index) {
     const Clock::time_point start = Clock::now();
     int cached = 0;
     states.push_back(service_.model.hidden_states(
-        prompt(index), pooling,
+        prompts_[index], pooling,
         {.use_cache = use_cache,
          .on_progress = [&](const Progress& progress) { cached = progress.cached; },
          .stop = call_.exchange.stop(),
          .cache_salt = cache_salt}));
-    service_.metrics.count_prompt(lengths_[index], cached, seconds_since(start));
+    service_.metrics.count_prompt(prompts_[index].cost().tokens, cached, seconds_since(start));
   });
   return states;
 }
 
 int count_input_tokens(Call& call, const std::function<NamedPrompt()>& read_prompt) {
   call.only_counts = true;
-  Job job(call);  // it needs no slot, but it may download images
+  InferenceJob job(call);  // it needs no slot, but it may download images
   job.accept({read_prompt()}, /*may_shift=*/true);
   return job.prompt_tokens();
 }

@@ -11,43 +11,48 @@
 
 namespace fovea::server {
 
-/// Waits for a slot, tells /metrics and /slots of it, and returns its number.
+/// Waits for a slot, updates /metrics and /slots, and returns its number.
 int take_slot(
-    Call& call, Slots::Ticket& ticket, const Settings& settings,
+    Call& call, Slots::Ticket& ticket, const RequestSettings& settings,
     const std::function<void()>& on_long_wait = [] {});
 
-/// A request's work for the model: its place in the queue, its prompts and their run in a slot.
-class Job {
+/// Takes one request from the admission queue to Model::generate. It prepares the prompts, waits for a slot,
+/// and passes what the model generates to a ReplyFormat.
+class InferenceJob {
  public:
-  /// Takes a place or throws a 429, so make the job before reading its prompts.
-  explicit Job(Call& call);
+  /// Enters the queue or throws a 429. Make the job first, since reading a prompt may download images.
+  explicit InferenceJob(Call& call);
 
-  /// Refuses a prompt that the model cannot take. No pixel is decoded.
-  /// With `may_shift`, the length is left for the model to judge.
+  /// Renders and tokenises the prompts, and refuses any that the model cannot take. No pixel is decoded.
+  /// With `may_shift`, a prompt may exceed the context, for context shift to shorten.
   void accept(std::vector<NamedPrompt> prompts, bool may_shift = false);
+  /// The same for the `prompt` of a text completion. Returns the body's settings.
+  RequestSettings accept_raw_prompts(const Field& body);
 
   /// Both wait for a slot, and free it before the reply is complete: the client's next request finds it idle.
-  void answer(const Settings& settings, ReplyFormat& format);
+  void answer(const RequestSettings& settings, ReplyFormat& format);
   std::vector<Rows> hidden_states(Pooling pooling, bool use_cache, const std::string& cache_salt);
 
-  const Prompt& prompt(int index) const { return prompts_[index].prompt; }
-  int prompt_tokens() const;
+  const Prompt& prompt(int index) const { return prompts_[index].prompt(); }
+  int prompt_tokens() const { return prompt_tokens_; }
   int slot() const { return slot_; }
 
  private:
-  void check_images(std::size_t first_prompt) const;
+  void for_each_prompt(int first, const std::function<void(int)>& work) const;
+  void check_images(int first_prompt) const;
   void run_each_prompt(
-      const Settings& settings, const std::function<void(int)>& run,
+      const RequestSettings& settings, const std::function<void(int)>& run,
       const std::function<void()>& on_long_wait = [] {});
-  std::vector<Completion> generate(int index, const Settings& settings, ReplyFormat& format);
+  std::vector<Completion> generate(int index, const RequestSettings& settings, ReplyFormat& format);
   void send(const Events& events);
 
   Call& call_;
   Service& service_;
   std::optional<Slots::Ticket> ticket_;
   int slot_ = -1;
-  std::vector<NamedPrompt> prompts_;
-  std::vector<int> lengths_;
+  std::vector<PreparedPrompt> prompts_;
+  std::vector<std::string> fields_;  ///< where in the request each prompt stood
+  int prompt_tokens_ = 0;
 };
 
 /// The length of a prompt, even if it exceeds the context.

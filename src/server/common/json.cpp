@@ -3,23 +3,17 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 #include <stdexcept>
+#include "base/json.h"
 
 namespace fovea::server {
 namespace {
 
-using Tree = nlohmann::ordered_json;
-
-std::string quoted(std::string_view bytes, Tree::error_handler_t on_bad_byte) {
-  return Tree(bytes).dump(-1, ' ', false, on_bad_byte);
-}
-
-const Tree* find_path(const Tree& tree, std::string_view path) {
+const JsonValue* find_path(const JsonValue& object, std::string_view path) {
   const std::size_t slash = path.find('/');
-  const auto member = tree.find(std::string(path.substr(0, slash)));
-  if (member == tree.end()) return nullptr;
-  return slash == std::string_view::npos ? &*member : find_path(*member, path.substr(slash + 1));
+  const JsonValue* member = object.find(path.substr(0, slash));
+  return member == nullptr || slash == std::string_view::npos ? member
+                                                              : find_path(*member, path.substr(slash + 1));
 }
 
 }  // namespace
@@ -28,7 +22,7 @@ Json::Json(float value) : text_(std::isfinite(value) ? fmt::format("{}", value) 
 
 Json::Json(double value) : text_(std::isfinite(value) ? fmt::format("{}", value) : "null") {}
 
-Json::Json(std::string_view value) : text_(quoted(value, Tree::error_handler_t::replace)) {}
+Json::Json(std::string_view value) : text_(json_string(value)) {}
 
 Json Json::verbatim(std::string text) {
   Json result;
@@ -91,16 +85,12 @@ const std::string& Json::text() const {
 }
 
 Json Json::select(const std::vector<std::string>& paths) const {
-  const Tree tree = Tree::parse(text());
-  Tree selected = Tree::object();
+  const JsonDocument whole(text(), "the reply", {.values = SIZE_MAX});
+  Json selected = object();
   for (const std::string& path : paths) {
-    if (const Tree* found = find_path(tree, path)) selected[path] = *found;
+    if (const JsonValue* found = find_path(whole.root(), path)) selected.add(path, verbatim(found->dump()));
   }
-  return verbatim(selected.dump());
-}
-
-bool is_utf8(std::string_view bytes) {
-  return quoted(bytes, Tree::error_handler_t::replace) == quoted(bytes, Tree::error_handler_t::ignore);
+  return selected;
 }
 
 }  // namespace fovea::server

@@ -11,8 +11,8 @@
 
 namespace fovea::server {
 
-/// A value of a reply, held as its text: one line of valid UTF-8. This spares the routes the JSON library's
-/// templates, and large arrays a tree.
+/// A value of a reply, held as its text: one line of valid UTF-8. Routes then compile quickly, and large
+/// arrays need no tree.
 class Json {
  public:
   using Sink = std::function<void(std::string_view)>;
@@ -39,8 +39,8 @@ class Json {
     return result;
   }
 
-  /// A value that may be too large to hold as text: `produce` makes it in pieces when it is written. What
-  /// that refers to must live until then.
+  /// A value that may be too large to hold as text: `produce` makes it in pieces when it is written. Whatever
+  /// it captures by reference must live until then.
   static Json deferred(std::function<void(const Sink&)> produce);
   /// An array of that kind, of `convert(item)` for each of the items.
   template <typename Item, typename Convert>
@@ -64,7 +64,7 @@ class Json {
 
   // These two are for a value with no deferred part.
   const std::string& text() const;
-  /// An object of what lies at these paths, such as "timings/cache_n", under the paths as keys.
+  /// An object of what lies at these distinct paths, such as "timings/cache_n", under the paths as keys.
   Json select(const std::vector<std::string>& paths) const;
 
  private:
@@ -79,7 +79,5 @@ class Json {
   std::string text_;
   std::vector<Deferred> deferred_;
 };
-
-bool is_utf8(std::string_view bytes);
 
 }  // namespace fovea::server

@@ -15,7 +15,7 @@ namespace fovea::server {
 using prometheus::Counter;
 using prometheus::Histogram;
 
-struct Metrics::Figures {
+struct Metrics::Instruments {
   prometheus::Family<Counter>& counters(const char* name, const char* help) {
     return prometheus::BuildCounter().Name(name).Help(help).Register(registry);
   }
@@ -37,49 +37,47 @@ struct Metrics::Figures {
   Counter& prompt_seconds = counter("llamacpp:prompt_seconds_total", "Time up to each first token.");
   Counter& tokens = counter("llamacpp:tokens_predicted_total", "Tokens generated.");
   Counter& token_seconds = counter("llamacpp:tokens_predicted_seconds_total", "Time after each first token.");
-  Counter& longest = counter("llamacpp:n_tokens_max", "Rows in the longest sequence.");
+  Counter& longest = counter("llamacpp:n_tokens_max", "Tokens in the longest sequence.");
   Counter& cancellations = counter("fovea:requests_cancelled_total", "Requests whose client left.");
   prometheus::Family<Counter>& replies = counters("fovea:requests_total", "Requests answered, by status.");
-  Counter& successes = replies.Add({{"status", "200"}});
+  Counter& successes = replies.Add({{"status", "200"}});  // listed from the start
   Histogram& waits = durations("fovea:queue_seconds", "Time spent waiting for a slot.");
-  Histogram& first_tokens = durations("fovea:first_token_seconds", "Time from a prompt's start to its end.");
+  Histogram& first_tokens = durations("fovea:first_token_seconds", "Prefill time, up to the first token.");
   std::mutex longest_mutex;
 };
 
-Metrics::Metrics() : figures_(std::make_unique<Figures>()) {}
+Metrics::Metrics() : instruments_(std::make_unique<Instruments>()) {}
 
 Metrics::~Metrics() = default;
 
 void Metrics::count_reply(int status) {
-  // A reply that has gone out must not be followed by a failure to allocate.
-  if (status == 200) return figures_->successes.Increment();
-  figures_->replies.Add({{"status", std::to_string(status)}}).Increment();
+  instruments_->replies.Add({{"status", std::to_string(status)}}).Increment();
 }
 
 void Metrics::count_cancellation() {
-  figures_->cancellations.Increment();
+  instruments_->cancellations.Increment();
 }
 
 void Metrics::count_wait(double seconds) {
-  figures_->waits.Observe(seconds);
+  instruments_->waits.Observe(seconds);
 }
 
 void Metrics::count_prompt(int tokens, int cached, double seconds) {
-  figures_->prompt_tokens.Increment(tokens - cached);
-  figures_->cached_tokens.Increment(cached);
-  figures_->prompt_seconds.Increment(seconds);
-  figures_->first_tokens.Observe(seconds);
-  figures_->note_length(tokens);
+  instruments_->prompt_tokens.Increment(tokens - cached);
+  instruments_->cached_tokens.Increment(cached);
+  instruments_->prompt_seconds.Increment(seconds);
+  instruments_->first_tokens.Observe(seconds);
+  instruments_->note_length(tokens);
 }
 
 void Metrics::count_token(int length, double seconds) {
-  figures_->tokens.Increment();
-  figures_->token_seconds.Increment(seconds);
-  figures_->note_length(length);
+  instruments_->tokens.Increment();
+  instruments_->token_seconds.Increment(seconds);
+  instruments_->note_length(length);
 }
 
 std::string Metrics::text(const ModelStats& model, Slots::Load load) const {
-  std::vector<prometheus::MetricFamily> families = figures_->registry.Collect();
+  std::vector<prometheus::MetricFamily> families = instruments_->registry.Collect();
   const auto counter = [&](const char* name, const char* help, double value) {
     families.push_back({name, help, prometheus::MetricType::Counter, {{.counter = {value}}}});
   };
@@ -88,27 +86,27 @@ std::string Metrics::text(const ModelStats& model, Slots::Load load) const {
   };
 
   counter("llamacpp:n_decode_total", "Forward passes.", model.passes);
-  counter("llamacpp:spec_decode_num_draft_tokens_total", "Tokens that were guessed.", model.drafted_tokens);
-  counter("llamacpp:spec_decode_num_accepted_tokens_total", "Guesses that were right.",
+  counter("llamacpp:spec_decode_num_draft_tokens_total", "Draft tokens.", model.drafted_tokens);
+  counter("llamacpp:spec_decode_num_accepted_tokens_total", "Draft tokens that were accepted.",
           model.accepted_tokens);
   gauge("llamacpp:n_busy_slots_per_decode", "Mean sequences in a forward pass.",
         ratio(model.sequences_in_passes, model.passes));
   gauge("llamacpp:prompt_tokens_seconds", "Mean prompt tokens per second.",
-        ratio(figures_->prompt_tokens.Value(), figures_->prompt_seconds.Value()));
+        ratio(instruments_->prompt_tokens.Value(), instruments_->prompt_seconds.Value()));
   gauge("llamacpp:predicted_tokens_seconds", "Mean generated tokens per second, in one answer.",
-        ratio(figures_->tokens.Value(), figures_->token_seconds.Value()));
+        ratio(instruments_->tokens.Value(), instruments_->token_seconds.Value()));
   gauge("llamacpp:requests_processing", "Requests in a slot.", load.working);
   gauge("llamacpp:requests_deferred", "Requests that wait for a slot.", load.waiting);
 
-  counter("fovea:preemptions_total", "Times that a sequence gave up its pages.", model.preemptions);
+  counter("fovea:preemptions_total", "Times that a sequence lost its KV blocks.", model.preemptions);
   counter("fovea:context_shifts_total", "Times that a chat lost its oldest turns.", model.context_shifts);
   counter("fovea:images_decoded_total", "Images decoded.", model.images_decoded);
   counter("fovea:tiles_encoded_total", "Tiles that went through the vision encoder.", model.tiles_encoded);
   counter("fovea:tiles_reused_total", "Tiles taken from the cache or another request.", model.tiles_reused);
   counter("fovea:encoding_seconds_total", "Time in the vision encoder.", model.encoding_seconds);
-  gauge("fovea:kv_bytes", "Pages in use, the prefix cache's included.", model.kv_bytes);
-  gauge("fovea:kv_limit_bytes", "The bound on pages.", model.kv_limit_bytes);
-  gauge("fovea:prefix_cache_bytes", "Pages in the prefix cache.", model.prefix_cache_bytes);
+  gauge("fovea:kv_bytes", "KV cache in use, with the prefix cache.", model.kv_bytes);
+  gauge("fovea:kv_limit_bytes", "The limit on the KV cache.", model.kv_limit_bytes);
+  gauge("fovea:prefix_cache_bytes", "KV blocks in the prefix cache.", model.prefix_cache_bytes);
   gauge("fovea:tile_cache_bytes", "Encoded tiles in the cache.", model.tile_cache_bytes);
   return prometheus::TextSerializer().Serialize(families);
 }

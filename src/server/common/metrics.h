@@ -8,7 +8,7 @@
 
 namespace fovea::server {
 
-/// The figures of /metrics. Any thread may call it.
+/// The Prometheus metrics. Thread-safe.
 class Metrics {
  public:
   Metrics();
@@ -19,15 +19,15 @@ class Metrics {
   void count_wait(double seconds);
   /// `tokens` includes `cached`.
   void count_prompt(int tokens, int cached, double seconds);
-  /// The token makes its sequence `length` rows long.
+  /// The token makes its sequence `length` tokens long.
   void count_token(int length, double seconds);
 
   /// In Prometheus's text format.
   std::string text(const ModelStats& model, Slots::Load load) const;
 
  private:
-  struct Figures;
-  std::unique_ptr<Figures> figures_;
+  struct Instruments;
+  std::unique_ptr<Instruments> instruments_;
 };
 
 }  // namespace fovea::server

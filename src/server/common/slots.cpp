@@ -30,13 +30,13 @@ int Slots::Ticket::wait_for_slot(const std::stop_token& stop, std::chrono::secon
   std::vector<SlotState>& states = slots_.states_;
   std::unique_lock lock(slots_.mutex_);
   slots_.queue_.push_back(this);
-  const auto has_turn = [&] { return slots_.queue_.front() == this && slots_.working_ < std::ssize(states); };
-  if (!slots_.changed_.wait_for(lock, stop, patience, has_turn) && !stop.stop_requested()) {
+  const auto may_run = [&] { return slots_.queue_.front() == this && slots_.working_ < std::ssize(states); };
+  if (!slots_.changed_.wait_for(lock, stop, patience, may_run) && !stop.stop_requested()) {
     lock.unlock();
     on_long_wait();
     lock.lock();
   }
-  slots_.changed_.wait(lock, stop, has_turn);
+  slots_.changed_.wait(lock, stop, may_run);
   std::erase(slots_.queue_, this);
   slots_.changed_.notify_all();
   throw_if_stopped(stop);

@@ -14,7 +14,7 @@
 
 namespace fovea::server {
 
-/// What /slots tells of the request that a slot holds, or held last.
+/// What /slots reports about the request that a slot holds, or held last.
 struct SlotState {
   bool is_busy = false;
   std::optional<std::int64_t> task;
@@ -26,7 +26,8 @@ struct SlotState {
   bool has_newline = false;
 };
 
-/// Admission: so many requests work, so many wait their turn, and the rest are refused.
+/// Admission control: --parallel requests run, --max-queue wait in FIFO order, and the rest get a 429. Unlike
+/// llama-server's, a slot owns no KV cache.
 class Slots {
  public:
   /// A request's place, first in the queue and then in a slot.
@@ -38,7 +39,7 @@ class Slots {
     Ticket& operator=(const Ticket&) = delete;
     ~Ticket();
 
-    /// Returns the slot's number. Turns go in the order of these calls, so a request that is still
+    /// Returns the slot's number. Slots are given out in the order of these calls, so a request that is still
     /// downloading holds nobody up. `on_long_wait` is called once, if `patience` runs out.
     int wait_for_slot(const std::stop_token& stop, std::chrono::seconds patience,
                       const std::function<void()>& on_long_wait);

@@ -7,7 +7,7 @@
 namespace fovea::server {
 namespace {
 
-/// A request at work may always have one of this many parts, so that others' uploads cannot end it.
+/// A running request may always use 1/16 of the budget, so that others' uploads cannot end it.
 constexpr std::size_t kAssuredParts = 16;
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <boost/asio/post.hpp>
 #include "server/log.h"
 
 namespace fovea::server {
@@ -11,12 +12,12 @@ namespace {
 using Code = boost::system::error_code;
 
 constexpr std::size_t kMaxPipelinedBytes = 1 << 20;
-/// In each timeout, so that a trickle cannot hold a connection for ever.
+/// The bytes due within each timeout, so that a trickle cannot hold a connection for ever.
 constexpr std::size_t kLeastBodyProgress = 16 << 10;
-/// To drop a client with less than this would gain little.
+/// A slow reader with fewer unsent bytes than this is never dropped.
 constexpr std::size_t kLeastBacklog = 1 << 20;
 constexpr std::chrono::seconds kLinger{10};
-/// What a stopping server gives a connection that lies between requests, and one that is about to send.
+/// At shutdown, how long to wait for a request on an idle connection, and on a new or half-read one.
 constexpr std::chrono::milliseconds kLastLook{10};
 constexpr std::chrono::milliseconds kLastWait{1000};
 constexpr std::size_t kMaxLoggedBytes = 200;
@@ -31,37 +32,24 @@ std::string request_line(const Request& request, const Framing& framing) {
 
 }  // namespace
 
-Connection::Connection(Socket socket, std::string peer, Shared& shared, bool is_surplus)
+Connection::Connection(Socket socket, std::string peer, ServerState& shared, bool is_surplus)
     : socket_(std::move(socket)),
       executor_(socket_.get_executor()),
-      alarm_(executor_),
+      timer_(executor_),
       peer_(std::move(peer)),
       shared_(shared),
       is_surplus_(is_surplus) {}
 
-void Connection::guarded(const auto& work) {
-  try {
-    work();
-  } catch (const std::exception&) {
-    log_warning("a connection was closed for lack of memory");
-    close();
-  }
-}
-
 void Connection::start() {
-  guarded([this] {
-    await_request();
-    read();
-  });
+  await_request();
+  read();
 }
 
 void Connection::finish() {
   is_last_request_ = true;
   if (phase_ == Phase::lingering) return close();
-  if (phase_ == Phase::head) {
-    // Its request may have been sent, and not yet read.
-    return guarded([this] { set_alarm(has_served_ && input_.empty() ? kLastLook : kLastWait); });
-  }
+  // A request may have been sent and not yet read.
+  if (phase_ == Phase::head) return set_timer(has_served_ && input_.empty() ? kLastLook : kLastWait);
   if (exchange_) exchange_->end_keep_alive();
 }
 
@@ -71,7 +59,7 @@ void Connection::close() {
   phase_ = Phase::closed;
   Code ignored;
   socket_.close(ignored);
-  alarm_.cancel();
+  timer_.cancel();
   shared_.unsent_bytes -= std::exchange(unsent_bytes_, 0);
   if (was_answering) {
     log_request();
@@ -96,8 +84,8 @@ void Connection::await_request() {
   request_line_ = "-";
   share_.emplace(shared_.bodies);
   parser_.emplace(shared_.options.max_body_bytes, *share_);
-  exchange_.emplace(parser_->request(), *share_, [this] { ring(); });
-  set_alarm(is_surplus_ ? std::min(kLinger, shared_.options.timeout) : shared_.options.timeout);
+  exchange_.emplace(parser_->request(), *share_, [this] { wake(); });
+  set_timer(is_surplus_ ? std::min(kLinger, shared_.options.timeout) : shared_.options.timeout);
   parse();
 }
 
@@ -105,11 +93,9 @@ void Connection::read() {
   socket_.async_read_some(boost::asio::buffer(block_), [this, self = shared_from_this()](const Code& failure,
                                                                                          std::size_t count) {
     if (failure || phase_ == Phase::closed) return close();
-    guarded([&] {
-      on_bytes({block_.data(), count});
-      is_reading_paused_ = phase_ == Phase::reply && !is_last_request_ && input_.size() > kMaxPipelinedBytes;
-      if (!is_reading_paused_) read();
-    });
+    on_bytes({block_.data(), count});
+    is_reading_paused_ = phase_ == Phase::reply && !is_last_request_ && input_.size() > kMaxPipelinedBytes;
+    if (!is_reading_paused_) read();
   });
 }
 
@@ -130,24 +116,24 @@ void Connection::parse() {
     if (phase_ == Phase::head) {
       parser_->read(input_);
       if (!parser_->has_head()) return;
-      pass_gate();
+      run_filter();
       if (phase_ != Phase::body) return;
     }
     parser_->read(input_);
     if (parser_->is_done()) return run_handler();
     if (const std::size_t size = parser_->request().body.size(); size >= body_bytes_due_) {
       body_bytes_due_ = size + kLeastBodyProgress;
-      set_alarm(shared_.options.timeout);
+      set_timer(shared_.options.timeout);
     }
   } catch (const ApiError& error) {
     refuse(error);
   } catch (const std::exception& error) {  // no memory, or no thread
     exchange_->end_keep_alive();
-    refuse(ApiError(503, std::string("the server cannot take the request: ") + error.what()));
+    refuse(ApiError(503, "the server cannot take the request: " + client_message(error)));
   }
 }
 
-void Connection::pass_gate() {
+void Connection::run_filter() {
   phase_ = Phase::body;
   body_bytes_due_ = 0;
   since_ = Clock::now();
@@ -158,7 +144,7 @@ void Connection::pass_gate() {
     finish();
     throw ApiError(503, "the server has as many connections as --max-connections allows");
   }
-  handler_ = shared_.gate(*exchange_);
+  handler_ = shared_.filter(*exchange_);
   if (!handler_) {
     phase_ = Phase::reply;
     return;
@@ -174,10 +160,10 @@ void Connection::run_handler() {
   worker_ = std::thread([this] {
     exchange_->answer_with(handler_);
     has_worker_ended_ = true;
-    ring();
+    wake();
   });
   phase_ = Phase::reply;
-  if (output_.empty()) set_alarm({});
+  if (output_.empty()) set_timer({});
 }
 
 void Connection::refuse(const ApiError& error) {
@@ -185,19 +171,17 @@ void Connection::refuse(const ApiError& error) {
   if (error.status == 400) exchange_->end_keep_alive();
   phase_ = Phase::reply;
   std::string().swap(parser_->request().body);  // the budget may no longer count it
-  send_refusal(*exchange_, error);
+  send_error(*exchange_, error);
 }
 
-void Connection::ring() {
-  doorbell_.ring(executor_, [this, self = shared_from_this()] { guarded([this] { on_ring(); }); });
+void Connection::wake() {
+  boost::asio::post(executor_, [self = shared_from_this()] { self->on_wake(); });
 }
 
-void Connection::on_ring() {
+void Connection::on_wake() {
   if (has_worker_ended_.exchange(false)) {
     worker_.join();
     leave_if_done();
-    // Its thread could not even say that it had failed.
-    if (is_answering() && exchange_->status().code == 0) refuse(ApiError(500, "out of memory"));
   }
   flush();
 }
@@ -211,7 +195,7 @@ void Connection::flush() {
   }
   count_unsent();
   if (!output_.empty() || phase_ != Phase::reply) return;
-  if (worker_.joinable()) return set_alarm(exchange_->status().ping);
+  if (worker_.joinable()) return set_timer(exchange_->status().ping);
   end_request();
 }
 
@@ -224,16 +208,14 @@ void Connection::count_unsent() {
 
 void Connection::write_rest() {
   write_began_ = Clock::now();
-  set_alarm(shared_.options.timeout);
+  set_timer(shared_.options.timeout);
   socket_.async_write_some(boost::asio::buffer(output_) + written_,
                            [this, self = shared_from_this()](const Code& failure, std::size_t count) {
                              if (failure || phase_ == Phase::closed) return close();
-                             guarded([&] {
-                               written_ += count;
-                               if (written_ < output_.size()) return write_rest();
-                               std::string().swap(output_);
-                               flush();
-                             });
+                             written_ += count;
+                             if (written_ < output_.size()) return write_rest();
+                             std::string().swap(output_);
+                             flush();
                            });
 }
 
@@ -254,7 +236,7 @@ void Connection::end_request() {
   // To close on unread bytes would reset the connection, and the client might never see the reply.
   Code ignored;
   socket_.shutdown(Socket::shutdown_send, ignored);
-  set_alarm(kLinger);
+  set_timer(kLinger);
 }
 
 void Connection::log_request() const {
@@ -263,16 +245,16 @@ void Connection::log_request() const {
 }
 
 /// 0 sets none.
-void Connection::set_alarm(std::chrono::milliseconds delay) {
-  alarm_.expires_at(delay.count() > 0 ? Clock::now() + delay : Clock::time_point::max());
+void Connection::set_timer(std::chrono::milliseconds delay) {
+  timer_.expires_at(delay.count() > 0 ? Clock::now() + delay : Clock::time_point::max());
   if (delay.count() == 0) return;
-  alarm_.async_wait([this, self = shared_from_this()](const Code& cancelled) {
-    // An alarm that had already rung when it was set again still comes here.
-    if (!cancelled && alarm_.expiry() <= Clock::now()) guarded([this] { on_alarm(); });
+  timer_.async_wait([this, self = shared_from_this()](const Code& cancelled) {
+    // A timer that expired just before it was reset still calls this.
+    if (!cancelled && timer_.expiry() <= Clock::now()) on_timer();
   });
 }
 
-void Connection::on_alarm() {
+void Connection::on_timer() {
   if (!is_answering() || !output_.empty()) {
     close();
   } else if (phase_ == Phase::body) {

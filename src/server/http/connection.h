@@ -9,7 +9,6 @@
 #include <optional>
 #include <thread>
 
-#include "server/http/doorbell.h"
 #include "server/http/http_server.h"
 #include "server/http/queued_exchange.h"
 
@@ -26,17 +25,17 @@ using Timer = boost::asio::basic_waitable_timer<Clock, boost::asio::wait_traits<
 class Connection : public std::enable_shared_from_this<Connection> {
  public:
   /// What the connections of a server have in common.
-  struct Shared {
+  struct ServerState {
     HttpOptions options;
     BodyBudget bodies;
-    Gate gate;
+    RequestFilter filter;
     std::function<void(Connection&)> on_gone;     ///< it is closed and its handler has returned
     std::function<void(Connection&)> on_backlog;  ///< it has taken `unsent_bytes` beyond the limit
     std::size_t unsent_bytes = 0;                 ///< of all replies
   };
 
-  /// A connection that `is_surplus` only says that there are too many.
-  Connection(Socket socket, std::string peer, Shared& shared, bool is_surplus);
+  /// With `is_surplus` it is over --max-connections, and only replies with a 503.
+  Connection(Socket socket, std::string peer, ServerState& shared, bool is_surplus);
 
   void start();
   /// Closes after the reply to the request that is under way or about to be read, if there is one.
@@ -54,33 +53,30 @@ class Connection : public std::enable_shared_from_this<Connection> {
 
   bool is_answering() const { return phase_ == Phase::body || phase_ == Phase::reply; }
 
-  /// An exception, which means that memory has run out, may leave nothing under way that would ever end the
-  /// connection. So every call from outside goes through here, and closes it instead.
-  void guarded(const auto& work);
-
   void await_request();
   void read();
   void on_bytes(std::string_view bytes);
   void parse();
-  void pass_gate();
+  void run_filter();
   void run_handler();
   void refuse(const ApiError& error);
-  void ring();
-  void on_ring();
+  /// Any thread may call it, to have on_wake run on the I/O thread.
+  void wake();
+  void on_wake();
   void flush();
   void count_unsent();
   void write_rest();
   void end_request();
   void log_request() const;
-  void set_alarm(std::chrono::milliseconds delay);
-  void on_alarm();
+  void set_timer(std::chrono::milliseconds delay);
+  void on_timer();
   void leave_if_done();
 
   Socket socket_;
   const Executor executor_;
-  Timer alarm_;
+  Timer timer_;
   const std::string peer_;
-  Shared& shared_;
+  ServerState& shared_;
   const bool is_surplus_;
   bool is_last_request_ = false;
   bool has_served_ = false;
@@ -90,11 +86,11 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Clock::time_point since_;  ///< the wait for the head began; later, the head arrived
   std::array<char, 32 << 10> block_;
   std::string input_;
-  std::size_t body_bytes_due_ = 0;  ///< before the alarm rings
+  std::size_t body_bytes_due_ = 0;  ///< before the timer expires
   std::string output_;              ///< being written
   std::size_t written_ = 0;
   Clock::time_point write_began_;
-  std::size_t unsent_bytes_ = 0;  ///< its part of the shared figure
+  std::size_t unsent_bytes_ = 0;  ///< its part of ServerState::unsent_bytes
 
   std::optional<BodyBudget::Share> share_;
   std::optional<RequestParser> parser_;
@@ -103,7 +99,6 @@ class Connection : public std::enable_shared_from_this<Connection> {
   Handler handler_;
   std::thread worker_;
   std::atomic<bool> has_worker_ended_ = false;
-  Doorbell doorbell_;
 };
 
 }  // namespace fovea::server

@@ -22,7 +22,7 @@ struct Request {
   std::string header(const std::string& name) const { return headers.contains(name) ? headers.at(name) : ""; }
 };
 
-/// One request and the way back to its client. A handler replies once, whole or as a stream that ends when
+/// One HTTP request and its response. A handler replies once, whole or as a stream that ends when
 /// the handler returns.
 class Exchange {
  public:

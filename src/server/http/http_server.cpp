@@ -25,12 +25,10 @@ namespace asio = boost::asio;
 using Code = boost::system::error_code;
 using Tcp = asio::ip::tcp;
 
-/// Connections beyond the limit that are told so. Further ones wait in the listening queue.
+/// How many connections beyond the limit get a 503. Further ones wait in the listening queue.
 constexpr std::size_t kMaxSurplus = 64;
 constexpr std::chrono::milliseconds kAcceptPause{100};
-/// For connections to end and free memory, before the next client is tried.
-constexpr std::chrono::milliseconds kRecovery{10};
-/// A connection this new is about to send its request, and is not given up for another.
+/// A connection this new is about to send its request, and is not closed to make room.
 constexpr std::chrono::seconds kGrace{1};
 
 std::optional<Tcp::endpoint> as_tcp(const Protocol::endpoint& generic) {
@@ -68,9 +66,9 @@ void allow_all_descriptors() {
 
 }  // namespace
 
-class HttpServer::State {
+class HttpServer::Listener {
  public:
-  explicit State(const HttpOptions& options)
+  explicit Listener(const HttpOptions& options)
       : shared_{options, BodyBudget(options.max_total_body_bytes), nullptr,
                 [this](Connection& connection) { forget(connection); },
                 [this](Connection& connection) { drop_stalled(connection); }} {
@@ -92,20 +90,25 @@ class HttpServer::State {
     }
   }
 
-  ~State() {
+  ~Listener() {
     asio::post(io_, [this] { stop(&Connection::close); });
     wait();
     close_port();
   }
 
-  void start(Gate gate, std::function<void(int)> on_signal) {
-    shared_.gate = std::move(gate);
+  void start(RequestFilter filter, std::function<void(int)> on_signal) {
+    shared_.filter = std::move(filter);
     signals_.async_wait([this, on_signal = std::move(on_signal)](const Code& cancelled, int signal) {
       if (cancelled) return;
       on_signal(signal);
       on_first_signal();
     });
-    thread_ = std::thread([this] { run(); });
+    listen();
+    thread_ = std::thread([this] {
+      // Without it, run() would return while a cancelled handler's thread has yet to end.
+      const auto keeps_running = asio::make_work_guard(io_);
+      io_.run();
+    });
   }
 
   void wait() {
@@ -117,41 +120,20 @@ class HttpServer::State {
   std::optional<Tcp::endpoint> tcp;  ///< unset for a Unix socket
 
  private:
-  void run() {
-    // Or it would stop by itself when all that is left is to wait for a cancelled handler's thread.
-    const auto keeps_running = asio::make_work_guard(io_);
-    for (bool is_recovering = false; !io_.stopped();) {
-      try {
-        if (std::exchange(is_recovering, false)) io_.run_for(kRecovery);
-        if (!is_listening_) listen();
-        io_.run();
-      } catch (const std::exception&) {
-        log_warning("a client was turned away for lack of memory");
-        is_recovering = true;
-      }
-    }
-  }
-
-  /// Not async_accept, which allocates before it calls its handler: an exception there would end all
-  /// accepting unseen.
   void listen() {
-    if (acceptor_.is_open()) acceptor_.async_wait(Socket::wait_read, [this](const Code&) { accept(); });
-    is_listening_ = true;
+    acceptor_.async_wait(Socket::wait_read, [this](const Code&) { accept(); });
   }
 
   void listen_later() {
     pause_.expires_after(kAcceptPause);
     pause_.async_wait([this](const Code&) { accept(); });
-    is_listening_ = true;
   }
 
   void accept() {
-    is_listening_ = false;
     if (!acceptor_.is_open()) return;
     if (surplus_ >= kMaxSurplus) return listen_later();
-    const Code failure = accept_one();
-    if (failure && failure != asio::error::would_block)
-      return listen_later();  // such as for lack of descriptors
+    const Code failure = accept_one();  // it fails when file descriptors run out
+    if (failure && failure != asio::error::would_block) return listen_later();
     listen();
   }
 
@@ -163,14 +145,10 @@ class HttpServer::State {
     return failure;
   }
 
-  /// Closing the port would reset them, though their clients may have sent whole requests.
+  /// Accepts the backlog. Closing the port would reset those connections, which may hold whole requests.
   void accept_waiting() {
-    try {
-      for (int left = Socket::max_listen_connections; left > 0 && surplus_ < kMaxSurplus && !accept_one();)
-        --left;
-    } catch (const std::exception&) {
-      log_warning("a client was turned away for lack of memory");
-    }
+    for (int left = Socket::max_listen_connections; left > 0 && surplus_ < kMaxSurplus && !accept_one();)
+      --left;
   }
 
   void admit(Socket socket, std::string peer) {
@@ -261,42 +239,41 @@ class HttpServer::State {
     io_.stop();
   }
 
-  Connection::Shared shared_;  // outlives the connections that io_'s unfinished work holds
+  Connection::ServerState shared_;  // outlives the connections that io_'s unfinished work holds
   asio::io_context io_{1};
   asio::basic_socket_acceptor<Protocol, Executor> acceptor_{io_};
   asio::basic_signal_set<Executor> signals_{io_, SIGINT, SIGTERM};
   Timer pause_{io_};
-  bool is_listening_ = false;  ///< a wait is under way that leads to accept()
   std::map<Connection*, std::shared_ptr<Connection>> connections_;
   std::size_t surplus_ = 0;
   std::thread thread_;
 };
 
-HttpServer::HttpServer(const HttpOptions& options) : state_(std::make_unique<State>(options)) {}
+HttpServer::HttpServer(const HttpOptions& options) : listener_(std::make_unique<Listener>(options)) {}
 
 HttpServer::~HttpServer() = default;
 
 std::string HttpServer::address() const {
-  if (!state_->tcp) return "unix:" + state_->host();
-  const asio::ip::address ip = state_->tcp->address();
+  if (!listener_->tcp) return "unix:" + listener_->host();
+  const asio::ip::address ip = listener_->tcp->address();
   return fmt::format("http://{}:{}", ip.is_v6() ? '[' + ip.to_string() + ']' : ip.to_string(),
-                     state_->tcp->port());
+                     listener_->tcp->port());
 }
 
 bool HttpServer::is_on_tcp() const {
-  return state_->tcp.has_value();
+  return listener_->tcp.has_value();
 }
 
 bool HttpServer::is_on_network() const {
-  return state_->tcp && !state_->tcp->address().is_loopback();
+  return listener_->tcp && !listener_->tcp->address().is_loopback();
 }
 
-void HttpServer::start(Gate gate, std::function<void(int)> on_signal) {
-  state_->start(std::move(gate), std::move(on_signal));
+void HttpServer::start(RequestFilter filter, std::function<void(int)> on_signal) {
+  listener_->start(std::move(filter), std::move(on_signal));
 }
 
 void HttpServer::wait() {
-  state_->wait();
+  listener_->wait();
 }
 
 }  // namespace fovea::server

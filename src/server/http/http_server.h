@@ -11,7 +11,7 @@ namespace fovea::server {
 
 /// Sees each request before its body is read, on the I/O thread, and so must not block. It may change the
 /// request, set headers, reply, or throw ApiError. Unless it returns a handler, the request ends there.
-using Gate = std::function<Handler(Exchange&)>;
+using RequestFilter = std::function<Handler(Exchange&)>;
 
 /// One thread does all reading and writing, and each request's handler gets another.
 class HttpServer {
@@ -28,14 +28,14 @@ class HttpServer {
 
   /// The first SIGINT or SIGTERM calls `on_signal`, closes the port and lets running requests finish.
   /// The second cancels them.
-  void start(Gate gate, std::function<void(int signal)> on_signal);
+  void start(RequestFilter filter, std::function<void(int signal)> on_signal);
 
   /// Returns when, after a signal, the last request has ended.
   void wait();
 
  private:
-  class State;
-  std::unique_ptr<State> state_;
+  class Listener;
+  std::unique_ptr<Listener> listener_;
 };
 
 }  // namespace fovea::server

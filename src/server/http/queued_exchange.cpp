@@ -57,22 +57,14 @@ void QueuedExchange::write(std::string bytes) {
   is_between_events_ = bytes.ends_with("\n\n");
 }
 
-void QueuedExchange::answer_with(const Handler& handler) noexcept {
-  try {
-    run_to_end(handler);
-  } catch (...) {
-    end_keep_alive();
-  }
-}
-
-void QueuedExchange::run_to_end(const Handler& handler) {
+void QueuedExchange::answer_with(const Handler& handler) {
   try {
     handler(*this);
     if (status().code == 0) throw std::logic_error("the route gave no reply");
   } catch (const ApiError& error) {
     fail(error);
   } catch (const std::exception& error) {
-    fail(ApiError(500, error.what()));
+    fail(ApiError(500, client_message(error)));
   }
   const std::lock_guard lock(mutex_);
   if (is_complete_ || stop_.stop_requested()) return;
@@ -137,18 +129,13 @@ void QueuedExchange::fail(const ApiError& error) {
   const Status now = status();
   if (now.is_complete || stop_.stop_requested()) return;
   if (now.code == 0) {
-    send_refusal(*this, error);
+    send_error(*this, error);
   } else if (is_between_events_) {
-    write("data: " + error_body(error) + "\n\n");
+    write("data: " + error_body(error, request_) + "\n\n");
   } else {  // without its last chunk, no client takes the reply for whole
     end_keep_alive();
     cancel();
   }
-}
-
-void send_refusal(Exchange& exchange, const ApiError& error) {
-  if (error.status == 429 || error.status == 503) exchange.set_header("Retry-After", "1");
-  exchange.reply(error.status, "application/json; charset=utf-8", error_body(error));
 }
 
 }  // namespace fovea::server

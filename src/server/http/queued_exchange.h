@@ -12,7 +12,7 @@ namespace fovea::server {
 /// Turns a handler's calls into bytes, which wait here for the I/O thread.
 class QueuedExchange final : public Exchange {
  public:
-  /// `wake` is called, on any thread, when there are new bytes to take. It must not throw.
+  /// `wake` is called, on any thread, when there are new bytes to take.
   QueuedExchange(Request& request, BodyBudget::Share& share, std::function<void()> wake)
       : request_(request), share_(share), wake_(std::move(wake)) {}
 
@@ -26,9 +26,8 @@ class QueuedExchange final : public Exchange {
   void begin_body(const std::string& content_type) override;
   void write(std::string bytes) override;
 
-  /// Runs the handler and completes the reply, whatever the handler does. If there is no memory even for
-  /// that, the reply stays as it is, and is the connection's last.
-  void answer_with(const Handler& handler) noexcept;
+  /// Runs the handler and completes the reply, whatever the handler throws.
+  void answer_with(const Handler& handler);
 
   // The rest is for the I/O thread.
 
@@ -53,7 +52,6 @@ class QueuedExchange final : public Exchange {
   /// Changes nothing if it throws, so that the failure can still be the reply.
   void begin(int status, const std::string& content_type, Fields headers, std::string body = "");
   void begin_chunks(const std::string& content_type, Fields headers);
-  void run_to_end(const Handler& handler);
   void push(std::string bytes);
   void push_chunk(std::string_view bytes);
   void fail(const ApiError& error);
@@ -73,8 +71,5 @@ class QueuedExchange final : public Exchange {
   bool is_between_events_ = false;  ///< a ping or an error may go here
   std::chrono::seconds ping_{0};
 };
-
-/// Replies with the error's status and body.
-void send_refusal(Exchange& exchange, const ApiError& error);
 
 }  // namespace fovea::server

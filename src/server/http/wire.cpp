@@ -10,9 +10,9 @@
 #include <limits>
 #include <optional>
 
+#include "base/percent_decoding.h"
 #include "base/strings.h"
 #include "server/api_error.h"
-#include "server/percent_decoding.h"
 
 namespace fovea::server {
 namespace {
@@ -37,9 +37,9 @@ Fields parse_query(std::string query) {
 
 }  // namespace
 
-class RequestParser::State final : public http::basic_parser<true> {
+class RequestParser::BeastParser final : public http::basic_parser<true> {
  public:
-  State(std::size_t max_body_bytes, BodyBudget::Share& share)
+  BeastParser(std::size_t max_body_bytes, BodyBudget::Share& share)
       : max_body_bytes_(max_body_bytes), share_(share) {
     header_limit(kMaxHeadBytes);
     body_limit(std::numeric_limits<std::uint64_t>::max());  // ours comes after the check of the key
@@ -93,7 +93,7 @@ class RequestParser::State final : public http::basic_parser<true> {
 };
 
 RequestParser::RequestParser(std::size_t max_body_bytes, BodyBudget::Share& share)
-    : state_(std::make_unique<State>(max_body_bytes, share)) {}
+    : beast_(std::make_unique<BeastParser>(max_body_bytes, share)) {}
 
 RequestParser::~RequestParser() = default;
 
@@ -101,16 +101,16 @@ void RequestParser::read(std::string& input) {
   const bool had_head = has_head();
   std::size_t used = 0;
   // Some clients follow a body with an empty line, which RFC 9112 asks servers to skip.
-  if (!state_->got_some()) used = std::min(input.find_first_not_of("\r\n"), input.size());
+  if (!beast_->got_some()) used = std::min(input.find_first_not_of("\r\n"), input.size());
   Code code;
   while (!code && used < input.size() && !is_done() && has_head() == had_head) {
-    used += state_->put(boost::asio::const_buffer(input.data() + used, input.size() - used), code);
+    used += beast_->put(boost::asio::const_buffer(input.data() + used, input.size() - used), code);
   }
   input.erase(0, used);
   // Beast's limit starts again with each piece that ends after a whole field, and leaves out a chunk's head
   // and the trailer.
-  if (!had_head) state_->head_bytes += used;
-  if (code == http::error::header_limit || state_->head_bytes > kMaxHeadBytes ||
+  if (!had_head) beast_->head_bytes += used;
+  if (code == http::error::header_limit || beast_->head_bytes > kMaxHeadBytes ||
       (code == http::error::need_more && input.size() > kMaxHeadBytes)) {
     throw ApiError(431, fmt::format("the request's headers are larger than {} KiB", kMaxHeadBytes >> 10));
   }
@@ -120,39 +120,39 @@ void RequestParser::read(std::string& input) {
 }
 
 bool RequestParser::has_head() const {
-  return state_->is_header_done();
+  return beast_->is_header_done();
 }
 
 bool RequestParser::is_done() const {
-  return state_->is_done();
+  return beast_->is_done();
 }
 
 void RequestParser::accept_body() {
   if (request().headers.contains("transfer-encoding") &&
-      (!state_->chunked() || lower_case(request().header("transfer-encoding")) != "chunked")) {
+      (!beast_->chunked() || lower_case(request().header("transfer-encoding")) != "chunked")) {
     throw ApiError(400, "the only Transfer-Encoding that the server reads is chunked");
   }
   if (const std::string coding = lower_case(request().header("content-encoding"));
       !coding.empty() && coding != "identity") {
     throw ApiError(415, "the server reads no compressed body; leave out Content-Encoding");
   }
-  const std::uint64_t announced = state_->content_length().value_or(0);
-  state_->check_body_size(announced);
+  const std::uint64_t announced = beast_->content_length().value_or(0);
+  beast_->check_body_size(announced);
   request().body.reserve(announced);  // takes memory only as the bytes arrive
 }
 
 bool RequestParser::expects_continue() const {
-  return !is_done() && state_->framing.knows_chunks &&
-         lower_case(state_->request.header("expect")) == "100-continue";
+  return !is_done() && beast_->framing.knows_chunks &&
+         lower_case(beast_->request.header("expect")) == "100-continue";
 }
 
 Request& RequestParser::request() {
-  return state_->request;
+  return beast_->request;
 }
 
 Framing RequestParser::framing() const {
-  Framing framing = state_->framing;
-  framing.keep_alive = is_done() && state_->keep_alive();
+  Framing framing = beast_->framing;
+  framing.keep_alive = is_done() && beast_->keep_alive();
   return framing;
 }
 

@@ -39,8 +39,8 @@ class RequestParser {
   Framing framing() const;
 
  private:
-  class State;
-  std::unique_ptr<State> state_;
+  class BeastParser;
+  std::unique_ptr<BeastParser> beast_;
 };
 
 std::string reply_head(int status, const Fields& headers);

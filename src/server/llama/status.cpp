@@ -1,11 +1,11 @@
 #include <algorithm>
 
+#include "base/percent_decoding.h"
 #include "documents/reader.h"
 #include "server/api_error.h"
 #include "server/common/endpoints.h"
 #include "server/common/reply/parts.h"
 #include "server/common/request/settings.h"
-#include "server/percent_decoding.h"
 
 namespace fovea::server {
 namespace {

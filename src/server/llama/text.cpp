@@ -1,9 +1,9 @@
 #include <unordered_map>
 
+#include <utf8proc.h>
 #include "server/common/endpoints.h"
-#include "server/common/failures.h"
 #include "server/common/reply/parts.h"
-#include "server/common/request/tokens.h"
+#include "server/common/request/prompt_reader.h"
 
 namespace fovea::server {
 namespace {
@@ -26,7 +26,9 @@ std::vector<TokenId> tokenize(const Field& body, const Model& model) {
 
 Json piece_json(TokenId id, const Model& model) {
   const std::string bytes = model.token_bytes(id);
-  return Json::object({{"id", id}, {"piece", is_utf8(bytes) ? Json(bytes) : bytes_json(bytes)}});
+  const auto* start = reinterpret_cast<const utf8proc_uint8_t*>(bytes.data());
+  const bool is_utf8 = utf8proc_decompose(start, std::ssize(bytes), nullptr, 0, {}) >= 0;
+  return Json::object({{"id", id}, {"piece", is_utf8 ? Json(bytes) : bytes_json(bytes)}});
 }
 
 }  // namespace
@@ -61,7 +63,8 @@ void post_apply_template(Call& call) {
   {
     const Slots::Ticket place(service.slots);  // it needs no slot, but it may download images
     const NamedPrompt chat = PromptReader(call, call.take_body()).chat();
-    blaming(chat, [&] { text = service.model.prompt_text(chat.prompt, service.options.media_marker); });
+    blaming_prompt(service.model, chat.prompt, chat.field,
+                   [&] { text = service.model.prompt_text(chat.prompt, service.options.media_marker); });
   }
   call.reply(Json::object({{"prompt", text}}));
 }

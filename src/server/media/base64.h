@@ -6,9 +6,8 @@
 
 namespace fovea::server {
 
-/// Reads either alphabet, with white space and padding anywhere or nowhere. Any other character gives
-/// nothing.
-std::optional<std::string> decode_base64(std::string_view text);
+/// Takes either alphabet, white space and missing padding. Unset if there is any other character.
+std::optional<std::string> decode_base64(std::string text);
 
 std::string encode_base64(std::string_view bytes);
 std::string data_url(std::string_view media_type, std::string_view bytes);

@@ -9,29 +9,12 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/file_descriptor.h"
 
 namespace fovea::server {
 namespace {
 
 namespace fs = std::filesystem;
-
-class Descriptor {
- public:
-  explicit Descriptor(int number) : number_(number) {}
-  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor& operator=(Descriptor&& other) noexcept {
-    std::swap(number_, other.number_);
-    return *this;
-  }
-  ~Descriptor() {
-    if (number_ >= 0) close(number_);
-  }
-
-  int get() const { return number_; }
-
- private:
-  int number_;
-};
 
 [[noreturn]] void fail_as_absent() {
   throw Error("there is no such file under --media-path");
@@ -41,24 +24,25 @@ class Descriptor {
   throw Error("cannot read the file: " + std::generic_category().message(errno));
 }
 
-/// The way from `root` to the file, free of links and dots.
-fs::path way_down(const fs::path& root, const std::string& name) {
+/// The file's path relative to `root`, with links and dots resolved.
+fs::path path_below(const fs::path& root, const std::string& name) {
   std::error_code failure;
   const fs::path file = fs::canonical((root / name).lexically_normal(), failure);
   if (failure || name.find('\0') != std::string::npos) fail_as_absent();
-  fs::path way = file.lexically_relative(root);
-  if (way.empty() || *way.begin() == "..") fail_as_absent();
-  return way;
+  fs::path relative = file.lexically_relative(root);
+  if (relative.empty() || *relative.begin() == "..") fail_as_absent();
+  return relative;
 }
 
-/// Follows no link, in case one has appeared since the way was found, and does not wait for a pipe's writer.
-Descriptor open_step_by_step(const fs::path& root, const fs::path& way) {
+/// Follows no link, in case one has appeared since the path was resolved, and does not wait for a pipe's
+/// writer.
+FileDescriptor open_step_by_step(const fs::path& root, const fs::path& relative) {
   constexpr int kFlags = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY;
-  Descriptor place(open(root.c_str(), kFlags));
-  for (const fs::path& step : way) {
-    if (place.get() >= 0) place = Descriptor(openat(place.get(), step.c_str(), kFlags));
+  FileDescriptor place(open(root.c_str(), kFlags));
+  for (const fs::path& step : relative) {
+    if (place) place = FileDescriptor(openat(place.get(), step.c_str(), kFlags));
   }
-  if (place.get() < 0) fail_with_errno();
+  if (!place) fail_with_errno();
   return place;
 }
 
@@ -69,7 +53,7 @@ std::string read_file_under(const fs::path& folder, const std::string& name, std
   std::error_code failure;
   const fs::path root = fs::canonical(folder, failure);
   if (failure) fail_as_absent();
-  const Descriptor file = open_step_by_step(root, way_down(root, name));
+  const FileDescriptor file = open_step_by_step(root, path_below(root, name));
 
   struct stat status {};
   if (fstat(file.get(), &status) != 0) fail_with_errno();

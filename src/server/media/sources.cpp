@@ -1,11 +1,11 @@
 #include "server/media/sources.h"
 
+#include "base/percent_decoding.h"
 #include "base/strings.h"
 #include "fovea/io.h"
 #include "server/api_error.h"
 #include "server/media/base64.h"
 #include "server/media/folder.h"
-#include "server/percent_decoding.h"
 
 namespace fovea::server {
 namespace {
@@ -17,9 +17,8 @@ std::string read_data_url(std::string_view url) {
   const std::size_t comma = url.find(',');
   if (comma == std::string_view::npos) throw Error("the data URL has no comma before its data");
   std::string data = percent_decoded(url.substr(comma + 1));
-  // No image consists of base64's characters alone, so a missing label does no harm.
-  if (std::optional<std::string> bytes = decode_base64(data)) return std::move(*bytes);
   if (lower_case(url.substr(0, comma)).find("base64") == std::string::npos) return data;
+  if (std::optional<std::string> bytes = decode_base64(std::move(data))) return std::move(*bytes);
   throw Error("the data URL holds a character that is not base64");
 }
 

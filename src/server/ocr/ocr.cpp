@@ -72,21 +72,21 @@ class OcrJob {
   }
 
   documents::PageTask task(int number) {
-    return [this, number](const documents::ReadPage& read,
-                          const std::stop_token& stop) -> documents::Delivery {
-      PageWatch watch(call_, *ticket_, request_, number);
-      try {
-        documents::Page page =
-            read(lone_page_ ? std::move(*lone_page_) : render(number, stop), watch.events());
-        return [this, page = std::move(page), usage = watch.usage()] { reply_.add_page(page, usage); };
-      } catch (const Cancelled&) {
-        throw;
-      } catch (const EngineFailure&) {
-        throw;
-      } catch (const Error& error) {
-        return [this, number, message = std::string(error.what())] { reply_.add_failure(number, message); };
-      }
-    };
+    return
+        [this, number](const documents::ReadPage& read, const std::stop_token& stop) -> documents::Delivery {
+          PageWatch watch(call_, *ticket_, request_, number);
+          try {
+            documents::Page page =
+                read(lone_page_ ? std::move(*lone_page_) : render(number, stop), watch.events());
+            return [this, page = std::move(page), usage = watch.usage()] { reply_.add_page(page, usage); };
+          } catch (const Cancelled&) {
+            throw;
+          } catch (const EngineFailure&) {
+            throw;
+          } catch (const Error& error) {
+            return [this, number, message = client_message(error)] { reply_.add_failure(number, message); };
+          }
+        };
   }
 
   Call& call_;

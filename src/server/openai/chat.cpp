@@ -1,5 +1,7 @@
 #include "server/openai/chat.h"
 
+#include "server/common/endpoints.h"
+#include "server/common/job.h"
 #include "server/common/reply/parts.h"
 #include "server/common/reply/reasoning.h"
 
@@ -19,9 +21,30 @@ Json chat_call_piece_json(const CallPiece& piece, const Completion& so_far) {
   return object.add("index", piece.index);
 }
 
+/// The text of the assistant's message that the answer continues, if it does.
+std::string prefill_of(const Prompt& prompt) {
+  const Message& last = prompt.messages.back();
+  std::string prefill;
+  if (prompt.ending != Ending::open_message || last.role != "assistant") return prefill;
+  for (const Part& part : last.parts) {
+    if (const auto* text = std::get_if<std::string>(&part)) prefill += *text;
+  }
+  return prefill;
+}
+
+/// Gives the job its prompts. The body, with its images in base64, is freed before the wait for a slot.
+RequestSettings read_chat(Call& call, InferenceJob& job) {
+  const Field body = call.take_body();
+  RequestSettings settings = read_settings(body, call);
+  PromptReader reader(call, body);
+  job.accept({reader.chat()}, settings.generation.context_shift);
+  settings.generation.tool_choice = reader.tool_choice();
+  return settings;
+}
+
 }  // namespace
 
-ChatReply::ChatReply(Model model, std::string model_id, Settings settings, std::string prefill)
+ChatReply::ChatReply(Model model, std::string model_id, RequestSettings settings, std::string prefill)
     : OpenAiReply({.id_prefix = "chatcmpl-", .whole = "chat.completion", .chunk = "chat.completion.chunk"},
                   std::move(model), std::move(model_id), std::move(settings)),
       prefill_(std::move(prefill)),
@@ -36,16 +59,16 @@ Events ChatReply::opening() {
   return result;
 }
 
-/// Only the answer's first news tell whether the prefill was text, reasoning or a call.
+/// Only the answer's first output shows whether the prefill was text, reasoning or a call.
 Events ChatReply::events(int answer, const Delta& delta) {
   Events result = OpenAiReply::events(answer, delta);
-  if (has_echoed_[answer] || (!has_news(delta) && !delta.is_end)) return result;
+  if (has_echoed_[answer] || (!has_output(delta) && !delta.is_end)) return result;
   has_echoed_[answer] = true;
   const Echo echo = echo_of(prefill_, delta.so_far, settings_.generation.separates_reasoning);
-  Json news = Json::object();
-  if (!echo.reasoning.empty()) news.add("reasoning_content", echo.reasoning);
-  if (!echo.text.empty()) news.add("content", echo.text);
-  result.insert(result.begin(), chunk(answer, Json::object({{"delta", news}})));
+  Json fields = Json::object();
+  if (!echo.reasoning.empty()) fields.add("reasoning_content", echo.reasoning);
+  if (!echo.text.empty()) fields.add("content", echo.text);
+  result.insert(result.begin(), chunk(answer, Json::object({{"delta", fields}})));
   return result;
 }
 
@@ -68,15 +91,15 @@ Json ChatReply::choice_piece(int /*answer*/, std::string_view text, std::span<co
   return tokens.empty() ? choice : with_logprobs(choice, tokens);
 }
 
-Json ChatReply::choice_news(int answer, const Delta& delta) {
-  if (delta.reasoning.empty() && delta.calls.empty()) return OpenAiReply::choice_news(answer, delta);
-  Json news = Json::object();
-  if (!delta.reasoning.empty()) news.add("reasoning_content", delta.reasoning);
-  if (!delta.text.empty()) news.add("content", delta.text);
+Json ChatReply::choice_delta(int answer, const Delta& delta) {
+  if (delta.reasoning.empty() && delta.calls.empty()) return OpenAiReply::choice_delta(answer, delta);
+  Json fields = Json::object();
+  if (!delta.reasoning.empty()) fields.add("reasoning_content", delta.reasoning);
+  if (!delta.text.empty()) fields.add("content", delta.text);
   Json calls = Json::array();
   for (const CallPiece& piece : delta.calls) calls.push(chat_call_piece_json(piece, delta.so_far));
-  if (!delta.calls.empty()) news.add("tool_calls", calls);
-  const Json choice = Json::object({{"delta", news}});
+  if (!delta.calls.empty()) fields.add("tool_calls", calls);
+  const Json choice = Json::object({{"delta", fields}});
   return delta.is_end ? choice : with_logprobs(choice, new_tokens(delta));
 }
 
@@ -84,6 +107,13 @@ Json ChatReply::with_logprobs(Json choice, std::span<const GeneratedToken> token
   if (settings_.generation.logprobs)
     choice.add("logprobs", Json::object({{"content", logprobs_json(tokens, model_)}}));
   return choice;
+}
+
+void post_chat_completion(Call& call) {
+  InferenceJob job(call);
+  const RequestSettings settings = read_chat(call, job);
+  ChatReply reply(call.service.model, call.service.model_id(), settings, prefill_of(job.prompt(0)));
+  job.answer(settings, reply);
 }
 
 }  // namespace fovea::server

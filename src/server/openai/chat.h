@@ -11,7 +11,7 @@ namespace fovea::server {
 class ChatReply final : public OpenAiReply {
  public:
   /// Each choice begins with `prefill`, the start of the message that it continues.
-  ChatReply(Model model, std::string model_id, Settings settings, std::string prefill = "");
+  ChatReply(Model model, std::string model_id, RequestSettings settings, std::string prefill = "");
 
   Events opening() override;
   Events events(int answer, const Delta& delta) override;
@@ -19,7 +19,7 @@ class ChatReply final : public OpenAiReply {
  private:
   Json whole_choice(int answer, const Completion& completion) override;
   Json choice_piece(int answer, std::string_view text, std::span<const GeneratedToken> tokens) override;
-  Json choice_news(int answer, const Delta& delta) override;
+  Json choice_delta(int answer, const Delta& delta) override;
   Json with_logprobs(Json choice, std::span<const GeneratedToken> tokens) const;
 
   std::string prefill_;

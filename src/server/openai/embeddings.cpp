@@ -60,7 +60,7 @@ Embeddings embed(Call& call, const Field& body) {
   const Field input = body.first_of({"content", "input"});
   if (input && body["messages"]) input.refuse("cannot be sent together with messages");
 
-  Job job(call);
+  InferenceJob job(call);
   PromptReader reader(call, body);
   job.accept(body["messages"] ? std::vector{reader.chat(Ending::closed_message)} : reader.raw_prompts(input));
   const bool is_pooled = options.pooling != Pooling::none;

@@ -10,7 +10,7 @@ const char* finish_reason_of(const Completion& ended) {
   return ended.tool_calls.empty() ? "stop" : "tool_calls";
 }
 
-/// OpenAI's clients know no finish_reason for a loop, so vLLM's stop_reason tells of it.
+/// OpenAI's clients know no finish_reason for a loop, so vLLM's stop_reason reports it.
 Json with_place_and_end(Json choice, int answer, const Completion* ended) {
   choice.add("index", answer);
   if (ended == nullptr) return choice.add("finish_reason", Json());
@@ -21,7 +21,7 @@ Json with_place_and_end(Json choice, int answer, const Completion* ended) {
 
 }  // namespace
 
-OpenAiReply::OpenAiReply(Names names, Model model, std::string model_id, Settings settings)
+OpenAiReply::OpenAiReply(ObjectNames names, Model model, std::string model_id, RequestSettings settings)
     : model_(std::move(model)),
       settings_(std::move(settings)),
       names_(names),
@@ -59,15 +59,15 @@ Json OpenAiReply::blank_event(int answer, int /*prompt_tokens*/) {
   return chunk(answer, choice_piece(answer, "", {}));
 }
 
-Json OpenAiReply::choice_news(int answer, const Delta& delta) {
+Json OpenAiReply::choice_delta(int answer, const Delta& delta) {
   return choice_piece(answer, delta.text, new_tokens(delta));
 }
 
 Events OpenAiReply::events(int answer, const Delta& delta) {
   Events result;
   const bool is_token_wanted = settings_.generation.logprobs || settings_.timings_per_token;
-  if (has_news(delta) || (!delta.is_end && is_token_wanted)) {
-    Json& piece = result.emplace_back(chunk(answer, choice_news(answer, delta)));
+  if (has_output(delta) || (!delta.is_end && is_token_wanted)) {
+    Json& piece = result.emplace_back(chunk(answer, choice_delta(answer, delta)));
     if (settings_.timings_per_token) piece.add("timings", timings_json(delta.so_far));
   }
   if (delta.is_end) {

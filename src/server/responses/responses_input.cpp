@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "server/common/blocks/conversation.h"
+#include "server/common/blocks/chat_builder.h"
 #include "server/responses/responses_request.h"
 
 namespace fovea::server {
@@ -35,20 +35,20 @@ std::vector<Part> read_input_parts(const Field& content, PromptReader& reader) {
   return parts;
 }
 
-void add_message_item(const Field& item, PromptReader& reader, Conversation& chat) {
+void add_message_item(const Field& item, PromptReader& reader, ChatBuilder& chat) {
   const std::string role = item["role"].text();
   if (role != "user" && role != "assistant" && role != "system" && role != "developer")
     item["role"].refuse("must be system, developer, user or assistant");
   refuse_stray_images(item);
   std::vector<Part> parts = read_input_parts(item["content"], reader);
-  if (role == "user") return append_parts(chat.new_turn(role).parts, std::move(parts));
+  if (role == "user") return append_parts(chat.new_message(role).parts, std::move(parts));
   // One answer comes as several items.
-  if (role == "assistant") return append_parts(chat.turn(role).parts, std::move(parts));
+  if (role == "assistant") return append_parts(chat.message_of(role).parts, std::move(parts));
   for (Part& part : parts) {
     if (const auto* text = std::get_if<std::string>(&part)) {
       chat.add_system(*text);
     } else {
-      chat.turn("system").parts.push_back(std::move(part));
+      chat.message_of("system").parts.push_back(std::move(part));
     }
   }
 }
@@ -68,9 +68,9 @@ std::string found_tools_text(const Field& found, const ResponsesTools& tools) {
 
 /// Returns false for an item that is neither a call nor a call's output.
 bool add_tool_item(const Field& item, const std::string& type, PromptReader& reader,
-                   const ResponsesTools& tools, Conversation& chat) {
+                   const ResponsesTools& tools, ChatBuilder& chat) {
   const auto add_call = [&](std::string name, std::string arguments) {
-    chat.turn("assistant")
+    chat.message_of("assistant")
         .tool_calls.push_back({item["call_id"].text(), std::move(name), std::move(arguments)});
   };
   if (type == "function_call") {
@@ -98,14 +98,13 @@ bool add_tool_item(const Field& item, const std::string& type, PromptReader& rea
 }
 
 /// Encrypted reasoning is another server's, and no model here could read it.
-void add_reasoning_item(const Field& item, Conversation& chat) {
+void add_reasoning_item(const Field& item, ChatBuilder& chat) {
   const std::vector<Field> content = item["content"].items();
   for (const Field& part : content.empty() ? item["summary"].items() : content)
     chat.add_reasoning(part["text"].text());
 }
 
-void add_input_item(const Field& item, PromptReader& reader, const ResponsesTools& tools,
-                    Conversation& chat) {
+void add_input_item(const Field& item, PromptReader& reader, const ResponsesTools& tools, ChatBuilder& chat) {
   const std::string type = item["type"].text_or(item["id"] && !item["role"] ? "item_reference" : "message");
   if (type == "message") {
     add_message_item(item, reader, chat);
@@ -123,11 +122,11 @@ void add_input_item(const Field& item, PromptReader& reader, const ResponsesTool
 
 std::vector<Message> read_responses_input(const Field& body, PromptReader& reader,
                                           const ResponsesTools& tools, bool may_shift) {
-  Conversation chat;
+  ChatBuilder chat;
   chat.add_system(body["instructions"].text_or(""));
   const Field input = body["input"];
   if (input.is_text()) {
-    chat.new_turn("user").parts.emplace_back(input.text());
+    chat.new_message("user").parts.emplace_back(input.text());
     return chat.take_messages(input);
   }
   if (input && !input.is_array()) input.refuse("must be a string or an array of items");

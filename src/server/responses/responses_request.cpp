@@ -1,8 +1,7 @@
 #include "server/responses/responses_request.h"
 
-#include "server/common/blocks/block_settings.h"
+#include "server/common/request/prompt_reader.h"
 #include "server/common/request/structure.h"
-#include "server/common/request/template_variables.h"
 #include "server/common/request/unsupported.h"
 
 namespace fovea::server {
@@ -19,21 +18,8 @@ void refuse_hosted_features(const Field& body) {
   refuse_unless(body["reasoning"]["mode"], R"("standard")", "a model has one way to reason");
 }
 
-void read_text_format(const Field& body, const Call& call, Settings& settings) {
-  const Field format = body["text"]["format"];
-  if (!format) return;
-  const std::string type = format["type"].text();
-  if (type == "text") return hold_answer_to(std::nullopt, format, body, settings);
-  if (type != "json_object" && type != "json_schema")
-    format["type"].refuse("must be text, json_object or json_schema");
-  hold_answer_to(
-      type == "json_object" ? Grammar::any_json_object() : GrammarReader(call, body).schema(format["schema"]),
-      format, body, settings);
-}
-
 /// What else `include` can name belongs to hosted tools and stored items.
 std::optional<int> read_included_logprobs(const Field& body) {
-  refuse_chat_logprobs(body, "put message.output_text.logprobs in include");
   const Field top = body["top_logprobs"];
   const int alternatives = top ? top.integer(0, kMostResponseLogprobs) : 0;
   bool is_wanted = alternatives > 0;
@@ -42,8 +28,9 @@ std::optional<int> read_included_logprobs(const Field& body) {
   return is_wanted ? std::optional(alternatives) : std::nullopt;
 }
 
-Settings read_response_settings(const Field& body, const Call& call) {
-  Settings settings = read_block_settings(body, call);
+RequestSettings read_response_settings(const Field& body, const Call& call) {
+  RequestSettings settings =
+      read_block_settings(body, call, "stop", "put message.output_text.logprobs in include");
   GenerationOptions& generation = settings.generation;
   if (const Field limit = body["max_output_tokens"]) generation.max_tokens = limit.integer(0);
   generation.logprobs = read_included_logprobs(body);
@@ -52,7 +39,8 @@ Settings read_response_settings(const Field& body, const Call& call) {
     if (!generation.context_shift && truncation.text() != "disabled")
       truncation.refuse("must be auto or disabled");
   }
-  read_text_format(body, call, settings);
+  if (const Field format = body["text"]["format"])
+    hold_answer_to(read_response_format(call, body, format, /*is_nested=*/false), format, body, settings);
   return settings;
 }
 
@@ -82,7 +70,7 @@ Json response_echo(const Field& body, const GenerationOptions& generation) {
 ResponsesRequest read_responses_request(Call& call) {
   const Field body = call.take_body();
   refuse_hosted_features(body);
-  Settings settings = read_response_settings(body, call);
+  RequestSettings settings = read_response_settings(body, call);
   // Codex sends it with every request.
   if (const Field verbosity = body["text"]["verbosity"]; verbosity.text_or("medium") != "medium")
     call.add_notice("text.verbosity has no effect: ask for a length in the instructions");
@@ -93,7 +81,7 @@ ResponsesRequest read_responses_request(Call& call) {
 
   Prompt prompt{.tools = settings.generation.tool_choice ? tools.list().json() : "",
                 .template_variables = template_variables_of(body, read_effort(body["reasoning"]["effort"]),
-                                                            call.service.options.template_variables)};
+                                                            call.service.options)};
   PromptReader reader(call, body);
   prompt.messages = read_responses_input(body, reader, tools, settings.generation.context_shift);
   const Field summary = body["reasoning"].first_of({"summary", "generate_summary"});

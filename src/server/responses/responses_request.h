@@ -8,7 +8,7 @@ namespace fovea::server {
 
 /// A body of OpenAI's Responses API.
 struct ResponsesRequest {
-  Settings settings;
+  RequestSettings settings;
   NamedPrompt prompt;
   Json echo;  ///< an object of the fields that every response repeats
   ResponsesTools tools;

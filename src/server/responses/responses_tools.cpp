@@ -15,18 +15,18 @@ constexpr const char* kFreeTextParameters =
 
 struct OfferedTool {
   ClientTool tool;
-  Function function;
+  ToolFunction function;
 };
 
-Function read_custom_tool(const Field& tool) {
-  Function function = read_function(tool, tool["parameters"]);
+ToolFunction read_custom_tool(const Field& tool) {
+  ToolFunction function = read_function(tool, tool["parameters"]);
   function.parameters = kFreeTextParameters;
   if (const Field grammar = tool["format"]["definition"])
     function.add_to_description("Its input follows this grammar:\n" + grammar.text());
   return function;
 }
 
-Function read_tool_search(const Field& tool) {
+ToolFunction read_tool_search(const Field& tool) {
   const Field parameters = tool["parameters"];
   if (parameters && !parameters.is_object()) parameters.refuse("must be a JSON schema");
   return {tool, kToolSearch, tool["description"].text_or("Finds more tools."),
@@ -81,7 +81,7 @@ class ToolGatherer {
     }
   }
 
-  void offer(ClientTool::Kind kind, Function function, const std::string& group) {
+  void offer(ClientTool::Kind kind, ToolFunction function, const std::string& group) {
     if (!seen_.emplace(group, function.name).second && may_repeat_) return;
     if (offered.size() == kMostTools)
       function.source.refuse(fmt::format("is beyond the limit of {} tools", kMostTools));

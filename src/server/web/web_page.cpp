@@ -2,7 +2,8 @@
 
 #include <utility>
 
-#include "server/web/web_files.h"
+#include <algorithm>
+#include <vector>
 
 namespace fovea::server {
 namespace {
@@ -53,6 +54,14 @@ Handler web_page_handler(const Request& request, const std::string& sent_path) {
     exchange.set_header("Location", folder);
     exchange.reply(302, "", "");
   };
+}
+
+const WebFile* find_web_file(std::string_view path) {
+  static const std::vector<WebFile> kFiles = {
+#include "web_files.inc"
+  };
+  const auto found = std::ranges::find(kFiles, path, &WebFile::path);
+  return found == kFiles.end() ? nullptr : &*found;
 }
 
 }  // namespace fovea::server

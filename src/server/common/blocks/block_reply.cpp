@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "server/api_error.h"
 #include "server/common/field.h"
 #include "server/common/reply/parts.h"
 #include "server/common/reply/reasoning.h"
@@ -14,7 +13,7 @@ Json arguments_object(const AnswerBlock& call) {
   if (call.state == AnswerBlock::State::complete) return Json::verbatim(call.text);
   try {
     return Json::verbatim(Field::parse(call.text).json());
-  } catch (const ApiError&) {
+  } catch (const Error&) {
     return Json::object();
   }
 }

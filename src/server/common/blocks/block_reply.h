@@ -11,7 +11,7 @@
 
 namespace fovea::server {
 
-/// A stretch of an answer that is all of one kind.
+/// A content block: consecutive output of one kind.
 struct AnswerBlock {
   enum class Kind : std::uint8_t { reasoning, text, call };
   enum class State : std::uint8_t { open, complete, cut_short };
@@ -22,7 +22,7 @@ struct AnswerBlock {
   std::string id;                      ///< random, for an API that wants one
   std::string text;                    ///< of a call, its arguments
   ToolCall call;                       ///< without them
-  std::vector<GeneratedToken> tokens;  ///< behind a text, if they are kept
+  std::vector<GeneratedToken> tokens;  ///< of a text, if log-probabilities were asked for
 };
 
 /// A call's arguments where an API needs an object: an empty one if they broke off.
@@ -38,7 +38,7 @@ class BlockReply : public ReplyFormat {
  protected:
   BlockReply(Model model, bool keeps_tokens) : model_(std::move(model)), keeps_tokens_(keeps_tokens) {}
 
-  /// Each adds a stream's events to `out`. The prompt has been read by the first.
+  /// Each adds a stream's events to `out`. The first is called after prefill.
   virtual void answer_begins(const Completion& /*so_far*/, Events& /*out*/) {}
   virtual void block_begins(const AnswerBlock& block, Events& out) = 0;
   virtual void block_grows(const AnswerBlock& block, std::string_view piece,

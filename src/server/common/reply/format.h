@@ -10,7 +10,7 @@
 
 namespace fovea::server {
 
-/// A stream's data, with a name where the API names its events.
+/// A server-sent event. Its name is empty in the APIs that use none.
 struct Event : Json {
   Event(Json data, std::string event_name = "") : Json(std::move(data)), name(std::move(event_name)) {}
 
@@ -24,12 +24,12 @@ class ReplyFormat {
  public:
   virtual ~ReplyFormat() = default;
 
-  /// Told of every delta before `whole`, and never in a stream.
+  /// Called with every delta of a reply that is not streamed, before `whole`.
   virtual void follow(const Delta& /*delta*/) {}
   virtual Json whole(std::span<const Completion> answers) = 0;
 
   virtual Events opening() { return {}; }
-  /// An event without text, to which the progress on the answer's prompt is added.
+  /// An event without text, to which prefill progress is added.
   virtual Json blank_event(int answer, int prompt_tokens) = 0;
   virtual const char* blank_event_name() const { return ""; }
   virtual Events events(int answer, const Delta& delta) = 0;

@@ -17,7 +17,7 @@ struct Totals {
   std::int64_t prompt_tokens = 0;
   std::int64_t cached_tokens = 0;
   std::int64_t generated_tokens = 0;
-  std::int64_t timed_tokens = 0;  // a first token's time is the prompt's
+  std::int64_t timed_tokens = 0;  // the first token counts as prefill
   double prompt_seconds = 0;
   double generation_seconds = 0;
   DraftCount drafts;

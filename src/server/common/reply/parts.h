@@ -47,11 +47,11 @@ Json bytes_json(std::string_view bytes);
 /// A data URL of a JPEG with no side longer than `side`.
 std::string picture_url(RgbImage picture, int side);
 
-inline bool has_news(const Delta& delta) {
+inline bool has_output(const Delta& delta) {
   return !delta.text.empty() || !delta.reasoning.empty() || !delta.calls.empty();
 }
 
-/// The token that the news is of; none at the end.
+/// The delta's token; none for the final delta.
 std::span<const GeneratedToken> new_tokens(const Delta& delta);
 
 }  // namespace fovea::server

@@ -3,18 +3,13 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/reasoning_markers.h"
 #include "base/strings.h"
 
 namespace fovea::server {
 namespace {
 
-struct MarkerPair {
-  std::string_view open;
-  std::string_view close;
-};
-
 // A Completion does not tell where its markup stood, so it is looked for here.
-constexpr MarkerPair kMarkerPairs[] = {{"<think>", "</think>"}, {"[THINK]", "[/THINK]"}};
 constexpr std::string_view kCallOpenings[] = {"<tool", "[TOOL", "{"};
 
 struct Thought {
@@ -26,7 +21,7 @@ struct Thought {
 /// Takes `text` to begin with reasoning, which a template may have opened.
 Thought first_thought(std::string_view text) {
   Thought thought{.words = without_leading_space(text)};
-  for (const auto& [open, close] : kMarkerPairs) {
+  for (const auto& [open, close] : kReasoningMarkers) {
     if (thought.words.starts_with(open)) {
       thought.words = without_leading_space(thought.words.substr(open.size()));
       thought.is_marked = true;

@@ -1,8 +1,9 @@
 // A chat's messages, tools and template variables.
 
+#include <map>
+#include "server/common/json.h"
 #include "server/common/request/prompt_reader.h"
 #include "server/common/request/structure.h"
-#include "server/common/request/template_variables.h"
 
 namespace fovea::server {
 namespace {
@@ -64,9 +65,9 @@ NamedPrompt PromptReader::chat(Ending usual_ending) {
   const ApiOptions& options = service_.options;
   const ToolList tools = read_chat_tools(body_);
   tool_choice_ = read_chat_tool_choice(body_, tools);
-  Prompt prompt{.tools = tool_choice_ ? tools.json() : "",
-                .template_variables = template_variables_of(body_, read_effort(body_["reasoning_effort"]),
-                                                            options.template_variables)};
+  Prompt prompt{
+      .tools = tool_choice_ ? tools.json() : "",
+      .template_variables = template_variables_of(body_, read_effort(body_["reasoning_effort"]), options)};
 
   const Field messages = body_["messages"];
   for (const Field& item : messages.items(kMostMessages)) {
@@ -80,6 +81,28 @@ NamedPrompt PromptReader::chat(Ending usual_ending) {
                           last.role == "assistant" && last.tool_calls.empty();
   prompt.ending = read_ending(body_, is_prefill ? Ending::open_message : usual_ending);
   return finish(std::move(prompt), messages);
+}
+
+Thinking read_effort(const Field& effort) {
+  if (!effort) return {};
+  return {.is_on = effort.text() != "none", .effort = effort.text()};
+}
+
+std::string template_variables_of(const Field& body, const Thinking& thinking, const ApiOptions& options) {
+  std::map<std::string, std::string> merged;
+  const auto merge = [&](const Field& source) {
+    for (const auto& [name, value] : source.members()) merged[name] = value.json();
+  };
+  if (options.thinks) merged["enable_thinking"] = Json(*options.thinks).text();
+  if (!options.template_variables.empty()) merge(Field::parse(options.template_variables));
+  if (thinking.is_on) merged["enable_thinking"] = Json(*thinking.is_on).text();
+  if (thinking.effort) merged["reasoning_effort"] = Json(*thinking.effort).text();
+  if (thinking.budget) merged["thinking_budget"] = Json(*thinking.budget).text();
+  merge(body["chat_template_kwargs"]);
+
+  Json object = Json::object();
+  for (const auto& [name, value] : merged) object.add(name, Json::verbatim(value));
+  return merged.empty() ? "" : object.text();
 }
 
 }  // namespace fovea::server

@@ -1,10 +1,11 @@
 // Files in a chat, whose pages become images.
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "documents/render_side.h"
 #include "server/api_error.h"
-#include "server/common/failures.h"
 #include "server/common/request/prompt_reader.h"
 #include "server/common/request/upload.h"
 
@@ -54,7 +55,8 @@ std::vector<Image> PromptReader::rendered_pages(const Upload& upload, const std:
     if (page_tokens_ > model.info().context && !call_.only_counts) {
       // The pages that are left are taken to be like this one.
       const std::int64_t in_all = page_tokens_ + tokens * (upload.pages() - number);
-      refuse_as_too_long(field, static_cast<int>(std::min<std::int64_t>(in_all, INT_MAX)));
+      throw prompt_too_long(field, static_cast<int>(std::min<std::int64_t>(in_all, INT_MAX)),
+                            model.info().context);
     }
     const Size size = pixels.size;
     call_.exchange.hold_bytes(pixels.pixels.size());

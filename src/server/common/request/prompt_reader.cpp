@@ -7,7 +7,6 @@
 #include <algorithm>
 
 #include "base/strings.h"
-#include "server/common/json_tree.h"
 #include "server/common/request/upload.h"
 
 namespace fovea::server {
@@ -26,7 +25,34 @@ std::size_t text_bytes(const Prompt& prompt) {
   return bytes;
 }
 
+/// An image is named after its field, so its errors hold that name. Errors about tools begin with "tools".
+ApiError mistake_in(const Prompt& prompt, const std::string& field, const std::string& complaint) {
+  if (complaint.starts_with("tools")) return {400, complaint, "tools"};
+  for (const Message& message : prompt.messages) {
+    for (const Part& part : message.parts) {
+      const auto* image = std::get_if<Image>(&part);
+      if (image != nullptr && complaint.find(image->name()) != std::string::npos)
+        return {400, complaint, image->name()};
+    }
+  }
+  return {400, field + ": " + complaint, field};
+}
+
+constexpr std::size_t kMostTextMebibytes = 8;
+
 }  // namespace
+
+void blaming_prompt(const Model& model, const Prompt& prompt, const std::string& field,
+                    const std::function<void()>& work) {
+  try {
+    work();
+  } catch (const ContextExceeded& error) {
+    throw prompt_too_long(field, error.prompt_tokens, model.info().context);
+  } catch (const Error& error) {
+    if (!is_bad_input(error)) throw;
+    throw mistake_in(prompt, field, client_message(error));
+  }
+}
 
 bool is_low_detail(const Field& detail) {
   const std::string level = detail.text_or("auto");
@@ -57,7 +83,7 @@ void refuse_stray_images(const Field& object, std::string_view is_read) {
 std::string read_arguments(const Field& arguments) {
   if (arguments.is_object()) return arguments.json();
   const std::string text = arguments.text_or("");
-  return text.empty() ? "{}" : without_lone_surrogates(text).value_or(text);
+  return text.empty() ? "{}" : text;
 }
 
 std::string without_billing_header(std::string_view system_text) {
@@ -147,6 +173,16 @@ NamedPrompt PromptReader::finish(Prompt prompt, const Field& field) {
   prompt.image_budget = budget_;
   page_tokens_ = 0;
   return {std::move(prompt), field.name()};
+}
+
+TokenId read_token(const Field& id, const Model& model) {
+  return id.integer(0, model.info().vocabulary_size - 1);
+}
+
+void TextAllowance::spend(std::size_t bytes, const Field& field) {
+  spent_ += bytes;
+  if (spent_ > kMostTextMebibytes << 20)
+    field.refuse(fmt::format("is too long: a request may have {} MiB of text", kMostTextMebibytes));
 }
 
 }  // namespace fovea::server

@@ -6,8 +6,10 @@
 #include <utility>
 #include <vector>
 
+#include "fovea/model.h"
 #include "server/common/call.h"
-#include "server/common/request/tokens.h"
+#include "server/common/field.h"
+#include "server/options.h"
 
 namespace fovea::server {
 
@@ -20,6 +22,10 @@ struct NamedPrompt {
   Prompt prompt;
   std::string field;  ///< where in the request it stood
 };
+
+/// Runs `work` on a prompt. Bad input becomes a 400 that names `field`, or the image or tool at fault.
+void blaming_prompt(const Model& model, const Prompt& prompt, const std::string& field,
+                    const std::function<void()>& work);
 
 ImageBudget read_image_budget(const Field& body);
 bool is_low_detail(const Field& detail);
@@ -35,6 +41,18 @@ std::string read_arguments(const Field& arguments);
 /// cache. It says nothing to a model.
 std::string without_billing_header(std::string_view system_text);
 void append_parts(std::vector<Part>& parts, std::vector<Part> more);
+
+TokenId read_token(const Field& id, const Model& model);
+
+/// Bounds the text that one request has tokenised, which takes many times its size in memory.
+class TextAllowance {
+ public:
+  /// Refuses `field` if its bytes are more than what is left.
+  void spend(std::size_t bytes, const Field& field);
+
+ private:
+  std::size_t spent_ = 0;
+};
 
 /// Turns one request's fields into prompts. It fetches their images, reads the headers and renders files.
 class PromptReader {
@@ -54,7 +72,7 @@ class PromptReader {
   std::vector<Part> images(const Field& url, bool low_detail = false);
   /// A PDF's or a TIFF's pages, or a lone picture.
   std::vector<Image> pages(const Field& data, bool low_detail = false);
-  /// What has been read so far may leave by context shift, so its pages need not fit with those to come.
+  /// Context shift may drop the messages so far, so their pages need not fit the context with later ones.
   void forget_pages() { page_tokens_ = 0; }
   NamedPrompt finish(Prompt prompt, const Field& field);
 
@@ -81,5 +99,19 @@ class PromptReader {
   /// One page of each size, for a prompt that is only counted.
   std::vector<std::pair<Size, Image>> stand_ins_;
 };
+
+/// What a request asks of a thinking model. Only a chat template can act on it.
+struct Thinking {
+  std::optional<bool> is_on;
+  std::optional<std::string> effort;
+  std::optional<int> budget;  ///< in tokens
+};
+
+/// OpenAI's effort, of which `none` turns thinking off.
+Thinking read_effort(const Field& effort);
+
+/// For Prompt::template_variables. `thinking` replaces the server's defaults of the same name, and the
+/// body's chat_template_kwargs replace both.
+std::string template_variables_of(const Field& body, const Thinking& thinking, const ApiOptions& options);
 
 }  // namespace fovea::server

@@ -12,7 +12,8 @@ namespace fovea::server {
 /// What counts as a loop in an answer.
 struct RepetitionRule {
   documents::LoopLimits limits;
-  bool reads_markup = true;  ///< skips box coordinates and bears with real rows; otherwise only ids count
+  bool reads_markup =
+      true;  ///< ignores box coordinates and allows repeated table rows; otherwise only ids count
 };
 
 /// `true` is fovea's own rule, and an object is vLLM's.

@@ -7,7 +7,7 @@
 #include <charconv>
 #include <cmath>
 
-#include "server/common/request/tokens.h"
+#include "server/common/request/prompt_reader.h"
 
 namespace fovea::server {
 namespace {

@@ -9,8 +9,8 @@
 
 namespace fovea::server {
 
-/// How to answer a request's prompts, whichever route it came by.
-struct Settings {
+/// A request's sampling and streaming parameters, the same for every API.
+struct RequestSettings {
   GenerationOptions generation;  ///< without callbacks
   int choices = 1;               ///< for each prompt
   std::optional<RepetitionRule> repetition;
@@ -23,20 +23,30 @@ struct Settings {
   /// For an answer without a grammar. Unset if a flag or the request has chosen a temperature for any answer.
   std::optional<float> default_temperature;
 
-  /// An answer in a fixed form is data, and so is greedy unless someone has chosen a temperature.
+  /// Structured output uses greedy sampling, unless a flag or the request has set a temperature.
   void set_grammar(std::optional<Grammar> grammar);
 };
 
-/// Those of a request that asks for nothing.
-Settings default_settings(const ApiOptions& options);
+/// The settings of a request that sets none.
+RequestSettings default_settings(const ApiOptions& options);
 
 /// Refuses a field that would change the answer and is not supported.
-Settings read_settings(const Field& body, const Call& call);
+RequestSettings read_settings(const Field& body, const Call& call);
 
-/// Unless the server or the request says no.
+/// The same for the Responses and Messages APIs, which have one answer and refuse a chat's `logprobs`.
+/// `stop_key` is the field with the stop strings.
+RequestSettings read_block_settings(const Field& body, const Call& call, std::string_view stop_key,
+                                    std::string_view logprobs_advice);
+
+/// Replaces the server's default grammar with that of `field`, which may be none. Refuses `field` if another
+/// one has set a grammar too.
+void hold_answer_to(std::optional<Grammar> grammar, const Field& field, const Field& body,
+                    RequestSettings& settings);
+
+/// True unless the server or the request turns speculative decoding off.
 bool may_speculate(const Field& body, const ApiOptions& options);
 
 /// Under llama-server's names.
-Json settings_json(const Settings& settings);
+Json settings_json(const RequestSettings& settings);
 
 }  // namespace fovea::server

@@ -26,6 +26,17 @@ ToolChoice read_allowed_tools(const Field& allowed, const ChosenName& name_of) {
   return choice;
 }
 
+Grammar compile_field(const Call& call, const Field& body, const Field& field, Notation notation,
+                      std::string source) {
+  const std::string salt = call.cache_salt(body);
+  try {
+    return call.service.model.cached_grammar(notation, std::move(source), salt, call.exchange.stop());
+  } catch (const Error& error) {
+    if (!is_bad_input(error)) throw;
+    field.refuse("cannot be used: " + client_message(error));
+  }
+}
+
 }  // namespace
 
 // The model would refuse these names too, but only after the wait for a slot.
@@ -39,53 +50,46 @@ void check_tool_name(const Field& name) {
     name.refuse("holds a quote, backslash, brace or control character");
 }
 
-Grammar GrammarReader::compiled(const Field& field, Notation notation, std::string source) const {
-  const std::string salt = call_.cache_salt(body_);
-  try {
-    return call_.service.model.cached_grammar(notation, std::move(source), salt, call_.exchange.stop());
-  } catch (const Cancelled&) {
-    throw;
-  } catch (const Error& error) {
-    field.refuse(fmt::format("cannot be used: {}", error.what()));
-  }
-}
-
-Grammar GrammarReader::schema(const Field& field) const {
+Grammar read_schema(const Call& call, const Field& body, const Field& field) {
   if (!field.is_object() && !field.is_flag()) field.refuse("must be a JSON schema");
-  return compiled(field, Notation::json_schema, field.json());
+  return compile_field(call, body, field, Notation::json_schema, field.json());
 }
 
-// llama-server also takes the schema beside the type.
-std::optional<Grammar> GrammarReader::response_format(const Field& format) const {
+std::optional<Grammar> read_response_format(const Call& call, const Field& body, const Field& format,
+                                            bool is_nested) {
   const Field type = format["type"];
   if (!format || type.text() == "text") return std::nullopt;
   if (type.text() != "json_object" && type.text() != "json_schema")
     type.refuse("must be text, json_object or json_schema");
-  if (const Field beside = format["schema"]) return schema(beside);
-  return type.text() == "json_object" ? Grammar::any_json_object() : schema(format["json_schema"]["schema"]);
+  // llama-server takes the schema beside the type in a chat too.
+  const Field schema = is_nested && !format["schema"] ? format["json_schema"]["schema"] : format["schema"];
+  if (type.text() == "json_object" && !format["schema"]) return Grammar::any_json_object();
+  return read_schema(call, body, schema);
 }
 
-std::optional<Grammar> GrammarReader::of_body(const std::optional<Grammar>& usual) const {
-  std::optional<Grammar> grammar = response_format(body_["response_format"]);
+std::optional<Grammar> read_grammar(const Call& call, const Field& body,
+                                    const std::optional<Grammar>& usual) {
+  std::optional<Grammar> grammar =
+      read_response_format(call, body, body["response_format"], /*is_nested=*/true);
   const auto require_no_other = [&](const Field& field) {
     if (grammar) field.refuse("is one too many: send one of response_format, json_schema and grammar");
   };
-  if (const Field field = body_["json_schema"]) {
+  if (const Field field = body["json_schema"]) {
     require_no_other(field);
-    grammar = schema(field);
+    grammar = read_schema(call, body, field);
   }
-  if (const Field gbnf = body_["grammar"]; !gbnf.text_or("").empty()) {
+  if (const Field gbnf = body["grammar"]; !gbnf.text_or("").empty()) {
     require_no_other(gbnf);
-    grammar = compiled(gbnf, Notation::gbnf, gbnf.text());
+    grammar = compile_field(call, body, gbnf, Notation::gbnf, gbnf.text());
   }
-  return grammar || body_["response_format"] ? grammar : usual;
+  return grammar || body["response_format"] ? grammar : usual;
 }
 
-void Function::add_to_description(const std::string& paragraph) {
+void ToolFunction::add_to_description(const std::string& paragraph) {
   description = description && !description->empty() ? *description + "\n\n" + paragraph : paragraph;
 }
 
-Function read_function(const Field& function, const Field& parameters) {
+ToolFunction read_function(const Field& function, const Field& parameters) {
   check_tool_name(function["name"]);
   if (parameters && !parameters.is_object()) parameters.refuse("must be a JSON schema");
   const Field description = function["description"];
@@ -105,7 +109,7 @@ std::string left_out_notice(const Field& tool) {
                      kind == kKinds.end() ? "" : fmt::format(" ({})", *kind));
 }
 
-void ToolList::add(const Function& function) {
+void ToolList::add(const ToolFunction& function) {
   if (!names_.insert(function.name).second)
     function.source["name"].refuse("is also the name of an earlier tool");
   if (names_.size() > kMostTools)

@@ -10,35 +10,27 @@
 #include "server/common/field.h"
 #include "server/common/json.h"
 
-// The form that a request wants its answer in: a schema, a grammar or tool calls.
+// Reads structured-output fields: schemas, grammars and tools.
 
 namespace fovea::server {
 
-/// Compiles a request's schemas and grammars through the model's cache.
-class GrammarReader {
- public:
-  GrammarReader(const Call& call, const Field& body) : call_(call), body_(body) {}
+/// Compiles `field` through the model's grammar cache. A schema that cannot be enforced is a 400.
+Grammar read_schema(const Call& call, const Field& body, const Field& field);
 
-  /// A schema that cannot be enforced is a 400 that names the field.
-  Grammar schema(const Field& field) const;
+/// A chat's `response_format`, whose schema `is_nested` in `json_schema`, or the Responses API's
+/// `text.format`.
+std::optional<Grammar> read_response_format(const Call& call, const Field& body, const Field& format,
+                                            bool is_nested);
 
-  /// From `response_format`, `json_schema` or `grammar`. `usual` holds if the body has none of them.
-  std::optional<Grammar> of_body(const std::optional<Grammar>& usual) const;
-
- private:
-  Grammar compiled(const Field& field, Notation notation, std::string source) const;
-  std::optional<Grammar> response_format(const Field& format) const;
-
-  const Call& call_;
-  const Field& body_;
-};
+/// From `response_format`, `json_schema` or `grammar`. Returns `usual` if the body has none of them.
+std::optional<Grammar> read_grammar(const Call& call, const Field& body, const std::optional<Grammar>& usual);
 
 inline constexpr std::size_t kMostTools = 1024;
 
 void check_tool_name(const Field& name);
 
-/// A tool, as the model is told of it.
-struct Function {
+/// A tool definition, as the chat template gets it.
+struct ToolFunction {
   Field source;  ///< where in the request it stood
   std::string name;
   std::optional<std::string> description;
@@ -49,15 +41,15 @@ struct Function {
 };
 
 /// `function` holds the name, the description and `strict`.
-Function read_function(const Field& function, const Field& parameters);
+ToolFunction read_function(const Field& function, const Field& parameters);
 
-/// For Call::add_notice, about a tool that only its maker's servers or models know.
+/// For Call::add_notice, about a hosted tool such as web search.
 std::string left_out_notice(const Field& tool);
 
 /// A request's tools, in whichever API's form they came.
 class ToolList {
  public:
-  void add(const Function& function);
+  void add(const ToolFunction& function);
 
   bool empty() const { return names_.empty(); }
   /// Refuses a name that no tool has.

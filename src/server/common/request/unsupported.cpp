@@ -7,13 +7,13 @@
 namespace fovea::server {
 namespace {
 
-struct Unsupported {
+struct UnsupportedField {
   std::string_view key;
   std::array<std::string_view, 2> neutral;  ///< as JSON
   std::string_view advice;                  ///< for a field without any
 };
 
-constexpr Unsupported kUnsupported[] = {
+constexpr UnsupportedField kUnsupported[] = {
     {"typical_p", {"1"}},
     {"tfs_z", {"1"}},
     {"top_n_sigma", {"-1", "0"}},

@@ -1,6 +1,7 @@
 #include "server/common/request/upload.h"
 
 #include "server/api_error.h"
+#include "server/common/request/prompt_reader.h"
 #include "server/media/sources.h"
 
 namespace fovea::server {
@@ -11,8 +12,7 @@ SentFile read_url(Call& call, const Field& url) {
 }
 
 SentFile read_file_object(Call& call, const Field& file) {
-  if (const Field id = file["file_id"])
-    id.refuse("is not supported, since the server stores no files: send the file as file_data");
+  refuse_stored_file(file["file_id"], "file_data");
   return read_url(call, file["file_data"]);
 }
 

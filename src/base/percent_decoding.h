@@ -1,10 +1,13 @@
-#include "server/percent_decoding.h"
+#pragma once
 
 #include <charconv>
+#include <string>
+#include <string_view>
 
-namespace fovea::server {
+namespace fovea {
 
-std::string percent_decoded(std::string_view text) {
+/// A percent sign that starts no escape stays as it is.
+inline std::string percent_decoded(std::string_view text) {
   std::string result;
   result.reserve(text.size());
   for (std::size_t at = 0; (at = text.find('%')) != std::string_view::npos;) {
@@ -20,4 +23,4 @@ std::string percent_decoded(std::string_view text) {
   return result;
 }
 
-}  // namespace fovea::server
+}  // namespace fovea

@@ -1,10 +1,10 @@
-#include "cli/remedies.h"
+#include "server/remedies.h"
 
 #include <fmt/core.h>
 
 #include <array>
 
-namespace fovea::cli {
+namespace fovea::server {
 namespace {
 
 /// In the order of Setting.
@@ -13,6 +13,16 @@ constexpr std::array kFlags = {"-c",          "-b",         "--kv-tokens",      
                                "--no-mmproj", "--hf-file",  "--image-min-tokens",  "--image-max-tokens",
                                "--raw",       "--force"};
 static_assert(kFlags.size() == static_cast<std::size_t>(Setting::overwrites) + 1);
+
+std::string for_client(const Remedy& remedy) {
+  const bool raises = remedy.change == Remedy::Change::raise;
+  if (remedy.setting == Setting::raw) return "send a raw prompt to /v1/completions";
+  if (remedy.setting == Setting::image_max_tokens)
+    return raises ? "raise image_max_tokens, which --image-max-tokens caps" : "lower image_max_tokens";
+  return as_flag(remedy) + " on the server";
+}
+
+}  // namespace
 
 std::string as_flag(const Remedy& remedy) {
   const std::string flag = kFlags.at(static_cast<int>(remedy.setting));
@@ -23,10 +33,9 @@ std::string as_flag(const Remedy& remedy) {
   return remedy.setting == Setting::device ? "use --list-devices to see the choices" : "use " + flag;
 }
 
-}  // namespace
-
-std::string in_flags(const Error& error) {
-  return error.message(as_flag);
+std::string client_message(const std::exception& error) {
+  if (const auto* own = dynamic_cast<const Error*>(&error)) return own->message(for_client);
+  return dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what();
 }
 
-}  // namespace fovea::cli
+}  // namespace fovea::server

@@ -10,12 +10,15 @@
 
 namespace fovea::server {
 
+/// Joins `text` to a final text part, because templates put nothing between parts.
+void append_text(std::vector<Part>& parts, const char* separator, const std::string& text);
+
 /// Gathers blocks into the messages that a chat template takes.
-class Conversation {
+class ChatBuilder {
  public:
   /// The last message if it has this role, or else a new one.
-  Message& turn(const std::string& role);
-  Message& new_turn(const std::string& role);
+  Message& message_of(const std::string& role);
+  Message& new_message(const std::string& role);
 
   /// Neighbouring texts become one message of one part, since many templates take no more.
   void add_system(const std::string& sent);

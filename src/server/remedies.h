@@ -1,0 +1,13 @@
+#pragma once
+
+#include "fovea/types/error.h"
+
+namespace fovea::server {
+
+/// In terms of the program's flags, such as "lower -c".
+std::string as_flag(const Remedy& remedy);
+
+/// The message for an HTTP client. A remedy names a request field, or else a flag of `fovea serve`.
+std::string client_message(const std::exception& error);
+
+}  // namespace fovea::server
