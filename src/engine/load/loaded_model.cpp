@@ -98,8 +98,6 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   std::unique_ptr<Tiler> tiler = family.load_tiler != nullptr ? family.load_tiler(folder) : nullptr;
   const int image_tokens = tiler ? tiler->most_tokens(options.image_limits) : 0;
 
-  const Config generation = folder.optional_config("generation_config.json");
-  const Sampling sampling = read_sampling(generation);
   checkpoint.open_weights(name, options.download, options.chat_template);
   const std::shared_ptr<const Weights> weights =
       quantized ? gguf::quantized_weights(checkpoint, *quantized, std::make_shared<ThreadPool>(threads))
@@ -126,6 +124,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
                     .image_limits = options.image_limits};
 
   model.format = family.load_format(folder, model.tokenizer, options.chat_template);
+  const Config generation = folder.optional_config("generation_config.json");
   model.stop_tokens = read_stop_tokens(folder, generation, model.tokenizer);
   std::ranges::copy(model.format->tokens().stops, std::back_inserter(model.stop_tokens));
   if (model.stop_tokens.empty() && checkpoint.vocabulary)
@@ -163,7 +162,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
       .trained_context = decoder.trained_context,
       .vocabulary_size = decoder.vocabulary_size(),
       .embedding_width = decoder.width(),
-      .sampling = sampling,
+      .sampling = read_sampling(generation),
       .parameters = parameters,
       .weight_bytes = static_cast<std::int64_t>(decoder.weight_bytes({.adapter = true})),
       .reads_images = model.tiler != nullptr,

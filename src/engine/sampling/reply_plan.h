@@ -13,7 +13,7 @@ namespace fovea {
 
 /// The grammar that constrains a request's answers, and how they split into reasoning, text and tool calls.
 struct ReplyPlan {
-  reply::Shape shape;
+  reply::ReplyShape shape;
   std::optional<Grammar> grammar;
   std::string prefill;  ///< the open message, with which each answer starts
 

@@ -7,7 +7,7 @@
 
 namespace fovea::server {
 
-Slots::Ticket::Ticket(Slots& slots) : slots_(slots) {
+Slots::SlotTicket::SlotTicket(Slots& slots) : slots_(slots) {
   const std::lock_guard lock(slots_.mutex_);
   if (slots_.tickets_ - std::ssize(slots_.states_) >= slots_.max_queue_)
     throw ApiError(429,
@@ -15,7 +15,7 @@ Slots::Ticket::Ticket(Slots& slots) : slots_(slots) {
   ++slots_.tickets_;
 }
 
-Slots::Ticket::~Ticket() {
+Slots::SlotTicket::~SlotTicket() {
   const std::lock_guard lock(slots_.mutex_);
   --slots_.tickets_;
   std::erase(slots_.queue_, this);
@@ -25,18 +25,18 @@ Slots::Ticket::~Ticket() {
   --slots_.working_;
 }
 
-int Slots::Ticket::wait_for_slot(const std::stop_token& stop, std::chrono::seconds patience,
-                                 const std::function<void()>& on_long_wait) {
+int Slots::SlotTicket::wait_for_slot(const std::stop_token& stop, std::chrono::seconds patience,
+                                     const std::function<void()>& on_long_wait) {
   std::vector<SlotState>& states = slots_.states_;
   std::unique_lock lock(slots_.mutex_);
   slots_.queue_.push_back(this);
-  const auto has_turn = [&] { return slots_.queue_.front() == this && slots_.working_ < std::ssize(states); };
-  if (!slots_.changed_.wait_for(lock, stop, patience, has_turn) && !stop.stop_requested()) {
+  const auto may_run = [&] { return slots_.queue_.front() == this && slots_.working_ < std::ssize(states); };
+  if (!slots_.changed_.wait_for(lock, stop, patience, may_run) && !stop.stop_requested()) {
     lock.unlock();
     on_long_wait();
     lock.lock();
   }
-  slots_.changed_.wait(lock, stop, has_turn);
+  slots_.changed_.wait(lock, stop, may_run);
   std::erase(slots_.queue_, this);
   slots_.changed_.notify_all();
   throw_if_stopped(stop);
@@ -47,7 +47,7 @@ int Slots::Ticket::wait_for_slot(const std::stop_token& stop, std::chrono::secon
   return slot_.emplace(idle - states.begin());
 }
 
-void Slots::Ticket::update(const std::function<void(SlotState&)>& change) {
+void Slots::SlotTicket::update(const std::function<void(SlotState&)>& change) {
   const std::lock_guard lock(slots_.mutex_);
   change(slots_.states_[slot_.value()]);
 }

@@ -37,7 +37,7 @@ Json inspect_pdf(Call& call, SentFile file, const ImageBudget& budget) {
 }
 
 Json inspect_body(Call& call) {
-  const Slots::Ticket place(call.service.slots);  // it needs no slot, but it downloads and decodes
+  const Slots::SlotTicket place(call.service.slots);  // it needs no slot, but it downloads and decodes
   const Field body = call.take_body();
   const ImageBudget budget = read_image_budget(body);
   SentFile file = read_url(call, body["url"]);

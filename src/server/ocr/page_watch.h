@@ -11,7 +11,7 @@ namespace fovea::server {
 /// Tells the client, /metrics and /slots how the reading of one page goes. It belongs to that page's thread.
 class PageWatch {
  public:
-  PageWatch(Call& call, Slots::Ticket& ticket, const OcrRequest& request, int number)
+  PageWatch(Call& call, Slots::SlotTicket& ticket, const OcrRequest& request, int number)
       : call_(call), ticket_(ticket), request_(request), number_(number) {}
 
   /// They refer to this object.
@@ -34,7 +34,7 @@ class PageWatch {
   Json progress_event(std::string_view stage, int done) const;
 
   Call& call_;
-  Slots::Ticket& ticket_;
+  Slots::SlotTicket& ticket_;
   const OcrRequest& request_;
   int number_;
   int prompt_tokens_ = 0;
