@@ -14,8 +14,8 @@ struct Sequence::State : SequenceState {
 
 namespace {
 
-void add_segment(ModelRunner& runner, const SequenceState& sequence, const Segment& segment,
-                 const LoadedModel& model) {
+void add_segment(ModelRunner& runner, const SequenceState& sequence, const Segment& segment, Engine& engine) {
+  const LoadedModel& model = engine.model;
   const auto* tokens = std::get_if<std::vector<TokenId>>(&segment.rows);
   Tensor embeddings;
   if (const auto* rows = std::get_if<Rows>(&segment.rows)) {
@@ -30,6 +30,8 @@ void add_segment(ModelRunner& runner, const SequenceState& sequence, const Segme
   if (!segment.layout.empty() && std::ssize(segment.layout) != count) {
     fail("a segment of {} rows has a layout of {}", count, segment.layout.size());
   }
+  const int length = std::min(static_cast<int>(sequence.layout().size()) + count, model.info.context);
+  engine.scheduler.make_room(sequence.bytes_to_reserve(length, length));
   for (int row = 0; row < count; ++row) {
     const RowLayout layout =
         segment.layout.empty() ? next_causal_layout(sequence.layout()) : segment.layout[row];
@@ -77,7 +79,7 @@ std::vector<Rows> Model::forward(const std::vector<BatchItem>& batch, const std:
       fail("every item of a batch needs a sequence that this model made");
     }
     runner.add_sequence(*sequence);
-    for (const Segment& segment : item.segments) add_segment(runner, *sequence, segment, engine_->model);
+    for (const Segment& segment : item.segments) add_segment(runner, *sequence, segment, *engine_);
 
     for (const int row : item.logit_rows) runner.want_output(row);
   }

@@ -144,7 +144,7 @@ EncodedPrompt Model::encode(const Prompt& prompt, const std::stop_token& stop,
     segment.layout.push_back(planned.layout[row]);
     if (is_image) {
       const std::span<const float> values =
-          images[planned.image_embeddings[row].source].row(planned.image_embeddings[row].row);
+          images[planned.image_refs[row].source].row(planned.image_refs[row].row);
       std::vector<float>& all = std::get<Rows>(segment.rows).values;
       all.insert(all.end(), values.begin(), values.end());
     } else {

@@ -21,13 +21,13 @@ class WeightSink {
   /// Stacks `parts`, which are [outputs, inputs] each, and releases the file pages behind them. Quantised
   /// parts stay so, and their matmuls take int8 inputs.
   virtual Matrix pack(std::span<const TensorView> parts) = 0;
-  virtual Matrix pack_within(std::span<const TensorView> parts, Tolerance) { return pack(parts); }
+  virtual Matrix pack_with_tolerance(std::span<const TensorView> parts, Tolerance) { return pack(parts); }
   virtual Tensor upload(const TensorView& values) = 0;
 };
 
-/// The operations that models are written in. A device may run each at once or defer it until commit or
-/// read. An output row depends only on the rows that the operation's definition names; on the CPU, bit for
-/// bit.
+/// The operations that models are written in. A device may run each at once or defer it until materialize()
+/// or read(). An output row depends only on the rows that the operation's definition names; on the CPU, bit
+/// for bit.
 class Device : public WeightSink {
  public:
   virtual std::string description() const = 0;
@@ -42,7 +42,7 @@ class Device : public WeightSink {
   virtual long pixels_per_pass() const { return 512L * 512; }
 
   /// Between two layers: a device that defers work may do it now, and yield to more urgent work.
-  virtual void pause() {}
+  virtual void yield_point() {}
   /// Does all deferred work.
   virtual void finish() {}
 
@@ -53,7 +53,7 @@ class Device : public WeightSink {
     return {rows->width, rows->values, rows};
   }
   /// Finishes the work behind `x` and keeps the result on the device.
-  virtual Tensor commit(const Tensor& x) = 0;
+  virtual Tensor materialize(const Tensor& x) = 0;
 
   /// A row for each whole patch, tile after tile, in raster order.
   virtual Tensor patchify(std::span<const Tile* const> tiles, const Patching& patching) = 0;

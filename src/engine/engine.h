@@ -8,6 +8,11 @@
 //   schedule/scheduler.cpp    allocates KV blocks, with prefix caching and preemption
 //   schedule/batcher.cpp      joins the tokens of all requests into one batch
 //   model_runner.cpp          builds the ForwardBatch and runs the decoder
+//
+// A long prompt goes through three more, and takes a Reservation, a Turn and the device lock in that order:
+//   schedule/prefill.cpp      chunked prefill, and recomputation after a preemption
+//   schedule/chunk_queue.cpp  chooses which long prefill runs its next chunk
+//   schedule/device_lock.cpp  time-slices that chunk against the decode steps
 
 #include <atomic>
 #include <memory>

@@ -36,7 +36,7 @@ class Generation {
     const HostRows logits = prefill(std::move(planned));
     if (options_.max_tokens != 0) {
       sample_first_tokens(logits);
-      for (std::vector<ScheduledSequence*> running; !(running = running_sequences()).empty();) {
+      for (std::vector<ScheduledSequence*> running; !(running = unfinished_sequences()).empty();) {
         for (const BatchEntry& entry : decode_step(running)) {
           if (entry.output.count() > 0) sample_and_verify(choice_of(entry.sequence), entry.output);
         }
@@ -191,7 +191,7 @@ class Generation {
     return shift_to_fit(model_, prompt_, context - generated - room);
   }
 
-  std::vector<ScheduledSequence*> running_sequences() const {
+  std::vector<ScheduledSequence*> unfinished_sequences() const {
     std::vector<ScheduledSequence*> sequences;
     for (const RunningChoice& choice : choices_) {
       if (choice.sequence) sequences.push_back(choice.sequence.get());

@@ -28,7 +28,7 @@ void check_layout(const SequenceState& state) {
 }  // namespace
 
 ModelRunner::~ModelRunner() {
-  for (const Member& member : members_) member.state->truncate(member.state->length());
+  for (const Member& member : members_) member.state->rollback();
 }
 
 void ModelRunner::add_sequence(SequenceState& state) {
@@ -79,7 +79,7 @@ BatchSequence ModelRunner::prepare(const Member& member) {
   // Any number of the drafts may be accepted, so each needs a snapshot to roll back to.
   const int snapshots = state.pool().recurrent_bytes() > 0 ? 1 + member.drafts : 0;
   return {.block_tables = state.block_tables(),
-          .cached_tokens = state.length(),
+          .computed_tokens = state.length(),
           .layout = state.layout().subspan(state.length()),
           .outputs = member.outputs,
           .variant = state.variant(),

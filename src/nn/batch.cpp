@@ -28,12 +28,12 @@ AttentionMetadata::AttentionMetadata(const ForwardBatch& batch, const TokenSelec
   for (std::size_t i = 0; i < batch.sequences.size(); ++i) {
     const BatchSequence& sequence = batch.sequences[i];
     const std::span<const int> blocks = sequence.block_tables[group];
-    writes_.push_back({blocks, sequence.cached_tokens, static_cast<int>(sequence.layout.size())});
+    writes_.push_back({blocks, sequence.computed_tokens, static_cast<int>(sequence.layout.size())});
     if (queries.of_sequence(i).empty()) continue;
     std::vector<Visible>& visible = visible_.emplace_back();
     for (const int token : queries.of_sequence(i))
       visible.push_back(
-          within_window(sequence.layout[token].visible, sequence.cached_tokens + token, window));
+          within_window(sequence.layout[token].visible, sequence.computed_tokens + token, window));
     reads_.push_back({blocks, visible});
   }
 }

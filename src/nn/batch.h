@@ -14,7 +14,7 @@ using RecurrentState = std::vector<Tensor>;
 /// One sequence's new tokens in a forward pass.
 struct BatchSequence {
   std::vector<std::vector<int>> block_tables;  ///< for each KV cache group
-  int cached_tokens = 0;                       ///< that come before the new ones
+  int computed_tokens = 0;                     ///< that come before the new ones
   std::span<const RowLayout> layout;           ///< each new token's position and attention range
   std::span<const int> outputs;                ///< the new tokens whose hidden states are wanted
   Variant variant;
@@ -24,8 +24,8 @@ struct BatchSequence {
   std::vector<RecurrentState> snapshots;
 };
 
-/// The input of one forward pass: the new tokens of any number of sequences, packed without padding. Prefill
-/// chunks and decode tokens share a batch.
+/// The input of one forward pass: the new tokens of any number of sequences, packed without padding. Short
+/// prefills and decode tokens may share a batch.
 struct ForwardBatch {
   Tensor embeddings;              ///< a row for each token, sequence after sequence
   std::vector<Tensor> deepstack;  ///< added after the first layers, one each

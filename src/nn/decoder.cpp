@@ -58,12 +58,12 @@ Tensor Decoder::forward(ForwardBatch& batch, std::span<KvCache> caches, const st
     const DecoderLayer& layer = layers[i];
     Device& device = *layer.device;
     if (i > 0) x = move_to(device, *layers[i - 1].device, x);
-    device.pause();
+    device.yield_point();
     throw_if_stopped(stop);
 
     const TokenSelection& wanted = i + 1 < std::ssize(layers) ? all : outputs;
     LayerStep step{device, i, batch, all, wanted};
-    if (const StateLayout::LayerSlot place = state_layout.places[i]; place.group >= 0) {
+    if (const StateLayout::LayerSlot place = state_layout.layer_slots[i]; place.group >= 0) {
       const auto [cache, window] = state_layout.groups[place.group];
       const Rope& own_rope = window > 0 && window_rope ? *window_rope : rope;
       RopeTables& tables = rope_tables[{&own_rope, &device}];

@@ -30,7 +30,8 @@ struct Decoder {
   float lora_scale = 0;             ///< for requests with an image; 0 if the layers have no LoRA
   TensorView embeddings;            ///< the token embedding table, as it is stored
   float embedding_scale = 1;        ///< for text tokens, not for image embeddings
-  /// Qwen3-VL's DeepStack: an image token has this many more embeddings, one to add after each first layer.
+  /// Qwen3-VL's DeepStack: an image token has this many more embeddings, one to add after each of the first
+  /// layers.
   int deepstack = 0;
   std::vector<DecoderLayer> layers;
   Norm final_norm;

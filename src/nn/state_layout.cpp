@@ -8,7 +8,7 @@
 
 namespace fovea {
 
-StateLayout::StateLayout(std::span<const Layer> layers) : places(layers.size()) {
+StateLayout::StateLayout(std::span<const Layer> layers) : layer_slots(layers.size()) {
   // For each cache and window, the layers that write to it.
   std::map<std::pair<int, int>, int> counts;
   std::vector<std::pair<int, int>> kinds(layers.size());
@@ -35,18 +35,18 @@ StateLayout::StateLayout(std::span<const Layer> layers) : places(layers.size()) 
       recurrent_bytes += state.recurrent_bytes;
     } else if (state.kind == StateSpec::Kind::shared_kv) {
       const auto source = static_cast<std::size_t>(state.source_layer);
-      if (source >= i || places[source].group < 0 || layers[source].device != layers[i].device ||
+      if (source >= i || layer_slots[source].group < 0 || layers[source].device != layers[i].device ||
           layers[source].state.heads != state.heads || layers[source].state.window != state.window) {
         fail("layer {} can share the KV cache only of an earlier layer with its device, heads and window", i);
       }
-      places[i] = places[source];
+      layer_slots[i] = layer_slots[source];
     } else {
       LayerSlot& next = next_places[kinds[i]];
       if (next.layer == 0) {
         next.group = static_cast<int>(groups.size());
         groups.push_back({kinds[i].first, state.window});
       }
-      places[i] = next;
+      layer_slots[i] = next;
       next.layer = (next.layer + 1) % caches[kinds[i].first].layers_per_block;
     }
   }

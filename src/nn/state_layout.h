@@ -36,8 +36,8 @@ struct StateLayout {
 
   std::vector<Cache> caches;
   std::vector<CacheGroup> groups;
-  std::vector<LayerSlot> places;    ///< for each layer
-  std::size_t recurrent_bytes = 0;  ///< of one sequence, in all layers
+  std::vector<LayerSlot> layer_slots;  ///< for each layer
+  std::size_t recurrent_bytes = 0;     ///< of one sequence, in all layers
 };
 
 }  // namespace fovea

@@ -79,7 +79,7 @@ void stretch(const Rows& table, Size grid, Rows& out) {
 }
 
 /// For the patches that run; empty if the tower has no table.
-Tensor position_rows(Device& device, const Tower& tower, std::span<const Size> grids,
+Tensor position_rows(Device& device, const VisionTransformer& tower, std::span<const Size> grids,
                      const PassIndex& index) {
   if (tower.positions) return select_rows(device, tower.positions, index.positions);
   if (tower.stretched_positions.count() == 0) return {};
@@ -97,8 +97,9 @@ PatchList PatchList::whole_tile(int count) {
   return list;
 }
 
-Tensor Tower::forward(Device& device, std::span<const Tile* const> tiles, std::vector<PatchList> lists,
-                      const std::stop_token& stop, const Tap& tap) const {
+Tensor VisionTransformer::forward(Device& device, std::span<const Tile* const> tiles,
+                                  std::vector<PatchList> lists, const std::stop_token& stop,
+                                  const Tap& tap) const {
   int window = 0;
   for (const TransformerLayer& layer : layers) window = std::max(window, layer.attention.window);
   PassIndex index;
@@ -129,7 +130,7 @@ Tensor Tower::forward(Device& device, std::span<const Tile* const> tiles, std::v
   if (class_token) x = device.gather_rows(std::array{x, class_token}, index.with_class);
   x = normalised(device, x, first_norm);
   for (int i = 0; i < std::ssize(layers); ++i) {
-    device.pause();
+    device.yield_point();
     throw_if_stopped(stop);
     x = layers[i].feed_forward.forward(device, attend(layers[i].attention, x));
     if (tap) tap(i, [&] { return as_listed(x); });
@@ -137,7 +138,7 @@ Tensor Tower::forward(Device& device, std::span<const Tile* const> tiles, std::v
   return as_listed(normalised(device, x, final_norm));
 }
 
-double Tower::multiply_adds(const PatchList& list) const {
+double VisionTransformer::multiply_adds(const PatchList& list) const {
   double per_row = patch_embedding.elements();
   for (const auto& [attention, feed_forward] : layers) {
     const int keys =

@@ -16,7 +16,7 @@ namespace fovea {
 struct PatchList {
   struct ListedPatch {
     int index;     ///< in the tile's raster order
-    int position;  ///< a row of Tower::positions
+    int position;  ///< a row of VisionTransformer::positions
   };
 
   std::vector<ListedPatch> patches;
@@ -31,7 +31,7 @@ struct TransformerLayer {
 };
 
 /// A vision transformer.
-struct Tower {
+struct VisionTransformer {
   Patching patching;
   Linear patch_embedding;
   Tensor positions;          ///< optional: a row for each patch of a tile

@@ -50,7 +50,9 @@ class WeightLoader {
   }
 
   Tensor tensor(const std::string& name, const Shape& shape) const;
-  Matrix pack(std::span<const TensorView> parts) const { return sink_.pack_within(parts, tolerance_); }
+  Matrix pack(std::span<const TensorView> parts) const {
+    return sink_.pack_with_tolerance(parts, tolerance_);
+  }
   Matrix pack(const TensorView& rows) const { return pack({&rows, 1}); }
 
   /// Column i of the result is the stored column source_of(i).

@@ -11,6 +11,9 @@ namespace {
 // Values are rounded by 0.29 of 4095 steps that reach about three deviations (2e-4), weights by 0.29 of 2000
 // (1.5e-4), and scores of deviation 2 move by about 1.5e-4. Twice their root sum square.
 constexpr double kAttentionError = 6e-4;
+// A key of 512 is rounded by 0.29 of 2000 steps and each half of its query by 0.29 of 2900, so scores move
+// by 3.5e-4.
+constexpr double kWideHeadError = 8.6e-4;
 
 class AttentionOp : public AtEachLevel {
  protected:
@@ -69,7 +72,7 @@ TEST_P(AttentionOp, SpansSeeOnlyTheirOwnKeys) {
     const Tensor got = device->attention(device->upload(view_of(q_)), device->upload(view_of(k_)),
                                          device->upload(view_of(v_)), heads_, spans);
     EXPECT_LT(worst_row_error(device->read(got), plain_attention(q_, k_, v_, heads_, visible)),
-              kAttentionError)
+              size > 256 ? kWideHeadError : kAttentionError)
         << size;
   }
 }

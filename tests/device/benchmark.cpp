@@ -36,7 +36,7 @@ void linear(benchmark::State& state) {
   const Rows weight = random_rows(state.range(1), state.range(2));
   const TensorView view = view_of(weight);
   Device& cpu = device(state.range(3) != 0);
-  const Linear layer{cpu.pack_within({&view, 1}, Tolerance::high)};
+  const Linear layer{cpu.pack_with_tolerance({&view, 1}, Tolerance::high)};
   while (state.KeepRunning()) cpu.linear(x, layer, {});
   count_multiply_adds(state, x.rows * layer.weight.elements());
 }

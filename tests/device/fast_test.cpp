@@ -20,7 +20,7 @@ class FastProducts : public AtEachLevel {
 
   static Linear pack(Device& device, const Rows& weight, Tolerance tolerance) {
     const TensorView view = view_of(weight);
-    return {device.pack_within({&view, 1}, tolerance)};
+    return {device.pack_with_tolerance({&view, 1}, tolerance)};
   }
 
   Rows matmul(const Rows& x, const Rows& weight, Tolerance tolerance) const {

@@ -19,8 +19,8 @@ std::string order_of(const std::vector<int>& sizes) {
   for (std::size_t i = 0; i < sizes.size(); ++i) {
     threads.emplace_back([&, i] {
       for (int left = sizes[i]; left > 0; left -= 1000) {
-        ChunkQueue::Chunk chunk(*places[i], {});
-        chunk.count(std::min(left, 1000));
+        ChunkQueue::Turn chunk(*places[i], {});
+        chunk.add_work(std::min(left, 1000));
         order += static_cast<char>('a' + i);
       }
       places[i].reset();
@@ -47,10 +47,10 @@ TEST(ChunkQueue, AnAbsentRequestHoldsUpNobodyAndAWaitingOneCanLeave) {
   ChunkQueue queue;
   ChunkQueue::Ticket absent(queue, 1);
   ChunkQueue::Ticket place(queue, 1);
-  const ChunkQueue::Chunk chunk(place, {});
+  const ChunkQueue::Turn chunk(place, {});
   EXPECT_TRUE(queue.is_busy());
   const std::jthread waiting([&](const std::stop_token& stop) {
-    EXPECT_THROW(ChunkQueue::Chunk(absent, stop).count(1), Cancelled);
+    EXPECT_THROW(ChunkQueue::Turn(absent, stop).add_work(1), Cancelled);
   });
 }
 

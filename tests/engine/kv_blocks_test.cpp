@@ -145,7 +145,7 @@ TEST_F(KvBlocks, AMarkerThatSeesIntoAnImageIsKeyedByIt) {
     prompt.append(0);
     prompt.append(1);
     prompt.layout[0].visible.last = 1;
-    prompt.image_embeddings[1] = {0, 0};
+    prompt.image_refs[1] = {0, 0};
     TokenKeys keys;
     keys.extend(prompt);
     return std::string(keys.slice(0, 1));
@@ -172,7 +172,7 @@ StateLayout::Layer paged(int window, int head_size = 64, Device* device = nullpt
 
 std::vector<int> places_of(const StateLayout& layout) {
   std::vector<int> places;
-  for (const auto [group, layer] : layout.places) places.push_back(10 * group + layer);
+  for (const auto [group, layer] : layout.layer_slots) places.push_back(10 * group + layer);
   return places;
 }
 

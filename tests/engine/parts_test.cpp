@@ -92,8 +92,8 @@ TEST(RowLayout, NoCutFallsInsideABidirectionalSpan) {
   EXPECT_EQ(chunk_end(layout, 2, 4), 3);
   EXPECT_EQ(chunk_end(layout, 3, 1), 9);
   EXPECT_EQ(chunk_end(layout, 3, 100), 12);
-  EXPECT_EQ(last_cut(layout, 8), 3);
-  EXPECT_EQ(last_cut(layout, 9), 9);
+  EXPECT_EQ(last_split_point(layout, 8), 3);
+  EXPECT_EQ(last_split_point(layout, 9), 9);
 }
 
 TEST(TileCache, DropsWhatWasUnusedForLongest) {

@@ -49,8 +49,8 @@ TEST_F(Cutting, SeveralImagesAtOnceGiveTheTilesOfEachAlone) {
 TEST_F(Cutting, NeedsNoDeviceLockWhileTheTowerRuns) {
   const std::vector<std::string> expected = cut({picture(1), picture(2)});
   ChunkQueue::Ticket place(tower_, 1);
-  const ChunkQueue::Chunk encoding(place, {});
-  const DeviceLock::Exclusive device(Runtime::get().device_lock);
+  const ChunkQueue::Turn encoding(place, {});
+  const DeviceLock::Uninterrupted device(Runtime::get().device_lock);
   auto beside = std::async(std::launch::async, [&] { return cut({picture(1), picture(2)}); });
   if (beside.wait_for(std::chrono::seconds(30)) == std::future_status::timeout) stop_.request_stop();
   EXPECT_EQ(beside.get(), expected);

@@ -39,7 +39,7 @@ def test_an_image_for_a_model_that_never_had_a_projector(refuses, converted):
     [
         ("gemma3", "smolvlm", "needs the architecture llama"),
         ("qwen3vl", "qwen25vl", "needs the architecture qwen2vl"),
-        ("llama-text", "smolvlm", "rows of 256 values"),
+        ("llama-text", "smolvlm", "embeddings of 256 values"),
         ("phi3-text", "phi3v", "converted from phi3"),
     ],
 )

@@ -81,7 +81,7 @@ TEST_F(GpuOps, RowsAreMovedExactly) {
   for (const int first : {0, 3, 64}) {
     const auto work = [&](Operands& make, Device& device) {
       const std::array sources{device.columns(make.tensor(5, 100), first, 30), Tensor(),
-                               device.commit(make.tensor(3, 30))};
+                               device.materialize(make.tensor(3, 30))};
       const std::vector<RowRef> rows{{2, 1}, {0, 4}, {0, 4}, {2, 0}, {0, 0}, {0, 2}};
       return device.reshape(device.columns(device.gather_rows(sources, rows), 1, 20), 40);
     };

@@ -32,9 +32,11 @@ class CpuDevice final : public Device {
     return fmt::format("cpu ({}, {} thread{})", context_.kernels.name, threads, threads == 1 ? "" : "s");
   }
 
-  Matrix pack(std::span<const TensorView> parts) override { return pack_within(parts, Tolerance::none); }
+  Matrix pack(std::span<const TensorView> parts) override {
+    return pack_with_tolerance(parts, Tolerance::none);
+  }
 
-  Matrix pack_within(std::span<const TensorView> parts, Tolerance tolerance) override {
+  Matrix pack_with_tolerance(std::span<const TensorView> parts, Tolerance tolerance) override {
     return pack_matrix(context_, weights_, parts, format_for(tolerance));
   }
 
@@ -69,7 +71,7 @@ class CpuDevice final : public Device {
   }
 
   // A pooled buffer may be twice the size of its tensor, which the caches' limits would not see.
-  Tensor commit(const Tensor& x) override {
+  Tensor materialize(const Tensor& x) override {
     const Memory memory = exact_memory(sizeof(float) * x.rows * x.columns);
     Tensor out = tensor_in(memory, as<float>(memory), x.columns, x.rows, x.columns);
     for (int row = 0; row < x.rows; ++row) std::copy_n(floats(x).row(row), x.columns, floats(out).row(row));

@@ -1,7 +1,13 @@
 #pragma once
 
 // The micro-kernels of one instruction set. They allocate nothing, start no threads, and give a row the same
-// bits whatever other rows come with it.
+// bits whatever other rows come with it. Their terms:
+//   depth   a matmul's inner dimension, K
+//   panel   16 columns of the right side, packed together
+//   step    the depth that a 32-bit lane multiplies at once: 2 in int16, 4 in int8
+//   block   256 values of the depth that share a scale; a run is 32 of them
+//   tile    the part of the output that stays in registers, or that one task computes
+//   starts  compensation terms, from which the accumulators start
 
 #include <array>
 #include <cstddef>
@@ -19,7 +25,7 @@ enum class IntFormat : std::uint8_t {
   int8,        ///< int8 times int8, from Kernels::quantize_int8_inputs and quantize_int8_weights
 };
 
-/// The depth is a matmul's inner dimension, K. A step is as much of it as a 32-bit lane multiplies at once.
+/// The depth of one step.
 constexpr int step_of(IntFormat format) {
   return format == IntFormat::int8 ? 4 : 2;
 }
@@ -209,8 +215,8 @@ struct Kernels {
   /// `count`. That spreads outliers, and leaves a matmul as it is if both sides have it. `out` may be `in`.
   void (*hadamard)(const float* in, int count, float* out);
 
-  /// As quantize, for multiples of kInt8Chunk and IntFormat::int8. A column's starts are kPanelColumns apart.
   Int8Sums int8_sums;
+  /// As quantize, for multiples of kInt8Chunk and IntFormat::int8. A column's starts are kPanelColumns apart.
   void (*quantize_int8_inputs)(const FloatRows& in, std::byte* out, float* scales);
   float (*quantize_int8_weights)(const float* in, int count, std::int16_t* out, std::int32_t* starts);
 

@@ -12,8 +12,8 @@ constexpr int kTaskRows = 96;
 constexpr int kCachedRowBytes = 150 << 10;
 constexpr int kGroupsPerBlock = kQuantBlock / kOutputGroup;
 
-// Longer inputs go through in passes, which bounds the temporary memory.
-int most_pass_rows(int threads) {
+// Longer inputs go through in slices, which bounds the temporary memory.
+int most_slice_rows(int threads) {
   return std::max(16, threads) * kTaskRows;
 }
 
@@ -277,10 +277,10 @@ MatmulInput hidden_layer(const CpuContext& context, MatmulInput& x, const Mlp& l
 
 /// Ends with `last`, whose input is input_of(some rows of x, their adapter scales).
 template <typename InputOf>
-Tensor run_in_passes(const CpuContext& context, const Tensor& x, const Linear& last,
-                     const LinearOptions& options, const InputOf& input_of) {
+Tensor run_in_row_slices(const CpuContext& context, const Tensor& x, const Linear& last,
+                         const LinearOptions& options, const InputOf& input_of) {
   Tensor out = context.allocate(x.rows, last.weight.outputs);
-  const int step = divide_up(x.rows, divide_up(x.rows, most_pass_rows(context.pool->threads())));
+  const int step = divide_up(x.rows, divide_up(x.rows, most_slice_rows(context.pool->threads())));
   for (int first = 0; first < x.rows; first += step) {
     const int rows = std::min(step, x.rows - first);
     std::span<const float> scales = options.lora_scales;
@@ -295,15 +295,15 @@ Tensor run_in_passes(const CpuContext& context, const Tensor& x, const Linear& l
 }  // namespace
 
 Tensor linear(const CpuContext& context, const Tensor& x, const Linear& layer, const LinearOptions& options) {
-  return run_in_passes(context, x, layer, options,
-                       [](MatmulInput rows, std::span<const float>) { return rows; });
+  return run_in_row_slices(context, x, layer, options,
+                           [](MatmulInput rows, std::span<const float>) { return rows; });
 }
 
 Tensor mlp(const CpuContext& context, const Tensor& x, const Mlp& layers, const LinearOptions& options) {
-  return run_in_passes(context, x, layers.down, options,
-                       [&](MatmulInput rows, std::span<const float> scales) {
-                         return hidden_layer(context, rows, layers, scales);
-                       });
+  return run_in_row_slices(context, x, layers.down, options,
+                           [&](MatmulInput rows, std::span<const float> scales) {
+                             return hidden_layer(context, rows, layers, scales);
+                           });
 }
 
 }  // namespace fovea::cpu

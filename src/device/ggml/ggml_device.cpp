@@ -69,7 +69,7 @@ class GgmlDevice final : public Gpu {
 
   long pixels_per_pass() const override { return 2048L * 2304; }
 
-  void pause() override {
+  void yield_point() override {
     if (recorder_.work() < work_between_yields(backend_->info().kind)) return;
     recorder_.compute();
     pool_->heed_interruption();
@@ -83,7 +83,7 @@ class GgmlDevice final : public Gpu {
 
   Rows read(const Tensor& x) override { return recorder_.read(x); }
 
-  Tensor commit(const Tensor& x) override {
+  Tensor materialize(const Tensor& x) override {
     recorder_.finish();
     return x;
   }

@@ -43,7 +43,7 @@ class GraphRecorder {
   void finish();
   Rows read(const Tensor& x);
 
-  /// GraphCache are then only prepared, and results are undefined.
+  /// Graphs are then only prepared, and results are undefined.
   void set_dry_run(bool is_on) { is_dry_run_ = is_on; }
 
  private:

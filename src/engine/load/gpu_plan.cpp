@@ -44,11 +44,11 @@ void dry_run_pass(Gpu& gpu, LoadedModel& model, int tokens, int length) {
     ForwardBatch batch{x,
                        std::vector(decoder.deepstack, x),
                        {{.block_tables = {decoder.state_layout.groups.size(), blocks},
-                         .cached_tokens = length - tokens,
+                         .computed_tokens = length - tokens,
                          .layout = layout,
                          .outputs = outputs,
                          .variant = {.adapter = true}}}};
-    gpu.commit(gpu.linear(decoder.forward(batch, model.caches, {}), decoder.lm_head, {}));
+    gpu.materialize(gpu.linear(decoder.forward(batch, model.caches, {}), decoder.lm_head, {}));
   });
 }
 

@@ -30,7 +30,7 @@ struct LoadedModel {
   ModelInfo info;
 
   /// For any work on the devices or the pool other than a decode step.
-  DeviceLock::Preemptible lock_device(const std::stop_token& stop) const {
+  DeviceLock::TimeSliced lock_device(const std::stop_token& stop) const {
     return {Runtime::get().device_lock, *pool, stop};
   }
 

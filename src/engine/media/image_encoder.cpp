@@ -75,9 +75,9 @@ std::vector<Tensor> ImageEncoder::encode(const PlannedPrompt& prompt, std::span<
     entries[i].clear();
     const auto device = model_.lock_device(options.stop);
     Device& tower = *model_.image_device;
-    const Tensor assembled = tower.gather_rows(sources, prompt.plans[images[i]].rows);
+    const Tensor assembled = tower.gather_rows(sources, prompt.image_plans[images[i]].rows);
     Device& decoder = model_.network.decoder.input_device();
-    rows.push_back(&tower == &decoder ? tower.commit(assembled) : move_to(decoder, tower, assembled));
+    rows.push_back(&tower == &decoder ? tower.materialize(assembled) : move_to(decoder, tower, assembled));
   }
   return rows;
 }
@@ -87,7 +87,7 @@ void ImageEncoder::encode_missing(RequestTiles& entries, ChunkQueue::Ticket& tic
   std::size_t encoded = 0;
   // Progress is reported between chunks, where a slow callback holds up nobody else.
   for (count.update(entries); std::ranges::any_of(entries, is_missing); count.update(entries)) {
-    ChunkQueue::Chunk chunk(ticket, stop);
+    ChunkQueue::Turn chunk(ticket, stop);
     std::vector<RequestTile*> batch;
     std::int64_t pixels = 0;
     for (RequestTile& entry : entries) {
@@ -96,7 +96,7 @@ void ImageEncoder::encode_missing(RequestTiles& entries, ChunkQueue::Ticket& tic
       pixels += pixels_of(entry);
       batch.push_back(&entry);
     }
-    chunk.count(pixels);
+    chunk.add_work(pixels);
     // Another request may have encoded them all meanwhile.
     if (!batch.empty()) encode_together(batch, stop);
     encoded += batch.size();

@@ -60,14 +60,17 @@ void for_each_at_once(int count, int threads, const Body& body) {
 }  // namespace
 
 TileCutter::TileCutter(const LoadedModel& model, const ChunkQueue& tower)
-    : model_(model), tower_(tower), most_at_once_(images_at_once(*model.pool)), decoding_(most_at_once_) {}
+    : model_(model),
+      tower_(tower),
+      most_at_once_(images_at_once(*model.pool)),
+      image_decoding_(most_at_once_) {}
 
 std::vector<RequestTiles> TileCutter::cut(const PlannedPrompt& prompt, std::span<const int> images,
                                           TileCache& cache, const GenerationOptions& options) {
   std::vector<RequestTiles> entries(images.size());
   for_each_at_once(
       static_cast<int>(images.size()), std::min(most_at_once_, model_.pool->threads()), [&](int i) {
-        entries[i] = cut_image(prompt.images[images[i]], prompt.plans[images[i]], cache, options);
+        entries[i] = cut_image(prompt.images[images[i]], prompt.image_plans[images[i]], cache, options);
       });
   return entries;
 }
@@ -75,7 +78,7 @@ std::vector<RequestTiles> TileCutter::cut(const PlannedPrompt& prompt, std::span
 RequestTiles TileCutter::cut_image(const Image& image, const ImagePlan& plan, TileCache& cache,
                                    const GenerationOptions& options) {
   const std::stop_token& stop = options.stop;
-  const Gate::Pass pass(decoding_, stop);
+  const Gate::Pass pass(image_decoding_, stop);
   const Stopwatch clock;
   const RgbImage pixels = image.decode(stop);
   ++images_decoded_;

@@ -45,7 +45,7 @@ class TileCutter {
   const LoadedModel& model_;
   const ChunkQueue& tower_;
   const int most_at_once_;  ///< images, of all requests
-  Gate decoding_;
+  Gate image_decoding_;
 
   std::atomic<std::int64_t> images_decoded_ = 0;
   std::atomic<double> seconds_ = 0;

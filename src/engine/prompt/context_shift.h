@@ -9,10 +9,10 @@ struct ShiftedPrompt {
   int dropped_messages = 0;
 };
 
-/// The chat without enough of its oldest turns to be at most `tokens` long, or else without all that can
-/// leave. They leave in steps, so that the chat's next turns start the same way and hit the prefix cache.
-/// System messages and the last user message stay; after earlier turns, the last one's earlier rounds
-/// of tool calls leave.
+/// Drops whole messages until the chat is at most `tokens` long, if it can be. Unlike llama.cpp's context
+/// shift, this moves no KV cache: the rest is prefilled again. Earlier turns go first, then the last turn's
+/// oldest rounds of tool calls; system messages and the last user message stay. They go in steps, so that the
+/// chat's next turns start the same way and hit the prefix cache.
 ShiftedPrompt shift_to_fit(const LoadedModel& model, const Prompt& prompt, int tokens);
 
 }  // namespace fovea

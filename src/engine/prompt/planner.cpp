@@ -12,21 +12,21 @@ namespace fovea {
 namespace {
 
 /// Gives the image tokens, in order, to the embeddings of the images in `order`.
-void assign_image_embeddings(PlannedPrompt& prompt, TokenId image_token, std::vector<int> order) {
+void assign_image_refs(PlannedPrompt& prompt, TokenId image_token, std::vector<int> order) {
   if (order.empty()) {
-    order.resize(prompt.plans.size());
+    order.resize(prompt.image_plans.size());
     std::iota(order.begin(), order.end(), 0);
   }
   std::vector<RowRef> rows;
   for (const int image : order) {
-    for (int row = 0; row < prompt.plans[image].tokens(); ++row) rows.push_back({image, row});
+    for (int row = 0; row < prompt.image_plans[image].tokens(); ++row) rows.push_back({image, row});
   }
   const auto found = std::ranges::count(prompt.tokens, image_token);
   if (found != std::ssize(rows))
     fail("the prompt has {} image tokens, but its images fill {}", found, rows.size());
   auto next = rows.begin();
   for (int row = 0; row < prompt.size(); ++row) {
-    if (prompt.tokens[row] == image_token) prompt.image_embeddings[row] = *next++;
+    if (prompt.tokens[row] == image_token) prompt.image_refs[row] = *next++;
   }
 }
 
@@ -51,8 +51,8 @@ void plan_images(const LoadedModel& model, const Prompt& prompt, PlannedPrompt& 
       if (!model.tiler) refuse_images(image->name() + ": this model", model.may_take_projector);
       planned.images.push_back(*image);
       try {
-        planned.plans.push_back(model.tiler->plan(image->info().size, model.image_limits,
-                                                  requested_budget(image->budget(), prompt.image_budget)));
+        planned.image_plans.push_back(model.tiler->plan(
+            image->info().size, model.image_limits, requested_budget(image->budget(), prompt.image_budget)));
       } catch (const Error& error) {
         fail_in(image->name(), error);
       }
@@ -104,7 +104,7 @@ bool has_part(const Prompt& prompt) {
 void PlannedPrompt::append(TokenId token) {
   tokens.push_back(token);
   layout.push_back(next_causal_layout(layout));
-  image_embeddings.push_back({kNoImage, 0});
+  image_refs.push_back({kNoImage, 0});
 }
 
 PlannedPrompt plan_prompt(const LoadedModel& model, const Prompt& prompt) {
@@ -112,7 +112,7 @@ PlannedPrompt plan_prompt(const LoadedModel& model, const Prompt& prompt) {
   plan_images(model, prompt, planned);
   const PromptFormat& format = *model.format;
   TokenizedPrompt tokenized = is_raw_with_token_ids(prompt) ? join_text_and_ids(model, prompt)
-                                                            : tokenize(format, prompt, planned.plans);
+                                                            : tokenize(format, prompt, planned.image_plans);
   // A tokenizer may know more tokens than the model, and a pass that fails does so for all who share it.
   // The image token needs no embedding: each one becomes an image token below, or is refused.
   for (const TokenId& token : tokenized.tokens) {
@@ -120,11 +120,11 @@ PlannedPrompt plan_prompt(const LoadedModel& model, const Prompt& prompt) {
   }
   planned.tokens.reserve(tokenized.tokens.size());
   planned.layout.reserve(tokenized.tokens.size());
-  planned.image_embeddings.reserve(tokenized.tokens.size());
+  planned.image_refs.reserve(tokenized.tokens.size());
   for (const TokenId token : tokenized.tokens) planned.append(token);
   if (!tokenized.layout.empty()) planned.layout = std::move(tokenized.layout);
   if (planned.tokens.empty()) fail("the prompt is empty");
-  assign_image_embeddings(planned, format.tokens().image, std::move(tokenized.image_order));
+  assign_image_refs(planned, format.tokens().image, std::move(tokenized.image_order));
   return planned;
 }
 
@@ -161,8 +161,8 @@ PromptCost prompt_cost(const LoadedModel& model, const PlannedPrompt& prompt) {
                   .operations = 2 * decoder.prefill_multiply_adds(prompt.layout, variant),
                   .bytes_per_token = decoder.weight_bytes(variant) +
                                      decoder.cache_bytes(prompt.size(), model.info.cache_bits)};
-  for (std::size_t i = 0; i < prompt.plans.size(); ++i) {
-    const ImagePlan& plan = prompt.plans[i];
+  for (std::size_t i = 0; i < prompt.image_plans.size(); ++i) {
+    const ImagePlan& plan = prompt.image_plans[i];
     if (!plan.notice.empty())
       cost.notices.push_back(fmt::format("{}: {}", prompt.images[i].name(), plan.notice));
     cost.tiles += static_cast<int>(plan.tiles.size());

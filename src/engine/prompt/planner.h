@@ -11,17 +11,17 @@ namespace fovea {
 /// A tokenised prompt, known before any pixel is decoded.
 struct PlannedPrompt {
   std::vector<Image> images;
-  std::vector<ImagePlan> plans;  ///< one for each image
+  std::vector<ImagePlan> image_plans;  ///< one for each image
 
   // One entry for each token.
   std::vector<TokenId> tokens;
   std::vector<RowLayout> layout;
-  std::vector<RowRef> image_embeddings;  ///< which embedding of which image, or kNoImage
+  std::vector<RowRef> image_refs;  ///< which embedding of which image, or kNoImage
 
   static constexpr int kNoImage = -1;
 
   int size() const { return static_cast<int>(tokens.size()); }
-  bool is_image_token(int index) const { return image_embeddings[index].source != kNoImage; }
+  bool is_image_token(int index) const { return image_refs[index].source != kNoImage; }
 
   Variant variant(const Decoder& decoder) const { return decoder.variant(!images.empty(), size()); }
 

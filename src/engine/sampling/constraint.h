@@ -19,7 +19,7 @@ struct ConstraintOptions {
   std::vector<TokenId> stop_tokens;
   /// For ignore_stop_tokens: a stop token is chosen only where nothing else fits.
   bool avoids_stopping = false;
-  /// Decoding drops a leading space from the first token, so the grammar does not see it.
+  /// Detokenising drops a leading space from the first token, so the grammar does not see it.
   bool drops_leading_space = false;
 };
 

@@ -96,7 +96,7 @@ std::vector<TokenCandidate> likeliest(std::span<const float> logits, std::size_t
 }
 
 std::optional<TokenId> draw_from_likeliest(std::span<const float> logits, const Sampling& settings,
-                                           double share, const TokenTest& fits) {
+                                           double uniform, const TokenTest& fits) {
   const std::size_t top_k = settings.temperature == 0 ? 1 : settings.top_k;
   std::vector<TokenCandidate> candidates = likeliest(logits, top_k > 0 ? top_k : kLikelyEnough, fits);
   if (candidates.empty()) return std::nullopt;
@@ -125,12 +125,12 @@ std::optional<TokenId> draw_from_likeliest(std::span<const float> logits, const 
     candidates.resize(*last + 1);
     unseen = 0;
   }
-  const std::optional<std::size_t> drawn = settled_index(settings.temperature, share, candidates.size());
+  const std::optional<std::size_t> drawn = settled_index(settings.temperature, uniform, candidates.size());
   return drawn ? std::optional(candidates[*drawn].id) : std::nullopt;
 }
 
-TokenId draw(std::span<const float> logits, const Sampling& settings, double share) {
-  if (const std::optional<TokenId> token = draw_from_likeliest(logits, settings, share, {})) return *token;
+TokenId draw(std::span<const float> logits, const Sampling& settings, double uniform) {
+  if (const std::optional<TokenId> token = draw_from_likeliest(logits, settings, uniform, {})) return *token;
   const float best = likeliest(logits, 1).front().logit;
   TokenCandidate last{INT_MAX, best + std::log(settings.min_p)};
   if (settings.top_p < 1) {
@@ -138,7 +138,7 @@ TokenId draw(std::span<const float> logits, const Sampling& settings, double sha
         candidate_at_share(logits, best, {INT_MAX, -INFINITY}, 1, settings.top_p);
     last = std::min(last, last_by_top_p, is_likelier);
   }
-  return candidate_at_share(logits, best, last, settings.temperature, share).id;
+  return candidate_at_share(logits, best, last, settings.temperature, uniform).id;
 }
 
 }  // namespace fovea

@@ -1,6 +1,6 @@
 #pragma once
 
-// Top-k, top-p, min-p and temperature. `share`, in [0, 1), is the random number.
+// Top-k, top-p, min-p and temperature. `uniform`, in [0, 1), is the random number.
 
 #include <functional>
 #include <optional>
@@ -24,11 +24,11 @@ using TokenTest = std::function<bool(TokenId)>;
 std::vector<TokenCandidate> likeliest(std::span<const float> logits, std::size_t count,
                                       const TokenTest& fits = {});
 
-TokenId draw(std::span<const float> logits, const Sampling& settings, double share);
+TokenId draw(std::span<const float> logits, const Sampling& settings, double uniform);
 
 /// What `draw` would give from the tokens that fit. Nothing if none does, or if without top-k the result
 /// depends on the unlikely ones.
 std::optional<TokenId> draw_from_likeliest(std::span<const float> logits, const Sampling& settings,
-                                           double share, const TokenTest& fits);
+                                           double uniform, const TokenTest& fits);
 
 }  // namespace fovea

@@ -17,7 +17,7 @@ namespace fovea {
 /// Samples one answer's tokens, detokenises them, checks the stop conditions and streams to the caller.
 class OutputProcessor {
  public:
-  /// Fails on bad options. With `starts_text`, a leading space that decoding would drop is dropped.
+  /// Fails on bad options. With `starts_text`, a leading space that detokenising would drop is dropped.
   OutputProcessor(const LoadedModel& model, const GenerationOptions& options, Backpressure& backpressure,
                   int choice, bool starts_text);
 

@@ -36,8 +36,8 @@ std::string text_of(const Message& message, std::string_view separator) {
 }
 
 struct AnswerStart {
-  std::string before;  ///< the end of the prompt up to the prefill; empty if it is unknown
-  std::string prefill;
+  std::string before;  ///< the end of the prompt up to the assistant_prefix; empty if it is unknown
+  std::string assistant_prefix;
 };
 
 AnswerStart start_of_answer(const Tokenizer& tokenizer, const Prompt& prompt,
@@ -52,7 +52,7 @@ AnswerStart start_of_answer(const Tokenizer& tokenizer, const Prompt& prompt,
                                       without_trailing_space(lines), without_trailing_space(joined)}) {
     if (end.ends_with(text)) return {end.substr(0, end.size() - text.size()), std::string(text)};
   }
-  return {.prefill = joined};
+  return {.assistant_prefix = joined};
 }
 
 const ReasoningMarkers* markers_in_vocabulary(const Tokenizer& tokenizer) {
@@ -124,7 +124,7 @@ std::unique_ptr<const ReplyPlan> plan_reply(const LoadedModel& model, GrammarCac
   plan_reasoning(shape, form.reasoning, model.tokenizer, start.before);
   if (!is_constrained && (shape.reasoning == Reasoning::absent || !shape.separates_reasoning)) return nullptr;
 
-  ReplyPlan plan{.grammar = shape.text, .prefill = std::move(start.prefill)};
+  ReplyPlan plan{.grammar = shape.text, .assistant_prefix = std::move(start.assistant_prefix)};
   const std::string source = source_of(shape, prompt);
   if (!shape.tools.empty() || (shape.text && shape.reasoning != Reasoning::absent))
     plan.grammar = memo("reply " + source, [&] { return *reply::grammar_of(shape); });

@@ -15,7 +15,7 @@ namespace fovea {
 struct ReplyPlan {
   reply::ReplyShape shape;
   std::optional<Grammar> grammar;
-  std::string prefill;  ///< the open message, with which each answer starts
+  std::string assistant_prefix;  ///< the open message, with which each answer starts
 
   /// Parts of `grammar`, if it has a caller's text as another choice.
   std::optional<Grammar> with_reasoning;

@@ -14,13 +14,14 @@ StructuredReply::StructuredReply(Engine& engine, const ReplyPlan& plan, const Co
   fed.drops_leading_space = false;
   if (plan.with_reasoning) with_reasoning_.emplace(*plan.with_reasoning, engine.token_trie(), fed);
   if (plan.with_calls) with_calls_.emplace(*plan.with_calls, engine.token_trie(), fed);
-  if (plan.prefill.empty()) return;
-  if (constraint_ && !constraint_->feed(plan.prefill)) {
-    fail("the last message, {}, cannot be continued: it is not the start of {}", excerpt(plan.prefill),
+  if (plan.assistant_prefix.empty()) return;
+  if (constraint_ && !constraint_->feed(plan.assistant_prefix)) {
+    fail("the last message, {}, cannot be continued: it is not the start of {}",
+         excerpt(plan.assistant_prefix),
          plan.shape.must_call ? "a tool call" : "an answer that the grammar or the tools allow");
   }
-  follow(plan.prefill);
-  splitter_.prefill(plan.prefill);
+  follow(plan.assistant_prefix);
+  splitter_.prefill(plan.assistant_prefix);
   commit();
 }
 

@@ -15,7 +15,7 @@ namespace fovea {
 /// Constrains one answer as a ReplyPlan says, and splits it into reasoning, text and tool calls.
 class StructuredReply {
  public:
-  /// `plan` must outlive this. Fails if it does not allow its own prefill.
+  /// `plan` must outlive this. Fails if it does not allow its own assistant prefix.
   StructuredReply(Engine& engine, const ReplyPlan& plan, const ConstraintOptions& options);
 
   bool is_constrained() const { return constraint_.has_value(); }

@@ -19,7 +19,7 @@ void add_entry(ModelRunner& runner, const BatchEntry& entry, Output output) {
   runner.add_sequence(entry.sequence->state);
   for (int i = entry.first_token; i < entry.end_token; ++i) {
     if (prompt.is_image_token(i)) {
-      const auto [image, row] = prompt.image_embeddings[i];
+      const auto [image, row] = prompt.image_refs[i];
       runner.add_embedding(entry.images[image], row, prompt.layout[i]);
     } else {
       runner.add_token(prompt.tokens[i], prompt.layout[i]);
@@ -54,7 +54,7 @@ void Batcher::run(std::span<BatchEntry> entries) {
   if (caller.failure) std::rethrow_exception(caller.failure);
   if (caller.to_retry.empty()) return;
   lock.unlock();
-  const DeviceLock::Exclusive device(device_lock_);
+  const DeviceLock::Uninterrupted device(device_lock_);
   forward(caller.to_retry);
 }
 
@@ -70,7 +70,7 @@ void Batcher::lead(Caller& leader, std::unique_lock<std::mutex>& lock) {
   std::exception_ptr failure;
   try {
     // The batch is taken only now, so it has whatever arrived while the device was busy.
-    const DeviceLock::Exclusive device(device_lock_);
+    const DeviceLock::Uninterrupted device(device_lock_);
     batch = take_batch();
     forward(batch);
   } catch (...) {

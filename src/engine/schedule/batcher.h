@@ -31,7 +31,8 @@ struct BatchEntry {
 };
 
 /// Continuous batching: joins the decode tokens and the short prefills of all requests into shared forward
-/// passes.
+/// passes. Unlike in vLLM, a long prefill is not mixed into decode batches: its chunks run in passes of their
+/// own, which are time-sliced against them.
 ///
 /// There is no engine thread. Each request queues its entries from its own thread, and one of the waiting
 /// threads, the leader, runs the batch for all. A lone request therefore never waits for a hand-off.

@@ -19,7 +19,7 @@ ChunkQueue::Ticket::~Ticket() {
   queue_.changed_.notify_all();
 }
 
-ChunkQueue::Chunk::Chunk(Ticket& ticket, const std::stop_token& stop) : ticket_(ticket) {
+ChunkQueue::Turn::Turn(Ticket& ticket, const std::stop_token& stop) : ticket_(ticket) {
   ChunkQueue& queue = ticket.queue_;
   std::unique_lock lock(queue.mutex_);
   ticket.is_waiting_ = true;
@@ -35,7 +35,7 @@ ChunkQueue::Chunk::Chunk(Ticket& ticket, const std::stop_token& stop) : ticket_(
   queue.is_busy_ = true;
 }
 
-ChunkQueue::Chunk::~Chunk() {
+ChunkQueue::Turn::~Turn() {
   ChunkQueue& queue = ticket_.queue_;
   const std::lock_guard lock(queue.mutex_);
   // Credit that nobody used does not add up.

@@ -11,15 +11,15 @@
 
 namespace fovea {
 
-/// Orders long work, such as chunked prefill, that runs one chunk at a time. Requests finish first come,
-/// first served. The smallest may go ahead of an oldest one of at least twice its size, but such requests
-/// together get no more work done than the oldest does, so none starves.
+/// Orders long work, such as chunked prefill, that runs one chunk at a time. It is first come, first served,
+/// except that the smallest request may overtake an oldest one of at least twice its size. Overtakers get at
+/// most half the throughput, so nothing starves.
 class ChunkQueue {
  public:
   /// A request's place in the order, for all its chunks.
   class Ticket {
    public:
-    /// `size` is all its work, in the unit of Chunk::count.
+    /// `size` is all its work, in the unit of Turn::add_work.
     Ticket(ChunkQueue& queue, std::int64_t size);
     ~Ticket();
     Ticket(const Ticket&) = delete;
@@ -35,15 +35,15 @@ class ChunkQueue {
   };
 
   /// The right to run, for as long as it lives.
-  class Chunk {
+  class Turn {
    public:
     /// Waits for it. Throws Cancelled if a stop is requested first.
-    Chunk(Ticket& ticket, const std::stop_token& stop);
-    ~Chunk();
-    Chunk(const Chunk&) = delete;
-    Chunk& operator=(const Chunk&) = delete;
+    Turn(Ticket& ticket, const std::stop_token& stop);
+    ~Turn();
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
 
-    void count(std::int64_t work) { work_ += work; }
+    void add_work(std::int64_t work) { work_ += work; }
 
    private:
     Ticket& ticket_;

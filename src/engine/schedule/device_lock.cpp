@@ -4,16 +4,16 @@
 
 namespace fovea {
 
-DeviceLock::Preemptible::Preemptible(DeviceLock& lock, ThreadPool& pool, std::stop_token stop)
+DeviceLock::TimeSliced::TimeSliced(DeviceLock& lock, ThreadPool& pool, std::stop_token stop)
     : lock_(lock), pool_(pool), stop_(std::move(stop)) {
   acquire();
 }
 
-DeviceLock::Preemptible::~Preemptible() {
-  if (pass_) release();
+DeviceLock::TimeSliced::~TimeSliced() {
+  if (permit_) release();
 }
 
-bool DeviceLock::Preemptible::is_due() const {
+bool DeviceLock::TimeSliced::is_due() const {
   // Handing the lock over costs up to a millisecond.
   constexpr double kShortestTimeSlice = 0.02;
   // A time slice as long as a decode step shares the machine evenly with decoding.
@@ -22,20 +22,20 @@ bool DeviceLock::Preemptible::is_due() const {
           time_slice_.seconds() >= std::max(kShortestTimeSlice, lock_.last_step_seconds()));
 }
 
-void DeviceLock::Preemptible::interrupt() {
+void DeviceLock::TimeSliced::interrupt() {
   release();
   acquire();
 }
 
-void DeviceLock::Preemptible::acquire() {
-  pass_.emplace(lock_.gate_, stop_);
+void DeviceLock::TimeSliced::acquire() {
+  permit_.emplace(lock_.gate_, stop_);
   pool_.set_interruption(this);
   time_slice_ = {};
 }
 
-void DeviceLock::Preemptible::release() {
+void DeviceLock::TimeSliced::release() {
   pool_.set_interruption(nullptr);
-  pass_.reset();
+  permit_.reset();
 }
 
 }  // namespace fovea

@@ -14,23 +14,23 @@ namespace fovea {
 class DeviceLock {
  public:
   /// Held for a decode step, which runs to its end.
-  class Exclusive {
+  class Uninterrupted {
    public:
-    explicit Exclusive(DeviceLock& lock) : lock_(lock), pass_(lock.gate_, {}) {}
-    ~Exclusive() { lock_.last_step_seconds_ = clock_.seconds(); }
+    explicit Uninterrupted(DeviceLock& lock) : lock_(lock), permit_(lock.gate_, {}) {}
+    ~Uninterrupted() { lock_.last_step_seconds_ = clock_.seconds(); }
 
    private:
     DeviceLock& lock_;
-    Gate::Pass pass_;
+    Gate::Pass permit_;
     Stopwatch clock_;
   };
 
   /// Held for long work, such as a prefill chunk or a vision tower. Between two of the pool's tasks it yields
   /// to whoever waits, which keeps inter-token latency low. It throws Cancelled there if a stop is requested.
-  class Preemptible final : ThreadPool::Interruption {
+  class TimeSliced final : ThreadPool::Interruption {
    public:
-    Preemptible(DeviceLock& lock, ThreadPool& pool, std::stop_token stop);
-    ~Preemptible() override;
+    TimeSliced(DeviceLock& lock, ThreadPool& pool, std::stop_token stop);
+    ~TimeSliced() override;
 
    private:
     bool is_due() const override;
@@ -41,7 +41,7 @@ class DeviceLock {
     DeviceLock& lock_;
     ThreadPool& pool_;
     std::stop_token stop_;
-    std::optional<Gate::Pass> pass_;
+    std::optional<Gate::Pass> permit_;
     Stopwatch time_slice_;
   };
 

@@ -9,15 +9,14 @@ namespace {
 
 std::set<int> uncomputed_images(const ScheduledSequence& sequence) {
   std::set<int> images;
-  for (const RowRef& embedding :
-       std::span(sequence.prompt.image_embeddings).subspan(sequence.state.length())) {
+  for (const RowRef& embedding : std::span(sequence.prompt.image_refs).subspan(sequence.state.length())) {
     if (embedding.source != PlannedPrompt::kNoImage) images.insert(embedding.source);
   }
   return images;
 }
 
 std::string key_of(const PlannedPrompt& prompt, int image) {
-  return image_key(prompt.images[image], prompt.plans[image]);
+  return image_key(prompt.images[image], prompt.image_plans[image]);
 }
 
 }  // namespace
@@ -68,16 +67,19 @@ std::vector<BatchEntry> Prefill::step(Scheduler::Reservation& reservation, Outpu
   }
   if (long_prefill == nullptr) ticket_.reset();
   engine_.batcher.run(entries);
-  if (long_prefill != nullptr) entries.push_back(run_long_chunk(*long_prefill, output));
+  if (long_prefill == nullptr) return entries;
+  if (auto chunk = run_long_chunk(reservation, *long_prefill, output)) entries.push_back(std::move(*chunk));
   return entries;
 }
 
-BatchEntry Prefill::run_long_chunk(ScheduledSequence& sequence, Output output) {
+std::optional<BatchEntry> Prefill::run_long_chunk(Scheduler::Reservation& reservation,
+                                                  ScheduledSequence& sequence, Output output) {
   if (!ticket_) ticket_.emplace(engine_.long_prefills, sequence.uncomputed_tokens());
-  std::optional<ChunkQueue::Chunk> chunk(std::in_place, *ticket_, options_.stop);
-  engine_.scheduler.refresh_prefix(sequence);
+  reservation.release();  // so that it can be preempted while it waits
+  std::optional<ChunkQueue::Turn> chunk(std::in_place, *ticket_, options_.stop);
+  if (!reservation.resume(sequence)) return std::nullopt;
   BatchEntry entry = entry_for(sequence);
-  chunk->count(entry.tokens());
+  chunk->add_work(entry.tokens());
   engine_.batcher.run_alone(entry, output, options_.stop);
   chunk.reset();
   if (sequence.uncomputed_tokens() <= 1) ticket_.reset();  // the rest is a decode step

@@ -20,8 +20,9 @@ class Prefill {
   /// came from the prefix cache.
   int run(ScheduledSequence& sequence, Output output, const std::function<void(BatchEntry&)>& on_chunk);
 
-  /// Runs the next pass of the reserved sequences, and returns their entries. If images have to be encoded
-  /// first, it releases the reservation, encodes them, and returns nothing.
+  /// Runs one pass: the short entries, decode tokens of sibling choices included, through the Batcher, and
+  /// then at most one long chunk. If it first has to encode images or send the first progress report, it
+  /// releases the reservation and returns nothing, and the caller reserves again.
   std::vector<BatchEntry> step(Scheduler::Reservation& reservation, Output output);
 
  private:
@@ -29,8 +30,10 @@ class Prefill {
   std::vector<int> missing_images(const ScheduledSequence& sequence) const;
   void encode(const PlannedPrompt& prompt, std::span<const int> images);
   BatchEntry entry_for(ScheduledSequence& sequence) const;
-  /// Runs the next chunk of a prefill that is too long to share a batch.
-  BatchEntry run_long_chunk(ScheduledSequence& sequence, Output output);
+  /// Runs the next chunk of a prefill that is too long to share a batch, unless it is preempted while it
+  /// waits.
+  std::optional<BatchEntry> run_long_chunk(Scheduler::Reservation& reservation, ScheduledSequence& sequence,
+                                           Output output);
   void report(int done);
   void report(const Progress& progress);
 

@@ -24,14 +24,15 @@ std::shared_ptr<BlockPool> make_block_pool(const LoadedModel& model) {
 }  // namespace
 
 ScheduledSequence::ScheduledSequence(Scheduler& scheduler, const Backpressure& backpressure,
-                                     PlannedPrompt planned, bool uses_cache, std::string_view cache_salt)
+                                     PlannedPrompt planned, bool uses_prefix_cache,
+                                     std::string_view cache_salt)
     : prompt(std::move(planned)),
       state(scheduler.pool_, {}),
       scheduler_(scheduler),
       backpressure_(backpressure),
-      uses_cache_(uses_cache),
+      uses_prefix_cache_(uses_prefix_cache),
       keys_(cache_salt) {
-  if (uses_cache_) keys_.extend(prompt);
+  if (uses_prefix_cache_) keys_.extend(prompt);
   const std::lock_guard lock(scheduler_.mutex_);
   scheduler_.oldest_first_.push_back(this);
 }
@@ -41,7 +42,7 @@ ScheduledSequence::ScheduledSequence(const ScheduledSequence& parent)
       state(parent.scheduler_.pool_, {}),
       scheduler_(parent.scheduler_),
       backpressure_(parent.backpressure_),
-      uses_cache_(parent.uses_cache_),
+      uses_prefix_cache_(parent.uses_prefix_cache_),
       keys_(parent.keys_),
       is_prefilled_(parent.is_prefilled_) {
   const std::lock_guard lock(scheduler_.mutex_);
@@ -59,7 +60,7 @@ ScheduledSequence::~ScheduledSequence() {
 
 void ScheduledSequence::replace(PlannedPrompt planned) {
   TokenKeys keys = keys_.without_tokens();
-  if (uses_cache_) keys.extend(planned);
+  if (uses_prefix_cache_) keys.extend(planned);
   const std::lock_guard lock(scheduler_.mutex_);
   scheduler_.free_blocks(*this);
   prompt = std::move(planned);
@@ -69,7 +70,7 @@ void ScheduledSequence::replace(PlannedPrompt planned) {
 void ScheduledSequence::accept_draft() {
   const std::lock_guard lock(scheduler_.mutex_);
   if (!state.has_blocks()) return;  // preempted since the pass
-  if (uses_cache_) keys_.extend(prompt);
+  if (uses_prefix_cache_) keys_.extend(prompt);
   state.commit(state.length() + 1);
 }
 
@@ -90,7 +91,7 @@ Scheduler::Reservation::Reservation(Scheduler& scheduler, std::span<ScheduledSeq
   sequences_.reserve(wanted.size());
   std::unique_lock lock(scheduler.mutex_);
   for (ScheduledSequence* sequence : wanted) {
-    if (sequence->uses_cache_) sequence->keys_.extend(sequence->prompt);
+    if (sequence->uses_prefix_cache_) sequence->keys_.extend(sequence->prompt);
   }
   const auto any_is = [&](ScheduledSequence::Status status) {
     return std::ranges::count(wanted, status, &ScheduledSequence::status_) > 0;
@@ -98,7 +99,7 @@ Scheduler::Reservation::Reservation(Scheduler& scheduler, std::span<ScheduledSeq
   const auto is_decided = [&] { return any_is(reserved) || any_is(out_of_memory); };
   // If an allocation failed on another request's thread, this one tries for itself.
   do {
-    for (ScheduledSequence* sequence : wanted) sequence->status_ = waiting;
+    for (ScheduledSequence* sequence : wanted) sequence->status_ = wants_blocks;
     scheduler.schedule();
     if (is_decided()) break;
     scheduler.scheduled_.wait_for(lock, stop, kRetryInterval, is_decided);
@@ -108,7 +109,7 @@ Scheduler::Reservation::Reservation(Scheduler& scheduler, std::span<ScheduledSeq
     if (sequence->status_ == reserved) {
       sequences_.push_back(sequence);
     } else {
-      sequence->status_ = idle;
+      sequence->status_ = between_passes;
     }
   }
   if (!sequences_.empty()) return;
@@ -120,7 +121,7 @@ void Scheduler::Reservation::release() noexcept {
   if (sequences_.empty()) return;
   const std::lock_guard lock(scheduler_.mutex_);
   for (ScheduledSequence* sequence : sequences_) {
-    sequence->status_ = ScheduledSequence::Status::idle;
+    sequence->status_ = ScheduledSequence::Status::between_passes;
     // A prompt is cached after each chunk, for concurrent requests. The answer follows when the sequence
     // ends.
     if (sequence->is_prefilled_) continue;
@@ -131,10 +132,19 @@ void Scheduler::Reservation::release() noexcept {
   scheduler_.schedule();
 }
 
-void Scheduler::refresh_prefix(ScheduledSequence& sequence) {
-  const std::lock_guard lock(mutex_);
-  plan_chunk(sequence);
+bool Scheduler::Reservation::resume(ScheduledSequence& sequence) {
+  const std::lock_guard lock(scheduler_.mutex_);
+  if (!sequence.state.has_blocks()) return false;
+  sequences_.push_back(&sequence);
+  sequence.status_ = ScheduledSequence::Status::reserved;
+  scheduler_.plan_chunk(sequence);
   sequence.state.reserve(sequence.chunk_end, sequence.prompt.size());
+  return true;
+}
+
+void Scheduler::make_room(std::size_t bytes) {
+  const std::lock_guard lock(mutex_);
+  while (pool_->bytes_in_use() + bytes > limits().total && prefix_cache_.evict_unused()) continue;
 }
 
 int Scheduler::decoding_sequences() const {
@@ -149,7 +159,7 @@ void Scheduler::add_to(ModelStats& stats) const {
   stats.preemptions = preemptions_;
   stats.kv_bytes = pool_->bytes_in_use();
   stats.kv_limit_bytes = limits().total;
-  stats.prefix_cache_bytes = prefix_cache_.block_bytes();
+  stats.prefix_cache_bytes = prefix_cache_.kv_bytes();
 }
 
 Scheduler::BlockBudget Scheduler::limits() const {
@@ -167,7 +177,8 @@ void Scheduler::schedule() noexcept {
   bool is_older_one_waiting = false;
   for (ScheduledSequence* sequence : oldest_first_) {
     // Running sequences go on, but none is admitted ahead of an older one.
-    if (sequence->status_ != waiting || (is_older_one_waiting && !sequence->state.has_blocks())) continue;
+    if (sequence->status_ != wants_blocks || (is_older_one_waiting && !sequence->state.has_blocks()))
+      continue;
     try {
       if (!allocate_blocks(*sequence)) {
         is_older_one_waiting = true;
@@ -209,7 +220,7 @@ bool Scheduler::allocate_blocks(ScheduledSequence& sequence) {
     free_blocks(*victim);
     ++preemptions_;
   }
-  while (bytes_then() > limit.total && prefix_cache_.evict_lru()) continue;
+  while (bytes_then() > limit.total && prefix_cache_.evict_unused()) continue;
   state.reserve(sequence.chunk_end, sequence.prompt.size());
   return true;
 }
@@ -224,7 +235,7 @@ void Scheduler::plan_chunk(ScheduledSequence& sequence) {
     free_blocks(sequence);
     state.restore({}, prompt.layout, variant);
   }
-  if (sequence.uses_cache_ && sequence.uncomputed_tokens() > 1) {
+  if (sequence.uses_prefix_cache_ && sequence.uncomputed_tokens() > 1) {
     StatePrefix hit = prefix_cache_.find(sequence.keys_, prompt.layout, variant);
     if (hit.tokens > state.length()) state.restore(std::move(hit), prompt.layout, variant);
   }
@@ -254,7 +265,7 @@ ScheduledSequence* Scheduler::find_victim(const ScheduledSequence& sequence) con
 }
 
 void Scheduler::add_to_prefix_cache(const ScheduledSequence& sequence, bool with_windowed_groups) noexcept {
-  if (!sequence.uses_cache_) return;
+  if (!sequence.uses_prefix_cache_) return;
   try {
     StatePrefix prefix = sequence.state.fork();
     for (int group = 0; group < pool_->groups() && !with_windowed_groups; ++group) {
@@ -270,6 +281,7 @@ void Scheduler::add_to_prefix_cache(const ScheduledSequence& sequence, bool with
 void Scheduler::free_blocks(ScheduledSequence& sequence) noexcept {
   add_to_prefix_cache(sequence, true);
   sequence.state.clear();
+  sequence.is_prefilled_ = false;  // so that others can share what it recomputes
 }
 
 }  // namespace fovea

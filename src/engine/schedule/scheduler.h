@@ -21,9 +21,9 @@ class Scheduler;
 /// Scheduler::Reservation, and changes `prompt` only outside one.
 class ScheduledSequence {
  public:
-  /// With `uses_cache`, it reads and fills the part of the prefix cache that belongs to `cache_salt`.
+  /// With `uses_prefix_cache`, it reads and fills the part of the prefix cache that belongs to `cache_salt`.
   ScheduledSequence(Scheduler& scheduler, const Backpressure& backpressure, PlannedPrompt planned,
-                    bool uses_cache, std::string_view cache_salt = {});
+                    bool uses_prefix_cache, std::string_view cache_salt = {});
   /// Forks `parent` for parallel sampling.
   ScheduledSequence(const ScheduledSequence& parent);
   ~ScheduledSequence();
@@ -39,27 +39,28 @@ class ScheduledSequence {
   /// The tokens that are not in the KV cache yet. It is 1 in a decode step.
   int uncomputed_tokens() const { return prompt.size() - state.length(); }
 
-  PlannedPrompt prompt;         ///< with the answer so far
+  PlannedPrompt prompt;         ///< followed by the answer so far
   std::vector<TokenId> drafts;  ///< speculative tokens that follow it, within its last block
   SequenceState state;
   int chunk_end = 0;  ///< where the tokens of its next pass end
 
  private:
   friend class Scheduler;
-  enum class Status : std::uint8_t { idle, waiting, reserved, out_of_memory };
+  enum class Status : std::uint8_t { between_passes, wants_blocks, reserved, out_of_memory };
 
   Scheduler& scheduler_;
   const Backpressure& backpressure_;  ///< its request's
-  bool uses_cache_;
+  bool uses_prefix_cache_;
   TokenKeys keys_;
-  Status status_ = Status::idle;
+  Status status_ = Status::between_passes;
   bool is_prefilled_ = false;
 };
 
-/// Decides which sequences get KV blocks, first come, first served. When blocks run out, it evicts from the
-/// prefix cache, and then preempts the newest sequences. Their blocks go to the prefix cache, and they later
-/// recompute whatever has been evicted from there. A sequence whose client has stopped reading loses its
-/// priority.
+/// Decides which sequences get KV blocks, first come, first served. A sequence is running while it has
+/// blocks. Admission reserves them for the whole prompt, except in sliding-window groups, and the answer gets
+/// one at a time. When blocks run out, it evicts from the prefix cache, and then preempts the newest
+/// sequences. Their blocks go to the prefix cache, and they later recompute whatever has been evicted from
+/// there. A sequence that is held up in its callbacks for over a second loses its priority.
 ///
 /// It has no loop or thread. Which reserved sequences share a forward pass is up to the Batcher.
 class Scheduler {
@@ -78,15 +79,17 @@ class Scheduler {
 
     const std::vector<ScheduledSequence*>& sequences() const { return sequences_; }
     void release() noexcept;
+    /// After release(), reserves a sequence again without waiting, unless it was preempted meanwhile. It
+    /// looks in the prefix cache again, since others may have computed more of its prompt.
+    bool resume(ScheduledSequence& sequence);
 
    private:
     Scheduler& scheduler_;
     std::vector<ScheduledSequence*> sequences_;
   };
 
-  /// Looks in the prefix cache again for a reserved sequence, since others may have computed more of its
-  /// prompt.
-  void refresh_prefix(ScheduledSequence& sequence);
+  /// Evicts from the prefix cache for blocks that Model::forward is about to take from the pool itself.
+  void make_room(std::size_t bytes);
 
   int decoding_sequences() const;
 

@@ -19,8 +19,8 @@ std::shared_ptr<const DraftSources> draft_sources(const LoadedModel& model, cons
     return NgramIndex(std::move(tokens));
   };
   std::vector<TokenId> words(prompt.tokens.begin(), prompt.tokens.end() - generated);
-  for (int row = 0; row < std::ssize(words); ++row) {
-    if (prompt.is_image_token(row)) words[row] = NgramIndex::kGap;
+  for (int index = 0; index < std::ssize(words); ++index) {
+    if (prompt.is_image_token(index)) words[index] = NgramIndex::kGap;
   }
   // Control tokens are safe here, since a guess stays only if the model chooses it too.
   return std::make_shared<DraftSources>(DraftSources{
@@ -32,7 +32,7 @@ int room_for_drafts(const LoadedModel& model, const PlannedPrompt& prompt, int b
   // Drafts stay in the last token's KV block, so they never cause a preemption.
   int room =
       std::min(kKvBlockSize - 1 - (prompt.size() - 1) % kKvBlockSize, model.info.context - prompt.size());
-  // Every draft gives a row of logits, which is 1 MB in the largest vocabularies.
+  // Every draft gives a index of logits, which is 1 MB in the largest vocabularies.
   constexpr int kMostDecodeTokens = 128;
   const int tokens_of_each =
       std::min(kMostDecodeTokens, model.prefill_chunk_tokens) / std::max(batch_size, 1);

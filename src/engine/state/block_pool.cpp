@@ -8,7 +8,7 @@ namespace fovea {
 BlockPool::BlockPool(StateLayout layout, const std::vector<std::size_t>& block_bytes,
                      std::function<void(std::size_t)> on_growth)
     : layout_(std::move(layout)), on_growth_(std::move(on_growth)) {
-  for (const std::size_t bytes : block_bytes) caches_.push_back({bytes});
+  for (const std::size_t bytes : block_bytes) free_lists_.push_back({bytes});
 }
 
 std::size_t BlockPool::logical_block_bytes() const {
@@ -22,7 +22,7 @@ int BlockPool::first_needed_block(int group, int token) const {
 }
 
 KvBlock BlockPool::allocate(int group) {
-  FreeList& free = caches_[cache_of(group)];
+  FreeList& free = free_lists_[cache_of(group)];
   auto id = std::make_unique<int>();
   {
     const std::lock_guard lock(mutex_);
@@ -47,7 +47,7 @@ KvBlock BlockPool::allocate(int group) {
 std::size_t BlockPool::bytes_in_use() const {
   const std::lock_guard lock(mutex_);
   std::size_t bytes = 0;
-  for (const FreeList& free : caches_) bytes += free.block_bytes * (free.created - free.ids.size());
+  for (const FreeList& free : free_lists_) bytes += free.block_bytes * (free.created - free.ids.size());
   return bytes;
 }
 

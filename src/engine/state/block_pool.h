@@ -32,7 +32,7 @@ class BlockPool : public std::enable_shared_from_this<BlockPool> {
 
   /// The index of the KvCache that holds a group's blocks.
   int cache_of(int group) const { return layout_.groups[group].cache; }
-  std::size_t block_bytes(int group) const { return caches_[cache_of(group)].block_bytes; }
+  std::size_t block_bytes(int group) const { return free_lists_[cache_of(group)].block_bytes; }
   /// Of a block in every group.
   std::size_t logical_block_bytes() const;
 
@@ -52,7 +52,7 @@ class BlockPool : public std::enable_shared_from_this<BlockPool> {
   StateLayout layout_;
   std::function<void(std::size_t)> on_growth_;
   mutable std::mutex mutex_;
-  std::vector<FreeList> caches_;
+  std::vector<FreeList> free_lists_;
 };
 
 }  // namespace fovea

@@ -67,7 +67,7 @@ void PrefixCache::insert(const TokenKeys& keys, const StatePrefix& prefix, Varia
     // The blocks so far are a prefix too.
   }
   mark_used(path);
-  evict_sparse();
+  evict_underfilled();
   while (bytes_ > max_bytes_) evict_lru();
 }
 
@@ -78,15 +78,19 @@ int PrefixCache::own_tokens(Nodes::iterator node) const {
   return static_cast<int>((key.size() - kIdBytes) / TokenKeys::kBytesPerToken) - std::max(before, after);
 }
 
-bool PrefixCache::is_sparse(Nodes::iterator node) const {
+bool PrefixCache::is_underfilled_leaf(Nodes::iterator node) const {
   if (own_tokens(node) >= kKvBlockSize / 2) return false;
   if (std::ranges::any_of(node->second.block, [](const KvBlock& block) { return block.use_count() > 1; }))
     return false;
+  return is_leaf(node);
+}
+
+bool PrefixCache::is_leaf(Nodes::iterator node) const {
   const auto child = nodes_.lower_bound(node->second.id);
   return child == nodes_.end() || !child->first.starts_with(node->second.id);
 }
 
-void PrefixCache::evict_sparse() {
+void PrefixCache::evict_underfilled() {
   constexpr std::size_t kAllowedBytes = 32 << 20;
   constexpr std::size_t kAllowedBlocks = 4;
   const std::size_t allowance = std::max(kAllowedBlocks, kAllowedBytes / pool_.logical_block_bytes());
@@ -94,7 +98,7 @@ void PrefixCache::evict_sparse() {
   for (auto older = lru_.end();
        older != lru_.begin() && nodes_.size() > allowance + 2 * distinct_tokens_ / kKvBlockSize;) {
     const auto node = nodes_.find(**std::prev(older));
-    if (is_sparse(node)) {
+    if (is_underfilled_leaf(node)) {
       erase(node);
     } else {
       --older;
@@ -105,12 +109,13 @@ void PrefixCache::evict_sparse() {
 PrefixCache::Nodes::iterator PrefixCache::add(std::string key, const LogicalBlock& block, int first) {
   auto node = nodes_.lower_bound(key);
   if (node != nodes_.end() && node->first == key) {
-    // Equal tokens have equal bits, so it does not matter whose blocks fill the gaps.
-    bytes_ -= bytes_of(*node);
+    // Equal tokens have equal bits on a CPU, and nearly on a GPU, so it does not matter whose blocks fill the
+    // gaps.
+    bytes_ -= accounted_bytes(*node);
     for (int group = 0; group < pool_.groups(); ++group) {
       if (!node->second.block[group]) node->second.block[group] = block[group];
     }
-    bytes_ += bytes_of(*node);
+    bytes_ += accounted_bytes(*node);
     return node;
   }
   if (node != nodes_.end() && node->first.starts_with(key)) return node;
@@ -129,7 +134,7 @@ PrefixCache::Nodes::iterator PrefixCache::add(std::string key, const LogicalBloc
   position.front() = &node->first;
   lru_.splice(lru_.end(), position);
   distinct_tokens_ += own_tokens(node);
-  bytes_ += bytes_of(*node);
+  bytes_ += accounted_bytes(*node);
   return node;
 }
 
@@ -139,15 +144,25 @@ bool PrefixCache::evict_lru() {
   return true;
 }
 
-std::size_t PrefixCache::block_bytes() const {
+bool PrefixCache::evict_unused() {
+  for (auto key = lru_.rbegin(); key != lru_.rend(); ++key) {
+    const auto node = nodes_.find(**key);
+    if (kv_bytes_of(node->second, 1) == 0 || !is_leaf(node)) continue;
+    erase(node);
+    return true;
+  }
+  return evict_lru();
+}
+
+std::size_t PrefixCache::kv_bytes() const {
   std::size_t bytes = 0;
-  for (const auto& [key, node] : nodes_) bytes += block_bytes(node, LONG_MAX);
+  for (const auto& [key, node] : nodes_) bytes += kv_bytes_of(node, LONG_MAX);
   return bytes;
 }
 
 std::size_t PrefixCache::evictable_bytes() const {
   std::size_t bytes = 0;
-  for (const auto& [key, node] : nodes_) bytes += block_bytes(node, 1);
+  for (const auto& [key, node] : nodes_) bytes += kv_bytes_of(node, 1);
   return bytes;
 }
 
@@ -160,7 +175,7 @@ PrefixCache::BlockMatch PrefixCache::best_match(const std::string& key) {
 }
 
 void PrefixCache::erase(Nodes::iterator node) {
-  bytes_ -= bytes_of(*node);
+  bytes_ -= accounted_bytes(*node);
   distinct_tokens_ -= own_tokens(node);
   lru_.erase(node->second.lru_position);
   nodes_.erase(node);
@@ -172,7 +187,7 @@ void PrefixCache::mark_used(std::span<const Nodes::iterator> path) {
   }
 }
 
-std::size_t PrefixCache::block_bytes(const Node& node, long most_references) const {
+std::size_t PrefixCache::kv_bytes_of(const Node& node, long most_references) const {
   std::size_t bytes = 0;
   for (int group = 0; group < pool_.groups(); ++group) {
     if (node.block[group] && node.block[group].use_count() <= most_references)
@@ -181,8 +196,8 @@ std::size_t PrefixCache::block_bytes(const Node& node, long most_references) con
   return bytes;
 }
 
-std::size_t PrefixCache::bytes_of(const Nodes::value_type& node) const {
-  return node.first.capacity() + block_bytes(node.second, LONG_MAX) +
+std::size_t PrefixCache::accounted_bytes(const Nodes::value_type& node) const {
+  return node.first.capacity() + kv_bytes_of(node.second, LONG_MAX) +
          pool_.recurrent_bytes() * node.second.snapshots.size();
 }
 

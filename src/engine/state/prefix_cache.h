@@ -26,8 +26,11 @@ class PrefixCache {
 
   /// False if the cache is empty.
   bool evict_lru();
+  /// The same for the pool's sake: a leaf whose blocks no sequence holds goes first, since only that frees
+  /// any.
+  bool evict_unused();
 
-  std::size_t block_bytes() const;
+  std::size_t kv_bytes() const;
   /// Of the blocks that no sequence uses, and that eviction would free.
   std::size_t evictable_bytes() const;
 
@@ -56,15 +59,16 @@ class PrefixCache {
   void erase(Nodes::iterator node);
   /// The tokens that no sibling has too.
   int own_tokens(Nodes::iterator node) const;
+  bool is_leaf(Nodes::iterator node) const;
   /// Whether it is an unused leaf whose own tokens fill less than half of it.
-  bool is_sparse(Nodes::iterator node) const;
+  bool is_underfilled_leaf(Nodes::iterator node) const;
   /// A block takes all its memory for even one token, so many short prompts would waste most of the cache.
   /// Beyond a small allowance, this keeps only twice as many blocks as the distinct tokens would fill.
-  void evict_sparse();
+  void evict_underfilled();
   void mark_used(std::span<const Nodes::iterator> path);
   /// Of the node's physical blocks that have at most so many references.
-  std::size_t block_bytes(const Node& node, long most_references) const;
-  std::size_t bytes_of(const Nodes::value_type& node) const;
+  std::size_t kv_bytes_of(const Node& node, long most_references) const;
+  std::size_t accounted_bytes(const Nodes::value_type& node) const;
 
   const BlockPool& pool_;
   std::size_t max_bytes_;

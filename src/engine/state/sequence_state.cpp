@@ -10,7 +10,7 @@ namespace fovea {
 int StatePrefix::last_restorable(int limit, const BlockPool& pool, std::span<const RowLayout> layout) const {
   // Each rule moves the point back, which may break another, so they repeat until all hold.
   for (int point = limit;;) {
-    const int candidate = last_cut(layout, point);
+    const int candidate = last_split_point(layout, point);
     point = candidate;
     for (int group = 0; group < pool.groups(); ++group) {
       int end = divide_up(candidate, kKvBlockSize);
@@ -77,10 +77,10 @@ void SequenceState::restore(StatePrefix prefix, std::span<const RowLayout> layou
 }
 
 template <typename Visit>
-void SequenceState::for_missing_blocks(int end, int total, const Visit& visit) const {
+void SequenceState::for_missing_blocks(int chunk_end, int sequence_length, const Visit& visit) const {
   const int last = static_cast<int>(layout_.size()) / kKvBlockSize;
   for (int group = 0; group < pool_->groups(); ++group) {
-    const int needed = divide_up(pool_->has_window(group) ? end : total, kKvBlockSize);
+    const int needed = divide_up(pool_->has_window(group) ? chunk_end : sequence_length, kKvBlockSize);
     for (int block = last; block < needed; ++block) {
       const long references = block < std::ssize(blocks_) ? blocks_[block][group].use_count() : 0;
       if (references == 0 || (block == last && is_last_block_borrowed_ && references > 1))
@@ -89,14 +89,14 @@ void SequenceState::for_missing_blocks(int end, int total, const Visit& visit) c
   }
 }
 
-std::size_t SequenceState::bytes_to_reserve(int end, int total) const {
+std::size_t SequenceState::bytes_to_reserve(int chunk_end, int sequence_length) const {
   std::size_t bytes = 0;
-  for_missing_blocks(end, total, [&](int, int group) { bytes += pool_->block_bytes(group); });
+  for_missing_blocks(chunk_end, sequence_length, [&](int, int group) { bytes += pool_->block_bytes(group); });
   return bytes;
 }
 
-void SequenceState::reserve(int end, int total) {
-  for_missing_blocks(end, total, [&](int block, int group) {
+void SequenceState::reserve(int chunk_end, int sequence_length) {
+  for_missing_blocks(chunk_end, sequence_length, [&](int block, int group) {
     if (block >= std::ssize(blocks_)) blocks_.resize(block + 1, LogicalBlock(pool_->groups()));
     KvBlock fresh = pool_->allocate(group);
     if (blocks_[block][group]) copies_.push_back({group, blocks_[block][group], fresh});

@@ -29,8 +29,8 @@ struct StatePrefix {
 /// One sequence's state in all layers: its block table and its recurrent state.
 ///
 /// A forward pass appends tokens, which stay pending until they are committed or rolled back. Forks see only
-/// committed tokens, so a rejected draft is never shared. Blocks are copy-on-write: only the sequence that
-/// allocated a block appends to it, and any other copies it first.
+/// committed tokens, so a rejected draft is never shared. Blocks are copy-on-write: a sequence that did not
+/// allocate a block copies it before appending, unless nobody else holds it.
 class SequenceState {
  public:
   struct BlockCopy {
@@ -67,9 +67,10 @@ class SequenceState {
   void restore(StatePrefix prefix, std::span<const RowLayout> layout, Variant variant);
   void clear() { restore({}, {}, variant_); }
 
-  /// Allocates blocks for the tokens up to `end`. Groups without a sliding window get theirs up to `total`.
-  void reserve(int end, int total);
-  std::size_t bytes_to_reserve(int end, int total) const;
+  /// Allocates blocks for the tokens up to `chunk_end`. Groups without a sliding window get theirs for the
+  /// whole sequence.
+  void reserve(int chunk_end, int sequence_length);
+  std::size_t bytes_to_reserve(int chunk_end, int sequence_length) const;
   /// Frees the blocks that lie outside the sliding windows of all tokens from `token` on.
   void slide_windows(int token);
 
@@ -85,7 +86,7 @@ class SequenceState {
  private:
   /// Calls visit(logical block, group) for each block that reserve() would allocate.
   template <typename Visit>
-  void for_missing_blocks(int end, int total, const Visit& visit) const;
+  void for_missing_blocks(int chunk_end, int sequence_length, const Visit& visit) const;
 
   std::shared_ptr<BlockPool> pool_;
   Variant variant_;

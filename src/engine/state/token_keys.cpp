@@ -38,14 +38,15 @@ TokenKeys TokenKeys::without_tokens() const {
 
 void TokenKeys::extend(const PlannedPrompt& prompt) {
   for (std::size_t i = image_keys_.size(); i < prompt.images.size(); ++i) {
-    image_keys_.push_back(image_key(prompt.images[i], prompt.plans[i]));
+    image_keys_.push_back(image_key(prompt.images[i], prompt.image_plans[i]));
   }
-  for (std::size_t row = bytes_.size() / kBytesPerToken; row < prompt.tokens.size(); ++row) {
-    TokenKey key{prompt.tokens[row], prompt.image_embeddings[row].row, prompt.layout[row], {}};
+  for (std::size_t index = bytes_.size() / kBytesPerToken; index < prompt.tokens.size(); ++index) {
+    TokenKey key{prompt.tokens[index], prompt.image_refs[index].row, prompt.layout[index], {}};
     // A marker that looks ahead into an image depends on it, even from the block before.
-    const int last_seen = key.layout.visible.last;
+    const int last_seen =
+        prompt.is_image_token(static_cast<int>(index)) ? static_cast<int>(index) : key.layout.visible.last;
     if (prompt.is_image_token(last_seen)) {
-      image_keys_[prompt.image_embeddings[last_seen].source].copy(key.image.data(), key.image.size());
+      image_keys_[prompt.image_refs[last_seen].source].copy(key.image.data(), key.image.size());
     }
     bytes_.append(reinterpret_cast<const char*>(&key), sizeof(key));
   }

@@ -9,7 +9,7 @@ RowLayout next_causal_layout(std::span<const RowLayout> earlier) {
           .visible = {0, static_cast<int>(earlier.size())}};
 }
 
-int last_cut(std::span<const RowLayout> layout, int limit) {
+int last_split_point(std::span<const RowLayout> layout, int limit) {
   int cut = 0;
   int reach = 0;
   for (int token = 0; token < limit; ++token) {

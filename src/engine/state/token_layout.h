@@ -12,11 +12,11 @@ namespace fovea {
 /// For a token that follows `earlier` and attends to all of them.
 RowLayout next_causal_layout(std::span<const RowLayout> earlier);
 
-/// The last cut at or before `limit`. A cut is a boundary that no earlier token attends across.
-int last_cut(std::span<const RowLayout> layout, int limit);
+/// The last split point at or before `limit`: a boundary that no earlier token attends across.
+int last_split_point(std::span<const RowLayout> layout, int limit);
 
-/// Where the prefill chunk that starts at the cut `first` ends: within `tokens`, or at the first cut after
-/// that.
+/// Where the prefill chunk that starts at the split point `first` ends: within `tokens`, or at the first
+/// split point after that.
 int chunk_end(std::span<const RowLayout> layout, int first, int tokens);
 
 }  // namespace fovea

@@ -78,7 +78,7 @@ HdProjector::HdProjector(const WeightLoader& weights, int inputs, int outputs)
   learned[kViewSeparator] = weights.tensor("glb_GN", {1, 1, inputs});
   separators = [learned, projector = mlp](Device& device) {
     const std::array<RowRef, 2> both{{{0, 0}, {1, 0}}};
-    return device.commit(device.mlp(device.gather_rows(learned, both), projector, {}));
+    return device.materialize(device.mlp(device.gather_rows(learned, both), projector, {}));
   };
 }
 

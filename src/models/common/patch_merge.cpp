@@ -26,13 +26,13 @@ Tensor pool_patches(Device& device, const Tensor& x, int side, int factor) {
 }
 
 std::vector<Tensor> split_rows(Device& device, const Tensor& x, std::span<const int> lengths) {
-  Tensor whole = device.commit(x);
+  Tensor whole = device.materialize(x);
   if (lengths.size() == 1) return {std::move(whole)};
   std::vector<Tensor> parts;
   for (int row = 0; const int length : lengths) {
     std::vector<RowRef> rows(length);
     for (RowRef& ref : rows) ref.row = row++;
-    parts.push_back(device.commit(select_rows(device, whole, rows)));
+    parts.push_back(device.materialize(select_rows(device, whole, rows)));
   }
   return parts;
 }

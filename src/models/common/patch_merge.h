@@ -13,7 +13,7 @@ Tensor merge_patches(Device& device, const Tensor& x, int side, int factor);
 /// The same, with the mean of each square.
 Tensor pool_patches(Device& device, const Tensor& x, int side, int factor);
 
-/// `x` cut into committed tensors of these lengths, or into `count` of equal length.
+/// `x` cut into materialised tensors of these lengths, or into `count` of equal length.
 std::vector<Tensor> split_rows(Device& device, const Tensor& x, std::span<const int> lengths);
 std::vector<Tensor> split_rows(Device& device, const Tensor& x, int count);
 

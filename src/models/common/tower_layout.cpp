@@ -66,7 +66,7 @@ TowerSettings with_stored_sizes(TowerSettings settings, const WeightLoader& towe
   return settings;
 }
 
-Tower load_tower(const TowerSettings& settings, const WeightLoader& tower) {
+VisionTransformer load_tower(const TowerSettings& settings, const WeightLoader& tower) {
   const int width = settings.width;
   const int side = settings.patching.side;
   const int class_tokens = settings.design == TowerSettings::Design::clip ? 1 : 0;
@@ -74,7 +74,7 @@ Tower load_tower(const TowerSettings& settings, const WeightLoader& tower) {
   const TensorView positions =
       embeddings.view("position_embedding.weight", {class_tokens + settings.positions, width});
 
-  Tower result{
+  VisionTransformer result{
       .patching = settings.patching,
       .patch_embedding = {embeddings.pack(embeddings.view("patch_embedding.weight", {width, 3, side, side}))},
       .positions = tower.upload(positions.slice_rows(class_tokens, settings.positions))};
@@ -105,7 +105,7 @@ TowerSettings read_siglip(const Config& vision, const Config& preprocessor) {
           .positions = side * side};
 }
 
-Tower load_siglip(const Config& vision, const Config& preprocessor, const WeightLoader& tower) {
+VisionTransformer load_siglip(const Config& vision, const Config& preprocessor, const WeightLoader& tower) {
   const TowerSettings settings = read_siglip(vision, preprocessor);
   if (stored_layers(tower) > settings.layers) reject_depth(vision, "num_hidden_layers");
   return load_tower(settings, tower);

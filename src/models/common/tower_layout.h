@@ -36,12 +36,12 @@ TowerSettings with_stored_sizes(TowerSettings settings, const WeightLoader& towe
                                 int unused_layers);
 
 /// CLIP or SigLIP.
-Tower load_tower(const TowerSettings& settings, const WeightLoader& tower);
+VisionTransformer load_tower(const TowerSettings& settings, const WeightLoader& tower);
 
 TowerSettings read_siglip(const Config& vision, const Config& preprocessor);
 
 /// All of a SigLIP tower that `vision` describes.
-Tower load_siglip(const Config& vision, const Config& preprocessor, const WeightLoader& tower);
+VisionTransformer load_siglip(const Config& vision, const Config& preprocessor, const WeightLoader& tower);
 
 /// Heads of equal size, as many for keys and values as for queries.
 HeadShape read_tower_heads(const Config& vision, std::string_view key, int width);

@@ -96,7 +96,8 @@ class FalconEncoder final : public TileEncoder {
                              const std::stop_token& /*stop*/) const override {
     std::vector<Tensor> rows;
     for (const Tile* tile : tiles) {
-      rows.push_back(device.commit(device.linear(device.patchify({&tile, 1}, patching_), projector_, {})));
+      rows.push_back(
+          device.materialize(device.linear(device.patchify({&tile, 1}, patching_), projector_, {})));
     }
     return rows;
   }

@@ -94,7 +94,7 @@ class Gemma3Encoder final : public TileEncoder {
 
  private:
   Gemma3Geometry geometry_;
-  Tower tower_;
+  VisionTransformer tower_;
   Norm norm_;
   Linear projection_;
 };

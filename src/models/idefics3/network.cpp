@@ -33,7 +33,7 @@ class Idefics3Encoder final : public TileEncoder {
 
  private:
   Idefics3Geometry geometry_;
-  Tower tower_;
+  VisionTransformer tower_;
   Linear projection_;
 };
 

@@ -12,7 +12,7 @@ namespace {
 
 constexpr int kHeadSize = 64;
 
-Tower load_clip(const Config& settings, const Config& preprocessor, const WeightLoader& weights) {
+VisionTransformer load_clip(const Config& settings, const Config& preprocessor, const WeightLoader& weights) {
   require_setting(settings, "name", "clip_vision_model");
   require_setting(settings, "type_feature", "patch");
   const TowerSettings tower{.design = TowerSettings::Design::clip,
@@ -41,7 +41,7 @@ class Phi3vEncoder final : public TileEncoder {
   }
 
  private:
-  Tower tower_;
+  VisionTransformer tower_;
   Mlp projector_;
 };
 

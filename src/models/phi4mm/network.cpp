@@ -84,7 +84,7 @@ class Phi4mmEncoder final : public TileEncoder {
   }
 
  private:
-  Tower tower_;
+  VisionTransformer tower_;
   Mlp projector_;
 };
 

@@ -42,7 +42,8 @@ Rope read_tower_rope(const Config& vision, int head_size) {
   return rope;
 }
 
-Tower load_vision(const PixtralConfig& model, const Config& image_settings, const WeightLoader& weights) {
+VisionTransformer load_vision(const PixtralConfig& model, const Config& image_settings,
+                              const WeightLoader& weights) {
   const Config& vision = model.vision;
   const TowerSettings settings = read_tower(model, image_settings);
   const int width = settings.width;
@@ -87,7 +88,7 @@ class PixtralEncoder final : public TileEncoder {
       if (merger_.weight)
         x = device.linear(merge_patches(device, x, tile->size.width / settings_.patch, settings_.merge),
                           merger_, {});
-      rows.push_back(device.commit(device.mlp(x, projector_, {})));
+      rows.push_back(device.materialize(device.mlp(x, projector_, {})));
     }
     return rows;
   }
@@ -99,7 +100,7 @@ class PixtralEncoder final : public TileEncoder {
 
  private:
   PixtralConfig settings_;
-  Tower tower_;
+  VisionTransformer tower_;
   Linear merger_;  ///< optional
   Mlp projector_;
 };

@@ -74,17 +74,19 @@ void set_windows(const QwenConfig& model, std::vector<TransformerLayer>& layers)
     layers[i].attention.window = std::ranges::count(full, i) > 0 ? 0 : window;
 }
 
-Tower load_vision(const QwenConfig& model, const Config& image_settings, const WeightLoader& weights) {
+VisionTransformer load_vision(const QwenConfig& model, const Config& image_settings,
+                              const WeightLoader& weights) {
   const Config& vision = model.vision;
   const TowerSettings settings = read_tower(model, image_settings);
   const int width = settings.width;
   const LayerNames& layout = model.is_qwen3 ? kQwen3Layers : kQwen25Layers;
   require_no_more_layers(vision, "depth", layout, weights);
-  Tower tower{.patching = settings.patching,
-              .patch_embedding = load_patch_embedding(model, width, weights.under("patch_embed.proj")),
-              .stretched_positions = model.is_qwen3 ? load_position_table(vision, width, weights) : Rows{},
-              .rope = read_tower_rope(vision, settings.heads.size),
-              .layers = load_layers(settings, layout, weights)};
+  VisionTransformer tower{
+      .patching = settings.patching,
+      .patch_embedding = load_patch_embedding(model, width, weights.under("patch_embed.proj")),
+      .stretched_positions = model.is_qwen3 ? load_position_table(vision, width, weights) : Rows{},
+      .rope = read_tower_rope(vision, settings.heads.size),
+      .layers = load_layers(settings, layout, weights)};
   if (!model.is_qwen3) set_windows(model, tower.layers);
   return tower;
 }
@@ -146,7 +148,7 @@ class QwenEncoder final : public TileEncoder {
         if (std::ranges::count(taps_, layer) > 0) parts.push_back(project(output(), mergers_[parts.size()]));
       });
       parts.front() = project(last, mergers_.front());
-      rows.push_back(device.commit(side_by_side(device, parts)));
+      rows.push_back(device.materialize(side_by_side(device, parts)));
     }
     return rows;
   }
@@ -158,7 +160,7 @@ class QwenEncoder final : public TileEncoder {
 
  private:
   int merge_;
-  Tower tower_;
+  VisionTransformer tower_;
   std::vector<int> taps_;        ///< the layers whose output the decoder's first layers get
   std::vector<Merger> mergers_;  ///< for the last layer, and then for each tap
 };

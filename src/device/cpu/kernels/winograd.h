@@ -3,7 +3,7 @@
 // Winograd's inner product on int16: (a0 + b1)(a1 + b0) = a0 b0 + a1 b1 + a0 a1 + b0 b1.
 // The last two terms depend on one side each, so they are summed beforehand and taken off where a sum starts.
 // Two additions and one multiplication then do the work of two multiplications, which pays on processors with
-// more pipes that add than pipes that multiply. TileSums wrap exactly, so they equal the plain ones.
+// more pipes that add than pipes that multiply. The sums wrap exactly, so they equal the plain ones.
 //
 // Besides what matmul.h asks for, `Isa` provides:
 //   kWinogradRows                    the rows of a tile
