@@ -86,6 +86,16 @@ class MappedWeights final : public Weights {
 
 }  // namespace
 
+std::vector<TensorView> Weights::get_stack(const std::string& name, const Shape& expected) const {
+  TensorView view = get(name, expected);
+  view.columns = static_cast<int>(expected.at(2));
+  if (view.columns % info_of(view.type).block_values != 0 ||
+      __builtin_mul_overflow(expected[0], expected[1], &view.rows))
+    fail("tensor {} has a wrong shape", name);
+  if (view.row_bytes > 0) view.row_bytes = stored_bytes(view.type, view.columns);
+  return {view};
+}
+
 void fail_cut_off(const StoredFile& file, std::uint64_t needed_bytes) {
   fail("{} is cut off: it has {} bytes of at least {}; delete it and download it again", file.name, file.size,
        needed_bytes);

@@ -35,6 +35,10 @@ class Weights {
   /// The view's rows are the first dimension and its columns all the others; a 1-D tensor is one row.
   virtual TensorView get(const std::string& name, const Shape& expected) const = 0;
 
+  /// A tensor of [matrices, outputs, inputs], as views whose rows are the outputs of one matrix after
+  /// another.
+  virtual std::vector<TensorView> get_stack(const std::string& name, const Shape& expected) const;
+
   /// Fails if another program has written to the files. Views are sound only if this passes after their use.
   virtual void require_unchanged() const {}
 };

@@ -7,10 +7,13 @@ fovea_library(fovea_device
     cpu/block_matrix.cpp
     cpu/cpu_device.cpp
     cpu/dispatch.cpp
+    cpu/experts.cpp
+    cpu/gated_delta.cpp
     cpu/input_scales.cpp
     cpu/kv_cache.cpp
     cpu/linear.cpp
     cpu/machine_limits.cpp
+    cpu/matmul_tiles.cpp
     cpu/memory.cpp
     cpu/packed_matrix.cpp
     cpu/row_ops.cpp

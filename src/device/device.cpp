@@ -1,5 +1,7 @@
 #include "device/device.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 
 namespace fovea {
@@ -108,7 +110,12 @@ Tensor Device::mlp(const Tensor& x, const Mlp& layers, const LinearOptions& opti
     check_linear({x.data, x.rows, layer->weight.outputs}, layers.down,
                  {options.residual, options.lora_scales});
   }
-  return do_mlp(x, layers, options);
+  if (!layers.gate.weight || layers.gate.input_bounds == layers.up.input_bounds)
+    return do_mlp(x, layers, options);
+  // The two matmuls cannot share their input.
+  const LinearOptions inner{{}, options.lora_scales, options.input_norm};
+  const Tensor hidden = gate(linear(x, layers.up, inner), linear(x, layers.gate, inner), layers.activation);
+  return linear(hidden, layers.down, {options.residual, options.lora_scales});
 }
 
 Tensor Device::norm(const Tensor& x, const Norm& norm) {
@@ -116,9 +123,50 @@ Tensor Device::norm(const Tensor& x, const Norm& norm) {
   return do_norm(x, norm);
 }
 
-Tensor Device::add(const Tensor& x, const Tensor& y) {
+Tensor Device::add(const Tensor& x, const Tensor& y, float scale) {
   expect("an addend", y, x.rows, x.columns);
-  return do_add(x, y);
+  return do_add(x, y, scale);
+}
+
+Tensor Device::gate(const Tensor& x, const Tensor& gates, Activation activation) {
+  expect("a gate", gates, x.rows, gates.columns == 1 ? 1 : x.columns);
+  return do_gate(x, gates, activation);
+}
+
+Tensor Device::experts(const Tensor& x, const Tensor& scores, const Experts& layers, const Tensor& residual) {
+  expect("the experts' input", x, x.rows, layers.width());
+  expect("the router's scores", scores, x.rows, layers.count);
+  expect_if_present("the experts' residual", residual, x.rows, x.columns);
+  expect_if_present("the experts' scales", layers.scales, 1, layers.count);
+  const auto& [gate, up, down, activation] = layers.stacked;
+  if (layers.active < 1 || layers.active > layers.count || x.columns % 16 != 0 ||
+      layers.hidden_width() % 16 != 0 || gate.weight.outputs != up.weight.outputs ||
+      gate.weight.inputs != x.columns || down.weight.inputs != layers.hidden_width() ||
+      down.weight.outputs != layers.count * x.columns) {
+    fail("experts: {} of {} experts of {} x {} are not supported", layers.active, layers.count,
+         layers.hidden_width(), x.columns);
+  }
+  return do_experts(x, scores, layers, residual);
+}
+
+Tensor Device::gated_delta(const Tensor& qkvz, const Tensor& gates, const GatedDelta& layer,
+                           std::span<RecurrentSpan> sequences) {
+  if (layer.value_heads % layer.key_heads != 0 || layer.value_size % 16 != 0) {
+    fail("gated_delta: {} value heads of {} cannot share {} key heads", layer.value_heads, layer.value_size,
+         layer.key_heads);
+  }
+  int rows = 0;
+  for (const RecurrentSpan& sequence : sequences) {
+    if (sequence.stops.empty() || sequence.stops.front() < 1 ||
+        std::ranges::adjacent_find(sequence.stops, std::greater_equal()) != sequence.stops.end())
+      fail("gated_delta: a sequence's stops must ascend from 1");
+    expect_if_present("gated_delta's state", sequence.state, 1, layer.state_size(layer.convolution.rows));
+    rows += sequence.stops.back();
+  }
+  expect("gated_delta's input", qkvz, rows, layer.channels() + layer.value_heads * layer.value_size);
+  expect("gated_delta's gates", gates, rows, 2 * layer.value_heads);
+  expect("gated_delta's convolution", layer.convolution, layer.convolution.rows, layer.channels());
+  return do_gated_delta(qkvz, gates, layer, sequences);
 }
 
 Tensor Device::rope(const Tensor& x, int head_size, const RopeTables& rotation) {

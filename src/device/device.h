@@ -66,10 +66,18 @@ class Device : public WeightSink {
   /// The mean of each run of `count` rows.
   Tensor average_rows(const Tensor& x, int count);
 
-  Tensor add(const Tensor& x, const Tensor& y);
+  /// (x + y) * scale
+  Tensor add(const Tensor& x, const Tensor& y, float scale = 1);
+  /// x * activation(gates). `gates` has the shape of `x`, or one column for all.
+  Tensor gate(const Tensor& x, const Tensor& gates, Activation activation);
+  /// cap * tanh(x / cap)
+  virtual Tensor soft_cap(const Tensor& x, float cap) = 0;
   Tensor linear(const Tensor& x, const Linear& layer, const LinearOptions& options);
   Tensor mlp(const Tensor& x, const Mlp& layers, const LinearOptions& options);
 
+  /// For each row, the experts with the highest `scores`, of equal ones the first, weighted by the softmax of
+  /// those scores and added to `residual`, which is optional, in the order of their ids.
+  Tensor experts(const Tensor& x, const Tensor& scores, const Experts& layers, const Tensor& residual);
   Tensor norm(const Tensor& x, const Norm& norm);
   Tensor rope(const Tensor& x, int head_size, const RopeTables& rotation);
 
@@ -85,6 +93,10 @@ class Device : public WeightSink {
   Tensor cached_attention(const KvCache& cache, int layer, const Tensor& q, const Tensor& sinks,
                           std::span<const CacheRead> sequences);
 
+  /// `qkvz` has all queries, all keys, all values and then z. `gates` has b and then a, for each value head.
+  Tensor gated_delta(const Tensor& qkvz, const Tensor& gates, const GatedDelta& layer,
+                     std::span<RecurrentSpan> sequences);
+
  protected:
   // The same operations, once their arguments have been checked.
   virtual KvCache do_make_cache(int layers, const HeadShape& heads) = 0;
@@ -92,7 +104,12 @@ class Device : public WeightSink {
   virtual Tensor do_reshape(const Tensor& x, int rows, int columns) = 0;
   virtual Tensor do_columns(const Tensor& x, int first, int count) = 0;
   virtual Tensor do_average_rows(const Tensor& x, int count) = 0;
-  virtual Tensor do_add(const Tensor& x, const Tensor& y) = 0;
+  virtual Tensor do_add(const Tensor& x, const Tensor& y, float scale) = 0;
+  virtual Tensor do_gate(const Tensor& x, const Tensor& gates, Activation activation) = 0;
+  virtual Tensor do_experts(const Tensor& x, const Tensor& scores, const Experts& layers,
+                            const Tensor& residual) = 0;
+  virtual Tensor do_gated_delta(const Tensor& qkvz, const Tensor& gates, const GatedDelta& layer,
+                                std::span<RecurrentSpan> sequences) = 0;
   virtual Tensor do_linear(const Tensor& x, const Linear& layer, const LinearOptions& options) = 0;
   virtual Tensor do_mlp(const Tensor& x, const Mlp& layers, const LinearOptions& options) = 0;
   virtual Tensor do_norm(const Tensor& x, const Norm& norm) = 0;
@@ -110,6 +127,16 @@ void check_heads(const HeadShape& heads);
 
 inline Tensor select_rows(Device& device, const Tensor& x, std::span<const RowRef> rows) {
   return device.gather_rows({&x, 1}, rows);
+}
+
+/// Row i is row i of each part, end to end.
+inline Tensor side_by_side(Device& device, std::span<const Tensor> parts) {
+  std::vector<RowRef> rows;
+  for (int row = 0; row < parts.front().rows; ++row) {
+    for (int part = 0; part < std::ssize(parts); ++part) rows.push_back({part, row});
+  }
+  return device.reshape(device.gather_rows(parts, rows),
+                        parts.front().columns * static_cast<int>(parts.size()));
 }
 
 inline TensorView view_of(const Rows& rows) {

@@ -28,8 +28,10 @@ struct Lora {
 /// y = x * weight^T + bias + s * x * adapter.down^T * adapter.up^T, with the row's s from LinearOptions.
 struct Linear {
   Matrix weight;
-  Tensor bias;   ///< optional
-  Lora adapter;  ///< optional
+  Tensor bias;           ///< optional
+  Lora adapter;          ///< optional
+  Bounds input_bounds;   ///< applied after LinearOptions::input_norm
+  Bounds output_bounds;  ///< applied before the residual is added
 
   /// Weights in use, and so multiply-adds for each row.
   double elements(bool adapted = false) const {
@@ -69,6 +71,50 @@ struct Norm {
   Tensor weight;  ///< optional
   Tensor bias;    ///< optional
   int group = 0;  ///< if set, each run of this many columns is normalised on its own
+};
+
+/// The experts of a mixture: gated MLPs of one size, without biases.
+struct Experts {
+  Mlp stacked;  ///< each matrix has the outputs of expert 0, then those of expert 1, and so on
+  int count = 0;
+  int active = 0;  ///< for each token
+  Tensor scales;   ///< optional: a factor for each expert's output
+
+  /// Both are multiples of 16.
+  int hidden_width() const { return stacked.up.weight.outputs / count; }
+  int width() const { return stacked.up.weight.inputs; }
+};
+
+/// Gated DeltaNet, a linear attention. A token's queries, keys and values go through a causal convolution,
+/// SiLU and their norms. Each value head then updates its state S, of [key size, value size]:
+///   S = decay * S;  S += k * (beta * (v - S^T k))^T;  output = norm(S^T q) * SiLU(z)
+/// where beta = sigmoid(b) and decay = exp(decay_rate * softplus(a + decay_bias)).
+struct GatedDelta {
+  int key_heads = 0;
+  int value_heads = 0;  ///< a multiple of key_heads
+  int key_size = 0;
+  int value_size = 0;  ///< a multiple of 16
+  /// Value head j uses key head j % key_heads, as in GGUF files, and not j / (value_heads / key_heads).
+  bool tiles_key_heads = false;
+
+  Tensor convolution;  ///< [taps, channels()]; the last tap meets the current token
+  Norm query_norm;     ///< this and the other two are for each head
+  Norm key_norm;
+  Norm output_norm;
+  Tensor decay_rate;  ///< [1, value_heads]
+  Tensor decay_bias;
+
+  int channels() const { return 2 * key_heads * key_size + value_heads * value_size; }
+  /// A state is one row of this many floats, in an order that only its device knows.
+  int state_size(int taps) const { return value_heads * key_size * value_size + (taps - 1) * channels(); }
+};
+
+/// Consecutive rows of a batch that belong to one sequence of a recurrent layer.
+struct RecurrentSpan {
+  Tensor state;  ///< before its first row; absent at the start of a sequence
+  /// The row counts after which the state is wanted. They ascend, and the last is all its rows.
+  std::vector<int> stops;
+  std::vector<Tensor> states;  ///< the operation fills in one for each stop
 };
 
 /// A pixel p becomes (p / 255 - mean) / deviation, at column (channel * side + y) * side + x of its patch's

@@ -8,6 +8,7 @@
 #include "engine/prompt/context_shift.h"
 #include "engine/sampling/output_processor.h"
 #include "engine/schedule/prefill.h"
+#include "engine/speculation/mtp.h"
 #include "engine/speculation/speculation.h"
 
 namespace fovea {
@@ -52,6 +53,7 @@ class Generation {
     OutputProcessor output;
     std::unique_ptr<ScheduledSequence> sequence;  ///< null once the answer has ended
     std::optional<Drafter> drafter;
+    std::optional<MtpPolicy> mtp;
     std::vector<DraftToken> drafts;  ///< of its next pass
   };
 
@@ -99,12 +101,17 @@ class Generation {
   void sample_and_verify(RunningChoice& choice, const HostRows& logits) {
     Completion& completion = choice.output.completion;
     ++completion.passes;
+    const bool is_by_mtp = choice.sequence->mtp_drafts > 0;
+    if (is_by_mtp) {
+      for (const TokenId token : choice.sequence->drafts) choice.drafts.push_back({token});
+    }
     for (const DraftToken& draft : choice.drafts)
       count(draft, &DraftCount::drafted, completion, engine_.drafted_tokens);
     const int drafted = static_cast<int>(choice.drafts.size());
     for (int accepted = 0; sample(choice, logits.row(accepted)); ++accepted) {
       if (accepted == drafted || choice.drafts[accepted].token != completion.tokens.back().id) {
-        if (drafted > 0) choice.drafter->record_acceptance(drafted, accepted);
+        if (drafted > 0 && is_by_mtp) choice.mtp->record_acceptance(drafted, accepted);
+        if (drafted > 0 && !is_by_mtp) choice.drafter->record_acceptance(drafted, accepted);
         return propose_drafts(choice);
       }
       choice.sequence->accept_draft();
@@ -145,6 +152,7 @@ class Generation {
       sources_ = draft_sources(model_, choice.sequence->prompt, static_cast<int>(generated.size()), options_);
     if (!sources_) return;
     choice.drafter.emplace(sources_);
+    if (model_.network.decoder.mtp) choice.mtp.emplace(model_.network.decoder);
     for (const GeneratedToken& token : generated) choice.drafter->add(token.id);
   }
 
@@ -162,6 +170,8 @@ class Generation {
     choice.drafts = choice.drafter->draft(most, batch_size);
     sequence.drafts.clear();
     for (const DraftToken& draft : choice.drafts) sequence.drafts.push_back(draft.token);
+    // Drafts that were looked up cost nothing, so they come first.
+    sequence.mtp_drafts = choice.mtp && choice.drafts.empty() ? choice.mtp->drafts(most, batch_size) : 0;
   }
 
   static void count(const DraftToken& draft, int DraftCount::*figure, Completion& completion,

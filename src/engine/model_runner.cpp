@@ -27,6 +27,13 @@ void check_layout(const SequenceState& state) {
 
 }  // namespace
 
+void copy_shared_blocks(const Decoder& decoder, std::span<KvCache> caches, const SequenceState& state) {
+  for (const auto& [group, from, to] : state.pending_copies()) {
+    const int cache = state.pool().cache_of(group);
+    decoder.state_layout.caches[cache].device->copy_block(caches[cache], *from, *to);
+  }
+}
+
 ModelRunner::~ModelRunner() {
   for (const Member& member : members_) member.state->rollback();
 }
@@ -69,22 +76,28 @@ void ModelRunner::want_output(int token) {
   member.outputs.push_back(token < 0 ? added + token : token);
 }
 
+void ModelRunner::want_snapshot() {
+  Member& member = members_.back();
+  member.snapshots.push_back(static_cast<int>(member.state->layout().size()) - member.state->length());
+}
+
 BatchSequence ModelRunner::prepare(const Member& member) {
   const SequenceState& state = *member.state;
   check_layout(state);
-  for (const auto& [group, from, to] : state.pending_copies()) {
-    const int cache = state.pool().cache_of(group);
-    model_.network.decoder.state_layout.caches[cache].device->copy_block(caches_[cache], *from, *to);
-  }
+  copy_shared_blocks(model_.network.decoder, caches_, state);
+  BatchSequence sequence{.block_tables = state.block_tables(),
+                         .computed_tokens = state.length(),
+                         .layout = state.layout().subspan(state.length()),
+                         .outputs = member.outputs,
+                         .variant = state.variant(),
+                         .recurrent = state.recurrent_state()};
+  if (state.pool().recurrent_bytes() == 0) return sequence;
   // Any number of the drafts may be accepted, so each needs a snapshot to roll back to.
-  const int snapshots = state.pool().recurrent_bytes() > 0 ? 1 + member.drafts : 0;
-  return {.block_tables = state.block_tables(),
-          .computed_tokens = state.length(),
-          .layout = state.layout().subspan(state.length()),
-          .outputs = member.outputs,
-          .variant = state.variant(),
-          .recurrent = state.recurrent_state(),
-          .snapshots = std::vector(snapshots, RecurrentState(model_.network.decoder.layers.size()))};
+  const RecurrentState blank(model_.network.decoder.layers.size() + 1);
+  for (int i = 0; i <= member.drafts; ++i)
+    sequence.snapshots[static_cast<int>(sequence.layout.size()) - i] = blank;
+  for (const int tokens : member.snapshots) sequence.snapshots[tokens] = blank;
+  return sequence;
 }
 
 Tensor ModelRunner::gather_embeddings(int part) {
@@ -114,10 +127,11 @@ std::vector<HostRows> ModelRunner::run(Output output, const std::stop_token& sto
   const int parts = std::ranges::max(sources_, {}, &Tensor::columns).columns / decoder.width();
   for (int part = 1; part < parts; ++part) batch.deepstack.push_back(gather_embeddings(part));
   batch.embeddings = gather_embeddings(0);
+  for (const auto [source, row] : embeddings_) batch.token_ids.push_back(source == 0 ? text_tokens_[row] : 0);
 
   Device& device = decoder.output_device();
   Tensor x = decoder.forward(batch, caches_, stop);
-  if (x && output == Output::logits) x = device.linear(x, decoder.lm_head, {});
+  if (x && output == Output::logits) x = decoder.logits(x);
   if (!x) device.finish();
   const HostRows all = x ? device.share(x) : HostRows{decoder.vocabulary_size()};
 
@@ -127,9 +141,8 @@ std::vector<HostRows> ModelRunner::run(Output output, const std::stop_token& sto
     const Member& member = members_[i];
     results.push_back(all.slice(first_output, static_cast<int>(member.outputs.size())));
     first_output += static_cast<int>(member.outputs.size());
-    int tokens = static_cast<int>(member.state->layout().size()) - member.drafts;
-    for (RecurrentState& snapshot : batch.sequences[i].snapshots)
-      member.state->add_snapshot(tokens++, std::move(snapshot));
+    for (auto& [tokens, snapshot] : batch.sequences[i].snapshots)
+      member.state->add_snapshot(member.state->length() + tokens, std::move(snapshot));
   }
   // Nothing throws from here on. A device may defer the copies, and drop them if the pass fails.
   for (const Member& member : members_) {

@@ -10,6 +10,9 @@ namespace fovea {
 
 enum class Output : bool { logits, hidden_states };
 
+/// Makes a sequence's pending copy-on-write copies. That must come before its next token is written.
+void copy_shared_blocks(const Decoder& decoder, std::span<KvCache> caches, const SequenceState& state);
+
 /// Builds a ForwardBatch and runs the decoder on it. The caller must hold the device lock.
 /// Unless run() succeeds, the sequences are left as they were.
 class ModelRunner {
@@ -31,6 +34,8 @@ class ModelRunner {
 
   /// `token` counts those added since add_sequence(), from the end if it is negative.
   void want_output(int token);
+  /// Keeps the recurrent state after the tokens so far, for the prefix cache.
+  void want_snapshot();
 
   /// Commits the new tokens, and returns each sequence's outputs in the order in which they were asked for.
   std::vector<HostRows> run(Output output, const std::stop_token& stop);
@@ -40,6 +45,7 @@ class ModelRunner {
     SequenceState* state;
     std::vector<int> outputs;
     int drafts = 0;
+    std::vector<int> snapshots;
   };
 
   void append(RowRef embedding, const RowLayout& layout);

@@ -1,14 +1,16 @@
 #include "models/checkpoint.h"
 
 #include "base/error.h"
+#include "checkpoint/stacked_experts.h"
 #include "models/folder_tokenizer.h"
 #include "models/gguf/reader.h"
 #include "models/support.h"
 
 namespace fovea {
 
-Checkpoint Checkpoint::open(const std::string& name, const ModelOptions& options) {
-  const std::optional<GgufPaths> paths = find_gguf(name, options, support_check(options.chat_template));
+Checkpoint Checkpoint::open(const std::string& name, const ModelOptions& options, const HeaderCheck& check) {
+  const std::optional<GgufPaths> paths =
+      find_gguf(name, options, support_check(options.chat_template, check));
   return paths ? gguf::read_pair(*paths, gguf::open_pair(*paths)) : open_folder(name, options.download);
 }
 
@@ -18,10 +20,10 @@ Checkpoint Checkpoint::open_folder(const std::string& name, const DownloadOption
 }
 
 void Checkpoint::open_weights(const std::string& name, const DownloadOptions& options,
-                              const std::string& chat_template) {
+                              const std::string& chat_template, const HeaderCheck& check) {
   if (weights) return;
-  folder = find_folder(name, ModelFiles::all, options, support_check(chat_template));
-  weights = open_safetensors(folder.path());
+  folder = find_folder(name, ModelFiles::all, options, support_check(chat_template, check));
+  weights = with_stacked_experts(open_safetensors(folder.path()));
 }
 
 Tokenizer Checkpoint::take_tokenizer() {

@@ -11,15 +11,20 @@
 
 namespace fovea {
 
+struct Checkpoint;
+
+/// A caller's own check of a checkpoint whose weights are not downloaded yet, and have placeholder values.
+using HeaderCheck = std::function<void(const Checkpoint&)>;
+
 /// A model's files, as a folder or as a GGUF pair that stands for one.
 struct Checkpoint {
   /// A folder from the Hub has only its settings so far, so that what is not supported costs no download.
-  static Checkpoint open(const std::string& name, const ModelOptions& options);
+  static Checkpoint open(const std::string& name, const ModelOptions& options, const HeaderCheck& check = {});
   static Checkpoint open_folder(const std::string& name, const DownloadOptions& options);
 
   /// Downloads the rest, if need be and if the headers show nothing that is not supported.
   void open_weights(const std::string& name, const DownloadOptions& options,
-                    const std::string& chat_template = {});
+                    const std::string& chat_template = {}, const HeaderCheck& check = {});
 
   /// Once only. For a folder from the Hub, after open_weights.
   Tokenizer take_tokenizer();

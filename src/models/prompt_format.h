@@ -23,6 +23,7 @@ struct FormatTokens {
   TokenId image = -1;
   std::vector<TokenId> stops;  ///< besides those that the checkpoint's settings name
   bool trims_answer = false;   ///< white space around the answer means nothing
+  TokenId message_start = -1;  ///< opens every message; a recurrent model keeps snapshots before some
   int sampled = INT_MAX;       ///< ids from here on are never drawn
 };
 

@@ -1,6 +1,6 @@
 #include "models/support.h"
 
-#include "models/checkpoint.h"
+#include "checkpoint/stacked_experts.h"
 #include "models/gguf/reader.h"
 #include "models/gguf/survey.h"
 
@@ -38,33 +38,38 @@ bool can_open(const std::function<void()>& open) {
 }
 
 void check_folder(const std::filesystem::path& folder, const FileStore& files,
-                  const std::string& chat_template) {
+                  const std::string& chat_template, const HeaderCheck& check) {
   Checkpoint checkpoint = Checkpoint::open_folder(folder.string(), {});
   check_all_but_network(checkpoint, chat_template);
   checkpoint.weights = std::make_shared<NoWeights>();
   try {
     gguf::survey(checkpoint);
   } catch (const WeightsNeeded&) {
-    if (can_open([&] { checkpoint.weights = open_safetensors(folder, files); })) gguf::survey(checkpoint);
+    if (!can_open([&] { checkpoint.weights = with_stacked_experts(open_safetensors(folder, files)); }))
+      return;
+    gguf::survey(checkpoint);
+    if (check) check(checkpoint);
   }
 }
 
-void check_pair(const GgufPaths& paths, const FileStore& files, const std::string& chat_template) {
+void check_pair(const GgufPaths& paths, const FileStore& files, const std::string& chat_template,
+                const HeaderCheck& check) {
   std::optional<gguf::Pair> pair;
   if (!can_open([&] { pair = gguf::open_pair(paths, files); })) return;
   Checkpoint checkpoint = gguf::read_pair(paths, *pair);
   check_all_but_network(checkpoint, chat_template);
   gguf::survey(checkpoint);
+  if (check) check(checkpoint);
 }
 
 }  // namespace
 
-DownloadCheck support_check(std::string chat_template) {
-  return [chat_template = std::move(chat_template)](const std::filesystem::path& model,
-                                                    const std::filesystem::path& projector,
-                                                    const FileStore& files) {
-    if (files.has(model)) return check_pair({model, projector}, files, chat_template);
-    check_folder(model, files, chat_template);
+DownloadCheck support_check(std::string chat_template, HeaderCheck check) {
+  return [chat_template = std::move(chat_template), check = std::move(check)](
+             const std::filesystem::path& model, const std::filesystem::path& projector,
+             const FileStore& files) {
+    if (files.has(model)) return check_pair({model, projector}, files, chat_template, check);
+    check_folder(model, files, chat_template, check);
   };
 }
 

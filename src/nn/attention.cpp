@@ -7,9 +7,11 @@ Qkv Attention::project(Device& device, const Tensor& x, std::span<const float> l
   const int queries = heads.query_heads * heads.size;
   const int values = heads.value_heads * heads.size;
   if (all.columns == queries) return {normalised(device, all, query_norm)};
-  return {normalised(device, device.columns(all, 0, queries), query_norm),
-          normalised(device, device.columns(all, queries, values), key_norm),
-          device.columns(all, queries + values, values)};
+  const Tensor keys = device.columns(all, queries, values);
+  return {
+      normalised(device, device.columns(all, 0, queries), query_norm), normalised(device, keys, key_norm),
+      normalised(device, values_are_keys ? keys : device.columns(all, queries + values, values), value_norm),
+      is_gated ? device.columns(all, all.columns - queries, queries) : Tensor{}};
 }
 
 Tensor Attention::add_output(Device& device, const Tensor& x, const Tensor& attended,

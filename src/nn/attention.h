@@ -12,6 +12,7 @@ struct Qkv {
   Tensor q;
   Tensor k;
   Tensor v;
+  Tensor gate;  ///< if the attention is gated
 };
 
 /// The weights of a pre-norm attention sublayer, in a vision tower or a decoder.
@@ -23,7 +24,10 @@ struct Attention {
   Linear qkv;
   std::optional<Norm> query_norm;  ///< for each head
   std::optional<Norm> key_norm;
-  Tensor sinks;  ///< optional
+  std::optional<Norm> value_norm;
+  bool values_are_keys = false;  ///< `qkv` has no value heads: values are the keys before their norm
+  bool is_gated = false;  ///< `qkv` ends with a gate for each query channel, whose sigmoid scales the result
+  Tensor sinks;           ///< optional
   /// In a decoder, the sliding window in tokens. In a tower, a patch attends only within its square of this
   /// many patches on a side. 0 means no window.
   int window = 0;

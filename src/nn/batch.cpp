@@ -8,6 +8,7 @@ namespace fovea {
 TokenSelection::TokenSelection(const ForwardBatch& batch, Kind kind, float lora_scale) : kind_(kind) {
   for (int first_row = 0; const BatchSequence& sequence : batch.sequences) {
     std::vector<int>& tokens = by_sequence_.emplace_back(sequence.outputs.begin(), sequence.outputs.end());
+    if (kind == none) tokens.clear();
     if (kind == all) {
       tokens.resize(sequence.layout.size());
       std::iota(tokens.begin(), tokens.end(), 0);
@@ -24,16 +25,18 @@ Visible within_window(Visible visible, int index, int window) {
 }
 
 AttentionMetadata::AttentionMetadata(const ForwardBatch& batch, const TokenSelection& queries, int group,
-                                     int window) {
+                                     int window, bool is_causal) {
   for (std::size_t i = 0; i < batch.sequences.size(); ++i) {
     const BatchSequence& sequence = batch.sequences[i];
     const std::span<const int> blocks = sequence.block_tables[group];
     writes_.push_back({blocks, sequence.computed_tokens, static_cast<int>(sequence.layout.size())});
     if (queries.of_sequence(i).empty()) continue;
     std::vector<Visible>& visible = visible_.emplace_back();
-    for (const int token : queries.of_sequence(i))
-      visible.push_back(
-          within_window(sequence.layout[token].visible, sequence.computed_tokens + token, window));
+    for (const int token : queries.of_sequence(i)) {
+      const int index = sequence.computed_tokens + token;
+      visible.push_back(within_window(sequence.layout[token].visible, index, window));
+      if (is_causal) visible.back().last = index;
+    }
     reads_.push_back({blocks, visible});
   }
 }

@@ -1,9 +1,11 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <vector>
 
 #include "device/device.h"
+#include "fovea/types/token.h"
 
 namespace fovea {
 
@@ -20,8 +22,9 @@ struct BatchSequence {
   Variant variant;
 
   RecurrentState recurrent;  ///< after the cached tokens
-  /// The pass fills in the recurrent state after each of its last tokens, as many as there are entries here.
-  std::vector<RecurrentState> snapshots;
+  /// For a recurrent model: the pass fills in the state after these numbers of new tokens, the last of which
+  /// is all.
+  std::map<int, RecurrentState> snapshots;
 };
 
 /// The input of one forward pass: the new tokens of any number of sequences, packed without padding. Short
@@ -30,12 +33,13 @@ struct ForwardBatch {
   Tensor embeddings;              ///< a row for each token, sequence after sequence
   std::vector<Tensor> deepstack;  ///< added after the first layers, one each
   std::vector<BatchSequence> sequences;
+  std::vector<TokenId> token_ids;  ///< for per-layer embeddings; 0 where the embedding is not a token's
 };
 
-/// All of a batch's tokens, or only its outputs.
+/// All of a batch's tokens, only its outputs, or none.
 class TokenSelection {
  public:
-  enum Kind : bool { all, outputs };
+  enum Kind : std::uint8_t { all, outputs, none };
 
   TokenSelection(const ForwardBatch& batch, Kind kind, float lora_scale);
 
@@ -47,6 +51,13 @@ class TokenSelection {
   /// `x` has a row for each token of the batch.
   Tensor select(Device& device, const Tensor& x) const {
     return kind_ == all ? x : select_rows(device, x, rows_);
+  }
+
+  /// The same tokens, for tensors that have only their rows.
+  TokenSelection compacted() const {
+    TokenSelection copy = *this;
+    copy.kind_ = all;
+    return copy;
   }
 
  private:
@@ -62,7 +73,9 @@ Visible within_window(Visible visible, int index, int window);
 /// Where a batch writes and reads in one KV cache group. All layers of the group share it.
 class AttentionMetadata {
  public:
-  AttentionMetadata(const ForwardBatch& batch, const TokenSelection& queries, int group, int window);
+  /// With `is_causal`, no token attends to a later one, whatever its layout says.
+  AttentionMetadata(const ForwardBatch& batch, const TokenSelection& queries, int group, int window,
+                    bool is_causal);
 
   std::span<const CacheWrite> writes() const { return writes_; }
   std::span<const CacheRead> reads() const { return reads_; }

@@ -1,26 +1,117 @@
 #include "nn/decoder.h"
 
-#include <algorithm>
 #include <array>
 #include <map>
+#include <numbers>
+#include <tuple>
 
 #include "base/error.h"
 
 namespace fovea {
 namespace {
 
-std::vector<RopePosition> positions_of(const ForwardBatch& batch) {
-  std::vector<RopePosition> positions;
-  for (const BatchSequence& sequence : batch.sequences) {
-    for (const RowLayout& token : sequence.layout)
-      positions.push_back({token.position, sequence.variant.long_rope});
+void look_up(const TensorView& table, float scale, std::span<const TokenId> tokens, std::span<float> out) {
+  for (std::size_t i = 0; i < tokens.size(); ++i) {
+    if (tokens[i] < 0 || tokens[i] >= table.rows)
+      fail("token {} is outside the model's vocabulary of {}", tokens[i], table.rows);
+    table.read_row(tokens[i], &out[i * table.columns]);
   }
-  return positions;
+  for (float& value : out) value *= scale;
 }
 
-std::array<const Linear*, 5> matmuls_of(const DecoderLayer& layer) {
-  const Mlp& mlp = layer.feed_forward.mlp;
-  return {&layer.mixer->input_projection(), &layer.mixer->output_projection(), &mlp.gate, &mlp.up, &mlp.down};
+/// What the layers of one forward pass share.
+class DecoderPass {
+ public:
+  DecoderPass(const Decoder& decoder, ForwardBatch& batch, std::span<KvCache> caches)
+      : all(batch, TokenSelection::all, decoder.lora_scale),
+        decoder_(decoder),
+        batch_(batch),
+        caches_(caches) {}
+
+  /// Runs the mixer and the feed-forward of the layer whose state has this index. `x` has the rows of
+  /// `input`.
+  Tensor run_layer(int index, const DecoderLayer& layer, Tensor x, const TokenSelection& input,
+                   const TokenSelection& wanted) {
+    Device& device = *layer.device;
+    LayerStep step{device, index, batch_, input, wanted};
+    if (const StateLayout::LayerSlot place = decoder_.state_layout.layer_slots[index]; place.group >= 0) {
+      const auto [cache, window] = decoder_.state_layout.groups[place.group];
+      const bool is_causal = window == 0 && decoder_.is_full_attention_causal;
+      step.cache = &caches_[cache];
+      step.cache_layer = place.layer;
+      step.metadata =
+          &metadata_.try_emplace({place.group, &wanted}, batch_, wanted, place.group, window, is_causal)
+               .first->second;
+      step.rope = &rope_tables(window > 0 && decoder_.window_rope ? *decoder_.window_rope : decoder_.rope,
+                               device, input);
+    }
+    x = layer.mixer->forward(step, x);
+    return x ? layer.feed_forward.forward(device, x, wanted.lora_scales()) : x;
+  }
+
+  /// `hidden` has a row for the token before each of the batch's.
+  Tensor run_mtp(const MtpLayer& mtp, const Tensor& hidden, const TokenSelection& wanted) {
+    Device& device = *mtp.layer.device;
+    const Tensor embeddings = move_to(device, decoder_.input_device(), batch_.embeddings);
+    const Tensor both = side_by_side(device, std::array{device.norm(embeddings, mtp.embedding_norm),
+                                                        device.norm(hidden, mtp.hidden_norm)});
+    return run_layer(static_cast<int>(decoder_.layers.size()), mtp.layer,
+                     device.linear(both, mtp.projection, {}), all, wanted);
+  }
+
+  /// Writes the MTP layer's KV cache for the batch, whose final hidden states are `hidden`.
+  void update_mtp_state(const MtpLayer& mtp, const Tensor& hidden) {
+    Device& device = *mtp.layer.device;
+    std::vector<Tensor> sources{hidden};
+    std::vector<RowRef> previous;
+    for (BatchSequence& sequence : batch_.sequences) {
+      const int first = static_cast<int>(previous.size());
+      previous.push_back({static_cast<int>(sources.size()), 0});
+      sources.push_back(sequence.recurrent.empty()
+                            ? device.upload(view_of({hidden.columns, std::vector<float>(hidden.columns)}))
+                            : decoder_.last_hidden(sequence.recurrent));
+      for (int i = 1; i < std::ssize(sequence.layout); ++i) previous.push_back({0, first + i - 1});
+      for (auto& [tokens, snapshot] : sequence.snapshots)
+        snapshot[decoder_.layers.size()] =
+            device.materialize(select_rows(device, hidden, std::array{RowRef{0, first + tokens - 1}}));
+    }
+    run_mtp(mtp, device.gather_rows(sources, previous), TokenSelection(batch_, TokenSelection::none, 0));
+  }
+
+  const TokenSelection all;
+
+ private:
+  const RopeTables& rope_tables(const Rope& rope, Device& device, const TokenSelection& tokens) {
+    RopeTables& tables = rope_tables_[{&rope, &device, &tokens}];
+    if (tables.cos) return tables;
+    std::vector<RopePosition> positions;
+    for (std::size_t i = 0; i < batch_.sequences.size(); ++i) {
+      const BatchSequence& sequence = batch_.sequences[i];
+      for (const int token : tokens.of_sequence(i))
+        positions.push_back({sequence.layout[token].position, sequence.variant.long_rope});
+    }
+    return tables = rope.tables_for(device, positions);
+  }
+
+  const Decoder& decoder_;
+  ForwardBatch& batch_;
+  std::span<KvCache> caches_;
+  // Both are made for the first layer that needs them.
+  std::map<std::tuple<const Rope*, Device*, const TokenSelection*>, RopeTables> rope_tables_;
+  std::map<std::pair<int, const TokenSelection*>, AttentionMetadata> metadata_;
+};
+
+Tensor embed_per_layer(Device& device, const PerLayerEmbeddings& layer, const ForwardBatch& batch) {
+  Rows rows{layer.table.columns, std::vector<float>(batch.token_ids.size() * layer.table.columns)};
+  look_up(layer.table, layer.table_scale, batch.token_ids, rows.values);
+  const Tensor projected = device.norm(device.linear(batch.embeddings, layer.projection, {}), layer.norm);
+  return device.add(device.upload(view_of(rows)), projected, 1 / std::numbers::sqrt2_v<float>);
+}
+
+Tensor add_per_layer_input(Device& device, const PerLayerInput& layer, const Tensor& x, const Tensor& share,
+                           float scale) {
+  const Tensor gated = device.gate(share, device.linear(x, layer.gate, {}), layer.activation);
+  return device.add(x, device.norm(device.linear(gated, layer.projection, {}), layer.norm), scale);
 }
 
 }  // namespace
@@ -32,26 +123,33 @@ Variant Decoder::variant(bool has_image, int length) const {
 void Decoder::lay_out_state() {
   std::vector<StateLayout::Layer> specs;
   for (const DecoderLayer& layer : layers) specs.push_back({layer.mixer->state(), layer.device});
+  if (mtp) {
+    mtp->layer.device = &output_device();
+    specs.push_back({mtp->layer.mixer->state(), mtp->layer.device});
+    specs.push_back({{.kind = StateSpec::Kind::recurrent, .recurrent_bytes = sizeof(float) * width()}});
+  }
   state_layout = StateLayout(specs);
+  if (state_layout.groups.empty()) fail("a decoder without any attention layer is not supported");
 }
 
 void Decoder::embed(std::span<const TokenId> tokens, std::span<float> out) const {
-  for (std::size_t i = 0; i < tokens.size(); ++i) {
-    if (tokens[i] < 0 || tokens[i] >= vocabulary_size()) {
-      fail("token {} is outside the model's vocabulary of {}", tokens[i], vocabulary_size());
-    }
-    embeddings.read_row(tokens[i], &out[i * width()]);
-  }
-  for (float& value : out) value *= embedding_scale;
+  look_up(embeddings, embedding_scale, tokens, out);
+}
+
+int Decoder::layers_for_all_tokens() const {
+  if (mtp) return static_cast<int>(layers.size());
+  int last = static_cast<int>(layers.size()) - 1;
+  while (last > 0 && layers[last].mixer->state().kind == StateSpec::Kind::shared_kv) --last;
+  return last;
 }
 
 Tensor Decoder::forward(ForwardBatch& batch, std::span<KvCache> caches, const std::stop_token& stop) const {
-  const TokenSelection all(batch, TokenSelection::all, lora_scale);
+  DecoderPass pass(*this, batch, caches);
   const TokenSelection outputs(batch, TokenSelection::outputs, lora_scale);
-  const std::vector<RopePosition> positions = positions_of(batch);
-  // Both are made for the first layer that needs them.
-  std::map<std::pair<const Rope*, Device*>, RopeTables> rope_tables;
-  std::map<std::pair<int, const TokenSelection*>, AttentionMetadata> metadata;
+  const TokenSelection outputs_alone = outputs.compacted();
+  const int full_layers = layers_for_all_tokens();
+  const Tensor per_layer =
+      per_layer_embeddings ? embed_per_layer(input_device(), *per_layer_embeddings, batch) : Tensor{};
 
   Tensor x = batch.embeddings;
   for (int i = 0; i < std::ssize(layers); ++i) {
@@ -61,80 +159,37 @@ Tensor Decoder::forward(ForwardBatch& batch, std::span<KvCache> caches, const st
     device.yield_point();
     throw_if_stopped(stop);
 
-    const TokenSelection& wanted = i + 1 < std::ssize(layers) ? all : outputs;
-    LayerStep step{device, i, batch, all, wanted};
-    if (const StateLayout::LayerSlot place = state_layout.layer_slots[i]; place.group >= 0) {
-      const auto [cache, window] = state_layout.groups[place.group];
-      const Rope& own_rope = window > 0 && window_rope ? *window_rope : rope;
-      RopeTables& tables = rope_tables[{&own_rope, &device}];
-      if (!tables.cos) tables = own_rope.tables_for(device, positions);
-      step.cache = &caches[cache];
-      step.cache_layer = place.layer;
-      step.metadata =
-          &metadata.try_emplace({place.group, &wanted}, batch, wanted, place.group, window).first->second;
-      step.rope = &tables;
-    }
-    x = layer.mixer->forward(step, x);
+    const TokenSelection& left = i < full_layers ? pass.all : outputs;
+    x = i <= full_layers ? pass.run_layer(i, layer, x, pass.all, left)
+                         : pass.run_layer(i, layer, x, outputs_alone, outputs_alone);
     if (!x) return {};
-    x = layer.feed_forward.forward(device, x, wanted.lora_scales());
-    if (i < std::ssize(batch.deepstack))
-      x = device.add(x, wanted.select(device, move_to(device, input_device(), batch.deepstack[i])));
-  }
-  return output_device().norm(x, final_norm);
-}
-
-double Decoder::prefill_multiply_adds(std::span<const RowLayout> layout, Variant variant) const {
-  const auto tokens = static_cast<double>(layout.size());
-  double total = lm_head.elements();
-  for (const DecoderLayer& layer : layers) {
-    const bool is_last = &layer == &layers.back();
-    for (const Linear* matmul : matmuls_of(layer))
-      total += (is_last && matmul != &layer.mixer->input_projection() ? 1 : tokens) *
-               matmul->elements(variant.adapter);
-    const StateSpec state = layer.mixer->state();
-    for (int i = 0; i < std::ssize(layout) && !is_last; ++i) {
-      const Visible visible = within_window(layout[i].visible, i, state.window);
-      total += 2.0 * (visible.last - visible.first + 1) * state.heads.query_heads * state.heads.size;
+    const auto rows_left = [&](const Tensor& input) {
+      return move_to(device, input_device(), left.select(input_device(), input));
+    };
+    if (const auto& input = layer.per_layer_input) {
+      const int share = input->gate.weight.outputs;
+      x = add_per_layer_input(device, *input, x,
+                              rows_left(input_device().columns(per_layer, i * share, share)),
+                              layer.output_scale);
+    } else if (layer.output_scale != 1) {
+      x = device.add(x, x, layer.output_scale / 2);
     }
+    if (i < std::ssize(batch.deepstack)) x = device.add(x, rows_left(batch.deepstack[i]));
   }
-  return total;
+  x = output_device().norm(x, final_norm);
+  if (!mtp) return x;
+  pass.update_mtp_state(*mtp, x);
+  return outputs.empty() ? Tensor{} : outputs.select(output_device(), x);
 }
 
-double Decoder::weight_elements(Variant variant) const {
-  double total = lm_head.elements();
-  for (const DecoderLayer& layer : layers) {
-    for (const Linear* matmul : matmuls_of(layer)) total += matmul->elements(variant.adapter);
-  }
-  return total;
+Tensor Decoder::logits(const Tensor& hidden) const {
+  const Tensor x = output_device().linear(hidden, lm_head, {});
+  return logit_cap > 0 ? output_device().soft_cap(x, logit_cap) : x;
 }
 
-double Decoder::weight_bytes(Variant variant) const {
-  double total = lm_head.weight.bytes;
-  for (const DecoderLayer& layer : layers) {
-    for (const Linear* matmul : matmuls_of(layer)) total += matmul->bytes(variant.adapter);
-  }
-  return total;
-}
-
-double Decoder::cache_bytes(int length, CacheBits bits) const {
-  double total = 0;
-  for (const DecoderLayer& layer : layers) {
-    const StateSpec state = layer.mixer->state();
-    if (state.kind != StateSpec::Kind::paged_kv) continue;
-    const double tokens = state.window > 0 ? std::min(length, state.window) : length;
-    total += tokens * state.heads.size *
-             (bits.keys * state.heads.key_heads + bits.values * state.heads.value_heads) / 8;
-  }
-  return total;
-}
-
-double Decoder::activations_per_token() const {
-  // Four copies of the residual stream, Q, K and V before and after RoPE, and the MLP's hidden layer.
-  double most = 0;
-  for (const DecoderLayer& layer : layers)
-    most = std::max(most, 2.0 * layer.mixer->input_projection().weight.outputs +
-                              layer.feed_forward.mlp.up.weight.outputs);
-  return 4.0 * width() + most;
+Tensor Decoder::draft(ForwardBatch& batch, const Tensor& hidden, std::span<KvCache> caches) const {
+  DecoderPass pass(*this, batch, caches);
+  return output_device().norm(pass.run_mtp(mtp.value(), hidden, pass.all), mtp.value().final_norm);
 }
 
 }  // namespace fovea

@@ -16,27 +16,68 @@
 
 namespace fovea {
 
+/// How a layer takes its share of the per-layer embeddings: x += norm(projection(activation(gate(x)) *
+/// share)).
+struct PerLayerInput {
+  Linear gate;
+  Activation activation = Activation::none;
+  Linear projection;
+  Norm norm;
+};
+
 struct DecoderLayer {
   std::shared_ptr<const Mixer> mixer;
   FeedForward feed_forward;
-  Device* device = nullptr;  ///< that holds its weights and its state
+  Device* device = nullptr;                      ///< that holds its weights and its state
+  std::optional<PerLayerInput> per_layer_input;  ///< after the feed-forward
+  float output_scale = 1;                        ///< of the whole residual stream, last of all
+};
+
+/// Gemma's per-layer embeddings: (table[token] * table_scale + norm(projection(embedding))) / sqrt(2), which
+/// has a share for each layer, side by side.
+struct PerLayerEmbeddings {
+  TensorView table;
+  float table_scale = 1;
+  Linear projection;
+  Norm norm;  ///< for each layer's share
+};
+
+/// A layer for multi-token prediction (MTP), which drafts for speculative decoding. At each token it reads
+/// that token's embedding and the hidden state of the one before, and guesses the token after. So its KV
+/// cache depends only on the tokens so far, and is shared like any other.
+struct MtpLayer {
+  Norm embedding_norm;
+  Norm hidden_norm;
+  Linear projection;  ///< of both, the embedding first
+  DecoderLayer layer;
+  Norm final_norm;
+};
+
+/// The size of some weights.
+struct WeightCount {
+  double elements = 0;
+  double bytes = 0;
 };
 
 /// A decoder-only language model.
 struct Decoder {
   int trained_context = 0;
   Rope rope;
-  std::optional<Rope> window_rope;  ///< for the layers with a sliding window, if theirs differs
-  float lora_scale = 0;             ///< for requests with an image; 0 if the layers have no LoRA
-  TensorView embeddings;            ///< the token embedding table, as it is stored
-  float embedding_scale = 1;        ///< for text tokens, not for image embeddings
+  std::optional<Rope> window_rope;        ///< for the layers with a sliding window, if theirs differs
+  bool is_full_attention_causal = false;  ///< an image is bidirectional only in the layers with a window
+  float lora_scale = 0;                   ///< for requests with an image; 0 if the layers have no LoRA
+  TensorView embeddings;                  ///< the token embedding table, as it is stored
+  float embedding_scale = 1;              ///< for text tokens, not for image embeddings
   /// Qwen3-VL's DeepStack: an image token has this many more embeddings, one to add after each of the first
   /// layers.
   int deepstack = 0;
+  std::optional<PerLayerEmbeddings> per_layer_embeddings;
   std::vector<DecoderLayer> layers;
   Norm final_norm;
   Linear lm_head;
-  StateLayout state_layout;  ///< from lay_out_state()
+  float logit_cap = 0;  ///< if set, logits become cap * tanh(logit / cap)
+  std::optional<MtpLayer> mtp;
+  StateLayout state_layout;  ///< from lay_out_state(); the MTP layer comes after the others
 
   int width() const { return embeddings.columns; }
   int image_row_width() const { return width() * (1 + deepstack); }
@@ -57,10 +98,24 @@ struct Decoder {
   /// hidden states of the batch's outputs, or an empty tensor if it has none.
   Tensor forward(ForwardBatch& batch, std::span<KvCache> caches, const std::stop_token& stop) const;
 
+  /// Later layers leave no state, apart from the next one's, so they compute only a batch's outputs.
+  int layers_for_all_tokens() const;
+
+  Tensor logits(const Tensor& hidden) const;
+
+  /// The hidden state of a sequence's last token, which the MTP layer keeps as recurrent state.
+  const Tensor& last_hidden(const RecurrentState& state) const { return state[layers.size()]; }
+  /// Runs the MTP layer alone, on a batch of one token for each sequence, all of them outputs. `hidden` has a
+  /// row for the token before each. Returns the hidden states for logits() and for the next draft.
+  Tensor draft(ForwardBatch& batch, const Tensor& hidden, std::span<KvCache> caches) const;
+
   /// Multiply-adds to prefill a prompt with this layout and get the logits of its last token.
   double prefill_multiply_adds(std::span<const RowLayout> layout, Variant variant) const;
-  double weight_elements(Variant variant) const;
-  double weight_bytes(Variant variant) const;
+  /// What one decode step reads, with only the chosen experts.
+  WeightCount active_weights(Variant variant) const;
+  WeightCount all_weights() const;
+  /// What the MTP layer reads for one draft.
+  WeightCount draft_weights() const;
 
   /// The size of the KV cache of a sequence of this length.
   double cache_bytes(int length, CacheBits bits) const;

@@ -7,17 +7,31 @@
 
 namespace fovea {
 
-/// A pre-norm feed-forward sublayer.
+/// A sparse mixture of experts (MoE).
+struct MixtureOfExperts {
+  Linear router;
+  Experts experts;
+  Linear shared_gate;  ///< optional: one output, whose sigmoid scales the dense MLP's result
+
+  /// Gemma's experts are a branch beside the dense MLP, and each has its own norms.
+  struct BranchNorms {
+    Norm router_input;  ///< this and the next read the residual stream
+    Norm input;
+    Norm output;
+    Norm dense_output;
+  };
+  std::optional<BranchNorms> norms;
+};
+
+/// A pre-norm feed-forward sublayer: a dense MLP, experts, or the sum of both.
 struct FeedForward {
   Norm input_norm;
   Mlp mlp;
   std::optional<Norm> output_norm;  ///< before the residual is added
+  std::optional<MixtureOfExperts> moe;
 
-  /// Returns the residual stream `x` with the MLP's output added.
-  Tensor forward(Device& device, const Tensor& x, std::span<const float> lora_scales = {}) const {
-    if (!output_norm) return device.mlp(x, mlp, {x, lora_scales, &input_norm});
-    return device.add(x, device.norm(device.mlp(x, mlp, {{}, lora_scales, &input_norm}), *output_norm));
-  }
+  /// Returns the residual stream `x` with the sublayer's output added.
+  Tensor forward(Device& device, const Tensor& x, std::span<const float> lora_scales = {}) const;
 };
 
 }  // namespace fovea

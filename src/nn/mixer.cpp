@@ -13,7 +13,7 @@ Tensor PagedAttention::forward(const LayerStep& step, const Tensor& x) const {
   Device& device = step.device;
   const RopeTables& rope = *step.rope;
   const int head_size = weights_.heads.size;
-  const auto [q, k, v] = weights_.project(device, x, step.all.lora_scales());
+  const auto [q, k, v, gate] = weights_.project(device, x, step.all.lora_scales());
   if (!kv_source_)
     device.write_cache(*step.cache, step.cache_layer, device.rope(k, head_size, rope), v,
                        step.metadata->writes());
@@ -24,9 +24,36 @@ Tensor PagedAttention::forward(const LayerStep& step, const Tensor& x) const {
   Tensor queries = wanted.select(device, q);
   queries = device.rope(queries, head_size,
                         {wanted.select(device, rope.cos), wanted.select(device, rope.sin), rope.tables});
-  const Tensor attended =
+  Tensor attended =
       device.cached_attention(*step.cache, step.cache_layer, queries, weights_.sinks, step.metadata->reads());
+  if (gate) attended = device.gate(attended, wanted.select(device, gate), Activation::sigmoid);
   return weights_.add_output(device, residual, attended, wanted.lora_scales());
+}
+
+StateSpec GatedDeltaNet::state() const {
+  return {.kind = StateSpec::Kind::recurrent,
+          .recurrent_bytes = sizeof(float) * weights_.rule.state_size(weights_.taps)};
+}
+
+Tensor GatedDeltaNet::forward(const LayerStep& step, const Tensor& x) const {
+  Device& device = step.device;
+  std::vector<RecurrentSpan> spans;
+  for (const BatchSequence& sequence : step.batch.sequences) {
+    RecurrentSpan& span = spans.emplace_back();
+    if (!sequence.recurrent.empty()) span.state = sequence.recurrent[step.layer];
+    for (const auto& [tokens, snapshot] : sequence.snapshots) span.stops.push_back(tokens);
+  }
+  const LinearOptions options{.input_norm = &weights_.input_norm};
+  const Tensor qkvz = device.linear(x, weights_.qkvz, options);
+  const Tensor mixed =
+      device.gated_delta(qkvz, device.linear(x, weights_.gates, options), weights_.rule, spans);
+  for (auto span = spans.begin(); BatchSequence & sequence : step.batch.sequences) {
+    for (auto state = (span++)->states.begin(); auto& [tokens, snapshot] : sequence.snapshots)
+      snapshot[step.layer] = *state++;
+  }
+
+  if (step.wanted.empty()) return {};
+  return device.linear(step.wanted.select(device, mixed), weights_.output, {step.wanted.select(device, x)});
 }
 
 }  // namespace fovea

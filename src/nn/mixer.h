@@ -29,8 +29,8 @@ struct LayerStep {
   Device& device;
   int layer;
   ForwardBatch& batch;
-  const TokenSelection& all;
-  const TokenSelection& wanted;  ///< the last layer computes only the batch's outputs
+  const TokenSelection& all;     ///< the tokens of the layer's input
+  const TokenSelection& wanted;  ///< from the last layer with a state on, only the batch's outputs
 
   // Null for a recurrent layer.
   KvCache* cache = nullptr;
@@ -70,6 +70,29 @@ class PagedAttention final : public Mixer {
  private:
   Attention weights_;
   std::optional<int> kv_source_;
+};
+
+struct GatedDeltaWeights {
+  Norm input_norm;
+  Linear qkvz;
+  Linear gates;
+  GatedDelta rule;
+  int taps = 0;  ///< of its convolution
+  Linear output;
+};
+
+/// A linear attention, whose state has a fixed size and cannot be rewound.
+class GatedDeltaNet final : public Mixer {
+ public:
+  explicit GatedDeltaNet(GatedDeltaWeights weights) : weights_(std::move(weights)) {}
+
+  StateSpec state() const override;
+  Tensor forward(const LayerStep& step, const Tensor& x) const override;
+  const Linear& input_projection() const override { return weights_.qkvz; }
+  const Linear& output_projection() const override { return weights_.output; }
+
+ private:
+  GatedDeltaWeights weights_;
 };
 
 }  // namespace fovea

@@ -115,7 +115,7 @@ Tensor VisionTransformer::forward(Device& device, std::span<const Tile* const> t
   };
   const RopeTables tables = rope.frequencies.empty() ? RopeTables{} : rope.tables_for(device, index.places);
   const auto attend = [&](const Attention& attention, const Tensor& x) {
-    auto [q, k, v] = attention.project(device, x);
+    auto [q, k, v, gate] = attention.project(device, x);
     if (tables.cos) {
       q = device.rope(q, attention.heads.size, tables);
       k = device.rope(k, attention.heads.size, tables);

@@ -54,6 +54,20 @@ Linear WeightLoader::stacked_linear(std::initializer_list<StackedPart> parts, in
   return layer;
 }
 
+Experts WeightLoader::experts(int count, int active, int width, int hidden_width,
+                              Activation activation) const {
+  if (active > count || width % 16 != 0 || hidden_width % 16 != 0)
+    fail("{} of {} experts of {} x {} are not supported; both sizes must be multiples of 16", active, count,
+         hidden_width, width);
+  const auto stack = [&](const char* name, int outputs, int inputs) {
+    return Linear{pack(weights_.get_stack(prefix_ + name, {count, outputs, inputs}))};
+  };
+  return {.stacked = {stack("gate_proj", hidden_width, width), stack("up_proj", hidden_width, width),
+                      stack("down_proj", width, hidden_width), activation},
+          .count = count,
+          .active = active};
+}
+
 Norm WeightLoader::norm(const std::string& name, int width, Norm::Kind kind, float epsilon) const {
   return {.kind = kind,
           .epsilon = epsilon,

@@ -69,6 +69,9 @@ class WeightLoader {
     return stacked_linear({{name, outputs}}, inputs, bias);
   }
 
+  /// `gate_proj`, `up_proj` and `down_proj`, as with_stacked_experts shows them.
+  Experts experts(int count, int active, int width, int hidden_width, Activation activation) const;
+
   /// NAME.weight, and NAME.bias for a layer norm.
   Norm norm(const std::string& name, int width, Norm::Kind kind, float epsilon) const;
 

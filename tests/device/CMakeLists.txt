@@ -1,5 +1,6 @@
 fovea_test(device_test
-  SOURCES attention_test.cpp blocks_test.cpp fast_test.cpp kernels_test.cpp levels.cpp linear_test.cpp reference.cpp row_ops_test.cpp
+  SOURCES attention_test.cpp blocks_test.cpp experts_test.cpp fast_test.cpp gated_delta_test.cpp
+          kernels_test.cpp levels.cpp linear_test.cpp reference.cpp row_ops_test.cpp
           vnni_emulator.cpp
   LIBRARIES fovea_device)
 # These hold the heavy loops. The wide vectors of levels.cpp never cross a library boundary.

@@ -26,6 +26,8 @@ double plain_activation(Activation activation, double x) {
       return x / 2 * (1 + std::erf(x / std::numbers::sqrt2));
     case Activation::quick_gelu:
       return x / (1 + std::exp(-1.702 * x));
+    case Activation::sigmoid:
+      return 1 / (1 + std::exp(-x));
     case Activation::squared_relu:
       return x > 0 ? x * x : 0;
   }

@@ -23,13 +23,13 @@ class DecayingSum final : public Mixer {
     for (BatchSequence& sequence : step.batch.sequences) {
       Rows sum = sequence.recurrent.empty() ? Rows{rows.width, std::vector<float>(rows.width)}
                                             : step.device.read(sequence.recurrent[step.layer]);
-      for (auto left = std::ssize(sequence.layout); left > 0; --left) {
+      for (int tokens = 1; tokens <= std::ssize(sequence.layout); ++tokens) {
         for (float& each : sum.values) {
           each = 0.99F * each + 0.1F * *value;
           *value++ += each;
         }
-        if (left <= std::ssize(sequence.snapshots))
-          sequence.snapshots.end()[-left][step.layer] = step.device.upload(view_of(sum));
+        if (sequence.snapshots.contains(tokens))
+          sequence.snapshots[tokens][step.layer] = step.device.upload(view_of(sum));
       }
     }
     return step.wanted.empty() ? Tensor()

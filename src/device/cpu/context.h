@@ -62,10 +62,15 @@ struct CpuContext {
   std::shared_ptr<ThreadPool> pool;
   std::shared_ptr<BufferPool> buffers = std::make_shared<BufferPool>();
 
-  Tensor allocate(int rows, int columns) const {
+  /// Recurrent states all have one size and may live long, so none takes a larger activation's buffer.
+  std::shared_ptr<BufferPool> states = std::make_shared<BufferPool>();
+
+  Tensor allocate(int rows, int columns) const { return allocate_from(*buffers, rows, columns); }
+
+  static Tensor allocate_from(BufferPool& source, int rows, int columns) {
     // One allocation for both: a small model's decode step makes hundreds of tensors.
     static_assert(sizeof(Floats) <= kLineBytes);
-    const Memory memory = buffers->take(kLineBytes + sizeof(float) * rows * columns);
+    const Memory memory = source.take(kLineBytes + sizeof(float) * rows * columns);
     auto* data = new (memory.get()) Floats;
     data->first = reinterpret_cast<float*>(memory.get() + kLineBytes);
     data->stride = columns;

@@ -2,6 +2,8 @@
 
 #include "base/error.h"
 #include "device/cpu/attention.h"
+#include "device/cpu/experts.h"
+#include "device/cpu/gated_delta.h"
 #include "device/cpu/linear.h"
 #include "device/cpu/packed_matrix.h"
 #include "device/cpu/row_ops.h"
@@ -45,6 +47,7 @@ class CpuDevice final : public Device {
   }
 
   void reserve_working_memory(std::size_t bytes) override {
+    context_.states->keep_up_to(bytes);
     context_.buffers->keep_up_to(std::max(bytes, tiles_per_pass() * BufferPool::kUsualIdleBytes));
   }
 
@@ -101,7 +104,25 @@ class CpuDevice final : public Device {
     return cpu::average_rows(context_, x, count);
   }
 
-  Tensor do_add(const Tensor& x, const Tensor& y) override { return cpu::add(context_, x, y); }
+  Tensor do_add(const Tensor& x, const Tensor& y, float scale) override {
+    return cpu::add(context_, x, y, scale);
+  }
+
+  Tensor do_gate(const Tensor& x, const Tensor& gates, Activation activation) override {
+    return cpu::gate(context_, x, gates, activation);
+  }
+
+  Tensor soft_cap(const Tensor& x, float cap) override { return cpu::soft_cap(context_, x, cap); }
+
+  Tensor do_experts(const Tensor& x, const Tensor& scores, const Experts& layers,
+                    const Tensor& residual) override {
+    return cpu::experts(context_, x, scores, layers, residual);
+  }
+
+  Tensor do_gated_delta(const Tensor& qkvz, const Tensor& gates, const GatedDelta& layer,
+                        std::span<RecurrentSpan> sequences) override {
+    return cpu::gated_delta(context_, qkvz, gates, layer, sequences);
+  }
 
   Tensor do_linear(const Tensor& x, const Linear& layer, const LinearOptions& options) override {
     return cpu::linear(context_, x, layer, options);

@@ -144,8 +144,8 @@ constexpr QuantLimits kInt8Limits{1e9F, 127};
 /// Off a power of two, so that the rows of a tile fall in different cache sets.
 constexpr int kSumStride = kQuantBlock + 16;
 
-/// out = activation(sums + bias) * factors + residual. The three operands are optional; `out` may be any
-/// input.
+/// out = clamp(activation(clamp(sums + bias)) * factors) + residual. The three operands are optional; `out`
+/// may be any input.
 struct Epilogue {
   const float* sums = nullptr;
   const float* bias = nullptr;
@@ -157,6 +157,8 @@ struct Epilogue {
   int rows = 1;  ///< those of `sums` and `factors` are kSumStride apart, and all share the bias
   std::ptrdiff_t out_stride = kSumStride;
   std::ptrdiff_t residual_stride = 0;
+  Bounds sum_bounds;
+  Bounds product_bounds;
 };
 
 struct RowNorm {
@@ -186,6 +188,26 @@ struct Softmax {
   std::int16_t* weights = nullptr;
   SoftmaxRow* rows = nullptr;
   int row_count = 0;
+};
+
+/// One token's step of the gated delta rule, for one value head.
+struct DeltaToken {
+  const float* q;
+  const float* k;
+  const float* v;
+  float* out;
+  float decay;
+  float beta;
+};
+
+/// Takes one head's state through some tokens. The state's order is the kernel's own.
+struct DeltaRule {
+  const float* before = nullptr;  ///< null stands for zeros
+  float* after = nullptr;
+  const DeltaToken* tokens = nullptr;
+  int count = 0;
+  int key_size = 0;
+  int value_size = 0;
 };
 
 /// What an int16 matmul needs to use Winograd's inner product (kernels/winograd.h). Empty where that does not
@@ -227,6 +249,10 @@ struct Kernels {
   void (*epilogue)(const Epilogue&);
   void (*norm)(const RowNorm&);
   void (*softmax)(const Softmax&);
+  void (*soft_cap)(const float* in, int count, float cap, float* out);
+  /// out = SiLU(sum over taps of inputs[tap] * weights[tap]), where the weights' rows are `count` apart.
+  void (*convolve)(const float* const* inputs, const float* weights, int taps, int count, float* out);
+  void (*delta_rule)(const DeltaRule&);
   double (*log_sum_exp)(const float* in, int count);
 
   /// total = total * total_weight + part * part_weight

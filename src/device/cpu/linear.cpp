@@ -2,14 +2,11 @@
 
 #include <optional>
 
-#include "device/cpu/matmul_input.h"
+#include "device/cpu/matmul_tiles.h"
 
 namespace fovea::cpu {
 namespace {
 
-// A task's rows stay in the second-level cache while its weights stream past.
-constexpr int kTaskRows = 96;
-constexpr int kCachedRowBytes = 150 << 10;
 constexpr int kGroupsPerBlock = kQuantBlock / kOutputGroup;
 
 // Longer inputs go through in slices, which bounds the temporary memory.
@@ -17,101 +14,10 @@ int most_slice_rows(int threads) {
   return std::max(16, threads) * kTaskRows;
 }
 
-/// A part of a matmul's output, at most kTaskRows by kQuantBlock, that starts at a panel.
-struct OutputTile {
-  int row;
-  int rows;
-  int column;
-  int columns;
-  PrefetchRegions ahead{};  ///< what its results go to or are added to, from its first row and column
-};
-
 PrefetchRegion region_of(const Tensor& x, int row, int column) {
   if (!x) return {};
   return {reinterpret_cast<const std::byte*>(floats(x).row(row) + column),
           floats(x).stride * std::ptrdiff_t{sizeof(float)}, kPanelColumns * sizeof(float)};
-}
-
-struct TileSums {
-  alignas(64) float main[kTaskRows][kSumStride];
-  alignas(64) float gate[kTaskRows][kSumStride];
-};
-
-void multiply_segment(const Kernels& kernels, const QuantizedInput& x, const PackedMatrix& matrix,
-                      const OutputTile& part, int first_block, int end_block, float* sums, bool accumulate) {
-  const BlockSegment& segment =
-      *std::prev(std::ranges::upper_bound(matrix.segments, part.column, {}, &BlockSegment::first_output));
-  kernels.quant_matmul({.type = segment.type,
-                        .a = x.bytes(part.row, first_block, segment.type),
-                        .a_stride = x.rows(),
-                        .b = segment.panels.get() +
-                             (part.column - segment.first_output) / kPanelColumns * segment.panel_bytes +
-                             layout_of(segment.type).panel_bytes(first_block * kQuantBlock),
-                        .panel_stride = static_cast<std::ptrdiff_t>(segment.panel_bytes),
-                        .c = sums,
-                        .c_stride = kSumStride,
-                        .rows = part.rows,
-                        .panels = divide_up(part.columns, kPanelColumns),
-                        .depth = std::min(matrix.depth, end_block * kQuantBlock) - first_block * kQuantBlock,
-                        .accumulate = accumulate || first_block > 0,
-                        .ahead = end_block == matrix.blocks() ? &part.ahead : nullptr});
-}
-
-void multiply_block(const Kernels& kernels, const QuantizedInput& x, const PackedMatrix& matrix,
-                    const OutputTile& part, int block, float* sums, bool accumulate) {
-  const int depth = matrix.block_depth(block);
-  kernels.matmul({.a = x.values(part.row, block),
-                  .a_scales = x.scales(part.row, block),
-                  .b = matrix.panel(part.column, block),
-                  .panel_stride = panel_index(depth, 0),
-                  .b_scales = matrix.panel_scales(part.column, block),
-                  .c = sums,
-                  .c_stride = kSumStride,
-                  .rows = part.rows,
-                  .panels = divide_up(part.columns, kPanelColumns),
-                  .depth = depth,
-                  .accumulate = accumulate || block > 0,
-                  .format = matrix.form.format,
-                  .b_starts = matrix.panel_starts(part.column, block),
-                  .a_starts = x.starts(part.row, block),
-                  .ahead = block + 1 == matrix.blocks() ? &part.ahead : nullptr});
-}
-
-void multiply(const Kernels& kernels, const QuantizedInput& x, const Matrix& weight, const OutputTile& tile,
-              float* sums, bool accumulate) {
-  const PackedMatrix& matrix = packed(weight);
-  // As much of the depth at a time as keeps the rows in the second-level cache. Few rows take it whole, and
-  // so read the weights as they are stored.
-  const int step = std::max(1, kCachedRowBytes / (tile.rows * x.block_bytes()));
-  const int end_column = tile.column + tile.columns;
-  for (int first = 0; first < matrix.blocks(); first += step) {
-    const int end = std::min(first + step, matrix.blocks());
-    for (OutputTile part = tile; part.column < end_column; part.column += part.columns) {
-      part.columns = std::min(kOutputGroup - part.column % kOutputGroup, end_column - part.column);
-      float* to = sums + part.column - tile.column;
-      if (!matrix.segments.empty()) {
-        multiply_segment(kernels, x, matrix, part, first, end, to, accumulate);
-      } else {
-        for (int block = first; block < end; ++block)
-          multiply_block(kernels, x, matrix, part, block, to, accumulate);
-      }
-      for (PrefetchRegion& region : part.ahead)
-        region.first += part.columns / kPanelColumns * region.panel_bytes;
-    }
-  }
-}
-
-/// What one layer multiplies: its input, and that input as its adapter narrows it, if any row has the adapter
-/// on.
-struct LayerInputs {
-  QuantizedInput x;
-  std::optional<QuantizedInput> narrowed;
-};
-
-void multiply(const Kernels& kernels, const LayerInputs& in, const Linear& layer, const OutputTile& tile,
-              float* sums) {
-  multiply(kernels, in.x, layer.weight, tile, sums, false);
-  if (in.narrowed) multiply(kernels, *in.narrowed, layer.adapter.up, tile, sums, true);
 }
 
 /// How a matmul's output is shared out. It decides only who computes a value, never how.
@@ -181,7 +87,8 @@ void project(const CpuContext& context, const LayerInputs& in, const Linear& lay
                               .count = tile.columns,
                               .rows = tile.rows,
                               .out_stride = floats(out).stride,
-                              .residual_stride = residual ? floats(residual).stride : 0});
+                              .residual_stride = residual ? floats(residual).stride : 0,
+                              .sum_bounds = layer.output_bounds});
   });
 }
 
@@ -206,36 +113,6 @@ LayerInputs prepare(const CpuContext& context, MatmulInput& x, std::optional<Mat
   LayerInputs operands{x.read_by(context, layer.weight)};
   if (narrowed) operands.narrowed.emplace(narrowed->read_by(context, layer.adapter.up));
   return operands;
-}
-
-/// Calls keep(some rows of the tile, their values) for all of a tile of the MLP's hidden layer.
-template <typename Keep>
-void activate_tile(const Kernels& kernels, const LayerInputs& gate, const LayerInputs& up, const Mlp& layers,
-                   const OutputTile& tile, const Keep& keep) {
-  TileSums& sums = thread_scratch<TileSums>();
-  const bool gated = static_cast<bool>(layers.gate.weight);
-  if (gated)
-    multiply(kernels, gate, layers.gate, {tile.row, tile.rows, tile.column, tile.columns}, sums.gate[0]);
-  multiply(kernels, up, layers.up, tile, sums.main[0]);
-  for (int i = 0; i < tile.rows; i += kRoundedRows) {
-    const int rows = std::min(kRoundedRows, tile.rows - i);
-    if (gated) {
-      kernels.epilogue({.sums = sums.gate[i],
-                        .bias = optional_at(layers.gate.bias, 0, tile.column),
-                        .activation = layers.activation,
-                        .out = sums.gate[i],
-                        .count = tile.columns,
-                        .rows = rows});
-    }
-    kernels.epilogue({.sums = sums.main[i],
-                      .bias = optional_at(layers.up.bias, 0, tile.column),
-                      .activation = gated ? Activation::none : layers.activation,
-                      .factors = gated ? sums.gate[i] : nullptr,
-                      .out = sums.main[i],
-                      .count = tile.columns,
-                      .rows = rows});
-    keep(OutputTile{tile.row + i, rows, tile.column, tile.columns}, sums.main[i]);
-  }
 }
 
 MatmulInput hidden_layer(const CpuContext& context, MatmulInput& x, const Mlp& layers,
@@ -277,15 +154,16 @@ MatmulInput hidden_layer(const CpuContext& context, MatmulInput& x, const Mlp& l
 
 /// Ends with `last`, whose input is input_of(some rows of x, their adapter scales).
 template <typename InputOf>
-Tensor run_in_row_slices(const CpuContext& context, const Tensor& x, const Linear& last,
-                         const LinearOptions& options, const InputOf& input_of) {
+Tensor run_in_row_slices(const CpuContext& context, const Tensor& x, const Linear& first_layer,
+                         const Linear& last, const LinearOptions& options, const InputOf& input_of) {
   Tensor out = context.allocate(x.rows, last.weight.outputs);
   const int step = divide_up(x.rows, divide_up(x.rows, most_slice_rows(context.pool->threads())));
   for (int first = 0; first < x.rows; first += step) {
     const int rows = std::min(step, x.rows - first);
     std::span<const float> scales = options.lora_scales;
     if (!scales.empty()) scales = scales.subspan(first, rows);
-    MatmulInput input = input_of(MatmulInput(x, first, rows, options.input_norm), scales);
+    MatmulInput input =
+        input_of(MatmulInput(x, first, rows, options.input_norm, first_layer.input_bounds), scales);
     project(context, prepare(context, input, narrow(context, input, last.adapter, scales), last), last,
             options.residual, out, first);
   }
@@ -295,12 +173,12 @@ Tensor run_in_row_slices(const CpuContext& context, const Tensor& x, const Linea
 }  // namespace
 
 Tensor linear(const CpuContext& context, const Tensor& x, const Linear& layer, const LinearOptions& options) {
-  return run_in_row_slices(context, x, layer, options,
+  return run_in_row_slices(context, x, layer, layer, options,
                            [](MatmulInput rows, std::span<const float>) { return rows; });
 }
 
 Tensor mlp(const CpuContext& context, const Tensor& x, const Mlp& layers, const LinearOptions& options) {
-  return run_in_row_slices(context, x, layers.down, options,
+  return run_in_row_slices(context, x, layers.up, layers.down, options,
                            [&](MatmulInput rows, std::span<const float> scales) {
                              return hidden_layer(context, rows, layers, scales);
                            });

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstring>
+#include <utility>
 #include <vector>
 
 #include "device/cpu/packed_matrix.h"
@@ -71,6 +73,21 @@ class QuantizedInput {
     if (starts_) kernels_.winograd.start_rows(shorts, rows, depth, starts(row, block));
   }
 
+  /// Copies a row that was quantised for the same matrix.
+  void copy_row(int row, const QuantizedInput& source, int source_row) const {
+    const auto copy = [&](Memory QuantizedInput::*part, std::size_t size) {
+      if (!(this->*part)) return;
+      for (int block = 0; block * kQuantBlock < columns_; ++block)
+        std::memcpy((this->*part).get() + index(row, block) * size,
+                    (source.*part).get() + source.index(source_row, block) * size, size);
+    };
+    copy(&QuantizedInput::values_, block_bytes());
+    copy(&QuantizedInput::scales_, sizeof(float));
+    copy(&QuantizedInput::starts_, sizeof(std::int32_t));
+    copy(&QuantizedInput::with_block_scales_, sizeof(Int8Block));
+    copy(&QuantizedInput::with_run_scales_, sizeof(Int8Block));
+  }
+
  private:
   void set_int8_blocks(int row, int block, const FloatRows& in) const {
     for (int r = 0; r < in.rows; ++r) {
@@ -111,9 +128,9 @@ class QuantizedInput {
 /// Rows that several matrices may read. They are quantised once for all that want the same form.
 class MatmulInput {
  public:
-  /// `norm` is optional, and applied to each row on its way.
-  MatmulInput(Tensor x, int first_row, int rows, const Norm* norm = nullptr)
-      : x_(std::move(x)), first_row_(first_row), rows_(rows), norm_(norm) {}
+  /// `norm`, which is optional, and then `bounds` are applied to each row on its way.
+  MatmulInput(Tensor x, int first_row, int rows, const Norm* norm = nullptr, Bounds bounds = {})
+      : x_(std::move(x)), first_row_(first_row), rows_(rows), norm_(norm), bounds_(bounds) {}
   /// Only for the matrices that `quantized` suits.
   explicit MatmulInput(QuantizedInput quantized) : rows_(quantized.rows()), forms_{std::move(quantized)} {}
 
@@ -129,11 +146,18 @@ class MatmulInput {
       const int rows = std::min(kRoundedRows, rows_ - row);
       const float* in = floats(x_).row(first_row_ + row);
       std::ptrdiff_t stride = floats(x_).stride;
-      if (norm_ != nullptr) {
+      if (norm_ != nullptr || bounds_) {
         std::vector<float>& normalised = thread_scratch<std::vector<float>>();
         if (std::ssize(normalised) < kRoundedRows * x_.columns) normalised.resize(kRoundedRows * x_.columns);
-        for (int r = 0; r < rows; ++r)
-          norm_row(context.kernels, *norm_, in + r * stride, x_.columns, &normalised[r * x_.columns]);
+        for (int r = 0; r < rows; ++r) {
+          const float* values = in + r * stride;
+          float* out = &normalised[r * x_.columns];
+          if (norm_ != nullptr)
+            norm_row(context.kernels, *norm_, std::exchange(values, out), x_.columns, out);
+          if (bounds_)
+            context.kernels.epilogue(
+                {.sums = values, .out = out, .count = x_.columns, .sum_bounds = bounds_});
+        }
         in = normalised.data();
         stride = x_.columns;
       }
@@ -148,6 +172,7 @@ class MatmulInput {
   int first_row_ = 0;
   int rows_;
   const Norm* norm_ = nullptr;
+  Bounds bounds_;
   std::vector<QuantizedInput> forms_;
 };
 

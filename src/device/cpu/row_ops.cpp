@@ -1,5 +1,7 @@
 #include "device/cpu/row_ops.h"
 
+#include <utility>
+
 #include <vector>
 
 namespace fovea::cpu {
@@ -76,12 +78,40 @@ Tensor average_rows(const CpuContext& context, const Tensor& x, int count) {
   return out;
 }
 
-Tensor add(const CpuContext& context, const Tensor& x, const Tensor& y) {
+Tensor add(const CpuContext& context, const Tensor& x, const Tensor& y, float scale) {
   Tensor out = context.allocate(x.rows, x.columns);
   context.for_rows(x.rows, x.columns, [&](int row) {
     float* sum = floats(out).row(row);
     std::copy_n(floats(x).row(row), x.columns, sum);
-    context.kernels.blend(sum, 1, floats(y).row(row), 1, x.columns);
+    context.kernels.blend(sum, scale, floats(y).row(row), scale, x.columns);
+  });
+  return out;
+}
+
+Tensor gate(const CpuContext& context, const Tensor& x, const Tensor& gates, Activation activation) {
+  Tensor out = context.allocate(x.rows, x.columns);
+  context.for_rows(x.rows, x.columns, [&](int row) {
+    const float* values = floats(gates).row(row);
+    float* gated = floats(out).row(row);
+    if (gates.columns == 1) std::fill_n(gated, x.columns, *std::exchange(values, gated));
+    context.kernels.epilogue({.sums = values,
+                              .activation = activation,
+                              .factors = floats(x).row(row),
+                              .out = gated,
+                              .count = x.columns});
+  });
+  return out;
+}
+
+Tensor soft_cap(const CpuContext& context, const Tensor& x, float cap) {
+  // A row of logits is long enough to share out.
+  constexpr int kPart = 32768;
+  const int parts = divide_up(x.columns, kPart);
+  Tensor out = context.allocate(x.rows, x.columns);
+  context.for_rows(x.rows * parts, std::min(kPart, x.columns), [&](int task) {
+    const int first = task % parts * kPart;
+    context.kernels.soft_cap(floats(x).row(task / parts) + first, std::min(kPart, x.columns - first), cap,
+                             floats(out).row(task / parts) + first);
   });
   return out;
 }

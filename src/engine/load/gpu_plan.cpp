@@ -48,7 +48,7 @@ void dry_run_pass(Gpu& gpu, LoadedModel& model, int tokens, int length) {
                          .layout = layout,
                          .outputs = outputs,
                          .variant = {.adapter = true}}}};
-    gpu.materialize(gpu.linear(decoder.forward(batch, model.caches, {}), decoder.lm_head, {}));
+    gpu.materialize(decoder.logits(decoder.forward(batch, model.caches, {})));
   });
 }
 

@@ -91,22 +91,32 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   if (!options.quantize.empty())
     quantized = gguf::FileType::parse(options.quantize, "the quantisation", true);
 
-  // What is not supported is refused before its weights are downloaded.
-  Checkpoint checkpoint = Checkpoint::open(name, options);
+  const auto weights_of = [&](const Checkpoint& files) {
+    return quantized ? gguf::quantized_weights(files, *quantized, std::make_shared<ThreadPool>(threads))
+                     : files.weights;
+  };
+  const auto host_bytes = [&](const Weights& weights, const Family& family) {
+    return packed_bytes(weights, family.unused_tensors, options.precision) + embedding_bytes(weights);
+  };
+
+  // What is not supported, or is too large, is refused before its weights are downloaded.
+  const HeaderCheck check = [&](const Checkpoint& headers) {
+    read_sampling(headers.folder.optional_config("generation_config.json"));
+    if (gpus.empty())
+      require_memory(name, host_bytes(*weights_of(headers), *headers.family), usable_memory());
+  };
+  Checkpoint checkpoint = Checkpoint::open(name, options, check);
   const Family& family = *checkpoint.family;
   const ModelFolder& folder = checkpoint.folder;
   std::unique_ptr<Tiler> tiler = family.load_tiler != nullptr ? family.load_tiler(folder) : nullptr;
   const int image_tokens = tiler ? tiler->most_tokens(options.image_limits) : 0;
 
-  checkpoint.open_weights(name, options.download, options.chat_template);
-  const std::shared_ptr<const Weights> weights =
-      quantized ? gguf::quantized_weights(checkpoint, *quantized, std::make_shared<ThreadPool>(threads))
-                : checkpoint.weights;
-  const auto bytes_in = [&](Precision precision) {
-    return packed_bytes(*weights, family.unused_tensors, precision);
-  };
-  const double weight_bytes = bytes_in(options.precision) + embedding_bytes(*weights);
-  const GpuInfo* chosen = choose_gpu(name, gpus, bytes_in(Precision::exact), options, checkpoint.warnings);
+  checkpoint.open_weights(name, options.download, options.chat_template, check);
+  const std::shared_ptr<const Weights> weights = weights_of(checkpoint);
+  const double weight_bytes = host_bytes(*weights, family);
+  const GpuInfo* chosen =
+      choose_gpu(name, gpus, packed_bytes(*weights, family.unused_tensors, Precision::exact), options,
+                 checkpoint.warnings);
   const auto memory = std::make_shared<Runtime::MemoryAccount>();
   const std::uint64_t free_memory =
       usable_memory() - std::min<std::uint64_t>(usable_memory(), memory->used_by_other_models());
@@ -138,6 +148,9 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   }
   // Nothing reads the files from here on, so they may be overwritten.
   model.network.decoder.embeddings = held_in_memory(model.network.decoder.embeddings);
+  if (auto& per_layer = model.network.decoder.per_layer_embeddings)
+    per_layer->table = held_in_memory(per_layer->table);
+  if (gpu) model.network.decoder.mtp.reset();  // a GPU does not speculate
   checkpoint.weights->require_unchanged();
   for (DecoderLayer& layer : model.network.decoder.layers) layer.device = model.device.get();
   model.make_caches();
@@ -152,7 +165,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   const CachePlan cache =
       gpu ? plan_gpu(*gpu, model, options) : plan_cache(decoder, weight_bytes, free_memory, options);
   model.kv_budget_bytes = cache.bytes;
-  const auto parameters = static_cast<std::int64_t>(decoder.weight_elements({.adapter = true}));
+  const auto parameters = static_cast<std::int64_t>(decoder.all_weights().elements);
   const bool has_tower_beside_gpu = model.tiler && model.image_device != model.device;
   model.info = {
       .family = folder.config("config.json").get<std::string>("model_type"),
@@ -164,7 +177,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
       .embedding_width = decoder.width(),
       .sampling = read_sampling(generation),
       .parameters = parameters,
-      .weight_bytes = static_cast<std::int64_t>(decoder.weight_bytes({.adapter = true})),
+      .weight_bytes = static_cast<std::int64_t>(decoder.all_weights().bytes),
       .reads_images = model.tiler != nullptr,
       .image_row_width = decoder.image_row_width(),
       .layers = static_cast<int>(decoder.layers.size()),

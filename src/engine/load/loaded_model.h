@@ -26,6 +26,8 @@ struct LoadedModel {
   std::vector<TokenId> stop_tokens;
   int prefill_chunk_tokens = 0;
   std::size_t kv_budget_bytes = 0;  ///< what the weights leave, if no other model is loaded
+  std::size_t snapshot_budget_bytes =
+      SIZE_MAX;  ///< for the prefix cache's recurrent state, if that lies on a GPU
   ImageBudget image_limits;
   ModelInfo info;
 

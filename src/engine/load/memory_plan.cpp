@@ -18,6 +18,11 @@ bool is_embedding_table(const std::string& name) {
   return name.ends_with("embed_tokens.weight");
 }
 
+/// Such a table is only ever looked up, in the host's memory.
+bool is_per_layer_table(const std::string& name) {
+  return name.ends_with("embed_tokens_per_layer.weight");
+}
+
 double values_in(const Weights& weights, const std::string& name) {
   double values = 1;
   for (const std::int64_t side : weights.shape(name)) values *= static_cast<double>(side);
@@ -56,18 +61,20 @@ double packed_bytes(const Weights& weights, std::span<const std::string_view> un
     if (std::ranges::any_of(unused, [&](std::string_view part) { return name.find(part) != name.npos; }))
       continue;
     // The embeddings are packed only if they are the head too.
-    if (!is_embedding_table(name) || !has_own_head)
+    if (!is_per_layer_table(name) && (!is_embedding_table(name) || !has_own_head))
       total += packed_bytes_per_value(weights.type(name), precision) * values_in(weights, name);
   }
   return total;
 }
 
 double embedding_bytes(const Weights& weights) {
-  const std::vector<std::string> names = weights.names();
-  const auto table = std::ranges::find_if(names, is_embedding_table);
-  if (table == names.end()) return 0;
-  const TypeInfo& type = info_of(weights.type(*table));
-  return values_in(weights, *table) * type.block_bytes / type.block_values;
+  double total = 0;
+  for (const std::string& name : weights.names()) {
+    if (!is_embedding_table(name) && !is_per_layer_table(name)) continue;
+    const TypeInfo& type = info_of(weights.type(name));
+    total += values_in(weights, name) * type.block_bytes / type.block_values;
+  }
+  return total;
 }
 
 void require_memory(const std::string& model, double weight_bytes, std::uint64_t memory) {
@@ -82,7 +89,8 @@ std::size_t working_bytes(const Decoder& decoder, int tokens) {
   // As much again is for the tower's buffers and for sizes that do not match.
   constexpr double kMost = 512 << 20;
   return static_cast<std::size_t>(
-      std::min(kMost, 2 * sizeof(float) * decoder.activations_per_token() * tokens));
+             std::min(kMost, 2 * sizeof(float) * decoder.activations_per_token() * tokens)) +
+         2 * decoder.state_layout.recurrent_bytes;
 }
 
 int chosen_context(const ModelOptions& options, int fitting) {

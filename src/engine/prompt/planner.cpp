@@ -159,7 +159,8 @@ PromptCost prompt_cost(const LoadedModel& model, const PlannedPrompt& prompt) {
   const Variant variant = prompt.variant(decoder);
   PromptCost cost{.tokens = prompt.size(),
                   .operations = 2 * decoder.prefill_multiply_adds(prompt.layout, variant),
-                  .bytes_per_token = decoder.weight_bytes(variant) +
+                  .bytes_per_token = decoder.active_weights(variant).bytes +
+                                     2.0 * static_cast<double>(decoder.state_layout.recurrent_bytes) +
                                      decoder.cache_bytes(prompt.size(), model.info.cache_bits)};
   for (std::size_t i = 0; i < prompt.image_plans.size(); ++i) {
     const ImagePlan& plan = prompt.image_plans[i];

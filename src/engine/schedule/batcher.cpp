@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/speculation/mtp.h"
 namespace fovea {
 namespace {
 
@@ -10,7 +11,7 @@ int prefill_budget(const LoadedModel& model) {
   constexpr double kMultiplyAddsPerThread = 4e9;
   constexpr double kMultiplyAddsOnAGpu = 3e11;
   const double work = model.info.uses_gpu ? kMultiplyAddsOnAGpu : kMultiplyAddsPerThread * model.info.threads;
-  const double tokens = work / model.network.decoder.weight_elements({});
+  const double tokens = work / model.network.decoder.active_weights({}).elements;
   return static_cast<int>(std::clamp<double>(tokens, 1, model.prefill_chunk_tokens));
 }
 
@@ -25,6 +26,7 @@ void add_entry(ModelRunner& runner, const BatchEntry& entry, Output output) {
       runner.add_token(prompt.tokens[i], prompt.layout[i]);
     }
     if (output == Output::hidden_states || i + 1 == prompt.size()) runner.want_output(-1);
+    if (std::ranges::binary_search(entry.sequence->snapshot_points, i + 1)) runner.want_snapshot();
   }
   if (entry.end_token < prompt.size()) return;
   for (const TokenId draft : entry.sequence->drafts) runner.add_draft(draft);
@@ -109,6 +111,13 @@ Batcher::Queue Batcher::take_batch() {
 }
 
 void Batcher::forward(const Queue& batch, Output output, const std::stop_token& stop) {
+  std::vector<ScheduledSequence*> drafting;
+  for (const Queued& queued : batch) {
+    ScheduledSequence& sequence = *queued.entry->sequence;
+    if (sequence.mtp_drafts > 0 && sequence.uncomputed_tokens() == 1) drafting.push_back(&sequence);
+  }
+  draft_with_mtp(model_, caches_, std::move(drafting));
+
   ModelRunner runner(model_, caches_);
   for (const Queued& queued : batch) add_entry(runner, *queued.entry, output);
   std::vector<HostRows> outputs = runner.run(output, stop);

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "engine/state/snapshot_points.h"
 #include "engine/state/token_layout.h"
 
 namespace fovea {
@@ -33,6 +34,7 @@ ScheduledSequence::ScheduledSequence(Scheduler& scheduler, const Backpressure& b
       uses_prefix_cache_(uses_prefix_cache),
       keys_(cache_salt) {
   if (uses_prefix_cache_) keys_.extend(prompt);
+  snapshot_points = scheduler_.snapshot_points_of(*this, prompt);
   const std::lock_guard lock(scheduler_.mutex_);
   scheduler_.oldest_first_.push_back(this);
 }
@@ -61,6 +63,7 @@ ScheduledSequence::~ScheduledSequence() {
 void ScheduledSequence::replace(PlannedPrompt planned) {
   TokenKeys keys = keys_.without_tokens();
   if (uses_prefix_cache_) keys.extend(planned);
+  snapshot_points = scheduler_.snapshot_points_of(*this, planned);
   const std::lock_guard lock(scheduler_.mutex_);
   scheduler_.free_blocks(*this);
   prompt = std::move(planned);
@@ -79,7 +82,7 @@ Scheduler::Scheduler(const LoadedModel& model, const ModelOptions& options)
       pool_(make_block_pool(model)),
       kv_tokens_(options.kv_tokens),
       prefix_cache_bytes_(options.prefix_cache_bytes),
-      prefix_cache_(*pool_, options.prefix_cache_bytes) {}
+      prefix_cache_(*pool_, options.prefix_cache_bytes, model.snapshot_budget_bytes) {}
 
 Scheduler::Reservation::Reservation(Scheduler& scheduler, std::span<ScheduledSequence* const> wanted,
                                     const std::stop_token& stop)
@@ -127,6 +130,7 @@ void Scheduler::Reservation::release() noexcept {
     if (sequence->is_prefilled_) continue;
     sequence->is_prefilled_ = sequence->uncomputed_tokens() == 0;
     scheduler_.add_to_prefix_cache(*sequence, sequence->is_prefilled_);
+    sequence->state.drop_earlier_snapshots();
   }
   sequences_.clear();
   scheduler_.schedule();
@@ -159,17 +163,32 @@ void Scheduler::add_to(ModelStats& stats) const {
   stats.preemptions = preemptions_;
   stats.kv_bytes = pool_->bytes_in_use();
   stats.kv_limit_bytes = limits().total;
-  stats.prefix_cache_bytes = prefix_cache_.kv_bytes();
+  stats.prefix_cache_bytes = prefix_cache_.kv_bytes() + prefix_cache_.snapshot_bytes();
 }
 
 Scheduler::BlockBudget Scheduler::limits() const {
-  const std::size_t others = model_.info.uses_gpu ? 0 : model_.memory->used_by_other_models();
+  const std::size_t others =
+      model_.info.uses_gpu ? 0 : model_.memory->used_by_other_models() + running_state_bytes();
   const std::size_t available = model_.kv_budget_bytes - std::min(others, model_.kv_budget_bytes);
   const std::size_t running =
       kv_tokens_ == 0
           ? available
           : pool_->logical_block_bytes() * divide_up(std::max(kv_tokens_, model_.info.context), kKvBlockSize);
   return {running, running + std::min(prefix_cache_bytes_, available - std::min(running, available))};
+}
+
+std::size_t Scheduler::running_state_bytes() const {
+  if (pool_->recurrent_bytes() == 0) return 0;
+  const auto running = std::ranges::count_if(
+      oldest_first_, [](const ScheduledSequence* sequence) { return sequence->state.has_blocks(); });
+  return 2 * pool_->recurrent_bytes() * (running + 1);
+}
+
+std::vector<int> Scheduler::snapshot_points_of(const ScheduledSequence& sequence,
+                                               const PlannedPrompt& prompt) const {
+  const std::size_t bytes = pool_->recurrent_bytes();
+  if (bytes == 0 || !sequence.uses_prefix_cache_ || bytes > prefix_cache_bytes_) return {};
+  return snapshot_points(prompt, model_.format->tokens().message_start);
 }
 
 void Scheduler::schedule() noexcept {
@@ -220,7 +239,8 @@ bool Scheduler::allocate_blocks(ScheduledSequence& sequence) {
     free_blocks(*victim);
     ++preemptions_;
   }
-  while (bytes_then() > limit.total && prefix_cache_.evict_unused()) continue;
+  const auto host_snapshot_bytes = [&] { return model_.info.uses_gpu ? 0 : prefix_cache_.snapshot_bytes(); };
+  while (bytes_then() + host_snapshot_bytes() > limit.total && prefix_cache_.evict_unused()) continue;
   state.reserve(sequence.chunk_end, sequence.prompt.size());
   return true;
 }
@@ -243,7 +263,12 @@ void Scheduler::plan_chunk(ScheduledSequence& sequence) {
   // there.
   constexpr int kReusableTokens = 2 * kKvBlockSize;
   state.slide_windows(std::min(state.length(), prompt.size() - kReusableTokens));
-  sequence.chunk_end = chunk_end(prompt.layout, state.length(), model_.prefill_chunk_tokens);
+  // A chunk's snapshots are outside the budget until it ends, so it takes only a few.
+  constexpr int kMostSnapshots = 4;
+  const std::span later(std::ranges::upper_bound(sequence.snapshot_points, state.length()),
+                        sequence.snapshot_points.end());
+  const int most = std::ssize(later) > kMostSnapshots ? later[kMostSnapshots] - state.length() : INT_MAX;
+  sequence.chunk_end = chunk_end(prompt.layout, state.length(), std::min(most, model_.prefill_chunk_tokens));
 }
 
 void Scheduler::demote_stalled_for(const ScheduledSequence& sequence) {

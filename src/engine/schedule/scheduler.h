@@ -41,6 +41,8 @@ class ScheduledSequence {
 
   PlannedPrompt prompt;         ///< followed by the answer so far
   std::vector<TokenId> drafts;  ///< speculative tokens that follow it, within its last block
+  int mtp_drafts = 0;  ///< how many the MTP layer is to add to `drafts`, at the start of the next pass
+  std::vector<int> snapshot_points;  ///< where the prefill keeps recurrent state for the prefix cache
   SequenceState state;
   int chunk_end = 0;  ///< where the tokens of its next pass end
 
@@ -105,6 +107,11 @@ class Scheduler {
     std::size_t total;    ///< with those that only the prefix cache holds
   };
   BlockBudget limits() const;
+
+  /// None unless the model is recurrent and the prefix cache would keep them.
+  std::vector<int> snapshot_points_of(const ScheduledSequence& sequence, const PlannedPrompt& prompt) const;
+  /// The recurrent states of the running sequences and one more, each before and after a pass.
+  std::size_t running_state_bytes() const;
 
   /// Gives blocks to waiting sequences, oldest first. Whichever thread changes something calls it for all.
   void schedule() noexcept;

@@ -38,6 +38,10 @@ int room_for_drafts(const LoadedModel& model, const PlannedPrompt& prompt, int b
       std::min(kMostDecodeTokens, model.prefill_chunk_tokens) / std::max(batch_size, 1);
   room = std::min(room, std::max(tokens_of_each - 1, 0));
   const Decoder& decoder = model.network.decoder;
+  // Every draft also leaves a snapshot of the recurrent state.
+  constexpr std::size_t kMostSnapshotBytes = 512 << 20;
+  if (const std::size_t bytes = decoder.state_layout.recurrent_bytes * std::max(batch_size, 1); bytes > 0)
+    room = static_cast<int>(std::min<std::size_t>(room, kMostSnapshotBytes / bytes));
   while (decoder.variant(!prompt.images.empty(), prompt.size() + room) != prompt.variant(decoder)) --room;
   return room;
 }

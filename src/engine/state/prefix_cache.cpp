@@ -43,11 +43,17 @@ StatePrefix PrefixCache::find(const TokenKeys& keys, std::span<const RowLayout> 
     path.push_back(node);
     prefix.tokens += tokens;
     prefix.blocks.push_back(node->second.block);
-    prefix.snapshots.insert(node->second.snapshots.begin(), node->second.snapshots.end());
+    for (const auto& [point, id] : node->second.snapshots) {
+      if (const auto found = snapshots_.find(id); found != snapshots_.end())
+        prefix.snapshots[point] = found->second.state;
+    }
     parent = node->second.id;
   }
   mark_used(path);
   prefix.truncate(prefix.last_restorable(prefix.tokens, pool_, layout));
+  if (!prefix.snapshots.empty())
+    snapshots_.at(path[(prefix.tokens - 1) / kKvBlockSize]->second.snapshots.at(prefix.tokens)).last_use =
+        ++clock_;
   return prefix;
 }
 
@@ -60,15 +66,27 @@ void PrefixCache::insert(const TokenKeys& keys, const StatePrefix& prefix, Varia
           add(node_key(parent, keys, first, prefix.tokens), prefix.blocks[first / kKvBlockSize], first));
       parent = path.back()->second.id;
     }
-    for (const auto& snapshot : prefix.snapshots) {
-      if (path.back()->second.snapshots.insert(snapshot).second) bytes_ += pool_.recurrent_bytes();
-    }
+    for (const auto& [tokens, state] : prefix.snapshots)
+      add_snapshot(path[(tokens - 1) / kKvBlockSize]->second, tokens, state);
   } catch (const std::bad_alloc&) {
     // The blocks so far are a prefix too.
   }
   mark_used(path);
   evict_underfilled();
-  while (bytes_ > max_bytes_) evict_lru();
+  while (snapshot_bytes() > max_snapshot_bytes_) evict_snapshot();
+  while (bytes() > max_bytes_) evict_lru();
+}
+
+void PrefixCache::add_snapshot(Node& node, int tokens, const RecurrentState& state) {
+  std::uint64_t& id = node.snapshots[tokens];
+  if (snapshots_.contains(id)) return;
+  id = ++clock_;
+  snapshots_[id] = {state, id, 1};
+}
+
+void PrefixCache::evict_snapshot() {
+  snapshots_.erase(
+      std::ranges::min_element(snapshots_, {}, [](const auto& entry) { return entry.second.last_use; }));
 }
 
 int PrefixCache::own_tokens(Nodes::iterator node) const {
@@ -120,13 +138,10 @@ PrefixCache::Nodes::iterator PrefixCache::add(std::string key, const LogicalBloc
   }
   if (node != nodes_.end() && node->first.starts_with(key)) return node;
   // A lookup may find either of two siblings, so both need the snapshots within their common tokens.
-  Snapshots snapshots;
+  std::map<int, std::uint64_t> snapshots;
   if (const auto [sibling, common] = best_match(key); common > 0)
     snapshots.insert(sibling->second.snapshots.begin(),
                      sibling->second.snapshots.upper_bound(first + common));
-  // This block replaces a shorter version of itself.
-  if (node != nodes_.begin() && key.starts_with(std::prev(node)->first)) erase(std::prev(node));
-
   std::list<const std::string*> position(1);
   node = nodes_.emplace_hint(
       node, std::move(key),
@@ -135,17 +150,26 @@ PrefixCache::Nodes::iterator PrefixCache::add(std::string key, const LogicalBloc
   lru_.splice(lru_.end(), position);
   distinct_tokens_ += own_tokens(node);
   bytes_ += accounted_bytes(*node);
+  for (const auto& [tokens, id] : node->second.snapshots) {
+    if (const auto found = snapshots_.find(id); found != snapshots_.end()) ++found->second.holders;
+  }
+  // This block replaces a shorter version of itself.
+  if (node != nodes_.begin() && node->first.starts_with(std::prev(node)->first)) erase(std::prev(node));
   return node;
 }
 
 bool PrefixCache::evict_lru() {
   if (nodes_.empty()) return false;
-  erase(nodes_.find(*lru_.back()));
+  if (snapshots_.size() > 1 && snapshot_bytes() > bytes_) {
+    evict_snapshot();
+  } else {
+    erase(nodes_.find(*lru_.back()));
+  }
   return true;
 }
 
 bool PrefixCache::evict_unused() {
-  for (auto key = lru_.rbegin(); key != lru_.rend(); ++key) {
+  for (auto key = lru_.rbegin(); key != lru_.rend() && snapshot_bytes() <= bytes_; ++key) {
     const auto node = nodes_.find(**key);
     if (kv_bytes_of(node->second, 1) == 0 || !is_leaf(node)) continue;
     erase(node);
@@ -177,6 +201,10 @@ PrefixCache::BlockMatch PrefixCache::best_match(const std::string& key) {
 void PrefixCache::erase(Nodes::iterator node) {
   bytes_ -= accounted_bytes(*node);
   distinct_tokens_ -= own_tokens(node);
+  for (const auto& [tokens, id] : node->second.snapshots) {
+    if (const auto found = snapshots_.find(id); found != snapshots_.end() && --found->second.holders == 0)
+      snapshots_.erase(found);
+  }
   lru_.erase(node->second.lru_position);
   nodes_.erase(node);
 }
@@ -197,8 +225,7 @@ std::size_t PrefixCache::kv_bytes_of(const Node& node, long most_references) con
 }
 
 std::size_t PrefixCache::accounted_bytes(const Nodes::value_type& node) const {
-  return node.first.capacity() + kv_bytes_of(node.second, LONG_MAX) +
-         pool_.recurrent_bytes() * node.second.snapshots.size();
+  return node.first.capacity() + kv_bytes_of(node.second, LONG_MAX);
 }
 
 }  // namespace fovea

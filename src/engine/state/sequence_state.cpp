@@ -31,7 +31,7 @@ int StatePrefix::last_restorable(int limit, const BlockPool& pool, std::span<con
 void StatePrefix::truncate(int length) {
   tokens = length;
   blocks.resize(divide_up(length, kKvBlockSize));
-  std::erase_if(snapshots, [&](const auto& snapshot) { return snapshot.first != length; });
+  std::erase_if(snapshots, [&](const auto& snapshot) { return snapshot.first > length; });
 }
 
 void SequenceState::append(const RowLayout& token) {
@@ -41,8 +41,12 @@ void SequenceState::append(const RowLayout& token) {
 }
 
 void SequenceState::commit(int length) {
+  snapshots_.erase(snapshots_.begin(), snapshots_.upper_bound(length_));
   length_ = length;
-  snapshots_.erase(snapshots_.begin(), snapshots_.lower_bound(length));
+}
+
+void SequenceState::drop_earlier_snapshots() {
+  snapshots_.erase(snapshots_.begin(), snapshots_.lower_bound(length_));
 }
 
 void SequenceState::rollback() {
@@ -71,6 +75,7 @@ void SequenceState::restore(StatePrefix prefix, std::span<const RowLayout> layou
   length_ = prefix.tokens;
   blocks_ = std::move(prefix.blocks);
   snapshots_ = std::move(prefix.snapshots);
+  drop_earlier_snapshots();
   variant_ = variant;
   is_last_block_borrowed_ = true;
   copies_.clear();

@@ -57,6 +57,8 @@ class SequenceState {
   void append(const RowLayout& token);
   /// Makes the first `length` tokens permanent. A recurrent model needs a snapshot there.
   void commit(int length);
+  /// A commit keeps the snapshots that were taken among its tokens, for a fork to pass on. This frees them.
+  void drop_earlier_snapshots();
   /// Drops the pending tokens. Reserved blocks stay.
   void rollback();
   /// Goes back to a restorable point, and frees the blocks beyond it.

@@ -11,6 +11,8 @@ FormatTokens find_tokens(const Tokenizer& tokenizer, const FormatSettings& setti
   for (const std::string_view stop : settings.stop_tokens) {
     if (const auto id = tokenizer.find(stop)) tokens.stops.push_back(*id);
   }
+  if (!settings.message_start.empty())
+    tokens.message_start = tokenizer.find(settings.message_start).value_or(-1);
   if (!settings.first_unsampled.empty())
     tokens.sampled = tokenizer.find(settings.first_unsampled).value_or(INT_MAX);
   return tokens;

@@ -14,6 +14,7 @@ struct FormatSettings {
   std::string_view chosen_template;           ///< in place of the checkpoint's own
   std::string_view fallback_template;         ///< for a checkpoint that has none
   std::vector<std::string_view> stop_tokens;  ///< those that the vocabulary lacks are skipped
+  std::string_view message_start;             ///< as in FormatTokens
   std::string_view first_unsampled;           ///< neither this token nor a later one is ever drawn
 
   std::string_view placeholder;  ///< what a template writes for an image

@@ -67,9 +67,12 @@ void read_windows(const GgufReader& reader) {
   reader.set(ConfigPart::text, "layer_types", types);
 }
 
-void read_decoder(GgufReader& reader) {
+void refuse_experts(GgufReader& reader) {
   if (reader.get<int>("@.expert_count", 0) > 0)
-    reader.reject("@.expert_count", "is set, but mixtures of experts are not supported");
+    reader.reject("@.expert_count", "is set, but this architecture is not supported with experts");
+}
+
+void read_decoder(GgufReader& reader) {
   if (!reader.get<bool>("@.attention.causal", true)) reader.reject("@.attention.causal", "must be true");
   const auto set = [&](std::string_view setting, const Config::Setting& value) {
     reader.set(ConfigPart::text, setting, value);
@@ -133,7 +136,10 @@ void write_rope(const GgufWriter& writer) {
 
 void write_decoder(GgufWriter& writer) {
   const Decoder& decoder = writer.decoder;
-  const HeadShape heads = decoder.layers.front().mixer->state().heads;
+  const auto first_attention =
+      std::ranges::find(decoder.layers, StateSpec::Kind::paged_kv,
+                        [](const DecoderLayer& layer) { return layer.mixer->state().kind; });
+  const HeadShape heads = first_attention->mixer->state().heads;
   writer.set_count("@.block_count", static_cast<int>(decoder.layers.size()));
   writer.set_count("@.context_length", decoder.trained_context);
   writer.set_count("@.embedding_length", decoder.width());
@@ -206,7 +212,8 @@ FileLayout decoder_layout(const DecoderLayout& decoder) {
                 "rope_scaling.original_max_position_embeddings", only_read}},
       .tensors = {{decoder.prefixes, std::move(names)},
                   {{"", "language_model."}, {{"output.weight", "lm_head.weight"}}}},
-      .readers = {read_decoder},
+      .readers =
+          decoder.takes_experts ? std::vector{read_decoder} : std::vector{refuse_experts, read_decoder},
       .writers = {write_decoder}};
 }
 

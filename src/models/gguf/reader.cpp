@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/strings.h"
+#include "checkpoint/stacked_experts.h"
 #include "models/gguf/pair_weights.h"
 #include "models/gguf/text_keys.h"
 
@@ -209,7 +210,7 @@ Checkpoint read_pair(const GgufPaths& paths, const Pair& pair) {
                                             {"generation_config.json", generation},
                                             {"tokenizer_config.json", tokenizer_settings}},
                                            is_as_written),
-          .weights = pair_weights(pair, layout, config),
+          .weights = with_stacked_experts(pair_weights(pair, layout, config)),
           .vocabulary = std::move(vocabulary),
           .may_take_projector = !pair.projector && may_take_projector(candidates, pair),
           .warnings = compare_names(paths, pair)};

@@ -13,6 +13,7 @@ struct DecoderLayout {
   Change query_and_key = Change::none;
   Change norms = Change::none;
   std::vector<TensorName> own;  ///< in place of Llama's, where either name is the same
+  bool takes_experts = false;   ///< the family's own keys and tensors describe them
 };
 
 /// The text file of a Llama-like decoder.

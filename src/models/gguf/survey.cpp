@@ -29,6 +29,14 @@ class WatchedWeights final : public Weights {
     return source_.get(name, expected);
   }
 
+  /// Only the sizes, since a real stack may have to be transposed.
+  std::vector<TensorView> get_stack(const std::string& name, const Shape& expected) const override {
+    if (source_.shape(name) != expected) return source_.get_stack(name, expected);  // for its error
+    taken_[name] = expected;
+    return std::vector(expected[0], TensorView{.rows = static_cast<int>(expected[1]),
+                                               .columns = static_cast<int>(expected[2])});
+  }
+
  private:
   const Weights& source_;
   std::map<std::string, Shape>& taken_;

@@ -57,6 +57,15 @@ class QuantizedWeights final : public Weights {
     return wanted == source_->type(name) ? values : converted(values, wanted, pool_.get());
   }
 
+  std::vector<TensorView> get_stack(const std::string& name, const Shape& expected) const override {
+    std::vector<TensorView> parts = source_->get_stack(name, expected);
+    const DataType wanted = type(name);
+    for (TensorView& part : parts) {
+      if (part.type != wanted) part = converted(part, wanted, pool_.get());
+    }
+    return parts;
+  }
+
  private:
   std::shared_ptr<const Weights> source_;
   TypeMix mix_;
@@ -91,7 +100,8 @@ TypeMix::TypeMix(FileType file_type, const Checkpoint& checkpoint)
 }
 
 DataType TypeMix::type_of(const Placement& placement, const Shape& shape) const {
-  if (shape.size() != 2 || placement.storage == Storage::f32) return DataType::f32;
+  const bool is_matrix = shape.size() == (placement.names.front().ends_with("_exps.weight") ? 3 : 2);
+  if (!is_matrix || placement.storage == Storage::f32) return DataType::f32;
   const DataType usual = (placement.in_projector ? file_type_.of_projector() : file_type_).type;
   if (placement.storage == Storage::sixteen_bits) return is_quantized(usual) ? DataType::f16 : usual;
   return fitted(usual == DataType::q4_k ? four_bit_type(placement.names.front()) : usual, shape.back());
@@ -100,7 +110,7 @@ DataType TypeMix::type_of(const Placement& placement, const Shape& shape) const 
 DataType TypeMix::four_bit_type(const std::string& stored) const {
   if (stored == (has_output_ ? "output.weight" : "token_embd.weight")) return DataType::q6_k;
   if (stored.ends_with(".attn_qkv.weight")) return DataType::q5_k;
-  if (!stored.ends_with(".attn_v.weight") && !stored.ends_with(".ffn_down.weight")) return DataType::q4_k;
+  if (!stored.ends_with(".attn_v.weight") && stored.find(".ffn_down") == stored.npos) return DataType::q4_k;
   // The first and last eighth of the layers, and every third between them.
   const int layer = decoder_layer(stored);
   const bool is_wider = layer < layers_ / 8 || layer >= 7 * layers_ / 8 || (layer - layers_ / 8) % 3 == 2;

@@ -107,16 +107,6 @@ struct Merger {
   Mlp mlp;
 };
 
-/// Row i is row i of each part, end to end.
-Tensor side_by_side(Device& device, std::span<const Tensor> parts) {
-  std::vector<RowRef> rows;
-  for (int row = 0; row < parts.front().rows; ++row) {
-    for (int part = 0; part < std::ssize(parts); ++part) rows.push_back({part, row});
-  }
-  return device.reshape(device.gather_rows(parts, rows),
-                        parts.front().columns * static_cast<int>(parts.size()));
-}
-
 class QwenEncoder final : public TileEncoder {
  public:
   QwenEncoder(const QwenConfig& model, const Config& image_settings, const WeightLoader& visual,

@@ -27,7 +27,8 @@ void arrange(std::span<RowLayout> rows, int length, const ImagePlan& image) {
 FormatSettings text_settings(std::string_view chat_template) {
   return {.chosen_template = chat_template,
           .fallback_template = "chatml",
-          .stop_tokens = {"<|im_end|>", "<|endoftext|>"}};
+          .stop_tokens = {"<|im_end|>", "<|endoftext|>"},
+          .message_start = "<|im_start|>"};
 }
 
 }  // namespace

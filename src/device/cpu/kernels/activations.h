@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cmath>
+
 #include "device/cpu/kernels.h"
 #include "device/cpu/kernels/vector.h"
 
@@ -43,13 +45,22 @@ HWY_INLINE Vector activate(Vector x) {
     return gelu_erf(x);
   } else if constexpr (kActivation == Activation::squared_relu) {
     return hn::Mul(hn::Max(x, splat(0)), x);
+  } else if constexpr (kActivation == Activation::sigmoid) {
+    return hn::Div(splat(1), hn::Add(splat(1), bounded_power_of_two(hn::Mul(x, splat(-kLog2E)))));
   } else {
     return x;
   }
 }
 
-template <Activation kActivation>
-HWY_FLATTEN void epilogue_with(const Epilogue& e) {
+/// With comparisons, which keep a NaN.
+HWY_INLINE Vector clamped(Vector x, Vector low, Vector high) {
+  return hn::IfThenElse(hn::Lt(x, low), low, hn::IfThenElse(hn::Gt(x, high), high, x));
+}
+
+template <Activation kActivation, bool kClamps>
+HWY_FLATTEN void epilogue_of(const Epilogue& e) {
+  [[maybe_unused]] const Vector bounds[] = {splat(e.sum_bounds.low), splat(e.sum_bounds.high),
+                                            splat(e.product_bounds.low), splat(e.product_bounds.high)};
   const float* bias = e.bias;
   for (std::ptrdiff_t row = 0; row < e.rows; ++row) {
     const float* sums = e.sums + row * kSumStride;
@@ -59,12 +70,31 @@ HWY_FLATTEN void epilogue_with(const Epilogue& e) {
     for_vectors(e.count, [&](int i, int lanes) {
       Vector x = load(sums + i, lanes);
       if (bias != nullptr) x = hn::Add(x, load(bias + i, lanes));
+      if constexpr (kClamps) x = clamped(x, bounds[0], bounds[1]);
       x = activate<kActivation>(x);
       if (factors != nullptr) x = hn::Mul(x, load(factors + i, lanes));
+      if constexpr (kClamps) x = clamped(x, bounds[2], bounds[3]);
       if (residual != nullptr) x = hn::Add(x, load(residual + i, lanes));
       store(x, out + i, lanes);
     });
   }
+}
+
+template <Activation kActivation>
+void epilogue_with(const Epilogue& e) {
+  const auto is_set = [](const Bounds& bounds) { return bounds.low > -HUGE_VALF || bounds.high < HUGE_VALF; };
+  if (is_set(e.sum_bounds) || is_set(e.product_bounds)) return epilogue_of<kActivation, true>(e);
+  epilogue_of<kActivation, false>(e);
+}
+
+HWY_FLATTEN inline void soft_cap(const float* in, int count, float cap, float* out) {
+  for_vectors(count, [&](int i, int lanes) {
+    const Vector x = load(in + i, lanes);
+    const Vector power = bounded_power_of_two(hn::Mul(x, splat(2 * kLog2E / cap)));
+    const Vector tanh = hn::Div(hn::Sub(power, splat(1)), hn::Add(power, splat(1)));
+    // The last term keeps a NaN or an infinity from passing as a finite logit.
+    store(hn::MulAdd(tanh, splat(cap), hn::Mul(x, splat(0))), out + i, lanes);
+  });
 }
 
 inline void epilogue(const Epilogue& e) {
@@ -81,6 +111,8 @@ inline void epilogue(const Epilogue& e) {
       return epilogue_with<Activation::quick_gelu>(e);
     case Activation::squared_relu:
       return epilogue_with<Activation::squared_relu>(e);
+    case Activation::sigmoid:
+      return epilogue_with<Activation::sigmoid>(e);
   }
 }
 

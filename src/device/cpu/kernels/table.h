@@ -1,6 +1,7 @@
 #pragma once
 
 #include "device/cpu/kernels/activations.h"
+#include "device/cpu/kernels/delta_rule.h"
 #include "device/cpu/kernels/hadamard.h"
 #include "device/cpu/kernels/matmul.h"
 #include "device/cpu/kernels/quant_matmul.h"
@@ -25,6 +26,9 @@ constexpr Kernels make_kernels(const char* name) {
           .epilogue = epilogue,
           .norm = norm,
           .softmax = softmax,
+          .soft_cap = soft_cap,
+          .convolve = convolve,
+          .delta_rule = delta_rule,
           .log_sum_exp = log_sum_exp,
           .blend = blend,
           .multiply_in_registers = MatmulKernel<Isa>::multiply_in_registers,

@@ -1,0 +1,36 @@
+#include "nn/feed_forward.h"
+
+namespace fovea {
+namespace {
+
+/// `residual` is optional.
+Tensor forward_mixture(Device& device, const FeedForward& layer, const MixtureOfExperts& moe, const Tensor& x,
+                       Tensor residual) {
+  if (const auto& norms = moe.norms) {
+    const Tensor scores = device.linear(x, moe.router, {.input_norm = &norms->router_input});
+    const Tensor sparse = device.experts(device.norm(x, norms->input), scores, moe.experts, {});
+    const Tensor dense = device.mlp(x, layer.mlp, {.input_norm = &layer.input_norm});
+    const Tensor sum =
+        device.add(device.norm(dense, norms->dense_output), device.norm(sparse, norms->output));
+    return residual ? device.add(residual, sum) : sum;
+  }
+  const Tensor input = device.norm(x, layer.input_norm);
+  if (layer.mlp.up.weight) {
+    const Tensor shared = device.gate(device.mlp(input, layer.mlp, {}),
+                                      device.linear(input, moe.shared_gate, {}), Activation::sigmoid);
+    residual = residual ? device.add(residual, shared) : shared;
+  }
+  return device.experts(input, device.linear(input, moe.router, {}), moe.experts, residual);
+}
+
+}  // namespace
+
+Tensor FeedForward::forward(Device& device, const Tensor& x, std::span<const float> lora_scales) const {
+  // Without a norm in between, the residual is fused into the last matmul.
+  const Tensor residual = output_norm ? Tensor{} : x;
+  Tensor y = moe ? forward_mixture(device, *this, *moe, x, residual)
+                 : device.mlp(x, mlp, {residual, lora_scales, &input_norm});
+  return output_norm ? device.add(x, device.norm(y, *output_norm)) : y;
+}
+
+}  // namespace fovea
