@@ -141,7 +141,7 @@ TEST_F(KvBlocks, BlocksThatAddFewTokensAreKeptOnlyWhileRecent) {
 
 TEST_F(KvBlocks, AMarkerThatSeesIntoAnImageIsKeyedByIt) {
   const auto marker_key = [](std::uint8_t shade) {
-    PlannedPrompt prompt{.images = {Image::from_pixels({{1, 1}, {shade, 0, 0}})}, .plans = {{}}};
+    PlannedPrompt prompt{.images = {Image::from_pixels({{1, 1}, {shade, 0, 0}})}, .image_plans = {{}}};
     prompt.append(0);
     prompt.append(1);
     prompt.layout[0].visible.last = 1;

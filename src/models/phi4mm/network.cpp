@@ -54,7 +54,7 @@ void order_by_cell(const PatchList& list, Size cells, std::vector<RowRef>& order
 
 class Phi4mmEncoder final : public TileEncoder {
  public:
-  Phi4mmEncoder(Tower tower, Mlp projector) : tower_(std::move(tower)), projector_(std::move(projector)) {}
+  Phi4mmEncoder(VisionTransformer tower, Mlp projector) : tower_(std::move(tower)), projector_(std::move(projector)) {}
 
   std::vector<Tensor> encode(Device& device, std::span<const Tile* const> tiles,
                              const std::stop_token& stop) const override {
@@ -105,7 +105,7 @@ Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
   const WeightLoader siglip = vision.under("img_processor");
   Decoder decoder = load_phi3(config, weights, model, {read_adapter(config.section("vision_lora"))});
   const int unused_layers = read_unused_layers(config.section("img_processor"));
-  Tower tower = load_tower(with_stored_sizes(kTower, siglip, kHeadSize, unused_layers), siglip);
+  VisionTransformer tower = load_tower(with_stored_sizes(kTower, siglip, kHeadSize, unused_layers), siglip);
   const HdProjector projector(vision, tower.width(), decoder.width());
   return {std::make_unique<Phi4mmEncoder>(std::move(tower), projector.mlp), projector.separators,
           std::move(decoder)};
