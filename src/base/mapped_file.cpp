@@ -169,17 +169,10 @@ void MappedFile::release(std::span<const std::byte> range) const {
 
 std::string read_file(const std::filesystem::path& path, std::size_t max_bytes) {
   const FileDescriptor file = open_for_reading(path);
-  std::string contents;
-  std::string piece(std::size_t{1} << 16, '\0');
-  while (true) {
-    const ssize_t count = read(file.get(), piece.data(), piece.size());
-    if (count == 0) return contents;
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) fail_with_errno(path);
-    contents.append(piece.data(), static_cast<std::size_t>(count));
-    if (contents.size() > max_bytes)
-      fail("{} is larger than the limit of {} bytes", path.string(), max_bytes);
-  }
+  std::optional<std::string> contents = read_all(file.get(), max_bytes);
+  if (!contents) fail_with_errno(path);
+  if (contents->size() > max_bytes) fail("{} is larger than the limit of {} bytes", path.string(), max_bytes);
+  return std::move(*contents);
 }
 
 }  // namespace fovea

@@ -22,13 +22,8 @@ OutputFile::OutputFile(fs::path path, fs::path destination, std::string_view adv
 }
 
 void OutputFile::append(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t count = write(file_.get(), bytes.data(), bytes.size());
-    if (count < 0 && errno == EINTR) continue;
-    check(count >= 0);
-    bytes.remove_prefix(count);
-    size_ += count;
-  }
+  check(write_all(file_.get(), bytes));
+  size_ += bytes.size();
 }
 
 void OutputFile::clear() {

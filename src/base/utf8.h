@@ -21,6 +21,8 @@ Utf8Character character_at(std::string_view text, std::size_t at);
 /// Where the character that ends at byte `end` starts. `end` must be above 0.
 std::size_t previous_character(std::string_view text, std::size_t end);
 
+std::size_t count_characters(std::string_view text);
+
 std::string to_utf8(char32_t code);
 
 /// Fails unless `text` is valid UTF-8. `what` names it in the message.

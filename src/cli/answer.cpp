@@ -4,7 +4,7 @@
 
 #include <utility>
 
-#include "base/error.h"
+#include "base/error_context.h"
 #include "cli/files.h"
 #include "cli/interrupt.h"
 #include "cli/streams.h"
@@ -39,11 +39,8 @@ GenerationOptions generation_options(const AnswerFlags& flags, GenerationOptions
 std::optional<Grammar> compile_grammar(const GrammarFlag& flag) {
   if (flag.compile == nullptr) return std::nullopt;
   const std::string source = flag.is_file ? read_text(flag.value) : flag.value;
-  try {
-    return flag.compile(source);
-  } catch (const Error& error) {
-    fail_in(flag.is_file ? input_name(flag.value) : flag.name, error);
-  }
+  return naming_errors(flag.is_file ? input_name(flag.value) : flag.name,
+                       [&] { return flag.compile(source); });
 }
 
 Message user_message(const std::vector<Image>& images, const std::string& text) {

@@ -81,14 +81,14 @@ void describe(CLI::App& app, OcrCommand& ocr) {
       ->required();
   add_path(app, "-o,--output", ocr.folder, "Write a file for each input here, and resume from it")
       ->type_name("FOLDER");
-  const auto store_format = [&ocr](const std::string& text) { ocr.format = parse_format("--format", text); };
-  app.add_option_function<std::string>("--format", store_format, "Of the text (default: md)")
-      ->type_name("md|txt|html|json");
+  using enum documents::Format;
+  add_choice(app, "--format", ocr.format, {{"md", md}, {"txt", txt}, {"html", html}, {"json", json}},
+             "Of the text (default: md)");
   const auto store_pages = [&ocr](const std::string& text) { ocr.run.pages = parse_pages("--pages", text); };
   app.add_option_function<std::string>("--pages", store_pages, "Of each document, such as 1-3,7,10-");
-  const auto store_step = [&ocr](const std::string& text) { ocr.step = parse_step("--step", text); };
-  app.add_option_function<std::string>("--step", store_step, "One part of a run that a scheduler divides")
-      ->type_name("list|read|report");
+  add_choice(app, "--step", ocr.step,
+             {{"list", OcrStep::list}, {"read", OcrStep::read}, {"report", OcrStep::report}},
+             "One part of a run that a scheduler divides");
   CLI::Option* password = app.add_option("--password", ocr.run.open.password, "For locked PDFs");
   add_path(app, "--password-file", ocr.password_file,
            "The same from a file's first line, which ps cannot show")

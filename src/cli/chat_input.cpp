@@ -72,7 +72,7 @@ ChatInput parse_chat_input(std::string_view line) {
 }
 
 std::string typed_path(const std::string& text) {
-  if (text.starts_with("http://") || text.starts_with("https://")) return text;
+  if (is_http_url(text)) return text;
   std::string literal = expand_home(text);
   std::error_code ignored;
   if (std::filesystem::exists(literal, ignored)) return literal;

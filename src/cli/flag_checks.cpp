@@ -24,10 +24,6 @@ std::optional<std::int64_t> to_integer(std::string_view text, std::int64_t low, 
   return value;
 }
 
-bool is_http_url(std::string_view text) {
-  return text.starts_with("http://") || text.starts_with("https://");
-}
-
 void require(bool condition, const char* message) {
   if (!condition) throw UsageError(message);
 }
@@ -90,18 +86,6 @@ PeerAddress parse_peer(std::string_view flag, const std::string& text) {
     return {.name = text.substr(0, equals), .url = text.substr(equals + 1)};
   throw UsageError(
       fmt::format("{} takes a URL such as http://127.0.0.1:8080, or NAME=URL, not '{}'", flag, text));
-}
-
-documents::Format parse_format(std::string_view flag, const std::string& text) {
-  if (const auto format = documents::format_named(text)) return *format;
-  throw UsageError(fmt::format("{} takes md, txt, html or json, not '{}'", flag, text));
-}
-
-OcrStep parse_step(std::string_view flag, const std::string& text) {
-  if (text == "list") return OcrStep::list;
-  if (text == "read") return OcrStep::read;
-  if (text == "report") return OcrStep::report;
-  throw UsageError(fmt::format("{} takes list, read or report, not '{}'", flag, text));
 }
 
 documents::PageRanges parse_pages(std::string_view flag, const std::string& text) {
@@ -201,13 +185,9 @@ void check_flags(const ServeCommand& serve) {
 std::vector<std::string> parse_words(std::string_view flag, const std::vector<std::string>& lists) {
   std::vector<std::string> words;
   for (const std::string& list : lists) {
-    for (std::size_t start = 0; start <= list.size();) {
-      const std::size_t end = std::min(list.find(',', start), list.size());
-      words.emplace_back(trimmed(std::string_view(list).substr(start, end - start)));
-      if (words.back().empty()) throw UsageError(fmt::format("{} has an empty item", flag));
-      start = end + 1;
-    }
+    for (const std::string_view word : split_at(list, ",")) words.emplace_back(trimmed(word));
   }
+  if (std::ranges::count(words, "") > 0) throw UsageError(fmt::format("{} has an empty item", flag));
   return words;
 }
 

@@ -21,8 +21,6 @@ Size parse_size(std::string_view flag, const std::string& text);
 /// URL or NAME=URL.
 PeerAddress parse_peer(std::string_view flag, const std::string& text);
 
-documents::Format parse_format(std::string_view flag, const std::string& text);
-OcrStep parse_step(std::string_view flag, const std::string& text);
 documents::PageRanges parse_pages(std::string_view flag, const std::string& text);
 
 /// The items of comma lists, none of them empty.

@@ -102,8 +102,7 @@ void add_model_settings(CLI::App& app, ModelFlags& model) {
   app.add_flag("--mmproj-offload,!--no-mmproj-offload", options.offloads_images,
                "Encode images on the GPU too (default: on)");
   add_choice(app, "--precision", options.precision, {{"exact", Precision::exact}, {"fast", Precision::fast}},
-             "exact (the default) multiplies in 16 bits, and fast in 8")
-      ->type_name("exact|fast");
+             "exact (the default) multiplies in 16 bits, and fast in 8");
   add_cache_type(app, "--cache-type-k", options.cache_bits.keys,
                  "Of the KV cache's keys: f16 (the default) or q8_0; -ctk works too");
   add_cache_type(app, "--cache-type-v", options.cache_bits.values, "Of its values; -ctv works too");

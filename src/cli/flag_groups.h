@@ -50,7 +50,9 @@ CLI::Option* add_choice(CLI::App& app, const char* name, Target& target,
     }
     throw UsageError(fmt::format("{} takes {}, not '{}'", name, words, text));
   };
-  return app.add_option_function<std::string>(name, store, help);
+  const auto word_of = [](const auto& choice) { return choice.first; };
+  return app.add_option_function<std::string>(name, store, help)
+      ->type_name(CLI::detail::join(choices, word_of, "|"));
 }
 
 /// A `low` of -1 lets that stand for no bound.

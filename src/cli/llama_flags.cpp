@@ -145,10 +145,8 @@ std::string variable_for(const std::string& flag) {
   const auto known = kVariables.find(flag);
   Words names = known != kVariables.end() ? known->second : Words();
   std::ranges::replace(names.emplace_back("LLAMA_ARG_" + upper_case(flag)), '-', '_');
-  const auto set = std::ranges::find_if(names, [](const std::string& name) {
-    const char* value = std::getenv(name.c_str());
-    return value != nullptr && *value != '\0';
-  });
+  const auto set = std::ranges::find_if(
+      names, [](const std::string& name) { return !environment_variable(name.c_str()).empty(); });
   return set != names.end() ? *set : names.front();
 }
 

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "base/strings.h"
 #include "cli/streams.h"
 
 namespace fovea::cli {
@@ -25,18 +26,13 @@ constexpr std::string_view kEraseLine = "\r\033[K";
 constexpr std::string_view kWrapOff = "\033[?7l";
 constexpr std::string_view kWrapOn = "\033[?7h";
 
-std::string_view variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
 bool on_terminal() {
-  static const bool result = isatty(STDERR_FILENO) != 0 && variable("TERM") != "dumb";
+  static const bool result = isatty(STDERR_FILENO) != 0 && environment_variable("TERM") != "dumb";
   return result;
 }
 
 std::string coloured(std::string_view colour, std::string_view text) {
-  if (!on_terminal() || !variable("NO_COLOR").empty()) return std::string(text);
+  if (!on_terminal() || !environment_variable("NO_COLOR").empty()) return std::string(text);
   return fmt::format("{}{}\033[0m", colour, text);
 }
 

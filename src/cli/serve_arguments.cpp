@@ -90,8 +90,7 @@ void add_route_flags(CLI::App& app, server::ApiOptions& api) {
   add_choice(
       app, "--pooling", api.pooling,
       {{"none", Pooling::none}, {"mean", Pooling::mean}, {"cls", Pooling::first}, {"last", Pooling::last}},
-      "Of embeddings (default: mean)")
-      ->type_name("none|mean|cls|last");
+      "Of embeddings (default: mean)");
   app.add_flag("--metrics", api.metrics, "Serve /metrics");
   app.add_flag("--slots,!--no-slots", api.slots, "Serve /slots (default: on)");
   app.add_flag("--prefill-assistant,!--no-prefill-assistant", api.prefill_assistant,

@@ -1,34 +1,16 @@
 #include "cli/streams.h"
 
 #include <fcntl.h>
-#include <poll.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <csignal>
 #include <system_error>
 
+#include "base/file_descriptor.h"
 #include "base/utf8.h"
 
 namespace fovea::cli {
-namespace {
-
-bool write_all(int descriptor, std::string_view text) {
-  while (!text.empty()) {
-    const ssize_t written = write(descriptor, text.data(), text.size());
-    if (written >= 0) {
-      text.remove_prefix(written);
-    } else if (errno == EAGAIN) {  // the parent left the stream non-blocking
-      pollfd writable{.fd = descriptor, .events = POLLOUT};
-      poll(&writable, 1, -1);
-    } else if (errno != EINTR) {
-      return false;
-    }
-  }
-  return true;
-}
-
-}  // namespace
 
 void prepare_streams() {
   std::signal(SIGPIPE, SIG_IGN);

@@ -44,11 +44,7 @@ std::string NamedFile::read(std::size_t offset, std::size_t count) const {
 }
 
 void NamedFile::append(std::string_view bytes) const {
-  while (!bytes.empty()) {
-    const ssize_t written = write(descriptor.get(), bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) fail_on_file("write", name);
-    if (written > 0) bytes.remove_prefix(written);
-  }
+  if (!write_all(descriptor.get(), bytes)) fail_on_file("write", name);
 }
 
 }  // namespace fovea::documents

@@ -35,7 +35,7 @@ std::string with_whole_words(std::string_view text) {
 std::string prediction_from(std::string_view text_layer) {
   constexpr std::size_t kLongestPrediction = 100'000;
   std::string text = markup::printable(text_layer.substr(0, kLongestPrediction));
-  for (const auto& [printed, plain] : kPlainSpellings) text = markup::replaced(text, printed, plain);
+  for (const auto& [printed, plain] : kPlainSpellings) text = replaced(text, printed, plain);
   return markup::on_one_line(with_whole_words(text));
 }
 

@@ -5,11 +5,13 @@
 #include <cstdlib>
 #include <memory>
 
+#include "base/utf8.h"
+
 namespace fovea::documents {
 namespace {
 
-bool is_in_word(utf8proc_int32_t character) {
-  const utf8proc_category_t category = utf8proc_category(character);
+bool is_in_word(char32_t character) {
+  const utf8proc_category_t category = utf8proc_category(static_cast<utf8proc_int32_t>(character));
   return category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NO;
 }
 
@@ -24,15 +26,13 @@ std::string folded_word(const std::string& word) {
 std::vector<std::string> words_of(std::string_view text) {
   std::vector<std::string> words(1);
   while (!text.empty()) {
-    utf8proc_int32_t character = 0;
-    const utf8proc_ssize_t length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
-                                                     std::ssize(text), &character);
-    if (length > 0 && is_in_word(character)) {
+    const auto [code, length, status] = character_at(text, 0);
+    if (is_in_word(code)) {
       words.back() += text.substr(0, length);
     } else if (!words.back().empty()) {
       words.emplace_back();
     }
-    text.remove_prefix(length > 0 ? length : 1);
+    text.remove_prefix(length);
   }
   if (words.back().empty()) words.pop_back();
   for (std::string& word : words) word = folded_word(word);

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/percent_encoding.h"
 #include "base/strings.h"
 #include "checkpoint/config.h"
 
@@ -12,16 +13,6 @@ namespace fovea {
 namespace {
 
 constexpr std::size_t kMaxListingBytes = 1 << 26;
-
-std::string percent_encoded(std::string_view text, bool is_path = false) {
-  std::string result;
-  for (const unsigned char c : text) {
-    const bool plain =
-        (c < 0x80 && std::isalnum(c) != 0) || c == '-' || c == '_' || c == '.' || (c == '/' && is_path);
-    result += plain ? std::string(1, static_cast<char>(c)) : fmt::format("%{:02X}", c);
-  }
-  return result;
-}
 
 std::string_view unquoted(std::string_view etag) {
   if (etag.starts_with("W/")) etag.remove_prefix(2);
@@ -39,7 +30,7 @@ HubClient::HubClient(HubName name, const DownloadOptions& options)
 
 HubListing HubClient::list() {
   const std::string url = fmt::format("{}/api/models/{}/revision/{}", endpoint_, name_.repository,
-                                      percent_encoded(name_.revision));
+                                      percent_encoded(name_.revision, "-_."));
   HttpResponse response;
   retry([&] {
     response = downloader_.send({.url = url, .max_bytes = kMaxListingBytes});
@@ -128,7 +119,7 @@ void HubClient::read_start(const RemoteFile& remote, std::uint64_t count, std::s
 
 HttpRequest HubClient::request_for(const std::string& commit, const std::string& file) const {
   return {.url = fmt::format("{}/{}/resolve/{}/{}", endpoint_, name_.repository, commit,
-                             percent_encoded(file, /*is_path=*/true))};
+                             percent_encoded(file, "-_./"))};
 }
 
 void HubClient::retry(const std::function<void()>& attempt, const std::function<std::uint64_t()>& progress) {

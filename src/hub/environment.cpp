@@ -16,11 +16,6 @@ namespace fs = std::filesystem;
 
 constexpr int kDefaultStallSeconds = 30;
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
 bool is_on(const std::string& value) {
   const auto matches = [&](const char* word) { return strcasecmp(value.c_str(), word) == 0; };
   return matches("1") || matches("on") || matches("yes") || matches("true");
@@ -46,14 +41,15 @@ std::string with_variables(std::string_view text) {
 
 /// Service files and containers set variables with no shell to expand them.
 fs::path path_variable(const char* name) {
-  const std::string value = variable(name);
-  return with_variables(value == "~" || value.starts_with("~/") ? variable("HOME") + value.substr(1) : value);
+  const std::string value = environment_variable(name);
+  return with_variables(
+      value == "~" || value.starts_with("~/") ? environment_variable("HOME") + value.substr(1) : value);
 }
 
 /// `name` in XDG_CACHE_HOME or ~/.cache. Empty if neither variable is set.
 fs::path in_user_cache(const char* name) {
   if (const fs::path cache = path_variable("XDG_CACHE_HOME"); !cache.empty()) return cache / name;
-  const fs::path user = variable("HOME");
+  const fs::path user = environment_variable("HOME");
   return user.empty() ? user : user / ".cache" / name;
 }
 
@@ -83,18 +79,13 @@ fs::path assets_folder() {
 
 fs::path llama_cache_folder() {
   if (fs::path folder = path_variable("LLAMA_CACHE"); !folder.empty()) return folder;
-#ifdef __APPLE__
-  const fs::path user = variable("HOME");
-  return user.empty() ? user : user / "Library" / "Caches" / "llama.cpp";
-#else
   return in_user_cache("llama.cpp");
-#endif
 }
 
 std::string endpoint(const DownloadOptions& options) {
-  std::string url = options.endpoint.empty() ? variable("HF_ENDPOINT") : options.endpoint;
+  std::string url = options.endpoint.empty() ? environment_variable("HF_ENDPOINT") : options.endpoint;
   if (url.empty()) return "https://huggingface.co";
-  if (!url.starts_with("http://") && !url.starts_with("https://")) {
+  if (!is_http_url(url)) {
     fail("{} must start with https:// or http://, but is {}",
          options.endpoint.empty() ? "HF_ENDPOINT" : "the Hub's endpoint", printable(url));
   }
@@ -105,11 +96,11 @@ std::string endpoint(const DownloadOptions& options) {
 HubToken token(const DownloadOptions& options) {
   HubToken found{std::string(trimmed(options.token)), "the options"};
   for (const char* name : {"HF_TOKEN", "HUGGING_FACE_HUB_TOKEN"}) {
-    if (found.value.empty()) found = {std::string(trimmed(variable(name))), name};
+    if (found.value.empty()) found = {std::string(trimmed(environment_variable(name))), name};
   }
   fs::path file = path_variable("HF_TOKEN_PATH");
   if (file.empty() && !home_folder().empty()) file = home_folder() / "token";
-  if (found.value.empty() && !is_on(variable("HF_HUB_DISABLE_IMPLICIT_TOKEN")))
+  if (found.value.empty() && !is_on(environment_variable("HF_HUB_DISABLE_IMPLICIT_TOKEN")))
     found = {read_trimmed(file), file.string()};
   if (std::ranges::any_of(found.value, [](unsigned char c) { return c <= ' '; })) {
     fail("the Hugging Face token has white space in it; correct {}", found.source);
@@ -118,16 +109,16 @@ HubToken token(const DownloadOptions& options) {
 }
 
 bool offline(const DownloadOptions& options) {
-  const std::string value = variable("HF_HUB_OFFLINE");
-  return options.offline || is_on(value.empty() ? variable("TRANSFORMERS_OFFLINE") : value);
+  const std::string value = environment_variable("HF_HUB_OFFLINE");
+  return options.offline || is_on(value.empty() ? environment_variable("TRANSFORMERS_OFFLINE") : value);
 }
 
 bool avoids_links() {
-  return is_on(variable("HF_HUB_DISABLE_SYMLINKS"));
+  return is_on(environment_variable("HF_HUB_DISABLE_SYMLINKS"));
 }
 
 std::chrono::seconds stall_timeout() {
-  const int seconds = leading_number<int>(variable("HF_HUB_DOWNLOAD_TIMEOUT"));
+  const int seconds = leading_number<int>(environment_variable("HF_HUB_DOWNLOAD_TIMEOUT"));
   return std::chrono::seconds(seconds > 0 ? seconds : kDefaultStallSeconds);
 }
 

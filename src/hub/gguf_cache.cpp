@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/files.h"
+#include "base/strings.h"
 #include "checkpoint/config.h"
 #include "fovea/types/error.h"
 #include "hub/cache.h"
@@ -13,11 +14,6 @@ namespace fovea {
 namespace {
 
 namespace fs = std::filesystem;
-
-std::string without_slashes(std::string text, char replacement) {
-  std::ranges::replace(text, '/', replacement);
-  return text;
-}
 
 fs::path current_snapshot(const fs::path& root, const HubName& name) {
   const HubCache cache(root, name);
@@ -90,11 +86,11 @@ std::optional<fs::path> GgufCache::find_in_llama_folder(const std::vector<std::s
 }
 
 std::string GgufCache::manifest_prefix() const {
-  return "manifest=" + without_slashes(name_.repository, '=') + '=';
+  return "manifest=" + replaced(name_.repository, "/", "=") + '=';
 }
 
 fs::path GgufCache::flat_path(const std::string& file) const {
-  return flat_folder_ / without_slashes(name_.repository + '/' + file, '_');
+  return flat_folder_ / replaced(name_.repository + '/' + file, "/", "_");
 }
 
 }  // namespace fovea

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/strings.h"
 #include "checkpoint/gguf/file.h"
 #include "checkpoint/gguf_names.h"
 #include "checkpoint/weight_files.h"
@@ -12,10 +13,6 @@ namespace fovea {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool is_url(std::string_view text) {
-  return text.starts_with("http://") || text.starts_with("https://");
-}
 
 bool wants_projector(const ModelOptions& options) {
   return options.finds_projector && options.projector.empty();
@@ -69,7 +66,7 @@ std::optional<GgufPaths> find_model(const std::string& name, const ModelOptions&
   const fs::file_status status = fs::status(name, ignored);
   // A mistyped models/name.gguf has the form of a Hub name.
   const bool is_local =
-      fs::exists(status) || (name.ends_with(".gguf") && options.hub_file.empty() && !is_url(name));
+      fs::exists(status) || (name.ends_with(".gguf") && options.hub_file.empty() && !is_http_url(name));
   const std::optional<GgufRequest> request = is_local ? std::nullopt : parse_request(name, options);
   if (!request && !options.hub_file.empty()) {
     fail({remedy::unset(Setting::hub_file)}, "{} is not a Hub repository, so it has no file to pick",
@@ -114,11 +111,12 @@ std::optional<GgufPaths> find_gguf(const std::string& name, const ModelOptions& 
                                    const DownloadCheck& check) {
   const std::string& projector = options.projector;
   // First, so that a mistyped path costs no download.
-  if (!projector.empty() && !is_url(projector))
+  if (!projector.empty() && !is_http_url(projector))
     require_gguf(projector, "the projector is the model's mmproj file");
   std::optional<GgufPaths> paths = find_model(name, options, check);
   if (paths && !projector.empty()) {
-    paths->projector = is_url(projector) ? download_gguf(projector, options.download) : fs::path(projector);
+    paths->projector =
+        is_http_url(projector) ? download_gguf(projector, options.download) : fs::path(projector);
   }
   return paths;
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/strings.h"
+
 namespace fovea {
 namespace {
 
@@ -16,14 +18,6 @@ bool is_word(std::string_view word) {
          std::ranges::all_of(word, allowed);
 }
 
-bool is_words_between_slashes(std::string_view text) {
-  for (std::size_t slash = text.find('/'); slash != std::string_view::npos; slash = text.find('/')) {
-    if (!is_word(text.substr(0, slash))) return false;
-    text.remove_prefix(slash + 1);
-  }
-  return is_word(text);
-}
-
 bool is_hexadecimal(std::string_view text) {
   return text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
 }
@@ -36,7 +30,8 @@ std::optional<HubName> HubName::parse(std::string_view text) {
   const std::string_view revision = at == std::string_view::npos ? "main" : text.substr(at + 1);
   // "--" stands for the slash in the cache's folder names, so the Hub forbids it.
   if (std::ranges::count(repository, '/') != 1 || repository.find("--") != std::string_view::npos) return {};
-  if (!is_words_between_slashes(repository) || !is_words_between_slashes(revision)) return {};
+  if (!std::ranges::all_of(split_at(std::string(repository).append("/").append(revision), "/"), is_word))
+    return {};
   return HubName{std::string(repository), std::string(revision)};
 }
 

@@ -7,8 +7,8 @@
 #include <cstring>
 #include <vector>
 
+#include "base/owned.h"
 #include "image/layout.h"
-#include "image/owned.h"
 
 namespace fovea {
 namespace {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "base/error.h"
+#include "base/owned.h"
 #include "image/decoder.h"
-#include "image/owned.h"
 
 namespace fovea {
 namespace {

@@ -2,25 +2,13 @@
 
 #include <mutex>
 
-#include "base/error.h"
+#include "base/error_context.h"
 #include "base/hash.h"
 #include "base/mapped_file.h"
 #include "image/image_file.h"
 
 namespace fovea {
 namespace {
-
-/// Puts the picture's name before any error of `work`.
-template <typename Work>
-auto in_picture(const std::string& name, const Work& work) {
-  try {
-    return work();
-  } catch (const Cancelled&) {
-    throw;
-  } catch (const Error& error) {
-    fail_in(name, error);
-  }
-}
 
 void require_page(const Image& image, int page) {
   if (page < 0 || page >= image.info().pages) {
@@ -57,13 +45,13 @@ Image Image::from_file(const std::filesystem::path& path) {
 }
 
 Image Image::from_bytes(std::string bytes, std::string name) {
-  return in_picture(name, [&] {
+  return naming_errors(name, [&] {
     return Image(std::make_shared<Source>(name, std::make_shared<ImageFile>(std::move(bytes))));
   });
 }
 
 Image Image::from_reader(ReadBytes read, std::uint64_t size, std::string name) {
-  return in_picture(name, [&] {
+  return naming_errors(name, [&] {
     return Image(std::make_shared<Source>(name, std::make_shared<ImageFile>(std::move(read), size)));
   });
 }
@@ -107,7 +95,7 @@ int Image::page_count() const {
 Image Image::page(int index) const {
   require_page(*this, index);
   if (info().pages == 1) return *this;
-  return in_picture(name(), [&] {
+  return naming_errors(name(), [&] {
     return Image(std::make_shared<Source>(name(), source_->file, index, 1)).with_budget(budget_);
   });
 }
@@ -119,7 +107,7 @@ RgbImage Image::decode(const std::stop_token& stop) const {
 RgbImage Image::decode_page(int page, const std::stop_token& stop) const {
   require_page(*this, page);
   if (!source_->file) return source_->pixels;
-  return in_picture(name(), [&] { return source_->file->decode(source_->first_page + page, stop); });
+  return naming_errors(name(), [&] { return source_->file->decode(source_->first_page + page, stop); });
 }
 
 std::string Image::digest() const {

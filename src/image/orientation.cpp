@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "image/owned.h"
+#include "base/owned.h"
 
 namespace fovea {
 namespace {

@@ -8,8 +8,8 @@
 #include <optional>
 #include <string_view>
 
+#include "base/owned.h"
 #include "fovea/types/image.h"
-#include "image/owned.h"
 
 namespace fovea {
 

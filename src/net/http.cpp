@@ -4,19 +4,13 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/strings.h"
 #include "net/http_client.h"
 
 namespace fovea {
 namespace {
 
 using namespace std::chrono_literals;
-
-/// As a browser sends it. libcurl refuses a space.
-std::string with_escaped_spaces(std::string_view url) {
-  std::string escaped;
-  for (const char c : url) escaped += c == ' ' ? "%20" : std::string(1, c);
-  return escaped;
-}
 
 std::string get_body(HttpRequest request, const std::stop_token& stop) {
   request.decompresses = true;
@@ -34,14 +28,15 @@ void check_host(const std::string& url, const std::vector<std::string>& allowed_
 
 }  // namespace
 
+// libcurl refuses a space in a URL, so it is escaped as a browser would.
 std::string http_get(const std::string& url, std::size_t max_bytes, const std::stop_token& stop) {
   return get_body(
-      {.url = with_escaped_spaces(url), .stall_timeout = 30s, .total_timeout = 120s, .max_bytes = max_bytes},
+      {.url = replaced(url, " ", "%20"), .stall_timeout = 30s, .total_timeout = 120s, .max_bytes = max_bytes},
       stop);
 }
 
 std::string http_get_guarded(const std::string& url, const FetchOptions& options) {
-  HttpRequest request{.url = with_escaped_spaces(url),
+  HttpRequest request{.url = replaced(url, " ", "%20"),
                       .total_timeout = options.timeout,
                       .max_bytes = options.max_bytes,
                       .on_bytes = options.on_bytes};

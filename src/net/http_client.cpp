@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/owned.h"
 #include "base/strings.h"
 #include "fovea/types/fetch.h"
 
@@ -25,15 +26,10 @@ constexpr std::size_t kMaxRedirectBytes = 1 << 24;
 /// libcurl before 8.3 bounds each line, but not their number.
 constexpr std::size_t kMaxHeaderBytes = 1 << 18;
 
-template <auto free_handle>
-struct CurlDeleter {
-  void operator()(auto* handle) const { free_handle(handle); }
-};
-
 std::string url_part(CURLU* url, CURLUPart part) {
   char* text = nullptr;
   if (curl_url_get(url, part, &text, CURLU_DEFAULT_PORT) != CURLUE_OK) return "";
-  return std::unique_ptr<char, CurlDeleter<curl_free>>(text).get();
+  return Owned<char, curl_free>(text).get();
 }
 
 bool is_connection_failure(CURLcode code) {
@@ -218,8 +214,8 @@ class CurlTransfer {
   bool allowed_address_ = false;
   bool refused_address_ = false;
   char error_text_[CURL_ERROR_SIZE] = {};
-  std::unique_ptr<curl_slist, CurlDeleter<curl_slist_free_all>> headers_;
-  std::unique_ptr<CURL, CurlDeleter<curl_easy_cleanup>> handle_;
+  Owned<curl_slist, curl_slist_free_all> headers_;
+  Owned<CURL, curl_easy_cleanup> handle_;
 };
 
 }  // namespace
@@ -247,7 +243,7 @@ HttpResponse HttpClient::send(const HttpRequest& request) {
 }
 
 std::string http_origin(const std::string& url) {
-  const std::unique_ptr<CURLU, CurlDeleter<curl_url_cleanup>> parsed(curl_url());
+  const Owned<CURLU, curl_url_cleanup> parsed(curl_url());
   const bool valid = url.find('\0') == std::string::npos &&
                      curl_url_set(parsed.get(), CURLUPART_URL, url.c_str(), 0) == CURLUE_OK;
   const std::string scheme = valid ? lower_case(url_part(parsed.get(), CURLUPART_SCHEME)) : "";

@@ -100,7 +100,9 @@ bool AccessGuard::admit(Exchange& exchange) const {
 // Against DNS rebinding, which makes a foreign page same-origin, so that only Host reveals it. This applies
 // on every address: a container listens on 0.0.0.0 while its port is published on loopback.
 void AccessGuard::check_host(const Request& request) const {
-  if (!is_on_tcp_ || !key_digests_.empty() || lists_origin("*") || contains(options_.hosts, "*")) return;
+  if (!is_on_tcp_ || !key_digests_.empty() || contains(options_.origins, "*") ||
+      contains(options_.hosts, "*"))
+    return;
   const std::string host = without_port(lower_case(request.header("host")));
   if (host.empty() || is_local_name(host) || contains(options_.hosts, host)) return;
   throw ApiError(403, "a server with no API key does not answer as " + host +
@@ -113,7 +115,8 @@ void AccessGuard::check_origin(Exchange& exchange) const {
   if (!request.headers.contains("origin")) return;
   const std::string origin = request.header("origin");
   const bool key_is_enough = !key_digests_.empty() && options_.origins.empty();
-  if (!key_is_enough && !lists_origin("*") && !lists_origin(lower_case(origin)) && !is_same_origin(request)) {
+  if (!key_is_enough && !contains(options_.origins, "*") && !contains(options_.origins, lower_case(origin)) &&
+      !is_same_origin(request)) {
     throw ApiError(403, "pages from " + origin + " may not use this server; allow them with --cors-origins");
   }
   exchange.set_header("Access-Control-Allow-Origin", origin);
@@ -134,10 +137,6 @@ int AccessGuard::key_of(const Request& request) const {
     }
   }
   return found;
-}
-
-bool AccessGuard::lists_origin(const std::string& origin) const {
-  return contains(options_.origins, origin);
 }
 
 }  // namespace fovea::server

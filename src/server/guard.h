@@ -21,7 +21,6 @@ class AccessGuard {
   void check_host(const Request& request) const;
   void check_origin(Exchange& exchange) const;
   int key_of(const Request& request) const;
-  bool lists_origin(const std::string& origin) const;
 
   AccessOptions options_;
   bool is_on_tcp_;

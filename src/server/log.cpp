@@ -12,20 +12,13 @@
 #include <thread>
 #include <utility>
 
+#include "base/file_descriptor.h"
+
 namespace fovea::server {
 namespace {
 
 constexpr std::size_t kMostWaitingLogBytes = 1 << 20;
 constexpr std::chrono::seconds kLongestFlush{1};
-
-/// Not through stdio, whose lock a stalled write would hold at exit.
-void write_to_stderr(std::string_view bytes) {
-  while (!bytes.empty()) {
-    const ssize_t written = write(STDERR_FILENO, bytes.data(), bytes.size());
-    if (written < 0 && errno != EINTR) return;
-    if (written > 0) bytes.remove_prefix(written);
-  }
-}
 
 /// spdlog's own asynchronous logger joins its thread at exit, and so would never end on a full pipe.
 class QueuedSink final : public spdlog::sinks::base_sink<spdlog::details::null_mutex> {
@@ -38,9 +31,9 @@ class QueuedSink final : public spdlog::sinks::base_sink<spdlog::details::null_m
       const std::size_t dropped = std::exchange(dropped_, 0);
       is_writing_ = true;
       lock.unlock();
-      write_to_stderr(lines);
+      write_all(STDERR_FILENO, lines);  // not through stdio, whose lock a stalled write would hold at exit
       if (dropped > 0)
-        write_to_stderr(fmt::format("{} lines were dropped, since the log was not read\n", dropped));
+        write_all(STDERR_FILENO, fmt::format("{} lines were dropped, since the log was not read\n", dropped));
       lock.lock();
       is_writing_ = false;
       changed_.notify_all();
@@ -92,12 +85,6 @@ void log_info(std::string_view message) {
 
 void log_warning(std::string_view message) {
   spdlog::warn("{}", message);
-}
-
-void log_exchange(std::string_view peer, std::string_view request_line, int status, bool is_complete,
-                  std::chrono::duration<double, std::milli> time) {
-  spdlog::info("{} {} {} {:.0f} ms", peer, request_line, is_complete ? std::to_string(status) : "cancelled",
-               time.count());
 }
 
 }  // namespace fovea::server

@@ -23,8 +23,4 @@ class Log {
 void log_info(std::string_view message);
 void log_warning(std::string_view message);
 
-/// `status` is 0 if no reply began.
-void log_exchange(std::string_view peer, std::string_view request_line, int status, bool is_complete,
-                  std::chrono::duration<double, std::milli> time);
-
 }  // namespace fovea::server

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "base/percent_decoding.h"
+#include "base/percent_encoding.h"
 #include "fuzz/offline_exchange.h"
 #include "fuzz/target.h"
 #include "server/media/base64.h"

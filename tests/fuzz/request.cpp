@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "base/error.h"
-#include "base/percent_decoding.h"
+#include "base/percent_encoding.h"
 #include "fovea/io.h"
 #include "fuzz/offline_exchange.h"
 #include "fuzz/target.h"

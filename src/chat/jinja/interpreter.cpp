@@ -32,10 +32,6 @@ Value loop_variable(const List& items, std::int64_t index) {
   add("length", Value::integer(length));
   if (index > 0) add("previtem", items[index - 1]);
   if (index + 1 < length) add("nextitem", items[index + 1]);
-  add("cycle", Value::function([index](const Arguments& arguments) {
-        if (arguments.positional.empty()) fail("loop.cycle needs at least one value");
-        return arguments.positional[index % arguments.positional.size()];
-      }));
   return Value::dict(std::move(entries));
 }
 
@@ -144,17 +140,12 @@ class Interpreter {
         return !evaluator_.evaluate(*loop.loop_filter, scope).is_true();
       });
     }
-    // Jinja runs the else block unless some iteration has reached the end of the body.
-    bool reached_end = false;
     for (std::int64_t index = 0; index < std::ssize(items); ++index) {
       spend(kStepsPerIteration);
       Scope scope{&outer, {{"loop", loop_variable(items, index)}}};
       assign(loop.target, items[index], scope);
-      const Flow flow = run(loop.body, scope, out);
-      if (flow == Flow::break_loop) break;
-      reached_end = reached_end || flow == Flow::onward;
+      if (run(loop.body, scope, out) == Flow::break_loop) break;
     }
-    if (!reached_end) write(capture(loop.otherwise, Scope{&outer}), out);
   }
 
   Value macro_function(const Statement& macro) {

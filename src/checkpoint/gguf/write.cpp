@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <set>
 
-#include "base/error.h"
+#include "base/error_context.h"
 #include "base/numbers.h"
 #include "checkpoint/gguf/format.h"
 #include "quant/block_encoding.h"
@@ -112,13 +112,8 @@ void write(OutputFile& file, const Metadata& metadata, const std::vector<OutputT
     for (std::size_t first = 0; first < count; first += kPieceValues) {
       throw_if_stopped(options.stop);
       piece.resize(stored_bytes(tensor.type, std::min(kPieceValues, count - first)));
-      try {
-        encode_piece(values, first, tensor.type, piece.data(), options.pool);
-      } catch (const Cancelled&) {
-        throw;
-      } catch (const Error& error) {
-        fail("{}: tensor {}: {}", path, tensor.name, error.what());
-      }
+      naming_errors(fmt::format("{}: tensor {}", path, tensor.name),
+                    [&] { encode_piece(values, first, tensor.type, piece.data(), options.pool); });
       file.append({reinterpret_cast<const char*>(piece.data()), piece.size()});
       done_bytes += piece.size();
       if (options.on_progress) options.on_progress(done_bytes, total_bytes);

@@ -1,6 +1,5 @@
 #include "cli/bench/host.h"
 
-#include <sys/resource.h>
 #include <sys/utsname.h>
 
 #include <fstream>
@@ -19,18 +18,12 @@ std::string processor_name() {
 }
 
 double peak_memory_bytes() {
-  // getrusage is only the fallback: on Linux its peak carries over from the program that started this one.
+  // The peak that getrusage gives carries over from the program that started this one.
   std::ifstream status("/proc/self/status");
   for (std::string word; status >> word;) {
     if (double kibibytes = 0; word == "VmHWM:" && status >> kibibytes) return kibibytes * 1024;
   }
-  rusage usage{};
-  getrusage(RUSAGE_SELF, &usage);
-#ifdef __APPLE__
-  return static_cast<double>(usage.ru_maxrss);
-#else
-  return static_cast<double>(usage.ru_maxrss) * 1024;
-#endif
+  return 0;
 }
 
 }  // namespace fovea::cli

@@ -28,8 +28,7 @@ Json user_content(const BenchPrompt& question) {
   if (question.pngs.empty()) return question.text;
   Json parts = Json::array();
   for (const std::string& png : question.pngs) {
-    parts.push_back({{"type", "image_url"},
-                     {"image_url", {{"url", "data:image/png;base64," + server::encode_base64(png)}}}});
+    parts.push_back({{"type", "image_url"}, {"image_url", {{"url", server::data_url("image/png", png)}}}});
   }
   parts.push_back({{"type", "text"}, {"text", question.text}});
   return parts;

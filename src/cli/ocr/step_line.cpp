@@ -1,11 +1,10 @@
 #include "cli/ocr/step_line.h"
 
-#include <iconv.h>
-
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "cli/files.h"
 #include "cli/remedies.h"
 #include "fovea/documents/writer.h"
 
@@ -16,25 +15,13 @@ namespace {
   fail("standard input has a line that no step of fovea ocr wrote: {}", cause);
 }
 
-std::string transcoded(std::string text, const char* from, const char* to) {
-  std::string result(2 * text.size(), '\0');
-  char* in = text.data();
-  char* out = result.data();
-  std::size_t in_left = text.size();
-  std::size_t out_left = result.size();
-  iconv_t converter = iconv_open(to, from);
-  iconv(converter, &in, &in_left, &out, &out_left);
-  iconv_close(converter);
-  if (in_left > 0) refuse_step_line("a character is beyond U+00FF");
-  return {result.data(), out};
-}
-
 std::string bytes_as_characters(const std::string& bytes) {
-  return transcoded(bytes, "ISO-8859-1", "UTF-8");
+  return transcoded(bytes, "ISO-8859-1", "UTF-8").value();
 }
 
 std::string characters_as_bytes(const std::string& text) {
-  return transcoded(text, "UTF-8", "ISO-8859-1");
+  if (const auto bytes = transcoded(text, "UTF-8", "ISO-8859-1")) return *bytes;
+  refuse_step_line("a character is beyond U+00FF");
 }
 
 bool leaves_output_folder(const documents::JobInput& input) {

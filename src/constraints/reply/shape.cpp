@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "base/error.h"
+#include "base/error_context.h"
 #include "base/utf8.h"
 #include "chat/chat.h"
 #include "constraints/grammar/rules.h"
@@ -139,13 +139,9 @@ std::vector<Tool> read_callable_tools(std::string_view json, const std::vector<s
     const std::string name = name_of(function, index, syntax);
     if (!known.insert(name).second) fail("tools[{}]: two tools are named {}", index, excerpt(name));
     if (!chosen.empty() && !chosen.contains(name)) continue;
-    try {
+    naming_errors(fmt::format("tools[{}], {}", index, excerpt(name)), [&] {
       tools.push_back({name, arguments_of(document, function, memo)});
-    } catch (const Cancelled&) {
-      throw;
-    } catch (const Error& error) {
-      fail_in(fmt::format("tools[{}], {}", index, excerpt(name)), error);
-    }
+    });
     const grammar::Rules& rules = tools.back().arguments.rules();
     parts += rules.list.size() + rules.alternatives.size();
     if (parts > kMostPartsOfTools)

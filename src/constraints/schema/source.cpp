@@ -4,19 +4,15 @@
 
 #include <array>
 #include <cmath>
-#include "base/percent_decoding.h"
+#include "base/percent_encoding.h"
+#include "base/strings.h"
 #include "base/utf8.h"
 
 namespace fovea::schema {
 namespace {
 
 const JsonValue* pointed_child(const JsonValue& parent, std::string_view token) {
-  std::string name;
-  for (std::size_t at = 0; at < token.size(); ++at) {
-    const std::string_view pair = token.substr(at, 2);
-    name += pair == "~1" ? '/' : token[at];
-    if (pair == "~0" || pair == "~1") ++at;
-  }
+  const std::string name = replaced(replaced(token, "~1", "/"), "~0", "~");
   if (!parent.is(JsonValue::Kind::array)) return parent.find(name);
   std::size_t index = 0;
   std::from_chars(name.data(), name.data() + name.size(), index);
@@ -58,11 +54,8 @@ const JsonValue* SchemaContext::resolve(const JsonValue& reference) const {
   }
   const std::string pointer = percent_decoded(reference.text);
   const JsonValue* target = resource_of(reference.parent);
-  for (std::size_t slash = 1; target && slash < pointer.size();) {
-    const std::size_t end = std::min(pointer.find('/', slash + 1), pointer.size());
-    target = pointed_child(*target, std::string_view(pointer).substr(slash + 1, end - slash - 1));
-    slash = end;
-  }
+  const std::vector<std::string_view> tokens = split_at(pointer, "/");
+  for (std::size_t i = 1; target && i < tokens.size(); ++i) target = pointed_child(*target, tokens[i]);
   if (!target) refuse(reference, fmt::format("there is nothing at {}", excerpt(reference.text)));
   return target;
 }

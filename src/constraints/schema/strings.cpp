@@ -7,8 +7,7 @@
 namespace fovea::schema {
 
 bool StringSet::holds(std::string_view text) const {
-  const auto characters = std::ranges::count_if(text, [](char byte) { return (byte & 0xC0) != 0x80; });
-  return length.allows(static_cast<std::size_t>(characters)) && content->accepts(text);
+  return length.allows(count_characters(text)) && content->accepts(text);
 }
 
 StringSet Strings::of(const MergedSchema& shape) {

@@ -4,6 +4,7 @@
 
 #include <cctype>
 
+#include "base/percent_encoding.h"
 #include "documents/folder/digest.h"
 
 namespace fovea::documents {
@@ -12,15 +13,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::size_t kFigureDigits = 8;
-
-std::string as_url_segment(std::string_view name) {
-  std::string url;
-  for (const unsigned char c : name) {
-    const bool is_plain = std::isalnum(c) != 0 || c == '-' || c == '.' || c == '_';
-    url += is_plain ? std::string(1, static_cast<char>(c)) : fmt::format("%{:02X}", c);
-  }
-  return url;
-}
 
 void gather_figure_names(std::string_view text, std::set<std::string>& names) {
   constexpr std::string_view kStart = "page-";
@@ -55,7 +47,7 @@ std::string FigureFiles::name_for(int number, int index, const std::string& png)
 
 std::string FigureFiles::url(const Page& page, int block) const {
   if (!figures_.contains(page.number) || page.blocks[block].figure.empty()) return "";
-  return fmt::format("{}/{}", as_url_segment(names_.figures()), figures_.at(page.number).at(block));
+  return fmt::format("{}/{}", percent_encoded(names_.figures(), "-._"), figures_.at(page.number).at(block));
 }
 
 void FigureFiles::write(int number, bool overwrites) const {

@@ -1,6 +1,6 @@
 #include "documents/folder/input.h"
 
-#include "base/error.h"
+#include "base/error_context.h"
 #include "documents/folder/digest.h"
 #include "documents/folder/disk.h"
 
@@ -18,11 +18,7 @@ std::string input_digest(const JobInput& input, const std::stop_token& stop) {
 }
 
 std::vector<int> chosen_pages(const JobInput& input, const PageRanges& ranges, const Document& document) {
-  try {
-    return ranges.within(document.pages());
-  } catch (const Error& error) {
-    fail_in(input.path.native(), error);
-  }
+  return naming_errors(input.path, [&] { return ranges.within(document.pages()); });
 }
 
 bool looks_like_document(const JobInput& input) {

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "documents/folder/journal_layout.h"
 #include "documents/markup/text.h"
 
@@ -21,15 +22,6 @@ constexpr std::string_view kPageNamePrefix = "page-";
 constexpr const char* kTemporarySuffix = ".tmp";
 constexpr const char* kLockFileName = "lock";
 constexpr const char* kSourceFileName = "source";
-
-/// The N of a name that starts with page-N, or 0.
-int page_in_name(std::string_view name) {
-  int number = 0;
-  if (name.starts_with(kPageNamePrefix)) {
-    std::from_chars(name.data() + kPageNamePrefix.size(), name.data() + name.size(), number);
-  }
-  return number;
-}
 
 std::vector<std::string> names_if_folder(const fs::path& path) {
   std::error_code absent;
@@ -100,7 +92,9 @@ void Journal::record_source(const SourceRecord& source) const {
 std::vector<int> Journal::saved_pages() const {
   std::vector<int> numbers;
   for (const std::string& name : names_if_folder(entries_)) {
-    if (const int number = page_in_name(name); number > 0) numbers.push_back(number);
+    if (!name.starts_with(kPageNamePrefix)) continue;
+    if (const int number = leading_number<int>(name.substr(kPageNamePrefix.size())); number > 0)
+      numbers.push_back(number);
   }
   std::ranges::sort(numbers);
   return numbers;

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "documents/folder/digest.h"
 #include "documents/markup/text.h"
 #include "fovea/documents/writer.h"
@@ -18,15 +19,6 @@ constexpr int kJournalVersion = 1;
 
 std::string entry_heading(std::string_view body) {
   return fmt::format("{}{} {}", kJournalMark, kJournalVersion, digest_of(body));
-}
-
-/// 0 if there is none.
-int entry_version(std::string_view heading) {
-  int version = 0;
-  if (heading.starts_with(kJournalMark)) {
-    std::from_chars(heading.data() + kJournalMark.size(), heading.data() + heading.size(), version);
-  }
-  return version;
 }
 
 JournalEntry decode_entry_body(std::string_view body) {
@@ -54,7 +46,9 @@ std::string encode_entry(const JournalEntry& entry) {
 
 std::optional<JournalEntry> decode_entry(std::string_view bytes, std::string_view name) {
   const std::string_view heading = markup::take_line(bytes);
-  if (const int version = entry_version(heading); version > kJournalVersion) {
+  const int version =
+      heading.starts_with(kJournalMark) ? leading_number<int>(heading.substr(kJournalMark.size())) : 0;
+  if (version > kJournalVersion) {
     fail({remedy::set(Setting::overwrites)},
          "{} has journal version {}, from a later fovea; run that one, or have the page read again", name,
          version);

@@ -29,15 +29,6 @@ std::string_view take_line(std::string_view& text) {
   return line;
 }
 
-std::string replaced(std::string_view text, std::string_view from, std::string_view to) {
-  std::string result;
-  for (std::size_t at = text.find(from); at != kNowhere; at = text.find(from)) {
-    result.append(text.substr(0, at)).append(to);
-    text.remove_prefix(at + from.size());
-  }
-  return result.append(text);
-}
-
 std::string on_one_line(std::string_view text) {
   std::string line;
   for (const char c : trimmed(text)) {

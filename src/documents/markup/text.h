@@ -55,8 +55,6 @@ std::string_view trimmed_lines(std::string_view text);
 /// Removes the first line from `text`, and returns it without its newline.
 std::string_view take_line(std::string_view& text);
 
-std::string replaced(std::string_view text, std::string_view from, std::string_view to);
-
 /// One line, with single spaces between its words and none around them.
 std::string on_one_line(std::string_view text);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/utf8.h"
 #include "documents/markup/maths.h"
 #include "documents/markup/text.h"
 
@@ -43,9 +44,7 @@ std::string_view item_number(std::string_view word) {
 bool follows_full_stop(std::string_view rest) {
   if (rest.empty()) return true;
   rest.remove_prefix(skip(rest, 0, is_space));
-  utf8proc_int32_t first = 0;
-  utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(rest.data()), std::ssize(rest), &first);
-  return utf8proc_category(first) == UTF8PROC_CATEGORY_LU;
+  return !rest.empty() && utf8proc_category(character_at(rest, 0).code) == UTF8PROC_CATEGORY_LU;
 }
 
 bool is_stray_space(std::string_view text, std::size_t at) {

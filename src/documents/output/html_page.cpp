@@ -33,16 +33,11 @@ div.math { margin: 1rem 0; text-align: center; }
 )";
 
 std::string html_escaped(std::string_view bytes) {
-  std::string html;
-  for (const char c : markup::printable(bytes)) {
-    const char* const entity = c == '&' ? "&amp;" : c == '<' ? "&lt;" : c == '>' ? "&gt;" : nullptr;
-    html += entity != nullptr ? std::string_view(entity) : std::string_view(&c, 1);
-  }
-  return html;
+  return replaced(replaced(replaced(markup::printable(bytes), "&", "&amp;"), "<", "&lt;"), ">", "&gt;");
 }
 
 std::string html_attribute(std::string_view bytes) {
-  return markup::replaced(html_escaped(bytes), "\"", "&quot;");
+  return replaced(html_escaped(bytes), "\"", "&quot;");
 }
 
 /// `opening` is a name and any attributes.
@@ -55,7 +50,7 @@ std::string html_text(const Text& text) {
   std::string html;
   for (const Span& span : text) {
     std::string words = html_escaped(span.text);
-    if (span.style != Span::Style::maths) words = markup::replaced(words, "\n", "<br>");
+    if (span.style != Span::Style::maths) words = replaced(words, "\n", "<br>");
     html +=
         span.style == Span::Style::plain ? words : element(kOpenings[static_cast<int>(span.style)], words);
   }

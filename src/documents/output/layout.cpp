@@ -61,8 +61,7 @@ std::string figure_url(const Page& page, const Block& block, const FigureLink& l
 }
 
 std::string figure_name(const Block& picture) {
-  return picture.label.empty() || picture.label == "other" ? "Figure"
-                                                           : markup::replaced(picture.label, "_", " ");
+  return picture.label.empty() || picture.label == "other" ? "Figure" : replaced(picture.label, "_", " ");
 }
 
 int heading_rank(const Block& block) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/percent_encoding.h"
 #include "documents/markup/text.h"
 #include "documents/output/formats.h"
 #include "documents/output/layout.h"
@@ -34,8 +35,7 @@ class MarkdownList {
     std::string line = indent + (number ? item.label + level.delimiter : "-");
     level.text_column = line.size() + 1;
     if (item.kind == BlockKind::checkbox) line += item.is_checked ? " [x]" : " [ ]";
-    if (!words.empty())
-      line += ' ' + markup::replaced(words, "\n", '\n' + std::string(level.text_column, ' '));
+    if (!words.empty()) line += ' ' + replaced(words, "\n", '\n' + std::string(level.text_column, ' '));
     text_ += line;
   }
 
@@ -80,12 +80,7 @@ std::string markdown_image(const Block& picture, std::string_view url) {
   if (url.empty()) return "<!-- picture -->";
   std::string name = markup::on_one_line(markup::printable(figure_name(picture)));
   std::erase_if(name, markup::is_punctuation);
-  std::string image = "![" + name + "](";
-  for (const char c : url) {
-    const bool is_safe = markup::is_alphanumeric(c) || markup::is_among(c, "%/:;,+=-._~?#@!'*");
-    image += is_safe ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
-  }
-  return image + ')';
+  return fmt::format("![{}]({})", name, percent_encoded(url, "%/:;,+=-._~?#@!'*"));
 }
 
 std::string markdown_block(const Block& block) {

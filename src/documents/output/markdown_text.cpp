@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/utf8.h"
 #include "documents/markup/text.h"
 
 namespace fovea::documents::output {
@@ -15,7 +16,6 @@ using markup::is_alphanumeric;
 using markup::is_among;
 using markup::is_space;
 using markup::kNowhere;
-using markup::replaced;
 using markup::skip;
 using Style = Span::Style;
 
@@ -43,21 +43,13 @@ Text normalised(const Text& text, InlineContext context) {
   return spans;
 }
 
-/// Whether asterisks take effect between the character that `inside` starts with and `outside`.
-bool can_flank(std::string_view inside, char outside) {
-  utf8proc_int32_t code = 0;
-  utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(inside.data()), std::ssize(inside), &code);
+/// Whether asterisks take effect between the character `code` inside them and the one `outside`.
+bool can_flank(char32_t code, char outside) {
   const char category = *utf8proc_category_string(code);
   if (is_among(category, "LN")) return true;
   // GitHub looks past tildes.
   return category != 'Z' && code != '~' && outside != '~' &&
          (is_space(outside) || markup::is_punctuation(outside));
-}
-
-std::string_view last_character(std::string_view text) {
-  std::size_t start = text.size() - 1;
-  while ((text[start] & 0xC0) == 0x80) --start;
-  return text.substr(start);
 }
 
 /// Makes plain any emphasis whose asterisks would show, as in **a.**b.
@@ -67,7 +59,8 @@ Text with_possible_stress(const Text& text) {
     const Span& span = text[i];
     const char before = spans.empty() ? ' ' : spans.back().text.back();
     const char after = i + 1 == text.size() ? ' ' : text[i + 1].text.front();
-    const bool is_possible = can_flank(span.text, before) && can_flank(last_character(span.text), after) &&
+    const char32_t last = character_at(span.text, previous_character(span.text, span.text.size())).code;
+    const bool is_possible = can_flank(character_at(span.text, 0).code, before) && can_flank(last, after) &&
                              (spans.empty() || !is_stressed(spans.back().style));
     markup::append(spans, span.text, is_stressed(span.style) && !is_possible ? Style::plain : span.style);
   }

@@ -113,13 +113,9 @@ std::pair<int, int> pixel_span(float from, float to, int length) {
 
 }  // namespace
 
-Scan prepare_scan(RgbImage page) {
-  return set_upright(std::move(page), std::nullopt);
-}
-
-Scan prepare_scan(RgbImage page, int turn) {
-  if (turn % 90 != 0) fail("a page cannot be turned by {} degrees", turn);
-  return set_upright(std::move(page), (turn % 360 + 360) % 360);
+Scan prepare_scan(RgbImage page, std::optional<int> turn) {
+  if (turn.value_or(0) % 90 != 0) fail("a page cannot be turned by {} degrees", *turn);
+  return set_upright(std::move(page), turn ? std::optional((*turn % 360 + 360) % 360) : std::nullopt);
 }
 
 Scan scan_as_it_is(RgbImage page) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -28,9 +29,8 @@ struct Scan {
 };
 
 /// Recognises a blank page, sets a turned one upright and straightens a skewed one.
-Scan prepare_scan(RgbImage page);
-/// The same, with a turn of the caller's.
-Scan prepare_scan(RgbImage page, int turn);
+/// A `turn`, in degrees, replaces the one that would be detected.
+Scan prepare_scan(RgbImage page, std::optional<int> turn = std::nullopt);
 /// Only recognises a blank page and finds the ink.
 Scan scan_as_it_is(RgbImage page);
 

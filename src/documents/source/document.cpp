@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "base/error.h"
+#include "base/error_context.h"
 #include "documents/source/page_source.h"
 
 namespace fovea::documents {
@@ -17,19 +17,6 @@ constexpr std::size_t kSignatureBytes = 1024;
 void require_picture_file(std::string_view bytes) {
   if (bytes.empty()) throw Error("the file is empty");
   if (!Image::is_picture(bytes)) throw Error("not a PDF or a picture");
-}
-
-/// Puts `name` before any error of `work` that lacks it.
-template <typename Work>
-auto in_document(const std::string& name, const Work& work) {
-  try {
-    return work();
-  } catch (const Cancelled&) {
-    throw;
-  } catch (const Error& error) {
-    if (std::string_view(error.what()).starts_with(name + ": ")) throw;
-    fail_in(name, error);
-  }
 }
 
 void require_page(int number, int pages) {
@@ -57,7 +44,7 @@ FileDescriptor file_in_memory(std::string_view bytes) {
 
 Document Document::open(const std::filesystem::path& path, const OpenOptions& options,
                         const std::stop_token& stop) {
-  return in_document(path.string(), [&] {
+  return naming_errors(path.string(), [&] {
     const auto file = std::make_shared<NamedFile>(open_regular_file(path));
     const std::string start = file->read(0, kSignatureBytes);
     if (is_pdf(start)) return Document(path, open_pdf(std::move(file->descriptor), options, stop));
@@ -69,7 +56,7 @@ Document Document::open(const std::filesystem::path& path, const OpenOptions& op
 
 Document Document::from_bytes(std::string bytes, std::string name, const OpenOptions& options,
                               const std::stop_token& stop) {
-  return in_document(name, [&] {
+  return naming_errors(name, [&] {
     if (is_pdf(bytes)) return Document(name, open_pdf(file_in_memory(bytes), options, stop));
     require_picture_file(bytes);
     return Document(name, open_picture(Image::from_bytes(std::move(bytes), name)));
@@ -82,7 +69,7 @@ int Document::pages() const {
 
 RenderedPage Document::page(int number, int side, const std::stop_token& stop) const {
   constexpr int kLongestSide = 16384;
-  return in_document(name_, [&] {
+  return naming_errors(name_, [&] {
     require_page(number, pages());
     if (side < 1 || side > kLongestSide) fail("a page cannot be {} pixels long", side);
     RenderedPage page = source_->draw(number, side, stop);
@@ -103,7 +90,7 @@ std::string Document::text_layer(int number, const std::stop_token& stop) const 
 }
 
 std::vector<LayerWord> Document::words(int number, const std::stop_token& stop) const {
-  return in_document(name_, [&] {
+  return naming_errors(name_, [&] {
     require_page(number, pages());
     return source_->read_words(number, stop);
   });

@@ -39,11 +39,7 @@ std::pair<int, int> parse_page_range(std::string_view text) {
 
 PageRanges::PageRanges(std::string_view text) {
   if (trimmed(text).empty()) text = "1-";
-  for (std::size_t start = 0; start <= text.size();) {
-    const std::size_t end = std::min(text.find(',', start), text.size());
-    ranges_.push_back(parse_page_range(text.substr(start, end - start)));
-    start = end + 1;
-  }
+  for (const std::string_view range : split_at(text, ",")) ranges_.push_back(parse_page_range(range));
   std::ranges::sort(ranges_);
 }
 

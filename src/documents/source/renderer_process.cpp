@@ -84,19 +84,6 @@ FileDescriptor pipe_holding(std::string_view password) {
   return std::move(reader);
 }
 
-int close_descriptors_from(posix_spawn_file_actions_t& actions, int first) {
-#if __GLIBC__ > 2 || (__GLIBC__ == 2 && __GLIBC_MINOR__ >= 34)
-  return posix_spawn_file_actions_addclosefrom_np(&actions, first);
-#else
-  const long count = std::min(sysconf(_SC_OPEN_MAX), 65536L);
-  int error = 0;
-  for (int descriptor = first; descriptor < count && error == 0; ++descriptor) {
-    if (fcntl(descriptor, F_GETFD) == 0) error = posix_spawn_file_actions_addclose(&actions, descriptor);
-  }
-  return error;
-#endif
-}
-
 /// In a process group of its own, with an empty environment. Returns an error number, or 0.
 int spawn_apart(pid_t& id, std::vector<std::string>& command, const posix_spawn_file_actions_t& actions) {
   std::vector<char*> words;
@@ -135,7 +122,7 @@ RendererProcess::RendererProcess(const FileDescriptor& document, const OpenOptio
                                  {document.get(), pdf::kDocumentFile}}) {
     if (error == 0) error = posix_spawn_file_actions_adddup2(&actions, from, to);
   }
-  if (error == 0) error = close_descriptors_from(actions, pdf::kDocumentFile + 1);
+  if (error == 0) error = posix_spawn_file_actions_addclosefrom_np(&actions, pdf::kDocumentFile + 1);
   if (error == 0) error = spawn_apart(id_, command, actions);
   posix_spawn_file_actions_destroy(&actions);
   if (error == ENOENT) fail("cannot find {}, which renders PDFs; install it beside fovea", command[0]);

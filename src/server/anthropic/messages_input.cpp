@@ -29,18 +29,17 @@ class MessagesReader {
   void add_system(const Field& content) {
     if (content.is_text()) chat.add_system(content.text());
     for (const Field& block : blocks_of(content)) {
-      if (block["type"].text() != "text") block["type"].refuse("must be text");
+      block["type"].one_of({"text"});
       chat.add_system(block["text"].text());
     }
   }
 
   /// As with Anthropic, neighbouring messages of one role are one turn.
   void add_message(const Field& message) {
-    const std::string role = message["role"].text();
+    const std::string role = message["role"].one_of({"user", "assistant", "system"});
     const Field content = message["content"];
     refuse_stray_images(message);
     if (role == "system") return add_system(content);
-    if (role != "user" && role != "assistant") message["role"].refuse("must be user, assistant or system");
     const std::vector<Field> blocks = blocks_of(content);
     if (blocks.empty()) append_parts(chat.message_of(role).parts, parts(content));
     for (const Field& block : blocks) add_block(block, role);
@@ -120,10 +119,9 @@ class MessagesReader {
     if (source["type"].text() == "text") {
       out.emplace_back(source["data"].text());
     } else if (source["type"].text() == "content") {
-      for (Part& part : parts(source["content"])) out.push_back(std::move(part));
+      append_parts(out, parts(source["content"]));
     } else {
-      for (Image& page : reader_.pages(media_of(source, "must be base64, url, text or content")))
-        out.emplace_back(std::move(page));
+      append_parts(out, reader_.pages(media_of(source, "must be base64, url, text or content")));
     }
   }
 

@@ -36,12 +36,10 @@ ToolList read_anthropic_tools(const Field& field, Call& call) {
 }
 
 std::optional<ToolChoice> read_anthropic_choice(const Field& field, const ToolList& tools) {
-  const std::string type = field ? field["type"].text() : "auto";
+  const std::string type = field ? field["type"].one_of({"auto", "any", "tool", "none"}) : "auto";
   if (type == "tool")
     return ToolChoice{
         .must_call = true, .may_call_several = false, .names = {tools.known_name(field["name"])}};
-  if (type != "auto" && type != "any" && type != "none")
-    field["type"].refuse("must be auto, any, tool or none");
   if (type == "any" && tools.empty()) field.refuse("asks for a call, but there are no tools");
   if (type == "none" || tools.empty()) return std::nullopt;
   return ToolChoice{.must_call = type == "any",
@@ -52,7 +50,7 @@ void read_output_format(const Field& body, const Call& call, RequestSettings& se
   // The second is the name that it had in beta.
   for (const Field& format : {body["output_config"]["format"], body["output_format"]}) {
     if (!format) continue;
-    if (const Field type = format["type"]; type.text() != "json_schema") type.refuse("must be json_schema");
+    format["type"].one_of({"json_schema"});
     return hold_answer_to(read_schema(call, body, format["schema"]), format, body, settings);
   }
 }
@@ -62,10 +60,7 @@ Thinking read_thinking(const Field& body) {
   if (const Field effort = body["output_config"]["effort"]) result.effort = effort.text();
   const Field thinking = body["thinking"];
   if (!thinking) return result;
-  const std::string type = thinking["type"].text();
-  if (type != "enabled" && type != "adaptive" && type != "between_tools" && type != "disabled")
-    thinking["type"].refuse("must be enabled, adaptive, between_tools or disabled");
-  result.is_on = type != "disabled";
+  result.is_on = thinking["type"].one_of({"enabled", "adaptive", "between_tools", "disabled"}) != "disabled";
   if (const Field budget = thinking["budget_tokens"]) result.budget = budget.integer(0);
   return result;
 }

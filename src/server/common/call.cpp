@@ -25,10 +25,7 @@ Field Call::take_body() {
 }
 
 std::string Call::cache_salt(const Field& body) const {
-  const Field field = body["cache_salt"];
-  const std::string salt = field.text_or("");
-  if (salt.size() > kLongestSalt) field.refuse(fmt::format("is longer than {} bytes", kLongestSalt));
-  return fmt::format("{}:{}", exchange.request().key, salt);
+  return fmt::format("{}:{}", exchange.request().key, body["cache_salt"].short_text(kLongestSalt));
 }
 
 void Call::add_notice(const std::string& notice) {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "server/api_error.h"
 
 namespace fovea::server {
@@ -60,6 +62,18 @@ const std::string& Field::text() const {
 
 std::string Field::text_or(std::string_view fallback) const {
   return *this ? text() : std::string(fallback);
+}
+
+std::string Field::one_of(std::initializer_list<std::string_view> words, const char* fallback) const {
+  const std::string word = fallback != nullptr ? text_or(fallback) : text();
+  if (std::ranges::count(words, word) > 0) return word;
+  refuse(fmt::format("must be {}{}{}", fmt::join(words.begin(), words.end() - 1, ", "),
+                     words.size() > 1 ? " or " : "", words.end()[-1]));
+}
+
+std::string Field::short_text(std::size_t most_bytes) const {
+  if (*this && text().size() > most_bytes) refuse(fmt::format("is longer than {} bytes", most_bytes));
+  return text_or("");
 }
 
 double Field::number(double least, double most) const {

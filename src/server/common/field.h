@@ -42,6 +42,10 @@ class Field {
   bool flag_or(bool fallback) const;
   const std::string& text() const;
   std::string text_or(std::string_view fallback) const;
+  /// The text, which must be one of `words`. The field may be absent only if there is a `fallback`.
+  std::string one_of(std::initializer_list<std::string_view> words, const char* fallback = nullptr) const;
+  /// Empty if absent.
+  std::string short_text(std::size_t most_bytes) const;
   double number(double least, double most) const;
   int integer(int least, int most = INT_MAX) const;
   /// Any whole number of 64 bits, signed or not.

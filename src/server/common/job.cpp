@@ -5,20 +5,15 @@
 #include <algorithm>
 #include <chrono>
 
+#include "base/stopwatch.h"
 #include "fovea/types/error.h"
 #include "server/api_error.h"
 
 namespace fovea::server {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 constexpr int kMostAnswers = 2048;
 constexpr std::size_t kPreparedBytesPerToken = 32;
-
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 Json progress_json(const Progress& progress, int prompt_tokens, double seconds) {
   const bool is_encoding = progress.stage == Progress::Stage::encoding_tiles;
@@ -80,9 +75,9 @@ class UsageRecorder {
 
 int take_slot(Call& call, Slots::SlotTicket& ticket, const RequestSettings& settings,
               const std::function<void()>& on_long_wait) {
-  const Clock::time_point arrival = Clock::now();
+  const Stopwatch since_arrival;
   const int number = ticket.wait_for_slot(call.exchange.stop(), call.service.options.ping, on_long_wait);
-  call.service.metrics.count_wait(seconds_since(arrival));
+  call.service.metrics.count_wait(since_arrival.seconds());
   ticket.update([&](SlotState& slot) {
     slot.key = call.exchange.request().key;
     slot.settings = settings_json(settings);
@@ -146,7 +141,7 @@ void InferenceJob::send(const Events& events) {
 
 std::vector<Completion> InferenceJob::generate(int index, const RequestSettings& settings,
                                                ReplyFormat& format) {
-  const Clock::time_point start = Clock::now();
+  const Stopwatch since_start;
   const int first_answer = index * settings.choices;
   UsageRecorder usage(service_, *ticket_, settings.choices);
 
@@ -160,7 +155,7 @@ std::vector<Completion> InferenceJob::generate(int index, const RequestSettings&
     if (!settings.return_progress) return;
     Json event = format.blank_event(first_answer, prompts_[index].cost().tokens);
     event.add("prompt_progress",
-              progress_json(progress, prompts_[index].cost().tokens, seconds_since(start)));
+              progress_json(progress, prompts_[index].cost().tokens, since_start.seconds()));
     call_.send_event({std::move(event), format.blank_event_name()});
   };
   options.on_delta = [&](const Delta& delta) {
@@ -195,7 +190,7 @@ std::vector<Rows> InferenceJob::hidden_states(Pooling pooling, bool use_cache,
                                               const std::string& cache_salt) {
   std::vector<Rows> states;
   run_each_prompt({.generation = {.max_tokens = 0}}, [&](int index) {
-    const Clock::time_point start = Clock::now();
+    const Stopwatch since_start;
     int cached = 0;
     states.push_back(service_.model.hidden_states(
         prompts_[index], pooling,
@@ -203,7 +198,7 @@ std::vector<Rows> InferenceJob::hidden_states(Pooling pooling, bool use_cache,
          .on_progress = [&](const Progress& progress) { cached = progress.cached; },
          .stop = call_.exchange.stop(),
          .cache_salt = cache_salt}));
-    service_.metrics.count_prompt(prompts_[index].cost().tokens, cached, seconds_since(start));
+    service_.metrics.count_prompt(prompts_[index].cost().tokens, cached, since_start.seconds());
   });
   return states;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include <fmt/format.h>
 #include <boost/asio/post.hpp>
 #include "server/log.h"
 
@@ -241,7 +242,9 @@ void Connection::end_request() {
 
 void Connection::log_request() const {
   const QueuedExchange::Status status = exchange_->status();
-  log_exchange(peer_, request_line_, status.code, status.is_complete, Clock::now() - since_);
+  log_info(fmt::format("{} {} {} {:.0f} ms", peer_, request_line_,
+                       status.is_complete ? std::to_string(status.code) : "cancelled",
+                       std::chrono::duration<double, std::milli>(Clock::now() - since_).count()));
 }
 
 /// 0 sets none.

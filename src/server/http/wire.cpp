@@ -10,7 +10,7 @@
 #include <limits>
 #include <optional>
 
-#include "base/percent_decoding.h"
+#include "base/percent_encoding.h"
 #include "base/strings.h"
 #include "server/api_error.h"
 

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "base/percent_decoding.h"
+#include "base/percent_encoding.h"
 #include "fovea/documents/reader.h"
 #include "server/api_error.h"
 #include "server/common/endpoints.h"

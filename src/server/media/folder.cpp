@@ -62,14 +62,10 @@ std::string read_file_under(const fs::path& folder, const std::string& name, std
     fail("the file is larger than the limit of {} bytes", max_bytes);
   }
   on_size(status.st_size);
-  std::string bytes(status.st_size, '\0');
-  for (std::size_t done = 0; done < bytes.size();) {
-    const ssize_t count = read(file.get(), bytes.data() + done, bytes.size() - done);
-    if (count == 0) throw Error("the file shrank while it was read");
-    if (count < 0 && errno != EINTR) fail_with_errno();
-    if (count > 0) done += count;
-  }
-  return bytes;
+  std::optional<std::string> bytes = read_all(file.get(), status.st_size);
+  if (!bytes) fail_with_errno();
+  if (std::ssize(*bytes) != status.st_size) throw Error("the file changed while it was read");
+  return std::move(*bytes);
 }
 
 }  // namespace fovea::server

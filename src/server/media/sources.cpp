@@ -1,6 +1,6 @@
 #include "server/media/sources.h"
 
-#include "base/percent_decoding.h"
+#include "base/percent_encoding.h"
 #include "base/strings.h"
 #include "fovea/io.h"
 #include "server/api_error.h"

@@ -46,13 +46,6 @@ Field query_as_body(const Fields& query) {
   return Field::parse(body.text());
 }
 
-std::string read_short_text(const Field& field) {
-  std::string text = field.text_or("");
-  if (text.size() > kLongestShortText)
-    field.refuse(fmt::format("is longer than {} bytes", kLongestShortText));
-  return text;
-}
-
 std::vector<documents::Format> read_formats(const Field& names) {
   if (!names) return {documents::Format::md};
   std::vector<documents::Format> formats;
@@ -99,7 +92,8 @@ SentFile read_named_file(Call& call, const Field& body) {
   const Field url = body["url"];
   if (file && url) url.refuse("cannot be sent together with file");
   if (!file && !url) file.refuse("is required, or else url");
-  return file ? read_file_object(call, file) : read_url(call, url);
+  refuse_stored_file(file["file_id"], "file_data");
+  return read_url(call, file ? file["file_data"] : url);
 }
 
 }  // namespace
@@ -113,9 +107,10 @@ OcrRequest read_ocr_request(Call& call) {
   refuse_answer_formats(body);
 
   OcrRequest request{
-      .filename = read_short_text((body["file"] ? body["file"] : body)["filename"]),
-      .password = read_short_text(body["password"]),
-      .pages = blaming_field("pages", [&] { return documents::PageRanges(read_short_text(body["pages"])); }),
+      .filename = (body["file"] ? body["file"] : body)["filename"].short_text(kLongestShortText),
+      .password = body["password"].short_text(kLongestShortText),
+      .pages = blaming_field(
+          "pages", [&] { return documents::PageRanges(body["pages"].short_text(kLongestShortText)); }),
       .reading = read_page_options(body, call),
       .formats = read_formats(body["formats"]),
       .stream = body["stream"].flag_or(false),

@@ -82,8 +82,7 @@ void post_openai_embeddings(Call& call) {
   if (call.service.options.pooling == Pooling::none)
     throw ApiError(400,
                    "this route needs a --pooling other than none; /embeddings gives a row for each token");
-  const std::string format = body["encoding_format"].text_or("float");
-  if (format != "float" && format != "base64") body["encoding_format"].refuse("must be float or base64");
+  const std::string format = body["encoding_format"].one_of({"float", "base64"}, "float");
 
   const auto [of_inputs, tokens] = embed(call, body);
   Json data = Json::array();

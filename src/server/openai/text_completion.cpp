@@ -3,6 +3,7 @@
 #include <set>
 #include <string>
 
+#include "base/utf8.h"
 #include "server/common/endpoints.h"
 #include "server/common/job.h"
 #include "server/common/reply/parts.h"
@@ -10,10 +11,6 @@
 
 namespace fovea::server {
 namespace {
-
-int count_characters(std::string_view bytes) {
-  return static_cast<int>(std::ranges::count_if(bytes, [](char byte) { return (byte & 0xC0) != 0x80; }));
-}
 
 Json alternatives_by_text(const GeneratedToken& token, const Model& model) {
   Json alternatives = Json::object();
@@ -63,7 +60,7 @@ class TextReply final : public OpenAiReply {
                          {"content", logprobs_json(tokens, model_)}});
   }
 
-  std::map<int, int> characters_;  // of each answer so far
+  std::map<int, std::size_t> characters_;  // of each answer so far
 };
 
 }  // namespace

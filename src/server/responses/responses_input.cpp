@@ -26,8 +26,7 @@ std::vector<Part> read_input_parts(const Field& content, PromptReader& reader) {
       refuse_stored_file(part["file_id"], "file_data");
       if (part["file_url"] && part["file_data"]) part["file_url"].refuse("cannot be combined with file_data");
       const Field data = part.first_of({"file_url", "file_data"});
-      for (Image& page : reader.pages(data, is_low_detail(part["detail"])))
-        parts.emplace_back(std::move(page));
+      append_parts(parts, reader.pages(data, is_low_detail(part["detail"])));
     } else {
       part["type"].refuse("must be input_text, input_image, input_file, output_text or refusal");
     }
@@ -36,9 +35,7 @@ std::vector<Part> read_input_parts(const Field& content, PromptReader& reader) {
 }
 
 void add_message_item(const Field& item, PromptReader& reader, ChatBuilder& chat) {
-  const std::string role = item["role"].text();
-  if (role != "user" && role != "assistant" && role != "system" && role != "developer")
-    item["role"].refuse("must be system, developer, user or assistant");
+  const std::string role = item["role"].one_of({"system", "developer", "user", "assistant"});
   refuse_stray_images(item);
   std::vector<Part> parts = read_input_parts(item["content"], reader);
   if (role == "user") return append_parts(chat.new_message(role).parts, std::move(parts));

@@ -34,11 +34,8 @@ RequestSettings read_response_settings(const Field& body, const Call& call) {
   GenerationOptions& generation = settings.generation;
   if (const Field limit = body["max_output_tokens"]) generation.max_tokens = limit.integer(0);
   generation.logprobs = read_included_logprobs(body);
-  if (const Field truncation = body["truncation"]) {
-    generation.context_shift = truncation.text() == "auto";
-    if (!generation.context_shift && truncation.text() != "disabled")
-      truncation.refuse("must be auto or disabled");
-  }
+  if (const Field truncation = body["truncation"])
+    generation.context_shift = truncation.one_of({"auto", "disabled"}) == "auto";
   if (const Field format = body["text"]["format"])
     hold_answer_to(read_response_format(call, body, format, /*is_nested=*/false), format, body, settings);
   return settings;

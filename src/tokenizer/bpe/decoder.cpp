@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/strings.h"
 #include "tokenizer/bpe/byte_alphabet.h"
 
 namespace fovea::bpe {
@@ -23,12 +24,8 @@ TokenDecoder byte_fallback_decoder() {
 
 TokenDecoder replace_decoder(std::string needle, std::string replacement) {
   if (needle.empty()) fail("a decoder that replaces the empty string is not supported");
-  return [needle = std::move(needle), replacement = std::move(replacement)](std::string token) {
-    for (auto at = token.find(needle); at != std::string::npos;
-         at = token.find(needle, at + replacement.size())) {
-      token.replace(at, needle.size(), replacement);
-    }
-    return token;
+  return [needle = std::move(needle), replacement = std::move(replacement)](const std::string& token) {
+    return replaced(token, needle, replacement);
   };
 }
 

@@ -9,16 +9,12 @@ namespace fovea::server {
 namespace {
 
 std::string read_role(const Field& field) {
-  const std::string& role = field.text();
-  if (role == "developer") return "system";
-  if (role != "system" && role != "user" && role != "assistant" && role != "tool")
-    field.refuse("must be system, developer, user, assistant or tool");
-  return role;
+  const std::string role = field.one_of({"system", "developer", "user", "assistant", "tool"});
+  return role == "developer" ? "system" : role;
 }
 
 ToolCall read_tool_call(const Field& field) {
-  if (const Field type = field["type"]; type.text_or("function") != "function")
-    type.refuse("must be function");
+  field["type"].one_of({"function"}, "function");
   return {field["id"].text_or(""), field["function"]["name"].text(),
           read_arguments(field["function"]["arguments"])};
 }

@@ -15,13 +15,7 @@ void refuse_stored_file(const Field& id, const std::string& instead) {
   if (id) id.refuse("is not supported, since the server stores no files: send the file as " + instead);
 }
 
-std::vector<Image> PromptReader::file_pages(const Field& file) {
-  if (!service_.model.info().reads_images) file.refuse("needs a model that reads images");
-  refuse_stored_file(file["file_id"], "file_data");
-  return pages(file["file_data"]);
-}
-
-std::vector<Image> PromptReader::pages(const Field& data, bool low_detail) {
+std::vector<Part> PromptReader::pages(const Field& data, bool low_detail) {
   if (!service_.model.info().reads_images) data.refuse("needs a model that reads images");
   SentFile sent = read_url(call_, data);
   const bool is_pdf = documents::is_pdf(sent.bytes);
@@ -33,13 +27,13 @@ std::vector<Image> PromptReader::pages(const Field& data, bool low_detail) {
   return blaming_field(data.name(), [&] { return rendered_pages(upload, data.name(), low_detail); });
 }
 
-std::vector<Image> PromptReader::rendered_pages(const Upload& upload, const std::string& field,
-                                                bool low_detail) {
+std::vector<Part> PromptReader::rendered_pages(const Upload& upload, const std::string& field,
+                                               bool low_detail) {
   const Model& model = service_.model;
   const int side = documents::render_side(model, budget_);
   ImageBudget budget = budget_;
   budget.low_detail = low_detail;
-  std::vector<Image> images;
+  std::vector<Part> images;
   for (int number = 1; number <= upload.pages(); ++number) {
     documents::RenderedPage page = upload.page(number, side, call_.exchange.stop());
     for (const documents::Concern& concern : page.concerns)
@@ -61,7 +55,7 @@ std::vector<Image> PromptReader::rendered_pages(const Upload& upload, const std:
     const Size size = pixels.size;
     call_.exchange.hold_bytes(pixels.pixels.size());
     images.push_back(Image::from_pixels(std::move(pixels), field).with_budget({.low_detail = low_detail}));
-    if (call_.only_counts) stand_ins_.emplace_back(size, images.back());
+    if (call_.only_counts) stand_ins_.emplace_back(size, std::get<Image>(images.back()));
   }
   return images;
 }

@@ -55,10 +55,7 @@ void blaming_prompt(const Model& model, const Prompt& prompt, const std::string&
 }
 
 bool is_low_detail(const Field& detail) {
-  const std::string level = detail.text_or("auto");
-  if (level != "auto" && level != "low" && level != "high" && level != "original")
-    detail.refuse("must be auto, low, high or original");
-  return level == "low";
+  return detail.one_of({"auto", "low", "high", "original"}, "auto") == "low";
 }
 
 ImageBudget read_image_budget(const Field& body) {
@@ -119,7 +116,9 @@ std::vector<Part> PromptReader::content(const Field& field) {
     } else if (type.text() == "image_url") {
       append_parts(parts, image_part(part));
     } else if (type.text() == "file") {
-      for (Image& page : file_pages(part["file"])) parts.emplace_back(std::move(page));
+      if (!service_.model.info().reads_images) part["file"].refuse("needs a model that reads images");
+      refuse_stored_file(part["file"]["file_id"], "file_data");
+      append_parts(parts, pages(part["file"]["file_data"]));
     } else {
       type.refuse("must be text, image_url or file");
     }
@@ -141,14 +140,13 @@ std::vector<Part> PromptReader::images(const Field& url, bool low_detail) {
   };
   SentFile sent = read_url(call_, url);
   return blaming_field(url.name(), [&] {
-    std::vector<Part> parts;
     if (documents::is_pdf(sent.bytes)) {
       if (!service_.model.info().reads_images) url.refuse("needs a model that reads images");
       const Upload upload(call_, std::move(sent));
       count_pages(upload.pages());
-      for (Image& page : rendered_pages(upload, url.name(), low_detail)) parts.emplace_back(std::move(page));
-      return parts;
+      return rendered_pages(upload, url.name(), low_detail);
     }
+    std::vector<Part> parts;
     const Image image =
         Image::from_bytes(std::move(sent.bytes), url.name()).with_budget({.low_detail = low_detail});
     const int pages = image.page_count();

@@ -71,7 +71,7 @@ class PromptReader {
   /// The picture at a URL, or all the pages if it is a PDF or a TIFF.
   std::vector<Part> images(const Field& url, bool low_detail = false);
   /// A PDF's or a TIFF's pages, or a lone picture.
-  std::vector<Image> pages(const Field& data, bool low_detail = false);
+  std::vector<Part> pages(const Field& data, bool low_detail = false);
   /// Context shift may drop the messages so far, so their pages need not fit the context with later ones.
   void forget_pages() { page_tokens_ = 0; }
   NamedPrompt finish(Prompt prompt, const Field& field);
@@ -82,8 +82,7 @@ class PromptReader {
   std::vector<Part> image_part(const Field& part);
   void count_images(int count, const Field& field);
 
-  std::vector<Image> file_pages(const Field& file);
-  std::vector<Image> rendered_pages(const Upload& upload, const std::string& field, bool low_detail);
+  std::vector<Part> rendered_pages(const Upload& upload, const std::string& field, bool low_detail);
 
   NamedPrompt raw_prompt(const Field& field);
   std::vector<Part> marked_text(const Field& field);

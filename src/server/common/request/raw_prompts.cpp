@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/strings.h"
 #include "server/common/request/prompt_reader.h"
 
 namespace fovea::server {
@@ -26,24 +27,14 @@ std::vector<Part> text_and_tokens(const Field& field, const Model& model) {
   return parts;
 }
 
-std::vector<std::string_view> split(std::string_view text, std::string_view marker) {
-  std::vector<std::string_view> pieces;
-  for (std::size_t at = text.find(marker); at != std::string_view::npos; at = text.find(marker)) {
-    pieces.push_back(text.substr(0, at));
-    text.remove_prefix(at + marker.size());
-  }
-  pieces.push_back(text);
-  return pieces;
-}
-
 }  // namespace
 
 std::vector<Part> PromptReader::marked_text(const Field& field) {
   const Field text = field["prompt_string"];
   const Field data = field["multimodal_data"];
   const std::vector<Field> urls = data.items();
-  std::vector<std::string_view> pieces = split(text.text(), service_.options.media_marker);
-  if (pieces.size() == 1) pieces = split(text.text(), kOldMarker);
+  std::vector<std::string_view> pieces = split_at(text.text(), service_.options.media_marker);
+  if (pieces.size() == 1) pieces = split_at(text.text(), kOldMarker);
   if (pieces.size() != urls.size() + 1) {
     data.refuse(fmt::format("must have one image for each marker in {}: it has {} for {}", text.name(),
                             urls.size(), pieces.size() - 1));

@@ -20,9 +20,7 @@ std::vector<std::string> read_stop_strings(const Field& stop) {
   std::vector<std::string> strings;
   std::size_t bytes = 0;
   for (const Field& item : stop.is_text() ? std::vector{stop} : stop.items(kMostStopStrings)) {
-    if (item.text().size() > kLongestStopString)
-      item.refuse(fmt::format("is longer than {} bytes", kLongestStopString));
-    bytes += item.text().size();
+    bytes += item.short_text(kLongestStopString).size();
     if (bytes > kMostStopBytes) stop.refuse(fmt::format("must be at most {} bytes in all", kMostStopBytes));
     if (!item.text().empty()) strings.push_back(item.text());
   }
@@ -30,12 +28,12 @@ std::vector<std::string> read_stop_strings(const Field& stop) {
 }
 
 std::string read_prediction(const Field& prediction) {
-  if (const Field type = prediction["type"]; type.text() != "content") type.refuse("must be content");
+  prediction["type"].one_of({"content"});
   const Field content = prediction["content"];
   if (!content.is_text() && !content.is_array()) content.refuse("must be a string or an array of text parts");
   std::string text = content.is_text() ? content.text() : "";
   for (const Field& part : content.is_text() ? std::vector<Field>() : content.items()) {
-    if (const Field type = part["type"]; type.text() != "text") type.refuse("must be text");
+    part["type"].one_of({"text"});
     text += part["text"].text();
   }
   TextAllowance().spend(text.size(), content);

@@ -18,9 +18,7 @@ Field unwrapped(const Field& field, std::string_view key) {
 }
 
 ToolChoice read_allowed_tools(const Field& allowed, const ChosenName& name_of) {
-  const Field mode = allowed["mode"];
-  ToolChoice choice{.must_call = mode.text_or("auto") == "required"};
-  if (!choice.must_call && mode.text_or("auto") != "auto") mode.refuse("must be auto or required");
+  ToolChoice choice{.must_call = allowed["mode"].one_of({"auto", "required"}, "auto") == "required"};
   for (const Field& tool : allowed["tools"].items(kMostTools)) choice.names.push_back(name_of(tool));
   if (choice.names.empty()) allowed["tools"].refuse("must name a tool");
   return choice;
@@ -42,11 +40,10 @@ Grammar compile_field(const Call& call, const Field& body, const Field& field, N
 // The model would refuse these names too, but only after the wait for a slot.
 void check_tool_name(const Field& name) {
   if (name.text().empty()) name.refuse("is empty");
-  if (name.text().size() > kLongestName) name.refuse(fmt::format("is longer than {} bytes", kLongestName));
   const auto is_unfit = [](unsigned char byte) {
     return byte < ' ' || byte == '"' || byte == '\\' || byte == '{';
   };
-  if (std::ranges::any_of(name.text(), is_unfit))
+  if (std::ranges::any_of(name.short_text(kLongestName), is_unfit))
     name.refuse("holds a quote, backslash, brace or control character");
 }
 
@@ -58,9 +55,7 @@ Grammar read_schema(const Call& call, const Field& body, const Field& field) {
 std::optional<Grammar> read_response_format(const Call& call, const Field& body, const Field& format,
                                             bool is_nested) {
   const Field type = format["type"];
-  if (!format || type.text() == "text") return std::nullopt;
-  if (type.text() != "json_object" && type.text() != "json_schema")
-    type.refuse("must be text, json_object or json_schema");
+  if (!format || type.one_of({"text", "json_object", "json_schema"}) == "text") return std::nullopt;
   // llama-server takes the schema beside the type in a chat too.
   const Field schema = is_nested && !format["schema"] ? format["json_schema"]["schema"] : format["schema"];
   if (type.text() == "json_object" && !format["schema"]) return Grammar::any_json_object();
@@ -130,8 +125,7 @@ const std::string& ToolList::known_name(const Field& name) const {
 ToolList read_chat_tools(const Field& body) {
   ToolList tools;
   for (const Field& tool : body["tools"].items(kMostTools)) {
-    if (const Field type = tool["type"]; type.text_or("function") != "function")
-      type.refuse("must be function");
+    tool["type"].one_of({"function"}, "function");
     tools.add(read_function(tool["function"], tool["function"]["parameters"]));
   }
   return tools;
@@ -160,8 +154,7 @@ std::optional<ToolChoice> read_tool_choice(const Field& body, const ToolList& to
 
 std::optional<ToolChoice> read_chat_tool_choice(const Field& body, const ToolList& tools) {
   return read_tool_choice(body, tools, [&](const Field& tool) {
-    if (const Field type = tool["type"]; type.text_or("function") != "function")
-      type.refuse("must be function");
+    tool["type"].one_of({"function"}, "function");
     return tools.known_name(unwrapped(tool, "function")["name"]);
   });
 }

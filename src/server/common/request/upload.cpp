@@ -11,11 +11,6 @@ SentFile read_url(Call& call, const Field& url) {
           url.name()};
 }
 
-SentFile read_file_object(Call& call, const Field& file) {
-  refuse_stored_file(file["file_id"], "file_data");
-  return read_url(call, file["file_data"]);
-}
-
 Upload::Upload(Call& call, SentFile file, const std::string& password)
     : field_(std::move(file.field)),
       name_(std::move(file.name)),

@@ -18,8 +18,6 @@ struct SentFile {
 
 /// The file behind a URL or base64, under the rules for images.
 SentFile read_url(Call& call, const Field& url);
-/// The same for OpenAI's {filename, file_data}.
-SentFile read_file_object(Call& call, const Field& file);
 
 /// A request's document, opened and rendered within the server's limits on such work. Any thread may use it.
 /// A fault of the file is a 400 that names its field.

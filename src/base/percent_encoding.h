@@ -1,6 +1,9 @@
 #pragma once
 
+#include <fmt/format.h>
+
 #include <charconv>
+#include <locale>
 #include <string>
 #include <string_view>
 
@@ -20,6 +23,16 @@ inline std::string percent_decoded(std::string_view text) {
     if (is_escape) text.remove_prefix(2);
   }
   result += text;
+  return result;
+}
+
+/// Escapes all but ASCII's letters and digits and the bytes of `kept`.
+inline std::string percent_encoded(std::string_view text, std::string_view kept) {
+  std::string result;
+  for (const char c : text) {
+    const bool is_plain = std::isalnum(c, std::locale::classic()) || kept.find(c) != kept.npos;
+    result += is_plain ? std::string(1, c) : fmt::format("%{:02X}", static_cast<unsigned char>(c));
+  }
   return result;
 }
 
