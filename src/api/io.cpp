@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/strings.h"
 #include "hub/model_source.h"
 #include "image/encode.h"
 #include "image/resample.h"
@@ -27,8 +28,7 @@ std::filesystem::path pull(const std::string& model, const ModelOptions& options
 }
 
 Image load_image(const std::string& file_or_url, const std::stop_token& stop) {
-  if (!file_or_url.starts_with("http://") && !file_or_url.starts_with("https://"))
-    return Image::from_file(file_or_url);
+  if (!is_http_url(file_or_url)) return Image::from_file(file_or_url);
   constexpr std::size_t kLargestDownload = std::size_t{256} << 20;
   return Image::from_bytes(http_get(file_or_url, kLargestDownload, stop), file_or_url);
 }

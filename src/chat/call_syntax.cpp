@@ -1,10 +1,10 @@
 #include "chat/call_syntax.h"
 
-#include <algorithm>
 #include <cstdint>
 #include <random>
 
-#include "base/error.h"
+#include <fmt/format.h>
+
 #include "chat/chat.h"
 #include "chat/jinja/printing.h"
 #include "chat/jinja/strings.h"

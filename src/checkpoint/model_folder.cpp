@@ -1,6 +1,5 @@
 #include "checkpoint/model_folder.h"
 
-#include "base/error.h"
 #include "base/files.h"
 
 namespace fovea {

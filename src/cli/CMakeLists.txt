@@ -1,8 +1,8 @@
 add_executable(fovea_cli
-  answer.cpp arguments.cpp chat.cpp chat_input.cpp convert.cpp files.cpp flag_checks.cpp flag_groups.cpp
+  answer.cpp arguments.cpp chat.cpp convert.cpp files.cpp flag_checks.cpp flag_groups.cpp
   inspect.cpp interrupt.cpp llama_flags.cpp loading.cpp main.cpp pull.cpp reporter.cpp run.cpp
   serve.cpp serve_arguments.cpp streams.cpp
-  bench/bench.cpp bench/host.cpp bench/json_report.cpp bench/own.cpp bench/peer.cpp bench/picture.cpp
+  bench/bench.cpp bench/json_report.cpp bench/own.cpp bench/peer.cpp
   bench/results.cpp bench/text_report.cpp
   help/completions.cpp help/manual.cpp help/outline.cpp
   ocr/display.cpp ocr/ocr.cpp ocr/step_line.cpp ocr/steps.cpp ocr/summary.cpp)

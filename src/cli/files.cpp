@@ -3,10 +3,8 @@
 #include <fcntl.h>
 #include <glib.h>
 
-#include <array>
 #include <cerrno>
 #include <cstdio>
-#include <memory>
 #include <system_error>
 
 #include "base/error.h"

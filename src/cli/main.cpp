@@ -7,7 +7,6 @@
 #include "cli/arguments.h"
 #include "cli/commands.h"
 #include "cli/interrupt.h"
-#include "cli/remedies.h"
 #include "cli/reporter.h"
 #include "cli/streams.h"
 #include "fovea/system.h"

@@ -7,6 +7,7 @@
 
 #include "fovea/types/download.h"
 #include "fovea/types/generation.h"
+#include "server/remedies.h"
 
 namespace fovea::cli {
 
@@ -50,5 +51,10 @@ class Reporter {
   bool bar_visible_ = false;
   std::chrono::steady_clock::time_point drawn_at_;
 };
+
+/// The error's message, with its remedies named as flags.
+inline std::string in_flags(const Error& error) {
+  return error.message(server::as_flag);
+}
 
 }  // namespace fovea::cli

@@ -9,8 +9,7 @@
 #include "cli/loading.h"
 #include "fovea/types/error.h"
 #include "server/common/reply/parts.h"
-#include "server/common/request/sampling.h"
-#include "server/routes.h"
+#include "server/common/request/settings.h"
 #include "server/server.h"
 
 namespace fovea::cli {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <set>
 #include <tuple>
 
@@ -9,6 +10,14 @@
 #include "documents/markup/markup.h"
 
 namespace fovea::documents {
+namespace {
+
+/// True for dot leaders and rules. Banning a word, a tag or white space would spoil the rest of the page.
+bool is_ornament(const std::string& bytes) {
+  return words_of(bytes).empty() && bytes.find_first_not_of(" \t\r\n<>") != std::string::npos && bytes != ".";
+}
+
+}  // namespace
 
 void Attempt::judge(float doubtful_below, std::string_view text_layer, int prose_lines) {
   constexpr double kMostDoubtfulShare = 0.25;
@@ -44,6 +53,26 @@ bool Attempt::is_better_than(const Attempt& other) const {
     return std::tuple(!attempt.is_suspect, attempt.is_complete() && attempt.has_text, attempt.merit);
   };
   return rank(*this) > rank(other);
+}
+
+Sampling sampling_after_loop(const Loop& loop, Sampling last, const TokenBytes& bytes_of) {
+  constexpr std::size_t kLongestOrnament = 4;
+  const std::size_t forbidden = last.logit_bias.size();
+  if (loop.cycle.size() <= kLongestOrnament) {
+    for (const TokenId token : loop.cycle) {
+      if (is_ornament(bytes_of(token)))
+        last.logit_bias.push_back({token, -std::numeric_limits<float>::infinity()});
+    }
+  }
+  if (last.logit_bias.size() > forbidden) return last;
+
+  // The first retry adds a repetition penalty and the second a temperature. The seed keeps the result
+  // repeatable.
+  if (last.repeat_penalty > 1) last.temperature = 0.5F;
+  last.repeat_penalty = 1.15F;
+  last.repeat_last_n = std::max(last.repeat_last_n, 4 * static_cast<int>(loop.cycle.size()));
+  last.seed = 0;
+  return last;
 }
 
 }  // namespace fovea::documents

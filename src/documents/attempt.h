@@ -1,6 +1,8 @@
 #pragma once
 
+#include <functional>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -27,5 +29,10 @@ struct Attempt {
   bool is_complete() const { return finish == FinishReason::stop; }
   bool is_better_than(const Attempt& other) const;
 };
+
+using TokenBytes = std::function<std::string(TokenId)>;
+
+/// The sampling settings for another attempt, after `last` led to `loop`.
+Sampling sampling_after_loop(const Loop& loop, Sampling last, const TokenBytes& bytes_of);
 
 }  // namespace fovea::documents

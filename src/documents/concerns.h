@@ -1,6 +1,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -27,5 +28,8 @@ MissingWords missing_words(std::span<const Block> blocks, std::string_view text_
 
 void note_missing_words(std::span<const Block> blocks, std::string_view text_layer,
                         std::vector<Concern>& concerns);
+
+/// The runs of letters and digits, in lower case and without ligatures. It accepts invalid UTF-8.
+std::vector<std::string> words_of(std::string_view text);
 
 }  // namespace fovea::documents

@@ -3,24 +3,54 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 #include <iterator>
 #include <limits>
+#include <optional>
 #include <span>
+#include <string>
 #include <utility>
+#include <vector>
 
 #include "base/error.h"
 #include "documents/attempt.h"
 #include "documents/concerns.h"
-#include "documents/convention.h"
+#include "documents/markup/markup.h"
 #include "documents/prediction.h"
-#include "documents/retry.h"
-#include "documents/scan/leaders.h"
-#include "documents/scan/margins.h"
 #include "documents/scan/scan.h"
 #include "fovea/io.h"
+#include "fovea/model.h"
 
 namespace fovea::documents {
+
+/// The prompt that makes a model read a page, and the parser for its output.
+struct ReadingConvention {
+  std::string prompt;  ///< empty for a general model
+  std::function<std::vector<Block>(std::span<const AnswerToken>)> parse;
+  float doubtful_below = 0;           ///< a block's confidence
+  bool prefers_cleaned_page = false;  ///< it reads better without margins and dot leaders
+  std::optional<TokenId> empty_cell;  ///< banned in tables of contents
+};
+
 namespace {
+
+// granite-docling stays above 0.97 on clean pages. A general model also chooses its wording.
+constexpr float kDoubtfulTranscript = 0.9F;
+constexpr float kDoubtfulAnswer = 0.5F;
+
+ReadingConvention convention_of(const Model& model) {
+  const std::optional<OcrConvention>& ocr = model.info().ocr;
+  if (!ocr) return {"", parse_markdown, kDoubtfulAnswer};
+  if (ocr->markup == OcrConvention::Markup::plain) return {ocr->prompt, parse_plain, kDoubtfulTranscript};
+
+  const HasToken has_token = [model](std::string_view tag) { return model.tokenize(tag, true).size() == 1; };
+  const auto parse = [has_token](std::span<const AnswerToken> pieces) {
+    return parse_doctags(pieces, has_token);
+  };
+  ReadingConvention convention{ocr->prompt, parse, kDoubtfulTranscript, true};
+  if (has_token("<ecel>")) convention.empty_cell = model.tokenize("<ecel>", true).front();
+  return convention;
+}
 
 constexpr int kUsualMostTokens = 8192;
 constexpr int kMostRetries = 2;

@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "checkpoint/config.h"
-#include "hub/cache_files.h"
 #include "hub/environment.h"
 
 namespace fovea {

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <stop_token>
 #include <string>
 #include <vector>
 
+#include "base/output_file.h"
 #include "hub/name.h"
 
 namespace fovea {
@@ -65,5 +67,18 @@ class HubCache {
   std::filesystem::path folder_;
   std::filesystem::path locks_;
 };
+
+// Writing and locking files in the cache. Folders are created as needed, and errors say how to move the
+// cache.
+
+inline constexpr std::string_view kCacheAdvice = "set HF_HOME to keep models elsewhere";
+
+/// Without a `destination`, the file stays at `path`.
+OutputFile open_cache_file(const std::filesystem::path& path, const std::filesystem::path& destination = {});
+
+/// Takes an flock, which excludes other threads, other processes and huggingface_hub until the result is
+/// destroyed. It calls `while_waiting` several times a second.
+[[nodiscard]] OutputFile lock_cache_file(const std::filesystem::path& path, const std::stop_token& stop,
+                                         const std::function<void()>& while_waiting = {});
 
 }  // namespace fovea

@@ -1,4 +1,4 @@
-#include "hub/cache_files.h"
+#include "hub/cache.h"
 
 #include <sys/file.h>
 #include <sys/stat.h>

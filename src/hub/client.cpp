@@ -1,6 +1,5 @@
 #include "hub/client.h"
 
-#include <cctype>
 #include <utility>
 
 #include "base/error.h"

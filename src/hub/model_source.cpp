@@ -7,7 +7,6 @@
 #include "checkpoint/gguf_names.h"
 #include "checkpoint/weight_files.h"
 #include "hub/pull.h"
-#include "hub/url_download.h"
 
 namespace fovea {
 namespace {

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <filesystem>
 #include <string_view>
 
 #include "base/hash.h"
 #include "fovea/types/download.h"
-#include "hub/cache_files.h"
+#include "hub/cache.h"
 
 namespace fovea {
 

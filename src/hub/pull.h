@@ -1,7 +1,9 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 
+#include "fovea/types/download.h"
 #include "hub/model_source.h"
 #include "hub/name.h"
 
@@ -24,5 +26,8 @@ struct GgufRequest {
 /// leave the choice in doubt. Nothing if the request names no file and the repository holds no GGUF model.
 std::optional<GgufPaths> pull_gguf(const GgufRequest& request, const DownloadOptions& options,
                                    const DownloadCheck& check);
+
+/// The cached copy of the GGUF file at an http(s) URL, which is downloaded only if there is none.
+std::filesystem::path download_gguf(const std::string& url, const DownloadOptions& options);
 
 }  // namespace fovea

@@ -1,11 +1,11 @@
-#include "hub/url_download.h"
+#include "hub/pull.h"
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/hash.h"
 #include "checkpoint/gguf/file.h"
 #include "checkpoint/gguf_names.h"
-#include "hub/cache_files.h"
+#include "hub/cache.h"
 #include "hub/downloader.h"
 
 namespace fovea {

@@ -5,6 +5,7 @@
 #include <functional>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 namespace fovea {
 
@@ -46,5 +47,21 @@ std::array<float, 9> matrix_to_srgb(int primaries);
 
 /// sRGB's transfer function. It clips to the range from 0 to 1.
 float srgb_from_linear(float light);
+
+/// Turns PQ or HLG pixels into sRGB. BT.2408's reference white, 203 nits, becomes nearly white; all but the
+/// top fifth of the light below it is kept as it is, and highlights are compressed into what is left.
+class ToneMap {
+ public:
+  explicit ToneMap(Cicp encoding);
+
+  /// From 16-bit signals.
+  void convert(std::array<unsigned, 3> signal, std::uint8_t* rgb) const;
+
+ private:
+  bool is_hlg_;
+  std::array<float, 9> to_srgb_primaries_;
+  std::vector<float> light_of_signal_;
+  std::vector<std::uint8_t> level_of_light_;
+};
 
 }  // namespace fovea

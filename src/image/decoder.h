@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <optional>
+#include <string_view>
 
 #include "fovea/types/image.h"
 #include "image/canvas.h"
@@ -44,5 +46,11 @@ std::unique_ptr<ImageDecoder> open_heif(std::string_view bytes, ImageFormat form
 std::unique_ptr<ImageDecoder> open_tiff(ReadBytes read, std::uint64_t size);
 /// PNG, WebP and GIF. Each goes to its own loader by name, so libvips never chooses one.
 std::unique_ptr<ImageDecoder> open_with_vips(std::string_view bytes, ImageFormat format);
+
+/// What the Orientation tag of EXIF or TIFF says, or else XMP's copy of it, as in Pillow.
+Orientation stated_orientation(std::optional<int> tag, std::string_view xmp);
+
+/// The Orientation tag in a block of EXIF data.
+std::optional<int> exif_orientation(std::string_view exif);
 
 }  // namespace fovea

@@ -10,7 +10,6 @@
 #include "fovea/types/pixels.h"
 #include "image/background.h"
 #include "image/colour.h"
-#include "image/tone_map.h"
 
 namespace fovea {
 

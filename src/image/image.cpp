@@ -1,14 +1,36 @@
 #include "fovea/types/image.h"
 
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <memory>
 #include <mutex>
+#include <stop_token>
+#include <string>
 
 #include "base/error_context.h"
 #include "base/hash.h"
 #include "base/mapped_file.h"
-#include "image/image_file.h"
+#include "image/decoder.h"
+#include "image/format.h"
 
 namespace fovea {
 namespace {
+
+/// The stored size, with one side stretched until the pixels are square: a standard fax has 204 by 98 dpi.
+Size square_size(const PageHeader& header) {
+  const auto [finer, coarser] = std::pair{std::max(header.x_resolution, header.y_resolution),
+                                          std::min(header.x_resolution, header.y_resolution)};
+  const double stretch = finer / coarser;
+  // A fine fax, at 204 by 196, is near enough: repeating a few of its rows would only dent the letters. No
+  // fax goes beyond 408 by 98, so more than that is a mistake in the file.
+  if (!(coarser > 0 && stretch >= 1.1 && stretch < 5)) return header.size;
+  Size size = header.size;
+  int& side = header.x_resolution > header.y_resolution ? size.height : size.width;
+  side = static_cast<int>(std::lround(side * stretch));
+  require_decodable_size(size.width, size.height);
+  return size;
+}
 
 void require_page(const Image& image, int page) {
   if (page < 0 || page >= image.info().pages) {
@@ -17,6 +39,86 @@ void require_page(const Image& image, int page) {
 }
 
 }  // namespace
+
+/// An image file whose format is known, with its pages as a viewer shows them. Any thread may use it.
+class ImageFile {
+ public:
+  explicit ImageFile(std::string bytes)
+      : bytes_(std::move(bytes)),
+        size_(bytes_.size()),
+        read_(reader_of_own_bytes()),
+        format_(recognise_format(bytes_)),
+        decoder_(open()) {}
+
+  ImageFile(ReadBytes read, std::uint64_t size)
+      : size_(size), read_(std::move(read)), format_(recognise_format(read_(0, kSignatureBytes))) {
+    if (format_ != ImageFormat::tiff) {
+      bytes_ = read_(0, size);
+      read_ = reader_of_own_bytes();
+    }
+    decoder_ = open();
+  }
+
+  ImageFormat format() const { return format_; }
+  /// Pages or frames.
+  int pages() const { return decoder_->pages(); }
+
+  /// Reads the page's header only.
+  Size size(int page) const {
+    const PageHeader header = decoder_->header(page);
+    return upright_size(square_size(header), header.orientation);
+  }
+
+  RgbImage decode(int page, const std::stop_token& stop) const {
+    const PageHeader header = decoder_->header(page);
+    const Size square = square_size(header);
+    RgbImage pixels = Flattener::flatten([&](Flattener& out) { decoder_->read(page, out); }, stop);
+    pixels = stretch_by_repeating(std::move(pixels), square);
+    return reorient(std::move(pixels), header.orientation);
+  }
+
+  /// A SHA-256 of the whole file, which is computed once.
+  std::string digest() const {
+    constexpr std::size_t kPiece = 1 << 16;
+    const std::lock_guard lock(digest_mutex_);
+    if (!digest_.empty()) return digest_;
+    Hasher hasher;
+    for (std::uint64_t offset = 0; offset < size_; offset += kPiece) hasher.add(read_(offset, kPiece));
+    return digest_ = hasher.finish();
+  }
+
+ private:
+  ReadBytes reader_of_own_bytes() const {
+    return [this](std::uint64_t offset, std::size_t count) {
+      return offset < bytes_.size() ? bytes_.substr(offset, count) : std::string();
+    };
+  }
+
+  std::unique_ptr<ImageDecoder> open() const {
+    switch (format_) {
+      case ImageFormat::jpeg:
+        return open_jpeg(bytes_);
+      case ImageFormat::tiff:
+        return open_tiff(read_, size_);
+      case ImageFormat::bmp:
+        return open_bmp(bytes_);
+      case ImageFormat::heic:
+      case ImageFormat::avif:
+        return open_heif(bytes_, format_);
+      default:
+        return open_with_vips(bytes_, format_);
+    }
+  }
+
+  std::string bytes_;  ///< empty for a TIFF that is read as needed
+  std::uint64_t size_;
+  ReadBytes read_;
+  ImageFormat format_;
+  std::unique_ptr<ImageDecoder> decoder_;
+
+  mutable std::mutex digest_mutex_;
+  mutable std::string digest_;
+};
 
 /// Some of a file's pages, or else pixels.
 struct Image::Source {

@@ -15,7 +15,6 @@
 #include "image/byte_reader.h"
 #include "image/decoder.h"
 #include "image/format.h"
-#include "image/orientation.h"
 
 namespace fovea {
 namespace {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 
 #include "base/error.h"
 #include "fovea/types/pixels.h"

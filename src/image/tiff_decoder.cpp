@@ -5,8 +5,7 @@
 #include "image/decoder.h"
 #include "image/format.h"
 #include "image/layout.h"
-#include "image/orientation.h"
-#include "image/tiff_pages.h"
+#include "image/tiff_directory.h"
 #include "image/tiff_samples.h"
 
 namespace fovea {

@@ -1,4 +1,4 @@
-#include "image/tiff_pages.h"
+#include "image/tiff_directory.h"
 
 #include <tiff.h>
 

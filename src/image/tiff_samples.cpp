@@ -6,7 +6,6 @@
 #include <cstring>
 
 #include "base/error.h"
-#include "image/format.h"
 
 namespace fovea {
 namespace {

@@ -1,4 +1,4 @@
-#include "image/tone_map.h"
+#include "image/colour.h"
 
 #include <algorithm>
 #include <cmath>

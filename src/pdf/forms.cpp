@@ -1,4 +1,4 @@
-#include "pdf/forms.h"
+#include "pdf/pdf_file.h"
 
 #include <Annot.h>
 #include <Catalog.h>

@@ -12,7 +12,6 @@
 #include <span>
 
 #include "pdf/drawing.h"
-#include "pdf/forms.h"
 #include "pdf/pdf_file.h"
 #include "pdf/process_limits.h"
 #include "pdf/text_layer.h"

@@ -3,19 +3,55 @@
 #include <Catalog.h>
 #include <ErrorCodes.h>
 #include <FileSpec.h>
+#include <PDFDocEncoding.h>
 #include <Stream.h>
 #include <fmt/format.h>
+#include <utf8proc.h>
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
+#include <memory>
+#include <string>
 #include <utility>
+#include <vector>
 
-#include "pdf/forms.h"
-#include "pdf/passwords.h"
 #include "pdf/unicode.h"
 
 namespace fovea::pdf {
 namespace {
+
+/// Takes what utf8proc allocated, which is null for bytes that are not UTF-8.
+std::string adopted(utf8proc_uint8_t* text) {
+  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> owner(text, std::free);
+  return text != nullptr ? reinterpret_cast<const char*>(text) : "";
+}
+
+/// Empty if the encoding lacks a letter.
+std::string in_pdf_doc_encoding(const std::string& text) {
+  std::string bytes;
+  for (const char32_t letter : from_utf8(text)) {
+    const Unicode* found = std::ranges::find(pdfDocEncoding, static_cast<Unicode>(letter));
+    if (found == std::end(pdfDocEncoding)) return {};
+    bytes += static_cast<char>(found - std::begin(pdfDocEncoding));
+  }
+  return bytes;
+}
+
+/// The bytes that a PDF may mean by a password that was typed in UTF-8, likeliest first. The last is empty,
+/// which opens a file that only restricts what may be done with it.
+std::vector<std::string> password_forms(const std::string& typed) {
+  const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(typed.c_str());
+  const std::string composed = adopted(utf8proc_NFC(bytes));
+  std::vector<std::string> forms;
+  // Up to revision 4 a password is in PDFDocEncoding. Later ones are in UTF-8, after SASLprep's NFKC.
+  for (const std::string& form :
+       {typed, in_pdf_doc_encoding(composed), composed, adopted(utf8proc_NFKC(bytes))}) {
+    if (!form.empty() && std::ranges::find(forms, form) == forms.end()) forms.push_back(form);
+  }
+  forms.emplace_back();
+  return forms;
+}
 
 constexpr int kMostPages = 100'000;
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
 #include "server/http/exchange.h"
 #include "server/remedies.h"

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <chrono>
 #include <string_view>
 
 // The server's log, on standard error. Nothing from a request's query, headers or body belongs in it.

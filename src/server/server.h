@@ -13,6 +13,7 @@
 #include <functional>
 #include <stop_token>
 
+#include "fovea/model.h"
 #include "server/http/exchange.h"
 #include "server/options.h"
 
@@ -21,5 +22,8 @@ namespace fovea::server {
 /// Opens the port and calls `load`, answering 503 until that returns the routes. Serves until a signal has
 /// come and the running requests have ended. Returns after SIGTERM, and throws Cancelled after SIGINT.
 void serve(const ServerOptions& options, const std::function<Handler(const std::stop_token&)>& load);
+
+/// The handler of all API routes for a loaded model. AccessGuard has already checked the request.
+Handler make_routes(Model model, ApiOptions options);
 
 }  // namespace fovea::server

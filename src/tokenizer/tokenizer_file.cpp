@@ -1,4 +1,4 @@
-#include "tokenizer/tokenizer_file.h"
+#include "tokenizer/tokenizer_json.h"
 
 #include <algorithm>
 #include <cstdint>

@@ -11,7 +11,6 @@
 #include "base/utf8.h"
 #include "tokenizer/json_fields.h"
 #include "tokenizer/tokenizer.h"
-#include "tokenizer/tokenizer_file.h"
 
 namespace fovea {
 namespace {

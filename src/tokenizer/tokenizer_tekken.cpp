@@ -14,7 +14,6 @@
 #include "tokenizer/bpe/byte_alphabet.h"
 #include "tokenizer/json_fields.h"
 #include "tokenizer/tokenizer.h"
-#include "tokenizer/tokenizer_file.h"
 #include "tokenizer/tokenizer_json.h"
 
 namespace fovea {

@@ -4,8 +4,7 @@
 
 #include <cmath>
 
-#include "documents/retry.h"
-#include "documents/words.h"
+#include "documents/attempt.h"
 
 namespace fovea::documents {
 namespace {

@@ -1,12 +1,10 @@
 #include <gmock/gmock.h>
 
-#include "documents/folder/digest.h"
 #include "documents/folder/disk.h"
 #include "documents/folder/document_run.h"
 #include "documents/folder/journal.h"
 #include "documents/folder/output_files.h"
 #include "documents/folder/paged_text.h"
-#include "documents/folder/permissions.h"
 #include "documents/folder/run_progress.h"
 #include "support/helpers.h"
 

@@ -1,8 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "documents/attempt.h"
-#include "documents/scan/leaders.h"
-#include "documents/scan/margins.h"
+#include "documents/scan/scan.h"
 #include "fovea/documents/writer.h"
 
 namespace fovea::documents::tidying_test {

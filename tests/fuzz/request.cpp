@@ -11,7 +11,7 @@
 #include "fuzz/offline_exchange.h"
 #include "fuzz/target.h"
 #include "server/media/base64.h"
-#include "server/routes.h"
+#include "server/server.h"
 
 namespace fovea::fuzz {
 namespace {

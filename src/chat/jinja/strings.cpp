@@ -2,8 +2,6 @@
 
 #include <utf8proc.h>
 
-#include <algorithm>
-
 #include "base/error.h"
 #include "base/utf8.h"
 #include "chat/jinja/budget.h"

@@ -5,6 +5,7 @@
 #include <bit>
 
 #include "checkpoint/gguf/file.h"
+#include "checkpoint/stored_tensors.h"
 
 namespace fovea::gguf {
 
@@ -46,5 +47,14 @@ inline std::uint64_t alignment_of(const Metadata& metadata) {
 /// The size of a tensor's data. Fails, naming both, if the shape is absurd or its rows are not whole blocks.
 std::uint64_t tensor_bytes(const Shape& shape, DataType type, const std::string& file,
                            const std::string& name);
+
+/// The header of one file: a whole model, or one part of a split one.
+struct FileHeader {
+  Metadata metadata;
+  StoredTensors tensors;
+};
+
+/// Fails unless every tensor has a supported type and bytes of its own inside the file.
+FileHeader read_header(const StoredFile& file);
 
 }  // namespace fovea::gguf

@@ -1,4 +1,3 @@
-#include "checkpoint/gguf/header.h"
 
 #include <fmt/format.h>
 

@@ -3,7 +3,6 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "checkpoint/gguf/format.h"
-#include "checkpoint/gguf/header.h"
 
 namespace fovea::gguf {
 namespace {

@@ -1,12 +1,17 @@
 #include <fmt/core.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <fstream>
 #include <functional>
+#include <random>
+#include <string>
 #include <utility>
 
 #include "base/error.h"
-#include "cli/bench/host.h"
-#include "cli/bench/picture.h"
 #include "cli/bench/results.h"
 #include "cli/bench/timing.h"
 #include "cli/commands.h"
@@ -14,9 +19,75 @@
 #include "cli/streams.h"
 #include "fovea/io.h"
 #include "fovea/system.h"
+#include "fovea/types/pixels.h"
 
 namespace fovea::cli {
 namespace {
+
+using Pixel = std::array<std::uint8_t, 3>;
+
+template <typename PixelAt>
+RgbImage paint(Size size, PixelAt pixel_at) {
+  RgbImage picture{size};
+  picture.pixels.reserve(std::size_t{3} * size.width * size.height);
+  for (std::size_t y = 0; y < static_cast<std::size_t>(size.height); ++y) {
+    for (std::size_t x = 0; x < static_cast<std::size_t>(size.width); ++x) {
+      const Pixel pixel = pixel_at(x, y);
+      picture.pixels.insert(picture.pixels.end(), pixel.begin(), pixel.end());
+    }
+  }
+  return picture;
+}
+
+/// Gradients under a chequered pattern. What a picture shows does not change the work.
+RgbImage generated_picture(Size size) {
+  constexpr std::size_t kSquare = 40;
+  return paint(size, [size](std::size_t x, std::size_t y) {
+    const bool dark = (x / kSquare + y / kSquare) % 2 == 0;
+    return Pixel{static_cast<std::uint8_t>(255 * x / size.width),
+                 static_cast<std::uint8_t>(255 * y / size.height),
+                 static_cast<std::uint8_t>(dark ? 48 : 208)};
+  });
+}
+
+/// By nearest neighbour.
+RgbImage resized(const RgbImage& picture, Size size) {
+  const Size from = picture.size;
+  return paint(size, [&](std::size_t x, std::size_t y) {
+    const std::size_t index = y * from.height / size.height * from.width + x * from.width / size.width;
+    const std::uint8_t* pixel = &picture.pixels[index * 3];
+    return Pixel{pixel[0], pixel[1], pixel[2]};
+  });
+}
+
+/// Adds faint noise to every pixel, so that no cache has seen the picture or any tile of it.
+RgbImage unseen_copy(RgbImage picture, std::mt19937& random) {
+  constexpr unsigned kNoisyBits = 0b111;
+  for (std::uint8_t& level : picture.pixels) level ^= random() & kNoisyBits;
+  return picture;
+}
+
+/// The processor's model, or its architecture if the system does not name the model.
+std::string processor_name() {
+  std::ifstream processors("/proc/cpuinfo");
+  for (std::string line; std::getline(processors, line);) {
+    const std::size_t colon = line.find(": ");
+    if (line.starts_with("model name") && colon != std::string::npos) return line.substr(colon + 2);
+  }
+  utsname names{};
+  uname(&names);
+  return names.machine;
+}
+
+/// This process's largest resident size so far.
+double peak_memory_bytes() {
+  // The peak that getrusage gives carries over from the program that started this one.
+  std::ifstream status("/proc/self/status");
+  for (std::string word; status >> word;) {
+    if (double kibibytes = 0; word == "VmHWM:" && status >> kibibytes) return kibibytes * 1024;
+  }
+  return 0;
+}
 
 constexpr Size kDefaultSize = {640, 480};
 

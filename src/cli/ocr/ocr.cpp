@@ -1,16 +1,16 @@
 #include <fmt/core.h>
+#include <malloc.h>
 
+#include "base/file_descriptor.h"
 #include "cli/commands.h"
 #include "cli/files.h"
 #include "cli/interrupt.h"
 #include "cli/loading.h"
 #include "cli/ocr/display.h"
-#include "cli/ocr/heap.h"
 #include "cli/ocr/step_line.h"
 #include "cli/ocr/steps.h"
 #include "cli/ocr/summary.h"
-#include "cli/remedies.h"
-#include "cli/streams.h"
+#include "cli/reporter.h"
 #include "fovea/documents/job.h"
 
 namespace fovea::cli {
@@ -47,7 +47,7 @@ void read_all(documents::ReadingJob& job, const OcrCommand& ocr, OcrSummary& sum
       .on_page =
           [&](std::size_t input, const documents::Page& page, documents::PageOrigin origin) {
             summary.add_page(input, path_of(input), page, origin);
-            if (origin == documents::PageOrigin::read) release_free_memory();
+            if (origin == documents::PageOrigin::read) malloc_trim(0);  // returns freed memory to the system
           },
       .on_failure =
           [&](std::size_t input, const Error& error) {
@@ -72,7 +72,8 @@ void read_all(documents::ReadingJob& job, const OcrCommand& ocr, OcrSummary& sum
 }  // namespace
 
 void execute(const OcrCommand& ocr) {
-  map_large_blocks();
+  // glibc keeps what each thread has freed, and a long run has many threads that each held a whole page.
+  mallopt(M_MMAP_THRESHOLD, 1 << 20);
   if (ocr.step == OcrStep::read) return read_listed(ocr);
   if (ocr.step == OcrStep::report) return report_listed();
   documents::ReadingJob job(gather_inputs(ocr), ocr.folder, ocr.format, ocr.run);

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "cli/files.h"
-#include "cli/remedies.h"
+#include "cli/reporter.h"
 #include "fovea/documents/writer.h"
 
 namespace fovea::cli {

@@ -1,6 +1,7 @@
 #include "cli/ocr/steps.h"
 
 #include <fmt/core.h>
+#include <malloc.h>
 #include <poll.h>
 #include <unistd.h>
 
@@ -13,7 +14,6 @@
 #include "base/error.h"
 #include "cli/interrupt.h"
 #include "cli/loading.h"
-#include "cli/ocr/heap.h"
 #include "cli/ocr/step_line.h"
 #include "cli/ocr/summary.h"
 #include "cli/streams.h"
@@ -51,7 +51,7 @@ void read_batch(std::span<StepLine> batch, const OcrCommand& ocr, const document
           [&](std::size_t input, documents::Page page, documents::PageOrigin origin) {
             page.blocks = std::vector<documents::Block>();
             batch[input].pages.emplace_back(std::move(page), origin);
-            if (origin == documents::PageOrigin::read) release_free_memory();
+            if (origin == documents::PageOrigin::read) malloc_trim(0);  // returns freed memory to the system
           },
       .on_failure = [&](std::size_t input, const Error& error) { batch[input].input.failure = error; },
       .on_note = [&](std::size_t input, const std::string& note) { batch[input].notes.push_back(note); }};

@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "documents/folder/disk.h"
 #include "documents/folder/output_files.h"
-#include "documents/folder/permissions.h"
 
 namespace fovea::documents {
 namespace {

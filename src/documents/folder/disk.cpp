@@ -1,11 +1,15 @@
 #include "documents/folder/disk.h"
 
 #include <fcntl.h>
+#include <fmt/format.h>
 #include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
+
+#include "base/error.h"
+#include "base/hash.h"
 
 namespace fovea::documents {
 namespace {
@@ -101,6 +105,28 @@ void narrow_permissions(const fs::path& path, fs::perms permissions) {
   const fs::file_status status = fs::symlink_status(path, anothers);
   const fs::perms narrow = status.permissions() & permissions;
   if (fs::is_regular_file(status) && narrow != status.permissions()) fs::permissions(path, narrow, anothers);
+}
+
+std::string digest_of(std::string_view bytes) {
+  return Hasher().add(bytes).finish();
+}
+
+std::string digest_of(const RgbImage& image) {
+  return Hasher()
+      .add(fmt::format("{}x{}\n", image.size.width, image.size.height))
+      .add(image.pixels.data(), image.pixels.size())
+      .finish();
+}
+
+std::string file_digest(const std::filesystem::path& path, const std::stop_token& stop) {
+  constexpr std::size_t kBlockBytes = 1 << 16;
+  const NamedFile file = open_to_read(path);
+  Hasher digest;
+  for (std::size_t offset = 0, size = file.size(); offset < size; offset += kBlockBytes) {
+    throw_if_stopped(stop);
+    digest.add(file.read(offset, kBlockBytes));
+  }
+  return digest.finish();
 }
 
 }  // namespace fovea::documents

@@ -3,11 +3,13 @@
 #include <filesystem>
 #include <functional>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "documents/named_file.h"
+#include "fovea/types/pixels.h"
 
 // File system calls whose failures are reported by fail_on_file.
 
@@ -53,5 +55,18 @@ std::filesystem::path real_path(const std::filesystem::path& path);
 
 /// Removes all other permissions from a regular file. Another user's file is left as it is.
 void narrow_permissions(const std::filesystem::path& path, std::filesystem::perms permissions);
+
+inline constexpr std::filesystem::perms kOwnerOnly =
+    std::filesystem::perms::owner_read | std::filesystem::perms::owner_write;
+
+/// The widest permissions with which a new file in `folder` is open to nobody who cannot read `source`.
+std::filesystem::perms permissions_like(const std::filesystem::path& source,
+                                        const std::filesystem::path& folder);
+
+// Every digest is a SHA-256 in lower-case hexadecimal.
+
+std::string digest_of(std::string_view bytes);
+std::string digest_of(const RgbImage& image);
+std::string file_digest(const std::filesystem::path& path, const std::stop_token& stop = {});
 
 }  // namespace fovea::documents

@@ -7,7 +7,7 @@
 #include <new>
 #include <utility>
 
-#include "documents/folder/digest.h"
+#include "documents/folder/disk.h"
 
 namespace fovea::documents {
 

@@ -4,8 +4,6 @@
 #include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
-#include <vector>
 
 #include "documents/folder/destination.h"
 #include "documents/folder/run_progress.h"

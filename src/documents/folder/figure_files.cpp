@@ -2,10 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <cctype>
-
 #include "base/percent_encoding.h"
-#include "documents/folder/digest.h"
+#include "documents/folder/disk.h"
 
 namespace fovea::documents {
 namespace {

@@ -1,7 +1,6 @@
 #include "documents/folder/input.h"
 
 #include "base/error_context.h"
-#include "documents/folder/digest.h"
 #include "documents/folder/disk.h"
 
 namespace fovea::documents {

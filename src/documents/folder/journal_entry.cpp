@@ -2,12 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <charconv>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
 #include "base/files.h"
-#include "documents/folder/digest.h"
+#include "documents/folder/disk.h"
 #include "documents/markup/text.h"
 #include "fovea/documents/writer.h"
 

@@ -4,7 +4,6 @@
 #include <array>
 
 #include "base/hash.h"
-#include "documents/folder/digest.h"
 #include "documents/folder/disk.h"
 #include "fovea/documents/job.h"
 #include "fovea/io.h"

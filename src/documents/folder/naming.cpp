@@ -10,7 +10,6 @@
 
 #include "base/error.h"
 #include "base/strings.h"
-#include "documents/folder/digest.h"
 #include "documents/folder/disk.h"
 
 namespace fovea::documents {

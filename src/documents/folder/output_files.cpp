@@ -3,8 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "documents/folder/digest.h"
-#include "documents/folder/permissions.h"
+#include "documents/folder/disk.h"
 
 namespace fovea::documents {
 namespace {

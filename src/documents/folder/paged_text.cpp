@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/strings.h"
-#include "documents/folder/digest.h"
+#include "documents/folder/disk.h"
 #include "documents/markup/text.h"
 #include "documents/output/formats.h"
 

@@ -1,4 +1,4 @@
-#include "documents/folder/permissions.h"
+#include "documents/folder/disk.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/hash.h"
-#include "documents/folder/digest.h"
+#include "documents/folder/disk.h"
 
 namespace fovea::documents {
 namespace {

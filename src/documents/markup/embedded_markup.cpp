@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "documents/markup/html_table.h"
 #include "documents/markup/maths.h"
 
 namespace fovea::documents::markup {

@@ -1,4 +1,4 @@
-#include "documents/markup/html_table.h"
+#include "documents/markup/embedded_markup.h"
 
 #include <gumbo.h>
 

@@ -5,7 +5,7 @@
 #include <iterator>
 #include <utility>
 
-#include "documents/markup/html_table.h"
+#include "documents/markup/embedded_markup.h"
 #include "documents/markup/markdown_mask.h"
 #include "documents/markup/markup.h"
 #include "documents/markup/text.h"

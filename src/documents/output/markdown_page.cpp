@@ -7,7 +7,6 @@
 #include "documents/markup/text.h"
 #include "documents/output/formats.h"
 #include "documents/output/layout.h"
-#include "documents/output/markdown_text.h"
 
 namespace fovea::documents::output {
 namespace {

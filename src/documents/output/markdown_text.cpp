@@ -1,4 +1,4 @@
-#include "documents/output/markdown_text.h"
+#include "documents/output/layout.h"
 
 #include <utf8proc.h>
 

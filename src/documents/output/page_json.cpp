@@ -6,7 +6,6 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
-#include "documents/markup/markup.h"
 #include "documents/markup/text.h"
 #include "documents/output/formats.h"
 #include "documents/output/layout.h"

@@ -1,4 +1,4 @@
-#include "documents/scan/blank.h"
+#include "documents/scan/steps.h"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "documents/scan/leaders.h"
+#include "documents/scan/scan.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "documents/scan/margins.h"
+#include "documents/scan/scan.h"
 
 #include <algorithm>
 #include <cstdlib>

@@ -1,4 +1,4 @@
-#include "documents/scan/orientation.h"
+#include "documents/scan/steps.h"
 
 #include <algorithm>
 #include <cmath>

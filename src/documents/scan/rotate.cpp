@@ -1,4 +1,4 @@
-#include "documents/scan/rotate.h"
+#include "documents/scan/steps.h"
 
 #include <algorithm>
 #include <array>

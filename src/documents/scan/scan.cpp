@@ -1,20 +1,14 @@
 #include "documents/scan/scan.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <optional>
 
 #include "base/error.h"
-#include "documents/scan/blank.h"
-#include "documents/scan/ink.h"
 #include "documents/scan/ink_mask.h"
-#include "documents/scan/orientation.h"
-#include "documents/scan/rotate.h"
 #include "documents/scan/rows.h"
-#include "documents/scan/skew.h"
+#include "documents/scan/steps.h"
 #include "image/canvas.h"
 
 namespace fovea::documents {

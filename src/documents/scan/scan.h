@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <optional>
 #include <span>
 #include <vector>
@@ -39,5 +38,21 @@ std::vector<Box> uncovered_ink(const Ink& ink, std::span<const Box> boxes);
 
 /// At least one pixel.
 RgbImage crop(const RgbImage& page, const Box& box);
+
+inline constexpr Box kWholePage{{0, 0}, {1, 1}};
+
+/// The page without most of its empty margins. It is at least four fifths of each side, and no wider than 3:4
+/// where it can be, since a wider page costs another column of tiles.
+Box without_margins(const RgbImage& page);
+
+/// Where a point of `frame` lies on the whole page.
+inline Point on_page(Point point, const Box& frame) {
+  return {frame.top_left.x + point.x * (frame.bottom_right.x - frame.top_left.x),
+          frame.top_left.y + point.y * (frame.bottom_right.y - frame.top_left.y)};
+}
+
+/// Paints over the dot leaders of an upright table of contents, and returns how many it found. A page with
+/// only a few rows of dots is left as it is.
+int erase_leaders(RgbImage& page);
 
 }  // namespace fovea::documents

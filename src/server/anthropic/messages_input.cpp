@@ -2,7 +2,7 @@
 
 #include "server/anthropic/messages_request.h"
 #include "server/common/blocks/chat_builder.h"
-#include "server/common/request/unsupported.h"
+#include "server/common/request/settings.h"
 
 namespace fovea::server {
 namespace {

@@ -1,8 +1,8 @@
 #include "server/anthropic/messages_request.h"
 
 #include "server/common/request/prompt_reader.h"
+#include "server/common/request/settings.h"
 #include "server/common/request/structure.h"
-#include "server/common/request/unsupported.h"
 
 namespace fovea::server {
 namespace {

@@ -1,6 +1,6 @@
 #include "server/common/field.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

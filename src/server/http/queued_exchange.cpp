@@ -3,6 +3,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "base/error.h"
+
 namespace fovea::server {
 namespace {
 

@@ -8,7 +8,6 @@
 #include <boost/beast/http/basic_parser.hpp>
 #include <boost/beast/http/status.hpp>
 #include <limits>
-#include <optional>
 
 #include "base/percent_encoding.h"
 #include "base/strings.h"

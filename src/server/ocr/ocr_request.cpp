@@ -9,7 +9,6 @@
 #include "server/api_error.h"
 #include "server/common/request/prompt_reader.h"
 #include "server/common/request/settings.h"
-#include "server/common/request/unsupported.h"
 
 namespace fovea::server {
 namespace {

@@ -3,7 +3,6 @@
 #include "server/common/endpoints.h"
 #include "server/common/job.h"
 #include "server/common/reply/parts.h"
-#include "server/common/reply/reasoning.h"
 
 namespace fovea::server {
 namespace {

@@ -8,7 +8,6 @@
 #include "server/common/endpoints.h"
 #include "server/common/job.h"
 #include "server/common/reply/parts.h"
-#include "server/common/reply/reasoning.h"
 #include "server/common/request/settings.h"
 #include "server/responses/responses_request.h"
 #include "server/responses/responses_tools.h"

@@ -7,7 +7,6 @@
 
 #include "base/error.h"
 #include "base/utf8.h"
-#include "tokenizer/bpe/regex_dialect.h"
 
 namespace fovea::bpe {
 namespace {

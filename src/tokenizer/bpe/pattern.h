@@ -32,4 +32,7 @@ class Pattern {
   std::shared_ptr<pcre2_real_code_8> code_;
 };
 
+/// Rewrites the constructs that the two engines read differently, and refuses those it cannot rewrite.
+std::string oniguruma_to_pcre2(std::string_view expression);
+
 }  // namespace fovea::bpe

@@ -1,4 +1,4 @@
-#include "tokenizer/bpe/regex_dialect.h"
+#include "tokenizer/bpe/pattern.h"
 
 #include <cctype>
 

@@ -10,7 +10,6 @@
 #include "base/utf8.h"
 #include "tokenizer/gguf/conventions.h"
 #include "tokenizer/json_fields.h"
-#include "tokenizer/tokenizer_file.h"
 #include "tokenizer/tokenizer_json.h"
 
 namespace fovea {

@@ -2,9 +2,9 @@
 
 #include <utility>
 
+#include "base/error.h"
 #include "server/common/field.h"
 #include "server/common/reply/parts.h"
-#include "server/common/reply/reasoning.h"
 
 namespace fovea::server {
 

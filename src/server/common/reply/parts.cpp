@@ -7,7 +7,6 @@
 
 #include "fovea/io.h"
 #include "fovea/system.h"
-#include "server/common/reply/reasoning.h"
 #include "server/media/base64.h"
 
 namespace fovea::server {

@@ -1,4 +1,4 @@
-#include "server/common/reply/reasoning.h"
+#include "server/common/reply/parts.h"
 
 #include <algorithm>
 #include <vector>

@@ -3,9 +3,7 @@
 #include <fmt/core.h>
 
 #include "server/common/request/prompt_reader.h"
-#include "server/common/request/sampling.h"
 #include "server/common/request/structure.h"
-#include "server/common/request/unsupported.h"
 
 namespace fovea::server {
 namespace {

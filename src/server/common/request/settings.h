@@ -1,5 +1,7 @@
 #pragma once
 
+#include <string_view>
+
 #include "fovea/model.h"
 #include "server/common/call.h"
 #include "server/common/field.h"
@@ -48,5 +50,20 @@ bool may_speculate(const Field& body, const ApiOptions& options);
 
 /// Under llama-server's names.
 Json settings_json(const RequestSettings& settings);
+
+/// What holds where neither a flag nor a request says otherwise.
+Sampling default_sampling(const Model& model);
+
+/// `sampling` with the changes that the request asks for.
+Sampling read_sampling(const Field& body, Sampling sampling, const Model& model);
+
+Json sampling_json(const Sampling& sampling);
+
+/// Refuses the field if it is given, unless as the JSON value `neutral`.
+void refuse_unless(const Field& field, std::string_view neutral, std::string_view reason);
+
+/// Refuses fields of OpenAI, llama-server and vLLM that fovea does not implement, unless they have a neutral
+/// value.
+void refuse_unsupported(const Field& body);
 
 }  // namespace fovea::server

@@ -1,4 +1,4 @@
-#include "server/common/request/unsupported.h"
+#include "server/common/request/settings.h"
 
 #include <fmt/core.h>
 
