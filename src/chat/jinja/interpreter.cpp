@@ -32,6 +32,10 @@ Value loop_variable(const List& items, std::int64_t index) {
   add("length", Value::integer(length));
   if (index > 0) add("previtem", items[index - 1]);
   if (index + 1 < length) add("nextitem", items[index + 1]);
+  add("cycle", Value::function([index](const Arguments& arguments) {
+        if (arguments.positional.empty()) fail("loop.cycle needs at least one value");
+        return arguments.positional[index % arguments.positional.size()];
+      }));
   return Value::dict(std::move(entries));
 }
 
