@@ -1,25 +1,35 @@
 #include "fovea/types/image.h"
 
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+#include <memory>
 #include <mutex>
+#include <stop_token>
+#include <string>
 
-#include "base/error.h"
+#include "base/error_context.h"
 #include "base/hash.h"
 #include "base/mapped_file.h"
-#include "image/image_file.h"
+#include "image/decoder.h"
+#include "image/format.h"
 
 namespace fovea {
 namespace {
 
-/// Puts the picture's name before any error of `work`.
-template <typename Work>
-auto in_picture(const std::string& name, const Work& work) {
-  try {
-    return work();
-  } catch (const Cancelled&) {
-    throw;
-  } catch (const Error& error) {
-    fail_in(name, error);
-  }
+/// The stored size, with one side stretched until the pixels are square: a standard fax has 204 by 98 dpi.
+Size square_size(const PageHeader& header) {
+  const auto [finer, coarser] = std::pair{std::max(header.x_resolution, header.y_resolution),
+                                          std::min(header.x_resolution, header.y_resolution)};
+  const double stretch = finer / coarser;
+  // A fine fax, at 204 by 196, is near enough: repeating a few of its rows would only dent the letters. No
+  // fax goes beyond 408 by 98, so more than that is a mistake in the file.
+  if (!(coarser > 0 && stretch >= 1.1 && stretch < 5)) return header.size;
+  Size size = header.size;
+  int& side = header.x_resolution > header.y_resolution ? size.height : size.width;
+  side = static_cast<int>(std::lround(side * stretch));
+  require_decodable_size(size.width, size.height);
+  return size;
 }
 
 void require_page(const Image& image, int page) {
@@ -29,6 +39,86 @@ void require_page(const Image& image, int page) {
 }
 
 }  // namespace
+
+/// An image file whose format is known, with its pages as a viewer shows them. Any thread may use it.
+class ImageFile {
+ public:
+  explicit ImageFile(std::string bytes)
+      : bytes_(std::move(bytes)),
+        size_(bytes_.size()),
+        read_(reader_of_own_bytes()),
+        format_(recognise_format(bytes_)),
+        decoder_(open()) {}
+
+  ImageFile(ReadBytes read, std::uint64_t size)
+      : size_(size), read_(std::move(read)), format_(recognise_format(read_(0, kSignatureBytes))) {
+    if (format_ != ImageFormat::tiff) {
+      bytes_ = read_(0, size);
+      read_ = reader_of_own_bytes();
+    }
+    decoder_ = open();
+  }
+
+  ImageFormat format() const { return format_; }
+  /// Pages or frames.
+  int pages() const { return decoder_->pages(); }
+
+  /// Reads the page's header only.
+  Size size(int page) const {
+    const PageHeader header = decoder_->header(page);
+    return upright_size(square_size(header), header.orientation);
+  }
+
+  RgbImage decode(int page, const std::stop_token& stop) const {
+    const PageHeader header = decoder_->header(page);
+    const Size square = square_size(header);
+    RgbImage pixels = Flattener::flatten([&](Flattener& out) { decoder_->read(page, out); }, stop);
+    pixels = stretch_by_repeating(std::move(pixels), square);
+    return reorient(std::move(pixels), header.orientation);
+  }
+
+  /// A SHA-256 of the whole file, which is computed once.
+  std::string digest() const {
+    constexpr std::size_t kPiece = 1 << 16;
+    const std::lock_guard lock(digest_mutex_);
+    if (!digest_.empty()) return digest_;
+    Hasher hasher;
+    for (std::uint64_t offset = 0; offset < size_; offset += kPiece) hasher.add(read_(offset, kPiece));
+    return digest_ = hasher.finish();
+  }
+
+ private:
+  ReadBytes reader_of_own_bytes() const {
+    return [this](std::uint64_t offset, std::size_t count) {
+      return offset < bytes_.size() ? bytes_.substr(offset, count) : std::string();
+    };
+  }
+
+  std::unique_ptr<ImageDecoder> open() const {
+    switch (format_) {
+      case ImageFormat::jpeg:
+        return open_jpeg(bytes_);
+      case ImageFormat::tiff:
+        return open_tiff(read_, size_);
+      case ImageFormat::bmp:
+        return open_bmp(bytes_);
+      case ImageFormat::heic:
+      case ImageFormat::avif:
+        return open_heif(bytes_, format_);
+      default:
+        return open_with_vips(bytes_, format_);
+    }
+  }
+
+  std::string bytes_;  ///< empty for a TIFF that is read as needed
+  std::uint64_t size_;
+  ReadBytes read_;
+  ImageFormat format_;
+  std::unique_ptr<ImageDecoder> decoder_;
+
+  mutable std::mutex digest_mutex_;
+  mutable std::string digest_;
+};
 
 /// Some of a file's pages, or else pixels.
 struct Image::Source {
@@ -57,13 +147,13 @@ Image Image::from_file(const std::filesystem::path& path) {
 }
 
 Image Image::from_bytes(std::string bytes, std::string name) {
-  return in_picture(name, [&] {
+  return naming_errors(name, [&] {
     return Image(std::make_shared<Source>(name, std::make_shared<ImageFile>(std::move(bytes))));
   });
 }
 
 Image Image::from_reader(ReadBytes read, std::uint64_t size, std::string name) {
-  return in_picture(name, [&] {
+  return naming_errors(name, [&] {
     return Image(std::make_shared<Source>(name, std::make_shared<ImageFile>(std::move(read), size)));
   });
 }
@@ -107,7 +197,7 @@ int Image::page_count() const {
 Image Image::page(int index) const {
   require_page(*this, index);
   if (info().pages == 1) return *this;
-  return in_picture(name(), [&] {
+  return naming_errors(name(), [&] {
     return Image(std::make_shared<Source>(name(), source_->file, index, 1)).with_budget(budget_);
   });
 }
@@ -119,7 +209,7 @@ RgbImage Image::decode(const std::stop_token& stop) const {
 RgbImage Image::decode_page(int page, const std::stop_token& stop) const {
   require_page(*this, page);
   if (!source_->file) return source_->pixels;
-  return in_picture(name(), [&] { return source_->file->decode(source_->first_page + page, stop); });
+  return naming_errors(name(), [&] { return source_->file->decode(source_->first_page + page, stop); });
 }
 
 std::string Image::digest() const {

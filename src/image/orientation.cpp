@@ -1,10 +1,10 @@
-#include "image/orientation.h"
+#include "image/decoder.h"
 
 #include <libexif/exif-data.h>
 
 #include <string>
 
-#include "image/owned.h"
+#include "base/owned.h"
 
 namespace fovea {
 namespace {

@@ -1,20 +1,14 @@
 #include "documents/scan/scan.h"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <cmath>
 #include <numbers>
 #include <optional>
 
 #include "base/error.h"
-#include "documents/scan/blank.h"
-#include "documents/scan/ink.h"
 #include "documents/scan/ink_mask.h"
-#include "documents/scan/orientation.h"
-#include "documents/scan/rotate.h"
 #include "documents/scan/rows.h"
-#include "documents/scan/skew.h"
+#include "documents/scan/steps.h"
 #include "image/canvas.h"
 
 namespace fovea::documents {
@@ -113,13 +107,9 @@ std::pair<int, int> pixel_span(float from, float to, int length) {
 
 }  // namespace
 
-Scan prepare_scan(RgbImage page) {
-  return set_upright(std::move(page), std::nullopt);
-}
-
-Scan prepare_scan(RgbImage page, int turn) {
-  if (turn % 90 != 0) fail("a page cannot be turned by {} degrees", turn);
-  return set_upright(std::move(page), (turn % 360 + 360) % 360);
+Scan prepare_scan(RgbImage page, std::optional<int> turn) {
+  if (turn.value_or(0) % 90 != 0) fail("a page cannot be turned by {} degrees", *turn);
+  return set_upright(std::move(page), turn ? std::optional((*turn % 360 + 360) % 360) : std::nullopt);
 }
 
 Scan scan_as_it_is(RgbImage page) {

@@ -4,11 +4,46 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "base/error.h"
+#include <algorithm>
+#include <cmath>
+
+#include "base/error_context.h"
+#include "base/gate.h"
 #include "documents/source/page_source.h"
+#include "fovea/io.h"
 
 namespace fovea::documents {
 namespace {
+
+/// A picture over twice as long as it is wide, such as a receipt, is limited by its area and not by its
+/// length.
+RgbImage fitted_as_page(RgbImage picture, int side) {
+  constexpr double kMostStretch = 3;
+  const auto [shorter, longer] = std::minmax({picture.size.width, picture.size.height});
+  const double stretch = std::clamp(std::sqrt(longer / (2.0 * shorter)), 1.0, kMostStretch);
+  return fit_within(std::move(picture), static_cast<int>(side * stretch));
+}
+
+/// A photo takes hundreds of megabytes until it has been scaled down, and many pages are in flight.
+Gate& picture_decoding() {
+  static Gate gate(2);
+  return gate;
+}
+
+class PictureDocument final : public PageSource {
+ public:
+  explicit PictureDocument(Image image) : image_(std::move(image)) {}
+
+  int pages() const override { return image_.page_count(); }
+
+ private:
+  RenderedPage draw(int number, int side, const std::stop_token& stop) const override {
+    const Gate::Pass pass(picture_decoding(), stop);
+    return {.pixels = fitted_as_page(image_.decode_page(number - 1, stop), side)};
+  }
+
+  Image image_;
+};
 
 /// A PDF's signature may lie anywhere in this many bytes at the start of the file.
 constexpr std::size_t kSignatureBytes = 1024;
@@ -17,19 +52,6 @@ constexpr std::size_t kSignatureBytes = 1024;
 void require_picture_file(std::string_view bytes) {
   if (bytes.empty()) throw Error("the file is empty");
   if (!Image::is_picture(bytes)) throw Error("not a PDF or a picture");
-}
-
-/// Puts `name` before any error of `work` that lacks it.
-template <typename Work>
-auto in_document(const std::string& name, const Work& work) {
-  try {
-    return work();
-  } catch (const Cancelled&) {
-    throw;
-  } catch (const Error& error) {
-    if (std::string_view(error.what()).starts_with(name + ": ")) throw;
-    fail_in(name, error);
-  }
 }
 
 void require_page(int number, int pages) {
@@ -57,7 +79,7 @@ FileDescriptor file_in_memory(std::string_view bytes) {
 
 Document Document::open(const std::filesystem::path& path, const OpenOptions& options,
                         const std::stop_token& stop) {
-  return in_document(path.string(), [&] {
+  return naming_errors(path.string(), [&] {
     const auto file = std::make_shared<NamedFile>(open_regular_file(path));
     const std::string start = file->read(0, kSignatureBytes);
     if (is_pdf(start)) return Document(path, open_pdf(std::move(file->descriptor), options, stop));
@@ -69,7 +91,7 @@ Document Document::open(const std::filesystem::path& path, const OpenOptions& op
 
 Document Document::from_bytes(std::string bytes, std::string name, const OpenOptions& options,
                               const std::stop_token& stop) {
-  return in_document(name, [&] {
+  return naming_errors(name, [&] {
     if (is_pdf(bytes)) return Document(name, open_pdf(file_in_memory(bytes), options, stop));
     require_picture_file(bytes);
     return Document(name, open_picture(Image::from_bytes(std::move(bytes), name)));
@@ -82,7 +104,7 @@ int Document::pages() const {
 
 RenderedPage Document::page(int number, int side, const std::stop_token& stop) const {
   constexpr int kLongestSide = 16384;
-  return in_document(name_, [&] {
+  return naming_errors(name_, [&] {
     require_page(number, pages());
     if (side < 1 || side > kLongestSide) fail("a page cannot be {} pixels long", side);
     RenderedPage page = source_->draw(number, side, stop);
@@ -103,7 +125,7 @@ std::string Document::text_layer(int number, const std::stop_token& stop) const 
 }
 
 std::vector<LayerWord> Document::words(int number, const std::stop_token& stop) const {
-  return in_document(name_, [&] {
+  return naming_errors(name_, [&] {
     require_page(number, pages());
     return source_->read_words(number, stop);
   });
@@ -113,6 +135,10 @@ bool is_pdf(std::string_view bytes) {
   // An archive that stores a PDF has the signature too, but after a header with zeros in it.
   const std::string_view start = bytes.substr(0, kSignatureBytes);
   return start.find("%PDF-") < start.find('\0') && !Image::is_picture(start);
+}
+
+std::shared_ptr<const PageSource> open_picture(Image image) {
+  return std::make_shared<PictureDocument>(std::move(image));
 }
 
 }  // namespace fovea::documents

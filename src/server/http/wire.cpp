@@ -8,9 +8,8 @@
 #include <boost/beast/http/basic_parser.hpp>
 #include <boost/beast/http/status.hpp>
 #include <limits>
-#include <optional>
 
-#include "base/percent_decoding.h"
+#include "base/percent_encoding.h"
 #include "base/strings.h"
 #include "server/api_error.h"
 
