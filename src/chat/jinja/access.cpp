@@ -8,6 +8,7 @@
 #include "chat/jinja/budget.h"
 #include "chat/jinja/builtins.h"
 #include "chat/jinja/printing.h"
+#include "chat/jinja/strings.h"
 
 namespace fovea::jinja {
 namespace {

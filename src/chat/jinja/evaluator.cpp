@@ -54,8 +54,6 @@ Value combine(const Expression& expression, List operands) {
       return apply_filter(expression.name, operands[0], arguments_of(expression, operands));
     case Expression::Kind::test:
       return Value::boolean(apply_test(expression.name, operands[0], arguments_of(expression, operands)));
-    case Expression::Kind::comparison:
-      return Value::boolean(compare(expression.name, operands[0], operands[1]));
     case Expression::Kind::negative:
       return negate(operands[0]);
     case Expression::Kind::logical_not:
@@ -88,6 +86,8 @@ Value Evaluator::compute(const Expression& expression, const Scope& scope) {
       return look_up(expression.name, scope);
     case Expression::Kind::conditional:
       return evaluate(operands[evaluate(operands[0], scope).is_true() ? 1 : 2], scope);
+    case Expression::Kind::comparison:
+      return Value::boolean(compare_chain(expression, scope));
     case Expression::Kind::logical_and:
     case Expression::Kind::logical_or: {
       const Value left = evaluate(operands[0], scope);
@@ -112,6 +112,17 @@ Value Evaluator::look_up(const std::string& name, const Scope& scope) {
   }
   const std::optional<Value> global = find_global(name, namespaces_);
   return global ? *global : Value::undefined("'" + name + "' is undefined");
+}
+
+bool Evaluator::compare_chain(const Expression& expression, const Scope& scope) {
+  Value left = evaluate(expression.operands[0], scope);
+  for (std::size_t i = 0; i < expression.labels.size(); ++i) {
+    Value right = evaluate(expression.operands[i + 1], scope);
+    line_ = expression.line;
+    if (!compare(expression.labels[i], left, right)) return false;
+    left = std::move(right);
+  }
+  return true;
 }
 
 }  // namespace fovea::jinja

@@ -32,6 +32,7 @@ class Evaluator {
  private:
   Value compute(const Expression& expression, const Scope& scope);
   Value look_up(const std::string& name, const Scope& scope);
+  bool compare_chain(const Expression& expression, const Scope& scope);
 
   std::deque<Namespace> namespaces_;
   RenderBudget budget_;

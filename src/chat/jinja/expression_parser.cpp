@@ -107,8 +107,12 @@ Expression ExpressionParser::comparison() {
     return cursor_.at("in", 1) && cursor_.accept("not") && cursor_.accept("in") ? "not in" : "";
   };
   Expression result = arithmetic(0);
-  const std::string symbol = accept_symbol();
-  if (!symbol.empty()) result = node(Kind::comparison, symbol, std::move(result), arithmetic(0));
+  bool is_chained = false;
+  for (std::string symbol = accept_symbol(); !symbol.empty(); symbol = accept_symbol()) {
+    if (!std::exchange(is_chained, true)) result = node(Kind::comparison, "", std::move(result));
+    result.labels.push_back(symbol);
+    add_operand(result, arithmetic(0));
+  }
   return result;
 }
 
@@ -165,6 +169,8 @@ Expression ExpressionParser::postfix(Expression object) {
       cursor_.expect("]");
     } else if (!cursor_.accept(".")) {
       return object;
+    } else if (cursor_.at(JinjaToken::Kind::number)) {
+      object = node(Kind::item, "", std::move(object), number());
     } else {
       object = node(Kind::attribute, "", std::move(object), constant(Value::markup(cursor_.expect_name())));
     }

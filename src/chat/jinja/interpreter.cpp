@@ -144,12 +144,17 @@ class Interpreter {
         return !evaluator_.evaluate(*loop.loop_filter, scope).is_true();
       });
     }
+    // Jinja runs the else block unless some iteration has reached the end of the body.
+    bool reached_end = false;
     for (std::int64_t index = 0; index < std::ssize(items); ++index) {
       spend(kStepsPerIteration);
       Scope scope{&outer, {{"loop", loop_variable(items, index)}}};
       assign(loop.target, items[index], scope);
-      if (run(loop.body, scope, out) == Flow::break_loop) break;
+      const Flow flow = run(loop.body, scope, out);
+      if (flow == Flow::break_loop) break;
+      reached_end = reached_end || flow == Flow::onward;
     }
+    if (!reached_end) write(capture(loop.otherwise, Scope{&outer}), out);
   }
 
   Value macro_function(const Statement& macro) {

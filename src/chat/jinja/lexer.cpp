@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "base/error.h"
-#include "base/strings.h"
 #include "base/utf8.h"
 #include "chat/jinja/strings.h"
 
@@ -25,7 +24,10 @@ bool is_name_character(char32_t code) {
 
 /// Jinja reads every kind of line ending as \n, and drops one from the end of the template.
 std::string unify_newlines(std::string_view source) {
-  std::string result = replaced(replaced(source, "\r\n", "\n"), "\r", "\n");
+  std::string result;
+  for (std::size_t at = 0; at < source.size(); ++at) {
+    if (source.substr(at, 2) != "\r\n") result += source[at] == '\r' ? '\n' : source[at];
+  }
   if (result.ends_with('\n')) result.pop_back();
   return result;
 }
@@ -145,8 +147,9 @@ class JinjaLexer {
   void read_number() {
     const CharacterTest in_digits = [](char32_t code) { return is_digit(code) || code == '_'; };
     const std::size_t begin = at_;
+    const bool is_index = source_[begin - 1] == '.';  // as in parts.0.1
     skip(in_digits);
-    if (is_digit(peek(1)) && accept(".")) skip(in_digits);
+    if (!is_index && is_digit(peek(1)) && accept(".")) skip(in_digits);
     const std::size_t exponent_at = peek(1) == '+' || peek(1) == '-' ? 2 : 1;
     if ((peek() == 'e' || peek() == 'E') && is_digit(peek(exponent_at))) {
       move_to(at_ + exponent_at);

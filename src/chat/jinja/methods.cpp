@@ -25,10 +25,13 @@ Value strip_method(const Value& self, const Arguments& arguments) {
   return Value::string(strip(self.as_string(), kSide, characters.as_string().str()));
 }
 
+template <Side kSide>
 Value split_method(const Value& self, const Arguments& arguments) {
   const List given = arguments.bind({"sep", "maxsplit"});
   const std::int64_t limit = is_given(given[1]) ? given[1].as_integer() : -1;
-  if (is_given(given[0])) return list_of_strings(split(self.as_string(), given[0].as_string().str(), limit));
+  if (is_given(given[0]))
+    return list_of_strings(split(self.as_string(), given[0].as_string().str(), limit, kSide));
+  if (kSide == Side::right && limit >= 0) fail("rsplit with a limit but no separator is not supported");
   return list_of_strings(split_at_spaces(self.as_string(), limit));
 }
 
@@ -44,17 +47,39 @@ Value has_affix(const Value& self, const Arguments& arguments) {
   }));
 }
 
+template <Side kSide>
+Value remove_affix(const Value& self, const Arguments& arguments) {
+  if (!has_affix<kSide>(self, arguments).is_true()) return self;
+  const std::size_t size = arguments.bind({"affix"})[0].as_string().size();
+  return Value::string(
+      self.as_string().substr(kSide == Side::left ? size : 0, self.as_string().size() - size));
+}
+
+template <Side kSide>
+Value find_substring(const Value& self, const Arguments& arguments) {
+  const std::string_view text = self.as_string().str();
+  const std::string needle = arguments.bind({"sub"})[0].as_string().str();
+  spend_on_search(text, needle);
+  const std::size_t at = kSide == Side::left ? text.find(needle) : text.rfind(needle);
+  return Value::integer(
+      at == std::string::npos ? -1 : static_cast<std::int64_t>(count_characters(text.substr(0, at))));
+}
+
 template <LetterCase kCase>
 Value case_method(const Value& self, const Arguments& arguments) {
   arguments.bind({});
   return Value::string(change_case(self.as_string(), kCase));
 }
 
+Value count_method(const Value& self, const Arguments& arguments) {
+  const std::string needle = arguments.bind({"sub"})[0].as_string().str();
+  return Value::integer(std::ssize(split(self.as_string(), needle, -1, Side::left)) - 1);
+}
+
 Value replace_method(const Value& self, const Arguments& arguments) {
   const List given = arguments.bind({"old", "new", "count"});
   const std::int64_t limit = is_given(given[2]) ? given[2].as_integer() : -1;
-  return Value::string(
-      join(split(self.as_string(), given[0].as_string().str(), limit), given[1].as_string()));
+  return Value::string(replace(self.as_string(), given[0].as_string().str(), given[1].as_string(), limit));
 }
 
 Value join_method(const Value& self, const Arguments& arguments) {
@@ -64,6 +89,11 @@ Value join_method(const Value& self, const Arguments& arguments) {
     pieces.push_back(item.as_string());
   }
   return Value::string(join(pieces, self.as_string()));
+}
+
+Value splitlines_method(const Value& self, const Arguments& arguments) {
+  arguments.bind({});
+  return list_of_strings(split_lines(self.as_string()));
 }
 
 Value get_method(const Value& self, const Arguments& arguments) {
@@ -83,13 +113,20 @@ Value values_method(const Value& self, const Arguments&) {
 std::optional<Value> find_method(const Value& object, std::string_view name) {
   static const std::map<std::string_view, Builtin> kStringMethods = {
       {"capitalize", case_method<LetterCase::capitalized>},
+      {"count", count_method},
       {"endswith", has_affix<Side::right>},
+      {"find", find_substring<Side::left>},
       {"join", join_method},
       {"lower", case_method<LetterCase::lower>},
       {"lstrip", strip_method<Side::left>},
+      {"removeprefix", remove_affix<Side::left>},
+      {"removesuffix", remove_affix<Side::right>},
       {"replace", replace_method},
+      {"rfind", find_substring<Side::right>},
+      {"rsplit", split_method<Side::right>},
       {"rstrip", strip_method<Side::right>},
-      {"split", split_method},
+      {"split", split_method<Side::left>},
+      {"splitlines", splitlines_method},
       {"startswith", has_affix<Side::left>},
       {"strip", strip_method<Side::both>},
       {"title", case_method<LetterCase::title>},

@@ -95,7 +95,9 @@ class StatementParser {
     statement.value = expressions_.tuple(false);
     if (cursor_.accept("if")) statement.loop_filter = expressions_.expression();
     if (cursor_.at("recursive")) cursor_.fail("a recursive loop is not supported");
-    statement.body = body(Context::loop, "endfor");
+    cursor_.expect_tag_end();
+    statement.body = block(Context::loop, {"else", "endfor"});
+    if (cursor_.take().text == "else") statement.otherwise = body(Context::other, "endfor");
   }
 
   void read_assignment(Statement& statement) {

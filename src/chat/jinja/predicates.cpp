@@ -31,6 +31,7 @@ bool leaves(const Value& value, const Value& divisor, std::int64_t remainder) {
 bool apply_test(std::string_view name, const Value& subject, const Arguments& arguments) {
   static const std::map<std::string_view, Predicate> kPredicates = {
       {"boolean", is_any_of<Type::boolean>},
+      {"callable", is_any_of<Type::function, Type::undefined>},
       {"defined", [](const Value& value) { return !value.is(Type::undefined); }},
       {"even", [](const Value& value) { return leaves(value, Value::integer(2), 0); }},
       {"false", [](const Value& value) { return value.is(Type::boolean) && !value.is_true(); }},
@@ -56,6 +57,7 @@ bool apply_test(std::string_view name, const Value& subject, const Arguments& ar
   const Value other = arguments.bind({"other"})[0];
   if (const auto found = kComparisons.find(name); found != kComparisons.end())
     return compare(found->second, subject, other);
+  if (name == "divisibleby") return leaves(subject, other, 0);
   if (name == "sameas" && is_any_of<Type::boolean, Type::none>(other))
     return subject.is(other.type()) && subject == other;
   fail("the test {} is not supported", excerpt(name));

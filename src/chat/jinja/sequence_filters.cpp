@@ -19,7 +19,7 @@ using Type = Value::Type;
 /// Any path but a string is one key.
 Value item_at(Value item, const Value& path) {
   if (!path.is(Type::string)) return get_item(item, path);
-  for (const PromptText& step : split(path.as_string(), ".", -1)) {
+  for (const PromptText& step : split(path.as_string(), ".", -1, Side::left)) {
     const char* end = step.str().data() + step.size();
     std::uint32_t index = 0;
     const auto [stop, error] = std::from_chars(step.str().data(), end, index);

@@ -2,6 +2,8 @@
 
 #include <utf8proc.h>
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "base/utf8.h"
 #include "chat/jinja/budget.h"
@@ -42,6 +44,10 @@ bool is_space(char32_t code) {
   return is_white_space(code) || (code >= 0x1C && code <= 0x1F);
 }
 
+std::size_t count_characters(std::string_view text) {
+  return std::ranges::count_if(text, [](unsigned char byte) { return (byte & 0xC0) != 0x80; });
+}
+
 PromptText strip(const PromptText& text, Side side, std::optional<std::string_view> characters) {
   const std::string_view bytes = text.str();
   const auto is_stripped = [&](std::size_t at) {
@@ -60,18 +66,27 @@ PromptText strip(const PromptText& text, Side side, std::optional<std::string_vi
   return text.substr(begin, end - begin);
 }
 
-std::vector<PromptText> split(const PromptText& text, std::string_view separator, std::int64_t limit) {
+std::vector<PromptText> split(const PromptText& text, std::string_view separator, std::int64_t limit,
+                              Side side) {
   if (separator.empty()) fail("cannot split at an empty separator");
   spend_on_search(text.str(), separator);
   std::vector<PromptText> pieces;
   std::size_t begin = 0;
+  std::size_t end = text.size();
   while (std::ssize(pieces) != limit) {
-    const std::size_t cut = text.str().find(separator, begin);
+    const std::string_view rest = std::string_view(text.str()).substr(0, end);
+    const std::size_t cut = side == Side::right ? rest.rfind(separator) : rest.find(separator, begin);
     if (cut == kNotFound) break;
-    add_piece(pieces, text, begin, cut);
-    begin = cut + separator.size();
+    if (side == Side::right) {
+      add_piece(pieces, text, cut + separator.size(), end);
+      end = cut;
+    } else {
+      add_piece(pieces, text, begin, cut);
+      begin = cut + separator.size();
+    }
   }
-  add_piece(pieces, text, begin, text.size());
+  add_piece(pieces, text, begin, end);
+  if (side == Side::right) std::reverse(pieces.begin(), pieces.end());
   return pieces;
 }
 
@@ -109,6 +124,20 @@ PromptText join(const std::vector<PromptText>& pieces, const PromptText& separat
     require_sane_size(result.size());
   }
   return result;
+}
+
+PromptText replace(const PromptText& text, std::string_view needle, const PromptText& replacement,
+                   std::int64_t limit) {
+  if (!needle.empty()) return join(split(text, needle, limit, Side::left), replacement);
+  // The empty string is found before each character and at the end.
+  std::vector<PromptText> pieces;
+  std::size_t begin = 0;
+  for (std::size_t end = 0; std::ssize(pieces) != limit; end += character_at(text.str(), end).size) {
+    add_piece(pieces, text, std::exchange(begin, end), end);
+    if (end == text.size()) break;
+  }
+  add_piece(pieces, text, begin, text.size());
+  return join(pieces, replacement);
 }
 
 PromptText change_case(const PromptText& text, LetterCase letter_case) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string_view>
@@ -24,15 +25,21 @@ enum class LetterCase : std::uint8_t {
 /// Python's str.isspace.
 bool is_space(char32_t code);
 
+std::size_t count_characters(std::string_view text);
+
 /// Strips white space, or any of `characters`.
 PromptText strip(const PromptText& text, Side side,
                  std::optional<std::string_view> characters = std::nullopt);
 
-std::vector<PromptText> split(const PromptText& text, std::string_view separator, std::int64_t limit);
+/// `side` is where the `limit` cuts are counted from.
+std::vector<PromptText> split(const PromptText& text, std::string_view separator, std::int64_t limit,
+                              Side side);
 std::vector<PromptText> split_at_spaces(const PromptText& text, std::int64_t limit);
 std::vector<PromptText> split_lines(const PromptText& text);
 
 PromptText join(const std::vector<PromptText>& pieces, const PromptText& separator);
+PromptText replace(const PromptText& text, std::string_view needle, const PromptText& replacement,
+                   std::int64_t limit);
 PromptText change_case(const PromptText& text, LetterCase letter_case);
 
 }  // namespace fovea::jinja

@@ -28,7 +28,7 @@ struct Expression {
     logical_and,  ///< left, right
     logical_or,   ///< left, right
     binary,       ///< left, right
-    comparison,   ///< left, right
+    comparison,   ///< two or more, as in a < b <= c
     conditional,  ///< condition, value if true, value if false
   };
 
@@ -38,7 +38,7 @@ struct Expression {
   std::string name;  ///< of a variable, filter, test or operator
   Value constant;
   std::vector<Expression> operands;  ///< as listed beside each kind
-  std::vector<std::string> labels;   ///< the keywords of the last arguments
+  std::vector<std::string> labels;   ///< of the last operands: argument keywords, or comparison symbols
 };
 
 struct Statement;
