@@ -4,7 +4,7 @@
 
 namespace fovea {
 
-Gate::Pass::Pass(Gate& gate, const std::stop_token& stop) : gate_(gate) {
+Gate::Permit::Permit(Gate& gate, const std::stop_token& stop) : gate_(gate) {
   throw_if_stopped(stop);
   std::unique_lock lock(gate.mutex_);
   const auto place = gate.queue_.insert(gate.queue_.end(), this);
@@ -18,7 +18,7 @@ Gate::Pass::Pass(Gate& gate, const std::stop_token& stop) : gate_(gate) {
   --gate.free_permits_;
 }
 
-Gate::Pass::~Pass() {
+Gate::Permit::~Permit() {
   const std::lock_guard lock(gate_.mutex_);
   ++gate_.free_permits_;
   gate_.changed_.notify_all();

@@ -14,13 +14,13 @@ class Gate {
   explicit Gate(int permits) : free_permits_(permits) {}
 
   /// Holds one permit for its lifetime.
-  class Pass {
+  class Permit {
    public:
     /// Waits for a permit. Throws Cancelled if a stop is requested first.
-    Pass(Gate& gate, const std::stop_token& stop);
-    ~Pass();
-    Pass(const Pass&) = delete;
-    Pass& operator=(const Pass&) = delete;
+    Permit(Gate& gate, const std::stop_token& stop);
+    ~Permit();
+    Permit(const Permit&) = delete;
+    Permit& operator=(const Permit&) = delete;
 
    private:
     Gate& gate_;
@@ -33,7 +33,7 @@ class Gate {
  private:
   std::mutex mutex_;
   std::condition_variable_any changed_;
-  std::list<const Pass*> queue_;
+  std::list<const Permit*> queue_;
   std::atomic<bool> has_queue_ = false;
   std::atomic<int> free_permits_;
 };

@@ -151,9 +151,9 @@ TEST(ThreadPool, AnInterruptionCanEndAJob) {
 TEST(Gate, AWaitingThreadComesBeforeOneThatReturns) {
   Gate gate(1);
   std::vector<int> order;
-  std::optional<Gate::Pass> pass(std::in_place, gate, std::stop_token());
+  std::optional<Gate::Permit> pass(std::in_place, gate, std::stop_token());
   const std::jthread other([&] {
-    const Gate::Pass its_pass(gate, {});
+    const Gate::Permit its_pass(gate, {});
     order.push_back(1);
   });
   while (!gate.has_queue()) std::this_thread::yield();

@@ -17,8 +17,8 @@ class OfflineExchange final : public server::Exchange {
 
   server::Request& request() override { return request_; }
   std::stop_token stop() const override { return client.get_token(); }
-  void hold_bytes(std::size_t /*count*/) override {}
-  bool keep_bytes(std::size_t /*count*/) override { return true; }
+  void reserve_request_bytes(std::size_t /*count*/) override {}
+  bool try_reserve_reply_bytes(std::size_t /*count*/) override { return true; }
   void set_header(const std::string& name, const std::string& value) override;
   void reply(int reply_status, const std::string& content_type, std::string reply_body) override;
   void begin_events(std::chrono::seconds ping) override;

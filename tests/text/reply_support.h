@@ -60,7 +60,7 @@ struct Parsed {
 
 inline Parsed parse(const reply::ReplyShape& shape, std::string_view answer, std::string_view prefill = {}) {
   reply::Splitter splitter(shape);
-  splitter.prefill(prefill);
+  splitter.add_assistant_prefix(prefill);
   Parsed parsed;
   parsed.add(splitter.finish(answer));
   return parsed;

@@ -79,7 +79,7 @@ struct GenerationOptions {
   /// Records each token's log-probability and this many of the likeliest tokens, from the raw logits.
   std::optional<int> logprobs;
 
-  /// Uses the prefix cache and the cache of encoded image tiles. The answer is the same either way.
+  /// Uses the prefix cache and the cache of encoded image tiles. On a CPU, the answer is the same either way.
   bool use_cache = true;
 
   /// When a chat outgrows the context, before or during the answer, its oldest messages are dropped.

@@ -27,12 +27,12 @@ Splitter::Splitter(const ReplyShape& shape)
   if (shape.reasoning == Reasoning::is_open) state_ = State::reasoning;
 }
 
-void Splitter::prefill(std::string_view text) {
+void Splitter::add_assistant_prefix(std::string_view text) {
   for (const char byte : text) take(byte);
   pieces_.reasoning.clear();
   pieces_.text.clear();
   const bool is_copied = state_ == State::reasoning && !shape_.separates_reasoning;
-  prefilled_ = is_copied ? 0 : space_.size() + held_.size();
+  prefix_bytes_ = is_copied ? 0 : space_.size() + held_.size();
 }
 
 Pieces Splitter::push(std::string_view text) {
@@ -214,15 +214,15 @@ void Splitter::release_all(std::string& to) {
 }
 
 void Splitter::give(std::string_view bytes, std::string& to) {
-  const std::size_t skipped = std::min(prefilled_, bytes.size());
-  prefilled_ -= skipped;
+  const std::size_t skipped = std::min(prefix_bytes_, bytes.size());
+  prefix_bytes_ -= skipped;
   to += bytes.substr(skipped);
 }
 
 void Splitter::drop_held() {
   space_.clear();
   held_.clear();
-  prefilled_ = 0;
+  prefix_bytes_ = 0;
 }
 
 }  // namespace fovea::reply

@@ -30,7 +30,7 @@ class Splitter {
   explicit Splitter(const ReplyShape& shape);
 
   /// Takes the start of the answer that the caller wrote. Of that, only calls come out, with the next pieces.
-  void prefill(std::string_view text);
+  void add_assistant_prefix(std::string_view text);
 
   /// Takes and gives whole UTF-8 characters.
   Pieces push(std::string_view text);
@@ -83,12 +83,12 @@ class Splitter {
   bool has_reasoned_ = false;  ///< the answer has opened reasoning
   Pieces pieces_;
 
-  std::string space_;          ///< white space that a marker may yet follow
-  std::string held_;           ///< after it, the start of a possible marker
-  std::size_t prefilled_ = 0;  ///< how many bytes of those two the caller wrote
-  bool has_words_ = false;     ///< the reasoning is more than white space
-  std::size_t backticks_ = 0;  ///< with which the text so far ends
-  bool in_code_ = false;       ///< the text has opened a code block, which the next fence closes
+  std::string space_;             ///< white space that a marker may yet follow
+  std::string held_;              ///< after it, the start of a possible marker
+  std::size_t prefix_bytes_ = 0;  ///< how many bytes of those two the caller wrote
+  bool has_words_ = false;        ///< the reasoning is more than white space
+  std::size_t backticks_ = 0;     ///< with which the text so far ends
+  bool in_code_ = false;          ///< the text has opened a code block, which the next fence closes
 
   std::size_t count_ = 0;  ///< by state: line breaks met, open braces, or bytes to skip
   bool in_string_ = false;

@@ -38,7 +38,7 @@ class PictureDocument final : public PageSource {
 
  private:
   RenderedPage draw(int number, int side, const std::stop_token& stop) const override {
-    const Gate::Pass pass(picture_decoding(), stop);
+    const Gate::Permit permit(picture_decoding(), stop);
     return {.pixels = fitted_as_page(image_.decode_page(number - 1, stop), side)};
   }
 

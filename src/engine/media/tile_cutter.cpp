@@ -78,7 +78,7 @@ std::vector<RequestTiles> TileCutter::cut(const PlannedPrompt& prompt, std::span
 RequestTiles TileCutter::cut_image(const Image& image, const ImagePlan& plan, TileCache& cache,
                                    const GenerationOptions& options) {
   const std::stop_token& stop = options.stop;
-  const Gate::Pass pass(image_decoding_, stop);
+  const Gate::Permit permit(image_decoding_, stop);
   const Stopwatch clock;
   const RgbImage pixels = image.decode(stop);
   ++images_decoded_;

@@ -20,7 +20,7 @@ Grammar GrammarCache::get(std::string_view source, std::string_view salt, const 
                           const std::function<Grammar()>& compile) {
   const std::string key = salted_hasher(salt).add(source).finish();
   if (const std::optional<Grammar> known = find(key)) return *known;
-  const Gate::Pass pass(compiling_, stop);
+  const Gate::Permit permit(compiling_, stop);
   if (const std::optional<Grammar> known = find(key)) return *known;
   return insert(key, compile());
 }

@@ -21,7 +21,7 @@ StructuredReply::StructuredReply(Engine& engine, const ReplyPlan& plan, const Co
          plan.shape.must_call ? "a tool call" : "an answer that the grammar or the tools allow");
   }
   follow(plan.assistant_prefix);
-  splitter_.prefill(plan.assistant_prefix);
+  splitter_.add_assistant_prefix(plan.assistant_prefix);
   commit();
 }
 

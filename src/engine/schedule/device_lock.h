@@ -21,7 +21,7 @@ class DeviceLock {
 
    private:
     DeviceLock& lock_;
-    Gate::Pass permit_;
+    Gate::Permit permit_;
     Stopwatch clock_;
   };
 
@@ -41,7 +41,7 @@ class DeviceLock {
     DeviceLock& lock_;
     ThreadPool& pool_;
     std::stop_token stop_;
-    std::optional<Gate::Pass> permit_;
+    std::optional<Gate::Permit> permit_;
     Stopwatch time_slice_;
   };
 

@@ -42,7 +42,7 @@ void Call::add_notice(const std::string& notice) {
   exchange.set_header("Fovea-Notice", notices_);
 }
 
-std::string Call::send_most(std::string text, const Json& value) {
+std::string Call::write_all_but_tail(std::string text, const Json& value) {
   value.write([&](std::string_view piece) {
     if (text.size() >= kReplyPieceBytes) {
       throw_if_stopped(exchange.stop());
@@ -56,7 +56,7 @@ std::string Call::send_most(std::string text, const Json& value) {
 }
 
 void Call::reply(const Json& body) {
-  std::string rest = send_most("", body);
+  std::string rest = write_all_but_tail("", body);
   if (has_sent_piece_) return exchange.write(std::move(rest));
   exchange.reply(200, kJsonType, std::move(rest));
 }
@@ -68,8 +68,9 @@ bool Call::begin_stream() {
 }
 
 void Call::send_event(const Event& event) {
-  exchange.write(send_most((event.name.empty() ? "" : "event: " + event.name + "\n") + "data: ", event) +
-                 "\n\n");
+  exchange.write(
+      write_all_but_tail((event.name.empty() ? "" : "event: " + event.name + "\n") + "data: ", event) +
+      "\n\n");
 }
 
 void Call::fail(const ApiError& error) {

@@ -31,9 +31,9 @@ struct Service {
   const ApiOptions options;
   Slots slots;
   Metrics metrics;
-  Gate decoding{2};       ///< a photo can take hundreds of megabytes, but one slow file must not block all
-  Gate tokenizing{4};     ///< so can the longest text
-  Gate pdf_rendering{4};  ///< each render is a child process
+  Gate image_decoding{2};  ///< a photo can take hundreds of megabytes, but one slow file must not block all
+  Gate tokenizing{4};      ///< so can the longest text
+  Gate pdf_rendering{4};   ///< each render is a child process
   const std::time_t started = std::time(nullptr);
 };
 
@@ -67,7 +67,7 @@ class Call {
 
  private:
   /// Sends `text` and then `value` in pieces, and returns the last piece instead of sending it.
-  std::string send_most(std::string text, const Json& value);
+  std::string write_all_but_tail(std::string text, const Json& value);
 
   bool is_streaming_ = false;
   bool has_sent_piece_ = false;

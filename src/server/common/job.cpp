@@ -24,19 +24,19 @@ Json progress_json(const Progress& progress, int prompt_tokens, double seconds) 
   return object;
 }
 
-void require_sound_images(const Prompt& prompt, Gate& decoding, const std::stop_token& stop) {
+void require_sound_images(const Prompt& prompt, Gate& gate, const std::stop_token& stop) {
   for (const Message& message : prompt.messages) {
     for (const Part& part : message.parts) {
       const auto* image = std::get_if<Image>(&part);
       if (image == nullptr) continue;
-      const Gate::Pass pass(decoding, stop);
+      const Gate::Permit permit(gate, stop);
       image->decode(stop);
     }
   }
 }
 
 void keep_logprobs(const GeneratedToken& token, Exchange& exchange) {
-  if (exchange.keep_bytes(sizeof token + token.top.size() * sizeof(TokenLogprob))) return;
+  if (exchange.try_reserve_reply_bytes(sizeof token + token.top.size() * sizeof(TokenLogprob))) return;
   throw ApiError(413,
                  "the log-probabilities outgrow --max-total-body-size; ask for fewer alternatives or tokens",
                  "logprobs");
@@ -92,14 +92,14 @@ InferenceJob::InferenceJob(Call& call)
 void InferenceJob::accept(std::vector<NamedPrompt> prompts, bool may_shift) {
   const Model& model = service_.model;
   for (const auto& [sent, field] : prompts) {
-    const Gate::Pass pass(service_.tokenizing, call_.exchange.stop());
+    const Gate::Permit permit(service_.tokenizing, call_.exchange.stop());
     blaming_prompt(model, sent, field, [&] { prompts_.push_back(model.prepare(sent)); });
     fields_.push_back(field);
     const PromptCost& cost = prompts_.back().cost();
     for (const std::string& notice : cost.notices) call_.add_notice(notice + " (image_max_tokens)");
     if (cost.tokens > model.info().context && !may_shift)
       throw prompt_too_long(field, cost.tokens, model.info().context);
-    if (!call_.only_counts) call_.exchange.hold_bytes(kPreparedBytesPerToken * cost.tokens);
+    if (!call_.only_counts) call_.exchange.reserve_request_bytes(kPreparedBytesPerToken * cost.tokens);
     prompt_tokens_ += cost.tokens;
   }
 }
@@ -121,7 +121,7 @@ void InferenceJob::for_each_prompt(int first, const std::function<void(int)>& wo
 
 void InferenceJob::check_images(int first_prompt) const {
   for_each_prompt(first_prompt, [&](int index) {
-    require_sound_images(prompt(index), service_.decoding, call_.exchange.stop());
+    require_sound_images(prompt(index), service_.image_decoding, call_.exchange.stop());
   });
 }
 

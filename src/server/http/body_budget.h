@@ -18,10 +18,10 @@ class BodyBudget {
     Share& operator=(const Share&) = delete;
     ~Share();
 
-    /// As Exchange::hold_bytes. A refused request returns its bytes at once: in a burst, the others would
-    /// otherwise all find the budget full before the first refusal had been sent.
+    /// As Exchange::reserve_request_bytes. A refused request returns its bytes at once: in a burst, the
+    /// others would otherwise all find the budget full before the first refusal had been sent.
     void hold(std::size_t bytes);
-    /// As Exchange::keep_bytes.
+    /// As Exchange::try_reserve_reply_bytes.
     bool keep(std::size_t bytes);
 
    private:

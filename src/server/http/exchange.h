@@ -35,9 +35,9 @@ class Exchange {
 
   /// Counts bytes that the handler has fetched as part of the body. If there is no room it throws a 429, or a
   /// 413 if there never could be, and the request must end.
-  virtual void hold_bytes(std::size_t count) = 0;
+  virtual void reserve_request_bytes(std::size_t count) = 0;
   /// Counts results that wait for the reply, even beyond the limit. False means that no more should be made.
-  virtual bool keep_bytes(std::size_t count) = 0;
+  virtual bool try_reserve_reply_bytes(std::size_t count) = 0;
 
   /// For the reply, which must not have begun.
   virtual void set_header(const std::string& name, const std::string& value) = 0;

@@ -18,8 +18,8 @@ class QueuedExchange final : public Exchange {
 
   Request& request() override { return request_; }
   std::stop_token stop() const override { return stop_.get_token(); }
-  void hold_bytes(std::size_t count) override { share_.hold(count); }
-  bool keep_bytes(std::size_t count) override { return share_.keep(count); }
+  void reserve_request_bytes(std::size_t count) override { share_.hold(count); }
+  bool try_reserve_reply_bytes(std::size_t count) override { return share_.keep(count); }
   void set_header(const std::string& name, const std::string& value) override;
   void reply(int status, const std::string& content_type, std::string body) override;
   void begin_events(std::chrono::seconds ping) override;

@@ -22,7 +22,7 @@ Json description_json(const ImageInfo& info, const ImageCost& cost) {
 Json inspect_picture(Call& call, SentFile file, const ImageBudget& budget) {
   const Image image = Image::from_bytes(std::move(file.bytes), file.name);
   Json description = description_json(image.info(), call.service.model.image_cost(image.info().size, budget));
-  const Gate::Pass pass(call.service.decoding, call.exchange.stop());
+  const Gate::Permit permit(call.service.image_decoding, call.exchange.stop());
   return description.add("thumbnail", picture_url(image.decode(call.exchange.stop()), kThumbnailSide));
 }
 

@@ -38,7 +38,7 @@ void post_tokenize(Call& call) {
   const Slots::SlotTicket place(call.service.slots);  // it needs no slot, but a long text is work
   const Field body = call.take_body();
   const bool with_pieces = body["with_pieces"].flag_or(false);
-  const Gate::Pass pass(call.service.tokenizing, call.exchange.stop());
+  const Gate::Permit permit(call.service.tokenizing, call.exchange.stop());
   Json tokens = Json::array();
   std::unordered_map<TokenId, Json> pieces;
   for (const TokenId id : tokenize(body, model)) {

@@ -92,12 +92,13 @@ std::string read_data_url(std::string_view url) {
 
 std::string download(std::string_view url, const MediaOptions& options, Exchange& exchange) {
   try {
-    return fetch(std::string(url), {.allowed_hosts = options.allowed_hosts,
-                                    .allow_private_addresses = options.allow_private_addresses,
-                                    .max_bytes = options.max_bytes,
-                                    .timeout = options.timeout,
-                                    .stop = exchange.stop(),
-                                    .on_bytes = [&](std::size_t count) { exchange.hold_bytes(count); }});
+    return fetch(std::string(url),
+                 {.allowed_hosts = options.allowed_hosts,
+                  .allow_private_addresses = options.allow_private_addresses,
+                  .max_bytes = options.max_bytes,
+                  .timeout = options.timeout,
+                  .stop = exchange.stop(),
+                  .on_bytes = [&](std::size_t count) { exchange.reserve_request_bytes(count); }});
   } catch (const FetchRefused& refusal) {
     throw Error(refusal.what() +
                 std::string(options.allowed_hosts.empty()
@@ -116,7 +117,7 @@ std::string read_bytes(std::string_view url, const MediaOptions& options, Exchan
     if (options.folder.empty()) throw Error("file:// URLs need a server started with --media-path");
     const std::string name = percent_decoded(url.substr(kFileScheme.size()));
     return read_file_under(options.folder, name, options.max_bytes,
-                           [&](std::size_t count) { exchange.hold_bytes(count); });
+                           [&](std::size_t count) { exchange.reserve_request_bytes(count); });
   }
   if (std::optional<std::string> bytes = decode_base64(percent_decoded(url))) return std::move(*bytes);
   throw Error("it is neither base64 nor a data, http, https or file URL");

@@ -126,7 +126,7 @@ class OcrHandler {
     if (numbers_.size() > 1) return;
     // A picture's damage shows only when it is decoded, and there is no other page to go on with.
     lone_page_ = render(numbers_.front(), call.exchange.stop());
-    call.exchange.hold_bytes(lone_page_->pixels.pixels.size());
+    call.exchange.reserve_request_bytes(lone_page_->pixels.pixels.size());
   }
 
   void run() {

@@ -49,7 +49,7 @@ void OcrReply::add_page(const documents::Page& page, const TokenCounts& usage) {
     if (request_.formats.empty()) return;
   }
   pages_.push_back(page);
-  if (!call_.exchange.keep_bytes(bytes_in(page))) is_full_ = true;
+  if (!call_.exchange.try_reserve_reply_bytes(bytes_in(page))) is_full_ = true;
 }
 
 void OcrReply::add_failure(int number, const std::string& message) {

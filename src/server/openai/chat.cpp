@@ -21,14 +21,14 @@ Json chat_call_piece_json(const CallPiece& piece, const Completion& so_far) {
 }
 
 /// The text of the assistant's message that the answer continues, if it does.
-std::string prefill_of(const Prompt& prompt) {
+std::string assistant_prefix_of(const Prompt& prompt) {
   const Message& last = prompt.messages.back();
-  std::string prefill;
-  if (prompt.ending != Ending::open_message || last.role != "assistant") return prefill;
+  std::string assistant_prefix;
+  if (prompt.ending != Ending::open_message || last.role != "assistant") return assistant_prefix;
   for (const Part& part : last.parts) {
-    if (const auto* text = std::get_if<std::string>(&part)) prefill += *text;
+    if (const auto* text = std::get_if<std::string>(&part)) assistant_prefix += *text;
   }
-  return prefill;
+  return assistant_prefix;
 }
 
 /// Gives the job its prompts. The body, with its images in base64, is freed before the wait for a slot.
@@ -43,11 +43,12 @@ RequestSettings read_chat(Call& call, InferenceJob& job) {
 
 }  // namespace
 
-ChatReply::ChatReply(Model model, std::string model_id, RequestSettings settings, std::string prefill)
+ChatReply::ChatReply(Model model, std::string model_id, RequestSettings settings,
+                     std::string assistant_prefix)
     : OpenAiReply({.id_prefix = "chatcmpl-", .whole = "chat.completion", .chunk = "chat.completion.chunk"},
                   std::move(model), std::move(model_id), std::move(settings)),
-      prefill_(std::move(prefill)),
-      has_echoed_(settings_.choices, prefill_.empty()) {}
+      assistant_prefix_(std::move(assistant_prefix)),
+      has_echoed_(settings_.choices, assistant_prefix_.empty()) {}
 
 Events ChatReply::opening() {
   Events result;
@@ -58,12 +59,12 @@ Events ChatReply::opening() {
   return result;
 }
 
-/// Only the answer's first output shows whether the prefill was text, reasoning or a call.
+/// Only the answer's first output shows whether the prefix was text, reasoning or a call.
 Events ChatReply::events(int answer, const Delta& delta) {
   Events result = OpenAiReply::events(answer, delta);
   if (has_echoed_[answer] || (!has_output(delta) && !delta.is_end)) return result;
   has_echoed_[answer] = true;
-  const Echo echo = echo_of(prefill_, delta.so_far, settings_.generation.separates_reasoning);
+  const Echo echo = echo_of(assistant_prefix_, delta.so_far, settings_.generation.separates_reasoning);
   Json fields = Json::object();
   if (!echo.reasoning.empty()) fields.add("reasoning_content", echo.reasoning);
   if (!echo.text.empty()) fields.add("content", echo.text);
@@ -72,7 +73,7 @@ Events ChatReply::events(int answer, const Delta& delta) {
 }
 
 Json ChatReply::whole_choice(int /*answer*/, const Completion& completion) {
-  const Echo echo = echo_of(prefill_, completion, settings_.generation.separates_reasoning);
+  const Echo echo = echo_of(assistant_prefix_, completion, settings_.generation.separates_reasoning);
   const std::string text = echo.text + completion.text;
   const std::string reasoning = echo.reasoning + completion.reasoning;
   const bool only_calls = text.empty() && !completion.tool_calls.empty();
@@ -111,7 +112,7 @@ Json ChatReply::with_logprobs(Json choice, std::span<const GeneratedToken> token
 void post_chat_completion(Call& call) {
   InferenceJob job(call);
   const RequestSettings settings = read_chat(call, job);
-  ChatReply reply(call.service.model, call.service.model_id(), settings, prefill_of(job.prompt(0)));
+  ChatReply reply(call.service.model, call.service.model_id(), settings, assistant_prefix_of(job.prompt(0)));
   job.answer(settings, reply);
 }
 

@@ -10,8 +10,8 @@ namespace fovea::server {
 /// chat.completion and its chunks.
 class ChatReply final : public OpenAiReply {
  public:
-  /// Each choice begins with `prefill`, the start of the message that it continues.
-  ChatReply(Model model, std::string model_id, RequestSettings settings, std::string prefill = "");
+  /// Each choice begins with `assistant_prefix`, the start of the message that it continues.
+  ChatReply(Model model, std::string model_id, RequestSettings settings, std::string assistant_prefix = "");
 
   Events opening() override;
   Events events(int answer, const Delta& delta) override;
@@ -22,7 +22,7 @@ class ChatReply final : public OpenAiReply {
   Json choice_delta(int answer, const Delta& delta) override;
   Json with_logprobs(Json choice, std::span<const GeneratedToken> tokens) const;
 
-  std::string prefill_;
+  std::string assistant_prefix_;
   std::vector<bool> has_echoed_;  ///< for each choice of a stream
 };
 

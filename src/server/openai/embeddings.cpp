@@ -66,7 +66,7 @@ Embeddings embed(Call& call, const Field& body) {
   const bool is_pooled = options.pooling != Pooling::none;
   if (!is_pooled && job.prompt_tokens() > kMostValuesInReply / width)
     input.refuse(fmt::format("may have {} tokens in all without pooling", kMostValuesInReply / width));
-  if (!is_pooled) call.exchange.hold_bytes(sizeof(float) * job.prompt_tokens() * width);
+  if (!is_pooled) call.exchange.reserve_request_bytes(sizeof(float) * job.prompt_tokens() * width);
 
   Embeddings embeddings{job.hidden_states(options.pooling, use_cache, cache_salt), job.prompt_tokens()};
   if (is_pooled) {

@@ -57,7 +57,7 @@ std::span<const GeneratedToken> new_tokens(const Delta& delta);
 /// The number of reasoning tokens, with the markers and the white space after them.
 int reasoning_tokens(const Completion& answer, const Model& model);
 
-/// The part of a prefilled assistant message that the reply repeats.
+/// The part of an assistant message, begun by the client, that the reply repeats.
 struct Echo {
   std::string reasoning;
   std::string text;
@@ -65,6 +65,6 @@ struct Echo {
 
 /// Leaves out the markup of reasoning, and any call, which Completion::tool_calls has in full. `answer` must
 /// have ended or have some output.
-Echo echo_of(std::string_view prefill, const Completion& answer, bool separates_reasoning);
+Echo echo_of(std::string_view assistant_prefix, const Completion& answer, bool separates_reasoning);
 
 }  // namespace fovea::server

@@ -50,9 +50,10 @@ int reasoning_tokens(const Completion& answer, const Model& model) {
                           ends.begin());
 }
 
-Echo echo_of(std::string_view prefill, const Completion& answer, bool separates_reasoning) {
-  Thought thought = first_thought(prefill);
-  if (!separates_reasoning || (!thought.is_marked && answer.reasoning.empty())) thought = {.rest = prefill};
+Echo echo_of(std::string_view assistant_prefix, const Completion& answer, bool separates_reasoning) {
+  Thought thought = first_thought(assistant_prefix);
+  if (!separates_reasoning || (!thought.is_marked && answer.reasoning.empty()))
+    thought = {.rest = assistant_prefix};
   std::string_view text = thought.rest;
   if (answer.text.empty() && !answer.tool_calls.empty()) {
     for (const std::string_view opening : kCallOpenings) text = text.substr(0, text.find(opening));

@@ -73,9 +73,9 @@ NamedPrompt PromptReader::chat(Ending usual_ending) {
   if (prompt.messages.empty()) messages.refuse("is required, with at least one message");
 
   const Message& last = prompt.messages.back();
-  const bool is_prefill = usual_ending == Ending::new_answer && options.prefill_assistant &&
-                          last.role == "assistant" && last.tool_calls.empty();
-  prompt.ending = read_ending(body_, is_prefill ? Ending::open_message : usual_ending);
+  const bool continues_assistant = usual_ending == Ending::new_answer && options.prefill_assistant &&
+                                   last.role == "assistant" && last.tool_calls.empty();
+  prompt.ending = read_ending(body_, continues_assistant ? Ending::open_message : usual_ending);
   return finish(std::move(prompt), messages);
 }
 

@@ -53,7 +53,7 @@ std::vector<Part> PromptReader::rendered_pages(const Upload& upload, const std::
                             model.info().context);
     }
     const Size size = pixels.size;
-    call_.exchange.hold_bytes(pixels.pixels.size());
+    call_.exchange.reserve_request_bytes(pixels.pixels.size());
     images.push_back(Image::from_pixels(std::move(pixels), field).with_budget({.low_detail = low_detail}));
     if (call_.only_counts) stand_ins_.emplace_back(size, std::get<Image>(images.back()));
   }

@@ -14,21 +14,21 @@ SentFile read_url(Call& call, const Field& url) {
 Upload::Upload(Call& call, SentFile file, const std::string& password)
     : field_(std::move(file.field)),
       name_(std::move(file.name)),
-      gate_(documents::is_pdf(file.bytes) ? call.service.pdf_rendering : call.service.decoding) {
+      gate_(documents::is_pdf(file.bytes) ? call.service.pdf_rendering : call.service.image_decoding) {
   const std::stop_token stop = call.exchange.stop();
-  const Gate::Pass pass(gate_, stop);
+  const Gate::Permit permit(gate_, stop);
   document_ = blaming_field(field_, name_, [&] {
     return documents::Document::from_bytes(std::move(file.bytes), name_, {.password = password}, stop);
   });
 }
 
 documents::RenderedPage Upload::page(int number, int side, const std::stop_token& stop) const {
-  const Gate::Pass pass(gate_, stop);
+  const Gate::Permit permit(gate_, stop);
   return blaming_field(field_, name_, [&] { return document_->page(number, side, stop); });
 }
 
 std::string Upload::text_layer(int number, const std::stop_token& stop) const {
-  const Gate::Pass pass(gate_, stop);
+  const Gate::Permit permit(gate_, stop);
   return blaming_field(field_, name_, [&] { return document_->text_layer(number, stop); });
 }
 
