@@ -6,12 +6,12 @@
 #include <thread>
 
 #include "base/error.h"
-#include "base/percent_decoding.h"
+#include "base/percent_encoding.h"
 #include "fovea/io.h"
 #include "fuzz/offline_exchange.h"
 #include "fuzz/target.h"
 #include "server/media/base64.h"
-#include "server/routes.h"
+#include "server/server.h"
 
 namespace fovea::fuzz {
 namespace {

@@ -25,10 +25,7 @@ Field Call::take_body() {
 }
 
 std::string Call::cache_salt(const Field& body) const {
-  const Field field = body["cache_salt"];
-  const std::string salt = field.text_or("");
-  if (salt.size() > kLongestSalt) field.refuse(fmt::format("is longer than {} bytes", kLongestSalt));
-  return fmt::format("{}:{}", exchange.request().key, salt);
+  return fmt::format("{}:{}", exchange.request().key, body["cache_salt"].short_text(kLongestSalt));
 }
 
 void Call::add_notice(const std::string& notice) {
@@ -45,7 +42,7 @@ void Call::add_notice(const std::string& notice) {
   exchange.set_header("Fovea-Notice", notices_);
 }
 
-std::string Call::send_most(std::string text, const Json& value) {
+std::string Call::write_all_but_tail(std::string text, const Json& value) {
   value.write([&](std::string_view piece) {
     if (text.size() >= kReplyPieceBytes) {
       throw_if_stopped(exchange.stop());
@@ -59,7 +56,7 @@ std::string Call::send_most(std::string text, const Json& value) {
 }
 
 void Call::reply(const Json& body) {
-  std::string rest = send_most("", body);
+  std::string rest = write_all_but_tail("", body);
   if (has_sent_piece_) return exchange.write(std::move(rest));
   exchange.reply(200, kJsonType, std::move(rest));
 }
@@ -71,8 +68,9 @@ bool Call::begin_stream() {
 }
 
 void Call::send_event(const Event& event) {
-  exchange.write(send_most((event.name.empty() ? "" : "event: " + event.name + "\n") + "data: ", event) +
-                 "\n\n");
+  exchange.write(
+      write_all_but_tail((event.name.empty() ? "" : "event: " + event.name + "\n") + "data: ", event) +
+      "\n\n");
 }
 
 void Call::fail(const ApiError& error) {

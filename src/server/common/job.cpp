@@ -3,22 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <chrono>
 
+#include "base/stopwatch.h"
 #include "fovea/types/error.h"
 #include "server/api_error.h"
 
 namespace fovea::server {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 constexpr int kMostAnswers = 2048;
 constexpr std::size_t kPreparedBytesPerToken = 32;
-
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
-}
 
 Json progress_json(const Progress& progress, int prompt_tokens, double seconds) {
   const bool is_encoding = progress.stage == Progress::Stage::encoding_tiles;
@@ -30,19 +24,19 @@ Json progress_json(const Progress& progress, int prompt_tokens, double seconds) 
   return object;
 }
 
-void require_sound_images(const Prompt& prompt, Gate& decoding, const std::stop_token& stop) {
+void require_sound_images(const Prompt& prompt, Gate& gate, const std::stop_token& stop) {
   for (const Message& message : prompt.messages) {
     for (const Part& part : message.parts) {
       const auto* image = std::get_if<Image>(&part);
       if (image == nullptr) continue;
-      const Gate::Pass pass(decoding, stop);
+      const Gate::Permit permit(gate, stop);
       image->decode(stop);
     }
   }
 }
 
 void keep_logprobs(const GeneratedToken& token, Exchange& exchange) {
-  if (exchange.keep_bytes(sizeof token + token.top.size() * sizeof(TokenLogprob))) return;
+  if (exchange.try_reserve_reply_bytes(sizeof token + token.top.size() * sizeof(TokenLogprob))) return;
   throw ApiError(413,
                  "the log-probabilities outgrow --max-total-body-size; ask for fewer alternatives or tokens",
                  "logprobs");
@@ -80,9 +74,9 @@ class UsageRecorder {
 
 int take_slot(Call& call, Slots::SlotTicket& ticket, const RequestSettings& settings,
               const std::function<void()>& on_long_wait) {
-  const Clock::time_point arrival = Clock::now();
+  const Stopwatch since_arrival;
   const int number = ticket.wait_for_slot(call.exchange.stop(), call.service.options.ping, on_long_wait);
-  call.service.metrics.count_wait(seconds_since(arrival));
+  call.service.metrics.count_wait(since_arrival.seconds());
   ticket.update([&](SlotState& slot) {
     slot.key = call.exchange.request().key;
     slot.settings = settings_json(settings);
@@ -98,14 +92,14 @@ InferenceJob::InferenceJob(Call& call)
 void InferenceJob::accept(std::vector<NamedPrompt> prompts, bool may_shift) {
   const Model& model = service_.model;
   for (const auto& [sent, field] : prompts) {
-    const Gate::Pass pass(service_.tokenizing, call_.exchange.stop());
+    const Gate::Permit permit(service_.tokenizing, call_.exchange.stop());
     blaming_prompt(model, sent, field, [&] { prompts_.push_back(model.prepare(sent)); });
     fields_.push_back(field);
     const PromptCost& cost = prompts_.back().cost();
     for (const std::string& notice : cost.notices) call_.add_notice(notice + " (image_max_tokens)");
     if (cost.tokens > model.info().context && !may_shift)
       throw prompt_too_long(field, cost.tokens, model.info().context);
-    if (!call_.only_counts) call_.exchange.hold_bytes(kPreparedBytesPerToken * cost.tokens);
+    if (!call_.only_counts) call_.exchange.reserve_request_bytes(kPreparedBytesPerToken * cost.tokens);
     prompt_tokens_ += cost.tokens;
   }
 }
@@ -127,7 +121,7 @@ void InferenceJob::for_each_prompt(int first, const std::function<void(int)>& wo
 
 void InferenceJob::check_images(int first_prompt) const {
   for_each_prompt(first_prompt, [&](int index) {
-    require_sound_images(prompt(index), service_.decoding, call_.exchange.stop());
+    require_sound_images(prompt(index), service_.image_decoding, call_.exchange.stop());
   });
 }
 
@@ -146,7 +140,7 @@ void InferenceJob::send(const Events& events) {
 
 std::vector<Completion> InferenceJob::generate(int index, const RequestSettings& settings,
                                                ReplyFormat& format) {
-  const Clock::time_point start = Clock::now();
+  const Stopwatch since_start;
   const int first_answer = index * settings.choices;
   UsageRecorder usage(service_, *ticket_, settings.choices);
 
@@ -160,7 +154,7 @@ std::vector<Completion> InferenceJob::generate(int index, const RequestSettings&
     if (!settings.return_progress) return;
     Json event = format.blank_event(first_answer, prompts_[index].cost().tokens);
     event.add("prompt_progress",
-              progress_json(progress, prompts_[index].cost().tokens, seconds_since(start)));
+              progress_json(progress, prompts_[index].cost().tokens, since_start.seconds()));
     call_.send_event({std::move(event), format.blank_event_name()});
   };
   options.on_delta = [&](const Delta& delta) {
@@ -195,7 +189,7 @@ std::vector<Rows> InferenceJob::hidden_states(Pooling pooling, bool use_cache,
                                               const std::string& cache_salt) {
   std::vector<Rows> states;
   run_each_prompt({.generation = {.max_tokens = 0}}, [&](int index) {
-    const Clock::time_point start = Clock::now();
+    const Stopwatch since_start;
     int cached = 0;
     states.push_back(service_.model.hidden_states(
         prompts_[index], pooling,
@@ -203,7 +197,7 @@ std::vector<Rows> InferenceJob::hidden_states(Pooling pooling, bool use_cache,
          .on_progress = [&](const Progress& progress) { cached = progress.cached; },
          .stop = call_.exchange.stop(),
          .cache_salt = cache_salt}));
-    service_.metrics.count_prompt(prompts_[index].cost().tokens, cached, seconds_since(start));
+    service_.metrics.count_prompt(prompts_[index].cost().tokens, cached, since_start.seconds());
   });
   return states;
 }

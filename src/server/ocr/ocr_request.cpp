@@ -9,7 +9,6 @@
 #include "server/api_error.h"
 #include "server/common/request/prompt_reader.h"
 #include "server/common/request/settings.h"
-#include "server/common/request/unsupported.h"
 
 namespace fovea::server {
 namespace {
@@ -44,13 +43,6 @@ Field query_as_body(const Fields& query) {
   Json body = Json::object();
   for (const auto& [key, text] : query) body.add(key, query_value(key, text));
   return Field::parse(body.text());
-}
-
-std::string read_short_text(const Field& field) {
-  std::string text = field.text_or("");
-  if (text.size() > kLongestShortText)
-    field.refuse(fmt::format("is longer than {} bytes", kLongestShortText));
-  return text;
 }
 
 std::vector<documents::Format> read_formats(const Field& names) {
@@ -99,7 +91,8 @@ SentFile read_named_file(Call& call, const Field& body) {
   const Field url = body["url"];
   if (file && url) url.refuse("cannot be sent together with file");
   if (!file && !url) file.refuse("is required, or else url");
-  return file ? read_file_object(call, file) : read_url(call, url);
+  refuse_stored_file(file["file_id"], "file_data");
+  return read_url(call, file ? file["file_data"] : url);
 }
 
 }  // namespace
@@ -113,9 +106,10 @@ OcrRequest read_ocr_request(Call& call) {
   refuse_answer_formats(body);
 
   OcrRequest request{
-      .filename = read_short_text((body["file"] ? body["file"] : body)["filename"]),
-      .password = read_short_text(body["password"]),
-      .pages = blaming_field("pages", [&] { return documents::PageRanges(read_short_text(body["pages"])); }),
+      .filename = (body["file"] ? body["file"] : body)["filename"].short_text(kLongestShortText),
+      .password = body["password"].short_text(kLongestShortText),
+      .pages = blaming_field(
+          "pages", [&] { return documents::PageRanges(body["pages"].short_text(kLongestShortText)); }),
       .reading = read_page_options(body, call),
       .formats = read_formats(body["formats"]),
       .stream = body["stream"].flag_or(false),

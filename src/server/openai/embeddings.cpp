@@ -66,7 +66,7 @@ Embeddings embed(Call& call, const Field& body) {
   const bool is_pooled = options.pooling != Pooling::none;
   if (!is_pooled && job.prompt_tokens() > kMostValuesInReply / width)
     input.refuse(fmt::format("may have {} tokens in all without pooling", kMostValuesInReply / width));
-  if (!is_pooled) call.exchange.hold_bytes(sizeof(float) * job.prompt_tokens() * width);
+  if (!is_pooled) call.exchange.reserve_request_bytes(sizeof(float) * job.prompt_tokens() * width);
 
   Embeddings embeddings{job.hidden_states(options.pooling, use_cache, cache_salt), job.prompt_tokens()};
   if (is_pooled) {
@@ -82,8 +82,7 @@ void post_openai_embeddings(Call& call) {
   if (call.service.options.pooling == Pooling::none)
     throw ApiError(400,
                    "this route needs a --pooling other than none; /embeddings gives a row for each token");
-  const std::string format = body["encoding_format"].text_or("float");
-  if (format != "float" && format != "base64") body["encoding_format"].refuse("must be float or base64");
+  const std::string format = body["encoding_format"].one_of({"float", "base64"}, "float");
 
   const auto [of_inputs, tokens] = embed(call, body);
   Json data = Json::array();
