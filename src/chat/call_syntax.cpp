@@ -30,7 +30,7 @@ std::vector<Gap> gaps_in(const PromptText& calls, int count, const CallSample& s
   std::vector<Gap> gaps;
   std::size_t from = 0;
   const auto add_gap = [&](std::size_t end) {
-    gaps.push_back(jinja::split(calls.substr(from, end - from), sample.id, -1));
+    gaps.push_back(jinja::split(calls.substr(from, end - from), sample.id, -1, jinja::Side::left));
   };
   for (int call = 0; call < count; ++call) {
     const std::size_t name = text.find(sample.name, from);
