@@ -17,6 +17,11 @@ from chat_cases import render, template_cases
 DATA = Path(__file__).resolve().parent.parent / "tests" / "data" / "text"
 MARK = "\u2581"
 WORD_PATTERN = r"(?i:'s|'ll)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+|\s*[\r\n]+|\s+(?!\S)|\s+"
+QWEN35_PATTERN = (
+    r"(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?[\p{L}\p{M}]+|\p{N}| ?[^\s\p{L}\p{M}\p{N}]+[\r\n]*|"
+    r"\s*[\r\n]+|\s+(?!\S)|\s+"
+)
+MARKED_WORDS = "नमस्ते नमस्ते नमस्ते -ते"
 
 CORPUS = [
     "the theory of the other thing is that it's there, and we'll see the sea",
@@ -41,6 +46,10 @@ TEXTS = [
     "<b><b>bold<b>bol <s><b>",
     "<norm> the<norm>é <norm>",
 ]
+MORE_TEXTS = {
+    "qwen35": [MARKED_WORDS],
+    "gemma4": ['<|turn>the\n\n<|tool_call>a{b:<|"|>  c<|"|>}<tool_call|>'],
+}
 ADDED_TOKENS = [
     AddedToken("<s>", special=True, normalized=False),
     AddedToken("</s>", special=True, normalized=False),
@@ -60,6 +69,10 @@ GEMMA_ADDED_TOKENS = [
         for text in ("<s>", "</s>", "<b>", "</b>", "\n", "\n\n", "\t", MARK * 2)
     ),
 ]
+GEMMA4_ADDED_TOKENS = [
+    AddedToken(text, special=True, normalized=False)
+    for text in ("<s>", "</s>", "<|turn>", "<|tool_call>", "<tool_call|>", '<|"|>')
+]
 
 
 def train(
@@ -68,6 +81,7 @@ def train(
     normalizer: Any = None,
     extra: tuple[str, ...] = (),
     added: list[Any] = ADDED_TOKENS,
+    corpus: list[str] = CORPUS,
     **options: Any,
 ) -> Any:
     """`extra` goes into the vocabulary, though no merge leads to it."""
@@ -85,7 +99,7 @@ def train(
     trainer = trainers.BpeTrainer(
         vocab_size=330 if is_byte_level else 130, initial_alphabet=alphabet, show_progress=False
     )
-    tokenizer.train_from_iterator(CORPUS, trainer)
+    tokenizer.train_from_iterator(corpus, trainer)
     tokenizer.pre_tokenizer = pre_tokenizer
 
     document = json.loads(tokenizer.to_str())
@@ -105,13 +119,15 @@ def with_template(tokenizer: Any, template: str) -> Any:
     return tokenizer
 
 
+def split_then_bytes(pattern: str) -> Any:
+    to_bytes = pre.ByteLevel(add_prefix_space=False, use_regex=False)
+    return pre.Sequence([pre.Split(Regex(pattern), "isolated"), to_bytes])
+
+
 def make_tokenizers() -> dict[str, Any]:
     from_bytes = decoders.ByteLevel()
     join_pieces = [decoders.Replace(MARK, " "), decoders.ByteFallback(), decoders.Fuse()]
     from_pieces = decoders.Sequence([*join_pieces, decoders.Strip(" ", 1, 0)])
-    split_then_bytes = pre.Sequence(
-        [pre.Split(Regex(WORD_PATTERN), "isolated"), pre.ByteLevel(add_prefix_space=False, use_regex=False)]
-    )
     digits_then_bytes = pre.Sequence([pre.Digits(True), pre.ByteLevel(add_prefix_space=False)])
     bytes_then_digits = pre.Sequence([pre.Punctuation("contiguous"), pre.ByteLevel(), pre.Digits(False)])
     mark_spaces = normalizers.Sequence([normalizers.Prepend(MARK), normalizers.Replace(" ", MARK)])
@@ -126,15 +142,23 @@ def make_tokenizers() -> dict[str, Any]:
     }
     sentencepiece = train(None, from_pieces, mark_spaces, **pieces)
     mistral = train(pre.Metaspace(prepend_scheme="first", split=False), from_pieces, **pieces)
-    at_spaces = pre.Split(" ", "merged_with_previous")
-    gemma = train(
-        at_spaces,
+    gemma_steps = (
+        pre.Split(" ", "merged_with_previous"),
         decoders.Sequence(join_pieces),
         normalizers.Replace(" ", MARK),
-        added=GEMMA_ADDED_TOKENS,
-        **pieces,
     )
-    split = train(split_then_bytes, from_bytes, normalizers.NFC(), ("\u0120whole",), ignore_merges=True)
+    gemma = train(*gemma_steps, added=GEMMA_ADDED_TOKENS, **pieces)
+    gemma4 = train(*gemma_steps, added=GEMMA4_ADDED_TOKENS, **pieces)
+    split = train(
+        split_then_bytes(WORD_PATTERN), from_bytes, normalizers.NFC(), ("\u0120whole",), ignore_merges=True
+    )
+    qwen35 = train(
+        split_then_bytes(QWEN35_PATTERN),
+        from_bytes,
+        normalizers.NFC(),
+        added=ADDED_TOKENS[:2],
+        corpus=[*CORPUS, MARKED_WORDS],
+    )
     return {
         "byte_level": train(digits_then_bytes, from_bytes),
         "split": with_template(split, "<s> $A </s>"),
@@ -143,6 +167,8 @@ def make_tokenizers() -> dict[str, Any]:
         "metaspace": train(pre.Metaspace(), decoders.Metaspace(), squeeze, ("<unk>",), unk_token="<unk>"),
         "mistral": with_template(mistral, "<s> $A"),
         "gemma": gemma,
+        "gemma4": with_template(gemma4, "<s> $A"),
+        "qwen35": qwen35,
     }
 
 
@@ -182,7 +208,7 @@ def write_tokenizer_fixtures() -> None:
         tokenizer = Tokenizer.from_file(str(path))
         literal = Tokenizer.from_file(str(path))
         literal.encode_special_tokens = True
-        for text in TEXTS:
+        for text in [*TEXTS, *MORE_TEXTS.get(name, [])]:
             ids = tokenizer.encode(text).ids
             cases.append(
                 {

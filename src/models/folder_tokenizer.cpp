@@ -73,7 +73,7 @@ Tokenizer read_tokenizer(const ModelFolder& folder, std::string_view split_patte
            .added_tokens = std::move(added),
            .adds_prefix_space =
                folder.optional_config("tokenizer_config.json").get("add_prefix_space", false)},
-          folder.path().string());
+          folder.path().string(), split_pattern);
   }
   fail("{} is missing; in Python, AutoTokenizer.from_pretrained(MODEL).save_pretrained(FOLDER) writes it",
        path("tokenizer.json"));

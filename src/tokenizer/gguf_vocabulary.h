@@ -12,7 +12,7 @@ namespace fovea {
 
 /// A tokenizer as a GGUF file's `tokenizer.ggml.` keys describe it.
 struct GgufVocabulary {
-  std::string model;  ///< gpt2 or llama
+  std::string model;  ///< gpt2, llama or gemma4
   std::string pre;
   std::vector<std::string> tokens;
   std::vector<std::int32_t> token_types;

@@ -34,7 +34,7 @@ bpe::StringList read_merges_file(const std::string& text) {
 
 }  // namespace
 
-Tokenizer tokenizer_from_qwen(QwenVocabulary files, std::string_view folder) {
+Tokenizer tokenizer_from_qwen(QwenVocabulary files, std::string_view folder, std::string_view split_pattern) {
   try {
     TokenizerSpec spec{.model = {read_vocab_file(files.vocab), read_merges_file(files.merges), {}}};
     for (const bpe::AddedToken& token : files.added_tokens) {
@@ -46,7 +46,7 @@ Tokenizer tokenizer_from_qwen(QwenVocabulary files, std::string_view folder) {
     nlohmann::json settings =
         gguf::implied_settings({.model = std::string(gguf::kByteLevelModel), .pre = "qwen2"});
     settings["pre_tokenizer"]["pretokenizers"].back()["add_prefix_space"] = files.adds_prefix_space;
-    read_steps(settings, {}, spec);
+    read_steps(settings, split_pattern, spec);
     return Tokenizer(std::move(spec));
   } catch (const Error& error) {
     fail_in(folder, error);

@@ -177,6 +177,22 @@ TEST(ToGguf, KnowsAPatternHoweverItIsSpelt) {
   EXPECT_EQ(to_gguf(splitting_by("."), 5).pre, "default");
 }
 
+TEST(ToGguf, Gemma4sMarkersHaveTheConvertersTypesAndStayOutOfMessages) {
+  const Tokenizer original = Tokenizer::from_json(
+      R"({"model": {"vocab": {"<bos>": 0, "<unk>": 1, "a": 2, "aa": 3, "<0x0A>": 4}, "merges": ["a a"],
+                    "byte_fallback": true},
+          "added_tokens": [{"content": "<|turn>", "special": true}, {"content": "<|channel>", "special": true}],
+          "decoder": {"type": "ByteFallback"}})",
+      "tokenizer.json");
+  GgufVocabulary written = to_gguf(original, 7);
+  EXPECT_THAT(written.token_types, ElementsAre(normal, normal, normal, normal, byte, control, user_defined));
+  EXPECT_THAT(encode(written, PromptText::markup("<|channel>aa"), true), ElementsAre(6, 3));
+  written.pipeline.clear();
+  written.bos_token_id = 0;
+  EXPECT_THAT(encode(written, PromptText::markup("<|channel>aa"), true), ElementsAre(0, 6, 3));
+  EXPECT_THAT(encode(written, "<|channel>"), ElementsAre(1, 2, 1));
+}
+
 TEST(ToGguf, CutsTokensAndTheirMerges) {
   const GgufVocabulary written = to_gguf(splitting_by(kTekkenPattern), 2);
   EXPECT_THAT(written.tokens, ElementsAre("a", "b"));

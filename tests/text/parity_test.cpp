@@ -35,8 +35,9 @@ std::string decode(const Tokenizer& tokenizer, const Ids& ids) {
   return text.substr(tokenizer.strips_leading_space() && text.starts_with(' ') ? 1 : 0);
 }
 
+constexpr int kMoreThanAnyFixture = 1000;
+
 Tokenizer through_gguf(const Tokenizer& tokenizer) {
-  constexpr int kMoreThanAnyFixture = 1000;
   return tokenizer_from_gguf(to_gguf(tokenizer, kMoreThanAnyFixture), "model.gguf");
 }
 
@@ -59,6 +60,12 @@ TEST(Parity, TokenizersEncodeAndDecode) {
     if (!forms.contains(name)) {
       const Tokenizer original = Tokenizer::from_json(read_data("tokenizers/" + name + ".json"), name);
       forms[name] = {original, through_gguf(original)};
+      if (name == "gemma4" || name == "qwen35") {  // llama.cpp's keys alone describe these
+        GgufVocabulary keys = to_gguf(original, kMoreThanAnyFixture);
+        EXPECT_EQ(name == "gemma4" ? keys.model : keys.pre, name);
+        keys.pipeline.clear();
+        forms[name].push_back(tokenizer_from_gguf(keys, "model.gguf"));
+      }
     }
     for (const Tokenizer& tokenizer : forms[name]) {
       EXPECT_EQ(tokenizer.encode(PromptText::markup(text), true), entry["ids"].get<Ids>());

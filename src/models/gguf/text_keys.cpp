@@ -57,7 +57,7 @@ void complete_generation(const GgufReader& reader) {
 
 void write_vocabulary(const GgufWriter& writer, GgufVocabulary vocabulary) {
   writer.set("tokenizer.ggml.model", vocabulary.model);
-  writer.set("tokenizer.ggml.pre", vocabulary.pre);
+  if (!vocabulary.pre.empty()) writer.set("tokenizer.ggml.pre", vocabulary.pre);
   writer.set("tokenizer.ggml.tokens", std::move(vocabulary.tokens));
   writer.set("tokenizer.ggml.token_type", std::move(vocabulary.token_types));
   if (!vocabulary.merges.empty()) writer.set("tokenizer.ggml.merges", std::move(vocabulary.merges));

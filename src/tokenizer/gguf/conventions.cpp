@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/utf8.h"
+#include "tokenizer/qwen_vocabulary.h"
 #include "tokenizer/tokenizer_json.h"
 
 namespace fovea::gguf {
@@ -33,6 +34,7 @@ constexpr std::array kNames = std::to_array<PreTokenizerName>({
     {.name = "refact", .isolates_digits = true},
     {.name = "qwen2", .pattern = kQwen2Pattern, .composes = true},
     {.name = "deepseek-r1-qwen", .pattern = kQwen2Pattern, .composes = true},
+    {.name = "qwen35", .pattern = kQwen35Pattern, .composes = true},
     {.name = "tekken", .pattern = kTekkenPattern, .takes_whole_words = true, .adds_bos = true},
     {.name = "pixtral", .pattern = kTekkenPattern, .takes_whole_words = true, .adds_bos = true},
     {.name = "llama-bpe", .pattern = kLlama3Pattern, .takes_whole_words = true, .adds_bos = true},
@@ -48,7 +50,7 @@ bool adds_space_prefix(const GgufVocabulary& vocabulary) {
 }
 
 bool has_space_marks(const GgufVocabulary& vocabulary) {
-  return vocabulary.model == kSentencePieceModel || is_gemma_with_merges(vocabulary);
+  return vocabulary.model != kByteLevelModel || is_gemma_with_merges(vocabulary);
 }
 
 Json replace_step(const char* needle, const char* replacement) {
@@ -89,7 +91,15 @@ std::span<const PreTokenizerName> pre_tokenizer_names() {
 
 bool is_gemma_with_merges(const GgufVocabulary& vocabulary) {
   // The name is that of the first model with Gemma 3's tokenizer that the converter came to know.
-  return vocabulary.model == kByteLevelModel && vocabulary.pre == kGemmaName;
+  return vocabulary.model == kByteLevelModel &&
+         (vocabulary.pre == kGemmaName || vocabulary.pre == kGemma4Model);
+}
+
+bool is_printed_gemma4_marker(std::string_view token) {
+  constexpr std::array kMarkers =
+      std::to_array<std::string_view>({"<|channel>", "<channel|>", "<|tool_call>", "<tool_call|>",
+                                       "<|tool_response>", "<tool_response|>", "<|\"|>"});
+  return std::ranges::count(kMarkers, token) > 0;
 }
 
 const PreTokenizerName& pre_tokenizer_named(std::string_view name) {
@@ -100,7 +110,7 @@ const PreTokenizerName& pre_tokenizer_named(std::string_view name) {
   }
   std::string known;
   for (const PreTokenizerName& pre : kNames) known.append(pre.name).append(", ");
-  known += kGemmaName;
+  known.append(kGemmaName).append(", ").append(kGemma4Model);
   fail("the pre-tokenizer {} is not supported; tokenizer.ggml.pre may be {}", excerpt(name), known);
 }
 
@@ -126,6 +136,7 @@ std::optional<bpe::AddedToken> implied_added_token(const GgufVocabulary& vocabul
   token.strips_right = vocabulary.strips_after_special && token.text != kUnknownToken &&
                        token.text != "<s>" && token.text != "<|endoftext|>";
   if (!has_space_marks(vocabulary)) return token;
+  if (is_printed_gemma4_marker(token.text)) token.is_control = true;
   // Converters call Gemma's spare tokens control tokens, but they are ordinary ones that fine-tunes print.
   if (token.text.starts_with("<unused")) token.is_control = false;
   // Converters also turn its runs of space marks into spaces. Once normalized, these match either.

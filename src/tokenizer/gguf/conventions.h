@@ -17,6 +17,7 @@ enum class TokenType : std::uint8_t { normal = 1, unknown, control, user_defined
 
 inline constexpr std::string_view kByteLevelModel = "gpt2";
 inline constexpr std::string_view kSentencePieceModel = "llama";
+inline constexpr std::string_view kGemma4Model = "gemma4";  ///< SentencePiece's spelling, with merges
 inline constexpr const char* kSpaceMark = "\u2581";
 inline constexpr const char* kUnknownToken = "<unk>";
 
@@ -36,6 +37,10 @@ std::span<const PreTokenizerName> pre_tokenizer_names();
 /// Whether it is a SentencePiece vocabulary that is stored as `gpt2`, with merges in place of scores.
 /// llama.cpp's converter does that to a Gemma without tokenizer.model.
 bool is_gemma_with_merges(const GgufVocabulary& vocabulary);
+
+/// Whether it is one of Gemma 4's control tokens for calls and reasoning, which the converter calls
+/// user-defined so that llama.cpp prints them.
+bool is_printed_gemma4_marker(std::string_view token);
 
 /// Fails, listing the known ones, for any other name.
 const PreTokenizerName& pre_tokenizer_named(std::string_view name);

@@ -27,8 +27,9 @@ bool merges_by_score(const GgufVocabulary& vocabulary) {
 }
 
 void check_lists(const GgufVocabulary& vocabulary) {
-  if (vocabulary.model != gguf::kByteLevelModel && vocabulary.model != gguf::kSentencePieceModel) {
-    fail("the tokenizer model {} is not supported, only gpt2 and llama", excerpt(vocabulary.model));
+  if (vocabulary.model != gguf::kByteLevelModel && vocabulary.model != gguf::kSentencePieceModel &&
+      vocabulary.model != gguf::kGemma4Model) {
+    fail("the tokenizer model {} is not supported, only gpt2, llama and gemma4", excerpt(vocabulary.model));
   }
   const std::size_t count = vocabulary.tokens.size();
   if (count == 0 || count > bpe::kMaxTokenId) fail("tokenizer.ggml.tokens has {} entries", count);
@@ -131,9 +132,12 @@ bpe::BpeModel read_model(const GgufVocabulary& vocabulary, const Json& settings,
 
 std::vector<TokenId> leading_tokens(const GgufVocabulary& vocabulary) {
   const bool is_sentence_piece = vocabulary.model == gguf::kSentencePieceModel;
-  const bool is_usual = is_sentence_piece || gguf::is_gemma_with_merges(vocabulary) ||
+  const bool is_gemma4 = vocabulary.model == gguf::kGemma4Model;
+  const bool is_usual = is_sentence_piece || is_gemma4 || gguf::is_gemma_with_merges(vocabulary) ||
                         (vocabulary.pipeline.empty() && gguf::pre_tokenizer_named(vocabulary.pre).adds_bos);
-  if (!vocabulary.add_bos_token.value_or(is_usual)) return {};
+  // The first converters of Gemma 4 turned the start token off, and llama.cpp overrules them too.
+  const bool is_overruled = is_gemma4 && vocabulary.pipeline.empty();
+  if (!is_overruled && !vocabulary.add_bos_token.value_or(is_usual)) return {};
   if (!vocabulary.bos_token_id && !is_sentence_piece) fail("tokenizer.ggml.bos_token_id is missing");
   const TokenId bos = vocabulary.bos_token_id.value_or(kSentencePieceBos);
   if (bos < 0 || bos >= std::ssize(vocabulary.tokens)) {

@@ -15,6 +15,7 @@ using Json = nlohmann::json;
 using gguf::TokenType;
 
 constexpr const char* kNoPreTokenizer = "default";
+constexpr float kUnusedScore = -1000;
 
 /// No two of the known patterns split this alike.
 constexpr const char* kProbe = "It's THEY'RE camelCase 1234567  8 x9 (a) b;/\n/ c.\n\n  e\u0301\t\u4E2D!  ";
@@ -61,14 +62,15 @@ void write_tokens(const TokenizerSpec& spec, int size, GgufVocabulary& written) 
     if (text.empty()) {
       set(id, fmt::format("[PAD{}]", id), TokenType::unused);
     } else {
-      const bool is_byte = is_sentence_piece && bpe::byte_fallback_decoder()(text) != text;
+      const bool is_byte = spec.model.options().byte_fallback && bpe::byte_fallback_decoder()(text) != text;
       set(id, text, is_byte ? TokenType::byte : TokenType::normal);
     }
   }
   const bpe::TokenDecoder with_spaces = bpe::replace_decoder(gguf::kSpaceMark, " ");
   for (const bpe::AddedToken& token : spec.added_tokens) {
     if (token.id >= size) continue;
-    if (is_written_as_control(token)) {
+    const bool is_printed = written.model == gguf::kGemma4Model && gguf::is_printed_gemma4_marker(token.text);
+    if (is_written_as_control(token) && !is_printed) {
       set(token.id, token.text, TokenType::control);
     } else {
       set(token.id, is_sentence_piece ? with_spaces(token.text) : token.text, TokenType::user_defined);
@@ -139,7 +141,8 @@ Json exact_settings(const TokenizerSpec& spec, const GgufVocabulary& written) {
 /// Whether llama.cpp's keys describe the tokenizer exactly. SentencePiece's never do, since scores allow more
 /// merges than the list has.
 bool keys_are_exact(const GgufVocabulary& written, const Json& settings) {
-  if (written.pre == kNoPreTokenizer || written.merges.empty()) return false;
+  if (written.model != gguf::kByteLevelModel || written.pre == kNoPreTokenizer || written.merges.empty())
+    return false;
   const Json implied = gguf::implied_settings(written);
   Json plain = plain_steps(implied);
   plain["model"] = implied.at("model");
@@ -152,7 +155,12 @@ GgufVocabulary to_gguf(const Tokenizer& tokenizer, int size) {
   const TokenizerSpec& spec = tokenizer.spec();
   const std::vector<bpe::BpeModel::Merge> merges = merges_below(spec.model, size);
   GgufVocabulary written{.merges = spaced(merges, spec.model.vocabulary())};
-  if (spec.model.options().byte_fallback) {
+  // Gemma 4's vocabulary has the form of Gemma 3's, so only its markers tell them apart.
+  if (spec.model.options().byte_fallback && tokenizer.find("<|turn>")) {
+    written.model = gguf::kGemma4Model;
+    written.scores.assign(size, kUnusedScore);
+    written.add_space_prefix = spec.strips_leading_space;
+  } else if (spec.model.options().byte_fallback) {
     written.model = gguf::kSentencePieceModel;
     written.pre = kNoPreTokenizer;
     written.scores = scores_of(merges, size);
