@@ -15,6 +15,7 @@ class Turn:
     parts: list[str | None]  # None is an image
     calls: tuple[tuple[str, str, str], ...] = ()  # id, name, arguments
     call_id: str = ""
+    reasoning: str = ""
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,47 @@ CHATS = [
     Chat([QUESTION, Turn("assistant", [""], (NINE,)), Turn("tool", ["1"], call_id=NINE[0])], tools=TOOLS),
 ]
 
+NESTED = {
+    "type": "object",
+    "properties": {
+        "Z": {"type": "string", "enum": ["b", "a"], "description": "Last", "nullable": True},
+        "type": {"type": ["integer", "null"]},
+        "list": {"type": "array", "items": {"type": ["string", "null"], "minLength": 1, "enum": ["é", None]}},
+        "rows": {"type": "array", "items": {"properties": {"a": {"type": "number"}}, "required": ["a"]}},
+        "map": {"type": "object", "additionalProperties": False},
+        "pair": {"type": "object", "properties": {"b": {"anyOf": [True]}}, "required": ["b"]},
+    },
+    "required": ["Z", "list"],
+}
+NESTED_TOOLS = json.dumps(
+    [
+        {"type": "function", "function": tool}
+        for tool in ({"name": "zoom", "parameters": NESTED}, {"name": "crop"})
+    ]
+)
+TYPED = ("call_2", "crop", '{"b": false, "N": null, "s": " a\\n", "f": 1e20, "o": {}}')
+AGENT = [
+    Turn("system", ["S"]),
+    Turn("user", [None, "a"]),
+    Turn("assistant", ["b"], reasoning="Easy."),
+    QUESTION,
+    Turn("assistant", [""], (CALLS[0], TYPED), reasoning=" Look.\n"),
+    *RESULTS,
+]
+THINKING = [
+    "",
+    '{"enable_thinking": true, "reasoning_effort": "low"}',
+    '{"enable_thinking": false, "preserve_thinking": false}',
+    '{"reasoning_effort": "high", "preserve_thinking": true}',
+]
+# Too long to record: only check_templates.py renders these.
+AGENT_CHATS = [
+    Chat(turns, tools=tools, variables=variables)
+    for turns in (AGENT[1:2], AGENT[:4], AGENT, [*AGENT, Turn("assistant", ["c"], reasoning="So."), QUESTION])
+    for tools in ("", NESTED_TOOLS)
+    for variables in THINKING
+]
+
 # Continuing a message that is written twice, transformers leaves its own marker in the prompt.
 REPEAT_THE_LAST_MESSAGE = {"parts_only.jinja"}
 
@@ -97,6 +139,8 @@ def message(turn: Turn, form: str) -> dict[str, Any]:
             }
             for call_id, name, raw in turn.calls
         ]
+    if turn.reasoning:
+        result["reasoning_content"] = turn.reasoning
     if turn.call_id:
         result["tool_call_id"] = turn.call_id
     return result

@@ -8,7 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from chat_cases import CHATS, cases_of
+from chat_cases import AGENT_CHATS, CHATS, cases_of
 
 
 def templates_in(path: Path) -> dict[str, str]:
@@ -31,7 +31,7 @@ def describe_difference(expected: str | None, result: dict[str, str]) -> str:
 
 
 def check(name: str, source: str, driver: Path) -> bool:
-    cases = cases_of(source, CHATS)
+    cases = cases_of(source, [*CHATS, *AGENT_CHATS])
     request = json.dumps({"source": source, "cases": cases})
     reply = subprocess.run([driver], input=request, stdout=subprocess.PIPE, text=True, check=True)
     differences = [

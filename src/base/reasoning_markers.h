@@ -9,9 +9,12 @@ namespace fovea {
 struct ReasoningMarkers {
   std::string_view open;
   std::string_view close;
+
+  /// The token with which `open` starts.
+  std::string_view opening_tag() const { return open.substr(0, open.find_first_of(">]") + 1); }
 };
 
-inline constexpr std::array<ReasoningMarkers, 2> kReasoningMarkers{
-    {{"<think>", "</think>"}, {"[THINK]", "[/THINK]"}}};
+inline constexpr std::array<ReasoningMarkers, 3> kReasoningMarkers{
+    {{"<think>", "</think>"}, {"[THINK]", "[/THINK]"}, {"<|channel>thought", "<channel|>"}}};
 
 }  // namespace fovea

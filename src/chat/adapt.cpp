@@ -3,7 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/error.h"
+#include "base/reasoning_markers.h"
 #include "chat/jinja/printing.h"
+#include "chat/jinja/strings.h"
 
 namespace fovea {
 namespace {
@@ -66,8 +69,17 @@ bool shows_calls_of(const ChatMessage& message, const TemplateTraits& traits) {
          (is_blank(message.parts) || traits.shows_text_with_calls);
 }
 
+/// A call that was cut short becomes an object that holds what there is of it.
+void wrap_broken_arguments(ToolCall& call) {
+  if (!called_function(call).as_dict().back().second.is(jinja::Value::Type::dict))
+    call.arguments = fmt::format(R"({{"invalid_json": {}}})", json_string(call.arguments));
+}
+
 void show_calls_and_tools(Chat& chat, const TemplateTraits& traits) {
+  const bool needs_objects = traits.call_syntax && (!traits.shows_broken_arguments ||
+                                                    traits.call_syntax->notation != ArgumentNotation::json);
   for (ChatMessage& message : chat.messages) {
+    if (needs_objects) std::ranges::for_each(message.tool_calls, wrap_broken_arguments);
     // An open message is cut at the end of its text, and templates write the calls after that.
     const bool is_open = chat.ending == Ending::open_message && &message == &chat.messages.back();
     if (is_open || !shows_calls_of(message, traits))
@@ -91,8 +103,12 @@ void shorten_ids(Messages& messages) {
 
 void replace_unknown_roles(Messages& messages, const TemplateTraits& traits) {
   const bool folds_system = messages.front().role == "system" && !traits.first_system.is_shown();
+  bool follows_calls = false;
   for (ChatMessage& message : messages) {
-    if (message.role == "assistant" || traits_of(messages, message, traits).is_shown()) continue;
+    if (message.role != "tool") follows_calls = !message.tool_calls.empty();
+    const bool is_dropped = message.role == "tool" && !follows_calls && traits.drops_stray_results;
+    if (message.role == "assistant" || (traits_of(messages, message, traits).is_shown() && !is_dropped))
+      continue;
     message.role = "user";
     message.tool_call_id.clear();
   }
@@ -138,6 +154,13 @@ Messages alternating_around_calls(Messages messages) {
   return turns;
 }
 
+/// Context shift, for one, can leave an agent's chat without its question.
+void ensure_question(Messages& messages) {
+  const auto first = messages.begin() + (messages.front().role == "system" ? 1 : 0);
+  if (first != messages.end() && std::ranges::count(messages, "user", &ChatMessage::role) == 0)
+    messages.insert(first, {"user", {{}}});
+}
+
 void choose_form(ChatMessage& message, const RoleTraits& traits) {
   const bool has_image = std::ranges::any_of(message.parts, &ChatPart::is_image);
   const bool keeps_parts = has_image ? traits.places_images : message.parts.size() > 1 && traits.takes_parts;
@@ -146,10 +169,33 @@ void choose_form(ChatMessage& message, const RoleTraits& traits) {
   message.form = needs_list ? ContentForm::parts : ContentForm::text;
 }
 
+/// A client that leaves reasoning in the text sends it back there, and templates cut it out.
+PromptText without_reasoning(const PromptText& text) {
+  for (const ReasoningMarkers& markers : kReasoningMarkers) {
+    const std::size_t end = text.str().find(markers.close);
+    if (end != std::string::npos && text.str().starts_with(markers.open))
+      return jinja::strip(text.substr(end + markers.close.size()), jinja::Side::left);
+  }
+  return text;
+}
+
+/// For each call in the chat, the text that should come before it. That text is taken out of its message.
+std::vector<PromptText> take_texts_before_calls(Messages& messages) {
+  std::vector<PromptText> texts;
+  for (ChatMessage& message : messages) {
+    if (message.tool_calls.empty()) continue;
+    const PromptText text = joined_text(std::exchange(message.parts, Parts(1)));
+    texts.push_back(without_reasoning(jinja::strip(text, jinja::Side::both)));
+    texts.resize(texts.size() + message.tool_calls.size() - 1);
+  }
+  return texts;
+}
+
 }  // namespace
 
 Chat adapt_chat(Chat chat, const TemplateTraits& traits) {
   if (chat.messages.empty()) return chat;
+  chat.variables = with_accepted_effort(std::move(chat.variables), traits.thinking);
   if (traits.demands_short_ids) shorten_ids(chat.messages);
   show_calls_and_tools(chat, traits);
   // If no probe rendered, the traits say nothing about roles.
@@ -160,8 +206,29 @@ Chat adapt_chat(Chat chat, const TemplateTraits& traits) {
   if (chat.messages.size() == 1 && chat.messages[0].role == "system" && traits.user.is_shown() &&
       !traits.shows_lone_system)
     chat.messages[0].role = "user";
+  if (traits.demands_question) ensure_question(chat.messages);
   for (ChatMessage& message : chat.messages) choose_form(message, traits_of(chat.messages, message, traits));
   return chat;
+}
+
+PromptText render_adapted(const ChatTemplate& chat_template, Chat chat, const TemplateTraits& traits) {
+  chat = adapt_chat(std::move(chat), traits);
+  if (!traits.puts_text_after_calls) return chat_template.render(std::move(chat));
+  // Gemma 4's template would end the turn after such a text, and so open none for the next answer.
+  const std::vector<PromptText> texts = take_texts_before_calls(chat.messages);
+  const PromptText rendered = chat_template.render(std::move(chat));
+  const PromptText& opening = traits.call_syntax->opening;
+  PromptText prompt;
+  std::size_t from = 0;
+  for (const PromptText& text : texts) {
+    const std::size_t at = rendered.find_markup(opening.str(), from);
+    if (at == std::string::npos) fail("the chat template leaves out a tool call");
+    prompt += rendered.substr(from, at - from);
+    prompt += text;
+    prompt += opening;
+    from = at + opening.size();
+  }
+  return prompt += rendered.substr(from);
 }
 
 void write_calls_as_text(ChatMessage& message, const CallSyntax& syntax) {

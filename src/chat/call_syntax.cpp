@@ -23,9 +23,34 @@ std::string call_id_of(std::uint64_t number) {
   return id;
 }
 
+struct Extent {
+  std::size_t begin;
+  std::size_t end;
+};
+
+/// The next call's arguments. JSON may be spaced in any way.
+std::optional<Extent> find_arguments(const std::string& text, std::size_t from, const CallSample& sample,
+                                     ArgumentNotation notation) {
+  if (notation != ArgumentNotation::json) {
+    using jinja::Value;
+    const std::string written =
+        write_arguments(Value::dict({{Value::markup("x"), Value::markup(sample.argument)}}), notation).str();
+    const std::size_t first = text.find(written, from);
+    if (first == std::string::npos) return std::nullopt;
+    return Extent{first, first + written.size()};
+  }
+  const std::size_t first = text.find('{', from);
+  const std::size_t last = text.find('}', first);
+  if (last == std::string::npos) return std::nullopt;
+  std::string arguments = text.substr(first, last + 1 - first);
+  std::erase_if(arguments, [](char byte) { return byte == ' ' || byte == '\n'; });
+  if (arguments != fmt::format(R"({{"x":"{}"}})", sample.argument)) return std::nullopt;
+  return Extent{first, last + 1};
+}
+
 /// What stands before, between and after the names and arguments of `count` calls. Empty if they are not
 /// there.
-std::vector<Gap> gaps_in(const PromptText& calls, int count, const CallSample& sample) {
+std::vector<Gap> gaps_in(const PromptText& calls, int count, const CallSample& sample, ArgumentNotation notation) {
   const std::string& text = calls.str();
   std::vector<Gap> gaps;
   std::size_t from = 0;
@@ -38,14 +63,10 @@ std::vector<Gap> gaps_in(const PromptText& calls, int count, const CallSample& s
     add_gap(name);
     from = name + sample.name.size();
 
-    const std::size_t first = text.find('{', from);
-    const std::size_t last = text.find('}', first);
-    if (last == std::string::npos) return {};
-    std::string arguments = text.substr(first, last + 1 - first);
-    std::erase_if(arguments, [](char byte) { return byte == ' ' || byte == '\n'; });
-    if (arguments != fmt::format(R"({{"x":"{}"}})", sample.argument)) return {};
-    add_gap(first);
-    from = last + 1;
+    const std::optional<Extent> arguments = find_arguments(text, from, sample, notation);
+    if (!arguments) return {};
+    add_gap(arguments->begin);
+    from = arguments->end;
   }
   if (text.find(sample.name, from) != std::string::npos) return {};
   add_gap(text.size());
@@ -61,8 +82,13 @@ Gap on_next_line(Gap closing, const PromptText& opening) {
 /// Whether the start of a call can be told from text, and a name from what follows it.
 bool is_recognisable(const CallSyntax& syntax) {
   const std::string& opening = syntax.opening.str();
-  if (syntax.marker().size() < 3 || syntax.after_name.front().size() == 0 ||
-      syntax.between.back().size() == 0)
+  // In Gemma's notation the arguments' brace ends the name.
+  const bool is_after_name_fit =
+      syntax.notation == ArgumentNotation::gemma
+          ? syntax.after_name.size() == 1 && syntax.after_name.front().size() == 0
+          : syntax.after_name.front().size() > 0;
+  if (syntax.marker().size() < 3 || !is_after_name_fit || syntax.between.back().size() == 0) return false;
+  if (syntax.notation != ArgumentNotation::json && (syntax.is_bare() || syntax.after_name.size() > 1))
     return false;
   if (syntax.is_bare())
     return syntax.after_name.size() == 1 && opening.rfind('{') == 0 &&
@@ -88,13 +114,15 @@ const CallSyntax& generic_call_syntax() {
 }
 
 std::optional<CallSyntax> read_call_syntax(const CallSample& sample) {
-  const std::vector<Gap> one = gaps_in(sample.one_call, 1, sample);
-  if (one.empty() || one[0].size() != 1) return std::nullopt;
-  CallSyntax syntax{one[0][0], one[1], on_next_line(one[2], one[0][0]), one[2]};
-  if (const std::vector<Gap> two = gaps_in(sample.two_calls, 2, sample); !two.empty())
-    syntax.between = two[2];
-  if (!is_recognisable(syntax)) return std::nullopt;
-  return syntax;
+  for (const auto notation : {ArgumentNotation::json, ArgumentNotation::xml, ArgumentNotation::gemma}) {
+    const std::vector<Gap> one = gaps_in(sample.one_call, 1, sample, notation);
+    if (one.empty() || one[0].size() != 1) continue;
+    CallSyntax syntax{one[0][0], one[1], on_next_line(one[2], one[0][0]), one[2], notation};
+    if (const std::vector<Gap> two = gaps_in(sample.two_calls, 2, sample, notation); !two.empty())
+      syntax.between = two[2];
+    if (is_recognisable(syntax)) return syntax;
+  }
+  return std::nullopt;
 }
 
 PromptText write_calls(const CallSyntax& syntax, std::span<const ToolCall> calls) {
@@ -105,7 +133,7 @@ PromptText write_calls(const CallSyntax& syntax, std::span<const ToolCall> calls
     const PromptText quoted_name = jinja::to_json(function.as_dict().front().second, {});
     text += quoted_name.substr(1, quoted_name.size() - 2);
     text += jinja::join(syntax.after_name, id);
-    text += jinja::to_json(function.as_dict().back().second, {});
+    text += write_arguments(function.as_dict().back().second, syntax.notation);
     text += jinja::join(&call == &calls.back() ? syntax.closing : syntax.between, id);
   }
   return text;

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "chat/argument_notation.h"
 #include "fovea/types/prompt.h"
 #include "tokenizer/prompt_text.h"
 
@@ -16,7 +17,6 @@ inline constexpr std::size_t kCallIdSize = 9;
 
 /// How a message's calls are written:
 ///   opening NAME after_name ARGUMENTS [between NAME after_name ARGUMENTS]... closing
-/// The arguments are a JSON object.
 struct CallSyntax {
   /// Fixed texts, with the call's id between each two of them.
   using Gap = std::vector<PromptText>;
@@ -25,6 +25,7 @@ struct CallSyntax {
   Gap after_name;
   Gap between;
   Gap closing;
+  ArgumentNotation notation = ArgumentNotation::json;
 
   /// Plain JSON, which only a known name tells from an ordinary answer.
   bool is_bare() const { return opening.str().starts_with('{'); }
@@ -48,6 +49,7 @@ struct CallSample {
 /// Nothing if the calls have some other shape.
 std::optional<CallSyntax> read_call_syntax(const CallSample& sample);
 
+/// Unless the notation is JSON, all arguments must be JSON objects.
 PromptText write_calls(const CallSyntax& syntax, std::span<const ToolCall> calls);
 
 /// kCallIdSize letters and digits.

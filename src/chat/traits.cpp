@@ -53,7 +53,7 @@ struct Prober {
   const jinja::Dict& variables;
 
   std::optional<PromptText> try_render(Chat chat) const {
-    chat.variables = variables;
+    chat.variables.insert(chat.variables.begin(), variables.begin(), variables.end());
     try {
       return chat_template.render(std::move(chat));
     } catch (const Error&) {
@@ -97,39 +97,58 @@ struct Prober {
     return render(std::move(messages)).value_or("").size() != as_tool.size();
   }
 
-  /// What the template writes for the calls, found by comparing with an answer of plain text.
-  PromptText written_calls(const TemplateTraits& traits, std::vector<ToolCall> calls) const {
-    const auto closed = [&](std::string_view text, std::vector<ToolCall> tool_calls) {
-      return try_render(
-                 {answer_with(traits, text, std::move(tool_calls)), Ending::closed_message, probe_tool()})
+  /// What the template writes for one call and for two, found by comparing with an answer of plain text.
+  std::pair<PromptText, PromptText> written_calls(const TemplateTraits& traits) const {
+    const auto closed = [&](std::string_view text, std::size_t calls) {
+      const std::vector<ToolCall> tool_calls(calls, call_with(kFirstArgument));
+      return try_render({answer_with(traits, text, tool_calls), Ending::closed_message, probe_tool()})
           .value_or(PromptText());
     };
-    const PromptText plain = closed(kFirstText, {});
+    const PromptText plain = closed(kFirstText, 0);
     const std::size_t at = plain.str().find(kFirstText);
     if (at == std::string::npos) return {};
     const std::string before = jinja::strip(plain.substr(0, at), jinja::Side::right).str();
-    const std::string after = jinja::strip(plain.substr(at + kFirstText.size()), jinja::Side::left).str();
-    const PromptText text = closed("", std::move(calls));
-    if (text.size() < before.size() + after.size() || !text.str().starts_with(before) ||
-        !text.str().ends_with(after))
-      return {};
-    return jinja::strip(text.substr(before.size(), text.size() - before.size() - after.size()),
-                        jinja::Side::both);
+    std::string after = jinja::strip(plain.substr(at + kFirstText.size()), jinja::Side::left).str();
+    const PromptText one = closed("", 1);
+    const PromptText two = closed("", 2);
+    // Gemma 4's turn goes on after calls, so they end otherwise than text. The second call tells their size.
+    if (!one.str().ends_with(after) && two.size() > one.size())
+      after = one.str().substr(std::min(before.size() + two.size() - one.size(), one.size()));
+
+    const auto calls_in = [&](const PromptText& text) {
+      if (text.size() < before.size() + after.size() || !text.str().starts_with(before) ||
+          !text.str().ends_with(after))
+        return PromptText();
+      return jinja::strip(text.substr(before.size(), text.size() - before.size() - after.size()),
+                          jinja::Side::both);
+    };
+    return {calls_in(one), calls_in(two)};
   }
 
   void probe_calls(TemplateTraits& traits) const {
     if (!shows({says("user", traits.user)}, {kToolName}, probe_tool())) return;
     const ToolCall call = call_with(kFirstArgument);
+    const auto [one_call, two_calls] = written_calls(traits);
     traits.call_syntax = read_call_syntax({.name = kToolName,
                                            .id = kCallId,
                                            .argument = kFirstArgument,
-                                           .one_call = written_calls(traits, {call}),
-                                           .two_calls = written_calls(traits, {call, call})});
+                                           .one_call = one_call,
+                                           .two_calls = two_calls});
     if (!traits.call_syntax) return;
     traits.shows_several_calls =
         shows(answer_with(traits, "", {call, call_with(kSecondArgument)}), {kFirstArgument, kSecondArgument});
     traits.shows_text_with_calls =
         shows(answer_with(traits, kFirstText, {call}), {kFirstText, kFirstArgument});
+    const PromptText mixed =
+        try_render({answer_with(traits, kFirstText, {call}), Ending::closed_message, probe_tool()})
+            .value_or(PromptText());
+    // Such a text is later put before the call's opening, so nothing else may look like that.
+    const std::string& opening = traits.call_syntax->opening.str();
+    const std::size_t opened = mixed.find_markup(opening);
+    traits.puts_text_after_calls = traits.shows_text_with_calls && opened < mixed.str().find(kFirstText) &&
+                                   mixed.find_markup(opening, opened + 1) == std::string::npos;
+    const ToolCall broken{call.id, call.name, call.arguments.substr(0, call.arguments.size() - 1)};
+    traits.shows_broken_arguments = shows(answer_with(traits, "", {broken}), {kFirstArgument});
   }
 
   void probe_results(TemplateTraits& traits) const {
@@ -145,6 +164,10 @@ struct Prober {
     traits.tool.takes_string = shows(round, {kSecondArgument});
     if (!traits.tool.is_shown()) return;
     if (!traits.tool.takes_string) round.back().form = ContentForm::parts;
+
+    Messages stray = answer_with(traits, "Hello", {});
+    stray.push_back(round.back());
+    traits.drops_stray_results = !shows(stray, {kSecondArgument});
 
     Messages asked_again = round;
     asked_again.push_back(round.front());
@@ -172,6 +195,11 @@ TemplateTraits probe_template(const ChatTemplate& chat_template, std::string_vie
   traits.system_needs_last_question =
       traits.first_system.is_shown() && answered && answered->find(kFirstText) == std::string::npos;
   traits.shows_lone_system = prober.shows({says("system", traits.first_system, kFirstText)}, {kFirstText});
+  traits.demands_question = traits.user.is_shown() && !prober.render({says("assistant", traits.assistant)});
+  traits.thinking = probe_thinking([&](const jinja::Dict& more) {
+    const std::optional<PromptText> text = prober.try_render({.messages = {user}, .variables = more});
+    return text ? std::optional(text->str()) : std::nullopt;
+  });
   prober.probe_calls(traits);
   prober.probe_results(traits);
   return traits;

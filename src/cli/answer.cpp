@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/error_context.h"
+#include "base/json.h"
 #include "cli/files.h"
 #include "cli/interrupt.h"
 #include "cli/streams.h"
@@ -33,7 +34,14 @@ GenerationOptions generation_options(const AnswerFlags& flags, GenerationOptions
   options.stop_strings = flags.stop_strings;
   options.ignore_stop_tokens = flags.ignore_stop_tokens;
   options.speculate = flags.speculate;
+  if (flags.reasoning_budget >= 0) options.reasoning_budget = flags.reasoning_budget;
   return options;
+}
+
+std::string template_variables(const AnswerFlags& flags) {
+  if (!flags.thinks) return "";
+  const std::string effort = flags.effort.empty() ? "" : R"(, "reasoning_effort": )" + json_string(flags.effort);
+  return fmt::format(R"({{"enable_thinking": {}{}}})", *flags.thinks, effort);
 }
 
 std::optional<Grammar> compile_grammar(const GrammarFlag& flag) {
@@ -67,7 +75,9 @@ Completion print_answer(Model& model, const Prompt& prompt, GenerationOptions op
                         std::string& printed) {
   // Some templates end in "Assistant:" and leave the space after it to the model.
   bool may_skip_space = !prompt.raw && !options.grammar;
-  options.on_text = [&](std::string_view text) {
+  options.on_delta = [&](const Delta& delta) {
+    if (!delta.reasoning.empty()) reporter.show_reasoning(delta.reasoning);
+    std::string_view text = delta.text;
     if (text.empty()) return;
     if (std::exchange(may_skip_space, false) && text.front() == ' ') text.remove_prefix(1);
     reporter.erase_bar();

@@ -14,6 +14,9 @@ namespace fovea::cli {
 /// `options`, changed by the flags that were given.
 GenerationOptions generation_options(const AnswerFlags& flags, GenerationOptions options);
 
+/// For Prompt::template_variables.
+std::string template_variables(const AnswerFlags& flags);
+
 /// Reads the flag's file, if it names one.
 std::optional<Grammar> compile_grammar(const GrammarFlag& flag);
 
@@ -23,8 +26,8 @@ Message user_message(const std::vector<Image>& images, const std::string& text);
 /// Generates with progress on show. Ctrl-C throws Cancelled.
 Completion generate(Model& model, const Prompt& prompt, GenerationOptions options, Reporter& reporter);
 
-/// Generates, printing the text as it comes and ending its last line. `printed` gathers the text, so that the
-/// caller has it even if this throws.
+/// Generates, printing the text as it comes and ending its last line. Reasoning that is separated goes to
+/// standard error. `printed` gathers the text, so that the caller has it even if this throws.
 Completion print_answer(Model& model, const Prompt& prompt, GenerationOptions options, Reporter& reporter,
                         std::string& printed);
 

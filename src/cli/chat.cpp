@@ -144,7 +144,7 @@ class ChatSession {
   }
 
   void clear() {
-    history_ = {};
+    history_ = {.template_variables = template_variables(chat_.answer)};
     if (!chat_.system.empty()) history_.messages.push_back({"system", {chat_.system}});
     attached_.clear();
   }
@@ -161,10 +161,13 @@ class ChatSession {
     Prompt prompt = history_;
     prompt.messages.push_back(user_message(attached_, text));
     std::string printed;
+    std::string reasoning;
     try {
       const GenerationOptions options =
-          generation_options(chat_.answer, {.sampling = model.info().sampling, .grammar = grammar_});
-      report_completion(print_answer(model, prompt, options, reporter_, printed), model.info(), reporter_);
+          generation_options(chat_.answer, {.sampling = model.info().sampling, .grammar = grammar_, .separates_reasoning = true});
+      const Completion completion = print_answer(model, prompt, options, reporter_, printed);
+      reasoning = completion.reasoning;
+      report_completion(completion, model.info(), reporter_);
     } catch (const Cancelled&) {
       reporter_.note("interrupted");
       if (printed.empty()) return true;
@@ -175,7 +178,7 @@ class ChatSession {
       attached_.clear();
       return false;
     }
-    prompt.messages.push_back({"assistant", {printed}});
+    prompt.messages.push_back({.role = "assistant", .parts = {printed}, .reasoning = reasoning});
     history_ = std::move(prompt);
     attached_.clear();
     return true;

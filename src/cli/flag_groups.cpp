@@ -1,5 +1,7 @@
 #include "cli/flag_groups.h"
 
+#include "cli/llama_flags.h"
+
 namespace fovea::cli {
 namespace {
 
@@ -27,6 +29,31 @@ void add_grammar_flags(CLI::App& app, GrammarFlag& grammar) {
   add("--json-schema,-j", Grammar::from_json_schema, false, "The same, with the schema itself");
   add("--grammar-file", Grammar::from_gbnf, true, "Answer in this GBNF grammar");
   add("--grammar", Grammar::from_gbnf, false, "The same, with the grammar itself");
+}
+
+void add_reasoning_flags(CLI::App& app, AnswerFlags& answer) {
+  app.option_defaults()->group("Reasoning");
+  const auto store_switch = [&answer](const std::string& word) {
+    if (word != "auto") answer.thinks = CLI::detail::to_flag_value(word) > 0;
+  };
+  app.add_option_function<std::string>("--reasoning", store_switch, "Sets the template's enable_thinking")
+      ->transform(plain_boolean)
+      ->check(CLI::IsMember({"auto", "on", "off", "true", "false", "1", "0"}).description(""))
+      ->type_name("on|off|auto");
+  const auto store_effort = [&answer](const std::string& word) {
+    if (word == "default") return;
+    answer.effort = word;
+    answer.thinks = answer.thinks.value_or(word != "none");
+  };
+  app.add_option_function<std::string>("--reasoning-effort", store_effort,
+                                       "none, low, medium, high or another level of the template's")
+      ->type_name("LEVEL");
+  const auto store_budget = [&answer](int tokens) {
+    if (tokens == 0) answer.thinks = false;
+    if (tokens > 0) answer.reasoning_budget = tokens;
+  };
+  add_number_function(app, "--reasoning-budget", store_budget, -1, kAnyCount,
+                      "Most tokens of reasoning; 0 is --reasoning off, and -1 no limit");
 }
 
 }  // namespace
@@ -140,6 +167,7 @@ void add_answer_flags(CLI::App& app, AnswerFlags& answer) {
   app.add_flag("--ignore-eos", answer.ignore_stop_tokens, "Carry on past the model's stop tokens");
   add_speculation(app, answer.speculate);
   add_grammar_flags(app, answer.grammar);
+  add_reasoning_flags(app, answer);
 }
 
 }  // namespace fovea::cli

@@ -60,6 +60,7 @@ const std::map<std::string, Words> kVariables = {
     {"mmproj", {"LLAMA_ARG_MMPROJ", "LLAMA_ARG_MMPROJ_URL"}},
     {"offline", {"LLAMA_ARG_OFFLINE", "LLAMA_OFFLINE"}},
     {"chat-template-kwargs", {"LLAMA_ARG_CHAT_TEMPLATE_KWARGS", "LLAMA_CHAT_TEMPLATE_KWARGS"}},
+    {"reasoning-budget", {"LLAMA_ARG_THINK_BUDGET", "LLAMA_ARG_REASONING_BUDGET"}},
     {"temp", {"LLAMA_ARG_TEMP", "LLAMA_ARG_TEMPERATURE"}},
     {"api-key", {"LLAMA_API_KEY", "LLAMA_ARG_API_KEY"}},
     {"hf-token", {"HF_TOKEN"}},

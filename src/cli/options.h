@@ -55,6 +55,9 @@ struct AnswerFlags {
   std::vector<std::string> stop_strings;
   bool ignore_stop_tokens = false;
   bool speculate = true;
+  std::optional<bool> thinks;
+  std::string effort;         ///< empty leaves it to the template
+  int reasoning_budget = -1;  ///< -1 is no limit
 };
 
 struct RunCommand {

@@ -79,6 +79,16 @@ void Reporter::note_once(const std::string& text) {
   if (noted_.insert(text).second) note(text);
 }
 
+void Reporter::show_reasoning(std::string_view text) {
+  if (!is_line_open_) {
+    erase_bar();
+    release();
+    write_diagnostic(coloured(kDim, "reasoning: "));
+    is_line_open_ = true;
+  }
+  write_diagnostic(coloured(kDim, printable(text)));
+}
+
 void Reporter::show(const Progress& progress) {
   if (progress.done > 0) release();
   const bool tiles = progress.stage == Progress::Stage::encoding_tiles;
@@ -100,6 +110,7 @@ void Reporter::release() {
 
 void Reporter::erase_bar() {
   if (std::exchange(bar_visible_, false)) write_diagnostic(kEraseLine);
+  if (std::exchange(is_line_open_, false)) write_diagnostic("\n");
 }
 
 void Reporter::advance(const std::string& label, double fraction, const std::string& amount) {

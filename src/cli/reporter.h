@@ -27,6 +27,8 @@ class Reporter {
   void note(std::string_view text);
   /// For what every turn of a chat would repeat.
   void note_once(const std::string& text);
+  /// The next piece of it, on a line that stays open.
+  void show_reasoning(std::string_view text);
   void show(const Progress& progress);
   /// `action` is what is being done to the file.
   void show(const DownloadProgress& progress, std::string_view action = "downloading");
@@ -49,6 +51,7 @@ class Reporter {
   std::string label_;  ///< of the step under way
   double fraction_ = 0;
   bool bar_visible_ = false;
+  bool is_line_open_ = false;
   std::chrono::steady_clock::time_point drawn_at_;
 };
 

@@ -24,7 +24,7 @@ Prompt read_prompt(const RunCommand& run, Reporter& reporter) {
   images.reserve(run.images.size());
   for (const std::string& source : run.images) images.push_back(open_image(source, reporter));
 
-  Prompt prompt{.raw = run.raw};
+  Prompt prompt{.raw = run.raw, .template_variables = template_variables(run.answer)};
   if (!run.system.empty()) prompt.messages.push_back({"system", {run.system}});
   prompt.messages.push_back(user_message(images, read_question(run)));
   return prompt;
@@ -43,7 +43,7 @@ void execute(const RunCommand& run) {
   options.logprobs = run.logprobs;
   options.prediction = prediction;
   options.grammar = grammar;
-  options.separates_reasoning = !run.raw && (run.json || grammar);
+  options.separates_reasoning = !run.raw;
 
   Completion completion;
   if (run.json) {
@@ -54,7 +54,6 @@ void execute(const RunCommand& run) {
   } else {
     std::string printed;
     completion = print_answer(model, prompt, options, reporter, printed);
-    if (!completion.reasoning.empty()) reporter.note("reasoning: " + completion.reasoning);
   }
   report_completion(completion, model.info(), reporter);
   // A script would go on to parse what was printed.

@@ -63,6 +63,8 @@ server::ApiOptions api_options(const ServeCommand& serve) {
   if (api.aliases.empty()) api.aliases = {model_id(serve.model.name)};
   if (api.media_marker.empty()) api.media_marker = server::random_id("<__media_") + "__>";
   api.defaults.grammar = compile_grammar(serve.answer.grammar);
+  api.thinks = serve.answer.thinks;
+  api.effort = serve.answer.effort;
   api.has_temperature_flag = serve.answer.sampling.temperature.has_value();
   return api;
 }

@@ -99,20 +99,8 @@ void add_route_flags(CLI::App& app, server::ApiOptions& api) {
               "Comment in a silent stream; 0 is never (default: 30)");
 }
 
-void add_reasoning_flags(CLI::App& app, ServeCommand& serve) {
+void add_reasoning_format(CLI::App& app, ServeCommand& serve) {
   app.option_defaults()->group("Reasoning");
-  const auto store_switch = [&serve](const std::string& word) {
-    if (word != "auto") serve.api.thinks = CLI::detail::to_flag_value(word) > 0;
-  };
-  app.add_option_function<std::string>("--reasoning", store_switch, "Sets the template's enable_thinking")
-      ->transform(plain_boolean)
-      ->check(CLI::IsMember({"auto", "on", "off", "true", "false", "1", "0"}).description(""))
-      ->type_name("on|off|auto");
-  const auto store_budget = [&serve](int tokens) {
-    if (tokens == 0) serve.api.thinks = false;
-    if (tokens > 0) serve.notices.emplace_back("--reasoning-budget above 0 has no effect in fovea");
-  };
-  add_number_function(app, "--reasoning-budget", store_budget, -1, kAnyCount, "0 is --reasoning off");
   const auto store_format = [&serve](const std::string& name) {
     serve.api.defaults.separates_reasoning = name != "none";
   };
@@ -155,7 +143,7 @@ void describe(CLI::App& app, ServeCommand& serve) {
   add_media_flags(app, serve.api);
   add_limit_flags(app, serve.server.http, serve.api);
   add_route_flags(app, serve.api);
-  add_reasoning_flags(app, serve);
+  add_reasoning_format(app, serve);
   add_answer_flags(app, serve.answer);
   add_foreign_flags(app, serve.notices);
   app.footer(

@@ -7,7 +7,9 @@ fovea_test(text_test
     tekken_test.cpp text_stream_test.cpp tokenizer_test.cpp
   LIBRARIES template_case fovea_models)
 
-fovea_test(reply_test SOURCES call_syntax_test.cpp splitter_test.cpp LIBRARIES fovea_models)
+fovea_test(reply_test
+  SOURCES call_notations_test.cpp call_syntax_test.cpp splitter_test.cpp
+  LIBRARIES fovea_models)
 
 add_executable(fovea_render render.cpp)
 target_link_libraries(fovea_render PRIVATE template_case)

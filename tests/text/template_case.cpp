@@ -16,7 +16,8 @@ Chat chat_of(const Json& entry) {
   for (const Json& turn : entry["turns"]) {
     ChatMessage message{.role = turn["role"],
                         .form = entry["form"] == "text" ? ContentForm::text : ContentForm::parts,
-                        .tool_call_id = turn["call_id"]};
+                        .tool_call_id = turn["call_id"],
+                        .reasoning = turn.value("reasoning", "")};
     for (const Json& part : turn["parts"]) {
       message.parts.push_back(
           {PromptText::literal(part.is_null() ? "" : part.get<std::string>()), part.is_null()});

@@ -120,6 +120,9 @@ struct GenerationOptions {
   /// salt of their own, or one can tell from Completion::cached_tokens, or from the time, what another has
   /// sent.
   std::string cache_salt;
+
+  /// After this many tokens of reasoning, the model is made to close it and answer.
+  std::optional<int> reasoning_budget;
 };
 
 struct TokenLogprob {

@@ -46,24 +46,25 @@ std::string name_of(const JsonValue& function, std::size_t index, const CallSynt
   };
   if (std::ranges::any_of(name, is_unfit))
     fail("tools[{}] has a name that holds a quote, backslash, brace or control character", index);
-  if (const std::string& end = syntax.after_name.front().str(); (name + end).find(end) != name.size())
+  const std::string& end = syntax.after_name.front().str();
+  if (!end.empty() && (name + end).find(end) != name.size())
     fail("tools[{}] has a name that holds {}, which ends a name", index, excerpt(end));
   return name;
 }
 
-Grammar arguments_of(JsonDocument& tools, const JsonValue& function, const Memo& memo) {
+Grammar arguments_of(JsonDocument& tools, const JsonValue& function, ArgumentNotation notation, const Memo& memo) {
   const JsonValue* strict = field_of(function, "strict");
   if (strict != nullptr && !strict->is(Kind::boolean)) fail("strict must be true or false");
   const bool is_strict = strict != nullptr && strict->is_true();
   const JsonValue* parameters = field_of(function, "parameters");
   const std::string json = parameters != nullptr ? parameters->dump() : "";
   schema::require_schema_size(json.size());
-  return memo((is_strict ? "strict parameters " : "parameters ") + json, [&] {
+  return memo(fmt::format("parameters {} {} {}", static_cast<int>(notation), is_strict, json), [&] {
     grammar::GrammarBuilder builder;
-    if (parameters == nullptr) return builder.finish(builder.literal("{}"));
+    if (parameters == nullptr) return builder.finish(builder.literal(write_arguments(jinja::Value::dict({}), notation).str()));
     tools.detach(*parameters);  // "#" in a $ref means the parameters
     return builder.finish(schema::add_json_object(
-        builder, *parameters, is_strict ? schema::Unsupported::refuse : schema::Unsupported::ignore));
+        builder, *parameters, is_strict ? schema::Unsupported::refuse : schema::Unsupported::ignore, notation));
   });
 }
 
@@ -140,7 +141,9 @@ std::vector<Tool> read_callable_tools(std::string_view json, const std::vector<s
     if (!known.insert(name).second) fail("tools[{}]: two tools are named {}", index, excerpt(name));
     if (!chosen.empty() && !chosen.contains(name)) continue;
     naming_errors(fmt::format("tools[{}], {}", index, excerpt(name)), [&] {
-      tools.push_back({name, arguments_of(document, function, memo)});
+      tools.push_back({name, arguments_of(document, function, syntax.notation, memo)});
+      if (syntax.notation == ArgumentNotation::xml)
+        tools.back().json_arguments = arguments_of(document, function, ArgumentNotation::json, memo);
     });
     const grammar::Rules& rules = tools.back().arguments.rules();
     parts += rules.list.size() + rules.alternatives.size();

@@ -2,7 +2,8 @@
 
 // Reasoning and tool calls in a model's output. A ReplyShape says what one request allows. reply_grammar.h
 // turns it into the grammar that constrains decoding, and splitter.h is the streaming parser that separates
-// the output into reasoning, text and calls. A new call syntax needs a case in both.
+// the output into reasoning, text and calls. A new notation for arguments needs a syntax in
+// ../schema/call_notations.h and a reader in argument_reader.h.
 
 #include <cstdint>
 #include <functional>
@@ -24,7 +25,9 @@ inline constexpr std::string_view kFence = "```";
 
 struct Tool {
   std::string name;
-  Grammar arguments;
+  Grammar arguments;  ///< in the syntax's notation
+  /// The same as JSON. Only XML has it, since its values do not show their types.
+  std::optional<Grammar> json_arguments;
 };
 
 enum class Reasoning : std::uint8_t { absent, may_open, is_open };

@@ -13,6 +13,11 @@ bool is_blank_byte(char byte) {
   return kWhiteSpace.find(byte) != std::string_view::npos;
 }
 
+/// Then only the first byte of the arguments tells a name from the start of a longer one.
+bool ends_name_with_brace(const CallSyntax& syntax) {
+  return syntax.after_name.front().size() == 0;
+}
+
 std::size_t size_of(const CallSyntax::Gap& gap) {
   std::size_t size = (gap.size() - 1) * kCallIdSize;
   for (const PromptText& text : gap) size += text.size();
@@ -25,6 +30,9 @@ Splitter::Splitter(const ReplyShape& shape)
     : shape_(shape), heads_(heads_of(shape)), state_(State::text), may_call_(!heads_.empty()) {
   if (shape.reasoning == Reasoning::may_open) state_ = State::start;
   if (shape.reasoning == Reasoning::is_open) state_ = State::reasoning;
+  if (!ends_name_with_brace(shape.syntax)) return;
+  for (CallPrefix& head : heads_) head.text += '{';
+  std::ranges::sort(heads_, {}, &CallPrefix::text);
 }
 
 void Splitter::add_assistant_prefix(std::string_view text) {
@@ -65,10 +73,6 @@ void Splitter::take(char byte) {
       return take_after_reasoning(byte);
     case State::text:
       return take_text(byte);
-    case State::before_arguments:
-      if (byte != '{') return;
-      state_ = State::arguments;
-      [[fallthrough]];
     case State::arguments:
       return take_arguments(byte);
     case State::after_arguments:
@@ -169,23 +173,20 @@ const CallPrefix* Splitter::possible_head() const {
 void Splitter::open_call(const CallPrefix& head) {
   drop_held();
   pieces_.calls.push_back({shape_.tools[head.tool].name});
-  state_ = State::before_arguments;
-  count_ = 0;
+  state_ = State::arguments;
+  arguments_ = argument_reader(shape_.syntax.notation, shape_.tools[head.tool]);
+  if (ends_name_with_brace(shape_.syntax)) take_arguments('{');
 }
 
 void Splitter::take_arguments(char byte) {
-  if (pieces_.calls.empty()) pieces_.calls.emplace_back();
-  pieces_.calls.back().arguments += byte;
-  if (std::exchange(is_escaped_, false)) return;
-  if (byte == '"') in_string_ = !in_string_;
-  if (in_string_) {
-    is_escaped_ = byte == '\\';
-  } else if (byte == '{') {
-    ++count_;
-  } else if (byte == '}' && --count_ == 0) {
+  std::string json;
+  if (arguments_->take(byte, json)) {
     state_ = State::after_arguments;
     count_ = size_of(shape_.syntax.between);
   }
+  if (json.empty()) return;
+  if (pieces_.calls.empty()) pieces_.calls.emplace_back();
+  pieces_.calls.back().arguments += json;
 }
 
 /// If these bytes are the closing instead, no name follows them.

@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "constraints/reply/argument_reader.h"
 #include "constraints/reply/shape.h"
 
 namespace fovea::reply {
@@ -12,7 +13,7 @@ namespace fovea::reply {
 /// More of the last call, or with a name the start of a new one.
 struct CallNews {
   std::string_view name;
-  std::string arguments;
+  std::string arguments;  ///< JSON, whatever the model wrote
 };
 
 /// The output that can be streamed now, in this order.
@@ -41,6 +42,7 @@ class Splitter {
   /// From now on, what looks like a call is text.
   void rule_out_calls() { may_call_ = false; }
   bool has_reasoned() const { return has_reasoned_; }
+  bool is_reasoning() const { return state_ == State::reasoning; }
   bool has_calls() const { return state_ > State::text; }
 
  private:
@@ -49,7 +51,6 @@ class Splitter {
     reasoning,
     after_reasoning,
     text,
-    before_arguments,
     arguments,
     after_arguments,
     between_calls,
@@ -90,9 +91,8 @@ class Splitter {
   std::size_t backticks_ = 0;     ///< with which the text so far ends
   bool in_code_ = false;          ///< the text has opened a code block, which the next fence closes
 
-  std::size_t count_ = 0;  ///< by state: line breaks met, open braces, or bytes to skip
-  bool in_string_ = false;
-  bool is_escaped_ = false;
+  std::size_t count_ = 0;  ///< by state: line breaks met, or bytes to skip
+  std::unique_ptr<ArgumentReader> arguments_;
 };
 
 }  // namespace fovea::reply

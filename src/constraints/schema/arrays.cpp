@@ -22,7 +22,7 @@ CountRange written_elements(const MergedSchema& shape, Compiler& compiler) {
 
 Node distinct_values(const std::vector<const JsonValue*>& values, CountRange count, JsonSyntax& syntax) {
   std::vector<Node> texts;
-  for (const JsonValue* value : values) texts.push_back(syntax.constant(*value));
+  for (const JsonValue* value : values) texts.push_back(syntax.inner().constant(*value));
   return syntax.any_order({}, std::move(texts), {}, count);
 }
 
@@ -37,9 +37,8 @@ std::optional<std::vector<const JsonValue*>> listed_values(const MergedSchema& s
 
 }  // namespace
 
-std::optional<Form> array_form(const MergedSchema& shape, Compiler& compiler) {
+std::optional<Form> array_form(const MergedSchema& shape, Compiler& compiler, JsonSyntax& syntax) {
   grammar::GrammarBuilder& builder = compiler.builder;
-  JsonSyntax& syntax = compiler.syntax;
   const CountRange count = written_elements(shape, compiler);
   if (count.is_empty()) return std::nullopt;
   if (count.most == 0) return Form{syntax.array(syntax.nothing(), true)};
@@ -54,7 +53,7 @@ std::optional<Form> array_form(const MergedSchema& shape, Compiler& compiler) {
 
   Form form;
   const auto element = [&](int index) {
-    const CompiledValue value = compiler.value(shape.element(index));
+    const CompiledValue value = compiler.value(shape.element(index), syntax.inner());
     if (index < count.least) form.needs.push_back(value.goal);
     return index == 0 ? value.node : builder.sequence({syntax.comma(), value.node});
   };

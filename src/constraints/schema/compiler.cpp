@@ -7,12 +7,12 @@
 
 namespace fovea::schema {
 
-Node Compiler::run(const Schemas& root) {
-  const CompiledValue whole = value(root);
+Node Compiler::run(const Schemas& root, JsonSyntax& syntax) {
+  const CompiledValue whole = value(root, syntax);
   for (; !undefined_.empty(); undefined_.pop_front()) {
     const CompiledValue declared = shapes_.at(undefined_.front());
     std::vector<Node> nodes;
-    for (Form& form : forms(*undefined_.front())) {
+    for (Form& form : forms(*undefined_.front().first, *undefined_.front().second)) {
       nodes.push_back(form.node);
       goals_.add_way(declared.goal, std::move(form.needs));
     }
@@ -27,12 +27,13 @@ Node Compiler::run(const Schemas& root) {
   return whole.node;
 }
 
-CompiledValue Compiler::value(const Schemas& schemas) {
+CompiledValue Compiler::value(const Schemas& schemas, JsonSyntax& syntax) {
   const std::vector<const MergedSchema*> options = branches.of(schemas);
-  if (const auto known = values_.find(options); known != values_.end()) return known->second;
+  if (const auto known = values_.find({options, &syntax}); known != values_.end()) return known->second;
   const Goals::Goal goal = goals_.add(schemas.empty() ? nullptr : schemas[0]);
   std::vector<Node> nodes;
-  for (const MergedSchema* shape : options) {
+  for (const MergedSchema* option : options) {
+    const SpelledShape shape(option, &syntax);
     if (!shapes_.contains(shape)) {
       shapes_[shape] = {builder.declare(), goals_.add(nullptr)};
       undefined_.push_back(shape);
@@ -41,23 +42,25 @@ CompiledValue Compiler::value(const Schemas& schemas) {
     goals_.add_way(goal, {shapes_[shape].goal});
   }
   const CompiledValue result{builder.choice(std::move(nodes)), goal};
-  if (!options.empty()) values_[options] = result;  // each empty value keeps its own place, for the message
+  // Each empty value keeps its own place, for the message.
+  if (!options.empty()) values_[{options, &syntax}] = result;
   return result;
 }
 
-std::optional<Node> Compiler::string(const MergedSchema& shape, StringSet set) {
+std::optional<Node> Compiler::string(const MergedSchema& shape, StringSet set,
+ const std::function<std::optional<Node>(const StringSet&)>& spell) {
   try {
-    return syntax.string(set);
+    return spell(set);
   } catch (const Unenforceable& error) {
     constexpr std::array kCounters{"minLength", "maxLength", "pattern", "format"};
     const auto is_there = [&](const char* name) { return shape.has(name); };
     source.refuse(shape.keyword(*std::find_if(kCounters.begin(), kCounters.end() - 1, is_there)),
                   error.what());
-    return syntax.string({set.content});
+    return spell({set.content});
   }
 }
 
-std::vector<Form> Compiler::forms(const MergedSchema& shape) {
+std::vector<Form> Compiler::forms(const MergedSchema& shape, JsonSyntax& syntax) {
   std::vector<Form> result;
   const auto add = [&](std::optional<Node> node) {
     if (node) result.push_back({*node});
@@ -71,12 +74,12 @@ std::vector<Form> Compiler::forms(const MergedSchema& shape) {
   // Whoever writes "properties" and no type means an object.
   const unsigned types =
       shape.types == kAnyType && shape.mentioned_types ? shape.mentioned_types : shape.types;
-  if (types & kNull) add(builder.literal("null"));
-  if (types & kBoolean) add(builder.choice({builder.literal("true"), builder.literal("false")}));
+  if (types & kNull) add(syntax.word("null"));
+  if (types & kBoolean) add(builder.choice({syntax.word("true"), syntax.word("false")}));
   if (types & kNumber) add(syntax.number(numbers_.of(shape)));
-  if (types & kString) add(string(shape, strings.of(shape)));
-  for (auto form : {types & kArray ? array_form(shape, *this) : std::nullopt,
-                    types & kObject ? object_form(shape, *this) : std::nullopt}) {
+  if (types & kString) add(string(shape, strings.of(shape), [&](const StringSet& set) { return syntax.string(set); }));
+  for (auto form : {types & kArray ? array_form(shape, *this, syntax) : std::nullopt,
+                    types & kObject ? object_form(shape, *this, syntax) : std::nullopt}) {
     if (form) result.push_back(*std::move(form));
   }
   return result;

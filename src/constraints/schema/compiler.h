@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <functional>
 #include <map>
 #include <optional>
 #include <vector>
@@ -30,32 +31,35 @@ class Compiler {
  public:
   Compiler(grammar::GrammarBuilder& target, SchemaContext& schema) : builder(target), source(schema) {}
 
-  Node run(const Schemas& root);
+  Node run(const Schemas& root, JsonSyntax& syntax);
 
   /// Its node may be used at once, and is defined by the end of `run`.
-  CompiledValue value(const Schemas& schemas);
-  /// The strings of `shape`, as `set` describes them.
-  std::optional<Node> string(const MergedSchema& shape, StringSet set);
+  CompiledValue value(const Schemas& schemas, JsonSyntax& syntax);
+  /// The strings of `shape`, as `set` describes them. `spell` is a syntax's `string` or `keys`.
+  std::optional<Node> string(const MergedSchema& shape, StringSet set,
+                             const std::function<std::optional<Node>(const StringSet&)>& spell);
 
   grammar::GrammarBuilder& builder;
   SchemaContext& source;
   Branches branches{source};
   Strings strings{source};
   Constants constants{branches, strings};
-  JsonSyntax syntax{builder, source.budget()};
-  std::deque<Automaton> key_automata;  ///< kept, because `syntax` knows them by address
+  std::deque<Automaton> key_automata;  ///< kept, because a syntax knows them by address
 
  private:
-  std::vector<Form> forms(const MergedSchema& shape);
+  /// One schema may stand in places that spell it differently.
+  using SpelledShape = std::pair<const MergedSchema*, JsonSyntax*>;
+
+  std::vector<Form> forms(const MergedSchema& shape, JsonSyntax& syntax);
 
   Numbers numbers_{source};
   Goals goals_;
-  std::map<std::vector<const MergedSchema*>, CompiledValue> values_;
-  std::map<const MergedSchema*, CompiledValue> shapes_;
-  std::deque<const MergedSchema*> undefined_;
+  std::map<std::pair<std::vector<const MergedSchema*>, JsonSyntax*>, CompiledValue> values_;
+  std::map<SpelledShape, CompiledValue> shapes_;
+  std::deque<SpelledShape> undefined_;
 };
 
-std::optional<Form> array_form(const MergedSchema& shape, Compiler& compiler);
-std::optional<Form> object_form(const MergedSchema& shape, Compiler& compiler);
+std::optional<Form> array_form(const MergedSchema& shape, Compiler& compiler, JsonSyntax& syntax);
+std::optional<Form> object_form(const MergedSchema& shape, Compiler& compiler, JsonSyntax& syntax);
 
 }  // namespace fovea::schema

@@ -9,8 +9,8 @@ namespace {
 /// Builds the grammar of an object: the keys that a schema names, and any others that it allows.
 class ObjectWriter {
  public:
-  ObjectWriter(const MergedSchema& shape, Compiler& compiler)
-      : shape_(shape), compiler_(compiler), builder_(compiler.builder), source_(compiler.source) {}
+  ObjectWriter(const MergedSchema& shape, Compiler& compiler, JsonSyntax& syntax)
+      : shape_(shape), compiler_(compiler), syntax_(syntax), builder_(compiler.builder), source_(compiler.source) {}
 
   std::optional<Form> write() {
     required_.insert(shape_.required.begin(), shape_.required.end());
@@ -28,10 +28,10 @@ class ObjectWriter {
         if (is_required) return std::nullopt;
         continue;
       }
-      const CompiledValue value = compiler_.value(shape_.member(key, source_));
+      const CompiledValue value = compiler_.value(shape_.member(key, source_), syntax_.inner());
       if (is_required) form.needs.push_back(value.goal);
       source_.budget().spend(key.size());
-      (is_required ? required : optional).push_back(member(builder_.literal(json_string(key)), value));
+      (is_required ? required : optional).push_back(syntax_.member(syntax_.key(key), value.node));
     }
     const std::optional<Node> other = other_members();
     if (count.least > std::ssize(required) + std::ssize(optional) + (other ? 1 : 0)) {
@@ -41,17 +41,14 @@ class ObjectWriter {
     }
     if (count.least <= std::ssize(required_)) count.least = 0;
     // In a fixed order, a model that starts with a later key would lose the optional ones before it.
-    const Node content = optional.empty() ? in_order(required, other, count)
-                                          : compiler_.syntax.any_order(required, optional, other, count);
-    form.node = compiler_.syntax.object(content, required_.empty() && count.least == 0);
+    const bool is_ordered = optional.empty() && (syntax_.keeps_key_order() || required.empty());
+    const Node content = is_ordered ? in_order(required, other, count)
+                                          : syntax_.any_order(required, optional, other, count);
+    form.node = syntax_.object(content, required_.empty() && count.least == 0);
     return form;
   }
 
  private:
-  Node member(Node key, CompiledValue value) {
-    return builder_.sequence({key, compiler_.syntax.colon(), value.node});
-  }
-
   void name_keys() {
     std::set<std::string_view> seen;
     const auto name = [&](std::string_view key) {
@@ -122,8 +119,9 @@ class ObjectWriter {
           source_.refuse(shape_.keyword(patterns_.empty() ? "propertyNames" : "patternProperties"),
                          error.what());
         }
-        if (const auto key = compiler_.string(*names, keys))
-          nodes.push_back(member(*key, compiler_.value(value)));
+        const auto spell = [&](const StringSet& set) { return syntax_.keys(set); };
+        if (const auto key = compiler_.string(*names, keys, spell))
+          nodes.push_back(syntax_.member(*key, compiler_.value(value, syntax_.inner()).node));
       }
     }
     return nodes.empty() ? std::nullopt : std::optional(builder_.choice(std::move(nodes)));
@@ -131,19 +129,19 @@ class ObjectWriter {
 
   /// One or more members: all of `required`, and then any others.
   Node in_order(const std::vector<Node>& required, std::optional<Node> other, CountRange count) {
-    JsonSyntax& syntax = compiler_.syntax;
     const int written = static_cast<int>(required.size());
-    const Node others = other ? syntax.rest_of_list(*other, written, count) : syntax.nothing();
+    const Node others = other ? syntax_.rest_of_list(*other, written, count) : syntax_.nothing();
     if (required.empty()) return others;
     std::vector<Node> parts;
-    for (const Node each : required) parts.insert(parts.end(), {each, syntax.comma()});
-    const Node more = builder_.sequence({syntax.comma(), others});
+    for (const Node each : required) parts.insert(parts.end(), {each, syntax_.comma()});
+    const Node more = builder_.sequence({syntax_.comma(), others});
     parts.back() = written >= count.least ? builder_.optional(more) : more;
     return builder_.sequence(std::move(parts));
   }
 
   const MergedSchema& shape_;
   Compiler& compiler_;
+  JsonSyntax& syntax_;
   grammar::GrammarBuilder& builder_;
   SchemaContext& source_;
   std::set<std::string_view> required_;
@@ -154,8 +152,8 @@ class ObjectWriter {
 
 }  // namespace
 
-std::optional<Form> object_form(const MergedSchema& shape, Compiler& compiler) {
-  return ObjectWriter(shape, compiler).write();
+std::optional<Form> object_form(const MergedSchema& shape, Compiler& compiler, JsonSyntax& syntax) {
+  return ObjectWriter(shape, compiler, syntax).write();
 }
 
 }  // namespace fovea::schema

@@ -1,5 +1,6 @@
 #include "constraints/schema/schema.h"
 
+#include "constraints/schema/call_notations.h"
 #include "constraints/schema/compiler.h"
 
 namespace fovea {
@@ -18,11 +19,11 @@ void require_schema_size(std::size_t bytes) {
   if (bytes > kMostBytes) fail("the schema has {} bytes, and the limit is {}", bytes, kMostBytes);
 }
 
-Node add_json_object(grammar::GrammarBuilder& builder, const JsonValue& schema, Unsupported unsupported) {
+Node add_json_object(grammar::GrammarBuilder& builder, const JsonValue& schema, Unsupported unsupported, ArgumentNotation notation) {
   static const JsonDocument objects(R"({"type": "object"})");
   if (count_values(schema) > kMostValues) fail("the schema holds more than {} values", kMostValues);
   SchemaContext source(unsupported);
-  return Compiler(builder, source).run({&schema, &objects.root()});
+  return Compiler(builder, source).run({&schema, &objects.root()}, *syntax_of(notation, builder, source.budget()));
 }
 
 }  // namespace schema
@@ -34,7 +35,8 @@ Grammar Grammar::from_json_schema(std::string_view schema) {
       {.levels = schema::kMostLevels, .values = schema::kMostValues, .allows_repeated_keys = false});
   grammar::GrammarBuilder builder;
   schema::SchemaContext source(schema::Unsupported::refuse);
-  return builder.finish(schema::Compiler(builder, source).run({&document.root()}));
+  schema::JsonSyntax syntax(builder, source.budget());
+  return builder.finish(schema::Compiler(builder, source).run({&document.root()}, syntax));
 }
 
 Grammar Grammar::any_json_object() {

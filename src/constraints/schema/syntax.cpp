@@ -32,13 +32,13 @@ JsonSyntax::JsonSyntax(grammar::GrammarBuilder& builder, StepBudget& budget)
   space_ = builder.optional(builder.choice({blank, builder.sequence({builder.literal("\n"), indent})}));
   comma_ = builder.sequence({builder.literal(","), space_});
   colon_ = builder.sequence({builder.literal(":"), builder.optional(blank)});
-  quote_ = builder.literal("\"");
+  value_end_ = builder.sequence({});
 }
 
 Node JsonSyntax::bracketed(std::string_view open, Node content, bool may_be_empty, std::string_view close) {
   const Node inside = builder_.sequence({content, space_});
   return builder_.sequence({builder_.literal(open), space_, may_be_empty ? builder_.optional(inside) : inside,
-                            builder_.literal(close)});
+                            builder_.literal(close), value_end_});
 }
 
 Node JsonSyntax::rest_of_list(Node item, int written, CountRange count) {
@@ -56,15 +56,14 @@ Node JsonSyntax::any_order(std::vector<Node> required, std::vector<Node> optiona
 
 Node JsonSyntax::constant(const JsonValue& value) {
   budget_.spend(1 + value.text.size());
-  if (value.is(JsonValue::Kind::string)) return builder_.literal(json_string(value.text));
+  if (value.is(JsonValue::Kind::string)) return string_constant(value.text);
   if (!value.is(JsonValue::Kind::array) && !value.is(JsonValue::Kind::object))
-    return builder_.literal(value.text);
+    return word(value.text);
   std::vector<Node> parts;
   for (const JsonValue* item : value.items) {
     if (!parts.empty()) parts.push_back(comma_);
-    if (value.is(JsonValue::Kind::object))
-      parts.insert(parts.end(), {builder_.literal(json_string(item->name)), colon_});
-    parts.push_back(constant(*item));
+    const Node text = inner().constant(*item);
+    parts.push_back(value.is(JsonValue::Kind::object) ? member(key(item->name), text) : text);
   }
   const Node content = parts.empty() ? nothing_ : builder_.sequence(std::move(parts));
   return value.is(JsonValue::Kind::array) ? array(content, value.items.empty())
@@ -99,9 +98,9 @@ Node JsonSyntax::unicode_escapes(const CharSet& set) {
 }
 
 Node JsonSyntax::character(const CharSet& set) {
-  std::u32string key;
-  for (const auto [first, last] : set) key += {first, last};
-  if (const auto known = characters_.find(key); known != characters_.end()) return known->second;
+  std::u32string ranges;
+  for (const auto [first, last] : set) ranges += {first, last};
+  if (const auto known = characters_.find(ranges); known != characters_.end()) return known->second;
 
   constexpr std::string_view kEscaped = "\"\\\b\f\n\r\t";
   constexpr std::string_view kLetters = "\"\\bfnrt";
@@ -120,7 +119,7 @@ Node JsonSyntax::character(const CharSet& set) {
     node =
         builder_.choice({node, builder_.sequence({builder_.one_of(set_of("\\")), builder_.choice(escapes)})});
   }
-  return characters_[key] = node;
+  return characters_[ranges] = node;
 }
 
 std::vector<JsonSyntax::Move> JsonSyntax::moves(const Automaton::State& state) {
@@ -208,15 +207,20 @@ std::optional<Node> JsonSyntax::walk(const StringSet& set, Node end) {
 }
 
 std::optional<Node> JsonSyntax::number(const Automaton& spellings) {
-  if (!numbers_.contains(&spellings)) numbers_[&spellings] = walk({&spellings}, builder_.sequence({}));
+  if (!numbers_.contains(&spellings)) numbers_[&spellings] = walk({&spellings}, value_end_);
   return numbers_[&spellings];
 }
 
 std::optional<Node> JsonSyntax::string(const StringSet& set) {
-  const std::tuple key(set.content, set.length.least, set.length.most);
-  if (const auto known = strings_.find(key); known != strings_.end()) return known->second;
-  const std::optional<Node> rest = walk(set, quote_);
-  return strings_[key] = rest ? std::optional(builder_.sequence({quote_, *rest})) : std::nullopt;
+  const std::tuple identity(set.content, set.length.least, set.length.most);
+  if (const auto known = strings_.find(identity); known != strings_.end()) return known->second;
+  return strings_[identity] = spell_strings(set);
+}
+
+std::optional<Node> JsonSyntax::spell_strings(const StringSet& set) {
+  const Node quote = builder_.literal("\"");
+  const std::optional<Node> rest = walk(set, quote);
+  return rest ? std::optional(builder_.sequence({quote, *rest})) : std::nullopt;
 }
 
 }  // namespace fovea::schema

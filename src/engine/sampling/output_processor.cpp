@@ -92,6 +92,7 @@ void OutputProcessor::finish(FinishReason reason) {
 }
 
 TokenId OutputProcessor::choose(std::span<const float> logits, std::span<const TokenId> history) {
+  if (const auto forced = reply_ ? reply_->force_token(model_.tokenizer) : std::nullopt) return *forced;
   if (options_.choose_token) return options_.choose_token(logits);
   const std::size_t dropped = completion.prompt_tokens + completion.tokens.size() - history.size();
   logits = logits.first(std::min<std::size_t>(logits.size(), model_.format->tokens().sampled));

@@ -57,21 +57,21 @@ AnswerStart start_of_answer(const Tokenizer& tokenizer, const Prompt& prompt,
 
 const ReasoningMarkers* markers_in_vocabulary(const Tokenizer& tokenizer) {
   const auto* found = std::ranges::find_if(kReasoningMarkers, [&](const ReasoningMarkers& markers) {
-    return tokenizer.find(markers.open) && tokenizer.find(markers.close);
+    return tokenizer.find(markers.opening_tag()) && tokenizer.find(markers.close);
   });
   return found == kReasoningMarkers.end() ? nullptr : found;
 }
 
-/// `expected` are the markers of a template that thinks.
-void plan_reasoning(reply::ReplyShape& shape, const ReasoningMarkers* expected, const Tokenizer& tokenizer,
+void plan_reasoning(reply::ReplyShape& shape, const ReplyForm& form, const Tokenizer& tokenizer,
                     std::string_view before_answer) {
-  const ReasoningMarkers* markers = expected != nullptr ? expected : markers_in_vocabulary(tokenizer);
+  const ReasoningMarkers* markers = form.reasoning != nullptr ? form.reasoning : markers_in_vocabulary(tokenizer);
   if (markers == nullptr) return;
   shape.markers = *markers;
   const std::string_view before = without_trailing_space(before_answer);
+  const bool is_expected = form.reasoning != nullptr && !form.is_thinking_off && !before.ends_with(markers->close);
   if (before.ends_with(markers->open)) {
     shape.reasoning = Reasoning::is_open;
-  } else if (shape.has_free_text() || (expected != nullptr && !before.ends_with(markers->close))) {
+  } else if (shape.has_free_text() || is_expected) {
     shape.reasoning = Reasoning::may_open;
   }
 }
@@ -105,10 +105,13 @@ void require_only_text(const Message& open_message) {
 std::unique_ptr<const ReplyPlan> plan_reply(const LoadedModel& model, GrammarCache& grammars,
                                             const Prompt& prompt, const PlannedPrompt& planned,
                                             const GenerationOptions& options) {
-  if (!options.grammar && !options.tool_choice && !options.separates_reasoning) return nullptr;
-  ReplyForm form = prompt.raw ? ReplyForm() : model.format->reply_form(prompt.template_variables);
+  if (options.reasoning_budget.value_or(0) < 0)
+    fail("the reasoning budget must be 0 or more, not {}", *options.reasoning_budget);
+  const bool follows_reasoning = options.separates_reasoning || options.reasoning_budget;
+  if (!options.grammar && !options.tool_choice && !follows_reasoning) return nullptr;
+  const ReplyForm form = prompt.raw ? ReplyForm() : model.format->reply_form(prompt.template_variables);
   reply::ReplyShape shape{.separates_reasoning = options.separates_reasoning,
-                          .syntax = std::move(form.calls)};
+                          .syntax = form.calls};
   if (options.grammar) shape.text = options.grammar->loaded(options.stop);
   const auto memo = [&](std::string_view source, const std::function<Grammar()>& compile) {
     return grammars.get(source, options.cache_salt, options.stop, compile);
@@ -121,8 +124,8 @@ std::unique_ptr<const ReplyPlan> plan_reply(const LoadedModel& model, GrammarCac
     require_only_text(prompt.messages.back());
 
   AnswerStart start = start_of_answer(model.tokenizer, prompt, planned.tokens);
-  plan_reasoning(shape, form.reasoning, model.tokenizer, start.before);
-  if (!is_constrained && (shape.reasoning == Reasoning::absent || !shape.separates_reasoning)) return nullptr;
+  plan_reasoning(shape, form, model.tokenizer, start.before);
+  if (!is_constrained && (shape.reasoning == Reasoning::absent || !follows_reasoning)) return nullptr;
 
   ReplyPlan plan{.grammar = shape.text, .assistant_prefix = std::move(start.assistant_prefix)};
   const std::string source = source_of(shape, prompt);
@@ -133,6 +136,11 @@ std::unique_ptr<const ReplyPlan> plan_reply(const LoadedModel& model, GrammarCac
       plan.with_reasoning = memo("reasoning " + source, [&] { return reply::grammar_with_reasoning(shape); });
     if (!shape.tools.empty())
       plan.with_calls = memo("calls " + source, [&] { return reply::grammar_with_calls(shape); });
+  }
+  if (options.reasoning_budget && shape.reasoning != Reasoning::absent) {
+    plan.reasoning_budget = options.reasoning_budget;
+    plan.reasoning_end =
+        model.tokenizer.encode(PromptText::markup(fmt::format("\n{}", shape.markers.close)), false);
   }
   plan.shape = std::move(shape);
   return std::make_unique<const ReplyPlan>(std::move(plan));

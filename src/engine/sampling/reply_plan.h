@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "constraints/reply/shape.h"
 #include "engine/prompt/planner.h"
@@ -20,6 +21,9 @@ struct ReplyPlan {
   /// Parts of `grammar`, if it has a caller's text as another choice.
   std::optional<Grammar> with_reasoning;
   std::optional<Grammar> with_calls;
+
+  std::optional<int> reasoning_budget;
+  std::vector<TokenId> reasoning_end;  ///< what is forced once the budget is spent
 };
 
 /// Null if an answer is just free text. Fails on options that cannot be honoured.

@@ -8,7 +8,7 @@
 namespace fovea {
 
 StructuredReply::StructuredReply(Engine& engine, const ReplyPlan& plan, const ConstraintOptions& options)
-    : splitter_(plan.shape) {
+    : reasoning_left_(plan.reasoning_budget), reasoning_end_(plan.reasoning_end), splitter_(plan.shape) {
   if (plan.grammar) constraint_.emplace(*plan.grammar, engine.token_trie(), options);
   ConstraintOptions fed = options;
   fed.drops_leading_space = false;
@@ -25,12 +25,21 @@ StructuredReply::StructuredReply(Engine& engine, const ReplyPlan& plan, const Co
   commit();
 }
 
+std::optional<TokenId> StructuredReply::force_token(const Tokenizer& tokenizer) {
+  if (reasoning_left_ != 0 || !splitter_.is_reasoning() || reasoning_end_.empty()) return std::nullopt;
+  const TokenId token = reasoning_end_.front();
+  reasoning_end_ = reasoning_end_.subspan(1);
+  if (constraint_) constraint_->feed(tokenizer.bytes(token));  // reasoning may be any text
+  return token;
+}
+
 TokenId StructuredReply::choose(const Sampler& sampler, std::span<const float> logits,
                                 std::span<const TokenId> history, std::size_t dropped) {
   return constraint_->choose(sampler, logits, history, dropped);
 }
 
 reply::Pieces StructuredReply::push(std::string_view bytes) {
+  if (splitter_.is_reasoning() && reasoning_left_ > 0) --*reasoning_left_;
   follow(bytes);
   reply::Pieces pieces = splitter_.push(characters_.push(bytes));
   commit();

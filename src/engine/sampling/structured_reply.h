@@ -22,6 +22,9 @@ class StructuredReply {
   /// Whether only a stop token could come next.
   bool is_exhausted() const { return constraint_ && constraint_->is_exhausted(); }
 
+  /// Once the reasoning has spent its budget, the next token of its end, which replaces `choose`.
+  std::optional<TokenId> force_token(const Tokenizer& tokenizer);
+
   TokenId choose(const Sampler& sampler, std::span<const float> logits, std::span<const TokenId> history,
                  std::size_t dropped);
 
@@ -39,6 +42,9 @@ class StructuredReply {
   /// along while they can, and take over once the splitter has seen one open.
   std::optional<Constraint> with_reasoning_;
   std::optional<Constraint> with_calls_;
+
+  std::optional<int> reasoning_left_;        ///< tokens
+  std::span<const TokenId> reasoning_end_;  ///< what has not been forced yet
 
   TextStream characters_;
   reply::Splitter splitter_;

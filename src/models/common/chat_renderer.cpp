@@ -39,19 +39,20 @@ PromptText ChatRenderer::render(Chat chat) const {
   if (!template_)
     fail({remedy::set(Setting::raw)},
          "the model has no chat template, so the prompt must be written out in full");
-  if (traits_.user.is_shown()) return template_->render(adapt_chat(std::move(chat), traits_));
+  if (traits_.user.is_shown()) return render_adapted(*template_, std::move(chat), traits_);
   // A template may show nothing until it is given its variables.
   const TemplateTraits traits = probe_template(*template_, image_placeholder_, chat.variables);
-  return template_->render(adapt_chat(std::move(chat), traits));
+  return render_adapted(*template_, std::move(chat), traits);
 }
 
 ReplyForm ChatRenderer::reply_form(std::string_view variables) const {
   if (!template_) return {};
-  const std::optional<CallSyntax> calls =
-      traits_.user.is_shown()
-          ? traits_.call_syntax
-          : probe_template(*template_, image_placeholder_, read_template_variables(variables)).call_syntax;
-  ReplyForm form{calls.value_or(generic_call_syntax())};
+  const jinja::Dict given = read_template_variables(variables);
+  const TemplateTraits traits =
+      traits_.user.is_shown() ? traits_ : probe_template(*template_, image_placeholder_, given);
+  ReplyForm form{
+      .calls = traits.call_syntax.value_or(generic_call_syntax()),
+      .is_thinking_off = is_thinking_off(with_accepted_effort(given, traits.thinking), traits.thinking)};
   // Some templates only cut reasoning out, or show it under a variable, so no probe would meet the markers.
   for (const ReasoningMarkers& markers : kReasoningMarkers) {
     if (source_.find(markers.open) != std::string::npos || source_.find(markers.close) != std::string::npos)

@@ -78,8 +78,11 @@ MessagesRequest read_messages_request(Call& call) {
   const ToolList tools = read_anthropic_tools(body["tools"], call);
   settings.generation.tool_choice = read_anthropic_choice(body["tool_choice"], tools);
 
+  const Thinking thinking = read_thinking(body);
+  if (thinking.budget) settings.generation.reasoning_budget = thinking.budget;
+
   Prompt prompt{.tools = settings.generation.tool_choice ? tools.json() : "",
-                .template_variables = template_variables_of(body, read_thinking(body), options)};
+                .template_variables = template_variables_of(body, thinking, options)};
   PromptReader reader(call, body);
   prompt.messages = read_messages_input(body, reader, settings.generation.context_shift);
   const Message& last = prompt.messages.back();

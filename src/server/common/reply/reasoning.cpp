@@ -10,7 +10,7 @@ namespace fovea::server {
 namespace {
 
 // A Completion does not tell where its markup stood, so it is looked for here.
-constexpr std::string_view kCallOpenings[] = {"<tool", "[TOOL", "{"};
+constexpr std::string_view kCallOpenings[] = {"<tool", "<|tool", "[TOOL", "{"};
 
 struct Thought {
   bool is_marked = false;  ///< at either end

@@ -90,6 +90,7 @@ std::string template_variables_of(const Field& body, const Thinking& thinking, c
     for (const auto& [name, value] : source.members()) merged[name] = value.json();
   };
   if (options.thinks) merged["enable_thinking"] = Json(*options.thinks).text();
+  if (!options.effort.empty()) merged["reasoning_effort"] = Json(options.effort).text();
   if (!options.template_variables.empty()) merge(Field::parse(options.template_variables));
   if (thinking.is_on) merged["enable_thinking"] = Json(*thinking.is_on).text();
   if (thinking.effort) merged["reasoning_effort"] = Json(*thinking.effort).text();

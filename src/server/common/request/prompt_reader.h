@@ -99,7 +99,7 @@ class PromptReader {
   std::vector<std::pair<Size, Image>> stand_ins_;
 };
 
-/// What a request asks of a thinking model. Only a chat template can act on it.
+/// What a request asks of a thinking model.
 struct Thinking {
   std::optional<bool> is_on;
   std::optional<std::string> effort;
