@@ -23,7 +23,7 @@ TEST(GpuChoice, AModelThatIsTooLargeIsAnErrorOrUnderAutoAWarning) {
   Spy spy;
   spy.description = "Small Card";
   spy.free_bytes = 100'000'000;
-  EXPECT_THAT([] { load_on_gpu("smolvlm"); }, fails_with("has 0.1 GB free; use --quantize"));
+  EXPECT_THAT([] { load_on_gpu("smolvlm"); }, fails_with("has 0.1 GB free; set quantize"));
   const ModelInfo info = auto_choice();
   EXPECT_FALSE(info.uses_gpu);
   EXPECT_THAT(info.warnings, testing::Contains(testing::HasSubstr("so it runs on the CPU")));
@@ -47,7 +47,7 @@ TEST(GpuChoice, TheDefaultContextShrinksToTheLargestTensorThatTheDeviceTakes) {
 }
 
 TEST(GpuChoice, AnUnknownNameIsRefused) {
-  EXPECT_THAT([] { gpus_meant_by("CUDA9"); }, fails_with("no device 'CUDA9'; --list-devices"));
+  EXPECT_THAT([] { gpus_meant_by("CUDA9"); }, fails_with("no device 'CUDA9'; set device"));
 }
 
 TEST(GpuFailure, AMissingOperationIsNamedAtLoad) {

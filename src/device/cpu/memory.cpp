@@ -18,7 +18,8 @@ constexpr std::size_t kHugePage = std::size_t{2} << 20;
 constexpr std::size_t kArenaMapping = std::size_t{256} << 20;
 constexpr std::size_t kSmallestPooled = std::size_t{64} << 10;
 
-/// Aligned by hand, since glibc's aligned allocation bypasses its caches and slows a small model's decode step.
+/// Aligned by hand, since glibc's aligned allocation bypasses its caches and slows a small model's decode
+/// step.
 Memory heap_memory(std::size_t bytes) {
   std::size_t space = bytes + kCacheLine;
   const auto owner = std::make_shared_for_overwrite<std::byte[]>(space);

@@ -25,7 +25,8 @@ VisionTransformer load_clip(const Config& settings, const Config& preprocessor, 
 
 class Phi3vEncoder final : public TileEncoder {
  public:
-  Phi3vEncoder(VisionTransformer tower, Mlp projector) : tower_(std::move(tower)), projector_(std::move(projector)) {}
+  Phi3vEncoder(VisionTransformer tower, Mlp projector)
+      : tower_(std::move(tower)), projector_(std::move(projector)) {}
 
   std::vector<Tensor> encode(Device& device, std::span<const Tile* const> tiles,
                              const std::stop_token& stop) const override {
@@ -56,7 +57,7 @@ Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
     settings.embeddings = "vision_embed_tokens.wte.weight";
   Decoder decoder = load_phi3(config, weights, model, settings);
   VisionTransformer tower = load_clip(config.section("img_processor"), require_image_settings(folder),
-                          vision.under("img_processor.vision_model"));
+                                      vision.under("img_processor.vision_model"));
   const HdProjector projector(vision, tower.width() * kMerge * kMerge, decoder.width());
   return {std::make_unique<Phi3vEncoder>(std::move(tower), projector.mlp), projector.separators,
           std::move(decoder)};

@@ -54,7 +54,8 @@ void order_by_cell(const PatchList& list, Size cells, std::vector<RowRef>& order
 
 class Phi4mmEncoder final : public TileEncoder {
  public:
-  Phi4mmEncoder(VisionTransformer tower, Mlp projector) : tower_(std::move(tower)), projector_(std::move(projector)) {}
+  Phi4mmEncoder(VisionTransformer tower, Mlp projector)
+      : tower_(std::move(tower)), projector_(std::move(projector)) {}
 
   std::vector<Tensor> encode(Device& device, std::span<const Tile* const> tiles,
                              const std::stop_token& stop) const override {
