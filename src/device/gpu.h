@@ -26,6 +26,8 @@ class Gpu : public Device {
 
   /// A cache holds only the blocks reserved for it. Whatever it held before is lost.
   virtual void reserve_blocks(KvCache& cache, int blocks) = 0;
+  /// Every recurrent layer that has run gets room for this many states. It grows if it needs more.
+  virtual void reserve_states(int states) = 0;
 
   /// Goes through the operations of `work` without computing them. Fails if the device lacks one, and sets
   /// aside the memory that they need.

@@ -1,70 +1,10 @@
-// Every operation, on the GPU and on the CPU.
+// Every operation, on the GPU and on the CPU. Experts and the gated delta-net have files of their own.
 
-#include <gtest/gtest.h>
-
-#include <numeric>
-
-#include "base/thread_pool.h"
 #include "device/random_blocks.h"
-#include "device/reference.h"
-#include "gpu/gpu_support.h"
+#include "gpu/gpu_ops.h"
 
 namespace fovea::test {
 namespace {
-
-constexpr double kFloatError = 2e-6;
-// Both sides of a matmul are rounded to F16. The errors are independent, so they do not grow with its
-// length.
-constexpr double kProductError = 2 * kHalfRounding;
-// Vulkan sums the weighted values in F16. 300 roundings, each uniform, add up to sqrt(300 / 3) of them.
-constexpr double kAttentionError = 10 * kHalfRounding;
-
-/// Makes the same random operands on whichever device it has.
-class Operands {
- public:
-  explicit Operands(Device& target) : device(target) {}
-
-  Rows rows(int count, int columns, float deviation = 1) {
-    std::normal_distribution<float> normal(0, deviation);
-    Rows result{columns, std::vector<float>(static_cast<std::size_t>(count) * columns)};
-    for (float& value : result.values) value = normal(random_);
-    return result;
-  }
-  Tensor tensor(int count, int columns, float deviation = 1) {
-    return device.upload(view_of(rows(count, columns, deviation)));
-  }
-  Matrix matrix(int outputs, int inputs, float gain = 1) {
-    const Rows values = rows(outputs, inputs, gain / std::sqrt(static_cast<float>(inputs)));
-    return device.pack(std::array{view_of(values)});
-  }
-  KvCache cache(int layers, const HeadShape& heads) {
-    KvCache made = device.make_cache(layers, heads);
-    if (auto* gpu = dynamic_cast<Gpu*>(&device)) gpu->reserve_blocks(made, 12);
-    return made;
-  }
-
-  Device& device;
-
- private:
-  std::mt19937 random_{1};
-};
-
-class GpuOps : public testing::Test {
- protected:
-  /// The worst row's relative difference between the two devices.
-  double difference(const std::function<Tensor(Operands&, Device&)>& work) {
-    const auto result = [&](Device& device) {
-      Operands operands(device);
-      return device.read(work(operands, device));
-    };
-    return worst_row_error(result(*gpu_), result(*cpu_));
-  }
-
- private:
-  std::shared_ptr<ThreadPool> pool_ = std::make_shared<ThreadPool>(1);
-  std::unique_ptr<Device> cpu_ = open_cpu(pool_);
-  std::unique_ptr<Device> gpu_ = open_gpu(tested_gpu(), pool_);
-};
 
 TEST_F(GpuOps, PatchifyTakesBytesAndFloatsAndDropsPartialPatches) {
   const auto work = [](Operands& make, Device& device) {
@@ -92,9 +32,30 @@ TEST_F(GpuOps, RowsAreMovedExactly) {
 TEST_F(GpuOps, AverageAndAdd) {
   const auto work = [](Operands& make, Device& device) {
     const Tensor means = device.average_rows(make.tensor(36, 70), 4);
-    return device.add(means, device.columns(make.tensor(9, 200), 64, 70));
+    return device.add(means, device.columns(make.tensor(9, 200), 64, 70), 0.3F);
   };
   EXPECT_LT(difference(work), kFloatError);
+}
+
+TEST_F(GpuOps, GatesForEachValueAndForEachRow) {
+  for (const Activation activation : {Activation::sigmoid, Activation::silu, Activation::gelu_tanh}) {
+    for (const int columns : {70, 1}) {
+      const auto work = [&](Operands& make, Device& device) {
+        const Tensor x = make.tensor(5, 70);
+        return device.gate(x, device.columns(make.tensor(5, 200), 64, columns), activation);
+      };
+      EXPECT_LT(difference(work), kExponentialError) << static_cast<int>(activation) << " " << columns;
+    }
+  }
+}
+
+TEST_F(GpuOps, SoftCap) {
+  for (const float deviation : {30.0F, 1e4F}) {
+    const auto work = [&](Operands& make, Device& device) {
+      return device.soft_cap(make.tensor(3, 500, deviation), 30);
+    };
+    EXPECT_LT(difference(work), kExponentialError) << deviation;
+  }
 }
 
 TEST_F(GpuOps, Norms) {
@@ -136,8 +97,20 @@ TEST_F(GpuOps, LinearWithBiasResidualAndAdapter) {
   }
 }
 
-// The CPU rounds the input to 8 bits, and so do some GPUs.
-constexpr double kByteError = 0.02;
+TEST_F(GpuOps, BoundsClampInputsAndOutputsAndLeaveTheirOperandsAlone) {
+  const auto work = [](Operands& make, Device& device) {
+    const auto bounded = [&](int outputs, int inputs, float low) {
+      return Linear{make.matrix(outputs, inputs), make.tensor(1, outputs, 0.3F), {}, {low, 0.7F}, {-1, 0.8F}};
+    };
+    Tensor x = make.tensor(20, 64);
+    x = device.linear(x, bounded(64, 64, -1), {x});
+    x = device.mlp(x, {bounded(96, 64, -1), bounded(96, 64, -1), bounded(64, 96, -0.1F), Activation::silu},
+                   {x});
+    return device.mlp(x, {bounded(96, 64, -1), bounded(96, 64, -2), bounded(64, 96, -0.1F), Activation::silu},
+                      {x});
+  };
+  EXPECT_LT(difference(work), 2 * kProductError);
+}
 
 auto mixed_product(DataType type, int rows) {
   return [=](Operands& make, Device& device) {
@@ -162,7 +135,7 @@ TEST_F(SlowGpuOps, EveryQuantisedType) {
 
 TEST_F(GpuOps, MlpWithEveryActivation) {
   using enum Activation;
-  for (const Activation activation : {none, silu, gelu_tanh, gelu_erf, quick_gelu, squared_relu}) {
+  for (const Activation activation : {none, silu, gelu_tanh, gelu_erf, quick_gelu, squared_relu, sigmoid}) {
     for (const bool is_gated : {false, true}) {
       const auto work = [&](Operands& make, Device& device) {
         const Mlp layers{is_gated ? Linear{make.matrix(150, 64)} : Linear{},
@@ -233,6 +206,15 @@ TEST_F(GpuOps, CachedAttentionOverNearAndScatteredBlocks) {
       };
       EXPECT_LT(difference(work), kAttentionError) << table[0] << " " << heads.size;
     }
+  }
+}
+
+TEST_F(SlowGpuOps, CachedAttentionWithTheLargestHeads) {
+  for (const int size : {256, kLargestHead}) {
+    const auto work = [&](Operands& make, Device&) {
+      return attend_to_blocks(make, {2, 1, 1, size}, {3, 1}, false);
+    };
+    EXPECT_LT(difference(work), kAttentionError) << size;
   }
 }
 

@@ -40,15 +40,17 @@ ggml_tensor* build_spans(const OpInputs& op, EqualSpans run, int head_size, int 
 
 }  // namespace
 
-int padded_head_size(Backend& backend, const HeadShape& heads) {
+int padded_head_size(Backend& backend, const HeadShape& heads, bool is_masked) {
   constexpr int kStep = 16;  // the tile of tensor cores, so 72 becomes 80
   return backend.guarded([&] {
     for (int size = round_up(heads.size, kStep);; size += kStep) {
-      const ggml_context_ptr context = make_context(3);
+      const ggml_context_ptr context = make_context(4);
       ggml_tensor* q =
           ggml_new_tensor_3d(context.get(), GGML_TYPE_F32, size, kKvBlockSize, heads.query_heads);
       ggml_tensor* kv = ggml_new_tensor_3d(context.get(), GGML_TYPE_F16, size, kKvBlockSize, heads.key_heads);
-      ggml_tensor* node = ggml_flash_attn_ext(context.get(), q, kv, kv, nullptr, 1, 0, 0);
+      ggml_tensor* mask =
+          is_masked ? ggml_new_tensor_2d(context.get(), GGML_TYPE_F16, kKvBlockSize, kKvBlockSize) : nullptr;
+      ggml_tensor* node = ggml_flash_attn_ext(context.get(), q, kv, kv, mask, 1, 0, 0);
       if (ggml_backend_supports_op(backend.handle(), node)) return size;
       if (size >= kLargestHead) backend.require(*node);
     }
@@ -92,7 +94,7 @@ ggml_tensor* build_attention(const OpInputs& op, std::array<ggml_tensor*, 3> qkv
 
 Tensor attend_within_spans(GraphRecorder& recorder, const Tensor& q, const Tensor& k, const Tensor& v,
                            const HeadShape& heads, std::span<const AttentionSpan> spans) {
-  const int padded = padded_head_size(recorder.backend(), heads);
+  const int padded = padded_head_size(recorder.backend(), heads, false);
   const std::array qkv{widen_heads(recorder, q, heads.size, heads.query_heads, padded),
                        widen_heads(recorder, k, heads.size, heads.key_heads, padded),
                        widen_heads(recorder, v, heads.size, heads.key_heads, padded)};

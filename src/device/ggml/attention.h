@@ -5,7 +5,8 @@
 namespace fovea::ggml {
 
 /// The head size, padded with zeros, at which the device computes attention best. Fails if it has none.
-int padded_head_size(Backend& backend, const HeadShape& heads);
+/// CUDA has the largest sizes only under a mask.
+int padded_head_size(Backend& backend, const HeadShape& heads, bool is_masked);
 
 /// Heads as ggml's attention takes them, [size, rows, heads, runs], from `runs` runs of `rows` rows each.
 ggml_tensor* split_heads(const OpInputs& op, ggml_tensor* x, std::int64_t size, std::int64_t rows,

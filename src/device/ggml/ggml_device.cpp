@@ -3,6 +3,8 @@
 #include "base/error.h"
 #include "base/thread_pool.h"
 #include "device/ggml/attention.h"
+#include "device/ggml/experts.h"
+#include "device/ggml/gated_delta.h"
 #include "device/ggml/matmul.h"
 #include "device/ggml/paged_cache.h"
 #include "device/ggml/row_ops.h"
@@ -56,6 +58,10 @@ class GgmlDevice final : public Gpu {
   void reserve_blocks(KvCache& cache, int blocks) override {
     paged(cache).reserve(*backend_, *weights_, blocks);
   }
+  void reserve_states(int states) override {
+    for (const auto& [weights, layer] : recurrent_layers_) layer.states().reserve(recorder_, states);
+    weights_->trim();
+  }
   void reserve_working_memory(std::size_t bytes) override { recorder_.heap().reserve(bytes); }
 
   void dry_run(const std::function<void()>& work) override {
@@ -108,7 +114,27 @@ class GgmlDevice final : public Gpu {
     return ggml::average_rows(recorder_, x, count);
   }
 
-  Tensor do_add(const Tensor& x, const Tensor& y) override { return ggml::add(recorder_, x, y); }
+  Tensor do_add(const Tensor& x, const Tensor& y, float factor) override {
+    return scale(recorder_, ggml::add(recorder_, x, y), factor);
+  }
+
+  Tensor do_gate(const Tensor& x, const Tensor& gates, Activation activation) override {
+    return activate(recorder_, activation, gates, x);
+  }
+
+  Tensor soft_cap(const Tensor& x, float cap) override { return ggml::soft_cap(recorder_, x, cap); }
+
+  Tensor do_experts(const Tensor& x, const Tensor& scores, const Experts& layers,
+                    const Tensor& residual) override {
+    return ggml::add(recorder_, ggml::experts(recorder_, x, scores, layers), residual);
+  }
+
+  Tensor do_gated_delta(const Tensor& qkvz, const Tensor& gates, const GatedDelta& layer,
+                        std::span<RecurrentSpan> sequences) override {
+    const auto known =
+        recurrent_layers_.try_emplace(layer.convolution.data, recorder_, weights_, layer).first;
+    return known->second.forward(recorder_, qkvz, gates, layer, sequences);
+  }
 
   Tensor do_linear(const Tensor& x, const Linear& layer, const LinearOptions& options) override {
     return ggml::linear(recorder_, input(x, options), layer, options);
@@ -151,6 +177,7 @@ class GgmlDevice final : public Gpu {
   std::shared_ptr<Heap> weights_ =
       std::make_shared<Heap>(backend_, GGML_BACKEND_BUFFER_USAGE_WEIGHTS);  ///< and caches
   GraphRecorder recorder_{backend_};
+  std::map<std::shared_ptr<const DeviceData>, GatedDeltaLayer> recurrent_layers_;  ///< by their convolutions
   std::size_t largest_widened_ = 0;  ///< to sum in float32, cuBLAS takes a float32 copy of the matrix
 };
 

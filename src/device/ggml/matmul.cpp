@@ -114,29 +114,9 @@ Tensor wide_matmul(GraphRecorder& recorder, const Tensor& x, const Linear& layer
   return scale_rows(recorder, adapted_matmul(recorder, narrow, layer, scales), magnitudes);
 }
 
-ggml_tensor* build_activation(const OpInputs& op, Activation activation) {
-  ggml_context* context = op.context;
-  ggml_tensor* x = dense(op, op.in[0]);
-  ggml_tensor* gated = op.in[1] != nullptr ? dense(op, op.in[1]) : nullptr;
-  switch (activation) {
-    case Activation::none:
-      break;
-    case Activation::silu:
-      return gated != nullptr ? ggml_swiglu_split(context, x, gated) : ggml_silu(context, x);
-    case Activation::gelu_tanh:
-      x = ggml_gelu(context, x);
-      break;
-    case Activation::gelu_erf:
-      x = ggml_gelu_erf(context, x);
-      break;
-    case Activation::quick_gelu:
-      x = ggml_gelu_quick(context, x);
-      break;
-    case Activation::squared_relu:
-      x = ggml_sqr(context, ggml_relu(context, x));
-      break;
-  }
-  return gated != nullptr ? ggml_mul(context, x, gated) : x;
+/// All that follows a layer's matmul.
+Tensor epilogue(GraphRecorder& recorder, const Tensor& y, const Linear& layer, const Tensor& residual) {
+  return add(recorder, clamp(recorder, add(recorder, y, layer.bias), layer.output_bounds), residual);
 }
 
 }  // namespace
@@ -169,20 +149,26 @@ Matrix pack_matrix(Backend& backend, Heap& heap, ThreadPool& pool, std::span<con
   return matrix;
 }
 
+Tensor single_tensor(const Matrix& matrix) {
+  const auto& parts = static_cast<const MatrixParts&>(*matrix.data).all;
+  return parts.size() == 1 ? parts.front().padded : Tensor{};
+}
+
 Tensor linear(GraphRecorder& recorder, const Tensor& x, const Linear& layer, const LinearOptions& options) {
-  const Tensor y = adapted_matmul(recorder, x, layer, options.lora_scales);
-  return add(recorder, add(recorder, y, layer.bias), options.residual);
+  const Tensor y =
+      adapted_matmul(recorder, clamp(recorder, x, layer.input_bounds), layer, options.lora_scales);
+  return epilogue(recorder, y, layer, options.residual);
 }
 
 Tensor mlp(GraphRecorder& recorder, const Tensor& x, const Mlp& layers, const LinearOptions& options) {
   const LinearOptions inner{{}, options.lora_scales};
   const Tensor up = linear(recorder, x, layers.up, inner);
-  const Tensor gate = layers.gate.weight ? linear(recorder, x, layers.gate, inner) : Tensor{};
-  const Tensor hidden = recorder.record(
-      {up.rows, up.columns}, {gate ? gate : up, gate ? up : Tensor{}},
-      [activation = layers.activation](const OpInputs& op) { return build_activation(op, activation); });
-  const Tensor y = wide_matmul(recorder, hidden, layers.down, options.lora_scales);
-  return add(recorder, add(recorder, y, layers.down.bias), options.residual);
+  const Tensor hidden =
+      layers.gate.weight ? activate(recorder, layers.activation, linear(recorder, x, layers.gate, inner), up)
+                         : activate(recorder, layers.activation, up);
+  const Tensor y = wide_matmul(recorder, clamp(recorder, hidden, layers.down.input_bounds), layers.down,
+                               options.lora_scales);
+  return epilogue(recorder, y, layers.down, options.residual);
 }
 
 }  // namespace fovea::ggml

@@ -83,7 +83,7 @@ Tensor mask_of(GraphRecorder& recorder, std::span<const CacheRead> sequences, co
 }  // namespace
 
 PagedCache::PagedCache(Backend& backend, int layers, const HeadShape& heads)
-    : heads_(heads), padded_(padded_head_size(backend, heads)), layers_(layers) {}
+    : heads_(heads), padded_(padded_head_size(backend, heads, true)), layers_(layers) {}
 
 std::size_t PagedCache::block_bytes() const {
   return layers_.size() * 2 * kKvBlockSize * heads_.key_heads * padded_ * sizeof(std::uint16_t);

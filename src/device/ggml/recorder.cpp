@@ -26,8 +26,8 @@ void GraphRecorder::clear_now(const Tensor& x, int first_row, int rows) {
   clear_rows(*backend_, *operand_of(x).stored, first_row, rows);
 }
 
-Tensor GraphRecorder::upload(ggml_type type, int rows, int columns, const void* values) {
-  Stored stored = heap_->take(type, rows, columns);
+Tensor GraphRecorder::upload_to(Heap& heap, ggml_type type, int rows, int columns, const void* values) {
+  Stored stored = heap.take(type, rows, columns);
   backend_->guarded([&] { ggml_backend_tensor_set(stored.get(), values, 0, ggml_nbytes(stored.get())); });
   return wrap(std::move(stored));
 }

@@ -26,13 +26,17 @@ class GraphRecorder {
   static Tensor wrap(Stored stored);
   /// Sets rows of a wrapped tensor to zero at once, ahead of the ops that have been recorded.
   void clear_now(const Tensor& x, int first_row, int rows);
-  Tensor upload(ggml_type type, int rows, int columns, const void* values);
+  Tensor upload_to(Heap& heap, ggml_type type, int rows, int columns, const void* values);
+  Tensor upload(ggml_type type, int rows, int columns, const void* values) {
+    return upload_to(*heap_, type, rows, columns, values);
+  }
 
   /// Indices and masks, which every layer of a pass asks for again. `key` must decide what `make` returns.
   Tensor once(std::vector<int> key, const std::function<Tensor()>& make);
   Tensor indices(std::vector<int> values);
 
-  /// The result is float32. Of an op that only writes to an operand, it must be dropped.
+  /// The result is kept as a float32 matrix. If it is anything else, such as that of an op that only writes
+  /// to an operand, it needs no shape, and must be dropped before the graph is computed.
   Tensor record(MatrixShape shape, std::initializer_list<Tensor> operands, OpBuilder builder);
 
   void count_work(double multiply_adds) { work_ += multiply_adds; }

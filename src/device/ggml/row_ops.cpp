@@ -75,7 +75,46 @@ ggml_tensor* build_rope(const OpInputs& op, std::int64_t size, std::int64_t tabl
   return ggml_reshape_2d(context, rotated, heads * size, rows);
 }
 
+/// Most of Vulkan's operations take only addresses that are aligned, to 256 bytes at worst.
+ggml_tensor* aligned(const OpInputs& op, ggml_tensor* view) {
+  constexpr std::size_t kAlignment = 256;
+  return view->view_offs % kAlignment == 0 ? view : ggml_cont(op.context, view);
+}
+
 }  // namespace
+
+ggml_tensor* build_activation(const OpInputs& op, Activation activation, ggml_tensor* x,
+                              ggml_tensor* factors) {
+  ggml_context* context = op.context;
+  x = dense(op, x);
+  if (factors != nullptr) factors = dense(op, factors);
+  const bool is_glu = factors != nullptr && ggml_are_same_shape(x, factors);
+  switch (activation) {
+    case Activation::none:
+      break;
+    case Activation::silu:
+      if (is_glu) return ggml_swiglu_split(context, x, factors);
+      x = ggml_silu(context, x);
+      break;
+    case Activation::gelu_tanh:
+      if (is_glu) return ggml_geglu_split(context, x, factors);
+      x = ggml_gelu(context, x);
+      break;
+    case Activation::gelu_erf:
+      x = ggml_gelu_erf(context, x);
+      break;
+    case Activation::quick_gelu:
+      x = ggml_gelu_quick(context, x);
+      break;
+    case Activation::squared_relu:
+      x = ggml_sqr(context, ggml_relu(context, x));
+      break;
+    case Activation::sigmoid:
+      x = ggml_sigmoid(context, x);
+      break;
+  }
+  return factors != nullptr ? ggml_mul(context, factors, x) : x;
+}
 
 Tensor join(GraphRecorder& recorder, std::span<const Tensor> parts, Axis axis) {
   if (parts.size() == 1) return parts.front();
@@ -138,12 +177,18 @@ Tensor reshape(GraphRecorder& recorder, const Tensor& x, MatrixShape shape) {
 Tensor columns(GraphRecorder& recorder, const Tensor& x, int first, int count) {
   if (count == x.columns) return x;
   return recorder.record({x.rows, count}, {x}, [=](const OpInputs& op) {
-    // Most of Vulkan's operations take only addresses that are aligned, to 256 bytes at worst.
-    constexpr std::size_t kAlignment = 256;
     ggml_tensor* whole = op.in[0];
-    const std::size_t offset = first * sizeof(float);
-    ggml_tensor* part = ggml_view_2d(op.context, whole, count, whole->ne[1], whole->nb[1], offset);
-    return offset % kAlignment == 0 ? part : ggml_cont(op.context, part);
+    return aligned(op,
+                   ggml_view_2d(op.context, whole, count, whole->ne[1], whole->nb[1], first * sizeof(float)));
+  });
+}
+
+Tensor slice_rows(GraphRecorder& recorder, const Tensor& x, int first, int count) {
+  if (count == x.rows) return x;
+  return recorder.record({count, x.columns}, {x}, [=](const OpInputs& op) {
+    ggml_tensor* whole = op.in[0];
+    return aligned(op,
+                   ggml_view_2d(op.context, whole, whole->ne[0], count, whole->nb[1], first * whole->nb[1]));
   });
 }
 
@@ -163,6 +208,36 @@ Tensor add(GraphRecorder& recorder, const Tensor& x, const Tensor& y) {
   return recorder.record({x.rows, x.columns}, {x, y}, [](const OpInputs& op) {
     return ggml_add(op.context, dense(op, op.in[0]), dense(op, op.in[1]));
   });
+}
+
+Tensor scale(GraphRecorder& recorder, const Tensor& x, float factor) {
+  if (factor == 1) return x;
+  return recorder.record({x.rows, x.columns}, {x}, [=](const OpInputs& op) {
+    return ggml_scale(op.context, dense(op, op.in[0]), factor);
+  });
+}
+
+Tensor clamp(GraphRecorder& recorder, const Tensor& x, Bounds bounds) {
+  if (!bounds) return x;
+  return recorder.record({x.rows, x.columns}, {x}, [=](const OpInputs& op) {
+    ggml_tensor* clamped = ggml_clamp(op.context, dense(op, op.in[0]), bounds.low, bounds.high);
+    // ggml 0.12 clamps in place, and other ops may read the input.
+    if (clamped->view_src == nullptr) return clamped;
+    return ggml_clamp(op.context, ggml_cont(op.context, op.in[0]), bounds.low, bounds.high);
+  });
+}
+
+Tensor soft_cap(GraphRecorder& recorder, const Tensor& x, float cap) {
+  return recorder.record({x.rows, x.columns}, {x}, [=](const OpInputs& op) {
+    ggml_context* context = op.context;
+    return ggml_scale(context, ggml_tanh(context, ggml_scale(context, dense(op, op.in[0]), 1 / cap)), cap);
+  });
+}
+
+Tensor activate(GraphRecorder& recorder, Activation activation, const Tensor& x, const Tensor& factors) {
+  return recorder.record(
+      {x.rows, std::max(x.columns, factors.columns)}, {x, factors},
+      [=](const OpInputs& op) { return build_activation(op, activation, op.in[0], op.in[1]); });
 }
 
 Tensor norm(GraphRecorder& recorder, const Tensor& x, const Norm& norm) {

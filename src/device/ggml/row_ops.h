@@ -11,15 +11,23 @@ inline ggml_tensor* dense(const OpInputs& op, ggml_tensor* x) {
   return ggml_is_contiguous(x) ? x : ggml_cont(op.context, x);
 }
 
-/// For a matmul or an attention. ggml 1.0 has one function where earlier versions have two.
+/// For a matmul or an attention. ggml 1.0 has one function for all of them.
 inline ggml_tensor* summed_in_f32(ggml_tensor* node) {
 #ifdef FOVEA_GGML_HAS_PREC_SET_ACC
   ggml_prec_set_acc(node, GGML_PREC_F32);
 #else
-  (node->op == GGML_OP_MUL_MAT ? ggml_mul_mat_set_prec : ggml_flash_attn_ext_set_prec)(node, GGML_PREC_F32);
+  if (node->op == GGML_OP_FLASH_ATTN_EXT) {
+    ggml_flash_attn_ext_set_prec(node, GGML_PREC_F32);
+  } else {
+    node->op_params[0] = GGML_PREC_F32;  // the setter refuses the experts' matmul, but back ends read this
+  }
 #endif
   return node;
 }
+
+/// activation(x), times `factors` unless that is null. `x` has the shape of `factors`, or one column.
+ggml_tensor* build_activation(const OpInputs& op, Activation activation, ggml_tensor* x,
+                              ggml_tensor* factors);
 
 enum class Axis : bool { columns, rows };
 Tensor join(GraphRecorder& recorder, std::span<const Tensor> parts, Axis axis);
@@ -28,9 +36,15 @@ Tensor patchify(GraphRecorder& recorder, std::span<const Tile* const> tiles, con
 Tensor gather_rows(GraphRecorder& recorder, std::span<const Tensor> sources, std::span<const RowRef> rows);
 Tensor reshape(GraphRecorder& recorder, const Tensor& x, MatrixShape shape);
 Tensor columns(GraphRecorder& recorder, const Tensor& x, int first, int count);
+Tensor slice_rows(GraphRecorder& recorder, const Tensor& x, int first, int count);
 Tensor average_rows(GraphRecorder& recorder, const Tensor& x, int count);
 /// `y` may be one row, or absent.
 Tensor add(GraphRecorder& recorder, const Tensor& x, const Tensor& y);
+Tensor scale(GraphRecorder& recorder, const Tensor& x, float factor);
+Tensor clamp(GraphRecorder& recorder, const Tensor& x, Bounds bounds);
+Tensor soft_cap(GraphRecorder& recorder, const Tensor& x, float cap);
+/// As build_activation(); `factors` may be absent.
+Tensor activate(GraphRecorder& recorder, Activation activation, const Tensor& x, const Tensor& factors = {});
 Tensor norm(GraphRecorder& recorder, const Tensor& x, const Norm& norm);
 Tensor rope(GraphRecorder& recorder, const Tensor& x, int head_size, const RopeTables& rotation);
 

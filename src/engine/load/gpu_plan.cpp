@@ -3,7 +3,6 @@
 #include <strings.h>
 
 #include <algorithm>
-
 #include <numeric>
 
 #include "base/error.h"
@@ -15,6 +14,12 @@ namespace {
 // For the driver, and for the buffers that ggml's back ends take on their own.
 constexpr double kDriverBytes = 400e6;
 constexpr int kUsualContexts = 4;  ///< that the cache holds, unless the options say otherwise
+
+// In recurrent states. A running sequence has two, from before and after a pass.
+constexpr int kStatesInAChunk = 4;  ///< the snapshots of a prefill, until the prefix cache takes them
+constexpr int kLeastSnapshots = 2;
+constexpr std::size_t kMostSnapshots = 32;
+constexpr int kLeastStates = 2 + kStatesInAChunk + kLeastSnapshots;
 
 void dry_run_image(Gpu& gpu, const LoadedModel& model, const ImagePlan& plan) {
   std::vector<Tile> tiles;
@@ -30,31 +35,55 @@ void dry_run_image(Gpu& gpu, const LoadedModel& model, const ImagePlan& plan) {
   gpu.dry_run([&] { model.network.encoder->encode(gpu, pointers, {}); });
 }
 
-/// The last `tokens` tokens of a sequence of `length`, with every group of layers in the first blocks.
-void dry_run_pass(Gpu& gpu, LoadedModel& model, int tokens, int length) {
+/// A number of KV blocks for each of a model's caches.
+using BlockCounts = std::vector<int>;
+
+void reserve_blocks(Gpu& gpu, LoadedModel& model, const BlockCounts& blocks) {
+  for (KvCache& cache : model.caches) gpu.reserve_blocks(cache, 0);
+  for (std::size_t i = 0; i < blocks.size(); ++i) gpu.reserve_blocks(model.caches[i], blocks[i]);
+}
+
+/// The last `tokens` tokens of each of some sequences of `length`.
+struct PassShape {
+  int sequences;
+  int tokens;
+  int length;
+};
+
+/// Every sequence and every group of layers takes the first of the `reserved` blocks, again and again if it
+/// must.
+void dry_run_pass(Gpu& gpu, LoadedModel& model, const BlockCounts& reserved, PassShape shape) {
   constexpr int kMostOutputs = 32;
+  const auto [sequences, tokens, length] = shape;
   const Decoder& decoder = model.network.decoder;
-  std::vector<int> blocks(divide_up(length, kKvBlockSize));
-  std::iota(blocks.begin(), blocks.end(), 0);
   const std::vector<RowLayout> layout(tokens, {.visible = {0, length - 1}});
-  std::vector<int> outputs(std::min(tokens, kMostOutputs));
+  const std::vector<int> outputs(std::min(tokens, kMostOutputs));
+  BatchSequence sequence{
+      .computed_tokens = length - tokens, .layout = layout, .outputs = outputs, .variant = {.adapter = true}};
+  for (const StateLayout::CacheGroup& group : decoder.state_layout.groups) {
+    std::vector<int>& table = sequence.block_tables.emplace_back(divide_up(length, kKvBlockSize));
+    for (int i = 0; i < std::ssize(table); ++i) table[i] = i % reserved[group.cache];
+  }
+  // A snapshot within a chunk splits it, which takes more memory.
+  if (decoder.state_layout.recurrent_bytes > 0) {
+    for (const int stop : {std::max(1, tokens - 1), tokens})
+      sequence.snapshots[stop] = RecurrentState(decoder.layers.size());
+  }
+  const std::size_t rows = static_cast<std::size_t>(sequences) * tokens;
   gpu.dry_run([&] {
-    const Tensor x = gpu.upload(
-        view_of(Rows{decoder.width(), std::vector<float>(std::size_t{1} * tokens * decoder.width())}));
-    ForwardBatch batch{x,
-                       std::vector(decoder.deepstack, x),
-                       {{.block_tables = {decoder.state_layout.groups.size(), blocks},
-                         .computed_tokens = length - tokens,
-                         .layout = layout,
-                         .outputs = outputs,
-                         .variant = {.adapter = true}}}};
+    const Tensor x = gpu.upload(view_of(Rows{decoder.width(), std::vector<float>(rows * decoder.width())}));
+    ForwardBatch batch{x, std::vector(decoder.deepstack, x), std::vector(sequences, sequence),
+                       std::vector<TokenId>(rows)};
     gpu.materialize(decoder.logits(decoder.forward(batch, model.caches, {})));
   });
 }
 
-/// Every cache gets room for all the blocks, so that none runs out while the scheduler's budget lasts.
-void reserve_blocks(Gpu& gpu, LoadedModel& model, int blocks) {
-  for (KvCache& cache : model.caches) gpu.reserve_blocks(cache, blocks);
+/// Reserves the blocks, and goes through a decode step and a chunk of prefill at the end of a context. Back
+/// ends have other kernels for few tokens, and recurrent layers take memory for each sequence.
+void dry_run_passes(Gpu& gpu, LoadedModel& model, const BlockCounts& blocks, int pass_tokens, int context) {
+  reserve_blocks(gpu, model, blocks);
+  for (const int sequences : {1, kUsualContexts}) dry_run_pass(gpu, model, blocks, {sequences, 1, context});
+  dry_run_pass(gpu, model, blocks, {1, std::min(pass_tokens, context), context});
 }
 
 /// What a context takes of the GPU's memory.
@@ -66,23 +95,27 @@ class Needs {
         groups_(model.network.decoder.state_layout.groups),
         pass_tokens_(pass_tokens) {}
 
-  /// For one sequence, or for what the options ask.
-  int least_blocks(int context) const {
+  /// For this many sequences, or times what the options ask.
+  BlockCounts blocks(int context, double contexts = 1) const {
     const int logical_blocks = divide_up(std::max(context, options_.kv_tokens), kKvBlockSize);
     // The scheduler keeps two blocks behind a window, and a pass begins and ends within others.
     constexpr int kBeyondWindow = 4;
-    int blocks = 0;
+    BlockCounts blocks(model_.caches.size());
     for (const auto& [cache, window] : groups_) {
       const bool slides = window > 0 && options_.kv_tokens == 0;
-      blocks += slides
-                    ? std::min(logical_blocks, divide_up(window + pass_tokens_, kKvBlockSize) + kBeyondWindow)
-                    : logical_blocks;
+      blocks[cache] +=
+          slides ? std::min(logical_blocks, divide_up(window + pass_tokens_, kKvBlockSize) + kBeyondWindow)
+                 : logical_blocks;
     }
-    return std::max(blocks, logical_blocks);
+    for (int& count : blocks) count = static_cast<int>(count * contexts);
+    return blocks;
   }
 
   /// A shared block is copied before its original can go.
-  int spare_blocks() const { return 2 * static_cast<int>(groups_.size()); }
+  BlockCounts with_spares(BlockCounts blocks) const {
+    for (const StateLayout::CacheGroup& group : groups_) blocks[group.cache] += 2;
+    return blocks;
+  }
 
   /// Images' tokens, pinned and cached.
   double image_bytes(int context) const {
@@ -93,15 +126,15 @@ class Needs {
   }
 
   /// A pass's mask may have columns for every block.
-  double bytes_per_block() const {
-    std::size_t bytes = 0;
-    for (const KvCache& cache : model_.caches) bytes += cache.block_bytes;
-    return static_cast<double>(bytes) + 1.0 * sizeof(std::uint16_t) * kKvBlockSize * pass_tokens_;
+  double bytes_of(const BlockCounts& blocks) const {
+    const double mask_bytes = 1.0 * sizeof(std::uint16_t) * kKvBlockSize * pass_tokens_;
+    double bytes = 0;
+    for (std::size_t i = 0; i < blocks.size(); ++i)
+      bytes += blocks[i] * (static_cast<double>(model_.caches[i].block_bytes) + mask_bytes);
+    return bytes;
   }
 
-  double bytes(int context) const {
-    return bytes_per_block() * (least_blocks(context) + spare_blocks()) + image_bytes(context);
-  }
+  double bytes(int context) const { return bytes_of(with_spares(blocks(context))) + image_bytes(context); }
 
  private:
   const LoadedModel& model_;
@@ -109,6 +142,22 @@ class Needs {
   std::vector<StateLayout::CacheGroup> groups_;
   int pass_tokens_;
 };
+
+/// Divides `spare` bytes, and the kLeastStates that the GPU has already, between snapshots and running
+/// sequences.
+void plan_states(Gpu& gpu, LoadedModel& model, const ModelOptions& options, double spare) {
+  const std::size_t bytes = model.network.decoder.state_layout.recurrent_bytes;
+  if (bytes == 0) return;
+  const std::size_t further = static_cast<std::size_t>(std::max(0.0, spare)) / bytes;
+  const std::size_t snapshots =
+      std::min({kLeastSnapshots + further / 2, kMostSnapshots, options.prefix_cache_bytes / bytes});
+  const std::size_t running = kLeastStates + further - kStatesInAChunk - snapshots;
+  model.snapshot_budget_bytes = snapshots * bytes;
+  model.running_state_budget_bytes = running * bytes;
+  // More running sequences are rare, and take their memory when they come.
+  const std::size_t usual = std::min<std::size_t>(running, 2 * kUsualContexts);
+  gpu.reserve_states(static_cast<int>(kStatesInAChunk + snapshots + usual));
+}
 
 }  // namespace
 
@@ -153,14 +202,19 @@ CachePlan plan_gpu(Gpu& gpu, LoadedModel& model, const ModelOptions& options) {
     pass_tokens = std::max(pass_tokens, plan.tokens() / static_cast<int>(plan.tiles.size()) + kMarkers);
   }
   pass_tokens = std::min(pass_tokens, context);
-  reserve_blocks(gpu, model, divide_up(pass_tokens, kKvBlockSize));
-  dry_run_pass(gpu, model, pass_tokens, pass_tokens);
-  reserve_blocks(gpu, model, 0);
+  dry_run_passes(gpu, model, BlockCounts(model.caches.size(), divide_up(pass_tokens, kKvBlockSize)),
+                 pass_tokens, pass_tokens);
+  reserve_blocks(gpu, model, {});
+  gpu.reserve_states(kLeastStates);
   gpu.reserve_working_memory(0);
 
   const Needs needs(model, options, pass_tokens);
   const double room = static_cast<double>(gpu.free_bytes()) - kDriverBytes;
-  while (options.context == 0 && context > kKvBlockSize && needs.bytes(context) > room)
+  // Without further recurrent states, requests would run one at a time. They come before a long default
+  // context.
+  const double state_share =
+      std::min(room / 4, 2.0 * kMostSnapshots * static_cast<double>(decoder.state_layout.recurrent_bytes));
+  while (options.context == 0 && context > kKvBlockSize && needs.bytes(context) > room - state_share)
     context = (context - 1) / kKvBlockSize * kKvBlockSize;
   if (needs.bytes(context) > room) {
     fail({remedy::lower(Setting::context), remedy::lower(Setting::batch_rows),
@@ -171,14 +225,17 @@ CachePlan plan_gpu(Gpu& gpu, LoadedModel& model, const ModelOptions& options) {
 
   // A device also limits the size of one tensor, which only a dry run shows.
   for (int contexts = options.kv_tokens == 0 ? kUsualContexts : 1;;) {
-    const int least = needs.least_blocks(context);
-    const double further = (room - needs.bytes(context)) / needs.bytes_per_block();
-    const int blocks = least + static_cast<int>(std::min(further, (contexts - 1.0) * least));
+    const double spare = room - needs.bytes(context);
+    const double one_context = needs.bytes_of(needs.blocks(context));
+    const double further = std::clamp((spare - state_share) / one_context, 0.0, contexts - 1.0);
+    const BlockCounts blocks = needs.blocks(context, 1 + further);
     try {
-      reserve_blocks(gpu, model, blocks + needs.spare_blocks());
-      dry_run_pass(gpu, model, std::min(pass_tokens, context), context);
+      dry_run_passes(gpu, model, needs.with_spares(blocks), pass_tokens, context);
       gpu.reserve_working_memory(static_cast<std::size_t>(needs.image_bytes(context)));
-      return {context, blocks * std::ranges::min(model.caches, {}, &KvCache::block_bytes).block_bytes};
+      plan_states(gpu, model, options, spare - further * one_context);
+      for (std::size_t i = 0; i < blocks.size(); ++i)
+        model.cache_capacities.push_back(blocks[i] * model.caches[i].block_bytes);
+      return {context, std::reduce(model.cache_capacities.begin(), model.cache_capacities.end())};
     } catch (const EngineFailure&) {
       if (options.context == 0 && context / 2 >= pass_tokens) {
         context /= 2;

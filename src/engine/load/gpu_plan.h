@@ -17,8 +17,8 @@ namespace fovea {
 const GpuInfo* choose_gpu(const std::string& model, std::span<const GpuInfo> gpus, double weight_bytes,
                           const ModelOptions& options, std::vector<std::string>& warnings);
 
-/// Once the weights are loaded: does a dry run of the largest image and the largest batch, and reserves their
-/// memory and the cache's blocks.
+/// Once the weights are loaded: does a dry run of the largest image, the largest batch and a decode step, and
+/// reserves their memory, the caches' blocks and recurrent states.
 CachePlan plan_gpu(Gpu& gpu, LoadedModel& model, const ModelOptions& options);
 
 }  // namespace fovea

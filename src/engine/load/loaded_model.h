@@ -26,8 +26,10 @@ struct LoadedModel {
   std::vector<TokenId> stop_tokens;
   int prefill_chunk_tokens = 0;
   std::size_t kv_budget_bytes = 0;  ///< what the weights leave, if no other model is loaded
-  std::size_t snapshot_budget_bytes =
-      SIZE_MAX;  ///< for the prefix cache's recurrent state, if that lies on a GPU
+  // On a GPU, these have memory of their own.
+  std::vector<std::size_t> cache_capacities;          ///< in bytes, for each of `caches`
+  std::size_t snapshot_budget_bytes = SIZE_MAX;       ///< for the prefix cache's recurrent state
+  std::size_t running_state_budget_bytes = SIZE_MAX;  ///< for that of running sequences
   ImageBudget image_limits;
   ModelInfo info;
 

@@ -146,9 +146,24 @@ bool Scheduler::Reservation::resume(ScheduledSequence& sequence) {
   return true;
 }
 
+template <typename Wanted>
+bool Scheduler::overflows_a_cache(const Wanted& wanted, bool after_eviction) const {
+  for (int cache = 0; cache < std::ssize(model_.cache_capacities); ++cache) {
+    const std::size_t then = pool_->bytes_in_use(cache) + wanted(cache);
+    const std::size_t capacity = model_.cache_capacities[cache];
+    if (then > capacity && (!after_eviction || then > capacity + prefix_cache_.evictable_bytes(cache)))
+      return true;
+  }
+  return false;
+}
+
 void Scheduler::make_room(std::size_t bytes) {
   const std::lock_guard lock(mutex_);
-  while (pool_->bytes_in_use() + bytes > limits().total && prefix_cache_.evict_unused()) continue;
+  const auto is_full = [&] {
+    return pool_->bytes_in_use() + bytes > limits().total ||
+           overflows_a_cache([&](int) { return bytes; }, false);
+  };
+  while (is_full() && prefix_cache_.evict_unused()) continue;
 }
 
 int Scheduler::decoding_sequences() const {
@@ -217,12 +232,14 @@ bool Scheduler::allocate_blocks(ScheduledSequence& sequence) {
   const bool was_running = state.has_blocks();
   plan_chunk(sequence);
   const BlockBudget limit = limits();
-  const auto wanted_bytes = [&] {
-    return state.bytes_to_reserve(sequence.chunk_end, sequence.prompt.size());
+  const auto wanted_bytes = [&](int cache = kAllCaches) {
+    return state.bytes_to_reserve(sequence.chunk_end, sequence.prompt.size(), cache);
   };
   const auto bytes_then = [&] { return pool_->bytes_in_use() + wanted_bytes(); };
   const auto fits = [&] {
     if (was_running && wanted_bytes() == 0) return true;
+    if (!was_running && running_state_bytes() > model_.running_state_budget_bytes) return false;
+    if (overflows_a_cache(wanted_bytes, true)) return false;
     return bytes_then() <= limit.running || bytes_then() <= limit.running + prefix_cache_.evictable_bytes();
   };
   const auto is_running = [&](const ScheduledSequence* other) {
@@ -240,7 +257,10 @@ bool Scheduler::allocate_blocks(ScheduledSequence& sequence) {
     ++preemptions_;
   }
   const auto host_snapshot_bytes = [&] { return model_.info.uses_gpu ? 0 : prefix_cache_.snapshot_bytes(); };
-  while (bytes_then() + host_snapshot_bytes() > limit.total && prefix_cache_.evict_unused()) continue;
+  const auto is_full = [&] {
+    return bytes_then() + host_snapshot_bytes() > limit.total || overflows_a_cache(wanted_bytes, false);
+  };
+  while (is_full() && prefix_cache_.evict_unused()) continue;
   state.reserve(sequence.chunk_end, sequence.prompt.size());
   return true;
 }

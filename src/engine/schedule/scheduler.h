@@ -107,6 +107,9 @@ class Scheduler {
     std::size_t total;    ///< with those that only the prefix cache holds
   };
   BlockBudget limits() const;
+  /// Whether one of a GPU's caches lacks room for `wanted(cache)` more bytes, now or even after eviction.
+  template <typename Wanted>
+  bool overflows_a_cache(const Wanted& wanted, bool after_eviction) const;
 
   /// None unless the model is recurrent and the prefix cache would keep them.
   std::vector<int> snapshot_points_of(const ScheduledSequence& sequence, const PlannedPrompt& prompt) const;

@@ -44,10 +44,13 @@ KvBlock BlockPool::allocate(int group) {
           }};
 }
 
-std::size_t BlockPool::bytes_in_use() const {
+std::size_t BlockPool::bytes_in_use(int cache) const {
   const std::lock_guard lock(mutex_);
   std::size_t bytes = 0;
-  for (const FreeList& free : free_lists_) bytes += free.block_bytes * (free.created - free.ids.size());
+  for (int i = 0; i < std::ssize(free_lists_); ++i) {
+    const FreeList& free = free_lists_[i];
+    if (cache == kAllCaches || cache == i) bytes += free.block_bytes * (free.created - free.ids.size());
+  }
   return bytes;
 }
 

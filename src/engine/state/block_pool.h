@@ -17,6 +17,9 @@ using KvBlock = std::shared_ptr<const int>;
 /// tokens have left its sliding window.
 using LogicalBlock = std::vector<KvBlock>;
 
+/// In place of the index of a KvCache.
+constexpr int kAllCaches = -1;
+
 /// Allocates KV blocks. The lowest free id is reused first: its memory is committed already, and a GPU reads
 /// neighbouring blocks without a copy.
 class BlockPool : public std::enable_shared_from_this<BlockPool> {
@@ -32,7 +35,10 @@ class BlockPool : public std::enable_shared_from_this<BlockPool> {
 
   /// The index of the KvCache that holds a group's blocks.
   int cache_of(int group) const { return layout_.groups[group].cache; }
-  std::size_t block_bytes(int group) const { return free_lists_[cache_of(group)].block_bytes; }
+  /// What one of the group's blocks takes of `cache`.
+  std::size_t block_bytes(int group, int cache = kAllCaches) const {
+    return cache == kAllCaches || cache == cache_of(group) ? free_lists_[cache_of(group)].block_bytes : 0;
+  }
   /// Of a block in every group.
   std::size_t logical_block_bytes() const;
 
@@ -40,7 +46,7 @@ class BlockPool : public std::enable_shared_from_this<BlockPool> {
   int first_needed_block(int group, int token) const;
 
   KvBlock allocate(int group);
-  std::size_t bytes_in_use() const;
+  std::size_t bytes_in_use(int cache = kAllCaches) const;
 
  private:
   struct FreeList {

@@ -184,9 +184,9 @@ std::size_t PrefixCache::kv_bytes() const {
   return bytes;
 }
 
-std::size_t PrefixCache::evictable_bytes() const {
+std::size_t PrefixCache::evictable_bytes(int cache) const {
   std::size_t bytes = 0;
-  for (const auto& [key, node] : nodes_) bytes += kv_bytes_of(node, 1);
+  for (const auto& [key, node] : nodes_) bytes += kv_bytes_of(node, 1, cache);
   return bytes;
 }
 
@@ -215,11 +215,11 @@ void PrefixCache::mark_used(std::span<const Nodes::iterator> path) {
   }
 }
 
-std::size_t PrefixCache::kv_bytes_of(const Node& node, long most_references) const {
+std::size_t PrefixCache::kv_bytes_of(const Node& node, long most_references, int cache) const {
   std::size_t bytes = 0;
   for (int group = 0; group < pool_.groups(); ++group) {
     if (node.block[group] && node.block[group].use_count() <= most_references)
-      bytes += pool_.block_bytes(group);
+      bytes += pool_.block_bytes(group, cache);
   }
   return bytes;
 }

@@ -35,7 +35,7 @@ class PrefixCache {
 
   std::size_t kv_bytes() const;
   /// Of the blocks that no sequence uses, and that eviction would free.
-  std::size_t evictable_bytes() const;
+  std::size_t evictable_bytes(int cache = kAllCaches) const;
 
   /// With the keys and the snapshots, which count towards the limit too.
   std::size_t bytes() const { return bytes_ + snapshot_bytes(); }
@@ -79,7 +79,7 @@ class PrefixCache {
   void evict_underfilled();
   void mark_used(std::span<const Nodes::iterator> path);
   /// Of the node's physical blocks that have at most so many references.
-  std::size_t kv_bytes_of(const Node& node, long most_references) const;
+  std::size_t kv_bytes_of(const Node& node, long most_references, int cache = kAllCaches) const;
   std::size_t accounted_bytes(const Nodes::value_type& node) const;
 
   const BlockPool& pool_;

@@ -94,9 +94,10 @@ void SequenceState::for_missing_blocks(int chunk_end, int sequence_length, const
   }
 }
 
-std::size_t SequenceState::bytes_to_reserve(int chunk_end, int sequence_length) const {
+std::size_t SequenceState::bytes_to_reserve(int chunk_end, int sequence_length, int cache) const {
   std::size_t bytes = 0;
-  for_missing_blocks(chunk_end, sequence_length, [&](int, int group) { bytes += pool_->block_bytes(group); });
+  for_missing_blocks(chunk_end, sequence_length,
+                     [&](int, int group) { bytes += pool_->block_bytes(group, cache); });
   return bytes;
 }
 

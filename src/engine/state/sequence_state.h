@@ -72,7 +72,7 @@ class SequenceState {
   /// Allocates blocks for the tokens up to `chunk_end`. Groups without a sliding window get theirs for the
   /// whole sequence.
   void reserve(int chunk_end, int sequence_length);
-  std::size_t bytes_to_reserve(int chunk_end, int sequence_length) const;
+  std::size_t bytes_to_reserve(int chunk_end, int sequence_length, int cache = kAllCaches) const;
   /// Frees the blocks that lie outside the sliding windows of all tokens from `token` on.
   void slide_windows(int token);
 
