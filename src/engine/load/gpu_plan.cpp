@@ -230,9 +230,9 @@ CachePlan plan_gpu(Gpu& gpu, LoadedModel& model, const ModelOptions& options) {
     const double further = std::clamp((spare - state_share) / one_context, 0.0, contexts - 1.0);
     const BlockCounts blocks = needs.blocks(context, 1 + further);
     try {
+      plan_states(gpu, model, options, spare - further * one_context);
       dry_run_passes(gpu, model, needs.with_spares(blocks), pass_tokens, context);
       gpu.reserve_working_memory(static_cast<std::size_t>(needs.image_bytes(context)));
-      plan_states(gpu, model, options, spare - further * one_context);
       for (std::size_t i = 0; i < blocks.size(); ++i)
         model.cache_capacities.push_back(blocks[i] * model.caches[i].block_bytes);
       return {context, std::reduce(model.cache_capacities.begin(), model.cache_capacities.end())};
