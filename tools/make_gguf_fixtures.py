@@ -3,11 +3,12 @@
 
 import argparse
 import ctypes
+import hashlib
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from gguf import GGML_QUANT_SIZES, GGMLQuantizationType, GGUFValueType, GGUFWriter
+from gguf import GGML_QUANT_SIZES, GGMLQuantizationType, GGUFValueType, GGUFWriter, quants
 from gguf.quants import dequantize, quantize
 from numpy.typing import NDArray
 
@@ -15,6 +16,7 @@ DATA = Path(__file__).resolve().parent.parent / "tests" / "data" / "gguf"
 ENCODED_ALIKE = ["F16", "BF16", "Q8_0", "Q5_0", "Q5_1"]
 FITTED = ["Q4_K", "Q5_K", "Q6_K"]
 READABLE = ["F32", *ENCODED_ALIKE, *FITTED, "Q4_0", "Q4_1", "IQ4_NL", "IQ4_XS", "Q2_K", "Q3_K"]
+WITH_CODEBOOK = ["IQ1_S", "IQ1_M", "IQ2_XXS", "IQ2_XS", "IQ2_S", "IQ3_XXS", "IQ3_S", "MXFP4"]
 
 Array = NDArray[Any]
 
@@ -47,13 +49,25 @@ def random_blocks(kind: GGMLQuantizationType, chance: np.random.Generator) -> Ar
     return kept.reshape(2, -1)
 
 
+def add_codebook_digests(writer: GGUFWriter) -> None:
+    """A few blocks use only some entries. These cover all, in the units of src/quant/codebooks.h."""
+    units = {"IQ1_S": 1 / 8, "IQ2_XXS": 1, "IQ2_XS": 1, "IQ2_S": 1, "IQ3_XXS": 2, "IQ3_S": 1}
+    for name, unit in units.items():
+        kind = getattr(quants, name)
+        kind.init_grid()
+        entries = (kind.grid - min(0, kind.grid.min())) / unit
+        writer.add_string(f"{name}.codebook", hashlib.sha256(entries.astype(np.uint8).tobytes()).hexdigest())
+
+
 def write_decoding(chance: np.random.Generator) -> None:
     writer = GGUFWriter(DATA / "decoding.gguf", "test")
     writer.add_custom_alignment(256)
     add_keys_of_every_type(writer)
-    for name in READABLE:
+    add_codebook_digests(writer)
+    codebook_chance = np.random.default_rng(1)
+    for name in READABLE + WITH_CODEBOOK:
         kind = GGMLQuantizationType[name]
-        blocks = random_blocks(kind, chance)
+        blocks = random_blocks(kind, chance if name in READABLE else codebook_chance)
         writer.add_tensor(name, blocks, raw_dtype=kind)
         writer.add_tensor(f"{name}.values", dequantize(blocks, kind))
     finish(writer)

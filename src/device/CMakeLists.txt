@@ -5,6 +5,7 @@ fovea_library(fovea_device
     log_sum_exp.cpp
     cpu/attention.cpp
     cpu/block_matrix.cpp
+    cpu/block_widening.cpp
     cpu/cpu_device.cpp
     cpu/dispatch.cpp
     cpu/experts.cpp

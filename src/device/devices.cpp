@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/machine.h"
+#include "device/cpu/block_widening.h"
 #include "device/cpu/cpu_device.h"
 #include "device/cpu/dispatch.h"
 
@@ -42,6 +43,11 @@ std::vector<GpuInfo> gpus_meant_by(const std::string& name) {
     fail({remedy::set(Setting::device)}, "a model runs on one device, not on '{}'", name);
   fail({remedy::set(Setting::device)}, "there is no device '{}'{}", name,
        has_gpu_support() ? "" : " in this build, as only `make gpu` builds fovea for GPUs");
+}
+
+double cpu_bytes_per_weight(DataType type) {
+  const cpu::BlockLayout layout = cpu::layout_of(cpu::kernel_type(type));
+  return static_cast<double>(layout.record_bytes()) / (layout.inputs() * cpu::kPanelColumns);
 }
 
 std::unique_ptr<Device> open_cpu(std::shared_ptr<ThreadPool> pool, Precision precision,

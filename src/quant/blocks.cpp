@@ -2,18 +2,14 @@
 
 #include <cstring>
 
+#include "quant/codebook_blocks.h"
+#include "quant/unaligned.h"
+
 namespace fovea {
 namespace {
 
 using Bytes = const std::uint8_t* __restrict;
 using Codes = std::uint8_t* __restrict;
-
-template <typename T>
-T read(const void* from) {
-  T value;
-  std::memcpy(&value, from, sizeof(value));
-  return value;
-}
 
 /// Takes runs of kRun bytes apart: first the lowest kBits of each byte in the run, then the next, and so on.
 /// Each field is added to its code, kShift bits up.
@@ -31,23 +27,23 @@ void add_fields(Bytes in, Codes codes) {
 
 /// The types with 32 values and 4 or 5 bits.
 void unpack_small(Bytes in, bool has_min, bool has_fifth_bits, BlockCodes& out) {
-  out.scale = read<std::uint16_t>(in);
+  out.scale = read_unaligned<std::uint16_t>(in);
   in += 2;
   if (has_min) {
-    out.min_scale = read<std::uint16_t>(in);
+    out.min_scale = read_unaligned<std::uint16_t>(in);
     out.run_mins.fill(-1);
     in += 2;
   }
   add_fields<4, 16, 32>(in + (has_fifth_bits ? 4 : 0), out.codes.data());
   if (!has_fifth_bits) return;
-  const auto fifth = read<std::uint32_t>(in);
+  const auto fifth = read_unaligned<std::uint32_t>(in);
   for (int i = 0; i < 32; ++i) out.codes[i] |= (fifth >> i & 1U) << 4;
 }
 
 /// The two scales of Q4_K and Q5_K, and the eight 6-bit scales and minimums after them.
 void unpack_six_bit_scales(Bytes in, BlockCodes& out) {
-  out.scale = read<std::uint16_t>(in);
-  out.min_scale = read<std::uint16_t>(in + 2);
+  out.scale = read_unaligned<std::uint16_t>(in);
+  out.min_scale = read_unaligned<std::uint16_t>(in + 2);
   in += 4;
   for (int run = 0; run < 16; ++run) {
     const int i = run / 2;
@@ -63,8 +59,8 @@ void unpack_q2_k(Bytes in, BlockCodes& out) {
     out.run_mins[run] = static_cast<std::int8_t>(in[run] >> 4);
   }
   add_fields<2, 32, 256>(in + 16, out.codes.data());
-  out.scale = read<std::uint16_t>(in + 80);
-  out.min_scale = read<std::uint16_t>(in + 82);
+  out.scale = read_unaligned<std::uint16_t>(in + 80);
+  out.min_scale = read_unaligned<std::uint16_t>(in + 82);
 }
 
 void unpack_q3_k(Bytes in, BlockCodes& out) {
@@ -74,7 +70,7 @@ void unpack_q3_k(Bytes in, BlockCodes& out) {
   add_fields<4, 8, 16>(in + 96, scales.data());
   add_fields<2, 4, 16, 4>(in + 104, scales.data());
   for (int run = 0; run < 16; ++run) out.run_scales[run] = static_cast<std::int8_t>(scales[run] - 32);
-  out.scale = read<std::uint16_t>(in + 108);
+  out.scale = read_unaligned<std::uint16_t>(in + 108);
   out.offset = 4;
 }
 
@@ -82,12 +78,12 @@ void unpack_q6_k(Bytes in, BlockCodes& out) {
   add_fields<4, 64, 256>(in, out.codes.data());
   add_fields<2, 32, 256, 4>(in + 128, out.codes.data());
   std::memcpy(out.run_scales.data(), in + 192, out.run_scales.size());
-  out.scale = read<std::uint16_t>(in + 208);
+  out.scale = read_unaligned<std::uint16_t>(in + 208);
   out.offset = 32;
 }
 
 void unpack_iq4_xs(Bytes in, BlockCodes& out) {
-  out.scale = read<std::uint16_t>(in);
+  out.scale = read_unaligned<std::uint16_t>(in);
   std::array<std::uint8_t, 8> scales;
   add_fields<4, 1, 8>(in + 4, scales.data());
   add_fields<2, 1, 8, 4>(in + 2, scales.data());
@@ -101,8 +97,21 @@ void decode_floats(DataType type, const std::byte* in, int count, float* out) {
     return;
   }
   for (int i = 0; i < count; ++i) {
-    const auto bits = read<std::uint16_t>(in + sizeof(std::uint16_t) * i);
+    const auto bits = read_unaligned<std::uint16_t>(in + sizeof(std::uint16_t) * i);
     out[i] = type == DataType::f16 ? from_f16(bits) : std::bit_cast<float>(std::uint32_t{bits} << 16);
+  }
+}
+
+void decode_levels(DataType type, const std::byte* in, int count, float* out) {
+  const TypeInfo& info = info_of(type);
+  BlockLevels block;
+  for (int first = 0; first < count; first += info.block_values, in += info.block_bytes) {
+    unpack_levels(type, in, block);
+    for (int run = 0; run < info.block_values / BlockCodes::kRun; ++run) {
+      const float scale = block.scale * static_cast<float>(block.run_scales[run]);
+      for (int i = run * BlockCodes::kRun; i < (run + 1) * BlockCodes::kRun; ++i)
+        out[first + i] = scale * static_cast<float>(block.levels[i] - BlockLevels::kZero);
+    }
   }
 }
 
@@ -116,7 +125,7 @@ void unpack_block(DataType type, const std::byte* block, BlockCodes& out) {
   out.offset = 0;
   switch (type) {
     case DataType::q8_0:
-      out.scale = read<std::uint16_t>(in);
+      out.scale = read_unaligned<std::uint16_t>(in);
       out.offset = 128;
       for (int i = 0; i < 32; ++i) out.codes[i] = in[2 + i] ^ 0x80U;
       return;
@@ -147,15 +156,14 @@ void unpack_block(DataType type, const std::byte* block, BlockCodes& out) {
       return add_fields<1, 32, 256, 4>(in + 16, out.codes.data());
     case DataType::q6_k:
       return unpack_q6_k(in, out);
-    case DataType::f32:
-    case DataType::f16:
-    case DataType::bf16:
+    default:
       return;
   }
 }
 
 void decode_values(DataType type, const std::byte* in, int count, float* out) {
   if (!is_quantized(type)) return decode_floats(type, in, count, out);
+  if (has_codebook(type)) return decode_levels(type, in, count, out);
   const TypeInfo& info = info_of(type);
   const bool has_levels = type == DataType::iq4_nl || type == DataType::iq4_xs;
   BlockCodes block;

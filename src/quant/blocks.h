@@ -34,7 +34,7 @@ inline std::uint16_t to_f16(float value) {
 inline constexpr std::array<std::int8_t, 16> kIq4Levels{-127, -104, -83, -65, -49, -35, -22, -10,
                                                         1,    13,   25,  38,  53,  69,  89,  113};
 
-/// One block of any quantised type, with its bit fields taken apart. Value i is
+/// One block of a quantised type without a codebook, with its bit fields taken apart. Value i is
 /// scale * run_scales[i / 16] * level(codes[i]) - min_scale * run_mins[i / 16],
 /// where level(c) is kIq4Levels[c] for the IQ4 types and c - offset for the others.
 struct BlockCodes {

@@ -23,7 +23,15 @@ enum class DataType : std::uint8_t {
   q3_k,
   q4_k,
   q5_k,
-  q6_k
+  q6_k,
+  iq1_s,
+  iq1_m,
+  iq2_xxs,
+  iq2_xs,
+  iq2_s,
+  iq3_xxs,
+  iq3_s,
+  mxfp4
 };
 
 struct TypeInfo {
@@ -34,7 +42,7 @@ struct TypeInfo {
   int block_bytes;
 };
 
-inline constexpr std::array<TypeInfo, 15> kTypes{{
+inline constexpr std::array<TypeInfo, 23> kTypes{{
     {DataType::f32, "F32", 0, 1, 4},
     {DataType::f16, "F16", 1, 1, 2},
     {DataType::bf16, "BF16", 30, 1, 2},
@@ -50,6 +58,14 @@ inline constexpr std::array<TypeInfo, 15> kTypes{{
     {DataType::q4_k, "Q4_K", 12, 256, 144},
     {DataType::q5_k, "Q5_K", 13, 256, 176},
     {DataType::q6_k, "Q6_K", 14, 256, 210},
+    {DataType::iq1_s, "IQ1_S", 19, 256, 50},
+    {DataType::iq1_m, "IQ1_M", 29, 256, 56},
+    {DataType::iq2_xxs, "IQ2_XXS", 16, 256, 66},
+    {DataType::iq2_xs, "IQ2_XS", 17, 256, 74},
+    {DataType::iq2_s, "IQ2_S", 22, 256, 82},
+    {DataType::iq3_xxs, "IQ3_XXS", 18, 256, 98},
+    {DataType::iq3_s, "IQ3_S", 21, 256, 110},
+    {DataType::mxfp4, "MXFP4", 39, 32, 17},
 }};
 
 constexpr const TypeInfo& info_of(DataType type) {
@@ -58,6 +74,11 @@ constexpr const TypeInfo& info_of(DataType type) {
 
 constexpr bool is_quantized(DataType type) {
   return info_of(type).block_values > 1;
+}
+
+/// The types of codebook_blocks.h.
+constexpr bool has_codebook(DataType type) {
+  return type >= DataType::iq1_s;
 }
 
 /// `values` must be whole blocks.

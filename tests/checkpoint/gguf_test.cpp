@@ -5,9 +5,11 @@
 #include <csignal>
 
 #include "base/files.h"
+#include "base/hash.h"
 #include "base/mapped_file.h"
 #include "checkpoint/gguf/file.h"
 #include "quant/block_encoding.h"
+#include "quant/codebooks.h"
 #include "support/helpers.h"
 
 namespace fovea::gguf {
@@ -39,6 +41,17 @@ TEST(GgufReference, DecodesEveryTypeAsThePackageDoes) {
     EXPECT_EQ(blocks.type, info.type);
     EXPECT_EQ(blocks.to_floats(), tensor_of(file, name + ".values").to_floats()) << name;
   }
+}
+
+TEST(GgufReference, HasEveryEntryOfThePackagesCodebooks) {
+  const Metadata keys = fixture("decoding").metadata;
+  const auto digest = [](const auto& codebook) { return Hasher().add(&codebook, sizeof(codebook)).finish(); };
+  EXPECT_EQ(digest(kIq1Codebook), keys.get<std::string>("IQ1_S.codebook"));
+  EXPECT_EQ(digest(kIq2XxsCodebook), keys.get<std::string>("IQ2_XXS.codebook"));
+  EXPECT_EQ(digest(kIq2XsCodebook), keys.get<std::string>("IQ2_XS.codebook"));
+  EXPECT_EQ(digest(kIq2SCodebook), keys.get<std::string>("IQ2_S.codebook"));
+  EXPECT_EQ(digest(kIq3XxsCodebook), keys.get<std::string>("IQ3_XXS.codebook"));
+  EXPECT_EQ(digest(kIq3SCodebook), keys.get<std::string>("IQ3_S.codebook"));
 }
 
 TEST(GgufReference, EncodesTheSameBytesAsThePackage) {
@@ -182,8 +195,9 @@ TEST_F(GgufReading, NamesWhatIsWrongWithAFile) {
       {one + record("a", {1LL << 32, 1LL << 32}), "impossible shape"},
       {one + record("a", {1 << 20, 1 << 20}), "cut off"},
       {one + record("a", {128, 2}, 12), "tensor a has rows of 128 values, but Q4_K needs a multiple of 256"},
-      {one + record("a", {256}, 16),
-       "tensor a has type IQ2_XXS, which is not supported; the types that work are F32, F16"},
+      {one + record("a", {256}, 35),
+       "tensor a has type TQ2_0, which is not supported; the types that work are F32, F16"},
+      {one + record("a", {32, 8}, 16), "tensor a has rows of 32 values, but IQ2_XXS needs a multiple of 256"},
       {one + record("a", {256}, 999), "tensor a has type number 999"},
       {one + record("a", {1}, 0, 4), "offset 4, which is not a multiple of 32"},
       {one + record("a", {8}, 0, kHuge - 31), "tensor a claims offset"},

@@ -125,9 +125,9 @@ def with_last_type(path: Path, kind: gguf.GGMLQuantizationType) -> bytes:
 @pytest.mark.parametrize("file", [TEXT, PROJECTOR])
 def test_a_gguf_type(attempt, pair, command, file):
     files = {name: path.read_bytes() for name, path in pair.items()}
-    files[file] = with_last_type(pair[file], gguf.GGMLQuantizationType.IQ2_XXS)
+    files[file] = with_last_type(pair[file], gguf.GGMLQuantizationType.TQ2_0)
     with MockHub(files) as hub:
-        assert_refused(attempt(hub, command), file, "IQ2_XXS")
+        assert_refused(attempt(hub, command), file, "TQ2_0")
         assert not weights_downloaded(hub)
 
 
@@ -150,12 +150,12 @@ def test_a_gguf_key(attempt, pair, file, old, new, cause):
 @pytest.mark.parametrize("knows_ranges", [True, False])
 def test_a_long_header_is_read_in_growing_pieces(attempt, pair, knows_ranges):
     """A key of 300 KB, in whole multiples of the alignment, comes before the tensor that is refused."""
-    data = with_last_type(pair[TEXT], gguf.GGMLQuantizationType.MXFP4)
+    data = with_last_type(pair[TEXT], gguf.GGMLQuantizationType.TQ1_0)
     key = struct.pack("<Q", 12) + b"general.note" + struct.pack("<IQ", 8, 300_000) + bytes(300_000)
     (keys,) = struct.unpack_from("<Q", data, 16)
     data = data[:16] + struct.pack("<Q", keys + 1) + key + data[24:] + bytes(1 << 22)
     with MockHub({TEXT: data}, knows_ranges=knows_ranges) as hub:
-        assert_refused(attempt(hub, "pull"), "MXFP4")
+        assert_refused(attempt(hub, "pull"), "TQ1_0")
         assert not weights_downloaded(hub)
         ends = [int(asked.headers["range"].split("-")[1]) for asked in hub.requests if asked.is_preview]
         assert 300_000 < max(ends) < len(data) // 2

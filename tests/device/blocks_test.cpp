@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "device/devices.h"
 #include "device/levels.h"
 #include "device/random_blocks.h"
 #include "device/reference.h"
@@ -14,10 +15,11 @@ constexpr double kFloatError = 1e-5;
 // step.
 constexpr double kByteError = 2 * 0.29 * 3 / 127;
 
-std::vector<DataType> quantized_types() {
+/// Those with a kernel of their own, or else those that are widened.
+std::vector<DataType> quantized_types(bool with_codebook = false) {
   std::vector<DataType> types;
   for (const TypeInfo& info : kTypes) {
-    if (is_quantized(info.type)) types.push_back(info.type);
+    if (is_quantized(info.type) && has_codebook(info.type) == with_codebook) types.push_back(info.type);
   }
   return types;
 }
@@ -45,6 +47,19 @@ class QuantizedLinear : public AtEachLevel {
 
   double error(const Rows& x, std::span<const TensorView> parts) {
     return worst_row_error(matmul(x, parts), plain_linear(x, decoded(parts), {}));
+  }
+
+  /// The weights that the kernels see.
+  Rows held(std::span<const TensorView> parts) {
+    const int inputs = parts.front().columns;
+    Rows identity{inputs, std::vector<float>(static_cast<std::size_t>(inputs) * inputs)};
+    for (int i = 0; i < inputs; ++i) identity.values[i * inputs + i] = 1;
+    const Rows columns = matmul(identity, parts);
+    Rows rows{inputs};
+    for (int output = 0; output < columns.width; ++output) {
+      for (int i = 0; i < inputs; ++i) rows.values.push_back(columns.row(i)[output]);
+    }
+    return rows;
   }
 
   std::unique_ptr<Device> device_ = make_device();
@@ -91,6 +106,49 @@ TEST_P(QuantizedLinear, PartsMayDifferInType) {
   EXPECT_LT(device_->pack(parts).bytes, 0.65 * 133 * 256);
   // These change type within a group, so they are widened.
   EXPECT_LT(error(random_rows(4, 256), std::span(parts).subspan(1)), kByteError / 10);
+}
+
+TEST_P(QuantizedLinear, WideningKeepsTheWeights) {
+  for (const DataType type : quantized_types(true)) {
+    const TensorView weight = random_blocks(type, 19, type == DataType::mxfp4 ? 288 : 512);
+    const Rows got = held({&weight, 1});
+    const Rows expected = decoded({&weight, 1});
+    const auto as_one_row = [](const Rows& rows) { return Rows{rows.count() * rows.width, rows.values}; };
+    EXPECT_LT(worst_row_error(as_one_row(got), as_one_row(expected)), kFloatError + widening_error(type))
+        << info_of(type).name;
+    const Rows x = exact_rows(1, weight.columns);
+    EXPECT_LT(worst_row_error(matmul(x, {&weight, 1}), plain_linear(x, got, {})), kFloatError)
+        << info_of(type).name;
+  }
+}
+
+TEST_P(QuantizedLinear, WidenedPartsShareTheLayoutOfTheirNeighbours) {
+  using enum DataType;
+  const std::vector parts{random_blocks(iq3_s, 40, 256), random_blocks(q4_k, 24, 256),
+                          random_blocks(iq1_s, 64, 256), random_blocks(mxfp4, 3, 256),
+                          random_blocks(q5_0, 13, 256)};
+  EXPECT_LT(error(exact_rows(4, 256), parts), kFloatError);
+  EXPECT_EQ(device_->pack(parts).bytes, (64 * 4.625 + 64 * 3.125 + 16 * 5.5) * 256 / 8);
+}
+
+TEST_P(QuantizedLinear, WeightsTakeTheMemoryThatIsPlanned) {
+  for (const bool with_codebook : {false, true}) {
+    for (const DataType type : quantized_types(with_codebook)) {
+      EXPECT_EQ(device_->pack(std::array{random_blocks(type, 16, 256)}).bytes,
+                16 * 256 * cpu_bytes_per_weight(type))
+          << info_of(type).name;
+    }
+  }
+}
+
+TEST_P(QuantizedLinear, ABlockWithADamagedScaleIsRefused) {
+  for (const DataType type : quantized_types(true)) {
+    const TensorView sound = random_blocks(type, 40, 256);
+    std::vector<std::byte> bytes = *sound.bytes;
+    std::fill(bytes.end() - info_of(type).block_bytes, bytes.end(), std::byte{0xFF});
+    EXPECT_THAT([&] { device_->pack(std::array{TensorView::owning(bytes, type, 40, 256)}); },
+                fails_with("damaged: a block of " + std::string(info_of(type).name)));
+  }
 }
 
 TEST_P(QuantizedLinear, AnInputThatIsNotFiniteShowsInTheResult) {

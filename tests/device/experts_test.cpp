@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "device/levels.h"
+#include "device/random_blocks.h"
 #include "device/reference.h"
 #include "quant/block_encoding.h"
 
@@ -85,6 +86,25 @@ TEST_P(ExpertsOp, ATokensBitsDoNotDependOnTheBatchOrTheThreads) {
     EXPECT_EQ(run(1, 259, 1, is_quantised).values, slice(all, 259, 1).values);
     EXPECT_EQ(run(2, 100, 31, is_quantised).values, slice(all, 100, 31).values);
   }
+}
+
+// Only the inputs of the matmuls are rounded differently, by 1e-2 at most in each of the three.
+TEST_P(ExpertsOp, WidenedTypesMatchTheirDecodedWeights) {
+  const auto device = make_device();
+  const auto result = [&](bool is_decoded) {
+    const auto pack = [&](DataType type, int outputs, int inputs) {
+      const TensorView blocks = random_blocks(type, kCount * outputs, inputs);
+      return Linear{
+          device->pack(std::array{is_decoded ? converted(blocks, DataType::f32, nullptr) : blocks})};
+    };
+    const Experts experts{{pack(DataType::iq3_xxs, kHidden, kWidth), pack(DataType::iq1_m, kHidden, kWidth),
+                           pack(DataType::mxfp4, kWidth, kHidden), Activation::silu},
+                          kCount,
+                          kActive};
+    const auto upload = [&](const Rows& rows) { return device->upload(view_of(rows).slice_rows(0, 8)); };
+    return device->read(device->experts(upload(x_), upload(scores_), experts, {}));
+  };
+  EXPECT_LT(worst_row_error(result(false), result(true)), 3e-2);
 }
 
 FOVEA_AT_EACH_LEVEL(ExpertsOp);

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from gguf import GGUFReader, GGUFValueType, GGUFWriter, dequantize
+from gguf import GGMLQuantizationType, GGUFReader, GGUFValueType, GGUFWriter, dequantize
 
 from comparison.driver import run_fovea
 from comparison.records import Record
@@ -54,8 +54,12 @@ def edited(
     keys: Mapping[str, object] | None = None,
     tensors: Callable[[Tensors], object] = lambda _: None,
     foreign: bool = False,
+    types: Mapping[str, GGMLQuantizationType] | None = None,
 ) -> Path:
-    """A copy in F32. None removes a key, `tensors` edits them in place, and `foreign` drops fovea's keys."""
+    """A copy in F32. None removes a key, `tensors` edits them in place, and `foreign` drops fovea's keys.
+
+    `types` names the tensors that the edit has replaced with quantised blocks.
+    """
     reader = GGUFReader(source)
     changes = {"general.architecture": reader.fields["general.architecture"].contents(), **(keys or {})}
     writer = GGUFWriter(folder / source.name, changes.pop("general.architecture"))
@@ -71,7 +75,7 @@ def edited(
     values = {tensor.name: dequantize(tensor.data, tensor.tensor_type) for tensor in reader.tensors}
     tensors(values)
     for name, tensor in values.items():
-        writer.add_tensor(name, tensor)
+        writer.add_tensor(name, tensor, raw_dtype=(types or {}).get(name))
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()

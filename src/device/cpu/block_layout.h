@@ -55,6 +55,7 @@ struct BlockLayout {
   }
 };
 
+/// `type` is one that kernel_type gives.
 constexpr BlockLayout layout_of(DataType type) {
   using enum BlockLayout::Scales;
   switch (type) {

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "quant/blocks.h"
+#include "device/cpu/block_widening.h"
 
 namespace fovea::cpu {
 namespace {
@@ -60,12 +60,12 @@ void put_small_header(const BlockLayout& layout, const BlockCodes& block, int ru
 }
 
 void pack_row(const TensorView& rows, int row, std::byte* panel, int column) {
-  const BlockLayout layout = layout_of(rows.type);
+  const BlockLayout layout = layout_of(kernel_type(rows.type));
   const TypeInfo& info = info_of(rows.type);
   const std::byte* in = rows.row(row);
   BlockCodes block;
   for (int first = 0; first < rows.columns; first += info.block_values, in += info.block_bytes) {
-    unpack_block(rows.type, in, block);
+    widen_block(rows.type, in, block);
     for (int run = 0; run < info.block_values / kRunInputs; ++run) {
       if (!layout.is_k()) put_small_header(layout, block, run, panel, column);
       if (layout.is_k() && run == 0) put_k_header(layout, block, panel, column);
@@ -81,7 +81,8 @@ void pack_row(const TensorView& rows, int row, std::byte* panel, int column) {
 bool can_stay_quantized(std::span<const TensorView> parts) {
   int outputs = 0;
   for (DataType before = parts.front().type; const TensorView& part : parts) {
-    if (!is_quantized(part.type) || (part.type != before && outputs % kOutputGroup != 0)) return false;
+    const bool is_alike = kernel_type(part.type) == kernel_type(before);
+    if (!is_quantized(part.type) || (!is_alike && outputs % kOutputGroup != 0)) return false;
     before = part.type;
     outputs += part.rows;
   }
@@ -92,10 +93,10 @@ std::size_t pack_blocks(const CpuContext& context, Arena& arena, std::span<const
                         PackedMatrix& matrix) {
   std::size_t total = 0;
   for (int first_output = 0; !parts.empty();) {
-    const DataType type = parts.front().type;
+    const DataType type = kernel_type(parts.front().type);
     const std::span<const TensorView> alike(
         parts.begin(),
-        std::ranges::find_if(parts, [&](const TensorView& part) { return part.type != type; }));
+        std::ranges::find_if(parts, [&](const TensorView& part) { return kernel_type(part.type) != type; }));
     int outputs = 0;
     for (const TensorView& part : alike) outputs += part.rows;
 

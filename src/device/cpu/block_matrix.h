@@ -6,7 +6,7 @@
 
 namespace fovea::cpu {
 
-/// Whether all parts are quantised, and the type changes only between groups of outputs.
+/// Whether all parts are quantised, and the layout changes only between groups of outputs.
 bool can_stay_quantized(std::span<const TensorView> parts);
 
 /// Fills in the matrix's segments, and returns their bytes.

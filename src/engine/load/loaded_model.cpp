@@ -115,8 +115,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   const std::shared_ptr<const Weights> weights = weights_of(checkpoint);
   const double weight_bytes = host_bytes(*weights, family);
   const GpuInfo* chosen =
-      choose_gpu(name, gpus, packed_bytes(*weights, family.unused_tensors, Precision::exact), options,
-                 checkpoint.warnings);
+      choose_gpu(name, gpus, gpu_packed_bytes(*weights, family.unused_tensors), options, checkpoint.warnings);
   const auto memory = std::make_shared<Runtime::MemoryAccount>();
   const std::uint64_t free_memory =
       usable_memory() - std::min<std::uint64_t>(usable_memory(), memory->used_by_other_models());

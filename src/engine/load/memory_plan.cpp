@@ -1,17 +1,20 @@
 #include "engine/load/memory_plan.h"
 
 #include <algorithm>
+#include <functional>
 
 #include "base/error.h"
 #include "base/machine.h"
+#include "device/devices.h"
 
 namespace fovea {
 namespace {
 
-double packed_bytes_per_value(DataType type, Precision precision) {
-  constexpr double kWiderScales = 1.05;
-  if (is_quantized(type)) return kWiderScales * info_of(type).block_bytes / info_of(type).block_values;
-  return precision == Precision::fast ? kWiderScales : 2;
+/// Room for scales and padding.
+constexpr double kOverhead = 1.05;
+
+double stored_bytes_per_value(DataType type) {
+  return static_cast<double>(info_of(type).block_bytes) / info_of(type).block_values;
 }
 
 bool is_embedding_table(const std::string& name) {
@@ -27,6 +30,22 @@ double values_in(const Weights& weights, const std::string& name) {
   double values = 1;
   for (const std::int64_t side : weights.shape(name)) values *= static_cast<double>(side);
   return values;
+}
+
+double sum_packed(const Weights& weights, std::span<const std::string_view> unused,
+                  const std::function<double(DataType)>& bytes_per_value) {
+  const std::vector<std::string> names = weights.names();
+  const bool has_own_head =
+      std::ranges::any_of(names, [](const std::string& name) { return name.ends_with("lm_head.weight"); });
+  double total = 0;
+  for (const std::string& name : names) {
+    if (std::ranges::any_of(unused, [&](std::string_view part) { return name.find(part) != name.npos; }))
+      continue;
+    // The embeddings are packed only if they are the head too.
+    if (!is_per_layer_table(name) && (!is_embedding_table(name) || !has_own_head))
+      total += bytes_per_value(weights.type(name)) * values_in(weights, name);
+  }
+  return total;
 }
 
 /// What is left for the KV cache; never less than a short context needs.
@@ -53,26 +72,22 @@ int default_context(const Decoder& decoder, CacheBits bits, std::size_t spare) {
 }  // namespace
 
 double packed_bytes(const Weights& weights, std::span<const std::string_view> unused, Precision precision) {
-  const std::vector<std::string> names = weights.names();
-  const bool has_own_head =
-      std::ranges::any_of(names, [](const std::string& name) { return name.ends_with("lm_head.weight"); });
-  double total = 0;
-  for (const std::string& name : names) {
-    if (std::ranges::any_of(unused, [&](std::string_view part) { return name.find(part) != name.npos; }))
-      continue;
-    // The embeddings are packed only if they are the head too.
-    if (!is_per_layer_table(name) && (!is_embedding_table(name) || !has_own_head))
-      total += packed_bytes_per_value(weights.type(name), precision) * values_in(weights, name);
-  }
-  return total;
+  return sum_packed(weights, unused, [&](DataType type) {
+    return is_quantized(type) ? cpu_bytes_per_weight(type) : precision == Precision::fast ? kOverhead : 2;
+  });
+}
+
+double gpu_packed_bytes(const Weights& weights, std::span<const std::string_view> unused) {
+  return sum_packed(weights, unused, [](DataType type) {
+    return is_quantized(type) ? kOverhead * stored_bytes_per_value(type) : 2;
+  });
 }
 
 double embedding_bytes(const Weights& weights) {
   double total = 0;
   for (const std::string& name : weights.names()) {
     if (!is_embedding_table(name) && !is_per_layer_table(name)) continue;
-    const TypeInfo& type = info_of(weights.type(name));
-    total += values_in(weights, name) * type.block_bytes / type.block_values;
+    total += values_in(weights, name) * stored_bytes_per_value(weights.type(name));
   }
   return total;
 }

@@ -12,8 +12,11 @@
 
 namespace fovea {
 
-/// What a checkpoint's weights will take on the device. `unused` is Family::unused_tensors.
+/// What a checkpoint's weights will take on a CPU. `unused` is Family::unused_tensors.
 double packed_bytes(const Weights& weights, std::span<const std::string_view> unused, Precision precision);
+
+/// The same on a GPU, which widens no quantised type.
+double gpu_packed_bytes(const Weights& weights, std::span<const std::string_view> unused);
 
 /// What the table of token embeddings takes besides, in the host's memory.
 double embedding_bytes(const Weights& weights);
