@@ -17,40 +17,42 @@ Tensor run(Operands& make, const Experts& layers, int rows, bool has_residual) {
   return device.experts(x, scores, layers, has_residual ? x : Tensor{});
 }
 
-// Back ends have one kernel for up to 8 tokens and another for more.
-TEST_F(GpuExperts, AgreeWithTheCpu) {
-  struct Case {
-    int rows;
-    int hidden;
-    int active;
-    bool is_scaled;
+auto in_f16(int rows, int hidden, int active, bool is_scaled) {
+  return [=](Operands& make, Device&) {
+    const Mlp stacked{{make.matrix(kCount * hidden, 48)},
+                      {make.matrix(kCount * hidden, 48)},
+                      {make.matrix(kCount * 48, hidden)},
+                      is_scaled ? Activation::gelu_tanh : Activation::silu};
+    return run(make, {stacked, kCount, active, is_scaled ? make.tensor(1, kCount) : Tensor{}}, rows,
+               !is_scaled);
   };
-  for (const Case one : {Case{1, 80, 3, true}, {3, 16, 1, false}, {40, 80, 3, true}, {40, 16, 2, false}}) {
-    const auto work = [&](Operands& make, Device&) {
-      const Mlp stacked{{make.matrix(kCount * one.hidden, 48)},
-                        {make.matrix(kCount * one.hidden, 48)},
-                        {make.matrix(kCount * 48, one.hidden)},
-                        one.is_scaled ? Activation::gelu_tanh : Activation::silu};
-      return run(make, {stacked, kCount, one.active, one.is_scaled ? make.tensor(1, kCount) : Tensor{}},
-                 one.rows, !one.is_scaled);
-    };
-    EXPECT_LT(difference(work), 2 * kProductError) << one.rows << " " << one.hidden;
-  }
 }
 
-TEST_F(GpuExperts, StayQuantised) {
-  for (const int rows : {1, 20}) {
-    const auto work = [&](Operands& make, Device& device) {
-      const auto stack = [&](DataType type, int outputs, int inputs) {
-        return Linear{device.pack(std::array{random_blocks(type, kCount * outputs, inputs)})};
-      };
-      const Mlp stacked{stack(DataType::q4_k, 64, 256), stack(DataType::q8_0, 64, 256),
-                        stack(DataType::q8_0, 256, 64), Activation::silu};
-      EXPECT_LT(stacked.gate.weight.bytes, stacked.gate.weight.elements());
-      return run(make, {stacked, kCount, 2}, rows, false);
+auto quantised(int rows) {
+  return [=](Operands& make, Device& device) {
+    const auto stack = [&](DataType type, int outputs, int inputs) {
+      return Linear{device.pack(std::array{random_blocks(type, kCount * outputs, inputs)})};
     };
-    EXPECT_LT(difference(work), 2 * kByteError) << rows;
-  }
+    const Mlp stacked{stack(DataType::q4_k, 64, 256), stack(DataType::q8_0, 64, 256),
+                      stack(DataType::q8_0, 256, 64), Activation::silu};
+    EXPECT_LT(stacked.gate.weight.bytes, stacked.gate.weight.elements());
+    return run(make, {stacked, kCount, 2}, rows, false);
+  };
+}
+
+TEST_F(GpuExperts, AgreeWithTheCpuInADecodeStep) {
+  EXPECT_LT(difference(in_f16(1, 80, 3, true)), 2 * kProductError);
+  EXPECT_LT(difference(in_f16(3, 16, 1, false)), 2 * kProductError);
+  EXPECT_LT(difference(quantised(1)), 2 * kByteError);
+}
+
+using SlowGpuExperts = GpuOps;
+
+// Back ends have other kernels for over 8 tokens, which a software driver takes seconds to compile.
+TEST_F(SlowGpuExperts, AgreeWithTheCpuInAPrefill) {
+  EXPECT_LT(difference(in_f16(40, 80, 3, true)), 2 * kProductError);
+  EXPECT_LT(difference(in_f16(40, 16, 2, false)), 2 * kProductError);
+  EXPECT_LT(difference(quantised(20)), 2 * kByteError);
 }
 
 TEST_F(GpuExperts, OfMixedTypesAreRefused) {

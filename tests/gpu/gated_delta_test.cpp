@@ -58,7 +58,9 @@ TEST_F(GpuGatedDelta, SequencesAndSnapshotsAgreeWithTheCpu) {
   }
 }
 
-TEST_F(GpuGatedDelta, HeadsOfThePublishedSizeAgreeWithTheCpu) {
+using SlowGpuGatedDelta = GpuOps;
+
+TEST_F(SlowGpuGatedDelta, HeadsOfThePublishedSizeAgreeWithTheCpu) {
   const auto work = [](Operands& make, Device&) {
     return branch_from_every_stop(make, random_layer(make, 128, 128, true));
   };
