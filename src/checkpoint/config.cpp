@@ -195,7 +195,9 @@ const Json* Config::find(std::string_view key) const {
 Config Config::nested(const Json& value, std::string_view key) const {
   if (!value.is_object()) reject_value(*this, key, "an object", value);
   Config child = *this;
-  child.object_ = std::shared_ptr<const Json>(object_, &value);
+  // The value may be one of the defaults, which the child must then keep alive.
+  const bool is_default = defaults_ && !object_->contains(key.substr(0, key.find('[')));
+  child.object_ = std::shared_ptr<const Json>(is_default ? defaults_ : object_, &value);
   child.defaults_.reset();
   child.prefix_ = fmt::format("{}{}.", prefix_, key);
   return child;

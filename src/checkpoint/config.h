@@ -38,7 +38,7 @@ class Config {
   int size(std::string_view key) const;
   int size(std::string_view key, int fallback) const { return has(key) ? size(key) : fallback; }
 
-  /// Falls back on a JSON object of plain values for the keys that this one does not mention, not even as
+  /// Falls back on a JSON object for the keys that this one does not mention, not even as
   /// null.
   Config with_defaults(std::string_view json) const;
 

@@ -1,6 +1,7 @@
 #include "models/checkpoint.h"
 
 #include "base/error.h"
+#include "checkpoint/rewritten_weights.h"
 #include "checkpoint/stacked_experts.h"
 #include "models/folder_tokenizer.h"
 #include "models/gguf/reader.h"
@@ -23,7 +24,13 @@ void Checkpoint::open_weights(const std::string& name, const DownloadOptions& op
                               const std::string& chat_template, const HeaderCheck& check) {
   if (weights) return;
   folder = find_folder(name, ModelFiles::all, options, support_check(chat_template, check));
-  weights = with_stacked_experts(open_safetensors(folder.path()));
+  open_tensors();
+}
+
+void Checkpoint::open_tensors(const FileStore& files) {
+  weights = with_stacked_experts(open_safetensors(folder.path(), files));
+  if (family->tensor_rewrites != nullptr)
+    weights = with_rewrites(weights, family->tensor_rewrites(folder.config("config.json")));
 }
 
 Tokenizer Checkpoint::take_tokenizer() {

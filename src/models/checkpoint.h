@@ -26,6 +26,9 @@ struct Checkpoint {
   void open_weights(const std::string& name, const DownloadOptions& options,
                     const std::string& chat_template = {}, const HeaderCheck& check = {});
 
+  /// Opens the folder's safetensors files, in the form in which the family loads them.
+  void open_tensors(const FileStore& files = {});
+
   /// Once only. For a folder from the Hub, after open_weights.
   Tokenizer take_tokenizer();
 

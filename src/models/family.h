@@ -18,6 +18,8 @@
 
 namespace fovea {
 
+struct TensorRewrite;
+
 namespace gguf {
 struct ModelLayout;
 }
@@ -62,6 +64,10 @@ struct Family {
 
   /// Null if all its models are for chat.
   std::optional<OcrConvention> (*ocr_convention)(const Tokenizer& tokenizer) = nullptr;
+
+  /// Brings a folder's tensors into the form that GGUF files have them in, where that cannot be undone
+  /// without loss. The network then loads that form from both, and gives the same bits.
+  std::vector<TensorRewrite> (*tensor_rewrites)(const Config& config) = nullptr;
 };
 
 std::span<const Family* const> all_families();

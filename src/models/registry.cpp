@@ -10,6 +10,7 @@
 #include "models/falcon_ocr/falcon_ocr.h"
 #include "models/family.h"
 #include "models/gemma3/gemma3.h"
+#include "models/gemma4/gemma4.h"
 #include "models/idefics3/idefics3.h"
 #include "models/llama/llama.h"
 #include "models/phi3_v/phi3_v.h"
@@ -26,8 +27,10 @@ constexpr std::array kFamilies{
     &phi4mm::kFamily,
     &falcon_ocr::kFamily,
     &gemma3::kFamily,
+    &gemma4::kFamily,
     &pixtral::kFamily,
     &qwen::kFamily,
+    &qwen::kHybridFamily,
     // Text only.
     &llama::kTextFamily,
     &phi3_v::kTextFamily,

@@ -1,6 +1,5 @@
 #include "models/support.h"
 
-#include "checkpoint/stacked_experts.h"
 #include "models/gguf/reader.h"
 #include "models/gguf/survey.h"
 
@@ -45,8 +44,7 @@ void check_folder(const std::filesystem::path& folder, const FileStore& files,
   try {
     gguf::survey(checkpoint);
   } catch (const WeightsNeeded&) {
-    if (!can_open([&] { checkpoint.weights = with_stacked_experts(open_safetensors(folder, files)); }))
-      return;
+    if (!can_open([&] { checkpoint.open_tensors(files); })) return;
     gguf::survey(checkpoint);
     if (check) check(checkpoint);
   }

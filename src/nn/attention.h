@@ -22,6 +22,9 @@ struct Attention {
   /// All query heads, then key heads, then value heads. A layer that reads another's KV cache has only
   /// queries.
   Linear qkv;
+  /// If these are set, `qkv` has only queries too. Matmuls that clamp to different bounds cannot be fused.
+  Linear keys;
+  Linear values;
   std::optional<Norm> query_norm;  ///< for each head
   std::optional<Norm> key_norm;
   std::optional<Norm> value_norm;

@@ -6,6 +6,7 @@
 #include <tuple>
 
 #include "base/error.h"
+#include "base/mapped_file.h"
 
 namespace fovea {
 namespace {
@@ -104,6 +105,7 @@ class DecoderPass {
 Tensor embed_per_layer(Device& device, const PerLayerEmbeddings& layer, const ForwardBatch& batch) {
   Rows rows{layer.table.columns, std::vector<float>(batch.token_ids.size() * layer.table.columns)};
   look_up(layer.table, layer.table_scale, batch.token_ids, rows.values);
+  if (layer.table.file) layer.table.file->require_unchanged();
   const Tensor projected = device.norm(device.linear(batch.embeddings, layer.projection, {}), layer.norm);
   return device.add(device.upload(view_of(rows)), projected, 1 / std::numbers::sqrt2_v<float>);
 }

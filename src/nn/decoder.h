@@ -36,7 +36,7 @@ struct DecoderLayer {
 /// Gemma's per-layer embeddings: (table[token] * table_scale + norm(projection(embedding))) / sqrt(2), which
 /// has a share for each layer, side by side.
 struct PerLayerEmbeddings {
-  TensorView table;
+  TensorView table;  ///< it has billions of values, so it stays in its file
   float table_scale = 1;
   Linear projection;
   Norm norm;  ///< for each layer's share

@@ -78,14 +78,34 @@ void stretch(const Rows& table, Size grid, Rows& out) {
   }
 }
 
+/// Appends a row for each patch of `grid`.
+void add_up_axes(const Rows& columns, const Rows& rows, Size grid, Rows& out) {
+  if (grid.width > columns.count() || grid.height > rows.count())
+    fail("an image of {}x{} patches has more than the {} positions on a side that the model knows",
+         grid.width, grid.height, columns.count());
+  for (int y = 0; y < grid.height; ++y) {
+    for (int x = 0; x < grid.width; ++x) {
+      out.values.resize(out.values.size() + out.width);
+      std::ranges::transform(columns.row(x), rows.row(y), out.values.end() - out.width, std::plus());
+    }
+  }
+}
+
 /// For the patches that run; empty if the tower has no table.
 Tensor position_rows(Device& device, const VisionTransformer& tower, std::span<const Size> grids,
                      const PassIndex& index) {
   if (tower.positions) return select_rows(device, tower.positions, index.positions);
-  if (tower.stretched_positions.count() == 0) return {};
+  const bool is_stretched = tower.stretched_positions.count() > 0;
+  if (!is_stretched && tower.column_positions.count() == 0) return {};
   Rows rows{tower.width()};
   rows.values.reserve(static_cast<std::size_t>(index.stored_patches) * rows.width);
-  for (const Size grid : grids) stretch(tower.stretched_positions, grid, rows);
+  for (const Size grid : grids) {
+    if (is_stretched) {
+      stretch(tower.stretched_positions, grid, rows);
+    } else {
+      add_up_axes(tower.column_positions, tower.row_positions, grid, rows);
+    }
+  }
   return select_rows(device, device.upload(view_of(rows)), index.patches);
 }
 
@@ -143,7 +163,8 @@ double VisionTransformer::multiply_adds(const PatchList& list) const {
   for (const auto& [attention, feed_forward] : layers) {
     const int keys =
         attention.window > 0 ? std::min(attention.window * attention.window, list.keys) : list.keys;
-    per_row += attention.qkv.elements() + attention.output.elements() + feed_forward.mlp.elements() +
+    per_row += attention.qkv.elements() + attention.keys.elements() + attention.values.elements() +
+               attention.output.elements() + feed_forward.mlp.elements() +
                2.0 * (class_token.rows + keys) * width();
   }
   return per_row * static_cast<double>(class_token.rows + list.patches.size());

@@ -36,8 +36,10 @@ struct VisionTransformer {
   Linear patch_embedding;
   Tensor positions;          ///< optional: a row for each patch of a tile
   Rows stretched_positions;  ///< optional: a square table, stretched over each tile from corner to corner
-  Rope rope;                 ///< optional: by a patch's row (y) and column (x)
-  Tensor class_token;        ///< optional, with its position added; it is attended to but not returned
+  Rows column_positions;     ///< optional, with the next: a patch gets the sum of its column's and its row's
+  Rows row_positions;
+  Rope rope;           ///< optional: by a patch's row (y) and column (x)
+  Tensor class_token;  ///< optional, with its position added; it is attended to but not returned
   std::optional<Norm> first_norm;
   std::vector<TransformerLayer> layers;  ///< their windows must be of one size
   std::optional<Norm> final_norm;

@@ -54,6 +54,11 @@ Linear WeightLoader::stacked_linear(std::initializer_list<StackedPart> parts, in
   return layer;
 }
 
+Mlp WeightLoader::gated_mlp(int width, int hidden_width, Activation activation, Bias bias) const {
+  return {linear("gate_proj", hidden_width, width, bias), linear("up_proj", hidden_width, width, bias),
+          linear("down_proj", width, hidden_width, bias), activation};
+}
+
 Experts WeightLoader::experts(int count, int active, int width, int hidden_width,
                               Activation activation) const {
   if (active > count || width % 16 != 0 || hidden_width % 16 != 0)

@@ -69,6 +69,9 @@ class WeightLoader {
     return stacked_linear({{name, outputs}}, inputs, bias);
   }
 
+  /// `gate_proj`, `up_proj` and `down_proj`.
+  Mlp gated_mlp(int width, int hidden_width, Activation activation, Bias bias = Bias::no) const;
+
   /// `gate_proj`, `up_proj` and `down_proj`, as with_stacked_experts shows them.
   Experts experts(int count, int active, int width, int hidden_width, Activation activation) const;
 

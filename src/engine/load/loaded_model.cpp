@@ -95,15 +95,15 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
     return quantized ? gguf::quantized_weights(files, *quantized, std::make_shared<ThreadPool>(threads))
                      : files.weights;
   };
-  const auto host_bytes = [&](const Weights& weights, const Family& family) {
-    return packed_bytes(weights, family.unused_tensors, options.precision) + embedding_bytes(weights);
+  const auto host_bytes = [&](const Weights& weights, const Checkpoint& files) {
+    return packed_bytes(weights, files.family->unused_tensors, options.precision) +
+           embedding_bytes(weights, *files.weights);
   };
 
   // What is not supported, or is too large, is refused before its weights are downloaded.
   const HeaderCheck check = [&](const Checkpoint& headers) {
     read_sampling(headers.folder.optional_config("generation_config.json"));
-    if (gpus.empty())
-      require_memory(name, host_bytes(*weights_of(headers), *headers.family), usable_memory());
+    if (gpus.empty()) require_memory(name, host_bytes(*weights_of(headers), headers), usable_memory());
   };
   Checkpoint checkpoint = Checkpoint::open(name, options, check);
   const Family& family = *checkpoint.family;
@@ -113,7 +113,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
 
   checkpoint.open_weights(name, options.download, options.chat_template, check);
   const std::shared_ptr<const Weights> weights = weights_of(checkpoint);
-  const double weight_bytes = host_bytes(*weights, family);
+  const double weight_bytes = host_bytes(*weights, checkpoint);
   const GpuInfo* chosen =
       choose_gpu(name, gpus, packed_bytes(*weights, family.unused_tensors, Precision::exact), options,
                  checkpoint.warnings);
@@ -121,7 +121,8 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   const std::uint64_t free_memory =
       usable_memory() - std::min<std::uint64_t>(usable_memory(), memory->used_by_other_models());
   if (chosen == nullptr) require_memory(name, weight_bytes, free_memory);
-  memory->add(static_cast<std::size_t>(chosen == nullptr ? weight_bytes : embedding_bytes(*weights)));
+  memory->add(static_cast<std::size_t>(chosen == nullptr ? weight_bytes
+                                                         : embedding_bytes(*weights, *checkpoint.weights)));
   const auto [pool, cpu, gpu] = Runtime::get().open_devices(chosen, options);
   LoadedModel model{.memory = memory,
                     .pool = pool,
@@ -146,10 +147,9 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
     model.network = family.load_network(folder, WeightLoader(*model.device, *model.image_device, *weights));
     if (model.network.separators) model.separators = model.network.separators(*model.image_device);
   }
-  // Nothing reads the files from here on, so they may be overwritten.
+  // Only a table of per-layer embeddings is read from here on, so the files of other models may be
+  // overwritten.
   model.network.decoder.embeddings = held_in_memory(model.network.decoder.embeddings);
-  if (auto& per_layer = model.network.decoder.per_layer_embeddings)
-    per_layer->table = held_in_memory(per_layer->table);
   if (gpu) model.network.decoder.mtp.reset();  // a GPU does not speculate
   checkpoint.weights->require_unchanged();
   for (DecoderLayer& layer : model.network.decoder.layers) layer.device = model.device.get();

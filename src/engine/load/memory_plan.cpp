@@ -18,7 +18,7 @@ bool is_embedding_table(const std::string& name) {
   return name.ends_with("embed_tokens.weight");
 }
 
-/// Such a table is only ever looked up, in the host's memory.
+/// Such a table is only ever looked up, where it lies.
 bool is_per_layer_table(const std::string& name) {
   return name.ends_with("embed_tokens_per_layer.weight");
 }
@@ -67,10 +67,11 @@ double packed_bytes(const Weights& weights, std::span<const std::string_view> un
   return total;
 }
 
-double embedding_bytes(const Weights& weights) {
+double embedding_bytes(const Weights& weights, const Weights& stored) {
   double total = 0;
   for (const std::string& name : weights.names()) {
-    if (!is_embedding_table(name) && !is_per_layer_table(name)) continue;
+    const bool is_converted_table = is_per_layer_table(name) && weights.type(name) != stored.type(name);
+    if (!is_embedding_table(name) && !is_converted_table) continue;
     const TypeInfo& type = info_of(weights.type(name));
     total += values_in(weights, name) * type.block_bytes / type.block_values;
   }

@@ -15,8 +15,9 @@ namespace fovea {
 /// What a checkpoint's weights will take on the device. `unused` is Family::unused_tensors.
 double packed_bytes(const Weights& weights, std::span<const std::string_view> unused, Precision precision);
 
-/// What the table of token embeddings takes besides, in the host's memory.
-double embedding_bytes(const Weights& weights);
+/// What the table of token embeddings takes besides, in the host's memory. A table of per-layer embeddings
+/// counts only if it is not used as it is `stored`.
+double embedding_bytes(const Weights& weights, const Weights& stored);
 
 /// Fails, with the size that is needed, unless the weights leave room to work.
 void require_memory(const std::string& model, double weight_bytes, std::uint64_t memory);

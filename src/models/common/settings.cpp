@@ -44,6 +44,14 @@ void require_flag(const Config& config, std::string_view key, bool value) {
   if (config.get(key, value) != value) config.reject(key, fmt::format("must be {}", value));
 }
 
+float read_epsilon(const Config& config) {
+  return read_positive(config, "rms_norm_eps", 1e-6);
+}
+
+int read_context(const Config& config) {
+  return config.size("max_position_embeddings", 2048);
+}
+
 HeadShape read_heads(const Config& config, int width) {
   const int heads = config.size("num_attention_heads", 32);
   const int kv_heads = config.size("num_key_value_heads", heads);
@@ -55,11 +63,16 @@ HeadShape read_heads(const Config& config, int width) {
   return {.query_heads = heads, .key_heads = kv_heads, .value_heads = kv_heads, .size = size};
 }
 
-Patching read_patching(const Config& preprocessor, Patching defaults) {
-  for (const char* key : {"do_rescale", "do_normalize"}) require_flag(preprocessor, key, true);
+void require_unit_range(const Config& preprocessor) {
+  require_flag(preprocessor, "do_rescale", true);
   if (std::abs(preprocessor.get("rescale_factor", 1.0 / 255) * 255 - 1) > 1e-6) {
     preprocessor.reject("rescale_factor", "must be 1/255");
   }
+}
+
+Patching read_patching(const Config& preprocessor, Patching defaults) {
+  require_unit_range(preprocessor);
+  require_flag(preprocessor, "do_normalize", true);
   read_channels(preprocessor, "image_mean", defaults.mean);
   read_channels(preprocessor, "image_std", defaults.deviation);
   if (std::ranges::min(defaults.deviation) <= 0) preprocessor.reject("image_std", "must be above 0");

@@ -19,8 +19,15 @@ float read_positive(const Config& config, std::string_view key, double fallback)
 void require_setting(const Config& config, std::string_view key, const std::string& value);
 void require_flag(const Config& config, std::string_view key, bool value);
 
+/// A decoder's `rms_norm_eps` and `max_position_embeddings`, or Llama's.
+float read_epsilon(const Config& config);
+int read_context(const Config& config);
+
 /// `num_attention_heads`, `num_key_value_heads` and `head_dim`.
 HeadShape read_heads(const Config& config, int width);
+
+/// Fails unless a preprocessor divides pixels by 255.
+void require_unit_range(const Config& preprocessor);
 
 /// `image_mean` and `image_std` of a preprocessor's configuration; `defaults` gives the rest.
 Patching read_patching(const Config& preprocessor, Patching defaults);

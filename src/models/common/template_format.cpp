@@ -20,6 +20,10 @@ FormatTokens find_tokens(const Tokenizer& tokenizer, const FormatSettings& setti
 
 }  // namespace
 
+void attend_both_ways(std::span<RowLayout> rows, int run_length, const ImagePlan& /*image*/) {
+  for (RowLayout& row : rows.first(run_length)) row.visible.last = rows[run_length - 1].visible.last;
+}
+
 TemplateFormat::TemplateFormat(const ModelFolder& folder, const Tokenizer& tokenizer, FormatSettings settings)
     : PromptFormat(find_tokens(tokenizer, settings)),
       tokenizer_(tokenizer),

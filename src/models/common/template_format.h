@@ -26,6 +26,10 @@ struct FormatSettings {
   std::function<void(std::span<RowLayout> rows, int run_length, const ImagePlan& image)> arrange;
 };
 
+/// For FormatSettings::arrange: the tokens of one image attend to each other in both directions. Its markers
+/// stay causal.
+void attend_both_ways(std::span<RowLayout> rows, int run_length, const ImagePlan& image);
+
 /// The usual format: the chat template writes a placeholder for each image, which is expanded as text.
 class TemplateFormat final : public PromptFormat {
  public:

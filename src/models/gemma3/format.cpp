@@ -14,11 +14,6 @@ std::string expansion(const ImagePlan& plan) {
   return text;
 }
 
-/// The tokens of one view attend to each other in both directions. Its markers stay causal.
-void arrange(std::span<RowLayout> rows, int length, const ImagePlan& /*image*/) {
-  for (RowLayout& row : rows.first(length)) row.visible.last = rows[length - 1].visible.last;
-}
-
 FormatSettings text_settings(std::string_view chat_template) {
   return {.chosen_template = chat_template,
           .fallback_template = "gemma",
@@ -34,7 +29,7 @@ std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Token
   settings.placeholder = "<start_of_image>";
   settings.image_token = kImageToken;
   settings.expansion = expansion;
-  settings.arrange = arrange;
+  settings.arrange = attend_both_ways;
   return std::make_unique<TemplateFormat>(folder, tokenizer, std::move(settings));
 }
 

@@ -72,8 +72,7 @@ void refuse_experts(GgufReader& reader) {
     reader.reject("@.expert_count", "is set, but this architecture is not supported with experts");
 }
 
-void read_decoder(GgufReader& reader) {
-  if (!reader.get<bool>("@.attention.causal", true)) reader.reject("@.attention.causal", "must be true");
+void read_heads_and_rope(GgufReader& reader) {
   const auto set = [&](std::string_view setting, const Config::Setting& value) {
     reader.set(ConfigPart::text, setting, value);
   };
@@ -89,11 +88,15 @@ void read_decoder(GgufReader& reader) {
   set("head_dim", head_size);
   set("num_key_value_heads", reader.size("@.attention.head_count_kv", heads));
   set("rope_theta", reader.get<double>("@.rope.freq_base", 10000));
-  set("vocab_size", reader.dimension("token_embd.weight", 0));
-  set("tie_word_embeddings", true);  // unless there is an output matrix
-  set("attention_bias", reader.file.tensors->has("blk.0.attn_output.bias"));
-  set("mlp_bias", reader.file.tensors->has("blk.0.ffn_down.bias"));
   read_scaling(reader);
+}
+
+void read_decoder(GgufReader& reader) {
+  if (!reader.get<bool>("@.attention.causal", true)) reader.reject("@.attention.causal", "must be true");
+  reader.set(ConfigPart::text, "vocab_size", reader.dimension("token_embd.weight", 0));
+  reader.set(ConfigPart::text, "tie_word_embeddings", true);  // unless there is an output matrix
+  reader.set(ConfigPart::text, "attention_bias", reader.file.tensors->has("blk.0.attn_output.bias"));
+  reader.set(ConfigPart::text, "mlp_bias", reader.file.tensors->has("blk.0.ffn_down.bias"));
   read_windows(reader);
 }
 
@@ -134,23 +137,27 @@ void write_rope(const GgufWriter& writer) {
   }
 }
 
-void write_decoder(GgufWriter& writer) {
-  const Decoder& decoder = writer.decoder;
-  const auto first_attention =
-      std::ranges::find(decoder.layers, StateSpec::Kind::paged_kv,
-                        [](const DecoderLayer& layer) { return layer.mixer->state().kind; });
+void write_sizes_and_rope(GgufWriter& writer) {
+  const std::vector<DecoderLayer>& layers = writer.decoder.layers;
+  const auto first_attention = std::ranges::find(
+      layers, StateSpec::Kind::paged_kv, [](const DecoderLayer& layer) { return layer.mixer->state().kind; });
   const HeadShape heads = first_attention->mixer->state().heads;
-  writer.set_count("@.block_count", static_cast<int>(decoder.layers.size()));
-  writer.set_count("@.context_length", decoder.trained_context);
-  writer.set_count("@.embedding_length", decoder.width());
-  writer.set_count("@.feed_forward_length", decoder.layers.front().feed_forward.mlp.up.weight.outputs);
+  if (const FeedForward& first = layers.front().feed_forward; !first.moe)
+    writer.set_count("@.feed_forward_length", first.mlp.up.weight.outputs);
   writer.set_count("@.attention.head_count", heads.query_heads);
   writer.set_count("@.attention.head_count_kv", heads.key_heads);
   writer.set_count("@.attention.key_length", heads.size);
   writer.set_count("@.attention.value_length", heads.size);
+  write_rope(writer);
+}
+
+void write_decoder(GgufWriter& writer) {
+  const Decoder& decoder = writer.decoder;
+  writer.set_count("@.block_count", static_cast<int>(decoder.layers.size()) + (decoder.mtp ? 1 : 0));
+  writer.set_count("@.context_length", decoder.trained_context);
+  writer.set_count("@.embedding_length", decoder.width());
   writer.set_count("@.vocab_size", decoder.vocabulary_size());
   writer.set("@.attention.layer_norm_rms_epsilon", decoder.final_norm.epsilon);
-  write_rope(writer);
 
   std::vector<bool> slides;
   for (const DecoderLayer& layer : decoder.layers) {
@@ -193,11 +200,10 @@ FileLayout decoder_layout(const DecoderLayout& decoder) {
                  {"blk.#.ffn_up.*", "layers.#.mlp.up_proj.*"},
                  {"blk.#.ffn_down.*", "layers.#.mlp.down_proj.*"}});
   constexpr ConfigPart kText = ConfigPart::text;
-  return {
+  FileLayout layout{
       .keys = {{"@.block_count", count, kText, "num_hidden_layers", required},
                {"@.context_length", count, kText, "max_position_embeddings", required},
                {"@.embedding_length", count, kText, "hidden_size", required},
-               {"@.feed_forward_length", count, kText, "intermediate_size", required},
                {"@.attention.head_count", count, kText, "num_attention_heads", required},
                {"@.attention.layer_norm_rms_epsilon", real, kText, "rms_norm_eps", required},
                {"@.rope.scaling.original_context_length", count, kText, "original_max_position_embeddings",
@@ -212,9 +218,15 @@ FileLayout decoder_layout(const DecoderLayout& decoder) {
                 "rope_scaling.original_max_position_embeddings", only_read}},
       .tensors = {{decoder.prefixes, std::move(names)},
                   {{"", "language_model."}, {{"output.weight", "lm_head.weight"}}}},
-      .readers =
-          decoder.takes_experts ? std::vector{read_decoder} : std::vector{refuse_experts, read_decoder},
+      .readers = {read_decoder},
       .writers = {write_decoder}};
+  if (!decoder.takes_experts) layout.readers.insert(layout.readers.begin(), refuse_experts);
+  if (!decoder.has_uniform_layers) return layout;
+  layout.keys.push_back({"@.feed_forward_length", count, kText, "intermediate_size",
+                         decoder.takes_experts ? optional : required});
+  layout.readers.push_back(read_heads_and_rope);
+  layout.writers.push_back(write_sizes_and_rope);
+  return layout;
 }
 
 FileLayout phi3_layout(bool adapted) {

@@ -58,7 +58,8 @@ enum class Change : std::uint8_t {
 /// The least that a matrix is stored in. Any other tensor is F32.
 enum class Storage : std::uint8_t { any, sixteen_bits, f32 };
 
-/// In both names, "#" stands for a number and "*" for `weight` or `bias`.
+/// In both names, "#" stands for a number, "*" for `weight` or `bias`, and "$" for one of the four bounds to
+/// which a layer clamps, such as `input_min`.
 struct TensorName {
   std::string_view stored;
   std::string_view name;
@@ -72,6 +73,12 @@ struct TensorName {
 struct TensorGroup {
   std::vector<std::string_view> prefixes;  ///< of the folder's names; reading uses the first
   std::vector<TensorName> names;
+};
+
+/// One of the matrices of a decoder layer that a converter has stacked into one tensor.
+struct StackedMatrix {
+  std::string_view name;  ///< as in "blk.N.NAME.weight"
+  std::int64_t rows = 0;
 };
 
 struct GgufReader;
@@ -114,6 +121,10 @@ struct ModelLayout {
   bool nests_text_config = false;
 
   std::vector<std::string_view> stop_tokens;  ///< for other converters' files, which name only one
+
+  /// What the text file's "blk.LAYER.NAME.weight" stacks, if anything. Null means that `attn_qkv` is Llama's.
+  std::vector<StackedMatrix> (*stacked_matrices)(const Config& config, int layer,
+                                                 std::string_view name) = nullptr;
 
   FileLayout text;
   FileLayout projector;

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "models/gguf/fused_qkv.h"
+#include "models/gguf/stacked_matrices.h"
 #include "models/gguf/tensor_changes.h"
 #include "models/gguf/tensor_names.h"
 
@@ -34,7 +34,7 @@ class PairWeights final : public Weights {
       : layout_(std::move(layout)),
         config_(std::move(config)),
         path_(pair.text.metadata.file()),
-        text_{with_qkv_apart(pair.text, layout_, config_), head_size(pair.text.metadata)} {
+        text_{with_matrices_apart(pair.text, layout_, config_), head_size(pair.text.metadata)} {
     for (const std::string& stored : text_.tensors->names()) {
       if (const auto name = folder_name(layout_.text, config_, stored)) {
         names_.push_back(*name);

@@ -112,14 +112,18 @@ LayoutCandidate choose_for_projector(const std::vector<LayoutCandidate>& candida
   const std::string& path = pair.projector->metadata.file();
   const std::string type = pair.projector_type();
   std::set<std::string_view> known;
+  std::vector<std::string_view> needed;
   for (const LayoutCandidate& candidate : candidates) {
     const ModelLayout& layout = candidate.layout;
     if (layout.projector_type.empty()) continue;
     known.insert(layout.projector_type);
     if (layout.claims != nullptr ? !layout.claims(pair) : layout.projector_type != type) continue;
     if (has_architecture(layout, pair)) return candidate;
+    needed.push_back(layout.architectures.front());
+  }
+  if (!needed.empty()) {
     fail("{} is from another model: a projector of type {} needs the architecture {}, and {} has {}", path,
-         type, layout.architectures.front(), pair.text.metadata.file(), pair.architecture());
+         type, fmt::join(needed, " or "), pair.text.metadata.file(), pair.architecture());
   }
   fail("{}: the projector type '{}' is not supported; fovea runs {}", path, printable(type),
        fmt::join(known, ", "));

@@ -14,6 +14,8 @@ struct DecoderLayout {
   Change norms = Change::none;
   std::vector<TensorName> own;  ///< in place of Llama's, where either name is the same
   bool takes_experts = false;   ///< the family's own keys and tensors describe them
+  bool has_uniform_layers =
+      true;  ///< or else the family reads and writes the heads, the MLP's width and RoPE
 };
 
 /// The text file of a Llama-like decoder.

@@ -106,7 +106,8 @@ int head_size(const Metadata& metadata) {
 }
 
 Shape stored_shape(Change change, Shape shape) {
-  if (change == Change::split_qkv && !shape.empty()) shape[0] /= 3;
+  if (shape.empty()) return {1};
+  if (change == Change::split_qkv) shape[0] /= 3;
   if (change == Change::split_time && shape.size() > 2) shape.erase(shape.begin() + 2);
   return shape;
 }

@@ -12,6 +12,10 @@ struct Wildcards {
   std::string_view ending;
 };
 
+bool is_bound(std::string_view name) {
+  return name == "input_min" || name == "input_max" || name == "output_min" || name == "output_max";
+}
+
 std::optional<Wildcards> match(std::string_view pattern, std::string_view name) {
   Wildcards found;
   for (const char wanted : pattern) {
@@ -20,8 +24,8 @@ std::optional<Wildcards> match(std::string_view pattern, std::string_view name) 
       const auto [end, error] = std::from_chars(name.data(), name.data() + name.size(), found.number);
       if (error != std::errc() || found.number < 0) return std::nullopt;
       length = end - name.data();
-    } else if (wanted == '*') {
-      if (name != "weight" && name != "bias") return std::nullopt;
+    } else if (wanted == '*' || wanted == '$') {
+      if (!(wanted == '*' ? name == "weight" || name == "bias" : is_bound(name))) return std::nullopt;
       found.ending = name;
       length = name.size();
     } else if (!name.starts_with(wanted == '%' ? 'q' : wanted)) {
@@ -37,7 +41,7 @@ std::string filled(std::string_view pattern, const Wildcards& values, char third
   for (const char letter : pattern) {
     if (letter == '#') {
       name += std::to_string(values.number);
-    } else if (letter == '*') {
+    } else if (letter == '*' || letter == '$') {
       name += values.ending;
     } else {
       name += letter == '%' ? third : letter;

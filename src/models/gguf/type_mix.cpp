@@ -108,7 +108,7 @@ DataType TypeMix::type_of(const Placement& placement, const Shape& shape) const 
 }
 
 DataType TypeMix::four_bit_type(const std::string& stored) const {
-  if (stored == (has_output_ ? "output.weight" : "token_embd.weight")) return DataType::q6_k;
+  if (has_output_ ? stored == "output.weight" : stored.ends_with("token_embd.weight")) return DataType::q6_k;
   if (stored.ends_with(".attn_qkv.weight")) return DataType::q5_k;
   if (!stored.ends_with(".attn_v.weight") && stored.find(".ffn_down") == stored.npos) return DataType::q4_k;
   // The first and last eighth of the layers, and every third between them.

@@ -111,10 +111,9 @@ class QwenEncoder final : public TileEncoder {
  public:
   QwenEncoder(const QwenConfig& model, const Config& image_settings, const WeightLoader& visual,
               int decoder_width)
-      : merge_(model.merge), tower_(load_vision(model, image_settings, visual)) {
+      : merge_(model.merge), tower_(load_vision(model, image_settings, visual)), taps_(model.taps) {
     const int merged = tower_.width() * merge_ * merge_;
     mergers_.emplace_back(model, visual.under("merger"), tower_.width(), merged, decoder_width);
-    if (model.is_qwen3) taps_ = model.vision.get<std::vector<int>>("deepstack_visual_indexes");
     for (int i = 0; i < deepstack(); ++i) {
       if (taps_[i] <= (i > 0 ? taps_[i - 1] : -1) || taps_[i] >= std::ssize(tower_.layers)) {
         model.vision.reject("deepstack_visual_indexes", "must name layers of the tower, in order");
@@ -151,7 +150,7 @@ class QwenEncoder final : public TileEncoder {
  private:
   int merge_;
   VisionTransformer tower_;
-  std::vector<int> taps_;        ///< the layers whose output the decoder's first layers get
+  std::vector<int> taps_;
   std::vector<Merger> mergers_;  ///< for the last layer, and then for each tap
 };
 

@@ -36,7 +36,8 @@ FormatSettings text_settings(std::string_view chat_template) {
 std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer,
                                           std::string_view chat_template) {
   FormatSettings settings = text_settings(chat_template);
-  settings.fallback_template = QwenConfig(folder.config("config.json")).is_qwen3 ? "qwen3-vl" : "qwen2.5-vl";
+  const QwenConfig model(folder.config("config.json"));
+  settings.fallback_template = model.is_hybrid ? "qwen3.5" : model.is_qwen3 ? "qwen3-vl" : "qwen2.5-vl";
   settings.placeholder = "<|vision_start|><|image_pad|><|vision_end|>";
   settings.image_token = kImage;
   settings.expansion = expansion;

@@ -4,6 +4,7 @@
 #include "models/common/rope_settings.h"
 #include "models/gguf/shared_layouts.h"
 #include "models/qwen/qwen.h"
+#include "models/qwen/text_layouts.h"
 
 namespace fovea::qwen {
 namespace {
@@ -27,10 +28,10 @@ void read_axes(GgufReader& reader) {
 
 void write_axes(GgufWriter& writer) {
   const QwenConfig model(writer.settings(ConfigPart::model));
-  std::vector<int> sections = read_sections(rope_scaling(writer.settings(ConfigPart::text)), model.is_qwen3);
+  std::vector<int> sections = read_sections(rope_scaling(writer.settings(ConfigPart::text)), model);
   sections.push_back(0);
   writer.set(kSectionsKey, sections);
-  if (model.is_qwen3) writer.set_count("@.n_deepstack_layers", writer.decoder.deepstack);
+  if (model.is_qwen3 && !model.is_hybrid) writer.set_count("@.n_deepstack_layers", writer.decoder.deepstack);
 }
 
 void write_projector(GgufWriter& writer) {
@@ -62,7 +63,7 @@ void write_windows(GgufWriter& writer) {
 }
 
 std::vector<int> read_taps(const Config& config) {
-  return QwenConfig(config).vision.get<std::vector<int>>("deepstack_visual_indexes");
+  return QwenConfig(config).taps;
 }
 
 void read_qwen3_tower(GgufReader& reader) {
@@ -95,12 +96,12 @@ bool is_qwen25(const Pair& pair) {
           pair.projector->metadata.get("clip.use_rms_norm", false));
 }
 
-/// What the two generations share.
-ModelLayout vision_layout() {
+/// What all generations share.
+ModelLayout vision_layout(FileLayout decoder) {
   ModelLayout layout{.text_config = decoder_config,
                      .vision_config = [](const Config& config) { return QwenConfig(config).vision; },
                      .nests_text_config = true,
-                     .text = decoder_layout({}),
+                     .text = std::move(decoder),
                      .projector = projector_layout("depth", "num_heads"),
                      .output_tensor = "mm.2.weight"};
   layout.text.readers.push_back(read_axes);
@@ -121,7 +122,7 @@ ModelLayout vision_layout() {
 }
 
 ModelLayout qwen25_layout() {
-  ModelLayout layout = vision_layout();
+  ModelLayout layout = vision_layout(decoder_layout({}));
   layout.model_type = "qwen2_5_vl";
   layout.architectures = {"qwen2vl"};
   layout.projector_type = "qwen2.5vl_merger";
@@ -142,10 +143,10 @@ ModelLayout qwen25_layout() {
   return layout;
 }
 
-ModelLayout qwen3_layout() {
-  ModelLayout layout = vision_layout();
-  layout.model_type = "qwen3_vl";
-  layout.architectures = {"qwen3vl"};
+ModelLayout qwen3_layout(std::string_view model_type, std::string_view architecture, FileLayout decoder) {
+  ModelLayout layout = vision_layout(std::move(decoder));
+  layout.model_type = model_type;
+  layout.architectures = {architecture};
   layout.projector_type = "qwen3vl_merger";
   append(layout.projector.tensors.front().names,
          {{"v.patch_embd.bias", "patch_embed.proj.bias"},
@@ -168,10 +169,24 @@ ModelLayout qwen3_layout() {
   return layout;
 }
 
+ModelLayout hybrid_layout(std::string_view model_type, std::string_view architecture, bool has_experts) {
+  ModelLayout layout = qwen3_layout(model_type, architecture, hybrid_text_layout(has_experts));
+  layout.without_projector = &kHybridDecoderFamily;
+  layout.implied_config = R"({"text_config": {"partial_rotary_factor": 1}})";
+  layout.stacked_matrices = hybrid_stacked_matrices;
+  return layout;
+}
+
 }  // namespace
 
 std::vector<ModelLayout> gguf_layouts() {
-  return {qwen25_layout(), qwen3_layout()};
+  ModelLayout sparse = qwen3_layout("qwen3_vl_moe", "qwen3vlmoe", sparse_text_layout());
+  sparse.without_projector = &kDecoderFamily;
+  return {qwen25_layout(), qwen3_layout("qwen3_vl", "qwen3vl", decoder_layout({})), sparse};
+}
+
+std::vector<ModelLayout> hybrid_gguf_layouts() {
+  return {hybrid_layout("qwen3_5", "qwen35", false), hybrid_layout("qwen3_5_moe", "qwen35moe", true)};
 }
 
 // Text has one position on all three axes, so a vision model's decoder needs no sections for it.

@@ -2,7 +2,8 @@
 
 // A tower with 2-D RoPE over the whole picture, a 2x2 merge, an MLP, and a decoder with three-axis
 // positions. Qwen2.5-VL's tower has windows; Qwen3-VL's has a position table, and feeds the decoder's first
-// layers too.
+// layers too. Qwen3.5 and its successors have that tower without DeepStack, and a hybrid decoder, in which
+// most layers are gated delta-nets. Both Qwen3-VL and Qwen3.5 also come with experts.
 
 #include "models/common/tower_layout.h"
 #include "models/family.h"
@@ -10,23 +11,47 @@
 namespace fovea::qwen {
 
 extern const Family kFamily;
+extern const Family kHybridFamily;
 extern const Family kTextFamily;
+// These run a GGUF text file without its projector.
+extern const Family kDecoderFamily;
+extern const Family kHybridDecoderFamily;
 
 /// What the tiler, the format and the network must agree on.
 struct QwenConfig {
   explicit QwenConfig(const Config& config);
 
-  bool is_qwen3;
-  Config vision;  ///< with its defaults
-  int patch;      ///< pixels on a side
-  int merge;      ///< patches on a side of one token
+  bool is_qwen3;   ///< or later
+  bool is_hybrid;  ///< Qwen3.5 or later
+  bool has_experts;
+  Config vision;          ///< with its defaults
+  int patch;              ///< pixels on a side
+  int merge;              ///< patches on a side of one token
+  std::vector<int> taps;  ///< the layers of the tower whose output the decoder's first layers get
 };
 
 /// The decoder's settings, with their defaults.
 Config decoder_config(const Config& config);
 
 /// `mrope_section`, or its default.
-std::vector<int> read_sections(const Config& scaling, bool is_qwen3);
+std::vector<int> read_sections(const Config& scaling, const QwenConfig& model);
+
+/// `num_experts`, in either spelling.
+int read_expert_count(const Config& text);
+
+/// The router and the experts under a layer's `mlp`.
+MixtureOfExperts load_experts(const Config& text, const WeightLoader& mlp);
+
+/// For each layer of a hybrid, whether it is a delta-net.
+std::vector<bool> read_recurrent_layers(const Config& text);
+
+/// The heads of a hybrid's delta-nets, without weights.
+GatedDelta read_delta_heads(const Config& text);
+
+std::vector<TensorRewrite> hybrid_rewrites(const Config& config);
+
+/// With its MTP layer, if the checkpoint has one.
+Decoder load_hybrid(const Config& text, const WeightLoader& weights, bool has_experts, bool tied);
 
 double read_fewest_pixels(const QwenConfig& model, const Config& image_settings);
 double read_most_pixels(const QwenConfig& model, const Config& image_settings);
@@ -45,6 +70,7 @@ std::unique_ptr<TileEncoder> load_encoder(const QwenConfig& model, const Config&
 
 std::vector<BuiltinTemplate> builtin_templates();
 std::vector<gguf::ModelLayout> gguf_layouts();
+std::vector<gguf::ModelLayout> hybrid_gguf_layouts();
 std::vector<gguf::ModelLayout> text_gguf_layouts();
 
 }  // namespace fovea::qwen

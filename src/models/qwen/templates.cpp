@@ -16,6 +16,11 @@ constexpr std::string_view kQwenTurns = R"({% for turn in messages %}
 <|im_start|>assistant
 {% endif %})";
 
+constexpr std::string_view kQwenReasoning = R"({% if add_generation_prompt %}
+<think>
+{{ '' if enable_thinking else '\n</think>\n\n' -}}
+{% endif %})";
+
 }  // namespace
 
 std::vector<BuiltinTemplate> builtin_templates() {
@@ -31,6 +36,8 @@ std::vector<BuiltinTemplate> builtin_templates() {
       {"qwen2.5-vl", joined({kShowMacro, kQwenDefaultSystem, kQwenTurns})},
 
       {"qwen3-vl", joined({kShowMacro, kQwenTurns})},
+
+      {"qwen3.5", joined({kShowMacro, kQwenTurns, kQwenReasoning})},
   };
 }
 

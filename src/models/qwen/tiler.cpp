@@ -19,7 +19,7 @@ constexpr std::string_view kQwen25TowerDefaults = R"({
   "hidden_act": "silu", "window_size": 112, "fullatt_block_indexes": [7, 15, 23, 31]})";
 constexpr std::string_view kQwen3TowerDefaults = R"({
   "depth": 27, "hidden_size": 1152, "intermediate_size": 4304, "num_heads": 16, "patch_size": 16,
-  "hidden_act": "gelu_pytorch_tanh", "num_position_embeddings": 2304, "deepstack_visual_indexes": [8, 16, 24]})";
+  "hidden_act": "gelu_pytorch_tanh", "num_position_embeddings": 2304})";
 
 /// Despite their names, the keys of `size` are areas too.
 double read_area(const Config& settings, const char* key, const char* size_key, double fallback) {
@@ -112,7 +112,9 @@ double read_most_pixels(const QwenConfig& model, const Config& image_settings) {
 }
 
 QwenConfig::QwenConfig(const Config& config)
-    : is_qwen3(config.get<std::string>("model_type") == "qwen3_vl"),
+    : is_qwen3(config.get<std::string>("model_type").starts_with("qwen3")),
+      is_hybrid(config.get<std::string>("model_type").starts_with("qwen3_5")),
+      has_experts(config.get<std::string>("model_type").ends_with("_moe")),
       vision(config.section("vision_config")
                  .with_defaults(is_qwen3 ? kQwen3TowerDefaults : kQwen25TowerDefaults)),
       patch(vision.size("patch_size")),
@@ -121,6 +123,9 @@ QwenConfig::QwenConfig(const Config& config)
   const Config text = config.section("text_config");
   const auto type = config.get<std::string>("model_type");
   if (text.get("model_type", type) != type) require_setting(text, "model_type", type + "_text");
+  constexpr std::string_view kTaps = "deepstack_visual_indexes";
+  if (is_qwen3) taps = vision.get(kTaps, is_hybrid ? std::vector<int>() : std::vector{8, 16, 24});
+  if (is_hybrid && !taps.empty()) vision.reject(kTaps, "must be empty");
   if (patch > 64) vision.reject("patch_size", "must be at most 64");
   if (merge > 8) vision.reject("spatial_merge_size", "must be at most 8");
 }

@@ -1,0 +1,105 @@
+#include "checkpoint/rewritten_weights.h"
+
+#include <algorithm>
+#include <map>
+
+namespace fovea {
+namespace {
+
+class RewrittenWeights final : public Weights {
+ public:
+  RewrittenWeights(std::shared_ptr<const Weights> stored, std::vector<TensorRewrite> rewrites)
+      : stored_(std::move(stored)), rewrites_(std::move(rewrites)), names_(stored_->names()) {
+    for (std::string& name : names_) {
+      const auto rewrite = std::ranges::find_if(
+          rewrites_, [&](const TensorRewrite& one) { return name.ends_with(one.ending); });
+      if (rewrite == rewrites_.end()) continue;
+      const Source source{name, &*rewrite};
+      if (!rewrite->new_ending.empty())
+        name = name.substr(0, name.size() - rewrite->ending.size()) + rewrite->new_ending;
+      sources_[name] = source;
+    }
+  }
+
+  bool has(const std::string& name) const override { return stored_->has(stored_name(name)); }
+  std::vector<std::string> names() const override { return names_; }
+  DataType type(const std::string& name) const override { return stored_->type(stored_name(name)); }
+  void require_unchanged() const override { stored_->require_unchanged(); }
+
+  Shape shape(const std::string& name) const override {
+    const bool changes = sources_.contains(name) && !sources_.at(name).rewrite->new_shape.empty();
+    return changes ? sources_.at(name).rewrite->new_shape : stored_->shape(stored_name(name));
+  }
+
+  TensorView get(const std::string& name, const Shape& expected) const override {
+    if (!sources_.contains(name)) return stored_->get(stored_name(name), expected);
+    const Source& source = sources_.at(name);
+    return source.rewrite->apply(stored_->get(source.name, source.rewrite->shape));
+  }
+
+  std::vector<TensorView> get_stack(const std::string& name, const Shape& expected) const override {
+    return stored_->get_stack(name, expected);
+  }
+
+ private:
+  struct Source {
+    std::string name;
+    const TensorRewrite* rewrite = nullptr;
+  };
+
+  /// Also for a tensor that is missing, so that the error has the file's name for it.
+  std::string stored_name(const std::string& name) const {
+    for (const TensorRewrite& rewrite : rewrites_) {
+      if (!rewrite.new_ending.empty() && name.ends_with(rewrite.new_ending))
+        return name.substr(0, name.size() - rewrite.new_ending.size()) + rewrite.ending;
+    }
+    return name;
+  }
+
+  std::shared_ptr<const Weights> stored_;
+  std::vector<TensorRewrite> rewrites_;
+  std::vector<std::string> names_;
+  std::map<std::string, Source> sources_;
+};
+
+/// Placeholder values are all alike, and need no copy either.
+bool keeps_order(const TensorView& values, std::span<const int> sources) {
+  return values.row_bytes == 0 || std::ranges::is_sorted(sources);
+}
+
+}  // namespace
+
+std::shared_ptr<const Weights> with_rewrites(std::shared_ptr<const Weights> stored,
+                                             std::vector<TensorRewrite> rewrites) {
+  return std::make_shared<RewrittenWeights>(std::move(stored), std::move(rewrites));
+}
+
+TensorView reordered_rows(const TensorView& values, std::span<const int> sources) {
+  if (keeps_order(values, sources)) return values;
+  const std::size_t row_bytes = stored_bytes(values.type, values.columns);
+  std::vector<std::byte> bytes;
+  bytes.reserve(row_bytes * values.rows);
+  for (const int row : sources) bytes.insert(bytes.end(), values.row(row), values.row(row) + row_bytes);
+  values.release_pages();
+  return TensorView::owning(std::move(bytes), values.type, values.rows, values.columns);
+}
+
+TensorView reordered_columns(const TensorView& values, std::span<const int> sources) {
+  if (keeps_order(values, sources)) return values;
+  const std::size_t size = stored_bytes(values.type, 1);
+  std::vector<std::pair<std::size_t, std::size_t>> runs;  // of bytes in a stored row
+  for (const int column : sources) {
+    if (runs.empty() || runs.back().second != column * size) runs.emplace_back(column * size, column * size);
+    runs.back().second += size;
+  }
+  std::vector<std::byte> bytes;
+  bytes.reserve(size * values.columns * values.rows);
+  for (int row = 0; row < values.rows; ++row) {
+    for (const auto& [begin, end] : runs)
+      bytes.insert(bytes.end(), values.row(row) + begin, values.row(row) + end);
+  }
+  values.release_pages();
+  return TensorView::owning(std::move(bytes), values.type, values.rows, values.columns);
+}
+
+}  // namespace fovea
