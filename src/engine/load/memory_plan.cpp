@@ -21,7 +21,7 @@ bool is_embedding_table(const std::string& name) {
   return name.ends_with("embed_tokens.weight");
 }
 
-/// Such a table is only ever looked up, in the host's memory.
+/// Such a table is only ever looked up, where it lies.
 bool is_per_layer_table(const std::string& name) {
   return name.ends_with("embed_tokens_per_layer.weight");
 }
@@ -83,10 +83,11 @@ double gpu_packed_bytes(const Weights& weights, std::span<const std::string_view
   });
 }
 
-double embedding_bytes(const Weights& weights) {
+double embedding_bytes(const Weights& weights, const Weights& stored) {
   double total = 0;
   for (const std::string& name : weights.names()) {
-    if (!is_embedding_table(name) && !is_per_layer_table(name)) continue;
+    const bool is_converted_table = is_per_layer_table(name) && weights.type(name) != stored.type(name);
+    if (!is_embedding_table(name) && !is_converted_table) continue;
     total += values_in(weights, name) * stored_bytes_per_value(weights.type(name));
   }
   return total;
