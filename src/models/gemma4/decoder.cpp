@@ -76,9 +76,9 @@ Rope read_layer_rope(const Config& text, std::span<const LayerShape> layers, boo
   return rope;
 }
 
-class LayerWeights {
+class DecoderLoader {
  public:
-  explicit LayerWeights(const Config& text)
+  explicit DecoderLoader(const Config& text)
       : text_(text),
         width_(text.size("hidden_size")),
         epsilon_(read_epsilon(text)),
@@ -205,7 +205,7 @@ bool has_bidirectional_images(const Config& text) {
 
 Decoder load_gemma_decoder(const Config& text, const WeightLoader& weights) {
   require_setting(text, "model_type", "gemma4_text");
-  const LayerWeights loader(text);
+  const DecoderLoader loader(text);
   const std::vector<LayerShape> shapes = read_layer_shapes(text);
   Rope rope = read_layer_rope(text, shapes, false);
   Rope window_rope = read_layer_rope(text, shapes, true);

@@ -27,9 +27,9 @@ Rope read_tower_rope(const Config& vision, int head_size) {
   return rope;
 }
 
-class LayerWeights {
+class TowerLoader {
  public:
-  LayerWeights(const TowerSettings& settings, bool clamps) : settings_(settings), clamps_(clamps) {}
+  TowerLoader(const TowerSettings& settings, bool clamps) : settings_(settings), clamps_(clamps) {}
 
   TransformerLayer load_layer(const WeightLoader& weights) const {
     const int width = settings_.width;
@@ -129,7 +129,7 @@ VisionTransformer load_vision(const Config& config, const WeightLoader& weights)
   tower.row_positions = table(1);
   tables.release_pages();
 
-  const LayerWeights loader(settings, vision.get("use_clipped_linears", false));
+  const TowerLoader loader(settings, vision.get("use_clipped_linears", false));
   for (int i = 0; i < settings.layers; ++i)
     tower.layers.push_back(loader.load_layer(weights.under("encoder.layers", i).with(Tolerance::high)));
   return tower;

@@ -6,6 +6,7 @@
 #include "image/canvas.h"
 #include "image/resample.h"
 #include "models/common/hd_transform.h"
+#include "models/common/settings.h"
 #include "models/phi3_v/phi3_v.h"
 
 namespace fovea::phi3_v {

@@ -22,7 +22,7 @@ int read_small_size(const Config& text, std::string_view key, int fallback) {
   return size;
 }
 
-int read_taps(const Config& text) {
+int read_kernel_size(const Config& text) {
   return read_small_size(text, "linear_conv_kernel_dim", 4);
 }
 
@@ -57,7 +57,7 @@ class HybridLoader {
         activation_(read_activation(text, "hidden_act", "silu")),
         heads_(read_heads(text, width_)),
         delta_heads_(read_delta_heads(text)),
-        taps_(read_taps(text)) {
+        taps_(read_kernel_size(text)) {
     require_setting(text, "hidden_act", "silu");
     require_flag(text, "attention_bias", false);
     require_flag(text, "attn_output_gate", true);
@@ -207,7 +207,7 @@ std::vector<TensorRewrite> hybrid_rewrites(const Config& config) {
   const Config text = decoder_config(config);
   const GatedDelta heads = read_delta_heads(text);
   const int width = text.size("hidden_size");
-  const int taps = read_taps(text);
+  const int taps = read_kernel_size(text);
   const int values = heads.value_heads * heads.value_size;
   const int channels = heads.channels();
   const std::vector<int> by_head = tiled_order(heads, 1);
