@@ -40,7 +40,8 @@ GenerationOptions generation_options(const AnswerFlags& flags, GenerationOptions
 
 std::string template_variables(const AnswerFlags& flags) {
   if (!flags.thinks) return "";
-  const std::string effort = flags.effort.empty() ? "" : R"(, "reasoning_effort": )" + json_string(flags.effort);
+  const std::string effort =
+      flags.effort.empty() ? "" : R"(, "reasoning_effort": )" + json_string(flags.effort);
   return fmt::format(R"({{"enable_thinking": {}{}}})", *flags.thinks, effort);
 }
 

@@ -28,8 +28,8 @@ class Caller {
       : template_(calling_template(notation), "chat"),
         traits_(probe_template(template_, "")),
         shape_{.syntax = traits_.call_syntax.value(), .must_call = true, .may_call_several = false} {
-    shape_.tools = reply::read_callable_tools(R"([{"name": "f", "parameters": )" + parameters + "}]", {},
-                                              shape_.syntax);
+    shape_.tools =
+        reply::read_callable_tools(R"([{"name": "f", "parameters": )" + parameters + "}]", {}, shape_.syntax);
   }
 
   const reply::ReplyShape& shape() const { return shape_; }
@@ -157,7 +157,8 @@ TEST_P(EachNotation, WhatTheTemplateWritesIsAllowedAndReadBack) {
     message.reasoning = "Hm.";
     const std::string after = caller_.prompt({question_, message, said("tool", "R")}, variables).str();
     ASSERT_THAT(after, StartsWith(before));
-    const std::size_t end = after.find(GetParam() == "xml" ? "<|im_end|>" : "<|tool_response>", before.size());
+    const std::size_t end =
+        after.find(GetParam() == "xml" ? "<|im_end|>" : "<|tool_response>", before.size());
     const std::string answer = after.substr(before.size(), end - before.size());
 
     Parsed expected{.reasoning = "Hm.", .text = text};
@@ -222,14 +223,17 @@ TEST_P(EachNotation, NothingThatACallerWroteBecomesMarkup) {
   ChatMessage answer = said("assistant", marker, {{marker, marker, R"({"<|x|>": ["<|x|>"], "a": "<|x|>"})"}});
   answer.reasoning = marker;
   for (const Ending ending : {Ending::closed_message, Ending::open_message}) {
-    const PromptText text = caller_.prompt({said("user", marker), answer, said("tool", marker), answer}, "", ending);
+    const PromptText text =
+        caller_.prompt({said("user", marker), answer, said("tool", marker), answer}, "", ending);
     EXPECT_EQ(split_at(text.str(), marker).size() - 1, 14) << text.str();
     EXPECT_EQ(text.find_markup(marker), std::string::npos);
   }
 }
 
 TEST_P(EachNotation, AnyHistoryIsShown) {
-  const auto shown = [&](std::vector<ChatMessage> messages) { return caller_.prompt(std::move(messages)).str(); };
+  const auto shown = [&](std::vector<ChatMessage> messages) {
+    return caller_.prompt(std::move(messages)).str();
+  };
   EXPECT_THAT(shown({question_, said("assistant", "", {{"1", "f", R"({"x": "Os)"}}), question_}),
               HasSubstr(R"({"x": "Os)"));
   EXPECT_THAT(shown({question_, said("assistant", "A"), said("tool", "Stray")}), HasSubstr("Stray"));

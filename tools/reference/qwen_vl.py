@@ -1,4 +1,4 @@
-"""Qwen2.5-VL and Qwen3-VL."""
+"""Qwen2.5-VL, Qwen3-VL and Qwen3.5."""
 
 from pathlib import Path
 
@@ -47,4 +47,4 @@ class QwenVL(ChatModel):
         return 1, height * width // self.unit**2
 
 
-REFERENCES = {"qwen2_5_vl": QwenVL, "qwen3_vl": QwenVL}
+REFERENCES = dict.fromkeys(["qwen2_5_vl", "qwen3_vl", "qwen3_vl_moe", "qwen3_5", "qwen3_5_moe"], QwenVL)

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 
+from tiny.experts import Experts
 from tiny.layers import LOGIT_DEVIATION, QUERY_KEY_GAIN, SMALL_RESIDUAL, Decoder
 from tiny.weights import Weights
 
@@ -18,6 +19,7 @@ class LanguageModel:
     fused: bool = False
     residual: float = SMALL_RESIDUAL  # the size of the stream's values
     norm_offset: int = 0  # what the model adds to a norm's stored weights
+    experts: Experts | None = None
 
     @property
     def layers(self) -> list[str]:
@@ -50,10 +52,7 @@ class LanguageModel:
         width, embedding = self.sizes.width, self.embedding_deviation
         weights.add(f"{self.prefix}.embed_tokens.weight", (self.vocabulary_size, width), embedding)
         for layer in self.layers:
-            self.add_norm(weights, f"{layer}.input_layernorm", width)
-            self._add_attention(weights, f"{layer}.self_attn")
-            self.add_norm(weights, f"{layer}.{self.mlp_norm}", width)
-            self._add_mlp(weights, f"{layer}.mlp")
+            self._add_layer(weights, layer)
         if self.output:
             self.add_norm(weights, f"{self.prefix}.norm", width)
             weights.linear(self.output, self.vocabulary_size, width, gain=LOGIT_DEVIATION)
@@ -64,6 +63,12 @@ class LanguageModel:
 
     def add_norm(self, weights: Weights, name: str, width: int, gain: float = 1) -> None:
         weights.add(f"{name}.weight", (width,), 0.25 * gain, mean=gain - self.norm_offset)
+
+    def _add_layer(self, weights: Weights, layer: str) -> None:
+        self.add_norm(weights, f"{layer}.input_layernorm", self.sizes.width)
+        self._add_attention(weights, f"{layer}.self_attn")
+        self.add_norm(weights, f"{layer}.{self.mlp_norm}", self.sizes.width)
+        self._add_feed_forward(weights, f"{layer}.mlp")
 
     def _add_attention(self, weights: Weights, prefix: str) -> None:
         width, head_size = self.sizes.width, self.sizes.head_size
@@ -76,8 +81,16 @@ class LanguageModel:
             for name in "qk":
                 self.add_norm(weights, f"{prefix}.{name}_norm", head_size, self.qk_norm_gain)
 
-    def _add_mlp(self, weights: Weights, prefix: str) -> None:
-        width, mlp_width = self.sizes.width, self.sizes.mlp_width
+    def _add_feed_forward(self, weights: Weights, prefix: str) -> None:
+        if self.experts:
+            self.experts.add_to(
+                weights, f"{prefix}.gate", f"{prefix}.experts", self.sizes.width, self.residual
+            )
+        else:
+            self._add_mlp(weights, prefix, self.sizes.mlp_width)
+
+    def _add_mlp(self, weights: Weights, prefix: str, mlp_width: int) -> None:
+        width = self.sizes.width
         if self.fused:
             weights.linear(f"{prefix}.gate_up_proj", 2 * mlp_width, width)
         else:

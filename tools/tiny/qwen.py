@@ -1,4 +1,4 @@
-"""What Qwen2.5-VL and Qwen3-VL share."""
+"""What Qwen's vision models share."""
 
 from dataclasses import dataclass
 
@@ -71,7 +71,12 @@ class QwenCheckpoint(BaseCheckpoint):
 
 
 def text_config(language: LanguageModel) -> dict[str, object]:
-    return language.config() | {
+    config = language.config()
+    if experts := language.experts:
+        config["num_experts"] = experts.count
+        config["num_experts_per_tok"] = experts.used
+        config["moe_intermediate_size"] = experts.width
+    return config | {
         "bos_token_id": QWEN.ids["<|endoftext|>"],
         "eos_token_id": QWEN.ids["<|im_end|>"],
         "hidden_act": "silu",

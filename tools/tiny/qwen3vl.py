@@ -1,9 +1,10 @@
-"""Qwen3-VL."""
+"""Qwen3-VL, dense and with experts."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tiny import plants, templates
+from tiny.experts import Experts
 from tiny.files import CENTRED_COLOURS, write_json
 from tiny.kind import Kind, Role
 from tiny.language_model import LanguageModel
@@ -51,31 +52,41 @@ class Qwen3VLCheckpoint(QwenCheckpoint):
             **CENTRED_COLOURS,
         }
         write_json(folder / "preprocessor_config.json", preprocessor)
+        self._write_text_files(folder)
+
+    def _write_text_files(self, folder: Path) -> None:
         write_json(folder / "chat_template.json", {"chat_template": templates.QWEN3})
         QWEN.write(folder, templates.QWEN3, **SAMPLING)
 
-    def _config(self) -> dict[str, object]:
+    @property
+    def names(self) -> tuple[str, str]:
+        """Its model type, and how the name of its class begins."""
+        return ("qwen3_vl_moe", "Qwen3VLMoe") if self.language.experts else ("qwen3_vl", "Qwen3VL")
+
+    def _text_config(self) -> dict[str, object]:
         scaling = {"mrope_interleaved": True, "mrope_section": self.rope_sections, "rope_type": "default"}
-        text = {
-            "model_type": "qwen3_vl_text",
-            "attention_bias": False,
-            "dtype": "bfloat16",
-            "rope_scaling": scaling,
-            "rope_theta": ROPE_THETA,
-        }
+        config = text_config(self.language) | {"rope_scaling": scaling, "rope_theta": ROPE_THETA}
+        if self.language.experts:
+            config |= {"decoder_sparse_step": 1, "mlp_only_layers": [], "norm_topk_prob": True}
+            del config["tie_word_embeddings"]
+        return config
+
+    def _config(self) -> dict[str, object]:
+        model_type, class_name = self.names
+        text = {"model_type": f"{model_type}_text", "attention_bias": False, "dtype": "bfloat16"}
         vision = {
-            "model_type": "qwen3_vl",
+            "model_type": model_type,
             "hidden_act": "gelu_pytorch_tanh",
             "in_channels": 3,
             "num_position_embeddings": self.positions,
             "deepstack_visual_indexes": self.deepstack_blocks,
         }
         return {
-            "architectures": ["Qwen3VLForConditionalGeneration"],
-            "model_type": "qwen3_vl",
+            "architectures": [f"{class_name}ForConditionalGeneration"],
+            "model_type": model_type,
             **self._marker_ids(),
             "tie_word_embeddings": self.language.output is None,
-            "text_config": text_config(self.language) | text,
+            "text_config": self._text_config() | text,
             "vision_config": self._vision_config() | vision,
         }
 
@@ -103,9 +114,24 @@ TINY = Qwen3VLCheckpoint(
     rope_sections=(12, 10, 10),
     token_limits=(16, 160),
 )
+SMALL_TOWER = Tower(width=64, mlp_width=96, layers=2, heads=2, tile=192, patch=16)
+
+
+def with_experts(experts: Experts) -> Qwen3VLCheckpoint:
+    language = replace(TINY.language, sizes=replace(TINY.language.sizes, layers=2), output="lm_head")
+    return replace(
+        TINY, tower=SMALL_TOWER, deepstack_blocks=(0,), language=replace(language, experts=experts)
+    )
+
+
+EXPERTS = Experts(count=8, used=3, width=96)
 
 KINDS = {
     "qwen3vl": Kind(TINY, llama_cpp_pre="qwen2"),
+    "qwen3vl-moe": Kind(
+        with_experts(replace(EXPERTS, layout="transposed")), Role.RELEASE, llama_cpp_pre="qwen2"
+    ),
+    "qwen3vl-moe-resaved": Kind(with_experts(EXPERTS), Role.LAYOUT),
     "qwen3vl-outliers": Kind(replace(TINY, plant=outliers), Role.NUMERICS),
 }
 

@@ -95,6 +95,34 @@ QWEN3 = (
     "{% endfor %}" + _QWEN_ANSWER
 )
 
+# Earlier answers lose their reasoning, so each prompt departs from the last just before `<think>`.
+QWEN35 = (
+    "{% for turn in messages %}<|im_start|>{{ turn.role }}\n"
+    + _content("turn", _QWEN_IMAGE)
+    + "<|im_end|>\n{% endfor %}{% if add_generation_prompt %}<|im_start|>assistant\n<think>\n"
+    "{{ '' if enable_thinking else '\\n</think>\\n\\n' }}{% endif %}"
+)
+
+
+def gemma4(closes_reasoning: bool) -> str:
+    """The larger models' prompts end with an empty reasoning block unless they are to think."""
+    empty_block = "{{ '' if enable_thinking else '<|channel>thought\\n<channel|>' }}"
+    return (
+        "{{ bos_token }}"
+        + _SPLIT_OFF_SYSTEM
+        + "{% if has_system or enable_thinking %}<|turn>system\n"
+        "{{ '<|think|>\\n' if enable_thinking else '' }}"
+        "{% if has_system %}"
+        + _content("messages[0]", text_filter="| trim ")
+        + "{% endif %}<turn|>\n{% endif %}"
+        "{% for turn in turns %}<|turn>{{ 'model' if turn.role == 'assistant' else turn.role }}\n"
+        + _content("turn", "<|image|>", "| trim ")
+        + "<turn|>\n{% endfor %}{% if add_generation_prompt %}<|turn>model\n"
+        + (empty_block if closes_reasoning else "")
+        + "{% endif %}"
+    )
+
+
 LLAMA3 = (
     "{{ bos_token }}{% for turn in messages %}<|start_header_id|>{{ turn.role }}<|end_header_id|>\n\n"
     "{{ turn.content | trim }}<|eot_id|>{% endfor %}"

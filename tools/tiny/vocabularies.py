@@ -29,7 +29,10 @@ TEKKEN_PATTERN = (
 QWEN_PATTERN = (
     rf"(?i:'s|'t|'re|'ve|'m|'ll|'d)|{_LEAD}\p{{L}}+|\p{{N}}| ?[^\s\p{{L}}\p{{N}}]+[\r\n]*|{_SPACES}"
 )
+# Combining marks count as letters.
+QWEN35_PATTERN = QWEN_PATTERN.replace(r"\p{L}+", r"[\p{L}\p{M}]+").replace(r"\s\p{L}", r"\s\p{L}\p{M}")
 LLAMA3_PATTERN = QWEN_PATTERN.replace(r"|\p{N}|", r"|\p{N}{1,3}|")
+GEMMA4_SIZE = 448
 
 
 @dataclass(frozen=True)
@@ -61,21 +64,27 @@ def _renumbered(file: dict[str, Any], added: list[str], pieces: list[str], text:
     }
 
 
-def _gemma() -> Vocabulary:
-    text = [*("\n" * count for count in range(1, 6)), 2 * SPACE_MARK, "<s>", "</s>"]
-    first = ["<pad>", "<eos>", "<bos>", "<unk>", "<start_of_turn>", "<end_of_turn>", *text]
-    markers = {"boi_token": "<start_of_image>", "eoi_token": "<end_of_image>"}
+def _gemma_file(control: list[str], text: list[str], last: list[str], beyond: list[str]) -> dict[str, Any]:
+    """Added tokens lie before the model's pieces, after them, and `beyond` the model's vocabulary."""
+    first = ["<pad>", "<eos>", "<bos>", "<unk>", *control, *text]
     base = FallbackTokenizer([], ())
-    pieces = [*first, *base.ids, *markers.values()]
-    file = _renumbered(base.to_json(), [*first, *markers.values(), "<image_soft_token>"], pieces, text)
+    file = _renumbered(base.to_json(), [*first, *last, *beyond], [*first, *base.ids, *last], text)
     file["model"]["merges"] = [*map(list, base.merges.values()), [SPACE_MARK, SPACE_MARK]]
     split = {"type": "Split", "pattern": {"String": " "}, "behavior": "MergedWithPrevious", "invert": False}
-    file |= {
+    return file | {
         "normalizer": MARK_SPACES,
         "pre_tokenizer": split,
         "post_processor": starting_with("<bos>", file["model"]["vocab"]),
         "decoder": {"type": "Sequence", "decoders": FALLBACK_DECODERS},
     }
+
+
+def _gemma() -> Vocabulary:
+    text = [*("\n" * count for count in range(1, 6)), 2 * SPACE_MARK, "<s>", "</s>"]
+    markers = {"boi_token": "<start_of_image>", "eoi_token": "<end_of_image>"}
+    file = _gemma_file(
+        ["<start_of_turn>", "<end_of_turn>"], text, [*markers.values()], ["<image_soft_token>"]
+    )
     image_tokens = markers | {"image_token": "<image_soft_token>"}
     settings = {
         "tokenizer_class": "GemmaTokenizer",
@@ -85,6 +94,25 @@ def _gemma() -> Vocabulary:
         "extra_special_tokens": image_tokens,
     }
     return Vocabulary(file, settings, ("<eos>", "<end_of_turn>"))
+
+
+def _gemma4() -> Vocabulary:
+    names = ("turn", "channel", "tool", "tool_call", "tool_response", "image", "audio")
+    pairs = [token for name in names for token in (f"<|{name}>", f"<{name}|>")]
+    file = _gemma_file([*pairs, "<|think|>", '<|"|>'], [], ["<|image|>", "<|audio|>", "<|video|>"], [])
+    # The published vocabulary fills the model's, and llama.cpp's converter relies on that.
+    pieces = file["model"]["vocab"]
+    for piece in ["\n", 2 * SPACE_MARK, *(f"<unused{index}>" for index in range(GEMMA4_SIZE))]:
+        if len(pieces) < GEMMA4_SIZE:
+            pieces[piece] = len(pieces)
+    settings = {
+        "tokenizer_class": "GemmaTokenizer",
+        **{f"{name}_token": f"<{name}>" for name in ("bos", "eos", "pad", "unk")},
+        "mask_token": None,
+        **{"boi_token": "<|image>", "eoi_token": "<image|>", "image_token": "<|image|>"},
+        **{"boa_token": "<|audio>", "eoa_token": "<audio|>", "audio_token": "<|audio|>"},
+    }
+    return Vocabulary(file, settings, ("<eos>", "<turn|>", "<|tool_response>"))
 
 
 def _with_start_token(file: dict[str, Any], start: str, stops: tuple[str, ...]) -> Vocabulary:
@@ -111,12 +139,12 @@ def _llama3() -> Vocabulary:
     return _with_start_token(base.to_json(split_by(LLAMA3_PATTERN)), "<|begin_of_text|>", stops)
 
 
-def _qwen() -> Vocabulary:
+def _qwen(pattern: str) -> Vocabulary:
     names = "endoftext im_start im_end vision_start vision_end vision_pad image_pad video_pad"
     text = [f"<{slash}{name}>" for name in ("tool_call", "tool_response", "think") for slash in ("", "/")]
     base = ByteTokenizer([])
     added = [*(f"<|{name}|>" for name in names.split()), *text]
-    file = _renumbered(base.to_json(split_by(QWEN_PATTERN)), added, list(base.ids), text)
+    file = _renumbered(base.to_json(split_by(pattern)), added, list(base.ids), text)
     settings = {
         "tokenizer_class": "Qwen2Tokenizer",
         "add_bos_token": False,
@@ -127,4 +155,5 @@ def _qwen() -> Vocabulary:
     return Vocabulary(file | {"normalizer": {"type": "NFC"}}, settings, ("<|im_end|>", "<|endoftext|>"))
 
 
-GEMMA, TEKKEN, LLAMA3, QWEN = _gemma(), _tekken(), _llama3(), _qwen()
+GEMMA, GEMMA4, TEKKEN, LLAMA3 = _gemma(), _gemma4(), _tekken(), _llama3()
+QWEN, QWEN35 = _qwen(QWEN_PATTERN), _qwen(QWEN35_PATTERN)
