@@ -60,6 +60,7 @@ def convert(llama_cpp: Path, kind: str, folder: Path, output: Path, *flags: str)
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("llama_cpp", type=Path)
+    parser.add_argument("kinds", nargs="*", metavar="KIND", help=f"default: {', '.join(LLAMA_CPP_KINDS)}")
     parser.add_argument("--keep", type=Path, help="a folder for the GGUF files themselves")
     arguments = parser.parse_args()
     sys.path[:0] = [str(arguments.llama_cpp), str(arguments.llama_cpp / "gguf-py")]
@@ -69,7 +70,7 @@ def main() -> None:
     package: Any = importlib.import_module("gguf")
     package.get_tensor_name_map = lambda architecture, blocks: package.TensorNameMap(architecture, blocks + 2)
 
-    for kind in LLAMA_CPP_KINDS:
+    for kind in arguments.kinds or LLAMA_CPP_KINDS:
         with TemporaryDirectory() as scratch:
             folder, output = Path(scratch), arguments.keep or Path(scratch)
             KINDS[kind].checkpoint.write(folder)

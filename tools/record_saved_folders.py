@@ -39,6 +39,17 @@ def read_tensors(folder: Path) -> dict[str, torch.Tensor]:
     return {name: values for file in folder.glob("*.safetensors") for name, values in load_file(file).items()}
 
 
+def changes(before: Path, after: Path) -> dict[str, list[str]]:
+    """The tensors that saving leaves out, and the stacks of experts that it transposes."""
+    old, new = read_tensors(before), read_tensors(after)
+    if new.keys() - old.keys():
+        raise ValueError(f"transformers has renamed the tensors of {before}")
+    transposed = [name for name in new if not torch.equal(old[name], new[name])]
+    if not all(torch.equal(old[name].mT, new[name]) for name in transposed):
+        raise ValueError(f"transformers has changed the values of {before}")
+    return {"dropped": sorted(old.keys() - new.keys()), "transposed": sorted(transposed)}
+
+
 def renamed_prefixes(before: Path, after: Path) -> dict[str, str]:
     """Tensors are matched by their values, so this fails if saving did more than rename them."""
     old, new = read_tensors(before), read_tensors(after)
@@ -59,17 +70,15 @@ def renamed_prefixes(before: Path, after: Path) -> dict[str, str]:
     return prefixes
 
 
-def save(kind: str, source: Path, saved: Path) -> dict[str, str]:
-    """Returns how the tensors' names change without `save_original_format`."""
+def save(kind: str, source: Path, saved: Path) -> dict[str, object]:
+    """Returns how the tensors change. Their names do so only without `save_original_format`."""
     is_text = not KINDS[kind].reads_images
     preprocessor: Any = AutoTokenizer if is_text else AutoProcessor
     preprocessor.from_pretrained(source).save_pretrained(saved)
     model = (AutoModelForCausalLM if is_text else AutoModelForImageTextToText).from_pretrained(source)
     model.save_pretrained(saved)
-    if renamed_prefixes(source, saved):
-        raise ValueError(f"transformers has renamed the tensors of {kind}")
     model.save_pretrained(saved / "renamed", save_original_format=False)
-    return renamed_prefixes(source, saved / "renamed")
+    return {"renamed": renamed_prefixes(saved, saved / "renamed"), **changes(source, saved)}
 
 
 def save_with_base_classes(source: Path, saved: Path) -> None:
@@ -97,12 +106,12 @@ def main() -> None:
     for kind in kinds_in(Role.FAMILY, Role.RELEASE):
         with TemporaryDirectory() as source, TemporaryDirectory() as saved:
             KINDS[kind].checkpoint.write(Path(source))
-            prefixes = {}
+            tensors: dict[str, object] = {"renamed": {}, "dropped": [], "transposed": []}
             if KINDS[kind].has_remote_code:
                 save_with_base_classes(Path(source), Path(saved))
             else:
-                prefixes = save(kind, Path(source), Path(saved))
-            record = {"files": dict(sorted(read_settings(Path(saved)).items())), "renamed": prefixes}
+                tensors = save(kind, Path(source), Path(saved))
+            record = {"files": dict(sorted(read_settings(Path(saved)).items())), **tensors}
         (records / f"{kind}.json").write_text(json.dumps(record, ensure_ascii=False) + "\n", "utf-8")
 
 

@@ -217,6 +217,19 @@ TEST(Gemma, IdsWithoutTextAreNeverDrawnAndARawPromptStartsOnce) {
     EXPECT_EQ(model.prompt_tokens({{{"user", {text}}}, true}), started);
 }
 
+TEST(Gemma4, ABudgetPicksOneOfTheFiveThatItWasTrainedWith) {
+  EXPECT_EQ(cost("gemma4", {640, 480}, {.min_tokens = 200}).image_tokens, 266);
+  EXPECT_EQ(cost("gemma4", {640, 480}, {.max_tokens = 500}).image_tokens, 266);
+  EXPECT_EQ(cost("gemma4", {640, 480}, {.max_tokens = 100000}).image_tokens, 1064);
+  EXPECT_EQ(cost("gemma4", {1240, 1754}, {.max_tokens = 1120}).image_tokens, 1092);
+}
+
+TEST(Gemma4, StopsAtEachOfItsThreeTokens) {
+  Model model = load_tiny("gemma4");
+  for (const std::string stop : {"<eos>", "<turn|>", "<|tool_response>"})
+    EXPECT_EQ(dictate(model, "a" + stop + "b").text, "a");
+}
+
 TEST(Qwen, EncodedRowsCarryTheDeepstack) {
   Model model = load_tiny("qwen3vl");
   const Prompt prompt = ask({picture(1), picture(2), "Compare"});

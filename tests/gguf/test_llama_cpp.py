@@ -5,47 +5,125 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from gguf import GGUFReader
+from gguf import GGUFReader, dequantize
 
-from comparison.gguf_summary import digest, shape_of
+from comparison.gguf_summary import digest
 from gguf_support import DATA, Pair, Tensors, assert_matches_reference, edited, first_case, read_keys
 from parity_support import tiny_folder, tiny_record
 from tiny import LLAMA_CPP_KINDS, VISION_FAMILIES
 
+# The newest converter stacks these for some families. fovea writes them apart, which every llama.cpp reads.
+STACKS = {
+    "attn_qkv_gate": ("attn_qkv", "attn_gate"),
+    "ssm_beta_alpha": ("ssm_beta", "ssm_alpha"),
+    "ffn_gate_up_exps": ("ffn_gate_exps", "ffn_up_exps"),
+}
+# The tiny checkpoints' pictures are smaller than the published defaults, and no key of llama.cpp's says so.
+IMAGE_LIMITS = ("fovea.vision.min_pixels", "fovea.vision.max_pixels", "fovea.vision.max_tokens")
+
+
+def recorded_files(kind: str) -> list[dict]:
+    return list(json.loads((DATA / "llama-cpp" / f"{kind}.json").read_bytes()).values())
+
+
+def stack(tensors: Tensors, name: str, parts: tuple[str, ...]) -> None:
+    start, _, end = name.rsplit(".", 2)
+    values = [tensors.pop(f"{start}.{part}.{end}") for part in parts]
+    tensors[name] = np.concatenate(values, axis=-2 if end == "weight" else 0)
+
+
+def stack_as_recorded(tensors: Tensors, expected: dict) -> None:
+    for name in expected["tensors"]:
+        if parts := STACKS.get(name.split(".")[-2]):
+            stack(tensors, name, parts)
+
+
+def unused_tensors(expected: dict) -> list[str]:
+    """The converter keeps the keys and values of Gemma 4's layers that read another layer's KV cache."""
+    layers = expected["keys"].get("gemma4.block_count", 0)
+    shared = range(layers - expected["keys"].get("gemma4.attention.shared_kv_layers", 0), layers)
+    return [f"blk.{layer}.attn_{name}.weight" for layer in shared for name in ("k", "k_norm", "v")]
+
 
 @pytest.mark.parametrize("kind", LLAMA_CPP_KINDS)
 def test_fovea_writes_what_the_converter_writes(converted, kind):
-    recorded = json.loads((DATA / "llama-cpp" / f"{kind}.json").read_bytes())
-    for path, expected in zip(filter(None, converted(kind)), recorded.values(), strict=True):
+    for path, expected in zip(filter(None, converted(kind)), recorded_files(kind), strict=True):
         keys = read_keys(path)
         assert {name: keys.get(name) for name in expected["keys"]} == expected["keys"]
-        tensors = {tensor.name: tensor for tensor in GGUFReader(path).tensors}
+        tensors = {
+            tensor.name: dequantize(tensor.data, tensor.tensor_type) for tensor in GGUFReader(path).tensors
+        }
+        stack_as_recorded(tensors, expected)
         # The recorded converter leaves out that copy of an embedding, which published files have.
-        assert tensors.keys() - {"v.token_embd.img_break"} == expected["tensors"].keys()
-        for name, (shape, values) in expected["tensors"].items():
-            assert (shape_of(tensors[name]), digest(tensors[name])) == (shape, values), name
+        tensors.pop("v.token_embd.img_break", None)
+        assert tensors.keys() == expected["tensors"].keys() - unused_tensors(expected)
+        for name, values in tensors.items():
+            assert [list(values.shape), digest(values)] == expected["tensors"][name], name
 
 
-def with_recorded_keys(pair: Pair, kind: str, folder: Path) -> Pair:
-    recorded = json.loads((DATA / "llama-cpp" / f"{kind}.json").read_bytes())
-    paths = []
-    for path, expected in zip(filter(None, pair), recorded.values(), strict=True):
-        others = read_keys(path).keys() - expected["keys"]
-        extra = [name for name in others if not name.startswith(("GGUF.", "general.", "tokenizer."))]
-        paths.append(edited(path, folder, dict.fromkeys(extra)))
-    return Pair(*paths)
+def as_recorded(path: Path, expected: dict, folder: Path) -> Path:
+    def rearrange(tensors: Tensors) -> None:
+        stack_as_recorded(tensors, expected)
+        for name in unused_tensors(expected):
+            tensors[name] = np.ones(expected["tensors"][name][0], np.float32)
+
+    others = read_keys(path).keys() - expected["keys"]
+    extra = [
+        name for name in others if not name.startswith(("GGUF.", "general.", "tokenizer.", *IMAGE_LIMITS))
+    ]
+    return edited(path, folder, dict.fromkeys(extra), rearrange)
 
 
-@pytest.mark.parametrize("kind", ["smolvlm", "pixtral", "mistral3", "llama-text"])
-def test_the_converters_keys_are_enough(converted, kind, tmp_path):
-    assert_matches_reference(with_recorded_keys(converted(kind), kind, tmp_path), tiny_record(kind))
+@pytest.mark.parametrize(
+    "kind",
+    [
+        "smolvlm",
+        "pixtral",
+        "mistral3",
+        "llama-text",
+        "qwen35",
+        "qwen35-moe",
+        "qwen3vl-moe",
+        "gemma4",
+        "gemma4-moe",
+    ],
+)
+def test_the_converters_keys_and_tensors_are_enough(converted, kind, tmp_path):
+    files = zip(filter(None, converted(kind)), recorded_files(kind), strict=True)
+    assert_matches_reference(Pair(*(as_recorded(*file, tmp_path) for file in files)), tiny_record(kind))
+
+
+def test_an_old_qwen35_file_has_no_list_of_layers_and_no_mtp_layer(converted, tmp_path):
+    def drop_mtp(tensors: Tensors) -> None:
+        for name in [name for name in tensors if name.startswith("blk.4.")]:
+            del tensors[name]
+
+    keys = {"block_count": 4, "nextn_predict_layers": None, "attention.recurrent_layers": None}
+    pair = converted("qwen35-moe")
+    text = edited(pair.text, tmp_path, {f"qwen35moe.{key}": value for key, value in keys.items()}, drop_mtp)
+    assert_matches_reference(Pair(text, pair.projector), first_case("qwen35-moe"))
+
+
+def test_a_projector_that_has_an_audio_encoder_too(converted, tmp_path):
+    def add_audio(tensors: Tensors) -> None:
+        for name in ("a.blk.0.attn_q.weight", "mm.a.input_projection.weight"):
+            tensors[name] = np.ones((32, 32), np.float32)
+
+    keys = {
+        "clip.has_audio_encoder": True,
+        "clip.audio.projector_type": "gemma4a",
+        "clip.projector_type": None,
+    }
+    pair = converted("gemma4")
+    both = edited(pair.projector, tmp_path, keys, add_audio)
+    assert_matches_reference(Pair(pair.text, both), first_case("gemma4"))
 
 
 def fuse_qkv(tensors: Tensors) -> None:
     """As the converter's --fuse-qkv does."""
     for query in [name for name in tensors if ".attn_q." in name]:
-        parts = [tensors.pop(query.replace("attn_q", f"attn_{part}")) for part in "qkv"]
-        tensors[query.replace("attn_q", "attn_qkv")] = np.concatenate(parts)
+        if query.replace("attn_q", "attn_v") in tensors:
+            stack(tensors, query.replace("attn_q", "attn_qkv"), ("attn_q", "attn_k", "attn_v"))
 
 
 @pytest.mark.parametrize("kind", [*LLAMA_CPP_KINDS, "qwen2-text"])

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pytest
 from gguf import GGUFReader
 
@@ -25,10 +26,20 @@ def write_saved(kind: str, folder: Path, prefixes: dict[str, str]) -> None:
     for file in Path(tiny_folder(kind)).glob("*.safetensors"):
         contents = file.read_bytes()
         end = 8 + int.from_bytes(contents[:8], "little")
-        header = {renamed(name): entry for name, entry in json.loads(contents[8:end]).items()}
+        header, data = {}, bytearray()
+        for name, entry in json.loads(contents[8:end]).items():
+            if name in ["__metadata__", *SAVED[kind]["dropped"]]:
+                continue
+            first, last = entry["data_offsets"]
+            values = contents[end + first : end + last]
+            if name in SAVED[kind]["transposed"]:
+                stack = np.frombuffer(values, np.uint16).reshape(entry["shape"]).mT
+                values, entry["shape"] = stack.tobytes(), stack.shape
+            header[renamed(name)] = entry | {"data_offsets": [len(data), len(data) + len(values)]}
+            data += values
         text = json.dumps(header).encode()
-        (folder / file.name).write_bytes(len(text).to_bytes(8, "little") + text + contents[end:])
-        shards |= dict.fromkeys(header.keys() - {"__metadata__"}, file.name)
+        (folder / file.name).write_bytes(len(text).to_bytes(8, "little") + text + data)
+        shards |= dict.fromkeys(header, file.name)
     if not (folder / "model.safetensors").exists():
         (folder / "model.safetensors.index.json").write_text(json.dumps({"weight_map": shards}))
 

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 from gguf import GGUFReader, ReaderTensor, dequantize
+from numpy.typing import NDArray
 
 
-def digest(tensor: ReaderTensor) -> str:
-    """Of its values as F16, which is the narrowest that llama.cpp's converter makes any of them."""
-    values = dequantize(tensor.data, tensor.tensor_type).astype(np.float16)
-    return hashlib.sha256(values.tobytes()).hexdigest()[:12]
+def digest(values: NDArray[np.float32]) -> str:
+    """Of the values as F16, which is the narrowest that llama.cpp's converter makes any of them."""
+    with np.errstate(over="ignore"):  # Gemma 4 divides some RoPE frequencies by 1e30
+        return hashlib.sha256(values.astype(np.float16).tobytes()).hexdigest()[:12]
 
 
 def shape_of(tensor: ReaderTensor) -> list[int]:
@@ -26,5 +27,8 @@ def summarise(path: Path) -> dict[str, Any]:
         for name, field in reader.fields.items()
         if name == "general.architecture" or not name.startswith(("GGUF.", "general.", "tokenizer."))
     }
-    tensors = {tensor.name: [shape_of(tensor), digest(tensor)] for tensor in reader.tensors}
+    tensors = {
+        tensor.name: [shape_of(tensor), digest(dequantize(tensor.data, tensor.tensor_type))]
+        for tensor in reader.tensors
+    }
     return {"keys": keys, "tensors": tensors}

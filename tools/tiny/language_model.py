@@ -53,13 +53,18 @@ class LanguageModel:
         weights.add(f"{self.prefix}.embed_tokens.weight", (self.vocabulary_size, width), embedding)
         for layer in self.layers:
             self._add_layer(weights, layer)
+        self._add_final_norm(weights, f"{self.prefix}.norm")
         if self.output:
-            self.add_norm(weights, f"{self.prefix}.norm", width)
             weights.linear(self.output, self.vocabulary_size, width, gain=LOGIT_DEVIATION)
+
+    def _add_final_norm(self, weights: Weights, name: str) -> None:
+        width = self.sizes.width
+        if self.output:
+            self.add_norm(weights, name, width)
         else:
             # With all signs alike, each token would predict itself.
-            deviation = LOGIT_DEVIATION / embedding / math.sqrt(width)
-            weights.add(f"{self.prefix}.norm.weight", (width,), deviation, mean=-self.norm_offset)
+            deviation = LOGIT_DEVIATION / self.embedding_deviation / math.sqrt(width)
+            weights.add(f"{name}.weight", (width,), deviation, mean=-self.norm_offset)
 
     def add_norm(self, weights: Weights, name: str, width: int, gain: float = 1) -> None:
         weights.add(f"{name}.weight", (width,), 0.25 * gain, mean=gain - self.norm_offset)

@@ -59,8 +59,9 @@ class HybridModel(LanguageModel):
         if not self.has_mtp:
             return
         width = self.sizes.width
-        for name in ("pre_fc_norm_embedding", "pre_fc_norm_hidden", "norm"):
+        for name in ("pre_fc_norm_embedding", "pre_fc_norm_hidden"):
             self.add_norm(weights, f"mtp.{name}", width)
+        self._add_final_norm(weights, "mtp.norm")
         weights.linear("mtp.fc", width, 2 * width, gain=self.residual)
         # As published, this layer alone has its experts one by one.
         experts = self.experts and replace(self.experts, layout="separate")

@@ -108,9 +108,7 @@ def gemma4(closes_reasoning: bool) -> str:
     """The larger models' prompts end with an empty reasoning block unless they are to think."""
     empty_block = "{{ '' if enable_thinking else '<|channel>thought\\n<channel|>' }}"
     return (
-        "{{ bos_token }}"
-        + _SPLIT_OFF_SYSTEM
-        + "{% if has_system or enable_thinking %}<|turn>system\n"
+        "{{ bos_token }}" + _SPLIT_OFF_SYSTEM + "{% if has_system or enable_thinking %}<|turn>system\n"
         "{{ '<|think|>\\n' if enable_thinking else '' }}"
         "{% if has_system %}"
         + _content("messages[0]", text_filter="| trim ")

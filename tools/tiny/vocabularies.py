@@ -97,9 +97,17 @@ def _gemma() -> Vocabulary:
 
 
 def _gemma4() -> Vocabulary:
-    names = ("turn", "channel", "tool", "tool_call", "tool_response", "image", "audio")
-    pairs = [token for name in names for token in (f"<|{name}>", f"<{name}|>")]
-    file = _gemma_file([*pairs, "<|think|>", '<|"|>'], [], ["<|image|>", "<|audio|>", "<|video|>"], [])
+    # tokenizer_config.json names every marker, and llama.cpp's converter knows them only from there.
+    pairs = {"turn": "sot eot", "channel": "soc eoc", "tool": "std etd", "tool_call": "stc etc"}
+    pairs |= {"tool_response": "str etr", "image": "boi eoi", "audio": "boa eoa"}
+    markers = {
+        key: token
+        for name, keys in pairs.items()
+        for key, token in zip(keys.split(), (f"<|{name}>", f"<{name}|>"), strict=True)
+    }
+    markers |= {"think": "<|think|>", "escape": '<|"|>'}
+    placeholders = {name: f"<|{name}|>" for name in ("image", "audio", "video")}
+    file = _gemma_file([*markers.values()], [], [*placeholders.values()], [])
     # The published vocabulary fills the model's, and llama.cpp's converter relies on that.
     pieces = file["model"]["vocab"]
     for piece in ["\n", 2 * SPACE_MARK, *(f"<unused{index}>" for index in range(GEMMA4_SIZE))]:
@@ -109,8 +117,7 @@ def _gemma4() -> Vocabulary:
         "tokenizer_class": "GemmaTokenizer",
         **{f"{name}_token": f"<{name}>" for name in ("bos", "eos", "pad", "unk")},
         "mask_token": None,
-        **{"boi_token": "<|image>", "eoi_token": "<image|>", "image_token": "<|image|>"},
-        **{"boa_token": "<|audio>", "eoa_token": "<audio|>", "audio_token": "<|audio|>"},
+        **{f"{name}_token": token for name, token in (markers | placeholders).items()},
     }
     return Vocabulary(file, settings, ("<eos>", "<turn|>", "<|tool_response>"))
 

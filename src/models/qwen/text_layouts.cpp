@@ -1,6 +1,7 @@
 #include "models/qwen/text_layouts.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "models/common/settings.h"
 #include "models/gguf/shared_layouts.h"
@@ -61,6 +62,7 @@ void read_dense_layers(GgufReader& reader) {
 /// `block_count` includes the MTP layers, which follow the others.
 void read_hybrid(GgufReader& reader) {
   const int blocks = reader.size("@.block_count");
+  if (blocks > 1024) reader.reject("@.block_count", "must be at most 1024");
   const int mtp_layers = reader.get<int>(kMtpLayersKey, 0);
   if (mtp_layers < 0 || mtp_layers >= std::min(blocks, 16))
     reader.reject(kMtpLayersKey, "must be less than block_count and than 16");
@@ -99,6 +101,12 @@ void write_hybrid(GgufWriter& writer) {
     is_recurrent.push_back(false);
   }
   writer.set(kRecurrentLayersKey, is_recurrent);
+}
+
+std::vector<int> main_blocks(const Config& config) {
+  std::vector<int> blocks(decoder_config(config).size("num_hidden_layers"));
+  std::iota(blocks.begin(), blocks.end(), 0);
+  return blocks;
 }
 
 std::vector<int> mtp_blocks(const Config& config) {
@@ -156,6 +164,10 @@ FileLayout hybrid_text_layout(bool has_experts) {
   if (has_experts) {
     add_experts(layout);
     add_shared_expert(layout);
+  }
+  // Otherwise the MTP layer would pass for one more of the others.
+  for (TensorName& row : layout.tensors.front().names) {
+    if (row.name.starts_with("layers.")) row.numbers = main_blocks;
   }
   layout.tensors.insert(layout.tensors.begin(), mtp_tensors(layout.tensors.front().names));
   layout.readers.push_back(read_hybrid);
