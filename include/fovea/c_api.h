@@ -101,6 +101,8 @@ typedef struct fovea_generate_options {
   void (*on_text)(const char* text, size_t size, void* user_data);
   void* user_data;
   const char* cache_salt;  ///< only calls with the same salt share cached prompts and images
+  /// "none", "low", "medium", "high" and so on. Null leaves it to the chat template.
+  const char* reasoning_effort;
 } fovea_generate_options;
 
 typedef enum fovea_finish {
@@ -115,6 +117,7 @@ typedef struct fovea_answer {
   fovea_finish finish;
   int prompt_tokens;
   int answer_tokens;
+  const char* reasoning;  ///< terminated; a thinking model's, which is neither in the text nor streamed
 } fovea_answer;
 
 /// `options` may be null.

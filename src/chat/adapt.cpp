@@ -1,12 +1,14 @@
 #include "chat/adapt.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "base/error.h"
 #include "base/reasoning_markers.h"
 #include "chat/jinja/printing.h"
 #include "chat/jinja/strings.h"
+#include "tokenizer/unflagged_markers.h"
 
 namespace fovea {
 namespace {
@@ -69,6 +71,17 @@ bool shows_calls_of(const ChatMessage& message, const TemplateTraits& traits) {
          (is_blank(message.parts) || traits.shows_text_with_calls);
 }
 
+/// A system message may teach these markers, and an answer may hold them. Users and tools cannot write them.
+void allow_markers(ChatMessage& message) {
+  if (message.role != "system" && message.role != "assistant") return;
+  for (ChatPart& part : message.parts) {
+    for (const std::string_view marker : kUnflaggedMarkers) {
+      if (part.text.str().find(marker) != std::string::npos)
+        part.text = jinja::replace(part.text, marker, PromptText::markup(marker), -1);
+    }
+  }
+}
+
 /// A call that was cut short becomes an object that holds what there is of it.
 void wrap_broken_arguments(ToolCall& call) {
   if (!called_function(call).as_dict().back().second.is(jinja::Value::Type::dict))
@@ -98,6 +111,20 @@ void shorten_ids(Messages& messages) {
   for (ChatMessage& message : messages) {
     for (ToolCall& call : message.tool_calls) call.id = short_call_id(call.id);
     if (message.role == "tool") message.tool_call_id = short_call_id(message.tool_call_id);
+  }
+}
+
+/// Gemma 4's template names a result after the call with its id, and fails if there is none.
+void match_results_to_calls(Messages& messages) {
+  for (auto caller = messages.begin(); caller != messages.end(); ++caller) {
+    const std::vector<ToolCall>& calls = caller->tool_calls;
+    if (calls.empty()) continue;
+    std::set<std::string_view> ids;
+    for (const ToolCall& call : calls) ids.insert(call.id);
+    for (auto result = caller + 1; result != messages.end() && result->role == "tool"; ++result) {
+      if (!ids.contains(result->tool_call_id))
+        result->tool_call_id = calls[std::min(result - caller, std::ssize(calls)) - 1].id;
+    }
   }
 }
 
@@ -196,8 +223,10 @@ std::vector<PromptText> take_texts_before_calls(Messages& messages) {
 Chat adapt_chat(Chat chat, const TemplateTraits& traits) {
   if (chat.messages.empty()) return chat;
   chat.variables = with_accepted_effort(std::move(chat.variables), traits.thinking);
+  std::ranges::for_each(chat.messages, allow_markers);
   if (traits.demands_short_ids) shorten_ids(chat.messages);
   show_calls_and_tools(chat, traits);
+  if (traits.drops_stray_results) match_results_to_calls(chat.messages);
   // If no probe rendered, the traits say nothing about roles.
   if (traits.user.is_shown()) replace_unknown_roles(chat.messages, traits);
   if (traits.demands_alternation) chat.messages = alternating(std::move(chat.messages));

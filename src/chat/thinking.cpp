@@ -36,10 +36,10 @@ jinja::Dict with_accepted_effort(jinja::Dict variables, const ThinkingTraits& tr
   const Value* effort = variable_named(variables, kEffortVariable);
   if (effort == nullptr || !effort->is(Value::Type::string)) return variables;
   const auto asked = std::ranges::find(kEfforts, effort->as_string().str()) - kEfforts.begin();
+  if (traits.has_switch && variable_named(variables, kSwitchVariable) == nullptr)
+    variables.push_back(thinking_switch(asked != 0));
   if (asked == std::ssize(kEfforts) || traits.accepted_efforts[asked]) return variables;
 
-  if (asked == 0 && variable_named(variables, kSwitchVariable) == nullptr)
-    variables.push_back(thinking_switch(false));
   for (int distance = 1; distance < std::ssize(kEfforts); ++distance) {
     for (const auto level : {asked + distance, asked - distance}) {
       // Whoever asks for some reasoning never gets none.

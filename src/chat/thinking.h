@@ -27,7 +27,7 @@ struct ThinkingTraits {
 ThinkingTraits probe_thinking(const std::function<std::optional<std::string>(const jinja::Dict&)>& render);
 
 /// Replaces an effort that the template refuses with the nearest that it accepts, or of two the higher.
-/// A refused `none` also turns thinking off, unless the variables say otherwise.
+/// Unless the variables say otherwise, `none` also turns thinking off, and any other effort turns it on.
 jinja::Dict with_accepted_effort(jinja::Dict variables, const ThinkingTraits& traits);
 
 bool is_thinking_off(const jinja::Dict& variables, const ThinkingTraits& traits);

@@ -112,8 +112,10 @@ struct Prober {
     const PromptText one = closed("", 1);
     const PromptText two = closed("", 2);
     // Gemma 4's turn goes on after calls, so they end otherwise than text. The second call tells their size.
-    if (!one.str().ends_with(after) && two.size() > one.size())
-      after = one.str().substr(std::min(before.size() + two.size() - one.size(), one.size()));
+    if (!one.str().ends_with(after) && two.size() > one.size() && at + two.size() <= 2 * one.size()) {
+      const std::size_t end = at + two.size() - one.size();
+      if (two.str() == one.str().substr(0, end) + one.str().substr(at)) after = one.str().substr(end);
+    }
 
     const auto calls_in = [&](const PromptText& text) {
       if (text.size() < before.size() + after.size() || !text.str().starts_with(before) ||

@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "base/error_context.h"
-#include "base/json.h"
 #include "cli/files.h"
 #include "cli/interrupt.h"
 #include "cli/streams.h"
+#include "server/common/json.h"
 
 namespace fovea::cli {
 namespace {
@@ -34,14 +34,16 @@ GenerationOptions generation_options(const AnswerFlags& flags, GenerationOptions
   options.stop_strings = flags.stop_strings;
   options.ignore_stop_tokens = flags.ignore_stop_tokens;
   options.speculate = flags.speculate;
-  if (flags.reasoning_budget >= 0) options.reasoning_budget = flags.reasoning_budget;
+  options.separates_reasoning = flags.separates_reasoning;
+  options.reasoning_budget = flags.reasoning_budget;
   return options;
 }
 
 std::string template_variables(const AnswerFlags& flags) {
-  if (!flags.thinks) return "";
-  const std::string effort = flags.effort.empty() ? "" : R"(, "reasoning_effort": )" + json_string(flags.effort);
-  return fmt::format(R"({{"enable_thinking": {}{}}})", *flags.thinks, effort);
+  server::Json variables = server::Json::object();
+  if (flags.thinks) variables.add("enable_thinking", *flags.thinks);
+  if (!flags.effort.empty()) variables.add("reasoning_effort", flags.effort);
+  return variables.text();
 }
 
 std::optional<Grammar> compile_grammar(const GrammarFlag& flag) {

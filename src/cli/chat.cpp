@@ -164,7 +164,7 @@ class ChatSession {
     std::string reasoning;
     try {
       const GenerationOptions options =
-          generation_options(chat_.answer, {.sampling = model.info().sampling, .grammar = grammar_, .separates_reasoning = true});
+          generation_options(chat_.answer, {.sampling = model.info().sampling, .grammar = grammar_});
       const Completion completion = print_answer(model, prompt, options, reporter_, printed);
       reasoning = completion.reasoning;
       report_completion(completion, model.info(), reporter_);

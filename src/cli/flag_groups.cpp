@@ -41,9 +41,7 @@ void add_reasoning_flags(CLI::App& app, AnswerFlags& answer) {
       ->check(CLI::IsMember({"auto", "on", "off", "true", "false", "1", "0"}).description(""))
       ->type_name("on|off|auto");
   const auto store_effort = [&answer](const std::string& word) {
-    if (word == "default") return;
-    answer.effort = word;
-    answer.thinks = answer.thinks.value_or(word != "none");
+    answer.effort = word == "default" ? "" : word;
   };
   app.add_option_function<std::string>("--reasoning-effort", store_effort,
                                        "none, low, medium, high or another level of the template's")
@@ -54,6 +52,9 @@ void add_reasoning_flags(CLI::App& app, AnswerFlags& answer) {
   };
   add_number_function(app, "--reasoning-budget", store_budget, -1, kAnyCount,
                       "Most tokens of reasoning; 0 is --reasoning off, and -1 no limit");
+  const auto store_format = [&answer](const std::string& name) { answer.separates_reasoning = name != "none"; };
+  app.add_option_function<std::string>("--reasoning-format", store_format, "none leaves reasoning in the text")
+      ->type_name("NAME");
 }
 
 }  // namespace

@@ -57,7 +57,8 @@ struct AnswerFlags {
   bool speculate = true;
   std::optional<bool> thinks;
   std::string effort;         ///< empty leaves it to the template
-  int reasoning_budget = -1;  ///< -1 is no limit
+  std::optional<int> reasoning_budget;
+  bool separates_reasoning = true;
 };
 
 struct RunCommand {

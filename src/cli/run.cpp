@@ -43,7 +43,7 @@ void execute(const RunCommand& run) {
   options.logprobs = run.logprobs;
   options.prediction = prediction;
   options.grammar = grammar;
-  options.separates_reasoning = !run.raw;
+  options.separates_reasoning &= !run.raw;
 
   Completion completion;
   if (run.json) {

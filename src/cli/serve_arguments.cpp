@@ -99,16 +99,6 @@ void add_route_flags(CLI::App& app, server::ApiOptions& api) {
               "Comment in a silent stream; 0 is never (default: 30)");
 }
 
-void add_reasoning_format(CLI::App& app, ServeCommand& serve) {
-  app.option_defaults()->group("Reasoning");
-  const auto store_format = [&serve](const std::string& name) {
-    serve.api.defaults.separates_reasoning = name != "none";
-  };
-  app.add_option_function<std::string>("--reasoning-format", store_format,
-                                       "none leaves reasoning in the text")
-      ->type_name("NAME");
-}
-
 void add_foreign_flags(CLI::App& app, Words& notices) {
   app.option_defaults()->group("");  // hidden from the help
   for (const ForeignFlag& flag : foreign_flags()) {
@@ -143,7 +133,6 @@ void describe(CLI::App& app, ServeCommand& serve) {
   add_media_flags(app, serve.api);
   add_limit_flags(app, serve.server.http, serve.api);
   add_route_flags(app, serve.api);
-  add_reasoning_format(app, serve);
   add_answer_flags(app, serve.answer);
   add_foreign_flags(app, serve.notices);
   app.footer(

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/utf8.h"
 #include "tokenizer/tokenizer_spec.h"
+#include "tokenizer/unflagged_markers.h"
 
 namespace fovea {
 namespace {
@@ -15,7 +16,8 @@ namespace {
 /// Gemma's is, </s> only ends struck-out text.
 bool acts_as_control(const bpe::AddedToken& token, bool has_html_tags) {
   return token.is_control || (token.text == "</s>" && !has_html_tags) ||
-         (token.text.starts_with("<|") && token.text.ends_with("|>"));
+         (token.text.starts_with("<|") && token.text.ends_with("|>")) ||
+ std::ranges::count(kUnflaggedMarkers, token.text) > 0;
 }
 
 }  // namespace

@@ -122,6 +122,21 @@ TEST_F(CApi, HoldsAnImageFilesAnswerToASchema) {
   EXPECT_EQ(answer->finish, FOVEA_FINISH_STOP);
 }
 
+TEST_F(CApi, SetsReasoningApartUnlessTheEffortIsNone) {
+  const test::TemporaryFolder copy;
+  std::filesystem::copy(folder(), copy.path());
+  copy.write("chat_template.jinja", "{{ messages[0].content }}{{ '<think>' if enable_thinking }}");
+  CModel thinker;
+  ASSERT_OK(fovea_model_load(copy.path().c_str(), nullptr, nullptr, thinker.out()));
+  for (const std::string effort : {"none", "high"}) {
+    const fovea_generate_options options{.size = sizeof options, .max_tokens = 12, .reasoning_effort = effort.c_str()};
+    Answer answer;
+    ASSERT_OK(fovea_generate(thinker, &parts_[1], 1, &options, nullptr, answer.out()));
+    EXPECT_STREQ(effort == "none" ? answer->reasoning : answer->text, "");
+    EXPECT_STRNE(effort == "none" ? answer->text : answer->reasoning, "");
+  }
+}
+
 TEST_F(CApi, AnotherThreadCancelsAnAnswerAndTheModelGoesOn) {
   Stop stop;
   ASSERT_OK(fovea_stop_new(stop.out()));

@@ -41,7 +41,6 @@ def test_a_llama_server_command_line(start_server):
         "-kvu",
         "-sps 0.5",
         "--keep -1",
-        "--reasoning-budget 100",
         "--slot-save-path slots",
         "--jinja",
         "--mirostat 0",

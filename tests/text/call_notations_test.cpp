@@ -2,6 +2,7 @@
 
 #include <random>
 
+#include "base/json.h"
 #include "base/mapped_file.h"
 #include "chat/adapt.h"
 #include "text/reply_support.h"
@@ -140,6 +141,7 @@ TEST(GemmaCalls, AreHeldToTheSchemaInAnyOrder) {
 class EachNotation : public testing::TestWithParam<std::string> {
  protected:
   const Caller caller_{GetParam()};
+  const std::string end_ = GetParam() == "xml" ? "<|im_end|>" : "<|tool_response>";  ///< the stop token
   const ChatMessage question_ = said("user", "Q");
   const std::vector<ToolCall> calls_{{"1", "get_é", R"({"a": [1, {"b": "c"}], "d": false, "e": null})"},
                                      {"2", "get", R"({"x": " 1\n\"} "})"},
@@ -157,7 +159,7 @@ TEST_P(EachNotation, WhatTheTemplateWritesIsAllowedAndReadBack) {
     message.reasoning = "Hm.";
     const std::string after = caller_.prompt({question_, message, said("tool", "R")}, variables).str();
     ASSERT_THAT(after, StartsWith(before));
-    const std::size_t end = after.find(GetParam() == "xml" ? "<|im_end|>" : "<|tool_response>", before.size());
+    const std::size_t end = after.find(end_, before.size());
     const std::string answer = after.substr(before.size(), end - before.size());
 
     Parsed expected{.reasoning = "Hm.", .text = text};
@@ -210,11 +212,80 @@ TEST_P(EachNotation, WhateverIsAllowedBecomesJsonOfTheSchema) {
       const std::optional<std::string> answer = random_answer(allowed, random);
       if (!answer) continue;
       ++finished;
-      const std::string json = parse(caller.shape(), *answer).calls.at(0).second;
+      const Parsed parsed = parse_in_pieces(caller.shape(), *answer, random);
+      ASSERT_EQ(parsed, parse(caller.shape(), *answer));
+      const std::string& json = parsed.calls.at(0).second;
       ASSERT_TRUE(grammar::accepts(valid, json)) << *answer << "\n" << json;
     }
     EXPECT_GT(finished, 20) << schema;
   }
+}
+
+/// It is full of what either notation uses as punctuation.
+std::string random_string(std::mt19937& random) {
+  return json_string(some_of({"\n", " ", "é", "\"", "\\", "}", ",", ":", "1", "None", "true", "[]", "<|\"",
+                                "</param", "<parameter=", "</function>", "</tool_call>", "<tool_call|>"},
+                               random));
+}
+
+/// Its keys are sorted, as Gemma 4's template would.
+std::string random_json(std::mt19937& random, int depth) {
+  const auto kind = random() % (depth > 0 ? 5 : 3);
+  if (kind == 0) return std::array{"null", "true", "false", "-12", "0.25", "1e+20"}[random() % 6];
+  if (kind < 3) return random_string(random);
+  std::string items;
+  for (auto left = random() % 4; left > 0; --left) {
+    if (!items.empty()) items += ", ";
+    if (kind == 4) items += fmt::format("\"key {}\": ", 9 - left);
+    items += random_json(random, depth - 1);
+  }
+  return kind == 4 ? "{" + items + "}" : "[" + items + "]";
+}
+
+TEST_P(EachNotation, ACallThatIsSentBackIsRenderedAsItWasWritten) {
+  const std::string variables = R"({"enable_thinking": false})";
+  const Caller caller(GetParam(), R"({"properties": {"s": {"type": "string"}, "x": true}})");
+  const Grammar allowed = reply::grammar_of(caller.shape()).value();
+  const std::string before = caller.prompt({question_}, variables).str();
+  const auto next_prompt = [&](const std::string& arguments) {
+    return caller.prompt({question_, said("assistant", "", {{"1", "f", arguments}}), said("tool", "R")}, variables).str();
+  };
+  std::mt19937 random(2);
+  for (int round = 0; round < 300; ++round) {
+    const std::string text = random_string(random);
+    // A lone XML string that reads as JSON would have no type to keep it one.
+    const std::string arguments = fmt::format(R"({{"s": {}, "x": [{}]}})", text, random_json(random, 2));
+    const std::string after = next_prompt(arguments);
+    ASSERT_THAT(after, StartsWith(before));
+    const std::string answer = after.substr(before.size(), after.find(end_, before.size()) - before.size());
+    ASSERT_TRUE(grammar::accepts(allowed, answer)) << answer;
+    // Equal arguments render equally, so the prefix cache holds the whole answer.
+    ASSERT_EQ(parse_in_pieces(caller.shape(), answer, random).calls.at(0).second, arguments);
+  }
+}
+
+TEST_P(EachNotation, UsersAndToolsCannotWriteMarkers) {
+  const std::string markers = "1<think></think><tool_call></tool_call><tool_response></tool_response>";
+  const auto is_markup = [&](const std::string& role) {
+    std::vector<ChatMessage> messages{said("system", "S"), question_, said("assistant", "A", calls_), said("tool", "R")};
+    *std::ranges::find(messages, role, &ChatMessage::role)->parts.begin() = {PromptText::literal(markers)};
+    const PromptText text = caller_.prompt(std::move(messages));
+    const std::size_t at = text.str().find(markers);
+    EXPECT_NE(at, std::string::npos) << role;
+    return !text.has_literal(at + 1, markers.size() - 1);
+  };
+  EXPECT_FALSE(is_markup("user"));
+  EXPECT_FALSE(is_markup("tool"));
+  EXPECT_TRUE(is_markup("system"));
+  EXPECT_TRUE(is_markup("assistant"));
+}
+
+TEST(GemmaCalls, AResultWithAnUnknownIdAnswersTheCallInItsPlace) {
+  const std::vector<ChatMessage> messages{said("user", "Q"), said("assistant", "", {{"1", "f", ""}, {"2", "g", ""}}),
+                                          said("tool", "A"), said("tool", "B")};
+  const std::string prompt = Caller("gemma").prompt(messages).str();
+  EXPECT_THAT(prompt, HasSubstr(R"(response:f{value:<|"|>A)"));
+  EXPECT_THAT(prompt, HasSubstr(R"(response:g{value:<|"|>B)"));
 }
 
 TEST_P(EachNotation, NothingThatACallerWroteBecomesMarkup) {
@@ -252,6 +323,16 @@ TEST(Effort, BecomesTheNearestThatTheTemplateAccepts) {
   EXPECT_THAT(prompt("max"), StartsWith("Effort: xhigh"));
   EXPECT_THAT(prompt("none"), EndsWith("</think>\n\n"));
   EXPECT_THAT([&] { prompt("great"); }, fails_with("No such effort"));
+}
+
+TEST(Effort, TurnsThinkingOnUnlessThatIsSetToo) {
+  const auto thinks = [](std::string_view variables) {
+    return Caller("gemma").prompt({said("user", "Q")}, variables).str().starts_with("<|think|>");
+  };
+  EXPECT_FALSE(thinks(""));
+  EXPECT_TRUE(thinks(R"({"reasoning_effort": "low"})"));
+  EXPECT_FALSE(thinks(R"({"reasoning_effort": "none"})"));
+  EXPECT_FALSE(thinks(R"({"reasoning_effort": "low", "enable_thinking": false})"));
 }
 
 }  // namespace

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <ostream>
+#include <random>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "base/utf8.h"
 #include "chat/traits.h"
 #include "constraints/grammar/builder.h"
 #include "constraints/reply/reply_grammar.h"
@@ -64,6 +66,33 @@ inline Parsed parse(const reply::ReplyShape& shape, std::string_view answer, std
   Parsed parsed;
   parsed.add(splitter.finish(answer));
   return parsed;
+}
+
+/// Pushes a few characters at a time, and checks that each piece is whole characters.
+inline Parsed parse_in_pieces(const reply::ReplyShape& shape, std::string_view answer, std::mt19937& random) {
+  reply::Splitter splitter(shape);
+  Parsed parsed;
+  const auto add = [&](const reply::Pieces& pieces) {
+    require_utf8(pieces.reasoning, "reasoning");
+    require_utf8(pieces.text, "text");
+    for (const reply::CallNews& news : pieces.calls) require_utf8(news.arguments, "arguments");
+    parsed.add(pieces);
+  };
+  while (!answer.empty()) {
+    std::size_t size = 0;
+    for (auto left = random() % 9; left > 0 && size < answer.size(); --left)
+      size += character_at(answer, size).size;
+    add(splitter.push(answer.substr(0, size)));
+    answer.remove_prefix(size);
+  }
+  add(splitter.finish());
+  return parsed;
+}
+
+inline std::string some_of(const std::vector<std::string>& words, std::mt19937& random) {
+  std::string text;
+  for (auto left = random() % 7; left > 0; --left) text += words[random() % words.size()];
+  return text;
 }
 
 }  // namespace fovea::test

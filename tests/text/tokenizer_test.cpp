@@ -68,9 +68,10 @@ TEST(Tokenizer, NormalizingCannotTurnAMessageIntoAControlToken) {
 
 TEST(Tokenizer, AMessageCannotWriteAnUnflaggedMarker) {
   const Tokenizer tokenizer =
-      Tokenizer::from_json(tiny(R"("added_tokens": [{"content": "</s>"}, {"content": "<|a|>"}])"), "file");
-  EXPECT_THAT(tokenizer.encode(PromptText::markup("</s><|a|>"), false), ElementsAre(3, 4));
-  EXPECT_THAT(tokenizer.encode(PromptText::literal("</s><|a|>"), false), ElementsAre(0));
+      Tokenizer::from_json(tiny(R"("added_tokens": [{"content": "</s>"}, {"content": "<|a|>"},
+                                                    {"content": "</think>"}])"), "file");
+  EXPECT_THAT(tokenizer.encode(PromptText::markup("</s><|a|></think>"), false), ElementsAre(3, 4, 5));
+  EXPECT_THAT(tokenizer.encode(PromptText::literal("</s><|a|></think>"), false), ElementsAre(0));
 }
 
 TEST(Tokenizer, DescribesItsTokens) {

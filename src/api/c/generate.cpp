@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "api/c/bridge.h"
+#include "base/json.h"
 
 namespace fovea::c {
 namespace {
@@ -12,15 +13,17 @@ fovea_finish finish_of(FinishReason reason) {
 }
 
 struct OwnedAnswer : fovea_answer {
-  explicit OwnedAnswer(Completion completion) : fovea_answer{}, storage(std::move(completion.text)) {
+  explicit OwnedAnswer(Completion completion) : fovea_answer{}, storage(std::move(completion.text)), reasoning_storage(std::move(completion.reasoning)) {
     text = storage.c_str();
     text_size = storage.size();
     finish = finish_of(completion.finish_reason);
     prompt_tokens = completion.prompt_tokens;
     answer_tokens = static_cast<int>(completion.tokens.size());
+    reasoning = reasoning_storage.c_str();
   }
 
   std::string storage;
+  std::string reasoning_storage;
 };
 
 GenerationOptions generation_options_of(const Model& model, const fovea_generate_options& given,
@@ -30,6 +33,7 @@ GenerationOptions generation_options_of(const Model& model, const fovea_generate
                                          .top_p = given.top_p == 0 ? 1 : given.top_p,
                                          .min_p = 0},
                             .stop = token_of(stop)};
+  options.separates_reasoning = true;
   if (given.seed != 0) options.sampling.seed = given.seed;
   if (given.max_tokens != 0) options.max_tokens = given.max_tokens;
   if (given.cache_salt != nullptr) options.cache_salt = given.cache_salt;
@@ -53,8 +57,13 @@ fovea_status fovea_generate(fovea_model* model, const fovea_part* parts, size_t 
   using namespace fovea::c;
   return produce(answer, [&] {
     fovea::Model& loaded = required(model, "model")->model;
-    return new OwnedAnswer(loaded.generate(
-        prompt_of(parts, part_count), generation_options_of(loaded, options_or_defaults(options), stop)));
+    const fovea_generate_options given = options_or_defaults(options);
+    fovea::Prompt prompt = prompt_of(parts, part_count);
+    if (given.reasoning_effort != nullptr) {
+      prompt.template_variables =
+          fmt::format(R"({{"reasoning_effort": {}}})", fovea::json_string(given.reasoning_effort));
+    }
+    return new OwnedAnswer(loaded.generate(prompt, generation_options_of(loaded, given, stop)));
   });
 }
 
