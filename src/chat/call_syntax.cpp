@@ -50,7 +50,8 @@ std::optional<Extent> find_arguments(const std::string& text, std::size_t from, 
 
 /// What stands before, between and after the names and arguments of `count` calls. Empty if they are not
 /// there.
-std::vector<Gap> gaps_in(const PromptText& calls, int count, const CallSample& sample, ArgumentNotation notation) {
+std::vector<Gap> gaps_in(const PromptText& calls, int count, const CallSample& sample,
+                         ArgumentNotation notation) {
   const std::string& text = calls.str();
   std::vector<Gap> gaps;
   std::size_t from = 0;
@@ -83,10 +84,9 @@ Gap on_next_line(Gap closing, const PromptText& opening) {
 bool is_recognisable(const CallSyntax& syntax) {
   const std::string& opening = syntax.opening.str();
   // In Gemma's notation the arguments' brace ends the name.
-  const bool is_after_name_fit =
-      syntax.notation == ArgumentNotation::gemma
-          ? syntax.after_name.size() == 1 && syntax.after_name.front().size() == 0
-          : syntax.after_name.front().size() > 0;
+  const bool is_after_name_fit = syntax.notation == ArgumentNotation::gemma
+                                     ? syntax.after_name.size() == 1 && syntax.after_name.front().size() == 0
+                                     : syntax.after_name.front().size() > 0;
   if (syntax.marker().size() < 3 || !is_after_name_fit || syntax.between.back().size() == 0) return false;
   if (syntax.notation != ArgumentNotation::json && (syntax.is_bare() || syntax.after_name.size() > 1))
     return false;

@@ -2,8 +2,8 @@
 
 // Turns a conversation into prompt text. template.h renders the model's Jinja chat template (jinja/).
 // traits.h probes once what that template supports, adapt.h rewrites a chat to fit it, call_syntax.h
-// learns how it writes tool calls, and thinking.h how it is told to reason. Text from the caller is marked as literal throughout, so that the
-// tokenizer never reads control tokens in it.
+// learns how it writes tool calls, and thinking.h how it is told to reason. Text from the caller is marked as
+// literal throughout, so that the tokenizer never reads control tokens in it.
 
 #include <cstdint>
 #include <string>

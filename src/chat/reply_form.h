@@ -9,7 +9,7 @@ namespace fovea {
 struct ReplyForm {
   CallSyntax calls = generic_call_syntax();
   const ReasoningMarkers* reasoning = nullptr;  ///< null unless the template thinks
-  bool is_thinking_off = false;  ///< the prompt asks for an answer without reasoning
+  bool is_thinking_off = false;                 ///< the prompt asks for an answer without reasoning
 };
 
 }  // namespace fovea

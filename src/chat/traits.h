@@ -30,15 +30,15 @@ struct TemplateTraits {
   bool demands_alternation = false;
   bool system_needs_last_question = false;  ///< a first system message is lost unless the user speaks last
   bool shows_lone_system = false;           ///< with no other message
-  bool demands_question = false;  ///< it fails on a chat without a user's message
+  bool demands_question = false;            ///< it fails on a chat without a user's message
 
   /// Unset unless the template shows tools, and writes calls in a way that can be read back.
   std::optional<CallSyntax> call_syntax;
   bool shows_several_calls = false;
   bool shows_text_with_calls = false;
-  bool puts_text_after_calls = false;  ///< and even after their results
+  bool puts_text_after_calls = false;   ///< and even after their results
   bool shows_broken_arguments = false;  ///< those that are no JSON object
-  bool drops_stray_results = false;  ///< those that follow no calls
+  bool drops_stray_results = false;     ///< those that follow no calls
   bool demands_short_ids = false;
   bool alternates_around_calls =
       false;  ///< messages with calls, and their results, do not count in the alternation

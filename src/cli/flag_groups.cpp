@@ -52,8 +52,11 @@ void add_reasoning_flags(CLI::App& app, AnswerFlags& answer) {
   };
   add_number_function(app, "--reasoning-budget", store_budget, -1, kAnyCount,
                       "Most tokens of reasoning; 0 is --reasoning off, and -1 no limit");
-  const auto store_format = [&answer](const std::string& name) { answer.separates_reasoning = name != "none"; };
-  app.add_option_function<std::string>("--reasoning-format", store_format, "none leaves reasoning in the text")
+  const auto store_format = [&answer](const std::string& name) {
+    answer.separates_reasoning = name != "none";
+  };
+  app.add_option_function<std::string>("--reasoning-format", store_format,
+                                       "none leaves reasoning in the text")
       ->type_name("NAME");
 }
 

@@ -56,7 +56,7 @@ struct AnswerFlags {
   bool ignore_stop_tokens = false;
   bool speculate = true;
   std::optional<bool> thinks;
-  std::string effort;         ///< empty leaves it to the template
+  std::string effort;  ///< empty leaves it to the template
   std::optional<int> reasoning_budget;
   bool separates_reasoning = true;
 };

@@ -63,7 +63,7 @@ struct ApiOptions {
   bool has_temperature_flag = false;                        ///< its temperature then holds for a schema too
   std::string template_variables;                           ///< a JSON object, or empty
   std::optional<bool> thinks;                               ///< enable_thinking, unless the variables have it
-  std::string effort;  ///< reasoning_effort, likewise, unless empty
+  std::string effort;                                       ///< reasoning_effort, likewise, unless empty
   bool prefill_assistant = true;
   std::chrono::seconds ping{30};
 

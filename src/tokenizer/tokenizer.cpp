@@ -17,7 +17,7 @@ namespace {
 bool acts_as_control(const bpe::AddedToken& token, bool has_html_tags) {
   return token.is_control || (token.text == "</s>" && !has_html_tags) ||
          (token.text.starts_with("<|") && token.text.ends_with("|>")) ||
- std::ranges::count(kUnflaggedMarkers, token.text) > 0;
+         std::ranges::count(kUnflaggedMarkers, token.text) > 0;
 }
 
 }  // namespace

@@ -129,7 +129,8 @@ TEST_F(CApi, SetsReasoningApartUnlessTheEffortIsNone) {
   CModel thinker;
   ASSERT_OK(fovea_model_load(copy.path().c_str(), nullptr, nullptr, thinker.out()));
   for (const std::string effort : {"none", "high"}) {
-    const fovea_generate_options options{.size = sizeof options, .max_tokens = 12, .reasoning_effort = effort.c_str()};
+    const fovea_generate_options options{
+        .size = sizeof options, .max_tokens = 12, .reasoning_effort = effort.c_str()};
     Answer answer;
     ASSERT_OK(fovea_generate(thinker, &parts_[1], 1, &options, nullptr, answer.out()));
     EXPECT_STREQ(effort == "none" ? answer->reasoning : answer->text, "");

@@ -9,7 +9,9 @@ from tiny.templates import hermes
 
 @pytest.fixture(scope="module")
 def thinker(scripted_model):
-    return scripted_model(["<think>", "Hm", " so.", "</think>", "Yes"], ordinary=True, template=hermes(thinks=True))
+    return scripted_model(
+        ["<think>", "Hm", " so.", "</think>", "Yes"], ordinary=True, template=hermes(thinks=True)
+    )
 
 
 @pytest.fixture

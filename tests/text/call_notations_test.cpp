@@ -29,8 +29,8 @@ class Caller {
       : template_(calling_template(notation), "chat"),
         traits_(probe_template(template_, "")),
         shape_{.syntax = traits_.call_syntax.value(), .must_call = true, .may_call_several = false} {
-    shape_.tools = reply::read_callable_tools(R"([{"name": "f", "parameters": )" + parameters + "}]", {},
-                                              shape_.syntax);
+    shape_.tools =
+        reply::read_callable_tools(R"([{"name": "f", "parameters": )" + parameters + "}]", {}, shape_.syntax);
   }
 
   const reply::ReplyShape& shape() const { return shape_; }
@@ -224,8 +224,8 @@ TEST_P(EachNotation, WhateverIsAllowedBecomesJsonOfTheSchema) {
 /// It is full of what either notation uses as punctuation.
 std::string random_string(std::mt19937& random) {
   return json_string(some_of({"\n", " ", "é", "\"", "\\", "}", ",", ":", "1", "None", "true", "[]", "<|\"",
-                                "</param", "<parameter=", "</function>", "</tool_call>", "<tool_call|>"},
-                               random));
+                              "</param", "<parameter=", "</function>", "</tool_call>", "<tool_call|>"},
+                             random));
 }
 
 /// Its keys are sorted, as Gemma 4's template would.
@@ -248,7 +248,9 @@ TEST_P(EachNotation, ACallThatIsSentBackIsRenderedAsItWasWritten) {
   const Grammar allowed = reply::grammar_of(caller.shape()).value();
   const std::string before = caller.prompt({question_}, variables).str();
   const auto next_prompt = [&](const std::string& arguments) {
-    return caller.prompt({question_, said("assistant", "", {{"1", "f", arguments}}), said("tool", "R")}, variables).str();
+    return caller
+        .prompt({question_, said("assistant", "", {{"1", "f", arguments}}), said("tool", "R")}, variables)
+        .str();
   };
   std::mt19937 random(2);
   for (int round = 0; round < 300; ++round) {
@@ -267,7 +269,8 @@ TEST_P(EachNotation, ACallThatIsSentBackIsRenderedAsItWasWritten) {
 TEST_P(EachNotation, UsersAndToolsCannotWriteMarkers) {
   const std::string markers = "1<think></think><tool_call></tool_call><tool_response></tool_response>";
   const auto is_markup = [&](const std::string& role) {
-    std::vector<ChatMessage> messages{said("system", "S"), question_, said("assistant", "A", calls_), said("tool", "R")};
+    std::vector<ChatMessage> messages{said("system", "S"), question_, said("assistant", "A", calls_),
+                                      said("tool", "R")};
     *std::ranges::find(messages, role, &ChatMessage::role)->parts.begin() = {PromptText::literal(markers)};
     const PromptText text = caller_.prompt(std::move(messages));
     const std::size_t at = text.str().find(markers);
@@ -281,7 +284,8 @@ TEST_P(EachNotation, UsersAndToolsCannotWriteMarkers) {
 }
 
 TEST(GemmaCalls, AResultWithAnUnknownIdAnswersTheCallInItsPlace) {
-  const std::vector<ChatMessage> messages{said("user", "Q"), said("assistant", "", {{"1", "f", ""}, {"2", "g", ""}}),
+  const std::vector<ChatMessage> messages{said("user", "Q"),
+                                          said("assistant", "", {{"1", "f", ""}, {"2", "g", ""}}),
                                           said("tool", "A"), said("tool", "B")};
   const std::string prompt = Caller("gemma").prompt(messages).str();
   EXPECT_THAT(prompt, HasSubstr(R"(response:f{value:<|"|>A)"));
@@ -293,14 +297,17 @@ TEST_P(EachNotation, NothingThatACallerWroteBecomesMarkup) {
   ChatMessage answer = said("assistant", marker, {{marker, marker, R"({"<|x|>": ["<|x|>"], "a": "<|x|>"})"}});
   answer.reasoning = marker;
   for (const Ending ending : {Ending::closed_message, Ending::open_message}) {
-    const PromptText text = caller_.prompt({said("user", marker), answer, said("tool", marker), answer}, "", ending);
+    const PromptText text =
+        caller_.prompt({said("user", marker), answer, said("tool", marker), answer}, "", ending);
     EXPECT_EQ(split_at(text.str(), marker).size() - 1, 14) << text.str();
     EXPECT_EQ(text.find_markup(marker), std::string::npos);
   }
 }
 
 TEST_P(EachNotation, AnyHistoryIsShown) {
-  const auto shown = [&](std::vector<ChatMessage> messages) { return caller_.prompt(std::move(messages)).str(); };
+  const auto shown = [&](std::vector<ChatMessage> messages) {
+    return caller_.prompt(std::move(messages)).str();
+  };
   EXPECT_THAT(shown({question_, said("assistant", "", {{"1", "f", R"({"x": "Os)"}}), question_}),
               HasSubstr(R"({"x": "Os)"));
   EXPECT_THAT(shown({question_, said("assistant", "A"), said("tool", "Stray")}), HasSubstr("Stray"));

@@ -69,7 +69,8 @@ TEST(Tokenizer, NormalizingCannotTurnAMessageIntoAControlToken) {
 TEST(Tokenizer, AMessageCannotWriteAnUnflaggedMarker) {
   const Tokenizer tokenizer =
       Tokenizer::from_json(tiny(R"("added_tokens": [{"content": "</s>"}, {"content": "<|a|>"},
-                                                    {"content": "</think>"}])"), "file");
+                                                    {"content": "</think>"}])"),
+                           "file");
   EXPECT_THAT(tokenizer.encode(PromptText::markup("</s><|a|></think>"), false), ElementsAre(3, 4, 5));
   EXPECT_THAT(tokenizer.encode(PromptText::literal("</s><|a|></think>"), false), ElementsAre(0));
 }

@@ -13,7 +13,10 @@ fovea_finish finish_of(FinishReason reason) {
 }
 
 struct OwnedAnswer : fovea_answer {
-  explicit OwnedAnswer(Completion completion) : fovea_answer{}, storage(std::move(completion.text)), reasoning_storage(std::move(completion.reasoning)) {
+  explicit OwnedAnswer(Completion completion)
+      : fovea_answer{},
+        storage(std::move(completion.text)),
+        reasoning_storage(std::move(completion.reasoning)) {
     text = storage.c_str();
     text_size = storage.size();
     finish = finish_of(completion.finish_reason);

@@ -52,7 +52,8 @@ std::string name_of(const JsonValue& function, std::size_t index, const CallSynt
   return name;
 }
 
-Grammar arguments_of(JsonDocument& tools, const JsonValue& function, ArgumentNotation notation, const Memo& memo) {
+Grammar arguments_of(JsonDocument& tools, const JsonValue& function, ArgumentNotation notation,
+                     const Memo& memo) {
   const JsonValue* strict = field_of(function, "strict");
   if (strict != nullptr && !strict->is(Kind::boolean)) fail("strict must be true or false");
   const bool is_strict = strict != nullptr && strict->is_true();
@@ -61,10 +62,12 @@ Grammar arguments_of(JsonDocument& tools, const JsonValue& function, ArgumentNot
   schema::require_schema_size(json.size());
   return memo(fmt::format("parameters {} {} {}", static_cast<int>(notation), is_strict, json), [&] {
     grammar::GrammarBuilder builder;
-    if (parameters == nullptr) return builder.finish(builder.literal(write_arguments(jinja::Value::dict({}), notation).str()));
+    if (parameters == nullptr)
+      return builder.finish(builder.literal(write_arguments(jinja::Value::dict({}), notation).str()));
     tools.detach(*parameters);  // "#" in a $ref means the parameters
     return builder.finish(schema::add_json_object(
-        builder, *parameters, is_strict ? schema::Unsupported::refuse : schema::Unsupported::ignore, notation));
+        builder, *parameters, is_strict ? schema::Unsupported::refuse : schema::Unsupported::ignore,
+        notation));
   });
 }
 

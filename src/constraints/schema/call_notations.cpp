@@ -144,7 +144,8 @@ class XmlArgumentsSyntax final : public UnescapedSyntax {
   JsonSyntax& inner() override { return values_; }
 
   Node object(Node content, bool may_be_empty) override {
-    const Node all = builder_.sequence({builder_.literal(kParameterOpening), content, builder_.literal("\n")});
+    const Node all =
+        builder_.sequence({builder_.literal(kParameterOpening), content, builder_.literal("\n")});
     return builder_.sequence({may_be_empty ? builder_.optional(all) : all, builder_.literal(kParametersEnd)});
   }
 

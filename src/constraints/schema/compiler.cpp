@@ -48,7 +48,7 @@ CompiledValue Compiler::value(const Schemas& schemas, JsonSyntax& syntax) {
 }
 
 std::optional<Node> Compiler::string(const MergedSchema& shape, StringSet set,
- const std::function<std::optional<Node>(const StringSet&)>& spell) {
+                                     const std::function<std::optional<Node>(const StringSet&)>& spell) {
   try {
     return spell(set);
   } catch (const Unenforceable& error) {
@@ -77,7 +77,8 @@ std::vector<Form> Compiler::forms(const MergedSchema& shape, JsonSyntax& syntax)
   if (types & kNull) add(syntax.word("null"));
   if (types & kBoolean) add(builder.choice({syntax.word("true"), syntax.word("false")}));
   if (types & kNumber) add(syntax.number(numbers_.of(shape)));
-  if (types & kString) add(string(shape, strings.of(shape), [&](const StringSet& set) { return syntax.string(set); }));
+  if (types & kString)
+    add(string(shape, strings.of(shape), [&](const StringSet& set) { return syntax.string(set); }));
   for (auto form : {types & kArray ? array_form(shape, *this, syntax) : std::nullopt,
                     types & kObject ? object_form(shape, *this, syntax) : std::nullopt}) {
     if (form) result.push_back(*std::move(form));

@@ -10,7 +10,11 @@ namespace {
 class ObjectWriter {
  public:
   ObjectWriter(const MergedSchema& shape, Compiler& compiler, JsonSyntax& syntax)
-      : shape_(shape), compiler_(compiler), syntax_(syntax), builder_(compiler.builder), source_(compiler.source) {}
+      : shape_(shape),
+        compiler_(compiler),
+        syntax_(syntax),
+        builder_(compiler.builder),
+        source_(compiler.source) {}
 
   std::optional<Form> write() {
     required_.insert(shape_.required.begin(), shape_.required.end());
@@ -42,8 +46,8 @@ class ObjectWriter {
     if (count.least <= std::ssize(required_)) count.least = 0;
     // In a fixed order, a model that starts with a later key would lose the optional ones before it.
     const bool is_ordered = optional.empty() && (syntax_.keeps_key_order() || required.empty());
-    const Node content = is_ordered ? in_order(required, other, count)
-                                          : syntax_.any_order(required, optional, other, count);
+    const Node content =
+        is_ordered ? in_order(required, other, count) : syntax_.any_order(required, optional, other, count);
     form.node = syntax_.object(content, required_.empty() && count.least == 0);
     return form;
   }

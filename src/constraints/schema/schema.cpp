@@ -19,11 +19,13 @@ void require_schema_size(std::size_t bytes) {
   if (bytes > kMostBytes) fail("the schema has {} bytes, and the limit is {}", bytes, kMostBytes);
 }
 
-Node add_json_object(grammar::GrammarBuilder& builder, const JsonValue& schema, Unsupported unsupported, ArgumentNotation notation) {
+Node add_json_object(grammar::GrammarBuilder& builder, const JsonValue& schema, Unsupported unsupported,
+                     ArgumentNotation notation) {
   static const JsonDocument objects(R"({"type": "object"})");
   if (count_values(schema) > kMostValues) fail("the schema holds more than {} values", kMostValues);
   SchemaContext source(unsupported);
-  return Compiler(builder, source).run({&schema, &objects.root()}, *syntax_of(notation, builder, source.budget()));
+  return Compiler(builder, source)
+      .run({&schema, &objects.root()}, *syntax_of(notation, builder, source.budget()));
 }
 
 }  // namespace schema

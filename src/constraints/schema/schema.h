@@ -2,8 +2,8 @@
 
 // Compiles JSON Schema to a grammar. Branches expands $ref, anyOf and allOf into alternatives. Each
 // alternative is a MergedSchema, for which Compiler builds one grammar node for each JSON type. Strings and
-// numbers go through a DFA (automaton.h), and JsonSyntax spells everything as JSON text, or as a tool call does
-// (call_notations.h).
+// numbers go through a DFA (automaton.h), and JsonSyntax spells everything as JSON text, or as a tool call
+// does (call_notations.h).
 
 #include "base/json.h"
 #include "chat/argument_notation.h"

@@ -57,8 +57,7 @@ Node JsonSyntax::any_order(std::vector<Node> required, std::vector<Node> optiona
 Node JsonSyntax::constant(const JsonValue& value) {
   budget_.spend(1 + value.text.size());
   if (value.is(JsonValue::Kind::string)) return string_constant(value.text);
-  if (!value.is(JsonValue::Kind::array) && !value.is(JsonValue::Kind::object))
-    return word(value.text);
+  if (!value.is(JsonValue::Kind::array) && !value.is(JsonValue::Kind::object)) return word(value.text);
   std::vector<Node> parts;
   for (const JsonValue* item : value.items) {
     if (!parts.empty()) parts.push_back(comma_);

@@ -64,11 +64,13 @@ const ReasoningMarkers* markers_in_vocabulary(const Tokenizer& tokenizer) {
 
 void plan_reasoning(reply::ReplyShape& shape, const ReplyForm& form, const Tokenizer& tokenizer,
                     std::string_view before_answer) {
-  const ReasoningMarkers* markers = form.reasoning != nullptr ? form.reasoning : markers_in_vocabulary(tokenizer);
+  const ReasoningMarkers* markers =
+      form.reasoning != nullptr ? form.reasoning : markers_in_vocabulary(tokenizer);
   if (markers == nullptr) return;
   shape.markers = *markers;
   const std::string_view before = without_trailing_space(before_answer);
-  const bool is_expected = form.reasoning != nullptr && !form.is_thinking_off && !before.ends_with(markers->close);
+  const bool is_expected =
+      form.reasoning != nullptr && !form.is_thinking_off && !before.ends_with(markers->close);
   if (before.ends_with(markers->open)) {
     shape.reasoning = Reasoning::is_open;
   } else if (shape.has_free_text() || is_expected) {
@@ -110,8 +112,7 @@ std::unique_ptr<const ReplyPlan> plan_reply(const LoadedModel& model, GrammarCac
   const bool follows_reasoning = options.separates_reasoning || options.reasoning_budget;
   if (!options.grammar && !options.tool_choice && !follows_reasoning) return nullptr;
   const ReplyForm form = prompt.raw ? ReplyForm() : model.format->reply_form(prompt.template_variables);
-  reply::ReplyShape shape{.separates_reasoning = options.separates_reasoning,
-                          .syntax = form.calls};
+  reply::ReplyShape shape{.separates_reasoning = options.separates_reasoning, .syntax = form.calls};
   if (options.grammar) shape.text = options.grammar->loaded(options.stop);
   const auto memo = [&](std::string_view source, const std::function<Grammar()>& compile) {
     return grammars.get(source, options.cache_salt, options.stop, compile);

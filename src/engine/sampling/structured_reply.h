@@ -43,7 +43,7 @@ class StructuredReply {
   std::optional<Constraint> with_reasoning_;
   std::optional<Constraint> with_calls_;
 
-  std::optional<int> reasoning_left_;        ///< tokens
+  std::optional<int> reasoning_left_;       ///< tokens
   std::span<const TokenId> reasoning_end_;  ///< what has not been forced yet
 
   TextStream characters_;

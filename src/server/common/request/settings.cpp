@@ -81,7 +81,8 @@ RequestSettings read_common_settings(const Field& body, const Call& call, std::s
   if (const Field prediction = body["prediction"]) generation.prediction = read_prediction(prediction);
   settings.set_grammar(read_grammar(call, body, generation.grammar));
   if (const Field format = body["reasoning_format"]) generation.separates_reasoning = format.text() != "none";
-  const Field budget = body.first_of({"reasoning_budget_tokens", "thinking_budget_tokens", "thinking_token_budget"});
+  const Field budget =
+      body.first_of({"reasoning_budget_tokens", "thinking_budget_tokens", "thinking_token_budget"});
   if (budget && budget.integer(-1) >= 0) generation.reasoning_budget = budget.integer(0);
   return settings;
 }
