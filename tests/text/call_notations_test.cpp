@@ -2,9 +2,11 @@
 
 #include <random>
 
+#include "base/error.h"
 #include "base/json.h"
 #include "base/mapped_file.h"
 #include "chat/adapt.h"
+#include "chat/jinja/strings.h"
 #include "text/reply_support.h"
 
 namespace fovea::test {
@@ -299,7 +301,7 @@ TEST_P(EachNotation, NothingThatACallerWroteBecomesMarkup) {
   for (const Ending ending : {Ending::closed_message, Ending::open_message}) {
     const PromptText text =
         caller_.prompt({said("user", marker), answer, said("tool", marker), answer}, "", ending);
-    EXPECT_EQ(split_at(text.str(), marker).size() - 1, 14) << text.str();
+    EXPECT_EQ(jinja::split(text, marker, -1, jinja::Side::left).size() - 1, GetParam() == "xml" ? 14 : 15) << text.str();
     EXPECT_EQ(text.find_markup(marker), std::string::npos);
   }
 }
