@@ -197,7 +197,8 @@ TemplateTraits probe_template(const ChatTemplate& chat_template, std::string_vie
   traits.system_needs_last_question =
       traits.first_system.is_shown() && answered && answered->find(kFirstText) == std::string::npos;
   traits.shows_lone_system = prober.shows({says("system", traits.first_system, kFirstText)}, {kFirstText});
-  traits.demands_question = traits.user.is_shown() && !prober.render({says("assistant", traits.assistant)});
+  traits.demands_question = traits.user.is_shown() && !traits.demands_alternation &&
+                            !prober.render({says("assistant", traits.assistant)});
   traits.thinking = probe_thinking([&](const jinja::Dict& more) {
     const std::optional<PromptText> text = prober.try_render({.messages = {user}, .variables = more});
     return text ? std::optional(text->str()) : std::nullopt;

@@ -6,7 +6,7 @@ from pathlib import Path
 import jsonschema
 import pytest
 
-from api_support import CHAT, ask
+from api_support import CHAT, ask, picture
 from block_support import MESSAGES, message_events, respond, response_events, send_message, user
 from random_schemas import RandomSchema
 from reply_support import Reply, answer, create, tool
@@ -107,11 +107,27 @@ def test_a_budget_closes_the_reasoning(caller):
     assert content["content"][0]["thinking"] == reply.reasoning
 
 
+def test_the_family_itself_reasons_calls_and_reads_the_result(family_api, notation):
+    family = {"xml": "qwen35", "gemma": "gemma4"}[notation]
+    api = family_api(family, "--chat-template-file", str(TEMPLATES / f"{notation}_calls.jinja"))
+    paint = tool("paint", {"coats": {"enum": [1, 2]}, "colour": {"enum": ["1", "blé"]}})
+    fields = {"tools": [paint], "tool_choice": "required", "parallel_tool_calls": False, **THINK}
+    messages = ask(picture(1), "Paint it.")
+    for _ in range(2):
+        reply = api.post(CHAT, messages=messages, reasoning_budget_tokens=5, temperature=0, **fields)
+        said = reply["choices"][0]["message"]
+        (call,) = said["tool_calls"]
+        jsonschema.validate(json.loads(call["function"]["arguments"]), paint["function"]["parameters"])
+        messages += [said, {"role": "tool", "tool_call_id": call["id"], "content": "Done"}]
+    assert reply["usage"]["prompt_tokens_details"]["cached_tokens"] > 0
+
+
 def test_random_calls_fit_random_schemas(scripted, notation):
     ends = ["\n</parameter>", "</function>"] if notation == "xml" else ['<|"|>', ":"]
     api = scripted(ends, template=template(notation))
     # The temperature drowns the script, and the bias ends strings and lists soon.
-    bias = [[text, 70] for text in (*ends, '"', "]", "}", ">")]
+    tokens = [api.post("/tokenize", content=text)["tokens"][-1] for text in (*ends, *'"]}>,')]
+    bias = [[token, 70] for token in tokens]
     sampling = {"temperature": 15, "top_k": 0, "top_p": 1, "min_p": 0, "logit_bias": bias, "max_tokens": 2000}
     forced = {"tool_choice": "required", "parallel_tool_calls": False, "reasoning_effort": "none"}
     written = set()
@@ -120,8 +136,8 @@ def test_random_calls_fit_random_schemas(scripted, notation):
         schema = {**maker.object(3), "$defs": maker.definitions}
         tools = [tool("f", parameters=schema, strict=True)]
         (choice,) = create(api, HELLO, tools=tools, seed=seed, **forced, **sampling).choices
-        assert choice.finish_reason == "tool_calls", seed
         arguments = choice.message.tool_calls[0].function.arguments
+        assert choice.finish_reason == "tool_calls", f"seed {seed}: {arguments[:300]}"
         jsonschema.validate(json.loads(arguments), schema)
         written.add(arguments)
     assert len(written) > 20, "most calls are trivial"

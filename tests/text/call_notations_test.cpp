@@ -301,7 +301,8 @@ TEST_P(EachNotation, NothingThatACallerWroteBecomesMarkup) {
   for (const Ending ending : {Ending::closed_message, Ending::open_message}) {
     const PromptText text =
         caller_.prompt({said("user", marker), answer, said("tool", marker), answer}, "", ending);
-    EXPECT_EQ(jinja::split(text, marker, -1, jinja::Side::left).size() - 1, GetParam() == "xml" ? 14 : 15) << text.str();
+    EXPECT_EQ(jinja::split(text, marker, -1, jinja::Side::left).size() - 1, GetParam() == "xml" ? 14 : 15)
+        << text.str();
     EXPECT_EQ(text.find_markup(marker), std::string::npos);
   }
 }
