@@ -125,6 +125,7 @@ TEST_F(CApi, HoldsAnImageFilesAnswerToASchema) {
 TEST_F(CApi, SetsReasoningApartUnlessTheEffortIsNone) {
   const test::TemporaryFolder copy;
   std::filesystem::copy(folder(), copy.path());
+  std::filesystem::remove(copy.path() / "chat_template.json");
   copy.write("chat_template.jinja", "{{ messages[0].content }}{{ '<think>' if enable_thinking }}");
   CModel thinker;
   ASSERT_OK(fovea_model_load(copy.path().c_str(), nullptr, nullptr, thinker.out()));

@@ -132,7 +132,7 @@ TEST(Builtins, ShowEveryImageAndKeepEveryTextLiteral) {
 }
 
 TEST(Builtins, AnUnknownNameGetsTheList) {
-  EXPECT_THAT([] { template_source("vicuna"); }, test::fails_with("one of chatml, gemma, mistral-v11, "));
+  EXPECT_THAT([] { template_source("vicuna"); }, test::fails_with("one of chatml, gemma, gemma4, "));
 }
 
 }  // namespace
