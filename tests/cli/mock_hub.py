@@ -194,10 +194,10 @@ class Handler(BaseHTTPRequestHandler):
                 headers["Location"] = f"/api/resolve-cache/models/{NAME}/{hub.commit}/{file}"
             self.reply(302 if is_lfs(file) else 307, headers, b"Redirecting")
 
-    def send_preview(self, data: bytes) -> None:
+    def send_preview(self, data: bytes, size: int) -> None:
         first, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
         if self.server.hub.knows_ranges:
-            self.reply(206, {"Content-Range": f"bytes {first}-{last}/{len(data)}"}, data[first : last + 1])
+            self.reply(206, {"Content-Range": f"bytes {first}-{last}/{size}"}, data[first : last + 1])
         else:
             self.reply(200, {}, data)
 
@@ -205,7 +205,7 @@ class Handler(BaseHTTPRequestHandler):
         hub = self.server.hub
         data = hub.files[file]
         if self.asked.is_preview:
-            self.send_preview(data)
+            self.send_preview(data, hub.false_sizes.get(file, len(data)))
             return
         fault = hub.faults[file].pop(0) if self.command == "GET" and hub.faults.get(file) else None
         if isinstance(fault, int):

@@ -1,15 +1,19 @@
 """What fovea cannot run is refused from its settings or its headers, before any weights are downloaded."""
 
 import json
+import math
 import struct
+from dataclasses import replace
 from pathlib import Path
 
 import gguf
 import pytest
 
 from cli_support import PHOTO, assert_refused
+from gguf_support import edited
 from mock_hub import NAME, MockHub
-from tiny import FAMILIES
+from tiny import FAMILIES, qwen35
+from tiny.files import safetensors_header
 
 TEXT, PROJECTOR = "tiny-Q8_0.gguf", "mmproj-tiny-Q8_0.gguf"
 YARN = {"rope_type": "yarn", "factor": 4.0}
@@ -95,6 +99,20 @@ def test_a_folder(attempt, tiny_model, command, kind, change, cause):
         assert not weights_downloaded(hub)
 
 
+def test_a_model_that_is_too_large_for_the_memory(attempt, tiny_model):
+    experts = replace(qwen35.SPARSE.experts, count=512, width=2**20)
+    huge = replace(qwen35.TINY, language=replace(qwen35.SPARSE, experts=experts, has_mtp=False))
+    shapes = {name: spec.shape for name, spec in huge.weights().specs.items()}
+    header = safetensors_header(shapes, "BF16")
+    files = files_in(tiny_model.parent / "qwen35-moe") | {"model.safetensors": header + bytes(1 << 20)}
+    with_setting("text_config", "num_experts", experts.count)(files)
+    with_setting("text_config", "moe_intermediate_size", experts.width)(files)
+    size = len(header) + 2 * sum(map(math.prod, shapes.values()))
+    with MockHub(files, false_sizes={"model.safetensors": size}) as hub:
+        assert_refused(attempt(hub, "run"), NAME, "needs at least 3463.")
+        assert not weights_downloaded(hub)
+
+
 def test_pull_refuses_what_is_in_the_cache_already(attempt, tiny_model):
     with MockHub(files_in(tiny_model.parent / "qwen3-text")) as hub:
         config = Path(attempt(hub, "pull").stdout.strip()) / "config.json"
@@ -149,6 +167,24 @@ def test_a_gguf_key(attempt, pair, file, old, new, cause):
     files = {name: path.read_bytes() for name, path in pair.items()}
     files[file] = files[file].replace(old, new)
     with MockHub(files) as hub:
+        assert_refused(attempt(hub, "pull"), cause)
+        assert not weights_downloaded(hub)
+
+
+@pytest.mark.parametrize(
+    ("kind", "role", "keys", "cause"),
+    [
+        ("gemma4", 1, {"clip.vision.projector_type": "gemma4uv"}, "'gemma4uv'"),
+        ("gemma4", 1, {"clip.has_vision_encoder": False}, "audio is not supported"),
+        ("gemma4", 0, {"general.architecture": "gemma4-assistant"}, "'gemma4-assistant'"),
+        ("qwen35-moe", 0, {"general.architecture": "qwen4exp"}, "'qwen4exp'"),
+    ],
+)
+def test_a_relative_in_gguf(fovea, attempt, tiny_model, tmp_path, kind, role, keys, cause):
+    written = fovea("convert", tiny_model.parent / kind, "-t", "q8_0", "-o", tmp_path / "pair").stdout
+    paths = [*map(Path, written.splitlines())]
+    paths[role] = edited(paths[role], tmp_path, keys)
+    with MockHub({path.name: path.read_bytes() for path in paths}) as hub:
         assert_refused(attempt(hub, "pull"), cause)
         assert not weights_downloaded(hub)
 

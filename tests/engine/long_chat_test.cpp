@@ -13,7 +13,7 @@ Prompt reasoning_chat(std::vector<Part> question) {
 
 class LongChat : public testing::TestWithParam<std::string> {
  protected:
-  /// The reasoning is longer than a KV block and than any window, and later prompts leave it out.
+  /// The reasoning is so long that the windows leave the prompt behind, and later prompts leave it out.
   Trace reason_and_answer(Model& model, const Prompt& prompt) const {
     const bool is_qwen = GetParam().starts_with("qwen");
     const std::vector<TokenId> reply =
@@ -30,7 +30,7 @@ class LongChat : public testing::TestWithParam<std::string> {
     return result;
   }
 
-  const std::string thoughts_ = std::string(600, '.');
+  const std::string thoughts_ = std::string(900, '.');
   const std::string answer_ = "It is a pattern of many colours.";
 };
 

@@ -58,7 +58,7 @@ def test_the_gguf_package_decodes_every_tensor_to_about_its_values(converted, ki
         filter(None, converted(kind, "q4_k_m")), filter(None, converted(kind)), strict=True
     ):
         for tensors in zip(GGUFReader(narrow).tensors, GGUFReader(wide).tensors, strict=True):
-            rounded, exact = (dequantize(tensor.data, tensor.tensor_type) for tensor in tensors)
+            rounded, exact = (dequantize(tensor.data, tensor.tensor_type).astype(float) for tensor in tensors)
             # Sixteen even steps over uniform values leave a fifteenth of their size.
             assert np.linalg.norm(rounded - exact) <= 0.1 * np.linalg.norm(exact), tensors[0].name
 

@@ -12,7 +12,7 @@ from tiny.layers import QUERY_KEY_GAIN, Decoder, Tower
 from tiny.qwen import ROPE_THETA, text_config
 from tiny.qwen3vl import SMALL_TOWER, Qwen3VLCheckpoint
 from tiny.vocabularies import QWEN35
-from tiny.weights import Weights
+from tiny.weights import Tensor, Weights
 
 TAPS = 4
 
@@ -122,6 +122,13 @@ class Qwen35Checkpoint(Qwen3VLCheckpoint):
         QWEN35.write(folder, templates.QWEN35)
 
 
+def quiet_last_head(_: Qwen35Checkpoint, tensors: dict[str, Tensor]) -> None:
+    """The norm after a delta-net hides the scale of its queries, except where the norm's epsilon matters."""
+    for name, kernel in tensors.items():
+        if name.endswith(".conv1d.weight"):
+            kernel[-DENSE.delta_head_size :] *= 0.05
+
+
 # There are more value heads than key heads, or a wrong pairing would not show.
 DENSE = HybridModel(
     sizes=Decoder(width=160, mlp_width=256, layers=4, heads=4, kv_heads=2, stated_head_size=64),
@@ -140,7 +147,9 @@ SPARSE = replace(
     value_heads=4,
     experts=Experts(count=8, used=3, width=96),
 )
-TINY = Qwen35Checkpoint(tower=SMALL_TOWER, language=DENSE, rope_sections=(3, 3, 2), token_limits=(16, 160))
+TINY = Qwen35Checkpoint(
+    tower=SMALL_TOWER, language=DENSE, rope_sections=(3, 3, 2), token_limits=(16, 160), plant=quiet_last_head
+)
 
 KINDS = {
     "qwen35": Kind(TINY, llama_cpp_pre="qwen35"),

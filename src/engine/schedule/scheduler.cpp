@@ -46,7 +46,8 @@ ScheduledSequence::ScheduledSequence(const ScheduledSequence& parent)
       backpressure_(parent.backpressure_),
       uses_prefix_cache_(parent.uses_prefix_cache_),
       keys_(parent.keys_),
-      is_prefilled_(parent.is_prefilled_) {
+      is_prefilled_(parent.is_prefilled_),
+      last_prompt_block_end_(parent.last_prompt_block_end_) {
   const std::lock_guard lock(scheduler_.mutex_);
   state.restore(parent.state.fork(), prompt.layout, parent.state.variant());
   std::list<ScheduledSequence*>& queue = scheduler_.oldest_first_;
@@ -129,6 +130,7 @@ void Scheduler::Reservation::release() noexcept {
     // ends.
     if (sequence->is_prefilled_) continue;
     sequence->is_prefilled_ = sequence->uncomputed_tokens() == 0;
+    sequence->last_prompt_block_end_ = round_up(sequence->prompt.size(), kKvBlockSize);
     scheduler_.add_to_prefix_cache(*sequence, sequence->is_prefilled_);
     sequence->state.drop_earlier_snapshots();
   }
@@ -278,6 +280,12 @@ void Scheduler::plan_chunk(ScheduledSequence& sequence) {
   if (sequence.uses_prefix_cache_ && sequence.uncomputed_tokens() > 1) {
     StatePrefix hit = prefix_cache_.find(sequence.keys_, prompt.layout, variant);
     if (hit.tokens > state.length()) state.restore(std::move(hit), prompt.layout, variant);
+  }
+  // A chat's next prompt leaves out the reasoning, and so diverges in this prompt's last block. The cache
+  // gets that block once it is full, since a long answer will have freed its windows by the end.
+  if (sequence.is_prefilled_ && state.length() == sequence.last_prompt_block_end_ && pool_->has_windows()) {
+    add_to_prefix_cache(sequence, true);
+    sequence.last_prompt_block_end_ = 0;
   }
   // Another question about the same text diverges shortly before this prompt's end, and needs the windows
   // there.

@@ -56,6 +56,7 @@ class ScheduledSequence {
   TokenKeys keys_;
   Status status_ = Status::between_passes;
   bool is_prefilled_ = false;
+  int last_prompt_block_end_ = 0;  ///< once it is prefilled, until the answer has filled that block
 };
 
 /// Decides which sequences get KV blocks, first come, first served. A sequence is running while it has

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -31,6 +32,9 @@ class BlockPool : public std::enable_shared_from_this<BlockPool> {
 
   int groups() const { return static_cast<int>(layout_.groups.size()); }
   bool has_window(int group) const { return layout_.groups[group].window > 0; }
+  bool has_windows() const {
+    return std::ranges::any_of(layout_.groups, [](const auto& group) { return group.window > 0; });
+  }
   std::size_t recurrent_bytes() const { return layout_.recurrent_bytes; }
 
   /// The index of the KvCache that holds a group's blocks.
