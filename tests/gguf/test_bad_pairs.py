@@ -51,7 +51,7 @@ def test_a_projector_from_another_model(refuses, converted, text, projector, cau
     ("kind", "role", "keys", "cause"),
     [
         ("smolvlm", 0, {"general.architecture": "mamba"}, "architecture 'mamba' is not supported"),
-        ("smolvlm", 0, {"llama.expert_count": 8}, "mixtures of experts"),
+        ("smolvlm", 0, {"llama.expert_count": 8}, "not supported with experts"),
         ("smolvlm", 0, {"llama.rope.scaling.type": "yarn"}, "llama.rope.scaling.type 'yarn'"),
         ("smolvlm", 0, {"llama.block_count": None}, "llama.block_count"),
         ("smolvlm", 0, {"llama.block_count": 1}, "less than the layers"),
