@@ -145,7 +145,7 @@ def test_phi3_embeddings_may_have_their_other_name(fovea, copy_of):
     ("kind", "key", "relative"),
     [
         ("gemma3", "model_type", "gemma3n"),
-        ("qwen3vl", "model_type", "qwen3_vl_moe"),
+        ("qwen3-text", "model_type", "qwen3_moe"),
         ("qwen25vl", "model_type", "qwen2_vl"),
         ("mistral-text", "model_type", "mixtral"),
         ("mistral3", "text_config.model_type", "ministral3"),

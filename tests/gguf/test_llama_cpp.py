@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from gguf import GGUFReader, dequantize
 
+from cli_support import assert_refused
 from comparison.gguf_summary import digest
 from gguf_support import DATA, Pair, Tensors, assert_matches_reference, edited, first_case, read_keys
 from parity_support import tiny_folder, tiny_record
@@ -102,6 +103,15 @@ def test_an_old_qwen35_file_has_no_list_of_layers_and_no_mtp_layer(converted, tm
     pair = converted("qwen35-moe")
     text = edited(pair.text, tmp_path, {f"qwen35moe.{key}": value for key, value in keys.items()}, drop_mtp)
     assert_matches_reference(Pair(text, pair.projector), first_case("qwen35-moe"))
+
+
+def test_a_file_with_only_the_mtp_layer_is_refused(fovea, converted, tmp_path):
+    def keep_mtp(tensors: Tensors) -> None:
+        for name in [name for name in tensors if name.startswith("blk.") and not name.startswith("blk.4.")]:
+            del tensors[name]
+
+    text = edited(converted("qwen35").text, tmp_path, tensors=keep_mtp)
+    assert_refused(fovea("run", "-m", text, "-p", "Hi", check=False), "this is a draft file")
 
 
 def test_a_projector_that_has_an_audio_encoder_too(converted, tmp_path):

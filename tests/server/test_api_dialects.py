@@ -26,18 +26,19 @@ PHOTO, MAP = picture(11), picture(12)
 WEATHER = {"name": "weather", "description": "Today's"}
 
 
-def require_one_prompt(api, chat, responses=None, messages=None):
+def require_one_prompt(api, chat, responses=None, messages=None, recomputed=1):
     """Only a prompt with the same tokens and pixels finds all but its last token in the cache."""
     expected = api.post(CHAT, **GREEDY, **chat)
     text, length = expected["choices"][0]["message"]["content"], expected["usage"]["prompt_tokens"]
     if responses:
         reply = respond(api, **GREEDY, **responses)
         assert reply["usage"]["input_tokens"] == length
-        assert reply["usage"]["input_tokens_details"]["cached_tokens"] == length - 1
+        assert reply["usage"]["input_tokens_details"]["cached_tokens"] == length - recomputed
         assert reply["output"][-1]["content"][0]["text"] == text
     if messages:
         reply = send_message(api, **GREEDY, **messages)
-        assert (reply["usage"]["input_tokens"], reply["usage"]["cache_read_input_tokens"]) == (1, length - 1)
+        assert reply["usage"]["input_tokens"] == recomputed
+        assert reply["usage"]["cache_read_input_tokens"] == length - recomputed
         assert api.post(COUNT, **messages) == {"input_tokens": length}
         assert reply["content"][-1]["text"] == text
 
@@ -70,6 +71,7 @@ def test_a_chat_with_pictures(family_api, family):
             ],
             "metadata": {"user_id": "1"},
         },
+        KINDS[family].recomputed_tokens,
     )
 
 

@@ -31,13 +31,15 @@ def test_among_eight_others(each_api):
     assert grown["llamacpp:n_decode_total"] < grown["llamacpp:tokens_predicted_total"] - drafts
 
 
-def test_from_the_prefix_cache(each_api):
+@pytest.mark.parametrize("family", FAMILIES)
+def test_from_the_prefix_cache(family_api, family):
+    api, recomputed = family_api(family), KINDS[family].recomputed_tokens
     messages = ask(picture(200), "Once more")
-    first, again = each_api.chat(messages), each_api.chat(messages)
-    with each_api.growth() as grown:
-        uncached = each_api.chat(messages, cache_prompt=False)
+    first, again = api.chat(messages), api.chat(messages)
+    with api.growth() as grown:
+        uncached = api.chat(messages, cache_prompt=False)
     assert trace(first) == trace(again) == trace(uncached)
-    assert again.usage.prompt_tokens_details.cached_tokens == again.usage.prompt_tokens - 1
+    assert again.usage.prompt_tokens_details.cached_tokens == again.usage.prompt_tokens - recomputed
     assert uncached.usage.prompt_tokens_details.cached_tokens == 0
     assert grown["fovea:tiles_encoded_total"] > 0
 

@@ -39,6 +39,8 @@ class Kind:
     takes_system_prompt: bool = True
     has_remote_code: bool = False  # its classes come with the model, not with transformers
     in_engine_tests: bool = False  # although its role would leave it out
+    # Of a prompt that comes again. A recurrent model resumes at the snapshot before its answer's opening.
+    recomputed_tokens: int = 1
     # If llama.cpp converts it: its tokenizer.ggml.pre, which is "default" for SentencePiece.
     llama_cpp_pre: str | None = None
     # If it has a GGUF layout of fovea's own: the very small checkpoint that tools/freeze_gguf.py converts.

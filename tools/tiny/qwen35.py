@@ -152,8 +152,8 @@ TINY = Qwen35Checkpoint(
 )
 
 KINDS = {
-    "qwen35": Kind(TINY, llama_cpp_pre="qwen35"),
-    "qwen35-moe": Kind(replace(TINY, language=SPARSE), llama_cpp_pre="qwen35"),
+    "qwen35": Kind(TINY, llama_cpp_pre="qwen35", recomputed_tokens=15),
+    "qwen35-moe": Kind(replace(TINY, language=SPARSE), llama_cpp_pre="qwen35", recomputed_tokens=15),
 }
 
 # A random MTP layer would never guess right, so these have none, like most fine-tunes.
