@@ -6,8 +6,7 @@ from typing import Literal
 
 from tiny.weights import Weights
 
-# The last expert that is chosen then has a small share, so a near tie for that place matters little.
-ROUTER_GAIN = 2.5
+ROUTER_GAIN = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,3 +28,8 @@ class Experts:
         for name, (outputs, inputs, size) in matrices.items():
             shape = (inputs, outputs) if self.layout == "transposed" else (outputs, inputs)
             weights.add(f"{prefix}.{name}_proj", (self.count, *shape), size / math.sqrt(inputs))
+
+
+# Among thousands of tokens, rounding decides some near ties for the last place. With half of the experts
+# chosen and a sharp router, that place has under a hundredth of the weight, so the logits barely move.
+EXPERTS = Experts(count=16, used=8, width=32)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tiny import templates
 from tiny.checkpoint import BaseCheckpoint
-from tiny.experts import Experts
+from tiny.experts import EXPERTS
 from tiny.files import without, write_json
 from tiny.gemma4_decoder import BRANCH_GAIN, Gemma4Model, head_norm_gain
 from tiny.kind import Kind, Role
@@ -94,7 +94,7 @@ class Gemma4Checkpoint(BaseCheckpoint):
         write_json(folder / "processor_config.json", processor)
         template = templates.gemma4(closes_reasoning=not self.language.per_layer_width)
         (folder / "chat_template.jinja").write_text(template, encoding="utf-8")
-        GEMMA4.write(folder, **SAMPLING)
+        GEMMA4.write(folder, None, **SAMPLING)
 
     def _text_config(self) -> dict[str, object]:
         language = self.language
@@ -172,7 +172,7 @@ LARGE = replace(
         global_kv_heads=1,
     ),
 )
-SPARSE = replace(LARGE, language=replace(LARGE.language, experts=Experts(count=8, used=3, width=96)))
+SPARSE = replace(LARGE, language=replace(LARGE.language, experts=EXPERTS))
 
 KINDS = {
     "gemma4": Kind(TINY, llama_cpp_pre="gemma4"),

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tiny import templates
-from tiny.experts import Experts
+from tiny.experts import EXPERTS, Experts
 from tiny.files import without
 from tiny.kind import Kind
 from tiny.language_model import LanguageModel
@@ -145,7 +145,7 @@ SPARSE = replace(
     output="lm_head",
     period=2,
     value_heads=4,
-    experts=Experts(count=8, used=3, width=96),
+    experts=EXPERTS,
 )
 TINY = Qwen35Checkpoint(
     tower=SMALL_TOWER, language=DENSE, rope_sections=(3, 3, 2), token_limits=(16, 160), plant=quiet_last_head

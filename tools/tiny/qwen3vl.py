@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tiny import plants, templates
-from tiny.experts import Experts
+from tiny.experts import EXPERTS, Experts
 from tiny.files import CENTRED_COLOURS, write_json
 from tiny.kind import Kind, Role
 from tiny.language_model import LanguageModel
@@ -123,8 +123,6 @@ def with_experts(experts: Experts) -> Qwen3VLCheckpoint:
         TINY, tower=SMALL_TOWER, deepstack_blocks=(0,), language=replace(language, experts=experts)
     )
 
-
-EXPERTS = Experts(count=8, used=3, width=96)
 
 KINDS = {
     "qwen3vl": Kind(TINY, llama_cpp_pre="qwen2"),
