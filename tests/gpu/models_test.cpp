@@ -61,9 +61,27 @@ INSTANTIATE_TEST_SUITE_P(Slow, GpuFamily, kinds_in({"vision_variants"}), kind_as
 
 TEST(SlowGpuEngine, ChunksWindowsAndPagesAgreeWithTheCpu) {
   const Prompt prompt = ask({std::string(700, 'x') + " and then?"});
-  Model cpu = load_on_cpu("gemma3");
-  Model gpu = load_on_gpu("gemma3", {.batch_rows = 100});
-  EXPECT_LT(logit_error(trace(gpu, prompt), trace(cpu, prompt)), kModelError);
+  for (const char* kind : {"gemma3", "gemma4"}) {
+    Model cpu = load_on_cpu(kind);
+    Model gpu = load_on_gpu(kind, {.batch_rows = 100});
+    EXPECT_LT(logit_error(trace(gpu, prompt), trace(cpu, prompt)), kModelError) << kind;
+  }
+}
+
+TEST(SlowGpuEngine, RecurrentStateResumesFromASnapshotAndSharesPasses) {
+  Model cpu = load_on_cpu("qwen35");
+  Model gpu = load_on_gpu("qwen35", {.batch_rows = 16});
+  const Image image = picture(1, {150, 100});
+  trace(gpu, ask({image, "What is this?"}));
+  const std::vector<Prompt> prompts{ask({image, "And that?"}), ask({image, "Which colours are in it?"})};
+  std::vector<std::future<Trace>> answers;
+  for (const Prompt& prompt : prompts)
+    answers.push_back(std::async(std::launch::async, [&] { return trace(gpu, prompt, 12); }));
+  for (std::size_t i = 0; i < prompts.size(); ++i) {
+    const Trace resumed = answers[i].get();
+    EXPECT_GT(resumed.completion.cached_tokens, 16);
+    EXPECT_LT(logit_error(resumed, trace(cpu, prompts[i], 12)), kModelError);
+  }
 }
 
 TEST(SlowGpuEngine, BothCachesAreUsed) {
@@ -100,11 +118,12 @@ TEST(SlowGpuEngine, QuantisedWeightsAgreeWithTheCpu) {
   // The CPU rounds the matmuls' inputs to 8 bits, which is 16 times as coarse as F16.
   constexpr double kByteModelError = 16 * kModelError;
   const Prompt prompt = ask({picture(1, {100, 60}), "What is this?"});
-  for (const char* type : {"q8_0", "q4_k_m"}) {
-    Model cpu = load_on_cpu("smolvlm", {.quantize = type});
-    Model gpu = load_on_gpu("smolvlm", {.quantize = type});
-    EXPECT_LT(logit_error(trace(gpu, prompt), trace(cpu, prompt)), kByteModelError) << type;
-    EXPECT_LT(gpu.info().weight_bytes, load_on_cpu("smolvlm").info().weight_bytes * 0.6);
+  for (const auto& [kind, type] :
+       {std::pair("smolvlm", "q8_0"), {"smolvlm", "q4_k_m"}, {"qwen35-moe", "q4_k_m"}}) {
+    Model cpu = load_on_cpu(kind, {.quantize = type});
+    Model gpu = load_on_gpu(kind, {.quantize = type});
+    EXPECT_LT(logit_error(trace(gpu, prompt), trace(cpu, prompt)), kByteModelError) << kind << " " << type;
+    EXPECT_LT(gpu.info().weight_bytes, load_on_cpu(kind).info().weight_bytes * 0.6);
   }
 }
 
