@@ -2,7 +2,7 @@
 """Checks a GPU against the CPU, and times it, on random checkpoints of every family. It needs no network.
 
 First the operations and tiny models are tested. Then each model is written at its published size, which
-takes up to 10 GB of disk, and removed again.
+takes up to 17 GB of disk, and removed again.
 """
 
 import argparse

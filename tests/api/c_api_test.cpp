@@ -265,7 +265,9 @@ TEST_P(CBatch, GivesTheLogitsOfTheCppApi) {
   Sequence one = reference.new_sequence(question.variant);
   Sequence two = reference.new_sequence();
   std::vector<float> expected;
-  for (const Rows& rows : reference.forward({{&one, question.segments}, {&two, {{ids}, {ids}}, {0, -1}}}))
+  // Only with per-layer embeddings does a token differ from its embedding.
+  const Segment again = GetParam() == "gemma4" ? Segment{reference.embed(ids)} : Segment{ids};
+  for (const Rows& rows : reference.forward({{&one, question.segments}, {&two, {{ids}, again}, {0, -1}}}))
     expected.insert(expected.end(), rows.values.begin(), rows.values.end());
 
   Owned<fovea_encoded, fovea_encoded_free> encoded;
@@ -294,8 +296,11 @@ TEST_P(CBatch, GivesTheLogitsOfTheCppApi) {
   EXPECT_EQ(logits->count, 3U);
   EXPECT_EQ(values_of(logits), expected);
   EXPECT_EQ(fovea_sequence_length(first), one.length());
-  ASSERT_OK(fovea_sequence_truncate(second, 1));
-  EXPECT_EQ(fovea_sequence_length(second), 1);
+  const bool is_recurrent = GetParam().starts_with("qwen35");
+  if (is_recurrent) expect_failure(fovea_sequence_truncate(second, 1), "recurrent state");
+  const int kept = is_recurrent ? 0 : 1;
+  ASSERT_OK(fovea_sequence_truncate(second, kept));
+  EXPECT_EQ(fovea_sequence_length(second), kept);
 }
 
 INSTANTIATE_TEST_SUITE_P(Families, CBatch, test::kinds_in({"vision_families"}), test::kind_as_name);

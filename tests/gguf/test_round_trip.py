@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 from gguf import GGUFReader, dequantize
 
-from cli_support import assert_refused
+from cli_support import PHOTO, assert_refused
 from comparison.driver import run_fovea
 from comparison.records import read_record
 from gguf_support import DATA, Pair, assert_matches_reference, edited, first_case, read_types
-from parity_support import DRIVER, tiny_folder, tiny_record
+from parity_support import BUILD, DRIVER, tiny_folder, tiny_record
 from tiny import FAMILIES, KINDS, kinds_in
 from tiny.kind import Role
 
@@ -121,6 +121,15 @@ def test_a_conversion_that_ends_in_the_second_file_leaves_no_half_pair(
     assert result.returncode != 0
     assert list(tmp_path.glob("*.gguf" if is_killed else "*")) == []
     assert is_killed or "mmproj-phi3v" in result.stderr
+
+
+def test_the_benchmarks_random_pair_has_the_converted_types_and_runs(fovea, converted, tmp_path):
+    real = converted("qwen35-moe", "q4_k_m")
+    command = [BUILD / "random_gguf", tiny_folder("qwen35-moe"), tmp_path, "q4_k_m", real.text]
+    written = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    pair = Pair(*map(Path, written.splitlines()))
+    assert read_types(pair.text) == read_types(real.text)
+    assert fovea("run", *pair.flags, "--image", PHOTO, "-p", "Hi", "-n", 8, "--ignore-eos").stdout
 
 
 def test_a_folder_that_cannot_run_is_not_converted(fovea, tmp_path):

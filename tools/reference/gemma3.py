@@ -6,7 +6,6 @@ import numpy as np
 import torch
 from PIL.Image import Image
 from transformers import Gemma3ImageProcessorPil, Gemma3Processor
-from transformers.models.gemma3.processing_gemma3 import Gemma3ProcessorKwargs
 
 from reference.chat_model import ChatModel
 from reference.family import Conversation, ModelInput
@@ -19,7 +18,7 @@ class Gemma3(ChatModel):
         self.view_tokens: int = self.processor_settings["image_seq_length"]
         self.processor = Gemma3Processor(self.images, self.text_settings, image_seq_length=self.view_tokens)
         # Gemma3Processor would put its defaults before the file's values. Here they only replace nulls.
-        for name, default in Gemma3ProcessorKwargs._defaults["images_kwargs"].items():
+        for name, default in Gemma3Processor.images_kwargs.items():
             if getattr(self.images, name) is None:
                 setattr(self.images, name, default)
 
