@@ -114,8 +114,7 @@ TEST_P(QuantizedLinear, WideningKeepsTheWeights) {
     const Rows got = held({&weight, 1});
     const Rows expected = decoded({&weight, 1});
     const auto as_one_row = [](const Rows& rows) { return Rows{rows.count() * rows.width, rows.values}; };
-    EXPECT_LT(worst_row_error(as_one_row(got), as_one_row(expected)), kFloatError + widening_error(type))
-        << info_of(type).name;
+    EXPECT_LT(worst_row_error(as_one_row(got), as_one_row(expected)), kFloatError) << info_of(type).name;
     const Rows x = exact_rows(1, weight.columns);
     EXPECT_LT(worst_row_error(matmul(x, {&weight, 1}), plain_linear(x, got, {})), kFloatError)
         << info_of(type).name;

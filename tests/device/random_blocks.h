@@ -43,10 +43,4 @@ inline TensorView random_blocks(DataType type, int rows, int columns, int fill =
   return TensorView::owning(std::move(bytes), type, rows, columns);
 }
 
-/// The RMS error with which a CPU holds weights of this type. IQ2's levels of 8, 25 and 43 become 8.43 times
-/// 1, 3 and 5, which at their frequencies in the codebooks is 2.2 to 2.4%.
-inline double widening_error(DataType type) {
-  return info_of(type).name.starts_with("IQ2") ? 0.025 : 0;
-}
-
 }  // namespace fovea::test

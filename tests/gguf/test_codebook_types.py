@@ -12,8 +12,8 @@ from gguf import GGML_QUANT_SIZES, GGMLQuantizationType, GGUFReader, dequantize,
 from cli_support import assert_refused
 from gguf_support import Pair, Tensors, edited, first_case, read_types
 
-EXACT = ["IQ1_S", "IQ1_M", "IQ3_XXS", "IQ3_S", "MXFP4"]
-ROUNDED = ["IQ2_XXS", "IQ2_XS", "IQ2_S"]
+WIDENED = ["IQ1_S", "IQ1_M", "IQ3_XXS", "IQ3_S", "MXFP4"]
+IQ2 = ["IQ2_XXS", "IQ2_XS", "IQ2_S"]
 
 
 def blocks_like(values: np.ndarray, kind: GGMLQuantizationType, chance: np.random.Generator) -> np.ndarray:
@@ -59,9 +59,9 @@ def logits(pair: Pair) -> np.ndarray:
     return rows - rows.mean(axis=1, keepdims=True)
 
 
-# A token passes nine matmuls in a row, whose errors add in squares: 1% from int8 inputs, and 2.5% with IQ2.
-@pytest.mark.parametrize(("names", "limit"), [(EXACT, 0.03), (ROUNDED, 0.075)])
-def test_a_mixed_file_runs_as_its_dequantised_copy(converted, tmp_path, names, limit):
+# A token passes nine matmuls in a row, whose errors add in squares: 1% from int8 inputs.
+@pytest.mark.parametrize("names", [WIDENED, IQ2])
+def test_a_mixed_file_runs_as_its_dequantised_copy(converted, tmp_path, names):
     text, projector = converted("smolvlm")
     mixed = with_types(text, tmp_path, names)
     types = read_types(mixed)
@@ -71,7 +71,7 @@ def test_a_mixed_file_runs_as_its_dequantised_copy(converted, tmp_path, names, l
 
     (tmp_path / "plain").mkdir()
     expected = logits(Pair(edited(mixed, tmp_path / "plain"), projector))
-    assert np.linalg.norm(logits(Pair(mixed, projector)) - expected) < limit * np.linalg.norm(expected)
+    assert np.linalg.norm(logits(Pair(mixed, projector)) - expected) < 0.03 * np.linalg.norm(expected)
 
 
 def test_a_damaged_block_is_refused(fovea, converted, tmp_path):

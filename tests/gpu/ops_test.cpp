@@ -129,8 +129,7 @@ using SlowGpuOps = GpuOps;
 TEST_F(SlowGpuOps, EveryQuantisedType) {
   for (const TypeInfo& type : std::span(kTypes).subspan(3)) {
     for (const int rows : {1, 20})
-      EXPECT_LT(difference(mixed_product(type.type, rows)), kByteError + widening_error(type.type))
-          << type.name;
+      EXPECT_LT(difference(mixed_product(type.type, rows)), kByteError) << type.name;
   }
 }
 

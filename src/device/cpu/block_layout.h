@@ -8,7 +8,7 @@
 // is four inputs, a run is 32, and a line holds the low bits, or else the high bits, of as many steps as fit
 // in a byte.
 
-#include "quant/data_type.h"
+#include "quant/blocks.h"
 
 namespace fovea::cpu {
 
@@ -16,6 +16,19 @@ constexpr int kLineBytes = 64;
 constexpr int kStepInputs = 4;
 constexpr int kRunInputs = 32;
 constexpr int kRunSteps = kRunInputs / kStepInputs;
+
+/// The unsigned byte that each code stands for, where the levels are not evenly spaced.
+using LevelTable = std::array<std::uint8_t, 16>;
+
+inline constexpr LevelTable kIq4Table = [] {
+  LevelTable table{};
+  for (std::size_t i = 0; i < table.size(); ++i) table[i] = static_cast<std::uint8_t>(kIq4Levels[i] + 128);
+  return table;
+}();
+
+constexpr int kIq2Zero = 64;
+inline constexpr LevelTable kIq2Table{kIq2Zero - 43, kIq2Zero - 25, kIq2Zero - 8,
+                                      kIq2Zero + 8,  kIq2Zero + 25, kIq2Zero + 43};
 
 struct BlockLayout {
   enum class Scales : std::uint8_t {
@@ -30,8 +43,9 @@ struct BlockLayout {
   int high_bits;
   int steps;  ///< whose products fit in 16 bits
   bool has_mins;
-  int offset = 0;           ///< that is taken off each code, if there are no minimums
-  bool has_levels = false;  ///< a code stands for one of kIq4Levels, plus the offset
+  int offset = 0;  ///< that is taken off each code, if there are no minimums
+  const LevelTable* levels = nullptr;
+  bool has_large_codes = false;  ///< only one step's products fit in 16 bits, whatever `steps` says
 
   constexpr bool is_k() const { return scales == Scales::bytes; }
   constexpr bool has_full_bytes() const { return offset == 128; }
@@ -51,7 +65,7 @@ struct BlockLayout {
 
   /// A byte for each code and a float for each small scale: what is worth making once for many rows.
   constexpr BlockLayout expanded() const {
-    return {is_k() ? scales : Scales::floats, 8, 0, steps, has_mins, offset};
+    return {is_k() ? scales : Scales::floats, 8, 0, steps, has_mins, offset, nullptr, has_large_codes};
   }
 };
 
@@ -79,7 +93,9 @@ constexpr BlockLayout layout_of(DataType type) {
       return {halves, 4, 1, 4, true};
     case DataType::iq4_nl:
     case DataType::iq4_xs:
-      return {floats, 4, 0, 8, false, 128, true};
+      return {floats, 4, 0, 8, false, 128, &kIq4Table};
+    case DataType::iq2_s:
+      return {bytes, 2, 1, 4, true, 0, &kIq2Table, true};
     default:
       return {halves, 8, 0, 8, false, 128};
   }

@@ -9,13 +9,13 @@
 namespace fovea::cpu {
 namespace {
 
-/// A code stands for the level step * (code - centre).
+/// A code stands for the level step * (code - centre), or is the nearest to that if the layout has a table.
 struct Widening {
   DataType target;
   float step;
   float centre;
-  int min_multiple =
-      1;  ///< the part of the centre that goes into the runs' minimums, where it is not rounded
+  /// The part of the centre that goes into the runs' minimums, where it is not rounded.
+  int min_multiple = 1;
 };
 
 constexpr Widening widening_of(DataType type) {
@@ -28,7 +28,7 @@ constexpr Widening widening_of(DataType type) {
     case iq2_xxs:
     case iq2_xs:
     case iq2_s:
-      return {q3_k, 16.86F, 2.5F};  // the step with the least squared error on normal weights
+      return {iq2_s, 17.5F, 2.5F};
     case iq3_xxs:
       return {q6_k, 1, 32};
     case iq3_s:
@@ -53,11 +53,13 @@ void widen(const std::byte* block, BlockCodes& out) {
     out.codes[i] = static_cast<std::uint16_t>(in.levels[i] * kSlope + kIntercept) >> 8;
 
   out.run_scales = in.run_scales;
-  out.scale = to_f16(in.scale * kWidening.step);
+  constexpr bool kHasTable = kWidening.target == DataType::iq2_s;
+  constexpr float kZero = kHasTable ? kIq2Zero : kWidening.centre;
+  out.scale = to_f16(kHasTable ? in.scale : in.scale * kWidening.step);
   out.min_scale = 0;
   out.offset = layout_of(kWidening.target).offset;
   if constexpr (layout_of(kWidening.target).has_mins) {
-    out.min_scale = to_f16(from_f16(out.scale) * (kWidening.centre / kWidening.min_multiple));
+    out.min_scale = to_f16(from_f16(out.scale) * (kZero / kWidening.min_multiple));
     for (std::size_t run = 0; run < out.run_mins.size(); ++run)
       out.run_mins[run] = static_cast<std::int8_t>(in.run_scales[run] * kWidening.min_multiple);
   }

@@ -1,8 +1,6 @@
 #pragma once
 
-// The types with a codebook have no kernel of their own. At load, each is widened to the smallest layout
-// whose evenly spaced codes hold its levels. None holds IQ2's 8, 25 and 43, which are rounded to the ratio 1
-// : 3 : 5.
+// The types with a codebook are widened at load, each to the smallest layout that holds its levels exactly.
 
 #include "quant/blocks.h"
 

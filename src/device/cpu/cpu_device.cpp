@@ -39,7 +39,9 @@ class CpuDevice final : public Device {
   }
 
   Matrix pack_with_tolerance(std::span<const TensorView> parts, Tolerance tolerance) override {
-    return pack_matrix(context_, weights_, parts, format_for(tolerance));
+    // Narrow sums cannot hold Q8_0's products, which makes it slower than int16. A tower is bound by that.
+    const bool widens_bytes = tolerance == Tolerance::high && context_.kernels.int8_sums == Int8Sums::narrow;
+    return pack_matrix(context_, weights_, parts, format_for(tolerance), widens_bytes);
   }
 
   KvCache do_make_cache(int layers, const HeadShape& heads) override {

@@ -100,7 +100,7 @@ void for_stored_rows(const CpuContext& context, std::span<const TensorView> part
 }
 
 Matrix pack_matrix(const CpuContext& context, Arena& arena, std::span<const TensorView> parts,
-                   IntFormat format) {
+                   IntFormat format, bool widens_bytes) {
   const int inputs = parts.front().columns;
   int outputs = 0;
   for (const TensorView& part : parts) {
@@ -110,9 +110,10 @@ Matrix pack_matrix(const CpuContext& context, Arena& arena, std::span<const Tens
 
   auto matrix = std::make_shared<PackedMatrix>();
   matrix->depth = round_up(inputs, kDepthStep);
-  const std::size_t bytes = can_stay_quantized(parts)
-                                ? pack_blocks(context, arena, parts, *matrix)
-                                : pack_integers(context, arena, parts, outputs, format, *matrix);
+  const std::size_t bytes =
+      can_stay_quantized(parts) && !(widens_bytes && parts.front().type == DataType::q8_0)
+          ? pack_blocks(context, arena, parts, *matrix)
+          : pack_integers(context, arena, parts, outputs, format, *matrix);
   return {std::move(matrix), outputs, inputs, static_cast<double>(bytes)};
 }
 

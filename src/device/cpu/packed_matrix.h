@@ -80,8 +80,8 @@ void write_panel_column(const std::int16_t* values, int depth, IntFormat format,
 void for_stored_rows(const CpuContext& context, std::span<const TensorView> parts,
                      const std::function<void(const TensorView&, int, int)>& body);
 
-/// `format` is for parts that do not stay quantised.
+/// `format` is for parts that do not stay quantised. With `widens_bytes`, Q8_0 is among those.
 Matrix pack_matrix(const CpuContext& context, Arena& arena, std::span<const TensorView> parts,
-                   IntFormat format);
+                   IntFormat format, bool widens_bytes);
 
 }  // namespace fovea::cpu

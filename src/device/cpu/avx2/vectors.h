@@ -4,7 +4,7 @@
 
 #include <immintrin.h>
 
-#include "quant/blocks.h"
+#include "device/cpu/block_layout.h"
 
 namespace fovea::cpu {
 namespace {
@@ -24,10 +24,9 @@ struct Avx2Vectors {
     return ints(_mm256_cvtepi8_epi16(_mm_loadu_si128(static_cast<const __m128i*>(bytes))));
   }
 
-  static Ints levels(Ints codes) {
-    const __m256i table =
-        _mm256_broadcastsi128_si256(_mm_loadu_si128(reinterpret_cast<const __m128i*>(&kIq4Levels)));
-    return ints(_mm256_shuffle_epi8(_mm256_xor_si256(table, _mm256_set1_epi8(-128)), raw(codes)));
+  static Ints levels(Ints codes, const LevelTable& table) {
+    const __m128i entries = _mm_loadu_si128(reinterpret_cast<const __m128i*>(&table));
+    return ints(_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(entries), raw(codes)));
   }
 
   static Floats halves(const std::byte* from) {

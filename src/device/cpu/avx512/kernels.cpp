@@ -48,11 +48,10 @@ struct Avx512 : PlainPairs<SixteenInts>, PlainQuads<Avx512, SixteenInts, Sixteen
   }
 
   // The masked forms, because GCC 12 warns of the others' undefined operand.
-  static Ints levels(Ints codes) {
-    const __m512i table =
-        _mm512_maskz_broadcast_i32x4(0xFFFF, _mm_loadu_si128(reinterpret_cast<const __m128i*>(&kIq4Levels)));
-    return reinterpret_cast<Ints>(_mm512_shuffle_epi8(_mm512_xor_si512(table, _mm512_set1_epi8(-128)),
-                                                      reinterpret_cast<__m512i>(codes)));
+  static Ints levels(Ints codes, const LevelTable& table) {
+    const __m512i entries =
+        _mm512_maskz_broadcast_i32x4(0xFFFF, _mm_loadu_si128(reinterpret_cast<const __m128i*>(&table)));
+    return reinterpret_cast<Ints>(_mm512_shuffle_epi8(entries, reinterpret_cast<__m512i>(codes)));
   }
 
   static Floats halves(const std::byte* from) {

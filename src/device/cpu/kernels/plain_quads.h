@@ -2,9 +2,9 @@
 
 #include <cstring>
 
+#include "device/cpu/block_layout.h"
 #include "device/cpu/kernels.h"
 #include "device/cpu/kernels/vector_of.h"
-#include "quant/blocks.h"
 
 namespace fovea::cpu {
 
@@ -34,10 +34,10 @@ struct PlainQuads {
   static IntVector spread(IntVector lanes) { return lanes << 24 >> 24; }
   static IntVector scaled(IntVector sum, IntVector scales) { return sum * scales; }
 
-  static IntVector levels(IntVector codes) {
+  static IntVector levels(IntVector codes, const LevelTable& table) {
     std::uint8_t bytes[sizeof(codes)];
     std::memcpy(bytes, &codes, sizeof(codes));
-    for (std::uint8_t& byte : bytes) byte = static_cast<std::uint8_t>(kIq4Levels[byte] + 128);
+    for (std::uint8_t& byte : bytes) byte = table[byte];
     std::memcpy(&codes, bytes, sizeof(codes));
     return codes;
   }

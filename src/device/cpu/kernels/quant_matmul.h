@@ -11,7 +11,7 @@
 //   quads(codes, a)          the same from zero
 //   spread(lanes)            each lane's lowest byte, signed, as scaled() wants it
 //   scaled(s, spread)        a lane's whole sum times that, in 32 bits
-//   levels(codes)            kIq4Levels of each byte, plus 128
+//   levels(codes, table)     the table's entry for each byte
 //   halves(from)             F16 values as floats
 //   magnitudes(w), add_signed(s, w, magnitudes, a)
 //                            if add_quads cannot take codes over 127: a 32-bit s + four signed codes times
@@ -96,7 +96,7 @@ class QuantMatmulKernel {
     if constexpr (kLayout.high_bits > 0) {
       codes |= field<kLayout.high_bits, kLayout.low_bits>(run + kLayout.low_bits * kLineBytes, step, j);
     }
-    if constexpr (kLayout.has_levels) codes = Isa::levels(codes);
+    if constexpr (kLayout.levels != nullptr) codes = Isa::levels(codes, *kLayout.levels);
     return codes;
   }
 
@@ -204,14 +204,14 @@ class QuantMatmulKernel {
   template <BlockLayout kLayout, int kRows, int kWidth>
   [[gnu::always_inline]] static void add_k_record(PanelCursor record, const Int8Block* a, float* c,
                                                   std::ptrdiff_t c_stride) {
-    constexpr int kSteps = kLayout.steps;
+    constexpr int kSteps = kLayout.has_large_codes && Isa::kNarrowSums ? 1 : kLayout.steps;
     Ints total_array[kRows * kWidth] = {};
     Ints* totals = in_memory<kRows>(total_array);
     PanelCursor run = record + kLayout.header_bytes();
 #pragma GCC unroll 1
     for (int start = 0; start < kQuantBlock; start += kRunInputs, run = run + kLayout.run_bytes()) {
       prefetch_share<kLayout, kRows, kWidth / kVectors>(record, a, start / kRunInputs);
-#pragma GCC unroll 2
+#pragma GCC unroll 8
       for (int step = 0; step < kRunSteps; step += kSteps) {
         Ints sums[kRows][kWidth];
         sum_steps<kLayout>(sums, run, step, a, start, kSteps);

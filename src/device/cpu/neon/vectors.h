@@ -110,9 +110,8 @@ struct NeonVectors : PlainPairs<int32x4_t>, PlainQuads<Isa, int32x4_t, float32x4
     return vreinterpretq_s32_s16(vmovl_s8(vld1_s8(static_cast<const std::int8_t*>(bytes))));
   }
 
-  static Ints levels(Ints codes) {
-    const int8x16_t table = vld1q_s8(&kIq4Levels[0]) ^ vdupq_n_s8(-128);
-    return vreinterpretq_s32_s8(vqtbl1q_s8(table, vreinterpretq_u8_s32(codes)));
+  static Ints levels(Ints codes, const LevelTable& table) {
+    return vreinterpretq_s32_u8(vqtbl1q_u8(vld1q_u8(table.data()), vreinterpretq_u8_s32(codes)));
   }
 
   static Floats halves(const std::byte* from) {
