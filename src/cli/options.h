@@ -56,8 +56,9 @@ struct AnswerFlags {
   bool ignore_stop_tokens = false;
   bool speculate = true;
   std::optional<bool> thinks;
-  std::string effort;         ///< empty leaves it to the template
-  int reasoning_budget = -1;  ///< -1 is no limit
+  std::string effort;  ///< empty leaves it to the template
+  std::optional<int> reasoning_budget;
+  bool separates_reasoning = true;
 };
 
 struct RunCommand {
