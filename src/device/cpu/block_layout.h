@@ -47,6 +47,8 @@ struct BlockLayout {
   const LevelTable* levels = nullptr;
   bool has_large_codes = false;  ///< only one step's products fit in 16 bits, whatever `steps` says
 
+  bool operator==(const BlockLayout&) const = default;
+
   constexpr bool is_k() const { return scales == Scales::bytes; }
   constexpr bool has_full_bytes() const { return offset == 128; }
   constexpr int inputs() const { return is_k() ? 256 : kRunInputs; }

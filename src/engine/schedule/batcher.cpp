@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "engine/speculation/mtp.h"
+
 namespace fovea {
 namespace {
 

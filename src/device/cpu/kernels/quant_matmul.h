@@ -51,7 +51,7 @@ class QuantMatmulKernel {
 
   static constexpr int kLanes = sizeof(Ints) / sizeof(std::int32_t);
   static constexpr int kVectors = kPanelColumns / kLanes;
-  static constexpr int kFewRows = 2;  // for more, expanding the codes first is quicker
+  static constexpr int kFewRows = 2;  // whose totals fit in the registers
   static constexpr bool kHasRoom = requires { Isa::kInt8Panels; };
   static constexpr int kPrefetchBytes = kHasRoom ? 3072 : 2048;
   static constexpr bool kHasSignedCodes = requires { &Isa::add_signed; };
@@ -190,7 +190,7 @@ class QuantMatmulKernel {
   [[gnu::always_inline]] static void prefetch_share(PanelCursor records, const Int8Block* a, int run) {
     constexpr int kRuns = kQuantBlock / kRunInputs;
     constexpr int kShare = kLayout.panel_bytes(kQuantBlock) / kRuns;
-    if constexpr (kHasRoom || (kLayout.is_k() ? kLayout.low_bits < 8 : kRows == 1)) {
+    if constexpr (kHasRoom || kLayout != kLayout.expanded()) {
 #pragma GCC unroll 2
       for (int panel = 0; panel < kPanels; ++panel)
         prefetch<kShare>(records.of(panel * kVectors) + kPrefetchBytes + run * kShare);
@@ -367,8 +367,7 @@ class QuantMatmulKernel {
     for (; rows >= kRows; rows -= kRows, a += kRows, c += kRows * c_stride)
       add_tile<kLayout, kRows>({records, 0}, count, a, c, c_stride);
     if constexpr (kRows > 1) {
-      constexpr int kFewer = kHasRoom || kRows == 2 ? kRows - 1 : 2;
-      if (rows > 0) add_tiles<kLayout, kFewer>(records, count, a, rows, c, c_stride);
+      if (rows > 0) add_tiles<kLayout, kRows - 1>(records, count, a, rows, c, c_stride);
     }
   }
 
@@ -389,7 +388,7 @@ class QuantMatmulKernel {
   /// Every way does the same float operations in the same order, so a row's bits do not depend on the others.
   template <BlockLayout kLayout>
   static void run_layout(const QuantMatmulArgs& p) {
-    constexpr int kPackedRows = kHasRoom ? Isa::kInt8Rows * 2 / 3 : 1;
+    constexpr int kPackedRows = Isa::kInt8Rows * 2 / 3;  // which leaves registers for unpacking
     int panel = 0;
     if constexpr (kHasRoom) {
       const int rows = p.rows / Isa::kInt8Rows * Isa::kInt8Rows;
@@ -410,7 +409,7 @@ class QuantMatmulKernel {
                                               c + rows * p.c_stride + i * kPanelColumns, p.c_stride);
             }
           });
-    } else if (p.rows > kFewRows) {
+    } else if (p.rows > 2 * kPackedRows) {
       return run_expanded<kLayout>(p);
     }
     for_blocks<kLayout>(p, panel, p.panels, 1,
