@@ -11,7 +11,7 @@
 //   quads(codes, a)          the same from zero
 //   spread(lanes)            each lane's lowest byte, signed, as scaled() wants it
 //   scaled(s, spread)        a lane's whole sum times that, in 32 bits
-//   levels(codes)            kIq4Levels of each byte, plus 128
+//   levels(codes, table)     the table's entry for each byte
 //   halves(from)             F16 values as floats
 //   magnitudes(w), add_signed(s, w, magnitudes, a)
 //                            if add_quads cannot take codes over 127: a 32-bit s + four signed codes times
@@ -51,7 +51,7 @@ class QuantMatmulKernel {
 
   static constexpr int kLanes = sizeof(Ints) / sizeof(std::int32_t);
   static constexpr int kVectors = kPanelColumns / kLanes;
-  static constexpr int kFewRows = 2;  // for more, expanding the codes first is quicker
+  static constexpr int kFewRows = 2;  // whose totals fit in the registers
   static constexpr bool kHasRoom = requires { Isa::kInt8Panels; };
   static constexpr int kPrefetchBytes = kHasRoom ? 3072 : 2048;
   static constexpr bool kHasSignedCodes = requires { &Isa::add_signed; };
@@ -96,7 +96,7 @@ class QuantMatmulKernel {
     if constexpr (kLayout.high_bits > 0) {
       codes |= field<kLayout.high_bits, kLayout.low_bits>(run + kLayout.low_bits * kLineBytes, step, j);
     }
-    if constexpr (kLayout.has_levels) codes = Isa::levels(codes);
+    if constexpr (kLayout.levels != nullptr) codes = Isa::levels(codes, *kLayout.levels);
     return codes;
   }
 
@@ -190,7 +190,7 @@ class QuantMatmulKernel {
   [[gnu::always_inline]] static void prefetch_share(PanelCursor records, const Int8Block* a, int run) {
     constexpr int kRuns = kQuantBlock / kRunInputs;
     constexpr int kShare = kLayout.panel_bytes(kQuantBlock) / kRuns;
-    if constexpr (kHasRoom || (kLayout.is_k() ? kLayout.low_bits < 8 : kRows == 1)) {
+    if constexpr (kHasRoom || kLayout != kLayout.expanded()) {
 #pragma GCC unroll 2
       for (int panel = 0; panel < kPanels; ++panel)
         prefetch<kShare>(records.of(panel * kVectors) + kPrefetchBytes + run * kShare);
@@ -204,14 +204,14 @@ class QuantMatmulKernel {
   template <BlockLayout kLayout, int kRows, int kWidth>
   [[gnu::always_inline]] static void add_k_record(PanelCursor record, const Int8Block* a, float* c,
                                                   std::ptrdiff_t c_stride) {
-    constexpr int kSteps = kLayout.steps;
+    constexpr int kSteps = kLayout.has_large_codes && Isa::kNarrowSums ? 1 : kLayout.steps;
     Ints total_array[kRows * kWidth] = {};
     Ints* totals = in_memory<kRows>(total_array);
     PanelCursor run = record + kLayout.header_bytes();
 #pragma GCC unroll 1
     for (int start = 0; start < kQuantBlock; start += kRunInputs, run = run + kLayout.run_bytes()) {
       prefetch_share<kLayout, kRows, kWidth / kVectors>(record, a, start / kRunInputs);
-#pragma GCC unroll 2
+#pragma GCC unroll 8
       for (int step = 0; step < kRunSteps; step += kSteps) {
         Ints sums[kRows][kWidth];
         sum_steps<kLayout>(sums, run, step, a, start, kSteps);
@@ -367,8 +367,7 @@ class QuantMatmulKernel {
     for (; rows >= kRows; rows -= kRows, a += kRows, c += kRows * c_stride)
       add_tile<kLayout, kRows>({records, 0}, count, a, c, c_stride);
     if constexpr (kRows > 1) {
-      constexpr int kFewer = kHasRoom || kRows == 2 ? kRows - 1 : 2;
-      if (rows > 0) add_tiles<kLayout, kFewer>(records, count, a, rows, c, c_stride);
+      if (rows > 0) add_tiles<kLayout, kRows - 1>(records, count, a, rows, c, c_stride);
     }
   }
 
@@ -389,7 +388,7 @@ class QuantMatmulKernel {
   /// Every way does the same float operations in the same order, so a row's bits do not depend on the others.
   template <BlockLayout kLayout>
   static void run_layout(const QuantMatmulArgs& p) {
-    constexpr int kPackedRows = kHasRoom ? Isa::kInt8Rows * 2 / 3 : 1;
+    constexpr int kPackedRows = Isa::kInt8Rows * 2 / 3;  // which leaves registers for unpacking
     int panel = 0;
     if constexpr (kHasRoom) {
       const int rows = p.rows / Isa::kInt8Rows * Isa::kInt8Rows;
@@ -410,7 +409,7 @@ class QuantMatmulKernel {
                                               c + rows * p.c_stride + i * kPanelColumns, p.c_stride);
             }
           });
-    } else if (p.rows > kFewRows) {
+    } else if (p.rows > 2 * kPackedRows) {
       return run_expanded<kLayout>(p);
     }
     for_blocks<kLayout>(p, panel, p.panels, 1,
