@@ -78,13 +78,13 @@ def test_a_damaged_block_is_refused(fovea, converted, tmp_path):
     text = with_types(
         converted("smolvlm").text, tmp_path, ["IQ3_S"], lambda tensors: tensors["output.weight"][-1].fill(255)
     )
-    assert_refused(fovea("run", "-m", text, "-p", "Hi", "--device", "cpu"), "damaged", "IQ3_S")
+    assert_refused(fovea("run", "-m", text, "-p", "Hi", "--device", "cpu", check=False), "damaged", "IQ3_S")
 
 
 def test_a_truncated_tensor_is_refused(fovea, converted, tmp_path):
     text = with_types(converted("smolvlm").text, tmp_path, ["IQ2_XS"])
     text.write_bytes(text.read_bytes()[:-100])
-    assert_refused(fovea("run", "-m", text, "-p", "Hi"), text.name, "cut off")
+    assert_refused(fovea("run", "-m", text, "-p", "Hi", check=False), text.name, "cut off")
 
 
 def test_the_memory_that_is_needed_counts_widened_weights(fovea, converted, tmp_path):
@@ -102,6 +102,8 @@ def test_the_memory_that_is_needed_counts_widened_weights(fovea, converted, tmp_
         file.write(struct.pack("<QQ", 1 << 21, 1 << 21))
         file.truncate(tensor.data_offset + (1 << 42) // 256 * 50)  # sparse
     try:
-        assert_refused(fovea("run", "-m", text, "-p", "Hi", "--device", "cpu"), "needs at least 1803.9 GB")
+        assert_refused(
+            fovea("run", "-m", text, "-p", "Hi", "--device", "cpu", check=False), "needs at least 1803.9 GB"
+        )
     finally:
         text.unlink()
