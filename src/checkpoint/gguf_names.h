@@ -12,8 +12,8 @@ using Names = std::vector<std::string>;
 
 inline constexpr std::string_view kDefaultQuant = "Q4_K_M";
 
-/// The text models among `files`, sorted; of a split one, its first part. As with projectors, a name that
-/// could lead out of a folder is left out.
+/// The text models among `files`, sorted, with those in a folder `MTP` last; of a split one, its first part.
+/// As with projectors, a name that could lead out of a folder is left out.
 Names models(const Names& files);
 Names projectors(const Names& files);
 

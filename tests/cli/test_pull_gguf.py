@@ -83,6 +83,8 @@ class TestChoice:
         ("files", "others"),
         [
             ([Q8], [F16, "mtp-tiny-Q4_K_M.gguf", "../tiny-Q4_K_M.gguf"]),
+            ([Q8], ["MTP/tiny-MTP-Q8_0.gguf"]),
+            (["MTP/tiny-MTP-Q8_0.gguf"], [F16]),
             (["a.gguf"], ["b.gguf"]),
             ([f"a/{Q4}", f"a/{WIDE_PROJECTOR}"], [PROJECTOR, "b/mmproj-Q4_K_M.gguf"]),
         ],

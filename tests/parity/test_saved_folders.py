@@ -68,3 +68,20 @@ def test_it_converts_to_the_same_projector(fovea, kind, tmp_path):
     assert (
         projector(tmp_path / kind, "saved").items() >= projector(Path(tiny_folder(kind)), "published").items()
     )
+
+
+@pytest.mark.parametrize(
+    "decoder", ["model.language_model.", "model.language_model.language_model.language_model."]
+)
+def test_qwen35_with_the_nested_names_of_older_transformers(fovea, decoder, tmp_path):
+    def converted(model: Path) -> list[dict[str, bytes]]:
+        files = fovea("convert", model, "-o", tmp_path / f"{model.name}-gguf").stdout.splitlines()
+        return [{tensor.name: tensor.data.tobytes() for tensor in GGUFReader(file).tensors} for file in files]
+
+    nested = {"model.language_model.": decoder, "model.visual.": "model.language_model.visual."}
+    for name, prefixes in {"plain": {}, "nested": nested}.items():
+        (tmp_path / name).mkdir()
+        write_saved("qwen35", tmp_path / name, prefixes)
+    expected = tiny_record("qwen35")
+    assert judge(expected, run_fovea(DRIVER, str(tmp_path / "nested"), expected)).problems == []
+    assert converted(tmp_path / "nested") == converted(tmp_path / "plain")

@@ -32,7 +32,7 @@ int room_for_drafts(const LoadedModel& model, const PlannedPrompt& prompt, int b
   // Drafts stay in the last token's KV block, so they never cause a preemption.
   int room =
       std::min(kKvBlockSize - 1 - (prompt.size() - 1) % kKvBlockSize, model.info.context - prompt.size());
-  // Every draft gives a index of logits, which is 1 MB in the largest vocabularies.
+  // Every draft gives a row of logits, which is 1 MB in the largest vocabularies.
   constexpr int kMostDecodeTokens = 128;
   const int tokens_of_each =
       std::min(kMostDecodeTokens, model.prefill_chunk_tokens) / std::max(batch_size, 1);

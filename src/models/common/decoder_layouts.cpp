@@ -100,9 +100,11 @@ void load_norms(const WeightLoader& weights, int width, const LlamaSettings& set
 }
 
 DecoderWeights DecoderWeights::find(const WeightLoader& weights) {
-  return {
-      weights.has("language_model.lm_head.weight") ? weights.under("language_model") : weights,
-      weights.under_any({"model", "language_model.model", "model.language_model"}, "embed_tokens.weight")};
+  // Some versions of transformers saved Qwen3.5's fine-tunes with the last of these.
+  return {weights.has("language_model.lm_head.weight") ? weights.under("language_model") : weights,
+          weights.under_any({"model", "language_model.model", "model.language_model",
+                             "model.language_model.language_model.language_model"},
+                            "embed_tokens.weight")};
 }
 
 Decoder load_decoder(const Config& config, const DecoderWeights& weights, const LlamaSettings& settings,

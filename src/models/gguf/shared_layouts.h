@@ -9,7 +9,8 @@ namespace fovea::gguf {
 
 struct DecoderLayout {
   /// Of `embed_tokens`, `layers` and `norm`; reading uses the first.
-  std::vector<std::string_view> prefixes{"model.", "language_model.model.", "model.language_model."};
+  std::vector<std::string_view> prefixes{"model.", "language_model.model.", "model.language_model.",
+                                         "model.language_model.language_model.language_model."};
   Change query_and_key = Change::none;
   Change norms = Change::none;
   std::vector<TensorName> own;  ///< in place of Llama's, where either name is the same

@@ -172,7 +172,9 @@ TowerSettings read_tower(const QwenConfig& model, const Config& image_settings) 
 
 std::unique_ptr<TileEncoder> load_encoder(const QwenConfig& model, const Config& image_settings,
                                           const WeightLoader& weights, Decoder& decoder) {
-  const WeightLoader visual = weights.under_any({"visual", "model.visual"}, "patch_embed.proj.weight");
+  // Some versions of transformers saved Qwen3.5's fine-tunes with the tower inside the decoder.
+  const WeightLoader visual =
+      weights.under_any({"visual", "model.visual", "model.language_model.visual"}, "patch_embed.proj.weight");
   auto encoder = std::make_unique<QwenEncoder>(model, image_settings, visual, decoder.width());
   decoder.deepstack = encoder->deepstack();
   return encoder;

@@ -112,7 +112,7 @@ ModelLayout vision_layout(FileLayout decoder) {
           {"clip.vision.image_max_pixels", count, ConfigPart::image, "max_pixels", KeyUse::only_read},
           {kFewestPixelsKey, exact_real, ConfigPart::image, "min_pixels"},
           {kMostPixelsKey, exact_real, ConfigPart::image, "max_pixels"}});
-  layout.projector.tensors = {{{"visual.", "model.visual."},
+  layout.projector.tensors = {{{"visual.", "model.visual.", "model.language_model.visual."},
                                {{"v.patch_embd.weight", "patch_embed.proj.weight", Change::split_time},
                                 {"v.blk.#.ln1.*", "blocks.#.norm1.*"},
                                 {"v.blk.#.attn_out.*", "blocks.#.attn.proj.*"},
