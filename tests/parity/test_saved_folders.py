@@ -11,6 +11,7 @@ from comparison.driver import run_fovea
 from comparison.verdict import judge
 from parity_support import DRIVER, EXPECTED, tiny_folder, tiny_record
 
+PHOTO = Path(__file__).parents[2] / "examples" / "photo.jpg"
 SAVED = {file.stem: json.loads(file.read_bytes()) for file in sorted((EXPECTED / "saved").glob("*.json"))}
 
 
@@ -74,6 +75,10 @@ def test_it_converts_to_the_same_projector(fovea, kind, tmp_path):
     "decoder", ["model.language_model.", "model.language_model.language_model.language_model."]
 )
 def test_qwen35_with_the_nested_names_of_older_transformers(fovea, decoder, tmp_path):
+    def answer(model: Path) -> list[dict]:
+        flags = ["--image", PHOTO, "-p", "Hi", "-n", 3, "--temp", 0, "--json", "--logprobs", 3]
+        return json.loads(fovea("run", "-m", model, *flags).stdout)["choices"]
+
     def converted(model: Path) -> list[dict[str, bytes]]:
         files = fovea("convert", model, "-o", tmp_path / f"{model.name}-gguf").stdout.splitlines()
         return [{tensor.name: tensor.data.tobytes() for tensor in GGUFReader(file).tensors} for file in files]
@@ -82,6 +87,5 @@ def test_qwen35_with_the_nested_names_of_older_transformers(fovea, decoder, tmp_
     for name, prefixes in {"plain": {}, "nested": nested}.items():
         (tmp_path / name).mkdir()
         write_saved("qwen35", tmp_path / name, prefixes)
-    expected = tiny_record("qwen35")
-    assert judge(expected, run_fovea(DRIVER, str(tmp_path / "nested"), expected)).problems == []
+    assert answer(tmp_path / "nested") == answer(tmp_path / "plain")
     assert converted(tmp_path / "nested") == converted(tmp_path / "plain")
