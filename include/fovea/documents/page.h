@@ -69,6 +69,9 @@ struct Cell {
 
 inline constexpr int kDeepestLevel = 9;
 
+/// Where a block's words came from.
+enum class TextSource : std::uint8_t { model, text_layer, tesseract };
+
 /// One element of a page's layout, such as a paragraph, a table or a picture.
 struct Block {
   BlockKind kind = BlockKind::text;
@@ -81,7 +84,8 @@ struct Block {
   std::optional<Box> box;
   std::optional<Corners> corners;  ///< if the model gave them; `box` then bounds them
   float confidence = 1;            ///< the geometric mean of its text tokens' probabilities
-  std::string figure;              ///< a picture's part of the page, as a PNG file
+  TextSource source = TextSource::model;
+  std::string figure;  ///< a picture's part of the page, as a PNG file
 
   bool operator==(const Block&) const = default;
 };
@@ -114,6 +118,15 @@ struct Concern {
   bool operator==(const Concern&) const = default;
 };
 
+/// A recognised word and its place, for a searchable PDF.
+struct PlacedWord {
+  std::string text;
+  /// From the word's own bottom left, in fractions of the page as the file shows it, before any turn.
+  Corners corners;
+
+  bool operator==(const PlacedWord&) const = default;
+};
+
 /// What was read from one page. It holds no timings, so reading the page again gives an equal result.
 struct Page {
   int number = 1;
@@ -124,6 +137,7 @@ struct Page {
   int attempts = 0;  ///< how many times the model read the page
   std::vector<Block> blocks;
   std::vector<Concern> concerns;
+  std::vector<PlacedWord> words;  ///< in reading order, without those that came from the text layer
 
   bool operator==(const Page&) const = default;
 };

@@ -18,9 +18,12 @@ struct ReadOptions {
   std::string prompt;             ///< empty takes an OCR model's built-in prompt
   std::optional<int> max_tokens;  ///< for one attempt at a page; unset is 8,192
   ImageBudget image_budget;
-  bool straightens = true;   ///< false shows the model each page as it is
-  bool guards_loops = true;  ///< stops a repeating answer and reads the page again
-  bool speculates = true;    ///< speculative decoding, also from the text layer; it changes no result
+  bool uses_text_layer = true;    ///< false has the model read every page, as a prompt of your own does
+  std::string languages = "eng";  ///< Tesseract's, such as "eng+deu"
+  std::optional<int> turn;        ///< degrees clockwise that set the pages upright; unset detects it
+  bool straightens = true;        ///< false shows the model each page as it is
+  bool guards_loops = true;       ///< stops a repeating answer and reads the page again
+  bool speculates = true;         ///< speculative decoding, also from the text layer; it changes no result
   bool uses_cache = true;
   std::string cache_salt;  ///< as in GenerationOptions
 };

@@ -29,6 +29,7 @@ constexpr int kJsonVersion = 1;
 constexpr std::string_view kBlockKinds[] = {"title",       "heading",   "text",     "footnote", "page_header",
                                             "page_footer", "list_item", "checkbox", "code",     "formula",
                                             "table",       "caption",   "picture"};
+constexpr std::string_view kTextSources[] = {"model", "text_layer", "tesseract"};
 constexpr std::string_view kSpanStyles[] = {"plain", "math", "code", "emphasis", "strong"};
 constexpr std::string_view kConcernKinds[] = {
     "loop",       "cut_short",    "no_text",      "doubtful_block", "uncovered_ink",
@@ -50,6 +51,12 @@ float finite_or_zero(float value) {
 Tree box_tree(const Box& box) {
   return {finite_or_zero(box.top_left.x), finite_or_zero(box.top_left.y), finite_or_zero(box.bottom_right.x),
           finite_or_zero(box.bottom_right.y)};
+}
+
+Tree corners_tree(const Corners& corners) {
+  Tree tree;
+  for (const Point& corner : corners) tree.push_back({finite_or_zero(corner.x), finite_or_zero(corner.y)});
+  return tree;
 }
 
 void add_spans(Tree& tree, const Text& text) {
@@ -79,11 +86,9 @@ Tree block_tree(const Block& block, const std::string& figure) {
   if (!block.label.empty()) tree[label_key(block.kind)] = block.label;
   if (block.kind == BlockKind::checkbox || block.is_checked) tree["checked"] = block.is_checked;
   if (block.box) tree["box"] = box_tree(*block.box);
-  if (block.corners) {
-    for (const Point& corner : *block.corners)
-      tree["corners"].push_back({finite_or_zero(corner.x), finite_or_zero(corner.y)});
-  }
+  if (block.corners) tree["corners"] = corners_tree(*block.corners);
   tree["confidence"] = finite_or_zero(block.confidence);
+  tree["source"] = kTextSources[static_cast<int>(block.source)];
   for (const Cell& cell : block.cells) tree["cells"].push_back(cell_tree(cell));
   if (!figure.empty()) tree["figure"] = figure;
   return tree;
@@ -134,6 +139,13 @@ std::optional<Box> box_in(const ReadTree& tree) {
   return Box{point_at(sides, 0), point_at(sides, 2)};
 }
 
+Corners corners_in(const ReadTree& tree) {
+  Corners corners;
+  std::ranges::transform(sized(tree.at("corners"), 4), corners.begin(),
+                         [](const ReadTree& corner) { return point_at(sized(corner, 2), 0); });
+  return corners;
+}
+
 Text text_in(const ReadTree& tree) {
   std::string words = tree.at("text").get<std::string>();
   if (!tree.contains("spans"))
@@ -162,11 +174,9 @@ Block block_in(const ReadTree& tree) {
   block.label = tree.value(label_key(block.kind), "");
   block.is_checked = tree.value("checked", false);
   block.box = box_in(tree);
-  if (tree.contains("corners")) {
-    std::ranges::transform(sized(tree["corners"], 4), block.corners.emplace().begin(),
-                           [](const ReadTree& corner) { return point_at(sized(corner, 2), 0); });
-  }
+  if (tree.contains("corners")) block.corners = corners_in(tree);
   block.confidence = tree.at("confidence").get<float>();
+  if (tree.contains("source")) block.source = enum_at<TextSource>(tree, "source", kTextSources);
   if (tree.contains("cells")) {
     const ReadTree::array_t& cells = items_at(tree, "cells");
     for (const ReadTree& cell : cells) block.cells.push_back(cell_in(cell, static_cast<int>(cells.size())));
@@ -205,6 +215,9 @@ Page page_in(const ReadTree& tree) {
     page.concerns.push_back({enum_at<Concern::Kind>(concern, "kind", kConcernKinds),
                              concern.at("message").get<std::string>(), box_in(concern)});
   }
+  if (!tree.contains("words")) return page;
+  for (const ReadTree& word : items_at(tree, "words"))
+    page.words.push_back({word.at("text").get<std::string>(), corners_in(word)});
   return page;
 }
 
@@ -233,6 +246,8 @@ std::string page_to_json(const Page& page, const FigureLink& link) {
     tree["blocks"].push_back(output::block_tree(block, output::figure_url(page, block, link)));
   }
   for (const Concern& concern : page.concerns) tree["concerns"].push_back(output::concern_tree(concern));
+  for (const PlacedWord& word : page.words)
+    tree["words"].push_back({{"text", word.text}, {"corners", output::corners_tree(word.corners)}});
   return output::dumped(tree);
 }
 
