@@ -101,6 +101,13 @@ void describe(CLI::App& app, OcrCommand& ocr) {
              "Most tokens for a page (default: 8192)");
   add_number(app, "--parallel", ocr.run.pipeline.parallel, 1, kMostParallel,
              "Pages in flight (default: 8); -np works too");
+  add_choice(app, "--text-layer", ocr.read.uses_text_layer, {{"auto", true}, {"never", false}},
+             "Take the words from a PDF's own text where it is sound (default: auto)");
+  app.add_option("--languages", ocr.read.languages, "Of scans, as Tesseract names them (default: eng)")
+      ->type_name("LANG[+LANG]");
+  add_choice(app, "--turn", ocr.read.turn,
+             {{"auto", std::nullopt}, {"0", 0}, {"90", 90}, {"180", 180}, {"270", 270}},
+             "Degrees clockwise that set the pages upright (default: auto)");
   app.add_flag("--straighten,!--no-straighten", ocr.read.straightens,
                "Set pages upright first (default: on)");
   app.add_flag("--loop-guard,!--no-loop-guard", ocr.read.guards_loops,

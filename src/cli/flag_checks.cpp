@@ -115,6 +115,7 @@ void check_flags(const ChatCommand& chat) {
 void check_flags(const OcrCommand& ocr) {
   check_answering(ocr.model, {});
   require(std::ranges::count(ocr.inputs, "") == 0, "the name of an input is empty");
+  require(!ocr.read.languages.empty(), "--languages is empty");
   require(ocr.inputs.size() == 1 || std::ranges::count(ocr.inputs, kStandardInput) == 0,
           "standard input (-) must be the only input");
   require(ocr.step == OcrStep::all || (!ocr.folder.empty() && ocr.inputs.front() != kStandardInput),

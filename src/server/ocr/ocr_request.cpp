@@ -27,6 +27,8 @@ bool has_json_body(const Request& request) {
 Json query_value(const std::string& key, const std::string& text) {
   if (key == "filename" || key == "password" || key == "pages" || key == "prompt" || key == "cache_salt")
     return text;
+  // A query's plus signs arrive as spaces.
+  if (key == "languages") return replaced(text, " ", "+");
   if (key == "formats") {
     Json names = Json::array();
     std::istringstream list(text);
@@ -68,12 +70,22 @@ void refuse_answer_formats(const Field& body) {
   refuse_unsupported(body);
 }
 
+std::optional<int> read_turn(const Field& turn) {
+  if (!turn || turn.equals(R"("auto")")) return std::nullopt;
+  for (const int degrees : {0, 90, 180, 270}) {
+    if (turn.equals(std::to_string(degrees))) return degrees;
+  }
+  turn.refuse("must be 0, 90, 180, 270 or auto");
+}
+
 documents::ReadOptions read_page_options(const Field& body, const Call& call) {
   const Service& service = call.service;
   const Field prompt = body["prompt"];
   documents::ReadOptions options{
       .prompt = prompt.text_or(""),
       .image_budget = read_image_budget(body),
+      .uses_text_layer = body["text_layer"].one_of({"auto", "never"}, "auto") == "auto",
+      .turn = read_turn(body["turn"]),
       .straightens = body["straighten"].flag_or(true),
       .guards_loops = body["repetition_detection"].flag_or(true),
       .speculates = may_speculate(body, service.options),
@@ -83,6 +95,10 @@ documents::ReadOptions read_page_options(const Field& body, const Call& call) {
   if (options.prompt.empty() && !documents::Reader::is_document_model(service.model))
     prompt.refuse("is required, since this is not a document model with a prompt of its own");
   if (const Field limit = body["max_tokens"]) options.max_tokens = limit.integer(1);
+  if (const Field languages = body["languages"]) {
+    options.languages = languages.short_text(kLongestShortText);
+    if (options.languages.empty()) languages.refuse("must name a language, such as eng or eng+deu");
+  }
   return options;
 }
 
