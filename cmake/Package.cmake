@@ -17,7 +17,8 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 # The fonts are for PDFs that do not embed theirs: the standard ones, and Chinese, Japanese and Korean.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-  "ca-certificates, fonts-dejavu-core, fonts-urw-base35, fonts-wqy-microhei | fonts-noto-cjk, poppler-data")
+  "ca-certificates, fonts-dejavu-core, fonts-urw-base35, fonts-wqy-microhei | fonts-noto-cjk, poppler-data, \
+tesseract-ocr-eng, tesseract-ocr-osd")
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA postinst postrm prerm triggers)
 list(TRANSFORM CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA PREPEND ${PROJECT_SOURCE_DIR}/packaging/debian/)

@@ -2,7 +2,7 @@ fovea_library(fovea_documents
   PUBLIC fovea_api fovea_base
   PRIVATE
     fovea_image nlohmann_json::nlohmann_json PkgConfig::GUMBO PkgConfig::LEPTONICA PkgConfig::MD4C
-    PkgConfig::UTF8PROC ${CMAKE_DL_LIBS})
+    PkgConfig::TESSERACT PkgConfig::UTF8PROC ${CMAKE_DL_LIBS})
 
 # Whatever reads PDFs needs the renderer, and looks for it relative to its own place.
 add_dependencies(fovea_documents fovea_pdf)

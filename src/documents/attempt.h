@@ -3,31 +3,23 @@
 #include <functional>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "documents/markup/markup.h"
 #include "fovea/documents/loop_guard.h"
 #include "fovea/documents/page.h"
 #include "fovea/types/generation.h"
 
 namespace fovea::documents {
 
-/// One reading of a page by the model, with an assessment of its quality.
+/// One reading of a page, or of a part of it, by the model.
 struct Attempt {
   std::vector<Block> blocks;
+  std::vector<AnswerToken> answer;
   std::optional<Loop> loop;
-  FinishReason finish = FinishReason::stop;
-
-  bool has_text = false;    ///< besides headers and footers
-  bool lacks_text = false;  ///< no text was found, although the page's ink suggests some
-  bool is_suspect = true;   ///< the page should be read again with other settings
-  double merit = 0;
-
-  /// Sets the four fields above. `text_layer` may be empty, and `prose_lines` is as in Ink.
-  void judge(float doubtful_below, std::string_view text_layer, int prose_lines);
+  FinishReason finish = FinishReason::stop;  ///< `cut` after a loop, or if the task gave the answer up
 
   bool is_complete() const { return finish == FinishReason::stop; }
-  bool is_better_than(const Attempt& other) const;
 };
 
 using TokenBytes = std::function<std::string(TokenId)>;

@@ -7,16 +7,14 @@
 #include <cmath>
 #include <cstdlib>
 #include <memory>
+#include <utility>
 
 #include "base/utf8.h"
+#include "documents/markup/text.h"
+#include "documents/scan/boxes.h"
 
 namespace fovea::documents {
 namespace {
-
-bool is_in_word(char32_t character) {
-  const utf8proc_category_t category = utf8proc_category(static_cast<utf8proc_int32_t>(character));
-  return category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NO;
-}
 
 std::string folded_word(const std::string& word) {
   const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> folded(
@@ -38,27 +36,42 @@ std::string first_words(std::span<const std::string> words, std::string_view sep
 
 }  // namespace
 
+std::string quoted_start(std::string_view text) {
+  constexpr std::size_t kMostCharacters = 32;
+  std::string start;
+  for (std::size_t at = 0, count = 0; at < text.size() && count < kMostCharacters; ++count) {
+    const auto [code, size, status] = character_at(text, at);
+    const bool is_safe =
+        is_in_word(code) || std::u32string_view(U".,:/%'").find(code) != std::u32string_view::npos;
+    start += is_safe ? text.substr(at, size) : " ";
+    at += size;
+  }
+  return '"' + markup::on_one_line(start) + '"';
+}
+
 void note_doubtful_blocks(std::span<const Block> blocks, float doubtful_below,
                           std::vector<Concern>& concerns) {
+  bool follows_doubt = false;
   for (const Block& block : blocks) {
-    if (is_running_text(block) || block.confidence >= doubtful_below) continue;
-    std::string message = fmt::format("doubtful text (confidence {:.2f})", block.confidence);
-    if (const std::string start = first_words(words_of(plain_text(block)), " "); !start.empty())
-      message += fmt::format(" at \"{}\"", start);
-    concerns.push_back({Concern::Kind::doubtful_block, std::move(message), block.box});
+    const bool is_doubtful = !is_running_text(block) && block.confidence < doubtful_below;
+    if (!std::exchange(follows_doubt, is_doubtful) && is_doubtful) {
+      concerns.push_back({Concern::Kind::doubtful_block,
+                          fmt::format("doubtful text (confidence {:.2f}) at {}", block.confidence,
+                                      quoted_start(plain_text(block))),
+                          block.box});
+    } else if (is_doubtful && block.box && concerns.back().box) {
+      concerns.back().box = united(*concerns.back().box, *block.box);
+    }
   }
 }
 
-void note_uncovered_ink(std::span<const Block> blocks, const Ink& ink, std::vector<Concern>& concerns) {
-  std::vector<Box> boxes;
-  for (const Block& block : blocks) {
-    if (block.box) boxes.push_back(*block.box);
-  }
-  if (boxes.empty()) return;
-  for (const Box& box : uncovered_ink(ink, boxes)) {
-    concerns.push_back(
-        {Concern::Kind::uncovered_ink,
-         fmt::format("ink that was not read, {}% down the page", std::lround(100 * box.top_left.y)), box});
+void name_places(std::vector<Concern>& concerns) {
+  for (Concern& concern : concerns) {
+    if (!concern.box) continue;
+    const long top = std::lround(100 * concern.box->top_left.y),
+               bottom = std::lround(100 * concern.box->bottom_right.y);
+    concern.message += bottom - top < 5 ? fmt::format(" ({}% down the page)", top)
+                                        : fmt::format(" ({} to {}% down the page)", top, bottom);
   }
 }
 
@@ -87,6 +100,11 @@ void note_missing_words(std::span<const Block> blocks, std::string_view text_lay
   concerns.push_back({Concern::Kind::text_layer,
                       fmt::format("{} words of the PDF's own text are missing or misread, such as {}",
                                   words.size(), first_words(words, ", "))});
+}
+
+bool is_in_word(char32_t character) {
+  const utf8proc_category_t category = utf8proc_category(static_cast<utf8proc_int32_t>(character));
+  return category >= UTF8PROC_CATEGORY_LU && category <= UTF8PROC_CATEGORY_NO;
 }
 
 std::vector<std::string> words_of(std::string_view text) {

@@ -12,11 +12,16 @@
 
 namespace fovea::documents {
 
+/// The first few words in quotes. Only letters, digits and a few stops get through, so it is safe on a
+/// terminal.
+std::string quoted_start(std::string_view text);
+
+/// Neighbouring blocks make one concern.
 void note_doubtful_blocks(std::span<const Block> blocks, float doubtful_below,
                           std::vector<Concern>& concerns);
 
-/// Does nothing if the model gives no boxes.
-void note_uncovered_ink(std::span<const Block> blocks, const Ink& ink, std::vector<Concern>& concerns);
+/// Adds to each message how far down the page its box is.
+void name_places(std::vector<Concern>& concerns);
 
 struct MissingWords {
   std::vector<std::string> words;
@@ -28,6 +33,9 @@ MissingWords missing_words(std::span<const Block> blocks, std::string_view text_
 
 void note_missing_words(std::span<const Block> blocks, std::string_view text_layer,
                         std::vector<Concern>& concerns);
+
+/// Whether it is a letter, a mark or a digit.
+bool is_in_word(char32_t character);
 
 /// The runs of letters and digits, in lower case and without ligatures. It accepts invalid UTF-8.
 std::vector<std::string> words_of(std::string_view text);

@@ -9,14 +9,13 @@ namespace {
 constexpr float kDoubtfulTranscript = 0.9F;
 constexpr float kDoubtfulAnswer = 0.5F;
 
+}  // namespace
+
 void place_on_page(Block& block, const Box& frame) {
-  if (block.box)
-    block.box = Box{on_page(block.box->top_left, frame), on_page(block.box->bottom_right, frame)};
+  if (block.box) block.box = on_page(*block.box, frame);
   if (!block.corners) return;
   for (Point& corner : *block.corners) corner = on_page(corner, frame);
 }
-
-}  // namespace
 
 ReadingConvention convention_of(const Model& model) {
   const std::optional<OcrConvention>& ocr = model.info().ocr;
@@ -32,10 +31,21 @@ ReadingConvention convention_of(const Model& model) {
   return convention;
 }
 
+ImageBudget ModelReader::budget_for(Size size, float scale) const {
+  constexpr int kStep = 64;
+  const float wanted = scale * static_cast<float>(std::max(size.width, size.height));
+  const int most = model_.image_cost(size, options_.image_budget).image_tokens;
+  for (int tokens = kStep; tokens < most; tokens += kStep) {
+    const Size seen = model_.image_cost(size, {.max_tokens = tokens}).size;
+    if (static_cast<float>(std::max(seen.width, seen.height)) >= wanted) return {.max_tokens = tokens};
+  }
+  return options_.image_budget;
+}
+
 Attempt ModelReader::read(const RgbImage& page, const ModelTask& task) {
   constexpr int kSpareLines = 4;
   Attempt result;
-  std::vector<AnswerToken> pieces;
+  std::vector<AnswerToken>& pieces = result.answer;
   LoopGuard guard({.lines = task.lines + kSpareLines});
 
   GenerationOptions generation{.sampling = task.sampling,
@@ -53,7 +63,7 @@ Attempt ModelReader::read(const RgbImage& page, const ModelTask& task) {
     pieces.push_back({model_.token_bytes(token.id), token.logprob});
     if (events_.on_token) events_.on_token(static_cast<int>(pieces.size()));
     if (options_.guards_loops) result.loop = guard.add(token.id, pieces.back().bytes);
-    return result.loop.has_value();
+    return result.loop || (task.gives_up && task.gives_up(pieces.back().bytes));
   };
   const Prompt prompt{
       .messages = {{"user", {Image::from_pixels(crop(page, task.frame), "the page"), task.prompt}}},

@@ -25,6 +25,9 @@ struct ReadingConvention {
 
 ReadingConvention convention_of(const Model& model);
 
+/// Moves the block from fractions of `frame` to fractions of the page.
+void place_on_page(Block& block, const Box& frame);
+
 /// What the model is asked to read.
 struct ModelTask {
   Box frame = kWholePage;  ///< the part of the page that it is shown
@@ -33,6 +36,7 @@ struct ModelTask {
   Sampling sampling;
   std::string prediction;  ///< drafts for speculative decoding
   int lines = 0;           ///< at least as many as the frame has; more equal lines than that are a loop
+  std::function<bool(std::string_view token)> gives_up;  ///< optional; true ends the answer
 };
 
 /// Runs the model on one page or parts of it.
@@ -42,8 +46,11 @@ class ModelReader {
               const PageEvents& events, const std::stop_token& stop)
       : model_(std::move(model)), convention_(convention), options_(options), events_(events), stop_(stop) {}
 
-  /// The attempt's boxes are on the whole page, and it is not yet judged.
+  /// The attempt's boxes are on the whole page.
   Attempt read(const RgbImage& page, const ModelTask& task);
+
+  /// The smallest budget at which the model sees a picture of this size at `scale`, or as large as it can.
+  ImageBudget budget_for(Size size, float scale) const;
 
   const Model& model() const { return model_; }
   const ReadingConvention& convention() const { return convention_; }

@@ -4,153 +4,96 @@
 
 #include <algorithm>
 #include <iterator>
-#include <limits>
 #include <utility>
 
+#include "base/strings.h"
 #include "documents/concerns.h"
 #include "documents/figures.h"
+#include "documents/page_piece.h"
 #include "documents/prediction.h"
+#include "documents/tesseract/orientation.h"
 
 namespace fovea::documents {
 namespace {
 
-constexpr int kMostRetries = 2;
-
-/// A page as the model is shown it.
-struct ModelView {
-  Scan scan;
-  RgbImage tidied;  ///< the scan's pixels without dot leaders; empty if it has none
-  Box frame = kWholePage;
-  Sampling sampling;
-};
-
-class PageReading {
- public:
-  PageReading(ModelReader& model, const ReadOptions& options, const PageEvents& events,
-              const std::stop_token& stop)
-      : model_(model), options_(options), convention_(model.convention()), events_(events), stop_(stop) {}
-
-  Page run(RenderedPage rendered) {
-    prediction_ = prediction_from(rendered.text_layer);
-    if (is_transcript()) text_layer_ = std::move(rendered.text_layer);
-    ModelView view =
-        view_of(options_.straightens ? prepare_scan(rendered.pixels) : scan_as_it_is(rendered.pixels));
-    const Scan& scan = view.scan;
-    if (scan.is_turn_certain) rendered.pixels = {};
-    if (events_.on_page) events_.on_page(scan.pixels);
-    Page page{.number = rendered.number,
-              .size = scan.pixels.size,
-              .is_blank = scan.is_blank,
-              .concerns = std::move(rendered.concerns)};
-    if (page.is_blank) return page;
-
-    Attempt best = attempt(view, view.sampling);
-    leave_loops(view, best);
-    if (!scan.is_turn_certain && is_transcript()) try_other_turns(rendered.pixels, view, best);
-    // With the margins restored, the tile boundaries fall elsewhere, and the model seldom fails twice.
-    if (best.is_suspect && std::exchange(view.frame, kWholePage) != kWholePage) {
-      Attempt other = attempt(view, view.sampling);
-      if (other.is_better_than(best)) best = std::move(other);
-    }
-
-    page.size = scan.pixels.size;
-    page.turn = scan.turn;
-    page.skew = scan.skew;
-    page.attempts = model_.attempts();
-    std::ranges::move(concerns_of(best, scan.ink), std::back_inserter(page.concerns));
-    page.blocks = std::move(best.blocks);
-    cut_out_figures(scan.pixels, page, stop_);
-    return page;
+void add_piece(PieceText text, const Box& frame, const Projection& to_original, Page& page) {
+  // A receipt or a screenshot has no running text, which most formats would leave out.
+  const bool is_strip = 9 * page.size.width < 5 * page.size.height;
+  for (Block& block : text.blocks) {
+    if (is_strip && is_header_or_footer(block)) block.kind = BlockKind::text;
+    place_on_page(block, frame);
+    page.blocks.push_back(std::move(block));
   }
-
- private:
-  /// Another prompt may ask for only a part of the page.
-  bool is_transcript() const { return options_.prompt == convention_.prompt; }
-
-  ModelView view_of(Scan scan) const {
-    constexpr int kMostLinesForALeader = 5;
-    ModelView view{std::move(scan)};
-    if (view.scan.is_blank || !options_.straightens || !convention_.prefers_cleaned_page || !is_transcript())
-      return view;
-    view.frame = without_margins(view.scan.pixels);
-    view.tidied = view.scan.pixels;
-    const int leaders = erase_leaders(view.tidied);
-    if (leaders == 0) view.tidied = {};
-    if (convention_.empty_cell && leaders * kMostLinesForALeader > view.scan.ink.lines)
-      view.sampling.logit_bias = {{*convention_.empty_cell, -std::numeric_limits<float>::infinity()}};
-    return view;
+  for (Concern& concern : text.concerns) {
+    if (concern.box || frame != kWholePage) concern.box = on_page(concern.box.value_or(kWholePage), frame);
+    page.concerns.push_back(std::move(concern));
   }
-
-  /// If the ink does not show the page's orientation, the model's confidence in each rotation decides.
-  void try_other_turns(const RgbImage& original, ModelView& view, Attempt& best) {
-    const int first_turn = view.scan.turn;
-    for (const int further : {180, 90, 270}) {
-      if (!best.is_suspect) return;
-      ModelView turned = view_of(prepare_scan(original, first_turn + further));
-      Attempt other = attempt(turned, turned.sampling);
-      if (other.is_suspect || !other.has_text) continue;
-      best = std::move(other);
-      view = std::move(turned);
-      if (events_.on_page) events_.on_page(view.scan.pixels);
-    }
+  for (PlacedWord& word : text.words) {
+    for (Point& corner : word.corners) corner = to_original(on_page(corner, frame));
+    page.words.push_back(std::move(word));
   }
+}
 
-  void leave_loops(const ModelView& view, Attempt& best) {
-    Sampling sampling = view.sampling;
-    std::optional<Loop> loop = best.loop;
-    for (int retries = 0; loop && retries < kMostRetries; ++retries) {
-      sampling = sampling_after_loop(*loop, sampling,
-                                     [&](TokenId token) { return model_.model().token_bytes(token); });
-      Attempt other = attempt(view, sampling);
-      loop = other.loop;
-      if (other.is_better_than(best)) best = std::move(other);
-    }
-  }
-
-  Attempt attempt(const ModelView& view, const Sampling& sampling) {
-    Attempt result = model_.read(
-        view.tidied.pixels.empty() ? view.scan.pixels : view.tidied,
-        {view.frame, options_.prompt, options_.image_budget, sampling, prediction_, view.scan.ink.lines});
-    result.judge(convention_.doubtful_below, text_layer_, is_transcript() ? view.scan.ink.prose_lines : 0);
-    return result;
-  }
-
-  std::vector<Concern> concerns_of(const Attempt& best, const Ink& ink) const {
-    using Kind = Concern::Kind;
-    std::vector<Concern> concerns;
-    if (best.loop) {
-      concerns.push_back({Kind::loop, "the model kept repeating itself; the text ends where that began"});
-    } else if (best.finish == FinishReason::max_tokens) {
-      concerns.push_back(
-          {Kind::cut_short, fmt::format("the text was cut at the limit of {} tokens", *options_.max_tokens)});
-    } else if (best.finish == FinishReason::context_full) {
-      concerns.push_back({Kind::cut_short, "the text was cut because the context was full"});
-    } else if (best.lacks_text) {
-      concerns.push_back({Kind::no_text, "the page is not blank, but no text was found"});
-    }
-    const bool has_failed = !concerns.empty();
-    note_doubtful_blocks(best.blocks, convention_.doubtful_below, concerns);
-    if (is_transcript() && !has_failed) {
-      note_uncovered_ink(best.blocks, ink, concerns);
-      note_missing_words(best.blocks, text_layer_, concerns);
-    }
-    return concerns;
-  }
-
-  ModelReader& model_;
-  const ReadOptions& options_;
-  const ReadingConvention& convention_;
-  const PageEvents& events_;
-  const std::stop_token& stop_;
-  std::string text_layer_;
-  std::string prediction_;
-};
+/// Without its language, Tesseract could not check the model's reading.
+void note_foreign_script(const std::string& script, const ReadOptions& options, Page& page) {
+  const std::string language = language_of_script(script);
+  const std::vector<std::string_view> chosen = split_at(options.languages, "+");
+  if (language.empty() || std::ranges::count(chosen, language) > 0) return;
+  const auto follows_from_it = [](const Concern& concern) {
+    using enum Concern::Kind;
+    return concern.kind == disagreement || concern.kind == doubtful_block || concern.kind == uncovered_ink;
+  };
+  if (std::erase_if(page.concerns, follows_from_it) == 0) return;
+  page.concerns.push_back(
+      {Concern::Kind::missing_language,
+       fmt::format(
+           "the page seems to be in the {} script, so its text is unchecked; read it with a language such "
+           "as {}, which the package {} has",
+           script, language, package_of_language(language))});
+}
 
 }  // namespace
 
-Page read_scan(RenderedPage page, ModelReader& model, const ReadOptions& options, const PageEvents& events,
-               const std::stop_token& stop) {
-  return PageReading(model, options, events, stop).run(std::move(page));
+Page read_scan(RenderedPage rendered, ModelReader& model, const ReadOptions& options,
+               const PageEvents& events, const std::stop_token& stop) {
+  Tesseract tesseract(options.languages, stop);
+  const UprightPage upright =
+      options.straightens
+          ? set_upright(std::move(rendered.pixels), options.turn, tesseract, stop)
+          : UprightPage{turned(scan_as_it_is(std::move(rendered.pixels)), options.turn.value_or(0))};
+  const Scan& scan = upright.scan;
+  if (events.on_page) events.on_page(scan.pixels);
+  Page page{.number = rendered.number,
+            .size = scan.pixels.size,
+            .turn = scan.turn,
+            .skew = scan.skew,
+            .paper = upright.paper,
+            .is_blank = scan.is_blank,
+            .concerns = std::move(rendered.concerns)};
+  if (page.is_blank) return page;
+
+  const bool is_transcript = options.prompt == model.convention().prompt;
+  const std::string prediction = prediction_from(rendered.text_layer);
+  const auto read = [&](const Scan& piece) {
+    return is_transcript ? transcribe(piece, prediction, model, tesseract, options)
+                         : answer_about(piece, prediction, model, options);
+  };
+  for (const Box& frame : options.straightens ? pieces_of(scan) : std::vector{kWholePage}) {
+    if (frame == kWholePage) {
+      add_piece(read(scan), frame, scan.to_original, page);
+    } else if (const Scan piece = scan_as_it_is(crop(scan.pixels, frame)); !piece.is_blank) {
+      add_piece(read(piece), frame, scan.to_original, page);
+    }
+  }
+  page.attempts = model.attempts();
+  name_places(page.concerns);
+  if (page.blocks.empty() && page.concerns.empty())
+    page.concerns.push_back({Concern::Kind::no_text, "the page is not blank, but no text was found"});
+  if (is_transcript) note_foreign_script(upright.foreign_script, options, page);
+  if (is_transcript && !options.uses_text_layer)
+    note_missing_words(page.blocks, rendered.text_layer, page.concerns);
+  cut_out_figures(scan.pixels, page, stop);
+  return page;
 }
 
 }  // namespace fovea::documents

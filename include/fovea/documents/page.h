@@ -70,7 +70,12 @@ struct Cell {
 inline constexpr int kDeepestLevel = 9;
 
 /// Where a block's words came from.
-enum class TextSource : std::uint8_t { model, text_layer, tesseract };
+enum class TextSource : std::uint8_t {
+  model,
+  text_layer,
+  tesseract,
+  both,  ///< the model's, with some changed or put back from Tesseract's
+};
 
 /// One element of a page's layout, such as a paragraph, a table or a picture.
 struct Block {
@@ -108,7 +113,9 @@ struct Concern {
     partly_drawn,
     missing_font,
     unread_content,
-    dropped_figure
+    dropped_figure,
+    disagreement,
+    missing_language
   };
 
   Kind kind = Kind::loop;
@@ -130,9 +137,10 @@ struct PlacedWord {
 /// What was read from one page. It holds no timings, so reading the page again gives an equal result.
 struct Page {
   int number = 1;
-  Size size;       ///< in pixels, once upright
-  int turn = 0;    ///< degrees clockwise that set it upright: 0, 90, 180 or 270
-  float skew = 0;  ///< degrees clockwise that then straightened it
+  Size size;                     ///< in pixels, once upright
+  int turn = 0;                  ///< degrees clockwise that set it upright: 0, 90, 180 or 270
+  float skew = 0;                ///< degrees clockwise that then straightened it
+  std::optional<Corners> paper;  ///< in fractions of a photo, if the page was cut out of it first
   bool is_blank = false;
   int attempts = 0;  ///< how many times the model read the page
   std::vector<Block> blocks;

@@ -29,11 +29,11 @@ constexpr int kJsonVersion = 1;
 constexpr std::string_view kBlockKinds[] = {"title",       "heading",   "text",     "footnote", "page_header",
                                             "page_footer", "list_item", "checkbox", "code",     "formula",
                                             "table",       "caption",   "picture"};
-constexpr std::string_view kTextSources[] = {"model", "text_layer", "tesseract"};
+constexpr std::string_view kTextSources[] = {"model", "text_layer", "tesseract", "model_and_tesseract"};
 constexpr std::string_view kSpanStyles[] = {"plain", "math", "code", "emphasis", "strong"};
 constexpr std::string_view kConcernKinds[] = {
-    "loop",       "cut_short",    "no_text",      "doubtful_block", "uncovered_ink",
-    "text_layer", "partly_drawn", "missing_font", "unread_content", "dropped_figure"};
+    "loop",         "cut_short",    "no_text",        "doubtful_block", "uncovered_ink", "text_layer",
+    "partly_drawn", "missing_font", "unread_content", "dropped_figure", "disagreement",  "missing_language"};
 
 const char* label_key(BlockKind kind) {
   if (kind == BlockKind::code) return "language";
@@ -139,9 +139,9 @@ std::optional<Box> box_in(const ReadTree& tree) {
   return Box{point_at(sides, 0), point_at(sides, 2)};
 }
 
-Corners corners_in(const ReadTree& tree) {
+Corners corners_in(const ReadTree& tree, const char* key = "corners") {
   Corners corners;
-  std::ranges::transform(sized(tree.at("corners"), 4), corners.begin(),
+  std::ranges::transform(sized(tree.at(key), 4), corners.begin(),
                          [](const ReadTree& corner) { return point_at(sized(corner, 2), 0); });
   return corners;
 }
@@ -211,6 +211,7 @@ Page page_in(const ReadTree& tree) {
                .attempts = integer_at(tree, "attempts")};
   for (const ReadTree& block : items_at(tree, "blocks")) page.blocks.push_back(block_in(block));
   check_grids(page);
+  if (tree.contains("paper")) page.paper = corners_in(tree, "paper");
   for (const ReadTree& concern : items_at(tree, "concerns")) {
     page.concerns.push_back({enum_at<Concern::Kind>(concern, "kind", kConcernKinds),
                              concern.at("message").get<std::string>(), box_in(concern)});
@@ -245,6 +246,7 @@ std::string page_to_json(const Page& page, const FigureLink& link) {
   for (const Block& block : page.blocks) {
     tree["blocks"].push_back(output::block_tree(block, output::figure_url(page, block, link)));
   }
+  if (page.paper) tree["paper"] = output::corners_tree(*page.paper);
   for (const Concern& concern : page.concerns) tree["concerns"].push_back(output::concern_tree(concern));
   for (const PlacedWord& word : page.words)
     tree["words"].push_back({{"text", word.text}, {"corners", output::corners_tree(word.corners)}});

@@ -33,6 +33,11 @@ std::vector<Rect> Bitmap::components() const {
   return rects;
 }
 
+Bitmap Bitmap::part(Rect rect) const {
+  BOX box{rect.x, rect.y, rect.width, rect.height, 1};
+  return Bitmap(pixClipRectangle(*this, &box, nullptr));
+}
+
 int Bitmap::count(const Rect& rect) const {
   int set = 0;
   for (int y = rect.y; y < rect.y + rect.height; ++y) {

@@ -23,6 +23,8 @@ class Bitmap {
 
   /// The bounds of the connected parts of a mask.
   std::vector<Rect> components() const;
+  /// A copy of the part within `rect`, which must meet the image.
+  Bitmap part(Rect rect) const;
   /// How many pixels of a mask are set within `rect`.
   int count(const Rect& rect) const;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "documents/scan/boxes.h"
 #include "documents/scan/rows.h"
 
 namespace fovea::documents {
@@ -11,24 +12,10 @@ namespace {
 /// Wide enough for a space in a typewriter's font, and too narrow to join columns.
 constexpr RowGap kGapBetweenWords{.heights = 1.3f};
 
-Box in_fractions(const Rect& rect, Size page) {
-  const auto width = static_cast<float>(page.width), height = static_cast<float>(page.height);
-  return {{rect.x / width, rect.y / height}, {right_of(rect) / width, bottom_of(rect) / height}};
-}
-
-Rect in_pixels(const Box& box, Size page) {
-  const auto at = [](float fraction, int length) { return static_cast<int>(std::lround(fraction * length)); };
-  const int x = at(box.top_left.x, page.width), y = at(box.top_left.y, page.height);
-  return {x, y, at(box.bottom_right.x, page.width) - x, at(box.bottom_right.y, page.height) - y};
-}
-
 /// A model's boxes are only so accurate, so it is a mark's middle that counts.
 bool covers_mark(const Box& box, const Box& mark) {
   constexpr float kSlack = 1.0f / 250;
-  const float x = (mark.top_left.x + mark.bottom_right.x) / 2,
-              y = (mark.top_left.y + mark.bottom_right.y) / 2;
-  return x >= box.top_left.x - kSlack && x <= box.bottom_right.x + kSlack && y >= box.top_left.y - kSlack &&
-         y <= box.bottom_right.y + kSlack;
+  return holds(grown(box, kSlack, kSlack), middle_of(mark));
 }
 
 /// What is left of a border, or of a rule that was too short or too crooked to be taken out.
@@ -39,10 +26,25 @@ bool is_stray_line(const Rect& rect, Size page) {
          rect.width > 30 * rect.height || (is_at_edge && longer_side(rect) > 200);
 }
 
-/// Long, level and made of many letters.
-bool is_line_of_prose(const RectRow& letters) {
-  return letters.parts.size() >= 12 && letters.bounds.height >= 7 &&
-         letters.bounds.width >= 12 * letters.bounds.height;
+/// Sets the ink's phrases, and the height of the letters in them.
+void find_phrases(const std::vector<Rect>& parts, Size page, Ink& ink) {
+  std::vector<RectRow> rows = find_rows(parts, kGapBetweenWords);
+  std::erase_if(rows, [](const RectRow& row) {
+    return row.parts.size() < 3 || row.bounds.height < 7 || row.bounds.width < 2 * row.bounds.height;
+  });
+  // A row that strays over several lines is high, and so counts as short.
+  std::ranges::stable_sort(rows, std::greater(), [](const RectRow& row) {
+    return std::min<std::size_t>(row.parts.size(), 2 * row.bounds.width / row.bounds.height);
+  });
+  std::vector<int> heights;
+  for (const RectRow& row : rows) {
+    ink.phrases.push_back(in_fractions(row.bounds, page));
+    for (const Rect& part : row.parts) heights.push_back(part.height);
+  }
+  if (heights.empty()) return;
+  const auto median = heights.begin() + std::ssize(heights) / 2;
+  std::ranges::nth_element(heights, median);
+  ink.letter_height = static_cast<float>(*median) / static_cast<float>(page.height);
 }
 
 }  // namespace
@@ -50,8 +52,7 @@ bool is_line_of_prose(const RectRow& letters) {
 Ink gather_ink(std::vector<Rect> parts, Size page) {
   std::erase_if(parts, [&](const Rect& part) { return longer_side(part) < 5 || is_stray_line(part, page); });
   Ink ink{.aspect = static_cast<float>(page.width) / static_cast<float>(page.height)};
-  ink.prose_lines =
-      static_cast<int>(std::ranges::count_if(find_rows(parts, kGapBetweenWords), is_line_of_prose));
+  find_phrases(parts, page, ink);
   std::vector<Rect> words;
   for (const RectRow& word : find_rows(std::move(parts), {.heights = 0.35f})) {
     if (word.bounds.height < 7) continue;

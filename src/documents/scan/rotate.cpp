@@ -11,12 +11,20 @@
 namespace fovea::documents {
 namespace {
 
+Point pixel_middle(int x, int y, Size size) {
+  return {(x + 0.5F) / static_cast<float>(size.width), (y + 0.5F) / static_cast<float>(size.height)};
+}
+
 /// The median of each channel.
-std::array<std::uint8_t, 3> paper_colour(const RgbImage& page) {
+std::array<std::uint8_t, 3> paper_colour(const RgbImage& page, const std::function<bool(Point)>& counts) {
+  const auto [width, height] = page.size;
   std::array<std::uint8_t, 3> colour{};
-  for (std::size_t channel = 0; channel < 3; ++channel) {
-    std::vector<std::uint8_t> levels;
-    for (std::size_t i = channel; i < page.pixels.size(); i += 3 * 101) levels.push_back(page.pixels[i]);
+  for (int channel = 0; channel < 3; ++channel) {
+    std::vector<std::uint8_t> levels = {255};
+    for (int i = 0; i < width * height; i += 101) {
+      if (!counts || counts(pixel_middle(i % width, i / width, page.size)))
+        levels.push_back(pixel_at(page, i % width, i / width)[channel]);
+    }
     const auto median = levels.begin() + std::ssize(levels) / 2;
     std::ranges::nth_element(levels, median);
     colour[channel] = *median;
@@ -89,22 +97,33 @@ RgbImage turned(RgbImage page, int turn) {
   return reorient(std::move(page), turn == 90 ? turn_right : turn == 180 ? half_turn : turn_left);
 }
 
-RgbImage rotated(const RgbImage& page, float degrees, Size canvas) {
-  const double angle = degrees * std::numbers::pi / 180, cosine = std::cos(angle), sine = std::sin(angle);
-  const std::array<std::uint8_t, 3> paper = paper_colour(page);
+RgbImage projected(const RgbImage& page, const Projection& projection, Size canvas,
+                   const std::function<bool(Point)>& keeps) {
+  const std::array<std::uint8_t, 3> paper = paper_colour(page, keeps);
   const CubicSampler sampler(page);
   RgbImage result = white_image(canvas);
   std::uint8_t* out = result.pixels.data();
-  const double middle_x = (page.size.width - 1) / 2.0, middle_y = (page.size.height - 1) / 2.0;
   for (int row = 0; row < canvas.height; ++row) {
     for (int column = 0; column < canvas.width; ++column, out += 3) {
-      const double x = column - (canvas.width - 1) / 2.0, y = row - (canvas.height - 1) / 2.0;
-      if (!sampler.sample(middle_x + x * cosine + y * sine, middle_y - x * sine + y * cosine, out)) {
+      const Point from = projection(pixel_middle(column, row, canvas));
+      if ((keeps && !keeps(from)) ||
+          !sampler.sample(from.x * page.size.width - 0.5, from.y * page.size.height - 0.5, out)) {
         std::ranges::copy(paper, out);
       }
     }
   }
   return result;
+}
+
+Corners unrotated_corners(Size page, float degrees, Size canvas) {
+  const double angle = degrees * std::numbers::pi / 180, cosine = std::cos(angle), sine = std::sin(angle);
+  Corners corners = corners_of(kWholePage);
+  for (Point& corner : corners) {
+    const double x = (corner.x - 0.5) * canvas.width, y = (corner.y - 0.5) * canvas.height;
+    corner = {static_cast<float>(0.5 + (x * cosine + y * sine) / page.width),
+              static_cast<float>(0.5 + (y * cosine - x * sine) / page.height)};
+  }
+  return corners;
 }
 
 }  // namespace fovea::documents

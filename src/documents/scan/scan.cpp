@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 #include <optional>
+#include <utility>
 
 #include "base/error.h"
 #include "documents/scan/ink_mask.h"
@@ -57,44 +58,49 @@ bool is_too_steep(float skew, Size page) {
   return longer * std::sin(std::abs(skew) * std::numbers::pi / 180) > 2 * shorter;
 }
 
-/// Without `turn`, the rotation is detected.
-Scan set_upright(RgbImage page, std::optional<int> turn) {
+Scan scan_with_ink(RgbImage page, const PageMask& text) {
+  const Size size = text.mask.size();
+  return {.pixels = std::move(page),
+          .ink = gather_ink(text.parts, size),
+          .sideways_ink = gather_ink(turned(text.parts, size, 90), {size.height, size.width})};
+}
+
+/// None if the page has no skew.
+std::optional<Scan> without_skew(const RgbImage& page, const PageMask& found) {
+  const float skew = find_skew(found.mask);
+  if (skew == 0 || is_too_steep(skew, page.size)) return std::nullopt;
+  const PageMask straight(without_rules(straightened_mask(found.mask, found.parts, skew)));
+  // A slope in a photo or a drawing is no skew.
+  if (!has_lines_of_text(straight.parts, straight.mask.size())) return std::nullopt;
+  const double growth = static_cast<double>(straight.mask.size().width) / found.mask.size().width;
+  const Size canvas{static_cast<int>(std::lround(page.size.width * growth)),
+                    static_cast<int>(std::lround(page.size.height * growth))};
+  const Projection to_original(unrotated_corners(page.size, skew, canvas));
+  Scan scan = scan_with_ink(projected(page, to_original, canvas), straight);
+  scan.skew = skew;
+  scan.to_original = to_original;
+  return scan;
+}
+
+Scan studied_scan(RgbImage page, bool straightens) {
   if (is_too_small_to_study(page)) {
     const bool is_blank = is_nearly_flat(page);
-    return {.pixels = turned(std::move(page), turn.value_or(0)),
-            .is_blank = is_blank,
-            .turn = turn.value_or(0),
-            .ink = {.lines = 1}};
+    return {
+        .pixels = std::move(page), .is_blank = is_blank, .ink = {.lines = 1}, .sideways_ink = {.lines = 1}};
   }
   const PageMask found(mask_of_page(page));
   if (is_blank_page(page, found)) return {.pixels = std::move(page), .is_blank = true};
+  if (std::optional<Scan> scan = straightens ? without_skew(page, found) : std::nullopt)
+    return std::move(*scan);
+  return scan_with_ink(std::move(page), PageMask(without_rules(found.mask)));
+}
 
-  auto [skew, has_sideways_rows] = find_slope(found.mask);
-  if (is_too_steep(skew, page.size)) skew = 0;
-  PageMask straight(skew == 0 ? without_rules(found.mask)
-                              : without_rules(straightened_mask(found.mask, found.parts, skew)));
-  TurnGuess guess = guess_turn(straight.parts, straight.mask.size());
-  // Upright streaks in a photo can pass for words, but they form no rows.
-  if (!guess.is_certain && !has_sideways_rows) guess.turn = 0;
-  // A slope in a photo or a drawing is no skew.
-  if (skew != 0 && !guess.has_lines) {
-    skew = 0;
-    straight = PageMask(without_rules(found.mask));
+Ink upside_down(Ink ink) {
+  for (std::vector<Box>* boxes : {&ink.marks, &ink.phrases}) {
+    for (Box& box : *boxes)
+      box = {{1 - box.bottom_right.x, 1 - box.bottom_right.y}, {1 - box.top_left.x, 1 - box.top_left.y}};
   }
-
-  Scan scan{.turn = turn.value_or(guess.turn), .skew = skew, .is_turn_certain = turn || guess.is_certain};
-  const Size size = straight.mask.size();
-  const bool is_sideways = scan.turn % 180 != 0;
-  scan.ink = gather_ink(turned(std::move(straight.parts), size, scan.turn),
-                        is_sideways ? Size{size.height, size.width} : size);
-  if (skew != 0) {
-    const double growth = static_cast<double>(size.width) / found.mask.size().width;
-    page = rotated(page, skew,
-                   {static_cast<int>(std::lround(page.size.width * growth)),
-                    static_cast<int>(std::lround(page.size.height * growth))});
-  }
-  scan.pixels = turned(std::move(page), scan.turn);
-  return scan;
+  return ink;
 }
 
 /// The first pixel and the count, of at least one, between two fractions of `length`.
@@ -107,17 +113,25 @@ std::pair<int, int> pixel_span(float from, float to, int length) {
 
 }  // namespace
 
-Scan prepare_scan(RgbImage page, std::optional<int> turn) {
-  if (turn.value_or(0) % 90 != 0) fail("a page cannot be turned by {} degrees", *turn);
-  return set_upright(std::move(page), turn ? std::optional((*turn % 360 + 360) % 360) : std::nullopt);
+Scan straightened_scan(RgbImage page) {
+  return studied_scan(std::move(page), true);
 }
 
 Scan scan_as_it_is(RgbImage page) {
-  if (is_too_small_to_study(page)) return set_upright(std::move(page), 0);
-  const PageMask found(mask_of_page(page));
-  if (is_blank_page(page, found)) return {.pixels = std::move(page), .is_blank = true};
-  const PageMask text(without_rules(found.mask));
-  return {.pixels = std::move(page), .ink = gather_ink(text.parts, text.mask.size())};
+  return studied_scan(std::move(page), false);
+}
+
+Scan turned(Scan scan, int turn) {
+  if (turn % 90 != 0) fail("a page cannot be turned by {} degrees", turn);
+  turn = (turn % 360 + 360) % 360;
+  if (turn == 0) return scan;
+  Corners corners = scan.to_original(corners_of(kWholePage));
+  std::ranges::rotate(corners, corners.begin() + turn / 90);
+  scan.to_original = Projection(corners);
+  scan.pixels = turned(std::move(scan.pixels), turn);
+  scan.turn = (scan.turn + turn) % 360;
+  for (; turn > 0; turn -= 90) scan.ink = std::exchange(scan.sideways_ink, upside_down(scan.ink));
+  return scan;
 }
 
 RgbImage crop(const RgbImage& page, const Box& box) {

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <optional>
 #include <span>
 #include <vector>
 
+#include "documents/scan/projection.h"
 #include "fovea/documents/page.h"
 #include "fovea/types/pixels.h"
 
@@ -11,27 +11,34 @@ namespace fovea::documents {
 
 /// Where a page has marks that are not noise, shade or a scanner's border.
 struct Ink {
-  std::vector<Box> marks;  ///< about a word or a drawing each; rules and table lines are left out
-  int lines = 0;           ///< at least as many as the lines of text, in all columns together
-  int prose_lines = 0;     ///< those that are surely several words, and no detail of a photo
-  float aspect = 0.707f;   ///< the page's width over its height
+  std::vector<Box> marks;        ///< about a word or a drawing each; rules and table lines are left out
+  std::vector<Box> phrases;      ///< level runs of letters, the longest first
+  int lines = 0;                 ///< at least as many as the lines of text, in all columns together
+  float letter_height = 0.005F;  ///< of a usual letter, as a fraction of the page's
+  float aspect = 0.707F;         ///< the page's width over its height
 };
 
-/// A page made ready for a model.
+/// A page made ready for reading.
 struct Scan {
   RgbImage pixels;  ///< untouched if the page was upright and straight
   bool is_blank = false;
   int turn = 0;  ///< as in Page
   float skew = 0;
-  bool is_turn_certain = true;  ///< false if the ink does not show which way is up
+  Projection to_original;
   Ink ink;
+  Ink sideways_ink;  ///< once the page is turned by a further 90 degrees
 };
 
-/// Recognises a blank page, sets a turned one upright and straightens a skewed one.
-/// A `turn`, in degrees, replaces the one that would be detected.
-Scan prepare_scan(RgbImage page, std::optional<int> turn = std::nullopt);
+/// Recognises a blank page, and straightens a skewed one, whichever way up it is.
+Scan straightened_scan(RgbImage page);
 /// Only recognises a blank page and finds the ink.
 Scan scan_as_it_is(RgbImage page);
+/// Clockwise. Fails unless `turn` is a multiple of 90 degrees.
+Scan turned(Scan scan, int turn);
+
+/// The whole of an upright page or, if it is so tall that a model would not see its letters, pieces that are
+/// cut between lines.
+std::vector<Box> pieces_of(const Scan& scan);
 
 /// Runs of marks, at least a few words each, that lie in none of `boxes`. A lone page number does not count.
 std::vector<Box> uncovered_ink(const Ink& ink, std::span<const Box> boxes);
@@ -49,6 +56,10 @@ Box without_margins(const RgbImage& page);
 inline Point on_page(Point point, const Box& frame) {
   return {frame.top_left.x + point.x * (frame.bottom_right.x - frame.top_left.x),
           frame.top_left.y + point.y * (frame.bottom_right.y - frame.top_left.y)};
+}
+
+inline Box on_page(const Box& box, const Box& frame) {
+  return {on_page(box.top_left, frame), on_page(box.bottom_right, frame)};
 }
 
 /// Paints over the dot leaders of an upright table of contents, and returns how many it found. A page with

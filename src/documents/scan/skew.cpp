@@ -30,19 +30,48 @@ bool touches_edge(const Rect& rect, Size page) {
   return rect.x == 0 || rect.y == 0 || right_of(rect) == page.width || bottom_of(rect) == page.height;
 }
 
+bool is_letter_sized(const Rect& rect) {
+  return longer_side(rect) >= 7 && shorter_side(rect) >= 2 && shorter_side(rect) <= 150;
+}
+
+/// The length of all level words.
+int length_of_words(std::vector<Rect> parts, int thickness) {
+  // Dots stay, since they hold a decimal number together.
+  std::erase_if(parts, [](const Rect& part) { return longer_side(part) < 3 || shorter_side(part) > 150; });
+  int length = 0;
+  for (const RectRow& row : find_rows(std::move(parts), {.pixels = thickness * 3 / 5})) {
+    const Rect& word = row.bounds;
+    if (2 * word.width >= 5 * word.height && 3 * word.height >= 2 * thickness &&
+        word.height <= 5 * thickness) {
+      length += word.width;
+    }
+  }
+  return length;
+}
+
 }  // namespace
 
-Slope find_slope(const Bitmap& mask) {
+float find_skew(const Bitmap& mask) {
   constexpr float kLeastSkew = 0.3f, kLeastConfidence = 1.5f;
   // A scanner's border lies straight however the paper does.
   const Bitmap half(pixRemoveBorderConnComps(Bitmap(pixReduceRankBinary2(mask, 1, nullptr)), 8));
   const SkewEstimate level = estimate_skew(half), sideways = estimate_skew(Bitmap(pixRotate90(half, 1)));
   const SkewEstimate& best = level.score >= sideways.score ? level : sideways;
-  if (best.confidence < kLeastConfidence) return {};
+  if (best.confidence < kLeastConfidence) return 0;
   const bool is_sure = best.score > 1.15f * std::max(level.level_score, sideways.level_score);
-  // A table's columns can stand out more than its rows.
-  const bool has_sideways_rows = sideways.confidence >= kLeastConfidence && 4 * sideways.score > level.score;
-  return {is_sure && std::abs(best.degrees) >= kLeastSkew ? best.degrees : 0, has_sideways_rows};
+  return is_sure && std::abs(best.degrees) >= kLeastSkew ? best.degrees : 0;
+}
+
+bool has_lines_of_text(const std::vector<Rect>& parts, Size page) {
+  std::vector<Rect> letters = parts;
+  std::erase_if(letters, [](const Rect& part) { return !is_letter_sized(part); });
+  if (letters.empty()) return false;
+  // About a letter's width, or a word's height where letters run together.
+  const auto usual = letters.begin() + std::ssize(letters) * 2 / 3;
+  std::ranges::nth_element(letters, usual, {}, shorter_side);
+  const int thickness = shorter_side(*usual);
+  return std::max(length_of_words(parts, thickness), length_of_words(turned(parts, page, 90), thickness)) >=
+         std::max(15, static_cast<int>(letters.size()) / 4) * thickness;
 }
 
 Bitmap straightened_mask(const Bitmap& mask, std::span<const Rect> parts, float skew) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -21,34 +22,27 @@ bool has_traces_of_text(std::vector<Rect> parts, Size page);
 /// Whether the middle of the page holds what a mask misses: a photo, a large shape, or one colour on another.
 bool has_shapes(const RgbImage& page);
 
-struct Slope {
-  /// Degrees clockwise that make the lines level or upright; 0 if they nearly are, or if unsure.
-  float skew = 0;
-  bool has_sideways_rows = false;  ///< ink and paper clearly alternate from left to right
-};
-
-Slope find_slope(const Bitmap& mask);
+/// Degrees clockwise that make the lines level or upright; 0 if they nearly are, or if unsure.
+float find_skew(const Bitmap& mask);
 
 /// Rotated about its middle, on a canvas of the same shape that is just large enough for the ink among
 /// `parts`.
 Bitmap straightened_mask(const Bitmap& mask, std::span<const Rect> parts, float skew);
 
-struct TurnGuess {
-  int turn = 0;  ///< degrees clockwise
-  bool is_certain = false;
-  bool has_lines = false;  ///< of text, along either axis
-};
-
-/// From the components of a page that has no skew.
-TurnGuess guess_turn(const std::vector<Rect>& parts, Size page);
+/// Whether the components of a page that has no skew make lines of text, along either axis.
+bool has_lines_of_text(const std::vector<Rect>& parts, Size page);
 
 /// Clockwise, by a multiple of 90 degrees.
 RgbImage turned(RgbImage page, int turn);
 
-/// Clockwise about its middle, on a canvas of the paper's colour.
-RgbImage rotated(const RgbImage& page, float degrees, Size canvas);
+/// Fills a canvas from the page. What lies outside the page, or is not kept, gets the paper's colour.
+RgbImage projected(const RgbImage& page, const Projection& projection, Size canvas,
+                   const std::function<bool(Point)>& keeps = {});
 
-/// From the components of an upright page without its rules.
+/// Where a canvas's corners lie on a page that is drawn on it, rotated clockwise about its middle.
+Corners unrotated_corners(Size page, float degrees, Size canvas);
+
+/// From the components of a straight page without its rules.
 Ink gather_ink(std::vector<Rect> parts, Size page);
 
 }  // namespace fovea::documents

@@ -1,0 +1,97 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "documents/concerns.h"
+#include "documents/reconcile/steps.h"
+#include "documents/scan/boxes.h"
+
+namespace fovea::documents::reconcile {
+namespace {
+
+/// Doubts of one cause that lie together.
+struct Cluster {
+  Doubt worst;
+  std::optional<Box> box;
+  float errors = 0;
+};
+
+std::vector<Cluster> clusters_of(std::vector<Doubt> doubts, const Ink& ink) {
+  std::vector<Cluster> clusters;
+  for (Doubt& doubt : doubts) {
+    Cluster cluster{doubt, doubt.box, doubt.errors};
+    const auto absorb = [&](const Cluster& other) {
+      const float reach = 5 * ink.letter_height;
+      const bool is_near = cluster.box && other.box
+                               ? overlap(grown(*cluster.box, 3 * reach / ink.aspect, reach), *other.box)
+                               : cluster.box == other.box;
+      if (!is_near) return false;
+      if (cluster.box) cluster.box = united(*cluster.box, *other.box);
+      if (other.worst.errors >= cluster.worst.errors) cluster.worst = other.worst;
+      cluster.errors += other.errors;
+      return true;
+    };
+    while (std::erase_if(clusters, absorb) > 0) continue;
+    clusters.push_back(std::move(cluster));
+  }
+  return clusters;
+}
+
+Concern concern_of(const Cluster& cluster) {
+  using enum Doubt::Cause;
+  using Kind = Concern::Kind;
+  const std::string text = quoted_start(cluster.worst.text);
+  switch (cluster.worst.cause) {
+    case readings_differ:
+      return {Kind::disagreement,
+              fmt::format("the two readings differ, as in {} or {}", text,
+                          quoted_start(cluster.worst.other_text)),
+              cluster.box};
+    case only_model:
+      return {Kind::doubtful_block, fmt::format("only the model read the text at {}", text), cluster.box};
+    case only_tesseract:
+      return {Kind::doubtful_block,
+              fmt::format("only Tesseract read the text at {}, and is unsure of it", text), cluster.box};
+    case outside_table:
+      return {Kind::disagreement,
+              fmt::format("a table lacks text such as {}, which now follows it; its cells may have shifted",
+                          text),
+              cluster.box};
+    case unread_ink:
+      break;
+  }
+  return {Kind::uncovered_ink, "some ink was not read", cluster.box};
+}
+
+}  // namespace
+
+std::vector<Concern> concerns_from(std::vector<Doubt> doubts, std::size_t words, const Ink& ink) {
+  constexpr float kMostErrorShare = 0.016F, kFewestErrors = 1, kFewestOutsideATable = 3;
+  constexpr std::size_t kMostConcerns = 5;
+  std::vector<Doubt> of_tables;
+  float errors = 0;
+  for (const Doubt& doubt : doubts) {
+    errors += doubt.errors;
+    if (doubt.cause == Doubt::Cause::outside_table) of_tables.push_back(doubt);
+  }
+  const bool is_doubtful = errors >= std::max(kFewestErrors, kMostErrorShare * static_cast<float>(words));
+  std::erase_if(doubts, [](const Doubt& doubt) { return doubt.errors < 0.1F; });
+  std::vector<Cluster> clusters = clusters_of(is_doubtful ? std::move(doubts) : std::move(of_tables), ink);
+  std::ranges::stable_sort(clusters, std::greater(), &Cluster::errors);
+
+  // A few places that hold most of the doubt are of more use than a list of all.
+  std::vector<Concern> concerns;
+  for (const Cluster& cluster : clusters) {
+    const bool matters = is_doubtful
+                             ? concerns.empty() || cluster.errors >= std::max(kFewestErrors, errors / 10)
+                             : cluster.errors >= kFewestOutsideATable;
+    if (matters && concerns.size() < kMostConcerns) concerns.push_back(concern_of(cluster));
+  }
+  std::ranges::stable_sort(concerns, {},
+                           [](const Concern& concern) { return concern.box.value_or(Box()).top_left.y; });
+  return concerns;
+}
+
+}  // namespace fovea::documents::reconcile
