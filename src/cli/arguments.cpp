@@ -82,8 +82,9 @@ void describe(CLI::App& app, OcrCommand& ocr) {
   add_path(app, "-o,--output", ocr.folder, "Write a file for each input here, and resume from it")
       ->type_name("FOLDER");
   using enum documents::Format;
-  add_choice(app, "--format", ocr.format, {{"md", md}, {"txt", txt}, {"html", html}, {"json", json}},
-             "Of the text (default: md)");
+  add_choice(app, "--format", ocr.format,
+             {{"md", md}, {"txt", txt}, {"html", html}, {"json", json}, {"pdf", pdf}},
+             "Of the output; pdf is the pages made searchable (default: md)");
   const auto store_pages = [&ocr](const std::string& text) { ocr.run.pages = parse_pages("--pages", text); };
   app.add_option_function<std::string>("--pages", store_pages, "Of each document, such as 1-3,7,10-");
   add_choice(app, "--step", ocr.step,

@@ -1,6 +1,7 @@
 #include "cli/flag_checks.h"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
@@ -120,6 +121,8 @@ void check_flags(const OcrCommand& ocr) {
           "standard input (-) must be the only input");
   require(ocr.step == OcrStep::all || (!ocr.folder.empty() && ocr.inputs.front() != kStandardInput),
           "--step needs --output, and cannot take a document from standard input");
+  require(ocr.format != documents::Format::pdf || !ocr.folder.empty() || isatty(STDOUT_FILENO) == 0,
+          "--format pdf cannot go to a terminal; give --output, or redirect it to a file");
   require_one_reader(ocr.inputs, {ocr.password_file, ocr.model.template_file});
   require(ocr.step == OcrStep::all ||
               (ocr.password_file != kStandardInput && ocr.model.template_file != kStandardInput),

@@ -61,7 +61,10 @@ class BmpFile final : public ImageDecoder {
   }
 
   PageHeader header(int /*page*/) const override {
-    return {.size = size_, .x_resolution = 1.0 * resolution_[0], .y_resolution = 1.0 * resolution_[1]};
+    return {.size = size_,
+            .x_resolution = 1.0 * resolution_[0],
+            .y_resolution = 1.0 * resolution_[1],
+            .units_per_inch = 0.0254};
   }
 
   void read(int /*page*/, Flattener& out) const override {

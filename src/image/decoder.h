@@ -20,6 +20,7 @@ struct PageHeader {
   Orientation orientation = Orientation::upright;
   double x_resolution = 0;  ///< in any unit, or 0 if the file does not say
   double y_resolution = 0;
+  double units_per_inch = 0;  ///< 0 if the resolutions are only a ratio
 };
 
 /// Reads one file, which must outlive it. Any thread may call it, and no call waits for another.

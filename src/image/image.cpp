@@ -59,14 +59,15 @@ class ImageFile {
     decoder_ = open();
   }
 
-  ImageFormat format() const { return format_; }
+  std::string bytes() const { return read_(0, size_); }
   /// Pages or frames.
   int pages() const { return decoder_->pages(); }
 
-  /// Reads the page's header only.
-  Size size(int page) const {
-    const PageHeader header = decoder_->header(page);
-    return upright_size(square_size(header), header.orientation);
+  /// Of `count` pages from `first` on. Reads that page's header only.
+  ImageInfo info(int first, int count) const {
+    const PageHeader header = decoder_->header(first);
+    return {std::string(format_name(format_)), upright_size(square_size(header), header.orientation), count,
+            std::max(header.x_resolution, header.y_resolution) * header.units_per_inch};
   }
 
   RgbImage decode(int page, const std::stop_token& stop) const {
@@ -124,7 +125,7 @@ class ImageFile {
 struct Image::Source {
   Source(std::string label, std::shared_ptr<const ImageFile> opened, int first, int pages)
       : name(std::move(label)),
-        info{std::string(format_name(opened->format())), opened->size(first), pages},
+        info(opened->info(first, pages)),
         file(std::move(opened)),
         first_page(first) {}
   Source(std::string label, const std::shared_ptr<const ImageFile>& opened)
@@ -210,6 +211,10 @@ RgbImage Image::decode_page(int page, const std::stop_token& stop) const {
   require_page(*this, page);
   if (!source_->file) return source_->pixels;
   return naming_errors(name(), [&] { return source_->file->decode(source_->first_page + page, stop); });
+}
+
+std::string Image::file_bytes() const {
+  return source_->file ? source_->file->bytes() : "";
 }
 
 std::string Image::digest() const {

@@ -14,6 +14,7 @@
 #include "base/error.h"
 #include "image/byte_reader.h"
 #include "image/decoder.h"
+#include "image/embeddable.h"
 #include "image/format.h"
 
 namespace fovea {
@@ -33,6 +34,14 @@ struct JpegMetadata {
       profile_pieces.emplace(data[kProfileLabelBytes - 2], data.substr(kProfileLabelBytes));
     }
   }
+
+  std::string profile() const {
+    std::string whole;
+    for (const auto& [number, piece] : profile_pieces) whole += piece;
+    return whole;
+  }
+
+  Orientation orientation() const { return stated_orientation(exif_orientation(exif), xmp); }
 };
 
 /// Also limits the scans: each is a pass over the whole image, and may take only a few bytes.
@@ -90,7 +99,16 @@ class JpegReader {
     }
     return {.size = {static_cast<int>(info_.image_width), static_cast<int>(info_.image_height)},
             .x_resolution = static_cast<double>(info_.X_density),
-            .y_resolution = static_cast<double>(info_.Y_density)};
+            .y_resolution = static_cast<double>(info_.Y_density),
+            .units_per_inch = info_.density_unit == 1   ? 1
+                              : info_.density_unit == 2 ? 2.54
+                                                        : 0};
+  }
+
+  /// After read_header: its number of colours, or 0 if PDF viewers would not decode it as libjpeg does.
+  int colours_in_pdf() const {
+    const bool is_marked = info_.saw_Adobe_marker || info_.jpeg_color_space != JCS_RGB;
+    return info_.arith_code || info_.data_precision != 8 || !is_marked ? 0 : info_.num_components;
   }
 
   void read_rows(Size size, const ColourSpace& space, Flattener& out) {
@@ -145,13 +163,12 @@ class JpegDecoder final : public ImageDecoder {
 
   PageHeader header(int /*page*/) const override {
     PageHeader header = JpegReader().read_header(bytes_);
-    header.orientation = stated_orientation(exif_orientation(metadata_.exif), metadata_.xmp);
+    header.orientation = metadata_.orientation();
     return header;
   }
 
   void read(int /*page*/, Flattener& out) const override {
-    std::string profile;
-    for (const auto& [number, piece] : metadata_.profile_pieces) profile += piece;
+    const std::string profile = metadata_.profile();
     JpegReader reader;
     reader.read_rows(reader.read_header(bytes_).size, {profile}, out);
   }
@@ -165,6 +182,22 @@ class JpegDecoder final : public ImageDecoder {
 
 std::unique_ptr<ImageDecoder> open_jpeg(std::string_view bytes) {
   return std::make_unique<JpegDecoder>(bytes);
+}
+
+std::optional<EmbeddableImage> embeddable_jpeg(std::string file) {
+  constexpr std::size_t kModelInProfile = 16;
+  const JpegMetadata metadata = read_jpeg_segments(file);
+  JpegReader reader;
+  EmbeddableImage image{.is_jpeg = true,
+                        .size = reader.read_header(file).size,
+                        .colours = reader.colours_in_pdf(),
+                        .orientation = metadata.orientation(),
+                        .icc_profile = metadata.profile()};
+  if (image.colours == 0) return std::nullopt;
+  const char* model = image.colours == 1 ? "GRAY" : image.colours == 3 ? "RGB " : "CMYK";
+  if (image.icc_profile.find(model, kModelInProfile) != kModelInProfile) image.icc_profile.clear();
+  image.bytes = std::move(file);
+  return image;
 }
 
 }  // namespace fovea

@@ -175,10 +175,14 @@ class TiffDecoder final : public ImageDecoder {
 
   PageHeader header(int page) const override {
     const TiffDirectory tags(read_, size_, directories_[page]);
+    const int unit = tags.short_tag(TIFFTAG_RESOLUTIONUNIT, RESUNIT_INCH);
     return {
         tiff_size(tags),
         stated_orientation(tags.tag<std::uint16_t>(TIFFTAG_ORIENTATION), tags.bytes_tag(TIFFTAG_XMLPACKET)),
-        tags.tag<float>(TIFFTAG_XRESOLUTION).value_or(0), tags.tag<float>(TIFFTAG_YRESOLUTION).value_or(0)};
+        tags.tag<float>(TIFFTAG_XRESOLUTION).value_or(0), tags.tag<float>(TIFFTAG_YRESOLUTION).value_or(0),
+        unit == RESUNIT_INCH         ? 1
+        : unit == RESUNIT_CENTIMETER ? 2.54
+                                     : 0};
   }
 
   void read(int page, Flattener& out) const override {

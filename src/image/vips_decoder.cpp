@@ -8,6 +8,7 @@
 #include "image/byte_reader.h"
 #include "image/colour.h"
 #include "image/decoder.h"
+#include "image/png_chunks.h"
 #include "image/vips_runtime.h"
 
 namespace fovea {
@@ -18,24 +19,6 @@ struct PngMetadata {
   std::optional<Cicp> cicp;
   std::string_view xmp;
 };
-
-struct PngChunk {
-  std::size_t start;
-  std::size_t end;
-  std::string_view type;
-  std::string_view data;
-};
-
-template <typename Visit>
-void for_each_png_chunk(std::string_view bytes, const Visit& visit) {
-  constexpr std::size_t kFirstChunk = 8;
-  constexpr std::size_t kFrameBytes = 12;  // a chunk's length, type and checksum
-  const ByteReader file(bytes, std::endian::big);
-  for (std::size_t at = kFirstChunk, size = 0; file.holds(at, size = kFrameBytes + file.at(at, 4));
-       at += size) {
-    visit(PngChunk{at, at + size, bytes.substr(at + 4, 4), bytes.substr(at + 8, size - kFrameBytes)});
-  }
-}
 
 PngMetadata read_png_metadata(std::string_view bytes) {
   PngMetadata metadata;
@@ -119,7 +102,8 @@ class VipsDecoder final : public ImageDecoder {
             stated_orientation(exif_orientation(blob_in_header(image.get(), VIPS_META_EXIF_NAME)),
                                is_png ? png_.xmp : blob_in_header(image.get(), VIPS_META_XMP_NAME)),
             image->Xres,
-            image->Yres};
+            image->Yres,
+            25.4};
   }
 
   /// Pulls strips through the loader on this thread, so that no second copy of the image is held.

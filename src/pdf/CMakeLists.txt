@@ -7,6 +7,11 @@ target_include_directories(fovea_pdf PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fovea_pdf PRIVATE
   fmt::fmt nlohmann_json::nlohmann_json PkgConfig::POPPLER PkgConfig::UTF8PROC Threads::Threads)
 
+file(GLOB writing_sources CONFIGURE_DEPENDS writing/*.cpp)
+target_sources(fovea_pdf PRIVATE ${writing_sources})
+target_link_libraries(fovea_pdf PRIVATE PkgConfig::QPDF)
+target_compile_definitions(fovea_pdf PRIVATE POINTERHOLDER_TRANSITION=4)  # leaves out qpdf's deprecated API
+
 # A sanitizer reserves more address space than the renderer's limit allows.
 if(FOVEA_SANITIZE)
   target_compile_options(fovea_pdf PRIVATE -fno-sanitize=all)

@@ -16,6 +16,7 @@
 #include "pdf/process_limits.h"
 #include "pdf/text_layer.h"
 #include "pdf/workers.h"
+#include "pdf/writing/searchable_pdf.h"
 
 namespace fovea::pdf {
 namespace {
@@ -49,6 +50,10 @@ Json words_json(const std::vector<PageWord>& words) {
 
 WorkerReply reply_to(const RenderRequest& request, PdfFile& file) {
   if (request.kind == RenderRequest::Kind::count) return {{{"pages", file.pages()}}};
+  if (request.kind == RenderRequest::Kind::write_copy) {
+    write_searchable_copy(file);
+    return {};
+  }
   Page* page = file.page(request.page);
   if (page == nullptr) fail_as_damaged(take_poppler_error());
   // What is wrong with links and the like does not show on the page.
@@ -114,6 +119,10 @@ int run(std::span<char*> arguments) {
     capture_messages();
     limit_processor_time(seconds);
     try {
+      if (request.kind == RenderRequest::Kind::write_pictures) {
+        write_searchable_pictures();
+        return send_reply({}, pipe);
+      }
       if (!file) throw RenderFailure(refusal);
       send_reply(reply_to(request, *file), pipe);
     } catch (const RenderFailure& failure) {

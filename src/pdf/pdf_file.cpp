@@ -38,21 +38,6 @@ std::string in_pdf_doc_encoding(const std::string& text) {
   return bytes;
 }
 
-/// The bytes that a PDF may mean by a password that was typed in UTF-8, likeliest first. The last is empty,
-/// which opens a file that only restricts what may be done with it.
-std::vector<std::string> password_forms(const std::string& typed) {
-  const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(typed.c_str());
-  const std::string composed = adopted(utf8proc_NFC(bytes));
-  std::vector<std::string> forms;
-  // Up to revision 4 a password is in PDFDocEncoding. Later ones are in UTF-8, after SASLprep's NFKC.
-  for (const std::string& form :
-       {typed, in_pdf_doc_encoding(composed), composed, adopted(utf8proc_NFKC(bytes))}) {
-    if (!form.empty() && std::ranges::find(forms, form) == forms.end()) forms.push_back(form);
-  }
-  forms.emplace_back();
-  return forms;
-}
-
 constexpr int kMostPages = 100'000;
 
 std::unique_ptr<PDFDoc> unlock(const std::function<BaseStream*()>& new_stream, const std::string& password) {
@@ -80,6 +65,19 @@ bool starts_as_pdf(Stream& stream) {
 }
 
 }  // namespace
+
+std::vector<std::string> password_forms(const std::string& typed) {
+  const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(typed.c_str());
+  const std::string composed = adopted(utf8proc_NFC(bytes));
+  std::vector<std::string> forms;
+  // Up to revision 4 a password is in PDFDocEncoding. Later ones are in UTF-8, after SASLprep's NFKC.
+  for (const std::string& form :
+       {typed, in_pdf_doc_encoding(composed), composed, adopted(utf8proc_NFKC(bytes))}) {
+    if (!form.empty() && std::ranges::find(forms, form) == forms.end()) forms.push_back(form);
+  }
+  forms.emplace_back();
+  return forms;
+}
 
 PdfFile::PdfFile(int descriptor, std::string password)
     : file_(GooFile::open(descriptor)), password_(std::move(password)) {

@@ -15,6 +15,10 @@
 
 namespace fovea::pdf {
 
+/// The bytes that a PDF may mean by a password that was typed in UTF-8, likeliest first. The last is empty,
+/// which opens a file that only restricts what may be done with it.
+std::vector<std::string> password_forms(const std::string& typed);
+
 /// An open PDF. A portfolio's pages are its cover's, and then those of each PDF in it.
 class PdfFile {
  public:
@@ -28,6 +32,10 @@ class PdfFile {
 
   /// What the file holds beyond its pages. Empty if there is nothing.
   const std::string& unread_content() const { return unread_; }
+
+  const std::string& password() const { return password_; }
+  /// The PDFs of a portfolio that have pages here.
+  const std::list<std::string>& embedded_files() const { return embedded_files_; }
 
  private:
   void add_document(const std::function<BaseStream*()>& new_stream, Goffset bytes);

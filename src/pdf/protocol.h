@@ -20,6 +20,19 @@ inline constexpr int kPasswordPipe = 0;
 inline constexpr int kRequestSocket = 1;  ///< of type SOCK_SEQPACKET
 inline constexpr int kDocumentFile = 3;
 
+/// Only for the requests that write a searchable PDF, which they append to this file. For each page in order
+/// it has a line of JSON, and then as many bytes as that line's "bytes" says:
+///
+///   "number"
+///   "words"    each with "text", "corners" as in PlacedWord, and "area", a box that the word is sure to be
+///   in "picture"  "points", the page's width and height; "width", "height", "orientation", "colours", "bits"
+///   and
+///              "jpeg" as in EmbeddableImage; and "profile", how many of the bytes are the ICC profile
+inline constexpr int kPlanFile = 4;
+
+/// A comment in the first lines of every PDF that is written.
+inline constexpr std::string_view kWriterMark = "% Made searchable by fovea";
+
 /// The exit status of the program or of a worker.
 inline constexpr int kOutOfMemory = 3;
 
@@ -33,6 +46,9 @@ struct RenderRequest {
     draw,   ///< "width", "height" and "flaws", each a Flaw and a message; the bytes are RGB
     text,   ///< "text"
     words,  ///< "words", each with "text", "box", "size", "font", "bold", "italic", "turn" and "visible"
+
+    write_copy,      ///< the document's planned pages
+    write_pictures,  ///< the planned pictures; the document is ignored
   };
 
   Kind kind = Kind::count;

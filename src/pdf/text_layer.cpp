@@ -46,29 +46,10 @@ class WordCollector final : public TextOutputDev {
   std::vector<bool> is_clear_;
 };
 
-/// Poppler has a word's letters from left to right, whatever the script.
-std::u32string in_reading_order(std::u32string letters) {
-  const auto runs_rightward = [](char32_t letter) {
-    const int kind = utf8proc_get_property(static_cast<utf8proc_int32_t>(letter))->bidi_class;
-    return kind == UTF8PROC_BIDI_CLASS_L || kind == UTF8PROC_BIDI_CLASS_EN || kind == UTF8PROC_BIDI_CLASS_AN;
-  };
-  if (std::ranges::none_of(letters, runs_leftward)) return letters;
-  std::ranges::reverse(letters);
-  // Numbers and Latin inside the word, with their own punctuation, are turned back.
-  for (auto first = letters.begin();
-       (first = std::find_if(first, letters.end(), runs_rightward)) != letters.end();) {
-    auto last = std::find_if(first, letters.end(), runs_leftward);
-    while (!runs_rightward(last[-1])) --last;
-    std::reverse(first, last);
-    first = last;
-  }
-  return letters;
-}
-
 PageWord word_from(const TextWord& found, double page_width, double page_height) {
   const TextFontInfo& font = *found.getFontInfo(0);
   PageWord word{
-      .text = legible_utf8(in_reading_order({found.getChar(0), found.getChar(0) + found.getLength()})),
+      .text = legible_utf8(reordered_for_direction({found.getChar(0), found.getChar(0) + found.getLength()})),
       .size = std::isfinite(found.getFontSize()) ? found.getFontSize() : 0,
       .font = font.getFontName() != nullptr ? quotable(from_utf8(font.getFontName()->toStr())) : "",
       .turn = 90 * found.getRotation()};

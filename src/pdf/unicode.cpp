@@ -54,6 +54,24 @@ bool runs_leftward(char32_t letter) {
   return kind == UTF8PROC_BIDI_CLASS_R || kind == UTF8PROC_BIDI_CLASS_AL;
 }
 
+std::u32string reordered_for_direction(std::u32string letters) {
+  const auto runs_rightward = [](char32_t letter) {
+    const int kind = utf8proc_get_property(static_cast<utf8proc_int32_t>(letter))->bidi_class;
+    return kind == UTF8PROC_BIDI_CLASS_L || kind == UTF8PROC_BIDI_CLASS_EN || kind == UTF8PROC_BIDI_CLASS_AN;
+  };
+  if (std::ranges::none_of(letters, runs_leftward)) return letters;
+  std::ranges::reverse(letters);
+  // Numbers and Latin inside the word, with their own punctuation, are turned back.
+  for (auto first = letters.begin();
+       (first = std::find_if(first, letters.end(), runs_rightward)) != letters.end();) {
+    auto last = std::find_if(first, letters.end(), runs_leftward);
+    while (!runs_rightward(last[-1])) --last;
+    std::reverse(first, last);
+    first = last;
+  }
+  return letters;
+}
+
 bool has_ink(char32_t letter) {
   const utf8proc_category_t category = utf8proc_category(static_cast<utf8proc_int32_t>(letter));
   return category < UTF8PROC_CATEGORY_ZS || category > UTF8PROC_CATEGORY_CF;

@@ -20,6 +20,10 @@ std::string quotable(std::u32string_view name);
 /// True for right-to-left scripts, such as Hebrew and Arabic.
 bool runs_leftward(char32_t letter);
 
+/// A PDF has a word's letters from left to right, whatever the script. This turns that order into reading
+/// order, and back.
+std::u32string reordered_for_direction(std::u32string letters);
+
 /// False for spaces, and for control and format characters.
 bool has_ink(char32_t letter);
 

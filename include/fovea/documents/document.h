@@ -71,6 +71,8 @@ class Document {
   std::vector<LayerWord> words(int number, const std::stop_token& stop = {}) const;
 
  private:
+  friend class PdfWriter;
+
   Document(std::string name, std::shared_ptr<const PageSource> source)
       : name_(std::move(name)), source_(std::move(source)) {}
 

@@ -88,6 +88,7 @@ class ProgressTracker;
 class ReadingJob {
  public:
   /// With an empty `folder` there is no journal, and the text goes to JobEvents::on_text without figures.
+  /// Format::pdf then takes only one input.
   ReadingJob(std::vector<JobInput> inputs, std::filesystem::path folder, Format format = Format::md,
              JobOptions options = {});
 

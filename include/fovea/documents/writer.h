@@ -10,9 +10,9 @@
 
 namespace fovea::documents {
 
-enum class Format : std::uint8_t { md, txt, html, json };
+enum class Format : std::uint8_t { md, txt, html, json, pdf };
 
-/// md, txt, html or json, which is also the files' extension.
+/// md, txt, html, json or pdf, which is also the files' extension.
 std::string_view format_name(Format format);
 std::optional<Format> format_named(std::string_view name);
 
@@ -23,7 +23,8 @@ using FigureLink = std::function<std::string(const Page& page, int block)>;
 /// page, then end().
 class Writer {
  public:
-  /// `name` is the document's, and may be any bytes. Without `link`, figures are left out.
+  /// `name` is the document's, and may be any bytes. Without `link`, figures are left out. Fails for
+  /// Format::pdf, which takes a PdfWriter.
   Writer(Format format, std::string name, FigureLink link = {});
 
   std::string begin() const;

@@ -63,6 +63,9 @@ class Image {
   /// The same for any page or frame, counted from 0.
   RgbImage decode_page(int page, const std::stop_token& stop = {}) const;
 
+  /// The contents of the whole file. Empty for raw pixels.
+  std::string file_bytes() const;
+
   /// A SHA-256 of the contents.
   std::string digest() const;
 

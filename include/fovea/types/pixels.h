@@ -33,6 +33,7 @@ struct ImageInfo {
   std::string format;  ///< jpeg, png, webp, gif, tiff, bmp, heic or avif; rgb for raw pixels
   Size size;           ///< of the first page, once upright and with square pixels
   int pages = 1;       ///< pages or frames
+  double dpi = 0;      ///< of the first page; 0 if the file does not say
 };
 
 }  // namespace fovea

@@ -140,7 +140,11 @@ ClaimedNames claim_names(const OutputNames& names, Format format, const JobInput
     const OutputNames shortest{names.folder,
                                input.place.stem().string() + best.names.journal.substr(names.journal.size()),
                                best.names.journal};
-    if (has_written(shortest, best.journal) && !has_written(best.names, best.journal)) best.names = shortest;
+    // A PDF of that name, though, may be the source itself.
+    const bool is_anothers_pdf = format == Format::pdf && is_present(names.folder / shortest.text(format)) &&
+                                 best.journal.record_of(shortest.text(format)).digests.empty();
+    if (!is_anothers_pdf && has_written(shortest, best.journal) && !has_written(best.names, best.journal))
+      best.names = shortest;
     if (is_more_private) narrow_outputs(best.names, best.journal);
     if (!best.source) adopt_outputs(best.names, best.journal);
     if (best.fit != JournalFit::copy) best.journal.record_source(wanted);

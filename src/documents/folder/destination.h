@@ -48,7 +48,8 @@ std::unique_ptr<Destination> folder_destination(const std::filesystem::path& fol
                                                 bool overwrites);
 
 /// Writes one stream, page by page and without figures. If there are several documents, each is one line of
-/// JSON or, in the other formats, starts with its name as a title.
+/// JSON or, in the other formats, starts with its name as a title. A PDF is of one document, and comes at
+/// the end.
 std::unique_ptr<Destination> stream_destination(TextSink sink, std::span<const JobInput> inputs,
                                                 Format format);
 

@@ -37,6 +37,8 @@ DocumentRun::DocumentRun(const JobContext& job, std::size_t input, const std::st
   settings_digest_ = digest_of(arithmetic + model + job.reader.settings());
   layout_1_settings_digest_ = digest_of(model + job.reader.settings());
 
+  opened_.document = &document_;
+  opened_.stop = stop;
   opened_.pages = document_.pages();
   opened_.chosen = chosen_pages(input_, job.options.pages, document_);
   opened_.has_page = std::bind_front(&DocumentRun::has_page, this);

@@ -75,6 +75,7 @@ void FigureFiles::remove_unlinked() const {
 std::set<std::string> FigureFiles::linked_names(const std::string& left_out) const {
   std::set<std::string> linked;
   for (const std::string& text : names_.all_texts()) {
+    if (text == names_.text(Format::pdf) || text == names_.incomplete_text(Format::pdf)) continue;
     std::vector<std::string> versions = files_.copies_of(text);
     if (text != left_out) versions.push_back(text);
     for (const std::string& name : versions)

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "documents/folder/claim.h"
 #include "documents/folder/destination.h"
+#include "documents/folder/pdf_output.h"
 #include "documents/folder/text_file.h"
 
 namespace fovea::documents {
@@ -45,17 +46,26 @@ class DocumentFiles final : public DocumentOutput {
     const OutputFiles files{names_.folder, journal_, input_.path, notes_};
     const TextPlan plan{
         names_, files, opened_, input_.place.filename(), settings_.format, numbers_, settings_.overwrites};
+    return settings_.format == Format::pdf ? publish<PdfOutput>(plan, is_whole)
+                                           : publish<TextFile>(plan, is_whole);
+  }
+
+  std::vector<std::string> notes() const override { return notes_; }
+
+ private:
+  template <typename Output>
+  std::string publish(const TextPlan& plan, bool is_whole) const {
     const std::string name = names_.text(settings_.format);
     const std::string incomplete = names_.incomplete_text(settings_.format);
     if (is_whole) {
-      if (const TextFile text(plan, name); !text.would_drop_pages()) {
+      if (const Output text(plan, name); !text.would_drop_pages()) {
         text.write();
-        const FoundOutput earlier = files.find(incomplete);
-        files.remove(earlier, !text.supersedes(earlier));
+        const FoundOutput earlier = plan.files.find(incomplete);
+        plan.files.remove(earlier, !text.supersedes(earlier));
         return "";
       }
     }
-    TextFile(plan, incomplete).write();
+    Output(plan, incomplete).write();
     const std::string part = names_.folder / incomplete;
     if (!is_whole) return fmt::format("the other pages are in {}", part);
     fail(
@@ -64,9 +74,6 @@ class DocumentFiles final : public DocumentOutput {
         input_.path.string(), (names_.folder / name).string(), part);
   }
 
-  std::vector<std::string> notes() const override { return notes_; }
-
- private:
   const JobInput& input_;
   const OpenedInput& opened_;
   OutputNames names_;
@@ -88,6 +95,7 @@ class FolderDestination final : public Destination {
       awaited_[input] = claim.names;
       return nullptr;
     }
+    if (claim.names.stem != names.stem) refuse_an_input_as_output(inputs_[input], claim);
     return std::make_unique<DocumentFiles>(inputs_[input], opened, names, std::move(claim), settings_);
   }
 
@@ -96,6 +104,18 @@ class FolderDestination final : public Destination {
   }
 
  private:
+  /// name_outputs avoids the inputs' names, but a claim may choose another name.
+  void refuse_an_input_as_output(const JobInput& input, const ClaimedNames& claim) const {
+    const std::string name = claim.names.text(settings_.format);
+    const fs::path path = claim.names.folder / name;
+    if (!is_present(path) || !claim.journal->record_of(name).digests.empty()) return;
+    for (const JobInput& other : inputs_) {
+      if (std::error_code absent; !other.bytes && fs::equivalent(path, other.path, absent))
+        fail("{}: its output would replace the input {}; choose another output folder", input.path.string(),
+             other.path.string());
+    }
+  }
+
   fs::path folder_;
   std::span<const JobInput> inputs_;
   std::map<std::size_t, OutputNames> awaited_;  ///< the inputs whose journals other jobs had locked

@@ -24,6 +24,8 @@ struct OpenedInput {
   bool needs_password = false;
   /// Whether the file still has a page that was read earlier. It renders the page to find out.
   std::function<bool(const JournalEntry&)> has_page;
+  const Document* document = nullptr;
+  std::stop_token stop;  ///< the run's
 };
 
 }  // namespace fovea::documents

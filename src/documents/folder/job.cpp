@@ -63,6 +63,8 @@ InputIndices read_unlocked(const JobContext& job, const InputIndices& inputs, co
 }
 
 void prepare_folder(std::span<JobInput> inputs, const std::filesystem::path& folder, Format format) {
+  if (folder.empty() && format == Format::pdf && inputs.size() > 1)
+    fail("the PDFs of {} documents cannot share one stream; give an output folder", inputs.size());
   if (folder.empty()) return;
   if (std::ranges::all_of(inputs, [](const JobInput& input) { return input.stem.empty(); }))
     name_outputs(inputs, folder, format);

@@ -26,10 +26,14 @@ struct TextOrigin {
   struct WrittenPage {
     std::string pixels;
     std::string text;  ///< as page_text_digest gives it
+
+    bool operator==(const WrittenPage&) const = default;
   };
 
   std::string file;
   std::map<int, WrittenPage> pages;
+
+  bool operator==(const TextOrigin&) const = default;
 };
 
 /// What fovea wrote under a name. Stored as the origin on a line of JSON, if there is one, and then the

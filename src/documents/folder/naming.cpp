@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/strings.h"
 #include "documents/folder/disk.h"
+#include "pdf/protocol.h"
 
 namespace fovea::documents {
 namespace {
@@ -19,7 +20,7 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t kLongestStem = 239;  // 255 bytes with .html.incomplete
 constexpr std::size_t kStemDigits = 8;
-constexpr std::array kAllFormats = {Format::md, Format::txt, Format::html, Format::json};
+constexpr std::array kAllFormats = {Format::md, Format::txt, Format::html, Format::json, Format::pdf};
 
 /// Equal for paths that some file system takes for the same.
 std::string case_folded(const fs::path& path) {
@@ -91,6 +92,15 @@ std::vector<NamingEntry*> clashing(std::span<NamingEntry> candidates, const std:
   return result;
 }
 
+bool has_writer_mark(const fs::path& path) {
+  constexpr std::size_t kFirstLines = 128;
+  try {
+    return open_to_read(path).read(0, kFirstLines).find(pdf::kWriterMark) != std::string::npos;
+  } catch (const Error&) {
+    return false;  // opening it will say why
+  }
+}
+
 }  // namespace
 
 std::string OutputNames::text(Format format) const {
@@ -114,6 +124,7 @@ std::string OutputNames::figures() const {
 bool looks_like_output(const fs::path& path) {
   if (path.parent_path().extension() == ".figures") return path.filename().native().starts_with("page-");
   const std::string ending = path.extension();
+  if (ending == ".pdf") return has_writer_mark(path);
   return !ending.empty() &&
          (format_named(ending.substr(1)) || ending == ".incomplete" || ending.starts_with(".old-"));
 }

@@ -24,7 +24,7 @@ struct OutputNames {
   std::string figures() const;
 };
 
-/// Whether a file is named as a text, a figure or a copy of one is.
+/// Whether a file is named as a text, a figure or a copy of one is, or is a PDF that fovea wrote.
 bool looks_like_output(const std::filesystem::path& path);
 
 /// Sets each input's stem and journal so that no output clashes with an input or another output, even if case

@@ -2,6 +2,7 @@
 
 #include "documents/folder/destination.h"
 #include "documents/markup/text.h"
+#include "fovea/documents/pdf_writer.h"
 
 namespace fovea::documents {
 namespace {
@@ -97,10 +98,47 @@ class StreamDestination final : public Destination {
   StreamedText text_;
 };
 
+class StreamedPdf final : public DocumentOutput {
+ public:
+  StreamedPdf(const TextSink& sink, const OpenedInput& opened) : sink_(sink), opened_(opened) {}
+
+  void add(const Page& page) override {
+    pages_.push_back(page);
+    for (Block& block : pages_.back().blocks) block.figure = {};
+  }
+
+  std::string finish(bool /*is_whole*/) override {
+    if (pages_.empty()) return "";
+    PdfWriter writer(*opened_.document);
+    for (const Page& page : pages_) writer.add(page, opened_.stop);
+    writer.finish(opened_.stop);
+    writer.copy_to(sink_);
+    return "";
+  }
+
+ private:
+  const TextSink& sink_;
+  const OpenedInput& opened_;
+  std::vector<Page> pages_;
+};
+
+class PdfStreamDestination final : public Destination {
+ public:
+  explicit PdfStreamDestination(TextSink sink) : sink_(std::move(sink)) {}
+
+  std::unique_ptr<DocumentOutput> try_open(std::size_t /*input*/, const OpenedInput& opened) override {
+    return std::make_unique<StreamedPdf>(sink_, opened);
+  }
+
+ private:
+  TextSink sink_;
+};
+
 }  // namespace
 
 std::unique_ptr<Destination> stream_destination(TextSink sink, std::span<const JobInput> inputs,
                                                 Format format) {
+  if (format == Format::pdf) return std::make_unique<PdfStreamDestination>(std::move(sink));
   return std::make_unique<StreamDestination>(std::move(sink), inputs, format);
 }
 

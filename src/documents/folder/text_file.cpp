@@ -33,10 +33,11 @@ bool is_next_marker_there(const PagedText& text, const TextOrigin& origin, int n
 
 }  // namespace
 
+PlannedOutput::PlannedOutput(const TextPlan& plan, const std::string& name)
+    : plan_(plan), found_(plan.files.find(name)), origin_(origin_of(plan)) {}
+
 TextFile::TextFile(const TextPlan& plan, const std::string& name)
-    : plan_(plan),
-      found_(plan.files.find(name)),
-      origin_(origin_of(plan)),
+    : PlannedOutput(plan, name),
       figures_(plan.names, plan.files, found_.is_ours() && supersedes(found_) ? name : "") {
   Writer writer = make_writer();
   Hasher whole;
@@ -51,16 +52,15 @@ TextFile::TextFile(const TextPlan& plan, const std::string& name)
   digest_ = whole.add(writer.end()).finish();
 }
 
-bool TextFile::would_drop_pages() const {
-  if (!found_.digest || found_.stands_for(digest_) || std::ssize(origin_.pages) == plan_.input.pages)
-    return false;
+bool PlannedOutput::would_drop_pages() const {
+  if (!found_.digest || is_current() || std::ssize(origin_.pages) == plan_.input.pages) return false;
   const std::optional<TextOrigin>& earlier = found_.record.origin;
   return !earlier || std::ranges::any_of(page_numbers(*earlier), [&](int number) {
     return number <= plan_.input.pages && !origin_.pages.contains(number);
   });
 }
 
-bool TextFile::supersedes(const FoundOutput& found) const {
+bool PlannedOutput::supersedes(const FoundOutput& found) const {
   const std::optional<TextOrigin>& earlier = found.record.origin;
   if (!earlier) return false;
   if (earlier->file == origin_.file) return true;

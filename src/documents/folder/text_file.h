@@ -21,20 +21,36 @@ struct TextPlan {
   bool overwrites;               ///< replaces the user's edits on the chosen pages
 };
 
+/// A file to be written from the journal, and what is there under its name.
+class PlannedOutput {
+ public:
+  virtual ~PlannedOutput() = default;
+
+  /// Whether the file that is there may have pages of the document that this one lacks.
+  bool would_drop_pages() const;
+
+  /// Whether this one covers all the pages of `found`, so that no backup is needed.
+  bool supersedes(const FoundOutput& found) const;
+
+ protected:
+  PlannedOutput(const TextPlan& plan, const std::string& name);
+
+  /// Whether the file that is there is this one, or was before a person corrected it.
+  virtual bool is_current() const = 0;
+
+  const TextPlan& plan_;
+  FoundOutput found_;
+  TextOrigin origin_;  ///< the derived class adds the digests of the pages' texts
+};
+
 /// One text of a document with its figures, as the journal has them. Only `write` changes any file.
-class TextFile {
+class TextFile : public PlannedOutput {
  public:
   TextFile(const TextPlan& plan, const std::string& name);
-
-  /// Whether the file that is there may have pages of the document that this text lacks.
-  bool would_drop_pages() const;
 
   /// In an edited file, only the chosen pages are replaced if its page markers are intact. A backup is kept
   /// if edits would be lost, or the text of a page that the document no longer has.
   void write() const;
-
-  /// Whether this text covers all the pages of `found`, so that no backup is needed.
-  bool supersedes(const FoundOutput& found) const;
 
  private:
   struct Splice {
@@ -42,13 +58,11 @@ class TextFile {
     bool drops_edits = false;
   };
 
+  bool is_current() const override { return found_.stands_for(digest_); }
   Writer make_writer() const;
   void write_text(const TextSink& sink) const;
   std::optional<Splice> splice() const;
 
-  const TextPlan& plan_;
-  FoundOutput found_;
-  TextOrigin origin_;
   FigureFiles figures_;
   std::string digest_;
 };

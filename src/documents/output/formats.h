@@ -26,6 +26,7 @@ inline PageMarks marks_of(Format format) {
     case Format::html:
       return {R"(<section id="page-)", "\"", "", "</main>"};
     case Format::json:
+    case Format::pdf:
       break;
   }
   return {R"({"number":)", ",", ",\n", "\n]}"};

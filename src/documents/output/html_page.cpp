@@ -60,7 +60,7 @@ std::string html_text(const Text& text) {
 /// Writes one run of items.
 class HtmlList {
  public:
-  void add(const Block& item) {
+  void add(const Block& item, const PageComments& comments) {
     const std::size_t depth = nesting_.depth_of(item);
     const std::optional<int> number = item_number(item);
     const std::string_view name = number ? "ol" : "ul";
@@ -76,7 +76,7 @@ class HtmlList {
     } else {
       html_ += number ? fmt::format(R"(<li value="{}">)", *number) : "<li>";
     }
-    html_ += html_text(item.text);
+    html_ += html_text(item.text) + comments.on(&item, "");
   }
 
   std::string finish() {
@@ -168,19 +168,23 @@ std::string html_head(std::string_view name) {
 
 std::string html_page(const Page& page, const FigureLink& link) {
   const std::vector<const Block*> body = body_of(page);
-  if (body.empty()) return {};
-  std::string html = "\n";
+  if (body.empty() && page.concerns.empty()) return {};
+  const PageComments comments(page);
+  std::string html = comments.on(nullptr, "\n") + '\n';
   HtmlList list;
   for (std::size_t i = 0; i < body.size(); ++i) {
     const Block* caption = i + 1 < body.size() && is_caption_of(*body[i], *body[i + 1]) ? body[i++] : nullptr;
     const Block& block = *body[i];
     if (is_item(block)) {
-      list.add(block);
+      list.add(block, comments);
       continue;
     }
     html += list.finish();
     html += block.kind == BlockKind::picture ? html_figure(block, figure_url(page, block, link), caption)
                                              : html_contents(block, caption);
+    const std::string remarks =
+        (caption != nullptr ? comments.on(caption, "") : "") + comments.on(&block, "");
+    if (!remarks.empty()) html += remarks + '\n';
   }
   return element(fmt::format(R"(section id="page-{}")", page.number), html + list.finish()) + '\n';
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -58,6 +59,21 @@ struct TableGrid {
 };
 
 TableGrid grid_of(const std::vector<Cell>& cells);
+
+/// A page's concerns and its text from Tesseract, as HTML comments of one line each, which Markdown takes
+/// too.
+class PageComments {
+ public:
+  /// The page must outlive it.
+  explicit PageComments(const Page& page);
+
+  /// Those that follow a block of the body: its source, and the concerns to which it is nearest. Null gives
+  /// those about the whole page. Each starts with `before`.
+  std::string on(const Block* block, std::string_view before) const;
+
+ private:
+  std::map<const Block*, std::vector<std::string>> texts_;
+};
 
 /// Only a paragraph keeps its line breaks.
 enum class InlineContext : std::uint8_t { paragraph, heading, cell };

@@ -14,7 +14,7 @@ namespace {
 /// Writes one run of items.
 class MarkdownList {
  public:
-  void add(const Block& item) {
+  void add(const Block& item, const PageComments& comments) {
     const std::size_t depth = nesting_.depth_of(item);
     const std::optional<int> number = item_number(item);
     const std::string words = markdown_text(item.text, InlineContext::paragraph);
@@ -35,7 +35,10 @@ class MarkdownList {
     level.text_column = line.size() + 1;
     if (item.kind == BlockKind::checkbox) line += item.is_checked ? " [x]" : " [ ]";
     if (!words.empty()) line += ' ' + replaced(words, "\n", '\n' + std::string(level.text_column, ' '));
-    text_ += line;
+    // Within the item, a comment neither ends the list nor loosens it.
+    const std::string remarks = comments.on(&item, '\n' + std::string(level.text_column, ' '));
+    was_empty_ &= remarks.empty();
+    text_ += line + remarks;
   }
 
   const std::string& text() const { return text_; }
@@ -106,16 +109,22 @@ std::string markdown_page(const Page& page, const FigureLink& link) {
   const auto add = [&](const std::string& part) {
     if (!part.empty()) markdown += '\n' + part + '\n';
   };
+  const PageComments comments(page);
+  const auto add_comments = [&](const Block* block) {
+    if (const std::string lines = comments.on(block, "\n"); !lines.empty()) markdown += lines + '\n';
+  };
+  add_comments(nullptr);
   MarkdownList list;
   for (const Block* block : body_as_printed(page)) {
     if (is_item(*block)) {
-      list.add(*block);
+      list.add(*block, comments);
       continue;
     }
     add(std::exchange(list, {}).text());
     if (block->kind == BlockKind::picture) add(markdown_image(*block, figure_url(page, *block, link)));
     add(markdown_block(*block));
     if (!block->cells.empty()) add(pipe_table(block->cells));
+    add_comments(block);
   }
   add(list.text());
   return markdown.empty() ? "" : fmt::format("<!-- page {} -->\n{}", page.number, markdown);

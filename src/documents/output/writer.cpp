@@ -5,11 +5,12 @@
 #include <utility>
 
 #include "documents/output/formats.h"
+#include "fovea/types/error.h"
 
 namespace fovea::documents {
 namespace {
 
-constexpr std::array<std::string_view, 4> kFormatNames = {"md", "txt", "html", "json"};
+constexpr std::array<std::string_view, 5> kFormatNames = {"md", "txt", "html", "json", "pdf"};
 
 std::string formatted_page(Format format, const Page& page, const FigureLink& link) {
   if (format == Format::md) return output::markdown_page(page, link);
@@ -30,7 +31,9 @@ std::optional<Format> format_named(std::string_view name) {
 }
 
 Writer::Writer(Format format, std::string name, FigureLink link)
-    : format_(format), name_(std::move(name)), link_(std::move(link)) {}
+    : format_(format), name_(std::move(name)), link_(std::move(link)) {
+  if (format == Format::pdf) throw Error("a Writer gives only text; a PDF takes a PdfWriter");
+}
 
 std::string Writer::begin() const {
   if (format_ == Format::html) return output::html_head(name_);

@@ -42,6 +42,18 @@ class PictureDocument final : public PageSource {
     return {.pixels = fitted_as_page(image_.decode_page(number - 1, stop), side)};
   }
 
+  std::optional<PagePicture> picture(int number, const std::stop_token& stop) const override {
+    const Gate::Permit permit(picture_decoding(), stop);
+    const Image page = image_.page(number - 1);
+    std::optional<EmbeddableImage> jpeg;
+    if (page.info().format == "jpeg") jpeg = embeddable_jpeg(page.file_bytes());
+    return PagePicture{page.info(), jpeg ? std::move(*jpeg) : embeddable_pixels(page.decode(stop))};
+  }
+
+  void write_searchable(const FileDescriptor& plan, const std::stop_token& stop) const override {
+    write_planned_pictures(plan, pages(), stop);
+  }
+
   Image image_;
 };
 

@@ -9,6 +9,7 @@
 #include <stop_token>
 #include <vector>
 
+#include <fcntl.h>
 #include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -42,6 +43,10 @@ struct KeptProcess : RendererProcess {
 
 [[noreturn]] void fail_as_out_of_time(std::chrono::seconds limit) {
   fail("the PDF renderer ran out of time (its limit is {} s)", limit.count());
+}
+
+[[noreturn]] void fail_as_garbled_reply() {
+  throw Error("the PDF renderer's reply makes no sense");
 }
 
 std::vector<std::uint8_t> read_to_end(const FileDescriptor& pipe, std::size_t most_bytes,
@@ -89,13 +94,31 @@ class Renderer {
       if (kept_ == kept) kept_.reset();
     }
     // This process serves only this request, so if it dies too, this page is the cause.
-    RendererProcess own(file_, options_);
+    return ask_own_process(request, stop);
+  }
+
+  /// Writing takes far less for a page than rendering, so the time limit is for every 20 of the `pages`.
+  void write(pdf::RenderRequest::Kind kind, const FileDescriptor& plan, int pages,
+             const std::stop_token& stop) const {
+    OpenOptions options = options_;
+    options.time_limit *= 1 + pages / 20;
+    try {
+      Renderer(above_standard_streams(file_, "open", "the file"), options)
+          .ask_own_process({kind}, stop, &plan);
+    } catch (const nlohmann::json::exception&) {
+      fail_as_garbled_reply();
+    }
+  }
+
+ private:
+  RenderReply ask_own_process(const pdf::RenderRequest& request, const std::stop_token& stop,
+                              const FileDescriptor* plan = nullptr) const {
+    RendererProcess own(file_, options_, plan);
     std::optional<RenderReply> reply = ask_process(own, request, stop);
     if (!reply) fail_as_dead(own.end());
     return std::move(*reply);
   }
 
- private:
   /// Null while too many other documents keep one.
   std::shared_ptr<const RendererProcess> kept_process() const {
     const std::lock_guard lock(mutex_);
@@ -138,10 +161,6 @@ class Renderer {
 Concern::Kind concern_for(pdf::Flaw flaw) {
   if (flaw == pdf::Flaw::missing_font) return Concern::Kind::missing_font;
   return flaw == pdf::Flaw::unread_content ? Concern::Kind::unread_content : Concern::Kind::partly_drawn;
-}
-
-[[noreturn]] void fail_as_garbled_reply() {
-  throw Error("the PDF renderer's reply makes no sense");
 }
 
 RenderedPage drawn_page(RenderReply reply, int side) {
@@ -201,6 +220,10 @@ class PdfDocument final : public PageSource {
     return ask<std::vector<LayerWord>>({Kind::words, number}, stop, listed_words);
   }
 
+  void write_searchable(const FileDescriptor& plan, const std::stop_token& stop) const override {
+    renderer_.write(Kind::write_copy, plan, pages_, stop);
+  }
+
   /// The renderer has parsed an untrusted file, so its reply is not trusted either.
   template <typename Result, typename Read>
   Result ask(const pdf::RenderRequest& request, const std::stop_token& stop, const Read& read) const {
@@ -216,6 +239,12 @@ class PdfDocument final : public PageSource {
 };
 
 }  // namespace
+
+void write_planned_pictures(const FileDescriptor& plan, int pages, const std::stop_token& stop) {
+  const FileDescriptor no_document(open("/dev/null", O_RDONLY | O_CLOEXEC));
+  Renderer(above_standard_streams(no_document, "open", "/dev/null"), {})
+      .write(pdf::RenderRequest::Kind::write_pictures, plan, pages, stop);
+}
 
 std::shared_ptr<const PageSource> open_pdf(FileDescriptor file, const OpenOptions& options,
                                            const std::stop_token& stop) {

@@ -106,13 +106,17 @@ int spawn_apart(pid_t& id, std::vector<std::string>& command, const posix_spawn_
 
 }  // namespace
 
-RendererProcess::RendererProcess(const FileDescriptor& document, const OpenOptions& options) {
+RendererProcess::RendererProcess(const FileDescriptor& document, const OpenOptions& options,
+                                 const FileDescriptor* plan) {
   std::array<int, 2> ends{};
   auto sockets =
       adopt_ends(socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()), ends, "a socket");
   socket_ = std::move(sockets.first);
   std::vector<std::string> command = renderer_command(options);
   const FileDescriptor password = pipe_holding(options.password);
+  // It is moved out of the way of the others.
+  const FileDescriptor moved_plan(plan != nullptr ? fcntl(plan->get(), F_DUPFD_CLOEXEC, pdf::kPlanFile + 1)
+                                                  : -1);
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   int error = posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
@@ -122,7 +126,10 @@ RendererProcess::RendererProcess(const FileDescriptor& document, const OpenOptio
                                  {document.get(), pdf::kDocumentFile}}) {
     if (error == 0) error = posix_spawn_file_actions_adddup2(&actions, from, to);
   }
-  if (error == 0) error = posix_spawn_file_actions_addclosefrom_np(&actions, pdf::kDocumentFile + 1);
+  if (error == 0 && plan != nullptr)
+    error = posix_spawn_file_actions_adddup2(&actions, moved_plan.get(), pdf::kPlanFile);
+  const int last = plan != nullptr ? pdf::kPlanFile : pdf::kDocumentFile;
+  if (error == 0) error = posix_spawn_file_actions_addclosefrom_np(&actions, last + 1);
   if (error == 0) error = spawn_apart(id_, command, actions);
   posix_spawn_file_actions_destroy(&actions);
   if (error == ENOENT) fail("cannot find {}, which renders PDFs; install it beside fovea", command[0]);

@@ -14,7 +14,9 @@ namespace fovea::documents {
 /// the terminal, and ends with this object or this process. Any thread may send to it.
 class RendererProcess {
  public:
-  RendererProcess(const FileDescriptor& document, const OpenOptions& options);
+  /// `plan` becomes its pdf::kPlanFile.
+  RendererProcess(const FileDescriptor& document, const OpenOptions& options,
+                  const FileDescriptor* plan = nullptr);
   RendererProcess(const RendererProcess&) = delete;
   ~RendererProcess() { end(); }
 

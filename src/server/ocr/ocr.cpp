@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <chrono>
 #include <optional>
 #include <string_view>
@@ -101,8 +102,16 @@ constexpr int kCollectedPages = 4;
 constexpr const char* kNoRoomForPage =
     "not read, since the earlier pages fill --max-total-body-size: ask for it in another request";
 
-std::vector<int> chosen_pages(const documents::PageRanges& ranges, int pages, int most) {
-  std::vector<int> numbers = blaming_field("pages", [&] { return ranges.within(pages); });
+std::vector<int> chosen_pages(const OcrRequest& request, int pages, int most) {
+  std::vector<int> numbers = blaming_field("pages", [&] { return request.pages.within(pages); });
+  for (const auto& [number, page] : request.known_pages) {
+    if (number < 1 || number > pages)
+      throw ApiError(400, fmt::format("known_pages has page {}, but the file has {}", number, pages),
+                     "known_pages");
+    if (const auto place = std::ranges::lower_bound(numbers, number);
+        place == numbers.end() || *place != number)
+      numbers.insert(place, number);
+  }
   if (std::ssize(numbers) <= most) return numbers;
   throw ApiError(400,
                  fmt::format("{} pages are more than the {} that --max-pages allows: choose some with pages",
@@ -121,9 +130,9 @@ class OcrHandler {
         reader_(call.service.model, request_.reading),
         side_(blaming_field("image_max_tokens", [&] { return reader_.render_side(); })),
         upload_(call, std::move(request_.file), request_.password),
-        numbers_(chosen_pages(request_.pages, upload_.pages(), call.service.options.max_pages)),
-        reply_(call, request_) {
-    if (numbers_.size() > 1) return;
+        numbers_(chosen_pages(request_, upload_.pages(), call.service.options.max_pages)),
+        reply_(call, request_, upload_) {
+    if (numbers_.size() > 1 || !request_.known_pages.empty()) return;
     // A picture's damage shows only when it is decoded, and there is no other page to go on with.
     lone_page_ = render(numbers_.front(), call.exchange.stop());
     call.exchange.reserve_request_bytes(lone_page_->pixels.pixels.size());
@@ -154,6 +163,11 @@ class OcrHandler {
   }
 
   documents::PageTask task(int number) {
+    if (request_.known_pages.contains(number)) {
+      return [this, number](const documents::ReadPage&, const std::stop_token&) -> documents::Delivery {
+        return [this, number] { reply_.add_page(request_.known_pages.extract(number).mapped(), {}); };
+      };
+    }
     return
         [this, number](const documents::ReadPage& read, const std::stop_token& stop) -> documents::Delivery {
           PageWatch watch(call_, *ticket_, request_, number);

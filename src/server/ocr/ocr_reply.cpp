@@ -1,5 +1,7 @@
 #include "server/ocr/ocr_reply.h"
 
+#include <algorithm>
+
 #include "fovea/documents/writer.h"
 #include "server/api_error.h"
 #include "server/media/base64.h"
@@ -31,6 +33,11 @@ std::size_t bytes_in(const documents::Page& page) {
 
 }  // namespace
 
+OcrReply::OcrReply(Call& call, const OcrRequest& request, const Upload& upload)
+    : call_(call), request_(request), upload_(upload) {
+  if (std::ranges::count(request.formats, documents::Format::pdf) > 0) pdf_.emplace(upload.document());
+}
+
 void OcrReply::begin(const std::vector<int>& numbers) {
   page_count_ = numbers.size();
   if (!request_.stream) return;
@@ -49,7 +56,10 @@ void OcrReply::add_page(const documents::Page& page, const TokenCounts& usage) {
     if (request_.formats.empty()) return;
   }
   pages_.push_back(page);
-  if (!call_.exchange.try_reserve_reply_bytes(bytes_in(page))) is_full_ = true;
+  std::size_t bytes = bytes_in(page);
+  const std::stop_token stop = call_.exchange.stop();
+  if (pdf_) upload_.work_on([&] { bytes += pdf_->add(page, stop); }, stop);
+  if (!call_.exchange.try_reserve_reply_bytes(bytes)) is_full_ = true;
 }
 
 void OcrReply::add_failure(int number, const std::string& message) {
@@ -59,6 +69,9 @@ void OcrReply::add_failure(int number, const std::string& message) {
 }
 
 void OcrReply::end() {
+  if (pages_.empty()) pdf_.reset();
+  if (const std::stop_token stop = call_.exchange.stop(); pdf_)
+    upload_.work_on([&] { call_.exchange.try_reserve_reply_bytes(pdf_->finish(stop)); }, stop);
   if (request_.stream) {
     call_.send_event(with_summary(Json::object({{"type", "done"}})));
     call_.send_event(Json::verbatim("[DONE]"));
@@ -75,7 +88,23 @@ void OcrReply::end() {
   call_.reply(with_summary(std::move(result)));
 }
 
+Json OcrReply::pdf_output() const {
+  if (!pdf_) return "";
+  return Json::deferred([this](const Json::Sink& sink) {
+    std::string left;  // base64 takes three bytes at a time
+    sink("\"");
+    pdf_->copy_to([&](std::string_view bytes) {
+      left += bytes;
+      const std::size_t whole = left.size() / 3 * 3;
+      sink(encode_base64(std::string_view(left).substr(0, whole)));
+      left.erase(0, whole);
+    });
+    sink(encode_base64(left) + '"');
+  });
+}
+
 Json OcrReply::output(documents::Format format) const {
+  if (format == documents::Format::pdf) return pdf_output();
   return Json::deferred([this, format](const Json::Sink& sink) {
     const auto send_unquoted = [&](const Json& piece) {
       sink(std::string_view(piece.text()).substr(1, piece.text().size() - 2));

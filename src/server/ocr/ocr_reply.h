@@ -2,9 +2,11 @@
 
 #include <atomic>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "fovea/documents/pdf_writer.h"
 #include "server/common/reply/parts.h"
 #include "server/ocr/ocr_request.h"
 
@@ -14,7 +16,7 @@ namespace fovea::server {
 /// which counts against --max-total-body-size, and makes the outputs only as they are sent.
 class OcrReply {
  public:
-  OcrReply(Call& call, const OcrRequest& request) : call_(call), request_(request) {}
+  OcrReply(Call& call, const OcrRequest& request, const Upload& upload);
 
   void begin(const std::vector<int>& numbers);
   void add_page(const documents::Page& page, const TokenCounts& usage);
@@ -26,10 +28,13 @@ class OcrReply {
 
  private:
   Json output(documents::Format format) const;
+  Json pdf_output() const;
   Json with_summary(Json object) const;
 
   Call& call_;
   const OcrRequest& request_;
+  const Upload& upload_;
+  std::optional<documents::PdfWriter> pdf_;  ///< if that format is asked for
   std::vector<documents::Page> pages_;
   std::atomic<bool> is_full_ = false;
   std::vector<int> to_check_;

@@ -9,6 +9,7 @@
 #include "server/api_error.h"
 #include "server/common/request/prompt_reader.h"
 #include "server/common/request/settings.h"
+#include "server/media/base64.h"
 
 namespace fovea::server {
 namespace {
@@ -52,10 +53,36 @@ std::vector<documents::Format> read_formats(const Field& names) {
   std::vector<documents::Format> formats;
   for (const Field& name : names.items()) {
     const std::optional<documents::Format> format = documents::format_named(name.text());
-    if (!format) name.refuse("must be md, txt, html or json");
+    if (!format) name.refuse("must be md, txt, html, json or pdf");
     if (std::ranges::count(formats, *format) == 0) formats.push_back(*format);
   }
   return formats;
+}
+
+/// A page's JSON has its figures as data URLs.
+void restore_figures(documents::Page& page, const Field& sent) {
+  constexpr std::string_view kStart = "data:image/png;base64,";
+  for (auto block = page.blocks.begin(); const Field& item : sent["blocks"].items(page.blocks.size())) {
+    const std::string url = item["figure"].text_or("");
+    if (url.starts_with(kStart)) block->figure = decode_base64(url.substr(kStart.size())).value_or("");
+    ++block;
+  }
+}
+
+std::map<int, documents::Page> read_known_pages(const Field& list, int most) {
+  std::map<int, documents::Page> pages;
+  for (const Field& item : list.items(most)) {
+    documents::Page page = blaming_field(item.name(), [&] {
+      // As text, a page counts as one value of the body, however many words it has.
+      const Field sent = item.is_text() ? Field::parse(item.text()) : item;
+      documents::Page parsed = documents::page_from_json(sent.json());
+      restore_figures(parsed, sent);
+      return parsed;
+    });
+    if (const int number = page.number; !pages.emplace(number, std::move(page)).second)
+      item.refuse(fmt::format("is page {} again", number));
+  }
+  return pages;
 }
 
 void refuse_answer_formats(const Field& body) {
@@ -128,6 +155,7 @@ OcrRequest read_ocr_request(Call& call) {
           "pages", [&] { return documents::PageRanges(body["pages"].short_text(kLongestShortText)); }),
       .reading = read_page_options(body, call),
       .formats = read_formats(body["formats"]),
+      .known_pages = read_known_pages(body["known_pages"], call.service.options.max_pages),
       .stream = body["stream"].flag_or(false),
       .previews = body["previews"].flag_or(false)};
   if (request.previews && !request.stream) body["previews"].refuse("needs stream to be true");

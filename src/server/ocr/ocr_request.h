@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -16,7 +17,8 @@ struct OcrRequest {
   std::string password;
   documents::PageRanges pages;
   documents::ReadOptions reading;
-  std::vector<documents::Format> formats;  ///< each once
+  std::vector<documents::Format> formats;      ///< each once
+  std::map<int, documents::Page> known_pages;  ///< by number; they are not read again
   bool stream = false;
   bool previews = false;
   SentFile file;

@@ -19,7 +19,25 @@ export function byId(id, type) {
  * @param {(Node | string)[]} children
  */
 export function element(tag, attributes = {}, ...children) {
-  const made = document.createElement(tag);
+  return filled(document.createElement(tag), attributes, children);
+}
+
+/**
+ * @param {string} tag
+ * @param {Record<string, string>} attributes
+ * @param {(Node | string)[]} children
+ */
+export function svgElement(tag, attributes = {}, ...children) {
+  return filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+/**
+ * @template {Element} T
+ * @param {T} made
+ * @param {Record<string, string>} attributes
+ * @param {(Node | string)[]} children
+ */
+function filled(made, attributes, children) {
   for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
   made.append(...children);
   return made;
@@ -27,12 +45,8 @@ export function element(tag, attributes = {}, ...children) {
 
 /** @param {string} name of a symbol in index.html, without its "icon-" */
 export function icon(name) {
-  const namespace = "http://www.w3.org/2000/svg";
-  const svg = document.createElementNS(namespace, "svg");
-  svg.setAttribute("class", "icon");
-  svg.setAttribute("aria-hidden", "true");
-  svg.appendChild(document.createElementNS(namespace, "use")).setAttribute("href", `#icon-${name}`);
-  return svg;
+  const symbol = svgElement("use", { href: `#icon-${name}` });
+  return svgElement("svg", { class: "icon", "aria-hidden": "true" }, symbol);
 }
 
 /**
@@ -53,6 +67,16 @@ export function iconButton(iconName, label, onClick) {
  */
 export function callout(kind, ...content) {
   return element("div", { class: `callout ${kind}` }, icon("warning"), element("p", {}, ...content));
+}
+
+/**
+ * @param {"warning" | "error"} kind
+ * @param {string} summary
+ * @param {Node} content
+ */
+export function foldedCallout(kind, summary, content) {
+  const line = element("summary", {}, icon("warning"), element("span", {}, summary), icon("unfold"));
+  return element("details", { class: `callout ${kind}` }, line, content);
 }
 
 /** A labelled bar, which has no value until a total is known. */

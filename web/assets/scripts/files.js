@@ -22,7 +22,8 @@ export function readAsDataUrl(file) {
  */
 export function toBlob(dataUrl) {
   const [head, base64] = dataUrl.split(",");
-  const bytes = Uint8Array.from(atob(base64), (character) => character.charCodeAt(0));
+  const binary = atob(base64);
+  const bytes = new Uint8Array(binary.length).map((_, index) => binary.charCodeAt(index));
   return new Blob([bytes], { type: head.slice("data:".length, head.indexOf(";")) });
 }
 

@@ -3,7 +3,7 @@
 import { attach, inspectAgain } from "./chat/attachments.js";
 import { openChat, startChat } from "./chat/view.js";
 import { connect } from "./connect.js";
-import { openDocument, startDocuments } from "./documents/view.js";
+import { openDocuments, startDocuments } from "./documents/view.js";
 import { byId } from "./dom.js";
 import { onOfferedFiles } from "./files.js";
 import { warn } from "./notices.js";
@@ -32,7 +32,7 @@ async function main() {
   startDocuments(model);
   onOfferedFiles((files) => {
     if (!model.readsImages) warn(`${model.name} reads only text, so it cannot take files.`);
-    else if (byId("chat", HTMLElement).hidden) openDocument(files);
+    else if (byId("chat", HTMLElement).hidden) openDocuments(files);
     else attach(files);
   });
   addEventListener("hashchange", () => followAddress(model));

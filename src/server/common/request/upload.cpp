@@ -32,4 +32,9 @@ std::string Upload::text_layer(int number, const std::stop_token& stop) const {
   return blaming_field(field_, name_, [&] { return document_->text_layer(number, stop); });
 }
 
+void Upload::work_on(const std::function<void()>& work, const std::stop_token& stop) const {
+  const Gate::Permit permit(gate_, stop);
+  blaming_field(field_, name_, work);
+}
+
 }  // namespace fovea::server

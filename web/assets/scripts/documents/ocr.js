@@ -8,16 +8,27 @@ import { numberSetting } from "../settings.js";
 /**
  * @typedef {{type: "preview", number: number, image: string}} PreviewEvent
  * @typedef {{type: "progress", number: number, stage: string, done: number, total?: number}} StageEvent
- * @typedef {{blank: boolean, concerns: {message: string}[]}} Page
+ * @typedef {[number, number, number, number]} Box
+ * @typedef {{kind: string, source: string, box?: Box, corners?: number[][]}} Block
+ * @typedef {{message: string, box?: Box}} Concern
+ * @typedef {{turn: number, blank: boolean, blocks: Block[], concerns: Concern[]}} Page
  * @typedef {{type: "page", number: number, page: Page, markdown: string}} PageEvent
  * @typedef {{type: "page_error", number: number, message: string}} PageErrorEvent
  * @typedef {{type: "start", pages: number[]}} StartEvent
- * @typedef {{type: "done", outputs: Record<string, string>, check: number[], failed: number[]}} DoneEvent
- * @typedef {StartEvent | PreviewEvent | StageEvent | PageEvent | PageErrorEvent | DoneEvent} OcrEvent
+ * @typedef {{type: "done", outputs: Record<string, string>}} DoneEvent
+ * @typedef {PageEvent | PageErrorEvent} ResultEvent
+ * @typedef {StartEvent | PreviewEvent | StageEvent | ResultEvent | DoneEvent} OcrEvent
+ * @typedef {{pages?: string, prompt?: string, languages?: string, text_layer?: string, turn?: number,
+ *   known_pages?: string[], formats?: string[]}} Options
  */
 
 /** @type {Record<string, string>} */
-export const FORMATS = { md: "Markdown", txt: "Text", html: "HTML", json: "JSON" };
+export const FORMATS = { md: "Markdown", txt: "Text", html: "HTML", json: "JSON", pdf: "PDF" };
+
+/** @param {Page} page */
+export function isToCheck(page) {
+  return page.blank || page.concerns.length > 0;
+}
 
 const LOCKED = /PDF is locked.* (?:needs a password|password is wrong)/;
 
@@ -40,15 +51,16 @@ async function askForPassword(file) {
 
 /**
  * @param {File} file
- * @param {{pages?: string, prompt?: string}} options
+ * @param {Options} options
  * @param {AbortSignal} signal
  * @returns {AsyncGenerator<OcrEvent>}
  */
 export async function* readDocument(file, options, signal) {
   const body = {
+    // A PDF is as large as the file, so it is made only when it is asked for.
+    formats: Object.keys(FORMATS).filter((format) => format !== "pdf"),
     ...options,
     file: { filename: file.name, file_data: await readAsDataUrl(file) },
-    formats: Object.keys(FORMATS),
     previews: true,
     image_max_tokens: numberSetting("imageBudget"),
   };

@@ -1,29 +1,53 @@
 // One page beside its text.
 
 import { copyButton } from "../copy-button.js";
-import { callout, element, progressLine } from "../dom.js";
-import { toBlob } from "../files.js";
+import { callout, element, iconButton, progressLine } from "../dom.js";
 import { showMarkdown } from "../markdown/show.js";
 import { counted, sentence } from "../words.js";
+import { concernList } from "./concerns.js";
+import { pagePicture } from "./page-picture.js";
 
-/** @param {number} number */
-export function pageView(number) {
-  const heading = element("header", {}, element("h3", {}, `Page ${number}`));
-  const scan = element("div", { class: "scan" });
+/**
+ * @param {number} number
+ * @param {(degrees: number) => void} onTurn clockwise
+ */
+export function pageView(number, onTurn) {
+  const turns = element("span", { class: "turns" },
+    iconButton("turn-left", `Turn page ${number} left and read it again`, () => onTurn(270)),
+    iconButton("turn-right", `Turn page ${number} right and read it again`, () => onTurn(90)));
+  const copy = element("span");
+  const heading = element("header", {}, element("h3", {}, `Page ${number}`), turns, copy);
+  const picture = pagePicture(number);
   const progress = progressLine();
-  const result = element("div", { class: "result" }, progress.root);
-  const root = element("li", { class: "page", tabindex: "-1" }, heading, scan, result);
-  let imageUrl = "";
-  progress.show("Waiting for the model");
+  const result = element("div", { class: "result" });
+  const root = element("li", { class: "page", tabindex: "-1" }, heading, picture.root, result);
 
+  function showWaiting() {
+    progress.show("Waiting");
+    result.replaceChildren(progress.root);
+    copy.replaceChildren();
+  }
+
+  /**
+   * @param {import("./ocr.js").PageEvent} event
+   * @param {boolean} isNew
+   */
+  function showText({ page, markdown }, isNew) {
+    picture.showResult(page, isNew);
+    const text = element("div", { class: "prose", dir: "auto" });
+    showMarkdown(text, markdown, "document");
+    result.replaceChildren(text);
+    if (page.concerns.length > 0) result.prepend(concernList(page.concerns, picture.markOf));
+    if (page.blank) result.append(element("p", { class: "hint" }, "This page is blank."));
+    if (markdown.trim()) copy.replaceChildren(copyButton(`Copy page ${number}`, markdown));
+  }
+
+  showWaiting();
   return {
     root,
-
-    /** @param {import("./ocr.js").PreviewEvent} event */
-    showPreview({ image }) {
-      imageUrl = URL.createObjectURL(toBlob(image));
-      scan.replaceChildren(element("img", { loading: "lazy", src: imageUrl, alt: `Page ${number}` }));
-    },
+    showWaiting,
+    showPreview: picture.showPreview,
+    release: picture.release,
 
     /** @param {import("./ocr.js").StageEvent} event */
     showProgress({ stage, done, total = 0 }) {
@@ -31,28 +55,14 @@ export function pageView(number) {
       else progress.show(`Writing: ${counted(done, "token")}`);
     },
 
-    /** @param {import("./ocr.js").PageEvent} event */
-    showText({ page, markdown }) {
-      const text = element("div", { class: "prose", dir: "auto" });
-      showMarkdown(text, markdown, "document");
-      const concerns = page.concerns.map(({ message }) => callout("warning", sentence(message)));
-      result.replaceChildren(...concerns, text);
-      if (page.blank) result.append(element("p", { class: "hint" }, "This page is blank."));
-      if (markdown.trim()) heading.append(copyButton(`Copy page ${number}`, markdown));
-    },
-
-    /** @param {import("./ocr.js").PageErrorEvent} event */
-    showError({ message }) {
-      result.replaceChildren(callout("error", sentence(message)));
-    },
-
-    /** The run has ended, perhaps before this page was started. */
-    showEnded() {
-      progress.root.replaceWith(element("p", { class: "hint" }, "This page was not read."));
-    },
-
-    release() {
-      URL.revokeObjectURL(imageUrl);
+    /**
+     * @param {import("./ocr.js").ResultEvent | undefined} event nothing if the page was not read
+     * @param {boolean} isNew false if it is shown again, since reading the page again came to nothing
+     */
+    showResult(event, isNew) {
+      if (event?.type === "page") showText(event, isNew);
+      else if (event) result.replaceChildren(callout("error", sentence(event.message)));
+      else result.replaceChildren(element("p", { class: "hint" }, "This page was not read."));
     },
   };
 }

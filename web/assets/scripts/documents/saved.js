@@ -1,43 +1,27 @@
-// Keeps the last OCR result across a reload. It is in sessionStorage, and so ends with the tab.
+// Keeps the OCR results across a reload. They are in sessionStorage, and so end with the tab.
 
-/** @typedef {import("./ocr.js").OcrEvent} OcrEvent */
+/** @typedef {import("./reading.js").Reading} Reading */
 
-const KEY = "fovea-reading";
+const KEY = "fovea-readings";
 
-/** @type {{name: string, events: OcrEvent[]} | undefined} */
-let last;
-
-/**
- * Passes the events on, and remembers those that hold results.
- * @param {string} name of the document
- * @param {AsyncIterable<OcrEvent> | OcrEvent[]} source
- */
-export async function* remembered(name, source) {
-  /** @type {OcrEvent[]} */
-  const events = [];
-  last = { name, events };
-  for await (const event of source) {
-    if (event.type !== "preview" && event.type !== "progress") events.push(event);
-    yield event;
-  }
-  if (events[events.length - 1]?.type !== "done") throw new Error("the reading has no end");
-}
-
-/** @returns {typeof last} */
-export function savedReading() {
+/** @returns {import("./reading.js").SavedReading[]} */
+export function savedReadings() {
   try {
-    return JSON.parse(sessionStorage.getItem(KEY) ?? "null") ?? undefined;
+    return JSON.parse(sessionStorage.getItem(KEY) ?? "[]");
   } catch {
-    return undefined; // the browser allows no storage
+    return []; // the browser allows no storage
   }
 }
 
-addEventListener("beforeunload", (leaving) => {
-  if (!last) return;
-  try {
-    sessionStorage.removeItem(KEY);
-    if (last.events.length > 0) sessionStorage.setItem(KEY, JSON.stringify(last));
-  } catch {
-    leaving.preventDefault(); // it does not fit, so the browser asks first
-  }
-});
+/** @param {Reading[]} readings as they will be then */
+export function saveOnLeaving(readings) {
+  addEventListener("beforeunload", (leaving) => {
+    const saved = readings.filter(({ results }) => results.size > 0).map((reading) => reading.saved());
+    try {
+      sessionStorage.removeItem(KEY);
+      sessionStorage.setItem(KEY, JSON.stringify(saved));
+    } catch {
+      if (saved.length > 0) leaving.preventDefault(); // they do not fit, so the browser asks first
+    }
+  });
+}

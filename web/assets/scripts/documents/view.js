@@ -1,66 +1,103 @@
-// The documents view: which file is open, and with what options it is read.
+// The documents view: which files are open, which is shown, and with what options they are read.
 
 import { byId } from "../dom.js";
 import { onChosenFiles } from "../files.js";
-import { warn } from "../notices.js";
-import { readDocument } from "./ocr.js";
-import { showReading } from "./reading.js";
-import { savedReading } from "./saved.js";
+import { addFile, markFile, removeFile, showFileState } from "./file-list.js";
+import { Reading } from "./reading.js";
+import { saveOnLeaving, savedReadings } from "./saved.js";
+import { showSummary } from "./summary.js";
 
 const form = byId("reading-options", HTMLFormElement);
 const prompt = byId("page-prompt", HTMLInputElement);
 const range = byId("page-range", HTMLInputElement);
+const languages = byId("page-languages", HTMLInputElement);
+const ownText = byId("own-text", HTMLInputElement);
 
-/** @type {File | undefined} */
-let current;
-let stopper = new AbortController();
-let reading = Promise.resolve();
+/** @type {Reading[]} */
+const readings = [];
+/** @type {Reading | undefined} */
+let chosen;
 
-function read() {
-  const file = current;
-  if (!file || !form.reportValidity()) return;
-  const pages = range.value.trim() || undefined;
-  const options = { pages, prompt: prompt.disabled ? undefined : prompt.value };
-  stopper.abort();
-  stopper = new AbortController();
-  const { signal } = stopper;
-  reading = reading.then(() => showReading(file.name, readDocument(file, options, signal), signal));
+/** @returns {import("./ocr.js").Options} */
+function typedOptions() {
+  return {
+    pages: range.value.trim() || undefined,
+    prompt: prompt.disabled ? undefined : prompt.value,
+    languages: languages.value.match(/[^\s,+]+/g)?.join("+"),
+    text_layer: ownText.checked ? "auto" : "never",
+  };
 }
 
-function showSavedReading() {
-  const saved = savedReading();
-  if (!saved) return;
+/** @param {Reading} reading */
+function choose(reading) {
+  chosen = reading;
+  range.value = reading.options.pages ?? "";
   byId("drop-zone", HTMLElement).hidden = true;
-  stopper.abort(); // if it had not ended, the reload has stopped it
-  reading = showReading(saved.name, saved.events, stopper.signal);
+  byId("read-again", HTMLElement).hidden = !reading.file;
+  byId("pages", HTMLElement).replaceChildren(reading.list);
+  markFile(reading);
+  showSummary(reading);
+}
+
+/** @param {Reading} reading */
+function close(reading) {
+  const place = readings.indexOf(reading);
+  readings.splice(place, 1);
+  reading.close();
+  const next = readings[Math.min(place, readings.length - 1)];
+  removeFile(reading, next);
+  if (reading === chosen) choose(next);
+}
+
+/**
+ * @param {string} name
+ * @param {File} [file]
+ */
+function add(name, file) {
+  const reading = new Reading(name, file, (changed) => {
+    showFileState(changed);
+    if (changed === chosen) showSummary(changed);
+  });
+  readings.push(reading);
+  addFile(reading, { onChoose: () => choose(reading), onClose: () => close(reading) });
+  return reading;
 }
 
 /** @param {File[]} files */
-export function openDocument(files) {
-  if (files.length > 1) warn(`Only ${files[0].name} is read. For many files, use the command fovea ocr.`);
-  if (current) range.value = ""; // it was meant for the last file
-  current = files[0];
-  byId("drop-zone", HTMLElement).hidden = true;
-  byId("read-again", HTMLElement).hidden = false;
-  read();
+export function openDocuments(files) {
+  if (chosen?.file) range.value = ""; // it was meant for that file
+  const options = form.reportValidity() ? typedOptions() : undefined;
+  const added = files.map((file) => add(file.name, file));
+  if (options) for (const reading of added) reading.read(options);
+  choose(added[0]);
+  byId("stop-reading", HTMLElement).focus();
 }
 
 /** @param {import("../connect.js").Model} model */
 export function startDocuments(model) {
-  const choose = byId("choose-document", HTMLElement);
+  const chooser = byId("choose-document", HTMLElement);
   if (!model.readsImages) {
     byId("documents-title", HTMLElement).textContent = "This model cannot see pages";
     byId("documents-invitation", HTMLElement).textContent =
       "Start the server with one that reads images, such as ibm-granite/granite-docling-258M.";
-    choose.hidden = form.hidden = true;
+    chooser.hidden = form.hidden = true;
   }
   byId("prompt-field", HTMLElement).hidden = prompt.disabled = model.isDocumentModel;
-  const buttons = [choose, byId("choose-another", HTMLElement)];
-  onChosenFiles(byId("document-input", HTMLInputElement), buttons, openDocument);
-  byId("stop-reading", HTMLElement).addEventListener("click", () => stopper.abort());
+  // With a prompt of the user's, the model reads everything.
+  byId("own-text-field", HTMLElement).hidden = byId("languages-field", HTMLElement).hidden = !prompt.disabled;
+  const buttons = [chooser, byId("choose-another", HTMLElement)];
+  onChosenFiles(byId("document-input", HTMLInputElement), buttons, openDocuments);
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    read();
+    if (!chosen?.file) return;
+    chosen.read(typedOptions());
+    byId("stop-reading", HTMLElement).focus();
   });
-  showSavedReading();
+  for (const saved of savedReadings()) {
+    const reading = add(saved.name);
+    reading.restore(saved);
+    showFileState(reading);
+  }
+  if (readings.length > 0) choose(readings[0]);
+  saveOnLeaving(readings);
 }

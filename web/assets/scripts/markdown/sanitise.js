@@ -8,7 +8,8 @@ Object.assign(window, { shadowNode: { __depth: 0 } });
 
 const LINK_TARGET = /^(?:https?:\/\/|mailto:)/i;
 const EMBEDDED_IMAGE = /^data:image\/(?:png|jpeg|gif|webp);base64,/;
-const OWN_REMARK = /^<!-- (?:page \d+|picture) -->/; // which fovea puts in a document's Markdown
+// The comments that fovea puts in a document's Markdown.
+const OWN_REMARK = /^<!-- (?:page \d+|picture|(?:check|source): [^<>\n]*) -->/;
 
 const ALLOWED_TAGS = [
   "a", "blockquote", "br", "code", "del", "em", "h1", "h2", "h3", "h4", "h5", "h6", "hr", "img", "li", "ol",

@@ -1,0 +1,59 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "documents/markup/text.h"
+#include "documents/output/layout.h"
+
+namespace fovea::documents::output {
+namespace {
+
+/// Their intersection over their union if they overlap, and otherwise minus the distance between them.
+float closeness(const Box& one, const Box& other) {
+  const auto area = [](const Box& box) {
+    return (box.bottom_right.x - box.top_left.x) * (box.bottom_right.y - box.top_left.y);
+  };
+  const float width =
+      std::min(one.bottom_right.x, other.bottom_right.x) - std::max(one.top_left.x, other.top_left.x);
+  const float height =
+      std::min(one.bottom_right.y, other.bottom_right.y) - std::max(one.top_left.y, other.top_left.y);
+  if (width > 0 && height > 0) return width * height / (area(one) + area(other) - width * height);
+  return -std::hypot(std::min(width, 0.0F), std::min(height, 0.0F));
+}
+
+/// Null if the concern or all the blocks lack a box.
+const Block* block_concerned(const Concern& concern, const std::vector<const Block*>& body) {
+  const Block* best = nullptr;
+  for (const Block* block : body) {
+    if (!concern.box || !block->box) continue;
+    if (best == nullptr || closeness(*concern.box, *block->box) > closeness(*concern.box, *best->box))
+      best = block;
+  }
+  return best;
+}
+
+/// No comment ends without a >, and no tag or page marker starts without a <.
+std::string comment_text(std::string_view message) {
+  return replaced(replaced(markup::on_one_line(markup::printable(message)), "<", "&lt;"), ">", "&gt;");
+}
+
+}  // namespace
+
+PageComments::PageComments(const Page& page) {
+  const std::vector<const Block*> body = body_of(page);
+  for (const Block* block : body) {
+    if (block->source == TextSource::tesseract) texts_[block].emplace_back("source: tesseract");
+  }
+  for (const Concern& concern : page.concerns)
+    texts_[block_concerned(concern, body)].push_back("check: " + comment_text(concern.message));
+}
+
+std::string PageComments::on(const Block* block, std::string_view before) const {
+  std::string comments;
+  if (!texts_.contains(block)) return comments;
+  for (const std::string& text : texts_.at(block)) comments += fmt::format("{}<!-- {} -->", before, text);
+  return comments;
+}
+
+}  // namespace fovea::documents::output

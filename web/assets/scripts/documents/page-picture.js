@@ -1,0 +1,102 @@
+// A page's picture, with its blocks and concerns drawn on it.
+
+import { element, svgElement } from "../dom.js";
+import { toBlob } from "../files.js";
+import { counted, sentence } from "../words.js";
+
+/**
+ * @typedef {import("./ocr.js").Block} Block
+ * @typedef {import("./ocr.js").Box} Box
+ */
+
+/** @type {Record<string, string>} */
+const SOURCES = { text_layer: "the PDF’s text", model: "the model", tesseract: "Tesseract" };
+
+/** @param {Box} box */
+function cornersOf([left, top, right, bottom]) {
+  return [[left, bottom], [right, bottom], [right, top], [left, top]];
+}
+
+/** @param {Block} block */
+function blockOutline({ kind, source, box, corners }) {
+  const points = corners ?? (box && cornersOf(box));
+  if (!points) return [];
+  const name = sentence(`${kind.replace("_", " ")} from ${SOURCES[source]}`);
+  const attributes = { class: `block from-${source}`, points: points.join(" ") };
+  return [svgElement("polygon", attributes, svgElement("title", {}, name))];
+}
+
+/**
+ * @param {Box} box
+ * @param {number} number
+ */
+function concernMark([left, top, right, bottom], number) {
+  const mark = element("div", { class: "concern-mark" }, element("span", {}, String(number)));
+  mark.style.inset = [top, 1 - right, 1 - bottom, left].map((part) => `${100 * part}%`).join(" ");
+  return mark;
+}
+
+/** @param {Block[]} blocks */
+function legendItems(blocks) {
+  return Object.entries(SOURCES).flatMap(([source, name]) => {
+    const count = blocks.filter((block) => block.source === source).length;
+    if (count === 0) return [];
+    return [element("li", { class: `from-${source}` }, `${counted(count, "block")} from ${name}`)];
+  });
+}
+
+/** @param {number} number of the page */
+export function pagePicture(number) {
+  const image = element("img", { loading: "lazy", alt: `Page ${number}` });
+  const overlay = element("div", { class: "overlay", "aria-hidden": "true" });
+  const legend = element("ul", { class: "legend", "aria-label": "Sources" });
+  const root = element("div", { class: "scan" });
+  const figure = element("figure", {}, legend, element("div", { class: "paper" }, image, overlay));
+  /** @type {(HTMLElement | undefined)[]} */
+  let marks = [];
+  // The picture that the last result belongs to is kept until another result replaces it.
+  let resultUrl = "";
+  let pendingUrl = "";
+
+  function dropPending() {
+    URL.revokeObjectURL(pendingUrl);
+    pendingUrl = "";
+  }
+
+  return {
+    root,
+
+    /** @param {string} dataUrl */
+    showPreview(dataUrl) {
+      dropPending();
+      image.src = pendingUrl = URL.createObjectURL(toBlob(dataUrl));
+      overlay.replaceChildren();
+      legend.replaceChildren();
+      root.replaceChildren(figure);
+    },
+
+    /**
+     * @param {import("./ocr.js").Page} page
+     * @param {boolean} isNew false if it is the last result again
+     */
+    showResult({ blocks, concerns }, isNew) {
+      if (isNew && pendingUrl) [resultUrl, pendingUrl] = [pendingUrl, resultUrl];
+      dropPending();
+      if (!resultUrl) return;
+      image.src = resultUrl;
+      marks = concerns.map(({ box }, index) => box && concernMark(box, index + 1));
+      const frame = { viewBox: "0 0 1 1", preserveAspectRatio: "none" };
+      const outlines = svgElement("svg", frame, ...blocks.flatMap(blockOutline));
+      overlay.replaceChildren(outlines, ...marks.flatMap((mark) => mark ?? []));
+      legend.replaceChildren(...legendItems(blocks));
+    },
+
+    /** @param {number} index of a concern */
+    markOf: (index) => marks[index],
+
+    release() {
+      dropPending();
+      URL.revokeObjectURL(resultUrl);
+    },
+  };
+}
