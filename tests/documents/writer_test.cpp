@@ -23,7 +23,8 @@ std::vector<Page> three_pages() {
 TEST(Writers, AreNamedByTheirExtensions) {
   EXPECT_EQ(format_name(Format::html), "html");
   EXPECT_EQ(format_named("txt"), Format::txt);
-  EXPECT_EQ(format_named("pdf"), std::nullopt);
+  EXPECT_EQ(format_named("docx"), std::nullopt);
+  EXPECT_THAT([] { Writer(Format::pdf, "a"); }, test::fails_with("takes a PdfWriter"));
 }
 
 TEST(Writers, MarkPagesAndKeepFurnitureOnlyInJson) {
@@ -142,6 +143,36 @@ TEST(Writers, LinkPicturesThatAreKept) {
       HasSubstr("<figure>\n<img src=\"figures/(4)%202.png\" alt=\"bar chart\">\n<figcaption>C</figcaption>"));
   EXPECT_THAT(written(Format::md, pages), HasSubstr("C\n\n<!-- picture -->\n"));
   EXPECT_EQ(written(Format::txt, pages, figure_by_number), "C\n");
+}
+
+Page page_with_concerns() {
+  const auto band = [](float top) { return Box{{0.1F, top}, {0.9F, top + 0.1F}}; };
+  using enum BlockKind;
+  return {.blocks = {{.text = {{"a"}}, .box = band(0.1F)},
+                     {.kind = list_item, .text = {{"b"}}, .box = band(0.3F), .source = TextSource::tesseract},
+                     {.kind = list_item, .text = {{"c"}}, .box = band(0.4F)},
+                     {.text = {{"d"}}, .box = band(0.6F), .source = TextSource::text_layer}},
+          .concerns = {{.message = "below", .box = band(0.8F)},
+                       {.message = "page"},
+                       {.message = "mostly b", .box = band(0.32F)}}};
+}
+
+TEST(Writers, PutCommentsAfterTheBlocksThatTheyConcern) {
+  EXPECT_EQ(written(Format::md, {page_with_concerns()}),
+            "<!-- page 1 -->\n\n<!-- check: page -->\n\na\n\n- b\n  <!-- source: tesseract -->\n"
+            "  <!-- check: mostly b -->\n- c\n\nd\n\n<!-- check: below -->\n");
+  EXPECT_THAT(
+      written(Format::html, {page_with_concerns()}),
+      HasSubstr("\n<!-- check: page -->\n<p>a</p>\n<ul>\n<li>b<!-- source: tesseract -->"
+                "<!-- check: mostly b --></li>\n<li>c</li>\n</ul>\n<p>d</p>\n<!-- check: below -->\n"));
+  EXPECT_EQ(written(Format::txt, {page_with_concerns()}), "a\n\n- b\n- c\n\nd\n");
+}
+
+TEST(Writers, LetNoMessageEndItsCommentOrMarkAPage) {
+  const std::vector<Page> pages = {{.concerns = {{.message = "a --> b --!>\r<!-- page 9 -->\n</main> -"}}}};
+  const std::string comment = "<!-- check: a --&gt; b --!&gt; &lt;!-- page 9 --&gt; &lt;/main&gt; - -->\n";
+  EXPECT_EQ(written(Format::md, pages), "<!-- page 1 -->\n\n" + comment);
+  EXPECT_THAT(written(Format::html, pages), HasSubstr("<section id=\"page-1\">\n" + comment + "</section>"));
 }
 
 /// What tests/data/documents/page-v1.json says.
