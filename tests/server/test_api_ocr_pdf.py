@@ -18,13 +18,13 @@ pytest_plugins = ["api_fixtures"]
 
 OCR = "/v1/ocr"
 BOX = [0.1, 0.2, 0.4, 0.3]
-EVERYWHERE = "<loc_0><loc_0><loc_500><loc_500>"
 
 
 @pytest.fixture(scope="module")
 def reader(family_api, scripted_model):
-    script = ["<doctag>", "<text>", EVERYWHERE, "Hello", "</text>", "<picture>", EVERYWHERE, "</picture>"]
-    return family_api(scripted_model([*script, "</doctag>"]))
+    text = ["<text>", "<loc_0><loc_0><loc_500><loc_500>", "Hello", "</text>"]
+    picture = ["<picture>", "<loc_0><loc_250><loc_500><loc_500>", "</picture>"]
+    return family_api(scripted_model(["<doctag>", *text, *picture, "</doctag>"]))
 
 
 @pytest.fixture
@@ -115,7 +115,7 @@ def test_a_word_lies_where_it_was_seen_and_the_page_looks_the_same(searchable, t
         "한국어 문서",
         "日本語|の|文書",
         "𠮷田|さん",
-        "𝒳 ≤ 1",
+        "𝒳𝒴 ≤ 10",
     ],
 )
 def test_any_script_is_found(searchable, tmp_path, line):
