@@ -26,7 +26,7 @@ def downloaded(tab, label):
 
 
 def choose_for_the_model(tab, *files):
-    tab.page.get_by_label("own text").uncheck()
+    tab.page.get_by_label("Use PDF text").uncheck()
     tab.choose("Choose files", *files)
 
 
@@ -137,7 +137,7 @@ def test_blocks_and_concerns_are_drawn_where_they_are(visit, reader, tmp_path):
     tab.page.route("**/v1/ocr", with_known_page)
     tab.choose("Choose files", write_tiff(tmp_path / "a.tif", [WORDS]))
     expect(tab.page.locator(".prose")).to_have_text("model tesseract")
-    expect(tab.page.locator(".legend li")).to_have_text(["1 block from the model", "1 block from Tesseract"])
+    expect(tab.page.locator(".legend li")).to_have_text(["Model", "Tesseract"])
     expect(tab.page.locator(".paper img")).not_to_have_js_property("naturalWidth", 0)
     assert place(tab.page.locator(".block.from-tesseract")) == [0.1, 0.5, 0.6, 0.6]
     mark = tab.page.locator(".concern-mark")
@@ -149,7 +149,7 @@ def test_blocks_and_concerns_are_drawn_where_they_are(visit, reader, tmp_path):
         tab.page.keyboard.press(key)
     expect(tab.button("This <b> -->.")).to_be_focused()
     expect(mark).to_have_class("concern-mark current")
-    tab.page.get_by_label("Show boxes").uncheck()
+    tab.page.get_by_label("Boxes").uncheck()
     expect(tab.page.locator(".block").first).to_have_css("opacity", "0")
 
 

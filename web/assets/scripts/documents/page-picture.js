@@ -2,7 +2,6 @@
 
 import { element, svgElement } from "../dom.js";
 import { toBlob } from "../files.js";
-import { counted, sentence } from "../words.js";
 
 /**
  * @typedef {import("./ocr.js").Block} Block
@@ -10,7 +9,7 @@ import { counted, sentence } from "../words.js";
  */
 
 /** @type {Record<string, string>} */
-const SOURCES = { text_layer: "the PDF’s text", model: "the model", tesseract: "Tesseract" };
+const SOURCES = { text_layer: "PDF text", model: "Model", tesseract: "Tesseract" };
 
 /** @param {Box} box */
 function cornersOf([left, top, right, bottom]) {
@@ -21,7 +20,7 @@ function cornersOf([left, top, right, bottom]) {
 function blockOutline({ kind, source, box, corners }) {
   const points = corners ?? (box && cornersOf(box));
   if (!points) return [];
-  const name = sentence(`${kind.replace("_", " ")} from ${SOURCES[source]}`);
+  const name = `${SOURCES[source]}: ${kind.replace("_", " ")}`;
   const attributes = { class: `block from-${source}`, points: points.join(" ") };
   return [svgElement("polygon", attributes, svgElement("title", {}, name))];
 }
@@ -32,24 +31,22 @@ function blockOutline({ kind, source, box, corners }) {
  */
 function concernMark([left, top, right, bottom], number) {
   const mark = element("div", { class: "concern-mark" }, element("span", {}, String(number)));
+  mark.classList.toggle("at-edge", left < 0.04); // where its number has no room beside it
   mark.style.inset = [top, 1 - right, 1 - bottom, left].map((part) => `${100 * part}%`).join(" ");
   return mark;
 }
 
 /** @param {Block[]} blocks */
 function legendItems(blocks) {
-  return Object.entries(SOURCES).flatMap(([source, name]) => {
-    const count = blocks.filter((block) => block.source === source).length;
-    if (count === 0) return [];
-    return [element("li", { class: `from-${source}` }, `${counted(count, "block")} from ${name}`)];
-  });
+  const used = Object.entries(SOURCES).filter(([key]) => blocks.some(({ source }) => source === key));
+  return used.map(([source, name]) => element("li", { class: `from-${source}` }, name));
 }
 
 /** @param {number} number of the page */
 export function pagePicture(number) {
   const image = element("img", { loading: "lazy", alt: `Page ${number}` });
   const overlay = element("div", { class: "overlay", "aria-hidden": "true" });
-  const legend = element("ul", { class: "legend", "aria-label": "Sources" });
+  const legend = element("ul", { class: "legend", "aria-label": "Where the text came from" });
   const root = element("div", { class: "scan" });
   const figure = element("figure", {}, legend, element("div", { class: "paper" }, image, overlay));
   /** @type {(HTMLElement | undefined)[]} */
@@ -57,6 +54,10 @@ export function pagePicture(number) {
   // The picture that the last result belongs to is kept until another result replaces it.
   let resultUrl = "";
   let pendingUrl = "";
+
+  image.addEventListener("load", () => {
+    figure.style.setProperty("--height", String(image.naturalHeight / image.naturalWidth));
+  });
 
   function dropPending() {
     URL.revokeObjectURL(pendingUrl);

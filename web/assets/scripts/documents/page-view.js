@@ -12,7 +12,7 @@ import { pagePicture } from "./page-picture.js";
  * @param {(degrees: number) => void} onTurn clockwise
  */
 export function pageView(number, onTurn) {
-  const turns = element("span", { class: "turns" },
+  const turns = element("span", { class: "page-turns" },
     iconButton("turn-left", `Turn page ${number} left and read it again`, () => onTurn(270)),
     iconButton("turn-right", `Turn page ${number} right and read it again`, () => onTurn(90)));
   const copy = element("span");

@@ -62,7 +62,8 @@ function pageLinks(reading, kind, what, numbers) {
  * @param {Reading} reading
  */
 function showProblems(reading) {
-  const results = reading.requests.has("all") ? [] : [...reading.results.values()];
+  const isListed = reading.order.length > 1 && !reading.requests.has("all");
+  const results = isListed ? [...reading.results.values()] : [];
   /** @param {(event: import("./ocr.js").ResultEvent) => boolean} test */
   const numbers = (test) => results.filter(test).map(({ number }) => number).sort((a, b) => a - b);
   const failed = numbers(({ type }) => type === "page_error");
