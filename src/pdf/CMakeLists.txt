@@ -1,7 +1,7 @@
 # It links nothing of fovea's, and nothing of fovea's links poppler: see NOTICE.
 add_executable(fovea_pdf
-  drawing.cpp forms.cpp main.cpp pdf_file.cpp poppler_errors.cpp process_limits.cpp
-  text_layer.cpp unicode.cpp workers.cpp)
+  drawing.cpp forms.cpp main.cpp page_content.cpp pdf_file.cpp poppler_errors.cpp process_limits.cpp
+  text_layer.cpp typefaces.cpp unicode.cpp words.cpp workers.cpp)
 set_target_properties(fovea_pdf PROPERTIES OUTPUT_NAME fovea-pdf RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 target_include_directories(fovea_pdf PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(fovea_pdf PRIVATE

@@ -32,19 +32,11 @@ struct WorkerReply {
   std::vector<std::uint8_t> bytes;
 };
 
-Json words_json(const std::vector<PageWord>& words) {
-  Json list = Json::array();
-  for (const PageWord& word : words) {
-    list.push_back({{"text", word.text},
-                    {"box", word.box},
-                    {"size", word.size},
-                    {"font", word.font},
-                    {"bold", word.is_bold},
-                    {"italic", word.is_italic},
-                    {"turn", word.turn},
-                    {"visible", word.is_visible}});
-  }
-  return list;
+/// A web page that was printed as one sheet would otherwise be too narrow to read.
+int longer_side(Page& page, int side) {
+  const double aspect = page.getCropHeight() / page.getCropWidth();
+  const double height = side / 2.0 * (page.getRotate() % 180 == 90 ? 1 / aspect : aspect);
+  return height > side ? static_cast<int>(std::min<double>(height, kTallestPage)) : side;
 }
 
 WorkerReply reply_to(const RenderRequest& request, PdfFile& file) {
@@ -56,9 +48,9 @@ WorkerReply reply_to(const RenderRequest& request, PdfFile& file) {
   const bool shows_fields = prepare_fields(*page);
   take_poppler_error();
   if (request.kind == RenderRequest::Kind::text) return {{{"text", page_text(*page)}}};
-  if (request.kind == RenderRequest::Kind::words) return {{{"words", words_json(page_words(*page))}}};
+  if (request.kind == RenderRequest::Kind::layer) return {page_layer(*page)};
 
-  Drawing drawing = draw_page(*page, request.side);
+  Drawing drawing = draw_page(*page, longer_side(*page, request.side));
   require_something_drawn(drawing);
   if (!shows_fields)
     drawing.flaws.emplace(Flaw::partly_drawn,

@@ -14,7 +14,7 @@
 
 namespace fovea::pdf {
 
-inline constexpr std::string_view kProtocolVersion = "--protocol=1";
+inline constexpr std::string_view kProtocolVersion = "--protocol=2";
 
 inline constexpr int kPasswordPipe = 0;
 inline constexpr int kRequestSocket = 1;  ///< of type SOCK_SEQPACKET
@@ -32,13 +32,30 @@ struct RenderRequest {
     count,  ///< "pages"
     draw,   ///< "width", "height" and "flaws", each a Flaw and a message; the bytes are RGB
     text,   ///< "text"
-    words,  ///< "words", each with "text", "box", "size", "font", "bold", "italic", "turn" and "visible"
+    /// "width" and "height"; "words", each [text, box, size, angle, WordTraits]; "shapes", each [ShapeKind,
+    /// box]. Lengths are in points, and a box is [left, top, right, bottom].
+    layer,
   };
 
   Kind kind = Kind::count;
   std::int32_t page = 0;  ///< from 1
-  std::int32_t side = 0;  ///< the longer one, in pixels
+  std::int32_t side = 0;  ///< the longer one, in pixels; a page taller than 1:2 gets half of it as its width
 };
+
+/// In pixels.
+inline constexpr int kTallestPage = 16384;
+
+enum WordTraits : std::uint8_t {
+  kBold = 1,
+  kItalic = 2,
+  kMonospaced = 4,
+  kMaths = 8,
+  kVertical = 16,
+  kEndsInSpace = 32,
+  kVisible = 64,
+};
+
+enum class ShapeKind : std::uint8_t { rule, fill, drawing, picture };
 
 /// Why a page's pixels do not show all that it holds.
 enum class Flaw : std::uint8_t { partly_drawn, missing_font, unread_content };

@@ -1,112 +1,85 @@
 #include "pdf/text_layer.h"
 
-#include <GfxState.h>
 #include <TextOutputDev.h>
-#include <utf8proc.h>
 
 #include <algorithm>
 #include <cmath>
-#include <memory>
+#include <nlohmann/json.hpp>
+#include <span>
 
 #include "pdf/drawing.h"
+#include "pdf/typefaces.h"
 #include "pdf/unicode.h"
+#include "pdf/words.h"
 
 namespace fovea::pdf {
 namespace {
 
-void display_in_points(Page& page, TextOutputDev& device) {
-  page.display(&device, 72, 72, 0, false, false, false);
-}
-
-/// Remembers which characters were drawn without ink, by the positions that poppler gives its words.
-class WordCollector final : public TextOutputDev {
- public:
-  WordCollector() : TextOutputDev(nullptr, false, 0, true, false) {}
-
-  void drawChar(GfxState* state, double x, double y, double dx, double dy, double origin_x, double origin_y,
-                CharCode code, int bytes, const Unicode* letters, int count) override {
-    constexpr int kFill = 0, kStroke = 1, kNeither = 3;
-    const int mode = state->getRender();
-    const bool is_clear = mode == kNeither || (mode == kFill && state->getFillOpacity() == 0) ||
-                          (mode == kStroke && state->getStrokeOpacity() == 0);
-    is_clear_.insert(is_clear_.end(), bytes, is_clear);
-    TextOutputDev::drawChar(state, x, y, dx, dy, origin_x, origin_y, code, bytes, letters, count);
-  }
-
-  void incCharCount(int count) override {
-    is_clear_.insert(is_clear_.end(), count, true);
-    TextOutputDev::incCharCount(count);
-  }
-
-  bool is_clear(const TextWord& word) const {
-    return word.getCharPos() < std::ssize(is_clear_) && is_clear_[word.getCharPos()];
-  }
-
- private:
-  std::vector<bool> is_clear_;
-};
-
-/// Poppler has a word's letters from left to right, whatever the script.
-std::u32string in_reading_order(std::u32string letters) {
-  const auto runs_rightward = [](char32_t letter) {
-    const int kind = utf8proc_get_property(static_cast<utf8proc_int32_t>(letter))->bidi_class;
-    return kind == UTF8PROC_BIDI_CLASS_L || kind == UTF8PROC_BIDI_CLASS_EN || kind == UTF8PROC_BIDI_CLASS_AN;
-  };
-  if (std::ranges::none_of(letters, runs_leftward)) return letters;
-  std::ranges::reverse(letters);
-  // Numbers and Latin inside the word, with their own punctuation, are turned back.
-  for (auto first = letters.begin();
-       (first = std::find_if(first, letters.end(), runs_rightward)) != letters.end();) {
-    auto last = std::find_if(first, letters.end(), runs_leftward);
-    while (!runs_rightward(last[-1])) --last;
-    std::reverse(first, last);
-    first = last;
-  }
-  return letters;
-}
-
-PageWord word_from(const TextWord& found, double page_width, double page_height) {
-  const TextFontInfo& font = *found.getFontInfo(0);
-  PageWord word{
-      .text = legible_utf8(in_reading_order({found.getChar(0), found.getChar(0) + found.getLength()})),
-      .size = std::isfinite(found.getFontSize()) ? found.getFontSize() : 0,
-      .font = font.getFontName() != nullptr ? quotable(from_utf8(font.getFontName()->toStr())) : "",
-      .turn = 90 * found.getRotation()};
-  // Most PDFs give the style only in the font's name.
-  const auto is_named = [&](const char* style) { return word.font.find(style) != std::string::npos; };
-  word.is_bold = font.isBold() || is_named("Bold");
-  word.is_italic = font.isItalic() || is_named("Italic") || is_named("Oblique");
-  found.getBBox(&word.box[0], &word.box[1], &word.box[2], &word.box[3]);
-  for (int i = 0; i < 4; ++i) {
-    const double fraction = word.box[i] / (i % 2 == 0 ? page_width : page_height);
-    word.box[i] = std::isnan(fraction) ? 0 : std::clamp(fraction, 0.0, 1.0);
-  }
-  return word;
-}
-
-bool differ_within(const Drawing& a, const Drawing& b, const std::array<double, 4>& box) {
-  constexpr int kFaintestInk = 16;
+/// `scale` is in pixels for a point.
+bool differ_within(const Drawing& a, const Drawing& b, const Bounds& word, double scale) {
+  constexpr int kFaintestInk = 8;
   constexpr double kRim = 0.08;  // into which the neighbours' letters may reach
-  const double left = box[0] * a.width, top = box[1] * a.height;
-  const double right = box[2] * a.width, bottom = box[3] * a.height;
-  const double rim = kRim * std::clamp(right - left, 0.0, std::max(bottom - top, 0.0));
-  for (auto y = static_cast<std::ptrdiff_t>(top + rim); static_cast<double>(y) < bottom - rim; ++y) {
-    const std::ptrdiff_t end = 3 * (y * a.width + static_cast<int>(std::ceil(right - rim)));
-    for (std::ptrdiff_t i = 3 * (y * a.width + static_cast<int>(left + rim)); i < end; ++i) {
+  const double rim = kRim * std::min(word.width(), word.height());
+  const Bounds inner = Bounds{(word.left + rim) * scale, (word.top + rim) * scale, (word.right - rim) * scale,
+                              (word.bottom - rim) * scale}
+                           .within({0, 0, 1.0 * a.width, 1.0 * a.height});
+  if (inner.width() < 0 || inner.height() < 0) return false;
+  for (auto y = static_cast<std::ptrdiff_t>(inner.top); static_cast<double>(y) < inner.bottom; ++y) {
+    const std::ptrdiff_t end = 3 * (y * a.width + static_cast<int>(std::ceil(inner.right)));
+    for (std::ptrdiff_t i = 3 * (y * a.width + static_cast<int>(inner.left)); i < end; ++i) {
       if (std::abs(a.pixels[i] - b.pixels[i]) >= kFaintestInk) return true;
     }
   }
   return false;
 }
 
-/// A word is hidden if the page looks the same without it, as when it is clipped, covered or white on white.
-void mark_hidden_words(Page& page, std::vector<PageWord>& words) {
-  constexpr int kFewestPixels = 1200, kMostPixels = 8192;
+/// Whether the first word was painted over and written over, as a corrected amount is. The pixels would show
+/// the new word's ink in its box.
+bool is_replaced(std::span<const PageWord> words, std::span<const Bounds> covers) {
+  Glyph core = words.front().span;
+  core.baseline -= 0.15 * core.size;
+  core.size /= 2;
+  const Bounds bounds = core.bounds();
+  const auto cover = std::ranges::find_if(covers.subspan(core.covers_before),
+                                          [&](const Bounds& drawn) { return drawn.holds(bounds); });
+  if (cover == covers.end()) return false;
+  return std::ranges::any_of(words, [&](const PageWord& later) {
+    if (!later.is_visible || std::cmp_less_equal(later.span.covers_before, cover - covers.begin())) return false;
+    const Bounds shared = later.span.bounds().within(bounds);
+    return shared.width() > 0 && shared.height() > 0;
+  });
+}
+
+/// A word is hidden if the page looks the same without it, as when it is covered or white on white.
+void mark_hidden_words(Page& page, const PageContent& content, std::vector<PageWord>& words) {
+  constexpr int kFewestPixels = 1000, kMostPixels = 16384, kMostOnShorterSide = 4096;
   if (std::ranges::none_of(words, &PageWord::is_visible)) return;
-  const double points = std::max(page.getCropWidth(), page.getCropHeight());
-  const auto side = static_cast<int>(std::clamp<double>(points, kFewestPixels, kMostPixels));
+  const auto [shorter, longer] = std::minmax(content.width, content.height);
+  const auto side = static_cast<int>(
+      std::clamp<double>(std::min(longer, kMostOnShorterSide * longer / shorter), kFewestPixels, kMostPixels));
   const Drawing whole = draw_page(page, side), bare = draw_page(page, side, TextMode::left_out);
-  for (PageWord& word : words) word.is_visible = word.is_visible && differ_within(whole, bare, word.box);
+  // A font that is not installed draws nothing here, though it does in a viewer that has it.
+  const bool lacks_font = whole.flaws.contains(Flaw::missing_font);
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    PageWord& word = words[i];
+    const bool may_lack_glyphs = lacks_font && word.span.text.front() > U'~';
+    word.is_visible = word.is_visible &&
+                      (may_lack_glyphs || differ_within(whole, bare, word.span.bounds(), side / longer)) &&
+                      !is_replaced(std::span(words).subspan(i), content.covers);
+  }
+}
+
+/// Hundredths of a point keep the reply short.
+nlohmann::json sides_of(const Bounds& bounds) {
+  const auto rounded = [](double points) { return std::round(points * 100) / 100; };
+  return {rounded(bounds.left), rounded(bounds.top), rounded(bounds.right), rounded(bounds.bottom)};
+}
+
+int traits_of(const PageWord& word, const Typeface& face) {
+  return (face.is_bold || word.span.is_thickened ? kBold : 0) | (face.is_italic ? kItalic : 0) |
+         (face.is_monospaced ? kMonospaced : 0) | (face.is_maths ? kMaths : 0) |
+         (word.span.is_vertical ? kVertical : 0) | (word.ends_in_space ? kEndsInSpace : 0) |
+         (word.is_visible ? kVisible : 0);
 }
 
 }  // namespace
@@ -118,25 +91,28 @@ std::string page_text(Page& page) {
   };
   TextOutputDev device(append, &bytes, false, 0, true);
   device.setTextPageBreaks(false);
-  display_in_points(page, device);
+  page.display(&device, 72, 72, 0, false, false, false);
   return legible_utf8(from_utf8(bytes));
 }
 
-std::vector<PageWord> page_words(Page& page) {
-  WordCollector collector;
-  display_in_points(page, collector);
-  double width = page.getCropWidth(), height = page.getCropHeight();
-  if (page.getRotate() % 180 == 90) std::swap(width, height);
+nlohmann::json page_layer(Page& page) {
+  PageContent content = content_of(page);
+  if (!(content.width > 0 && content.height > 0)) fail_as_damaged("the page has no size");
+  decode_glyphs(content);
+  std::vector<PageWord> words = words_from(std::move(content.glyphs));
+  mark_hidden_words(page, content, words);
 
-  std::vector<PageWord> words;
-  const std::unique_ptr<TextWordList> list = collector.makeWordList();
-  for (int i = 0; i < list->getLength(); ++i) {
-    PageWord word = word_from(*list->get(i), width, height);
-    word.is_visible = !collector.is_clear(*list->get(i));
-    if (!word.text.empty()) words.push_back(std::move(word));
+  nlohmann::json listed_words = nlohmann::json::array(), shapes = nlohmann::json::array();
+  for (const PageWord& word : words) {
+    const Glyph& span = word.span;
+    listed_words.push_back({legible_utf8(span.text), sides_of(span.bounds()), std::round(span.size * 100) / 100,
+                            span.angle, traits_of(word, content.typefaces[span.typeface])});
   }
-  mark_hidden_words(page, words);
-  return words;
+  for (const PageShape& shape : content.shapes) shapes.push_back({shape.kind, sides_of(shape.bounds)});
+  return {{"width", content.width},
+          {"height", content.height},
+          {"words", std::move(listed_words)},
+          {"shapes", std::move(shapes)}};
 }
 
 }  // namespace fovea::pdf

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
+#include <memory>
 
 namespace fovea::pdf {
 
@@ -39,6 +41,16 @@ std::string legible_utf8(std::u32string_view text) {
     bytes.append(encoded.begin(), encoded.begin() + utf8proc_encode_char(code, encoded.data()));
   }
   return bytes;
+}
+
+std::u32string normalised(std::u32string_view text, NormalForm form) {
+  if (std::ranges::all_of(text, [](char32_t letter) { return letter <= U'~'; })) return std::u32string(text);
+  const std::string bytes = legible_utf8(text);
+  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> normal(
+      (form == NormalForm::composed ? utf8proc_NFC : utf8proc_NFKC)(
+          reinterpret_cast<const utf8proc_uint8_t*>(bytes.c_str())),
+      std::free);
+  return normal ? from_utf8(reinterpret_cast<const char*>(normal.get())) : std::u32string(text);
 }
 
 std::string quotable(std::u32string_view name) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -13,6 +14,11 @@ std::u32string from_text_string(const std::string& bytes);
 
 /// Leaves out what is no character, and control characters other than line breaks and tabs.
 std::string legible_utf8(std::u32string_view text);
+
+enum class NormalForm : std::uint8_t { composed, compatible };
+
+/// NFC or NFKC.
+std::u32string normalised(std::u32string_view text, NormalForm form);
 
 /// A name from the file, made short and safe for one line of a message.
 std::string quotable(std::u32string_view name);

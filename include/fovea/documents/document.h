@@ -2,8 +2,10 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -23,24 +25,46 @@ struct OpenOptions {
   std::size_t memory_limit = std::size_t{2} << 30;
 };
 
+/// A word of a PDF's text layer, or the part of one that has a font, a size and a direction of its own.
+struct LayerWord {
+  std::string text;  ///< valid UTF-8 in reading order, with U+FFFD for each glyph that does not decode
+  Box box;           ///< on the page as a viewer shows it, from 0.8 of `size` above the baseline to 0.2 below
+  float size = 0;    ///< of its font, in points
+  int angle = 0;     ///< of its line, in degrees clockwise; a slanted line is not divided into words
+  bool is_bold = false;
+  bool is_italic = false;
+  bool is_monospaced = false;
+  bool is_maths = false;       ///< its font is one for formulas
+  bool is_vertical = false;    ///< upright letters in a column, as Japanese may have them
+  bool ends_in_space = false;  ///< the file has a space after it; many files have none at all
+  /// False if it leaves no ink, as when it is a scan's OCR, or is clipped, covered or white on white.
+  bool is_visible = true;
+};
+
+/// Something besides text that a PDF's page draws.
+struct LayerShape {
+  /// A level or upright line, a coloured rectangle, any other path, and a raster image.
+  enum class Kind : std::uint8_t { rule, fill, drawing, picture };
+
+  Kind kind = Kind::rule;
+  Box box;
+};
+
+/// What a PDF's page is made of, in the file's order.
+struct PageLayer {
+  float width = 0;  ///< in points
+  float height = 0;
+  std::vector<LayerWord> words;
+  std::vector<LayerShape> shapes;
+};
+
 struct RenderedPage {
   int number = 1;
   RgbImage pixels;
-  std::string text_layer;         ///< may be empty
-  std::vector<Concern> concerns;  ///< about content that could not be rendered
-};
-
-/// A word of a PDF's text layer.
-struct LayerWord {
-  std::string text;  ///< valid UTF-8, with its letters in reading order
-  Box box;           ///< on the page as a viewer shows it
-  float size = 0;    ///< of its font, in points
-  std::string font;  ///< the name in the file, with any subset's prefix
-  bool is_bold = false;
-  bool is_italic = false;
-  int turn = 0;  ///< degrees clockwise from upright: 0, 90, 180 or 270
-  /// False if it leaves no ink, as when it is a scan's OCR, or is clipped, covered or white on white.
-  bool is_visible = true;
+  std::string text_layer;          ///< drafts and checks the model's reading; may be empty
+  std::vector<Concern> concerns;   ///< about content that could not be rendered
+  std::optional<PageLayer> layer;  ///< if it is set, the words are taken from it
+  std::string earlier_text;        ///< of the two pages before, which shows what is a running header
 };
 
 class PageSource;
@@ -60,15 +84,16 @@ class Document {
   int pages() const;
 
   /// Renders page `number`, counted from 1, and leaves its text layer empty. A PDF's longer side becomes
-  /// `side` pixels. A picture is only scaled down, to `side` or, if it is long and narrow, up to three times
+  /// `side` pixels, but a tall page is half that wide. A picture is only scaled down, to `side` or, if it is long and narrow, up to three times
   /// that.
   RenderedPage page(int number, int side, const std::stop_token& stop = {}) const;
 
   /// The text embedded in a PDF's page, as valid UTF-8 in the file's order. Empty if none can be extracted.
   std::string text_layer(int number, const std::stop_token& stop = {}) const;
 
-  /// The same text, word by word. It renders the page twice to find out which words are visible.
-  std::vector<LayerWord> words(int number, const std::stop_token& stop = {}) const;
+  /// The same text word by word, and the page's shapes. It renders the page twice to find out which words are
+  /// visible. A picture has none, and neither has a page from which they cannot be extracted.
+  std::optional<PageLayer> layer(int number, const std::stop_token& stop = {}) const;
 
  private:
   Document(std::string name, std::shared_ptr<const PageSource> source)

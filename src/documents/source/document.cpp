@@ -58,6 +58,18 @@ void require_page(int number, int pages) {
   if (number < 1 || number > pages) fail("there is no page {}; the file has {}", number, pages);
 }
 
+/// For what a page can be read without.
+template <typename Work>
+auto empty_on_error(const Work& work) -> decltype(work()) {
+  try {
+    return work();
+  } catch (const Cancelled&) {
+    throw;
+  } catch (const Error&) {
+    return {};
+  }
+}
+
 /// O_NONBLOCK keeps it from waiting for a FIFO's writer before it can refuse the FIFO.
 NamedFile open_regular_file(const std::filesystem::path& path) {
   const FileDescriptor opened(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
@@ -114,20 +126,16 @@ RenderedPage Document::page(int number, int side, const std::stop_token& stop) c
 }
 
 std::string Document::text_layer(int number, const std::stop_token& stop) const {
-  try {
+  return empty_on_error([&] {
     require_page(number, pages());
     return source_->read_text(number, stop);
-  } catch (const Cancelled&) {
-    throw;
-  } catch (const Error&) {
-    return {};  // The page can be read without it.
-  }
+  });
 }
 
-std::vector<LayerWord> Document::words(int number, const std::stop_token& stop) const {
-  return naming_errors(name_, [&] {
+std::optional<PageLayer> Document::layer(int number, const std::stop_token& stop) const {
+  return empty_on_error([&] {
     require_page(number, pages());
-    return source_->read_words(number, stop);
+    return source_->read_layer(number, stop);
   });
 }
 

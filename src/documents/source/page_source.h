@@ -15,7 +15,7 @@ class PageSource {
   virtual int pages() const = 0;
   virtual RenderedPage draw(int number, int side, const std::stop_token& stop) const = 0;
   virtual std::string read_text(int /*number*/, const std::stop_token& /*stop*/) const { return {}; }
-  virtual std::vector<LayerWord> read_words(int /*number*/, const std::stop_token& /*stop*/) const {
+  virtual std::optional<PageLayer> read_layer(int /*number*/, const std::stop_token& /*stop*/) const {
     return {};
   }
 };

@@ -108,8 +108,9 @@ class Renderer {
   std::optional<RenderReply> ask_process(const RendererProcess& process, const pdf::RenderRequest& request,
                                          const std::stop_token& stop) const {
     const std::size_t roomy_side = static_cast<std::size_t>(request.side) + 8;
+    const std::size_t most_pixels = roomy_side * std::max<std::size_t>(roomy_side, pdf::kTallestPage / 2);
     std::optional<RenderReply> reply = parse_renderer_reply(read_to_end(
-        process.send(request), kLongestReplyHead + 3 * roomy_side * roomy_side, options_.time_limit, stop));
+        process.send(request), kLongestReplyHead + 3 * most_pixels, options_.time_limit, stop));
     if (!reply) return std::nullopt;
     if (reply->head.contains("error")) throw Error(reply->head["error"].get<std::string>());
     if (!reply->head.contains("status")) return reply;
@@ -150,26 +151,37 @@ RenderedPage drawn_page(RenderReply reply, int side) {
       reply.bytes.size() != std::uint64_t{3} * size.width * size.height) {
     fail_as_garbled_reply();
   }
-  RenderedPage page{.pixels = fit_within({size, std::move(reply.bytes)}, side)};
+  const bool is_tall = size.height > side + 1 && size.width <= side / 2 + 2;
+  RenderedPage page{.pixels = fit_within({size, std::move(reply.bytes)}, is_tall ? size.height : side)};
   for (const nlohmann::json& flaw : reply.head.at("flaws"))
     page.concerns.push_back({concern_for(flaw.at(0)), flaw.at(1)});
   return page;
 }
 
-std::vector<LayerWord> listed_words(const RenderReply& reply) {
-  std::vector<LayerWord> words;
+PageLayer listed_layer(const RenderReply& reply) {
+  constexpr float kLongest = 1e6;
+  const auto length = [&](const nlohmann::json& points) {
+    return static_cast<float>(std::clamp<double>(points, 0.01, kLongest));
+  };
+  PageLayer layer{length(reply.head.at("width")), length(reply.head.at("height"))};
+  const auto box_of = [&](const std::array<double, 4>& sides) {
+    const auto point = [&](double x, double y) {
+      return Point{static_cast<float>(std::clamp(x / layer.width, -1.0, 2.0)),
+                   static_cast<float>(std::clamp(y / layer.height, -1.0, 2.0))};
+    };
+    return Box{point(sides[0], sides[1]), point(std::max(sides[0], sides[2]), std::max(sides[1], sides[3]))};
+  };
   for (const nlohmann::json& word : reply.head.at("words")) {
-    const std::array<float, 4> box = word.at("box");
-    words.push_back({.text = word.at("text"),
-                     .box = {{box[0], box[1]}, {box[2], box[3]}},
-                     .size = word.at("size"),
-                     .font = word.at("font"),
-                     .is_bold = word.at("bold"),
-                     .is_italic = word.at("italic"),
-                     .turn = word.at("turn"),
-                     .is_visible = word.at("visible")});
+    const auto has = [traits = word.at(4).get<int>()](pdf::WordTraits trait) { return (traits & trait) != 0; };
+    layer.words.push_back({word.at(0), box_of(word.at(1)), length(word.at(2)),
+                           std::clamp(word.at(3).get<int>(), 0, 359), has(pdf::kBold), has(pdf::kItalic),
+                           has(pdf::kMonospaced), has(pdf::kMaths), has(pdf::kVertical), has(pdf::kEndsInSpace),
+                           has(pdf::kVisible)});
   }
-  return words;
+  static_assert(static_cast<int>(pdf::ShapeKind::picture) == static_cast<int>(LayerShape::Kind::picture));
+  for (const nlohmann::json& shape : reply.head.at("shapes"))
+    layer.shapes.push_back({std::min(shape.at(0).get<LayerShape::Kind>(), LayerShape::Kind::picture), box_of(shape.at(1))});
+  return layer;
 }
 
 class PdfDocument final : public PageSource {
@@ -197,8 +209,8 @@ class PdfDocument final : public PageSource {
     });
   }
 
-  std::vector<LayerWord> read_words(int number, const std::stop_token& stop) const override {
-    return ask<std::vector<LayerWord>>({Kind::words, number}, stop, listed_words);
+  std::optional<PageLayer> read_layer(int number, const std::stop_token& stop) const override {
+    return ask<PageLayer>({Kind::layer, number}, stop, listed_layer);
   }
 
   /// The renderer has parsed an untrusted file, so its reply is not trusted either.
