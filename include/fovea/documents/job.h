@@ -97,9 +97,14 @@ class ReadingJob {
   bool prepare(const std::stop_token& stop = {});
 
   /// Reads every input, and may be called once. A document's failure is only reported to `events`. It throws
-  /// if it is stopped, or on an EngineFailure such as a full disk. `model` matters only with a folder.
-  void run(const Reader& reader, const ModelIdentity& model, const JobEvents& events = {},
+  /// if it is stopped, or on an EngineFailure such as a full disk. `model` is called at most once, and only
+  /// with a folder, for the first page that a model has read.
+  void run(const Reader& reader, std::function<ModelIdentity()> model, const JobEvents& events = {},
            const std::stop_token& stop = {});
+  void run(const Reader& reader, const ModelIdentity& model, const JobEvents& events = {},
+           const std::stop_token& stop = {}) {
+    run(reader, [&model] { return model; }, events, stop);
+  }
 
   const std::vector<JobInput>& inputs() const { return inputs_; }
 

@@ -86,6 +86,8 @@ struct Block {
   float confidence = 1;            ///< the geometric mean of its text tokens' probabilities
   TextSource source = TextSource::model;
   std::string figure;  ///< a picture's part of the page, as a PNG file
+  std::vector<Box> more_boxes;  ///< where a paragraph goes on, as in the next column
+  bool is_unique = false;       ///< a header or a footer that the pages before do not have
 
   bool operator==(const Block&) const = default;
 };
@@ -93,7 +95,8 @@ struct Block {
 /// The block's text, including that of its cells, without any markup.
 std::string plain_text(const Block& block);
 
-/// Whether the block is a short header or footer in a margin. Only the JSON format keeps those.
+/// Whether the block is a short header or footer in a margin, and not known to be unique. Only the JSON format
+/// keeps those.
 bool is_running_text(const Block& block);
 
 /// A reason for a person to check a page.

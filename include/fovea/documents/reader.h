@@ -42,21 +42,32 @@ int render_side(const Model& model, const ImageBudget& budget = {});
 
 struct ReaderState;
 
-/// Turns pictures of pages into blocks. Copies share it. Any thread may use it, and concurrent pages are
-/// batched.
+/// Turns pages into blocks: from a PDF's text layer where that is sound, and otherwise from their pixels.
+/// Copies share it. Any thread may use it, and concurrent pages are batched.
 class Reader {
  public:
   /// Fails if the model reads no images, or needs a prompt and has none.
   explicit Reader(Model model, ReadOptions options = {});
 
+  /// Calls `load` once, on the thread of the first page that needs a model, which a document of plain prose
+  /// never does. If it fails, so does each such page, with an EngineFailure.
+  explicit Reader(std::function<Model()> load, ReadOptions options = {});
+
+  /// False if the options have the model read every page.
+  bool uses_text_layer() const;
+
   /// Whether the model has a built-in prompt for reading pages.
   static bool is_document_model(const Model& model);
 
-  /// The longer side, in pixels, to render pages at.
+  /// The longer side, in pixels, to render pages at for the model, which it loads.
   int render_side() const;
 
-  /// A text that names everything that decides a page's result, besides the page and the model.
+  /// A text that names everything that decides a page's result, besides the page and the model. It loads the
+  /// model only if that reads every page.
   std::string settings() const;
+
+  /// Page `number`, counted from 1, with all that `read` needs of its document.
+  RenderedPage render(const Document& document, int number, const std::stop_token& stop = {}) const;
 
   /// Renders and reads page `number`, counted from 1.
   Page read(const Document& document, int number, const PageEvents& events = {},
@@ -64,7 +75,7 @@ class Reader {
   Page read(RenderedPage page, const PageEvents& events = {}, const std::stop_token& stop = {}) const;
 
  private:
-  std::shared_ptr<const ReaderState> state_;
+  std::shared_ptr<ReaderState> state_;
 };
 
 }  // namespace fovea::documents

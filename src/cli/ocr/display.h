@@ -23,6 +23,13 @@ class OcrDisplay {
   void error(std::string_view message);
   void note_once(const std::string& text);
 
+  /// Lets `work`, on any thread, use the reporter. All other output waits for it.
+  template <typename Work>
+  auto paused_for(const Work& work) {
+    const std::lock_guard lock(mutex_);
+    return work();
+  }
+
  private:
   void keep_drawing(const std::stop_token& stop);
   void draw();

@@ -1,6 +1,8 @@
 #include <fmt/core.h>
 #include <malloc.h>
 
+#include <atomic>
+
 #include "base/file_descriptor.h"
 #include "cli/commands.h"
 #include "cli/files.h"
@@ -31,16 +33,25 @@ std::vector<JobInput> gather_inputs(const OcrCommand& ocr) {
   return inputs;
 }
 
-/// Loads the model and runs the job behind a progress bar.
+/// Runs the job behind a progress bar. The model is downloaded and loaded when the first page needs it.
 void read_all(documents::ReadingJob& job, const OcrCommand& ocr, OcrSummary& summary, Reporter& reporter,
               const std::stop_token& stop) {
-  const documents::Reader reader(load_model(ocr.model, reporter, stop).model, ocr.read);
-  documents::ModelIdentity model;
-  if (!ocr.folder.empty())
-    model =
-        documents::model_identity(ocr.model.name, with_reported_download(ocr.model.options, reporter, stop));
-
   OcrDisplay display(reporter, job);
+  std::atomic<bool> lacks_model = false;
+  const auto load = [&] {
+    lacks_model = true;
+    Model model = load_model(ocr.model, reporter, stop).model;
+    lacks_model = false;
+    return model;
+  };
+  const documents::Reader reader([&] { return display.paused_for(load); }, ocr.read);
+  if (!reader.uses_text_layer()) reader.render_side();  // every page needs the model, so it may as well fail now
+  const auto model = [&] {
+    return display.paused_for([&] {
+      return documents::model_identity(ocr.model.name, with_reported_download(ocr.model.options, reporter, stop));
+    });
+  };
+
   const auto path_of = [&](std::size_t input) { return job.inputs()[input].path.string(); };
   const documents::JobEvents events{
       .on_text = [&](std::string_view text) { display.output(text); },
@@ -61,7 +72,7 @@ void read_all(documents::ReadingJob& job, const OcrCommand& ocr, OcrSummary& sum
   try {
     job.run(reader, model, events, stop);
   } catch (const Error&) {
-    if (!ocr.folder.empty()) {
+    if (!ocr.folder.empty() && (!lacks_model || summary.has_pages())) {
       display.note_once(fmt::format("finished pages are saved; run the command again{} to resume",
                                     ocr.run.overwrites ? ", without --force," : ""));
     }

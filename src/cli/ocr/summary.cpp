@@ -66,7 +66,7 @@ void OcrSummary::finish(Reporter& reporter) const {
 
 void OcrSummary::print(Reporter& reporter) const {
   const std::size_t pages = read_ + resumed_ + blank_;
-  if (pages == 0) return;
+  if (!has_pages()) return;
   reporter.release();
   reporter.note(fmt::format("{}, {} ({} read, {} resumed, {} blank) in {}",
                             count_with_noun(documents_, "document"), count_with_noun(pages, "page"), read_,

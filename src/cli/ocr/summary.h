@@ -23,6 +23,8 @@ class OcrSummary {
   /// Returns whether to show the message now. That of a run's only document is left to `finish`.
   bool add_failure(std::size_t index, const std::string& path, const std::string& message);
 
+  bool has_pages() const { return read_ + resumed_ + blank_ > 0; }
+
   /// Prints the counts, the notes, the blank pages and the pages to check. Then fails if any document did.
   void finish(Reporter& reporter) const;
 

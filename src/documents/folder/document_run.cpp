@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "documents/folder/disk.h"
+#include "documents/layer/layer_reading.h"
 
 namespace fovea::documents {
 
@@ -33,10 +34,6 @@ DocumentRun::DocumentRun(const JobContext& job, std::size_t input, const std::st
       stop_(stop),
       opened_{.digest = input_digest(input_, stop)},
       document_(open_input(input_, job.options.open, stop)) {
-  const auto& [model, arithmetic] = job.model;
-  settings_digest_ = digest_of(arithmetic + model + job.reader.settings());
-  layout_1_settings_digest_ = digest_of(model + job.reader.settings());
-
   opened_.document = &document_;
   opened_.stop = stop;
   opened_.pages = document_.pages();
@@ -69,31 +66,39 @@ DocumentRun::PageOutcome DocumentRun::obtain(int number, const ReadPage& read,
   const Journal* journal = output_->journal();
   std::optional<JournalEntry> known;
   if (journal != nullptr && !job_.options.overwrites) known = journal->find(number);
-  if (known && known->settings != settings_digest_ && known->settings != layout_1_settings_digest_)
-    known.reset();
+  if (known && std::ranges::count(settings_for(known->page), known->settings) == 0) known.reset();
   if (known && known->file == opened_.digest) return {std::move(known->page), PageOrigin::resumed};
 
-  RenderedPage rendered = document_.page(number, job_.reader.render_side(), stop);
-  JournalEntry entry{
-      .file = opened_.digest, .pixels = digest_of(rendered.pixels), .settings = settings_digest_};
+  RenderedPage rendered = job_.reader.render(document_, number, stop);
+  JournalEntry entry{.file = opened_.digest, .pixels = journal != nullptr ? digest_of(rendered.pixels) : ""};
   const bool is_unchanged = known && known->pixels == entry.pixels;
   if (is_unchanged) {
     entry.settings = known->settings;
     entry.page = std::move(known->page);
   } else {
-    rendered.text_layer = document_.text_layer(number, stop);
     entry.page = read(std::move(rendered), job_.progress.follow({index_, number}));
+    if (journal != nullptr) entry.settings = settings_for(entry.page).front();
   }
   if (journal != nullptr) journal->save(entry);
   return {std::move(entry.page), is_unchanged ? PageOrigin::resumed : PageOrigin::read};
 }
 
+std::vector<std::string> DocumentRun::settings_for(const Page& page) const {
+  const std::string settings = job_.reader.settings();
+  if (job_.reader.uses_text_layer() && page.attempts == 0) return {digest_of(settings)};
+  const auto& [model, arithmetic] = job_.model.get();
+  return {digest_of(arithmetic + model + settings), digest_of(model + settings)};
+}
+
 bool DocumentRun::has_page(const JournalEntry& entry) const {
-  std::string pixels;
-  failure_of(input_, [&] {
-    pixels = digest_of(document_.page(entry.page.number, job_.reader.render_side(), stop_).pixels);
-  });
-  return pixels == entry.pixels;
+  const auto has_pixels = [&](int side) {
+    std::string pixels;
+    failure_of(input_, [&] { pixels = digest_of(document_.page(entry.page.number, side, stop_).pixels); });
+    return pixels == entry.pixels;
+  };
+  // The entry may be of either reading. One that no model has seen is not worth loading a model for.
+  if (!job_.reader.uses_text_layer()) return has_pixels(job_.reader.render_side()) || has_pixels(kLayerSide);
+  return has_pixels(kLayerSide) || (entry.page.attempts > 0 && has_pixels(job_.reader.render_side()));
 }
 
 Error DocumentRun::page_failure(int number, const Error& error) const {

@@ -7,6 +7,7 @@
 
 #include "documents/folder/destination.h"
 #include "documents/folder/run_progress.h"
+#include "documents/on_demand.h"
 
 namespace fovea::documents {
 
@@ -14,7 +15,7 @@ namespace fovea::documents {
 struct JobContext {
   std::span<const JobInput> inputs;
   const Reader& reader;
-  const ModelIdentity& model;
+  OnDemand<ModelIdentity>& model;
   const JobOptions& options;
   const JobEvents& events;
   Destination& destination;
@@ -45,6 +46,8 @@ class DocumentRun : public std::enable_shared_from_this<DocumentRun> {
   };
 
   PageOutcome obtain(int number, const ReadPage& read, const std::stop_token& stop) const;
+  /// The digests that say that this job would have read `page` so. It writes the first.
+  std::vector<std::string> settings_for(const Page& page) const;
   bool has_page(const JournalEntry& entry) const;
   Error page_failure(int number, const Error& error) const;
   void deliver(int number, const PageOutcome& outcome);
@@ -56,8 +59,6 @@ class DocumentRun : public std::enable_shared_from_this<DocumentRun> {
   const JobInput& input_;
   std::stop_token stop_;
   OpenedInput opened_;  ///< its digest is taken first, so that a change meanwhile shows in the next run
-  std::string settings_digest_;
-  std::string layout_1_settings_digest_;
   Document document_;
   std::unique_ptr<DocumentOutput> output_;
 

@@ -106,14 +106,15 @@ bool ReadingJob::prepare(const std::stop_token& stop) {
   return false;
 }
 
-void ReadingJob::run(const Reader& reader, const ModelIdentity& model, const JobEvents& events,
+void ReadingJob::run(const Reader& reader, std::function<ModelIdentity()> model, const JobEvents& events,
                      const std::stop_token& stop) {
   prepare_folder(inputs_, folder_, format_);
   const TextSink sink = events.on_text ? events.on_text : [](std::string_view) {};
   const std::unique_ptr<Destination> destination =
       folder_.empty() ? stream_destination(sink, inputs_, format_)
                       : folder_destination(folder_, inputs_, format_, options_.overwrites);
-  read_documents({inputs_, reader, model, options_, events, *destination, *progress_}, stop);
+  OnDemand<ModelIdentity> identity(std::move(model));
+  read_documents({inputs_, reader, identity, options_, events, *destination, *progress_}, stop);
 }
 
 JobProgress ReadingJob::progress() const {

@@ -111,7 +111,7 @@ std::string plain_text(const Block& block) {
 bool is_running_text(const Block& block) {
   constexpr std::size_t kLongestLine = 200, kLongestPageNumber = 8;
   constexpr float kSideMargin = 0.1F;
-  if (!is_header_or_footer(block) || !block.box) return false;
+  if (!is_header_or_footer(block) || !block.box || block.is_unique) return false;
   const std::size_t length = plain_text(block).size();
   // LaTeX sets a page's number far from the edge.
   const float margin = length <= kLongestPageNumber ? 0.2F : 0.15F;

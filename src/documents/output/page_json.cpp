@@ -86,6 +86,8 @@ Tree block_tree(const Block& block, const std::string& figure) {
   if (!block.label.empty()) tree[label_key(block.kind)] = block.label;
   if (block.kind == BlockKind::checkbox || block.is_checked) tree["checked"] = block.is_checked;
   if (block.box) tree["box"] = box_tree(*block.box);
+  for (const Box& box : block.more_boxes) tree["more_boxes"].push_back(box_tree(box));
+  if (block.is_unique) tree["unique"] = true;
   if (block.corners) tree["corners"] = corners_tree(*block.corners);
   tree["confidence"] = finite_or_zero(block.confidence);
   tree["source"] = kTextSources[static_cast<int>(block.source)];
@@ -174,6 +176,9 @@ Block block_in(const ReadTree& tree) {
   block.label = tree.value(label_key(block.kind), "");
   block.is_checked = tree.value("checked", false);
   block.box = box_in(tree);
+  for (const ReadTree& sides : tree.value("more_boxes", ReadTree::array()))
+    block.more_boxes.push_back({point_at(sized(sides, 4), 0), point_at(sides, 2)});
+  block.is_unique = tree.value("unique", false);
   if (tree.contains("corners")) block.corners = corners_in(tree);
   block.confidence = tree.at("confidence").get<float>();
   if (tree.contains("source")) block.source = enum_at<TextSource>(tree, "source", kTextSources);

@@ -119,6 +119,12 @@ std::vector<int> chosen_pages(const OcrRequest& request, int pages, int most) {
                  "pages");
 }
 
+documents::Reader checked_reader(const Model& model, const documents::ReadOptions& options) {
+  documents::Reader reader(model, options);
+  blaming_field("image_max_tokens", [&] { return reader.render_side(); });
+  return reader;
+}
+
 /// Handles one request to /v1/ocr, from queueing to the reply.
 class OcrHandler {
  public:
@@ -127,8 +133,7 @@ class OcrHandler {
       : call_(call),
         ticket_(std::in_place, call.service.slots),
         request_(read_ocr_request(call)),
-        reader_(call.service.model, request_.reading),
-        side_(blaming_field("image_max_tokens", [&] { return reader_.render_side(); })),
+        reader_(checked_reader(call.service.model, request_.reading)),
         upload_(call, std::move(request_.file), request_.password),
         numbers_(chosen_pages(request_, upload_.pages(), call.service.options.max_pages)),
         reply_(call, request_, upload_) {
@@ -157,8 +162,8 @@ class OcrHandler {
 
  private:
   documents::RenderedPage render(int number, const std::stop_token& stop) const {
-    documents::RenderedPage page = upload_.page(number, side_, stop);
-    page.text_layer = upload_.text_layer(number, stop);
+    documents::RenderedPage page;
+    upload_.work_on([&] { page = reader_.render(upload_.document(), number, stop); }, stop);
     return page;
   }
 
@@ -189,7 +194,6 @@ class OcrHandler {
   std::optional<Slots::SlotTicket> ticket_;
   OcrRequest request_;
   const documents::Reader reader_;
-  const int side_;
   const Upload upload_;
   const std::vector<int> numbers_;
   std::optional<documents::RenderedPage> lone_page_;

@@ -27,11 +27,6 @@ documents::RenderedPage Upload::page(int number, int side, const std::stop_token
   return blaming_field(field_, name_, [&] { return document_->page(number, side, stop); });
 }
 
-std::string Upload::text_layer(int number, const std::stop_token& stop) const {
-  const Gate::Permit permit(gate_, stop);
-  return blaming_field(field_, name_, [&] { return document_->text_layer(number, stop); });
-}
-
 void Upload::work_on(const std::function<void()>& work, const std::stop_token& stop) const {
   const Gate::Permit permit(gate_, stop);
   blaming_field(field_, name_, work);

@@ -28,7 +28,6 @@ class Upload {
 
   int pages() const { return document_->pages(); }
   documents::RenderedPage page(int number, int side, const std::stop_token& stop) const;
-  std::string text_layer(int number, const std::stop_token& stop) const;
   const documents::Document& document() const { return *document_; }
 
   /// Runs other work on the document, within the same limits and with the same errors.
