@@ -82,7 +82,7 @@ class Transcription {
     if (!prediction.empty()) task.prediction = prediction;
     if (options_.straightens && model_.convention().prefers_cleaned_page) clean(task);
     Attempt first = read(task);
-    if (first.loop) {
+    if (first.loop && first.loop->cycle.size() <= 2) {
       // Banning an ornament cures its loop. A penalty would only make the model invent other words.
       task.sampling = sampling_after(*first.loop, task.sampling, model_);
       if (task.sampling.repeat_penalty == 1) first = read(task);

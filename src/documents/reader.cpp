@@ -10,6 +10,7 @@
 #include "documents/model_reader.h"
 #include "documents/on_demand.h"
 #include "documents/scan_reading.h"
+#include "documents/tesseract/tesseract.h"
 #include "documents/tidy/tidy.h"
 
 namespace fovea::documents {
@@ -41,6 +42,7 @@ ReadyModel ready_to_read(Model model, ReadOptions options) {
 ReadOptions completed(ReadOptions options) {
   if (options.turn && (*options.turn % 90 != 0 || *options.turn < 0 || *options.turn > 270))
     fail("a page can be turned by 0, 90, 180 or 270 degrees, not {}", *options.turn);
+  require_languages(options.languages);
   options.max_tokens = options.max_tokens.value_or(kUsualMostTokens);
   options.uses_text_layer = options.uses_text_layer && options.prompt.empty();
   return options;

@@ -14,7 +14,7 @@ AnswerWatch::AnswerWatch(const Evidence& evidence, const Box& frame)
   const auto room_in = [&](const std::vector<Box>& marks) {
     float heights = 0;
     for (const Box& mark : marks)
-      heights += holds(frame, middle_of(mark)) ? width_of(mark) / height_of(mark) : 0;
+      heights += holds(frame, middle_of(mark)) ? width_of(mark) / std::max(height_of(mark), evidence.ink.letter_height) : 0;
     return kLettersPerHeight * heights * evidence.ink.aspect;
   };
   float seen = 0;
@@ -23,7 +23,7 @@ AnswerWatch::AnswerWatch(const Evidence& evidence, const Box& frame)
     if (!holds(frame, middle_of(word.box))) continue;
     ++unused_[word.key];
     seen += static_cast<float>(word.key.size());
-    if (word.confidence >= kSure) read.push_back(word.box);
+    if (word.confidence >= kLikely) read.push_back(word.box);
   }
   most_unconfirmed_ = room_in(marks_outside(evidence.ink, read)) + kSpareLetters;
   most_letters_ = 1.5F * std::max(seen, room_in(evidence.ink.marks)) + kSpareLetters;

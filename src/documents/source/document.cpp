@@ -15,12 +15,12 @@
 namespace fovea::documents {
 namespace {
 
-/// A picture over twice as long as it is wide, such as a receipt, is limited by its area and not by its
-/// length.
+/// A picture over twice as long as it is wide, such as a receipt or a scrolling screenshot, is read in pieces,
+/// so it may be half a page wide.
 RgbImage fitted_as_page(RgbImage picture, int side) {
-  constexpr double kMostStretch = 3;
+  constexpr double kMostStretch = 8;
   const auto [shorter, longer] = std::minmax({picture.size.width, picture.size.height});
-  const double stretch = std::clamp(std::sqrt(longer / (2.0 * shorter)), 1.0, kMostStretch);
+  const double stretch = std::clamp(longer / (2.0 * shorter), 1.0, kMostStretch);
   return fit_within(std::move(picture), static_cast<int>(side * stretch));
 }
 

@@ -9,7 +9,12 @@ import { toBlob } from "../files.js";
  */
 
 /** @type {Record<string, string>} */
-const SOURCES = { text_layer: "PDF text", model: "Model", tesseract: "Tesseract" };
+const SOURCES = {
+  text_layer: "PDF text",
+  model: "Model",
+  model_and_tesseract: "Model and Tesseract",
+  tesseract: "Tesseract",
+};
 
 /** @param {Box} box */
 function cornersOf([left, top, right, bottom]) {
