@@ -37,17 +37,18 @@ TEST(Concerns, NameWordsThatTheTextLayerHasAndTheModelLost) {
   EXPECT_THAT(concerns[0].message, HasSubstr("issue, 28, april, 2018"));
 }
 
-TEST(Concerns, OneDoubtfulBlockAmongSureOnesCounts) {
+TEST(Concerns, NeighbouringDoubtfulBlocksAmongSureOnesAreOne) {
   std::vector<Block> blocks(20, {.text = {{"Sure"}}, .confidence = 0.999F});
   blocks[7] = {.text = {{"Fluent nonsense"}}, .confidence = 0.8F};
-  blocks[8] = {.kind = BlockKind::page_footer,
+  blocks[8] = {.text = {{"and more of it"}}, .confidence = 0.7F};
+  blocks[12] = {.kind = BlockKind::page_footer,
                .text = {{"left out anyway"}},
                .box = Box{{0, 0.9F}, {1, 1}},
                .confidence = 0.1F};
   std::vector<Concern> concerns;
   note_doubtful_blocks(blocks, 0.9F, concerns);
   ASSERT_EQ(concerns.size(), 1U);
-  EXPECT_THAT(concerns[0].message, HasSubstr("fluent nonsense"));
+  EXPECT_THAT(concerns[0].message, HasSubstr("Fluent nonsense"));
 }
 
 TEST(Retry, ForbidsDotLeadersButNeverWordsOrTags) {

@@ -10,6 +10,9 @@
 #include <numbers>
 #include <random>
 
+#include "documents/scan/boxes.h"
+#include "documents/tesseract/orientation.h"
+#include "documents/tesseract/second_reading.h"
 #include "fovea/types/image.h"
 #include "support/helpers.h"
 
@@ -94,6 +97,24 @@ Box box_of(const Rect& rect) {
           {(rect.x + rect.width) / 900.0F, (rect.y + rect.height) / 1200.0F}};
 }
 
+UprightPage upright(RgbImage page, std::optional<int> turn = std::nullopt) {
+  Tesseract tesseract("eng", {});
+  return set_upright(std::move(page), turn, tesseract, {});
+}
+
+/// The example, turned anticlockwise, on a table with a strong upright grain.
+RgbImage on_a_table(double degrees) {
+  constexpr Size kPhoto{1700, 1700};
+  const RgbImage page = tilted(degrees, kPhoto);
+  const double cosine = std::cos(degrees * std::numbers::pi / 180), sine = std::sin(degrees * std::numbers::pi / 180);
+  return drawn(kPhoto, [&](int x, int y) {
+    const double dx = x - 850, dy = y - 850;
+    if (std::abs(dx * cosine - dy * sine) < 450 && std::abs(dx * sine + dy * cosine) < 600)
+      return mixed(kBlack, kYellowed, page.pixels[3 * (y * kPhoto.width + x)] / 255.0);
+    return x % 22 < 9 && (y + 7 * (x / 22)) % 16 < 12 ? Colour{50, 30, 10} : Colour{130, 90, 40};
+  });
+}
+
 double darkness(const RgbImage& page) {
   double sum = 0;
   for (std::size_t i = 0; i < page.pixels.size(); i += 3) sum += 255 - page.pixels[i];
@@ -101,8 +122,8 @@ double darkness(const RgbImage& page) {
 }
 
 TEST(BlankPage, MayBeYellowedShadedAndNoisy) {
-  EXPECT_TRUE(prepare_scan(only({})).is_blank);
-  EXPECT_TRUE(prepare_scan(soiled(only({}, kBlack, kYellowed))).is_blank);
+  EXPECT_TRUE(straightened_scan(only({})).is_blank);
+  EXPECT_TRUE(straightened_scan(soiled(only({}, kBlack, kYellowed))).is_blank);
 }
 
 TEST(BlankPage, MayHaveABorderPunchHolesAndDust) {
@@ -112,12 +133,12 @@ TEST(BlankPage, MayHaveABorderPunchHolesAndDust) {
     const bool is_dust = std::hypot(x % 170 - 90, y % 230 - 70) < 2;
     return is_border || is_hole || is_dust ? kBlack : kWhite;
   });
-  EXPECT_TRUE(prepare_scan(page).is_blank);
-  EXPECT_TRUE(prepare_scan(soiled(page)).is_blank);
+  EXPECT_TRUE(straightened_scan(page).is_blank);
+  EXPECT_TRUE(straightened_scan(soiled(page)).is_blank);
 }
 
 TEST(BlankPage, MayShowItsOtherSideFaintly) {
-  EXPECT_TRUE(prepare_scan(only({0, 0, 900, 1200}, {240, 240, 240})).is_blank);
+  EXPECT_TRUE(straightened_scan(only({0, 0, 900, 1200}, {240, 240, 240})).is_blank);
 }
 
 TEST(BlankPage, MayBeStrewnWithSpecks) {
@@ -128,22 +149,22 @@ TEST(BlankPage, MayBeStrewnWithSpecks) {
     const std::size_t x = random() % (kSize.width - 1), y = random() % (kSize.height - 1);
     for (const std::size_t row : {y, y + 1}) std::fill_n(&page.pixels[3 * (row * kSize.width + x)], 6, 100);
   }
-  EXPECT_TRUE(prepare_scan(page).is_blank);
+  EXPECT_TRUE(straightened_scan(page).is_blank);
 }
 
 TEST(BlankPage, HasNotEvenOneWordInAnyColour) {
-  EXPECT_FALSE(prepare_scan(soiled(only(kWord))).is_blank);
-  EXPECT_FALSE(prepare_scan(only(kDigits)).is_blank);
-  EXPECT_FALSE(prepare_scan(only(kWord, {200, 200, 200})).is_blank);
-  EXPECT_FALSE(prepare_scan(only(kWord, kWhite, {20, 30, 60})).is_blank);
-  EXPECT_FALSE(prepare_scan(only(kWord, kWhite, {210, 210, 210})).is_blank);
-  EXPECT_FALSE(prepare_scan(only(kWord, {255, 255, 0})).is_blank);
-  EXPECT_FALSE(prepare_scan(only(kWord, {200, 30, 30}, {30, 200, 30})).is_blank);
+  EXPECT_FALSE(straightened_scan(soiled(only(kWord))).is_blank);
+  EXPECT_FALSE(straightened_scan(only(kDigits)).is_blank);
+  EXPECT_FALSE(straightened_scan(only(kWord, {200, 200, 200})).is_blank);
+  EXPECT_FALSE(straightened_scan(only(kWord, kWhite, {20, 30, 60})).is_blank);
+  EXPECT_FALSE(straightened_scan(only(kWord, kWhite, {210, 210, 210})).is_blank);
+  EXPECT_FALSE(straightened_scan(only(kWord, {255, 255, 0})).is_blank);
+  EXPECT_FALSE(straightened_scan(only(kWord, {200, 30, 30}, {30, 200, 30})).is_blank);
 }
 
 TEST(PreparedScan, LeavesAPhotoAsItIs) {
   const RgbImage photo = Image::from_file(test::data_path("../../examples/photo.jpg")).decode();
-  const Scan scan = prepare_scan(photo);
+  const Scan scan = upright(photo).scan;
   EXPECT_FALSE(scan.is_blank);
   EXPECT_TRUE(scan.pixels.pixels == photo.pixels);
 }
@@ -153,8 +174,8 @@ TEST(PreparedScan, TakesAnySize) {
     const RgbImage white = drawn(size, [](int, int) { return kWhite; });
     const RgbImage chequered =
         drawn(size, [](int x, int y) { return (x / 6 + y / 6) % 2 ? kBlack : kWhite; });
-    EXPECT_TRUE(prepare_scan(white).is_blank);
-    EXPECT_EQ(prepare_scan(chequered).is_blank, size == (Size{1, 1})) << size.width << "x" << size.height;
+    EXPECT_TRUE(straightened_scan(white).is_blank);
+    EXPECT_EQ(upright(chequered).scan.is_blank, size == (Size{1, 1})) << size.width << "x" << size.height;
     EXPECT_EQ(scan_as_it_is(chequered).pixels.size, size);
   }
 }
@@ -163,61 +184,110 @@ TEST(PreparedScan, RestoresEachTurnExactlyOnManyThreads) {
   std::vector<std::future<Scan>> scans;
   for (const int turn : {0, 90, 180, 270}) {
     scans.push_back(std::async(std::launch::async, [turn] {
-      return prepare_scan(tilted(turn, turn % 180 ? Size{1200, 900} : kPage));
+      return upright(tilted(turn, turn % 180 ? Size{1200, 900} : kPage)).scan;
     }));
   }
   for (int turn = 0; turn < 360; turn += 90) {
     const Scan scan = scans[turn / 90].get();
     EXPECT_EQ(scan.turn, turn);
-    EXPECT_TRUE(scan.is_turn_certain);
     EXPECT_EQ(scan.skew, 0);
     EXPECT_TRUE(scan.pixels.pixels == example().pixels) << turn;
   }
 }
 
-TEST(PreparedScan, TurnsOverAContentsPageByItsLeaders) {
-  // Each row is a few words of the example, with no full stop, and then dots.
-  RgbImage page = drawn(kPage, [](int x, int y) {
-    const int line = 173 + y % 24;
-    const bool is_dot = x > 336 && x < 800 && x % 10 < 2 && line >= 190 && line < 192;
-    return is_dot ? kBlack : mixed(kBlack, kWhite, x < 334 ? example_level(x, line) / 255.0 : 1);
-  });
+TEST(PreparedScan, IsTurnedByItsOneLine) {
+  RgbImage page = only(kFirstLine);
   std::ranges::reverse(page.pixels);
-  EXPECT_EQ(prepare_scan(page).turn, 180);
-}
-
-TEST(PreparedScan, PrefersNoTurnWhereTheInkSaysLittle) {
-  const Scan scan = prepare_scan(only({82, 768, 736, 110}));
-  EXPECT_EQ(scan.turn, 0);
-  EXPECT_FALSE(scan.is_turn_certain);
+  EXPECT_EQ(upright(page).scan.turn, 180);
 }
 
 TEST(PreparedScan, TakesTheCallersTurn) {
-  const Scan scan = prepare_scan(example(), 270);
+  const Scan scan = upright(example(), 270).scan;
   EXPECT_EQ(scan.turn, 270);
   EXPECT_TRUE(scan.pixels.pixels == tilted(90, {1200, 900}).pixels);
-  EXPECT_THAT([] { prepare_scan(example(), 45); }, test::fails_with("45 degrees"));
+  EXPECT_THAT([] { upright(example(), 45); }, test::fails_with("45 degrees"));
 }
 
 TEST(PreparedScan, FindsTurnAndSkewTogetherInNoise) {
   for (const auto& [turn, skew] : {std::pair{0, 0.7}, {90, -3.0}, {180, 14.0}}) {
-    const Scan scan = prepare_scan(soiled(tilted(turn + skew, {1300, 1300})));
+    const Scan scan = upright(soiled(tilted(turn + skew, {1300, 1300}))).scan;
     EXPECT_EQ(scan.turn, turn);
     EXPECT_NEAR(scan.skew, skew, 0.1);
   }
 }
 
+TEST(Photo, IsCutToItsPaperWhoseWordsLeadBackToIt) {
+  for (const auto& [degrees, turn] : {std::pair{25.0, 0}, {100.0, 90}}) {
+    const UprightPage page = upright(on_a_table(degrees));
+    ASSERT_TRUE(page.paper);
+    EXPECT_EQ(page.scan.turn, turn);
+    EXPECT_NEAR(page.scan.pixels.size.width, kPage.width, 25);
+    EXPECT_NEAR(page.scan.pixels.size.height, kPage.height, 25);
+
+    const Point found = page.scan.to_original(middle_of(box_of(kWord)));
+    const double dx = kWord.x + kWord.width / 2.0 - 450, dy = kWord.y + kWord.height / 2.0 - 600;
+    const double angle = degrees * std::numbers::pi / 180;
+    EXPECT_NEAR(1700 * found.x, 850 + dx * std::cos(angle) + dy * std::sin(angle), 12);
+    EXPECT_NEAR(1700 * found.y, 850 - dx * std::sin(angle) + dy * std::cos(angle), 12);
+  }
+}
+
+TEST(Photo, IsNotASlideWithABrightPanelAndTextAroundIt) {
+  const RgbImage slide = drawn(kPage, [](int x, int y) {
+    const double level = example_level(x, y) / 255.0;
+    return holds({50, 400, 800, 600}, x, y) ? mixed(kBlack, kWhite, level) : mixed(kWhite, {20, 30, 60}, level);
+  });
+  EXPECT_FALSE(upright(slide).paper);
+}
+
+TEST(TallPage, IsCutBetweenLines) {
+  constexpr int kPitch = 37, kHeight = 9000;
+  const Scan scan = scan_as_it_is(drawn({kPage.width, kHeight}, [](int x, int y) {
+    return mixed(kBlack, kWhite, y % kPitch < kFirstLine.height ? example_level(x, kFirstLine.y + y % kPitch) / 255.0 : 1);
+  }));
+  const std::vector<Box> pieces = pieces_of(scan);
+  ASSERT_GE(pieces.size(), 3U);
+  float top = 0;
+  for (const Box& piece : pieces) {
+    EXPECT_EQ(piece.top_left.y, std::exchange(top, piece.bottom_right.y));
+    const RgbImage edge = crop(scan.pixels, {piece.top_left, {1, piece.top_left.y}});
+    EXPECT_EQ(darkness(edge), 0);
+  }
+  EXPECT_EQ(top, 1);
+  EXPECT_THAT(pieces_of(scan_as_it_is(example())), testing::ElementsAre(kWholePage));
+}
+
+TEST(SecondReading, ReadsLightOnDarkAndIsSilent) {
+  testing::internal::CaptureStderr();
+  Tesseract tesseract("eng", {});
+  const std::vector<SeenWord> dark = second_reading(scan_as_it_is(only(kFirstLine)), tesseract);
+  const std::vector<SeenWord> light = second_reading(scan_as_it_is(only(kFirstLine, kWhite, {20, 30, 60})), tesseract);
+  EXPECT_THAT([] { require_languages("eng+xy_z"); }, test::fails_with("install tesseract-ocr-xy-z"));
+  EXPECT_THAT([] { require_languages("../eng"); }, test::fails_with("not the name of a language"));
+  EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
+  ASSERT_GE(dark.size(), 8U);
+  EXPECT_TRUE(std::ranges::equal(dark, light, {}, &SeenWord::text, &SeenWord::text));
+  EXPECT_TRUE(holds(box_of(kWord), middle_of(dark[1].box)));
+}
+
+TEST(SecondReading, CanBeCancelled) {
+  std::stop_source source;
+  Tesseract tesseract("eng", source.get_token());
+  source.request_stop();
+  EXPECT_THROW(second_reading(scan_as_it_is(example()), tesseract), Cancelled);
+}
+
 TEST(PreparedScan, LeavesASlightSkewAlone) {
   const RgbImage page = tilted(0.15, kPage);
-  EXPECT_TRUE(prepare_scan(page).pixels.pixels == page.pixels);
+  EXPECT_TRUE(straightened_scan(page).pixels.pixels == page.pixels);
 }
 
 TEST(PreparedScan, DoesNotBlowUpAStripToStraightenIt) {
-  EXPECT_EQ(prepare_scan(tilted(14, {900, 100})).pixels.size, (Size{900, 100}));
+  EXPECT_EQ(straightened_scan(tilted(14, {900, 100})).pixels.size, (Size{900, 100}));
 }
 
 TEST(PreparedScan, StraightensOntoThePapersColour) {
-  const Scan scan = prepare_scan(tilted(3, kPage, kYellowed));
+  const Scan scan = straightened_scan(tilted(3, kPage, kYellowed));
   const RgbImage straight = tilted(0, kPage, kYellowed);
   ASSERT_EQ(scan.pixels.size, kPage);
   double error = 0;
@@ -230,7 +300,7 @@ TEST(PreparedScan, StraightensOntoThePapersColour) {
 
 TEST(PreparedScan, KeepsTheInkInTheCornersAndThePagesShape) {
   const RgbImage page = tilted(10, {600, 800});
-  const Scan scan = prepare_scan(page);
+  const Scan scan = straightened_scan(page);
   EXPECT_NEAR(scan.skew, 10, 0.1);
   EXPECT_GT(scan.pixels.size.width, 600);
   EXPECT_NEAR(scan.pixels.size.width / 600.0, scan.pixels.size.height / 800.0, 0.002);
@@ -240,7 +310,7 @@ TEST(PreparedScan, KeepsTheInkInTheCornersAndThePagesShape) {
 
 TEST(UncoveredInk, IsTheLineThatNoBoxHolds) {
   const std::vector<Box> boxes = {box_of({76, 78, 590, 42}), box_of({76, 175, 750, 785})};
-  for (const Scan& scan : {scan_as_it_is(example()), prepare_scan(soiled(tilted(92, {1200, 900})))}) {
+  for (const Scan& scan : {scan_as_it_is(example()), turned(straightened_scan(soiled(tilted(92, {1200, 900}))), 90)}) {
     EXPECT_THAT(scan.ink.lines, testing::AllOf(testing::Ge(25), testing::Le(60)));
     const std::vector<Box> missed = uncovered_ink(scan.ink, boxes);
     ASSERT_EQ(missed.size(), 1);
