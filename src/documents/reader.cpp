@@ -13,18 +13,19 @@
 #include "documents/tidy/tidy.h"
 
 namespace fovea::documents {
-namespace {
-
-constexpr int kUsualMostTokens = 8192;
-
-// Raise it when the same page and model would give another result, so that resumed jobs read pages again.
-constexpr int kReaderRevision = 2;
 
 struct ReadyModel {
   Model model;
   ReadOptions options;  ///< with the prompt that the model gets
   ReadingConvention convention;
 };
+
+namespace {
+
+constexpr int kUsualMostTokens = 8192;
+
+// Raise it when the same page and model would give another result, so that resumed jobs read pages again.
+constexpr int kReaderRevision = 2;
 
 ReadyModel ready_to_read(Model model, ReadOptions options) {
   if (!model.info().reads_images) throw Error("this model reads only text, so it cannot read pages");

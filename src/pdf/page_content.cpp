@@ -92,6 +92,8 @@ class ContentCollector final : public OutputDev {
                 .is_clear = mode == kNeither || (mode == kFill && state->getFillOpacity() == 0) ||
                             (mode == kStroke && state->getStrokeOpacity() == 0),
                 .covers_before = content_.covers.size()};
+    if (const char32_t sign = sign_named_by(*state->getFont(), code, content_.typefaces[glyph.typeface]))
+      glyph.text = sign;
     if (!glyph.is_vertical) {
       const double spacing = state->getCharSpace() + (bytes == 1 && code == ' ' ? state->getWordSpace() : 0);
       double extra_x = 0, extra_y = 0;

@@ -1,7 +1,5 @@
 #include "pdf/typefaces.h"
 
-#include <FontEncodingTables.h>
-#include <GlobalParams.h>
 #include <utf8proc.h>
 
 #include <cctype>
@@ -44,8 +42,13 @@ char32_t symbol_of(char32_t letter, const Typeface& face) {
                : U'•';
   }
   if (!is_private) return letter;
-  if (is_named(face, {"symbol"}) && symbolEncoding[code] != nullptr)
-    return globalParams->mapNameToUnicodeText(symbolEncoding[code]);
+  // Adobe's Symbol encoding, from the codes 0x20 and 0xA0 on.
+  constexpr std::u32string_view kLow =
+      U" !∀#∃%&∋()∗+,−./0123456789:;<=>?≅ΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ[∴]⊥_‾αβχδεφγηιϕκλμνοπθρστυϖωξψζ{|}∼";
+  constexpr std::u32string_view kHigh = U"€ϒ′≤⁄∞ƒ♣♦♥♠↔←↑→↓°±″≥×∝∂•÷≠≡≈…⏐⎯↵ℵℑℜ℘⊗⊕∅∩∪⊃⊇⊄⊂⊆∈∉∠∇®©™∏√⋅¬∧∨⇔⇐⇑⇒⇓◊⟨®©™∑";
+  static_assert(kLow['a' - 0x20] == U'α' && kHigh[0xB7 - 0xA0] == U'•' && kHigh[0xE5 - 0xA0] == U'∑');
+  if (is_named(face, {"symbol"}) && code - 0x20 < kLow.size()) return kLow[code - 0x20];
+  if (is_named(face, {"symbol"}) && code - 0xA0 < kHigh.size()) return kHigh[code - 0xA0];
   return code == 0xB7 || code == 0xA7 ? U'•' : code == ' ' ? U' ' : letter;
 }
 
@@ -64,6 +67,8 @@ std::u32string decoded(const Glyph& glyph, const Typeface& face) {
       if (glyph.end > glyph.start) text += U'-';
     } else if (category == UTF8PROC_CATEGORY_ZS || letter == '\t' || letter == '\n' || letter == '\r') {
       text += U' ';
+    } else if (category == UTF8PROC_CATEGORY_CC && glyph.end - glyph.start < glyph.size / 100) {
+      continue;  // a layout program's own mark
     } else if (category == UTF8PROC_CATEGORY_CN || category == UTF8PROC_CATEGORY_CC ||
                category >= UTF8PROC_CATEGORY_CS) {
       text += kUnknownLetter;
@@ -164,9 +169,30 @@ Typeface typeface_of(GfxFont& font) {
   if (font.getType() == fontType3) face.scale = type3_scale(static_cast<Gfx8BitFont&>(font));
   if (font.isCIDFont() && !font.hasToUnicodeCMap()) {
     const GooString* collection = static_cast<GfxCIDFont&>(font).getCollection();
-    face.has_only_glyph_numbers = collection == nullptr || collection->toStr() == "Adobe-Identity";
+    // Where the codes are Unicode's, as in the fonts that poppler adds to a form, a long table gives the glyphs.
+    constexpr unsigned kLongestTableOfASubset = 0x3000;
+    face.has_only_glyph_numbers = (collection == nullptr || collection->toStr() == "Adobe-Identity") &&
+                                  static_cast<GfxCIDFont&>(font).getCIDToGIDLen() <= kLongestTableOfASubset;
   }
   return face;
+}
+
+char32_t sign_named_by(const GfxFont& font, CharCode code, const Typeface& face) {
+  // TeX's fonts have several sizes of most, such as parenleftbig.
+  constexpr std::pair<std::string_view, char32_t> kSigns[] = {
+      {"angbracketleft", U'⟨'}, {"angbracketright", U'⟩'}, {"parenleft", U'('},  {"parenright", U')'},
+      {"bracketleft", U'['},    {"bracketright", U']'},    {"braceleft", U'{'},  {"braceright", U'}'},
+      {"floorleft", U'⌊'},      {"floorright", U'⌋'},      {"ceilingleft", U'⌈'}, {"ceilingright", U'⌉'},
+      {"summation", U'∑'},      {"product", U'∏'},         {"integral", U'∫'},   {"radical", U'√'},
+      {"union", U'∪'},          {"intersection", U'∩'},    {"prime", U'′'},      {"bardbl", U'‖'},
+      {"lscript", U'ℓ'},        {"latticetop", U'⊤'},      {"epsilon1", U'ϵ'},   {"negationslash", U'\u0338'},
+      {"hatwide", U'ˆ'},        {"tildewide", U'˜'},       {"vextend", U'|'},    {"square", U'□'}};
+  const char* found = font.isCIDFont() ? nullptr : static_cast<const Gfx8BitFont&>(font).getCharName(code & 0xFF);
+  const std::string_view name = found != nullptr ? found : "";
+  if (name == "C0" && (face.name.starts_with("advp4c4e74") || face.name.starts_with("advmacmth"))) return U'−';  // in many journals
+  if (!face.is_maths) return 0;
+  const auto* sign = std::ranges::find_if(kSigns, [&](const auto& entry) { return name.starts_with(entry.first); });
+  return sign != std::end(kSigns) ? sign->second : 0;
 }
 
 void decode_glyphs(PageContent& content) {

@@ -7,6 +7,7 @@
 #include <span>
 #include <tuple>
 
+#include "pdf/typefaces.h"
 #include "pdf/unicode.h"
 
 namespace fovea::pdf {
@@ -73,6 +74,7 @@ Glyph* base_of(const Glyph& mark, Glyph* before, Glyph* after) {
     return apart < (is_accent ? 0.4 * (base->end - base->start) : base->size) ? apart : HUGE_VAL;
   };
   // Only accents, and the marks of right-to-left scripts, may come before their letter.
+  if (mark.text == U"\u0338" && after != nullptr) return after;  // TeX's slash that makes ≠ of =
   const bool may_lead = is_accent || (after != nullptr && runs_leftward(after->text.front()));
   if (may_lead && distance(after) < distance(before)) return after;
   return distance(before) < HUGE_VAL ? before : nullptr;
@@ -176,10 +178,11 @@ void add_words(std::span<const Glyph> run, std::vector<PageWord>& words) {
     } else {
       const Glyph& last = *open.back();
       const double gap = gap_between(last, glyph) - spacing;
-      // A space that takes no room parts nothing.
+      // A space that takes no room parts nothing. An unknown glyph may be a space, which only its ink shows.
       has_space = has_space && std::abs(gap) > kWidestGapInWord / 3;
       if (has_space || gap > kWidestGapInWord || is_filler != was_filler || !continues_run(last, glyph) ||
-          runs_leftward(last.text.front()) != runs_leftward(glyph.text.front())) {
+          runs_leftward(last.text.front()) != runs_leftward(glyph.text.front()) ||
+          (last.text.front() == kUnknownLetter) != (glyph.text.front() == kUnknownLetter)) {
         close(has_space);
       }
     }

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "documents/layer/paragraphs.h"
+#include "documents/layer/headings.h"
 #include "documents/markup/otsl.h"
 #include "documents/markup/text.h"
 #include "documents/markup/typography.h"
@@ -17,12 +17,22 @@ Text running_text(const std::vector<Line>& lines, const Sheet& sheet) {
   return text;
 }
 
+/// Short lines that nearly all start with a capital or a digit were broken on purpose.
+bool is_address(const std::vector<Line>& lines) {
+  const auto starts = std::ranges::count_if(lines, [](const Line& line) {
+    const char32_t first = letters::first_of(line.words.front()->text);
+    return line.area.width() < 22 * line.size && (letters::is_upper(first) || letters::is_digit(first));
+  });
+  return 4 * starts > 3 * std::ssize(lines);
+}
+
 /// Keeps the breaks of an address or a poem.
 Text prose_of(const Paragraph& paragraph, const Sheet& sheet) {
+  const bool keeps_breaks = paragraph.kind == BlockKind::text && is_address(paragraph.lines);
   Text text;
   for (std::size_t i = 0; i < paragraph.lines.size(); ++i) {
     const Text line = text_of(paragraph.lines[i], sheet, Styling::styled);
-    if (i == 0 || !paragraph.ends_early[i - 1] || letters::is_lower(letters::first_of(line.front().text))) {
+    if (i == 0 || !(keeps_breaks || paragraph.ends_early[i - 1]) || letters::is_lower(letters::first_of(line.front().text))) {
       append_line(text, line, sheet.vocabulary);
       continue;
     }
@@ -32,10 +42,11 @@ Text prose_of(const Paragraph& paragraph, const Sheet& sheet) {
   return text;
 }
 
+/// For lines that make no sentences, in which a hyphen at the end is a minus.
 Text line_by_line(const std::vector<Line>& lines, const Sheet& sheet) {
   Text text;
   for (const Line& line : lines) {
-    if (!text.empty()) markup::append(text, "\n");
+    if (!text.empty()) markup::append(text, " ");
     for (const Span& span : text_of(line, sheet, Styling::plain)) markup::append(text, span.text, span.style);
   }
   return text;
@@ -59,30 +70,6 @@ std::string code_of(const Paragraph& paragraph, const Sheet& sheet) {
     above = &line;
   }
   return code;
-}
-
-/// The level of a heading, from 1, or 0 for any other paragraph.
-int heading_level(const Paragraph& paragraph, const Region& flow, const Sheet& sheet) {
-  constexpr int kMostWords = 16;
-  const Line all = line_of(paragraph.words());
-  const std::string text = markup::joined(running_text(paragraph.lines, sheet));
-  const float scale = all.size / sheet.body.size;
-  const int words = count_words(all.words), capitals = letters::count_in(text, letters::is_upper);
-  const std::optional<int> depth = markup::numbering_depth(text);
-  const char32_t first = letters::first_of(text), last = letters::last_of(text);
-  const bool has_bullet = paragraph.kind == BlockKind::list_item && !letters::is_digit(first) && !letters::is_letter(first);
-  if (words == 0 || words > (scale > 1.3F ? 2 : 1) * kMostWords || paragraph.lines.size() > (scale > 1.3F ? 4 : 2) || has_bullet || scale < 0.85F ||
-      letters::is_one_of(last, U",;，") || (letters::is_one_of(last, U".。") && words > 5) || markup::contains(text, "@")) {
-    return 0;
-  }
-  const bool is_bold = all.share(&Word::is_bold) > 0.85F && !sheet.body.is_bold;
-  const bool is_one_phrase = phrases_of(paragraph.lines.front(), sheet, 3).size() == 1;
-  const bool is_lone_line = paragraph.lines.size() == 1 && flow.words.size() > 4 * all.words.size();
-  const bool is_in_capitals = capitals > 4 && letters::count_in(text, letters::is_lower) == 0 && 2 * letters::count_in(text, letters::is_digit) < capitals;
-  const bool stands_out = scale > 1.35F || (scale > 1.12F && (depth || paragraph.lines.size() == 1) && !letters::is_lower(first)) || (is_bold && !letters::is_lower(first)) ||
-                          (is_lone_line && ((is_in_capitals && !sheet.body.is_monospaced) || (depth && all.share(&Word::is_italic) > 0.6F)));
-  if (!stands_out || !is_one_phrase) return 0;
-  return std::min(depth.value_or(scale > 1.3F ? 1 : scale > 1.1F ? 2 : 3), kDeepestLevel);
 }
 
 bool is_footnote(const Paragraph& paragraph, const Sheet& sheet) {
@@ -117,13 +104,15 @@ void take_marker(Block& item) {
 
 class BlockMaker {
  public:
-  BlockMaker(const Sheet& sheet, std::string_view earlier_text) : sheet_(sheet), earlier_text_(earlier_text) {}
+  BlockMaker(const Sheet& sheet, float text_size, std::string_view earlier_text) : sheet_(sheet), text_size_(text_size), earlier_text_(earlier_text) {}
 
   void add(const Region& region) {
     using enum Region::Kind;
     Block block;
     if (region.kind == flow) {
-      for (const Paragraph& paragraph : paragraphs_of(region, sheet_)) add(paragraph, region);
+      const std::vector<Paragraph> paragraphs = paragraphs_of(region, sheet_);
+      for (std::size_t i = 0; i < paragraphs.size(); ++i)
+        add(paragraphs[i], heading_level(paragraphs, i, text_size_, sheet_), region);
       return;
     }
     if (region.kind == table) {
@@ -160,14 +149,16 @@ class BlockMaker {
     return block;
   }
 
-  void add(const Paragraph& paragraph, const Region& flow) {
+  void add(const Paragraph& paragraph, int level, const Region& flow) {
     Block block{.kind = paragraph.kind};
-    const bool is_prose = paragraph.kind == BlockKind::text || paragraph.kind == BlockKind::list_item;
     if (paragraph.kind == BlockKind::code) {
       block.text = {{code_of(paragraph, sheet_)}};
     } else if (paragraph.kind == BlockKind::formula) {
-      block = {.text = line_by_line(paragraph.lines, sheet_)};
-    } else if (const int level = is_prose ? heading_level(paragraph, flow, sheet_) : 0) {
+      // The file has a fraction's parts in the order in which they are read.
+      Line whole{paragraph.words()};
+      std::ranges::sort(whole.words, {}, &Word::order);
+      block = {.text = text_of(whole, sheet_, Styling::plain)};
+    } else if (level > 0) {
       block = {.kind = BlockKind::heading, .text = running_text(paragraph.lines, sheet_), .level = level};
     } else if (paragraph.kind == BlockKind::caption) {
       block.text = running_text(paragraph.lines, sheet_);
@@ -195,6 +186,7 @@ class BlockMaker {
   }
 
   const Sheet& sheet_;
+  float text_size_;
   std::string_view earlier_text_;
   const Region* list_flow_ = nullptr;
   std::vector<float> indents_;  ///< of the open list's levels
@@ -237,8 +229,8 @@ std::vector<Cell> cells_of(const Table& table, const Sheet& sheet) {
 }
 
 std::vector<LayerBlock> blocks_of(const Sheet& sheet, int page_number, std::string_view earlier_text) {
-  BlockMaker maker(sheet, earlier_text);
   const std::vector<Region> regions = regions_of(sheet, earlier_text);
+  BlockMaker maker(sheet, text_size_of(regions, sheet), earlier_text);
   for (const Region& region : regions) maker.add(region);
   if (page_number == 1) mark_title(maker.blocks, sheet);
   put_captions_first(maker.blocks);

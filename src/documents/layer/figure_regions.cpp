@@ -44,16 +44,17 @@ class FigureFinder {
     constexpr int kFewestProseWords = 7;
     if (area.width() < kSmallestFigure || area.height() < kSmallestFigure / 2) return false;
     float covered = 0;
-    int prose_lines = 0;
+    int prose_lines = 0, all_lines = 0;
     bool has_title = false;
     for (const Line& phrase : phrases_) {
       if (!area.holds_middle_of(phrase.area)) continue;
       covered += phrase.area.size();
+      ++all_lines;
       prose_lines += count_words(phrase.words) >= kFewestProseWords ? 1 : 0;
-      has_title = has_title || (phrase.size > 1.5F * sheet_.body.size && count_words(phrase.words) > 1) || is_caption(phrase, sheet_);
+      has_title = has_title || (phrase.size > 1.5F * sheet_.body.size && count_words(phrase.words) > 1) || (count_words(phrase.words) > 0 && area.height() < 4 * phrase.size) || is_caption(phrase, sheet_);
     }
     const bool is_whole_page = area.size() > 0.8F * sheet_.width * sheet_.height;
-    return prose_lines >= 3 || has_title || covered > (is_whole_page ? 0 : 0.16F) * area.size();
+    return prose_lines >= 3 || (prose_lines > 0 && all_lines <= 2 * prose_lines) || has_title || covered > (is_whole_page ? 0 : 0.16F) * area.size();
   }
 
   std::vector<Area> free_of_text(std::vector<Area> areas) const {

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <map>
 
+#include "documents/markup/text.h"
 #include "documents/tidy/letters.h"
 #include "documents/tidy/tidy.h"
 
@@ -123,7 +124,7 @@ Division columns_or_cut(const Gutter& gutter, std::span<const Strip> strips, flo
   constexpr std::size_t kMostGapsTried = 8;
   std::vector<std::pair<float, std::size_t>> gaps;
   for (std::size_t i = gutter.first + 1; i < gutter.end; ++i) {
-    if (const float gap = strips[i].area.top - strips[i - 1].area.bottom; gap > 0.8F * em) gaps.emplace_back(gap, i);
+    if (const float gap = strips[i].area.top - strips[i - 1].area.bottom; gap > 1.2F * em) gaps.emplace_back(gap, i);
   }
   std::ranges::sort(gaps, std::greater());
   gaps.resize(std::min(gaps.size(), kMostGapsTried));
@@ -133,9 +134,21 @@ Division columns_or_cut(const Gutter& gutter, std::span<const Strip> strips, flo
     const auto upper_left = usual_order(above, gutter, true), lower_right = usual_order(below, gutter, false);
     const bool is_in_order = upper_right && lower_left && *upper_right < *lower_left &&
                              (!upper_left || !lower_right || *upper_left < *lower_right);
-    if (is_prose ? is_in_order && gap > 1.2F * em && (upper_left || gap > 2 * em) : is_in_order || gap > 3 * em) return {Division::Kind::cut, at};
+    if (is_prose ? is_in_order && (upper_left || gap > 2 * em) : is_in_order || gap > 3 * em) return {Division::Kind::cut, at};
   }
   return {Division::Kind::columns, gutter.first, gutter.end};
+}
+
+/// As in the margin of a transcript or a manuscript.
+bool are_line_numbers(const std::vector<Line>& lines) {
+  constexpr std::size_t kFewest = 10;
+  int last = -1;
+  return lines.size() >= kFewest && std::ranges::all_of(lines, [&](const Line& line) {
+           const std::string& text = line.words.front()->text;
+           if (line.words.size() > 1 || text.find_first_not_of(markup::kDigits) != markup::kNowhere) return false;
+           const int before = std::exchange(last, markup::number_up_to(text, 1'000'000));
+           return before < 0 || last == before + 1;
+         });
 }
 
 bool ends_in_colon(const Line& line) {
@@ -220,13 +233,14 @@ Division division_at(const Gutter& gutter, std::span<const Strip> strips, const 
     // A file that has its columns line by line says nothing about their order.
     return is_in_rows && level > 0.9F && sides.rows() > 8 ? Division{Division::Kind::columns, gutter.first, gutter.end} : columns();
   }
+  if (are_line_numbers(left.lines) && right.quantity_share(sheet) < 0.2F) return {Division::Kind::columns, gutter.first, gutter.end};
   if (left.known_height + right.known_height > 0 && !is_in_rows) return columns();
   if (!sheet.body.is_monospaced && sides.share(&Word::is_monospaced) > 0.9F && quantities < 0.5F && level > 0.9F) return {};
   const bool has_fields = left.share_of(ends_in_colon) > 0.5F;
   const bool has_rows = level > 0.8F && (has_fields || (quantities > 0.6F && !is_left_prose && !is_right_prose));
   const bool has_maths = Line{left.words}.share(&Word::is_maths) > 0.2F && count_words(left.words) < std::ssize(left.lines);
   if (!is_in_rows && !has_rows) {
-    const bool are_blocks = left.lines.size() + right.lines.size() > 2 && width > (level > 0.5F && sides.rows() < 3 ? 2 : 1);
+    const bool are_blocks = left.lines.size() + right.lines.size() > 2 && (sides.rows() >= 3 || width > (level > 0.5F ? 2 : 1));
     const bool is_numbered_formula = has_maths && right.area.width() < 4 * em;
     const bool is_one_row = sides.rows() == 1 && level > 0.5F && std::abs(left.words.back()->order - right.words.front()->order) < 40 && !is_left_prose;
     if ((are_blocks && !is_numbered_formula && !is_one_row && !(has_maths && sides.rows() < 4)) || (level == 0 && width > 3 && !has_maths)) return columns();

@@ -6,6 +6,7 @@
 #include "documents/figures.h"
 #include "documents/layer/model_help.h"
 #include "documents/layer/pictured_text.h"
+#include "documents/markup/text.h"
 #include "documents/scan/steps.h"
 #include "documents/tidy/letters.h"
 
@@ -17,20 +18,26 @@ void note_unknown_letters(const std::vector<layer::LayerBlock>& blocks, std::vec
   std::optional<Box> first;
   int count = 0;
   for (const layer::LayerBlock& made : blocks) {
-    for (const layer::Word* word : made.words) {
-      if (made.block.kind == BlockKind::formula || word->is_maths || count_characters(word->text) == 1 ||
-          layer::count_unknown(word->text) == 0) {
-        continue;
-      }
-      if (count++ == 0) first = made.block.box;
+    const std::string text = markup::on_one_line(plain_text(made.block));
+    for (const std::string_view word : split_at(text, " ")) {
+      if (count_characters(word) > 1 && layer::count_unknown(word) > 0 && count++ == 0) first = made.block.box;
     }
   }
   if (count == 0) return;
   concerns.push_back({Concern::Kind::text_layer,
-                      fmt::format("the PDF does not say which letters it draws in {} word{}, the first {:.0f}% down "
-                                  "the page; they are written as U+FFFD",
-                                  count, count == 1 ? "" : "s", 100 * first->top_left.y),
+                      fmt::format("the PDF does not say which letters it draws in {} word{}, which have U+FFFD for them",
+                                  count, count == 1 ? "" : "s"),
                       first});
+}
+
+/// A formula on one line loses nothing as plain text.
+void note_flat_text(const layer::LayerBlock& made, std::vector<Concern>& concerns) {
+  const bool is_table = made.block.kind == BlockKind::table;
+  if (layer::lines_of(made.words).size() == 1) return;
+  concerns.push_back({Concern::Kind::text_layer,
+                      is_table ? "a table has all its words, but its columns are unclear"
+                               : "a formula has all its signs, but not their layout, since the model misread it",
+                      made.block.box});
 }
 
 }  // namespace
@@ -66,7 +73,7 @@ Page read_layer(RenderedPage rendered, const PageModel& model, const ReadOptions
   for (layer::LayerBlock& made : blocks) {
     throw_if_stopped(stop);
     made.block.box = sheet.box_of(made.area.grown(sheet.body.size / 6), page.turn);
-    if (made.wants_model) layer::ask_model_about(made, context);
+    if (made.wants_model && !layer::ask_model_about(made, context)) note_flat_text(made, page.concerns);
   }
   note_unknown_letters(blocks, page.concerns);
   for (layer::LayerBlock& made : blocks) page.blocks.push_back(std::move(made.block));

@@ -51,7 +51,8 @@ Text level_text(const Words& words, const Sheet& sheet, Styling styling) {
   Style style = Style::plain;
   for (std::size_t i = 0; i < words.size(); ++i) {
     const Word& word = *words[i];
-    const bool has_space = i > 0 && is_spaced(*words[i - 1], word);
+    const bool follows_mark = i == 1 && words[0]->script == Script::raised && word.script == Script::none && word.text.size() > 2;
+    const bool has_space = i > 0 && (follows_mark || is_spaced(*words[i - 1], word));
     // Markup within a word would hide it from a search.
     const bool is_within_word = i > 0 && !has_space && letters::is_letter(letters::last_of(words[i - 1]->text)) &&
                                 letters::is_letter(letters::first_of(word.text));

@@ -31,7 +31,9 @@ bool leads_on(const Words& phrase, const Word& next) {
   const bool is_number = letters::count_in(next.text, letters::is_letter) == 0;
   if (phrase.size() > 1) return false;
   if (is_currency_sign(last)) return is_number && gap < 8;
-  return is_marker(last) && gap < 3 && !is_number;
+  // An equation's number at the end of one column is no marker for the next.
+  const bool is_bullet = count_characters(last.text) == 1;
+  return is_marker(last) && gap < 3 && !is_number && (is_bullet || std::abs(next.order - last.order) <= 3);
 }
 
 }  // namespace
@@ -88,12 +90,16 @@ std::vector<Line> phrases_of(const Line& line, const Sheet& sheet, float ems) {
   std::vector<Line> phrases;
   Words open;
   float reach = -kFar;
+  // An entry in a table of contents is one phrase, with its number.
+  const auto leader = std::ranges::find_if(line.words, &Word::has_leader);
+  const float entry_end = leader != line.words.end() ? (*leader)->area.right : -kFar;
   for (const Word* word : line.words) {
     if (!open.empty()) {
       const Word& last = *open.back();
       const float widest = ems + (last.is_monospaced || word->is_monospaced ? 0.4F : 0);
       const bool is_far = word->area.left - reach > widest * std::max(last.size, word->size);
-      if ((is_far && !leads_on(open, *word)) || has_rule_between(last, *word, sheet))
+      const bool is_numbered = open.size() <= 2 && word->area.left < entry_end && gap_in_ems(last, *word) < 3 && phrases.empty();
+      if ((is_far && !is_numbered && !leads_on(open, *word)) || last.has_leader || has_rule_between(last, *word, sheet))
         phrases.push_back(line_of(std::exchange(open, {})));
     }
     open.push_back(word);
@@ -121,7 +127,7 @@ bool is_marker(const Word& word) {
   if (count_characters(word.text) == 1 && letters::is_one_of(letters::first_of(word.text), U"\uFFFD☐☒☑✓✔")) return true;
   const std::string item = word.text + " x";
   const markup::MarkedItem marked = markup::split_marker(item);
-  const bool is_decimal = markup::is_digit(word.text.front()) && markup::is_digit(word.text.back());
+  const bool is_decimal = markup::is_digit(word.text.front());  // "7." has a number instead
   return (marked.has_own_marker && !is_decimal && (marked.text.size() == item.size() || trimmed(marked.text) == "x")) ||
          !marked.number.empty();
 }

@@ -47,6 +47,18 @@ std::string printed_by(std::string_view latex) {
   return printed;
 }
 
+/// The model writes 12.5 as "1 2 . 5", which no search would find.
+std::string with_whole_numbers(std::string_view latex) {
+  std::string whole;
+  for (std::size_t at = 0; at < latex.size(); ++at) {
+    const auto is_digit_at = [&](std::size_t place) { return markup::is_digit(markup::char_at(latex, place)); };
+    const bool follows_digit = is_digit_at(at - 1) || (markup::char_at(latex, at - 1) == '.' && is_digit_at(at - 3));
+    const bool leads_digit = is_digit_at(at + 1) || (markup::char_at(latex, at + 1) == '.' && is_digit_at(at + 3));
+    if (latex[at] != ' ' || !follows_digit || !leads_digit) whole += latex[at];
+  }
+  return whole;
+}
+
 /// Takes the run of unused words that spells `key`, nearest to the top left.
 Words take_spelling(std::string_view key, std::vector<std::pair<const Word*, std::string>>& unused) {
   for (auto first = unused.begin(); first != unused.end(); ++first) {
@@ -96,9 +108,9 @@ std::optional<std::string> checked_latex(std::string_view latex, const Words& wo
   }
   const std::string printed = sorted_ascii(key_of(printed_by(latex)));
   if (latex.empty()) return std::nullopt;
-  if (printed == sorted_ascii(key_of(all))) return std::string(latex);
+  if (printed == sorted_ascii(key_of(all))) return with_whole_numbers(latex);
   const bool is_number = last.text.starts_with('(') && last.text.ends_with(')') && last.text.find_first_of("\\{}$%#&_^") == markup::kNowhere;
-  if (is_number && printed == sorted_ascii(key_of(without_last))) return std::string(latex) + " \\qquad " + last.text;
+  if (is_number && printed == sorted_ascii(key_of(without_last))) return with_whole_numbers(latex) + " \\qquad " + last.text;
   return std::nullopt;
 }
 
@@ -136,12 +148,12 @@ std::optional<Table> filled_table(const std::vector<Cell>& cells, const Words& w
   return table;
 }
 
-void ask_model_about(LayerBlock& made, const LayerPage& page) {
+bool ask_model_about(LayerBlock& made, const LayerPage& page) {
   constexpr float kPixelsForAnEm = 16;
   const Sheet& sheet = page.sheet;
   ModelReader& model = page.model.get();
   const std::optional<OcrConvention>& ocr = model.model().info().ocr;
-  if (!ocr || ocr->markup == OcrConvention::Markup::plain) return;
+  if (!ocr || ocr->markup == OcrConvention::Markup::plain) return false;
 
   const bool is_table = made.block.kind == BlockKind::table;
   const float em = line_of(made.words).size;
@@ -155,13 +167,17 @@ void ask_model_about(LayerBlock& made, const LayerPage& page) {
                                                .prediction = prediction_from(plain_text(made.block)),
                                                .lines = static_cast<int>(lines_of(made.words).size()),
                                                .gives_up = [&](std::string_view token) { return (bytes_left -= std::min(bytes_left, token.size())) == 0; }});
-  if (!attempt.is_complete() || attempt.blocks.size() != 1) return;
+  if (getenv("DBG")) for (auto& b : attempt.blocks) fmt::print(stderr, "DBG {} {}\n", attempt.blocks.size(), plain_text(b)); // DEBUG
+  if (!attempt.is_complete() || attempt.blocks.size() != 1) return false;
   const Block& answer = attempt.blocks.front();
   if (is_table) {
-    if (const std::optional<Table> table = filled_table(answer.cells, made.words)) made.block.cells = cells_of(*table, sheet);
-  } else if (const std::optional<std::string> latex = checked_latex(markup::joined(answer.text), made.words)) {
-    made.block = {.kind = BlockKind::formula, .text = {{*latex, Span::Style::maths}}, .box = made.block.box, .confidence = answer.confidence};
+    const std::optional<Table> table = filled_table(answer.cells, made.words);
+    if (table) made.block.cells = cells_of(*table, sheet);
+    return table.has_value();
   }
+  const std::optional<std::string> latex = checked_latex(markup::joined(answer.text), made.words);
+  if (latex) made.block = {.kind = BlockKind::formula, .text = {{*latex, Span::Style::maths}}, .box = made.block.box, .confidence = answer.confidence};
+  return latex.has_value();
 }
 
 }  // namespace fovea::documents::layer

@@ -18,8 +18,9 @@ struct LayerPage {
   const std::stop_token& stop;
 };
 
-/// Shows the model a formula's or a table's crop. The block changes only if the answer fits its words.
-void ask_model_about(LayerBlock& made, const LayerPage& page);
+/// Shows the model a formula's or a table's crop. The block changes only if the answer fits its words,
+/// which is returned.
+bool ask_model_about(LayerBlock& made, const LayerPage& page);
 
 /// The model's LaTeX with the formula's number, if it has just the digits and the Latin letters of `words`.
 std::optional<std::string> checked_latex(std::string_view latex, const Words& words);

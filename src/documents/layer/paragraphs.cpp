@@ -84,21 +84,26 @@ class ParagraphFinder {
 
   bool has_same_font(std::size_t i) const {
     const Line &upper = lines_[i - 1], &lower = lines_[i];
-    return std::abs(upper.size - lower.size) < 0.07F * upper.size;
+    const auto is_close = [](float a, float b) { return std::abs(a - b) < 0.07F * a; };
+    // Small capitals may make up most of a line.
+    return is_close(upper.size, lower.size) || is_close(upper.words.back()->size, lower.words.front()->size);
   }
 
   /// A displayed formula is indented, and has a relation and hardly any words. Its other lines, such as a
   /// fraction's, lie close to that one.
   void mark_formulas() {
     const auto is_symbolic = [&](const Line& line) {
-      return count_long_words(line) <= (line.share(&Word::is_maths) > 0.3F ? 1 : 0) && !is_marker(*line.words.front()) &&
+      return count_long_words(line) <= (line.share(&Word::is_maths) > 0.3F ? 1 : 0) && (line.words.front()->is_maths || line.words.front()->text == "+" || !is_marker(*line.words.front())) &&
              (line.area.left > area_.left + 1.4F * line.size || lines_.size() <= 3);
     };
     for (std::size_t i = 0; i < lines_.size(); ++i) {
       if (!is_symbolic(lines_[i]) || !has_relation(lines_[i]) || lines_[i].share(&Word::is_maths) < 0.1F || lines_[i].words.size() < 3) continue;
       std::size_t first = i, end = i + 1;
-      while (first > 0 && step(first) < 1.1F && is_symbolic(lines_[first - 1])) --first;
-      while (end < lines_.size() && step(end) < 1.1F && is_symbolic(lines_[end])) ++end;
+      const auto belongs = [&](const Line& line, float distance) {
+        return is_symbolic(line) && distance < (line.share(&Word::is_maths) > 0.25F ? 2.2F : 1.1F);
+      };
+      while (first > 0 && belongs(lines_[first - 1], step(first))) --first;
+      while (end < lines_.size() && belongs(lines_[end], step(end))) ++end;
       // The last line of an indented paragraph may be all symbols too.
       const bool goes_on = first > 0 && kinds_[first - 1] != BlockKind::formula && step(first) < 1.35F &&
                            std::abs(lines_[first].area.left - lines_[first - 1].area.left) < 1;
@@ -114,10 +119,14 @@ class ParagraphFinder {
     if (kinds_[i] != BlockKind::text) return step(i) > (kinds_[i] == BlockKind::code ? 3 : 2.2F);
     // The limits of a sum within a line make a line of their own.
     if (step(i) < 0.8F && count_long_words(upper) * count_long_words(lower) == 0) return false;
-    if (!has_same_font(i) || step(i) > 1.17F * usual_step_ + 0.05F || upper.area.shared_width(lower.area) < -upper.size) return true;
-    const bool runs_on = upper.area.right > area_.right - 4 * upper.size && count_words(upper.words) > 3 &&
-                         upper.words.back()->is_bold == lower.words.front()->is_bold;
-    return is_all(upper, &Word::is_bold) != is_all(lower, &Word::is_bold) && !runs_on;
+    if (!has_same_font(i) || upper.area.shared_width(lower.area) < -upper.size) return true;
+    const bool is_full = upper.area.right > area_.right - 4 * upper.size && count_words(upper.words) > 3;
+    const char32_t next = letters::first_of(lower.words.front()->text);
+    const bool is_in_sentence = is_full && !letters::ends_sentence(upper.words.back()->text) && !has_marker(i) &&
+                                (letters::is_lower(next) || letters::is_unspaced(next));
+    if (step(i) > (is_in_sentence ? 2.3F : 1.17F * usual_step_ + 0.05F)) return true;
+    if (is_in_sentence || is_all(upper, &Word::is_bold) == is_all(lower, &Word::is_bold)) return false;
+    return upper.words.back()->is_bold ? !(is_full && lower.words.front()->is_bold) : lower.words.front()->is_bold;
   }
 
   /// Whether the first word of the next line would have had room. `margin` is that of the lines around it.
@@ -128,8 +137,6 @@ class ParagraphFinder {
       margin = -kFar;
       for (std::size_t near = std::max(i, first + 2) - 2; near < std::min(i + 3, end); ++near) margin = std::max(margin, lines_[near].area.right);
     }
-    // Lines as short as an address has were broken on purpose.
-    if (margin - line.area.left < 16 * em && margin - line.area.left < 0.6F * area_.width() && em < 1.15F * sheet_.body.size) return true;
     float needed = em;
     if (!letters::is_unspaced(letters::first_of(next.words.front()->text))) {
       std::size_t last = 0;
@@ -141,6 +148,9 @@ class ParagraphFinder {
 
   bool has_marker(std::size_t i) const {
     const Words& words = lines_[i].words;
+    // A lone star is a footnote's mark.
+    const auto has_star = [](const Line& line) { return line.words.front()->text == "*"; };
+    if (has_star(lines_[i]) && std::ranges::count_if(lines_, has_star) == 1) return false;
     const bool is_initial = words[0]->text.size() == 2 && letters::is_upper(letters::first_of(words[0]->text)) && words[0]->text[1] == '.';
     if (words.size() > 1 && is_marker(*words[0]) && (!is_initial || words[1]->area.left - words[0]->area.right > 0.5F * lines_[i].size)) return true;
     return letters::is_one_of(letters::first_of(words[0]->text), U"•●▪■◦") && words[0]->text.size() > 3;
@@ -162,6 +172,8 @@ class ParagraphFinder {
       const bool is_bullet = letters::first_of(line.words.front()->text) > U'—';
       if (is_bullet || is_early || has_ended || indent > 0.5F || (is_in_list && line.area.left < open.lines.front().area.left + em / 2)) return true;
     }
+    // A field's name in bold starts an entry.
+    if (has_ended && line.words.front()->is_bold && !upper.words.back()->is_bold && line.words.front()->text.ends_with(':')) return true;
     if (line.words.front()->script == Script::raised && (has_ended || is_early)) return true;
     if (is_early && (has_ended || (is_in_list && line.area.left < open.lines.front().area.left + em / 2))) return true;
     if (std::abs(line.area.x() - upper.area.x()) < em / 4 || std::abs(indent) < 0.6F) return false;

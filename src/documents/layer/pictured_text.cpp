@@ -1,6 +1,8 @@
 #include "documents/layer/pictured_text.h"
 
+#include <array>
 #include <cmath>
+#include <numeric>
 
 #include "base/error.h"
 #include "documents/scan/boxes.h"
@@ -35,23 +37,43 @@ RgbImage without_words(const Box& box, const LayerPage& page) {
   return patch;
 }
 
-/// Text has words of one height in rows. A chart has few of them for its size, and a logo few at all.
+/// The share of the pixels that are about as bright as the commonest ones.
+double paper_share(const RgbImage& picture) {
+  constexpr std::size_t kStride = 7, kLevels = 16;
+  std::array<int, kLevels> counts{};
+  for (std::size_t i = 1; i < picture.pixels.size(); i += 3 * kStride) ++counts[picture.pixels[i] / kLevels];
+  int most = 0;
+  for (std::size_t level = 2; level < kLevels; ++level) most = std::max(most, counts[level - 2] + counts[level - 1] + counts[level]);
+  return static_cast<double>(most) / std::max(1, std::reduce(counts.begin(), counts.end()));
+}
+
+/// Text has words of one height in rows, on paper. A chart has few of them for its size, and a logo few at all.
 bool shows_text(RgbImage picture) {
-  constexpr int kFewestWords = 8, kManyWords = 60;
+  constexpr int kFewestWords = 12, kManyWords = 60;
+  if (paper_share(picture) < 0.6) return false;
   const Size size = picture.size;
   std::vector<Rect> marks;
   for (const Box& mark : scan_as_it_is(std::move(picture)).ink.marks) marks.push_back(in_pixels(mark, size));
   const auto all = std::ssize(marks);
+  // A line of Chinese is one long mark.
+  const auto words_in = [](const Rect& mark) { return std::max(1, mark.width / std::max(1, 4 * mark.height)); };
   std::erase_if(marks, [](const Rect& mark) { return 4 * mark.width < 5 * mark.height; });
-  int words = 0;
+  int words = 0, longest = 0;
   double covered = 0;
   for (const RectRow& row : find_rows(std::move(marks), {.heights = 12})) {
-    const int tallest = std::ranges::max(row.parts, {}, &Rect::height).height;
-    if (row.parts.size() < 3 || 2 * row.bounds.height > 3 * tallest) continue;
-    words += static_cast<int>(row.parts.size());
-    for (const Rect& word : row.parts) covered += static_cast<double>(word.width) * word.height;
+    int count = 0;
+    double area = 0;
+    for (const Rect& word : row.parts) {
+      count += words_in(word);
+      area += static_cast<double>(word.width) * word.height;
+    }
+    if (count < 3 || 2 * row.bounds.height > 3 * std::ranges::max(row.parts, {}, &Rect::height).height) continue;
+    words += count;
+    covered += area;
+    longest = std::max(longest, row.bounds.width / std::max(row.bounds.height, 1));
   }
-  return words >= kFewestWords && 5 * words > 2 * all && (words >= kManyWords || covered > 0.04 * size.width * size.height);
+  const double share = covered / size.width / size.height;
+  return 5 * words > 2 * all && (words >= kManyWords || (words >= kFewestWords && share > 0.03) || (words >= 5 && longest > 15 && share > 0.05));
 }
 
 std::vector<Patch> patches_of(std::span<const Box> garbled, const LayerPage& page) {

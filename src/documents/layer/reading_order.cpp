@@ -51,6 +51,12 @@ Words words_in(const Items& items) {
   return words;
 }
 
+/// A form's fields line up by chance, for a few rows and with many holes.
+bool is_regular(const Table& table) {
+  const auto filled = std::ranges::count_if(table.cells, [](const TableCell& cell) { return !cell.words.empty(); });
+  return table.rows >= 2 && table.columns >= 2 && 4 * filled > (table.rows > 4 || filled > 12 ? 1 : 3) * std::ssize(table.cells);
+}
+
 class Divider {
  public:
   explicit Divider(const Sheet& sheet) : sheet_(sheet) {}
@@ -91,7 +97,7 @@ class Divider {
       found = {Region::Kind::table, words_in(middle)};
       found.area = area_of(found.words);
       found.table = table_of(found.words, found.area, sheet_);
-      if (found.table.rows < 2 || found.table.columns < 2) return false;
+      if (!is_regular(found.table)) return false;
     }
     divide(items_in(strips.first(division.first)), depth);
     if (division.kind == table) regions.push_back(std::move(found));

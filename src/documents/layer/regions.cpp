@@ -25,6 +25,7 @@ bool is_caption(const Line& line, const Sheet& sheet) {
   const std::string_view number = std::string_view(text).substr(start, end - start);
   const bool is_number = number.find_first_of(markup::kDigits) != markup::kNowhere ||
                          (!number.empty() && number.find_first_not_of("IVX.") == markup::kNowhere);
+  if (text.starts_with("TABLE. ") || text.starts_with("FIGURE. ")) return true;
   // "Table 2 compares" starts a sentence.
   const char32_t next = letters::first_of(trimmed(std::string_view(text).substr(end)));
   return is_number && !letters::is_lower(next) && !letters::is_one_of(next, U",);");

@@ -83,7 +83,10 @@ Area table_area(const Lattice& lattice, const Words& words, const Sheet& sheet) 
       if (holds_rows(rule, area.bottom, rule.at)) area.bottom = rule.at;
     }
   }
-  if (is_running_prose(between(area.top, top), sheet)) area.top = top;
+  const std::vector<Line> title = lines_of(between(area.top, top));
+  const auto is_one_phrase = [&](const Line& line) { return phrases_of(line, sheet, 1.5F).size() == 1; };
+  const bool is_title = is_framed && lattice.down.size() > 1 && std::ranges::all_of(title, is_one_phrase);
+  if (is_title || is_running_prose(between(area.top, top), sheet)) area.top = top;
   if (is_running_prose(between(bottom, area.bottom), sheet)) area.bottom = bottom;
   return area;
 }
@@ -95,8 +98,11 @@ bool is_chart(const Table& table, const Lattice& lattice, const Sheet& sheet) {
     return lattice.area.holds_middle_of(drawing) && drawing.size() < lattice.area.size();
   });
   const auto short_rules = std::ranges::count_if(lattice.down, [&](const Rule& rule) { return rule.to - rule.from < lattice.area.height() / 2; });
+  const auto long_curves = std::ranges::count_if(sheet.drawings, [&](const Area& drawing) {
+    return lattice.area.holds_middle_of(drawing) && drawing.size() > lattice.area.size() / 6 && drawing.size() < 0.9F * lattice.area.size();
+  });
   const bool is_sparse = 2 * filled < std::ssize(table.cells);
-  return (is_sparse && curves > filled / 2) || (filled < 2 * short_rules && is_sparse) || 3 * filled < std::ssize(lattice.down) + std::ssize(lattice.across);
+  return long_curves > 1 || (is_sparse && curves > filled / 2) || (filled < 2 * short_rules && is_sparse) || (short_rules > 4 && 5 * filled < std::ssize(table.cells)) || 3 * filled < std::ssize(lattice.down) + std::ssize(lattice.across);
 }
 
 /// A page's frame or its column rules have most of their text in one or two cells.

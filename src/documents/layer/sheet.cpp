@@ -43,11 +43,11 @@ Word word_on(const Sheet& sheet, const LayerWord& found, int order) {
 }
 
 /// Puts a small word that is raised or lowered beside `host` on its line.
-void attach_script(Word& word, const Word& host) {
+void attach_script(Word& word, const Word& host, float widest_gap) {
   constexpr std::size_t kLongest = 16;
   const float drop = (word.baseline - host.baseline) / host.size;
   const float gap = -word.area.shared_width(host.area) / host.size;
-  if (word.script != Script::none || word.size > 0.88F * host.size || word.size < 0.4F * host.size || gap > 0.35F ||
+  if (word.script != Script::none || word.size > 0.88F * host.size || word.size < 0.4F * host.size || gap > widest_gap ||
       drop < -0.65F || drop > 0.4F || std::abs(drop) < 0.08F || word.text.size() > kLongest) {
     return;
   }
@@ -74,11 +74,11 @@ void attach_initial(Word& initial, const Word& next) {
 void attach_neighbours(std::vector<Word>& words) {
   for (std::size_t i = 1; i < words.size(); ++i) {
     attach_initial(words[i - 1], words[i]);
-    attach_script(words[i], words[i - 1]);
+    attach_script(words[i], words[i - 1], 0.35F);
   }
   // A footnote's mark comes before its line.
   for (std::size_t i = words.size(); i-- > 1;) {
-    if (words[i - 1].baseline < words[i].baseline) attach_script(words[i - 1], words[i]);
+    if (words[i - 1].baseline < words[i].baseline) attach_script(words[i - 1], words[i], 0.65F);
   }
 }
 
@@ -97,7 +97,9 @@ void drop_leaders(std::vector<Word>& words) {
          ++end) {
       dots += dots_in(words[end]);
     }
-    for (std::size_t i = first; i < end && dots >= kFewestDots; ++i) words[i].text.clear();
+    if (dots < kFewestDots) continue;
+    if (first > 0) words[first - 1].has_leader = true;
+    for (std::size_t i = first; i < end; ++i) words[i].text.clear();
   }
   std::erase_if(words, [](const Word& word) { return word.text.empty(); });
 }
@@ -139,7 +141,7 @@ void add_words(Sheet& sheet, const PageLayer& layer) {
 
 void find_body_style(Sheet& sheet) {
   std::map<long, float> by_size;
-  float all = 0, bold = 0, monospaced = 0, spaces = 0;
+  float all = 0, bold = 0, monospaced = 0, spaces = 0, signs_of_code = 0;
   for (const Word& word : sheet.words) {
     const auto length = static_cast<float>(count_characters(word.text));
     // The figures of a table or a chart do not set the page's style.
@@ -147,13 +149,14 @@ void find_body_style(Sheet& sheet) {
     all += length;
     bold += word.is_bold ? length : 0;
     monospaced += word.is_monospaced ? length : 0;
+    signs_of_code += static_cast<float>(letters::count_in(word.text, [](char32_t code) { return letters::is_one_of(code, U"{}[]()=;<>#"); }));
     spaces += word.ends_in_space ? 1 : 0;
     sheet.vocabulary.add(word.text);
   }
   const auto usual = std::ranges::max_element(by_size, {}, [](const auto& entry) { return entry.second; });
   sheet.body = {.size = by_size.empty() ? 10 : std::max(1.0F, static_cast<float>(usual->first) / 4),
                 .is_bold = bold > 0.7F * all,
-                .is_monospaced = monospaced > 0.9F * all};
+                .is_monospaced = monospaced > 0.7F * all && signs_of_code < all / 50};
   sheet.has_spaces = 3 * spaces > static_cast<float>(sheet.words.size());
 }
 
@@ -187,9 +190,50 @@ void drop_underlines(Sheet& sheet) {
   });
 }
 
+/// The small square that the first four shapes draw, if they do.
+std::optional<Area> square_of(std::span<const LayerShape> shapes, const Sheet& sheet) {
+  if (shapes.size() < 4) return std::nullopt;
+  Area square;
+  float sides = 0;
+  for (const LayerShape& shape : shapes.first(4)) {
+    if (shape.kind != LayerShape::Kind::rule) return std::nullopt;
+    const Area side = area_on(sheet, shape.box);
+    square.add(side);
+    sides += std::max(side.width(), side.height());
+  }
+  const float side = square.width();
+  const bool is_square = side > 5 && side < 1.6F * sheet.body.size && std::abs(square.height() - side) < side / 8;
+  return is_square && sides > 3.5F * side ? std::optional(square) : std::nullopt;
+}
+
+/// Adds a sign for each drawn box that has a label, since "Yes" and "No" alone would hide a form's answer.
+void add_checkboxes(Sheet& sheet, std::span<const Area> squares) {
+  const std::size_t words = sheet.words.size();
+  for (const Area& square : squares) {
+    const auto is_inside = [&](const Area& other) { return square.grown(2).holds_middle_of(other) && other.width() < 1.5F * square.width(); };
+    const auto own = std::span(sheet.words).first(words);
+    const auto label = std::ranges::find_if(own, [&](const Word& word) {
+      return word.area.shared_height(square) > word.size / 3 && std::abs(word.area.left - square.right - word.size) < word.size;
+    });
+    // A filled one may be a chart's legend, and one with a letter says what it is.
+    if (label == own.end() || std::ranges::any_of(sheet.fills, is_inside) || std::ranges::any_of(own, is_inside, &Word::area)) continue;
+    const bool is_crossed = std::ranges::any_of(sheet.drawings, is_inside);
+    sheet.words.push_back({is_crossed ? "☒" : "☐", {square.left, label->area.top, square.right - 2, label->area.bottom}, label->baseline, label->size, label->order});
+  }
+}
+
 void add_shapes(Sheet& sheet, const PageLayer& layer) {
   using enum LayerShape::Kind;
-  for (const LayerShape& shape : layer.shapes) {
+  constexpr std::size_t kMostCheckboxes = 500;
+  std::vector<Area> squares;
+  for (std::size_t i = 0; i < layer.shapes.size(); ++i) {
+    const std::optional<Area> square = square_of(std::span(layer.shapes).subspan(i), sheet);
+    if (square && squares.size() < kMostCheckboxes) {
+      if (squares.empty() || !squares.back().holds_middle_of(*square)) squares.push_back(*square);
+      i += 3;
+      continue;
+    }
+    const LayerShape& shape = layer.shapes[i];
     const Area area = area_on(sheet, shape.box);
     if (shape.kind != rule) {
       (shape.kind == fill ? sheet.fills : shape.kind == drawing ? sheet.drawings : sheet.pictures).push_back(area);
@@ -202,6 +246,7 @@ void add_shapes(Sheet& sheet, const PageLayer& layer) {
   sheet.across = joined_rules(std::move(sheet.across));
   sheet.down = joined_rules(std::move(sheet.down));
   drop_underlines(sheet);
+  add_checkboxes(sheet, squares);
 }
 
 }  // namespace

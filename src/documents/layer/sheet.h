@@ -26,6 +26,7 @@ struct Word {
   bool is_monospaced = false;
   bool is_maths = false;
   bool ends_in_space = false;
+  bool has_leader = false;   ///< a row of dots follows it, as in a table of contents
   bool is_sideways = false;  ///< a whole line that runs in another direction than the page's
 };
 
@@ -63,7 +64,7 @@ struct Sheet {
   Box box_of(const Area& area, int page_turn) const;
 };
 
-/// It leaves out hidden words and dot leaders, and nothing else.
+/// It leaves out hidden words and dot leaders, and nothing else. It adds only signs for drawn checkboxes.
 Sheet sheet_of(const PageLayer& layer);
 
 /// Where a point or a box lies once its page is turned clockwise by a multiple of 90 degrees.

@@ -3,6 +3,8 @@
 #include <cmath>
 #include <map>
 
+#include "documents/tidy/letters.h"
+
 namespace fovea::documents::layer {
 namespace {
 
@@ -21,6 +23,13 @@ class SpanFinder {
     TableLine& line = text_.lines[index];
     for (std::size_t i = 0; i < line.entries.size(); ++i) {
       Entry& entry = line.entries[i];
+      while (is_header && i + 1 < line.entries.size() && shares_box(entry, line.entries[i + 1])) {
+        const auto next = line.entries.begin() + static_cast<std::ptrdiff_t>(i) + 1;
+        entry.line.words.insert(entry.line.words.end(), next->line.words.begin(), next->line.words.end());
+        entry.line = line_of(std::move(entry.line.words));
+        entry.last = next->last;
+        line.entries.erase(next);
+      }
       const Range free{i > 0 ? line.entries[i - 1].last + 1 : 0,
                        i + 1 < line.entries.size() ? line.entries[i + 1].first - 1 : last_column()};
       const Range boxed = between_rules(entry);
@@ -44,6 +53,13 @@ class SpanFinder {
     while (range.first > 0 && !is_ruled_at(text_.edges[range.first - 1], y, sheet_)) --range.first;
     while (range.second < last_column() && !is_ruled_at(text_.edges[range.second], y, sheet_)) ++range.second;
     return range;
+  }
+
+  /// Whether two phrases close together are in one merged cell of a grid.
+  bool shares_box(const Entry& entry, const Entry& next) const {
+    const Range box = between_rules(entry);
+    return text_.is_grid && next.last <= box.second && box != Range{0, last_column()} &&
+           text_.edges[entry.last].is_ruled && next.line.area.left - entry.line.area.right < 1.5F * entry.line.size;
   }
 
   /// Whether the rules around the entry enclose nothing else, and it is not just a cell among empty ones.
@@ -146,6 +162,16 @@ std::vector<TableCell> row_of(std::span<const TableLine> lines, int row, int col
   return cells;
 }
 
+/// Whether a cell's text is the rest of a merged cell's, and no label of its own row.
+bool goes_on_from_above(const TableCell& cell, std::span<const TableLine> row) {
+  const Word& first = *cell.words.front();
+  const char32_t letter = letters::first_of(first.text);
+  const bool is_level = std::ranges::any_of(row, [&](const TableLine& line) {
+    return line.entries.size() > 1 && std::abs(line.baseline - first.baseline) < 0.15F * first.size;
+  });
+  return count_words(cell.words) > 0 && (!is_level || letters::is_lower(letter) || letter == '(');
+}
+
 }  // namespace
 
 Table table_of(const Words& words, const Area& area, const Sheet& sheet) {
@@ -158,7 +184,8 @@ Table table_of(const Words& words, const Area& area, const Sheet& sheet) {
   Table table{.columns = static_cast<int>(text.columns.size()), .header_rows = static_cast<int>(starts.size())};
   std::ranges::copy(body_row_starts(text, header_lines), std::back_inserter(starts));
   table.rows = static_cast<int>(starts.size());
-  table.is_plain = text.is_grid || 8 * text.strays <= count;
+  table.is_plain = 8 * text.strays <= count && !getenv("FORCE"); // DEBUG
+;
   starts.push_back(count);
 
   std::map<int, std::size_t> lowest;  // the cell that starts in each column and ends in the row above
@@ -170,7 +197,7 @@ Table table_of(const Words& words, const Area& area, const Sheet& sheet) {
       const bool may_join = upper != nullptr && upper->row + upper->rows == row && upper->columns == cell.columns && row != table.header_rows &&
                             (row < table.header_rows || (text.is_grid && lines.front().band != (&lines.front() - 1)->band));
       if (may_join && !is_ruled_between(*(&lines.front() - 1), lines.front(), text.columns[cell.column].x(), sheet) &&
-          (row < table.header_rows || upper->words.empty() || cell.words.empty() || count_words(cell.words) > 0)) {
+          (row < table.header_rows || upper->words.empty() || cell.words.empty() || goes_on_from_above(cell, lines))) {
         upper->words.insert(upper->words.end(), cell.words.begin(), cell.words.end());
         ++upper->rows;
       } else {

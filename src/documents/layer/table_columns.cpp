@@ -14,7 +14,12 @@ using Phrases = std::vector<Line>;
 constexpr float kNarrowestColumnGap = 0.5F;  // in ems
 constexpr float kSameRule = 3;               // in points, which takes a double rule for one
 
-/// Also divides at a smaller gap that the file draws no space for, although it does elsewhere.
+/// Such as "1,200" or "0.5", but not "200", which may be the second half of "1 200".
+bool is_whole_number(const Word& word) {
+  return word.text.find_first_not_of("0123456789.,%-$") == std::string::npos && word.text.find_first_of(".,") < word.text.size() - 1;
+}
+
+/// Also divides between numbers, and at a small gap that the file draws no space for, as it does elsewhere.
 Phrases cell_phrases(const Line& line, const Sheet& sheet) {
   Phrases phrases;
   for (const Line& phrase : phrases_of(line, sheet, kNarrowestColumnGap)) {
@@ -22,8 +27,9 @@ Phrases cell_phrases(const Line& line, const Sheet& sheet) {
     for (const Word* word : phrase.words) {
       const Word* last = open.empty() ? nullptr : open.back();
       const float gap = last != nullptr ? (word->area.left - last->area.right) / word->size : 0;
-      if (sheet.has_spaces && gap > 0.2F && gap < kNarrowestColumnGap && !last->ends_in_space && !sheet.is_mirrored &&
-          !is_marker(*last) && last->text.size() > 1 && !letters::is_unspaced(letters::first_of(word->text))) {
+      const bool lacks_space = sheet.has_spaces && gap > 0.2F && gap < kNarrowestColumnGap && !last->ends_in_space && !sheet.is_mirrored &&
+          !is_marker(*last) && last->text.size() > 1 && !letters::is_unspaced(letters::first_of(word->text));
+      if (lacks_space || (gap > 0.2F && is_whole_number(*last) && is_whole_number(*word))) {
         phrases.push_back(line_of(std::exchange(open, {})));
       }
       open.push_back(word);
@@ -65,6 +71,7 @@ struct EdgeVotes {
   float parted = 0;   ///< lines with a phrase in each of its two columns
   float crossed = 0;  ///< lines with a phrase across it
   float filled = 0;   ///< lines with a phrase in either column
+  bool parts_header = false;
 };
 
 EdgeVotes votes_on(const std::vector<Phrases>& lines, float before, float x, float after) {
@@ -79,6 +86,7 @@ EdgeVotes votes_on(const std::vector<Phrases>& lines, float before, float x, flo
       votes.crossed += phrases.size() == 1 ? 0.3F : 1;
     } else if (has_left && has_right) {
       ++votes.parted;
+      votes.parts_header = votes.parts_header || votes.filled == 1;
     }
   }
   return votes;
@@ -88,10 +96,11 @@ EdgeVotes votes_on(const std::vector<Phrases>& lines, float before, float x, flo
 void drop_weak_edges(std::vector<ColumnEdge>& edges, const std::vector<Phrases>& lines, bool is_grid) {
   const auto support = [&](std::size_t i) {
     if (edges[i].is_ruled) return kFar;
-    const auto [parted, crossed, filled] =
+    const auto [parted, crossed, filled, parts_header] =
         votes_on(lines, i > 0 ? edges[i - 1].x : -kFar, edges[i].x, i + 1 < edges.size() ? edges[i + 1].x : kFar);
-    // Between upright rules, a gap must run through most rows to be a column's edge.
-    return parted - (is_grid ? std::max({2.5F, 0.5F * filled, 2 * crossed}) : 0.9F * crossed);
+    if (parts_header && crossed == 0 && parted >= 2) return parted;
+    // Between upright rules, a gap must otherwise run through most rows to be a column's edge.
+    return parted - (is_grid ? std::max({2.5F, 0.45F * filled, 2 * crossed}) : 0.9F * crossed);
   };
   std::vector<float> supports;
   for (std::size_t i = 0; i < edges.size(); ++i) supports.push_back(support(i));
@@ -156,7 +165,7 @@ Phrases parted_at_edges(const Phrases& phrases, const std::vector<ColumnEdge>& e
       if (last != nullptr && phrases.size() > 1 && is_spaced(*last, *word) &&
           column_at(edges, last->area.x()) != column_at(edges, word->area.x()) &&
           ((is_quantity(last->text) && is_quantity(word->text)) ||
-           (word->area.left - last->area.right > 0.4F * word->size && last->text.size() > 1))) {
+           (word->area.left - last->area.right > (word->is_monospaced ? 0.8F : 0.4F) * word->size && last->text.size() > 1))) {
         parts.push_back(line_of(std::exchange(open, {})));
       }
       open.push_back(word);
@@ -182,6 +191,7 @@ void add_entries(TableText& text, TableLine& line, const Phrases& phrases, const
         entry.first = before.last + 1;
         ++text.strays;
       } else {
+        text.strays += is_whole_number(*before.line.words.back()) && is_whole_number(*phrase.words.front()) ? 1 : 0;
         before.line.words.insert(before.line.words.end(), phrase.words.begin(), phrase.words.end());
         before.line = line_of(std::move(before.line.words));
         before.last = std::max(before.last, entry.last);

@@ -116,10 +116,15 @@ class RowFinder {
     // Rules part the rows if there are several, and no band has most of the lines.
     const bool are_rows_ruled =
         band_lines_.size() >= (text_.is_grid ? 2 : 3) && (band_lines_.at(line.band) <= 3 || 5 * band_lines_.at(line.band) < 3 * lines_.size());
-    if (stacked >= (are_rows_ruled && (stub == nullptr || is_wrapped(*stub)) && band_lines_.at(line.band) < 4 ? 2 : 1)) return false;
+    if (stacked >= (are_rows_ruled && text_.is_grid && (stub == nullptr || is_wrapped(*stub)) && band_lines_.at(line.band) < 4 ? 2 : 1)) return false;
     if (are_rows_ruled && text_.is_grid && !has_stacked_data(line.band)) return true;
     const float step = line.baseline - upper.baseline;
     if (step < 0.75F * line.size) return true;
+    // A label of two lines has its values half-way between them.
+    if (const TableLine* next = &line + 1; next != lines_.data() + lines_.size() && next->baseline - line.baseline < 0.75F * line.size &&
+        next->entries.size() > line.entries.size() && row_.size() > line.entries.size()) {
+      return false;
+    }
     if (step > 1.9F * line.size) return false;
     if (step < 0.85F * row_step_ && (!is_bold(line) || is_bold(upper))) return true;
     const auto goes_on = [&](const Entry& entry) { return goes_on_with_sentence(entry); };
@@ -130,6 +135,8 @@ class RowFinder {
     }
     if (above(*stub) == nullptr) return false;
     const bool is_alone = line.entries.size() == 1 || row_.size() == 1;
+    const auto is_lower = [](const Entry& entry) { return letters::is_lower(first_letter(entry)); };
+    if (letters::is_upper(first_letter(*above(*stub))) && !is_bold(upper) && std::ranges::all_of(line.entries, is_lower)) return true;
     if (goes_on(*stub) && (is_alone || std::ranges::all_of(line.entries, goes_on))) return true;
     return are_rows_ruled && !has_stacked_data(line.band) && std::ranges::all_of(line.entries, is_full);
   }

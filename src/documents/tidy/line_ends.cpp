@@ -34,24 +34,38 @@ void PageVocabulary::add(std::string_view text) {
   const CharacterTest is_in_compound = [](char32_t code) { return letters::is_letter(code) || code == '-'; };
   for (std::size_t at = 0; at < text.size();) {
     const std::size_t end = skip_forward(text, at, is_in_compound);
-    if (end > at) words_.insert(in_lower_case(text.substr(at, end - at)));
+    if (end > at) ++counts_[in_lower_case(text.substr(at, end - at))];
     at = end > at ? end : at + character_at(text, at).size;
   }
 }
 
 bool PageVocabulary::has(std::string_view word) const {
-  return words_.contains(in_lower_case(word));
+  return count(word) > 0;
+}
+
+int PageVocabulary::count(std::string_view word) const {
+  const auto found = counts_.find(in_lower_case(word));
+  return found != counts_.end() ? found->second : 0;
 }
 
 bool PageVocabulary::is_one_word(std::string_view head, std::string_view tail) const {
-  constexpr std::string_view kPrefixes[] = {"self", "non", "well", "cross", "third", "long", "short", "high", "low"};
-  constexpr std::size_t kLongestEnding = 3;
+  // English words that mostly keep a hyphen after them, before them, or have none after them.
+  constexpr std::string_view kHeads = " self non well cross third long short high low full half real ";
+  constexpr std::string_view kTails =
+      " based related specific driven level scale term wide free owned oriented dependent depth range up off ";
+  constexpr std::string_view kPrefixes = " inter under over super trans micro multi counter with there where some ";
+  const auto is_in = [](std::string_view list, std::string_view word) {
+    return markup::contains(list, ' ' + in_lower_case(word) + ' ');
+  };
   const std::string first(head), second(tail);
   if (count_characters(head) < 2 || count_characters(tail) < 2) return false;
   if (has(first + second)) return true;
   if (has(first + '-' + second)) return false;
   if (letters::is_upper(letters::last_of(head)) || !letters::is_lower(letters::first_of(tail))) return false;
-  return tail.size() <= kLongestEnding || std::ranges::count(kPrefixes, in_lower_case(head)) == 0;
+  if (is_in(kPrefixes, head)) return true;
+  // The tail itself is counted once.
+  const bool are_two_words = head.size() > 3 && count(tail) > 1 && (tail.size() > 5 || (tail.size() > 3 && has(head)));
+  return !are_two_words && !is_in(kTails, tail) && !(tail.size() > 3 && is_in(kHeads, head));
 }
 
 void append_line(Text& text, const Text& line, const PageVocabulary& vocabulary) {
@@ -68,9 +82,10 @@ void append_line(Text& text, const Text& line, const PageVocabulary& vocabulary)
     const bool is_compound = stem.find_first_of("-/@") != markup::kNowhere;
     const bool is_open = follows_open_compound(tail) && !vocabulary.has(std::string(stem.substr(head)) += tail);
     const bool is_attached = !stem.empty() && !is_open && (is_hyphen(end) || is_one_of(end, U"–—/"));
+    const bool is_within_unspaced_text = (is_unspaced(end) && (is_unspaced(next) || next == '/')) || (is_unspaced(next) && !is_letter(end) && end > U'~');
     if (is_attached && is_hyphen(end) && !is_compound && vocabulary.is_one_word(stem.substr(head), tail)) {
       before.resize(before.size() - (word.size() - stem.size()));
-    } else if (!is_attached && !continues_address(word, next) && !(is_unspaced(end) && is_unspaced(next))) {
+    } else if (!is_attached && !continues_address(word, next) && !is_within_unspaced_text) {
       markup::append(text, " ", text.back().style == line.front().style && text.back().style != Span::Style::maths
                                     ? text.back().style
                                     : Span::Style::plain);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <set>
+#include <map>
 #include <string>
 #include <string_view>
 
@@ -20,7 +20,9 @@ class PageVocabulary {
   bool is_one_word(std::string_view head, std::string_view tail) const;
 
  private:
-  std::set<std::string, std::less<>> words_;
+  int count(std::string_view word) const;
+
+  std::map<std::string, int> counts_;
 };
 
 /// Appends the next line of a paragraph: after a space, directly, or in place of a hyphen.

@@ -109,6 +109,7 @@ bool continues_paragraph(const Block& first, const Block& second, bool is_interr
   if (before.size() < kShortestProse || letters::ends_sentence(before) || markup::contains(before, "\n")) return false;
   const Box& above = first.more_boxes.empty() ? *first.box : first.more_boxes.back();
   const Box& below = *second.box;
+  if (below.bottom_right.x - below.top_left.x < 0.04F) return false;  // a line that runs up the margin
   const float middle = (below.top_left.x + below.bottom_right.x) / 2;
   const bool is_in_next_column = (middle > above.bottom_right.x || middle < above.top_left.x) &&
                                  below.top_left.y < above.bottom_right.y;
