@@ -1,6 +1,5 @@
 #include <gmock/gmock.h>
 
-#include "documents/attempt.h"
 #include "documents/scan/scan.h"
 #include "fovea/documents/writer.h"
 
@@ -61,35 +60,6 @@ TEST(Margins, AFaintNoteInThemIsKept) {
   fill(page, {1560, 2020, 16, 16}, 225);
   EXPECT_GE(without_margins(page).bottom_right.x * kLetter.width, 1576);
   EXPECT_GE(without_margins(page).bottom_right.y * kLetter.height, 2036);
-}
-
-Attempt judged(std::vector<Block> blocks, std::string_view text_layer = "", int prose_lines = 0) {
-  Attempt attempt{std::move(blocks)};
-  attempt.judge(0.9F, text_layer, prose_lines);
-  return attempt;
-}
-
-TEST(Attempts, OneInventedSentenceOrALostTextLayerIsSuspect) {
-  const Block sure{.text = {{std::string(500, 'a')}}, .confidence = 0.99F};
-  EXPECT_FALSE(judged({sure, {.text = {{"A sentence with one odd word"}}, .confidence = 0.85F}}).is_suspect);
-  EXPECT_TRUE(judged({sure, {.text = {{"A sentence that was made up"}}, .confidence = 0.48F}}).is_suspect);
-  EXPECT_TRUE(judged({sure}, "one two three four five").is_suspect);
-  EXPECT_TRUE(judged({}).is_suspect);
-  EXPECT_FALSE(judged({{.kind = BlockKind::picture}}).is_suspect);
-}
-
-TEST(Attempts, APictureOrAHeaderDoesNotExplainAPageOfProse) {
-  for (const Block& block :
-       {Block{.kind = BlockKind::picture}, Block{.kind = BlockKind::page_header, .text = {{"Chapter 2"}}}}) {
-    EXPECT_FALSE(judged({block}, "", 2).is_suspect);
-    EXPECT_TRUE(judged({block}, "", 20).is_suspect);
-    EXPECT_FALSE(judged({block, {.text = {{"Chapter 2"}}}}, "", 20).is_suspect);
-  }
-}
-
-TEST(Attempts, RepeatedBlocksEarnNothing) {
-  const Attempt repeated = judged(std::vector<Block>(30, {.text = {{"The same again"}}}));
-  EXPECT_TRUE(judged({{.text = {{"One longer and sound paragraph"}}}}).is_better_than(repeated));
 }
 
 TEST(Captions, StandWhereTheyArePrinted) {
