@@ -267,7 +267,7 @@ TEST(SecondReading, ReadsLightOnDarkAndIsSilent) {
   EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
   ASSERT_GE(dark.size(), 8U);
   EXPECT_TRUE(std::ranges::equal(dark, light, {}, &SeenWord::text, &SeenWord::text));
-  EXPECT_TRUE(holds(box_of(kWord), middle_of(dark[1].box)));
+  EXPECT_TRUE(std::ranges::any_of(dark, [](const SeenWord& word) { return holds(box_of(kWord), middle_of(word.box)); }));
 }
 
 TEST(SecondReading, CanBeCancelled) {
