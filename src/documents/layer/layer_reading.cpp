@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/error.h"
+#include "documents/concerns.h"
 #include "documents/figures.h"
 #include "documents/layer/model_help.h"
 #include "documents/layer/pictured_text.h"
@@ -70,12 +71,15 @@ Page read_layer(RenderedPage rendered, const PageModel& model, const ReadOptions
 
   std::vector<layer::LayerBlock> blocks = layer::blocks_of(sheet, page.number, rendered.earlier_text);
   const layer::LayerPage context{sheet, pixels, page.turn, model, options, stop};
+  std::vector<Concern> concerns;
   for (layer::LayerBlock& made : blocks) {
     throw_if_stopped(stop);
     made.block.box = sheet.box_of(made.area.grown(sheet.body.size / 6), page.turn);
-    if (made.wants_model && !layer::ask_model_about(made, context)) note_flat_text(made, page.concerns);
+    if (made.wants_model && !layer::ask_model_about(made, context)) note_flat_text(made, concerns);
   }
-  note_unknown_letters(blocks, page.concerns);
+  note_unknown_letters(blocks, concerns);
+  name_places(concerns);
+  page.concerns.insert(page.concerns.end(), concerns.begin(), concerns.end());
   for (layer::LayerBlock& made : blocks) page.blocks.push_back(std::move(made.block));
   layer::add_pictured_text(page, garbled, context);
   page.attempts = model.attempts();

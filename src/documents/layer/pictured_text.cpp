@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "documents/concerns.h"
 #include "documents/scan/boxes.h"
 #include "documents/scan/rows.h"
 #include "documents/scan/steps.h"
@@ -133,10 +134,12 @@ void read_patch(RgbImage picture, const Patch& patch, Page& page, const LayerPag
     if (is_header_or_footer(block) && !patch.is_whole_page) block.kind = BlockKind::text;
   }
   for (Concern& concern : read.concerns) {
-    if (concern.kind == Concern::Kind::no_text && !patch.is_surely_text) continue;
+    // The message ends in its place on the crop.
+    if (concern.box) concern.message.resize(std::min(concern.message.rfind(" ("), concern.message.size()));
     concern.box = placed(concern.box.value_or(kWholePage));
-    page.concerns.push_back(std::move(concern));
   }
+  name_places(read.concerns);
+  page.concerns.insert(page.concerns.end(), read.concerns.begin(), read.concerns.end());
   for (PlacedWord& word : read.words) {
     for (Point& corner : word.corners) corner = after_turn(on_page(corner, patch.box), 360 - page.turn);
     page.words.push_back(std::move(word));

@@ -71,11 +71,13 @@ struct EdgeVotes {
   float parted = 0;   ///< lines with a phrase in each of its two columns
   float crossed = 0;  ///< lines with a phrase across it
   float filled = 0;   ///< lines with a phrase in either column
+  float aligned = 0;  ///< parted lines whose second phrase lines up with the last one, or is a number
   bool parts_header = false;
 };
 
 EdgeVotes votes_on(const std::vector<Phrases>& lines, float before, float x, float after) {
   EdgeVotes votes;
+  const Area* last = nullptr;
   for (const Phrases& phrases : lines) {
     const auto next = std::ranges::upper_bound(phrases, x, {}, [](const Line& phrase) { return phrase.area.right; });
     const bool has_left = next != phrases.begin() && next[-1].area.right > before;
@@ -86,6 +88,10 @@ EdgeVotes votes_on(const std::vector<Phrases>& lines, float before, float x, flo
       votes.crossed += phrases.size() == 1 ? 0.3F : 1;
     } else if (has_left && has_right) {
       ++votes.parted;
+      const bool is_aligned = last == nullptr || std::abs(last->left - next->area.left) < 1 || std::abs(last->x() - next->area.x()) < 1 ||
+                              count_words(next->words) + count_words({next[-1].words.back()}) == 0;
+      votes.aligned += is_aligned ? 1 : 0;
+      last = &next->area;
       votes.parts_header = votes.parts_header || votes.filled == 1;
     }
   }
@@ -96,8 +102,9 @@ EdgeVotes votes_on(const std::vector<Phrases>& lines, float before, float x, flo
 void drop_weak_edges(std::vector<ColumnEdge>& edges, const std::vector<Phrases>& lines, bool is_grid) {
   const auto support = [&](std::size_t i) {
     if (edges[i].is_ruled) return kFar;
-    const auto [parted, crossed, filled, parts_header] =
+    const auto [parted, crossed, filled, aligned, parts_header] =
         votes_on(lines, i > 0 ? edges[i - 1].x : -kFar, edges[i].x, i + 1 < edges.size() ? edges[i + 1].x : kFar);
+    if (is_grid && 2 * aligned <= parted) return -1.0F;  // the spaces of justified text
     if (parts_header && crossed == 0 && parted >= 2) return parted;
     // Between upright rules, a gap must otherwise run through most rows to be a column's edge.
     return parted - (is_grid ? std::max({2.5F, 0.45F * filled, 2 * crossed}) : 0.9F * crossed);

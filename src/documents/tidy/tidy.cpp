@@ -6,6 +6,7 @@
 
 #include "documents/markup/markup.h"
 #include "documents/markup/text.h"
+#include "documents/scan/boxes.h"
 #include "documents/tidy/letters.h"
 #include "documents/tidy/line_ends.h"
 
@@ -13,12 +14,8 @@ namespace fovea::documents {
 namespace {
 
 bool is_in_same_place(const Box& a, const Box& b) {
-  const auto area = [](Point least, Point most) {
-    return std::max(0.0F, most.x - least.x) * std::max(0.0F, most.y - least.y);
-  };
-  const float shared = area({std::max(a.top_left.x, b.top_left.x), std::max(a.top_left.y, b.top_left.y)},
-                            {std::min(a.bottom_right.x, b.bottom_right.x), std::min(a.bottom_right.y, b.bottom_right.y)});
-  return a == b || 2 * shared > std::max(area(a.top_left, a.bottom_right), area(b.top_left, b.bottom_right));
+  const float shared = overlap(a, b) ? shared_width(a, b) * shared_height(a, b) : 0;
+  return a == b || 2 * shared > std::max(area_of(a), area_of(b));
 }
 
 /// A page may well say the same thing twice, but not in one place. The text layer repeats nothing.
@@ -109,8 +106,8 @@ bool continues_paragraph(const Block& first, const Block& second, bool is_interr
   if (before.size() < kShortestProse || letters::ends_sentence(before) || markup::contains(before, "\n")) return false;
   const Box& above = first.more_boxes.empty() ? *first.box : first.more_boxes.back();
   const Box& below = *second.box;
-  if (below.bottom_right.x - below.top_left.x < 0.04F) return false;  // a line that runs up the margin
-  const float middle = (below.top_left.x + below.bottom_right.x) / 2;
+  if (width_of(below) < 0.04F) return false;  // a line that runs up the margin
+  const float middle = middle_of(below).x;
   const bool is_in_next_column = (middle > above.bottom_right.x || middle < above.top_left.x) &&
                                  below.top_left.y < above.bottom_right.y;
   const char32_t end = letters::last_of(before), next = letters::first_of(after);
