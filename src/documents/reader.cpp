@@ -75,7 +75,8 @@ Reader::Reader(Model model, ReadOptions options)
 
 Reader::Reader(std::function<Model()> load, ReadOptions options)
     : state_(std::make_shared<ReaderState>(
-          options, [load = std::move(load), options] { return ready_to_read(load(), completed(options)); })) {}
+          options, [load = std::move(load), options] { return ready_to_read(load(), completed(options)); })) {
+}
 
 bool Reader::uses_text_layer() const {
   return state_->options.uses_text_layer;
@@ -93,11 +94,12 @@ std::string Reader::settings() const {
   const ReadOptions& options = uses_text_layer() ? state_->options : state_->model.get().options;
   const ImageBudget& budget = options.image_budget;
   std::string text =
-      fmt::format("revision={} {} tokens={} budget={}-{},{} straightens={} guards_loops={} prompt={}", kReaderRevision,
-                  uses_text_layer() ? "text_layer" : fmt::format("side={}", render_side()), *options.max_tokens,
-                  budget.min_tokens.value_or(0), budget.max_tokens.value_or(0), budget.low_detail,
-                  options.straightens, options.guards_loops, options.prompt);
-  if (options.languages != ReadOptions().languages) text.insert(0, fmt::format("languages={} ", options.languages));
+      fmt::format("revision={} {} tokens={} budget={}-{},{} straightens={} guards_loops={} prompt={}",
+                  kReaderRevision, uses_text_layer() ? "text_layer" : fmt::format("side={}", render_side()),
+                  *options.max_tokens, budget.min_tokens.value_or(0), budget.max_tokens.value_or(0),
+                  budget.low_detail, options.straightens, options.guards_loops, options.prompt);
+  if (options.languages != ReadOptions().languages)
+    text.insert(0, fmt::format("languages={} ", options.languages));
   if (options.turn) text.insert(0, fmt::format("turn={} ", *options.turn));
   return text;
 }
@@ -124,11 +126,12 @@ Page Reader::read(const Document& document, int number, const PageEvents& events
 
 Page Reader::read(RenderedPage rendered, const PageEvents& events, const std::stop_token& stop) const {
   std::optional<ModelReader> reader;
-  const PageModel model{.get = [&]() -> ModelReader& {
-                          const ReadyModel& ready = state_->model.get();
-                          return reader ? *reader : reader.emplace(ready.model, ready.convention, ready.options, events, stop);
-                        },
-                        .attempts = [&] { return reader ? reader->attempts() : 0; }};
+  const PageModel model{
+      .get = [&]() -> ModelReader& {
+        const ReadyModel& ready = state_->model.get();
+        return reader ? *reader : reader.emplace(ready.model, ready.convention, ready.options, events, stop);
+      },
+      .attempts = [&] { return reader ? reader->attempts() : 0; }};
   Page page = rendered.layer && uses_text_layer()
                   ? read_layer(std::move(rendered), model, state_->options, events, stop)
                   : read_scan(std::move(rendered), model.get(), state_->model.get().options, events, stop);

@@ -7,7 +7,7 @@
 
 namespace fovea::documents {
 
-/// Reads a page from its pixels, in as many attempts as it needs.
+/// Reads a page from its pixels, with the model and with Tesseract.
 Page read_scan(RenderedPage page, ModelReader& model, const ReadOptions& options, const PageEvents& events,
                const std::stop_token& stop);
 

@@ -219,13 +219,16 @@ class ContentCollector final : public OutputDev {
     if (!std::isfinite(at[0] + at[1] + length + em + glyph.size) || glyph.size * em <= 0) return false;
     // A mark's advance is rounding noise, and shows no direction.
     if (length < em / 100) state.getFontTransMat(&ahead[0], &ahead[1], &up[0], &up[1]);
-    glyph.angle = static_cast<int>(std::lround(std::atan2(ahead[1], ahead[0]) / kRadiansPerDegree) + 360) % 360;
-    const double cos = std::cos(glyph.angle * kRadiansPerDegree), sin = std::sin(glyph.angle * kRadiansPerDegree);
+    glyph.angle =
+        static_cast<int>(std::lround(std::atan2(ahead[1], ahead[0]) / kRadiansPerDegree) + 360) % 360;
+    const double cos = std::cos(glyph.angle * kRadiansPerDegree),
+                 sin = std::sin(glyph.angle * kRadiansPerDegree);
     glyph.start = at[0] * cos + at[1] * sin;
     glyph.end = glyph.start + length;
     glyph.baseline = at[1] * cos - at[0] * sin + (glyph.is_vertical ? 0.3 * glyph.size : 0);
     glyph.advance = length / em;
-    const Bounds shown = glyph.bounds().within(clip_of(state)).within({0, 0, content_.width, content_.height});
+    const Bounds shown =
+        glyph.bounds().within(clip_of(state)).within({0, 0, content_.width, content_.height});
     glyph.is_clipped = shown.width() < 0 || shown.height() < 0;
     return true;
   }

@@ -51,7 +51,7 @@ struct Typeface {
 struct Glyph {
   std::u32string text;
   int typeface = 0;
-  int angle = 0;  ///< of the writing direction, in degrees clockwise
+  int angle = 0;     ///< of the writing direction, in degrees clockwise
   double start = 0;  ///< along that direction
   double end = 0;
   double baseline = 0;  ///< across it

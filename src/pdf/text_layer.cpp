@@ -44,7 +44,8 @@ bool is_replaced(std::span<const PageWord> words, std::span<const Bounds> covers
                                           [&](const Bounds& drawn) { return drawn.holds(bounds); });
   if (cover == covers.end()) return false;
   return std::ranges::any_of(words, [&](const PageWord& later) {
-    if (!later.is_visible || std::cmp_less_equal(later.span.covers_before, cover - covers.begin())) return false;
+    if (!later.is_visible || std::cmp_less_equal(later.span.covers_before, cover - covers.begin()))
+      return false;
     const Bounds shared = later.span.bounds().within(bounds);
     return shared.width() > 0 && shared.height() > 0;
   });
@@ -55,8 +56,8 @@ void mark_hidden_words(Page& page, const PageContent& content, std::vector<PageW
   constexpr int kFewestPixels = 1000, kMostPixels = 16384, kMostOnShorterSide = 4096;
   if (std::ranges::none_of(words, &PageWord::is_visible)) return;
   const auto [shorter, longer] = std::minmax(content.width, content.height);
-  const auto side = static_cast<int>(
-      std::clamp<double>(std::min(longer, kMostOnShorterSide * longer / shorter), kFewestPixels, kMostPixels));
+  const auto side = static_cast<int>(std::clamp<double>(
+      std::min(longer, kMostOnShorterSide * longer / shorter), kFewestPixels, kMostPixels));
   const Drawing whole = draw_page(page, side), bare = draw_page(page, side, TextMode::left_out);
   // A font that is not installed draws nothing here, though it does in a viewer that has it.
   const bool lacks_font = whole.flaws.contains(Flaw::missing_font);
@@ -105,8 +106,9 @@ nlohmann::json page_layer(Page& page) {
   nlohmann::json listed_words = nlohmann::json::array(), shapes = nlohmann::json::array();
   for (const PageWord& word : words) {
     const Glyph& span = word.span;
-    listed_words.push_back({legible_utf8(span.text), sides_of(span.bounds()), std::round(span.size * 100) / 100,
-                            span.angle, traits_of(word, content.typefaces[span.typeface])});
+    listed_words.push_back({legible_utf8(span.text), sides_of(span.bounds()),
+                            std::round(span.size * 100) / 100, span.angle,
+                            traits_of(word, content.typefaces[span.typeface])});
   }
   for (const PageShape& shape : content.shapes) shapes.push_back({shape.kind, sides_of(shape.bounds)});
   return {{"width", content.width},

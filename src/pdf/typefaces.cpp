@@ -30,14 +30,15 @@ double type3_scale(const Gfx8BitFont& font) {
 
 /// Such fonts have their glyphs at the codes of letters, or at those plus U+F000.
 char32_t symbol_of(char32_t letter, const Typeface& face) {
-  constexpr std::pair<char32_t, char32_t> kWingdings[] = {{0x6F, U'☐'}, {0x70, U'☐'}, {0x71, U'☐'}, {0x72, U'☐'},
-                                                          {0xA8, U'☐'}, {0x78, U'☒'}, {0xFD, U'☒'}, {0xFE, U'☑'},
-                                                          {0xFB, U'✗'}, {0xFC, U'✓'}, {0xE0, U'→'}, {0x20, U' '}};
+  constexpr std::pair<char32_t, char32_t> kWingdings[] = {
+      {0x6F, U'☐'}, {0x70, U'☐'}, {0x71, U'☐'}, {0x72, U'☐'}, {0xA8, U'☐'}, {0x78, U'☒'},
+      {0xFD, U'☒'}, {0xFE, U'☑'}, {0xFB, U'✗'}, {0xFC, U'✓'}, {0xE0, U'→'}, {0x20, U' '}};
   const bool is_private = letter >= 0xF020 && letter <= 0xF0FF;
   const char32_t code = letter & 0xFF;
   if (is_named(face, {"wingdings", "webdings"}) && (is_private || letter == code)) {
     const auto* found = std::ranges::find(kWingdings, code, &std::pair<char32_t, char32_t>::first);
-    return found != std::end(kWingdings) && (code == ' ' || face.name.find_first_of("23b") == std::string::npos)
+    return found != std::end(kWingdings) &&
+                   (code == ' ' || face.name.find_first_of("23b") == std::string::npos)
                ? found->second
                : U'•';
   }
@@ -45,7 +46,8 @@ char32_t symbol_of(char32_t letter, const Typeface& face) {
   // Adobe's Symbol encoding, from the codes 0x20 and 0xA0 on.
   constexpr std::u32string_view kLow =
       U" !∀#∃%&∋()∗+,−./0123456789:;<=>?≅ΑΒΧΔΕΦΓΗΙϑΚΛΜΝΟΠΘΡΣΤΥςΩΞΨΖ[∴]⊥_‾αβχδεφγηιϕκλμνοπθρστυϖωξψζ{|}∼";
-  constexpr std::u32string_view kHigh = U"€ϒ′≤⁄∞ƒ♣♦♥♠↔←↑→↓°±″≥×∝∂•÷≠≡≈…⏐⎯↵ℵℑℜ℘⊗⊕∅∩∪⊃⊇⊄⊂⊆∈∉∠∇®©™∏√⋅¬∧∨⇔⇐⇑⇒⇓◊⟨®©™∑";
+  constexpr std::u32string_view kHigh =
+      U"€ϒ′≤⁄∞ƒ♣♦♥♠↔←↑→↓°±″≥×∝∂•÷≠≡≈…⏐⎯↵ℵℑℜ℘⊗⊕∅∩∪⊃⊇⊄⊂⊆∈∉∠∇®©™∏√⋅¬∧∨⇔⇐⇑⇒⇓◊⟨®©™∑";
   static_assert(kLow['a' - 0x20] == U'α' && kHigh[0xB7 - 0xA0] == U'•' && kHigh[0xE5 - 0xA0] == U'∑');
   if (is_named(face, {"symbol"}) && code - 0x20 < kLow.size()) return kLow[code - 0x20];
   if (is_named(face, {"symbol"}) && code - 0xA0 < kHigh.size()) return kHigh[code - 0xA0];
@@ -89,10 +91,14 @@ class FontSample {
     const bool is_latin = letter < 0x80 && std::isalpha(static_cast<int>(letter)) != 0;
     if (starts_word || !is_latin) end_word();
     // Rows of dots or stars say nothing.
-    if (letter == ' ' || (letter == std::exchange(last_, letter) && !is_latin && letter != kUnknownLetter)) return;
+    if (letter == ' ' || (letter == std::exchange(last_, letter) && !is_latin && letter != kUnknownLetter))
+      return;
     ++letters_;
     unknown_ += letter == kUnknownLetter ? 1 : 0;
-    odd_ += (letter >= 0xC0 && letter <= 0xFF) || std::u32string_view(U"!\"#&'*;<=>?@\\^`").find(letter) != std::u32string_view::npos ? 1 : 0;
+    odd_ += (letter >= 0xC0 && letter <= 0xFF) ||
+                    std::u32string_view(U"!\"#&'*;<=>?@\\^`").find(letter) != std::u32string_view::npos
+                ? 1
+                : 0;
     if (!is_latin) return;
     word_ += static_cast<char>(letter | 0x20);
     if (glyph.text.size() == 1 && glyph.advance > 0) widths_[static_cast<char>(letter)] = glyph.advance;
@@ -101,7 +107,8 @@ class FontSample {
   bool is_monospaced() const {
     const auto [least, most] = std::ranges::minmax_element(widths_, {}, &Widths::value_type::second);
     // The Latin letters of Chinese and Japanese fonts are half an em wide, and are no code.
-    return widths_.size() >= 6 && least->second > 0.51 && most->second < 0.7 && most->second - least->second < 0.005;
+    return widths_.size() >= 6 && least->second > 0.51 && most->second < 0.7 &&
+           most->second - least->second < 0.005;
   }
 
   bool is_nonsense(const Typeface& face) const {
@@ -157,19 +164,22 @@ Typeface typeface_of(GfxFont& font) {
   Typeface face{.name = font.getNameWithoutSubsetTag()};
   for (char& c : face.name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   // Most PDFs give the style only in the font's name.
-  face.is_bold = font.isBold() || font.getWeight() >= GfxFont::W600 || face.name.ends_with("-medi") ||
-                 face.name.ends_with(".b") || face.name.ends_with("-bd") ||
-                 is_named(face, {"bold", "black", "heavy", "-demi", "mediital", "cmbx", "sfbx", "cmssbx", "sfsx"});
+  face.is_bold =
+      font.isBold() || font.getWeight() >= GfxFont::W600 || face.name.ends_with("-medi") ||
+      face.name.ends_with(".b") || face.name.ends_with("-bd") ||
+      is_named(face, {"bold", "black", "heavy", "-demi", "mediital", "cmbx", "sfbx", "cmssbx", "sfsx"});
   face.is_maths = face.name.starts_with("symbol") ||
-                  is_named(face, {"math", "cmmi", "cmsy", "cmex", "cmbsy", "msbm", "msam", "mtmi", "mtsy", "mtex",
-                                  "txmi", "txsy", "txex", "pxmi", "pxsy", "pxex", "mt-extra"});
+                  is_named(face, {"math", "cmmi", "cmsy", "cmex", "cmbsy", "msbm", "msam", "mtmi", "mtsy",
+                                  "mtex", "txmi", "txsy", "txex", "pxmi", "pxsy", "pxex", "mt-extra"});
   face.is_italic = !face.is_maths && (font.isItalic() || face.name.ends_with("-it") ||
                                       is_named(face, {"ital", "obli", "cmti", "sfti"}));
-  face.is_monospaced = is_named(face, {"courier", "consol", "cmtt", "sftt", "nimbusmon", "lmmono", "sansmono"});
+  face.is_monospaced =
+      is_named(face, {"courier", "consol", "cmtt", "sftt", "nimbusmon", "lmmono", "sansmono"});
   if (font.getType() == fontType3) face.scale = type3_scale(static_cast<Gfx8BitFont&>(font));
   if (font.isCIDFont() && !font.hasToUnicodeCMap()) {
     const GooString* collection = static_cast<GfxCIDFont&>(font).getCollection();
-    // Where the codes are Unicode's, as in the fonts that poppler adds to a form, a long table gives the glyphs.
+    // Where the codes are Unicode's, as in the fonts that poppler adds to a form, a long table gives the
+    // glyphs.
     constexpr unsigned kLongestTableOfASubset = 0x3000;
     face.has_only_glyph_numbers = (collection == nullptr || collection->toStr() == "Adobe-Identity") &&
                                   static_cast<GfxCIDFont&>(font).getCIDToGIDLen() <= kLongestTableOfASubset;
@@ -180,18 +190,24 @@ Typeface typeface_of(GfxFont& font) {
 char32_t sign_named_by(const GfxFont& font, CharCode code, const Typeface& face) {
   // TeX's fonts have several sizes of most, such as parenleftbig.
   constexpr std::pair<std::string_view, char32_t> kSigns[] = {
-      {"angbracketleft", U'⟨'}, {"angbracketright", U'⟩'}, {"parenleft", U'('},  {"parenright", U')'},
-      {"bracketleft", U'['},    {"bracketright", U']'},    {"braceleft", U'{'},  {"braceright", U'}'},
-      {"floorleft", U'⌊'},      {"floorright", U'⌋'},      {"ceilingleft", U'⌈'}, {"ceilingright", U'⌉'},
-      {"summation", U'∑'},      {"product", U'∏'},         {"integral", U'∫'},   {"radical", U'√'},
-      {"union", U'∪'},          {"intersection", U'∩'},    {"prime", U'′'},      {"bardbl", U'‖'},
-      {"lscript", U'ℓ'},        {"latticetop", U'⊤'},      {"epsilon1", U'ϵ'},   {"negationslash", U'\u0338'},
-      {"hatwide", U'ˆ'},        {"tildewide", U'˜'},       {"vextend", U'|'},    {"square", U'□'}};
-  const char* found = font.isCIDFont() ? nullptr : static_cast<const Gfx8BitFont&>(font).getCharName(code & 0xFF);
+      {"angbracketleft", U'⟨'}, {"angbracketright", U'⟩'}, {"parenleft", U'('},
+      {"parenright", U')'},     {"bracketleft", U'['},     {"bracketright", U']'},
+      {"braceleft", U'{'},      {"braceright", U'}'},      {"floorleft", U'⌊'},
+      {"floorright", U'⌋'},     {"ceilingleft", U'⌈'},     {"ceilingright", U'⌉'},
+      {"summation", U'∑'},      {"product", U'∏'},         {"integral", U'∫'},
+      {"radical", U'√'},        {"union", U'∪'},           {"intersection", U'∩'},
+      {"prime", U'′'},          {"bardbl", U'‖'},          {"lscript", U'ℓ'},
+      {"latticetop", U'⊤'},     {"epsilon1", U'ϵ'},        {"negationslash", U'\u0338'},
+      {"hatwide", U'ˆ'},        {"tildewide", U'˜'},       {"vextend", U'|'},
+      {"square", U'□'}};
+  const char* found =
+      font.isCIDFont() ? nullptr : static_cast<const Gfx8BitFont&>(font).getCharName(code & 0xFF);
   const std::string_view name = found != nullptr ? found : "";
-  if (name == "C0" && (face.name.starts_with("advp4c4e74") || face.name.starts_with("advmacmth"))) return U'−';  // in many journals
+  if (name == "C0" && (face.name.starts_with("advp4c4e74") || face.name.starts_with("advmacmth")))
+    return U'−';  // in many journals
   if (!face.is_maths) return 0;
-  const auto* sign = std::ranges::find_if(kSigns, [&](const auto& entry) { return name.starts_with(entry.first); });
+  const auto* sign =
+      std::ranges::find_if(kSigns, [&](const auto& entry) { return name.starts_with(entry.first); });
   return sign != std::end(kSigns) ? sign->second : 0;
 }
 
@@ -204,7 +220,7 @@ void decode_glyphs(PageContent& content) {
     if (!glyph.is_clear) samples[glyph.typeface].add(glyph, std::abs(gap) > 0.15 * glyph.size);
   }
   std::vector<bool> is_garbled;
-  for (std::size_t i = 0; Typeface& face : content.typefaces) {
+  for (std::size_t i = 0; Typeface & face : content.typefaces) {
     face.is_monospaced = face.is_monospaced || samples[i].is_monospaced();
     is_garbled.push_back(face.has_only_glyph_numbers || samples[i].is_nonsense(face));
     ++i;

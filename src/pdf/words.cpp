@@ -41,7 +41,8 @@ void drop_overprints(std::vector<Glyph>& glyphs) {
       Glyph& earlier = *found->second;
       if (earlier.text != glyph.text || earlier.angle != glyph.angle ||
           std::abs(earlier.size - glyph.size) > 0.1 * glyph.size ||
-          std::abs(earlier.start - glyph.start) > std::min(0.3 * (glyph.end - glyph.start), 0.15 * glyph.size) ||
+          std::abs(earlier.start - glyph.start) >
+              std::min(0.3 * (glyph.end - glyph.start), 0.15 * glyph.size) ||
           std::abs(earlier.baseline - glyph.baseline) > 0.15 * glyph.size) {
         continue;
       }
@@ -101,7 +102,8 @@ std::vector<Glyph> with_marks_attached(std::vector<Glyph> glyphs) {
 /// In ems. Right-to-left letters may be drawn in either order.
 double gap_between(const Glyph& first, const Glyph& second) {
   const double ahead = second.start - first.end;
-  return (runs_leftward(second.text.front()) ? std::max(ahead, first.start - second.end) : ahead) / second.size;
+  return (runs_leftward(second.text.front()) ? std::max(ahead, first.start - second.end) : ahead) /
+         second.size;
 }
 
 bool continues_run(const Glyph& last, const Glyph& next) {
@@ -198,7 +200,8 @@ void join_slanted(std::vector<PageWord>& words) {
   std::vector<PageWord> joined;
   for (PageWord& word : words) {
     const Glyph& next = word.span;
-    Glyph* last = joined.empty() || joined.back().is_visible != word.is_visible ? nullptr : &joined.back().span;
+    Glyph* last =
+        joined.empty() || joined.back().is_visible != word.is_visible ? nullptr : &joined.back().span;
     const double gap = last != nullptr ? (next.start - last->end) / next.size : 0;
     if (last == nullptr || next.angle % 90 == 0 || next.angle != last->angle || std::abs(gap - 0.5) > 1 ||
         std::abs(next.baseline - last->baseline) > next.size / 2) {

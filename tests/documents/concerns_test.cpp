@@ -42,9 +42,9 @@ TEST(Concerns, NeighbouringDoubtfulBlocksAmongSureOnesAreOne) {
   blocks[7] = {.text = {{"Fluent nonsense"}}, .confidence = 0.8F};
   blocks[8] = {.text = {{"and more of it"}}, .confidence = 0.7F};
   blocks[12] = {.kind = BlockKind::page_footer,
-               .text = {{"left out anyway"}},
-               .box = Box{{0, 0.9F}, {1, 1}},
-               .confidence = 0.1F};
+                .text = {{"left out anyway"}},
+                .box = Box{{0, 0.9F}, {1, 1}},
+                .confidence = 0.1F};
   std::vector<Concern> concerns;
   note_doubtful_blocks(blocks, 0.9F, concerns);
   ASSERT_EQ(concerns.size(), 1U);

@@ -31,11 +31,13 @@ Evidence seen(std::string_view page) {
     for (float x = 0; std::string_view word : split_at(text, " ")) {
       const char mark = word.find_first_of("?#") == 0 ? word.front() : ' ';
       word.remove_prefix(mark == ' ' ? 0 : 1);
-      const float y = kLine * static_cast<float>(line), width = kLetter * static_cast<float>(count_characters(word));
+      const float y = kLine * static_cast<float>(line),
+                  width = kLetter * static_cast<float>(count_characters(word));
       const Box box{{x, y}, {x + width, y + 0.7F * kLine}};
       x += width + kLetter;
       if (!word.empty()) ink.marks.push_back(box);
-      if (!word.empty() && mark != '#') words.push_back({std::string(word), box, mark == '?' ? 0.55F : 0.96F, true, line, paragraph});
+      if (!word.empty() && mark != '#')
+        words.push_back({std::string(word), box, mark == '?' ? 0.55F : 0.96F, true, line, paragraph});
     }
     ++line;
   }
@@ -45,7 +47,8 @@ Evidence seen(std::string_view page) {
 
 Block block_on(int first_line, int lines, std::string text) {
   return {.text = {{std::move(text)}},
-          .box = Box{{0, kLine * static_cast<float>(first_line)}, {0.6F, kLine * (static_cast<float>(first_line + lines) - 0.3F)}}};
+          .box = Box{{0, kLine * static_cast<float>(first_line)},
+                     {0.6F, kLine * (static_cast<float>(first_line + lines) - 0.3F)}}};
 }
 
 struct Reconciled {
@@ -81,29 +84,36 @@ TEST(Reconciling, TakesTheSurerReadersWord) {
 }
 
 TEST(Reconciling, PutsSkippedWordsBackInPlace) {
-  EXPECT_THAT(joined({block_on(0, 2, "You must sign this form before")}, "You must not sign this\nform before next Monday.").texts,
+  EXPECT_THAT(joined({block_on(0, 2, "You must sign this form before")},
+                     "You must not sign this\nform before next Monday.")
+                  .texts,
               ElementsAre("You must not sign this form before next Monday."));
 }
 
 TEST(Reconciling, RestoresAMissedParagraphInOrderAndMarksIt) {
   const Reconciled result = joined({block_on(0, 1, "First comes this"), block_on(5, 1, "Last comes that")},
                                    "First comes this\n\nA lost paragraph of\ntwo lines\n\nLast comes that");
-  ASSERT_THAT(result.texts, ElementsAre("First comes this", "A lost paragraph of two lines", "Last comes that"));
+  ASSERT_THAT(result.texts,
+              ElementsAre("First comes this", "A lost paragraph of two lines", "Last comes that"));
   EXPECT_EQ(result.blocks[1].source, TextSource::tesseract);
   EXPECT_THAT(result.concerns, IsEmpty());
 }
 
 TEST(Reconciling, DropsRepeatedAndInventedText) {
   const Block real = block_on(0, 1, "Only this line is printed");
-  EXPECT_THAT(joined({real, real}, "Only this line is printed").texts, ElementsAre("Only this line is printed"));
-  EXPECT_THAT(joined({block_on(0, 1, "Only this line is printed and more besides")}, "Only this line is printed").texts,
+  EXPECT_THAT(joined({real, real}, "Only this line is printed").texts,
               ElementsAre("Only this line is printed"));
+  EXPECT_THAT(
+      joined({block_on(0, 1, "Only this line is printed and more besides")}, "Only this line is printed")
+          .texts,
+      ElementsAre("Only this line is printed"));
   EXPECT_THAT(joined({block_on(0, 1, "Programming has many uses")}, "Only this line is printed").texts,
               ElementsAre("Only this line is printed"));
 }
 
 TEST(Reconciling, KeepsAndFlagsWhatOnlyTheModelCouldRead) {
-  const Reconciled result = joined({block_on(0, 1, "Signed by Ada Lovelace")}, "Signed by #Ada #Lovelace", "Ada Lovelace");
+  const Reconciled result =
+      joined({block_on(0, 1, "Signed by Ada Lovelace")}, "Signed by #Ada #Lovelace", "Ada Lovelace");
   EXPECT_THAT(result.texts, ElementsAre("Signed by Ada Lovelace"));
   EXPECT_THAT(result.concerns, ElementsAre(Field(&Concern::message, HasSubstr("\"Ada Lovelace\""))));
 }
@@ -111,11 +121,14 @@ TEST(Reconciling, KeepsAndFlagsWhatOnlyTheModelCouldRead) {
 TEST(Reconciling, KeepsLettersThatTesseractsLanguageLacks) {
   EXPECT_THAT(joined({block_on(0, 1, "Er springt über den Hund")}, "Er springt uber den Hund", "über").texts,
               ElementsAre("Er springt über den Hund"));
-  EXPECT_THAT(joined({block_on(0, 1, "Москва река течёт")}, "MockBa peka TeyeT").texts, ElementsAre("Москва река течёт"));
+  EXPECT_THAT(joined({block_on(0, 1, "Москва река течёт")}, "MockBa peka TeyeT").texts,
+              ElementsAre("Москва река течёт"));
 }
 
 TEST(Reconciling, JoinsOnlyTheHyphensThatALinesEndMade) {
-  EXPECT_THAT(joined({block_on(0, 3, "They stay igno-rant of one- half of it")}, "They stay igno-\nrant of one-\nhalf of it").texts,
+  EXPECT_THAT(joined({block_on(0, 3, "They stay igno-rant of one- half of it")},
+                     "They stay igno-\nrant of one-\nhalf of it")
+                  .texts,
               ElementsAre("They stay ignorant of one-half of it"));
 }
 
@@ -148,7 +161,9 @@ TEST(Reconciling, ATableThatLostAColumnIsDisputedAndFlagged) {
 }
 
 TEST(Reconciling, NeighbouringLinesOfUnreadInkAreOneConcern) {
-  const Reconciled result = joined({block_on(0, 1, "A heading")}, "A heading\n\n#nobody #could #read\n#these #three #lines\n#of #faded #pencil");
+  const Reconciled result =
+      joined({block_on(0, 1, "A heading")},
+             "A heading\n\n#nobody #could #read\n#these #three #lines\n#of #faded #pencil");
   ASSERT_THAT(result.concerns, ElementsAre(Field(&Concern::kind, Concern::Kind::uncovered_ink)));
   EXPECT_NEAR(result.concerns[0].box->top_left.y, 2 * kLine, 0.002);
   EXPECT_NEAR(result.concerns[0].box->bottom_right.y, 4.7 * kLine, 0.002);
@@ -161,7 +176,8 @@ TEST(Reconciling, MovesABoxThatDriftedOffItsWords) {
 }
 
 TEST(Reconciling, TakesAnyTwoReadings) {
-  const std::vector<std::string> words = {"a", "the", "igno-", "rant", "?4.99", "#ink", "诗人", "-", "\n", "\n\n", "é"};
+  const std::vector<std::string> words = {"a",    "the", "igno-", "rant", "?4.99", "#ink",
+                                          "诗人", "-",   "\n",    "\n\n", "é"};
   std::minstd_rand random(1);
   const auto text = [&] {
     std::string made;
@@ -180,7 +196,8 @@ TEST(Reconciling, TakesAnyTwoReadings) {
 }
 
 TEST(PlacedWords, LieWhereTesseractSawThemOrOnTheInkBetween) {
-  const std::vector<PlacedWord> words = placed_words({block_on(0, 2, "Signed by Ada, today")}, seen("Signed #by Ada\n#today"));
+  const std::vector<PlacedWord> words =
+      placed_words({block_on(0, 2, "Signed by Ada, today")}, seen("Signed #by Ada\n#today"));
   ASSERT_EQ(words.size(), 4U);
   EXPECT_EQ(words[2].text, "Ada,");
   const Point middles[] = {{0.03F, 0.007F}, {0.08F, 0.007F}, {0.115F, 0.007F}, {0.025F, 0.027F}};
@@ -199,7 +216,9 @@ TEST(AnswerWatch, StopsAModelThatCountsButNotOneThatReads) {
   for (const std::string_view line : split_at(page, "\n"))
     ASSERT_FALSE(watch.has_strayed("<text><loc_1><loc_2><loc_3><loc_4>" + std::string(line) + "</text>\n"));
   int count = 0;
-  while (count < 100 && !watch.has_strayed("<text><loc_1><loc_2><loc_3><loc_4>" + std::to_string(count) + "</text>\n")) ++count;
+  while (count < 100 &&
+         !watch.has_strayed("<text><loc_1><loc_2><loc_3><loc_4>" + std::to_string(count) + "</text>\n"))
+    ++count;
   EXPECT_LT(count, 40);
 }
 

@@ -106,7 +106,8 @@ UprightPage upright(RgbImage page, std::optional<int> turn = std::nullopt) {
 RgbImage on_a_table(double degrees) {
   constexpr Size kPhoto{1700, 1700};
   const RgbImage page = tilted(degrees, kPhoto);
-  const double cosine = std::cos(degrees * std::numbers::pi / 180), sine = std::sin(degrees * std::numbers::pi / 180);
+  const double cosine = std::cos(degrees * std::numbers::pi / 180),
+               sine = std::sin(degrees * std::numbers::pi / 180);
   return drawn(kPhoto, [&](int x, int y) {
     const double dx = x - 850, dy = y - 850;
     if (std::abs(dx * cosine - dy * sine) < 450 && std::abs(dx * sine + dy * cosine) < 600)
@@ -235,7 +236,8 @@ TEST(Photo, IsCutToItsPaperWhoseWordsLeadBackToIt) {
 TEST(Photo, IsNotASlideWithABrightPanelAndTextAroundIt) {
   const RgbImage slide = drawn(kPage, [](int x, int y) {
     const double level = example_level(x, y) / 255.0;
-    return holds({50, 400, 800, 600}, x, y) ? mixed(kBlack, kWhite, level) : mixed(kWhite, {20, 30, 60}, level);
+    return holds({50, 400, 800, 600}, x, y) ? mixed(kBlack, kWhite, level)
+                                            : mixed(kWhite, {20, 30, 60}, level);
   });
   EXPECT_FALSE(upright(slide).paper);
 }
@@ -243,7 +245,8 @@ TEST(Photo, IsNotASlideWithABrightPanelAndTextAroundIt) {
 TEST(TallPage, IsCutBetweenLines) {
   constexpr int kPitch = 37, kHeight = 9000;
   const Scan scan = scan_as_it_is(drawn({kPage.width, kHeight}, [](int x, int y) {
-    return mixed(kBlack, kWhite, y % kPitch < kFirstLine.height ? example_level(x, kFirstLine.y + y % kPitch) / 255.0 : 1);
+    return mixed(kBlack, kWhite,
+                 y % kPitch < kFirstLine.height ? example_level(x, kFirstLine.y + y % kPitch) / 255.0 : 1);
   }));
   const std::vector<Box> pieces = pieces_of(scan);
   ASSERT_GE(pieces.size(), 3U);
@@ -261,13 +264,15 @@ TEST(SecondReading, ReadsLightOnDarkAndIsSilent) {
   testing::internal::CaptureStderr();
   Tesseract tesseract("eng", {});
   const std::vector<SeenWord> dark = second_reading(scan_as_it_is(only(kFirstLine)), tesseract);
-  const std::vector<SeenWord> light = second_reading(scan_as_it_is(only(kFirstLine, kWhite, {20, 30, 60})), tesseract);
+  const std::vector<SeenWord> light =
+      second_reading(scan_as_it_is(only(kFirstLine, kWhite, {20, 30, 60})), tesseract);
   EXPECT_THAT([] { require_languages("eng+xy_z"); }, test::fails_with("install tesseract-ocr-xy-z"));
   EXPECT_THAT([] { require_languages("../eng"); }, test::fails_with("not the name of a language"));
   EXPECT_EQ(testing::internal::GetCapturedStderr(), "");
   ASSERT_GE(dark.size(), 8U);
   EXPECT_TRUE(std::ranges::equal(dark, light, {}, &SeenWord::text, &SeenWord::text));
-  EXPECT_TRUE(std::ranges::any_of(dark, [](const SeenWord& word) { return holds(box_of(kWord), middle_of(word.box)); }));
+  EXPECT_TRUE(std::ranges::any_of(
+      dark, [](const SeenWord& word) { return holds(box_of(kWord), middle_of(word.box)); }));
 }
 
 TEST(SecondReading, CanBeCancelled) {
@@ -310,7 +315,8 @@ TEST(PreparedScan, KeepsTheInkInTheCornersAndThePagesShape) {
 
 TEST(UncoveredInk, IsTheLineThatNoBoxHolds) {
   const std::vector<Box> boxes = {box_of({76, 78, 590, 42}), box_of({76, 175, 750, 785})};
-  for (const Scan& scan : {scan_as_it_is(example()), turned(straightened_scan(soiled(tilted(92, {1200, 900}))), 90)}) {
+  for (const Scan& scan :
+       {scan_as_it_is(example()), turned(straightened_scan(soiled(tilted(92, {1200, 900}))), 90)}) {
     EXPECT_THAT(scan.ink.lines, testing::AllOf(testing::Ge(25), testing::Le(60)));
     const std::vector<Box> missed = uncovered_ink(scan.ink, boxes);
     ASSERT_EQ(missed.size(), 1);

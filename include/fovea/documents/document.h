@@ -84,8 +84,8 @@ class Document {
   int pages() const;
 
   /// Renders page `number`, counted from 1, and leaves its text layer empty. A PDF's longer side becomes
-  /// `side` pixels, but a tall page is half that wide. A picture is only scaled down, to `side` or, if it is long and narrow, up to three times
-  /// that.
+  /// `side` pixels, but a tall page is half that wide. A picture is only scaled down, to `side` or, if it is
+  /// long and narrow, up to three times that.
   RenderedPage page(int number, int side, const std::stop_token& stop = {}) const;
 
   /// The text embedded in a PDF's page, as valid UTF-8 in the file's order. Empty if none can be extracted.

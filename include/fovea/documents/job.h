@@ -103,7 +103,8 @@ class ReadingJob {
            const std::stop_token& stop = {});
   void run(const Reader& reader, const ModelIdentity& model, const JobEvents& events = {},
            const std::stop_token& stop = {}) {
-    run(reader, [&model] { return model; }, events, stop);
+    run(
+        reader, [&model] { return model; }, events, stop);
   }
 
   const std::vector<JobInput>& inputs() const { return inputs_; }

@@ -90,7 +90,7 @@ struct Block {
   std::optional<Corners> corners;  ///< if the model gave them; `box` then bounds them
   float confidence = 1;            ///< the geometric mean of its text tokens' probabilities
   TextSource source = TextSource::model;
-  std::string figure;  ///< a picture's part of the page, as a PNG file
+  std::string figure;           ///< a picture's part of the page, as a PNG file
   std::vector<Box> more_boxes;  ///< where a paragraph goes on, as in the next column
   bool is_unique = false;       ///< a header or a footer that the pages before do not have
 
@@ -100,8 +100,8 @@ struct Block {
 /// The block's text, including that of its cells, without any markup.
 std::string plain_text(const Block& block);
 
-/// Whether the block is a short header or footer in a margin, and not known to be unique. Only the JSON format
-/// keeps those.
+/// Whether the block is a short header or footer in a margin, and not known to be unique. Only the JSON
+/// format keeps those.
 bool is_running_text(const Block& block);
 
 /// A reason for a person to check a page.
@@ -145,7 +145,7 @@ struct Page {
   float skew = 0;                ///< degrees clockwise that then straightened it
   std::optional<Corners> paper;  ///< in fractions of a photo, if the page was cut out of it first
   bool is_blank = false;
-  int attempts = 0;  ///< how many times the model read the page
+  int attempts = 0;  ///< how many times the model read the page or a part of it
   std::vector<Block> blocks;
   std::vector<Concern> concerns;
   std::vector<PlacedWord> words;  ///< in reading order, without those that came from the text layer

@@ -22,7 +22,7 @@ struct ReadOptions {
   std::string languages = "eng";  ///< Tesseract's, such as "eng+deu"
   std::optional<int> turn;        ///< degrees clockwise that set the pages upright; unset detects it
   bool straightens = true;        ///< false shows the model each page as it is
-  bool guards_loops = true;       ///< stops a repeating answer and reads the page again
+  bool guards_loops = true;       ///< stops an answer that repeats itself or strays from the page
   bool speculates = true;         ///< speculative decoding, also from the text layer; it changes no result
   bool uses_cache = true;
   std::string cache_salt;  ///< as in GenerationOptions
@@ -30,8 +30,7 @@ struct ReadOptions {
 
 /// Optional callbacks, which run on the thread that reads the page.
 struct PageEvents {
-  std::function<void(const RgbImage& upright)>
-      on_page;  ///< what the boxes refer to; called again if it is rotated
+  std::function<void(const RgbImage& upright)> on_page;  ///< what the boxes refer to
   std::function<void(const Progress&)> on_progress;
   std::function<void(int tokens)> on_token;  ///< with the count so far in this attempt
   std::function<void(const Completion&)> on_attempt;

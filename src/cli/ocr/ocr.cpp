@@ -45,10 +45,12 @@ void read_all(documents::ReadingJob& job, const OcrCommand& ocr, OcrSummary& sum
     return model;
   };
   const documents::Reader reader([&] { return display.paused_for(load); }, ocr.read);
-  if (!reader.uses_text_layer()) reader.render_side();  // every page needs the model, so it may as well fail now
+  if (!reader.uses_text_layer())
+    reader.render_side();  // every page needs the model, so it may as well fail now
   const auto model = [&] {
     return display.paused_for([&] {
-      return documents::model_identity(ocr.model.name, with_reported_download(ocr.model.options, reporter, stop));
+      return documents::model_identity(ocr.model.name,
+                                       with_reported_download(ocr.model.options, reporter, stop));
     });
   };
 

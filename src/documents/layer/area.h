@@ -29,8 +29,12 @@ struct Area {
   Area grown(float by) const { return {left - by, top - by, right + by, bottom + by}; }
 
   /// Both are negative by the distance if the two are apart.
-  float shared_width(const Area& other) const { return std::min(right, other.right) - std::max(left, other.left); }
-  float shared_height(const Area& other) const { return std::min(bottom, other.bottom) - std::max(top, other.top); }
+  float shared_width(const Area& other) const {
+    return std::min(right, other.right) - std::max(left, other.left);
+  }
+  float shared_height(const Area& other) const {
+    return std::min(bottom, other.bottom) - std::max(top, other.top);
+  }
 
   bool touches(const Area& other) const { return shared_width(other) >= 0 && shared_height(other) >= 0; }
   bool holds_middle_of(const Area& other) const {

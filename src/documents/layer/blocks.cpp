@@ -32,7 +32,8 @@ Text prose_of(const Paragraph& paragraph, const Sheet& sheet) {
   Text text;
   for (std::size_t i = 0; i < paragraph.lines.size(); ++i) {
     const Text line = text_of(paragraph.lines[i], sheet, Styling::styled);
-    if (i == 0 || !(keeps_breaks || paragraph.ends_early[i - 1]) || letters::is_lower(letters::first_of(line.front().text))) {
+    if (i == 0 || !(keeps_breaks || paragraph.ends_early[i - 1]) ||
+        letters::is_lower(letters::first_of(line.front().text))) {
       append_line(text, line, sheet.vocabulary);
       continue;
     }
@@ -56,14 +57,17 @@ Text line_by_line(const std::vector<Line>& lines, const Sheet& sheet) {
 std::string code_of(const Paragraph& paragraph, const Sheet& sheet) {
   constexpr long kWidestGap = 200;
   std::vector<float> widths;
-  for (const Word* word : paragraph.words()) widths.push_back(word->area.width() / static_cast<float>(count_characters(word->text)));
+  for (const Word* word : paragraph.words())
+    widths.push_back(word->area.width() / static_cast<float>(count_characters(word->text)));
   const float letter = std::max(quantile(widths, 0.5F), 0.1F);
   std::string code;
   for (const Line* above = nullptr; const Line& line : paragraph.lines) {
     if (above != nullptr) code += line.baseline - above->baseline > 1.9F * line.size ? "\n\n" : "\n";
     float reach = paragraph.area.left;
     for (long least = 0; const Line& phrase : phrases_of(line, sheet, 0.5F)) {
-      code.append(std::clamp(std::lround((phrase.area.left - reach) / letter), std::exchange(least, 1), kWidestGap), ' ');
+      code.append(
+          std::clamp(std::lround((phrase.area.left - reach) / letter), std::exchange(least, 1), kWidestGap),
+          ' ');
       code += string_of(phrase, sheet);
       reach = phrase.area.right;
     }
@@ -76,8 +80,10 @@ bool is_footnote(const Paragraph& paragraph, const Sheet& sheet) {
   const Line& line = paragraph.lines.front();
   const Word& mark = *line.words.front();
   const char32_t first = letters::first_of(mark.text);
-  const bool has_mark = mark.script == Script::raised || letters::is_one_of(first, U"*∗†‡") || (letters::is_digit(first) && mark.text.size() <= 3);
-  return has_mark && line.size < 0.93F * sheet.body.size && line.area.top > 0.6F * sheet.height && count_words(paragraph.words()) > 0;
+  const bool has_mark = mark.script == Script::raised || letters::is_one_of(first, U"*∗†‡") ||
+                        (letters::is_digit(first) && mark.text.size() <= 3);
+  return has_mark && line.size < 0.93F * sheet.body.size && line.area.top > 0.6F * sheet.height &&
+         count_words(paragraph.words()) > 0;
 }
 
 /// Moves a bullet or a number out of the text. A marker such as "(b)" stays in it.
@@ -104,7 +110,8 @@ void take_marker(Block& item) {
 
 class BlockMaker {
  public:
-  BlockMaker(const Sheet& sheet, float text_size, std::string_view earlier_text) : sheet_(sheet), text_size_(text_size), earlier_text_(earlier_text) {}
+  BlockMaker(const Sheet& sheet, float text_size, std::string_view earlier_text)
+      : sheet_(sheet), text_size_(text_size), earlier_text_(earlier_text) {}
 
   void add(const Region& region) {
     using enum Region::Kind;
@@ -116,13 +123,16 @@ class BlockMaker {
       return;
     }
     if (region.kind == table) {
-      block = is_list_of_fields(region.table) ? fields_of(region.table) : Block{.kind = BlockKind::table, .cells = cells_of(region.table, sheet_)};
+      block = is_list_of_fields(region.table)
+                  ? fields_of(region.table)
+                  : Block{.kind = BlockKind::table, .cells = cells_of(region.table, sheet_)};
     } else if (region.kind == figure) {
       block = {.kind = BlockKind::picture, .text = line_by_line(lines_of(region.words), sheet_)};
     } else if (region.kind == sideways) {
       for (const Word* line : region.words) append_line(block.text, {{line->text}}, sheet_.vocabulary);
     } else {
-      block = {.kind = region.kind == header ? BlockKind::page_header : BlockKind::page_footer, .text = running_text(lines_of(region.words), sheet_)};
+      block = {.kind = region.kind == header ? BlockKind::page_header : BlockKind::page_footer,
+               .text = running_text(lines_of(region.words), sheet_)};
       block.is_unique = !is_repeated(markup::joined(block.text), earlier_text_);
     }
     const bool wants_model = block.kind == BlockKind::table && !region.table.is_plain;
@@ -135,7 +145,8 @@ class BlockMaker {
   /// "Date:" beside its value reads better as a line than as a table without a header.
   static bool is_list_of_fields(const Table& table) {
     const auto labels = std::ranges::count_if(table.cells, [](const TableCell& cell) {
-      return cell.column == 0 && !cell.words.empty() && letters::is_one_of(letters::last_of(cell.words.back()->text), U":：");
+      return cell.column == 0 && !cell.words.empty() &&
+             letters::is_one_of(letters::last_of(cell.words.back()->text), U":：");
     });
     return table.columns == 2 && table.header_rows == 0 && 2 * labels > table.rows;
   }
@@ -143,7 +154,8 @@ class BlockMaker {
   Block fields_of(const Table& table) const {
     Block block;
     for (const Cell& cell : cells_of(table, sheet_)) {
-      if (!block.text.empty() && !cell.text.empty()) markup::append(block.text, cell.column == 0 ? "\n" : " ");
+      if (!block.text.empty() && !cell.text.empty())
+        markup::append(block.text, cell.column == 0 ? "\n" : " ");
       for (const Span& span : cell.text) markup::append(block.text, span.text, span.style);
     }
     return block;
@@ -172,7 +184,8 @@ class BlockMaker {
     } else {
       indents_.clear();
     }
-    blocks.push_back({std::move(block), paragraph.area, paragraph.words(), paragraph.kind == BlockKind::formula});
+    blocks.push_back(
+        {std::move(block), paragraph.area, paragraph.words(), paragraph.kind == BlockKind::formula});
   }
 
   int item_level(const Paragraph& item, const Region& flow) {
@@ -194,10 +207,16 @@ class BlockMaker {
 
 /// The first page's largest heading, if it is much larger than the text and alone in that.
 void mark_title(std::vector<LayerBlock>& blocks, const Sheet& sheet) {
-  const auto size_of = [](const LayerBlock& made) { return made.block.kind == BlockKind::heading ? line_of(made.words).size : 0; };
+  const auto size_of = [](const LayerBlock& made) {
+    return made.block.kind == BlockKind::heading ? line_of(made.words).size : 0;
+  };
   const auto largest = std::ranges::max_element(blocks, {}, size_of);
-  if (largest == blocks.end() || size_of(*largest) < 1.3F * sheet.body.size || largest->area.top > sheet.height / 2) return;
-  if (std::ranges::count_if(blocks, [&](const LayerBlock& other) { return size_of(other) > 0.95F * size_of(*largest); }) > 1) return;
+  if (largest == blocks.end() || size_of(*largest) < 1.3F * sheet.body.size ||
+      largest->area.top > sheet.height / 2)
+    return;
+  if (std::ranges::count_if(
+          blocks, [&](const LayerBlock& other) { return size_of(other) > 0.95F * size_of(*largest); }) > 1)
+    return;
   if (markup::numbering_depth(markup::joined(largest->block.text))) return;
   largest->block.kind = BlockKind::title;
   largest->block.level = 0;
@@ -208,11 +227,15 @@ void put_captions_first(std::vector<LayerBlock>& blocks) {
   const auto distance = [&](std::size_t owner, std::size_t caption) {
     if (owner >= blocks.size() || blocks[owner].area.shared_width(blocks[caption].area) <= 0) return kFar;
     const BlockKind kind = blocks[owner].block.kind;
-    return kind == BlockKind::table || kind == BlockKind::picture ? -blocks[owner].area.shared_height(blocks[caption].area) : kFar;
+    return kind == BlockKind::table || kind == BlockKind::picture
+               ? -blocks[owner].area.shared_height(blocks[caption].area)
+               : kFar;
   };
   for (std::size_t i = 1; i < blocks.size(); ++i) {
     const bool is_taken = i > 1 && blocks[i - 2].block.kind == BlockKind::caption;
-    if (blocks[i].block.kind == BlockKind::caption && !is_taken && distance(i - 1, i) < std::min(distance(i + 1, i), 40.0F) && blocks[i].area.top > blocks[i - 1].area.y())
+    if (blocks[i].block.kind == BlockKind::caption && !is_taken &&
+        distance(i - 1, i) < std::min(distance(i + 1, i), 40.0F) &&
+        blocks[i].area.top > blocks[i - 1].area.y())
       std::swap(blocks[i - 1], blocks[i]);
   }
 }
@@ -222,7 +245,8 @@ void put_captions_first(std::vector<LayerBlock>& blocks) {
 std::vector<Cell> cells_of(const Table& table, const Sheet& sheet) {
   std::vector<Cell> cells;
   for (const TableCell& cell : table.cells) {
-    cells.push_back({running_text(lines_of(cell.words), sheet), cell.row, cell.column, cell.rows, cell.columns, cell.row < table.header_rows});
+    cells.push_back({running_text(lines_of(cell.words), sheet), cell.row, cell.column, cell.rows,
+                     cell.columns, cell.row < table.header_rows});
   }
   markup::close_up_rows(cells);
   return cells;

@@ -12,8 +12,10 @@ constexpr float kFigureReach = 5;
 
 class FigureFinder {
  public:
-  FigureFinder(Words& words, std::span<const Region> tables, const Sheet& sheet) : words_(words), tables_(tables), sheet_(sheet) {
-    for (const Line& line : lines_of(words)) std::ranges::move(phrases_of(line, sheet, 1), std::back_inserter(phrases_));
+  FigureFinder(Words& words, std::span<const Region> tables, const Sheet& sheet)
+      : words_(words), tables_(tables), sheet_(sheet) {
+    for (const Line& line : lines_of(words))
+      std::ranges::move(phrases_of(line, sheet, 1), std::back_inserter(phrases_));
   }
 
   std::vector<Region> take() {
@@ -22,7 +24,9 @@ class FigureFinder {
     std::vector<Area> all = shapes;
     for (const Area& fill : free_of_text(sheet_.fills)) {
       all.push_back(fill);
-      if (std::ranges::none_of(phrases_, [&](const Line& phrase) { return fill.holds_middle_of(phrase.area); })) bars_.push_back(fill);
+      if (std::ranges::none_of(phrases_,
+                               [&](const Line& phrase) { return fill.holds_middle_of(phrase.area); }))
+        bars_.push_back(fill);
     }
     std::vector<Area> rules;
     for (const Rule& rule : sheet_.across) rules.push_back({rule.from, rule.at, rule.to, rule.at});
@@ -51,15 +55,22 @@ class FigureFinder {
       covered += phrase.area.size();
       ++all_lines;
       prose_lines += count_words(phrase.words) >= kFewestProseWords ? 1 : 0;
-      has_title = has_title || (phrase.size > 1.5F * sheet_.body.size && count_words(phrase.words) > 1) || (count_words(phrase.words) > 0 && area.height() < 4 * phrase.size) || is_caption(phrase, sheet_);
+      has_title = has_title || (phrase.size > 1.5F * sheet_.body.size && count_words(phrase.words) > 1) ||
+                  (count_words(phrase.words) > 0 && area.height() < 4 * phrase.size) ||
+                  is_caption(phrase, sheet_);
     }
     const bool is_whole_page = area.size() > 0.8F * sheet_.width * sheet_.height;
-    return prose_lines >= 3 || (prose_lines > 0 && all_lines <= 2 * prose_lines) || has_title || covered > (is_whole_page ? 0 : 0.16F) * area.size();
+    return prose_lines >= 3 || (prose_lines > 0 && all_lines <= 2 * prose_lines) || has_title ||
+           covered > (is_whole_page ? 0 : 0.16F) * area.size();
   }
 
   std::vector<Area> free_of_text(std::vector<Area> areas) const {
     std::erase_if(areas, [&](const Area& area) {
-      return std::ranges::any_of(tables_, [&](const Region& table) { return table.area.grown(kFigureReach).holds_middle_of(area) || area.holds_middle_of(table.area); }) ||
+      return std::ranges::any_of(tables_,
+                                 [&](const Region& table) {
+                                   return table.area.grown(kFigureReach).holds_middle_of(area) ||
+                                          area.holds_middle_of(table.area);
+                                 }) ||
              is_backdrop(area);
     });
     return areas;
@@ -73,8 +84,9 @@ class FigureFinder {
 
   bool is_figure(const Area& cluster, const std::vector<Area>& shapes) const {
     const auto overlaps = [&](const Region& other) { return other.area.grown(-1).touches(cluster); };
-    if (std::min(cluster.width(), cluster.height()) < kSmallestFigure || std::ranges::any_of(figures_, overlaps) ||
-        std::ranges::any_of(tables_, overlaps) || is_backdrop(cluster)) {
+    if (std::min(cluster.width(), cluster.height()) < kSmallestFigure ||
+        std::ranges::any_of(figures_, overlaps) || std::ranges::any_of(tables_, overlaps) ||
+        is_backdrop(cluster)) {
       return false;
     }
     Area drawn, barred;
@@ -100,10 +112,13 @@ class FigureFinder {
     for (int round = 0; round < kRounds; ++round) {
       const Area core = area;
       for (const Line& phrase : phrases_) {
-        const bool is_slight = count_words(phrase.words) == 0 || phrase.words.front()->is_sideways ||
-                               (phrase.size < 0.93F * sheet_.body.size && count_words(phrase.words) <= kLongestLabel);
-        const bool is_beside = core.grown(2 * phrase.size).holds_middle_of(phrase.area) || count_words(phrase.words) < 3;
-        if (is_slight && is_beside && core.grown(phrase.size).touches(phrase.area) && !is_caption(phrase, sheet_)) {
+        const bool is_slight =
+            count_words(phrase.words) == 0 || phrase.words.front()->is_sideways ||
+            (phrase.size < 0.93F * sheet_.body.size && count_words(phrase.words) <= kLongestLabel);
+        const bool is_beside =
+            core.grown(2 * phrase.size).holds_middle_of(phrase.area) || count_words(phrase.words) < 3;
+        if (is_slight && is_beside && core.grown(phrase.size).touches(phrase.area) &&
+            !is_caption(phrase, sheet_)) {
           Area wider = area;
           wider.add(phrase.area);
           if (!cuts_text(wider, area)) area = wider;
@@ -116,7 +131,8 @@ class FigureFinder {
   /// Whether growing from `before` to `area` would take in a part of a longer line.
   bool cuts_text(const Area& area, const Area& before) const {
     return std::ranges::any_of(phrases_, [&](const Line& phrase) {
-      return area.touches(phrase.area) && !before.touches(phrase.area) && !phrase.words.front()->is_sideways &&
+      return area.touches(phrase.area) && !before.touches(phrase.area) &&
+             !phrase.words.front()->is_sideways &&
              (count_words(phrase.words) > 5 || is_caption(phrase, sheet_));
     });
   }
@@ -130,7 +146,9 @@ class FigureFinder {
         inside.insert(phrase.words.begin(), phrase.words.end());
     }
     Region figure{.kind = Region::Kind::figure, .area = area};
-    std::erase_if(words_, [&](const Word* word) { return inside.contains(word) && (figure.words.push_back(word), true); });
+    std::erase_if(words_, [&](const Word* word) {
+      return inside.contains(word) && (figure.words.push_back(word), true);
+    });
     figures_.push_back(std::move(figure));
   }
 

@@ -35,7 +35,8 @@ struct Side {
     for (const Line& line : lines) {
       const std::vector<Line> phrases = phrases_of(line, sheet, 1.4F);
       const Line& nearest = is_left ? phrases.back() : phrases.front();
-      if (count_words(nearest.words) >= 4 && nearest.area.width() > 9 * nearest.size) widths.push_back(nearest.area.width());
+      if (count_words(nearest.words) >= 4 && nearest.area.width() > 9 * nearest.size)
+        widths.push_back(nearest.area.width());
     }
     const float full = 0.8F * quantile(widths, 0.8F);
     const auto count = std::ranges::count_if(widths, [&](float width) { return width >= full; });
@@ -45,13 +46,15 @@ struct Side {
   /// The share of its lines that have a quantity standing alone.
   float quantity_share(const Sheet& sheet) const {
     return share_of([&](const Line& line) {
-      return std::ranges::any_of(phrases_of(line, sheet, 0.8F), [&](const Line& phrase) { return is_quantity(string_of(phrase, sheet)); });
+      return std::ranges::any_of(phrases_of(line, sheet, 0.8F),
+                                 [&](const Line& phrase) { return is_quantity(string_of(phrase, sheet)); });
     });
   }
 
   template <typename Test>
   float share_of(Test test) const {
-    return static_cast<float>(std::ranges::count_if(lines, test)) / static_cast<float>(std::max<std::size_t>(lines.size(), 1));
+    return static_cast<float>(std::ranges::count_if(lines, test)) /
+           static_cast<float>(std::max<std::size_t>(lines.size(), 1));
   }
 };
 
@@ -90,7 +93,8 @@ class Sides {
     const bool is_left_shorter = left.lines.size() < right.lines.size();
     const std::vector<Line>& others = (is_left_shorter ? right : left).lines;
     return (is_left_shorter ? left : right).share_of([&](const Line& line) {
-      const auto other = std::ranges::lower_bound(others, line.baseline - 0.3F * line.size, {}, &Line::baseline);
+      const auto other =
+          std::ranges::lower_bound(others, line.baseline - 0.3F * line.size, {}, &Line::baseline);
       return other != others.end() && other->baseline < line.baseline + 0.3F * line.size;
     });
   }
@@ -112,7 +116,8 @@ std::optional<float> usual_order(std::span<const Strip> strips, const Gutter& gu
   for (const Strip& strip : strips) {
     for (const Item* item : strip.items) {
       const Words& words = item->known != nullptr ? item->known->words : item->phrase.words;
-      if (!words.empty() && (item->area().x() < gutter.left) == is_left) orders.push_back(static_cast<float>(words.front()->order));
+      if (!words.empty() && (item->area().x() < gutter.left) == is_left)
+        orders.push_back(static_cast<float>(words.front()->order));
     }
   }
   return orders.empty() ? std::nullopt : std::optional(quantile(std::move(orders), 0.5F));
@@ -124,17 +129,20 @@ Division columns_or_cut(const Gutter& gutter, std::span<const Strip> strips, flo
   constexpr std::size_t kMostGapsTried = 8;
   std::vector<std::pair<float, std::size_t>> gaps;
   for (std::size_t i = gutter.first + 1; i < gutter.end; ++i) {
-    if (const float gap = strips[i].area.top - strips[i - 1].area.bottom; gap > 1.2F * em) gaps.emplace_back(gap, i);
+    if (const float gap = strips[i].area.top - strips[i - 1].area.bottom; gap > 1.2F * em)
+      gaps.emplace_back(gap, i);
   }
   std::ranges::sort(gaps, std::greater());
   gaps.resize(std::min(gaps.size(), kMostGapsTried));
   for (const auto& [gap, at] : gaps) {
-    const auto above = strips.subspan(gutter.first, at - gutter.first), below = strips.subspan(at, gutter.end - at);
+    const auto above = strips.subspan(gutter.first, at - gutter.first),
+               below = strips.subspan(at, gutter.end - at);
     const auto upper_right = usual_order(above, gutter, false), lower_left = usual_order(below, gutter, true);
     const auto upper_left = usual_order(above, gutter, true), lower_right = usual_order(below, gutter, false);
     const bool is_in_order = upper_right && lower_left && *upper_right < *lower_left &&
                              (!upper_left || !lower_right || *upper_left < *lower_right);
-    if (is_prose ? is_in_order && (upper_left || gap > 2 * em) : is_in_order || gap > 3 * em) return {Division::Kind::cut, at};
+    if (is_prose ? is_in_order && (upper_left || gap > 2 * em) : is_in_order || gap > 3 * em)
+      return {Division::Kind::cut, at};
   }
   return {Division::Kind::columns, gutter.first, gutter.end};
 }
@@ -145,7 +153,8 @@ bool are_line_numbers(const std::vector<Line>& lines) {
   int last = -1;
   return lines.size() >= kFewest && std::ranges::all_of(lines, [&](const Line& line) {
            const std::string& text = line.words.front()->text;
-           if (line.words.size() > 1 || text.find_first_not_of(markup::kDigits) != markup::kNowhere) return false;
+           if (line.words.size() > 1 || text.find_first_not_of(markup::kDigits) != markup::kNowhere)
+             return false;
            const int before = std::exchange(last, markup::number_up_to(text, 1'000'000));
            return before < 0 || last == before + 1;
          });
@@ -165,7 +174,8 @@ std::vector<Strip> strips_of(Items items) {
     strips.back().items.push_back(item);
     strips.back().area.add(item->area());
   }
-  for (Strip& strip : strips) std::ranges::stable_sort(strip.items, {}, [](const Item* item) { return item->area().left; });
+  for (Strip& strip : strips)
+    std::ranges::stable_sort(strip.items, {}, [](const Item* item) { return item->area().left; });
   return strips;
 }
 
@@ -208,8 +218,11 @@ std::vector<Gutter> gutters_of(std::span<const Strip> strips) {
     }
     open = std::move(next);
   }
-  std::ranges::copy_if(open, std::back_inserter(closed), [](const Gutter& gutter) { return weight_of(gutter) > 0; });
-  std::ranges::stable_sort(closed, std::greater(), [](const Gutter& gutter) { return std::pair(std::round(weight_of(gutter) / 4), gutter.right - gutter.left); });
+  std::ranges::copy_if(open, std::back_inserter(closed),
+                       [](const Gutter& gutter) { return weight_of(gutter) > 0; });
+  std::ranges::stable_sort(closed, std::greater(), [](const Gutter& gutter) {
+    return std::pair(std::round(weight_of(gutter) / 4), gutter.right - gutter.left);
+  });
   return closed;
 }
 
@@ -231,19 +244,31 @@ Division division_at(const Gutter& gutter, std::span<const Strip> strips, const 
 
   if (is_left_prose && is_right_prose && !(is_in_rows && quantities > 0.2F)) {
     // A file that has its columns line by line says nothing about their order.
-    return is_in_rows && level > 0.9F && sides.rows() > 8 ? Division{Division::Kind::columns, gutter.first, gutter.end} : columns();
+    return is_in_rows && level > 0.9F && sides.rows() > 8
+               ? Division{Division::Kind::columns, gutter.first, gutter.end}
+               : columns();
   }
-  if (are_line_numbers(left.lines) && right.quantity_share(sheet) < 0.2F) return {Division::Kind::columns, gutter.first, gutter.end};
+  if (are_line_numbers(left.lines) && right.quantity_share(sheet) < 0.2F)
+    return {Division::Kind::columns, gutter.first, gutter.end};
   if (left.known_height + right.known_height > 0 && !is_in_rows) return columns();
-  if (!sheet.body.is_monospaced && sides.share(&Word::is_monospaced) > 0.9F && quantities < 0.5F && level > 0.9F) return {};
+  if (!sheet.body.is_monospaced && sides.share(&Word::is_monospaced) > 0.9F && quantities < 0.5F &&
+      level > 0.9F)
+    return {};
   const bool has_fields = left.share_of(ends_in_colon) > 0.5F;
-  const bool has_rows = level > 0.8F && (has_fields || (quantities > 0.6F && !is_left_prose && !is_right_prose));
-  const bool has_maths = Line{left.words}.share(&Word::is_maths) > 0.2F && count_words(left.words) < std::ssize(left.lines);
+  const bool has_rows =
+      level > 0.8F && (has_fields || (quantities > 0.6F && !is_left_prose && !is_right_prose));
+  const bool has_maths =
+      Line{left.words}.share(&Word::is_maths) > 0.2F && count_words(left.words) < std::ssize(left.lines);
   if (!is_in_rows && !has_rows) {
-    const bool are_blocks = left.lines.size() + right.lines.size() > 2 && (sides.rows() >= 3 || width > (level > 0.5F ? 2 : 1));
+    const bool are_blocks =
+        left.lines.size() + right.lines.size() > 2 && (sides.rows() >= 3 || width > (level > 0.5F ? 2 : 1));
     const bool is_numbered_formula = has_maths && right.area.width() < 4 * em;
-    const bool is_one_row = sides.rows() == 1 && level > 0.5F && std::abs(left.words.back()->order - right.words.front()->order) < 40 && !is_left_prose;
-    if ((are_blocks && !is_numbered_formula && !is_one_row && !(has_maths && sides.rows() < 4)) || (level == 0 && width > 3 && !has_maths)) return columns();
+    const bool is_one_row = sides.rows() == 1 && level > 0.5F &&
+                            std::abs(left.words.back()->order - right.words.front()->order) < 40 &&
+                            !is_left_prose;
+    if ((are_blocks && !is_numbered_formula && !is_one_row && !(has_maths && sides.rows() < 4)) ||
+        (level == 0 && width > 3 && !has_maths))
+      return columns();
     return {};
   }
   if (has_maths && (quantities < 0.8F || sides.rows() < 4)) return {};

@@ -21,14 +21,16 @@ void note_unknown_letters(const std::vector<layer::LayerBlock>& blocks, std::vec
   for (const layer::LayerBlock& made : blocks) {
     const std::string text = markup::on_one_line(plain_text(made.block));
     for (const std::string_view word : split_at(text, " ")) {
-      if (count_characters(word) > 1 && layer::count_unknown(word) > 0 && count++ == 0) first = made.block.box;
+      if (count_characters(word) > 1 && layer::count_unknown(word) > 0 && count++ == 0)
+        first = made.block.box;
     }
   }
   if (count == 0) return;
-  concerns.push_back({Concern::Kind::text_layer,
-                      fmt::format("the PDF does not say which letters it draws in {} word{}, which have U+FFFD for them",
-                                  count, count == 1 ? "" : "s"),
-                      first});
+  concerns.push_back(
+      {Concern::Kind::text_layer,
+       fmt::format("the PDF does not say which letters it draws in {} word{}, which have U+FFFD for them",
+                   count, count == 1 ? "" : "s"),
+       first});
 }
 
 /// A formula on one line loses nothing as plain text.
@@ -36,8 +38,9 @@ void note_flat_text(const layer::LayerBlock& made, std::vector<Concern>& concern
   const bool is_table = made.block.kind == BlockKind::table;
   if (layer::lines_of(made.words).size() == 1) return;
   concerns.push_back({Concern::Kind::text_layer,
-                      is_table ? "a table has all its words, but its columns are unclear"
-                               : "a formula has all its signs, but not their layout, since the model misread it",
+                      is_table
+                          ? "a table has all its words, but its columns are unclear"
+                          : "a formula has all its signs, but not their layout, since the model misread it",
                       made.block.box});
 }
 
@@ -53,11 +56,12 @@ bool is_sound(const PageLayer& layer) {
   }
   if (all > 0) return 3 * unknown < all;
   return layer.shapes.size() <= kMostRulesOnABlankPage &&
-         std::ranges::all_of(layer.shapes, [](const LayerShape& shape) { return shape.kind == LayerShape::Kind::rule; });
+         std::ranges::all_of(layer.shapes,
+                             [](const LayerShape& shape) { return shape.kind == LayerShape::Kind::rule; });
 }
 
-Page read_layer(RenderedPage rendered, const PageModel& model, const ReadOptions& options, const PageEvents& events,
-                const std::stop_token& stop) {
+Page read_layer(RenderedPage rendered, const PageModel& model, const ReadOptions& options,
+                const PageEvents& events, const std::stop_token& stop) {
   PageLayer& found = *rendered.layer;
   const std::vector<Box> garbled = layer::hide_garbled_text(found);
   const layer::Sheet sheet = layer::sheet_of(found);

@@ -26,7 +26,7 @@ struct PageModel {
 };
 
 /// Takes a page that has a `layer`.
-Page read_layer(RenderedPage page, const PageModel& model, const ReadOptions& options, const PageEvents& events,
-                const std::stop_token& stop);
+Page read_layer(RenderedPage page, const PageModel& model, const ReadOptions& options,
+                const PageEvents& events, const std::stop_token& stop);
 
 }  // namespace fovea::documents

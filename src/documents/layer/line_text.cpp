@@ -15,7 +15,8 @@ using Style = Span::Style;
 /// Nothing unless Unicode has a raised or lowered form of each character.
 std::optional<std::string> in_script_characters(std::string_view text, Script script) {
   constexpr std::u32string_view kLevel = U"0123456789+-−=(),*∗†‡";
-  const std::u32string_view forms = script == Script::raised ? U"⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾,*∗†‡" : U"₀₁₂₃₄₅₆₇₈₉₊₋₋₌₍₎,*∗†‡";
+  const std::u32string_view forms =
+      script == Script::raised ? U"⁰¹²³⁴⁵⁶⁷⁸⁹⁺⁻⁻⁼⁽⁾,*∗†‡" : U"₀₁₂₃₄₅₆₇₈₉₊₋₋₌₍₎,*∗†‡";
   std::string shifted;
   for (std::size_t at = 0; at < text.size(); at += character_at(text, at).size) {
     const std::size_t index = kLevel.find(character_at(text, at).code);
@@ -29,7 +30,8 @@ std::optional<std::string> in_script_characters(std::string_view text, Script sc
 Span script_span(const std::string& text, Script script, Style style) {
   constexpr std::string_view kOrdinals[] = {"st", "nd", "rd", "th", "er", "re", "ème", "TM"};
   if (const std::optional<std::string> shifted = in_script_characters(text, script)) return {*shifted, style};
-  const bool is_sign = letters::count_in(text, letters::is_letter) + letters::count_in(text, letters::is_digit) == 0;
+  const bool is_sign =
+      letters::count_in(text, letters::is_letter) + letters::count_in(text, letters::is_digit) == 0;
   if (is_sign || std::ranges::count(kOrdinals, text) > 0) return {text, style};
   std::string latex = script == Script::raised ? "^{" : "_{";
   for (const char c : text) {
@@ -51,10 +53,12 @@ Text level_text(const Words& words, const Sheet& sheet, Styling styling) {
   Style style = Style::plain;
   for (std::size_t i = 0; i < words.size(); ++i) {
     const Word& word = *words[i];
-    const bool follows_mark = i == 1 && words[0]->script == Script::raised && word.script == Script::none && word.text.size() > 2;
+    const bool follows_mark =
+        i == 1 && words[0]->script == Script::raised && word.script == Script::none && word.text.size() > 2;
     const bool has_space = i > 0 && (follows_mark || is_spaced(*words[i - 1], word));
     // Markup within a word would hide it from a search.
-    const bool is_within_word = i > 0 && !has_space && letters::is_letter(letters::last_of(words[i - 1]->text)) &&
+    const bool is_within_word = i > 0 && !has_space &&
+                                letters::is_letter(letters::last_of(words[i - 1]->text)) &&
                                 letters::is_letter(letters::first_of(word.text));
     const bool is_within_number = i > 0 && !has_space && !letters::is_letter(letters::first_of(word.text)) &&
                                   letters::count_in(word.text + words[i - 1]->text, letters::is_digit) > 0;
@@ -63,7 +67,8 @@ Text level_text(const Words& words, const Sheet& sheet, Styling styling) {
     if (has_space) markup::append(text, " ", style == before ? style : Style::plain);
     Span span{word.text, style};
     if (word.script != Script::none) {
-      while (i + 1 < words.size() && words[i + 1]->script == word.script && !is_spaced(*words[i], *words[i + 1]))
+      while (i + 1 < words.size() && words[i + 1]->script == word.script &&
+             !is_spaced(*words[i], *words[i + 1]))
         span.text += words[++i]->text;
       span = script_span(span.text, word.script, style);
     }
@@ -93,8 +98,10 @@ std::vector<Unit> units_of(const Words& words) {
     }
     for (std::size_t at = 0; at < text.size();) {
       const auto [code, size, status] = character_at(text, at);
-      units.push_back({text.substr(std::exchange(at, at + size), size),
-                       letters::is_digit(code) ? number : letters::is_letter(code) ? rightward : neutral});
+      units.push_back({text.substr(std::exchange(at, at + size), size), letters::is_digit(code) ? number
+                                                                        : letters::is_letter(code)
+                                                                            ? rightward
+                                                                            : neutral});
     }
   }
   return units;
@@ -116,7 +123,9 @@ std::size_t end_of_rightward_run(const std::vector<Unit>& units, std::size_t fir
 
 /// Files differ in whether a mirrored bracket has the code of its shape or of its meaning.
 void mend_brackets(std::vector<Unit>& units) {
-  const auto is_bracket = [](const Unit& unit) { return unit.kind == Unit::Kind::neutral && (unit.text == "(" || unit.text == ")"); };
+  const auto is_bracket = [](const Unit& unit) {
+    return unit.kind == Unit::Kind::neutral && (unit.text == "(" || unit.text == ")");
+  };
   const auto first = std::ranges::find_if(units, is_bracket);
   if (first == units.end()) return;
   const bool starts_word = first == units.begin() || first[-1].text == " ";
@@ -129,7 +138,8 @@ void mend_brackets(std::vector<Unit>& units) {
 /// Undoes what Unicode's bidirectional algorithm does to right-to-left text.
 void read_leftward(std::vector<Unit>& units) {
   for (std::size_t first = 0; first < units.size();) {
-    const bool starts_run = units[first].kind == Unit::Kind::number || units[first].kind == Unit::Kind::rightward;
+    const bool starts_run =
+        units[first].kind == Unit::Kind::number || units[first].kind == Unit::Kind::rightward;
     const std::size_t end = starts_run ? end_of_rightward_run(units, first) : first + 1;
     for (std::size_t i = first + 1; i < end; ++i) units[first].text += std::exchange(units[i].text, {});
     first = end;

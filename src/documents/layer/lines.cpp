@@ -15,8 +15,9 @@ float gap_in_ems(const Word& left, const Word& right) {
 
 bool has_rule_between(const Word& left, const Word& right, const Sheet& sheet) {
   const float reach = 0.2F * left.size;
-  return std::ranges::any_of(rules_between(sheet.down, left.area.right - reach, right.area.left + reach),
-                             [&](const Rule& rule) { return rule.spans(left.area.top) && rule.spans(left.baseline); });
+  return std::ranges::any_of(
+      rules_between(sheet.down, left.area.right - reach, right.area.left + reach),
+      [&](const Rule& rule) { return rule.spans(left.area.top) && rule.spans(left.baseline); });
 }
 
 bool is_currency_sign(const Word& word) {
@@ -64,7 +65,8 @@ Line line_of(Words words) {
   std::ranges::stable_sort(words, {}, &Word::size);
   std::ptrdiff_t rest = 0;
   for (const Word* word : words) rest += std::ssize(word->text);
-  const Word& usual = **std::ranges::find_if(words, [&](const Word* word) { return (rest -= 2 * std::ssize(word->text)) <= 0; });
+  const Word& usual = **std::ranges::find_if(
+      words, [&](const Word* word) { return (rest -= 2 * std::ssize(word->text)) <= 0; });
   std::ranges::sort(words, {}, [](const Word* word) { return std::pair(word->area.left, word->order); });
   const Area area = area_of(words);
   return {std::move(words), area, usual.baseline, usual.size};
@@ -98,8 +100,10 @@ std::vector<Line> phrases_of(const Line& line, const Sheet& sheet, float ems) {
       const Word& last = *open.back();
       const float widest = ems + (last.is_monospaced || word->is_monospaced ? 0.4F : 0);
       const bool is_far = word->area.left - reach > widest * std::max(last.size, word->size);
-      const bool is_numbered = open.size() <= 2 && word->area.left < entry_end && gap_in_ems(last, *word) < 3 && phrases.empty();
-      if ((is_far && !is_numbered && !leads_on(open, *word)) || last.has_leader || has_rule_between(last, *word, sheet))
+      const bool is_numbered =
+          open.size() <= 2 && word->area.left < entry_end && gap_in_ems(last, *word) < 3 && phrases.empty();
+      if ((is_far && !is_numbered && !leads_on(open, *word)) || last.has_leader ||
+          has_rule_between(last, *word, sheet))
         phrases.push_back(line_of(std::exchange(open, {})));
     }
     open.push_back(word);
@@ -116,7 +120,8 @@ bool is_spaced(const Word& left, const Word& right) {
   if (left.script != Script::none && right.script != Script::none && gap < 0) return false;
   if (is_next && (left.order < right.order ? left : right).ends_in_space && gap > 0.04F) return true;
   if (gap < -0.5F) return true;
-  if (letters::is_unspaced(letters::last_of(left.text)) && letters::is_unspaced(letters::first_of(right.text)))
+  if (letters::is_unspaced(letters::last_of(left.text)) &&
+      letters::is_unspaced(letters::first_of(right.text)))
     return gap > 0.6F;
   // What the file draws at another time, such as a field's value, joins a word only if it fits exactly.
   return is_next ? gap > 0.12F : std::abs(gap) > 0.05F;
@@ -124,11 +129,13 @@ bool is_spaced(const Word& left, const Word& right) {
 
 bool is_marker(const Word& word) {
   if (word.script != Script::none) return false;
-  if (count_characters(word.text) == 1 && letters::is_one_of(letters::first_of(word.text), U"\uFFFD☐☒☑✓✔")) return true;
+  if (count_characters(word.text) == 1 && letters::is_one_of(letters::first_of(word.text), U"\uFFFD☐☒☑✓✔"))
+    return true;
   const std::string item = word.text + " x";
   const markup::MarkedItem marked = markup::split_marker(item);
   const bool is_decimal = markup::is_digit(word.text.front());  // "7." has a number instead
-  return (marked.has_own_marker && !is_decimal && (marked.text.size() == item.size() || trimmed(marked.text) == "x")) ||
+  return (marked.has_own_marker && !is_decimal &&
+          (marked.text.size() == item.size() || trimmed(marked.text) == "x")) ||
          !marked.number.empty();
 }
 
@@ -136,7 +143,9 @@ int count_words(const Words& words) {
   int count = 0;
   for (const Word* word : words) {
     const int unspaced = letters::count_in(word->text, letters::is_unspaced);
-    count += unspaced > 0 ? unspaced : letters::count_in(word->text, letters::is_letter) > 1 && !word->is_maths ? 2 : 0;
+    count += unspaced > 0                                                               ? unspaced
+             : letters::count_in(word->text, letters::is_letter) > 1 && !word->is_maths ? 2
+                                                                                        : 0;
   }
   return count / 2;
 }

@@ -27,7 +27,8 @@ std::string sorted_ascii(std::string key) {
 /// What LaTeX prints of it in letters and digits.
 std::string printed_by(std::string_view latex) {
   constexpr std::string_view kFunctions =
-      " arccos arcsin arctan arg cos cosh cot csc deg det dim exp gcd hom inf ker lg lim liminf limsup ln log max "
+      " arccos arcsin arctan arg cos cosh cot csc deg det dim exp gcd hom inf ker lg lim liminf limsup ln "
+      "log max "
       "min mod pr sec sin sinh sup tan tanh ";
   std::string printed;
   for (std::size_t at = 0; at < latex.size();) {
@@ -51,9 +52,13 @@ std::string printed_by(std::string_view latex) {
 std::string with_whole_numbers(std::string_view latex) {
   std::string whole;
   for (std::size_t at = 0; at < latex.size(); ++at) {
-    const auto is_digit_at = [&](std::size_t place) { return markup::is_digit(markup::char_at(latex, place)); };
-    const bool follows_digit = is_digit_at(at - 1) || (markup::char_at(latex, at - 1) == '.' && is_digit_at(at - 3));
-    const bool leads_digit = is_digit_at(at + 1) || (markup::char_at(latex, at + 1) == '.' && is_digit_at(at + 3));
+    const auto is_digit_at = [&](std::size_t place) {
+      return markup::is_digit(markup::char_at(latex, place));
+    };
+    const bool follows_digit =
+        is_digit_at(at - 1) || (markup::char_at(latex, at - 1) == '.' && is_digit_at(at - 3));
+    const bool leads_digit =
+        is_digit_at(at + 1) || (markup::char_at(latex, at + 1) == '.' && is_digit_at(at + 3));
     if (latex[at] != ' ' || !follows_digit || !leads_digit) whole += latex[at];
   }
   return whole;
@@ -69,7 +74,9 @@ Words take_spelling(std::string_view key, std::vector<std::pair<const Word*, std
     for (auto next = first; next != unused.end() && !rest.empty(); ++next) {
       const Word& word = *next->first;
       if (word.area.top > area.bottom + 1.5F * word.size) break;
-      if (next->second.empty() || !rest.starts_with(next->second) || word.area.shared_width(area) < -2 * word.size) continue;
+      if (next->second.empty() || !rest.starts_with(next->second) ||
+          word.area.shared_width(area) < -2 * word.size)
+        continue;
       rest.remove_prefix(next->second.size());
       area.add(word.area);
       taken.push_back(next - unused.begin());
@@ -86,7 +93,8 @@ Words take_spelling(std::string_view key, std::vector<std::pair<const Word*, std
 }
 
 /// Signs, and words that the model misread, go to the cell that is nearest by its row and its column.
-void place_by_position(const Word& word, Table& table, const std::vector<Area>& rows, const std::vector<Area>& columns) {
+void place_by_position(const Word& word, Table& table, const std::vector<Area>& rows,
+                       const std::vector<Area>& columns) {
   const auto distance = [&](const TableCell& cell) {
     Area across, down;
     for (int i = 0; i < cell.columns; ++i) across.add(columns[cell.column + i]);
@@ -109,8 +117,10 @@ std::optional<std::string> checked_latex(std::string_view latex, const Words& wo
   const std::string printed = sorted_ascii(key_of(printed_by(latex)));
   if (latex.empty()) return std::nullopt;
   if (printed == sorted_ascii(key_of(all))) return with_whole_numbers(latex);
-  const bool is_number = last.text.starts_with('(') && last.text.ends_with(')') && last.text.find_first_of("\\{}$%#&_^") == markup::kNowhere;
-  if (is_number && printed == sorted_ascii(key_of(without_last))) return with_whole_numbers(latex) + " \\qquad " + last.text;
+  const bool is_number = last.text.starts_with('(') && last.text.ends_with(')') &&
+                         last.text.find_first_of("\\{}$%#&_^") == markup::kNowhere;
+  if (is_number && printed == sorted_ascii(key_of(without_last)))
+    return with_whole_numbers(latex) + " \\qquad " + last.text;
   return std::nullopt;
 }
 
@@ -121,12 +131,15 @@ std::optional<Table> filled_table(const std::vector<Cell>& cells, const Words& w
   }
   Table table;
   for (const Cell& cell : cells) {
-    table.cells.push_back({take_spelling(key_of(markup::joined(cell.text)), unused), cell.row, cell.column, cell.rows, cell.columns});
+    table.cells.push_back({take_spelling(key_of(markup::joined(cell.text)), unused), cell.row, cell.column,
+                           cell.rows, cell.columns});
     table.rows = std::max(table.rows, cell.row + cell.rows);
     table.columns = std::max(table.columns, cell.column + cell.columns);
-    if (cell.is_header && cell.row <= table.header_rows && cell.column > 0) table.header_rows = std::max(table.header_rows, cell.row + 1);
+    if (cell.is_header && cell.row <= table.header_rows && cell.column > 0)
+      table.header_rows = std::max(table.header_rows, cell.row + 1);
   }
-  const auto unplaced = std::ranges::count_if(unused, [](const auto& entry) { return !entry.second.empty(); });
+  const auto unplaced =
+      std::ranges::count_if(unused, [](const auto& entry) { return !entry.second.empty(); });
   if (table.rows < 2 || table.columns < 2 || 20 * unplaced > std::ssize(words)) return std::nullopt;
 
   std::vector<Area> rows(table.rows), columns(table.columns);
@@ -137,10 +150,13 @@ std::optional<Table> filled_table(const std::vector<Cell>& cells, const Words& w
   // A value that has slipped by a cell makes its column or its row reach into the next.
   for (const TableCell& cell : table.cells) {
     const Area area = area_of(cell.words);
-    const auto is_before = [&](const Area& column) { return column.width() < 0 || area.right < column.right; };
+    const auto is_before = [&](const Area& column) {
+      return column.width() < 0 || area.right < column.right;
+    };
     const auto is_above = [&](const Area& row) { return row.width() < 0 || area.y() < row.top + 1; };
-    if (!cell.words.empty() && (!std::all_of(columns.begin() + cell.column + cell.columns, columns.end(), is_before) ||
-                                !std::all_of(rows.begin() + cell.row + cell.rows, rows.end(), is_above))) {
+    if (!cell.words.empty() &&
+        (!std::all_of(columns.begin() + cell.column + cell.columns, columns.end(), is_before) ||
+         !std::all_of(rows.begin() + cell.row + cell.rows, rows.end(), is_above))) {
       return std::nullopt;
     }
   }
@@ -158,16 +174,22 @@ bool ask_model_about(LayerBlock& made, const LayerPage& page) {
   const bool is_table = made.block.kind == BlockKind::table;
   const float em = line_of(made.words).size;
   const Area area = made.area.grown(em / 2);
-  const RgbImage picture = turned(crop(page.pixels, sheet.box_of(area, page.turn)), (360 + sheet.turn - page.turn) % 360);
+  const RgbImage picture =
+      turned(crop(page.pixels, sheet.box_of(area, page.turn)), (360 + sheet.turn - page.turn) % 360);
   const float scale = kPixelsForAnEm / em * area.width() / static_cast<float>(picture.size.width);
   // An answer that is far longer than the text can only fail the check.
   std::size_t bytes_left = 400 + (is_table ? 8 : 40) * plain_text(made.block).size();
-  const Attempt attempt = model.read(picture, {.prompt = is_table ? "Convert table to OTSL." : "Convert formula to LaTeX.",
-                                               .image_budget = model.budget_for(picture.size, scale),
-                                               .prediction = prediction_from(plain_text(made.block)),
-                                               .lines = static_cast<int>(lines_of(made.words).size()),
-                                               .gives_up = [&](std::string_view token) { return (bytes_left -= std::min(bytes_left, token.size())) == 0; }});
-  if (getenv("DBG")) for (auto& b : attempt.blocks) fmt::print(stderr, "DBG {} {}\n", attempt.blocks.size(), plain_text(b)); // DEBUG
+  const Attempt attempt =
+      model.read(picture, {.prompt = is_table ? "Convert table to OTSL." : "Convert formula to LaTeX.",
+                           .image_budget = model.budget_for(picture.size, scale),
+                           .prediction = prediction_from(plain_text(made.block)),
+                           .lines = static_cast<int>(lines_of(made.words).size()),
+                           .gives_up = [&](std::string_view token) {
+                             return (bytes_left -= std::min(bytes_left, token.size())) == 0;
+                           }});
+  if (getenv("DBG"))
+    for (auto& b : attempt.blocks)
+      fmt::print(stderr, "DBG {} {}\n", attempt.blocks.size(), plain_text(b));  // DEBUG
   if (!attempt.is_complete() || attempt.blocks.size() != 1) return false;
   const Block& answer = attempt.blocks.front();
   if (is_table) {
@@ -176,7 +198,11 @@ bool ask_model_about(LayerBlock& made, const LayerPage& page) {
     return table.has_value();
   }
   const std::optional<std::string> latex = checked_latex(markup::joined(answer.text), made.words);
-  if (latex) made.block = {.kind = BlockKind::formula, .text = {{*latex, Span::Style::maths}}, .box = made.block.box, .confidence = answer.confidence};
+  if (latex)
+    made.block = {.kind = BlockKind::formula,
+                  .text = {{*latex, Span::Style::maths}},
+                  .box = made.block.box,
+                  .confidence = answer.confidence};
   return latex.has_value();
 }
 

@@ -15,7 +15,8 @@ bool is_stretched_space(const Line& line, std::size_t at) {
   for (std::size_t i = std::max<std::size_t>(at, 3) - 2; i < std::min(at + 3, words.size()); ++i) {
     if (std::abs(gap(i) - gap(at)) > 0.04F * line.size) continue;
     ++equal;
-    small_letters += letters::is_lower(letters::first_of(words[i]->text)) && count_words({words[i]}) > 0 ? 1 : 0;
+    small_letters +=
+        letters::is_lower(letters::first_of(words[i]->text)) && count_words({words[i]}) > 0 ? 1 : 0;
   }
   return equal >= 2 && small_letters >= 1 && count_words({words[at - 1], words[at]}) > 0;
 }
@@ -25,7 +26,8 @@ std::vector<Item> items_of(const Words& words, std::vector<Region>& known, const
   for (const Line& line : lines_of(words)) {
     std::size_t at = 0;
     for (Line& phrase : phrases_of(line, sheet, 0.55F)) {
-      if (const std::size_t start = std::exchange(at, at + phrase.words.size()); start > 0 && is_stretched_space(line, start)) {
+      if (const std::size_t start = std::exchange(at, at + phrase.words.size());
+          start > 0 && is_stretched_space(line, start)) {
         Line& open = items.back().phrase;
         open.words.insert(open.words.end(), phrase.words.begin(), phrase.words.end());
         open.area.add(phrase.area);
@@ -35,7 +37,10 @@ std::vector<Item> items_of(const Words& words, std::vector<Region>& known, const
     }
   }
   // A picture's margin often reaches a little into the text around it.
-  for (Region& region : known) items.push_back({{.area = region.area.grown(-std::min({4.0F, region.area.width() / 4, region.area.height() / 4}))}, &region});
+  for (Region& region : known)
+    items.push_back(
+        {{.area = region.area.grown(-std::min({4.0F, region.area.width() / 4, region.area.height() / 4}))},
+         &region});
   return items;
 }
 
@@ -47,14 +52,17 @@ Items items_in(std::span<const Strip> strips) {
 
 Words words_in(const Items& items) {
   Words words;
-  for (const Item* item : items) words.insert(words.end(), item->phrase.words.begin(), item->phrase.words.end());
+  for (const Item* item : items)
+    words.insert(words.end(), item->phrase.words.begin(), item->phrase.words.end());
   return words;
 }
 
 /// A form's fields line up by chance, for a few rows and with many holes.
 bool is_regular(const Table& table) {
-  const auto filled = std::ranges::count_if(table.cells, [](const TableCell& cell) { return !cell.words.empty(); });
-  return table.rows >= 2 && table.columns >= 2 && 4 * filled > (table.rows > 4 || filled > 12 ? 1 : 3) * std::ssize(table.cells);
+  const auto filled =
+      std::ranges::count_if(table.cells, [](const TableCell& cell) { return !cell.words.empty(); });
+  return table.rows >= 2 && table.columns >= 2 &&
+         4 * filled > (table.rows > 4 || filled > 12 ? 1 : 3) * std::ssize(table.cells);
 }
 
 class Divider {
@@ -67,7 +75,8 @@ class Divider {
     constexpr std::size_t kMostGuttersTried = 40, kMostWork = 2'000'000;
     const std::size_t count = items.size();
     const std::vector<Strip> strips = strips_of(std::move(items));
-    std::vector<Gutter> gutters = depth < kDeepest && (work_ += count) < kMostWork ? gutters_of(strips) : std::vector<Gutter>();
+    std::vector<Gutter> gutters =
+        depth < kDeepest && (work_ += count) < kMostWork ? gutters_of(strips) : std::vector<Gutter>();
     gutters.resize(std::min(gutters.size(), kMostGuttersTried));
     for (const Gutter& gutter : gutters) {
       if (apply(division_at(gutter, strips, sheet_), gutter, strips, depth + 1)) return;
@@ -102,7 +111,8 @@ class Divider {
     divide(items_in(strips.first(division.first)), depth);
     if (division.kind == table) regions.push_back(std::move(found));
     if (division.kind == columns) {
-      const auto right = std::ranges::stable_partition(middle, [&](const Item* item) { return item->area().x() < gutter.left; });
+      const auto right = std::ranges::stable_partition(
+          middle, [&](const Item* item) { return item->area().x() < gutter.left; });
       divide({middle.begin(), right.begin()}, depth);
       divide({right.begin(), right.end()}, depth);
     }

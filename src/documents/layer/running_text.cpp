@@ -17,7 +17,8 @@ struct Wording {
 Wording wording_of(std::string_view text) {
   Wording wording;
   for (std::size_t at = 0; at < text.size();) {
-    const std::size_t letters_end = skip_forward(text, at, letters::is_letter), end = skip_forward(text, letters_end, letters::is_digit);
+    const std::size_t letters_end = skip_forward(text, at, letters::is_letter),
+                      end = skip_forward(text, letters_end, letters::is_digit);
     wording.letters += text.substr(at, letters_end - at);
     if (end > letters_end) wording.numbers.push_back(text.substr(letters_end, end - letters_end));
     at = end > at ? end : at + character_at(text, at).size;
@@ -27,15 +28,20 @@ Wording wording_of(std::string_view text) {
 
 /// Such as "7", "- 7 -", "vii" or "Page 7 of 9".
 bool is_page_number(const std::string& text) {
-  constexpr std::string_view kWords[] = {"", "page", "pageof", "of", "p", "seite", "seitevon", "pagesur", "pagina", "página", "第页"};
+  constexpr std::string_view kWords[] = {"",         "page",    "pageof", "of",     "p",   "seite",
+                                         "seitevon", "pagesur", "pagina", "página", "第页"};
   const auto [letters, numbers] = wording_of(text);
-  if (numbers.empty()) return !letters.empty() && letters.size() == text.size() && letters.size() <= 5 && letters.find_first_not_of("ivxl") == markup::kNowhere;
-  return numbers.size() <= 2 && numbers[0].size() <= kLongestPageNumber && text.find_first_of(",$%()") == markup::kNowhere &&
+  if (numbers.empty())
+    return !letters.empty() && letters.size() == text.size() && letters.size() <= 5 &&
+           letters.find_first_not_of("ivxl") == markup::kNowhere;
+  return numbers.size() <= 2 && numbers[0].size() <= kLongestPageNumber &&
+         text.find_first_of(",$%()") == markup::kNowhere &&
          std::ranges::count(kWords, lower_case(letters)) > 0;
 }
 
 /// `lines` run inward from the page's edge. Returns how many of them are a header or a footer.
-std::size_t count_margin_lines(const std::vector<const Line*>& lines, bool is_top, const Sheet& sheet, std::string_view earlier_text) {
+std::size_t count_margin_lines(const std::vector<const Line*>& lines, bool is_top, const Sheet& sheet,
+                               std::string_view earlier_text) {
   const float page = std::min(sheet.height, 1.5F * sheet.width);
   std::size_t count = 0;
   bool has_sign = false;
@@ -45,9 +51,14 @@ std::size_t count_margin_lines(const std::vector<const Line*>& lines, bool is_to
     const std::vector<Line> phrases = phrases_of(line, sheet, 1.5F);
     const auto is_number = [&](const Line& phrase) { return is_page_number(string_of(phrase, sheet)); };
     const bool has_number = phrases.size() <= 3 && (is_number(phrases.front()) || is_number(phrases.back()));
-    if (depth > (has_number && phrases.size() == 1 ? 0.2F : 0.15F) || line.size > 1.25F * sheet.body.size || is_caption(line, sheet)) break;
-    const auto recurs = [&](const Line& phrase) { return is_repeated(string_of(phrase, sheet), earlier_text); };
-    has_sign = has_sign || has_number || std::ranges::all_of(phrases, recurs) || (depth < 0.07F && line.size <= sheet.body.size);
+    if (depth > (has_number && phrases.size() == 1 ? 0.2F : 0.15F) || line.size > 1.25F * sheet.body.size ||
+        is_caption(line, sheet))
+      break;
+    const auto recurs = [&](const Line& phrase) {
+      return is_repeated(string_of(phrase, sheet), earlier_text);
+    };
+    has_sign = has_sign || has_number || std::ranges::all_of(phrases, recurs) ||
+               (depth < 0.07F && line.size <= sheet.body.size);
     // Each stretch between two gaps needs a sign of its own.
     if (-line.area.shared_height(lines[i + 1]->area) < 0.9F * line.size) continue;
     if (!std::exchange(has_sign, false)) break;
@@ -65,12 +76,16 @@ bool is_repeated(std::string_view text, std::string_view earlier_text) {
     const std::string_view line = markup::take_line(earlier_text);
     const Wording other = wording_of(line);
     // A bare number needs a line that starts or ends with its forerunner.
-    const bool has_letters = own.letters.empty() ? !other.numbers.empty() && (markup::is_digit(line.front()) || markup::is_digit(line.back()) || other.letters.empty())
-                                                 : markup::contains(other.letters, own.letters) && other.letters.size() <= 3 * own.letters.size();
+    const bool has_letters =
+        own.letters.empty()
+            ? !other.numbers.empty() &&
+                  (markup::is_digit(line.front()) || markup::is_digit(line.back()) || other.letters.empty())
+            : markup::contains(other.letters, own.letters) && other.letters.size() <= 3 * own.letters.size();
     const auto is_known = [&](std::string_view number) {
       return std::ranges::any_of(other.numbers, [&](std::string_view earlier) {
         const int step = markup::number_up_to(number, 1000) - markup::number_up_to(earlier, 1000);
-        return earlier == number || (is_page_number(std::string(text)) || number.size() <= 3 ? step == 1 || step == 2 : false);
+        return earlier == number ||
+               (is_page_number(std::string(text)) || number.size() <= 3 ? step == 1 || step == 2 : false);
       });
     };
     if (has_letters && std::ranges::all_of(own.numbers, is_known)) return true;
@@ -97,7 +112,8 @@ std::vector<Region> take_margins(Words& words, const Sheet& sheet, std::string_v
       continue;
     }
     for (const Line& phrase : phrases_of(lines[i], sheet, 1.5F))
-      regions.push_back({i < headers ? Region::Kind::header : Region::Kind::footer, phrase.words, phrase.area});
+      regions.push_back(
+          {i < headers ? Region::Kind::header : Region::Kind::footer, phrase.words, phrase.area});
   }
   return regions;
 }

@@ -37,9 +37,17 @@ Sheet frame_for(const PageLayer& layer, int angle, bool is_mirrored) {
 Word word_on(const Sheet& sheet, const LayerWord& found, int order) {
   const Area area = area_on(sheet, found.box);
   const float baseline = area.y() + 0.3F * found.size;
-  return {found.text, {area.left, baseline - 0.7F * found.size, area.right, baseline + 0.15F * found.size},
-          baseline, found.size, order, Script::none, found.is_bold, found.is_italic, found.is_monospaced,
-          found.is_maths, found.ends_in_space};
+  return {found.text,
+          {area.left, baseline - 0.7F * found.size, area.right, baseline + 0.15F * found.size},
+          baseline,
+          found.size,
+          order,
+          Script::none,
+          found.is_bold,
+          found.is_italic,
+          found.is_monospaced,
+          found.is_maths,
+          found.ends_in_space};
 }
 
 /// Puts a small word that is raised or lowered beside `host` on its line.
@@ -47,8 +55,9 @@ void attach_script(Word& word, const Word& host, float widest_gap) {
   constexpr std::size_t kLongest = 16;
   const float drop = (word.baseline - host.baseline) / host.size;
   const float gap = -word.area.shared_width(host.area) / host.size;
-  if (word.script != Script::none || word.size > 0.88F * host.size || word.size < 0.4F * host.size || gap > widest_gap ||
-      drop < -0.65F || drop > 0.4F || std::abs(drop) < 0.08F || word.text.size() > kLongest) {
+  if (word.script != Script::none || word.size > 0.88F * host.size || word.size < 0.4F * host.size ||
+      gap > widest_gap || drop < -0.65F || drop > 0.4F || std::abs(drop) < 0.08F ||
+      word.text.size() > kLongest) {
     return;
   }
   word.script = drop < 0 ? Script::raised : Script::lowered;
@@ -61,8 +70,10 @@ void attach_script(Word& word, const Word& host, float widest_gap) {
 /// Makes a large initial the first letter of the line that its top is level with.
 void attach_initial(Word& initial, const Word& next) {
   if (initial.size < 1.8F * next.size || count_characters(initial.text) != 1 ||
-      !letters::is_upper(letters::first_of(initial.text)) || !letters::is_letter(letters::first_of(next.text)) ||
-      std::abs(next.area.left - initial.area.right) > next.size || initial.baseline < next.baseline + next.size / 2 ||
+      !letters::is_upper(letters::first_of(initial.text)) ||
+      !letters::is_letter(letters::first_of(next.text)) ||
+      std::abs(next.area.left - initial.area.right) > next.size ||
+      initial.baseline < next.baseline + next.size / 2 ||
       std::abs(initial.area.top - next.area.top) > next.size) {
     return;
   }
@@ -111,7 +122,10 @@ void add_sideways_lines(Sheet& sheet, const PageLayer& layer, const std::vector<
   attach_neighbours(own.words);
   for (const Line& line : lines_of(all_words(own))) {
     for (const Line& phrase : phrases_of(line, own, 1)) {
-      Word word{.text = string_of(phrase, own), .size = phrase.size, .order = phrase.words.front()->order, .is_sideways = true};
+      Word word{.text = string_of(phrase, own),
+                .size = phrase.size,
+                .order = phrase.words.front()->order,
+                .is_sideways = true};
       for (const Word* part : phrase.words) word.area.add(area_on(sheet, layer.words[part->order].box));
       word.baseline = word.area.bottom;
       sheet.words.push_back(std::move(word));
@@ -145,11 +159,13 @@ void find_body_style(Sheet& sheet) {
   for (const Word& word : sheet.words) {
     const auto length = static_cast<float>(count_characters(word.text));
     // The figures of a table or a chart do not set the page's style.
-    by_size[std::lround(4 * word.size)] += letters::is_letter(letters::first_of(word.text)) ? length : length / 8;
+    by_size[std::lround(4 * word.size)] +=
+        letters::is_letter(letters::first_of(word.text)) ? length : length / 8;
     all += length;
     bold += word.is_bold ? length : 0;
     monospaced += word.is_monospaced ? length : 0;
-    signs_of_code += static_cast<float>(letters::count_in(word.text, [](char32_t code) { return letters::is_one_of(code, U"{}[]()=;<>#"); }));
+    signs_of_code += static_cast<float>(
+        letters::count_in(word.text, [](char32_t code) { return letters::is_one_of(code, U"{}[]()=;<>#"); }));
     spaces += word.ends_in_space ? 1 : 0;
     sheet.vocabulary.add(word.text);
   }
@@ -167,10 +183,12 @@ std::vector<Rule> joined_rules(std::vector<Rule> pieces) {
   std::vector<Rule> rules;
   for (auto first = pieces.begin(); first != pieces.end();) {
     const float at = first->at;
-    const auto end = std::find_if(first + 1, pieces.end(), [&](const Rule& rule) { return rule.at > at + kOffset; });
+    const auto end =
+        std::find_if(first + 1, pieces.end(), [&](const Rule& rule) { return rule.at > at + kOffset; });
     std::ranges::sort(first, end, {}, &Rule::from);
     for (const std::size_t known = rules.size(); first != end; ++first) {
-      if (rules.size() == known || first->from > rules.back().to + kBreak) rules.push_back({at, first->from, first->to});
+      if (rules.size() == known || first->from > rules.back().to + kBreak)
+        rules.push_back({at, first->from, first->to});
       rules.back().to = std::max(rules.back().to, first->to);
     }
   }
@@ -185,7 +203,8 @@ void drop_underlines(Sheet& sheet) {
     const auto line = std::ranges::lower_bound(lines, rule.at - 0.3F * sheet.body.size, {}, &Line::baseline);
     if (line == lines.end() || line->baseline > rule.at + 0.5F * line->size) return false;
     float covered = 0;
-    for (const Word* word : line->words) covered += std::max(0.0F, word->area.shared_width({rule.from, 0, rule.to, 0}));
+    for (const Word* word : line->words)
+      covered += std::max(0.0F, word->area.shared_width({rule.from, 0, rule.to, 0}));
     return covered > 0.8F * (rule.to - rule.from);
   });
 }
@@ -202,7 +221,8 @@ std::optional<Area> square_of(std::span<const LayerShape> shapes, const Sheet& s
     sides += std::max(side.width(), side.height());
   }
   const float side = square.width();
-  const bool is_square = side > 5 && side < 1.6F * sheet.body.size && std::abs(square.height() - side) < side / 8;
+  const bool is_square =
+      side > 5 && side < 1.6F * sheet.body.size && std::abs(square.height() - side) < side / 8;
   return is_square && sides > 3.5F * side ? std::optional(square) : std::nullopt;
 }
 
@@ -210,15 +230,24 @@ std::optional<Area> square_of(std::span<const LayerShape> shapes, const Sheet& s
 void add_checkboxes(Sheet& sheet, std::span<const Area> squares) {
   const std::size_t words = sheet.words.size();
   for (const Area& square : squares) {
-    const auto is_inside = [&](const Area& other) { return square.grown(2).holds_middle_of(other) && other.width() < 1.5F * square.width(); };
+    const auto is_inside = [&](const Area& other) {
+      return square.grown(2).holds_middle_of(other) && other.width() < 1.5F * square.width();
+    };
     const auto own = std::span(sheet.words).first(words);
     const auto label = std::ranges::find_if(own, [&](const Word& word) {
-      return word.area.shared_height(square) > word.size / 3 && std::abs(word.area.left - square.right - word.size) < word.size;
+      return word.area.shared_height(square) > word.size / 3 &&
+             std::abs(word.area.left - square.right - word.size) < word.size;
     });
     // A filled one may be a chart's legend, and one with a letter says what it is.
-    if (label == own.end() || std::ranges::any_of(sheet.fills, is_inside) || std::ranges::any_of(own, is_inside, &Word::area)) continue;
+    if (label == own.end() || std::ranges::any_of(sheet.fills, is_inside) ||
+        std::ranges::any_of(own, is_inside, &Word::area))
+      continue;
     const bool is_crossed = std::ranges::any_of(sheet.drawings, is_inside);
-    sheet.words.push_back({is_crossed ? "☒" : "☐", {square.left, label->area.top, square.right - 2, label->area.bottom}, label->baseline, label->size, label->order});
+    sheet.words.push_back({is_crossed ? "☒" : "☐",
+                           {square.left, label->area.top, square.right - 2, label->area.bottom},
+                           label->baseline,
+                           label->size,
+                           label->order});
   }
 }
 
@@ -236,7 +265,10 @@ void add_shapes(Sheet& sheet, const PageLayer& layer) {
     const LayerShape& shape = layer.shapes[i];
     const Area area = area_on(sheet, shape.box);
     if (shape.kind != rule) {
-      (shape.kind == fill ? sheet.fills : shape.kind == drawing ? sheet.drawings : sheet.pictures).push_back(area);
+      (shape.kind == fill      ? sheet.fills
+       : shape.kind == drawing ? sheet.drawings
+                               : sheet.pictures)
+          .push_back(area);
     } else if (area.width() >= area.height()) {
       sheet.across.push_back({area.y(), area.left, area.right});
     } else {
@@ -273,7 +305,8 @@ Sheet sheet_of(const PageLayer& layer) {
 
 Box Sheet::box_of(const Area& area, int page_turn) const {
   const auto point = [&](float x, float y) {
-    return Point{std::clamp(is_mirrored ? 1 - x / width : x / width, 0.0F, 1.0F), std::clamp(y / height, 0.0F, 1.0F)};
+    return Point{std::clamp(is_mirrored ? 1 - x / width : x / width, 0.0F, 1.0F),
+                 std::clamp(y / height, 0.0F, 1.0F)};
   };
   return after_turn(Box{point(area.left, area.top), point(area.right, area.bottom)}, 360 - turn + page_turn);
 }

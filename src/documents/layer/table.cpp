@@ -35,10 +35,13 @@ class SpanFinder {
       const Range boxed = between_rules(entry);
       std::optional<Range> range;
       if (has_header_below) range = over_short_rule(index, entry);
-      if (!range && (text_.is_grid || is_header) && is_merged_cell(index, entry, boxed, is_header)) range = boxed;
+      if (!range && (text_.is_grid || is_header) && is_merged_cell(index, entry, boxed, is_header))
+        range = boxed;
       if (!range && has_header_below)
-        range = centred(index, entry, {std::max(free.first, boxed.first), std::min(free.second, boxed.second)});
-      if (range && range->first >= free.first && range->second <= free.second) std::tie(entry.first, entry.last) = *range;
+        range =
+            centred(index, entry, {std::max(free.first, boxed.first), std::min(free.second, boxed.second)});
+      if (range && range->first >= free.first && range->second <= free.second)
+        std::tie(entry.first, entry.last) = *range;
     }
   }
 
@@ -59,7 +62,8 @@ class SpanFinder {
   bool shares_box(const Entry& entry, const Entry& next) const {
     const Range box = between_rules(entry);
     return text_.is_grid && next.last <= box.second && box != Range{0, last_column()} &&
-           text_.edges[entry.last].is_ruled && next.line.area.left - entry.line.area.right < 1.5F * entry.line.size;
+           text_.edges[entry.last].is_ruled &&
+           next.line.area.left - entry.line.area.right < 1.5F * entry.line.size;
   }
 
   /// Whether the rules around the entry enclose nothing else, and it is not just a cell among empty ones.
@@ -77,7 +81,9 @@ class SpanFinder {
     if (text_.is_grid) return std::nullopt;
     for (const Rule& rule : rules_between(sheet_.across, line.area.y(), text_.lines[index + 1].area.y())) {
       const auto is_over = [&](const Entry& other) { return rule.spans(other.line.area.x()); };
-      if (!is_over(entry) || std::ranges::count_if(line.entries, is_over) > 1 || rule.spans(text_.columns[0].x())) continue;
+      if (!is_over(entry) || std::ranges::count_if(line.entries, is_over) > 1 ||
+          rule.spans(text_.columns[0].x()))
+        continue;
       Range range{entry.first, entry.last};
       while (range.first > 0 && rule.spans(text_.columns[range.first - 1].x())) --range.first;
       while (range.second < last_column() && rule.spans(text_.columns[range.second + 1].x())) ++range.second;
@@ -94,19 +100,24 @@ class SpanFinder {
     const TableLine& next = text_.lines[index + 1];
     const Entry* below = next.in_column(entry.first);
     if (entry.first == entry.last && next.band == text_.lines[index].band &&
-        (below == nullptr || std::min({std::abs(below->line.area.x() - own.x()), std::abs(below->line.area.left - own.left),
-                                       std::abs(below->line.area.right - own.right)}) < 0.3F * em)) {
+        (below == nullptr ||
+         std::min({std::abs(below->line.area.x() - own.x()), std::abs(below->line.area.left - own.left),
+                   std::abs(below->line.area.right - own.right)}) < 0.3F * em)) {
       return std::nullopt;
     }
     // Its neighbours on the line claim the columns that are nearer to them.
     for (const Entry& other : text_.lines[index].entries) {
       const float half_way = (other.line.area.x() + own.x()) / 2;
-      while (other.first > entry.last && other.last > other.first && free.second > entry.last && text_.columns[free.second].left > half_way + em) --free.second;
+      while (other.first > entry.last && other.last > other.first && free.second > entry.last &&
+             text_.columns[free.second].left > half_way + em)
+        --free.second;
     }
     std::optional<Range> best;
-    for (int first = std::max({free.first, entry.first - kFarthest, std::min(1, entry.first)}); first <= entry.first; ++first) {
+    for (int first = std::max({free.first, entry.first - kFarthest, std::min(1, entry.first)});
+         first <= entry.first; ++first) {
       for (int last = entry.last; last <= std::min(free.second, entry.last + kFarthest); ++last) {
-        if (std::abs(span_of({first, last}).x() - own.x()) < 1.2F * em && (!best || last - first > best->second - best->first))
+        if (std::abs(span_of({first, last}).x() - own.x()) < 1.2F * em &&
+            (!best || last - first > best->second - best->first))
           best = {first, last};
       }
     }
@@ -130,10 +141,13 @@ std::vector<int> header_row_starts(const TableText& text, int count) {
     const TableLine& line = text.lines[i];
     const auto is_divided = [&](const Entry& upper) {
       return std::ranges::any_of(line.entries, [&](const Entry& lower) {
-        return lower.first >= upper.first && lower.last <= upper.last && lower.last - lower.first < upper.last - upper.first;
+        return lower.first >= upper.first && lower.last <= upper.last &&
+               lower.last - lower.first < upper.last - upper.first;
       });
     };
-    const auto has_divided = [&](const TableLine& upper) { return std::ranges::any_of(upper.entries, is_divided); };
+    const auto has_divided = [&](const TableLine& upper) {
+      return std::ranges::any_of(upper.entries, is_divided);
+    };
     if (i == 0 || line.band != text.lines[i - 1].band ||
         std::any_of(text.lines.begin() + starts.back(), text.lines.begin() + i, has_divided)) {
       starts.push_back(i);
@@ -181,11 +195,12 @@ Table table_of(const Words& words, const Area& area, const Sheet& sheet) {
   for (int i = 0; i < count; ++i) spans.widen(i, i < header_lines, i + 1 < header_lines);
 
   std::vector<int> starts = header_row_starts(text, header_lines);
-  Table table{.columns = static_cast<int>(text.columns.size()), .header_rows = static_cast<int>(starts.size())};
+  Table table{.columns = static_cast<int>(text.columns.size()),
+              .header_rows = static_cast<int>(starts.size())};
   std::ranges::copy(body_row_starts(text, header_lines), std::back_inserter(starts));
   table.rows = static_cast<int>(starts.size());
-  table.is_plain = 8 * text.strays <= count && !getenv("FORCE"); // DEBUG
-;
+  table.is_plain = 8 * text.strays <= count && !getenv("FORCE");  // DEBUG
+  ;
   starts.push_back(count);
 
   std::map<int, std::size_t> lowest;  // the cell that starts in each column and ends in the row above
@@ -194,10 +209,14 @@ Table table_of(const Words& words, const Area& area, const Sheet& sheet) {
     for (TableCell& cell : row_of(lines, row, table.columns)) {
       TableCell* upper = lowest.contains(cell.column) ? &table.cells[lowest[cell.column]] : nullptr;
       // Two cells are one if the rule between their rows leaves them out, or if both are one heading.
-      const bool may_join = upper != nullptr && upper->row + upper->rows == row && upper->columns == cell.columns && row != table.header_rows &&
-                            (row < table.header_rows || (text.is_grid && lines.front().band != (&lines.front() - 1)->band));
-      if (may_join && !is_ruled_between(*(&lines.front() - 1), lines.front(), text.columns[cell.column].x(), sheet) &&
-          (row < table.header_rows || upper->words.empty() || cell.words.empty() || goes_on_from_above(cell, lines))) {
+      const bool may_join =
+          upper != nullptr && upper->row + upper->rows == row && upper->columns == cell.columns &&
+          row != table.header_rows &&
+          (row < table.header_rows || (text.is_grid && lines.front().band != (&lines.front() - 1)->band));
+      if (may_join &&
+          !is_ruled_between(*(&lines.front() - 1), lines.front(), text.columns[cell.column].x(), sheet) &&
+          (row < table.header_rows || upper->words.empty() || cell.words.empty() ||
+           goes_on_from_above(cell, lines))) {
         upper->words.insert(upper->words.end(), cell.words.begin(), cell.words.end());
         ++upper->rows;
       } else {

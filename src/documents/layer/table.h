@@ -58,7 +58,7 @@ struct TableText {
   std::vector<ColumnEdge> edges;  ///< between the columns
   std::vector<Area> columns;      ///< around the entries that lie in just that column
   bool is_grid = false;           ///< most columns are ruled
-  int strays = 0;                 ///< entries that reach into a neighbour's column, or quantities that share one
+  int strays = 0;  ///< entries that reach into a neighbour's column, or quantities that share one
 };
 
 TableText text_in_columns(const Words& words, const Area& area, const Sheet& sheet);

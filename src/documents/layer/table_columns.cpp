@@ -16,7 +16,8 @@ constexpr float kSameRule = 3;               // in points, which takes a double 
 
 /// Such as "1,200" or "0.5", but not "200", which may be the second half of "1 200".
 bool is_whole_number(const Word& word) {
-  return word.text.find_first_not_of("0123456789.,%-$") == std::string::npos && word.text.find_first_of(".,") < word.text.size() - 1;
+  return word.text.find_first_not_of("0123456789.,%-$") == std::string::npos &&
+         word.text.find_first_of(".,") < word.text.size() - 1;
 }
 
 /// Also divides between numbers, and at a small gap that the file draws no space for, as it does elsewhere.
@@ -27,8 +28,9 @@ Phrases cell_phrases(const Line& line, const Sheet& sheet) {
     for (const Word* word : phrase.words) {
       const Word* last = open.empty() ? nullptr : open.back();
       const float gap = last != nullptr ? (word->area.left - last->area.right) / word->size : 0;
-      const bool lacks_space = sheet.has_spaces && gap > 0.2F && gap < kNarrowestColumnGap && !last->ends_in_space && !sheet.is_mirrored &&
-          !is_marker(*last) && last->text.size() > 1 && !letters::is_unspaced(letters::first_of(word->text));
+      const bool lacks_space = sheet.has_spaces && gap > 0.2F && gap < kNarrowestColumnGap &&
+                               !last->ends_in_space && !sheet.is_mirrored && !is_marker(*last) &&
+                               last->text.size() > 1 && !letters::is_unspaced(letters::first_of(word->text));
       if (lacks_space || (gap > 0.2F && is_whole_number(*last) && is_whole_number(*word))) {
         phrases.push_back(line_of(std::exchange(open, {})));
       }
@@ -79,7 +81,8 @@ EdgeVotes votes_on(const std::vector<Phrases>& lines, float before, float x, flo
   EdgeVotes votes;
   const Area* last = nullptr;
   for (const Phrases& phrases : lines) {
-    const auto next = std::ranges::upper_bound(phrases, x, {}, [](const Line& phrase) { return phrase.area.right; });
+    const auto next =
+        std::ranges::upper_bound(phrases, x, {}, [](const Line& phrase) { return phrase.area.right; });
     const bool has_left = next != phrases.begin() && next[-1].area.right > before;
     const bool has_right = next != phrases.end() && next->area.left < after;
     votes.filled += has_left || has_right ? 1 : 0;
@@ -88,7 +91,8 @@ EdgeVotes votes_on(const std::vector<Phrases>& lines, float before, float x, flo
       votes.crossed += phrases.size() == 1 ? 0.3F : 1;
     } else if (has_left && has_right) {
       ++votes.parted;
-      const bool is_aligned = last == nullptr || std::abs(last->left - next->area.left) < 1 || std::abs(last->x() - next->area.x()) < 1 ||
+      const bool is_aligned = last == nullptr || std::abs(last->left - next->area.left) < 1 ||
+                              std::abs(last->x() - next->area.x()) < 1 ||
                               count_words(next->words) + count_words({next[-1].words.back()}) == 0;
       votes.aligned += is_aligned ? 1 : 0;
       last = &next->area;
@@ -102,8 +106,8 @@ EdgeVotes votes_on(const std::vector<Phrases>& lines, float before, float x, flo
 void drop_weak_edges(std::vector<ColumnEdge>& edges, const std::vector<Phrases>& lines, bool is_grid) {
   const auto support = [&](std::size_t i) {
     if (edges[i].is_ruled) return kFar;
-    const auto [parted, crossed, filled, aligned, parts_header] =
-        votes_on(lines, i > 0 ? edges[i - 1].x : -kFar, edges[i].x, i + 1 < edges.size() ? edges[i + 1].x : kFar);
+    const auto [parted, crossed, filled, aligned, parts_header] = votes_on(
+        lines, i > 0 ? edges[i - 1].x : -kFar, edges[i].x, i + 1 < edges.size() ? edges[i + 1].x : kFar);
     if (is_grid && 2 * aligned <= parted) return -1.0F;  // the spaces of justified text
     if (parts_header && crossed == 0 && parted >= 2) return parted;
     // Between upright rules, a gap must otherwise run through most rows to be a column's edge.
@@ -146,11 +150,12 @@ void drop_empty_columns(std::vector<ColumnEdge>& edges, const std::vector<Phrase
   edges = std::move(kept);
 }
 
-std::vector<ColumnEdge> column_edges(const std::vector<Phrases>& lines, const Area& text, const Sheet& sheet) {
+std::vector<ColumnEdge> column_edges(const std::vector<Phrases>& lines, const Area& text,
+                                     const Sheet& sheet) {
   constexpr std::size_t kMostEdges = 1000;
   std::vector<ColumnEdge> ruled;
-  for (const float x : rule_places(rules_between(sheet.down, text.left, text.right), {0, text.top, text.bottom},
-                                   0.8F * lines.front().front().size)) {
+  for (const float x : rule_places(rules_between(sheet.down, text.left, text.right),
+                                   {0, text.top, text.bottom}, 0.8F * lines.front().front().size)) {
     ruled.push_back({x, true});
   }
   std::vector<ColumnEdge> edges = valleys_of(lines);
@@ -172,7 +177,8 @@ Phrases parted_at_edges(const Phrases& phrases, const std::vector<ColumnEdge>& e
       if (last != nullptr && phrases.size() > 1 && is_spaced(*last, *word) &&
           column_at(edges, last->area.x()) != column_at(edges, word->area.x()) &&
           ((is_quantity(last->text) && is_quantity(word->text)) ||
-           (word->area.left - last->area.right > (word->is_monospaced ? 0.8F : 0.4F) * word->size && last->text.size() > 1))) {
+           (word->area.left - last->area.right > (word->is_monospaced ? 0.8F : 0.4F) * word->size &&
+            last->text.size() > 1))) {
         parts.push_back(line_of(std::exchange(open, {})));
       }
       open.push_back(word);
@@ -186,7 +192,8 @@ void add_entries(TableText& text, TableLine& line, const Phrases& phrases, const
   std::vector<Entry>& entries = line.entries;
   for (const Line& phrase : parted_at_edges(phrases, text.edges)) {
     const float slack = std::min(0.3F * phrase.size, phrase.area.width() / 2);
-    Entry entry{phrase, column_at(text.edges, phrase.area.left + slack), column_at(text.edges, phrase.area.right - slack)};
+    Entry entry{phrase, column_at(text.edges, phrase.area.left + slack),
+                column_at(text.edges, phrase.area.right - slack)};
     entry.last = std::max(entry.first, entry.last);
     // Of two phrases in one column, one that comes from another gives way.
     if (!entries.empty() && entries.back().last >= entry.first) {
@@ -198,7 +205,8 @@ void add_entries(TableText& text, TableLine& line, const Phrases& phrases, const
         entry.first = before.last + 1;
         ++text.strays;
       } else {
-        text.strays += is_whole_number(*before.line.words.back()) && is_whole_number(*phrase.words.front()) ? 1 : 0;
+        text.strays +=
+            is_whole_number(*before.line.words.back()) && is_whole_number(*phrase.words.front()) ? 1 : 0;
         before.line.words.insert(before.line.words.end(), phrase.words.begin(), phrase.words.end());
         before.line = line_of(std::move(before.line.words));
         before.last = std::max(before.last, entry.last);
@@ -226,7 +234,8 @@ TableText text_in_columns(const Words& words, const Area& area, const Sheet& she
                                                 {0, inner.left, inner.right}, 1.5F * words.front()->size);
   std::map<int, Words> bands;
   for (const Word* word : words)
-    bands[static_cast<int>(std::ranges::lower_bound(levels, word->area.y()) - levels.begin())].push_back(word);
+    bands[static_cast<int>(std::ranges::lower_bound(levels, word->area.y()) - levels.begin())].push_back(
+        word);
 
   TableText text{.area = area};
   std::vector<Phrases> phrases;
@@ -240,7 +249,7 @@ TableText text_in_columns(const Words& words, const Area& area, const Sheet& she
   text.is_grid = 2 * std::ranges::count(text.edges, true, &ColumnEdge::is_ruled) > std::ssize(text.edges);
   text.columns.resize(text.edges.size() + 1);
   for (std::size_t i = 0; i < phrases.size(); ++i) add_entries(text, text.lines[i], phrases[i], sheet);
-  for (std::size_t i = 0; Area& column : text.columns) {
+  for (std::size_t i = 0; Area & column : text.columns) {
     if (column.width() < 0) {
       column = {i > 0 ? text.edges[i - 1].x : inner.left, inner.top,
                 i < text.edges.size() ? text.edges[i].x : inner.right, inner.bottom};

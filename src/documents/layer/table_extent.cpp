@@ -34,7 +34,9 @@ class TableExtent {
       if (is_break(i)) return {Division::Kind::cut, i};
     }
     if (end_ - first_ == 1 && area_.height() < 1.5F * em_) return {};
-    for (const std::size_t body = first_; first_ > 0 && body - first_ < kMostHeaderLines && is_header(first_ - 1);) --first_;
+    for (const std::size_t body = first_;
+         first_ > 0 && body - first_ < kMostHeaderLines && is_header(first_ - 1);)
+      --first_;
     while (end_ < strips_.size() && is_tail(end_)) ++end_;
     return {Division::Kind::table, first_, end_};
   }
@@ -48,7 +50,8 @@ class TableExtent {
 
   bool starts_caption(std::size_t i) const {
     Words words;
-    for (const Item* item : strips_[i].items) words.insert(words.end(), item->phrase.words.begin(), item->phrase.words.end());
+    for (const Item* item : strips_[i].items)
+      words.insert(words.end(), item->phrase.words.begin(), item->phrase.words.end());
     return !words.empty() && strips_[i].items.size() <= 2 && is_caption(line_of(words), sheet_);
   }
 
@@ -59,14 +62,18 @@ class TableExtent {
   float gap_above(std::size_t i) const { return strips_[i].area.top - strips_[i - 1].area.bottom; }
 
   bool has_rule_above(std::size_t i) const {
-    return std::ranges::any_of(rules_between(sheet_.across, strips_[i - 1].area.bottom - 1, strips_[i].area.top + 1),
-                               [&](const Rule& rule) { return area_.shared_width({rule.from, 0, rule.to, 0}) > 0.85F * area_.width(); });
+    return std::ranges::any_of(
+        rules_between(sheet_.across, strips_[i - 1].area.bottom - 1, strips_[i].area.top + 1),
+        [&](const Rule& rule) {
+          return area_.shared_width({rule.from, 0, rule.to, 0}) > 0.85F * area_.width();
+        });
   }
 
   /// A line that starts in the first column and runs on through the second.
   bool is_prose(std::size_t i) const {
     const Line& phrase = strips_[i].items.front()->phrase;
-    return phrase.area.left < second_column_ - em_ && phrase.area.right > second_column_ + em_ && count_words(phrase.words) >= 5;
+    return phrase.area.left < second_column_ - em_ && phrase.area.right > second_column_ + em_ &&
+           count_words(phrase.words) >= 5;
   }
 
   int quantities_in(std::size_t i) const {
@@ -78,7 +85,9 @@ class TableExtent {
   /// The share of the lower strip's items that lie under just one of the upper's.
   float agreement(std::size_t upper, std::size_t lower) const {
     const auto agreeing = std::ranges::count_if(strips_[lower].items, [&](const Item* item) {
-      return std::ranges::count_if(strips_[upper].items, [&](const Item* other) { return other->area().shared_width(item->area()) > 0; }) == 1;
+      return std::ranges::count_if(strips_[upper].items, [&](const Item* other) {
+               return other->area().shared_width(item->area()) > 0;
+             }) == 1;
     });
     return static_cast<float>(agreeing) / static_cast<float>(strips_[lower].items.size());
   }
@@ -87,7 +96,8 @@ class TableExtent {
   bool is_break(std::size_t i) const {
     const Line& phrase = strips_[i].items.front()->phrase;
     if (has_known(i) || starts_caption(i) || (!is_row(i) && phrase.size > 1.3F * em_)) return true;
-    if (!is_row(i) && !is_row(i - 1) && is_prose(i) && is_prose(i - 1) && gap_above(i - 1) > 0.7F * em_) return true;
+    if (!is_row(i) && !is_row(i - 1) && is_prose(i) && is_prose(i - 1) && gap_above(i - 1) > 0.7F * em_)
+      return true;
     std::size_t upper = i - 1, lower = i;
     while (!is_row(upper)) --upper;
     while (!is_row(lower)) ++lower;
@@ -95,15 +105,16 @@ class TableExtent {
     const std::size_t above = strips_[upper].items.size(), below = strips_[lower].items.size();
     const bool is_new_header = quantities_in(upper) > 0 && quantities_in(lower) == 0 && below > 2;
     if (gap > std::max(4 * em_, 1.5F * usual_gap_)) return true;
-    if (gap > std::max(1.8F * em_, 1.5F * usual_gap_)) return shared < 0.8F || is_new_header || std::min(above, below) < 3;
+    if (gap > std::max(1.8F * em_, 1.5F * usual_gap_))
+      return shared < 0.8F || is_new_header || std::min(above, below) < 3;
     // Other columns after a gap are another table.
     return gap > std::max(em_, 1.3F * usual_gap_) && is_new_header && below != above && shared < 1;
   }
 
   bool fits(std::size_t i) const {
     const Strip& strip = strips_[i];
-    return !has_known(i) && !starts_caption(i) && strip.area.left > area_.left - 4 * em_ && strip.area.right < area_.right + 4 * em_ &&
-           strip.items.front()->phrase.size < 1.3F * em_;
+    return !has_known(i) && !starts_caption(i) && strip.area.left > area_.left - 4 * em_ &&
+           strip.area.right < area_.right + 4 * em_ && strip.items.front()->phrase.size < 1.3F * em_;
   }
 
   /// Headings that span columns cross the gutter.
@@ -115,7 +126,8 @@ class TableExtent {
     const bool has_rule_on_top = i > 0 && has_rule_above(i);
     if (strip.area.left > second_column_ - 2 * em_) return !is_closed_above || has_rule_on_top;
     // A section's label, or the first line of a label, may stand between the header and the first row.
-    return !is_prose(i) && i > 0 && strips_[i - 1].items.size() > 1 && !starts_caption(i - 1) && !is_prose(i - 1) && quantities_in(i + 1) > 0 && gap_above(i) < 2 * em_;
+    return !is_prose(i) && i > 0 && strips_[i - 1].items.size() > 1 && !starts_caption(i - 1) &&
+           !is_prose(i - 1) && quantities_in(i + 1) > 0 && gap_above(i) < 2 * em_;
   }
 
   /// The last row's further lines, or rows that cross the gutter.
@@ -123,10 +135,13 @@ class TableExtent {
     const Strip& strip = strips_[i];
     if (!fits(i) || gap_above(i) > std::max(0.8F * em_, 1.3F * usual_gap_)) return false;
     if (strip.items.size() > 1) return quantities_in(i) > 0 || agreement(i - 1, i) > 0.6F;
-    if (i + 1 < strips_.size() && strips_[i + 1].items.size() > 2 && quantities_in(i + 1) > 1 && gap_above(i + 1) < 1.5F * em_) return true;
+    if (i + 1 < strips_.size() && strips_[i + 1].items.size() > 2 && quantities_in(i + 1) > 1 &&
+        gap_above(i + 1) < 1.5F * em_)
+      return true;
     if (has_rule_above(i) || gap_above(i) > 0.6F * em_) return false;
     return strip.area.left > second_column_ - em_ ||
-           (strip.area.right < second_column_ && letters::is_lower(letters::first_of(strip.items.front()->phrase.words.front()->text)));
+           (strip.area.right < second_column_ &&
+            letters::is_lower(letters::first_of(strip.items.front()->phrase.words.front()->text)));
   }
 
   const Gutter& gutter_;

@@ -18,7 +18,8 @@ bool is_data(const TableLine& line) {
 }
 
 bool is_bold(const TableLine& line) {
-  return std::ranges::all_of(line.entries, [](const Entry& entry) { return entry.line.share(&Word::is_bold) > 0.5F; });
+  return std::ranges::all_of(line.entries,
+                             [](const Entry& entry) { return entry.line.share(&Word::is_bold) > 0.5F; });
 }
 
 bool is_only_a_label(const TableLine& line) {
@@ -48,8 +49,9 @@ int ruled_header_lines(const TableText& text, int first_data, const Sheet& sheet
   for (int i = 1; i < std::min(count, most_lines + 1); ++i) {
     if (!is_under_full_rule(text, i, sheet)) continue;
     // A further band belongs to the header if it divides the one above.
-    const bool divides = most_entries(text, end, i) > most_entries(text, start, end) && i <= first_data &&
-                         (most_entries(text, start, end) == 1 || first_data < count || is_bold(text.lines[end]));
+    const bool divides =
+        most_entries(text, end, i) > most_entries(text, start, end) && i <= first_data &&
+        (most_entries(text, start, end) == 1 || first_data < count || is_bold(text.lines[end]));
     if (end > 0 && !divides) break;
     start = std::exchange(end, i);
   }
@@ -94,8 +96,9 @@ class RowFinder {
   /// Whether the entry's first word had no room on the line above.
   bool is_wrapped(const Entry& entry) const {
     const Entry* upper = above(entry);
-    return upper == nullptr || upper->line.area.width() + entry.line.words.front()->area.width() + entry.line.size / 2 >
-                                   text_.columns[entry.first].width();
+    return upper == nullptr ||
+           upper->line.area.width() + entry.line.words.front()->area.width() + entry.line.size / 2 >
+               text_.columns[entry.first].width();
   }
 
   bool goes_on_with_sentence(const Entry& entry) const {
@@ -115,13 +118,19 @@ class RowFinder {
     const Entry* stub = line.in_column(0);
     // Rules part the rows if there are several, and no band has most of the lines.
     const bool are_rows_ruled =
-        band_lines_.size() >= (text_.is_grid ? 2 : 3) && (band_lines_.at(line.band) <= 3 || 5 * band_lines_.at(line.band) < 3 * lines_.size());
-    if (stacked >= (are_rows_ruled && text_.is_grid && (stub == nullptr || is_wrapped(*stub)) && band_lines_.at(line.band) < 4 ? 2 : 1)) return false;
+        band_lines_.size() >= (text_.is_grid ? 2 : 3) &&
+        (band_lines_.at(line.band) <= 3 || 5 * band_lines_.at(line.band) < 3 * lines_.size());
+    if (stacked >= (are_rows_ruled && text_.is_grid && (stub == nullptr || is_wrapped(*stub)) &&
+                            band_lines_.at(line.band) < 4
+                        ? 2
+                        : 1))
+      return false;
     if (are_rows_ruled && text_.is_grid && !has_stacked_data(line.band)) return true;
     const float step = line.baseline - upper.baseline;
     if (step < 0.75F * line.size) return true;
     // A label of two lines has its values half-way between them.
-    if (const TableLine* next = &line + 1; next != lines_.data() + lines_.size() && next->baseline - line.baseline < 0.75F * line.size &&
+    if (const TableLine* next = &line + 1;
+        next != lines_.data() + lines_.size() && next->baseline - line.baseline < 0.75F * line.size &&
         next->entries.size() > line.entries.size() && row_.size() > line.entries.size()) {
       return false;
     }
@@ -130,20 +139,25 @@ class RowFinder {
     const auto goes_on = [&](const Entry& entry) { return goes_on_with_sentence(entry); };
     const auto is_full = [&](const Entry& entry) { return is_wrapped(entry); };
     if (stub == nullptr) {
-      return line.entries.size() == 1 || !is_data(line) ? std::ranges::any_of(line.entries, goes_on) || line.entries.size() + 1 < row_.size() || std::ranges::all_of(line.entries, is_full)
-                                                        : row_.size() == 1;
+      return line.entries.size() == 1 || !is_data(line)
+                 ? std::ranges::any_of(line.entries, goes_on) || line.entries.size() + 1 < row_.size() ||
+                       std::ranges::all_of(line.entries, is_full)
+                 : row_.size() == 1;
     }
     if (above(*stub) == nullptr) return false;
     const bool is_alone = line.entries.size() == 1 || row_.size() == 1;
     const auto is_lower = [](const Entry& entry) { return letters::is_lower(first_letter(entry)); };
-    if (letters::is_upper(first_letter(*above(*stub))) && !is_bold(upper) && std::ranges::all_of(line.entries, is_lower)) return true;
+    if (letters::is_upper(first_letter(*above(*stub))) && !is_bold(upper) &&
+        std::ranges::all_of(line.entries, is_lower))
+      return true;
     if (goes_on(*stub) && (is_alone || std::ranges::all_of(line.entries, goes_on))) return true;
     return are_rows_ruled && !has_stacked_data(line.band) && std::ranges::all_of(line.entries, is_full);
   }
 
   bool has_stacked_data(int band) const {
     const auto own = std::ranges::equal_range(lines_, band, {}, &TableLine::band);
-    return std::ranges::count_if(own, [](const TableLine& line) { return is_data(line) && line.in_column(0) != nullptr; }) > 2;
+    return std::ranges::count_if(
+               own, [](const TableLine& line) { return is_data(line) && line.in_column(0) != nullptr; }) > 2;
   }
 
   const TableText& text_;
@@ -157,7 +171,8 @@ class RowFinder {
 
 bool is_ruled_between(const TableLine& upper, const TableLine& lower, float x, const Sheet& sheet) {
   return upper.band != lower.band &&
-         std::ranges::any_of(rules_between(sheet.across, upper.area.y(), lower.area.y()), [&](const Rule& rule) { return rule.spans(x); });
+         std::ranges::any_of(rules_between(sheet.across, upper.area.y(), lower.area.y()),
+                             [&](const Rule& rule) { return rule.spans(x); });
 }
 
 int count_header_lines(const TableText& text, const Sheet& sheet) {
@@ -168,7 +183,8 @@ int count_header_lines(const TableText& text, const Sheet& sheet) {
   if (count < 2) return 0;
   const Entry* stub = lines.front().in_column(0);
   const bool stands_out = stub == nullptr || (is_bold(lines.front()) && !is_bold(lines[1]));
-  const bool is_field = stub != nullptr && stub->line.words.back()->text.ends_with(':') && lines.front().entries.size() == 2 &&
+  const bool is_field = stub != nullptr && stub->line.words.back()->text.ends_with(':') &&
+                        lines.front().entries.size() == 2 &&
                         !lines.front().entries.back().line.words.back()->text.ends_with(':');
   if (is_field && !stands_out) return 0;
   if (const int ruled = ruled_header_lines(text, first_data, sheet); ruled > 0) {

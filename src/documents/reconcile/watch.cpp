@@ -14,7 +14,9 @@ AnswerWatch::AnswerWatch(const Evidence& evidence, const Box& frame)
   const auto room_in = [&](const std::vector<Box>& marks) {
     float heights = 0;
     for (const Box& mark : marks)
-      heights += holds(frame, middle_of(mark)) ? width_of(mark) / std::max(height_of(mark), evidence.ink.letter_height) : 0;
+      heights += holds(frame, middle_of(mark))
+                     ? width_of(mark) / std::max(height_of(mark), evidence.ink.letter_height)
+                     : 0;
     return kLettersPerHeight * heights * evidence.ink.aspect;
   };
   float seen = 0;

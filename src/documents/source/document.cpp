@@ -15,8 +15,8 @@
 namespace fovea::documents {
 namespace {
 
-/// A picture over twice as long as it is wide, such as a receipt or a scrolling screenshot, is read in pieces,
-/// so it may be half a page wide.
+/// A picture over twice as long as it is wide, such as a receipt or a scrolling screenshot, is read in
+/// pieces, so it may be half a page wide.
 RgbImage fitted_as_page(RgbImage picture, int side) {
   constexpr double kMostStretch = 8;
   const auto [shorter, longer] = std::minmax({picture.size.width, picture.size.height});

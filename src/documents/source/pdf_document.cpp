@@ -132,8 +132,8 @@ class Renderer {
                                          const std::stop_token& stop) const {
     const std::size_t roomy_side = static_cast<std::size_t>(request.side) + 8;
     const std::size_t most_pixels = roomy_side * std::max<std::size_t>(roomy_side, pdf::kTallestPage / 2);
-    std::optional<RenderReply> reply = parse_renderer_reply(read_to_end(
-        process.send(request), kLongestReplyHead + 3 * most_pixels, options_.time_limit, stop));
+    std::optional<RenderReply> reply = parse_renderer_reply(
+        read_to_end(process.send(request), kLongestReplyHead + 3 * most_pixels, options_.time_limit, stop));
     if (!reply) return std::nullopt;
     if (reply->head.contains("error")) throw Error(reply->head["error"].get<std::string>());
     if (!reply->head.contains("status")) return reply;
@@ -191,15 +191,18 @@ PageLayer listed_layer(const RenderReply& reply) {
     return Box{point(sides[0], sides[1]), point(std::max(sides[0], sides[2]), std::max(sides[1], sides[3]))};
   };
   for (const nlohmann::json& word : reply.head.at("words")) {
-    const auto has = [traits = word.at(4).get<int>()](pdf::WordTraits trait) { return (traits & trait) != 0; };
+    const auto has = [traits = word.at(4).get<int>()](pdf::WordTraits trait) {
+      return (traits & trait) != 0;
+    };
     layer.words.push_back({word.at(0), box_of(word.at(1)), length(word.at(2)),
                            std::clamp(word.at(3).get<int>(), 0, 359), has(pdf::kBold), has(pdf::kItalic),
-                           has(pdf::kMonospaced), has(pdf::kMaths), has(pdf::kVertical), has(pdf::kEndsInSpace),
-                           has(pdf::kVisible)});
+                           has(pdf::kMonospaced), has(pdf::kMaths), has(pdf::kVertical),
+                           has(pdf::kEndsInSpace), has(pdf::kVisible)});
   }
   static_assert(static_cast<int>(pdf::ShapeKind::picture) == static_cast<int>(LayerShape::Kind::picture));
   for (const nlohmann::json& shape : reply.head.at("shapes"))
-    layer.shapes.push_back({std::min(shape.at(0).get<LayerShape::Kind>(), LayerShape::Kind::picture), box_of(shape.at(1))});
+    layer.shapes.push_back(
+        {std::min(shape.at(0).get<LayerShape::Kind>(), LayerShape::Kind::picture), box_of(shape.at(1))});
   return layer;
 }
 

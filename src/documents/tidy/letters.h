@@ -71,7 +71,9 @@ inline bool is_hyphen(char32_t code) {
 
 /// Looks past closing quotes, brackets and footnote marks.
 inline bool ends_sentence(std::string_view text) {
-  const CharacterTest is_closer = [](char32_t code) { return is_one_of(code, U" \"')]”’»」』）⁰¹²³⁴⁵⁶⁷⁸⁹*†"); };
+  const CharacterTest is_closer = [](char32_t code) {
+    return is_one_of(code, U" \"')]”’»」』）⁰¹²³⁴⁵⁶⁷⁸⁹*†");
+  };
   return is_one_of(last_of(text.substr(0, skip_backward(text, text.size(), is_closer))), U".!?:。！？：؟।");
 }
 

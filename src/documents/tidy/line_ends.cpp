@@ -23,9 +23,9 @@ bool follows_open_compound(std::string_view word) {
 
 bool continues_address(std::string_view last_word, char32_t next) {
   const bool is_address = markup::contains(last_word, "://") || last_word.starts_with("www.");
-  return is_address && (last_word.ends_with("//") ||
-                        (letters::is_one_of(letters::last_of(last_word), U"/._=") && letters::is_lower(next) &&
-                         !last_word.ends_with('/')));
+  return is_address &&
+         (last_word.ends_with("//") || (letters::is_one_of(letters::last_of(last_word), U"/._=") &&
+                                        letters::is_lower(next) && !last_word.ends_with('/')));
 }
 
 }  // namespace
@@ -52,8 +52,10 @@ bool PageVocabulary::is_one_word(std::string_view head, std::string_view tail) c
   // English words that mostly keep a hyphen after them, before them, or have none after them.
   constexpr std::string_view kHeads = " self non well cross third long short high low full half real ";
   constexpr std::string_view kTails =
-      " based related specific driven level scale term wide free owned oriented dependent depth range up off ";
-  constexpr std::string_view kPrefixes = " inter under over super trans micro multi counter with there where some ";
+      " based related specific driven level scale term wide free owned oriented dependent depth range up "
+      "off ";
+  constexpr std::string_view kPrefixes =
+      " inter under over super trans micro multi counter with there where some ";
   const auto is_in = [](std::string_view list, std::string_view word) {
     return markup::contains(list, ' ' + in_lower_case(word) + ' ');
   };
@@ -64,7 +66,8 @@ bool PageVocabulary::is_one_word(std::string_view head, std::string_view tail) c
   if (letters::is_upper(letters::last_of(head)) || !letters::is_lower(letters::first_of(tail))) return false;
   if (is_in(kPrefixes, head)) return true;
   // The tail itself is counted once.
-  const bool are_two_words = head.size() > 3 && count(tail) > 1 && (tail.size() > 5 || (tail.size() > 3 && has(head)));
+  const bool are_two_words =
+      head.size() > 3 && count(tail) > 1 && (tail.size() > 5 || (tail.size() > 3 && has(head)));
   return !are_two_words && !is_in(kTails, tail) && !(tail.size() > 3 && is_in(kHeads, head));
 }
 
@@ -80,15 +83,18 @@ void append_line(Text& text, const Text& line, const PageVocabulary& vocabulary)
     const char32_t end = last_of(word), next = first_of(after);
     // A compound, or an address, is broken only at a hyphen that it has anyway.
     const bool is_compound = stem.find_first_of("-/@") != markup::kNowhere;
-    const bool is_open = follows_open_compound(tail) && !vocabulary.has(std::string(stem.substr(head)) += tail);
+    const bool is_open =
+        follows_open_compound(tail) && !vocabulary.has(std::string(stem.substr(head)) += tail);
     const bool is_attached = !stem.empty() && !is_open && (is_hyphen(end) || is_one_of(end, U"–—/"));
-    const bool is_within_unspaced_text = (is_unspaced(end) && (is_unspaced(next) || next == '/')) || (is_unspaced(next) && !is_letter(end) && end > U'~');
+    const bool is_within_unspaced_text = (is_unspaced(end) && (is_unspaced(next) || next == '/')) ||
+                                         (is_unspaced(next) && !is_letter(end) && end > U'~');
     if (is_attached && is_hyphen(end) && !is_compound && vocabulary.is_one_word(stem.substr(head), tail)) {
       before.resize(before.size() - (word.size() - stem.size()));
     } else if (!is_attached && !continues_address(word, next) && !is_within_unspaced_text) {
-      markup::append(text, " ", text.back().style == line.front().style && text.back().style != Span::Style::maths
-                                    ? text.back().style
-                                    : Span::Style::plain);
+      markup::append(text, " ",
+                     text.back().style == line.front().style && text.back().style != Span::Style::maths
+                         ? text.back().style
+                         : Span::Style::plain);
     }
   }
   for (const Span& span : line) markup::append(text, span.text, span.style);

@@ -38,8 +38,10 @@ void drop_repeated_blocks(std::vector<Block>& blocks) {
 void drop_own_bullet(Block& item) {
   if (item.kind != BlockKind::list_item || item.source == TextSource::text_layer || item.text.empty()) return;
   std::string& text = item.text.front().text;
-  if (item.text.front().style != Span::Style::plain || !letters::is_one_of(letters::first_of(text), U"-–•·")) return;
-  const std::string_view rest = without_leading_space(std::string_view(text).substr(character_at(text, 0).size));
+  if (item.text.front().style != Span::Style::plain || !letters::is_one_of(letters::first_of(text), U"-–•·"))
+    return;
+  const std::string_view rest =
+      without_leading_space(std::string_view(text).substr(character_at(text, 0).size));
   const std::string_view word = rest.substr(0, skip_forward(rest, 0, letters::is_letter));
   if (count_characters(word) > 2 && !letters::is_lower(letters::first_of(word))) text = std::string(rest);
 }
@@ -80,7 +82,8 @@ class HyphenMender {
     if (is_spaced || divided_.has(head + '-' + tail)) {
       // The page's own vocabulary has this very compound, so it cannot judge it.
       Text joined = {{head + '-'}};
-      append_line(joined, {{tail}}, is_spaced || vocabulary_.has(head + tail) ? vocabulary_ : PageVocabulary());
+      append_line(joined, {{tail}},
+                  is_spaced || vocabulary_.has(head + tail) ? vocabulary_ : PageVocabulary());
       return joined.front().text == head + tail;
     }
     return vocabulary_.has(head + tail) && !(vocabulary_.has(head) && vocabulary_.has(tail));
@@ -92,30 +95,32 @@ class HyphenMender {
 
 /// What may stand between the two halves of a paragraph.
 bool is_aside(const Block& block) {
-  return is_header_or_footer(block) || block.kind == BlockKind::footnote || block.kind == BlockKind::caption ||
-         block.kind == BlockKind::picture || block.kind == BlockKind::table;
+  return is_header_or_footer(block) || block.kind == BlockKind::footnote ||
+         block.kind == BlockKind::caption || block.kind == BlockKind::picture ||
+         block.kind == BlockKind::table;
 }
 
 bool continues_paragraph(const Block& first, const Block& second, bool is_interrupted) {
   constexpr std::size_t kShortestProse = 24;
-  if ((first.kind != BlockKind::text && first.kind != BlockKind::list_item) || second.kind != BlockKind::text ||
-      first.source != second.source || !first.box || !second.box) {
+  if ((first.kind != BlockKind::text && first.kind != BlockKind::list_item) ||
+      second.kind != BlockKind::text || first.source != second.source || !first.box || !second.box) {
     return false;
   }
   const std::string before = markup::joined(first.text), after = markup::joined(second.text);
-  if (before.size() < kShortestProse || letters::ends_sentence(before) || markup::contains(before, "\n")) return false;
+  if (before.size() < kShortestProse || letters::ends_sentence(before) || markup::contains(before, "\n"))
+    return false;
   const Box& above = first.more_boxes.empty() ? *first.box : first.more_boxes.back();
   const Box& below = *second.box;
   if (width_of(below) < 0.04F) return false;  // a line that runs up the margin
   const float middle = middle_of(below).x;
-  const bool is_in_next_column = (middle > above.bottom_right.x || middle < above.top_left.x) &&
-                                 below.top_left.y < above.bottom_right.y;
+  const bool is_in_next_column =
+      (middle > above.bottom_right.x || middle < above.top_left.x) && below.top_left.y < above.bottom_right.y;
   const char32_t end = letters::last_of(before), next = letters::first_of(after);
   if (letters::is_lower(next)) return is_in_next_column || is_interrupted;
   // Without a small letter to go by, the first half must lie lower, and both must be prose.
-  return is_in_next_column && below.top_left.y < above.top_left.y - 0.02F && before.size() > 2 * kShortestProse &&
-         letters::ends_sentence(after) && !markup::contains(after, "\n") &&
-         (letters::is_letter(end) || letters::is_one_of(end, U",-–，、"));
+  return is_in_next_column && below.top_left.y < above.top_left.y - 0.02F &&
+         before.size() > 2 * kShortestProse && letters::ends_sentence(after) &&
+         !markup::contains(after, "\n") && (letters::is_letter(end) || letters::is_one_of(end, U",-–，、"));
 }
 
 void join_broken_paragraphs(std::vector<Block>& blocks, const PageVocabulary& vocabulary) {
@@ -139,7 +144,8 @@ void join_broken_paragraphs(std::vector<Block>& blocks, const PageVocabulary& vo
 void mark_header_row(Block& table) {
   std::vector<Cell>& cells = table.cells;
   if (table.source == TextSource::text_layer || cells.empty() || cells.back().row == 0) return;
-  const std::span first_row(cells.begin(), std::ranges::find_if(cells, [](const Cell& cell) { return cell.row > 0; }));
+  const std::span first_row(cells.begin(),
+                            std::ranges::find_if(cells, [](const Cell& cell) { return cell.row > 0; }));
   const auto is_data = [](const Cell& cell) {
     const std::string text = markup::joined(cell.text);
     return is_quantity(text) || text.ends_with(':');
@@ -152,10 +158,13 @@ void mark_header_row(Block& table) {
 
 bool is_quantity(std::string_view text) {
   constexpr int kLongestUnit = 3;
-  const int digits = letters::count_in(text, letters::is_digit), others = letters::count_in(text, letters::is_letter);
-  const bool is_year = (text.starts_with("19") || text.starts_with("20")) && text.find_first_of(".,%") == markup::kNowhere &&
+  const int digits = letters::count_in(text, letters::is_digit),
+            others = letters::count_in(text, letters::is_letter);
+  const bool is_year = (text.starts_with("19") || text.starts_with("20")) &&
+                       text.find_first_of(".,%") == markup::kNowhere &&
                        markup::skip(text, 0, markup::is_digit) == 4;
-  const bool is_label = letters::is_letter(letters::first_of(text)) && text.find_first_of(".,") == markup::kNowhere;
+  const bool is_label =
+      letters::is_letter(letters::first_of(text)) && text.find_first_of(".,") == markup::kNowhere;
   return digits > 0 && others <= std::min(digits, kLongestUnit) && !is_year && !is_label;
 }
 
