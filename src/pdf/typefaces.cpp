@@ -104,10 +104,10 @@ class FontSample {
     if (glyph.text.size() == 1 && glyph.advance > 0) widths_[static_cast<char>(letter)] = glyph.advance;
   }
 
-  bool is_monospaced() const {
+  bool is_monospaced(bool is_among_ideographs) const {
     const auto [least, most] = std::ranges::minmax_element(widths_, {}, &Widths::value_type::second);
     // The Latin letters of Chinese and Japanese fonts are half an em wide, and are no code.
-    return widths_.size() >= 6 && least->second > 0.51 && most->second < 0.7 &&
+    return widths_.size() >= 6 && least->second > (is_among_ideographs ? 0.51 : 0.45) && most->second < 0.7 &&
            most->second - least->second < 0.005;
   }
 
@@ -214,14 +214,16 @@ char32_t sign_named_by(const GfxFont& font, CharCode code, const Typeface& face)
 void decode_glyphs(PageContent& content) {
   std::vector<FontSample> samples(content.typefaces.size());
   double last_end = 0;
+  bool has_ideographs = false;
   for (Glyph& glyph : content.glyphs) {
     glyph.text = decoded(glyph, content.typefaces[glyph.typeface]);
+    has_ideographs = has_ideographs || (!glyph.text.empty() && glyph.text[0] >= 0x3000 && glyph.text[0] < 0xD800);
     const double gap = glyph.start - std::exchange(last_end, glyph.end);
     if (!glyph.is_clear) samples[glyph.typeface].add(glyph, std::abs(gap) > 0.15 * glyph.size);
   }
   std::vector<bool> is_garbled;
   for (std::size_t i = 0; Typeface & face : content.typefaces) {
-    face.is_monospaced = face.is_monospaced || samples[i].is_monospaced();
+    face.is_monospaced = face.is_monospaced || samples[i].is_monospaced(has_ideographs);
     is_garbled.push_back(face.has_only_glyph_numbers || samples[i].is_nonsense(face));
     ++i;
   }

@@ -15,7 +15,7 @@ TEXT = ["<text>", "<loc_10><loc_10><loc_490><loc_490>", WORDS, "</text>"]
 PICTURE = ["<picture>", "<loc_50><loc_50><loc_300><loc_150>", "</picture>"]
 SCRIPT = ["<doctag>", *TEXT, *PICTURE, "</doctag>"]
 
-QUICK = ("--image-max-tokens", 64, "-t", 1)
+QUICK = ("--text-layer", "never", "--image-max-tokens", 64, "-t", 1)
 SLIP = (595, 140)  # a page of few pixels
 
 

@@ -176,31 +176,56 @@ TEST(PdfPortfolio, HasThePagesOfItsPdfsAndNamesItsOtherFiles) {
   EXPECT_EQ(opened(pdf_holding("attached.pdf", inner, "")).pages(), 1);
 }
 
+std::vector<std::string> layer_words(const std::string& file) {
+  std::vector<std::string> texts;
+  const PageLayer layer = opened(file).layer(1).value();
+  for (const LayerWord& word : layer.words) texts.push_back(word.text);
+  return texts;
+}
+
+TEST(PdfWords, SpellOutLigaturesAndJoinAccents) {
+  // In the standard encoding, 256 is the ligature fi and 310 the dieresis.
+  EXPECT_THAT(layer_words(pdf({{"BT /F 12 Tf 10 50 Td [(\\256t f) -111 (\\310) 444 (ur)] TJ ET"}})),
+              ElementsAre("fit", "für"));
+}
+
+TEST(PdfWords, OfAFontWithScrambledLettersAreUnknown) {
+  const auto shifted_by = [](int shift) {
+    std::string map = "1 begincodespacerange <00> <ff> endcodespacerange 26 beginbfchar ";
+    for (int i = 0; i < 26; ++i) map += fmt::format("<{:02x}> <{:04x}> ", 'a' + i, 'a' + (i + shift) % 26);
+    return layer_words(pdf({{"BT /F 6 Tf 5 50 Td (the quick brown fox jumps over the lazy dog again) Tj ET"}},
+                           {.object = pdf_stream("", map + "endbfchar"),
+                            .font = "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica /ToUnicode 3 0 R >>"}))
+        .at(0);
+  };
+  EXPECT_EQ(shifted_by(0), "the");
+  for (const int shift : {1, 7, 13}) EXPECT_EQ(shifted_by(shift), "\uFFFD\uFFFD\uFFFD") << shift;
+}
+
 TEST(PdfWords, HaveTheirBoxSizeAndFont) {
   const std::string content =
       "BT /F 10 Tf 20 50 Td (Hill top) Tj 2 0 0 2 20 10 Tm /B 9 Tf (Stra\\373e) Tj ET";
   const auto document =
       opened(pdf({{content}, {content, "/MediaBox [0 0 200 100] /CropBox [10 0 110 100] /Rotate 90"}}));
-  const std::vector<LayerWord> words = document.words(1, {});
+  const std::vector<LayerWord> words = document.layer(1).value().words;
   ASSERT_EQ(words.size(), 3U);
   const auto facts = [](const LayerWord& word) {
-    return std::tuple(word.text, word.size, word.font, word.is_bold, word.is_italic, word.turn,
-                      word.is_visible);
+    return std::tuple(word.text, word.size, word.is_bold, word.is_italic, word.angle, word.ends_in_space);
   };
-  EXPECT_EQ(facts(words[0]), std::tuple("Hill"s, 10.0F, "Helvetica"s, false, false, 0, true));
-  EXPECT_EQ(facts(words[2]), std::tuple("Straße"s, 18.0F, "Times-BoldItalic"s, true, true, 0, true));
+  EXPECT_EQ(facts(words[0]), std::tuple("Hill"s, 10.0F, false, false, 0, true));
+  EXPECT_EQ(facts(words[2]), std::tuple("Straße"s, 18.0F, true, true, 0, false));
 
-  // By Adobe's metrics, "Hill" is 1.388 em wide, and Helvetica rises 0.718 em and descends 0.207.
+  // By Adobe's metrics, "Hill" is 1.388 em wide.
   const auto sides = [](const Box& box) {
     return std::array{box.top_left.x, box.top_left.y, box.bottom_right.x, box.bottom_right.y};
   };
   const auto are = [](std::array<float, 4> expected) {
     return testing::Pointwise(FloatNear(1e-4F), expected);
   };
-  EXPECT_THAT(sides(words[0].box), are({0.1F, 0.4282F, 0.1694F, 0.5207F}));
-  const LayerWord turned = document.words(2, {}).at(0);
-  EXPECT_THAT(sides(turned.box), are({0.4793F, 0.1F, 0.5718F, 0.2388F}));
-  EXPECT_EQ(turned.turn, 90);
+  EXPECT_THAT(sides(words[0].box), are({0.1F, 0.42F, 0.1694F, 0.52F}));
+  const LayerWord turned = document.layer(2).value().words.at(0);
+  EXPECT_THAT(sides(turned.box), are({0.48F, 0.1F, 0.58F, 0.2388F}));
+  EXPECT_EQ(turned.angle, 90);
   EXPECT_TRUE(turned.is_visible);
 }
 
@@ -220,7 +245,8 @@ TEST(PdfWords, AreVisibleOnlyIfTheyLeaveInk) {
   write(20, "1 Tr", "outlined");
   write(10, "", ".");
   std::vector<std::string> visible, hidden;
-  for (const LayerWord& word : opened(pdf({{content}})).words(1, {}))
+  const PageLayer layer = opened(pdf({{content}})).layer(1).value();
+  for (const LayerWord& word : layer.words)
     (word.is_visible ? visible : hidden).push_back(word.text);
   EXPECT_THAT(visible, ElementsAre("plain", "inverse", "outlined", "."));
   EXPECT_THAT(hidden, ElementsAre("recognised", "transparent", "white", "clipped", "covered"));
@@ -232,11 +258,7 @@ TEST(PdfWords, OfHebrewAreInReadingOrder) {
           {.font = "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica "
                    "/FirstChar 97 /LastChar 99 /Widths [600 600 600] /FontDescriptor << /MissingWidth 600 >> "
                    "/Encoding << /Differences [97 /afii57664 /afii57665 /afii57666] >> >>"});
-  std::string text;
-  for (const LayerWord& word : opened(file).words(1, {})) text += word.text;
-  EXPECT_EQ(text,
-            "\u05D0\u05D1\u05D2"
-            "1.5");
+  EXPECT_THAT(layer_words(file), ElementsAre("1.5", "\u05D0\u05D1\u05D2"));
 }
 
 }  // namespace

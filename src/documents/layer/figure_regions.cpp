@@ -31,10 +31,15 @@ class FigureFinder {
     std::vector<Area> rules;
     for (const Rule& rule : sheet_.across) rules.push_back({rule.from, rule.at, rule.to, rule.at});
     for (const Rule& rule : sheet_.down) rules.push_back({rule.at, rule.from, rule.at, rule.to});
-    std::ranges::copy(free_of_text(rules), std::back_inserter(all));
+    std::vector<Area> unframed = all;
+    const std::vector<Area> drawn = clusters_of(all, 0);
+    for (const Area& rule : free_of_text(rules)) {
+      all.push_back(rule);
+      if (std::ranges::any_of(drawn, [&](const Area& part) { return part.grown(1).touches(rule); })) unframed.push_back(rule);
+    }
 
-    // A figure with its axes and boxes, or failing that without them, or else just its pictures.
-    for (const std::vector<Area>* parts : {&all, &shapes, &pictures}) {
+    // A figure with all its lines, or failing that with its axes, or without any, or else just its pictures.
+    for (const std::vector<Area>* parts : {&all, &unframed, &shapes, &pictures}) {
       for (const Area& cluster : clusters_of(*parts, kFigureReach)) {
         if (is_figure(cluster, shapes)) add(cluster, !is_mostly(cluster, pictures));
       }

@@ -140,7 +140,7 @@ std::optional<Table> filled_table(const std::vector<Cell>& cells, const Words& w
   }
   const auto unplaced =
       std::ranges::count_if(unused, [](const auto& entry) { return !entry.second.empty(); });
-  if (table.rows < 2 || table.columns < 2 || 20 * unplaced > std::ssize(words)) return std::nullopt;
+  if (table.rows < 2 || table.columns < 2 || unused.size() == words.size() || 20 * unplaced > std::ssize(words)) return std::nullopt;
 
   std::vector<Area> rows(table.rows), columns(table.columns);
   for (const TableCell& cell : table.cells) {
@@ -160,6 +160,10 @@ std::optional<Table> filled_table(const std::vector<Cell>& cells, const Words& w
       return std::nullopt;
     }
   }
+  // The model may start with a row of nothing.
+  const int first_row = std::ranges::find_if(table.cells, [](const TableCell& cell) { return !cell.words.empty(); })->row;
+  std::erase_if(table.cells, [&](const TableCell& cell) { return cell.row < first_row; });
+  table.header_rows = std::max(table.header_rows, first_row + 1);
   for (const auto& [word, key] : unused) place_by_position(*word, table, rows, columns);
   return table;
 }
@@ -187,9 +191,6 @@ bool ask_model_about(LayerBlock& made, const LayerPage& page) {
                            .gives_up = [&](std::string_view token) {
                              return (bytes_left -= std::min(bytes_left, token.size())) == 0;
                            }});
-  if (getenv("DBG"))
-    for (auto& b : attempt.blocks)
-      fmt::print(stderr, "DBG {} {}\n", attempt.blocks.size(), plain_text(b));  // DEBUG
   if (!attempt.is_complete() || attempt.blocks.size() != 1) return false;
   const Block& answer = attempt.blocks.front();
   if (is_table) {

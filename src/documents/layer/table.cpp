@@ -199,8 +199,7 @@ Table table_of(const Words& words, const Area& area, const Sheet& sheet) {
               .header_rows = static_cast<int>(starts.size())};
   std::ranges::copy(body_row_starts(text, header_lines), std::back_inserter(starts));
   table.rows = static_cast<int>(starts.size());
-  table.is_plain = 8 * text.strays <= count && !getenv("FORCE");  // DEBUG
-  ;
+  table.is_plain = 8 * text.strays <= count;
   starts.push_back(count);
 
   std::map<int, std::size_t> lowest;  // the cell that starts in each column and ends in the row above

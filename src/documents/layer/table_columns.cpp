@@ -108,7 +108,7 @@ void drop_weak_edges(std::vector<ColumnEdge>& edges, const std::vector<Phrases>&
     if (edges[i].is_ruled) return kFar;
     const auto [parted, crossed, filled, aligned, parts_header] = votes_on(
         lines, i > 0 ? edges[i - 1].x : -kFar, edges[i].x, i + 1 < edges.size() ? edges[i + 1].x : kFar);
-    if (is_grid && 2 * aligned <= parted) return -1.0F;  // the spaces of justified text
+    if (is_grid && parted > 0 && 2 * aligned <= parted) return -1.0F;  // the spaces of justified text
     if (parts_header && crossed == 0 && parted >= 2) return parted;
     // Between upright rules, a gap must otherwise run through most rows to be a column's edge.
     return parted - (is_grid ? std::max({2.5F, 0.45F * filled, 2 * crossed}) : 0.9F * crossed);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/strings.h"
 #include "base/utf8.h"
 #include "documents/reconcile/steps.h"
 #include "documents/scan/boxes.h"
@@ -70,6 +71,10 @@ std::vector<PlacedWord> placed_words(std::vector<Block> blocks, const Evidence& 
   for (const Link& link : a.links) {
     const std::vector<Box> lines = lines_of(a.second, link.second);
     spread(a, link.model, lines, placed);
+    // Only the second reading shows that a hyphen was at a line's end.
+    const SecondWord& seen = a.second[link.second.first];
+    std::string& text = placed[link.model.first].text;
+    if (seen.second_half && replaced(text, "-", "") == seen.text) text = seen.text;
     linked.insert(linked.end(), lines.begin(), lines.end());
   }
   std::vector<Box> free_marks = marks_outside(evidence.ink, linked);

@@ -50,9 +50,7 @@ void drop_own_bullet(Block& item) {
 class HyphenMender {
  public:
   HyphenMender(const Page& page, const PageVocabulary& vocabulary) : vocabulary_(vocabulary) {
-    for (std::size_t i = 1; i < page.words.size(); ++i) {
-      if (page.words[i - 1].text.ends_with('-')) divided_.add(page.words[i - 1].text + page.words[i].text);
-    }
+    for (const PlacedWord& word : page.words) placed_.add(word.text);
   }
 
   void mend(Text& text) const {
@@ -79,18 +77,17 @@ class HyphenMender {
 
   bool is_divided(const std::string& head, const std::string& tail, bool is_spaced) const {
     if (head.empty() || tail.empty()) return false;
-    if (is_spaced || divided_.has(head + '-' + tail)) {
-      // The page's own vocabulary has this very compound, so it cannot judge it.
+    if (is_spaced) {
       Text joined = {{head + '-'}};
-      append_line(joined, {{tail}},
-                  is_spaced || vocabulary_.has(head + tail) ? vocabulary_ : PageVocabulary());
+      append_line(joined, {{tail}}, vocabulary_);
       return joined.front().text == head + tail;
     }
+    if (placed_.has(head + tail) && !placed_.has(head + '-' + tail)) return true;
     return vocabulary_.has(head + tail) && !(vocabulary_.has(head) && vocabulary_.has(tail));
   }
 
   const PageVocabulary& vocabulary_;
-  PageVocabulary divided_;  ///< the words that the second reading saw on two lines
+  PageVocabulary placed_;  ///< has the words whole that the second reading saw on two lines
 };
 
 /// What may stand between the two halves of a paragraph.
@@ -100,7 +97,7 @@ bool is_aside(const Block& block) {
          block.kind == BlockKind::table;
 }
 
-bool continues_paragraph(const Block& first, const Block& second, bool is_interrupted) {
+bool continues_paragraph(const Block& first, std::span<const Block> between, const Block& second) {
   constexpr std::size_t kShortestProse = 24;
   if ((first.kind != BlockKind::text && first.kind != BlockKind::list_item) ||
       second.kind != BlockKind::text || first.source != second.source || !first.box || !second.box) {
@@ -116,9 +113,9 @@ bool continues_paragraph(const Block& first, const Block& second, bool is_interr
   const bool is_in_next_column =
       (middle > above.bottom_right.x || middle < above.top_left.x) && below.top_left.y < above.bottom_right.y;
   const char32_t end = letters::last_of(before), next = letters::first_of(after);
-  if (letters::is_lower(next)) return is_in_next_column || is_interrupted;
-  // Without a small letter to go by, the first half must lie lower, and both must be prose.
-  return is_in_next_column && below.top_left.y < above.top_left.y - 0.02F &&
+  if (letters::is_lower(next)) return is_in_next_column || !between.empty();
+  // Without a small letter to go by, both must be prose, and the second at a column's top and no figure's note.
+  return is_in_next_column && std::ranges::all_of(between, [](const Block& aside) { return aside.kind == BlockKind::footnote; }) && below.top_left.y < above.top_left.y - 0.02F &&
          before.size() > 2 * kShortestProse && letters::ends_sentence(after) &&
          !markup::contains(after, "\n") && (letters::is_letter(end) || letters::is_one_of(end, U",-–，、"));
 }
@@ -127,7 +124,7 @@ void join_broken_paragraphs(std::vector<Block>& blocks, const PageVocabulary& vo
   std::vector<Block> joined;
   std::optional<std::size_t> open;
   for (Block& block : blocks) {
-    if (open && continues_paragraph(joined[*open], block, *open + 1 < joined.size())) {
+    if (open && continues_paragraph(joined[*open], std::span(joined).subspan(*open + 1), block)) {
       Block& first = joined[*open];
       append_line(first.text, block.text, vocabulary);
       first.more_boxes.push_back(*block.box);
