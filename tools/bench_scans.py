@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Compares `fovea ocr` with Tesseract on a folder of scans and photos: words missed and added, CPU time, flags.
+"""Compares `fovea ocr` with Tesseract on a folder of scans and photos, by word errors, CPU time and flags.
 
 Each page NAME.EXT has its true text in NAME.truth.txt and, unless it is English, Tesseract's languages in
 NAME.languages. It needs Debian's tesseract-ocr and poppler-utils, and Pillow.

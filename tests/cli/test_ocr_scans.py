@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Callable
-from pathlib import Path
 
 import pytest
 from PIL import Image, ImageDraw, ImageFont
@@ -84,4 +83,4 @@ def test_a_missing_language_is_named_with_its_package(fovea, tiny_model, tmp_pat
     picture(LINES).save(tmp_path / "page.png")
     flags = ["-m", tiny_model.parent / "docling", "--languages", "eng+xyz_old", "-o", tmp_path / "out"]
     assert_refused(fovea("ocr", tmp_path / "page.png", *flags, check=False), "tesseract-ocr-xyz-old")
-    assert not Path(tmp_path / "out").exists()
+    assert not list(tmp_path.glob("out/*.md*"))

@@ -177,11 +177,12 @@ std::vector<Support> support_of(const Alignment& a, const Evidence& evidence) {
 
 std::string text_of(std::span<const SecondWord> words, Run run) {
   std::string text;
-  for (const SecondWord& word : words.subspan(run.first, run.size())) {
+  for (int s = run.first; s < run.end; ++s) {
     // Chinese and Japanese go on from line to line without a space.
-    const bool is_joined = text.empty() || !word.follows_space ||
-                           ((&word)[-1].line != word.line && split_words(word.text + word.text).size() > 1);
-    text += (is_joined ? "" : " ") + word.text;
+    const bool is_joined =
+        s == run.first || !words[s].follows_space ||
+        (is_ideograph_or_kana(words[s - 1].key.back()) && is_ideograph_or_kana(words[s].key.front()));
+    text += (is_joined ? "" : " ") + words[s].text;
   }
   return text;
 }

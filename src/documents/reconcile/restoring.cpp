@@ -45,10 +45,12 @@ std::vector<Run> lost_lines(std::span<const SecondWord> words, const std::vector
 }
 
 /// A formula's letters are in its LaTeX, and strokes in a picture pass for words.
-bool belongs_in_text(Run line, const Block* around, std::span<const SecondWord> words) {
+bool belongs_in_text(Run line, const Block* around, const Evidence& evidence) {
+  constexpr float kHardlyText = 0.25F;
+  const std::span<const SecondWord> words = evidence.words;
   constexpr std::size_t kFewestInAPicture = 4;
   if (around != nullptr && around->kind == BlockKind::formula) return false;
-  if (around != nullptr && around->kind == BlockKind::picture)
+  if (evidence.sure_share < kHardlyText || (around != nullptr && around->kind == BlockKind::picture))
     return confidence_of(words, line) >= kSure &&
            Alignment::joined_key(words, line).size() >= kFewestInAPicture;
   return is_worth_restoring(words, line);
@@ -70,7 +72,7 @@ void restore(std::vector<Block>& blocks, const Evidence& evidence, Outcome& outc
   for (const Run line : lost_lines(words, outcome.block_of_second)) {
     const Box box = box_of(words, line);
     const Block* around = block_around(blocks, box);
-    if (!belongs_in_text(line, around, words)) continue;
+    if (!belongs_in_text(line, around, evidence)) continue;
     const bool is_of_table = around != nullptr && around->kind == BlockKind::table;
     outcome.doubts.push_back({is_of_table ? Doubt::Cause::outside_table : Doubt::Cause::only_tesseract, box,
                               is_of_table ? static_cast<float>(line.size()) : errors_of(words, line),

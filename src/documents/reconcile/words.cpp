@@ -14,11 +14,6 @@
 namespace fovea::documents::reconcile {
 namespace {
 
-bool is_ideograph_or_kana(char32_t code) {
-  return (code >= 0x3040 && code <= 0x30FF) || (code >= 0x3400 && code <= 0x9FFF) ||
-         (code >= 0xF900 && code <= 0xFAFF) || (code >= 0x20000 && code <= 0x3FFFF);
-}
-
 bool is_outside_words(char32_t code) {
   return !is_in_word(code);
 }
@@ -116,6 +111,11 @@ void join_broken_words(std::vector<SecondWord>& words, const Dictionary& knows) 
 }
 
 }  // namespace
+
+bool is_ideograph_or_kana(char32_t code) {
+  return (code >= 0x3040 && code <= 0x30FF) || (code >= 0x3400 && code <= 0x9FFF) ||
+         (code >= 0xF900 && code <= 0xFAFF) || (code >= 0x20000 && code <= 0x3FFFF);
+}
 
 Key key_of(std::string_view text) {
   Key key;

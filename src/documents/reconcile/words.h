@@ -21,6 +21,8 @@ using Key = std::u32string;
 
 Key key_of(std::string_view text);
 
+bool is_ideograph_or_kana(char32_t code);
+
 /// Whether it has a letter of another script than Latin.
 inline bool is_foreign(const Key& key) {
   return std::ranges::any_of(key,
