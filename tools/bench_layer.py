@@ -52,7 +52,9 @@ def measure(name: str, command: str, pdfs: list[Path], keep: Path | None) -> dic
         if keep:
             (keep / name).mkdir(parents=True, exist_ok=True)
             (keep / name / f"{pdf.stem}.md").write_text(markdown)
-        layer = subprocess.run(["pdftotext", "-raw", pdf, "-"], capture_output=True, text=True, check=True).stdout
+        layer = subprocess.run(
+            ["pdftotext", "-raw", pdf, "-"], capture_output=True, text=True, check=True
+        ).stdout
         for measured, share in score(layer, truth_of(pdf), markdown).items():
             totals[measured] = totals.get(measured, Share()) + share
     summary = {measured: str(share) for measured, share in totals.items()}

@@ -68,7 +68,9 @@ def run_tesseract(page: Path) -> Result:
     with TemporaryDirectory() as folder:
         picture = Path(folder, "page.ppm")
         if page.suffix == ".pdf":
-            subprocess.run(["pdftoppm", "-r", "300", "-singlefile", page, picture.with_suffix("")], check=True)
+            subprocess.run(
+                ["pdftoppm", "-r", "300", "-singlefile", page, picture.with_suffix("")], check=True
+            )
         else:
             ImageOps.exif_transpose(Image.open(page)).convert("RGB").save(picture)
         return scored(page, *timed(["tesseract", str(picture), "-", "--psm", "1", "-l", languages_of(page)]))

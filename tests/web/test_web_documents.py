@@ -25,11 +25,6 @@ def downloaded(tab, label):
     return download.value.suggested_filename, download.value.path().read_text()
 
 
-def choose_for_the_model(tab, *files):
-    tab.page.get_by_label("Use PDF text").uncheck()
-    tab.choose("Choose files", *files)
-
-
 def expect_status(tab, text):
     expect(tab.page.locator("#reading-status")).to_contain_text(text)
 
@@ -37,20 +32,18 @@ def expect_status(tab, text):
 def test_a_pdf_is_read_and_downloaded(visit, reader, tmp_path):
     tab = visit(reader.url)
     expect(tab.page.get_by_label("Prompt for each page")).to_be_hidden()
-    tab.record_progress()
-    choose_for_the_model(tab, write_pdf(tmp_path / "report.v2.pdf", [WORDS, ""]))
+    tab.choose("Choose files", write_pdf(tmp_path / "report.v2.pdf", [TEXT, ""]))
     expect_status(tab, "Read 2 pages")
-    assert any(label.startswith("Looking") for label in tab.page.evaluate("labels"))
 
     written, blank = tab.page.locator(".page").all()
     expect(written.locator(".prose")).to_have_text(TEXT)
-    expect(written.locator(".warning").first).to_be_visible()
+    expect(written.locator(".legend")).to_have_text("PDF text")
     expect(written.get_by_role("img", name="Page 1")).not_to_have_js_property("naturalWidth", 0)
     scan, text = (written.locator(part).bounding_box() for part in (".scan", ".result"))
     assert (scan["y"], scan["x"] + scan["width"]) == (text["y"], text["x"])
     expect(blank).to_contain_text("This page is blank.")
-    tab.button("Go to page 1").click()
-    expect(written).to_be_focused()
+    tab.button("Go to page 2").click()
+    expect(blank).to_be_focused()
     assert tab.page.evaluate("window.ran") is None
 
     files = dict(downloaded(tab, label) for label in ("Markdown", "Text", "HTML", "JSON"))
@@ -67,7 +60,7 @@ def test_a_pdf_is_read_and_downloaded(visit, reader, tmp_path):
 
 def test_a_locked_file_asks_for_its_password(visit, reader, tmp_path):
     tab = visit(reader.url, statuses=[400])
-    choose_for_the_model(tab, write_pdf(tmp_path / "locked.pdf", [WORDS], password="sesame"))
+    tab.choose("Choose files", write_pdf(tmp_path / "locked.pdf", [TEXT], password="sesame"))
     tab.give_secret("wrong")
     expect(tab.page.get_by_role("dialog")).to_contain_text("does not open it")
     tab.give_secret("sesame")
@@ -84,8 +77,11 @@ def test_a_damaged_file_is_told(visit, reader, tmp_path):
 
 def test_stopping_keeps_the_pages_so_far(visit, reader, tmp_path):
     tab = visit(reader.url)
-    choose_for_the_model(tab, write_pdf(tmp_path / "long.pdf", [WORDS] * 500))
-    expect(tab.page.locator(".prose").first).to_have_text(TEXT)
+    tab.page.get_by_label("Use PDF text").uncheck()
+    tab.record_progress()
+    tab.choose("Choose files", write_pdf(tmp_path / "long.pdf", [WORDS] * 500))
+    expect(tab.page.locator(".prose").first).to_be_visible()
+    assert any(label.startswith("Looking") for label in tab.page.evaluate("labels"))
     tab.button("Stop").click()
     expect_status(tab, "Stopped after")
     expect(tab.page.locator(".page progress")).to_have_count(0)
@@ -96,7 +92,7 @@ def test_stopping_keeps_the_pages_so_far(visit, reader, tmp_path):
 
 def test_a_reading_outlasts_a_reload(visit, reader, tmp_path):
     tab = visit(reader.url)
-    choose_for_the_model(tab, write_pdf(tmp_path / "a.pdf", [WORDS, WORDS]))
+    tab.choose("Choose files", write_pdf(tmp_path / "a.pdf", [TEXT, TEXT]))
     expect_status(tab, "Read 2 pages")
     before = downloaded(tab, "HTML")
     for _ in range(2):

@@ -59,7 +59,9 @@ def truth_of(pdf: Path) -> Truth:
 
 
 def without_markup(markdown: str) -> str:
-    text = re.sub(r"<!--.*?-->|!\[[^]]*]\([^)]*\)|</?(sup|sub|u|mark)>|\\[a-zA-Z]{2,}(?=[ {_^])", "", markdown)
+    text = re.sub(
+        r"<!--.*?-->|!\[[^]]*]\([^)]*\)|</?(sup|sub|u|mark)>|\\[a-zA-Z]{2,}(?=[ {_^])", "", markdown
+    )
     return re.sub(r"\$[_^]\{(.*?)}\$", r"\1", text).replace("<br>", " ").replace("**", "")
 
 
@@ -130,9 +132,15 @@ def score(layer: str, truth: Truth, markdown: str) -> dict[str, Share]:
     cells = [misplaced_cells(table, tables) for table in truth.tables]
     headings = [key(line) for line in re.findall(r"^#+ (.*)", text, re.MULTILINE)]
     found = sum(key(heading) in headings for heading in truth.headings)
-    words, numbers = (Share(missing(p, layer, text).total(), missing(p, layer, "").total()) for p in (WORD, NUMBER))
+    words, numbers = (
+        Share(missing(p, layer, text).total(), missing(p, layer, "").total()) for p in (WORD, NUMBER)
+    )
     digits = re.sub(r"\D", "", folded(layer))
-    invented = [number for number in missing(NUMBER, text, layer).elements() if re.sub(r"\D", "", number) not in digits]
+    invented = [
+        number
+        for number in missing(NUMBER, text, layer).elements()
+        if re.sub(r"\D", "", number) not in digits
+    ]
     return {
         "missing words": words,
         "missing numbers": numbers,
