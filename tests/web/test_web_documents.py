@@ -11,6 +11,7 @@ from pdf_probes import page_texts
 
 WORDS = "Some words that fill a line of the page.\n" * 8
 TEXT = "Hello <script>window.ran = true</script> [1] for $5 or $6"
+OTHER = "The second page has other words."
 
 
 @pytest.fixture(scope="module")
@@ -92,12 +93,12 @@ def test_stopping_keeps_the_pages_so_far(visit, reader, tmp_path):
 
 def test_a_reading_outlasts_a_reload(visit, reader, tmp_path):
     tab = visit(reader.url)
-    tab.choose("Choose files", write_pdf(tmp_path / "a.pdf", [TEXT, TEXT]))
+    tab.choose("Choose files", write_pdf(tmp_path / "a.pdf", [TEXT, OTHER]))
     expect_status(tab, "Read 2 pages")
     before = downloaded(tab, "HTML")
     for _ in range(2):
         tab.page.reload()
-        expect(tab.page.locator(".prose")).to_have_text([TEXT, TEXT])
+        expect(tab.page.locator(".prose")).to_have_text([TEXT, OTHER])
         assert downloaded(tab, "HTML") == before
 
 
