@@ -217,7 +217,8 @@ void decode_glyphs(PageContent& content) {
   bool has_ideographs = false;
   for (Glyph& glyph : content.glyphs) {
     glyph.text = decoded(glyph, content.typefaces[glyph.typeface]);
-    has_ideographs = has_ideographs || (!glyph.text.empty() && glyph.text[0] >= 0x3000 && glyph.text[0] < 0xD800);
+    has_ideographs =
+        has_ideographs || (!glyph.text.empty() && glyph.text[0] >= 0x3000 && glyph.text[0] < 0xD800);
     const double gap = glyph.start - std::exchange(last_end, glyph.end);
     if (!glyph.is_clear) samples[glyph.typeface].add(glyph, std::abs(gap) > 0.15 * glyph.size);
   }

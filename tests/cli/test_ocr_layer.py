@@ -87,7 +87,12 @@ def test_headings_lists_forms_and_a_ruled_table(without_model, canvas):
     canvas.drawString(72, 730, "Please send us the following goods before the end of this month:")
     for y, item in ((710, "• Chairs"), (696, "• Tables")):
         canvas.drawString(80, y, item)
-    rows = [["Item", "Price", ""], ["", "Net", "Gross"], ["Chair with\nArmrests", "10.00", "11.90"], ["Table", "", "59.50"]]
+    rows = [
+        ["Item", "Price", ""],
+        ["", "Net", "Gross"],
+        ["Chair with\nArmrests", "10.00", "11.90"],
+        ["Table", "", "59.50"],
+    ]
     style = [("GRID", (0, 0), (-1, -1), 0.5, "black"), ("SPAN", (1, 0), (2, 0)), ("SPAN", (0, 0), (0, 1))]
     table = Table(rows, style=style)
     table.wrapOn(canvas, 400, 200)
@@ -135,7 +140,9 @@ def test_an_invisible_layer_is_not_trusted(with_model, canvas):
     assert [(block["text"], block["source"]) for block in page["blocks"]] == [(SEEN, "model")]
 
 
-@pytest.mark.parametrize(("latex", "expected"), [("x = 1 2 + \\alpha", "x = 12 + \\alpha"), ("x = 1 3", "x = 12 + α")])
+@pytest.mark.parametrize(
+    ("latex", "expected"), [("x = 1 2 + \\alpha", "x = 12 + \\alpha"), ("x = 1 3", "x = 12 + α")]
+)
 def test_a_formula_is_the_models_only_if_its_numbers_are_the_layers(with_model, canvas, latex, expected):
     canvas.drawString(72, 700, PROSE[:70])
     for x, font, text in ((250, "Times-Italic", "x"), (260, "Symbol", "= 12 + α")):

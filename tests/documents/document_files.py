@@ -20,17 +20,24 @@ def write_pdf(
     rotate: int = 0,
     password: str | StandardEncryption | None = None,
     loses_picture_on: int | None = None,
+    is_garbled: bool = False,
 ) -> Path:
-    """Each string is a page's text, and an empty one is a blank page. A viewer turns them by `rotate`."""
+    """Each string is a page's text, and an empty one is a blank page. A viewer turns them by `rotate`.
+
+    A garbled PDF looks the same, but its text does not decode, so a model must read it.
+    """
     # reportlab swaps the sides of a page that lies on its side.
     shown = size[::-1] if rotate % 180 else size
     canvas = Canvas(str(path), pagesize=shown, encrypt=password, invariant=True)
     for number, text in enumerate(pages, 1):
         canvas.setPageRotation(rotate)
-        lines = canvas.beginText(size[0] * 0.12, size[1] * 0.88)
-        lines.setFont("Helvetica", 12, leading=16)
-        lines.textLines(wrapped(text))
-        canvas.drawText(lines)
+        canvas.setFont("Helvetica", 12)
+        for row, line in enumerate(wrapped(text)):
+            if is_garbled:
+                canvas.addLiteral("/Span << /ActualText <FEFFFFFD> >> BDC")
+            canvas.drawString(size[0] * 0.12, size[1] * 0.88 - 16 * row, line)
+            if is_garbled:
+                canvas.addLiteral("EMC")
         if number == loses_picture_on:
             canvas.addLiteral("/Lost Do")
         canvas.showPage()

@@ -27,7 +27,8 @@ struct Typesetter {
     for (const std::string_view word : split_at(text, " ")) {
       const float width = style.size / 2 * static_cast<float>(count_characters(word));
       style.text = word;
-      style.box = {{x / 600, (baseline - 0.8F * style.size) / 800}, {(x + width) / 600, (baseline + 0.2F * style.size) / 800}};
+      style.box = {{x / 600, (baseline - 0.8F * style.size) / 800},
+                   {(x + width) / 600, (baseline + 0.2F * style.size) / 800}};
       layer.words.push_back(style);
       x += width + 0.3F * style.size;
     }
@@ -74,18 +75,28 @@ Typesetter random_page(std::mt19937& random) {
     const int rows = 1 + below(14), columns = 1 + below(5), length = 1 + below(6), kind = below(6);
     for (int cell = 0; cell < rows * columns; ++cell) {
       const int row = cell / columns;
-      const float x = left + pitch * static_cast<float>(cell % columns), y = top + step * static_cast<float>(row);
+      const float x = left + pitch * static_cast<float>(cell % columns),
+                  y = top + step * static_cast<float>(row);
       if (kind == 0) setter.shape(LayerShape::Kind::rule, x - 3, y + 3, x + pitch, y + 3);
       if (kind == 0) setter.shape(LayerShape::Kind::rule, x - 3, y + 3 - step, x - 3, y + 3);
       std::string text = below(9) == 0 ? "• " : "";
       for (int words = below(length + 1); words > 0; --words)
-        text += fmt::format("{}{}7{} ", kind < 3 ? "" : below(2) == 0 ? "word" : "שלום", 10000 + serial++, below(9) == 0 ? "." : "");
+        text += fmt::format("{}{}7{} ",
+                            kind < 3        ? ""
+                            : below(2) == 0 ? "word"
+                                            : "שלום",
+                            10000 + serial++, below(9) == 0 ? "." : "");
       if (text.empty()) continue;
       setter.line(x, y, trimmed(text),
-                  {.size = below(6) == 0 ? 4 + place(20) : 9, .angle = below(30) == 0 ? 45 * below(8) : 0,
-                   .is_bold = below(5) == 0, .is_monospaced = kind == 5, .is_maths = below(9) == 0});
+                  {.size = below(6) == 0 ? 4 + place(20) : 9,
+                   .angle = below(30) == 0 ? 45 * below(8) : 0,
+                   .is_bold = below(5) == 0,
+                   .is_monospaced = kind == 5,
+                   .is_maths = below(9) == 0});
     }
-    if (below(2) == 0) setter.shape(static_cast<LayerShape::Kind>(1 + below(3)), left, top, left + place(300), top + place(300));
+    if (below(2) == 0)
+      setter.shape(static_cast<LayerShape::Kind>(1 + below(3)), left, top, left + place(300),
+                   top + place(300));
   }
   if (below(2) == 0) std::ranges::shuffle(setter.layer.words, random);
   return setter;
@@ -98,7 +109,8 @@ TEST(LayerWords, EachLandsInExactlyOneBlock) {
     const Typesetter setter = random_page(random);
     const Sheet sheet = sheet_of(setter.layer);
     Words placed;
-    for (const LayerBlock& made : blocks_of(sheet, 1, "")) placed.insert(placed.end(), made.words.begin(), made.words.end());
+    for (const LayerBlock& made : blocks_of(sheet, 1, ""))
+      placed.insert(placed.end(), made.words.begin(), made.words.end());
     std::ranges::sort(placed);
     ASSERT_EQ(placed, all_words(sheet)) << round;
 
@@ -117,18 +129,25 @@ TEST(LayerWords, EachLandsInExactlyOneBlock) {
     ASSERT_EQ(after, before) << round;
     ASSERT_EQ(page_from_json(page_to_json(page)), page) << round;
   }
-  EXPECT_THAT(kinds, testing::IsSupersetOf({BlockKind::table, BlockKind::picture, BlockKind::list_item, BlockKind::heading}));
+  EXPECT_THAT(kinds, testing::IsSupersetOf(
+                         {BlockKind::table, BlockKind::picture, BlockKind::list_item, BlockKind::heading}));
 }
 
 TEST(LayerLayout, ColumnsAreReadInTurnThoughTheFileHasThemLineByLine) {
   Typesetter setter;
-  const std::vector<std::string> left = {"the first column starts here and", "goes on for a while with an igno-", "rant word and then it runs into"};
-  const std::vector<std::string> right = {"the second column which has some", "more words of the same sentence", "and which comes to an end here."};
+  const std::vector<std::string> left = {"the first column starts here and",
+                                         "goes on for a while with an igno-",
+                                         "rant word and then it runs into"};
+  const std::vector<std::string> right = {"the second column which has some",
+                                          "more words of the same sentence",
+                                          "and which comes to an end here."};
   for (int i = 0; i < 3; ++i) {
     setter.line(50, 300 + 12.0F * static_cast<float>(i), left[i]);
     setter.line(230, 300 + 12.0F * static_cast<float>(i), right[i]);
   }
-  EXPECT_THAT(setter.texts(), ElementsAre(replaced(fmt::format("{} {}", fmt::join(left, " "), fmt::join(right, " ")), "- ", "")));
+  EXPECT_THAT(
+      setter.texts(),
+      ElementsAre(replaced(fmt::format("{} {}", fmt::join(left, " "), fmt::join(right, " ")), "- ", "")));
   EXPECT_EQ(setter.page().blocks[0].more_boxes.size(), 1U);
 }
 
@@ -140,7 +159,8 @@ TEST(LayerLayout, ATableKeepsItsGapsAndWrappedCells) {
   setter.row(343, {"Refund", "", "55.00"});
   setter.row(359, {"Fees", "3.10", "0.20"});
   EXPECT_EQ(Writer(Format::md, "a").page(setter.page()),
-            "<!-- page 1 -->\n\n| Item | Debit | Credit |\n| --- | --- | --- |\n| Rent of the north office | 1,200.00 | |\n"
+            "<!-- page 1 -->\n\n| Item | Debit | Credit |\n| --- | --- | --- |\n| Rent of the north office | "
+            "1,200.00 | |\n"
             "| Refund | | 55.00 |\n| Fees | 3.10 | 0.20 |\n");
 }
 
@@ -184,7 +204,8 @@ TEST(ModelHelp, LatexMustHaveTheLayersLettersAndDigits) {
   Typesetter setter;
   setter.line(50, 300, "log x = 12.5 + α (3)");
   const Sheet sheet = sheet_of(setter.layer);
-  EXPECT_EQ(checked_latex("\\log x = 1 2 . 5 + \\alpha", all_words(sheet)), "\\log x = 12.5 + \\alpha \\qquad (3)");
+  EXPECT_EQ(checked_latex("\\log x = 1 2 . 5 + \\alpha", all_words(sheet)),
+            "\\log x = 12.5 + \\alpha \\qquad (3)");
   for (const char* wrong : {"\\log x = 1 2 . 6 + \\alpha", "\\log y = 12.5", "x = 12.5", ""})
     EXPECT_FALSE(checked_latex(wrong, all_words(sheet))) << wrong;
 }
@@ -201,7 +222,8 @@ TEST(ModelHelp, ATableTakesOnlyItsGridFromTheModel) {
     const std::optional<Table> table = filled_table(cells, all_words(sheet));
     return table ? plain_text({.cells = cells_of(*table, sheet)}) : "refused";
   };
-  EXPECT_EQ(filled({"name", "Low", "High", "BM25", "55,0", "66.9", "DPR", "", "79.4"}), "Name\tLow\tHigh\nBM25\t55.0\t-66.9\nDPR\t79.4");
+  EXPECT_EQ(filled({"name", "Low", "High", "BM25", "55,0", "66.9", "DPR", "", "79.4"}),
+            "Name\tLow\tHigh\nBM25\t55.0\t-66.9\nDPR\t79.4");
   EXPECT_EQ(filled({"Name", "Low", "High", "BM25", "55.0", "66.9", "DPR", "79.4", ""}), "refused");
   EXPECT_EQ(filled({"Name", "Low", "High", "BM25", "66.9", "", "DPR", "", "79.4"}), "refused");
 }
@@ -229,13 +251,15 @@ TEST(TidiedPage, JoinsOnlyTheWordsThatALinesEndDivided) {
 
 TEST(TidiedPage, DropsADoubledBulletButNoSign) {
   std::vector<Block> items;
-  for (const char* text : {"-Competence", "-5 degrees", "-v"}) items.push_back({.kind = BlockKind::list_item, .text = {{text}}});
+  for (const char* text : {"-Competence", "-5 degrees", "-v"})
+    items.push_back({.kind = BlockKind::list_item, .text = {{text}}});
   EXPECT_THAT(tidied({.blocks = items}), ElementsAre("Competence", "-5 degrees", "-v"));
 }
 
 TEST(TidiedPage, TakesAFirstRowWithoutQuantitiesForTheHeader) {
   for (const auto& [second, is_header] : {std::pair{"Price", true}, {"2024", true}, {"$ 12.50", false}}) {
-    Page page{.blocks = {{.kind = BlockKind::table, .cells = {{{{"Item"}}, 0, 0}, {{{second}}, 0, 1}, {{{"Tea"}}, 1, 0}}}}};
+    Page page{.blocks = {{.kind = BlockKind::table,
+                          .cells = {{{{"Item"}}, 0, 0}, {{{second}}, 0, 1}, {{{"Tea"}}, 1, 0}}}}};
     tidy_page(page);
     EXPECT_EQ(page.blocks[0].cells[0].is_header, is_header) << second;
     EXPECT_FALSE(page.blocks[0].cells[2].is_header);

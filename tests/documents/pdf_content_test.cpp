@@ -193,9 +193,10 @@ TEST(PdfWords, OfAFontWithScrambledLettersAreUnknown) {
   const auto shifted_by = [](int shift) {
     std::string map = "1 begincodespacerange <00> <ff> endcodespacerange 26 beginbfchar ";
     for (int i = 0; i < 26; ++i) map += fmt::format("<{:02x}> <{:04x}> ", 'a' + i, 'a' + (i + shift) % 26);
-    return layer_words(pdf({{"BT /F 6 Tf 5 50 Td (the quick brown fox jumps over the lazy dog again) Tj ET"}},
-                           {.object = pdf_stream("", map + "endbfchar"),
-                            .font = "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica /ToUnicode 3 0 R >>"}))
+    return layer_words(
+               pdf({{"BT /F 6 Tf 5 50 Td (the quick brown fox jumps over the lazy dog again) Tj ET"}},
+                   {.object = pdf_stream("", map + "endbfchar"),
+                    .font = "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica /ToUnicode 3 0 R >>"}))
         .at(0);
   };
   EXPECT_EQ(shifted_by(0), "the");
@@ -246,8 +247,7 @@ TEST(PdfWords, AreVisibleOnlyIfTheyLeaveInk) {
   write(10, "", ".");
   std::vector<std::string> visible, hidden;
   const PageLayer layer = opened(pdf({{content}})).layer(1).value();
-  for (const LayerWord& word : layer.words)
-    (word.is_visible ? visible : hidden).push_back(word.text);
+  for (const LayerWord& word : layer.words) (word.is_visible ? visible : hidden).push_back(word.text);
   EXPECT_THAT(visible, ElementsAre("plain", "inverse", "outlined", "."));
   EXPECT_THAT(hidden, ElementsAre("recognised", "transparent", "white", "clipped", "covered"));
 }

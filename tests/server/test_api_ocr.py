@@ -47,7 +47,7 @@ def looping_model(scripted_model):
 @pytest.fixture(scope="module")
 def pdf(tmp_path_factory):
     """Its second page is blank."""
-    return write_pdf(tmp_path_factory.mktemp("ocr") / "a.pdf", [TEXT, "", TEXT]).read_bytes()
+    return write_pdf(tmp_path_factory.mktemp("ocr") / "a.pdf", [TEXT, "", TEXT], is_garbled=True).read_bytes()
 
 
 def of_type(events, kind):
@@ -111,6 +111,16 @@ def test_a_preview_is_the_upright_page(reader, tmp_path):
     assert not of_type(reader.events(OCR, url=url), "preview")
 
 
+def test_a_sound_text_layer_takes_no_tokens_unless_it_is_turned_off(reader, tmp_path):
+    file = file_object(write_pdf(tmp_path / "a.pdf", ["Its own words."]).read_bytes())
+    result = reader.post(OCR, file=file, turn=90)
+    assert ("Its own words." in result["outputs"]["md"], result["usage"]["total_tokens"]) == (True, 0)
+    assert result["pages"][0]["turn"] == 90
+    assert reader.post(OCR, file=file, text_layer="never")["usage"]["total_tokens"] > 0
+    for field, value in (("text_layer", "always"), ("turn", 45), ("languages", "")):
+        assert reader.refusal(OCR, file=file, **{field: value})["param"] == field
+
+
 def test_a_document_can_stay_out_of_the_caches(start_server, model, pdf):
     api = Api(start_server("--metrics", model=model))
     for is_cached in (False, True):
@@ -145,7 +155,7 @@ def test_pages_count_in_usage_metrics_and_slots(start_server, model, pdf):
 
 @pytest.mark.parametrize("content_type", ["application/pdf", "application/x-www-form-urlencoded"])
 def test_the_file_may_be_the_body(reader, tmp_path, content_type):
-    locked = write_pdf(tmp_path / "a.pdf", [TEXT] * 6, password="0123").read_bytes()
+    locked = write_pdf(tmp_path / "a.pdf", [TEXT] * 6, password="0123", is_garbled=True).read_bytes()
     query = "formats=txt,md&pages=6&password=0123&max_tokens=4&straighten=false"
     result = reader.http.post(f"{OCR}?{query}", content=locked, headers={"Content-Type": content_type}).json()
     assert list(result["outputs"]) == ["txt", "md"]

@@ -104,7 +104,7 @@ def test_a_page_is_drafted_from_its_text_layer(writer, tmp_path):
 
     def read(**fields):
         with writer.growth() as grown:
-            reply = writer.post("/v1/ocr", file=file, straighten=False, **fields)
+            reply = writer.post("/v1/ocr", file=file, straighten=False, text_layer="never", **fields)
         return reply["outputs"], grown[ACCEPTED]
 
     outputs, accepted = read()

@@ -33,7 +33,7 @@ def expect_status(tab, text):
 def test_a_pdf_is_read_and_downloaded(visit, reader, tmp_path):
     tab = visit(reader.url)
     expect(tab.page.get_by_label("Prompt for each page")).to_be_hidden()
-    tab.choose("Choose files", write_pdf(tmp_path / "report.v2.pdf", [TEXT, ""]))
+    tab.choose("Choose files", write_pdf(tmp_path / "report.v2.pdf", [TEXT, ""], is_garbled=True))
     expect_status(tab, "Read 2 pages")
 
     written, blank = tab.page.locator(".page").all()
@@ -61,7 +61,7 @@ def test_a_pdf_is_read_and_downloaded(visit, reader, tmp_path):
 
 def test_a_locked_file_asks_for_its_password(visit, reader, tmp_path):
     tab = visit(reader.url, statuses=[400])
-    tab.choose("Choose files", write_pdf(tmp_path / "locked.pdf", [TEXT], password="sesame"))
+    tab.choose("Choose files", write_pdf(tmp_path / "locked.pdf", [TEXT], password="sesame", is_garbled=True))
     tab.give_secret("wrong")
     expect(tab.page.get_by_role("dialog")).to_contain_text("does not open it")
     tab.give_secret("sesame")
@@ -80,7 +80,7 @@ def test_stopping_keeps_the_pages_so_far(visit, reader, tmp_path):
     tab = visit(reader.url)
     tab.page.get_by_label("Use PDF text").uncheck()
     tab.record_progress()
-    tab.choose("Choose files", write_pdf(tmp_path / "long.pdf", [WORDS] * 500))
+    tab.choose("Choose files", write_pdf(tmp_path / "long.pdf", [WORDS] * 500, is_garbled=True))
     expect(tab.page.locator(".prose").first).to_be_visible()
     assert any(label.startswith("Looking") for label in tab.page.evaluate("labels"))
     tab.button("Stop").click()
@@ -93,7 +93,7 @@ def test_stopping_keeps_the_pages_so_far(visit, reader, tmp_path):
 
 def test_a_reading_outlasts_a_reload(visit, reader, tmp_path):
     tab = visit(reader.url)
-    tab.choose("Choose files", write_pdf(tmp_path / "a.pdf", [TEXT, OTHER]))
+    tab.choose("Choose files", write_pdf(tmp_path / "a.pdf", [TEXT, OTHER], is_garbled=True))
     expect_status(tab, "Read 2 pages")
     before = downloaded(tab, "HTML")
     for _ in range(2):
@@ -179,7 +179,7 @@ def test_several_files_are_read_in_turn(visit, reader, tmp_path):
     page_picture(WORDS).save(long := tmp_path / f"{'w' * 99}.png")
     tab = visit(reader.url, statuses=[400], **PHONE)
     tab.choose("Choose files", long, tmp_path / "torn.pdf")
-    tab.choose("Add files", write_pdf(tmp_path / "b.pdf", [WORDS, ""]))
+    tab.choose("Add files", write_pdf(tmp_path / "b.pdf", [WORDS, ""], is_garbled=True))
     expect_status(tab, "Read 2 pages")
     expect(tab.page.locator("#document-files li")).to_have_text([long.name, "torn.pdf", "b.pdf"])
     assert not tab.scrolls_sideways()

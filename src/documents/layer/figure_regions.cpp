@@ -35,7 +35,8 @@ class FigureFinder {
     const std::vector<Area> drawn = clusters_of(all, 0);
     for (const Area& rule : free_of_text(rules)) {
       all.push_back(rule);
-      if (std::ranges::any_of(drawn, [&](const Area& part) { return part.grown(1).touches(rule); })) unframed.push_back(rule);
+      if (std::ranges::any_of(drawn, [&](const Area& part) { return part.grown(1).touches(rule); }))
+        unframed.push_back(rule);
     }
 
     // A figure with all its lines, or failing that with its axes, or without any, or else just its pictures.

@@ -103,9 +103,11 @@ class Sides {
   bool has_line_across() const {
     return std::ranges::any_of(left.lines, [&](const Line& line) {
       const auto next = is_on_left_.upper_bound(line.words.back()->order);
-      return next != is_on_left_.end() && !next->second && std::ranges::any_of(right.lines, [&](const Line& other) {
-        return other.words.front()->order == next->first && std::abs(other.baseline - line.baseline) < line.size / 3;
-      });
+      return next != is_on_left_.end() && !next->second &&
+             std::ranges::any_of(right.lines, [&](const Line& other) {
+               return other.words.front()->order == next->first &&
+                      std::abs(other.baseline - line.baseline) < line.size / 3;
+             });
     });
   }
 
@@ -273,14 +275,17 @@ Division division_at(const Gutter& gutter, std::span<const Strip> strips, const 
     const bool are_blocks =
         left.lines.size() + right.lines.size() > 2 && (sides.rows() >= 3 || width > (level > 0.5F ? 2 : 1));
     const bool is_numbered_formula = has_maths && right.area.width() < 4 * em;
-    const bool is_one_row = sides.rows() == 1 && sides.has_line_across() && !is_left_prose;
+    const bool is_one_row = sides.rows() == 1 && !is_left_prose &&
+                            (sides.has_line_across() || (left.words.size() == 1 && level == 1 && width < 2));
     if ((are_blocks && !is_numbered_formula && !is_one_row && !(has_maths && sides.rows() < 4)) ||
         (level == 0 && width > 3 && !has_maths))
       return columns();
     return {};
   }
-  const auto is_equation = [](const Line& line) { return std::ranges::count(line.words, "=", &Word::text) > 0 && line.share(&Word::is_maths) > 0; };
-  if (std::max(left.share_of(is_equation), right.share_of(is_equation)) > 0.6F) return {};
+  const auto is_equation = [](const Line& line) {
+    return std::ranges::count(line.words, "=", &Word::text) > 0 && line.share(&Word::is_maths) > 0;
+  };
+  if (std::max(left.share_of(is_equation), right.share_of(is_equation)) > 0.4F) return {};
   if (has_maths && (quantities < 0.8F || sides.rows() < 4)) return {};
   if (sides.rows() < (width > 1.5F ? 2 : 3)) return {};
   return table_around(gutter, strips, sheet);

@@ -66,8 +66,10 @@ int heading_level(std::span<const Paragraph> column, std::size_t index, float te
   const bool is_bolder = is_bold(all) && !sheet.body.is_bold;
   const bool heads_prose = lines.size() == 1 && next != nullptr && count_words(next->words) > 5 &&
                            next->area.width() > lines.front().area.width();
-  const bool is_set_apart = heads_prose && ((is_in_capitals && !sheet.body.is_monospaced) ||
-                                            ((depth || paragraph.kind == BlockKind::list_item) && all.share(&Word::is_italic) > 0.6F));
+  const bool is_set_apart =
+      heads_prose &&
+      ((is_in_capitals && !sheet.body.is_monospaced) ||
+       ((depth || paragraph.kind == BlockKind::list_item) && all.share(&Word::is_italic) > 0.6F));
   if (scale <= kMuchLarger && !is_larger && !is_bolder && !is_set_apart) return 0;
   return std::min(depth.value_or(scale > kMuchLarger ? 1 : scale > kLarger ? 2 : 3), kDeepestLevel);
 }

@@ -140,7 +140,9 @@ std::optional<Table> filled_table(const std::vector<Cell>& cells, const Words& w
   }
   const auto unplaced =
       std::ranges::count_if(unused, [](const auto& entry) { return !entry.second.empty(); });
-  if (table.rows < 2 || table.columns < 2 || unused.size() == words.size() || 20 * unplaced > std::ssize(words)) return std::nullopt;
+  if (table.rows < 2 || table.columns < 2 || unused.size() == words.size() ||
+      20 * unplaced > std::ssize(words))
+    return std::nullopt;
 
   std::vector<Area> rows(table.rows), columns(table.columns);
   for (const TableCell& cell : table.cells) {
@@ -161,7 +163,8 @@ std::optional<Table> filled_table(const std::vector<Cell>& cells, const Words& w
     }
   }
   // The model may start with a row of nothing.
-  const int first_row = std::ranges::find_if(table.cells, [](const TableCell& cell) { return !cell.words.empty(); })->row;
+  const int first_row =
+      std::ranges::find_if(table.cells, [](const TableCell& cell) { return !cell.words.empty(); })->row;
   std::erase_if(table.cells, [&](const TableCell& cell) { return cell.row < first_row; });
   table.header_rows = std::max(table.header_rows, first_row + 1);
   for (const auto& [word, key] : unused) place_by_position(*word, table, rows, columns);

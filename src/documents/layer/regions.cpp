@@ -32,7 +32,8 @@ bool is_caption(const Line& line, const Sheet& sheet) {
   if (text.starts_with("TABLE. ") || text.starts_with("FIGURE. ")) return true;
   // "Table 2 compares" starts a sentence.
   const char32_t next = letters::first_of(trimmed(std::string_view(text).substr(end)));
-  return is_number && (!letters::is_lower(next) || number.ends_with('.')) && !letters::is_one_of(next, U",);");
+  return is_number && (!letters::is_lower(next) || number.ends_with('.')) &&
+         !letters::is_one_of(next, U",);");
 }
 
 std::vector<Region> regions_of(const Sheet& sheet, std::string_view earlier_text) {

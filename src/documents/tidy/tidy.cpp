@@ -114,10 +114,13 @@ bool continues_paragraph(const Block& first, std::span<const Block> between, con
       (middle > above.bottom_right.x || middle < above.top_left.x) && below.top_left.y < above.bottom_right.y;
   const char32_t end = letters::last_of(before), next = letters::first_of(after);
   if (letters::is_lower(next)) return is_in_next_column || !between.empty();
-  // Without a small letter to go by, both must be prose, and the second at a column's top and no figure's note.
-  return is_in_next_column && std::ranges::all_of(between, [](const Block& aside) { return aside.kind == BlockKind::footnote; }) && below.top_left.y < above.top_left.y - 0.02F &&
-         before.size() > 2 * kShortestProse && letters::ends_sentence(after) &&
-         !markup::contains(after, "\n") && (letters::is_letter(end) || letters::is_one_of(end, U",-–，、"));
+  // Without a small letter to go by, both must be prose, and the second at a column's top and no figure's
+  // note.
+  return is_in_next_column &&
+         std::ranges::all_of(between, [](const Block& aside) { return aside.kind == BlockKind::footnote; }) &&
+         below.top_left.y < above.top_left.y - 0.02F && before.size() > 2 * kShortestProse &&
+         letters::ends_sentence(after) && !markup::contains(after, "\n") &&
+         (letters::is_letter(end) || letters::is_one_of(end, U",-–，、"));
 }
 
 void join_broken_paragraphs(std::vector<Block>& blocks, const PageVocabulary& vocabulary) {
