@@ -28,29 +28,35 @@ utf8proc_category_t category_of(const Glyph& glyph) {
   return utf8proc_category(static_cast<utf8proc_int32_t>(glyph.text.front()));
 }
 
+bool is_overprint(const Glyph& earlier, const Glyph& glyph) {
+  return earlier.text == glyph.text && earlier.angle == glyph.angle &&
+         std::abs(earlier.size - glyph.size) <= 0.1 * glyph.size &&
+         std::abs(earlier.start - glyph.start) <=
+             std::min(0.3 * (glyph.end - glyph.start), 0.15 * glyph.size) &&
+         std::abs(earlier.baseline - glyph.baseline) <= 0.15 * glyph.size;
+}
+
 /// Shadows and false bold draw the same glyph again, a little aside. The last one lies on top, and stays.
 void drop_overprints(std::vector<Glyph>& glyphs) {
   constexpr double kCell = 4;
-  std::map<std::tuple<char32_t, long, long>, Glyph*> drawn;
+  constexpr std::size_t kMostInACell = 16;
+  std::map<std::tuple<char32_t, long, long>, std::vector<Glyph*>> drawn;
   for (Glyph& glyph : glyphs) {
     if (is_blank(glyph) || glyph.is_clear) continue;
+    const auto replaces = [&](Glyph* earlier) {
+      if (!is_overprint(*earlier, glyph)) return false;
+      glyph.is_thickened |= earlier->start != glyph.start && earlier->covers_before == glyph.covers_before;
+      glyph.is_clipped &= earlier->is_clipped;
+      earlier->text.clear();
+      return true;
+    };
     const long x = std::lround(glyph.start / kCell), y = std::lround(glyph.baseline / kCell);
     for (int near = 0; near < 9; ++near) {
       const auto found = drawn.find({glyph.text.front(), x + near % 3 - 1, y + near / 3 - 1});
-      if (found == drawn.end()) continue;
-      Glyph& earlier = *found->second;
-      if (earlier.text != glyph.text || earlier.angle != glyph.angle ||
-          std::abs(earlier.size - glyph.size) > 0.1 * glyph.size ||
-          std::abs(earlier.start - glyph.start) >
-              std::min(0.3 * (glyph.end - glyph.start), 0.15 * glyph.size) ||
-          std::abs(earlier.baseline - glyph.baseline) > 0.15 * glyph.size) {
-        continue;
-      }
-      glyph.is_thickened |= earlier.start != glyph.start && earlier.covers_before == glyph.covers_before;
-      glyph.is_clipped &= earlier.is_clipped;
-      earlier.text.clear();
+      if (found != drawn.end()) std::erase_if(found->second, replaces);
     }
-    drawn[{glyph.text.front(), x, y}] = &glyph;
+    if (std::vector<Glyph*>& cell = drawn[{glyph.text.front(), x, y}]; cell.size() < kMostInACell)
+      cell.push_back(&glyph);
   }
   std::erase_if(glyphs, [](const Glyph& glyph) { return glyph.text.empty(); });
 }

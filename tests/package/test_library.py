@@ -109,7 +109,7 @@ def test_the_document_example_reads_as_the_program_does(examples, fovea, scripte
     """The example lies outside the prefix, so it is the library that finds the PDF renderer."""
     model, pdf = scripted_model(SCRIPT), make_pdf(str(tmp_path / "a.pdf"), prose(1))
     text = output_of(examples / "read_document", model, pdf)
-    assert "Hello" in text
+    assert "hello world" in text
 
     output_of(examples / "read_document", model, pdf, tmp_path / "out")
     assert (tmp_path / "out/a.md").read_text().splitlines()[:3] == text.splitlines()[:3]

@@ -72,7 +72,7 @@ class Divider {
   void divide(Items items, int depth) {
     // Beyond these, the rest is read line by line, so that no page takes quadratic time.
     constexpr int kDeepest = 400;
-    constexpr std::size_t kMostGuttersTried = 40, kMostWork = 2'000'000;
+    constexpr std::size_t kMostGuttersTried = 40, kMostWork = 400'000;
     const std::size_t count = items.size();
     const std::vector<Strip> strips = strips_of(std::move(items));
     std::vector<Gutter> gutters =
