@@ -104,7 +104,8 @@ def test_headings_lists_forms_and_a_ruled_table(without_model, canvas):
         "# Order form",
         "Please send us the following goods before the end of this month:",
         "- Chairs\n- Tables",
-        "| Item | Price | |\n| --- | --- | --- |\n| | Net | Gross |\n| Chair with Armrests | 10.00 | 11.90 |\n| Table | | 59.50 |",
+        "| Item | Price | |\n| --- | --- | --- |\n| | Net | Gross |\n"
+        "| Chair with Armrests | 10.00 | 11.90 |\n| Table | | 59.50 |",
         "Town: Leeds\n",
     ]
 

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/strings.h"
+#include "base/utf8.h"
 #include "documents/concerns.h"
 #include "documents/layer/model_help.h"
 #include "documents/markup/text.h"

@@ -104,6 +104,12 @@ class TableExtent {
     const float gap = gap_above(i), shared = std::max(agreement(upper, lower), agreement(lower, upper));
     const std::size_t above = strips_[upper].items.size(), below = strips_[lower].items.size();
     const bool is_new_header = quantities_in(upper) > 0 && quantities_in(lower) == 0 && below > 2;
+    // A line of headings between two rules, over other columns than those above, starts a table.
+    if (i == lower && i >= first_ + 3 && i + 1 < end_ && below > 2 && below != above &&
+        quantities_in(i) == 0 && quantities_in(i + 1) > 0 && has_rule_above(i) && has_rule_above(i + 1) &&
+        shared < 1 && !has_rule_above(i - 1) && !has_rule_above(i - 2)) {
+      return true;
+    }
     if (gap > std::max(4 * em_, 1.5F * usual_gap_)) return true;
     if (gap > std::max(1.8F * em_, 1.5F * usual_gap_))
       return shared < 0.8F || is_new_header || std::min(above, below) < 3;
