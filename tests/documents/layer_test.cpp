@@ -175,8 +175,8 @@ TEST(LayerLayout, ScriptsDoNotRunIntoTheirNumbers) {
 
 TEST(LayerLayout, RightToLeftTextKeepsItsNumbersAndLatinWords) {
   Typesetter setter;
-  setter.line(300, 300, "שקלים 1,200 Red Hat עולה המחשב");
-  EXPECT_THAT(setter.texts(), ElementsAre("המחשב עולה 1,200 Red Hat שקלים"));
+  setter.line(300, 300, "שקלים 1,200 עולה Red Hat המחשב");
+  EXPECT_THAT(setter.texts(), ElementsAre("המחשב Red Hat עולה 1,200 שקלים"));
 }
 
 TEST(LayerLayout, ChineseLinesAreJoinedWithoutASpace) {

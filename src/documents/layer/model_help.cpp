@@ -153,7 +153,7 @@ std::optional<Table> filled_table(const std::vector<Cell>& cells, const Words& w
   for (const TableCell& cell : table.cells) {
     const Area area = area_of(cell.words);
     const auto is_before = [&](const Area& column) {
-      return column.width() < 0 || area.right < column.right;
+      return column.width() < 0 || area.x() < column.left;
     };
     const auto is_above = [&](const Area& row) { return row.width() < 0 || area.y() < row.top + 1; };
     if (!cell.words.empty() &&
