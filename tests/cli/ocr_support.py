@@ -15,7 +15,9 @@ TEXT = ["<text>", "<loc_10><loc_10><loc_490><loc_490>", WORDS, "</text>"]
 PICTURE = ["<picture>", "<loc_50><loc_50><loc_300><loc_150>", "</picture>"]
 SCRIPT = ["<doctag>", *TEXT, *PICTURE, "</doctag>"]
 
-QUICK = ("--text-layer", "never", "--image-max-tokens", 64, "-t", 1)
+# With a prompt of its own, a script's words are not replaced by those on the page.
+QUICK = ("-p", "Convert.", "--text-layer", "never", "--image-max-tokens", 64, "-t", 1)
+TRANSCRIBE = ("-p", "")
 SLIP = (595, 140)  # a page of few pixels
 
 

@@ -15,6 +15,8 @@ from cli_support import Terminal, assert_refused
 from document_files import page_picture, write_pdf, write_tiff
 from ocr_support import (
     QUICK,
+    SLIP,
+    TRANSCRIBE,
     WORDS,
     counts,
     make_pdf,
@@ -71,9 +73,8 @@ def test_boxes_are_on_the_whole_page_though_the_model_sees_it_without_margins(oc
     page.paste(page_picture("hello world " * 20).resize((300, 420)), (350, 490))
     page.save("a.png")
     for flag, (first, share) in (("--no-straighten", (0, 1)), ("--straighten", (0.1, 0.8))):
-        left, _, right, _ = json.loads(ocr("a.png", "--format", "json", flag).stdout)["pages"][0]["blocks"][
-            1
-        ]["box"]
+        (read,) = json.loads(ocr("a.png", "--format", "json", flag, *TRANSCRIBE).stdout)["pages"]
+        left, _, right, _ = next(block["box"] for block in read["blocks"] if block["kind"] == "picture")
         assert right - left == pytest.approx(0.5 * share, abs=0.005)
         assert left == pytest.approx(first + 0.1 * share, abs=0.04)
 
@@ -94,15 +95,13 @@ def test_the_summary_names_blank_pages(ocr):
     assert "5 pages taken as blank:\n  a.pdf, pages 1, 3-5\n  b.pdf, page 1\n" in ocr("a.pdf", "b.pdf").stderr
 
 
-@pytest.mark.parametrize("block", [["<picture>", WHOLE_PAGE], ["<page_header>", WHOLE_PAGE, "Chapter 2"]])
-def test_prose_that_comes_out_as_only_a_picture_or_a_header_is_a_concern(ocr, scripted_model, block):
-    lines_picture((724, 1024), 16).save("prose.png")
-    page_picture("Chapter 2, which has a running header and nothing else").save("header.png")
-    photo = Path(__file__).parents[2] / "examples/photo.jpg"
-    model = scripted_model(["<doctag>", *block])
-    lines = ocr("prose.png", "header.png", photo, "-m", model, "--format", "json").stdout.splitlines()
-    kinds = [[concern["kind"] for concern in json.loads(line)["pages"][0]["concerns"]] for line in lines]
-    assert kinds == [["no_text"], [], []]
+def test_ink_in_which_nothing_is_found_is_a_concern_unless_it_is_a_picture(ocr, scripted_model):
+    disc = Image.new("L", (400, 400), 255)
+    ImageDraw.Draw(disc).ellipse((100, 100, 300, 300), 0)
+    disc.save("a.png")
+    for script, kinds in ((["<doctag>"], ["no_text"]), (["<doctag>", "<picture>", WHOLE_PAGE], [])):
+        result = ocr("a.png", "-m", scripted_model(script), "--format", "json", *TRANSCRIBE)
+        assert [concern["kind"] for concern in json.loads(result.stdout)["pages"][0]["concerns"]] == kinds
 
 
 def test_figures_stop_at_two_pages_worth(ocr, scripted_model):
@@ -117,8 +116,8 @@ def test_a_page_of_dot_leaders_may_have_no_empty_cell(ocr, scripted_model):
     write_pdf(Path("a.pdf"), [f"Hello {leader} 3\n" * 12 for leader in (". " * 30, "")])
     # Where its next token is forbidden, the script stops.
     model = scripted_model(["<doctag>", "<otsl>", "<fcel>", "Hello", "<ecel>", "<ched>", "3"])
-    pages = json.loads(ocr("a.pdf", "-m", model, "--format", "json").stdout)["pages"]
-    cells = [[cell["text"] for cell in page["blocks"][0]["cells"]] for page in pages]
+    pages = json.loads(ocr("a.pdf", "-m", model, "--format", "json", *TRANSCRIBE).stdout)["pages"]
+    cells = [[cell["text"] for block in page["blocks"] for cell in block.get("cells", [])] for page in pages]
     assert cells == [["Hello"], ["Hello", "", "3"]]
 
 
@@ -174,11 +173,11 @@ def test_pages_in_flight_span_documents(ocr_command, renderer):
 
 
 def test_the_summary_names_pages_to_check_even_when_resumed(ocr):
-    make_pdf("a.pdf", [*prose(1), "Quite other things stand on this page.\n" * 4])
+    write_pdf(Path("a.pdf"), prose(2), size=SLIP, loses_picture_on=2)
     for expected in ((2, 0, 0), (0, 2, 0)):
         result = ocr("a.pdf", "-o", "out")
         assert counts(result) == expected
-        assert re.search(r"^1 page to check:\n  a.pdf, page 2: .*PDF's own text", result.stderr, re.MULTILINE)
+        assert re.search(r"^1 page to check:\n  a.pdf, page 2: .*damaged", result.stderr, re.MULTILINE)
         assert "\033" not in result.stderr
 
 
@@ -214,13 +213,14 @@ def test_the_bar_on_a_terminal(ocr_command, renderer):
 def test_a_general_model_needs_a_prompt(ocr, scripted_model):
     make_pdf("a.pdf", prose(1))
     general = scripted_model(["# Title", "\n\nSome ", "words"], kind="smolvlm")
-    assert_refused(ocr("a.pdf", "-m", general, check=False), "prompt")
+    assert_refused(ocr("a.pdf", "-m", general, *TRANSCRIBE, check=False), "prompt")
     markdown = ocr("a.pdf", "-m", general, "-p", "Transcribe this.").stdout
     assert "<h1>Title</h1>\n<p>Some words</p>" in MarkdownIt().render(markdown)
 
 
 def test_falcon_ocr_has_a_prompt_of_its_own(fovea, tiny_model, tmp_path):
     pdf = write_pdf(tmp_path / "a.pdf", prose(2))
-    result = fovea("ocr", pdf, "-m", tiny_model.parent / "falcon", *QUICK, "-n", 8, "--format", "json")
+    flags = [*QUICK, *TRANSCRIBE, "-n", 8, "--format", "json"]
+    result = fovea("ocr", pdf, "-m", tiny_model.parent / "falcon", *flags)
     assert numbers(result.stdout) == [1, 2]
     assert counts(result) == (2, 0, 0)

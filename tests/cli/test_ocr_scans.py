@@ -7,7 +7,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 from cli_support import assert_refused
-from ocr_support import QUICK
+from ocr_support import QUICK, TRANSCRIBE
 
 LINES = [
     "The ferry leaves the harbour at seven every morning.",
@@ -31,7 +31,8 @@ def read(fovea, scripted_model, tmp_path) -> Callable[..., dict]:
     def run(page: Image.Image, script: list[str], *flags: object, **settings: object) -> dict:
         page.save(tmp_path / "page.png")
         model = scripted_model(["<doctag>", *script], **settings)
-        result = fovea("ocr", tmp_path / "page.png", "-m", model, *QUICK, "--format", "json", *flags)
+        flags = (*QUICK, *TRANSCRIBE, "--format", "json", *flags)
+        result = fovea("ocr", tmp_path / "page.png", "-m", model, *flags)
         return json.loads(result.stdout)["pages"][0]
 
     return run
