@@ -257,7 +257,7 @@ def test_a_page_that_fails_leaves_the_rest(start_server, model, renderer, pdf):
 
 def test_a_loop_is_left_unless_the_guard_is_off(family_api, looping_model, pdf):
     api = family_api(looping_model)
-    fields = {"file": file_object(pdf), "pages": "1", "max_tokens": 400}
+    fields = {"file": file_object(pdf), "pages": "1", "max_tokens": 400, "prompt": "Convert."}
     assert api.post(OCR, **fields)["outputs"]["md"].count("again") < 2
     events = api.events(OCR, **fields, repetition_detection=False)
     assert events[-2]["outputs"]["md"].count("again") == 396
