@@ -168,6 +168,14 @@ TEST(Writers, PutCommentsAfterTheBlocksThatTheyConcern) {
   EXPECT_EQ(written(Format::txt, {page_with_concerns()}), "a\n\n- b\n- c\n\nd\n");
 }
 
+TEST(Writers, CommentOnABlockForAllItsPlacesAndSources) {
+  Page page = page_with_concerns();
+  page.blocks[0].more_boxes = {*page.concerns[0].box};
+  page.blocks[0].source = TextSource::model_and_tesseract;
+  EXPECT_THAT(written(Format::md, {page}),
+              HasSubstr("a\n\n<!-- source: model and tesseract -->\n<!-- check: below -->\n"));
+}
+
 TEST(Writers, LetNoMessageEndItsCommentOrMarkAPage) {
   const std::vector<Page> pages = {{.concerns = {{.message = "a --> b --!>\r<!-- page 9 -->\n</main> -"}}}};
   const std::string comment = "<!-- check: a --&gt; b --!&gt; &lt;!-- page 9 --&gt; &lt;/main&gt; - -->\n";

@@ -25,10 +25,17 @@ float closeness(const Box& one, const Box& other) {
 /// Null if the concern or all the blocks lack a box.
 const Block* block_concerned(const Concern& concern, const std::vector<const Block*>& body) {
   const Block* best = nullptr;
+  float closest = 0;
+  const auto consider = [&](const Block* block, const Box& box) {
+    const float value = closeness(*concern.box, box);
+    if (best != nullptr && !(value > closest)) return;
+    best = block;
+    closest = value;
+  };
   for (const Block* block : body) {
     if (!concern.box || !block->box) continue;
-    if (best == nullptr || closeness(*concern.box, *block->box) > closeness(*concern.box, *best->box))
-      best = block;
+    consider(block, *block->box);
+    for (const Box& box : block->more_boxes) consider(block, box);
   }
   return best;
 }
@@ -44,6 +51,8 @@ PageComments::PageComments(const Page& page) {
   const std::vector<const Block*> body = body_of(page);
   for (const Block* block : body) {
     if (block->source == TextSource::tesseract) texts_[block].emplace_back("source: tesseract");
+    if (block->source == TextSource::model_and_tesseract)
+      texts_[block].emplace_back("source: model and tesseract");
   }
   for (const Concern& concern : page.concerns)
     texts_[block_concerned(concern, body)].push_back("check: " + comment_text(concern.message));

@@ -9,7 +9,7 @@ import { numberSetting } from "../settings.js";
  * @typedef {{type: "preview", number: number, image: string}} PreviewEvent
  * @typedef {{type: "progress", number: number, stage: string, done: number, total?: number}} StageEvent
  * @typedef {[number, number, number, number]} Box
- * @typedef {{kind: string, source: string, box?: Box, corners?: number[][]}} Block
+ * @typedef {{kind: string, source: string, box?: Box, more_boxes?: Box[], corners?: number[][]}} Block
  * @typedef {{message: string, box?: Box}} Concern
  * @typedef {{turn: number, blank: boolean, blocks: Block[], concerns: Concern[]}} Page
  * @typedef {{type: "page", number: number, page: Page, markdown: string}} PageEvent

@@ -22,12 +22,13 @@ function cornersOf([left, top, right, bottom]) {
 }
 
 /** @param {Block} block */
-function blockOutline({ kind, source, box, corners }) {
-  const points = corners ?? (box && cornersOf(box));
-  if (!points) return [];
+function blockOutline({ kind, source, box, corners, more_boxes: moreBoxes = [] }) {
+  if (!box) return [];
   const name = `${SOURCES[source]}: ${kind.replace("_", " ")}`;
-  const attributes = { class: `block from-${source}`, points: points.join(" ") };
-  return [svgElement("polygon", attributes, svgElement("title", {}, name))];
+  return [corners ?? cornersOf(box), ...moreBoxes.map(cornersOf)].map((points) => {
+    const attributes = { class: `block from-${source}`, points: points.join(" ") };
+    return svgElement("polygon", attributes, svgElement("title", {}, name));
+  });
 }
 
 /**
