@@ -171,7 +171,7 @@ TEST(Writers, PutCommentsAfterTheBlocksThatTheyConcern) {
 TEST(Writers, CommentOnABlockForAllItsPlacesAndSources) {
   Page page = page_with_concerns();
   page.blocks[0].more_boxes = {*page.concerns[0].box};
-  page.blocks[0].source = TextSource::model_and_tesseract;
+  page.blocks[0].source = TextSource::both;
   EXPECT_THAT(written(Format::md, {page}),
               HasSubstr("a\n\n<!-- source: model and tesseract -->\n<!-- check: below -->\n"));
 }

@@ -51,8 +51,7 @@ PageComments::PageComments(const Page& page) {
   const std::vector<const Block*> body = body_of(page);
   for (const Block* block : body) {
     if (block->source == TextSource::tesseract) texts_[block].emplace_back("source: tesseract");
-    if (block->source == TextSource::model_and_tesseract)
-      texts_[block].emplace_back("source: model and tesseract");
+    if (block->source == TextSource::both) texts_[block].emplace_back("source: model and tesseract");
   }
   for (const Concern& concern : page.concerns)
     texts_[block_concerned(concern, body)].push_back("check: " + comment_text(concern.message));
