@@ -225,7 +225,9 @@ nlohmann::json frozen_json() {
 TEST(PageJson, ReadsAndWritesAFrozenSampleOfVersion1) {
   EXPECT_EQ(page_from_json(frozen_json().dump()), frozen_page());
   const std::string line = page_to_json(frozen_page(), figure_by_number);
-  EXPECT_EQ(nlohmann::json::parse(line), frozen_json());
+  nlohmann::json expected = frozen_json();
+  for (nlohmann::json& block : expected["blocks"]) block["source"] = "model";  // the sample predates this key
+  EXPECT_EQ(nlohmann::json::parse(line), expected);
   EXPECT_THAT(line, Not(HasSubstr("\n")));
 }
 
