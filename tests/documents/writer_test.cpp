@@ -168,6 +168,14 @@ TEST(Writers, PutCommentsAfterTheBlocksThatTheyConcern) {
   EXPECT_EQ(written(Format::txt, {page_with_concerns()}), "a\n\n- b\n- c\n\nd\n");
 }
 
+TEST(Writers, CommentOnABlockForAllItsPlacesAndSources) {
+  Page page = page_with_concerns();
+  page.blocks[0].more_boxes = {*page.concerns[0].box};
+  page.blocks[0].source = TextSource::both;
+  EXPECT_THAT(written(Format::md, {page}),
+              HasSubstr("a\n\n<!-- source: model and tesseract -->\n<!-- check: below -->\n"));
+}
+
 TEST(Writers, LetNoMessageEndItsCommentOrMarkAPage) {
   const std::vector<Page> pages = {{.concerns = {{.message = "a --> b --!>\r<!-- page 9 -->\n</main> -"}}}};
   const std::string comment = "<!-- check: a --&gt; b --!&gt; &lt;!-- page 9 --&gt; &lt;/main&gt; - -->\n";
@@ -217,7 +225,9 @@ nlohmann::json frozen_json() {
 TEST(PageJson, ReadsAndWritesAFrozenSampleOfVersion1) {
   EXPECT_EQ(page_from_json(frozen_json().dump()), frozen_page());
   const std::string line = page_to_json(frozen_page(), figure_by_number);
-  EXPECT_EQ(nlohmann::json::parse(line), frozen_json());
+  nlohmann::json expected = frozen_json();
+  for (nlohmann::json& block : expected["blocks"]) block["source"] = "model";  // the sample predates this key
+  EXPECT_EQ(nlohmann::json::parse(line), expected);
   EXPECT_THAT(line, Not(HasSubstr("\n")));
 }
 
