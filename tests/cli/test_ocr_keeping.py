@@ -12,7 +12,7 @@ from urllib.parse import unquote
 
 import pytest
 
-from ocr_support import PICTURE, counts, make_pdf, prose, saved_pages, tree, visible_files
+from ocr_support import PICTURE, TRANSCRIBE, counts, make_pdf, prose, saved_pages, tree, visible_files
 
 OUT = Path("out")
 JOB = ("a.pdf", "-o", OUT)
@@ -280,7 +280,7 @@ def earlier(ocr):
     with tarfile.open(Path(__file__).parents[1] / "data/documents/folder-layout-1.tar.xz") as archive:
         archive.extractall(filter="data")
     return lambda *flags, **options: ocr(
-        *flags, "-o", OUT, "-m", "./model", "--password", "secret", **options
+        *flags, "-o", OUT, "-m", "./model", *TRANSCRIBE, "--password", "secret", **options
     )
 
 
@@ -288,7 +288,9 @@ def test_a_folder_of_layout_1_resumes_and_migrates(earlier):
     before = {name: (OUT / name).read_bytes() for name in visible_files(OUT)}
     for name in ("md", "json", "md"):
         assert counts(earlier("in", "--format", name)) == (0, 6, 0)
-    assert {name: (OUT / name).read_bytes() for name in visible_files(OUT)} == before
+    # JSON now says where each block's text came from.
+    added = b',"source":"model"'
+    assert {name: (OUT / name).read_bytes().replace(added, b"") for name in visible_files(OUT)} == before
     endings = {path.suffix for path in OUT.glob("**/.fovea/**/*")}
     assert endings == {"", ".d"}
     assert modes(OUT / "sub") == {0o600}
