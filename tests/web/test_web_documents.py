@@ -38,7 +38,7 @@ def test_a_pdf_is_read_and_downloaded(visit, reader, tmp_path):
 
     written, blank = tab.page.locator(".page").all()
     expect(written.locator(".prose")).to_have_text(TEXT)
-    expect(written.locator(".legend")).to_have_text("PDF text")
+    expect(written.locator(".legend")).to_have_text("Model")
     expect(written.get_by_role("img", name="Page 1")).not_to_have_js_property("naturalWidth", 0)
     scan, text = (written.locator(part).bounding_box() for part in (".scan", ".result"))
     assert (scan["y"], scan["x"] + scan["width"]) == (text["y"], text["x"])
