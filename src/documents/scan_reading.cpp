@@ -38,12 +38,12 @@ void add_piece(PieceText text, const Box& frame, const Projection& to_original, 
 void note_foreign_script(const std::string& script, const ReadOptions& options, Page& page) {
   const std::string language = language_of_script(script);
   const std::vector<std::string_view> chosen = split_at(options.languages, "+");
-  if (language.empty() || std::ranges::count(chosen, language) > 0) return;
+  if (page.concerns.empty() || language.empty() || std::ranges::count(chosen, language) > 0) return;
   const auto follows_from_it = [](const Concern& concern) {
     using enum Concern::Kind;
     return concern.kind == disagreement || concern.kind == doubtful_block || concern.kind == uncovered_ink;
   };
-  if (std::erase_if(page.concerns, follows_from_it) == 0) return;
+  std::erase_if(page.concerns, follows_from_it);
   page.concerns.push_back(
       {Concern::Kind::missing_language,
        fmt::format(

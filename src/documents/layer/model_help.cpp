@@ -152,9 +152,7 @@ std::optional<Table> filled_table(const std::vector<Cell>& cells, const Words& w
   // A value that has slipped by a cell makes its column or its row reach into the next.
   for (const TableCell& cell : table.cells) {
     const Area area = area_of(cell.words);
-    const auto is_before = [&](const Area& column) {
-      return column.width() < 0 || area.x() < column.left;
-    };
+    const auto is_before = [&](const Area& column) { return column.width() < 0 || area.x() < column.left; };
     const auto is_above = [&](const Area& row) { return row.width() < 0 || area.y() < row.top + 1; };
     if (!cell.words.empty() &&
         (!std::all_of(columns.begin() + cell.column + cell.columns, columns.end(), is_before) ||

@@ -158,7 +158,7 @@ bool Tesseract::knows(const std::string& word) const {
 }
 
 ScriptGuess guess_script(const Bitmap& grey, const std::stop_token& stop) {
-  constexpr float kSureOfTurn = 2, kSureOfScript = 1;
+  constexpr float kSureOfTurn = 2, kSureOfScript = 1, kPlainlyPrint = 5;
   const OneCore core(stop);
   const std::unique_ptr<TessBaseAPI> api = quiet_api();
   if (api->Init(nullptr, "osd", tesseract::OEM_TESSERACT_ONLY) != 0) return {};
@@ -168,7 +168,9 @@ ScriptGuess guess_script(const Bitmap& grey, const std::stop_token& stop) {
   float turn_lead = 0, script_lead = 0;
   const char* script = nullptr;
   if (!api->DetectOrientationScript(&lies_at, &turn_lead, &script, &script_lead)) return {};
-  return {script != nullptr && script_lead >= kSureOfScript ? script : "",
+  // Scripts that share letters, as Korean and Chinese do, never lead each other by much.
+  const bool is_sure = script != nullptr && (script_lead >= kSureOfScript || turn_lead >= kPlainlyPrint);
+  return {is_sure ? script : "",
           turn_lead >= kSureOfTurn ? std::optional((360 - lies_at) % 360) : std::nullopt};
 }
 
