@@ -28,8 +28,8 @@ void note_unknown_letters(const std::vector<layer::LayerBlock>& blocks, std::vec
   if (count == 0) return;
   concerns.push_back(
       {Concern::Kind::text_layer,
-       fmt::format("the PDF does not say which letters it draws in {} word{}; U+FFFD stands for them",
-                   count, count == 1 ? "" : "s"),
+       fmt::format("the PDF does not say which letters it draws in {} word{}; U+FFFD stands for them", count,
+                   count == 1 ? "" : "s"),
        first});
 }
 
