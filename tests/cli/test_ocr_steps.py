@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from cli_support import assert_refused
-from ocr_support import counts, make_pdf, prose, saved_pages, tree, visible_files, wait_until
+from document_files import write_pdf
+from ocr_support import SLIP, counts, make_pdf, prose, saved_pages, tree, visible_files, wait_until
 
 OUT = Path("out")
 JOB = ("in", "-o", OUT)
@@ -41,7 +42,7 @@ def listed(step):
 
 def test_the_steps_in_a_pipe_equal_an_undivided_run(ocr, ocr_command):
     make_pdf("in/a.pdf", [*prose(2), ""])
-    make_pdf("in/sub/b.pdf", ["words that the model will never write " * 5])
+    write_pdf(make_pdf("in/sub/b.pdf", [""]), prose(1, "b"), size=SLIP, loses_picture_on=1)
     Path("in/0-empty.pdf").touch()
     Path("in/sub/damaged.pdf").write_text("%PDF-1.4")
     whole = ocr("in", "-o", "whole", check=False)
