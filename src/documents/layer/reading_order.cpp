@@ -111,10 +111,10 @@ class Divider {
     divide(items_in(strips.first(division.first)), depth);
     if (division.kind == table) regions.push_back(std::move(found));
     if (division.kind == columns) {
-      const auto right = std::ranges::stable_partition(
-          middle, [&](const Item* item) { return item->area().x() < gutter.left; });
-      divide({middle.begin(), right.begin()}, depth);
-      divide({right.begin(), right.end()}, depth);
+      const auto right = std::stable_partition(
+          middle.begin(), middle.end(), [&](const Item* item) { return item->area().x() < gutter.left; });
+      divide({middle.begin(), right}, depth);
+      divide({right, middle.end()}, depth);
     }
     divide(items_in(strips.subspan(end)), depth);
     return true;

@@ -8,10 +8,10 @@
 namespace fovea::documents::layer {
 
 Words take_words(Words& words, const Area& area) {
-  const auto inside = std::ranges::stable_partition(
-      words, [&](const Word* word) { return !area.holds_middle_of(word->area); });
-  Words taken(inside.begin(), inside.end());
-  words.erase(inside.begin(), inside.end());
+  const auto inside = std::stable_partition(
+      words.begin(), words.end(), [&](const Word* word) { return !area.holds_middle_of(word->area); });
+  Words taken(inside, words.end());
+  words.erase(inside, words.end());
   return taken;
 }
 
@@ -42,9 +42,9 @@ std::vector<Region> regions_of(const Sheet& sheet, std::string_view earlier_text
   std::ranges::move(take_figures(words, known, sheet), std::back_inserter(known));
 
   const auto turned =
-      std::ranges::stable_partition(words, [](const Word* word) { return !word->is_sideways; });
-  Words sideways(turned.begin(), turned.end());
-  words.erase(turned.begin(), turned.end());
+      std::stable_partition(words.begin(), words.end(), [](const Word* word) { return !word->is_sideways; });
+  Words sideways(turned, words.end());
+  words.erase(turned, words.end());
 
   std::vector<Region> regions = take_margins(words, sheet, earlier_text);
   const auto footers = std::ranges::find(regions, Region::Kind::footer, &Region::kind);

@@ -155,7 +155,7 @@ class RowFinder {
   }
 
   bool has_stacked_data(int band) const {
-    const auto own = std::ranges::equal_range(lines_, band, {}, &TableLine::band);
+    const std::span own(std::ranges::lower_bound(lines_, band, {}, &TableLine::band), band_lines_.at(band));
     return std::ranges::count_if(
                own, [](const TableLine& line) { return is_data(line) && line.in_column(0) != nullptr; }) > 2;
   }
