@@ -82,8 +82,9 @@ void describe(CLI::App& app, OcrCommand& ocr) {
   add_path(app, "-o,--output", ocr.folder, "Write a file for each input here, and resume from it")
       ->type_name("FOLDER");
   using enum documents::Format;
-  add_choice(app, "--format", ocr.format, {{"md", md}, {"txt", txt}, {"html", html}, {"json", json}},
-             "Of the text (default: md)");
+  add_choice(app, "--format", ocr.format,
+             {{"md", md}, {"txt", txt}, {"html", html}, {"json", json}, {"pdf", pdf}},
+             "Of the output; pdf is the pages made searchable (default: md)");
   const auto store_pages = [&ocr](const std::string& text) { ocr.run.pages = parse_pages("--pages", text); };
   app.add_option_function<std::string>("--pages", store_pages, "Of each document, such as 1-3,7,10-");
   add_choice(app, "--step", ocr.step,
@@ -101,6 +102,13 @@ void describe(CLI::App& app, OcrCommand& ocr) {
              "Most tokens for a page (default: 8192)");
   add_number(app, "--parallel", ocr.run.pipeline.parallel, 1, kMostParallel,
              "Pages in flight (default: 8); -np works too");
+  add_choice(app, "--text-layer", ocr.read.uses_text_layer, {{"auto", true}, {"never", false}},
+             "Take the words from a PDF's own text where it is sound (default: auto)");
+  app.add_option("--languages", ocr.read.languages, "Of scans, as Tesseract names them (default: eng)")
+      ->type_name("LANG[+LANG]");
+  add_choice(app, "--turn", ocr.read.turn,
+             {{"auto", std::nullopt}, {"0", 0}, {"90", 90}, {"180", 180}, {"270", 270}},
+             "Degrees clockwise that set the pages upright (default: auto)");
   app.add_flag("--straighten,!--no-straighten", ocr.read.straightens,
                "Set pages upright first (default: on)");
   app.add_flag("--loop-guard,!--no-loop-guard", ocr.read.guards_loops,

@@ -6,6 +6,8 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
+#include <memory>
 
 namespace fovea::pdf {
 
@@ -41,6 +43,16 @@ std::string legible_utf8(std::u32string_view text) {
   return bytes;
 }
 
+std::u32string normalised(std::u32string_view text, NormalForm form) {
+  if (std::ranges::all_of(text, [](char32_t letter) { return letter <= U'~'; })) return std::u32string(text);
+  const std::string bytes = legible_utf8(text);
+  const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> normal(
+      (form == NormalForm::composed ? utf8proc_NFC : utf8proc_NFKC)(
+          reinterpret_cast<const utf8proc_uint8_t*>(bytes.c_str())),
+      std::free);
+  return normal ? from_utf8(reinterpret_cast<const char*>(normal.get())) : std::u32string(text);
+}
+
 std::string quotable(std::u32string_view name) {
   constexpr std::size_t kLongest = 60;
   std::u32string shown(name.substr(0, kLongest));
@@ -52,6 +64,24 @@ std::string quotable(std::u32string_view name) {
 bool runs_leftward(char32_t letter) {
   const int kind = utf8proc_get_property(static_cast<utf8proc_int32_t>(letter))->bidi_class;
   return kind == UTF8PROC_BIDI_CLASS_R || kind == UTF8PROC_BIDI_CLASS_AL;
+}
+
+std::u32string reordered_for_direction(std::u32string letters) {
+  const auto runs_rightward = [](char32_t letter) {
+    const int kind = utf8proc_get_property(static_cast<utf8proc_int32_t>(letter))->bidi_class;
+    return kind == UTF8PROC_BIDI_CLASS_L || kind == UTF8PROC_BIDI_CLASS_EN || kind == UTF8PROC_BIDI_CLASS_AN;
+  };
+  if (std::ranges::none_of(letters, runs_leftward)) return letters;
+  std::ranges::reverse(letters);
+  // Numbers and Latin inside the word, with their own punctuation, are turned back.
+  for (auto first = letters.begin();
+       (first = std::find_if(first, letters.end(), runs_rightward)) != letters.end();) {
+    auto last = std::find_if(first, letters.end(), runs_leftward);
+    while (!runs_rightward(last[-1])) --last;
+    std::reverse(first, last);
+    first = last;
+  }
+  return letters;
 }
 
 bool has_ink(char32_t letter) {

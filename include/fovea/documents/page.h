@@ -69,6 +69,14 @@ struct Cell {
 
 inline constexpr int kDeepestLevel = 9;
 
+/// Where a block's words came from.
+enum class TextSource : std::uint8_t {
+  model,
+  text_layer,
+  tesseract,
+  both,  ///< the model's, with some changed or put back from Tesseract's
+};
+
 /// One element of a page's layout, such as a paragraph, a table or a picture.
 struct Block {
   BlockKind kind = BlockKind::text;
@@ -81,7 +89,10 @@ struct Block {
   std::optional<Box> box;
   std::optional<Corners> corners;  ///< if the model gave them; `box` then bounds them
   float confidence = 1;            ///< the geometric mean of its text tokens' probabilities
-  std::string figure;              ///< a picture's part of the page, as a PNG file
+  TextSource source = TextSource::model;
+  std::string figure;           ///< a picture's part of the page, as a PNG file
+  std::vector<Box> more_boxes;  ///< where a paragraph goes on, as in the next column
+  bool is_unique = false;       ///< a header or a footer that the pages before do not have
 
   bool operator==(const Block&) const = default;
 };
@@ -89,7 +100,8 @@ struct Block {
 /// The block's text, including that of its cells, without any markup.
 std::string plain_text(const Block& block);
 
-/// Whether the block is a short header or footer in a margin. Only the JSON format keeps those.
+/// Whether the block is a short header or footer in a margin, and not known to be unique. Only the JSON
+/// format keeps those.
 bool is_running_text(const Block& block);
 
 /// A reason for a person to check a page.
@@ -104,7 +116,9 @@ struct Concern {
     partly_drawn,
     missing_font,
     unread_content,
-    dropped_figure
+    dropped_figure,
+    disagreement,
+    missing_language
   };
 
   Kind kind = Kind::loop;
@@ -114,16 +128,27 @@ struct Concern {
   bool operator==(const Concern&) const = default;
 };
 
+/// A recognised word and its place, for a searchable PDF.
+struct PlacedWord {
+  std::string text;
+  /// From the word's own bottom left, in fractions of the page as the file shows it, before any turn.
+  Corners corners;
+
+  bool operator==(const PlacedWord&) const = default;
+};
+
 /// What was read from one page. It holds no timings, so reading the page again gives an equal result.
 struct Page {
   int number = 1;
-  Size size;       ///< in pixels, once upright
-  int turn = 0;    ///< degrees clockwise that set it upright: 0, 90, 180 or 270
-  float skew = 0;  ///< degrees clockwise that then straightened it
+  Size size;                     ///< in pixels, once upright
+  int turn = 0;                  ///< degrees clockwise that set it upright: 0, 90, 180 or 270
+  float skew = 0;                ///< degrees clockwise that then straightened it
+  std::optional<Corners> paper;  ///< in fractions of a photo, if the page was cut out of it first
   bool is_blank = false;
-  int attempts = 0;  ///< how many times the model read the page
+  int attempts = 0;  ///< how many times the model read the page or a part of it
   std::vector<Block> blocks;
   std::vector<Concern> concerns;
+  std::vector<PlacedWord> words;  ///< in reading order, without those that came from the text layer
 
   bool operator==(const Page&) const = default;
 };

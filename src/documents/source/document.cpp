@@ -15,12 +15,12 @@
 namespace fovea::documents {
 namespace {
 
-/// A picture over twice as long as it is wide, such as a receipt, is limited by its area and not by its
-/// length.
+/// A picture over twice as long as it is wide, such as a receipt or a scrolling screenshot, is read in
+/// pieces, so it may be half a page wide.
 RgbImage fitted_as_page(RgbImage picture, int side) {
-  constexpr double kMostStretch = 3;
+  constexpr double kMostStretch = 8;
   const auto [shorter, longer] = std::minmax({picture.size.width, picture.size.height});
-  const double stretch = std::clamp(std::sqrt(longer / (2.0 * shorter)), 1.0, kMostStretch);
+  const double stretch = std::clamp(longer / (2.0 * shorter), 1.0, kMostStretch);
   return fit_within(std::move(picture), static_cast<int>(side * stretch));
 }
 
@@ -42,6 +42,18 @@ class PictureDocument final : public PageSource {
     return {.pixels = fitted_as_page(image_.decode_page(number - 1, stop), side)};
   }
 
+  std::optional<PagePicture> picture(int number, const std::stop_token& stop) const override {
+    const Gate::Permit permit(picture_decoding(), stop);
+    const Image page = image_.page(number - 1);
+    std::optional<EmbeddableImage> jpeg;
+    if (page.info().format == "jpeg") jpeg = embeddable_jpeg(page.file_bytes());
+    return PagePicture{page.info(), jpeg ? std::move(*jpeg) : embeddable_pixels(page.decode(stop))};
+  }
+
+  void write_searchable(const FileDescriptor& plan, const std::stop_token& stop) const override {
+    write_planned_pictures(plan, pages(), stop);
+  }
+
   Image image_;
 };
 
@@ -56,6 +68,18 @@ void require_picture_file(std::string_view bytes) {
 
 void require_page(int number, int pages) {
   if (number < 1 || number > pages) fail("there is no page {}; the file has {}", number, pages);
+}
+
+/// For what a page can be read without.
+template <typename Work>
+auto empty_on_error(const Work& work) -> decltype(work()) {
+  try {
+    return work();
+  } catch (const Cancelled&) {
+    throw;
+  } catch (const Error&) {
+    return {};
+  }
 }
 
 /// O_NONBLOCK keeps it from waiting for a FIFO's writer before it can refuse the FIFO.
@@ -114,20 +138,16 @@ RenderedPage Document::page(int number, int side, const std::stop_token& stop) c
 }
 
 std::string Document::text_layer(int number, const std::stop_token& stop) const {
-  try {
+  return empty_on_error([&] {
     require_page(number, pages());
     return source_->read_text(number, stop);
-  } catch (const Cancelled&) {
-    throw;
-  } catch (const Error&) {
-    return {};  // The page can be read without it.
-  }
+  });
 }
 
-std::vector<LayerWord> Document::words(int number, const std::stop_token& stop) const {
-  return naming_errors(name_, [&] {
+std::optional<PageLayer> Document::layer(int number, const std::stop_token& stop) const {
+  return empty_on_error([&] {
     require_page(number, pages());
-    return source_->read_words(number, stop);
+    return source_->read_layer(number, stop);
   });
 }
 

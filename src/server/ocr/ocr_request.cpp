@@ -9,6 +9,7 @@
 #include "server/api_error.h"
 #include "server/common/request/prompt_reader.h"
 #include "server/common/request/settings.h"
+#include "server/media/base64.h"
 
 namespace fovea::server {
 namespace {
@@ -27,6 +28,8 @@ bool has_json_body(const Request& request) {
 Json query_value(const std::string& key, const std::string& text) {
   if (key == "filename" || key == "password" || key == "pages" || key == "prompt" || key == "cache_salt")
     return text;
+  // A query's plus signs arrive as spaces.
+  if (key == "languages") return replaced(text, " ", "+");
   if (key == "formats") {
     Json names = Json::array();
     std::istringstream list(text);
@@ -50,10 +53,36 @@ std::vector<documents::Format> read_formats(const Field& names) {
   std::vector<documents::Format> formats;
   for (const Field& name : names.items()) {
     const std::optional<documents::Format> format = documents::format_named(name.text());
-    if (!format) name.refuse("must be md, txt, html or json");
+    if (!format) name.refuse("must be md, txt, html, json or pdf");
     if (std::ranges::count(formats, *format) == 0) formats.push_back(*format);
   }
   return formats;
+}
+
+/// A page's JSON has its figures as data URLs.
+void restore_figures(documents::Page& page, const Field& sent) {
+  constexpr std::string_view kStart = "data:image/png;base64,";
+  for (auto block = page.blocks.begin(); const Field& item : sent["blocks"].items(page.blocks.size())) {
+    const std::string url = item["figure"].text_or("");
+    if (url.starts_with(kStart)) block->figure = decode_base64(url.substr(kStart.size())).value_or("");
+    ++block;
+  }
+}
+
+std::map<int, documents::Page> read_known_pages(const Field& list, int most) {
+  std::map<int, documents::Page> pages;
+  for (const Field& item : list.items(most)) {
+    documents::Page page = blaming_field(item.name(), [&] {
+      // As text, a page counts as one value of the body, however many words it has.
+      const Field sent = item.is_text() ? Field::parse(item.text()) : item;
+      documents::Page parsed = documents::page_from_json(sent.json());
+      restore_figures(parsed, sent);
+      return parsed;
+    });
+    if (const int number = page.number; !pages.emplace(number, std::move(page)).second)
+      item.refuse(fmt::format("is page {} again", number));
+  }
+  return pages;
 }
 
 void refuse_answer_formats(const Field& body) {
@@ -68,12 +97,22 @@ void refuse_answer_formats(const Field& body) {
   refuse_unsupported(body);
 }
 
+std::optional<int> read_turn(const Field& turn) {
+  if (!turn || turn.equals(R"("auto")")) return std::nullopt;
+  for (const int degrees : {0, 90, 180, 270}) {
+    if (turn.equals(std::to_string(degrees))) return degrees;
+  }
+  turn.refuse("must be 0, 90, 180, 270 or auto");
+}
+
 documents::ReadOptions read_page_options(const Field& body, const Call& call) {
   const Service& service = call.service;
   const Field prompt = body["prompt"];
   documents::ReadOptions options{
       .prompt = prompt.text_or(""),
       .image_budget = read_image_budget(body),
+      .uses_text_layer = body["text_layer"].one_of({"auto", "never"}, "auto") == "auto",
+      .turn = read_turn(body["turn"]),
       .straightens = body["straighten"].flag_or(true),
       .guards_loops = body["repetition_detection"].flag_or(true),
       .speculates = may_speculate(body, service.options),
@@ -83,6 +122,10 @@ documents::ReadOptions read_page_options(const Field& body, const Call& call) {
   if (options.prompt.empty() && !documents::Reader::is_document_model(service.model))
     prompt.refuse("is required, since this is not a document model with a prompt of its own");
   if (const Field limit = body["max_tokens"]) options.max_tokens = limit.integer(1);
+  if (const Field languages = body["languages"]) {
+    options.languages = languages.short_text(kLongestShortText);
+    if (options.languages.empty()) languages.refuse("must name a language, such as eng or eng+deu");
+  }
   return options;
 }
 
@@ -112,6 +155,7 @@ OcrRequest read_ocr_request(Call& call) {
           "pages", [&] { return documents::PageRanges(body["pages"].short_text(kLongestShortText)); }),
       .reading = read_page_options(body, call),
       .formats = read_formats(body["formats"]),
+      .known_pages = read_known_pages(body["known_pages"], call.service.options.max_pages),
       .stream = body["stream"].flag_or(false),
       .previews = body["previews"].flag_or(false)};
   if (request.previews && !request.stream) body["previews"].refuse("needs stream to be true");
