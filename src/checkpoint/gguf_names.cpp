@@ -79,8 +79,8 @@ Names models(const Names& files) {
     return std::ranges::any_of(kOtherWords, [&](std::string_view word) { return name_holds(file, word); });
   });
   // Such a folder usually holds draft models, whose names have the same quants as the model's.
-  std::ranges::stable_partition(
-      names, [](const std::string& file) { return !lower_case(file).starts_with("mtp/"); });
+  std::stable_partition(names.begin(), names.end(),
+                        [](const std::string& file) { return !lower_case(file).starts_with("mtp/"); });
   return names;
 }
 

@@ -72,7 +72,7 @@ void dry_run_pass(Gpu& gpu, LoadedModel& model, const BlockCounts& reserved, Pas
   const std::size_t rows = static_cast<std::size_t>(sequences) * tokens;
   gpu.dry_run([&] {
     const Tensor x = gpu.upload(view_of(Rows{decoder.width(), std::vector<float>(rows * decoder.width())}));
-    ForwardBatch batch{x, std::vector(decoder.deepstack, x), std::vector(sequences, sequence),
+    ForwardBatch batch{x, std::vector(decoder.deepstack, x), std::vector(shape.sequences, sequence),
                        std::vector<TokenId>(rows)};
     gpu.materialize(decoder.logits(decoder.forward(batch, model.caches, {})));
   });
