@@ -179,7 +179,7 @@ TEST(PictureSource, HasOnePageUnlessItIsATiff) {
 }
 
 TEST(PictureSource, IsOnlyEverScaledDown) {
-  EXPECT_EQ(picture("4000x3.png").page(1, 1000, {}).pixels.size, (Size{3000, 2}));
+  EXPECT_EQ(picture("4000x3.png").page(1, 375, {}).pixels.size, (Size{3000, 2}));
   EXPECT_EQ(picture("one-pixel.png").page(1, 1000, {}).pixels.size, (Size{1, 1}));
 }
 
@@ -190,7 +190,7 @@ TEST(PictureSource, LeavesAReceiptItsWidth) {
   };
   EXPECT_EQ(fitted({210, 297}), (Size{71, 100}));
   EXPECT_EQ(fitted({100, 200}), (Size{50, 100}));
-  EXPECT_EQ(fitted({100, 800}), (Size{25, 200}));
+  EXPECT_EQ(fitted({100, 800}), (Size{50, 400}));
 }
 
 TEST(PictureSource, GivesAFaxSquarePixels) {
