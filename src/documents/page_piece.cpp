@@ -197,7 +197,6 @@ PieceText answer_about(const Scan& piece, const std::string& prediction, ModelRe
     text.concerns.push_back(std::move(*cause));
   }
   note_doubtful_blocks(text.blocks, model.convention().doubtful_below, text.concerns);
-  text.words = reconcile::placed_words(text.blocks, {{}, piece.ink, {}});
   return text;
 }
 
