@@ -179,7 +179,7 @@ TEST(PictureSource, HasOnePageUnlessItIsATiff) {
 }
 
 TEST(PictureSource, IsOnlyEverScaledDown) {
-  EXPECT_EQ(picture("4000x3.png").page(1, 1000, {}).pixels.size, (Size{4000, 3}));
+  EXPECT_EQ(picture("4000x3.png").page(1, 375, {}).pixels.size, (Size{3000, 2}));
   EXPECT_EQ(picture("one-pixel.png").page(1, 1000, {}).pixels.size, (Size{1, 1}));
 }
 
