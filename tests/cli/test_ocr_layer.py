@@ -133,6 +133,16 @@ def test_a_pasted_scan_is_read_beside_the_layer_and_a_photo_is_not(with_model, c
     assert (texts(page), page["attempts"]) == (["Exhibit 12 follows.", "The end."], 1)
 
 
+def test_a_logo_with_a_name_in_outlines_needs_no_model(without_model, canvas):
+    canvas.drawString(72, 700, PROSE[:70])
+    for letter in range(96):
+        row, column = divmod(letter, 32)
+        x, y = 400 + 3.2 * column + 4 * (column // 4), 30 + 8 * row
+        canvas.ellipse(x, y, x + 2.6, y + 4, stroke=0, fill=1)
+    canvas.save()
+    assert PROSE[:60] in without_model("a.pdf").stdout
+
+
 def test_an_invisible_layer_is_not_trusted(with_model, canvas):
     canvas.drawImage(ImageReader(page_picture(SEEN)), 0, 0, 595, 842)
     canvas.drawString(72, 700, PROSE[:60], mode=3)

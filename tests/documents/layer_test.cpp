@@ -10,6 +10,7 @@
 #include "base/utf8.h"
 #include "documents/concerns.h"
 #include "documents/layer/model_help.h"
+#include "documents/layer/regions.h"
 #include "documents/markup/text.h"
 #include "documents/tidy/tidy.h"
 #include "fovea/documents/writer.h"
@@ -199,6 +200,38 @@ TEST(LayerLayout, AHeaderIsLeftOutOnlyIfAnEarlierPageHasIt) {
   EXPECT_THAT(running(""), ElementsAre(false, false, false));
   EXPECT_THAT(running("Invoice 20417\nOther text.\n7\n"), ElementsAre(true, false, true));
   EXPECT_THAT(running("Invoice 20416\nOther text.\n7\n"), ElementsAre(false, false, true));
+}
+
+TEST(LayerLayout, ANumberAfterALabelIsNoPageNumber) {
+  for (const std::string start : {"Invoice ", "Total due: ", "INV-", "Order #"})
+    EXPECT_FALSE(is_repeated(start + "42", start + "41\n")) << start;
+  for (const std::string start : {"", "Page ", "Report | ", "Annual report, page "})
+    EXPECT_TRUE(is_repeated(start + "42", start + "41\n")) << start;
+}
+
+TEST(LayerLayout, ATablesLastRowIsNoFooter) {
+  Typesetter setter;
+  for (int i = 0; const char* name : {"Chairs", "Tables", "Lamps", "Shelves"}) {
+    setter.row(660 + 22.0F * static_cast<float>(i), {name, std::to_string(i + 2)});
+    ++i;
+  }
+  EXPECT_THAT(Writer(Format::md, "a").page(setter.page("Desks 4\n")), testing::HasSubstr("| Shelves | 5 |"));
+}
+
+TEST(LayerLayout, ARuleBetweenTwoHalvesOfANameIsAnUnderscore) {
+  Typesetter setter;
+  const float end = setter.line(50, 300, "the size");
+  setter.shape(LayerShape::Kind::rule, end + 0.6F, 299.6F, end + 3.6F, 300);
+  setter.line(end + 3.6F, 300, "t type");
+  EXPECT_THAT(setter.texts(), ElementsAre("the size_t type"));
+}
+
+TEST(LayerLayout, AHyphenAfterAnItalicWordEndsItsLineLikeAnyOther) {
+  for (const auto& [head, whole] : {std::pair{"well", "well-known"}, {"un", "unknown"}}) {
+    Text text = {{head, Span::Style::emphasis}, {"-"}};
+    append_line(text, {{"known"}}, {});
+    EXPECT_EQ(markup::joined(text), whole);
+  }
 }
 
 TEST(ModelHelp, LatexMustHaveTheLayersLettersAndDigits) {

@@ -85,6 +85,13 @@ bool shows_text(RgbImage picture) {
                                  (words >= 5 && longest > 15 && share > 0.05));
 }
 
+/// A small drawing at the head or the foot of a page, which may well have a name in it.
+bool is_logo(const Area& drawn, const Sheet& sheet) {
+  constexpr float kWidest = 150, kTallest = 40, kMargin = 85;  // in points
+  return drawn.width() < kWidest && drawn.height() < kTallest &&
+         (drawn.bottom < kMargin || drawn.top > sheet.height - kMargin);
+}
+
 std::vector<Patch> patches_of(std::span<const Box> garbled, const LayerPage& page) {
   constexpr std::size_t kLongestStamp = 20, kFewestOutlines = 30;
   constexpr float kNarrowest = 100, kLowest = 8;  // in points
@@ -94,7 +101,8 @@ std::vector<Patch> patches_of(std::span<const Box> garbled, const LayerPage& pag
   std::ranges::copy_if(sheet.drawings, std::back_inserter(outlines),
                        [](const Area& drawing) { return drawing.height() < 30 && drawing.width() < 30; });
   for (const Area& cluster : clusters_of(outlines, 14)) {
-    if (std::cmp_greater_equal(
+    if (!is_logo(cluster, sheet) &&
+        std::cmp_greater_equal(
             std::ranges::count_if(outlines, [&](const Area& part) { return cluster.holds_middle_of(part); }),
             kFewestOutlines))
       areas.push_back(cluster.grown(4));

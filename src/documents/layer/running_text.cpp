@@ -39,6 +39,29 @@ bool is_page_number(const std::string& text) {
          std::ranges::count(kWords, lower_case(letters)) > 0;
 }
 
+/// Whether a number in the text may count the pages, as in "Report | 7" or "Report, page 7". One after a
+/// label, as in "Invoice 101", may rise by one from page to page too.
+bool may_count_pages(std::string_view text, std::string_view number) {
+  const std::string_view before = text.substr(0, number.data() - text.data()), lead = trimmed(before);
+  const std::string label(lead.substr(lead.find_last_of(' ') + 1));
+  const bool is_set_off = before.ends_with(' ') && count_characters(label) == 1 &&
+                          letters::is_one_of(letters::first_of(label), U"|-–—·•/");
+  return is_page_number(std::string(text)) ||
+         (number.size() <= 3 &&
+          (label.empty() || is_set_off ||
+           (letters::is_letter(letters::first_of(label)) && is_page_number(label + '1'))));
+}
+
+/// Whether a line that ends in a number goes on from another such line, as the rows of a table do.
+bool is_further_row(const Line& line, const Line& inner, const Sheet& sheet) {
+  const auto ends_in_number = [&](const Line& row) {
+    const std::vector<Line> phrases = phrases_of(row, sheet, 1.5F);
+    return phrases.size() > 1 && is_page_number(string_of(phrases.back(), sheet));
+  };
+  return !inner.words.empty() && -line.area.shared_height(inner.area) < 2 * line.size &&
+         ends_in_number(line) && ends_in_number(inner);
+}
+
 /// `lines` run inward from the page's edge. Returns how many of them are a header or a footer.
 std::size_t count_margin_lines(const std::vector<const Line*>& lines, bool is_top, const Sheet& sheet,
                                std::string_view earlier_text) {
@@ -52,7 +75,7 @@ std::size_t count_margin_lines(const std::vector<const Line*>& lines, bool is_to
     const auto is_number = [&](const Line& phrase) { return is_page_number(string_of(phrase, sheet)); };
     const bool has_number = phrases.size() <= 3 && (is_number(phrases.front()) || is_number(phrases.back()));
     if (depth > (has_number && phrases.size() == 1 ? 0.2F : 0.15F) || line.size > 1.25F * sheet.body.size ||
-        is_caption(line, sheet))
+        is_caption(line, sheet) || is_further_row(line, *lines[i + 1], sheet))
       break;
     const auto recurs = [&](const Line& phrase) {
       return is_repeated(string_of(phrase, sheet), earlier_text);
@@ -84,8 +107,7 @@ bool is_repeated(std::string_view text, std::string_view earlier_text) {
     const auto is_known = [&](std::string_view number) {
       return std::ranges::any_of(other.numbers, [&](std::string_view earlier) {
         const int step = markup::number_up_to(number, 1000) - markup::number_up_to(earlier, 1000);
-        return earlier == number ||
-               (is_page_number(std::string(text)) || number.size() <= 3 ? step == 1 || step == 2 : false);
+        return earlier == number || ((step == 1 || step == 2) && may_count_pages(text, number));
       });
     };
     if (has_letters && std::ranges::all_of(own.numbers, is_known)) return true;

@@ -196,6 +196,26 @@ std::vector<Rule> joined_rules(std::vector<Rule> pieces) {
   return rules;
 }
 
+/// TeX draws an underscore as a short rule on the baseline, between the halves of a name.
+void join_at_underscores(std::vector<Word>& words, std::vector<Rule> pieces) {
+  std::erase_if(pieces, [](const Rule& rule) { return rule.to - rule.from > 12; });
+  std::ranges::sort(pieces, {}, &Rule::at);
+  for (std::size_t i = 1; i < words.size(); ++i) {
+    Word &left = words[i - 1], &right = words[i];
+    const float em = left.size, gap = right.area.left - left.area.right;
+    const auto fills_gap = [&](const Rule& rule) {
+      return rule.from > left.area.right && rule.to < right.area.left + 0.05F * em &&
+             rule.to - rule.from > 0.65F * gap;
+    };
+    if (gap < 0.25F * em || gap > 0.7F * em || std::abs(left.baseline - right.baseline) > 0.05F * em ||
+        std::ranges::none_of(rules_between(pieces, left.baseline - 0.1F * em, left.baseline + 0.1F * em),
+                             fills_gap))
+      continue;
+    left.text += '_';
+    left.area.right = right.area.left;
+  }
+}
+
 /// An underline starts and ends with a phrase, where a table's rule is wider.
 void drop_underlines(Sheet& sheet) {
   const std::vector<Line> lines = lines_of(all_words(sheet));
@@ -275,6 +295,7 @@ void add_shapes(Sheet& sheet, const PageLayer& layer) {
       sheet.down.push_back({area.x(), area.top, area.bottom});
     }
   }
+  join_at_underscores(sheet.words, sheet.across);
   sheet.across = joined_rules(std::move(sheet.across));
   sheet.down = joined_rules(std::move(sheet.down));
   drop_underlines(sheet);

@@ -64,7 +64,8 @@ struct Sheet {
   Box box_of(const Area& area, int page_turn) const;
 };
 
-/// It leaves out hidden words and dot leaders, and nothing else. It adds only signs for drawn checkboxes.
+/// It leaves out hidden words and dot leaders, and nothing else. It adds only drawn checkboxes and
+/// underscores.
 Sheet sheet_of(const PageLayer& layer);
 
 /// Where a point or a box lies once its page is turned clockwise by a multiple of 90 degrees.

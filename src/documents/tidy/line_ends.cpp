@@ -74,9 +74,13 @@ bool PageVocabulary::is_one_word(std::string_view head, std::string_view tail) c
 void append_line(Text& text, const Text& line, const PageVocabulary& vocabulary) {
   using namespace letters;
   if (!text.empty() && !line.empty()) {
-    std::string& before = text.back().text;
+    // The hyphen after an italic word is a span of its own.
+    const std::string before = text.size() > 1 && count_characters(text.back().text) == 1
+                                   ? text.end()[-2].text + text.back().text
+                                   : "";
     const std::string_view after = line.front().text;
-    const std::string_view word = std::string_view(before).substr(before.find_last_of(" \n") + 1);
+    const std::string_view ending = before.empty() ? text.back().text : before;
+    const std::string_view word = ending.substr(ending.find_last_of(" \n") + 1);
     const std::string_view stem = word.substr(0, word.empty() ? 0 : previous_character(word, word.size()));
     const std::size_t head = skip_backward(stem, stem.size(), is_letter);
     const std::string_view tail = after.substr(0, skip_forward(after, 0, is_letter));
@@ -89,7 +93,8 @@ void append_line(Text& text, const Text& line, const PageVocabulary& vocabulary)
     const bool is_within_unspaced_text = (is_unspaced(end) && (is_unspaced(next) || next == '/')) ||
                                          (is_unspaced(next) && !is_letter(end) && end > U'~');
     if (is_attached && is_hyphen(end) && !is_compound && vocabulary.is_one_word(stem.substr(head), tail)) {
-      before.resize(before.size() - (word.size() - stem.size()));
+      text.back().text.resize(text.back().text.size() - (word.size() - stem.size()));
+      if (text.back().text.empty()) text.pop_back();
     } else if (!is_attached && !continues_address(word, next) && !is_within_unspaced_text) {
       markup::append(text, " ",
                      text.back().style == line.front().style && text.back().style != Span::Style::maths
