@@ -24,6 +24,11 @@ std::size_t text_size(const std::vector<Block>& blocks) {
   return size;
 }
 
+/// The model may give a table's box and no cells.
+bool is_empty_table(const Block& block) {
+  return block.kind == BlockKind::table && block.cells.empty();
+}
+
 Sampling sampling_after(const Loop& loop, const Sampling& last, const ModelReader& model) {
   return sampling_after_loop(loop, last, [&](TokenId token) { return model.model().token_bytes(token); });
 }
@@ -90,6 +95,7 @@ class Transcription {
     PieceText text{std::move(first.blocks)};
     if (model_.convention().prefers_cleaned_page && !limit_reached(first, options_))
       read_disputes_again(text.blocks);
+    std::erase_if(text.blocks, is_empty_table);
     text.concerns = reconcile::reconcile(text.blocks, odds_, evidence_);
     if (std::optional<Concern> cause = limit_reached(first, options_)) {
       text.concerns.insert(text.concerns.begin(), std::move(*cause));
@@ -121,15 +127,18 @@ class Transcription {
   }
 
   /// Leaves out the margins and any dot leaders. Large print that Tesseract has read well is shown
-  /// smaller, which takes fewer tiles.
+  /// smaller if that saves a third of the tiles. A lesser saving is not worth the stretched letters.
   void clean(ModelTask& task) {
     constexpr int kMostLinesForALeader = 5;
     constexpr float kShrinking = 0.75F, kWellRead = 0.88F, kLetterOfAPage = 12;
     task.frame = without_margins(piece_.pixels);
-    const Size size = size_of(task.frame), seen = model_.model().image_cost(size, task.image_budget).size;
-    const float scale = kShrinking * static_cast<float>(seen.height) / static_cast<float>(size.height);
-    if (scale * letter_pixels() >= kLetterOfAPage && evidence_.sure_share >= kWellRead)
-      task.image_budget = model_.budget_for(size, 0.99F * scale);
+    const Size size = size_of(task.frame);
+    const auto full = model_.model().image_cost(size, task.image_budget);
+    const float scale = kShrinking * static_cast<float>(full.size.height) / static_cast<float>(size.height);
+    const ImageBudget smaller = model_.budget_for(size, 0.99F * scale);
+    if (scale * letter_pixels() >= kLetterOfAPage && evidence_.sure_share >= kWellRead &&
+        3 * model_.model().image_cost(size, smaller).tiles <= 2 * full.tiles)
+      task.image_budget = smaller;
     tidied_ = piece_.pixels;
     const int leaders = erase_leaders(tidied_);
     if (leaders == 0) tidied_ = {};
@@ -190,6 +199,7 @@ PieceText answer_about(const Scan& piece, const std::string& prediction, ModelRe
       model, piece.pixels,
       {kWholePage, options.prompt, options.image_budget, {}, prediction, piece.ink.lines}, kMostRetries);
   PieceText text{std::move(best.blocks)};
+  std::erase_if(text.blocks, is_empty_table);
   if (best.loop) {
     text.concerns.push_back(
         {Concern::Kind::loop, "the model kept repeating itself; the text ends where that began"});

@@ -56,6 +56,12 @@ def test_prose_that_the_model_takes_for_a_picture_comes_from_tesseract(read):
     assert {block["source"] for block in page["blocks"][1:]} == {"tesseract"}
 
 
+def test_a_table_without_cells_is_read_again_and_never_written(read):
+    page = read(picture(LINES), ["<otsl>", "<loc_30><loc_80><loc_470><loc_220>", "</otsl>"])
+    assert (text_of(page), page["attempts"]) == (" ".join(LINES), 2)
+    assert {block["kind"] for block in page["blocks"]} == {"text"}
+
+
 def test_a_model_that_loops_does_not_lose_the_page(read):
     assert text_of(read(picture(LINES), ["<text>", BOX, "again "], repeat_from=3)) == " ".join(LINES)
 

@@ -90,6 +90,23 @@ TEST(Reconciling, PutsSkippedWordsBackInPlace) {
               ElementsAre("You must not sign this form before next Monday."));
 }
 
+TEST(Reconciling, AFewConfidentWordsDoNotStandInForManyPrintedOnes) {
+  EXPECT_THAT(
+      joined({block_on(0, 3, "Choose an open spot by wet days and fix it firmly")},
+             "Choose an open spot\naway from walls, fences or other obstacles\nand fix it firmly")
+          .texts,
+      ElementsAre("Choose an open spot away from walls, fences or other obstacles and fix it firmly"));
+}
+
+TEST(Reconciling, FlagsAParagraphThatJumpsUpThePage) {
+  const std::string first = "Choose an open spot away from walls.",
+                    last = "Add up the readings in each month.";
+  const std::string page = first + "\n\n\n" + last;
+  EXPECT_THAT(joined({block_on(0, 4, first + ' ' + last)}, page).concerns, IsEmpty());
+  EXPECT_THAT(joined({block_on(0, 4, last + ' ' + first)}, page).concerns,
+              ElementsAre(Field(&Concern::message, HasSubstr("out of order"))));
+}
+
 TEST(Reconciling, RestoresAMissedParagraphInOrderAndMarksIt) {
   const Reconciled result = joined({block_on(0, 1, "First comes this"), block_on(5, 1, "Last comes that")},
                                    "First comes this\n\nA lost paragraph of\ntwo lines\n\nLast comes that");

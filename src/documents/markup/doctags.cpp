@@ -150,7 +150,9 @@ class DocTagsParser {
     block.text = tidy_prose(owner_->text);
     block.cells = table_.take_cells();
     block.confidence = owner_->confidence.value();
-    if (!block.cells.empty() || block.kind == BlockKind::picture) blocks_.push_back(std::move(block));
+    // A table's box alone says where to read again.
+    if (!block.cells.empty() || block.kind == BlockKind::picture || block.box)
+      blocks_.push_back(std::move(block));
     owner_.reset();
   }
 

@@ -59,13 +59,54 @@ Concern concern_of(const Cluster& cluster) {
               fmt::format("a table lacks text such as {}, which now follows it; its cells may have shifted",
                           text),
               cluster.box};
+    case out_of_order:
+      return {Kind::disagreement,
+              fmt::format("the text at {} is out of order; it is printed higher up", text), cluster.box};
     case unread_ink:
       break;
   }
   return {Kind::uncovered_ink, "some ink was not read", cluster.box};
 }
 
+/// The stretches of a block that both readings have in one order, if they are too long for chance.
+std::vector<Link> common_passages(const Alignment& a) {
+  constexpr int kFewestWords = 6, kWidestGap = 2;
+  std::vector<Link> links = a.links, passages;
+  std::ranges::sort(links, {}, [](const Link& link) { return link.model.first; });
+  for (const Link& link : links) {
+    Link* open = passages.empty() ? nullptr : &passages.back();
+    if (open == nullptr || a.model[open->model.first].block != a.model[link.model.first].block ||
+        link.second.first < open->second.end || link.second.first > open->second.end + kWidestGap) {
+      passages.push_back(link);
+    } else {
+      open->model.end = link.model.end;
+      open->second.end = link.second.end;
+    }
+  }
+  std::erase_if(passages, [](const Link& passage) { return passage.model.size() < kFewestWords; });
+  return passages;
+}
+
 }  // namespace
+
+std::vector<Doubt> passages_out_of_order(const Alignment& a, const Evidence& evidence) {
+  const std::vector<Link> passages = common_passages(a);
+  std::vector<Doubt> doubts;
+  for (std::size_t i = 1; i < passages.size(); ++i) {
+    const Link &before = passages[i - 1], &passage = passages[i];
+    const int block = a.model[passage.model.first].block;
+    if (a.model[before.model.first].block != block || !a.blocks[block].cells.empty()) continue;
+    const Box earlier = box_of(a.second, before.second), box = box_of(a.second, passage.second);
+    const float rise =
+        a.second[before.second.end - 1].box.top_left.y - a.second[passage.second.first].box.bottom_right.y;
+    if (rise > evidence.ink.letter_height &&
+        2 * shared_width(earlier, box) > std::min(width_of(earlier), width_of(box))) {
+      doubts.push_back({Doubt::Cause::out_of_order, box, static_cast<float>(passage.second.size()),
+                        text_of(a.second, passage.second)});
+    }
+  }
+  return doubts;
+}
 
 std::vector<Concern> concerns_from(std::vector<Doubt> doubts, std::size_t words, const Ink& ink) {
   constexpr float kMostErrorShare = 0.016F, kFewestErrors = 1, kFewestOutsideATable = 3;

@@ -97,9 +97,17 @@ class Mender {
     std::fill_n(outcome_.block_of_second.begin() + second.first, second.size(), block);
   }
 
+  /// Whether the model has a few words where Tesseract is sure of many more. It is often sure of those too.
+  bool has_skipped_words(const Link& link) const {
+    return link.second.size() >= link.model.size() + 3 && confidence_of(a_.second, link.second) >= kSure &&
+           2 * Alignment::joined_key(a_.second, link.second).size() >
+               3 * Alignment::joined_key(a_.model, link.model).size();
+  }
+
   /// Above 0 if the second reading is likelier, and beyond 1 either way if that is plain.
   float lead_of_second(const Link& link) const {
     const float confidence = confidence_of(a_.second, link.second);
+    if (has_skipped_words(link)) return 2;
     if (lacks_accents(a_, link) && !evidence_.has_foreign_words) return -1;
     if (is_beyond_the_model_) return 4 * (confidence - 0.5F);
     const Key ours = Alignment::joined_key(a_.model, link.model),
@@ -151,7 +159,9 @@ class Mender {
     const bool is_much_shorter = 2 * ours > 3 * theirs + 4, is_much_longer = theirs > 2 * ours + 4;
     if (is_much_shorter && confidence_of(a_.second, gap.second) < kSure) take(gap.second, gap.block);
     const bool has_room = static_cast<float>(ours) < 2 * supports_[gap.block].unread_ink;
-    if ((is_much_shorter && has_room) || (is_much_longer && !block.cells.empty()))
+    const bool cannot_take_them =
+        has_skipped_words(gap) && (editable_text(gap.model).empty() || !block.cells.empty());
+    if ((is_much_shorter && has_room) || (is_much_longer && !block.cells.empty()) || cannot_take_them)
       return settle_extra_words(gap);
     settle(gap);
   }

@@ -156,7 +156,9 @@ std::vector<Concern> reconcile(std::vector<Block>& blocks, const WordOdds& odds,
   drop_unfounded_blocks(blocks, evidence);
   const Alignment alignment = align(blocks, evidence.words);
   move_boxes_to_words(alignment);
+  const std::vector<Doubt> jumps = passages_out_of_order(alignment, evidence);
   Outcome outcome = mend(alignment, odds, evidence);
+  outcome.doubts.insert(outcome.doubts.end(), jumps.begin(), jumps.end());
   restore(blocks, evidence, outcome);
   note_unread_ink(blocks, evidence, outcome);
   return concerns_from(std::move(outcome.doubts), model_words(blocks).size(), evidence.ink);

@@ -44,7 +44,14 @@ void drop_unfounded_blocks(std::vector<Block>& blocks, const Evidence& evidence)
 
 /// A place where the text may be wrong.
 struct Doubt {
-  enum class Cause : std::uint8_t { readings_differ, only_model, only_tesseract, unread_ink, outside_table };
+  enum class Cause : std::uint8_t {
+    readings_differ,
+    only_model,
+    only_tesseract,
+    unread_ink,
+    outside_table,
+    out_of_order
+  };
 
   Cause cause = Cause::readings_differ;
   std::optional<Box> box;
@@ -52,6 +59,9 @@ struct Doubt {
   std::string text;
   std::string other_text;  ///< of the reading that lost
 };
+
+/// Passages of a paragraph that are printed above the one before them, in the same column.
+std::vector<Doubt> passages_out_of_order(const Alignment& alignment, const Evidence& evidence);
 
 /// What became of the second reading's words.
 struct Outcome {
