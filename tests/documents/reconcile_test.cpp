@@ -103,8 +103,10 @@ TEST(Reconciling, FlagsAParagraphThatJumpsUpThePage) {
                     last = "Add up the readings in each month.";
   const std::string page = first + "\n\n\n" + last;
   EXPECT_THAT(joined({block_on(0, 4, first + ' ' + last)}, page).concerns, IsEmpty());
-  EXPECT_THAT(joined({block_on(0, 4, last + ' ' + first)}, page).concerns,
-              ElementsAre(Field(&Concern::message, HasSubstr("out of order"))));
+  for (const std::string& misplaced : {first, std::string("from walls.")}) {
+    EXPECT_THAT(joined({block_on(0, 4, (last + ' ') += misplaced)}, page).concerns,
+                ElementsAre(Field(&Concern::message, HasSubstr("out of order"))));
+  }
 }
 
 TEST(Reconciling, RestoresAMissedParagraphInOrderAndMarksIt) {

@@ -156,8 +156,9 @@ std::vector<Concern> reconcile(std::vector<Block>& blocks, const WordOdds& odds,
   drop_unfounded_blocks(blocks, evidence);
   const Alignment alignment = align(blocks, evidence.words);
   move_boxes_to_words(alignment);
-  const std::vector<Doubt> jumps = passages_out_of_order(alignment, evidence);
   Outcome outcome = mend(alignment, odds, evidence);
+  // Words that were put back beside a misplaced one are out of order too.
+  const std::vector<Doubt> jumps = passages_out_of_order(align(blocks, evidence.words), evidence);
   outcome.doubts.insert(outcome.doubts.end(), jumps.begin(), jumps.end());
   restore(blocks, evidence, outcome);
   note_unread_ink(blocks, evidence, outcome);
