@@ -11,6 +11,7 @@ file(GLOB writing_sources CONFIGURE_DEPENDS writing/*.cpp)
 target_sources(fovea_pdf PRIVATE ${writing_sources})
 target_link_libraries(fovea_pdf PRIVATE PkgConfig::QPDF)
 target_compile_definitions(fovea_pdf PRIVATE POINTERHOLDER_TRANSITION=4)  # leaves out qpdf's deprecated API
+target_compile_options(fovea_pdf PRIVATE -include ${CMAKE_CURRENT_SOURCE_DIR}/writing/qpdf_for_clang.h)
 
 # A sanitizer reserves more address space than the renderer's limit allows.
 if(FOVEA_SANITIZE)

@@ -126,7 +126,7 @@ Scan turned(Scan scan, int turn) {
   turn = (turn % 360 + 360) % 360;
   if (turn == 0) return scan;
   Corners corners = scan.to_original(corners_of(kWholePage));
-  std::ranges::rotate(corners, corners.begin() + turn / 90);
+  std::rotate(corners.begin(), corners.begin() + turn / 90, corners.end());
   scan.to_original = Projection(corners);
   scan.pixels = turned(std::move(scan.pixels), turn);
   scan.turn = (scan.turn + turn) % 360;

@@ -32,7 +32,7 @@ WordCorners corners_on_page(const PlannedWord& word, double width, double height
   });
   const bool runs_down = word.text.size() > 1 && std::ranges::all_of(word.text, is_unspaced) &&
                          std::abs(corners[3] - corners[0]) > 1.5 * std::abs(corners[1] - corners[0]);
-  if (runs_down) std::ranges::rotate(corners, corners.begin() + 3);
+  if (runs_down) std::rotate(corners.begin(), corners.begin() + 3, corners.end());
   return corners;
 }
 

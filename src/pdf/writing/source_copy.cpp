@@ -50,7 +50,8 @@ SourceCopy::SourceCopy(const PdfFile& file) {
 
 QPDF& SourceCopy::open(const std::function<void(QPDF&, const char*)>& read, const std::string& password) {
   std::vector<std::string> forms = password_forms(password);
-  std::ranges::rotate(forms, forms.end() - 1);  // the empty one first, to learn whether any is needed
+  std::rotate(forms.begin(), forms.end() - 1,
+              forms.end());  // the empty one first, to learn whether any is needed
   for (const std::string& form : forms) {
     QPDF& document = documents_.emplace_back();
     document.setSuppressWarnings(true);

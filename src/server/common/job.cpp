@@ -91,14 +91,15 @@ InferenceJob::InferenceJob(Call& call)
 
 void InferenceJob::accept(std::vector<NamedPrompt> prompts, bool may_shift) {
   const Model& model = service_.model;
-  for (const auto& [sent, field] : prompts) {
+  for (const NamedPrompt& named : prompts) {
     const Gate::Permit permit(service_.tokenizing, call_.exchange.stop());
-    blaming_prompt(model, sent, field, [&] { prompts_.push_back(model.prepare(sent)); });
-    fields_.push_back(field);
+    blaming_prompt(model, named.prompt, named.field,
+                   [&] { prompts_.push_back(model.prepare(named.prompt)); });
+    fields_.push_back(named.field);
     const PromptCost& cost = prompts_.back().cost();
     for (const std::string& notice : cost.notices) call_.add_notice(notice + " (image_max_tokens)");
     if (cost.tokens > model.info().context && !may_shift)
-      throw prompt_too_long(field, cost.tokens, model.info().context);
+      throw prompt_too_long(named.field, cost.tokens, model.info().context);
     if (!call_.only_counts) call_.exchange.reserve_request_bytes(kPreparedBytesPerToken * cost.tokens);
     prompt_tokens_ += cost.tokens;
   }

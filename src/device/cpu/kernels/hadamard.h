@@ -58,8 +58,8 @@ class HadamardKernel {
 
   template <int kStride, std::size_t... kLane>
   [[gnu::always_inline]] static Floats butterflies(Floats x, std::index_sequence<kLane...>) {
-    return multiply_add<Isa>(x, Floats{((kLane & kStride) == 0 ? 1.0F : -1.0F)...},
-                             __builtin_shufflevector(x, x, (kLane ^ kStride)...));
+    return multiply_add<Isa, Floats>(x, Floats{((kLane & kStride) == 0 ? 1.0F : -1.0F)...},
+                                     __builtin_shufflevector(x, x, (kLane ^ kStride)...));
   }
 
   template <int kStride>
