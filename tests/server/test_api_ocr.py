@@ -61,7 +61,9 @@ def check_against(api, name, value):
 
 
 def test_a_pdf_in_every_format(reader, pdf):
-    result = reader.post(OCR, file=file_object(pdf, "<i>.pdf"), formats=["md", "txt", "html", "json", "md"])
+    """With a prompt, the scripted answer is not reconciled with what the page says."""
+    formats = ["md", "txt", "html", "json", "md"]
+    result = reader.post(OCR, file=file_object(pdf, "<i>.pdf"), formats=formats, prompt="Convert.")
     check_against(reader, "OcrResult", result)
     assert [(page["number"], page["blank"]) for page in result["pages"]] == [
         (1, False),
@@ -77,7 +79,7 @@ def test_a_pdf_in_every_format(reader, pdf):
     for html in (outputs["html"], MarkdownIt().render(outputs["md"])):
         assert html.count("Hello &lt;b&gt;") == 2
         figures = [opened(url) for url in re.findall(r'<img[^>]* src="(.*?)"', html)]
-        assert [figure.height for figure in figures] == [410, 410]  # half of the page without its margins
+        assert [figure.height for figure in figures] == [result["pages"][0]["height"] // 2] * 2
 
 
 def test_a_stream_tells_of_each_page_and_ends_with_the_same_files(reader, pdf):
@@ -159,7 +161,7 @@ def test_the_file_may_be_the_body(reader, tmp_path, content_type):
     query = "formats=txt,md&pages=6&password=0123&max_tokens=4&straighten=false"
     result = reader.http.post(f"{OCR}?{query}", content=locked, headers={"Content-Type": content_type}).json()
     assert list(result["outputs"]) == ["txt", "md"]
-    assert result["outputs"]["txt"].strip() == "Hello <b>"
+    assert result["outputs"]["txt"].strip() == TEXT.strip()
     assert result["check"] == [6]
     assert [concern["kind"] for concern in result["pages"][0]["concerns"]] == ["cut_short"]
 
@@ -267,7 +269,7 @@ def test_a_loop_is_left_unless_the_guard_is_off(family_api, looping_model, pdf):
 def test_pages_take_turns_when_the_context_holds_only_one(start_server, reader, model, pdf):
     tokens = reader.post(OCR, file=file_object(pdf), pages="1")["usage"]["total_tokens"]
     api = Api(start_server("-c", tokens, "--kv-tokens", tokens, "--cache-ram", 0, model=model))
-    assert api.post(OCR, file=file_object(pdf))["outputs"]["md"].count("Hello") == 2
+    assert api.post(OCR, file=file_object(pdf))["outputs"]["md"].count(TEXT.strip()) == 2
 
 
 def photos(pages):
