@@ -20,7 +20,7 @@ def main() -> None:
     for model in parser.parse_args().models:
         with TemporaryDirectory() as folder:
             if model in KINDS:
-                KINDS[model].checkpoint.write(Path(folder))
+                KINDS[model](Path(folder))
             write_record(record_path(model), record_hidden_states(folder if model in KINDS else model))
 
 

@@ -73,7 +73,7 @@ def main() -> None:
     for kind in arguments.kinds or LLAMA_CPP_KINDS:
         with TemporaryDirectory() as scratch:
             folder, output = Path(scratch), arguments.keep or Path(scratch)
-            KINDS[kind].checkpoint.write(folder)
+            KINDS[kind](folder)
             if kind == "smolvlm":
                 name_decoder(folder)
             files = {"text": convert(arguments.llama_cpp, kind, folder, output / f"{kind}.gguf")}

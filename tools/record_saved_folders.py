@@ -105,7 +105,7 @@ def main() -> None:
     records.mkdir(exist_ok=True)
     for kind in kinds_in(Role.FAMILY, Role.RELEASE):
         with TemporaryDirectory() as source, TemporaryDirectory() as saved:
-            KINDS[kind].checkpoint.write(Path(source))
+            KINDS[kind](Path(source))
             tensors: dict[str, object] = {"renamed": {}, "dropped": [], "transposed": []}
             if KINDS[kind].has_remote_code:
                 save_with_base_classes(Path(source), Path(saved))

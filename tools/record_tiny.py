@@ -23,7 +23,7 @@ def main() -> None:
     parser.add_argument("kinds", nargs="+", choices=KINDS, metavar="KIND", help=", ".join(KINDS))
     for kind in parser.parse_args().kinds:
         with TemporaryDirectory() as folder:
-            KINDS[kind].checkpoint.write(Path(folder))
+            KINDS[kind](Path(folder))
             record = record_reference(folder, SUITES.get(KINDS[kind].role, "shapes"))
         write_record(ROOT / "tests" / "data" / "parity" / "tiny" / f"{kind}.json", record)
 

@@ -21,7 +21,7 @@ def main() -> None:
     for kind in KINDS if everything else [arguments.kind]:
         folder = arguments.out / kind if everything else arguments.out
         folder.mkdir(parents=True, exist_ok=True)
-        KINDS[kind].checkpoint.write(folder)
+        KINDS[kind](folder)
     if arguments.lists:
         arguments.lists.write_text("".join(f"{name} {kind}\n" for name in LISTS for kind in LISTS[name]))
 

@@ -45,3 +45,7 @@ class Kind:
     llama_cpp_pre: str | None = None
     # If it has a GGUF layout of fovea's own: the very small checkpoint that tools/freeze_gguf.py converts.
     frozen: Checkpoint | None = None
+
+    def __call__(self, folder: Path) -> None:
+        """Writes the checkpoint."""
+        self.checkpoint.write(folder)
