@@ -16,6 +16,7 @@
 #include "base/strings.h"
 #include "cli/answer.h"
 #include "cli/commands.h"
+#include "cli/interrupt.h"
 #include "cli/loading.h"
 #include "cli/reporter.h"
 #include "cli/streams.h"
@@ -79,6 +80,7 @@ class LineReader {
  public:
   LineReader() : interactive_(isatty(STDIN_FILENO) != 0 && isatty(STDERR_FILENO) != 0) {
     if (!interactive_) return;
+    restore_terminal_on_interrupt();
     rl_outstream = stderr;
     // libedit drops what its locale cannot spell, and models read UTF-8 whatever the user's locale is.
     if (std::setlocale(LC_CTYPE, "C.UTF-8") == nullptr) std::setlocale(LC_CTYPE, "");

@@ -1,5 +1,6 @@
 #include "cli/interrupt.h"
 
+#include <termios.h>
 #include <unistd.h>
 
 #include <array>
@@ -17,6 +18,8 @@ enum class Wake : char { finished, interrupted };
 std::array<int, 2> wake_pipe;
 std::atomic<bool> watching = false;
 std::atomic<int> last_signal = SIGINT;
+termios saved_terminal;
+std::atomic<bool> has_saved_terminal = false;
 
 bool wake_watch(Wake reason) {
   return watching.exchange(false) && write(wake_pipe[1], &reason, 1) == 1;
@@ -25,6 +28,7 @@ bool wake_watch(Wake reason) {
 void on_interrupt(int signal) {
   last_signal = signal;
   if (wake_watch(Wake::interrupted)) return;
+  if (has_saved_terminal) tcsetattr(STDIN_FILENO, TCSANOW, &saved_terminal);
   if (isatty(STDERR_FILENO) != 0) [[maybe_unused]]
     const ssize_t written = write(STDERR_FILENO, "\n", 1);
   _exit(interrupted_status());
@@ -49,6 +53,10 @@ void handle_termination() {
   for (const int signal : {SIGTERM, SIGHUP}) {
     if (std::signal(signal, SIG_IGN) != SIG_IGN) interrupt_on(signal);  // under nohup it stays ignored
   }
+}
+
+void restore_terminal_on_interrupt() {
+  has_saved_terminal = tcgetattr(STDIN_FILENO, &saved_terminal) == 0;
 }
 
 int interrupted_status() {

@@ -13,6 +13,10 @@ void handle_interrupts();
 /// From here on, SIGTERM and SIGHUP act as Ctrl-C does. For work that must clean up after itself.
 void handle_termination();
 
+/// An interrupt that ends the program first puts the terminal back as it is now. libedit does not, if the
+/// signal comes just as it takes over the keyboard.
+void restore_terminal_on_interrupt();
+
 /// 128 plus the number of the last such signal, as in a shell.
 int interrupted_status();
 
