@@ -23,6 +23,9 @@ struct ReadingConvention {
   std::optional<TokenId> empty_cell;  ///< banned in tables of contents
 };
 
+/// For the crop of a table, in the models that write DocTags.
+inline constexpr const char* kTablePrompt = "Convert table to OTSL.";
+
 ReadingConvention convention_of(const Model& model);
 
 /// Moves the block from fractions of `frame` to fractions of the page.

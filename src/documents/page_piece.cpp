@@ -16,8 +16,6 @@
 namespace fovea::documents {
 namespace {
 
-constexpr const char* kTablePrompt = "Convert table to OTSL.";
-
 std::size_t text_size(const std::vector<Block>& blocks) {
   std::size_t size = 0;
   for (const Block& block : blocks) size += plain_text(block).size();

@@ -52,8 +52,8 @@ ReadOptions completed(ReadOptions options) {
 }  // namespace
 
 struct ReaderState {
-  ReaderState(const ReadOptions& given, std::function<ReadyModel()> load)
-      : options(completed(given)), model(std::move(load)) {}
+  ReaderState(ReadOptions complete, std::function<ReadyModel()> load)
+      : options(std::move(complete)), model(std::move(load)) {}
 
   const ReadOptions options;
   OnDemand<ReadyModel> model;
@@ -69,13 +69,16 @@ int render_side(const Model& model, const ImageBudget& budget) {
   return std::max(kLeastForInk, for_width > used.height * 1.05 ? for_width : used.height);
 }
 
-Reader::Reader(Model model, ReadOptions options)
-    : state_(std::make_shared<ReaderState>(
-          options, [ready = ready_to_read(std::move(model), completed(options))] { return ready; })) {}
+Reader::Reader(Model model, ReadOptions options) {
+  options = completed(std::move(options));
+  state_ = std::make_shared<ReaderState>(
+      options, [ready = ready_to_read(std::move(model), options)] { return ready; });
+}
 
-Reader::Reader(std::function<Model()> load, ReadOptions options)
-    : state_(std::make_shared<ReaderState>(
-          options, [load = std::move(load), options] { return ready_to_read(load(), completed(options)); })) {
+Reader::Reader(std::function<Model()> load, ReadOptions options) {
+  options = completed(std::move(options));
+  state_ = std::make_shared<ReaderState>(
+      options, [load = std::move(load), options] { return ready_to_read(load(), options); });
 }
 
 bool Reader::uses_text_layer() const {

@@ -24,10 +24,9 @@ inline constexpr int kDocumentFile = 3;
 /// it has a line of JSON, and then as many bytes as that line's "bytes" says:
 ///
 ///   "number"
-///   "words"    each with "text", "corners" as in PlacedWord, and "area", a box that the word is sure to be
-///   in "picture"  "points", the page's width and height; "width", "height", "orientation", "colours", "bits"
-///   and
-///              "jpeg" as in EmbeddableImage; and "profile", how many of the bytes are the ICC profile
+///   "words"    each with "text", "corners" as in PlacedWord, and "area", a box that holds it for sure
+///   "picture"  "points", the page's width and height; "width", "height", "orientation", "colours",
+///              "bits" and "jpeg" as in EmbeddableImage; and "profile", the bytes of the ICC profile
 inline constexpr int kPlanFile = 4;
 
 /// A comment in the first lines of every PDF that is written.

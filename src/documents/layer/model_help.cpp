@@ -185,7 +185,7 @@ bool ask_model_about(LayerBlock& made, const LayerPage& page) {
   // An answer that is far longer than the text can only fail the check.
   std::size_t bytes_left = 400 + (is_table ? 8 : 40) * plain_text(made.block).size();
   const Attempt attempt =
-      model.read(picture, {.prompt = is_table ? "Convert table to OTSL." : "Convert formula to LaTeX.",
+      model.read(picture, {.prompt = is_table ? kTablePrompt : "Convert formula to LaTeX.",
                            .image_budget = model.budget_for(picture.size, scale),
                            .prediction = prediction_from(plain_text(made.block)),
                            .lines = static_cast<int>(lines_of(made.words).size()),

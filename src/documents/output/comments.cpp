@@ -5,20 +5,15 @@
 
 #include "documents/markup/text.h"
 #include "documents/output/layout.h"
+#include "documents/scan/boxes.h"
 
 namespace fovea::documents::output {
 namespace {
 
 /// Their intersection over their union if they overlap, and otherwise minus the distance between them.
 float closeness(const Box& one, const Box& other) {
-  const auto area = [](const Box& box) {
-    return (box.bottom_right.x - box.top_left.x) * (box.bottom_right.y - box.top_left.y);
-  };
-  const float width =
-      std::min(one.bottom_right.x, other.bottom_right.x) - std::max(one.top_left.x, other.top_left.x);
-  const float height =
-      std::min(one.bottom_right.y, other.bottom_right.y) - std::max(one.top_left.y, other.top_left.y);
-  if (width > 0 && height > 0) return width * height / (area(one) + area(other) - width * height);
+  const float width = shared_width(one, other), height = shared_height(one, other);
+  if (overlap(one, other)) return width * height / (area_of(one) + area_of(other) - width * height);
   return -std::hypot(std::min(width, 0.0F), std::min(height, 0.0F));
 }
 

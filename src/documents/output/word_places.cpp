@@ -10,6 +10,9 @@
 
 #include "base/utf8.h"
 #include "documents/markup/text.h"
+#include "documents/scan/boxes.h"
+#include "documents/scan/projection.h"
+#include "documents/scan/scan.h"
 
 namespace fovea::documents::output {
 namespace {
@@ -31,8 +34,7 @@ float aspect_of(const Page& page) {
 
 /// Undoes the page's skew and turn.
 Corners corners_in_file(const Box& box, const Page& page) {
-  const auto& [first, last] = box;
-  Corners corners{{{first.x, last.y}, last, {last.x, first.y}, first}};
+  Corners corners = corners_of(box);
   const float aspect = aspect_of(page);
   for (Point& point : corners) {
     const std::complex<float> spot = std::complex<float>((point.x - 0.5F) * aspect, point.y - 0.5F) *
@@ -88,7 +90,7 @@ class WordEstimator {
   explicit WordEstimator(const Page& page) : page_(page) {}
 
   void add_block(const Block& block, const Box& box) {
-    area_ = box_around(corners_in_file(block.box.value_or(Box{{0, 0}, {1, 1}}), page_));
+    area_ = box_around(corners_in_file(block.box.value_or(kWholePage), page_));
     fill(markup::joined(block.text), box);
     float rows = 1, columns = 1;
     for (const Cell& cell : block.cells) {
@@ -114,7 +116,7 @@ class WordEstimator {
     constexpr float kCharacterOverLine = 0.38F, kLineOverGlyph = 1.15F, kTallestGlyph = 4;
     const std::string text = markup::on_one_line(markup::printable(bytes));
     const std::vector<TextPiece> pieces = pieces_of_line(text);
-    const float width = box.bottom_right.x - box.top_left.x, height = box.bottom_right.y - box.top_left.y;
+    const float width = width_of(box), height = height_of(box);
     if (pieces.empty() || !(width > 0 && height > 0)) return;
     const float length = std::max(pieces.back().end, 1.0F);
     const float lines =
