@@ -77,6 +77,29 @@ TEST_P(AttentionOp, SpansSeeOnlyTheirOwnKeys) {
   }
 }
 
+TEST_P(AttentionOp, UnderFastATowersScoresAreInt8) {
+  // Each side is rounded by 0.29 of 25 steps, so scores of deviation 2.1 move by 3.5e-2. Twice that, as above.
+  constexpr double kByteScoreError = 7e-2;
+  precision_ = Precision::fast;
+  const AttentionSpan span{300, 291};
+  const std::vector<Visible> visible(span.rows, {0, span.keys - 1});
+  for (const int size : {64, 72, 128}) {
+    make_inputs(span.rows, {2, 2, 2, size});
+    for (int row = 0; row < span.rows; ++row) k_.values[row * k_.width + 5] += 3;
+    const auto attend = [&](int threads) {
+      const auto device = make_device(threads);
+      const auto upload = [&](const Rows& x) { return device->upload(view_of(x)); };
+      return device->read(device->attention(upload(q_), upload(k_), upload(v_), heads_, {&span, 1}));
+    };
+    const Rows got = attend(1);
+    const double error = worst_row_error(got, plain_attention(q_, k_, v_, heads_, visible));
+    const bool is_int8 = size != 72 && kernels().int8_sums != cpu::Int8Sums::none;
+    EXPECT_LT(error, is_int8 ? kByteScoreError : kAttentionError) << size;
+    EXPECT_EQ(error > kAttentionError, is_int8) << size;
+    EXPECT_EQ(attend(3).values, got.values) << size;
+  }
+}
+
 TEST_P(AttentionOp, CausalWindowedAndBidirectionalRowsMatchTheDefinition) {
   make_inputs(531, {6, 2, 1, 24});
   std::vector<Visible> with_span = causal(531);

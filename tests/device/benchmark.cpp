@@ -55,7 +55,7 @@ void quantized_linear(benchmark::State& state) {
 void quantized_sizes(benchmark::internal::Benchmark* benchmark) {
   for (const TypeInfo& type : kTypes) {
     if (!is_quantized(type.type)) continue;
-    for (const auto& [rows, outputs] : {std::pair(512, 6144), {8, 131072}, {1, 131072}}) {
+    for (const auto& [rows, outputs] : {std::pair(512, 6144), {8, 131072}, {4, 131072}, {1, 131072}}) {
       benchmark->Args({static_cast<int>(type.type), rows, outputs, 2048});
     }
   }

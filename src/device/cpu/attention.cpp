@@ -165,6 +165,11 @@ class FlashAttention {
     return floats(tensor).row(row) + query_head(group, index) * size_;
   }
 
+  std::byte* loaded_query(AttentionScratch& scratch, int channel, int index) const {
+    return reinterpret_cast<std::byte*>(scratch.queries[channel / kQuantBlock]) +
+           index * kQuantBlock * left_size(layer_.key_format());
+  }
+
   void load_queries(const QueryGroup& group, AttentionScratch& scratch) const {
     scratch.has_key_starts = false;
     scratch.started_slots = 0;
@@ -176,7 +181,6 @@ class FlashAttention {
   /// Quantises the channels of each query from `at` on, as many as one matmul takes.
   void load_query_part(const QueryGroup& group, int at, AttentionScratch& scratch) const {
     const int size = std::min(kQuantBlock, size_ - at);
-    auto& queries = scratch.queries[at / kQuantBlock];
     float* scales = scratch.query_scales[at / kQuantBlock];
     for (int first = 0; first < group.queries; first += kWinogradStepQueries) {
       const int count = std::min(kWinogradStepQueries, group.queries - first);
@@ -184,16 +188,21 @@ class FlashAttention {
         if (first + i + kQueriesAhead < group.queries)
           prefetch_floats(head_of(q_, group, first + i + kQueriesAhead) + at, size);
         const float* query = head_of(q_, group, first + i) + at;
-        if (layer_.keys_use_hadamard()) {
+        if (layer_.key_format() != IntFormat::int16) {
           kernels_.hadamard(query, size, scratch.scores[i]);
         } else {
           std::copy_n(query, size, scratch.scores[i]);
         }
       }
-      kernels_.quantize({scratch.scores[0], size, count, kSumStride}, kOperandLimits, queries[first],
-                        scales + first);
+      const FloatRows rows{scratch.scores[0], size, count, kSumStride};
+      std::byte* rounded = loaded_query(scratch, at, first);
+      if (layer_.key_format() == IntFormat::int8) {
+        kernels_.quantize_int8_inputs(rows, rounded, scales + first);
+      } else {
+        kernels_.quantize(rows, kOperandLimits, reinterpret_cast<std::int16_t*>(rounded), scales + first);
+        pad_rows(reinterpret_cast<std::int16_t*>(rounded), count, size);
+      }
     }
-    pad_rows(queries[0], group.queries, size);
     const float to_base_two = std::numbers::log2e_v<float> / std::sqrt(static_cast<float>(size_));
     for (int i = 0; i < group.queries; ++i) scales[i] *= to_base_two;
   }
@@ -207,7 +216,7 @@ class FlashAttention {
       run = per_key == sharing_ ? count : std::min(per_key - (first + i) % per_key, count - i);
       const HeadBlock keys = layer_.keys(block_id, query_head(group, first + i) / per_key);
       for (int at = 0; at < size_; at += kQuantBlock) {
-        kernels_.matmul({.a = scratch.queries[at / kQuantBlock][first + i],
+        kernels_.matmul({.a = loaded_query(scratch, at, first + i),
                          .a_scales = scratch.query_scales[at / kQuantBlock] + first + i,
                          .b = keys.panels + panel_index(at, 0) * right_size(keys.format),
                          .panel_stride = panel_index(key_depth(size_), 0),
@@ -219,7 +228,7 @@ class FlashAttention {
                          .depth = std::min(kQuantBlock, key_depth(size_) - at),
                          .accumulate = at > 0,
                          .format = keys.format,
-                         .b_starts = scratch.key_starts,
+                         .b_starts = keys.format == IntFormat::int8 ? keys.starts : scratch.key_starts,
                          .a_starts = scratch.has_key_starts ? scratch.query_starts + first + i : nullptr,
                          .is_b_cached = !few_queries_});
       }
@@ -316,8 +325,8 @@ class FlashAttention {
     load_queries(group, scratch);
     clear_totals(group, scratch);
     const bool is_winograd =
-        kernels_.winograd && group.queries >= kWinogradStepQueries && size_ <= kQuantBlock;
-    if (is_winograd)
+        kernels_.winograd.suits_attention && group.queries >= kWinogradStepQueries && size_ <= kQuantBlock;
+    if (is_winograd && layer_.key_format() == IntFormat::int16)
       kernels_.winograd.start_rows(scratch.queries[0][0], group.queries, key_depth(size_),
                                    scratch.query_starts);
     const int step = is_winograd ? kWinogradStepQueries : kStepQueries;
@@ -439,7 +448,9 @@ Tensor attend(const CpuContext& context, const KvLayer& layer, const Tensor& q, 
 }
 
 Tensor attend_within_spans(const CpuContext& context, const Tensor& q, const Tensor& k, const Tensor& v,
-                           const HeadShape& heads, std::span<const AttentionSpan> spans) {
+                           const HeadShape& heads, std::span<const AttentionSpan> spans, bool allows_int8) {
+  const bool fits_int8 = heads.size % kInt8Chunk == 0 && heads.size <= kQuantBlock;
+  const KvFormats formats{allows_int8 && fits_int8 ? IntFormat::int8 : IntFormat::int16};
   int block_count = 0;
   std::vector<Visible> visible;
   for (const AttentionSpan& span : spans) {
@@ -449,7 +460,7 @@ Tensor attend_within_spans(const CpuContext& context, const Tensor& q, const Ten
   std::vector<int> block_ids(block_count);
   std::iota(block_ids.begin(), block_ids.end(), 0);
   std::vector<Memory> blocks(block_count);
-  const std::size_t block_bytes = KvLayer::bytes(heads, {});
+  const std::size_t block_bytes = KvLayer::bytes(heads, formats);
   const Memory memory = context.buffers->take(block_bytes * block_count);
   for (const int id : block_ids) blocks[id] = Memory(memory, memory.get() + block_bytes * id);
 
@@ -463,7 +474,7 @@ Tensor attend_within_spans(const CpuContext& context, const Tensor& q, const Ten
     unused_blocks = unused_blocks.subspan(divide_up(span.rows, kKvBlockSize));
     later_rows = later_rows.subspan(span.rows);
   }
-  const KvLayer layer(heads, {}, blocks, 0);
+  const KvLayer layer(heads, formats, blocks, 0);
   layer.write(context, k, v, writes);
   return attend(context, layer, q, {}, reads);
 }

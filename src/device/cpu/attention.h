@@ -10,7 +10,8 @@ Tensor attend(const CpuContext& context, const KvLayer& layer, const Tensor& q, 
               std::span<const CacheRead> sequences);
 
 /// Attention without a cache: the keys and values go to temporary blocks.
+/// With `allows_int8`, queries are multiplied by keys in int8 where the head size suits that.
 Tensor attend_within_spans(const CpuContext& context, const Tensor& q, const Tensor& k, const Tensor& v,
-                           const HeadShape& heads, std::span<const AttentionSpan> spans);
+                           const HeadShape& heads, std::span<const AttentionSpan> spans, bool allows_int8);
 
 }  // namespace fovea::cpu

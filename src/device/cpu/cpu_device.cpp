@@ -27,7 +27,7 @@ class CpuDevice final : public Device {
  public:
   CpuDevice(const Kernels& kernels, std::shared_ptr<ThreadPool> pool, Precision precision,
             CacheBits cache_bits)
-      : context_{kernels, std::move(pool)}, precision_(precision), cache_bits_(cache_bits) {}
+      : context_{kernels, std::move(pool)}, precision_(precision), kv_formats_(KvFormats::of(cache_bits)) {}
 
   std::string description() const override {
     const int threads = context_.pool->threads();
@@ -45,7 +45,7 @@ class CpuDevice final : public Device {
   }
 
   KvCache do_make_cache(int layers, const HeadShape& heads) override {
-    return {std::make_shared<KvBlocks>(), heads, KvLayer::bytes(heads, cache_bits_) * layers};
+    return {std::make_shared<KvBlocks>(), heads, KvLayer::bytes(heads, kv_formats_) * layers};
   }
 
   void reserve_working_memory(std::size_t bytes) override {
@@ -142,7 +142,8 @@ class CpuDevice final : public Device {
 
   Tensor do_attention(const Tensor& q, const Tensor& k, const Tensor& v, const HeadShape& heads,
                       std::span<const AttentionSpan> spans) override {
-    return attend_within_spans(context_, q, k, v, heads, spans);
+    return attend_within_spans(context_, q, k, v, heads, spans,
+                               format_for(Tolerance::high) == IntFormat::int8);
   }
 
   void do_write_cache(KvCache& cache, int layer, const Tensor& k, const Tensor& v,
@@ -152,7 +153,7 @@ class CpuDevice final : public Device {
       for (int i = sequence.first_slot / kKvBlockSize; i < end; ++i)
         writable_block(cache, sequence.blocks[i]);
     }
-    KvLayer(cache.heads, cache_bits_, blocks_of(cache), layer).write(context_, k, v, sequences);
+    KvLayer(cache.heads, kv_formats_, blocks_of(cache), layer).write(context_, k, v, sequences);
   }
 
   void copy_block(KvCache& cache, int from, int to) override {
@@ -167,7 +168,7 @@ class CpuDevice final : public Device {
 
   Tensor do_cached_attention(const KvCache& cache, int layer, const Tensor& q, const Tensor& sinks,
                              std::span<const CacheRead> sequences) override {
-    return attend(context_, KvLayer(cache.heads, cache_bits_, blocks_of(cache), layer), q, sinks, sequences);
+    return attend(context_, KvLayer(cache.heads, kv_formats_, blocks_of(cache), layer), q, sinks, sequences);
   }
 
  private:
@@ -185,7 +186,7 @@ class CpuDevice final : public Device {
 
   CpuContext context_;
   Precision precision_;
-  CacheBits cache_bits_;
+  KvFormats kv_formats_;
   Arena weights_;
 };
 

@@ -18,13 +18,13 @@
 
 namespace fovea::cpu {
 
-extern const Kernels kPortableKernels, kAvx2Kernels, kAvxVnniKernels, kAvx512Kernels, kAvx512ZenKernels,
-    kNeonKernels, kDotprodKernels, kI8mmKernels;
+extern const Kernels kPortableKernels, kAvx2Kernels, kAvx2ZenKernels, kAvxVnniKernels, kAvx512Kernels,
+    kAvx512ZenKernels, kNeonKernels, kDotprodKernels, kI8mmKernels;
 
 namespace {
 
 /// Of every architecture, so that one setting serves a mixed fleet.
-constexpr std::string_view kLevelNames[] = {"portable",  "avx2", "avxvnni", "avx512",
+constexpr std::string_view kLevelNames[] = {"portable",  "avx2", "avx2zen", "avxvnni", "avx512",
                                             "avx512zen", "neon", "dotprod", "i8mm"};
 
 struct IsaLevel {
@@ -51,6 +51,7 @@ std::vector<IsaLevel> all_levels() {
                       __builtin_cpu_supports("avx512vnni");
   return {{&kPortableKernels, true},
           {&kAvx2Kernels, avx2},
+          {&kAvx2ZenKernels, avx2 && __builtin_cpu_is("amd")},
           {&kAvxVnniKernels, avx2 && has_avx_vnni()},
           {&kAvx512Kernels, avx2 && avx512},
           {&kAvx512ZenKernels, avx2 && avx512 && __builtin_cpu_is("amd")}};

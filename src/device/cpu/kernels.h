@@ -119,12 +119,15 @@ struct FloatRows {
   std::ptrdiff_t stride = 0;
 };
 
+/// Real models' rows often pass a half, and seldom this.
+constexpr float kOutlierShare = 0.9F;
+
 /// Values are scaled until their L2 norm or their largest magnitude meets its limit.
 struct QuantLimits {
   float norm;
   float peak;
-  /// If set, the peak for a row in which one value is over half of the norm. Such a row is stored negated,
-  /// with a negative scale.
+  /// If set, the peak for a row in which one value is over kOutlierShare of the norm. Such a row is stored
+  /// negated, with a negative scale.
   float outlier_peak = 0;
 };
 
@@ -214,6 +217,7 @@ struct DeltaRule {
 /// pay.
 struct Winograd {
   int tile_rows = 0;
+  bool suits_attention = false;  ///< where both sides' starts are summed for each use
   /// MatmulArgs::a_starts, for rows that are kQuantBlock values apart.
   void (*start_rows)(const std::int16_t* a, int rows, int depth, std::int32_t* starts) = nullptr;
   /// MatmulArgs::b_starts.

@@ -6,8 +6,14 @@
 namespace fovea::cpu {
 namespace {
 
-std::size_t head_bytes(const HeadShape& heads, int bits) {
-  return kKvBlockSize * (sizeof(float) + bits / 8 * round_up(heads.size, kPanelColumns));
+/// Of a block's scales and starts.
+std::size_t header_bytes(IntFormat format) {
+  const int starts = format == IntFormat::int8 ? starts_of(Int8Sums::narrow) : 0;  // the most
+  return kKvBlockSize * (sizeof(float) + starts * sizeof(std::int32_t));
+}
+
+std::size_t head_bytes(const HeadShape& heads, IntFormat format) {
+  return header_bytes(format) + kKvBlockSize * right_size(format) * round_up(heads.size, kPanelColumns);
 }
 
 /// Rows of a batch that go to one panel of a block, so that no two runs write to one cache line.
@@ -49,7 +55,7 @@ int quantize_heads(const Kernels& kernels, const FloatRows& in, QuantLimits limi
 }
 
 void write_keys(const Kernels& kernels, FloatRows keys, const HeadBlock& block, int slot) {
-  const bool is_int8 = block.format == IntFormat::int16_int8;
+  const bool is_int8 = block.format != IntFormat::int16;
   alignas(64) float transformed[kPanelColumns][kLargestHead];
   if (is_int8) {
     for (int i = 0; i < keys.rows; ++i) {
@@ -60,8 +66,17 @@ void write_keys(const Kernels& kernels, FloatRows keys, const HeadBlock& block, 
     keys = {transformed[0], keys.count, keys.rows, kLargestHead};
   }
   alignas(64) RunIntegers integers;
-  const int stride = quantize_heads(kernels, keys, is_int8 ? kInt8Limits : kOperandLimits, kDepthStep,
-                                    integers, block.scales + slot);
+  int stride = kQuantBlock;
+  if (block.format == IntFormat::int8) {
+    std::int32_t* starts = block.starts + slot / kPanelColumns * kPanelColumns * starts_of(kernels.int8_sums);
+    for (int i = 0; i < keys.rows; ++i) {
+      block.scales[slot + i] = kernels.quantize_int8_weights(
+          transformed[i], keys.count, integers + i * stride, starts + slot % kPanelColumns + i);
+    }
+  } else {
+    stride = quantize_heads(kernels, keys, is_int8 ? kInt8Limits : kOperandLimits, kDepthStep, integers,
+                            block.scales + slot);
+  }
   const int depth = key_depth(keys.count);
   std::byte* panel = block.panels + slot / kPanelColumns * panel_index(depth, 0) * right_size(block.format);
   for (int i = 0; i < keys.rows; ++i)
@@ -96,20 +111,21 @@ void write_values(const Kernels& kernels, const FloatRows& values, const HeadBlo
 
 }  // namespace
 
-KvLayer::KvLayer(const HeadShape& heads, CacheBits bits, const std::vector<Memory>& blocks, int layer)
-    : heads_(heads), bits_(bits), blocks_(blocks), offset_(bytes(heads, bits) * layer) {}
+KvLayer::KvLayer(const HeadShape& heads, KvFormats formats, const std::vector<Memory>& blocks, int layer)
+    : heads_(heads), formats_(formats), blocks_(blocks), offset_(bytes(heads, formats) * layer) {}
 
-std::size_t KvLayer::bytes(const HeadShape& heads, CacheBits bits) {
-  return head_bytes(heads, bits.keys) * heads.key_heads + head_bytes(heads, bits.values) * heads.value_heads;
+std::size_t KvLayer::bytes(const HeadShape& heads, KvFormats formats) {
+  return head_bytes(heads, formats.keys) * heads.key_heads +
+         head_bytes(heads, formats.values) * heads.value_heads;
 }
 
 HeadBlock KvLayer::at(int block, int index) const {
   const int keys_before = std::min(index, heads_.key_heads);
-  std::byte* start = blocks_[block].get() + offset_ + head_bytes(heads_, bits_.keys) * keys_before +
-                     head_bytes(heads_, bits_.values) * (index - keys_before);
-  const int bits = index < heads_.key_heads ? bits_.keys : bits_.values;
-  return {reinterpret_cast<float*>(start), start + sizeof(float) * kKvBlockSize,
-          bits == 8 ? IntFormat::int16_int8 : IntFormat::int16, head_bytes(heads_, bits)};
+  std::byte* start = blocks_[block].get() + offset_ + head_bytes(heads_, formats_.keys) * keys_before +
+                     head_bytes(heads_, formats_.values) * (index - keys_before);
+  const IntFormat format = index < heads_.key_heads ? formats_.keys : formats_.values;
+  return {reinterpret_cast<float*>(start), start + header_bytes(format), format, head_bytes(heads_, format),
+          reinterpret_cast<std::int32_t*>(start + sizeof(float) * kKvBlockSize)};
 }
 
 void KvLayer::write(const CpuContext& context, const Tensor& k, const Tensor& v,
@@ -129,9 +145,10 @@ void KvLayer::write(const CpuContext& context, const Tensor& k, const Tensor& v,
     for (int head = 0; head < heads_.key_heads; ++head)
       write_keys(context.kernels, head_of(k, head), keys(run.block, head), run.slot);
     for (int head = 0; head < heads_.value_heads; ++head) {
-      (bits_.values == 8 ? write_values<std::int8_t>
-                         : write_values<std::int16_t>)(context.kernels, head_of(v, head),
-                                                       values(run.block, head), run.slot);
+      (formats_.values == IntFormat::int16_int8
+           ? write_values<std::int8_t>
+           : write_values<std::int16_t>)(context.kernels, head_of(v, head), values(run.block, head),
+                                         run.slot);
     }
   });
 }

@@ -17,8 +17,21 @@ static_assert(kKvBlockSize == kQuantBlock, "attention takes one block at a time"
 struct HeadBlock {
   float* scales;
   std::byte* panels;
-  IntFormat format;   ///< int8 keys have had the Hadamard transform
-  std::size_t bytes;  ///< from `scales` on
+  IntFormat format;      ///< int8 keys have had the Hadamard transform
+  std::size_t bytes;     ///< from `scales` on
+  std::int32_t* starts;  ///< for IntFormat::int8
+};
+
+/// The number types of attention's two matmuls. Keys take IntFormat::int8 only if the head size is a multiple
+/// of kInt8Chunk and at most kQuantBlock, and values never.
+struct KvFormats {
+  IntFormat keys = IntFormat::int16;
+  IntFormat values = IntFormat::int16;
+
+  static KvFormats of(CacheBits bits) {
+    const auto format = [](int count) { return count == 8 ? IntFormat::int16_int8 : IntFormat::int16; };
+    return {format(bits.keys), format(bits.values)};
+  }
 };
 
 /// The depth of a matmul with keys.
@@ -29,13 +42,13 @@ constexpr int key_depth(int head_size) {
 /// One layer of a cache. A block holds that layer's key heads, then its value heads.
 class KvLayer {
  public:
-  KvLayer(const HeadShape& heads, CacheBits bits, const std::vector<Memory>& blocks, int layer);
+  KvLayer(const HeadShape& heads, KvFormats formats, const std::vector<Memory>& blocks, int layer);
 
   /// Of one layer in one block.
-  static std::size_t bytes(const HeadShape& heads, CacheBits bits);
+  static std::size_t bytes(const HeadShape& heads, KvFormats formats);
 
   const HeadShape& heads() const { return heads_; }
-  bool keys_use_hadamard() const { return bits_.keys == 8; }
+  IntFormat key_format() const { return formats_.keys; }
   HeadBlock keys(int block, int head) const { return at(block, head); }
   HeadBlock values(int block, int head) const { return at(block, heads_.key_heads + head); }
 
@@ -47,7 +60,7 @@ class KvLayer {
   HeadBlock at(int block, int index) const;
 
   HeadShape heads_;
-  CacheBits bits_;
+  KvFormats formats_;
   const std::vector<Memory>& blocks_;  ///< other work may add blocks while an operation is interrupted
   std::size_t offset_;
 };

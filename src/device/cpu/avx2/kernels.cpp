@@ -36,6 +36,27 @@ struct Avx2 : Avx2Vectors {
     sums[1] = right;
   }
 
+  static constexpr int kWinogradRows = 4;
+
+  // Of the orders that these instructions allow, Zen 3 runs this one fastest. The slowest takes a fifth
+  // longer.
+  static void add_crossed_row(Ints (&sums)[2], const std::int16_t* pairs, const Ints (&first)[2],
+                              const Ints (&second)[2]) {
+    Ints left = sums[0];
+    Ints right = sums[1];
+    Ints a1 = hide(broadcast(pairs + 2));
+    Ints a0 = hide(broadcast(pairs));
+    Ints crossed0;
+    Ints crossed1;
+    asm volatile(
+        "vpaddw %6, %3, %5\n\tvpaddw %7, %3, %3\n\tvpaddw %8, %2, %4\n\tvpaddw %9, %2, %2\n\t"
+        "vpmaddwd %4, %5, %4\n\tvpmaddwd %2, %3, %2\n\tvpaddd %4, %0, %0\n\tvpaddd %2, %1, %1"
+        : "+x"(left), "+x"(right), "+&x"(a0), "+&x"(a1), "=&x"(crossed0), "=&x"(crossed1)
+        : "x"(first[0]), "x"(first[1]), "x"(second[0]), "x"(second[1]));
+    sums[0] = left;
+    sums[1] = right;
+  }
+
   static constexpr Int8Sums kInt8Sums = Int8Sums::narrow;
   static constexpr int kInt8Offset = 128;
   static constexpr int kInt8Rows = 6;
@@ -55,6 +76,17 @@ struct Avx2 : Avx2Vectors {
     return sum;
   }
 
+  static void add_quads_row(Ints (&sums)[2], const Ints (&codes)[2], Ints inputs) {
+    Ints left = sums[0];
+    Ints right = sums[1];
+    Ints products;
+    asm volatile("vpmaddubsw %2, %4, %3\n\tvpmaddubsw %2, %5, %2\n\tvpaddw %3, %0, %0\n\tvpaddw %2, %1, %1"
+                 : "+x"(left), "+x"(right), "+&x"(inputs), "=&x"(products)
+                 : "x"(codes[0]), "x"(codes[1]));
+    sums[0] = left;
+    sums[1] = right;
+  }
+
   static Ints magnitudes(Ints codes) { return ints(_mm256_abs_epi8(raw(codes))); }
 
   static Ints add_signed(Ints sum, Ints codes, Ints sizes, Ints inputs) {
@@ -72,5 +104,8 @@ struct Avx2 : Avx2Vectors {
 }  // namespace
 
 extern constexpr Kernels kAvx2Kernels = make_kernels<Avx2>("avx2");
+
+/// Zen has more pipes that add than pipes that multiply, and decodes enough instructions to fill them.
+extern constexpr Kernels kAvx2ZenKernels = with_winograd<Avx2>("avx2zen");
 
 }  // namespace fovea::cpu

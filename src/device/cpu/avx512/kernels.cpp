@@ -69,10 +69,6 @@ struct Avx512 : PlainPairs<SixteenInts>, PlainQuads<Avx512, SixteenInts, Sixteen
 extern constexpr Kernels kAvx512Kernels = make_kernels<Avx512>("avx512");
 
 /// Zen has four pipes that add and two that multiply. Intel's cores do both on the same two.
-extern constexpr Kernels kAvx512ZenKernels = [] {
-  Kernels kernels = make_kernels<Avx512>("avx512zen");
-  kernels.winograd = MatmulKernel<Avx512>::winograd();
-  return kernels;
-}();
+extern constexpr Kernels kAvx512ZenKernels = with_winograd<Avx512>("avx512zen");
 
 }  // namespace fovea::cpu

@@ -225,16 +225,16 @@ class FormatKernel {
   template <int kRows, int kPanels, Fetch kFetch>
   [[gnu::noinline]] static void run_tile(const MatmulArgs& p, int row, int panel) {
     if constexpr (kIsWinograd) {
-      bool has_outlier = false;  // see QuantLimits::outlier_peak
-      for (int r = 0; r < kRows; ++r) has_outlier |= p.a_scales[row + r] < 0;
-      if (has_outlier)
+      std::int32_t signs = 0;  // see QuantLimits::outlier_peak
+      for (int r = 0; r < kRows; ++r) signs |= load<std::int32_t>(p.a_scales + row + r);
+      if (signs < 0)
         return FormatKernel<Isa, kFormat>::template run_tile<kRows, kPanels, kFetch>(p, row, panel);
     }
     constexpr int kWidth = kPanels * kVectors;
     const Left* a = static_cast<const Left*>(p.a) + std::ptrdiff_t{row} * kQuantBlock;
     const Right* b = panel_at(p, panel);
     const Left* next_rows = row + kRows < p.rows ? a + kRows * kQuantBlock : static_cast<const Left*>(p.a);
-    if constexpr (kFetch == Fetch::rows) {
+    if (kFetch == Fetch::rows && !p.is_b_cached) {
       for (int r = 0; r < kRows; ++r)
         __builtin_prefetch(p.c + (row + r) * p.c_stride + panel * kPanelColumns);
     }
@@ -301,7 +301,8 @@ struct MatmulKernel {
   }
 
   static constexpr Winograd winograd() {
-    return {Isa::kWinogradRows, WinogradKernel<Isa>::start_rows, WinogradKernel<Isa>::start_columns};
+    return {Isa::kWinogradRows, WinogradKernel<Isa>::kVectors == 1, WinogradKernel<Isa>::start_rows,
+            WinogradKernel<Isa>::start_columns};
   }
 
   static double multiply_in_registers(IntFormat format, int repeats) {

@@ -7,6 +7,8 @@
 //                            as they are unpacked. Otherwise a tile has one, and codes are expanded first
 //   kNarrowSums              a lane's sum is two wrapping 16-bit halves, each for two inputs of a step
 //   add_quads(s, codes, a)   s + four unsigned codes times four signed inputs, in every lane
+//   add_quads_row(s, codes, a)
+//                            optional: the same for a whole row of the tile
 //   first_lane(a)            optional, if add_quads reads only that lane of `a`: four inputs, loaded there
 //   quads(codes, a)          the same from zero
 //   spread(lanes)            each lane's lowest byte, signed, as scaled() wants it
@@ -129,6 +131,16 @@ class QuantMatmulKernel {
     return layout.offset != 0 && (layout.is_k() || !Isa::kNarrowSums);
   }
 
+  template <int kWidth>
+  [[gnu::always_inline]] static void add_row(Ints (&sums)[kWidth], const Ints (&codes)[kWidth], Ints inputs) {
+    if constexpr (requires { Isa::add_quads_row(sums, codes, inputs); }) {
+      Isa::add_quads_row(sums, codes, inputs);
+    } else {
+#pragma GCC unroll 4
+      for (int j = 0; j < kWidth; ++j) sums[j] = Isa::add_quads(sums[j], codes[j], inputs);
+    }
+  }
+
   // Every loop over `sums` must be unrolled whole, or the array goes to the stack.
   template <BlockLayout kLayout, int kRows, int kWidth>
   [[gnu::always_inline]] static void sum_steps(Ints (&sums)[kRows][kWidth], PanelCursor run, int first_step,
@@ -148,11 +160,11 @@ class QuantMatmulKernel {
           for (Ints& sum : sums[r]) sum = centre;
         }
         const Ints inputs = step_inputs(a[r].values + run_start + step * kStepInputs);
+        if (step == first_step && !is_centred(kLayout)) {
 #pragma GCC unroll 4
-        for (int j = 0; j < kWidth; ++j) {
-          sums[r][j] = step == first_step && !is_centred(kLayout)
-                           ? Isa::quads(codes[j], inputs)
-                           : Isa::add_quads(sums[r][j], codes[j], inputs);
+          for (int j = 0; j < kWidth; ++j) sums[r][j] = Isa::quads(codes[j], inputs);
+        } else {
+          add_row(sums[r], codes, inputs);
         }
       }
     }
@@ -185,6 +197,16 @@ class QuantMatmulKernel {
     return array;
   }
 
+  /// By vector stores: for `= {}`, GCC emits a string instruction that takes a twelfth of a tile's time.
+  template <int kRows, typename T, int kCount>
+  [[gnu::always_inline]] static T* zeroed(T (&array)[kCount]) {
+    T* values = in_memory<kRows>(array);
+    const auto zero = reinterpret_cast<T>(Isa::hide(Ints{}));
+#pragma GCC unroll 32
+    for (int i = 0; i < kCount; ++i) values[i] = zero;
+    return values;
+  }
+
   /// During one run of a block, fetches an eighth of the weights and inputs that come later.
   template <BlockLayout kLayout, int kRows, int kPanels>
   [[gnu::always_inline]] static void prefetch_share(PanelCursor records, const Int8Block* a, int run) {
@@ -205,8 +227,8 @@ class QuantMatmulKernel {
   [[gnu::always_inline]] static void add_k_record(PanelCursor record, const Int8Block* a, float* c,
                                                   std::ptrdiff_t c_stride) {
     constexpr int kSteps = kLayout.has_large_codes && Isa::kNarrowSums ? 1 : kLayout.steps;
-    Ints total_array[kRows * kWidth] = {};
-    Ints* totals = in_memory<kRows>(total_array);
+    Ints total_array[kRows * kWidth];
+    Ints* totals = zeroed<kRows>(total_array);
     PanelCursor run = record + kLayout.header_bytes();
 #pragma GCC unroll 1
     for (int start = 0; start < kQuantBlock; start += kRunInputs, run = run + kLayout.run_bytes()) {
@@ -317,8 +339,8 @@ class QuantMatmulKernel {
     if constexpr (kLayout.is_k()) {
       add_k_record<kLayout, kRows, kWidth>(records, a, c, c_stride);
     } else {
-      Floats total_array[kRows * kWidth] = {};
-      Floats* totals = in_memory<kRows>(total_array);
+      Floats total_array[kRows * kWidth];
+      Floats* totals = zeroed<kRows>(total_array);
 #pragma GCC unroll 1
       for (int run = 0; run < count / kRunInputs; ++run) {
         prefetch_share<kLayout, kRows, kPanels>(records, a, run);
@@ -342,7 +364,9 @@ class QuantMatmulKernel {
   static void expand(const std::byte* in, int count, std::byte* out) {
     constexpr BlockLayout kExpanded = kLayout.expanded();
     for (int first = 0; first < count; first += kLayout.inputs()) {
-      if constexpr (kLayout.is_k()) std::memcpy(out, in, kLayout.header_bytes());
+      constexpr int kKeptVectors = kLayout.is_k() ? kLayout.header_bytes() / sizeof(Ints) : 0;
+      for (int j = 0; j < kKeptVectors; ++j)
+        store(Isa::hide(load(in, j)), out, j);  // not memcpy, which becomes a slow string instruction
       for (int j = 0; j < kVectors && !kLayout.is_k(); ++j) {
         store(small_factors<kLayout>(in, j), out, j);
         if constexpr (kLayout.has_mins)

@@ -65,7 +65,8 @@ HWY_INLINE void scale_rows(const FloatRows in, QuantLimits limits, float* scales
     const Vector lengths = hn::Sqrt(lane_sums(squares, rows));
     const Vector by_norm = hn::Div(lengths, splat(limits.norm));
     const Vector largest = lane_maxima(peaks, rows);
-    const auto has_outlier = hn::Gt(hn::Mul(largest, splat(limits.outlier_peak > 0 ? 2 : 0)), lengths);
+    const auto has_outlier =
+        hn::Gt(hn::Mul(largest, splat(limits.outlier_peak > 0 ? 1 / kOutlierShare : 0)), lengths);
     const Vector by_peak =
         hn::Div(largest, hn::IfThenElse(has_outlier, splat(limits.outlier_peak), splat(limits.peak)));
     // A NaN is kept, and shows in the logits.

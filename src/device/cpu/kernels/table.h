@@ -35,5 +35,12 @@ constexpr Kernels make_kernels(const char* name) {
           .sum = sum};
 }
 
+template <typename Isa>
+constexpr Kernels with_winograd(const char* name) {
+  Kernels kernels = make_kernels<Isa>(name);
+  kernels.winograd = MatmulKernel<Isa>::winograd();
+  return kernels;
+}
+
 }  // namespace
 }  // namespace fovea::cpu

@@ -8,6 +8,7 @@
 // Besides what matmul.h asks for, `Isa` provides:
 //   kWinogradRows                    the rows of a tile
 //   add_crossed(s, a0, a1, b0, b1)   add_pairs(s, a0 + b1, a1 + b0), with the additions in 16 bits
+//   add_crossed_row(s, a, b0, b1)    or else the same for a whole row of the tile, from two pairs at `a`
 
 #include <cstring>
 
@@ -20,7 +21,8 @@ template <typename Isa>
 class WinogradKernel {
  public:
   using Ints = typename Isa::Ints;
-  static_assert(sizeof(Ints) == kLineBytes, "a vector is one step of a panel");
+  static constexpr int kLanes = sizeof(Ints) / sizeof(std::int32_t);
+  static constexpr int kVectors = kPanelColumns / kLanes;
 
   static void start_rows(const std::int16_t* a, int rows, int depth, std::int32_t* starts) {
     constexpr int kValues = sizeof(Ints) / sizeof(std::int16_t);
@@ -33,8 +35,8 @@ class WinogradKernel {
       int k = 0;
       for (; k + kValues <= depth; k += kValues) add(load(a + k));
       if (k < depth) {
-        constexpr Ints kLane{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-        add(load(a + k) & (2 * kLane < depth - k));
+        constexpr std::int32_t kLane[]{0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+        add(load(a + k) & (2 * load(kLane) < depth - k));
       }
       starts[row] = negated_sum_of_even_lanes(sum);
     }
@@ -42,11 +44,11 @@ class WinogradKernel {
 
   static void start_columns(const std::int16_t* b, std::ptrdiff_t panel_stride, int panels, int depth,
                             std::int32_t* starts) {
-    for (int panel = 0; panel < panels; ++panel, b += panel_stride, starts += kPanelColumns) {
+    for (int j = 0; j < panels * kVectors; ++j, starts += kLanes) {
       Ints even = {};
       Ints odd = {};
       for (int k = 0; k < depth; k += kDepthStep) {
-        const auto step = [&](int index) { return load(b + panel_index(k + 2 * index, 0)); };
+        const auto step = [&](int index) { return load(vector_at(b, panel_stride, k + 2 * index, j)); };
         even = Isa::add_pairs(even, step(0), step(1));
         odd = Isa::add_pairs(odd, step(2), step(3));
       }
@@ -55,51 +57,29 @@ class WinogradKernel {
     }
   }
 
-  /// A tile's sums. Its last panel takes the plain form, which keeps all the pipes equally busy.
-  template <int kRows, int kPanels>
-  [[gnu::always_inline]] static void sum_tile(Ints (&sums)[kRows][kPanels], const MatmulArgs& p, int row,
+  /// A tile's sums. The last of several panels takes the plain form, which keeps all the pipes equally busy.
+  template <int kRows, int kWidth>
+  [[gnu::always_inline]] static void sum_tile(Ints (&sums)[kRows][kWidth], const MatmulArgs& p, int row,
                                               int panel) {
-    constexpr int kCrossed = kPanels > 1 ? kPanels - 1 : 1;
 #pragma GCC unroll 8
-    for (int j = 0; j < kPanels; ++j) {
+    for (int j = 0; j < kWidth; ++j) {
 #pragma GCC unroll 8
       for (int r = 0; r < kRows; ++r) {
-        const Wrapping start = wrapping(load(p.b_starts + (panel + j) * kPanelColumns)) +
-                               static_cast<std::uint32_t>(p.a_starts[row + r]);
-        sums[r][j] = j < kCrossed ? reinterpret_cast<Ints>(start) : Ints{};
+        const Wrapping start =
+            wrapping(load(p.b_starts + panel * kPanelColumns + j * kLanes)) +
+            wrapping(Isa::broadcast(reinterpret_cast<const std::int16_t*>(p.a_starts + row + r)));
+        sums[r][j] = is_crossed(j, kWidth) ? reinterpret_cast<Ints>(start) : Ints{};
       }
     }
-    const std::ptrdiff_t panel_stride = p.panel_stride;
     const auto* a = static_cast<const std::int16_t*>(p.a) + std::ptrdiff_t{row} * kQuantBlock;
-    const auto* b = static_cast<const std::int16_t*>(p.b) + panel * panel_stride;
+    const auto* b = static_cast<const std::int16_t*>(p.b) + panel * p.panel_stride;
     const std::int16_t* next_rows = a + kRows * kQuantBlock;
     const std::int16_t* end = a + p.depth;
-    do {
-      __builtin_prefetch(next_rows);
-      __builtin_prefetch(next_rows + kLineBytes / sizeof(std::int16_t));
-      next_rows += kRows * kDepthStep;
-#pragma GCC unroll 2
-      for (int k = 0; k < kDepthStep; k += 4, a += 4, b += panel_index(4, 0)) {
-        Ints first[kPanels];
-        Ints second[kPanels];
-#pragma GCC unroll 8
-        for (int j = 0; j < kPanels; ++j) {
-          first[j] = Isa::hide(load(b + j * panel_stride));
-          second[j] = Isa::hide(load(b + j * panel_stride + panel_index(2, 0)));
-        }
-#pragma GCC unroll 8
-        for (int r = 0; r < kRows; ++r) {
-          const Ints a0 = Isa::broadcast(a + r * kQuantBlock);
-          const Ints a1 = Isa::broadcast(a + r * kQuantBlock + 2);
-#pragma GCC unroll 8
-          for (int j = 0; j < kPanels; ++j) {
-            sums[r][j] = j < kCrossed
-                             ? Isa::add_crossed(sums[r][j], a0, a1, first[j], second[j])
-                             : Isa::add_pairs(Isa::add_pairs(sums[r][j], a0, first[j]), a1, second[j]);
-          }
-        }
-      }
-    } while (a != end);
+    // With narrow vectors the decoder is nearly full, so the loop's own instructions count.
+    constexpr int kStride = kVectors > 1 ? 2 * kDepthStep : kDepthStep;
+    if (kStride > kDepthStep && p.depth % kStride != 0)
+      add_steps<kDepthStep>(sums, a, b, p.panel_stride, next_rows);
+    while (a != end) add_steps<kStride>(sums, a, b, p.panel_stride, next_rows);
   }
 
  private:
@@ -115,12 +95,65 @@ class WinogradKernel {
     return vector;
   }
 
+  /// Vector `j` of the step at depth `k`. A tile's vectors are numbered across its panels.
+  static const std::int16_t* vector_at(const std::int16_t* b, std::ptrdiff_t panel_stride, int k, int j) {
+    return b + j / kVectors * panel_stride + panel_index(k, j % kVectors * kLanes);
+  }
+
+  static constexpr bool is_crossed(int j, int width) {
+    return width == kVectors || j < width - kVectors;
+  }
+
+  template <int kDepth, int kRows, int kWidth>
+  [[gnu::always_inline]] static void add_steps(Ints (&sums)[kRows][kWidth], const std::int16_t*& a,
+                                               const std::int16_t*& b, std::ptrdiff_t panel_stride,
+                                               const std::int16_t*& next_rows) {
+#pragma GCC unroll 4
+    for (int k = 0; k < kDepth; k += 4) {
+      if (k % kDepthStep == 0) {
+#pragma GCC unroll 2
+        for (int at = 0; at < kRows * kDepthStep; at += kLineBytes / sizeof(*a))
+          __builtin_prefetch(next_rows + kRows * k + at);
+      }
+      Ints first[kWidth];
+      Ints second[kWidth];
+#pragma GCC unroll 8
+      for (int j = 0; j < kWidth; ++j) first[j] = Isa::hide(load(vector_at(b, panel_stride, k, j)));
+#pragma GCC unroll 8
+      for (int j = 0; j < kWidth; ++j) second[j] = Isa::hide(load(vector_at(b, panel_stride, k + 2, j)));
+      // In the prefetch's place, so that Zen 3 spreads each step over its pipes alike. That gains 2%.
+      if (kVectors > 1 && k % kDepthStep != 0) asm("nop");
+#pragma GCC unroll 8
+      for (int r = 0; r < kRows; ++r) add_row(sums[r], a + r * kQuantBlock + k, first, second);
+    }
+    a += kDepth;
+    b += panel_index(kDepth, 0);
+    next_rows += kRows * kDepth;
+  }
+
+  template <int kWidth>
+  [[gnu::always_inline]] static void add_row(Ints (&sums)[kWidth], const std::int16_t* a,
+                                             const Ints (&first)[kWidth], const Ints (&second)[kWidth]) {
+    if constexpr (requires { Isa::add_crossed_row(sums, a, first, second); }) {
+      Isa::add_crossed_row(sums, a, first, second);
+    } else {
+      const Ints a0 = Isa::broadcast(a);
+      const Ints a1 = Isa::broadcast(a + 2);
+#pragma GCC unroll 8
+      for (int j = 0; j < kWidth; ++j) {
+        sums[j] = is_crossed(j, kWidth)
+                      ? Isa::add_crossed(sums[j], a0, a1, first[j], second[j])
+                      : Isa::add_pairs(Isa::add_pairs(sums[j], a0, first[j]), a1, second[j]);
+      }
+    }
+  }
+
   static std::int32_t negated_sum_of_even_lanes(Ints lanes) {
-    const Wrapping all = wrapping(lanes);
-    const auto half = __builtin_shufflevector(all, all, 0, 1, 2, 3, 4, 5, 6, 7) +
-                      __builtin_shufflevector(all, all, 8, 9, 10, 11, 12, 13, 14, 15);
+    Wrapping sum = wrapping(lanes);
+    if constexpr (kLanes == 16)
+      sum += __builtin_shufflevector(sum, sum, 8, 9, 10, 11, 12, 13, 14, 15, 0, 1, 2, 3, 4, 5, 6, 7);
     const auto quarter =
-        __builtin_shufflevector(half, half, 0, 1, 2, 3) + __builtin_shufflevector(half, half, 4, 5, 6, 7);
+        __builtin_shufflevector(sum, sum, 0, 1, 2, 3) + __builtin_shufflevector(sum, sum, 4, 5, 6, 7);
     return static_cast<std::int32_t>(-(quarter[0] + quarter[2]));
   }
 };
