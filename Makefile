@@ -8,6 +8,8 @@ GPU_TESTS ?= -Slow*
 # For each of the targets in tests/fuzz; none named means all.
 FUZZ_SECONDS ?= 60
 FUZZ_TARGETS ?=
+# For tools/bench_all.py, beside MODEL.
+BENCH_FLAGS ?=
 PREFIX ?= /usr/local
 
 BUILD := $(if $(filter release,$(PRESET)),build,build-$(PRESET))
@@ -24,7 +26,7 @@ LENGTHY_TESTS := deploy package web test_bench.py test_overload.py test_round_tr
 ESLINT := NODE_PATH=/usr/share/nodejs eslint --max-warnings 0
 
 .PHONY: gpu gpu-tests test-gpu check-gpu check-slow-gpu
-.PHONY: program install package demo configure-tests test-programs test-cpp test test-quick compare lint format
+.PHONY: program install package demo configure-tests test-programs test-cpp test test-quick compare bench lint format
 .PHONY: check-full check-slow check-asan check-tsan check-fuzz check-old-cpu check-fresh check-package
 .PHONY: check-avx-vnni check-arm check-arm-program
 .NOTPARALLEL:
@@ -95,6 +97,10 @@ check-gpu: gpu-tests
 compare: test-programs
 	.venv/bin/pip install --quiet -r requirements-reference.txt
 	.venv/bin/python tools/parity.py check --driver $(BUILD)/fovea_parity "$(MODEL)"
+
+bench: configure-tests
+	cmake --build --preset $(PRESET) -j $(JOBS) --target fovea_cli fovea_timer
+	.venv/bin/python tools/bench_all.py --build $(BUILD) -m "$(MODEL)" $(BENCH_FLAGS)
 
 lint: $(VENV)
 	@scripts/need-packages build test lint

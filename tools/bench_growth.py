@@ -14,6 +14,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from growth.cases import BUSY_TEMPLATE, EXCESSES, LOADS, Load
+from growth.memory import CACHE_MIB, report_memory
+from racing.races import positive
 from serving.client import BenchError, Request, sent
 from serving.server import Server, open_server
 
@@ -34,6 +36,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--program", type=Path, default="build/fovea", help="with tiny-models beside it")
     parser.add_argument("--real", default="HuggingFaceTB/SmolVLM-256M-Instruct", help="for its tokenizer")
     parser.add_argument("--only", default="", metavar="REGEX", help="the rows to measure")
+    parser.add_argument("--requests", type=positive, default=1000, help="of the row `resident memory`")
     return parser.parse_args()
 
 
@@ -87,6 +90,12 @@ def main() -> None:
         with serve(arguments.program, model, "--chat-template", BUSY_TEMPLATE) as server:
             cost = cost_of(server, excess.build(), excess.status, excess.words)
         print(f"{excess.name:34}{1000 * cost.seconds:9.1f}{cost.mib:7.1f}", flush=True)
+
+    if re.search(arguments.only, "resident memory"):
+        with serve(
+            arguments.program, model, *(str(word) for flag in CACHE_MIB.items() for word in flag)
+        ) as server:
+            report_memory(server, arguments.requests)
 
 
 if __name__ == "__main__":

@@ -54,10 +54,10 @@ def write_json(path: Path | None, results: Mapping[str, object]) -> None:
         path.write_text(json.dumps(results, indent=2) + "\n", encoding="utf-8")
 
 
-def output_of(command: str, *arguments: object) -> str:
-    done = subprocess.run(
-        [*shlex.split(command), *map(str, arguments)], capture_output=True, encoding="utf-8"
-    )
+def output_of(command: str, *arguments: object, text: str = "") -> str:
+    """`text` is its standard input."""
+    words = [*shlex.split(command), *map(str, arguments)]
+    done = subprocess.run(words, input=text, capture_output=True, encoding="utf-8", errors="replace")
     if done.returncode != 0:
         raise BenchError(done.stderr.strip() or f"{command} ended with status {done.returncode}")
     return done.stdout

@@ -1,1 +1,1 @@
-"""The parts of bench_server.py."""
+"""Starts a server, watches its process and sends it requests."""

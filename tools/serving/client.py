@@ -1,11 +1,9 @@
 """The requests that the measures send. fovea and llama-server take them alike."""
 
-import base64
-import io
 import json
-import random
+import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from functools import cache
 from http.client import HTTPConnection, HTTPResponse
 from typing import Any, NamedTuple
@@ -29,67 +27,63 @@ class Request(NamedTuple):
     body: dict[str, Any]
 
 
+class Reply(NamedTuple):
+    start: float  # of the request, by time.monotonic
+    end: float
+    text: bytes
+
+
 @cache
-def _photo() -> Image.Image:
+def example_photo() -> Image.Image:
     return Image.open(ROOT / PHOTO).convert("RGB")
 
 
-def unseen_picture(seed: int) -> str:
-    """A data URL of the example photo, with faint noise that makes every tile new."""
-    pixels = np.asarray(_photo())
-    file = io.BytesIO()
-    noise = np.random.default_rng(seed).integers(0, 8, pixels.shape, np.uint8)
-    Image.fromarray(pixels ^ noise).save(file, "PNG", compress_level=1)
-    return "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
-
-
-def about_picture(url: str, system: str = "Be brief.") -> Request:
-    """Asks for one token."""
-    parts = [{"type": "image_url", "image_url": {"url": url}}, {"type": "text", "text": "What is this?"}]
-    messages = [{"role": "system", "content": system}, {"role": "user", "content": parts}]
-    return Request("/v1/chat/completions", {"messages": messages, "max_tokens": 1, "temperature": 0})
-
-
-def _completion(prompt: str | list[int], tokens: int) -> Request:
-    body = {
-        "prompt": prompt,
-        "n_predict": tokens,
-        "temperature": 0,
-        "ignore_eos": True,
-        "cache_prompt": False,
-    }
-    return Request("/completion", body)
+def unseen_photo(seed: int) -> Image.Image:
+    """The example photo, with faint noise that makes every tile new."""
+    pixels = np.asarray(example_photo())
+    return Image.fromarray(pixels ^ np.random.default_rng(seed).integers(0, 8, pixels.shape, np.uint8))
 
 
 def story(number: int, tokens: int) -> Request:
-    return _completion(f"Story {number}. Once upon a time there was", tokens)
+    body = {"prompt": f"Story {number}. Once upon a time there was", "n_predict": tokens, "temperature": 0}
+    return Request("/completion", body | {"ignore_eos": True, "cache_prompt": False})
 
 
-def long_prompt(seed: int, tokens: int) -> Request:
-    """The ids are ordinary tokens in every vocabulary, the tiny ones included."""
-    return _completion(random.Random(seed).choices(range(100, 250), k=tokens), 1)
+def _body(request: Request, stream: bool) -> bytes:
+    return json.dumps(request.body | {"stream": stream}).encode()
 
 
 @contextmanager
-def sent(url: str, request: Request, stream: bool) -> Iterator[HTTPConnection]:
-    """The client leaves at the end of the block, whether or not it has read the reply."""
+def _posted(url: str, path: str, body: bytes) -> Iterator[HTTPConnection]:
     address = urlsplit(url)
-    body = json.dumps(request.body | {"stream": stream}).encode()
     with closing(HTTPConnection(address.netloc, timeout=PATIENCE)) as connection:
-        connection.request("POST", address.path + request.path, body, {"Content-Type": "application/json"})
+        connection.request("POST", address.path + path, body, {"Content-Type": "application/json"})
         yield connection
 
 
-def _reply(url: str, connection: HTTPConnection) -> HTTPResponse:
+def sent(url: str, request: Request, stream: bool) -> AbstractContextManager[HTTPConnection]:
+    """The client leaves at the end of the block, whether or not it has read the reply."""
+    return _posted(url, request.path, _body(request, stream))
+
+
+def reply_of(url: str, connection: HTTPConnection) -> HTTPResponse:
     response = connection.getresponse()
     if response.status != 200:
         raise BenchError(f"{url} answered {response.status}: {response.read().decode(errors='replace')}")
     return response
 
 
+def timed(url: str, request: Request, stream: bool = False) -> Reply:
+    """The times leave out the client's work on JSON."""
+    body = _body(request, stream)
+    start = time.monotonic()
+    with _posted(url, request.path, body) as connection:
+        text = reply_of(url, connection).read()
+        return Reply(start, time.monotonic(), text)
+
+
 def post(url: str, request: Request) -> Any:
-    with sent(url, request, stream=False) as connection:
-        return json.load(_reply(url, connection))
+    return json.loads(timed(url, request).text)
 
 
 def _events(url: str, response: HTTPResponse) -> Iterator[Any]:
@@ -104,5 +98,5 @@ def _events(url: str, response: HTTPResponse) -> Iterator[Any]:
 @contextmanager
 def streamed(url: str, request: Request) -> Iterator[Iterator[Any]]:
     """The events of a raw completion."""
-    with sent(url, request, stream=True) as connection, _reply(url, connection) as response:
+    with sent(url, request, stream=True) as connection, reply_of(url, connection) as response:
         yield _events(url, response)

@@ -16,7 +16,7 @@ from serving.client import PATIENCE, BenchError
 
 SAMPLE_SECONDS = 0.01
 BUSY_SHARE = 0.2  # of one core
-QUIET_SECONDS = 1.0
+QUIET_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,6 @@ class Server:
     name: str
     url: str
     pid: int | None
-    command: tuple[str, ...] = ()
 
     def resident_mib(self) -> float:
         pages = int(Path(f"/proc/{self._known_pid()}/statm").read_text().split()[1])
@@ -88,7 +87,7 @@ def open_server(description: str) -> Iterator[Server]:
             if not _becomes_ready(process, port):
                 log.seek(0)
                 raise BenchError(f"{name} did not start:\n{log.read().decode(errors='replace')[-2000:]}")
-            yield Server(name, f"http://127.0.0.1:{port}", process.pid, command)
+            yield Server(name, f"http://127.0.0.1:{port}", process.pid)
         finally:
             process.kill()
             process.wait()
@@ -106,5 +105,5 @@ def _becomes_ready(process: subprocess.Popen[bytes], port: int) -> bool:
             connection.request("GET", "/health")
             if connection.getresponse().status == 200:
                 return True
-        time.sleep(0.1)
+        time.sleep(SAMPLE_SECONDS)
     return False

@@ -146,4 +146,16 @@ FULL_SIZE = {
         rope_sections=(24, 20, 20),
         token_limits=(64, 16384),
     ),
+    # Not a published size. It has so little arithmetic that bench_all.py shows the cost of everything else.
+    "qwen3-vl-40m": replace(
+        TINY,
+        tower=Tower(width=128, mlp_width=512, layers=2, heads=2, tile=768, patch=16),
+        deepstack_blocks=(0,),
+        language=replace(
+            TINY.language,
+            sizes=Decoder(width=256, mlp_width=768, layers=2, heads=4, kv_heads=2, stated_head_size=64),
+            vocabulary_size=152064,  # with room for the markers that llama.cpp's vocabulary file lacks
+        ),
+        token_limits=(64, 16384),
+    ),
 }

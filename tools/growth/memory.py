@@ -3,24 +3,22 @@
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 
-from serving.client import about_picture, post, unseen_picture
+from growth.requests import chat, saved, url_of
+from serving.client import post, unseen_photo
 from serving.server import Server
 
 CLIENTS = 4
 READINGS = 10
-BOUND_FLAGS = ("--cache-ram", "--tile-cache-ram")
+CACHE_MIB = {"--cache-ram": 64, "--tile-cache-ram": 32}
 
 
-def configured_mib(server: Server) -> float | None:
-    """None unless the server's command gives both caches a bound."""
-    following = dict(pairwise(server.command))
-    bounds = [float(following.get(flag, -1)) for flag in BOUND_FLAGS]
-    return sum(bounds) if min(bounds) >= 0 else None
+def report_memory(server: Server, requests: int) -> None:
+    """The server has the bounds of CACHE_MIB."""
 
-
-def report_memory(server: Server, requests: int, seed: int) -> None:
     def ask(number: int) -> None:
-        post(server.url, about_picture(unseen_picture(seed + number)))
+        url = url_of(saved(unseen_photo(number), "PNG", compress_level=1))
+        parts = [{"type": "image_url", "image_url": {"url": url}}, {"type": "text", "text": "What is this?"}]
+        post(server.url, chat([{"role": "user", "content": parts}], cache_prompt=True))
 
     # The first requests bring in working memory, which no cache's bound covers.
     first = min(CLIENTS, requests)
@@ -37,5 +35,5 @@ def report_memory(server: Server, requests: int, seed: int) -> None:
     half = min(count for count in readings if 2 * count >= requests)
     late_growth = readings[requests] - readings[half]
     print(f"  growth after the first {first}: {growth:.1f}; after {half}: {late_growth:.1f}")
-    if bound := configured_mib(server):
-        print(f"  {' and '.join(BOUND_FLAGS)} allow {bound:.0f}; growth is {growth / bound:.2f} of that")
+    bound = sum(CACHE_MIB.values())
+    print(f"  {' and '.join(CACHE_MIB)} allow {bound}; growth is {growth / bound:.2f} of that")
