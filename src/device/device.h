@@ -22,6 +22,9 @@ class WeightSink {
   /// parts stay so, and their matmuls take int8 inputs.
   virtual Matrix pack(std::span<const TensorView> parts) = 0;
   virtual Matrix pack_with_tolerance(std::span<const TensorView> parts, Tolerance) { return pack(parts); }
+  /// Reads the rows back from a matrix that was packed from one part of type `stored`. Empty unless the
+  /// device has kept their exact values.
+  virtual RowReader row_reader(const Matrix& /*matrix*/, DataType /*stored*/) const { return {}; }
   virtual Tensor upload(const TensorView& values) = 0;
 };
 

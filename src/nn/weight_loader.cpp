@@ -29,6 +29,13 @@ Tensor WeightLoader::tensor(const std::string& name, const Shape& shape) const {
   return uploaded;
 }
 
+Matrix WeightLoader::pack_tied(TensorView& table) const {
+  Matrix matrix = pack(table);
+  if (RowReader reader = sink_.row_reader(matrix, table.type))
+    table = {.type = table.type, .rows = table.rows, .columns = table.columns, .reader = std::move(reader)};
+  return matrix;
+}
+
 Matrix WeightLoader::pack_columns(const TensorView& rows, const std::function<int(int)>& source_of) const {
   const std::vector<float> stored = rows.to_floats();
   Rows reordered{rows.columns};

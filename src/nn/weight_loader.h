@@ -55,6 +55,10 @@ class WeightLoader {
   }
   Matrix pack(const TensorView& rows) const { return pack({&rows, 1}); }
 
+  /// For tied embeddings. If the matrix keeps their exact values, `table` reads them from it from then on, so
+  /// that they are in memory only once.
+  Matrix pack_tied(TensorView& table) const;
+
   /// Column i of the result is the stored column source_of(i).
   Matrix pack_columns(const TensorView& rows, const std::function<int(int)>& source_of) const;
 

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/numbers.h"
 #include "base/thread_pool.h"
+#include "base/wide_vectors.h"
 #include "quant/block_fitting.h"
 
 namespace fovea {
@@ -62,7 +63,7 @@ float limit_of(DataType type) {
 
 void check_range(DataType type, Floats in, int count) {
   const float limit = limit_of(type);
-  if (largest_magnitude(in, count) < limit) return;
+  if (with_wide_vectors([=] { return largest_magnitude(in, count); }) < limit) return;
   for (int i = 0; i < count; ++i) {
     if (std::isfinite(in[i]) ? std::abs(in[i]) >= limit : is_quantized(type)) {
       fail("{} cannot hold the value {}{}", info_of(type).name, in[i],
@@ -175,11 +176,16 @@ void encode_bf16(Floats in, Bytes out) {
 }
 
 template <DataType kType, void kEncode(Floats, Bytes)>
-void encode_blocks(Floats in, int count, std::byte* __restrict out) {
+void encode_each_block(Floats in, int count, std::byte* __restrict out) {
   constexpr TypeInfo kInfo = info_of(kType);
   for (std::ptrdiff_t i = 0; i < count / kInfo.block_values; ++i) {
     kEncode(in + i * kInfo.block_values, reinterpret_cast<std::uint8_t*>(out) + i * kInfo.block_bytes);
   }
+}
+
+template <DataType kType, void kEncode(Floats, Bytes)>
+void encode_blocks(const float* in, int count, std::byte* out) {
+  with_wide_vectors([=] { encode_each_block<kType, kEncode>(in, count, out); });
 }
 
 /// At most kTaskValues values, which may lie in several rows.

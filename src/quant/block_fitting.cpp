@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <limits>
 
+#include "base/wide_vectors.h"
+
 // The block's own scales are set so that its widest group just fits. Each group then tries the stored
 // integers near its own range, so the error that picks one is the error that the file will have.
 
@@ -206,30 +208,14 @@ BlockCodes search_around_zero(const float* values) {
   return search.best();
 }
 
-#ifdef __x86_64__
-template <auto kSearch, typename... Arguments>
-[[gnu::target("avx2"), gnu::flatten]] BlockCodes run_with_avx2(Arguments... arguments) {
-  return kSearch(arguments...);
-}
-#endif
-
-/// Wider vectors give the same bits, since each lane is one group.
-template <auto kSearch, typename... Arguments>
-BlockCodes run(Arguments... arguments) {
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2")) return run_with_avx2<kSearch>(arguments...);
-#endif
-  return kSearch(arguments...);
-}
-
 }  // namespace
 
 BlockCodes fit_with_mins(const float* values, int top_code) {
-  return run<search_with_mins>(values, top_code);
+  return with_wide_vectors([=] { return search_with_mins(values, top_code); });
 }
 
 BlockCodes fit_around_zero(const float* values) {
-  return run<search_around_zero>(values);
+  return with_wide_vectors([=] { return search_around_zero(values); });
 }
 
 }  // namespace fovea

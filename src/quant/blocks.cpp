@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "base/wide_vectors.h"
+#include "quant/block_decoding.h"
 #include "quant/codebook_blocks.h"
 #include "quant/unaligned.h"
 
@@ -44,13 +46,16 @@ void unpack_small(Bytes in, bool has_min, bool has_fifth_bits, BlockCodes& out) 
 void unpack_six_bit_scales(Bytes in, BlockCodes& out) {
   out.scale = read_unaligned<std::uint16_t>(in);
   out.min_scale = read_unaligned<std::uint16_t>(in + 2);
-  in += 4;
-  for (int run = 0; run < 16; ++run) {
-    const int i = run / 2;
-    out.run_scales[run] =
-        static_cast<std::int8_t>(i < 4 ? in[i] & 63 : (in[i + 4] & 15) | in[i - 4] >> 6 << 4);
-    out.run_mins[run] = static_cast<std::int8_t>(i < 4 ? in[i + 4] & 63 : in[i + 4] >> 4 | in[i] >> 6 << 4);
-  }
+  // Four at a time, one in each byte. The later ones keep their top bits in the bytes of the earlier ones.
+  const auto widen = [](std::uint32_t early, std::uint32_t late_low, std::array<std::int8_t, 16>& runs) {
+    const std::uint32_t words[] = {early & 0x3F3F3F3FU,
+                                   (late_low & 0x0F0F0F0FU) | (early >> 2 & 0x30303030U)};
+    const auto values = std::bit_cast<std::array<std::int8_t, 8>>(words);
+    for (int i = 0; i < 8; ++i) runs[2 * i] = runs[2 * i + 1] = values[i];
+  };
+  const auto late_lows = read_unaligned<std::uint32_t>(in + 12);
+  widen(read_unaligned<std::uint32_t>(in + 4), late_lows, out.run_scales);
+  widen(read_unaligned<std::uint32_t>(in + 8), late_lows >> 4, out.run_mins);
 }
 
 void unpack_q2_k(Bytes in, BlockCodes& out) {
@@ -162,21 +167,13 @@ void unpack_block(DataType type, const std::byte* block, BlockCodes& out) {
 }
 
 void decode_values(DataType type, const std::byte* in, int count, float* out) {
-  if (!is_quantized(type)) return decode_floats(type, in, count, out);
+  if (!is_quantized(type)) return with_wide_vectors([=] { decode_floats(type, in, count, out); });
   if (has_codebook(type)) return decode_levels(type, in, count, out);
   const TypeInfo& info = info_of(type);
-  const bool has_levels = type == DataType::iq4_nl || type == DataType::iq4_xs;
   BlockCodes block;
   for (int first = 0; first < count; first += info.block_values, in += info.block_bytes) {
     unpack_block(type, in, block);
-    for (int run = 0; run < info.block_values / BlockCodes::kRun; ++run) {
-      const float scale = from_f16(block.scale) * static_cast<float>(block.run_scales[run]);
-      const float min = from_f16(block.min_scale) * static_cast<float>(block.run_mins[run]);
-      for (int i = run * BlockCodes::kRun; i < (run + 1) * BlockCodes::kRun; ++i) {
-        const int level = has_levels ? kIq4Levels[block.codes[i]] : block.codes[i] - block.offset;
-        out[first + i] = scale * static_cast<float>(level) - min;
-      }
-    }
+    decode_block(type, block, out + first);
   }
 }
 

@@ -32,6 +32,7 @@ TensorView TensorView::slice_rows(int first, int count, int step) const {
 }
 
 void TensorView::read_row(int index, float* out) const {
+  if (reader) return reader(index, out);
   decode_values(type, row(index), columns, out);
 }
 

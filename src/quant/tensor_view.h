@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -10,6 +11,8 @@
 namespace fovea {
 
 class MappedFile;
+
+using RowReader = std::function<void(int row, float* out)>;
 
 /// Stored numbers seen as a matrix, without copying them. `data` need not be aligned.
 struct TensorView {
@@ -20,6 +23,7 @@ struct TensorView {
   std::size_t row_bytes = 0;               ///< from one row to the next
   std::shared_ptr<const MappedFile> file;  ///< keeps `data` alive; null if `bytes` or the caller does
   std::shared_ptr<const std::vector<std::byte>> bytes;
+  RowReader reader;  ///< in place of `data`, for values that a device holds; they can be read but not sliced
 
   static TensorView of_floats(const float* values, int row_count, int column_count);
 

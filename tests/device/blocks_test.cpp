@@ -65,6 +65,20 @@ class QuantizedLinear : public AtEachLevel {
   std::unique_ptr<Device> device_ = make_device();
 };
 
+TEST_P(QuantizedLinear, GivesItsRowsBackExactlyOrNotAtAll) {
+  for (const bool with_codebook : {false, true}) {
+    for (const DataType type : quantized_types(with_codebook)) {
+      const TensorView weight = random_blocks(type, 35, 512);
+      const TensorView back{.rows = weight.rows,
+                            .columns = weight.columns,
+                            .reader = device_->row_reader(device_->pack({&weight, 1}), type)};
+      const bool is_iq4 = type == DataType::iq4_nl || type == DataType::iq4_xs;
+      ASSERT_EQ(back.reader == nullptr, with_codebook || is_iq4) << info_of(type).name;
+      EXPECT_TRUE(!back.reader || back.to_floats() == weight.to_floats()) << info_of(type).name;
+    }
+  }
+}
+
 TEST_P(QuantizedLinear, MatchesThePlainProductOfTheDecodedWeights) {
   for (const DataType type : quantized_types()) {
     const int inputs = info_of(type).block_values == 32 ? 288 : 512;

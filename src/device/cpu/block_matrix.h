@@ -13,4 +13,7 @@ bool can_stay_quantized(std::span<const TensorView> parts);
 std::size_t pack_blocks(const CpuContext& context, Arena& arena, std::span<const TensorView> parts,
                         PackedMatrix& matrix);
 
+/// As Device::row_reader. It shares the matrix's memory.
+RowReader block_row_reader(const Matrix& matrix, DataType stored);
+
 }  // namespace fovea::cpu

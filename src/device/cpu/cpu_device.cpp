@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "device/cpu/attention.h"
+#include "device/cpu/block_matrix.h"
 #include "device/cpu/experts.h"
 #include "device/cpu/gated_delta.h"
 #include "device/cpu/linear.h"
@@ -54,6 +55,10 @@ class CpuDevice final : public Device {
   }
 
   long pixels_per_pass() const override { return tiles_per_pass() * Device::pixels_per_pass(); }
+
+  RowReader row_reader(const Matrix& matrix, DataType stored) const override {
+    return block_row_reader(matrix, stored);
+  }
 
   Tensor upload(const TensorView& values) override {
     Tensor out = context_.allocate(values.rows, values.columns);

@@ -8,13 +8,13 @@
 #include <new>
 
 #include "base/error.h"
+#include "base/huge_pages.h"
 #include "base/numbers.h"
 
 namespace fovea::cpu {
 namespace {
 
 constexpr std::size_t kCacheLine = 64;
-constexpr std::size_t kHugePage = std::size_t{2} << 20;
 constexpr std::size_t kArenaMapping = std::size_t{256} << 20;
 constexpr std::size_t kSmallestPooled = std::size_t{64} << 10;
 

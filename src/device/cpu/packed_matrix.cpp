@@ -90,10 +90,10 @@ void for_stored_rows(const CpuContext& context, std::span<const TensorView> part
       // One run of rows for each thread: threads that first touch the same huge page wait for each other.
       const int step = round_up(divide_up(rows.rows, context.pool->threads()), kPanelColumns);
       context.pool->run(divide_up(rows.rows, step), [&](int task) {
-        for (int i = task * step; i < std::min(rows.rows, (task + 1) * step); ++i)
-          body(rows, i, first + row + i);
+        const TensorView share = rows.slice_rows(task * step, std::min(step, rows.rows - task * step));
+        for (int i = 0; i < share.rows; ++i) body(share, i, first + row + task * step + i);
+        share.release_pages();
       });
-      rows.release_pages();
     }
     first += part.rows;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/huge_pages.h"
 #include "base/machine.h"
 #include "device/devices.h"
 #include "engine/load/gpu_plan.h"
@@ -59,7 +60,7 @@ TensorView held_in_memory(const TensorView& stored) {
   if (!stored.file) return stored;
   constexpr int kRowsAtOnce = 1024;
   std::vector<std::byte> bytes;
-  bytes.reserve(stored.row_bytes * stored.rows);
+  reserve_in_huge_pages(bytes, stored.row_bytes * stored.rows);
   for (int first = 0; first < stored.rows; first += kRowsAtOnce) {
     const TensorView rows = stored.slice_rows(first, std::min(kRowsAtOnce, stored.rows - first));
     bytes.insert(bytes.end(), rows.data, rows.row(rows.rows));

@@ -124,7 +124,7 @@ Decoder load_decoder(const Config& config, const DecoderWeights& weights, const 
   for (int i = 0; i < layers; ++i) decoder.layers.push_back(load_layer(model.under("layers", i), i));
   decoder.final_norm = model.rms_norm("norm", width, epsilon, settings.norm_offset);
   decoder.lm_head = settings.tied && !root.has("lm_head.weight")
-                        ? Linear{root.pack(decoder.embeddings)}
+                        ? Linear{root.pack_tied(decoder.embeddings)}
                         : root.linear("lm_head", vocabulary, width, Bias::no);
   return decoder;
 }
