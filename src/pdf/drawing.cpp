@@ -175,9 +175,11 @@ Drawing draw_page(Page& page, int side, TextMode text) {
   Drawing drawing{bitmap.getWidth(), bitmap.getHeight()};
   if (std::max(drawing.width, drawing.height) < side) fail_as_damaged(take_poppler_error());
   const std::size_t row = std::size_t{3} * drawing.width;
-  drawing.pixels.resize(row * drawing.height);
-  for (std::ptrdiff_t y = 0; y < drawing.height; ++y)
-    std::copy_n(bitmap.getDataPtr() + y * bitmap.getRowSize(), row, &drawing.pixels[y * row]);
+  drawing.pixels.reserve(row * drawing.height);
+  for (std::ptrdiff_t y = 0; y < drawing.height; ++y) {
+    const std::uint8_t* start = bitmap.getDataPtr() + y * bitmap.getRowSize();
+    drawing.pixels.insert(drawing.pixels.end(), start, start + row);
+  }
 
   if (!painter.missing_font.empty()) drawing.flaws[Flaw::missing_font] = painter.missing_font;
   const std::string cause = cause_of_loss(page, painter);

@@ -1,6 +1,8 @@
 // fovea-pdf: see protocol.h.
 
 #include <GlobalParams.h>
+#include <malloc.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <cstdio>
@@ -40,6 +42,19 @@ int longer_side(Page& page, int side) {
   return height > side ? static_cast<int>(std::min<double>(height, kTallestPage)) : side;
 }
 
+/// A worker draws in new memory, so much of its time would go to page faults. This leaves room for a usual
+/// page on the heap, in huge pages.
+void prepare_heap_for_drawing() {
+#ifdef __GLIBC__
+  constexpr int kHugePage = 2 << 20, kRoom = 12 * kHugePage;
+  mallopt(M_MMAP_THRESHOLD, kRoom + 2 * kHugePage);
+  mallopt(M_TRIM_THRESHOLD, 2 * kRoom);
+  void* room = std::aligned_alloc(kHugePage, kRoom);
+  if (room != nullptr) madvise(room, kRoom, MADV_HUGEPAGE);
+  std::free(room);
+#endif
+}
+
 WorkerReply reply_to(const RenderRequest& request, PdfFile& file) {
   if (request.kind == RenderRequest::Kind::count) return {{{"pages", file.pages()}}};
   if (request.kind == RenderRequest::Kind::write_copy) {
@@ -53,6 +68,7 @@ WorkerReply reply_to(const RenderRequest& request, PdfFile& file) {
   const bool shows_fields = prepare_fields(*page);
   take_poppler_error();
   if (request.kind == RenderRequest::Kind::text) return {{{"text", page_text(*page)}}};
+  prepare_heap_for_drawing();
   if (request.kind == RenderRequest::Kind::layer) return {page_layer(*page)};
 
   Drawing drawing = draw_page(*page, longer_side(*page, request.side));

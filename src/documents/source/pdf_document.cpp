@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <span>
 #include <stop_token>
 #include <vector>
 
@@ -16,6 +17,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/gate.h"
+#include "base/huge_pages.h"
 #include "documents/source/page_source.h"
 #include "documents/source/renderer_process.h"
 #include "fovea/io.h"
@@ -49,10 +52,46 @@ struct KeptProcess : RendererProcess {
   throw Error("the PDF renderer's reply makes no sense");
 }
 
-std::vector<std::uint8_t> read_to_end(const FileDescriptor& pipe, std::size_t most_bytes,
-                                      std::chrono::seconds time_limit, const std::stop_token& stop) {
+/// Takes a line of JSON, and then as many bytes as that announces.
+class RenderReplyParser {
+ public:
+  explicit RenderReplyParser(std::size_t most_bytes) : most_bytes_(most_bytes) {}
+
+  void add(std::span<const std::uint8_t> piece) {
+    if ((size_ += piece.size()) > most_bytes_)
+      throw Error("the PDF renderer wrote more than a page can hold");
+    auto rest = piece.begin();
+    if (!head_) {
+      rest = std::ranges::find(piece, '\n');
+      line_.append(piece.begin(), rest);
+      if (rest == piece.end()) return;
+      ++rest;
+      head_ = nlohmann::json::parse(line_, nullptr, false);
+      if (head_->is_object()) reserve_in_huge_pages(bytes_, std::min(announced_bytes(), most_bytes_));
+    }
+    bytes_.insert(bytes_.end(), rest, piece.end());
+  }
+
+  /// None unless it is whole.
+  std::optional<RenderReply> finish() {
+    if (!head_ || !head_->is_object() || announced_bytes() != bytes_.size()) return std::nullopt;
+    return RenderReply{std::move(*head_), std::move(bytes_)};
+  }
+
+ private:
+  std::size_t announced_bytes() const { return head_->value("bytes", std::size_t{0}); }
+
+  std::size_t most_bytes_;
+  std::size_t size_ = 0;
+  std::string line_;
+  std::optional<nlohmann::json> head_;
+  std::vector<std::uint8_t> bytes_;
+};
+
+std::optional<RenderReply> read_renderer_reply(const FileDescriptor& pipe, std::size_t most_bytes,
+                                               std::chrono::seconds time_limit, const std::stop_token& stop) {
   using Clock = std::chrono::steady_clock;
-  std::vector<std::uint8_t> bytes;
+  RenderReplyParser parser(most_bytes);
   std::array<std::uint8_t, 65536> buffer;
   Clock::duration spent{};
   for (Clock::time_point last = Clock::now();;) {
@@ -60,24 +99,13 @@ std::vector<std::uint8_t> read_to_end(const FileDescriptor& pipe, std::size_t mo
     if (spent >= time_limit) fail_as_out_of_time(time_limit);
     if (pollfd arrival{pipe.get(), POLLIN, 0}; poll(&arrival, 1, 20) > 0) {
       const ssize_t count = read(pipe.get(), buffer.data(), buffer.size());
-      if (count == 0 || (count < 0 && errno != EINTR)) return bytes;
-      if (count > 0) bytes.insert(bytes.end(), buffer.begin(), buffer.begin() + count);
+      if (count == 0 || (count < 0 && errno != EINTR)) return parser.finish();
+      if (count > 0) parser.add(std::span(buffer).first(count));
     }
-    if (bytes.size() > most_bytes) throw Error("the PDF renderer wrote more than a page can hold");
     // Time that we spend suspended, as by Ctrl-Z, is not the renderer's.
     const Clock::time_point now = Clock::now();
     spent += std::min<Clock::duration>(now - std::exchange(last, now), std::chrono::seconds(1));
   }
-}
-
-/// None unless it is whole.
-std::optional<RenderReply> parse_renderer_reply(std::vector<std::uint8_t> bytes) {
-  const auto line_end = std::ranges::find(bytes, '\n');
-  if (line_end == bytes.end()) return std::nullopt;
-  nlohmann::json head = nlohmann::json::parse(bytes.begin(), line_end, nullptr, false);
-  bytes.erase(bytes.begin(), line_end + 1);
-  if (!head.is_object() || head.value("bytes", std::size_t{0}) != bytes.size()) return std::nullopt;
-  return RenderReply{std::move(head), std::move(bytes)};
 }
 
 /// Sends requests about one PDF to fovea-pdf, and restarts it if it dies. Any thread may use it. Errors
@@ -132,8 +160,8 @@ class Renderer {
                                          const std::stop_token& stop) const {
     const std::size_t roomy_side = static_cast<std::size_t>(request.side) + 8;
     const std::size_t most_pixels = roomy_side * std::max<std::size_t>(roomy_side, pdf::kTallestPage / 2);
-    std::optional<RenderReply> reply = parse_renderer_reply(
-        read_to_end(process.send(request), kLongestReplyHead + 3 * most_pixels, options_.time_limit, stop));
+    std::optional<RenderReply> reply = read_renderer_reply(
+        process.send(request), kLongestReplyHead + 3 * most_pixels, options_.time_limit, stop);
     if (!reply) return std::nullopt;
     if (reply->head.contains("error")) throw Error(reply->head["error"].get<std::string>());
     if (!reply->head.contains("status")) return reply;
@@ -220,15 +248,28 @@ class PdfDocument final : public PageSource {
  private:
   using Kind = pdf::RenderRequest::Kind;
 
+  /// A page's text is wanted by the two pages after it, often at once, to find their running headers.
+  struct RecentText {
+    Gate gate{1};
+    int number = 0;
+    std::string text;
+  };
+
   RenderedPage draw(int number, int side, const std::stop_token& stop) const override {
     return ask<RenderedPage>({Kind::draw, number, side}, stop,
                              [&](RenderReply reply) { return drawn_page(std::move(reply), side); });
   }
 
   std::string read_text(int number, const std::stop_token& stop) const override {
-    return ask<std::string>({Kind::text, number}, stop, [](const RenderReply& reply) {
-      return reply.head.at("text").get<std::string>();
-    });
+    RecentText& recent = recent_texts_[number % recent_texts_.size()];
+    const Gate::Permit permit(recent.gate, stop);
+    if (recent.number != number) {
+      recent.text = ask<std::string>({Kind::text, number}, stop, [](const RenderReply& reply) {
+        return reply.head.at("text").get<std::string>();
+      });
+      recent.number = number;
+    }
+    return recent.text;
   }
 
   std::optional<PageLayer> read_layer(int number, const std::stop_token& stop) const override {
@@ -251,6 +292,7 @@ class PdfDocument final : public PageSource {
 
   Renderer renderer_;
   int pages_ = 0;
+  mutable std::array<RecentText, 16> recent_texts_;
 };
 
 }  // namespace

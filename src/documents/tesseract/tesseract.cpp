@@ -130,31 +130,38 @@ void require_languages(const std::string& languages) {
   }
 }
 
-Tesseract::Tesseract(const std::string& languages, std::stop_token stop)
-    : api_(quiet_api()), stop_(std::move(stop)) {
-  const OneCore core(stop_);
-  const std::vector<std::string> names = {"preserve_interword_spaces"}, values = {"1"};
-  if (api_->Init(nullptr, languages.c_str(), tesseract::OEM_LSTM_ONLY, nullptr, 0, &names, &values, false) !=
-      0)
-    fail("Tesseract could not load its data for {}", excerpt(languages));
-}
+Tesseract::Tesseract(std::string languages, std::stop_token stop)
+    : languages_(std::move(languages)), stop_(std::move(stop)) {}
 
 Tesseract::~Tesseract() = default;
 
-std::vector<TesseractLine> Tesseract::read(const Bitmap& grey, Layout layout) {
+TessBaseAPI& Tesseract::api() const {
+  if (api_) return *api_;
   const OneCore core(stop_);
-  api_->SetPageSegMode(layout == Layout::page ? tesseract::PSM_AUTO : tesseract::PSM_SINGLE_LINE);
-  api_->SetImage(grey);
-  api_->SetSourceResolution(kUsualDpi);
+  std::unique_ptr<TessBaseAPI> loaded = quiet_api();
+  const std::vector<std::string> names = {"preserve_interword_spaces"}, values = {"1"};
+  if (loaded->Init(nullptr, languages_.c_str(), tesseract::OEM_LSTM_ONLY, nullptr, 0, &names, &values,
+                   false) != 0)
+    fail("Tesseract could not load its data for {}", excerpt(languages_));
+  api_ = std::move(loaded);
+  return *api_;
+}
+
+std::vector<TesseractLine> Tesseract::read(const Bitmap& grey, Layout layout) {
+  TessBaseAPI& reader = api();  // first, since loading takes a core too
+  const OneCore core(stop_);
+  reader.SetPageSegMode(layout == Layout::page ? tesseract::PSM_AUTO : tesseract::PSM_SINGLE_LINE);
+  reader.SetImage(grey);
+  reader.SetSourceResolution(kUsualDpi);
   std::vector<TesseractLine> lines;
-  if (recognise(*api_, stop_)) lines = recognised_lines(*api_);
-  api_->Clear();
+  if (recognise(reader, stop_)) lines = recognised_lines(reader);
+  reader.Clear();
   throw_if_stopped(stop_);
   return lines;
 }
 
 bool Tesseract::knows(const std::string& word) const {
-  return api_->IsValidWord(word.c_str()) != 0;
+  return api().IsValidWord(word.c_str()) != 0;
 }
 
 ScriptGuess guess_script(const Bitmap& grey, const std::stop_token& stop) {

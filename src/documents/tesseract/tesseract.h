@@ -34,12 +34,13 @@ struct TesseractLine {
   bool starts_paragraph = true;
 };
 
-/// One page's recogniser. It works on the calling thread alone, and writes nothing to stderr.
+/// One page's recogniser. It works on the calling thread alone, and writes nothing to stderr. It loads its
+/// data on first use, which a blank page never makes.
 class Tesseract {
  public:
   enum class Layout : std::uint8_t { page, line };
 
-  Tesseract(const std::string& languages, std::stop_token stop);
+  Tesseract(std::string languages, std::stop_token stop);
   ~Tesseract();
 
   /// What it finds in a grey picture. A picture that takes over a minute of processor time gives nothing.
@@ -49,7 +50,10 @@ class Tesseract {
   bool knows(const std::string& word) const;
 
  private:
-  std::unique_ptr<tesseract::TessBaseAPI> api_;
+  tesseract::TessBaseAPI& api() const;
+
+  std::string languages_;
+  mutable std::unique_ptr<tesseract::TessBaseAPI> api_;
   std::stop_token stop_;
 };
 
