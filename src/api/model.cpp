@@ -165,9 +165,10 @@ std::string Model::prompt_text(const Prompt& prompt, std::string_view image_mark
 std::string Model::detokenize(std::span<const TokenId> tokens) const {
   const LoadedModel& model = engine_->model;
   require_in_vocabulary(model, tokens);
+  std::string bytes;
+  for (const TokenId token : tokens) bytes += model.tokenizer.bytes(token);
   TextStream stream;
-  std::string text;
-  for (const TokenId token : tokens) text += stream.push(model.tokenizer.bytes(token));
+  std::string text = stream.push(bytes);
   text += stream.finish();
   if (model.tokenizer.strips_leading_space() && text.starts_with(' ')) text.erase(0, 1);
   return text;

@@ -20,13 +20,74 @@ std::vector<std::uint32_t> order_by_key(const std::vector<const JsonValue*>& mem
   return order;
 }
 
+/// A text less the contents of its long strings of plain ASCII, such as a picture in base64. nlohmann's lexer
+/// would copy each of their bytes twice, one at a time.
+class AbridgedJson {
+ public:
+  explicit AbridgedJson(std::string_view whole) : whole_(whole) {
+    constexpr std::size_t kLongString = 4096;
+    const auto is_plain = [](char c) { return c >= ' ' && c <= '~' && c != '\\'; };
+    std::size_t copied = 0;
+    for (std::size_t index = 0, open = whole.find('"'); open != whole.npos; ++index) {
+      const std::size_t close = closing_quote(open);
+      if (close == whole.npos) break;
+      const std::string_view content = whole.substr(open + 1, close - open - 1);
+      if (content.size() >= kLongString && std::ranges::all_of(content, is_plain)) {
+        kept_ += whole.substr(copied, open + 1 - copied);
+        cuts_.push_back({index, kept_.size(), content});
+        copied = close;
+      }
+      open = whole.find('"', close + 1);
+    }
+    if (!cuts_.empty()) kept_ += whole.substr(copied);
+  }
+
+  std::string_view text() const { return cuts_.empty() ? whole_ : kept_; }
+
+  /// The content of the next string or key, which the lexer has read as `lexed`.
+  std::string next_string(std::string& lexed) {
+    const bool is_cut = next_cut_ < cuts_.size() && cuts_[next_cut_].index == strings_;
+    ++strings_;
+    return is_cut ? std::string(cuts_[next_cut_++].content) : std::move(lexed);
+  }
+
+  /// Where a byte of text() is in the whole. Both count from 1.
+  std::size_t original_byte(std::size_t byte) const {
+    std::size_t original = byte;
+    for (const Cut& cut : cuts_) original += cut.offset < byte ? cut.content.size() : 0;
+    return original;
+  }
+
+ private:
+  struct Cut {
+    std::size_t index;   ///< among the strings and keys
+    std::size_t offset;  ///< in text()
+    std::string_view content;
+  };
+
+  std::size_t closing_quote(std::size_t quote) const {
+    while ((quote = whole_.find('"', quote + 1)) != whole_.npos) {
+      const std::size_t backslashes = quote - 1 - whole_.find_last_not_of('\\', quote - 1);
+      if (backslashes % 2 == 0) break;
+    }
+    return quote;
+  }
+
+  std::string_view whole_;
+  std::string kept_;
+  std::vector<Cut> cuts_;
+  std::size_t next_cut_ = 0;
+  std::size_t strings_ = 0;
+};
+
 /// nlohmann's own tree has no limits, and its ordered objects take quadratic time to build.
 class JsonTreeBuilder final : public nlohmann::json_sax<nlohmann::json> {
  public:
   using Kind = JsonValue::Kind;
 
-  JsonTreeBuilder(std::deque<JsonValue>& values, std::string_view what, JsonLimits limits)
-      : values_(values), what_(what), limits_(limits) {}
+  JsonTreeBuilder(std::deque<JsonValue>& values, AbridgedJson& source, std::string_view what,
+                  JsonLimits limits)
+      : values_(values), source_(source), what_(what), limits_(limits) {}
 
   bool null() override { return add(Kind::null, "null"); }
   bool boolean(bool value) override { return add(Kind::boolean, value ? "true" : "false"); }
@@ -39,13 +100,13 @@ class JsonTreeBuilder final : public nlohmann::json_sax<nlohmann::json> {
     std::ranges::replace(digits, ',', '.');  // the lexer writes the locale's decimal point
     return add(Kind::number, std::move(digits), value);
   }
-  bool string(std::string& text) override { return add(Kind::string, std::move(text)); }
+  bool string(std::string& text) override { return add(Kind::string, source_.next_string(text)); }
   bool binary(binary_t& /*bytes*/) override { return false; }
   bool start_array(std::size_t /*size*/) override { return open(Kind::array); }
   bool start_object(std::size_t /*size*/) override { return open(Kind::object); }
 
   bool key(std::string& name) override {
-    key_ = std::move(name);
+    key_ = source_.next_string(name);
     return true;
   }
 
@@ -76,7 +137,7 @@ class JsonTreeBuilder final : public nlohmann::json_sax<nlohmann::json> {
                    const nlohmann::json::exception& error) override {
     if (dynamic_cast<const nlohmann::json::out_of_range*>(&error) != nullptr)
       fail("{} holds a number that is too large", what_);
-    fail("{} is not valid JSON: see byte {}", what_, byte);
+    fail("{} is not valid JSON: see byte {}", what_, source_.original_byte(byte));
   }
 
  private:
@@ -99,6 +160,7 @@ class JsonTreeBuilder final : public nlohmann::json_sax<nlohmann::json> {
   }
 
   std::deque<JsonValue>& values_;
+  AbridgedJson& source_;
   std::string_view what_;
   JsonLimits limits_;
   std::vector<JsonValue*> open_;
@@ -196,9 +258,10 @@ JsonDocument::JsonDocument(std::string_view text, std::string_view what, JsonLim
   // The lexer would take a zero byte for the end.
   if (const std::size_t zero = text.find('\0'); zero != std::string_view::npos)
     fail("{} is not valid JSON: see byte {}", what, zero + 1);
-  JsonTreeBuilder builder(values_, what, limits);
   const std::optional<std::string> mended = without_lone_surrogates(text);
-  nlohmann::json::sax_parse(mended ? *mended : text, &builder);
+  AbridgedJson source(mended ? *mended : text);
+  JsonTreeBuilder builder(values_, source, what, limits);
+  nlohmann::json::sax_parse(source.text(), &builder);
 }
 
 std::string json_string(std::string_view text) {

@@ -23,6 +23,12 @@ OutputFile::OutputFile(fs::path path, fs::path destination, std::string_view adv
 
 void OutputFile::append(std::string_view bytes) {
   check(write_all(file_.get(), bytes));
+#ifdef SYNC_FILE_RANGE_WRITE
+  // The disk then works while the next piece is made, and sync() finds little left to write.
+  constexpr std::size_t kLargePiece = std::size_t{1} << 20;
+  if (bytes.size() >= kLargePiece)
+    sync_file_range(file_.get(), static_cast<off_t>(size_), std::ssize(bytes), SYNC_FILE_RANGE_WRITE);
+#endif
   size_ += bytes.size();
 }
 

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "base/huge_pages.h"
 #include "image/layout.h"
 
 namespace fovea {
@@ -27,7 +28,10 @@ void copy_area(const RgbImage& source, Rect area, RgbImage& target, int x, int y
 
 RgbImage white_image(Size size) {
   if (size.width < 0 || size.height < 0) fail("an image cannot be {}x{}", size.width, size.height);
-  return {size, std::vector<std::uint8_t>(image_bytes(size), 255)};
+  RgbImage image{size};
+  reserve_in_huge_pages(image.pixels, image_bytes(size));
+  image.pixels.assign(image_bytes(size), 255);
+  return image;
 }
 
 RgbImage crop(const RgbImage& image, Rect area) {

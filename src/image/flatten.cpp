@@ -4,6 +4,7 @@
 #include <bit>
 #include <numeric>
 
+#include "base/huge_pages.h"
 #include "image/layout.h"
 
 namespace fovea {
@@ -43,7 +44,7 @@ void Flattener::start(Size size, SampleLayout layout, const ColourSpace& space) 
   }
   result_.size = size;
   // Grown row by row: a header that promises more than the file holds then costs no memory.
-  result_.pixels.reserve(image_bytes(size));
+  reserve_in_huge_pages(result_.pixels, image_bytes(size));
   const auto width = static_cast<std::size_t>(size.width);
   narrow_.resize(width * layout.samples());
   colours_.resize(width * colour_count(layout.model));

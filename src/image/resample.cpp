@@ -12,6 +12,7 @@
 
 #include "base/error.h"
 #include "base/thread_pool.h"
+#include "base/wide_vectors.h"
 #include "image/canvas.h"
 #include "image/layout.h"
 
@@ -140,19 +141,9 @@ constexpr int kBlockBytes = kBandRows * kChannels;  // its sums fill twelve 256-
   if (rest > 0) blend_block(line + done, line_bytes, taps.weights, rest, out + done);
 }
 
-#ifdef __x86_64__
-// Baseline x86-64 has no 32-bit vector multiply. The sums are integers, so both builds give the same bits.
-[[gnu::target("avx2")]] void blend_blocks_avx2(const std::uint8_t* lines, std::ptrdiff_t line_bytes,
-                                               Taps taps, std::uint8_t* out) {
-  blend_blocks(lines, line_bytes, taps, out);
-}
-#endif
-
+/// Baseline x86-64 has no 32-bit vector multiply.
 void blend_lines(const std::uint8_t* lines, std::ptrdiff_t line_bytes, Taps taps, std::uint8_t* out) {
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2")) return blend_blocks_avx2(lines, line_bytes, taps, out);
-#endif
-  blend_blocks(lines, line_bytes, taps, out);
+  with_wide_vectors([=] { blend_blocks(lines, line_bytes, taps, out); });
 }
 
 /// Packs `count` pixels that lie `step` bytes apart.

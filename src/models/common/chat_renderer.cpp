@@ -48,10 +48,12 @@ PromptText ChatRenderer::render(Chat chat) const {
 ReplyForm ChatRenderer::reply_form(std::string_view variables) const {
   if (!template_) return {};
   const jinja::Dict given = read_template_variables(variables);
-  const TemplateTraits traits =
-      traits_.user.is_shown() ? traits_ : probe_template(*template_, image_placeholder_, given);
+  std::optional<TemplateTraits> probed;
+  const TemplateTraits& traits = traits_.user.is_shown()
+                                     ? traits_
+                                     : probed.emplace(probe_template(*template_, image_placeholder_, given));
   ReplyForm form{
-      .calls = traits.call_syntax.value_or(generic_call_syntax()),
+      .calls = traits.call_syntax ? *traits.call_syntax : generic_call_syntax(),
       .is_thinking_off = is_thinking_off(with_accepted_effort(given, traits.thinking), traits.thinking)};
   // Some templates only cut reasoning out, or show it under a variable, so no probe would meet the markers.
   for (const ReasoningMarkers& markers : kReasoningMarkers) {

@@ -36,8 +36,9 @@ std::vector<Field> Field::items(std::size_t most) const {
   if (value_->items.size() > most)
     refuse(fmt::format("has {} items, more than {}", value_->items.size(), most));
   std::vector<Field> result;
+  result.reserve(value_->items.size());
   for (const JsonValue* item : value_->items)
-    result.push_back({{value_, item}, fmt::format("{}[{}]", name_, result.size())});
+    result.push_back({{value_, item}, name_ + '[' + item->name + ']'});
   return result;
 }
 

@@ -12,8 +12,9 @@ std::optional<std::string> decode_base64(std::string text) {
   constexpr const char* kAllowed =
       "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/-_= \t\r\n\f";
   if (std::strspn(text.c_str(), kAllowed) != text.size()) return std::nullopt;
-  std::ranges::replace(text, '-', '+');
-  std::ranges::replace(text, '_', '/');
+  // Most texts have neither, which find() learns far sooner than a loop would.
+  if (text.find('-') != text.npos) std::ranges::replace(text, '-', '+');
+  if (text.find('_') != text.npos) std::ranges::replace(text, '_', '/');
   text += "==";  // GLib drops an incomplete last group
   gsize size = 0;
   g_base64_decode_inplace(text.data(), &size);
