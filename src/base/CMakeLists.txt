@@ -1,5 +1,5 @@
 fovea_library(fovea_base
-  SOURCES error.cpp gate.cpp hash.cpp machine.cpp mapped_file.cpp thread_pool.cpp
+  SOURCES error.cpp gate.cpp hash.cpp machine.cpp mapped_file.cpp task_log.cpp thread_pool.cpp
   PUBLIC fmt::fmt Threads::Threads
   PRIVATE OpenSSL::Crypto)
 if(NOT FOVEA_DEVICE_ONLY)

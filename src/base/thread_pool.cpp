@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/task_log.h"
 
 namespace fovea {
 namespace {
@@ -102,6 +103,8 @@ void ThreadPool::stop_workers() {
 }
 
 void ThreadPool::dispatch(int tasks, const void* closure, Call call) {
+  if (TaskLog* log = TaskLog::current(); log != nullptr && tasks > 0)
+    return log->run_job(*this, tasks, [&](int task) { call(closure, task); });
   for (int first = 0; first < tasks; first = run_some(first, tasks, closure, call)) heed_interruption();
 }
 

@@ -3,7 +3,7 @@ add_executable(fovea_cli
   inspect.cpp interrupt.cpp llama_flags.cpp loading.cpp main.cpp pull.cpp reporter.cpp run.cpp
   serve.cpp serve_arguments.cpp streams.cpp
   bench/bench.cpp bench/json_report.cpp bench/own.cpp bench/peer.cpp
-  bench/results.cpp bench/text_report.cpp
+  bench/results.cpp bench/task_report.cpp bench/text_report.cpp
   help/completions.cpp help/manual.cpp help/outline.cpp
   ocr/display.cpp ocr/ocr.cpp ocr/step_line.cpp ocr/steps.cpp ocr/summary.cpp)
 set_target_properties(fovea_cli PROPERTIES OUTPUT_NAME fovea RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

@@ -177,6 +177,9 @@ void describe(CLI::App& app, BenchCommand& bench) {
                "Also time the same picture under another system prompt")
       ->needs(model);
   app.add_flag("--json", bench.json, "Print JSON");
+  app.add_flag("--tasks", bench.records_tasks, "Time each task instead, and predict the speed-up on -t cores")
+      ->needs(model)
+      ->excludes("--peer", "--repeat-picture", "--json");
   add_model_settings(app, bench.model);
   add_chat_template(app, bench.model);
 }

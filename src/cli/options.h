@@ -131,6 +131,7 @@ struct BenchCommand {
   int runs = 5;
   std::vector<PeerAddress> peers;
   bool repeats_picture = false;
+  bool records_tasks = false;
   bool json = false;
 };
 

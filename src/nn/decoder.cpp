@@ -7,11 +7,13 @@
 
 #include "base/error.h"
 #include "base/mapped_file.h"
+#include "base/task_log.h"
 
 namespace fovea {
 namespace {
 
 void look_up(const TensorView& table, float scale, std::span<const TokenId> tokens, std::span<float> out) {
+  const TaskLog::Operation operation("embeddings");
   for (std::size_t i = 0; i < tokens.size(); ++i) {
     if (tokens[i] < 0 || tokens[i] >= table.rows)
       fail("token {} is outside the model's vocabulary of {}", tokens[i], table.rows);

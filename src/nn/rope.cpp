@@ -1,8 +1,9 @@
 #include "nn/rope.h"
 
 #include <cmath>
-
 #include <vector>
+
+#include "base/task_log.h"
 
 namespace fovea {
 
@@ -17,6 +18,7 @@ std::vector<Frequency> geometric_frequencies(double theta, int pairs, std::span<
 }
 
 RopeTables Rope::tables_for(Device& device, std::span<const RopePosition> positions) const {
+  const TaskLog::Operation operation("rope tables");
   std::vector<float> cos;
   std::vector<float> sin;
   for (auto* table : {&cos, &sin}) table->reserve(positions.size() * frequencies.size());

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/error.h"
+#include "base/task_log.h"
 
 namespace fovea {
 namespace {
@@ -94,6 +95,7 @@ void add_up_axes(const Rows& columns, const Rows& rows, Size grid, Rows& out) {
 /// For the patches that run; empty if the tower has no table.
 Tensor position_rows(Device& device, const VisionTransformer& tower, std::span<const Size> grids,
                      const PassIndex& index) {
+  const TaskLog::Operation operation("positions");
   if (tower.positions) return select_rows(device, tower.positions, index.positions);
   const bool is_stretched = tower.stretched_positions.count() > 0;
   if (!is_stretched && tower.column_positions.count() == 0) return {};

@@ -180,10 +180,24 @@ ModelResults measure_model(const BenchCommand& bench, Reporter& reporter) {
   return results;
 }
 
+/// Only the last run is reported. The first is the one that pays for fresh buffers.
+std::string record_tasks(const BenchCommand& bench, Reporter& reporter) {
+  const RgbImage picture = base_picture(bench, reporter);
+  Model model = load_model(bench.model, reporter).model;
+  if (model.info().uses_gpu) fail("--tasks records the CPU's threads; add --device cpu");
+  const BenchPrompt question = unseen_question(picture, picture_count(bench, model.info()), bench);
+  cost_if_it_fits(model, question);
+  std::string report;
+  for (int run = 0; run < bench.runs; ++run) report = task_report(model, question);
+  reporter.release();
+  return report;
+}
+
 }  // namespace
 
 void execute(const BenchCommand& bench) {
   Reporter reporter;
+  if (bench.records_tasks) return write_output(record_tasks(bench, reporter));
   BenchResults results{.processor = processor_name()};
   if (!bench.model.name.empty()) results.model = measure_model(bench, reporter);
   // Last, because its buffers would count towards the model's peak memory.

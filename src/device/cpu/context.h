@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "base/numbers.h"
+#include "base/task_log.h"
 #include "base/thread_pool.h"
 #include "device/cpu/kernels.h"
 #include "device/cpu/memory.h"

@@ -56,6 +56,7 @@ class CpuDevice final : public Device {
   long pixels_per_pass() const override { return tiles_per_pass() * Device::pixels_per_pass(); }
 
   Tensor upload(const TensorView& values) override {
+    const TaskLog::Operation operation("copy");
     Tensor out = context_.allocate(values.rows, values.columns);
     context_.for_rows(out.rows, out.columns, [&](int row) { values.read_row(row, floats(out).row(row)); });
     return out;
@@ -77,6 +78,7 @@ class CpuDevice final : public Device {
 
   // A pooled buffer may be twice the size of its tensor, which the caches' limits would not see.
   Tensor materialize(const Tensor& x) override {
+    const TaskLog::Operation operation("copy");
     const Memory memory = exact_memory(sizeof(float) * x.rows * x.columns);
     Tensor out = tensor_in(memory, as<float>(memory), x.columns, x.rows, x.columns);
     for (int row = 0; row < x.rows; ++row) std::copy_n(floats(x).row(row), x.columns, floats(out).row(row));
@@ -142,11 +144,13 @@ class CpuDevice final : public Device {
 
   Tensor do_attention(const Tensor& q, const Tensor& k, const Tensor& v, const HeadShape& heads,
                       std::span<const AttentionSpan> spans) override {
+    const TaskLog::Operation operation("attention");
     return attend_within_spans(context_, q, k, v, heads, spans);
   }
 
   void do_write_cache(KvCache& cache, int layer, const Tensor& k, const Tensor& v,
                       std::span<const CacheWrite> sequences) override {
+    const TaskLog::Operation operation("KV write");
     for (const CacheWrite& sequence : sequences) {
       const int end = divide_up(sequence.first_slot + sequence.rows, kKvBlockSize);
       for (int i = sequence.first_slot / kKvBlockSize; i < end; ++i)
@@ -156,6 +160,7 @@ class CpuDevice final : public Device {
   }
 
   void copy_block(KvCache& cache, int from, int to) override {
+    const TaskLog::Operation operation("copy");
     constexpr std::size_t kTaskBytes = std::size_t{1} << 20;
     std::byte* target = writable_block(cache, to);
     const std::byte* source = blocks_of(cache).at(from).get();
@@ -167,6 +172,7 @@ class CpuDevice final : public Device {
 
   Tensor do_cached_attention(const KvCache& cache, int layer, const Tensor& q, const Tensor& sinks,
                              std::span<const CacheRead> sequences) override {
+    const TaskLog::Operation operation("attention");
     return attend(context_, KvLayer(cache.heads, cache_bits_, blocks_of(cache), layer), q, sinks, sequences);
   }
 

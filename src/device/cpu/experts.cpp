@@ -40,6 +40,7 @@ void route_token(const float* scores, const Experts& layers, int token, std::spa
 
 /// Sorted by expert.
 std::vector<Assignment> route(const CpuContext& context, const Tensor& scores, const Experts& layers) {
+  const TaskLog::Operation operation("routing");
   std::vector<Assignment> assignments(static_cast<std::size_t>(scores.rows) * layers.active);
   context.for_rows(scores.rows, scores.columns, [&](int token) {
     route_token(floats(scores).row(token), layers, token,
@@ -76,6 +77,7 @@ QuantizedInput gather_inputs(const CpuContext& context, MatmulInput& x, const Ma
 
 QuantizedInput hidden_layers(const CpuContext& context, const Tensor& x, const Experts& layers,
                              std::span<const Assignment> assignments, std::span<const ExpertBatch> batches) {
+  const TaskLog::Operation operation("experts up");
   const Mlp& mlp = layers.stacked;
   MatmulInput input(x, 0, x.rows);
   const LayerInputs up{gather_inputs(context, input, mlp.up.weight, assignments)};
@@ -103,6 +105,7 @@ QuantizedInput hidden_layers(const CpuContext& context, const Tensor& x, const E
 
 Tensor experts(const CpuContext& context, const Tensor& x, const Tensor& scores, const Experts& layers,
                const Tensor& residual) {
+  const TaskLog::Operation operation("experts down");
   const std::vector<Assignment> assignments = route(context, scores, layers);
   const std::vector<ExpertBatch> batches = batches_of(assignments);
   const LayerInputs hidden{hidden_layers(context, x, layers, assignments, batches)};

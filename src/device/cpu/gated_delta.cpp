@@ -133,6 +133,7 @@ class GatedDeltaOp {
 
 Tensor gated_delta(const CpuContext& context, const Tensor& qkvz, const Tensor& gates,
                    const GatedDelta& layer, std::span<RecurrentSpan> sequences) {
+  const TaskLog::Operation operation("delta-net");
   return GatedDeltaOp(context, qkvz, gates, layer).run(sequences);
 }
 

@@ -117,6 +117,7 @@ LayerInputs prepare(const CpuContext& context, MatmulInput& x, std::optional<Mat
 
 MatmulInput hidden_layer(const CpuContext& context, MatmulInput& x, const Mlp& layers,
                          std::span<const float> scales) {
+  const TaskLog::Operation operation("mlp up");
   std::optional<MatmulInput> narrowed = narrow(context, x, layers.up.adapter, scales);
   const LayerInputs up = prepare(context, x, narrowed, layers.up);
   const bool shares_adapter = layers.gate.adapter.down.data == layers.up.adapter.down.data;
@@ -173,11 +174,13 @@ Tensor run_in_row_slices(const CpuContext& context, const Tensor& x, const Linea
 }  // namespace
 
 Tensor linear(const CpuContext& context, const Tensor& x, const Linear& layer, const LinearOptions& options) {
+  const TaskLog::Operation operation("linear");
   return run_in_row_slices(context, x, layer, layer, options,
                            [](MatmulInput rows, std::span<const float>) { return rows; });
 }
 
 Tensor mlp(const CpuContext& context, const Tensor& x, const Mlp& layers, const LinearOptions& options) {
+  const TaskLog::Operation operation("mlp down");
   return run_in_row_slices(context, x, layers.up, layers.down, options,
                            [&](MatmulInput rows, std::span<const float> scales) {
                              return hidden_layer(context, rows, layers, scales);

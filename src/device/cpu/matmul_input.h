@@ -140,6 +140,7 @@ class MatmulInput {
     for (const QuantizedInput& form : forms_) {
       if (form.suits(reader)) return form;
     }
+    const TaskLog::Operation operation("quantise");
     const QuantizedInput& form = forms_.emplace_back(context, rows_, reader);
     context.for_rows(divide_up(rows_, kRoundedRows), kRoundedRows * x_.columns, [&](int step) {
       const int row = step * kRoundedRows;

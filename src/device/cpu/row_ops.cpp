@@ -28,6 +28,7 @@ bool are_consecutive(std::span<const RowRef> rows) {
 }  // namespace
 
 Tensor patchify(const CpuContext& context, std::span<const Tile* const> tiles, const Patching& patching) {
+  const TaskLog::Operation operation("patchify");
   struct Corner {
     const Tile* tile;
     std::ptrdiff_t offset;
@@ -54,6 +55,7 @@ Tensor patchify(const CpuContext& context, std::span<const Tile* const> tiles, c
 }
 
 Tensor gather_rows(const CpuContext& context, std::span<const Tensor> sources, std::span<const RowRef> rows) {
+  const TaskLog::Operation operation("gather");
   const Tensor& first = sources[rows.front().source];
   const int count = static_cast<int>(rows.size());
   if (are_consecutive(rows))
@@ -66,6 +68,7 @@ Tensor gather_rows(const CpuContext& context, std::span<const Tensor> sources, s
 }
 
 Tensor average_rows(const CpuContext& context, const Tensor& x, int count) {
+  const TaskLog::Operation operation("average");
   Tensor out = context.allocate(x.rows / count, x.columns);
   context.for_rows(out.rows, x.columns * count, [&](int row) {
     float* mean = floats(out).row(row);
@@ -79,6 +82,7 @@ Tensor average_rows(const CpuContext& context, const Tensor& x, int count) {
 }
 
 Tensor add(const CpuContext& context, const Tensor& x, const Tensor& y, float scale) {
+  const TaskLog::Operation operation("add");
   Tensor out = context.allocate(x.rows, x.columns);
   context.for_rows(x.rows, x.columns, [&](int row) {
     float* sum = floats(out).row(row);
@@ -89,6 +93,7 @@ Tensor add(const CpuContext& context, const Tensor& x, const Tensor& y, float sc
 }
 
 Tensor gate(const CpuContext& context, const Tensor& x, const Tensor& gates, Activation activation) {
+  const TaskLog::Operation operation("gate");
   Tensor out = context.allocate(x.rows, x.columns);
   context.for_rows(x.rows, x.columns, [&](int row) {
     const float* values = floats(gates).row(row);
@@ -104,6 +109,7 @@ Tensor gate(const CpuContext& context, const Tensor& x, const Tensor& gates, Act
 }
 
 Tensor soft_cap(const CpuContext& context, const Tensor& x, float cap) {
+  const TaskLog::Operation operation("soft cap");
   // A row of logits is long enough to share out.
   constexpr int kPart = 32768;
   const int parts = divide_up(x.columns, kPart);
@@ -130,6 +136,7 @@ void norm_row(const Kernels& kernels, const Norm& norm, const float* in, int col
 }
 
 Tensor norm(const CpuContext& context, const Tensor& x, const Norm& norm) {
+  const TaskLog::Operation operation("norm");
   Tensor out = context.allocate(x.rows, x.columns);
   context.for_rows(x.rows, x.columns, [&](int row) {
     norm_row(context.kernels, norm, floats(x).row(row), x.columns, floats(out).row(row));
@@ -138,6 +145,7 @@ Tensor norm(const CpuContext& context, const Tensor& x, const Norm& norm) {
 }
 
 Tensor rope(const CpuContext& context, const Tensor& x, int head_size, const RopeTables& rotation) {
+  const TaskLog::Operation operation("rope");
   const int heads = std::max(x.columns / head_size, rotation.tables);
   const int copies = heads / (x.columns / head_size);
   const int pairs = rotation.pairs();
