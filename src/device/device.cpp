@@ -69,6 +69,13 @@ KvCache Device::make_cache(int layers, const HeadShape& heads) {
   return do_make_cache(layers, heads);
 }
 
+Tensor Device::upload_computed(int rows, int columns, const RowFiller& fill) {
+  const std::size_t width = columns;
+  std::vector<float> values(rows * width);
+  for (int row = 0; row < rows; ++row) fill(row, std::span(values).subspan(row * width, width));
+  return upload(TensorView::of_floats(values.data(), rows, columns));
+}
+
 Tensor Device::gather_rows(std::span<const Tensor> sources, std::span<const RowRef> rows) {
   if (rows.empty()) fail("gather_rows: expected at least one row");
   for (const auto [source, row] : rows) {

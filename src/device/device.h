@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
@@ -45,6 +46,10 @@ class Device : public WeightSink {
   virtual void yield_point() {}
   /// Does all deferred work.
   virtual void finish() {}
+
+  /// Uploads rows that the host computes. fill(row, its values) may be called on several threads at once.
+  using RowFiller = std::function<void(int, std::span<float>)>;
+  virtual Tensor upload_computed(int rows, int columns, const RowFiller& fill);
 
   virtual Rows read(const Tensor& x) = 0;
   /// The same without a copy, if the device's memory is the host's.

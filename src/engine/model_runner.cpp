@@ -119,11 +119,7 @@ std::vector<HostRows> ModelRunner::run(Output output, const std::stop_token& sto
   const Decoder& decoder = model_.network.decoder;
   ForwardBatch batch;
   for (const Member& member : members_) batch.sequences.push_back(prepare(member));
-  if (!text_tokens_.empty()) {
-    Rows text{decoder.width(), std::vector<float>(text_tokens_.size() * decoder.width())};
-    decoder.embed(text_tokens_, text.values);
-    sources_.front() = decoder.input_device().upload(view_of(text));
-  }
+  if (!text_tokens_.empty()) sources_.front() = decoder.embed(text_tokens_);
   const int parts = std::ranges::max(sources_, {}, &Tensor::columns).columns / decoder.width();
   for (int part = 1; part < parts; ++part) batch.deepstack.push_back(gather_embeddings(part));
   batch.embeddings = gather_embeddings(0);

@@ -12,14 +12,19 @@
 namespace fovea {
 namespace {
 
-void look_up(const TensorView& table, float scale, std::span<const TokenId> tokens, std::span<float> out) {
-  const TaskLog::Operation operation("embeddings");
-  for (std::size_t i = 0; i < tokens.size(); ++i) {
-    if (tokens[i] < 0 || tokens[i] >= table.rows)
-      fail("token {} is outside the model's vocabulary of {}", tokens[i], table.rows);
-    table.read_row(tokens[i], &out[i * table.columns]);
-  }
+void look_up(const TensorView& table, float scale, TokenId token, std::span<float> out) {
+  if (token < 0 || token >= table.rows)
+    fail("token {} is outside the model's vocabulary of {}", token, table.rows);
+  table.read_row(token, out.data());
+  if (scale == 1) return;
   for (float& value : out) value *= scale;
+}
+
+Tensor look_up(Device& device, const TensorView& table, float scale, std::span<const TokenId> tokens) {
+  const TaskLog::Operation operation("embeddings");
+  return device.upload_computed(
+      static_cast<int>(tokens.size()), table.columns,
+      [&](int row, std::span<float> out) { look_up(table, scale, tokens[row], out); });
 }
 
 /// What the layers of one forward pass share.
@@ -105,11 +110,10 @@ class DecoderPass {
 };
 
 Tensor embed_per_layer(Device& device, const PerLayerEmbeddings& layer, const ForwardBatch& batch) {
-  Rows rows{layer.table.columns, std::vector<float>(batch.token_ids.size() * layer.table.columns)};
-  look_up(layer.table, layer.table_scale, batch.token_ids, rows.values);
+  const Tensor rows = look_up(device, layer.table, layer.table_scale, batch.token_ids);
   if (layer.table.file) layer.table.file->require_unchanged();
   const Tensor projected = device.norm(device.linear(batch.embeddings, layer.projection, {}), layer.norm);
-  return device.add(device.upload(view_of(rows)), projected, 1 / std::numbers::sqrt2_v<float>);
+  return device.add(rows, projected, 1 / std::numbers::sqrt2_v<float>);
 }
 
 Tensor add_per_layer_input(Device& device, const PerLayerInput& layer, const Tensor& x, const Tensor& share,
@@ -137,7 +141,12 @@ void Decoder::lay_out_state() {
 }
 
 void Decoder::embed(std::span<const TokenId> tokens, std::span<float> out) const {
-  look_up(embeddings, embedding_scale, tokens, out);
+  for (std::size_t i = 0; i < tokens.size(); ++i)
+    look_up(embeddings, embedding_scale, tokens[i], out.subspan(i * width(), width()));
+}
+
+Tensor Decoder::embed(std::span<const TokenId> tokens) const {
+  return look_up(input_device(), embeddings, embedding_scale, tokens);
 }
 
 int Decoder::layers_for_all_tokens() const {

@@ -93,6 +93,8 @@ struct Decoder {
 
   /// `out` has room for an embedding for each token.
   void embed(std::span<const TokenId> tokens, std::span<float> out) const;
+  /// The same on the input device.
+  Tensor embed(std::span<const TokenId> tokens) const;
 
   /// Runs the batch through every layer, which updates `caches` and the batch's snapshots. Returns the final
   /// hidden states of the batch's outputs, or an empty tensor if it has none.

@@ -1,5 +1,6 @@
 #include "nn/rope.h"
 
+#include <algorithm>
 #include <cmath>
 #include <vector>
 
@@ -19,23 +20,21 @@ std::vector<Frequency> geometric_frequencies(double theta, int pairs, std::span<
 
 RopeTables Rope::tables_for(Device& device, std::span<const RopePosition> positions) const {
   const TaskLog::Operation operation("rope tables");
-  std::vector<float> cos;
-  std::vector<float> sin;
-  for (auto* table : {&cos, &sin}) table->reserve(positions.size() * frequencies.size());
-  for (auto [position, is_long] : positions) {
-    if (counts_from_t) position = {position.t, position.t + position.y, position.t + position.x};
-    for (const Frequency& frequency : is_long && !long_frequencies.empty() ? long_frequencies : frequencies) {
-      // In float32, as the models were trained: near position 131,000 double precision gives other angles.
-      const float angle = position.t * frequency.t + position.y * frequency.y + position.x * frequency.x;
-      cos.push_back(std::cos(angle) * magnitude);
-      sin.push_back(std::sin(angle) * magnitude);
-    }
-  }
-  const auto upload = [&](const std::vector<float>& table) {
-    return device.upload(TensorView::of_floats(table.data(), static_cast<int>(positions.size()),
-                                               static_cast<int>(frequencies.size())));
+  const auto table_of = [&](auto function) {
+    const auto fill = [&](int row, std::span<float> out) {
+      auto [position, is_long] = positions[row];
+      if (counts_from_t) position = {position.t, position.t + position.y, position.t + position.x};
+      const auto& chosen = is_long && !long_frequencies.empty() ? long_frequencies : frequencies;
+      std::ranges::transform(chosen, out.begin(), [&, at = position](const Frequency& frequency) {
+        // In float32, as the models were trained: near position 131,000 double precision gives other angles.
+        return function(at.t * frequency.t + at.y * frequency.y + at.x * frequency.x) * magnitude;
+      });
+    };
+    return device.upload_computed(static_cast<int>(positions.size()), static_cast<int>(frequencies.size()),
+                                  fill);
   };
-  return {upload(cos), upload(sin), tables};
+  return {table_of([](float angle) { return std::cos(angle); }),
+          table_of([](float angle) { return std::sin(angle); }), tables};
 }
 
 }  // namespace fovea

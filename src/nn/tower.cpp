@@ -1,6 +1,7 @@
 #include "nn/tower.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 
@@ -10,13 +11,20 @@
 namespace fovea {
 namespace {
 
+struct PatchPlace {
+  Size grid;  ///< its tile's, in patches
+  int y;
+  int x;
+};
+
 /// A pass's index lists. Within a tile, the rows go window by window.
 struct PassIndex {
-  std::vector<RowRef> patches;       ///< of all the tiles' patches, those that run
-  std::vector<RowRef> positions;     ///< their positions
-  std::vector<RowRef> with_class;    ///< those rows (source 0) and each tile's class token (source 1)
-  std::vector<RopePosition> places;  ///< for each row of with_class
-  std::vector<RowRef> listed;        ///< the way back, to the lists' order
+  std::vector<RowRef> patches;          ///< of all the tiles' patches, those that run
+  std::vector<RowRef> positions;        ///< their positions
+  std::vector<PatchPlace> grid_places;  ///< and where they lie
+  std::vector<RowRef> with_class;       ///< those rows (source 0) and each tile's class token (source 1)
+  std::vector<RopePosition> places;     ///< for each row of with_class
+  std::vector<RowRef> listed;           ///< the way back, to the lists' order
   std::vector<AttentionSpan> tiles;
   std::vector<AttentionSpan> windows;
   int stored_patches = 0;
@@ -42,6 +50,7 @@ struct PassIndex {
         places.push_back({{.y = static_cast<float>(y), .x = static_cast<float>(x)}});
         patches.push_back({0, stored_patches + index});
         positions.push_back({0, position});
+        grid_places.push_back({grid, y, x});
       }
       windows.push_back({static_cast<int>(members.size()), static_cast<int>(members.size())});
     }
@@ -50,65 +59,48 @@ struct PassIndex {
   }
 };
 
-/// Appends a row for each patch of `grid`, sampled bilinearly.
-void stretch(const Rows& table, Size grid, Rows& out) {
+/// Samples a square table bilinearly, as if it were stretched over the patch's tile.
+void stretch(const Rows& table, const PatchPlace& patch, std::span<float> out) {
   const int side = static_cast<int>(std::lround(std::sqrt(table.count())));
   struct BilinearSample {
     int low;
     int high;
     float share;  ///< of `high`
+
+    float between(float first, float second) const { return first + (second - first) * share; }
   };
   const auto sample = [&](int index, int count) {
     const double at = count > 1 ? static_cast<double>(index) * (side - 1) / (count - 1) : 0;
     const int low = static_cast<int>(at);
     return BilinearSample{low, std::min(low + 1, side - 1), static_cast<float>(at - low)};
   };
-  std::vector<float> line(static_cast<std::size_t>(side) * table.width);
-  for (int y = 0; y < grid.height; ++y) {
-    const BilinearSample down = sample(y, grid.height);
-    const float* above = table.row(down.low * side).data();
-    const float* below = table.row(down.high * side).data();
-    for (std::size_t i = 0; i < line.size(); ++i) line[i] = above[i] + (below[i] - above[i]) * down.share;
-    for (int x = 0; x < grid.width; ++x) {
-      const BilinearSample across = sample(x, grid.width);
-      const float* left = &line[static_cast<std::size_t>(across.low) * table.width];
-      const float* right = &line[static_cast<std::size_t>(across.high) * table.width];
-      for (int i = 0; i < table.width; ++i)
-        out.values.push_back(left[i] + (right[i] - left[i]) * across.share);
-    }
-  }
+  const BilinearSample down = sample(patch.y, patch.grid.height);
+  const BilinearSample across = sample(patch.x, patch.grid.width);
+  const auto corner = [&](int y, int x) { return table.row(y * side + x); };
+  const std::array left{corner(down.low, across.low), corner(down.high, across.low)};
+  const std::array right{corner(down.low, across.high), corner(down.high, across.high)};
+  for (std::size_t i = 0; i < out.size(); ++i)
+    out[i] = across.between(down.between(left[0][i], left[1][i]), down.between(right[0][i], right[1][i]));
 }
 
-/// Appends a row for each patch of `grid`.
-void add_up_axes(const Rows& columns, const Rows& rows, Size grid, Rows& out) {
-  if (grid.width > columns.count() || grid.height > rows.count())
+void add_up_axes(const Rows& columns, const Rows& rows, const PatchPlace& patch, std::span<float> out) {
+  if (patch.grid.width > columns.count() || patch.grid.height > rows.count())
     fail("an image of {}x{} patches has more than the {} positions on a side that the model knows",
-         grid.width, grid.height, columns.count());
-  for (int y = 0; y < grid.height; ++y) {
-    for (int x = 0; x < grid.width; ++x) {
-      out.values.resize(out.values.size() + out.width);
-      std::ranges::transform(columns.row(x), rows.row(y), out.values.end() - out.width, std::plus());
-    }
-  }
+         patch.grid.width, patch.grid.height, columns.count());
+  std::ranges::transform(columns.row(patch.x), rows.row(patch.y), out.begin(), std::plus());
 }
 
 /// For the patches that run; empty if the tower has no table.
-Tensor position_rows(Device& device, const VisionTransformer& tower, std::span<const Size> grids,
-                     const PassIndex& index) {
+Tensor position_rows(Device& device, const VisionTransformer& tower, const PassIndex& index) {
   const TaskLog::Operation operation("positions");
   if (tower.positions) return select_rows(device, tower.positions, index.positions);
   const bool is_stretched = tower.stretched_positions.count() > 0;
   if (!is_stretched && tower.column_positions.count() == 0) return {};
-  Rows rows{tower.width()};
-  rows.values.reserve(static_cast<std::size_t>(index.stored_patches) * rows.width);
-  for (const Size grid : grids) {
-    if (is_stretched) {
-      stretch(tower.stretched_positions, grid, rows);
-    } else {
-      add_up_axes(tower.column_positions, tower.row_positions, grid, rows);
-    }
-  }
-  return select_rows(device, device.upload(view_of(rows)), index.patches);
+  const auto fill = [&](int row, std::span<float> out) {
+    if (is_stretched) return stretch(tower.stretched_positions, index.grid_places[row], out);
+    add_up_axes(tower.column_positions, tower.row_positions, index.grid_places[row], out);
+  };
+  return device.upload_computed(static_cast<int>(index.patches.size()), tower.width(), fill);
 }
 
 }  // namespace
@@ -125,10 +117,8 @@ Tensor VisionTransformer::forward(Device& device, std::span<const Tile* const> t
   int window = 0;
   for (const TransformerLayer& layer : layers) window = std::max(window, layer.attention.window);
   PassIndex index;
-  std::vector<Size> grids;
   for (std::size_t i = 0; i < tiles.size(); ++i) {
     const Size grid{tiles[i]->size.width / patching.side, tiles[i]->size.height / patching.side};
-    grids.push_back(grid);
     if (i == lists.size()) lists.push_back(PatchList::whole_tile(grid.width * grid.height));
     index.add_tile(lists[i], grid, class_token.rows, window);
   }
@@ -148,7 +138,7 @@ Tensor VisionTransformer::forward(Device& device, std::span<const Tile* const> t
   };
 
   Tensor x = select_rows(device, device.patchify(tiles, patching), index.patches);
-  x = device.linear(x, patch_embedding, {position_rows(device, *this, grids, index)});
+  x = device.linear(x, patch_embedding, {position_rows(device, *this, index)});
   if (class_token) x = device.gather_rows(std::array{x, class_token}, index.with_class);
   x = normalised(device, x, first_norm);
   for (int i = 0; i < std::ssize(layers); ++i) {

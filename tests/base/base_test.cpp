@@ -10,6 +10,7 @@
 #include "base/machine.h"
 #include "base/mapped_file.h"
 #include "base/stopwatch.h"
+#include "base/task_log.h"
 #include "base/thread_pool.h"
 #include "quant/tensor_view.h"
 #include "support/helpers.h"
@@ -63,6 +64,42 @@ TEST(ThreadPool, PassesOnAnExceptionAndKeepsWorking) {
   std::atomic<int> sum = 0;
   pool.run(5, [&](int task) { sum += task; });
   EXPECT_EQ(sum, 10);
+}
+
+TEST(TaskLog, FilesEachJobUnderTheInnermostOperation) {
+  ThreadPool pool(16);
+  std::vector<int> runs(40);
+  const auto run = [&](int tasks) { pool.run(tasks, [&](int task) { ++runs[task]; }); };
+  TaskLog log;
+  run(2);
+  {
+    const TaskLog::Operation outer("outer");
+    run(40);
+    {
+      const TaskLog::Operation inner("inner");
+      run(1);
+      run(5);
+    }
+    run(3);
+  }
+  const TaskRecording recording = log.take();
+  EXPECT_THAT(recording.at(TaskLog::kOther).jobs, ElementsAre(testing::SizeIs(2)));
+  EXPECT_THAT(recording.at("outer").jobs, ElementsAre(testing::SizeIs(40), testing::SizeIs(3)));
+  EXPECT_THAT(recording.at("inner").jobs, ElementsAre(testing::SizeIs(5)));
+  EXPECT_THAT(std::span(runs).first(6), ElementsAre(5, 4, 3, 2, 2, 1));
+  EXPECT_THAT(std::span(runs).subspan(6), Each(1));
+
+  EXPECT_THAT([&] { pool.run(8, [](int) { throw Error("in a task"); }); }, fails_with("in a task"));
+  EXPECT_EQ(TaskLog::current(), &log);
+  EXPECT_EQ(log.take().size(), 1);
+}
+
+TEST(TaskLog, AReplayGivesEachTaskToTheFirstFreeCore) {
+  const OperationTimes times{.serial_seconds = 1, .jobs = {{4, 1, 1, 1, 3}, {2, 2}}};
+  EXPECT_EQ(times.total_seconds(), 15);
+  EXPECT_NEAR(times.predicted_seconds(1), 15, 1e-4);
+  EXPECT_NEAR(times.predicted_seconds(2), 1 + 6 + 2, 1e-4);
+  EXPECT_NEAR(times.predicted_seconds(64), 1 + 4 + 2, 1e-4);
 }
 
 TEST(TensorView, WidensSixteenBitNumbers) {

@@ -53,6 +53,22 @@ def test_without_a_model_it_measures_the_machine(fovea):
     assert report["machine"]["memory_bytes_per_second"] > 0
 
 
+def test_tasks_are_counted_for_any_number_of_threads(bench):
+    def tables(threads):
+        stages = bench("--tasks", "--runs", 1, "-t", threads).stdout.split("\n\n")[1:]
+        assert all(f"on {threads} cores" in stage for stage in stages)
+        rows = {stage.split(":")[0]: stage.splitlines()[2:] for stage in stages}
+        return {name: {row[:15].strip(): row[15:].split() for row in table} for name, table in rows.items()}
+
+    few, many = tables(1), tables(16)
+    assert list(many) == ["tower", "prefill", "decode step"]
+    assert "patchify" in many["tower"]
+    assert "sampling" in many["decode step"]
+    assert few["decode step"]["linear"][:2] == ["0", "-"]
+    assert int(many["decode step"]["linear"][1]) > 1
+    assert_refused(bench("--tasks", "--json", check=False), "--tasks", status=2)
+
+
 def test_sides_take_turns_on_the_same_new_pictures(bench, ask):
     first, second = Peer(), Peer()
     with serve(first) as first_url, serve(second) as second_url:

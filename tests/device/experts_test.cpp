@@ -85,6 +85,7 @@ TEST_P(ExpertsOp, ATokensBitsDoNotDependOnTheBatchOrTheThreads) {
     const Rows all = run(3, 0, x_.count(), is_quantised);
     EXPECT_EQ(run(1, 259, 1, is_quantised).values, slice(all, 259, 1).values);
     EXPECT_EQ(run(2, 100, 31, is_quantised).values, slice(all, 100, 31).values);
+    EXPECT_EQ(run(16, 100, 31, is_quantised).values, slice(all, 100, 31).values);  // in narrow tiles
   }
 }
 

@@ -131,6 +131,21 @@ TEST_P(GatedDeltaRule, ChunksAndSnapshotsDoNotChangeABit) {
   }
 }
 
+TEST_P(GatedDeltaRule, ThreadsThatShareAHeadDoNotChangeABit) {
+  const auto device = make_device(5 * kValueHeads);
+  for (const bool tiles_key_heads : {false, true}) {
+    RecurrentSpan span{.stops = {kTokens}};
+    const Rows expected = run(*make_device(1), 0, span, tiles_key_heads);
+    span = {};
+    for (int first = 0; const int chunk : {12, 1, 3, 21}) {
+      span = {span.states.empty() ? Tensor() : span.states.back(), {chunk}};
+      EXPECT_EQ(run(*device, first, span, tiles_key_heads).values, slice(expected, first, chunk).values)
+          << first;
+      first += chunk;
+    }
+  }
+}
+
 FOVEA_AT_EACH_LEVEL(GatedDeltaRule);
 
 }  // namespace

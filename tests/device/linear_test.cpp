@@ -115,6 +115,18 @@ TEST_P(LinearOp, MlpMatchesItsDefinitionAndGivesARowTheSameBitsInAnyCompany) {
   }
 }
 
+TEST_P(LinearOp, ThreadsThatShareALongRowDoNotChangeABit) {
+  const Rows x = random_rows(2, 4400);
+  const Rows weight = random_rows(20, x.width);
+  const auto run = [&](int threads) {
+    const auto device = make_device(threads);
+    Linear layer = upload_layer(*device, weight, {});
+    layer.input_bounds = {-1, 2};
+    return device->read(device->linear(device->upload(view_of(x)), layer, {})).values;
+  };
+  EXPECT_EQ(run(4), run(1));
+}
+
 TEST_P(LinearOp, AnAdapterActsOnItsOwnRowsOnly) {
   const auto device = make_device();
   const Rows x = random_rows(1601, 20);

@@ -140,10 +140,14 @@ class FlashAttention {
  private:
   void add_groups(const CacheRead& sequence, int first_row) {
     const int queries = static_cast<int>(sequence.visible.size()) * sharing_;
+    // Groups are halved, at most twice, until there are a few for each thread.
+    int step = kTaskQueries;
+    const std::int64_t fair_share = std::int64_t{q_.rows} * heads_.query_heads / context_.pool->threads();
+    while (!few_queries_ && step > kTaskQueries / 4 && 3 * step > fair_share) step /= 2;
     for (int head = 0; head < heads_.query_heads / sharing_; ++head) {
       // Later rows see more keys. Starting with them leaves the short tasks to even out the end.
-      for (int first = round_up(queries, kTaskQueries) - kTaskQueries; first >= 0; first -= kTaskQueries) {
-        const int end = std::min(queries, first + kTaskQueries);
+      for (int first = round_up(queries, step) - step; first >= 0; first -= step) {
+        const int end = std::min(queries, first + step);
         Visible all = sequence.visible[first / sharing_];
         for (int row = first / sharing_; row <= (end - 1) / sharing_; ++row) {
           all.first = std::min(all.first, sequence.visible[row].first);
@@ -387,21 +391,26 @@ class FlashAttention {
       }
     });
 
-    const int groups = static_cast<int>(groups_.size());
-    context_.for_rows(groups, divide_up(values.rows, groups) * stride_, [&](int index) {
-      const QueryGroup& group = groups_[index];
+    // There may be a single group, so each query is merged on its own.
+    std::vector<std::pair<int, int>> queries;
+    for (int group = 0; group < std::ssize(groups_); ++group) {
+      for (int i = 0; i < groups_[group].queries; ++i) queries.emplace_back(group, i);
+    }
+    const int merges = static_cast<int>(queries.size());
+    context_.for_rows(merges, divide_up(values.rows, merges) * stride_, [&](int index) {
+      const auto [group, i] = queries[index];
+      QueryGroup query = groups_[group];
+      query.first_query += i;
+      query.queries = 1;
       AttentionScratch& scratch = thread_scratch<AttentionScratch>();
-      clear_totals(group, scratch);
-      for (int block = group.first_block; block < group.end_block; ++block) {
-        const auto [block_states, block_values] = results_of(index, block);
-        for (int i = 0; i < group.queries; ++i) {
-          if (block_states[i].sum == 0) continue;
-          const SoftmaxState::Rescale weights = scratch.states[i].add(block_states[i]);
-          kernels_.blend(scratch.values + i * stride_, weights.total, block_values + i * stride_,
-                         weights.part, stride_);
-        }
+      clear_totals(query, scratch);
+      for (int block = query.first_block; block < query.end_block; ++block) {
+        const auto [block_states, block_values] = results_of(group, block);
+        if (block_states[i].sum == 0) continue;
+        const SoftmaxState::Rescale weights = scratch.states[0].add(block_states[i]);
+        kernels_.blend(scratch.values, weights.total, block_values + i * stride_, weights.part, stride_);
       }
-      write_out(group, scratch);
+      write_out(query, scratch);
     });
   }
 

@@ -79,6 +79,7 @@ struct CpuContext {
   }
 
   /// Calls body(row) for each row, in a few tasks for each thread, but none too small to be worth a hand-off.
+  /// `columns` is a row's cost, counted in values copied.
   template <typename Body>
   void for_rows(int rows, int columns, const Body& body) const {
     constexpr int kFewestValues = 8192;

@@ -23,6 +23,24 @@ std::byte* writable_block(KvCache& cache, std::size_t id) {
   return blocks[id].get();
 }
 
+/// Touches all their huge pages at once. Otherwise each would be cleared in another layer, by one thread
+/// while the rest wait.
+void map_new_blocks(ThreadPool& pool, KvCache& cache, std::span<const CacheWrite> sequences) {
+  constexpr std::size_t kHugePageBytes = std::size_t{2} << 20;
+  const std::vector<Memory>& blocks = blocks_of(cache);
+  std::vector<std::byte*> pages;
+  for (const CacheWrite& sequence : sequences) {
+    const int end = divide_up(sequence.first_slot + sequence.rows, kKvBlockSize);
+    for (int i = sequence.first_slot / kKvBlockSize; i < end; ++i) {
+      const std::size_t id = sequence.blocks[i];
+      if (id < blocks.size() && blocks[id]) continue;
+      std::byte* block = writable_block(cache, id);
+      for (std::size_t at = 0; at < cache.block_bytes; at += kHugePageBytes) pages.push_back(block + at);
+    }
+  }
+  pool.run(static_cast<int>(pages.size()), [&](int page) { *pages[page] = {}; });
+}
+
 class CpuDevice final : public Device {
  public:
   CpuDevice(const Kernels& kernels, std::shared_ptr<ThreadPool> pool, Precision precision,
@@ -62,6 +80,14 @@ class CpuDevice final : public Device {
     return out;
   }
 
+  Tensor upload_computed(int rows, int columns, const RowFiller& fill) override {
+    constexpr int kCost = 8;  // of a sine or a dequantised value, in copied values
+    Tensor out = context_.allocate(rows, columns);
+    context_.for_rows(rows, kCost * columns,
+                      [&](int row) { fill(row, std::span(floats(out).row(row), columns)); });
+    return out;
+  }
+
   Rows read(const Tensor& x) override {
     Rows out{x.columns, {}};
     out.values.reserve(static_cast<std::size_t>(x.rows) * x.columns);
@@ -81,7 +107,8 @@ class CpuDevice final : public Device {
     const TaskLog::Operation operation("copy");
     const Memory memory = exact_memory(sizeof(float) * x.rows * x.columns);
     Tensor out = tensor_in(memory, as<float>(memory), x.columns, x.rows, x.columns);
-    for (int row = 0; row < x.rows; ++row) std::copy_n(floats(x).row(row), x.columns, floats(out).row(row));
+    context_.for_rows(x.rows, x.columns,
+                      [&](int row) { std::copy_n(floats(x).row(row), x.columns, floats(out).row(row)); });
     return out;
   }
 
@@ -151,11 +178,7 @@ class CpuDevice final : public Device {
   void do_write_cache(KvCache& cache, int layer, const Tensor& k, const Tensor& v,
                       std::span<const CacheWrite> sequences) override {
     const TaskLog::Operation operation("KV write");
-    for (const CacheWrite& sequence : sequences) {
-      const int end = divide_up(sequence.first_slot + sequence.rows, kKvBlockSize);
-      for (int i = sequence.first_slot / kKvBlockSize; i < end; ++i)
-        writable_block(cache, sequence.blocks[i]);
-    }
+    map_new_blocks(*context_.pool, cache, sequences);
     KvLayer(cache.heads, cache_bits_, blocks_of(cache), layer).write(context_, k, v, sequences);
   }
 

@@ -42,7 +42,7 @@ void route_token(const float* scores, const Experts& layers, int token, std::spa
 std::vector<Assignment> route(const CpuContext& context, const Tensor& scores, const Experts& layers) {
   const TaskLog::Operation operation("routing");
   std::vector<Assignment> assignments(static_cast<std::size_t>(scores.rows) * layers.active);
-  context.for_rows(scores.rows, scores.columns, [&](int token) {
+  context.for_rows(scores.rows, scores.columns * layers.active, [&](int token) {
     route_token(floats(scores).row(token), layers, token,
                 std::span(assignments).subspan(token * layers.active, layers.active));
   });
@@ -76,7 +76,7 @@ QuantizedInput gather_inputs(const CpuContext& context, MatmulInput& x, const Ma
 }
 
 QuantizedInput hidden_layers(const CpuContext& context, const Tensor& x, const Experts& layers,
-                             std::span<const Assignment> assignments, std::span<const ExpertBatch> batches) {
+                             std::span<const Assignment> assignments, std::vector<ExpertBatch> batches) {
   const TaskLog::Operation operation("experts up");
   const Mlp& mlp = layers.stacked;
   MatmulInput input(x, 0, x.rows);
@@ -85,20 +85,35 @@ QuantizedInput hidden_layers(const CpuContext& context, const Tensor& x, const E
                                ? up
                                : LayerInputs{gather_inputs(context, input, mlp.gate.weight, assignments)};
 
-  QuantizedInput hidden(context, up.x.rows(), mlp.down.weight);
+  // The largest batches start first, which leaves the small ones to even out the end.
+  std::ranges::sort(batches, std::greater(), &ExpertBatch::count);
+  const int rows = up.x.rows();
   const int width = layers.hidden_width();
-  const int blocks = divide_up(width, kQuantBlock);
-  context.pool->run(static_cast<int>(batches.size()) * blocks, [&](int task) {
-    const auto [expert, first, count] = batches[task / blocks];
-    const int block = task % blocks;
-    const int column = block * kQuantBlock;
-    activate_tile(context.kernels, gate, up, mlp,
-                  {first, count, expert * width + column, std::min(kQuantBlock, width - column)},
-                  [&](const OutputTile& part, const float* values) {
-                    hidden.set(part.row, part.rows, block, values, kSumStride);
-                  });
+  const auto for_tiles = [&](int columns, const auto& keep) {
+    const int parts = divide_up(width, columns);
+    context.pool->run(static_cast<int>(batches.size()) * parts, [&](int task) {
+      const auto [expert, first, count] = batches[task / parts];
+      const int column = task % parts * columns;
+      activate_tile(context.kernels, gate, up, mlp,
+                    {first, count, expert * width + column, std::min(columns, width - column)},
+                    [&](const OutputTile& part, const float* values) { keep(part, column, values); });
+    });
+  };
+
+  // A whole block can be quantised at once, but no task should be over half of a thread's share.
+  if (2 * batches.front().count * context.pool->threads() <= rows * divide_up(width, kQuantBlock)) {
+    QuantizedInput hidden(context, rows, mlp.down.weight);
+    for_tiles(kQuantBlock, [&](const OutputTile& part, int column, const float* values) {
+      hidden.set(part.row, part.rows, column / kQuantBlock, values, kSumStride);
+    });
+    return hidden;
+  }
+  const Tensor hidden = context.allocate(rows, width);
+  for_tiles(kOutputGroup, [&](const OutputTile& part, int column, const float* values) {
+    for (int r = 0; r < part.rows; ++r)
+      std::copy_n(values + r * kSumStride, part.columns, floats(hidden).row(part.row + r) + column);
   });
-  return hidden;
+  return MatmulInput(hidden, 0, rows).read_by(context, mlp.down.weight);
 }
 
 }  // namespace

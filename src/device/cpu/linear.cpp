@@ -27,21 +27,20 @@ class TilePartition {
       : pool_(*context.pool), rows_(rows), columns_(weight.outputs) {
     const PackedMatrix& matrix = packed(weight);
     const bool is_winograd = matrix.form.format == IntFormat::int16 && matrix.starts;
-    const int tile_rows = is_winograd ? context.kernels.winograd.tile_rows : kTileRows;
-    task_rows_ = round_up(divide_up(rows, divide_up(rows, kTaskRows / tile_rows * tile_rows)), tile_rows);
+    tile_rows_ = is_winograd ? context.kernels.winograd.tile_rows : kTileRows;
+    task_rows_ = round_up(divide_up(rows, divide_up(rows, kTaskRows / tile_rows_ * tile_rows_)), tile_rows_);
     row_tasks_ = divide_up(rows, task_rows_);
     const int threads = pool_.threads();
-    const int panels = divide_up(columns_, kPanelColumns);
     if (rows <= kFewRows) {
       // Memory bandwidth is the limit, and long runs stream best. Several for each thread suit unequal cores.
-      const int runs = std::clamp(static_cast<int>(weight.bytes / threads / kRunBytes), 1, 16);
-      task_columns_ = divide_up(panels, runs * threads) * kPanelColumns;
+      const int runs = std::clamp(static_cast<int>(weight.bytes / threads / kRunBytes), 1, kMostRuns);
+      task_columns_ = divide_up(divide_up(columns_, kPanelColumns), runs * threads) * kPanelColumns;
       return;
     }
     const int groups = divide_up(columns_, kOutputGroup) * row_tasks_;
-    task_columns_ = groups < 2 * threads
-                        ? kPanelColumns
-                        : std::clamp(groups / (12 * threads), 1, kGroupsPerBlock) * kOutputGroup;
+    task_columns_ = std::clamp(groups / (12 * threads), 1, kGroupsPerBlock) * kOutputGroup;
+    // The last round would leave threads idle. Half a round more allows for unequal cores.
+    cut_shares_ = std::min(shares(), shares() % threads + threads / 2);
   }
 
   /// Whether every tile is a whole block of columns, and so can be quantised on its own.
@@ -49,13 +48,13 @@ class TilePartition {
 
   template <typename Body>
   void for_tiles(const Body& body) const {
-    pool_.run(row_tasks_ * divide_up(columns_, task_columns_), [&](int task) {
-      const int row = task % row_tasks_ * task_rows_;
-      const int first = task / row_tasks_ * task_columns_;
-      const int end = std::min(columns_, first + task_columns_);
-      for (int column = first; column < end; column += kQuantBlock) {
-        body(OutputTile{row, std::min(task_rows_, rows_ - row), column, std::min(kQuantBlock, end - column)});
-      }
+    const int whole = shares() - cut_shares_;
+    const int pieces = has_whole_blocks() ? 2 : 4;
+    pool_.run(whole + cut_shares_ * pieces, [&](int task) {
+      const int cut = task - whole;
+      const OutputTile part = cut < 0 ? share(task) : piece(share(whole + cut / pieces), cut % pieces);
+      for (int at = 0; at < part.columns && part.rows > 0; at += kQuantBlock)
+        body(OutputTile{part.row, part.rows, part.column + at, std::min(kQuantBlock, part.columns - at)});
     });
   }
 
@@ -63,13 +62,37 @@ class TilePartition {
   static constexpr int kTileRows = 6;
   static constexpr int kFewRows = 48;
   static constexpr int kRunBytes = 512 << 10;
+  static constexpr int kMostRuns = 64;
+
+  int shares() const { return row_tasks_ * divide_up(columns_, task_columns_); }
+
+  /// It may be wider than a block.
+  OutputTile share(int index) const {
+    const int row = index % row_tasks_ * task_rows_;
+    const int column = index / row_tasks_ * task_columns_;
+    return {row, std::min(task_rows_, rows_ - row), column, std::min(task_columns_, columns_ - column)};
+  }
+
+  /// Half of a share's rows, and half of its columns unless blocks must stay whole. It may be empty. Halving
+  /// both sides leaves AVX-512 two panels, which it needs to hide the latency of its sums.
+  OutputTile piece(const OutputTile& whole, int index) const {
+    const int rows = round_up(divide_up(whole.rows, 2), tile_rows_);
+    const int columns =
+        has_whole_blocks() ? whole.columns : round_up(divide_up(whole.columns, 2), kPanelColumns);
+    const int row = index % 2 * rows;
+    const int column = index / 2 * columns;
+    return {whole.row + row, std::min(rows, whole.rows - row), whole.column + column,
+            std::min(columns, whole.columns - column)};
+  }
 
   ThreadPool& pool_;
   int rows_;
   int columns_;
+  int tile_rows_ = 0;
   int task_rows_ = 0;
   int row_tasks_ = 0;
   int task_columns_ = 0;
+  int cut_shares_ = 0;  ///< the last ones, which run as several smaller tasks
 };
 
 /// Fills in.x.rows() rows of `out`, from `first_row` on.

@@ -142,33 +142,45 @@ class MatmulInput {
     }
     const TaskLog::Operation operation("quantise");
     const QuantizedInput& form = forms_.emplace_back(context, rows_, reader);
-    context.for_rows(divide_up(rows_, kRoundedRows), kRoundedRows * x_.columns, [&](int step) {
-      const int row = step * kRoundedRows;
-      const int rows = std::min(kRoundedRows, rows_ - row);
-      const float* in = floats(x_).row(first_row_ + row);
-      std::ptrdiff_t stride = floats(x_).stride;
-      if (norm_ != nullptr || bounds_) {
-        std::vector<float>& normalised = thread_scratch<std::vector<float>>();
-        if (std::ssize(normalised) < kRoundedRows * x_.columns) normalised.resize(kRoundedRows * x_.columns);
-        for (int r = 0; r < rows; ++r) {
-          const float* values = in + r * stride;
-          float* out = &normalised[r * x_.columns];
-          if (norm_ != nullptr)
-            norm_row(context.kernels, *norm_, std::exchange(values, out), x_.columns, out);
-          if (bounds_)
-            context.kernels.epilogue(
-                {.sums = values, .out = out, .count = x_.columns, .sum_bounds = bounds_});
-        }
-        in = normalised.data();
-        stride = x_.columns;
-      }
-      for (int column = 0; column < x_.columns; column += kQuantBlock)
-        form.set(row, rows, column / kQuantBlock, in + column, stride);
+    constexpr int kCost = 4;  // of a value, in copied values
+    constexpr int kFewestColumns = 2048;
+    const int threads = context.pool->threads();
+    const int step = std::clamp(rows_ / (2 * threads), 1, kRoundedRows);
+    // With fewer rows than threads, long rows are cut too, unless a norm needs them whole.
+    const int cuts = rows_ < threads && norm_ == nullptr ? std::max(1, x_.columns / kFewestColumns) : 1;
+    const int width = round_up(divide_up(x_.columns, cuts), kQuantBlock);
+    const int parts = divide_up(x_.columns, width);
+    context.for_rows(divide_up(rows_, step) * parts, kCost * step * width, [&](int task) {
+      const int row = task / parts * step;
+      const int column = task % parts * width;
+      fill(context.kernels, form, row, std::min(step, rows_ - row), column,
+           std::min(width, x_.columns - column));
     });
     return form;
   }
 
  private:
+  /// Quantises whole blocks of at most kRoundedRows rows.
+  void fill(const Kernels& kernels, const QuantizedInput& form, int row, int rows, int column,
+            int columns) const {
+    const float* in = floats(x_).row(first_row_ + row) + column;
+    std::ptrdiff_t stride = floats(x_).stride;
+    if (norm_ != nullptr || bounds_) {
+      std::vector<float>& normalised = thread_scratch<std::vector<float>>();
+      if (std::ssize(normalised) < kRoundedRows * columns) normalised.resize(kRoundedRows * columns);
+      for (int r = 0; r < rows; ++r) {
+        const float* values = in + r * stride;
+        float* out = &normalised[r * columns];
+        if (norm_ != nullptr) norm_row(kernels, *norm_, std::exchange(values, out), columns, out);
+        if (bounds_) kernels.epilogue({.sums = values, .out = out, .count = columns, .sum_bounds = bounds_});
+      }
+      in = normalised.data();
+      stride = columns;
+    }
+    for (int at = 0; at < columns; at += kQuantBlock)
+      form.set(row, rows, (column + at) / kQuantBlock, in + at, stride);
+  }
+
   Tensor x_;
   int first_row_ = 0;
   int rows_;

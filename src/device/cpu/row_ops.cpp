@@ -111,7 +111,7 @@ Tensor gate(const CpuContext& context, const Tensor& x, const Tensor& gates, Act
 Tensor soft_cap(const CpuContext& context, const Tensor& x, float cap) {
   const TaskLog::Operation operation("soft cap");
   // A row of logits is long enough to share out.
-  constexpr int kPart = 32768;
+  constexpr int kPart = 8192;
   const int parts = divide_up(x.columns, kPart);
   Tensor out = context.allocate(x.rows, x.columns);
   context.for_rows(x.rows * parts, std::min(kPart, x.columns), [&](int task) {

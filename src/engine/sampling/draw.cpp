@@ -81,8 +81,7 @@ std::vector<TokenCandidate> likeliest(std::span<const float> logits, std::size_t
   if (candidates.empty()) return candidates;
   std::ranges::make_heap(candidates, is_likelier);
   const auto next_likelier = [&](auto from) {
-    return std::find_if(from, logits.end(),
-                        [least = candidates.front().logit](float x) { return x > least; });
+    return find_rare(from, logits.end(), [least = candidates.front().logit](float x) { return x > least; });
   };
   for (auto at = next_likelier(logits.begin() + seen); at != logits.end(); at = next_likelier(at + 1)) {
     const auto id = static_cast<TokenId>(at - logits.begin());

@@ -2,11 +2,12 @@
 
 // Top-k, top-p, min-p and temperature. `uniform`, in [0, 1), is the random number.
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 #include <span>
-
 #include <vector>
+
 #include "fovea/types/generation.h"
 
 namespace fovea {
@@ -15,6 +16,20 @@ struct TokenCandidate {
   TokenId id;
   float logit;
 };
+
+/// std::find_if for a test that few logits pass. It skips runs of a fixed length, which the compiler
+/// vectorises.
+template <typename Iterator, typename Test>
+Iterator find_rare(Iterator from, Iterator end, Test passes) {
+  constexpr int kRun = 32;
+  for (; end - from >= kRun; from += kRun) {
+    int passed = 0;
+#pragma GCC unroll 8
+    for (int i = 0; i < kRun; ++i) passed += passes(from[i]);
+    if (passed > 0) break;
+  }
+  return std::find_if(from, end, passes);
+}
 
 /// If empty, every token fits.
 using TokenTest = std::function<bool(TokenId)>;

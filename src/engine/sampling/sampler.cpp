@@ -4,9 +4,10 @@
 #include <cmath>
 #include <map>
 #include <random>
-
 #include <vector>
+
 #include "base/error.h"
+#include "base/task_log.h"
 #include "device/log_sum_exp.h"
 #include "engine/sampling/draw.h"
 
@@ -71,7 +72,9 @@ void check_sampling(const Sampling& settings) {
 }
 
 void require_finite(std::span<const float> output) {
-  if (!std::ranges::all_of(output, [](float value) { return std::isfinite(value); })) {
+  const TaskLog::Operation operation("sampling");
+  if (find_rare(output.begin(), output.end(), [](float value) { return !std::isfinite(value); }) !=
+      output.end()) {
     throw EngineFailure("the model's output is not finite; its weights may be corrupt");
   }
 }
@@ -83,6 +86,7 @@ Sampler::Sampler(const Sampling& settings)
 
 TokenId Sampler::choose(std::span<const float> logits, std::span<const TokenId> history,
                         std::size_t dropped) const {
+  const TaskLog::Operation operation("sampling");
   std::vector<float> adjusted;
   if (adjusts_logits(settings_)) logits = adjusted = adjusted_logits(logits, history, settings_);
   return draw(logits, settings_, uniform(seed_, history.size() + dropped));

@@ -28,9 +28,7 @@ ForwardBatch newest_tokens(const Decoder& decoder, std::span<ScheduledSequence* 
                                .layout = {layout++, 1},
                                .outputs = kOutputs});
   }
-  Rows embeddings{decoder.width(), std::vector<float>(sequences.size() * decoder.width())};
-  decoder.embed(batch.token_ids, embeddings.values);
-  batch.embeddings = decoder.input_device().upload(view_of(embeddings));
+  batch.embeddings = decoder.embed(batch.token_ids);
   return batch;
 }
 
