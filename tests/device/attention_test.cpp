@@ -94,7 +94,8 @@ TEST_P(AttentionOp, ChunksAndThreadsDoNotChangeABit) {
     const Rows whole = run_cached(1, causal(window), 531);
     for (const int chunk : {1, 3, 7, 37, 256})
       EXPECT_EQ(run_cached(2, causal(window), chunk).values, whole.values) << chunk;
-    EXPECT_EQ(run_cached(16, causal(window), 256).values, whole.values);
+    for (const int chunk : {23, 256})
+      EXPECT_EQ(run_cached(16, causal(window), chunk).values, whole.values) << chunk;
   }
 }
 

@@ -38,6 +38,18 @@ auto is_about(const Shares& expected) {
   return Pointwise(DoubleNear(kShareError), expected);
 }
 
+TEST(Sampler, FindsTheBestLogitAndABadOneWhereverTheyLie) {
+  const Sampler greedy(Sampling{});
+  for (TokenId id = 0; id < 100; ++id) {
+    std::vector<float> row(100);
+    row[id] = 1;
+    EXPECT_EQ(greedy.choose(row, {}), id);
+    require_finite(row);
+    row[id] = id % 2 == 0 ? NAN : -INFINITY;
+    EXPECT_THAT([&] { require_finite(row); }, fails_with("not finite"));
+  }
+}
+
 TEST(Sampler, DrawsFromTheDistributionThatEachRuleLeaves) {
   EXPECT_THAT(shares({.temperature = 0}), is_about({0, 0, 1, 0}));
   EXPECT_THAT(shares({1, 0, 1, 0}), is_about({0.3, 0.05, 0.5, 0.15}));

@@ -95,7 +95,7 @@ Tensor add(const CpuContext& context, const Tensor& x, const Tensor& y, float sc
 Tensor gate(const CpuContext& context, const Tensor& x, const Tensor& gates, Activation activation) {
   const TaskLog::Operation operation("gate");
   Tensor out = context.allocate(x.rows, x.columns);
-  context.for_rows(x.rows, x.columns, [&](int row) {
+  context.for_rows(x.rows, 2 * x.columns, [&](int row) {
     const float* values = floats(gates).row(row);
     float* gated = floats(out).row(row);
     if (gates.columns == 1) std::fill_n(gated, x.columns, *std::exchange(values, gated));
@@ -150,7 +150,7 @@ Tensor rope(const CpuContext& context, const Tensor& x, int head_size, const Rop
   const int copies = heads / (x.columns / head_size);
   const int pairs = rotation.pairs();
   Tensor out = context.allocate(x.rows, heads * head_size);
-  context.for_rows(x.rows, out.columns, [&](int row) {
+  context.for_rows(x.rows, 2 * out.columns, [&](int row) {
     for (int head = 0; head < heads; ++head) {
       const float* cos = floats(rotation.cos).row(row) + head % rotation.tables * pairs;
       const float* sin = floats(rotation.sin).row(row) + head % rotation.tables * pairs;
