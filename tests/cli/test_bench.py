@@ -55,7 +55,7 @@ def test_without_a_model_it_measures_the_machine(fovea):
 
 def test_tasks_are_counted_for_any_number_of_threads(bench):
     def tables(threads):
-        stages = bench("--tasks", "--runs", 1, "-t", threads).stdout.split("\n\n")[1:]
+        stages = bench("--tasks", "--runs", 2, "-t", threads).stdout.split("\n\n")[1:]
         assert all(f"on {threads} cores" in stage for stage in stages)
         rows = {stage.split(":")[0]: stage.splitlines()[2:] for stage in stages}
         return {name: {row[:15].strip(): row[15:].split() for row in table} for name, table in rows.items()}

@@ -180,15 +180,13 @@ ModelResults measure_model(const BenchCommand& bench, Reporter& reporter) {
   return results;
 }
 
-/// Only the last run is reported. The first is the one that pays for fresh buffers.
 std::string record_tasks(const BenchCommand& bench, Reporter& reporter) {
   const RgbImage picture = base_picture(bench, reporter);
   Model model = load_model(bench.model, reporter).model;
   if (model.info().uses_gpu) fail("--tasks records the CPU's threads; add --device cpu");
   const BenchPrompt question = unseen_question(picture, picture_count(bench, model.info()), bench);
   cost_if_it_fits(model, question);
-  std::string report;
-  for (int run = 0; run < bench.runs; ++run) report = task_report(model, question);
+  std::string report = task_report(model, question, bench.runs);
   reporter.release();
   return report;
 }

@@ -72,15 +72,32 @@ std::vector<RecordedStage> record_stages(Model& model, const BenchPrompt& questi
   return stages;
 }
 
+/// A task that was descheduled would hold up its whole job in the replay. Every run has the same tasks.
+void keep_shortest(OperationTimes& kept, const OperationTimes& other) {
+  kept.serial_seconds = std::min(kept.serial_seconds, other.serial_seconds);
+  if (kept.jobs.size() != other.jobs.size()) return;  // only the first run maps new KV blocks
+  for (auto next = other.jobs.begin(); std::vector<double> & tasks : kept.jobs) {
+    const std::vector<double>& others = *next++;
+    if (others.size() == tasks.size()) std::ranges::transform(tasks, others, tasks.begin(), std::ranges::min);
+  }
+}
+
 }  // namespace
 
-std::string task_report(Model& model, const BenchPrompt& question) {
+std::string task_report(Model& model, const BenchPrompt& question, int runs) {
+  std::vector<RecordedStage> stages;
+  for (int run = 0; run < runs; ++run) {
+    std::vector<RecordedStage> earlier = std::exchange(
+        stages,
+        interruptible([&](const std::stop_token& stop) { return record_stages(model, question, stop); }));
+    for (std::size_t i = 0; i < earlier.size(); ++i) {
+      for (auto& [name, times] : stages.at(i).operations) keep_shortest(times, earlier[i].operations[name]);
+    }
+  }
   std::string text = fmt::format(
       "Tasks of {}. Predictions replay them on a core for each thread, with unlimited memory bandwidth.\n",
       model.info().device);
-  for (const RecordedStage& stage :
-       interruptible([&](const std::stop_token& stop) { return record_stages(model, question, stop); }))
-    text += stage_table(stage, model.info().threads);
+  for (const RecordedStage& stage : stages) text += stage_table(stage, model.info().threads);
   return text;
 }
 

@@ -22,8 +22,8 @@ Prompt prompt_of(const BenchPrompt& question);
 /// Times this process's model, stage by stage, with speculation off.
 RunTiming time_fovea(Model& model, const BenchPrompt& question);
 
-/// Answers once, and gives a table of the jobs and tasks of each stage.
-std::string task_report(Model& model, const BenchPrompt& question);
+/// A table of the jobs and tasks of each stage, with each task's shortest time in `runs` answers.
+std::string task_report(Model& model, const BenchPrompt& question, int runs);
 
 /// Asks for a word or two, so that a wrong URL fails before any long run. The result has no samples yet.
 Contender greet_peer(const PeerAddress& address);

@@ -37,14 +37,6 @@ struct QueryGroup {
   int first_block;
   int end_block;
   int end_slot;  ///< of the sequence: no query sees this one or any later
-
-  /// At most `most` queries, after the first `skipped`.
-  QueryGroup part(int skipped, int most) const {
-    QueryGroup group = *this;
-    group.first_query += skipped;
-    group.queries = std::min(most, queries - skipped);
-    return group;
-  }
 };
 
 struct BlockVisit {
@@ -381,27 +373,20 @@ class FlashAttention {
     const std::vector<BlockVisit> visits = visits_in_memory_order();
     const int count = static_cast<int>(visits.size());
     const int step = divide_up(count, 2 * context_.pool->threads());
-    const int most_queries = std::ranges::max(groups_, {}, &QueryGroup::queries).queries;
-    const int share = queries_per_task(most_queries, count);
-    const int shares = divide_up(most_queries, share);
-    context_.pool->run(divide_up(count, step) * shares, [&](int task) {
+    context_.pool->run(divide_up(count, step), [&](int task) {
       AttentionScratch& scratch = thread_scratch<AttentionScratch>();
-      const int first_visit = task / shares * step;
-      const int skipped = task % shares * share;
       for (const auto [group, block] :
-           std::span(visits).subspan(first_visit, std::min(step, count - first_visit))) {
-        const QueryGroup part = groups_[group].part(skipped, share);
-        if (part.queries <= 0) continue;
-        load_queries(part, scratch);
+           std::span(visits).subspan(task * step, std::min(step, count - task * step))) {
+        load_queries(groups_[group], scratch);
         const auto [block_states, block_values] = results_of(group, block);
-        for (int first = 0; first < part.queries; first += kStepQueries) {
-          const int queries = std::min(kStepQueries, part.queries - first);
-          const int slots = weigh_block(part, block, first, queries, scratch);
+        for (int first = 0; first < groups_[group].queries; first += kStepQueries) {
+          const int queries = std::min(kStepQueries, groups_[group].queries - first);
+          const int slots = weigh_block(groups_[group], block, first, queries, scratch);
           if (slots == 0) continue;
           for (int i = 0; i < queries; ++i)
-            block_states[skipped + first + i] = {scratch.rows[i].max, scratch.rows[i].sum};
-          mix_values(values_of(part, block), slots, queries, scratch,
-                     block_values + (skipped + first) * stride_, false);
+            block_states[first + i] = {scratch.rows[i].max, scratch.rows[i].sum};
+          mix_values(values_of(groups_[group], block), slots, queries, scratch,
+                     block_values + first * stride_, false);
         }
       }
     });
@@ -414,7 +399,9 @@ class FlashAttention {
     const int merges = static_cast<int>(queries.size());
     context_.for_rows(merges, divide_up(values.rows, merges) * stride_, [&](int index) {
       const auto [group, i] = queries[index];
-      const QueryGroup query = groups_[group].part(i, 1);
+      QueryGroup query = groups_[group];
+      query.first_query += i;
+      query.queries = 1;
       AttentionScratch& scratch = thread_scratch<AttentionScratch>();
       clear_totals(query, scratch);
       for (int block = query.first_block; block < query.end_block; ++block) {
@@ -425,16 +412,6 @@ class FlashAttention {
       }
       write_out(query, scratch);
     });
-  }
-
-  /// With fewer visits than threads, several read one block, each for some of a group's queries.
-  int queries_per_task(int queries, int visits) const {
-    constexpr int kFewestChannels = 512;
-    const int share = std::max(divide_up(queries, std::max(1, context_.pool->threads() / visits)),
-                               divide_up(kFewestChannels, size_));
-    // Where a group has several key heads, score() needs it to start with one's first query.
-    return heads_.key_heads == heads_.value_heads ? share
-                                                  : round_up(share, heads_.query_heads / heads_.key_heads);
   }
 
   /// With few queries, a sequence has one group for each value head.
