@@ -78,7 +78,8 @@ TEST_P(AttentionOp, SpansSeeOnlyTheirOwnKeys) {
 }
 
 TEST_P(AttentionOp, UnderFastATowersScoresAreInt8) {
-  // Each side is rounded by 0.29 of 25 steps, so scores of deviation 2.1 move by 3.5e-2. Twice that, as above.
+  // Each side is rounded by 0.29 of 25 steps, so scores of deviation 2.1 move by 3.5e-2. Twice that, as
+  // above.
   constexpr double kByteScoreError = 7e-2;
   precision_ = Precision::fast;
   const AttentionSpan span{300, 291};
@@ -117,6 +118,8 @@ TEST_P(AttentionOp, ChunksAndThreadsDoNotChangeABit) {
     const Rows whole = run_cached(1, causal(window), 531);
     for (const int chunk : {1, 3, 7, 37, 256})
       EXPECT_EQ(run_cached(2, causal(window), chunk).values, whole.values) << chunk;
+    for (const int chunk : {23, 256})
+      EXPECT_EQ(run_cached(16, causal(window), chunk).values, whole.values) << chunk;
   }
 }
 

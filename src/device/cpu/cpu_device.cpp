@@ -24,6 +24,24 @@ std::byte* writable_block(KvCache& cache, std::size_t id) {
   return blocks[id].get();
 }
 
+/// Touches all their huge pages at once. Otherwise each would be cleared in another layer, by one thread
+/// while the rest wait.
+void map_new_blocks(ThreadPool& pool, KvCache& cache, std::span<const CacheWrite> sequences) {
+  constexpr std::size_t kHugePageBytes = std::size_t{2} << 20;
+  const std::vector<Memory>& blocks = blocks_of(cache);
+  std::vector<std::byte*> pages;
+  for (const CacheWrite& sequence : sequences) {
+    const int end = divide_up(sequence.first_slot + sequence.rows, kKvBlockSize);
+    for (int i = sequence.first_slot / kKvBlockSize; i < end; ++i) {
+      const std::size_t id = sequence.blocks[i];
+      if (id < blocks.size() && blocks[id]) continue;
+      std::byte* block = writable_block(cache, id);
+      for (std::size_t at = 0; at < cache.block_bytes; at += kHugePageBytes) pages.push_back(block + at);
+    }
+  }
+  pool.run(static_cast<int>(pages.size()), [&](int page) { *pages[page] = {}; });
+}
+
 class CpuDevice final : public Device {
  public:
   CpuDevice(const Kernels& kernels, std::shared_ptr<ThreadPool> pool, Precision precision,
@@ -61,8 +79,17 @@ class CpuDevice final : public Device {
   }
 
   Tensor upload(const TensorView& values) override {
+    const TaskLog::Operation operation("copy");
     Tensor out = context_.allocate(values.rows, values.columns);
     context_.for_rows(out.rows, out.columns, [&](int row) { values.read_row(row, floats(out).row(row)); });
+    return out;
+  }
+
+  Tensor upload_computed(int rows, int columns, const RowFiller& fill) override {
+    constexpr int kCost = 8;  // of a sine or a dequantised value, in copied values
+    Tensor out = context_.allocate(rows, columns);
+    context_.for_rows(rows, kCost * columns,
+                      [&](int row) { fill(row, std::span(floats(out).row(row), columns)); });
     return out;
   }
 
@@ -82,9 +109,11 @@ class CpuDevice final : public Device {
 
   // A pooled buffer may be twice the size of its tensor, which the caches' limits would not see.
   Tensor materialize(const Tensor& x) override {
+    const TaskLog::Operation operation("copy");
     const Memory memory = exact_memory(sizeof(float) * x.rows * x.columns);
     Tensor out = tensor_in(memory, as<float>(memory), x.columns, x.rows, x.columns);
-    for (int row = 0; row < x.rows; ++row) std::copy_n(floats(x).row(row), x.columns, floats(out).row(row));
+    context_.for_rows(x.rows, x.columns,
+                      [&](int row) { std::copy_n(floats(x).row(row), x.columns, floats(out).row(row)); });
     return out;
   }
 
@@ -147,21 +176,20 @@ class CpuDevice final : public Device {
 
   Tensor do_attention(const Tensor& q, const Tensor& k, const Tensor& v, const HeadShape& heads,
                       std::span<const AttentionSpan> spans) override {
+    const TaskLog::Operation operation("attention");
     return attend_within_spans(context_, q, k, v, heads, spans,
                                format_for(Tolerance::high) == IntFormat::int8);
   }
 
   void do_write_cache(KvCache& cache, int layer, const Tensor& k, const Tensor& v,
                       std::span<const CacheWrite> sequences) override {
-    for (const CacheWrite& sequence : sequences) {
-      const int end = divide_up(sequence.first_slot + sequence.rows, kKvBlockSize);
-      for (int i = sequence.first_slot / kKvBlockSize; i < end; ++i)
-        writable_block(cache, sequence.blocks[i]);
-    }
+    const TaskLog::Operation operation("KV write");
+    map_new_blocks(*context_.pool, cache, sequences);
     KvLayer(cache.heads, kv_formats_, blocks_of(cache), layer).write(context_, k, v, sequences);
   }
 
   void copy_block(KvCache& cache, int from, int to) override {
+    const TaskLog::Operation operation("copy");
     constexpr std::size_t kTaskBytes = std::size_t{1} << 20;
     std::byte* target = writable_block(cache, to);
     const std::byte* source = blocks_of(cache).at(from).get();
@@ -173,6 +201,7 @@ class CpuDevice final : public Device {
 
   Tensor do_cached_attention(const KvCache& cache, int layer, const Tensor& q, const Tensor& sinks,
                              std::span<const CacheRead> sequences) override {
+    const TaskLog::Operation operation("attention");
     return attend(context_, KvLayer(cache.heads, kv_formats_, blocks_of(cache), layer), q, sinks, sequences);
   }
 
