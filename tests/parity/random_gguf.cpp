@@ -57,6 +57,8 @@ void write_file(gguf::PlannedFile planned, const std::filesystem::path& path) {
 
 /// llama.cpp's vocabulary files may lack the markers of images and reasoning.
 GgufVocabulary with_markers(GgufVocabulary vocabulary, const Tokenizer& own) {
+  while (vocabulary.tokens.back().starts_with("[PAD")) vocabulary.tokens.pop_back();  // to make room
+  vocabulary.token_types.resize(vocabulary.tokens.size());
   for (const bpe::AddedToken& token : own.spec().added_tokens) {
     if (std::ranges::count(vocabulary.tokens, token.text) > 0) continue;
     vocabulary.tokens.push_back(token.text);
