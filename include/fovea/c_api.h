@@ -46,9 +46,15 @@ typedef struct fovea_model_options {
   int threads;
   int context;
   const char* device;
-  const char* projector;  ///< of a GGUF model
-  const char* quantize;   ///< "q8_0" or "q4_k_m"
-  const char* precision;  ///< "exact" or "fast"
+  const char* projector;   ///< of a GGUF model
+  const char* quantize;    ///< "q8_0" or "q4_k_m"
+  const char* precision;   ///< "exact" or "fast"
+  int gpu_layers;          ///< the output layer is one of them; -1 is all, and the default is as many as fit
+  int cpu_moe_layers;      ///< whose experts stay on the CPU; -1 is all
+  const char* split_mode;  ///< "layer", or "none" for `main_gpu` alone
+  const float* tensor_split;  ///< each GPU's proportion of the layers
+  int tensor_split_count;
+  int main_gpu;
 } fovea_model_options;
 
 typedef struct fovea_model_info {

@@ -20,8 +20,12 @@ constexpr std::array kFields = {"context",
                                 "the images' min_tokens",
                                 "the images' max_tokens",
                                 "the prompt's raw",
-                                "overwrites"};
-static_assert(kFields.size() == static_cast<std::size_t>(Setting::overwrites) + 1);
+                                "overwrites",
+                                "gpu_layers",
+                                "cpu_moe_layers",
+                                "tensor_split",
+                                "main_gpu"};
+static_assert(kFields.size() == static_cast<std::size_t>(Setting::main_gpu) + 1);
 
 std::string in_library_words(const Remedy& remedy) {
   constexpr std::array kVerbs = {"raise", "lower", "set", "unset"};

@@ -51,12 +51,7 @@ class MappedWeights final : public Weights {
     }
     if (view.columns % info_of(view.type).block_values != 0) reject_shape(name, expected);
     view.row_bytes = stored_bytes(view.type, view.columns);
-    if (tensor.file) return view;
-    // One placeholder row serves for all rows. In every type, these bytes are small positive numbers.
-    view.bytes =
-        std::make_shared<const std::vector<std::byte>>(std::exchange(view.row_bytes, 0), std::byte{0x3C});
-    view.data = view.bytes->data();
-    return view;
+    return tensor.file ? view : TensorView::placeholder(view.type, view.rows, view.columns);
   }
 
   void require_unchanged() const override {

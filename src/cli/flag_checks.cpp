@@ -70,6 +70,13 @@ double parse_number(std::string_view flag, const std::string& text, double low, 
   throw UsageError(fmt::format("{} takes a number from {:g} to {:g}, not '{}'", flag, low, high, text));
 }
 
+std::vector<float> parse_proportions(std::string_view flag, const std::string& text) {
+  std::vector<float> proportions;
+  for (const std::string& word : parse_words(flag, {replaced(text, "/", ",")}))
+    proportions.push_back(static_cast<float>(parse_number(flag, word, 0.0, 1e12)));
+  return proportions;
+}
+
 Size parse_size(std::string_view flag, const std::string& text) {
   if (const std::size_t cross = text.find('x'); cross != std::string::npos) {
     const auto width = to_integer(text.substr(0, cross), 1, kLongestSide);

@@ -15,6 +15,9 @@ std::int64_t parse_number(std::string_view flag, const std::string& text, std::i
                           std::int64_t high);
 double parse_number(std::string_view flag, const std::string& text, double low, double high);
 
+/// Numbers between commas or slashes.
+std::vector<float> parse_proportions(std::string_view flag, const std::string& text);
+
 /// WIDTHxHEIGHT.
 Size parse_size(std::string_view flag, const std::string& text);
 

@@ -60,6 +60,51 @@ void add_reasoning_flags(CLI::App& app, AnswerFlags& answer) {
       ->type_name("NAME");
 }
 
+void add_device_flags(CLI::App& app, ModelFlags& model) {
+  ModelOptions& options = model.options;
+  app.add_option("--device", options.device, "auto, cpu or names from --list-devices; -dev works too")
+      ->type_name("A,B");
+  const auto store_layers = [&options](const std::string& text) {
+    // llama.cpp's numbers for the two words.
+    const std::int64_t count = text == "auto" ? -1
+                               : text == "all"
+                                   ? -2
+                                   : parse_number("-ngl", text, std::int64_t{-2}, std::int64_t{kAnyCount});
+    options.gpu_layers = count == -2 ? kAllLayers : static_cast<int>(count);
+    if (count == -1) options.gpu_layers.reset();
+  };
+  app.add_option_function<std::string>(
+         "--gpu-layers,--n-gpu-layers", store_layers,
+         "Layers on the GPU, or all (default: auto, which fits them); -ngl works too")
+      ->type_name("N");
+  // As in llama.cpp, the two flags add up.
+  const auto keep_experts = [&options](int layers) {
+    options.cpu_moe_layers = std::max(layers, options.cpu_moe_layers.value_or(0));
+  };
+  const auto keep_all = [keep_experts](std::int64_t sign) {
+    if (sign > 0) keep_experts(kAllLayers);
+  };
+  app.add_flag_function("--cpu-moe", keep_all, "Keep all experts on the CPU; -cmoe works too")->take_last();
+  add_number_function(app, "--n-cpu-moe", keep_experts, 0, kAnyCount,
+                      "Keep the first N layers' experts on the CPU; -ncmoe works too");
+  const auto store_mode = [&model](const std::string& word) {
+    model.options.split_mode = word == "none" ? SplitMode::none : SplitMode::layer;
+    model.asks_for_tensor_parallel = word == "row" || word == "tensor";
+  };
+  app.add_option_function<std::string>("--split-mode", store_mode,
+                                       "Over several GPUs: by layer (the default), or none; -sm works too")
+      ->check(CLI::IsMember({"layer", "none", "row", "tensor"}).description(""))
+      ->type_name("layer|none");
+  const auto store_split = [&options](const std::string& text) {
+    options.tensor_split = parse_proportions("--tensor-split", text);
+  };
+  app.add_option_function<std::string>("--tensor-split", store_split,
+                                       "Each GPU's proportion of the layers, such as 3,1; -ts works too")
+      ->type_name("N,N");
+  add_number(app, "--main-gpu", options.main_gpu, -1, kAnyCount,
+             "The one GPU of --split-mode none, counted from 0; -mg works too");
+}
+
 }  // namespace
 
 CLI::Option* add_list(CLI::App& app, const char* names, std::vector<std::string>& target, const char* help) {
@@ -119,17 +164,7 @@ void add_model_settings(CLI::App& app, ModelFlags& model) {
   add_number(app, "-c,--ctx-size", options.context, 0, kAnyCount,
              "Context in tokens (default: the model's own, or what fits in memory)");
   add_number(app, "-b,--batch-size", options.batch_rows, 1, kAnyCount, "Prompt tokens in one prefill batch");
-  app.add_option("--device", options.device, "auto, cpu or a name from --list-devices")->type_name("NAME");
-  const auto store_layers = [&model](const std::string& text) {
-    model.gpu_layers.reset();
-    if (text == "auto") return;
-    const std::int64_t count =
-        text == "all" ? -1 : parse_number("-ngl", text, std::int64_t{-2}, std::int64_t{kAnyCount});
-    model.gpu_layers = count < 0 ? kAnyCount : static_cast<int>(count);
-  };
-  app.add_option_function<std::string>("--gpu-layers,--n-gpu-layers", store_layers,
-                                       "-ngl: 0 runs on the CPU; any other number puts all layers on the GPU")
-      ->type_name("N");
+  add_device_flags(app, model);
   app.add_flag("--mmproj-offload,!--no-mmproj-offload", options.offloads_images,
                "Encode images on the GPU too (default: on)");
   add_choice(app, "--precision", options.precision, {{"exact", Precision::exact}, {"fast", Precision::fast}},

@@ -17,8 +17,7 @@ using Words = std::vector<std::string>;
 
 // clang-format off
 constexpr const char* kIgnoredValues[] = {
-    "--split-mode", "--tensor-split", "--main-gpu", "--override-tensor",
-    "--n-cpu-moe", "--mmproj-device", "--fit", "--fit-target", "--fit-ctx", "--load-mode", "--numa",
+    "--override-tensor", "--mmproj-device", "--fit", "--fit-target", "--fit-ctx", "--load-mode", "--numa",
     "--threads-batch", "--threads-http", "--prio", "--poll", "--cpu-mask", "--cpu-range", "--cpu-strict",
     "--cache-reuse", "--slot-prompt-similarity", "--slot-save-path", "--ctx-checkpoints", "--defrag-thold",
     "--keep", "--sleep-idle-seconds", "--mtmd-batch-max-tokens", "--video-fps", "--spec-type", "--model-draft",
@@ -31,7 +30,7 @@ constexpr const char* kIgnoredSwitches[] = {
     "--mmap,!--no-mmap", "--mlock", "--warmup,!--no-warmup", "--props",
     "--kv-unified,!--no-kv-unified", "--kv-offload,!--no-kv-offload",
     "--op-offload,!--no-op-offload",
-    "--cont-batching,!--no-cont-batching", "--repack,!--no-repack", "--perf,!--no-perf", "--cpu-moe",
+    "--cont-batching,!--no-cont-batching", "--repack,!--no-repack", "--perf,!--no-perf",
     "--swa-full", "--check-tensors", "--verbose,-v,--log-verbose", "--log-timestamps", "--log-prefix"};
 
 constexpr const char* kUnsupportedValues[] = {

@@ -21,15 +21,28 @@ Image read_image(const std::string& source) {
   return interruptible([&](const std::stop_token& stop) { return load_image(source, stop); });
 }
 
-void note_layers(int asked, const ModelInfo& info, Reporter& reporter) {
-  if (!info.uses_gpu) {
-    reporter.note(
-        "--gpu-layers has no effect, as no GPU is in use; --list-devices shows what this build can use");
-  } else if (asked < info.layers) {
-    reporter.note(
-        fmt::format("fovea does not split a model, so all {} layers are on the GPU, not {}; -ngl 0 keeps "
-                    "them on the CPU",
-                    info.layers, asked));
+void note_idle_flags(const ModelFlags& flags, const ModelInfo& info, Reporter& reporter) {
+  const ModelOptions& options = flags.options;
+  const bool takes_one_gpu = options.split_mode == SplitMode::none;
+  if (info.uses_gpu) {
+    if (flags.asks_for_tensor_parallel)
+      reporter.note("fovea splits a model by layers, not by rows or tensors");
+    if (options.main_gpu != 0 && !takes_one_gpu)
+      reporter.note("--main-gpu has no effect without --split-mode none");
+    if (!options.tensor_split.empty() && takes_one_gpu)
+      reporter.note("--tensor-split has no effect with --split-mode none");
+    return;
+  }
+  for (const auto& [flag, is_given] :
+       {std::pair("--gpu-layers", options.gpu_layers > 0),
+        {options.cpu_moe_layers == kAllLayers ? "--cpu-moe" : "--n-cpu-moe", options.cpu_moe_layers > 0},
+        {"--split-mode", takes_one_gpu || flags.asks_for_tensor_parallel},
+        {"--tensor-split", !options.tensor_split.empty()},
+        {"--main-gpu", options.main_gpu > 0}}) {
+    if (is_given) {
+      reporter.note(fmt::format(
+          "{} has no effect, as no GPU is in use; --list-devices shows what this build can use", flag));
+    }
   }
 }
 
@@ -60,7 +73,6 @@ ModelOptions with_reported_download(ModelOptions options, Reporter& reporter, co
 TimedModel load_model(const ModelFlags& flags, Reporter& reporter, const std::stop_token& stop) {
   Stopwatch since_download;
   ModelOptions options = flags.options;
-  if (flags.gpu_layers == 0) options.device = "cpu";
   report_download(options.download, reporter, stop);
   options.download.on_progress = [&](const DownloadProgress& progress) {
     reporter.show(progress);
@@ -73,7 +85,7 @@ TimedModel load_model(const ModelFlags& flags, Reporter& reporter, const std::st
   reporter.note(fmt::format("{}: {} on {}, context {}, loaded in {:.1f} s", flags.name, info.family,
                             info.device, info.context, seconds));
   for (const std::string& warning : info.warnings) reporter.note("warning: " + warning);
-  if (flags.gpu_layers > 0) note_layers(*flags.gpu_layers, info, reporter);
+  note_idle_flags(flags, info, reporter);
   if (info.context > info.trained_context) {
     reporter.note(fmt::format("the model was trained on {} tokens; longer text may turn to nonsense",
                               info.trained_context));

@@ -24,8 +24,8 @@ inline constexpr const char* kStandardInput = "-";
 struct ModelFlags {
   std::string name;
   ModelOptions options;
-  std::optional<int> gpu_layers;  ///< unset for -ngl auto
-  std::string template_file;      ///< its text is in `options`
+  std::string template_file;              ///< its text is in `options`
+  bool asks_for_tensor_parallel = false;  ///< --split-mode is row or tensor
 };
 
 /// A flag that is unset keeps the model's recommended value.

@@ -60,6 +60,8 @@ class Device : public WeightSink {
     const auto rows = std::make_shared<const Rows>(read(x));
     return {rows->width, rows->values, rows};
   }
+  /// Two tensors with the same rows, in one transfer and in the middle of a pass.
+  virtual std::pair<Rows, Rows> read_both(const Tensor& x, const Tensor& y) { return {read(x), read(y)}; }
   /// Finishes the work behind `x` and keeps the result on the device.
   virtual Tensor materialize(const Tensor& x) = 0;
 

@@ -1,11 +1,10 @@
 #include "device/devices.h"
 
-#include <strings.h>
-
 #include <algorithm>
 
 #include "base/error.h"
 #include "base/machine.h"
+#include "base/strings.h"
 #include "device/cpu/block_widening.h"
 #include "device/cpu/cpu_device.h"
 #include "device/cpu/dispatch.h"
@@ -25,24 +24,38 @@ std::vector<DeviceInfo> available_devices() {
   return devices;
 }
 
-std::vector<GpuInfo> gpus_meant_by(const std::string& name) {
-  const auto is = [&](const std::string& other) { return strcasecmp(name.c_str(), other.c_str()) == 0; };
-  // llama.cpp's word for the CPU is none.
-  if (is("cpu") || is("none")) return {};
-  std::vector<GpuInfo> gpus = find_gpus();
-  if (is("auto")) {
-    std::erase_if(gpus, [](const GpuInfo& gpu) { return gpu.kind == GpuInfo::Kind::software; });
-    std::ranges::stable_sort(gpus, [](const GpuInfo& a, const GpuInfo& b) {
-      return a.kind != b.kind ? a.kind < b.kind : a.free_bytes > b.free_bytes;
-    });
-    return gpus;
+std::vector<GpuInfo> real_gpus_among(std::span<const GpuInfo> all) {
+  const bool has_discrete = std::ranges::count(all, GpuInfo::Kind::discrete, &GpuInfo::kind) > 0;
+  std::vector<GpuInfo> gpus;
+  for (const GpuInfo& gpu : all) {
+    const bool is_listed = !gpu.bus_id.empty() && std::ranges::count(gpus, gpu.bus_id, &GpuInfo::bus_id) > 0;
+    // Integrated GPUs all draw on one memory.
+    const bool suits = has_discrete ? gpu.kind == GpuInfo::Kind::discrete
+                                    : gpu.kind == GpuInfo::Kind::integrated && gpus.empty();
+    if (suits && !is_listed) gpus.push_back(gpu);
   }
-  std::erase_if(gpus, [&](const GpuInfo& gpu) { return !is(gpu.name); });
-  if (!gpus.empty()) return gpus;
-  if (name.find(',') != name.npos)
-    fail({remedy::set(Setting::device)}, "a model runs on one device, not on '{}'", name);
-  fail({remedy::set(Setting::device)}, "there is no device '{}'{}", name,
-       has_gpu_support() ? "" : " in this build, as only `make gpu` builds fovea for GPUs");
+  return gpus;
+}
+
+std::vector<GpuInfo> gpus_meant_by(const std::string& names) {
+  const std::string word = lower_case(names);
+  // llama.cpp's word for the CPU is none.
+  if (word == "cpu" || word == "none") return {};
+  const std::vector<GpuInfo> all = find_gpus();
+  if (word == "auto") return real_gpus_among(all);
+  std::vector<GpuInfo> gpus;
+  for (const std::string_view name : split_at(names, ",")) {
+    const auto found = std::ranges::find(all, lower_case(trimmed(name)),
+                                         [](const GpuInfo& gpu) { return lower_case(gpu.name); });
+    if (found == all.end()) {
+      fail({remedy::set(Setting::device)}, "there is no {} '{}'{}", name == names ? "device" : "GPU", name,
+           has_gpu_support() ? "" : " in this build, as only `make gpu` builds fovea for GPUs");
+    }
+    gpus.push_back(*found);
+  }
+  // A GPU that is named twice is opened twice, and each handle has its share of the memory.
+  for (GpuInfo& gpu : gpus) gpu.free_bytes /= std::ranges::count(gpus, gpu.name, &GpuInfo::name);
+  return gpus;
 }
 
 double cpu_bytes_per_weight(DataType type) {

@@ -11,8 +11,11 @@ namespace fovea {
 
 std::vector<DeviceInfo> available_devices();
 
-/// For auto, the real GPUs, best first; for cpu, none; else the one of that name. Fails if there is none.
-std::vector<GpuInfo> gpus_meant_by(const std::string& name);
+/// The discrete cards, each once and in ggml's order, or failing those an integrated one.
+std::vector<GpuInfo> real_gpus_among(std::span<const GpuInfo> all);
+
+/// For auto, the real GPUs; for cpu, none; else those whose names stand between commas, which must exist.
+std::vector<GpuInfo> gpus_meant_by(const std::string& names);
 
 /// What a weight of a quantised type takes in a CPU's memory.
 double cpu_bytes_per_weight(DataType type);

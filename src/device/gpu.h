@@ -17,6 +17,7 @@ struct GpuInfo {
   Kind kind = Kind::discrete;
   std::size_t free_bytes = 0;
   std::size_t total_bytes = 0;
+  std::string bus_id;  ///< the same in every back end that lists the card; may be empty
 };
 
 /// A device with memory of its own, which is shared out at load.

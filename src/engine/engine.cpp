@@ -30,7 +30,7 @@ const grammar::TokenTrie& Engine::token_trie() {
 
 ModelStats Engine::stats() const {
   ModelStats stats{.context_shifts = context_shifts,
-                   .device_failure = model.device->failure(),
+                   .device_failure = model.device_failure(),
                    .drafted_tokens = drafted_tokens,
                    .accepted_tokens = accepted_tokens};
   scheduler.add_to(stats);

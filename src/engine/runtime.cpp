@@ -18,13 +18,14 @@ int Runtime::thread_count(int option) {
   return option > 0 ? option : usable_cores();
 }
 
-Runtime::Devices Runtime::open_devices(const GpuInfo* gpu, const ModelOptions& options) {
+Runtime::Devices Runtime::open_devices(std::span<const GpuInfo> gpus, const ModelOptions& options) {
   const int threads = thread_count(options.threads);
   const std::lock_guard lock(mutex_);
   std::shared_ptr<ThreadPool> pool = pools_[threads].lock();
   if (!pool) pools_[threads] = pool = std::make_shared<ThreadPool>(threads);
-  return {pool, open_cpu(pool, options.precision, options.cache_bits),
-          gpu != nullptr ? open_gpu(*gpu, pool) : nullptr};
+  Devices devices{pool, open_cpu(pool, options.precision, options.cache_bits)};
+  for (const GpuInfo& gpu : gpus) devices.gpus.push_back(open_gpu(gpu, pool));
+  return devices;
 }
 
 void Runtime::MemoryAccount::add(std::size_t bytes) {

@@ -22,11 +22,11 @@ class Runtime {
   struct Devices {
     std::shared_ptr<ThreadPool> pool;  ///< use it only while holding device_lock
     std::shared_ptr<Device> cpu;
-    std::shared_ptr<Gpu> gpu;  ///< null unless one was asked for
+    std::vector<std::shared_ptr<Gpu>> gpus;
   };
 
   /// Models with the same number of threads get the same pool.
-  Devices open_devices(const GpuInfo* gpu, const ModelOptions& options);
+  Devices open_devices(std::span<const GpuInfo> gpus, const ModelOptions& options);
 
   /// One model's share of the host's memory, for its weights and its KV cache.
   class MemoryAccount {

@@ -34,6 +34,7 @@ struct ForwardBatch {
   std::vector<Tensor> deepstack;  ///< added after the first layers, one each
   std::vector<BatchSequence> sequences;
   std::vector<TokenId> token_ids;  ///< for per-layer embeddings; 0 where the embedding is not a token's
+  int skipped_layers = 0;          ///< at the start: a GPU's dry run leaves out the CPU's
 };
 
 /// All of a batch's tokens, only its outputs, or none.

@@ -173,8 +173,13 @@ Tensor Decoder::forward(ForwardBatch& batch, std::span<KvCache> caches, const st
     throw_if_stopped(stop);
 
     const TokenSelection& left = i < full_layers ? pass.all : outputs;
+    if (i < batch.skipped_layers) {
+      if (i == full_layers) x = outputs.select(device, x);
+      continue;
+    }
     x = i <= full_layers ? pass.run_layer(i, layer, x, pass.all, left)
                          : pass.run_layer(i, layer, x, outputs_alone, outputs_alone);
+    if (!x && &device != &output_device()) device.finish();
     if (!x) return {};
     const auto rows_left = [&](const Tensor& input) {
       return move_to(device, input_device(), left.select(input_device(), input));
@@ -189,7 +194,7 @@ Tensor Decoder::forward(ForwardBatch& batch, std::span<KvCache> caches, const st
     }
     if (i < std::ssize(batch.deepstack)) x = device.add(x, rows_left(batch.deepstack[i]));
   }
-  x = output_device().norm(x, final_norm);
+  x = output_device().norm(move_to(output_device(), *layers.back().device, x), final_norm);
   if (!mtp) return x;
   pass.update_mtp_state(*mtp, x);
   return outputs.empty() ? Tensor{} : outputs.select(output_device(), x);

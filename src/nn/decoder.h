@@ -75,7 +75,8 @@ struct Decoder {
   std::vector<DecoderLayer> layers;
   Norm final_norm;
   Linear lm_head;
-  float logit_cap = 0;  ///< if set, logits become cap * tanh(logit / cap)
+  Device* head_device = nullptr;  ///< of those two and the MTP layer; null for the last layer's
+  float logit_cap = 0;            ///< if set, logits become cap * tanh(logit / cap)
   std::optional<MtpLayer> mtp;
   StateLayout state_layout;  ///< from lay_out_state(); the MTP layer comes after the others
 
@@ -83,7 +84,7 @@ struct Decoder {
   int image_row_width() const { return width() * (1 + deepstack); }
   int vocabulary_size() const { return embeddings.rows; }
   Device& input_device() const { return *layers.front().device; }
-  Device& output_device() const { return *layers.back().device; }
+  Device& output_device() const { return head_device != nullptr ? *head_device : *layers.back().device; }
 
   /// Which LoRA and RoPE settings a sequence of this length needs.
   Variant variant(bool has_image, int length) const;

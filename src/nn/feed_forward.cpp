@@ -3,12 +3,21 @@
 namespace fovea {
 namespace {
 
+/// Experts on the host cost one transfer each way. The residual stays where it is.
+Tensor forward_experts(Device& device, const MixtureOfExperts& moe, const Tensor& input, const Tensor& scores,
+                       const Tensor& residual) {
+  if (!moe.run_on_host) return device.experts(input, scores, moe.experts, residual);
+  const auto [input_rows, score_rows] = device.read_both(input, scores);
+  const Tensor y = device.upload(view_of(moe.run_on_host(input_rows, score_rows)));
+  return residual ? device.add(residual, y) : y;
+}
+
 /// `residual` is optional.
 Tensor forward_mixture(Device& device, const FeedForward& layer, const MixtureOfExperts& moe, const Tensor& x,
                        Tensor residual) {
   if (const auto& norms = moe.norms) {
     const Tensor scores = device.linear(x, moe.router, {.input_norm = &norms->router_input});
-    const Tensor sparse = device.experts(device.norm(x, norms->input), scores, moe.experts, {});
+    const Tensor sparse = forward_experts(device, moe, device.norm(x, norms->input), scores, {});
     const Tensor dense = device.mlp(x, layer.mlp, {.input_norm = &layer.input_norm});
     const Tensor sum =
         device.add(device.norm(dense, norms->dense_output), device.norm(sparse, norms->output));
@@ -20,7 +29,7 @@ Tensor forward_mixture(Device& device, const FeedForward& layer, const MixtureOf
                                       device.linear(input, moe.shared_gate, {}), Activation::sigmoid);
     residual = residual ? device.add(residual, shared) : shared;
   }
-  return device.experts(input, device.linear(input, moe.router, {}), moe.experts, residual);
+  return forward_experts(device, moe, input, device.linear(input, moe.router, {}), residual);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <span>
 
@@ -21,6 +22,9 @@ struct MixtureOfExperts {
     Norm dense_output;
   };
   std::optional<BranchNorms> norms;
+
+  /// If set, the experts are on the CPU though their layer is not, and this gives their output.
+  std::function<Rows(const Rows& input, const Rows& scores)> run_on_host;
 };
 
 /// A pre-norm feed-forward sublayer: a dense MLP, experts, or the sum of both.

@@ -24,14 +24,14 @@ int WeightLoader::size(const std::string& name, std::size_t dimension) const {
 
 Tensor WeightLoader::tensor(const std::string& name, const Shape& shape) const {
   const TensorView values = view(name, shape);
-  Tensor uploaded = sink_.upload(values);
+  Tensor uploaded = sink().upload(values);
   values.release_pages();
   return uploaded;
 }
 
 Matrix WeightLoader::pack_tied(TensorView& table) const {
   Matrix matrix = pack(table);
-  if (RowReader reader = sink_.row_reader(matrix, table.type))
+  if (RowReader reader = sink().row_reader(matrix, table.type))
     table = {.type = table.type, .rows = table.rows, .columns = table.columns, .reader = std::move(reader)};
   return matrix;
 }
@@ -57,7 +57,7 @@ Linear WeightLoader::stacked_linear(std::initializer_list<StackedPart> parts, in
   }
   Linear layer{pack(weights)};
   if (bias == Bias::yes)
-    layer.bias = sink_.upload(TensorView::of_floats(biases.data(), 1, layer.weight.outputs));
+    layer.bias = sink().upload(TensorView::of_floats(biases.data(), 1, layer.weight.outputs));
   return layer;
 }
 
@@ -72,7 +72,7 @@ Experts WeightLoader::experts(int count, int active, int width, int hidden_width
     fail("{} of {} experts of {} x {} are not supported; both sizes must be multiples of 16", active, count,
          hidden_width, width);
   const auto stack = [&](const char* name, int outputs, int inputs) {
-    return Linear{pack(weights_.get_stack(prefix_ + name, {count, outputs, inputs}))};
+    return Linear{for_experts().pack(weights_.get_stack(prefix_ + name, {count, outputs, inputs}))};
   };
   return {.stacked = {stack("gate_proj", hidden_width, width), stack("up_proj", hidden_width, width),
                       stack("down_proj", width, hidden_width), activation},
@@ -91,7 +91,7 @@ Norm WeightLoader::rms_norm(const std::string& name, int width, float epsilon, f
                             float scale) const {
   Rows weight{width, view(name + ".weight", {width}).to_floats()};
   for (float& value : weight.values) value = scale * (offset + value);
-  return {.epsilon = epsilon, .weight = sink_.upload(view_of(weight))};
+  return {.epsilon = epsilon, .weight = sink().upload(view_of(weight))};
 }
 
 }  // namespace fovea

@@ -11,18 +11,32 @@ namespace fovea {
 
 enum class Bias : bool { no, yes };
 
-/// Moves named tensors of known shapes from a checkpoint to a device. Names are relative to a prefix.
+/// Weights that go to a device together.
+struct ModelPart {
+  enum class Kind : std::uint8_t { layer, experts, images };
+  /// The final norm, the LM head and any MTP layer.
+  static constexpr int kOutputLayer = -1;
+
+  Kind kind = Kind::layer;
+  int layer = kOutputLayer;
+};
+
+using WeightSinks = std::function<WeightSink&(const ModelPart&)>;
+
+/// Moves named tensors of known shapes from a checkpoint to a device, which at first is the output layer's.
+/// Names are relative to a prefix.
 class WeightLoader {
  public:
-  WeightLoader(WeightSink& sink, WeightSink& image_sink, const Weights& weights, std::string prefix = "")
-      : sink_(sink), image_sink_(image_sink), weights_(weights), prefix_(std::move(prefix)) {}
+  WeightLoader(WeightSinks sinks, const Weights& weights) : sinks_(std::move(sinks)), weights_(weights) {}
 
-  Tensor upload(const TensorView& values) const { return sink_.upload(values); }
+  Tensor upload(const TensorView& values) const { return sink().upload(values); }
 
-  /// For a tower, its projector and its separators, which may run elsewhere than the decoder.
-  WeightLoader for_images() const {
-    return WeightLoader(image_sink_, image_sink_, weights_, prefix_).with(Tolerance::none);
-  }
+  // Each of these parts may run on another device than the rest.
+  WeightLoader for_layer(int layer) const { return for_part({ModelPart::Kind::layer, layer}); }
+  /// For what Experts holds, and not for its router.
+  WeightLoader for_experts() const { return for_part({ModelPart::Kind::experts, part_.layer}); }
+  /// For a tower, its projector and its separators.
+  WeightLoader for_images() const { return for_part({ModelPart::Kind::images}).with(Tolerance::none); }
 
   WeightLoader with(Tolerance tolerance) const {
     WeightLoader loader = *this;
@@ -51,7 +65,7 @@ class WeightLoader {
 
   Tensor tensor(const std::string& name, const Shape& shape) const;
   Matrix pack(std::span<const TensorView> parts) const {
-    return sink_.pack_with_tolerance(parts, tolerance_);
+    return sink().pack_with_tolerance(parts, tolerance_);
   }
   Matrix pack(const TensorView& rows) const { return pack({&rows, 1}); }
 
@@ -86,8 +100,15 @@ class WeightLoader {
   Norm rms_norm(const std::string& name, int width, float epsilon, float offset, float scale = 1) const;
 
  private:
-  WeightSink& sink_;
-  WeightSink& image_sink_;
+  WeightLoader for_part(const ModelPart& part) const {
+    WeightLoader loader = *this;
+    loader.part_ = part;
+    return loader;
+  }
+  WeightSink& sink() const { return sinks_(part_); }
+
+  WeightSinks sinks_;
+  ModelPart part_;
   const Weights& weights_;
   std::string prefix_;
   Tolerance tolerance_ = Tolerance::low;

@@ -20,6 +20,14 @@ TensorView TensorView::owning(std::vector<std::byte> values, DataType value_type
           nullptr,      kept};
 }
 
+TensorView TensorView::placeholder(DataType value_type, int row_count, int column_count) {
+  // One row serves for all rows. In every type, these bytes are small positive numbers.
+  TensorView view = owning(std::vector(stored_bytes(value_type, column_count), std::byte{0x3C}), value_type,
+                           row_count, column_count);
+  view.row_bytes = 0;
+  return view;
+}
+
 TensorView TensorView::slice_rows(int first, int count, int step) const {
   if (first < 0 || count < 1 || step < 1 || first + std::int64_t{count - 1} * step >= rows) {
     fail("cannot take {} rows from row {}, {} apart, of a tensor with {} rows", count, first, step, rows);

@@ -31,6 +31,9 @@ struct TensorView {
   static TensorView owning(std::vector<std::byte> values, DataType value_type, int row_count,
                            int column_count);
 
+  /// For a tensor of which only the header has been read.
+  static TensorView placeholder(DataType value_type, int row_count, int column_count);
+
   const std::byte* row(int index) const { return data + static_cast<std::size_t>(index) * row_bytes; }
 
   /// Rows first, first + step, ...: one part of a fused matrix.

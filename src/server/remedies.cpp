@@ -8,11 +8,25 @@ namespace fovea::server {
 namespace {
 
 /// In the order of Setting.
-constexpr std::array kFlags = {"-c",          "-b",         "--kv-tokens",         "-t",
-                               "--device",    "--quantize", "--no-mmproj-offload", "--mmproj",
-                               "--no-mmproj", "--hf-file",  "--image-min-tokens",  "--image-max-tokens",
-                               "--raw",       "--force"};
-static_assert(kFlags.size() == static_cast<std::size_t>(Setting::overwrites) + 1);
+constexpr std::array kFlags = {"-c",
+                               "-b",
+                               "--kv-tokens",
+                               "-t",
+                               "--device",
+                               "--quantize",
+                               "--no-mmproj-offload",
+                               "--mmproj",
+                               "--no-mmproj",
+                               "--hf-file",
+                               "--image-min-tokens",
+                               "--image-max-tokens",
+                               "--raw",
+                               "--force",
+                               "-ngl",
+                               "--n-cpu-moe",
+                               "--tensor-split",
+                               "--main-gpu"};
+static_assert(kFlags.size() == static_cast<std::size_t>(Setting::main_gpu) + 1);
 
 std::string for_client(const Remedy& remedy) {
   const bool raises = remedy.change == Remedy::Change::raise;

@@ -23,6 +23,10 @@ enum class Setting {
   image_max_tokens,
   raw,
   overwrites,
+  gpu_layers,
+  cpu_moe_layers,
+  tensor_split,
+  main_gpu,
 };
 
 /// A change to one setting that would avoid an error.

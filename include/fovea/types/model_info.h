@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <optional>
 #include <string>
 #include <vector>
@@ -13,13 +14,20 @@
 
 namespace fovea {
 
+/// For ModelOptions::gpu_layers and cpu_moe_layers.
+inline constexpr int kAllLayers = std::numeric_limits<int>::max();
+
+enum class SplitMode {
+  layer,  ///< each GPU takes a run of layers, with their KV cache
+  none,   ///< only ModelOptions::main_gpu is used
+};
+
 struct ModelOptions {
   int threads = 0;  ///< 0 is the physical cores that the process may use
   int context = 0;  ///< tokens in a sequence; 0 is the model's own or what fits in memory, whichever is less
-  int batch_rows = 1024;  ///< tokens in a prefill chunk; on a CPU it never changes the result
-  std::string device =
-      "auto";                ///< cpu, a name from list_devices(), or auto: a real GPU if the model fits one
-  ImageBudget image_limits;  ///< for every prompt; checked at load, when working memory is sized from them
+  int batch_rows = 1024;        ///< tokens in a prefill chunk; on a CPU it never changes the result
+  std::string device = "auto";  ///< cpu, names from list_devices() between commas, or auto: the real GPUs
+  ImageBudget image_limits;     ///< for every prompt; checked at load, when working memory is sized from them
   DownloadOptions download;
 
   /// Jinja source, or the name of a built-in template, in place of the checkpoint's own.
@@ -41,6 +49,16 @@ struct ModelOptions {
 
   Precision precision = Precision::exact;
   CacheBits cache_bits;
+
+  /// The most layers on GPUs, counted from the last. The output layer is one, as in llama.cpp, and 0 runs on
+  /// the CPU. Unset, it is as many as fit.
+  std::optional<int> gpu_layers;
+  /// The experts of this many layers, counted from the first, stay on the CPU. Unset, it is none if
+  /// gpu_layers is set, and otherwise as few as let the rest fit.
+  std::optional<int> cpu_moe_layers;
+  SplitMode split_mode = SplitMode::layer;
+  int main_gpu = 0;                 ///< an index among the GPUs of `device`; -1 is the CPU
+  std::vector<float> tensor_split;  ///< each GPU's proportion of the layers; empty goes by their free memory
 };
 
 /// The prompt and the output markup of a model that was trained for OCR, not for chat.
@@ -78,6 +96,8 @@ struct ModelInfo {
   /// penalty either way.
   bool recommends_sampling = false;
   std::optional<OcrConvention> ocr;  ///< empty for a chat model
+  int gpu_layers = 0;                ///< with the output layer, so at most `layers` + 1
+  int cpu_moe_layers = 0;            ///< those of the GPUs' layers whose experts are on the CPU
 };
 
 /// What a model has done since it was loaded, and what it holds now.

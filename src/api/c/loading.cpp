@@ -6,6 +6,21 @@
 namespace fovea::c {
 namespace {
 
+void read_split(const fovea_model_options& given, ModelOptions& options) {
+  const auto layers = [](int count) {
+    return count == 0 ? std::nullopt : std::optional(count == -1 ? kAllLayers : count);
+  };
+  options.gpu_layers = layers(given.gpu_layers);
+  options.cpu_moe_layers = layers(given.cpu_moe_layers);
+  const std::string_view mode = given.split_mode != nullptr ? given.split_mode : "layer";
+  if (mode != "layer" && mode != "none") fail("split_mode is layer or none, not '{}'", mode);
+  options.split_mode = mode == "none" ? SplitMode::none : SplitMode::layer;
+  options.main_gpu = given.main_gpu;
+  if (given.tensor_split_count < 0) fail("tensor_split cannot have {} values", given.tensor_split_count);
+  const auto proportions = required(given.tensor_split, given.tensor_split_count, "tensor_split");
+  options.tensor_split.assign(proportions.begin(), proportions.end());
+}
+
 ModelOptions model_options_of(const fovea_model_options& given, const fovea_stop* stop) {
   ModelOptions options{.threads = given.threads, .context = given.context};
   options.download.stop = token_of(stop);
@@ -15,6 +30,7 @@ ModelOptions model_options_of(const fovea_model_options& given, const fovea_stop
   const std::string_view precision = given.precision != nullptr ? given.precision : "exact";
   if (precision != "exact" && precision != "fast") fail("precision is exact or fast, not '{}'", precision);
   options.precision = precision == "fast" ? Precision::fast : Precision::exact;
+  read_split(given, options);
   return options;
 }
 

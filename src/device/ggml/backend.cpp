@@ -48,6 +48,9 @@ std::vector<GpuInfo> find_gpus() try {
     if (type == GGML_BACKEND_DEVICE_TYPE_IGPU) gpu.kind = GpuInfo::Kind::integrated;
     if (is_software(gpu.description)) gpu.kind = GpuInfo::Kind::software;
     ggml_backend_dev_memory(device, &gpu.free_bytes, &gpu.total_bytes);
+    ggml_backend_dev_props properties{};
+    ggml_backend_dev_get_props(device, &properties);
+    if (properties.device_id != nullptr) gpu.bus_id = properties.device_id;
     gpus.push_back(std::move(gpu));
   }
   return gpus;
@@ -74,10 +77,11 @@ void Backend::lose(const std::string& cause) {
 }
 
 void Backend::fail_out_of_memory() const {
-  throw EngineFailure(fmt::format("the GPU {} is out of memory", info_.name),
-                      {remedy::lower(Setting::context), remedy::lower(Setting::batch_rows),
-                       remedy::lower(Setting::image_max_tokens), remedy::unset(Setting::offloads_images),
-                       remedy::set(Setting::quantize), remedy::use_cpu()});
+  throw EngineFailure(
+      fmt::format("the GPU {} is out of memory", info_.name),
+      {remedy::lower(Setting::context), remedy::lower(Setting::batch_rows),
+       remedy::lower(Setting::image_max_tokens), remedy::unset(Setting::offloads_images),
+       remedy::lower(Setting::gpu_layers), remedy::set(Setting::quantize), remedy::use_cpu()});
 }
 
 void Backend::require(const ggml_tensor& node) const {

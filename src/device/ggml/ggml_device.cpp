@@ -89,6 +89,16 @@ class GgmlDevice final : public Gpu {
 
   Rows read(const Tensor& x) override { return recorder_.read(x); }
 
+  std::pair<Rows, Rows> read_both(const Tensor& x, const Tensor& y) override {
+    const Rows joined = recorder_.download(join(recorder_, std::array{x, y}, Axis::columns));
+    std::pair<Rows, Rows> both{Rows{x.columns}, Rows{y.columns}};
+    for (auto row = joined.values.begin(); row != joined.values.end(); row += joined.width) {
+      both.first.values.insert(both.first.values.end(), row, row + x.columns);
+      both.second.values.insert(both.second.values.end(), row + x.columns, row + joined.width);
+    }
+    return both;
+  }
+
   Tensor materialize(const Tensor& x) override {
     recorder_.finish();
     return x;

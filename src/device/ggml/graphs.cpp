@@ -7,7 +7,8 @@
 namespace fovea::ggml {
 namespace {
 
-constexpr std::size_t kMostGraphs = 32;
+// With its experts on the CPU, a pass has a graph for each layer.
+constexpr std::size_t kMostGraphs = 256;
 
 /// Everything that a graph is built from. Values are not part of it, but their addresses are.
 std::vector<std::uint64_t> signature_of(std::span<const RecordedOp> ops) {

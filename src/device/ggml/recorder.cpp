@@ -89,6 +89,11 @@ void GraphRecorder::finish() {
 
 Rows GraphRecorder::read(const Tensor& x) {
   finish();
+  return download(x);
+}
+
+Rows GraphRecorder::download(const Tensor& x) {
+  compute();
   const Stored stored = operand_of(x).stored;
   Rows rows{x.columns, std::vector<float>(static_cast<std::size_t>(x.rows) * x.columns)};
   backend_->guarded(

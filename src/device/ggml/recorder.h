@@ -46,6 +46,8 @@ class GraphRecorder {
   /// The same at the end of a pass, which also frees its indices and masks.
   void finish();
   Rows read(const Tensor& x);
+  /// The same within a pass, whose indices and masks stay.
+  Rows download(const Tensor& x);
 
   /// Graphs are then only prepared, and results are undefined.
   void set_dry_run(bool is_on) { is_dry_run_ = is_on; }

@@ -8,6 +8,7 @@
 #include "device/devices.h"
 #include "engine/load/gpu_plan.h"
 #include "engine/load/memory_plan.h"
+#include "engine/load/placement.h"
 #include "engine/sampling/sampler.h"
 #include "models/gguf/type_mix.h"
 
@@ -69,7 +70,25 @@ TensorView held_in_memory(const TensorView& stored) {
   return TensorView::owning(std::move(bytes), stored.type, stored.rows, stored.columns);
 }
 
+/// A GPU's memory may run out all the same, and the error then names a smaller split.
+template <typename Work>
+auto with_smaller_splits(const Split& split, const Work& work) {
+  try {
+    return work();
+  } catch (const EngineFailure& failure) {
+    if (split.smaller.empty()) throw;
+    throw EngineFailure(failure.cause(), split.smaller);
+  }
+}
+
 }  // namespace
+
+std::string LoadedModel::device_failure() const {
+  for (const auto& gpu : gpus) {
+    if (std::string failure = gpu->failure(); !failure.empty()) return failure;
+  }
+  return {};
+}
 
 void LoadedModel::make_caches() {
   network.decoder.lay_out_state();
@@ -86,7 +105,9 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
     fail("the KV cache's size in tokens must be 0 or more, not {}", options.kv_tokens);
   if (options.batch_rows < 1) fail("the batch size must be at least 1, not {}", options.batch_rows);
   const int threads = Runtime::thread_count(options.threads);
-  const std::vector<GpuInfo> gpus = gpus_meant_by(options.device);
+  check_split_options(options);
+  const std::vector<GpuInfo> candidates =
+      usable_gpus(gpus_meant_by(options.gpu_layers == 0 ? "cpu" : options.device), options);
 
   std::optional<gguf::FileType> quantized;
   if (!options.quantize.empty())
@@ -96,15 +117,23 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
     return quantized ? gguf::quantized_weights(files, *quantized, std::make_shared<ThreadPool>(threads))
                      : files.weights;
   };
-  const auto host_bytes = [&](const Weights& weights, const Checkpoint& files) {
-    return packed_bytes(weights, files.family->unused_tensors, options.precision) +
-           embedding_bytes(weights, *files.weights);
+  const auto split_of = [&](const Weights& weights, const Checkpoint& files, std::uint64_t host_memory) {
+    Split split;
+    if (!candidates.empty()) {
+      split = plan_split(name, measure_model(files, weights, options), candidates,
+                         static_cast<double>(host_memory), options);
+    }
+    if (!split.gpus.empty()) return split;
+    split.host_bytes = packed_bytes(weights, files.family->unused_tensors, options.precision) +
+                       embedding_bytes(weights, *files.weights);
+    require_memory(name, split.host_bytes, host_memory);
+    return split;
   };
 
   // What is not supported, or is too large, is refused before its weights are downloaded.
   const HeaderCheck check = [&](const Checkpoint& headers) {
     read_sampling(headers.folder.optional_config("generation_config.json"));
-    if (gpus.empty()) require_memory(name, host_bytes(*weights_of(headers), headers), usable_memory());
+    split_of(*weights_of(headers), headers, usable_memory());
   };
   Checkpoint checkpoint = Checkpoint::open(name, options, check);
   const Family& family = *checkpoint.family;
@@ -114,25 +143,26 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
 
   checkpoint.open_weights(name, options.download, options.chat_template, check);
   const std::shared_ptr<const Weights> weights = weights_of(checkpoint);
-  const double weight_bytes = host_bytes(*weights, checkpoint);
-  const GpuInfo* chosen =
-      choose_gpu(name, gpus, gpu_packed_bytes(*weights, family.unused_tensors), options, checkpoint.warnings);
   const auto memory = std::make_shared<Runtime::MemoryAccount>();
   const std::uint64_t free_memory =
       usable_memory() - std::min<std::uint64_t>(usable_memory(), memory->used_by_other_models());
-  if (chosen == nullptr) require_memory(name, weight_bytes, free_memory);
-  memory->add(static_cast<std::size_t>(chosen == nullptr ? weight_bytes
-                                                         : embedding_bytes(*weights, *checkpoint.weights)));
-  const auto [pool, cpu, gpu] = Runtime::get().open_devices(chosen, options);
+  const Split split = split_of(*weights, checkpoint, free_memory);
+  std::ranges::copy(split.warnings, std::back_inserter(checkpoint.warnings));
+  memory->add(static_cast<std::size_t>(split.host_bytes));
+  const auto [pool, cpu, gpus] = Runtime::get().open_devices(split.gpus, options);
+  const bool uses_gpu = !gpus.empty();
   LoadedModel model{.memory = memory,
                     .pool = pool,
-                    .device = gpu ? gpu : cpu,
-                    .image_device = gpu && options.offloads_images ? gpu : cpu,
+                    .cpu = cpu,
+                    .gpus = gpus,
+                    .cpu_share = split.cpu_share,
                     .tokenizer = checkpoint.take_tokenizer(),
                     .tiler = std::move(tiler),
                     .may_take_projector = checkpoint.may_take_projector,
                     .prefill_chunk_tokens = options.batch_rows,
                     .image_limits = options.image_limits};
+  model.device = device_for(model, split, {});
+  model.image_device = device_for(model, split, {ModelPart::Kind::images});
 
   model.format = family.load_format(folder, model.tokenizer, options.chat_template);
   const Config generation = folder.optional_config("generation_config.json");
@@ -142,17 +172,18 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
     fail("{}: tokenizer.ggml.eos_token_id is missing, so no token would end an answer", name);
   if (model.stop_tokens.empty())
     fail("{}: neither generation_config.json nor tokenizer_config.json names a stop token", name);
-  {
+  with_smaller_splits(split, [&] {
     const auto device = model.lock_device({});
-    model.network = family.load_network(folder, WeightLoader(*model.device, *model.image_device, *weights));
+    const auto sinks = [&](const ModelPart& part) -> WeightSink& { return *device_for(model, split, part); };
+    model.network = family.load_network(folder, WeightLoader(sinks, *weights));
     if (model.network.separators) model.separators = model.network.separators(*model.image_device);
-  }
+  });
   // Only a table of per-layer embeddings is read from here on, so the files of other models may be
   // overwritten.
   model.network.decoder.embeddings = held_in_memory(model.network.decoder.embeddings);
-  if (gpu) model.network.decoder.mtp.reset();  // a GPU does not speculate
+  if (uses_gpu) model.network.decoder.mtp.reset();  // a GPU does not speculate
   checkpoint.weights->require_unchanged();
-  for (DecoderLayer& layer : model.network.decoder.layers) layer.device = model.device.get();
+  place_layers(model, split);
   model.make_caches();
 
   const Decoder& decoder = model.network.decoder;
@@ -163,13 +194,15 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   }
   cpu->reserve_working_memory(working_bytes(decoder, std::max(options.batch_rows, image_tokens)));
   const CachePlan cache =
-      gpu ? plan_gpu(*gpu, model, options) : plan_cache(decoder, weight_bytes, free_memory, options);
+      uses_gpu ? with_smaller_splits(split, [&] { return plan_gpus(model, split, free_memory, options); })
+               : plan_cache(decoder, split.host_bytes, free_memory, options);
   model.kv_budget_bytes = cache.bytes;
   const auto parameters = static_cast<std::int64_t>(decoder.all_weights().elements);
-  const bool has_tower_beside_gpu = model.tiler && model.image_device != model.device;
+  const bool has_cpu_layers = &decoder.input_device() == cpu.get();
+  const bool uses_cpu = split.cpu_share > 0 || (model.tiler && model.image_device == cpu);
   model.info = {
       .family = folder.config("config.json").get<std::string>("model_type"),
-      .device = model.device->description(),
+      .device = describe_devices(model, split),
       .threads = model.pool->threads(),
       .context = cache.context,
       .trained_context = decoder.trained_context,
@@ -181,12 +214,13 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
       .reads_images = model.tiler != nullptr,
       .image_row_width = decoder.image_row_width(),
       .layers = static_cast<int>(decoder.layers.size()),
-      .uses_gpu = gpu != nullptr,
-      .precision = !gpu || has_tower_beside_gpu ? options.precision : Precision::exact,
-      .cache_bits = gpu ? CacheBits{} : options.cache_bits,
+      .uses_gpu = uses_gpu,
+      .precision = uses_cpu ? options.precision : Precision::exact,
+      .cache_bits = has_cpu_layers ? options.cache_bits : CacheBits{},
       .recommends_sampling = recommends_sampling(generation),
-      .ocr = family.ocr_convention != nullptr ? family.ocr_convention(model.tokenizer) : std::nullopt};
-  if (has_tower_beside_gpu) model.info.device += ", images on " + cpu->description();
+      .ocr = family.ocr_convention != nullptr ? family.ocr_convention(model.tokenizer) : std::nullopt,
+      .gpu_layers = split.gpu_layers,
+      .cpu_moe_layers = split.cpu_moe_layers};
   std::map<std::string, std::string> special_tokens = folder.special_tokens();
   model.info.chat_template = model.format->chat_template();
   model.info.start_token = special_tokens["bos_token"];
@@ -198,8 +232,8 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
     model.info.warnings.emplace_back(
         "the file's chat template places no image or cannot be read, so the family's own is used");
   }
-  if (gpu && (options.precision == Precision::fast ||
-              std::min(options.cache_bits.keys, options.cache_bits.values) < 16)) {
+  if (uses_gpu && (options.precision == Precision::fast ||
+                   std::min(options.cache_bits.keys, options.cache_bits.values) < 16)) {
     model.info.warnings.emplace_back("fast precision and an 8-bit cache apply only to what runs on the CPU");
   }
   model.info.end_token = special_tokens["eos_token"];

@@ -10,12 +10,15 @@
 
 namespace fovea {
 
-/// A checkpoint on a device: everything that requests share and none of them changes.
+/// A checkpoint on its devices: everything that requests share and none of them changes.
 struct LoadedModel {
   std::shared_ptr<Runtime::MemoryAccount> memory;
   std::shared_ptr<ThreadPool> pool;
-  std::shared_ptr<Device> device;        ///< the decoder's
-  std::shared_ptr<Device> image_device;  ///< the tower's, which is usually the same
+  std::shared_ptr<Device> cpu;
+  std::vector<std::shared_ptr<Gpu>> gpus;  ///< those that hold a part of it
+  std::shared_ptr<Device> device;          ///< the output layer's; the other layers name their own
+  std::shared_ptr<Device> image_device;    ///< the tower's, which is usually the same
+  double cpu_share = 1;                    ///< of the weights that a token goes through
   Tokenizer tokenizer;
   std::unique_ptr<Tiler> tiler;  ///< null if the model reads only text
   bool may_take_projector = false;
@@ -37,6 +40,9 @@ struct LoadedModel {
   DeviceLock::TimeSliced lock_device(const std::stop_token& stop) const {
     return {Runtime::get().device_lock, *pool, stop};
   }
+
+  /// If not empty, why one of the GPUs can take no more work.
+  std::string device_failure() const;
 
   /// Call it once the decoder's layers have their devices.
   void make_caches();

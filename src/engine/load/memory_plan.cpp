@@ -1,7 +1,6 @@
 #include "engine/load/memory_plan.h"
 
 #include <algorithm>
-#include <functional>
 
 #include "base/error.h"
 #include "base/machine.h"
@@ -26,31 +25,8 @@ bool is_per_layer_table(const std::string& name) {
   return name.ends_with("embed_tokens_per_layer.weight");
 }
 
-double values_in(const Weights& weights, const std::string& name) {
-  double values = 1;
-  for (const std::int64_t side : weights.shape(name)) values *= static_cast<double>(side);
-  return values;
-}
-
-double sum_packed(const Weights& weights, std::span<const std::string_view> unused,
-                  const std::function<double(DataType)>& bytes_per_value) {
-  const std::vector<std::string> names = weights.names();
-  const bool has_own_head =
-      std::ranges::any_of(names, [](const std::string& name) { return name.ends_with("lm_head.weight"); });
-  double total = 0;
-  for (const std::string& name : names) {
-    if (std::ranges::any_of(unused, [&](std::string_view part) { return name.find(part) != name.npos; }))
-      continue;
-    // The embeddings are packed only if they are the head too.
-    if (!is_per_layer_table(name) && (!is_embedding_table(name) || !has_own_head))
-      total += bytes_per_value(weights.type(name)) * values_in(weights, name);
-  }
-  return total;
-}
-
 /// What is left for the KV cache; never less than a short context needs.
 std::size_t spare_bytes(const Decoder& decoder, CacheBits bits, double weight_bytes, std::uint64_t memory) {
-  constexpr double kActivationsAndSystem = 1e9;
   constexpr int kAlwaysOfferedTokens = 4096;
   // A request keeps its image embeddings beside its KV cache.
   const double cache = decoder.cache_bytes(kAlwaysOfferedTokens, bits);
@@ -71,16 +47,35 @@ int default_context(const Decoder& decoder, CacheBits bits, std::size_t spare) {
 
 }  // namespace
 
-double packed_bytes(const Weights& weights, std::span<const std::string_view> unused, Precision precision) {
-  return sum_packed(weights, unused, [&](DataType type) {
-    return is_quantized(type) ? cpu_bytes_per_weight(type) : precision == Precision::fast ? kOverhead : 2;
-  });
+double values_of(const Shape& shape) {
+  double values = 1;
+  for (const std::int64_t side : shape) values *= static_cast<double>(side);
+  return values;
 }
 
-double gpu_packed_bytes(const Weights& weights, std::span<const std::string_view> unused) {
-  return sum_packed(weights, unused, [](DataType type) {
-    return is_quantized(type) ? kOverhead * stored_bytes_per_value(type) : 2;
-  });
+double packed_bytes(const Weights& weights, std::span<const std::string_view> unused, Precision precision) {
+  const std::vector<std::string> names = weights.names();
+  const bool has_own_head =
+      std::ranges::any_of(names, [](const std::string& name) { return name.ends_with("lm_head.weight"); });
+  double total = 0;
+  for (const std::string& name : names) {
+    if (std::ranges::any_of(unused, [&](std::string_view part) { return name.find(part) != name.npos; }))
+      continue;
+    // The embeddings are packed only if they are the head too.
+    if (!is_per_layer_table(name) && (!is_embedding_table(name) || !has_own_head))
+      total += packed_bytes_on_cpu(weights.type(name), precision) * values_of(weights.shape(name));
+  }
+  return total;
+}
+
+double packed_bytes_on_cpu(DataType type, Precision precision) {
+  return is_quantized(type) ? cpu_bytes_per_weight(type) : precision == Precision::fast ? kOverhead : 2;
+}
+
+double packed_bytes_on_gpu(DataType type) {
+  // Drivers round each buffer up.
+  constexpr double kRounding = 1.02;
+  return kRounding * (is_quantized(type) ? stored_bytes_per_value(type) : 2);
 }
 
 double embedding_bytes(const Weights& weights, const Weights& stored) {
@@ -88,14 +83,18 @@ double embedding_bytes(const Weights& weights, const Weights& stored) {
   for (const std::string& name : weights.names()) {
     const bool is_converted_table = is_per_layer_table(name) && weights.type(name) != stored.type(name);
     if (!is_embedding_table(name) && !is_converted_table) continue;
-    total += values_in(weights, name) * stored_bytes_per_value(weights.type(name));
+    total += values_of(weights.shape(name)) * stored_bytes_per_value(weights.type(name));
   }
   return total;
 }
 
-void require_memory(const std::string& model, double weight_bytes, std::uint64_t memory) {
+double with_least_working_bytes(double weight_bytes) {
   constexpr double kLeastWorkingShare = 0.05;
-  const double needed = weight_bytes * (1 + kLeastWorkingShare);
+  return weight_bytes * (1 + kLeastWorkingShare);
+}
+
+void require_memory(const std::string& model, double weight_bytes, std::uint64_t memory) {
+  const double needed = with_least_working_bytes(weight_bytes);
   if (needed <= static_cast<double>(memory)) return;
   fail("{} needs at least {:.1f} GB of memory, but only {:.1f} GB can be used here", model, needed / 1e9,
        static_cast<double>(memory) / 1e9);

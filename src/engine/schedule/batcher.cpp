@@ -11,7 +11,8 @@ namespace {
 int prefill_budget(const LoadedModel& model) {
   constexpr double kMultiplyAddsPerThread = 4e9;
   constexpr double kMultiplyAddsOnAGpu = 3e11;
-  const double work = model.info.uses_gpu ? kMultiplyAddsOnAGpu : kMultiplyAddsPerThread * model.info.threads;
+  const double work = 1 / (model.cpu_share / (kMultiplyAddsPerThread * model.info.threads) +
+                           (1 - model.cpu_share) / kMultiplyAddsOnAGpu);
   const double tokens = work / model.network.decoder.active_weights({}).elements;
   return static_cast<int>(std::clamp<double>(tokens, 1, model.prefill_chunk_tokens));
 }

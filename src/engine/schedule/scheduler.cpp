@@ -15,7 +15,7 @@ namespace {
 std::shared_ptr<BlockPool> make_block_pool(const LoadedModel& model) {
   std::vector<std::size_t> block_bytes;
   for (const KvCache& cache : model.caches) block_bytes.push_back(cache.block_bytes);
-  // A GPU's blocks were set aside at load. The host's take memory when they are first written.
+  // Beside a GPU, all blocks were set aside at load. Otherwise they take memory when they are first written.
   const auto on_growth = [memory = model.memory, is_host = !model.info.uses_gpu](std::size_t bytes) {
     if (is_host) memory->add(bytes);
   };

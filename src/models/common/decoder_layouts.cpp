@@ -121,7 +121,8 @@ Decoder load_decoder(const Config& config, const DecoderWeights& weights, const 
 
   Decoder decoder{.trained_context = read_context(config),
                   .embeddings = model.view(embeddings, {vocabulary, width})};
-  for (int i = 0; i < layers; ++i) decoder.layers.push_back(load_layer(model.under("layers", i), i));
+  for (int i = 0; i < layers; ++i)
+    decoder.layers.push_back(load_layer(model.under("layers", i).for_layer(i), i));
   decoder.final_norm = model.rms_norm("norm", width, epsilon, settings.norm_offset);
   decoder.lm_head = settings.tied && !root.has("lm_head.weight")
                         ? Linear{root.pack_tied(decoder.embeddings)}

@@ -125,7 +125,8 @@ Network load_text_network(const ModelFolder& folder, const WeightLoader& weights
       .final_norm = weights.norm("norm", width, Norm::Kind::rms, read_positive(config, "norm_eps", 1e-5)),
       .lm_head = weights.linear("output", vocabulary, width, Bias::no)};
   for (int i = 0; i < layers; ++i) {
-    decoder.layers.push_back(load_layer(weights.under("layers", i), heads, width, config.size("ffn_dim")));
+    decoder.layers.push_back(
+        load_layer(weights.under("layers", i).for_layer(i), heads, width, config.size("ffn_dim")));
   }
   return {.decoder = std::move(decoder)};
 }

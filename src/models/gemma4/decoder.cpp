@@ -167,7 +167,7 @@ class DecoderLoader {
             .input = norm(weights, "pre_feedforward_layernorm_2"),
             .output = norm(weights, "post_feedforward_layernorm_2"),
             .dense_output = norm(weights, "post_feedforward_layernorm_1")}};
-    moe.experts.scales = weights.tensor("router.per_expert_scale", {count});
+    moe.experts.scales = weights.for_experts().tensor("router.per_expert_scale", {count});
     return moe;
   }
 
@@ -217,7 +217,7 @@ Decoder load_gemma_decoder(const Config& text, const WeightLoader& weights) {
   decoder.window_rope = std::move(window_rope);
   decoder.is_full_attention_causal = has_bidirectional_images(text);
   decoder.embedding_scale = static_cast<float>(std::sqrt(decoder.width()));
-  decoder.per_layer_embeddings = loader.load_per_layer_embeddings(found.model, decoder);
+  decoder.per_layer_embeddings = loader.load_per_layer_embeddings(found.model.for_layer(0), decoder);
   if (text.has("final_logit_softcapping"))
     decoder.logit_cap = read_positive(text, "final_logit_softcapping", 1);
   return decoder;

@@ -48,8 +48,8 @@ NetworkSurvey survey(const Checkpoint& checkpoint) {
   NetworkSurvey result;
   SizingSink sink;
   const WatchedWeights weights(*checkpoint.weights, result.tensors);
-  result.decoder =
-      checkpoint.family->load_network(checkpoint.folder, WeightLoader(sink, sink, weights)).decoder;
+  const WeightLoader loader([&](const ModelPart&) -> WeightSink& { return sink; }, weights);
+  result.decoder = checkpoint.family->load_network(checkpoint.folder, loader).decoder;
   return result;
 }
 
