@@ -1,9 +1,11 @@
 # A front end to CMake. `make PRESET=sanitize test` picks another preset from CMakePresets.json.
 PRESET ?= release
 JOBS ?= $(shell scripts/count-jobs)
-# Where ggml is installed, if CMake would not find it; and where the program that uses it is built.
+# Where ggml is installed, in place of the one that scripts/find-ggml picks; and where the program that uses it is built.
 GGML ?=
 GPU_BUILD ?= build-gpu
+# With GPU=1, `install` and `package` take that program.
+GPU ?=
 GPU_TESTS ?= -Slow*
 # For each of the targets in tests/fuzz; none named means all.
 FUZZ_SECONDS ?= 60
@@ -16,6 +18,11 @@ BUILD := $(if $(filter release,$(PRESET)),build,build-$(PRESET))
 VENV := .venv/installed
 CPP_FILES = $(shell find examples include src tests -name '*.cpp' -o -name '*.[ch]')
 WITH_GGML := -DFOVEA_GGML=ON $(if $(GGML),-Dggml_ROOT=$(abspath $(GGML)))
+# CMake would keep the ggml that it found last time.
+CONFIGURE_GPU = ggml=$(or $(abspath $(GGML)),$$(scripts/find-ggml)) && \
+  cmake --preset $(PRESET) -B $(GPU_BUILD) -Uggml_DIR '-UGGML_*LIBRARY' -DFOVEA_GGML=ON "-Dggml_ROOT=$$ggml"
+SHIPPED := $(if $(GPU),gpu,program)
+SHIPPED_BUILD := $(if $(GPU),$(GPU_BUILD),$(BUILD))
 PYTEST := FOVEA_PROGRAM=$(BUILD)/fovea .venv/bin/pytest
 # A file's tests share its servers, so they stay on one worker.
 IN_PARALLEL = --numprocesses $(JOBS) --dist loadfile
@@ -36,12 +43,12 @@ program:
 	test -f $(BUILD)/build.ninja || cmake --preset $(PRESET)
 	cmake --build --preset $(PRESET) -j $(JOBS) --target fovea_cli fovea_help fovea_shared
 
-install: program
-	cmake --install $(BUILD) --prefix $(PREFIX)
+install: $(SHIPPED)
+	cmake --install $(SHIPPED_BUILD) --prefix $(PREFIX)
 
-package: program
+package: $(SHIPPED)
 	@scripts/need-packages package
-	cd $(BUILD) && cpack
+	cd $(SHIPPED_BUILD) && cpack
 
 demo: program
 	$(BUILD)/fovea run -m HuggingFaceTB/SmolVLM-256M-Instruct --image examples/photo.jpg -p "What is this?"
@@ -72,12 +79,12 @@ test-quick: test-programs
 
 gpu:
 	@scripts/need-packages build
-	cmake --preset $(PRESET) -B $(GPU_BUILD) -DFOVEA_TESTS=OFF $(WITH_GGML)
-	cmake --build $(GPU_BUILD) -j $(JOBS) --target fovea_cli
+	$(CONFIGURE_GPU) -DFOVEA_TESTS=OFF
+	cmake --build $(GPU_BUILD) -j $(JOBS) --target fovea_cli fovea_help fovea_shared
 
 gpu-tests: $(VENV)
 	@scripts/need-packages build test
-	cmake --preset $(PRESET) -B $(GPU_BUILD) -DFOVEA_TESTS=ON $(WITH_GGML)
+	$(CONFIGURE_GPU) -DFOVEA_TESTS=ON
 	cmake --build $(GPU_BUILD) -j $(JOBS) --target fovea_cli gpu_test
 
 # On Mesa's software driver, which ggml lists only if it is asked for by number. Its optimiser would
@@ -173,4 +180,4 @@ check-fresh:
 
 check-package: package
 	@scripts/need-packages bootstrap
-	scripts/in-fresh-debian scripts/check-package $(BUILD)/fovea_*.deb
+	scripts/in-fresh-debian scripts/check-package $(SHIPPED_BUILD)/fovea_*.deb

@@ -16,6 +16,10 @@ install(FILES ${PROJECT_BINARY_DIR}/fovea.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}
 install(TARGETS fovea_pdf)
 install(FILES src/pdf/NOTICE DESTINATION ${CMAKE_INSTALL_DOCDIR}/licences RENAME fovea-pdf)
 
+if(FOVEA_GGML)
+  include(${CMAKE_CURRENT_LIST_DIR}/InstallGgml.cmake)
+endif()
+
 if(NOT FOVEA_PROGRAM)
   return()
 endif()

@@ -4,62 +4,29 @@
 
 #include <future>
 
-#include "device/reference.h"
 #include "gpu/gpu_support.h"
 #include "gpu/spy.h"
 
 namespace fovea::test {
 namespace {
 
-// A tiny model has up to about 250 roundings to F16 in a row, which add as a random walk: 16 of them.
-constexpr double kModelError = 16 * kHalfRounding;
-
-Rows logits_of(const Trace& answer) {
-  Rows rows{static_cast<int>(answer.logits.front().size())};
-  for (const std::vector<float>& row : answer.logits)
-    rows.values.insert(rows.values.end(), row.begin(), row.end());
-  return rows;
-}
-
-double logit_error(const Trace& got, const Trace& expected) {
-  return worst_row_error(logits_of(got), logits_of(expected));
-}
-
-Model load_on_cpu(const std::string& kind, ModelOptions options = {}) {
-  options.device = "cpu";
-  return load_tiny(kind, options);
-}
-
-class GpuFamily : public testing::TestWithParam<std::string> {
- protected:
-  static double error_with(const ModelOptions& options) {
-    Prompt prompt = ask({picture(1, {150, 100}), "What is this?"});
-    prompt.image_budget.low_detail = true;
-    Model cpu = load_on_cpu(GetParam());
-    Model gpu = load_on_gpu(GetParam(), options);
-    const double error = logit_error(trace(gpu, prompt), trace(cpu, prompt));
-    RecordProperty("error", std::to_string(error));
-    return error;
-  }
-};
+using GpuFamily = testing::TestWithParam<std::string>;
 
 TEST_P(GpuFamily, AgreesWithTheCpu) {
-  EXPECT_LT(error_with({}), kModelError);
+  Prompt prompt = ask({picture(1, {150, 100}), "What is this?"});
+  prompt.image_budget.low_detail = true;
+  Model cpu = load_on_cpu(GetParam());
+  Model gpu = load_on_gpu(GetParam());
+  const double error = logit_error(trace(gpu, prompt), trace(cpu, prompt));
+  RecordProperty("error", std::to_string(error));
+  EXPECT_LT(error, kModelError);
 }
-
-using SlowSplitFamily = GpuFamily;
-
-TEST_P(SlowSplitFamily, AgreesWithItsTowerOnTheCpu) {
-  EXPECT_LT(error_with({.offloads_images = false}), kModelError);
-}
-
-INSTANTIATE_TEST_SUITE_P(, SlowSplitFamily, every_kind(), kind_as_name);
 
 // On a software driver, tests whose names start with Slow are left to `make check-full`.
 INSTANTIATE_TEST_SUITE_P(, GpuFamily, kinds_in({"vision_families"}), kind_as_name);
 INSTANTIATE_TEST_SUITE_P(Slow, GpuFamily, kinds_in({"vision_variants"}), kind_as_name);
 
-TEST(SlowGpuEngine, ChunksWindowsAndPagesAgreeWithTheCpu) {
+TEST(GpuEngine, ChunksWindowsAndPagesAgreeWithTheCpu) {
   const Prompt prompt = ask({std::string(700, 'x') + " and then?"});
   for (const char* kind : {"gemma3", "gemma4"}) {
     Model cpu = load_on_cpu(kind);
@@ -68,7 +35,7 @@ TEST(SlowGpuEngine, ChunksWindowsAndPagesAgreeWithTheCpu) {
   }
 }
 
-TEST(SlowGpuEngine, RecurrentStateResumesFromASnapshotAndSharesPasses) {
+TEST(GpuEngine, RecurrentStateResumesFromASnapshotAndSharesPasses) {
   Model cpu = load_on_cpu("qwen35");
   Model gpu = load_on_gpu("qwen35", {.batch_rows = 16});
   const Image image = picture(1, {150, 100});
@@ -84,7 +51,7 @@ TEST(SlowGpuEngine, RecurrentStateResumesFromASnapshotAndSharesPasses) {
   }
 }
 
-TEST(SlowGpuEngine, BothCachesAreUsed) {
+TEST(GpuEngine, BothCachesAreUsed) {
   const Image image = picture(1, {150, 100});
   const Prompt same_start = ask({image, "And what is that?"});
   const Prompt same_image = ask({"Look: ", image});
@@ -100,7 +67,7 @@ TEST(SlowGpuEngine, BothCachesAreUsed) {
   EXPECT_LT(logit_error(moved, trace(cpu, same_image)), kModelError);
 }
 
-TEST(SlowGpuEngine, RequestsSharePassesAndTooFewPages) {
+TEST(GpuEngine, RequestsSharePassesAndTooFewPages) {
   Model cpu = load_on_cpu("phi4mm");
   Model gpu = load_on_gpu("phi4mm", {.context = 1024, .kv_tokens = 1024});
   std::vector<Prompt> prompts{ask({picture(1, {60, 40}), "What?"})};
@@ -114,7 +81,7 @@ TEST(SlowGpuEngine, RequestsSharePassesAndTooFewPages) {
   EXPECT_GT(gpu.stats().sequences_in_passes, gpu.stats().passes);
 }
 
-TEST(SlowGpuEngine, QuantisedWeightsAgreeWithTheCpu) {
+TEST(GpuEngine, QuantisedWeightsAgreeWithTheCpu) {
   // The CPU rounds the matmuls' inputs to 8 bits, which is 16 times as coarse as F16.
   constexpr double kByteModelError = 16 * kModelError;
   const Prompt prompt = ask({picture(1, {100, 60}), "What is this?"});

@@ -20,7 +20,14 @@ def run(fovea, tiny_model):
 def test_layers_without_a_gpu_get_a_notice(run):
     assert "--gpu-layers has no effect, as no GPU is in use" in run("--device", "none", "-ngl", "all").stderr
     assert "--gpu-layers" not in run("--device", "cpu", "-ngl", "auto").stderr
-    assert run("-ngl", "some").returncode == 2
+    assert "--n-cpu-moe has no effect" in run("--device", "cpu", "-ncmoe", 3).stderr
+
+
+@pytest.mark.parametrize(
+    "flags", ["-ngl some", "-ncmoe -1", "-sm all", "-ts 1,,2", "-ts 1,-1", "-ts nan", "-mg x"]
+)
+def test_a_malformed_split_is_a_usage_error(run, flags):
+    assert run(*flags.split()).returncode == 2
 
 
 @needs_gpu
@@ -31,9 +38,25 @@ def test_the_gpu_is_listed_and_said_to_be_used(fovea, run):
 
 
 @needs_gpu
-def test_layers_are_none_or_all(run):
-    assert " on cpu (" in run("--device", GPU, "-ngl", 0).stderr
-    assert "all 2 layers are on the GPU, not 1" in run("--device", GPU, "-ngl", 1).stderr
+def test_layers_go_where_the_flags_say(run):
+    def devices(*flags):
+        result = run("--device", f"{GPU},{GPU}", "--no-mmproj-offload", *flags)
+        assert result.returncode == 0, result.stderr
+        return re.findall(r"(\w+) \(.*?\) for (\d) layer", result.stderr), result.stderr
+
+    assert " on cpu (" in devices("-ngl", 0)[1]
+    assert devices("-ngl", 2, "-sm", "none", "-mg", 1)[0] == [(GPU, "2"), ("cpu", "1")]
+    layers, log = devices("-ts", "1/2", "-sm", "row")
+    assert (layers, "by layers, not by rows" in log) == ([(GPU, "1"), (GPU, "2")], True)
+
+
+@needs_gpu
+def test_the_server_keeps_experts_on_the_cpu(start_server, tiny_model):
+    env = {"LLAMA_ARG_DEVICE": GPU, "LLAMA_ARG_N_GPU_LAYERS": "all", "LLAMA_ARG_CPU_MOE": 1}
+    server = start_server("-c", 256, "-np", 1, model=tiny_model.with_name("qwen3vl-moe"), env=env)
+    assert "experts of 2 layers on cpu" in server.log
+    reply = server.http.post("/completion", json={"prompt": "Hi", "n_predict": 2, "ignore_eos": True})
+    assert reply.json()["tokens_predicted"] == 2
 
 
 @needs_gpu
@@ -45,5 +68,6 @@ def test_the_tower_can_stay_on_the_cpu(run):
 
 @needs_gpu
 def test_refusals_name_the_flag_that_helps(run):
-    assert_refused(run("--device", f"{GPU},{GPU}"), "one device")
+    assert_refused(run("--device", f"{GPU},cpu"), "no GPU 'cpu'")
+    assert_refused(run("--device", GPU, "-sm", "none", "-mg", 1), "lower --main-gpu")
     assert_refused(run("--device", GPU, "-c", 16_000_000), "lower -c")

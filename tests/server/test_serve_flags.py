@@ -30,7 +30,9 @@ def test_the_defaults(server):
 def test_a_llama_server_command_line(start_server):
     meaningful = "-c 512 -np 3 -t 1 -b 2048 -ub 64 -cram -1 -dev none -a one,two --top_k 7 -n 3 --ignore-eos"
     ignored = [
-        "-ngl -1",
+        "-ngl 99",
+        "-cmoe",
+        "-mg 1",
         "-fa",
         "--no-mmap",
         "--mlock",
