@@ -84,7 +84,7 @@ std::vector<Rows> Model::forward(const std::vector<BatchItem>& batch, const std:
     for (const int row : item.logit_rows) runner.want_output(row);
   }
   std::vector<Rows> logits;
-  for (const HostRows& rows : runner.run(Output::logits, stop)) logits.push_back(rows.copy());
+  for (const PassOutput& output : runner.run(Output::logits, stop)) logits.push_back(output.rows().copy());
   return logits;
 }
 

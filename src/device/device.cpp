@@ -1,6 +1,7 @@
 #include "device/device.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/error.h"
 
@@ -74,6 +75,21 @@ Tensor Device::upload_computed(int rows, int columns, const RowFiller& fill) {
   std::vector<float> values(rows * width);
   for (int row = 0; row < rows; ++row) fill(row, std::span(values).subspan(row * width, width));
   return upload(TensorView::of_floats(values.data(), rows, columns));
+}
+
+void Device::keep_rows(const Tensor& x, KeptRows& kept) {
+  for (int row = 0; row < x.rows; ++row)
+    kept.rows.at(row) = materialize(select_rows(*this, x, std::array{RowRef{0, row}}));
+}
+
+Tensor Device::recall_rows(std::span<const Tensor> rows, int columns) {
+  std::vector<Tensor> sources;
+  std::vector<RowRef> order;
+  for (const Tensor& row : rows) {
+    order.push_back({static_cast<int>(sources.size()), 0});
+    sources.push_back(row ? row : upload(view_of({columns, std::vector<float>(columns)})));
+  }
+  return gather_rows(sources, order);
 }
 
 Tensor Device::gather_rows(std::span<const Tensor> sources, std::span<const RowRef> rows) {

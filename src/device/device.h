@@ -8,6 +8,7 @@
 
 #include "device/host_rows.h"
 #include "device/ops.h"
+#include "device/step.h"
 #include "quant/tensor_view.h"
 
 namespace fovea {
@@ -62,6 +63,29 @@ class Device : public WeightSink {
   }
   /// Finishes the work behind `x` and keeps the result on the device.
   virtual Tensor materialize(const Tensor& x) = 0;
+
+  /// Returns the results of `step.compute`, which the device may still be working on.
+  virtual std::vector<Tensor> run_step(const Step& step) { return step.compute(); }
+  virtual bool is_running_step() const { return false; }
+  /// As share(), for some of the rows and without waiting for a running step.
+  virtual PendingRows read_later(const Tensor& x, int first, int count) {
+    return [rows = share(x).slice(first, count)] { return rows; };
+  }
+  /// For Step::prepare: the arguments that write_cache and cached_attention will get for a group of layers.
+  virtual void prepare_cache(KvCache& /*cache*/, std::span<const CacheWrite> /*writes*/,
+                             std::span<const CacheRead> /*reads*/) {}
+  /// The same for gated_delta. It fills in the states, which that operation must be given back.
+  virtual void prepare_gated_delta(const GatedDelta& /*layer*/, std::span<RecurrentSpan> /*sequences*/) {}
+
+  /// Room for keep_rows. In a step, this and recall_rows belong to Step::prepare.
+  virtual KeptRows plan_rows(int rows, int /*columns*/) { return {std::vector<Tensor>(rows)}; }
+  virtual void keep_rows(const Tensor& x, KeptRows& kept);
+  /// Stacks kept rows. An absent one gives zeros.
+  virtual Tensor recall_rows(std::span<const Tensor> rows, int columns);
+
+  /// For each row: its `count` largest values in any order, their columns, and the sum of the whole row.
+  /// Absent if the device cannot choose them, or gains nothing by it.
+  virtual Tensor top_k(const Tensor& /*x*/, int /*count*/) { return {}; }
 
   /// A row for each whole patch, tile after tile, in raster order.
   virtual Tensor patchify(std::span<const Tile* const> tiles, const Patching& patching) = 0;

@@ -19,10 +19,18 @@ struct GpuInfo {
   std::size_t total_bytes = 0;
 };
 
+/// What the host has done for a GPU since it was opened.
+struct GpuCounters {
+  std::int64_t ops_recorded = 0;
+  std::int64_t steps_replayed = 0;
+};
+
 /// A device with memory of its own, which is shared out at load.
 class Gpu : public Device {
  public:
   virtual std::size_t free_bytes() const = 0;
+  /// Ask only while no other thread uses the device.
+  virtual GpuCounters counters() const = 0;
 
   /// A cache holds only the blocks reserved for it. Whatever it held before is lost.
   virtual void reserve_blocks(KvCache& cache, int blocks) = 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
 
@@ -24,5 +25,8 @@ struct HostRows {
     return values.subspan(first * width, length * width);
   }
 };
+
+/// Rows that a device may still be computing. A call waits for them, and needs no lock on the device.
+using PendingRows = std::function<HostRows()>;
 
 }  // namespace fovea

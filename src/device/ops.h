@@ -115,6 +115,7 @@ struct RecurrentSpan {
   /// The row counts after which the state is wanted. They ascend, and the last is all its rows.
   std::vector<int> stops;
   std::vector<Tensor> states;  ///< the operation fills in one for each stop
+  bool is_prepared = false;    ///< `states` are from Device::prepare_gated_delta, and stay
 };
 
 /// A pixel p becomes (p / 255 - mean) / deviation, at column (channel * side + y) * side + x of its patch's

@@ -34,13 +34,16 @@ class Generation {
   }
 
   std::vector<Completion> run(PlannedPrompt planned) {
-    const HostRows logits = prefill(std::move(planned));
-    if (options_.max_tokens != 0) {
-      sample_first_tokens(logits);
-      for (std::vector<ScheduledSequence*> running; !(running = unfinished_sequences()).empty();) {
-        for (const BatchEntry& entry : decode_step(running)) {
-          if (entry.output.count() > 0) sample_and_verify(choice_of(entry.sequence), entry.output);
-        }
+    sample_first_tokens(prefill(std::move(planned)));
+    for (std::vector<ScheduledSequence*> running;
+         options_.max_tokens != 0 && !(running = unfinished_sequences()).empty();) {
+      // Tokens that were held back go out while the GPU runs the next step, unless that has to wait.
+      if (Runtime::get().device_lock.is_held()) send_tokens();
+      const std::vector<BatchEntry> entries = start_decode_step(running);
+      send_tokens();
+      engine_.batcher.wait(entries);
+      for (const BatchEntry& entry : entries) {
+        if (entry.output.count() > 0) sample_and_verify(choice_of(entry.sequence), entry);
       }
     }
     std::vector<Completion> completions;
@@ -58,7 +61,7 @@ class Generation {
   };
 
   /// Prefills the prompt once and forks it for each choice. Returns the logits of their first tokens.
-  HostRows prefill(PlannedPrompt planned) {
+  PassOutput prefill(PlannedPrompt planned) {
     const Stopwatch clock;
     ShiftedPrompt start{std::move(planned)};
     if (options_.context_shift && start.planned.size() > model_.info.context) start = shifted(0);
@@ -72,7 +75,8 @@ class Generation {
 
     auto first = std::make_unique<ScheduledSequence>(
         engine_.scheduler, backpressure_, std::move(start.planned), options_.use_cache, options_.cache_salt);
-    HostRows logits;
+    first->candidates = choices_.front().output.candidates_needed();
+    PassOutput logits;
     common.cached_tokens =
         prefill_.run(*first, Output::logits, [&](BatchEntry& chunk) { logits = std::move(chunk.output); });
     common.prompt_seconds = clock.seconds();
@@ -83,22 +87,35 @@ class Generation {
     return logits;
   }
 
-  /// Runs one forward pass for those of `running` that get their KV blocks.
-  std::vector<BatchEntry> decode_step(std::span<ScheduledSequence* const> running) {
-    Scheduler::Reservation reservation(engine_.scheduler, running, options_.stop);
+  /// Starts one forward pass for those of `running` that get their KV blocks. While a token is unsent, it
+  /// starts nothing that could take long.
+  std::vector<BatchEntry> start_decode_step(std::span<ScheduledSequence* const> running) {
+    const bool may_wait = !has_unsent_tokens();
+    Scheduler::Reservation reservation(engine_.scheduler, running, options_.stop, may_wait);
     std::vector<BatchEntry> entries;
     for (ScheduledSequence* sequence : reservation.sequences()) {
       // After a preemption or a context shift, a sequence first recomputes what the prefix cache lacks.
-      if (sequence->uncomputed_tokens() > 1) return prefill_.step(reservation, Output::logits);
+      if (sequence->uncomputed_tokens() > 1)
+        return may_wait ? prefill_.step(reservation, Output::logits) : std::vector<BatchEntry>{};
       entries.emplace_back(*sequence);
     }
-    engine_.batcher.run(entries);
+    engine_.batcher.start(entries);
     return entries;
   }
 
-  /// Samples a token from each row of `logits`, just as without speculation, until one differs from the next
+  bool has_unsent_tokens() const {
+    return std::ranges::any_of(choices_, [](const RunningChoice& choice) { return choice.output.has_unsent(); });
+  }
+
+  void send_tokens() {
+    if (!has_unsent_tokens()) return;
+    for (RunningChoice& choice : choices_) choice.output.send();
+    throw_if_stopped(options_.stop);
+  }
+
+  /// Samples a token from each row of logits, just as without speculation, until one differs from the next
   /// draft.
-  void sample_and_verify(RunningChoice& choice, const HostRows& logits) {
+  void sample_and_verify(RunningChoice& choice, const BatchEntry& entry) {
     Completion& completion = choice.output.completion;
     ++completion.passes;
     const bool is_by_mtp = choice.sequence->mtp_drafts > 0;
@@ -108,7 +125,7 @@ class Generation {
     for (const DraftToken& draft : choice.drafts)
       count(draft, &DraftCount::drafted, completion, engine_.drafted_tokens);
     const int drafted = static_cast<int>(choice.drafts.size());
-    for (int accepted = 0; sample(choice, logits.row(accepted)); ++accepted) {
+    for (int accepted = 0; sample(choice, entry.output, accepted, entry.was_left_running); ++accepted) {
       if (accepted == drafted || choice.drafts[accepted].token != completion.tokens.back().id) {
         if (drafted > 0 && is_by_mtp) choice.mtp->record_acceptance(drafted, accepted);
         if (drafted > 0 && !is_by_mtp) choice.drafter->record_acceptance(drafted, accepted);
@@ -119,11 +136,11 @@ class Generation {
     }
   }
 
-  /// Samples and streams one token. Returns whether the answer goes on.
-  bool sample(RunningChoice& choice, std::span<const float> logits) {
+  /// Samples one token, and streams it unless `holds_back`. Returns whether the answer goes on.
+  bool sample(RunningChoice& choice, const PassOutput& logits, int row, bool holds_back) {
     ScheduledSequence& sequence = *choice.sequence;
     Completion& completion = choice.output.completion;
-    if (!choice.output.add_token(logits, sequence.prompt.tokens)) {
+    if (!choice.output.add_token(logits, row, sequence.prompt.tokens, holds_back)) {
       choice.sequence.reset();
     } else if (sequence.prompt.size() < model_.info.context) {
       sequence.prompt.append(completion.tokens.back().id);
@@ -132,12 +149,14 @@ class Generation {
       choice.output.finish(FinishReason::context_full);
     }
     if (choice.drafter) choice.drafter->add(completion.tokens.back().id);
+    if (choice.sequence) choice.sequence->candidates = choice.output.candidates_needed();
     return choice.sequence != nullptr;
   }
 
   /// All first tokens are streamed before the drafters index the prompt, which may take long.
-  void sample_first_tokens(const HostRows& logits) {
-    for (RunningChoice& choice : choices_) sample(choice, logits.values);
+  void sample_first_tokens(const PassOutput& logits) {
+    if (options_.max_tokens == 0) return;
+    for (RunningChoice& choice : choices_) sample(choice, logits, 0, false);
     for (RunningChoice& choice : choices_) {
       if (!choice.sequence) continue;
       start_drafter(choice);
@@ -168,10 +187,11 @@ class Generation {
     const int batch_size = engine_.scheduler.decoding_sequences();
     const int most = std::min(drafts_wanted(choice), room_for_drafts(model_, sequence.prompt, batch_size));
     choice.drafts = choice.drafter->draft(most, batch_size);
+    choice.drafts.resize(usable_drafts(model_, static_cast<int>(choice.drafts.size())));
     sequence.drafts.clear();
     for (const DraftToken& draft : choice.drafts) sequence.drafts.push_back(draft.token);
     // Drafts that were looked up cost nothing, so they come first.
-    sequence.mtp_drafts = choice.mtp && choice.drafts.empty() ? choice.mtp->drafts(most, batch_size) : 0;
+    sequence.mtp_drafts = choice.mtp && choice.drafts.empty() ? usable_drafts(model_, choice.mtp->drafts(most, batch_size)) : 0;
   }
 
   static void count(const DraftToken& draft, int DraftCount::*figure, Completion& completion,

@@ -8,6 +8,7 @@ fovea_library(fovea_gpu
   SOURCES attention.cpp backend.cpp experts.cpp gated_delta.cpp ggml_device.cpp graphs.cpp heap.cpp matmul.cpp
           paged_cache.cpp recorder.cpp row_ops.cpp state_pool.cpp
   PRIVATE fovea_base fovea_device ggml::ggml)
+target_sources(fovea_gpu PRIVATE captured_steps.cpp staged_inputs.cpp top_k.cpp)
 target_include_directories(fovea_gpu SYSTEM PUBLIC ${GGML_INCLUDE_DIR})
 
 file(STRINGS ${GGML_INCLUDE_DIR}/ggml.h declarations REGEX "ggml_prec_set_acc")

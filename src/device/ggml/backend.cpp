@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <mutex>
 #include <stdexcept>
+#include <utility>
 
 #include "base/error.h"
 
@@ -94,12 +95,52 @@ void Backend::require(const ggml_tensor& node) const {
                        remedy::lower(Setting::image_max_tokens), remedy::use_cpu()});
 }
 
-void Backend::compute(ggml_cgraph& graph) {
+void Backend::start(ggml_cgraph& graph) {
   // Mesa 22's software driver touches freed buffers that old descriptor sets name. A new handle has new sets.
   if (info_.kind == GpuInfo::Kind::software) open();
-  const ggml_status status = guarded([&] { return ggml_backend_graph_compute(handle(), &graph); });
+  const ggml_status status = guarded([&] { return ggml_backend_graph_compute_async(handle(), &graph); });
+  is_busy_ = true;
   if (status == GGML_STATUS_ALLOC_FAILED) fail_out_of_memory();
   if (status != GGML_STATUS_SUCCESS) lose(ggml_status_to_string(status));
+}
+
+void Backend::download(std::shared_ptr<Download> download) {
+  const std::lock_guard lock(mutex_);
+  downloads_.push_back(std::move(download));
+  if (!is_busy_ || is_lost_) drain();
+}
+
+void Backend::wait() {
+  if (!is_busy_) return;
+  const std::lock_guard lock(mutex_);
+  if (is_busy_) drain();
+}
+
+void Backend::wait_for(const Download& download) {
+  if (download.is_done) return;
+  // As long as it is not done, the device's user has not got past wait(), or the device is lost.
+  const std::lock_guard lock(mutex_);
+  if (!download.is_done) drain();
+}
+
+void Backend::drain() {
+  const std::vector<std::shared_ptr<Download>> downloads = std::exchange(downloads_, {});
+  const auto read_all = [&] {
+    if (is_busy_) ggml_backend_synchronize(handle());
+    for (const std::shared_ptr<Download>& download : downloads) {
+      const auto source = std::move(download->source);
+      std::vector<float>& values = download->rows.values;
+      ggml_backend_tensor_get(source.get(), values.data(), download->first_row * source->nb[1],
+                              values.size() * sizeof(float));
+    }
+  };
+  try {
+    checked(read_all);
+  } catch (const std::bad_alloc&) {
+    lose("the host ran out of memory while it read a result");  // which others may be waiting for
+  }
+  for (const std::shared_ptr<Download>& download : downloads) download->is_done = true;
+  is_busy_ = false;
 }
 
 ggml_context_ptr make_context(std::size_t tensors, bool with_graph) {

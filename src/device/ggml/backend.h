@@ -4,14 +4,27 @@
 
 #include <atomic>
 #include <exception>
+#include <memory>
+#include <mutex>
 #include <string>
+#include <type_traits>
+#include <vector>
 
 #include "base/error.h"
 #include "device/gpu.h"
 
 namespace fovea::ggml {
 
-/// One open ggml device, and the one way in which its failures come out.
+/// Rows of a float32 tensor, on their way to the host.
+struct Download {
+  std::shared_ptr<const ggml_tensor> source;  ///< until it is done
+  int first_row = 0;
+  Rows rows;  ///< already of the right size
+  std::atomic<bool> is_done = false;
+};
+
+/// One open ggml device, and the one way in which its failures come out. A graph may run while the host goes
+/// on, but the next call to the device waits for it, so nothing that the graph uses changes under it.
 class Backend {
  public:
   explicit Backend(GpuInfo gpu);
@@ -23,6 +36,30 @@ class Backend {
   /// Returns calls(). Whatever a driver throws, and whatever ggml would abort on, loses the device for good.
   template <typename Calls>
   auto guarded(const Calls& calls) {
+    wait();
+    return checked(calls);
+  }
+
+  std::string loss() const { return is_lost_ ? loss_ : ""; }
+
+  [[noreturn]] void lose(const std::string& cause);
+  [[noreturn]] void fail_out_of_memory() const;
+
+  /// Fails, naming the operation, unless the device can compute `node`.
+  void require(const ggml_tensor& node) const;
+
+  void start(ggml_cgraph& graph);
+  bool is_busy() const { return is_busy_; }
+  /// It is made as soon as the running graph has ended.
+  void download(std::shared_ptr<Download> download);
+  /// Waits for the running graph, and makes the downloads.
+  void wait();
+  /// Unlike the other functions, this one may be called while another thread uses the device.
+  void wait_for(const Download& download);
+
+ private:
+  template <typename Calls>
+  std::invoke_result_t<const Calls&> checked(const Calls& calls) {
     if (is_lost_) throw EngineFailure(loss_, {remedy::use_cpu()});
     try {
       return calls();
@@ -35,22 +72,18 @@ class Backend {
     }
   }
 
-  std::string loss() const { return is_lost_ ? loss_ : ""; }
-
-  [[noreturn]] void lose(const std::string& cause);
-  [[noreturn]] void fail_out_of_memory() const;
-
-  /// Fails, naming the operation, unless the device can compute `node`.
-  void require(const ggml_tensor& node) const;
-  void compute(ggml_cgraph& graph);
-
- private:
   void open();
+  /// The caller holds mutex_.
+  void drain();
 
   GpuInfo info_;
   ggml_backend_ptr handle_;
   std::string loss_;
   std::atomic<bool> is_lost_ = false;  ///< loss_ no longer changes
+
+  std::mutex mutex_;
+  std::atomic<bool> is_busy_ = false;  ///< a graph or a download has not been waited for
+  std::vector<std::shared_ptr<Download>> downloads_;
 };
 
 inline void clear_rows(Backend& backend, ggml_tensor& tensor, std::int64_t first, std::int64_t count) {

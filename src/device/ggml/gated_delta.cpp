@@ -82,24 +82,36 @@ std::vector<GatedDeltaLayer::Run> GatedDeltaLayer::plan_runs(GraphRecorder& reco
                                                              std::span<RecurrentSpan> sequences,
                                                              int state_size) const {
   int stops = 0;
-  for (const RecurrentSpan& sequence : sequences) stops += static_cast<int>(sequence.stops.size());
+  for (const RecurrentSpan& sequence : sequences)
+    stops += sequence.is_prepared ? 0 : static_cast<int>(sequence.stops.size());
   states_->make_room(recorder, stops);
 
   std::vector<Run> runs;
   for (int first_row = 0; RecurrentSpan & sequence : sequences) {
-    sequence.states.clear();
+    if (!sequence.is_prepared) {
+      sequence.states.resize(sequence.stops.size());
+      for (Tensor& state : sequence.states) state = {states_->take(), 1, state_size};
+    }
+    auto next_state = sequence.states.begin();
     int slot = states_->slot_of(sequence.state);
     for (int done = 0; const int stop : sequence.stops) {
       if (runs.empty() || done > 0 || runs.back().length != stop)
         runs.push_back({first_row + done, stop - done});
       runs.back().from.push_back(slot);
-      sequence.states.push_back({states_->take(), 1, state_size});
-      runs.back().to.push_back(slot = states_->slot_of(sequence.states.back()));
+      runs.back().to.push_back(slot = states_->slot_of(*next_state++));
       done = stop;
     }
     first_row += sequence.stops.back();
   }
   return runs;
+}
+
+void GatedDeltaLayer::prepare(GraphRecorder& recorder, const GatedDelta& layer,
+                              std::span<RecurrentSpan> sequences) const {
+  for (const Run& run : plan_runs(recorder, sequences, layer.state_size(kernel_.columns))) {
+    recorder.indices(run.from);
+    recorder.indices(run.to);
+  }
 }
 
 Tensor GatedDeltaLayer::convolve(GraphRecorder& recorder, const Tensor& x, const Run& run) const {

@@ -12,6 +12,8 @@ class GatedDeltaLayer {
 
   StatePool& states() const { return *states_; }
 
+  /// As Device::prepare_gated_delta.
+  void prepare(GraphRecorder& recorder, const GatedDelta& layer, std::span<RecurrentSpan> sequences) const;
   Tensor forward(GraphRecorder& recorder, const Tensor& qkvz, const Tensor& gates, const GatedDelta& layer,
                  std::span<RecurrentSpan> sequences) const;
 

@@ -8,6 +8,7 @@
 #include "device/ggml/matmul.h"
 #include "device/ggml/paged_cache.h"
 #include "device/ggml/row_ops.h"
+#include "device/ggml/top_k.h"
 
 namespace fovea {
 namespace ggml {
@@ -27,6 +28,14 @@ class GgmlDevice final : public Gpu {
  public:
   GgmlDevice(const GpuInfo& gpu, std::shared_ptr<ThreadPool> pool)
       : backend_(std::make_shared<Backend>(gpu)), pool_(std::move(pool)) {}
+
+  ~GgmlDevice() override {
+    try {
+      backend_->wait();  // a step that nobody has waited for still uses the memory
+    } catch (const Error&) {
+      // The device is lost, and runs nothing.
+    }
+  }
 
   std::string description() const override {
     return fmt::format("{} ({})", backend_->info().name, backend_->info().description);
@@ -60,9 +69,13 @@ class GgmlDevice final : public Gpu {
   }
   void reserve_states(int states) override {
     for (const auto& [weights, layer] : recurrent_layers_) layer.states().reserve(recorder_, states);
+    for (const auto& [columns, pool] : kept_rows_) pool->reserve(recorder_, 2 * states);  // drafts take more
     weights_->trim();
   }
-  void reserve_working_memory(std::size_t bytes) override { recorder_.heap().reserve(bytes); }
+  void reserve_working_memory(std::size_t bytes) override {
+    recorder_.heap().reserve(bytes);
+    recorder_.reserve_for_steps();
+  }
 
   void dry_run(const std::function<void()>& work) override {
     recorder_.finish();
@@ -88,6 +101,43 @@ class GgmlDevice final : public Gpu {
   }
 
   Rows read(const Tensor& x) override { return recorder_.read(x); }
+
+  GpuCounters counters() const override { return recorder_.counters(); }
+  std::vector<Tensor> run_step(const Step& step) override { return recorder_.run_step(step); }
+  bool is_running_step() const override { return backend_->is_busy(); }
+
+  PendingRows read_later(const Tensor& x, int first, int count) override {
+    return recorder_.read_later(x, first, count);
+  }
+
+  void prepare_cache(KvCache& cache, std::span<const CacheWrite> writes,
+                     std::span<const CacheRead> reads) override {
+    paged(cache).prepare(recorder_, writes, reads);
+  }
+
+  void prepare_gated_delta(const GatedDelta& layer, std::span<RecurrentSpan> sequences) override {
+    recurrent_layer(layer).prepare(recorder_, layer, sequences);
+  }
+
+  KeptRows plan_rows(int rows, int columns) override {
+    StatePool& pool = pool_of_rows(columns);
+    pool.make_room(recorder_, rows);
+    KeptRows kept{std::vector<Tensor>(rows)};
+    for (Tensor& row : kept.rows) row = {pool.take(), 1, columns};
+    kept.places = upload_slots(pool, kept.rows);
+    return kept;
+  }
+
+  void keep_rows(const Tensor& x, KeptRows& kept) override {
+    pool_of_rows(x.columns).write(recorder_, 0, kept.places, x);
+  }
+
+  Tensor recall_rows(std::span<const Tensor> rows, int columns) override {
+    const StatePool& pool = pool_of_rows(columns);
+    return pool.read(recorder_, 0, upload_slots(pool, rows));
+  }
+
+  Tensor top_k(const Tensor& x, int count) override { return ggml::top_k(recorder_, x, count); }
 
   Tensor materialize(const Tensor& x) override {
     recorder_.finish();
@@ -131,9 +181,7 @@ class GgmlDevice final : public Gpu {
 
   Tensor do_gated_delta(const Tensor& qkvz, const Tensor& gates, const GatedDelta& layer,
                         std::span<RecurrentSpan> sequences) override {
-    const auto known =
-        recurrent_layers_.try_emplace(layer.convolution.data, recorder_, weights_, layer).first;
-    return known->second.forward(recorder_, qkvz, gates, layer, sequences);
+    return recurrent_layer(layer).forward(recorder_, qkvz, gates, layer, sequences);
   }
 
   Tensor do_linear(const Tensor& x, const Linear& layer, const LinearOptions& options) override {
@@ -168,6 +216,23 @@ class GgmlDevice final : public Gpu {
   }
 
  private:
+  const GatedDeltaLayer& recurrent_layer(const GatedDelta& layer) {
+    return recurrent_layers_.try_emplace(layer.convolution.data, recorder_, weights_, layer).first->second;
+  }
+
+  StatePool& pool_of_rows(int columns) {
+    std::shared_ptr<StatePool>& pool = kept_rows_[columns];
+    if (!pool) pool = std::make_shared<StatePool>(weights_, std::vector{columns});
+    pool->reserve(recorder_, 1);
+    return *pool;
+  }
+
+  Tensor upload_slots(const StatePool& pool, std::span<const Tensor> rows) {
+    std::vector<int> slots;
+    for (const Tensor& row : rows) slots.push_back(pool.slot_of(row));
+    return recorder_.upload(GGML_TYPE_I32, 1, static_cast<int>(slots.size()), slots.data());
+  }
+
   Tensor input(const Tensor& x, const LinearOptions& options) {
     return options.input_norm != nullptr ? norm(x, *options.input_norm) : x;
   }
@@ -178,6 +243,7 @@ class GgmlDevice final : public Gpu {
       std::make_shared<Heap>(backend_, GGML_BACKEND_BUFFER_USAGE_WEIGHTS);  ///< and caches
   GraphRecorder recorder_{backend_};
   std::map<std::shared_ptr<const DeviceData>, GatedDeltaLayer> recurrent_layers_;  ///< by their convolutions
+  std::map<int, std::shared_ptr<StatePool>> kept_rows_;  ///< by their width
   std::size_t largest_widened_ = 0;  ///< to sum in float32, cuBLAS takes a float32 copy of the matrix
 };
 

@@ -7,27 +7,7 @@
 namespace fovea::ggml {
 namespace {
 
-constexpr std::size_t kMostGraphs = 32;
-
-/// Everything that a graph is built from. Values are not part of it, but their addresses are.
-std::vector<std::uint64_t> signature_of(std::span<const RecordedOp> ops) {
-  std::vector<std::uint64_t> words;
-  const auto add = [&](auto... values) { (words.push_back(std::bit_cast<std::uint64_t>(values)), ...); };
-  const auto add_stored = [&](const Stored& tensor) {
-    if (!tensor) return add(std::uint64_t{0});
-    add(tensor->buffer, tensor->data, std::int64_t{tensor->type}, tensor->ne[0], tensor->ne[1]);
-  };
-  for (const RecordedOp& op : ops) {
-    words.insert(words.end(), op.builder.key.begin(), op.builder.key.end());
-    add(op.operands.size());
-    for (const Operand& operand : op.operands) {
-      add(std::int64_t{operand.op});
-      add_stored(operand.stored);
-    }
-    add_stored(op.output);
-  }
-  return words;
-}
+constexpr std::size_t kMostGraphs = 64;
 
 /// The graph outlives `stored`, and serves whatever next lies at its address.
 ggml_tensor* leaf(ggml_context* context, const Stored& stored) {
@@ -62,14 +42,32 @@ ggml_cgraph* build_graph(ggml_context* context, std::span<const RecordedOp> ops)
 
 }  // namespace
 
+std::vector<std::uint64_t> signature_of(std::span<const RecordedOp> ops) {
+  std::vector<std::uint64_t> words;
+  const auto add = [&](auto... values) { (words.push_back(std::bit_cast<std::uint64_t>(values)), ...); };
+  const auto add_stored = [&](const Stored& tensor) {
+    if (!tensor) return add(std::uint64_t{0});
+    add(tensor->buffer, tensor->data, std::int64_t{tensor->type}, tensor->ne[0], tensor->ne[1]);
+  };
+  for (const RecordedOp& op : ops) {
+    words.insert(words.end(), op.builder.key.begin(), op.builder.key.end());
+    add(op.operands.size());
+    for (const Operand& operand : op.operands) {
+      add(std::int64_t{operand.op});
+      add_stored(operand.stored);
+    }
+    add_stored(op.output);
+  }
+  return words;
+}
+
 GraphCache::GraphCache(std::shared_ptr<Backend> backend) : backend_(std::move(backend)) {}
 
-ggml_cgraph* GraphCache::prepare(std::span<const RecordedOp> ops) {
+std::shared_ptr<Graph> GraphCache::prepare(std::span<const RecordedOp> ops) {
   std::vector<std::uint64_t> signature = signature_of(ops);
   if (const auto known = std::ranges::find(latest_first_, signature, &Graph::signature);
       known != latest_first_.end()) {
-    latest_first_.splice(latest_first_.begin(), latest_first_, known);
-    return known->nodes;
+    return *known;
   }
   return backend_->guarded([&] {
     ggml_context_ptr context = make_context(most_tensors(ops), true);
@@ -77,8 +75,8 @@ ggml_cgraph* GraphCache::prepare(std::span<const RecordedOp> ops) {
     for (int i = 0; i < ggml_graph_n_nodes(nodes); ++i) backend_->require(*ggml_graph_node(nodes, i));
     allocate(nodes);
     if (latest_first_.size() == kMostGraphs) latest_first_.pop_back();
-    latest_first_.push_front({std::move(signature), std::move(context), nodes});
-    return nodes;
+    return latest_first_.emplace_front(
+        std::make_shared<Graph>(Graph{std::move(signature), std::move(context), nodes}));
   });
 }
 
@@ -95,8 +93,9 @@ void GraphCache::allocate(ggml_cgraph* nodes) {
   backend_->fail_out_of_memory();
 }
 
-void GraphCache::run(std::span<const RecordedOp> ops) {
-  backend_->compute(*prepare(ops));
+void GraphCache::start(const std::shared_ptr<Graph>& graph) {
+  latest_first_.splice(latest_first_.begin(), latest_first_, std::ranges::find(latest_first_, graph));
+  backend_->start(*graph->nodes);
 }
 
 }  // namespace fovea::ggml

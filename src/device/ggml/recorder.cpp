@@ -1,6 +1,10 @@
 #include "device/ggml/recorder.h"
 
+#include <algorithm>
+#include <array>
 #include <utility>
+
+#include "device/ggml/staged_inputs.h"
 
 namespace fovea::ggml {
 
@@ -10,10 +14,23 @@ struct GraphRecorder::RecordedValue : DeviceData {
   MatrixShape shape;
 };
 
+struct GraphRecorder::Capture {
+  std::vector<std::uint64_t> signature;
+  StagedInputs inputs;
+  bool is_preparing = true;
+};
+
 GraphRecorder::GraphRecorder(const std::shared_ptr<Backend>& backend)
     : backend_(backend),
       heap_(std::make_shared<Heap>(backend, GGML_BACKEND_BUFFER_USAGE_ANY)),
+      step_heap_(std::make_shared<Heap>(backend, GGML_BACKEND_BUFFER_USAGE_ANY)),
       graphs_(backend) {}
+
+void GraphRecorder::reserve_for_steps() {
+  // The logits of 32 tokens in the largest vocabularies, and their inputs.
+  constexpr std::size_t kStepBytes = std::size_t{36} << 20;
+  if (step_heap_->bytes() == 0) step_heap_->reserve(kStepBytes);
+}
 
 Tensor GraphRecorder::wrap(Stored stored) {
   auto value = std::make_shared<RecordedValue>();
@@ -26,16 +43,50 @@ void GraphRecorder::clear_now(const Tensor& x, int first_row, int rows) {
   clear_rows(*backend_, *operand_of(x).stored, first_row, rows);
 }
 
-Tensor GraphRecorder::upload_to(Heap& heap, ggml_type type, int rows, int columns, const void* values) {
+Tensor GraphRecorder::send(Heap& heap, ggml_type type, int rows, int columns, const void* values) {
   Stored stored = heap.take(type, rows, columns);
   backend_->guarded([&] { ggml_backend_tensor_set(stored.get(), values, 0, ggml_nbytes(stored.get())); });
   return wrap(std::move(stored));
 }
 
-Tensor GraphRecorder::once(std::vector<int> key, const std::function<Tensor()>& make) {
-  Tensor& made = made_once_[std::move(key)];
-  if (!made) made = make();
+Tensor GraphRecorder::upload_to(Heap& heap, ggml_type type, int rows, int columns, const void* values) {
+  abandon_capture();
+  return send(heap, type, rows, columns, values);
+}
+
+Tensor GraphRecorder::upload(ggml_type type, int rows, int columns, const void* values) {
+  if (!is_preparing()) return upload_to(*heap_, type, rows, columns, values);
+  note(std::array{static_cast<int>(type), rows, columns});
+  return wrap(capture_->inputs.add(*backend_, type, rows, columns, values));
+}
+
+Tensor GraphRecorder::constant(ggml_type type, int rows, int columns, const void* values) {
+  if (is_preparing()) return upload(type, rows, columns, values);
+  std::vector<int> key(static_cast<std::size_t>(rows) * columns);
+  std::memcpy(key.data(), values, key.size() * sizeof(int));
+  key.insert(key.end(), {static_cast<int>(type), rows});
+  Tensor& made = constants_[std::move(key)];
+  if (!made) made = send(*heap_, type, rows, columns, values);
   return made;
+}
+
+Tensor GraphRecorder::once(std::vector<int> key, const std::function<Tensor()>& make) {
+  auto made = made_once_.find(key);
+  if (made == made_once_.end()) {
+    if (!is_preparing()) abandon_capture();
+    Tensor tensor = make();
+    const auto number = static_cast<int>(made_once_.size());
+    made = made_once_.emplace(std::move(key), Made{std::move(tensor), number}).first;
+  }
+  // Two inputs that happen to be equal share a tensor, and the graph is right only while they do.
+  note(std::array{made->second.number});
+  return made->second.tensor;
+}
+
+void GraphRecorder::note(std::span<const int> values) {
+  if (!is_preparing()) return;
+  capture_->signature.push_back(values.size());
+  capture_->signature.insert(capture_->signature.end(), values.begin(), values.end());
 }
 
 Tensor GraphRecorder::indices(std::vector<int> values) {
@@ -59,10 +110,12 @@ Tensor GraphRecorder::record(MatrixShape shape, std::initializer_list<Tensor> op
   results_.resize(ops_.size());
   results_.push_back(value);
   ops_.push_back(std::move(op));
+  ++counters_.ops_recorded;
   return {std::move(value), shape.rows, shape.columns};
 }
 
 void GraphRecorder::compute() {
+  abandon_capture();
   std::vector<RecordedOp> ops = std::exchange(ops_, {});
   std::vector<std::pair<std::shared_ptr<RecordedValue>, RecordedOp*>> wanted;
   for (const std::weak_ptr<RecordedValue>& result : std::exchange(results_, {})) {
@@ -74,26 +127,116 @@ void GraphRecorder::compute() {
 
   for (auto& [value, op] : wanted)
     op->output = heap_->take(GGML_TYPE_F32, value->shape.rows, value->shape.columns);
-  if (is_dry_run_) {
-    graphs_.prepare(ops);
-  } else {
-    graphs_.run(ops);
-  }
+  const std::shared_ptr<Graph> graph = graphs_.prepare(ops);
+  if (!is_dry_run_) graphs_.start(graph);
+  backend_->wait();
   for (auto& [value, op] : wanted) value->operand.stored = std::move(op->output);
 }
 
 void GraphRecorder::finish() {
   made_once_.clear();
+  constants_.clear();
   compute();
 }
 
-Rows GraphRecorder::read(const Tensor& x) {
+std::shared_ptr<Download> GraphRecorder::download(const Tensor& x, int first, int count) {
   finish();
-  const Stored stored = operand_of(x).stored;
-  Rows rows{x.columns, std::vector<float>(static_cast<std::size_t>(x.rows) * x.columns)};
-  backend_->guarded(
-      [&] { ggml_backend_tensor_get(stored.get(), rows.values.data(), 0, ggml_nbytes(stored.get())); });
-  return rows;
+  auto download = std::make_shared<Download>();
+  download->source = operand_of(x).stored;
+  download->first_row = first;
+  download->rows = {x.columns, std::vector<float>(static_cast<std::size_t>(count) * x.columns)};
+  backend_->download(download);
+  return download;
+}
+
+Rows GraphRecorder::read(const Tensor& x) {
+  const std::shared_ptr<Download> all = download(x, 0, x.rows);
+  backend_->wait_for(*all);
+  return std::move(all->rows);
+}
+
+PendingRows GraphRecorder::read_later(const Tensor& x, int first, int count) {
+  return [backend = backend_, pending = download(x, first, count)] {
+    backend->wait_for(*pending);
+    return HostRows{pending->rows.width, pending->rows.values, pending};
+  };
+}
+
+bool GraphRecorder::is_preparing() const {
+  return capture_ != nullptr && capture_->is_preparing;
+}
+
+void GraphRecorder::abandon_capture() {
+  if (capture_ != nullptr) std::exchange(capture_, nullptr)->inputs.send(*backend_, *step_heap_);
+}
+
+std::vector<Tensor> GraphRecorder::run_step(const Step& step) {
+  finish();
+  if (is_dry_run_) return step.compute();
+  Capture own;
+  capture_ = &own;
+  const std::unique_ptr<GraphRecorder, void (*)(GraphRecorder*)> end(
+      this, [](GraphRecorder* recorder) { recorder->end_step(); });
+  note(step.key);
+  step.prepare();
+
+  std::vector<Stored> outputs;
+  if (capture_ != nullptr) {
+    own.is_preparing = false;
+    if (const Stored inputs = own.inputs.send(*backend_, *step_heap_)) {
+      own.signature.push_back(reinterpret_cast<std::uintptr_t>(inputs->buffer));
+      own.signature.push_back(reinterpret_cast<std::uintptr_t>(inputs->data));
+    }
+    std::ranges::copy(signature_of(ops_), std::back_inserter(own.signature));
+    outputs = steps_.replay(own.signature, *step_heap_, graphs_);
+  }
+  if (!outputs.empty()) {
+    ++counters_.steps_replayed;
+  } else {
+    std::vector<Tensor> results = step.compute();
+    const auto is_recorded = [&](const Tensor& x) { return operand_of(x).op >= 0; };
+    if (capture_ == nullptr || results.empty() || !std::ranges::all_of(results, is_recorded)) {
+      finish();
+      return results;
+    }
+    outputs = capture(results);
+  }
+  std::vector<Tensor> results(outputs.size());
+  std::ranges::transform(outputs, results.begin(), wrap);
+  return results;
+}
+
+std::vector<Stored> GraphRecorder::capture(std::span<const Tensor> results) {
+  CapturedStep step{std::move(capture_->signature)};
+  std::vector<Stored> outputs;
+  for (const Tensor& x : results) {
+    Stored& output = ops_[operand_of(x).op].output;
+    if (!output) output = step_heap_->take(GGML_TYPE_F32, x.rows, x.columns);
+    step.outputs.push_back(*outputs.emplace_back(output));
+  }
+  for (const RecordedOp& op : ops_) {
+    for (const Operand& operand : op.operands) {
+      if (operand.stored && !capture_->inputs.holds(operand.stored)) step.operands.push_back(operand.stored);
+    }
+  }
+  for (const auto& [key, tensor] : constants_) step.constants.push_back(tensor);
+  const std::shared_ptr<Graph> graph = graphs_.prepare(ops_);
+  graphs_.start(graph);
+  step.graph = graph;
+  steps_.add(std::move(step));
+  return outputs;
+}
+
+void GraphRecorder::end_step() {
+  capture_ = nullptr;
+  for (const std::weak_ptr<RecordedValue>& result : results_) {
+    if (const auto value = result.lock()) value->operand.op = -1;
+  }
+  results_.clear();
+  ops_.clear();
+  made_once_.clear();
+  constants_.clear();
+  work_ = 0;
 }
 
 }  // namespace fovea::ggml

@@ -67,7 +67,7 @@ void dry_run_pass(Gpu& gpu, LoadedModel& model, const BlockCounts& reserved, Pas
   // A snapshot within a chunk splits it, which takes more memory.
   if (decoder.state_layout.recurrent_bytes > 0) {
     for (const int stop : {std::max(1, tokens - 1), tokens})
-      sequence.snapshots[stop] = RecurrentState(decoder.layers.size());
+      sequence.snapshots[stop] = RecurrentState(decoder.layers.size() + 1);
   }
   const std::size_t rows = static_cast<std::size_t>(sequences) * tokens;
   gpu.dry_run([&] {

@@ -150,7 +150,6 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   // Only a table of per-layer embeddings is read from here on, so the files of other models may be
   // overwritten.
   model.network.decoder.embeddings = held_in_memory(model.network.decoder.embeddings);
-  if (gpu) model.network.decoder.mtp.reset();  // a GPU does not speculate
   checkpoint.weights->require_unchanged();
   for (DecoderLayer& layer : model.network.decoder.layers) layer.device = model.device.get();
   model.make_caches();

@@ -52,19 +52,22 @@ void OutputProcessor::begin(const Completion& prompt) {
   if (options_.max_tokens == 0) finish(FinishReason::max_tokens);
 }
 
-bool OutputProcessor::add_token(std::span<const float> logits, std::span<const TokenId> history) {
-  require_finite(logits);
-  const TokenId token = choose(logits, history);
-  if (token < 0 || token >= std::ssize(logits)) fail("the chosen token {} is outside the vocabulary", token);
-  completion.tokens.push_back(options_.logprobs ? with_logprobs(token, logits, *options_.logprobs)
-                                                : GeneratedToken{token});
+int OutputProcessor::candidates_needed() const {
+  return options_.logprobs || options_.choose_token || is_constrained() ? 0 : sampler_.candidates_needed();
+}
+
+bool OutputProcessor::add_token(const PassOutput& logits, int row, std::span<const TokenId> history,
+                                bool holds_back) {
+  send();
+  const TokenId token = completion.tokens.emplace_back(choose(logits, row, history)).id;
 
   // Other control tokens are shown: document models write their markup with them.
   const bool is_stop = std::ranges::count(model_.stop_tokens, token) > 0;
   std::string_view bytes = is_stop ? "" : model_.tokenizer.bytes(token);
   if (!is_stop && std::exchange(drops_space_, false) && bytes.starts_with(' ')) bytes.remove_prefix(1);
-  emit(reply_ ? until_stop_string(reply_->push(bytes), false) : reply::Pieces{.text = stream_.push(bytes)},
+  add_pieces(reply_ ? until_stop_string(reply_->push(bytes), false) : reply::Pieces{.text = stream_.push(bytes)},
        false);
+  if (!holds_back) send();
 
   // A constraint that avoids stop tokens chooses one only when nothing else is left.
   const bool stops = (is_stop && (!options_.ignore_stop_tokens || is_constrained())) || stream_.stopped();
@@ -81,6 +84,7 @@ bool OutputProcessor::add_token(std::span<const float> logits, std::span<const T
 }
 
 void OutputProcessor::finish(FinishReason reason) {
+  send();
   reply::Pieces rest =
       until_stop_string(reply_ && !stream_.stopped() ? reply_->finish() : reply::Pieces(), true);
   // Text that was held back may only now have shown a stop string, and a grammar may have ended on the last
@@ -88,16 +92,30 @@ void OutputProcessor::finish(FinishReason reason) {
   completion.finish_reason =
       reply_ && (stream_.stopped() || reply_->is_exhausted()) ? FinishReason::stop : reason;
   completion.stop_string = stream_.stop_string();
-  emit(std::move(rest), true);
+  add_pieces(std::move(rest), true);
+  send();
 }
 
-TokenId OutputProcessor::choose(std::span<const float> logits, std::span<const TokenId> history) {
-  if (const auto forced = reply_ ? reply_->force_token(model_.tokenizer) : std::nullopt) return *forced;
-  if (options_.choose_token) return options_.choose_token(logits);
+GeneratedToken OutputProcessor::choose(const PassOutput& output, int row, std::span<const TokenId> history) {
   const std::size_t dropped = completion.prompt_tokens + completion.tokens.size() - history.size();
-  logits = logits.first(std::min<std::size_t>(logits.size(), model_.format->tokens().sampled));
-  return is_constrained() ? reply_->choose(sampler_, logits, history, dropped)
-                          : sampler_.choose(logits, history, dropped);
+  const int sampled = model_.format->tokens().sampled;
+  std::optional<TokenId> token = reply_ ? reply_->force_token(model_.tokenizer) : std::nullopt;
+  if (const auto candidates = output.candidates(row); !candidates.empty() && candidates_needed() > 0) {
+    if (!token) token = sampler_.choose_from(candidates, sampled, history, dropped);
+    if (token) return {*token};
+  }
+
+  const std::span<const float> logits = output.row(row);
+  require_finite(logits);
+  if (!token && options_.choose_token) token = options_.choose_token(logits);
+  if (!token) {
+    const std::span<const float> allowed = logits.first(std::min<std::size_t>(logits.size(), sampled));
+    token = is_constrained() ? reply_->choose(sampler_, allowed, history, dropped)
+                             : sampler_.choose(allowed, history, dropped);
+  }
+  if (*token < 0 || *token >= std::ssize(logits))
+    fail("the chosen token {} is outside the vocabulary", *token);
+  return options_.logprobs ? with_logprobs(*token, logits, *options_.logprobs) : GeneratedToken{*token};
 }
 
 reply::Pieces OutputProcessor::until_stop_string(reply::Pieces pieces, bool is_end) {
@@ -128,14 +146,20 @@ std::vector<CallPiece> OutputProcessor::add_calls(const std::vector<reply::CallN
   return pieces;
 }
 
-void OutputProcessor::emit(reply::Pieces pieces, bool is_end) {
+void OutputProcessor::add_pieces(reply::Pieces pieces, bool is_end) {
   // A grammar decides for itself about white space.
   if (model_.format->tokens().trims_answer && !options_.grammar)
     pieces.text = trimmed(std::move(pieces.text));
   completion.reasoning += pieces.reasoning;
   completion.text += pieces.text;
-  const std::vector<CallPiece> calls = add_calls(pieces.calls);
+  std::vector<CallPiece> calls = add_calls(pieces.calls);
   completion.generation_seconds = clock_.seconds();
+  unsent_ = Update{std::move(pieces), std::move(calls), is_end};
+}
+
+void OutputProcessor::send() {
+  if (!unsent_) return;
+  const auto [pieces, calls, is_end] = *std::exchange(unsent_, std::nullopt);
   const Backpressure::Callback callback(backpressure_);
   if (options_.on_text && !pieces.text.empty()) options_.on_text(pieces.text);
   if (options_.on_delta)

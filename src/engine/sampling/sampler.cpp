@@ -19,25 +19,37 @@ bool adjusts_logits(const Sampling& settings) {
          !settings.logit_bias.empty();
 }
 
-std::vector<float> adjusted_logits(std::span<const float> logits, std::span<const TokenId> history,
-                                   const Sampling& settings) {
+bool may_raise_logits(const Sampling& settings) {
+  return settings.repeat_penalty < 1 || settings.presence_penalty < 0 || settings.frequency_penalty < 0 ||
+         std::ranges::any_of(settings.logit_bias, [](const LogitBias& entry) { return entry.bias > 0; });
+}
+
+/// Applies the biases and the penalties. logit_of(token) points to its logit, or is null.
+template <typename LogitOf>
+void adjust(const LogitOf& logit_of, std::span<const TokenId> history, const Sampling& settings) {
   constexpr float kLargest = 1e30F;
   if (settings.repeat_last_n >= 0)
     history = history.last(std::min<std::size_t>(history.size(), settings.repeat_last_n));
-  std::map<TokenId, float> counts;
+  std::map<float*, float> counts;
   for (const TokenId token : history) {
-    if (token < std::ssize(logits)) ++counts[token];
+    if (float* logit = logit_of(token)) ++counts[logit];
   }
-  std::vector<float> result(logits.begin(), logits.end());
   for (const auto [token, bias] : settings.logit_bias) {
-    if (token < std::ssize(result)) result[token] = std::clamp(result[token] + bias, -kLargest, kLargest);
+    if (float* logit = logit_of(token)) *logit = std::clamp(*logit + bias, -kLargest, kLargest);
   }
-  for (const auto& [token, count] : counts) {
-    float& logit = result.at(token);
+  for (const auto& [place, count] : counts) {
+    float& logit = *place;
     logit = logit > 0 ? logit / settings.repeat_penalty : logit * settings.repeat_penalty;
     logit = std::clamp(logit - count * settings.frequency_penalty - settings.presence_penalty, -kLargest,
                        kLargest);
   }
+}
+
+std::vector<float> adjusted_logits(std::span<const float> logits, std::span<const TokenId> history,
+                                   const Sampling& settings) {
+  std::vector<float> result(logits.begin(), logits.end());
+  adjust([&](TokenId token) { return token >= 0 && token < std::ssize(result) ? &result[token] : nullptr; },
+         history, settings);
   return result;
 }
 
@@ -107,6 +119,36 @@ std::optional<TokenId> Sampler::choose_if(const std::function<bool(TokenId)>& fi
   std::vector<float> adjusted;
   if (adjusts_logits(settings_)) logits = adjusted = adjusted_logits(logits, history, settings_);
   return draw_from_likeliest(logits, settings_, uniform(seed_, history.size() + dropped), fits);
+}
+
+int Sampler::candidates_needed() const {
+  // Without top-k, every token has a part in the draw.
+  if (top_k() == 0 || may_raise_logits(settings_)) return 0;
+  // One more shows that there is no tie for the last place, and others stand in for those that are penalised.
+  const int spare = adjusts_logits(settings_) ? 63 : 1;
+  for (const int count : {4, 64, 128, 256}) {
+    if (top_k() <= count - spare) return count;
+  }
+  return 0;
+}
+
+std::optional<TokenId> Sampler::choose_from(std::span<const TokenCandidate> candidates, int sampled,
+                                            std::span<const TokenId> history, std::size_t dropped) const {
+  if (candidates.empty() || candidates_needed() == 0) return std::nullopt;
+  // No other token is above this, and adjusting only lowers it.
+  const float bound = std::ranges::min(candidates, {}, &TokenCandidate::logit).logit;
+  const auto place_of = [&](TokenId token) {
+    return std::ranges::lower_bound(candidates, token, {}, &TokenCandidate::id) - candidates.begin();
+  };
+  std::vector<float> logits;
+  for (const TokenCandidate& candidate : candidates.first(place_of(sampled))) logits.push_back(candidate.logit);
+  const auto logit_of = [&](TokenId token) {
+    const auto place = place_of(token);
+    return place < std::ssize(logits) && candidates[place].id == token ? &logits[place] : nullptr;
+  };
+  if (adjusts_logits(settings_)) adjust(logit_of, history, settings_);
+  if (std::ranges::count_if(logits, [&](float logit) { return logit > bound; }) < top_k()) return std::nullopt;
+  return candidates[draw(logits, settings_, uniform(seed_, history.size() + dropped))].id;
 }
 
 GeneratedToken with_logprobs(TokenId token, std::span<const float> logits, int alternatives) {

@@ -5,6 +5,7 @@
 #include <optional>
 #include <span>
 
+#include "engine/sampling/draw.h"
 #include "fovea/types/generation.h"
 
 namespace fovea {
@@ -33,7 +34,18 @@ class Sampler {
   std::optional<TokenId> choose_if(const std::function<bool(TokenId)>& fits, std::span<const float> logits,
                                    std::span<const TokenId> history, std::size_t dropped) const;
 
+  /// How many of the likeliest tokens nearly always settle `choose`, or 0 if it needs all logits. It is one
+  /// of a few numbers, since each makes another graph on a GPU.
+  int candidates_needed() const;
+
+  /// What `choose` would give among the first `sampled` tokens, from only the likeliest of the vocabulary, by
+  /// ascending id. Nothing if another token could change it.
+  std::optional<TokenId> choose_from(std::span<const TokenCandidate> candidates, int sampled,
+                                     std::span<const TokenId> history, std::size_t dropped) const;
+
  private:
+  int top_k() const { return settings_.temperature == 0 ? 1 : settings_.top_k; }
+
   Sampling settings_;
   std::uint64_t seed_;
 };

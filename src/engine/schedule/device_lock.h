@@ -45,6 +45,7 @@ class DeviceLock {
     Stopwatch time_slice_;
   };
 
+  bool is_held() const { return gate_.is_full(); }
   double last_step_seconds() const { return last_step_seconds_; }
 
  private:

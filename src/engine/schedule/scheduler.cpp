@@ -86,7 +86,7 @@ Scheduler::Scheduler(const LoadedModel& model, const ModelOptions& options)
       prefix_cache_(*pool_, options.prefix_cache_bytes, model.snapshot_budget_bytes) {}
 
 Scheduler::Reservation::Reservation(Scheduler& scheduler, std::span<ScheduledSequence* const> wanted,
-                                    const std::stop_token& stop)
+                                    const std::stop_token& stop, bool may_wait)
     : scheduler_(scheduler) {
   using enum ScheduledSequence::Status;
   // Nothing signals that a client has stalled, so a waiting sequence looks again this often.
@@ -105,7 +105,7 @@ Scheduler::Reservation::Reservation(Scheduler& scheduler, std::span<ScheduledSeq
   do {
     for (ScheduledSequence* sequence : wanted) sequence->status_ = wants_blocks;
     scheduler.schedule();
-    if (is_decided()) break;
+    if (is_decided() || !may_wait) break;
     scheduler.scheduled_.wait_for(lock, stop, kRetryInterval, is_decided);
   } while (!any_is(reserved) && !stop.stop_requested());
   const bool has_failed = any_is(out_of_memory);
@@ -118,7 +118,7 @@ Scheduler::Reservation::Reservation(Scheduler& scheduler, std::span<ScheduledSeq
   }
   if (!sequences_.empty()) return;
   if (has_failed) throw std::bad_alloc();
-  throw Cancelled();
+  if (may_wait) throw Cancelled();
 }
 
 void Scheduler::Reservation::release() noexcept {

@@ -42,6 +42,7 @@ class ScheduledSequence {
   PlannedPrompt prompt;         ///< followed by the answer so far
   std::vector<TokenId> drafts;  ///< speculative tokens that follow it, within its last block
   int mtp_drafts = 0;  ///< how many the MTP layer is to add to `drafts`, at the start of the next pass
+  int candidates = 0;  ///< how many of the likeliest tokens its next pass should give; 0 is all logits
   std::vector<int> snapshot_points;  ///< where the prefill keeps recurrent state for the prefix cache
   SequenceState state;
   int chunk_end = 0;  ///< where the tokens of its next pass end
@@ -74,8 +75,9 @@ class Scheduler {
   class Reservation {
    public:
     /// Waits until at least one of `wanted` has its blocks. Throws Cancelled if a stop is requested first.
-    Reservation(Scheduler& scheduler, std::span<ScheduledSequence* const> wanted,
-                const std::stop_token& stop);
+    /// Without `may_wait`, it has no sequences instead.
+    Reservation(Scheduler& scheduler, std::span<ScheduledSequence* const> wanted, const std::stop_token& stop,
+                bool may_wait = true);
     ~Reservation() { release(); }
     Reservation(const Reservation&) = delete;
     Reservation& operator=(const Reservation&) = delete;

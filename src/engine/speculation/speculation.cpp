@@ -8,7 +8,7 @@ namespace fovea {
 
 std::shared_ptr<const DraftSources> draft_sources(const LoadedModel& model, const PlannedPrompt& prompt,
                                                   int generated, const GenerationOptions& options) {
-  if (!options.speculate || model.info.uses_gpu) return nullptr;
+  if (!options.speculate) return nullptr;
   // A token without an embedding would fail the pass for all who share it, and nothing follows a stop token.
   const auto text_of = [&](std::vector<TokenId> tokens) {
     const auto is_useless = [&](TokenId token) {
@@ -29,6 +29,8 @@ std::shared_ptr<const DraftSources> draft_sources(const LoadedModel& model, cons
 }
 
 int room_for_drafts(const LoadedModel& model, const PlannedPrompt& prompt, int batch_size) {
+  // On a GPU, every mixture of draft counts in a batch would need a graph of its own.
+  if (model.info.uses_gpu && batch_size > 1) return 0;
   // Drafts stay in the last token's KV block, so they never cause a preemption.
   int room =
       std::min(kKvBlockSize - 1 - (prompt.size() - 1) % kKvBlockSize, model.info.context - prompt.size());
@@ -40,10 +42,21 @@ int room_for_drafts(const LoadedModel& model, const PlannedPrompt& prompt, int b
   const Decoder& decoder = model.network.decoder;
   // Every draft also leaves a snapshot of the recurrent state.
   constexpr std::size_t kMostSnapshotBytes = 512 << 20;
-  if (const std::size_t bytes = decoder.state_layout.recurrent_bytes * std::max(batch_size, 1); bytes > 0)
-    room = static_cast<int>(std::min<std::size_t>(room, kMostSnapshotBytes / bytes));
+  if (const std::size_t bytes = decoder.state_layout.recurrent_bytes * std::max(batch_size, 1); bytes > 0) {
+    // Two states are the sequence's own, from before and after the pass.
+    const std::size_t spare = std::max<std::size_t>(model.running_state_budget_bytes / bytes, 2) - 2;
+    room = static_cast<int>(std::min<std::size_t>(room, std::min(spare, kMostSnapshotBytes / bytes)));
+  }
   while (decoder.variant(!prompt.images.empty(), prompt.size() + room) != prompt.variant(decoder)) --room;
   return room;
+}
+
+int usable_drafts(const LoadedModel& model, int drafts) {
+  // Up to eight tokens, back ends multiply by their kernels for vectors.
+  constexpr int kManyDrafts = 7;
+  constexpr int kFewDrafts = 3;
+  if (!model.info.uses_gpu) return drafts;
+  return drafts >= kManyDrafts ? kManyDrafts : std::min(drafts, kFewDrafts);
 }
 
 }  // namespace fovea

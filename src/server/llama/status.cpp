@@ -55,7 +55,7 @@ Json ollama_model_json(const Service& service) {
 
 Json slot_json(int id, const SlotState& slot, const Service& service) {
   const ModelInfo& info = service.model.info();
-  const bool speculates = service.options.defaults.speculate && slot.speculates && !info.uses_gpu;
+  const bool speculates = service.options.defaults.speculate && slot.speculates;
   Json object = Json::object(
       {{"id", id}, {"n_ctx", info.context}, {"speculative", speculates}, {"is_processing", slot.is_busy}});
   if (!slot.task) return object;
