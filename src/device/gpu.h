@@ -17,6 +17,7 @@ struct GpuInfo {
   Kind kind = Kind::discrete;
   std::size_t free_bytes = 0;
   std::size_t total_bytes = 0;
+  std::string bus_id;  ///< the same in every back end that lists the card; may be empty
 };
 
 /// What the host has done for a GPU since it was opened.

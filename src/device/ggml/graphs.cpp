@@ -7,7 +7,8 @@
 namespace fovea::ggml {
 namespace {
 
-constexpr std::size_t kMostGraphs = 64;
+// With its experts on the CPU, a pass has a graph for each layer.
+constexpr std::size_t kMostGraphs = 256;
 
 /// The graph outlives `stored`, and serves whatever next lies at its address.
 ggml_tensor* leaf(ggml_context* context, const Stored& stored) {

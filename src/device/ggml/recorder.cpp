@@ -139,8 +139,8 @@ void GraphRecorder::finish() {
   compute();
 }
 
-std::shared_ptr<Download> GraphRecorder::download(const Tensor& x, int first, int count) {
-  finish();
+std::shared_ptr<Download> GraphRecorder::start_download(const Tensor& x, int first, int count) {
+  compute();
   auto download = std::make_shared<Download>();
   download->source = operand_of(x).stored;
   download->first_row = first;
@@ -150,13 +150,19 @@ std::shared_ptr<Download> GraphRecorder::download(const Tensor& x, int first, in
 }
 
 Rows GraphRecorder::read(const Tensor& x) {
-  const std::shared_ptr<Download> all = download(x, 0, x.rows);
+  finish();
+  return download(x);
+}
+
+Rows GraphRecorder::download(const Tensor& x) {
+  const std::shared_ptr<Download> all = start_download(x, 0, x.rows);
   backend_->wait_for(*all);
   return std::move(all->rows);
 }
 
 PendingRows GraphRecorder::read_later(const Tensor& x, int first, int count) {
-  return [backend = backend_, pending = download(x, first, count)] {
+  finish();
+  return [backend = backend_, pending = start_download(x, first, count)] {
     backend->wait_for(*pending);
     return HostRows{pending->rows.width, pending->rows.values, pending};
   };

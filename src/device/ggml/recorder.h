@@ -56,6 +56,8 @@ class GraphRecorder {
   /// The same at the end of a pass, which also frees its indices and masks.
   void finish();
   Rows read(const Tensor& x);
+  /// The same within a pass, whose indices and masks stay.
+  Rows download(const Tensor& x);
   PendingRows read_later(const Tensor& x, int first, int count);
 
   /// As Device::run_step.
@@ -75,7 +77,7 @@ class GraphRecorder {
   Operand operand_of(const Tensor& x) const;
   bool is_preparing() const;
   Tensor send(Heap& heap, ggml_type type, int rows, int columns, const void* values);
-  std::shared_ptr<Download> download(const Tensor& x, int first, int count);
+  std::shared_ptr<Download> start_download(const Tensor& x, int first, int count);
   /// The rest of the step is recorded and computed like any other ops.
   void abandon_capture();
   /// Starts the recorded ops as a step that later ones can replay.
