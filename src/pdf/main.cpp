@@ -1,9 +1,11 @@
 // fovea-pdf: see protocol.h.
 
 #include <GlobalParams.h>
-#include <malloc.h>
 #include <sys/mman.h>
 #include <unistd.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 #include <cstdio>
 #include <cstdlib>

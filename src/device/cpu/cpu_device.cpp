@@ -1,6 +1,7 @@
 #include "device/cpu/cpu_device.h"
 
 #include "base/error.h"
+#include "base/huge_pages.h"
 #include "device/cpu/attention.h"
 #include "device/cpu/block_matrix.h"
 #include "device/cpu/experts.h"
@@ -27,7 +28,6 @@ std::byte* writable_block(KvCache& cache, std::size_t id) {
 /// Touches all their huge pages at once. Otherwise each would be cleared in another layer, by one thread
 /// while the rest wait.
 void map_new_blocks(ThreadPool& pool, KvCache& cache, std::span<const CacheWrite> sequences) {
-  constexpr std::size_t kHugePageBytes = std::size_t{2} << 20;
   const std::vector<Memory>& blocks = blocks_of(cache);
   std::vector<std::byte*> pages;
   for (const CacheWrite& sequence : sequences) {
@@ -36,7 +36,7 @@ void map_new_blocks(ThreadPool& pool, KvCache& cache, std::span<const CacheWrite
       const std::size_t id = sequence.blocks[i];
       if (id < blocks.size() && blocks[id]) continue;
       std::byte* block = writable_block(cache, id);
-      for (std::size_t at = 0; at < cache.block_bytes; at += kHugePageBytes) pages.push_back(block + at);
+      for (std::size_t at = 0; at < cache.block_bytes; at += kHugePage) pages.push_back(block + at);
     }
   }
   pool.run(static_cast<int>(pages.size()), [&](int page) { *pages[page] = {}; });
