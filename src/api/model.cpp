@@ -8,6 +8,7 @@
 #include "engine/generation.h"
 #include "engine/hidden_states.h"
 #include "engine/prompt/planner.h"
+#include "engine/warm_up.h"
 #include "models/checkpoint.h"
 #include "models/prompt_writer.h"
 #include "tokenizer/text_stream.h"
@@ -35,7 +36,9 @@ const PromptCost& PreparedPrompt::cost() const {
 }
 
 Model Model::load(const std::string& name, const ModelOptions& options) {
-  return Model(std::make_shared<Engine>(load_model(name, options), options));
+  auto engine = std::make_shared<Engine>(load_model(name, options), options);
+  if (gains_from_warm_up(engine->model)) warm_up(*engine);
+  return Model(std::move(engine));
 }
 
 const ModelInfo& Model::info() const {

@@ -29,6 +29,8 @@ class Gpu : public Device {
   /// Every recurrent layer that has run gets room for this many states. It grows if it needs more.
   virtual void reserve_states(int states) = 0;
 
+  virtual bool is_software() const = 0;
+
   /// Goes through the operations of `work` without computing them. Fails if the device lacks one, and sets
   /// aside the memory that they need.
   virtual void dry_run(const std::function<void()>& work) = 0;

@@ -14,7 +14,7 @@ Engine::Engine(LoadedModel loaded, const ModelOptions& options)
     : model(std::move(loaded)),
       scheduler(model, options),
       batcher(model),
-      images(model, options.tile_cache_bytes),
+      images(model, options.tile_cache_bytes, shared_pass_pixels(model)),
       grammars(std::make_shared<GrammarCache>(kGrammarCacheBytes)) {}
 
 const grammar::TokenTrie& Engine::token_trie() {
@@ -36,6 +36,12 @@ ModelStats Engine::stats() const {
   scheduler.add_to(stats);
   batcher.add_to(stats);
   images.add_to(stats);
+  for (const auto count : {&ModelStats::passes, &ModelStats::sequences_in_passes, &ModelStats::images_decoded,
+                           &ModelStats::tiles_encoded, &ModelStats::tiles_reused, &ModelStats::drafted_tokens,
+                           &ModelStats::accepted_tokens})
+    stats.*count -= uncounted_.*count;
+  stats.encoding_seconds -= uncounted_.encoding_seconds;
+  stats.pixel_seconds -= uncounted_.pixel_seconds;
   return stats;
 }
 

@@ -34,6 +34,8 @@ class Engine {
   Engine(LoadedModel loaded, const ModelOptions& options);
 
   ModelStats stats() const;
+  /// Leaves the work so far out of them. Call it once, before any request.
+  void restart_stats() { uncounted_ = stats(); }
 
   /// Built by the first request that has a grammar. Only others with one wait for it.
   const grammar::TokenTrie& token_trie();
@@ -49,6 +51,7 @@ class Engine {
   std::atomic<std::int64_t> accepted_tokens = 0;
 
  private:
+  ModelStats uncounted_;
   std::mutex token_trie_mutex_;
   std::shared_ptr<const grammar::TokenTrie> token_trie_;
 };

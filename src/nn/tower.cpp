@@ -19,43 +19,59 @@ struct PatchPlace {
 
 /// A pass's index lists. Within a tile, the rows go window by window.
 struct PassIndex {
-  std::vector<RowRef> patches;          ///< of all the tiles' patches, those that run
-  std::vector<RowRef> positions;        ///< their positions
-  std::vector<PatchPlace> grid_places;  ///< and where they lie
-  std::vector<RowRef> with_class;       ///< those rows (source 0) and each tile's class token (source 1)
-  std::vector<RopePosition> places;     ///< for each row of with_class
-  std::vector<RowRef> listed;           ///< the way back, to the lists' order
+  int class_tokens;
+  int window;
+  int square;
+
+  std::vector<Size> grids;           ///< of the tiles, each once
+  std::vector<RowRef> patches;       ///< of all the tiles' patches, those that run
+  std::vector<RowRef> positions;     ///< their positions; the source is one of `grids`
+  std::vector<RowRef> with_class;    ///< those rows (source 0) and each tile's class token (source 1)
+  std::vector<RopePosition> places;  ///< for each row of with_class
+  std::vector<RowRef> by_square;     ///< the order in which they come out
   std::vector<AttentionSpan> tiles;
   std::vector<AttentionSpan> windows;
   int stored_patches = 0;
 
-  void add_tile(const PatchList& list, Size grid, int class_tokens, int window) {
-    std::map<std::pair<int, int>, std::vector<std::size_t>> by_window;
-    for (std::size_t i = 0; i < list.patches.size(); ++i) {
-      const int y = list.patches[i].index / grid.width;
-      const int x = list.patches[i].index % grid.width;
-      by_window[window > 0 ? std::pair(y / window, x / window) : std::pair(0, 0)].push_back(i);
+  void add_tile(const PatchList& list, Size grid) {
+    const int source = static_cast<int>(std::ranges::find(grids, grid) - grids.begin());
+    if (source == std::ssize(grids)) grids.push_back(grid);
+    std::map<std::pair<int, int>, std::vector<PatchList::ListedPatch>> by_window;
+    for (const PatchList::ListedPatch& patch : list.patches) {
+      const int y = patch.index / grid.width;
+      const int x = patch.index % grid.width;
+      by_window[window > 0 ? std::pair(y / window, x / window) : std::pair(0, 0)].push_back(patch);
     }
     with_class.insert(with_class.end(), class_tokens, {1, 0});
     places.resize(with_class.size());
-    const std::size_t first_listed = listed.size();
-    listed.resize(first_listed + list.patches.size());
+    std::vector<int> rows(static_cast<std::size_t>(grid.width) * grid.height, -1);
     for (const auto& [corner, members] : by_window) {
-      for (const std::size_t i : members) {
-        const auto [index, position] = list.patches[i];
+      for (const auto [index, position] : members) {
         const int y = index / grid.width;
         const int x = index % grid.width;
-        listed[first_listed + i] = {0, static_cast<int>(with_class.size())};
+        rows[index] = static_cast<int>(with_class.size());
         with_class.push_back({0, static_cast<int>(patches.size())});
         places.push_back({{.y = static_cast<float>(y), .x = static_cast<float>(x)}});
         patches.push_back({0, stored_patches + index});
-        positions.push_back({0, position});
-        grid_places.push_back({grid, y, x});
+        positions.push_back({source, position});
       }
       windows.push_back({static_cast<int>(members.size()), static_cast<int>(members.size())});
     }
+    add_squares(rows, grid);
     tiles.push_back({class_tokens + static_cast<int>(list.patches.size()), class_tokens + list.keys});
     stored_patches += grid.width * grid.height;
+  }
+
+  /// `rows` has each patch's row, or -1 if it does not run.
+  void add_squares(std::span<const int> rows, Size grid) {
+    for (int top = 0; top + square <= grid.height; top += square) {
+      for (int left = 0; left + square <= grid.width; left += square) {
+        for (int i = 0; i < square * square; ++i) {
+          const int row = rows[(top + i / square) * grid.width + left + i % square];
+          if (row >= 0) by_square.push_back({0, row});
+        }
+      }
+    }
   }
 };
 
@@ -90,17 +106,48 @@ void add_up_axes(const Rows& columns, const Rows& rows, const PatchPlace& patch,
   std::ranges::transform(columns.row(patch.x), rows.row(patch.y), out.begin(), std::plus());
 }
 
-/// For the patches that run; empty if the tower has no table.
-Tensor position_rows(Device& device, const VisionTransformer& tower, const PassIndex& index) {
-  const TaskLog::Operation operation("positions");
-  if (tower.positions) return select_rows(device, tower.positions, index.positions);
-  const bool is_stretched = tower.stretched_positions.count() > 0;
-  if (!is_stretched && tower.column_positions.count() == 0) return {};
+/// A row for each patch of a grid, in raster order.
+Tensor grid_positions(Device& device, const VisionTransformer& tower, Size grid) {
+  if (tower.positions) return tower.positions;
   const auto fill = [&](int row, std::span<float> out) {
-    if (is_stretched) return stretch(tower.stretched_positions, index.grid_places[row], out);
-    add_up_axes(tower.column_positions, tower.row_positions, index.grid_places[row], out);
+    const PatchPlace patch{grid, row / grid.width, row % grid.width};
+    if (tower.stretched_positions.count() > 0) return stretch(tower.stretched_positions, patch, out);
+    add_up_axes(tower.column_positions, tower.row_positions, patch, out);
   };
-  return device.upload_computed(static_cast<int>(index.patches.size()), tower.width(), fill);
+  const int rows = grid.width * grid.height;
+  const auto make = [&] { return TableCache::Tables{device.upload_computed(rows, tower.width(), fill)}; };
+  return tower.table_cache.get({grid.width, grid.height}, sizeof(float) * rows * tower.width(), make)
+      .positions;
+}
+
+/// A table for each of the pass's grids, or none if the tower has no learned positions.
+std::vector<Tensor> position_tables(Device& device, const VisionTransformer& tower, const PassIndex& index) {
+  const TaskLog::Operation operation("positions");
+  std::vector<Tensor> tables;
+  if (!tower.positions && tower.stretched_positions.count() + tower.column_positions.count() == 0) return {};
+  for (const Size grid : index.grids) tables.push_back(grid_positions(device, tower, grid));
+  return tables;
+}
+
+RopeTables rope_tables(Device& device, const VisionTransformer& tower, const PassIndex& index) {
+  constexpr int kRopeKey = -1;
+  std::vector<int> key{kRopeKey};
+  for (const RopePosition& place : index.places)
+    key.insert(key.end(), {static_cast<int>(place.position.y), static_cast<int>(place.position.x)});
+  const std::size_t bytes = 2 * sizeof(float) * index.places.size() * tower.rope.frequencies.size();
+  const auto make = [&] { return TableCache::Tables{.rope = tower.rope.tables_for(device, index.places)}; };
+  return tower.table_cache.get(std::move(key), bytes, make).rope;
+}
+
+/// The first layer's input.
+Tensor embed_patches(Device& device, const VisionTransformer& tower, std::span<const Tile* const> tiles,
+                     const PassIndex& index) {
+  const std::vector<Tensor> tables = position_tables(device, tower, index);
+  Tensor x = select_rows(device, device.patchify(tiles, tower.patching), index.patches);
+  x = device.linear(x, tower.patch_embedding,
+                    {tables.empty() ? Tensor{} : device.gather_rows(tables, index.positions)});
+  if (tower.class_token) x = device.gather_rows(std::array{x, tower.class_token}, index.with_class);
+  return normalised(device, x, tower.first_norm);
 }
 
 }  // namespace
@@ -111,43 +158,37 @@ PatchList PatchList::whole_tile(int count) {
   return list;
 }
 
-Tensor VisionTransformer::forward(Device& device, std::span<const Tile* const> tiles,
-                                  std::vector<PatchList> lists, const std::stop_token& stop,
+Tensor VisionTransformer::forward(Device& device, std::span<const Tile* const> tiles, int square,
+                                  const std::stop_token& stop, std::vector<PatchList> lists,
                                   const Tap& tap) const {
   int window = 0;
   for (const TransformerLayer& layer : layers) window = std::max(window, layer.attention.window);
-  PassIndex index;
+  PassIndex index{class_token.rows, window, square};
   for (std::size_t i = 0; i < tiles.size(); ++i) {
     const Size grid{tiles[i]->size.width / patching.side, tiles[i]->size.height / patching.side};
     if (i == lists.size()) lists.push_back(PatchList::whole_tile(grid.width * grid.height));
-    index.add_tile(lists[i], grid, class_token.rows, window);
+    index.add_tile(lists[i], grid);
   }
-  const auto as_listed = [&](const Tensor& x) {
-    return class_token || window > 0 ? select_rows(device, x, index.listed) : x;
-  };
-  const RopeTables tables = rope.frequencies.empty() ? RopeTables{} : rope.tables_for(device, index.places);
-  const auto attend = [&](const Attention& attention, const Tensor& x) {
-    auto [q, k, v, gate] = attention.project(device, x);
+  Tensor x = embed_patches(device, *this, tiles, index);
+  const RopeTables tables = rope.frequencies.empty() ? RopeTables{} : rope_tables(device, *this, index);
+  const auto attend = [&](const Attention& attention, const Tensor& input) {
+    auto [q, k, v, gate] = attention.project(device, input);
     if (tables.cos) {
       q = device.rope(q, attention.heads.size, tables);
       k = device.rope(k, attention.heads.size, tables);
     }
     return attention.add_output(
-        device, x,
+        device, input,
         device.attention(q, k, v, attention.heads, attention.window > 0 ? index.windows : index.tiles));
   };
 
-  Tensor x = select_rows(device, device.patchify(tiles, patching), index.patches);
-  x = device.linear(x, patch_embedding, {position_rows(device, *this, index)});
-  if (class_token) x = device.gather_rows(std::array{x, class_token}, index.with_class);
-  x = normalised(device, x, first_norm);
   for (int i = 0; i < std::ssize(layers); ++i) {
     device.yield_point();
     throw_if_stopped(stop);
     x = layers[i].feed_forward.forward(device, attend(layers[i].attention, x));
-    if (tap) tap(i, [&] { return as_listed(x); });
+    if (tap) tap(i, [&] { return select_rows(device, x, index.by_square); });
   }
-  return as_listed(normalised(device, x, final_norm));
+  return select_rows(device, normalised(device, x, final_norm), index.by_square);
 }
 
 double VisionTransformer::multiply_adds(const PatchList& list) const {

@@ -9,10 +9,11 @@
 #include "nn/attention.h"
 #include "nn/feed_forward.h"
 #include "nn/rope.h"
+#include "nn/table_cache.h"
 
 namespace fovea {
 
-/// The patches of one tile that go through a tower, in the order in which they come out.
+/// The patches of one tile that go through a tower, in the order in which they run.
 struct PatchList {
   struct ListedPatch {
     int index;     ///< in the tile's raster order
@@ -43,6 +44,7 @@ struct VisionTransformer {
   std::optional<Norm> first_norm;
   std::vector<TransformerLayer> layers;  ///< their windows must be of one size
   std::optional<Norm> final_norm;
+  mutable TableCache table_cache;
 
   int width() const { return patch_embedding.weight.outputs; }
 
@@ -50,8 +52,10 @@ struct VisionTransformer {
   using Tap = std::function<void(int layer, const std::function<Tensor()>& output)>;
 
   /// A row for each listed patch, tile after tile. A tile attends only to itself. No lists means whole tiles.
-  Tensor forward(Device& device, std::span<const Tile* const> tiles, std::vector<PatchList> lists,
-                 const std::stop_token& stop, const Tap& tap = {}) const;
+  /// The rows of each `square` x `square` patches come together; squares and their patches are in raster
+  /// order.
+  Tensor forward(Device& device, std::span<const Tile* const> tiles, int square, const std::stop_token& stop,
+                 std::vector<PatchList> lists = {}, const Tap& tap = {}) const;
 
   double multiply_adds(const PatchList& list) const;
   double multiply_adds(int patches) const { return multiply_adds(PatchList::whole_tile(patches)); }

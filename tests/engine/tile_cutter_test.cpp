@@ -17,16 +17,16 @@ class Cutting : public testing::Test {
     std::vector<int> all(images.size());
     std::iota(all.begin(), all.end(), 0);
     std::vector<std::string> keys;
-    for (const RequestTiles& entries :
+    for (const SharedImage& image :
          cutter_.cut(plan_prompt(model_, ask(images)), all, cache_, {.stop = stop_.get_token()})) {
-      for (const RequestTile& entry : entries) keys.push_back(entry.key);
+      for (const RequestTile& entry : image->tiles) keys.push_back(entry.key);
     }
     return keys;
   }
 
   const LoadedModel model_ = load_model(FOVEA_TINY_MODELS "/smolvlm", {.threads = 12});
   ChunkQueue tower_;
-  TileCache cache_{0};
+  std::shared_ptr<TileCache> cache_ = std::make_shared<TileCache>(0);
   TileCutter cutter_{model_, tower_};
   std::stop_source stop_;
 };

@@ -6,7 +6,7 @@ endif()
 find_package(ggml REQUIRED)
 fovea_library(fovea_gpu
   SOURCES attention.cpp backend.cpp experts.cpp gated_delta.cpp ggml_device.cpp graphs.cpp heap.cpp matmul.cpp
-          paged_cache.cpp recorder.cpp row_ops.cpp state_pool.cpp
+          paged_cache.cpp patchify.cpp recorder.cpp row_ops.cpp state_pool.cpp
   PRIVATE fovea_base fovea_device ggml::ggml)
 target_include_directories(fovea_gpu SYSTEM PUBLIC ${GGML_INCLUDE_DIR})
 

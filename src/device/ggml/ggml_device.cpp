@@ -7,6 +7,7 @@
 #include "device/ggml/gated_delta.h"
 #include "device/ggml/matmul.h"
 #include "device/ggml/paged_cache.h"
+#include "device/ggml/patchify.h"
 #include "device/ggml/row_ops.h"
 
 namespace fovea {
@@ -73,6 +74,8 @@ class GgmlDevice final : public Gpu {
     recorder_.finish();
   }
 
+  bool is_software() const override { return backend_->info().kind == GpuInfo::Kind::software; }
+
   long pixels_per_pass() const override { return 2048L * 2304; }
 
   void yield_point() override {
@@ -95,7 +98,7 @@ class GgmlDevice final : public Gpu {
   }
 
   Tensor patchify(std::span<const Tile* const> tiles, const Patching& patching) override {
-    return ggml::patchify(recorder_, tiles, patching);
+    return ggml::patchify(recorder_, *pool_, tiles, patching);
   }
 
   Tensor do_gather_rows(std::span<const Tensor> sources, std::span<const RowRef> rows) override {

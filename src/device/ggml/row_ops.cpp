@@ -2,34 +2,8 @@
 
 #include <algorithm>
 
-#include "quant/blocks.h"
-
 namespace fovea::ggml {
 namespace {
-
-/// ggml has no unsigned bytes, and F16 holds them exactly.
-Tensor upload_pixels(GraphRecorder& recorder, const Tile& tile) {
-  const auto [width, height] = tile.size;
-  if (tile.bytes.empty()) return recorder.upload(GGML_TYPE_F32, height, 3 * width, tile.floats.data());
-  std::array<std::uint16_t, 256> half_of{};
-  for (int byte = 0; byte < std::ssize(half_of); ++byte) half_of[byte] = to_f16(static_cast<float>(byte));
-  std::vector<std::uint16_t> halves(tile.bytes.size());
-  std::ranges::transform(tile.bytes, halves.begin(), [&](std::uint8_t byte) { return half_of[byte]; });
-  return recorder.upload(GGML_TYPE_F16, height, 3 * width, halves.data());
-}
-
-ggml_tensor* build_patches(const OpInputs& op, std::int64_t side) {
-  ggml_context* context = op.context;
-  ggml_tensor* x = op.in[0]->type == GGML_TYPE_F32 ? op.in[0] : ggml_cast(context, op.in[0], GGML_TYPE_F32);
-  const std::int64_t across = x->ne[0] / 3 / side;
-  const std::int64_t down = x->ne[1] / side;
-  // First each patch's pixels are brought together, then each of its channels.
-  x = ggml_view_4d(context, x, 3 * side, side, across, down, x->nb[1], 3 * side * x->nb[0], side * x->nb[1],
-                   0);
-  x = ggml_cont_3d(context, x, 3, side * side, across * down);
-  x = ggml_add(context, ggml_mul(context, x, op.in[1]), op.in[2]);
-  return ggml_cont_2d(context, ggml_transpose(context, x), 3 * side * side, across * down);
-}
 
 ggml_tensor* build_norm(const OpInputs& op, std::int64_t width, float epsilon, bool subtracts_mean) {
   ggml_context* context = op.context;
@@ -128,25 +102,6 @@ Tensor join(GraphRecorder& recorder, std::span<const Tensor> parts, Axis axis) {
   });
 }
 
-Tensor patchify(GraphRecorder& recorder, std::span<const Tile* const> tiles, const Patching& patching) {
-  std::array<float, 3> scales{};
-  std::array<float, 3> shifts{};
-  for (int channel = 0; channel < 3; ++channel) {
-    scales[channel] = 1 / (255 * patching.deviation[channel]);
-    shifts[channel] = -patching.mean[channel] / patching.deviation[channel];
-  }
-  const Tensor scale = recorder.upload(GGML_TYPE_F32, 1, 3, scales.data());
-  const Tensor shift = recorder.upload(GGML_TYPE_F32, 1, 3, shifts.data());
-  const int side = patching.side;
-  std::vector<Tensor> parts;
-  for (const Tile* tile : tiles) {
-    const MatrixShape shape{(tile->size.width / side) * (tile->size.height / side), 3 * side * side};
-    parts.push_back(recorder.record(shape, {upload_pixels(recorder, *tile), scale, shift},
-                                    [=](const OpInputs& op) { return build_patches(op, side); }));
-  }
-  return join(recorder, parts, Axis::rows);
-}
-
 Tensor gather_rows(GraphRecorder& recorder, std::span<const Tensor> sources, std::span<const RowRef> rows) {
   std::vector<Tensor> used;
   std::vector<int> first_row(sources.size(), -1);
@@ -158,11 +113,11 @@ Tensor gather_rows(GraphRecorder& recorder, std::span<const Tensor> sources, std
       first_row[source] = total;
       total += used.emplace_back(sources[source]).rows;
     }
-    is_in_order = is_in_order && first_row[source] + row == std::ssize(indices);
+    is_in_order = is_in_order && (indices.empty() || first_row[source] + row == indices.back() + 1);
     indices.push_back(first_row[source] + row);
   }
   Tensor all = join(recorder, used, Axis::rows);
-  if (is_in_order && std::ssize(rows) == total) return all;
+  if (is_in_order) return slice_rows(recorder, all, indices.front(), static_cast<int>(indices.size()));
   return recorder.record(
       {static_cast<int>(rows.size()), all.columns}, {all, recorder.indices(std::move(indices))},
       [](const OpInputs& op) { return ggml_get_rows(op.context, dense(op, op.in[0]), op.in[1]); });

@@ -32,7 +32,6 @@ ggml_tensor* build_activation(const OpInputs& op, Activation activation, ggml_te
 enum class Axis : bool { columns, rows };
 Tensor join(GraphRecorder& recorder, std::span<const Tensor> parts, Axis axis);
 
-Tensor patchify(GraphRecorder& recorder, std::span<const Tile* const> tiles, const Patching& patching);
 Tensor gather_rows(GraphRecorder& recorder, std::span<const Tensor> sources, std::span<const RowRef> rows);
 Tensor reshape(GraphRecorder& recorder, const Tensor& x, MatrixShape shape);
 Tensor columns(GraphRecorder& recorder, const Tensor& x, int first, int count);

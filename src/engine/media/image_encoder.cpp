@@ -9,36 +9,35 @@
 namespace fovea {
 namespace {
 
-bool is_missing(const RequestTile& entry) {
-  return !entry.pin.rows();
+/// Of the distinct tiles that are still missing.
+std::int64_t missing_pixels(std::span<const SharedImage> images) {
+  std::set<std::string_view> keys;
+  std::int64_t pixels = 0;
+  for (const SharedImage& image : images) {
+    for (const RequestTile& entry : image->tiles) {
+      if (entry.is_missing() && keys.insert(entry.key).second) pixels += entry.pixels;
+    }
+  }
+  return pixels;
 }
-
-std::int64_t pixels_of(const RequestTile& entry) {
-  return std::int64_t{entry.tile.size.width} * entry.tile.size.height;
-}
-
-}  // namespace
 
 /// Reports progress over the distinct tiles that a request did not find ready.
-class ImageEncoder::TileProgress {
+class TileProgress {
  public:
-  TileProgress(std::span<const RequestTiles> images, const GenerationOptions& options) : options_(options) {
-    for (const RequestTiles& entries : images) {
-      for (const RequestTile& entry : entries) {
-        if (is_missing(entry) && missing_.insert(entry.key).second) pixels_ += pixels_of(entry);
+  TileProgress(std::span<const SharedImage> images, const GenerationOptions& options) : options_(options) {
+    for (const SharedImage& image : images) {
+      for (const RequestTile& entry : image->tiles) {
+        if (entry.is_new) missing_.insert(entry.key);
       }
     }
     total_ = static_cast<int>(missing_.size());
     if (total_ > 0) report();
   }
 
-  /// Of the tiles that were missing at the start.
-  std::int64_t pixels() const { return pixels_; }
-
-  void update(const RequestTiles& entries) {
+  void update(const CutImage& image) {
     const std::size_t before = missing_.size();
-    for (const RequestTile& entry : entries) {
-      if (entry.pin.rows()) missing_.erase(entry.key);
+    for (const RequestTile& entry : image.tiles) {
+      if (!entry.is_missing()) missing_.erase(entry.key);
     }
     if (missing_.size() < before) report();
   }
@@ -53,77 +52,69 @@ class ImageEncoder::TileProgress {
   const GenerationOptions& options_;
   std::set<std::string> missing_;
   int total_;
-  std::int64_t pixels_ = 0;
 };
+
+}  // namespace
 
 std::vector<Tensor> ImageEncoder::encode(const PlannedPrompt& prompt, std::span<const int> images,
                                          const GenerationOptions& options) {
-  TileCache own_cache(0);
-  std::vector<RequestTiles> entries =
-      cutter_.cut(prompt, images, options.use_cache ? cache_ : own_cache, options);
+  std::vector<SharedImage> all = cut(prompt, images, options);
+  for (const SharedImage& image : all) batcher_.offer(image);
 
-  TileProgress count(entries, options);
-  std::optional<ChunkQueue::Ticket> ticket(std::in_place, encoding_, count.pixels());
-  for (RequestTiles& image : entries) encode_missing(image, *ticket, count, options.stop);
+  TileProgress progress(all, options);
+  std::optional<ChunkQueue::Ticket> ticket(std::in_place, encoding_, missing_pixels(all));
+  for (const SharedImage& image : all)
+    encode_missing(image, *ticket, options.stop, [&] { progress.update(*image); });
   ticket.reset();
 
   std::vector<Tensor> rows;
-  for (std::size_t i = 0; i < images.size(); ++i) {
-    std::vector<Tensor> sources;
-    for (const RequestTile& entry : entries[i]) sources.push_back(entry.pin.rows());
-    sources.push_back(model_.separators);
-    entries[i].clear();
-    const auto device = model_.lock_device(options.stop);
-    Device& tower = *model_.image_device;
-    const Tensor assembled = tower.gather_rows(sources, prompt.image_plans[images[i]].rows);
-    Device& decoder = model_.network.decoder.input_device();
-    rows.push_back(&tower == &decoder ? tower.materialize(assembled) : move_to(decoder, tower, assembled));
-  }
+  for (std::size_t i = 0; i < images.size(); ++i)
+    rows.push_back(assemble(std::move(all[i]), prompt.image_plans[images[i]], options.stop));
   return rows;
 }
 
-void ImageEncoder::encode_missing(RequestTiles& entries, ChunkQueue::Ticket& ticket, TileProgress& count,
-                                  const std::stop_token& stop) {
-  std::size_t encoded = 0;
-  // Progress is reported between chunks, where a slow callback holds up nobody else.
-  for (count.update(entries); std::ranges::any_of(entries, is_missing); count.update(entries)) {
-    ChunkQueue::Turn chunk(ticket, stop);
-    std::vector<RequestTile*> batch;
-    std::int64_t pixels = 0;
-    for (RequestTile& entry : entries) {
-      if (pixels >= model_.image_device->pixels_per_pass()) break;
-      if (!is_missing(entry) || std::ranges::count(batch, entry.key, &RequestTile::key) > 0) continue;
-      pixels += pixels_of(entry);
-      batch.push_back(&entry);
-    }
-    chunk.add_work(pixels);
-    // Another request may have encoded them all meanwhile.
-    if (!batch.empty()) encode_together(batch, stop);
-    encoded += batch.size();
-  }
-  tiles_reused_ += static_cast<std::int64_t>(entries.size() - encoded);
+std::vector<SharedImage> ImageEncoder::cut(const PlannedPrompt& prompt, std::span<const int> images,
+                                           const GenerationOptions& options) {
+  const std::shared_ptr<TileCache> cache = options.use_cache ? cache_ : std::make_shared<TileCache>(0);
+  if (!batcher_.shares_passes()) return cutter_.cut(prompt, images, cache, options);
+  return cutter_.cut(prompt, images, cache, options, [&](std::span<const SharedImage> ready) {
+    for (const SharedImage& image : ready) batcher_.offer(image);
+    // A ticket for them all would make other requests wait while the next one is cut.
+    ChunkQueue::Ticket ticket(encoding_, missing_pixels(ready.first(1)));
+    encode_missing(ready.front(), ticket, options.stop, [] {});
+  });
 }
 
-void ImageEncoder::encode_together(std::span<RequestTile* const> entries, const std::stop_token& stop) {
-  std::vector<const Tile*> tiles;
-  for (const RequestTile* entry : entries) tiles.push_back(&entry->tile);
-  const auto device = model_.lock_device(stop);
-  const Stopwatch clock;
-  const std::vector<Tensor> rows = model_.network.encoder->encode(*model_.image_device, tiles, stop);
-  for (std::size_t i = 0; i < entries.size(); ++i) {
-    entries[i]->pin.fill(rows[i]);
-    entries[i]->tile = {};
+void ImageEncoder::encode_missing(const SharedImage& image, ChunkQueue::Ticket& ticket,
+                                  const std::stop_token& stop, const std::function<void()>& on_pass) {
+  // Another request's pass may end at any time, so progress is read after the test.
+  for (;;) {
+    const bool is_done = std::ranges::none_of(image->tiles, &RequestTile::is_missing);
+    on_pass();
+    if (is_done) return;
+    ChunkQueue::Turn turn(ticket, stop);
+    turn.add_work(batcher_.run_pass(image, stop));
   }
-  tiles_encoded_ += std::ssize(entries);
-  seconds_ += clock.seconds();
+}
+
+Tensor ImageEncoder::assemble(SharedImage image, const ImagePlan& plan, const std::stop_token& stop) {
+  std::vector<Tensor> sources;
+  for (const RequestTile& entry : image->tiles) sources.push_back(entry.pin.rows());
+  sources.push_back(model_.separators);
+  tiles_reused_ += std::ranges::count(image->tiles, false, &RequestTile::was_encoded);
+  image.reset();
+  const auto device = model_.lock_device(stop);
+  Device& tower = *model_.image_device;
+  const Tensor assembled = tower.gather_rows(sources, plan.rows);
+  Device& decoder = model_.network.decoder.input_device();
+  return &tower == &decoder ? tower.materialize(assembled) : move_to(decoder, tower, assembled);
 }
 
 void ImageEncoder::add_to(ModelStats& stats) const {
   cutter_.add_to(stats);
-  stats.tiles_encoded = tiles_encoded_;
+  batcher_.add_to(stats);
   stats.tiles_reused = tiles_reused_;
-  stats.encoding_seconds = seconds_;
-  stats.tile_cache_bytes = cache_.bytes();
+  stats.tile_cache_bytes = cache_->bytes();
 }
 
 }  // namespace fovea

@@ -4,38 +4,43 @@
 #include <span>
 #include <vector>
 
-#include "engine/media/tile_cutter.h"
+#include "engine/media/tile_batcher.h"
 
 namespace fovea {
 
 /// Turns images into the decoder's input embeddings, on the threads of the requests that bring them.
 class ImageEncoder {
  public:
-  ImageEncoder(const LoadedModel& model, std::size_t cache_bytes)
-      : model_(model), cache_(cache_bytes), cutter_(model, encoding_) {}
+  /// `shared_pixels` is as for TileBatcher.
+  ImageEncoder(const LoadedModel& model, std::size_t cache_bytes, std::int64_t shared_pixels)
+      : model_(model),
+        cache_(std::make_shared<TileCache>(cache_bytes)),
+        cutter_(model, encoding_),
+        batcher_(model, shared_pixels) {}
 
-  /// A tensor for each of the prompt's `images`. All are decoded before any is encoded, so a bad one costs
-  /// little. A tile that appears twice, such as a blank corner, is encoded once.
+  /// A tensor for each of the prompt's `images`. A tile that appears twice, such as a blank corner, is
+  /// encoded once. No progress is reported until all are decoded. A CPU's pass is long and needs the same
+  /// cores, so it waits for that too; a GPU encodes the first images meanwhile.
   std::vector<Tensor> encode(const PlannedPrompt& prompt, std::span<const int> images,
                              const GenerationOptions& options);
 
   void add_to(ModelStats& stats) const;
 
  private:
-  class TileProgress;
-
-  void encode_missing(RequestTiles& entries, ChunkQueue::Ticket& ticket, TileProgress& count,
-                      const std::stop_token& stop);
-  void encode_together(std::span<RequestTile* const> entries, const std::stop_token& stop);
+  std::vector<SharedImage> cut(const PlannedPrompt& prompt, std::span<const int> images,
+                               const GenerationOptions& options);
+  /// `on_pass` is called between passes, where a slow callback holds up nobody else.
+  void encode_missing(const SharedImage& image, ChunkQueue::Ticket& ticket, const std::stop_token& stop,
+                      const std::function<void()>& on_pass);
+  Tensor assemble(SharedImage image, const ImagePlan& plan, const std::stop_token& stop);
 
   const LoadedModel& model_;
-  TileCache cache_;
+  const std::shared_ptr<TileCache> cache_;
   ChunkQueue encoding_;  ///< counts pixels
   TileCutter cutter_;
+  TileBatcher batcher_;
 
-  std::atomic<std::int64_t> tiles_encoded_ = 0;
   std::atomic<std::int64_t> tiles_reused_ = 0;
-  std::atomic<double> seconds_ = 0;
 };
 
 }  // namespace fovea

@@ -1,11 +1,13 @@
 #include "engine/media/tile_cutter.h"
 
 #include <algorithm>
+#include <condition_variable>
 #include <exception>
 #include <future>
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "device/gpu.h"
 
 namespace fovea {
 namespace {
@@ -57,7 +59,43 @@ void for_each_at_once(int count, int threads, const Body& body) {
   }
 }
 
+/// A request's images, as other threads cut them.
+class ImageHandover {
+ public:
+  explicit ImageHandover(std::size_t count) : images_(count) {}
+
+  /// `image` is null if it could not be cut.
+  void put(std::size_t index, SharedImage image) {
+    const std::lock_guard lock(mutex_);
+    has_failed_ |= !image;
+    images_[index] = std::move(image);
+    while (ready_ < images_.size() && images_[ready_]) ++ready_;
+    changed_.notify_all();
+  }
+
+  /// Waits for an image, and gives those that are ready from it on. None once all are, or one has failed.
+  std::span<const SharedImage> wait_for(std::size_t index) {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return has_failed_ || ready_ > index; });
+    if (has_failed_ || ready_ == images_.size()) return {};
+    return std::span(images_).subspan(index, ready_ - index);
+  }
+
+  std::vector<SharedImage> take() { return std::move(images_); }
+
+ private:
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<SharedImage> images_;
+  std::size_t ready_ = 0;  ///< the first this many no longer change
+  bool has_failed_ = false;
+};
+
 }  // namespace
+
+bool has_tower_on_gpu(const LoadedModel& model) {
+  return model.tiler && dynamic_cast<const Gpu*>(model.image_device.get()) != nullptr;
+}
 
 TileCutter::TileCutter(const LoadedModel& model, const ChunkQueue& tower)
     : model_(model),
@@ -65,44 +103,72 @@ TileCutter::TileCutter(const LoadedModel& model, const ChunkQueue& tower)
       most_at_once_(images_at_once(*model.pool)),
       image_decoding_(most_at_once_) {}
 
-std::vector<RequestTiles> TileCutter::cut(const PlannedPrompt& prompt, std::span<const int> images,
-                                          TileCache& cache, const GenerationOptions& options) {
-  std::vector<RequestTiles> entries(images.size());
-  for_each_at_once(
-      static_cast<int>(images.size()), std::min(most_at_once_, model_.pool->threads()), [&](int i) {
-        entries[i] = cut_image(prompt.images[images[i]], prompt.image_plans[images[i]], cache, options);
-      });
-  return entries;
+std::vector<SharedImage> TileCutter::cut(const PlannedPrompt& prompt, std::span<const int> images,
+                                         const std::shared_ptr<TileCache>& cache,
+                                         const GenerationOptions& options, const Meanwhile& meanwhile) {
+  ImageHandover handover(images.size());
+  std::stop_source source;
+  const std::stop_callback pass_on(options.stop, [&] { source.request_stop(); });
+  const auto cut_all = [&] {
+    for_each_at_once(static_cast<int>(images.size()), std::min(most_at_once_, model_.pool->threads()),
+                     [&](int i) {
+                       try {
+                         handover.put(i, cut_image(prompt.images[images[i]], prompt.image_plans[images[i]],
+                                                   cache, options.cache_salt, source.get_token()));
+                       } catch (...) {
+                         handover.put(i, nullptr);
+                         throw;
+                       }
+                     });
+  };
+  // If no thread can be started, the work is deferred too.
+  constexpr auto kLater = std::launch::deferred;
+  std::future<void> cutting =
+      std::async(meanwhile && images.size() > 1 ? std::launch::async | kLater : kLater, cut_all);
+  try {
+    for (std::size_t i = 0; cutting.wait_for(std::chrono::seconds(0)) == std::future_status::timeout; ++i) {
+      const std::span<const SharedImage> ready = handover.wait_for(i);
+      if (ready.empty()) break;
+      meanwhile(ready);
+    }
+  } catch (...) {
+    source.request_stop();
+    throw;
+  }
+  cutting.get();
+  return handover.take();
 }
 
-RequestTiles TileCutter::cut_image(const Image& image, const ImagePlan& plan, TileCache& cache,
-                                   const GenerationOptions& options) {
-  const std::stop_token& stop = options.stop;
+SharedImage TileCutter::cut_image(const Image& image, const ImagePlan& plan,
+                                  const std::shared_ptr<TileCache>& cache, std::string_view cache_salt,
+                                  const std::stop_token& stop) {
   const Gate::Permit permit(image_decoding_, stop);
   const Stopwatch clock;
   const RgbImage pixels = image.decode(stop);
   ++images_decoded_;
   seconds_ += clock.seconds();
-  // These tiles must wait for the tower anyway, and taking the device lock would idle its threads.
-  if (tower_.is_busy()) {
-    SideThreads side(divide_up(model_.pool->threads(), 4), stop);
-    return cut_pixels(pixels, plan, cache, options.cache_salt, side.pool);
+  // Taking the device lock would idle a GPU, or the threads of a tower that these tiles must wait for anyway.
+  if (const bool uses_gpu = has_tower_on_gpu(model_); uses_gpu || tower_.is_busy()) {
+    SideThreads side(divide_up(model_.pool->threads(), uses_gpu ? 2 : 4), stop);
+    return cut_pixels(pixels, plan, cache, cache_salt, side.pool);
   }
   const auto device = model_.lock_device(stop);
-  return cut_pixels(pixels, plan, cache, options.cache_salt, *model_.pool);
+  return cut_pixels(pixels, plan, cache, cache_salt, *model_.pool);
 }
 
-RequestTiles TileCutter::cut_pixels(const RgbImage& pixels, const ImagePlan& plan, TileCache& cache,
-                                    std::string_view cache_salt, ThreadPool& pool) {
+SharedImage TileCutter::cut_pixels(const RgbImage& pixels, const ImagePlan& plan,
+                                   const std::shared_ptr<TileCache>& cache, std::string_view cache_salt,
+                                   ThreadPool& pool) {
   const Stopwatch clock;
   std::vector<Tile> tiles = model_.tiler->cut(pixels, plan, &pool);
   std::vector<std::string> keys(tiles.size());
   pool.run(static_cast<int>(tiles.size()), [&](int i) { keys[i] = TileCache::key(tiles[i], cache_salt); });
-  RequestTiles entries;
+  SharedImage image = std::make_shared<CutImage>();
+  image->cache = cache;
   for (std::size_t i = 0; i < tiles.size(); ++i)
-    entries.emplace_back(cache, std::move(keys[i]), std::move(tiles[i]));
+    image->tiles.emplace_back(*cache, std::move(keys[i]), std::move(tiles[i]));
   seconds_ += clock.seconds();
-  return entries;
+  return image;
 }
 
 void TileCutter::add_to(ModelStats& stats) const {

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <list>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -11,17 +13,41 @@
 
 namespace fovea {
 
+inline std::int64_t pixels_in(Size size) {
+  return std::int64_t{size.width} * size.height;
+}
+
+bool has_tower_on_gpu(const LoadedModel& model);
+
 /// A tile of a request.
 struct RequestTile {
-  RequestTile(TileCache& cache, std::string tile_key, Tile pixels)
-      : key(std::move(tile_key)), pin(cache, key), tile(pin.rows() ? Tile() : std::move(pixels)) {}
+  RequestTile(TileCache& cache, std::string tile_key, Tile cut)
+      : key(std::move(tile_key)),
+        pin(cache, key),
+        pixels(pixels_in(cut.size)),
+        is_new(is_missing()),
+        tile(is_new ? std::move(cut) : Tile()) {}
 
-  std::string key;
+  bool is_missing() const { return !pin.rows(); }
+
+  const std::string key;
   TileCache::Pin pin;
-  Tile tile;  ///< empty if it is encoded already
+  const std::int64_t pixels;
+  const bool is_new;  ///< it was missing when it was cut
+
+  // Until the pin is filled, these belong to whoever runs the tower.
+  Tile tile;                 ///< empty if it is encoded already
+  bool was_encoded = false;  ///< itself, and not an equal one
 };
 
-using RequestTiles = std::list<RequestTile>;
+/// The tiles of one image. Another request's pass may hold them beyond the end of their own.
+struct CutImage {
+  std::shared_ptr<TileCache> cache;  ///< outlives the pins
+  std::list<RequestTile> tiles;
+  bool is_offered = false;
+};
+
+using SharedImage = std::shared_ptr<CutImage>;
 
 /// Decodes and resizes images, and cuts them into tiles, without holding up the tower.
 class TileCutter {
@@ -29,18 +55,24 @@ class TileCutter {
   /// `tower` is busy while an image is being encoded.
   TileCutter(const LoadedModel& model, const ChunkQueue& tower);
 
+  /// Is given an image that is cut, and then any that follow it and are cut too.
+  using Meanwhile = std::function<void(std::span<const SharedImage>)>;
+
   /// The tiles of each of the prompt's `images`, several images at a time. Fails as the first bad one does.
-  /// Of `options`, only stop and cache_salt count.
-  std::vector<RequestTiles> cut(const PlannedPrompt& prompt, std::span<const int> images, TileCache& cache,
-                                const GenerationOptions& options);
+  /// Of `options`, only stop and cache_salt count. Until the last is cut or one has failed, this thread calls
+  /// `meanwhile` for each in turn.
+  std::vector<SharedImage> cut(const PlannedPrompt& prompt, std::span<const int> images,
+                               const std::shared_ptr<TileCache>& cache, const GenerationOptions& options,
+                               const Meanwhile& meanwhile = {});
 
   void add_to(ModelStats& stats) const;
 
  private:
-  RequestTiles cut_image(const Image& image, const ImagePlan& plan, TileCache& cache,
-                         const GenerationOptions& options);
-  RequestTiles cut_pixels(const RgbImage& pixels, const ImagePlan& plan, TileCache& cache,
-                          std::string_view cache_salt, ThreadPool& pool);
+  SharedImage cut_image(const Image& image, const ImagePlan& plan, const std::shared_ptr<TileCache>& cache,
+                        std::string_view cache_salt, const std::stop_token& stop);
+  SharedImage cut_pixels(const RgbImage& pixels, const ImagePlan& plan,
+                         const std::shared_ptr<TileCache>& cache, std::string_view cache_salt,
+                         ThreadPool& pool);
 
   const LoadedModel& model_;
   const ChunkQueue& tower_;

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "models/common/settings.h"
+#include "models/common/tile_rows.h"
 #include "models/falcon_ocr/falcon_ocr.h"
 
 namespace fovea::falcon_ocr {
@@ -94,12 +95,8 @@ class FalconEncoder final : public TileEncoder {
 
   std::vector<Tensor> encode(Device& device, std::span<const Tile* const> tiles,
                              const std::stop_token& /*stop*/) const override {
-    std::vector<Tensor> rows;
-    for (const Tile* tile : tiles) {
-      rows.push_back(
-          device.materialize(device.linear(device.patchify({&tile, 1}, patching_), projector_, {})));
-    }
-    return rows;
+    Tensor x = device.linear(device.patchify(tiles, patching_), projector_, {});
+    return split_rows(device, std::move(x), tokens_of_tiles(tiles, patching_.side));
   }
 
   double multiply_adds(const ImagePlan& plan) const override { return plan.tokens() * projector_.elements(); }

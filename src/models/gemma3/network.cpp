@@ -1,9 +1,9 @@
 #include <cmath>
 
 #include "models/common/decoder_layouts.h"
-#include "models/common/patch_merge.h"
 #include "models/common/rope_settings.h"
 #include "models/common/settings.h"
+#include "models/common/tile_rows.h"
 #include "models/common/tower_layout.h"
 #include "models/gemma3/gemma3.h"
 
@@ -81,10 +81,10 @@ class Gemma3Encoder final : public TileEncoder {
 
   std::vector<Tensor> encode(Device& device, std::span<const Tile* const> tiles,
                              const std::stop_token& stop) const override {
-    const Tensor pooled =
-        pool_patches(device, tower_.forward(device, tiles, {}, stop), geometry_.patches, geometry_.pool);
-    return split_rows(device, device.linear(device.norm(pooled, norm_), projection_, {}),
-                      static_cast<int>(tiles.size()));
+    const int square = geometry_.pool;
+    Tensor x = device.average_rows(tower_.forward(device, tiles, square, stop), square * square);
+    x = device.linear(device.norm(x, norm_), projection_, {});
+    return split_rows(device, std::move(x), tokens_of_tiles(tiles, tower_.patching.side * square));
   }
 
   double multiply_adds(const ImagePlan& plan) const override {

@@ -4,9 +4,9 @@
 #include "base/error.h"
 #include "checkpoint/rewritten_weights.h"
 #include "models/common/decoder_layouts.h"
-#include "models/common/patch_merge.h"
 #include "models/common/rope_settings.h"
 #include "models/common/settings.h"
+#include "models/common/tile_rows.h"
 #include "models/gemma4/gemma4.h"
 
 namespace fovea::gemma4 {
@@ -155,18 +155,15 @@ class Gemma4Encoder final : public TileEncoder {
 
   std::vector<Tensor> encode(Device& device, std::span<const Tile* const> tiles,
                              const std::stop_token& stop) const override {
-    std::vector<Tensor> rows;
-    for (const Tile* tile : tiles) {
-      Tensor x = pool_patches(device, tower_.forward(device, {&tile, 1}, {}, stop),
-                              tile->size.width / geometry_.patch, geometry_.pool);
-      if (shift_) {
-        const std::vector<RowRef> each_token(x.rows);
-        x = device.add(x, select_rows(device, shift_, each_token));
-        x = device.gate(x, select_rows(device, scale_, each_token), Activation::none);
-      }
-      rows.push_back(device.materialize(device.linear(x, projection_, {.input_norm = &norm_})));
+    const int square = geometry_.pool;
+    Tensor x = device.average_rows(tower_.forward(device, tiles, square, stop), square * square);
+    if (shift_) {
+      const std::vector<RowRef> each_token(x.rows);
+      x = device.add(x, select_rows(device, shift_, each_token));
+      x = device.gate(x, select_rows(device, scale_, each_token), Activation::none);
     }
-    return rows;
+    x = device.linear(x, projection_, {.input_norm = &norm_});
+    return split_rows(device, std::move(x), tokens_of_tiles(tiles, geometry_.patch * square));
   }
 
   double multiply_adds(const ImagePlan& plan) const override {

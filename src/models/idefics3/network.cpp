@@ -1,6 +1,6 @@
 #include "models/common/decoder_layouts.h"
-#include "models/common/patch_merge.h"
 #include "models/common/settings.h"
+#include "models/common/tile_rows.h"
 #include "models/common/tower_layout.h"
 #include "models/idefics3/idefics3.h"
 
@@ -21,9 +21,10 @@ class Idefics3Encoder final : public TileEncoder {
 
   std::vector<Tensor> encode(Device& device, std::span<const Tile* const> tiles,
                              const std::stop_token& stop) const override {
-    const Tensor patches = tower_.forward(device, tiles, {}, stop);
-    const Tensor merged = merge_patches(device, patches, geometry_.patches_per_side(), geometry_.factor);
-    return split_rows(device, device.linear(merged, projection_, {}), static_cast<int>(tiles.size()));
+    const int square = geometry_.factor;
+    Tensor x = merge_patches(device, tower_.forward(device, tiles, square, stop), square);
+    x = device.linear(x, projection_, {});
+    return split_rows(device, std::move(x), tokens_of_tiles(tiles, tower_.patching.side * square));
   }
 
   double multiply_adds(const ImagePlan& plan) const override {

@@ -1,9 +1,9 @@
 #include "models/common/decoder_layouts.h"
 #include "models/common/hd_transform.h"
 #include "models/common/numbered_images.h"
-#include "models/common/patch_merge.h"
 #include "models/common/settings.h"
 #include "models/common/template_format.h"
+#include "models/common/tile_rows.h"
 #include "models/common/tower_layout.h"
 #include "models/phi3_v/phi3_v.h"
 
@@ -30,9 +30,9 @@ class Phi3vEncoder final : public TileEncoder {
 
   std::vector<Tensor> encode(Device& device, std::span<const Tile* const> tiles,
                              const std::stop_token& stop) const override {
-    const Tensor cells =
-        merge_patches(device, tower_.forward(device, tiles, {}, stop), kPatchesPerSide, kMerge);
-    return split_rows(device, device.mlp(cells, projector_, {}), static_cast<int>(tiles.size()));
+    Tensor x = merge_patches(device, tower_.forward(device, tiles, kMerge, stop), kMerge);
+    x = device.mlp(x, projector_, {});
+    return split_rows(device, std::move(x), tokens_of_tiles(tiles, kPatch * kMerge));
   }
 
   double multiply_adds(const ImagePlan& plan) const override {

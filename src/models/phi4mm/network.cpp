@@ -3,8 +3,8 @@
 #include "models/common/decoder_layouts.h"
 #include "models/common/hd_transform.h"
 #include "models/common/numbered_images.h"
-#include "models/common/patch_merge.h"
 #include "models/common/settings.h"
+#include "models/common/tile_rows.h"
 #include "models/common/tower_layout.h"
 #include "models/phi4mm/phi4mm.h"
 
@@ -40,18 +40,6 @@ PatchList patches_to_run(Size masked) {
   return list;
 }
 
-/// Appends the tower's rows for `list`, in the order that puts each cell's together.
-void order_by_cell(const PatchList& list, Size cells, std::vector<RowRef>& order) {
-  const int start = static_cast<int>(order.size());
-  order.resize(start + list.patches.size());
-  for (int row = start; const PatchList::ListedPatch& patch : list.patches) {
-    const int y = patch.index / kPatchesPerSide;
-    const int x = patch.index % kPatchesPerSide;
-    order[start + ((y / kPool * cells.width + x / kPool) * kPool + y % kPool) * kPool + x % kPool] = {0,
-                                                                                                      row++};
-  }
-}
-
 class Phi4mmEncoder final : public TileEncoder {
  public:
   Phi4mmEncoder(VisionTransformer tower, Mlp projector)
@@ -60,17 +48,15 @@ class Phi4mmEncoder final : public TileEncoder {
   std::vector<Tensor> encode(Device& device, std::span<const Tile* const> tiles,
                              const std::stop_token& stop) const override {
     std::vector<PatchList> lists;
-    std::vector<RowRef> by_cell;
     std::vector<int> cell_counts;
     for (const Tile* tile : tiles) {
       const Size cells = kept_cells(tile->masked);
-      order_by_cell(lists.emplace_back(patches_to_run(tile->masked)), cells, by_cell);
+      lists.push_back(patches_to_run(tile->masked));
       cell_counts.push_back(cells.width * cells.height);
     }
-    const Tensor patches =
-        select_rows(device, tower_.forward(device, tiles, std::move(lists), stop), by_cell);
-    return split_rows(device, device.mlp(device.average_rows(patches, kPool * kPool), projector_, {}),
-                      cell_counts);
+    Tensor x = tower_.forward(device, tiles, kPool, stop, std::move(lists));
+    x = device.mlp(device.average_rows(x, kPool * kPool), projector_, {});
+    return split_rows(device, std::move(x), cell_counts);
   }
 
   double multiply_adds(const ImagePlan& plan) const override {

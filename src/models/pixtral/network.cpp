@@ -1,7 +1,7 @@
 #include "models/common/decoder_layouts.h"
-#include "models/common/patch_merge.h"
 #include "models/common/rope_settings.h"
 #include "models/common/settings.h"
+#include "models/common/tile_rows.h"
 #include "models/common/tower_layout.h"
 #include "models/pixtral/pixtral.h"
 
@@ -82,15 +82,11 @@ class PixtralEncoder final : public TileEncoder {
 
   std::vector<Tensor> encode(Device& device, std::span<const Tile* const> tiles,
                              const std::stop_token& stop) const override {
-    std::vector<Tensor> rows;
-    for (const Tile* tile : tiles) {
-      Tensor x = tower_.forward(device, {&tile, 1}, {}, stop);
-      if (merger_.weight)
-        x = device.linear(merge_patches(device, x, tile->size.width / settings_.patch, settings_.merge),
-                          merger_, {});
-      rows.push_back(device.materialize(device.mlp(x, projector_, {})));
-    }
-    return rows;
+    const int square = settings_.merge;
+    Tensor x = tower_.forward(device, tiles, square, stop);
+    if (merger_.weight) x = device.linear(merge_patches(device, x, square), merger_, {});
+    x = device.mlp(x, projector_, {});
+    return split_rows(device, std::move(x), tokens_of_tiles(tiles, settings_.patch * square));
   }
 
   double multiply_adds(const ImagePlan& plan) const override {

@@ -1,9 +1,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "models/common/patch_merge.h"
 #include "models/common/rope_settings.h"
 #include "models/common/settings.h"
+#include "models/common/tile_rows.h"
 #include "models/common/tower_layout.h"
 #include "models/qwen/qwen.h"
 
@@ -126,20 +126,8 @@ class QwenEncoder final : public TileEncoder {
 
   std::vector<Tensor> encode(Device& device, std::span<const Tile* const> tiles,
                              const std::stop_token& stop) const override {
-    std::vector<Tensor> rows;
-    for (const Tile* tile : tiles) {
-      const auto project = [&](const Tensor& patches, const Merger& merger) {
-        const Tensor merged = merge_patches(device, patches, tile->size.width / tower_.patching.side, merge_);
-        return device.mlp(device.norm(merged, merger.norm), merger.mlp, {});
-      };
-      std::vector<Tensor> parts(1);
-      const Tensor last = tower_.forward(device, {&tile, 1}, {}, stop, [&](int layer, const auto& output) {
-        if (std::ranges::count(taps_, layer) > 0) parts.push_back(project(output(), mergers_[parts.size()]));
-      });
-      parts.front() = project(last, mergers_.front());
-      rows.push_back(device.materialize(side_by_side(device, parts)));
-    }
-    return rows;
+    Tensor x = embed(device, tiles, stop);
+    return split_rows(device, std::move(x), tokens_of_tiles(tiles, tower_.patching.side * merge_));
   }
 
   double multiply_adds(const ImagePlan& plan) const override {
@@ -148,6 +136,18 @@ class QwenEncoder final : public TileEncoder {
   }
 
  private:
+  Tensor embed(Device& device, std::span<const Tile* const> tiles, const std::stop_token& stop) const {
+    const auto project = [&](const Tensor& patches, const Merger& merger) {
+      return device.mlp(device.norm(merge_patches(device, patches, merge_), merger.norm), merger.mlp, {});
+    };
+    std::vector<Tensor> parts(1);
+    const Tensor last = tower_.forward(device, tiles, merge_, stop, {}, [&](int layer, const auto& output) {
+      if (std::ranges::count(taps_, layer) > 0) parts.push_back(project(output(), mergers_[parts.size()]));
+    });
+    parts.front() = project(last, mergers_.front());
+    return side_by_side(device, parts);
+  }
+
   int merge_;
   VisionTransformer tower_;
   std::vector<int> taps_;
