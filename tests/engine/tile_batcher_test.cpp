@@ -63,11 +63,12 @@ class SharedPasses : public testing::Test {
   /// A request whose tiles wait for the tower, but which asks for no pass of its own until it is finished.
   class Guest {
    public:
-    Guest(SharedPasses& test, const Image& image) {
+    Guest(SharedPasses& test, const Image& image, ImageEncoder* encoder = nullptr) {
+      if (encoder == nullptr) encoder = &test.encoder_;
       const GenerationOptions options{.on_progress = [this](const Progress& progress) { hold(progress); },
                                       .stop = stop.get_token()};
-      result_ = std::async(std::launch::async, [&test, image, options] {
-        return test.encode_with(test.encoder_, {image}, options);
+      result_ = std::async(std::launch::async, [&test, image, encoder, options] {
+        return test.encode_with(*encoder, {image}, options);
       });
       has_offered_.wait();
     }
@@ -134,15 +135,15 @@ INSTANTIATE_TEST_SUITE_P(, SharedPassesOfFamily, kinds_in({"vision_families"}), 
 
 TEST_F(SharedPasses, StayWithinTheirPixels) {
   const Rect tile = plan_prompt(model_, ask({own_})).image_plans[0].tiles[0];
-  ImageEncoder encoder(model_, 0, 2 * pixels_in({tile.width, tile.height}));
-  std::vector<Part> images;
-  for (int i = 0; i < 7; ++i) images.emplace_back(picture(i, own_.info().size));
-  const Embeddings expected = alone(images);
-  EXPECT_EQ(encode_with(encoder, images, {}), expected);
-  EXPECT_EQ(std::ranges::max(tower_->passes), 2);
+  ImageEncoder encoder(model_, 0, 3 * pixels_in({tile.width, tile.height}) - 1);
+  std::list<Guest> guests;
+  for (int i = 2; i < 6; ++i) guests.emplace_back(*this, picture(i, own_.info().size), &encoder);
+  encode_with(encoder, {own_}, {});
+  for (Guest& guest : guests) guest.finish();
+  EXPECT_THAT(tower_->passes, testing::ElementsAre(2, 2, 1));
   ModelStats stats;
   encoder.add_to(stats);
-  EXPECT_EQ(stats.tiles_encoded, 7);
+  EXPECT_EQ(stats.tiles_encoded, 5);
   EXPECT_EQ(stats.tiles_reused, 0);
 }
 

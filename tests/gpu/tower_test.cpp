@@ -1,0 +1,113 @@
+// What a picture costs the GPU, by counters.
+
+#include <gmock/gmock.h>
+
+#include <future>
+#include <latch>
+
+#include "device/reference.h"
+#include "gpu/gpu_support.h"
+#include "gpu/spy.h"
+
+namespace fovea::test {
+namespace {
+
+/// Pixels are the only quantised values that go up once a model is loaded.
+std::vector<Spy::Transfer> pixel_uploads(const Spy& spy) {
+  std::vector<Spy::Transfer> found = spy.uploads;
+  std::erase_if(found, [](const Spy::Transfer& upload) { return upload.type != "q8_0"; });
+  return found;
+}
+
+Rows image_embeddings(Model& model, const Image& image) {
+  for (const Segment& segment : model.encode(ask({image})).segments) {
+    if (const auto* rows = std::get_if<Rows>(&segment.rows)) return *rows;
+  }
+  return {};
+}
+
+TEST(GpuTower, ASecondPictureOfAGridUploadsLittleMoreThanItsBytes) {
+  for (const char* kind : {"qwen3vl", "gemma4", "pixtral"}) {
+    Model model = load_on_gpu(kind);
+    const auto bytes_per_value = [&](int seed) {
+      Prompt prompt = ask({picture(seed, {128, 96})});
+      prompt.image_budget.low_detail = true;
+      const Size resized = model.image_cost({128, 96}, prompt.image_budget).resized;
+      const Spy spy;
+      model.encode(prompt);
+      EXPECT_EQ(pixel_uploads(spy).size(), 1) << kind;
+      return static_cast<double>(spy.bytes_uploaded) / (3 * resized.width * resized.height);
+    };
+    const double first = bytes_per_value(1);
+    const double second = bytes_per_value(2);
+    // Blocks of 32 bytes take 34, a patch of 14 x 14 pixels is padded by 3%, and each has a few indices.
+    EXPECT_LT(second, 1.15) << kind;
+    EXPECT_GT(first, second) << kind;
+  }
+}
+
+TEST(GpuTower, AllTilesOfAPassComeFromOneGraph) {
+  Model model = load_on_gpu("smolvlm");
+  const Prompt prompt = ask({picture(1, {150, 100})});
+  const Spy spy;
+  model.encode(prompt);
+  RecordProperty("graphs", spy.graphs_run);
+  ASSERT_GT(model.cost(prompt).tiles, 4);
+  // A software driver's graph ends after each layer. One more puts the tiles in the prompt's order.
+  EXPECT_LE(spy.graphs_run, 4);
+}
+
+TEST(GpuTower, ConcurrentRequestsShareOnePass) {
+  Model gpu = load_on_gpu("qwen3vl");
+  Model cpu = load_tiny("qwen3vl", {.device = "cpu"});
+  const std::vector<Image> images{picture(1), picture(2), picture(3, {70, 130})};
+  std::latch all_have_tiles(std::ssize(images));
+  const GenerationOptions options{.max_tokens = 1, .on_progress = [&](const Progress& progress) {
+                                    if (progress.stage == Progress::Stage::encoding_tiles && progress.done == 0)
+                                      all_have_tiles.arrive_and_wait();
+                                  }};
+  const Spy spy;
+  std::vector<std::future<Completion>> answers;
+  for (const Image& image : images)
+    answers.push_back(std::async(std::launch::async, [&] { return gpu.generate(ask({image}), options); }));
+  for (std::future<Completion>& answer : answers) answer.get();
+
+  // These come from the tile cache.
+  for (const Image& image : images)
+    EXPECT_LT(worst_row_error(image_embeddings(gpu, image), image_embeddings(cpu, image)), 16 * kHalfRounding);
+  EXPECT_EQ(pixel_uploads(spy).size(), 1);
+  EXPECT_EQ(gpu.stats().tiles_encoded, 3);
+}
+
+TEST(GpuWarmUp, TheFirstRequestCostsNoMoreThanALaterOne) {
+  Spy spy;
+  spy.description = "Real Card";
+  Model model = load_on_gpu("smolvlm");
+  const ModelStats stats = model.stats();
+  EXPECT_EQ(stats.passes + stats.tiles_encoded + stats.images_decoded, 0);
+  EXPECT_EQ(stats.kv_bytes + stats.tile_cache_bytes, 0);
+  const std::set<std::string> warm = spy.operations_run;
+  spy.buffers_taken = 0;
+
+  const auto graphs_built = [&](Size size) {
+    spy.graphs_built = 0;
+    model.generate(ask({picture(1, size), "What is this?"}),
+                   {.max_tokens = 3, .ignore_stop_tokens = true, .use_cache = false});
+    return spy.graphs_built;
+  };
+  const int first = graphs_built({150, 100});
+  EXPECT_EQ(spy.operations_run, warm);
+  EXPECT_EQ(spy.buffers_taken, 0);
+  EXPECT_LE(first, graphs_built({150, 40}));
+  RecordProperty("graphs", first);
+}
+
+TEST(GpuWarmUp, ASoftwareDriverComputesNothingAtLoad) {
+  Spy spy;
+  spy.description = "llvmpipe (LLVM 15)";
+  load_on_gpu("smolvlm");
+  EXPECT_EQ(spy.graphs_run, 0);
+}
+
+}  // namespace
+}  // namespace fovea::test
