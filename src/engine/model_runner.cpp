@@ -115,29 +115,75 @@ Tensor ModelRunner::gather_embeddings(int part) {
   return device.gather_rows(sources, rows);
 }
 
-std::vector<HostRows> ModelRunner::run(Output output, const std::stop_token& stop) {
-  const Decoder& decoder = model_.network.decoder;
+ForwardBatch ModelRunner::make_batch() {
   ForwardBatch batch;
   for (const Member& member : members_) batch.sequences.push_back(prepare(member));
+  for (const auto [source, row] : embeddings_) batch.token_ids.push_back(source == 0 ? text_tokens_[row] : 0);
+  return batch;
+}
+
+bool ModelRunner::is_decode_step() const {
+  const auto decodes = [](const Member& member) {
+    const int tokens = static_cast<int>(member.state->layout().size()) - member.state->length();
+    return tokens == 1 + member.drafts && std::ssize(member.outputs) == tokens &&
+           std::ranges::adjacent_find(member.outputs, std::greater_equal()) == member.outputs.end();
+  };
+  return text_tokens_.size() == embeddings_.size() && std::ranges::all_of(members_, decodes);
+}
+
+int ModelRunner::candidates_wanted() const {
+  int most = 0;
+  for (const Member& member : members_) most = std::max(most, member.outputs.empty() ? 0 : member.candidates);
+  return most;
+}
+
+std::vector<PassOutput> ModelRunner::run(Output output, const std::stop_token& stop) {
+  const Decoder& decoder = model_.network.decoder;
+  ForwardBatch batch = make_batch();
   if (!text_tokens_.empty()) sources_.front() = decoder.embed(text_tokens_);
   const int parts = std::ranges::max(sources_, {}, &Tensor::columns).columns / decoder.width();
   for (int part = 1; part < parts; ++part) batch.deepstack.push_back(gather_embeddings(part));
   batch.embeddings = gather_embeddings(0);
-  for (const auto [source, row] : embeddings_) batch.token_ids.push_back(source == 0 ? text_tokens_[row] : 0);
 
-  Device& device = decoder.output_device();
-  Tensor x = decoder.forward(batch, caches_, stop);
-  if (x && output == Output::logits) x = decoder.logits(x);
-  if (!x) device.finish();
-  const HostRows all = x ? device.share(x) : HostRows{decoder.vocabulary_size()};
+  Logits result{decoder.forward(batch, caches_, stop)};
+  if (result.all && output == Output::logits) result = decoder.logits(result.all, candidates_wanted());
+  if (!result.all) decoder.output_device().finish();
+  return commit(batch, result);
+}
 
-  std::vector<HostRows> results;
-  int first_output = 0;
-  for (std::size_t i = 0; i < members_.size(); ++i) {
-    const Member& member = members_[i];
-    results.push_back(all.slice(first_output, static_cast<int>(member.outputs.size())));
-    first_output += static_cast<int>(member.outputs.size());
-    for (auto& [tokens, snapshot] : batch.sequences[i].snapshots)
+std::vector<PassOutput> ModelRunner::run_uninterrupted() {
+  if (!is_decode_step()) return run(Output::logits, {});
+  ForwardBatch batch = make_batch();
+  return commit(batch, model_.network.decoder.decode(batch, caches_, candidates_wanted()));
+}
+
+std::vector<PassOutput> ModelRunner::read_outputs(const Logits& result) const {
+  Device& device = model_.network.decoder.output_device();
+  const PendingRows candidates =
+      result.candidates ? device.read_later(result.candidates, 0, result.candidates.rows) : PendingRows{};
+  std::vector<PassOutput> outputs;
+  for (int first = 0; const Member& member : members_) {
+    const int count = static_cast<int>(member.outputs.size());
+    if (count == 0) {
+      outputs.emplace_back(0, [width = model_.info.vocabulary_size] { return HostRows{width}; });
+    } else if (!candidates || member.candidates == 0) {
+      outputs.emplace_back(count, device.read_later(result.all, first, count));
+    } else {
+      const auto read_all = [&model = model_, &device, all = result.all, first, count] {
+        const auto lock = model.lock_device({});
+        return device.read_later(all, first, count)();
+      };
+      outputs.emplace_back(count, read_all, [=] { return candidates().slice(first, count); });
+    }
+    first += count;
+  }
+  return outputs;
+}
+
+std::vector<PassOutput> ModelRunner::commit(ForwardBatch& batch, const Logits& result) {
+  std::vector<PassOutput> results = read_outputs(result);
+  for (auto sequence = batch.sequences.begin(); const Member& member : members_) {
+    for (auto& [tokens, snapshot] : (sequence++)->snapshots)
       member.state->add_snapshot(member.state->length() + tokens, std::move(snapshot));
   }
   // Nothing throws from here on. A device may defer the copies, and drop them if the pass fails.

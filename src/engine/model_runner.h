@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "engine/load/loaded_model.h"
+#include "engine/pass_output.h"
 #include "engine/state/sequence_state.h"
 
 namespace fovea {
@@ -34,11 +35,16 @@ class ModelRunner {
 
   /// `token` counts those added since add_sequence(), from the end if it is negative.
   void want_output(int token);
+  /// A GPU then reads back only this many of the likeliest tokens or more, until the logits are asked for.
+  void want_candidates(int count) { members_.back().candidates = count; }
   /// Keeps the recurrent state after the tokens so far, for the prefix cache.
   void want_snapshot();
 
   /// Commits the new tokens, and returns each sequence's outputs in the order in which they were asked for.
-  std::vector<HostRows> run(Output output, const std::stop_token& stop);
+  std::vector<PassOutput> run(Output output, const std::stop_token& stop);
+  /// The same for logits, if the caller never yields the device lock. A GPU then replays a decode step, and
+  /// may still be running it on return.
+  std::vector<PassOutput> run_uninterrupted();
 
  private:
   struct Member {
@@ -46,10 +52,18 @@ class ModelRunner {
     std::vector<int> outputs;
     int drafts = 0;
     std::vector<int> snapshots;
+    int candidates = 0;
   };
 
   void append(RowRef embedding, const RowLayout& layout);
   BatchSequence prepare(const Member& member);
+  /// Without embeddings.
+  ForwardBatch make_batch();
+  bool is_decode_step() const;
+  int candidates_wanted() const;
+  /// `result.all` may also be hidden states, or absent.
+  std::vector<PassOutput> commit(ForwardBatch& batch, const Logits& result);
+  std::vector<PassOutput> read_outputs(const Logits& result) const;
   /// For each token, the `part`-th embedding of its source, or zeros if the source has fewer.
   Tensor gather_embeddings(int part);
 

@@ -1,5 +1,6 @@
 #include "nn/decoder.h"
 
+#include <algorithm>
 #include <array>
 #include <map>
 #include <numbers>
@@ -27,6 +28,8 @@ Tensor look_up(Device& device, const TensorView& table, float scale, std::span<c
       [&](int row, std::span<float> out) { look_up(table, scale, tokens[row], out); });
 }
 
+}  // namespace
+
 /// What the layers of one forward pass share.
 class DecoderPass {
  public:
@@ -34,12 +37,71 @@ class DecoderPass {
       : all(batch, TokenSelection::all, decoder.lora_scale),
         decoder_(decoder),
         batch_(batch),
-        caches_(caches) {}
+        caches_(caches),
+        none_(batch, TokenSelection::none, 0) {}
+
+  /// Makes the embeddings that the batch lacks.
+  void embed() {
+    if (!batch_.embeddings) batch_.embeddings = decoder_.embed(batch_.token_ids);
+  }
+
+  /// The rows of the tokens in the table of per-layer embeddings.
+  const Tensor& per_layer_rows(const PerLayerEmbeddings& layer) {
+    if (per_layer_rows_) return per_layer_rows_;
+    per_layer_rows_ = look_up(decoder_.input_device(), layer.table, layer.table_scale, batch_.token_ids);
+    if (layer.table.file) layer.table.file->require_unchanged();
+    return per_layer_rows_;
+  }
+
+  /// Step::prepare for all layers.
+  void prepare() {
+    embed();
+    if (decoder_.per_layer_embeddings) per_layer_rows(*decoder_.per_layer_embeddings);
+    for (int i = 0; i < std::ssize(decoder_.layers); ++i) prepare_layer(i, decoder_.layers[i], all);
+    if (decoder_.mtp) prepare_mtp(none_);
+  }
+
+  void prepare_mtp(const TokenSelection& wanted) {
+    embed();
+    plan_hidden_states();
+    prepare_layer(mtp_index(), decoder_.mtp->layer, wanted);
+  }
 
   /// Runs the mixer and the feed-forward of the layer whose state has this index. `x` has the rows of
   /// `input`.
   Tensor run_layer(int index, const DecoderLayer& layer, Tensor x, const TokenSelection& input,
                    const TokenSelection& wanted) {
+    x = layer.mixer->forward(step_of(index, layer, input, wanted), x);
+    return x ? layer.feed_forward.forward(*layer.device, x, wanted.lora_scales()) : x;
+  }
+
+  /// Writes the MTP layer's KV cache for the batch, whose final hidden states are `hidden`.
+  void update_mtp_state(const Tensor& hidden) {
+    plan_hidden_states();
+    std::vector<RowRef> previous;
+    for (int number = 0; const BatchSequence& sequence : batch_.sequences) {
+      const int first = static_cast<int>(previous.size());
+      previous.push_back({1, number++});
+      for (int i = 1; i < std::ssize(sequence.layout); ++i) previous.push_back({0, first + i - 1});
+    }
+    keep_hidden_states(hidden);
+    run_mtp(decoder_.output_device().gather_rows(std::array{hidden, last_hidden_}, previous), none_);
+  }
+
+  /// The MTP layer's hidden states, for a batch of one token for each sequence.
+  Tensor draft() {
+    embed();
+    plan_hidden_states();
+    Tensor hidden = decoder_.output_device().norm(run_mtp(last_hidden_, all), decoder_.mtp->final_norm);
+    keep_hidden_states(hidden);
+    return hidden;
+  }
+
+  const TokenSelection all;
+
+ private:
+  LayerStep step_of(int index, const DecoderLayer& layer, const TokenSelection& input,
+                    const TokenSelection& wanted) {
     Device& device = *layer.device;
     LayerStep step{device, index, batch_, input, wanted};
     if (const StateLayout::LayerSlot place = decoder_.state_layout.layer_slots[index]; place.group >= 0) {
@@ -53,42 +115,55 @@ class DecoderPass {
       step.rope = &rope_tables(window > 0 && decoder_.window_rope ? *decoder_.window_rope : decoder_.rope,
                                device, input);
     }
-    x = layer.mixer->forward(step, x);
-    return x ? layer.feed_forward.forward(device, x, wanted.lora_scales()) : x;
+    return step;
   }
 
+  void prepare_layer(int index, const DecoderLayer& layer, const TokenSelection& wanted) {
+    const std::size_t known_groups = metadata_.size();
+    const LayerStep step = step_of(index, layer, all, wanted);
+    if (metadata_.size() > known_groups)
+      step.device.prepare_cache(*step.cache, step.metadata->writes(), step.metadata->reads());
+    layer.mixer->prepare(step);
+  }
+
+  int mtp_index() const { return static_cast<int>(decoder_.layers.size()); }
+
   /// `hidden` has a row for the token before each of the batch's.
-  Tensor run_mtp(const MtpLayer& mtp, const Tensor& hidden, const TokenSelection& wanted) {
+  Tensor run_mtp(const Tensor& hidden, const TokenSelection& wanted) {
+    const MtpLayer& mtp = decoder_.mtp.value();
     Device& device = *mtp.layer.device;
     const Tensor embeddings = move_to(device, decoder_.input_device(), batch_.embeddings);
     const Tensor both = side_by_side(device, std::array{device.norm(embeddings, mtp.embedding_norm),
                                                         device.norm(hidden, mtp.hidden_norm)});
-    return run_layer(static_cast<int>(decoder_.layers.size()), mtp.layer,
-                     device.linear(both, mtp.projection, {}), all, wanted);
+    return run_layer(mtp_index(), mtp.layer, device.linear(both, mtp.projection, {}), all, wanted);
   }
 
-  /// Writes the MTP layer's KV cache for the batch, whose final hidden states are `hidden`.
-  void update_mtp_state(const MtpLayer& mtp, const Tensor& hidden) {
-    Device& device = *mtp.layer.device;
-    std::vector<Tensor> sources{hidden};
-    std::vector<RowRef> previous;
-    for (BatchSequence& sequence : batch_.sequences) {
-      const int first = static_cast<int>(previous.size());
-      previous.push_back({static_cast<int>(sources.size()), 0});
-      sources.push_back(sequence.recurrent.empty()
-                            ? device.upload(view_of({hidden.columns, std::vector<float>(hidden.columns)}))
-                            : decoder_.last_hidden(sequence.recurrent));
-      for (int i = 1; i < std::ssize(sequence.layout); ++i) previous.push_back({0, first + i - 1});
-      for (auto& [tokens, snapshot] : sequence.snapshots)
-        snapshot[decoder_.layers.size()] =
-            device.materialize(select_rows(device, hidden, std::array{RowRef{0, first + tokens - 1}}));
+  /// Recalls each sequence's last hidden state, and finds room for those of the snapshots.
+  void plan_hidden_states() {
+    if (last_hidden_) return;
+    std::vector<Tensor> last;
+    for (int first = 0; const BatchSequence& sequence : batch_.sequences) {
+      last.push_back(sequence.recurrent.empty() ? Tensor{} : sequence.recurrent[mtp_index()]);
+      for (const auto& [tokens, snapshot] : sequence.snapshots) snapshot_rows_.push_back({0, first + tokens - 1});
+      first += static_cast<int>(sequence.layout.size());
     }
-    run_mtp(mtp, device.gather_rows(sources, previous), TokenSelection(batch_, TokenSelection::none, 0));
+    kept_ = decoder_.output_device().plan_rows(static_cast<int>(snapshot_rows_.size()), decoder_.width());
+    last_hidden_ = decoder_.output_device().recall_rows(last, decoder_.width());
+    put_hidden_states_in_snapshots();  // a step that is replayed goes no further
   }
 
-  const TokenSelection all;
+  void keep_hidden_states(const Tensor& hidden) {
+    Device& device = decoder_.output_device();
+    device.keep_rows(select_rows(device, hidden, snapshot_rows_), kept_);
+    put_hidden_states_in_snapshots();
+  }
 
- private:
+  void put_hidden_states_in_snapshots() {
+    for (auto row = kept_.rows.begin(); BatchSequence & sequence : batch_.sequences) {
+      for (auto& [tokens, snapshot] : sequence.snapshots) snapshot[mtp_index()] = *row++;
+    }
+  }
+
   const RopeTables& rope_tables(const Rope& rope, Device& device, const TokenSelection& tokens) {
     RopeTables& tables = rope_tables_[{&rope, &device, &tokens}];
     if (tables.cos) return tables;
@@ -104,14 +179,20 @@ class DecoderPass {
   const Decoder& decoder_;
   ForwardBatch& batch_;
   std::span<KvCache> caches_;
-  // Both are made for the first layer that needs them.
+  const TokenSelection none_;
+  // All of these are made when they are first needed.
+  Tensor per_layer_rows_;
+  Tensor last_hidden_;
+  std::vector<RowRef> snapshot_rows_;
+  KeptRows kept_;
   std::map<std::tuple<const Rope*, Device*, const TokenSelection*>, RopeTables> rope_tables_;
   std::map<std::pair<int, const TokenSelection*>, AttentionMetadata> metadata_;
 };
 
-Tensor embed_per_layer(Device& device, const PerLayerEmbeddings& layer, const ForwardBatch& batch) {
-  const Tensor rows = look_up(device, layer.table, layer.table_scale, batch.token_ids);
-  if (layer.table.file) layer.table.file->require_unchanged();
+namespace {
+
+Tensor embed_per_layer(Device& device, const PerLayerEmbeddings& layer, const ForwardBatch& batch,
+                       const Tensor& rows) {
   const Tensor projected = device.norm(device.linear(batch.embeddings, layer.projection, {}), layer.norm);
   return device.add(rows, projected, 1 / std::numbers::sqrt2_v<float>);
 }
@@ -120,6 +201,33 @@ Tensor add_per_layer_input(Device& device, const PerLayerInput& layer, const Ten
                            float scale) {
   const Tensor gated = device.gate(share, device.linear(x, layer.gate, {}), layer.activation);
   return device.add(x, device.norm(device.linear(gated, layer.projection, {}), layer.norm), scale);
+}
+
+enum class StepKind : std::uint8_t { decode, draft };
+
+/// All that the layers read of a batch, other than through what DecoderPass prepares.
+std::vector<int> step_key(StepKind kind, const ForwardBatch& batch, int candidates) {
+  std::vector<int> key{static_cast<int>(kind), candidates};
+  for (const BatchSequence& sequence : batch.sequences) {
+    key.insert(key.end(), {static_cast<int>(sequence.layout.size()), sequence.variant.adapter,
+                           sequence.variant.long_rope, static_cast<int>(sequence.snapshots.size())});
+    for (const auto& [tokens, snapshot] : sequence.snapshots) key.push_back(tokens);
+  }
+  return key;
+}
+
+/// A model on several devices has no single graph to replay.
+Logits run_step(const Decoder& decoder, std::vector<int> key, const std::function<void()>& prepare,
+                const std::function<Logits()>& compute) {
+  Device& device = decoder.output_device();
+  if (std::ranges::count(decoder.layers, &device, &DecoderLayer::device) < std::ssize(decoder.layers))
+    return compute();
+  const auto compute_tensors = [&] {
+    const auto [all, candidates] = compute();
+    return candidates ? std::vector{all, candidates} : std::vector{all};
+  };
+  const std::vector<Tensor> results = device.run_step({std::move(key), prepare, compute_tensors});
+  return {results.front(), results.size() > 1 ? results.back() : Tensor{}};
 }
 
 }  // namespace
@@ -159,10 +267,15 @@ int Decoder::layers_for_all_tokens() const {
 Tensor Decoder::forward(ForwardBatch& batch, std::span<KvCache> caches, const std::stop_token& stop) const {
   DecoderPass pass(*this, batch, caches);
   const TokenSelection outputs(batch, TokenSelection::outputs, lora_scale);
-  const TokenSelection outputs_alone = outputs.compacted();
+  return run_layers(pass, batch, outputs, outputs.compacted(), stop);
+}
+
+Tensor Decoder::run_layers(DecoderPass& pass, ForwardBatch& batch, const TokenSelection& outputs,
+                           const TokenSelection& outputs_alone, const std::stop_token& stop) const {
+  pass.embed();
   const int full_layers = layers_for_all_tokens();
   const Tensor per_layer =
-      per_layer_embeddings ? embed_per_layer(input_device(), *per_layer_embeddings, batch) : Tensor{};
+      per_layer_embeddings ? embed_per_layer(input_device(), *per_layer_embeddings, batch, pass.per_layer_rows(*per_layer_embeddings)) : Tensor{};
 
   Tensor x = batch.embeddings;
   for (int i = 0; i < std::ssize(layers); ++i) {
@@ -196,7 +309,7 @@ Tensor Decoder::forward(ForwardBatch& batch, std::span<KvCache> caches, const st
   }
   x = output_device().norm(move_to(output_device(), *layers.back().device, x), final_norm);
   if (!mtp) return x;
-  pass.update_mtp_state(*mtp, x);
+  pass.update_mtp_state(x);
   return outputs.empty() ? Tensor{} : outputs.select(output_device(), x);
 }
 
@@ -205,9 +318,23 @@ Tensor Decoder::logits(const Tensor& hidden) const {
   return logit_cap > 0 ? output_device().soft_cap(x, logit_cap) : x;
 }
 
-Tensor Decoder::draft(ForwardBatch& batch, const Tensor& hidden, std::span<KvCache> caches) const {
+Logits Decoder::logits(const Tensor& hidden, int candidates) const {
+  const Tensor all = logits(hidden);
+  return {all, candidates > 0 ? output_device().top_k(all, candidates) : Tensor{}};
+}
+
+Logits Decoder::decode(ForwardBatch& batch, std::span<KvCache> caches, int candidates) const {
   DecoderPass pass(*this, batch, caches);
-  return output_device().norm(pass.run_mtp(mtp.value(), hidden, pass.all), mtp.value().final_norm);
+  return run_step(
+      *this, step_key(StepKind::decode, batch, candidates), [&] { pass.prepare(); },
+      [&] { return logits(run_layers(pass, batch, pass.all, pass.all, {}), candidates); });
+}
+
+Logits Decoder::draft(ForwardBatch& batch, std::span<KvCache> caches, int candidates) const {
+  DecoderPass pass(*this, batch, caches);
+  return run_step(
+      *this, step_key(StepKind::draft, batch, candidates), [&] { pass.prepare_mtp(pass.all); },
+      [&] { return logits(pass.draft(), candidates); });
 }
 
 }  // namespace fovea

@@ -59,6 +59,13 @@ struct WeightCount {
   double bytes = 0;
 };
 
+class DecoderPass;
+
+struct Logits {
+  Tensor all;
+  Tensor candidates;  ///< from Device::top_k; may be absent
+};
+
 /// A decoder-only language model.
 struct Decoder {
   int trained_context = 0;
@@ -105,12 +112,16 @@ struct Decoder {
   int layers_for_all_tokens() const;
 
   Tensor logits(const Tensor& hidden) const;
+  /// With this many of the likeliest tokens, unless that is 0.
+  Logits logits(const Tensor& hidden, int candidates) const;
 
-  /// The hidden state of a sequence's last token, which the MTP layer keeps as recurrent state.
-  const Tensor& last_hidden(const RecurrentState& state) const { return state[layers.size()]; }
-  /// Runs the MTP layer alone, on a batch of one token for each sequence, all of them outputs. `hidden` has a
-  /// row for the token before each. Returns the hidden states for logits() and for the next draft.
-  Tensor draft(ForwardBatch& batch, const Tensor& hidden, std::span<KvCache> caches) const;
+  /// forward() and logits() for a decode step, as a Step that a GPU can replay. Every token of the batch is
+  /// text and an output, and the embeddings are left to this.
+  Logits decode(ForwardBatch& batch, std::span<KvCache> caches, int candidates) const;
+
+  /// As decode(), for the MTP layer alone. That keeps the hidden state of a sequence's last token as the last
+  /// part of its recurrent state, and the snapshots get only this part, for the next draft.
+  Logits draft(ForwardBatch& batch, std::span<KvCache> caches, int candidates) const;
 
   /// Multiply-adds to prefill a prompt with this layout and get the logits of its last token.
   double prefill_multiply_adds(std::span<const RowLayout> layout, Variant variant) const;
@@ -125,6 +136,10 @@ struct Decoder {
 
   /// The activations that are alive at once for each token of a batch, in floats.
   double activations_per_token() const;
+
+  /// The body of forward() and decode(). `outputs_alone` is `outputs` for tensors that have only those rows.
+  Tensor run_layers(DecoderPass& pass, ForwardBatch& batch, const TokenSelection& outputs,
+                    const TokenSelection& outputs_alone, const std::stop_token& stop) const;
 };
 
 }  // namespace fovea

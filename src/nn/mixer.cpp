@@ -1,6 +1,31 @@
 #include "nn/mixer.h"
 
 namespace fovea {
+namespace {
+
+/// Snapshots that are filled in already come from Mixer::prepare.
+std::vector<RecurrentSpan> recurrent_spans(const LayerStep& step) {
+  std::vector<RecurrentSpan> spans;
+  for (const BatchSequence& sequence : step.batch.sequences) {
+    RecurrentSpan& span = spans.emplace_back();
+    if (!sequence.recurrent.empty()) span.state = sequence.recurrent[step.layer];
+    for (const auto& [tokens, snapshot] : sequence.snapshots) {
+      span.stops.push_back(tokens);
+      if (snapshot[step.layer]) span.states.push_back(snapshot[step.layer]);
+    }
+    span.is_prepared = !span.states.empty();
+  }
+  return spans;
+}
+
+void fill_snapshots(const LayerStep& step, std::span<const RecurrentSpan> spans) {
+  for (auto span = spans.begin(); BatchSequence & sequence : step.batch.sequences) {
+    for (auto state = (span++)->states.begin(); auto& [tokens, snapshot] : sequence.snapshots)
+      snapshot[step.layer] = *state++;
+  }
+}
+
+}  // namespace
 
 StateSpec PagedAttention::state() const {
   return {.kind = kv_source_ ? StateSpec::Kind::shared_kv : StateSpec::Kind::paged_kv,
@@ -35,22 +60,20 @@ StateSpec GatedDeltaNet::state() const {
           .recurrent_bytes = sizeof(float) * weights_.rule.state_size(weights_.taps)};
 }
 
+void GatedDeltaNet::prepare(const LayerStep& step) const {
+  std::vector<RecurrentSpan> spans = recurrent_spans(step);
+  step.device.prepare_gated_delta(weights_.rule, spans);
+  fill_snapshots(step, spans);
+}
+
 Tensor GatedDeltaNet::forward(const LayerStep& step, const Tensor& x) const {
   Device& device = step.device;
-  std::vector<RecurrentSpan> spans;
-  for (const BatchSequence& sequence : step.batch.sequences) {
-    RecurrentSpan& span = spans.emplace_back();
-    if (!sequence.recurrent.empty()) span.state = sequence.recurrent[step.layer];
-    for (const auto& [tokens, snapshot] : sequence.snapshots) span.stops.push_back(tokens);
-  }
+  std::vector<RecurrentSpan> spans = recurrent_spans(step);
   const LinearOptions options{.input_norm = &weights_.input_norm};
   const Tensor qkvz = device.linear(x, weights_.qkvz, options);
   const Tensor mixed =
       device.gated_delta(qkvz, device.linear(x, weights_.gates, options), weights_.rule, spans);
-  for (auto span = spans.begin(); BatchSequence & sequence : step.batch.sequences) {
-    for (auto state = (span++)->states.begin(); auto& [tokens, snapshot] : sequence.snapshots)
-      snapshot[step.layer] = *state++;
-  }
+  fill_snapshots(step, spans);
 
   if (step.wanted.empty()) return {};
   return device.linear(step.wanted.select(device, mixed), weights_.output, {step.wanted.select(device, x)});

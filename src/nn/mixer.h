@@ -46,6 +46,9 @@ class Mixer {
 
   virtual StateSpec state() const = 0;
 
+  /// Its part of Step::prepare, beyond the KV cache and RoPE.
+  virtual void prepare(const LayerStep& /*step*/) const {}
+
   /// Updates the layer's state with every token of `x`, and returns the residual stream of the wanted tokens,
   /// or an empty tensor if there are none.
   virtual Tensor forward(const LayerStep& step, const Tensor& x) const = 0;
@@ -88,6 +91,7 @@ class GatedDeltaNet final : public Mixer {
 
   StateSpec state() const override;
   Tensor forward(const LayerStep& step, const Tensor& x) const override;
+  void prepare(const LayerStep& step) const override;
   const Linear& input_projection() const override { return weights_.qkvz; }
   const Linear& output_projection() const override { return weights_.output; }
 

@@ -13,8 +13,7 @@ constexpr int kMostDrafts = 4;
 
 /// The newest token of each sequence, at its place after the drafts so far. The layer writes its KV cache
 /// there, and the pass that verifies the drafts overwrites that.
-ForwardBatch newest_tokens(const Decoder& decoder, std::span<ScheduledSequence* const> sequences,
-                           std::span<RowLayout> layouts) {
+ForwardBatch newest_tokens(std::span<ScheduledSequence* const> sequences, std::span<RowLayout> layouts) {
   static constexpr std::array kOutputs{0};
   ForwardBatch batch;
   for (auto layout = layouts.begin(); const ScheduledSequence* sequence : sequences) {
@@ -28,8 +27,19 @@ ForwardBatch newest_tokens(const Decoder& decoder, std::span<ScheduledSequence* 
                                .layout = {layout++, 1},
                                .outputs = kOutputs});
   }
-  batch.embeddings = decoder.embed(batch.token_ids);
   return batch;
+}
+
+/// The likeliest token of each row.
+std::vector<TokenId> likeliest_tokens(Device& device, const Logits& logits) {
+  const HostRows rows = device.share(logits.candidates ? logits.candidates : logits.all);
+  std::vector<TokenId> tokens;
+  for (int i = 0; i < rows.count(); ++i) {
+    const std::span<const float> row = rows.row(i);
+    tokens.push_back(logits.candidates ? std::ranges::max(candidates_in(row), {}, &TokenCandidate::logit).id
+                                       : static_cast<TokenId>(std::ranges::max_element(row) - row.begin()));
+  }
+  return tokens;
 }
 
 }  // namespace
@@ -37,29 +47,30 @@ ForwardBatch newest_tokens(const Decoder& decoder, std::span<ScheduledSequence* 
 void draft_with_mtp(const LoadedModel& model, std::span<KvCache> caches,
                     std::vector<ScheduledSequence*> sequences) {
   const Decoder& decoder = model.network.decoder;
-  Device& device = decoder.output_device();
-  std::vector<Tensor> sources;
-  std::vector<RowRef> hidden;
+  std::vector<RecurrentState> states;
   for (ScheduledSequence* sequence : sequences) {
     sequence->drafts.clear();
     copy_shared_blocks(decoder, caches, sequence->state);
-    hidden.push_back({static_cast<int>(sources.size()), 0});
-    sources.push_back(decoder.last_hidden(sequence->state.recurrent_state()));
+    states.push_back(sequence->state.recurrent_state());
   }
 
   while (!sequences.empty()) {
+    constexpr int kCandidates = 4;
     std::vector<RowLayout> layouts(sequences.size());
-    ForwardBatch batch = newest_tokens(decoder, sequences, layouts);
-    sources = {decoder.draft(batch, device.gather_rows(sources, hidden), caches)};
-    const HostRows logits = device.share(decoder.logits(sources.front()));
+    ForwardBatch batch = newest_tokens(sequences, layouts);
+    for (std::size_t i = 0; i < sequences.size(); ++i) {
+      batch.sequences[i].recurrent = std::move(states[i]);
+      batch.sequences[i].snapshots[1] = RecurrentState(decoder.layers.size() + 1);
+    }
+    const std::vector<TokenId> tokens =
+        likeliest_tokens(decoder.output_device(), decoder.draft(batch, caches, kCandidates));
 
-    hidden.clear();
+    states.clear();
     for (int row = 0; ScheduledSequence * sequence : std::exchange(sequences, {})) {
-      const std::span<const float> scores = logits.row(row++);
-      sequence->drafts.push_back(static_cast<TokenId>(std::ranges::max_element(scores) - scores.begin()));
+      sequence->drafts.push_back(tokens[row++]);
       if (std::ssize(sequence->drafts) == sequence->mtp_drafts) continue;
       sequences.push_back(sequence);
-      hidden.push_back({0, row - 1});
+      states.push_back(std::move(batch.sequences[row - 1].snapshots[1]));
     }
   }
 }
