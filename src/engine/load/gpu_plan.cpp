@@ -92,7 +92,7 @@ void dry_run_pass(LoadedModel& model, const BlockCounts& reserved, PassShape sha
   // A snapshot within a chunk splits it, which takes more memory.
   if (decoder.state_layout.recurrent_bytes > 0) {
     for (const int stop : {std::max(1, tokens - 1), tokens})
-      sequence.snapshots[stop] = RecurrentState(decoder.layers.size());
+      sequence.snapshots[stop] = RecurrentState(decoder.layers.size() + 1);
   }
   const std::size_t rows = static_cast<std::size_t>(sequences) * tokens;
   const auto cpu_layers = std::ranges::count(decoder.layers, model.cpu.get(), &DecoderLayer::device);

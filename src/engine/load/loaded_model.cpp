@@ -181,7 +181,6 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   // Only a table of per-layer embeddings is read from here on, so the files of other models may be
   // overwritten.
   model.network.decoder.embeddings = held_in_memory(model.network.decoder.embeddings);
-  if (uses_gpu) model.network.decoder.mtp.reset();  // a GPU does not speculate
   checkpoint.weights->require_unchanged();
   place_layers(model, split);
   model.make_caches();
