@@ -104,7 +104,8 @@ class Generation {
   }
 
   bool has_unsent_tokens() const {
-    return std::ranges::any_of(choices_, [](const RunningChoice& choice) { return choice.output.has_unsent(); });
+    return std::ranges::any_of(choices_,
+                               [](const RunningChoice& choice) { return choice.output.has_unsent(); });
   }
 
   void send_tokens() {
@@ -191,7 +192,8 @@ class Generation {
     sequence.drafts.clear();
     for (const DraftToken& draft : choice.drafts) sequence.drafts.push_back(draft.token);
     // Drafts that were looked up cost nothing, so they come first.
-    sequence.mtp_drafts = choice.mtp && choice.drafts.empty() ? usable_drafts(model_, choice.mtp->drafts(most, batch_size)) : 0;
+    sequence.mtp_drafts =
+        choice.mtp && choice.drafts.empty() ? usable_drafts(model_, choice.mtp->drafts(most, batch_size)) : 0;
   }
 
   static void count(const DraftToken& draft, int DraftCount::*figure, Completion& completion,

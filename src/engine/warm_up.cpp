@@ -1,5 +1,7 @@
 #include "engine/warm_up.h"
 
+#include <algorithm>
+
 #include "device/gpu.h"
 #include "engine/generation.h"
 #include "image/canvas.h"
@@ -33,11 +35,7 @@ void warm_up(Engine& engine) {
 }
 
 bool gains_from_warm_up(const LoadedModel& model) {
-  const auto is_real_gpu = [](const Device* device) {
-    const auto* gpu = dynamic_cast<const Gpu*>(device);
-    return gpu != nullptr && !gpu->is_software();
-  };
-  return is_real_gpu(model.device.get()) || is_real_gpu(model.image_device.get());
+  return !model.gpus.empty() && std::ranges::none_of(model.gpus, &Gpu::is_software);
 }
 
 }  // namespace fovea

@@ -144,7 +144,8 @@ class DecoderPass {
     std::vector<Tensor> last;
     for (int first = 0; const BatchSequence& sequence : batch_.sequences) {
       last.push_back(sequence.recurrent.empty() ? Tensor{} : sequence.recurrent[mtp_index()]);
-      for (const auto& [tokens, snapshot] : sequence.snapshots) snapshot_rows_.push_back({0, first + tokens - 1});
+      for (const auto& [tokens, snapshot] : sequence.snapshots)
+        snapshot_rows_.push_back({0, first + tokens - 1});
       first += static_cast<int>(sequence.layout.size());
     }
     kept_ = decoder_.output_device().plan_rows(static_cast<int>(snapshot_rows_.size()), decoder_.width());
@@ -274,8 +275,10 @@ Tensor Decoder::run_layers(DecoderPass& pass, ForwardBatch& batch, const TokenSe
                            const TokenSelection& outputs_alone, const std::stop_token& stop) const {
   pass.embed();
   const int full_layers = layers_for_all_tokens();
-  const Tensor per_layer =
-      per_layer_embeddings ? embed_per_layer(input_device(), *per_layer_embeddings, batch, pass.per_layer_rows(*per_layer_embeddings)) : Tensor{};
+  const Tensor per_layer = per_layer_embeddings
+                               ? embed_per_layer(input_device(), *per_layer_embeddings, batch,
+                                                 pass.per_layer_rows(*per_layer_embeddings))
+                               : Tensor{};
 
   Tensor x = batch.embeddings;
   for (int i = 0; i < std::ssize(layers); ++i) {

@@ -62,10 +62,11 @@ TEST(GpuTower, ConcurrentRequestsShareOnePass) {
   Model cpu = load_tiny("qwen3vl", {.device = "cpu"});
   const std::vector<Image> images{picture(1), picture(2), picture(3, {70, 130})};
   std::latch all_have_tiles(std::ssize(images));
-  const GenerationOptions options{.max_tokens = 1, .on_progress = [&](const Progress& progress) {
-                                    if (progress.stage == Progress::Stage::encoding_tiles && progress.done == 0)
-                                      all_have_tiles.arrive_and_wait();
-                                  }};
+  const GenerationOptions options{
+      .max_tokens = 1, .on_progress = [&](const Progress& progress) {
+        if (progress.stage == Progress::Stage::encoding_tiles && progress.done == 0)
+          all_have_tiles.arrive_and_wait();
+      }};
   const Spy spy;
   std::vector<std::future<Completion>> answers;
   for (const Image& image : images)
@@ -74,7 +75,8 @@ TEST(GpuTower, ConcurrentRequestsShareOnePass) {
 
   // These come from the tile cache.
   for (const Image& image : images)
-    EXPECT_LT(worst_row_error(image_embeddings(gpu, image), image_embeddings(cpu, image)), 16 * kHalfRounding);
+    EXPECT_LT(worst_row_error(image_embeddings(gpu, image), image_embeddings(cpu, image)),
+              16 * kHalfRounding);
   EXPECT_EQ(pixel_uploads(spy).size(), 1);
   EXPECT_EQ(gpu.stats().tiles_encoded, 3);
 }

@@ -256,7 +256,7 @@ class GgmlDevice final : public Gpu {
       std::make_shared<Heap>(backend_, GGML_BACKEND_BUFFER_USAGE_WEIGHTS);  ///< and caches
   GraphRecorder recorder_{backend_};
   std::map<std::shared_ptr<const DeviceData>, GatedDeltaLayer> recurrent_layers_;  ///< by their convolutions
-  std::map<int, std::shared_ptr<StatePool>> kept_rows_;  ///< by their width
+  std::map<int, std::shared_ptr<StatePool>> kept_rows_;                            ///< by their width
   std::size_t largest_widened_ = 0;  ///< to sum in float32, cuBLAS takes a float32 copy of the matrix
 };
 

@@ -6,6 +6,8 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "engine/media/tile_batcher.h"
+#include "nn/table_cache.h"
 
 namespace fovea {
 namespace {
@@ -39,15 +41,8 @@ Decoder without_host_experts(Decoder decoder) {
   return decoder;
 }
 
-void dry_run_image(Gpu& gpu, const LoadedModel& model, const ImagePlan& plan) {
-  std::vector<Tile> tiles;
-  long pixels = 0;
-  for (const Rect& place : plan.tiles) {
-    if (pixels >= gpu.pixels_per_pass()) break;
-    const long area = long{place.width} * place.height;
-    tiles.push_back({{place.width, place.height}, std::vector<std::uint8_t>(3 * area)});
-    pixels += area;
-  }
+void dry_run_tower(Gpu& gpu, const LoadedModel& model) {
+  const std::vector<Tile> tiles = fullest_pass(model);
   std::vector<const Tile*> pointers;
   for (const Tile& tile : tiles) pointers.push_back(&tile);
   gpu.dry_run([&] { model.network.encoder->encode(gpu, pointers, {}); });
@@ -145,12 +140,13 @@ class Needs {
     return blocks;
   }
 
-  /// Images' tokens, pinned and cached.
+  /// Images' tokens, pinned and cached, and the tower's tables.
   double image_bytes(const Device& device, int context) const {
     if (!model_.tiler) return 0;
     const Decoder& decoder = model_.network.decoder;
     const double pinned = sizeof(float) * static_cast<double>(decoder.image_row_width()) * context;
-    return (model_.image_device.get() == &device ? static_cast<double>(options_.tile_cache_bytes) : 0) +
+    const auto cached = static_cast<double>(options_.tile_cache_bytes + TableCache::kMostBytes);
+    return (model_.image_device.get() == &device ? cached : 0) +
            (&decoder.input_device() == &device ? pinned : 0);
   }
 
@@ -275,7 +271,7 @@ CachePlan plan_gpus(LoadedModel& model, const Split& split, std::uint64_t host_m
   int pass_tokens = options.batch_rows;
   if (model.tiler) {
     const ImagePlan plan = model.tiler->largest_plan(options.image_limits);
-    if (Gpu* gpu = as_gpu(model.image_device.get())) dry_run_image(*gpu, model, plan);
+    if (Gpu* gpu = as_gpu(model.image_device.get())) dry_run_tower(*gpu, model);
     // A tile whose tokens all see each other runs whole, with a few markers.
     constexpr int kMarkers = 16;
     pass_tokens = std::max(pass_tokens, plan.tokens() / static_cast<int>(plan.tiles.size()) + kMarkers);

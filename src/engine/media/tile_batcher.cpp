@@ -7,14 +7,14 @@
 namespace fovea {
 namespace {
 
-std::vector<Size> fullest_pass_sizes(const LoadedModel& model, long pixels_per_pass) {
+std::vector<Size> fullest_pass_sizes(const LoadedModel& model) {
   // A few thousand patches fill a GPU, and more would take memory from the KV cache.
   constexpr std::int64_t kEnoughPixels = 2 << 20;
   constexpr std::int64_t kMostImages = 4;
   std::vector<Size> image;
   std::int64_t pixels = 0;
   for (const Rect& place : model.tiler->largest_plan(model.image_limits).tiles) {
-    if (pixels >= pixels_per_pass) break;
+    if (pixels >= model.image_device->pixels_per_pass()) break;
     pixels += pixels_in(image.emplace_back(Size{place.width, place.height}));
   }
   std::vector<Size> all;
@@ -25,9 +25,9 @@ std::vector<Size> fullest_pass_sizes(const LoadedModel& model, long pixels_per_p
 
 }  // namespace
 
-std::vector<Tile> fullest_pass(const LoadedModel& model, long pixels_per_pass) {
+std::vector<Tile> fullest_pass(const LoadedModel& model) {
   std::vector<Tile> tiles;
-  for (const Size size : fullest_pass_sizes(model, pixels_per_pass))
+  for (const Size size : fullest_pass_sizes(model))
     tiles.push_back({size, std::vector<std::uint8_t>(3 * pixels_in(size))});
   return tiles;
 }
@@ -35,8 +35,7 @@ std::vector<Tile> fullest_pass(const LoadedModel& model, long pixels_per_pass) {
 std::int64_t shared_pass_pixels(const LoadedModel& model) {
   if (!has_tower_on_gpu(model)) return 0;
   std::int64_t pixels = 0;
-  for (const Size size : fullest_pass_sizes(model, model.image_device->pixels_per_pass()))
-    pixels += pixels_in(size);
+  for (const Size size : fullest_pass_sizes(model)) pixels += pixels_in(size);
   return pixels;
 }
 

@@ -12,7 +12,7 @@ namespace fovea {
 
 /// Blank tiles for the fullest pass of a GPU's tower, which its memory is sized for: those of the largest
 /// image, or of a few such images if they are small.
-std::vector<Tile> fullest_pass(const LoadedModel& model, long pixels_per_pass);
+std::vector<Tile> fullest_pass(const LoadedModel& model);
 
 /// The pixels of that pass; 0 on a CPU, which one image keeps busy.
 std::int64_t shared_pass_pixels(const LoadedModel& model);

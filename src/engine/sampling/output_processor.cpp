@@ -65,8 +65,9 @@ bool OutputProcessor::add_token(const PassOutput& logits, int row, std::span<con
   const bool is_stop = std::ranges::count(model_.stop_tokens, token) > 0;
   std::string_view bytes = is_stop ? "" : model_.tokenizer.bytes(token);
   if (!is_stop && std::exchange(drops_space_, false) && bytes.starts_with(' ')) bytes.remove_prefix(1);
-  add_pieces(reply_ ? until_stop_string(reply_->push(bytes), false) : reply::Pieces{.text = stream_.push(bytes)},
-       false);
+  add_pieces(
+      reply_ ? until_stop_string(reply_->push(bytes), false) : reply::Pieces{.text = stream_.push(bytes)},
+      false);
   if (!holds_back) send();
 
   // A constraint that avoids stop tokens chooses one only when nothing else is left.

@@ -141,13 +141,15 @@ std::optional<TokenId> Sampler::choose_from(std::span<const TokenCandidate> cand
     return std::ranges::lower_bound(candidates, token, {}, &TokenCandidate::id) - candidates.begin();
   };
   std::vector<float> logits;
-  for (const TokenCandidate& candidate : candidates.first(place_of(sampled))) logits.push_back(candidate.logit);
+  for (const TokenCandidate& candidate : candidates.first(place_of(sampled)))
+    logits.push_back(candidate.logit);
   const auto logit_of = [&](TokenId token) {
     const auto place = place_of(token);
     return place < std::ssize(logits) && candidates[place].id == token ? &logits[place] : nullptr;
   };
   if (adjusts_logits(settings_)) adjust(logit_of, history, settings_);
-  if (std::ranges::count_if(logits, [&](float logit) { return logit > bound; }) < top_k()) return std::nullopt;
+  if (std::ranges::count_if(logits, [&](float logit) { return logit > bound; }) < top_k())
+    return std::nullopt;
   return candidates[draw(logits, settings_, uniform(seed_, history.size() + dropped))].id;
 }
 

@@ -39,8 +39,8 @@ struct BatchEntry {
 /// There is no engine thread. Each request queues its entries from its own thread, and one of the waiting
 /// threads, the leader, runs the batch for all. A lone request therefore never waits for a hand-off.
 ///
-/// A GPU runs a decode step while the host goes on. The leader then only starts the pass, so that requests can
-/// send their last tokens meanwhile, and the first of them to come back waits for it on behalf of all.
+/// A GPU runs a decode step while the host goes on. The leader then only starts the pass, so that requests
+/// can send their last tokens meanwhile, and the first of them to come back waits for it on behalf of all.
 class Batcher {
  public:
   explicit Batcher(const LoadedModel& model);
