@@ -18,6 +18,9 @@ struct GpuInfo {
   std::size_t free_bytes = 0;
   std::size_t total_bytes = 0;
   std::string bus_id;  ///< the same in every back end that lists the card; may be empty
+
+  /// To sum in float32, cuBLAS takes a float32 copy of an unquantised matrix.
+  bool widens_matrices() const { return name.starts_with("CUDA") || name.starts_with("ROCm"); }
 };
 
 /// What the host has done for a GPU since it was opened.

@@ -135,6 +135,15 @@ TEST(SplitPlan, ALongerContextMovesMoreLayers) {
             split_of(kQwen27B, {16}).gpu_layers - 10);
 }
 
+TEST(SplitPlan, CudaNeedsRoomToWidenAnUnquantisedHead) {
+  ModelSize size = kQwen27B.size();
+  size.layers.back().dense.widened = 5 * kGb;
+  std::vector<GpuInfo> gpus = cards({24});
+  EXPECT_LT(plan_split("it", size, gpus, kHostMemory, {}).gpu_layers, 65);
+  gpus[0].name = "Vulkan0";
+  EXPECT_EQ(plan_split("it", size, gpus, kHostMemory, {}).gpu_layers, 65);
+}
+
 TEST(SplitPlan, AModelThatFitsOneGpuTakesOneUnlessMoreAreNamed) {
   const Split alone = split_of(kQwen27B, {8, 32});
   ASSERT_EQ(alone.gpus.size(), 1);

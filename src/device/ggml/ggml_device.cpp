@@ -53,8 +53,7 @@ class GgmlDevice final : public Gpu {
 
   Matrix pack(std::span<const TensorView> parts) override {
     Matrix matrix = pack_matrix(*backend_, *weights_, *pool_, parts);
-    const std::string& name = backend_->info().name;
-    if ((name.starts_with("CUDA") || name.starts_with("ROCm")) && !is_quantized(parts.front().type))
+    if (backend_->info().widens_matrices() && !is_quantized(parts.front().type))
       largest_widened_ =
           std::max(largest_widened_, static_cast<std::size_t>(sizeof(float) * matrix.elements()));
     return matrix;
@@ -257,7 +256,7 @@ class GgmlDevice final : public Gpu {
   GraphRecorder recorder_{backend_};
   std::map<std::shared_ptr<const DeviceData>, GatedDeltaLayer> recurrent_layers_;  ///< by their convolutions
   std::map<int, std::shared_ptr<StatePool>> kept_rows_;                            ///< by their width
-  std::size_t largest_widened_ = 0;  ///< to sum in float32, cuBLAS takes a float32 copy of the matrix
+  std::size_t largest_widened_ = 0;  ///< see GpuInfo::widens_matrices
 };
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <map>
 
 #include "engine/load/memory_plan.h"
+#include "nn/table_cache.h"
 
 namespace fovea {
 namespace {
@@ -45,6 +46,8 @@ struct CountingSink final : WeightSink {
       size.on_cpu += values * packed_bytes_on_cpu(part.type, precision);
       matrix.outputs += part.rows;
     }
+    if (!is_quantized(parts.front().type))
+      size.widened = std::max(size.widened, sizeof(float) * matrix.elements());
     return matrix;
   }
 
@@ -71,7 +74,8 @@ double tower_activation_bytes(const ImagePlan& plan, int widest_layer) {
   constexpr double kLayersAlive = 4;
   double pixels = 0;
   for (const Rect& tile : plan.tiles) pixels += static_cast<double>(tile.width) * tile.height;
-  return kLayersAlive * sizeof(float) * widest_layer * pixels / kPatchPixels;
+  // Small images share a pass.
+  return kLayersAlive * sizeof(float) * widest_layer * std::clamp(2e6, pixels, 4 * pixels) / kPatchPixels;
 }
 
 }  // namespace
@@ -101,14 +105,14 @@ ModelSize measure_model(const Checkpoint& checkpoint, const Weights& weights, co
   for (int i = 0; i < std::ssize(decoder.layers); ++i) add_layer(i, &decoder.layers[i]);
   add_layer(ModelPart::kOutputLayer, decoder.mtp ? &decoder.mtp->layer : nullptr);
 
-  // A GPU keeps about three times the activations of the CPU, whose kernels are fused, and two copies of the
-  // logits of 32 tokens.
+  // A GPU keeps about three times the activations of the CPU, whose kernels are fused, and three copies of
+  // the logits of 32 tokens.
   size.pass_bytes = sizeof(float) * (3 * decoder.activations_per_token() * options.batch_rows +
-                                     64.0 * decoder.vocabulary_size());
+                                     96.0 * decoder.vocabulary_size());
   if (family.load_tiler == nullptr) return size;
   const ImagePlan plan = family.load_tiler(checkpoint.folder)->largest_plan(options.image_limits);
-  size.tower_pass_bytes =
-      tower_activation_bytes(plan, tower.widest_tower_layer) + static_cast<double>(options.tile_cache_bytes);
+  size.tower_pass_bytes = tower_activation_bytes(plan, tower.widest_tower_layer) +
+                          static_cast<double>(options.tile_cache_bytes + TableCache::kMostBytes);
   size.image_token_bytes = static_cast<double>(sizeof(float)) * decoder.image_row_width();
   return size;
 }

@@ -12,6 +12,7 @@ namespace fovea {
 struct WeightSize {
   double on_gpu = 0;
   double on_cpu = 0;
+  double widened = 0;  ///< the largest unquantised matrix, in float32
 };
 
 struct LayerSize {

@@ -52,12 +52,19 @@ double SplitMemory::layer_bytes(int layer, bool with_experts) const {
 
 std::vector<double> SplitMemory::gpu_bytes(const Split& split) const {
   std::vector<double> bytes(split.gpus.size());
-  if (split.image_device != Split::kCpu) bytes[split.image_device] = tower_bytes();
+  std::vector<double> widened(split.gpus.size());
+  const auto add = [&](int gpu, double more, const WeightSize& weights) {
+    if (gpu == Split::kCpu) return;
+    bytes[gpu] += more;
+    if (split.gpus[gpu].widens_matrices()) widened[gpu] = std::max(widened[gpu], weights.widened);
+  };
+  add(split.image_device, tower_bytes(), size_.tower);
   for (int i = 0; i < std::ssize(size_.layers); ++i) {
-    if (const int gpu = split.layer_devices[i]; gpu != Split::kCpu)
-      bytes[gpu] += layer_bytes(i, split.expert_devices[i] == gpu);
+    const LayerSize& layer = size_.layers[i];
+    add(split.layer_devices[i], layer_bytes(i, false), layer.dense);
+    add(split.expert_devices[i], layer.experts.on_gpu, layer.experts);
   }
-  for (double& used : bytes) used += used > 0 ? fixed_bytes() : 0;
+  for (std::size_t i = 0; i < bytes.size(); ++i) bytes[i] += bytes[i] > 0 ? fixed_bytes() + widened[i] : 0;
   return bytes;
 }
 

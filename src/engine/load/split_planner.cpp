@@ -159,7 +159,8 @@ void SplitPlanner::spread_by_proportion(Split& split, int first) const {
 
 void SplitPlanner::spread_by_memory(Split& split, int first, int cpu_moe_layers,
                                     const SplitMemory& needs) const {
-  std::vector<double> runs(layers_ + 1);  // of a layer, with those that must follow it
+  std::vector<double> runs(layers_);  // of a layer, with those that must follow it
+  if (gpus_.back().widens_matrices()) runs[layers_ - 1] = size_.layers.back().dense.widened;
   for (int i = layers_ - 1; i >= first; --i) {
     runs[i] += needs.layer_bytes(i, i >= cpu_moe_layers);
     if (follows_[i]) runs[i - 1] = std::exchange(runs[i], 0);

@@ -69,8 +69,5 @@ class SplitPlanner {
   double host_memory_;
   const ModelOptions& options_;
   int layers_;  ///< with the output layer
-  std::vector<bool>
-      follows_;  ///< it must be on the device of the layer before, as a KV cache is shared across them
-};
-
-}  // namespace fovea
+  /// Whether a layer must be on the device of the one before, as a KV cache is shared across them.
+  std::vector<bool> follows_;
