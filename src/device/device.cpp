@@ -111,6 +111,32 @@ Tensor Device::linear(const Tensor& x, const Linear& layer, const LinearOptions&
   return do_linear(x, layer, options);
 }
 
+std::vector<Tensor> Device::split_linear(const Tensor& x, std::span<const Linear* const> layers,
+                                         std::span<const int> widths, const LinearOptions& options) {
+  auto width = widths.begin();
+  for (const Linear* layer : layers) {
+    check_linear(x, *layer, options);
+    int left = layer->weight.outputs;
+    while (left > 0 && width != widths.end() && *width > 0) left -= *width++;
+    if (left != 0) fail("split_linear: the widths do not add up to {} outputs", layer->weight.outputs);
+  }
+  if (width != widths.end() || options.residual) fail("split_linear: a width or a residual is left over");
+  return do_split_linear(x, layers, widths, options);
+}
+
+std::vector<Tensor> Device::do_split_linear(const Tensor& x, std::span<const Linear* const> layers,
+                                            std::span<const int> widths, const LinearOptions& options) {
+  std::vector<Tensor> parts;
+  for (const Linear* layer : layers) {
+    const Tensor all = do_linear(x, *layer, options);
+    for (int first = 0; first < all.columns; first += parts.back().columns) {
+      const int width = widths[parts.size()];
+      parts.push_back(width == all.columns ? all : do_columns(all, first, width));
+    }
+  }
+  return parts;
+}
+
 Tensor Device::mlp(const Tensor& x, const Mlp& layers, const LinearOptions& options) {
   for (const Linear* layer : {&layers.up, layers.gate.weight ? &layers.gate : &layers.up}) {
     check_linear(x, *layer, {.input_norm = options.input_norm});
@@ -145,7 +171,7 @@ Tensor Device::experts(const Tensor& x, const Tensor& scores, const Experts& lay
   expect("the router's scores", scores, x.rows, layers.count);
   expect_if_present("the experts' residual", residual, x.rows, x.columns);
   expect_if_present("the experts' scales", layers.scales, 1, layers.count);
-  const auto& [gate, up, down, activation] = layers.stacked;
+  const auto& [gate, up, down, activation, exceeds_f16] = layers.stacked;
   if (layers.active < 1 || layers.active > layers.count || x.columns % 16 != 0 ||
       layers.hidden_width() % 16 != 0 || gate.weight.outputs != up.weight.outputs ||
       gate.weight.inputs != x.columns || down.weight.inputs != layers.hidden_width() ||
@@ -176,7 +202,8 @@ Tensor Device::gated_delta(const Tensor& qkvz, const Tensor& gates, const GatedD
   return do_gated_delta(qkvz, gates, layer, sequences);
 }
 
-Tensor Device::rope(const Tensor& x, int head_size, const RopeTables& rotation) {
+Tensor Device::rope(const Tensor& x, int head_size, const RopeTables& rotation, const Norm* head_norm) {
+  if (head_norm != nullptr) check_norm(x, *head_norm);
   const int pairs = rotation.pairs();
   if (head_size < 2 * pairs || x.columns % head_size != 0) {
     fail("rope: cannot rotate {} pairs in heads of {} in rows of {}", pairs, head_size, x.columns);
@@ -184,9 +211,13 @@ Tensor Device::rope(const Tensor& x, int head_size, const RopeTables& rotation) 
   if (rotation.tables > 1 && rotation.tables % (x.columns / head_size) != 0) {
     fail("rope: {} tables cannot be shared out over {} heads", rotation.tables, x.columns / head_size);
   }
-  expect("rope's cosines", rotation.cos, x.rows, rotation.tables * pairs);
-  expect("rope's sines", rotation.sin, x.rows, rotation.tables * pairs);
-  return do_rope(x, head_size, rotation);
+  if (rotation.positions) {
+    expect("rope's positions", rotation.positions, 1, rotation.form.axes() * x.rows);
+  } else {
+    expect("rope's cosines", rotation.cos, x.rows, rotation.tables * pairs);
+    expect("rope's sines", rotation.sin, x.rows, rotation.tables * pairs);
+  }
+  return do_rope(x, head_size, rotation, head_norm);
 }
 
 Tensor Device::attention(const Tensor& q, const Tensor& k, const Tensor& v, const HeadShape& heads,

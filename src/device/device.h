@@ -81,13 +81,20 @@ class Device : public WeightSink {
   /// cap * tanh(x / cap)
   virtual Tensor soft_cap(const Tensor& x, float cap) = 0;
   Tensor linear(const Tensor& x, const Linear& layer, const LinearOptions& options);
+  /// The outputs of `layers`, which share their input and take no residual, cut into parts of these widths.
+  /// No part spans two layers.
+  std::vector<Tensor> split_linear(const Tensor& x, std::span<const Linear* const> layers,
+                                   std::span<const int> widths, const LinearOptions& options);
   Tensor mlp(const Tensor& x, const Mlp& layers, const LinearOptions& options);
 
   /// For each row, the experts with the highest `scores`, of equal ones the first, weighted by the softmax of
   /// those scores and added to `residual`, which is optional, in the order of their ids.
   Tensor experts(const Tensor& x, const Tensor& scores, const Experts& layers, const Tensor& residual);
   Tensor norm(const Tensor& x, const Norm& norm);
-  Tensor rope(const Tensor& x, int head_size, const RopeTables& rotation);
+  /// Any `head_norm` is applied first.
+  Tensor rope(const Tensor& x, int head_size, const RopeTables& rotation, const Norm* head_norm = nullptr);
+  /// Empty if the device wants tables.
+  virtual RopeTables upload_rope(const RopeAxes& /*axes*/) { return {}; }
 
   /// softmax(q * k^T / sqrt(head size)) * v within each span. Heads lie side by side in a row.
   Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, const HeadShape& heads,
@@ -119,9 +126,12 @@ class Device : public WeightSink {
   virtual Tensor do_gated_delta(const Tensor& qkvz, const Tensor& gates, const GatedDelta& layer,
                                 std::span<RecurrentSpan> sequences) = 0;
   virtual Tensor do_linear(const Tensor& x, const Linear& layer, const LinearOptions& options) = 0;
+  virtual std::vector<Tensor> do_split_linear(const Tensor& x, std::span<const Linear* const> layers,
+                                              std::span<const int> widths, const LinearOptions& options);
   virtual Tensor do_mlp(const Tensor& x, const Mlp& layers, const LinearOptions& options) = 0;
   virtual Tensor do_norm(const Tensor& x, const Norm& norm) = 0;
-  virtual Tensor do_rope(const Tensor& x, int head_size, const RopeTables& rotation) = 0;
+  virtual Tensor do_rope(const Tensor& x, int head_size, const RopeTables& rotation,
+                         const Norm* head_norm) = 0;
   virtual Tensor do_attention(const Tensor& q, const Tensor& k, const Tensor& v, const HeadShape& heads,
                               std::span<const AttentionSpan> spans) = 0;
   virtual void do_write_cache(KvCache& cache, int layer, const Tensor& k, const Tensor& v,

@@ -49,6 +49,7 @@ struct LinearOptions {
   Tensor residual;
   std::span<const float> lora_scales;  ///< one for each row; 0 leaves the adapters off
   const Norm* input_norm = nullptr;
+  bool is_rms_normalised_next = false;  ///< so a device may leave a positive factor on each row of the result
 };
 
 /// y = down(activation(up(x))), or with a gate, y = down(activation(gate(x)) * up(x))
@@ -57,6 +58,7 @@ struct Mlp {
   Linear up;
   Linear down;
   Activation activation = Activation::none;
+  bool exceeds_f16 = false;  ///< its hidden layer may, so a device that rounds to F16 must rescale it
 
   double elements(bool adapted = false) const {
     return gate.elements(adapted) + up.elements(adapted) + down.elements(adapted);
@@ -125,6 +127,31 @@ struct Patching {
   std::array<float, 3> deviation{};
 };
 
+/// Which of a token's positions each pair of channels follows, on a device that works out RoPE's angles.
+struct RopeForm {
+  enum Layout : int {
+    one_axis,
+    in_sections,  ///< the first sections[0] pairs follow position 0, the next sections[1] position 1, and so
+                  ///< on
+    interleaved,  ///< pair i follows position i % 3 while i / 3 < sections[i % 3], and position 3 from there
+                  ///< on
+  };
+
+  Layout layout = one_axis;
+  std::array<int, 4> sections{};
+  float magnitude = 1;  ///< scales the rotated channels
+
+  int axes() const { return layout == one_axis ? 1 : 4; }
+  bool operator==(const RopeForm&) const = default;
+};
+
+/// A pair's angle is a whole position over the pair's divisor.
+struct RopeAxes {
+  RopeForm form;
+  std::vector<float> divisors;
+  std::vector<int> positions;  ///< position 0 of every token, then position 1, and so on
+};
+
 /// RoPE rotates channel i of each head with channel i + pairs. Channels from 2 * pairs on pass through.
 /// With several tables, the result has a head for each, and consecutive ones may come from the same input
 /// head.
@@ -133,7 +160,13 @@ struct RopeTables {
   Tensor sin;
   int tables = 1;
 
-  int pairs() const { return cos.columns / tables; }
+  // From Device::upload_rope, in place of the tables.
+  Tensor positions;
+  Tensor divisors;
+  RopeForm form;
+
+  explicit operator bool() const { return cos || positions; }
+  int pairs() const { return positions ? divisors.columns : cos.columns / tables; }
 };
 
 struct RowRef {

@@ -33,7 +33,7 @@ class Generation {
       choices_.push_back({OutputProcessor(model_, options, backpressure_, i, starts_text)});
   }
 
-  std::vector<Completion> run(PlannedPrompt planned) {
+  std::vector<Completion> run(PlannedPrompt planned) try {
     const HostRows logits = prefill(std::move(planned));
     if (options_.max_tokens != 0) {
       sample_first_tokens(logits);
@@ -46,6 +46,9 @@ class Generation {
     std::vector<Completion> completions;
     for (RunningChoice& choice : choices_) completions.push_back(std::move(choice.output.completion));
     return completions;
+  } catch (const EngineFailure&) {
+    for (ScheduledSequence* sequence : unfinished_sequences()) sequence->withdraw_from_prefix_cache();
+    throw;
   }
 
  private:

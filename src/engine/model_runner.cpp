@@ -119,6 +119,10 @@ std::vector<HostRows> ModelRunner::run(Output output, const std::stop_token& sto
   const Decoder& decoder = model_.network.decoder;
   ForwardBatch batch;
   for (const Member& member : members_) batch.sequences.push_back(prepare(member));
+  batch.requires_finite =
+      model_.info.uses_gpu && std::ranges::any_of(members_, [](const Member& member) {
+        return std::ssize(member.state->layout()) - member.state->length() > 1 + member.drafts;
+      });
   if (!text_tokens_.empty()) sources_.front() = decoder.embed(text_tokens_);
   const int parts = std::ranges::max(sources_, {}, &Tensor::columns).columns / decoder.width();
   for (int part = 1; part < parts; ++part) batch.deepstack.push_back(gather_embeddings(part));

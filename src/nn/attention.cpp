@@ -2,22 +2,27 @@
 
 namespace fovea {
 
-Qkv Attention::project(Device& device, const Tensor& x, std::span<const float> lora_scales) const {
-  const LinearOptions options{{}, lora_scales, &input_norm};
-  const Tensor all = device.linear(x, qkv, options);
-  if (keys.weight) {
-    return {normalised(device, all, query_norm),
-            normalised(device, device.linear(x, keys, options), key_norm),
-            normalised(device, device.linear(x, values, options), value_norm)};
-  }
+Qkv Attention::project(Device& device, const Tensor& x, std::span<const float> lora_scales,
+                       const RopeTables& rotation) const {
   const int q_width = heads.query_heads * heads.size;
   const int kv_width = heads.value_heads * heads.size;
-  if (all.columns == q_width) return {normalised(device, all, query_norm)};
-  const Tensor k = device.columns(all, q_width, kv_width);
-  const Tensor v = values_are_keys ? k : device.columns(all, q_width + kv_width, kv_width);
-  return {normalised(device, device.columns(all, 0, q_width), query_norm), normalised(device, k, key_norm),
-          normalised(device, v, value_norm),
-          is_gated ? device.columns(all, all.columns - q_width, q_width) : Tensor{}};
+  const bool has_keys = keys.weight || qkv.weight.outputs > q_width;
+  std::vector widths{q_width};
+  if (has_keys) widths.insert(widths.end(), values_are_keys ? 1 : 2, kv_width);
+  if (is_gated) widths.push_back(q_width);
+  const std::array layers{&qkv, &keys, &values};
+  const std::vector<Tensor> parts = device.split_linear(x, std::span(layers).first(keys.weight ? 3 : 1),
+                                                        widths, {{}, lora_scales, &input_norm});
+
+  const auto rotated = [&](const Tensor& part, const std::optional<Norm>& norm) {
+    return rotation ? device.rope(part, heads.size, rotation, norm ? &*norm : nullptr)
+                    : normalised(device, part, norm);
+  };
+  Qkv result{.q = rotated(parts[0], query_norm), .gate = is_gated ? parts.back() : Tensor{}};
+  if (!has_keys) return result;
+  result.v = normalised(device, parts[values_are_keys ? 1 : 2], value_norm);
+  result.k = rotated(parts[1], key_norm);  // last, so that a GPU can fuse it with the write to the KV cache
+  return result;
 }
 
 Tensor Attention::add_output(Device& device, const Tensor& x, const Tensor& attended,

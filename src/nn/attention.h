@@ -7,7 +7,7 @@
 
 namespace fovea {
 
-/// `k` has as many heads as `v`. RoPE makes more of them if the key heads outnumber the value heads.
+/// `k` has as many heads as `v`, but RoPE makes more of them if the key heads outnumber the value heads.
 struct Qkv {
   Tensor q;
   Tensor k;
@@ -37,7 +37,9 @@ struct Attention {
   Linear output;
   std::optional<Norm> output_norm;  ///< before the residual is added
 
-  Qkv project(Device& device, const Tensor& x, std::span<const float> lora_scales = {}) const;
+  /// Queries and keys are rotated too, if there is a `rotation`.
+  Qkv project(Device& device, const Tensor& x, std::span<const float> lora_scales = {},
+              const RopeTables& rotation = {}) const;
 
   /// Projects the attention's result and adds it to the residual stream `x`.
   Tensor add_output(Device& device, const Tensor& x, const Tensor& attended,

@@ -34,6 +34,9 @@ struct ForwardBatch {
   std::vector<Tensor> deepstack;  ///< added after the first layers, one each
   std::vector<BatchSequence> sequences;
   std::vector<TokenId> token_ids;  ///< for per-layer embeddings; 0 where the embedding is not a token's
+  /// On a GPU a token's NaN also spoils the tokens before it in the pass, which another request may share.
+  /// With this, such a pass fails, and so never enters the prefix cache.
+  bool requires_finite = false;
 };
 
 /// All of a batch's tokens, only its outputs, or none.

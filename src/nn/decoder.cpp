@@ -1,6 +1,8 @@
 #include "nn/decoder.h"
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 #include <numbers>
 #include <tuple>
@@ -91,14 +93,14 @@ class DecoderPass {
  private:
   const RopeTables& rope_tables(const Rope& rope, Device& device, const TokenSelection& tokens) {
     RopeTables& tables = rope_tables_[{&rope, &device, &tokens}];
-    if (tables.cos) return tables;
+    if (tables) return tables;
     std::vector<RopePosition> positions;
     for (std::size_t i = 0; i < batch_.sequences.size(); ++i) {
       const BatchSequence& sequence = batch_.sequences[i];
       for (const int token : tokens.of_sequence(i))
         positions.push_back({sequence.layout[token].position, sequence.variant.long_rope});
     }
-    return tables = rope.tables_for(device, positions);
+    return tables = rope.rotation_for(device, positions);
   }
 
   const Decoder& decoder_;
@@ -114,6 +116,15 @@ Tensor embed_per_layer(Device& device, const PerLayerEmbeddings& layer, const Fo
   if (layer.table.file) layer.table.file->require_unchanged();
   const Tensor projected = device.norm(device.linear(batch.embeddings, layer.projection, {}), layer.norm);
   return device.add(rows, projected, 1 / std::numbers::sqrt2_v<float>);
+}
+
+/// A matmul spreads a NaN over a whole row, so one column shows it.
+void require_finite_tokens(Device& device, const Tensor& x) {
+  if (!std::ranges::all_of(device.read(device.columns(x, 0, 1)).values,
+                           [](float value) { return std::isfinite(value); }))
+    throw EngineFailure(
+        "the model's activations are not finite; its weights may be corrupt, or need more than a GPU's 16 "
+        "bits");
 }
 
 Tensor add_per_layer_input(Device& device, const PerLayerInput& layer, const Tensor& x, const Tensor& share,
@@ -176,6 +187,7 @@ Tensor Decoder::forward(ForwardBatch& batch, std::span<KvCache> caches, const st
     x = i <= full_layers ? pass.run_layer(i, layer, x, pass.all, left)
                          : pass.run_layer(i, layer, x, outputs_alone, outputs_alone);
     if (!x) return {};
+    if (batch.requires_finite && i + 1 == full_layers) require_finite_tokens(device, x);
     const auto rows_left = [&](const Tensor& input) {
       return move_to(device, input_device(), left.select(input_device(), input));
     };

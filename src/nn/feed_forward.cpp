@@ -9,7 +9,8 @@ Tensor forward_mixture(Device& device, const FeedForward& layer, const MixtureOf
   if (const auto& norms = moe.norms) {
     const Tensor scores = device.linear(x, moe.router, {.input_norm = &norms->router_input});
     const Tensor sparse = device.experts(device.norm(x, norms->input), scores, moe.experts, {});
-    const Tensor dense = device.mlp(x, layer.mlp, {.input_norm = &layer.input_norm});
+    const Tensor dense =
+        device.mlp(x, layer.mlp, {.input_norm = &layer.input_norm, .is_rms_normalised_next = true});
     const Tensor sum =
         device.add(device.norm(dense, norms->dense_output), device.norm(sparse, norms->output));
     return residual ? device.add(residual, sum) : sum;
@@ -28,8 +29,9 @@ Tensor forward_mixture(Device& device, const FeedForward& layer, const MixtureOf
 Tensor FeedForward::forward(Device& device, const Tensor& x, std::span<const float> lora_scales) const {
   // Without a norm in between, the residual is fused into the last matmul.
   const Tensor residual = output_norm ? Tensor{} : x;
+  const bool has_rms_norm = output_norm && output_norm->kind == Norm::Kind::rms;
   Tensor y = moe ? forward_mixture(device, *this, *moe, x, residual)
-                 : device.mlp(x, mlp, {residual, lora_scales, &input_norm});
+                 : device.mlp(x, mlp, {residual, lora_scales, &input_norm, has_rms_norm});
   return output_norm ? device.add(x, device.norm(y, *output_norm)) : y;
 }
 

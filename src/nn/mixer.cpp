@@ -11,21 +11,14 @@ StateSpec PagedAttention::state() const {
 
 Tensor PagedAttention::forward(const LayerStep& step, const Tensor& x) const {
   Device& device = step.device;
-  const RopeTables& rope = *step.rope;
-  const int head_size = weights_.heads.size;
-  const auto [q, k, v, gate] = weights_.project(device, x, step.all.lora_scales());
-  if (!kv_source_)
-    device.write_cache(*step.cache, step.cache_layer, device.rope(k, head_size, rope), v,
-                       step.metadata->writes());
+  const auto [q, k, v, gate] = weights_.project(device, x, step.all.lora_scales(), *step.rope);
+  if (!kv_source_) device.write_cache(*step.cache, step.cache_layer, k, v, step.metadata->writes());
 
   const TokenSelection& wanted = step.wanted;
   if (wanted.empty()) return {};
   const Tensor residual = wanted.select(device, x);
-  Tensor queries = wanted.select(device, q);
-  queries = device.rope(queries, head_size,
-                        {wanted.select(device, rope.cos), wanted.select(device, rope.sin), rope.tables});
-  Tensor attended =
-      device.cached_attention(*step.cache, step.cache_layer, queries, weights_.sinks, step.metadata->reads());
+  Tensor attended = device.cached_attention(*step.cache, step.cache_layer, wanted.select(device, q),
+                                            weights_.sinks, step.metadata->reads());
   if (gate) attended = device.gate(attended, wanted.select(device, gate), Activation::sigmoid);
   return weights_.add_output(device, residual, attended, wanted.lora_scales());
 }
@@ -43,10 +36,11 @@ Tensor GatedDeltaNet::forward(const LayerStep& step, const Tensor& x) const {
     if (!sequence.recurrent.empty()) span.state = sequence.recurrent[step.layer];
     for (const auto& [tokens, snapshot] : sequence.snapshots) span.stops.push_back(tokens);
   }
-  const LinearOptions options{.input_norm = &weights_.input_norm};
-  const Tensor qkvz = device.linear(x, weights_.qkvz, options);
-  const Tensor mixed =
-      device.gated_delta(qkvz, device.linear(x, weights_.gates, options), weights_.rule, spans);
+  const std::vector<Tensor> inputs =
+      device.split_linear(x, std::array{&weights_.qkvz, &weights_.gates},
+                          std::array{weights_.qkvz.weight.outputs, weights_.gates.weight.outputs},
+                          {.input_norm = &weights_.input_norm});
+  const Tensor mixed = device.gated_delta(inputs[0], inputs[1], weights_.rule, spans);
   for (auto span = spans.begin(); BatchSequence & sequence : step.batch.sequences) {
     for (auto state = (span++)->states.begin(); auto& [tokens, snapshot] : sequence.snapshots)
       snapshot[step.layer] = *state++;

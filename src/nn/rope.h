@@ -1,6 +1,7 @@
 #pragma once
 
 #include <climits>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -29,6 +30,12 @@ struct Rope {
   float magnitude = 1;  ///< scales the rotated channels
 
   RopeTables tables_for(Device& device, std::span<const RopePosition> positions) const;
+
+  /// Empty unless all heads rotate alike, each pair follows one axis, and the positions are whole numbers.
+  std::optional<RopeAxes> axes_for(std::span<const RopePosition> positions) const;
+
+  /// Positions if the device can work out the angles from them, and tables otherwise.
+  RopeTables rotation_for(Device& device, std::span<const RopePosition> positions) const;
 };
 
 /// 1 / (factors[i] * theta^(i / pairs)) along t, rounded as the references' float32 arithmetic rounds it.

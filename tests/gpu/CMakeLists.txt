@@ -2,4 +2,5 @@
 fovea_test(gpu_test ONE_PROCESS
   SOURCES experts_test.cpp failures_test.cpp gated_delta_test.cpp models_test.cpp ops_test.cpp spy.cpp
           traffic_test.cpp ../device/reference.cpp
+          many_clients_test.cpp nodes_test.cpp rope_test.cpp
   LIBRARIES fovea_api fovea_device fovea_gpu ${CMAKE_DL_LIBS})

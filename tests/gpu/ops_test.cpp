@@ -156,10 +156,41 @@ TEST_F(GpuOps, AHiddenLayerAndItsProductMayPassTheRangeOfF16) {
       const Mlp layers{{make.matrix(128, 64, 300)},
                        {make.matrix(128, 64, 30)},
                        {make.matrix(64, 128)},
-                       Activation::squared_relu};
+                       Activation::squared_relu,
+                       true};
       return device.mlp(make.tensor(rows, 64), layers, {});
     };
     EXPECT_LT(difference(work), 2 * kProductError);
+  }
+}
+
+TEST_F(GpuOps, AHiddenLayerOfAnySizeMayBeLeftToTheNextNorm) {
+  for (const float gain : {0.2F, 1.0F, 1000.0F}) {
+    const auto work = [&](Operands& make, Device& device) {
+      const Mlp layers{{make.matrix(128, 64, gain)},
+                       {make.matrix(128, 64, gain)},
+                       {make.matrix(64, 128)},
+                       Activation::gelu_tanh,
+                       true};
+      const Tensor y = device.mlp(make.tensor(20, 64), layers, {.is_rms_normalised_next = true});
+      return device.norm(y, {.epsilon = 1e-4F});
+    };
+    EXPECT_LT(difference(work), 2 * kProductError) << gain;
+  }
+}
+
+TEST_F(GpuOps, ALinearLayerOfMixedTypesIsSplitAnywhere) {
+  for (const int part : {0, 1, 2, 3}) {
+    const auto work = [&](Operands& make, Device& device) {
+      const std::array stored{random_blocks(DataType::q4_k, 128, 256),
+                              random_blocks(DataType::q8_0, 64, 256)};
+      const Linear mixed{device.pack(stored), make.tensor(1, 192)};
+      const Linear plain{make.matrix(64, 256)};
+      const Norm norm{.epsilon = 1e-6F, .weight = make.tensor(1, 256)};
+      return device.split_linear(make.tensor(1, 256), std::array{&mixed, &plain}, std::array{70, 90, 32, 64},
+                                 {.input_norm = &norm})[part];
+    };
+    EXPECT_LT(difference(work), kByteError) << part;
   }
 }
 

@@ -66,6 +66,7 @@ ggml_status ggml_backend_graph_compute(ggml_backend_t backend, ggml_cgraph* cgra
   using Fault = fovea::test::Spy::Fault;
   if (active_spy != nullptr) {
     ++active_spy->graphs_run;
+    if (active_spy->on_graph) active_spy->on_graph(cgraph);
     if (active_spy->compute_fault == Fault::status) return GGML_STATUS_FAILED;
     if (active_spy->compute_fault == Fault::exception)
       throw std::runtime_error("vk::Queue::submit: ErrorDeviceLost");

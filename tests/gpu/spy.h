@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
+
+struct ggml_cgraph;
 
 namespace fovea::test {
 
@@ -24,6 +27,8 @@ struct Spy {
   int graphs_built = 0;
   int graphs_run = 0;
   int buffers_taken = 0;
+
+  std::function<void(ggml_cgraph*)> on_graph;  ///< sees each graph before it runs
 
   enum class Fault : std::uint8_t { none, status, exception, abort };
   Fault compute_fault = Fault::none;

@@ -170,8 +170,8 @@ class CpuDevice final : public Device {
 
   Tensor do_norm(const Tensor& x, const Norm& norm) override { return cpu::norm(context_, x, norm); }
 
-  Tensor do_rope(const Tensor& x, int head_size, const RopeTables& rotation) override {
-    return cpu::rope(context_, x, head_size, rotation);
+  Tensor do_rope(const Tensor& x, int head_size, const RopeTables& rotation, const Norm* head_norm) override {
+    return cpu::rope(context_, head_norm != nullptr ? do_norm(x, *head_norm) : x, head_size, rotation);
   }
 
   Tensor do_attention(const Tensor& q, const Tensor& k, const Tensor& v, const HeadShape& heads,

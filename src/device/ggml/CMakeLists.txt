@@ -5,15 +5,19 @@ endif()
 
 find_package(ggml REQUIRED)
 fovea_library(fovea_gpu
-  SOURCES attention.cpp backend.cpp experts.cpp gated_delta.cpp ggml_device.cpp graphs.cpp heap.cpp matmul.cpp
+  SOURCES attention_plan.cpp rope.cpp
+          attention.cpp backend.cpp experts.cpp gated_delta.cpp ggml_device.cpp graphs.cpp heap.cpp matmul.cpp
           paged_cache.cpp recorder.cpp row_ops.cpp state_pool.cpp
   PRIVATE fovea_base fovea_device ggml::ggml)
 target_include_directories(fovea_gpu SYSTEM PUBLIC ${GGML_INCLUDE_DIR})
 
-file(STRINGS ${GGML_INCLUDE_DIR}/ggml.h declarations REGEX "ggml_prec_set_acc")
-if(declarations)
-  target_compile_definitions(fovea_gpu PRIVATE FOVEA_GGML_HAS_PREC_SET_ACC)
-endif()
+foreach(function prec_set_acc flash_attn_ext_rows)
+  file(STRINGS ${GGML_INCLUDE_DIR}/ggml.h declarations REGEX "ggml_${function}")
+  string(TOUPPER ${function} name)
+  if(declarations)
+    target_compile_definitions(fovea_gpu PRIVATE FOVEA_GGML_HAS_${name})
+  endif()
+endforeach()
 
 # Such a ggml keeps its back ends as modules, in a folder of its choice or beside its programs.
 if(GGML_BACKEND_DL)

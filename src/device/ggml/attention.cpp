@@ -25,42 +25,71 @@ ggml_tensor* build_spans(const OpInputs& op, EqualSpans run, int head_size, int 
     ggml_tensor* x = op.in[i];
     if (spans * rows < x->ne[1])
       x = ggml_view_2d(context, x, x->ne[0], spans * rows, x->nb[1], run.first_row * x->nb[1]);
-    if (i > 0) {
-      x = ggml_cast(context, x, GGML_TYPE_F16);
-    } else if (run.first_row > 0) {
-      x = ggml_cont(context, x);  // for its alignment
-    }
-    x = split_heads(op, x, padded_size, rows, spans);
+    x = split_heads(op, i > 0 ? ggml_cast(context, x, GGML_TYPE_F16) : aligned(op, x), padded_size, rows,
+                    spans);
     qkv[i] = i == 0 ? x
                     : ggml_view_4d(context, x, x->ne[0], run.each.keys, x->ne[2], spans, x->nb[1], x->nb[2],
                                    x->nb[3], 0);
   }
-  return build_attention(op, qkv, nullptr, nullptr, head_size);
+  return build_attention(op, {qkv[0], qkv[1], qkv[2]}, head_size);
 }
+
+#ifdef FOVEA_GGML_HAS_FLASH_ATTN_EXT_ROWS
+constexpr bool kHasSlotLists = true;
+constexpr int kHeadStep = 8;
+#else
+constexpr bool kHasSlotLists = false;
+constexpr int kHeadStep = 16;  // ggml 0.12 uses tensor cores only for whole tiles, so 72 becomes 80
+#endif
+
+ggml_tensor* flash_attention(ggml_context* context, const AttentionOperands& in, float scale) {
+#ifdef FOVEA_GGML_HAS_FLASH_ATTN_EXT_ROWS
+  if (in.slots != nullptr)
+    return ggml_flash_attn_ext_rows(context, in.q, in.k, in.v, in.mask, in.slots, scale, 0, 0);
+#endif
+  return ggml_flash_attn_ext(context, in.q, in.k, in.v, in.mask, scale, 0, 0);
+}
+
+/// One block's attention, to ask the device about.
+ggml_tensor* trial_attention(ggml_context* context, const HeadShape& heads, int size, bool is_masked,
+                             bool lists_slots) {
+  ggml_tensor* kv = ggml_new_tensor_3d(context, GGML_TYPE_F16, size, kKvBlockSize, heads.key_heads);
+  return flash_attention(
+      context,
+      {.q = ggml_new_tensor_3d(context, GGML_TYPE_F32, size, kKvBlockSize, heads.query_heads),
+       .k = kv,
+       .v = kv,
+       .mask = is_masked ? ggml_new_tensor_2d(context, GGML_TYPE_F16, kKvBlockSize, kKvBlockSize) : nullptr,
+       .slots = lists_slots ? ggml_new_tensor_1d(context, GGML_TYPE_I32, kKvBlockSize) : nullptr},
+      1);
+}
+
+constexpr int kTrialTensors = 5;
 
 }  // namespace
 
 int padded_head_size(Backend& backend, const HeadShape& heads, bool is_masked) {
-  constexpr int kStep = 16;  // the tile of tensor cores, so 72 becomes 80
   return backend.guarded([&] {
-    for (int size = round_up(heads.size, kStep);; size += kStep) {
-      const ggml_context_ptr context = make_context(4);
-      ggml_tensor* q =
-          ggml_new_tensor_3d(context.get(), GGML_TYPE_F32, size, kKvBlockSize, heads.query_heads);
-      ggml_tensor* kv = ggml_new_tensor_3d(context.get(), GGML_TYPE_F16, size, kKvBlockSize, heads.key_heads);
-      ggml_tensor* mask =
-          is_masked ? ggml_new_tensor_2d(context.get(), GGML_TYPE_F16, kKvBlockSize, kKvBlockSize) : nullptr;
-      ggml_tensor* node = ggml_flash_attn_ext(context.get(), q, kv, kv, mask, 1, 0, 0);
+    for (int size = round_up(heads.size, kHeadStep);; size += kHeadStep) {
+      const ggml_context_ptr context = make_context(kTrialTensors);
+      const ggml_tensor* node = trial_attention(context.get(), heads, size, is_masked, false);
       if (ggml_backend_supports_op(backend.handle(), node)) return size;
       if (size >= kLargestHead) backend.require(*node);
     }
   });
 }
 
+bool takes_slot_lists(Backend& backend, const HeadShape& heads, int padded_size) {
+  return kHasSlotLists && backend.guarded([&] {
+    const ggml_context_ptr context = make_context(kTrialTensors);
+    return ggml_backend_supports_op(backend.handle(),
+                                    trial_attention(context.get(), heads, padded_size, true, true));
+  });
+}
+
 ggml_tensor* split_heads(const OpInputs& op, ggml_tensor* x, std::int64_t size, std::int64_t rows,
                          std::int64_t runs) {
-  x = ggml_reshape_4d(op.context, dense(op, x), size, x->ne[0] / size, rows, runs);
-  return ggml_permute(op.context, x, 0, 2, 1, 3);
+  return ggml_permute(op.context, view_heads(op, x, size, rows, runs), 0, 2, 1, 3);
 }
 
 Tensor widen_heads(GraphRecorder& recorder, const Tensor& x, int size, int heads, int padded) {
@@ -79,12 +108,11 @@ Tensor widen_heads(GraphRecorder& recorder, const Tensor& x, int size, int heads
   });
 }
 
-ggml_tensor* build_attention(const OpInputs& op, std::array<ggml_tensor*, 3> qkv, ggml_tensor* mask,
-                             ggml_tensor* sinks, std::int64_t size) {
+ggml_tensor* build_attention(const OpInputs& op, const AttentionOperands& operands, std::int64_t size) {
   ggml_context* context = op.context;
   const float scale = 1 / std::sqrt(static_cast<float>(size));
-  ggml_tensor* x = summed_in_f32(ggml_flash_attn_ext(context, qkv[0], qkv[1], qkv[2], mask, scale, 0, 0));
-  ggml_flash_attn_ext_add_sinks(x, sinks);
+  ggml_tensor* x = summed_in_f32(flash_attention(context, operands, scale));
+  ggml_flash_attn_ext_add_sinks(x, operands.sinks);
   const std::int64_t heads = x->ne[1];
   const std::int64_t rows = x->ne[2] * x->ne[3];
   if (size < x->ne[0])

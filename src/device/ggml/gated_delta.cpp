@@ -142,8 +142,9 @@ Tensor GatedDeltaLayer::apply_rule(GraphRecorder& recorder, std::array<Tensor, 5
       recorder.record({run.rows() + state_rows, v.columns}, {q, k, v, decay, beta, before},
                       [size = head_size_, length = run.length](const OpInputs& op) {
                         const auto heads = [&](int i, std::int64_t width) {
-                          return ggml_reshape_4d(op.context, dense(op, op.in[i]), width,
-                                                 op.in[i]->ne[0] / width, length, op.in[5]->ne[1]);
+                          // Only the heads may have gaps between their rows.
+                          ggml_tensor* x = width == 1 ? dense(op, op.in[i]) : op.in[i];
+                          return view_heads(op, x, width, length, op.in[5]->ne[1]);
                         };
                         return build_delta_net(op.context, size, op.in[5], heads(0, size), heads(1, size),
                                                heads(2, size), heads(3, 1), heads(4, 1));

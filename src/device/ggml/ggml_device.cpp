@@ -7,6 +7,7 @@
 #include "device/ggml/gated_delta.h"
 #include "device/ggml/matmul.h"
 #include "device/ggml/paged_cache.h"
+#include "device/ggml/rope.h"
 #include "device/ggml/row_ops.h"
 
 namespace fovea {
@@ -115,6 +116,7 @@ class GgmlDevice final : public Gpu {
   }
 
   Tensor do_add(const Tensor& x, const Tensor& y, float factor) override {
+    if (x.data == y.data) return scale(recorder_, x, 2 * factor);
     return scale(recorder_, ggml::add(recorder_, x, y), factor);
   }
 
@@ -140,14 +142,39 @@ class GgmlDevice final : public Gpu {
     return ggml::linear(recorder_, input(x, options), layer, options);
   }
 
+  std::vector<Tensor> do_split_linear(const Tensor& x, std::span<const Linear* const> layers,
+                                      std::span<const int> widths, const LinearOptions& options) override {
+    const Tensor shared = input(x, options);
+    std::vector<Tensor> outputs;
+    for (const Linear* layer : layers)
+      std::ranges::move(linear_by_type(recorder_, shared, *layer, options.lora_scales),
+                        std::back_inserter(outputs));
+    std::vector<Tensor> parts;
+    for (int first = 0; const int width : widths) {
+      parts.push_back(ggml::columns(recorder_, outputs, first, width));
+      first += width;
+    }
+    return parts;
+  }
+
   Tensor do_mlp(const Tensor& x, const Mlp& layers, const LinearOptions& options) override {
     return ggml::mlp(recorder_, input(x, options), layers, options);
   }
 
   Tensor do_norm(const Tensor& x, const Norm& norm) override { return ggml::norm(recorder_, x, norm); }
 
-  Tensor do_rope(const Tensor& x, int head_size, const RopeTables& rotation) override {
-    return ggml::rope(recorder_, x, head_size, rotation);
+  Tensor do_rope(const Tensor& x, int head_size, const RopeTables& rotation, const Norm* head_norm) override {
+    return ggml::rope(recorder_, x, head_size, rotation, head_norm);
+  }
+
+  RopeTables upload_rope(const RopeAxes& axes) override {
+    const auto count = [](const auto& values) { return static_cast<int>(values.size()); };
+    Tensor& divisors = rope_divisors_[axes.divisors];
+    if (!divisors)
+      divisors = recorder_.upload_to(*weights_, GGML_TYPE_F32, 1, count(axes.divisors), axes.divisors.data());
+    return {.positions = recorder_.upload(GGML_TYPE_I32, 1, count(axes.positions), axes.positions.data()),
+            .divisors = divisors,
+            .form = axes.form};
   }
 
   Tensor do_attention(const Tensor& q, const Tensor& k, const Tensor& v, const HeadShape& heads,
@@ -178,6 +205,7 @@ class GgmlDevice final : public Gpu {
       std::make_shared<Heap>(backend_, GGML_BACKEND_BUFFER_USAGE_WEIGHTS);  ///< and caches
   GraphRecorder recorder_{backend_};
   std::map<std::shared_ptr<const DeviceData>, GatedDeltaLayer> recurrent_layers_;  ///< by their convolutions
+  std::map<std::vector<float>, Tensor> rope_divisors_;
   std::size_t largest_widened_ = 0;  ///< to sum in float32, cuBLAS takes a float32 copy of the matrix
 };
 

@@ -63,16 +63,23 @@ void upload_part(Backend& backend, ThreadPool& pool, const TensorView& part, ggm
   part.release_pages();
 }
 
+Tensor matmul(GraphRecorder& recorder, const Tensor& x, const MatrixParts::TypedPart& part) {
+  recorder.count_work(static_cast<double>(x.rows) * x.columns * part.outputs);
+  const Tensor y = recorder.record({x.rows, part.padded.rows}, {part.padded, x}, [](const OpInputs& op) {
+    return summed_in_f32(ggml_mul_mat(op.context, op.in[0], dense(op, op.in[1])));
+  });
+  return columns(recorder, y, 0, part.outputs);
+}
+
 Tensor matmul(GraphRecorder& recorder, const Tensor& x, const Matrix& matrix) {
-  recorder.count_work(x.rows * matrix.elements());
   std::vector<Tensor> parts;
-  for (const auto& [run, outputs] : static_cast<const MatrixParts&>(*matrix.data).all) {
-    const Tensor y = recorder.record({x.rows, run.rows}, {run, x}, [](const OpInputs& op) {
-      return summed_in_f32(ggml_mul_mat(op.context, op.in[0], dense(op, op.in[1])));
-    });
-    parts.push_back(columns(recorder, y, 0, outputs));
-  }
+  for (const auto& part : static_cast<const MatrixParts&>(*matrix.data).all)
+    parts.push_back(matmul(recorder, x, part));
   return join(recorder, parts, Axis::columns);
+}
+
+bool is_adapted(const Linear& layer, std::span<const float> scales) {
+  return layer.adapter.down && std::ranges::any_of(scales, [](float scale) { return scale != 0; });
 }
 
 /// `scales` has a value for each row.
@@ -86,7 +93,7 @@ Tensor scale_rows(GraphRecorder& recorder, const Tensor& x, const Tensor& scales
 Tensor adapted_matmul(GraphRecorder& recorder, const Tensor& x, const Linear& layer,
                       std::span<const float> scales) {
   Tensor y = matmul(recorder, x, layer.weight);
-  if (!layer.adapter.down || std::ranges::all_of(scales, [](float scale) { return scale == 0; })) return y;
+  if (!is_adapted(layer, scales)) return y;
   constexpr int kScalesKey = -1;
   std::vector<int> key{kScalesKey};
   for (const float scale : scales) key.push_back(std::bit_cast<int>(scale));
@@ -112,6 +119,18 @@ Tensor wide_matmul(GraphRecorder& recorder, const Tensor& x, const Linear& layer
     return ggml_div(op.context, op.in[0], op.in[1]);
   });
   return scale_rows(recorder, adapted_matmul(recorder, narrow, layer, scales), magnitudes);
+}
+
+/// The MLP's last matmul, without the bias.
+Tensor down_matmul(GraphRecorder& recorder, const Tensor& hidden, const Mlp& layers,
+                   const LinearOptions& options) {
+  const Linear& down = layers.down;
+  if (!layers.exceeds_f16) return adapted_matmul(recorder, hidden, down, options.lora_scales);
+  if (!options.is_rms_normalised_next || down.bias || down.output_bounds)
+    return wide_matmul(recorder, hidden, down, options.lora_scales);
+  // The next norm undoes any factor, so none need be put back. With this epsilon a small row keeps its size,
+  // and the next norm's epsilon its effect.
+  return adapted_matmul(recorder, norm(recorder, hidden, {.epsilon = 1}), down, options.lora_scales);
 }
 
 /// All that follows a layer's matmul.
@@ -160,14 +179,29 @@ Tensor linear(GraphRecorder& recorder, const Tensor& x, const Linear& layer, con
   return epilogue(recorder, y, layer, options.residual);
 }
 
+std::vector<Tensor> linear_by_type(GraphRecorder& recorder, const Tensor& x, const Linear& layer,
+                                   std::span<const float> lora_scales) {
+  if (is_adapted(layer, lora_scales)) return {linear(recorder, x, layer, {{}, lora_scales})};
+  const Tensor input = clamp(recorder, x, layer.input_bounds);
+  std::vector<Tensor> results;
+  for (int first = 0; const auto& part : static_cast<const MatrixParts&>(*layer.weight.data).all) {
+    // The bias's view comes first, so that the matmul and the addition can be fused.
+    const Linear share{.bias = layer.bias ? columns(recorder, layer.bias, first, part.outputs) : Tensor{},
+                       .output_bounds = layer.output_bounds};
+    results.push_back(epilogue(recorder, matmul(recorder, input, part), share, {}));
+    first += part.outputs;
+  }
+  return results;
+}
+
 Tensor mlp(GraphRecorder& recorder, const Tensor& x, const Mlp& layers, const LinearOptions& options) {
   const LinearOptions inner{{}, options.lora_scales};
+  // CUDA fuses both matmuls and the activation only if the gate's comes first.
+  const Tensor gate = layers.gate.weight ? linear(recorder, x, layers.gate, inner) : Tensor{};
   const Tensor up = linear(recorder, x, layers.up, inner);
   const Tensor hidden =
-      layers.gate.weight ? activate(recorder, layers.activation, linear(recorder, x, layers.gate, inner), up)
-                         : activate(recorder, layers.activation, up);
-  const Tensor y = wide_matmul(recorder, clamp(recorder, hidden, layers.down.input_bounds), layers.down,
-                               options.lora_scales);
+      gate ? activate(recorder, layers.activation, gate, up) : activate(recorder, layers.activation, up);
+  const Tensor y = down_matmul(recorder, clamp(recorder, hidden, layers.down.input_bounds), layers, options);
   return epilogue(recorder, y, layers.down, options.residual);
 }
 

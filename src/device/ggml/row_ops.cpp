@@ -31,57 +31,36 @@ ggml_tensor* build_patches(const OpInputs& op, std::int64_t side) {
   return ggml_cont_2d(context, ggml_transpose(context, x), 3 * side * side, across * down);
 }
 
-ggml_tensor* build_norm(const OpInputs& op, std::int64_t width, float epsilon, bool subtracts_mean) {
-  ggml_context* context = op.context;
-  ggml_tensor* whole = dense(op, op.in[0]);
+ggml_tensor* build_grouped_norm(const OpInputs& op, std::int64_t width, float epsilon, bool subtracts_mean) {
+  // Only the RMS norm takes gaps between its rows on every back end.
+  ggml_tensor* x = subtracts_mean ? dense(op, op.in[0]) : op.in[0];
+  if (width == x->ne[0]) return build_norm(op, x, epsilon, subtracts_mean);
   // Vulkan may allow only 65,535 rows in one dimension.
-  ggml_tensor* x = width == whole->ne[0]
-                       ? whole
-                       : ggml_reshape_3d(context, whole, width, whole->ne[0] / width, whole->ne[1]);
-  x = subtracts_mean ? ggml_norm(context, x, epsilon) : ggml_rms_norm(context, x, epsilon);
-  if (op.in[1] != nullptr) x = ggml_mul(context, x, op.in[1]);
-  if (op.in[2] != nullptr) x = ggml_add(context, x, op.in[2]);
-  return width == whole->ne[0] ? x : ggml_reshape(context, x, whole);
+  return ggml_reshape_2d(op.context,
+                         build_norm(op, view_heads(op, x, width, x->ne[1]), epsilon, subtracts_mean),
+                         x->ne[0], x->ne[1]);
 }
 
-/// ggml's own rope works out its angles from whole positions, which not every family has.
-ggml_tensor* build_rope(const OpInputs& op, std::int64_t size, std::int64_t tables) {
-  ggml_context* context = op.context;
-  const std::int64_t pairs = op.in[1]->ne[0] / tables;
-  const std::int64_t rows = op.in[0]->ne[1];
-  const std::int64_t given = op.in[0]->ne[0] / size;
-  const std::int64_t heads = std::max(given, tables);
-  constexpr std::size_t kFloat = sizeof(float);
+}  // namespace
 
-  ggml_tensor* x = op.in[0];
-  std::size_t row_bytes = x->nb[1];
-  if (heads > given) {
-    x = ggml_reshape_4d(context, dense(op, x), size, 1, given, rows);
-    x = ggml_repeat_4d(context, x, size, heads / given, given, rows);
-    row_bytes = x->nb[3];
-  }
-  const auto channels = [&](std::int64_t first, std::int64_t count) {
-    return ggml_view_3d(context, x, count, heads, rows, size * kFloat, row_bytes, first * kFloat);
-  };
-  ggml_tensor* cos = ggml_reshape_3d(context, op.in[1], pairs, tables, rows);
-  ggml_tensor* sin = ggml_reshape_3d(context, op.in[2], pairs, tables, rows);
-  ggml_tensor* a = channels(0, pairs);
-  ggml_tensor* b = channels(pairs, pairs);
-  ggml_tensor* rotated =
-      ggml_concat(context, ggml_sub(context, ggml_mul(context, a, cos), ggml_mul(context, b, sin)),
-                  ggml_add(context, ggml_mul(context, b, cos), ggml_mul(context, a, sin)), 0);
-  if (size > 2 * pairs)
-    rotated = ggml_concat(context, rotated, ggml_cont(context, channels(2 * pairs, size - 2 * pairs)), 0);
-  return ggml_reshape_2d(context, rotated, heads * size, rows);
-}
-
-/// Most of Vulkan's operations take only addresses that are aligned, to 256 bytes at worst.
 ggml_tensor* aligned(const OpInputs& op, ggml_tensor* view) {
   constexpr std::size_t kAlignment = 256;
   return view->view_offs % kAlignment == 0 ? view : ggml_cont(op.context, view);
 }
 
-}  // namespace
+ggml_tensor* view_heads(const OpInputs& op, ggml_tensor* x, std::int64_t size, std::int64_t rows,
+                        std::int64_t runs) {
+  constexpr std::size_t kVectorBytes = 16;  // that attention loads at once
+  if (x->nb[1] % kVectorBytes != 0) x = dense(op, x);
+  return ggml_view_4d(op.context, x, size, x->ne[0] / size, rows, runs, size * x->nb[0], x->nb[1],
+                      rows * x->nb[1], 0);
+}
+
+ggml_tensor* build_norm(const OpInputs& op, ggml_tensor* x, float epsilon, bool subtracts_mean) {
+  x = subtracts_mean ? ggml_norm(op.context, x, epsilon) : ggml_rms_norm(op.context, x, epsilon);
+  if (op.in[1] != nullptr) x = ggml_mul(op.context, x, op.in[1]);
+  return op.in[2] != nullptr ? ggml_add(op.context, x, op.in[2]) : x;
+}
 
 ggml_tensor* build_activation(const OpInputs& op, Activation activation, ggml_tensor* x,
                               ggml_tensor* factors) {
@@ -163,9 +142,13 @@ Tensor gather_rows(GraphRecorder& recorder, std::span<const Tensor> sources, std
   }
   Tensor all = join(recorder, used, Axis::rows);
   if (is_in_order && std::ssize(rows) == total) return all;
-  return recorder.record(
-      {static_cast<int>(rows.size()), all.columns}, {all, recorder.indices(std::move(indices))},
-      [](const OpInputs& op) { return ggml_get_rows(op.context, dense(op, op.in[0]), op.in[1]); });
+  return take_rows(recorder, all, recorder.indices(std::move(indices)));
+}
+
+Tensor take_rows(GraphRecorder& recorder, const Tensor& x, const Tensor& indices) {
+  return recorder.record({indices.columns, x.columns}, {x, indices}, [](const OpInputs& op) {
+    return ggml_get_rows(op.context, dense(op, op.in[0]), op.in[1]);
+  });
 }
 
 Tensor reshape(GraphRecorder& recorder, const Tensor& x, MatrixShape shape) {
@@ -181,6 +164,17 @@ Tensor columns(GraphRecorder& recorder, const Tensor& x, int first, int count) {
     return aligned(op,
                    ggml_view_2d(op.context, whole, count, whole->ne[1], whole->nb[1], first * sizeof(float)));
   });
+}
+
+Tensor columns(GraphRecorder& recorder, std::span<const Tensor> parts, int first, int count) {
+  std::vector<Tensor> pieces;
+  for (const Tensor& part : parts) {
+    const int start = std::max(first, 0);
+    const int end = std::min(first + count, part.columns);
+    if (start < end) pieces.push_back(columns(recorder, part, start, end - start));
+    first -= part.columns;
+  }
+  return join(recorder, pieces, Axis::columns);
 }
 
 Tensor slice_rows(GraphRecorder& recorder, const Tensor& x, int first, int count) {
@@ -242,17 +236,11 @@ Tensor activate(GraphRecorder& recorder, Activation activation, const Tensor& x,
 
 Tensor norm(GraphRecorder& recorder, const Tensor& x, const Norm& norm) {
   const int width = norm.group > 0 ? norm.group : x.columns;
-  return recorder.record({x.rows, x.columns}, {x, norm.weight, norm.bias},
-                         [width, epsilon = norm.epsilon, is_layer = int{norm.kind == Norm::Kind::layer}](
-                             const OpInputs& op) { return build_norm(op, width, epsilon, is_layer != 0); });
-}
-
-Tensor rope(GraphRecorder& recorder, const Tensor& x, int head_size, const RopeTables& rotation) {
-  return recorder.record({x.rows, std::max(x.columns, rotation.tables * head_size)},
-                         {x, rotation.cos, rotation.sin},
-                         [head_size, tables = rotation.tables](const OpInputs& op) {
-                           return build_rope(op, head_size, tables);
-                         });
+  return recorder.record(
+      {x.rows, x.columns}, {x, norm.weight, norm.bias},
+      [width, epsilon = norm.epsilon, is_layer = int{norm.kind == Norm::Kind::layer}](const OpInputs& op) {
+        return build_grouped_norm(op, width, epsilon, is_layer != 0);
+      });
 }
 
 }  // namespace fovea::ggml

@@ -11,6 +11,16 @@ inline ggml_tensor* dense(const OpInputs& op, ggml_tensor* x) {
   return ggml_is_contiguous(x) ? x : ggml_cont(op.context, x);
 }
 
+/// Most of Vulkan's operations take only addresses that are aligned, to 256 bytes at worst.
+ggml_tensor* aligned(const OpInputs& op, ggml_tensor* view);
+
+/// A matrix as [size, heads, rows, runs]. Gaps between its rows stay, so nothing is copied.
+ggml_tensor* view_heads(const OpInputs& op, ggml_tensor* x, std::int64_t size, std::int64_t rows,
+                        std::int64_t runs = 1);
+
+/// Normalises each row of `x`. The op's second and third operands are the weight and the bias, or null.
+ggml_tensor* build_norm(const OpInputs& op, ggml_tensor* x, float epsilon, bool subtracts_mean);
+
 /// For a matmul or an attention. ggml 1.0 has one function for all of them.
 inline ggml_tensor* summed_in_f32(ggml_tensor* node) {
 #ifdef FOVEA_GGML_HAS_PREC_SET_ACC
@@ -34,8 +44,12 @@ Tensor join(GraphRecorder& recorder, std::span<const Tensor> parts, Axis axis);
 
 Tensor patchify(GraphRecorder& recorder, std::span<const Tile* const> tiles, const Patching& patching);
 Tensor gather_rows(GraphRecorder& recorder, std::span<const Tensor> sources, std::span<const RowRef> rows);
+/// `indices` is one row of integers.
+Tensor take_rows(GraphRecorder& recorder, const Tensor& x, const Tensor& indices);
 Tensor reshape(GraphRecorder& recorder, const Tensor& x, MatrixShape shape);
 Tensor columns(GraphRecorder& recorder, const Tensor& x, int first, int count);
+/// The columns of `parts`, as if they lay side by side.
+Tensor columns(GraphRecorder& recorder, std::span<const Tensor> parts, int first, int count);
 Tensor slice_rows(GraphRecorder& recorder, const Tensor& x, int first, int count);
 Tensor average_rows(GraphRecorder& recorder, const Tensor& x, int count);
 /// `y` may be one row, or absent.
@@ -46,6 +60,5 @@ Tensor soft_cap(GraphRecorder& recorder, const Tensor& x, float cap);
 /// As build_activation(); `factors` may be absent.
 Tensor activate(GraphRecorder& recorder, Activation activation, const Tensor& x, const Tensor& factors = {});
 Tensor norm(GraphRecorder& recorder, const Tensor& x, const Norm& norm);
-Tensor rope(GraphRecorder& recorder, const Tensor& x, int head_size, const RopeTables& rotation);
 
 }  // namespace fovea::ggml

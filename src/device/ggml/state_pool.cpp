@@ -65,8 +65,7 @@ int StatePool::slot_of(const Tensor& state) const {
 }
 
 Tensor StatePool::read(GraphRecorder& recorder, int part, const Tensor& slots) const {
-  return recorder.record({slots.columns, widths_[part]}, {parts_[part], slots},
-                         [](const OpInputs& op) { return ggml_get_rows(op.context, op.in[0], op.in[1]); });
+  return take_rows(recorder, parts_[part], slots);
 }
 
 void StatePool::write(GraphRecorder& recorder, int part, const Tensor& slots, const Tensor& rows) const {

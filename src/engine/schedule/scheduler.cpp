@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <new>
+#include <utility>
 
 #include "base/error.h"
 #include "base/numbers.h"
@@ -76,6 +77,13 @@ void ScheduledSequence::accept_draft() {
   if (!state.has_blocks()) return;  // preempted since the pass
   if (uses_prefix_cache_) keys_.extend(prompt);
   state.commit(state.length() + 1);
+}
+
+void ScheduledSequence::withdraw_from_prefix_cache() {
+  const std::lock_guard lock(scheduler_.mutex_);
+  if (!std::exchange(uses_prefix_cache_, false)) return;
+  keys_.extend(prompt);
+  scheduler_.prefix_cache_.forget(keys_, prompt.size(), state.variant());
 }
 
 Scheduler::Scheduler(const LoadedModel& model, const ModelOptions& options)

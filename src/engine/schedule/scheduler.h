@@ -36,6 +36,9 @@ class ScheduledSequence {
   /// recomputed.
   void accept_draft();
 
+  /// Its state may not be finite. The prefix cache drops what it has of it alone, and takes no more.
+  void withdraw_from_prefix_cache();
+
   /// The tokens that are not in the KV cache yet. It is 1 in a decode step.
   int uncomputed_tokens() const { return prompt.size() - state.length(); }
 

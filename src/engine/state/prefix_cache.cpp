@@ -77,6 +77,18 @@ void PrefixCache::insert(const TokenKeys& keys, const StatePrefix& prefix, Varia
   while (bytes() > max_bytes_) evict_lru();
 }
 
+void PrefixCache::forget(const TokenKeys& keys, int tokens, Variant variant) {
+  std::vector<Nodes::iterator> path;
+  std::string parent = root_of(keys, variant);
+  for (int first = 0; first < tokens; first += kKvBlockSize) {
+    const std::string key = node_key(parent, keys, first, tokens);
+    const auto after = nodes_.upper_bound(key);
+    if (after == nodes_.begin() || !key.starts_with(std::prev(after)->first)) break;
+    parent = path.emplace_back(std::prev(after))->second.id;
+  }
+  for (; !path.empty() && is_leaf(path.back()); path.pop_back()) erase(path.back());
+}
+
 void PrefixCache::add_snapshot(Node& node, int tokens, const RecurrentState& state) {
   std::uint64_t& id = node.snapshots[tokens];
   if (snapshots_.contains(id)) return;

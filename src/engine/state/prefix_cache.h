@@ -26,6 +26,9 @@ class PrefixCache {
   /// If an allocation fails, it keeps only the first blocks.
   void insert(const TokenKeys& keys, const StatePrefix& prefix, Variant variant);
 
+  /// Removes the blocks that hold nothing but these tokens, and that no other cached tokens follow.
+  void forget(const TokenKeys& keys, int tokens, Variant variant);
+
   /// Evicts a snapshot while they take over half of the cache, and otherwise a block. False if the cache is
   /// empty.
   bool evict_lru();

@@ -36,6 +36,7 @@ Decoder load_uniform(const Config& config, const DecoderWeights& weights, const 
     load_norms(stored, sizes.width, settings, epsilon, layer);
     layer.feed_forward.mlp.activation = activation;
     load_matrices(stored, index, layer);
+    layer.feed_forward.mlp.exceeds_f16 = settings.mlp_exceeds_f16;
     return DecoderLayer{std::make_shared<PagedAttention>(layer.attention), layer.feed_forward};
   });
   decoder.rope = std::move(rope);

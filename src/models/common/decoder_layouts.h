@@ -22,6 +22,7 @@ struct LlamaSettings {
   float query_scale = 1;      ///< on top of 1 / sqrt(head size); needs head_norms
   bool output_norms = false;  ///< attention's and the MLP's results are normalised too
   float norm_offset = 0;      ///< added to every norm's weight
+  bool mlp_exceeds_f16 = false;
   std::string_view activation_key = "hidden_act";
   std::string_view rope_section;  ///< of `rope_parameters`, where that has one for each kind of layer
 

@@ -78,7 +78,8 @@ DecoderLayer load_layer(const WeightLoader& weights, const HeadShape& heads, int
                            .mlp = {.gate = {weights.pack(gate_and_up.slice_rows(0, mlp_width, 2))},
                                    .up = {weights.pack(gate_and_up.slice_rows(1, mlp_width, 2))},
                                    .down = weights.linear("feed_forward.w2", width, mlp_width, Bias::no),
-                                   .activation = Activation::squared_relu}}};
+                                   .activation = Activation::squared_relu,
+                                   .exceeds_f16 = true}}};
 }
 
 class FalconEncoder final : public TileEncoder {

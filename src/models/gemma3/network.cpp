@@ -44,6 +44,7 @@ Decoder load_decoder(const Config& config, const WeightLoader& weights) {
                   .query_scale = std::sqrt(head_size / read_positive(text, "query_pre_attn_scalar", 256)),
                   .output_norms = true,
                   .norm_offset = kNormOffset,
+                  .mlp_exceeds_f16 = true,
                   .activation_key = "hidden_activation",
                   .rope_section = "full_attention",
                   .slides = [&](int layer) { return (layer + 1) % period != 0; }});

@@ -103,6 +103,7 @@ class DecoderLoader {
                epsilon_, layer);
     load_attention(weights.under("self_attn"), shape, layer.attention);
     layer.feed_forward.mlp = weights.under("mlp").gated_mlp(width_, shape.mlp_width, activation_);
+    layer.feed_forward.mlp.exceeds_f16 = true;
     if (text_.get("enable_moe_block", false)) layer.feed_forward.moe = load_experts(weights);
     DecoderLayer result{.mixer = std::make_shared<PagedAttention>(layer.attention, shape.kv_source),
                         .feed_forward = layer.feed_forward,

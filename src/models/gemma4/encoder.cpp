@@ -46,7 +46,8 @@ class TowerLoader {
     layer.feed_forward.mlp = {.gate = linear(weights.under("mlp.gate_proj"), settings_.mlp_width, width),
                               .up = linear(weights.under("mlp.up_proj"), settings_.mlp_width, width),
                               .down = linear(weights.under("mlp.down_proj"), width, settings_.mlp_width),
-                              .activation = settings_.activation};
+                              .activation = settings_.activation,
+                              .exceeds_f16 = true};
     return layer;
   }
 

@@ -87,7 +87,10 @@ VisionTransformer load_vision(const QwenConfig& model, const Config& image_setti
       .stretched_positions = model.is_qwen3 ? load_position_table(vision, width, weights) : Rows{},
       .rope = read_tower_rope(vision, settings.heads.size),
       .layers = load_layers(settings, layout, weights)};
-  if (!model.is_qwen3) set_windows(model, tower.layers);
+  if (model.is_qwen3) return tower;
+  set_windows(model, tower.layers);
+  // Qwen2.5-VL's last layer may pass F16's range.
+  tower.layers.back().feed_forward.mlp.exceeds_f16 = true;
   return tower;
 }
 
