@@ -33,7 +33,7 @@ class Generation {
       choices_.push_back({OutputProcessor(model_, options, backpressure_, i, starts_text)});
   }
 
-  std::vector<Completion> run(PlannedPrompt planned) {
+  std::vector<Completion> run(PlannedPrompt planned) try {
     sample_first_tokens(prefill(std::move(planned)));
     for (std::vector<ScheduledSequence*> running;
          options_.max_tokens != 0 && !(running = unfinished_sequences()).empty();) {
@@ -49,6 +49,9 @@ class Generation {
     std::vector<Completion> completions;
     for (RunningChoice& choice : choices_) completions.push_back(std::move(choice.output.completion));
     return completions;
+  } catch (const EngineFailure&) {
+    for (ScheduledSequence* sequence : unfinished_sequences()) sequence->withdraw_from_prefix_cache();
+    throw;
   }
 
  private:
@@ -104,7 +107,8 @@ class Generation {
   }
 
   bool has_unsent_tokens() const {
-    return std::ranges::any_of(choices_, [](const RunningChoice& choice) { return choice.output.has_unsent(); });
+    return std::ranges::any_of(choices_,
+                               [](const RunningChoice& choice) { return choice.output.has_unsent(); });
   }
 
   void send_tokens() {
@@ -191,7 +195,8 @@ class Generation {
     sequence.drafts.clear();
     for (const DraftToken& draft : choice.drafts) sequence.drafts.push_back(draft.token);
     // Drafts that were looked up cost nothing, so they come first.
-    sequence.mtp_drafts = choice.mtp && choice.drafts.empty() ? usable_drafts(model_, choice.mtp->drafts(most, batch_size)) : 0;
+    sequence.mtp_drafts =
+        choice.mtp && choice.drafts.empty() ? usable_drafts(model_, choice.mtp->drafts(most, batch_size)) : 0;
   }
 
   static void count(const DraftToken& draft, int DraftCount::*figure, Completion& completion,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <map>
 #include <numbers>
 #include <tuple>
@@ -144,7 +145,8 @@ class DecoderPass {
     std::vector<Tensor> last;
     for (int first = 0; const BatchSequence& sequence : batch_.sequences) {
       last.push_back(sequence.recurrent.empty() ? Tensor{} : sequence.recurrent[mtp_index()]);
-      for (const auto& [tokens, snapshot] : sequence.snapshots) snapshot_rows_.push_back({0, first + tokens - 1});
+      for (const auto& [tokens, snapshot] : sequence.snapshots)
+        snapshot_rows_.push_back({0, first + tokens - 1});
       first += static_cast<int>(sequence.layout.size());
     }
     kept_ = decoder_.output_device().plan_rows(static_cast<int>(snapshot_rows_.size()), decoder_.width());
@@ -166,14 +168,14 @@ class DecoderPass {
 
   const RopeTables& rope_tables(const Rope& rope, Device& device, const TokenSelection& tokens) {
     RopeTables& tables = rope_tables_[{&rope, &device, &tokens}];
-    if (tables.cos) return tables;
+    if (tables) return tables;
     std::vector<RopePosition> positions;
     for (std::size_t i = 0; i < batch_.sequences.size(); ++i) {
       const BatchSequence& sequence = batch_.sequences[i];
       for (const int token : tokens.of_sequence(i))
         positions.push_back({sequence.layout[token].position, sequence.variant.long_rope});
     }
-    return tables = rope.tables_for(device, positions);
+    return tables = rope.rotation_for(device, positions);
   }
 
   const Decoder& decoder_;
@@ -195,6 +197,15 @@ Tensor embed_per_layer(Device& device, const PerLayerEmbeddings& layer, const Fo
                        const Tensor& rows) {
   const Tensor projected = device.norm(device.linear(batch.embeddings, layer.projection, {}), layer.norm);
   return device.add(rows, projected, 1 / std::numbers::sqrt2_v<float>);
+}
+
+/// A matmul spreads a NaN over a whole row, so one column shows it.
+void require_finite_tokens(Device& device, const Tensor& x) {
+  if (!std::ranges::all_of(device.read(device.columns(x, 0, 1)).values,
+                           [](float value) { return std::isfinite(value); }))
+    throw EngineFailure(
+        "the model's activations are not finite; its weights may be corrupt, or need more than a GPU's 16 "
+        "bits");
 }
 
 Tensor add_per_layer_input(Device& device, const PerLayerInput& layer, const Tensor& x, const Tensor& share,
@@ -274,8 +285,10 @@ Tensor Decoder::run_layers(DecoderPass& pass, ForwardBatch& batch, const TokenSe
                            const TokenSelection& outputs_alone, const std::stop_token& stop) const {
   pass.embed();
   const int full_layers = layers_for_all_tokens();
-  const Tensor per_layer =
-      per_layer_embeddings ? embed_per_layer(input_device(), *per_layer_embeddings, batch, pass.per_layer_rows(*per_layer_embeddings)) : Tensor{};
+  const Tensor per_layer = per_layer_embeddings
+                               ? embed_per_layer(input_device(), *per_layer_embeddings, batch,
+                                                 pass.per_layer_rows(*per_layer_embeddings))
+                               : Tensor{};
 
   Tensor x = batch.embeddings;
   for (int i = 0; i < std::ssize(layers); ++i) {
@@ -294,6 +307,7 @@ Tensor Decoder::run_layers(DecoderPass& pass, ForwardBatch& batch, const TokenSe
                          : pass.run_layer(i, layer, x, outputs_alone, outputs_alone);
     if (!x && &device != &output_device()) device.finish();
     if (!x) return {};
+    if (batch.requires_finite && i + 1 == full_layers) require_finite_tokens(device, x);
     const auto rows_left = [&](const Tensor& input) {
       return move_to(device, input_device(), left.select(input_device(), input));
     };

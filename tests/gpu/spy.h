@@ -1,8 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <string>
 #include <vector>
+
+struct ggml_cgraph;
 
 namespace fovea::test {
 
@@ -21,9 +24,12 @@ struct Spy {
 
   std::vector<Transfer> uploads;
   std::vector<Transfer> downloads;
+  std::size_t bytes_downloaded = 0;
   int graphs_built = 0;
   int graphs_run = 0;
   int buffers_taken = 0;
+
+  std::function<void(ggml_cgraph*)> on_graph;  ///< sees each graph before it runs
 
   enum class Fault : std::uint8_t { none, status, exception, abort };
   Fault compute_fault = Fault::none;

@@ -5,16 +5,19 @@ endif()
 
 find_package(ggml REQUIRED)
 fovea_library(fovea_gpu
-  SOURCES attention.cpp backend.cpp experts.cpp gated_delta.cpp ggml_device.cpp graphs.cpp heap.cpp matmul.cpp
-          paged_cache.cpp patchify.cpp recorder.cpp row_ops.cpp state_pool.cpp
+  SOURCES attention.cpp attention_plan.cpp backend.cpp captured_steps.cpp experts.cpp gated_delta.cpp ggml_device.cpp
+          graphs.cpp heap.cpp matmul.cpp paged_cache.cpp patchify.cpp recorder.cpp rope.cpp row_ops.cpp staged_inputs.cpp
+          state_pool.cpp top_k.cpp
   PRIVATE fovea_base fovea_device ggml::ggml)
-target_sources(fovea_gpu PRIVATE captured_steps.cpp staged_inputs.cpp top_k.cpp)
 target_include_directories(fovea_gpu SYSTEM PUBLIC ${GGML_INCLUDE_DIR})
 
-file(STRINGS ${GGML_INCLUDE_DIR}/ggml.h declarations REGEX "ggml_prec_set_acc")
-if(declarations)
-  target_compile_definitions(fovea_gpu PRIVATE FOVEA_GGML_HAS_PREC_SET_ACC)
-endif()
+foreach(function prec_set_acc flash_attn_ext_rows)
+  file(STRINGS ${GGML_INCLUDE_DIR}/ggml.h declarations REGEX "ggml_${function}")
+  string(TOUPPER ${function} name)
+  if(declarations)
+    target_compile_definitions(fovea_gpu PRIVATE FOVEA_GGML_HAS_${name})
+  endif()
+endforeach()
 
 # Such a ggml keeps its back ends as modules, in a folder of its choice or beside its programs.
 if(GGML_BACKEND_DL)

@@ -83,6 +83,10 @@ Tensor GraphRecorder::once(std::vector<int> key, const std::function<Tensor()>& 
   return made->second.tensor;
 }
 
+void GraphRecorder::note(const Tensor& chosen) {
+  if (is_preparing()) capture_->signature.push_back(reinterpret_cast<std::uintptr_t>(chosen.data.get()));
+}
+
 void GraphRecorder::note(std::span<const int> values) {
   if (!is_preparing()) return;
   capture_->signature.push_back(values.size());

@@ -43,6 +43,8 @@ class GraphRecorder {
   Tensor indices(std::vector<int> values);
   /// Adds to the signature of a step that is being prepared.
   void note(std::span<const int> values);
+  /// The same for a choice among tensors that live as long as the device.
+  void note(const Tensor& chosen);
 
   /// The result is kept as a float32 matrix. If it is anything else, such as that of an op that only writes
   /// to an operand, it needs no shape, and must be dropped before the graph is computed.
