@@ -142,9 +142,9 @@ int PagedCache::checked(int block) const {
 
 void PagedCache::clear_tail(GraphRecorder& recorder, int block, int end, bool is_begun_here) {
   // A few slots behind a sequence's earlier tokens hold its own rejected drafts, and clearing them in every
-  // layer would take longer than a step.
+  // layer would take longer than a step. A copied block counts as full, and is always cleared.
   constexpr int kMostDrafts = 8;
-  if (!is_begun_here && filled_[block] - end <= kMostDrafts) {
+  if (!is_begun_here && filled_[block] < kKvBlockSize && filled_[block] - end <= kMostDrafts) {
     filled_[block] = std::max(filled_[block], end);
     return;
   }
