@@ -30,7 +30,7 @@ struct Node {
 std::vector<Node> step_of(Model& model, int sequences = 1) {
   std::vector<Sequence> states;
   for (int i = 0; i < sequences; ++i) states.push_back(model.new_sequence());
-  std::vector<SequenceInput> batch;
+  std::vector<BatchItem> batch;
   for (Sequence& state : states) batch.push_back({&state, {{std::vector<TokenId>{70}}}});
 
   std::vector<Node> nodes;
