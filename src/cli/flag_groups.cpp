@@ -139,7 +139,7 @@ void add_image_budget(CLI::App& app, ImageBudget& budget) {
 
 void add_speculation(CLI::App& app, bool& speculate) {
   app.add_flag("--speculate,!--no-speculate", speculate,
-               "Speculative decoding; the answer is the same (default: on)");
+               "Speculative decoding; on a CPU the answer is the same (default: on)");
 }
 
 CLI::Option* add_model_source(CLI::App& app, ModelFlags& model) {

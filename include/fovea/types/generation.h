@@ -101,7 +101,7 @@ struct GenerationOptions {
   std::stop_token stop;
 
   /// Speculative decoding, with drafts from n-gram lookup in the prompt, the answer so far and `prediction`.
-  /// The answer is the same either way.
+  /// On a CPU, the answer is the same either way.
   bool speculate = true;
   std::string prediction;  ///< text that the answer may repeat, in whole or in parts
 
