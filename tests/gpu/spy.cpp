@@ -30,6 +30,7 @@ void ggml_backend_tensor_set(ggml_tensor* tensor, const void* data, size_t offse
 void ggml_backend_tensor_get(const ggml_tensor* tensor, void* data, size_t offset, size_t size) {
   if (active_spy != nullptr)
     active_spy->downloads.push_back({ggml_type_name(tensor->type), tensor->ne[1], tensor->ne[0]});
+  if (active_spy != nullptr) active_spy->bytes_downloaded += size;
   REAL(ggml_backend_tensor_get)(tensor, data, offset, size);
 }
 
@@ -62,14 +63,15 @@ const char* ggml_backend_dev_description(ggml_backend_dev_t device) {
   return REAL(ggml_backend_dev_description)(device);
 }
 
-ggml_status ggml_backend_graph_compute(ggml_backend_t backend, ggml_cgraph* cgraph) {
+ggml_status ggml_backend_graph_compute_async(ggml_backend_t backend, ggml_cgraph* cgraph) {
   using Fault = fovea::test::Spy::Fault;
   if (active_spy != nullptr) {
     ++active_spy->graphs_run;
+    if (active_spy->on_graph) active_spy->on_graph(cgraph);
     if (active_spy->compute_fault == Fault::status) return GGML_STATUS_FAILED;
     if (active_spy->compute_fault == Fault::exception)
       throw std::runtime_error("vk::Queue::submit: ErrorDeviceLost");
     if (active_spy->compute_fault == Fault::abort) GGML_ABORT("CUDA error");
   }
-  return REAL(ggml_backend_graph_compute)(backend, cgraph);
+  return REAL(ggml_backend_graph_compute_async)(backend, cgraph);
 }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <bit>
 
 #include "base/error.h"
 #include "base/thread_pool.h"
@@ -8,6 +9,7 @@
 #include "device/ggml/matmul.h"
 #include "device/ggml/paged_cache.h"
 #include "device/ggml/patchify.h"
+#include "device/ggml/rope.h"
 #include "device/ggml/row_ops.h"
 #include "device/ggml/top_k.h"
 
@@ -124,7 +126,8 @@ class GgmlDevice final : public Gpu {
 
   void prepare_cache(KvCache& cache, std::span<const CacheWrite> writes,
                      std::span<const CacheRead> reads) override {
-    paged(cache).prepare(recorder_, writes, reads);
+    paged(cache).plan_write(recorder_, writes);
+    if (!reads.empty()) recorder_.note(paged(cache).plan_read(recorder_, reads).plan.shape());
   }
 
   void prepare_gated_delta(const GatedDelta& layer, std::span<RecurrentSpan> sequences) override {
@@ -177,6 +180,7 @@ class GgmlDevice final : public Gpu {
   }
 
   Tensor do_add(const Tensor& x, const Tensor& y, float factor) override {
+    if (x.data == y.data) return scale(recorder_, x, 2 * factor);
     return scale(recorder_, ggml::add(recorder_, x, y), factor);
   }
 
@@ -200,14 +204,42 @@ class GgmlDevice final : public Gpu {
     return ggml::linear(recorder_, input(x, options), layer, options);
   }
 
+  std::vector<Tensor> do_split_linear(const Tensor& x, std::span<const Linear* const> layers,
+                                      std::span<const int> widths, const LinearOptions& options) override {
+    const Tensor shared = input(x, options);
+    std::vector<Tensor> outputs;
+    for (const Linear* layer : layers)
+      std::ranges::move(linear_by_type(recorder_, shared, *layer, options.lora_scales),
+                        std::back_inserter(outputs));
+    std::vector<Tensor> parts;
+    for (int first = 0; const int width : widths) {
+      parts.push_back(ggml::columns(recorder_, outputs, first, width));
+      first += width;
+    }
+    return parts;
+  }
+
   Tensor do_mlp(const Tensor& x, const Mlp& layers, const LinearOptions& options) override {
     return ggml::mlp(recorder_, input(x, options), layers, options);
   }
 
   Tensor do_norm(const Tensor& x, const Norm& norm) override { return ggml::norm(recorder_, x, norm); }
 
-  Tensor do_rope(const Tensor& x, int head_size, const RopeTables& rotation) override {
-    return ggml::rope(recorder_, x, head_size, rotation);
+  Tensor do_rope(const Tensor& x, int head_size, const RopeTables& rotation, const Norm* head_norm) override {
+    return ggml::rope(recorder_, x, head_size, rotation, head_norm);
+  }
+
+  RopeTables upload_rope(const RopeAxes& axes) override {
+    const auto count = [](const auto& values) { return static_cast<int>(values.size()); };
+    // Both the form and the divisors may depend on the positions.
+    recorder_.note(std::bit_cast<std::array<int, sizeof(RopeForm) / sizeof(int)>>(axes.form));
+    Tensor& divisors = rope_divisors_[axes.divisors];
+    if (!divisors)
+      divisors = recorder_.upload_to(*weights_, GGML_TYPE_F32, 1, count(axes.divisors), axes.divisors.data());
+    recorder_.note(divisors);
+    return {.positions = recorder_.upload(GGML_TYPE_I32, 1, count(axes.positions), axes.positions.data()),
+            .divisors = divisors,
+            .form = axes.form};
   }
 
   Tensor do_attention(const Tensor& q, const Tensor& k, const Tensor& v, const HeadShape& heads,
@@ -256,6 +288,7 @@ class GgmlDevice final : public Gpu {
   GraphRecorder recorder_{backend_};
   std::map<std::shared_ptr<const DeviceData>, GatedDeltaLayer> recurrent_layers_;  ///< by their convolutions
   std::map<int, std::shared_ptr<StatePool>> kept_rows_;                            ///< by their width
+  std::map<std::vector<float>, Tensor> rope_divisors_;
   std::size_t largest_widened_ = 0;  ///< see GpuInfo::widens_matrices
 };
 
