@@ -135,7 +135,7 @@ RopeTables rope_tables(Device& device, const VisionTransformer& tower, const Pas
   for (const RopePosition& place : index.places)
     key.insert(key.end(), {static_cast<int>(place.position.y), static_cast<int>(place.position.x)});
   const std::size_t bytes = 2 * sizeof(float) * index.places.size() * tower.rope.frequencies.size();
-  const auto make = [&] { return TableCache::Tables{.rope = tower.rope.tables_for(device, index.places)}; };
+  const auto make = [&] { return TableCache::Tables{.rope = tower.rope.rotation_for(device, index.places)}; };
   return tower.table_cache.get(std::move(key), bytes, make).rope;
 }
 
@@ -172,11 +172,7 @@ Tensor VisionTransformer::forward(Device& device, std::span<const Tile* const> t
   Tensor x = embed_patches(device, *this, tiles, index);
   const RopeTables tables = rope.frequencies.empty() ? RopeTables{} : rope_tables(device, *this, index);
   const auto attend = [&](const Attention& attention, const Tensor& input) {
-    auto [q, k, v, gate] = attention.project(device, input);
-    if (tables.cos) {
-      q = device.rope(q, attention.heads.size, tables);
-      k = device.rope(k, attention.heads.size, tables);
-    }
+    const auto [q, k, v, gate] = attention.project(device, input, {}, tables);
     return attention.add_output(
         device, input,
         device.attention(q, k, v, attention.heads, attention.window > 0 ? index.windows : index.tiles));

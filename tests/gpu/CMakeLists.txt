@@ -1,7 +1,7 @@
 # A back end takes seconds to start, so all tests run in one process.
 fovea_test(gpu_test ONE_PROCESS
   SOURCES experts_test.cpp failures_test.cpp gated_delta_test.cpp models_test.cpp ops_test.cpp split_test.cpp spy.cpp
-          traffic_test.cpp ../device/reference.cpp
+          tower_test.cpp traffic_test.cpp ../device/reference.cpp
           many_clients_test.cpp nodes_test.cpp rope_test.cpp
   LIBRARIES fovea_api fovea_device fovea_gpu ${CMAKE_DL_LIBS})
 target_sources(gpu_test PRIVATE step_test.cpp)

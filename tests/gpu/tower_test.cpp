@@ -1,9 +1,11 @@
 // What a picture costs the GPU, by counters.
 
+#include <ggml.h>
 #include <gmock/gmock.h>
 
 #include <future>
 #include <latch>
+#include <set>
 
 #include "device/reference.h"
 #include "gpu/gpu_support.h"
@@ -17,6 +19,26 @@ std::vector<Spy::Transfer> pixel_uploads(const Spy& spy) {
   std::vector<Spy::Transfer> found = spy.uploads;
   std::erase_if(found, [](const Spy::Transfer& upload) { return upload.type != "q8_0"; });
   return found;
+}
+
+double bytes_uploaded(const Spy& spy) {
+  double bytes = 0;
+  for (const auto& [type, rows, columns] : spy.uploads)
+    bytes += static_cast<double>(rows * columns) * (type == "q8_0" ? 34.0 / 32 : 4);
+  return bytes;
+}
+
+/// Collects each operation that runs, with its operands' types.
+void watch_kernels(Spy& spy, std::multiset<std::string>& kernels) {
+  spy.on_graph = [&kernels](ggml_cgraph* graph) {
+    for (int i = 0; i < ggml_graph_n_nodes(graph); ++i) {
+      const ggml_tensor* node = ggml_graph_node(graph, i);
+      if (node->view_src != nullptr && node->op != GGML_OP_CPY && node->op != GGML_OP_SET_ROWS) continue;
+      kernels.insert(std::string(ggml_op_desc(node)) + " " +
+                     (node->src[0] != nullptr ? ggml_type_name(node->src[0]->type) : "") + " " +
+                     ggml_type_name(node->type));
+    }
+  };
 }
 
 Rows image_embeddings(Model& model, const Image& image) {
@@ -36,7 +58,7 @@ TEST(GpuTower, ASecondPictureOfAGridUploadsLittleMoreThanItsBytes) {
       const Spy spy;
       model.encode(prompt);
       EXPECT_EQ(pixel_uploads(spy).size(), 1) << kind;
-      return static_cast<double>(spy.bytes_uploaded) / (3 * resized.width * resized.height);
+      return bytes_uploaded(spy) / (3 * resized.width * resized.height);
     };
     const double first = bytes_per_value(1);
     const double second = bytes_per_value(2);
@@ -49,9 +71,17 @@ TEST(GpuTower, ASecondPictureOfAGridUploadsLittleMoreThanItsBytes) {
 TEST(GpuTower, AllTilesOfAPassComeFromOneGraph) {
   Model model = load_on_gpu("smolvlm");
   const Prompt prompt = ask({picture(1, {150, 100})});
-  const Spy spy;
+  Spy spy;
+  std::multiset<std::string> kernels;
+  watch_kernels(spy, kernels);
   model.encode(prompt);
   RecordProperty("graphs", spy.graphs_run);
+  for (const std::string& kernel : kernels) RecordProperty(kernel, static_cast<int>(kernels.count(kernel)));
+  // The positions, the projector's squares and the prompt's order.
+  EXPECT_LE(kernels.count("GET_ROWS f32 f32"), 3);
+  // Only attention's keys and values change their type.
+  EXPECT_EQ(kernels.count("CPY f16 f32"), 0);
+  EXPECT_EQ(kernels.count("CPY f32 f16"), 2 * kernels.count("FLASH_ATTN_EXT f32 f32"));
   ASSERT_GT(model.cost(prompt).tiles, 4);
   // A software driver's graph ends after each layer. One more puts the tiles in the prompt's order.
   EXPECT_LE(spy.graphs_run, 4);
@@ -84,11 +114,13 @@ TEST(GpuTower, ConcurrentRequestsShareOnePass) {
 TEST(GpuWarmUp, TheFirstRequestCostsNoMoreThanALaterOne) {
   Spy spy;
   spy.description = "Real Card";
+  std::multiset<std::string> kernels;
+  watch_kernels(spy, kernels);
   Model model = load_on_gpu("smolvlm");
   const ModelStats stats = model.stats();
   EXPECT_EQ(stats.passes + stats.tiles_encoded + stats.images_decoded, 0);
   EXPECT_EQ(stats.kv_bytes + stats.tile_cache_bytes, 0);
-  const std::set<std::string> warm = spy.operations_run;
+  const std::set<std::string> warm(kernels.begin(), kernels.end());
   spy.buffers_taken = 0;
 
   const auto graphs_built = [&](Size size) {
@@ -98,7 +130,7 @@ TEST(GpuWarmUp, TheFirstRequestCostsNoMoreThanALaterOne) {
     return spy.graphs_built;
   };
   const int first = graphs_built({150, 100});
-  EXPECT_EQ(spy.operations_run, warm);
+  EXPECT_EQ(std::set(kernels.begin(), kernels.end()), warm);
   EXPECT_EQ(spy.buffers_taken, 0);
   EXPECT_LE(first, graphs_built({150, 40}));
   RecordProperty("graphs", first);

@@ -18,8 +18,10 @@ TEST(GpuTraffic, TilesGoUpOnceAndOnlyLogitsComeBack) {
   trace(model, prompt, 3);
   trace(model, ask({"Again: ", image}), 2);
 
-  EXPECT_EQ(std::ranges::count(spy.uploads, Spy::Transfer{"f16", kTileSide, std::int64_t{3} * kTileSide}),
-            cost.tiles);
+  std::int64_t pixel_values = 0;
+  for (const Spy::Transfer& upload : spy.uploads)
+    pixel_values += upload.type == "q8_0" ? upload.rows * upload.columns : 0;
+  EXPECT_EQ(pixel_values, cost.tiles * 3 * kTileSide * kTileSide);
   EXPECT_EQ(spy.downloads, std::vector(5, Spy::Transfer{"f32", 1, model.info().vocabulary_size}));
   // Of the decoder's rows, only the tokens' go up.
   std::int64_t rows = 0;
