@@ -76,8 +76,9 @@ class Generation {
     if (start.dropped_messages > 0) ++engine_.context_shifts;
     Completion common{.prompt_tokens = start.planned.size(), .dropped_messages = start.dropped_messages};
 
-    auto first = std::make_unique<ScheduledSequence>(
-        engine_.scheduler, backpressure_, std::move(start.planned), options_.use_cache, options_.cache_salt);
+    std::unique_ptr<ScheduledSequence>& first = choices_.front().sequence;
+    first = std::make_unique<ScheduledSequence>(engine_.scheduler, backpressure_, std::move(start.planned),
+                                                options_.use_cache, options_.cache_salt);
     first->candidates = choices_.front().output.candidates_needed();
     PassOutput logits;
     common.cached_tokens =
@@ -85,7 +86,6 @@ class Generation {
     common.prompt_seconds = clock.seconds();
     for (std::size_t i = choices_.size() - 1; i > 0; --i)
       choices_[i].sequence = std::make_unique<ScheduledSequence>(*first);
-    choices_.front().sequence = std::move(first);
     for (RunningChoice& choice : choices_) choice.output.begin(common);
     return logits;
   }

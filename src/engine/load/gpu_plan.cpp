@@ -150,7 +150,7 @@ class Needs {
            (&decoder.input_device() == &device ? pinned : 0);
   }
 
-  /// On a GPU, a pass's mask may have columns for every block.
+  /// On a GPU, a block also takes room in a pass's masks, or in attention's copy of a long sequence.
   double bytes_of(const Device& device, const BlockCounts& blocks) const {
     const double mask_bytes =
         &device == model_.cpu.get() ? 0 : 1.0 * sizeof(std::uint16_t) * kKvBlockSize * pass_tokens_;
