@@ -139,6 +139,8 @@ int ModelRunner::candidates_wanted() const {
 
 std::vector<PassOutput> ModelRunner::run(Output output, const std::stop_token& stop) {
   const Decoder& decoder = model_.network.decoder;
+  // A cancelled pass may have left writes to blocks that this one is about to clear.
+  for (const std::shared_ptr<Gpu>& gpu : model_.gpus) gpu->finish();
   ForwardBatch batch = make_batch();
   batch.requires_finite =
       model_.info.uses_gpu && std::ranges::any_of(members_, [](const Member& member) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.h"
 #include "device/gpu.h"
 #include "engine/generation.h"
 #include "image/canvas.h"

@@ -194,7 +194,7 @@ class GatedDeltaOp {
     tokens.clear();
     for (int i = 0; i < head.rows; ++i) tokens.push_back(token_of(head, rows, i, part * columns));
 
-    const auto& [state, stops, states] = head.sequence;
+    const auto& [state, stops, states, is_prepared] = head.sequence;
     const int offset = head.index * head_floats_ + part * columns * layer_.key_size;
     const float* before = optional_at(state, 0, offset);
     for (int done = 0, i = 0; i < std::ssize(stops); done = stops[i++]) {
