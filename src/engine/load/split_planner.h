@@ -71,3 +71,6 @@ class SplitPlanner {
   int layers_;  ///< with the output layer
   /// Whether a layer must be on the device of the one before, as a KV cache is shared across them.
   std::vector<bool> follows_;
+};
+
+}  // namespace fovea
