@@ -296,7 +296,10 @@ Tensor Decoder::run_layers(DecoderPass& pass, ForwardBatch& batch, const TokenSe
     Device& device = *layer.device;
     if (i > 0) x = move_to(device, *layers[i - 1].device, x);
     device.yield_point();
-    throw_if_stopped(stop);
+    if (stop.stop_requested()) {
+      device.finish();  // or its deferred writes would land in blocks that another sequence has by then
+      throw Cancelled();
+    }
 
     const TokenSelection& left = i < full_layers ? pass.all : outputs;
     if (i < batch.skipped_layers) {
