@@ -66,5 +66,5 @@ def test_one_is_installed_if_none_suits(find, tmp_path, has_nvidia, folder, buil
 
 
 def test_vulkan_serves_if_cuda_cannot_be_installed(find, tmp_path):
-    installer = f'case "$*" in *cuda*) exit 1 ;; esac\n{INSTALLER}'
+    installer = f'case "$*" in *" cuda12"*) exit 1 ;; esac\n{INSTALLER}'
     assert find(has_nvidia=True, installer=installer) == tmp_path / "build-ggml"
