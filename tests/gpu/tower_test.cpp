@@ -54,7 +54,7 @@ TEST(GpuTower, ASecondPictureOfAGridUploadsLittleMoreThanItsBytes) {
     const auto bytes_per_value = [&](int seed) {
       Prompt prompt = ask({picture(seed, {128, 96})});
       prompt.image_budget.low_detail = true;
-      const Size resized = model.image_cost({128, 96}, prompt.image_budget).resized;
+      const Size resized = model.image_cost({128, 96}, prompt.image_budget).size;
       const Spy spy;
       model.encode(prompt);
       EXPECT_EQ(pixel_uploads(spy).size(), 1) << kind;
