@@ -7,6 +7,7 @@
 
 #include "device/gpu.h"
 #include "engine/load/model_size.h"
+#include "fovea/types/error.h"
 
 namespace fovea {
 
