@@ -57,18 +57,17 @@ std::vector<Node> step_of(Model& model, int sequences = 1) {
   return nodes;
 }
 
-/// From the first norm up to the final one, without views.
+/// From the first norm up to the one that the LM head reads, without views. An MTP layer comes after that.
 std::vector<ggml_op> layer_nodes(const std::vector<Node>& nodes) {
-  constexpr std::array kViews{GGML_OP_NONE, GGML_OP_VIEW, GGML_OP_RESHAPE, GGML_OP_PERMUTE,
-                              GGML_OP_TRANSPOSE};
+  constexpr std::array kViews{GGML_OP_VIEW, GGML_OP_RESHAPE, GGML_OP_PERMUTE, GGML_OP_TRANSPOSE};
+  auto last = std::ranges::find(nodes.rbegin(), nodes.rend(), GGML_OP_MUL_MAT, &Node::op).base() - 1;
+  last -= last->sources[1];
+  while (last->op != GGML_OP_RMS_NORM && last->sources[0] > 0) last -= last->sources[0];
+  EXPECT_EQ(last->op, GGML_OP_RMS_NORM);
   std::vector<ggml_op> ops;
-  std::size_t final_norm = 0;
-  for (const Node& node : nodes) {
-    if (node.op == GGML_OP_RMS_NORM) final_norm = ops.size();
-    if (ops.empty() ? node.op == GGML_OP_RMS_NORM : std::ranges::count(kViews, node.op) == 0)
-      ops.push_back(node.op);
+  for (auto node = std::ranges::find(nodes, GGML_OP_RMS_NORM, &Node::op); node < last; ++node) {
+    if (std::ranges::count(kViews, node->op) == 0) ops.push_back(node->op);
   }
-  ops.resize(final_norm);
   return ops;
 }
 

@@ -33,9 +33,10 @@ ggml_tensor* view_as(const OpInputs& op, ggml_tensor* x, ggml_type type, std::in
   return view;
 }
 
-/// ggml would widen F16 rows to float32, but it gathers integers as they are.
+/// ggml would widen F16 rows, so pairs of values are moved as if they were float32. As integers they cannot
+/// be: Vulkan copies only half of a long row of those.
 ggml_tensor* gather_blocks(const OpInputs& op, ggml_tensor* store, ggml_tensor* blocks) {
-  ggml_tensor* by_block = view_as(op, store, GGML_TYPE_I32, store->ne[1] / kKvBlockSize);
+  ggml_tensor* by_block = view_as(op, store, GGML_TYPE_F32, store->ne[1] / kKvBlockSize);
   return view_as(op, ggml_get_rows(op.context, by_block, blocks), GGML_TYPE_F16,
                  blocks->ne[0] * kKvBlockSize);
 }
