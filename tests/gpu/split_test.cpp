@@ -101,7 +101,7 @@ TEST(GpuSplit, ExpertsOnTheCpuCostOneTransferEachWayInALayer) {
 TEST(GpuSplit, TheDefaultFitsTheModelAndSaysSo) {
   const ModelOptions options{.context = 256, .batch_rows = 16, .offloads_images = false};
   Spy spy;
-  // The error for no memory at all has too few digits to start from, so the memory is found by halving.
+  // A tiny model needs a split only within a few megabytes, which bisection finds.
   std::size_t too_little = 400'000'000;
   std::size_t enough = 800'000'000;
   ModelInfo info;
@@ -110,7 +110,8 @@ TEST(GpuSplit, TheDefaultFitsTheModelAndSaysSo) {
     try {
       info = load_on_gpu("qwen35-moe", options).info();
       enough = spy.free_bytes;
-    } catch (const Error&) {
+    } catch (const Error& error) {
+      ASSERT_THAT(error.what(), testing::HasSubstr("needs about")) << "a planned split must load";
       too_little = spy.free_bytes;
     }
   }

@@ -21,18 +21,24 @@ SplitMemory::SplitMemory(const ModelSize& size, const ModelOptions& options, Mar
 }
 
 double SplitMemory::fixed_bytes() const {
-  if (margin_ == Margin::least) return kDriverBytes;
   constexpr double kScatteredAttentionBytes = 128 << 20;
-  const double mask_bytes = 2.0 * std::max(context_, options_.kv_tokens) * options_.batch_rows;
-  return kDriverBytes + kScatteredAttentionBytes + size_.pass_bytes + mask_bytes +
-         size_.image_token_bytes * context_;
+  constexpr double kHeapSlackBytes = 128 << 20;  // heaps grow by whole slabs
+  const double mask_bytes =
+      2.0 * std::max(context_, options_.kv_tokens) * std::min(context_, options_.batch_rows);
+  return kDriverBytes + kScatteredAttentionBytes + mask_bytes +
+         (margin_ == Margin::usual ? size_.pass_bytes + kHeapSlackBytes : 0);
 }
 
 double SplitMemory::tower_bytes() const {
   return size_.tower.on_gpu + (margin_ == Margin::usual ? size_.tower_pass_bytes : 0);
 }
 
-double SplitMemory::state_bytes(const StateSpec& state) const {
+double SplitMemory::state_bytes(int layer) const {
+  // Requests keep their images' embeddings on the first layer's device.
+  return mixer_bytes(size_.layers[layer].state) + (layer == 0 ? size_.image_token_bytes * context_ : 0);
+}
+
+double SplitMemory::mixer_bytes(const StateSpec& state) const {
   if (state.kind == StateSpec::Kind::shared_kv) return 0;
   if (state.kind == StateSpec::Kind::recurrent) {
     // As many again let requests run together.
@@ -47,7 +53,7 @@ double SplitMemory::state_bytes(const StateSpec& state) const {
 
 double SplitMemory::layer_bytes(int layer, bool with_experts) const {
   const LayerSize& size = size_.layers[layer];
-  return size.dense.on_gpu + (with_experts ? size.experts.on_gpu : 0) + state_bytes(size.state);
+  return size.dense.on_gpu + (with_experts ? size.experts.on_gpu : 0) + state_bytes(layer);
 }
 
 std::vector<double> SplitMemory::gpu_bytes(const Split& split) const {
@@ -79,8 +85,7 @@ double SplitMemory::host_weight_bytes(const Split& split) const {
 
 double SplitMemory::host_bytes(const Split& split) const {
   double bytes = with_least_working_bytes(host_weight_bytes(split));
-  for (std::size_t i = 0; split.layer_devices[i] == Split::kCpu; ++i)
-    bytes += state_bytes(size_.layers[i].state);
+  for (int i = 0; split.layer_devices[i] == Split::kCpu; ++i) bytes += state_bytes(i);
   return bytes;
 }
 

@@ -30,7 +30,8 @@ class SplitMemory {
   double host_bytes(const Split& split) const;
 
  private:
-  double state_bytes(const StateSpec& state) const;
+  double state_bytes(int layer) const;
+  double mixer_bytes(const StateSpec& state) const;
 
   const ModelSize& size_;
   const ModelOptions& options_;
