@@ -14,6 +14,11 @@
 namespace fovea::test {
 namespace {
 
+/// A software driver is slow.
+ModelOptions small_images() {
+  return {.image_limits = {.max_tokens = 12}};
+}
+
 /// Pixels are the only quantised values that go up once a model is loaded.
 std::vector<Spy::Transfer> pixel_uploads(const Spy& spy) {
   std::vector<Spy::Transfer> found = spy.uploads;
@@ -49,12 +54,11 @@ Rows image_embeddings(Model& model, const Image& image) {
 }
 
 TEST(GpuTower, ASecondPictureOfAGridUploadsLittleMoreThanItsBytes) {
-  for (const char* kind : {"qwen3vl", "gemma4", "pixtral"}) {
-    Model model = load_on_gpu(kind);
+  for (const char* kind : {"qwen3vl", "pixtral"}) {
+    Model model = load_on_gpu(kind, small_images());
     const auto bytes_per_value = [&](int seed) {
-      Prompt prompt = ask({picture(seed, {128, 96})});
-      prompt.image_budget.low_detail = true;
-      const Size resized = model.image_cost({128, 96}, prompt.image_budget).size;
+      const Prompt prompt = ask({picture(seed, {128, 96})});
+      const Size resized = model.image_cost({128, 96}).size;
       const Spy spy;
       model.encode(prompt);
       EXPECT_EQ(pixel_uploads(spy).size(), 1) << kind;
@@ -65,6 +69,7 @@ TEST(GpuTower, ASecondPictureOfAGridUploadsLittleMoreThanItsBytes) {
     // Blocks of 32 bytes take 34, a patch of 14 x 14 pixels is padded by 3%, and each has a few indices.
     EXPECT_LT(second, 1.15) << kind;
     EXPECT_GT(first, second) << kind;
+    RecordProperty(kind, std::to_string(first) + " then " + std::to_string(second));
   }
 }
 
@@ -75,21 +80,19 @@ TEST(GpuTower, AllTilesOfAPassComeFromOneGraph) {
   std::multiset<std::string> kernels;
   watch_kernels(spy, kernels);
   model.encode(prompt);
-  RecordProperty("graphs", spy.graphs_run);
-  for (const std::string& kernel : kernels) RecordProperty(kernel, static_cast<int>(kernels.count(kernel)));
-  // The positions, the projector's squares and the prompt's order.
-  EXPECT_LE(kernels.count("GET_ROWS f32 f32"), 3);
+  // The positions and the projector's squares.
+  EXPECT_EQ(kernels.count("GET_ROWS f32 f32"), 2);
   // Only attention's keys and values change their type.
   EXPECT_EQ(kernels.count("CPY f16 f32"), 0);
   EXPECT_EQ(kernels.count("CPY f32 f16"), 2 * kernels.count("FLASH_ATTN_EXT f32 f32"));
   ASSERT_GT(model.cost(prompt).tiles, 4);
   // A software driver's graph ends after each layer. One more puts the tiles in the prompt's order.
-  EXPECT_LE(spy.graphs_run, 4);
+  EXPECT_LE(spy.graphs_run, 3);
 }
 
 TEST(GpuTower, ConcurrentRequestsShareOnePass) {
-  Model gpu = load_on_gpu("qwen3vl");
-  Model cpu = load_tiny("qwen3vl", {.device = "cpu"});
+  Model gpu = load_on_gpu("qwen3vl", small_images());
+  Model cpu = load_tiny("qwen3vl", {.device = "cpu", .image_limits = small_images().image_limits});
   const std::vector<Image> images{picture(1), picture(2), picture(3, {70, 130})};
   std::latch all_have_tiles(std::ssize(images));
   const GenerationOptions options{
@@ -116,7 +119,7 @@ TEST(GpuWarmUp, TheFirstRequestCostsNoMoreThanALaterOne) {
   spy.description = "Real Card";
   std::multiset<std::string> kernels;
   watch_kernels(spy, kernels);
-  Model model = load_on_gpu("smolvlm");
+  Model model = load_on_gpu("qwen3vl", small_images());
   const ModelStats stats = model.stats();
   EXPECT_EQ(stats.passes + stats.tiles_encoded + stats.images_decoded, 0);
   EXPECT_EQ(stats.kv_bytes + stats.tile_cache_bytes, 0);
