@@ -63,6 +63,11 @@ void ggml_backend_tensor_get(const ggml_tensor* /*tensor*/, void* data, size_t /
     out = static_cast<float>(value--);
 }
 
+/// A software driver takes no tensor as large as an LM head.
+bool ggml_backend_supports_op(ggml_backend_t /*backend*/, const ggml_tensor* /*op*/) {
+  return true;
+}
+
 /// fovea opens a software driver again for each graph, which it does not do to a real one.
 const char* ggml_backend_dev_description(ggml_backend_dev_t /*device*/) {
   return "a device that does nothing";

@@ -28,7 +28,7 @@ class Decoding {
                     const std::function<void(Decoder&)>& change = {})
       : options_{.context = 1024,
                  .device = device,
-                 .image_limits = {.max_tokens = 400},
+                 .image_limits = {.max_tokens = 600},
                  .tile_cache_bytes = 0},
         engine(load(kind, change), options_) {}
 
@@ -114,20 +114,14 @@ using GpuStep = testing::TestWithParam<std::string>;
 TEST_P(GpuStep, IsReplayedFromOneUploadAndGreedyReadsUnderAKilobyte) {
   Decoding decoding(GetParam());
   const Decoder& decoder = decoding.engine.model.network.decoder;
-  // A picture switches the LoRA on.
-  Prompt prompt = decoder.lora_scale != 0 ? ask({picture(1, {60, 40}), "What?"}) : ask({"Hello"});
-  std::vector<TokenId> on_device;
-  const Cost cost = cost_of_steps(decoding, prompt, {}, &on_device);
+  // A picture switches the LoRA on, and is slow.
+  const bool is_adapted = GetParam() == "phi4mm-mlp-outliers";
+  const Cost cost =
+      cost_of_steps(decoding, is_adapted ? ask({picture(1, {60, 40}), "What?"}) : ask({"Hi"}), {});
   expect_replayed(cost);
   // The one op fetches the MTP layer's hidden state.
   EXPECT_EQ(cost.ops_recorded, decoder.mtp ? kCountedSteps : 0);
   EXPECT_THAT(cost.bytes_read / kCountedSteps, testing::AllOf(testing::Gt(0), testing::Lt(100)));
-
-  std::vector<TokenId> on_host;
-  const Cost with_logprobs = cost_of_steps(decoding, prompt, {.logprobs = 0}, &on_host);
-  expect_replayed(with_logprobs);
-  EXPECT_EQ(with_logprobs.bytes_read, kCountedSteps * sizeof(float) * decoder.vocabulary_size());
-  EXPECT_EQ(on_device, on_host);
 }
 
 INSTANTIATE_TEST_SUITE_P(, GpuStep, kinds_in({"families"}), kind_as_name);
@@ -142,11 +136,14 @@ TEST(GpuSampling, TopKIsChosenOnTheDeviceUnlessAllLogitsAreNeeded) {
     std::vector<TokenId> from_all;
     const Cost cost = cost_of_steps(decoding, prompt, {.sampling = sampling}, &chosen);
     expect_replayed(cost);
-    cost_of_steps(decoding, prompt, {.sampling = sampling, .logprobs = 0}, &from_all);
+    const Cost with_logprobs =
+        cost_of_steps(decoding, prompt, {.sampling = sampling, .logprobs = 0}, &from_all);
+    EXPECT_EQ(with_logprobs.bytes_read, all_logits);
     EXPECT_EQ(chosen, from_all);
     return cost.bytes_read;
   };
   constexpr std::int64_t kOf64Candidates = kCountedSteps * sizeof(float) * (2 * 64 + 1);
+  EXPECT_EQ(bytes_read({}), kCountedSteps * 36);
   EXPECT_EQ(bytes_read({.temperature = 2, .seed = 1}), kOf64Candidates);
   EXPECT_EQ(bytes_read({.repeat_penalty = 1.5F}), kOf64Candidates);
   EXPECT_EQ(bytes_read({.temperature = 1, .top_k = 0, .seed = 1}), all_logits);
