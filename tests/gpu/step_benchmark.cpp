@@ -68,6 +68,11 @@ bool ggml_backend_supports_op(ggml_backend_t /*backend*/, const ggml_tensor* /*o
   return true;
 }
 
+/// So that the model is not split.
+void ggml_backend_dev_memory(ggml_backend_dev_t /*device*/, size_t* free, size_t* total) {
+  *free = *total = std::size_t{80} << 30;
+}
+
 /// fovea opens a software driver again for each graph, which it does not do to a real one.
 const char* ggml_backend_dev_description(ggml_backend_dev_t /*device*/) {
   return "a device that does nothing";
