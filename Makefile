@@ -95,7 +95,7 @@ test-gpu: export GALLIVM_PERF ?= nopt
 test-gpu: gpu-tests
 	@scripts/need-packages vulkan
 	$(GPU_BUILD)/tests/gpu/gpu_test --gtest_brief --gtest_filter='$(GPU_TESTS)'
-	FOVEA_PROGRAM=$(GPU_BUILD)/fovea .venv/bin/pytest -m "not cpu_only" tests/gpu \
+	FOVEA_PROGRAM=$(GPU_BUILD)/fovea .venv/bin/pytest -m "not cpu_only" tests/gpu tests/server/test_serve_split.py \
 	  $(foreach route,chat completion embeddings,tests/server/test_api_$(route).py)
 
 check-gpu: gpu-tests

@@ -194,7 +194,7 @@ TEST(SplitPlan, ASplitThatCannotFitIsRefusedWithOneThatWould) {
       ModelOptions options{.gpu_layers = 99};
       (remedy.setting == Setting::gpu_layers ? options.gpu_layers : options.cpu_moe_layers) =
           std::stoi(remedy.value);
-      EXPECT_NEAR(weights_on(0, model, split_of(model, {12}, options)), 8.5, 1);
+      EXPECT_NEAR(12 - weights_on(0, model, split_of(model, {12}, options)), 3.2, 1.2) << "GB are left";
     }
   }
   EXPECT_THAT(

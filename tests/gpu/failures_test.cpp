@@ -43,7 +43,8 @@ TEST(GpuChoice, TheDefaultContextShrinksToTheLargestTensorThatTheDeviceTakes) {
   Spy spy;
   // A mask of 1,024 rows and 2,048 slots.
   spy.largest_tensor = std::size_t{4} << 20;
-  EXPECT_EQ(load_tiny("smolvlm", {.device = tested_gpu().name}).info().context, 2048);
+  EXPECT_EQ(load_tiny("smolvlm", {.device = tested_gpu().name, .offloads_images = false}).info().context,
+            2048);
 }
 
 TEST(GpuChoice, AnUnknownNameIsRefused) {

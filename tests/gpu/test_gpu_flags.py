@@ -51,15 +51,6 @@ def test_layers_go_where_the_flags_say(run):
 
 
 @needs_gpu
-def test_the_server_keeps_experts_on_the_cpu(start_server, tiny_model):
-    env = {"LLAMA_ARG_DEVICE": GPU, "LLAMA_ARG_N_GPU_LAYERS": "all", "LLAMA_ARG_CPU_MOE": 1}
-    server = start_server("-c", 256, "-np", 1, model=tiny_model.with_name("qwen3vl-moe"), env=env)
-    assert "experts of 2 layers on cpu" in server.log
-    reply = server.http.post("/completion", json={"prompt": "Hi", "n_predict": 2, "ignore_eos": True})
-    assert reply.json()["tokens_predicted"] == 2
-
-
-@needs_gpu
 def test_the_tower_can_stay_on_the_cpu(run):
     picture = ("--image", Path(__file__).parents[2] / "examples" / "photo.jpg", "--image-max-tokens", 16)
     result = run("--device", GPU, "--no-mmproj-offload", *picture)
