@@ -22,7 +22,10 @@ TEST(GpuTraffic, TilesGoUpOnceAndOnlyLogitsComeBack) {
   for (const Spy::Transfer& upload : spy.uploads)
     pixel_values += upload.type == "q8_0" ? upload.rows * upload.columns : 0;
   EXPECT_EQ(pixel_values, cost.tiles * 3 * kTileSide * kTileSide);
-  EXPECT_EQ(spy.downloads, std::vector(5, Spy::Transfer{"f32", 1, model.info().vocabulary_size}));
+  // A prefill also reads one column, to see that it is finite.
+  EXPECT_EQ(std::ranges::count(spy.downloads, Spy::Transfer{"f32", 1, model.info().vocabulary_size}), 5);
+  EXPECT_EQ(std::ranges::count(spy.downloads, 1, &Spy::Transfer::columns), 2);
+  EXPECT_EQ(spy.downloads.size(), 7);
   // Of the decoder's rows, only the tokens' go up.
   std::int64_t rows = 0;
   for (const Spy::Transfer& upload : spy.uploads) {
