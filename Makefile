@@ -85,7 +85,7 @@ gpu:
 gpu-tests: $(VENV)
 	@scripts/need-packages build test
 	$(CONFIGURE_GPU) -DFOVEA_TESTS=ON
-	cmake --build $(GPU_BUILD) -j $(JOBS) --target fovea_cli gpu_test
+	cmake --build $(GPU_BUILD) -j $(JOBS) --target fovea_cli gpu_test step_benchmark
 
 # On Mesa's software driver, which ggml lists only if it is asked for by number. Its optimiser would
 # take longer than the tests.
