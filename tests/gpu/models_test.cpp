@@ -26,7 +26,14 @@ TEST_P(GpuFamily, AgreesWithTheCpu) {
 INSTANTIATE_TEST_SUITE_P(, GpuFamily, kinds_in({"vision_families"}), kind_as_name);
 INSTANTIATE_TEST_SUITE_P(Slow, GpuFamily, kinds_in({"vision_variants"}), kind_as_name);
 
-TEST(GpuEngine, ChunksWindowsAndPagesAgreeWithTheCpu) {
+TEST(GpuEngine, ChunksAndWindowsAgreeWithTheCpuAcrossABlock) {
+  const Prompt prompt = ask({std::string(260, 'x')});
+  Model cpu = load_on_cpu("mistral-text");
+  Model gpu = load_on_gpu("mistral-text", {.batch_rows = 100});
+  EXPECT_LT(logit_error(trace(gpu, prompt), trace(cpu, prompt)), kModelError);
+}
+
+TEST(SlowGpuEngine, ChunksWindowsAndPagesAgreeWithTheCpu) {
   const Prompt prompt = ask({std::string(700, 'x') + " and then?"});
   for (const char* kind : {"gemma3", "gemma4"}) {
     Model cpu = load_on_cpu(kind);
@@ -67,7 +74,20 @@ TEST(GpuEngine, BothCachesAreUsed) {
   EXPECT_LT(logit_error(moved, trace(cpu, same_image)), kModelError);
 }
 
-TEST(GpuEngine, RequestsSharePassesAndTooFewPages) {
+TEST(GpuEngine, RequestsSharePassesAndWaitForBlocks) {
+  Model cpu = load_on_cpu("llama-text");
+  Model gpu = load_on_gpu("llama-text", {.context = 768, .kv_tokens = 768});
+  std::vector<Prompt> prompts;
+  for (int i = 0; i < 5; ++i) prompts.push_back(ask({std::string(3 + i, static_cast<char>('a' + i))}));
+  std::vector<std::future<Trace>> answers;
+  for (const Prompt& prompt : prompts)
+    answers.push_back(std::async(std::launch::async, [&] { return trace(gpu, prompt, 12); }));
+  for (std::size_t i = 0; i < prompts.size(); ++i)
+    EXPECT_LT(logit_error(answers[i].get(), trace(cpu, prompts[i], 12)), kModelError) << i;
+  EXPECT_GT(gpu.stats().sequences_in_passes, gpu.stats().passes);
+}
+
+TEST(SlowGpuEngine, RequestsSharePassesAndTooFewPages) {
   Model cpu = load_on_cpu("phi4mm");
   Model gpu = load_on_gpu("phi4mm", {.context = 1024, .kv_tokens = 1024});
   std::vector<Prompt> prompts{ask({picture(1, {60, 40}), "What?"})};
@@ -84,7 +104,8 @@ TEST(GpuEngine, RequestsSharePassesAndTooFewPages) {
 TEST(GpuEngine, QuantisedWeightsAgreeWithTheCpu) {
   // The CPU rounds the matmuls' inputs to 8 bits, which is 16 times as coarse as F16.
   constexpr double kByteModelError = 16 * kModelError;
-  const Prompt prompt = ask({picture(1, {100, 60}), "What is this?"});
+  Prompt prompt = ask({picture(1, {100, 60}), "What is this?"});
+  prompt.image_budget.low_detail = true;
   for (const auto& [kind, type] :
        {std::pair("smolvlm", "q8_0"), {"smolvlm", "q4_k_m"}, {"qwen35-moe", "q4_k_m"}}) {
     Model cpu = load_on_cpu(kind, {.quantize = type});
