@@ -124,8 +124,8 @@ TEST_P(GpuStep, IsReplayedFromOneUploadAndGreedyReadsUnderAKilobyte) {
   EXPECT_THAT(cost.bytes_read / kCountedSteps, testing::AllOf(testing::Gt(0), testing::Lt(100)));
 }
 
-INSTANTIATE_TEST_SUITE_P(, GpuStep, kinds_in({"families"}), kind_as_name);
-INSTANTIATE_TEST_SUITE_P(Slow, GpuStep, kinds_in({"vision_variants"}), kind_as_name);
+INSTANTIATE_TEST_SUITE_P(, GpuStep, kinds_in({"vision_families"}), kind_as_name);
+INSTANTIATE_TEST_SUITE_P(Slow, GpuStep, kinds_in({"families", "vision_variants"}), kind_as_name);
 
 TEST(GpuSampling, TopKIsChosenOnTheDeviceUnlessAllLogitsAreNeeded) {
   Decoding decoding("smolvlm");
