@@ -8,6 +8,7 @@
 
 #include "device/host_rows.h"
 #include "device/ops.h"
+#include "device/step.h"
 #include "quant/tensor_view.h"
 
 namespace fovea {
@@ -60,8 +61,33 @@ class Device : public WeightSink {
     const auto rows = std::make_shared<const Rows>(read(x));
     return {rows->width, rows->values, rows};
   }
+  /// Two tensors with the same rows, in one transfer and in the middle of a pass.
+  virtual std::pair<Rows, Rows> read_both(const Tensor& x, const Tensor& y) { return {read(x), read(y)}; }
   /// Finishes the work behind `x` and keeps the result on the device.
   virtual Tensor materialize(const Tensor& x) = 0;
+
+  /// Returns the results of `step.compute`, which the device may still be working on.
+  virtual std::vector<Tensor> run_step(const Step& step) { return step.compute(); }
+  virtual bool is_running_step() const { return false; }
+  /// As share(), for some of the rows and without waiting for a running step.
+  virtual PendingRows read_later(const Tensor& x, int first, int count) {
+    return [rows = share(x).slice(first, count)] { return rows; };
+  }
+  /// For Step::prepare: the arguments that write_cache and cached_attention will get for a group of layers.
+  virtual void prepare_cache(KvCache& /*cache*/, std::span<const CacheWrite> /*writes*/,
+                             std::span<const CacheRead> /*reads*/) {}
+  /// The same for gated_delta. It fills in the states, which that operation must be given back.
+  virtual void prepare_gated_delta(const GatedDelta& /*layer*/, std::span<RecurrentSpan> /*sequences*/) {}
+
+  /// Room for keep_rows. In a step, this and recall_rows belong to Step::prepare.
+  virtual KeptRows plan_rows(int rows, int /*columns*/) { return {std::vector<Tensor>(rows)}; }
+  virtual void keep_rows(const Tensor& x, KeptRows& kept);
+  /// Stacks kept rows. An absent one gives zeros.
+  virtual Tensor recall_rows(std::span<const Tensor> rows, int columns);
+
+  /// For each row: its `count` largest values in any order, their columns, and the sum of the whole row.
+  /// Absent if the device cannot choose them, or gains nothing by it.
+  virtual Tensor top_k(const Tensor& /*x*/, int /*count*/) { return {}; }
 
   /// A row for each whole patch, tile after tile, in raster order.
   virtual Tensor patchify(std::span<const Tile* const> tiles, const Patching& patching) = 0;
@@ -81,13 +107,20 @@ class Device : public WeightSink {
   /// cap * tanh(x / cap)
   virtual Tensor soft_cap(const Tensor& x, float cap) = 0;
   Tensor linear(const Tensor& x, const Linear& layer, const LinearOptions& options);
+  /// The outputs of `layers`, which share their input and take no residual, cut into parts of these widths.
+  /// No part spans two layers.
+  std::vector<Tensor> split_linear(const Tensor& x, std::span<const Linear* const> layers,
+                                   std::span<const int> widths, const LinearOptions& options);
   Tensor mlp(const Tensor& x, const Mlp& layers, const LinearOptions& options);
 
   /// For each row, the experts with the highest `scores`, of equal ones the first, weighted by the softmax of
   /// those scores and added to `residual`, which is optional, in the order of their ids.
   Tensor experts(const Tensor& x, const Tensor& scores, const Experts& layers, const Tensor& residual);
   Tensor norm(const Tensor& x, const Norm& norm);
-  Tensor rope(const Tensor& x, int head_size, const RopeTables& rotation);
+  /// Any `head_norm` is applied first.
+  Tensor rope(const Tensor& x, int head_size, const RopeTables& rotation, const Norm* head_norm = nullptr);
+  /// Empty if the device wants tables.
+  virtual RopeTables upload_rope(const RopeAxes& /*axes*/) { return {}; }
 
   /// softmax(q * k^T / sqrt(head size)) * v within each span. Heads lie side by side in a row.
   Tensor attention(const Tensor& q, const Tensor& k, const Tensor& v, const HeadShape& heads,
@@ -119,9 +152,12 @@ class Device : public WeightSink {
   virtual Tensor do_gated_delta(const Tensor& qkvz, const Tensor& gates, const GatedDelta& layer,
                                 std::span<RecurrentSpan> sequences) = 0;
   virtual Tensor do_linear(const Tensor& x, const Linear& layer, const LinearOptions& options) = 0;
+  virtual std::vector<Tensor> do_split_linear(const Tensor& x, std::span<const Linear* const> layers,
+                                              std::span<const int> widths, const LinearOptions& options);
   virtual Tensor do_mlp(const Tensor& x, const Mlp& layers, const LinearOptions& options) = 0;
   virtual Tensor do_norm(const Tensor& x, const Norm& norm) = 0;
-  virtual Tensor do_rope(const Tensor& x, int head_size, const RopeTables& rotation) = 0;
+  virtual Tensor do_rope(const Tensor& x, int head_size, const RopeTables& rotation,
+                         const Norm* head_norm) = 0;
   virtual Tensor do_attention(const Tensor& q, const Tensor& k, const Tensor& v, const HeadShape& heads,
                               std::span<const AttentionSpan> spans) = 0;
   virtual void do_write_cache(KvCache& cache, int layer, const Tensor& k, const Tensor& v,

@@ -1,6 +1,31 @@
 #include "nn/mixer.h"
 
 namespace fovea {
+namespace {
+
+/// Snapshots that are filled in already come from Mixer::prepare.
+std::vector<RecurrentSpan> recurrent_spans(const LayerStep& step) {
+  std::vector<RecurrentSpan> spans;
+  for (const BatchSequence& sequence : step.batch.sequences) {
+    RecurrentSpan& span = spans.emplace_back();
+    if (!sequence.recurrent.empty()) span.state = sequence.recurrent[step.layer];
+    for (const auto& [tokens, snapshot] : sequence.snapshots) {
+      span.stops.push_back(tokens);
+      if (snapshot[step.layer]) span.states.push_back(snapshot[step.layer]);
+    }
+    span.is_prepared = !span.states.empty();
+  }
+  return spans;
+}
+
+void fill_snapshots(const LayerStep& step, std::span<const RecurrentSpan> spans) {
+  for (auto span = spans.begin(); BatchSequence & sequence : step.batch.sequences) {
+    for (auto state = (span++)->states.begin(); auto& [tokens, snapshot] : sequence.snapshots)
+      snapshot[step.layer] = *state++;
+  }
+}
+
+}  // namespace
 
 StateSpec PagedAttention::state() const {
   return {.kind = kv_source_ ? StateSpec::Kind::shared_kv : StateSpec::Kind::paged_kv,
@@ -11,21 +36,14 @@ StateSpec PagedAttention::state() const {
 
 Tensor PagedAttention::forward(const LayerStep& step, const Tensor& x) const {
   Device& device = step.device;
-  const RopeTables& rope = *step.rope;
-  const int head_size = weights_.heads.size;
-  const auto [q, k, v, gate] = weights_.project(device, x, step.all.lora_scales());
-  if (!kv_source_)
-    device.write_cache(*step.cache, step.cache_layer, device.rope(k, head_size, rope), v,
-                       step.metadata->writes());
+  const auto [q, k, v, gate] = weights_.project(device, x, step.all.lora_scales(), *step.rope);
+  if (!kv_source_) device.write_cache(*step.cache, step.cache_layer, k, v, step.metadata->writes());
 
   const TokenSelection& wanted = step.wanted;
   if (wanted.empty()) return {};
   const Tensor residual = wanted.select(device, x);
-  Tensor queries = wanted.select(device, q);
-  queries = device.rope(queries, head_size,
-                        {wanted.select(device, rope.cos), wanted.select(device, rope.sin), rope.tables});
-  Tensor attended =
-      device.cached_attention(*step.cache, step.cache_layer, queries, weights_.sinks, step.metadata->reads());
+  Tensor attended = device.cached_attention(*step.cache, step.cache_layer, wanted.select(device, q),
+                                            weights_.sinks, step.metadata->reads());
   if (gate) attended = device.gate(attended, wanted.select(device, gate), Activation::sigmoid);
   return weights_.add_output(device, residual, attended, wanted.lora_scales());
 }
@@ -35,22 +53,21 @@ StateSpec GatedDeltaNet::state() const {
           .recurrent_bytes = sizeof(float) * weights_.rule.state_size(weights_.taps)};
 }
 
+void GatedDeltaNet::prepare(const LayerStep& step) const {
+  std::vector<RecurrentSpan> spans = recurrent_spans(step);
+  step.device.prepare_gated_delta(weights_.rule, spans);
+  fill_snapshots(step, spans);
+}
+
 Tensor GatedDeltaNet::forward(const LayerStep& step, const Tensor& x) const {
   Device& device = step.device;
-  std::vector<RecurrentSpan> spans;
-  for (const BatchSequence& sequence : step.batch.sequences) {
-    RecurrentSpan& span = spans.emplace_back();
-    if (!sequence.recurrent.empty()) span.state = sequence.recurrent[step.layer];
-    for (const auto& [tokens, snapshot] : sequence.snapshots) span.stops.push_back(tokens);
-  }
-  const LinearOptions options{.input_norm = &weights_.input_norm};
-  const Tensor qkvz = device.linear(x, weights_.qkvz, options);
-  const Tensor mixed =
-      device.gated_delta(qkvz, device.linear(x, weights_.gates, options), weights_.rule, spans);
-  for (auto span = spans.begin(); BatchSequence & sequence : step.batch.sequences) {
-    for (auto state = (span++)->states.begin(); auto& [tokens, snapshot] : sequence.snapshots)
-      snapshot[step.layer] = *state++;
-  }
+  std::vector<RecurrentSpan> spans = recurrent_spans(step);
+  const std::vector<Tensor> inputs =
+      device.split_linear(x, std::array{&weights_.qkvz, &weights_.gates},
+                          std::array{weights_.qkvz.weight.outputs, weights_.gates.weight.outputs},
+                          {.input_norm = &weights_.input_norm});
+  const Tensor mixed = device.gated_delta(inputs[0], inputs[1], weights_.rule, spans);
+  fill_snapshots(step, spans);
 
   if (step.wanted.empty()) return {};
   return device.linear(step.wanted.select(device, mixed), weights_.output, {step.wanted.select(device, x)});

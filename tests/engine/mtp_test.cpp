@@ -5,7 +5,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "engine/schedule/prefill.h"
+#include "engine/drafts.h"
 #include "engine/tiny.h"
 #include "support/helpers.h"
 
@@ -14,20 +14,8 @@ namespace {
 
 class Mtp : public testing::TestWithParam<std::string> {
  protected:
-  /// What the layer guesses after the prompt and `answer`.
   std::vector<TokenId> drafts_after(const Prompt& prompt, std::span<const TokenId> answer, int count) {
-    PlannedPrompt planned = plan_prompt(engine_.model, prompt);
-    for (const TokenId token : answer.first(answer.size() - 1)) planned.append(token);
-    Backpressure backpressure;
-    const GenerationOptions options;
-    ScheduledSequence sequence(engine_.scheduler, backpressure, std::move(planned), true);
-    Prefill(engine_, options, backpressure).run(sequence, Output::logits, [](BatchEntry&) {});
-    sequence.prompt.append(answer.back());
-    sequence.mtp_drafts = count;
-    const Scheduler::Reservation reservation(engine_.scheduler, std::array{&sequence}, {});
-    BatchEntry entry(sequence);
-    engine_.batcher.run({&entry, 1});
-    return sequence.drafts;
+    return mtp_drafts_after(engine_, prompt, answer, count);
   }
 
   const std::string question_ = "What is in this image?";

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <chrono>
 #include <new>
+#include <utility>
 
 #include "base/error.h"
 #include "base/numbers.h"
@@ -15,7 +16,7 @@ namespace {
 std::shared_ptr<BlockPool> make_block_pool(const LoadedModel& model) {
   std::vector<std::size_t> block_bytes;
   for (const KvCache& cache : model.caches) block_bytes.push_back(cache.block_bytes);
-  // A GPU's blocks were set aside at load. The host's take memory when they are first written.
+  // Beside a GPU, all blocks were set aside at load. Otherwise they take memory when they are first written.
   const auto on_growth = [memory = model.memory, is_host = !model.info.uses_gpu](std::size_t bytes) {
     if (is_host) memory->add(bytes);
   };
@@ -78,6 +79,13 @@ void ScheduledSequence::accept_draft() {
   state.commit(state.length() + 1);
 }
 
+void ScheduledSequence::withdraw_from_prefix_cache() {
+  const std::lock_guard lock(scheduler_.mutex_);
+  if (!std::exchange(uses_prefix_cache_, false)) return;
+  keys_.extend(prompt);
+  scheduler_.prefix_cache_.forget(keys_, prompt.size(), state.variant());
+}
+
 Scheduler::Scheduler(const LoadedModel& model, const ModelOptions& options)
     : model_(model),
       pool_(make_block_pool(model)),
@@ -86,7 +94,7 @@ Scheduler::Scheduler(const LoadedModel& model, const ModelOptions& options)
       prefix_cache_(*pool_, options.prefix_cache_bytes, model.snapshot_budget_bytes) {}
 
 Scheduler::Reservation::Reservation(Scheduler& scheduler, std::span<ScheduledSequence* const> wanted,
-                                    const std::stop_token& stop)
+                                    const std::stop_token& stop, bool may_wait)
     : scheduler_(scheduler) {
   using enum ScheduledSequence::Status;
   // Nothing signals that a client has stalled, so a waiting sequence looks again this often.
@@ -105,7 +113,7 @@ Scheduler::Reservation::Reservation(Scheduler& scheduler, std::span<ScheduledSeq
   do {
     for (ScheduledSequence* sequence : wanted) sequence->status_ = wants_blocks;
     scheduler.schedule();
-    if (is_decided()) break;
+    if (is_decided() || !may_wait) break;
     scheduler.scheduled_.wait_for(lock, stop, kRetryInterval, is_decided);
   } while (!any_is(reserved) && !stop.stop_requested());
   const bool has_failed = any_is(out_of_memory);
@@ -118,7 +126,7 @@ Scheduler::Reservation::Reservation(Scheduler& scheduler, std::span<ScheduledSeq
   }
   if (!sequences_.empty()) return;
   if (has_failed) throw std::bad_alloc();
-  throw Cancelled();
+  if (may_wait) throw Cancelled();
 }
 
 void Scheduler::Reservation::release() noexcept {

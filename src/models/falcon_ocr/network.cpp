@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "models/common/settings.h"
+#include "models/common/tile_rows.h"
 #include "models/falcon_ocr/falcon_ocr.h"
 
 namespace fovea::falcon_ocr {
@@ -78,7 +79,8 @@ DecoderLayer load_layer(const WeightLoader& weights, const HeadShape& heads, int
                            .mlp = {.gate = {weights.pack(gate_and_up.slice_rows(0, mlp_width, 2))},
                                    .up = {weights.pack(gate_and_up.slice_rows(1, mlp_width, 2))},
                                    .down = weights.linear("feed_forward.w2", width, mlp_width, Bias::no),
-                                   .activation = Activation::squared_relu}}};
+                                   .activation = Activation::squared_relu,
+                                   .exceeds_f16 = true}}};
 }
 
 class FalconEncoder final : public TileEncoder {
@@ -94,12 +96,8 @@ class FalconEncoder final : public TileEncoder {
 
   std::vector<Tensor> encode(Device& device, std::span<const Tile* const> tiles,
                              const std::stop_token& /*stop*/) const override {
-    std::vector<Tensor> rows;
-    for (const Tile* tile : tiles) {
-      rows.push_back(
-          device.materialize(device.linear(device.patchify({&tile, 1}, patching_), projector_, {})));
-    }
-    return rows;
+    Tensor x = device.linear(device.patchify(tiles, patching_), projector_, {});
+    return split_rows(device, std::move(x), tokens_of_tiles(tiles, patching_.side));
   }
 
   double multiply_adds(const ImagePlan& plan) const override { return plan.tokens() * projector_.elements(); }
@@ -125,7 +123,8 @@ Network load_text_network(const ModelFolder& folder, const WeightLoader& weights
       .final_norm = weights.norm("norm", width, Norm::Kind::rms, read_positive(config, "norm_eps", 1e-5)),
       .lm_head = weights.linear("output", vocabulary, width, Bias::no)};
   for (int i = 0; i < layers; ++i) {
-    decoder.layers.push_back(load_layer(weights.under("layers", i), heads, width, config.size("ffn_dim")));
+    decoder.layers.push_back(
+        load_layer(weights.under("layers", i).for_layer(i), heads, width, config.size("ffn_dim")));
   }
   return {.decoder = std::move(decoder)};
 }
