@@ -116,6 +116,8 @@ Tensor ModelRunner::gather_embeddings(int part) {
 }
 
 ForwardBatch ModelRunner::make_batch() {
+  // A pass that failed or was cancelled may have left writes to blocks that this one is about to clear.
+  for (const std::shared_ptr<Gpu>& gpu : model_.gpus) gpu->finish();
   ForwardBatch batch;
   for (const Member& member : members_) batch.sequences.push_back(prepare(member));
   for (const auto [source, row] : embeddings_) batch.token_ids.push_back(source == 0 ? text_tokens_[row] : 0);
@@ -139,8 +141,6 @@ int ModelRunner::candidates_wanted() const {
 
 std::vector<PassOutput> ModelRunner::run(Output output, const std::stop_token& stop) {
   const Decoder& decoder = model_.network.decoder;
-  // A cancelled pass may have left writes to blocks that this one is about to clear.
-  for (const std::shared_ptr<Gpu>& gpu : model_.gpus) gpu->finish();
   ForwardBatch batch = make_batch();
   batch.requires_finite =
       model_.info.uses_gpu && std::ranges::any_of(members_, [](const Member& member) {

@@ -40,6 +40,9 @@ struct PerLayerEmbeddings {
   float table_scale = 1;
   Linear projection;
   Norm norm;  ///< for each layer's share
+
+  /// table[token] * table_scale, for each token.
+  Tensor rows(Device& device, std::span<const TokenId> tokens) const;
 };
 
 /// A layer for multi-token prediction (MTP), which drafts for speculative decoding. At each token it reads
@@ -58,8 +61,6 @@ struct WeightCount {
   double elements = 0;
   double bytes = 0;
 };
-
-class DecoderPass;
 
 struct Logits {
   Tensor all;
@@ -136,10 +137,6 @@ struct Decoder {
 
   /// The activations that are alive at once for each token of a batch, in floats.
   double activations_per_token() const;
-
-  /// The body of forward() and decode(). `outputs_alone` is `outputs` for tensors that have only those rows.
-  Tensor run_layers(DecoderPass& pass, ForwardBatch& batch, const TokenSelection& outputs,
-                    const TokenSelection& outputs_alone, const std::stop_token& stop) const;
 };
 
 }  // namespace fovea
