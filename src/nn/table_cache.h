@@ -21,7 +21,8 @@ class TableCache {
     RopeTables rope;
   };
 
-  /// What `make` gives, or gave before for this key. Tables of over kMostBytes are made each time.
+  /// What `make` gives, or gave before for this key. Tables of over kMostBytes are made each time. It should
+  /// materialise them, since a CPU's activation may hold a buffer of over twice its size.
   Tables get(std::vector<int> key, std::size_t bytes, const std::function<Tables()>& make);
 
  private:

@@ -115,7 +115,9 @@ Tensor grid_positions(Device& device, const VisionTransformer& tower, Size grid)
     add_up_axes(tower.column_positions, tower.row_positions, patch, out);
   };
   const int rows = grid.width * grid.height;
-  const auto make = [&] { return TableCache::Tables{device.upload_computed(rows, tower.width(), fill)}; };
+  const auto make = [&] {
+    return TableCache::Tables{device.materialize(device.upload_computed(rows, tower.width(), fill))};
+  };
   return tower.table_cache.get({grid.width, grid.height}, sizeof(float) * rows * tower.width(), make)
       .positions;
 }
@@ -135,7 +137,11 @@ RopeTables rope_tables(Device& device, const VisionTransformer& tower, const Pas
   for (const RopePosition& place : index.places)
     key.insert(key.end(), {static_cast<int>(place.position.y), static_cast<int>(place.position.x)});
   const std::size_t bytes = 2 * sizeof(float) * index.places.size() * tower.rope.frequencies.size();
-  const auto make = [&] { return TableCache::Tables{.rope = tower.rope.rotation_for(device, index.places)}; };
+  const auto make = [&] {
+    RopeTables rope = tower.rope.rotation_for(device, index.places);
+    if (rope.cos) rope = {device.materialize(rope.cos), device.materialize(rope.sin), rope.tables};
+    return TableCache::Tables{.rope = std::move(rope)};
+  };
   return tower.table_cache.get(std::move(key), bytes, make).rope;
 }
 
@@ -169,8 +175,8 @@ Tensor VisionTransformer::forward(Device& device, std::span<const Tile* const> t
     if (i == lists.size()) lists.push_back(PatchList::whole_tile(grid.width * grid.height));
     index.add_tile(lists[i], grid);
   }
-  Tensor x = embed_patches(device, *this, tiles, index);
   const RopeTables tables = rope.frequencies.empty() ? RopeTables{} : rope_tables(device, *this, index);
+  Tensor x = embed_patches(device, *this, tiles, index);
   const auto attend = [&](const Attention& attention, const Tensor& input) {
     const auto [q, k, v, gate] = attention.project(device, input, {}, tables);
     return attention.add_output(

@@ -89,8 +89,8 @@ VisionTransformer load_vision(const QwenConfig& model, const Config& image_setti
       .layers = load_layers(settings, layout, weights)};
   if (model.is_qwen3) return tower;
   set_windows(model, tower.layers);
-  // Qwen2.5-VL's last layer may pass F16's range.
-  tower.layers.back().feed_forward.mlp.exceeds_f16 = true;
+  // Qwen2.5-VL's tower passes F16's range on some images.
+  for (TransformerLayer& layer : tower.layers) layer.feed_forward.mlp.exceeds_f16 = true;
   return tower;
 }
 
