@@ -37,7 +37,7 @@ const PromptCost& PreparedPrompt::cost() const {
 
 Model Model::load(const std::string& name, const ModelOptions& options) {
   auto engine = std::make_shared<Engine>(load_model(name, options), options);
-  if (gains_from_warm_up(engine->model)) warm_up(*engine);
+  if (options.warms_up && gains_from_warm_up(engine->model)) warm_up(*engine);
   return Model(std::move(engine));
 }
 

@@ -167,6 +167,7 @@ void add_model_settings(CLI::App& app, ModelFlags& model) {
   add_device_flags(app, model);
   app.add_flag("--mmproj-offload,!--no-mmproj-offload", options.offloads_images,
                "Encode images on the GPU too (default: on)");
+  app.add_flag("--warmup,!--no-warmup", options.warms_up, "Warm a GPU up at load (default: on)");
   add_choice(app, "--precision", options.precision, {{"exact", Precision::exact}, {"fast", Precision::fast}},
              "exact (the default) multiplies in 16 bits, and fast in 8");
   add_cache_type(app, "--cache-type-k", options.cache_bits.keys,

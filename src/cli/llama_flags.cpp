@@ -27,7 +27,7 @@ constexpr const char* kIgnoredValues[] = {
     "--dynatemp-exp", "--tags", "--log-file", "--log-colors", "--log-verbosity,--verbosity"};
 
 constexpr const char* kIgnoredSwitches[] = {
-    "--mmap,!--no-mmap", "--mlock", "--warmup,!--no-warmup", "--props",
+    "--mmap,!--no-mmap", "--mlock", "--props",
     "--kv-unified,!--no-kv-unified", "--kv-offload,!--no-kv-offload",
     "--op-offload,!--no-op-offload",
     "--cont-batching,!--no-cont-batching", "--repack,!--no-repack", "--perf,!--no-perf",

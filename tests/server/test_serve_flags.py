@@ -36,7 +36,6 @@ def test_a_llama_server_command_line(start_server):
         "-fa",
         "--no-mmap",
         "--mlock",
-        "--no-warmup",
         "--fit off",
         "-sm none",
         "-ts 1",
@@ -56,7 +55,7 @@ def test_a_llama_server_command_line(start_server):
     ]
     server = start_server(
         *" ".join(
-            [*ignored, meaningful, "-ctk f16 -ctv q8_0 --no-context-shift --metrics --no-slots"]
+            [*ignored, meaningful, "-ctk f16 -ctv q8_0 --no-context-shift --metrics --no-slots --no-warmup"]
         ).split()
     )
     assert server.log.count("has no effect") == len(ignored)

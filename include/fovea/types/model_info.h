@@ -59,6 +59,7 @@ struct ModelOptions {
   SplitMode split_mode = SplitMode::layer;
   int main_gpu = 0;                 ///< an index among the GPUs of `device`; -1 is the CPU
   std::vector<float> tensor_split;  ///< each GPU's proportion of the layers; empty goes by their free memory
+  bool warms_up = true;  ///< a GPU answers two short prompts at load, so that the first request is not slower
 };
 
 /// The prompt and the output markup of a model that was trained for OCR, not for chat.
