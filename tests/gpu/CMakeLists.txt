@@ -1,10 +1,9 @@
 # A back end takes seconds to start, so all tests run in one process.
 fovea_test(gpu_test ONE_PROCESS
-  SOURCES experts_test.cpp failures_test.cpp gated_delta_test.cpp models_test.cpp ops_test.cpp split_test.cpp spy.cpp
-          tower_test.cpp traffic_test.cpp ../device/reference.cpp
-          many_clients_test.cpp nodes_test.cpp rope_test.cpp
+  SOURCES experts_test.cpp failures_test.cpp gated_delta_test.cpp many_clients_test.cpp models_test.cpp nodes_test.cpp
+          ops_test.cpp rope_test.cpp split_test.cpp spy.cpp step_test.cpp tower_test.cpp traffic_test.cpp
+          ../device/reference.cpp
   LIBRARIES fovea_api fovea_device fovea_gpu ${CMAKE_DL_LIBS})
-target_sources(gpu_test PRIVATE step_test.cpp)
 
 add_executable(step_benchmark step_benchmark.cpp)
 target_link_libraries(step_benchmark PRIVATE fovea_api fovea_base fovea_gpu)

@@ -179,16 +179,12 @@ class GpuSpoiltToken : public testing::Test {
     const auto as_row = [](const Trace& answer) {
       return Rows{static_cast<int>(answer.logits[0].size()), answer.logits[0]};
     };
-    EXPECT_LT(worst_row_error(as_row(got), as_row(trace(cpu_, prompt, 1))), 16 * kHalfRounding);
+    EXPECT_LT(worst_row_error(as_row(got), as_row(trace(cpu_, prompt, 1))), kModelError);
     return got.completion.cached_tokens;
   }
 
   TemporaryFolder folder_;
-  Model cpu_ = [] {
-    ModelOptions options;
-    options.device = "cpu";
-    return load_tiny("smolvlm", options);
-  }();
+  Model cpu_ = load_on_cpu("smolvlm");
   std::vector<TokenId> tilde_ = cpu_.tokenize("~", false);
   Model gpu_ = load_spoilt();
 };

@@ -42,7 +42,7 @@ TEST(SlowGpuEngine, ChunksWindowsAndPagesAgreeWithTheCpu) {
   }
 }
 
-TEST(GpuEngine, RecurrentStateResumesFromASnapshotAndSharesPasses) {
+TEST(SlowGpuEngine, RecurrentStateResumesFromASnapshotAndSharesPasses) {
   Model cpu = load_on_cpu("qwen35");
   Model gpu = load_on_gpu("qwen35", {.batch_rows = 16});
   const Image image = picture(1, {150, 100});
@@ -101,18 +101,25 @@ TEST(SlowGpuEngine, RequestsSharePassesAndTooFewPages) {
   EXPECT_GT(gpu.stats().sequences_in_passes, gpu.stats().passes);
 }
 
-TEST(GpuEngine, QuantisedWeightsAgreeWithTheCpu) {
+void expect_quantised_agreement(const std::string& kind, const std::string& type) {
+  SCOPED_TRACE(kind + " " + type);
   // The CPU rounds the matmuls' inputs to 8 bits, which is 16 times as coarse as F16.
   constexpr double kByteModelError = 16 * kModelError;
   Prompt prompt = ask({picture(1, {100, 60}), "What is this?"});
   prompt.image_budget.low_detail = true;
-  for (const auto& [kind, type] :
-       {std::pair("smolvlm", "q8_0"), {"smolvlm", "q4_k_m"}, {"qwen35-moe", "q4_k_m"}}) {
-    Model cpu = load_on_cpu(kind, {.quantize = type});
-    Model gpu = load_on_gpu(kind, {.quantize = type});
-    EXPECT_LT(logit_error(trace(gpu, prompt), trace(cpu, prompt)), kByteModelError) << kind << " " << type;
-    EXPECT_LT(gpu.info().weight_bytes, load_on_cpu(kind).info().weight_bytes * 0.6);
-  }
+  Model cpu = load_on_cpu(kind, {.quantize = type});
+  Model gpu = load_on_gpu(kind, {.quantize = type});
+  EXPECT_LT(logit_error(trace(gpu, prompt), trace(cpu, prompt)), kByteModelError);
+  EXPECT_LT(gpu.info().weight_bytes, load_on_cpu(kind).info().weight_bytes * 0.6);
+}
+
+TEST(GpuEngine, QuantisedWeightsAgreeWithTheCpu) {
+  expect_quantised_agreement("smolvlm", "q4_k_m");
+}
+
+TEST(SlowGpuEngine, OtherQuantisedWeightsAndExpertsAgreeWithTheCpu) {
+  expect_quantised_agreement("smolvlm", "q8_0");
+  expect_quantised_agreement("qwen35-moe", "q4_k_m");
 }
 
 TEST(GpuEngine, ACancelledRequestLeavesNothingBehind) {

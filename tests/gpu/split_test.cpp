@@ -24,35 +24,49 @@ Prompt about_a_small_picture() {
   return prompt;
 }
 
-double error_against(Model& cpu, Model split) {
-  // A software driver takes too long over the families whose smallest image has hundreds of tokens.
-  Prompt prompt = about_a_small_picture();
-  if (cpu.cost(prompt).tokens > 128) prompt = ask({"What?"});
+double error_against(Model& cpu, Model split, const Prompt& prompt) {
   return logit_error(trace(split, prompt, 2), trace(cpu, prompt, 2));
+}
+
+/// The CPU keeps the tower, the first layer and any experts of the second.
+void expect_split_agreement(const std::string& kind, const Prompt& prompt) {
+  Model cpu = load_on_cpu(kind);
+  const int layers = cpu.info().layers;
+  const Model split = load_on_two_gpus(
+      kind, {.offloads_images = false, .gpu_layers = layers, .cpu_moe_layers = 2, .tensor_split = {1, 1}});
+  EXPECT_EQ(split.info().gpu_layers, layers);
+  EXPECT_THAT(split.info().device,
+              testing::ContainsRegex("for .*, .* for .*, cpu .* for 1 layer, .*images on cpu"));
+  EXPECT_LT(error_against(cpu, split, prompt), kModelError);
 }
 
 using SplitFamily = testing::TestWithParam<std::string>;
 
 TEST_P(SplitFamily, AgreesWithTheCpu) {
-  Model cpu = load_on_cpu(GetParam());
-  // The CPU keeps the tower, the first layer and any experts of the second.
-  const int layers = cpu.info().layers;
-  const Model split = load_on_two_gpus(
-      GetParam(),
-      {.offloads_images = false, .gpu_layers = layers, .cpu_moe_layers = 2, .tensor_split = {1, 1}});
-  EXPECT_EQ(split.info().gpu_layers, layers);
-  EXPECT_THAT(split.info().device,
-              testing::ContainsRegex("for .*, .* for .*, cpu .* for 1 layer, .*images on cpu"));
-  EXPECT_LT(error_against(cpu, split), kModelError);
+  // A software driver is far quicker on up to eight tokens, which leaves no room for a chat template.
+  Prompt prompt = ask({"What?"});
+  prompt.raw = true;
+  expect_split_agreement(GetParam(), prompt);
 }
 
 INSTANTIATE_TEST_SUITE_P(, SplitFamily, kinds_in({"vision_families"}), kind_as_name);
 INSTANTIATE_TEST_SUITE_P(Experts, SplitFamily, testing::Values("gemma4-moe", "qwen3vl-moe"), kind_as_name);
 
+using SlowSplitFamily = testing::TestWithParam<std::string>;
+
+TEST_P(SlowSplitFamily, AgreesWithTheCpuAboutAPicture) {
+  expect_split_agreement(GetParam(), about_a_small_picture());
+}
+
+INSTANTIATE_TEST_SUITE_P(, SlowSplitFamily, kinds_in({"vision_families"}), kind_as_name);
+
 TEST(GpuSplit, ATowerOnTheGpuFeedsLayersOnTheCpu) {
   Model cpu = load_on_cpu("qwen3vl");
-  for (const int layers : {1, 3})
-    EXPECT_LT(error_against(cpu, load_on_gpu("qwen3vl", {.gpu_layers = layers})), kModelError) << layers;
+  for (const int layers : {1, 3}) {
+    EXPECT_LT(error_against(cpu, load_on_gpu("qwen3vl", {.gpu_layers = layers}), about_a_small_picture()),
+              kModelError)
+        << layers;
+  }
 }
 
 TEST(GpuSplit, RequestsSharePassesAndSnapshotsAcrossDevices) {

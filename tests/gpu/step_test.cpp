@@ -18,9 +18,6 @@ namespace fovea::test {
 namespace steps {
 namespace {
 
-/// As for whole models in models_test.cpp.
-constexpr double kLogitError = 16 * kHalfRounding;
-
 /// An engine, whose device's counters a Model would hide.
 class Decoding {
  public:
@@ -116,8 +113,9 @@ TEST_P(GpuStep, IsReplayedFromOneUploadAndGreedyReadsUnderAKilobyte) {
   const Decoder& decoder = decoding.engine.model.network.decoder;
   // A picture switches the LoRA on, and is slow.
   const bool is_adapted = GetParam() == "phi4mm-mlp-outliers";
-  const Cost cost =
-      cost_of_steps(decoding, is_adapted ? ask({picture(1, {60, 40}), "What?"}) : ask({"Hi"}), {});
+  Prompt prompt = is_adapted ? ask({picture(1, {60, 40}), "What?"}) : ask({"Hi"});
+  prompt.raw = !is_adapted;  // a software driver is far quicker on up to eight tokens
+  const Cost cost = cost_of_steps(decoding, prompt, {});
   expect_replayed(cost);
   // The one op fetches the MTP layer's hidden state.
   EXPECT_EQ(cost.ops_recorded, decoder.mtp ? kCountedSteps : 0);
@@ -261,7 +259,7 @@ TEST(GpuReplay, StepsIntoANewBlockAgreeWithTheCpu) {
   Decoding gpu("smolvlm");
   std::string text;
   while (plan_prompt(cpu.engine.model, ask({text += 'x'})).size() < kKvBlockSize - 6) continue;
-  EXPECT_LT(worst_row_error(gpu.recite(ask({text}), tokens), cpu.recite(ask({text}), tokens)), kLogitError);
+  EXPECT_LT(worst_row_error(gpu.recite(ask({text}), tokens), cpu.recite(ask({text}), tokens)), kModelError);
   EXPECT_EQ(gpu.gpu().counters().steps_replayed, std::ssize(tokens) - 3);
 }
 
@@ -323,7 +321,7 @@ TEST(GpuSpeculation, LookedUpDraftsSavePassesInFewGraphs) {
   Completion completion;
   EXPECT_LT(
       worst_row_error(gpu.recite(ask({"Hello"}), tokens, &completion), cpu.recite(ask({"Hello"}), tokens)),
-      kLogitError);
+      kModelError);
   EXPECT_GE(completion.drafts.accepted, 30);
   EXPECT_GT(completion.drafts.drafted, completion.drafts.accepted);
   // Five numbers of drafts, and no other step is recorded.
@@ -341,7 +339,7 @@ TEST_P(GpuMtp, DraftsWhatTheCpuDraftsAndIsReplayed) {
   Completion on_cpu;
   Completion on_gpu;
   EXPECT_LT(worst_row_error(gpu.recite(prompt, tokens, &on_gpu), cpu.recite(prompt, tokens, &on_cpu)),
-            kLogitError);
+            kModelError);
   EXPECT_GE(on_gpu.drafts.accepted, 7);
   // At most five graphs verify, and one drafts.
   EXPECT_GE(gpu.gpu().counters().steps_replayed, on_gpu.passes + on_gpu.drafts.accepted - 6);

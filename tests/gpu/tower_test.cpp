@@ -92,7 +92,7 @@ TEST(GpuTower, AllTilesOfAPassComeFromOneGraph) {
 
 TEST(GpuTower, ConcurrentRequestsShareOnePass) {
   Model gpu = load_on_gpu("qwen3vl", small_images());
-  Model cpu = load_tiny("qwen3vl", {.device = "cpu", .image_limits = small_images().image_limits});
+  Model cpu = load_on_cpu("qwen3vl", small_images());
   const std::vector<Image> images{picture(1), picture(2), picture(3, {70, 130})};
   std::latch all_have_tiles(std::ssize(images));
   const GenerationOptions options{
@@ -108,8 +108,7 @@ TEST(GpuTower, ConcurrentRequestsShareOnePass) {
 
   // These come from the tile cache.
   for (const Image& image : images)
-    EXPECT_LT(worst_row_error(image_embeddings(gpu, image), image_embeddings(cpu, image)),
-              16 * kHalfRounding);
+    EXPECT_LT(worst_row_error(image_embeddings(gpu, image), image_embeddings(cpu, image)), kModelError);
   EXPECT_EQ(pixel_uploads(spy).size(), 1);
   EXPECT_EQ(gpu.stats().tiles_encoded, 3);
 }
@@ -137,6 +136,13 @@ TEST(GpuWarmUp, TheFirstRequestCostsNoMoreThanALaterOne) {
   EXPECT_EQ(spy.buffers_taken, 0);
   EXPECT_LE(first, graphs_built({150, 40}));
   RecordProperty("graphs", first);
+}
+
+TEST(GpuWarmUp, CanBeTurnedOff) {
+  Spy spy;
+  spy.description = "Real Card";
+  load_on_gpu("smolvlm", {.warms_up = false});
+  EXPECT_EQ(spy.graphs_run, 0);
 }
 
 TEST(GpuWarmUp, ASoftwareDriverComputesNothingAtLoad) {

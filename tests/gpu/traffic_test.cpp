@@ -8,7 +8,7 @@
 namespace fovea::test {
 namespace {
 
-TEST(GpuTraffic, TilesGoUpOnceAndOnlyLogitsComeBack) {
+TEST(SlowGpuTraffic, TilesGoUpOnceAndOnlyLogitsComeBack) {
   constexpr int kTileSide = 64;
   Model model = load_on_gpu("smolvlm");
   const Image image = picture(1, {150, 100});
@@ -34,7 +34,7 @@ TEST(GpuTraffic, TilesGoUpOnceAndOnlyLogitsComeBack) {
   EXPECT_LT(rows, cost.image_tokens);
 }
 
-TEST(GpuTraffic, StepsOfOneShapeShareAGraph) {
+TEST(SlowGpuTraffic, StepsOfOneShapeShareAGraph) {
   Model model = load_on_gpu("smolvlm");
   const Spy spy;
   trace(model, ask({"Hello"}), 40);
