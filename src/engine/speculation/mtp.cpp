@@ -107,10 +107,10 @@ int MtpPolicy::drafts(int most, int batch_size) {
 }
 
 void MtpPolicy::record_acceptance(int drafted, int accepted) {
-  constexpr double kFading = 0.9;
+  constexpr double kDecay = 0.9;
   // Drafts after the first wrong one were never checked.
-  accepted_ = accepted_ * kFading + accepted;
-  checked_ = checked_ * kFading + std::min(drafted, accepted + 1);
+  accepted_ = accepted_ * kDecay + accepted;
+  checked_ = checked_ * kDecay + std::min(drafted, accepted + 1);
 }
 
 }  // namespace fovea
