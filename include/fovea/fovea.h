@@ -5,6 +5,7 @@
 #include "fovea/batch.h"
 #include "fovea/convert.h"
 #include "fovea/documents.h"
+#include "fovea/estimate.h"
 #include "fovea/io.h"
 #include "fovea/model.h"
 #include "fovea/preprocessor.h"

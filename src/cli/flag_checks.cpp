@@ -176,6 +176,8 @@ void check_flags(const ServeCommand& serve) {
   std::error_code absent;
   require(serve.api.media.folder.empty() || std::filesystem::is_directory(serve.api.media.folder, absent),
           "--media-path is not a folder");
+  require(serve.router.folder.empty() || std::filesystem::is_directory(serve.router.folder, absent),
+          "--models-dir is not a folder");
   for (const std::string& host : serve.api.media.allowed_hosts) {
     require(host.find_first_of("/*") == std::string::npos && std::ranges::count(host, ':') != 1,
             "--allowed-media-domains takes host names, without scheme, port or wildcard");

@@ -20,7 +20,7 @@ constexpr const char* kIgnoredValues[] = {
     "--override-tensor", "--mmproj-device", "--fit", "--fit-target", "--fit-ctx", "--load-mode", "--numa",
     "--threads-batch", "--threads-http", "--prio", "--poll", "--cpu-mask", "--cpu-range", "--cpu-strict",
     "--cache-reuse", "--slot-prompt-similarity", "--slot-save-path", "--ctx-checkpoints", "--defrag-thold",
-    "--keep", "--sleep-idle-seconds", "--mtmd-batch-max-tokens", "--video-fps", "--spec-type", "--model-draft",
+    "--keep", "--models-memory-margin", "--mtmd-batch-max-tokens", "--video-fps", "--spec-type", "--model-draft",
     "--draft-max,--draft,--draft-n", "--draft-min", "--draft-p-min", "--gpu-layers-draft",
     "--mirostat-lr", "--mirostat-ent", "--dry-base",
     "--dry-allowed-length", "--dry-penalty-last-n", "--dry-sequence-breaker", "--xtc-threshold",
@@ -34,7 +34,7 @@ constexpr const char* kIgnoredSwitches[] = {
     "--swa-full", "--check-tensors", "--verbose,-v,--log-verbose", "--log-timestamps", "--log-prefix"};
 
 constexpr const char* kUnsupportedValues[] = {
-    "--model-url", "--models-dir", "--models-preset", "--lora",
+    "--model-url", "--models-preset", "--lora",
     "--lora-scaled", "--control-vector", "--override-kv",
     "--logit-bias,-l", "--samplers", "--sampling-seq,--sampler-seq", "--rope-scaling",
     "--rope-scale", "--rope-freq-base", "--rope-freq-scale", "--yarn-orig-ctx", "--yarn-ext-factor",

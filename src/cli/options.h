@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <variant>
 #include <vector>
@@ -140,6 +141,8 @@ struct ServeCommand {
   AnswerFlags answer;
   server::ServerOptions server;
   server::ApiOptions api;
+  server::RouterOptions router;  ///< counts if `model` has no name
+  std::set<std::string> router_flags;  ///< those that were given
   std::optional<int> micro_batch_rows;
   std::string key_file;
   std::vector<std::string> notices;  ///< about flags that have no effect

@@ -75,14 +75,27 @@ void execute(const ServeCommand& serve) {
   const server::ServerOptions options = server_options(serve);
   const ModelFlags model = model_flags(serve);
   server::ApiOptions api = api_options(serve);
+  const auto defaults_with = [&serve, common = api.defaults](const Sampling& own) {
+    GenerationOptions defaults = common;
+    defaults.sampling = own;
+    return generation_options(serve.answer, defaults);
+  };
 
   Reporter reporter;
   for (const std::string& notice : serve.notices) reporter.note(notice);
+  for (const std::string& flag : serve.router_flags) {
+    if (!model.name.empty()) reporter.note(flag + " has no effect with -m");
+  }
   reporter.release();
   server::serve(options, [&](const std::stop_token& stop) {
+    if (model.name.empty()) {
+      server::RouterOptions router = serve.router;
+      router.model = model.options;
+      router.defaults = defaults_with;
+      return server::make_router_routes(router, api);
+    }
     const Model loaded = load_model(model, reporter, stop).model;
-    api.defaults.sampling = server::default_sampling(loaded);
-    api.defaults = generation_options(serve.answer, api.defaults);
+    api.defaults = defaults_with(server::default_sampling(loaded));
     return server::make_routes(loaded, api);
   });
 }

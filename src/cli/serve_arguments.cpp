@@ -17,8 +17,12 @@ CLI::Option* add_words(CLI::App& app, const char* names, Words& words, const cha
 
 void add_model_flags(CLI::App& app, ServeCommand& serve) {
   ModelOptions& options = serve.model.options;
-  add_model_source(app, serve.model)->required();
-  add_words(app, "-a,--alias", serve.api.aliases, "The model's ids (default: its name)");
+  CLI::Option* model = add_model_source(app, serve.model);
+  // A script's unset variable must not open every model to the clients.
+  model->each([](const std::string& name) {
+    if (name.empty()) throw UsageError("--model is empty; leave it out to serve every model");
+  });
+  add_words(app, "-a,--alias", serve.api.aliases, "The model's ids (default: its name)")->needs(model);
   app.add_option("--hf-token", options.download.token, "For gated and private models");
   add_model_settings(app, serve.model);
   app.get_option("--device")->transform([](std::string name) { return name == "none" ? "cpu" : name; });
@@ -26,6 +30,33 @@ void add_model_flags(CLI::App& app, ServeCommand& serve) {
   add_chat_template(app, serve.model);
   app.add_option("--chat-template-kwargs", serve.api.template_variables, "More variables for the template")
       ->type_name("JSON");
+}
+
+void add_router_flags(CLI::App& app, ServeCommand& serve) {
+  server::RouterOptions& router = serve.router;
+  app.option_defaults()->group("Several models, without -m");
+  app.add_option("--models-dir", router.folder, "Serve this folder's models beside the cached ones")
+      ->type_name("DIR")
+      ->excludes("--model");
+  const auto store_idle = [&router](int count) { router.idle_time = std::chrono::seconds(count); };
+  for (CLI::Option* option :
+       {add_number(app, "--models-max", router.max_models, 0, kAnyCount,
+                   "Models loaded at once; 0 is any number (default: 4)"),
+        add_number_function(app, "--sleep-idle-seconds", store_idle, -1, kMostSeconds,
+                            "Unload a model that is idle this long; -1 is never (default: 300)")
+            ->type_name("SECONDS"),
+        app.add_flag("--models-autoload,!--no-models-autoload", router.autoloads,
+                     "Load the model that a request names (default: on)"),
+        app.add_flag("--models-allow-download", router.allows_downloads,
+                     "Let a request download a model from the Hub"),
+        app.add_flag("--models-allow-paths", router.allows_paths, "Let a request name a model by its path")}) {
+    option->each([&serve, option](const std::string&) {
+      serve.router_flags.insert("--" + option->get_lnames().front());
+    });
+  }
+  add_mebibytes(app, "--models-memory", router.memory_bytes, 1,
+                "For their weights and KV caches (default: 3/4 of the memory)");
+  app.get_option("--models-memory")->excludes("--model");
 }
 
 void add_memory_flags(CLI::App& app, ServeCommand& serve) {
@@ -128,6 +159,7 @@ void read_variables(CLI::App& app) {
 
 void describe(CLI::App& app, ServeCommand& serve) {
   add_model_flags(app, serve);
+  add_router_flags(app, serve);
   add_access_flags(app, serve);
   add_memory_flags(app, serve);
   add_media_flags(app, serve.api);

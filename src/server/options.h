@@ -3,11 +3,13 @@
 #include <chrono>
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "fovea/types/generation.h"
+#include "fovea/types/model_info.h"
 #include "fovea/types/rows.h"
 
 namespace fovea::server {
@@ -45,6 +47,21 @@ struct MediaOptions {
   bool allow_private_addresses = false;
   std::size_t max_bytes = std::size_t{100} << 20;  ///< of a download or a file
   std::chrono::seconds timeout{60};
+};
+
+/// Which models a server without -m has, and when they load and leave.
+struct RouterOptions {
+  std::filesystem::path folder;  ///< its models join those of the caches; may be empty
+  int max_models = 4;            ///< loaded at once; 0 is any number
+  std::size_t memory_bytes = 0;  ///< for their weights and KV caches; 0 is three quarters of the machine's
+  std::chrono::seconds idle_time{300};  ///< negative is for ever
+  bool autoloads = true;
+  bool allows_downloads = false;
+  bool allows_paths = false;
+
+  ModelOptions model;  ///< for each of them
+  /// Makes ApiOptions::defaults from a model's own sampling.
+  std::function<GenerationOptions(const Sampling&)> defaults;
 };
 
 /// What the routes need to know.

@@ -1,21 +1,28 @@
 #include "server/server.h"
 
 #include <memory>
+#include <variant>
 
 #include "server/api_error.h"
 #include "server/common/endpoints.h"
 #include "server/log.h"
+#include "server/router/model_pool.h"
+#include "server/router/single_model.h"
 
 namespace fovea::server {
 namespace {
 
+/// A route that takes a Call gets the model that the request names.
+using ModelRoute = void (*)(Call&);
+using RouterRoute = void (*)(RouterCall&);
+
 struct Route {
   std::string_view method;
   std::string_view path;
-  void (*answer)(Call&);
+  std::variant<ModelRoute, RouterRoute> answer;
 };
 
-void get_openapi(Call& call) {
+void get_openapi(RouterCall& call) {
   call.reply(Json::verbatim(
 #include "openapi.json.inc"
       ));
@@ -46,6 +53,8 @@ constexpr Route kRoutes[] = {
     {"GET", "/v1/models", get_models},
     {"GET", "/models", get_models},
     {"GET", "/v1/models/{id}", get_model},
+    {"POST", "/models/load", post_load_model},
+    {"POST", "/models/unload", post_unload_model},
     {"GET", "/props", get_props},
     {"GET", "/slots", get_slots},
     {"GET", "/metrics", get_metrics},
@@ -58,14 +67,19 @@ bool leads_to(const Route& route, std::string_view path) {
   return name == std::string_view::npos ? path == route.path : path.starts_with(route.path.substr(0, name));
 }
 
-void dispatch(Call& call) {
+void follow_route(const Route& route, RouterCall& call) {
+  if (const auto* answer = std::get_if<RouterRoute>(&route.answer)) return (*answer)(call);
+  call.answer_with({.name = call.model_name()}, std::get<ModelRoute>(route.answer));
+}
+
+void dispatch(RouterCall& call) {
   const Request& request = call.exchange.request();
   if (request.method == "POST" && request.path.starts_with("/slots/"))
     throw ApiError(501, "slots cannot be saved, restored or erased");
   std::string allowed;
   for (const Route& route : kRoutes) {
     if (!leads_to(route, request.path)) continue;
-    if (route.method == request.method) return route.answer(call);
+    if (route.method == request.method) return follow_route(route, call);
     allowed.append(allowed.empty() ? "" : ", ").append(route.method);
   }
   if (allowed.empty()) throw ApiError(404, "File Not Found");
@@ -73,29 +87,25 @@ void dispatch(Call& call) {
   throw ApiError(405, request.path + " takes " + allowed);
 }
 
-void answer_request(Call& call) {
-  try {
-    dispatch(call);
-    call.service.metrics.count_reply(200);
-  } catch (const Cancelled&) {
-    call.service.metrics.count_cancellation();
-  } catch (const ApiError& error) {
-    call.fail(error);
-  } catch (const std::exception& error) {
-    const auto* own = dynamic_cast<const Error*>(&error);
-    const int status = own != nullptr && is_bad_input(*own) ? 400 : 500;
-    if (status == 500) log_warning("a request failed: " + client_message(error));
-    call.fail({status, client_message(error)});
-  }
+Handler routes_of(const std::shared_ptr<Router>& router) {
+  return [router](Exchange& exchange) {
+    RouterCall call(*router, exchange);
+    call.answer([&] { dispatch(call); });
+  };
 }
 
 }  // namespace
 
 Handler make_routes(Model model, ApiOptions options) {
-  return [service = std::make_shared<Service>(std::move(model), std::move(options))](Exchange& exchange) {
-    Call call(*service, exchange);
-    answer_request(call);
-  };
+  return routes_of(std::make_shared<SingleModel>(std::move(model), std::move(options)));
+}
+
+Handler make_router_routes(RouterOptions router, ApiOptions options) {
+  const auto pool = std::make_shared<ModelPool>(std::move(router), std::move(options));
+  const std::size_t count = pool->models().size();
+  if (count == 0) log_warning("there is no model yet; download one with fovea pull, or use -m or --models-dir");
+  if (count > 0) log_info("models to load on demand: " + std::to_string(count));
+  return routes_of(pool);
 }
 
 }  // namespace fovea::server

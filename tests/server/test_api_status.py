@@ -135,6 +135,10 @@ def test_every_route_answers_as_described(api, description, operations):
             sent = {"messages": ask("Hi"), "max_tokens": 2}
         if path in ("/v1/ocr", "/v1/inspect"):
             sent = reading
+        if path == "/models/unload":
+            continue  # it is refused with -m
+        if path == "/models/load":
+            sent = {"model": "any"}
         url = path.format(id=api.get("/props")["model_alias"])
         response = api.http.request(method, url, json=sent if method == "POST" else None)
         assert response.status_code == 200, path

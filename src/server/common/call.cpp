@@ -18,10 +18,30 @@ constexpr std::string_view kMoreNotices = " | and more";
 
 }  // namespace
 
-Field Call::take_body() {
+Service::Service(Model loaded, ApiOptions api_options, Metrics& model_metrics, WorkLimits& limits)
+    : model(std::move(loaded)),
+      options(std::move(api_options)),
+      slots(options.parallel, options.max_queue),
+      metrics(model_metrics),
+      image_decoding(limits.image_decoding),
+      tokenizing(limits.tokenizing),
+      pdf_rendering(limits.pdf_rendering) {
+  metrics.count_load();
+}
+
+std::size_t Service::cache_bytes() const {
+  const ModelStats stats = model.stats();
+  return stats.kv_bytes + stats.tile_cache_bytes;
+}
+
+Field take_json_object(Exchange& exchange) {
   Field body = Field::parse(std::exchange(exchange.request().body, {}));
   if (!body.is_object()) body.refuse("must be a JSON object");
   return body;
+}
+
+Field Call::take_body() {
+  return parsed_body ? *std::exchange(parsed_body, std::nullopt) : take_json_object(exchange);
 }
 
 std::string Call::cache_salt(const Field& body) const {

@@ -2,6 +2,7 @@
 
 #include <ctime>
 #include <functional>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -18,31 +19,39 @@
 
 namespace fovea::server {
 
-/// What all requests share.
+/// Bounds the work that all requests do at once, whatever their models.
+struct WorkLimits {
+  Gate image_decoding{2};  ///< a photo can take hundreds of megabytes, but one slow file must not block all
+  Gate tokenizing{4};      ///< so can the longest text
+  Gate pdf_rendering{4};   ///< each render is a child process
+};
+
+/// What the requests to one loaded model share.
 struct Service {
-  Service(Model loaded, ApiOptions api_options)
-      : model(std::move(loaded)),
-        options(std::move(api_options)),
-        slots(options.parallel, options.max_queue) {}
+  Service(Model loaded, ApiOptions api_options, Metrics& model_metrics, WorkLimits& limits);
 
   const std::string& model_id() const { return options.aliases.front(); }
+  /// The KV cache and the tile cache, as they are now.
+  std::size_t cache_bytes() const;
 
   Model model;
   const ApiOptions options;
   Slots slots;
-  Metrics metrics;
-  Gate image_decoding{2};  ///< a photo can take hundreds of megabytes, but one slow file must not block all
-  Gate tokenizing{4};      ///< so can the longest text
-  Gate pdf_rendering{4};   ///< each render is a child process
-  const std::time_t started = std::time(nullptr);
+  Metrics& metrics;
+  Gate& image_decoding;
+  Gate& tokenizing;
+  Gate& pdf_rendering;
 };
+
+/// The JSON object that was sent. Its text, which may be large, is freed.
+Field take_json_object(Exchange& exchange);
 
 /// One request as a route sees it: a JSON body in, and a JSON reply or server-sent events out.
 class Call {
  public:
   Call(Service& shared, Exchange& http) : service(shared), exchange(http) {}
 
-  /// The JSON object that was sent. Its text, which may be large, is freed.
+  /// The JSON object that was sent. Once only.
   Field take_body();
 
   /// GenerationOptions::cache_salt: one for each API key and each `cache_salt` of a body.
@@ -61,6 +70,7 @@ class Call {
 
   Service& service;
   Exchange& exchange;
+  std::optional<Field> parsed_body;  ///< if the router had to read it
   bool only_counts = false;  ///< the prompt is measured and never run, so it may exceed the context
   /// If set, the events that report a failure in a stream, in place of the error's body.
   std::function<Events(const ApiError&)> failure_events;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "server/common/call.h"
+#include "server/router/router_call.h"
 
 namespace fovea::server {
 
@@ -26,7 +27,7 @@ void post_openai_embeddings(Call& call);
 void post_native_embeddings(Call& call);
 
 // ocr/ocr.cpp
-void post_ocr(Call& call);
+void post_ocr(RouterCall& call);
 
 // llama/inspect.cpp
 void post_inspect(Call& call);
@@ -36,12 +37,16 @@ void post_tokenize(Call& call);
 void post_detokenize(Call& call);
 void post_apply_template(Call& call);
 
+// llama/models.cpp
+void get_models(RouterCall& call);
+void get_model(RouterCall& call);
+void post_load_model(RouterCall& call);
+void post_unload_model(RouterCall& call);
+
 // llama/status.cpp
-void get_health(Call& call);
-void get_models(Call& call);
-void get_model(Call& call);
-void get_props(Call& call);
-void get_slots(Call& call);
-void get_metrics(Call& call);
+void get_health(RouterCall& call);
+void get_props(RouterCall& call);
+void get_slots(RouterCall& call);
+void get_metrics(RouterCall& call);
 
 }  // namespace fovea::server

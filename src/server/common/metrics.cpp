@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <mutex>
 
+#include "fovea/estimate.h"
 #include "server/common/reply/parts.h"
 
 namespace fovea::server {
@@ -30,7 +31,10 @@ struct Metrics::Instruments {
     longest.Increment(std::max(0.0, length - longest.Value()));
   }
 
+  std::vector<prometheus::MetricFamily> collect(const Source& source) const;
+
   prometheus::Registry registry;
+  Counter& loads = counter("fovea:model_loads_total", "Times that the model was loaded.");
   Counter& prompt_tokens = counter("llamacpp:prompt_tokens_total", "Prompt tokens computed.");
   Counter& cached_tokens =
       counter("llamacpp:prompt_tokens_cached_total", "Prompt tokens found in the cache.");
@@ -49,6 +53,10 @@ struct Metrics::Instruments {
 Metrics::Metrics() : instruments_(std::make_unique<Instruments>()) {}
 
 Metrics::~Metrics() = default;
+
+void Metrics::count_load() {
+  instruments_->loads.Increment();
+}
 
 void Metrics::count_reply(int status) {
   instruments_->replies.Add({{"status", std::to_string(status)}}).Increment();
@@ -76,39 +84,67 @@ void Metrics::count_token(int length, double seconds) {
   instruments_->note_length(length);
 }
 
-std::string Metrics::text(const ModelStats& model, Slots::Load load) const {
-  std::vector<prometheus::MetricFamily> families = instruments_->registry.Collect();
-  const auto counter = [&](const char* name, const char* help, double value) {
+std::vector<prometheus::MetricFamily> Metrics::Instruments::collect(const Source& source) const {
+  std::vector<prometheus::MetricFamily> families = registry.Collect();
+  if (!source.stats) {
+    std::erase_if(families, [](const auto& family) { return !family.name.starts_with("fovea:requests_"); });
+    return families;
+  }
+  const ModelStats& model = *source.stats;
+  const auto total = [&](const char* name, const char* help, double value) {
     families.push_back({name, help, prometheus::MetricType::Counter, {{.counter = {value}}}});
   };
   const auto gauge = [&](const char* name, const char* help, double value) {
     families.push_back({name, help, prometheus::MetricType::Gauge, {{.gauge = {value}}}});
   };
 
-  counter("llamacpp:n_decode_total", "Forward passes.", model.passes);
-  counter("llamacpp:spec_decode_num_draft_tokens_total", "Draft tokens.", model.drafted_tokens);
-  counter("llamacpp:spec_decode_num_accepted_tokens_total", "Draft tokens that were accepted.",
+  total("llamacpp:n_decode_total", "Forward passes.", model.passes);
+  total("llamacpp:spec_decode_num_draft_tokens_total", "Draft tokens.", model.drafted_tokens);
+  total("llamacpp:spec_decode_num_accepted_tokens_total", "Draft tokens that were accepted.",
           model.accepted_tokens);
   gauge("llamacpp:n_busy_slots_per_decode", "Mean sequences in a forward pass.",
         ratio(model.sequences_in_passes, model.passes));
   gauge("llamacpp:prompt_tokens_seconds", "Mean prompt tokens per second.",
-        ratio(instruments_->prompt_tokens.Value(), instruments_->prompt_seconds.Value()));
+        ratio(prompt_tokens.Value(), prompt_seconds.Value()));
   gauge("llamacpp:predicted_tokens_seconds", "Mean generated tokens per second, in one answer.",
-        ratio(instruments_->tokens.Value(), instruments_->token_seconds.Value()));
-  gauge("llamacpp:requests_processing", "Requests in a slot.", load.working);
-  gauge("llamacpp:requests_deferred", "Requests that wait for a slot.", load.waiting);
+        ratio(tokens.Value(), token_seconds.Value()));
+  gauge("llamacpp:requests_processing", "Requests in a slot.", source.load.working);
+  gauge("llamacpp:requests_deferred", "Requests that wait for a slot.", source.load.waiting);
 
-  counter("fovea:preemptions_total", "Times that a sequence lost its KV blocks.", model.preemptions);
-  counter("fovea:context_shifts_total", "Times that a chat lost its oldest turns.", model.context_shifts);
-  counter("fovea:images_decoded_total", "Images decoded.", model.images_decoded);
-  counter("fovea:tiles_encoded_total", "Tiles that went through the vision encoder.", model.tiles_encoded);
-  counter("fovea:tiles_reused_total", "Tiles taken from the cache or another request.", model.tiles_reused);
-  counter("fovea:encoding_seconds_total", "Time in the vision encoder.", model.encoding_seconds);
+  total("fovea:preemptions_total", "Times that a sequence lost its KV blocks.", model.preemptions);
+  total("fovea:context_shifts_total", "Times that a chat lost its oldest turns.", model.context_shifts);
+  total("fovea:images_decoded_total", "Images decoded.", model.images_decoded);
+  total("fovea:tiles_encoded_total", "Tiles that went through the vision encoder.", model.tiles_encoded);
+  total("fovea:tiles_reused_total", "Tiles taken from the cache or another request.", model.tiles_reused);
+  total("fovea:encoding_seconds_total", "Time in the vision encoder.", model.encoding_seconds);
   gauge("fovea:kv_bytes", "KV cache in use, with the prefix cache.", model.kv_bytes);
   gauge("fovea:kv_limit_bytes", "The limit on the KV cache.", model.kv_limit_bytes);
   gauge("fovea:prefix_cache_bytes", "KV blocks in the prefix cache.", model.prefix_cache_bytes);
   gauge("fovea:tile_cache_bytes", "Encoded tiles in the cache.", model.tile_cache_bytes);
-  return prometheus::TextSerializer().Serialize(families);
+  gauge("fovea:model_loaded", "Whether the model is loaded.", source.is_loaded ? 1 : 0);
+  return families;
+}
+
+std::string Metrics::text(const std::vector<Source>& sources) {
+  std::vector<prometheus::MetricFamily> all = {{"fovea:models_memory_bytes",
+                                                "Weights and KV cache of all models, in the host's memory.",
+                                                prometheus::MetricType::Gauge,
+                                                {{.gauge = {static_cast<double>(memory_of_models())}}}}};
+  for (const Source& source : sources) {
+    for (prometheus::MetricFamily& family : source.metrics->instruments_->collect(source)) {
+      for (prometheus::ClientMetric& metric : family.metric) {
+        if (!source.model.empty()) metric.label.push_back({"model", source.model});
+      }
+      // The format allows each name only one group of lines.
+      const auto same = std::ranges::find(all, family.name, &prometheus::MetricFamily::name);
+      if (same == all.end()) {
+        all.push_back(std::move(family));
+      } else {
+        std::ranges::move(family.metric, std::back_inserter(same->metric));
+      }
+    }
+  }
+  return prometheus::TextSerializer().Serialize(all);
 }
 
 }  // namespace fovea::server

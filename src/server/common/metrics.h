@@ -1,7 +1,9 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "fovea/types/model_info.h"
 #include "server/common/slots.h"
@@ -14,6 +16,7 @@ class Metrics {
   Metrics();
   ~Metrics();
 
+  void count_load();
   void count_reply(int status);
   void count_cancellation();
   void count_wait(double seconds);
@@ -22,8 +25,17 @@ class Metrics {
   /// The token makes its sequence `length` tokens long.
   void count_token(int length, double seconds);
 
+  /// One model's figures. Without `stats`, it is only the count of replies that involved no model.
+  struct Source {
+    const Metrics* metrics = nullptr;
+    std::string model;  ///< the label; empty for none
+    bool is_loaded = false;
+    std::optional<ModelStats> stats;
+    Slots::Load load;
+  };
+
   /// In Prometheus's text format.
-  std::string text(const ModelStats& model, Slots::Load load) const;
+  static std::string text(const std::vector<Source>& sources);
 
  private:
   struct Instruments;

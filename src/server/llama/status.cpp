@@ -1,6 +1,5 @@
 #include <algorithm>
 
-#include "base/percent_encoding.h"
 #include "fovea/documents/reader.h"
 #include "server/api_error.h"
 #include "server/common/endpoints.h"
@@ -9,49 +8,6 @@
 
 namespace fovea::server {
 namespace {
-
-constexpr int kBytePairVocabulary = 2;  // in llama.cpp's numbering
-
-/// `first`, and `second` too if the model reads images.
-Json with_images(const Service& service, const char* first, const char* second) {
-  return service.model.info().reads_images ? Json::array({first, second}) : Json::array({first});
-}
-
-Json openai_model_json(const Service& service) {
-  const ModelInfo& info = service.model.info();
-  return Json::object(
-      {{"id", service.model_id()},
-       {"aliases", Json::array_of(service.options.aliases)},
-       {"tags", Json::array()},
-       {"object", "model"},
-       {"created", service.started},
-       {"owned_by", "llamacpp"},  // clients choose their dialect by it
-       {"architecture", Json::object({{"input_modalities", with_images(service, "text", "image")},
-                                      {"output_modalities", Json::array({"text"})}})},
-       {"meta", Json::object({{"vocab_type", kBytePairVocabulary},
-                              {"n_vocab", info.vocabulary_size},
-                              {"n_ctx", info.context},
-                              {"n_ctx_train", info.trained_context},
-                              {"n_embd", info.embedding_width},
-                              {"n_params", info.parameters},
-                              {"size", info.weight_bytes}})}});
-}
-
-Json ollama_model_json(const Service& service) {
-  const std::string& family = service.model.info().family;
-  Json details = Json::object(
-      {{"format", service.model.info().format}, {"family", family}, {"families", Json::array({family})}});
-  for (const char* blank : {"parent_model", "parameter_size", "quantization_level"}) details.add(blank, "");
-  Json model = Json::object({{"name", service.model_id()},
-                             {"model", service.model_id()},
-                             {"type", "model"},
-                             {"tags", Json::array()},
-                             {"capabilities", with_images(service, "completion", "multimodal")},
-                             {"details", details}});
-  for (const char* blank : {"modified_at", "size", "digest", "description", "parameters"})
-    model.add(blank, "");
-  return model;
-}
 
 Json slot_json(int id, const SlotState& slot, const Service& service) {
   const ModelInfo& info = service.model.info();
@@ -69,29 +25,7 @@ Json slot_json(int id, const SlotState& slot, const Service& service) {
       .add("next_token", Json::array({next_token}));
 }
 
-}  // namespace
-
-void get_health(Call& call) {
-  if (const std::string failure = call.service.model.stats().device_failure; !failure.empty())
-    throw ApiError(503, failure);
-  call.reply(Json::object({{"status", "ok"}}));
-}
-
-void get_models(Call& call) {
-  call.reply(Json::object({{"object", "list"},
-                           {"data", Json::array({openai_model_json(call.service)})},
-                           {"models", Json::array({ollama_model_json(call.service)})}}));
-}
-
-void get_model(Call& call) {
-  const std::string id =
-      percent_decoded(call.exchange.request().path.substr(std::string_view("/v1/models/").size()));
-  if (std::ranges::count(call.service.options.aliases, id) == 0)
-    throw ApiError(404, "no model has that id: /v1/models lists the one that is served");
-  call.reply(openai_model_json(call.service));
-}
-
-void get_props(Call& call) {
+void reply_with_props(Call& call) {
   const ApiOptions& options = call.service.options;
   const ModelInfo& info = call.service.model.info();
   const Json defaults =
@@ -121,28 +55,85 @@ void get_props(Call& call) {
                            {"endpoint_metrics", options.metrics}}));
 }
 
-void get_slots(Call& call) {
-  const Service& service = call.service;
-  if (!service.options.slots) throw ApiError(501, "this route was switched off with --no-slots");
-  const std::vector<SlotState> states = service.slots.states();
-  const Fields& query = call.exchange.request().query;
-  const auto must_be_idle = query.find("fail_on_no_slot");
-  if (must_be_idle != query.end() && must_be_idle->second != "0" &&
-      std::ranges::all_of(states, &SlotState::is_busy))
-    throw ApiError(503, "no slot is available");
-  Json slots = Json::array();
-  for (int id = 0; const SlotState& slot : states) {
-    const bool is_own = slot.key == call.exchange.request().key;
-    slots.push(slot_json(id++, is_own ? slot : SlotState{.is_busy = slot.is_busy}, service));
+Json router_props(Router& router) {
+  Json ocr_model;
+  try {
+    ocr_model = router.find({.reads_documents = true}).id;
+  } catch (const ApiError&) {  // no model reads images
   }
+  const ApiOptions& options = router.api();
+  return Json::object({{"role", "router"},
+                       {"max_instances", router.options()->max_models},
+                       {"models_autoload", router.options()->autoloads},
+                       {"ocr_model", ocr_model},
+                       {"media_marker", options.media_marker},
+                       {"build_info", fingerprint()},
+                       {"endpoint_slots", options.slots},
+                       {"endpoint_props", false},
+                       {"endpoint_metrics", options.metrics}});
+}
+
+/// Visits the model that the query names, or else all. It loads none.
+void visit_named(RouterCall& call, const Router::Visitor& visitor) {
+  const std::string name = call.model_name();
+  const std::string wanted = name.empty() ? "" : call.router.find({.name = name}).id;
+  call.router.visit([&](const std::string& id, const Service* service, const Metrics& metrics) {
+    if (wanted.empty() || id == wanted) visitor(id, service, metrics);
+  });
+}
+
+}  // namespace
+
+void get_health(RouterCall& call) {
+  call.router.visit([](const std::string&, const Service* service, const Metrics&) {
+    if (service == nullptr) return;
+    if (const std::string failure = service->model.stats().device_failure; !failure.empty())
+      throw ApiError(503, failure);
+  });
+  call.reply(Json::object({{"status", "ok"}}));
+}
+
+void get_props(RouterCall& call) {
+  const std::string name = call.model_name();
+  if (name.empty() && call.router.options() != nullptr) return call.reply(router_props(call.router));
+  call.answer_with({.name = name}, reply_with_props);
+}
+
+void get_slots(RouterCall& call) {
+  if (!call.router.api().slots) throw ApiError(501, "this route was switched off with --no-slots");
+  const Request& request = call.exchange.request();
+  Json slots = Json::array();
+  std::vector<bool> are_busy;
+  visit_named(call, [&](const std::string& model, const Service* service, const Metrics&) {
+    if (service == nullptr) return;
+    for (int id = 0; const SlotState& slot : service->slots.states()) {
+      const SlotState shown = slot.key == request.key ? slot : SlotState{.is_busy = slot.is_busy};
+      Json object = slot_json(id++, shown, *service);
+      slots.push(call.router.options() != nullptr ? object.add("model", model) : object);
+      are_busy.push_back(slot.is_busy);
+    }
+  });
+  const bool is_full = !are_busy.empty() && std::ranges::count(are_busy, false) == 0;
+  if (is_full && request.query.contains("fail_on_no_slot") && call.query("fail_on_no_slot") != "0")
+    throw ApiError(503, "no slot is available");
   call.reply(slots);
 }
 
-void get_metrics(Call& call) {
-  const Service& service = call.service;
-  if (!service.options.metrics) throw ApiError(501, "start the server with --metrics for this route");
-  call.exchange.reply(200, "text/plain; version=0.0.4",
-                      service.metrics.text(service.model.stats(), service.slots.load()));
+void get_metrics(RouterCall& call) {
+  if (!call.router.api().metrics) throw ApiError(501, "start the server with --metrics for this route");
+  // As in llama-server, one model's figures have no label.
+  const bool has_labels = call.router.options() != nullptr && call.model_name().empty();
+  std::vector<Metrics::Source> sources;
+  if (has_labels) sources.push_back({.metrics = &call.router.metrics()});
+  visit_named(call, [&](const std::string& id, const Service* service, const Metrics& metrics) {
+    const bool is_loaded = service != nullptr;
+    sources.push_back({.metrics = &metrics,
+                       .model = has_labels ? id : "",
+                       .is_loaded = is_loaded,
+                       .stats = is_loaded ? service->model.stats() : ModelStats{},
+                       .load = is_loaded ? service->slots.load() : Slots::Load{}});
+  });
+  call.exchange.reply(200, "text/plain; version=0.0.4", Metrics::text(sources));
 }
 
 }  // namespace fovea::server

@@ -202,8 +202,9 @@ class OcrHandler {
 
 }  // namespace
 
-void post_ocr(Call& call) {
-  OcrHandler(call).run();
+void post_ocr(RouterCall& call) {
+  const std::string name = has_json_body(call.exchange.request()) ? call.model_name() : call.query("model");
+  call.answer_with({.name = name, .reads_documents = true}, [](Call& routed) { OcrHandler(routed).run(); });
 }
 
 }  // namespace fovea::server

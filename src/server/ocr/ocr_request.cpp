@@ -17,14 +17,6 @@ namespace {
 constexpr std::size_t kLongestShortText = 4096;
 constexpr std::size_t kMostDigits = 10;
 
-/// Clients often label JSON as a form, and no file that can be read begins with a brace.
-bool has_json_body(const Request& request) {
-  const std::string type = request.header("content-type");
-  if (starts_with_any_case(type, "multipart/"))
-    throw ApiError(400, "a form is not read: send JSON, or the file itself as the body");
-  return starts_with_any_case(type, "application/json") || trimmed(request.body).starts_with('{');
-}
-
 Json query_value(const std::string& key, const std::string& text) {
   if (key == "filename" || key == "password" || key == "pages" || key == "prompt" || key == "cache_salt")
     return text;
@@ -140,11 +132,19 @@ SentFile read_named_file(Call& call, const Field& body) {
 
 }  // namespace
 
+/// Clients often label JSON as a form, and no file that can be read begins with a brace.
+bool has_json_body(const Request& request) {
+  const std::string type = request.header("content-type");
+  if (starts_with_any_case(type, "multipart/"))
+    throw ApiError(400, "a form is not read: send JSON, or the file itself as the body");
+  return starts_with_any_case(type, "application/json") || trimmed(request.body).starts_with('{');
+}
+
 OcrRequest read_ocr_request(Call& call) {
   const Model& model = call.service.model;
   if (!model.info().reads_images) throw ApiError(400, "this route needs a model that reads images");
   Request& http = call.exchange.request();
-  const bool is_json = has_json_body(http);
+  const bool is_json = call.parsed_body || has_json_body(http);
   const Field body = is_json ? call.take_body() : query_as_body(http.query);
   refuse_answer_formats(body);
 

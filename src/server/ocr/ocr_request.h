@@ -27,4 +27,6 @@ struct OcrRequest {
 /// From a JSON body, or else from the query and a body that is the file. Refuses what the model cannot do.
 OcrRequest read_ocr_request(Call& call);
 
+bool has_json_body(const Request& request);
+
 }  // namespace fovea::server

@@ -1,0 +1,38 @@
+#include "fovea/estimate.h"
+
+#include "engine/load/memory_plan.h"
+#include "engine/load/model_size.h"
+#include "engine/runtime.h"
+#include "models/checkpoint.h"
+#include "models/gguf/type_mix.h"
+
+namespace fovea {
+
+ModelEstimate estimate_model(const std::string& name, const ModelOptions& options) {
+  Checkpoint files = Checkpoint::open(name, options);
+  files.open_weights(name, options.download, options.chat_template);
+  const Family& family = *files.family;
+  std::shared_ptr<const Weights> weights = files.weights;
+  if (!options.quantize.empty()) {
+    weights = gguf::quantized_weights(files, gguf::FileType::parse(options.quantize, "the quantisation", true),
+                                      std::make_shared<ThreadPool>(1));
+  }
+  const ModelSize size = measure_model(files, *weights, options);
+  const double bytes = packed_bytes(*weights, family.unused_tensors, options.precision) + size.embedding_bytes;
+
+  ModelEstimate estimate{.memory_bytes = static_cast<std::uint64_t>(with_least_working_bytes(bytes)),
+                         .family = files.folder.config("config.json").get<std::string>("model_type"),
+                         .format = files.vocabulary ? "gguf" : "safetensors",
+                         .trained_context = size.trained_context,
+                         .reads_images = family.load_tiler != nullptr};
+  for (const std::string& tensor : weights->names())
+    estimate.parameters += static_cast<std::int64_t>(values_of(weights->shape(tensor)));
+  if (family.ocr_convention != nullptr) estimate.ocr = family.ocr_convention(files.take_tokenizer());
+  return estimate;
+}
+
+std::uint64_t memory_of_models() {
+  return Runtime::MemoryAccount().used_by_other_models();
+}
+
+}  // namespace fovea

@@ -1,0 +1,28 @@
+#include "server/router/single_model.h"
+
+#include "fovea/documents/reader.h"
+
+namespace fovea::server {
+
+SingleModel::SingleModel(Model model, ApiOptions options)
+    : service_(std::make_shared<Service>(std::move(model), std::move(options), metrics_, limits_)) {}
+
+ServedModel SingleModel::find(const ModelChoice& /*choice*/) {
+  const ModelInfo& info = service_->model.info();
+  ServedModel model{{.id = service_->model_id(),
+                     .family = info.family,
+                     .format = info.format,
+                     .file_bytes = static_cast<std::uint64_t>(info.weight_bytes),
+                     .modified = loaded_,
+                     .parameters = info.parameters,
+                     .trained_context = info.trained_context,
+                     .reads_images = info.reads_images,
+                     .is_document_model = documents::Reader::is_document_model(service_->model)}};
+  model.aliases = service_->options.aliases;
+  model.status = ServedModel::Status::loaded;
+  model.info = info;
+  model.memory_bytes = model.file_bytes + service_->cache_bytes();
+  return model;
+}
+
+}  // namespace fovea::server
