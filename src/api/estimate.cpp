@@ -14,11 +14,13 @@ ModelEstimate estimate_model(const std::string& name, const ModelOptions& option
   const Family& family = *files.family;
   std::shared_ptr<const Weights> weights = files.weights;
   if (!options.quantize.empty()) {
-    weights = gguf::quantized_weights(files, gguf::FileType::parse(options.quantize, "the quantisation", true),
-                                      std::make_shared<ThreadPool>(1));
+    weights =
+        gguf::quantized_weights(files, gguf::FileType::parse(options.quantize, "the quantisation", true),
+                                std::make_shared<ThreadPool>(1));
   }
   const ModelSize size = measure_model(files, *weights, options);
-  const double bytes = packed_bytes(*weights, family.unused_tensors, options.precision) + size.embedding_bytes;
+  const double bytes =
+      packed_bytes(*weights, family.unused_tensors, options.precision) + size.embedding_bytes;
 
   ModelEstimate estimate{.memory_bytes = static_cast<std::uint64_t>(with_least_working_bytes(bytes)),
                          .family = files.folder.config("config.json").get<std::string>("model_type"),

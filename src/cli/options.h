@@ -141,7 +141,7 @@ struct ServeCommand {
   AnswerFlags answer;
   server::ServerOptions server;
   server::ApiOptions api;
-  server::RouterOptions router;  ///< counts if `model` has no name
+  server::RouterOptions router;        ///< counts if `model` has no name
   std::set<std::string> router_flags;  ///< those that were given
   std::optional<int> micro_batch_rows;
   std::string key_file;

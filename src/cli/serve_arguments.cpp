@@ -49,7 +49,8 @@ void add_router_flags(CLI::App& app, ServeCommand& serve) {
                      "Load the model that a request names (default: on)"),
         app.add_flag("--models-allow-download", router.allows_downloads,
                      "Let a request download a model from the Hub"),
-        app.add_flag("--models-allow-paths", router.allows_paths, "Let a request name a model by its path")}) {
+        app.add_flag("--models-allow-paths", router.allows_paths,
+                     "Let a request name a model by its path")}) {
     option->each([&serve, option](const std::string&) {
       serve.router_flags.insert("--" + option->get_lnames().front());
     });

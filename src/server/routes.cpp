@@ -103,7 +103,8 @@ Handler make_routes(Model model, ApiOptions options) {
 Handler make_router_routes(RouterOptions router, ApiOptions options) {
   const auto pool = std::make_shared<ModelPool>(std::move(router), std::move(options));
   const std::size_t count = pool->models().size();
-  if (count == 0) log_warning("there is no model yet; download one with fovea pull, or use -m or --models-dir");
+  if (count == 0)
+    log_warning("there is no model yet; download one with fovea pull, or use -m or --models-dir");
   if (count > 0) log_info("models to load on demand: " + std::to_string(count));
   return routes_of(pool);
 }

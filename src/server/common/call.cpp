@@ -18,14 +18,13 @@ constexpr std::string_view kMoreNotices = " | and more";
 
 }  // namespace
 
-Service::Service(Model loaded, ApiOptions api_options, Metrics& model_metrics, WorkLimits& limits)
+Service::Service(Model loaded, ApiOptions api_options, std::shared_ptr<Metrics> model_metrics,
+                 std::shared_ptr<WorkLimits> limits)
     : model(std::move(loaded)),
       options(std::move(api_options)),
       slots(options.parallel, options.max_queue),
-      metrics(model_metrics),
-      image_decoding(limits.image_decoding),
-      tokenizing(limits.tokenizing),
-      pdf_rendering(limits.pdf_rendering) {
+      shared_metrics(std::move(model_metrics)),
+      shared_limits(std::move(limits)) {
   metrics.count_load();
 }
 

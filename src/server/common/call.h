@@ -2,6 +2,7 @@
 
 #include <ctime>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
@@ -28,7 +29,9 @@ struct WorkLimits {
 
 /// What the requests to one loaded model share.
 struct Service {
-  Service(Model loaded, ApiOptions api_options, Metrics& model_metrics, WorkLimits& limits);
+  Service(Model loaded, ApiOptions api_options,
+          std::shared_ptr<Metrics> model_metrics = std::make_shared<Metrics>(),
+          std::shared_ptr<WorkLimits> limits = std::make_shared<WorkLimits>());
 
   const std::string& model_id() const { return options.aliases.front(); }
   /// The KV cache and the tile cache, as they are now.
@@ -37,10 +40,12 @@ struct Service {
   Model model;
   const ApiOptions options;
   Slots slots;
-  Metrics& metrics;
-  Gate& image_decoding;
-  Gate& tokenizing;
-  Gate& pdf_rendering;
+  const std::shared_ptr<Metrics> shared_metrics;    ///< with the model's earlier and later loads
+  const std::shared_ptr<WorkLimits> shared_limits;  ///< with other models
+  Metrics& metrics = *shared_metrics;
+  Gate& image_decoding = shared_limits->image_decoding;
+  Gate& tokenizing = shared_limits->tokenizing;
+  Gate& pdf_rendering = shared_limits->pdf_rendering;
 };
 
 /// The JSON object that was sent. Its text, which may be large, is freed.
@@ -71,7 +76,7 @@ class Call {
   Service& service;
   Exchange& exchange;
   std::optional<Field> parsed_body;  ///< if the router had to read it
-  bool only_counts = false;  ///< the prompt is measured and never run, so it may exceed the context
+  bool only_counts = false;          ///< the prompt is measured and never run, so it may exceed the context
   /// If set, the events that report a failure in a stream, in place of the error's body.
   std::function<Events(const ApiError&)> failure_events;
 

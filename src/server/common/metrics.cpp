@@ -101,7 +101,7 @@ std::vector<prometheus::MetricFamily> Metrics::Instruments::collect(const Source
   total("llamacpp:n_decode_total", "Forward passes.", model.passes);
   total("llamacpp:spec_decode_num_draft_tokens_total", "Draft tokens.", model.drafted_tokens);
   total("llamacpp:spec_decode_num_accepted_tokens_total", "Draft tokens that were accepted.",
-          model.accepted_tokens);
+        model.accepted_tokens);
   gauge("llamacpp:n_busy_slots_per_decode", "Mean sequences in a forward pass.",
         ratio(model.sequences_in_passes, model.passes));
   gauge("llamacpp:prompt_tokens_seconds", "Mean prompt tokens per second.",

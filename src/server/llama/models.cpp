@@ -78,7 +78,8 @@ void get_models(RouterCall& call) {
 void get_model(RouterCall& call) {
   const std::string id =
       percent_decoded(call.exchange.request().path.substr(std::string_view("/v1/models/").size()));
-  if (id.empty() || (call.router.options() == nullptr && std::ranges::count(call.router.api().aliases, id) == 0))
+  if (id.empty() ||
+      (call.router.options() == nullptr && std::ranges::count(call.router.api().aliases, id) == 0))
     throw ApiError(404, "no model has that id: /v1/models lists what is served");
   call.reply(openai_model_json(call.router.find({.name = id})));
 }
@@ -86,12 +87,15 @@ void get_model(RouterCall& call) {
 void post_load_model(RouterCall& call) {
   constexpr std::chrono::milliseconds kForEver{-1};
   call.answer_with({.name = call.body()["model"].text(), .keep_alive = kForEver, .autoload = true},
-                   [](Call& loaded) { loaded.reply(Json::object({{"success", true}})); });
+                   [](Call& loaded) {
+                     loaded.reply(Json::object({{"success", true}}));
+                   });
 }
 
 void post_unload_model(RouterCall& call) {
   const std::string& name = call.body()["model"].text();
-  if (call.router.options() == nullptr) throw ApiError(400, "a server that was started with -m keeps its model");
+  if (call.router.options() == nullptr)
+    throw ApiError(400, "a server that was started with -m keeps its model");
   call.router.unload(name, call.exchange.stop());
   call.reply(Json::object({{"success", true}}));
 }

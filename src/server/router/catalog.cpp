@@ -175,8 +175,10 @@ ModelSource Catalog::choose_unnamed(bool reads_documents) {
   }
   std::erase_if(sources, [](const ModelSource& source) { return !source.card.reads_images; });
   if (sources.empty()) {
-    throw ApiError(404, fmt::format("no model here reads images; on the server, run fovea pull {}",
-                                    documents::kDefaultModel), "model");
+    throw ApiError(
+        404,
+        fmt::format("no model here reads images; on the server, run fovea pull {}", documents::kDefaultModel),
+        "model");
   }
   // What is loaded does not count, so that a document's text does not depend on other requests.
   return *std::ranges::min_element(sources, {}, [](const ModelSource& source) {

@@ -43,7 +43,8 @@ ServedModel ModelPool::describe(const ModelSource& source) const {
   model.has_failed = entry.has_failed;
   if (!entry.service) {
     const auto wants_it = [&](const Waiter* waiter) { return &waiter->entry == &entry; };
-    if (entry.is_loading || std::ranges::any_of(queue_, wants_it)) model.status = ServedModel::Status::loading;
+    if (entry.is_loading || std::ranges::any_of(queue_, wants_it))
+      model.status = ServedModel::Status::loading;
     return model;
   }
   model.status = ServedModel::Status::loaded;
@@ -82,7 +83,7 @@ ServedModel ModelPool::find(const ModelChoice& choice) {
 void ModelPool::visit(const Visitor& visitor) {
   const std::lock_guard lock(mutex_);
   for (const auto& [id, entry] : entries_) {
-    if (entry.service || entry.unloads > 0) visitor(id, entry.service.get(), entry.metrics);
+    if (entry.service || entry.unloads > 0) visitor(id, entry.service.get(), *entry.metrics);
   }
 }
 
@@ -206,7 +207,8 @@ bool ModelPool::step(Lock& lock) {
   return true;
 }
 
-std::unique_ptr<Service> ModelPool::make_service(const ModelSource& source, Metrics& model_metrics) {
+std::unique_ptr<Service> ModelPool::make_service(const Entry& entry) const {
+  const ModelSource& source = entry.source;
   const Stopwatch since_start;
   Model model = Model::load(source.path, source.options(options_.model));
   const ModelInfo& info = model.info();
@@ -217,7 +219,7 @@ std::unique_ptr<Service> ModelPool::make_service(const ModelSource& source, Metr
   own.model_path = source.card.id;
   own.aliases = {source.card.id};
   own.defaults = options_.defaults(default_sampling(model));
-  return std::make_unique<Service>(std::move(model), std::move(own), model_metrics, limits_);
+  return std::make_unique<Service>(std::move(model), std::move(own), entry.metrics, limits_);
 }
 
 void ModelPool::load(Entry& entry, bool shares_gpu, Lock& lock) {
@@ -226,7 +228,7 @@ void ModelPool::load(Entry& entry, bool shares_gpu, Lock& lock) {
   std::unique_ptr<Service> service;
   std::string failure;
   try {
-    service = make_service(entry.source, entry.metrics);
+    service = make_service(entry);
   } catch (const std::exception& error) {
     log_warning(fmt::format("{} cannot be loaded: {}", entry.source.card.id, client_message(error)));
     failure = entry.source.refusal(client_message(error));

@@ -37,7 +37,7 @@ class ModelPool final : public Router {
   /// A model that has been asked for. It is never removed, so its metrics outlast a swap.
   struct Entry {
     ModelSource source;  ///< of its last load
-    Metrics metrics;
+    const std::shared_ptr<Metrics> metrics = std::make_shared<Metrics>();
     std::unique_ptr<Service> service;  ///< null unless it is loaded
     int requests = 0;                  ///< that hold it
     std::uint64_t last_request = 0;    ///< a serial number
@@ -75,7 +75,7 @@ class ModelPool final : public Router {
   void evict(Entry& entry, Lock& lock);
   void note_change();
 
-  std::unique_ptr<Service> make_service(const ModelSource& source, Metrics& model_metrics);
+  std::unique_ptr<Service> make_service(const Entry& entry) const;
   void run(const std::stop_token& stop);
 
   const RouterOptions options_;
@@ -84,7 +84,7 @@ class ModelPool final : public Router {
   const std::uint64_t budget_bytes_;
   Catalog catalog_{options_};
   Metrics metrics_;
-  WorkLimits limits_;
+  const std::shared_ptr<WorkLimits> limits_ = std::make_shared<WorkLimits>();
 
   std::mutex mutex_;
   std::condition_variable_any changed_;

@@ -20,11 +20,11 @@ namespace fovea::server {
 struct ModelCard {
   std::string id;
   std::string family;
-  std::string format;            ///< safetensors or gguf
-  std::string quant;             ///< such as Q4_K_M; may be empty
-  std::uint64_t file_bytes = 0;  ///< with -m, those of the decoder's weights
+  std::string format;                              ///< safetensors or gguf
+  std::string quant;                               ///< such as Q4_K_M; may be empty
+  std::uint64_t file_bytes = 0;                    ///< with -m, those of the decoder's weights
   std::chrono::system_clock::time_point modified;  ///< with -m, when it was loaded
-  std::int64_t parameters = 0;                     ///< of the decoder
+  std::int64_t parameters = 0;                     ///< with -m, of the decoder alone
   int trained_context = 0;
   bool reads_images = false;
   bool is_document_model = false;

@@ -5,7 +5,7 @@
 namespace fovea::server {
 
 SingleModel::SingleModel(Model model, ApiOptions options)
-    : service_(std::make_shared<Service>(std::move(model), std::move(options), metrics_, limits_)) {}
+    : service_(std::make_shared<Service>(std::move(model), std::move(options))) {}
 
 ServedModel SingleModel::find(const ModelChoice& /*choice*/) {
   const ModelInfo& info = service_->model.info();

@@ -11,18 +11,16 @@ class SingleModel final : public Router {
 
   const RouterOptions* options() const override { return nullptr; }
   const ApiOptions& api() const override { return service_->options; }
-  Metrics& metrics() override { return metrics_; }
+  Metrics& metrics() override { return service_->metrics; }
 
   std::vector<ServedModel> models() override { return {find({})}; }
   ServedModel find(const ModelChoice& choice) override;
-  void visit(const Visitor& visitor) override { visitor(service_->model_id(), service_.get(), metrics_); }
+  void visit(const Visitor& visitor) override { visitor(service_->model_id(), service_.get(), metrics()); }
 
   std::shared_ptr<Service> acquire(const ModelChoice&, const std::stop_token&) override { return service_; }
   void unload(const std::string&, const std::stop_token&) override {}
 
  private:
-  Metrics metrics_;
-  WorkLimits limits_;
   const std::shared_ptr<Service> service_;
   const std::chrono::system_clock::time_point loaded_ = std::chrono::system_clock::now();
 };

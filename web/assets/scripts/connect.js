@@ -9,10 +9,17 @@ import { causeOf } from "./words.js";
  * @property {string} name
  * @property {boolean} readsImages
  * @property {boolean} isDocumentModel
- * @property {number} temperature
+ *
+ * @typedef {object} Server
+ * @property {Model[]} models at least one
+ * @property {boolean} isRouter whether a request must name its model
+ * @property {string} [ocrModel] the router's choice for documents
+ * @property {number} [temperature] unless each model has its own
  */
 
 const POLL_MILLISECONDS = 1000;
+
+class NoModels extends Error {}
 
 const waiting = byId("waiting", HTMLElement);
 const reconnect = byId("reconnect", HTMLElement);
@@ -38,24 +45,39 @@ async function waitAfter(error) {
     return;
   }
   if (status === 401) show("This server needs a key", "Whoever runs it can give you one.");
+  else if (error instanceof NoModels) show("This server has no model", "Download one with fovea pull.");
   else show("The server refused this page", causeOf(error));
   reconnect.hidden = false;
   await new Promise((resolve) => reconnect.addEventListener("click", resolve, { once: true }));
   reconnect.hidden = true;
 }
 
-/** @returns {Promise<Model>} */
+/** @returns {Promise<Server>} */
+async function describeServer() {
+  const props = await requestJson("props");
+  if (props.role !== "router") {
+    const { model_alias: name, modalities, document_model: isDocumentModel } = props;
+    const { temperature } = props.default_generation_settings.params;
+    const models = [{ name, readsImages: modalities.vision, isDocumentModel }];
+    return { models, isRouter: false, temperature };
+  }
+  /** @type {{id: string, document_model: boolean, architecture: {input_modalities: string[]}}[]} */
+  const listed = (await requestJson("v1/models")).data;
+  if (listed.length === 0) throw new NoModels();
+  const models = listed.map((model) => ({
+    name: model.id,
+    readsImages: model.architecture.input_modalities.includes("image"),
+    isDocumentModel: model.document_model,
+  }));
+  return { models, isRouter: true, ocrModel: props.ocr_model };
+}
+
 export async function connect() {
   for (;;) {
     try {
-      const props = await requestJson("props");
+      const server = await describeServer();
       waiting.hidden = true;
-      return {
-        name: props.model_alias,
-        readsImages: props.modalities.vision,
-        isDocumentModel: props.document_model,
-        temperature: props.default_generation_settings.params.temperature,
-      };
+      return server;
     } catch (error) {
       await waitAfter(error);
     }

@@ -1,5 +1,5 @@
 import { byId } from "./dom.js";
-import { changeSettings, SETTING_NAMES, settings } from "./settings.js";
+import { changeSettings, DIALOG_SETTINGS, settings } from "./settings.js";
 
 const dialog = byId("settings", HTMLDialogElement);
 
@@ -11,17 +11,18 @@ function field(name) {
 /** @param {() => void} onSave */
 export function startSettingsDialog(onSave) {
   byId("open-settings", HTMLElement).addEventListener("click", () => {
-    for (const name of SETTING_NAMES) field(name).value = settings[name];
+    for (const name of DIALOG_SETTINGS) field(name).value = settings[name];
     dialog.showModal();
   });
   byId("cancel-settings", HTMLElement).addEventListener("click", () => dialog.close());
   byId("settings-form", HTMLElement).addEventListener("submit", () => {
-    changeSettings(Object.fromEntries(SETTING_NAMES.map((name) => [name, field(name).value.trim()])));
+    changeSettings(Object.fromEntries(DIALOG_SETTINGS.map((name) => [name, field(name).value.trim()])));
     onSave();
   });
 }
 
-/** @param {number} temperature */
+/** @param {number} [temperature] */
 export function showDefaultTemperature(temperature) {
-  field("temperature").placeholder = `The server’s: ${Number(temperature.toFixed(2))}`;
+  field("temperature").placeholder =
+    temperature === undefined ? "The server’s" : `The server’s: ${Number(temperature.toFixed(2))}`;
 }

@@ -5,8 +5,11 @@ import { causeOf } from "./words.js";
 
 const STORAGE_KEY = "fovea.settings";
 
-export const settings = { systemPrompt: "", temperature: "", imageBudget: "", apiKey: "" };
-export const SETTING_NAMES = /** @type {(keyof typeof settings)[]} */ (Object.keys(settings));
+const IN_DIALOG = { systemPrompt: "", temperature: "", imageBudget: "", apiKey: "" };
+
+export const settings = { ...IN_DIALOG, chatModel: "", documentsModel: "" };
+export const DIALOG_SETTINGS = /** @type {(keyof typeof IN_DIALOG)[]} */ (Object.keys(IN_DIALOG));
+const SETTING_NAMES = /** @type {(keyof typeof settings)[]} */ (Object.keys(settings));
 
 try {
   const saved = JSON.parse(localStorage.getItem(STORAGE_KEY) ?? "{}");

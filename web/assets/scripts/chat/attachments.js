@@ -3,6 +3,7 @@
 import { requestJson } from "../api.js";
 import { byId, iconButton } from "../dom.js";
 import { readAsDataUrl } from "../files.js";
+import { requestedModel } from "../models.js";
 import { announce, warn } from "../notices.js";
 import { numberSetting } from "../settings.js";
 import { causeOf } from "../words.js";
@@ -33,7 +34,7 @@ async function inspect(entry) {
   const { name } = entry.file;
   try {
     const data = await readAsDataUrl(entry.file);
-    const request = { url: data, image_max_tokens: numberSetting("imageBudget") };
+    const request = { model: requestedModel("chat"), url: data, image_max_tokens: numberSetting("imageBudget") };
     const { format, thumbnail, pages, image_tokens: tokens } = await requestJson("v1/inspect", request);
     const kind = format.toLowerCase() === "pdf" ? "pdf" : "image";
     entry.attachment = { name, kind, data, thumbnail, tokens, pages };
@@ -56,7 +57,7 @@ export function attach(files) {
   byId("message", HTMLElement).focus();
 }
 
-/** The cost follows the image budget. */
+/** The cost follows the model and the image budget. */
 export function inspectAgain() {
   for (const entry of entries) entry.inspection = entry.inspection?.then(() => inspect(entry));
 }

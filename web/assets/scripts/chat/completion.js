@@ -1,6 +1,7 @@
 // Asks the server for the answer to a conversation's last turn.
 
 import { requestEvents } from "../api.js";
+import { requestedModel } from "../models.js";
 import { numberSetting, settings } from "../settings.js";
 import { causeOf } from "../words.js";
 import { wasRefused } from "./conversation.js";
@@ -29,6 +30,7 @@ function requestBody(earlier, turn) {
     .filter((past) => !wasRefused(past))
     .flatMap((past) => [questionMessage(past), { role: "assistant", content: past.answer }]);
   return {
+    model: requestedModel("chat"),
     messages: [...system, ...exchanges, questionMessage(turn)],
     temperature: numberSetting("temperature"),
     image_max_tokens: numberSetting("imageBudget"),

@@ -28,14 +28,11 @@ export function showAnswering(isAnswering) {
 }
 
 /**
- * @param {boolean} takesFiles
  * @param {(question: string, attachments: import("./conversation.js").Attachment[]) => void} onSend
  * @param {() => void} onStop
  */
-export function startComposer(takesFiles, onSend, onStop) {
-  const attachButton = byId("attach", HTMLElement);
-  attachButton.hidden = !takesFiles;
-  onChosenFiles(byId("attach-input", HTMLInputElement), [attachButton], attach);
+export function startComposer(onSend, onStop) {
+  onChosenFiles(byId("attach-input", HTMLInputElement), [byId("attach", HTMLElement)], attach);
 
   form.addEventListener("submit", async (event) => {
     event.preventDefault();

@@ -1,5 +1,5 @@
-// A conversation, as it is saved. Browsers hold these for years: a change of shape needs a new VERSION, and a
-// migration in store.js.
+// A conversation, as it is saved. Browsers hold these for years: any change but a new optional field needs a
+// new VERSION, and a migration in store.js.
 
 export const VERSION = 1;
 
@@ -26,6 +26,7 @@ export const VERSION = 1;
  * @property {string} title
  * @property {number} updated in milliseconds since 1970
  * @property {Turn[]} turns
+ * @property {string} [model] of its last turn, if the server had several
  */
 
 /** @returns {Conversation} */

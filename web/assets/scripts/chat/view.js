@@ -1,8 +1,10 @@
 // The chat view: which conversation is open, and the answer under way.
 
 import { byId } from "../dom.js";
+import { chooseModel, requestedModel } from "../models.js";
 import { announce, warn } from "../notices.js";
 import { causeOf } from "../words.js";
+import { inspectAgain } from "./attachments.js";
 import { complete } from "./completion.js";
 import { focusComposer, showAnswering, startComposer } from "./composer.js";
 import { addTurn, newConversation } from "./conversation.js";
@@ -54,6 +56,7 @@ async function answerLastTurn() {
  */
 function ask(question, attachments) {
   addTurn(current, question, attachments);
+  current.model = requestedModel("chat");
   answering = answerLastTurn();
 }
 
@@ -70,6 +73,7 @@ async function switchTo(conversation) {
   stopper.abort();
   await answering;
   current = conversation;
+  chooseModel("chat", current.model);
   turns.replaceChildren(...current.turns.map((turn) => {
     const view = turnView(turn, retry);
     view.showEnding();
@@ -99,16 +103,19 @@ export async function openChat(id) {
 }
 
 /** @param {import("../connect.js").Model} model */
-export function startChat(model) {
-  const invitation = byId("chat-invitation", HTMLElement);
-  if (!model.readsImages) {
-    byId("chat-title", HTMLElement).textContent = "What shall we talk about?";
-    invitation.textContent = "This model reads only text.";
-  } else if (model.isDocumentModel) {
-    invitation.textContent = "This model is made for reading pages, and does best under Documents.";
-  }
+export function showChatModel({ readsImages, isDocumentModel }) {
+  const forImages = isDocumentModel
+    ? "This model is made for reading pages, and does best under Documents."
+    : "Attach, drop or paste an image or a PDF, and ask about it.";
+  byId("chat-title", HTMLElement).textContent = `What shall we ${readsImages ? "look at" : "talk about"}?`;
+  byId("chat-invitation", HTMLElement).textContent = readsImages ? forImages : "This model reads only text.";
+  byId("attach", HTMLElement).hidden = !readsImages;
+  inspectAgain();
+}
+
+export function startChat() {
   startHistory();
-  startComposer(model.readsImages, ask, () => stopper.abort());
+  startComposer(ask, () => stopper.abort());
   byId("new-chat", HTMLElement).addEventListener("click", () => {
     expandHistory(false);
     location.hash = "chat";

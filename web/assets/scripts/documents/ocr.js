@@ -18,8 +18,8 @@ import { numberSetting } from "../settings.js";
  * @typedef {{type: "done", outputs: Record<string, string>}} DoneEvent
  * @typedef {PageEvent | PageErrorEvent} ResultEvent
  * @typedef {StartEvent | PreviewEvent | StageEvent | ResultEvent | DoneEvent} OcrEvent
- * @typedef {{pages?: string, prompt?: string, languages?: string, text_layer?: string, turn?: number,
- *   known_pages?: string[], formats?: string[]}} Options
+ * @typedef {{model?: string, pages?: string, prompt?: string, languages?: string, text_layer?: string,
+ *   turn?: number, known_pages?: string[], formats?: string[]}} Options
  */
 
 /** @type {Record<string, string>} */

@@ -2,6 +2,7 @@
 
 import { byId } from "../dom.js";
 import { onChosenFiles } from "../files.js";
+import { requestedModel } from "../models.js";
 import { addFile, markFile, removeFile, showFileState } from "./file-list.js";
 import { Reading } from "./reading.js";
 import { saveOnLeaving, savedReadings } from "./saved.js";
@@ -12,6 +13,7 @@ const prompt = byId("page-prompt", HTMLInputElement);
 const range = byId("page-range", HTMLInputElement);
 const languages = byId("page-languages", HTMLInputElement);
 const ownText = byId("own-text", HTMLInputElement);
+const chooser = byId("choose-document", HTMLElement);
 
 /** @type {Reading[]} */
 const readings = [];
@@ -21,6 +23,7 @@ let chosen;
 /** @returns {import("./ocr.js").Options} */
 function typedOptions() {
   return {
+    model: requestedModel("documents"),
     pages: range.value.trim() || undefined,
     prompt: prompt.disabled ? undefined : prompt.value,
     languages: languages.value.match(/[^\s,+]+/g)?.join("+"),
@@ -74,8 +77,7 @@ export function openDocuments(files) {
 }
 
 /** @param {import("../connect.js").Model} model */
-export function startDocuments(model) {
-  const chooser = byId("choose-document", HTMLElement);
+export function showDocumentsModel(model) {
   if (!model.readsImages) {
     byId("documents-title", HTMLElement).textContent = "This model cannot see pages";
     byId("documents-invitation", HTMLElement).textContent =
@@ -85,6 +87,9 @@ export function startDocuments(model) {
   byId("prompt-field", HTMLElement).hidden = prompt.disabled = model.isDocumentModel;
   // With a prompt of the user's, the model reads everything.
   byId("own-text-field", HTMLElement).hidden = byId("languages-field", HTMLElement).hidden = !prompt.disabled;
+}
+
+export function startDocuments() {
   const buttons = [chooser, byId("choose-another", HTMLElement)];
   onChosenFiles(byId("document-input", HTMLInputElement), buttons, openDocuments);
   form.addEventListener("submit", (event) => {
