@@ -7,6 +7,7 @@
 #include "fovea/documents.h"
 #include "fovea/io.h"
 #include "fovea/model.h"
+#include "fovea/model_list.h"
 #include "fovea/preprocessor.h"
 #include "fovea/system.h"
 #include "fovea/types/error.h"

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <string>
+#include <vector>
 
 #include "fovea/types/download.h"
 #include "hub/model_source.h"
@@ -26,6 +27,9 @@ struct GgufRequest {
 /// leave the choice in doubt. Nothing if the request names no file and the repository holds no GGUF model.
 std::optional<GgufPaths> pull_gguf(const GgufRequest& request, const DownloadOptions& options,
                                    const DownloadCheck& check);
+
+/// The files of a repository that are in the Hugging Face cache or in llama.cpp's.
+std::vector<std::string> cached_files(const HubName& name);
 
 /// The cached copy of the GGUF file at an http(s) URL, which is downloaded only if there is none.
 std::filesystem::path download_gguf(const std::string& url, const DownloadOptions& options);

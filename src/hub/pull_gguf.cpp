@@ -217,6 +217,10 @@ void keep_listing(const SnapshotDownload& download) {
 
 }  // namespace
 
+std::vector<std::string> cached_files(const HubName& name) {
+  return GgufCache(name).files();
+}
+
 std::optional<GgufPaths> pull_gguf(const GgufRequest& request, const DownloadOptions& options,
                                    const DownloadCheck& check) {
   const fs::path root = hub_environment::cache_folder();
