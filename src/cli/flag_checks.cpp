@@ -49,10 +49,14 @@ void require_one_reader(std::vector<std::string> files, std::initializer_list<st
   require(std::ranges::count(files, kStandardInput) <= 1, "standard input (-) can be read only once");
 }
 
-void check_answering(const ModelFlags& model, const AnswerFlags& answer) {
-  require(!model.name.empty(), "--model is empty");
+void check_answer_settings(const ModelFlags& model, const AnswerFlags& answer) {
   require(std::ranges::count(answer.stop_strings, "") == 0, "--stop is empty");
   check_model_settings(model);
+}
+
+void check_answering(const ModelFlags& model, const AnswerFlags& answer) {
+  require(!model.name.empty(), "--model is empty");
+  check_answer_settings(model, answer);
 }
 
 }  // namespace
@@ -167,7 +171,7 @@ void check_flags(const BenchCommand& bench) {
 }
 
 void check_flags(const ServeCommand& serve) {
-  check_answering(serve.model, serve.answer);
+  check_answer_settings(serve.model, serve.answer);
   const ModelOptions& model = serve.model.options;
   require(model.kv_tokens == 0 || model.kv_tokens >= model.context, "--kv-tokens is below --ctx-size");
   const std::string& variables = serve.api.template_variables;
