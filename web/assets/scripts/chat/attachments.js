@@ -34,7 +34,11 @@ async function inspect(entry) {
   const { name } = entry.file;
   try {
     const data = await readAsDataUrl(entry.file);
-    const request = { model: requestedModel("chat"), url: data, image_max_tokens: numberSetting("imageBudget") };
+    const request = {
+      model: requestedModel("chat"),
+      url: data,
+      image_max_tokens: numberSetting("imageBudget"),
+    };
     const { format, thumbnail, pages, image_tokens: tokens } = await requestJson("v1/inspect", request);
     const kind = format.toLowerCase() === "pdf" ? "pdf" : "image";
     entry.attachment = { name, kind, data, thumbnail, tokens, pages };
