@@ -33,6 +33,7 @@ server::ServerOptions server_options(const ServeCommand& serve) {
   if (!serve.key_file.empty()) {
     std::ranges::move(read_keys(serve.key_file), std::back_inserter(options.access.keys));
   }
+  options.access.guards_model_list = serve.model.name.empty();
   while (options.access.path_prefix.ends_with('/')) options.access.path_prefix.pop_back();
   return options;
 }

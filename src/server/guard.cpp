@@ -13,8 +13,8 @@
 namespace fovea::server {
 namespace {
 
-constexpr std::array<std::string_view, 5> kOpenPaths = {"/", "/health", "/v1/health", "/models",
-                                                        "/v1/models"};
+constexpr std::array<std::string_view, 3> kOpenPaths = {"/", "/health", "/v1/health"};
+constexpr std::array<std::string_view, 2> kModelListPaths = {"/models", "/v1/models"};
 
 bool contains(const auto& list, std::string_view item) {
   return std::ranges::find(list, item) != list.end();
@@ -87,7 +87,9 @@ bool AccessGuard::admit(Exchange& exchange) const {
   }
   const bool has_prefix = remove_prefix(request.path, options_.path_prefix);
   const bool is_open = has_prefix && request.method == "GET" &&
-                       (contains(kOpenPaths, request.path) || find_web_file(request.path) != nullptr);
+                       (contains(kOpenPaths, request.path) ||
+                        (!options_.guards_model_list && contains(kModelListPaths, request.path)) ||
+                        find_web_file(request.path) != nullptr);
   request.key = key_of(request);
   if (!is_open && !key_digests_.empty() && request.key == 0) {
     exchange.set_header("WWW-Authenticate", "Bearer");

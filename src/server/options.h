@@ -31,6 +31,7 @@ struct AccessOptions {
   std::string path_prefix;           ///< empty, or with a slash at its start and none at its end
   std::vector<std::string> origins;  ///< of pages; * is any
   std::vector<std::string> hosts;    ///< further names under which a keyless server answers; * is any
+  bool guards_model_list = false;    ///< it needs a key too, since it tells what the machine holds
 };
 
 struct ServerOptions {

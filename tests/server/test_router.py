@@ -64,6 +64,13 @@ def hold(server, site, threads, model):
     return request
 
 
+def test_the_list_of_models_needs_a_key(router):
+    server = router("--api-key", "secret")
+    for path in ("/models", "/v1/models"):
+        assert server.http.get(path, headers={"Authorization": "Bearer wrong"}).status_code == 401
+        assert server.http.get(path, headers={"Authorization": "Bearer secret"}).status_code == 200
+
+
 def test_two_models_at_once_answer_as_each_does_alone(router, alone, threads):
     server = router()
     assert statuses(server) == dict.fromkeys(KINDS, "unloaded")
