@@ -7,6 +7,7 @@
 #include "fovea/documents/job.h"
 #include "fovea/documents/loop_guard.h"
 #include "fovea/documents/page.h"
+#include "fovea/documents/page_images.h"
 #include "fovea/documents/pdf_writer.h"
 #include "fovea/documents/pipeline.h"
 #include "fovea/documents/reader.h"

@@ -10,7 +10,9 @@
 #include "cli/flag_checks.h"
 #include "cli/flag_groups.h"
 #include "cli/help/outline.h"
-#include "cli/llama_flags.h"
+#include "cli/shorthand.h"
+#include "cli/spelling.h"
+#include "cli/suggestions.h"
 #include "fovea/system.h"
 
 namespace fovea::cli {
@@ -43,8 +45,27 @@ void add_description_flags(CLI::App& app) {
   add("--completion-fish", fish_completions, "The same for fish");
 }
 
+void add_default_model(CLI::App& app, ModelFlags& model) {
+  add_model_source(app, model)->default_str(model.name)->each([&model](const std::string&) {
+    model.is_default = false;
+  });
+}
+
+void add_pages(CLI::App& app, documents::PageRanges& pages, const char* help) {
+  const auto store = [&pages](const std::string& text) { pages = parse_pages("--pages", text); };
+  app.add_option_function<std::string>("--pages", store, help)->type_name("RANGES");
+}
+
 void describe(CLI::App& app, RunCommand& run) {
-  add_model_source(app, run.model)->required();
+  app.footer(
+      "Examples:\n  fovea run \"What is this?\" photo.jpg\n"
+      "  fovea run \"Who signed it?\" contract.pdf --pages 3 -m Qwen/Qwen3-VL-2B-Instruct");
+  app.add_option("arguments", run.arguments, "The question, in quotes, and any pictures and PDFs")
+      ->type_name("FILE_OR_QUESTION")
+      ->take_all()
+      ->transform(
+          [](const std::string& text) { return text.substr(text.starts_with(kVerbatimMark) ? 1 : 0); });
+  add_default_model(app, run.model);
   CLI::Option* prompt = app.add_option("-p,--prompt", run.prompt, "The question");
   app.add_option("-f,--file", run.prompt_file, "Read the question from a file; - is standard input")
       ->type_name("FILE")
@@ -52,12 +73,15 @@ void describe(CLI::App& app, RunCommand& run) {
   app.add_option("--prediction", run.prediction_file,
                  "Text that the answer may repeat, which makes it faster")
       ->type_name("FILE");
-  add_list(app, "--image", run.images, "A file, a URL, or - for standard input; repeatable")
+  add_list(app, "--image", run.images,
+           "A picture or a PDF: a file, a URL, or - for standard input; repeatable")
       ->type_name("IMAGE");
+  add_pages(app, run.pages, "Of each PDF, such as 1-3,7,10-");
   CLI::Option* system = app.add_option("--system,--system-prompt", run.system, "A system message");
   app.add_flag("--raw", run.raw, "Skip the chat template and read control tokens")->excludes(system);
   CLI::Option* json = app.add_flag("--json", run.json, "Print a chat.completion object");
-  add_number(app, "--logprobs", run.logprobs, 0, kAnyCount, "Add log-probabilities, and the N likeliest")
+  add_number(app, "--logprobs", run.logprobs, 0, kAnyCount,
+             "With --json, add log-probabilities and the N likeliest")
       ->needs(json);
   add_model_settings(app, run.model);
   add_chat_template(app, run.model);
@@ -65,9 +89,15 @@ void describe(CLI::App& app, RunCommand& run) {
 }
 
 void describe(CLI::App& app, ChatCommand& chat) {
-  add_model_source(app, chat.model)->required();
-  add_list(app, "--image", chat.images, "A file or a URL for the first message; repeatable")
+  app.footer("Example:\n  fovea chat photo.jpg --system \"Answer in one sentence.\"");
+  app.add_option("files", chat.arguments, "Pictures and PDFs for the first message")
+      ->type_name("FILE")
+      ->take_all();
+  add_default_model(app, chat.model);
+  add_list(app, "--image", chat.images,
+           "A picture or a PDF for the first message: a file or a URL; repeatable")
       ->type_name("IMAGE");
+  add_pages(app, chat.pages, "Of each PDF, such as 1-3,7,10-");
   app.add_option("--system,--system-prompt", chat.system, "A system message");
   add_model_settings(app, chat.model);
   add_chat_template(app, chat.model);
@@ -75,18 +105,20 @@ void describe(CLI::App& app, ChatCommand& chat) {
 }
 
 void describe(CLI::App& app, OcrCommand& ocr) {
+  app.footer("Examples:\n  fovea ocr report.pdf -o report.md\n  fovea ocr scans/ -o text/");
   app.add_option("input", ocr.inputs, "PDFs, TIFFs, pictures and folders of them, or - for standard input")
       ->type_name("FILE_OR_FOLDER")
       ->take_all()
       ->required();
-  add_path(app, "-o,--output", ocr.folder, "Write a file for each input here, and resume from it")
-      ->type_name("FOLDER");
+  add_path(app, "-o,--output", ocr.folder,
+           "A folder, which gets a file for each input, or for one input a file such as page.md")
+      ->type_name("FOLDER_OR_FILE");
   using enum documents::Format;
   add_choice(app, "--format", ocr.format,
              {{"md", md}, {"txt", txt}, {"html", html}, {"json", json}, {"pdf", pdf}},
-             "Of the output; pdf is the pages made searchable (default: md)");
-  const auto store_pages = [&ocr](const std::string& text) { ocr.run.pages = parse_pages("--pages", text); };
-  app.add_option_function<std::string>("--pages", store_pages, "Of each document, such as 1-3,7,10-");
+             "Of the output; pdf is the pages made searchable (default: md, or as -o's file ends)")
+      ->each([&ocr](const std::string&) { ocr.has_format = true; });
+  add_pages(app, ocr.run.pages, "Of each document, such as 1-3,7,10-");
   add_choice(app, "--step", ocr.step,
              {{"list", OcrStep::list}, {"read", OcrStep::read}, {"report", OcrStep::report}},
              "One part of a run that a scheduler divides");
@@ -122,17 +154,28 @@ void describe(CLI::App& app, OcrCommand& ocr) {
 }
 
 void describe(CLI::App& app, InspectCommand& inspect) {
+  app.footer("Example:\n  fovea inspect photo.jpg -m HuggingFaceTB/SmolVLM-256M-Instruct --tiles tiles.png");
   app.add_option("image", inspect.image, "A file, a URL, or - for standard input")
       ->type_name("IMAGE")
       ->required();
   CLI::Option* model = add_model_source(app, inspect.model);
   app.add_option("--save", inspect.picture_file, "Write the decoded, upright picture")->type_name("OUT.png");
-  app.add_option("--tiles", inspect.tiles_file, "Draw the model's tiles")->type_name("OUT.png")->needs(model);
+  app.add_option("--tiles", inspect.tiles_file, "With -m, draw the model's tiles")
+      ->type_name("OUT.png")
+      ->needs(model);
   app.add_flag("--json", inspect.json, "Print JSON");
   add_image_budget(app, inspect.image_budget);
 }
 
+void describe(CLI::App& app, ListCommand& list) {
+  app.footer("Examples:\n  fovea list\n  fovea list --models-dir models/ --all");
+  add_path(app, "--models-dir", list.folder, "List this folder's models instead")->type_name("DIR");
+  app.add_flag("-a,--all", list.shows_all, "Also those that fovea cannot run, and why");
+  app.add_flag("--json", list.json, "Print JSON");
+}
+
 void describe(CLI::App& app, PullCommand& pull) {
+  app.footer("Example:\n  fovea pull HuggingFaceTB/SmolVLM-256M-Instruct");
   CLI::Option* repository =
       app.add_option("repo", pull.model.name, "A Hub name: OWNER/NAME[:QUANT]")->type_name("NAME");
   CLI::Option* model = add_model_source(app, pull.model);
@@ -141,6 +184,7 @@ void describe(CLI::App& app, PullCommand& pull) {
 }
 
 void describe(CLI::App& app, ConvertCommand& convert) {
+  app.footer("Example:\n  fovea convert HuggingFaceTB/SmolVLM-256M-Instruct -o models/ --type q8_0");
   CLI::Option* source = app.add_option("source", convert.model, "A folder or a Hub name")->type_name("MODEL");
   add_model_name(app, convert.model, "The same, as other commands spell it")->excludes(source);
   app.add_option("-o,--output", convert.folder, "Where the files go")->type_name("FOLDER")->required();
@@ -151,6 +195,9 @@ void describe(CLI::App& app, ConvertCommand& convert) {
 }
 
 void describe(CLI::App& app, BenchCommand& bench) {
+  app.footer(
+      "Example:\n  fovea bench -m HuggingFaceTB/SmolVLM-256M-Instruct --runs 3\n\nWithout -m, it measures "
+      "only the machine.");
   CLI::Option* model = add_model_source(app, bench.model);
   app.add_option("--image", bench.image, "The picture that each run varies (default: a generated one)")
       ->type_name("IMAGE")
@@ -209,37 +256,27 @@ void add_command(CLI::App& app, const char* name, const char* help, Command& cho
   add_program_flags(command, offline);
   describe(command, *flags);
   command.callback([flags, &chosen, &offline] {
+    if constexpr (requires { expand_shorthand(*flags); }) expand_shorthand(*flags);
     check_flags(*flags);
     read_flag_files(*flags);
     if constexpr (std::is_same_v<Flags, ConvertCommand>) {
       flags->options.download.offline = offline;
-    } else {
+    } else if constexpr (requires { flags->model; }) {
       flags->model.options.download.offline = offline;
     }
     chosen = *flags;
   });
 }
 
-bool takes_value(const CLI::App& app, const std::string& argument) {
-  return argument.starts_with('-') &&
-         std::ranges::any_of(app.get_subcommands({}), [&](const CLI::App* command) {
-           const CLI::Option* option = command->get_option_no_throw(argument);
-           return option != nullptr && option->get_items_expected_min() > 0;
-         });
-}
-
-// CLI11 would read -hf as -h -f, and a file named [a,b] as a list.
-void respell_flags(const CLI::App& app, std::vector<std::string>& arguments) {
-  bool is_value = false;
-  bool has_flags_left = true;
-  for (std::string& argument : arguments) {
-    if (std::exchange(is_value, false)) continue;
-    if (argument.starts_with('[') && argument.ends_with(']')) argument.insert(0, "./");
-    if (argument == "--") has_flags_left = false;
-    if (!has_flags_left) continue;
-    argument = respelled(std::move(argument));
-    is_value = takes_value(app, argument);
-  }
+void add_help_command(CLI::App& app, Command& chosen) {
+  const std::string names = CLI::detail::join(command_names(app), "|");
+  CLI::App& help = *app.add_subcommand("help", "Show a command's flags and an example")->group("Commands");
+  help.footer("Example:\n  fovea help ocr");
+  const CLI::Option* topic = help.add_option("command", "The command to explain")->type_name(names);
+  help.callback([&app, &chosen, topic] {
+    chosen = PrintCommand{
+        help_text(outline_of(topic->empty() ? app : command_named(app, topic->results().front())))};
+  });
 }
 
 }  // namespace
@@ -247,9 +284,7 @@ void respell_flags(const CLI::App& app, std::vector<std::string>& arguments) {
 Command parse_arguments(std::vector<std::string> arguments) {
   Command chosen;
   bool offline = false;
-  CLI::App app("Runs vision-language models.", "fovea");
-  app.footer(
-      R"(Example: fovea run -m HuggingFaceTB/SmolVLM-256M-Instruct --image photo.jpg -p "What is this?")");
+  CLI::App app("Run vision-language models on your own machine", "fovea");
   app.option_defaults()->take_last();
   app.require_subcommand(0, 1);
   add_program_flags(app, offline);
@@ -260,11 +295,16 @@ Command parse_arguments(std::vector<std::string> arguments) {
   add_command<ServeCommand>(app, "serve", "Serve the OpenAI, Anthropic and llama-server APIs", chosen,
                             offline);
   add_command<InspectCommand>(app, "inspect", "Show what a model sees of an image", chosen, offline);
+  add_command<ListCommand>(app, "list", "List the cached models and their sizes", chosen, offline);
   add_command<PullCommand>(app, "pull", "Download a model and print its path", chosen, offline);
   add_command<ConvertCommand>(app, "convert", "Write a model as GGUF files", chosen, offline);
   add_command<BenchCommand>(app, "bench", "Measure the machine, a model and its peers", chosen, offline);
+  add_help_command(app, chosen);
+  app.footer(
+      "Examples:\n  fovea run \"What is this?\" photo.jpg\n  fovea ocr report.pdf -o report.md\n  fovea help "
+      "ocr");
 
-  respell_flags(app, arguments);
+  respell_arguments(app, arguments);
   std::ranges::reverse(arguments);  // CLI11 takes them from the back
   try {
     app.parse(arguments);
@@ -273,12 +313,13 @@ Command parse_arguments(std::vector<std::string> arguments) {
   } catch (const DevicesRequested&) {
     return ListDevicesCommand{};
   } catch (const CLI::CallForHelp&) {
-    return PrintCommand{app.help()};
+    return PrintCommand{
+        help_text(outline_of(app.get_subcommands().empty() ? app : *app.get_subcommands()[0]))};
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
   }
   if (app.get_subcommands().empty())
-    throw UsageError("name a command: run, chat, ocr, serve, inspect, pull, convert or bench");
+    throw UsageError("name a command: " + as_alternatives(command_names(app)));
   return chosen;
 }
 

@@ -6,7 +6,6 @@
 #include <clocale>
 #include <cstdio>
 #include <cstdlib>
-#include <filesystem>
 #include <iostream>
 #include <optional>
 #include <string>
@@ -15,11 +14,14 @@
 #include "base/error.h"
 #include "base/strings.h"
 #include "cli/answer.h"
+#include "cli/attachments.h"
 #include "cli/commands.h"
 #include "cli/interrupt.h"
 #include "cli/loading.h"
 #include "cli/reporter.h"
 #include "cli/streams.h"
+#include "cli/suggestions.h"
+#include "cli/typed_paths.h"
 
 namespace fovea::cli {
 namespace {
@@ -32,28 +34,6 @@ struct ChatInput {
 bool is_command(std::string_view word) {
   const auto is_letter = [](char c) { return c >= 'a' && c <= 'z'; };
   return word.size() > 1 && word.front() == '/' && std::ranges::all_of(word.substr(1), is_letter);
-}
-
-// As a shell would, except that spaces do not split and a quote that never closes is an ordinary character.
-std::string unquote(std::string_view text) {
-  std::string result;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const bool is_quote = text[i] == '\'' || text[i] == '"';
-    const std::size_t close = is_quote ? text.find(text[i], i + 1) : std::string_view::npos;
-    if (close != std::string_view::npos) {
-      result += text.substr(i + 1, close - i - 1);
-      i = close;
-    } else {
-      if (text[i] == '\\' && i + 1 < text.size()) ++i;
-      result += text[i];
-    }
-  }
-  return result;
-}
-
-std::string expand_home(const std::string& path) {
-  const char* home = std::getenv("HOME");
-  return home != nullptr && path.starts_with("~/") ? home + path.substr(1) : path;
 }
 
 std::optional<std::string> read_edited(const char* prompt) {
@@ -113,28 +93,26 @@ ChatInput parse_chat_input(std::string_view line) {
   return {std::string(word), std::string(trimmed(text.substr(word.size())))};
 }
 
-/// The file meant by a path as people type it or terminals paste it: bare, in quotes, with backslashes before
-/// spaces, or starting with ~. A URL is returned as it is.
-std::string typed_path(const std::string& text) {
-  if (is_http_url(text)) return text;
-  std::string literal = expand_home(text);
-  std::error_code ignored;
-  if (std::filesystem::exists(literal, ignored)) return literal;
-  return expand_home(unquote(text));
-}
-
 constexpr std::string_view kHelp =
-    "/image FILE  attach a file or a URL to the next message\n"
+    "/image FILE  attach a picture or a PDF to the next message; a pasted path does too\n"
     "/clear       forget the conversation\n"
     "/help        show this list\n"
     "/exit        leave, as Ctrl-D does\n"
     "Ctrl-C ends an answer. A backslash at the end of a line continues the message.\n";
 
-// Decoded here, so that a damaged file is refused before the user has written a message about it.
-Image open_whole_image(const std::string& source, Reporter& reporter) {
-  Image image = open_image(source, reporter);
-  image.decode();
-  return image;
+// Decoded here, so that a damaged picture is refused before the user has written a message about it.
+Attachment open_whole(const std::string& source, const ChatCommand& chat, Reporter& reporter) {
+  Attachment attachment = open_attachment(source, chat.pages, reporter);
+  if (const auto* image = std::get_if<Image>(&attachment)) image->decode();
+  return attachment;
+}
+
+std::string attachment_note(const Attachment& attachment) {
+  if (const auto* pdf = std::get_if<AttachedPdf>(&attachment))
+    return fmt::format("attached {} ({} page{})", pdf->name, pdf->pages.size(),
+                       pdf->pages.size() == 1 ? "" : "s");
+  const Image& image = std::get<Image>(attachment);
+  return fmt::format("attached {} ({}x{})", image.name(), image.info().size.width, image.info().size.height);
 }
 
 class ChatSession {
@@ -142,7 +120,7 @@ class ChatSession {
   ChatSession(const ChatCommand& chat, Reporter& reporter)
       : chat_(chat), reporter_(reporter), grammar_(compile_grammar(chat.answer.grammar)) {
     clear();
-    for (const std::string& source : chat.images) attached_.push_back(open_whole_image(source, reporter));
+    for (const std::string& source : chat.images) attached_.push_back(open_whole(source, chat, reporter));
   }
 
   void clear() {
@@ -151,20 +129,36 @@ class ChatSession {
     attached_.clear();
   }
 
-  void attach(const std::string& source) {
-    if (source.empty() || source == kStandardInput) throw Error("/image takes a file or a URL");
-    const Image& image = attached_.emplace_back(open_whole_image(source, reporter_));
-    const Size size = image.info().size;
-    reporter_.note(fmt::format("attached {} ({}x{})", image.name(), size.width, size.height));
+  /// All of them or none.
+  void attach(const std::vector<std::string>& sources) {
+    std::vector<Attachment> opened;
+    opened.reserve(sources.size());
+    for (const std::string& source : sources) opened.push_back(open_whole(source, chat_, reporter_));
+    for (Attachment& attachment : opened)
+      reporter_.note(attachment_note(attached_.emplace_back(std::move(attachment))));
   }
 
+  /// Attaches the files that a line names, and answers any words that are left.
+  bool take(Model& model, const std::string& line) {
+    const MessageWithPaths message = find_pasted_paths(line);
+    if (!model.info().reads_images) {
+      if (!message.files.empty()) reporter_.note("the model reads only text, so no file is attached");
+      return answer(model, line);
+    }
+    for (const std::string& path : message.absent)
+      reporter_.note(fmt::format("there is no picture or PDF at {}, so the path stays text", path));
+    attach(message.files);
+    return message.text.empty() || answer(model, message.text);
+  }
+
+ private:
   /// A turn that fails is forgotten, and gives false. One that is interrupted keeps what was printed.
   bool answer(Model& model, const std::string& text) {
     Prompt prompt = history_;
-    prompt.messages.push_back(user_message(attached_, text));
     std::string printed;
     std::string reasoning;
     try {
+      prompt.messages.push_back(user_message(images_of(attached_, model, reporter_), text));
       const GenerationOptions options =
           generation_options(chat_.answer, {.sampling = model.info().sampling, .grammar = grammar_});
       const Completion completion = print_answer(model, prompt, options, reporter_, printed);
@@ -186,24 +180,26 @@ class ChatSession {
     return true;
   }
 
- private:
   const ChatCommand& chat_;
   Reporter& reporter_;
   std::optional<Grammar> grammar_;
   Prompt history_;
-  std::vector<Image> attached_;  ///< for the next message
+  std::vector<Attachment> attached_;  ///< for the next message
 };
 
 void obey(const ChatInput& input, ChatSession& conversation, Reporter& reporter) {
   if (input.command == "/image") {
-    conversation.attach(typed_path(input.text));
+    const std::string source = typed_path(input.text);
+    if (source.empty() || source == kStandardInput) throw Error("/image takes a file or a URL");
+    conversation.attach({source});
   } else if (input.command == "/clear") {
     conversation.clear();
     reporter.note("conversation cleared");
   } else if (input.command == "/help") {
     write_diagnostic(kHelp);
   } else {
-    fail("there is no command {}; /help lists them", input.command);
+    const std::string advice = did_you_mean(input.command, {"/image", "/clear", "/help", "/exit"});
+    fail("there is no command {}{}", input.command, advice.empty() ? "; /help lists them" : advice);
   }
 }
 
@@ -216,7 +212,8 @@ void execute(const ChatCommand& chat) {
   reporter.release();
 
   const LineReader reader;
-  if (reader.interactive()) reporter.note("/image FILE attaches a picture; /help lists the commands");
+  if (reader.interactive())
+    reporter.note("paste or drop a picture's or a PDF's path to attach it; /help lists the commands");
   int failures = 0;
   while (const std::optional<std::string> line = reader.read()) {
     const ChatInput input = parse_chat_input(*line);
@@ -224,7 +221,7 @@ void execute(const ChatCommand& chat) {
     try {
       if (!input.command.empty()) {
         obey(input, conversation, reporter);
-      } else if (!input.text.empty() && !conversation.answer(model, input.text)) {
+      } else if (!input.text.empty() && !conversation.take(model, input.text)) {
         ++failures;
       }
     } catch (const Error& error) {

@@ -11,6 +11,7 @@ void execute(const RunCommand& run);
 void execute(const ChatCommand& chat);
 void execute(const OcrCommand& ocr);
 void execute(const InspectCommand& inspect);
+void execute(const ListCommand& list);
 void execute(const PullCommand& pull);
 void execute(const ConvertCommand& convert);
 void execute(const BenchCommand& bench);

@@ -107,7 +107,7 @@ documents::PageRanges parse_pages(std::string_view flag, const std::string& text
 void check_flags(const RunCommand& run) {
   check_answering(run.model, run.answer);
   require(!run.prompt.empty() || !run.prompt_file.empty() || !run.images.empty(),
-          "there is nothing to answer: give -p, -f or --image");
+          "there is nothing to answer: give a question, a picture, -p or -f");
   require_one_reader(run.images, {run.prompt_file, run.prediction_file, grammar_file(run.answer.grammar),
                                   run.model.template_file});
 }

@@ -34,6 +34,7 @@ void check_flags(const RunCommand& run);
 void check_flags(const ChatCommand& chat);
 void check_flags(const OcrCommand& ocr);
 void check_flags(const InspectCommand& inspect);
+inline void check_flags(const ListCommand& /*list*/) {}
 void check_flags(const PullCommand& pull);
 void check_flags(const ConvertCommand& convert);
 void check_flags(const BenchCommand& bench);

@@ -1,11 +1,20 @@
 #include "cli/flag_groups.h"
 
+#include "base/strings.h"
 #include "cli/llama_flags.h"
 
 namespace fovea::cli {
 namespace {
 
 constexpr int kMostThreads = 1024;
+
+/// A check for CLI11. Its own message has no suggestion.
+auto one_of(std::string flag, std::vector<std::string> words) {
+  return [flag = std::move(flag), words = std::move(words)](const std::string& text) {
+    if (std::ranges::count(words, text) == 0) refuse_choice(flag, text, words);
+    return std::string();
+  };
+}
 
 void add_cache_type(CLI::App& app, const char* name, int& bits, const char* help) {
   add_choice(app, name, bits, {{"f16", 16}, {"bf16", 16}, {"f32", 16}, {"q8_0", 8}}, help)
@@ -38,7 +47,7 @@ void add_reasoning_flags(CLI::App& app, AnswerFlags& answer) {
   };
   app.add_option_function<std::string>("--reasoning", store_switch, "Sets the template's enable_thinking")
       ->transform(plain_boolean)
-      ->check(CLI::IsMember({"auto", "on", "off", "true", "false", "1", "0"}).description(""))
+      ->check(one_of("--reasoning", {"auto", "on", "off", "true", "false", "1", "0"}))
       ->type_name("on|off|auto");
   const auto store_effort = [&answer](const std::string& word) {
     answer.effort = word == "default" ? "" : word;
@@ -65,6 +74,8 @@ void add_device_flags(CLI::App& app, ModelFlags& model) {
   app.add_option("--device", options.device, "auto, cpu or names from --list-devices; -dev works too")
       ->type_name("A,B");
   const auto store_layers = [&options](const std::string& text) {
+    if (const std::string advice = did_you_mean(text, {"auto", "all"}); !advice.empty())
+      throw UsageError(fmt::format("-ngl takes a number, auto or all, not '{}'{}", text, advice));
     // llama.cpp's numbers for the two words.
     const std::int64_t count = text == "auto" ? -1
                                : text == "all"
@@ -93,7 +104,7 @@ void add_device_flags(CLI::App& app, ModelFlags& model) {
   };
   app.add_option_function<std::string>("--split-mode", store_mode,
                                        "Over several GPUs: by layer (the default), or none; -sm works too")
-      ->check(CLI::IsMember({"layer", "none", "row", "tensor"}).description(""))
+      ->check(one_of("--split-mode", {"layer", "none", "row", "tensor"}))
       ->type_name("layer|none");
   const auto store_split = [&options](const std::string& text) {
     options.tensor_split = parse_proportions("--tensor-split", text);
@@ -122,9 +133,9 @@ CLI::Option* add_model_name(CLI::App& app, std::string& name, const char* help) 
 
 CLI::Option* add_weight_type(CLI::App& app, const char* names, std::string& type,
                              const std::vector<std::string>& types, const char* help) {
-  return app.add_option(names, type, help)
-      ->type_name(CLI::detail::join(types, "|"))
-      ->transform(CLI::IsMember(types, CLI::ignore_case).description(""));
+  CLI::Option* option = app.add_option(names, type, help)->type_name(CLI::detail::join(types, "|"));
+  return option->transform([](const std::string& text) { return lower_case(text); })
+      ->check(one_of(option->get_name(), types));
 }
 
 void add_threads(CLI::App& app, const char* names, int& threads) {

@@ -12,6 +12,7 @@
 #include "cli/arguments.h"
 #include "cli/flag_checks.h"
 #include "cli/options.h"
+#include "cli/suggestions.h"
 
 namespace fovea::cli {
 
@@ -43,12 +44,12 @@ template <typename Target>
 CLI::Option* add_choice(CLI::App& app, const char* name, Target& target,
                         std::vector<std::pair<std::string, Target>> choices, const char* help) {
   const auto store = [&target, name, choices](const std::string& text) {
-    std::string words;
+    std::vector<std::string> words;
     for (const auto& [word, value] : choices) {
       if (word == text) return void(target = value);
-      words += (words.empty() ? "" : word == choices.back().first ? " or " : ", ") + word;
+      words.push_back(word);
     }
-    throw UsageError(fmt::format("{} takes {}, not '{}'", name, words, text));
+    refuse_choice(name, text, words);
   };
   const auto word_of = [](const auto& choice) { return choice.first; };
   return app.add_option_function<std::string>(name, store, help)

@@ -2,23 +2,54 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <typeinfo>
 #include <utility>
 
 #include "base/stopwatch.h"
+#include "base/strings.h"
 #include "cli/files.h"
 #include "cli/interrupt.h"
-#include "fovea/io.h"
+#include "cli/suggestions.h"
+#include "fovea/model_list.h"
+#include "fovea/system.h"
+#include "net/http.h"
 
 namespace fovea::cli {
 namespace {
 
 constexpr std::size_t kLargestPipedImageMegabytes = 1000;
+constexpr std::size_t kLargestFetchedImage = std::size_t{256} << 20;
 
-Image read_image(const std::string& source) {
-  if (source == kStandardInput) {
-    return Image::from_bytes(read_input(source, kLargestPipedImageMegabytes), input_name(source));
+/// For a load that failed, in case the model's or the device's name has a typo.
+std::string suggestion_after(const Error& error, const ModelFlags& flags) {
+  std::vector<std::string> names;
+  if (std::ranges::count(error.remedies(), Setting::device, &Remedy::setting) > 0) {
+    names.emplace_back("auto");
+    for (const DeviceInfo& device : list_devices()) names.push_back(device.name);
+    return did_you_mean(flags.options.device, names);
   }
-  return interruptible([&](const std::stop_token& stop) { return load_image(source, stop); });
+  if (std::error_code absent; flags.is_default || std::filesystem::exists(flags.name, absent)) return "";
+  try {
+    for (const ListedModel& model : list_cached_models()) {
+      // It was found, and failed for another reason.
+      if (model.name == flags.name || model.name.starts_with(flags.name + ':')) return "";
+      if (model.problem.empty()) names.push_back(model.name);
+    }
+  } catch (const Error&) {
+    return "";  // there is no cache
+  }
+  return did_you_mean(flags.name, names);
+}
+
+Model load_or_suggest(const ModelFlags& flags, const ModelOptions& options) {
+  try {
+    return Model::load(flags.name, options);
+  } catch (const Error& error) {
+    const std::string advice = typeid(error) == typeid(Error) ? suggestion_after(error, flags) : "";
+    if (advice.empty()) throw;
+    throw Error(in_flags(error) + advice);
+  }
 }
 
 void note_idle_flags(const ModelFlags& flags, const ModelInfo& info, Reporter& reporter) {
@@ -48,8 +79,20 @@ void note_idle_flags(const ModelFlags& flags, const ModelInfo& info, Reporter& r
 
 }  // namespace
 
+std::string read_streamed(const std::string& source) {
+  if (source == kStandardInput) return read_input(source, kLargestPipedImageMegabytes);
+  return interruptible(
+      [&](const std::stop_token& stop) { return http_get(source, kLargestFetchedImage, stop); });
+}
+
 Image open_image(const std::string& source, Reporter& reporter) {
-  Image image = read_image(source);
+  const bool is_streamed = source == kStandardInput || is_http_url(source);
+  return with_pages_noted(
+      is_streamed ? Image::from_bytes(read_streamed(source), input_name(source)) : Image::from_file(source),
+      reporter);
+}
+
+Image with_pages_noted(Image image, Reporter& reporter) {
   if (const int pages = image.info().pages; pages > 1) {
     reporter.note(fmt::format("{} has {} pages or frames; only the first is read", image.name(), pages));
   }
@@ -78,7 +121,11 @@ TimedModel load_model(const ModelFlags& flags, Reporter& reporter, const std::st
     reporter.show(progress);
     since_download = {};
   };
-  Model model = Model::load(flags.name, options);
+  if (flags.is_default) {
+    reporter.note(fmt::format("using the default model, {}, which is small (0.5 GB); -m picks a stronger one",
+                              flags.name));
+  }
+  Model model = load_or_suggest(flags, options);
   const double seconds = since_download.seconds();
 
   const ModelInfo& info = model.info();

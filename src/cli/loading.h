@@ -11,6 +11,9 @@ namespace fovea::cli {
 
 /// Reads the header of a file, a URL or standard input, and notes any pages that will be left out.
 Image open_image(const std::string& source, Reporter& reporter);
+Image with_pages_noted(Image image, Reporter& reporter);
+/// All of standard input or of a URL.
+std::string read_streamed(const std::string& source);
 
 void report_download(DownloadOptions& download, Reporter& reporter, const std::stop_token& stop);
 ModelOptions with_reported_download(ModelOptions options, Reporter& reporter, const std::stop_token& stop);

@@ -10,6 +10,7 @@
 #include "fovea/documents/job.h"
 #include "fovea/documents/reader.h"
 #include "fovea/documents/writer.h"
+#include "fovea/model_list.h"
 #include "fovea/types/image.h"
 #include "fovea/types/model_info.h"
 #include "server/options.h"
@@ -26,6 +27,7 @@ struct ModelFlags {
   ModelOptions options;
   std::string template_file;              ///< its text is in `options`
   bool asks_for_tensor_parallel = false;  ///< --split-mode is row or tensor
+  bool is_default = false;                ///< `name` is the default of run and chat
 };
 
 /// A flag that is unset keeps the model's recommended value.
@@ -62,7 +64,9 @@ struct AnswerFlags {
 };
 
 struct RunCommand {
-  ModelFlags model;
+  ModelFlags model{.name = kDefaultChatModel, .is_default = true};
+  std::vector<std::string> arguments;  ///< as typed; they are also in `prompt` and `images`
+  documents::PageRanges pages = documents::PageRanges();
   AnswerFlags answer;
   std::string prompt;
   std::string prompt_file;
@@ -75,7 +79,9 @@ struct RunCommand {
 };
 
 struct ChatCommand {
-  ModelFlags model;
+  ModelFlags model{.name = kDefaultChatModel, .is_default = true};
+  std::vector<std::string> arguments;  ///< as typed; they are also in `images`
+  documents::PageRanges pages = documents::PageRanges();
   AnswerFlags answer;
   std::string system;
   std::vector<std::string> images;
@@ -86,8 +92,10 @@ enum class OcrStep : std::uint8_t { all, list, read, report };
 
 struct OcrCommand {
   std::vector<std::string> inputs;
-  std::string folder;  ///< empty is standard output
+  std::string folder;       ///< empty is standard output
+  std::string output_stem;  ///< if --output named a file, which lies in `folder`
   documents::Format format = documents::Format::md;
+  bool has_format = false;  ///< --format was given
   // No page shares a prefix with another, and of tiles only blank ones repeat, so caches would only grow.
   ModelFlags model{.name = documents::kDefaultModel,
                    .options = {.prefix_cache_bytes = 0, .tile_cache_bytes = std::size_t{16} << 20}};
@@ -103,6 +111,12 @@ struct InspectCommand {
   ImageBudget image_budget;
   std::string picture_file;
   std::string tiles_file;
+  bool json = false;
+};
+
+struct ListCommand {
+  std::string folder;  ///< empty is the caches
+  bool shows_all = false;
   bool json = false;
 };
 
@@ -152,7 +166,8 @@ struct PrintCommand {
   std::string text;
 };
 
-using Command = std::variant<PrintCommand, ListDevicesCommand, RunCommand, ChatCommand, OcrCommand,
-                             InspectCommand, PullCommand, ConvertCommand, BenchCommand, ServeCommand>;
+using Command =
+    std::variant<PrintCommand, ListDevicesCommand, ListCommand, RunCommand, ChatCommand, OcrCommand,
+                 InspectCommand, PullCommand, ConvertCommand, BenchCommand, ServeCommand>;
 
 }  // namespace fovea::cli

@@ -1,6 +1,6 @@
-
 #include "base/error.h"
 #include "cli/answer.h"
+#include "cli/attachments.h"
 #include "cli/commands.h"
 #include "cli/files.h"
 #include "cli/loading.h"
@@ -13,20 +13,19 @@ namespace {
 std::string read_question(const RunCommand& run) {
   if (run.prompt_file.empty()) return run.prompt;
   std::string text = read_text(run.prompt_file);
+  if (text.starts_with("%PDF-"))
+    fail("{} is a PDF, and -f reads the question as text; attach it with --image",
+         input_name(run.prompt_file));
   // Editors end a file with a newline that its author did not mean to send.
   if (text.ends_with('\n')) text.pop_back();
   if (text.empty() && run.images.empty()) fail("{} is empty", input_name(run.prompt_file));
   return text;
 }
 
-Prompt read_prompt(const RunCommand& run, Reporter& reporter) {
-  std::vector<Image> images;
-  images.reserve(run.images.size());
-  for (const std::string& source : run.images) images.push_back(open_image(source, reporter));
-
+Prompt make_prompt(const RunCommand& run, const std::vector<Image>& images, const std::string& question) {
   Prompt prompt{.raw = run.raw, .template_variables = template_variables(run.answer)};
   if (!run.system.empty()) prompt.messages.push_back({"system", {run.system}});
-  prompt.messages.push_back(user_message(images, read_question(run)));
+  prompt.messages.push_back(user_message(images, question));
   return prompt;
 }
 
@@ -34,10 +33,15 @@ Prompt read_prompt(const RunCommand& run, Reporter& reporter) {
 
 void execute(const RunCommand& run) {
   Reporter reporter;
-  const Prompt prompt = read_prompt(run, reporter);  // first, so that a mistyped path costs no download
+  std::vector<Attachment> attachments;  // first, so that a mistyped path costs no download
+  attachments.reserve(run.images.size());
+  for (const std::string& source : run.images)
+    attachments.push_back(open_attachment(source, run.pages, reporter));
+  const std::string question = read_question(run);
   const std::string prediction = run.prediction_file.empty() ? "" : read_text(run.prediction_file);
   const std::optional<Grammar> grammar = compile_grammar(run.answer.grammar);
   Model model = load_model(run.model, reporter).model;
+  const Prompt prompt = make_prompt(run, images_of(attachments, model, reporter), question);
 
   GenerationOptions options = generation_options(run.answer, {.sampling = model.info().sampling});
   options.logprobs = run.logprobs;

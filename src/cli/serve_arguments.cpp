@@ -136,6 +136,8 @@ void describe(CLI::App& app, ServeCommand& serve) {
   add_answer_flags(app, serve.answer);
   add_foreign_flags(app, serve.notices);
   app.footer(
+      "Example:\n  fovea serve -m HuggingFaceTB/SmolVLM-256M-Instruct --port 8080\n\n"
+      "Each flag is also a variable, as in llama-server: --ctx-size is LLAMA_ARG_CTX_SIZE.\n"
       "llama-server's other flags are ignored with a notice, or refused if that would change results.");
   // Only now, since CLI11 reads the variables even of commands that were not named.
   app.preparse_callback([&app](std::size_t) { read_variables(app); });

@@ -26,7 +26,7 @@ LEVEL_OF = {layer: level for level, layers in enumerate(LEVELS) for layer in lay
 CLIENTS = ["server", "cli"]
 # The part of the library that reads documents also reaches the engine only through the public API.
 BELOW_DOCUMENTS = ("types", "base", "image", "public")
-# The benchmark talks to its peer over HTTP.
+# The benchmark talks to its peer over HTTP, and an attachment may be a URL.
 CLI_EXCEPTIONS = {"src/net/http.h"}
 # The PDF renderer is linked to poppler, which is under the GPL, so it shares nothing else with the rest.
 PDF_PROTOCOL = "src/pdf/protocol.h"

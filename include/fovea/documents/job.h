@@ -28,6 +28,8 @@ struct JobInput {
   /// job, prepare it whole and give its named inputs to the smaller jobs.
   std::string stem;
   std::string journal;
+  /// The caller chose `stem`, so the job fails where it would take another name.
+  bool keeps_stem = false;
 };
 
 /// The files that `paths` name or contain, each once: in the order of `paths`, and sorted within a folder.

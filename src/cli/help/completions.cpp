@@ -28,6 +28,12 @@ std::string flag_names(const Outline& command) {
   return fmt::format("{}", fmt::join(names, " "));
 }
 
+/// The words that a command takes in place of files.
+std::string argument_choices(const Outline& command) {
+  if (command.positionals.empty()) return "";
+  return fmt::format("{}", fmt::join(command.positionals.front().choices(), " "));
+}
+
 /// The arms of a `case` over COMMAND:PREVIOUS_WORD:WORD. Where one gives no words, bash offers files.
 std::string bash_cases(const Outline& command) {
   std::string cases;
@@ -40,6 +46,8 @@ std::string bash_cases(const Outline& command) {
     for (const std::string& name : flag.names)
       cases += fmt::format("    {}:{}:*) {};;\n", command.name, name, action);
   }
+  if (const std::string words = argument_choices(command); !words.empty())
+    return cases + fmt::format("    {}:*) words='{}' ;;\n", command.name, words);
   return cases + fmt::format("    {}:*:{}*) words='{}' ;;\n", command.name,
                              command.positionals.empty() ? "" : "-", flag_names(command));
 }
@@ -67,6 +75,8 @@ std::string zsh_arguments(const Outline& command) {
 std::string fish_lines(const Outline& command, const std::string& condition) {
   const std::string start = fmt::format("complete -c fovea -n '{}'", condition);
   std::string lines = command.positionals.empty() ? start + " -f\n" : "";
+  if (const std::string words = argument_choices(command); !words.empty())
+    lines += fmt::format("{} -f -a '{}'\n", start, words);
   for (const FlagOutline& flag : command.flags) {
     lines += start;
     for (const std::string& name : flag.names)
@@ -133,7 +143,8 @@ std::string fish_completions(const Outline& program) {
   for (const Outline& command : program.commands) {
     lines += fmt::format("complete -c fovea -n __fish_use_subcommand -a {} -d {}\n", command.name,
                          shell_word(command.help));
-    lines += fish_lines(command, "__fish_seen_subcommand_from " + command.name);
+    const char* unless_help = command.name == "help" ? "" : "; and not __fish_seen_subcommand_from help";
+    lines += fish_lines(command, "__fish_seen_subcommand_from " + command.name + unless_help);
   }
   return lines;
 }

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "base/strings.h"
 #include "fovea/system.h"
 
 namespace fovea::cli {
@@ -40,8 +41,7 @@ fovea.service reads them from /etc/default/fovea.
 0 when done, 1 on failure, 2 on wrong usage and 130 when interrupted.
 .SH EXAMPLES
 .nf
-fovea run \-m HuggingFaceTB/SmolVLM\-256M\-Instruct \e
-  \-\-image photo.jpg \-p "What is this?"
+fovea run "What is this?" photo.jpg
 fovea ocr scans/ \-o text/
 fovea serve \-m HuggingFaceTB/SmolVLM\-256M\-Instruct
 .fi
@@ -80,7 +80,9 @@ std::string command_section(const Outline& command, const Outline& program) {
     if (std::exchange(group, flag.group) != flag.group) section += fmt::format(".SS {}\n", flag.group);
     section += manual_entry(flag);
   }
-  return section;
+  section += ".PP\n.nf\n";
+  for (const std::string_view line : split_at(command.footer, "\n")) section += roff(line) + '\n';
+  return section + ".fi\n";
 }
 
 }  // namespace

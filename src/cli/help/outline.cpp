@@ -18,13 +18,16 @@ bool FlagOutline::takes_path() const {
 }
 
 Outline outline_of(const CLI::App& app) {
-  Outline outline{.name = app.get_name(), .help = app.get_description()};
+  Outline outline{.name = app.get_name(), .help = app.get_description(), .footer = app.get_footer()};
   for (const CLI::Option* option : app.get_options()) {
     if (option->get_group().empty()) continue;  // hidden
     FlagOutline flag{.value = option->get_items_expected_max() > 0 ? option->get_type_name() : "",
                      .help = option->get_description(),
                      .group = option->get_group(),
-                     .is_required = option->get_required()};
+                     .is_required = option->get_required(),
+                     .is_repeatable = option->get_expected_max() > 1};
+    if (!flag.value.empty() && !option->get_default_str().empty())
+      flag.help += " (default: " + option->get_default_str() + ')';
     for (const std::string& name : option->get_snames()) flag.names.push_back("-" + name);
     for (const std::string& name : option->get_lnames()) {
       for (const std::string& word : short_spellings("--" + name)) flag.names.push_back(word);

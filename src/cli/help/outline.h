@@ -15,6 +15,7 @@ struct FlagOutline {
   std::string help;
   std::string group;
   bool is_required = false;
+  bool is_repeatable = false;
 
   /// The words of a value such as a|b.
   std::vector<std::string> choices() const;
@@ -25,12 +26,16 @@ struct FlagOutline {
 struct Outline {
   std::string name;
   std::string help;
+  std::string footer;  ///< its examples, indented under a heading, and any remarks
   std::vector<FlagOutline> flags;
   std::vector<FlagOutline> positionals;
   std::vector<Outline> commands;
 };
 
 Outline outline_of(const CLI::App& app);
+
+/// What --help prints.
+std::string help_text(const Outline& command);
 
 std::string bash_completions(const Outline& program);
 std::string zsh_completions(const Outline& program);

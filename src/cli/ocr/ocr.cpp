@@ -23,13 +23,20 @@ using documents::JobInput;
 constexpr std::size_t kLargestPipedDocumentMegabytes = 1000;
 
 std::vector<JobInput> gather_inputs(const OcrCommand& ocr) {
-  if (ocr.inputs.front() != kStandardInput) {
-    return documents::find_inputs({ocr.inputs.begin(), ocr.inputs.end()}, ocr.folder);
-  }
   std::vector<JobInput> inputs;
-  inputs.push_back({.path = input_name(kStandardInput),
-                    .place = "stdin",
-                    .bytes = read_input(kStandardInput, kLargestPipedDocumentMegabytes)});
+  if (ocr.inputs.front() == kStandardInput) {
+    inputs.push_back({.path = input_name(kStandardInput),
+                      .place = "stdin",
+                      .bytes = read_input(kStandardInput, kLargestPipedDocumentMegabytes)});
+  } else {
+    inputs = documents::find_inputs({ocr.inputs.begin(), ocr.inputs.end()}, ocr.folder);
+  }
+  if (!ocr.output_stem.empty()) {
+    JobInput& only = inputs.front();
+    only.stem = ocr.output_stem;
+    only.journal = only.place.filename();
+    only.keeps_stem = true;
+  }
   return inputs;
 }
 

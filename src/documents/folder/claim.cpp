@@ -145,6 +145,7 @@ ClaimedNames claim_names(const OutputNames& names, Format format, const JobInput
                                  best.journal.record_of(shortest.text(format)).digests.empty();
     if (!is_anothers_pdf && has_written(shortest, best.journal) && !has_written(best.names, best.journal))
       best.names = shortest;
+    if (input.keeps_stem) best.names.stem = names.stem;
     if (is_more_private) narrow_outputs(best.names, best.journal);
     if (!best.source) adopt_outputs(best.names, best.journal);
     if (best.fit != JournalFit::copy) best.journal.record_source(wanted);

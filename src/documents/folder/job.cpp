@@ -62,12 +62,16 @@ InputIndices read_unlocked(const JobContext& job, const InputIndices& inputs, co
   return locked;
 }
 
-void prepare_folder(std::span<JobInput> inputs, const std::filesystem::path& folder, Format format) {
+void prepare_folder(std::span<JobInput> inputs, const std::filesystem::path& folder, Format format,
+                    bool overwrites) {
   if (folder.empty() && format == Format::pdf && inputs.size() > 1)
     fail("the PDFs of {} documents cannot share one stream; give an output folder", inputs.size());
   if (folder.empty()) return;
   if (std::ranges::all_of(inputs, [](const JobInput& input) { return input.stem.empty(); }))
     name_outputs(inputs, folder, format);
+  for (const JobInput& input : inputs) {
+    if (input.keeps_stem) require_free_name(input, folder, format, overwrites);
+  }
   make_writable_folder(folder);
 }
 
@@ -100,7 +104,7 @@ bool ReadingJob::prepare(const std::stop_token& stop) {
     input.failure = failure_of(
         input, [&] { chosen_pages(input, options_.pages, open_input(input, options_.open, stop)); });
     if (input.failure) continue;
-    prepare_folder(inputs_, folder_, format_);
+    prepare_folder(inputs_, folder_, format_, options_.overwrites);
     return true;
   }
   return false;
@@ -108,7 +112,7 @@ bool ReadingJob::prepare(const std::stop_token& stop) {
 
 void ReadingJob::run(const Reader& reader, std::function<ModelIdentity()> model, const JobEvents& events,
                      const std::stop_token& stop) {
-  prepare_folder(inputs_, folder_, format_);
+  prepare_folder(inputs_, folder_, format_, options_.overwrites);
   const TextSink sink = events.on_text ? events.on_text : [](std::string_view) {};
   const std::unique_ptr<Destination> destination =
       folder_.empty() ? stream_destination(sink, inputs_, format_)

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/strings.h"
 #include "documents/folder/disk.h"
+#include "documents/folder/journal_layout.h"
 #include "pdf/protocol.h"
 
 namespace fovea::documents {
@@ -127,6 +128,18 @@ bool looks_like_output(const fs::path& path) {
   if (ending == ".pdf") return has_writer_mark(path);
   return !ending.empty() &&
          (format_named(ending.substr(1)) || ending == ".incomplete" || ending.starts_with(".old-"));
+}
+
+void require_free_name(const JobInput& input, const fs::path& output, Format format, bool overwrites) {
+  const OutputNames names = output_names(input, output);
+  const fs::path path = (names.folder / names.text(format)).lexically_normal();
+  if (std::error_code absent; !input.bytes && fs::equivalent(path, input.path, absent))
+    fail("{} is the input itself; choose another name for the output", path.string());
+  if (!overwrites && is_present(path) && !is_recorded_output(path)) {
+    fail({remedy::set(Setting::overwrites)},
+         "fovea did not write {}; choose another name, or have it replaced, which keeps a copy",
+         path.string());
+  }
 }
 
 void name_outputs(std::span<JobInput> inputs, const fs::path& output, Format format) {

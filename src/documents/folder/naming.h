@@ -31,6 +31,11 @@ bool looks_like_output(const std::filesystem::path& path);
 /// is ignored. a.pdf takes the first free stem of: a, a.pdf, and a.pdf~ with a digest of its place.
 void name_outputs(std::span<JobInput> inputs, const std::filesystem::path& output, Format format);
 
+/// For an input that keeps its stem. Fails if its output would replace the input itself or, without
+/// `overwrites`, a file that fovea did not write.
+void require_free_name(const JobInput& input, const std::filesystem::path& output, Format format,
+                       bool overwrites);
+
 inline OutputNames output_names(const JobInput& input, const std::filesystem::path& output) {
   return {output / input.place.parent_path(), input.stem, input.journal};
 }

@@ -1,10 +1,8 @@
 // Files in a chat, whose pages become images.
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
-#include "fovea/documents/reader.h"
+#include "fovea/documents/page_images.h"
 #include "server/api_error.h"
 #include "server/common/request/prompt_reader.h"
 #include "server/common/request/upload.h"
@@ -29,33 +27,26 @@ std::vector<Part> PromptReader::pages(const Field& data, bool low_detail) {
 
 std::vector<Part> PromptReader::rendered_pages(const Upload& upload, const std::string& field,
                                                bool low_detail) {
-  const Model& model = service_.model;
-  const int side = documents::render_side(model, budget_);
-  ImageBudget budget = budget_;
-  budget.low_detail = low_detail;
+  const documents::PromptPages shown{
+      .name = field,
+      .numbers = documents::PageRanges().within(upload.pages()),
+      .render = [&](int number, int side) { return upload.page(number, side, call_.exchange.stop()); },
+      .budget = {budget_.min_tokens, budget_.max_tokens, low_detail},
+      .on_notice = [&](const std::string& line) { call_.add_notice(line); },
+      .tokens = call_.only_counts ? nullptr : &page_tokens_};
   std::vector<Part> images;
-  for (int number = 1; number <= upload.pages(); ++number) {
-    documents::RenderedPage page = upload.page(number, side, call_.exchange.stop());
-    for (const documents::Concern& concern : page.concerns)
-      call_.add_notice(fmt::format("{}, page {}: {}", field, number, concern.message));
-    RgbImage& pixels = page.pixels;
-    const auto stand_in = std::ranges::find(stand_ins_, pixels.size, &std::pair<Size, Image>::first);
-    if (stand_in != stand_ins_.end()) {
-      images.push_back(stand_in->second.with_budget({.low_detail = low_detail}));
-      continue;
-    }
-    const std::int64_t tokens = model.image_cost(pixels.size, budget).image_tokens;
-    page_tokens_ += tokens;
-    if (page_tokens_ > model.info().context && !call_.only_counts) {
-      // The pages that are left are taken to be like this one.
-      const std::int64_t in_all = page_tokens_ + tokens * (upload.pages() - number);
-      throw prompt_too_long(field, static_cast<int>(std::min<std::int64_t>(in_all, INT_MAX)),
-                            model.info().context);
-    }
-    const Size size = pixels.size;
-    call_.exchange.reserve_request_bytes(pixels.pixels.size());
-    images.push_back(Image::from_pixels(std::move(pixels), field).with_budget({.low_detail = low_detail}));
-    if (call_.only_counts) stand_ins_.emplace_back(size, std::get<Image>(images.back()));
+  const auto take = [&](const Image& image) {
+    const Size size = image.info().size;
+    const auto stand_in = std::ranges::find(stand_ins_, size, &std::pair<Size, Image>::first);
+    if (stand_in != stand_ins_.end()) return images.push_back(stand_in->second.with_budget(image.budget()));
+    call_.exchange.reserve_request_bytes(std::size_t{3} * size.width * size.height);
+    images.emplace_back(image);
+    if (call_.only_counts) stand_ins_.emplace_back(size, image);
+  };
+  try {
+    documents::page_images(service_.model, shown, take);
+  } catch (const ContextExceeded& error) {
+    throw prompt_too_long(field, error.prompt_tokens, service_.model.info().context);
   }
   return images;
 }
