@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "documents/paced_tasks.h"
 
 namespace fovea::documents {
 namespace {
@@ -19,11 +20,11 @@ constexpr int kBacklog = 4;
 
 class Pipeline {
  public:
-  Pipeline(const Reader& reader, const PipelineOptions& options) : reader_(reader), options_(options) {}
+  explicit Pipeline(const PipelineOptions& options) : options_(options) {}
 
   ~Pipeline() { stopping_.request_stop(); }
 
-  void run(const std::function<PageTask()>& next, const std::stop_token& stop) {
+  void run(const std::function<PacedTask()>& next, const std::stop_token& stop) {
     const std::stop_callback forward(stop, [this] { stopping_.request_stop(); });
     for (bool has_more = true; has_more || !pages_.empty();) {
       std::unique_lock lock(mutex_);
@@ -63,7 +64,7 @@ class Pipeline {
     if (delivery) delivery();
   }
 
-  bool start(PageTask task) {
+  bool start(PacedTask task) {
     if (!task) {
       const std::lock_guard lock(mutex_);
       --unready_;
@@ -76,23 +77,23 @@ class Pipeline {
     return true;
   }
 
-  void run_task(PageInFlight& slot, PageTask task) {
+  void run_task(PageInFlight& slot, PacedTask task) {
     const std::stop_token stop = stopping_.get_token();
-    const ReadPage read = [&](RenderedPage page, const PageEvents& events) {
+    const Pacing paced = [&](const PageEvents& events) {
       PageEvents gated = events;
-      gated.on_progress = [&](const Progress& progress) {
+      gated.on_progress = [this, events](const Progress& progress) {
         ++progress_;
         if (events.on_progress) events.on_progress(progress);
       };
-      gated.on_token = [&](int tokens) {
+      gated.on_token = [this, events, &slot, &stop](int tokens) {
         if (options_.decodes_together && !slot.is_ready) wait_for_the_others(slot, stop);
         if (events.on_token) events.on_token(tokens);
       };
-      return reader_.read(std::move(page), gated, stop);
+      return gated;
     };
     std::exception_ptr failure;
     try {
-      slot.delivery = std::exchange(task, nullptr)(read, stop);
+      slot.delivery = std::exchange(task, nullptr)(paced, stop);
     } catch (...) {
       failure = std::current_exception();
     }
@@ -118,7 +119,6 @@ class Pipeline {
     changed_.notify_all();
   }
 
-  const Reader& reader_;
   const PipelineOptions& options_;
   std::stop_source stopping_;
   std::mutex mutex_;
@@ -132,10 +132,25 @@ class Pipeline {
 
 }  // namespace
 
-void run_pages(const Reader& reader, const std::function<PageTask()>& next, const PipelineOptions& options,
+void run_paced(const std::function<PacedTask()>& next, const PipelineOptions& options,
                const std::stop_token& stop) {
   if (options.parallel < 1) throw Error("at least one page must be in flight");
-  Pipeline(reader, options).run(next, stop);
+  Pipeline(options).run(next, stop);
+}
+
+void run_pages(const Reader& reader, const std::function<PageTask()>& next, const PipelineOptions& options,
+               const std::stop_token& stop) {
+  const auto next_paced = [&]() -> PacedTask {
+    PageTask task = next();
+    if (!task) return {};
+    return [&reader, work = std::move(task)](const Pacing& paced, const std::stop_token& stopping) {
+      const ReadPage read = [&](RenderedPage page, const PageEvents& events) {
+        return reader.read(std::move(page), paced(events), stopping);
+      };
+      return work(read, stopping);
+    };
+  };
+  run_paced(next_paced, options, stop);
 }
 
 }  // namespace fovea::documents

@@ -4,28 +4,12 @@
 
 #include <algorithm>
 #include <functional>
-#include <new>
 #include <utility>
 
 #include "documents/folder/disk.h"
 #include "documents/layer/layer_reading.h"
 
 namespace fovea::documents {
-
-std::optional<Error> failure_of(const JobInput& input, const std::function<void()>& work) {
-  try {
-    work();
-    return std::nullopt;
-  } catch (const Cancelled&) {
-    throw;
-  } catch (const EngineFailure&) {
-    throw;
-  } catch (const Error& error) {
-    return error;
-  } catch (const std::bad_alloc&) {
-    return Error(fmt::format("{}: out of memory", input.path.string()));
-  }
-}
 
 DocumentRun::DocumentRun(const JobContext& job, std::size_t input, const std::stop_token& stop)
     : job_(job),

@@ -22,9 +22,6 @@ struct JobContext {
   ProgressTracker& progress;
 };
 
-/// Runs `work`, and returns its error if that concerns only this input. Any other error is rethrown.
-std::optional<Error> failure_of(const JobInput& input, const std::function<void()>& work);
-
 /// Reads one input: it makes a task for each page, and writes the output after the last. Its tasks keep it
 /// alive.
 class DocumentRun : public std::enable_shared_from_this<DocumentRun> {

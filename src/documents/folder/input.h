@@ -5,7 +5,13 @@
 
 namespace fovea::documents {
 
+/// Runs `work`, and returns its error if that concerns only this input. Any other error is rethrown.
+std::optional<Error> failure_of(const JobInput& input, const std::function<void()>& work);
+
 Document open_input(const JobInput& input, const OpenOptions& options, const std::stop_token& stop);
+
+/// Nothing unless the file starts as a picture does.
+std::optional<Image> input_picture(const JobInput& input);
 
 /// Empty for a file that is no document, since that may be a video of any size.
 std::string input_digest(const JobInput& input, const std::stop_token& stop);

@@ -19,19 +19,6 @@ using InputIndices = std::vector<std::size_t>;
 
 constexpr auto kLockRetryInterval = std::chrono::milliseconds(200);
 
-void count_pages_ahead(const JobContext& job, const std::stop_token& stop) {
-  for (std::size_t i = 0; i < job.inputs.size() && !stop.stop_requested(); ++i) {
-    if (job.progress.is_counted(i)) continue;
-    try {
-      const JobInput& input = job.inputs[i];
-      job.progress.count(
-          i, chosen_pages(input, job.options.pages, open_input(input, job.options.open, stop)).size());
-    } catch (const std::exception&) {
-      job.progress.count(i, 0);  // the run will come to it, and say why
-    }
-  }
-}
-
 /// Returns the inputs that other jobs had locked. Waiting for them here, while holding locks, could deadlock.
 InputIndices read_unlocked(const JobContext& job, const InputIndices& inputs, const std::stop_token& stop) {
   InputIndices locked;
@@ -72,7 +59,7 @@ void prepare_folder(std::span<JobInput> inputs, const std::filesystem::path& fol
 }
 
 void read_documents(const JobContext& job, const std::stop_token& stop) {
-  const std::jthread counter([&job](const std::stop_token& ended) { count_pages_ahead(job, ended); });
+  const std::jthread counter([&job](const std::stop_token& ended) { count_pages_ahead(job.inputs, job.options, job.progress, ended); });
   InputIndices left(job.inputs.size());
   std::iota(left.begin(), left.end(), 0);
   while (!(left = read_unlocked(job, left, stop)).empty()) {

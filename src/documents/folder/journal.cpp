@@ -113,8 +113,18 @@ JournalEntry Journal::entry(int number) const {
 }
 
 void Journal::save(const JournalEntry& entry) const {
-  const fs::path path = entry_path(entry.page.number);
-  write_whole(path, path.string() + kTemporarySuffix, holding(encode_entry(entry)), permissions_);
+  write_entry(entry_path(entry.page.number), encode_entry(entry));
+}
+
+std::optional<std::string> Journal::find_named(const std::string& name, const StoredFormat& format) const {
+  const fs::path path = entries_ / name;
+  const std::string bytes = read_whole(path).value_or("");
+  const std::optional<std::string_view> body = format.unseal(bytes, path.native());
+  return body ? std::optional(std::string(*body)) : std::nullopt;
+}
+
+void Journal::save_named(const std::string& name, const StoredFormat& format, std::string_view body) const {
+  write_entry(entries_ / name, format.seal(body));
 }
 
 void Journal::drop_pages_after(int last) const {
@@ -165,6 +175,10 @@ void Journal::update(const fs::path& path, const std::string& bytes) const {
   make_writable_folder(path.parent_path());
   // Not temporary(), since a record may change while an output is being written.
   write_whole(path, entries_ / fmt::format("record{}", kTemporarySuffix), holding(bytes), permissions_);
+}
+
+void Journal::write_entry(const fs::path& path, const std::string& bytes) const {
+  write_whole(path, path.string() + kTemporarySuffix, holding(bytes), permissions_);
 }
 
 fs::path Journal::entry_path(int number) const {

@@ -72,6 +72,10 @@ class Journal {
   void save(const JournalEntry& entry) const;
   void drop_pages_after(int last) const;
 
+  /// As `find` and `save`, for an entry that is no page.
+  std::optional<std::string> find_named(const std::string& name, const StoredFormat& format) const;
+  void save_named(const std::string& name, const StoredFormat& format, std::string_view body) const;
+
   /// Whether any document has a record for a file in the folder or below it.
   bool has_record(const std::string& name) const;
   /// Empty unless the file was written from this document.
@@ -88,6 +92,7 @@ class Journal {
 
  private:
   void update(const std::filesystem::path& path, const std::string& bytes) const;
+  void write_entry(const std::filesystem::path& path, const std::string& bytes) const;
   std::filesystem::path entry_path(int number) const;
 
   std::filesystem::path folder_;

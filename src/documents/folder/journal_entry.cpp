@@ -13,11 +13,10 @@
 namespace fovea::documents {
 namespace {
 
-constexpr std::string_view kJournalMark = "fovea-journal ";
-constexpr int kJournalVersion = 1;
+constexpr StoredFormat kStoredPage{"fovea-journal ", 1};
 
-std::string entry_heading(std::string_view body) {
-  return fmt::format("{}{} {}", kJournalMark, kJournalVersion, digest_of(body));
+std::string entry_heading(const StoredFormat& format, std::string_view body) {
+  return fmt::format("{}{} {}", format.mark, format.version, digest_of(body));
 }
 
 JournalEntry decode_entry_body(std::string_view body) {
@@ -33,6 +32,21 @@ JournalEntry decode_entry_body(std::string_view body) {
 
 }  // namespace
 
+std::string StoredFormat::seal(std::string_view body) const {
+  return fmt::format("{}\n{}", entry_heading(*this, body), body);
+}
+
+std::optional<std::string_view> StoredFormat::unseal(std::string_view bytes, std::string_view name) const {
+  const std::string_view heading = markup::take_line(bytes);
+  const int found = heading.starts_with(mark) ? leading_number<int>(heading.substr(mark.size())) : 0;
+  if (found > version) {
+    fail({remedy::set(Setting::overwrites)},
+         "{} has journal version {}, from a later fovea; run that one, or have the page read again", name,
+         found);
+  }
+  return heading == entry_heading(*this, bytes) ? std::optional(bytes) : std::nullopt;
+}
+
 std::string encode_entry(const JournalEntry& entry) {
   std::vector<std::size_t> lengths;
   for (const Block& block : entry.page.blocks) lengths.push_back(block.figure.size());
@@ -40,21 +54,14 @@ std::string encode_entry(const JournalEntry& entry) {
       {"figures", lengths}, {"file", entry.file}, {"pixels", entry.pixels}, {"settings", entry.settings}};
   std::string body = fmt::format("{}\n{}\n", origin.dump(), page_to_json(entry.page, {}));
   for (const Block& block : entry.page.blocks) body += block.figure;
-  return fmt::format("{}\n{}", entry_heading(body), body);
+  return kStoredPage.seal(body);
 }
 
 std::optional<JournalEntry> decode_entry(std::string_view bytes, std::string_view name) {
-  const std::string_view heading = markup::take_line(bytes);
-  const int version =
-      heading.starts_with(kJournalMark) ? leading_number<int>(heading.substr(kJournalMark.size())) : 0;
-  if (version > kJournalVersion) {
-    fail({remedy::set(Setting::overwrites)},
-         "{} has journal version {}, from a later fovea; run that one, or have the page read again", name,
-         version);
-  }
-  if (heading != entry_heading(bytes)) return std::nullopt;
+  const std::optional<std::string_view> body = kStoredPage.unseal(bytes, name);
+  if (!body) return std::nullopt;
   try {
-    return decode_entry_body(bytes);
+    return decode_entry_body(*body);
   } catch (const nlohmann::json::exception&) {
     return std::nullopt;
   } catch (const Error&) {

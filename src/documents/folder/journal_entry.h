@@ -15,6 +15,16 @@
 
 namespace fovea::documents {
 
+/// A kind of file in a journal. Its first line is the mark, the version and the digest of the rest.
+struct StoredFormat {
+  std::string_view mark;
+  int version;
+
+  std::string seal(std::string_view body) const;
+  /// The body. Nothing if it is damaged. Fails, with `name` in the message, if it is of a later version.
+  std::optional<std::string_view> unseal(std::string_view bytes, std::string_view name) const;
+};
+
 /// A page and the digests of what it was read from.
 struct JournalEntry {
   std::string file;

@@ -9,6 +9,7 @@
 //   .fovea/documents/a.pdf.d/page-3   a JournalEntry
 //   .fovea/documents/a.pdf.d/source   a SourceRecord
 //   .fovea/documents/a.pdf.d/lock     held by the run that works on a.pdf
+//   .fovea/documents/b.rows.d/row-KEY an answer of b.csv, as questions/row_file.h describes it
 //   .fovea/records/a_md               the OutputRecord of a.md
 //   .fovea/records/a_figures/page-3-1_png
 //

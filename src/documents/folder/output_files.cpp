@@ -14,11 +14,15 @@ std::string copy_name(const std::string& name, std::size_t number) {
   return fmt::format("{}.old-{}", name, number);
 }
 
+std::string message_start(const OutputFiles& files) {
+  return files.source.empty() ? "" : files.source + ": ";
+}
+
 void set_aside(const OutputFiles& files, const std::string& name) {
   const std::string copy = copy_name(name, files.copies_of(name).size() + 1);
   files.journal.record_output(copy, {});  // so that it is never read as an input or removed
   move_file(files.folder / name, files.folder / copy);
-  files.notes.push_back(fmt::format("{}: the earlier {} is kept as {}", files.source,
+  files.notes.push_back(fmt::format("{}the earlier {} is kept as {}", message_start(files),
                                     fs::path(name).filename().string(), (files.folder / copy).string()));
 }
 
@@ -48,14 +52,14 @@ bool OutputFiles::is_due(const FoundOutput& found, const std::string& wanted, bo
   if (found.digest == wanted) return false;
   const fs::path path = folder / found.name;
   if (std::error_code absent; fs::is_directory(fs::symlink_status(path, absent))) {
-    fail("{}: {} is a folder; move it away", source, path.string());
+    fail("{}{} is a folder; move it away", message_start(*this), path.string());
   }
   if (!found.exists || found.is_ours() || overwrites) return true;
   if (found.stands_for(wanted)) return false;
   fail({remedy::set(Setting::overwrites)},
-       "{}: {} was edited or written from something else; move it away, or have it replaced, which keeps a "
+       "{}{} was edited or written from something else; move it away, or have it replaced, which keeps a "
        "copy",
-       source, path.string());
+       message_start(*this), path.string());
 }
 
 void OutputFiles::replace(const FoundOutput& found, const std::string& wanted, const Contents& contents,

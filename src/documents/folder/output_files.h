@@ -28,7 +28,7 @@ struct FoundOutput {
 struct OutputFiles {
   std::filesystem::path folder;
   const Journal& journal;
-  std::string source;               ///< the document, for messages
+  std::string source;               ///< the document, for messages; may be empty
   std::vector<std::string>& notes;  ///< gets a line for each copy that is kept
 
   FoundOutput find(const std::string& name) const;

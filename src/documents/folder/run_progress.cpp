@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "documents/folder/input.h"
+
 namespace fovea::documents {
 namespace {
 
@@ -71,6 +73,18 @@ void ProgressTracker::end(PageKey page) {
 void ProgressTracker::advance(PageKey page, double share) {
   PageProgress& flight = in_flight_[page];
   flight.share = std::max(flight.share, share);  // a second attempt starts from nothing
+}
+
+void count_pages_ahead(std::span<const JobInput> inputs, const JobOptions& options, ProgressTracker& progress,
+                       const std::stop_token& stop) {
+  for (std::size_t i = 0; i < inputs.size() && !stop.stop_requested(); ++i) {
+    if (progress.is_counted(i)) continue;
+    try {
+      progress.count(i, chosen_pages(inputs[i], options.pages, open_input(inputs[i], options.open, stop)).size());
+    } catch (const std::exception&) {
+      progress.count(i, 0);  // the run will come to it, and say why
+    }
+  }
 }
 
 }  // namespace fovea::documents

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <map>
 #include <mutex>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -47,5 +48,9 @@ class ProgressTracker {
   std::int64_t tokens_ = 0;  ///< of the pages that were read
   std::map<PageKey, PageProgress> in_flight_;
 };
+
+/// Counts the chosen pages of the inputs that the run has not yet come to. It belongs on a thread of its own.
+void count_pages_ahead(std::span<const JobInput> inputs, const JobOptions& options, ProgressTracker& progress,
+                       const std::stop_token& stop);
 
 }  // namespace fovea::documents
