@@ -2,6 +2,7 @@ add_executable(fovea_cli
   answer.cpp arguments.cpp chat.cpp convert.cpp files.cpp flag_checks.cpp flag_groups.cpp
   inspect.cpp interrupt.cpp llama_flags.cpp loading.cpp main.cpp pull.cpp reporter.cpp run.cpp
   serve.cpp serve_arguments.cpp streams.cpp
+  batch/arguments.cpp batch/batch.cpp
   bench/bench.cpp bench/json_report.cpp bench/own.cpp bench/peer.cpp
   bench/results.cpp bench/task_report.cpp bench/text_report.cpp
   help/completions.cpp help/manual.cpp help/outline.cpp
@@ -18,4 +19,5 @@ target_link_libraries(fovea_cli PRIVATE
 set_source_files_properties(
   arguments.cpp flag_checks.cpp flag_groups.cpp llama_flags.cpp serve_arguments.cpp
   help/completions.cpp help/manual.cpp help/outline.cpp bench/json_report.cpp bench/peer.cpp
+  batch/arguments.cpp
   PROPERTIES COMPILE_OPTIONS -O0)

@@ -46,11 +46,12 @@ std::string template_variables(const AnswerFlags& flags) {
   return variables.text();
 }
 
-std::optional<Grammar> compile_grammar(const GrammarFlag& flag) {
-  if (flag.compile == nullptr) return std::nullopt;
-  const std::string source = flag.is_file ? read_text(flag.value) : flag.value;
-  return naming_errors(flag.is_file ? input_name(flag.value) : flag.name,
-                       [&] { return flag.compile(source); });
+GrammarSource read_grammar(const GrammarFlag& flag) {
+  if (flag.compile == nullptr) return {};
+  const std::string text = flag.is_file ? read_text(flag.value) : flag.value;
+  const std::string name = flag.is_file ? input_name(flag.value) : flag.name;
+  return {text, flag.compile == &Grammar::from_json_schema,
+          naming_errors(name, [&] { return flag.compile(text); })};
 }
 
 Message user_message(const std::vector<Image>& images, const std::string& text) {

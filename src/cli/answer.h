@@ -17,8 +17,18 @@ GenerationOptions generation_options(const AnswerFlags& flags, GenerationOptions
 /// For Prompt::template_variables.
 std::string template_variables(const AnswerFlags& flags);
 
+struct GrammarSource {
+  std::string text;
+  bool is_schema = false;
+  std::optional<Grammar> compiled;  ///< empty if no flag was given
+};
+
 /// Reads the flag's file, if it names one.
-std::optional<Grammar> compile_grammar(const GrammarFlag& flag);
+GrammarSource read_grammar(const GrammarFlag& flag);
+
+inline std::optional<Grammar> compile_grammar(const GrammarFlag& flag) {
+  return read_grammar(flag).compiled;
+}
 
 /// The images, then the text.
 Message user_message(const std::vector<Image>& images, const std::string& text);

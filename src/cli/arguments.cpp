@@ -114,8 +114,7 @@ void describe(CLI::App& app, OcrCommand& ocr) {
   app.add_flag("--loop-guard,!--no-loop-guard", ocr.read.guards_loops,
                "Cut a repetition loop and try the page again (default: on)");
   add_speculation(app, ocr.read.speculates);
-  add_seconds(app, "--render-timeout", ocr.run.open.time_limit, 1, "For one page of a PDF (default: 60)");
-  add_mebibytes(app, "--render-memory", ocr.run.open.memory_limit, 1, "For the PDF renderer (default: 2048)");
+  add_renderer_limits(app, ocr.run.open);
   add_model_source(app, ocr.model)->default_str(ocr.model.name);
   add_model_settings(app, ocr.model);
   add_chat_template(app, ocr.model);
@@ -257,6 +256,7 @@ Command parse_arguments(std::vector<std::string> arguments) {
   add_command<RunCommand>(app, "run", "Answer one question", chosen, offline);
   add_command<ChatCommand>(app, "chat", "Hold a conversation in the terminal", chosen, offline);
   add_command<OcrCommand>(app, "ocr", "Turn documents into text", chosen, offline);
+  add_command<BatchCommand>(app, "batch", "Ask one question about many pictures", chosen, offline);
   add_command<ServeCommand>(app, "serve", "Serve the OpenAI, Anthropic and llama-server APIs", chosen,
                             offline);
   add_command<InspectCommand>(app, "inspect", "Show what a model sees of an image", chosen, offline);
@@ -278,7 +278,7 @@ Command parse_arguments(std::vector<std::string> arguments) {
     throw UsageError(error.what());
   }
   if (app.get_subcommands().empty())
-    throw UsageError("name a command: run, chat, ocr, serve, inspect, pull, convert or bench");
+    throw UsageError("name a command: run, chat, ocr, batch, serve, inspect, pull, convert or bench");
   return chosen;
 }
 

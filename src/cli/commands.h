@@ -10,6 +10,7 @@ namespace fovea::cli {
 void execute(const RunCommand& run);
 void execute(const ChatCommand& chat);
 void execute(const OcrCommand& ocr);
+void execute(const BatchCommand& batch);
 void execute(const InspectCommand& inspect);
 void execute(const PullCommand& pull);
 void execute(const ConvertCommand& convert);

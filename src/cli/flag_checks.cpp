@@ -136,6 +136,18 @@ void check_flags(const OcrCommand& ocr) {
           "--step reads its lines from standard input, so a password or a template cannot be -");
 }
 
+void check_flags(const BatchCommand& batch) {
+  check_answering(batch.model, batch.answer);
+  require(std::ranges::count(batch.inputs, "") == 0, "the name of an input is empty");
+  require(!batch.prompt.empty() || !batch.prompt_file.empty() || batch.answer.grammar.compile != nullptr,
+          "there is nothing to ask: give -p, -f or --schema");
+  const std::string output = lower_case(batch.output);
+  require(batch.format || output.empty() || output.ends_with(".jsonl") || output.ends_with(".csv"),
+          "--output must end in .jsonl or .csv, unless --format is given");
+  require_one_reader({}, {batch.prompt_file, grammar_file(batch.answer.grammar), batch.password_file,
+                          batch.model.template_file});
+}
+
 void check_flags(const InspectCommand& inspect) {
   check_budget(inspect.image_budget);
   for (const std::string& file : {inspect.picture_file, inspect.tiles_file}) {

@@ -33,6 +33,7 @@ std::vector<std::string> parse_words(std::string_view flag, const std::vector<st
 void check_flags(const RunCommand& run);
 void check_flags(const ChatCommand& chat);
 void check_flags(const OcrCommand& ocr);
+void check_flags(const BatchCommand& batch);
 void check_flags(const InspectCommand& inspect);
 void check_flags(const PullCommand& pull);
 void check_flags(const ConvertCommand& convert);

@@ -142,6 +142,11 @@ void add_speculation(CLI::App& app, bool& speculate) {
                "Speculative decoding; on a CPU the answer is the same (default: on)");
 }
 
+void add_renderer_limits(CLI::App& app, documents::OpenOptions& open) {
+  add_seconds(app, "--render-timeout", open.time_limit, 1, "For one page of a PDF (default: 60)");
+  add_mebibytes(app, "--render-memory", open.memory_limit, 1, "For the PDF renderer (default: 2048)");
+}
+
 CLI::Option* add_model_source(CLI::App& app, ModelFlags& model) {
   ModelOptions& options = model.options;
   CLI::Option* name =

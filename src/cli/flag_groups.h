@@ -79,6 +79,7 @@ CLI::Option* add_weight_type(CLI::App& app, const char* names, std::string& type
 void add_threads(CLI::App& app, const char* names, int& threads);
 void add_image_budget(CLI::App& app, ImageBudget& budget);
 void add_speculation(CLI::App& app, bool& speculate);
+void add_renderer_limits(CLI::App& app, documents::OpenOptions& open);
 
 /// Returns -m.
 CLI::Option* add_model_source(CLI::App& app, ModelFlags& model);
@@ -86,6 +87,7 @@ void add_model_settings(CLI::App& app, ModelFlags& model);
 void add_chat_template(CLI::App& app, ModelFlags& model);
 void add_answer_flags(CLI::App& app, AnswerFlags& answer);
 
+void describe(CLI::App& app, BatchCommand& batch);
 void describe(CLI::App& app, ServeCommand& serve);
 
 }  // namespace fovea::cli

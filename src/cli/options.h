@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "fovea/convert.h"
+#include "fovea/documents/batch_job.h"
 #include "fovea/documents/job.h"
 #include "fovea/documents/reader.h"
 #include "fovea/documents/writer.h"
@@ -97,6 +98,21 @@ struct OcrCommand {
   std::string password_file;  ///< its password is in `run`
 };
 
+struct BatchCommand {
+  std::vector<std::string> inputs;
+  std::string output;                          ///< empty is standard output
+  std::optional<documents::RowFormat> format;  ///< unset goes by the output's ending
+  ModelFlags model{
+      .options = {.prefix_cache_bytes = std::size_t{256} << 20, .tile_cache_bytes = std::size_t{16} << 20}};
+  AnswerFlags answer{.max_tokens = 4096};  // one repetition loop must not hold up the whole batch
+  std::string prompt;
+  std::string prompt_file;
+  std::string system;
+  documents::JobOptions run;
+  double least_confidence = documents::kLeastConfidence;
+  std::string password_file;  ///< its password is in `run`
+};
+
 struct InspectCommand {
   std::string image;
   ModelFlags model;
@@ -152,7 +168,8 @@ struct PrintCommand {
   std::string text;
 };
 
-using Command = std::variant<PrintCommand, ListDevicesCommand, RunCommand, ChatCommand, OcrCommand,
-                             InspectCommand, PullCommand, ConvertCommand, BenchCommand, ServeCommand>;
+using Command =
+    std::variant<PrintCommand, ListDevicesCommand, RunCommand, ChatCommand, OcrCommand, BatchCommand,
+                 InspectCommand, PullCommand, ConvertCommand, BenchCommand, ServeCommand>;
 
 }  // namespace fovea::cli

@@ -34,9 +34,9 @@ Prompt read_prompt(const RunCommand& run, Reporter& reporter) {
 
 void execute(const RunCommand& run) {
   Reporter reporter;
-  const Prompt prompt = read_prompt(run, reporter);  // first, so that a mistyped path costs no download
+  Prompt prompt = read_prompt(run, reporter);  // first, so that a mistyped path costs no download
   const std::string prediction = run.prediction_file.empty() ? "" : read_text(run.prediction_file);
-  const std::optional<Grammar> grammar = compile_grammar(run.answer.grammar);
+  const auto [grammar_text, has_schema, grammar] = read_grammar(run.answer.grammar);
   Model model = load_model(run.model, reporter).model;
 
   GenerationOptions options = generation_options(run.answer, {.sampling = model.info().sampling});
@@ -45,10 +45,16 @@ void execute(const RunCommand& run) {
   options.grammar = grammar;
   options.separates_reasoning &= !run.raw;
 
+  const GenerationOptions asked = options;
+  if (has_schema) {
+    prompt = documents::with_schema(std::move(prompt), grammar_text);
+    options.logprobs = run.logprobs.value_or(0);
+  }
+
   Completion completion;
   if (run.json) {
     completion = generate(model, prompt, options, reporter);
-    server::ChatReply reply(model, run.model.name, {.generation = options});
+    server::ChatReply reply(model, run.model.name, {.generation = asked});
     reply.whole({&completion, 1}).write(write_output);
     write_output("\n");
   } else {
@@ -56,6 +62,9 @@ void execute(const RunCommand& run) {
     completion = print_answer(model, prompt, options, reporter, printed);
   }
   report_completion(completion, model.info(), reporter);
+  const std::string doubts =
+      has_schema ? documents::describe_doubts(documents::field_confidences(model, completion)) : "";
+  if (!doubts.empty()) reporter.note("warning: " + doubts);
   // A script would go on to parse what was printed.
   if (grammar && !run.json &&
       (completion.finish_reason != FinishReason::stop || !completion.stop_string.empty()))

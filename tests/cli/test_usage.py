@@ -6,7 +6,7 @@ import pytest
 
 from cli_support import assert_refused
 
-COMMANDS = ["run", "chat", "ocr", "serve", "inspect", "pull", "convert", "bench"]
+COMMANDS = ["run", "chat", "ocr", "batch", "serve", "inspect", "pull", "convert", "bench"]
 RUN = ["run", "-m", "model", "-p", "Hello"]
 
 

@@ -17,8 +17,13 @@ constexpr double kPagesForEstimate = 0.2;
 
 }  // namespace
 
-OcrDisplay::OcrDisplay(Reporter& reporter, const documents::ReadingJob& job)
-    : reporter_(reporter), job_(job), thread_([this](const std::stop_token& stop) { keep_drawing(stop); }) {}
+OcrDisplay::OcrDisplay(Reporter& reporter, std::function<documents::JobProgress()> progress,
+                       const char* action, const char* unit)
+    : reporter_(reporter),
+      progress_(std::move(progress)),
+      action_(action),
+      unit_(unit),
+      thread_([this](const std::stop_token& stop) { keep_drawing(stop); }) {}
 
 OcrDisplay::~OcrDisplay() {
   thread_.request_stop();
@@ -57,20 +62,20 @@ void OcrDisplay::keep_drawing(const std::stop_token& stop) {
 }
 
 void OcrDisplay::draw() {
-  const documents::JobProgress now = job_.progress();
+  const documents::JobProgress now = progress_();
   if (now.read == 0) {
     reading_ = {};
   } else {
     reporter_.release();
   }
-  std::string amount = fmt::format("{}/{}{} pages", now.done, now.total, now.is_total_final ? "" : "+");
+  std::string amount = fmt::format("{}/{}{} {}", now.done, now.total, now.is_total_final ? "" : "+", unit_);
   if (now.is_total_final && now.total > 0) {
     fraction_ = std::max(fraction_, 1 - now.left / static_cast<double>(now.total));
     if (now.read >= kPagesForEstimate && now.left > 0) {
       amount += fmt::format(", {} left", rough_time(reading_.seconds() * now.left / now.read));
     }
   }
-  reporter_.advance("reading", fraction_, amount);
+  reporter_.advance(action_, fraction_, amount);
 }
 
 std::string rough_time(double seconds) {
@@ -78,6 +83,10 @@ std::string rough_time(double seconds) {
   const long minutes = std::lround(seconds / 60);
   return minutes < 60 ? fmt::format("{} min", minutes)
                       : fmt::format("{} h {} min", minutes / 60, minutes % 60);
+}
+
+std::string count_with_noun(std::size_t count, const char* noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
 }  // namespace fovea::cli

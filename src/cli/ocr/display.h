@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <mutex>
 #include <stop_token>
 #include <string>
@@ -16,7 +17,12 @@ namespace fovea::cli {
 /// While it exists, nothing else may use the reporter.
 class OcrDisplay {
  public:
-  OcrDisplay(Reporter& reporter, const documents::ReadingJob& job);
+  /// The bar is labelled `action`, and counts in `unit`.
+  OcrDisplay(Reporter& reporter, std::function<documents::JobProgress()> progress, const char* action,
+             const char* unit);
+  OcrDisplay(Reporter& reporter, const documents::ReadingJob& job)
+      : OcrDisplay(
+            reporter, [&job] { return job.progress(); }, "reading", "pages") {}
   ~OcrDisplay();
 
   void output(std::string_view text);
@@ -35,7 +41,9 @@ class OcrDisplay {
   void draw();
 
   Reporter& reporter_;
-  const documents::ReadingJob& job_;
+  std::function<documents::JobProgress()> progress_;
+  const char* action_;
+  const char* unit_;
   std::mutex mutex_;
   Stopwatch reading_;  ///< since the model began
   double fraction_ = 0;
@@ -45,5 +53,8 @@ class OcrDisplay {
 
 /// Such as 45 s, 12 min or 3 h 20 min.
 std::string rough_time(double seconds);
+
+/// Such as 1 page or 2 pages.
+std::string count_with_noun(std::size_t count, const char* noun);
 
 }  // namespace fovea::cli

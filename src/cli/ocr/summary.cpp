@@ -13,10 +13,6 @@ namespace {
 
 constexpr std::size_t kMostFailuresRepeated = 20;
 
-std::string count_with_noun(std::size_t count, const char* noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 /// Such as "2, 5-7". The numbers ascend.
 std::string as_page_ranges(std::span<const int> numbers) {
   std::vector<std::string> ranges;

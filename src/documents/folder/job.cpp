@@ -59,7 +59,9 @@ void prepare_folder(std::span<JobInput> inputs, const std::filesystem::path& fol
 }
 
 void read_documents(const JobContext& job, const std::stop_token& stop) {
-  const std::jthread counter([&job](const std::stop_token& ended) { count_pages_ahead(job.inputs, job.options, job.progress, ended); });
+  const std::jthread counter([&job](const std::stop_token& ended) {
+    count_pages_ahead(job.inputs, job.options, job.progress, ended);
+  });
   InputIndices left(job.inputs.size());
   std::iota(left.begin(), left.end(), 0);
   while (!(left = read_unlocked(job, left, stop)).empty()) {

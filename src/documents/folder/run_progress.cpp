@@ -80,7 +80,8 @@ void count_pages_ahead(std::span<const JobInput> inputs, const JobOptions& optio
   for (std::size_t i = 0; i < inputs.size() && !stop.stop_requested(); ++i) {
     if (progress.is_counted(i)) continue;
     try {
-      progress.count(i, chosen_pages(inputs[i], options.pages, open_input(inputs[i], options.open, stop)).size());
+      progress.count(
+          i, chosen_pages(inputs[i], options.pages, open_input(inputs[i], options.open, stop)).size());
     } catch (const std::exception&) {
       progress.count(i, 0);  // the run will come to it, and say why
     }

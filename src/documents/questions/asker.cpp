@@ -14,13 +14,15 @@ namespace fovea::documents {
 namespace {
 
 std::string sampling_settings(const Sampling& sampling) {
-  std::string text = fmt::format("penalties {} {} {} {}\n", sampling.repeat_penalty, sampling.presence_penalty,
-                                 sampling.frequency_penalty, sampling.repeat_last_n);
+  std::string text =
+      fmt::format("penalties {} {} {} {}\n", sampling.repeat_penalty, sampling.presence_penalty,
+                  sampling.frequency_penalty, sampling.repeat_last_n);
   if (sampling.temperature > 0) {
     text += fmt::format("draw {} {} {} {} {}\n", sampling.temperature, sampling.top_k, sampling.top_p,
                         sampling.min_p, sampling.seed ? fmt::to_string(*sampling.seed) : "random");
   }
-  for (const LogitBias& entry : sampling.logit_bias) text += fmt::format("bias {} {}\n", entry.id, entry.bias);
+  for (const LogitBias& entry : sampling.logit_bias)
+    text += fmt::format("bias {} {}\n", entry.id, entry.bias);
   return text;
 }
 

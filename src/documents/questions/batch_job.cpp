@@ -64,7 +64,9 @@ class BatchRun {
       const std::string picture = fmt::format("{}:{}", source->digest, number);
       const JobInput& input = inputs_[source->index];
       BatchRow row;
-      const auto work = [&] { row = obtain(*source, number, digest_of(picture + settings_), paced, stopping); };
+      const auto work = [&] {
+        row = obtain(*source, number, digest_of(picture + settings_), paced, stopping);
+      };
       if (const std::optional<Error> failure = failure_of(input, work)) row = failed_row(input, *failure);
       row.file = input.path;
       row.page = source->pdf || source->picture->page_count() > 1 ? number : 0;
@@ -80,7 +82,8 @@ class BatchRun {
     BatchSource source{.index = index, .digest = file_ != nullptr ? input_digest(input, stop) : ""};
     source.picture = input_picture(input);
     if (!source.picture) source.pdf = open_input(input, options_.job.open, stop);
-    source.chosen = options_.job.pages.within(source.pdf ? source.pdf->pages() : source.picture->page_count());
+    source.chosen =
+        options_.job.pages.within(source.pdf ? source.pdf->pages() : source.picture->page_count());
     return std::make_shared<BatchSource>(std::move(source));
   }
 
@@ -131,7 +134,8 @@ BatchJob::BatchJob(std::vector<JobInput> inputs, const std::filesystem::path& ou
     : inputs_(std::move(inputs)), options_(std::move(options)) {
   std::erase_if(inputs_, [&](const JobInput& input) {
     std::error_code absent;
-    return !input.bytes && std::filesystem::equivalent(input.path, output, absent) && !looks_like_document(input);
+    return !input.bytes && std::filesystem::equivalent(input.path, output, absent) &&
+           !looks_like_document(input);
   });
   if (inputs_.empty()) fail("there is no picture to ask about");
   if (inputs_.size() == 1 && inputs_.front().failure) throw Error(*inputs_.front().failure);

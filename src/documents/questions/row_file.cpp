@@ -61,7 +61,8 @@ std::optional<BatchRow> RowFile::find(const std::string& key) const {
 
 void RowFile::save(const std::string& key, const BatchRow& row) {
   nlohmann::json fields = nlohmann::json::array();
-  for (const auto& [name, confidence] : row.fields) fields.push_back(nlohmann::json::array({name, confidence}));
+  for (const auto& [name, confidence] : row.fields)
+    fields.push_back(nlohmann::json::array({name, confidence}));
   const nlohmann::json tree = {{"answer", row.answer}, {"fields", fields}, {"warning", row.warning}};
   const std::lock_guard lock(saving_);
   journal_.save_named("row-" + key, kStoredRow,

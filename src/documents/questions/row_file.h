@@ -10,9 +10,9 @@
 #include "documents/folder/output_files.h"
 #include "fovea/documents/batch_job.h"
 
-// A stored format, which must stay readable. The journal of out.csv and out.jsonl is that of a document called
-// out.rows. It has a file row-KEY for each answer, where KEY is a digest of the picture, the model and the
-// question. Version 1 is two lines:
+// A stored format, which must stay readable. The journal of out.csv and out.jsonl is that of a document
+// called out.rows. It has a file row-KEY for each answer, where KEY is a digest of the picture, the model and
+// the question. Version 1 is two lines:
 //
 //   fovea-row 1 DIGEST                                                     of all that follows this line
 //   {"answer":TEXT,"fields":[[NAME,CONFIDENCE],...],"warning":TEXT}        the warning is without the doubts
