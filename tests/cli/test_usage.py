@@ -18,7 +18,37 @@ def test_help_lists_the_commands(fovea):
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_each_command_has_help(fovea, command):
-    assert f"Usage: fovea {command}" in fovea(command, "--help").stdout
+    text = fovea(command, "--help").stdout
+    assert f"Usage: fovea {command}" in text
+    assert fovea("help", command).stdout == text
+    assert set(re.findall(r"^  fovea (\w+)", text, re.MULTILINE)) == {command}
+    assert not re.search(r"\{false\}|Needs:|Excludes:|REQUIRED", text)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "meant"),
+    [
+        (["rnu", "Why?"], "run"),
+        (["ls"], "list"),
+        (["version"], "--version"),
+        (["help", "orc"], "ocr"),
+        ([*RUN, "--imgae", "a.png"], "--image"),
+        (["run", "-model", "model"], "--model"),
+        (["ocr", "--outptu=text"], "--output"),
+        (["serve", "--prot", "1"], "--port"),
+        ([*RUN, "--precision", "fsat"], "fast"),
+        ([*RUN, "--quantize", "q4_km"], "q4_k_m"),
+        ([*RUN, "--reasoning", "atuo"], "auto"),
+        (["ocr", "a.pdf", "--format", "JSON"], "json"),
+    ],
+)
+def test_a_typo_gets_a_suggestion(fovea, arguments, meant):
+    assert_refused(fovea(*arguments, check=False), f"did you mean {meant}?", status=2)
+
+
+@pytest.mark.parametrize("arguments", [["paint"], [*RUN, "--colour"], [*RUN, "-x"]])
+def test_a_word_unlike_any_other_gets_none(fovea, arguments):
+    assert "did you mean" not in fovea(*arguments, check=False).stderr
 
 
 @pytest.mark.parametrize("command", [[], ["run"]])
@@ -32,7 +62,12 @@ def test_version_and_devices_need_no_other_flag(fovea, command):
     [
         ([], "command"),
         (["paint"], "paint"),
-        (["run", "-p", "Hello"], "--model"),
+        (["run", "what", "is", "this"], "quotes"),
+        (["run", "Why?", "absent.jpg"], "no file absent.jpg"),
+        (["run", "owner/model", "Why?"], "-m"),
+        (["chat", "model"], "-m"),
+        (["-m", "model", "run"], "after a command"),
+        (["ocr", "a.pdf", "-o", "a.md", "--format", "json"], "--format json"),
         (["run", "-m", "", "-p", "Hello"], "--model"),
         (["run", "-m", "model"], "-p"),
         (["run", "-m", "model", "-p", ""], "-p"),

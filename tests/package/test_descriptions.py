@@ -47,10 +47,11 @@ def test_the_manual_has_every_flag_of_the_help(fovea, command):
     )
     flags = {
         flag
-        for line in re.findall(r"^  (-\S+)", fovea(command, "--help").stdout, re.M)
+        for line in re.findall(r"^  (-[\w-]+(?:, -[\w-]+)*)", fovea(command, "--help").stdout, re.M)
         for flag in re.findall(r"-[\w-]+", line)
     }
     assert len(flags) > 5
+    assert f"  fovea {command}" in section
     assert flags <= set(re.findall(r"-[\w-]+", general + section))
 
 
@@ -69,6 +70,7 @@ def test_groff_reads_the_manual_without_a_warning(fovea):
     ("line", "words"),
     [
         ("fovea c", {"chat", "convert"}),
+        ("fovea help c", {"chat", "convert"}),
         ("fovea ocr --render-", {"--render-memory", "--render-timeout"}),
         ("fovea run -p Hi --precision ", {"exact", "fast"}),
         ("fovea chat -ctk ", {"f16", "q8_0"}),
