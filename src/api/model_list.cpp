@@ -77,9 +77,9 @@ ListedModel examined(const StoredModel& stored) {
     model.modified = std::max(model.modified, std::chrono::file_clock::to_sys(written));
   }
   try {
-    const Family& family = *open_checked(stored).family;
-    model.family = family.name;
-    model.reads_images = family.load_tiler != nullptr;
+    const Checkpoint checkpoint = open_checked(stored);
+    model.family = checkpoint.folder.config("config.json").get<std::string>("model_type");
+    model.reads_images = checkpoint.family->load_tiler != nullptr;
   } catch (const Error& error) {
     model.problem = error.cause();
   }

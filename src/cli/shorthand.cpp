@@ -20,11 +20,16 @@ std::vector<std::string> take_attachments(const std::vector<std::string>& argume
     const std::string path = typed_path(argument);
     const bool is_one_word = argument.find_first_of(kWhiteSpace) == std::string::npos;
     const bool is_named_as_file = is_one_word && is_named_as_attachable(argument);
+    const bool is_path_like = path.find_first_of("./") != std::string::npos;
     // Any other file gets the decoder's error, rather than an answer about its name.
-    const bool is_other_file =
-        path.find_first_of("./") != std::string::npos && !path.ends_with(".gguf") && is_file(path);
+    const bool is_other_file = is_path_like && !path.ends_with(".gguf") && is_file(path);
     if (is_attachable(path) || is_other_file || (is_one_word && is_http_url(path))) {
       images.push_back(path);
+    } else if (argument == kStandardInput) {
+      throw UsageError("standard input (-) goes after --image or, as the question, after -f");
+    } else if (std::error_code absent; is_path_like && std::filesystem::is_directory(path, absent)) {
+      throw UsageError(
+          fmt::format("{} is a folder; put -m before a model, or give pictures to fovea batch", argument));
     } else if (is_named_as_file) {
       throw UsageError(fmt::format("there is no file {}", argument));
     } else if (model.is_default && is_one_word &&

@@ -39,7 +39,7 @@ std::string bare_word(std::string_view word) {
 std::optional<std::size_t> slip_cost(const std::string& typed, const std::string& word) {
   const std::size_t most_edits = typed.size() < 3 ? 0 : std::min<std::size_t>(1 + typed.size() / 6, 3);
   const std::size_t edits = edit_distance(typed, word);
-  const bool is_part = typed.size() >= 3 && (word.starts_with(typed) || word.find('/' + typed) != word.npos);
+  const bool is_part = typed.size() >= 2 && (word.starts_with(typed) || word.find('/' + typed) != word.npos);
   return edits <= most_edits || is_part ? std::optional(edits) : std::nullopt;
 }
 

@@ -6,7 +6,7 @@ import pytest
 
 from cli_support import assert_refused
 
-COMMANDS = ["run", "chat", "ocr", "batch", "serve", "inspect", "pull", "convert", "bench"]
+COMMANDS = ["run", "chat", "ocr", "batch", "serve", "inspect", "list", "pull", "convert", "bench"]
 RUN = ["run", "-m", "model", "-p", "Hello"]
 
 
@@ -38,6 +38,7 @@ def test_each_command_has_help(fovea, command):
         (["serve", "--prot", "1"], "--port"),
         ([*RUN, "--precision", "fsat"], "fast"),
         ([*RUN, "--quantize", "q4_km"], "q4_k_m"),
+        ([*RUN, "-ngl", "al"], "all"),
         ([*RUN, "--reasoning", "atuo"], "auto"),
         (["ocr", "a.pdf", "--format", "JSON"], "json"),
     ],
@@ -65,6 +66,8 @@ def test_version_and_devices_need_no_other_flag(fovea, command):
         (["run", "what", "is", "this"], "quotes"),
         (["run", "Why?", "absent.jpg"], "no file absent.jpg"),
         (["run", "owner/model", "Why?"], "-m"),
+        (["run", "Why?", "."], "batch"),
+        (["run", "-"], "--image"),
         (["chat", "model"], "-m"),
         (["-m", "model", "run"], "after a command"),
         (["ocr", "a.pdf", "-o", "a.md", "--format", "json"], "--format json"),

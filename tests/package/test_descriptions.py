@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-COMMANDS = ["run", "chat", "ocr", "batch", "serve", "inspect", "pull", "convert", "bench"]
+COMMANDS = ["run", "chat", "ocr", "batch", "serve", "inspect", "list", "pull", "convert", "bench"]
 # zsh completes only in its line editor, so one is driven through a terminal and made to print its matches.
 ZSH = r"""
 cat >$1/.zshrc <<'END'
