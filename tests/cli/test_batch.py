@@ -210,6 +210,13 @@ def test_each_field_has_a_confidence(batch, fovea, receipt_model):
     assert f"1 row to check:\n  {picture}: {row[6]}\n" in result.stderr
 
 
+def test_a_strings_quotes_do_not_count(batch, scripted_model):
+    make_pictures(1)
+    model = scripted_model(['["', "sure", '"]'], "smolvlm", doubtful=['["', '"]'], ordinary=True)
+    result = batch("in", "-m", model, "-j", '{"items": {"type": "string"}}')
+    assert json_rows(result.stdout)[0]["confidence"] == {"0": 1}
+
+
 def test_a_forced_answer_is_doubted_and_an_incomplete_one_fails(batch, fovea, receipt_model):
     make_pictures(1)
     flags = ("-m", receipt_model, "-p", "Read it.", "-j", '{"enum": [7]}')
@@ -244,7 +251,8 @@ def test_a_schemas_fields_become_columns(batch):
     place = {"properties": {"city": {"const": "Oslo"}}, "required": ["city"]}
     schema = {"properties": properties, "required": list(properties), "$defs": {"place": place}}
     flags = ("in", "-j", json.dumps(schema))
-    row = json_rows(batch(*flags, "-o", OUT) and OUT.read_text())[0]
+    batch(*flags, "-o", OUT)
+    row = json_rows(OUT.read_text())[0]
     jsonschema.validate(row["answer"], schema)
     assert list(row["confidence"]) == ["file", "at.city", "items.0", "items.1.a", "none"]
 

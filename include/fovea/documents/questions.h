@@ -30,7 +30,7 @@ struct FieldConfidence {
 std::vector<FieldConfidence> field_confidences(const Model& model, const Completion& completion);
 
 /// A field with less confidence than this is doubtful.
-inline constexpr double kLeastConfidence = 0.2;
+inline constexpr double kLeastConfidence = 0.5;
 
 /// Such as "low confidence in total (0.03)". Empty if no field is doubtful.
 std::string describe_doubts(std::span<const FieldConfidence> fields, double least = kLeastConfidence);

@@ -19,7 +19,7 @@ void describe(CLI::App& app, BatchCommand& batch) {
              "Of the rows (default: by the file's ending, or jsonl)");
   app.add_flag("--force", batch.run.overwrites, "Ask again, and replace an edited file, keeping a copy");
   add_number(app, "--min-confidence", batch.least_confidence, 0.0, 1.0,
-             "Warn of a schema's field below this (default: 0.2)");
+             "Warn of a schema's field below this (default: 0.5)");
   add_number(app, "--parallel", batch.run.pipeline.parallel, 1, kMostParallel,
              "Pictures in flight (default: 8); -np works too");
   const auto store_pages = [&batch](const std::string& text) {

@@ -93,7 +93,9 @@ std::vector<FieldConfidence> field_confidences(const Model& model, const Complet
 
   std::vector<FieldConfidence> fields;
   for (JsonLeaf& leaf : LeafScanner(text).leaves()) {
-    const std::span<const float> own(&logprobs[start + leaf.begin], leaf.end - leaf.begin);
+    std::span<const float> own(&logprobs[start + leaf.begin], leaf.end - leaf.begin);
+    // A small model often wants other punctuation around a string that it is sure of.
+    if (text[leaf.begin] == '"' && own.size() > 2) own = own.subspan(1, own.size() - 2);
     fields.push_back({std::move(leaf.name), std::exp(static_cast<double>(std::ranges::min(own)))});
   }
   return fields;
