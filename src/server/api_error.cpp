@@ -53,7 +53,12 @@ bool is_anthropic(const Request& request) {
   return request.path.ends_with("/v1/messages") || request.path.ends_with("/v1/messages/count_tokens");
 }
 
+bool is_ollama(const Request& request) {
+  return request.path.starts_with("/api/");
+}
+
 std::string error_body(const ApiError& error, const Request& request) {
+  if (is_ollama(request)) return Json::object({{"error", error.what()}}).text();
   Json details =
       Json::object({{"code", error.status}, {"param", error.param.empty() ? Json() : Json(error.param)}});
   const bool is_too_long = error.context > 0;

@@ -41,8 +41,9 @@ auto blaming_field(const std::string& field, const auto& work) {
 }
 
 bool is_anthropic(const Request& request);
+bool is_ollama(const Request& request);
 
-/// The error object, in Anthropic's form on its routes and in OpenAI's on the others.
+/// The error object, in Anthropic's or Ollama's form on their routes and in OpenAI's on the others.
 std::string error_body(const ApiError& error, const Request& request);
 
 /// Replies with the error's status and body.

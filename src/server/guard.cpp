@@ -79,13 +79,14 @@ AccessGuard::AccessGuard(AccessOptions options, bool is_on_tcp)
 
 bool AccessGuard::admit(Exchange& exchange) const {
   Request& request = exchange.request();
+  // First, since the path decides the form of an error.
+  const bool has_prefix = remove_prefix(request.path, options_.path_prefix);
   check_host(request);
   check_origin(exchange);
   if (request.method == "OPTIONS") {
     answer_preflight(exchange);
     return false;
   }
-  const bool has_prefix = remove_prefix(request.path, options_.path_prefix);
   const bool is_open = has_prefix && request.method == "GET" &&
                        (contains(kOpenPaths, request.path) || find_web_file(request.path) != nullptr);
   request.key = key_of(request);

@@ -43,6 +43,15 @@ constexpr Route kRoutes[] = {
     {"POST", "/v1/embeddings", post_openai_embeddings},
     {"POST", "/embeddings", post_native_embeddings},
     {"POST", "/embedding", post_native_embeddings},
+    {"POST", "/api/chat", post_ollama_chat},
+    {"POST", "/api/generate", post_ollama_generate},
+    {"POST", "/api/embed", post_ollama_embed},
+    {"POST", "/api/embeddings", post_ollama_embeddings},
+    {"POST", "/api/show", post_ollama_show},
+    {"POST", "/api/pull", post_ollama_pull},
+    {"GET", "/api/tags", get_ollama_tags},
+    {"GET", "/api/ps", get_ollama_ps},
+    {"GET", "/api/version", get_ollama_version},
     {"POST", "/v1/ocr", post_ocr},
     {"POST", "/v1/inspect", post_inspect},
     {"POST", "/tokenize", post_tokenize},
@@ -76,6 +85,12 @@ void dispatch(RouterCall& call) {
   const Request& request = call.exchange.request();
   if (request.method == "POST" && request.path.starts_with("/slots/"))
     throw ApiError(501, "slots cannot be saved, restored or erased");
+  refuse_ollama_management(request.path);
+  if (request.path == "/v1/files")
+    throw ApiError(404, "the server stores no files: send a document in the request that reads it, as base64");
+  // Ollama's clients probe it. The web page, if it is on, has answered already.
+  if (request.method == "GET" && request.path == "/")
+    return call.exchange.reply(200, "text/plain; charset=utf-8", "Ollama is running");
   std::string allowed;
   for (const Route& route : kRoutes) {
     if (!leads_to(route, request.path)) continue;

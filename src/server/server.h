@@ -8,8 +8,8 @@
 //   openai/chat.cpp       parses the JSON into a Prompt and GenerationOptions, with common/request/
 //   common/job.cpp        tokenises the prompt, waits for a slot and calls Model::generate_choices
 //   common/reply/         formats the tokens as server-sent events or as one JSON reply
-// anthropic/, responses/ and llama/ do the same for their APIs. Batching and the KV cache are the engine's
-// job.
+// anthropic/, responses/, ollama/ and llama/ do the same for their APIs. Batching and the KV cache are the
+// engine's job.
 
 #include <functional>
 #include <stop_token>

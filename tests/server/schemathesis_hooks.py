@@ -8,6 +8,7 @@ import schemathesis
 from mock_site import PICTURE
 
 URL_KEYS = {"url", "image_url", "file_data", "file_url", "data", "multimodal_data", "images"}
+URL_KEYS |= {"image", "document_url"}
 MOST_TOKENS = 8
 
 
@@ -24,6 +25,7 @@ def tamed(value, key=""):
         "max_completion_tokens",
         "max_output_tokens",
         "n_predict",
+        "num_predict",
     ):
         return min(value, MOST_TOKENS) if value < 2**31 else value
     return value

@@ -171,7 +171,6 @@ def test_a_raw_body_is_guarded_and_checked_like_json(reader, pdf):
     assert reader.http.post(OCR, content=pdf, headers=foreign).status_code == 403
     assert reader.http.post(f"{OCR}?stream=yes", content=pdf).json()["error"]["param"] == "stream"
     assert reader.http.post(OCR).json()["error"]["message"] == "the body: the file is empty"
-    assert "a form is not read" in reader.http.post(OCR, files={"file": pdf}).json()["error"]["message"]
 
 
 def test_a_url_follows_the_rules_for_images(reader, start_server, model, site, tmp_path):

@@ -133,6 +133,9 @@ def test_every_route_answers_as_described(api, description, operations):
             sent = {"input": "Hi", "max_output_tokens": 2}
         if path.startswith("/v1/messages"):
             sent = {"messages": ask("Hi"), "max_tokens": 2}
+        if path.startswith("/api/"):
+            sent = {"messages": [{"role": "user", "content": "Hi"}], "prompt": "Hi", "input": "Hi"}
+            sent |= {"stream": False, "options": {"num_predict": 2}}
         if path in ("/v1/ocr", "/v1/inspect"):
             sent = reading
         if path == "/models/unload":
@@ -148,7 +151,8 @@ def test_every_route_answers_as_described(api, description, operations):
             check(response.json(), success)
         if method == "POST":
             check(sent, operation["requestBody"])
-            check(api.http.post(path, content="{").json(), description["components"]["responses"]["Failure"])
+            failure = operation["responses"]["default"]["$ref"].split("/")[-1]
+            check(api.http.post(path, content="{").json(), description["components"]["responses"][failure])
 
 
 def test_a_text_model_says_so_and_refuses_images(family_api):

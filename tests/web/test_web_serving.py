@@ -45,7 +45,8 @@ def test_a_file_that_the_browser_has_is_not_sent_again(greeter):
 
 def test_the_page_can_be_turned_off(start_server):
     server = start_server("--no-webui")
-    assert [server.http.get(path).status_code for path in ("/", "/assets/icon.svg")] == [404, 404]
+    assert "<" not in server.http.get("/").text
+    assert server.http.get("/assets/icon.svg").status_code == 404
 
 
 def test_a_key_is_asked_for_and_kept_under_a_prefix(visit, guarded):

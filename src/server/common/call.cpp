@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/strings.h"
 #include "server/log.h"
 
 namespace fovea::server {
@@ -15,6 +16,16 @@ constexpr std::size_t kReplyPieceBytes = 1 << 20;
 constexpr std::size_t kLongestSalt = 4096;
 constexpr std::size_t kMostNoticeBytes = 2048;  // nginx takes 4 KiB of headers
 constexpr std::string_view kMoreNotices = " | and more";
+
+/// Python's clients also split lines at Unicode's line breaks, which JSON allows in a string.
+std::string ndjson_line(const Json& value) {
+  constexpr std::pair<std::string_view, std::string_view> kBreaks[] = {
+      {"\n", " "}, {"\r", " "}, {"\xC2\x85", "\\u0085"}, {"\xE2\x80\xA8", "\\u2028"}, {"\xE2\x80\xA9", "\\u2029"}};
+  std::string line;
+  value.write([&](std::string_view piece) { line += piece; });
+  for (const auto& [raw, safe] : kBreaks) line = replaced(line, raw, safe);
+  return line + '\n';
+}
 
 }  // namespace
 
@@ -83,11 +94,17 @@ void Call::reply(const Json& body) {
 
 bool Call::begin_stream() {
   if (std::exchange(is_streaming_, true)) return false;
-  exchange.begin_events(service.options.ping);
+  if (is_ollama(exchange.request())) {  // NDJSON has no comments to ping with
+    exchange.set_header("X-Accel-Buffering", "no");
+    exchange.begin_body("application/x-ndjson");
+  } else {
+    exchange.begin_events(service.options.ping);
+  }
   return true;
 }
 
 void Call::send_event(const Event& event) {
+  if (is_ollama(exchange.request())) return exchange.write(ndjson_line(event));
   exchange.write(
       write_all_but_tail((event.name.empty() ? "" : "event: " + event.name + "\n") + "data: ", event) +
       "\n\n");

@@ -26,6 +26,23 @@ void post_count_tokens(Call& call);
 void post_openai_embeddings(Call& call);
 void post_native_embeddings(Call& call);
 
+// ollama/chat.cpp
+void post_ollama_chat(RouterCall& call);
+void post_ollama_generate(RouterCall& call);
+
+// ollama/embed.cpp
+void post_ollama_embed(RouterCall& call);
+void post_ollama_embeddings(RouterCall& call);
+
+// ollama/models.cpp
+void get_ollama_tags(RouterCall& call);
+void get_ollama_ps(RouterCall& call);
+void post_ollama_show(RouterCall& call);
+void post_ollama_pull(RouterCall& call);
+void get_ollama_version(RouterCall& call);
+/// Throws if the path is one by which Ollama changes its models.
+void refuse_ollama_management(std::string_view path);
+
 // ocr/ocr.cpp
 void post_ocr(RouterCall& call);
 

@@ -1,4 +1,4 @@
-// The only file that includes Beast.
+// The only file that includes Beast's parser.
 
 #include "server/http/wire.h"
 

@@ -16,6 +16,7 @@
 namespace fovea::server {
 namespace {
 
+constexpr std::size_t kLongestOcrModelName = 4096;
 constexpr int kPreviewSide = 1200;
 constexpr std::chrono::milliseconds kProgressInterval{250};
 
@@ -129,10 +130,10 @@ documents::Reader checked_reader(const Model& model, const documents::ReadOption
 class OcrHandler {
  public:
   /// Refuses whatever can be known to fail before the model runs.
-  explicit OcrHandler(Call& call)
+  OcrHandler(Call& call, OcrBody body)
       : call_(call),
         ticket_(std::in_place, call.service.slots),
-        request_(read_ocr_request(call)),
+        request_(read_ocr_request(call, std::move(body))),
         reader_(checked_reader(call.service.model, request_.reading)),
         upload_(call, std::move(request_.file), request_.password),
         numbers_(chosen_pages(request_, upload_.pages(), call.service.options.max_pages)),
@@ -203,8 +204,15 @@ class OcrHandler {
 }  // namespace
 
 void post_ocr(RouterCall& call) {
-  const std::string name = has_json_body(call.exchange.request()) ? call.model_name() : call.query("model");
-  call.answer_with({.name = name, .reads_documents = true}, [](Call& routed) { OcrHandler(routed).run(); });
+  OcrBody body = take_ocr_body(call.exchange);
+  std::string name = body.fields["model"].short_text(kLongestOcrModelName);
+  if (name.empty()) name = call.query("model");
+  if (name.starts_with("mistral-ocr")) name.clear();  // its clients cannot always name another
+  call.answer_with({.name = name, .reads_documents = true}, [&](Call& routed) {
+    // Made apart from its run, so that the body is freed before the wait for a slot.
+    OcrHandler handler(routed, std::move(body));
+    handler.run();
+  });
 }
 
 }  // namespace fovea::server

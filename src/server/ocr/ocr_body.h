@@ -3,7 +3,6 @@
 #include <optional>
 
 #include "server/common/request/upload.h"
-#include "server/router/router_call.h"
 
 namespace fovea::server {
 
@@ -14,6 +13,6 @@ struct OcrBody {
 };
 
 /// From JSON, from a form, or from the query and a body that is the file.
-OcrBody take_ocr_body(RouterCall& call);
+OcrBody take_ocr_body(Exchange& exchange);
 
 }  // namespace fovea::server

@@ -83,9 +83,14 @@ void OcrReply::end() {
   for (const auto& [number, message] : failures_)
     errors.push(Json::object({{"number", number}, {"message", message}}));
   Json result = Json::object({{"object", "ocr.result"}, {"model", call_.service.model_id()}});
-  result.add("pages", Json::deferred_array(std::span(std::as_const(pages_)), page_json))
-      .add("errors", errors);
-  call_.reply(with_summary(std::move(result)));
+  if (request_.mistral) {
+    result.add("pages", mistral_pages_json(pages_, failures_, *request_.mistral))
+        .add("usage_info",
+             Json::object({{"pages_processed", pages_.size()}, {"doc_size_bytes", request_.file_bytes}}));
+  } else {
+    result.add("pages", Json::deferred_array(std::span(std::as_const(pages_)), page_json));
+  }
+  call_.reply(with_summary(result.add("errors", errors)));
 }
 
 Json OcrReply::pdf_output() const {

@@ -3,9 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <sstream>
 
-#include "base/strings.h"
 #include "server/api_error.h"
 #include "server/common/request/prompt_reader.h"
 #include "server/common/request/settings.h"
@@ -15,30 +13,6 @@ namespace fovea::server {
 namespace {
 
 constexpr std::size_t kLongestShortText = 4096;
-constexpr std::size_t kMostDigits = 10;
-
-Json query_value(const std::string& key, const std::string& text) {
-  if (key == "filename" || key == "password" || key == "pages" || key == "prompt" || key == "cache_salt")
-    return text;
-  // A query's plus signs arrive as spaces.
-  if (key == "languages") return replaced(text, " ", "+");
-  if (key == "formats") {
-    Json names = Json::array();
-    std::istringstream list(text);
-    for (std::string name; std::getline(list, name, ',');) names.push(name);
-    return names;
-  }
-  if (text == "true" || text == "false") return text == "true";
-  const bool is_number = !text.empty() && text.size() <= kMostDigits &&
-                         text.find_first_not_of("0123456789") == std::string::npos;
-  return is_number ? Json(std::stoll(text)) : Json(text);
-}
-
-Field query_as_body(const Fields& query) {
-  Json body = Json::object();
-  for (const auto& [key, text] : query) body.add(key, query_value(key, text));
-  return Field::parse(body.text());
-}
 
 std::vector<documents::Format> read_formats(const Field& names) {
   if (!names) return {documents::Format::md};
@@ -121,46 +95,50 @@ documents::ReadOptions read_page_options(const Field& body, const Call& call) {
   return options;
 }
 
-SentFile read_named_file(Call& call, const Field& body) {
-  const Field file = body["file"];
-  const Field url = body["url"];
-  if (file && url) url.refuse("cannot be sent together with file");
+SentFile take_ocr_file(Call& call, OcrBody& sent) {
+  const Field file = sent.fields["file"];
+  const Field url = sent.fields["url"];
+  if (const Field document = sent.fields["document"]) {
+    if (file || url || sent.file) document.refuse("cannot be sent together with file or url");
+    return read_mistral_document(call, document);
+  }
+  if ((file || sent.file) && url) url.refuse("cannot be sent together with file");
+  if (sent.file) return std::move(*sent.file);
   if (!file && !url) file.refuse("is required, or else url");
   refuse_stored_file(file["file_id"], "file_data");
   return read_url(call, file ? file["file_data"] : url);
 }
 
-}  // namespace
-
-/// Clients often label JSON as a form, and no file that can be read begins with a brace.
-bool has_json_body(const Request& request) {
-  const std::string type = request.header("content-type");
-  if (starts_with_any_case(type, "multipart/"))
-    throw ApiError(400, "a form is not read: send JSON, or the file itself as the body");
-  return starts_with_any_case(type, "application/json") || trimmed(request.body).starts_with('{');
+documents::PageRanges read_page_ranges(const Field& pages, bool is_mistral) {
+  return blaming_field("pages", [&] {
+    return is_mistral ? read_mistral_pages(pages) : documents::PageRanges(pages.short_text(kLongestShortText));
+  });
 }
 
-OcrRequest read_ocr_request(Call& call) {
+}  // namespace
+
+OcrRequest read_ocr_request(Call& call, OcrBody sent) {
   const Model& model = call.service.model;
   if (!model.info().reads_images) throw ApiError(400, "this route needs a model that reads images");
-  Request& http = call.exchange.request();
-  const bool is_json = call.parsed_body || has_json_body(http);
-  const Field body = is_json ? call.take_body() : query_as_body(http.query);
+  const Field& body = sent.fields;
   refuse_answer_formats(body);
+  const bool is_mistral = static_cast<bool>(body["document"]);
+  const Field name =
+      is_mistral ? body["document"]["document_name"] : (body["file"] ? body["file"] : body)["filename"];
 
-  OcrRequest request{
-      .filename = (body["file"] ? body["file"] : body)["filename"].short_text(kLongestShortText),
-      .password = body["password"].short_text(kLongestShortText),
-      .pages = blaming_field(
-          "pages", [&] { return documents::PageRanges(body["pages"].short_text(kLongestShortText)); }),
-      .reading = read_page_options(body, call),
-      .formats = read_formats(body["formats"]),
-      .known_pages = read_known_pages(body["known_pages"], call.service.options.max_pages),
-      .stream = body["stream"].flag_or(false),
-      .previews = body["previews"].flag_or(false)};
+  OcrRequest request{.filename = name.short_text(kLongestShortText),
+                     .password = body["password"].short_text(kLongestShortText),
+                     .pages = read_page_ranges(body["pages"], is_mistral),
+                     .reading = read_page_options(body, call),
+                     .formats = read_formats(body["formats"]),
+                     .known_pages = read_known_pages(body["known_pages"], call.service.options.max_pages),
+                     .stream = body["stream"].flag_or(false),
+                     .previews = body["previews"].flag_or(false)};
   if (request.previews && !request.stream) body["previews"].refuse("needs stream to be true");
-  request.file = is_json ? read_named_file(call, body)
-                         : SentFile{.bytes = std::exchange(http.body, {}), .name = "the body"};
+  if (is_mistral) request.mistral = read_mistral_options(body, call);
+  if (is_mistral && !body["formats"]) request.formats.clear();  // its pages have the Markdown
+  request.file = take_ocr_file(call, sent);
+  request.file_bytes = request.file.bytes.size();
   if (!request.filename.empty()) request.file.name = request.filename;
   return request;
 }

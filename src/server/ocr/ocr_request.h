@@ -7,7 +7,8 @@
 #include "fovea/documents/document.h"
 #include "fovea/documents/reader.h"
 #include "fovea/documents/writer.h"
-#include "server/common/request/upload.h"
+#include "server/ocr/mistral.h"
+#include "server/ocr/ocr_body.h"
 
 namespace fovea::server {
 
@@ -22,11 +23,11 @@ struct OcrRequest {
   bool stream = false;
   bool previews = false;
   SentFile file;
+  std::size_t file_bytes = 0;
+  std::optional<MistralOptions> mistral;  ///< if the request has Mistral's form, and so the reply
 };
 
-/// From a JSON body, or else from the query and a body that is the file. Refuses what the model cannot do.
-OcrRequest read_ocr_request(Call& call);
-
-bool has_json_body(const Request& request);
+/// Refuses what the model cannot do.
+OcrRequest read_ocr_request(Call& call, OcrBody sent);
 
 }  // namespace fovea::server

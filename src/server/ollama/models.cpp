@@ -1,4 +1,4 @@
-// Ollama's routes that describe the server and its models. None of them loads a model.
+// Ollama's routes that describe the server and its models.
 
 #include <fmt/core.h>
 
@@ -103,13 +103,17 @@ void get_ollama_version(RouterCall& call) {
 
 // Many programs pull their model each time that they start.
 void post_ollama_pull(RouterCall& call) {
+  const ModelChoice choice = read_ollama_choice(call.body());
+  const RouterOptions* options = call.router.options();
   try {
-    call.router.find(read_ollama_choice(call.body()));
+    call.router.find(choice);
+    call.exchange.set_header("Fovea-Notice", "nothing is downloaded: the server answers to that name already");
   } catch (const ApiError& error) {
     if (error.status != 404) throw;
-    throw ApiError(404, "the model is not found, and this route downloads none: run fovea pull on the server");
+    if (options == nullptr || !options->allows_downloads)
+      throw ApiError(404, "model not found, and a request may not download it: run fovea pull on the server");
+    call.router.acquire(choice, call.exchange.stop());
   }
-  call.exchange.set_header("Fovea-Notice", "nothing is downloaded: the server already answers to that name");
   call.reply(Json::object({{"status", "success"}}));
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// Ollama's API. chat.cpp and embed.cpp run a model, and models.cpp describes models without loading any.
+// Ollama's API. chat.cpp and embed.cpp run a model, and models.cpp describes the models.
 // Call writes their streams as NDJSON, and api_error.cpp gives their errors Ollama's form.
 
 #include <chrono>

@@ -1,42 +1,22 @@
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <bit>
-#include <cmath>
 
 #include "server/api_error.h"
 #include "server/common/endpoints.h"
 #include "server/common/job.h"
+#include "server/common/reply/normalize.h"
 #include "server/media/base64.h"
 
 namespace fovea::server {
 namespace {
 
-// Values of embd_normalize. One above 0 is the p of a p-norm.
-constexpr int kNoNorm = -1;
-constexpr int kLargestValueNorm = 0;
-constexpr int kEuclideanNorm = 2;
-
-constexpr double kLargestScaledValue = 32760;           // llama-server fills the range of an int16
 constexpr std::int64_t kMostValuesInReply = 1LL << 25;  // about 400 MB of JSON
 
 struct Embeddings {
   std::vector<Rows> of_inputs;
   int prompt_tokens = 0;
 };
-
-void normalize(std::vector<float>& values, int norm) {
-  double largest = 0;
-  for (const float value : values) largest = std::max<double>(largest, std::abs(value));
-  if (norm == kNoNorm || largest == 0) return;
-  double length = largest / kLargestScaledValue;
-  if (norm != kLargestValueNorm) {
-    double sum = 0;  // of shares of the largest, so that no power overflows
-    for (const float value : values) sum += std::pow(std::abs(value) / largest, norm);
-    length = largest * std::pow(sum, 1.0 / norm);
-  }
-  for (float& value : values) value = static_cast<float>(value / length);
-}
 
 std::string base64(std::span<const float> values) {
   static_assert(std::endian::native == std::endian::little);

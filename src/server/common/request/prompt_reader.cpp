@@ -100,9 +100,9 @@ void append_parts(std::vector<Part>& parts, std::vector<Part> more) {
   std::ranges::move(more, std::back_inserter(parts));
 }
 
-PromptReader::PromptReader(Call& call, Field body)
+PromptReader::PromptReader(Call& call, Field body, std::string_view images_key)
     : call_(call), service_(call.service), body_(std::move(body)), budget_(read_image_budget(body_)) {
-  refuse_stray_images(body_);
+  refuse_stray_images(body_, images_key);
 }
 
 std::vector<Part> PromptReader::content(const Field& field) {

@@ -57,7 +57,8 @@ class TextAllowance {
 /// Turns one request's fields into prompts. It fetches their images, reads the headers and renders files.
 class PromptReader {
  public:
-  PromptReader(Call& call, Field body);
+  /// Refuses pictures at the top of the body, unless they are under `images_key`.
+  PromptReader(Call& call, Field body, std::string_view images_key = "");
 
   /// The body's `messages`, with what else the chat template takes.
   NamedPrompt chat(Ending usual_ending = Ending::new_answer);

@@ -14,17 +14,6 @@ constexpr std::size_t kMostStopBytes = 16384;  // every answer of /completion re
 constexpr int kMostTopLogprobs = 20;
 constexpr int kMostAlternatives = 100;
 
-std::vector<std::string> read_stop_strings(const Field& stop) {
-  std::vector<std::string> strings;
-  std::size_t bytes = 0;
-  for (const Field& item : stop.is_text() ? std::vector{stop} : stop.items(kMostStopStrings)) {
-    bytes += item.short_text(kLongestStopString).size();
-    if (bytes > kMostStopBytes) stop.refuse(fmt::format("must be at most {} bytes in all", kMostStopBytes));
-    if (!item.text().empty()) strings.push_back(item.text());
-  }
-  return strings;
-}
-
 std::string read_prediction(const Field& prediction) {
   prediction["type"].one_of({"content"});
   const Field content = prediction["content"];
@@ -88,6 +77,17 @@ RequestSettings read_common_settings(const Field& body, const Call& call, std::s
 }
 
 }  // namespace
+
+std::vector<std::string> read_stop_strings(const Field& stop) {
+  std::vector<std::string> strings;
+  std::size_t bytes = 0;
+  for (const Field& item : stop.is_text() ? std::vector{stop} : stop.items(kMostStopStrings)) {
+    bytes += item.short_text(kLongestStopString).size();
+    if (bytes > kMostStopBytes) stop.refuse(fmt::format("must be at most {} bytes in all", kMostStopBytes));
+    if (!item.text().empty()) strings.push_back(item.text());
+  }
+  return strings;
+}
 
 bool may_speculate(const Field& body, const ApiOptions& options) {
   const Field most = body["speculative.n_max"];

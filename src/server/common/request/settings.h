@@ -45,6 +45,9 @@ RequestSettings read_block_settings(const Field& body, const Call& call, std::st
 void hold_answer_to(std::optional<Grammar> grammar, const Field& field, const Field& body,
                     RequestSettings& settings);
 
+/// From one string or an array of them.
+std::vector<std::string> read_stop_strings(const Field& stop);
+
 /// True unless the server or the request turns speculative decoding off.
 bool may_speculate(const Field& body, const ApiOptions& options);
 
