@@ -8,6 +8,7 @@
 #include "fovea/estimate.h"
 #include "fovea/io.h"
 #include "fovea/model.h"
+#include "fovea/model_list.h"
 #include "fovea/preprocessor.h"
 #include "fovea/system.h"
 #include "fovea/types/error.h"
