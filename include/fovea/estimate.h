@@ -18,6 +18,7 @@ struct ModelEstimate {
   int trained_context = 0;
   bool reads_images = false;
   std::optional<OcrConvention> ocr;
+  std::string chat_template;  ///< as the files have it; empty if the family brings its own
 };
 
 /// Takes the arguments of Model::load, and downloads what that would. It reads no weight.

@@ -27,6 +27,7 @@ ModelEstimate estimate_model(const std::string& name, const ModelOptions& option
                          .format = files.vocabulary ? "gguf" : "safetensors",
                          .trained_context = size.trained_context,
                          .reads_images = family.load_tiler != nullptr};
+  estimate.chat_template = files.folder.chat_template().value_or("");
   for (const std::string& tensor : weights->names())
     estimate.parameters += static_cast<std::int64_t>(values_of(weights->shape(tensor)));
   if (family.ocr_convention != nullptr) estimate.ocr = family.ocr_convention(files.take_tokenizer());

@@ -87,7 +87,8 @@ void dispatch(RouterCall& call) {
     throw ApiError(501, "slots cannot be saved, restored or erased");
   refuse_ollama_management(request.path);
   if (request.path == "/v1/files")
-    throw ApiError(404, "the server stores no files: send a document in the request that reads it, as base64");
+    throw ApiError(404,
+                   "the server stores no files: send a document in the request that reads it, as base64");
   // Ollama's clients probe it. The web page, if it is on, has answered already.
   if (request.method == "GET" && request.path == "/")
     return call.exchange.reply(200, "text/plain; charset=utf-8", "Ollama is running");

@@ -39,12 +39,12 @@ void OfflineExchange::reply(int reply_status, const std::string& /*content_type*
 
 void OfflineExchange::begin_events(std::chrono::seconds /*ping*/) {
   begin_body("text/event-stream");
-  is_stream = true;
 }
 
 void OfflineExchange::begin_body(const std::string& content_type) {
   reply(200, content_type, "");
   takes_pieces_ = true;
+  is_stream = !content_type.starts_with("application/json");
 }
 
 void OfflineExchange::write(std::string bytes) {

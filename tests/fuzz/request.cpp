@@ -77,6 +77,7 @@ void run_request(std::string_view input) {
   std::istringstream events(exchange.is_stream ? exchange.body : "");
   for (std::string line; std::getline(events, line);) {
     if (line.starts_with("data: ") && line != "data: [DONE]") check_reply(line.substr(line.find(' ')));
+    if (line.starts_with('{')) check_reply(line);
   }
   if (exchange.status != 200) fail("status {}: {}", exchange.status, exchange.body);
 }
@@ -101,6 +102,6 @@ Strings request_seeds() {
 const Target kRequest = {"request", run_request, request_seeds, R"(/v1/chat/completions /v1/completions
   /completion /v1/embeddings /embeddings /v1/ocr /v1/inspect /tokenize /detokenize /apply-template /v1/responses
   /v1/messages best_of n_cmpl image_data file_id dimensions developer none required auto high low <image>
-  <end_of_utterance> <__media__> mirostat echo suffix)"};
+  <end_of_utterance> <__media__> mirostat echo suffix /api/chat /api/generate /api/embed /api/show)"};
 
 }  // namespace fovea::fuzz

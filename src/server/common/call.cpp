@@ -19,8 +19,11 @@ constexpr std::string_view kMoreNotices = " | and more";
 
 /// Python's clients also split lines at Unicode's line breaks, which JSON allows in a string.
 std::string ndjson_line(const Json& value) {
-  constexpr std::pair<std::string_view, std::string_view> kBreaks[] = {
-      {"\n", " "}, {"\r", " "}, {"\xC2\x85", "\\u0085"}, {"\xE2\x80\xA8", "\\u2028"}, {"\xE2\x80\xA9", "\\u2029"}};
+  constexpr std::pair<std::string_view, std::string_view> kBreaks[] = {{"\n", " "},
+                                                                       {"\r", " "},
+                                                                       {"\xC2\x85", "\\u0085"},
+                                                                       {"\xE2\x80\xA8", "\\u2028"},
+                                                                       {"\xE2\x80\xA9", "\\u2029"}};
   std::string line;
   value.write([&](std::string_view piece) { line += piece; });
   for (const auto& [raw, safe] : kBreaks) line = replaced(line, raw, safe);

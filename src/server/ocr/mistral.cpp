@@ -39,8 +39,8 @@ std::string counted_from_one(const Field& pages) {
 const char* mistral_block_type(documents::BlockKind kind) {
   using enum documents::BlockKind;
   constexpr std::pair<documents::BlockKind, const char*> kTypes[] = {
-      {title, "title"},  {heading, "title"}, {page_header, "header"}, {page_footer, "footer"},
-      {list_item, "list"}, {code, "code"},   {formula, "equation"},   {table, "table"},
+      {title, "title"},     {heading, "title"}, {page_header, "header"}, {page_footer, "footer"},
+      {list_item, "list"},  {code, "code"},     {formula, "equation"},   {table, "table"},
       {caption, "caption"}, {picture, "image"}};
   for (const auto& [own, type] : kTypes) {
     if (own == kind) return type;
@@ -159,7 +159,8 @@ MistralOptions read_mistral_options(const Field& body, Call& call) {
   refuse_unless(body["document_annotation_prompt"], "null", "a chat with a file part takes a schema");
   if (body["table_format"]) call.add_notice("table_format has no effect: tables stay in the Markdown");
   if (body["confidence_scores_granularity"])
-    call.add_notice("confidence_scores_granularity has no effect: the json format has each block's confidence");
+    call.add_notice(
+        "confidence_scores_granularity has no effect: the json format has each block's confidence");
   MistralOptions options{.includes_image_bytes = body["include_image_base64"].flag_or(false),
                          .includes_blocks = body["include_blocks"].flag_or(false)};
   if (const Field most = body["image_limit"]) options.most_images = most.integer(0);
@@ -190,7 +191,8 @@ Json mistral_pages_json(const std::vector<documents::Page>& pages, const std::ma
     auto failure = failures.begin();
     sink("[");
     for (const char* comma = ""; page != pages.end() || failure != failures.end(); comma = ",") {
-      const bool has_failed = page == pages.end() || (failure != failures.end() && failure->first < page->number);
+      const bool has_failed =
+          page == pages.end() || (failure != failures.end() && failure->first < page->number);
       sink(comma);
       (has_failed ? failed_mistral_page((failure++)->first) : writer.write(*page++)).write(sink);
     }

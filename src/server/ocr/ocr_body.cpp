@@ -11,7 +11,8 @@ namespace {
 constexpr std::size_t kMostDigits = 10;
 
 Json query_value(const std::string& key, const std::string& text) {
-  if (key == "filename" || key == "password" || key == "pages" || key == "prompt" || key == "cache_salt" || key == "model" || key == "url")
+  if (key == "filename" || key == "password" || key == "pages" || key == "prompt" || key == "cache_salt" ||
+      key == "model" || key == "url")
     return text;
   // A query's plus signs arrive as spaces.
   if (key == "languages") return replaced(text, " ", "+");

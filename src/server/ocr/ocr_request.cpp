@@ -111,7 +111,8 @@ SentFile take_ocr_file(Call& call, OcrBody& sent) {
 
 documents::PageRanges read_page_ranges(const Field& pages, bool is_mistral) {
   return blaming_field("pages", [&] {
-    return is_mistral ? read_mistral_pages(pages) : documents::PageRanges(pages.short_text(kLongestShortText));
+    return is_mistral ? read_mistral_pages(pages)
+                      : documents::PageRanges(pages.short_text(kLongestShortText));
   });
 }
 

@@ -46,7 +46,8 @@ Json ollama_line(bool is_chat, const OllamaOutput& output, const char* done_reas
   if (!output.thinking.empty()) fields.add("thinking", output.thinking);
   if (!output.calls.empty()) fields.add("tool_calls", ollama_calls_json(output.calls));
   Json line = is_chat ? Json::object({{"message", fields}}) : fields;
-  line.add("created_at", timestamp_json(std::chrono::system_clock::now())).add("done", done_reason != nullptr);
+  line.add("created_at", timestamp_json(std::chrono::system_clock::now()))
+      .add("done", done_reason != nullptr);
   if (done_reason != nullptr) line.add("done_reason", done_reason);
   return line;
 }

@@ -44,11 +44,15 @@ Json ollama_entry(const ModelCard& model, std::uint64_t bytes) {
                        {"details", ollama_details(model)}});
 }
 
+const std::string& template_of(const ServedModel& model) {
+  return model.info ? model.info->chat_template : model.stored_template;
+}
+
 Json ollama_capabilities(const ServedModel& model) {
   Json list = Json::array({"completion"});
   if (model.reads_images) list.push("vision");
   if (!model.is_document_model) list.push("tools");
-  if (model.info && can_think(model.info->chat_template)) list.push("thinking");
+  if (can_think(template_of(model))) list.push("thinking");
   return list;
 }
 
@@ -90,7 +94,7 @@ void post_ollama_show(RouterCall& call) {
   const ServedModel model = call.router.find(read_ollama_choice(call.body()));
   call.reply(Json::object({{"modelfile", ""},
                            {"parameters", ""},
-                           {"template", model.info ? model.info->chat_template : ""},
+                           {"template", template_of(model)},
                            {"details", ollama_details(model)},
                            {"model_info", ollama_model_info(model)},
                            {"capabilities", ollama_capabilities(model)},
@@ -107,7 +111,8 @@ void post_ollama_pull(RouterCall& call) {
   const RouterOptions* options = call.router.options();
   try {
     call.router.find(choice);
-    call.exchange.set_header("Fovea-Notice", "nothing is downloaded: the server answers to that name already");
+    call.exchange.set_header("Fovea-Notice",
+                             "nothing is downloaded: the server answers to that name already");
   } catch (const ApiError& error) {
     if (error.status != 404) throw;
     if (options == nullptr || !options->allows_downloads)

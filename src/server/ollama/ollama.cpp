@@ -19,16 +19,30 @@ constexpr std::pair<std::string_view, double> kDurationUnits[] = {
     {"ns", 1e-9}, {"us", 1e-6}, {"µs", 1e-6}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"h", 3600}, {"", 1}};
 
 // Those that are read, or refused unless they are off. Mirostat's two settings count only if it is on.
-constexpr std::string_view kSamplingOptions[] = {
-    "num_predict",   "stop",           "seed",       "temperature",      "top_k",
-    "top_p",         "min_p",          "typical_p",  "tfs_z",            "mirostat",
-    "mirostat_tau",  "mirostat_eta",   "logit_bias", "presence_penalty", "frequency_penalty",
-    "repeat_last_n", "repeat_penalty", "samplers",   "repetition_penalty"};
+constexpr std::string_view kSamplingOptions[] = {"num_predict",
+                                                 "stop",
+                                                 "seed",
+                                                 "temperature",
+                                                 "top_k",
+                                                 "top_p",
+                                                 "min_p",
+                                                 "typical_p",
+                                                 "tfs_z",
+                                                 "mirostat",
+                                                 "mirostat_tau",
+                                                 "mirostat_eta",
+                                                 "logit_bias",
+                                                 "presence_penalty",
+                                                 "frequency_penalty",
+                                                 "repeat_last_n",
+                                                 "repeat_penalty",
+                                                 "samplers",
+                                                 "repetition_penalty"};
 
 constexpr std::string_view kServerOptions[] = {
-    "num_ctx",   "num_batch", "num_gpu", "main_gpu",   "num_thread", "num_keep",       "numa",
-    "use_mmap",  "use_mlock", "f16_kv",  "logits_all", "vocab_only", "embedding_only", "low_vram",
-    "draft_num_predict", "penalize_newline"};
+    "num_ctx",        "num_batch", "num_gpu",           "main_gpu",        "num_thread", "num_keep",
+    "numa",           "use_mmap",  "use_mlock",         "f16_kv",          "logits_all", "vocab_only",
+    "embedding_only", "low_vram",  "draft_num_predict", "penalize_newline"};
 
 /// Of a duration as Go writes it, such as 1h30m.
 double duration_seconds(const Field& field) {

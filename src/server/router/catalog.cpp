@@ -101,6 +101,7 @@ ModelSource Catalog::examine(const ListedModel& listed) const {
       source.card.format = estimate.format;
       source.card.parameters = estimate.parameters;
       source.card.trained_context = estimate.trained_context;
+      source.card.stored_template = estimate.chat_template;
       source.card.reads_images = estimate.reads_images;
       source.card.is_document_model = estimate.reads_images && estimate.ocr;
     }

@@ -28,6 +28,7 @@ struct ModelCard {
   int trained_context = 0;
   bool reads_images = false;
   bool is_document_model = false;
+  std::string stored_template;  ///< the chat template in its files; may be empty
 };
 
 /// A model as it is at one moment.
