@@ -1,12 +1,11 @@
 """POST /v1/ocr as a multipart form, and in Mistral's form."""
 
-import shutil
-
 import pytest
 from jsonschema import validate
 
 from api_support import Api, file_object, opened, picture
 from document_files import write_pdf
+from router_support import start_router
 from server_process import data_url
 
 pytest_plugins = ["api_fixtures"]
@@ -113,10 +112,7 @@ def test_open_webui_loads_a_document(reader, pdf):
 
 
 def test_without_m_the_document_model_is_picked(start_server, model, tiny_model, pdf, tmp_path):
-    shutil.copytree(tiny_model, tmp_path / "models/chat")
-    shutil.copytree(model, tmp_path / "models/reader")
-    caches = dict.fromkeys(["HOME", "HF_HOME", "HF_HUB_CACHE", "XDG_CACHE_HOME"], tmp_path / "empty")
-    server = start_server("--models-dir", tmp_path / "models", model=None, env=caches)
+    server = start_router(start_server, tmp_path, {"chat": tiny_model, "reader": model})
     assert load_as_open_webui(server, pdf)[2] == (2, TEXTS[2].split())
     assert server.http.post(OCR, files={"file": pdf}).json()["model"] == "reader"
     named = {"model": "chat", "prompt": "Read.", "max_tokens": 2}

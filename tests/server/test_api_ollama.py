@@ -1,7 +1,6 @@
 """Ollama's routes, through its own Python package."""
 
 import json
-import shutil
 from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 
@@ -12,6 +11,7 @@ import pytest
 
 from api_support import CHAT, ask, encoded, picture, wait_until
 from block_support import INSIDE_FIRST_CALL, SCRIPT
+from router_support import start_router
 from tiny.templates import hermes
 
 pytest_plugins = ["api_fixtures", "block_support", "reply_fixtures"]
@@ -215,11 +215,11 @@ def test_one_model_is_listed_and_shown(api, client, connect, caller):
 
 
 def test_names_pick_load_and_unload_models(connect, start_server, scripted_model, tmp_path):
-    for name, word in [("one", "First"), ("two", "Second")]:
-        model = scripted_model([word], ordinary=True, template=hermes(thinks=name == "two"))
-        shutil.copytree(model, tmp_path / "models" / name)
-    caches = dict.fromkeys(["HOME", "HF_HOME", "HF_HUB_CACHE", "XDG_CACHE_HOME"], tmp_path / "empty")
-    client = connect(start_server("--models-dir", tmp_path / "models", "--temp", 0, model=None, env=caches))
+    models = {
+        "one": scripted_model(["First"], ordinary=True, template=hermes()),
+        "two": scripted_model(["Second"], ordinary=True, template=hermes(thinks=True)),
+    }
+    client = connect(start_router(start_server, tmp_path, models, "--temp", 0))
 
     def running():
         return {model.model: model.expires_at - datetime.now(UTC) for model in client.ps().models}
