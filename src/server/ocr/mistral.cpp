@@ -118,6 +118,9 @@ class MistralPageWriter {
     documents::Writer writer(documents::Format::md, "",
                              [this](const documents::Page&, int block) { return image_ids_[block]; });
     std::string text = writer.page(page);
+    // `index` tells the page, and counts otherwise.
+    if (const std::string mark = fmt::format("<!-- page {} -->", page.number); text.starts_with(mark))
+      text.erase(0, mark.size());
     // Clients look for ![ID](ID), to put the image there.
     for (const std::string& id : image_ids_) {
       const std::size_t link = id.empty() ? std::string::npos : text.find("](" + id + ")");
