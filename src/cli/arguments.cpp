@@ -292,7 +292,7 @@ Command parse_arguments(std::vector<std::string> arguments) {
   add_command<ChatCommand>(app, "chat", "Hold a conversation in the terminal", chosen, offline);
   add_command<OcrCommand>(app, "ocr", "Turn documents into text", chosen, offline);
   add_command<BatchCommand>(app, "batch", "Ask one question about many pictures", chosen, offline);
-  add_command<ServeCommand>(app, "serve", "Serve the OpenAI, Anthropic and llama-server APIs", chosen,
+  add_command<ServeCommand>(app, "serve", "Serve the OpenAI, Anthropic, Ollama and llama-server APIs", chosen,
                             offline);
   add_command<InspectCommand>(app, "inspect", "Show what a model sees of an image", chosen, offline);
   add_command<ListCommand>(app, "list", "List the cached models and their sizes", chosen, offline);
