@@ -111,7 +111,7 @@ documents::PageRanges parse_pages(std::string_view flag, const std::string& text
 void check_flags(const RunCommand& run) {
   check_answering(run.model, run.answer);
   require(!run.prompt.empty() || !run.prompt_file.empty() || !run.images.empty(),
-          "there is nothing to answer: give -p, -f or --image");
+          "there is nothing to answer: give a question, a picture, -p or -f");
   require_one_reader(run.images, {run.prompt_file, run.prediction_file, grammar_file(run.answer.grammar),
                                   run.model.template_file});
 }
@@ -138,6 +138,18 @@ void check_flags(const OcrCommand& ocr) {
   require(ocr.step == OcrStep::all ||
               (ocr.password_file != kStandardInput && ocr.model.template_file != kStandardInput),
           "--step reads its lines from standard input, so a password or a template cannot be -");
+}
+
+void check_flags(const BatchCommand& batch) {
+  check_answering(batch.model, batch.answer);
+  require(std::ranges::count(batch.inputs, "") == 0, "the name of an input is empty");
+  require(!batch.prompt.empty() || !batch.prompt_file.empty() || batch.answer.grammar.compile != nullptr,
+          "there is nothing to ask: give -p, -f or --schema");
+  const std::string output = lower_case(batch.output);
+  require(batch.format || output.empty() || output.ends_with(".jsonl") || output.ends_with(".csv"),
+          "--output must end in .jsonl or .csv, unless --format is given");
+  require_one_reader({}, {batch.prompt_file, grammar_file(batch.answer.grammar), batch.password_file,
+                          batch.model.template_file});
 }
 
 void check_flags(const InspectCommand& inspect) {

@@ -19,19 +19,6 @@ using InputIndices = std::vector<std::size_t>;
 
 constexpr auto kLockRetryInterval = std::chrono::milliseconds(200);
 
-void count_pages_ahead(const JobContext& job, const std::stop_token& stop) {
-  for (std::size_t i = 0; i < job.inputs.size() && !stop.stop_requested(); ++i) {
-    if (job.progress.is_counted(i)) continue;
-    try {
-      const JobInput& input = job.inputs[i];
-      job.progress.count(
-          i, chosen_pages(input, job.options.pages, open_input(input, job.options.open, stop)).size());
-    } catch (const std::exception&) {
-      job.progress.count(i, 0);  // the run will come to it, and say why
-    }
-  }
-}
-
 /// Returns the inputs that other jobs had locked. Waiting for them here, while holding locks, could deadlock.
 InputIndices read_unlocked(const JobContext& job, const InputIndices& inputs, const std::stop_token& stop) {
   InputIndices locked;
@@ -62,17 +49,23 @@ InputIndices read_unlocked(const JobContext& job, const InputIndices& inputs, co
   return locked;
 }
 
-void prepare_folder(std::span<JobInput> inputs, const std::filesystem::path& folder, Format format) {
+void prepare_folder(std::span<JobInput> inputs, const std::filesystem::path& folder, Format format,
+                    bool overwrites) {
   if (folder.empty() && format == Format::pdf && inputs.size() > 1)
     fail("the PDFs of {} documents cannot share one stream; give an output folder", inputs.size());
   if (folder.empty()) return;
   if (std::ranges::all_of(inputs, [](const JobInput& input) { return input.stem.empty(); }))
     name_outputs(inputs, folder, format);
+  for (const JobInput& input : inputs) {
+    if (input.keeps_stem) require_free_name(input, folder, format, overwrites);
+  }
   make_writable_folder(folder);
 }
 
 void read_documents(const JobContext& job, const std::stop_token& stop) {
-  const std::jthread counter([&job](const std::stop_token& ended) { count_pages_ahead(job, ended); });
+  const std::jthread counter([&job](const std::stop_token& ended) {
+    count_pages_ahead(job.inputs, job.options, job.progress, ended);
+  });
   InputIndices left(job.inputs.size());
   std::iota(left.begin(), left.end(), 0);
   while (!(left = read_unlocked(job, left, stop)).empty()) {
@@ -100,7 +93,7 @@ bool ReadingJob::prepare(const std::stop_token& stop) {
     input.failure = failure_of(
         input, [&] { chosen_pages(input, options_.pages, open_input(input, options_.open, stop)); });
     if (input.failure) continue;
-    prepare_folder(inputs_, folder_, format_);
+    prepare_folder(inputs_, folder_, format_, options_.overwrites);
     return true;
   }
   return false;
@@ -108,7 +101,7 @@ bool ReadingJob::prepare(const std::stop_token& stop) {
 
 void ReadingJob::run(const Reader& reader, std::function<ModelIdentity()> model, const JobEvents& events,
                      const std::stop_token& stop) {
-  prepare_folder(inputs_, folder_, format_);
+  prepare_folder(inputs_, folder_, format_, options_.overwrites);
   const TextSink sink = events.on_text ? events.on_text : [](std::string_view) {};
   const std::unique_ptr<Destination> destination =
       folder_.empty() ? stream_destination(sink, inputs_, format_)
