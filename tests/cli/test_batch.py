@@ -82,7 +82,8 @@ def test_a_killed_run_resumes_to_the_file_of_an_unbroken_one(batch, program, tin
         process.kill()
         assert process.wait() == -signal.SIGKILL
     saved = len(saved_rows())
-    assert saved < 200 and not OUT.exists()
+    assert saved < 200
+    assert not OUT.exists()
     saved_rows()[0].write_text("damaged")
     assert counts(batch(*JOB, "-o", OUT)) == (201 - saved, saved - 1, 0)
     assert OUT.read_bytes() == Path("unbroken.jsonl").read_bytes()
