@@ -5,6 +5,7 @@ set(fovea_abi_version ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 option(FOVEA_PROGRAM "Build the program, and not only the library" ${PROJECT_IS_TOP_LEVEL})
 option(FOVEA_TESTS "Build the tests and kernel benchmarks, which need the program" OFF)
+option(FOVEA_PYTHON "Build the Python package, as pip and the tests do. It needs the program" OFF)
 option(FOVEA_GGML "Run on GPUs, through an installed ggml" OFF)
 option(FOVEA_DEVICE_ONLY "Build only src/base, src/quant, src/device and device_test, which need few libraries" OFF)
 option(FOVEA_FUZZ "Build the libFuzzer programs, which need Clang" OFF)
@@ -31,7 +32,13 @@ foreach(folder IN LISTS folders)
   add_subdirectory(src/${folder})
 endforeach()
 
-if(NOT FOVEA_DEVICE_ONLY)
+include(cmake/Licences.cmake)
+# Python cannot load a module that needs a sanitizer's runtime.
+if(FOVEA_PYTHON OR (FOVEA_TESTS AND NOT FOVEA_DEVICE_ONLY AND NOT FOVEA_SANITIZE))
+  add_subdirectory(python)
+endif()
+
+if(NOT FOVEA_DEVICE_ONLY AND NOT SKBUILD)
   include(cmake/Install.cmake)
   if(PROJECT_IS_TOP_LEVEL AND FOVEA_PROGRAM)
     include(cmake/Package.cmake)

@@ -13,10 +13,13 @@ FUZZ_TARGETS ?=
 # For tools/bench_all.py, beside MODEL.
 BENCH_FLAGS ?=
 PREFIX ?= /usr/local
+# The interpreter that `wheel` builds for, and where the wheel goes.
+PYTHON ?= python3
+WHEELS ?= dist
 
 BUILD := $(if $(filter release,$(PRESET)),build,build-$(PRESET))
 VENV := .venv/installed
-CPP_FILES = $(shell find examples include src tests -name '*.cpp' -o -name '*.[ch]')
+CPP_FILES = $(shell find examples include python src tests -name '*.cpp' -o -name '*.[ch]')
 WITH_GGML := -DFOVEA_GGML=ON $(if $(GGML),-Dggml_ROOT=$(abspath $(GGML)))
 # CMake would keep the ggml that it found last time.
 CONFIGURE_GPU = ggml=$(or $(abspath $(GGML)),$$(scripts/find-ggml)) && \
@@ -35,6 +38,7 @@ ESLINT := NODE_PATH=/usr/share/nodejs eslint --max-warnings 0
 .PHONY: gpu gpu-tests test-gpu check-gpu check-slow-gpu
 .PHONY: program install package demo configure-tests test-programs test-cpp test test-quick compare bench lint format
 .PHONY: check-full check-slow check-asan check-tsan check-fuzz check-old-cpu check-fresh check-package
+.PHONY: wheel check-python
 .PHONY: check-avx-vnni check-arm check-arm-program
 .NOTPARALLEL:
 
@@ -49,6 +53,11 @@ install: $(SHIPPED)
 package: $(SHIPPED)
 	@scripts/need-packages package
 	cd $(SHIPPED_BUILD) && cpack
+
+wheel:
+	@scripts/need-packages build python
+	$(PYTHON) -m venv --clear build-wheel/venv
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) build-wheel/venv/bin/pip wheel --no-deps --wheel-dir $(WHEELS) .
 
 demo: program
 	$(BUILD)/fovea run -m HuggingFaceTB/SmolVLM-256M-Instruct --image examples/photo.jpg -p "What is this?"
@@ -106,7 +115,7 @@ compare: test-programs
 	.venv/bin/python tools/parity.py check --driver $(BUILD)/fovea_parity "$(MODEL)"
 
 bench: configure-tests
-	cmake --build --preset $(PRESET) -j $(JOBS) --target fovea_cli fovea_timer
+	cmake --build --preset $(PRESET) -j $(JOBS) --target fovea_cli fovea_python fovea_timer
 	.venv/bin/python tools/bench_all.py --build $(BUILD) -m "$(MODEL)" $(BENCH_FLAGS)
 
 lint: $(VENV)
@@ -131,7 +140,7 @@ format: $(VENV)
 
 # Too slow for CI.
 check-full: check-slow check-slow-gpu check-asan check-tsan check-fuzz check-old-cpu check-avx-vnni check-arm check-fresh \
-  check-package
+  check-package check-python
 
 check-slow: test-programs
 	@scripts/need-packages bootstrap package shells
@@ -143,7 +152,7 @@ check-slow-gpu:
 
 check-asan:
 	$(MAKE) PRESET=sanitize test-cpp
-	FOVEA_PROGRAM=build-sanitize/fovea .venv/bin/pytest -m "not hub and not slow"
+	FOVEA_PROGRAM=build-sanitize/fovea .venv/bin/pytest -m "not hub and not slow" --ignore tests/python
 
 check-tsan:
 	$(MAKE) PRESET=tsan test-cpp
@@ -181,3 +190,9 @@ check-fresh:
 check-package: package
 	@scripts/need-packages bootstrap
 	scripts/in-fresh-debian scripts/check-package $(SHIPPED_BUILD)/fovea_*.deb
+
+# With the preset's flags, ccache has the objects.
+check-python: export CMAKE_ARGS = -DFOVEA_WERROR=$(if $(filter ci,$(PRESET)),ON,OFF)
+check-python:
+	@scripts/need-packages build python bootstrap
+	CMAKE_BUILD_PARALLEL_LEVEL=$(JOBS) scripts/check-python

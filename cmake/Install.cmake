@@ -14,7 +14,7 @@ install(FILES ${PROJECT_BINARY_DIR}/fovea.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}
 
 # The library runs this program to render PDFs.
 install(TARGETS fovea_pdf)
-install(FILES src/pdf/NOTICE DESTINATION ${CMAKE_INSTALL_DOCDIR}/licences RENAME fovea-pdf)
+fovea_install_licences(${CMAKE_INSTALL_DOCDIR}/licences)
 
 if(FOVEA_GGML)
   include(${CMAKE_CURRENT_LIST_DIR}/InstallGgml.cmake)
@@ -29,12 +29,7 @@ install(FILES packaging/fovea.service DESTINATION lib/systemd/system)
 install(FILES CHANGELOG.md README.md SECURITY.md TYPE DOC)
 install(DIRECTORY deploy docs examples TYPE DOC PATTERN __pycache__ EXCLUDE PATTERN benchmarks EXCLUDE)
 
-# The licences of the libraries that are compiled into the program, where Debian keeps them.
 install(FILES LICENSE TYPE DOC RENAME copyright)
-foreach(package libcli11-dev libhwy-dev libjs-katex libjs-marked nlohmann-json3-dev node-dompurify)
-  file(REAL_PATH /usr/share/doc/${package}/copyright licence)
-  install(FILES ${licence} DESTINATION ${CMAKE_INSTALL_DOCDIR}/licences RENAME ${package} OPTIONAL)
-endforeach()
 
 # The program describes itself, so that its manual page and completions cannot fall behind its flags.
 function(fovea_install_description flag file folder)

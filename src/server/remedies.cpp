@@ -36,6 +36,8 @@ std::string for_client(const Remedy& remedy) {
   return as_flag(remedy) + " on the server";
 }
 
+std::string (*client_wording)(const Remedy&) = for_client;
+
 }  // namespace
 
 std::string as_flag(const Remedy& remedy) {
@@ -48,8 +50,12 @@ std::string as_flag(const Remedy& remedy) {
 }
 
 std::string client_message(const std::exception& error) {
-  if (const auto* own = dynamic_cast<const Error*>(&error)) return own->message(for_client);
+  if (const auto* own = dynamic_cast<const Error*>(&error)) return own->message(client_wording);
   return dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what();
+}
+
+void set_client_wording(std::string (*wording)(const Remedy&)) {
+  client_wording = wording;
 }
 
 }  // namespace fovea::server

@@ -10,4 +10,8 @@ std::string as_flag(const Remedy& remedy);
 /// The message for an HTTP client. A remedy names a request field, or else a flag of `fovea serve`.
 std::string client_message(const std::exception& error);
 
+/// Replaces that wording, for a front end that reads requests without serving HTTP. Call it before any
+/// request.
+void set_client_wording(std::string (*wording)(const Remedy&));
+
 }  // namespace fovea::server

@@ -87,6 +87,7 @@ def test_every_row_runs(bench, program, has_peer):
         "convert",
         "C",
         "C++",
+        "Python",
         "/v1/ocr",
         "/v1/embeddings",
         "/tokenize",

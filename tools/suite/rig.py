@@ -3,11 +3,13 @@
 import json
 import shlex
 import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
@@ -116,6 +118,15 @@ class Rig(ExitStack):
     @cached_property
     def library(self) -> Library:
         return self.enter_context(_open_library(self.setup))
+
+    @cached_property
+    def python(self) -> Any:
+        """The model in the build's Python package, in this process."""
+        setup = self.setup
+        sys.path.insert(0, str(setup.build / "python"))
+        sizes = {"threads": setup.threads, "context": setup.context, "precision": setup.precision}
+        model = import_module("fovea").Model(setup.model, projector=setup.mmproj, device="cpu", **sizes)
+        return self.enter_context(model)
 
     def cold(self, work: Callable[["Rig"], Sample]) -> Sample:
         """Times the work together with the start of whatever it uses."""

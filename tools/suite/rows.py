@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from serving.client import Request
 from serving.server import Server
-from suite import commands, interruptions, routes
+from suite import commands, interruptions, package, routes
 from suite.inputs import Inputs
 from suite.rig import MOST_STREAMS, Rig, Setup
 from suite.work import Chat, Sample, Turn
@@ -65,7 +65,7 @@ class Rows:
 
     def groups(self) -> list[Group]:
         usual = [self._commands, self._conversions, self._documents, self._chats, self._other_routes]
-        usual += [self._large_chats, self._interruptions, self._library]
+        usual += [self._large_chats, self._interruptions, self._library, self._package]
         return [*(Group(list(rows())) for rows in usual), Group(list(self._embeddings()), embeds=True)]
 
     def _peer_or(self, fallback: Baseline | None, do: Do) -> Baseline | None:
@@ -252,3 +252,10 @@ class Rows:
                 f"C: {name}", _changed(make, speculates=True), _library("c_generate").do, generate, needs
             )
         yield Row("C: forward", batch, _library("c_forward").do, forward)
+
+    def _package(self) -> Iterator[Row]:
+        inputs, generate = self.inputs, _library("generate")
+        yield Row("Python: first token", inputs.short, package.ask, generate)
+        yield Row("Python: answer", inputs.answer, package.ask, generate)
+        yield Row("Python: stream", inputs.answer, package.stream, generate)
+        yield Row("Python: photo", inputs.photo, package.ask, generate, IMAGES)

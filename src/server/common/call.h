@@ -2,6 +2,7 @@
 
 #include <ctime>
 #include <functional>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -64,6 +65,8 @@ class Call {
   bool only_counts = false;  ///< the prompt is measured and never run, so it may exceed the context
   /// If set, the events that report a failure in a stream, in place of the error's body.
   std::function<Events(const ApiError&)> failure_events;
+  /// For a caller in this process: the file that a URL stands for, if the caller has attached it.
+  std::function<std::optional<std::string>(std::string_view url)> attachment;
 
  private:
   /// Sends `text` and then `value` in pieces, and returns the last piece instead of sending it.

@@ -7,6 +7,10 @@
 namespace fovea::server {
 
 SentFile read_url(Call& call, const Field& url) {
+  if (call.attachment) {
+    std::optional<std::string> bytes = blaming_field(url.name(), [&] { return call.attachment(url.text()); });
+    if (bytes) return {std::move(*bytes), url.name(), url.name()};
+  }
   return {read_media(url.text(), url.name(), call.service.options.media, call.exchange), url.name(),
           url.name()};
 }

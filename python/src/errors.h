@@ -1,0 +1,17 @@
+#pragma once
+
+#include <exception>
+#include <string>
+
+#include "fovea/types/error.h"
+#include "server/common/json.h"
+
+namespace fovea::python {
+
+/// In terms of the package's keyword arguments, such as "lower context".
+std::string as_argument(const Remedy& remedy);
+
+/// The name of the package's exception, and its message.
+server::Json error_json(const std::exception& error);
+
+}  // namespace fovea::python
