@@ -19,10 +19,7 @@ LOG = logging.getLogger("fovea")
 
 # The server's code names its own fields and flags.
 WORDING = {
-    "json_schema cannot": "schema cannot",
-    "json_schema must": "schema must",
-    "json_schema is": "schema is",
-    "json_schema and": "schema and",
+    "json_schema and grammar": "schema and grammar",
     "file:// URLs need a server started with --media-path": "give a file as a pathlib.Path",
     "nor a data, http, https or file URL": "nor a data, http or https URL; give a file as a pathlib.Path",
     "see --allowed-media-domains and --media-allow-private-urls": "see the model's allow_private_urls",
@@ -43,7 +40,7 @@ class Call:
     def __init__(self, progress: bool | None, names: Mapping[str, str] | None = None) -> None:
         self.progress = Progress(progress)
         self.files: list[File] = []
-        self._names = names or {}
+        self._names = {"json_schema": "schema", **(names or {})}
 
     def attach(self, picture: object, name: str) -> str:
         """Returns the URL that stands for the picture in the body."""
