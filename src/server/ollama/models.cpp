@@ -107,16 +107,19 @@ void get_ollama_version(RouterCall& call) {
 
 // Many programs pull their model each time that they start.
 void post_ollama_pull(RouterCall& call) {
-  const ModelChoice choice = read_ollama_choice(call.body());
+  ModelChoice choice = read_ollama_choice(call.body());
   const RouterOptions* options = call.router.options();
   try {
     call.router.find(choice);
     call.exchange.set_header("Fovea-Notice",
                              "nothing is downloaded: the server answers to that name already");
   } catch (const ApiError& error) {
-    if (error.status != 404) throw;
-    if (options == nullptr || !options->allows_downloads)
+    if (options == nullptr || !options->allows_downloads) {
+      if (error.status != 404) throw;
       throw ApiError(404, "model not found, and a request may not download it: run fovea pull on the server");
+    }
+    // This also resumes an unfinished download, which `find` refuses with a 400.
+    choice.autoload = true;
     call.router.acquire(choice, call.exchange.stop());
   }
   call.reply(Json::object({{"status", "success"}}));
