@@ -89,8 +89,9 @@ FIELD = '--b\r\nContent-Disposition: form-data; name="{}"\r\n\r\n1\r\n'
         ("; boundary=b", FIELD.format("file") * 2 + "--b--", "several files"),
         ("; boundary=b", FIELD.format("pages") + "--b--", "file is required"),
         ("; boundary=b", FIELD.format("stream") + "--b--", "stream must be"),
+        ("; boundary=b", FIELD.format("formats").replace("1", "," * 300_000) + "--b--", "256 KiB of text"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_bad_form_is_refused(reader, parameters, body, cause):
     response = reader.http.post(

@@ -1,5 +1,7 @@
 #include "server/ocr/ocr_body.h"
 
+#include <fmt/core.h>
+
 #include <sstream>
 
 #include "base/strings.h"
@@ -9,6 +11,7 @@ namespace fovea::server {
 namespace {
 
 constexpr std::size_t kMostDigits = 10;
+constexpr std::size_t kMostFormTextKibibytes = 256;  // as JSON, a list takes fifty times its size
 
 Json query_value(const std::string& key, const std::string& text) {
   if (key == "filename" || key == "password" || key == "pages" || key == "prompt" || key == "cache_salt" ||
@@ -38,12 +41,18 @@ Field query_as_body(const Fields& query) {
 OcrBody take_form(Request& http) {
   std::string bytes = std::exchange(http.body, {});
   Fields fields;
+  std::size_t text_bytes = 0;
   std::optional<FormPart> file;
   for (FormPart& part : read_form(http.header("content-type"), bytes)) {
     if (part.name == "file" || part.filename) {
       if (file) throw ApiError(400, "the form has several files: send each in a request of its own", "file");
       file = std::move(part);
     } else {
+      text_bytes += part.content.size();
+      if (text_bytes > kMostFormTextKibibytes << 10) {
+        throw ApiError(400, fmt::format("the form has more than {} KiB of text: send a document as its file",
+                                        kMostFormTextKibibytes));
+      }
       std::string& text = fields[part.name];
       if (!text.empty()) text += ',';  // a form repeats the field of a list
       text += part.content;
