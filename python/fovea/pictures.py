@@ -40,7 +40,7 @@ def as_file(picture: object, name: str) -> File:
         kinds = "a path, bytes, a Pillow image or a NumPy array"
         raise TypeError(f"{name} must be {kinds}, not {type(picture).__name__}")
     try:
-        return _as_tiff(picture if isinstance(picture, Image.Image) else _from_array(picture))
+        return _encoded(picture if isinstance(picture, Image.Image) else _from_array(picture))
     except (OSError, ValueError) as error:
         raise InputError(f"{name}: {error}") from error
 
@@ -55,12 +55,15 @@ def _from_array(array: NDArray[Any]) -> Image.Image:
     return Image.fromarray(array[..., 0] if array.shape[2:] == (1,) else array)
 
 
-def _as_tiff(image: Image.Image) -> bytes:
+def _encoded(image: Image.Image) -> bytes:
     if 0 in image.size:
         raise ValueError("it has no pixels")
     image = ImageOps.exif_transpose(image)
+    file = io.BytesIO()
+    if image.mode == "I;16" and "transparency" in image.info:  # converting it would clip the greys to white
+        image.save(file, "PNG", compress_level=0)
+        return file.getvalue()
     if image.mode in ("P", "PA", "RGBa", "HSV", "YCbCr") or "transparency" in image.info:
         image = image.convert("RGBA")
-    file = io.BytesIO()
     image.save(file, "TIFF", compression="raw")
     return file.getvalue()

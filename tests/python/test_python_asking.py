@@ -75,6 +75,12 @@ def test_a_pillow_image_is_read_as_its_file_is(model, mode):
     assert seen(model, Image.open(io.BytesIO(data))) == seen(model, data)
 
 
+def test_a_transparent_shade_does_not_clip_16_bit_greys(model):
+    shades = PIXELS[..., 0].astype(np.uint16) * 257
+    data = saved(Image.fromarray(shades), transparency=int(shades[0, 0]))
+    assert seen(model, Image.open(io.BytesIO(data))) == seen(model, data)
+
+
 @pytest.mark.parametrize("channels", [0, slice(1), slice(2), slice(4)])
 def test_arrays_may_be_grey_or_transparent(model, channels):
     array = PIXELS[..., channels]
