@@ -136,7 +136,7 @@ TEST_P(Kernel, QuantizeRoundsToNearestAndFillsOneLimit) {
 TEST_P(Kernel, QuantizeGivesAnOutlierAllSixteenBitsAndMarksItsRow) {
   std::vector<float> in(64, 1);
   std::vector<std::int16_t> out(in.size());
-  in[9] = 16;  // just under nine tenths of the norm
+  in[9] = 4;  // just under half of the norm
   EXPECT_GT(quantize(in.data(), 64, cpu::kInputLimits, out.data()), 0);
   EXPECT_EQ(out[9], 16383);
   in[9] = 1000;

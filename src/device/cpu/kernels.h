@@ -119,14 +119,11 @@ struct FloatRows {
   std::ptrdiff_t stride = 0;
 };
 
-/// Real models' rows often pass a half, and seldom this.
-constexpr float kOutlierShare = 0.9F;
-
 /// Values are scaled until their L2 norm or their largest magnitude meets its limit.
 struct QuantLimits {
   float norm;
   float peak;
-  /// If set, the peak for a row in which one value is over kOutlierShare of the norm. Such a row is stored
+  /// If set, the peak for a row in which one value is most of the norm. Such a row is stored
   /// negated, with a negative scale.
   float outlier_peak = 0;
 };

@@ -13,6 +13,10 @@ namespace {
 /// which the Hadamard transform spreads a lone outlier do not all round the same way.
 inline constexpr float kNarrowNorm = 175.36F;
 
+/// Of a row's norm; see QuantLimits::outlier_peak. At a half, a third of SmolVLM's tiles take the plain form,
+/// which on AVX2 costs all that Winograd's gains. A higher share is a little less accurate.
+inline constexpr float kOutlierShare = kLanes == 8 ? 0.8F : 0.5F;
+
 /// The peak that would need as large a scale as the halves of narrow sums do.
 HWY_INLINE Vector narrow_peak([[maybe_unused]] const float* in, [[maybe_unused]] int count) {
   Vector most_squares = splat(0);
