@@ -16,7 +16,7 @@ namespace fovea::server {
 namespace {
 
 /// Any longer time is for ever, and might overflow the clock.
-constexpr std::chrono::years kLongestKeepAlive{50};
+constexpr std::chrono::years kLongestIdleTime{50};
 
 /// Whether parts of it are on the CPU that the options did not put there.
 bool is_crowded_out(const ModelInfo& info, const ModelOptions& options) {
@@ -159,7 +159,7 @@ void ModelPool::wait_in_queue(Waiter& waiter, Lock& lock, const std::stop_token&
 
 std::optional<ModelPool::Clock::time_point> ModelPool::expiry(const Entry& entry) const {
   const std::chrono::milliseconds time = entry.keep_alive.value_or(options_.idle_time);
-  if (time.count() < 0 || time > kLongestKeepAlive) return std::nullopt;
+  if (time.count() < 0 || time > kLongestIdleTime) return std::nullopt;
   return (entry.requests > 0 ? Clock::now() : entry.idle_since) + time;
 }
 
@@ -275,7 +275,7 @@ void ModelPool::run(const std::stop_token& stop) {
   Lock lock(mutex_);
   while (!stop.stop_requested()) {
     if (step(lock)) continue;
-    Clock::time_point wake = Clock::now() + kLongestKeepAlive;
+    Clock::time_point wake = Clock::now() + kLongestIdleTime;
     for (const auto& [id, entry] : entries_) {
       if (entry.service && entry.requests == 0) wake = std::min(wake, expiry(entry).value_or(wake));
     }
