@@ -59,8 +59,7 @@ Channel::Channel() : wake_(eventfd(0, EFD_CLOEXEC)) {
 }
 
 void Channel::post(const char* kind, const Json& value) {
-  std::string event;
-  Json::array({kind, value}).write([&](std::string_view piece) { event += piece; });
+  std::string event = Json::array({kind, value}).written();
   {
     const std::lock_guard lock(mutex_);
     events_.push_back(std::move(event));

@@ -26,10 +26,9 @@ std::string schema_of(const server::Field& body) {
 Json answer_json(const LoadedModel& loaded, const server::RequestSettings& settings,
                  const Completion& completion, std::string_view text,
                  std::span<const documents::FieldConfidence> fields) {
-  std::string reply;
-  server::ChatReply(loaded.model, loaded.options.aliases.front(), settings)
-      .whole({&completion, 1})
-      .write([&](std::string_view piece) { reply += piece; });
+  std::string reply = server::ChatReply(loaded.model, loaded.options.aliases.front(), settings)
+                          .whole({&completion, 1})
+                          .written();
   Json confidence = Json::object();
   for (const documents::FieldConfidence& field : fields) confidence.add(field.name, field.confidence);
   return Json::object(

@@ -51,11 +51,6 @@ void add_default_model(CLI::App& app, ModelFlags& model) {
   });
 }
 
-void add_pages(CLI::App& app, documents::PageRanges& pages, const char* help) {
-  const auto store = [&pages](const std::string& text) { pages = parse_pages("--pages", text); };
-  app.add_option_function<std::string>("--pages", store, help)->type_name("RANGES");
-}
-
 void describe(CLI::App& app, RunCommand& run) {
   app.footer(
       "Examples:\n  fovea run \"What is this?\" photo.jpg\n"
@@ -122,10 +117,7 @@ void describe(CLI::App& app, OcrCommand& ocr) {
   add_choice(app, "--step", ocr.step,
              {{"list", OcrStep::list}, {"read", OcrStep::read}, {"report", OcrStep::report}},
              "One part of a run that a scheduler divides");
-  CLI::Option* password = app.add_option("--password", ocr.run.open.password, "For locked PDFs");
-  add_path(app, "--password-file", ocr.password_file,
-           "The same from a file's first line, which ps cannot show")
-      ->excludes(password);
+  add_password(app, ocr.run.open, ocr.password_file);
   app.add_flag("--force", ocr.run.overwrites,
                "Read finished pages again, and replace edited files, keeping copies");
   app.add_option("-p,--prompt", ocr.read.prompt,

@@ -153,6 +153,17 @@ void add_speculation(CLI::App& app, bool& speculate) {
                "Speculative decoding; on a CPU the answer is the same (default: on)");
 }
 
+void add_pages(CLI::App& app, documents::PageRanges& pages, const char* help) {
+  const auto store = [&pages](const std::string& text) { pages = parse_pages("--pages", text); };
+  app.add_option_function<std::string>("--pages", store, help)->type_name("RANGES");
+}
+
+void add_password(CLI::App& app, documents::OpenOptions& open, std::string& password_file) {
+  CLI::Option* password = app.add_option("--password", open.password, "For locked PDFs");
+  add_path(app, "--password-file", password_file, "The same from a file's first line, which ps cannot show")
+      ->excludes(password);
+}
+
 void add_renderer_limits(CLI::App& app, documents::OpenOptions& open) {
   add_seconds(app, "--render-timeout", open.time_limit, 1, "For one page of a PDF (default: 60)");
   add_mebibytes(app, "--render-memory", open.memory_limit, 1, "For the PDF renderer (default: 2048)");

@@ -22,13 +22,8 @@ void describe(CLI::App& app, BatchCommand& batch) {
              "Warn of a schema's field below this (default: 0.5)");
   add_number(app, "--parallel", batch.run.pipeline.parallel, 1, kMostParallel,
              "Pictures in flight (default: 8); -np works too");
-  const auto store_pages = [&batch](const std::string& text) {
-    batch.run.pages = parse_pages("--pages", text);
-  };
-  app.add_option_function<std::string>("--pages", store_pages, "Of each document, such as 1-3,7,10-");
-  CLI::Option* password = app.add_option("--password", batch.run.open.password, "For locked PDFs");
-  add_path(app, "--password-file", batch.password_file, "The same from a file's first line")
-      ->excludes(password);
+  add_pages(app, batch.run.pages, "Of each document, such as 1-3,7,10-");
+  add_password(app, batch.run.open, batch.password_file);
   add_renderer_limits(app, batch.run.open);
   add_model_settings(app, batch.model);
   add_chat_template(app, batch.model);

@@ -24,8 +24,7 @@ std::string ndjson_line(const Json& value) {
                                                                        {"\xC2\x85", "\\u0085"},
                                                                        {"\xE2\x80\xA8", "\\u2028"},
                                                                        {"\xE2\x80\xA9", "\\u2029"}};
-  std::string line;
-  value.write([&](std::string_view piece) { line += piece; });
+  std::string line = value.written();
   for (const auto& [raw, safe] : kBreaks) line = replaced(line, raw, safe);
   return line + '\n';
 }

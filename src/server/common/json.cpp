@@ -79,6 +79,12 @@ void Json::write(const Sink& sink) const {
   sink(text.substr(written));
 }
 
+std::string Json::written() const {
+  std::string all;
+  write([&](std::string_view piece) { all += piece; });
+  return all;
+}
+
 const std::string& Json::text() const {
   if (!deferred_.empty()) throw std::logic_error("a deferred value has no text");
   return text_;

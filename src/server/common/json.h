@@ -61,6 +61,8 @@ class Json {
   Json& push(const Json& item);
 
   void write(const Sink& sink) const;
+  /// All that write() gives, in one piece.
+  std::string written() const;
 
   // These two are for a value with no deferred part.
   const std::string& text() const;

@@ -16,7 +16,6 @@
 namespace fovea::server {
 namespace {
 
-constexpr std::size_t kLongestOcrModelName = 4096;
 constexpr int kPreviewSide = 1200;
 constexpr std::chrono::milliseconds kProgressInterval{250};
 
@@ -205,7 +204,7 @@ class OcrHandler {
 
 void post_ocr(RouterCall& call) {
   OcrBody body = take_ocr_body(call.exchange);
-  std::string name = body.fields["model"].short_text(kLongestOcrModelName);
+  std::string name = body.fields["model"].short_text(kLongestModelName);
   if (name.empty()) name = call.query("model");
   if (name.starts_with("mistral-ocr")) name.clear();  // its clients cannot always name another
   call.answer_with({.name = name, .reads_documents = true}, [&](Call& routed) {

@@ -12,7 +12,6 @@
 namespace fovea::server {
 namespace {
 
-constexpr std::size_t kLongestOllamaName = 4096;
 constexpr double kLongestKeepAlive = 1e9;  // in seconds; any longer is for ever
 
 constexpr std::pair<std::string_view, double> kDurationUnits[] = {
@@ -83,8 +82,8 @@ Json OllamaReceipt::sign(Json reply) const {
 }
 
 ModelChoice read_ollama_choice(const Field& body) {
-  std::string name = body["model"].short_text(kLongestOllamaName);
-  if (name.empty()) name = body["name"].short_text(kLongestOllamaName);  // the older key
+  std::string name = body["model"].short_text(kLongestModelName);
+  if (name.empty()) name = body["name"].short_text(kLongestModelName);  // the older key
   // Ollama's users name a model of the Hub so.
   for (const std::string_view host : {"hf.co/", "huggingface.co/"}) {
     if (starts_with_any_case(name, host)) name.erase(0, host.size());
@@ -93,7 +92,7 @@ ModelChoice read_ollama_choice(const Field& body) {
 }
 
 void answer_as_ollama(RouterCall& call, const std::function<void(Call&, const OllamaReceipt&)>& route) {
-  OllamaReceipt receipt{.model = call.body()["model"].short_text(kLongestOllamaName)};
+  OllamaReceipt receipt{.model = call.body()["model"].short_text(kLongestModelName)};
   const ModelChoice choice = read_ollama_choice(call.body());
   call.answer_with(choice, [&](Call& served) {
     receipt.load_seconds = receipt.since_arrival.seconds();

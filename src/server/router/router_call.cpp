@@ -7,8 +7,6 @@
 namespace fovea::server {
 namespace {
 
-constexpr std::size_t kLongestModelName = 4096;
-
 /// The error to send, if `route` failed and its client is still there. Any other outcome is counted.
 std::optional<ApiError> failure_of(const std::function<void()>& route, Metrics& metrics) {
   try {

@@ -8,6 +8,8 @@
 
 namespace fovea::server {
 
+inline constexpr std::size_t kLongestModelName = 4096;
+
 /// One request before it has a model. A route takes this in place of a Call if it needs no model, or reads
 /// the model's name itself.
 class RouterCall {
