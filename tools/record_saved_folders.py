@@ -2,7 +2,7 @@
 """Loads each family's tiny checkpoint with transformers, saves it as a fine-tune would be, and records the
 settings files and tensor names that come out in tests/data/parity/saved.
 
-It needs requirements-reference.txt and num2words. Run it after raising the version of transformers there.
+It needs requirements-reference.txt. Run it after raising the version of transformers there.
 """
 
 import json

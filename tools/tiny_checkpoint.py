@@ -4,10 +4,11 @@
 import argparse
 from pathlib import Path
 
-from tiny import FAMILIES, KINDS, VISION_FAMILIES, VISION_VARIANTS
+from tiny import FAMILIES, KINDS, VIDEO_RELEASES, VISION_FAMILIES, VISION_VARIANTS
 
 # For tests/support/tiny_kinds.h.
 LISTS = {"families": FAMILIES, "vision_families": VISION_FAMILIES, "vision_variants": VISION_VARIANTS}
+LISTS["video_releases"] = VIDEO_RELEASES
 
 
 def main() -> None:

@@ -19,6 +19,7 @@ struct ModelEstimate {
   bool reads_images = false;
   std::optional<OcrConvention> ocr;
   std::string chat_template;  ///< as the files have it; empty if the family brings its own
+  bool reads_video = false;
 };
 
 /// Takes the arguments of Model::load, and downloads what that would. It reads no weight.

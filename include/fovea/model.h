@@ -62,13 +62,15 @@ class Model {
   Grammar cached_grammar(Notation notation, std::string text, const std::string& cache_salt = {},
                          const std::stop_token& stop = {}) const;
 
-  /// The prompt as the chat template writes it, with `image_marker` in each image's place.
+  /// The prompt as the chat template writes it, with `image_marker` in the place of each image and video.
   std::string prompt_text(const Prompt& prompt, std::string_view image_marker) const;
 
-  /// The prompt's token ids, with the model's image token for each image embedding. No pixel is decoded.
+  /// The prompt's token ids, with the model's image or video token for each embedding. No pixel is decoded.
   std::vector<TokenId> prompt_tokens(const Prompt& prompt) const;
   PromptCost cost(const Prompt& prompt) const;
   ImageCost image_cost(Size size, const ImageBudget& budget = {}) const;
+  /// In a prompt that leaves it enough of the context.
+  VideoCost video_cost(const Video& video) const;
 
   /// Control tokens are parsed only with `parse_control`. `add_special` adds the tokenizer's start token, if
   /// any.

@@ -5,6 +5,7 @@
 #include "engine/runtime.h"
 #include "models/checkpoint.h"
 #include "models/gguf/type_mix.h"
+#include "models/video_support.h"
 
 namespace fovea {
 
@@ -27,6 +28,7 @@ ModelEstimate estimate_model(const std::string& name, const ModelOptions& option
                          .format = files.vocabulary ? "gguf" : "safetensors",
                          .trained_context = size.trained_context,
                          .reads_images = family.load_tiler != nullptr};
+  estimate.reads_video = VideoSupport(files).reads_video();
   estimate.chat_template = files.folder.chat_template().value_or("");
   for (const std::string& tensor : weights->names())
     estimate.parameters += static_cast<std::int64_t>(values_of(weights->shape(tensor)));

@@ -101,6 +101,10 @@ ImageCost Model::image_cost(Size size, const ImageBudget& budget) const {
   return model.tiler->plan(size, model.image_limits, budget).cost();
 }
 
+VideoCost Model::video_cost(const Video& video) const {
+  return plan_clip(engine_->model, video)->plan.cost();
+}
+
 std::vector<TokenId> Model::tokenize(std::string_view text, bool parse_control, bool add_special) const {
   return engine_->model.tokenizer.encode(parse_control ? PromptText::markup(text) : PromptText::literal(text),
                                          add_special);
@@ -162,6 +166,7 @@ EncodedPrompt Model::encode(const Prompt& prompt, const std::stop_token& stop,
 
 std::string Model::prompt_text(const Prompt& prompt, std::string_view image_marker) const {
   if (is_raw_with_token_ids(prompt)) return detokenize(prompt_tokens(prompt));
+  require_video_support(engine_->model, prompt);
   return write_prompt(*engine_->model.format, prompt, image_marker);
 }
 

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "image/canvas.h"
 #include "models/checkpoint.h"
+#include "models/video_support.h"
 
 namespace fovea {
 namespace {
@@ -30,6 +31,23 @@ void spread(std::vector<Rect>& places, int Rect::*edge) {
   }
 }
 
+RgbImage draw_apart(const std::vector<RgbImage>& pictures, std::vector<Rect> places) {
+  spread(places, &Rect::x);
+  spread(places, &Rect::y);
+  Size size;
+  for (const Rect& place : places) {
+    size = {std::max(size.width, place.x + place.width + kGap),
+            std::max(size.height, place.y + place.height + kGap)};
+  }
+  RgbImage drawing = white_image(size);
+  std::ranges::fill(drawing.pixels, kGapShade);
+  for (auto place = places.begin(); const RgbImage& tile : pictures) {
+    paste(drawing, tile, place->x, place->y);
+    ++place;
+  }
+  return drawing;
+}
+
 }  // namespace
 
 Preprocessor Preprocessor::load(const std::string& model, const DownloadOptions& options) {
@@ -40,7 +58,11 @@ Preprocessor Preprocessor::load(const std::string& model, const ModelOptions& op
   const Checkpoint checkpoint = Checkpoint::open(model, options);
   const auto load_tiler = checkpoint.family->load_tiler;
   if (load_tiler == nullptr) refuse_images(model, checkpoint.may_take_projector);
-  return Preprocessor(load_tiler(checkpoint.folder));
+  Preprocessor preprocessor;
+  preprocessor.tiler_ = load_tiler(checkpoint.folder);
+  preprocessor.video_ = std::make_shared<VideoSupport>(checkpoint);
+  preprocessor.image_limits_ = options.image_limits;
+  return preprocessor;
 }
 
 ImageCost Preprocessor::cost(Size size, const ImageBudget& budget) const {
@@ -55,21 +77,37 @@ std::vector<RgbImage> Preprocessor::tiles(const Image& image, const ImageBudget&
 }
 
 RgbImage Preprocessor::draw_tiles(const Image& image, const ImageBudget& budget) const {
-  std::vector<Rect> places = tiler_->plan(image.info().size, budget).tiles;
-  spread(places, &Rect::x);
-  spread(places, &Rect::y);
-  Size size;
-  for (const Rect& place : places) {
-    size = {std::max(size.width, place.x + place.width + kGap),
-            std::max(size.height, place.y + place.height + kGap)};
-  }
-  RgbImage drawing = white_image(size);
-  std::ranges::fill(drawing.pixels, kGapShade);
-  for (auto place = places.begin(); const RgbImage& tile : tiles(image, budget)) {
-    paste(drawing, tile, place->x, place->y);
-    ++place;
-  }
-  return drawing;
+  return draw_apart(tiles(image, budget), tiler_->plan(image.info().size, budget).tiles);
+}
+
+bool Preprocessor::reads_video() const {
+  return video_->reads_video();
+}
+
+VideoPlan Preprocessor::plan_video(const VideoInfo& video, const VideoBudget& limits, const VideoBudget& own) const {
+  const VideoTiler& tiler = video_->tiler("video");
+  return tiler.plan(video, {limits, most_tile_tokens(*tiler_, video.size, image_limits_)}, own);
+}
+
+VideoCost Preprocessor::video_cost(const VideoInfo& video, const VideoBudget& limits, const VideoBudget& own) const {
+  return plan_video(video, limits, own).cost();
+}
+
+std::vector<RgbImage> Preprocessor::frames(const Video& video, const VideoBudget& limits, const std::stop_token& stop) const {
+  const VideoTiler& tiler = video_->tiler(video.name());
+  const VideoPlan plan = plan_video(video.info(), limits, video.budget());
+  std::vector<RgbImage> pictures;
+  video.decode(plan.frames, [&](const RgbImage& frame) { pictures.push_back(tiler.resample(frame, plan.tile, nullptr)); }, stop);
+  return pictures;
+}
+
+RgbImage Preprocessor::draw_frames(const Video& video, const VideoBudget& limits, const std::stop_token& stop) const {
+  const std::vector<RgbImage> pictures = frames(video, limits, stop);
+  const auto [width, height] = pictures.front().size;
+  const auto across = static_cast<int>(std::ceil(std::sqrt(pictures.size())));
+  std::vector<Rect> places;
+  for (int i = 0; i < std::ssize(pictures); ++i) places.push_back({i % across * width, i / across * height, width, height});
+  return draw_apart(pictures, std::move(places));
 }
 
 }  // namespace fovea

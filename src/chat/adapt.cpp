@@ -192,6 +192,10 @@ void choose_form(ChatMessage& message, const RoleTraits& traits) {
   const bool has_image = std::ranges::any_of(message.parts, &ChatPart::is_image);
   const bool keeps_parts = has_image ? traits.places_images : message.parts.size() > 1 && traits.takes_parts;
   if (!keeps_parts) message.parts = {{joined_text(message.parts)}};
+  for (ChatPart& part : message.parts) {
+    // A template that knows only images gets the placeholder as a text part.
+    if (part.is_video && !traits.places_videos) part.is_image = part.is_video = false;
+  }
   const bool needs_list = keeps_parts || (traits.takes_one_part && !traits.takes_string);
   message.form = needs_list ? ContentForm::parts : ContentForm::text;
 }

@@ -19,12 +19,13 @@ namespace fovea {
 
 struct ChatPart {
   PromptText text;  ///< of an image, the markup that stands for it in a plain string
-  bool is_image = false;
+  bool is_image = false;  ///< or a video
+  bool is_video = false;
 };
 
 /// How a template gets `message.content`.
 enum class ContentForm : std::uint8_t {
-  parts,  ///< a list of {"type": "text", "text": ...} and {"type": "image"}
+  parts,  ///< a list of {"type": "text", "text": ...}, {"type": "image"} and {"type": "video"}
   text,   ///< one string
 };
 

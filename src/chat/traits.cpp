@@ -51,6 +51,7 @@ struct Prober {
   const ChatTemplate& chat_template;
   std::string_view image_placeholder;
   const jinja::Dict& variables;
+  std::string_view video_placeholder;
 
   std::optional<PromptText> try_render(Chat chat) const {
     chat.variables.insert(chat.variables.begin(), variables.begin(), variables.end());
@@ -82,12 +83,15 @@ struct Prober {
     };
     const ChatPart first = text_part(kFirstText);
     const ChatPart second = text_part(kSecondText);
+    const auto places = [&](const ChatPart& part, std::string_view placeholder) {
+      return !placeholder.empty() &&
+             shows(with(ContentForm::parts, {first, part, second}), {kFirstText, placeholder, kSecondText});
+    };
     return {.takes_string = shows(with(ContentForm::text, {first}), {kFirstText}),
             .takes_one_part = shows(with(ContentForm::parts, {first}), {kFirstText}),
             .takes_parts = shows(with(ContentForm::parts, {first, second}), {kFirstText, kSecondText}),
-            .places_images = !image_placeholder.empty() &&
-                             shows(with(ContentForm::parts, {first, {.is_image = true}, second}),
-                                   {kFirstText, image_placeholder, kSecondText})};
+            .places_images = places({.is_image = true}, image_placeholder),
+            .places_videos = places({.is_image = true, .is_video = true}, video_placeholder)};
   }
 
   /// A role that the template knows comes out otherwise than an invented one of the same length.
@@ -184,8 +188,8 @@ struct Prober {
 }  // namespace
 
 TemplateTraits probe_template(const ChatTemplate& chat_template, std::string_view image_placeholder,
-                              const jinja::Dict& variables) {
-  const Prober prober{chat_template, image_placeholder, variables};
+                              const jinja::Dict& variables, std::string_view video_placeholder) {
+  const Prober prober{chat_template, image_placeholder, variables, video_placeholder};
   TemplateTraits traits{.user = prober.role({{"user"}}, 0)};
   const ChatMessage user = says("user", traits.user);
   traits.assistant = prober.role({user, {"assistant"}, user}, 1);

@@ -15,6 +15,7 @@ struct RoleTraits {
   bool takes_one_part = false;  ///< a list of one text part
   bool takes_parts = false;
   bool places_images = false;
+  bool places_videos = false;
 
   bool is_shown() const { return takes_string || takes_one_part; }
 };
@@ -47,8 +48,8 @@ struct TemplateTraits {
 };
 
 /// Finds the traits by rendering small chats. `image_placeholder` is what the template should write for
-/// an image part, or empty if it is never to be given one.
+/// an image part, or empty if it is never to be given one. So is `video_placeholder` for a video.
 TemplateTraits probe_template(const ChatTemplate& chat_template, std::string_view image_placeholder,
-                              const jinja::Dict& variables = {});
+                              const jinja::Dict& variables = {}, std::string_view video_placeholder = {});
 
 }  // namespace fovea

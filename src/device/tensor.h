@@ -40,6 +40,7 @@ struct Tile {
   std::vector<std::uint8_t> bytes;
   std::vector<float> floats;
   Size masked;  ///< columns and rows of patches, at the right and the bottom, that hold only padding
+  int frames = 1;  ///< of a clip, each of `size`, one after another in `bytes`
 };
 
 /// Tokens in one block of the KV cache.

@@ -14,7 +14,7 @@ Engine::Engine(LoadedModel loaded, const ModelOptions& options)
     : model(std::move(loaded)),
       scheduler(model, options),
       batcher(model),
-      images(model, options.tile_cache_bytes, shared_pass_pixels(model)),
+      images(model, options.tile_cache_bytes, shared_pass_pixels(model), clip_cache_bytes(model, options)),
       grammars(std::make_shared<GrammarCache>(kGrammarCacheBytes)) {}
 
 const grammar::TokenTrie& Engine::token_trie() {

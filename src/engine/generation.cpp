@@ -67,7 +67,8 @@ class Generation {
   PassOutput prefill(PlannedPrompt planned) {
     const Stopwatch clock;
     ShiftedPrompt start{std::move(planned)};
-    if (options_.context_shift && start.planned.size() > model_.info.context) start = shifted(0);
+    const bool is_too_long = start.planned.size() > model_.info.context || start.planned.has_squeezed_clips;
+    if (options_.context_shift && is_too_long) start = shifted(0);
     require_fit(model_, start.planned);
     reply_plan_ = plan_reply(model_, *engine_.grammars, prompt_, start.planned, options_);
     for (RunningChoice& choice : choices_) {

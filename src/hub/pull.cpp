@@ -17,11 +17,11 @@ namespace fs = std::filesystem;
 
 // Each list ends with the file whose presence is taken to mean that the list is done.
 constexpr std::array kConfigurationFiles = {kAdapterFile, "preprocessor_config.json", "processor_config.json",
-                                            "config.json"};
+ "video_preprocessor_config.json", "config.json"};
 constexpr std::array kTextFiles = {"generation_config.json", "chat_template.json",      "chat_template.jinja",
                                    "tokenizer_config.json",  "special_tokens_map.json", "tokenizer.json"};
-// Seldom or never read here, but transformers needs them to load the same snapshot.
-constexpr std::array kFilesForPython = {"added_tokens.json", "video_preprocessor_config.json"};
+// Seldom read here, but transformers needs them to load the same snapshot.
+constexpr std::array kFilesForPython = {"added_tokens.json"};
 // Mistral's own tokenizer, which stands in for a missing tokenizer.json.
 constexpr const char* kTekkenFile = "tekken.json";
 // Qwen's tokenizer can be rebuilt from these.

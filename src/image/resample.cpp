@@ -68,14 +68,25 @@ FilterKernel kernel_of(Filter filter) {
        static_cast<int>(filter));
 }
 
-std::int32_t to_fixed_point(double weight) {
-  return static_cast<std::int32_t>(weight * (1 << kWeightBits) + std::copysign(0.5, weight));
+enum class ResizeStyle : bool { pillow, torchvision };
+
+/// torchvision keeps as many fraction bits as let the largest weight fit in int16.
+int fraction_bits(std::span<const double> weights, ResizeStyle style) {
+  if (style == ResizeStyle::pillow) return kWeightBits;
+  const double largest = std::ranges::max(weights);
+  int bits = 0;
+  while (bits < kWeightBits && 0.5 + largest * (2 << bits) < (1 << 15)) ++bits;
+  return bits;
+}
+
+std::int32_t to_fixed_point(double weight, int bits) {
+  return static_cast<std::int32_t>(weight * (1 << bits) + std::copysign(0.5, weight)) * (1 << (kWeightBits - bits));
 }
 
 /// The taps of every output position along one axis.
 class FilterTaps {
  public:
-  FilterTaps(int inputs, int outputs, Filter filter) {
+  FilterTaps(int inputs, int outputs, Filter filter, ResizeStyle style) {
     const FilterKernel kernel = kernel_of(filter);
     const double step = static_cast<double>(inputs) / outputs;
     const double widening = std::max(step, 1.0);  // antialiases when shrinking
@@ -87,14 +98,17 @@ class FilterTaps {
       const double centre = (output + 0.5) * step;
       const int first = std::max(0, static_cast<int>(centre - reach + 0.5));
       const int end = std::min(inputs, static_cast<int>(centre + reach + 0.5));
-      exact.clear();
+      runs_.push_back({first, end - first, exact.size()});
       for (int input = first; input < end; ++input) {
         exact.push_back(kernel.weight((input - centre + 0.5) * narrowing));
       }
-      const double total = std::accumulate(exact.begin(), exact.end(), 0.0);
-      runs_.push_back({first, end - first, weights_.size()});
-      for (const double weight : exact) weights_.push_back(to_fixed_point(weight / total));
+      const std::span<double> run = std::span(exact).last(end - first);
+      const double total = std::accumulate(run.begin(), run.end(), 0.0);
+      for (double& weight : run) weight /= total;
     }
+    const int bits = fraction_bits(exact, style);
+    weights_.reserve(exact.size());
+    for (const double weight : exact) weights_.push_back(to_fixed_point(weight, bits));
   }
 
   Taps operator[](int output) const {
@@ -163,8 +177,8 @@ void for_each_band(int height, ThreadPool* pool, const Body& body) {
   for (int band = 0; band < bands; ++band) run_band(band);
 }
 
-RgbImage resize_width(const RgbImage& image, int width, Filter filter, ThreadPool* pool) {
-  const FilterTaps taps(image.size.width, width, filter);
+RgbImage resize_width(const RgbImage& image, int width, Filter filter, ResizeStyle style, ThreadPool* pool) {
+  const FilterTaps taps(image.size.width, width, filter, style);
   RgbImage result = white_image({width, image.size.height});
   for_each_band(image.size.height, pool, [&](int top, int rows) {
     const std::ptrdiff_t column_bytes = row_bytes(rows);
@@ -182,8 +196,8 @@ RgbImage resize_width(const RgbImage& image, int width, Filter filter, ThreadPoo
   return result;
 }
 
-RgbImage resize_height(const RgbImage& image, int height, Filter filter, ThreadPool* pool) {
-  const FilterTaps taps(image.size.height, height, filter);
+RgbImage resize_height(const RgbImage& image, int height, Filter filter, ResizeStyle style, ThreadPool* pool) {
+  const FilterTaps taps(image.size.height, height, filter, style);
   RgbImage result = white_image({image.size.width, height});
   for_each_band(height, pool, [&](int top, int rows) {
     for (int y = top; y < top + rows; ++y) {
@@ -200,18 +214,26 @@ bool height_goes_first(Size from, Size to) {
   return rows_lost > 0 && rows_lost > 2LL * (from.width - to.width);
 }
 
+RgbImage resize_as(ResizeStyle style, const RgbImage& image, Size size, Filter filter, ThreadPool* pool) {
+  require_whole(image);
+  if (size.width < 1 || size.height < 1) fail("cannot resize an image to {}x{}", size.width, size.height);
+  const auto across = [&](const RgbImage& from) { return resize_width(from, size.width, filter, style, pool); };
+  const auto down = [&](const RgbImage& from) { return resize_height(from, size.height, filter, style, pool); };
+  if (size == image.size) return image;
+  if (size.height == image.size.height) return across(image);
+  if (size.width == image.size.width) return down(image);
+  if (style == ResizeStyle::pillow && height_goes_first(image.size, size)) return across(down(image));
+  return down(across(image));
+}
+
 }  // namespace
 
 RgbImage resize(const RgbImage& image, Size size, Filter filter, ThreadPool* pool) {
-  require_whole(image);
-  if (size.width < 1 || size.height < 1) fail("cannot resize an image to {}x{}", size.width, size.height);
-  if (size == image.size) return image;
-  if (size.height == image.size.height) return resize_width(image, size.width, filter, pool);
-  if (size.width == image.size.width) return resize_height(image, size.height, filter, pool);
-  if (height_goes_first(image.size, size)) {
-    return resize_width(resize_height(image, size.height, filter, pool), size.width, filter, pool);
-  }
-  return resize_height(resize_width(image, size.width, filter, pool), size.height, filter, pool);
+  return resize_as(ResizeStyle::pillow, image, size, filter, pool);
+}
+
+RgbImage resize_frame(const RgbImage& frame, Size size, Filter filter, ThreadPool* pool) {
+  return resize_as(ResizeStyle::torchvision, frame, size, filter, pool);
 }
 
 }  // namespace fovea

@@ -68,6 +68,9 @@ struct Family {
   /// Brings a folder's tensors into the form that GGUF files have them in, where that cannot be undone
   /// without loss. The network then loads that form from both, and gives the same bits.
   std::vector<TensorRewrite> (*tensor_rewrites)(const Config& config) = nullptr;
+
+  /// Null, or gives null, if the model reads no video. Otherwise its format needs a VideoMarkup.
+  std::unique_ptr<VideoTiler> (*load_video_tiler)(const ModelFolder& folder) = nullptr;
 };
 
 std::span<const Family* const> all_families();

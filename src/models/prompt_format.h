@@ -1,6 +1,7 @@
 #pragma once
 
 #include <climits>
+#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -8,7 +9,7 @@
 #include "chat/chat.h"
 #include "chat/reply_form.h"
 #include "fovea/types/token.h"
-#include "models/tiler.h"
+#include "models/video_tiler.h"
 
 namespace fovea {
 
@@ -25,6 +26,14 @@ struct FormatTokens {
   bool trims_answer = false;   ///< white space around the answer means nothing
   TokenId message_start = -1;  ///< opens every message; a recurrent model keeps snapshots before some
   int sampled = INT_MAX;       ///< ids from here on are never drawn
+  TokenId video = -1;          ///< if the vocabulary has one, it takes the place of `image` in a clip
+};
+
+/// How a clip is written into a prompt. The decoder gets it as a series of images, one for each tile.
+struct VideoMarkup {
+  std::string_view placeholder;  ///< what a template writes for a clip
+  /// The text that replaces it, with the image placeholder for each tile. That must be one for all images.
+  std::function<std::string(const VideoPlan&)> expansion;
 };
 
 /// How a family turns messages and image plans into tokens.
@@ -34,6 +43,8 @@ class PromptFormat {
   virtual ~PromptFormat() = default;
 
   const FormatTokens& tokens() const { return tokens_; }
+  /// Empty if the family reads no video.
+  const VideoMarkup& video() const { return video_; }
 
   /// The Jinja source in use, or empty.
   virtual std::string chat_template() const = 0;
@@ -57,6 +68,7 @@ class PromptFormat {
 
  protected:
   FormatTokens tokens_;
+  VideoMarkup video_;
 };
 
 }  // namespace fovea

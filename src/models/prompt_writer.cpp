@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <iterator>
 #include <set>
 
 #include "base/error.h"
@@ -21,8 +22,11 @@ std::vector<ChatPart> parts_of(const PromptFormat& format, const Message& messag
       parts.push_back({PromptText::literal(*text)});
     } else if (std::holds_alternative<Image>(part)) {
       parts.push_back({format.placeholder(images++), true});
+    } else if (const auto* video = std::get_if<Video>(&part)) {
+      if (format.video().placeholder.empty()) fail("{}: this model reads no video", video->name());
+      parts.push_back({PromptText::markup(format.video().placeholder), true, true});
     } else {
-      fail("token ids may stand only in a raw prompt without images");
+      fail("token ids may stand only in a raw prompt without images or videos");
     }
   }
   if (parts.empty()) parts.emplace_back();
@@ -52,18 +56,20 @@ PromptText chat_text(const PromptFormat& format, const Prompt& prompt) {
 }
 
 PromptText raw_text(const PromptFormat& format, const Prompt& prompt) {
-  PromptText text_alone;
-  PromptText with_placeholders;
+  std::vector<ChatPart> parts;
   int images = 0;
-  for (const Message& message : prompt.messages) {
-    for (const ChatPart& part : parts_of(format, message, images)) {
-      if (!part.is_image) text_alone.append(part.text.str(), false);
-      with_placeholders.append(part.text.str(), false);
+  for (const Message& message : prompt.messages)
+    std::ranges::move(parts_of(format, message, images), std::back_inserter(parts));
+  const auto text_with = [&](bool with_images, bool with_videos) {
+    PromptText text;
+    for (const ChatPart& part : parts) {
+      if (part.is_video ? with_videos : with_images || !part.is_image) text.append(part.text.str(), false);
     }
-  }
-  const bool places_images =
-      images > 0 && text_alone.find_markup(format.placeholder(0).str()) != std::string::npos;
-  return places_images ? text_alone : with_placeholders;
+    return text;
+  };
+  const PromptText text_alone = text_with(false, false);
+  const auto lacks = [&](std::string_view markup) { return text_alone.str().find(markup) == std::string::npos; };
+  return text_with(lacks(format.placeholder(0).str()), lacks(format.video().placeholder));
 }
 
 /// The replacement is literal, so it is never replaced in turn.
@@ -99,6 +105,7 @@ std::string write_prompt(const PromptFormat& format, const Prompt& prompt, std::
   for (const Message& message : prompt.messages) {
     for (const Part& part : message.parts) {
       if (std::holds_alternative<Image>(part)) placeholders.insert(format.placeholder(images++).str());
+      if (std::holds_alternative<Video>(part)) placeholders.emplace(format.video().placeholder);
     }
   }
   for (const std::string& placeholder : placeholders) text = replace_markup(text, placeholder, marker);

@@ -10,6 +10,13 @@ namespace fovea {
 
 class ThreadPool;
 
+/// Where a tile of a clip lies in it. A still picture is a clip of one tile.
+struct ClipPlace {
+  int index = 0;
+  int tiles = 1;
+  double seconds_per_tile = 0;
+};
+
 /// What becomes of one image, worked out from its size alone.
 struct ImagePlan {
   Size resized;  ///< the picture, before any padding or stretching to whole tiles
@@ -23,6 +30,7 @@ struct ImagePlan {
   std::vector<RowRef> rows;
 
   std::string notice;  ///< for the user, if fovea gives the image less than its makers would
+  ClipPlace in_clip;
 
   int tokens() const { return static_cast<int>(rows.size()); }
   ImageCost cost() const { return {static_cast<int>(tiles.size()), tokens(), notice, resized}; }

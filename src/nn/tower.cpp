@@ -145,13 +145,37 @@ RopeTables rope_tables(Device& device, const VisionTransformer& tower, const Pas
   return tower.table_cache.get(std::move(key), bytes, make).rope;
 }
 
+/// Adds the embeddings of each frame's patches to `x`, which may be absent.
+Tensor add_frames(Device& device, const VisionTransformer& tower, std::span<const Tile* const> tiles,
+                  const PassIndex& index, Tensor x) {
+  const int frames = tiles.front()->frames;
+  for (int frame = 0; frame < frames; ++frame) {
+    std::vector<Tile> stills(tiles.size());
+    std::vector<const Tile*> pointers;
+    for (std::size_t i = 0; i < tiles.size(); ++i) {
+      const std::ptrdiff_t bytes = std::ssize(tiles[i]->bytes) / frames;
+      const auto first = tiles[i]->bytes.begin() + frame * bytes;
+      stills[i] = {tiles[i]->size, std::vector(first, first + bytes)};
+      pointers.push_back(&stills[i]);
+    }
+    const Tensor patches = select_rows(device, device.patchify(pointers, tower.patching), index.patches);
+    x = device.linear(patches, tower.frame_embeddings.at(frame), {x});
+  }
+  return x;
+}
+
 /// The first layer's input.
 Tensor embed_patches(Device& device, const VisionTransformer& tower, std::span<const Tile* const> tiles,
                      const PassIndex& index) {
   const std::vector<Tensor> tables = position_tables(device, tower, index);
-  Tensor x = select_rows(device, device.patchify(tiles, tower.patching), index.patches);
-  x = device.linear(x, tower.patch_embedding,
-                    {tables.empty() ? Tensor{} : device.gather_rows(tables, index.positions)});
+  const auto positions = [&] { return tables.empty() ? Tensor{} : device.gather_rows(tables, index.positions); };
+  Tensor x;
+  if (tiles.front()->frames > 1) {
+    x = add_frames(device, tower, tiles, index, positions());
+  } else {
+    x = select_rows(device, device.patchify(tiles, tower.patching), index.patches);
+    x = device.linear(x, tower.patch_embedding, {positions()});
+  }
   if (tower.class_token) x = device.gather_rows(std::array{x, tower.class_token}, index.with_class);
   return normalised(device, x, tower.first_norm);
 }

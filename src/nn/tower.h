@@ -45,6 +45,8 @@ struct VisionTransformer {
   std::vector<TransformerLayer> layers;  ///< their windows must be of one size
   std::optional<Norm> final_norm;
   mutable TableCache table_cache;
+  /// In place of patch_embedding for a tile of several frames: one for each, whose results add up.
+  std::vector<Linear> frame_embeddings;
 
   int width() const { return patch_embedding.weight.outputs; }
 
@@ -53,7 +55,7 @@ struct VisionTransformer {
 
   /// A row for each listed patch, tile after tile. A tile attends only to itself. No lists means whole tiles.
   /// The rows of each `square` x `square` patches come together; squares and their patches are in raster
-  /// order.
+  /// order. All tiles must have the same number of frames.
   Tensor forward(Device& device, std::span<const Tile* const> tiles, int square, const std::stop_token& stop,
                  std::vector<PatchList> lists = {}, const Tap& tap = {}) const;
 

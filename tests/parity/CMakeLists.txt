@@ -1,4 +1,4 @@
-add_executable(fovea_parity answers.cpp driver.cpp pictures.cpp)
+add_executable(fovea_parity answers.cpp clips.cpp driver.cpp pictures.cpp)
 target_link_libraries(fovea_parity PRIVATE fovea_api fmt::fmt nlohmann_json::nlohmann_json OpenSSL::Crypto)
 set_target_properties(fovea_parity PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_dependencies(fovea_parity tiny_models)

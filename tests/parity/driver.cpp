@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "answers.h"
+#include "clips.h"
 #include "fovea/fovea.h"
 #include "pictures.h"
 
@@ -20,6 +21,8 @@ Prompt read_prompt(const json& messages, const json& picture_files) {
     for (const json& part : message.at("parts")) {
       if (part.contains("text")) {
         parts.emplace_back(part.at("text").get<std::string>());
+      } else if (part.contains("video")) {
+        parts.emplace_back(read_clip(part.at("video"), picture_files));
       } else {
         const json& file = picture_files.at(part.at("image").get<std::string>());
         parts.emplace_back(Image::from_file(file.get<std::string>()));
@@ -76,6 +79,7 @@ json answer(const std::string& model_name, const json& request) {
     cases[name] = {{"messages", question.at("messages")},
                    {"prompt_ids", model.prompt_tokens(prompt)},
                    {"tiles", preprocessor ? tile_digests(*preprocessor, prompt) : std::vector<std::string>{}},
+                   {"frames", sampled_frames(model, prompt)},
                    {"steps", force_case(own_model ? *own_model : model, prompt, question)}};
   }
 
@@ -91,11 +95,13 @@ json answer(const std::string& model_name, const json& request) {
   }
 
   json plans = json::array();
+  json clip_plans = json::array();
   if (preprocessor) {
+    for (const json& numbers : request.at("clips")) clip_plans.push_back(plan_clip(*preprocessor, numbers));
     for (const json& sides : request.at("sizes"))
       plans.push_back(plan(*preprocessor, {sides.at(0), sides.at(1)}));
   }
-  return {{"cases", cases}, {"refused", refused}, {"stops", stops}, {"plans", plans}};
+  return {{"cases", cases}, {"refused", refused}, {"stops", stops}, {"plans", plans}, {"clip_plans", clip_plans}};
 }
 
 json measure(const std::string& model_name, const json& request) {

@@ -36,8 +36,10 @@ std::vector<std::string> tile_digests(const Preprocessor& preprocessor, const Pr
   std::vector<std::string> digests;
   for (const Message& message : prompt.messages) {
     for (const Part& part : message.parts) {
-      if (!std::holds_alternative<Image>(part)) continue;
-      for (const RgbImage& tile : preprocessor.tiles(std::get<Image>(part))) {
+      std::vector<RgbImage> tiles;
+      if (const auto* image = std::get_if<Image>(&part)) tiles = preprocessor.tiles(*image);
+      if (const auto* video = std::get_if<Video>(&part)) tiles = preprocessor.frames(*video);
+      for (const RgbImage& tile : tiles) {
         std::array<unsigned char, SHA256_DIGEST_LENGTH> digest{};
         SHA256(tile.pixels.data(), tile.pixels.size(), digest.data());
         digests.push_back(fmt::format("{:02x}", fmt::join(digest, "")));

@@ -6,7 +6,7 @@
 
 namespace fovea::parity {
 
-/// The SHA-256 of each tile of the prompt's images.
+/// The SHA-256 of each tile of the prompt's images, and of each sampled frame of its videos.
 std::vector<std::string> tile_digests(const Preprocessor& preprocessor, const Prompt& prompt);
 
 /// Width, height, tiles and image tokens; only the first two if the size is refused.

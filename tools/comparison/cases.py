@@ -4,7 +4,7 @@ import random
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from comparison.questions import Question, Traits, about, filler, image, turn
+from comparison.questions import Question, Traits, about, filler, image, turn, video
 
 PHOTO = "examples/photo.jpg"
 PAGE = "examples/page.png"
@@ -39,6 +39,7 @@ class Suite:
     summary: str
     questions: Callable[[Traits], dict[str, Question]]
     sweep: bool = True
+    clip_sweep: bool = False
 
 
 def _examples(traits: Traits) -> dict[str, Question]:
@@ -89,11 +90,37 @@ def _large(traits: Traits) -> dict[str, Question]:
     return {"large": Question(about("pattern:1400x500", traits.photo), 12)}
 
 
+def _clips(_: Traits) -> dict[str, Question]:
+    own_budget = video("pattern:90x150", 20, 2.5)
+    own_budget["video"] |= {"take_fps": 0.8, "max_frames": 5}
+    conversations = {
+        "clip": [turn("user", video("pattern:200x130", 12, 2.5), "What moves?")],
+        # Qwen3-VL takes seven, and the first pair's time lies between two tenths of a second.
+        "odd-frames": [turn("user", "Watch", video("pattern:150x100", 14, 4), "and tell me.")],
+        "over-an-hour": [turn("user", video("pattern:50x24", 70, 0.017), "What happens?")],
+        "clips-and-images": [
+            turn("user", image("pattern:97x97"), own_budget, "Are they alike?"),
+            turn("assistant", "No."),
+            turn("user", video("pattern:130x70", 3, 1), "And these?", image("pattern:200x60")),
+        ],
+    }
+    return {name: Question(messages, 12) for name, messages in conversations.items()}
+
+
+def _clip_and_photo(traits: Traits) -> dict[str, Question]:
+    return {
+        "clip": Question([turn("user", video(PHOTO, 12, 3), "Describe this video in detail.")], 64),
+        "photo": Question(about(PHOTO, traits.photo), 64),
+    }
+
+
 SUITES = {
     "examples": Suite("long answers about a photo and a page", _examples),
     "shapes": Suite("awkward prompts", _shapes),
     "large": Suite("one picture that size limits affect", _large),
     "small": Suite("one small picture, and no sweep of sizes", _small, sweep=False),
+    "clips": Suite("awkward prompts with videos", _clips, sweep=False, clip_sweep=True),
+    "clip-and-photo": Suite("a short video and a photo", _clip_and_photo, sweep=False, clip_sweep=True),
 }
 
 
@@ -109,3 +136,18 @@ def sweep_sizes(count: int = 1000) -> list[tuple[int, int]]:
             width, height = (unit * generator.randint(1, 6) + generator.randint(-2, 2) for _ in range(2))
         sizes[width, height] = None
     return list(sizes)
+
+
+def sweep_clips(count: int = 300) -> list[list[float]]:
+    """Frames, frame rate, width and height, then the rate and the most frames to take, or 0 for the model's."""
+    generator = random.Random(1)
+    usual_sizes = [(1280, 720), (1920, 1080), (1080, 1920), (640, 480), (3840, 2160), (426, 240)]
+    clips = []
+    for size in sweep_sizes(count):
+        fps = generator.choice([0.5, 1, 10, 24, 25, 30_000 / 1001, 30, 60])
+        seconds = 2 ** generator.uniform(-3, 13)
+        frames = max(1, round(fps * generator.choice([seconds, round(seconds)])))
+        width, height = generator.choice([size, generator.choice(usual_sizes)])
+        budget = generator.choice([0, 0, 0, 0.3, 4]), generator.choice([0, 0, 0, 7, 100])
+        clips.append([frames, fps, width, height, *budget])
+    return clips

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from comparison.pictures import ROOT, picture_file
-from comparison.records import Record, picture_names, run_length_code
+from comparison.records import Record, clips_of, frame_names, picture_names, run_length_code
 
 DEFAULT_DRIVER = ROOT / "build" / "fovea_parity"
 
@@ -42,7 +42,7 @@ def run_fovea(
     names = {
         name
         for messages in [*(case["messages"] for case in expected["cases"].values()), *refused.values()]
-        for name in picture_names(messages)
+        for name in sum(map(frame_names, clips_of(messages)), picture_names(messages))
     }
     with TemporaryDirectory() as scratch:
         # Only the questions, so that no expected value can come back as fovea's.
@@ -64,6 +64,7 @@ def run_fovea(
             "doubtful": refused,
             "added_tokens": [id_ for id_, _ in expected.get("stops", [])],
             "sizes": [plan[:2] for plan in expected["plans"]],
+            "clips": [plan[:6] for plan in expected.get("clip_plans", [])],
         }
         reply = _call(driver, "answer", model, request)
     for case in reply["cases"].values():

@@ -1,4 +1,7 @@
-"""The pictures that cases name: a path in the repository, `pattern:WIDTHxHEIGHT` or `grain:WIDTHxHEIGHT`."""
+"""The pictures that cases name: a path in the repository, `pattern:WIDTHxHEIGHT` or `grain:WIDTHxHEIGHT`.
+
+`NAME#N` is frame N of a clip in which that picture moves.
+"""
 
 import hashlib
 from pathlib import Path
@@ -10,6 +13,8 @@ ROOT = Path(__file__).resolve().parents[2]
 
 
 def picture_file(name: str, scratch: Path) -> Path:
+    if "#" in name:
+        return _frame_file(name, scratch)
     kind, _, size = name.partition(":")
     if not size:
         return ROOT / name
@@ -17,6 +22,15 @@ def picture_file(name: str, scratch: Path) -> Path:
     path = scratch / f"{kind}-{size}.png"
     draw = {"pattern": _pattern, "grain": _grain}[kind]
     draw(width, height).save(path, compress_level=1)
+    return path
+
+
+def _frame_file(name: str, scratch: Path) -> Path:
+    still, index = name.split("#")
+    with Image.open(picture_file(still, scratch)) as picture:
+        moved = np.roll(np.asarray(picture.convert("RGB")), (3 * int(index), 7 * int(index)), axis=(0, 1))
+    path = scratch / f"{Path(name).name}.png"
+    Image.fromarray(moved).save(path, compress_level=1)
     return path
 
 

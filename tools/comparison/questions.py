@@ -34,6 +34,10 @@ def image(name: str) -> Part:
     return {"image": name}
 
 
+def video(picture: str, frames: int, fps: float) -> Part:
+    return {"video": {"picture": picture, "frames": frames, "fps": fps}}
+
+
 def turn(role: str, *parts: Part | str) -> Message:
     return {"role": role, "parts": [{"text": part} if isinstance(part, str) else part for part in parts]}
 

@@ -10,9 +10,18 @@ from typing import NotRequired, TypedDict
 DECIMALS = 5
 
 
+class Clip(TypedDict):
+    picture: str  # it moves a little from each frame to the next
+    frames: int
+    fps: float
+    take_fps: NotRequired[float]  # this and the next are the clip's own budget
+    max_frames: NotRequired[int]
+
+
 class Part(TypedDict, total=False):
     text: str
     image: str  # a name that pictures.py understands
+    video: Clip
 
 
 class Message(TypedDict):
@@ -31,6 +40,7 @@ class Case(TypedDict):
     position_offset: NotRequired[int]  # added to every row's position
     batch_rows: NotRequired[int]  # fovea's setting for this case
     tiles: list[str | None]  # the SHA-256 of each tile's RGB bytes, row by row; None for a tile of floats
+    frames: NotRequired[list[list[int]]]  # those that are sampled of each clip; each is one of `tiles`
     answer: NotRequired[str]  # only for the reader
     steps: list[Step]
 
@@ -41,10 +51,20 @@ class Record(TypedDict):
     refused: NotRequired[dict[str, list[Message]]]
     stops: NotRequired[list[list[int]]]  # each added token, then 1 if it ends an answer and 0 if not
     plans: list[list[int]]  # width, height, tiles, image tokens; only the first two if the size is refused
+    # The six numbers of a swept clip, then the count, checksum, width and height of its sampled frames.
+    clip_plans: NotRequired[list[list[float]]]
 
 
 def picture_names(messages: list[Message]) -> list[str]:
     return [part["image"] for message in messages for part in message["parts"] if "image" in part]
+
+
+def frame_names(clip: Clip) -> list[str]:
+    return [f"{clip['picture']}#{index}" for index in range(clip["frames"])]
+
+
+def clips_of(messages: list[Message]) -> list[Clip]:
+    return [part["video"] for message in messages for part in message["parts"] if "video" in part]
 
 
 def run_length_code(ids: list[int]) -> list[int | list[int]]:

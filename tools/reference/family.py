@@ -15,7 +15,7 @@ from tokenizers import Tokenizer
 
 from comparison.questions import Traits
 
-# Messages as chat templates take them: a role, and content parts of the type text or image.
+# Messages as chat templates take them: a role, and content parts of the type text, image or video.
 Conversation = list[dict[str, Any]]
 Steps = Generator[torch.Tensor, int, None]
 
@@ -56,6 +56,10 @@ class Family(ABC):
     @abstractmethod
     def hidden_states(self, prompt: ModelInput) -> torch.Tensor:
         """[rows, width], after the decoder's final norm."""
+
+    def clip_reference(self) -> Any:
+        """A ClipReference, if the model reads video."""
+        raise ValueError(f"{self.folder} reads no video")
 
     def token_id(self, token: str) -> int:
         id_: int | None = self.tokenizer.token_to_id(token)

@@ -11,9 +11,22 @@ from transformers import Gemma4ImageProcessorPil
 from transformers.models.gemma4.image_processing_pil_gemma4 import get_aspect_ratio_preserving_size
 
 from reference.chat_model import ChatModel
+from reference.clips import ClipReference
 from reference.family import Conversation, ModelInput, Refusal
 
 IMAGE = "<|image|>"
+
+
+class Gemma4Clips(ClipReference):
+    def indices(self, videos: Any, metadata: Any, fps: float | None, max_frames: int | None) -> Any:
+        """It refuses to take more frames than a clip has, where fovea takes them all."""
+        count = min(max_frames or videos.num_frames, metadata.total_num_frames)
+        if fps and fps < metadata.fps:
+            videos.num_frames = None
+            count = min(count, len(videos.sample_frames(metadata, fps=fps)))
+        elif fps:
+            count = min(count, max(1, int(metadata.duration * fps)))
+        return videos.sample_frames(metadata, num_frames=count)
 
 
 class Gemma4(ChatModel):
@@ -34,6 +47,9 @@ class Gemma4(ChatModel):
         # Without these the large models are causal inside images too.
         tensors["mm_token_type_ids"] = (torch.tensor([ids]) == self.token_id(IMAGE)).long()
         return ModelInput(ids, [self.tile(picture) for picture in pictures], tensors)
+
+    def clip_reference(self) -> ClipReference:
+        return Gemma4Clips(self, self.images)
 
     def tile(self, picture: Image) -> NDArray[np.uint8]:
         planes = np.asarray(picture).transpose(2, 0, 1)

@@ -5,6 +5,7 @@ from typing import Any
 from unittest.mock import patch
 
 import numpy as np
+import torch
 from PIL.Image import Image
 from transformers import (
     Idefics3ImageProcessorPil,
@@ -16,11 +17,27 @@ from transformers.models.smolvlm.processing_smolvlm import get_image_prompt_stri
 from transformers.utils.chat_template_utils import render_jinja_template
 
 from comparison.questions import Traits
+from reference.clips import ClipReference, SampledClip
 from reference.family import Conversation, ModelInput
 from reference.pretrained import Pretrained
 
 IMAGE_PROCESSORS = {"idefics3": Idefics3ImageProcessorPil, "smolvlm": SmolVLMImageProcessorPil}
 MARKERS = ("<fake_token_around_image>", "<image>", "<global-img>")
+
+
+class SmolVLMClips(ClipReference):
+    def indices(self, videos: Any, metadata: Any, fps: float | None, max_frames: int | None) -> Any:
+        return videos.sample_frames(metadata, num_frames=max_frames, fps=fps)
+
+    def tensors(self, inputs: Any, media: list[Image | SampledClip]) -> dict[str, Any]:
+        """The processor has one name for the pixels of images and of videos, and keeps only the latter."""
+        parts = [
+            self.processor.image_processor([[item]], return_tensors="pt")
+            if isinstance(item, Image)
+            else self.processor.video_processor([item.frames], return_tensors="pt")
+            for item in media
+        ]
+        return {"pixel_values": torch.cat([part["pixel_values"] for part in parts], dim=1)}
 
 
 class Idefics3(Pretrained):
@@ -49,6 +66,9 @@ class Idefics3(Pretrained):
         planes = self.processor([pictures], do_rescale=False, do_normalize=False)["pixel_values"][0]
         tiles = [tile.transpose(1, 2, 0).astype(np.uint8) for tile in planes]
         return ModelInput(self.tokenizer.encode(text).ids, tiles, tensors)
+
+    def clip_reference(self) -> ClipReference:
+        return SmolVLMClips(self, self.processor)
 
     def plan(self, width: int, height: int) -> tuple[int, int]:
         if not self.processor.do_image_splitting:

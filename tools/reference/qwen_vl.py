@@ -11,6 +11,7 @@ from transformers.models.qwen2_vl.image_processing_pil_qwen2_vl import smart_res
 
 from reference.chat_model import ChatModel
 from reference.family import Conversation, ModelInput, Refusal
+from reference.qwen_clips import QwenClips
 
 DEFAULT_BUDGET = 2048  # fovea's, in tokens for an image
 PAD = "<|image_pad|>"
@@ -45,6 +46,9 @@ class QwenVL(ChatModel):
         except ValueError as error:
             raise Refusal from error
         return 1, height * width // self.unit**2
+
+    def clip_reference(self) -> QwenClips:
+        return QwenClips(self, self.images)
 
 
 REFERENCES = dict.fromkeys(["qwen2_5_vl", "qwen3_vl", "qwen3_vl_moe", "qwen3_5", "qwen3_5_moe"], QwenVL)

@@ -4,7 +4,9 @@ import hashlib
 import json
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
@@ -17,11 +19,12 @@ from huggingface_hub import snapshot_download
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
-from comparison.cases import SUITES, sweep_sizes
+from comparison.cases import SUITES, sweep_clips, sweep_sizes
 from comparison.hidden_states import PROMPTS, Summary, summarise
 from comparison.pictures import picture_file
 from comparison.questions import Question, lengthened
-from comparison.records import DECIMALS, Case, Message, Record, Step, picture_names, run_length_code
+from comparison.records import DECIMALS, Case, Clip, Message, Record, Step, clips_of, frame_names, picture_names, run_length_code
+from reference.clips import ClipReference, SampledClip
 from reference.family import Conversation, Family, ModelInput, Refusal
 
 TOP_TOKENS = 32
@@ -37,13 +40,16 @@ def record_reference(model: str, suite: str) -> Record:
         except Refusal:
             refused[name] = question.messages
     sizes = sweep_sizes() if SUITES[suite].sweep and family.traits.images else []
-    return {
+    record: Record = {
         "made_with": {name: version(name) for name in ("transformers", "torch", "tokenizers", "pillow")},
         "cases": cases,
         "refused": refused,
         "stops": _record_stops(family),
         "plans": [_record_plan(family, *size) for size in sizes],
     }
+    if SUITES[suite].clip_sweep:
+        record["clip_plans"] = _record_clip_plans(_clips(family))
+    return record
 
 
 def record_hidden_states(model: str) -> dict[str, Summary]:
@@ -78,6 +84,25 @@ def _record_plan(family: Family, width: int, height: int) -> list[int]:
         return [width, height]
 
 
+@cache
+def _clips(family: Family) -> ClipReference:
+    clips: ClipReference = family.clip_reference()
+    return clips
+
+
+def _record_clip_plans(clips: ClipReference) -> list[list[float]]:
+    """Leaves out the clips that the reference refuses, since fovea reads most of them."""
+    plans = []
+    for numbers in sweep_clips():
+        frames, fps, width, height, take_fps, max_frames = numbers
+        with suppress(Refusal):
+            indices = clips.sample(int(frames), fps, take_fps or None, int(max_frames) or None).frames_indices
+            checksum = sum(place * index for place, index in enumerate(indices, 1))
+            size = clips.frame_size(len(indices), int(width), int(height))
+            plans.append([*numbers, len(indices), checksum, *size])
+    return plans
+
+
 def _record_stops(family: Family) -> list[list[int]]:
     if not family.stop_tokens:
         return []
@@ -105,6 +130,8 @@ def _record_case(family: Family, question: Question) -> Case:
         "answer": family.tokenizer.decode([step["ids"][0] for step in steps], skip_special_tokens=False),
         "steps": steps,
     }
+    if clips := clips_of(messages):
+        case["frames"] = [_sample(family, clip).metadata.frames_indices for clip in clips]
     if prompt.position_offset:
         case["position_offset"] = prompt.position_offset
     if question.batch_rows:
@@ -117,13 +144,27 @@ def _prepare(family: Family, messages: list[Message]) -> ModelInput:
         {
             "role": message["role"],
             "content": [
-                {"type": "image"} if "image" in part else {"type": "text", **part}
+                {"type": "text", **part} if "text" in part else {"type": next(iter(part))}
                 for part in message["parts"]
             ],
         }
         for message in messages
     ]
-    return family.prepare(conversation, [_upright_on_white(name) for name in picture_names(messages)])
+    if not clips_of(messages):
+        return family.prepare(conversation, [_upright_on_white(name) for name in picture_names(messages)])
+    media: list[Image.Image | SampledClip] = [
+        _sample(family, part["video"]) if "video" in part else _upright_on_white(part["image"])
+        for message in messages
+        for part in message["parts"]
+        if "text" not in part
+    ]
+    return _clips(family).prepare(conversation, media)
+
+
+def _sample(family: Family, clip: Clip) -> SampledClip:
+    metadata = _clips(family).sample(clip["frames"], clip["fps"], clip.get("take_fps"), clip.get("max_frames"))
+    names = frame_names(clip)
+    return SampledClip(np.stack([_upright_on_white(names[index]) for index in metadata.frames_indices]), metadata)
 
 
 def _upright_on_white(name: str) -> Image.Image:

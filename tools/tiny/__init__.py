@@ -36,4 +36,6 @@ VISION_VARIANTS = [
     for name, kind in KINDS.items()
     if kind.reads_images and (kind.role == Role.RELEASE or kind.in_engine_tests)
 ]
+VIDEO_KINDS = [name for name, kind in KINDS.items() if kind.in_video_tests]
+VIDEO_RELEASES = [name for name in kinds_in(Role.FAMILY, Role.RELEASE) if name in VIDEO_KINDS]
 LLAMA_CPP_KINDS = [name for name, kind in KINDS.items() if kind.llama_cpp_pre]

@@ -84,12 +84,13 @@ class Gemma4Checkpoint(BaseCheckpoint):
             "resample": 3,
             "rescale_factor": 1 / 255,
         }
+        video = {"num_frames": 3, "max_soft_tokens": self.budget} if self.resaved else {}
         processor = {
             "processor_class": "Gemma4Processor",
             "image_seq_length": self.budget,
             "image_processor": images,
             "feature_extractor": {"feature_extractor_type": "Gemma4AudioFeatureExtractor"},
-            "video_processor": {"video_processor_type": "Gemma4VideoProcessor"},
+            "video_processor": {"video_processor_type": "Gemma4VideoProcessor", **video},
         }
         write_json(folder / "processor_config.json", processor)
         template = templates.gemma4(closes_reasoning=not self.language.per_layer_width)
@@ -175,9 +176,9 @@ LARGE = replace(
 SPARSE = replace(LARGE, language=replace(LARGE.language, experts=EXPERTS))
 
 KINDS = {
-    "gemma4": Kind(TINY, llama_cpp_pre="gemma4"),
-    "gemma4-moe": Kind(SPARSE, Role.RELEASE, llama_cpp_pre="gemma4"),
-    "gemma4-resaved": Kind(replace(LARGE, resaved=True, budget=140), Role.LAYOUT),
+    "gemma4": Kind(TINY, llama_cpp_pre="gemma4", in_video_tests=True),
+    "gemma4-moe": Kind(SPARSE, Role.RELEASE, llama_cpp_pre="gemma4", in_video_tests=True),
+    "gemma4-resaved": Kind(replace(LARGE, resaved=True, budget=140), Role.LAYOUT, in_video_tests=True),
 }
 
 FULL_SIZE = {

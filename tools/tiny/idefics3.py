@@ -145,6 +145,9 @@ class Idefics3Checkpoint:
             "max_image_size": {"longest_edge": self.tower.tile},
             "size": {"longest_edge": self.longest_edge},
         }
+        if self.class_prefix == "SmolVLM":
+            video_size = {"longest_edge": self.tower.tile}
+            preprocessor["video_sampling"] = {"fps": 1, "max_frames": 64, "video_size": video_size}
         write_json(folder / "preprocessor_config.json", preprocessor)
         tile_tokens = (self.tower.tile // self.tower.patch // self.scale_factor) ** 2
         processor = {"processor_class": f"{self.class_prefix}Processor", "image_seq_len": tile_tokens}
@@ -194,7 +197,7 @@ DOCLING = Idefics3Checkpoint(
 KINDS = {
     "smolvlm": Kind(SMOLVLM, llama_cpp_pre="smollm"),
     "smolvlm-unsplit": Kind(replace(SMOLVLM, split_images=False), Role.LAYOUT),
-    "smolvlm2": Kind(SMOLVLM2, Role.RELEASE),
+    "smolvlm2": Kind(SMOLVLM2, Role.RELEASE, in_video_tests=True),
     "docling": Kind(DOCLING, Role.RELEASE),
 }
 

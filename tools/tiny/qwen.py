@@ -1,8 +1,11 @@
 """What Qwen's vision models share."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from tiny.checkpoint import BaseCheckpoint
+from tiny.files import write_json
 from tiny.language_model import LanguageModel
 from tiny.layers import QUERY_KEY_GAIN, Tower
 from tiny.vocabularies import QWEN
@@ -20,6 +23,7 @@ class QwenCheckpoint(BaseCheckpoint):
     language: LanguageModel
     rope_sections: tuple[int, int, int]
     token_limits: tuple[int, int]  # the fewest and the most for a picture
+    video: Mapping[str, object] | None = None  # without settings of its own, video gets the images'
 
     @property
     def blocks(self) -> list[str]:
@@ -68,6 +72,11 @@ class QwenCheckpoint(BaseCheckpoint):
 
     def _patch_settings(self) -> dict[str, object]:
         return {"patch_size": self.tower.patch, "temporal_patch_size": FRAMES, "merge_size": MERGE}
+
+    def _write_video_settings(self, folder: Path, colours: Mapping[str, object]) -> None:
+        if self.video:
+            settings = {**self.video, **self._patch_settings(), **colours}
+            write_json(folder / "video_preprocessor_config.json", settings)
 
 
 def text_config(language: LanguageModel) -> dict[str, object]:

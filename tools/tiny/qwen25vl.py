@@ -53,6 +53,7 @@ class Qwen25VLCheckpoint(QwenCheckpoint):
         else:
             write_json(folder / "chat_template.json", {"chat_template": templates.QWEN25_VL})
         write_json(folder / "preprocessor_config.json", preprocessor)
+        self._write_video_settings(folder, CLIP_COLOURS)
         QWEN.write(folder, None if self.resaved else templates.QWEN2, **SAMPLING)
 
     def _config(self) -> dict[str, object]:
@@ -66,7 +67,7 @@ class Qwen25VLCheckpoint(QwenCheckpoint):
                 "in_channels" if self.resaved else "in_chans": 3,
                 "window_size": self.window_pixels,
                 "fullatt_block_indexes": self.full_blocks,
-                "tokens_per_second": 2,
+                "tokens_per_second": 25 if self.resaved else 2,
             },
         }
         text = text_config(self.language) | UNUSED_WINDOW
@@ -120,11 +121,22 @@ RESAVED = replace(
     token_limits=(9, 120),
     shards=1,
     resaved=True,
+    video={
+        "video_processor_type": "Qwen2VLVideoProcessor",
+        "min_pixels": 4000,
+        "max_pixels": 70_000,
+        "fps": 3,
+        "min_frames": 6,
+        "max_frames": 41,
+        "resample": 2,
+        "cap_pixels_per_frame": True,
+        "max_video_tokens": 300,
+    },
 )
 
 KINDS = {
-    "qwen25vl": Kind(TINY, llama_cpp_pre="qwen2"),
-    "qwen25vl-resaved": Kind(RESAVED, Role.LAYOUT),
+    "qwen25vl": Kind(TINY, llama_cpp_pre="qwen2", in_video_tests=True),
+    "qwen25vl-resaved": Kind(RESAVED, Role.LAYOUT, in_video_tests=True),
     "qwen25vl-outliers": Kind(replace(TINY, plant=outliers), Role.NUMERICS),
 }
 

@@ -152,7 +152,7 @@ TINY = Qwen35Checkpoint(
 )
 
 KINDS = {
-    "qwen35": Kind(TINY, llama_cpp_pre="qwen35", recomputed_tokens=15),
+    "qwen35": Kind(TINY, llama_cpp_pre="qwen35", recomputed_tokens=15, in_video_tests=True),
     "qwen35-moe": Kind(replace(TINY, language=SPARSE), llama_cpp_pre="qwen35", recomputed_tokens=15),
 }
 

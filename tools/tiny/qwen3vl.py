@@ -15,6 +15,8 @@ from tiny.vocabularies import QWEN
 from tiny.weights import Tensor, Weights
 
 SAMPLING = {"do_sample": True, "repetition_penalty": 1.0, "temperature": 0.7, "top_k": 20, "top_p": 0.8}
+VIDEO = {"video_processor_type": "Qwen3VLVideoProcessor", "size": {"longest_edge": 25_165_824, "shortest_edge": 4096}}
+CAPPED_VIDEO = VIDEO | {"fps": 1.5, "max_frames": 45, "cap_pixels_per_frame": True, "max_video_tokens": 20}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +54,7 @@ class Qwen3VLCheckpoint(QwenCheckpoint):
             **CENTRED_COLOURS,
         }
         write_json(folder / "preprocessor_config.json", preprocessor)
+        self._write_video_settings(folder, CENTRED_COLOURS)
         self._write_text_files(folder)
 
     def _write_text_files(self, folder: Path) -> None:
@@ -113,6 +116,7 @@ TINY = Qwen3VLCheckpoint(
     ),
     rope_sections=(12, 10, 10),
     token_limits=(16, 160),
+    video=VIDEO,
 )
 SMALL_TOWER = Tower(width=64, mlp_width=96, layers=2, heads=2, tile=192, patch=16)
 
@@ -125,11 +129,11 @@ def with_experts(experts: Experts) -> Qwen3VLCheckpoint:
 
 
 KINDS = {
-    "qwen3vl": Kind(TINY, llama_cpp_pre="qwen2"),
+    "qwen3vl": Kind(TINY, llama_cpp_pre="qwen2", in_video_tests=True),
     "qwen3vl-moe": Kind(
         with_experts(replace(EXPERTS, layout="transposed")), Role.RELEASE, llama_cpp_pre="qwen2"
     ),
-    "qwen3vl-moe-resaved": Kind(with_experts(EXPERTS), Role.LAYOUT),
+    "qwen3vl-moe-resaved": Kind(replace(with_experts(EXPERTS), video=CAPPED_VIDEO), Role.LAYOUT, in_video_tests=True),
     "qwen3vl-outliers": Kind(replace(TINY, plant=outliers), Role.NUMERICS),
 }
 

@@ -10,13 +10,14 @@ _ALTERNATE = (
 )
 
 
-def _content(turn: str, image: str = "", text_filter: str = "") -> str:
+def _content(turn: str, image: str = "", text_filter: str = "", video: str = "") -> str:
     """Prints a string or a list of parts."""
     return (
         "{% if TURN.content is string %}{{ TURN.content FILTER}}{% else %}{% for part in TURN.content %}"
-        "{{ 'IMAGE' if part.type == 'image' else part.text FILTER}}{% endfor %}{% endif %}".replace(
+        "{{ VIDEO'IMAGE' if part.type == 'image' else part.text FILTER}}{% endfor %}{% endif %}".replace(
             "TURN", turn
         )
+        .replace("VIDEO", f"'{video}' if part.type == 'video' else " if video else "")
         .replace("IMAGE", image)
         .replace("FILTER", text_filter)
     )
@@ -63,6 +64,7 @@ def mistral_v7(default_system: str | None) -> str:
 
 
 _QWEN_IMAGE = "<|vision_start|><|image_pad|><|vision_end|>"
+_QWEN_CONTENT = _content("turn", _QWEN_IMAGE, video="<|vision_start|><|video_pad|><|vision_end|>")
 _QWEN_SYSTEM = (
     "{% if messages[0].role != 'system' %}<|im_start|>system\nYou are a helpful assistant.<|im_end|>\n"
     "{% endif %}"
@@ -76,7 +78,7 @@ QWEN2 = (
 QWEN25_VL = (
     _QWEN_SYSTEM
     + "{% for turn in messages %}<|im_start|>{{ turn.role }}\n"
-    + _content("turn", _QWEN_IMAGE)
+    + _QWEN_CONTENT
     + "<|im_end|>\n{% endfor %}"
     + _QWEN_ANSWER
 )
@@ -88,7 +90,7 @@ QWEN3 = (
     "{% for tool in tools %}{{ tool | tojson }}\n{% endfor %}</tools>{% endif %}<|im_end|>\n{% endif %}"
     "{% for turn in turns %}"
     "<|im_start|>{{ 'user\\n<tool_response>' if turn.role == 'tool' else turn.role }}\n"
-    + _content("turn", _QWEN_IMAGE)
+    + _QWEN_CONTENT
     + "{% for call in turn.tool_calls or [] %}{{ '\\n' if turn.content or not loop.first else '' }}"
     '<tool_call>\n{"name": "{{ call.function.name }}", "arguments": {{ call.function.arguments | tojson }}}\n'
     "</tool_call>{% endfor %}{{ '\\n</tool_response>' if turn.role == 'tool' else '' }}<|im_end|>\n"
@@ -98,7 +100,7 @@ QWEN3 = (
 # Earlier answers lose their reasoning, so each prompt departs from the last just before `<think>`.
 QWEN35 = (
     "{% for turn in messages %}<|im_start|>{{ turn.role }}\n"
-    + _content("turn", _QWEN_IMAGE)
+    + _QWEN_CONTENT
     + "<|im_end|>\n{% endfor %}{% if add_generation_prompt %}<|im_start|>assistant\n<think>\n"
     "{{ '' if enable_thinking else '\\n</think>\\n\\n' }}{% endif %}"
 )
@@ -114,7 +116,7 @@ def gemma4(closes_reasoning: bool) -> str:
         + _content("messages[0]", text_filter="| trim ")
         + "{% endif %}<turn|>\n{% endif %}"
         "{% for turn in turns %}<|turn>{{ 'model' if turn.role == 'assistant' else turn.role }}\n"
-        + _content("turn", "<|image|>", "| trim ")
+        + _content("turn", "<|image|>", "| trim ", "<|video|>")
         + "<turn|>\n{% endfor %}{% if add_generation_prompt %}<|turn>model\n"
         + (empty_block if closes_reasoning else "")
         + "{% endif %}"

@@ -11,6 +11,7 @@
 #include "fovea/types/generation.h"
 #include "fovea/types/image.h"
 #include "fovea/types/precision.h"
+#include "fovea/types/video.h"
 
 namespace fovea {
 
@@ -60,6 +61,13 @@ struct ModelOptions {
   int main_gpu = 0;                 ///< an index among the GPUs of `device`; -1 is the CPU
   std::vector<float> tensor_split;  ///< each GPU's proportion of the layers; empty goes by their free memory
   bool warms_up = true;  ///< a GPU answers two short prompts at load, so that the first request is not slower
+
+  /// For every clip. `fps` and `max_frames` replace the model's own, and `max_tokens` is 4,096 if it is unset.
+  /// A clip's own budget may choose another rate, and stays within the other two.
+  VideoBudget video_limits;
+  /// For the embeddings of recent clips, in the host's memory. Unset, it is tile_cache_bytes or what the
+  /// largest clip takes, whichever is more, and 0 if tile_cache_bytes is.
+  std::optional<std::size_t> video_cache_bytes;
 };
 
 /// The prompt and the output markup of a model that was trained for OCR, not for chat.
@@ -99,6 +107,7 @@ struct ModelInfo {
   std::optional<OcrConvention> ocr;  ///< empty for a chat model
   int gpu_layers = 0;                ///< with the output layer, so at most `layers` + 1
   int cpu_moe_layers = 0;            ///< those of the GPUs' layers whose experts are on the CPU
+  bool reads_video = false;
 };
 
 /// What a model has done since it was loaded, and what it holds now.
@@ -115,13 +124,23 @@ struct ModelStats {
   std::size_t kv_bytes = 0;  ///< KV blocks in use, the prefix cache's included
   std::size_t kv_limit_bytes = 0;
   std::size_t prefix_cache_bytes = 0;
-  std::size_t tile_cache_bytes = 0;
+  std::size_t tile_cache_bytes = 0;  ///< with the embeddings of recent clips
 
   std::string device_failure;  ///< if not empty, why the GPU can take no more work
 
-  double pixel_seconds = 0;  ///< decoding, resizing and cutting images
+  double pixel_seconds = 0;  ///< decoding, resizing and cutting images and frames
   std::int64_t drafted_tokens = 0;
   std::int64_t accepted_tokens = 0;  ///< of those
+  std::int64_t frames_decoded = 0;
+};
+
+/// What a model sees of a clip.
+struct VideoCost {
+  std::vector<int> frames;  ///< those that are sampled; frame i is at i / VideoInfo::fps seconds
+  Size size;                ///< of each, after resampling
+  int tiles = 0;            ///< the frames, or their pairs if the model encodes them so
+  int video_tokens = 0;     ///< embeddings: timestamps and marker tokens do not count
+  std::string notice;       ///< for the user, if the default budget or the context reduces the clip
 };
 
 /// What a prompt costs with nothing cached.
@@ -132,7 +151,7 @@ struct PromptCost {
   double operations = 0;
   /// The weights and KV cache that the first decode step reads.
   double bytes_per_token = 0;
-  /// For the user: a line for each image that the default budget scales down.
+  /// For the user: a line for each image or clip that the default budget or the context reduces.
   std::vector<std::string> notices;
   double image_operations = 0;  ///< the part of `operations` that encodes tiles
 };

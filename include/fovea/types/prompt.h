@@ -7,11 +7,12 @@
 
 #include "fovea/types/image.h"
 #include "fovea/types/token.h"
+#include "fovea/types/video.h"
 
 namespace fovea {
 
-/// Token ids are allowed only in a raw prompt without images.
-using Part = std::variant<std::string, Image, std::vector<TokenId>>;
+/// Token ids are allowed only in a raw prompt without images or videos.
+using Part = std::variant<std::string, Image, std::vector<TokenId>, Video>;
 
 struct ToolCall {
   std::string id;
@@ -39,7 +40,7 @@ struct Prompt {
   std::vector<Message> messages;
 
   /// Skips the chat template: the parts are joined, the roles ignored and all control tokens parsed.
-  /// If the text holds the model's image placeholders, the images go there.
+  /// If the text holds the model's image placeholders, the images go there, and likewise for videos.
   bool raw = false;
 
   ImageBudget image_budget;  ///< within ModelOptions::image_limits

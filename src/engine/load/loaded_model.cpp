@@ -106,6 +106,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   if (options.batch_rows < 1) fail("the batch size must be at least 1, not {}", options.batch_rows);
   const int threads = Runtime::thread_count(options.threads);
   check_split_options(options);
+  check_video_budget(options.video_limits);
   const std::vector<GpuInfo> candidates =
       usable_gpus(gpus_meant_by(options.gpu_layers == 0 ? "cpu" : options.device), options);
 
@@ -160,7 +161,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
                     .tiler = std::move(tiler),
                     .may_take_projector = checkpoint.may_take_projector,
                     .prefill_chunk_tokens = options.batch_rows,
-                    .image_limits = options.image_limits};
+                    .image_limits = options.image_limits, .video = VideoSupport(checkpoint), .video_limits = options.video_limits};
   model.device = device_for(model, split, {});
   model.image_device = device_for(model, split, {ModelPart::Kind::images});
 
@@ -222,6 +223,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
       .cpu_moe_layers = split.cpu_moe_layers};
   std::map<std::string, std::string> special_tokens = folder.special_tokens();
   model.info.chat_template = model.format->chat_template();
+  model.info.reads_video = model.video.reads_video();
   model.info.start_token = special_tokens["bos_token"];
   model.info.format = checkpoint.vocabulary ? "gguf" : "safetensors";
   model.info.warnings = std::move(checkpoint.warnings);

@@ -7,6 +7,7 @@
 #include "engine/runtime.h"
 #include "fovea/types/model_info.h"
 #include "models/family.h"
+#include "models/video_support.h"
 
 namespace fovea {
 
@@ -34,6 +35,8 @@ struct LoadedModel {
   std::size_t snapshot_budget_bytes = SIZE_MAX;       ///< for the prefix cache's recurrent state
   std::size_t running_state_budget_bytes = SIZE_MAX;  ///< for that of running sequences
   ImageBudget image_limits;
+  VideoSupport video;
+  VideoBudget video_limits;
   ModelInfo info;
 
   /// For any work on the devices or the pool other than a decode step.

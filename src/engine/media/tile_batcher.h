@@ -25,6 +25,8 @@ class TileBatcher {
       : model_(model), shared_pixels_(shared_pixels) {}
 
   bool shares_passes() const { return shared_pixels_ > 0; }
+  /// What one pass has room for.
+  std::int64_t pass_pixels() const { return shares_passes() ? shared_pixels_ : model_.image_device->pixels_per_pass(); }
 
   /// Lets the passes of other images take this one's tiles, for as long as its request keeps it.
   void offer(const SharedImage& image);

@@ -8,8 +8,7 @@ namespace fovea {
 namespace {
 
 std::size_t bytes_of(const Tensor& rows) {
-  constexpr std::size_t kBookkeeping = 512;
-  return kBookkeeping + sizeof(float) * rows.rows * rows.columns;
+  return TileCache::kBookkeepingBytes + sizeof(float) * rows.rows * rows.columns;
 }
 
 }  // namespace

@@ -14,6 +14,8 @@ namespace fovea {
 /// The encoder cache: an LRU cache of one model's tile embeddings.
 class TileCache {
  public:
+  static constexpr std::size_t kBookkeepingBytes = 512;  ///< for each tile
+
   explicit TileCache(std::size_t max_bytes) : max_bytes_(max_bytes) {}
 
   /// A SHA-256 of the salt and of everything that the encoder sees of a tile.

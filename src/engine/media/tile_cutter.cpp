@@ -101,7 +101,7 @@ TileCutter::TileCutter(const LoadedModel& model, const ChunkQueue& tower)
     : model_(model),
       tower_(tower),
       most_at_once_(images_at_once(*model.pool)),
-      image_decoding_(most_at_once_) {}
+      image_decoding_(most_at_once_), clip_decoding_(most_at_once_) {}
 
 std::vector<SharedImage> TileCutter::cut(const PlannedPrompt& prompt, std::span<const int> images,
                                          const std::shared_ptr<TileCache>& cache,
@@ -113,7 +113,7 @@ std::vector<SharedImage> TileCutter::cut(const PlannedPrompt& prompt, std::span<
     for_each_at_once(static_cast<int>(images.size()), std::min(most_at_once_, model_.pool->threads()),
                      [&](int i) {
                        try {
-                         handover.put(i, cut_image(prompt.images[images[i]], prompt.image_plans[images[i]],
+                         handover.put(i, cut_image(std::get<Image>(prompt.images[images[i]]), prompt.image_plans[images[i]],
                                                    cache, options.cache_salt, source.get_token()));
                        } catch (...) {
                          handover.put(i, nullptr);
@@ -147,13 +147,19 @@ SharedImage TileCutter::cut_image(const Image& image, const ImagePlan& plan,
   const RgbImage pixels = image.decode(stop);
   ++images_decoded_;
   seconds_ += clock.seconds();
+  SharedImage cut;
+  with_threads(stop, [&](ThreadPool& pool) { cut = cut_pixels(pixels, plan, cache, cache_salt, pool); });
+  return cut;
+}
+
+void TileCutter::with_threads(const std::stop_token& stop, const std::function<void(ThreadPool&)>& work) const {
   // Taking the device lock would idle a GPU, or the threads of a tower that these tiles must wait for anyway.
   if (const bool uses_gpu = has_tower_on_gpu(model_); uses_gpu || tower_.is_busy()) {
     SideThreads side(divide_up(model_.pool->threads(), uses_gpu ? 2 : 4), stop);
-    return cut_pixels(pixels, plan, cache, cache_salt, side.pool);
+    return work(side.pool);
   }
   const auto device = model_.lock_device(stop);
-  return cut_pixels(pixels, plan, cache, cache_salt, *model_.pool);
+  work(*model_.pool);
 }
 
 SharedImage TileCutter::cut_pixels(const RgbImage& pixels, const ImagePlan& plan,
@@ -173,6 +179,7 @@ SharedImage TileCutter::cut_pixels(const RgbImage& pixels, const ImagePlan& plan
 
 void TileCutter::add_to(ModelStats& stats) const {
   stats.images_decoded = images_decoded_;
+  stats.frames_decoded = frames_decoded_;
   stats.pixel_seconds = seconds_;
 }
 

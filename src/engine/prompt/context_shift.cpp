@@ -26,13 +26,15 @@ std::vector<int> turn_starts(std::span<const Message> messages) {
   return starts;
 }
 
-ShiftedPrompt plan_from(const LoadedModel& model, Prompt prompt, int start) {
+using PromptPlanner = PlannedPrompt (*)(const LoadedModel&, const Prompt&);
+
+ShiftedPrompt plan_from(const LoadedModel& model, Prompt prompt, int start, PromptPlanner plan = plan_unsqueezed) {
   const std::vector<Message> all = std::exchange(prompt.messages, {});
   const int last_user = last_with_role(all, "user");
   for (int i = 0; i < std::ssize(all); ++i) {
     if (i >= start || i == last_user || all[i].role == "system") prompt.messages.push_back(all[i]);
   }
-  return {plan_prompt(model, prompt), static_cast<int>(all.size() - prompt.messages.size())};
+  return {plan(model, prompt), static_cast<int>(all.size() - prompt.messages.size())};
 }
 
 /// A quarter of the room for turns. It must not change as the chat grows.
@@ -55,8 +57,9 @@ int tokens_per_step(const LoadedModel& model, const Prompt& prompt) {
 ShiftedPrompt shift_to_fit(const LoadedModel& model, const Prompt& prompt, int tokens) {
   const std::vector<int> starts = turn_starts(prompt.messages);
   if (prompt.raw || starts.empty()) return {plan_prompt(model, prompt)};
+  const int whole = plan_unsqueezed(model, prompt).size();
+  if (whole <= tokens) return {plan_unsqueezed(model, prompt)};
   // Steps are counted from the chat's start, which all its requests have in common.
-  const int whole = plan_prompt(model, prompt).size();
   const int step = tokens_per_step(model, prompt);
   const int shortest = whole - round_up(whole - tokens, step);
   const auto is_too_long = [&](int start) {
@@ -64,6 +67,8 @@ ShiftedPrompt shift_to_fit(const LoadedModel& model, const Prompt& prompt, int t
   };
   const auto first = std::ranges::partition_point(starts.begin(), starts.end() - 1, is_too_long);
   ShiftedPrompt shifted = plan_from(model, prompt, *first);
+  // Clips are squeezed only when no message is left to drop.
+  if (shifted.planned.size() > tokens) return plan_from(model, prompt, *first, plan_prompt);
   if (first == starts.begin()) return shifted;
   // A turn that is longer than a step leaves only if it must.
   ShiftedPrompt longer = plan_from(model, prompt, *(first - 1));

@@ -49,7 +49,7 @@ void plan_images(const LoadedModel& model, const Prompt& prompt, PlannedPrompt& 
       const auto* image = std::get_if<Image>(&part);
       if (image == nullptr) continue;
       if (!model.tiler) refuse_images(image->name() + ": this model", model.may_take_projector);
-      planned.images.push_back(*image);
+      planned.images.emplace_back(*image);
       try {
         planned.image_plans.push_back(model.tiler->plan(
             image->info().size, model.image_limits, requested_budget(image->budget(), prompt.image_budget)));
@@ -86,9 +86,36 @@ TokenizedPrompt join_text_and_ids(const LoadedModel& model, const Prompt& prompt
   return {std::move(tokens)};
 }
 
-TokenizedPrompt tokenize(const PromptFormat& format, const Prompt& prompt, std::span<const ImagePlan> plans) {
-  const PromptText text = write_prompt(format, prompt);
-  return prompt.raw ? format.tokenize_raw(text, plans) : format.tokenize(text, plans);
+std::vector<const Video*> videos_of(const Prompt& prompt) {
+  std::vector<const Video*> videos;
+  for (const Message& message : prompt.messages) {
+    for (const Part& part : message.parts) {
+      if (const auto* video = std::get_if<Video>(&part)) videos.push_back(video);
+    }
+  }
+  return videos;
+}
+
+std::vector<SharedClip> plan_clips(const LoadedModel& model, const Prompt& prompt) {
+  std::vector<SharedClip> clips;
+  for (const Video* video : videos_of(prompt)) clips.push_back(plan_clip(model, *video));
+  return clips;
+}
+
+/// Adds the clips' tiles to the images of `planned`.
+TokenizedPrompt tokenize(const PromptFormat& format, const Prompt& prompt, std::span<const SharedClip> clips,
+                         PlannedPrompt& planned) {
+  PromptText text = write_prompt(format, prompt);
+  if (!clips.empty()) text = expand_clips(format, text, clips, planned.images, planned.image_plans);
+  return prompt.raw ? format.tokenize_raw(text, planned.image_plans) : format.tokenize(text, planned.image_plans);
+}
+
+/// No embedding is read for these tokens, but callers and the repetition penalty see their ids.
+void name_video_tokens(PlannedPrompt& prompt, TokenId video_token) {
+  for (int i = 0; i < prompt.size(); ++i) {
+    if (prompt.is_image_token(i) && std::holds_alternative<ClipTile>(prompt.images[prompt.image_refs[i].source]))
+      prompt.tokens[i] = video_token;
+  }
 }
 
 template <typename Kind>
@@ -99,20 +126,12 @@ bool has_part(const Prompt& prompt) {
   });
 }
 
-}  // namespace
-
-void PlannedPrompt::append(TokenId token) {
-  tokens.push_back(token);
-  layout.push_back(next_causal_layout(layout));
-  image_refs.push_back({kNoImage, 0});
-}
-
-PlannedPrompt plan_prompt(const LoadedModel& model, const Prompt& prompt) {
+PlannedPrompt plan_with_clips(const LoadedModel& model, const Prompt& prompt, std::span<const SharedClip> clips) {
   PlannedPrompt planned;
   plan_images(model, prompt, planned);
   const PromptFormat& format = *model.format;
   TokenizedPrompt tokenized = is_raw_with_token_ids(prompt) ? join_text_and_ids(model, prompt)
-                                                            : tokenize(format, prompt, planned.image_plans);
+                                                            : tokenize(format, prompt, clips, planned);
   // A tokenizer may know more tokens than the model, and a pass that fails does so for all who share it.
   // The image token needs no embedding: each one becomes an image token below, or is refused.
   for (const TokenId& token : tokenized.tokens) {
@@ -125,11 +144,42 @@ PlannedPrompt plan_prompt(const LoadedModel& model, const Prompt& prompt) {
   if (!tokenized.layout.empty()) planned.layout = std::move(tokenized.layout);
   if (planned.tokens.empty()) fail("the prompt is empty");
   assign_image_refs(planned, format.tokens().image, std::move(tokenized.image_order));
+  if (const TokenId video = format.tokens().video; video >= 0 && video < model.info.vocabulary_size)
+    name_video_tokens(planned, video);
   return planned;
 }
 
+}  // namespace
+
+void PlannedPrompt::append(TokenId token) {
+  tokens.push_back(token);
+  layout.push_back(next_causal_layout(layout));
+  image_refs.push_back({kNoImage, 0});
+}
+
+PlannedPrompt plan_prompt(const LoadedModel& model, const Prompt& prompt) {
+  std::vector<SharedClip> clips = plan_clips(model, prompt);
+  PlannedPrompt planned = plan_with_clips(model, prompt, clips);
+  const std::optional<int> room = room_for_clips(clips, planned.size(), model.info.context);
+  if (!room) return planned;
+  for (SharedClip& clip : clips) {
+    if (clip->prompt_tokens > *room) clip = plan_clip(model, clip->video, room);
+  }
+  planned = plan_with_clips(model, prompt, clips);
+  planned.has_squeezed_clips = true;
+  return planned;
+}
+
+PlannedPrompt plan_unsqueezed(const LoadedModel& model, const Prompt& prompt) {
+  return plan_with_clips(model, prompt, plan_clips(model, prompt));
+}
+
+void require_video_support(const LoadedModel& model, const Prompt& prompt) {
+  for (const Video* video : videos_of(prompt)) model.video.tiler(video->name());
+}
+
 bool is_raw_with_token_ids(const Prompt& prompt) {
-  return prompt.raw && has_part<std::vector<TokenId>>(prompt) && !has_part<Image>(prompt);
+  return prompt.raw && has_part<std::vector<TokenId>>(prompt) && !has_part<Image>(prompt) && !has_part<Video>(prompt);
 }
 
 void require_in_vocabulary(const LoadedModel& model, std::span<const TokenId> tokens) {
@@ -148,7 +198,9 @@ void require_fit(const LoadedModel& model, const PlannedPrompt& prompt) {
           ? fmt::format(" (the model was trained on {})", info.trained_context)
           : "";
   std::vector<Remedy> remedies = {remedy::raise(Setting::context)};
-  if (!prompt.images.empty()) remedies.insert(remedies.begin(), remedy::lower(Setting::image_max_tokens));
+  // Clips are as small as they can be by now.
+  const auto is_still = [](const ImageSource& source) { return std::holds_alternative<Image>(source); };
+  if (std::ranges::any_of(prompt.images, is_still)) remedies.insert(remedies.begin(), remedy::lower(Setting::image_max_tokens));
   throw ContextExceeded(fmt::format("the prompt has {} tokens, more than the context of {}{}", prompt.size(),
                                     info.context, beyond_training),
                         prompt.size(), std::move(remedies));
@@ -165,7 +217,7 @@ PromptCost prompt_cost(const LoadedModel& model, const PlannedPrompt& prompt) {
   for (std::size_t i = 0; i < prompt.image_plans.size(); ++i) {
     const ImagePlan& plan = prompt.image_plans[i];
     if (!plan.notice.empty())
-      cost.notices.push_back(fmt::format("{}: {}", prompt.images[i].name(), plan.notice));
+      cost.notices.push_back(fmt::format("{}: {}", name_of(prompt.images[i]), plan.notice));
     cost.tiles += static_cast<int>(plan.tiles.size());
     cost.image_operations += 2 * model.network.encoder->multiply_adds(plan);
   }

@@ -3,20 +3,22 @@
 #include <span>
 #include <vector>
 
-#include "engine/load/loaded_model.h"
+#include "engine/prompt/clips.h"
 #include "fovea/types/prompt.h"
 
 namespace fovea {
 
 /// A tokenised prompt, known before any pixel is decoded.
 struct PlannedPrompt {
-  std::vector<Image> images;
+  std::vector<ImageSource> images;
   std::vector<ImagePlan> image_plans;  ///< one for each image
 
   // One entry for each token.
   std::vector<TokenId> tokens;
   std::vector<RowLayout> layout;
   std::vector<RowRef> image_refs;  ///< which embedding of which image, or kNoImage
+
+  bool has_squeezed_clips = false;  ///< they are smaller than they would be alone, for the rest of the prompt
 
   static constexpr int kNoImage = -1;
 
@@ -29,7 +31,14 @@ struct PlannedPrompt {
   void append(TokenId token);
 };
 
+/// If its clips leave no room for an answer, they are made smaller.
 PlannedPrompt plan_prompt(const LoadedModel& model, const Prompt& prompt);
+
+/// The same, but each clip is as it would be alone.
+PlannedPrompt plan_unsqueezed(const LoadedModel& model, const Prompt& prompt);
+
+/// Fails if the prompt has a video and the model reads none.
+void require_video_support(const LoadedModel& model, const Prompt& prompt);
 
 bool is_raw_with_token_ids(const Prompt& prompt);
 

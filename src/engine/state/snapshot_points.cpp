@@ -9,7 +9,10 @@ std::vector<int> snapshot_points(const PlannedPrompt& prompt, TokenId message_st
   std::set<int> points;
   for (int i = 1; i < prompt.size(); ++i) {
     if (prompt.tokens[i] == message_start) starts.push_back(i);
-    if (prompt.is_image_token(i - 1) && !prompt.is_image_token(i)) points.insert(i);
+    if (prompt.is_image_token(i - 1) && !prompt.is_image_token(i)) {
+      const ClipPlace& place = prompt.image_plans[prompt.image_refs[i - 1].source].in_clip;
+      if (place.index + 1 == place.tiles) points.insert(i);
+    }
   }
   // Raw text has no messages, and may come again with other words at its end.
   constexpr int kRawTail = 16;

@@ -1,6 +1,6 @@
 #include "engine/state/token_keys.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <array>
 
@@ -17,13 +17,19 @@ struct TokenKey {
   std::array<char, 32> image;  ///< 128 bits of its key
 };
 
+std::string pixels_key(const ImageSource& image) {
+  const auto* tile = std::get_if<ClipTile>(&image);
+  if (tile == nullptr) return std::get<Image>(image).digest();
+  return fmt::format("frames {} of {}", fmt::join(tile->clip->plan.frames_of(tile->index), ","), tile->clip->key);
+}
+
 }  // namespace
 
 const std::size_t TokenKeys::kBytesPerToken = sizeof(TokenKey);
 
-std::string image_key(const Image& image, const ImagePlan& plan) {
+std::string image_key(const ImageSource& image, const ImagePlan& plan) {
   return Hasher()
-      .add(fmt::format("{} {}x{} {}x{} {}", image.digest(), plan.resized.width, plan.resized.height,
+      .add(fmt::format("{} {}x{} {}x{} {}", pixels_key(image), plan.resized.width, plan.resized.height,
                        plan.grid.width, plan.grid.height, plan.tokens()))
       .finish();
 }

@@ -9,7 +9,7 @@
 namespace fovea {
 
 /// Images with equal keys have equal embeddings.
-std::string image_key(const Image& image, const ImagePlan& plan);
+std::string image_key(const ImageSource& image, const ImagePlan& plan);
 
 /// The prefix cache's key for each token of a prompt: its id, its layout and the hash of the image that it is
 /// part of or attends into.

@@ -29,10 +29,10 @@ std::string find_source(const ModelFolder& folder, const TemplateChoice& setting
 }  // namespace
 
 ChatRenderer::ChatRenderer(const ModelFolder& folder, const TemplateChoice& settings)
-    : source_(find_source(folder, settings)), image_placeholder_(settings.image_placeholder) {
+    : source_(find_source(folder, settings)), image_placeholder_(settings.image_placeholder), video_placeholder_(settings.video_placeholder) {
   if (source_.empty()) return;
   const char* name = settings.chosen_template.empty() ? "the model's chat template" : "the chat template";
-  traits_ = probe_template(template_.emplace(source_, name, folder.special_tokens()), image_placeholder_);
+  traits_ = probe_template(template_.emplace(source_, name, folder.special_tokens()), image_placeholder_, {}, video_placeholder_);
 }
 
 PromptText ChatRenderer::render(Chat chat) const {
@@ -41,7 +41,7 @@ PromptText ChatRenderer::render(Chat chat) const {
          "the model has no chat template, so the prompt must be written out in full");
   if (traits_.user.is_shown()) return render_adapted(*template_, std::move(chat), traits_);
   // A template may show nothing until it is given its variables.
-  const TemplateTraits traits = probe_template(*template_, image_placeholder_, chat.variables);
+  const TemplateTraits traits = probe_template(*template_, image_placeholder_, chat.variables, video_placeholder_);
   return render_adapted(*template_, std::move(chat), traits);
 }
 
@@ -63,18 +63,18 @@ ReplyForm ChatRenderer::reply_form(std::string_view variables) const {
   return form;
 }
 
-PromptText expand_placeholders(const PromptText& text, std::string_view placeholder, std::size_t images,
-                               const std::function<std::string(std::size_t)>& expansion) {
+PromptText expand_placeholders(const PromptText& text, std::string_view placeholder, std::size_t count,
+ const std::function<std::string(std::size_t)>& expansion, std::string_view kind) {
   PromptText expanded;
   std::size_t found = 0;
   std::size_t from = 0;
   for (std::size_t at = 0; (at = text.find_markup(placeholder, from)) != std::string::npos; ++found) {
     expanded += text.substr(from, at - from);
-    if (found < images) expanded += PromptText::markup(expansion(found));
+    if (found < count) expanded += PromptText::markup(expansion(found));
     from = at + placeholder.size();
   }
-  if (found != images)
-    fail("the prompt has {} {} placeholder(s) for {} image(s)", found, placeholder, images);
+  if (found != count)
+    fail("the prompt has {} {} placeholder(s) for {} {}(s)", found, placeholder, count, kind);
   return expanded += text.substr(from);
 }
 

@@ -19,6 +19,7 @@ struct TemplateChoice {
 
   /// What a template writes for an image part. If it does not, or this is empty, images go into the text.
   std::string_view image_placeholder;
+  std::string_view video_placeholder;  ///< likewise
 };
 
 /// A model's chat template, given every chat in a form that it shows in full.
@@ -38,13 +39,14 @@ class ChatRenderer {
  private:
   std::string source_;
   std::string image_placeholder_;
+  std::string video_placeholder_;
   std::optional<ChatTemplate> template_;
   TemplateTraits traits_;
 };
 
-/// Replaces the placeholders in order, with expansion(0), expansion(1), ... Fails unless there are `images`.
-PromptText expand_placeholders(const PromptText& text, std::string_view placeholder, std::size_t images,
-                               const std::function<std::string(std::size_t)>& expansion);
+/// Replaces the placeholders in order, with expansion(0), expansion(1), ... Fails unless there are `count`.
+PromptText expand_placeholders(const PromptText& text, std::string_view placeholder, std::size_t count,
+ const std::function<std::string(std::size_t)>& expansion, std::string_view kind = "image");
 
 /// Fails if the tokenizer lacks the token.
 TokenId required_token(const Tokenizer& tokenizer, std::string_view token);

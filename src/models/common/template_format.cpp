@@ -15,6 +15,7 @@ FormatTokens find_tokens(const Tokenizer& tokenizer, const FormatSettings& setti
     tokens.message_start = tokenizer.find(settings.message_start).value_or(-1);
   if (!settings.first_unsampled.empty())
     tokens.sampled = tokenizer.find(settings.first_unsampled).value_or(INT_MAX);
+  if (!settings.video_token.empty()) tokens.video = tokenizer.find(settings.video_token).value_or(-1);
   return tokens;
 }
 
@@ -29,7 +30,9 @@ TemplateFormat::TemplateFormat(const ModelFolder& folder, const Tokenizer& token
       tokenizer_(tokenizer),
       settings_(std::move(settings)),
       adds_start_token_(!folder.has_makers_template() || !settings_.chosen_template.empty()),
-      renderer_(folder, {settings_.chosen_template, settings_.fallback_template, settings_.placeholder}) {}
+      renderer_(folder, {settings_.chosen_template, settings_.fallback_template, settings_.placeholder, settings_.video.placeholder}) {
+  video_ = settings_.video;
+}
 
 TokenizedPrompt TemplateFormat::tokenize(const PromptText& text, std::span<const ImagePlan> images) const {
   return adds_start_token_ ? tokenize_raw(text, images) : arranged(encode(text, images), images);
@@ -60,7 +63,9 @@ TokenizedPrompt TemplateFormat::arranged(std::vector<TokenId> tokens,
     // Stray image tokens in a raw prompt upset the count, which the planner then refuses.
     for (int left = image.tokens(); left > 0 && end != tokens.end();) {
       const auto first = std::find(end, tokens.end(), tokens_.image);
-      end = std::find_if(first, tokens.end(), [&](TokenId token) { return token != tokens_.image; });
+      // The tiles of a clip may follow each other with no marker between them.
+      const auto limit = first + std::min<std::ptrdiff_t>(left, tokens.end() - first);
+      end = std::find_if(first, limit, [&](TokenId token) { return token != tokens_.image; });
       const int length = static_cast<int>(end - first);
       settings_.arrange(std::span(layout).subspan(first - tokens.begin()), length, image);
       left -= length;

@@ -21,9 +21,12 @@ struct FormatSettings {
   std::string_view image_token;
   std::function<std::string(const ImagePlan&)> expansion;  ///< the text that replaces a placeholder
 
-  /// Changes a causal layout for each run of image tokens, in order. `rows` has each token's layout, from the
+  /// Changes a causal layout for each run of an image's tokens, in order. `rows` has each token's layout, from the
   /// run to the prompt's end.
   std::function<void(std::span<RowLayout> rows, int run_length, const ImagePlan& image)> arrange;
+
+  VideoMarkup video;
+  std::string_view video_token;  ///< as in FormatTokens
 };
 
 /// For FormatSettings::arrange: the tokens of one image attend to each other in both directions. Its markers

@@ -27,6 +27,8 @@ std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Token
   settings.placeholder = kImage;
   settings.image_token = kImage;
   settings.expansion = expansion;
+  settings.video = video_markup();
+  settings.video_token = settings.video.placeholder;
   if (has_bidirectional_images(decoder_config(folder.config("config.json"))))
     settings.arrange = attend_both_ways;
   return std::make_unique<TemplateFormat>(folder, tokenizer, std::move(settings));

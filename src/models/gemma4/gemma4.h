@@ -43,6 +43,15 @@ struct Gemma4Geometry {
   explicit Gemma4Geometry(const Config& config);
 };
 
+/// Checks the geometry that an image or video processor states, and gives the index of its budget.
+int read_budget_index(const Gemma4Geometry& geometry, const Config& settings, int usual_tokens);
+
+/// A picture that is scaled to fill a budget of tokens.
+ImagePlan plan_for_budget(const Gemma4Geometry& geometry, Size image, int budget);
+
+std::unique_ptr<VideoTiler> load_video_tiler(const ModelFolder& folder);
+VideoMarkup video_markup();
+
 TowerSettings read_tower(const Config& config);
 std::vector<TensorRewrite> tensor_rewrites(const Config& config);
 std::unique_ptr<TileEncoder> load_encoder(const Config& config, const WeightLoader& weights,

@@ -19,6 +19,7 @@ constexpr char kKvHeadsKey[] = "@.attention.head_count_kv";
 constexpr char kMlpWidthKey[] = "@.feed_forward_length";
 constexpr char kPerLayerWidthKey[] = "@.embedding_length_per_layer_input";
 constexpr char kBidirectionalKey[] = "fovea.attention.bidirectional_images";
+constexpr char kFrameBudgetKey[] = "fovea.video.max_frame_tokens";
 constexpr char kRopeFactors[] = "rope_freqs.weight";
 constexpr float kUnrotated = 1e30F;  // the factor that slows a pair to a standstill
 
@@ -165,6 +166,7 @@ void read_projector(GgufReader& reader) {
   reader.set(kVision, "position_embedding_size", reader.dimension("v.position_embd.weight", 1));
   reader.set(kVision, "use_clipped_linears", reader.file.tensors->has("v.blk.0.attn_q.input_min"));
   reader.set(kVision, "standardize", reader.file.tensors->has("v.std_bias"));
+  if (!reader.has(kFrameBudgetKey)) reader.set(ConfigPart::video, "max_soft_tokens", kBudgets[0]);
 }
 
 void write_projector(GgufWriter& writer) {
@@ -182,7 +184,11 @@ FileLayout tower_layout() {
   FileLayout layout = projector_layout();
   append(layout.keys, {{"clip.vision.attention.layer_norm_epsilon", real, kVision, "rms_norm_eps"},
                        {"clip.vision.projector.scale_factor", count, kVision, "pooling_kernel_size"},
-                       {"fovea.vision.max_tokens", count, ConfigPart::image, "max_soft_tokens"}});
+                       {"fovea.vision.max_tokens", count, ConfigPart::image, "max_soft_tokens"},
+{kFrameBudgetKey, count, ConfigPart::video, "max_soft_tokens"},
+{kVideoFramesKey, count, ConfigPart::video, "num_frames"},
+{kVideoFpsKey, exact_real, ConfigPart::video, "fps"},
+{kVideoFilterKey, count, ConfigPart::video, "resample"}});
   layout.tensors = {
       {{"model.vision_tower."},
        {{"v.patch_embd.weight", "patch_embedder.input_proj.weight"},

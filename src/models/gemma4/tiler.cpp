@@ -14,20 +14,11 @@ class BudgetTiler final : public Tiler {
  public:
   BudgetTiler(const Config& config, const Config& settings)
       : geometry_(config),
-        unit_(geometry_.patch * geometry_.pool),
         filter_(read_filter(settings, Filter::bicubic)) {
     require_flag(settings, "do_resize", true);
     require_flag(settings, "do_normalize", false);
     require_unit_range(settings);
-    for (const auto& [key, size] :
-         {std::pair("patch_size", geometry_.patch), {"pooling_kernel_size", geometry_.pool}}) {
-      if (settings.size(key, size) != size)
-        settings.reject(key, "must equal that of vision_config in config.json");
-    }
-    usual_ =
-        1 + static_cast<int>(std::ranges::find(kBudgets, settings.size("max_soft_tokens", 280)) - kBudgets);
-    if (usual_ > kBudgetCount)
-      settings.reject("max_soft_tokens", fmt::format("must be one of {}", fmt::join(kBudgets, ", ")));
+    usual_ = 1 + read_budget_index(geometry_, settings, 280);
   }
 
   std::vector<Tile> cut(const RgbImage& image, const ImagePlan& plan, ThreadPool* pool) const override {
@@ -38,19 +29,10 @@ class BudgetTiler final : public Tiler {
   DetailRange detail_range() const override { return {usual_, kBudgetCount, true}; }
 
   ImagePlan plan_at(Size image, int detail) const override {
-    const int budget = kBudgets[detail - 1];
-    // In the reference's order of operations, since a side often lands on a whole number.
-    const double factor = std::sqrt(static_cast<double>(budget) * unit_ * unit_ /
-                                    (static_cast<double>(image.width) * image.height));
-    Size grid{static_cast<int>(factor * image.width / unit_),
-              static_cast<int>(factor * image.height / unit_)};
-    if (grid.height == 0) grid = {std::min(image.width / image.height, budget), 1};
-    if (grid.width == 0) grid = {1, std::min(image.height / image.width, budget)};
-    return single_tile_plan({grid.width * unit_, grid.height * unit_}, grid, unit_);
+    return plan_for_budget(geometry_, image, kBudgets[detail - 1]);
   }
 
   Gemma4Geometry geometry_;
-  int unit_;
   Filter filter_;
   int usual_ = 0;
 };
@@ -61,6 +43,27 @@ Gemma4Geometry::Gemma4Geometry(const Config& config)
     : patch(tower_config(config).size("patch_size")), pool(tower_config(config).size("pooling_kernel_size")) {
   if (patch > 64) tower_config(config).reject("patch_size", "must be at most 64");
   if (pool > 8) tower_config(config).reject("pooling_kernel_size", "must be at most 8");
+}
+
+int read_budget_index(const Gemma4Geometry& geometry, const Config& settings, int usual_tokens) {
+  for (const auto& [key, size] : {std::pair("patch_size", geometry.patch), {"pooling_kernel_size", geometry.pool}}) {
+    if (settings.size(key, size) != size) settings.reject(key, "must equal that of vision_config in config.json");
+  }
+  const int* budget = std::ranges::find(kBudgets, settings.size("max_soft_tokens", usual_tokens));
+  if (budget == std::end(kBudgets))
+    settings.reject("max_soft_tokens", fmt::format("must be one of {}", fmt::join(kBudgets, ", ")));
+  return static_cast<int>(budget - kBudgets);
+}
+
+ImagePlan plan_for_budget(const Gemma4Geometry& geometry, Size image, int budget) {
+  const int unit = geometry.patch * geometry.pool;
+  // In the reference's order of operations, since a side often lands on a whole number.
+  const double factor = std::sqrt(static_cast<double>(budget) * unit * unit /
+                                  (static_cast<double>(image.width) * image.height));
+  Size grid{static_cast<int>(factor * image.width / unit), static_cast<int>(factor * image.height / unit)};
+  if (grid.height == 0) grid = {std::min(image.width / image.height, budget), 1};
+  if (grid.width == 0) grid = {1, std::min(image.height / image.width, budget)};
+  return single_tile_plan({grid.width * unit, grid.height * unit}, grid, unit);
 }
 
 std::unique_ptr<Tiler> load_tiler(const ModelFolder& folder) {

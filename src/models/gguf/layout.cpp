@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "models/common/frame_sampling.h"
 #include "models/common/settings.h"
 
 namespace fovea::gguf {
@@ -100,6 +101,7 @@ void GgufReader::reject(std::string_view key, std::string_view problem) const {
 
 void GgufReader::set(ConfigPart place, std::string_view setting, const Config::Setting& value) const {
   if (place == ConfigPart::image) return image_settings.set(setting, value);
+  if (place == ConfigPart::video) return video_settings.set(setting, value);
   if (place == ConfigPart::generation) return generation.set(setting, value);
   std::string path;
   if (place == ConfigPart::vision) path = "vision_config.";
@@ -117,6 +119,7 @@ void GgufReader::read_keys(const FileLayout& table) {
 
 Config GgufWriter::settings(ConfigPart place) const {
   if (place == ConfigPart::image) return read_image_settings(folder);
+  if (place == ConfigPart::video) return read_video_settings(folder);
   if (place == ConfigPart::generation) return folder.optional_config("generation_config.json");
   const Config config = folder.config("config.json");
   if (place == ConfigPart::vision)

@@ -191,14 +191,15 @@ Checkpoint read_pair(const GgufPaths& paths, const Pair& pair) {
   GgufVocabulary vocabulary = read_vocabulary(pair.text.metadata);
   Config config = Config::from_json(layout.implied_config, both);
   Config image_settings = Config::from_json("{}", paths.projector.string());
+  Config video_settings = image_settings;
   Config generation = Config::from_json("{}", path);
   config.set("model_type", std::string(layout.model_type));
 
-  GgufReader text{layout, pair, pair.text, vocabulary, config, image_settings, generation};
+  GgufReader text{layout, pair, pair.text, vocabulary, config, image_settings, generation, video_settings};
   text.read_keys(layout.text);
   const Config tokenizer_settings = read_text_settings(text);
   if (pair.projector) {
-    GgufReader projector{layout, pair, *pair.projector, vocabulary, config, image_settings, generation};
+    GgufReader projector{layout, pair, *pair.projector, vocabulary, config, image_settings, generation, video_settings};
     require_one_model(text, projector);
     projector.read_keys(layout.projector);
   }
@@ -211,6 +212,7 @@ Checkpoint read_pair(const GgufPaths& paths, const Pair& pair) {
           .folder = ModelFolder::in_memory(paths.model,
                                            {{"config.json", config},
                                             {"preprocessor_config.json", image_settings},
+{"video_preprocessor_config.json", video_settings},
                                             {"generation_config.json", generation},
                                             {"tokenizer_config.json", tokenizer_settings}},
                                            is_as_written),

@@ -35,6 +35,12 @@ void write_tower(const GgufWriter& writer, const TowerSettings& tower);
 /// A projector with a SigLIP tower, whose tensors a folder has under one of `prefixes`.
 FileLayout siglip_layout(std::vector<std::string_view> prefixes);
 
+// Keys that several families' video settings have.
+inline constexpr char kVideoFpsKey[] = "fovea.video.fps";
+inline constexpr char kVideoMostFramesKey[] = "fovea.video.max_frames";
+inline constexpr char kVideoFramesKey[] = "fovea.video.frames";
+inline constexpr char kVideoFilterKey[] = "fovea.video.resample";
+
 /// The tensors of CLIP and SigLIP.
 std::vector<TensorName> clip_tensors();
 

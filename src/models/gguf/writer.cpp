@@ -40,6 +40,7 @@ void add_tensor(PlannedPair& pair, const TypeMix& mix, const std::shared_ptr<con
 PlannedPair plan_pair(Checkpoint checkpoint, const std::string& name, FileType file_type) {
   if (checkpoint.family->load_tiler != nullptr)
     checkpoint.family->load_tiler(checkpoint.folder);  // for its refusals
+  if (checkpoint.family->load_video_tiler != nullptr) checkpoint.family->load_video_tiler(checkpoint.folder);
   const Tokenizer tokenizer = checkpoint.take_tokenizer();
   const std::string chat_template =
       checkpoint.family->load_format(checkpoint.folder, tokenizer, "")->chat_template();

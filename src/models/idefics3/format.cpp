@@ -38,7 +38,7 @@ std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Token
                                                          .fallback_template = falls_back ? "smolvlm" : "",
                                                          .placeholder = kImage,
                                                          .image_token = kImage,
-                                                         .expansion = expansion});
+                                                         .expansion = expansion, .video = video_markup()});
 }
 
 }  // namespace fovea::idefics3

@@ -2,11 +2,14 @@
 
 // Tiles, a SigLIP tower, a pixel shuffle, one matrix and a Llama decoder.
 
+#include "image/resample.h"
 #include "models/family.h"
 
 namespace fovea::idefics3 {
 
 extern const Family kFamily;
+
+inline constexpr int kLongestSide = 4096;
 
 /// The sizes that the tiler and the network must agree on.
 struct Idefics3Geometry {
@@ -25,6 +28,25 @@ Config tower_config(const Config& config);
 
 /// The side that a picture's longer one is scaled to.
 int read_long_side(const Config& preprocessor);
+
+/// A picture's size with that side, and an even other one.
+Size with_long_side(Size image, int long_side);
+
+/// What SmolVLM2's video processor is set to.
+struct Idefics3Video {
+  /// Empty for the family's other models.
+  static std::optional<Idefics3Video> read(const ModelFolder& folder);
+
+  FrameRule rule;
+  int long_side;
+  Filter filter;
+};
+
+std::unique_ptr<VideoTiler> load_video_tiler(const ModelFolder& folder);
+VideoMarkup video_markup();
+
+/// As Python's num2words, for 1 to 19,999.
+std::string in_english(int number);
 
 std::unique_ptr<Tiler> load_tiler(const ModelFolder& folder);
 std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer,

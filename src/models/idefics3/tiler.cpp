@@ -8,8 +8,6 @@
 namespace fovea::idefics3 {
 namespace {
 
-constexpr int kLongestSide = 4096;
-
 // The vocabularies name rows and columns up to this.
 constexpr int kMostTilesOnASide = 6;
 
@@ -61,7 +59,7 @@ class GridTiler final : public Tiler {
   ImagePlan plan_at(Size image, int detail) const override {
     const int side = geometry_.tile;
     const int long_side = detail == detail_range().usual ? long_side_ : detail * side;
-    ImagePlan plan{.resized = scale_long_side(image, long_side, [](int n) { return n + n % 2; }),
+    ImagePlan plan{.resized = with_long_side(image, long_side),
                    .grid = {1, 1}};
     if (splits_) {
       const int stretched_side = round_up(std::max(plan.resized.width, plan.resized.height), side);
@@ -88,6 +86,10 @@ class GridTiler final : public Tiler {
 
 int read_long_side(const Config& preprocessor) {
   return preprocessor.section("size").size("longest_edge", 4 * 364);
+}
+
+Size with_long_side(Size image, int long_side) {
+  return scale_long_side(image, long_side, [](int n) { return n + n % 2; });
 }
 
 std::unique_ptr<Tiler> load_tiler(const ModelFolder& folder) {

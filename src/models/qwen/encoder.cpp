@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 
 #include "models/common/rope_settings.h"
 #include "models/common/settings.h"
@@ -42,6 +43,22 @@ Linear load_patch_embedding(const QwenConfig& model, int width, const WeightLoad
   for (std::size_t i = 0; i < stored.size(); ++i)
     summed.values[i / (frames * pixels) * pixels + i % pixels] += stored[i];
   return {weights.pack(view_of(summed)), model.is_qwen3 ? weights.tensor("bias", {width}) : Tensor{}};
+}
+
+/// The kernel's slices, for a clip's frames. The first takes the bias.
+std::vector<Linear> load_frame_embeddings(const QwenConfig& model, int width, const WeightLoader& weights,
+                                          const Tensor& bias) {
+  const int frames = model.vision.size("temporal_patch_size", 2);
+  const std::ptrdiff_t pixels = std::ptrdiff_t{model.patch} * model.patch;
+  const std::vector<float> stored = weights.view("weight", {width, 3, frames, model.patch, model.patch}).to_floats();
+  std::vector<Linear> slices;
+  for (int frame = 0; frame < frames; ++frame) {
+    Rows slice{3 * static_cast<int>(pixels)};
+    for (std::ptrdiff_t at = frame * pixels; at < std::ssize(stored); at += frames * pixels)
+      slice.values.insert(slice.values.end(), stored.begin() + at, stored.begin() + at + pixels);
+    slices.push_back({weights.pack(view_of(slice)), frame == 0 ? bias : Tensor{}});
+  }
+  return slices;
 }
 
 /// Half of the pairs rotate with the row and half with the column, at the same frequencies.
@@ -87,6 +104,7 @@ VisionTransformer load_vision(const QwenConfig& model, const Config& image_setti
       .stretched_positions = model.is_qwen3 ? load_position_table(vision, width, weights) : Rows{},
       .rope = read_tower_rope(vision, settings.heads.size),
       .layers = load_layers(settings, layout, weights)};
+  tower.frame_embeddings = load_frame_embeddings(model, width, weights.under("patch_embed.proj"), tower.patch_embedding.bias);
   if (model.is_qwen3) return tower;
   set_windows(model, tower.layers);
   // Qwen2.5-VL's tower passes F16's range on some images.
@@ -129,8 +147,15 @@ class QwenEncoder final : public TileEncoder {
 
   std::vector<Tensor> encode(Device& device, std::span<const Tile* const> tiles,
                              const std::stop_token& stop) const override {
-    Tensor x = embed(device, tiles, stop);
-    return split_rows(device, std::move(x), tokens_of_tiles(tiles, tower_.patching.side * merge_));
+    std::vector<Tensor> rows;
+    // A pass that requests share may have both stills and a clip's tiles.
+    for (auto first = tiles.begin(), end = first; first != tiles.end(); first = end) {
+      end = std::find_if(first, tiles.end(), [&](const Tile* tile) { return tile->frames != (*first)->frames; });
+      const std::span<const Tile* const> alike(first, end);
+      const std::vector<int> lengths = tokens_of_tiles(alike, tower_.patching.side * merge_);
+      std::ranges::move(split_rows(device, embed(device, alike, stop), lengths), std::back_inserter(rows));
+    }
+    return rows;
   }
 
   double multiply_adds(const ImagePlan& plan) const override {

@@ -42,6 +42,7 @@ std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Token
   settings.image_token = kImage;
   settings.expansion = expansion;
   settings.arrange = arrange;
+  add_video_format(model, settings);
   return std::make_unique<TemplateFormat>(folder, tokenizer, std::move(settings));
 }
 

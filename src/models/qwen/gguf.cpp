@@ -19,6 +19,9 @@ constexpr char kPeriodKey[] = "clip.vision.n_wa_pattern";
 constexpr char kTapsKey[] = "clip.vision.is_deepstack_layers";
 constexpr char kFewestPixelsKey[] = "fovea.vision.min_pixels";
 constexpr char kMostPixelsKey[] = "fovea.vision.max_pixels";
+constexpr char kFewestVideoPixelsKey[] = "fovea.video.min_pixels";
+constexpr char kMostVideoPixelsKey[] = "fovea.video.max_pixels";
+constexpr char kTimeStepsKey[] = "fovea.video.tokens_per_second";
 
 void read_axes(GgufReader& reader) {
   auto sections = reader.get<std::vector<int>>(kSectionsKey);
@@ -43,6 +46,28 @@ void write_projector(GgufWriter& writer) {
   writer.set_count("clip.vision.spatial_merge_size", model.merge);
   writer.set(kFewestPixelsKey, read_fewest_pixels(model, image_settings));
   writer.set(kMostPixelsKey, read_most_pixels(model, image_settings));
+}
+
+void write_video_pixels(GgufWriter& writer) {
+  const auto [fewest, most] = read_video_pixels(QwenConfig(writer.settings(ConfigPart::model)), writer.settings(ConfigPart::video));
+  writer.set(kFewestVideoPixelsKey, fewest);
+  writer.set(kMostVideoPixelsKey, most);
+}
+
+// llama.cpp has no keys for video, so these two fill in the published models' settings. Qwen2.5-VL's frames
+// have the limits of its images.
+void read_qwen25_video(GgufReader& reader) {
+  if (!reader.has(kTimeStepsKey)) reader.set(ConfigPart::vision, "tokens_per_second", 2);
+  if (reader.has(kMostVideoPixelsKey)) return;
+  const QwenConfig model(reader.config);
+  reader.set(ConfigPart::video, "min_pixels", read_fewest_pixels(model, reader.image_settings));
+  reader.set(ConfigPart::video, "max_pixels", read_most_pixels(model, reader.image_settings));
+}
+
+void read_qwen3_video(GgufReader& reader) {
+  if (reader.has(kMostVideoPixelsKey)) return;
+  reader.set(ConfigPart::video, "size.shortest_edge", 4096);
+  reader.set(ConfigPart::video, "size.longest_edge", 25'165'824);
 }
 
 void read_windows(GgufReader& reader) {
@@ -111,13 +136,22 @@ ModelLayout vision_layout(FileLayout decoder) {
           {"clip.vision.image_min_pixels", count, ConfigPart::image, "min_pixels", KeyUse::only_read},
           {"clip.vision.image_max_pixels", count, ConfigPart::image, "max_pixels", KeyUse::only_read},
           {kFewestPixelsKey, exact_real, ConfigPart::image, "min_pixels"},
-          {kMostPixelsKey, exact_real, ConfigPart::image, "max_pixels"}});
+          {kMostPixelsKey, exact_real, ConfigPart::image, "max_pixels"},
+{kFewestVideoPixelsKey, exact_real, ConfigPart::video, "size.shortest_edge"},
+{kMostVideoPixelsKey, exact_real, ConfigPart::video, "size.longest_edge"},
+{kVideoFpsKey, exact_real, ConfigPart::video, "fps"},
+{kVideoFramesKey, count, ConfigPart::video, "num_frames"},
+{"fovea.video.min_frames", count, ConfigPart::video, "min_frames"},
+{kVideoMostFramesKey, count, ConfigPart::video, "max_frames"},
+{"fovea.video.caps_pixels", flag, ConfigPart::video, "cap_pixels_per_frame"},
+{"fovea.video.capped_tokens", count, ConfigPart::video, "max_video_tokens"},
+{kVideoFilterKey, count, ConfigPart::video, "resample"}});
   layout.projector.tensors = {{{"visual.", "model.visual.", "model.language_model.visual."},
                                {{"v.patch_embd.weight", "patch_embed.proj.weight", Change::split_time},
                                 {"v.blk.#.ln1.*", "blocks.#.norm1.*"},
                                 {"v.blk.#.attn_out.*", "blocks.#.attn.proj.*"},
                                 {"v.blk.#.ln2.*", "blocks.#.norm2.*"}}}};
-  layout.projector.writers.push_back(write_projector);
+  append(layout.projector.writers, {write_projector, write_video_pixels});
   return layout;
 }
 
@@ -131,14 +165,15 @@ ModelLayout qwen25_layout() {
   append(projector.keys,
          {{"clip.vision.window_size", count, ConfigPart::vision, "window_size"},
           {kOldFullLayersKey, integers, ConfigPart::vision, "fullatt_block_indexes", KeyUse::only_read},
-          {kFullLayersKey, integers, ConfigPart::vision, "fullatt_block_indexes"}});
+          {kFullLayersKey, integers, ConfigPart::vision, "fullatt_block_indexes"},
+{kTimeStepsKey, exact_real, ConfigPart::vision, "tokens_per_second"}});
   append(projector.tensors.front().names, {{"v.blk.#.attn_%.*", "blocks.#.attn.qkv.*", Change::split_qkv},
                                            {"v.blk.#.ffn_gate.*", "blocks.#.mlp.gate_proj.*"},
                                            {"v.blk.#.ffn_up.*", "blocks.#.mlp.up_proj.*"},
                                            {"v.blk.#.ffn_down.*", "blocks.#.mlp.down_proj.*"},
                                            {"v.post_ln.weight", "merger.ln_q.weight"},
                                            {"mm.#.*", "merger.mlp.#.*"}});
-  projector.readers.push_back(read_windows);
+  append(projector.readers, {read_windows, read_qwen25_video});
   projector.writers.push_back(write_windows);
   return layout;
 }
@@ -164,7 +199,7 @@ ModelLayout qwen3_layout(std::string_view model_type, std::string_view architect
           {.stored = "v.deepstack.#.fc2.*",
            .name = "deepstack_merger_list.#.linear_fc2.*",
            .numbers = read_taps}});
-  layout.projector.readers.push_back(read_qwen3_tower);
+  append(layout.projector.readers, {read_qwen3_tower, read_qwen3_video});
   layout.projector.writers.push_back(write_qwen3_tower);
   return layout;
 }

@@ -5,6 +5,7 @@
 // layers too. Qwen3.5 and its successors have that tower without DeepStack, and a hybrid decoder, in which
 // most layers are gated delta-nets. Both Qwen3-VL and Qwen3.5 also come with experts.
 
+#include "models/common/template_format.h"
 #include "models/common/tower_layout.h"
 #include "models/family.h"
 
@@ -16,6 +17,9 @@ extern const Family kTextFamily;
 // These run a GGUF text file without its projector.
 extern const Family kDecoderFamily;
 extern const Family kHybridDecoderFamily;
+
+/// For one tile, whatever the settings allow.
+inline constexpr int kMostTokens = 65536;
 
 /// What the tiler, the format and the network must agree on.
 struct QwenConfig {
@@ -53,6 +57,10 @@ std::vector<TensorRewrite> hybrid_rewrites(const Config& config);
 /// With its MTP layer, if the checkpoint has one.
 Decoder load_hybrid(const Config& text, const WeightLoader& weights, bool has_experts, bool tied);
 
+/// Despite their names, the keys of `size` are areas too.
+double read_area(const Config& settings, const char* key, const char* size_key, double fallback);
+void require_usable_aspect(Size image);
+
 double read_fewest_pixels(const QwenConfig& model, const Config& image_settings);
 double read_most_pixels(const QwenConfig& model, const Config& image_settings);
 
@@ -63,6 +71,17 @@ std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Token
                                           std::string_view chat_template);
 std::unique_ptr<PromptFormat> load_text_format(const ModelFolder& folder, const Tokenizer& tokenizer,
                                                std::string_view chat_template);
+
+struct PixelLimits {
+  double fewest;
+  double most;
+};
+
+/// For each frame in Qwen2.5-VL, and from Qwen3-VL on for all together.
+PixelLimits read_video_pixels(const QwenConfig& model, const Config& video_settings);
+std::unique_ptr<VideoTiler> load_video_tiler(const ModelFolder& folder);
+/// `settings` are complete for images.
+void add_video_format(const QwenConfig& model, FormatSettings& settings);
 
 /// Also sets the decoder's deepstack.
 std::unique_ptr<TileEncoder> load_encoder(const QwenConfig& model, const Config& image_settings,

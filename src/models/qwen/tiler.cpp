@@ -11,23 +11,14 @@ namespace {
 
 // The makers allow 16,384, which takes a CPU many minutes for a phone's photo.
 constexpr int kDefaultTokens = 2048;
-constexpr int kMostTokens = 65536;
 constexpr int kLargestAspect = 200;
 
 constexpr std::string_view kQwen25TowerDefaults = R"({
   "depth": 32, "hidden_size": 3584, "intermediate_size": 3420, "num_heads": 16, "patch_size": 14,
-  "hidden_act": "silu", "window_size": 112, "fullatt_block_indexes": [7, 15, 23, 31]})";
+  "hidden_act": "silu", "window_size": 112, "fullatt_block_indexes": [7, 15, 23, 31], "tokens_per_second": 4})";
 constexpr std::string_view kQwen3TowerDefaults = R"({
   "depth": 27, "hidden_size": 1152, "intermediate_size": 4304, "num_heads": 16, "patch_size": 16,
   "hidden_act": "gelu_pytorch_tanh", "num_position_embeddings": 2304})";
-
-/// Despite their names, the keys of `size` are areas too.
-double read_area(const Config& settings, const char* key, const char* size_key, double fallback) {
-  const Config size = settings.section("size");
-  const double area = settings.get(key, size.get(size_key, size.get(key, fallback)));
-  if (area < 1) settings.reject(key, "must be at least 1");
-  return area;
-}
 
 /// The picture is one tile, whose area has limits. Detail 1 has the default budget, and 2 the makers' limit.
 class AreaTiler final : public Tiler {
@@ -48,12 +39,7 @@ class AreaTiler final : public Tiler {
   double area_of(int tokens) const { return static_cast<double>(tokens) * unit_ * unit_; }
 
   Size grid_within(Size image, double fewest, double most) const {
-    const double width = image.width;
-    const double height = image.height;
-    if (std::max(width, height) / std::min(width, height) > kLargestAspect) {
-      fail("{}x{} pixels is too thin for this model: one side may be at most {} times the other", image.width,
-           image.height, kLargestAspect);
-    }
+    require_usable_aspect(image);
     return grid_for_area(image, unit_, std::min(fewest, most), most);
   }
 
@@ -91,8 +77,7 @@ class AreaTiler final : public Tiler {
     // Enlarging rounds up, and a sliver keeps one token across, so either may still be too many.
     Size grid = grid_within(image, fewest_pixels_, area_of(tokens));
     if (grid.width * grid.height > tokens) grid = grid_scaled_to(image, unit_, area_of(tokens));
-    while (grid.width * grid.height > tokens) --(grid.width > grid.height ? grid.width : grid.height);
-    step.plan = plan_of(grid);
+    step.plan = plan_of(grid_trimmed_to(grid, tokens));
   }
 
   int unit_;
@@ -102,6 +87,22 @@ class AreaTiler final : public Tiler {
 };
 
 }  // namespace
+
+double read_area(const Config& settings, const char* key, const char* size_key, double fallback) {
+  const Config size = settings.section("size");
+  const double area = settings.get(key, size.get(size_key, size.get(key, fallback)));
+  if (area < 1) settings.reject(key, "must be at least 1");
+  return area;
+}
+
+void require_usable_aspect(Size image) {
+  const double width = image.width;
+  const double height = image.height;
+  if (std::max(width, height) / std::min(width, height) > kLargestAspect) {
+    fail("{}x{} pixels is too thin for this model: one side may be at most {} times the other", image.width,
+         image.height, kLargestAspect);
+  }
+}
 
 double read_fewest_pixels(const QwenConfig& model, const Config& image_settings) {
   return read_area(image_settings, "min_pixels", "shortest_edge", model.is_qwen3 ? 65536 : 3136);
