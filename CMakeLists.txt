@@ -32,6 +32,7 @@ foreach(folder IN LISTS folders)
   add_subdirectory(src/${folder})
 endforeach()
 
+get_property(child_programs GLOBAL PROPERTY fovea_child_programs)
 include(cmake/Licences.cmake)
 # Python cannot load a module that needs a sanitizer's runtime.
 if(FOVEA_PYTHON OR (FOVEA_TESTS AND NOT FOVEA_DEVICE_ONLY AND NOT FOVEA_SANITIZE))

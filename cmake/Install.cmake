@@ -12,8 +12,8 @@ file(RELATIVE_PATH headers_from_library ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INS
 configure_file(packaging/fovea.pc.in fovea.pc @ONLY)
 install(FILES ${PROJECT_BINARY_DIR}/fovea.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 
-# The library runs this program to render PDFs.
-install(TARGETS fovea_pdf)
+# The library runs these programs to render PDFs and to decode video.
+install(TARGETS ${child_programs})
 fovea_install_licences(${CMAKE_INSTALL_DOCDIR}/licences)
 
 if(FOVEA_GGML)

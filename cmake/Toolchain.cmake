@@ -50,6 +50,28 @@ function(fovea_library name)
   target_link_libraries(${name} PUBLIC ${ARG_PUBLIC} PRIVATE ${ARG_PRIVATE})
 endfunction()
 
+# fovea_child_program(TARGET NAME SOURCE...): a program that the library starts to parse untrusted files.
+function(fovea_child_program target name)
+  add_executable(${target} ${ARGN})
+  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  set_property(GLOBAL APPEND PROPERTY fovea_child_programs ${target})
+  # A sanitizer reserves more address space than its limit allows.
+  if(FOVEA_SANITIZE)
+    target_compile_options(${target} PRIVATE -fno-sanitize=all)
+    target_link_options(${target} PRIVATE -fno-sanitize=all)
+  endif()
+endfunction()
+
+# fovea_link_child_programs(FOLDER): for a program or module that is built there, and looks for them beside itself.
+function(fovea_link_child_programs folder)
+  get_property(targets GLOBAL PROPERTY fovea_child_programs)
+  foreach(target IN LISTS targets)
+    get_target_property(name ${target} OUTPUT_NAME)
+    file(CREATE_LINK ${PROJECT_BINARY_DIR}/${name} ${folder}/${name} SYMBOLIC)
+  endforeach()
+endfunction()
+
 # fovea_embed_text(TARGET FILE): lets the target's sources include NAME.inc, the file as a string literal.
 function(fovea_embed_text target file)
   get_filename_component(name ${file} NAME)

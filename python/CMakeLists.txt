@@ -23,17 +23,18 @@ set_target_properties(fovea_python PROPERTIES OUTPUT_NAME _core LIBRARY_OUTPUT_D
 target_link_libraries(fovea_python PRIVATE fovea_calls)
 target_link_options(fovea_python PRIVATE LINKER:--exclude-libs,ALL,-z,nodelete)
 
-# The module and the program each look for the PDF renderer beside themselves.
+# The module and the program each look for the child programs beside themselves.
 if(SKBUILD)
-  install(TARGETS fovea_python fovea_pdf DESTINATION fovea)
-  install(TARGETS fovea_cli fovea_pdf DESTINATION ${SKBUILD_SCRIPTS_DIR})
+  install(TARGETS fovea_python ${child_programs} DESTINATION fovea)
+  install(TARGETS fovea_cli ${child_programs} DESTINATION ${SKBUILD_SCRIPTS_DIR})
   fovea_install_licences(${SKBUILD_METADATA_DIR}/licenses)
   file(GLOB licence ${nanobind_DIR}/../../nanobind-*.dist-info/licenses/LICENSE)
   install(FILES ${licence} DESTINATION ${SKBUILD_METADATA_DIR}/licenses RENAME nanobind)
 else()
   file(MAKE_DIRECTORY ${package})
+  fovea_link_child_programs(${package})
   file(GLOB files CONFIGURE_DEPENDS fovea/*.py fovea/*.pyi fovea/py.typed)
-  foreach(file ${files} ${PROJECT_BINARY_DIR}/fovea-pdf)
+  foreach(file ${files})
     cmake_path(GET file FILENAME name)
     file(CREATE_LINK ${file} ${package}/${name} SYMBOLIC)
   endforeach()

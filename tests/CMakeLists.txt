@@ -31,6 +31,7 @@ function(fovea_test name)
   # GoogleTest's headers take longer than most tests do.
   set_target_properties(${name} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
   target_link_libraries(${name} PRIVATE ${ARG_LIBRARIES} GTest::gmock GTest::gtest_main)
+  fovea_link_child_programs(${CMAKE_CURRENT_BINARY_DIR})
   if("fovea_api" IN_LIST ARG_LIBRARIES OR "fovea::fovea" IN_LIST ARG_LIBRARIES)
     add_dependencies(${name} tiny_models)
     # Linking again makes ctest discover the tests of a new kind.

@@ -11,11 +11,10 @@
 #include <mutex>
 #include <optional>
 #include <system_error>
-#include <tuple>
 #include <utility>
 
 #include "base/error.h"
-#include "base/file_descriptor.h"
+#include "base/named_file.h"
 
 namespace fovea {
 namespace {
@@ -110,17 +109,6 @@ class BusErrorGuard {
   std::atomic<bool> has_faulted_ = false;
 };
 
-/// The fields that a write changes. Renaming, replacing or deleting a file leaves its open descriptors as
-/// they were.
-auto version_of(const struct stat& status) {
-#ifdef __APPLE__
-  const timespec& written = status.st_mtimespec;
-#else
-  const timespec& written = status.st_mtim;
-#endif
-  return std::tuple(status.st_size, written.tv_sec, written.tv_nsec);
-}
-
 }  // namespace mapping
 
 struct MappedFile::Origin {
@@ -156,7 +144,7 @@ MappedFile::~MappedFile() {
 
 void MappedFile::require_unchanged() const {
   const std::string path = origin_->path.string();
-  if (mapping::version_of(origin_->status()) != mapping::version_of(origin_->opened))
+  if (version_of(origin_->status()) != version_of(origin_->opened))
     fail("{} changed while it was being read; try again once it is complete", path);
   if (origin_->guard && origin_->guard->has_faulted()) fail("cannot read {}: input/output error", path);
 }

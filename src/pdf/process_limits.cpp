@@ -1,16 +1,11 @@
 #include "pdf/process_limits.h"
 
 #include <fcntl.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <array>
 #include <csignal>
 #include <cstdlib>
-#include <ctime>
-
-#include "pdf/protocol.h"
 
 namespace fovea::pdf {
 namespace {
@@ -20,20 +15,10 @@ int message_pipe = -1;
 std::array<char, 65536> message_buffer;
 std::size_t message_length = 0;
 
-/// A lower hard limit stays.
-void set_limit(decltype(RLIMIT_AS) resource, rlim_t value, bool is_final) {
-  rlimit limit{};
-  getrlimit(resource, &limit);
-  limit.rlim_cur = std::min(value, limit.rlim_max);
-  if (is_final) limit.rlim_max = limit.rlim_cur;
-  setrlimit(resource, &limit);
-}
-
 }  // namespace
 
 void limit_memory(std::size_t bytes) {
-  set_limit(RLIMIT_CORE, 0, true);
-  set_limit(RLIMIT_AS, bytes, true);
+  limit_address_space(bytes);
   for (const int number : {SIGABRT, SIGSEGV}) {
     std::signal(number, [](int received) {
       exit_if_out_of_memory();
@@ -41,11 +26,6 @@ void limit_memory(std::size_t bytes) {
       std::raise(received);
     });
   }
-}
-
-void limit_processor_time(long seconds) {
-  // Two extra seconds let fovea's own timeout fire first, which reports the right cause.
-  set_limit(RLIMIT_CPU, std::clock() / CLOCKS_PER_SEC + seconds + 2, false);
 }
 
 void capture_messages() {
@@ -69,7 +49,7 @@ std::string_view captured_messages() {
 void exit_if_out_of_memory() {
   const std::string_view messages = captured_messages();
   for (const std::string_view sign : {"Out of memory", "bad_alloc"}) {
-    if (messages.find(sign) != messages.npos) _exit(kOutOfMemory);
+    if (messages.find(sign) != messages.npos) _exit(kOutOfMemoryStatus);
   }
 }
 

@@ -3,13 +3,12 @@
 #include <cstddef>
 #include <string_view>
 
+#include "base/child_limits.h"
+
 namespace fovea::pdf {
 
-/// From now on, running out of memory ends the process with kOutOfMemory. It leaves no core file.
+/// From now on, running out of memory ends the process with kOutOfMemoryStatus.
 void limit_memory(std::size_t bytes);
-
-/// Counted from now. Each call replaces the last.
-void limit_processor_time(long seconds);
 
 /// Takes over standard error, where poppler's allocator and libjpeg report. A forked process calls it again.
 void capture_messages();

@@ -4,7 +4,7 @@
 #include <string_view>
 
 // fovea-pdf reads PDFs with poppler. It is a program of its own because poppler is under the GPL, and because
-// a hostile file must not take fovea down. This header is all that the two share.
+// a hostile file must not take fovea down. The two share only this header and base/child_limits.h.
 //
 //   fovea-pdf VERSION SECONDS BYTES [NAME=VALUE...]
 //
@@ -31,9 +31,6 @@ inline constexpr int kPlanFile = 4;
 
 /// A comment in the first lines of every PDF that is written.
 inline constexpr std::string_view kWriterMark = "% Made searchable by fovea";
-
-/// The exit status of the program or of a worker.
-inline constexpr int kOutOfMemory = 3;
 
 /// Each comes with the writing end of a pipe for its reply, and is cancelled by closing the other end.
 ///

@@ -30,6 +30,7 @@ BELOW_DOCUMENTS = ("types", "base", "image", "public")
 CLI_EXCEPTIONS = {"src/net/http.h"}
 # The PDF renderer is linked to poppler, which is under the GPL, so it shares nothing else with the rest.
 PDF_PROTOCOL = "src/pdf/protocol.h"
+CHILD_LIMITS = "src/base/child_limits.h"
 
 
 def layer_of(path: str) -> str:
@@ -43,7 +44,7 @@ def may_include(source: str, header: str) -> bool:
     if upper == lower:
         return True
     if "pdf" in (upper, lower):
-        return upper == "documents" and header == PDF_PROTOCOL
+        return (upper, header) in {("documents", PDF_PROTOCOL), ("pdf", CHILD_LIMITS)}
     if upper == "documents":
         return lower in BELOW_DOCUMENTS
     if upper in CLIENTS:

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "documents/named_file.h"
+#include "base/named_file.h"
 #include "fovea/types/pixels.h"
 
 // File system calls whose failures are reported by fail_on_file.

@@ -1,9 +1,5 @@
 #include "fovea/documents/document.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -82,23 +78,6 @@ auto empty_on_error(const Work& work) -> decltype(work()) {
   }
 }
 
-/// O_NONBLOCK keeps it from waiting for a FIFO's writer before it can refuse the FIFO.
-NamedFile open_regular_file(const std::filesystem::path& path) {
-  const FileDescriptor opened(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
-  NamedFile file{above_standard_streams(opened, "open", "the file"), "the file"};
-  struct stat status {};
-  if (fstat(opened.get(), &status) != 0 || !S_ISREG(status.st_mode)) throw Error("not a regular file");
-  return file;
-}
-
-FileDescriptor file_in_memory(std::string_view bytes) {
-  constexpr const char* kName = "a temporary file";
-  NamedFile file{above_standard_streams(FileDescriptor(memfd_create("document", MFD_CLOEXEC)), "make", kName),
-                 kName};
-  file.append(bytes);
-  return std::move(file.descriptor);
-}
-
 }  // namespace
 
 Document Document::open(const std::filesystem::path& path, const OpenOptions& options,
@@ -116,7 +95,7 @@ Document Document::open(const std::filesystem::path& path, const OpenOptions& op
 Document Document::from_bytes(std::string bytes, std::string name, const OpenOptions& options,
                               const std::stop_token& stop) {
   return naming_errors(name, [&] {
-    if (is_pdf(bytes)) return Document(name, open_pdf(file_in_memory(bytes), options, stop));
+    if (is_pdf(bytes)) return Document(name, open_pdf(file_in_memory(bytes).descriptor, options, stop));
     require_picture_file(bytes);
     return Document(name, open_picture(Image::from_bytes(std::move(bytes), name)));
   });

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "documents/named_file.h"
+#include "base/named_file.h"
 #include "fovea/documents/document.h"
 #include "fovea/types/image.h"
 #include "image/embeddable.h"

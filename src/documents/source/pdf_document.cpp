@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
-#include <cerrno>
 #include <csignal>
 #include <cstdint>
 #include <memory>
@@ -11,7 +10,6 @@
 #include <vector>
 
 #include <fcntl.h>
-#include <poll.h>
 #include <sys/wait.h>
 #include <unistd.h>
 #include <nlohmann/json.hpp>
@@ -43,10 +41,6 @@ struct KeptProcess : RendererProcess {
   }
   ~KeptProcess() { --kept_process_count; }
 };
-
-[[noreturn]] void fail_as_out_of_time(std::chrono::seconds limit) {
-  fail("the PDF renderer ran out of time (its limit is {} s)", limit.count());
-}
 
 [[noreturn]] void fail_as_garbled_reply() {
   throw Error("the PDF renderer's reply makes no sense");
@@ -90,22 +84,11 @@ class RenderReplyParser {
 
 std::optional<RenderReply> read_renderer_reply(const FileDescriptor& pipe, std::size_t most_bytes,
                                                std::chrono::seconds time_limit, const std::stop_token& stop) {
-  using Clock = std::chrono::steady_clock;
   RenderReplyParser parser(most_bytes);
+  ReplyReader reader(kPdfRenderer, pipe, time_limit, stop);
   std::array<std::uint8_t, 65536> buffer;
-  Clock::duration spent{};
-  for (Clock::time_point last = Clock::now();;) {
-    throw_if_stopped(stop);
-    if (spent >= time_limit) fail_as_out_of_time(time_limit);
-    if (pollfd arrival{pipe.get(), POLLIN, 0}; poll(&arrival, 1, 20) > 0) {
-      const ssize_t count = read(pipe.get(), buffer.data(), buffer.size());
-      if (count == 0 || (count < 0 && errno != EINTR)) return parser.finish();
-      if (count > 0) parser.add(std::span(buffer).first(count));
-    }
-    // Time that we spend suspended, as by Ctrl-Z, is not the renderer's.
-    const Clock::time_point now = Clock::now();
-    spent += std::min<Clock::duration>(now - std::exchange(last, now), std::chrono::seconds(1));
-  }
+  while (const std::size_t count = reader.read_some(buffer)) parser.add(std::span(buffer).first(count));
+  return parser.finish();
 }
 
 /// Sends requests about one PDF to fovea-pdf, and restarts it if it dies. Any thread may use it. Errors
@@ -173,12 +156,7 @@ class Renderer {
   }
 
   [[noreturn]] void fail_as_dead(int status) const {
-    if (WIFSIGNALED(status) && WTERMSIG(status) == SIGXCPU) fail_as_out_of_time(options_.time_limit);
-    if (WIFSIGNALED(status)) fail("the PDF renderer crashed (signal {})", WTERMSIG(status));
-    if (WEXITSTATUS(status) == pdf::kOutOfMemory)
-      fail("the PDF renderer ran out of memory (its limit is {} MiB)", options_.memory_limit >> 20);
-    fail("the PDF renderer failed (status {}); is fovea-pdf of the same release as fovea?",
-         WEXITSTATUS(status));
+    fovea::fail_as_dead(kPdfRenderer, status, {options_.time_limit, options_.memory_limit});
   }
 
   FileDescriptor file_;

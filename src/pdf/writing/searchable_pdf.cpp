@@ -11,6 +11,7 @@
 #include <cstring>
 #include <set>
 
+#include "base/child_limits.h"
 #include "pdf/unicode.h"
 #include "pdf/writing/invisible_text.h"
 #include "pdf/writing/old_text.h"
@@ -36,7 +37,7 @@ void append_to_plan_file(QPDF& pdf, QPDF& encrypted_like) {
   if (std::fflush(stream) != 0 || std::ferror(stream) != 0) throw QPDFSystemError("", errno);
   // qpdf takes a stream that does not fit in memory for a damaged one, and leaves it empty.
   for (const QPDFExc& warning : pdf.getWarnings()) {
-    if (std::strstr(warning.what(), "bad_alloc") != nullptr) _exit(kOutOfMemory);
+    if (std::strstr(warning.what(), "bad_alloc") != nullptr) _exit(kOutOfMemoryStatus);
   }
 }
 
@@ -46,7 +47,7 @@ void with_failures_for_the_user(const std::function<void()>& work) {
   } catch (const RenderFailure&) {
     throw;
   } catch (const std::bad_alloc&) {
-    _exit(kOutOfMemory);
+    _exit(kOutOfMemoryStatus);
   } catch (const QPDFSystemError& error) {
     throw RenderFailure(fmt::format("cannot write a temporary file: {}", std::strerror(error.getErrno())));
   } catch (const QPDFExc& error) {

@@ -1,13 +1,13 @@
-#include "documents/named_file.h"
+#include "base/named_file.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
+#include <sys/mman.h>
 
 #include <system_error>
 
 #include "base/error.h"
 
-namespace fovea::documents {
+namespace fovea {
 
 void fail_on_file(std::string_view action, std::string_view name, int code) {
   const std::string message =
@@ -23,10 +23,10 @@ FileDescriptor above_standard_streams(const FileDescriptor& opened, std::string_
   return moved;
 }
 
-std::size_t NamedFile::size() const {
-  struct stat status {};
-  if (fstat(descriptor.get(), &status) != 0) fail_on_file("read", name);
-  return status.st_size;
+struct stat NamedFile::status() const {
+  struct stat now {};
+  if (fstat(descriptor.get(), &now) != 0) fail_on_file("read", name);
+  return now;
 }
 
 std::string NamedFile::read(std::size_t offset, std::size_t count) const {
@@ -47,4 +47,26 @@ void NamedFile::append(std::string_view bytes) const {
   if (!write_all(descriptor.get(), bytes)) fail_on_file("write", name);
 }
 
-}  // namespace fovea::documents
+NamedFile regular_file(int descriptor) {
+  NamedFile file{FileDescriptor(fcntl(descriptor, F_DUPFD_CLOEXEC, STDERR_FILENO + 1)), "the file"};
+  if (!file.descriptor) fail_on_file("open", file.name);
+  if (!S_ISREG(file.status().st_mode)) throw Error("not a regular file");
+  return file;
+}
+
+NamedFile open_regular_file(const std::filesystem::path& path) {
+  // O_NONBLOCK keeps it from waiting for a FIFO's writer before it can refuse the FIFO.
+  const FileDescriptor opened(open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+  if (!opened) fail_on_file("open", "the file");
+  return regular_file(opened.get());
+}
+
+NamedFile file_in_memory(std::string_view bytes) {
+  constexpr const char* kName = "a temporary file";
+  NamedFile file{above_standard_streams(FileDescriptor(memfd_create("fovea", MFD_CLOEXEC)), "make", kName),
+                 kName};
+  file.append(bytes);
+  return file;
+}
+
+}  // namespace fovea

@@ -1,13 +1,17 @@
 #pragma once
 
+#include <sys/stat.h>
+
 #include <cerrno>
 #include <cstddef>
+#include <filesystem>
 #include <string>
 #include <string_view>
+#include <tuple>
 
 #include "base/file_descriptor.h"
 
-namespace fovea::documents {
+namespace fovea {
 
 /// Throws "cannot ACTION NAME: CAUSE". A full disk is an EngineFailure, since every other document would fail
 /// too.
@@ -23,10 +27,29 @@ struct NamedFile {
   FileDescriptor descriptor;
   std::string name;
 
-  std::size_t size() const;
+  struct stat status() const;
+  std::size_t size() const { return status().st_size; }
   /// Returns fewer than `count` bytes only at the end of the file.
   std::string read(std::size_t offset, std::size_t count) const;
   void append(std::string_view bytes) const;
 };
 
-}  // namespace fovea::documents
+/// A copy of the descriptor, which is called "the file". Fails unless it is a regular file's.
+NamedFile regular_file(int descriptor);
+NamedFile open_regular_file(const std::filesystem::path& path);
+
+/// A file without a path, which a child process can be given.
+NamedFile file_in_memory(std::string_view bytes);
+
+/// The fields that a write changes. Renaming, replacing or deleting a file leaves its open descriptors as
+/// they were.
+inline auto version_of(const struct stat& status) {
+#ifdef __APPLE__
+  const timespec& written = status.st_mtimespec;
+#else
+  const timespec& written = status.st_mtim;
+#endif
+  return std::tuple(status.st_size, written.tv_sec, written.tv_nsec);
+}
+
+}  // namespace fovea
