@@ -7,6 +7,7 @@ option(FOVEA_PROGRAM "Build the program, and not only the library" ${PROJECT_IS_
 option(FOVEA_TESTS "Build the tests and kernel benchmarks, which need the program" OFF)
 option(FOVEA_PYTHON "Build the Python package, as pip and the tests do. It needs the program" OFF)
 option(FOVEA_GGML "Run on GPUs, through an installed ggml" OFF)
+option(FOVEA_FFMPEG "Build the video decoder if FFmpeg is found. The tests need it" ON)
 option(FOVEA_DEVICE_ONLY "Build only src/base, src/quant, src/device and device_test, which need few libraries" OFF)
 option(FOVEA_FUZZ "Build the libFuzzer programs, which need Clang" OFF)
 option(FOVEA_WERROR "Treat warnings as errors" OFF)
@@ -21,7 +22,7 @@ include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 
 # From the bottom up: a folder may include only those before it.
-set(folders base quant tokenizer chat constraints image net checkpoint hub device nn models engine api pdf documents)
+set(folders base quant tokenizer chat constraints image video net checkpoint hub device nn models engine api pdf documents)
 if(FOVEA_DEVICE_ONLY)
   set(folders base quant device)
 elseif(FOVEA_PROGRAM)

@@ -1,7 +1,10 @@
-# fovea_install_licences(FOLDER): the PDF renderer's notice, and the licences of the libraries that are compiled
+# fovea_install_licences(FOLDER): the child programs' notices, and the licences of the libraries that are compiled
 # into the program, where Debian keeps them.
 function(fovea_install_licences folder)
   install(FILES ${PROJECT_SOURCE_DIR}/src/pdf/NOTICE DESTINATION ${folder} RENAME fovea-pdf)
+  if(TARGET fovea_video_decoder)
+    install(FILES ${PROJECT_SOURCE_DIR}/src/video/NOTICE DESTINATION ${folder} RENAME fovea-video)
+  endif()
   if(NOT FOVEA_PROGRAM)
     return()
   endif()

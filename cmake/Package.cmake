@@ -4,7 +4,7 @@ set(CPACK_PACKAGE_DESCRIPTION
   "fovea answers questions about pictures, turns PDFs and scans into text, and
 serves the OpenAI, Anthropic and llama-server APIs. It reads Hugging Face
 checkpoints and GGUF files. The package has the program, its PDF renderer,
-the library and its C++ and C headers.")
+its video decoder, the library and its C++ and C headers.")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
   OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)

@@ -48,7 +48,7 @@ if(FOVEA_DEVICE_ONLY)
   add_subdirectory(device)
   return()
 endif()
-foreach(folder base text image checkpoint device engine api documents server faults parity fuzz)
+foreach(folder base text image video checkpoint device engine api documents server faults parity fuzz)
   add_subdirectory(${folder})
 endforeach()
 # For the linter. tests/package builds them as their users would.

@@ -5,7 +5,7 @@ target_compile_definitions(fovea_api PRIVATE FOVEA_VERSION="${PROJECT_VERSION}")
 # What other projects link. The objects are those of the folders that define public functions.
 add_library(fovea_shared SHARED
   $<TARGET_OBJECTS:fovea_api> $<TARGET_OBJECTS:fovea_base> $<TARGET_OBJECTS:fovea_image> $<TARGET_OBJECTS:fovea_constraints>
-  $<TARGET_OBJECTS:fovea_documents>)
+  $<TARGET_OBJECTS:fovea_documents> $<TARGET_OBJECTS:fovea_video>)
 add_library(fovea::fovea ALIAS fovea_shared)
 set_target_properties(fovea_shared PROPERTIES
   OUTPUT_NAME fovea EXPORT_NAME fovea VERSION ${PROJECT_VERSION} SOVERSION ${fovea_abi_version}

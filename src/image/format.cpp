@@ -62,13 +62,6 @@ bool is_svg(std::string_view head) {
          head.find("<html") == std::string_view::npos;
 }
 
-/// WAV, FLAC, Ogg, M4A, and MP3 or AAC with or without a tag.
-bool is_audio(std::string_view bytes) {
-  constexpr std::array kStarts{"fLaC"sv, "OggS"sv, "ID3"sv, "\xFF\xFB"sv, "\xFF\xF3"sv, "\xFF\xF1"sv};
-  return has_at(bytes, 8, "WAVE") || has_at(bytes, 4, "ftypM4A") ||
-         std::ranges::any_of(kStarts, [&](std::string_view start) { return bytes.starts_with(start); });
-}
-
 std::optional<ImageFormat> supported_format(std::string_view head) {
   if (head.starts_with("\xFF\xD8\xFF")) return ImageFormat::jpeg;
   if (head.starts_with("\x89PNG")) return ImageFormat::png;
@@ -93,6 +86,12 @@ bool starts_like_picture(std::string_view bytes) {
   return supported_format(head) || refused_format(head);
 }
 
+bool starts_like_audio(std::string_view bytes) {
+  constexpr std::array kStarts{"fLaC"sv, "OggS"sv, "ID3"sv, "\xFF\xFB"sv, "\xFF\xF3"sv, "\xFF\xF1"sv};
+  return has_at(bytes, 8, "WAVE") || has_at(bytes, 4, "ftypM4A") ||
+         std::ranges::any_of(kStarts, [&](std::string_view start) { return bytes.starts_with(start); });
+}
+
 ImageFormat recognise_format(std::string_view bytes) {
   if (bytes.empty()) fail("the file is empty");
   const std::string_view head = bytes.substr(0, kSignatureBytes);
@@ -103,7 +102,7 @@ ImageFormat recognise_format(std::string_view bytes) {
   if (head.find("%PDF-") != std::string_view::npos) {
     fail("this is a PDF, not an image; convert its pages to {}", kSupported);
   }
-  if (is_audio(head)) fail("this is audio, not an image; audio input is not supported");
+  if (starts_like_audio(head)) fail("this is audio, not an image; audio input is not supported");
   if (is_svg(head)) fail("this is an SVG drawing, which is not supported; convert it to {}", kSupported);
   fail("not an image in a supported format ({})", kSupported);
 }

@@ -19,6 +19,9 @@ constexpr std::size_t kSignatureBytes = 1024;
 /// Also true of the picture formats that are refused by name.
 bool starts_like_picture(std::string_view bytes);
 
+/// WAV, FLAC, Ogg, M4A, and MP3 or AAC with or without a tag.
+bool starts_like_audio(std::string_view bytes);
+
 /// From the first bytes. Fails on anything else, saying what it is if that is plain.
 ImageFormat recognise_format(std::string_view bytes);
 

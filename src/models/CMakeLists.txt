@@ -1,1 +1,1 @@
-fovea_library(fovea_models PUBLIC fovea_constraints fovea_hub fovea_image fovea_nn)
+fovea_library(fovea_models PUBLIC fovea_constraints fovea_hub fovea_image fovea_nn fovea_video)

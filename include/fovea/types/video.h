@@ -33,17 +33,30 @@ struct VideoBudget {
   std::optional<int> max_tokens;  ///< for the whole clip
 };
 
-/// A clip whose header has been read and whose frames are decoded when needed. Cheap to copy.
+/// Takes the next bytes of a file.
+using TakeBytes = std::function<void(std::string_view)>;
+/// Gives it all of them, in order.
+using ProduceBytes = std::function<void(const TakeBytes&)>;
+
+/// A clip whose header has been read and whose frames are decoded when needed. Cheap to copy, and any thread
+/// may use it. Opening fails if the file is cut off, has no pictures or is beyond the limits.
 class Video {
  public:
   /// The file is never held whole, and must not change.
   static Video from_file(const std::filesystem::path& path, const std::stop_token& stop = {});
+  /// The same for a regular file that is open for reading. It keeps a copy of the descriptor.
+  static Video from_descriptor(int descriptor, std::string name = "video", const std::stop_token& stop = {});
   /// The contents of a video file. `name` stands for it in error messages.
   static Video from_bytes(std::string bytes, std::string name = "video", const std::stop_token& stop = {});
+  /// The same for contents that come in pieces, as a download's do, and are then never held twice. What
+  /// `produce` throws passes unchanged.
+  static Video from_pieces(const ProduceBytes& produce, std::string name = "video",
+                           const std::stop_token& stop = {});
   /// Pictures of one size, `fps` of them for each second.
   static Video from_frames(std::vector<Image> frames, double fps, std::string name = "video");
 
-  /// Whether a file with these first 1,024 bytes is a video.
+  /// Whether a file with these first 1,024 bytes is a video. A picture is not, even if it is animated, though
+  /// a GIF can be opened as one.
   static bool is_video(std::string_view start);
 
   const std::string& name() const;
@@ -60,6 +73,10 @@ class Video {
 
   /// Equal only for clips with equal contents. A file is known by its inode, size and times, and not read.
   std::string cache_key() const;
+
+  /// A SHA-256 of the contents, which unlike the cache key is the same in a later run. Of a file over 64 MiB
+  /// it covers the size, the time of the last write and 64 MiB from all over it.
+  std::string digest(const std::stop_token& stop = {}) const;
 
  private:
   struct Source;

@@ -1,0 +1,6 @@
+if(NOT TARGET fovea_video_decoder)
+  message(FATAL_ERROR "The tests need FFmpeg's headers: libavformat-dev and libswscale-dev")
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
+fovea_test(video_test SOURCES ${sources} LIBRARIES fovea_net fovea_video)
