@@ -55,6 +55,8 @@ typedef struct fovea_model_options {
   const float* tensor_split;  ///< each GPU's proportion of the layers
   int tensor_split_count;
   int main_gpu;
+  int video_max_frames;  ///< taken of any clip
+  int video_max_tokens;  ///< for any clip; the default is 4,096
 } fovea_model_options;
 
 typedef struct fovea_model_info {
@@ -64,6 +66,7 @@ typedef struct fovea_model_info {
   int embedding_width;
   int image_row_width;  ///< of the embeddings that fovea_encode gives; a segment may have either width
   bool reads_images;
+  bool reads_video;
 } fovea_model_info;
 
 /// `name` is a folder, a GGUF file or a Hub name. `options` may be null.
@@ -84,9 +87,32 @@ fovea_status fovea_image_from_bytes(const void* bytes, size_t size, fovea_image*
 fovea_status fovea_image_from_pixels(const uint8_t* rgb, int width, int height, fovea_image** image);
 void fovea_image_free(fovea_image* image);
 
+// Videos. A clip goes wherever an image does, and its frames are decoded when a model needs them.
+
+typedef fovea_image fovea_video;
+
+/// Zero leaves each field to the model. The last two stay within the model's options.
+typedef struct fovea_video_options {
+  size_t size;  ///< sizeof(fovea_video_options)
+  double fps;   ///< frames taken for each second
+  int max_frames;
+  int max_tokens;
+} fovea_video_options;
+
+/// A file must not change until the clip is freed. `options` may be null, also below.
+fovea_status fovea_video_load(const char* file_or_url, const fovea_video_options* options,
+                              const fovea_stop* stop, fovea_video** video);
+/// Copies the contents of a video file.
+fovea_status fovea_video_from_bytes(const void* bytes, size_t size, const fovea_video_options* options,
+                                    const fovea_stop* stop, fovea_video** video);
+/// Images of one size, `fps` of them for each second. They may be freed at once.
+fovea_status fovea_video_from_frames(const fovea_image* const* frames, size_t count, double fps,
+                                     const fovea_video_options* options, fovea_video** video);
+void fovea_video_free(fovea_video* video);
+
 // Answers
 
-/// A piece of a chat: a text or an image.
+/// A piece of a chat: a text, an image or a video.
 typedef struct fovea_part {
   const char* role;  ///< begins a message; null continues one, or begins the first as "user"
   const char* text;

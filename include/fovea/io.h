@@ -8,6 +8,7 @@
 #include "fovea/types/fetch.h"
 #include "fovea/types/image.h"
 #include "fovea/types/model_info.h"
+#include "fovea/types/video.h"
 
 namespace fovea {
 
@@ -19,6 +20,8 @@ std::filesystem::path pull(const std::string& model, const ModelOptions& options
 
 /// Reads an image from a file or an http(s) URL.
 Image load_image(const std::string& file_or_url, const std::stop_token& stop = {});
+/// The same for a video. A file is opened and not read.
+Video load_video(const std::string& file_or_url, const std::stop_token& stop = {});
 
 /// Downloads an untrusted http(s) URL. By default it connects to public addresses only, and
 /// through no proxy.

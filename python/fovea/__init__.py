@@ -12,6 +12,7 @@ from fovea.errors import ContextError, EngineError, Error, InputError
 from fovea.model import Model, ModelInfo
 from fovea.options import ChatOptions, ModelOptions, OcrOptions, Options
 from fovea.pictures import Picture
+from fovea.videos import Frames, Video
 
 __version__ = _core.version()
 __all__ = [
@@ -21,6 +22,7 @@ __all__ = [
     "Document",
     "EngineError",
     "Error",
+    "Frames",
     "InputError",
     "Model",
     "ModelInfo",
@@ -30,5 +32,6 @@ __all__ = [
     "Picture",
     "Stream",
     "ToolCall",
+    "Video",
     "ocr",
 ]

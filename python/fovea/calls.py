@@ -65,7 +65,8 @@ class Call:
             return {str(key): self._plain(item, f"{name}.{key}") for key, item in value.items()}
         if isinstance(value, list | tuple):
             return [self._plain(item, f"{name}[{index}]") for index, item in enumerate(value)]
-        if is_picture(value) and name.endswith(("url", "file_data")) or ".images[" in name:
+        is_video = name.endswith(("video", "input_video.data")) or ".video[" in name
+        if is_picture(value) and (is_video or name.endswith(("url", "file_data"))) or ".images[" in name:
             return self.attach(value, name)
         if hasattr(value, "model_dump"):  # such as a message of the openai package
             return self._plain(value.model_dump(exclude_none=True), name)

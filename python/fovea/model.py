@@ -17,6 +17,7 @@ from fovea.errors import Error, InputError
 from fovea.options import ChatOptions, ModelOptions, Options, refuse_unknown
 from fovea.pictures import Picture, as_file, each_picture
 from fovea.progress import Progress
+from fovea.videos import Video, each_video, video_part
 
 
 class ModelInfo(NamedTuple):
@@ -25,6 +26,7 @@ class ModelInfo(NamedTuple):
     context: int
     embedding_width: int
     reads_images: bool
+    reads_video: bool
 
 
 def _require_text(value: object, name: str) -> None:
@@ -33,15 +35,29 @@ def _require_text(value: object, name: str) -> None:
 
 
 def _question(
-    prompt: str, images: Picture | Iterable[Picture], system: str, progress: bool | None
+    prompt: str,
+    images: Picture | Iterable[Picture],
+    videos: Video | Iterable[Video],
+    system: str,
+    progress: bool | None,
 ) -> tuple[Call, list[dict[str, Any]]]:
     _require_text(prompt, "prompt")
     _require_text(system, "system")
     messages: list[dict[str, Any]] = [{"role": "system", "content": system}] if system else []
     user = f"messages[{len(messages)}]"
-    call = Call(progress, {f"{user}.images": "images", f"{user}.content": "prompt", "messages": "prompt"})
+    clips = each_video(videos)
+    names = {}
+    for index in range(len(clips)):
+        names[f"{user}.content[{index}].video"] = f"videos[{index}]"
+        names[f"{user}.content[{index}]"] = f"videos[{index}]"
+    names |= {f"{user}.images": "images", f"{user}.content": "prompt", "messages": "prompt"}
+    call = Call(progress, names)
     urls = [call.attach(picture, f"images[{index}]") for index, picture in enumerate(each_picture(images))]
-    return call, [*messages, {"role": "user", "images": urls, "content": prompt or (None if urls else "")}]
+    content: object = prompt or (None if urls else "")
+    if clips:
+        parts = [video_part(clip, f"videos[{index}]", call) for index, clip in enumerate(clips)]
+        content = [*parts, {"type": "text", "text": prompt}] if prompt else parts
+    return call, [*messages, {"role": "user", "images": urls, "content": content}]
 
 
 class Model:
@@ -94,13 +110,16 @@ class Model:
         prompt: str,
         images: Picture | Iterable[Picture] = (),
         *,
+        videos: Video | Iterable[Video] = (),
         system: str = "",
         schema: Schema[Parsed] | None = None,
         progress: bool | None = None,
         **options: Unpack[ChatOptions],
     ) -> Answer[Parsed]:
         """Answers one question. Every page of a PDF or a TIFF is a picture."""
-        with self._chat(*_question(prompt, images, system, progress), schema, options, False) as stream:
+        with self._chat(
+            *_question(prompt, images, videos, system, progress), schema, options, False
+        ) as stream:
             return stream.answer
 
     def chat(
@@ -120,6 +139,7 @@ class Model:
         prompt: str | Sequence[Mapping[str, Any]],
         images: Picture | Iterable[Picture] = (),
         *,
+        videos: Video | Iterable[Video] = (),
         system: str = "",
         schema: Schema[Parsed] | None = None,
         progress: bool | None = None,
@@ -127,9 +147,11 @@ class Model:
     ) -> Stream[Parsed]:
         """As `ask`, or as `chat` if the prompt is a list of messages, but yields the text as it comes."""
         if isinstance(prompt, str):
-            return self._chat(*_question(prompt, images, system, progress), schema, options, True)
-        if system or list(each_picture(images)):
-            raise InputError("images and system go with a str prompt; with messages, put them in those")
+            return self._chat(*_question(prompt, images, videos, system, progress), schema, options, True)
+        if system or list(each_picture(images)) or each_video(videos):
+            raise InputError(
+                "videos, images and system go with a str prompt; with messages, put them in those"
+            )
         return self._chat(Call(progress), prompt, schema, options, True)
 
     def map(
@@ -144,7 +166,7 @@ class Model:
         progress: bool | None = None,
         **options: Unpack[Options],
     ) -> Generator[Answer[Parsed], None, None]:
-        """Yields an answer for each picture, in order. `parallel` pictures at a time share their batches.
+        """Yields an answer for each picture or clip, in order. `parallel` at a time share their batches.
 
         With errors="return", a picture that fails gives an answer whose `error` is set.
         """

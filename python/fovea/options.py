@@ -10,7 +10,13 @@ class ImageOptions(TypedDict, total=False):
     image_max_tokens: int | None
 
 
-class ModelOptions(ImageOptions, total=False):
+class VideoOptions(TypedDict, total=False):
+    video_fps: float | None
+    video_max_frames: int | None
+    video_max_tokens: int | None
+
+
+class ModelOptions(ImageOptions, VideoOptions, total=False):
     threads: int
     context: int
     batch_size: int
@@ -33,7 +39,7 @@ class ModelOptions(ImageOptions, total=False):
     allow_private_urls: bool
 
 
-class Options(ImageOptions, total=False):
+class Options(ImageOptions, VideoOptions, total=False):
     """All but `speculate` are fields of the server's chat completions."""
 
     max_tokens: int | None

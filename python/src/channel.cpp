@@ -1,6 +1,7 @@
 #include "channel.h"
 
 #include <sys/eventfd.h>
+#include <unistd.h>
 
 #include <atomic>
 #include <list>
@@ -8,6 +9,7 @@
 #include <thread>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/mapped_file.h"
 #include "base/strings.h"
 #include "errors.h"
@@ -48,10 +50,17 @@ void run(Work work, Worker& worker) {
 
 }  // namespace
 
-std::string contents_of(File file, const std::stop_token& stop) {
+std::string contents_of(File file, const std::stop_token& stop, const server::TakeFile& take) {
   if (auto* bytes = std::get_if<std::string>(&file)) return std::move(*bytes);
   const std::string& place = std::get<std::filesystem::path>(file).native();
-  return is_http_url(place) ? load_image(place, stop).file_bytes() : read_file(place);
+  if (is_http_url(place)) {
+    return fetch(place, {.allow_private_addresses = true,
+                         .max_bytes = std::size_t{256} << 20,
+                         .timeout = std::chrono::seconds(120),
+                         .stop = stop});
+  }
+  const bool is_readable = is_file(place) && access(place.c_str(), R_OK) == 0;
+  return take && is_readable && take(open_regular_file(place)) ? "" : read_file(place);
 }
 
 Channel::Channel() : wake_(eventfd(0, EFD_CLOEXEC)) {

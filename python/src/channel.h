@@ -18,6 +18,7 @@
 
 #include "base/file_descriptor.h"
 #include "server/common/json.h"
+#include "server/media/sources.h"
 
 namespace fovea::python {
 
@@ -26,7 +27,8 @@ using server::Json;
 /// A file's contents, or its path or URL.
 using File = std::variant<std::string, std::filesystem::path>;
 
-std::string contents_of(File file, const std::stop_token& stop);
+/// Empty if `take` takes the file on disk instead.
+std::string contents_of(File file, const std::stop_token& stop, const server::TakeFile& take = {});
 
 /// Any thread may use it.
 class Channel {

@@ -41,6 +41,23 @@ void post_prefill(Channel& channel, const Progress& progress) {
                         is_encoding ? "tile" : "token");
 }
 
+Part picture_or_clip(File file, const std::string& name, const VideoBudget& budget, Channel& channel) {
+  constexpr std::size_t kStartBytes = 1024;
+  std::optional<Video> video;
+  std::string bytes = contents_of(std::move(file), channel.stop(), [&](const NamedFile& on_disk) {
+    if (Video::is_video(on_disk.read(0, kStartBytes)))
+      video = Video::from_descriptor(on_disk.descriptor.get(), name, channel.stop());
+    return video.has_value();
+  });
+  if (video) return video->with_budget(budget);
+  if (Video::is_video(bytes))
+    return Video::from_bytes(std::move(bytes), name, channel.stop()).with_budget(budget);
+  Image image = Image::from_bytes(std::move(bytes), name);
+  if (image.page_count() > 1)
+    channel.post("notice", fmt::format("{} has {} pages; only the first is read", name, image.page_count()));
+  return image;
+}
+
 }  // namespace
 
 Json chat(const LoadedModel& loaded, const std::string& body, const std::vector<File>& files,
@@ -78,7 +95,7 @@ Json chat(const LoadedModel& loaded, const std::string& body, const std::vector<
   server::blaming_prompt(model, prompt, "messages", [&] {
     const PreparedPrompt prepared = model.prepare(prompt);
     for (const std::string& notice : prepared.cost().notices)
-      channel.post("notice", notice + " (image_max_tokens)");
+      channel.post("notice", with_its_argument(notice));
     completion = model.generate(prepared, options);
   });
 
@@ -105,15 +122,12 @@ Json map(const LoadedModel& loaded, const std::string& body, Channel& channel) {
 
   const auto name_of = [](int index) { return fmt::format("images[{}]", index); };
   int taken = 0;
-  const auto next = [&]() -> std::optional<Image> {
+  const VideoBudget video_budget = server::read_video_budget(fields);
+  const auto next = [&]() -> std::optional<Part> {
     std::optional<File> file = channel.next_file();
     if (!file) return std::nullopt;
     const std::string name = name_of(taken++);
-    Image image = Image::from_bytes(contents_of(std::move(*file), channel.stop()), name);
-    if (image.page_count() > 1)
-      channel.post("notice",
-                   fmt::format("{} has {} pages; only the first is read", name, image.page_count()));
-    return image;
+    return picture_or_clip(std::move(*file), name, video_budget, channel);
   };
 
   int answered = 0;

@@ -28,7 +28,7 @@ constexpr std::array kArguments = {"context",
                                    "cpu_moe_layers",
                                    "tensor_split",
                                    "main_gpu",
-"video_max_tokens"};
+                                   "video_max_tokens"};
 static_assert(kArguments.size() == static_cast<std::size_t>(Setting::video_max_tokens) + 1);
 
 const char* exception_name(const std::exception& error) {
@@ -53,6 +53,10 @@ std::string as_argument(const Remedy& remedy) {
   if (remedy.value.empty()) return "pass " + name;
   const bool is_number = remedy.value.find_first_not_of("-0123456789") == std::string::npos;
   return fmt::format("pass {0}={1}{2}{1}", name, is_number ? "" : "\"", remedy.value);
+}
+
+std::string with_its_argument(const std::string& notice) {
+  return fmt::format("{} ({})", notice, kArguments.at(static_cast<int>(server::setting_behind(notice))));
 }
 
 server::Json error_json(const std::exception& error) {

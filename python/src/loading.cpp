@@ -27,6 +27,7 @@ ModelOptions read_model_options(const server::Field& body) {
   read_count("main_gpu", options.main_gpu, -1);
   options.device = body["device"].text_or(options.device);
   options.image_limits = server::read_image_budget(body);
+  options.video_limits = server::read_video_budget(body);
   options.chat_template = body["chat_template"].text_or("");
   options.projector = body["projector"].text_or("");
   options.finds_projector = body["finds_projector"].flag_or(true);
@@ -48,7 +49,8 @@ ModelOptions read_model_options(const server::Field& body) {
 
 LoadedModel load(const std::filesystem::path& name, const std::string& body, Channel& channel) {
   const server::Field fields = server::Field::parse(body);
-  server::ApiOptions api{.aliases = {name.string()}, .max_images = INT_MAX, .embeddings = true};
+  server::ApiOptions api{
+      .aliases = {name.string()}, .max_images = INT_MAX, .max_videos = INT_MAX, .embeddings = true};
   api.media.allow_private_addresses = fields["allow_private_urls"].flag_or(false);
 
   ModelOptions options = read_model_options(fields);
@@ -69,7 +71,8 @@ Json info_json(const ModelInfo& info) {
                        {"device", info.device},
                        {"context", info.context},
                        {"embedding_width", info.embedding_width},
-                       {"reads_images", info.reads_images}});
+                       {"reads_images", info.reads_images},
+                       {"reads_video", info.reads_video}});
 }
 
 }  // namespace fovea::python

@@ -11,12 +11,13 @@ LocalCall::LocalCall(const LoadedModel& loaded, std::string body, std::span<cons
       request_{.body = std::move(body)},
       service_(loaded.model, loaded.options),
       call_(service_, *this) {
-  call_.attachment = [files, &channel](std::string_view url) -> std::optional<std::string> {
+  call_.attachment = [files, &channel](std::string_view url,
+                                       const server::TakeFile& take) -> std::optional<std::string> {
     constexpr std::string_view kScheme = "attachment:";
     if (!url.starts_with(kScheme)) return std::nullopt;
     const auto index = leading_number<std::size_t>(url.substr(kScheme.size()));
     if (index >= files.size()) return std::nullopt;
-    return contents_of(files[index], channel.stop());
+    return contents_of(files[index], channel.stop(), take);
   };
 }
 

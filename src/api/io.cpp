@@ -11,6 +11,11 @@
 #include "net/http.h"
 
 namespace fovea {
+namespace {
+
+constexpr std::size_t kLargestDownload = std::size_t{256} << 20;
+
+}  // namespace
 
 std::filesystem::path pull(const std::string& model, const DownloadOptions& options) {
   return pull(model, ModelOptions{.download = options});
@@ -29,8 +34,12 @@ std::filesystem::path pull(const std::string& model, const ModelOptions& options
 
 Image load_image(const std::string& file_or_url, const std::stop_token& stop) {
   if (!is_http_url(file_or_url)) return Image::from_file(file_or_url);
-  constexpr std::size_t kLargestDownload = std::size_t{256} << 20;
   return Image::from_bytes(http_get(file_or_url, kLargestDownload, stop), file_or_url);
+}
+
+Video load_video(const std::string& file_or_url, const std::stop_token& stop) {
+  if (!is_http_url(file_or_url)) return Video::from_file(file_or_url, stop);
+  return Video::from_bytes(http_get(file_or_url, kLargestDownload, stop), file_or_url, stop);
 }
 
 std::string fetch(const std::string& url, const FetchOptions& options) {

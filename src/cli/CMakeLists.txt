@@ -5,7 +5,7 @@ add_executable(fovea_cli
   batch/arguments.cpp batch/batch.cpp
   bench/bench.cpp bench/json_report.cpp bench/own.cpp bench/peer.cpp
   bench/results.cpp bench/task_report.cpp bench/text_report.cpp
-  attachments.cpp list.cpp shorthand.cpp spelling.cpp suggestions.cpp typed_paths.cpp
+  attachments.cpp inspect_video.cpp list.cpp shorthand.cpp spelling.cpp suggestions.cpp typed_paths.cpp
   help/completions.cpp help/help_text.cpp help/manual.cpp help/outline.cpp
   ocr/display.cpp ocr/ocr.cpp ocr/step_line.cpp ocr/steps.cpp ocr/summary.cpp)
 set_target_properties(fovea_cli PROPERTIES OUTPUT_NAME fovea RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

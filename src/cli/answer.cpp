@@ -9,6 +9,7 @@
 #include "cli/interrupt.h"
 #include "cli/streams.h"
 #include "server/common/json.h"
+#include "server/remedies.h"
 
 namespace fovea::cli {
 namespace {
@@ -54,16 +55,15 @@ GrammarSource read_grammar(const GrammarFlag& flag) {
           naming_errors(name, [&] { return flag.compile(text); })};
 }
 
-Message user_message(const std::vector<Image>& images, const std::string& text) {
-  Message message{"user", {images.begin(), images.end()}};
+Message user_message(std::vector<Part> attached, const std::string& text) {
+  Message message{"user", std::move(attached)};
   if (!text.empty()) message.parts.emplace_back(text);
   return message;
 }
 
 Completion generate(Model& model, const Prompt& prompt, GenerationOptions options, Reporter& reporter) {
   const PreparedPrompt prepared = model.prepare(prompt);
-  for (const std::string& notice : prepared.cost().notices)
-    reporter.note_once(notice + " (--image-max-tokens)");
+  for (const std::string& notice : prepared.cost().notices) reporter.note_once(server::with_its_flag(notice));
   options.on_progress = [&](const Progress& progress) { reporter.show(progress); };
   Completion completion = interruptible([&](const std::stop_token& stop) {
     options.stop = stop;

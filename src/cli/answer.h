@@ -30,8 +30,8 @@ inline std::optional<Grammar> compile_grammar(const GrammarFlag& flag) {
   return read_grammar(flag).compiled;
 }
 
-/// The images, then the text.
-Message user_message(const std::vector<Image>& images, const std::string& text);
+/// The images and videos, then the text.
+Message user_message(std::vector<Part> attached, const std::string& text);
 
 /// Generates with progress on show. Ctrl-C throws Cancelled.
 Completion generate(Model& model, const Prompt& prompt, GenerationOptions options, Reporter& reporter);

@@ -54,8 +54,9 @@ void add_default_model(CLI::App& app, ModelFlags& model) {
 void describe(CLI::App& app, RunCommand& run) {
   app.footer(
       "Examples:\n  fovea run \"What is this?\" photo.jpg\n"
+      "  fovea run \"What happens?\" clip.mp4 -m HuggingFaceTB/SmolVLM2-256M-Video-Instruct\n"
       "  fovea run \"Who signed it?\" contract.pdf --pages 3 -m Qwen/Qwen3-VL-2B-Instruct");
-  app.add_option("arguments", run.arguments, "The question, in quotes, and any pictures and PDFs")
+  app.add_option("arguments", run.arguments, "The question, in quotes, and any pictures, videos and PDFs")
       ->type_name("FILE_OR_QUESTION")
       ->take_all()
       ->transform(
@@ -71,6 +72,8 @@ void describe(CLI::App& app, RunCommand& run) {
   add_list(app, "--image", run.images,
            "A picture or a PDF: a file, a URL, or - for standard input; repeatable")
       ->type_name("IMAGE");
+  add_list(app, "--video", run.videos, "A video or an animated GIF, given in the same ways; repeatable")
+      ->type_name("VIDEO");
   add_pages(app, run.pages, "Of each PDF, such as 1-3,7,10-");
   CLI::Option* system = app.add_option("--system,--system-prompt", run.system, "A system message");
   app.add_flag("--raw", run.raw, "Skip the chat template and read control tokens")->excludes(system);
@@ -79,22 +82,25 @@ void describe(CLI::App& app, RunCommand& run) {
              "With --json, add log-probabilities and the N likeliest")
       ->needs(json);
   add_model_settings(app, run.model);
+  add_video_budget(app, run.model.options.video_limits);
   add_chat_template(app, run.model);
   add_answer_flags(app, run.answer);
 }
 
 void describe(CLI::App& app, ChatCommand& chat) {
   app.footer("Example:\n  fovea chat photo.jpg --system \"Answer in one sentence.\"");
-  app.add_option("files", chat.arguments, "Pictures and PDFs for the first message")
+  app.add_option("files", chat.arguments, "Pictures, videos and PDFs for the first message")
       ->type_name("FILE")
       ->take_all();
   add_default_model(app, chat.model);
   add_list(app, "--image", chat.images,
            "A picture or a PDF for the first message: a file or a URL; repeatable")
       ->type_name("IMAGE");
+  add_list(app, "--video", chat.videos, "The same for a video or an animated GIF")->type_name("VIDEO");
   add_pages(app, chat.pages, "Of each PDF, such as 1-3,7,10-");
   app.add_option("--system,--system-prompt", chat.system, "A system message");
   add_model_settings(app, chat.model);
+  add_video_budget(app, chat.model.options.video_limits);
   add_chat_template(app, chat.model);
   add_answer_flags(app, chat.answer);
 }
@@ -146,16 +152,19 @@ void describe(CLI::App& app, OcrCommand& ocr) {
 
 void describe(CLI::App& app, InspectCommand& inspect) {
   app.footer("Example:\n  fovea inspect photo.jpg -m HuggingFaceTB/SmolVLM-256M-Instruct --tiles tiles.png");
-  app.add_option("image", inspect.image, "A file, a URL, or - for standard input")
+  app.add_option("image", inspect.image, "A picture or a video: a file, a URL, or - for standard input")
       ->type_name("IMAGE")
       ->required();
   CLI::Option* model = add_model_source(app, inspect.model);
-  app.add_option("--save", inspect.picture_file, "Write the decoded, upright picture")->type_name("OUT.png");
-  app.add_option("--tiles", inspect.tiles_file, "With -m, draw the model's tiles")
+  app.add_option("--save", inspect.picture_file,
+                 "Write the decoded, upright picture, or a video's first frame")
+      ->type_name("OUT.png");
+  app.add_option("--tiles", inspect.tiles_file, "With -m, draw the model's tiles or frames")
       ->type_name("OUT.png")
       ->needs(model);
   app.add_flag("--json", inspect.json, "Print JSON");
   add_image_budget(app, inspect.image_budget);
+  add_video_budget(app, inspect.model.options.video_limits);
 }
 
 void describe(CLI::App& app, ListCommand& list) {
@@ -214,11 +223,16 @@ void describe(CLI::App& app, BenchCommand& bench) {
   app.add_flag("--repeat-picture", bench.repeats_picture,
                "Also time the same picture under another system prompt")
       ->needs(model);
+  add_path(app, "--video", bench.video, "Ask about this clip instead of a picture")
+      ->type_name("VIDEO")
+      ->needs(model)
+      ->excludes("--image", "--size", "--pictures", "--repeat-picture");
   app.add_flag("--json", bench.json, "Print JSON");
   app.add_flag("--tasks", bench.records_tasks, "Time each task instead, and predict the speed-up on -t cores")
       ->needs(model)
       ->excludes("--peer", "--repeat-picture", "--json");
   add_model_settings(app, bench.model);
+  add_video_budget(app, bench.model.options.video_limits);
   add_chat_template(app, bench.model);
 }
 
@@ -286,7 +300,8 @@ Command parse_arguments(std::vector<std::string> arguments) {
   add_command<BatchCommand>(app, "batch", "Ask one question about many pictures", chosen, offline);
   add_command<ServeCommand>(app, "serve", "Serve the OpenAI, Anthropic, Ollama and llama-server APIs", chosen,
                             offline);
-  add_command<InspectCommand>(app, "inspect", "Show what a model sees of an image", chosen, offline);
+  add_command<InspectCommand>(app, "inspect", "Show what a model sees of an image or a video", chosen,
+                              offline);
   add_command<ListCommand>(app, "list", "List the cached models and their sizes", chosen, offline);
   add_command<PullCommand>(app, "pull", "Download a model and print its path", chosen, offline);
   add_command<ConvertCommand>(app, "convert", "Write a model as GGUF files", chosen, offline);

@@ -14,7 +14,7 @@ namespace fovea::cli {
 namespace {
 
 void add_pdf_pages(const AttachedPdf& pdf, const Model& model, std::int64_t& tokens, Reporter& reporter,
-                   std::vector<Image>& images) {
+                   std::vector<Part>& images) {
   if (!model.info().reads_images)
     fail("{}: the model reads only text, not pages; fovea ocr turns a PDF into text", pdf.name);
   const InterruptWatch watch;
@@ -25,7 +25,7 @@ void add_pdf_pages(const AttachedPdf& pdf, const Model& model, std::int64_t& tok
       .on_notice = [&](const std::string& line) { reporter.note(line); },
       .tokens = &tokens};
   try {
-    documents::page_images(model, pages, [&](Image image) { images.push_back(std::move(image)); });
+    documents::page_images(model, pages, [&](Image image) { images.emplace_back(std::move(image)); });
   } catch (const ContextExceeded& error) {
     fail("{}; choose some with --pages, lower --image-max-tokens, or read them all with fovea ocr",
          error.cause());
@@ -37,28 +37,29 @@ void add_pdf_pages(const AttachedPdf& pdf, const Model& model, std::int64_t& tok
 
 Attachment open_attachment(const std::string& source, const documents::PageRanges& pages,
                            Reporter& reporter) {
-  const bool is_streamed = source == kStandardInput || is_http_url(source);
-  if (!is_streamed && !is_pdf_file(source)) return open_image(source, reporter);
+  std::optional<std::string> bytes = read_streamed(source);
+  if (is_video(source, bytes)) return open_video(source, std::move(bytes));
+  if (!(bytes ? documents::is_pdf(*bytes) : is_pdf_file(source)))
+    return open_image(source, std::move(bytes), reporter);
   const std::string name = input_name(source);
-  std::string bytes = is_streamed ? read_streamed(source) : "";
-  if (is_streamed && !documents::is_pdf(bytes))
-    return with_pages_noted(Image::from_bytes(std::move(bytes), name), reporter);
   const documents::Document document = interruptible([&](const std::stop_token& stop) {
-    return is_streamed ? documents::Document::from_bytes(std::move(bytes), name, {}, stop)
-                       : documents::Document::open(source, {}, stop);
+    return bytes ? documents::Document::from_bytes(std::move(*bytes), name, {}, stop)
+                 : documents::Document::open(source, {}, stop);
   });
   return AttachedPdf{name, document, naming_errors(name, [&] { return pages.within(document.pages()); })};
 }
 
-std::vector<Image> images_of(const std::vector<Attachment>& attachments, const Model& model,
-                             Reporter& reporter) {
-  std::vector<Image> images;
+std::vector<Part> parts_of(const std::vector<Attachment>& attachments, const Model& model,
+                           Reporter& reporter) {
+  std::vector<Part> images;
   std::int64_t page_tokens = 0;
   for (const Attachment& attachment : attachments) {
     if (const auto* pdf = std::get_if<AttachedPdf>(&attachment)) {
       add_pdf_pages(*pdf, model, page_tokens, reporter, images);
+    } else if (const auto* video = std::get_if<Video>(&attachment)) {
+      images.emplace_back(*video);
     } else {
-      images.push_back(std::get<Image>(attachment));
+      images.emplace_back(std::get<Image>(attachment));
     }
   }
   return images;

@@ -17,13 +17,13 @@ struct AttachedPdf {
   std::vector<int> pages;
 };
 
-using Attachment = std::variant<Image, AttachedPdf>;
+using Attachment = std::variant<Image, AttachedPdf, Video>;
 
-/// Opens a picture or a PDF from a file, a URL or standard input. `pages` picks those of a PDF.
+/// Opens a picture, a video or a PDF from a file, a URL or standard input. `pages` picks those of a PDF.
 Attachment open_attachment(const std::string& source, const documents::PageRanges& pages, Reporter& reporter);
 
-/// The pictures, with each PDF's pages in its place.
-std::vector<Image> images_of(const std::vector<Attachment>& attachments, const Model& model,
-                             Reporter& reporter);
+/// The pictures and videos, with each PDF's pages in its place.
+std::vector<Part> parts_of(const std::vector<Attachment>& attachments, const Model& model,
+                           Reporter& reporter);
 
 }  // namespace fovea::cli

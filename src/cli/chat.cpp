@@ -95,6 +95,7 @@ ChatInput parse_chat_input(std::string_view line) {
 
 constexpr std::string_view kHelp =
     "/image FILE  attach a picture or a PDF to the next message; a pasted path does too\n"
+    "/video FILE  the same for a video or an animated GIF\n"
     "/clear       forget the conversation\n"
     "/help        show this list\n"
     "/exit        leave, as Ctrl-D does\n"
@@ -111,6 +112,11 @@ std::string attachment_note(const Attachment& attachment) {
   if (const auto* pdf = std::get_if<AttachedPdf>(&attachment))
     return fmt::format("attached {} ({} page{})", pdf->name, pdf->pages.size(),
                        pdf->pages.size() == 1 ? "" : "s");
+  if (const auto* video = std::get_if<Video>(&attachment)) {
+    const VideoInfo& info = video->info();
+    return fmt::format("attached {} ({}x{}, {:.1f} s)", video->name(), info.size.width, info.size.height,
+                       info.seconds());
+  }
   const Image& image = std::get<Image>(attachment);
   return fmt::format("attached {} ({}x{})", image.name(), image.info().size.width, image.info().size.height);
 }
@@ -120,6 +126,8 @@ class ChatSession {
   ChatSession(const ChatCommand& chat, Reporter& reporter)
       : chat_(chat), reporter_(reporter), grammar_(compile_grammar(chat.answer.grammar)) {
     clear();
+    for (const std::string& source : chat.videos)
+      attached_.emplace_back(open_video(source, read_streamed(source)));
     for (const std::string& source : chat.images) attached_.push_back(open_whole(source, chat, reporter));
   }
 
@@ -138,15 +146,23 @@ class ChatSession {
       reporter_.note(attachment_note(attached_.emplace_back(std::move(attachment))));
   }
 
+  void attach_video(const std::string& source, const Model& model) {
+    const Video video = open_video(source, read_streamed(source));
+    model.video_cost(video);  // a model that reads none refuses it now, and not with the next message
+    reporter_.note(attachment_note(attached_.emplace_back(video)));
+  }
+
   /// Attaches the files that a line names, and answers any words that are left.
   bool take(Model& model, const std::string& line) {
-    const MessageWithPaths message = find_pasted_paths(line);
+    const MessageWithPaths message = find_pasted_paths(line, model.info().reads_video);
     if (!model.info().reads_images) {
       if (!message.files.empty()) reporter_.note("the model reads only text, so no file is attached");
       return answer(model, line);
     }
     for (const std::string& path : message.absent)
-      reporter_.note(fmt::format("there is no picture or PDF at {}, so the path stays text", path));
+      reporter_.note(fmt::format("there is no {} at {}, so the path stays text",
+                                 model.info().reads_video ? "picture, video or PDF" : "picture or PDF",
+                                 path));
     attach(message.files);
     return message.text.empty() || answer(model, message.text);
   }
@@ -158,7 +174,7 @@ class ChatSession {
     std::string printed;
     std::string reasoning;
     try {
-      prompt.messages.push_back(user_message(images_of(attached_, model, reporter_), text));
+      prompt.messages.push_back(user_message(parts_of(attached_, model, reporter_), text));
       const GenerationOptions options =
           generation_options(chat_.answer, {.sampling = model.info().sampling, .grammar = grammar_});
       const Completion completion = print_answer(model, prompt, options, reporter_, printed);
@@ -187,10 +203,11 @@ class ChatSession {
   std::vector<Attachment> attached_;  ///< for the next message
 };
 
-void obey(const ChatInput& input, ChatSession& conversation, Reporter& reporter) {
-  if (input.command == "/image") {
+void obey(const ChatInput& input, ChatSession& conversation, const Model& model, Reporter& reporter) {
+  if (input.command == "/image" || input.command == "/video") {
     const std::string source = typed_path(input.text);
-    if (source.empty() || source == kStandardInput) throw Error("/image takes a file or a URL");
+    if (source.empty() || source == kStandardInput) fail("{} takes a file or a URL", input.command);
+    if (input.command == "/video") return conversation.attach_video(source, model);
     conversation.attach({source});
   } else if (input.command == "/clear") {
     conversation.clear();
@@ -198,7 +215,7 @@ void obey(const ChatInput& input, ChatSession& conversation, Reporter& reporter)
   } else if (input.command == "/help") {
     write_diagnostic(kHelp);
   } else {
-    const std::string advice = did_you_mean(input.command, {"/image", "/clear", "/help", "/exit"});
+    const std::string advice = did_you_mean(input.command, {"/image", "/video", "/clear", "/help", "/exit"});
     fail("there is no command {}{}", input.command, advice.empty() ? "; /help lists them" : advice);
   }
 }
@@ -213,14 +230,16 @@ void execute(const ChatCommand& chat) {
 
   const LineReader reader;
   if (reader.interactive())
-    reporter.note("paste or drop a picture's or a PDF's path to attach it; /help lists the commands");
+    reporter.note(
+        fmt::format("paste or drop a picture's{} or a PDF's path to attach it; /help lists the commands",
+                    model.info().reads_video ? ", a video's" : ""));
   int failures = 0;
   while (const std::optional<std::string> line = reader.read()) {
     const ChatInput input = parse_chat_input(*line);
     if (input.command == "/exit" || input.command == "/quit") break;
     try {
       if (!input.command.empty()) {
-        obey(input, conversation, reporter);
+        obey(input, conversation, model, reporter);
       } else if (!input.text.empty() && !conversation.take(model, input.text)) {
         ++failures;
       }

@@ -110,16 +110,20 @@ documents::PageRanges parse_pages(std::string_view flag, const std::string& text
 
 void check_flags(const RunCommand& run) {
   check_answering(run.model, run.answer);
-  require(!run.prompt.empty() || !run.prompt_file.empty() || !run.images.empty(),
+  require(!run.prompt.empty() || !run.prompt_file.empty() || !run.images.empty() || !run.videos.empty(),
           "there is nothing to answer: give a question, a picture, -p or -f");
-  require_one_reader(run.images, {run.prompt_file, run.prediction_file, grammar_file(run.answer.grammar),
-                                  run.model.template_file});
+  std::vector<std::string> attached = run.images;
+  attached.insert(attached.end(), run.videos.begin(), run.videos.end());
+  require_one_reader(attached, {run.prompt_file, run.prediction_file, grammar_file(run.answer.grammar),
+                                run.model.template_file});
 }
 
 void check_flags(const ChatCommand& chat) {
   check_answering(chat.model, chat.answer);
   require(std::ranges::count(chat.images, kStandardInput) == 0,
           "chat reads messages from standard input, so --image cannot be -");
+  require(std::ranges::count(chat.videos, kStandardInput) == 0,
+          "chat reads messages from standard input, so --video cannot be -");
   require(grammar_file(chat.answer.grammar) != kStandardInput && chat.model.template_file != kStandardInput,
           "chat reads messages from standard input, so a schema, grammar or template cannot be -");
 }
@@ -174,7 +178,7 @@ void check_flags(const ConvertCommand& convert) {
 
 void check_flags(const BenchCommand& bench) {
   check_model_settings(bench.model);
-  require_one_reader({}, {bench.image, bench.model.template_file});
+  require_one_reader({}, {bench.image, bench.video, bench.model.template_file});
   for (const PeerAddress& peer : bench.peers) {
     const bool is_named = peer.name != peer.url;
     require(!is_named || std::ranges::count(bench.peers, peer.name, &PeerAddress::name) == 1,

@@ -7,6 +7,7 @@ namespace fovea::cli {
 namespace {
 
 constexpr int kMostThreads = 1024;
+constexpr int kMostFrames = 4096;
 
 /// A check for CLI11. Its own message has no suggestion.
 auto one_of(std::string flag, std::vector<std::string> words) {
@@ -146,6 +147,17 @@ void add_threads(CLI::App& app, const char* names, int& threads) {
 void add_image_budget(CLI::App& app, ImageBudget& budget) {
   add_number(app, "--image-min-tokens", budget.min_tokens, 1, kAnyCount, "Fewest tokens for an image");
   add_number(app, "--image-max-tokens", budget.max_tokens, 1, kAnyCount, "Most tokens for an image");
+}
+
+void add_video_budget(CLI::App& app, VideoBudget& budget) {
+  static constexpr double kEveryFrame = 1000;
+  const auto store_rate = [&budget](double fps) { budget.fps = fps > 0 ? fps : kEveryFrame; };
+  add_number_function(app, "--video-fps", store_rate, -1.0, kEveryFrame,
+                      "Frames taken for each second of a video; 0 is all (default: the model's own)");
+  add_number(app, "--video-max-frames", budget.max_frames, 1, kMostFrames,
+             "Most frames taken of a video (default: the model's own)");
+  add_number(app, "--video-max-tokens", budget.max_tokens, 1, kAnyCount,
+             "Most tokens for a video (default: 4096)");
 }
 
 void add_speculation(CLI::App& app, bool& speculate) {

@@ -79,6 +79,7 @@ CLI::Option* add_weight_type(CLI::App& app, const char* names, std::string& type
                              const std::vector<std::string>& types, const char* help);
 void add_threads(CLI::App& app, const char* names, int& threads);
 void add_image_budget(CLI::App& app, ImageBudget& budget);
+void add_video_budget(CLI::App& app, VideoBudget& budget);
 void add_speculation(CLI::App& app, bool& speculate);
 void add_pages(CLI::App& app, documents::PageRanges& pages, const char* help);
 void add_password(CLI::App& app, documents::OpenOptions& open, std::string& password_file);

@@ -11,6 +11,7 @@
 #include "cli/files.h"
 #include "cli/interrupt.h"
 #include "cli/suggestions.h"
+#include "cli/typed_paths.h"
 #include "fovea/model_list.h"
 #include "fovea/system.h"
 #include "net/http.h"
@@ -79,24 +80,30 @@ void note_idle_flags(const ModelFlags& flags, const ModelInfo& info, Reporter& r
 
 }  // namespace
 
-std::string read_streamed(const std::string& source) {
+std::optional<std::string> read_streamed(const std::string& source) {
   if (source == kStandardInput) return read_input(source, kLargestPipedImageMegabytes);
+  if (!is_http_url(source)) return std::nullopt;
   return interruptible(
       [&](const std::stop_token& stop) { return http_get(source, kLargestFetchedImage, stop); });
 }
 
-Image open_image(const std::string& source, Reporter& reporter) {
-  const bool is_streamed = source == kStandardInput || is_http_url(source);
-  return with_pages_noted(
-      is_streamed ? Image::from_bytes(read_streamed(source), input_name(source)) : Image::from_file(source),
-      reporter);
-}
-
-Image with_pages_noted(Image image, Reporter& reporter) {
+Image open_image(const std::string& source, std::optional<std::string> bytes, Reporter& reporter) {
+  Image image = bytes ? Image::from_bytes(std::move(*bytes), input_name(source)) : Image::from_file(source);
   if (const int pages = image.info().pages; pages > 1) {
     reporter.note(fmt::format("{} has {} pages or frames; only the first is read", image.name(), pages));
   }
   return image;
+}
+
+Video open_video(const std::string& source, std::optional<std::string> bytes) {
+  return interruptible([&](const std::stop_token& stop) {
+    return bytes ? Video::from_bytes(std::move(*bytes), input_name(source), stop)
+                 : Video::from_file(source, stop);
+  });
+}
+
+bool is_video(const std::string& source, const std::optional<std::string>& bytes) {
+  return bytes ? Video::is_video(*bytes) : is_video_file(source);
 }
 
 void report_download(DownloadOptions& download, Reporter& reporter, const std::stop_token& stop) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <stop_token>
 #include <string>
 
@@ -9,11 +10,14 @@
 
 namespace fovea::cli {
 
-/// Reads the header of a file, a URL or standard input, and notes any pages that will be left out.
-Image open_image(const std::string& source, Reporter& reporter);
-Image with_pages_noted(Image image, Reporter& reporter);
-/// All of standard input or of a URL.
-std::string read_streamed(const std::string& source);
+/// Both read the header of a file, or of the `bytes` that read_streamed gave. This one notes any pages that
+/// will be left out.
+Image open_image(const std::string& source, std::optional<std::string> bytes, Reporter& reporter);
+Video open_video(const std::string& source, std::optional<std::string> bytes);
+/// Whether it starts as a video does.
+bool is_video(const std::string& source, const std::optional<std::string>& bytes);
+/// All of standard input or of a URL. Nothing for a file.
+std::optional<std::string> read_streamed(const std::string& source);
 
 void report_download(DownloadOptions& download, Reporter& reporter, const std::stop_token& stop);
 ModelOptions with_reported_download(ModelOptions options, Reporter& reporter, const std::stop_token& stop);

@@ -75,6 +75,7 @@ struct RunCommand {
   std::string prediction_file;
   std::string system;
   std::vector<std::string> images;
+  std::vector<std::string> videos;
   bool raw = false;
   bool json = false;
   std::optional<int> logprobs;
@@ -87,6 +88,7 @@ struct ChatCommand {
   AnswerFlags answer;
   std::string system;
   std::vector<std::string> images;
+  std::vector<std::string> videos;
 };
 
 /// `list | read | report` is a whole run, in which a scheduler may deal the documents out to many readers.
@@ -111,8 +113,9 @@ struct BatchCommand {
   std::vector<std::string> inputs;
   std::string output;                          ///< empty is standard output
   std::optional<documents::RowFormat> format;  ///< unset goes by the output's ending
-  ModelFlags model{
-      .options = {.prefix_cache_bytes = std::size_t{256} << 20, .tile_cache_bytes = std::size_t{16} << 20}};
+  ModelFlags model{.options = {.prefix_cache_bytes = std::size_t{256} << 20,
+                               .tile_cache_bytes = std::size_t{16} << 20,
+                               .video_cache_bytes = 0}};
   AnswerFlags answer{.max_tokens = 4096};  // one repetition loop must not hold up the whole batch
   std::string prompt;
   std::string prompt_file;
@@ -155,6 +158,7 @@ struct PeerAddress {
 struct BenchCommand {
   ModelFlags model;
   std::string image;
+  std::string video;
   std::optional<Size> size;
   int pictures = 1;
   std::string prompt = "Describe this picture in detail.";

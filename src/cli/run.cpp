@@ -18,14 +18,15 @@ std::string read_question(const RunCommand& run) {
          input_name(run.prompt_file));
   // Editors end a file with a newline that its author did not mean to send.
   if (text.ends_with('\n')) text.pop_back();
-  if (text.empty() && run.images.empty()) fail("{} is empty", input_name(run.prompt_file));
+  if (text.empty() && run.images.empty() && run.videos.empty())
+    fail("{} is empty", input_name(run.prompt_file));
   return text;
 }
 
-Prompt make_prompt(const RunCommand& run, const std::vector<Image>& images, const std::string& question) {
+Prompt make_prompt(const RunCommand& run, const std::vector<Part>& attached, const std::string& question) {
   Prompt prompt{.raw = run.raw, .template_variables = template_variables(run.answer)};
   if (!run.system.empty()) prompt.messages.push_back({"system", {run.system}});
-  prompt.messages.push_back(user_message(images, question));
+  prompt.messages.push_back(user_message(attached, question));
   return prompt;
 }
 
@@ -34,14 +35,15 @@ Prompt make_prompt(const RunCommand& run, const std::vector<Image>& images, cons
 void execute(const RunCommand& run) {
   Reporter reporter;
   std::vector<Attachment> attachments;  // first, so that a mistyped path costs no download
-  attachments.reserve(run.images.size());
+  for (const std::string& source : run.videos)
+    attachments.emplace_back(open_video(source, read_streamed(source)));
   for (const std::string& source : run.images)
     attachments.push_back(open_attachment(source, run.pages, reporter));
   const std::string question = read_question(run);
   const std::string prediction = run.prediction_file.empty() ? "" : read_text(run.prediction_file);
   const auto [grammar_text, has_schema, grammar] = read_grammar(run.answer.grammar);
   Model model = load_model(run.model, reporter).model;
-  Prompt prompt = make_prompt(run, images_of(attachments, model, reporter), question);
+  Prompt prompt = make_prompt(run, parts_of(attachments, model, reporter), question);
 
   GenerationOptions options = generation_options(run.answer, {.sampling = model.info().sampling});
   options.logprobs = run.logprobs;

@@ -27,6 +27,7 @@ void add_model_flags(CLI::App& app, ServeCommand& serve) {
   add_model_settings(app, serve.model);
   app.get_option("--device")->transform([](std::string name) { return name == "none" ? "cpu" : name; });
   add_number(app, "--ubatch-size", serve.micro_batch_rows, 1, kAnyCount, "Replaces -b; -ub works too");
+  add_video_budget(app, options.video_limits);
   add_chat_template(app, serve.model);
   app.add_option("--chat-template-kwargs", serve.api.template_variables, "More variables for the template")
       ->type_name("JSON");
@@ -67,7 +68,13 @@ void add_memory_flags(CLI::App& app, ServeCommand& serve) {
              "KV cache size, for all running requests together");
   add_mebibytes(app, "--cache-ram", options.prefix_cache_bytes, -1, "The prefix cache (default: 8192)");
   add_mebibytes(app, "--tile-cache-ram", options.tile_cache_bytes, -1, "For encoded tiles (default: 512)");
-  app.add_flag("--cache-prompt,!--no-cache-prompt", serve.api.defaults.use_cache, "Use both (default: on)");
+  const auto store_clips = [&options](int count) {
+    options.video_cache_bytes = std::size_t{1 << 20} * (count < 0 ? kMostMebibytes : count);
+  };
+  add_number_function(app, "--video-cache-ram", store_clips, -1, kMostMebibytes,
+                      "For encoded clips (default: as for tiles, and at least one clip)")
+      ->type_name("MiB");
+  app.add_flag("--cache-prompt,!--no-cache-prompt", serve.api.defaults.use_cache, "Use them (default: on)");
   app.add_flag("--context-shift,!--no-context-shift", serve.api.defaults.context_shift,
                "Drop a chat's oldest turns when the context is full");
 }
@@ -87,7 +94,7 @@ void add_access_flags(CLI::App& app, ServeCommand& serve) {
 }
 
 void add_media_flags(CLI::App& app, server::ApiOptions& api) {
-  app.option_defaults()->group("Images");
+  app.option_defaults()->group("Images and videos");
   app.add_option("--media-path", api.media.folder, "Allow file:// URLs under this folder")->type_name("DIR");
   add_words(app, "--allowed-media-domains", api.media.allowed_hosts, "Fetch from these hosts only")
       ->allow_extra_args();
@@ -108,11 +115,14 @@ void add_limit_flags(CLI::App& app, server::HttpOptions& http, server::ApiOption
   add_number(app, "--max-connections", http.max_connections, 1, kAnyCount, "Open connections (default: 512)");
   add_number(app, "--max-images", api.max_images, 0, kAnyCount,
              "Images in a request (default: 256; 1024 with --context-shift)");
+  add_number(app, "--max-videos", api.max_videos, 0, kAnyCount,
+             "Videos in a request (default: 16; 64 with --context-shift)");
   add_number(app, "--max-pages", api.max_pages, 1, kAnyCount, "Pages that /v1/ocr reads (default: 2000)");
   add_mebibytes(app, "--max-body-size", http.max_body_bytes, 1, "One request's body (default: 100)");
   add_mebibytes(app, "--max-total-body-size", http.max_total_body_bytes, 1, "All at once (default: 1024)");
-  add_mebibytes(app, "--max-download-size", api.media.max_bytes, 1, "An image's URL or file (default: 100)");
-  add_seconds(app, "--download-timeout", api.media.timeout, 1, "For an image's URL (default: 60)");
+  add_mebibytes(app, "--max-download-size", api.media.max_bytes, 1, "What a URL names (default: 100)");
+  add_seconds(app, "--download-timeout", api.media.timeout, 1,
+              "For an image's or a video's URL (default: 60)");
   add_seconds(app, "--timeout", http.timeout, 1, "For a client's silence (default: 60)");
 }
 

@@ -12,7 +12,7 @@
 namespace fovea::cli {
 namespace {
 
-/// Moves the pictures and PDFs among `arguments` to `images`, and returns the rest.
+/// Moves the pictures, videos and PDFs among `arguments` to `images`, and returns the rest.
 std::vector<std::string> take_attachments(const std::vector<std::string>& arguments, const ModelFlags& model,
                                           std::vector<std::string>& images) {
   std::vector<std::string> texts;
@@ -26,7 +26,7 @@ std::vector<std::string> take_attachments(const std::vector<std::string>& argume
     if (is_attachable(path) || is_other_file || (is_one_word && is_http_url(path))) {
       images.push_back(path);
     } else if (argument == kStandardInput) {
-      throw UsageError("standard input (-) goes after --image or, as the question, after -f");
+      throw UsageError("standard input (-) goes after --image, --video or, as the question, after -f");
     } else if (std::error_code absent; is_path_like && std::filesystem::is_directory(path, absent)) {
       throw UsageError(
           fmt::format("{} is a folder; put -m before a model, or give pictures to fovea batch", argument));
@@ -34,7 +34,8 @@ std::vector<std::string> take_attachments(const std::vector<std::string>& argume
       throw UsageError(fmt::format("there is no file {}", argument));
     } else if (model.is_default && is_one_word &&
                (argument.ends_with(".gguf") || argument.find('/') != std::string::npos)) {
-      throw UsageError(fmt::format("{} is no picture or PDF; if it is a model, put -m before it", argument));
+      throw UsageError(
+          fmt::format("{} is no picture, video or PDF; if it is a model, put -m before it", argument));
     } else {
       texts.push_back(argument);
     }
@@ -49,7 +50,7 @@ void expand_shorthand(RunCommand& run) {
   if (texts.empty()) return;
   if (!run.prompt.empty() || !run.prompt_file.empty()) {
     throw UsageError(
-        fmt::format("'{}' is no picture or PDF, and -p or -f has given the question", texts.front()));
+        fmt::format("'{}' is no picture, video or PDF, and -p or -f has given the question", texts.front()));
   }
   if (texts.size() > 1) {
     throw UsageError(
@@ -63,7 +64,7 @@ void expand_shorthand(ChatCommand& chat) {
   const std::vector<std::string> texts = take_attachments(chat.arguments, chat.model, chat.images);
   if (!texts.empty())
     throw UsageError(
-        fmt::format("'{}' is no picture or PDF; if it is a model, put -m before it", texts.front()));
+        fmt::format("'{}' is no picture, video or PDF; if it is a model, put -m before it", texts.front()));
 }
 
 void expand_shorthand(OcrCommand& ocr) {

@@ -12,6 +12,7 @@
 #include "base/strings.h"
 #include "fovea/documents/document.h"
 #include "fovea/types/image.h"
+#include "fovea/types/video.h"
 
 namespace fovea::cli {
 namespace {
@@ -71,7 +72,7 @@ std::string_view without_punctuation(std::string_view text) {
 }
 
 /// Some terminals paste spaces as they are, so only the file system can tell where a path ends.
-std::optional<PastedPath> path_at(std::string_view message, std::size_t begin) {
+std::optional<PastedPath> path_at(std::string_view message, std::size_t begin, bool with_videos) {
   const std::string_view rest = message.substr(begin, kLongestPath);
   std::vector<std::size_t> ends = {end_of_word(rest, 0)};
   const bool may_go_on = begin == 0 || rest.find_first_of("/\\'\"") < ends.front();
@@ -81,7 +82,8 @@ std::optional<PastedPath> path_at(std::string_view message, std::size_t begin) {
     const std::string_view words = rest.substr(0, ends.back());
     for (const std::string_view typed : {words, without_punctuation(words)}) {
       std::string file = typed_path(std::string(typed));
-      if (is_attachable(file)) return PastedPath{begin, begin + typed.size(), std::move(file)};
+      if (is_attachable(file) && (with_videos || !is_video_file(file)))
+        return PastedPath{begin, begin + typed.size(), std::move(file)};
     }
   }
   return std::nullopt;
@@ -119,23 +121,28 @@ bool is_pdf_file(const std::string& path) {
   return documents::is_pdf(first_bytes(path));
 }
 
+bool is_video_file(const std::string& path) {
+  return Video::is_video(first_bytes(path));
+}
+
 bool is_attachable(const std::string& path) {
   const std::string start = first_bytes(path);
-  return !start.empty() && (documents::is_pdf(start) || Image::is_picture(start));
+  return !start.empty() && (documents::is_pdf(start) || Image::is_picture(start) || Video::is_video(start));
 }
 
 bool is_named_as_attachable(std::string_view path) {
   constexpr std::array kEndings = {".avif", ".bmp", ".gif", ".heic", ".heif", ".jpeg",
-                                   ".jpg",  ".pdf", ".png", ".tif",  ".tiff", ".webp"};
+                                   ".jpg",  ".pdf", ".png", ".tif",  ".tiff", ".webp",
+                                   ".avi",  ".m4v", ".mkv", ".mov",  ".mp4",  ".webm"};
   const std::string name = lower_case(path);
   return std::ranges::any_of(kEndings, [&](const char* ending) { return name.ends_with(ending); });
 }
 
-MessageWithPaths find_pasted_paths(const std::string& message) {
+MessageWithPaths find_pasted_paths(const std::string& message, bool with_videos) {
   MessageWithPaths result;
   std::vector<PastedPath> paths;
   for (std::size_t at = 0; (at = message.find_first_not_of(" \t\r\n(`", at)) != std::string::npos;) {
-    if (const std::optional<PastedPath> path = path_at(message, at)) {
+    if (const std::optional<PastedPath> path = path_at(message, at, with_videos)) {
       if (std::ranges::count(result.files, path->file) == 0) result.files.push_back(path->file);
       at = paths.emplace_back(*path).end;
       continue;

@@ -41,7 +41,7 @@ struct ServerOptions {
   bool web_page = true;
 };
 
-/// Where a request's images may come from.
+/// Where a request's images and videos may come from.
 struct MediaOptions {
   std::filesystem::path folder;            ///< for file:// URLs; empty refuses them
   std::vector<std::string> allowed_hosts;  ///< if any, only these are fetched from, whatever their addresses
@@ -74,6 +74,7 @@ struct ApiOptions {
   int parallel = 16;              ///< running requests
   int max_queue = 128;            ///< waiting requests
   std::optional<int> max_images;  ///< in one request
+  std::optional<int> max_videos;  ///< likewise
   int max_pages = 2000;           ///< in one request to /v1/ocr
   MediaOptions media;
 
@@ -92,6 +93,7 @@ struct ApiOptions {
 
   /// Under context shift a client still sends the images of dropped messages.
   int image_limit() const { return max_images.value_or(defaults.context_shift ? 1024 : 256); }
+  int video_limit() const { return max_videos.value_or(defaults.context_shift ? 64 : 16); }
 };
 
 }  // namespace fovea::server

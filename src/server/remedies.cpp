@@ -26,7 +26,7 @@ constexpr std::array kFlags = {"-c",
                                "--n-cpu-moe",
                                "--tensor-split",
                                "--main-gpu",
-"--video-max-tokens"};
+                               "--video-max-tokens"};
 static_assert(kFlags.size() == static_cast<std::size_t>(Setting::video_max_tokens) + 1);
 
 std::string for_client(const Remedy& remedy) {
@@ -48,6 +48,15 @@ std::string as_flag(const Remedy& remedy) {
   if (remedy.change == Remedy::Change::unset && !flag.starts_with("--no-")) return "leave out " + flag;
   if (!remedy.value.empty()) return fmt::format("use {} {}", flag, remedy.value);
   return remedy.setting == Setting::device ? "use --list-devices to see the choices" : "use " + flag;
+}
+
+Setting setting_behind(std::string_view notice) {
+  if (notice.ends_with("video tokens")) return Setting::video_max_tokens;
+  return notice.ends_with("a longer context") ? Setting::context : Setting::image_max_tokens;
+}
+
+std::string with_its_flag(const std::string& notice) {
+  return fmt::format("{} ({})", notice, kFlags.at(static_cast<int>(setting_behind(notice))));
 }
 
 std::string client_message(const std::exception& error) {

@@ -3,7 +3,9 @@
 #include "fovea/c_api.h"
 
 #include <array>
+#include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <thread>
 
 #include "fovea/fovea.h"
@@ -75,6 +77,55 @@ class CApi : public testing::Test {
   CImage image_;
   std::array<fovea_part, 2> parts_{};
 };
+
+class CApiVideo : public CApi {
+ protected:
+  using CVideo = Owned<fovea_video, fovea_video_free>;
+
+  std::string folder() const override { return FOVEA_TINY_MODELS "/smolvlm2"; }
+
+  void expect_answer_about(const fovea_video* given, const Video& video) {
+    const Completion expected = Model::load(folder()).generate(
+        Prompt{.messages = {{"user", {video, "What is this?"}}}}, {.max_tokens = 6});
+    parts_[0].image = given;
+    Answer answer;
+    ASSERT_OK(generate({.max_tokens = 6}, answer));
+    EXPECT_EQ(answer->prompt_tokens, expected.prompt_tokens);
+    EXPECT_EQ(std::string(answer->text, answer->text_size), expected.text);
+  }
+};
+
+TEST_F(CApiVideo, AsksAboutAFileAndItsBytes) {
+  EXPECT_TRUE(fovea_model_get_info(model_)->reads_video);
+  const TemporaryFolder clips;
+  const std::string path = clips.path() / "a.mp4";
+  ASSERT_EQ(std::system(("ffmpeg -v error -f lavfi -i testsrc=s=64x48:r=4:d=3 -c:v mpeg4 " + path).c_str()),
+            0);
+
+  const fovea_video_options options = {.size = sizeof options, .fps = 2, .max_frames = 5};
+  const Video expected = load_video(path).with_budget({.fps = 2, .max_frames = 5});
+  CVideo from_file;
+  ASSERT_OK(fovea_video_load(path.c_str(), &options, nullptr, from_file.out()));
+  expect_answer_about(from_file, expected);
+
+  const std::string bytes(std::istreambuf_iterator<char>(std::ifstream(path).rdbuf()), {});
+  CVideo from_bytes;
+  expect_failure(fovea_video_from_bytes("text", 4, nullptr, nullptr, from_bytes.out()), "not a video");
+  ASSERT_OK(fovea_video_from_bytes(bytes.data(), bytes.size(), &options, nullptr, from_bytes.out()));
+  expect_answer_about(from_bytes, expected);
+}
+
+TEST_F(CApiVideo, AsksAboutFrames) {
+  std::array<const fovea_image*, 2> frames = {image_, image_};
+  CVideo video;
+  ASSERT_OK(fovea_video_from_frames(frames.data(), frames.size(), 0.5, nullptr, video.out()));
+  expect_answer_about(video, Video::from_frames(std::vector(2, Image::from_pixels(gradient())), 0.5));
+
+  frames[1] = video;
+  CVideo nested;
+  expect_failure(fovea_video_from_frames(frames.data(), frames.size(), 1, nullptr, nested.out()),
+                 "frame 1 is a video");
+}
 
 TEST_F(CApi, StreamsTheAnswerOfTheCppApi) {
   const Completion expected = Model::load(folder()).generate(

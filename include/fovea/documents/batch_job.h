@@ -17,7 +17,7 @@ namespace fovea::documents {
 
 enum class RowFormat : std::uint8_t { jsonl, csv };
 
-/// The outcome for one picture or page.
+/// The outcome for one picture, page or clip.
 struct BatchRow {
   std::string file;
   int page = 0;        ///< counted from 1; 0 for a single picture, and for a file that could not be opened
@@ -47,8 +47,8 @@ struct BatchEvents {
 
 class RowFile;
 
-/// Asks one question about every picture and page of many files, and writes a row for each. Every answer is
-/// saved in a journal beside the output, so a later job resumes where this one stopped.
+/// Asks one question about every picture, page and clip of many files, and writes a row for each. Every
+/// answer is saved in a journal beside the output, so a later job resumes where this one stopped.
 class BatchJob {
  public:
   /// Locks `output`, and fails unless it may be written, so make the job before you load a model. With an

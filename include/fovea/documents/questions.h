@@ -51,12 +51,12 @@ struct Answer {
   std::optional<Error> failure;         ///< also if an answer to a schema or a grammar was cut short
 };
 
-/// Asks about each picture that `next` returns, until it returns none. The pictures in flight share their
-/// decode steps. Both callbacks run on the calling thread, and the answers come in order.
+/// Asks about each picture or clip that `next` returns, until it returns none. The pictures in flight share
+/// their decode steps. Both callbacks run on the calling thread, and the answers come in order.
 ///
 /// An Error, even one that `next` throws, is only that picture's `failure`. Cancelled, EngineFailure and
 /// other exceptions end the call.
-void ask_each(const Model& model, const Question& question, const std::function<std::optional<Image>()>& next,
+void ask_each(const Model& model, const Question& question, const std::function<std::optional<Part>()>& next,
               const std::function<void(Answer)>& on_answer, const PipelineOptions& options = {},
               const std::stop_token& stop = {});
 

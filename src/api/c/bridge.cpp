@@ -47,7 +47,7 @@ Prompt prompt_of(const fovea_part* parts, std::size_t count) {
       fail("part {} must have a text or an image, and not both", &part - parts);
     if (part.role != nullptr || prompt.messages.empty())
       prompt.messages.push_back({.role = part.role != nullptr ? part.role : "user"});
-    prompt.messages.back().parts.push_back(part.text != nullptr ? Part(part.text) : Part(part.image->image));
+    prompt.messages.back().parts.push_back(part.text != nullptr ? Part(part.text) : part.image->part);
   }
   return prompt;
 }

@@ -22,7 +22,7 @@ struct fovea_model {
 };
 
 struct fovea_image {
-  fovea::Image image;
+  fovea::Part part;  ///< an image or a video
 };
 
 namespace fovea::c {

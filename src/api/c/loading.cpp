@@ -27,6 +27,8 @@ ModelOptions model_options_of(const fovea_model_options& given, const fovea_stop
   if (given.device != nullptr) options.device = given.device;
   if (given.projector != nullptr) options.projector = given.projector;
   if (given.quantize != nullptr) options.quantize = given.quantize;
+  if (given.video_max_frames != 0) options.video_limits.max_frames = given.video_max_frames;
+  if (given.video_max_tokens != 0) options.video_limits.max_tokens = given.video_max_tokens;
   const std::string_view precision = given.precision != nullptr ? given.precision : "exact";
   if (precision != "exact" && precision != "fast") fail("precision is exact or fast, not '{}'", precision);
   options.precision = precision == "fast" ? Precision::fast : Precision::exact;
@@ -51,7 +53,7 @@ fovea_status fovea_model_load(const char* name, const fovea_model_options* optio
     const fovea::ModelInfo& info = loaded.info();
     return new fovea_model{loaded,
                            {info.family.c_str(), info.context, info.vocabulary_size, info.embedding_width,
-                            info.image_row_width, info.reads_images}};
+                            info.image_row_width, info.reads_images, info.reads_video}};
   });
 }
 

@@ -4,12 +4,13 @@ namespace fovea::cli {
 
 void describe(CLI::App& app, BatchCommand& batch) {
   app.footer("Example:\n  fovea batch photos/ -m MODEL -p \"Describe it.\" -o out.jsonl");
-  app.add_option("input", batch.inputs, "Pictures, PDFs and folders of them")
+  app.add_option("input", batch.inputs, "Pictures, videos, PDFs and folders of them")
       ->type_name("FILE_OR_FOLDER")
       ->take_all()
       ->required();
   add_model_source(app, batch.model)->required();
-  CLI::Option* prompt = app.add_option("-p,--prompt", batch.prompt, "What to ask of each picture or page");
+  CLI::Option* prompt =
+      app.add_option("-p,--prompt", batch.prompt, "What to ask of each picture, page or clip");
   add_path(app, "-f,--file", batch.prompt_file, "Read the question from a file; - is standard input")
       ->excludes(prompt);
   app.add_option("--system,--system-prompt", batch.system, "A system message");
@@ -26,6 +27,7 @@ void describe(CLI::App& app, BatchCommand& batch) {
   add_password(app, batch.run.open, batch.password_file);
   add_renderer_limits(app, batch.run.open);
   add_model_settings(app, batch.model);
+  add_video_budget(app, batch.model.options.video_limits);
   add_chat_template(app, batch.model);
   add_answer_flags(app, batch.answer);
 }

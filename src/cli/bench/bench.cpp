@@ -15,11 +15,13 @@
 #include "cli/bench/results.h"
 #include "cli/bench/timing.h"
 #include "cli/commands.h"
+#include "cli/files.h"
 #include "cli/loading.h"
 #include "cli/streams.h"
 #include "fovea/io.h"
 #include "fovea/system.h"
 #include "fovea/types/pixels.h"
+#include "server/remedies.h"
 
 namespace fovea::cli {
 namespace {
@@ -93,20 +95,39 @@ constexpr Size kDefaultSize = {640, 480};
 
 RgbImage base_picture(const BenchCommand& bench, Reporter& reporter) {
   if (bench.image.empty()) return generated_picture(bench.size.value_or(kDefaultSize));
-  const RgbImage picture = open_image(bench.image, reporter).decode();
+  const RgbImage picture = open_image(bench.image, read_streamed(bench.image), reporter).decode();
   return resized(picture, bench.size.value_or(picture.size));
 }
 
+/// What the runs ask about.
+struct BenchSubject {
+  BenchSubject(const BenchCommand& bench, Reporter& reporter) : picture(base_picture(bench, reporter)) {
+    constexpr std::size_t kLargestVideoMegabytes = 1000;
+    if (bench.video.empty()) return;
+    std::optional<std::string> streamed = read_streamed(bench.video);
+    video_bytes = streamed ? std::move(*streamed) : read_input(bench.video, kLargestVideoMegabytes);
+    video = open_video(bench.video, video_bytes);
+  }
+
+  RgbImage picture;
+  std::string video_bytes;  ///< every side gets these, and opens the clip on its own clock
+  std::optional<Video> video;
+};
+
 /// A text-only model gets none, unless a flag asks for one. It then refuses the prompt.
 int picture_count(const BenchCommand& bench, const ModelInfo& info) {
+  if (!bench.video.empty()) return 0;
   const bool is_asked_for = !bench.image.empty() || bench.size || bench.pictures > 1 || bench.repeats_picture;
   return info.reads_images || is_asked_for ? bench.pictures : 0;
 }
 
-BenchPrompt unseen_question(const RgbImage& picture, int pictures, const BenchCommand& bench) {
+BenchPrompt unseen_question(const BenchSubject& subject, int pictures, const BenchCommand& bench) {
   std::mt19937 random(std::random_device{}());  // a peer outlives this program, and may remember its last run
-  BenchPrompt question{.text = bench.prompt, .tokens = bench.tokens, .uses_cache = bench.repeats_picture};
-  for (int i = 0; i < pictures; ++i) question.pngs.push_back(to_png(unseen_copy(picture, random)));
+  BenchPrompt question{.video = subject.video_bytes,
+                       .text = bench.prompt,
+                       .tokens = bench.tokens,
+                       .uses_cache = bench.repeats_picture};
+  for (int i = 0; i < pictures; ++i) question.pngs.push_back(to_png(unseen_copy(subject.picture, random)));
   return question;
 }
 
@@ -124,10 +145,10 @@ PromptCost cost_if_it_fits(const Model& model, const BenchPrompt& question) {
        question.tokens, context);
 }
 
-void time_all_runs(Model& model, const RgbImage& picture, const BenchCommand& bench, ModelResults& results,
-                   Reporter& reporter) {
+void time_all_runs(Model& model, const BenchSubject& subject, const BenchCommand& bench,
+                   ModelResults& results, Reporter& reporter) {
   for (int run = 1; run <= bench.runs; ++run) {
-    const BenchPrompt question = unseen_question(picture, results.pictures, bench);
+    const BenchPrompt question = unseen_question(subject, results.pictures, bench);
     const auto time_run = [&](Contender& side, const std::function<RunTiming(const BenchPrompt&)>& time) {
       RunTiming& sample = side.samples.emplace_back(time(question));
       std::string line =
@@ -151,40 +172,44 @@ void time_all_runs(Model& model, const RgbImage& picture, const BenchCommand& be
 }
 
 ModelResults measure_model(const BenchCommand& bench, Reporter& reporter) {
-  const RgbImage picture = base_picture(bench, reporter);
+  const BenchSubject subject(bench, reporter);
   std::vector<Contender> peers(bench.peers.size());
   std::ranges::transform(bench.peers, peers.begin(), greet_peer);
   TimedModel loaded = load_model(bench.model, reporter);
   Model& model = loaded.model;
 
   const int pictures = picture_count(bench, model.info());
-  const BenchPrompt example = unseen_question(picture, pictures, bench);
+  const BenchPrompt example = unseen_question(subject, pictures, bench);
   const PromptCost cost = cost_if_it_fits(model, example);
   if (bench.repeats_picture) cost_if_it_fits(model, under_another_system_prompt(example));
 
-  ModelResults results = {.info = model.info(),
-                          .quantize = bench.model.options.quantize,
-                          .batch_rows = bench.model.options.batch_rows,
-                          .picture = pictures > 0 ? picture.size : Size{},
-                          .pictures = pictures,
-                          .repeats_picture = bench.repeats_picture,
-                          .cost = cost,
-                          .generated_tokens = bench.tokens,
-                          .load_seconds = loaded.seconds,
-                          .own = {.name = "fovea", .version = version(), .model = bench.model.name},
-                          .peers = std::move(peers)};
-  for (const std::string& notice : results.cost.notices) reporter.note_once(notice + " (--image-max-tokens)");
+  ModelResults results = {
+      .info = model.info(),
+      .quantize = bench.model.options.quantize,
+      .batch_rows = bench.model.options.batch_rows,
+      .picture = subject.video  ? subject.video->info().size
+                 : pictures > 0 ? subject.picture.size
+                                : Size{},
+      .pictures = pictures,
+      .video_frames = subject.video ? static_cast<int>(model.video_cost(*subject.video).frames.size()) : 0,
+      .repeats_picture = bench.repeats_picture,
+      .cost = cost,
+      .generated_tokens = bench.tokens,
+      .load_seconds = loaded.seconds,
+      .own = {.name = "fovea", .version = version(), .model = bench.model.name},
+      .peers = std::move(peers)};
+  for (const std::string& notice : results.cost.notices) reporter.note_once(server::with_its_flag(notice));
 
-  time_all_runs(model, picture, bench, results, reporter);
+  time_all_runs(model, subject, bench, results, reporter);
   results.peak_memory_bytes = peak_memory_bytes();
   return results;
 }
 
 std::string record_tasks(const BenchCommand& bench, Reporter& reporter) {
-  const RgbImage picture = base_picture(bench, reporter);
+  const BenchSubject subject(bench, reporter);
   Model model = load_model(bench.model, reporter).model;
   if (model.info().uses_gpu) fail("--tasks records the CPU's threads; add --device cpu");
-  const BenchPrompt question = unseen_question(picture, picture_count(bench, model.info()), bench);
+  const BenchPrompt question = unseen_question(subject, picture_count(bench, model.info()), bench);
   cost_if_it_fits(model, question);
   std::string report = task_report(model, question, bench.runs);
   reporter.release();

@@ -47,6 +47,7 @@ ReportJson own_json(const ModelResults& model, const MachineLimits& machine) {
                        {"generated_tokens", model.generated_tokens},
                        {"load_seconds", model.load_seconds},
                        {"peak_memory_bytes", static_cast<std::uint64_t>(model.peak_memory_bytes)}};
+  if (model.video_frames > 0) object["video_frames"] = model.video_frames;
   if (!info.uses_gpu) {
     const Shares share = shares(model, machine);
     object["share_of_int16_limit"] = share.int16_limit;

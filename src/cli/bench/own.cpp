@@ -7,9 +7,9 @@
 namespace fovea::cli {
 
 Prompt prompt_of(const BenchPrompt& question) {
-  std::vector<Image> images;
-  images.reserve(question.pngs.size());
-  for (const std::string& png : question.pngs) images.push_back(Image::from_bytes(png, "the picture"));
+  std::vector<Part> images;
+  if (!question.video.empty()) images.emplace_back(Video::from_bytes(question.video, "the video"));
+  for (const std::string& png : question.pngs) images.emplace_back(Image::from_bytes(png, "the picture"));
   Prompt prompt;
   if (!question.system.empty()) prompt.messages.push_back({"system", {question.system}});
   prompt.messages.push_back(user_message(images, question.text));

@@ -25,8 +25,11 @@ std::string chat_endpoint(std::string url) {
 }
 
 Json user_content(const BenchPrompt& question) {
-  if (question.pngs.empty()) return question.text;
+  if (question.pngs.empty() && question.video.empty()) return question.text;
   Json parts = Json::array();
+  if (!question.video.empty())
+    parts.push_back(
+        {{"type", "input_video"}, {"input_video", {{"data", server::encode_base64(question.video)}}}});
   for (const std::string& png : question.pngs) {
     parts.push_back({{"type", "image_url"}, {"image_url", {{"url", server::data_url("image/png", png)}}}});
   }

@@ -68,6 +68,7 @@ struct ModelResults {
   int batch_rows = 0;
   Size picture;
   int pictures = 0;
+  int video_frames = 0;  ///< those that fovea samples, if the prompt has a clip; `picture` is then its size
   bool repeats_picture = false;
   PromptCost cost;
   int generated_tokens = 0;

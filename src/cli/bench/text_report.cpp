@@ -32,8 +32,9 @@ std::string machine_text(const BenchResults& results) {
 }
 
 std::string picture_text(const ModelResults& model) {
-  if (model.pictures == 0) return "none";
   const std::string size = fmt::format("{}x{}", model.picture.width, model.picture.height);
+  if (model.video_frames > 0) return fmt::format("{} frames of {}", model.video_frames, size);
+  if (model.pictures == 0) return "none";
   return model.pictures == 1 ? size : fmt::format("{} of {}", model.pictures, size);
 }
 
@@ -47,7 +48,8 @@ std::string own_text(const ModelResults& model, const MachineLimits& machine) {
                                       info.cache_bits.keys, info.cache_bits.values)) +
          row("runs", fmt::format("{} of {} new tokens each; median (least to most)", model.own.samples.size(),
                                  model.generated_tokens)) +
-         row("picture", picture_text(model)) + row("tiles", std::to_string(model.cost.tiles)) +
+         row(model.video_frames > 0 ? "video" : "picture", picture_text(model)) +
+         row("tiles", std::to_string(model.cost.tiles)) +
          row("prompt tokens", std::to_string(own.prompt_tokens)) +
          row("first token", seconds_text(own.first_token_seconds) + first_token_share) +
          row("generation", speed_text(own.tokens_per_second)) +

@@ -12,6 +12,7 @@ namespace fovea::cli {
 struct BenchPrompt {
   std::string system;             ///< may be empty
   std::vector<std::string> pngs;  ///< none for a model that reads only text
+  std::string video;              ///< a file's contents, in place of pictures; may be empty
   std::string text;
   int tokens = 0;
   bool uses_cache = false;

@@ -13,7 +13,8 @@ std::vector<std::string> FlagOutline::choices() const {
 }
 
 bool FlagOutline::takes_path() const {
-  constexpr std::array<std::string_view, 6> kStarts = {"DIR", "FILE", "FOLDER", "IMAGE", "MODEL", "OUT."};
+  constexpr std::array<std::string_view, 7> kStarts = {"DIR",   "FILE", "FOLDER", "IMAGE",
+                                                       "MODEL", "OUT.", "VIDEO"};
   return std::ranges::any_of(kStarts, [this](std::string_view start) { return value.starts_with(start); });
 }
 

@@ -51,6 +51,14 @@ std::optional<Image> input_picture(const JobInput& input) {
   return Image::from_reader(read, file->size(), input.path);
 }
 
+bool looks_like_video(const JobInput& input) {
+  return Video::is_video(input_head(input));
+}
+
+Video open_video(const JobInput& input, const std::stop_token& stop) {
+  return input.bytes ? Video::from_bytes(*input.bytes, input.path, stop) : Video::from_file(input.path, stop);
+}
+
 std::string input_digest(const JobInput& input, const std::stop_token& stop) {
   if (!looks_like_document(input)) return "";
   return input.bytes ? digest_of(*input.bytes) : file_digest(input.path, stop);

@@ -13,6 +13,10 @@ Document open_input(const JobInput& input, const OpenOptions& options, const std
 /// Nothing unless the file starts as a picture does.
 std::optional<Image> input_picture(const JobInput& input);
 
+/// Whether the file starts as a video does.
+bool looks_like_video(const JobInput& input);
+Video open_video(const JobInput& input, const std::stop_token& stop);
+
 /// Empty for a file that is no document, since that may be a video of any size.
 std::string input_digest(const JobInput& input, const std::stop_token& stop);
 

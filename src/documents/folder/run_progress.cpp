@@ -76,12 +76,15 @@ void ProgressTracker::advance(PageKey page, double share) {
 }
 
 void count_pages_ahead(std::span<const JobInput> inputs, const JobOptions& options, ProgressTracker& progress,
-                       const std::stop_token& stop) {
+                       const std::stop_token& stop, bool reads_video) {
   for (std::size_t i = 0; i < inputs.size() && !stop.stop_requested(); ++i) {
     if (progress.is_counted(i)) continue;
     try {
+      const bool is_clip = reads_video && looks_like_video(inputs[i]);
       progress.count(
-          i, chosen_pages(inputs[i], options.pages, open_input(inputs[i], options.open, stop)).size());
+          i, is_clip
+                 ? 1
+                 : chosen_pages(inputs[i], options.pages, open_input(inputs[i], options.open, stop)).size());
     } catch (const std::exception&) {
       progress.count(i, 0);  // the run will come to it, and say why
     }

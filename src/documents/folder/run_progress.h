@@ -51,6 +51,6 @@ class ProgressTracker {
 
 /// Counts the chosen pages of the inputs that the run has not yet come to. It belongs on a thread of its own.
 void count_pages_ahead(std::span<const JobInput> inputs, const JobOptions& options, ProgressTracker& progress,
-                       const std::stop_token& stop);
+                       const std::stop_token& stop, bool reads_video = false);
 
 }  // namespace fovea::documents

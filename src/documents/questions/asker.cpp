@@ -56,7 +56,7 @@ Asker::Asker(Model model, Question question) : model_(std::move(model)), questio
   question_.options.separates_reasoning = true;  // or the text would not be JSON
 }
 
-Answer Asker::ask(const Image& picture, const PageEvents& events, const std::stop_token& stop) const {
+Answer Asker::ask(const Part& picture, const PageEvents& events, const std::stop_token& stop) const {
   Prompt prompt = prompt_;
   std::vector<Part>& parts = prompt.messages.back().parts;
   parts.emplace(parts.begin(), picture);
@@ -102,13 +102,18 @@ std::string Asker::settings() const {
                      options.reasoning_budget.value_or(-1));
 }
 
-void ask_each(const Model& model, const Question& question, const std::function<std::optional<Image>()>& next,
+std::string Asker::sampling_of(const Video& video) const {
+  const VideoCost cost = model_.video_cost(video);
+  return fmt::format("frames {} at {}x{}\n", fmt::join(cost.frames, " "), cost.size.width, cost.size.height);
+}
+
+void ask_each(const Model& model, const Question& question, const std::function<std::optional<Part>()>& next,
               const std::function<void(Answer)>& on_answer, const PipelineOptions& options,
               const std::stop_token& stop) {
   const Asker asker(model, question);
   const JobInput unnamed{.path = "the picture"};
   const auto next_task = [&]() -> PacedTask {
-    std::optional<Image> picture;
+    std::optional<Part> picture;
     const std::optional<Error> unopened = failure_of(unnamed, [&] { picture = next(); });
     if (!picture && !unopened) return {};
     return [&, picture, unopened](const Pacing& paced, const std::stop_token& stopping) -> Delivery {

@@ -17,11 +17,15 @@ class Asker {
   Asker(Model model, Question question);
 
   /// Throws where ask_each would set the answer's `failure`.
-  Answer ask(const Image& picture, const PageEvents& events, const std::stop_token& stop) const;
+  Answer ask(const Part& picture, const PageEvents& events, const std::stop_token& stop) const;
 
   /// A text that names everything that decides an answer, besides the picture and the model. Fails if the
   /// options hold something that cannot be named.
   std::string settings() const;
+
+  bool reads_video() const { return model_.info().reads_video; }
+  /// Names what the model sees of a clip, which follows from settings that no picture depends on.
+  std::string sampling_of(const Video& video) const;
 
   /// The longer side, in pixels, to render a PDF's page at.
   int page_side() const { return render_side(model_, question_.image_budget); }

@@ -23,7 +23,10 @@ struct BatchSource {
   std::string digest;  ///< taken first, so that a change meanwhile shows in the next run
   std::optional<Image> picture;
   std::optional<Document> pdf;
+  std::optional<Video> video;
   std::vector<int> chosen;
+
+  int pages() const { return pdf ? pdf->pages() : picture ? picture->page_count() : 1; }
 };
 
 void add_warning(BatchRow& row, const std::string& more) {
@@ -65,11 +68,12 @@ class BatchRun {
       const JobInput& input = inputs_[source->index];
       BatchRow row;
       const auto work = [&] {
-        row = obtain(*source, number, digest_of(picture + settings_), paced, stopping);
+        const std::string sampling = source->video ? asker_.sampling_of(*source->video) : "";
+        row = obtain(*source, number, digest_of(picture + settings_ + sampling), paced, stopping);
       };
       if (const std::optional<Error> failure = failure_of(input, work)) row = failed_row(input, *failure);
       row.file = input.path;
-      row.page = source->pdf || source->picture->page_count() > 1 ? number : 0;
+      row.page = source->pdf || source->pages() > 1 ? number : 0;
       add_warning(row, describe_doubts(row.fields, options_.least_confidence));
       progress_.end({source->index, number});
       return [&deliver, picture, done = std::move(row)] { deliver(done, picture); };
@@ -79,11 +83,16 @@ class BatchRun {
  private:
   std::shared_ptr<const BatchSource> open(std::size_t index, const std::stop_token& stop) const {
     const JobInput& input = inputs_[index];
-    BatchSource source{.index = index, .digest = file_ != nullptr ? input_digest(input, stop) : ""};
-    source.picture = input_picture(input);
-    if (!source.picture) source.pdf = open_input(input, options_.job.open, stop);
-    source.chosen =
-        options_.job.pages.within(source.pdf ? source.pdf->pages() : source.picture->page_count());
+    BatchSource source{.index = index};
+    if (asker_.reads_video() && looks_like_video(input)) {
+      source.video = open_video(input, stop);
+      if (file_ != nullptr) source.digest = source.video->digest(stop);
+    } else {
+      if (file_ != nullptr) source.digest = input_digest(input, stop);
+      source.picture = input_picture(input);
+      if (!source.picture) source.pdf = open_input(input, options_.job.open, stop);
+    }
+    source.chosen = options_.job.pages.within(source.pages());
     return std::make_shared<BatchSource>(std::move(source));
   }
 
@@ -99,7 +108,9 @@ class BatchRun {
       for (const Concern& concern : page.concerns) add_warning(row, concern.message);
       return Image::from_pixels(std::move(page.pixels), inputs_[source.index].path);
     };
-    const Image picture = source.pdf ? rendered() : source.picture->page(number - 1);
+    const Part picture = source.video ? Part(*source.video)
+                         : source.pdf ? rendered()
+                                      : source.picture->page(number - 1);
     Answer answer = asker_.ask(picture, paced(progress_.follow({source.index, number})), stop);
     if (answer.completion.finish_reason != FinishReason::stop)
       add_warning(row, fmt::format("cut short after {} tokens", answer.completion.tokens.size()));
@@ -135,7 +146,7 @@ BatchJob::BatchJob(std::vector<JobInput> inputs, const std::filesystem::path& ou
   std::erase_if(inputs_, [&](const JobInput& input) {
     std::error_code absent;
     return !input.bytes && std::filesystem::equivalent(input.path, output, absent) &&
-           !looks_like_document(input);
+           !looks_like_document(input) && !looks_like_video(input);
   });
   if (inputs_.empty()) fail("there is no picture to ask about");
   if (inputs_.size() == 1 && inputs_.front().failure) throw Error(*inputs_.front().failure);
@@ -161,8 +172,9 @@ void BatchJob::run(const Model& model, const ModelIdentity& identity, const Ques
 
   BatchRun batch(inputs_, options_, file_.get(), *progress_, asker,
                  file_ ? digest_of(identity.arithmetic + identity.model + asker.settings()) : "");
-  const std::jthread counter(
-      [this](const std::stop_token& ended) { count_pages_ahead(inputs_, options_.job, *progress_, ended); });
+  const std::jthread counter([&](const std::stop_token& ended) {
+    count_pages_ahead(inputs_, options_.job, *progress_, ended, asker.reads_video());
+  });
   write(writer.header());
   run_paced([&] { return batch.next_task(deliver, stop); }, options_.job.pipeline, stop);
   if (!file_) return;

@@ -16,6 +16,7 @@
 #include "server/common/reply/format.h"
 #include "server/common/slots.h"
 #include "server/http/exchange.h"
+#include "server/media/sources.h"
 #include "server/options.h"
 
 namespace fovea::server {
@@ -25,6 +26,7 @@ struct WorkLimits {
   Gate image_decoding{2};  ///< a photo can take hundreds of megabytes, but one slow file must not block all
   Gate tokenizing{4};      ///< so can the longest text
   Gate pdf_rendering{4};   ///< each render is a child process
+  Gate video_opening{4};   ///< so is the reading of a clip's header
 };
 
 /// What the requests to one loaded model share.
@@ -80,7 +82,7 @@ class Call {
   /// If set, the events that report a failure in a stream, in place of the error's body.
   std::function<Events(const ApiError&)> failure_events;
   /// For a caller in this process: the file that a URL stands for, if the caller has attached it.
-  std::function<std::optional<std::string>(std::string_view url)> attachment;
+  std::function<std::optional<std::string>(std::string_view url, const TakeFile& take)> attachment;
 
  private:
   /// Sends `text` and then `value` in pieces, and returns the last piece instead of sending it.

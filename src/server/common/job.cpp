@@ -7,6 +7,7 @@
 #include "base/stopwatch.h"
 #include "fovea/types/error.h"
 #include "server/api_error.h"
+#include "server/remedies.h"
 
 namespace fovea::server {
 namespace {
@@ -97,7 +98,10 @@ void InferenceJob::accept(std::vector<NamedPrompt> prompts, bool may_shift) {
                    [&] { prompts_.push_back(model.prepare(named.prompt)); });
     fields_.push_back(named.field);
     const PromptCost& cost = prompts_.back().cost();
-    for (const std::string& notice : cost.notices) call_.add_notice(notice + " (image_max_tokens)");
+    for (const std::string& notice : cost.notices) {
+      const bool is_up_to_client = setting_behind(notice) == Setting::image_max_tokens;
+      call_.add_notice(is_up_to_client ? notice + " (image_max_tokens)" : with_its_flag(notice));
+    }
     if (cost.tokens > model.info().context && !may_shift)
       throw prompt_too_long(named.field, cost.tokens, model.info().context);
     if (!call_.only_counts) call_.exchange.reserve_request_bytes(kPreparedBytesPerToken * cost.tokens);

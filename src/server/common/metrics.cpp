@@ -114,6 +114,7 @@ std::vector<prometheus::MetricFamily> Metrics::Instruments::collect(const Source
   total("fovea:preemptions_total", "Times that a sequence lost its KV blocks.", model.preemptions);
   total("fovea:context_shifts_total", "Times that a chat lost its oldest turns.", model.context_shifts);
   total("fovea:images_decoded_total", "Images decoded.", model.images_decoded);
+  total("fovea:frames_decoded_total", "Frames of videos that were decoded.", model.frames_decoded);
   total("fovea:tiles_encoded_total", "Tiles that went through the vision encoder.", model.tiles_encoded);
   total("fovea:tiles_reused_total", "Tiles taken from the cache or another request.", model.tiles_reused);
   total("fovea:encoding_seconds_total", "Time in the vision encoder.", model.encoding_seconds);

@@ -15,6 +15,12 @@ Json with_images(const ServedModel& model, const char* first, const char* second
   return model.reads_images ? Json::array({first, second}) : Json::array({first});
 }
 
+Json input_modalities(const ServedModel& model) {
+  Json list = with_images(model, "text", "image");
+  if (model.reads_video) list.push("video");
+  return list;
+}
+
 Json load_status_json(const ServedModel& model) {
   constexpr const char* kWords[] = {"unloaded", "loading", "loaded"};
   Json status = Json::object({{"value", kWords[static_cast<int>(model.status)]}});
@@ -33,18 +39,17 @@ Json model_meta_json(const ServedModel& model) {
 }
 
 Json openai_model_json(const ServedModel& model) {
-  return Json::object(
-      {{"id", model.id},
-       {"aliases", Json::array_of(model.aliases)},
-       {"tags", Json::array()},
-       {"object", "model"},
-       {"created", std::chrono::system_clock::to_time_t(model.modified)},
-       {"owned_by", "llamacpp"},  // clients choose their dialect by it
-       {"status", load_status_json(model)},
-       {"architecture", Json::object({{"input_modalities", with_images(model, "text", "image")},
-                                      {"output_modalities", Json::array({"text"})}})},
-       {"document_model", model.is_document_model},
-       {"meta", model_meta_json(model)}});
+  return Json::object({{"id", model.id},
+                       {"aliases", Json::array_of(model.aliases)},
+                       {"tags", Json::array()},
+                       {"object", "model"},
+                       {"created", std::chrono::system_clock::to_time_t(model.modified)},
+                       {"owned_by", "llamacpp"},  // clients choose their dialect by it
+                       {"status", load_status_json(model)},
+                       {"architecture", Json::object({{"input_modalities", input_modalities(model)},
+                                                      {"output_modalities", Json::array({"text"})}})},
+                       {"document_model", model.is_document_model},
+                       {"meta", model_meta_json(model)}});
 }
 
 /// llama-server lists each model a second time, in Ollama's form.

@@ -41,7 +41,7 @@ void reply_with_props(Call& call) {
                            {"model_path", has_key ? options.model_path : call.service.model_id()},
                            {"modalities", Json::object({{"vision", call.service.model.info().reads_images},
                                                         {"audio", false},
-                                                        {"video", false}})},
+                                                        {"video", call.service.model.info().reads_video}})},
                            {"document_model", documents::Reader::is_document_model(call.service.model)},
                            {"media_marker", options.media_marker},
                            {"chat_template", info.chat_template},

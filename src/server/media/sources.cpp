@@ -46,10 +46,10 @@ fs::path path_below(const fs::path& root, const std::string& name) {
 /// Follows no link, in case one has appeared since the path was resolved, and does not wait for a pipe's
 /// writer.
 FileDescriptor open_step_by_step(const fs::path& root, const fs::path& relative) {
-  constexpr int kFlags = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY;
-  FileDescriptor place(open(root.c_str(), kFlags));
+  constexpr int kOpenFlags = O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY;
+  FileDescriptor place(open(root.c_str(), kOpenFlags));
   for (const fs::path& step : relative) {
-    if (place) place = FileDescriptor(openat(place.get(), step.c_str(), kFlags));
+    if (place) place = FileDescriptor(openat(place.get(), step.c_str(), kOpenFlags));
   }
   if (!place) fail_with_errno();
   return place;
@@ -59,7 +59,7 @@ FileDescriptor open_step_by_step(const fs::path& root, const fs::path& relative)
 /// folder, or absolute. The Error that it throws does not tell whether something outside exists.
 /// `on_size` is called before the bytes take any memory.
 std::string read_file_under(const fs::path& folder, const std::string& name, std::size_t max_bytes,
-                            const std::function<void(std::size_t)>& on_size) {
+                            const std::function<void(std::size_t)>& on_size, const TakeFile& take) {
   std::error_code failure;
   const fs::path root = fs::canonical(folder, failure);
   if (failure) fail_as_absent();
@@ -68,6 +68,7 @@ std::string read_file_under(const fs::path& folder, const std::string& name, std
   struct stat status {};
   if (fstat(file.get(), &status) != 0) fail_with_errno();
   if (!S_ISREG(status.st_mode)) throw Error("it is not a regular file");
+  if (take && take(regular_file(file.get()))) return "";
   if (std::cmp_greater(status.st_size, max_bytes)) {
     fail("the file is larger than the limit of {} bytes", max_bytes);
   }
@@ -107,7 +108,8 @@ std::string download(std::string_view url, const MediaOptions& options, Exchange
   }
 }
 
-std::string read_bytes(std::string_view url, const MediaOptions& options, Exchange& exchange) {
+std::string read_bytes(std::string_view url, const MediaOptions& options, Exchange& exchange,
+                       const TakeFile& take) {
   if (url.empty()) throw Error("the URL is empty");
   if (starts_with_any_case(url, "data:")) return read_data_url(url);
   if (starts_with_any_case(url, "http://") || starts_with_any_case(url, "https://")) {
@@ -116,8 +118,9 @@ std::string read_bytes(std::string_view url, const MediaOptions& options, Exchan
   if (starts_with_any_case(url, kFileScheme)) {
     if (options.folder.empty()) throw Error("file:// URLs need a server started with --media-path");
     const std::string name = percent_decoded(url.substr(kFileScheme.size()));
-    return read_file_under(options.folder, name, options.max_bytes,
-                           [&](std::size_t count) { exchange.reserve_request_bytes(count); });
+    return read_file_under(
+        options.folder, name, options.max_bytes,
+        [&](std::size_t count) { exchange.reserve_request_bytes(count); }, take);
   }
   if (std::optional<std::string> bytes = decode_base64(percent_decoded(url))) return std::move(*bytes);
   throw Error("it is neither base64 nor a data, http, https or file URL");
@@ -126,8 +129,8 @@ std::string read_bytes(std::string_view url, const MediaOptions& options, Exchan
 }  // namespace
 
 std::string read_media(std::string_view url, const std::string& field, const MediaOptions& options,
-                       Exchange& exchange) {
-  return blaming_field(field, [&] { return read_bytes(trimmed(url), options, exchange); });
+                       Exchange& exchange, const TakeFile& take) {
+  return blaming_field(field, [&] { return read_bytes(trimmed(url), options, exchange, take); });
 }
 
 }  // namespace fovea::server

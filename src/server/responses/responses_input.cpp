@@ -22,13 +22,15 @@ std::vector<Part> read_input_parts(const Field& content, PromptReader& reader) {
     } else if (type == "input_image") {
       refuse_stored_file(part["file_id"], "image_url");
       append_parts(parts, reader.images(part["image_url"], is_low_detail(part["detail"])));
+    } else if (type == "input_video") {
+      parts.emplace_back(reader.video(part));
     } else if (type == "input_file") {
       refuse_stored_file(part["file_id"], "file_data");
       if (part["file_url"] && part["file_data"]) part["file_url"].refuse("cannot be combined with file_data");
       const Field data = part.first_of({"file_url", "file_data"});
       append_parts(parts, reader.pages(data, is_low_detail(part["detail"])));
     } else {
-      part["type"].refuse("must be input_text, input_image, input_file, output_text or refusal");
+      part["type"].refuse("must be input_text, input_image, input_video, input_file, output_text or refusal");
     }
   }
   return parts;

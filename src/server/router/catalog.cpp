@@ -103,6 +103,7 @@ ModelSource Catalog::examine(const ListedModel& listed) const {
       source.card.trained_context = estimate.trained_context;
       source.card.stored_template = estimate.chat_template;
       source.card.reads_images = estimate.reads_images;
+      source.card.reads_video = estimate.reads_video;
       source.card.is_document_model = estimate.reads_images && estimate.ocr;
     }
   } catch (const Error& error) {

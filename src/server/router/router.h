@@ -27,6 +27,7 @@ struct ModelCard {
   std::int64_t parameters = 0;                     ///< with -m, of the decoder alone
   int trained_context = 0;
   bool reads_images = false;
+  bool reads_video = false;
   bool is_document_model = false;
   std::string stored_template;  ///< the chat template in its files; may be empty
 };

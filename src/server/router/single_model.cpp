@@ -17,6 +17,7 @@ ServedModel SingleModel::find(const ModelChoice& /*choice*/) {
                      .parameters = info.parameters,
                      .trained_context = info.trained_context,
                      .reads_images = info.reads_images,
+                     .reads_video = info.reads_video,
                      .is_document_model = documents::Reader::is_document_model(service_->model)}};
   model.aliases = service_->options.aliases;
   model.status = ServedModel::Status::loaded;

@@ -8,6 +8,7 @@ import { causeOf } from "./words.js";
  * @typedef {object} Model
  * @property {string} name
  * @property {boolean} readsImages
+ * @property {boolean} readsVideo
  * @property {boolean} isDocumentModel
  *
  * @typedef {object} Server
@@ -58,7 +59,7 @@ async function describeServer() {
   if (props.role !== "router") {
     const { model_alias: name, modalities, document_model: isDocumentModel } = props;
     const { temperature } = props.default_generation_settings.params;
-    const models = [{ name, readsImages: modalities.vision, isDocumentModel }];
+    const models = [{ name, readsImages: modalities.vision, readsVideo: modalities.video, isDocumentModel }];
     return { models, isRouter: false, temperature };
   }
   /** @type {{id: string, document_model: boolean, architecture: {input_modalities: string[]}}[]} */
@@ -67,6 +68,7 @@ async function describeServer() {
   const models = listed.map((model) => ({
     name: model.id,
     readsImages: model.architecture.input_modalities.includes("image"),
+    readsVideo: model.architecture.input_modalities.includes("video"),
     isDocumentModel: model.document_model,
   }));
   return { models, isRouter: true, ocrModel: props.ocr_model };

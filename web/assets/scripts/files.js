@@ -10,7 +10,11 @@ export function readAsDataUrl(file) {
   return new Promise((resolve, reject) => {
     if (file.size === 0) throw new Error("the file is empty");
     const reader = new FileReader();
-    reader.onload = () => resolve(String(reader.result));
+    // Chromium gives nothing for a file whose text would not fit in a string.
+    reader.onload = () => {
+      if (reader.result) resolve(String(reader.result));
+      else reject(new Error("the file is too large"));
+    };
     reader.onerror = () => reject(new Error("the file cannot be read"));
     reader.readAsDataURL(file);
   });

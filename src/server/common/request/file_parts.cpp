@@ -15,7 +15,9 @@ void refuse_stored_file(const Field& id, const std::string& instead) {
 
 std::vector<Part> PromptReader::pages(const Field& data, bool low_detail) {
   if (!service_.model.info().reads_images) data.refuse("needs a model that reads images");
-  SentFile sent = read_url(call_, data);
+  std::variant<SentFile, Video> found = videos_.file_or_video(data);
+  if (const auto* clip = std::get_if<Video>(&found)) return {*clip};
+  auto& sent = std::get<SentFile>(found);
   const bool is_pdf = documents::is_pdf(sent.bytes);
   const Upload upload(call_, is_pdf ? SentFile{std::exchange(sent.bytes, {}), sent.field, sent.name} : sent);
   count_images(upload.pages(), data);

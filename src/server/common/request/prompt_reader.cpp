@@ -25,14 +25,17 @@ std::size_t text_bytes(const Prompt& prompt) {
   return bytes;
 }
 
-/// An image is named after its field, so its errors hold that name. Errors about tools begin with "tools".
+/// An image or a clip is named after its field, so its errors hold that name. Errors about tools begin with
+/// "tools".
 ApiError mistake_in(const Prompt& prompt, const std::string& field, const std::string& complaint) {
   if (complaint.starts_with("tools")) return {400, complaint, "tools"};
   for (const Message& message : prompt.messages) {
     for (const Part& part : message.parts) {
       const auto* image = std::get_if<Image>(&part);
-      if (image != nullptr && complaint.find(image->name()) != std::string::npos)
-        return {400, complaint, image->name()};
+      const auto* video = std::get_if<Video>(&part);
+      if (image == nullptr && video == nullptr) continue;
+      const std::string& name = image != nullptr ? image->name() : video->name();
+      if (complaint.find(name) != std::string::npos) return {400, complaint, name};
     }
   }
   return {400, field + ": " + complaint, field};
@@ -67,13 +70,14 @@ ImageBudget read_image_budget(const Field& body) {
 }
 
 void refuse_stray_images(const Field& object, std::string_view is_read) {
-  for (const std::string_view key :
-       {"images", "image", "image_url", "image_urls", "image_data", "multimodal_data", "multi_modal_data"}) {
+  for (const std::string_view key : {"images", "image", "image_url", "image_urls", "image_data",
+                                     "multimodal_data", "multi_modal_data", "videos", "video", "video_url"}) {
     const Field stray = object[key];
     if (key != is_read && stray && !stray.equals("[]"))
       stray.refuse(
-          "is not read here: send pictures as parts of a message's content, or in a prompt with "
-          "prompt_string and multimodal_data");
+          fmt::format("is not read here: send {} as parts of a message's content, or in a prompt with "
+                      "prompt_string and multimodal_data",
+                      key.starts_with("video") ? "videos" : "pictures"));
   }
 }
 
@@ -115,12 +119,14 @@ std::vector<Part> PromptReader::content(const Field& field) {
       parts.emplace_back(part[type.text()].text());
     } else if (type.text() == "image_url") {
       append_parts(parts, image_part(part));
+    } else if (type.text() == "video_url" || type.text() == "input_video" || type.text() == "video") {
+      parts.emplace_back(video(part));
     } else if (type.text() == "file") {
       if (!service_.model.info().reads_images) part["file"].refuse("needs a model that reads images");
       refuse_stored_file(part["file"]["file_id"], "file_data");
       append_parts(parts, pages(part["file"]["file_data"]));
     } else {
-      type.refuse("must be text, image_url or file");
+      type.refuse("must be text, image_url, video_url, input_video or file");
     }
   }
   return parts;
@@ -138,7 +144,12 @@ std::vector<Part> PromptReader::images(const Field& url, bool low_detail) {
     --images_;
     count_images(pages, url);
   };
-  SentFile sent = read_url(call_, url);
+  std::variant<SentFile, Video> found = videos_.file_or_video(url);
+  if (const auto* clip = std::get_if<Video>(&found)) {
+    count_pages(0);
+    return {*clip};
+  }
+  auto& sent = std::get<SentFile>(found);
   return blaming_field(url.name(), [&] {
     if (documents::is_pdf(sent.bytes)) {
       if (!service_.model.info().reads_images) url.refuse("needs a model that reads images");
@@ -156,12 +167,16 @@ std::vector<Part> PromptReader::images(const Field& url, bool low_detail) {
   });
 }
 
-void PromptReader::count_images(int count, const Field& field) {
+Video PromptReader::video(const Field& part) {
+  return videos_.part(part, [this](int frames, const Field& list) { count_images(frames, list, "frames"); });
+}
+
+void PromptReader::count_images(int count, const Field& field, std::string_view noun) {
   const int limit = service_.options.image_limit();
   if (count > limit - images_) {
-    field.refuse(count == 1
-                     ? fmt::format("is one image too many: --max-images allows {}", limit)
-                     : fmt::format("has {} pages, and --max-images allows {} images in all", count, limit));
+    field.refuse(
+        count == 1 ? fmt::format("is one image too many: --max-images allows {}", limit)
+                   : fmt::format("has {} {}, and --max-images allows {} images in all", count, noun, limit));
   }
   images_ += count;
 }

@@ -9,11 +9,10 @@
 #include "fovea/model.h"
 #include "server/common/call.h"
 #include "server/common/field.h"
+#include "server/common/request/video_parts.h"
 #include "server/options.h"
 
 namespace fovea::server {
-
-class Upload;
 
 /// In one request. The Responses API's items count alike.
 inline constexpr std::size_t kMostMessages = 16384;
@@ -69,10 +68,12 @@ class PromptReader {
   std::vector<NamedPrompt> raw_prompts(const Field& field);
 
   // For the APIs whose conversations have another form.
-  /// The picture at a URL, or all the pages if it is a PDF or a TIFF.
+  /// The picture or the clip at a URL, or all the pages if it is a PDF or a TIFF.
   std::vector<Part> images(const Field& url, bool low_detail = false);
-  /// A PDF's or a TIFF's pages, or a lone picture.
+  /// A PDF's or a TIFF's pages, a lone picture, or a clip.
   std::vector<Part> pages(const Field& data, bool low_detail = false);
+  /// A part whose type is `video_url`, `input_video` or `video`.
+  Video video(const Field& part);
   /// Context shift may drop the messages so far, so their pages need not fit the context with later ones.
   void forget_pages() { page_tokens_ = 0; }
   NamedPrompt finish(Prompt prompt, const Field& field);
@@ -81,7 +82,7 @@ class PromptReader {
   Message message(const Field& field);
   std::vector<Part> content(const Field& field);
   std::vector<Part> image_part(const Field& part);
-  void count_images(int count, const Field& field);
+  void count_images(int count, const Field& field, std::string_view noun = "pages");
 
   std::vector<Part> rendered_pages(const Upload& upload, const std::string& field, bool low_detail);
 
@@ -96,6 +97,7 @@ class PromptReader {
   int images_ = 0;
   std::int64_t page_tokens_ = 0;  ///< of the rendered pages that must fit the context together
   TextAllowance text_;
+  VideoReader videos_{call_, body_};
   /// One page of each size, for a prompt that is only counted.
   std::vector<std::pair<Size, Image>> stand_ins_;
 };

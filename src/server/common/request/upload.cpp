@@ -6,12 +6,13 @@
 
 namespace fovea::server {
 
-SentFile read_url(Call& call, const Field& url) {
+SentFile read_url(Call& call, const Field& url, const TakeFile& take) {
   if (call.attachment) {
-    std::optional<std::string> bytes = blaming_field(url.name(), [&] { return call.attachment(url.text()); });
+    std::optional<std::string> bytes =
+        blaming_field(url.name(), [&] { return call.attachment(url.text(), take); });
     if (bytes) return {std::move(*bytes), url.name(), url.name()};
   }
-  return {read_media(url.text(), url.name(), call.service.options.media, call.exchange), url.name(),
+  return {read_media(url.text(), url.name(), call.service.options.media, call.exchange, take), url.name(),
           url.name()};
 }
 

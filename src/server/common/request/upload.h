@@ -18,7 +18,7 @@ struct SentFile {
 };
 
 /// The file behind a URL or base64, under the rules for images.
-SentFile read_url(Call& call, const Field& url);
+SentFile read_url(Call& call, const Field& url, const TakeFile& take = {});
 
 /// A request's document, opened and rendered within the server's limits on such work. Any thread may use it.
 /// A fault of the file is a 400 that names its field.

@@ -1,9 +1,16 @@
 import { element, icon } from "../dom.js";
 import { counted } from "../words.js";
 
+/** @param {number} seconds */
+function clockTime(seconds) {
+  const whole = Math.max(1, Math.round(seconds));
+  return `${Math.floor(whole / 60)}:${String(whole % 60).padStart(2, "0")}`;
+}
+
 /** @param {import("./conversation.js").Attachment} attachment */
-function costOf({ kind, pages, tokens }) {
+function costOf({ kind, pages, tokens, seconds }) {
   const cost = counted(tokens, "token");
+  if (seconds !== undefined) return `${clockTime(seconds)} video · ${cost}`;
   return kind === "pdf" && pages > 1 ? `${counted(pages, "page")} × ${cost}` : cost;
 }
 

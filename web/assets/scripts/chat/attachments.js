@@ -39,9 +39,11 @@ async function inspect(entry) {
       url: data,
       image_max_tokens: numberSetting("imageBudget"),
     };
-    const { format, thumbnail, pages, image_tokens: tokens } = await requestJson("v1/inspect", request);
+    const found = await requestJson("v1/inspect", request);
+    const { format, thumbnail, pages, image_tokens: tokens, video } = found;
     const kind = format.toLowerCase() === "pdf" ? "pdf" : "image";
     entry.attachment = { name, kind, data, thumbnail, tokens, pages };
+    if (video) entry.attachment.seconds = video.seconds;
     announce(`Attached ${name}`);
   } catch (error) {
     if (entries.delete(entry)) warn(`${name} cannot be attached. ${causeOf(error)}`);

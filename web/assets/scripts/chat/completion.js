@@ -11,12 +11,17 @@ import { wasRefused } from "./conversation.js";
  * @typedef {{processed: number, total: number, tiles_processed?: number, tiles_total?: number}} Progress
  */
 
+/** @param {import("./conversation.js").Attachment} attachment */
+function partOf({ kind, name, data, seconds }) {
+  if (kind === "pdf") return { type: "file", file: { filename: name, file_data: data } };
+  const type = seconds === undefined ? "image_url" : "video_url";
+  return { type, [type]: { url: data } };
+}
+
 /** @param {Turn} turn */
 function questionMessage({ question, attachments }) {
   if (attachments.length === 0) return { role: "user", content: question };
-  const files = attachments.map(({ kind, name, data }) => (kind === "pdf"
-    ? { type: "file", file: { filename: name, file_data: data } }
-    : { type: "image_url", image_url: { url: data } }));
+  const files = attachments.map(partOf);
   return { role: "user", content: question ? [...files, { type: "text", text: question }] : files };
 }
 

@@ -8,6 +8,9 @@ const form = byId("composer", HTMLFormElement);
 const message = byId("message", HTMLTextAreaElement);
 const sendButton = byId("send", HTMLElement);
 const stopButton = byId("stop-answer", HTMLElement);
+const attachButton = byId("attach", HTMLElement);
+const attachInput = byId("attach-input", HTMLInputElement);
+const stillTypes = attachInput.accept;
 const touchScreen = matchMedia("(pointer: coarse)");
 
 function fitHeight() {
@@ -18,6 +21,17 @@ function fitHeight() {
 /** Not on a phone, where the keyboard would cover what there is to read. */
 export function focusComposer() {
   if (!touchScreen.matches) message.focus();
+}
+
+/**
+ * @param {boolean} readsImages
+ * @param {boolean} readsVideo
+ */
+export function showAttachable(readsImages, readsVideo) {
+  attachButton.hidden = !readsImages;
+  attachButton.title = `Attach images${readsVideo ? ", videos" : ""} or PDFs`;
+  attachButton.setAttribute("aria-label", attachButton.title);
+  attachInput.accept = readsVideo ? `${stillTypes},video/*,.mkv` : stillTypes;
 }
 
 /** @param {boolean} isAnswering */
@@ -32,7 +46,7 @@ export function showAnswering(isAnswering) {
  * @param {() => void} onStop
  */
 export function startComposer(onSend, onStop) {
-  onChosenFiles(byId("attach-input", HTMLInputElement), [byId("attach", HTMLElement)], attach);
+  onChosenFiles(attachInput, [attachButton], attach);
 
   form.addEventListener("submit", async (event) => {
     event.preventDefault();

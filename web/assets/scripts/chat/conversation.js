@@ -9,8 +9,9 @@ export const VERSION = 1;
  * @property {"image" | "pdf"} kind
  * @property {string} data the whole file, as a data: URL
  * @property {string} thumbnail a data: URL
- * @property {number} tokens of the image, or of the first page
+ * @property {number} tokens of the image, the clip or the first page
  * @property {number} pages
+ * @property {number} [seconds] only of a clip. Its kind is "image", under which the server reads it too
  *
  * @typedef {object} Turn
  * @property {string} question

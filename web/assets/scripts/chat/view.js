@@ -6,7 +6,7 @@ import { announce, warn } from "../notices.js";
 import { causeOf } from "../words.js";
 import { inspectAgain } from "./attachments.js";
 import { complete } from "./completion.js";
-import { focusComposer, showAnswering, startComposer } from "./composer.js";
+import { focusComposer, showAnswering, showAttachable, startComposer } from "./composer.js";
 import { addTurn, newConversation } from "./conversation.js";
 import { expandHistory, showHistory, startHistory, warnOfStore } from "./history.js";
 import { followEnd } from "./scrolling.js";
@@ -103,13 +103,13 @@ export async function openChat(id) {
 }
 
 /** @param {import("../connect.js").Model} model */
-export function showChatModel({ readsImages, isDocumentModel }) {
+export function showChatModel({ readsImages, readsVideo, isDocumentModel }) {
   const forImages = isDocumentModel
     ? "This model is made for reading pages, and does best under Documents."
-    : "Attach, drop or paste an image or a PDF, and ask about it.";
+    : `Attach, drop or paste an image${readsVideo ? ", a video" : ""} or a PDF, and ask about it.`;
   byId("chat-title", HTMLElement).textContent = `What shall we ${readsImages ? "look at" : "talk about"}?`;
   byId("chat-invitation", HTMLElement).textContent = readsImages ? forImages : "This model reads only text.";
-  byId("attach", HTMLElement).hidden = !readsImages;
+  showAttachable(readsImages, readsVideo);
   inspectAgain();
 }
 
