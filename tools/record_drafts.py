@@ -32,17 +32,21 @@ CANDIDATE = re.compile(r"draft candidate +([01]), pos +\d+: +(\d+) \( *([\d.]+)\
 LEAST_RATIO = 1.05
 
 
-def picture() -> dict[str, object]:
+def picture() -> Image.Image:
     """As picture(1) in tests/engine/tiny.h."""
     index = np.arange(3 * WIDTH * HEIGHT)
     pixels = (index * 7 + index // 97 * (index % 89) + 31).astype(np.uint8).reshape(HEIGHT, WIDTH, 3)
-    Image.fromarray(pixels).save(file := io.BytesIO(), "PNG")
+    return Image.fromarray(pixels)
+
+
+def picture_part() -> dict[str, object]:
+    picture().save(file := io.BytesIO(), "PNG")
     url = "data:image/png;base64," + base64.b64encode(file.getvalue()).decode()
     return {"type": "image_url", "image_url": {"url": url}}
 
 
 def record_case(command: list[object], with_picture: bool) -> dict[str, object]:
-    content = [*([picture()] if with_picture else []), {"type": "text", "text": QUESTION}]
+    content = [*([picture_part()] if with_picture else []), {"type": "text", "text": QUESTION}]
     body = {"messages": [{"role": "user", "content": content}], "max_tokens": TOKENS, "temperature": 0}
     body |= {"ignore_eos": True, "return_tokens": True, "verbose": True}
     body["chat_template_kwargs"] = {"enable_thinking": False}

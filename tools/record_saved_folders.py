@@ -5,6 +5,7 @@ settings files and tensor names that come out in tests/data/parity/saved.
 It needs requirements-reference.txt and num2words. Run it after raising the version of transformers there.
 """
 
+import argparse
 import json
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -101,9 +102,11 @@ def read_settings(folder: Path) -> dict[str, object]:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kinds", nargs="*", metavar="KIND", help="default: every family and release")
     records = ROOT / "tests" / "data" / "parity" / "saved"
     records.mkdir(exist_ok=True)
-    for kind in kinds_in(Role.FAMILY, Role.RELEASE):
+    for kind in parser.parse_args().kinds or kinds_in(Role.FAMILY, Role.RELEASE):
         with TemporaryDirectory() as source, TemporaryDirectory() as saved:
             KINDS[kind](Path(source))
             tensors: dict[str, object] = {"renamed": {}, "dropped": [], "transposed": []}

@@ -62,13 +62,15 @@ def _load_family(model: str) -> Family:
         name, _, revision = model.partition("@")
         wanted = ["*.json", "*.jinja", "*.safetensors"]
         folder = Path(snapshot_download(name, revision=revision or None, allow_patterns=wanted))
-    model_type = json.loads((folder / "config.json").read_bytes()).get("model_type")
+    config = json.loads((folder / "config.json").read_bytes())
+    model_type = config.get("model_type")
     references: dict[str, Callable[[Path], Family]] = {}
     for module in iter_modules([str(Path(__file__).parent)]):
         references |= getattr(import_module(f"reference.{module.name}"), "REFERENCES", {})
     if model_type not in references:
         sys.exit(f"{model}: no reference for the model type {model_type}, only for {', '.join(references)}")
-    return references[model_type](folder)
+    with_decoder = f"{model_type}/{config.get('text_config', {}).get('model_type')}"
+    return references.get(with_decoder, references[model_type])(folder)
 
 
 def _record_plan(family: Family, width: int, height: int) -> list[int]:

@@ -121,6 +121,30 @@ def gemma4(closes_reasoning: bool) -> str:
     )
 
 
+LIGHTON_OCR = (
+    "{% if messages[0].role != 'system' %}<|im_start|>system<|im_end|>\n{% endif %}"
+    "{% for turn in messages %}<|im_start|>{{ turn.role }}\n"
+    + _content("turn", "<|image_pad|>")
+    + "<|im_end|>\n{% endfor %}"
+    + _QWEN_ANSWER
+)
+GLM_OCR = (
+    "[gMASK]<sop>{% for turn in messages if turn.role != 'tool' %}<|{{ turn.role }}|>\n"
+    + _content("turn", "<|begin_of_image|><|image|><|end_of_image|>")
+    + "{% endfor %}{% if add_generation_prompt %}<|assistant|>\n{% endif %}"
+)
+# It shows nothing of a string, and puts a user's images first.
+PADDLEOCR_VL = (
+    "{{ cls_token }}{% for turn in messages if turn.role != 'tool' %}"
+    "{{ {'system': '', 'user': 'User: ', 'assistant': 'Assistant:\\n'}[turn.role] }}"
+    "{% for part in turn.content if part.type == 'image' and turn.role == 'user' %}"
+    "<|IMAGE_START|><|IMAGE_PLACEHOLDER|><|IMAGE_END|>{% endfor %}"
+    "{% for part in turn.content if part.type == 'text' %}"
+    "{{ part.text }}{{ '\\n' if turn.role == 'system' }}{% endfor %}"
+    "{{ {'system': '', 'user': '\\n', 'assistant': eos_token}[turn.role] }}"
+    "{% endfor %}{% if add_generation_prompt %}Assistant:\n{% endif %}"
+)
+
 LLAMA3 = (
     "{{ bos_token }}{% for turn in messages %}<|start_header_id|>{{ turn.role }}<|end_header_id|>\n\n"
     "{{ turn.content | trim }}<|eot_id|>{% endfor %}"
