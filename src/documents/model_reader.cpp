@@ -65,9 +65,9 @@ Attempt ModelReader::read(const RgbImage& page, const ModelTask& task) {
     if (options_.guards_loops) result.loop = guard.add(token.id, pieces.back().bytes);
     return result.loop || (task.gives_up && task.gives_up(pieces.back().bytes));
   };
-  const Prompt prompt{
-      .messages = {{"user", {Image::from_pixels(crop(page, task.frame), "the page"), task.prompt}}},
-      .image_budget = task.image_budget};
+  Prompt prompt{.messages = {{"user", {Image::from_pixels(crop(page, task.frame), "the page")}}},
+                .image_budget = task.image_budget};
+  if (!task.prompt.empty()) prompt.messages[0].parts.emplace_back(task.prompt);
   const Completion completion = model_.generate(prompt, generation);
   ++attempts_;
   if (events_.on_attempt) events_.on_attempt(completion);

@@ -32,7 +32,7 @@ ReadyModel ready_to_read(Model model, ReadOptions options) {
   if (!model.info().reads_images) throw Error("this model reads only text, so it cannot read pages");
   ReadingConvention convention = convention_of(model);
   if (options.prompt.empty()) options.prompt = convention.prompt;
-  if (options.prompt.empty()) {
+  if (options.prompt.empty() && !model.info().ocr) {
     throw Error(
         "this model has no prompt of its own for pages; give it a prompt such as \"Convert this page to "
         "Markdown.\"");
@@ -86,7 +86,7 @@ bool Reader::uses_text_layer() const {
 }
 
 bool Reader::is_document_model(const Model& model) {
-  return model.info().reads_images && !convention_of(model).prompt.empty();
+  return model.info().reads_images && model.info().ocr.has_value();
 }
 
 int Reader::render_side() const {

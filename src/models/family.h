@@ -68,6 +68,9 @@ struct Family {
   /// Brings a folder's tensors into the form that GGUF files have them in, where that cannot be undone
   /// without loss. The network then loads that form from both, and gives the same bits.
   std::vector<TensorRewrite> (*tensor_rewrites)(const Config& config) = nullptr;
+
+  /// Takes the checkpoints that are published under another family's `model_type`, by their config.json.
+  bool (*claims)(const Config& config) = nullptr;
 };
 
 std::span<const Family* const> all_families();

@@ -11,8 +11,11 @@
 #include "models/family.h"
 #include "models/gemma3/gemma3.h"
 #include "models/gemma4/gemma4.h"
+#include "models/glm_ocr/glm_ocr.h"
 #include "models/idefics3/idefics3.h"
+#include "models/lighton_ocr/lighton_ocr.h"
 #include "models/llama/llama.h"
+#include "models/paddleocr_vl/paddleocr_vl.h"
 #include "models/phi3_v/phi3_v.h"
 #include "models/phi4mm/phi4mm.h"
 #include "models/pixtral/pixtral.h"
@@ -31,6 +34,9 @@ constexpr std::array kFamilies{
     &pixtral::kFamily,
     &qwen::kFamily,
     &qwen::kHybridFamily,
+    &lighton_ocr::kFamily,
+    &glm_ocr::kFamily,
+    &paddleocr_vl::kFamily,
     // Text only.
     &llama::kTextFamily,
     &phi3_v::kTextFamily,
@@ -73,6 +79,9 @@ const Family& find_family(const ModelFolder& folder) {
   }
   if (folder.has_on_disk(kAdapterFile)) refuse_adapter(folder.path().string());
   std::vector<std::string> supported;
+  for (const Family* family : kFamilies) {
+    if (family->claims != nullptr && family->claims(config)) return *family;
+  }
   for (const Family* family : kFamilies) {
     if (std::ranges::count(family->model_types, type) > 0) return *family;
     supported.push_back(fmt::format("{} ({})", fmt::join(family->model_types, ", "), family->name));

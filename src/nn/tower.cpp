@@ -76,7 +76,7 @@ struct PassIndex {
 };
 
 /// Samples a square table bilinearly, as if it were stretched over the patch's tile.
-void stretch(const Rows& table, const PatchPlace& patch, std::span<float> out) {
+void stretch(const Rows& table, bool aligns_corners, const PatchPlace& patch, std::span<float> out) {
   const int side = static_cast<int>(std::lround(std::sqrt(table.count())));
   struct BilinearSample {
     int low;
@@ -86,7 +86,8 @@ void stretch(const Rows& table, const PatchPlace& patch, std::span<float> out) {
     float between(float first, float second) const { return first + (second - first) * share; }
   };
   const auto sample = [&](int index, int count) {
-    const double at = count > 1 ? static_cast<double>(index) * (side - 1) / (count - 1) : 0;
+    const double at = aligns_corners ? static_cast<double>(index) * (side - 1) / std::max(count - 1, 1)
+                                     : std::max((index + 0.5) * side / count - 0.5, 0.0);
     const int low = static_cast<int>(at);
     return BilinearSample{low, std::min(low + 1, side - 1), static_cast<float>(at - low)};
   };
@@ -111,7 +112,8 @@ Tensor grid_positions(Device& device, const VisionTransformer& tower, Size grid)
   if (tower.positions) return tower.positions;
   const auto fill = [&](int row, std::span<float> out) {
     const PatchPlace patch{grid, row / grid.width, row % grid.width};
-    if (tower.stretched_positions.count() > 0) return stretch(tower.stretched_positions, patch, out);
+    if (tower.stretched_positions.count() > 0)
+      return stretch(tower.stretched_positions, tower.aligns_corners, patch, out);
     add_up_axes(tower.column_positions, tower.row_positions, patch, out);
   };
   const int rows = grid.width * grid.height;

@@ -35,9 +35,10 @@ struct TransformerLayer {
 struct VisionTransformer {
   Patching patching;
   Linear patch_embedding;
-  Tensor positions;          ///< optional: a row for each patch of a tile
-  Rows stretched_positions;  ///< optional: a square table, stretched over each tile from corner to corner
-  Rows column_positions;     ///< optional, with the next: a patch gets the sum of its column's and its row's
+  Tensor positions;            ///< optional: a row for each patch of a tile
+  Rows stretched_positions;    ///< optional: a square table, stretched over each tile
+  bool aligns_corners = true;  ///< the centres of their corner cells meet, or else their outer edges do
+  Rows column_positions;  ///< optional, with the next: a patch gets the sum of its column's and its row's
   Rows row_positions;
   Rope rope;           ///< optional: by a patch's row (y) and column (x)
   Tensor class_token;  ///< optional, with its position added; it is attended to but not returned

@@ -115,8 +115,9 @@ Decoder load_decoder(const Config& config, const DecoderWeights& weights, const 
   const int vocabulary = config.size("vocab_size", 32000);
   const int layers = config.size("num_hidden_layers", 32);
   const float epsilon = read_epsilon(config);
-  // Running part of a deeper model would give fluent nonsense.
-  if (model.under("layers", layers).has("input_layernorm.weight")) {
+  // Running part of a deeper model would give fluent nonsense. An MTP layer may be numbered after the others.
+  const WeightLoader beyond = model.under("layers", layers);
+  if (beyond.has("input_layernorm.weight") && !beyond.has("eh_proj.weight")) {
     config.reject("num_hidden_layers", "is less than the layers in the checkpoint");
   }
 

@@ -14,12 +14,20 @@ TransformerLayer load_layer(const TowerSettings& settings, const LayerNames& lay
   const int width = settings.width;
   const Bias bias = layout.bias;
   const WeightLoader attention = layer.under(layout.attention);
+  const auto head_norm = [&](const char* name) -> std::optional<Norm> {
+    if (!layout.head_norms) return std::nullopt;
+    Norm norm = attention.norm(name, settings.heads.size, layout.norm, settings.epsilon);
+    norm.group = settings.heads.size;
+    return norm;
+  };
   return {{.heads = settings.heads,
            .input_norm = layer.norm(layout.attention_norm, width, layout.norm, settings.epsilon),
            .qkv = layout.fused_qkv != nullptr
                       ? attention.linear(layout.fused_qkv, 3 * width, width, bias)
                       : attention.stacked_linear({{"q_proj", width}, {"k_proj", width}, {"v_proj", width}},
                                                  width, bias),
+           .query_norm = head_norm("q_norm"),
+           .key_norm = head_norm("k_norm"),
            .output = attention.linear(layout.output, width, width, bias)},
           {.input_norm = layer.norm(layout.mlp_norm, width, layout.norm, settings.epsilon),
            .mlp = {.gate = layout.gate != nullptr ? layer.linear(layout.gate, settings.mlp_width, width, bias)
@@ -74,10 +82,15 @@ VisionTransformer load_tower(const TowerSettings& settings, const WeightLoader& 
   const TensorView positions =
       embeddings.view("position_embedding.weight", {class_tokens + settings.positions, width});
 
-  VisionTransformer result{
-      .patching = settings.patching,
-      .patch_embedding = {embeddings.pack(embeddings.view("patch_embedding.weight", {width, 3, side, side}))},
-      .positions = tower.upload(positions.slice_rows(class_tokens, settings.positions))};
+  VisionTransformer result{.patching = settings.patching,
+                           .patch_embedding = {embeddings.pack(
+                               embeddings.view("patch_embedding.weight", {width, 3, side, side}))}};
+  const TensorView of_patches = positions.slice_rows(class_tokens, settings.positions);
+  if (settings.stretches_positions) {
+    result.stretched_positions = {width, of_patches.to_floats()};
+  } else {
+    result.positions = tower.upload(of_patches);
+  }
   if (settings.design == TowerSettings::Design::clip) {
     result.class_token = load_class_token(embeddings, positions.slice_rows(0, 1));
     result.first_norm = tower.norm("pre_layrnorm", width, Norm::Kind::layer, settings.epsilon);  // sic
@@ -115,6 +128,33 @@ HeadShape read_tower_heads(const Config& vision, std::string_view key, int width
   const int heads = vision.size(key);
   if (width % heads != 0) vision.reject(key, "must divide hidden_size");
   return {heads, heads, heads, width / heads};
+}
+
+int read_patch_size(const Config& vision) {
+  const int patch = vision.size("patch_size");
+  if (patch > 64) vision.reject("patch_size", "must be at most 64");
+  return patch;
+}
+
+int read_merge_size(const Config& config) {
+  const int merge = config.size("spatial_merge_size", 2);
+  if (merge > 8) config.reject("spatial_merge_size", "must be at most 8");
+  return merge;
+}
+
+Matrix pack_still_kernel(const WeightLoader& weights, int width, int frames, int patch) {
+  const std::size_t pixels = static_cast<std::size_t>(patch) * patch;
+  const std::vector<float> stored = weights.view("weight", {width, 3, frames, patch, patch}).to_floats();
+  Rows summed{3 * static_cast<int>(pixels), std::vector<float>(stored.size() / frames)};
+  for (std::size_t i = 0; i < stored.size(); ++i)
+    summed.values[i / (frames * pixels) * pixels + i % pixels] += stored[i];
+  return weights.pack(view_of(summed));
+}
+
+Matrix pack_merge_kernel(const WeightLoader& weights, const TensorView& kernel, int square) {
+  const int patches = square * square;
+  const int width = kernel.columns / patches;
+  return weights.pack_columns(kernel, [&](int column) { return column % width * patches + column / width; });
 }
 
 std::vector<TransformerLayer> load_layers(const TowerSettings& settings, const LayerNames& layout,

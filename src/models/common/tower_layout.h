@@ -25,7 +25,8 @@ struct TowerSettings {
   Activation activation = Activation::none;
   float epsilon = 0;
   Patching patching;
-  int positions = 0;  ///< patches in a tile
+  int positions = 0;                 ///< patches in a tile
+  bool stretches_positions = false;  ///< their table is square, and is stretched over tiles of any size
 };
 
 int stored_layers(const WeightLoader& tower);
@@ -46,6 +47,18 @@ VisionTransformer load_siglip(const Config& vision, const Config& preprocessor, 
 /// Heads of equal size, as many for keys and values as for queries.
 HeadShape read_tower_heads(const Config& vision, std::string_view key, int width);
 
+/// `patch_size`, and `spatial_merge_size` or 2, within limits that keep the sizes of tiles from overflowing.
+int read_patch_size(const Config& vision);
+int read_merge_size(const Config& config);
+
+/// The `weight` of a patch embedding over several frames. A still picture stands for every frame, so the
+/// frames' kernels are added up.
+Matrix pack_still_kernel(const WeightLoader& weights, int width, int frames, int patch);
+
+/// A kernel over `square` x `square` patches whose columns go channel by channel, for rows that merge_patches
+/// has joined patch by patch.
+Matrix pack_merge_kernel(const WeightLoader& weights, const TensorView& kernel, int square);
+
 /// How a family names and builds a tower's layers. The defaults are CLIP's.
 struct LayerNames {
   const char* list = "encoder.layers";
@@ -59,6 +72,7 @@ struct LayerNames {
   const char* gate = nullptr;
   const char* up = "mlp.fc1";
   const char* down = "mlp.fc2";
+  bool head_norms = false;  ///< `q_norm` and `k_norm`, under `attention`
 };
 
 /// Uses the widths, layers, activation and epsilon of `settings`.

@@ -2,6 +2,7 @@
 
 // The parts of llama.cpp's layouts that several families share.
 
+#include "models/common/area_tiler.h"
 #include "models/common/tower_layout.h"
 #include "models/gguf/layout.h"
 
@@ -24,6 +25,21 @@ FileLayout decoder_layout(const DecoderLayout& decoder);
 
 /// Phi-3's, with fused matrices and LongRoPE. `adapted` is for matrices that PEFT has wrapped.
 FileLayout phi3_layout(bool adapted);
+
+/// `mrope_section`.
+void read_mrope_sections(GgufReader& reader);
+void write_mrope_sections(const GgufWriter& writer, std::vector<int> sections);
+
+/// `block_count` includes the MTP layers, which follow the others. Sets the number of the others, and returns
+/// theirs.
+int read_mtp_layers(const GgufReader& reader);
+void write_mtp_layers(const GgufWriter& writer);
+
+inline constexpr char kMergeSizeKey[] = "clip.vision.spatial_merge_size";
+
+/// The keys of a projector that merges patches and has an AreaTiler. The next function sets them.
+void add_area_keys(FileLayout& projector);
+void write_area_keys(const GgufWriter& writer, int merge, AreaLimits limits);
 
 /// The keys of every projector that llama.cpp knows, and no tensors. The arguments are their settings' names.
 FileLayout projector_layout(std::string_view layers = "num_hidden_layers",

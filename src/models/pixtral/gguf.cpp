@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "models/common/chat_renderer.h"
+#include "models/gguf/pixtral_layout.h"
 #include "models/gguf/shared_layouts.h"
 #include "models/pixtral/pixtral.h"
 
@@ -9,10 +10,6 @@ namespace fovea::pixtral {
 namespace {
 
 using namespace gguf;
-using enum KeyType;
-
-constexpr char kMergeKey[] = "clip.vision.spatial_merge_size";
-constexpr char kMerger[] = "mm.patch_merger.weight";
 
 void read_decoder(GgufReader& reader) {
   if (reader.pair.architecture() == "mistral3" &&
@@ -23,15 +20,8 @@ void read_decoder(GgufReader& reader) {
   if (reader.vocabulary.pre == "pixtral") reader.vocabulary.pre = "tekken";
 }
 
-void read_projector(GgufReader& reader) {
-  reader.set(ConfigPart::model, "multimodal_projector_bias", reader.file.tensors->has("mm.1.bias"));
-  reader.set(ConfigPart::model, "spatial_merge_size", reader.size(kMergeKey, 1));
-}
-
 void write_projector(GgufWriter& writer) {
-  const PixtralConfig model(writer.settings(ConfigPart::model));
-  write_tower(writer, read_tower(model, writer.settings(ConfigPart::image)));
-  if (model.is_mistral_small) writer.set_count(kMergeKey, model.merge);
+  write_pixtral_tower(writer, PixtralConfig(writer.settings(ConfigPart::model)));
   // llama.cpp ends each row of an image with this copy, and fovea with the token itself.
   const TokenId row_end = required_token(writer.tokenizer, "[IMG_BREAK]");
   writer.add_tensor("v.token_embd.img_break", writer.decoder.embeddings.slice_rows(row_end, 1).to_floats());
@@ -44,37 +34,14 @@ FileLayout text_layout() {
 }
 
 FileLayout vision_layout() {
-  FileLayout layout = projector_layout();
-  append(layout.keys,
-         {{"clip.vision.image_size", count, ConfigPart::vision, "image_size", KeyUse::required},
-          {"clip.vision.preproc_image_size", count, ConfigPart::image, "size.longest_edge"},
-          {"fovea.vision.projector.activation", text, ConfigPart::model, "projector_hidden_act"}});
-  layout.tensors = {
-      {{"vision_tower.", "model.vision_tower."},
-       {{"v.patch_embd.weight", "patch_conv.weight"},
-        {"v.pre_ln.weight", "ln_pre.weight"},
-        {"v.blk.#.ln1.weight", "transformer.layers.#.attention_norm.weight"},
-        {"v.blk.#.attn_q.weight", "transformer.layers.#.attention.q_proj.weight", Change::pair_rows},
-        {"v.blk.#.attn_k.weight", "transformer.layers.#.attention.k_proj.weight", Change::pair_rows},
-        {"v.blk.#.attn_v.weight", "transformer.layers.#.attention.v_proj.weight"},
-        {"v.blk.#.attn_out.weight", "transformer.layers.#.attention.o_proj.weight"},
-        {"v.blk.#.ln2.weight", "transformer.layers.#.ffn_norm.weight"},
-        {"v.blk.#.ffn_gate.weight", "transformer.layers.#.feed_forward.gate_proj.weight"},
-        {"v.blk.#.ffn_up.weight", "transformer.layers.#.feed_forward.up_proj.weight"},
-        {"v.blk.#.ffn_down.weight", "transformer.layers.#.feed_forward.down_proj.weight"}}},
-      {{"multi_modal_projector.", "model.multi_modal_projector."},
-       {{"mm.1.*", "linear_1.*"},
-        {"mm.2.*", "linear_2.*"},
-        {"mm.input_norm.weight", "norm.weight"},
-        {kMerger, "patch_merger.merging_layer.weight", Change::none, Storage::f32}}}};
-  layout.readers.push_back(read_projector);
+  FileLayout layout = pixtral_layout();
   layout.writers.push_back(write_projector);
   return layout;
 }
 
 template <bool merges>
 bool has_projector(const Pair& pair) {
-  return pair.projector_type() == "pixtral" && pair.projector->tensors->has(kMerger) == merges;
+  return pair.projector_type() == "pixtral" && pair.projector->tensors->has(kPatchMerger) == merges;
 }
 
 /// Only the vocabulary tells a Mistral model from a Llama.

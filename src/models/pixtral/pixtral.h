@@ -2,7 +2,7 @@
 
 // A tower with 2-D RoPE over the whole picture, a 2x2 merge in Mistral Small, an MLP and a Mistral decoder.
 
-#include "models/common/tower_layout.h"
+#include "models/common/pixtral_tower.h"
 #include "models/family.h"
 
 namespace fovea::pixtral {
@@ -11,17 +11,12 @@ extern const Family kFamily;
 extern const Family kTextFamily;
 
 /// What the tiler, the format and the network must agree on.
-struct PixtralConfig {
+struct PixtralConfig : PixtralTower {
   /// Refuses the other models that share these wrappers.
   explicit PixtralConfig(const Config& config);
 
   bool is_mistral_small;  ///< as opposed to Pixtral-12B
-  Config vision;          ///< with its defaults
-  int patch;              ///< pixels on a side
-  int merge;              ///< patches on a side of one token
 };
-
-TowerSettings read_tower(const PixtralConfig& model, const Config& image_settings);
 
 std::unique_ptr<Tiler> load_tiler(const ModelFolder& folder);
 std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer,

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "models/common/rope_settings.h"
+#include "models/common/grid_rope.h"
 #include "models/common/settings.h"
 #include "models/common/tile_rows.h"
 #include "models/common/tower_layout.h"
@@ -32,27 +32,10 @@ constexpr LayerNames kQwen3Layers{.list = "blocks",
                                   .up = "mlp.linear_fc1",
                                   .down = "mlp.linear_fc2"};
 
-/// A still picture stands for every frame, so the frames' kernels are added up.
 Linear load_patch_embedding(const QwenConfig& model, int width, const WeightLoader& weights) {
   const int frames = model.vision.size("temporal_patch_size", 2);
-  const std::size_t pixels = static_cast<std::size_t>(model.patch) * model.patch;
-  const std::vector<float> stored =
-      weights.view("weight", {width, 3, frames, model.patch, model.patch}).to_floats();
-  Rows summed{3 * static_cast<int>(pixels), std::vector<float>(stored.size() / frames)};
-  for (std::size_t i = 0; i < stored.size(); ++i)
-    summed.values[i / (frames * pixels) * pixels + i % pixels] += stored[i];
-  return {weights.pack(view_of(summed)), model.is_qwen3 ? weights.tensor("bias", {width}) : Tensor{}};
-}
-
-/// Half of the pairs rotate with the row and half with the column, at the same frequencies.
-Rope read_tower_rope(const Config& vision, int head_size) {
-  if (head_size % 4 != 0) vision.reject("num_heads", "must leave heads of a multiple of 4");
-  const std::vector<Frequency> half =
-      geometric_frequencies(read_rope_theta(vision, rope_scaling(vision)), head_size / 4);
-  Rope rope;
-  for (const Frequency& frequency : half) rope.frequencies.push_back({.y = frequency.t});
-  for (const Frequency& frequency : half) rope.frequencies.push_back({.x = frequency.t});
-  return rope;
+  return {pack_still_kernel(weights, width, frames, model.patch),
+          model.is_qwen3 ? weights.tensor("bias", {width}) : Tensor{}};
 }
 
 Rows load_position_table(const Config& vision, int width, const WeightLoader& weights) {
@@ -85,7 +68,7 @@ VisionTransformer load_vision(const QwenConfig& model, const Config& image_setti
       .patching = settings.patching,
       .patch_embedding = load_patch_embedding(model, width, weights.under("patch_embed.proj")),
       .stretched_positions = model.is_qwen3 ? load_position_table(vision, width, weights) : Rows{},
-      .rope = read_tower_rope(vision, settings.heads.size),
+      .rope = read_axial_rope(vision, "num_heads", settings.heads.size),
       .layers = load_layers(settings, layout, weights)};
   if (model.is_qwen3) return tower;
   set_windows(model, tower.layers);

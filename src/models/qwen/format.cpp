@@ -1,5 +1,5 @@
-#include <algorithm>
-
+#include "models/common/grid_rope.h"
+#include "models/common/image_run.h"
 #include "models/common/template_format.h"
 #include "models/qwen/qwen.h"
 
@@ -7,22 +7,6 @@ namespace fovea::qwen {
 namespace {
 
 constexpr std::string_view kImage = "<|image_pad|>";
-
-std::string expansion(const ImagePlan& plan) {
-  std::string text = "<|vision_start|>";
-  for (int row = 0; row < plan.tokens(); ++row) text += kImage;
-  return text + "<|vision_end|>";
-}
-
-/// An image's tokens share one t and spread over y and x. What follows lies beyond the longer of its sides.
-void arrange(std::span<RowLayout> rows, int length, const ImagePlan& image) {
-  const int saved = length - std::max(image.grid.width, image.grid.height);
-  for (int i = 0; i < length; ++i) {
-    const int y = i / image.grid.width;
-    rows[i].position = {rows[0].position.t, static_cast<float>(y), static_cast<float>(i % image.grid.width)};
-  }
-  for (RowLayout& row : rows.subspan(length)) row.position.t -= static_cast<float>(saved);
-}
 
 FormatSettings text_settings(std::string_view chat_template) {
   return {.chosen_template = chat_template,
@@ -40,8 +24,8 @@ std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Token
   settings.fallback_template = model.is_hybrid ? "qwen3.5" : model.is_qwen3 ? "qwen3-vl" : "qwen2.5-vl";
   settings.placeholder = "<|vision_start|><|image_pad|><|vision_end|>";
   settings.image_token = kImage;
-  settings.expansion = expansion;
-  settings.arrange = arrange;
+  settings.expansion = image_run(kImage, "<|vision_start|>", "<|vision_end|>");
+  settings.arrange = spread_over_grid;
   return std::make_unique<TemplateFormat>(folder, tokenizer, std::move(settings));
 }
 

@@ -12,25 +12,14 @@ namespace {
 using namespace gguf;
 using enum KeyType;
 
-constexpr char kSectionsKey[] = "@.rope.dimension_sections";
 constexpr char kFullLayersKey[] = "fovea.vision.full_attention_blocks";
 constexpr char kOldFullLayersKey[] = "clip.vision.fullatt_block_indexes";
 constexpr char kPeriodKey[] = "clip.vision.n_wa_pattern";
 constexpr char kTapsKey[] = "clip.vision.is_deepstack_layers";
-constexpr char kFewestPixelsKey[] = "fovea.vision.min_pixels";
-constexpr char kMostPixelsKey[] = "fovea.vision.max_pixels";
-
-void read_axes(GgufReader& reader) {
-  auto sections = reader.get<std::vector<int>>(kSectionsKey);
-  sections.resize(3);  // llama.cpp has a fourth axis
-  reader.set(ConfigPart::text, "rope_scaling.mrope_section", sections);
-}
 
 void write_axes(GgufWriter& writer) {
   const QwenConfig model(writer.settings(ConfigPart::model));
-  std::vector<int> sections = read_sections(rope_scaling(writer.settings(ConfigPart::text)), model);
-  sections.push_back(0);
-  writer.set(kSectionsKey, sections);
+  write_mrope_sections(writer, read_sections(rope_scaling(writer.settings(ConfigPart::text)), model));
   if (model.is_qwen3 && !model.is_hybrid) writer.set_count("@.n_deepstack_layers", writer.decoder.deepstack);
 }
 
@@ -40,9 +29,7 @@ void write_projector(GgufWriter& writer) {
     model.vision.reject("temporal_patch_size", "must be 2 in a GGUF file");
   const Config image_settings = writer.settings(ConfigPart::image);
   write_tower(writer, read_tower(model, image_settings));
-  writer.set_count("clip.vision.spatial_merge_size", model.merge);
-  writer.set(kFewestPixelsKey, read_fewest_pixels(model, image_settings));
-  writer.set(kMostPixelsKey, read_most_pixels(model, image_settings));
+  write_area_keys(writer, model.merge, read_pixel_limits(model, image_settings));
 }
 
 void read_windows(GgufReader& reader) {
@@ -104,14 +91,9 @@ ModelLayout vision_layout(FileLayout decoder) {
                      .text = std::move(decoder),
                      .projector = projector_layout("depth", "num_heads"),
                      .output_tensor = "mm.2.weight"};
-  layout.text.readers.push_back(read_axes);
+  layout.text.readers.push_back(read_mrope_sections);
   layout.text.writers.push_back(write_axes);
-  append(layout.projector.keys,
-         {{"clip.vision.spatial_merge_size", count, ConfigPart::vision, "spatial_merge_size"},
-          {"clip.vision.image_min_pixels", count, ConfigPart::image, "min_pixels", KeyUse::only_read},
-          {"clip.vision.image_max_pixels", count, ConfigPart::image, "max_pixels", KeyUse::only_read},
-          {kFewestPixelsKey, exact_real, ConfigPart::image, "min_pixels"},
-          {kMostPixelsKey, exact_real, ConfigPart::image, "max_pixels"}});
+  add_area_keys(layout.projector);
   layout.projector.tensors = {{{"visual.", "model.visual.", "model.language_model.visual."},
                                {{"v.patch_embd.weight", "patch_embed.proj.weight", Change::split_time},
                                 {"v.blk.#.ln1.*", "blocks.#.norm1.*"},

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "models/common/decoder_layouts.h"
+#include "models/common/grid_rope.h"
 #include "models/common/rope_settings.h"
 #include "models/common/settings.h"
 #include "models/qwen/qwen.h"
@@ -56,25 +57,6 @@ Decoder load_attention_decoder(const Config& text, const QwenConfig& model, cons
   return load_llama(text, weights, settings);
 }
 
-/// M-RoPE: each pair keeps its frequency and follows one axis, in three sections or, from Qwen3-VL on,
-/// interleaved.
-void assign_mrope_axes(const Config& scaling, const QwenConfig& model, Rope& rope) {
-  const bool is_interleaved = model.is_qwen3;
-  const auto sections = read_sections(scaling, model);
-  const auto pairs = std::ssize(rope.frequencies);
-  if (sections.size() != 3 || std::ranges::min(sections) < 0 ||
-      (!is_interleaved && std::int64_t{sections[0]} + sections[1] + sections[2] != pairs)) {
-    scaling.reject("mrope_section", "must be three numbers that add up to half of a head");
-  }
-  for (int pair = 0; pair < pairs; ++pair) {
-    int axis = pair < sections[0] ? 0 : pair - std::int64_t{sections[0]} < sections[1] ? 1 : 2;
-    if (is_interleaved) axis = pair / 3 < sections[pair % 3] ? pair % 3 : 0;
-    Frequency& frequency = rope.frequencies[pair];
-    if (axis > 0) std::swap(frequency.t, axis == 1 ? frequency.y : frequency.x);
-  }
-  rope.counts_from_t = true;
-}
-
 Network load_decoder_alone(const ModelFolder& folder, const WeightLoader& weights) {
   const Config config = folder.config("config.json");
   const QwenConfig model(config);
@@ -84,7 +66,8 @@ Network load_decoder_alone(const ModelFolder& folder, const WeightLoader& weight
   const bool tied = config.get(kTied, !text.has(kTied)) || text.get(kTied, false);
   Network network{.decoder = model.is_hybrid ? load_hybrid(text, weights, model.has_experts, tied)
                                              : load_attention_decoder(text, model, weights, tied)};
-  assign_mrope_axes(rope_scaling(text), model, network.decoder.rope);
+  const Config scaling = rope_scaling(text);
+  assign_mrope_axes(scaling, read_sections(scaling, model), model.is_qwen3, network.decoder.rope);
   return network;
 }
 

@@ -5,6 +5,7 @@
 // layers too. Qwen3.5 and its successors have that tower without DeepStack, and a hybrid decoder, in which
 // most layers are gated delta-nets. Both Qwen3-VL and Qwen3.5 also come with experts.
 
+#include "models/common/area_tiler.h"
 #include "models/common/tower_layout.h"
 #include "models/family.h"
 
@@ -53,8 +54,7 @@ std::vector<TensorRewrite> hybrid_rewrites(const Config& config);
 /// With its MTP layer, if the checkpoint has one.
 Decoder load_hybrid(const Config& text, const WeightLoader& weights, bool has_experts, bool tied);
 
-double read_fewest_pixels(const QwenConfig& model, const Config& image_settings);
-double read_most_pixels(const QwenConfig& model, const Config& image_settings);
+AreaLimits read_pixel_limits(const QwenConfig& model, const Config& image_settings);
 
 TowerSettings read_tower(const QwenConfig& model, const Config& image_settings);
 

@@ -18,7 +18,6 @@ using enum KeyUse;
 constexpr ConfigPart kText = ConfigPart::text;
 constexpr Change kNorm = Change::add_one;
 constexpr char kRecurrentLayersKey[] = "@.attention.recurrent_layers";
-constexpr char kMtpLayersKey[] = "@.nextn_predict_layers";
 constexpr char kValueWidthKey[] = "@.ssm.inner_size";
 
 void write_expert_count(GgufWriter& writer) {
@@ -59,18 +58,11 @@ void read_dense_layers(GgufReader& reader) {
   reader.set(kText, "mlp_only_layers", dense);
 }
 
-/// `block_count` includes the MTP layers, which follow the others.
 void read_hybrid(GgufReader& reader) {
   const int blocks = reader.size("@.block_count");
   if (blocks > 1024) reader.reject("@.block_count", "must be at most 1024");
-  const int mtp_layers = reader.get<int>(kMtpLayersKey, 0);
-  if (mtp_layers < 0 || mtp_layers >= std::min(blocks, 16))
-    reader.reject(kMtpLayersKey, "must be less than block_count and than 16");
-  reader.set(kText, "num_hidden_layers", blocks - mtp_layers);
+  const int mtp_layers = read_mtp_layers(reader);
   reader.set(kText, "mtp_num_hidden_layers", mtp_layers);
-  if (mtp_layers > 0 && !reader.file.tensors->has("blk.0.attn_norm.weight"))
-    reader.reject(kMtpLayersKey,
-                  "is set, and the other layers are missing: this is a draft file, not a model");
 
   const int values = reader.size(kValueWidthKey);
   const int value_heads = reader.size("@.ssm.time_step_rank");
@@ -96,10 +88,8 @@ void write_hybrid(GgufWriter& writer) {
   writer.set_count(kValueWidthKey, heads.value_heads * heads.value_size);
   writer.set_count("@.full_attention_interval", text.size("full_attention_interval", 4));
   std::vector<bool> is_recurrent = read_recurrent_layers(text);
-  if (writer.decoder.mtp) {
-    writer.set_count(kMtpLayersKey, 1);
-    is_recurrent.push_back(false);
-  }
+  write_mtp_layers(writer);
+  if (writer.decoder.mtp) is_recurrent.push_back(false);
   writer.set(kRecurrentLayersKey, is_recurrent);
 }
 

@@ -42,6 +42,8 @@ constexpr std::array kNames = std::to_array<PreTokenizerName>({
     {.name = "llama-v3", .pattern = kLlama3Pattern, .takes_whole_words = true, .adds_bos = true},
     {.name = "dbrx", .pattern = kLlama3Pattern},
     {.name = "smaug-bpe", .pattern = kLlama3Pattern},
+    {.name = "glm4", .pattern = kLlama3Pattern, .takes_whole_words = true},
+    {.name = "chatglm-bpe", .pattern = kLlama3Pattern},
     {.name = "gpt-4o", .pattern = kGpt4oPattern},
 });
 
