@@ -19,7 +19,7 @@ KIND = "glm-ocr"
 def record_case(model: GlmOcr, with_picture: bool) -> dict[str, object]:
     content = [*([{"type": "image"}] if with_picture else []), {"type": "text", "text": QUESTION}]
     prompt = model.prepare([{"role": "user", "content": content}], [picture()] if with_picture else [])
-    answer = model.greedy_logits(prompt, TOKENS).argmax(axis=1).tolist()
+    answer = list(range(70, 70 + TOKENS))  # any will do, and the model's own may stop at once
     steps = []
     for at in range(1, len(answer)):
         drafts = []

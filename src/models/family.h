@@ -46,6 +46,8 @@ struct Network {
 struct Family {
   std::string_view name;
   std::span<const std::string_view> model_types;  ///< values of `model_type` in config.json
+  /// Optional: takes the checkpoints that are published under another family's `model_type`.
+  bool (*claims)(const Config& config) = nullptr;
 
   /// Null if the family reads only text. It sees no weights, and refuses relatives that are not implemented.
   std::unique_ptr<Tiler> (*load_tiler)(const ModelFolder& folder);
@@ -68,9 +70,6 @@ struct Family {
   /// Brings a folder's tensors into the form that GGUF files have them in, where that cannot be undone
   /// without loss. The network then loads that form from both, and gives the same bits.
   std::vector<TensorRewrite> (*tensor_rewrites)(const Config& config) = nullptr;
-
-  /// Takes the checkpoints that are published under another family's `model_type`, by their config.json.
-  bool (*claims)(const Config& config) = nullptr;
 };
 
 std::span<const Family* const> all_families();

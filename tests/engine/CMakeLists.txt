@@ -1,7 +1,7 @@
 fovea_test(engine_test
   SOURCES
     batch_test.cpp cache_salt_test.cpp chunk_queue_test.cpp grammar_cache_test.cpp context_shift_test.cpp drafter_test.cpp families_test.cpp generation_test.cpp kv_blocks_test.cpp
-    layers_test.cpp long_chat_test.cpp mtp_test.cpp runtime_test.cpp
+    layers_test.cpp long_chat_test.cpp mtp_test.cpp ocr_families_test.cpp runtime_test.cpp
     parts_test.cpp prompt_test.cpp serving_test.cpp speculation_test.cpp tile_batcher_test.cpp tile_cutter_test.cpp
   LIBRARIES fovea_api fovea_engine nlohmann_json::nlohmann_json)
 

@@ -1,4 +1,4 @@
-// Drafts from Qwen3.5's MTP layer. A wrong one would show only as low acceptance.
+// Drafts from an MTP layer. A wrong one would show only as low acceptance.
 
 #include "engine/speculation/mtp.h"
 
@@ -23,8 +23,8 @@ class Mtp : public testing::TestWithParam<std::string> {
   Engine engine_{load_model(FOVEA_TINY_MODELS "/" + GetParam(), {}), {}};
 };
 
-// tools/record_drafts.py left out the drafts from a near tie on.
-TEST_P(Mtp, DraftsWhatLlamaCppDrafts) {
+// tools/record_drafts.py and tools/record_glm_drafts.py left out the drafts from a near tie on.
+TEST_P(Mtp, DraftsWhatTheReferenceDrafts) {
   const auto recorded =
       nlohmann::json::parse(std::ifstream(FOVEA_TEST_DATA "/parity/drafts/" + GetParam() + ".json"));
   for (const auto& [name, prompt] : {std::pair{"text", ask({question_})}, {"image", about_picture_}}) {
@@ -70,7 +70,7 @@ TEST_P(Mtp, BacksOffWhileItsDraftsMiss) {
   EXPECT_THAT(drafts.drafted, testing::AllOf(testing::Gt(0), testing::Lt(20)));
 }
 
-INSTANTIATE_TEST_SUITE_P(, Mtp, testing::Values("qwen35", "qwen35-moe"), kind_as_name);
+INSTANTIATE_TEST_SUITE_P(, Mtp, testing::Values("qwen35", "qwen35-moe", "glm-ocr"), kind_as_name);
 
 }  // namespace
 }  // namespace fovea::test

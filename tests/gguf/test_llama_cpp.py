@@ -40,10 +40,14 @@ def stack_as_recorded(tensors: Tensors, expected: dict) -> None:
 
 
 def unused_tensors(expected: dict) -> list[str]:
-    """The converter keeps the keys and values of Gemma 4's layers that read another layer's KV cache."""
+    """The converter keeps the keys and values of Gemma 4's layers that read another layer's KV cache, and
+    the copies of the embeddings and the LM head in GLM-OCR's MTP layer."""
+    copies = [
+        name for name in expected["tensors"] if name.split(".")[-2] in ("embed_tokens", "shared_head_head")
+    ]
     layers = expected["keys"].get("gemma4.block_count", 0)
     shared = range(layers - expected["keys"].get("gemma4.attention.shared_kv_layers", 0), layers)
-    return [f"blk.{layer}.attn_{name}.weight" for layer in shared for name in ("k", "k_norm", "v")]
+    return copies + [f"blk.{layer}.attn_{name}.weight" for layer in shared for name in ("k", "k_norm", "v")]
 
 
 @pytest.mark.parametrize("kind", LLAMA_CPP_KINDS)
@@ -87,6 +91,9 @@ def as_recorded(path: Path, expected: dict, folder: Path) -> Path:
         "qwen3vl-moe",
         "gemma4",
         "gemma4-moe",
+        "lightonocr-mistral3",
+        "glm-ocr",
+        "paddleocr-vl",
     ],
 )
 def test_the_converters_keys_and_tensors_are_enough(converted, kind, tmp_path):
@@ -243,6 +250,8 @@ def test_gemma_cut_short_before_its_image_token(converted, tmp_path):
         ("qwen25vl", "{% for message in messages %}{{ message.content + '!' }}{% endfor %}"),
         ("pixtral", None),
         ("smolvlm", None),
+        ("glm-ocr", None),
+        ("paddleocr-vl", None),
         ("gemma3", "{% broken"),
     ],
 )

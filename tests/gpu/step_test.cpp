@@ -348,7 +348,7 @@ TEST_P(GpuMtp, DraftsWhatTheCpuDraftsAndIsReplayed) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, GpuMtp, testing::Values("qwen35"), kind_as_name);
-INSTANTIATE_TEST_SUITE_P(Slow, GpuMtp, testing::Values("qwen35-moe"), kind_as_name);
+INSTANTIATE_TEST_SUITE_P(Slow, GpuMtp, testing::Values("qwen35-moe", "glm-ocr"), kind_as_name);
 
 }  // namespace
 }  // namespace steps

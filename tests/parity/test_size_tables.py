@@ -130,6 +130,17 @@ QWEN_DEFAULT_BUDGET = QWEN | {
     "1240x1754": (("1064x1484", 2014), ("1216x1696", 2014)),
     "4032x3024": (("1456x1092", 2028), ("1664x1248", 2028)),
 }
+# The same in LightOnOCR, in GLM-OCR with its own limit of 6,144 tokens, and in PaddleOCR-VL.
+OCR = {
+    "32x32": (("56x56", 4), ("84x84", 9), ("336x336", 144)),
+    "23x3": (("28x28", 1), ("224x28", 8), ("952x140", 170)),
+    "800x19": (("812x28", 29), ("1176x28", 42), ("2184x56", 156)),
+    "800x40": (("812x56", 58), ("812x28", 29), ("1512x84", 162)),
+    "370x370": (("392x392", 196), ("364x364", 169), ("364x364", 169)),  # LightOnOcrProcessor gives 378
+    "640x480": (("644x504", 414), ("644x476", 391), ("644x476", 391)),
+    "1240x1754": (("1092x1540", 2145), ("1232x1764", 2772), ("840x1176", 1260)),
+    "2480x3508": (("1092x1540", 2145), ("1820x2604", 6045), ("840x1176", 1260)),
+}
 
 # Only their settings for pictures have the published values.
 PIXTRAL_12B = replace(pixtral.PIXTRAL, tower=replace(pixtral.PIXTRAL.tower, tile=1024))
@@ -217,6 +228,9 @@ def test_gemma3_views(pan_and_scan: bool | None, tmp_path: Path) -> None:
         pytest.param(QWEN25_VL, QWEN_DEFAULT_BUDGET, 0, None, id="qwen25vl"),
         pytest.param(FULL_SIZE["qwen3-vl-2b"], QWEN, 1, 16384, id="qwen3vl-own-limit"),
         pytest.param(FULL_SIZE["qwen3-vl-2b"], QWEN_DEFAULT_BUDGET, 1, None, id="qwen3vl"),
+        pytest.param(FULL_SIZE["lightonocr-1b"], OCR, 0, None, id="lightonocr"),
+        pytest.param(FULL_SIZE["glm-ocr"], OCR, 1, 6144, id="glm-ocr-own-limit"),
+        pytest.param(FULL_SIZE["paddleocr-vl"], OCR, 2, None, id="paddleocr-vl"),
     ],
 )
 def test_pictures_of_one_tile(

@@ -81,6 +81,18 @@ TEST(Builtins, MistralCallsTools) {
                 after);
 }
 
+TEST(Builtins, OcrModels) {
+  EXPECT_EQ(one_question("lightonocr"),
+            "<|im_start|>system<|im_end|>\n<|im_start|>user\nQ<|im_end|>\n<|im_start|>assistant\n");
+  const std::string glm = "<|begin_of_image|><|image|><|end_of_image|>";
+  EXPECT_EQ(two_turns("glm-ocr", glm),
+            "[gMASK]<sop><|system|>\nS<|user|>\n" + glm + " Q<|assistant|>\nA <|user|>\na b<|assistant|>\n");
+  const std::string paddle = "<|IMAGE_START|><|IMAGE_PLACEHOLDER|><|IMAGE_END|>";
+  EXPECT_EQ(two_turns("paddleocr-vl", paddle),
+            "<|begin_of_sentence|>S\nUser: " + paddle + " Q\nAssistant:\nA </s>User: a b\nAssistant:\n");
+  EXPECT_EQ(one_question("paddleocr-vl-v1"), "<|begin_of_sentence|>User: Q\nAssistant: ");
+}
+
 TEST(Builtins, Phi) {
   EXPECT_EQ(
       two_turns("phi3"),

@@ -61,7 +61,7 @@ class GlmModel(LanguageModel):
 @dataclass(frozen=True, kw_only=True)
 class GlmOcrCheckpoint(QwenCheckpoint):
     def weights(self) -> Weights:
-        weights, width, mlp_width = Weights(seed="glm_ocr"), self.tower.width, self.tower.mlp_width
+        weights, width, mlp_width = Weights(seed="glm"), self.tower.width, self.tower.mlp_width
         self._add_patches_and_attention(weights, layer_norms=False)
         weights.add(f"{self.tower_prefix}.patch_embed.proj.bias", (width,), 0.2)
         for block in self.blocks:

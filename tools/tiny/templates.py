@@ -135,7 +135,7 @@ GLM_OCR = (
 )
 # It shows nothing of a string, and puts a user's images first.
 PADDLEOCR_VL = (
-    "{{ cls_token }}{% for turn in messages if turn.role != 'tool' %}"
+    "{{ cls_token | default('<|begin_of_sentence|>') }}{% for turn in messages if turn.role != 'tool' %}"
     "{{ {'system': '', 'user': 'User: ', 'assistant': 'Assistant:\\n'}[turn.role] }}"
     "{% for part in turn.content if part.type == 'image' and turn.role == 'user' %}"
     "<|IMAGE_START|><|IMAGE_PLACEHOLDER|><|IMAGE_END|>{% endfor %}"

@@ -47,12 +47,12 @@ PixtralTower read_model(const Config& config) {
 
 const Family kFamily{.name = "LightOnOCR",
                      .model_types = kModelTypes,
+                     .claims = is_published_as_mistral,
                      .load_tiler = load_tiler,
                      .load_format = load_format,
                      .load_network = load_network,
                      .gguf_layouts = gguf_layouts,
                      .builtin_templates = builtin_templates,
-                     .ocr_convention = ocr_convention,
-                     .claims = is_published_as_mistral};
+                     .ocr_convention = ocr_convention};
 
 }  // namespace fovea::lighton_ocr
