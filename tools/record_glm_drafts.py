@@ -7,6 +7,8 @@ llama.cpp does not run that layer. It needs requirements-reference.txt.
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import torch
+
 from comparison.pictures import ROOT
 from comparison.records import write_record
 from record_drafts import DRAFTS, LEAST_RATIO, QUESTION, TOKENS, picture
@@ -33,7 +35,7 @@ def record_case(model: GlmOcr, with_picture: bool) -> dict[str, object]:
 
 
 def main() -> None:
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, torch.no_grad():
         KINDS[KIND](Path(folder))
         model = GlmOcr(Path(folder))
         cases = {name: record_case(model, name == "image") for name in ("text", "image")}

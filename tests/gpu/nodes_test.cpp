@@ -14,33 +14,15 @@ namespace {
 // llama.cpp's nodes in all layers of a decode step. Each tiny checkpoint was written with
 // `fovea convert -t f16` and served by llama-server (commit f5e6915, `-fa on`), with a preloaded
 // ggml_backend_graph_compute_async that listed the nodes. They are counted as in layer_nodes(), less the
-// empty ones and those that only pick the rows of the outputs.
+// empty ones and those that only pick the rows of the outputs. The last three are from the converter's files,
+// as GGML_SCHED_DEBUG=2 lists their nodes.
 const std::map<std::string, int> kLlamaCppNodes{
-    {"docling", 57},
-    {"gemma3", 196},
-    {"gemma3-text", 112},
-    {"gemma4", 305},
-    {"gemma4-moe", 242},
-    {"llama-text", 38},
-    {"mistral-text", 38},
-    {"mistral3", 38},
-    {"phi3-text", 34},
-    {"phi3v", 34},
-    {"phi4mm", 34},
-    {"phi4mm-mlp-outliers", 34},
-    {"pixtral", 38},
-    {"qwen2-text", 44},
-    {"qwen25vl", 44},
-    {"qwen3-text", 46},
-    {"qwen35", 131},
-    {"qwen35-moe", 214},
-    {"qwen3vl", 95},
-    {"qwen3vl-moe", 77},
-    {"smolvlm", 38},
-    {"smolvlm2", 38},
-    // From the converter's files, as GGML_SCHED_DEBUG=2 lists their nodes.
-    {"glm-ocr", 88},
-    {"lightonocr", 46},
+    {"docling", 57},     {"gemma3", 196},     {"gemma3-text", 112}, {"gemma4", 305},
+    {"gemma4-moe", 242}, {"llama-text", 38},  {"mistral-text", 38}, {"mistral3", 38},
+    {"phi3-text", 34},   {"phi3v", 34},       {"phi4mm", 34},       {"phi4mm-mlp-outliers", 34},
+    {"pixtral", 38},     {"qwen2-text", 44},  {"qwen25vl", 44},     {"qwen3-text", 46},
+    {"qwen35", 131},     {"qwen35-moe", 214}, {"qwen3vl", 95},      {"qwen3vl-moe", 77},
+    {"smolvlm", 38},     {"smolvlm2", 38},    {"glm-ocr", 88},      {"lightonocr", 46},
     {"paddleocr-vl", 38}};
 
 struct Node {

@@ -34,7 +34,6 @@ class GlmOcr(QwenVL):
         fill(layer, read)
         return layer
 
-    @torch.no_grad()
     def draft_logits(self, prompt: ModelInput, answer: list[int], count: int) -> list[torch.Tensor]:
         """For the tokens after `answer`. Each draft reads the layer's own output for the one before.
 
