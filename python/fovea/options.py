@@ -17,6 +17,9 @@ class ModelOptions(ImageOptions, total=False):
     kv_tokens: int
     precision: Literal["exact", "fast"]
     quantize: Literal["q8_0", "q4_k_m"] | None
+    rope_scaling: Literal["none", "linear", "yarn"] | None
+    rope_scale: float | None
+    yarn_original_context: int | None
     chat_template: str | None
     projector: str | os.PathLike[str] | None
     finds_projector: bool

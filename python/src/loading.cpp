@@ -32,6 +32,9 @@ ModelOptions read_model_options(const server::Field& body) {
   options.finds_projector = body["finds_projector"].flag_or(true);
   options.hub_file = body["hub_file"].text_or("");
   options.quantize = body["quantize"].text_or("");
+  options.rope_scaling = body["rope_scaling"].text_or("");
+  if (body["rope_scale"]) options.rope_scale = static_cast<float>(body["rope_scale"].number(0, INT_MAX));
+  read_count("yarn_original_context", options.yarn_original_context, 0);
   options.offloads_images = body["offloads_images"].flag_or(true);
   if (body["precision"].one_of({"exact", "fast"}, "exact") == "fast") options.precision = Precision::fast;
   options.gpu_layers = read_layers(body["gpu_layers"]);

@@ -5,12 +5,14 @@
 #include "engine/runtime.h"
 #include "models/checkpoint.h"
 #include "models/gguf/type_mix.h"
+#include "models/rope_options.h"
 
 namespace fovea {
 
 ModelEstimate estimate_model(const std::string& name, const ModelOptions& options) {
   Checkpoint files = Checkpoint::open(name, options);
   files.open_weights(name, options.download, options.chat_template);
+  apply_rope_options(options, files);
   const Family& family = *files.family;
   std::shared_ptr<const Weights> weights = files.weights;
   if (!options.quantize.empty()) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <span>
 #include <utility>
 
 #include "base/error.h"
@@ -72,10 +73,10 @@ bool shows_calls_of(const ChatMessage& message, const TemplateTraits& traits) {
 }
 
 /// A system message may teach these markers, and an answer may hold them. Users and tools cannot write them.
-void allow_markers(ChatMessage& message) {
+void allow_markers(ChatMessage& message, std::span<const std::string_view> markers) {
   if (message.role != "system" && message.role != "assistant") return;
   for (ChatPart& part : message.parts) {
-    for (const std::string_view marker : kUnflaggedMarkers) {
+    for (const std::string_view marker : markers) {
       if (part.text.str().find(marker) != std::string::npos)
         part.text = jinja::replace(part.text, marker, PromptText::markup(marker), -1);
     }
@@ -196,6 +197,13 @@ void choose_form(ChatMessage& message, const RoleTraits& traits) {
   message.form = needs_list ? ContentForm::parts : ContentForm::text;
 }
 
+/// Mistral's way with reasoning. Its system prompts also show the markers, which a string can only spell out.
+void use_thinking_parts(ChatMessage& message) {
+  constexpr std::string_view kThinkingMarkers[] = {"[THINK]", "[/THINK]"};
+  allow_markers(message, kThinkingMarkers);
+  if (!message.reasoning.empty()) message.form = ContentForm::thinking_and_parts;
+}
+
 /// A client that leaves reasoning in the text sends it back there, and templates cut it out.
 PromptText without_reasoning(const PromptText& text) {
   for (const ReasoningMarkers& markers : kReasoningMarkers) {
@@ -223,7 +231,7 @@ std::vector<PromptText> take_texts_before_calls(Messages& messages) {
 Chat adapt_chat(Chat chat, const TemplateTraits& traits) {
   if (chat.messages.empty()) return chat;
   chat.variables = with_accepted_effort(std::move(chat.variables), traits.thinking);
-  std::ranges::for_each(chat.messages, allow_markers);
+  for (ChatMessage& message : chat.messages) allow_markers(message, kUnflaggedMarkers);
   if (traits.demands_short_ids) shorten_ids(chat.messages);
   show_calls_and_tools(chat, traits);
   if (traits.drops_stray_results) match_results_to_calls(chat.messages);
@@ -237,6 +245,7 @@ Chat adapt_chat(Chat chat, const TemplateTraits& traits) {
     chat.messages[0].role = "user";
   if (traits.demands_question) ensure_question(chat.messages);
   for (ChatMessage& message : chat.messages) choose_form(message, traits_of(chat.messages, message, traits));
+  if (traits.needs_thinking_parts) std::ranges::for_each(chat.messages, use_thinking_parts);
   return chat;
 }
 

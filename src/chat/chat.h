@@ -24,8 +24,10 @@ struct ChatPart {
 
 /// How a template gets `message.content`.
 enum class ContentForm : std::uint8_t {
-  parts,  ///< a list of {"type": "text", "text": ...} and {"type": "image"}
-  text,   ///< one string
+  parts,               ///< a list of {"type": "text", "text": ...} and {"type": "image"}
+  text,                ///< one string
+  thinking_and_parts,  ///< as `parts`, after {"type": "thinking", "thinking": ...} with the message's
+                       ///< reasoning
 };
 
 struct ChatMessage {

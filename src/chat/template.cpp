@@ -27,6 +27,11 @@ Value object(std::initializer_list<std::pair<std::string_view, Value>> fields) {
 Value content_of(const ChatMessage& message) {
   if (message.form == ContentForm::text) return checked_string(joined_text(message.parts), "a message");
   jinja::List parts;
+  if (message.form == ContentForm::thinking_and_parts) {
+    parts.push_back(object(
+        {{"type", Value::markup("thinking")},
+         {"thinking", checked_string(PromptText::literal(message.reasoning), "a message's reasoning")}}));
+  }
   for (const ChatPart& part : message.parts) {
     parts.push_back(object({{"type", Value::markup(part.is_image ? "image" : "text")},
                             {"text", part.is_image ? Value() : checked_string(part.text, "a message")}}));

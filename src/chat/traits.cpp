@@ -127,6 +127,14 @@ struct Prober {
     return {calls_in(one), calls_in(two)};
   }
 
+  bool needs_thinking_parts(const TemplateTraits& traits) const {
+    Messages messages = answer_with(traits, kFirstText, {});
+    messages.back().reasoning = kSecondText;
+    if (shows(messages, {kSecondText})) return false;
+    messages.back().form = ContentForm::thinking_and_parts;
+    return shows(std::move(messages), {kFirstText, kSecondText});
+  }
+
   void probe_calls(TemplateTraits& traits) const {
     if (!shows({says("user", traits.user)}, {kToolName}, probe_tool())) return;
     const ToolCall call = call_with(kFirstArgument);
@@ -203,6 +211,7 @@ TemplateTraits probe_template(const ChatTemplate& chat_template, std::string_vie
     const std::optional<PromptText> text = prober.try_render({.messages = {user}, .variables = more});
     return text ? std::optional(text->str()) : std::nullopt;
   });
+  traits.needs_thinking_parts = prober.needs_thinking_parts(traits);
   prober.probe_calls(traits);
   prober.probe_results(traits);
   return traits;

@@ -44,6 +44,7 @@ struct TemplateTraits {
       false;  ///< messages with calls, and their results, do not count in the alternation
 
   ThinkingTraits thinking;
+  bool needs_thinking_parts = false;  ///< it shows an answer's reasoning only as a part of its content
 };
 
 /// Finds the traits by rendering small chats. `image_placeholder` is what the template should write for

@@ -22,13 +22,14 @@ ModelFolder ModelFolder::in_memory(fs::path path, std::map<std::string, Config> 
                                    bool has_makers_template) {
   ModelFolder folder;
   folder.path_ = std::move(path);
+  folder.is_on_disk_ = files.empty();
   folder.files_ = std::move(files);
   folder.has_makers_template_ = has_makers_template;
   return folder;
 }
 
 bool ModelFolder::has_on_disk(const std::string& file) const {
-  return files_.empty() && is_file(path_ / file);
+  return is_on_disk_ && is_file(path_ / file);
 }
 
 Config ModelFolder::config(const std::string& file) const {

@@ -27,6 +27,8 @@ class ModelFolder {
   bool has_on_disk(const std::string& file) const;
 
   Config config(const std::string& file) const;
+  /// From now on config(file) gives these settings.
+  void replace_config(const std::string& file, Config settings) { files_[file] = std::move(settings); }
   /// Empty if the file is absent.
   Config optional_config(const std::string& file) const;
 
@@ -38,7 +40,8 @@ class ModelFolder {
 
  private:
   std::filesystem::path path_;
-  std::map<std::string, Config> files_;  ///< empty for a folder on disk
+  std::map<std::string, Config> files_;  ///< in place of any on disk
+  bool is_on_disk_ = true;
   bool has_makers_template_ = true;
 };
 

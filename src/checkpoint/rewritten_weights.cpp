@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <map>
 
+#include "quant/fp8_matrix.h"
+
 namespace fovea {
 namespace {
 
@@ -76,6 +78,7 @@ std::shared_ptr<const Weights> with_rewrites(std::shared_ptr<const Weights> stor
 
 TensorView reordered_rows(const TensorView& values, std::span<const int> sources) {
   if (keeps_order(values, sources)) return values;
+  if (values.fp8) return TensorView::of_fp8(values.fp8->with_rows(sources));
   const std::size_t row_bytes = stored_bytes(values.type, values.columns);
   std::vector<std::byte> bytes;
   bytes.reserve(row_bytes * values.rows);
@@ -86,6 +89,7 @@ TensorView reordered_rows(const TensorView& values, std::span<const int> sources
 
 TensorView reordered_columns(const TensorView& values, std::span<const int> sources) {
   if (keeps_order(values, sources)) return values;
+  if (values.fp8) return TensorView::of_fp8(values.fp8->with_columns(sources));
   const std::size_t size = stored_bytes(values.type, 1);
   std::vector<std::pair<std::size_t, std::size_t>> runs;  // of bytes in a stored row
   for (const int column : sources) {

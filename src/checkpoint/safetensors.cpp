@@ -90,16 +90,16 @@ StoredTensors read_shards(const std::filesystem::path& folder, const FileStore& 
   return tensors;
 }
 
-StoredTensors read_folder(const std::filesystem::path& folder, const FileStore& files) {
+}  // namespace
+
+StoredTensors read_safetensors(const std::filesystem::path& folder, const FileStore& files) {
   if (files.has(folder / kWeightsFile)) return read_safetensors_file(files.open(folder / kWeightsFile));
   if (is_file(folder / kShardIndexFile)) return read_shards(folder, files);
   fail_without_weights(folder.string(), file_names(folder));
 }
 
-}  // namespace
-
 std::unique_ptr<Weights> open_safetensors(const std::filesystem::path& folder, const FileStore& files) {
-  return make_weights(folder.string(), read_folder(folder, files), WeightsFormat::safetensors);
+  return make_weights(folder.string(), read_safetensors(folder, files), WeightsFormat::safetensors);
 }
 
 }  // namespace fovea

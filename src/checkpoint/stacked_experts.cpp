@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/error.h"
+#include "quant/fp8_matrix.h"
 
 namespace fovea {
 namespace {
@@ -23,7 +24,11 @@ void transpose(const TensorView& in, std::byte* out) {
   }
 }
 
-TensorView transposed(const TensorView& in) {
+/// `count` columns from `first`, as rows.
+TensorView transposed(TensorView in, int first, int count) {
+  if (in.fp8) return TensorView::of_fp8(in.fp8->transposed().slice_rows(first, count));
+  in.data += stored_bytes(in.type, first);
+  in.columns = count;
   std::vector<std::byte> bytes(stored_bytes(in.type, in.columns) * in.rows);
   (in.type == DataType::f32 ? transpose<std::uint32_t> : transpose<std::uint16_t>)(in, bytes.data());
   in.release_pages();
@@ -61,18 +66,7 @@ class StackedExperts final : public Weights {
 
   TensorView get(const std::string& name, const Shape& expected) const override {
     if (!stacks_.contains(name)) return stored_->get(name, expected);
-    const DataType stored_type = type(name);
-    const std::size_t row_bytes = stored_bytes(stored_type, static_cast<int>(expected.back()));
-    std::vector<std::byte> bytes;
-    for (const TensorView& part : get_stack(name, expected)) {
-      if (part.type != stored_type) fail("the experts of tensor {} have different types", name);
-      bytes.reserve(row_bytes * expected[0] * expected[1]);
-      for (int row = 0; row < part.rows; ++row)
-        bytes.insert(bytes.end(), part.row(row), part.row(row) + row_bytes);
-      part.release_pages();
-    }
-    return TensorView::owning(std::move(bytes), stored_type, static_cast<int>(expected[0]),
-                              static_cast<int>(expected[1] * expected[2]));
+    return joined_stack(name, get_stack(name, expected), expected);
   }
 
   std::vector<TensorView> get_stack(const std::string& name, const Shape& expected) const override {
@@ -87,18 +81,15 @@ class StackedExperts final : public Weights {
       return parts;
     }
     const Shape whole = stored_->shape(stack.sources.front());
-    const TensorView all = stored_->get_stack(stack.sources.front(), whole).front();
-    if (stack.is_transposed && is_quantized(all.type))
+    // One view of them all, or one of each.
+    const std::vector<TensorView> all = stored_->get_stack(stack.sources.front(), whole);
+    if (stack.is_transposed && is_quantized(all.front().type))
       fail("tensor {} is both quantised and transposed", name);
     const auto rows = static_cast<int>(whole[1]);
     const auto outputs = static_cast<int>(expected[1]);
     for (int expert = 0; expert < expected[0]; ++expert) {
-      TensorView part = all.slice_rows(expert * rows, rows);
-      if (stack.is_transposed) {
-        part.data += stored_bytes(part.type, stack.half * outputs);
-        part.columns = outputs;
-      }
-      parts.push_back(stack.is_transposed ? transposed(part)
+      const TensorView part = all.size() == 1 ? all.front().slice_rows(expert * rows, rows) : all.at(expert);
+      parts.push_back(stack.is_transposed ? transposed(part, stack.half * outputs, outputs)
                                           : part.slice_rows(stack.half * outputs, outputs));
     }
     return parts;
@@ -145,6 +136,22 @@ class StackedExperts final : public Weights {
 };
 
 }  // namespace
+
+TensorView joined_stack(const std::string& name, const std::vector<TensorView>& parts, const Shape& shape) {
+  const DataType type = parts.front().type;
+  const std::size_t row_bytes = stored_bytes(type, static_cast<int>(shape.back()));
+  std::vector<std::byte> bytes;
+  bytes.reserve(row_bytes * shape[0] * shape[1]);
+  for (const TensorView& stored : parts) {
+    if (stored.type != type) fail("the experts of tensor {} have different types", name);
+    const TensorView part = stored.with_data();
+    for (int row = 0; row < part.rows; ++row)
+      bytes.insert(bytes.end(), part.row(row), part.row(row) + row_bytes);
+    part.release_pages();
+  }
+  return TensorView::owning(std::move(bytes), type, static_cast<int>(shape[0]),
+                            static_cast<int>(shape[1] * shape[2]));
+}
 
 std::shared_ptr<const Weights> with_stacked_experts(std::shared_ptr<const Weights> stored) {
   const auto is_of_experts = [](const std::string& name) { return name.find(kExperts) != name.npos; };

@@ -30,6 +30,9 @@ using StoredTensors = std::map<std::string, StoredTensor>;
 void locate_tensors(StoredTensors& tensors, const StoredFile& file, std::uint64_t data_start,
                     WeightsFormat format);
 
+/// The tensors that open_safetensors opens.
+StoredTensors read_safetensors(const std::filesystem::path& folder, const FileStore& files);
+
 /// `source` names the checkpoint in messages. The views of tensors without data hold placeholder values.
 std::unique_ptr<Weights> make_weights(std::string source, StoredTensors tensors, WeightsFormat format);
 

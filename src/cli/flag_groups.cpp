@@ -69,6 +69,17 @@ void add_reasoning_flags(CLI::App& app, AnswerFlags& answer) {
       ->type_name("NAME");
 }
 
+void add_rope_flags(CLI::App& app, ModelOptions& options) {
+  constexpr int kMost = 1 << 24;
+  add_choice(app, "--rope-scaling", options.rope_scaling,
+             {{"none", "none"}, {"linear", "linear"}, {"yarn", "yarn"}},
+             "How RoPE is stretched (default: the model's own way, or else linear)");
+  add_number(app, "--rope-scale", options.rope_scale, 1.0F, float{kMost},
+             "Stretch RoPE by this factor; with yarn the context grows as much");
+  add_number(app, "--yarn-orig-ctx", options.yarn_original_context, 0, kMost,
+             "The context before YaRN (default: the model's own)");
+}
+
 void add_device_flags(CLI::App& app, ModelFlags& model) {
   ModelOptions& options = model.options;
   app.add_option("--device", options.device, "auto, cpu or names from --list-devices; -dev works too")
@@ -191,6 +202,7 @@ void add_model_settings(CLI::App& app, ModelFlags& model) {
   add_number(app, "-c,--ctx-size", options.context, 0, kAnyCount,
              "Context in tokens (default: the model's own, or what fits in memory)");
   add_number(app, "-b,--batch-size", options.batch_rows, 1, kAnyCount, "Prompt tokens in one prefill batch");
+  add_rope_flags(app, options);
   add_device_flags(app, model);
   app.add_flag("--mmproj-offload,!--no-mmproj-offload", options.offloads_images,
                "Encode images on the GPU too (default: on)");

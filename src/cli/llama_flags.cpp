@@ -36,8 +36,8 @@ constexpr const char* kIgnoredSwitches[] = {
 constexpr const char* kUnsupportedValues[] = {
     "--model-url", "--models-preset", "--lora",
     "--lora-scaled", "--control-vector", "--override-kv",
-    "--logit-bias,-l", "--samplers", "--sampling-seq,--sampler-seq", "--rope-scaling",
-    "--rope-scale", "--rope-freq-base", "--rope-freq-scale", "--yarn-orig-ctx", "--yarn-ext-factor",
+    "--logit-bias,-l", "--samplers", "--sampling-seq,--sampler-seq",
+    "--rope-freq-base", "--rope-freq-scale", "--yarn-ext-factor",
     "--yarn-attn-factor", "--yarn-beta-slow", "--yarn-beta-fast", "--ssl-key-file", "--ssl-cert-file"};
 
 const std::map<std::string, std::string> kSpellings = {

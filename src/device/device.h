@@ -119,7 +119,8 @@ class Device : public WeightSink {
   Tensor norm(const Tensor& x, const Norm& norm);
   /// Any `head_norm` is applied first.
   Tensor rope(const Tensor& x, int head_size, const RopeTables& rotation, const Norm* head_norm = nullptr);
-  /// Empty if the device wants tables.
+  /// False if the device wants tables, in which case upload_rope is not to be called.
+  virtual bool computes_rope_angles() const { return false; }
   virtual RopeTables upload_rope(const RopeAxes& /*axes*/) { return {}; }
 
   /// softmax(q * k^T / sqrt(head size)) * v within each span. Heads lie side by side in a row.

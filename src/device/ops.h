@@ -166,6 +166,8 @@ struct RopeTables {
   Tensor divisors;
   RopeForm form;
 
+  Tensor query_scales;  ///< optional: [rows, 1], by which attention multiplies the rotated queries
+
   explicit operator bool() const { return cos || positions; }
   int pairs() const { return positions ? divisors.columns : cos.columns / tables; }
 };

@@ -1,6 +1,7 @@
 #include "models/checkpoint.h"
 
 #include "base/error.h"
+#include "checkpoint/fp8_weights.h"
 #include "checkpoint/rewritten_weights.h"
 #include "checkpoint/stacked_experts.h"
 #include "models/folder_tokenizer.h"
@@ -28,7 +29,9 @@ void Checkpoint::open_weights(const std::string& name, const DownloadOptions& op
 }
 
 void Checkpoint::open_tensors(const FileStore& files) {
-  weights = with_stacked_experts(open_safetensors(folder.path(), files));
+  const std::optional<Fp8Format> fp8 = read_fp8_format(folder.config("config.json"));
+  weights = with_stacked_experts(fp8 ? open_fp8_safetensors(folder.path(), *fp8, files)
+                                     : open_safetensors(folder.path(), files));
   if (family->tensor_rewrites != nullptr)
     weights = with_rewrites(weights, family->tensor_rewrites(folder.config("config.json")));
 }

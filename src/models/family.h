@@ -60,7 +60,8 @@ struct Family {
 
   std::string_view split_pattern;  ///< in place of the tokenizer's, where published files have a wrong one
   std::span<const std::string_view>
-      unused_tensors;  ///< parts of the names of large ones that are never loaded
+      unused_tensors;           ///< parts of the names of large ones that are never loaded
+  bool has_fixed_rope = false;  ///< it does not call read_rope, so a caller's RoPE scaling is refused
 
   /// Null if all its models are for chat.
   std::optional<OcrConvention> (*ocr_convention)(const Tokenizer& tokenizer) = nullptr;

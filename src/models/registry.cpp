@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/utf8.h"
+#include "checkpoint/fp8_format.h"
 #include "checkpoint/weight_files.h"
 #include "models/falcon_ocr/falcon_ocr.h"
 #include "models/family.h"
@@ -64,13 +65,7 @@ std::string template_source(std::string_view source_or_name) {
 const Family& find_family(const ModelFolder& folder) {
   const Config config = folder.config("config.json");
   const auto type = config.get<std::string>("model_type", "");
-  for (const Config& part : {config, config.section("text_config"), config.section("vision_config")}) {
-    if (!part.has("quantization_config")) continue;
-    const auto method = part.section("quantization_config").get<std::string>("quant_method", "");
-    part.reject("quantization_config",
-                fmt::format("{}is not supported; use the model's BF16, F16 or F32 checkpoint",
-                            method.empty() ? "" : "(" + method + ") "));
-  }
+  read_fp8_format(config);  // for its refusals
   if (folder.has_on_disk(kAdapterFile)) refuse_adapter(folder.path().string());
   std::vector<std::string> supported;
   for (const Family* family : kFamilies) {

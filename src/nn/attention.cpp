@@ -19,6 +19,7 @@ Qkv Attention::project(Device& device, const Tensor& x, std::span<const float> l
                     : normalised(device, part, norm);
   };
   Qkv result{.q = rotated(parts[0], query_norm), .gate = is_gated ? parts.back() : Tensor{}};
+  if (rotation.query_scales) result.q = device.gate(result.q, rotation.query_scales, Activation::none);
   if (!has_keys) return result;
   result.v = normalised(device, parts[values_are_keys ? 1 : 2], value_norm);
   result.k = rotated(parts[1], key_norm);  // last, so that a GPU can fuse it with the write to the KV cache

@@ -53,6 +53,17 @@ RopeAxis axis_of(const Frequency& frequency) {
   return frequency.x == 0 ? &Position::y : frequency.y == 0 ? &Position::x : nullptr;
 }
 
+/// Absent if all are 1. Multiplying by 1 is exact, so a token's result does not depend on its batch.
+Tensor upload_query_scales(const Rope& rope, Device& device, std::span<const RopePosition> positions) {
+  const auto period = static_cast<float>(rope.query_scale_period);
+  const auto is_scaled = [&](const RopePosition& token) { return token.position.t >= period; };
+  if (rope.query_scale_beta == 0 || std::ranges::none_of(positions, is_scaled)) return {};
+  return device.upload_computed(static_cast<int>(positions.size()), 1, [&](int row, std::span<float> out) {
+    const float periods = std::floor(std::max(0.0F, positions[row].position.t) / period);
+    out[0] = 1 + rope.query_scale_beta * std::log(1 + periods);
+  });
+}
+
 }  // namespace
 
 std::vector<Frequency> geometric_frequencies(double theta, int pairs, std::span<const double> factors) {
@@ -121,9 +132,10 @@ std::optional<RopeAxes> Rope::axes_for(std::span<const RopePosition> positions) 
 }
 
 RopeTables Rope::rotation_for(Device& device, std::span<const RopePosition> positions) const {
-  const std::optional<RopeAxes> axes = axes_for(positions);
-  const RopeTables uploaded = axes ? device.upload_rope(*axes) : RopeTables{};
-  return uploaded ? uploaded : tables_for(device, positions);
+  const std::optional<RopeAxes> axes = device.computes_rope_angles() ? axes_for(positions) : std::nullopt;
+  RopeTables rotation = axes ? device.upload_rope(*axes) : tables_for(device, positions);
+  rotation.query_scales = upload_query_scales(*this, device, positions);
+  return rotation;
 }
 
 }  // namespace fovea

@@ -29,12 +29,17 @@ struct Rope {
   int longest_short_sequence = INT_MAX;
   float magnitude = 1;  ///< scales the rotated channels
 
+  // Llama 4's query scale: the query at position t is multiplied by 1 + beta * ln(1 + floor(t / period)).
+  float query_scale_beta = 0;
+  int query_scale_period = 1;
+
   RopeTables tables_for(Device& device, std::span<const RopePosition> positions) const;
 
   /// Empty unless all heads rotate alike, each pair follows one axis, and the positions are whole numbers.
   std::optional<RopeAxes> axes_for(std::span<const RopePosition> positions) const;
 
-  /// Positions if the device can work out the angles from them, and tables otherwise.
+  /// Positions if the device can work out the angles from them, and tables otherwise. With the query
+  /// scales, unless all are 1.
   RopeTables rotation_for(Device& device, std::span<const RopePosition> positions) const;
 };
 

@@ -9,6 +9,7 @@
 #include "base/thread_pool.h"
 #include "base/wide_vectors.h"
 #include "quant/block_fitting.h"
+#include "quant/fp8_matrix.h"
 
 namespace fovea {
 namespace {
@@ -194,16 +195,18 @@ void encode_task(const TensorView& values, std::size_t first, int count, DataTyp
   for (int done = 0; done < count;) {
     const auto column = static_cast<int>((first + done) % values.columns);
     const int length = std::min(count - done, values.columns - column);
-    const std::byte* in =
-        values.row(static_cast<int>((first + done) / values.columns)) + stored_bytes(values.type, column);
-    if (values.type == type) {
-      std::memcpy(out + stored_bytes(type, done), in, stored_bytes(type, length));
+    const auto row = static_cast<int>((first + done) / values.columns);
+    const std::size_t offset = stored_bytes(values.type, column);
+    if (values.fp8) {
+      values.fp8->read(row, column, length, floats.data() + done);
+    } else if (values.type == type) {
+      std::memcpy(out + stored_bytes(type, done), values.row(row) + offset, stored_bytes(type, length));
     } else {
-      decode_values(values.type, in, length, floats.data() + done);
+      decode_values(values.type, values.row(row) + offset, length, floats.data() + done);
     }
     done += length;
   }
-  if (values.type != type) encode_values(type, floats.data(), count, out);
+  if (values.fp8 || values.type != type) encode_values(type, floats.data(), count, out);
 }
 
 }  // namespace

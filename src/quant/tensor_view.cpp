@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/mapped_file.h"
 #include "quant/blocks.h"
+#include "quant/fp8_matrix.h"
 
 namespace fovea {
 
@@ -11,6 +12,13 @@ TensorView TensorView::of_floats(const float* values, int row_count, int column_
           .rows = row_count,
           .columns = column_count,
           .row_bytes = sizeof(float) * column_count};
+}
+
+TensorView TensorView::of_fp8(Fp8Matrix matrix) {
+  TensorView view = of_floats(nullptr, matrix.rows(), matrix.columns());
+  view.file = matrix.file();
+  view.fp8 = std::make_shared<const Fp8Matrix>(std::move(matrix));
+  return view;
 }
 
 TensorView TensorView::owning(std::vector<std::byte> values, DataType value_type, int row_count,
@@ -32,6 +40,7 @@ TensorView TensorView::slice_rows(int first, int count, int step) const {
   if (first < 0 || count < 1 || step < 1 || first + std::int64_t{count - 1} * step >= rows) {
     fail("cannot take {} rows from row {}, {} apart, of a tensor with {} rows", count, first, step, rows);
   }
+  if (fp8) return of_fp8(fp8->slice_rows(first, count, step));
   TensorView slice = *this;
   slice.data = row(first);
   slice.rows = count;
@@ -39,7 +48,16 @@ TensorView TensorView::slice_rows(int first, int count, int step) const {
   return slice;
 }
 
+TensorView TensorView::with_data() const {
+  if (!fp8) return *this;
+  std::vector<std::byte> values(row_bytes * rows);
+  for (int i = 0; i < rows; ++i) read_row(i, reinterpret_cast<float*>(values.data() + row_bytes * i));
+  release_pages();
+  return owning(std::move(values), type, rows, columns);
+}
+
 void TensorView::read_row(int index, float* out) const {
+  if (fp8) return fp8->read(index, 0, columns, out);
   if (reader) return reader(index, out);
   decode_values(type, row(index), columns, out);
 }
@@ -51,6 +69,7 @@ std::vector<float> TensorView::to_floats() const {
 }
 
 void TensorView::release_pages() const {
+  if (fp8) return fp8->release_pages();
   if (file && rows > 0) file->release({data, row(rows - 1) + stored_bytes(type, columns)});
 }
 

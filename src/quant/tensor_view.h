@@ -10,6 +10,7 @@
 
 namespace fovea {
 
+class Fp8Matrix;
 class MappedFile;
 
 using RowReader = std::function<void(int row, float* out)>;
@@ -24,8 +25,12 @@ struct TensorView {
   std::shared_ptr<const MappedFile> file;  ///< keeps `data` alive; null if `bytes` or the caller does
   std::shared_ptr<const std::vector<std::byte>> bytes;
   RowReader reader;  ///< in place of `data`, for values that a device holds; they can be read but not sliced
+  /// In place of `data`, for F32 values that are dequantised as they are read. Call with_data() before row().
+  std::shared_ptr<const Fp8Matrix> fp8;
 
   static TensorView of_floats(const float* values, int row_count, int column_count);
+
+  static TensorView of_fp8(Fp8Matrix matrix);
 
   /// Keeps `values` alive.
   static TensorView owning(std::vector<std::byte> values, DataType value_type, int row_count,
@@ -38,6 +43,9 @@ struct TensorView {
 
   /// Rows first, first + step, ...: one part of a fused matrix.
   TensorView slice_rows(int first, int count, int step = 1) const;
+
+  /// The view itself, or if it is of FP8 values, a copy in F32.
+  TensorView with_data() const;
 
   void read_row(int index, float* out) const;
   std::vector<float> to_floats() const;

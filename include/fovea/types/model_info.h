@@ -60,6 +60,12 @@ struct ModelOptions {
   int main_gpu = 0;                 ///< an index among the GPUs of `device`; -1 is the CPU
   std::vector<float> tensor_split;  ///< each GPU's proportion of the layers; empty goes by their free memory
   bool warms_up = true;  ///< a GPU answers two short prompts at load, so that the first request is not slower
+
+  // In place of the model's own RoPE scaling. Empty or 0 keeps what the model has.
+  std::string
+      rope_scaling;      ///< none, linear or yarn; linear if only the scale is given and the model has none
+  float rope_scale = 0;  ///< the factor by which the context grows, at least 1
+  int yarn_original_context = 0;  ///< in tokens, before YaRN
 };
 
 /// The prompt and the output markup of a model that was trained for OCR, not for chat.

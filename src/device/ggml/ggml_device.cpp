@@ -229,6 +229,8 @@ class GgmlDevice final : public Gpu {
     return ggml::rope(recorder_, x, head_size, rotation, head_norm);
   }
 
+  bool computes_rope_angles() const override { return true; }
+
   RopeTables upload_rope(const RopeAxes& axes) override {
     const auto count = [](const auto& values) { return static_cast<int>(values.size()); };
     // Both the form and the divisors may depend on the positions.

@@ -74,6 +74,9 @@ ModelIdentity model_identity(const std::string& name, const ModelOptions& option
       fs::is_regular_file(options.projector, absent) ? sampled_digest(options.projector) : options.projector,
       fs::is_directory(path) ? checkpoint_digests(path) : gguf_digests(path, finds_projector));
   if (!options.chat_template.empty()) model += fmt::format("template {}\n", digest_of(options.chat_template));
+  if (!options.rope_scaling.empty() || options.rope_scale != 0 || options.yarn_original_context != 0)
+    model += fmt::format("rope {} {} {}\n", options.rope_scaling, options.rope_scale,
+                         options.yarn_original_context);
   return {model, fmt::format("precision {}\ncache bits {} {}\n",
                              options.precision == Precision::exact ? "exact" : "fast",
                              options.cache_bits.keys, options.cache_bits.values)};

@@ -11,6 +11,7 @@
 #include "engine/load/placement.h"
 #include "engine/sampling/sampler.h"
 #include "models/gguf/type_mix.h"
+#include "models/rope_options.h"
 
 namespace fovea {
 namespace {
@@ -58,7 +59,7 @@ Sampling read_sampling(const Config& generation) {
 
 /// A copy, unless it is one. The file's pages are released as it grows, so the two never add up.
 TensorView held_in_memory(const TensorView& stored) {
-  if (!stored.file) return stored;
+  if (!stored.file || stored.fp8) return stored.with_data();
   constexpr int kRowsAtOnce = 1024;
   std::vector<std::byte> bytes;
   reserve_in_huge_pages(bytes, stored.row_bytes * stored.rows);
@@ -106,6 +107,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   if (options.batch_rows < 1) fail("the batch size must be at least 1, not {}", options.batch_rows);
   const int threads = Runtime::thread_count(options.threads);
   check_split_options(options);
+  check_rope_options(options);
   const std::vector<GpuInfo> candidates =
       usable_gpus(gpus_meant_by(options.gpu_layers == 0 ? "cpu" : options.device), options);
 
@@ -133,6 +135,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   // What is not supported, or is too large, is refused before its weights are downloaded.
   const HeaderCheck check = [&](const Checkpoint& headers) {
     read_sampling(headers.folder.optional_config("generation_config.json"));
+    check_rope_options(options, headers);
     split_of(*weights_of(headers), headers, usable_memory());
   };
   Checkpoint checkpoint = Checkpoint::open(name, options, check);
@@ -142,6 +145,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   const int image_tokens = tiler ? tiler->most_tokens(options.image_limits) : 0;
 
   checkpoint.open_weights(name, options.download, options.chat_template, check);
+  apply_rope_options(options, checkpoint);
   const std::shared_ptr<const Weights> weights = weights_of(checkpoint);
   const auto memory = std::make_shared<Runtime::MemoryAccount>();
   const std::uint64_t free_memory =

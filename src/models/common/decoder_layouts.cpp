@@ -120,7 +120,7 @@ Decoder load_decoder(const Config& config, const DecoderWeights& weights, const 
     config.reject("num_hidden_layers", "is less than the layers in the checkpoint");
   }
 
-  Decoder decoder{.trained_context = read_context(config),
+  Decoder decoder{.trained_context = read_scaled_context(config, rope_scaling(config, settings.rope_section)),
                   .embeddings = model.view(embeddings, {vocabulary, width})};
   for (int i = 0; i < layers; ++i)
     decoder.layers.push_back(load_layer(model.under("layers", i).for_layer(i), i));

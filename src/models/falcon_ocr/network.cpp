@@ -150,12 +150,14 @@ const Family kFamily{.name = "Falcon-OCR",
                      .load_format = load_format,
                      .load_network = load_network,
                      .gguf_layouts = gguf_layouts,
+                     .has_fixed_rope = true,
                      .ocr_convention = ocr_convention};
 
 const Family kDecoderFamily{.name = kFamily.name,
                             .model_types = kModelTypes,
                             .load_format = load_format,
                             .load_network = load_text_network,
-                            .gguf_layouts = gguf_layouts};
+                            .gguf_layouts = gguf_layouts,
+                            .has_fixed_rope = true};
 
 }  // namespace fovea::falcon_ocr

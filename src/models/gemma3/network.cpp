@@ -22,8 +22,9 @@ constexpr float kNormOffset = 1;
 
 Rope read_window_rope(const Config& text, const Decoder& decoder) {
   const Config saved = text.section("rope_parameters").section("sliding_attention");
+  // Its own section alone counts: a caller's scaling is for the layers without a window, as in llama.cpp.
   if (saved.has("rope_theta"))
-    return read_rope(text, saved, decoder.layers.front().mixer->state().heads.size, decoder.trained_context);
+    return read_rope(saved, saved, decoder.layers.front().mixer->state().heads.size, decoder.trained_context);
   return {geometric_frequencies(read_positive(text, "rope_local_base_freq", 10000),
                                 decoder.layers.front().mixer->state().heads.size / 2)};
 }

@@ -47,11 +47,13 @@ const Family kFamily{.name = "Gemma 4",
                      .gguf_layouts = gguf_layouts,
                      .builtin_templates = builtin_templates,
                      .unused_tensors = kUnusedTensors,
+                     .has_fixed_rope = true,
                      .tensor_rewrites = tensor_rewrites};
 
 const Family kDecoderFamily{.name = "Gemma 4 without its projector",
                             .load_format = load_text_format,
                             .load_network = load_decoder_alone,
-                            .gguf_layouts = gguf_layouts};
+                            .gguf_layouts = gguf_layouts,
+                            .has_fixed_rope = true};
 
 }  // namespace fovea::gemma4

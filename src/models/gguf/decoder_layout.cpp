@@ -5,6 +5,7 @@
 #include "models/common/rope_settings.h"
 #include "models/common/settings.h"
 #include "models/gguf/shared_layouts.h"
+#include "models/gguf/yarn_keys.h"
 
 namespace fovea::gguf {
 namespace {
@@ -21,12 +22,17 @@ std::vector<double> read_factors(const GgufReader& reader, const std::string& te
   return {values.begin(), values.end()};
 }
 
-void read_scaling(const GgufReader& reader) {
+void read_scaling(GgufReader& reader) {
   const auto set = [&](const std::string& setting, const Config::Setting& value) {
     reader.set(ConfigPart::text, "rope_scaling." + setting, value);
   };
   const Weights& tensors = *reader.file.tensors;
   const auto type = reader.get<std::string>("@.rope.scaling.type", "linear");
+  if (type == "yarn") {
+    if (tensors.has("rope_freqs.weight") || tensors.has("rope_factors_long.weight"))
+      reader.reject("@.rope.scaling.type", "'yarn' is not supported together with a tensor of RoPE factors");
+    return read_yarn_keys(reader);
+  }
   if (type != "linear" && type != "none" && type != "longrope")
     reader.reject("@.rope.scaling.type", fmt::format("'{}' is not supported", printable(type)));
   const auto factor =
@@ -124,6 +130,7 @@ void write_rope(const GgufWriter& writer) {
   writer.set_count("@.rope.dimension_count", 2 * static_cast<int>(rope.frequencies.size()));
   const std::string type = read_rope_type(scaling);
   if (type == "llama3") write_llama3_scaling(writer, scaling, theta);
+  if (const auto yarn = read_yarn(text, scaling, read_context(text))) write_yarn_keys(writer, scaling, *yarn);
   if (type == "linear") {
     writer.set("@.rope.scaling.type", type);
     writer.set("@.rope.scaling.factor", read_positive(scaling, "factor", 1));
@@ -178,8 +185,9 @@ void read_phi3(GgufReader& reader) {
 void write_phi3(GgufWriter& writer) {
   const Decoder& decoder = writer.decoder;
   writer.set_count(kWindowKey, decoder.layers.front().mixer->state().window);
-  if (decoder.rope.long_frequencies.empty())
-    writer.set_count("@.rope.scaling.original_context_length", decoder.trained_context);
+  constexpr char kOriginalContextKey[] = "@.rope.scaling.original_context_length";
+  if (!writer.metadata.has(writer.full_key(kOriginalContextKey)))
+    writer.set_count(kOriginalContextKey, decoder.trained_context);
 }
 
 }  // namespace

@@ -125,8 +125,12 @@ Config GgufWriter::settings(ConfigPart place) const {
   return place == ConfigPart::text && layout.nests_text_config ? config.section("text_config") : config;
 }
 
+std::string GgufWriter::full_key(std::string_view key) const {
+  return with_architecture(key, metadata);
+}
+
 void GgufWriter::set(std::string_view key, Value value) const {
-  metadata.set(with_architecture(key, metadata), std::move(value));
+  metadata.set(full_key(key), std::move(value));
 }
 
 void GgufWriter::add_tensor(const std::string& name, std::vector<float> values) const {
@@ -139,7 +143,7 @@ void GgufWriter::add_tensor(const std::string& name, std::vector<float> values) 
 void GgufWriter::write_keys(const FileLayout& table) {
   for (const auto write : table.writers) write(*this);
   for (const KeyName& name : table.keys) {
-    if (name.use == KeyUse::only_read || metadata.has(with_architecture(name.key, metadata))) continue;
+    if (name.use == KeyUse::only_read || metadata.has(full_key(name.key))) continue;
     Config home = settings(name.place);
     std::string_view setting = name.setting;
     for (std::size_t dot = 0; (dot = setting.find('.')) != setting.npos; setting.remove_prefix(dot + 1))

@@ -176,6 +176,7 @@ struct GgufWriter {
 
   Config settings(ConfigPart place) const;
 
+  std::string full_key(std::string_view key) const;
   void set(std::string_view key, Value value) const;
   void set_count(std::string_view key, int count) const { set(key, static_cast<std::uint32_t>(count)); }
   void add_tensor(const std::string& name, std::vector<float> values) const;

@@ -15,6 +15,7 @@ constexpr int kFrames = 2;
 
 /// A vector's values count as rows, since a bias moves with its matrix's.
 TensorView as_rows(TensorView values) {
+  values = values.with_data();
   if (values.rows > 1) return values;
   if (is_quantized(values.type)) values = converted(values, DataType::f32, nullptr);
   values.rows = std::exchange(values.columns, 1);

@@ -1,8 +1,9 @@
 #include <algorithm>
 
-#include "base/error.h"
 #include "models/common/chat_renderer.h"
+#include "models/common/rope_settings.h"
 #include "models/gguf/shared_layouts.h"
+#include "models/gguf/yarn_keys.h"
 #include "models/pixtral/pixtral.h"
 
 namespace fovea::pixtral {
@@ -12,15 +13,22 @@ using namespace gguf;
 using enum KeyType;
 
 constexpr char kMergeKey[] = "clip.vision.spatial_merge_size";
+constexpr char kQueryScaleKey[] = "@.attention.temperature_scale";
 constexpr char kMerger[] = "mm.patch_merger.weight";
 
 void read_decoder(GgufReader& reader) {
-  if (reader.pair.architecture() == "mistral3" &&
-      (reader.has("@.attention.temperature_scale") ||
-       reader.get<std::string>("@.rope.scaling.type", "") == "yarn"))
-    fail("{} is Ministral 3 or a later model, which is not supported", reader.file.metadata.file());
+  if (reader.has(kQueryScaleKey)) reader.set(ConfigPart::text, "model_type", kMinistralType);
   // It names the pattern of the published tokenizer.json, not the one that the model was trained with.
   if (reader.vocabulary.pre == "pixtral") reader.vocabulary.pre = "tekken";
+}
+
+void write_ministral(GgufWriter& writer) {
+  const Config settings = writer.settings(ConfigPart::text);
+  if (!is_ministral(settings)) return;
+  writer.set(kQueryScaleKey, writer.decoder.rope.query_scale_beta);
+  writer.set_count("@.rope.scaling.original_context_length", writer.decoder.rope.query_scale_period);
+  if (const Config scaling = rope_scaling(settings); scaling.has("mscale_all_dim"))
+    writer.set(kYarnLogMultiplierKey, static_cast<float>(scaling.get<double>("mscale_all_dim")));
 }
 
 void read_projector(GgufReader& reader) {
@@ -40,6 +48,9 @@ void write_projector(GgufWriter& writer) {
 FileLayout text_layout() {
   FileLayout layout = decoder_layout({.query_and_key = Change::pair_rows});
   layout.readers.insert(layout.readers.begin(), read_decoder);
+  layout.writers.insert(layout.writers.begin(), write_ministral);  // YaRN's keys depend on its own
+  layout.keys.push_back(
+      {kQueryScaleKey, real, ConfigPart::text, "rope_scaling.llama_4_scaling_beta", KeyUse::only_read});
   return layout;
 }
 
@@ -93,6 +104,7 @@ std::vector<ModelLayout> gguf_layouts() {
       .claims = has_projector<false>,
       .implied_config = R"({"vision_feature_layer": -1, "vision_feature_select_strategy": "full",
                             "text_config": {"model_type": "mistral"}, "vision_config": {"model_type": "pixtral"}})",
+      .text_config = decoder_config,
       .vision_config = [](const Config& config) { return PixtralConfig(config).vision; },
       .nests_text_config = true,
       .text = text_layout(),
@@ -109,6 +121,11 @@ std::vector<ModelLayout> text_gguf_layouts() {
   return {{.model_type = "mistral",
            .architectures = {"llama", "mistral3"},
            .claims = is_mistral,
+           .text_config = decoder_config,
+           .text = text_layout()},
+          {.model_type = kMinistralType,
+           .architectures = {"mistral3"},
+           .text_config = decoder_config,
            .text = text_layout()}};
 }
 

@@ -1,4 +1,3 @@
-#include "models/common/decoder_layouts.h"
 #include "models/common/rope_settings.h"
 #include "models/common/settings.h"
 #include "models/common/tile_rows.h"
@@ -7,11 +6,6 @@
 
 namespace fovea::pixtral {
 namespace {
-
-// The window applies unless the file says null.
-constexpr std::string_view kDecoderDefaults = R"({
-  "intermediate_size": 14336, "num_key_value_heads": 8, "max_position_embeddings": 131072,
-  "sliding_window": 4096})";
 
 constexpr float kTowerEpsilon = 1e-5F;  // in no configuration
 
@@ -25,11 +19,6 @@ constexpr LayerNames kLayerNames{.list = "transformer.layers",
                                  .gate = "feed_forward.gate_proj",
                                  .up = "feed_forward.up_proj",
                                  .down = "feed_forward.down_proj"};
-
-Decoder load_decoder(const Config& text, const WeightLoader& weights, bool tied) {
-  return load_llama(text.with_defaults(kDecoderDefaults), weights,
-                    {.tied = tied, .slides = [](int) { return true; }});
-}
 
 /// Rows take the even frequencies and columns the odd ones.
 Rope read_tower_rope(const Config& vision, int head_size) {
@@ -106,7 +95,7 @@ Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
   const Config text = config.section("text_config");
   const bool tied = config.get("tie_word_embeddings", PixtralConfig(config).is_mistral_small) ||
                     text.get("tie_word_embeddings", false);
-  Network network{.decoder = load_decoder(text, weights, tied)};
+  Network network{.decoder = load_mistral(config, weights, tied)};
   network.encoder = std::make_unique<PixtralEncoder>(config, read_image_settings(folder),
                                                      weights.for_images(), network.decoder);
   return network;
@@ -114,11 +103,11 @@ Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
 
 Network load_text_network(const ModelFolder& folder, const WeightLoader& weights) {
   const Config config = folder.config("config.json");
-  return {.decoder = load_decoder(config, weights, config.get("tie_word_embeddings", false))};
+  return {.decoder = load_mistral(config, weights, config.get("tie_word_embeddings", false))};
 }
 
 constexpr std::string_view kModelTypes[] = {"llava", "mistral3"};
-constexpr std::string_view kTextModelTypes[] = {"mistral"};
+constexpr std::string_view kTextModelTypes[] = {"mistral", kMinistralType};
 
 }  // namespace
 
@@ -134,7 +123,7 @@ TowerSettings read_tower(const PixtralConfig& model, const Config& image_setting
           .patching = read_patching(image_settings, clip_patching(model.patch))};
 }
 
-const Family kFamily{.name = "Pixtral-12B, Mistral Small 3.1 and 3.2",
+const Family kFamily{.name = "Pixtral-12B, Mistral Small 3.1 and 3.2, Ministral 3",
                      .model_types = kModelTypes,
                      .load_tiler = load_tiler,
                      .load_format = load_format,
@@ -143,7 +132,7 @@ const Family kFamily{.name = "Pixtral-12B, Mistral Small 3.1 and 3.2",
                      .builtin_templates = builtin_templates,
                      .split_pattern = kTekkenPattern};
 
-const Family kTextFamily{.name = "Mistral",
+const Family kTextFamily{.name = "Mistral, Ministral 3",
                          .model_types = kTextModelTypes,
                          .load_format = load_text_format,
                          .load_network = load_text_network,

@@ -23,6 +23,14 @@ struct PixtralConfig {
 
 TowerSettings read_tower(const PixtralConfig& model, const Config& image_settings);
 
+/// The `model_type` of Ministral 3's decoder, alone or inside Mistral Small's wrapper.
+inline constexpr char kMinistralType[] = "ministral3";
+
+/// The decoder's settings with their defaults, from the config.json of a vision or a text model.
+Config decoder_config(const Config& config);
+bool is_ministral(const Config& text);
+Decoder load_mistral(const Config& config, const WeightLoader& weights, bool tied);
+
 std::unique_ptr<Tiler> load_tiler(const ModelFolder& folder);
 std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer,
                                           std::string_view chat_template);

@@ -19,6 +19,28 @@ constexpr std::string_view kMistralTurns = R"({% set question = namespace(last=0
 {{ show(turn) }}{% for call in turn.tool_calls %}{{ show_call(call, loop.first, loop.last) }}{% endfor %}</s>{% endif %}
 {% endfor %})";
 
+/// From version 13 on, the tools follow the first system message, and calls have no ids. A lone image goes
+/// before its text.
+constexpr std::string_view kMistralV13 = R"({% macro show(parts) %}
+{% for part in ([{'text': parts}] if parts is string else parts) %}
+{% if part.type == 'thinking' %}
+[THINK]{{ part.thinking }}[/THINK]{% else %}
+{{ '[IMG]' if part.type == 'image' else part.text }}{% endif %}
+{% endfor %}
+{% endmacro %}
+<s>{% for turn in messages %}
+{% if turn.role == 'system' %}
+[SYSTEM_PROMPT]{{ show(turn.content) }}[/SYSTEM_PROMPT]{% endif %}
+{% if tools and loop.first %}
+[AVAILABLE_TOOLS]{{ tools | tojson }}[/AVAILABLE_TOOLS]{% endif %}
+{% if turn.role == 'user' %}
+{% set is_pair = turn.content is not string and turn.content | length == 2 %}
+[INST]{{ show(turn.content | sort(attribute='type') if is_pair else turn.content) }}[/INST]{% elif turn.role == 'tool' %}
+[TOOL_RESULTS]{{ show(turn.content) }}[/TOOL_RESULTS]{% elif turn.role == 'assistant' %}
+{{ show(turn.content) }}{% for call in turn.tool_calls %}
+[TOOL_CALLS]{{ call.function.name }}[ARGS]{{ call.function.arguments | tojson }}{% endfor %}</s>{% endif %}
+{% endfor %})";
+
 }  // namespace
 
 std::vector<BuiltinTemplate> builtin_templates() {
@@ -40,6 +62,8 @@ std::vector<BuiltinTemplate> builtin_templates() {
 {% endmacro %}
 )",
                               kMistralTurns})},
+
+      {"mistral-v13", std::string(kMistralV13)},
 
       {"pixtral", joined({kShowMacro, "<s>", kAlternatingTurns, R"({% if turn.role == 'user' %}
 [INST]{{ show(messages[0]) ~ '\n\n' if has_system and loop.last }}{{ show(turn, '[IMG]') }}[/INST]{% else %}

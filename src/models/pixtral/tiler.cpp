@@ -65,7 +65,8 @@ PixtralConfig::PixtralConfig(const Config& config)
                     "model_type", type);
   };
   require_type("vision_config", "pixtral", "clip_vision_model");
-  require_type("text_config", "mistral", "llama");
+  if (!is_mistral_small || !is_ministral(config.section("text_config")))
+    require_type("text_config", "mistral", "llama");
   if (patch > 64) vision.reject("patch_size", "must be at most 64");
   if (merge > 8) config.reject("spatial_merge_size", "must be at most 8");
   if (config.get("vision_feature_layer", is_mistral_small ? -1 : -2) != -1)
