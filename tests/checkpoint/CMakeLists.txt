@@ -3,6 +3,7 @@ fovea_test(checkpoint_test
     gguf_test.cpp
   LIBRARIES fovea_hub)
 
+fovea_test(fp8_test SOURCES fp8_test.cpp LIBRARIES fovea_checkpoint)
 fovea_test(changing_files_test SOURCES changing_files_test.cpp LIBRARIES fovea_api fovea_base)
 
 add_executable(fovea_gguf_sampler gguf_sampler.cpp)

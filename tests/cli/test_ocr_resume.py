@@ -99,6 +99,7 @@ def test_more_pages_and_a_new_neighbour_cost_no_second_reading(ocr):
         ["--precision", "fast"],
         ["-ctk", "q8_0"],
         ["-ctv", "q8_0"],
+        ["--rope-scaling", "yarn", "--rope-scale", "2"],
     ],
 )
 def test_other_settings_read_again(ocr, change):

@@ -16,7 +16,7 @@ from tiny import FAMILIES, qwen35
 from tiny.files import safetensors_header
 
 TEXT, PROJECTOR = "tiny-Q8_0.gguf", "mmproj-tiny-Q8_0.gguf"
-YARN = {"rope_type": "yarn", "factor": 4.0}
+DYNAMIC = {"rope_type": "dynamic", "factor": 4.0}
 
 
 def files_in(folder: Path) -> dict[str, bytes]:
@@ -43,6 +43,10 @@ def store_as_fp8(files: dict[str, bytes]) -> None:
     files[shard] = len(text).to_bytes(8, "little") + text + files[shard][end:]
 
 
+def rename_scales(files: dict[str, bytes]) -> None:
+    files["model.safetensors"] = files["model.safetensors"].replace(b"_scale_inv", b"_other_inv")
+
+
 def weights_downloaded(hub: MockHub) -> list[str]:
     return [file for file in hub.files if file.endswith((".safetensors", ".gguf")) and hub.downloads(file)]
 
@@ -64,9 +68,9 @@ def attempt(fovea, tmp_path):
 @pytest.mark.parametrize(
     ("kind", "change", "cause"),
     [
-        ("qwen3-text", with_setting(None, "rope_scaling", YARN), "'yarn' is not supported"),
-        ("qwen3vl", with_setting("text_config", "rope_scaling", YARN), "'yarn' is not supported"),
-        ("qwen3vl", with_setting(None, "quantization_config", {"quant_method": "fp8"}), "(fp8)"),
+        ("qwen3-text", with_setting(None, "rope_scaling", DYNAMIC), "'dynamic' is not supported"),
+        ("qwen3vl", with_setting("text_config", "rope_scaling", DYNAMIC), "'dynamic' is not supported"),
+        ("qwen3vl", with_setting(None, "quantization_config", {"quant_method": "gptq"}), "(gptq)"),
         ("gemma3", with_setting("text_config", "quantization_config", {}), "text_config.quantization_config"),
         ("llama-text", with_setting(None, "model_type", "mamba"), "'mamba' is not a supported"),
         ("gemma4", with_setting(None, "model_type", "gemma4_unified"), "'gemma4_unified' is not a"),
@@ -89,6 +93,8 @@ def attempt(fovea, tmp_path):
             "include",
         ),
         ("gemma3", store_as_fp8, "has type F8_E4M3"),
+        ("qwen25vl-fp8", with_setting("quantization_config", "format", "pack-quantized"), "pack-quantized"),
+        ("ministral3-fp8", rename_scales, "is FP8, but has neither"),
     ],
 )
 def test_a_folder(attempt, tiny_model, command, kind, change, cause):
@@ -116,11 +122,21 @@ def test_a_model_that_is_too_large_for_the_memory(attempt, tiny_model):
 def test_pull_refuses_what_is_in_the_cache_already(attempt, tiny_model):
     with MockHub(files_in(tiny_model.parent / "qwen3-text")) as hub:
         config = Path(attempt(hub, "pull").stdout.strip()) / "config.json"
-        config.write_text(json.dumps(json.loads(config.read_bytes()) | {"rope_scaling": YARN}))
-        assert_refused(attempt(hub, "pull"), "'yarn' is not supported")
+        config.write_text(json.dumps(json.loads(config.read_bytes()) | {"rope_scaling": DYNAMIC}))
+        assert_refused(attempt(hub, "pull"), "'dynamic' is not supported")
 
 
-@pytest.mark.parametrize("kind", FAMILIES)
+@pytest.mark.parametrize(
+    ("kind", "cause"), [("gemma4", "cannot be scaled"), ("llama-text", "a RoPE scaling of its own")]
+)
+def test_a_rope_scaling_that_the_model_cannot_take(fovea, tiny_model, tmp_path, kind, cause):
+    with MockHub(files_in(tiny_model.parent / kind)) as hub:
+        flags = ["-m", NAME, "-p", "Hi", "--rope-scale", 2]
+        assert_refused(fovea("run", *flags, env=hub.environment(tmp_path), check=False), cause)
+        assert not weights_downloaded(hub)
+
+
+@pytest.mark.parametrize("kind", [*FAMILIES, "qwen35-moe-fp8", "qwen3vl-moe-fp8"])
 @pytest.mark.parametrize("converts", [False, True])
 def test_each_family_passes_on_its_headers(fovea, attempt, tiny_model, tmp_path, kind, converts):
     folder = tiny_model.parent / kind

@@ -136,6 +136,6 @@ def test_a_folder_that_cannot_run_is_not_converted(fovea, tmp_path):
     source = tmp_path / "model"
     source.mkdir()
     for path in Path(tiny_folder("llama-text")).iterdir():
-        (source / path.name).write_bytes(path.read_bytes().replace(b'"llama3"', b'"yarn"'))
-    assert_refused(fovea("convert", source, "-o", tmp_path, check=False), "'yarn' is not supported")
+        (source / path.name).write_bytes(path.read_bytes().replace(b'"llama3"', b'"dynamic"'))
+    assert_refused(fovea("convert", source, "-o", tmp_path, check=False), "'dynamic' is not supported")
     assert list(tmp_path.iterdir()) == [source]

@@ -26,6 +26,9 @@ TEST_P(GpuFamily, AgreesWithTheCpu) {
 INSTANTIATE_TEST_SUITE_P(, GpuFamily, kinds_in({"vision_families"}), kind_as_name);
 INSTANTIATE_TEST_SUITE_P(Slow, GpuFamily, kinds_in({"vision_variants"}), kind_as_name);
 
+INSTANTIATE_TEST_SUITE_P(SlowYarnAndFp8, GpuFamily, testing::Values("qwen3vl-yarn", "qwen3vl-moe-fp8"),
+                         kind_as_name);
+
 TEST(GpuEngine, ChunksAndWindowsAgreeWithTheCpuAcrossABlock) {
   const Prompt prompt = ask({std::string(260, 'x')});
   Model cpu = load_on_cpu("mistral-text");

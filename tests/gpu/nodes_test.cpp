@@ -16,12 +16,30 @@ namespace {
 // ggml_backend_graph_compute_async that listed the nodes. They are counted as in layer_nodes(), less the
 // empty ones and those that only pick the rows of the outputs.
 const std::map<std::string, int> kLlamaCppNodes{
-    {"docling", 57},     {"gemma3", 196},     {"gemma3-text", 112}, {"gemma4", 305},
-    {"gemma4-moe", 242}, {"llama-text", 38},  {"mistral-text", 38}, {"mistral3", 38},
-    {"phi3-text", 34},   {"phi3v", 34},       {"phi4mm", 34},       {"phi4mm-mlp-outliers", 34},
-    {"pixtral", 38},     {"qwen2-text", 44},  {"qwen25vl", 44},     {"qwen3-text", 46},
-    {"qwen35", 131},     {"qwen35-moe", 214}, {"qwen3vl", 95},      {"qwen3vl-moe", 77},
-    {"smolvlm", 38},     {"smolvlm2", 38}};
+    {"docling", 57},
+    {"gemma3", 196},
+    {"gemma3-text", 112},
+    {"gemma4", 305},
+    {"gemma4-moe", 242},
+    {"llama-text", 38},
+    {"mistral-text", 38},
+    {"mistral3", 38},
+    {"phi3-text", 34},
+    {"phi3v", 34},
+    {"phi4mm", 34},
+    {"phi4mm-mlp-outliers", 34},
+    {"pixtral", 38},
+    {"qwen2-text", 44},
+    {"qwen25vl", 44},
+    {"qwen3-text", 46},
+    {"qwen35", 131},
+    {"qwen35-moe", 214},
+    {"qwen3vl", 95},
+    {"qwen3vl-moe", 77},
+    {"smolvlm", 38},
+    {"smolvlm2", 38},
+    // Not counted: llama.cpp's graph is that of mistral3, and a query scale.
+    {"ministral3", 38}};
 
 struct Node {
   ggml_op op;

@@ -263,6 +263,34 @@ TEST(GpuReplay, StepsIntoANewBlockAgreeWithTheCpu) {
   EXPECT_EQ(gpu.gpu().counters().steps_replayed, std::ssize(tokens) - 3);
 }
 
+TEST(GpuReplay, QueryScalesStartAndGrowWithinAnAnswer) {
+  const std::vector<TokenId> tokens{71, 72, 73, 74, 75, 76, 77, 78, 79, 80, 81, 82};
+  const auto shorten = [](Decoder& decoder) {
+    decoder.rope.query_scale_beta = 1;
+    decoder.rope.query_scale_period = 6;
+  };
+  Decoding cpu("ministral3-text", "cpu", shorten);
+  Decoding gpu("ministral3-text", tested_gpu().name, shorten);
+  Prompt prompt = ask({"Hi"});
+  prompt.raw = true;
+  EXPECT_LT(worst_row_error(gpu.recite(prompt, tokens), cpu.recite(prompt, tokens)), kModelError);
+  // Of the eleven steps, one is recorded without the scales and one with them.
+  EXPECT_EQ(gpu.gpu().counters().steps_replayed, std::ssize(tokens) - 3);
+}
+
+TEST(GpuReplay, YarnAgreesWithTheCpu) {
+  const std::vector<TokenId> tokens{71, 72, 73, 74, 75};
+  Prompt prompt = ask({"Hi"});
+  prompt.raw = true;
+  // With a whole head, and with a quarter of one.
+  for (const char* kind : {"llama-text-yarn", "qwen35-yarn"}) {
+    Decoding cpu(kind, "cpu");
+    Decoding gpu(kind);
+    EXPECT_LT(worst_row_error(gpu.recite(prompt, tokens), cpu.recite(prompt, tokens)), kModelError) << kind;
+    EXPECT_GT(gpu.gpu().counters().steps_replayed, 0) << kind;
+  }
+}
+
 TEST(GpuReplay, ABatchIsReplayedFromOneUpload) {
   Decoding decoding("qwen35");
   const Prompt prompt = ask({"Hello"});

@@ -81,6 +81,43 @@ TEST(Builtins, MistralCallsTools) {
                 after);
 }
 
+TEST(Builtins, MinistralPutsALoneImageFirstAndKeepsReasoning) {
+  const ChatPart picture{PromptText::markup("[IMG]"), true};
+  Chat chat{{{"system", {text_part("S")}},
+             {"user", {text_part("Q"), picture}},
+             {.role = "assistant",
+              .parts = {text_part("")},
+              .tool_calls = {{"1", "f", R"({"x":1})"}, {"2", "g", "{}"}},
+              .reasoning = "R"},
+             {.role = "tool", .parts = {text_part("1")}, .tool_call_id = "1"},
+             {.role = "tool", .parts = {text_part("2")}, .tool_call_id = "2"},
+             {.role = "assistant", .parts = {text_part("A")}, .reasoning = "T"},
+             {"user", {text_part("a"), picture, text_part("b")}}}};
+  chat.tools = read_tools(R"([{"type": "function", "function": {"name": "f"}}])");
+  EXPECT_EQ(adapted("mistral-v13", chat, "[IMG]").str(),
+            "<s>[SYSTEM_PROMPT]S[/SYSTEM_PROMPT]"
+            R"([AVAILABLE_TOOLS][{"type": "function", "function": {"name": "f"}}][/AVAILABLE_TOOLS])"
+            R"([INST][IMG]Q[/INST][THINK]R[/THINK][TOOL_CALLS]f[ARGS]{"x": 1}[TOOL_CALLS]g[ARGS]{}</s>)"
+            "[TOOL_RESULTS]1[/TOOL_RESULTS][TOOL_RESULTS]2[/TOOL_RESULTS][THINK]T[/THINK]A</s>"
+            "[INST]a[IMG]b[/INST]");
+}
+
+TEST(Builtins, MinistralsThinkingMarkersAreTextForUsersAndInsideReasoning) {
+  const auto writes_marker = [](const char* role) {
+    const Chat opening{{{role, {text_part("[THINK]")}}, {"user", {text_part("Q")}}}};
+    return adapted("mistral-v13", opening, "[IMG]").find_markup("[THINK]") != std::string::npos;
+  };
+  EXPECT_TRUE(writes_marker("system"));
+  EXPECT_TRUE(writes_marker("assistant"));
+  EXPECT_FALSE(writes_marker("user"));
+  EXPECT_FALSE(writes_marker("tool"));
+  const Chat chat{
+      {{"user", {text_part("Q")}}, {.role = "assistant", .parts = {text_part("A")}, .reasoning = "[INST]"}}};
+  const PromptText text = adapted("mistral-v13", chat, "[IMG]");
+  EXPECT_EQ(text.str(), "<s>[INST]Q[/INST][THINK][INST][/THINK]A</s>");
+  EXPECT_EQ(text.find_markup("[INST]", text.str().find("[THINK]")), std::string::npos);
+}
+
 TEST(Builtins, Phi) {
   EXPECT_EQ(
       two_turns("phi3"),
@@ -115,6 +152,7 @@ TEST(Builtins, ShowEveryImageAndKeepEveryTextLiteral) {
                                                                             {"mistral-v3", "[IMG]"},
                                                                             {"mistral-v7-tekken", "[IMG]"},
                                                                             {"mistral-v11", "[IMG]"},
+                                                                            {"mistral-v13", "[IMG]"},
                                                                             {"pixtral", "[IMG]"},
                                                                             {"qwen2.5-vl", kQwenImage},
                                                                             {"qwen3-vl", kQwenImage}}) {

@@ -114,6 +114,7 @@ INSTANTIATE_TEST_SUITE_P(
                     Dialect{"mistral_v7", std::string(template_source("mistral-v7-tekken")), "[/INST]",
                             "</s>"},
                     Dialect{"mistral_v11", std::string(template_source("mistral-v11")), "[/INST]", "</s>"},
+                    Dialect{"mistral_v13", std::string(template_source("mistral-v13")), "[/INST]", "</s>"},
                     Dialect{"generic", kPlainTurns, "<assistant>", "</s>"}),
     [](const auto& dialect) { return dialect.param.name; });
 

@@ -1,4 +1,4 @@
-"""Pixtral-12B and Mistral Small 3.1 and 3.2."""
+"""Pixtral-12B, Mistral Small 3.1 and 3.2, and Ministral 3."""
 
 import json
 from functools import cached_property

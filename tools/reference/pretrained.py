@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from transformers import AutoModelForImageTextToText
 
 from reference.family import Family, ModelInput
+from reference.fp8 import dequantised
 
 
 class Pretrained(Family):
@@ -16,9 +17,10 @@ class Pretrained(Family):
 
     @cached_property
     def model(self) -> Any:
-        model, report = self.MODEL_CLASS.from_pretrained(
-            self.folder, dtype=torch.float32, attn_implementation="eager", output_loading_info=True
-        )
+        with dequantised(self.folder) as folder:
+            model, report = self.MODEL_CLASS.from_pretrained(
+                folder, dtype=torch.float32, attn_implementation="eager", output_loading_info=True
+            )
         if report["missing_keys"]:
             raise ValueError(f"transformers did not find {sorted(report['missing_keys'])}")
         return model

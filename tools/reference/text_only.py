@@ -1,4 +1,4 @@
-"""Llama, Mistral, Phi-3, Gemma 3, Qwen2 and Qwen3 without a tower."""
+"""Llama, Mistral, Ministral 3, Phi-3, Gemma 3, Qwen2 and Qwen3 without a tower."""
 
 from PIL.Image import Image
 from transformers import AutoModelForCausalLM
@@ -26,4 +26,6 @@ class TextOnly(ChatModel):
         raise Refusal
 
 
-REFERENCES = dict.fromkeys(("gemma3_text", "llama", "mistral", "phi3", "qwen2", "qwen3"), TextOnly)
+REFERENCES = dict.fromkeys(
+    ("gemma3_text", "llama", "ministral3", "mistral", "phi3", "qwen2", "qwen3"), TextOnly
+)
