@@ -13,7 +13,8 @@ PixtralConfig::PixtralConfig(const Config& config)
                     "model_type", type);
   };
   require_type("vision_config", "pixtral", "clip_vision_model");
-  require_type("text_config", "mistral", "llama");
+  if (!is_mistral_small || !is_ministral(config.section("text_config")))
+    require_type("text_config", "mistral", "llama");
   if (config.get("vision_feature_layer", is_mistral_small ? -1 : -2) != -1)
     config.reject("vision_feature_layer", "must be -1");
   if (!is_mistral_small && config.get<std::string>("vision_feature_select_strategy", "default") != "full") {
