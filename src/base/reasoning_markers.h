@@ -14,7 +14,9 @@ struct ReasoningMarkers {
   std::string_view opening_tag() const { return open.substr(0, open.find_first_of(">]") + 1); }
 };
 
+inline constexpr ReasoningMarkers kMistralReasoning{"[THINK]", "[/THINK]"};
+
 inline constexpr std::array<ReasoningMarkers, 3> kReasoningMarkers{
-    {{"<think>", "</think>"}, {"[THINK]", "[/THINK]"}, {"<|channel>thought", "<channel|>"}}};
+    {{"<think>", "</think>"}, kMistralReasoning, {"<|channel>thought", "<channel|>"}}};
 
 }  // namespace fovea

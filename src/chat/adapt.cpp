@@ -199,8 +199,7 @@ void choose_form(ChatMessage& message, const RoleTraits& traits) {
 
 /// Mistral's way with reasoning. Its system prompts also show the markers, which a string can only spell out.
 void use_thinking_parts(ChatMessage& message) {
-  constexpr std::string_view kThinkingMarkers[] = {"[THINK]", "[/THINK]"};
-  allow_markers(message, kThinkingMarkers);
+  allow_markers(message, std::array{kMistralReasoning.open, kMistralReasoning.close});
   if (!message.reasoning.empty()) message.form = ContentForm::thinking_and_parts;
 }
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from api_support import ask, message
+from api_support import Api, ask, message, trace
 from reply_support import Reply, answer, create, tool
 from tiny.templates import hermes
 
@@ -83,6 +83,46 @@ def test_markers_that_only_the_vocabulary_knows_get_no_opening_under_a_grammar(s
 
 def test_markers_that_the_model_does_not_know_are_text(scripted):
     assert answer(scripted(["<think>Hm", "</think>Yes"]), HELLO) == Reply("<think>Hm</think>Yes")
+
+
+def thinking(text, **more):
+    return {"type": "thinking", "thinking": text, **more}
+
+
+def test_thinking_parts_reach_ministral(shared_server):
+    api = Api(shared_server("--chat-template", "mistral-v13", model="ministral3"))
+
+    def chat(system, earlier):
+        return [message("system", *system), *HELLO, earlier, *HELLO]
+
+    in_parts = chat(
+        ["Write", thinking("a draft", closed=True), "first."],
+        message("assistant", thinking([{"type": "text", "text": "A "}, {"text": "greeting."}]), "Hi"),
+    )
+    assert api.post("/apply-template", messages=in_parts)["prompt"].endswith(
+        "[SYSTEM_PROMPT]Write[THINK]a draft[/THINK]first.[/SYSTEM_PROMPT]"
+        "[INST]Hello[/INST][THINK]A greeting.[/THINK]Hi</s>[INST]Hello[/INST]"
+    )
+    spelled_out = chat(
+        ["Write[THINK]a draft[/THINK]first."],
+        {**message("assistant", "Hi"), "reasoning_content": "A greeting."},
+    )
+    first, second = (trace(api.chat(one)) for one in (in_parts, spelled_out))
+    assert first == second
+
+
+@pytest.mark.parametrize(
+    ("role", "part", "field"),
+    [
+        ("user", thinking("Hm"), "type"),
+        ("assistant", thinking("Hm", closed=False), "closed"),
+        ("assistant", thinking(1), "thinking"),
+        ("system", thinking([{"type": "image_url"}]), "thinking[0].type"),
+    ],
+)
+def test_a_bad_thinking_part_is_refused(thinker, role, part, field):
+    error = thinker.refusal("/v1/chat/completions", messages=[message(role, part), *HELLO])
+    assert error["param"] == f"messages[0].content[0].{field}"
 
 
 def test_earlier_reasoning_reaches_the_template(thinker):

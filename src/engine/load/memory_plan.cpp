@@ -81,6 +81,7 @@ double packed_bytes_on_gpu(DataType type) {
 double embedding_bytes(const Weights& weights, const Weights& stored) {
   double total = 0;
   for (const std::string& name : weights.names()) {
+    if (name.find(".layers.") != name.npos) continue;  // an MTP layer's copy of the table is never loaded
     const bool is_converted_table = is_per_layer_table(name) && weights.type(name) != stored.type(name);
     if (!is_embedding_table(name) && !is_converted_table) continue;
     total += values_of(weights.shape(name)) * stored_bytes_per_value(weights.type(name));

@@ -51,7 +51,7 @@ Message PromptReader::message(const Field& field) {
   for (const Field& picture : field["images"].items())
     append_parts(result.parts, picture.is_object() ? image_part(picture) : images(picture));
   if (field["content"] || (result.role != "assistant" && result.parts.empty()))
-    append_parts(result.parts, content(field["content"]));
+    append_parts(result.parts, content(field["content"], result));
   if (const std::string refusal = field["refusal"].text_or(""); !refusal.empty())
     result.parts.emplace_back(refusal);
   return result;

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "base/reasoning_markers.h"
 #include "base/strings.h"
 #include "server/common/request/upload.h"
 
@@ -36,6 +37,30 @@ ApiError mistake_in(const Prompt& prompt, const std::string& field, const std::s
     }
   }
   return {400, field + ": " + complaint, field};
+}
+
+/// Mistral's clients send a list of text parts, and vLLM's a string.
+std::string thinking_text(const Field& thinking) {
+  if (!thinking.is_array()) return thinking.text();
+  std::string text;
+  for (const Field& part : thinking.items()) {
+    part["type"].one_of({"text"}, "text");
+    text += part["text"].text();
+  }
+  return text;
+}
+
+/// In a system message, the part shows a Mistral model where to think.
+void add_thinking(const Field& part, Message& message, std::vector<Part>& parts) {
+  if (message.role != "assistant" && message.role != "system")
+    part["type"].refuse("can be thinking only in a system or assistant message");
+  if (!part["closed"].flag_or(true)) part["closed"].refuse("must be true");
+  const std::string text = thinking_text(part["thinking"]);
+  if (message.role == "assistant") {
+    message.reasoning += text;
+  } else {
+    parts.emplace_back(fmt::format("{}{}{}", kMistralReasoning.open, text, kMistralReasoning.close));
+  }
 }
 
 constexpr std::size_t kMostTextMebibytes = 8;
@@ -105,7 +130,7 @@ PromptReader::PromptReader(Call& call, Field body, std::string_view images_key)
   refuse_stray_images(body_, images_key);
 }
 
-std::vector<Part> PromptReader::content(const Field& field) {
+std::vector<Part> PromptReader::content(const Field& field, Message& message) {
   if (field.is_text()) return {field.text()};
   if (!field.is_array()) field.refuse("must be a string or an array of parts");
   std::vector<Part> parts;
@@ -113,6 +138,8 @@ std::vector<Part> PromptReader::content(const Field& field) {
     const Field type = part["type"];
     if (type.text() == "text" || type.text() == "refusal") {
       parts.emplace_back(part[type.text()].text());
+    } else if (type.text() == "thinking") {
+      add_thinking(part, message, parts);
     } else if (type.text() == "image_url") {
       append_parts(parts, image_part(part));
     } else if (type.text() == "file") {

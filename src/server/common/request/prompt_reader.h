@@ -79,7 +79,8 @@ class PromptReader {
 
  private:
   Message message(const Field& field);
-  std::vector<Part> content(const Field& field);
+  /// A `thinking` part of an assistant's `message` is added to its reasoning.
+  std::vector<Part> content(const Field& field, Message& message);
   std::vector<Part> image_part(const Field& part);
   void count_images(int count, const Field& field);
 

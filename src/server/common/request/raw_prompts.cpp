@@ -55,7 +55,7 @@ NamedPrompt PromptReader::raw_prompt(const Field& field) {
     message.parts = text_and_tokens(field, service_.model);
   } else if (field.is_object()) {
     refuse_stray_images(field, field["content"] ? "" : "multimodal_data");
-    message.parts = field["content"] ? content(field["content"]) : marked_text(field);
+    message.parts = field["content"] ? content(field["content"], message) : marked_text(field);
   } else {
     field.refuse("must be a string, an array of tokens, or an object with prompt_string");
   }
