@@ -84,6 +84,16 @@ def test_only_the_pdf_renderer_is_linked_to_poppler(prefix):
     assert "General Public License" in (prefix / "share/doc/fovea/licences/fovea-pdf").read_text()
 
 
+def test_only_the_video_decoder_is_linked_to_ffmpeg(prefix):
+    def needs_ffmpeg(path):
+        return "libavcodec" in output_of("readelf", "--dynamic", path)
+
+    assert needs_ffmpeg(prefix / "bin/fovea-video")
+    assert not needs_ffmpeg(prefix / "bin/fovea")
+    assert not needs_ffmpeg(next(prefix.glob("**/libfovea.so")))
+    assert "FFmpeg" in (prefix / "share/doc/fovea/licences/fovea-video").read_text()
+
+
 @pytest.mark.parametrize("example", ["ask", "ask_c"])
 def test_an_example_answers_as_the_program_does(examples, example, tiny_model, answer):
     assert output_of(examples / example, tiny_model, PHOTO, QUESTION).strip() == answer(64) != ""
@@ -156,7 +166,7 @@ def test_exactly_the_public_api_is_exported(prefix):
     )
     # Weak methods of the public classes are those that the headers define, or imply.
     symbols = re.sub(
-        r".* W fovea::(Grammar|Image|Model|Preprocessor|documents::\w+)::[~\w=]+\(.*\n", "", symbols
+        r".* W fovea::(Grammar|Image|Model|Preprocessor|Video|documents::\w+)::[~\w=]+\(.*\n", "", symbols
     )
     exported = {re.sub(r"[\[(].*", "", line.split(" ", 2)[2]) for line in symbols.splitlines()}
     headers = prefix / "include/fovea"

@@ -13,7 +13,7 @@ LEVELS = [
     ["types"],
     ["base"],
     ["quant", "tokenizer", "image", "net"],
-    ["chat", "checkpoint"],
+    ["chat", "checkpoint", "video"],
     ["constraints", "hub", "device"],
     ["nn"],
     ["models"],

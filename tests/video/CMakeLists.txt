@@ -3,4 +3,6 @@ if(NOT TARGET fovea_video_decoder)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
-fovea_test(video_test SOURCES ${sources} LIBRARIES fovea_net fovea_video)
+fovea_test(video_test
+  SOURCES ${sources} ${PROJECT_SOURCE_DIR}/src/video/ffmpeg/sandbox.cpp
+  LIBRARIES fovea_net fovea_video)

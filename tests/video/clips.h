@@ -21,7 +21,7 @@ inline constexpr int kBars = 12;
 inline std::string numbered(int count, const std::string& rate = "25", const std::string& filters = "null") {
   return fmt::format(
       "-f lavfi -i \"nullsrc=s={}x2:r={},trim=end_frame={},format=gray,geq='if(bitand(N,pow(2,X)),255,0)',"
-      "scale=96:64:flags=neighbor,format=yuv420p,{}\"",
+      "scale=96:64:flags=neighbor,setsar=1,format=yuv420p,{}\"",
       kBars, rate, count, filters);
 }
 
@@ -29,7 +29,7 @@ inline std::string numbered(int count, const std::string& rate = "25", const std
 inline const std::string kH264 = "-c:v libx264 -preset veryfast -bf 3 -b_strategy 0 -g 25 -sc_threshold 0";
 inline const std::string kHevc =
     "-c:v libx265 -preset ultrafast -x265-params log-level=none:keyint=25:min-keyint=25";
-inline const std::string kVp8 = "-c:v libvpx -deadline realtime -g 25";
+inline const std::string kVp8 = "-c:v libvpx -deadline realtime -cpu-used -8 -threads 1 -g 25";
 
 inline const std::uint8_t* pixel(const RgbImage& image, int x, int y) {
   return &image.pixels.at(std::size_t{3} * (y * image.size.width + x));

@@ -66,14 +66,14 @@ TEST_F(VideoPixels, FollowTheMatrixAndTheRange) {
   for (const Tags& tags : {Tags{"", 0.299, 0.114, false},
                            {"-colorspace bt709", 0.2126, 0.0722, false},
                            {"-colorspace bt709 -color_range pc", 0.2126, 0.0722, true}}) {
-    const double y = tags.is_full ? 70 : (70 - 16) * 255.0 / 219;
+    const double y = tags.is_full ? 90 : (90 - 16) * 255.0 / 219;
     const double chroma_scale = tags.is_full ? 1 : 255.0 / 224;
     const double red = y + 2 * (1 - tags.red_weight) * (200 - 128) * chroma_scale;
     const double blue = y + 2 * (1 - tags.blue_weight) * (150 - 128) * chroma_scale;
     const double green =
         (y - tags.red_weight * red - tags.blue_weight * blue) / (1 - tags.red_weight - tags.blue_weight);
     const Video video =
-        Video::from_file(make(flat("yuv420p", 70, 150, 200) + " -c:v ffv1 " + tags.options, "a.mkv"));
+        Video::from_file(make(flat("yuv420p", 90, 150, 200) + " -c:v ffv1 " + tags.options, "a.mkv"));
     EXPECT_THAT(colour_at(decoded(video, {0})[0], 30, 30), is_colour(red, green, blue, 2.5)) << tags.options;
   }
 }

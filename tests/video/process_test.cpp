@@ -1,14 +1,15 @@
 // The video decoder as a process.
 
 #include <fcntl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 #include <csignal>
 #include <sstream>
 
 #include "video/clips.h"
 #include "video/decoder_process.h"
+#include "video/ffmpeg/sandbox.h"
 
 namespace fovea::test {
 namespace {
@@ -63,6 +64,15 @@ TEST_F(VideoDecoder, GetsNoSecretAndNoDescriptorAndIsConfined) {
   });
   EXPECT_NE(decoder, 0);
   EXPECT_EQ(only_child(), 0);
+}
+
+TEST_F(VideoDecoder, CanOpenNoFileAndNoSocket) {
+  const std::filesystem::path file = folder_.write("secret", "sesame");
+  const auto count_openings = [&] {
+    return (::open(file.c_str(), O_RDONLY) >= 0 ? 1 : 0) + (socket(AF_UNIX, SOCK_STREAM, 0) >= 0 ? 1 : 0);
+  };
+  EXPECT_EXIT(_exit(count_openings()), testing::ExitedWithCode(2), "");
+  EXPECT_EXIT((video::enter_sandbox(), _exit(count_openings())), testing::ExitedWithCode(0), "");
 }
 
 TEST_F(VideoDecoder, EndsWithACancellationAnErrorOrACrash) {

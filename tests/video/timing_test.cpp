@@ -37,6 +37,8 @@ TEST_P(EveryKind, HasItsPicturesAtTheirFrames) {
   std::vector<int> frames = counted(30);
   frames.insert(frames.end(), {38, 47, 124, 200, 200, 276, 298, 299, 397, 398, 399});
   EXPECT_EQ(numbers_on(video, frames), frames);
+  // Parameter sets or a palette may come with the first picture only.
+  EXPECT_THAT(numbers_on(video, {333}), ElementsAre(333));
 }
 
 INSTANTIATE_TEST_SUITE_P(
@@ -48,20 +50,22 @@ INSTANTIATE_TEST_SUITE_P(
         {"Fragments", "a.mp4", kH264 + " -movflags frag_keyframe+empty_moov", "mp4", "h264"},
         {"Dash", "a.mp4", kH264 + " -movflags frag_keyframe+dash+global_sidx", "mp4", "h264"},
         {"Hevc", "a.mov", kHevc + " -tag:v hvc1", "mp4", "hevc"},
-        {"Av1", "a.mp4", "-c:v libaom-av1 -usage realtime -cpu-used 8 -g 25", "mp4", "av1"},
+        {"Av1", "a.mp4", "-c:v libaom-av1 -usage realtime -cpu-used 8 -threads 1 -g 25", "mp4", "av1"},
         {"ProRes", "a.mov", "-c:v prores", "mp4", "prores"},
         {"Matroska", "a.mkv", "-f lavfi -i sine=d=20:r=8000 -c:a pcm_u8 " + kH264, "matroska", "h264"},
-        {"Vp9", "a.webm", "-c:v libvpx-vp9 -deadline realtime -cpu-used 8 -g 25", "matroska", "vp9"},
+        {"Vp9", "a.webm", "-c:v libvpx-vp9 -deadline realtime -cpu-used 8 -threads 1 -g 25", "matroska",
+         "vp9"},
         {"LiveWebm", "a.webm", kVp8 + " -live 1", "matroska", "vp8"},
         {"OneKeyFrame", "a.webm", kVp8 + " -g 1000 -live 1", "matroska", "vp8"},
         {"TransportStream", "a.ts", kH264 + " -output_ts_offset 5000", "mpegts", "h264"},
         {"WrappingClock", "a.m2ts", kHevc + " -output_ts_offset 95435", "mpegts", "hevc"},
-        {"ProgramStream", "a.mpg", "-c:v mpeg2video -bf 2 -q:v 2", "mpeg", "mpeg2video"},
+        {"ProgramStream", "a.mpg", "-vf noise=alls=15:allf=t -c:v mpeg2video -bf 2 -q:v 2", "mpeg",
+         "mpeg2video"},
         {"Avi", "a.avi", "-c:v mpeg4 -bf 2 -q:v 2", "avi", "mpeg4"},
         {"AviH264", "a.avi", kH264, "avi", "h264"},
         {"AviPalette", "a.avi", "-c:v rawvideo -pix_fmt pal8", "avi", "rawvideo"},
         {"Flv", "a.flv", kH264, "flv", "h264"},
-        {"Wmv", "a.wmv", "-c:v wmv2 -q:v 2", "asf", "wmv2"},
+        {"Wmv", "a.wmv", "-c:v wmv2 -q:v 8", "asf", "wmv2"},
         {"Ogg", "a.ogv", "-c:v libtheora -q:v 8", "ogg", "theora"},
         {"Gif", "a.gif", "", "gif", "gif"},
     }),
@@ -69,13 +73,14 @@ INSTANTIATE_TEST_SUITE_P(
 
 using VideoTiming = ClipTest;
 
-TEST_F(VideoTiming, KeepsARateThatTheContainerRounds) {
+TEST_F(VideoTiming, KeepsARateThatTheContainerRoundsOrPads) {
   make(numbered(100, "30000/1001") + " " + kH264 + " a.mkv " + kH264, "a.mp4");
-  for (const char* name : {"a.mkv", "a.mp4"}) {
+  make("-i a.mp4 -c copy", "a.avi");  // every other chunk is empty
+  for (const char* name : {"a.mkv", "a.mp4", "a.avi"}) {
     const Video video = open(name);
-    EXPECT_DOUBLE_EQ(video.info().fps, 30000.0 / 1001);
-    ASSERT_EQ(video.info().frames, 100);
-    EXPECT_EQ(numbers_on(video, counted(100)), counted(100));
+    EXPECT_DOUBLE_EQ(video.info().fps, 30000.0 / 1001) << name;
+    ASSERT_EQ(video.info().frames, 100) << name;
+    EXPECT_EQ(numbers_on(video, counted(100)), counted(100)) << name;
   }
 }
 

@@ -100,6 +100,8 @@ void Input::read_header() {
   AVFormatContext* format = allocated(avformat_alloc_context());
   format->pb = io_.get();
   format->io_open = deny_opening;
+  // A program stream leaves out the times of display that follow from the others.
+  if (file_.container == "mpeg") format->flags |= AVFMT_FLAG_GENPTS;
   format->protocol_whitelist = allocated(av_strdup("none"));
   const int result = avformat_open_input(&format, "", demuxer, nullptr);
   format_.reset(format);
