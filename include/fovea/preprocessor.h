@@ -33,15 +33,18 @@ class Preprocessor {
 
   bool reads_video() const;
 
-  /// `limits` are as ModelOptions::video_limits, and `own` as Video::budget. No context is taken into account.
-  VideoCost video_cost(const VideoInfo& video, const VideoBudget& limits = {}, const VideoBudget& own = {}) const;
+  /// `limits` are as ModelOptions::video_limits, and `own` as Video::budget. No context is taken into
+  /// account.
+  VideoCost video_cost(const VideoInfo& video, const VideoBudget& limits = {},
+                       const VideoBudget& own = {}) const;
 
   /// The frames that VideoCost lists, resampled.
   std::vector<RgbImage> frames(const Video& video, const VideoBudget& limits = {},
                                const std::stop_token& stop = {}) const;
 
   /// One picture of them all, row by row, with gaps between them.
-  RgbImage draw_frames(const Video& video, const VideoBudget& limits = {}, const std::stop_token& stop = {}) const;
+  RgbImage draw_frames(const Video& video, const VideoBudget& limits = {},
+                       const std::stop_token& stop = {}) const;
 
  private:
   Preprocessor() = default;

@@ -28,7 +28,7 @@ constexpr std::array kArguments = {"context",
                                    "cpu_moe_layers",
                                    "tensor_split",
                                    "main_gpu",
-"video_max_tokens"};
+                                   "video_max_tokens"};
 static_assert(kArguments.size() == static_cast<std::size_t>(Setting::video_max_tokens) + 1);
 
 const char* exception_name(const std::exception& error) {

@@ -84,29 +84,36 @@ bool Preprocessor::reads_video() const {
   return video_->reads_video();
 }
 
-VideoPlan Preprocessor::plan_video(const VideoInfo& video, const VideoBudget& limits, const VideoBudget& own) const {
+VideoPlan Preprocessor::plan_video(const VideoInfo& video, const VideoBudget& limits,
+                                   const VideoBudget& own) const {
   const VideoTiler& tiler = video_->tiler("video");
   return tiler.plan(video, {limits, most_tile_tokens(*tiler_, video.size, image_limits_)}, own);
 }
 
-VideoCost Preprocessor::video_cost(const VideoInfo& video, const VideoBudget& limits, const VideoBudget& own) const {
+VideoCost Preprocessor::video_cost(const VideoInfo& video, const VideoBudget& limits,
+                                   const VideoBudget& own) const {
   return plan_video(video, limits, own).cost();
 }
 
-std::vector<RgbImage> Preprocessor::frames(const Video& video, const VideoBudget& limits, const std::stop_token& stop) const {
+std::vector<RgbImage> Preprocessor::frames(const Video& video, const VideoBudget& limits,
+                                           const std::stop_token& stop) const {
   const VideoTiler& tiler = video_->tiler(video.name());
   const VideoPlan plan = plan_video(video.info(), limits, video.budget());
   std::vector<RgbImage> pictures;
-  video.decode(plan.frames, [&](const RgbImage& frame) { pictures.push_back(tiler.resample(frame, plan.tile, nullptr)); }, stop);
+  video.decode(
+      plan.frames,
+      [&](const RgbImage& frame) { pictures.push_back(tiler.resample(frame, plan.tile, nullptr)); }, stop);
   return pictures;
 }
 
-RgbImage Preprocessor::draw_frames(const Video& video, const VideoBudget& limits, const std::stop_token& stop) const {
+RgbImage Preprocessor::draw_frames(const Video& video, const VideoBudget& limits,
+                                   const std::stop_token& stop) const {
   const std::vector<RgbImage> pictures = frames(video, limits, stop);
   const auto [width, height] = pictures.front().size;
   const auto across = static_cast<int>(std::ceil(std::sqrt(pictures.size())));
   std::vector<Rect> places;
-  for (int i = 0; i < std::ssize(pictures); ++i) places.push_back({i % across * width, i / across * height, width, height});
+  for (int i = 0; i < std::ssize(pictures); ++i)
+    places.push_back({i % across * width, i / across * height, width, height});
   return draw_apart(pictures, std::move(places));
 }
 

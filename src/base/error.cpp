@@ -25,7 +25,7 @@ constexpr std::array kFields = {"context",
                                 "cpu_moe_layers",
                                 "tensor_split",
                                 "main_gpu",
-"the videos' max_tokens"};
+                                "the videos' max_tokens"};
 static_assert(kFields.size() == static_cast<std::size_t>(Setting::video_max_tokens) + 1);
 
 std::string in_library_words(const Remedy& remedy) {

@@ -18,7 +18,7 @@
 namespace fovea {
 
 struct ChatPart {
-  PromptText text;  ///< of an image, the markup that stands for it in a plain string
+  PromptText text;        ///< of an image, the markup that stands for it in a plain string
   bool is_image = false;  ///< or a video
   bool is_video = false;
 };

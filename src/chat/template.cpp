@@ -28,7 +28,9 @@ Value content_of(const ChatMessage& message) {
   if (message.form == ContentForm::text) return checked_string(joined_text(message.parts), "a message");
   jinja::List parts;
   for (const ChatPart& part : message.parts) {
-    parts.push_back(object({{"type", Value::markup(part.is_video ? "video" : part.is_image ? "image" : "text")},
+    parts.push_back(object({{"type", Value::markup(part.is_video   ? "video"
+                                                   : part.is_image ? "image"
+                                                                   : "text")},
                             {"text", part.is_image ? Value() : checked_string(part.text, "a message")}}));
   }
   return Value::list(std::move(parts));

@@ -39,7 +39,7 @@ struct Tile {
   Size size;
   std::vector<std::uint8_t> bytes;
   std::vector<float> floats;
-  Size masked;  ///< columns and rows of patches, at the right and the bottom, that hold only padding
+  Size masked;     ///< columns and rows of patches, at the right and the bottom, that hold only padding
   int frames = 1;  ///< of a clip, each of `size`, one after another in `bytes`
 };
 

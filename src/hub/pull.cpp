@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 
 // Each list ends with the file whose presence is taken to mean that the list is done.
 constexpr std::array kConfigurationFiles = {kAdapterFile, "preprocessor_config.json", "processor_config.json",
- "video_preprocessor_config.json", "config.json"};
+                                            "video_preprocessor_config.json", "config.json"};
 constexpr std::array kTextFiles = {"generation_config.json", "chat_template.json",      "chat_template.jinja",
                                    "tokenizer_config.json",  "special_tokens_map.json", "tokenizer.json"};
 // Seldom read here, but transformers needs them to load the same snapshot.

@@ -80,7 +80,8 @@ int fraction_bits(std::span<const double> weights, ResizeStyle style) {
 }
 
 std::int32_t to_fixed_point(double weight, int bits) {
-  return static_cast<std::int32_t>(weight * (1 << bits) + std::copysign(0.5, weight)) * (1 << (kWeightBits - bits));
+  return static_cast<std::int32_t>(weight * (1 << bits) + std::copysign(0.5, weight)) *
+         (1 << (kWeightBits - bits));
 }
 
 /// The taps of every output position along one axis.
@@ -196,7 +197,8 @@ RgbImage resize_width(const RgbImage& image, int width, Filter filter, ResizeSty
   return result;
 }
 
-RgbImage resize_height(const RgbImage& image, int height, Filter filter, ResizeStyle style, ThreadPool* pool) {
+RgbImage resize_height(const RgbImage& image, int height, Filter filter, ResizeStyle style,
+                       ThreadPool* pool) {
   const FilterTaps taps(image.size.height, height, filter, style);
   RgbImage result = white_image({image.size.width, height});
   for_each_band(height, pool, [&](int top, int rows) {
@@ -217,8 +219,12 @@ bool height_goes_first(Size from, Size to) {
 RgbImage resize_as(ResizeStyle style, const RgbImage& image, Size size, Filter filter, ThreadPool* pool) {
   require_whole(image);
   if (size.width < 1 || size.height < 1) fail("cannot resize an image to {}x{}", size.width, size.height);
-  const auto across = [&](const RgbImage& from) { return resize_width(from, size.width, filter, style, pool); };
-  const auto down = [&](const RgbImage& from) { return resize_height(from, size.height, filter, style, pool); };
+  const auto across = [&](const RgbImage& from) {
+    return resize_width(from, size.width, filter, style, pool);
+  };
+  const auto down = [&](const RgbImage& from) {
+    return resize_height(from, size.height, filter, style, pool);
+  };
   if (size == image.size) return image;
   if (size.height == image.size.height) return across(image);
   if (size.width == image.size.width) return down(image);

@@ -68,7 +68,9 @@ PromptText raw_text(const PromptFormat& format, const Prompt& prompt) {
     return text;
   };
   const PromptText text_alone = text_with(false, false);
-  const auto lacks = [&](std::string_view markup) { return text_alone.str().find(markup) == std::string::npos; };
+  const auto lacks = [&](std::string_view markup) {
+    return text_alone.str().find(markup) == std::string::npos;
+  };
   return text_with(lacks(format.placeholder(0).str()), lacks(format.video().placeholder));
 }
 

@@ -12,7 +12,8 @@ VideoSupport::VideoSupport(const Checkpoint& checkpoint) {
   try {
     if (checkpoint.may_take_projector) refuse_images(model, true);
     if (family.load_video_tiler != nullptr) tiler_ = family.load_video_tiler(checkpoint.folder);
-    if (!tiler_) fail("{} reads only {}, not video", model, family.load_tiler != nullptr ? "text and images" : "text");
+    if (!tiler_)
+      fail("{} reads only {}, not video", model, family.load_tiler != nullptr ? "text and images" : "text");
   } catch (const Error& error) {
     refusal_ = error;
   }

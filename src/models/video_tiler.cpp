@@ -68,7 +68,8 @@ VideoCost VideoPlan::cost() const {
   return {frames, frame_size(), tiles(), static_cast<int>(tokens()), notice};
 }
 
-VideoPlan VideoTiler::plan(const VideoInfo& video, const VideoLimits& limits, const VideoBudget& request) const {
+VideoPlan VideoTiler::plan(const VideoInfo& video, const VideoLimits& limits,
+                           const VideoBudget& request) const {
   check_video_info(video);
   const FrameRule rule = chosen_rule(usual_, limits.budget, request);
   VideoPlan full{video, sample(video, rule), frames_per_tile_};
@@ -95,12 +96,17 @@ VideoPlan VideoTiler::plan(const VideoInfo& video, const VideoLimits& limits, co
 VideoPlan VideoTiler::reduced(VideoPlan plan, FrameRule rule, int tokens, int tile_tokens) const {
   if (plan.tokens() <= tokens && plan.tile.tokens() <= tile_tokens) return plan;
   const Size size = plan.source.size;
-  const int useful = plan_tile(size, frames_per_tile_, std::min({kUsefulTileTokens, tokens, tile_tokens})).tokens();
-  if (const int tiles = std::max(tokens / useful, 1); tiles < plan.tiles()) {
+  const int useful = std::min({kUsefulTileTokens, tokens, tile_tokens});
+  const int tiles = std::max(tokens / plan_tile(size, frames_per_tile_, useful).tokens(), 1);
+  if (tiles < plan.tiles()) {
     rule.max_frames = tiles * frames_per_tile_;
     plan.frames = sample(plan.source, rule);
   }
-  plan.tile = plan_tile(size, static_cast<int>(plan.frames.size()), std::min(tokens / plan.tiles(), tile_tokens));
+  const auto frames = static_cast<int>(plan.frames.size());
+  const int share = std::min(tokens / plan.tiles(), tile_tokens);
+  // Sides round down, so asking for just the share could lose a row that fits.
+  plan.tile = plan_tile(size, frames, std::max(share, useful));
+  if (plan.tile.tokens() > share) plan.tile = plan_tile(size, frames, share);
   return plan;
 }
 

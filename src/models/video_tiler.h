@@ -56,21 +56,22 @@ class VideoTiler {
  public:
   virtual ~VideoTiler() = default;
 
-  /// The makers' plan, unless that is over a limit. Frames are then made smaller, as long as they stay useful,
-  /// and then fewer. Fails if even one tile is over a budget.
+  /// The makers' plan, unless that is over a limit. Frames are then made smaller, as long as they stay
+  /// useful, and then fewer. Fails if even one tile is over a budget.
   VideoPlan plan(const VideoInfo& video, const VideoLimits& limits, const VideoBudget& request = {}) const;
 
   /// A decoded frame in the size of a tile. `pool` may be null.
   virtual RgbImage resample(const RgbImage& frame, const ImagePlan& tile, ThreadPool* pool) const = 0;
 
  protected:
-  explicit VideoTiler(FrameRule usual, int frames_per_tile = 1) : usual_(usual), frames_per_tile_(frames_per_tile) {}
+  explicit VideoTiler(FrameRule usual, int frames_per_tile = 1)
+      : usual_(usual), frames_per_tile_(frames_per_tile) {}
 
   /// From one frame to `rule.max_frames`.
   virtual std::vector<int> sample(const VideoInfo& video, const FrameRule& rule) const = 0;
 
-  /// The makers' plan for each tile of a clip of this many sampled frames. If that has more than `tokens`, the
-  /// largest that has not, or else the smallest.
+  /// The makers' plan for each tile of a clip of this many sampled frames. If that has more than `tokens`,
+  /// the largest that has not, or else the smallest.
   virtual ImagePlan plan_tile(Size frame, int frames, int tokens) const = 0;
 
  private:

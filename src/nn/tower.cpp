@@ -168,7 +168,9 @@ Tensor add_frames(Device& device, const VisionTransformer& tower, std::span<cons
 Tensor embed_patches(Device& device, const VisionTransformer& tower, std::span<const Tile* const> tiles,
                      const PassIndex& index) {
   const std::vector<Tensor> tables = position_tables(device, tower, index);
-  const auto positions = [&] { return tables.empty() ? Tensor{} : device.gather_rows(tables, index.positions); };
+  const auto positions = [&] {
+    return tables.empty() ? Tensor{} : device.gather_rows(tables, index.positions);
+  };
   Tensor x;
   if (tiles.front()->frames > 1) {
     x = add_frames(device, tower, tiles, index, positions());

@@ -26,7 +26,7 @@ constexpr std::array kFlags = {"-c",
                                "--n-cpu-moe",
                                "--tensor-split",
                                "--main-gpu",
-"--video-max-tokens"};
+                               "--video-max-tokens"};
 static_assert(kFlags.size() == static_cast<std::size_t>(Setting::video_max_tokens) + 1);
 
 std::string for_client(const Remedy& remedy) {

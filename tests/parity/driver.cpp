@@ -101,7 +101,8 @@ json answer(const std::string& model_name, const json& request) {
     for (const json& sides : request.at("sizes"))
       plans.push_back(plan(*preprocessor, {sides.at(0), sides.at(1)}));
   }
-  return {{"cases", cases}, {"refused", refused}, {"stops", stops}, {"plans", plans}, {"clip_plans", clip_plans}};
+  return {
+      {"cases", cases}, {"refused", refused}, {"stops", stops}, {"plans", plans}, {"clip_plans", clip_plans}};
 }
 
 json measure(const std::string& model_name, const json& request) {

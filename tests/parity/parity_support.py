@@ -19,5 +19,13 @@ def tiny_record(kind: str) -> Record:
     return read_record(EXPECTED / "tiny" / f"{kind}.json")
 
 
+def clip_record(kind: str, *, brief: bool = False) -> Record:
+    """`brief` leaves out the longest case."""
+    record = read_record(EXPECTED / "clips" / f"{kind}.json")
+    if brief:
+        del record["cases"]["over-an-hour"]
+    return record
+
+
 def is_hub_unavailable(error: str) -> bool:
     return "cannot reach" in error or "offline mode" in error

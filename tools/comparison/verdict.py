@@ -57,7 +57,9 @@ def judge(expected: Record, actual: Record, overall_limit: float | None = None) 
         floats = {index for index, digest in enumerate(reference["tiles"]) if digest is None}
         tiles = [None if index in floats else digest for index, digest in enumerate(fovea["tiles"])]
         verdict.problems += _differences(f"{name}: tiles", reference["tiles"], tiles)
-        verdict.problems += _differences(f"{name}: frames", reference.get("frames", []), fovea.get("frames", []))
+        verdict.problems += _differences(
+            f"{name}: frames", reference.get("frames", []), fovea.get("frames", [])
+        )
         steps = zip(reference["steps"], fovea["steps"], strict=True)
         verdict.divergences[name] = [kl_divergence(p["logprobs"], q["logprobs"]) for p, q in steps]
         if not overall_limit:
@@ -73,7 +75,9 @@ def judge(expected: Record, actual: Record, overall_limit: float | None = None) 
     verdict.problems += _differences(
         "plans [width, height, tiles, tokens]", expected["plans"], actual["plans"]
     )
-    verdict.problems += _differences("plans of clips", expected.get("clip_plans", []), actual.get("clip_plans", []))
+    verdict.problems += _differences(
+        "plans of clips", expected.get("clip_plans", []), actual.get("clip_plans", [])
+    )
     return verdict
 
 

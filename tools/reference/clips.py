@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from PIL.Image import Image
-from transformers import AutoProcessor, PreTrainedTokenizerFast
+from transformers import AutoProcessor, PreTrainedTokenizerFast, logging
 from transformers.video_utils import VideoMetadata
 
 from reference.family import Conversation, Family, ModelInput, Refusal
@@ -30,6 +30,7 @@ class Resized(Exception):
 class ClipReference(ABC):
     def __init__(self, family: Family, images: Any) -> None:
         """`images` is the family's Pillow image processor. Videos have none but torchvision's."""
+        logging.set_verbosity_error()  # it would warn of every thin frame
         self.family = family
         self.processor = AutoProcessor.from_pretrained(family.folder)
         self.processor.image_processor = images
@@ -86,7 +87,9 @@ class ClipReference(ABC):
         videos = self.processor.video_processor
         try:
             with patch.object(videos, "rescale_and_normalize", stop):
-                videos([frames], do_sample_frames=False, do_convert_rgb=False, input_data_format="channels_first")
+                videos(
+                    [frames], do_sample_frames=False, do_convert_rgb=False, input_data_format="channels_first"
+                )
         except Resized as end:
             return end.args[0]
         except ValueError as error:

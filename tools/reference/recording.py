@@ -23,7 +23,18 @@ from comparison.cases import SUITES, sweep_clips, sweep_sizes
 from comparison.hidden_states import PROMPTS, Summary, summarise
 from comparison.pictures import picture_file
 from comparison.questions import Question, lengthened
-from comparison.records import DECIMALS, Case, Clip, Message, Record, Step, clips_of, frame_names, picture_names, run_length_code
+from comparison.records import (
+    DECIMALS,
+    Case,
+    Clip,
+    Message,
+    Record,
+    Step,
+    clips_of,
+    frame_names,
+    picture_names,
+    run_length_code,
+)
 from reference.clips import ClipReference, SampledClip
 from reference.family import Conversation, Family, ModelInput, Refusal
 
@@ -162,9 +173,13 @@ def _prepare(family: Family, messages: list[Message]) -> ModelInput:
 
 
 def _sample(family: Family, clip: Clip) -> SampledClip:
-    metadata = _clips(family).sample(clip["frames"], clip["fps"], clip.get("take_fps"), clip.get("max_frames"))
+    metadata = _clips(family).sample(
+        clip["frames"], clip["fps"], clip.get("take_fps"), clip.get("max_frames")
+    )
     names = frame_names(clip)
-    return SampledClip(np.stack([_upright_on_white(names[index]) for index in metadata.frames_indices]), metadata)
+    return SampledClip(
+        np.stack([_upright_on_white(names[index]) for index in metadata.frames_indices]), metadata
+    )
 
 
 def _upright_on_white(name: str) -> Image.Image:

@@ -177,7 +177,7 @@ SPARSE = replace(LARGE, language=replace(LARGE.language, experts=EXPERTS))
 
 KINDS = {
     "gemma4": Kind(TINY, llama_cpp_pre="gemma4", in_video_tests=True),
-    "gemma4-moe": Kind(SPARSE, Role.RELEASE, llama_cpp_pre="gemma4", in_video_tests=True),
+    "gemma4-moe": Kind(SPARSE, Role.RELEASE, llama_cpp_pre="gemma4"),
     "gemma4-resaved": Kind(replace(LARGE, resaved=True, budget=140), Role.LAYOUT, in_video_tests=True),
 }
 

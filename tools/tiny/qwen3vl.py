@@ -15,7 +15,10 @@ from tiny.vocabularies import QWEN
 from tiny.weights import Tensor, Weights
 
 SAMPLING = {"do_sample": True, "repetition_penalty": 1.0, "temperature": 0.7, "top_k": 20, "top_p": 0.8}
-VIDEO = {"video_processor_type": "Qwen3VLVideoProcessor", "size": {"longest_edge": 25_165_824, "shortest_edge": 4096}}
+VIDEO = {
+    "video_processor_type": "Qwen3VLVideoProcessor",
+    "size": {"longest_edge": 25_165_824, "shortest_edge": 4096},
+}
 CAPPED_VIDEO = VIDEO | {"fps": 1.5, "max_frames": 45, "cap_pixels_per_frame": True, "max_video_tokens": 20}
 
 
@@ -133,7 +136,9 @@ KINDS = {
     "qwen3vl-moe": Kind(
         with_experts(replace(EXPERTS, layout="transposed")), Role.RELEASE, llama_cpp_pre="qwen2"
     ),
-    "qwen3vl-moe-resaved": Kind(replace(with_experts(EXPERTS), video=CAPPED_VIDEO), Role.LAYOUT, in_video_tests=True),
+    "qwen3vl-moe-resaved": Kind(
+        replace(with_experts(EXPERTS), video=CAPPED_VIDEO), Role.LAYOUT, in_video_tests=True
+    ),
     "qwen3vl-outliers": Kind(replace(TINY, plant=outliers), Role.NUMERICS),
 }
 

@@ -62,8 +62,8 @@ struct ModelOptions {
   std::vector<float> tensor_split;  ///< each GPU's proportion of the layers; empty goes by their free memory
   bool warms_up = true;  ///< a GPU answers two short prompts at load, so that the first request is not slower
 
-  /// For every clip. `fps` and `max_frames` replace the model's own, and `max_tokens` is 4,096 if it is unset.
-  /// A clip's own budget may choose another rate, and stays within the other two.
+  /// For every clip. `fps` and `max_frames` replace the model's own, and `max_tokens` is 4,096 if it is
+  /// unset. A clip's own budget may choose another rate, and stays within the other two.
   VideoBudget video_limits;
   /// For the embeddings of recent clips, in the host's memory. Unset, it is tile_cache_bytes or what the
   /// largest clip takes, whichever is more, and 0 if tile_cache_bytes is.

@@ -161,7 +161,9 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
                     .tiler = std::move(tiler),
                     .may_take_projector = checkpoint.may_take_projector,
                     .prefill_chunk_tokens = options.batch_rows,
-                    .image_limits = options.image_limits, .video = VideoSupport(checkpoint), .video_limits = options.video_limits};
+                    .image_limits = options.image_limits,
+                    .video = VideoSupport(checkpoint),
+                    .video_limits = options.video_limits};
   model.device = device_for(model, split, {});
   model.image_device = device_for(model, split, {ModelPart::Kind::images});
 

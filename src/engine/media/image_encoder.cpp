@@ -24,7 +24,8 @@ std::int64_t missing_pixels(std::span<const SharedImage> images) {
 /// Reports progress over the distinct tiles that a request did not find ready, and the tiles of its clips.
 class TileProgress {
  public:
-  TileProgress(std::span<const SharedImage> images, int clip_tiles, const GenerationOptions& options) : options_(options), clip_tiles_left_(clip_tiles) {
+  TileProgress(std::span<const SharedImage> images, int clip_tiles, const GenerationOptions& options)
+      : options_(options), clip_tiles_left_(clip_tiles) {
     for (const SharedImage& image : images) {
       for (const RequestTile& entry : image->tiles) {
         if (entry.is_new) missing_.insert(entry.key);
@@ -52,7 +53,8 @@ class TileProgress {
 
   void report() {
     has_reported_ = true;
-    if (options_.on_progress) options_.on_progress({Progress::Stage::encoding_tiles, total_ - left(), total_});
+    if (options_.on_progress)
+      options_.on_progress({Progress::Stage::encoding_tiles, total_ - left(), total_});
   }
 
   const GenerationOptions& options_;
@@ -95,7 +97,8 @@ std::vector<Tensor> ImageEncoder::encode(const PlannedPrompt& prompt, std::span<
 
   for (auto first = clip_tiles.begin(), end = first; first != clip_tiles.end(); first = end) {
     const SharedClip& clip = clip_tile_at(prompt, *first).clip;
-    end = std::find_if(first, clip_tiles.end(), [&](int image) { return clip_tile_at(prompt, image).clip != clip; });
+    end = std::find_if(first, clip_tiles.end(),
+                       [&](int image) { return clip_tile_at(prompt, image).clip != clip; });
     encode_clip(prompt, {first, end}, options, rows, [&](int count) { progress.add_clip_tiles(count); });
   }
 
@@ -112,25 +115,27 @@ void ImageEncoder::encode_clip(const PlannedPrompt& prompt, std::span<const int>
   for (const int image : images) tiles.push_back(clip_tile_at(prompt, image).index);
   // Passes are kept small where that costs no speed, since nothing is encoded until the first is full.
   constexpr std::int64_t kMostAtOnce = 16;
-  const std::int64_t at_once = std::clamp<std::int64_t>(batcher_.pass_pixels() / pixels_in(clip.plan.frame_size()), 1, kMostAtOnce);
+  const std::int64_t at_once =
+      std::clamp<std::int64_t>(batcher_.pass_pixels() / pixels_in(clip.plan.frame_size()), 1, kMostAtOnce);
 
   auto next = images.begin();
   SharedImage previous;  // keeps a still scene's tile, however small the cache is
-  cutter_.cut_clip(clip, tiles, static_cast<int>(at_once), cache_for(options), options, [&](SharedImage group) {
-    on_tiles(0);
-    {
-      ChunkQueue::Ticket ticket(encoding_, missing_pixels({&group, 1}));
-      encode_missing(group, ticket, options.stop, [] {});
-    }
-    tiles_reused_ += std::ranges::count(group->tiles, false, &RequestTile::was_encoded);
-    for (const RequestTile& entry : group->tiles) {
-      const int image = *next++;
-      rows[image] = gather({entry.pin.rows()}, prompt.image_plans[image], options.stop);
-      clips_.keep(prompt, image, rows[image], options);
-    }
-    previous = std::move(group);
-    on_tiles(static_cast<int>(previous->tiles.size()));
-  });
+  cutter_.cut_clip(clip, tiles, static_cast<int>(at_once), cache_for(options), options,
+                   [&](SharedImage group) {
+                     on_tiles(0);
+                     {
+                       ChunkQueue::Ticket ticket(encoding_, missing_pixels({&group, 1}));
+                       encode_missing(group, ticket, options.stop, [] {});
+                     }
+                     tiles_reused_ += std::ranges::count(group->tiles, false, &RequestTile::was_encoded);
+                     for (const RequestTile& entry : group->tiles) {
+                       const int image = *next++;
+                       rows[image] = gather({entry.pin.rows()}, prompt.image_plans[image], options.stop);
+                       clips_.keep(prompt, image, rows[image], options);
+                     }
+                     previous = std::move(group);
+                     on_tiles(static_cast<int>(previous->tiles.size()));
+                   });
 }
 
 std::shared_ptr<TileCache> ImageEncoder::cache_for(const GenerationOptions& options) const {
@@ -169,7 +174,8 @@ Tensor ImageEncoder::assemble(SharedImage image, const ImagePlan& plan, const st
   return gather(std::move(sources), plan, stop);
 }
 
-Tensor ImageEncoder::gather(std::vector<Tensor> sources, const ImagePlan& plan, const std::stop_token& stop) const {
+Tensor ImageEncoder::gather(std::vector<Tensor> sources, const ImagePlan& plan,
+                            const std::stop_token& stop) const {
   sources.push_back(model_.separators);
   const auto device = model_.lock_device(stop);
   Device& tower = *model_.image_device;

@@ -9,11 +9,13 @@
 
 namespace fovea {
 
-/// Turns images and clips into the decoder's input embeddings, on the threads of the requests that bring them.
+/// Turns images and clips into the decoder's input embeddings, on the threads of the requests that bring
+/// them.
 class ImageEncoder {
  public:
   /// `shared_pixels` is as for TileBatcher.
-  ImageEncoder(const LoadedModel& model, std::size_t cache_bytes, std::int64_t shared_pixels, std::size_t clip_bytes = 0)
+  ImageEncoder(const LoadedModel& model, std::size_t cache_bytes, std::int64_t shared_pixels,
+               std::size_t clip_bytes = 0)
       : model_(model),
         cache_(std::make_shared<TileCache>(cache_bytes)),
         clips_(model, clip_bytes),
@@ -35,8 +37,8 @@ class ImageEncoder {
   /// `on_pass` is called between passes, where a slow callback holds up nobody else.
   void encode_missing(const SharedImage& image, ChunkQueue::Ticket& ticket, const std::stop_token& stop,
                       const std::function<void()>& on_pass);
-  /// `images` are tiles of one clip. Each gets its place in `rows`. `on_tiles` is told how many more are done,
-  /// which at first is none.
+  /// `images` are tiles of one clip. Each gets its place in `rows`. `on_tiles` is told how many more are
+  /// done, which at first is none.
   void encode_clip(const PlannedPrompt& prompt, std::span<const int> images, const GenerationOptions& options,
                    std::span<Tensor> rows, const std::function<void(int)>& on_tiles);
   Tensor assemble(SharedImage image, const ImagePlan& plan, const std::stop_token& stop);

@@ -26,7 +26,9 @@ class TileBatcher {
 
   bool shares_passes() const { return shared_pixels_ > 0; }
   /// What one pass has room for.
-  std::int64_t pass_pixels() const { return shares_passes() ? shared_pixels_ : model_.image_device->pixels_per_pass(); }
+  std::int64_t pass_pixels() const {
+    return shares_passes() ? shared_pixels_ : model_.image_device->pixels_per_pass();
+  }
 
   /// Lets the passes of other images take this one's tiles, for as long as its request keeps it.
   void offer(const SharedImage& image);

@@ -101,7 +101,8 @@ TileCutter::TileCutter(const LoadedModel& model, const ChunkQueue& tower)
     : model_(model),
       tower_(tower),
       most_at_once_(images_at_once(*model.pool)),
-      image_decoding_(most_at_once_), clip_decoding_(most_at_once_) {}
+      image_decoding_(most_at_once_),
+      clip_decoding_(most_at_once_) {}
 
 std::vector<SharedImage> TileCutter::cut(const PlannedPrompt& prompt, std::span<const int> images,
                                          const std::shared_ptr<TileCache>& cache,
@@ -110,16 +111,17 @@ std::vector<SharedImage> TileCutter::cut(const PlannedPrompt& prompt, std::span<
   std::stop_source source;
   const std::stop_callback pass_on(options.stop, [&] { source.request_stop(); });
   const auto cut_all = [&] {
-    for_each_at_once(static_cast<int>(images.size()), std::min(most_at_once_, model_.pool->threads()),
-                     [&](int i) {
-                       try {
-                         handover.put(i, cut_image(std::get<Image>(prompt.images[images[i]]), prompt.image_plans[images[i]],
-                                                   cache, options.cache_salt, source.get_token()));
-                       } catch (...) {
-                         handover.put(i, nullptr);
-                         throw;
-                       }
-                     });
+    for_each_at_once(
+        static_cast<int>(images.size()), std::min(most_at_once_, model_.pool->threads()), [&](int i) {
+          try {
+            handover.put(
+                i, cut_image(std::get<Image>(prompt.images[images[i]]), prompt.image_plans[images[i]], cache,
+                             options.cache_salt, source.get_token()));
+          } catch (...) {
+            handover.put(i, nullptr);
+            throw;
+          }
+        });
   };
   // If no thread can be started, the work is deferred too.
   constexpr auto kLater = std::launch::deferred;
@@ -152,7 +154,8 @@ SharedImage TileCutter::cut_image(const Image& image, const ImagePlan& plan,
   return cut;
 }
 
-void TileCutter::with_threads(const std::stop_token& stop, const std::function<void(ThreadPool&)>& work) const {
+void TileCutter::with_threads(const std::stop_token& stop,
+                              const std::function<void(ThreadPool&)>& work) const {
   // Taking the device lock would idle a GPU, or the threads of a tower that these tiles must wait for anyway.
   if (const bool uses_gpu = has_tower_on_gpu(model_); uses_gpu || tower_.is_busy()) {
     SideThreads side(divide_up(model_.pool->threads(), uses_gpu ? 2 : 4), stop);

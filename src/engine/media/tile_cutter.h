@@ -40,7 +40,8 @@ struct RequestTile {
   bool was_encoded = false;  ///< itself, and not an equal one
 };
 
-/// The tiles of one image, or some of a clip. Another request's pass may hold them beyond the end of their own.
+/// The tiles of one image, or some of a clip. Another request's pass may hold them beyond the end of their
+/// own.
 struct CutImage {
   std::shared_ptr<TileCache> cache;  ///< outlives the pins
   std::list<RequestTile> tiles;
@@ -58,15 +59,15 @@ class TileCutter {
   /// Is given an image that is cut, and then any that follow it and are cut too.
   using Meanwhile = std::function<void(std::span<const SharedImage>)>;
 
-  /// The tiles of each of the prompt's `images`, which are stills, several images at a time. Fails as the first bad one does.
-  /// Of `options`, only stop and cache_salt count. Until the last is cut or one has failed, this thread calls
-  /// `meanwhile` for each in turn.
+  /// The tiles of each of the prompt's `images`, which are stills, several images at a time. Fails as the
+  /// first bad one does. Of `options`, only stop and cache_salt count. Until the last is cut or one has
+  /// failed, this thread calls `meanwhile` for each in turn.
   std::vector<SharedImage> cut(const PlannedPrompt& prompt, std::span<const int> images,
                                const std::shared_ptr<TileCache>& cache, const GenerationOptions& options,
                                const Meanwhile& meanwhile = {});
 
-  /// Decodes the frames of these tiles of a clip on another thread, and cuts them, `at_once` tiles to a CutImage.
-  /// This thread calls `on_tiles` with each in turn, and the other gets two ahead of it at most.
+  /// Decodes the frames of these tiles of a clip on another thread, and cuts them, `at_once` tiles to a
+  /// CutImage. This thread calls `on_tiles` with each in turn, and the other gets two ahead of it at most.
   void cut_clip(const PlannedClip& clip, std::span<const int> tiles, int at_once,
                 const std::shared_ptr<TileCache>& cache, const GenerationOptions& options,
                 const std::function<void(SharedImage)>& on_tiles);

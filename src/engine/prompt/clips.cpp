@@ -15,13 +15,15 @@ int usual_clip_room(int context) {
 
 PlannedClip fit_clip(const LoadedModel& model, const VideoTiler& tiler, const Video& video, int room) {
   const PromptFormat& format = *model.format;
-  VideoLimits limits{model.video_limits, most_tile_tokens(*model.tiler, video.info().size, model.image_limits), room};
+  VideoLimits limits{model.video_limits,
+                     most_tile_tokens(*model.tiler, video.info().size, model.image_limits), room};
   for (;;) {
     VideoPlan plan = tiler.plan(video.info(), limits, video.budget());
     const PromptText markup = PromptText::markup(format.video().expansion(plan));
     const auto tokens = static_cast<int>(format.tokenize_raw(markup, plan.tile_plans()).tokens.size());
     const bool is_smallest = plan.tokens() > limits.context_tokens;
-    if (tokens <= room || is_smallest) return {.video = video, .plan = std::move(plan), .prompt_tokens = tokens};
+    if (tokens <= room || is_smallest)
+      return {.video = video, .plan = std::move(plan), .prompt_tokens = tokens};
     limits.context_tokens = static_cast<int>(plan.tokens() * room / tokens);
   }
 }
@@ -39,7 +41,8 @@ SharedClip plan_clip(const LoadedModel& model, const Video& video, std::optional
   const bool has_budget = model.video_limits.max_tokens || video.budget().max_tokens;
   std::shared_ptr<PlannedClip> clip;
   try {
-    clip = std::make_shared<PlannedClip>(fit_clip(model, tiler, video, room.value_or(has_budget ? context : usual_clip_room(context))));
+    clip = std::make_shared<PlannedClip>(
+        fit_clip(model, tiler, video, room.value_or(has_budget ? context : usual_clip_room(context))));
   } catch (const Error& error) {
     fail_in(video.name(), error);
   }

@@ -28,7 +28,8 @@ std::vector<int> turn_starts(std::span<const Message> messages) {
 
 using PromptPlanner = PlannedPrompt (*)(const LoadedModel&, const Prompt&);
 
-ShiftedPrompt plan_from(const LoadedModel& model, Prompt prompt, int start, PromptPlanner plan = plan_unsqueezed) {
+ShiftedPrompt plan_from(const LoadedModel& model, Prompt prompt, int start,
+                        PromptPlanner plan = plan_unsqueezed) {
   const std::vector<Message> all = std::exchange(prompt.messages, {});
   const int last_user = last_with_role(all, "user");
   for (int i = 0; i < std::ssize(all); ++i) {

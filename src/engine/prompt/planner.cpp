@@ -107,13 +107,15 @@ TokenizedPrompt tokenize(const PromptFormat& format, const Prompt& prompt, std::
                          PlannedPrompt& planned) {
   PromptText text = write_prompt(format, prompt);
   if (!clips.empty()) text = expand_clips(format, text, clips, planned.images, planned.image_plans);
-  return prompt.raw ? format.tokenize_raw(text, planned.image_plans) : format.tokenize(text, planned.image_plans);
+  return prompt.raw ? format.tokenize_raw(text, planned.image_plans)
+                    : format.tokenize(text, planned.image_plans);
 }
 
 /// No embedding is read for these tokens, but callers and the repetition penalty see their ids.
 void name_video_tokens(PlannedPrompt& prompt, TokenId video_token) {
   for (int i = 0; i < prompt.size(); ++i) {
-    if (prompt.is_image_token(i) && std::holds_alternative<ClipTile>(prompt.images[prompt.image_refs[i].source]))
+    if (prompt.is_image_token(i) &&
+        std::holds_alternative<ClipTile>(prompt.images[prompt.image_refs[i].source]))
       prompt.tokens[i] = video_token;
   }
 }
@@ -126,7 +128,8 @@ bool has_part(const Prompt& prompt) {
   });
 }
 
-PlannedPrompt plan_with_clips(const LoadedModel& model, const Prompt& prompt, std::span<const SharedClip> clips) {
+PlannedPrompt plan_with_clips(const LoadedModel& model, const Prompt& prompt,
+                              std::span<const SharedClip> clips) {
   PlannedPrompt planned;
   plan_images(model, prompt, planned);
   const PromptFormat& format = *model.format;
@@ -179,7 +182,8 @@ void require_video_support(const LoadedModel& model, const Prompt& prompt) {
 }
 
 bool is_raw_with_token_ids(const Prompt& prompt) {
-  return prompt.raw && has_part<std::vector<TokenId>>(prompt) && !has_part<Image>(prompt) && !has_part<Video>(prompt);
+  return prompt.raw && has_part<std::vector<TokenId>>(prompt) && !has_part<Image>(prompt) &&
+         !has_part<Video>(prompt);
 }
 
 void require_in_vocabulary(const LoadedModel& model, std::span<const TokenId> tokens) {
@@ -200,7 +204,8 @@ void require_fit(const LoadedModel& model, const PlannedPrompt& prompt) {
   std::vector<Remedy> remedies = {remedy::raise(Setting::context)};
   // Clips are as small as they can be by now.
   const auto is_still = [](const ImageSource& source) { return std::holds_alternative<Image>(source); };
-  if (std::ranges::any_of(prompt.images, is_still)) remedies.insert(remedies.begin(), remedy::lower(Setting::image_max_tokens));
+  if (std::ranges::any_of(prompt.images, is_still))
+    remedies.insert(remedies.begin(), remedy::lower(Setting::image_max_tokens));
   throw ContextExceeded(fmt::format("the prompt has {} tokens, more than the context of {}{}", prompt.size(),
                                     info.context, beyond_training),
                         prompt.size(), std::move(remedies));

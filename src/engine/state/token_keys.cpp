@@ -20,7 +20,8 @@ struct TokenKey {
 std::string pixels_key(const ImageSource& image) {
   const auto* tile = std::get_if<ClipTile>(&image);
   if (tile == nullptr) return std::get<Image>(image).digest();
-  return fmt::format("frames {} of {}", fmt::join(tile->clip->plan.frames_of(tile->index), ","), tile->clip->key);
+  return fmt::format("frames {} of {}", fmt::join(tile->clip->plan.frames_of(tile->index), ","),
+                     tile->clip->key);
 }
 
 }  // namespace

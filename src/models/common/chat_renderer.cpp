@@ -29,10 +29,13 @@ std::string find_source(const ModelFolder& folder, const TemplateChoice& setting
 }  // namespace
 
 ChatRenderer::ChatRenderer(const ModelFolder& folder, const TemplateChoice& settings)
-    : source_(find_source(folder, settings)), image_placeholder_(settings.image_placeholder), video_placeholder_(settings.video_placeholder) {
+    : source_(find_source(folder, settings)),
+      image_placeholder_(settings.image_placeholder),
+      video_placeholder_(settings.video_placeholder) {
   if (source_.empty()) return;
   const char* name = settings.chosen_template.empty() ? "the model's chat template" : "the chat template";
-  traits_ = probe_template(template_.emplace(source_, name, folder.special_tokens()), image_placeholder_, {}, video_placeholder_);
+  traits_ = probe_template(template_.emplace(source_, name, folder.special_tokens()), image_placeholder_, {},
+                           video_placeholder_);
 }
 
 PromptText ChatRenderer::render(Chat chat) const {
@@ -41,7 +44,8 @@ PromptText ChatRenderer::render(Chat chat) const {
          "the model has no chat template, so the prompt must be written out in full");
   if (traits_.user.is_shown()) return render_adapted(*template_, std::move(chat), traits_);
   // A template may show nothing until it is given its variables.
-  const TemplateTraits traits = probe_template(*template_, image_placeholder_, chat.variables, video_placeholder_);
+  const TemplateTraits traits =
+      probe_template(*template_, image_placeholder_, chat.variables, video_placeholder_);
   return render_adapted(*template_, std::move(chat), traits);
 }
 
@@ -64,7 +68,8 @@ ReplyForm ChatRenderer::reply_form(std::string_view variables) const {
 }
 
 PromptText expand_placeholders(const PromptText& text, std::string_view placeholder, std::size_t count,
- const std::function<std::string(std::size_t)>& expansion, std::string_view kind) {
+                               const std::function<std::string(std::size_t)>& expansion,
+                               std::string_view kind) {
   PromptText expanded;
   std::size_t found = 0;
   std::size_t from = 0;

@@ -46,7 +46,8 @@ class ChatRenderer {
 
 /// Replaces the placeholders in order, with expansion(0), expansion(1), ... Fails unless there are `count`.
 PromptText expand_placeholders(const PromptText& text, std::string_view placeholder, std::size_t count,
- const std::function<std::string(std::size_t)>& expansion, std::string_view kind = "image");
+                               const std::function<std::string(std::size_t)>& expansion,
+                               std::string_view kind = "image");
 
 /// Fails if the tokenizer lacks the token.
 TokenId required_token(const Tokenizer& tokenizer, std::string_view token);

@@ -17,7 +17,8 @@ void require_same_colours(const Config& video_settings, const Patching& images) 
   require_flag(video_settings, "do_resize", true);
   const Patching frames = read_patching(video_settings, images);
   if (frames.mean != images.mean) video_settings.reject("image_mean", "must be the same as for images");
-  if (frames.deviation != images.deviation) video_settings.reject("image_std", "must be the same as for images");
+  if (frames.deviation != images.deviation)
+    video_settings.reject("image_std", "must be the same as for images");
 }
 
 double read_fps(const Config& settings, double fallback) {

@@ -30,7 +30,8 @@ TemplateFormat::TemplateFormat(const ModelFolder& folder, const Tokenizer& token
       tokenizer_(tokenizer),
       settings_(std::move(settings)),
       adds_start_token_(!folder.has_makers_template() || !settings_.chosen_template.empty()),
-      renderer_(folder, {settings_.chosen_template, settings_.fallback_template, settings_.placeholder, settings_.video.placeholder}) {
+      renderer_(folder, {settings_.chosen_template, settings_.fallback_template, settings_.placeholder,
+                         settings_.video.placeholder}) {
   video_ = settings_.video;
 }
 

@@ -21,8 +21,8 @@ struct FormatSettings {
   std::string_view image_token;
   std::function<std::string(const ImagePlan&)> expansion;  ///< the text that replaces a placeholder
 
-  /// Changes a causal layout for each run of an image's tokens, in order. `rows` has each token's layout, from the
-  /// run to the prompt's end.
+  /// Changes a causal layout for each run of an image's tokens, in order. `rows` has each token's layout,
+  /// from the run to the prompt's end.
   std::function<void(std::span<RowLayout> rows, int run_length, const ImagePlan& image)> arrange;
 
   VideoMarkup video;

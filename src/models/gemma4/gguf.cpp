@@ -185,10 +185,10 @@ FileLayout tower_layout() {
   append(layout.keys, {{"clip.vision.attention.layer_norm_epsilon", real, kVision, "rms_norm_eps"},
                        {"clip.vision.projector.scale_factor", count, kVision, "pooling_kernel_size"},
                        {"fovea.vision.max_tokens", count, ConfigPart::image, "max_soft_tokens"},
-{kFrameBudgetKey, count, ConfigPart::video, "max_soft_tokens"},
-{kVideoFramesKey, count, ConfigPart::video, "num_frames"},
-{kVideoFpsKey, exact_real, ConfigPart::video, "fps"},
-{kVideoFilterKey, count, ConfigPart::video, "resample"}});
+                       {kFrameBudgetKey, count, ConfigPart::video, "max_soft_tokens"},
+                       {kVideoFramesKey, count, ConfigPart::video, "num_frames"},
+                       {kVideoFpsKey, exact_real, ConfigPart::video, "fps"},
+                       {kVideoFilterKey, count, ConfigPart::video, "resample"}});
   layout.tensors = {
       {{"model.vision_tower."},
        {{"v.patch_embd.weight", "patch_embedder.input_proj.weight"},

@@ -47,7 +47,8 @@ const Family kFamily{.name = "Gemma 4",
                      .gguf_layouts = gguf_layouts,
                      .builtin_templates = builtin_templates,
                      .unused_tensors = kUnusedTensors,
-                     .tensor_rewrites = tensor_rewrites, .load_video_tiler = load_video_tiler};
+                     .tensor_rewrites = tensor_rewrites,
+                     .load_video_tiler = load_video_tiler};
 
 const Family kDecoderFamily{.name = "Gemma 4 without its projector",
                             .load_format = load_text_format,

@@ -13,8 +13,7 @@ constexpr int kBudgetCount = std::size(kBudgets);
 class BudgetTiler final : public Tiler {
  public:
   BudgetTiler(const Config& config, const Config& settings)
-      : geometry_(config),
-        filter_(read_filter(settings, Filter::bicubic)) {
+      : geometry_(config), filter_(read_filter(settings, Filter::bicubic)) {
     require_flag(settings, "do_resize", true);
     require_flag(settings, "do_normalize", false);
     require_unit_range(settings);
@@ -46,8 +45,10 @@ Gemma4Geometry::Gemma4Geometry(const Config& config)
 }
 
 int read_budget_index(const Gemma4Geometry& geometry, const Config& settings, int usual_tokens) {
-  for (const auto& [key, size] : {std::pair("patch_size", geometry.patch), {"pooling_kernel_size", geometry.pool}}) {
-    if (settings.size(key, size) != size) settings.reject(key, "must equal that of vision_config in config.json");
+  for (const auto& [key, size] :
+       {std::pair("patch_size", geometry.patch), {"pooling_kernel_size", geometry.pool}}) {
+    if (settings.size(key, size) != size)
+      settings.reject(key, "must equal that of vision_config in config.json");
   }
   const int* budget = std::ranges::find(kBudgets, settings.size("max_soft_tokens", usual_tokens));
   if (budget == std::end(kBudgets))

@@ -52,7 +52,8 @@ class BudgetFrameTiler final : public VideoTiler {
 std::string clip_expansion(const VideoPlan& plan) {
   std::string text;
   for (const int frame : plan.frames)
-    text += fmt::format("{}{} <|image|>", text.empty() ? "" : " ", minutes_and_seconds(plan.seconds_at(frame)));
+    text +=
+        fmt::format("{}{} <|image|>", text.empty() ? "" : " ", minutes_and_seconds(plan.seconds_at(frame)));
   return text;
 }
 

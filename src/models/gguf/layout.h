@@ -27,7 +27,7 @@ enum class ConfigPart : std::uint8_t {
   vision,      ///< its `vision_config`
   image,       ///< the image processor's settings
   generation,  ///< generation_config.json
-  video,  ///< the video processor's settings
+  video,       ///< the video processor's settings
 };
 
 /// As written: u32, i32, f32, f64, bool, string, and arrays of i32 and f32.

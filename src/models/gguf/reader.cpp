@@ -199,7 +199,8 @@ Checkpoint read_pair(const GgufPaths& paths, const Pair& pair) {
   text.read_keys(layout.text);
   const Config tokenizer_settings = read_text_settings(text);
   if (pair.projector) {
-    GgufReader projector{layout, pair, *pair.projector, vocabulary, config, image_settings, generation, video_settings};
+    GgufReader projector{layout, pair,           *pair.projector, vocabulary,
+                         config, image_settings, generation,      video_settings};
     require_one_model(text, projector);
     projector.read_keys(layout.projector);
   }
@@ -212,7 +213,7 @@ Checkpoint read_pair(const GgufPaths& paths, const Pair& pair) {
           .folder = ModelFolder::in_memory(paths.model,
                                            {{"config.json", config},
                                             {"preprocessor_config.json", image_settings},
-{"video_preprocessor_config.json", video_settings},
+                                            {"video_preprocessor_config.json", video_settings},
                                             {"generation_config.json", generation},
                                             {"tokenizer_config.json", tokenizer_settings}},
                                            is_as_written),

@@ -38,7 +38,8 @@ std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Token
                                                          .fallback_template = falls_back ? "smolvlm" : "",
                                                          .placeholder = kImage,
                                                          .image_token = kImage,
-                                                         .expansion = expansion, .video = video_markup()});
+                                                         .expansion = expansion,
+                                                         .video = video_markup()});
 }
 
 }  // namespace fovea::idefics3

@@ -29,7 +29,8 @@ void write_tiles(GgufWriter& writer) {
 /// In other converters' files, only the name tells SmolVLM2 from its relatives.
 void read_video(GgufReader& reader) {
   const auto names_smolvlm2 = [](const File& file) {
-    return lower_case(file.metadata.get<std::string>("general.name", "")).find("smolvlm2") != std::string::npos;
+    return lower_case(file.metadata.get<std::string>("general.name", "")).find("smolvlm2") !=
+           std::string::npos;
   };
   if (reader.has(kVideoFpsKey) || !(names_smolvlm2(reader.file) || names_smolvlm2(reader.pair.text))) return;
   reader.set(ConfigPart::video, "video_sampling.fps", 1);
@@ -52,10 +53,11 @@ std::vector<ModelLayout> gguf_layouts() {
   append(projector.keys,
          {{kFactorKey, KeyType::count, ConfigPart::model, "scale_factor", KeyUse::required},
           {"fovea.vision.splits_images", KeyType::flag, ConfigPart::image, "do_image_splitting"},
-{kVideoFpsKey, KeyType::exact_real, ConfigPart::video, "video_sampling.fps", KeyUse::only_read},
-{kVideoMostFramesKey, KeyType::count, ConfigPart::video, "video_sampling.max_frames", KeyUse::only_read},
-{kVideoSideKey, KeyType::count, ConfigPart::video, "size.longest_edge", KeyUse::only_read},
-{kVideoFilterKey, KeyType::count, ConfigPart::video, "resample", KeyUse::only_read}});
+          {kVideoFpsKey, KeyType::exact_real, ConfigPart::video, "video_sampling.fps", KeyUse::only_read},
+          {kVideoMostFramesKey, KeyType::count, ConfigPart::video, "video_sampling.max_frames",
+           KeyUse::only_read},
+          {kVideoSideKey, KeyType::count, ConfigPart::video, "size.longest_edge", KeyUse::only_read},
+          {kVideoFilterKey, KeyType::count, ConfigPart::video, "resample", KeyUse::only_read}});
   projector.tensors.push_back(
       {{"model.connector."}, {{"mm.model.fc.weight", "modality_projection.proj.weight"}}});
   append(projector.readers, {read_tiles, read_video});

@@ -81,6 +81,7 @@ const Family kFamily{.name = "SmolVLM, SmolVLM2, SmolDocling, granite-docling",
                      .load_network = load_network,
                      .gguf_layouts = gguf_layouts,
                      .builtin_templates = builtin_templates,
-                     .ocr_convention = ocr_convention, .load_video_tiler = load_video_tiler};
+                     .ocr_convention = ocr_convention,
+                     .load_video_tiler = load_video_tiler};
 
 }  // namespace fovea::idefics3

@@ -59,8 +59,7 @@ class GridTiler final : public Tiler {
   ImagePlan plan_at(Size image, int detail) const override {
     const int side = geometry_.tile;
     const int long_side = detail == detail_range().usual ? long_side_ : detail * side;
-    ImagePlan plan{.resized = with_long_side(image, long_side),
-                   .grid = {1, 1}};
+    ImagePlan plan{.resized = with_long_side(image, long_side), .grid = {1, 1}};
     if (splits_) {
       const int stretched_side = round_up(std::max(plan.resized.width, plan.resized.height), side);
       const Size stretched = scale_long_side(plan.resized, stretched_side, [](int n) { return n; });

@@ -50,7 +50,8 @@ std::vector<Linear> load_frame_embeddings(const QwenConfig& model, int width, co
                                           const Tensor& bias) {
   const int frames = model.vision.size("temporal_patch_size", 2);
   const std::ptrdiff_t pixels = std::ptrdiff_t{model.patch} * model.patch;
-  const std::vector<float> stored = weights.view("weight", {width, 3, frames, model.patch, model.patch}).to_floats();
+  const std::vector<float> stored =
+      weights.view("weight", {width, 3, frames, model.patch, model.patch}).to_floats();
   std::vector<Linear> slices;
   for (int frame = 0; frame < frames; ++frame) {
     Rows slice{3 * static_cast<int>(pixels)};
@@ -104,7 +105,8 @@ VisionTransformer load_vision(const QwenConfig& model, const Config& image_setti
       .stretched_positions = model.is_qwen3 ? load_position_table(vision, width, weights) : Rows{},
       .rope = read_tower_rope(vision, settings.heads.size),
       .layers = load_layers(settings, layout, weights)};
-  tower.frame_embeddings = load_frame_embeddings(model, width, weights.under("patch_embed.proj"), tower.patch_embedding.bias);
+  tower.frame_embeddings =
+      load_frame_embeddings(model, width, weights.under("patch_embed.proj"), tower.patch_embedding.bias);
   if (model.is_qwen3) return tower;
   set_windows(model, tower.layers);
   // Qwen2.5-VL's tower passes F16's range on some images.
@@ -150,7 +152,8 @@ class QwenEncoder final : public TileEncoder {
     std::vector<Tensor> rows;
     // A pass that requests share may have both stills and a clip's tiles.
     for (auto first = tiles.begin(), end = first; first != tiles.end(); first = end) {
-      end = std::find_if(first, tiles.end(), [&](const Tile* tile) { return tile->frames != (*first)->frames; });
+      end = std::find_if(first, tiles.end(),
+                         [&](const Tile* tile) { return tile->frames != (*first)->frames; });
       const std::span<const Tile* const> alike(first, end);
       const std::vector<int> lengths = tokens_of_tiles(alike, tower_.patching.side * merge_);
       std::ranges::move(split_rows(device, embed(device, alike, stop), lengths), std::back_inserter(rows));

@@ -49,7 +49,8 @@ void write_projector(GgufWriter& writer) {
 }
 
 void write_video_pixels(GgufWriter& writer) {
-  const auto [fewest, most] = read_video_pixels(QwenConfig(writer.settings(ConfigPart::model)), writer.settings(ConfigPart::video));
+  const auto [fewest, most] =
+      read_video_pixels(QwenConfig(writer.settings(ConfigPart::model)), writer.settings(ConfigPart::video));
   writer.set(kFewestVideoPixelsKey, fewest);
   writer.set(kMostVideoPixelsKey, most);
 }
@@ -137,15 +138,15 @@ ModelLayout vision_layout(FileLayout decoder) {
           {"clip.vision.image_max_pixels", count, ConfigPart::image, "max_pixels", KeyUse::only_read},
           {kFewestPixelsKey, exact_real, ConfigPart::image, "min_pixels"},
           {kMostPixelsKey, exact_real, ConfigPart::image, "max_pixels"},
-{kFewestVideoPixelsKey, exact_real, ConfigPart::video, "size.shortest_edge"},
-{kMostVideoPixelsKey, exact_real, ConfigPart::video, "size.longest_edge"},
-{kVideoFpsKey, exact_real, ConfigPart::video, "fps"},
-{kVideoFramesKey, count, ConfigPart::video, "num_frames"},
-{"fovea.video.min_frames", count, ConfigPart::video, "min_frames"},
-{kVideoMostFramesKey, count, ConfigPart::video, "max_frames"},
-{"fovea.video.caps_pixels", flag, ConfigPart::video, "cap_pixels_per_frame"},
-{"fovea.video.capped_tokens", count, ConfigPart::video, "max_video_tokens"},
-{kVideoFilterKey, count, ConfigPart::video, "resample"}});
+          {kFewestVideoPixelsKey, exact_real, ConfigPart::video, "size.shortest_edge"},
+          {kMostVideoPixelsKey, exact_real, ConfigPart::video, "size.longest_edge"},
+          {kVideoFpsKey, exact_real, ConfigPart::video, "fps"},
+          {kVideoFramesKey, count, ConfigPart::video, "num_frames"},
+          {"fovea.video.min_frames", count, ConfigPart::video, "min_frames"},
+          {kVideoMostFramesKey, count, ConfigPart::video, "max_frames"},
+          {"fovea.video.caps_pixels", flag, ConfigPart::video, "cap_pixels_per_frame"},
+          {"fovea.video.capped_tokens", count, ConfigPart::video, "max_video_tokens"},
+          {kVideoFilterKey, count, ConfigPart::video, "resample"}});
   layout.projector.tensors = {{{"visual.", "model.visual.", "model.language_model.visual."},
                                {{"v.patch_embd.weight", "patch_embed.proj.weight", Change::split_time},
                                 {"v.blk.#.ln1.*", "blocks.#.norm1.*"},
@@ -166,7 +167,7 @@ ModelLayout qwen25_layout() {
          {{"clip.vision.window_size", count, ConfigPart::vision, "window_size"},
           {kOldFullLayersKey, integers, ConfigPart::vision, "fullatt_block_indexes", KeyUse::only_read},
           {kFullLayersKey, integers, ConfigPart::vision, "fullatt_block_indexes"},
-{kTimeStepsKey, exact_real, ConfigPart::vision, "tokens_per_second"}});
+          {kTimeStepsKey, exact_real, ConfigPart::vision, "tokens_per_second"}});
   append(projector.tensors.front().names, {{"v.blk.#.attn_%.*", "blocks.#.attn.qkv.*", Change::split_qkv},
                                            {"v.blk.#.ffn_gate.*", "blocks.#.mlp.gate_proj.*"},
                                            {"v.blk.#.ffn_up.*", "blocks.#.mlp.up_proj.*"},

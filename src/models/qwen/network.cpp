@@ -148,7 +148,8 @@ const Family kFamily{.name = "Qwen2.5-VL, Qwen3-VL",
                      .load_format = load_format,
                      .load_network = load_network,
                      .gguf_layouts = gguf_layouts,
-                     .builtin_templates = builtin_templates, .load_video_tiler = load_video_tiler};
+                     .builtin_templates = builtin_templates,
+                     .load_video_tiler = load_video_tiler};
 
 const Family kHybridFamily{.name = "Qwen3.5, Qwen3.6, Qwen3.8",
                            .model_types = kHybridModelTypes,
@@ -157,7 +158,8 @@ const Family kHybridFamily{.name = "Qwen3.5, Qwen3.6, Qwen3.8",
                            .load_network = load_network,
                            .gguf_layouts = hybrid_gguf_layouts,
                            .split_pattern = kQwen35Pattern,
-                           .tensor_rewrites = hybrid_rewrites, .load_video_tiler = load_video_tiler};
+                           .tensor_rewrites = hybrid_rewrites,
+                           .load_video_tiler = load_video_tiler};
 
 const Family kDecoderFamily{.name = "Qwen3-VL without its projector",
                             .load_format = load_text_format,

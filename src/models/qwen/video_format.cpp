@@ -37,7 +37,8 @@ void join_pairs(FormatSettings& settings) {
 /// There t tells the time, while every pair's y and x count from the clip's start. What follows the clip lies
 /// beyond the largest of the three.
 void position_pairs_by_time(float steps_per_second, FormatSettings& settings) {
-  settings.arrange = [=, as_image = settings.arrange](std::span<RowLayout> rows, int length, const ImagePlan& plan) {
+  settings.arrange = [=, as_image = settings.arrange](std::span<RowLayout> rows, int length,
+                                                      const ImagePlan& plan) {
     as_image(rows, length, plan);
     const ClipPlace& place = plan.in_clip;
     if (place.tiles == 1) return;
@@ -48,7 +49,8 @@ void position_pairs_by_time(float steps_per_second, FormatSettings& settings) {
     const auto side = static_cast<float>(std::max(plan.grid.width, plan.grid.height));
     const float next = place.index + 1 < place.tiles ? time_of(place.index + 1) : std::max(time + 1, side);
     // A position's y and x are added to its t.
-    for (RowLayout& row : rows.first(length)) row.position = {row.position.t, row.position.y - time, row.position.x - time};
+    for (RowLayout& row : rows.first(length))
+      row.position = {row.position.t, row.position.y - time, row.position.x - time};
     for (RowLayout& row : rows.subspan(length)) row.position.t += next - time - side;
   };
 }

@@ -15,8 +15,8 @@ int read_frame_count(const Config& settings, std::string_view key, int fallback)
   return settings.size("num_frames", settings.size(key, fallback));
 }
 
-/// Consecutive frames, usually two, are one tile. Qwen2.5-VL's processor takes every frame unless it is given a
-/// rate; here it gets the one that its makers pass, as the later models do.
+/// Consecutive frames, usually two, are one tile. Qwen2.5-VL's processor takes every frame unless it is given
+/// a rate; here it gets the one that its makers pass, as the later models do.
 class PairTiler final : public VideoTiler {
  public:
   PairTiler(const QwenConfig& model, const Config& settings, int pair)
@@ -53,8 +53,10 @@ class PairTiler final : public VideoTiler {
   double most_pixels(int frames) const {
     if (!capped_pixels_) return pixels_.most;
     const double floor = std::floor(pixels_.fewest * 1.05);
-    if (is_qwen3_) return std::max(std::min(*capped_pixels_, std::floor(pixels_.most / frames)), floor) * frames;
-    return std::max(std::min(pixels_.most, std::floor(std::floor(*capped_pixels_ * 0.9) * pair_ / frames)), floor);
+    if (is_qwen3_)
+      return std::max(std::min(*capped_pixels_, std::floor(pixels_.most / frames)), floor) * frames;
+    return std::max(std::min(pixels_.most, std::floor(std::floor(*capped_pixels_ * 0.9) * pair_ / frames)),
+                    floor);
   }
 
   ImagePlan plan_tile(Size frame, int frames, int tokens) const override {
@@ -66,7 +68,8 @@ class PairTiler final : public VideoTiler {
     const int counted = is_qwen3_ ? round_up(frames, pair_) : 1;
     const double most = std::min(most_pixels(frames), area_of(kMostTokens) * counted);
     Size grid = grid_for_area(frame, unit_, std::min(pixels_.fewest, most), most, counted);
-    if (grid.width * grid.height > tokens) grid = grid_trimmed_to(grid_scaled_to(frame, unit_, area_of(tokens)), tokens);
+    if (grid.width * grid.height > tokens)
+      grid = grid_trimmed_to(grid_scaled_to(frame, unit_, area_of(tokens)), tokens);
     return single_tile_plan({grid.width * unit_, grid.height * unit_}, grid, unit_);
   }
 
