@@ -18,13 +18,14 @@
 namespace fovea {
 
 struct ChatPart {
-  PromptText text;  ///< of an image, the markup that stands for it in a plain string
-  bool is_image = false;
+  PromptText text;        ///< of an image, the markup that stands for it in a plain string
+  bool is_image = false;  ///< or a video
+  bool is_video = false;
 };
 
 /// How a template gets `message.content`.
 enum class ContentForm : std::uint8_t {
-  parts,               ///< a list of {"type": "text", "text": ...} and {"type": "image"}
+  parts,  ///< a list of {"type": "text", "text": ...}, {"type": "image"} and {"type": "video"}
   text,                ///< one string
   thinking_and_parts,  ///< as `parts`, after {"type": "thinking", "thinking": ...} with the message's
                        ///< reasoning

@@ -33,7 +33,9 @@ Value content_of(const ChatMessage& message) {
          {"thinking", checked_string(PromptText::literal(message.reasoning), "a message's reasoning")}}));
   }
   for (const ChatPart& part : message.parts) {
-    parts.push_back(object({{"type", Value::markup(part.is_image ? "image" : "text")},
+    parts.push_back(object({{"type", Value::markup(part.is_video   ? "video"
+                                                   : part.is_image ? "image"
+                                                                   : "text")},
                             {"text", part.is_image ? Value() : checked_string(part.text, "a message")}}));
   }
   return Value::list(std::move(parts));

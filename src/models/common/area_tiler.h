@@ -6,6 +6,8 @@
 
 namespace fovea {
 
+inline constexpr int kMostAreaTokens = 65536;
+
 /// Of one picture.
 struct AreaLimits {
   double fewest_pixels;
@@ -16,12 +18,21 @@ struct AreaLimits {
 /// keys and `usual` count each pixel `frames` times.
 AreaLimits read_area_limits(const Config& image_settings, AreaLimits usual, int frames = 1);
 
+/// One of those limits.
+double read_area(const Config& settings, const char* key, const char* size_key, double fallback, int frames = 1);
+
+/// Scales both sides until the shorter is `unit`, and truncates them, so it can come out a pixel under.
+std::pair<double, double> truncated_sliver(double width, double height, int unit);
+
+/// The size that a picture is taken to have if a side is shorter than `unit`. It may exceed an int.
+using SliverRule = std::pair<double, double> (*)(double width, double height, int unit);
+
+/// The picture's size after `enlarge_sliver`, which may be null. Fails if it is too thin.
+Size usable_size(Size image, int unit, SliverRule enlarge_sliver);
+
 /// The picture is one tile, whose area has limits. Detail 1 has the default budget, and 2 the makers' limit.
 class AreaTiler : public Tiler {
  public:
-  /// The size that a picture is taken to have if a side is shorter than `unit`. It may exceed an int.
-  using SliverRule = std::pair<double, double> (*)(double width, double height, int unit);
-
   /// A token covers `unit` pixels on a side.
   AreaTiler(int unit, AreaLimits limits, const Config& image_settings, SliverRule enlarge_sliver = nullptr);
 
