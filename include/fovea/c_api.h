@@ -55,6 +55,9 @@ typedef struct fovea_model_options {
   const float* tensor_split;  ///< each GPU's proportion of the layers
   int tensor_split_count;
   int main_gpu;
+  const char* const* adapters;  ///< LoRA adapters: PEFT folders, GGUF files or Hub names
+  const float* adapter_scales;  ///< one for each; null is 1 for all
+  size_t adapter_count;
 } fovea_model_options;
 
 typedef struct fovea_model_info {
@@ -109,6 +112,8 @@ typedef struct fovea_generate_options {
   const char* cache_salt;  ///< only calls with the same salt share cached prompts and images
   /// "none", "low", "medium", "high" and so on. Null leaves it to the chat template.
   const char* reasoning_effort;
+  /// One for each of the model's adapters, where 0 is off. Null keeps the scales that they were loaded with.
+  const float* adapter_scales;
 } fovea_generate_options;
 
 typedef enum fovea_finish {
@@ -197,6 +202,10 @@ typedef struct fovea_encoded {
 /// Applies the chat template and runs the vision encoder. The images become segments of embeddings.
 fovea_status fovea_encode(fovea_model* model, const fovea_part* parts, size_t part_count,
                           const fovea_stop* stop, fovea_encoded** encoded);
+/// The same with `adapter_scales` as in fovea_generate_options. The sequence must then have them too.
+fovea_status fovea_encode_with_adapters(fovea_model* model, const fovea_part* parts, size_t part_count,
+                                        const float* adapter_scales, const fovea_stop* stop,
+                                        fovea_encoded** encoded);
 void fovea_encoded_free(fovea_encoded* encoded);
 
 /// One sequence's KV cache, for one thread at a time.
@@ -204,6 +213,9 @@ typedef struct fovea_sequence fovea_sequence;
 
 /// `variant` may be null.
 fovea_status fovea_sequence_new(fovea_model* model, const fovea_variant* variant, fovea_sequence** sequence);
+/// The same with `adapter_scales` as in fovea_generate_options.
+fovea_status fovea_sequence_new_with_adapters(fovea_model* model, const fovea_variant* variant,
+                                              const float* adapter_scales, fovea_sequence** sequence);
 int fovea_sequence_length(const fovea_sequence* sequence);
 fovea_status fovea_sequence_truncate(fovea_sequence* sequence, int length);
 void fovea_sequence_free(fovea_sequence* sequence);

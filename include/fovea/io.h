@@ -17,6 +17,9 @@ std::filesystem::path pull(const std::string& model, const DownloadOptions& opti
 /// The same, with the options that pick GGUF files. Returns a GGUF model's text file.
 std::filesystem::path pull(const std::string& model, const ModelOptions& options);
 
+/// Downloads an Adapter::source if it is a Hub name, and returns its folder or its GGUF file.
+std::filesystem::path pull_adapter(const std::string& source, const DownloadOptions& options = {});
+
 /// Reads an image from a file or an http(s) URL.
 Image load_image(const std::string& file_or_url, const std::stop_token& stop = {});
 

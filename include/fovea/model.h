@@ -81,7 +81,7 @@ class Model {
   /// Whether the model ends an answer with this token.
   bool is_stop_token(TokenId id) const;
 
-  /// Looks up the embeddings of these tokens.
+  /// Looks up the embeddings of these tokens, with the adapters at ModelInfo::adapter_scales.
   Rows embed(std::span<const TokenId> tokens);
 
   /// Applies the chat template and runs the vision encoder. The segments' layouts start at token 0. To put

@@ -14,7 +14,7 @@ from fovea import _core
 from fovea.answers import Answer, Parsed, Schema, Stream, json_schema_of
 from fovea.calls import Call
 from fovea.errors import Error, InputError
-from fovea.options import ChatOptions, ModelOptions, Options, refuse_unknown
+from fovea.options import AdapterChoice, ChatOptions, ModelOptions, Options, refuse_unknown
 from fovea.pictures import Picture, as_file, each_picture
 from fovea.progress import Progress
 
@@ -25,6 +25,7 @@ class ModelInfo(NamedTuple):
     context: int
     embedding_width: int
     reads_images: bool
+    adapters: Sequence[str]
 
 
 def _require_text(value: object, name: str) -> None:
@@ -56,6 +57,10 @@ class Model:
             raise TypeError(f"name must be a str or a path, not {type(name).__name__}")
         if isinstance(projector := options.get("projector"), os.PathLike):
             options["projector"] = os.fspath(projector)
+        if isinstance(lora := options.get("lora"), Mapping):
+            options["lora"] = {os.fspath(source): scale for source, scale in lora.items()}
+        elif lora is not None:
+            options["lora"] = [os.fspath(one) for one in ([lora] if isinstance(lora, str | os.PathLike) else lora)]
         call, handle = Call(progress), _core.Model()
         self.name = os.fspath(name)
         self.info = ModelInfo(**call.result(partial(handle.load, name, call.body(options))))
@@ -186,6 +191,7 @@ class Model:
         *,
         pooling: Literal["mean", "first", "last"] = "mean",
         normalize: bool = True,
+        lora: AdapterChoice = None,
         progress: bool | None = None,
     ) -> NDArray[np.float32]:
         """The decoder's pooled hidden states: a row for each text, and then for each picture."""
@@ -198,7 +204,7 @@ class Model:
             else:
                 item = {"content": [{"type": "image_url", "image_url": call.attach(item, name)}]}
             reply = call.result(
-                partial(self._native.embed, call.body({**settings, "input": item}), call.files)
+                partial(self._native.embed, call.body({**settings, "input": item, "lora": lora}), call.files)
             )
             return base64.b64decode(reply["data"][0]["embedding"])
 

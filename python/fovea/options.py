@@ -4,6 +4,9 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
+#: One adapter's name, or names with scales. Those that it leaves out are off.
+AdapterChoice = str | Mapping[str, float] | None
+
 
 class ImageOptions(TypedDict, total=False):
     image_min_tokens: int | None
@@ -31,6 +34,8 @@ class ModelOptions(ImageOptions, total=False):
     main_gpu: int
     tensor_split: Sequence[float]
     allow_private_urls: bool
+    lora: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Mapping[Any, float] | None
+    apply_lora: bool
 
 
 class Options(ImageOptions, total=False):
@@ -58,6 +63,7 @@ class Options(ImageOptions, total=False):
     cache_prompt: bool
     cache_salt: str
     speculate: bool
+    lora: AdapterChoice
 
 
 class ChatOptions(Options, total=False):
@@ -75,6 +81,7 @@ class OcrOptions(ImageOptions, total=False):
     turn: Literal[0, 90, 180, 270] | None
     prompt: str | None
     max_tokens: int | None
+    lora: AdapterChoice
 
 
 def refuse_unknown(options: Mapping[str, object], known: type) -> None:

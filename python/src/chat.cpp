@@ -100,7 +100,8 @@ Json map(const LoadedModel& loaded, const std::string& body, Channel& channel) {
                                .template_variables = server::template_variables_of(
                                    fields, server::read_effort(fields["reasoning_effort"]), loaded.options),
                                .image_budget = server::read_image_budget(fields),
-                               .options = settings.generation};
+                               .options = settings.generation,
+                               .adapter_scales = local.call().adapter_scales(fields)};
   question.options.grammar.reset();
 
   const auto name_of = [](int index) { return fmt::format("images[{}]", index); };

@@ -27,8 +27,9 @@ constexpr std::array kArguments = {"context",
                                    "gpu_layers",
                                    "cpu_moe_layers",
                                    "tensor_split",
-                                   "main_gpu"};
-static_assert(kArguments.size() == static_cast<std::size_t>(Setting::main_gpu) + 1);
+                                   "main_gpu",
+                                   "lora"};
+static_assert(kArguments.size() == static_cast<std::size_t>(Setting::adapters) + 1);
 
 const char* exception_name(const std::exception& error) {
   if (const auto* refusal = dynamic_cast<const server::ApiError*>(&error))

@@ -15,6 +15,19 @@ std::optional<int> read_layers(const server::Field& count) {
   return count.integer(-1) == -1 ? kAllLayers : count.integer(0);
 }
 
+/// From a list of sources, or an object of sources and scales.
+std::vector<Adapter> read_adapters(const server::Field& lora) {
+  std::vector<Adapter> adapters;
+  if (lora.is_object()) {
+    for (const auto& [source, scale] : lora.members())
+      adapters.push_back(
+          {source, static_cast<float>(scale.number(-kLargestAdapterScale, kLargestAdapterScale))});
+  } else {
+    for (const server::Field& source : lora.items()) adapters.push_back({source.text()});
+  }
+  return adapters;
+}
+
 ModelOptions read_model_options(const server::Field& body) {
   ModelOptions options;
   const auto read_count = [&](const char* key, int& count, int least, int most = INT_MAX) {
@@ -39,6 +52,8 @@ ModelOptions read_model_options(const server::Field& body) {
   if (body["split_mode"].one_of({"layer", "none"}, "layer") == "none") options.split_mode = SplitMode::none;
   for (const server::Field& share : body["tensor_split"].items())
     options.tensor_split.push_back(static_cast<float>(share.number(0, kLargestShare)));
+  options.adapters = read_adapters(body["lora"]);
+  options.applies_adapters = body["apply_lora"].flag_or(true);
   options.download.offline = body["offline"].flag_or(false);
   options.download.token = body["token"].text_or("");
   return options;
@@ -65,7 +80,10 @@ LoadedModel load(const std::filesystem::path& name, const std::string& body, Cha
 }
 
 Json info_json(const ModelInfo& info) {
+  Json adapters = Json::array();
+  for (const AdapterInfo& adapter : info.adapters) adapters.push(adapter.name);
   return Json::object({{"family", info.family},
+                       {"adapters", adapters},
                        {"device", info.device},
                        {"context", info.context},
                        {"embedding_width", info.embedding_width},

@@ -50,7 +50,9 @@ void post_pages_until(const std::stop_token& ended, const documents::ReadingJob&
 
 Json ocr(File file, const std::function<Model()>& model, const std::string& body, Channel& channel) {
   const server::Field fields = server::Field::parse(body);
-  const documents::Reader reader(model, read_ocr_options(fields));
+  documents::ReadOptions reading = read_ocr_options(fields);
+  if (fields["lora"]) reading.adapter_scales = server::read_lora_field(fields, model().info());
+  const documents::Reader reader(model, reading);
   const std::string ranges = fields["pages"].text_or("");
   const documents::JobOptions options{
       .open = {.password = fields["password"].text_or("")},

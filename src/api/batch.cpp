@@ -66,7 +66,8 @@ void Sequence::truncate(int length) {
 }
 
 Sequence Model::new_sequence(Variant variant) {
-  return Sequence(std::make_unique<Sequence::State>(engine_->scheduler.block_pool(), variant));
+  variant.adapter_scales = engine_->model.adapter_scales(std::move(variant.adapter_scales));
+  return Sequence(std::make_unique<Sequence::State>(engine_->scheduler.block_pool(), std::move(variant)));
 }
 
 std::vector<Rows> Model::forward(const std::vector<BatchItem>& batch, const std::stop_token& stop) {

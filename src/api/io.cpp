@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/strings.h"
+#include "hub/adapter_source.h"
 #include "hub/model_source.h"
 #include "image/encode.h"
 #include "image/resample.h"
@@ -17,6 +18,7 @@ std::filesystem::path pull(const std::string& model, const DownloadOptions& opti
 }
 
 std::filesystem::path pull(const std::string& model, const ModelOptions& options) {
+  for (const Adapter& adapter : options.adapters) pull_adapter(adapter.source, options.download);
   const std::optional<GgufPaths> paths = find_gguf(model, options, support_check(options.chat_template));
   std::filesystem::path path =
       paths ? paths->model
@@ -25,6 +27,10 @@ std::filesystem::path pull(const std::string& model, const ModelOptions& options
   // Another program may have downloaded it.
   support_check(options.chat_template)(path, paths ? paths->projector : "", {});
   return path;
+}
+
+std::filesystem::path pull_adapter(const std::string& source, const DownloadOptions& options) {
+  return find_adapter(source, options);
 }
 
 Image load_image(const std::string& file_or_url, const std::stop_token& stop) {

@@ -115,13 +115,17 @@ std::string Model::token_bytes(TokenId id) const {
 }
 
 Variant Model::variant(bool has_image, int length) const {
-  return engine_->model.network.decoder.variant(has_image, length);
+  Variant chosen = engine_->model.network.decoder.variant(has_image, length);
+  chosen.adapter_scales = engine_->model.adapter_scales({});
+  return chosen;
 }
 
 Rows Model::embed(std::span<const TokenId> tokens) {
   const Decoder& decoder = engine_->model.network.decoder;
   Rows rows{decoder.width(), std::vector<float>(tokens.size() * decoder.width())};
-  decoder.embed(tokens, rows.values);
+  const Variant usual = variant(false, 0);
+  for (std::size_t i = 0; i < tokens.size(); ++i)
+    decoder.embed(tokens[i], usual, std::span(rows.values).subspan(i * rows.width, rows.width));
   return rows;
 }
 

@@ -24,8 +24,9 @@ constexpr std::array kFields = {"context",
                                 "gpu_layers",
                                 "cpu_moe_layers",
                                 "tensor_split",
-                                "main_gpu"};
-static_assert(kFields.size() == static_cast<std::size_t>(Setting::main_gpu) + 1);
+                                "main_gpu",
+                                "adapters"};
+static_assert(kFields.size() == static_cast<std::size_t>(Setting::adapters) + 1);
 
 std::string in_library_words(const Remedy& remedy) {
   constexpr std::array kVerbs = {"raise", "lower", "set", "unset"};

@@ -75,6 +75,12 @@ std::shared_ptr<const Weights> with_rewrites(std::shared_ptr<const Weights> stor
 }
 
 TensorView reordered_rows(const TensorView& values, std::span<const int> sources) {
+  if (!values.deltas.empty()) {
+    TensorView adapted = reordered_rows(values.without_deltas(), sources);
+    adapted.deltas = values.deltas;
+    for (WeightDelta& delta : adapted.deltas) delta.up = reordered_rows(delta.up, sources);
+    return adapted;
+  }
   if (keeps_order(values, sources)) return values;
   const std::size_t row_bytes = stored_bytes(values.type, values.columns);
   std::vector<std::byte> bytes;
@@ -85,6 +91,15 @@ TensorView reordered_rows(const TensorView& values, std::span<const int> sources
 }
 
 TensorView reordered_columns(const TensorView& values, std::span<const int> sources) {
+  if (!values.deltas.empty()) {
+    TensorView adapted = reordered_columns(values.without_deltas(), sources);
+    adapted.deltas = values.deltas;
+    for (WeightDelta& delta : adapted.deltas) {
+      if (delta.kind == DeltaKind::low_rank) delta.down = reordered_columns(delta.down, sources);
+      if (delta.kind == DeltaKind::full_rank) delta.up = reordered_columns(delta.up, sources);
+    }
+    return adapted;
+  }
   if (keeps_order(values, sources)) return values;
   const std::size_t size = stored_bytes(values.type, 1);
   std::vector<std::pair<std::size_t, std::size_t>> runs;  // of bytes in a stored row

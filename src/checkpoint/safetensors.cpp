@@ -98,6 +98,11 @@ StoredTensors read_folder(const std::filesystem::path& folder, const FileStore& 
 
 }  // namespace
 
+std::unique_ptr<Weights> open_safetensors_file(const std::filesystem::path& file) {
+  return make_weights(file.string(), read_safetensors_file(FileStore().open(file)),
+                      WeightsFormat::safetensors);
+}
+
 std::unique_ptr<Weights> open_safetensors(const std::filesystem::path& folder, const FileStore& files) {
   return make_weights(folder.string(), read_folder(folder, files), WeightsFormat::safetensors);
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "checkpoint/config.h"
 
 namespace fovea {
@@ -22,6 +23,15 @@ void refuse_gguf(const std::string& model, const std::vector<std::string>& files
     fail("{} holds GGUF files, not safetensors weights; to run one, give its path or OWNER/NAME:QUANT",
          model);
   }
+}
+
+[[noreturn]] void refuse_lone_adapter(const std::string& adapter) {
+  const std::filesystem::path settings = std::filesystem::path(adapter) / kAdapterFile;
+  const std::string base =
+      is_file(settings) ? Config::from_file(settings).get<std::string>("base_model_name_or_path", "") : "";
+  fail({remedy::set(Setting::adapters, adapter)},
+       "{} has an {} and no config.json, so it is an adapter, which goes with its base model{}", adapter,
+       kAdapterFile, base.empty() ? "" : ", " + printable(base));
 }
 
 }  // namespace
@@ -48,9 +58,21 @@ bool has_safetensors(const std::vector<std::string>& files) {
 
 void refuse_adapter(const std::string& model) {
   fail(
-      "{} has an {}, and adapters are not applied; merge it into the weights with PEFT's merge_and_unload(), "
-      "or if they are merged already, run a local copy of the folder without that file",
+      "{} has an {} beside its config.json; move the adapter's files to a folder of their own and load that "
+      "as "
+      "an adapter, or if it is merged already, run a local copy of the folder without that file",
       model, kAdapterFile);
+}
+
+void require_adapter_files(const std::string& adapter, const std::vector<std::string>& files) {
+  if (std::ranges::count(files, kAdapterFile) == 0)
+    fail("{} has no {}; give the folder that PEFT saved, or a GGUF adapter", adapter, kAdapterFile);
+  if (std::ranges::count(files, kAdapterWeightsFile) > 0) return;
+  if (std::ranges::count(files, "adapter_model.bin") > 0) {
+    fail("{} has only adapter_model.bin, which is a pickle; save it again as {}, as save_pretrained does",
+         adapter, kAdapterWeightsFile);
+  }
+  fail("{} has no {}", adapter, kAdapterWeightsFile);
 }
 
 void fail_without_weights(const std::string& model, const std::vector<std::string>& files) {
@@ -63,7 +85,7 @@ void fail_without_weights(const std::string& model, const std::vector<std::strin
 
 void fail_without_config(const std::string& model, const std::vector<std::string>& files) {
   refuse_gguf(model, files);
-  if (std::ranges::count(files, kAdapterFile) > 0) refuse_adapter(model);
+  if (std::ranges::count(files, kAdapterFile) > 0) refuse_lone_adapter(model);
   fail("{} has no config.json; give a model in the Hugging Face layout", model);
 }
 

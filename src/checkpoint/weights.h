@@ -45,5 +45,7 @@ class Weights {
 
 /// Opens model.safetensors, or the shards that model.safetensors.index.json lists, and validates them whole.
 std::unique_ptr<Weights> open_safetensors(const std::filesystem::path& folder, const FileStore& files = {});
+/// The same for one file of any name.
+std::unique_ptr<Weights> open_safetensors_file(const std::filesystem::path& file);
 
 }  // namespace fovea

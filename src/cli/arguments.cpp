@@ -172,6 +172,7 @@ void describe(CLI::App& app, PullCommand& pull) {
   CLI::Option* model = add_model_source(app, pull.model);
   model->description("The same, as other commands spell it")->excludes(repository);
   for (CLI::Option* option : app.get_options()) option->remove_needs(model);
+  add_adapters(app, pull.model.options);
 }
 
 void describe(CLI::App& app, ConvertCommand& convert) {

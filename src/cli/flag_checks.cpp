@@ -100,6 +100,26 @@ PeerAddress parse_peer(std::string_view flag, const std::string& text) {
       fmt::format("{} takes a URL such as http://127.0.0.1:8080, or NAME=URL, not '{}'", flag, text));
 }
 
+Adapter parse_adapter(std::string_view flag, const std::string& text, bool has_scale) {
+  Adapter adapter{text};
+  if (has_scale) {
+    const std::size_t colon = text.rfind(':');
+    if (colon == text.npos) throw UsageError(fmt::format("{} takes ADAPTER:SCALE, not '{}'", flag, text));
+    const double scale = parse_number(flag, text.substr(colon + 1), -double{kLargestAdapterScale},
+                                      double{kLargestAdapterScale});
+    adapter = {text.substr(0, colon), static_cast<float>(scale)};
+  }
+  // Training runs are often named like lr=1e-4.
+  std::error_code absent;
+  const std::size_t equals = adapter.source.find('=');
+  if (equals < adapter.source.find('/') && !std::filesystem::exists(adapter.source, absent)) {
+    adapter.name = adapter.source.substr(0, equals);
+    adapter.source.erase(0, equals + 1);
+  }
+  if (adapter.source.empty()) throw UsageError(fmt::format("{} has an empty item", flag));
+  return adapter;
+}
+
 documents::PageRanges parse_pages(std::string_view flag, const std::string& text) {
   try {
     return documents::PageRanges(text);
@@ -173,6 +193,7 @@ void check_flags(const ConvertCommand& convert) {
 }
 
 void check_flags(const BenchCommand& bench) {
+  require(bench.model.options.adapters.empty() || !bench.model.name.empty(), "--lora needs -m");
   check_model_settings(bench.model);
   require_one_reader({}, {bench.image, bench.model.template_file});
   for (const PeerAddress& peer : bench.peers) {
@@ -185,6 +206,8 @@ void check_flags(const BenchCommand& bench) {
 void check_flags(const ServeCommand& serve) {
   check_answer_settings(serve.model, serve.answer);
   const ModelOptions& model = serve.model.options;
+  require(model.adapters.empty() || !serve.model.name.empty(),
+          "--lora needs -m, since an adapter fits one model");
   require(model.kv_tokens == 0 || model.kv_tokens >= model.context, "--kv-tokens is below --ctx-size");
   const std::string& variables = serve.api.template_variables;
   require(variables.empty() || nlohmann::json::parse(variables, nullptr, false).is_object(),

@@ -26,6 +26,9 @@ PeerAddress parse_peer(std::string_view flag, const std::string& text);
 
 documents::PageRanges parse_pages(std::string_view flag, const std::string& text);
 
+/// [NAME=]SOURCE, followed by :SCALE if it `has_scale`.
+Adapter parse_adapter(std::string_view flag, const std::string& text, bool has_scale);
+
 /// The items of comma lists, none of them empty.
 std::vector<std::string> parse_words(std::string_view flag, const std::vector<std::string>& lists);
 

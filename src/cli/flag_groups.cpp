@@ -185,6 +185,21 @@ CLI::Option* add_model_source(CLI::App& app, ModelFlags& model) {
   return name;
 }
 
+void add_adapters(CLI::App& app, ModelOptions& options) {
+  const auto add = [&](const char* flag, bool has_scale, const char* help) {
+    const auto store = [&options, flag, has_scale](const std::string& list) {
+      for (const std::string& item : parse_words(flag, {list}))
+        options.adapters.push_back(parse_adapter(flag, item, has_scale));
+    };
+    // Adapters are numbered in the order in which the two flags come.
+    app.add_option_function<std::string>(flag, store, help)
+        ->trigger_on_parse()
+        ->type_name(has_scale ? "ADAPTER:SCALE" : "ADAPTER");
+  };
+  add("--lora", false, "A LoRA adapter: a PEFT folder, a GGUF file or a Hub name; repeatable");
+  add("--lora-scaled", true, "The same, with a scale other than 1");
+}
+
 void add_model_settings(CLI::App& app, ModelFlags& model) {
   ModelOptions& options = model.options;
   add_threads(app, "-t,--threads", options.threads);
@@ -203,6 +218,11 @@ void add_model_settings(CLI::App& app, ModelFlags& model) {
   add_weight_type(app, "--quantize", options.quantize, {"q8_0", "q4_k_m"},
                   "Quantise wider weights while loading");
   add_image_budget(app, model.options.image_limits);
+  add_adapters(app, options);
+  const auto leave_off = [&options](std::int64_t sign) { options.applies_adapters = sign <= 0; };
+  app.add_flag_function("--lora-init-without-apply", leave_off,
+                        "Leave the adapters off unless a request asks")
+      ->take_last();
 }
 
 void add_chat_template(CLI::App& app, ModelFlags& model) {

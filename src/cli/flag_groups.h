@@ -86,6 +86,7 @@ void add_renderer_limits(CLI::App& app, documents::OpenOptions& open);
 
 /// Returns -m.
 CLI::Option* add_model_source(CLI::App& app, ModelFlags& model);
+void add_adapters(CLI::App& app, ModelOptions& options);
 void add_model_settings(CLI::App& app, ModelFlags& model);
 void add_chat_template(CLI::App& app, ModelFlags& model);
 void add_answer_flags(CLI::App& app, AnswerFlags& answer);

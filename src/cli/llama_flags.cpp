@@ -34,8 +34,7 @@ constexpr const char* kIgnoredSwitches[] = {
     "--swa-full", "--check-tensors", "--verbose,-v,--log-verbose", "--log-timestamps", "--log-prefix"};
 
 constexpr const char* kUnsupportedValues[] = {
-    "--model-url", "--models-preset", "--lora",
-    "--lora-scaled", "--control-vector", "--override-kv",
+    "--model-url", "--models-preset", "--control-vector", "--override-kv",
     "--logit-bias,-l", "--samplers", "--sampling-seq,--sampler-seq", "--rope-scaling",
     "--rope-scale", "--rope-freq-base", "--rope-freq-scale", "--yarn-orig-ctx", "--yarn-ext-factor",
     "--yarn-attn-factor", "--yarn-beta-slow", "--yarn-beta-fast", "--ssl-key-file", "--ssl-cert-file"};

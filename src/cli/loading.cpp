@@ -131,6 +131,10 @@ TimedModel load_model(const ModelFlags& flags, Reporter& reporter, const std::st
   const ModelInfo& info = model.info();
   reporter.note(fmt::format("{}: {} on {}, context {}, loaded in {:.1f} s", flags.name, info.family,
                             info.device, info.context, seconds));
+  for (std::size_t i = 0; i < info.adapters.size(); ++i) {
+    reporter.note(
+        fmt::format("adapter {}: {}, at scale {}", i, info.adapters[i].name, info.adapter_scales[i]));
+  }
   for (const std::string& warning : info.warnings) reporter.note("warning: " + warning);
   note_idle_flags(flags, info, reporter);
   if (info.context > info.trained_context) {

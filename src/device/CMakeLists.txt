@@ -3,6 +3,7 @@ fovea_library(fovea_device
     device.cpp
     devices.cpp
     log_sum_exp.cpp
+    lora_scales.cpp
     cpu/attention.cpp
     cpu/block_matrix.cpp
     cpu/block_widening.cpp

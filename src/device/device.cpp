@@ -36,18 +36,31 @@ void check_norm(const Tensor& x, const Norm& norm) {
   expect_if_present("norm's bias", norm.bias, 1, width);
 }
 
+void check_delta(const MatrixDelta& delta, const Matrix& weight, int rows, std::span<const float> scales) {
+  if (scales.size() != 1 && std::ssize(scales) != rows)
+    fail("linear: expected {} adapter scales, got {}", rows, scales.size());
+  if (!delta.down) return expect("an adapter's gain or bias", delta.values, 1, weight.outputs);
+  const Matrix& last = delta.up ? delta.up : delta.down;
+  if (delta.down.inputs != weight.inputs || last.outputs != weight.outputs ||
+      (delta.up && delta.up.inputs != delta.down.outputs)) {
+    fail("linear: an adapter of {} x {} and {} x {} does not fit its matrix", delta.up.outputs,
+         delta.up.inputs, delta.down.outputs, delta.down.inputs);
+  }
+}
+
+LinearOptions with_scales_in_scope(LinearOptions options) {
+  if (options.lora_scales.empty()) options.lora_scales = LoraScope::current();
+  return options;
+}
+
 void check_linear(const Tensor& x, const Linear& layer, const LinearOptions& options) {
   expect("linear's input", x, x.rows, layer.weight.inputs);
   if (options.input_norm != nullptr) check_norm(x, *options.input_norm);
   expect_if_present("linear's bias", layer.bias, 1, layer.weight.outputs);
   expect_if_present("linear's residual", options.residual, x.rows, layer.weight.outputs);
-  if (!options.lora_scales.empty() && std::ssize(options.lora_scales) != x.rows) {
-    fail("linear: expected {} adapter scales, got {}", x.rows, options.lora_scales.size());
-  }
-  const auto& [down, up] = layer.adapter;
-  if (down && (down.inputs != x.columns || up.inputs != down.outputs || up.outputs != layer.weight.outputs)) {
-    fail("linear: an adapter of {} x {} and {} x {} does not fit its matrix", up.outputs, up.inputs,
-         down.outputs, down.inputs);
+  for (const MatrixDelta& delta : layer.weight.deltas) {
+    if (options.lora_scales.is_on(delta.adapter))
+      check_delta(delta, layer.weight, x.rows, options.lora_scales.of(delta.adapter));
   }
 }
 
@@ -124,7 +137,7 @@ Tensor Device::average_rows(const Tensor& x, int count) {
 
 Tensor Device::linear(const Tensor& x, const Linear& layer, const LinearOptions& options) {
   check_linear(x, layer, options);
-  return do_linear(x, layer, options);
+  return do_linear(x, layer, with_scales_in_scope(options));
 }
 
 std::vector<Tensor> Device::split_linear(const Tensor& x, std::span<const Linear* const> layers,
@@ -137,7 +150,7 @@ std::vector<Tensor> Device::split_linear(const Tensor& x, std::span<const Linear
     if (left != 0) fail("split_linear: the widths do not add up to {} outputs", layer->weight.outputs);
   }
   if (width != widths.end() || options.residual) fail("split_linear: a width or a residual is left over");
-  return do_split_linear(x, layers, widths, options);
+  return do_split_linear(x, layers, widths, with_scales_in_scope(options));
 }
 
 std::vector<Tensor> Device::do_split_linear(const Tensor& x, std::span<const Linear* const> layers,
@@ -155,12 +168,12 @@ std::vector<Tensor> Device::do_split_linear(const Tensor& x, std::span<const Lin
 
 Tensor Device::mlp(const Tensor& x, const Mlp& layers, const LinearOptions& options) {
   for (const Linear* layer : {&layers.up, layers.gate.weight ? &layers.gate : &layers.up}) {
-    check_linear(x, *layer, {.input_norm = options.input_norm});
+    check_linear(x, *layer, {{}, options.lora_scales, options.input_norm});
     check_linear({x.data, x.rows, layer->weight.outputs}, layers.down,
                  {options.residual, options.lora_scales});
   }
   if (!layers.gate.weight || layers.gate.input_bounds == layers.up.input_bounds)
-    return do_mlp(x, layers, options);
+    return do_mlp(x, layers, with_scales_in_scope(options));
   // The two matmuls cannot share their input.
   const LinearOptions inner{{}, options.lora_scales, options.input_norm};
   const Tensor hidden = gate(linear(x, layers.up, inner), linear(x, layers.gate, inner), layers.activation);

@@ -7,6 +7,7 @@
 #include <span>
 
 #include "device/activation.h"
+#include "device/lora_scales.h"
 #include "device/tensor.h"
 #include "fovea/types/rows.h"
 
@@ -19,27 +20,15 @@ enum class Tolerance : std::uint8_t {
   high,  ///< a vision tower's layers
 };
 
-/// A low-rank addition to a matrix (LoRA).
-struct Lora {
-  Matrix down;
-  Matrix up;
-};
-
-/// y = x * weight^T + bias + s * x * adapter.down^T * adapter.up^T, with the row's s from LinearOptions.
+/// y = x * weight^T + bias, changed by the weight's deltas with the row's scales from LinearOptions.
 struct Linear {
   Matrix weight;
   Tensor bias;           ///< optional
-  Lora adapter;          ///< optional
   Bounds input_bounds;   ///< applied after LinearOptions::input_norm
   Bounds output_bounds;  ///< applied before the residual is added
 
-  /// Weights in use, and so multiply-adds for each row.
-  double elements(bool adapted = false) const {
-    return weight.elements() + (adapted ? adapter.down.elements() + adapter.up.elements() : 0);
-  }
-  double bytes(bool adapted) const {
-    return weight.bytes + (adapted ? adapter.down.bytes + adapter.up.bytes : 0);
-  }
+  /// Without adapters, the multiply-adds for each row.
+  double elements() const { return weight.elements(); }
 };
 
 struct Norm;
@@ -47,7 +36,7 @@ struct Norm;
 /// What a linear layer or an MLP does besides its matmul. Every part is optional.
 struct LinearOptions {
   Tensor residual;
-  std::span<const float> lora_scales;  ///< one for each row; 0 leaves the adapters off
+  LoraScales lora_scales;  ///< if empty, those of a LoraScope
   const Norm* input_norm = nullptr;
   bool is_rms_normalised_next = false;  ///< so a device may leave a positive factor on each row of the result
 };
@@ -60,9 +49,7 @@ struct Mlp {
   Activation activation = Activation::none;
   bool exceeds_f16 = false;  ///< its hidden layer may, so a device that rounds to F16 must rescale it
 
-  double elements(bool adapted = false) const {
-    return gate.elements(adapted) + up.elements(adapted) + down.elements(adapted);
-  }
+  double elements() const { return gate.elements() + up.elements() + down.elements(); }
 };
 
 struct Norm {

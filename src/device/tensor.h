@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "fovea/types/pixels.h"
+#include "quant/tensor_view.h"
 
 namespace fovea {
 
@@ -23,15 +24,27 @@ struct Tensor {
   explicit operator bool() const { return data != nullptr; }
 };
 
+struct MatrixDelta;
+
 /// A weight matrix, packed as its device wants it.
 struct Matrix {
   std::shared_ptr<const DeviceData> data;
   int outputs = 0;
   int inputs = 0;
-  double bytes = 0;  ///< that a matmul reads
+  double bytes = 0;                 ///< that a matmul reads
+  std::vector<MatrixDelta> deltas;  ///< of adapters, in the order in which they act
 
   explicit operator bool() const { return data != nullptr; }
   double elements() const { return static_cast<double>(outputs) * inputs; }
+};
+
+/// A WeightDelta on a device.
+struct MatrixDelta {
+  int adapter = 0;
+  DeltaKind kind = DeltaKind::low_rank;
+  Matrix down;    ///< what multiplies the input: a LoRA's first matrix, or all of a delta of full rank
+  Matrix up;      ///< a LoRA's second
+  Tensor values;  ///< [1, outputs], for a gain or a bias
 };
 
 /// Pixels on their way to a device: RGB row by row, from 0 to 255, in `bytes` or else in `floats`.

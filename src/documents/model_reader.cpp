@@ -67,7 +67,8 @@ Attempt ModelReader::read(const RgbImage& page, const ModelTask& task) {
   };
   const Prompt prompt{
       .messages = {{"user", {Image::from_pixels(crop(page, task.frame), "the page"), task.prompt}}},
-      .image_budget = task.image_budget};
+      .image_budget = task.image_budget,
+      .adapter_scales = options_.adapter_scales};
   const Completion completion = model_.generate(prompt, generation);
   ++attempts_;
   if (events_.on_attempt) events_.on_attempt(completion);

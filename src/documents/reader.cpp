@@ -1,6 +1,6 @@
 #include "fovea/documents/reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <utility>
@@ -103,6 +103,8 @@ std::string Reader::settings() const {
                   budget.low_detail, options.straightens, options.guards_loops, options.prompt);
   if (options.languages != ReadOptions().languages)
     text.insert(0, fmt::format("languages={} ", options.languages));
+  if (!options.adapter_scales.empty())
+    text.insert(0, fmt::format("adapters={} ", fmt::join(options.adapter_scales, ",")));
   if (options.turn) text.insert(0, fmt::format("turn={} ", *options.turn));
   return text;
 }

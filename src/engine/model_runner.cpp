@@ -46,6 +46,7 @@ void ModelRunner::add_sequence(SequenceState& state) {
 void ModelRunner::add_token(TokenId token, const RowLayout& layout) {
   append({0, static_cast<int>(text_tokens_.size())}, layout);
   text_tokens_.push_back(token);
+  text_variants_.push_back(&members_.back().state->variant());
 }
 
 void ModelRunner::add_embedding(const Tensor& source, int row, const RowLayout& layout) {
@@ -146,13 +147,13 @@ std::vector<PassOutput> ModelRunner::run(Output output, const std::stop_token& s
       model_.info.uses_gpu && std::ranges::any_of(members_, [](const Member& member) {
         return std::ssize(member.state->layout()) - member.state->length() > 1 + member.drafts;
       });
-  if (!text_tokens_.empty()) sources_.front() = decoder.embed(text_tokens_);
+  if (!text_tokens_.empty()) sources_.front() = decoder.embed(text_tokens_, text_variants_);
   const int parts = std::ranges::max(sources_, {}, &Tensor::columns).columns / decoder.width();
   for (int part = 1; part < parts; ++part) batch.deepstack.push_back(gather_embeddings(part));
   batch.embeddings = gather_embeddings(0);
 
   Logits result{decoder.forward(batch, caches_, stop)};
-  if (result.all && output == Output::logits) result = decoder.logits(result.all, candidates_wanted());
+  if (result.all && output == Output::logits) result = decoder.logits(result.all, batch, candidates_wanted());
   if (!result.all) decoder.output_device().finish();
   return commit(batch, result);
 }

@@ -71,8 +71,9 @@ class ModelRunner {
   std::span<KvCache> caches_;
   std::vector<Member> members_;
   std::vector<TokenId> text_tokens_;
-  std::vector<Tensor> sources_;     ///< the first is for the embeddings of text_tokens_
-  std::vector<RowRef> embeddings_;  ///< for each token of the batch
+  std::vector<const Variant*> text_variants_;  ///< for each of those
+  std::vector<Tensor> sources_;                ///< the first is for the embeddings of text_tokens_
+  std::vector<RowRef> embeddings_;             ///< for each token of the batch
 };
 
 }  // namespace fovea

@@ -2,7 +2,7 @@
 
 namespace fovea {
 
-Qkv Attention::project(Device& device, const Tensor& x, std::span<const float> lora_scales,
+Qkv Attention::project(Device& device, const Tensor& x, LoraScales lora_scales,
                        const RopeTables& rotation) const {
   const int q_width = heads.query_heads * heads.size;
   const int kv_width = heads.value_heads * heads.size;
@@ -26,7 +26,7 @@ Qkv Attention::project(Device& device, const Tensor& x, std::span<const float> l
 }
 
 Tensor Attention::add_output(Device& device, const Tensor& x, const Tensor& attended,
-                             std::span<const float> lora_scales) const {
+                             LoraScales lora_scales) const {
   // Without a norm in between, the residual is fused into the matmul.
   if (!output_norm) return device.linear(attended, output, {x, lora_scales});
   return device.add(x, device.norm(device.linear(attended, output, {{}, lora_scales}), *output_norm));

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <optional>
-#include <span>
 
 #include "device/device.h"
 
@@ -38,12 +37,12 @@ struct Attention {
   std::optional<Norm> output_norm;  ///< before the residual is added
 
   /// Queries and keys are rotated too, if there is a `rotation`.
-  Qkv project(Device& device, const Tensor& x, std::span<const float> lora_scales = {},
+  Qkv project(Device& device, const Tensor& x, LoraScales lora_scales = {},
               const RopeTables& rotation = {}) const;
 
   /// Projects the attention's result and adds it to the residual stream `x`.
   Tensor add_output(Device& device, const Tensor& x, const Tensor& attended,
-                    std::span<const float> lora_scales = {}) const;
+                    LoraScales lora_scales = {}) const;
 };
 
 inline Tensor normalised(Device& device, const Tensor& x, const std::optional<Norm>& norm) {

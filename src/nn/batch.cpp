@@ -5,6 +5,11 @@
 
 namespace fovea {
 
+float adapter_scale(const Variant& variant, int adapter, float lora_scale) {
+  if (adapter == 0) return variant.adapter ? lora_scale : 0;
+  return adapter <= std::ssize(variant.adapter_scales) ? variant.adapter_scales[adapter - 1] : 0;
+}
+
 TokenSelection::TokenSelection(const ForwardBatch& batch, Kind kind, float lora_scale) : kind_(kind) {
   for (int first_row = 0; const BatchSequence& sequence : batch.sequences) {
     std::vector<int>& tokens = by_sequence_.emplace_back(sequence.outputs.begin(), sequence.outputs.end());
@@ -14,8 +19,17 @@ TokenSelection::TokenSelection(const ForwardBatch& batch, Kind kind, float lora_
       std::iota(tokens.begin(), tokens.end(), 0);
     }
     for (const int token : tokens) rows_.push_back({0, first_row + token});
-    lora_scales_.resize(rows_.size(), sequence.variant.adapter ? lora_scale : 0);
     first_row += static_cast<int>(sequence.layout.size());
+    for (int adapter = 0; adapter <= std::ssize(sequence.variant.adapter_scales); ++adapter) {
+      const float scale = adapter_scale(sequence.variant, adapter, lora_scale);
+      if (scale == 0 || tokens.empty()) continue;
+      if (adapter >= std::ssize(lora_scales_)) lora_scales_.resize(adapter + 1);
+      lora_scales_[adapter].resize(rows_.size() - tokens.size());
+      lora_scales_[adapter].resize(rows_.size(), scale);
+    }
+  }
+  for (std::vector<float>& scales : lora_scales_) {
+    if (!scales.empty()) scales.resize(rows_.size());
   }
 }
 

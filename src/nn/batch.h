@@ -40,17 +40,21 @@ struct ForwardBatch {
   bool requires_finite = false;
 };
 
+/// A sequence's scale for WeightDelta::adapter. `lora_scale` is Decoder::lora_scale.
+float adapter_scale(const Variant& variant, int adapter, float lora_scale);
+
 /// All of a batch's tokens, only its outputs, or none.
 class TokenSelection {
  public:
   enum Kind : std::uint8_t { all, outputs, none };
 
+  /// `lora_scale` is Decoder::lora_scale.
   TokenSelection(const ForwardBatch& batch, Kind kind, float lora_scale);
 
   bool empty() const { return rows_.empty(); }
   /// The selected tokens of one sequence, counted from its first new one.
   std::span<const int> of_sequence(std::size_t index) const { return by_sequence_[index]; }
-  std::span<const float> lora_scales() const { return lora_scales_; }
+  LoraScales lora_scales() const { return LoraScales(lora_scales_); }
 
   /// `x` has a row for each token of the batch.
   Tensor select(Device& device, const Tensor& x) const {
@@ -68,7 +72,7 @@ class TokenSelection {
   Kind kind_;
   std::vector<RowRef> rows_;
   std::vector<std::vector<int>> by_sequence_;
-  std::vector<float> lora_scales_;
+  LoraScales::ByAdapter lora_scales_;
 };
 
 /// What a token attends to under a sliding window, where 0 is none. `index` is its place in its sequence.

@@ -1,6 +1,7 @@
 #include "nn/decoder.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "base/error.h"
 #include "base/mapped_file.h"
@@ -10,19 +11,33 @@
 namespace fovea {
 namespace {
 
-void look_up(const TensorView& table, float scale, TokenId token, std::span<float> out) {
+void look_up(const TensorView& table, TokenId token, std::span<float> out) {
   if (token < 0 || token >= table.rows)
     fail("token {} is outside the model's vocabulary of {}", token, table.rows);
   table.read_row(token, out.data());
-  if (scale == 1) return;
-  for (float& value : out) value *= scale;
 }
 
-Tensor look_up(Device& device, const TensorView& table, float scale, std::span<const TokenId> tokens) {
-  const TaskLog::Operation operation("embeddings");
-  return device.upload_computed(
-      static_cast<int>(tokens.size()), table.columns,
-      [&](int row, std::span<float> out) { look_up(table, scale, tokens[row], out); });
+void scale_embedding(std::span<float> values, float scale) {
+  if (scale == 1) return;
+  for (float& value : values) value *= scale;
+}
+
+void add_embedding_delta(const WeightDelta& delta, TokenId token, float scale, std::span<float> out) {
+  std::vector<float> row(out.size());
+  const auto add_row = [&](const TensorView& table, int index, float factor) {
+    table.read_row(index, row.data());
+    for (std::size_t i = 0; i < out.size(); ++i) out[i] += factor * row[i];
+  };
+  if (delta.kind == DeltaKind::full_rank) return add_row(delta.up, token, scale);
+  for (int rank = 0; const float share : delta.up.slice_rows(token, 1).to_floats())
+    add_row(delta.down, rank++, scale * share);
+}
+
+Logits logits_of(const Decoder& decoder, const Tensor& hidden, const TokenSelection& tokens, int candidates) {
+  Device& device = decoder.output_device();
+  Tensor all = device.linear(hidden, decoder.lm_head, {.lora_scales = tokens.lora_scales()});
+  if (decoder.logit_cap > 0) all = device.soft_cap(all, decoder.logit_cap);
+  return {all, candidates > 0 ? device.top_k(all, candidates) : Tensor{}};
 }
 
 enum class StepKind : std::uint8_t { decode, draft };
@@ -34,6 +49,9 @@ std::vector<int> step_key(StepKind kind, const ForwardBatch& batch, int candidat
     key.insert(key.end(), {static_cast<int>(sequence.layout.size()), sequence.variant.adapter,
                            sequence.variant.long_rope, static_cast<int>(sequence.snapshots.size())});
     for (const auto& [tokens, snapshot] : sequence.snapshots) key.push_back(tokens);
+    // A captured step keeps the scales as constants.
+    key.push_back(static_cast<int>(sequence.variant.adapter_scales.size()));
+    for (const float scale : sequence.variant.adapter_scales) key.push_back(std::bit_cast<int>(scale));
   }
   return key;
 }
@@ -55,7 +73,12 @@ Logits run_step(const Decoder& decoder, std::vector<int> key, const std::functio
 }  // namespace
 
 Tensor PerLayerEmbeddings::rows(Device& device, std::span<const TokenId> tokens) const {
-  Tensor found = look_up(device, table, table_scale, tokens);
+  const TaskLog::Operation operation("embeddings");
+  Tensor found = device.upload_computed(static_cast<int>(tokens.size()), table.columns,
+                                        [&](int row, std::span<float> out) {
+                                          look_up(table, tokens[row], out);
+                                          scale_embedding(out, table_scale);
+                                        });
   if (table.file) table.file->require_unchanged();
   return found;
 }
@@ -76,13 +99,20 @@ void Decoder::lay_out_state() {
   if (state_layout.groups.empty()) fail("a decoder without any attention layer is not supported");
 }
 
-void Decoder::embed(std::span<const TokenId> tokens, std::span<float> out) const {
-  for (std::size_t i = 0; i < tokens.size(); ++i)
-    look_up(embeddings, embedding_scale, tokens[i], out.subspan(i * width(), width()));
+void Decoder::embed(TokenId token, const Variant& variant, std::span<float> out) const {
+  look_up(embeddings, token, out);
+  for (const WeightDelta& delta : embedding_deltas) {
+    if (const float scale = adapter_scale(variant, delta.adapter, lora_scale); scale != 0)
+      add_embedding_delta(delta, token, scale, out);
+  }
+  scale_embedding(out, embedding_scale);
 }
 
-Tensor Decoder::embed(std::span<const TokenId> tokens) const {
-  return look_up(input_device(), embeddings, embedding_scale, tokens);
+Tensor Decoder::embed(std::span<const TokenId> tokens, std::span<const Variant* const> variants) const {
+  const TaskLog::Operation operation("embeddings");
+  return input_device().upload_computed(
+      static_cast<int>(tokens.size()), width(),
+      [&](int row, std::span<float> out) { embed(tokens[row], *variants[row], out); });
 }
 
 int Decoder::layers_for_all_tokens() const {
@@ -102,14 +132,8 @@ Tensor Decoder::forward(ForwardBatch& batch, std::span<KvCache> caches, const st
   return outputs.empty() ? Tensor{} : outputs.select(output_device(), hidden);
 }
 
-Tensor Decoder::logits(const Tensor& hidden) const {
-  const Tensor x = output_device().linear(hidden, lm_head, {});
-  return logit_cap > 0 ? output_device().soft_cap(x, logit_cap) : x;
-}
-
-Logits Decoder::logits(const Tensor& hidden, int candidates) const {
-  const Tensor all = logits(hidden);
-  return {all, candidates > 0 ? output_device().top_k(all, candidates) : Tensor{}};
+Logits Decoder::logits(const Tensor& hidden, const ForwardBatch& batch, int candidates) const {
+  return logits_of(*this, hidden, TokenSelection(batch, TokenSelection::outputs, lora_scale), candidates);
 }
 
 Logits Decoder::decode(ForwardBatch& batch, std::span<KvCache> caches, int candidates) const {
@@ -122,7 +146,7 @@ Logits Decoder::decode(ForwardBatch& batch, std::span<KvCache> caches, int candi
   return run_step(*this, step_key(StepKind::decode, batch, candidates), prepare, [&] {
     const Tensor hidden = pass.run(pass.all, pass.all, {});
     if (mtp) mtp_pass.update(hidden);
-    return logits(hidden, candidates);
+    return logits_of(*this, hidden, pass.all, candidates);
   });
 }
 
@@ -131,7 +155,7 @@ Logits Decoder::draft(ForwardBatch& batch, std::span<KvCache> caches, int candid
   MtpPass mtp_pass(*this, batch, pass);
   return run_step(
       *this, step_key(StepKind::draft, batch, candidates), [&] { mtp_pass.prepare_draft(); },
-      [&] { return logits(mtp_pass.draft(), candidates); });
+      [&] { return logits_of(*this, mtp_pass.draft(), pass.all, candidates); });
 }
 
 }  // namespace fovea

@@ -73,7 +73,7 @@ struct Decoder {
   Rope rope;
   std::optional<Rope> window_rope;        ///< for the layers with a sliding window, if theirs differs
   bool is_full_attention_causal = false;  ///< an image is bidirectional only in the layers with a window
-  float lora_scale = 0;                   ///< for requests with an image; 0 if the layers have no LoRA
+  float lora_scale = 0;                   ///< for requests with an image; 0 if the checkpoint has no LoRA
   TensorView embeddings;                  ///< the token embedding table, as it is stored
   float embedding_scale = 1;              ///< for text tokens, not for image embeddings
   /// Qwen3-VL's DeepStack: an image token has this many more embeddings, one to add after each of the first
@@ -86,7 +86,8 @@ struct Decoder {
   Device* head_device = nullptr;  ///< of those two and the MTP layer; null for the last layer's
   float logit_cap = 0;            ///< if set, logits become cap * tanh(logit / cap)
   std::optional<MtpLayer> mtp;
-  StateLayout state_layout;  ///< from lay_out_state(); the MTP layer comes after the others
+  StateLayout state_layout;                   ///< from lay_out_state(); the MTP layer comes after the others
+  std::vector<WeightDelta> embedding_deltas;  ///< of adapters, with a row of `up` for each token
 
   int width() const { return embeddings.columns; }
   int image_row_width() const { return width() * (1 + deepstack); }
@@ -100,10 +101,9 @@ struct Decoder {
   /// Call it once the layers have their devices.
   void lay_out_state();
 
-  /// `out` has room for an embedding for each token.
-  void embed(std::span<const TokenId> tokens, std::span<float> out) const;
-  /// The same on the input device.
-  Tensor embed(std::span<const TokenId> tokens) const;
+  void embed(TokenId token, const Variant& variant, std::span<float> out) const;
+  /// The same on the input device. Each token has the variant of its sequence.
+  Tensor embed(std::span<const TokenId> tokens, std::span<const Variant* const> variants) const;
 
   /// Runs the batch through every layer, which updates `caches` and the batch's snapshots. Returns the final
   /// hidden states of the batch's outputs, or an empty tensor if it has none.
@@ -112,9 +112,8 @@ struct Decoder {
   /// Later layers leave no state, apart from the next one's, so they compute only a batch's outputs.
   int layers_for_all_tokens() const;
 
-  Tensor logits(const Tensor& hidden) const;
-  /// With this many of the likeliest tokens, unless that is 0.
-  Logits logits(const Tensor& hidden, int candidates) const;
+  /// `hidden` has the batch's outputs. This many of the likeliest tokens come too, unless that is 0.
+  Logits logits(const Tensor& hidden, const ForwardBatch& batch, int candidates) const;
 
   /// forward() and logits() for a decode step, as a Step that a GPU can replay. Every token of the batch is
   /// text and an output, and the embeddings are left to this.
@@ -125,9 +124,10 @@ struct Decoder {
   Logits draft(ForwardBatch& batch, std::span<KvCache> caches, int candidates) const;
 
   /// Multiply-adds to prefill a prompt with this layout and get the logits of its last token.
-  double prefill_multiply_adds(std::span<const RowLayout> layout, Variant variant) const;
+  double prefill_multiply_adds(std::span<const RowLayout> layout, const Variant& variant) const;
   /// What one decode step reads, with only the chosen experts.
-  WeightCount active_weights(Variant variant) const;
+  WeightCount active_weights(const Variant& variant) const;
+  /// With the checkpoint's own LoRA, and no other adapter.
   WeightCount all_weights() const;
   /// What the MTP layer reads for one draft.
   WeightCount draft_weights() const;

@@ -7,49 +7,57 @@
 namespace fovea {
 namespace {
 
-void add(WeightCount& total, const Linear& matmul, bool adapted, double share = 1) {
-  total.elements += share * matmul.elements(adapted);
-  total.bytes += share * matmul.bytes(adapted);
+void add(WeightCount& total, const Linear& matmul, const Variant& variant, double share = 1) {
+  const auto add_matrix = [&](const Matrix& matrix) {
+    total.elements += share * matrix.elements();
+    total.bytes += share * matrix.bytes;
+  };
+  add_matrix(matmul.weight);
+  for (const MatrixDelta& delta : matmul.weight.deltas) {
+    if (adapter_scale(variant, delta.adapter, 1) == 0) continue;
+    add_matrix(delta.down);
+    add_matrix(delta.up);
+  }
 }
 
-void add(WeightCount& total, const Mlp& mlp, bool adapted, double share = 1) {
-  for (const Linear* matmul : {&mlp.gate, &mlp.up, &mlp.down}) add(total, *matmul, adapted, share);
+void add(WeightCount& total, const Mlp& mlp, const Variant& variant, double share = 1) {
+  for (const Linear* matmul : {&mlp.gate, &mlp.up, &mlp.down}) add(total, *matmul, variant, share);
 }
 
-void add(WeightCount& total, const DecoderLayer& layer, bool adapted, bool with_all_experts = false) {
-  add(total, layer.mixer->input_projection(), adapted);
-  add(total, layer.mixer->output_projection(), adapted);
-  add(total, layer.feed_forward.mlp, adapted);
+void add(WeightCount& total, const DecoderLayer& layer, const Variant& variant,
+         bool with_all_experts = false) {
+  add(total, layer.mixer->input_projection(), variant);
+  add(total, layer.mixer->output_projection(), variant);
+  add(total, layer.feed_forward.mlp, variant);
   if (const auto& moe = layer.feed_forward.moe) {
-    add(total, moe->router, false);
-    add(total, moe->experts.stacked, false,
+    add(total, moe->router, variant);
+    add(total, moe->experts.stacked, variant,
         with_all_experts ? 1 : 1.0 * moe->experts.active / moe->experts.count);
   }
   if (const auto& input = layer.per_layer_input) {
-    add(total, input->gate, false);
-    add(total, input->projection, false);
+    add(total, input->gate, variant);
+    add(total, input->projection, variant);
   }
 }
 
-WeightCount weights_of(const Decoder& decoder, bool adapted, bool with_all_experts) {
+WeightCount weights_of(const Decoder& decoder, const Variant& variant, bool with_all_experts) {
   WeightCount total;
-  add(total, decoder.lm_head, false);
-  if (decoder.per_layer_embeddings) add(total, decoder.per_layer_embeddings->projection, false);
-  for (const DecoderLayer& layer : decoder.layers) add(total, layer, adapted, with_all_experts);
+  add(total, decoder.lm_head, variant);
+  if (decoder.per_layer_embeddings) add(total, decoder.per_layer_embeddings->projection, variant);
+  for (const DecoderLayer& layer : decoder.layers) add(total, layer, variant, with_all_experts);
   return total;
 }
 
 }  // namespace
 
-double Decoder::prefill_multiply_adds(std::span<const RowLayout> layout, Variant variant) const {
+double Decoder::prefill_multiply_adds(std::span<const RowLayout> layout, const Variant& variant) const {
   const int full_layers = layers_for_all_tokens();
   WeightCount for_all;
-  if (per_layer_embeddings) add(for_all, per_layer_embeddings->projection, false);
-  if (full_layers < std::ssize(layers))
-    add(for_all, layers[full_layers].mixer->input_projection(), variant.adapter);
+  if (per_layer_embeddings) add(for_all, per_layer_embeddings->projection, variant);
+  if (full_layers < std::ssize(layers)) add(for_all, layers[full_layers].mixer->input_projection(), variant);
   double attention = 0;
   for (const DecoderLayer& layer : std::span(layers).first(full_layers)) {
-    add(for_all, layer, variant.adapter);
+    add(for_all, layer, variant);
     const StateSpec state = layer.mixer->state();
     for (int i = 0; i < std::ssize(layout); ++i) {
       const Visible visible = within_window(layout[i].visible, i, state.window);
@@ -60,19 +68,19 @@ double Decoder::prefill_multiply_adds(std::span<const RowLayout> layout, Variant
          attention;
 }
 
-WeightCount Decoder::active_weights(Variant variant) const {
-  return weights_of(*this, variant.adapter, false);
+WeightCount Decoder::active_weights(const Variant& variant) const {
+  return weights_of(*this, variant, false);
 }
 
 WeightCount Decoder::all_weights() const {
-  return weights_of(*this, true, true);
+  return weights_of(*this, {.adapter = true}, true);
 }
 
 WeightCount Decoder::draft_weights() const {
   WeightCount total;
-  add(total, lm_head, false);
-  add(total, mtp.value().projection, false);
-  add(total, mtp.value().layer, false);
+  add(total, lm_head, {});
+  add(total, mtp.value().projection, {});
+  add(total, mtp.value().layer, {});
   return total;
 }
 

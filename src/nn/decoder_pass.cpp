@@ -19,9 +19,9 @@ void require_finite_tokens(Device& device, const Tensor& x) {
 }
 
 Tensor add_per_layer_input(Device& device, const PerLayerInput& layer, const Tensor& x, const Tensor& share,
-                           float scale) {
-  const Tensor gated = device.gate(share, device.linear(x, layer.gate, {}), layer.activation);
-  return device.add(x, device.norm(device.linear(gated, layer.projection, {}), layer.norm), scale);
+                           float scale, const LinearOptions& options) {
+  const Tensor gated = device.gate(share, device.linear(x, layer.gate, options), layer.activation);
+  return device.add(x, device.norm(device.linear(gated, layer.projection, options), layer.norm), scale);
 }
 
 }  // namespace
@@ -61,8 +61,11 @@ Tensor DecoderPass::run(const TokenSelection& outputs, const TokenSelection& out
 }
 
 const Tensor& DecoderPass::embeddings() {
-  if (!batch_.embeddings) batch_.embeddings = decoder_.embed(batch_.token_ids);
-  return batch_.embeddings;
+  if (batch_.embeddings) return batch_.embeddings;
+  std::vector<const Variant*> variants;
+  for (const BatchSequence& sequence : batch_.sequences)
+    variants.insert(variants.end(), sequence.layout.size(), &sequence.variant);
+  return batch_.embeddings = decoder_.embed(batch_.token_ids, variants);
 }
 
 void DecoderPass::prepare_layer(int index, const DecoderLayer& layer, const TokenSelection& wanted) {
@@ -120,7 +123,8 @@ Tensor DecoderPass::per_layer_embeddings() {
   if (!layer) return {};
   Device& device = decoder_.input_device();
   const Tensor& rows = per_layer_rows();
-  const Tensor projected = device.norm(device.linear(embeddings(), layer->projection, {}), layer->norm);
+  const Tensor projected = device.norm(
+      device.linear(embeddings(), layer->projection, {.lora_scales = all.lora_scales()}), layer->norm);
   return device.add(rows, projected, 1 / std::numbers::sqrt2_v<float>);
 }
 
@@ -135,7 +139,7 @@ Tensor DecoderPass::end_layer(int index, Tensor x, const TokenSelection& tokens,
   if (const auto& input = layer.per_layer_input) {
     const int share = input->gate.weight.outputs;
     x = add_per_layer_input(device, *input, x, rows_of(first_device.columns(per_layer, index * share, share)),
-                            layer.output_scale);
+                            layer.output_scale, {.lora_scales = tokens.lora_scales()});
   } else if (layer.output_scale != 1) {
     x = device.add(x, x, layer.output_scale / 2);
   }

@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <optional>
-#include <span>
 
 #include "device/device.h"
 
@@ -35,7 +34,7 @@ struct FeedForward {
   std::optional<MixtureOfExperts> moe;
 
   /// Returns the residual stream `x` with the sublayer's output added.
-  Tensor forward(Device& device, const Tensor& x, std::span<const float> lora_scales = {}) const;
+  Tensor forward(Device& device, const Tensor& x, LoraScales lora_scales = {}) const;
 };
 
 }  // namespace fovea

@@ -65,12 +65,13 @@ Tensor GatedDeltaNet::forward(const LayerStep& step, const Tensor& x) const {
   const std::vector<Tensor> inputs =
       device.split_linear(x, std::array{&weights_.qkvz, &weights_.gates},
                           std::array{weights_.qkvz.weight.outputs, weights_.gates.weight.outputs},
-                          {.input_norm = &weights_.input_norm});
+                          {{}, step.all.lora_scales(), &weights_.input_norm});
   const Tensor mixed = device.gated_delta(inputs[0], inputs[1], weights_.rule, spans);
   fill_snapshots(step, spans);
 
   if (step.wanted.empty()) return {};
-  return device.linear(step.wanted.select(device, mixed), weights_.output, {step.wanted.select(device, x)});
+  return device.linear(step.wanted.select(device, mixed), weights_.output,
+                       {step.wanted.select(device, x), step.wanted.lora_scales()});
 }
 
 }  // namespace fovea

@@ -35,7 +35,8 @@ Tensor MtpPass::run(const Tensor& hidden, const TokenSelection& wanted) {
   const Tensor embeddings = move_to(device, decoder_.input_device(), pass_.embeddings());
   const Tensor both = side_by_side(
       device, std::array{device.norm(embeddings, mtp.embedding_norm), device.norm(hidden, mtp.hidden_norm)});
-  return pass_.run_layer(index(), mtp.layer, device.linear(both, mtp.projection, {}), pass_.all, wanted);
+  const Tensor x = device.linear(both, mtp.projection, {.lora_scales = pass_.all.lora_scales()});
+  return pass_.run_layer(index(), mtp.layer, x, pass_.all, wanted);
 }
 
 void MtpPass::plan_hidden_states() {

@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "checkpoint/rewritten_weights.h"
 
 namespace fovea {
 
@@ -22,6 +23,20 @@ int WeightLoader::size(const std::string& name, std::size_t dimension) const {
   return static_cast<int>(shape[dimension]);
 }
 
+TensorView WeightLoader::view(const std::string& name, const Shape& shape) const {
+  TensorView values = weights_.get(prefix_ + name, shape);
+  if (deltas_ != nullptr && deltas_->contains(prefix_ + name)) values.deltas = deltas_->at(prefix_ + name);
+  for (const WeightDelta& delta : values.deltas) {
+    delta.module->is_read = true;
+    delta.module->is_in_encoder = part_.kind == ModelPart::Kind::images;
+  }
+  return values;
+}
+
+Matrix WeightLoader::pack(std::span<const TensorView> parts) const {
+  return packer_->pack(sink(), parts, tolerance_);
+}
+
 Tensor WeightLoader::tensor(const std::string& name, const Shape& shape) const {
   const TensorView values = view(name, shape);
   Tensor uploaded = sink().upload(values);
@@ -31,19 +46,19 @@ Tensor WeightLoader::tensor(const std::string& name, const Shape& shape) const {
 
 Matrix WeightLoader::pack_tied(TensorView& table) const {
   Matrix matrix = pack(table);
+  table.deltas.clear();  // they are the head's
   if (RowReader reader = sink().row_reader(matrix, table.type))
     table = {.type = table.type, .rows = table.rows, .columns = table.columns, .reader = std::move(reader)};
   return matrix;
 }
 
 Matrix WeightLoader::pack_columns(const TensorView& rows, const std::function<int(int)>& source_of) const {
-  const std::vector<float> stored = rows.to_floats();
-  Rows reordered{rows.columns};
-  for (std::size_t start = 0; start < stored.size(); start += rows.columns) {
-    for (int column = 0; column < rows.columns; ++column)
-      reordered.values.push_back(stored[start + source_of(column)]);
-  }
-  return pack(view_of(reordered));
+  std::vector<int> sources(rows.columns);
+  for (int column = 0; column < rows.columns; ++column) sources[column] = source_of(column);
+  // Columns cannot move within quantised blocks.
+  TensorView widened = TensorView::copy_of(rows.without_deltas().to_floats(), rows.rows);
+  widened.deltas = rows.deltas;
+  return pack(reordered_columns(widened, sources));
 }
 
 Linear WeightLoader::stacked_linear(std::initializer_list<StackedPart> parts, int inputs, Bias bias) const {

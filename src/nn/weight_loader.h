@@ -6,6 +6,7 @@
 
 #include "checkpoint/weights.h"
 #include "device/device.h"
+#include "nn/delta_packer.h"
 
 namespace fovea {
 
@@ -24,10 +25,12 @@ struct ModelPart {
 using WeightSinks = std::function<WeightSink&(const ModelPart&)>;
 
 /// Moves named tensors of known shapes from a checkpoint to a device, which at first is the output layer's.
-/// Names are relative to a prefix.
+/// Names are relative to a prefix. A view carries what adapters add to its tensor, and pack() takes that
+/// along.
 class WeightLoader {
  public:
-  WeightLoader(WeightSinks sinks, const Weights& weights) : sinks_(std::move(sinks)), weights_(weights) {}
+  WeightLoader(WeightSinks sinks, const Weights& weights, const WeightDeltas* deltas = nullptr)
+      : sinks_(std::move(sinks)), weights_(weights), deltas_(deltas) {}
 
   Tensor upload(const TensorView& values) const { return sink().upload(values); }
 
@@ -59,14 +62,10 @@ class WeightLoader {
   bool has(const std::string& name) const { return weights_.has(prefix_ + name); }
   /// One size of a tensor whose shape no configuration gives.
   int size(const std::string& name, std::size_t dimension) const;
-  TensorView view(const std::string& name, const Shape& shape) const {
-    return weights_.get(prefix_ + name, shape);
-  }
+  TensorView view(const std::string& name, const Shape& shape) const;
 
   Tensor tensor(const std::string& name, const Shape& shape) const;
-  Matrix pack(std::span<const TensorView> parts) const {
-    return sink().pack_with_tolerance(parts, tolerance_);
-  }
+  Matrix pack(std::span<const TensorView> parts) const;
   Matrix pack(const TensorView& rows) const { return pack({&rows, 1}); }
 
   /// For tied embeddings. If the matrix keeps their exact values, `table` reads them from it from then on, so
@@ -110,6 +109,8 @@ class WeightLoader {
   WeightSinks sinks_;
   ModelPart part_;
   const Weights& weights_;
+  const WeightDeltas* deltas_;
+  std::shared_ptr<DeltaPacker> packer_ = std::make_shared<DeltaPacker>();
   std::string prefix_;
   Tolerance tolerance_ = Tolerance::low;
 };

@@ -20,6 +20,12 @@ TensorView TensorView::owning(std::vector<std::byte> values, DataType value_type
           nullptr,      kept};
 }
 
+TensorView TensorView::copy_of(std::span<const float> values, int row_count) {
+  const std::span<const std::byte> stored = std::as_bytes(values);
+  return owning({stored.begin(), stored.end()}, DataType::f32, row_count,
+                static_cast<int>(values.size() / row_count));
+}
+
 TensorView TensorView::placeholder(DataType value_type, int row_count, int column_count) {
   // One row serves for all rows. In every type, these bytes are small positive numbers.
   TensorView view = owning(std::vector(stored_bytes(value_type, column_count), std::byte{0x3C}), value_type,
@@ -29,6 +35,12 @@ TensorView TensorView::placeholder(DataType value_type, int row_count, int colum
 }
 
 TensorView TensorView::slice_rows(int first, int count, int step) const {
+  if (!deltas.empty()) {
+    TensorView adapted = without_deltas().slice_rows(first, count, step);
+    adapted.deltas = deltas;
+    for (WeightDelta& delta : adapted.deltas) delta.up = delta.up.slice_rows(first, count, step);
+    return adapted;
+  }
   if (first < 0 || count < 1 || step < 1 || first + std::int64_t{count - 1} * step >= rows) {
     fail("cannot take {} rows from row {}, {} apart, of a tensor with {} rows", count, first, step, rows);
   }
@@ -45,6 +57,7 @@ void TensorView::read_row(int index, float* out) const {
 }
 
 std::vector<float> TensorView::to_floats() const {
+  if (!deltas.empty()) deltas.front().module->refuse();
   std::vector<float> values(static_cast<std::size_t>(rows) * columns);
   for (int i = 0; i < rows; ++i) read_row(i, values.data() + static_cast<std::size_t>(i) * columns);
   return values;
@@ -52,6 +65,17 @@ std::vector<float> TensorView::to_floats() const {
 
 void TensorView::release_pages() const {
   if (file && rows > 0) file->release({data, row(rows - 1) + stored_bytes(type, columns)});
+}
+
+TensorView TensorView::without_deltas() const {
+  TensorView plain = *this;
+  plain.deltas.clear();
+  return plain;
+}
+
+void AdapterModule::refuse() const {
+  fail("{}{}module {} is not a plain linear layer, so it cannot be adapted; merge the adapter into the model",
+       adapter, adapter.empty() ? "" : ": ", name);
 }
 
 }  // namespace fovea

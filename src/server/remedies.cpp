@@ -25,8 +25,9 @@ constexpr std::array kFlags = {"-c",
                                "-ngl",
                                "--n-cpu-moe",
                                "--tensor-split",
-                               "--main-gpu"};
-static_assert(kFlags.size() == static_cast<std::size_t>(Setting::main_gpu) + 1);
+                               "--main-gpu",
+                               "--lora"};
+static_assert(kFlags.size() == static_cast<std::size_t>(Setting::adapters) + 1);
 
 std::string for_client(const Remedy& remedy) {
   const bool raises = remedy.change == Remedy::Change::raise;

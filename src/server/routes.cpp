@@ -64,6 +64,8 @@ constexpr Route kRoutes[] = {
     {"GET", "/v1/models/{id}", get_model},
     {"POST", "/models/load", post_load_model},
     {"POST", "/models/unload", post_unload_model},
+    {"GET", "/lora-adapters", get_lora_adapters},
+    {"POST", "/lora-adapters", post_lora_adapters},
     {"GET", "/props", get_props},
     {"GET", "/slots", get_slots},
     {"GET", "/metrics", get_metrics},

@@ -134,11 +134,14 @@ TEST_P(LinearOp, AnAdapterActsOnItsOwnRowsOnly) {
   const Rows down = random_rows(5, 20);
   const Rows up = random_rows(70, 5);
   Linear layer = upload_layer(*device, weight, {});
-  layer.adapter = {upload_layer(*device, down, {}).weight, upload_layer(*device, up, {}).weight};
+  layer.weight.deltas = {
+      {.down = upload_layer(*device, down, {}).weight, .up = upload_layer(*device, up, {}).weight}};
   std::vector<float> scales(x.count(), 0);
   std::fill(scales.begin() + 1000, scales.end(), 2.0F);
 
-  const Rows got = device->read(device->linear(device->upload(view_of(x)), layer, {.lora_scales = scales}));
+  const LoraScales::ByAdapter all{scales};
+  const Rows got =
+      device->read(device->linear(device->upload(view_of(x)), layer, {.lora_scales = LoraScales(all)}));
 
   Rows expected = plain_linear(x, weight, {});
   const Rows added = plain_linear(plain_linear(x, down, {}), up, {});

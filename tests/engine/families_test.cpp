@@ -71,7 +71,7 @@ TEST_P(Phi, SequencesOfEveryVariantShareABatch) {
   std::vector<BatchItem> batch;
   std::vector<std::vector<float>> alone;
   sequences.reserve(4);
-  for (const Variant variant : {Variant{false, false}, {true, false}, {false, true}, {true, true}}) {
+  for (const Variant& variant : {Variant{false, false}, {true, false}, {false, true}, {true, true}}) {
     Sequence own = model_.new_sequence(variant);
     alone.push_back(model_.forward({{&own, segments}})[0].values);
     batch.push_back({&sequences.emplace_back(model_.new_sequence(variant)), segments});

@@ -86,12 +86,17 @@ TEST_F(GpuOps, RopeWholePartialAndWithATableForEachHead) {
 TEST_F(GpuOps, LinearWithBiasResidualAndAdapter) {
   for (const int rows : {1, 3, 70}) {
     const auto work = [&](Operands& make, Device& device) {
-      const Linear layer{
-          make.matrix(130, 269), make.tensor(1, 130), {make.matrix(8, 269), make.matrix(130, 8)}};
-      std::vector<float> scales(rows, 2);
-      scales.back() = rows > 1 ? 0 : 2;
+      Linear layer{make.matrix(130, 269), make.tensor(1, 130)};
+      layer.weight.deltas = {{0, DeltaKind::low_rank, make.matrix(8, 269), make.matrix(130, 8)},
+                             {1, DeltaKind::full_rank, make.matrix(130, 269)},
+                             {1, DeltaKind::gain, {}, {}, make.tensor(1, 130)},
+                             {1, DeltaKind::low_rank, make.matrix(3, 269), make.matrix(130, 3)},
+                             {2, DeltaKind::bias, {}, {}, make.tensor(1, 130)}};
+      LoraScales::ByAdapter scales{std::vector<float>(rows, 2), std::vector<float>(rows, -0.5F), {0.7F}};
+      scales[0].back() = rows > 1 ? 0 : 2;
+      scales[1].front() = rows > 1 ? 0 : 1;
       const Tensor x = make.tensor(rows, 269);
-      return device.linear(x, layer, {make.tensor(rows, 130), scales});
+      return device.linear(x, layer, {make.tensor(rows, 130), LoraScales(scales)});
     };
     EXPECT_LT(difference(work), kProductError) << rows;
   }
@@ -100,7 +105,7 @@ TEST_F(GpuOps, LinearWithBiasResidualAndAdapter) {
 TEST_F(GpuOps, BoundsClampInputsAndOutputsAndLeaveTheirOperandsAlone) {
   const auto work = [](Operands& make, Device& device) {
     const auto bounded = [&](int outputs, int inputs, float low) {
-      return Linear{make.matrix(outputs, inputs), make.tensor(1, outputs, 0.3F), {}, {low, 0.7F}, {-1, 0.8F}};
+      return Linear{make.matrix(outputs, inputs), make.tensor(1, outputs, 0.3F), {low, 0.7F}, {-1, 0.8F}};
     };
     Tensor x = make.tensor(20, 64);
     x = device.linear(x, bounded(64, 64, -1), {x});

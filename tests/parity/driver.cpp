@@ -52,6 +52,8 @@ ModelOptions read_options(const json& request) {
   options.quantize = request.value("quantize", "");
   options.precision = request.value("precision", "exact") == "fast" ? Precision::fast : Precision::exact;
   options.cache_bits = {.keys = request.value("key_bits", 16), .values = request.value("value_bits", 16)};
+  for (const json& adapter : request.value("adapters", json::array()))
+    options.adapters.push_back({adapter.at(0).get<std::string>(), adapter.at(1).get<float>()});
   return options;
 }
 

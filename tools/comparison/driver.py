@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -36,8 +37,9 @@ def run_fovea(
     projector: str = "",
     quantize: str = "",
     arithmetic: Arithmetic = EXACT,
+    adapters: Mapping[Path, float] | None = None,
 ) -> Record:
-    """`projector` and `quantize` are as in ModelOptions."""
+    """`projector` and `quantize` are as in ModelOptions, and `adapters` has each one's scale."""
     refused = expected.get("refused", {})
     names = {
         name
@@ -49,6 +51,7 @@ def run_fovea(
         request = {
             "projector": projector,
             "quantize": quantize,
+            "adapters": [[str(path), scale] for path, scale in (adapters or {}).items()],
             **asdict(arithmetic),
             "pictures": {name: str(picture_file(name, Path(scratch))) for name in names},
             "cases": {

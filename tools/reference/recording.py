@@ -10,6 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 from pkgutil import iter_modules
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import torch
@@ -44,6 +45,18 @@ def record_reference(model: str, suite: str) -> Record:
         "stops": _record_stops(family),
         "plans": [_record_plan(family, *size) for size in sizes],
     }
+
+
+def record_changed_model(model: str, questions: dict[str, Question], change: Callable[[Any], object]) -> Record:
+    """For a family that transformers loads, after `change` has altered its model in place."""
+    family: Any = _load_family(model)
+    change(family.model)
+    asked = {
+        name: question
+        for name, question in questions.items()
+        if family.traits.images or not picture_names(question.messages)
+    }
+    return {"cases": {name: _record_case(family, question) for name, question in asked.items()}, "plans": []}
 
 
 def record_hidden_states(model: str) -> dict[str, Summary]:

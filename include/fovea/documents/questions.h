@@ -42,7 +42,8 @@ struct Question {
   std::string gbnf;    ///< or else a grammar
   std::string template_variables;
   ImageBudget image_budget;
-  GenerationOptions options;  ///< its `stop`, `on_progress` and `on_delta` are not used
+  GenerationOptions options;          ///< its `stop`, `on_progress` and `on_delta` are not used
+  std::vector<float> adapter_scales;  ///< as in Prompt
 };
 
 struct Answer {

@@ -25,7 +25,8 @@ struct ReadOptions {
   bool guards_loops = true;       ///< stops an answer that repeats itself or strays from the page
   bool speculates = true;         ///< speculative decoding, also from the text layer; it changes no result
   bool uses_cache = true;
-  std::string cache_salt;  ///< as in GenerationOptions
+  std::string cache_salt;             ///< as in GenerationOptions
+  std::vector<float> adapter_scales;  ///< as in Prompt
 };
 
 /// Optional callbacks, which run on the thread that reads the page.

@@ -27,6 +27,7 @@ enum class Setting {
   cpu_moe_layers,
   tensor_split,
   main_gpu,
+  adapters,
 };
 
 /// A change to one setting that would avoid an error.

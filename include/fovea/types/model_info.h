@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "fovea/types/adapter.h"
 #include "fovea/types/download.h"
 #include "fovea/types/generation.h"
 #include "fovea/types/image.h"
@@ -60,6 +61,9 @@ struct ModelOptions {
   int main_gpu = 0;                 ///< an index among the GPUs of `device`; -1 is the CPU
   std::vector<float> tensor_split;  ///< each GPU's proportion of the layers; empty goes by their free memory
   bool warms_up = true;  ///< a GPU answers two short prompts at load, so that the first request is not slower
+
+  std::vector<Adapter> adapters;
+  bool applies_adapters = true;  ///< false leaves them off for a prompt that has no adapter_scales
 };
 
 /// The prompt and the output markup of a model that was trained for OCR, not for chat.
@@ -96,9 +100,11 @@ struct ModelInfo {
   /// Whether the model's files specify sampling settings, even greedy ones. `sampling` has their repetition
   /// penalty either way.
   bool recommends_sampling = false;
-  std::optional<OcrConvention> ocr;  ///< empty for a chat model
-  int gpu_layers = 0;                ///< with the output layer, so at most `layers` + 1
-  int cpu_moe_layers = 0;            ///< those of the GPUs' layers whose experts are on the CPU
+  std::optional<OcrConvention> ocr;   ///< empty for a chat model
+  int gpu_layers = 0;                 ///< with the output layer, so at most `layers` + 1
+  int cpu_moe_layers = 0;             ///< those of the GPUs' layers whose experts are on the CPU
+  std::vector<AdapterInfo> adapters;  ///< in the order of ModelOptions::adapters
+  std::vector<float> adapter_scales;  ///< one for each; what a prompt without its own gets
 };
 
 /// What a model has done since it was loaded, and what it holds now.

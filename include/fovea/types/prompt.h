@@ -47,6 +47,9 @@ struct Prompt {
   Ending ending = Ending::new_answer;
   std::string tools;               ///< for the chat template: a JSON array in OpenAI's form, or empty
   std::string template_variables;  ///< a JSON object, or empty
+
+  /// One for each of ModelInfo::adapters, where 0 is off. If empty, ModelInfo::adapter_scales.
+  std::vector<float> adapter_scales;
 };
 
 }  // namespace fovea

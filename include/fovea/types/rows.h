@@ -47,8 +47,9 @@ struct RowLayout {
 
 /// The LoRA and LongRoPE settings of a whole sequence. A model that lacks one ignores it.
 struct Variant {
-  bool adapter = false;    ///< the checkpoint's LoRA adapter is on
-  bool long_rope = false;  ///< LongRoPE's long factors are used
+  bool adapter = false;               ///< the checkpoint's own LoRA adapter is on
+  bool long_rope = false;             ///< LongRoPE's long factors are used
+  std::vector<float> adapter_scales;  ///< as in Prompt
 
   bool operator==(const Variant&) const = default;
 };

@@ -84,6 +84,13 @@ inline std::stop_token token_of(const fovea_stop* stop) {
   return token;
 }
 
+/// `scales` is null, or has one for each of the model's adapters.
+inline std::vector<float> adapter_scales_of(const Model& model, const float* scales) {
+  if (scales == nullptr) return {};
+  if (model.info().adapters.empty()) fail("adapter_scales is set, but the model has no adapter");
+  return {scales, scales + model.info().adapters.size()};
+}
+
 Prompt prompt_of(const fovea_part* parts, std::size_t count);
 
 }  // namespace fovea::c

@@ -138,9 +138,17 @@ void fovea_rows_free(fovea_rows* rows) {
 
 fovea_status fovea_encode(fovea_model* model, const fovea_part* parts, size_t part_count,
                           const fovea_stop* stop, fovea_encoded** encoded) {
+  return fovea_encode_with_adapters(model, parts, part_count, nullptr, stop, encoded);
+}
+
+fovea_status fovea_encode_with_adapters(fovea_model* model, const fovea_part* parts, size_t part_count,
+                                        const float* adapter_scales, const fovea_stop* stop,
+                                        fovea_encoded** encoded) {
   return produce(encoded, [&] {
-    return new OwnedEncoded(
-        required(model, "model")->model.encode(prompt_of(parts, part_count), token_of(stop)));
+    fovea::Model& loaded = required(model, "model")->model;
+    fovea::Prompt prompt = prompt_of(parts, part_count);
+    prompt.adapter_scales = adapter_scales_of(loaded, adapter_scales);
+    return new OwnedEncoded(loaded.encode(prompt, token_of(stop)));
   });
 }
 
@@ -157,9 +165,16 @@ fovea_status fovea_model_variant(const fovea_model* model, bool has_image, int l
 }
 
 fovea_status fovea_sequence_new(fovea_model* model, const fovea_variant* variant, fovea_sequence** sequence) {
+  return fovea_sequence_new_with_adapters(model, variant, nullptr, sequence);
+}
+
+fovea_status fovea_sequence_new_with_adapters(fovea_model* model, const fovea_variant* variant,
+                                              const float* adapter_scales, fovea_sequence** sequence) {
   const fovea_variant given = variant != nullptr ? *variant : fovea_variant{};
   return produce(sequence, [&] {
-    return new fovea_sequence{required(model, "model")->model.new_sequence({given.adapter, given.long_rope})};
+    fovea::Model& loaded = required(model, "model")->model;
+    return new fovea_sequence{
+        loaded.new_sequence({given.adapter, given.long_rope, adapter_scales_of(loaded, adapter_scales)})};
   });
 }
 

@@ -62,6 +62,7 @@ fovea_status fovea_generate(fovea_model* model, const fovea_part* parts, size_t 
     fovea::Model& loaded = required(model, "model")->model;
     const fovea_generate_options given = options_or_defaults(options);
     fovea::Prompt prompt = prompt_of(parts, part_count);
+    prompt.adapter_scales = adapter_scales_of(loaded, given.adapter_scales);
     if (given.reasoning_effort != nullptr) {
       prompt.template_variables =
           fmt::format(R"({{"reasoning_effort": {}}})", fovea::json_string(given.reasoning_effort));

@@ -31,6 +31,10 @@ ModelOptions model_options_of(const fovea_model_options& given, const fovea_stop
   if (precision != "exact" && precision != "fast") fail("precision is exact or fast, not '{}'", precision);
   options.precision = precision == "fast" ? Precision::fast : Precision::exact;
   read_split(given, options);
+  for (const char* source : required(given.adapters, given.adapter_count, "adapters")) {
+    const float scale = given.adapter_scales != nullptr ? given.adapter_scales[options.adapters.size()] : 1;
+    options.adapters.push_back({required(source, "an adapter"), scale});
+  }
   return options;
 }
 

@@ -1,7 +1,5 @@
 #include "device/cpu/linear.h"
 
-#include <optional>
-
 #include "device/cpu/matmul_tiles.h"
 
 namespace fovea::cpu {
@@ -115,37 +113,40 @@ void project(const CpuContext& context, const LayerInputs& in, const Linear& lay
   });
 }
 
-bool is_on(const Lora& adapter, std::span<const float> scales) {
-  return adapter.down && std::ranges::any_of(scales, [](float scale) { return scale != 0; });
-}
-
-/// The rows of `x` as the adapter narrows them, times their `scales`; nothing if it is off for all.
-std::optional<MatmulInput> narrow(const CpuContext& context, MatmulInput& x, const Lora& adapter,
-                                  std::span<const float> scales) {
-  if (!is_on(adapter, scales)) return std::nullopt;
-  const Tensor narrowed = context.allocate(x.rows(), adapter.down.outputs);
-  project(context, {x.read_by(context, adapter.down)}, {adapter.down}, {}, narrowed, 0);
+/// x * down^T, times each row's scale.
+Tensor scaled_product(const CpuContext& context, MatmulInput& x, const MatrixDelta& delta,
+                      LoraScales scales) {
+  Tensor product = context.allocate(x.rows(), delta.down.outputs);
+  project(context, {x.read_by(context, delta.down)}, {delta.down}, {}, product, 0);
   for (int row = 0; row < x.rows(); ++row) {
-    for (float& value : std::span(floats(narrowed).row(row), narrowed.columns)) value *= scales[row];
+    // A row without the adapter gets exact zeros even if its product is not finite.
+    const float scale = scales.at(delta.adapter, row);
+    for (float& value : std::span(floats(product).row(row), product.columns))
+      value = scale == 0 ? 0 : scale * value;
   }
-  return MatmulInput(narrowed, 0, x.rows());
+  return product;
 }
 
-LayerInputs prepare(const CpuContext& context, MatmulInput& x, std::optional<MatmulInput> narrowed,
-                    const Linear& layer) {
-  LayerInputs operands{x.read_by(context, layer.weight)};
-  if (narrowed) operands.narrowed.emplace(narrowed->read_by(context, layer.adapter.up));
-  return operands;
+/// `sibling` is of a layer with the same input, with which the halves of a fused matrix share their products.
+LayerInputs prepare(const CpuContext& context, MatmulInput& x, const Linear& layer, LoraScales scales,
+                    std::span<const DeltaInput> sibling = {}) {
+  LayerInputs inputs{x.read_by(context, layer.weight)};
+  for (const MatrixDelta& delta : layer.weight.deltas) {
+    if (!scales.is_on(delta.adapter)) continue;
+    DeltaInput& input = inputs.deltas.emplace_back(DeltaInput{&delta, scales});
+    if (!delta.down) continue;
+    const auto shared = std::ranges::find_if(
+        sibling, [&](const DeltaInput& other) { return other.delta->down.data == delta.down.data; });
+    input.product = shared != sibling.end() ? shared->product : scaled_product(context, x, delta, scales);
+    if (delta.up) input.narrowed.emplace(MatmulInput(input.product, 0, x.rows()).read_by(context, delta.up));
+  }
+  return inputs;
 }
 
-MatmulInput hidden_layer(const CpuContext& context, MatmulInput& x, const Mlp& layers,
-                         std::span<const float> scales) {
+MatmulInput hidden_layer(const CpuContext& context, MatmulInput& x, const Mlp& layers, LoraScales scales) {
   const TaskLog::Operation operation("mlp up");
-  std::optional<MatmulInput> narrowed = narrow(context, x, layers.up.adapter, scales);
-  const LayerInputs up = prepare(context, x, narrowed, layers.up);
-  const bool shares_adapter = layers.gate.adapter.down.data == layers.up.adapter.down.data;
-  if (!shares_adapter) narrowed = narrow(context, x, layers.gate.adapter, scales);
-  const LayerInputs gate = layers.gate.weight ? prepare(context, x, narrowed, layers.gate) : up;
+  const LayerInputs up = prepare(context, x, layers.up, scales);
+  const LayerInputs gate = layers.gate.weight ? prepare(context, x, layers.gate, scales, up.deltas) : up;
   const int width = layers.up.weight.outputs;
   const TilePartition partition(context, x.rows(), layers.up.weight);
   const auto for_rows = [&](const auto& region_at, const auto& keep) {
@@ -157,8 +158,9 @@ MatmulInput hidden_layer(const CpuContext& context, MatmulInput& x, const Mlp& l
 
   // Quantising each tile at once saves writing the floats, if one form serves every reader.
   const Linear& down = layers.down;
-  const bool one_form =
-      !is_on(down.adapter, scales) || packed(down.adapter.down).form == packed(down.weight).form;
+  const bool one_form = std::ranges::all_of(down.weight.deltas, [&](const MatrixDelta& delta) {
+    return !scales.is_on(delta.adapter) || !delta.down || packed(delta.down).form == packed(down.weight).form;
+  });
   if (partition.has_whole_blocks() && one_form) {
     const QuantizedInput hidden(context, x.rows(), down.weight);
     for_rows([&](const OutputTile& tile) { return hidden.region(tile.row, tile.column / kQuantBlock); },
@@ -184,12 +186,10 @@ Tensor run_in_row_slices(const CpuContext& context, const Tensor& x, const Linea
   const int step = divide_up(x.rows, divide_up(x.rows, most_slice_rows(context.pool->threads())));
   for (int first = 0; first < x.rows; first += step) {
     const int rows = std::min(step, x.rows - first);
-    std::span<const float> scales = options.lora_scales;
-    if (!scales.empty()) scales = scales.subspan(first, rows);
+    const LoraScales scales = options.lora_scales.from_row(first);
     MatmulInput input =
         input_of(MatmulInput(x, first, rows, options.input_norm, first_layer.input_bounds), scales);
-    project(context, prepare(context, input, narrow(context, input, last.adapter, scales), last), last,
-            options.residual, out, first);
+    project(context, prepare(context, input, last, scales), last, options.residual, out, first);
   }
   return out;
 }
@@ -199,15 +199,14 @@ Tensor run_in_row_slices(const CpuContext& context, const Tensor& x, const Linea
 Tensor linear(const CpuContext& context, const Tensor& x, const Linear& layer, const LinearOptions& options) {
   const TaskLog::Operation operation("linear");
   return run_in_row_slices(context, x, layer, layer, options,
-                           [](MatmulInput rows, std::span<const float>) { return rows; });
+                           [](MatmulInput rows, LoraScales) { return rows; });
 }
 
 Tensor mlp(const CpuContext& context, const Tensor& x, const Mlp& layers, const LinearOptions& options) {
   const TaskLog::Operation operation("mlp down");
-  return run_in_row_slices(context, x, layers.up, layers.down, options,
-                           [&](MatmulInput rows, std::span<const float> scales) {
-                             return hidden_layer(context, rows, layers, scales);
-                           });
+  return run_in_row_slices(
+      context, x, layers.up, layers.down, options,
+      [&](MatmulInput rows, LoraScales scales) { return hidden_layer(context, rows, layers, scales); });
 }
 
 }  // namespace fovea::cpu

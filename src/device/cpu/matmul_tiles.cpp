@@ -69,12 +69,35 @@ void multiply(const Kernels& kernels, const QuantizedInput& x, const Matrix& wei
   }
 }
 
+/// For the kinds of delta that need no second matmul.
+void change_rows(const DeltaInput& in, const OutputTile& tile, float* sums) {
+  const MatrixDelta& delta = *in.delta;
+  for (int row = tile.row; row < tile.row + tile.rows; ++row, sums += kSumStride) {
+    const float scale = in.scales.at(delta.adapter, row);
+    if (scale == 0) continue;
+    const float* values =
+        (in.product ? floats(in.product).row(row) : floats(delta.values).row(0)) + tile.column;
+    if (delta.kind == DeltaKind::gain) {
+      for (int i = 0; i < tile.columns; ++i) sums[i] *= 1 + scale * values[i];
+    } else {
+      const float factor = in.product ? 1 : scale;
+      for (int i = 0; i < tile.columns; ++i) sums[i] += factor * values[i];
+    }
+  }
+}
+
 }  // namespace
 
 void multiply(const Kernels& kernels, const LayerInputs& in, const Linear& layer, const OutputTile& tile,
               float* sums) {
   multiply(kernels, in.x, layer.weight, tile, sums, false);
-  if (in.narrowed) multiply(kernels, *in.narrowed, layer.adapter.up, tile, sums, true);
+  for (const DeltaInput& input : in.deltas) {
+    if (input.narrowed) {
+      multiply(kernels, *input.narrowed, input.delta->up, tile, sums, true);
+    } else {
+      change_rows(input, tile, sums);
+    }
+  }
 }
 
 }  // namespace fovea::cpu

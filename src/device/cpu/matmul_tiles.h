@@ -3,6 +3,7 @@
 // One task's share of a matmul, for dense layers and for experts.
 
 #include <optional>
+#include <vector>
 
 #include "device/cpu/matmul_input.h"
 
@@ -25,11 +26,18 @@ struct TileSums {
   alignas(64) float gate[kTaskRows][kSumStride];
 };
 
-/// What one layer multiplies: its input, and that input as its adapter narrows it, if any row has the adapter
-/// on.
+/// What a delta adds to a layer's tiles, worked out for all of them together.
+struct DeltaInput {
+  const MatrixDelta* delta;
+  LoraScales scales;
+  Tensor product;                          ///< x * down^T, times each row's scale
+  std::optional<QuantizedInput> narrowed;  ///< the same, as a LoRA's second matrix reads it
+};
+
+/// What one layer multiplies: its input, and one more for each delta that is on for any row.
 struct LayerInputs {
   QuantizedInput x;
-  std::optional<QuantizedInput> narrowed;
+  std::vector<DeltaInput> deltas;
 };
 
 /// Leaves the tile in `sums`, whose rows are kSumStride apart.

@@ -78,10 +78,6 @@ Tensor matmul(GraphRecorder& recorder, const Tensor& x, const Matrix& matrix) {
   return join(recorder, parts, Axis::columns);
 }
 
-bool is_adapted(const Linear& layer, std::span<const float> scales) {
-  return layer.adapter.down && std::ranges::any_of(scales, [](float scale) { return scale != 0; });
-}
-
 /// `scales` has a value for each row.
 Tensor scale_rows(GraphRecorder& recorder, const Tensor& x, const Tensor& scales) {
   return recorder.record({x.rows, x.columns}, {x, scales}, [](const OpInputs& op) {
@@ -89,21 +85,37 @@ Tensor scale_rows(GraphRecorder& recorder, const Tensor& x, const Tensor& scales
   });
 }
 
-/// Without the bias.
-Tensor adapted_matmul(GraphRecorder& recorder, const Tensor& x, const Linear& layer,
-                      std::span<const float> scales) {
+Tensor scale_for_adapter(GraphRecorder& recorder, const Tensor& x, std::span<const float> scales) {
+  if (scales.size() == 1) return scale(recorder, x, scales.front());
+  return scale_rows(recorder, x, recorder.constant(GGML_TYPE_F32, x.rows, 1, scales.data()));
+}
+
+/// What a delta adds to `y`, which is the layer's result so far for the input `x`.
+Tensor change_of(GraphRecorder& recorder, const MatrixDelta& delta, const Tensor& x, const Tensor& y,
+                 std::span<const float> scales) {
+  if (delta.down) {
+    const Tensor product = scale_for_adapter(recorder, matmul(recorder, x, delta.down), scales);
+    return delta.up ? matmul(recorder, product, delta.up) : product;
+  }
+  const Tensor values = scale_for_adapter(
+      recorder, gather_rows(recorder, {&delta.values, 1}, std::vector<RowRef>(y.rows)), scales);
+  return delta.kind == DeltaKind::gain ? activate(recorder, Activation::none, values, y) : values;
+}
+
+/// Without any bias, so it is linear in `x`.
+Tensor adapted_matmul(GraphRecorder& recorder, const Tensor& x, const Linear& layer, LoraScales scales) {
   Tensor y = matmul(recorder, x, layer.weight);
-  if (!is_adapted(layer, scales)) return y;
-  const Tensor uploaded = recorder.constant(GGML_TYPE_F32, x.rows, 1, scales.data());
-  const Tensor low_rank = scale_rows(recorder, matmul(recorder, x, layer.adapter.down), uploaded);
-  return add(recorder, y, matmul(recorder, low_rank, layer.adapter.up));
+  for (const MatrixDelta& delta : layer.weight.deltas) {
+    if (scales.is_on(delta.adapter) && delta.kind != DeltaKind::bias)
+      y = add(recorder, y, change_of(recorder, delta, x, y, scales.of(delta.adapter)));
+  }
+  return y;
 }
 
 /// Sums are float32, but GPUs round a matmul's input to F16 whatever precision is asked for, and a hidden
 /// layer can pass 65504. So each row goes in divided by its mean magnitude, which no value passes by more
 /// than the row's length.
-Tensor wide_matmul(GraphRecorder& recorder, const Tensor& x, const Linear& layer,
-                   std::span<const float> scales) {
+Tensor wide_matmul(GraphRecorder& recorder, const Tensor& x, const Linear& layer, LoraScales scales) {
   const Tensor magnitudes = recorder.record({x.rows, 1}, {x}, [](const OpInputs& op) {
     constexpr float kLongestRow = 32768;
     constexpr float kLeast = 1e-20F;
@@ -130,8 +142,12 @@ Tensor down_matmul(GraphRecorder& recorder, const Tensor& hidden, const Mlp& lay
 }
 
 /// All that follows a layer's matmul.
-Tensor epilogue(GraphRecorder& recorder, const Tensor& y, const Linear& layer, const Tensor& residual) {
-  return add(recorder, clamp(recorder, add(recorder, y, layer.bias), layer.output_bounds), residual);
+Tensor epilogue(GraphRecorder& recorder, Tensor y, const Linear& layer, const LinearOptions& options) {
+  for (const MatrixDelta& delta : layer.weight.deltas) {
+    if (options.lora_scales.is_on(delta.adapter) && delta.kind == DeltaKind::bias)
+      y = add(recorder, y, change_of(recorder, delta, {}, y, options.lora_scales.of(delta.adapter)));
+  }
+  return add(recorder, clamp(recorder, add(recorder, y, layer.bias), layer.output_bounds), options.residual);
 }
 
 }  // namespace
@@ -172,12 +188,13 @@ Tensor single_tensor(const Matrix& matrix) {
 Tensor linear(GraphRecorder& recorder, const Tensor& x, const Linear& layer, const LinearOptions& options) {
   const Tensor y =
       adapted_matmul(recorder, clamp(recorder, x, layer.input_bounds), layer, options.lora_scales);
-  return epilogue(recorder, y, layer, options.residual);
+  return epilogue(recorder, y, layer, options);
 }
 
 std::vector<Tensor> linear_by_type(GraphRecorder& recorder, const Tensor& x, const Linear& layer,
-                                   std::span<const float> lora_scales) {
-  if (is_adapted(layer, lora_scales)) return {linear(recorder, x, layer, {{}, lora_scales})};
+                                   LoraScales lora_scales) {
+  const auto is_on = [&](const MatrixDelta& delta) { return lora_scales.is_on(delta.adapter); };
+  if (std::ranges::any_of(layer.weight.deltas, is_on)) return {linear(recorder, x, layer, {{}, lora_scales})};
   const Tensor input = clamp(recorder, x, layer.input_bounds);
   std::vector<Tensor> results;
   for (int first = 0; const auto& part : static_cast<const MatrixParts&>(*layer.weight.data).all) {
@@ -198,7 +215,7 @@ Tensor mlp(GraphRecorder& recorder, const Tensor& x, const Mlp& layers, const Li
   const Tensor hidden =
       gate ? activate(recorder, layers.activation, gate, up) : activate(recorder, layers.activation, up);
   const Tensor y = down_matmul(recorder, clamp(recorder, hidden, layers.down.input_bounds), layers, options);
-  return epilogue(recorder, y, layers.down, options.residual);
+  return epilogue(recorder, y, layers.down, options);
 }
 
 }  // namespace fovea::ggml

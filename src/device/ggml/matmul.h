@@ -13,7 +13,7 @@ Tensor single_tensor(const Matrix& matrix);
 Tensor linear(GraphRecorder& recorder, const Tensor& x, const Linear& layer, const LinearOptions& options);
 /// The same with a result for each run of outputs that are stored alike, which saves joining them.
 std::vector<Tensor> linear_by_type(GraphRecorder& recorder, const Tensor& x, const Linear& layer,
-                                   std::span<const float> lora_scales);
+                                   LoraScales lora_scales);
 Tensor mlp(GraphRecorder& recorder, const Tensor& x, const Mlp& layers, const LinearOptions& options);
 
 }  // namespace fovea::ggml

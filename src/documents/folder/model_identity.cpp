@@ -59,6 +59,17 @@ std::string gguf_digests(const fs::path& file, bool finds_projector) {
   });
 }
 
+/// Also of those that are off, since a reader's or a question's scales may turn them on.
+std::string adapter_digests(const ModelOptions& options) {
+  std::string lines;
+  for (const Adapter& adapter : options.adapters) {
+    const fs::path path = pull_adapter(adapter.source, options.download);
+    lines += fmt::format("adapter {}\n{}\n", options.applies_adapters ? adapter.scale : 0,
+                         fs::is_directory(path) ? checkpoint_digests(path) : sampled_digest(path));
+  }
+  return lines;
+}
+
 }  // namespace
 
 ModelIdentity model_identity(const std::string& name, const ModelOptions& options) {
@@ -73,6 +84,7 @@ ModelIdentity model_identity(const std::string& name, const ModelOptions& option
       options.image_limits.min_tokens.value_or(0), options.image_limits.max_tokens.value_or(0),
       fs::is_regular_file(options.projector, absent) ? sampled_digest(options.projector) : options.projector,
       fs::is_directory(path) ? checkpoint_digests(path) : gguf_digests(path, finds_projector));
+  model += adapter_digests(options);
   if (!options.chat_template.empty()) model += fmt::format("template {}\n", digest_of(options.chat_template));
   return {model, fmt::format("precision {}\ncache bits {} {}\n",
                              options.precision == Precision::exact ? "exact" : "fast",

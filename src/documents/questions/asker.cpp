@@ -45,6 +45,7 @@ Asker::Asker(Model model, Question question) : model_(std::move(model)), questio
   if (!question_.gbnf.empty()) grammar_ = Grammar::from_gbnf(question_.gbnf);
 
   prompt_.image_budget = question_.image_budget;
+  prompt_.adapter_scales = question_.adapter_scales;
   prompt_.template_variables = question_.template_variables;
   if (!question_.system.empty()) prompt_.messages.push_back({"system", {question_.system}});
   prompt_.messages.push_back({"user"});
@@ -93,6 +94,7 @@ std::string Asker::settings() const {
   add("schema", question_.schema.empty() ? "" : JsonDocument(question_.schema).root().dump());
   add("grammar", question_.gbnf);
   add("variables", question_.template_variables);
+  for (const float scale : question_.adapter_scales) add("adapter", fmt::to_string(scale));
   for (const std::string& stop : options.stop_strings) add("stop", stop);
   const ImageBudget& budget = question_.image_budget;
   return text + sampling_settings(options.sampling) +

@@ -41,10 +41,16 @@ Decoder without_host_experts(Decoder decoder) {
   return decoder;
 }
 
+/// A pass takes most memory with every adapter on.
+std::vector<float> all_adapters_on(const LoadedModel& model) {
+  return std::vector<float>(model.info.adapters.size(), 1);
+}
+
 void dry_run_tower(Gpu& gpu, const LoadedModel& model) {
   const std::vector<Tile> tiles = fullest_pass(model);
   std::vector<const Tile*> pointers;
   for (const Tile& tile : tiles) pointers.push_back(&tile);
+  const LoraScope adapters(all_adapters_on(model));
   gpu.dry_run([&] { model.network.encoder->encode(gpu, pointers, {}); });
 }
 
@@ -78,8 +84,10 @@ void dry_run_pass(LoadedModel& model, const BlockCounts& reserved, PassShape sha
   const Decoder decoder = without_host_experts(model.network.decoder);
   const std::vector<RowLayout> layout(tokens, {.visible = {0, length - 1}});
   const std::vector<int> outputs(std::min(tokens, kMostOutputs));
-  BatchSequence sequence{
-      .computed_tokens = length - tokens, .layout = layout, .outputs = outputs, .variant = {.adapter = true}};
+  BatchSequence sequence{.computed_tokens = length - tokens,
+                         .layout = layout,
+                         .outputs = outputs,
+                         .variant = {.adapter = true, .adapter_scales = all_adapters_on(model)}};
   for (const StateLayout::CacheGroup& group : decoder.state_layout.groups) {
     std::vector<int>& table = sequence.block_tables.emplace_back(divide_up(length, kKvBlockSize));
     for (int i = 0; i < std::ssize(table); ++i) table[i] = i % reserved[group.cache];
@@ -97,7 +105,8 @@ void dry_run_pass(LoadedModel& model, const BlockCounts& reserved, PassShape sha
     ForwardBatch batch{x, std::vector(decoder.deepstack, x), std::vector(shape.sequences, sequence),
                        std::vector<TokenId>(rows)};
     batch.skipped_layers = static_cast<int>(cpu_layers);
-    decoder.output_device().materialize(decoder.logits(decoder.forward(batch, model.caches, {})));
+    decoder.output_device().materialize(
+        decoder.logits(decoder.forward(batch, model.caches, {}), batch, 0).all);
   });
 }
 

@@ -10,6 +10,7 @@
 #include "engine/load/memory_plan.h"
 #include "engine/load/placement.h"
 #include "engine/sampling/sampler.h"
+#include "models/adapters/adapters.h"
 #include "models/gguf/type_mix.h"
 
 namespace fovea {
@@ -90,6 +91,24 @@ std::string LoadedModel::device_failure() const {
   return {};
 }
 
+std::vector<float> LoadedModel::adapter_scales(std::vector<float> wanted) const {
+  if (wanted.empty()) wanted = info.adapter_scales;
+  if (wanted.size() != info.adapters.size())
+    fail("there are {} adapter scales, but the model has {} adapters", wanted.size(), info.adapters.size());
+  for (float& scale : wanted) {
+    check_adapter_scale(scale);
+    if (scale == 0) scale = 0;  // -0 would have cache keys of its own
+  }
+  return wanted;
+}
+
+std::vector<float> LoadedModel::image_adapter_scales(std::vector<float> scales) const {
+  for (std::size_t i = 0; i < scales.size(); ++i) {
+    if (!info.adapters[i].changes_images) scales[i] = 0;
+  }
+  return scales;
+}
+
 void LoadedModel::make_caches() {
   network.decoder.lay_out_state();
   caches.clear();
@@ -113,6 +132,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   if (!options.quantize.empty())
     quantized = gguf::FileType::parse(options.quantize, "the quantisation", true);
 
+  Adapters adapters(options);
   const auto weights_of = [&](const Checkpoint& files) {
     return quantized ? gguf::quantized_weights(files, *quantized, std::make_shared<ThreadPool>(threads))
                      : files.weights;
@@ -120,12 +140,12 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   const auto split_of = [&](const Weights& weights, const Checkpoint& files, std::uint64_t host_memory) {
     Split split;
     if (!candidates.empty()) {
-      split = plan_split(name, measure_model(files, weights, options), candidates,
+      split = plan_split(name, measure_model(files, weights, options, &adapters.deltas()), candidates,
                          static_cast<double>(host_memory), options);
     }
     if (!split.gpus.empty()) return split;
     split.host_bytes = packed_bytes(weights, files.family->unused_tensors, options.precision) +
-                       embedding_bytes(weights, *files.weights);
+                       embedding_bytes(weights, *files.weights) + adapters.bytes();
     require_memory(name, split.host_bytes, host_memory);
     return split;
   };
@@ -143,6 +163,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
 
   checkpoint.open_weights(name, options.download, options.chat_template, check);
   const std::shared_ptr<const Weights> weights = weights_of(checkpoint);
+  adapters.fit(checkpoint, threads);
   const auto memory = std::make_shared<Runtime::MemoryAccount>();
   const std::uint64_t free_memory =
       usable_memory() - std::min<std::uint64_t>(usable_memory(), memory->used_by_other_models());
@@ -175,9 +196,10 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   with_smaller_splits(split, [&] {
     const auto device = model.lock_device({});
     const auto sinks = [&](const ModelPart& part) -> WeightSink& { return *device_for(model, split, part); };
-    model.network = family.load_network(folder, WeightLoader(sinks, *weights));
+    model.network = family.load_network(folder, WeightLoader(sinks, *weights, &adapters.deltas()));
     if (model.network.separators) model.separators = model.network.separators(*model.image_device);
   });
+  model.info.adapters = adapters.finish(model.network.decoder, checkpoint.warnings);
   // Only a table of per-layer embeddings is read from here on, so the files of other models may be
   // overwritten.
   model.network.decoder.embeddings = held_in_memory(model.network.decoder.embeddings);
@@ -219,7 +241,10 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
       .recommends_sampling = recommends_sampling(generation),
       .ocr = family.ocr_convention != nullptr ? family.ocr_convention(model.tokenizer) : std::nullopt,
       .gpu_layers = split.gpu_layers,
-      .cpu_moe_layers = split.cpu_moe_layers};
+      .cpu_moe_layers = split.cpu_moe_layers,
+      .adapters = std::move(model.info.adapters)};
+  for (const AdapterInfo& adapter : model.info.adapters)
+    model.info.adapter_scales.push_back(options.applies_adapters ? adapter.scale : 0);
   std::map<std::string, std::string> special_tokens = folder.special_tokens();
   model.info.chat_template = model.format->chat_template();
   model.info.start_token = special_tokens["bos_token"];

@@ -44,6 +44,11 @@ struct LoadedModel {
   /// If not empty, why one of the GPUs can take no more work.
   std::string device_failure() const;
 
+  /// Checks a prompt's or a variant's adapter scales, and gives the model's own in place of none.
+  std::vector<float> adapter_scales(std::vector<float> wanted) const;
+  /// Those scales, with zeros for the adapters that leave the vision encoder and the projector alone.
+  std::vector<float> image_adapter_scales(std::vector<float> scales) const;
+
   /// Call it once the decoder's layers have their devices.
   void make_caches();
 };

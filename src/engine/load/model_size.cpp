@@ -80,14 +80,16 @@ double tower_activation_bytes(const ImagePlan& plan, int widest_layer) {
 
 }  // namespace
 
-ModelSize measure_model(const Checkpoint& checkpoint, const Weights& weights, const ModelOptions& options) {
+ModelSize measure_model(const Checkpoint& checkpoint, const Weights& weights, const ModelOptions& options,
+                        const WeightDeltas* deltas) {
   std::map<std::pair<ModelPart::Kind, int>, CountingSink> sinks;
   const auto sink_of = [&](const ModelPart& part) -> CountingSink& {
     return sinks.try_emplace({part.kind, part.layer}, options.precision).first->second;
   };
   const Family& family = *checkpoint.family;
   const HeaderWeights headers(weights);
-  const Decoder decoder = family.load_network(checkpoint.folder, WeightLoader(sink_of, headers)).decoder;
+  const Decoder decoder =
+      family.load_network(checkpoint.folder, WeightLoader(sink_of, headers, deltas)).decoder;
 
   const CountingSink& tower = sink_of({ModelPart::Kind::images});
   ModelSize size{.tower = tower.size,

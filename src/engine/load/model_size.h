@@ -35,6 +35,7 @@ struct ModelSize {
 };
 
 /// Reads no weight. `weights` are the checkpoint's, after any quantisation.
-ModelSize measure_model(const Checkpoint& checkpoint, const Weights& weights, const ModelOptions& options);
+ModelSize measure_model(const Checkpoint& checkpoint, const Weights& weights, const ModelOptions& options,
+                        const WeightDeltas* deltas = nullptr);
 
 }  // namespace fovea

@@ -28,7 +28,7 @@ class ImageEncoder {
 
  private:
   std::vector<SharedImage> cut(const PlannedPrompt& prompt, std::span<const int> images,
-                               const GenerationOptions& options);
+                               const std::vector<float>& adapter_scales, GenerationOptions options);
   /// `on_pass` is called between passes, where a slow callback holds up nobody else.
   void encode_missing(const SharedImage& image, ChunkQueue::Ticket& ticket, const std::stop_token& stop,
                       const std::function<void()>& on_pass);

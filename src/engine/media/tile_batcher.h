@@ -27,7 +27,8 @@ class TileBatcher {
   bool shares_passes() const { return shared_pixels_ > 0; }
 
   /// Lets the passes of other images take this one's tiles, for as long as its request keeps it.
-  void offer(const SharedImage& image);
+  /// Only images with equal `adapter_scales` share a pass. Call it before run_pass.
+  void offer(const SharedImage& image, const std::vector<float>& adapter_scales);
 
   /// Encodes some of the image's missing tiles, if it has any, and returns their pixels. Only one thread may
   /// call it at a time. It fails only as those tiles would alone, and leaves the others to their requests.
@@ -38,7 +39,7 @@ class TileBatcher {
  private:
   struct TowerPass;
 
-  void add_offers(TowerPass& pass);
+  void add_offers(TowerPass& pass, const CutImage& host);
   void encode(std::span<RequestTile* const> entries, const std::stop_token& stop);
 
   const LoadedModel& model_;

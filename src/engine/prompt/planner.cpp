@@ -109,6 +109,7 @@ void PlannedPrompt::append(TokenId token) {
 
 PlannedPrompt plan_prompt(const LoadedModel& model, const Prompt& prompt) {
   PlannedPrompt planned;
+  planned.adapter_scales = model.adapter_scales(prompt.adapter_scales);
   plan_images(model, prompt, planned);
   const PromptFormat& format = *model.format;
   TokenizedPrompt tokenized = is_raw_with_token_ids(prompt) ? join_text_and_ids(model, prompt)

@@ -18,12 +18,18 @@ struct PlannedPrompt {
   std::vector<RowLayout> layout;
   std::vector<RowRef> image_refs;  ///< which embedding of which image, or kNoImage
 
+  std::vector<float> adapter_scales;  ///< one for each of the model's adapters
+
   static constexpr int kNoImage = -1;
 
   int size() const { return static_cast<int>(tokens.size()); }
   bool is_image_token(int index) const { return image_refs[index].source != kNoImage; }
 
-  Variant variant(const Decoder& decoder) const { return decoder.variant(!images.empty(), size()); }
+  Variant variant(const Decoder& decoder) const {
+    Variant chosen = decoder.variant(!images.empty(), size());
+    chosen.adapter_scales = adapter_scales;
+    return chosen;
+  }
 
   /// Adds a text token, with causal attention.
   void append(TokenId token);

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "base/numbers.h"
+#include "engine/state/cache_salt.h"
 #include "engine/state/snapshot_points.h"
 #include "engine/state/token_layout.h"
 
@@ -33,7 +34,7 @@ ScheduledSequence::ScheduledSequence(Scheduler& scheduler, const Backpressure& b
       scheduler_(scheduler),
       backpressure_(backpressure),
       uses_prefix_cache_(uses_prefix_cache),
-      keys_(cache_salt) {
+      keys_(adapted_salt(cache_salt, prompt.adapter_scales)) {
   if (uses_prefix_cache_) keys_.extend(prompt);
   snapshot_points = scheduler_.snapshot_points_of(*this, prompt);
   const std::lock_guard lock(scheduler_.mutex_);

@@ -25,7 +25,8 @@ ForwardBatch newest_tokens(std::span<ScheduledSequence* const> sequences, std::s
     batch.sequences.push_back({.block_tables = sequence->state.block_tables(),
                                .computed_tokens = layout->visible.last,
                                .layout = {layout++, 1},
-                               .outputs = kOutputs});
+                               .outputs = kOutputs,
+                               .variant = sequence->state.variant()});
   }
   return batch;
 }

@@ -47,7 +47,7 @@ int room_for_drafts(const LoadedModel& model, const PlannedPrompt& prompt, int b
     const std::size_t spare = std::max<std::size_t>(model.running_state_budget_bytes / bytes, 2) - 2;
     room = static_cast<int>(std::min<std::size_t>(room, std::min(spare, kMostSnapshotBytes / bytes)));
   }
-  while (decoder.variant(!prompt.images.empty(), prompt.size() + room) != prompt.variant(decoder)) --room;
+  while (decoder.variant(false, prompt.size() + room) != decoder.variant(false, prompt.size())) --room;
   return room;
 }
 

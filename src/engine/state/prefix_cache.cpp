@@ -13,8 +13,9 @@ namespace {
 
 constexpr std::size_t kIdBytes = 33;
 
-/// A letter for the variant and 128 bits of the salt's digest. A node's id is all digits.
-std::string root_of(const TokenKeys& keys, Variant variant) {
+/// A letter for the variant's flags and 128 bits of the salt's digest, which covers its adapter scales. A
+/// node's id is all digits.
+std::string root_of(const TokenKeys& keys, const Variant& variant) {
   return "abcd"[(variant.adapter ? 1 : 0) + (variant.long_rope ? 2 : 0)] +
          keys.salt_digest().substr(0, kIdBytes - 1);
 }
@@ -32,7 +33,8 @@ int common_tokens(std::string_view a, std::string_view b) {
 
 }  // namespace
 
-StatePrefix PrefixCache::find(const TokenKeys& keys, std::span<const RowLayout> layout, Variant variant) {
+StatePrefix PrefixCache::find(const TokenKeys& keys, std::span<const RowLayout> layout,
+                              const Variant& variant) {
   const int limit = static_cast<int>(layout.size()) - 1;
   StatePrefix prefix;
   std::vector<Nodes::iterator> path;
@@ -57,7 +59,7 @@ StatePrefix PrefixCache::find(const TokenKeys& keys, std::span<const RowLayout> 
   return prefix;
 }
 
-void PrefixCache::insert(const TokenKeys& keys, const StatePrefix& prefix, Variant variant) {
+void PrefixCache::insert(const TokenKeys& keys, const StatePrefix& prefix, const Variant& variant) {
   std::vector<Nodes::iterator> path;
   try {
     std::string parent = root_of(keys, variant);
@@ -77,7 +79,7 @@ void PrefixCache::insert(const TokenKeys& keys, const StatePrefix& prefix, Varia
   while (bytes() > max_bytes_) evict_lru();
 }
 
-void PrefixCache::forget(const TokenKeys& keys, int tokens, Variant variant) {
+void PrefixCache::forget(const TokenKeys& keys, int tokens, const Variant& variant) {
   std::vector<Nodes::iterator> path;
   std::string parent = root_of(keys, variant);
   for (int first = 0; first < tokens; first += kKvBlockSize) {

@@ -21,13 +21,13 @@ class PrefixCache {
       : pool_(pool), max_bytes_(max_bytes), max_snapshot_bytes_(max_snapshot_bytes) {}
 
   /// The longest restorable prefix. It never has the last token of `layout`, whose logits are needed.
-  StatePrefix find(const TokenKeys& keys, std::span<const RowLayout> layout, Variant variant);
+  StatePrefix find(const TokenKeys& keys, std::span<const RowLayout> layout, const Variant& variant);
 
   /// If an allocation fails, it keeps only the first blocks.
-  void insert(const TokenKeys& keys, const StatePrefix& prefix, Variant variant);
+  void insert(const TokenKeys& keys, const StatePrefix& prefix, const Variant& variant);
 
   /// Removes the blocks that hold nothing but these tokens, and that no other cached tokens follow.
-  void forget(const TokenKeys& keys, int tokens, Variant variant);
+  void forget(const TokenKeys& keys, int tokens, const Variant& variant);
 
   /// Evicts a snapshot while they take over half of the cache, and otherwise a block. False if the cache is
   /// empty.

@@ -76,7 +76,7 @@ void SequenceState::restore(StatePrefix prefix, std::span<const RowLayout> layou
   blocks_ = std::move(prefix.blocks);
   snapshots_ = std::move(prefix.snapshots);
   drop_earlier_snapshots();
-  variant_ = variant;
+  variant_ = std::move(variant);
   is_last_block_borrowed_ = true;
   copies_.clear();
 }

@@ -40,12 +40,12 @@ class SequenceState {
   };
 
   SequenceState(std::shared_ptr<BlockPool> pool, Variant variant)
-      : pool_(std::move(pool)), variant_(variant) {}
+      : pool_(std::move(pool)), variant_(std::move(variant)) {}
   SequenceState(const SequenceState&) = delete;
   SequenceState& operator=(const SequenceState&) = delete;
 
   const BlockPool& pool() const { return *pool_; }
-  Variant variant() const { return variant_; }
+  const Variant& variant() const { return variant_; }
   bool has_blocks() const { return !blocks_.empty(); }
 
   /// The committed tokens.
@@ -67,7 +67,7 @@ class SequenceState {
   StatePrefix fork() const;
   /// Starts again from `prefix`, whose tokens are the first of `layout`.
   void restore(StatePrefix prefix, std::span<const RowLayout> layout, Variant variant);
-  void clear() { restore({}, {}, variant_); }
+  void clear() { restore({}, {}, std::move(variant_)); }
 
   /// Allocates blocks for the tokens up to `chunk_end`. Groups without a sliding window get theirs for the
   /// whole sequence.

@@ -48,15 +48,14 @@ std::vector<Linear> load_fused(const WeightLoader& weights, int parts, int outpu
                                const AdapterSettings& adapter) {
   const bool adapted = adapter.rank > 0;
   const std::int64_t rows = std::int64_t{parts} * outputs;
-  const TensorView base = weights.view(adapted ? "base_layer.weight" : "weight", {rows, inputs});
+  TensorView base = weights.view(adapted ? "base_layer.weight" : "weight", {rows, inputs});
+  if (adapted) {
+    base.deltas.push_back(
+        {.up = weights.view("lora_B." + adapter.name + ".weight", {rows, adapter.rank}),
+         .down = weights.view("lora_A." + adapter.name + ".weight", {adapter.rank, inputs})});
+  }
   std::vector<Linear> layers(parts);
   for (int i = 0; i < parts; ++i) layers[i].weight = weights.pack(base.slice_rows(i * outputs, outputs));
-  if (!adapted) return layers;
-  const Matrix down =
-      weights.pack(weights.view("lora_A." + adapter.name + ".weight", {adapter.rank, inputs}));
-  const TensorView up = weights.view("lora_B." + adapter.name + ".weight", {rows, adapter.rank});
-  for (int i = 0; i < parts; ++i)
-    layers[i].adapter = {down, weights.pack(up.slice_rows(i * outputs, outputs))};
   return layers;
 }
 

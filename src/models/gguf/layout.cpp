@@ -121,8 +121,7 @@ Config GgufWriter::settings(ConfigPart place) const {
   const Config config = folder.config("config.json");
   if (place == ConfigPart::vision)
     return layout.vision_config != nullptr ? layout.vision_config(config) : config.section("vision_config");
-  if (place == ConfigPart::text && layout.text_config != nullptr) return layout.text_config(config);
-  return place == ConfigPart::text && layout.nests_text_config ? config.section("text_config") : config;
+  return place == ConfigPart::text ? layout.text_settings(config) : config;
 }
 
 void GgufWriter::set(std::string_view key, Value value) const {

@@ -134,6 +134,12 @@ struct ModelLayout {
   std::size_t output_axis = 0;
 
   std::string_view four_bit_warning;
+
+  /// The decoder's part of config.json.
+  Config text_settings(const Config& config) const {
+    if (text_config != nullptr) return text_config(config);
+    return nests_text_config ? config.section("text_config") : config;
+  }
 };
 
 /// Reads a pair's keys into the settings of a Hugging Face folder.

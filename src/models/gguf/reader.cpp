@@ -38,6 +38,8 @@ void require_known_keys(const Metadata& metadata) {
 
 void require_roles(const Pair& pair) {
   const std::string& text = pair.text.metadata.file();
+  if (pair.text.metadata.get<std::string>("general.type", "") == "adapter")
+    fail({remedy::set(Setting::adapters, text)}, "{} is an adapter, which goes with its base model", text);
   if (is_projector(pair.text)) {
     if (pair.projector && !is_projector(*pair.projector))
       fail("the two files are swapped: {} is the model, and {} its projector",

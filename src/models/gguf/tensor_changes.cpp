@@ -64,16 +64,10 @@ TensorView joined(std::vector<TensorView> parts) {
   return as_stored(stacked(parts));
 }
 
-TensorView of_floats(const std::vector<float>& values, int rows) {
-  const auto bytes = std::as_bytes(std::span(values));
-  return TensorView::owning({bytes.begin(), bytes.end()}, DataType::f32, rows,
-                            static_cast<int>(values.size() / rows));
-}
-
 TensorView shifted(const TensorView& values, float offset) {
   std::vector<float> floats = values.to_floats();
   for (float& value : floats) value += offset;
-  return of_floats(floats, values.rows);
+  return TensorView::copy_of(floats, values.rows);
 }
 
 TensorView one_frame(const TensorView& kernel, int frame) {
@@ -82,7 +76,7 @@ TensorView one_frame(const TensorView& kernel, int frame) {
   std::vector<float> kept;
   for (std::size_t at = frame * pixels; at < all.size(); at += kFrames * pixels)
     kept.insert(kept.end(), &all[at], &all[at] + pixels);
-  return of_floats(kept, kernel.rows);
+  return TensorView::copy_of(kept, kernel.rows);
 }
 
 TensorView both_frames(const std::vector<TensorView>& frames) {
@@ -93,7 +87,7 @@ TensorView both_frames(const std::vector<TensorView>& frames) {
   for (std::size_t at = 0; at < first.size(); at += pixels) {
     for (const float* frame : {&first[at], &second[at]}) all.insert(all.end(), frame, frame + pixels);
   }
-  return of_floats(all, frames[0].rows);
+  return TensorView::copy_of(all, frames[0].rows);
 }
 
 }  // namespace

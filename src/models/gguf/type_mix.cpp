@@ -16,13 +16,6 @@ constexpr FileType kEightBits{"Q8_0", DataType::q8_0, 7};
 constexpr FileType kFileTypes[] = {
     {"F16", DataType::f16, 1}, {"BF16", DataType::bf16, 32}, kEightBits, {"Q4_K_M", DataType::q4_k, 15}};
 
-ModelLayout layout_of(const Checkpoint& checkpoint) {
-  const auto type = checkpoint.folder.config("config.json").get<std::string>("model_type");
-  const std::vector<ModelLayout> layouts = checkpoint.family->gguf_layouts();
-  const auto found = std::ranges::find(layouts, type, &ModelLayout::model_type);
-  return found != layouts.end() ? *found : layouts.front();
-}
-
 /// The nearest wider type whose blocks divide a row.
 DataType fitted(DataType type, std::int64_t columns) {
   if (columns % info_of(type).block_values == 0) return type;
@@ -73,6 +66,13 @@ class QuantizedWeights final : public Weights {
 };
 
 }  // namespace
+
+ModelLayout layout_of(const Checkpoint& checkpoint) {
+  const auto type = checkpoint.folder.config("config.json").get<std::string>("model_type");
+  const std::vector<ModelLayout> layouts = checkpoint.family->gguf_layouts();
+  const auto found = std::ranges::find(layouts, type, &ModelLayout::model_type);
+  return found != layouts.end() ? *found : layouts.front();
+}
 
 FileType FileType::parse(std::string_view text, std::string_view what, bool only_quantized) {
   std::vector<std::string> names;

@@ -7,6 +7,9 @@
 
 namespace fovea::gguf {
 
+/// How GGUF files hold this checkpoint's model.
+ModelLayout layout_of(const Checkpoint& checkpoint);
+
 struct FileType {
   std::string_view name;  ///< as in file names
   DataType type;          ///< of most matrices

@@ -137,7 +137,7 @@ void post_message(Call& call) {
   InferenceJob job(call);
   auto [settings, prompt, shows_thinking] = read_messages_request(call);
   job.accept({std::move(prompt)}, settings.generation.context_shift);
-  MessagesReply reply(call.service.model, call.service.model_id(), shows_thinking);
+  MessagesReply reply(call.service.model, call.model_id(), shows_thinking);
   job.answer(settings, reply);
 }
 

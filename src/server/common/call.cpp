@@ -53,7 +53,17 @@ Field take_json_object(Exchange& exchange) {
 }
 
 Field Call::take_body() {
-  return parsed_body ? *std::exchange(parsed_body, std::nullopt) : take_json_object(exchange);
+  Field body = parsed_body ? *std::exchange(parsed_body, std::nullopt) : take_json_object(exchange);
+  if (const Field name = body["model"]; adapter == nullptr && name.is_text())
+    adapter = adapter_named(service.model.info(), name.text());
+  return body;
+}
+
+std::vector<float> Call::adapter_scales(const Field& body) const {
+  const ModelInfo& model = service.model.info();
+  if (std::vector<float> own = read_lora_field(body, model); !own.empty()) return own;
+  if (adapter != nullptr) return scales_for_one(model, *adapter);
+  return service.usual_adapter_scales.of(exchange.request().key, model);
 }
 
 std::string Call::cache_salt(const Field& body) const {

@@ -10,6 +10,7 @@
 #include "base/gate.h"
 #include "fovea/model.h"
 #include "server/api_error.h"
+#include "server/common/adapter_choice.h"
 #include "server/common/field.h"
 #include "server/common/json.h"
 #include "server/common/metrics.h"
@@ -40,6 +41,7 @@ struct Service {
   Model model;
   const ApiOptions options;
   Slots slots;
+  UsualAdapterScales usual_adapter_scales;
   const std::shared_ptr<Metrics> shared_metrics;    ///< with the model's earlier and later loads
   const std::shared_ptr<WorkLimits> shared_limits;  ///< with other models
   Metrics& metrics = *shared_metrics;
@@ -62,6 +64,12 @@ class Call {
   /// GenerationOptions::cache_salt: one for each API key and each `cache_salt` of a body.
   std::string cache_salt(const Field& body) const;
 
+  /// Prompt::adapter_scales: those of the body's `lora`, or else of the adapter that the request names as its
+  /// model, or else the usual ones.
+  std::vector<float> adapter_scales(const Field& body) const;
+  /// What a reply calls the model. Call it once the body has been taken.
+  const std::string& model_id() const { return adapter != nullptr ? adapter->name : service.model_id(); }
+
   /// Goes to the Fovea-Notice header and to the log, so it must hold nothing that the client wrote.
   void add_notice(const std::string& notice);
 
@@ -75,8 +83,9 @@ class Call {
 
   Service& service;
   Exchange& exchange;
-  std::optional<Field> parsed_body;  ///< if the router had to read it
-  bool only_counts = false;          ///< the prompt is measured and never run, so it may exceed the context
+  std::optional<Field> parsed_body;      ///< if the router had to read it
+  const AdapterInfo* adapter = nullptr;  ///< that the request names as its model
+  bool only_counts = false;  ///< the prompt is measured and never run, so it may exceed the context
   /// If set, the events that report a failure in a stream, in place of the error's body.
   std::function<Events(const ApiError&)> failure_events;
   /// For a caller in this process: the file that a URL stands for, if the caller has attached it.

@@ -60,6 +60,10 @@ void get_model(RouterCall& call);
 void post_load_model(RouterCall& call);
 void post_unload_model(RouterCall& call);
 
+// llama/adapters.cpp
+void get_lora_adapters(RouterCall& call);
+void post_lora_adapters(RouterCall& call);
+
 // llama/status.cpp
 void get_health(RouterCall& call);
 void get_props(RouterCall& call);

@@ -23,8 +23,9 @@ const char* stop_type(const Completion& completion) {
 class NativeReply final : public ReplyFormat {
  public:
   /// `body` may ask for token ids, or for only some fields.
-  NativeReply(const Service& service, const InferenceJob& job, RequestSettings settings, const Field& body)
-      : service_(service),
+  NativeReply(const Call& call, const InferenceJob& job, RequestSettings settings, const Field& body)
+      : service_(call.service),
+        model_id_(call.model_id()),
         job_(job),
         settings_(std::move(settings)),
         has_token_ids_(body["return_tokens"].flag_or(false) || settings_.stream) {
@@ -62,7 +63,7 @@ class NativeReply final : public ReplyFormat {
     Json object = content(answer, completion, text, tokens)
                       .add("stop", true)
                       .add("id_slot", job_.slot())
-                      .add("model", service_.model_id())
+                      .add("model", model_id_)
                       .add("generation_settings", generation_settings)
                       .add("prompt", service_.model.prompt_text(prompt, service_.options.media_marker))
                       .add("has_new_line", completion.text.find('\n') != std::string::npos)
@@ -104,6 +105,7 @@ class NativeReply final : public ReplyFormat {
   }
 
   const Service& service_;
+  const std::string& model_id_;
   const InferenceJob& job_;
   RequestSettings settings_;
   bool has_token_ids_;
@@ -116,7 +118,7 @@ void post_native_completion(Call& call) {
   InferenceJob job(call);
   const Field body = call.take_body();
   const RequestSettings settings = job.accept_raw_prompts(body);
-  NativeReply reply(call.service, job, settings, body);
+  NativeReply reply(call, job, settings, body);
   job.answer(settings, reply);
 }
 

@@ -40,6 +40,7 @@ Json openai_model_json(const ServedModel& model) {
        {"object", "model"},
        {"created", std::chrono::system_clock::to_time_t(model.modified)},
        {"owned_by", "llamacpp"},  // clients choose their dialect by it
+       {"parent", model.parent.empty() ? Json() : Json(model.parent)},
        {"status", load_status_json(model)},
        {"architecture", Json::object({{"input_modalities", with_images(model, "text", "image")},
                                       {"output_modalities", Json::array({"text"})}})},
@@ -78,8 +79,8 @@ void get_models(RouterCall& call) {
 void get_model(RouterCall& call) {
   const std::string id =
       percent_decoded(call.exchange.request().path.substr(std::string_view("/v1/models/").size()));
-  if (id.empty() ||
-      (call.router.options() == nullptr && std::ranges::count(call.router.api().aliases, id) == 0))
+  if (id.empty() || (call.router.options() == nullptr &&
+                     std::ranges::count(call.router.find({.name = id}).aliases, id) == 0))
     throw ApiError(404, "no model has that id: /v1/models lists what is served");
   call.reply(openai_model_json(call.router.find({.name = id})));
 }

@@ -30,6 +30,8 @@ void reply_with_props(Call& call) {
   const ModelInfo& info = call.service.model.info();
   const Json defaults =
       Json::object({{"params", settings_json(default_settings(options))}, {"n_ctx", info.context}});
+  Json adapters = Json::array();
+  for (const AdapterInfo& adapter : info.adapters) adapters.push(adapter.name);
   const bool has_key = call.exchange.request().key != 0;
   const Json capabilities = Json::object({{"supports_string_content", true},
                                           {"supports_typed_content", true},
@@ -43,6 +45,7 @@ void reply_with_props(Call& call) {
                                                         {"audio", false},
                                                         {"video", false}})},
                            {"document_model", documents::Reader::is_document_model(call.service.model)},
+                           {"adapters", adapters},
                            {"media_marker", options.media_marker},
                            {"chat_template", info.chat_template},
                            {"chat_template_caps", capabilities},

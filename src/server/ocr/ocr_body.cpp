@@ -15,7 +15,7 @@ constexpr std::size_t kMostFormTextKibibytes = 256;  // as JSON, a list takes fi
 
 Json query_value(const std::string& key, const std::string& text) {
   if (key == "filename" || key == "password" || key == "pages" || key == "prompt" || key == "cache_salt" ||
-      key == "model" || key == "url")
+      key == "model" || key == "lora" || key == "url")
     return text;
   // A query's plus signs arrive as spaces.
   if (key == "languages") return replaced(text, " ", "+");

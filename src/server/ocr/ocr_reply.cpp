@@ -82,7 +82,7 @@ void OcrReply::end() {
   Json errors = Json::array();
   for (const auto& [number, message] : failures_)
     errors.push(Json::object({{"number", number}, {"message", message}}));
-  Json result = Json::object({{"object", "ocr.result"}, {"model", call_.service.model_id()}});
+  Json result = Json::object({{"object", "ocr.result"}, {"model", call_.model_id()}});
   if (request_.mistral) {
     result.add("pages", mistral_pages_json(pages_, failures_, *request_.mistral))
         .add("usage_info",

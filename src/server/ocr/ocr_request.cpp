@@ -83,7 +83,8 @@ documents::ReadOptions read_page_options(const Field& body, const Call& call) {
       .guards_loops = body["repetition_detection"].flag_or(true),
       .speculates = may_speculate(body, service.options),
       .uses_cache = body["cache_prompt"].flag_or(service.options.defaults.use_cache),
-      .cache_salt = call.cache_salt(body)};
+      .cache_salt = call.cache_salt(body),
+      .adapter_scales = call.adapter_scales(body)};
   TextAllowance().spend(options.prompt.size(), prompt);
   if (options.prompt.empty() && !documents::Reader::is_document_model(service.model))
     prompt.refuse("is required, since this is not a document model with a prompt of its own");

@@ -112,7 +112,7 @@ Json ChatReply::with_logprobs(Json choice, std::span<const GeneratedToken> token
 void post_chat_completion(Call& call) {
   InferenceJob job(call);
   const RequestSettings settings = read_chat(call, job);
-  ChatReply reply(call.service.model, call.service.model_id(), settings, assistant_prefix_of(job.prompt(0)));
+  ChatReply reply(call.service.model, call.model_id(), settings, assistant_prefix_of(job.prompt(0)));
   job.answer(settings, reply);
 }
 

@@ -71,7 +71,7 @@ void post_openai_embeddings(Call& call) {
     data.push(Json::object({{"object", "embedding"}, {"index", index++}, {"embedding", vector}}));
   }
   call.reply(Json::object({{"object", "list"},
-                           {"model", call.service.model_id()},
+                           {"model", call.model_id()},
                            {"usage", Json::object({{"prompt_tokens", tokens}, {"total_tokens", tokens}})},
                            {"data", data}}));
 }

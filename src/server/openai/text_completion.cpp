@@ -68,7 +68,7 @@ class TextReply final : public OpenAiReply {
 void post_text_completion(Call& call) {
   InferenceJob job(call);
   const RequestSettings settings = job.accept_raw_prompts(call.take_body());
-  TextReply reply(call.service.model, call.service.model_id(), settings);
+  TextReply reply(call.service.model, call.model_id(), settings);
   job.answer(settings, reply);
 }
 

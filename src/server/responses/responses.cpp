@@ -223,7 +223,7 @@ void post_response(Call& call) {
   auto [settings, prompt, echo, tools, wants_summary] = read_responses_request(call);
   job.accept({std::move(prompt)}, settings.generation.context_shift);
   // Shared, because a failure is reported after this function has thrown.
-  const auto reply = std::make_shared<ResponsesReply>(call.service.model, call.service.model_id(), settings,
+  const auto reply = std::make_shared<ResponsesReply>(call.service.model, call.model_id(), settings,
                                                       std::move(echo), std::move(tools), wants_summary);
   call.failure_events = [reply](const ApiError& error) { return reply->failure(error); };
   job.answer(settings, *reply);

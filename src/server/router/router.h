@@ -36,6 +36,7 @@ struct ServedModel : ModelCard {
   enum class Status : std::uint8_t { unloaded, loading, loaded };
 
   std::vector<std::string> aliases;
+  std::string parent;  ///< for an adapter, its model's id
   Status status = Status::unloaded;
   bool has_failed = false;  ///< in its last load
 
@@ -70,7 +71,7 @@ class Router {
   /// Counts the replies that involve no model.
   virtual Metrics& metrics() = 0;
 
-  /// All of them, loaded or not, in the order of their ids.
+  /// All of them, loaded or not, in the order of their ids. With -m, the model and then its adapters.
   virtual std::vector<ServedModel> models() = 0;
   /// It is neither downloaded nor loaded.
   virtual ServedModel find(const ModelChoice& choice) = 0;

@@ -50,6 +50,7 @@ void RouterCall::answer_with(ModelChoice choice, const std::function<void(Call&)
   const std::shared_ptr<Service> service = router.acquire(choice, exchange.stop());
   has_model_ = true;
   Call call(*service, exchange);
+  call.adapter = adapter_named(service->model.info(), choice.name);
   call.parsed_body = std::exchange(body_, std::nullopt);
   const auto counted = [&] {
     route(call);

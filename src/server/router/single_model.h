@@ -4,7 +4,8 @@
 
 namespace fovea::server {
 
-/// The router of a server that was given one model. Any name means that model, and it never leaves.
+/// The router of a server that was given one model. Any name but an adapter's means that model, and
+/// it never leaves.
 class SingleModel final : public Router {
  public:
   SingleModel(Model model, ApiOptions options);
@@ -13,7 +14,7 @@ class SingleModel final : public Router {
   const ApiOptions& api() const override { return service_->options; }
   Metrics& metrics() override { return service_->metrics; }
 
-  std::vector<ServedModel> models() override { return {find({})}; }
+  std::vector<ServedModel> models() override;
   ServedModel find(const ModelChoice& choice) override;
   void visit(const Visitor& visitor) override { visitor(service_->model_id(), service_.get(), metrics()); }
 

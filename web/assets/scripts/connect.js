@@ -12,7 +12,7 @@ import { causeOf } from "./words.js";
  *
  * @typedef {object} Server
  * @property {Model[]} models at least one
- * @property {boolean} isRouter whether a request must name its model
+ * @property {boolean} hasChoice whether a request names its model or adapter
  * @property {string} [ocrModel] the router's choice for documents
  * @property {number} [temperature] unless each model has its own
  */
@@ -58,8 +58,10 @@ async function describeServer() {
   if (props.role !== "router") {
     const { model_alias: name, modalities, document_model: isDocumentModel } = props;
     const { temperature } = props.default_generation_settings.params;
-    const models = [{ name, readsImages: modalities.vision, isDocumentModel }];
-    return { models, isRouter: false, temperature };
+    /** @type {string[]} */
+    const names = [name, ...props.adapters];
+    const models = names.map((one) => ({ name: one, readsImages: modalities.vision, isDocumentModel }));
+    return { models, hasChoice: models.length > 1, temperature };
   }
   /** @type {{id: string, document_model: boolean, architecture: {input_modalities: string[]}}[]} */
   const listed = (await requestJson("v1/models")).data;
@@ -69,7 +71,7 @@ async function describeServer() {
     readsImages: model.architecture.input_modalities.includes("image"),
     isDocumentModel: model.document_model,
   }));
-  return { models, isRouter: true, ocrModel: props.ocr_model };
+  return { models, hasChoice: true, ocrModel: props.ocr_model };
 }
 
 export async function connect() {

@@ -41,7 +41,7 @@ export function modelOf(view) {
  * @param {View} view
  */
 export function requestedModel(view) {
-  return server.isRouter ? modelOf(view).name : undefined;
+  return server.hasChoice ? modelOf(view).name : undefined;
 }
 
 /** @param {View} view */
@@ -70,8 +70,8 @@ export function chooseModel(view, name) {
 export function startModels(connected, onChange) {
   server = connected;
   listeners = onChange;
-  picker.hidden = !server.isRouter;
-  byId("model-name", HTMLElement).textContent = server.isRouter ? "" : server.models[0].name;
+  picker.hidden = !server.hasChoice;
+  byId("model-name", HTMLElement).textContent = server.hasChoice ? "" : server.models[0].name;
   picker.addEventListener("change", () => chooseModel(shownView, picker.value));
   listeners.chat(modelOf("chat"));
   listeners.documents(modelOf("documents"));

@@ -101,7 +101,11 @@ void append_parts(std::vector<Part>& parts, std::vector<Part> more) {
 }
 
 PromptReader::PromptReader(Call& call, Field body, std::string_view images_key)
-    : call_(call), service_(call.service), body_(std::move(body)), budget_(read_image_budget(body_)) {
+    : call_(call),
+      service_(call.service),
+      body_(std::move(body)),
+      budget_(read_image_budget(body_)),
+      adapter_scales_(call.adapter_scales(body_)) {
   refuse_stray_images(body_, images_key);
 }
 
@@ -169,6 +173,7 @@ void PromptReader::count_images(int count, const Field& field) {
 NamedPrompt PromptReader::finish(Prompt prompt, const Field& field) {
   text_.spend(text_bytes(prompt), field);
   prompt.image_budget = budget_;
+  prompt.adapter_scales = adapter_scales_;
   page_tokens_ = 0;
   return {std::move(prompt), field.name()};
 }

@@ -92,6 +92,7 @@ class PromptReader {
   const Service& service_;
   Field body_;
   ImageBudget budget_;
+  std::vector<float> adapter_scales_;
   std::optional<ToolChoice> tool_choice_;
   int images_ = 0;
   std::int64_t page_tokens_ = 0;  ///< of the rendered pages that must fit the context together

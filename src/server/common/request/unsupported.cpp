@@ -26,7 +26,6 @@ constexpr UnsupportedField kUnsupported[] = {
     {"n_indent", {"0"}},
     {"t_max_predict_ms", {"-1", "0"}},
     {"post_sampling_probs", {"false"}},
-    {"lora", {"[]"}},
     {"functions", {"[]"}},
     {"function_call", {R"("auto")", R"("none")"}},
     {"audio", {}, "answers are text"},
