@@ -79,7 +79,7 @@ STUDIES = {
         }
     ),
     "gemma4": Study({"both": Recipe(ALL_LINEAR)}),
-    "mistral3": Study({"both": Recipe(ALL_LINEAR), "decoder": Recipe({"target_modules": DECODER}, as_gguf=True)}),
+    "mistral3": Study({"both": Recipe(ALL_LINEAR)}),
     "phi3-text": Study({"decoder": Recipe(ALL_LINEAR, as_gguf=True)}),
     "pixtral": Study({"saved": Recipe({"target_modules": ["k_proj"], "modules_to_save": ["linear_1"]}, torch.bfloat16)}),
     "qwen25vl": Study({"both": Recipe(ALL_LINEAR)}),
@@ -90,7 +90,7 @@ STUDIES = {
             "dora": Recipe({"target_modules": ["q_proj", "in_proj_z", "out_proj"], "use_dora": True}),
         }
     ),
-    "qwen35-moe": Study({"decoder": Recipe({"target_modules": r".*(shared_expert\.\w+|shared_expert_gate|o_proj)"})}),
+    "qwen35-moe": Study({"decoder": Recipe({"target_modules": r".*(shared_expert\.\w+_proj|shared_expert_gate|o_proj)"})}),
 }
 
 
@@ -124,7 +124,7 @@ def save_adapter(kind: str, base: Path, recipe: Recipe, folder: Path) -> None:
 
 def convert_adapter(llama_cpp: Path, kind: str, base: Path, folder: Path) -> None:
     with TemporaryDirectory() as scratch:
-        shutil.copy(base / "config.json", scratch)
+        shutil.copytree(base, scratch, dirs_exist_ok=True)
         if kind == "smolvlm":
             name_decoder(Path(scratch))
         sys.argv = ["", str(folder), "--base", scratch, "--outtype", "f16", "--outfile", f"{folder}.gguf"]

@@ -38,17 +38,19 @@ class LoraScales {
 class LoraScope {
  public:
   /// `scales` are those of the adapters that were loaded beside the checkpoint.
-  explicit LoraScope(std::span<const float> scales);
+  explicit LoraScope(std::vector<float> scales);
   ~LoraScope();
   LoraScope(const LoraScope&) = delete;
   LoraScope& operator=(const LoraScope&) = delete;
 
-  /// Empty outside any scope.
+  // Both are empty outside any scope.
   static LoraScales current();
+  static std::vector<float> given_scales();
 
  private:
-  LoraScales::ByAdapter scales_;
-  LoraScales outer_;
+  std::vector<float> given_;
+  LoraScales::ByAdapter by_adapter_;
+  const LoraScope* outer_;
 };
 
 }  // namespace fovea

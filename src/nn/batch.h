@@ -72,7 +72,7 @@ class TokenSelection {
   Kind kind_;
   std::vector<RowRef> rows_;
   std::vector<std::vector<int>> by_sequence_;
-  LoraScales::ByAdapter lora_scales_;
+  LoraScales::ByAdapter lora_scales_ = LoraScales::ByAdapter(1);  ///< never empty, so no LoraScope counts
 };
 
 /// What a token attends to under a sliding window, where 0 is none. `index` is its place in its sequence.

@@ -58,10 +58,13 @@ class TileProgress {
 }  // namespace
 
 std::vector<Tensor> ImageEncoder::encode(const PlannedPrompt& prompt, std::span<const int> images,
-                                         const GenerationOptions& options) {
-  const std::vector<float> scales = model_.image_adapter_scales(prompt.adapter_scales);
-  std::vector<SharedImage> all = cut(prompt, images, scales, options);
-  for (const SharedImage& image : all) batcher_.offer(image, scales);
+                                         GenerationOptions options) {
+  // Every pass below runs on this thread, and every key has the salt.
+  const LoraScope adapters(model_.image_adapter_scales(prompt.adapter_scales));
+  options.cache_salt = adapted_salt(options.cache_salt, LoraScope::given_scales());
+
+  std::vector<SharedImage> all = cut(prompt, images, options);
+  for (const SharedImage& image : all) batcher_.offer(image);
 
   TileProgress progress(all, options);
   std::optional<ChunkQueue::Ticket> ticket(std::in_place, encoding_, missing_pixels(all));
@@ -76,13 +79,11 @@ std::vector<Tensor> ImageEncoder::encode(const PlannedPrompt& prompt, std::span<
 }
 
 std::vector<SharedImage> ImageEncoder::cut(const PlannedPrompt& prompt, std::span<const int> images,
-                                           const std::vector<float>& adapter_scales,
-                                           GenerationOptions options) {
-  options.cache_salt = adapted_salt(options.cache_salt, adapter_scales);
+                                           const GenerationOptions& options) {
   const std::shared_ptr<TileCache> cache = options.use_cache ? cache_ : std::make_shared<TileCache>(0);
   if (!batcher_.shares_passes()) return cutter_.cut(prompt, images, cache, options);
   return cutter_.cut(prompt, images, cache, options, [&](std::span<const SharedImage> ready) {
-    for (const SharedImage& image : ready) batcher_.offer(image, adapter_scales);
+    for (const SharedImage& image : ready) batcher_.offer(image);
     // A ticket for them all would make other requests wait while the next one is cut.
     ChunkQueue::Ticket ticket(encoding_, missing_pixels(ready.first(1)));
     encode_missing(ready.front(), ticket, options.stop, [] {});
@@ -106,14 +107,11 @@ Tensor ImageEncoder::assemble(SharedImage image, const ImagePlan& plan, const st
   for (const RequestTile& entry : image->tiles) sources.push_back(entry.pin.rows());
   sources.push_back(model_.separators);
   tiles_reused_ += std::ranges::count(image->tiles, false, &RequestTile::was_encoded);
-  const std::vector<float> scales = image->adapter_scales;
   image.reset();
   const auto device = model_.lock_device(stop);
   Device& tower = *model_.image_device;
-  if (model_.separators && std::ranges::count(scales, 0.0F) < std::ssize(scales)) {
-    const LoraScope adapters(scales);  // separators go through the projector
-    sources.back() = model_.network.separators(tower);
-  }
+  // Separators go through the projector, which an adapter may change.
+  if (model_.separators && !LoraScope::current().empty()) sources.back() = model_.network.separators(tower);
   const Tensor assembled = tower.gather_rows(sources, plan.rows);
   Device& decoder = model_.network.decoder.input_device();
   return &tower == &decoder ? tower.materialize(assembled) : move_to(decoder, tower, assembled);

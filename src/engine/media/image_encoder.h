@@ -22,13 +22,13 @@ class ImageEncoder {
   /// encoded once. No progress is reported until all are decoded. A CPU's pass is long and needs the same
   /// cores, so it waits for that too; a GPU encodes the first images meanwhile.
   std::vector<Tensor> encode(const PlannedPrompt& prompt, std::span<const int> images,
-                             const GenerationOptions& options);
+                             GenerationOptions options);
 
   void add_to(ModelStats& stats) const;
 
  private:
   std::vector<SharedImage> cut(const PlannedPrompt& prompt, std::span<const int> images,
-                               const std::vector<float>& adapter_scales, GenerationOptions options);
+                               const GenerationOptions& options);
   /// `on_pass` is called between passes, where a slow callback holds up nobody else.
   void encode_missing(const SharedImage& image, ChunkQueue::Ticket& ticket, const std::stop_token& stop,
                       const std::function<void()>& on_pass);

@@ -54,10 +54,9 @@ struct TileBatcher::TowerPass {
   }
 };
 
-void TileBatcher::offer(const SharedImage& image, const std::vector<float>& adapter_scales) {
-  if (std::exchange(image->is_offered, true)) return;
-  image->adapter_scales = adapter_scales;
-  if (!shares_passes()) return;
+void TileBatcher::offer(const SharedImage& image) {
+  if (!shares_passes() || std::exchange(image->is_offered, true)) return;
+  image->adapter_scales = LoraScope::given_scales();
   const std::lock_guard lock(mutex_);
   offers_.remove_if([](const std::weak_ptr<CutImage>& offered) { return offered.expired(); });
   offers_.push_back(image);
@@ -75,8 +74,7 @@ std::int64_t TileBatcher::run_pass(const SharedImage& image, const std::stop_tok
 
   const auto device = model_.lock_device(stop);
   // Only now, so that the pass has whatever arrived while the device was busy.
-  add_offers(pass, *image);
-  const LoraScope adapters(image->adapter_scales);
+  add_offers(pass);
   try {
     encode(pass.entries, stop);
   } catch (const Cancelled&) {
@@ -92,11 +90,12 @@ std::int64_t TileBatcher::run_pass(const SharedImage& image, const std::stop_tok
   return own_pixels;
 }
 
-void TileBatcher::add_offers(TowerPass& pass, const CutImage& host) {
+void TileBatcher::add_offers(TowerPass& pass) {
+  const std::vector<float> scales = LoraScope::given_scales();
   const std::lock_guard lock(mutex_);
   for (const std::weak_ptr<CutImage>& offered : offers_) {
     const SharedImage guest = offered.lock();
-    if (!guest || guest->adapter_scales != host.adapter_scales) continue;
+    if (!guest || guest->adapter_scales != scales) continue;
     for (RequestTile& entry : guest->tiles) {
       if (pass.pixels + entry.pixels > shared_pixels_ || !pass.lacks(entry)) continue;
       pass.add(entry);

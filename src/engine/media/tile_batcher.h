@@ -17,7 +17,8 @@ std::vector<Tile> fullest_pass(const LoadedModel& model);
 /// The pixels of that pass; 0 on a CPU, which one image keeps busy.
 std::int64_t shared_pass_pixels(const LoadedModel& model);
 
-/// Runs the tower's passes. One that has room left also takes the tiles of other images and requests.
+/// Runs the tower's passes. One that has room left also takes the tiles of other images and requests,
+/// if those were offered under a LoraScope of the same scales.
 class TileBatcher {
  public:
   /// Other images join a pass while it stays within `shared_pixels`.
@@ -27,8 +28,7 @@ class TileBatcher {
   bool shares_passes() const { return shared_pixels_ > 0; }
 
   /// Lets the passes of other images take this one's tiles, for as long as its request keeps it.
-  /// Only images with equal `adapter_scales` share a pass. Call it before run_pass.
-  void offer(const SharedImage& image, const std::vector<float>& adapter_scales);
+  void offer(const SharedImage& image);
 
   /// Encodes some of the image's missing tiles, if it has any, and returns their pixels. Only one thread may
   /// call it at a time. It fails only as those tiles would alone, and leaves the others to their requests.
@@ -39,7 +39,7 @@ class TileBatcher {
  private:
   struct TowerPass;
 
-  void add_offers(TowerPass& pass, const CutImage& host);
+  void add_offers(TowerPass& pass);
   void encode(std::span<RequestTile* const> entries, const std::stop_token& stop);
 
   const LoadedModel& model_;

@@ -45,7 +45,7 @@ struct CutImage {
   std::shared_ptr<TileCache> cache;  ///< outlives the pins
   std::list<RequestTile> tiles;
   bool is_offered = false;
-  std::vector<float> adapter_scales;  ///< for the tower and the projector; set when it is offered
+  std::vector<float> adapter_scales;  ///< of the LoraScope in which it was offered
 };
 
 using SharedImage = std::shared_ptr<CutImage>;
