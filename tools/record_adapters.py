@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Has PEFT save random adapters for tiny checkpoints, and records its logits with them in tests/data/adapters.
+"""Has PEFT save random adapters for tiny checkpoints, and records its logits in tests/data/adapters.
 
 It needs requirements-reference.txt, and a checkout of llama.cpp, whose converter writes the GGUF adapters.
 """
@@ -81,7 +81,9 @@ STUDIES = {
     "gemma4": Study({"both": Recipe(ALL_LINEAR)}),
     "mistral3": Study({"both": Recipe(ALL_LINEAR)}),
     "phi3-text": Study({"decoder": Recipe(ALL_LINEAR, as_gguf=True)}),
-    "pixtral": Study({"saved": Recipe({"target_modules": ["k_proj"], "modules_to_save": ["linear_1"]}, torch.bfloat16)}),
+    "pixtral": Study(
+        {"saved": Recipe({"target_modules": ["k_proj"], "modules_to_save": ["linear_1"]}, torch.bfloat16)}
+    ),
     "qwen25vl": Study({"both": Recipe(ALL_LINEAR)}),
     "qwen35": Study(
         {
@@ -90,7 +92,9 @@ STUDIES = {
             "dora": Recipe({"target_modules": ["q_proj", "in_proj_z", "out_proj"], "use_dora": True}),
         }
     ),
-    "qwen35-moe": Study({"decoder": Recipe({"target_modules": r".*(shared_expert\.\w+_proj|shared_expert_gate|o_proj)"})}),
+    "qwen35-moe": Study(
+        {"decoder": Recipe({"target_modules": r".*(shared_expert\.\w+_proj|shared_expert_gate|o_proj)"})}
+    ),
 }
 
 

@@ -60,7 +60,9 @@ class Model:
         if isinstance(lora := options.get("lora"), Mapping):
             options["lora"] = {os.fspath(source): scale for source, scale in lora.items()}
         elif lora is not None:
-            options["lora"] = [os.fspath(one) for one in ([lora] if isinstance(lora, str | os.PathLike) else lora)]
+            options["lora"] = [
+                os.fspath(one) for one in ([lora] if isinstance(lora, str | os.PathLike) else lora)
+            ]
         call, handle = Call(progress), _core.Model()
         self.name = os.fspath(name)
         self.info = ModelInfo(**call.result(partial(handle.load, name, call.body(options))))

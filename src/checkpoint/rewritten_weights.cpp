@@ -67,6 +67,18 @@ bool keeps_order(const TensorView& values, std::span<const int> sources) {
   return values.row_bytes == 0 || std::ranges::is_sorted(sources);
 }
 
+/// Makes the same linear change to the columns of a weight and to those of its deltas.
+TensorView with_deltas_alike(const TensorView& weight,
+                             const std::function<TensorView(const TensorView&)>& change_columns) {
+  TensorView changed = change_columns(weight.without_deltas());
+  changed.deltas = weight.deltas;
+  for (WeightDelta& delta : changed.deltas) {
+    if (delta.kind == DeltaKind::low_rank) delta.down = change_columns(delta.down);
+    if (delta.kind == DeltaKind::full_rank) delta.up = change_columns(delta.up);
+  }
+  return changed;
+}
+
 }  // namespace
 
 std::shared_ptr<const Weights> with_rewrites(std::shared_ptr<const Weights> stored,
@@ -91,15 +103,8 @@ TensorView reordered_rows(const TensorView& values, std::span<const int> sources
 }
 
 TensorView reordered_columns(const TensorView& values, std::span<const int> sources) {
-  if (!values.deltas.empty()) {
-    TensorView adapted = reordered_columns(values.without_deltas(), sources);
-    adapted.deltas = values.deltas;
-    for (WeightDelta& delta : adapted.deltas) {
-      if (delta.kind == DeltaKind::low_rank) delta.down = reordered_columns(delta.down, sources);
-      if (delta.kind == DeltaKind::full_rank) delta.up = reordered_columns(delta.up, sources);
-    }
-    return adapted;
-  }
+  if (!values.deltas.empty())
+    return with_deltas_alike(values, [&](const TensorView& one) { return reordered_columns(one, sources); });
   if (keeps_order(values, sources)) return values;
   const std::size_t size = stored_bytes(values.type, 1);
   std::vector<std::pair<std::size_t, std::size_t>> runs;  // of bytes in a stored row
@@ -115,6 +120,18 @@ TensorView reordered_columns(const TensorView& values, std::span<const int> sour
   }
   values.release_pages();
   return TensorView::owning(std::move(bytes), values.type, values.rows, values.columns);
+}
+
+TensorView summed_columns(const TensorView& values, int width, const std::function<int(int)>& target) {
+  return with_deltas_alike(values, [&](const TensorView& matrix) {
+    const std::vector<float> stored = matrix.to_floats();
+    std::vector<float> sums(static_cast<std::size_t>(matrix.rows) * width);
+    for (std::size_t i = 0; i < stored.size(); ++i) {
+      if (const int column = target(static_cast<int>(i % matrix.columns)); column >= 0)
+        sums[i / matrix.columns * width + column] += stored[i];
+    }
+    return TensorView::copy_of(sums, matrix.rows);
+  });
 }
 
 }  // namespace fovea

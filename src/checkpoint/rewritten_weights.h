@@ -25,4 +25,8 @@ std::shared_ptr<const Weights> with_rewrites(std::shared_ptr<const Weights> stor
 TensorView reordered_rows(const TensorView& values, std::span<const int> sources);
 TensorView reordered_columns(const TensorView& values, std::span<const int> sources);
 
+/// A matrix of floats, `width` wide, to whose column target(i) the stored column i is added. A negative
+/// target leaves it out.
+TensorView summed_columns(const TensorView& values, int width, const std::function<int(int)>& target);
+
 }  // namespace fovea

@@ -59,8 +59,7 @@ bool has_safetensors(const std::vector<std::string>& files) {
 void refuse_adapter(const std::string& model) {
   fail(
       "{} has an {} beside its config.json; move the adapter's files to a folder of their own and load that "
-      "as "
-      "an adapter, or if it is merged already, run a local copy of the folder without that file",
+      "as an adapter, or if it is merged already, run a local copy of the folder without that file",
       model, kAdapterFile);
 }
 

@@ -42,8 +42,7 @@ fs::path pull_from_hub(const GgufRequest& request, const DownloadOptions& option
   if (hub_environment::offline(options)) {
     fail(
         "the adapter {} is neither a folder nor in the cache at {}, and offline mode (HF_HUB_OFFLINE) "
-        "forbids "
-        "downloading it",
+        "forbids downloading it",
         request.name.text(), root.string());
   }
   SnapshotDownload download(request.name, cache, options);

@@ -96,6 +96,27 @@ TEST_F(CApi, StreamsTheAnswerOfTheCppApi) {
   EXPECT_EQ(answer->answer_tokens, 12);
 }
 
+TEST_F(CApi, ScalesAnAdapter) {
+  const std::string adapter = test::data_path("adapters/smolvlm/both");
+  const char* const adapters[] = {adapter.c_str()};
+  const fovea_model_options options{.size = sizeof options, .adapters = adapters, .adapter_count = 1};
+  const float scales[] = {0.5F};
+  CModel adapted;
+  Owned<fovea_encoded, fovea_encoded_free> encoded;
+  CSequence sequence;
+  CRows logits;
+  ASSERT_OK(fovea_model_load(folder().c_str(), &options, nullptr, adapted.out()));
+  ASSERT_OK(
+      fovea_encode_with_adapters(adapted, parts_.data(), parts_.size(), scales, nullptr, encoded.out()));
+  ASSERT_OK(fovea_sequence_new_with_adapters(adapted, &encoded->variant, scales, sequence.out()));
+  const fovea_batch_item item{sequence, encoded->segments, encoded->segment_count};
+  ASSERT_OK(fovea_forward(adapted, &item, 1, nullptr, logits.out()));
+
+  Model reference = Model::load(folder(), {.adapters = {{adapter, 0.5F}}});
+  Sequence own = reference.new_sequence();
+  EXPECT_EQ(values_of(logits), reference.forward({{&own, reference.encode(prompt_).segments}})[0].values);
+}
+
 TEST_F(CApi, ARoleBeginsAMessage) {
   const fovea_part parts[] = {
       {"system", "Be brief."}, {"user", "One"}, {nullptr, "Two"}, {"assistant", "No."}, {"user", "Why?"}};

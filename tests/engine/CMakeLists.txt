@@ -6,6 +6,7 @@ fovea_test(engine_test
   LIBRARIES fovea_api fovea_engine nlohmann_json::nlohmann_json)
 
 fovea_test(split_plan_test SOURCES split_plan_test.cpp LIBRARIES fovea_api fovea_engine)
+fovea_test(adapters_test SOURCES adapters_test.cpp LIBRARIES fovea_api)
 fovea_test(constraint_test SOURCES constraint_test.cpp LIBRARIES fovea_engine)
 
 find_package(benchmark REQUIRED)

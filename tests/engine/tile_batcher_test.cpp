@@ -34,8 +34,8 @@ class SharedPasses : public testing::Test {
  protected:
   using Embeddings = std::vector<std::vector<float>>;
 
-  explicit SharedPasses(const std::string& kind = "qwen3vl")
-      : model_(load_model(FOVEA_TINY_MODELS "/" + kind, {.threads = 2})) {
+  explicit SharedPasses(const std::string& kind = "qwen3vl", const std::vector<Adapter>& adapters = {})
+      : model_(load_model(FOVEA_TINY_MODELS "/" + kind, {.threads = 2, .adapters = adapters})) {
     auto watched = std::make_unique<WatchedEncoder>();
     watched->inner = std::move(model_.network.encoder);
     tower_ = watched.get();
@@ -132,6 +132,29 @@ TEST_P(SharedPassesOfFamily, GiveEachRequestItsOwnBits) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, SharedPassesOfFamily, kinds_in({"vision_families"}), kind_as_name);
+
+class SharedPassesWithAdapters : public SharedPasses {
+ protected:
+  SharedPassesWithAdapters()
+      : SharedPasses("qwen35",
+                     {{data_path("adapters/qwen35/both")}, {data_path("adapters/qwen35/decoder")}}) {}
+
+  /// How many tiles each pass has, when a request with these scales meets one with both adapters on.
+  std::vector<std::ptrdiff_t> passes_beside_a_guest(const std::vector<float>& scales) {
+    const Embeddings other = alone({other_});
+    Guest guest(*this, other_);
+    Prompt prompt = ask({own_});
+    prompt.adapter_scales = scales;
+    encoder_.encode(plan_prompt(model_, prompt), std::vector{0}, {.use_cache = false});
+    EXPECT_EQ(guest.finish(), other);
+    return tower_->passes;
+  }
+};
+
+TEST_F(SharedPassesWithAdapters, NeedTheSameScalesInTheTower) {
+  EXPECT_THAT(passes_beside_a_guest({1, 0}), testing::ElementsAre(2));
+  EXPECT_THAT(passes_beside_a_guest({0, 1}), testing::ElementsAre(1, 1));
+}
 
 TEST_F(SharedPasses, StayWithinTheirPixels) {
   const Rect tile = plan_prompt(model_, ask({own_})).image_plans[0].tiles[0];

@@ -2,7 +2,7 @@
 fovea_test(gpu_test ONE_PROCESS
   SOURCES experts_test.cpp failures_test.cpp gated_delta_test.cpp many_clients_test.cpp models_test.cpp nodes_test.cpp
           ops_test.cpp rope_test.cpp split_test.cpp spy.cpp step_test.cpp tower_test.cpp traffic_test.cpp
-          ../device/reference.cpp
+          ../device/reference.cpp adapters_test.cpp
   LIBRARIES fovea_api fovea_device fovea_gpu ${CMAKE_DL_LIBS})
 
 add_executable(step_benchmark step_benchmark.cpp)

@@ -138,6 +138,8 @@ def test_every_route_answers_as_described(api, description, operations):
             sent |= {"stream": False, "options": {"num_predict": 2}}
         if path in ("/v1/ocr", "/v1/inspect"):
             sent = reading
+        if path == "/lora-adapters":
+            sent = []
         if path == "/models/unload":
             continue  # it is refused with -m
         if path == "/models/load":

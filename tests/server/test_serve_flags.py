@@ -152,7 +152,7 @@ def test_files_saved_on_windows(start_server, tmp_path):
     ("flags", "word"),
     [
         ("-ctk q4_0", "--cache-type-k takes f16, bf16, f32 or q8_0, not 'q4_0'"),
-        ("--lora a.gguf", "--lora"),
+        ("--control-vector a.gguf", "--control-vector"),
         ("--mirostat 2", "--mirostat 2"),
         ("--grammar root -j {}", "excludes"),
         ("--reasoning perhaps", "--reasoning"),

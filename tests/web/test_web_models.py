@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
+from adapter_support import DECODER
 from browser_tab import PHONE, PHOTO
 from ocr_support import SCRIPT
 from router_support import start_router, statuses
@@ -44,6 +45,13 @@ def test_each_chat_keeps_its_model(visit, router):
     expect(picker(tab)).to_have_value("two")
     tab.page.get_by_role("link", name="First").click()
     expect(picker(tab)).to_have_value("one")
+
+
+def test_a_models_adapters_can_be_picked(visit, start_server):
+    tab = visit(start_server("--lora", DECODER, "--lora-init-without-apply", "-n", 2).url)
+    expect(picker(tab).get_by_role("option")).to_have_text(["smolvlm", "decoder"])
+    picker(tab).select_option("decoder")
+    assert tab.ask("Hi")["model"] == "decoder"
 
 
 def test_documents_have_a_model_of_their_own(visit, router):

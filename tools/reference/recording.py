@@ -47,7 +47,9 @@ def record_reference(model: str, suite: str) -> Record:
     }
 
 
-def record_changed_model(model: str, questions: dict[str, Question], change: Callable[[Any], object]) -> Record:
+def record_changed_model(
+    model: str, questions: dict[str, Question], change: Callable[[Any], object]
+) -> Record:
     """For a family that transformers loads, after `change` has altered its model in place."""
     family: Any = _load_family(model)
     change(family.model)

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "checkpoint/rewritten_weights.h"
 #include "models/common/rope_settings.h"
 #include "models/common/settings.h"
 #include "models/common/tile_rows.h"
@@ -35,13 +36,11 @@ constexpr LayerNames kQwen3Layers{.list = "blocks",
 /// A still picture stands for every frame, so the frames' kernels are added up.
 Linear load_patch_embedding(const QwenConfig& model, int width, const WeightLoader& weights) {
   const int frames = model.vision.size("temporal_patch_size", 2);
-  const std::size_t pixels = static_cast<std::size_t>(model.patch) * model.patch;
-  const std::vector<float> stored =
-      weights.view("weight", {width, 3, frames, model.patch, model.patch}).to_floats();
-  Rows summed{3 * static_cast<int>(pixels), std::vector<float>(stored.size() / frames)};
-  for (std::size_t i = 0; i < stored.size(); ++i)
-    summed.values[i / (frames * pixels) * pixels + i % pixels] += stored[i];
-  return {weights.pack(view_of(summed)), model.is_qwen3 ? weights.tensor("bias", {width}) : Tensor{}};
+  const int pixels = model.patch * model.patch;
+  const TensorView summed =
+      summed_columns(weights.view("weight", {width, 3, frames, model.patch, model.patch}), 3 * pixels,
+                     [&](int column) { return column / (frames * pixels) * pixels + column % pixels; });
+  return {weights.pack(summed), model.is_qwen3 ? weights.tensor("bias", {width}) : Tensor{}};
 }
 
 /// Half of the pairs rotate with the row and half with the column, at the same frequencies.
