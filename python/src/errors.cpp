@@ -28,8 +28,9 @@ constexpr std::array kArguments = {"context",
                                    "cpu_moe_layers",
                                    "tensor_split",
                                    "main_gpu",
-                                   "video_max_tokens"};
-static_assert(kArguments.size() == static_cast<std::size_t>(Setting::video_max_tokens) + 1);
+                                   "video_max_tokens",
+                                   "lora"};
+static_assert(kArguments.size() == static_cast<std::size_t>(Setting::adapters) + 1);
 
 const char* exception_name(const std::exception& error) {
   if (const auto* refusal = dynamic_cast<const server::ApiError*>(&error))

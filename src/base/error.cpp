@@ -25,8 +25,9 @@ constexpr std::array kFields = {"context",
                                 "cpu_moe_layers",
                                 "tensor_split",
                                 "main_gpu",
-                                "the videos' max_tokens"};
-static_assert(kFields.size() == static_cast<std::size_t>(Setting::video_max_tokens) + 1);
+                                "the videos' max_tokens",
+                                "adapters"};
+static_assert(kFields.size() == static_cast<std::size_t>(Setting::adapters) + 1);
 
 std::string in_library_words(const Remedy& remedy) {
   constexpr std::array kVerbs = {"raise", "lower", "set", "unset"};

@@ -26,8 +26,9 @@ constexpr std::array kFlags = {"-c",
                                "--n-cpu-moe",
                                "--tensor-split",
                                "--main-gpu",
-                               "--video-max-tokens"};
-static_assert(kFlags.size() == static_cast<std::size_t>(Setting::video_max_tokens) + 1);
+                               "--video-max-tokens",
+                               "--lora"};
+static_assert(kFlags.size() == static_cast<std::size_t>(Setting::adapters) + 1);
 
 std::string for_client(const Remedy& remedy) {
   const bool raises = remedy.change == Remedy::Change::raise;

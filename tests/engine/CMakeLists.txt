@@ -8,6 +8,7 @@ fovea_test(engine_test
 fovea_test(split_plan_test SOURCES split_plan_test.cpp LIBRARIES fovea_api fovea_engine)
 fovea_test(yarn_test SOURCES yarn_test.cpp LIBRARIES fovea_api fovea_engine)
 fovea_test(clip_test SOURCES clip_cache_test.cpp clip_plan_test.cpp LIBRARIES fovea_api fovea_engine)
+fovea_test(adapters_test SOURCES adapters_test.cpp LIBRARIES fovea_api)
 fovea_test(constraint_test SOURCES constraint_test.cpp LIBRARIES fovea_engine)
 
 find_package(benchmark REQUIRED)

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "fovea/types/adapter.h"
 #include "fovea/types/download.h"
 #include "fovea/types/generation.h"
 #include "fovea/types/image.h"
@@ -74,6 +75,9 @@ struct ModelOptions {
   /// For the embeddings of recent clips, in the host's memory. Unset, it is tile_cache_bytes or what the
   /// largest clip takes, whichever is more, and 0 if tile_cache_bytes is.
   std::optional<std::size_t> video_cache_bytes;
+
+  std::vector<Adapter> adapters;
+  bool applies_adapters = true;  ///< false leaves them off for a prompt that has no adapter_scales
 };
 
 /// The prompt and the output markup of a model that was trained for OCR, not for chat.
@@ -110,9 +114,11 @@ struct ModelInfo {
   /// Whether the model's files specify sampling settings, even greedy ones. `sampling` has their repetition
   /// penalty either way.
   bool recommends_sampling = false;
-  std::optional<OcrConvention> ocr;  ///< empty for a chat model
-  int gpu_layers = 0;                ///< with the output layer, so at most `layers` + 1
-  int cpu_moe_layers = 0;            ///< those of the GPUs' layers whose experts are on the CPU
+  std::optional<OcrConvention> ocr;   ///< empty for a chat model
+  int gpu_layers = 0;                 ///< with the output layer, so at most `layers` + 1
+  int cpu_moe_layers = 0;             ///< those of the GPUs' layers whose experts are on the CPU
+  std::vector<AdapterInfo> adapters;  ///< in the order of ModelOptions::adapters
+  std::vector<float> adapter_scales;  ///< one for each; what a prompt without its own gets
   bool reads_video = false;
 };
 

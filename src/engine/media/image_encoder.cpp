@@ -5,6 +5,7 @@
 #include <set>
 
 #include "base/error.h"
+#include "engine/state/cache_salt.h"
 
 namespace fovea {
 namespace {
@@ -71,7 +72,11 @@ const ClipTile& clip_tile_at(const PlannedPrompt& prompt, int image) {
 }  // namespace
 
 std::vector<Tensor> ImageEncoder::encode(const PlannedPrompt& prompt, std::span<const int> images,
-                                         const GenerationOptions& options) {
+                                         GenerationOptions options) {
+  // Every pass below runs on this thread, and every key has the salt.
+  const LoraScope adapters(model_.image_adapter_scales(prompt.adapter_scales));
+  options.cache_salt = adapted_salt(options.cache_salt, LoraScope::given_scales());
+
   std::vector<Tensor> rows(prompt.images.size());
   std::vector<int> stills;
   std::vector<int> clip_tiles;
@@ -179,6 +184,8 @@ Tensor ImageEncoder::gather(std::vector<Tensor> sources, const ImagePlan& plan,
   sources.push_back(model_.separators);
   const auto device = model_.lock_device(stop);
   Device& tower = *model_.image_device;
+  // Separators go through the projector, which an adapter may change.
+  if (model_.separators && !LoraScope::current().empty()) sources.back() = model_.network.separators(tower);
   const Tensor assembled = tower.gather_rows(sources, plan.rows);
   Device& decoder = model_.network.decoder.input_device();
   return &tower == &decoder ? tower.materialize(assembled) : move_to(decoder, tower, assembled);

@@ -17,7 +17,8 @@ std::vector<Tile> fullest_pass(const LoadedModel& model);
 /// The pixels of that pass; 0 on a CPU, which one image keeps busy.
 std::int64_t shared_pass_pixels(const LoadedModel& model);
 
-/// Runs the tower's passes. One that has room left also takes the tiles of other images and requests.
+/// Runs the tower's passes. One that has room left also takes the tiles of other images and requests,
+/// if those were offered under a LoraScope of the same scales.
 class TileBatcher {
  public:
   /// Other images join a pass while it stays within `shared_pixels`.

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
-#include <iterator>
 
+#include "checkpoint/rewritten_weights.h"
 #include "models/common/grid_rope.h"
 #include "models/common/settings.h"
 #include "models/common/tile_rows.h"
@@ -43,15 +43,15 @@ Linear load_patch_embedding(const QwenConfig& model, int width, const WeightLoad
 std::vector<Linear> load_frame_embeddings(const QwenConfig& model, int width, const WeightLoader& weights,
                                           const Tensor& bias) {
   const int frames = model.vision.size("temporal_patch_size", 2);
-  const std::ptrdiff_t pixels = std::ptrdiff_t{model.patch} * model.patch;
-  const std::vector<float> stored =
-      weights.view("weight", {width, 3, frames, model.patch, model.patch}).to_floats();
+  const int pixels = model.patch * model.patch;
+  TensorView kernel = weights.view("weight", {width, 3, frames, model.patch, model.patch});
   std::vector<Linear> slices;
   for (int frame = 0; frame < frames; ++frame) {
-    Rows slice{3 * static_cast<int>(pixels)};
-    for (std::ptrdiff_t at = frame * pixels; at < std::ssize(stored); at += frames * pixels)
-      slice.values.insert(slice.values.end(), stored.begin() + at, stored.begin() + at + pixels);
-    slices.push_back({weights.pack(view_of(slice)), frame == 0 ? bias : Tensor{}});
+    const TensorView slice = summed_columns(kernel, 3 * pixels, [=](int column) {
+      return column / pixels % frames == frame ? column / (frames * pixels) * pixels + column % pixels : -1;
+    });
+    slices.push_back({weights.pack(slice), frame == 0 ? bias : Tensor{}});
+    std::erase_if(kernel.deltas, [](const WeightDelta& delta) { return delta.kind == DeltaKind::bias; });
   }
   return slices;
 }

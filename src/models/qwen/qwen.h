@@ -19,9 +19,6 @@ extern const Family kTextFamily;
 extern const Family kDecoderFamily;
 extern const Family kHybridDecoderFamily;
 
-/// For one tile, whatever the settings allow.
-inline constexpr int kMostTokens = 65536;
-
 /// What the tiler, the format and the network must agree on.
 struct QwenConfig {
   explicit QwenConfig(const Config& config);
@@ -68,13 +65,8 @@ std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Token
 std::unique_ptr<PromptFormat> load_text_format(const ModelFolder& folder, const Tokenizer& tokenizer,
                                                std::string_view chat_template);
 
-struct PixelLimits {
-  double fewest;
-  double most;
-};
-
 /// For each frame in Qwen2.5-VL, and from Qwen3-VL on for all together.
-PixelLimits read_video_pixels(const QwenConfig& model, const Config& video_settings);
+AreaLimits read_video_pixels(const QwenConfig& model, const Config& video_settings);
 std::unique_ptr<VideoTiler> load_video_tiler(const ModelFolder& folder);
 /// `settings` are complete for images.
 void add_video_format(const QwenConfig& model, FormatSettings& settings);
