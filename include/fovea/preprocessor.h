@@ -13,7 +13,6 @@ namespace fovea {
 
 class Tiler;
 class VideoSupport;
-struct VideoPlan;
 
 /// Shows what a model sees of an image or a video. Of a folder, it needs only the configuration files.
 class Preprocessor {
@@ -48,7 +47,6 @@ class Preprocessor {
 
  private:
   Preprocessor() = default;
-  VideoPlan plan_video(const VideoInfo& video, const VideoBudget& limits, const VideoBudget& own) const;
 
   std::shared_ptr<const Tiler> tiler_;
   std::shared_ptr<const VideoSupport> video_;

@@ -84,21 +84,17 @@ bool Preprocessor::reads_video() const {
   return video_->reads_video();
 }
 
-VideoPlan Preprocessor::plan_video(const VideoInfo& video, const VideoBudget& limits,
-                                   const VideoBudget& own) const {
-  const VideoTiler& tiler = video_->tiler("video");
-  return tiler.plan(video, {limits, most_tile_tokens(*tiler_, video.size, image_limits_)}, own);
-}
-
 VideoCost Preprocessor::video_cost(const VideoInfo& video, const VideoBudget& limits,
                                    const VideoBudget& own) const {
-  return plan_video(video, limits, own).cost();
+  const VideoTiler& tiler = video_->tiler("video");
+  return tiler.plan(video, {limits, most_tile_tokens(*tiler_, video.size, image_limits_)}, own).cost();
 }
 
 std::vector<RgbImage> Preprocessor::frames(const Video& video, const VideoBudget& limits,
                                            const std::stop_token& stop) const {
   const VideoTiler& tiler = video_->tiler(video.name());
-  const VideoPlan plan = plan_video(video.info(), limits, video.budget());
+  const VideoPlan plan = tiler.plan(
+      video.info(), {limits, most_tile_tokens(*tiler_, video.info().size, image_limits_)}, video.budget());
   std::vector<RgbImage> pictures;
   video.decode(
       plan.frames,

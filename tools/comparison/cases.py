@@ -139,7 +139,7 @@ def sweep_sizes(count: int = 1000) -> list[tuple[int, int]]:
 
 
 def sweep_clips(count: int = 300) -> list[list[float]]:
-    """Frames, frame rate, width and height, then the rate and the most frames to take, or 0 for the model's."""
+    """Frames, rate, width and height, then the rate and the most frames to take, or 0 for the model's."""
     generator = random.Random(1)
     usual_sizes = [(1280, 720), (1920, 1080), (1080, 1920), (640, 480), (3840, 2160), (426, 240)]
     clips = []

@@ -177,9 +177,8 @@ def _sample(family: Family, clip: Clip) -> SampledClip:
         clip["frames"], clip["fps"], clip.get("take_fps"), clip.get("max_frames")
     )
     names = frame_names(clip)
-    return SampledClip(
-        np.stack([_upright_on_white(names[index]) for index in metadata.frames_indices]), metadata
-    )
+    frames = [np.asarray(_upright_on_white(names[index])) for index in metadata.frames_indices]
+    return SampledClip(np.stack(frames), metadata)
 
 
 def _upright_on_white(name: str) -> Image.Image:
