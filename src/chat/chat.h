@@ -25,7 +25,7 @@ struct ChatPart {
 
 /// How a template gets `message.content`.
 enum class ContentForm : std::uint8_t {
-  parts,  ///< a list of {"type": "text", "text": ...}, {"type": "image"} and {"type": "video"}
+  parts,               ///< a list of {"type": "text", "text": ...}, {"type": "image"} and {"type": "video"}
   text,                ///< one string
   thinking_and_parts,  ///< as `parts`, after {"type": "thinking", "thinking": ...} with the message's
                        ///< reasoning

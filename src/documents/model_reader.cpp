@@ -66,7 +66,8 @@ Attempt ModelReader::read(const RgbImage& page, const ModelTask& task) {
     return result.loop || (task.gives_up && task.gives_up(pieces.back().bytes));
   };
   Prompt prompt{.messages = {{"user", {Image::from_pixels(crop(page, task.frame), "the page")}}},
-                .image_budget = task.image_budget, .adapter_scales = options_.adapter_scales};
+                .image_budget = task.image_budget,
+                .adapter_scales = options_.adapter_scales};
   if (!task.prompt.empty()) prompt.messages[0].parts.emplace_back(task.prompt);
   const Completion completion = model_.generate(prompt, generation);
   ++attempts_;

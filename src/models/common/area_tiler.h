@@ -19,7 +19,8 @@ struct AreaLimits {
 AreaLimits read_area_limits(const Config& image_settings, AreaLimits usual, int frames = 1);
 
 /// One of those limits.
-double read_area(const Config& settings, const char* key, const char* size_key, double fallback, int frames = 1);
+double read_area(const Config& settings, const char* key, const char* size_key, double fallback,
+                 int frames = 1);
 
 /// Scales both sides until the shorter is `unit`, and truncates them, so it can come out a pixel under.
 std::pair<double, double> truncated_sliver(double width, double height, int unit);

@@ -145,8 +145,9 @@ int read_merge_size(const Config& config) {
 
 Matrix pack_still_kernel(const WeightLoader& weights, int width, int frames, int patch) {
   const int pixels = patch * patch;
-  return weights.pack(summed_columns(weights.view("weight", {width, 3, frames, patch, patch}), 3 * pixels,
-                                     [&](int column) { return column / (frames * pixels) * pixels + column % pixels; }));
+  return weights.pack(
+      summed_columns(weights.view("weight", {width, 3, frames, patch, patch}), 3 * pixels,
+                     [&](int column) { return column / (frames * pixels) * pixels + column % pixels; }));
 }
 
 Matrix pack_merge_kernel(const WeightLoader& weights, const TensorView& kernel, int square) {

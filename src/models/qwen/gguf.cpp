@@ -120,16 +120,15 @@ ModelLayout vision_layout(FileLayout decoder) {
   layout.text.readers.push_back(read_mrope_sections);
   layout.text.writers.push_back(write_axes);
   add_area_keys(layout.projector);
-  append(layout.projector.keys,
-{          {kFewestVideoPixelsKey, exact_real, ConfigPart::video, "size.shortest_edge"},
-          {kMostVideoPixelsKey, exact_real, ConfigPart::video, "size.longest_edge"},
-          {kVideoFpsKey, exact_real, ConfigPart::video, "fps"},
-          {kVideoFramesKey, count, ConfigPart::video, "num_frames"},
-          {"fovea.video.min_frames", count, ConfigPart::video, "min_frames"},
-          {kVideoMostFramesKey, count, ConfigPart::video, "max_frames"},
-          {"fovea.video.caps_pixels", flag, ConfigPart::video, "cap_pixels_per_frame"},
-          {"fovea.video.capped_tokens", count, ConfigPart::video, "max_video_tokens"},
-          {kVideoFilterKey, count, ConfigPart::video, "resample"}});
+  append(layout.projector.keys, {{kFewestVideoPixelsKey, exact_real, ConfigPart::video, "size.shortest_edge"},
+                                 {kMostVideoPixelsKey, exact_real, ConfigPart::video, "size.longest_edge"},
+                                 {kVideoFpsKey, exact_real, ConfigPart::video, "fps"},
+                                 {kVideoFramesKey, count, ConfigPart::video, "num_frames"},
+                                 {"fovea.video.min_frames", count, ConfigPart::video, "min_frames"},
+                                 {kVideoMostFramesKey, count, ConfigPart::video, "max_frames"},
+                                 {"fovea.video.caps_pixels", flag, ConfigPart::video, "cap_pixels_per_frame"},
+                                 {"fovea.video.capped_tokens", count, ConfigPart::video, "max_video_tokens"},
+                                 {kVideoFilterKey, count, ConfigPart::video, "resample"}});
   layout.projector.tensors = {{{"visual.", "model.visual.", "model.language_model.visual."},
                                {{"v.patch_embd.weight", "patch_embed.proj.weight", Change::split_time},
                                 {"v.blk.#.ln1.*", "blocks.#.norm1.*"},

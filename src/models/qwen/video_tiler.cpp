@@ -55,8 +55,8 @@ class PairTiler final : public VideoTiler {
     const double floor = std::floor(pixels_.fewest_pixels * 1.05);
     if (is_qwen3_)
       return std::max(std::min(*capped_pixels_, std::floor(pixels_.most_pixels / frames)), floor) * frames;
-    return std::max(std::min(pixels_.most_pixels, std::floor(std::floor(*capped_pixels_ * 0.9) * pair_ / frames)),
-                    floor);
+    return std::max(
+        std::min(pixels_.most_pixels, std::floor(std::floor(*capped_pixels_ * 0.9) * pair_ / frames)), floor);
   }
 
   ImagePlan plan_tile(Size frame, int frames, int tokens) const override {
