@@ -4,6 +4,9 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
+#: One adapter's name, or names with scales. Those that it leaves out are off.
+AdapterChoice = str | Mapping[str, float] | None
+
 
 class ImageOptions(TypedDict, total=False):
     image_min_tokens: int | None
@@ -23,6 +26,9 @@ class ModelOptions(ImageOptions, VideoOptions, total=False):
     kv_tokens: int
     precision: Literal["exact", "fast"]
     quantize: Literal["q8_0", "q4_k_m"] | None
+    rope_scaling: Literal["none", "linear", "yarn"] | None
+    rope_scale: float | None
+    yarn_original_context: int | None
     chat_template: str | None
     projector: str | os.PathLike[str] | None
     finds_projector: bool
@@ -37,6 +43,8 @@ class ModelOptions(ImageOptions, VideoOptions, total=False):
     main_gpu: int
     tensor_split: Sequence[float]
     allow_private_urls: bool
+    lora: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Mapping[Any, float] | None
+    apply_lora: bool
 
 
 class Options(ImageOptions, VideoOptions, total=False):
@@ -64,6 +72,7 @@ class Options(ImageOptions, VideoOptions, total=False):
     cache_prompt: bool
     cache_salt: str
     speculate: bool
+    lora: AdapterChoice
 
 
 class ChatOptions(Options, total=False):
@@ -81,6 +90,7 @@ class OcrOptions(ImageOptions, total=False):
     turn: Literal[0, 90, 180, 270] | None
     prompt: str | None
     max_tokens: int | None
+    lora: AdapterChoice
 
 
 def refuse_unknown(options: Mapping[str, object], known: type) -> None:

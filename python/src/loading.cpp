@@ -15,6 +15,19 @@ std::optional<int> read_layers(const server::Field& count) {
   return count.integer(-1) == -1 ? kAllLayers : count.integer(0);
 }
 
+/// From a list of sources, or an object of sources and scales.
+std::vector<Adapter> read_adapters(const server::Field& lora) {
+  std::vector<Adapter> adapters;
+  if (lora.is_object()) {
+    for (const auto& [source, scale] : lora.members())
+      adapters.push_back(
+          {source, static_cast<float>(scale.number(-kLargestAdapterScale, kLargestAdapterScale))});
+  } else {
+    for (const server::Field& source : lora.items()) adapters.push_back({source.text()});
+  }
+  return adapters;
+}
+
 ModelOptions read_model_options(const server::Field& body) {
   ModelOptions options;
   const auto read_count = [&](const char* key, int& count, int least, int most = INT_MAX) {
@@ -33,6 +46,9 @@ ModelOptions read_model_options(const server::Field& body) {
   options.finds_projector = body["finds_projector"].flag_or(true);
   options.hub_file = body["hub_file"].text_or("");
   options.quantize = body["quantize"].text_or("");
+  options.rope_scaling = body["rope_scaling"].text_or("");
+  if (body["rope_scale"]) options.rope_scale = static_cast<float>(body["rope_scale"].number(0, INT_MAX));
+  read_count("yarn_original_context", options.yarn_original_context, 0);
   options.offloads_images = body["offloads_images"].flag_or(true);
   if (body["precision"].one_of({"exact", "fast"}, "exact") == "fast") options.precision = Precision::fast;
   options.gpu_layers = read_layers(body["gpu_layers"]);
@@ -40,6 +56,8 @@ ModelOptions read_model_options(const server::Field& body) {
   if (body["split_mode"].one_of({"layer", "none"}, "layer") == "none") options.split_mode = SplitMode::none;
   for (const server::Field& share : body["tensor_split"].items())
     options.tensor_split.push_back(static_cast<float>(share.number(0, kLargestShare)));
+  options.adapters = read_adapters(body["lora"]);
+  options.applies_adapters = body["apply_lora"].flag_or(true);
   options.download.offline = body["offline"].flag_or(false);
   options.download.token = body["token"].text_or("");
   return options;
@@ -67,7 +85,10 @@ LoadedModel load(const std::filesystem::path& name, const std::string& body, Cha
 }
 
 Json info_json(const ModelInfo& info) {
+  Json adapters = Json::array();
+  for (const AdapterInfo& adapter : info.adapters) adapters.push(adapter.name);
   return Json::object({{"family", info.family},
+                       {"adapters", adapters},
                        {"device", info.device},
                        {"context", info.context},
                        {"embedding_width", info.embedding_width},

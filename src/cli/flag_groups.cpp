@@ -70,6 +70,17 @@ void add_reasoning_flags(CLI::App& app, AnswerFlags& answer) {
       ->type_name("NAME");
 }
 
+void add_rope_flags(CLI::App& app, ModelOptions& options) {
+  constexpr int kMost = 1 << 24;
+  add_choice(app, "--rope-scaling", options.rope_scaling,
+             {{"none", "none"}, {"linear", "linear"}, {"yarn", "yarn"}},
+             "How RoPE is stretched (default: the model's own way, or else linear)");
+  add_number(app, "--rope-scale", options.rope_scale, 1.0F, float{kMost},
+             "Stretch RoPE by this factor; with yarn the context grows as much");
+  add_number(app, "--yarn-orig-ctx", options.yarn_original_context, 0, kMost,
+             "The context before YaRN (default: the model's own)");
+}
+
 void add_device_flags(CLI::App& app, ModelFlags& model) {
   ModelOptions& options = model.options;
   app.add_option("--device", options.device, "auto, cpu or names from --list-devices; -dev works too")
@@ -197,12 +208,28 @@ CLI::Option* add_model_source(CLI::App& app, ModelFlags& model) {
   return name;
 }
 
+void add_adapters(CLI::App& app, ModelOptions& options) {
+  const auto add = [&](const char* flag, bool has_scale, const char* help) {
+    const auto store = [&options, flag, has_scale](const std::string& list) {
+      for (const std::string& item : parse_words(flag, {list}))
+        options.adapters.push_back(parse_adapter(flag, item, has_scale));
+    };
+    // Adapters are numbered in the order in which the two flags come.
+    app.add_option_function<std::string>(flag, store, help)
+        ->trigger_on_parse()
+        ->type_name(has_scale ? "ADAPTER:SCALE" : "ADAPTER");
+  };
+  add("--lora", false, "A LoRA adapter: a PEFT folder, a GGUF file or a Hub name; repeatable");
+  add("--lora-scaled", true, "The same, with a scale other than 1");
+}
+
 void add_model_settings(CLI::App& app, ModelFlags& model) {
   ModelOptions& options = model.options;
   add_threads(app, "-t,--threads", options.threads);
   add_number(app, "-c,--ctx-size", options.context, 0, kAnyCount,
              "Context in tokens (default: the model's own, or what fits in memory)");
   add_number(app, "-b,--batch-size", options.batch_rows, 1, kAnyCount, "Prompt tokens in one prefill batch");
+  add_rope_flags(app, options);
   add_device_flags(app, model);
   app.add_flag("--mmproj-offload,!--no-mmproj-offload", options.offloads_images,
                "Encode images on the GPU too (default: on)");
@@ -215,6 +242,11 @@ void add_model_settings(CLI::App& app, ModelFlags& model) {
   add_weight_type(app, "--quantize", options.quantize, {"q8_0", "q4_k_m"},
                   "Quantise wider weights while loading");
   add_image_budget(app, model.options.image_limits);
+  add_adapters(app, options);
+  const auto leave_off = [&options](std::int64_t sign) { options.applies_adapters = sign <= 0; };
+  app.add_flag_function("--lora-init-without-apply", leave_off,
+                        "Leave the adapters off unless a request asks")
+      ->take_last();
 }
 
 void add_chat_template(CLI::App& app, ModelFlags& model) {

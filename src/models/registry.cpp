@@ -6,13 +6,17 @@
 
 #include "base/error.h"
 #include "base/utf8.h"
+#include "checkpoint/fp8_format.h"
 #include "checkpoint/weight_files.h"
 #include "models/falcon_ocr/falcon_ocr.h"
 #include "models/family.h"
 #include "models/gemma3/gemma3.h"
 #include "models/gemma4/gemma4.h"
+#include "models/glm_ocr/glm_ocr.h"
 #include "models/idefics3/idefics3.h"
+#include "models/lighton_ocr/lighton_ocr.h"
 #include "models/llama/llama.h"
+#include "models/paddleocr_vl/paddleocr_vl.h"
 #include "models/phi3_v/phi3_v.h"
 #include "models/phi4mm/phi4mm.h"
 #include "models/pixtral/pixtral.h"
@@ -31,6 +35,9 @@ constexpr std::array kFamilies{
     &pixtral::kFamily,
     &qwen::kFamily,
     &qwen::kHybridFamily,
+    &lighton_ocr::kFamily,
+    &glm_ocr::kFamily,
+    &paddleocr_vl::kFamily,
     // Text only.
     &llama::kTextFamily,
     &phi3_v::kTextFamily,
@@ -64,15 +71,12 @@ std::string template_source(std::string_view source_or_name) {
 const Family& find_family(const ModelFolder& folder) {
   const Config config = folder.config("config.json");
   const auto type = config.get<std::string>("model_type", "");
-  for (const Config& part : {config, config.section("text_config"), config.section("vision_config")}) {
-    if (!part.has("quantization_config")) continue;
-    const auto method = part.section("quantization_config").get<std::string>("quant_method", "");
-    part.reject("quantization_config",
-                fmt::format("{}is not supported; use the model's BF16, F16 or F32 checkpoint",
-                            method.empty() ? "" : "(" + method + ") "));
-  }
+  read_fp8_format(config);  // for its refusals
   if (folder.has_on_disk(kAdapterFile)) refuse_adapter(folder.path().string());
   std::vector<std::string> supported;
+  for (const Family* family : kFamilies) {
+    if (family->claims != nullptr && family->claims(config)) return *family;
+  }
   for (const Family* family : kFamilies) {
     if (std::ranges::count(family->model_types, type) > 0) return *family;
     supported.push_back(fmt::format("{} ({})", fmt::join(family->model_types, ", "), family->name));

@@ -2,7 +2,7 @@
 
 namespace fovea {
 
-Qkv Attention::project(Device& device, const Tensor& x, std::span<const float> lora_scales,
+Qkv Attention::project(Device& device, const Tensor& x, LoraScales lora_scales,
                        const RopeTables& rotation) const {
   const int q_width = heads.query_heads * heads.size;
   const int kv_width = heads.value_heads * heads.size;
@@ -19,6 +19,7 @@ Qkv Attention::project(Device& device, const Tensor& x, std::span<const float> l
                     : normalised(device, part, norm);
   };
   Qkv result{.q = rotated(parts[0], query_norm), .gate = is_gated ? parts.back() : Tensor{}};
+  if (rotation.query_scales) result.q = device.gate(result.q, rotation.query_scales, Activation::none);
   if (!has_keys) return result;
   result.v = normalised(device, parts[values_are_keys ? 1 : 2], value_norm);
   result.k = rotated(parts[1], key_norm);  // last, so that a GPU can fuse it with the write to the KV cache
@@ -26,7 +27,7 @@ Qkv Attention::project(Device& device, const Tensor& x, std::span<const float> l
 }
 
 Tensor Attention::add_output(Device& device, const Tensor& x, const Tensor& attended,
-                             std::span<const float> lora_scales) const {
+                             LoraScales lora_scales) const {
   // Without a norm in between, the residual is fused into the matmul.
   if (!output_norm) return device.linear(attended, output, {x, lora_scales});
   return device.add(x, device.norm(device.linear(attended, output, {{}, lora_scales}), *output_norm));

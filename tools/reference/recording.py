@@ -12,6 +12,7 @@ from importlib.metadata import version
 from pathlib import Path
 from pkgutil import iter_modules
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import numpy as np
 import torch
@@ -23,7 +24,18 @@ from comparison.cases import SUITES, sweep_clips, sweep_sizes
 from comparison.hidden_states import PROMPTS, Summary, summarise
 from comparison.pictures import picture_file
 from comparison.questions import Question, lengthened
-from comparison.records import DECIMALS, Case, Clip, Message, Record, Step, clips_of, frame_names, picture_names, run_length_code
+from comparison.records import (
+    DECIMALS,
+    Case,
+    Clip,
+    Message,
+    Record,
+    Step,
+    clips_of,
+    frame_names,
+    picture_names,
+    run_length_code,
+)
 from reference.clips import ClipReference, SampledClip
 from reference.family import Conversation, Family, ModelInput, Refusal
 
@@ -52,6 +64,20 @@ def record_reference(model: str, suite: str) -> Record:
     return record
 
 
+def record_changed_model(
+    model: str, questions: dict[str, Question], change: Callable[[Any], object]
+) -> Record:
+    """For a family that transformers loads, after `change` has altered its model in place."""
+    family: Any = _load_family(model)
+    change(family.model)
+    asked = {
+        name: question
+        for name, question in questions.items()
+        if family.traits.images or not picture_names(question.messages)
+    }
+    return {"cases": {name: _record_case(family, question) for name, question in asked.items()}, "plans": []}
+
+
 def record_hidden_states(model: str) -> dict[str, Summary]:
     family = _load_family(model)
     with torch.no_grad():
@@ -68,13 +94,15 @@ def _load_family(model: str) -> Family:
         name, _, revision = model.partition("@")
         wanted = ["*.json", "*.jinja", "*.safetensors"]
         folder = Path(snapshot_download(name, revision=revision or None, allow_patterns=wanted))
-    model_type = json.loads((folder / "config.json").read_bytes()).get("model_type")
+    config = json.loads((folder / "config.json").read_bytes())
+    model_type = config.get("model_type")
     references: dict[str, Callable[[Path], Family]] = {}
     for module in iter_modules([str(Path(__file__).parent)]):
         references |= getattr(import_module(f"reference.{module.name}"), "REFERENCES", {})
     if model_type not in references:
         sys.exit(f"{model}: no reference for the model type {model_type}, only for {', '.join(references)}")
-    return references[model_type](folder)
+    with_decoder = f"{model_type}/{config.get('text_config', {}).get('model_type')}"
+    return references.get(with_decoder, references[model_type])(folder)
 
 
 def _record_plan(family: Family, width: int, height: int) -> list[int]:
@@ -162,9 +190,12 @@ def _prepare(family: Family, messages: list[Message]) -> ModelInput:
 
 
 def _sample(family: Family, clip: Clip) -> SampledClip:
-    metadata = _clips(family).sample(clip["frames"], clip["fps"], clip.get("take_fps"), clip.get("max_frames"))
+    metadata = _clips(family).sample(
+        clip["frames"], clip["fps"], clip.get("take_fps"), clip.get("max_frames")
+    )
     names = frame_names(clip)
-    return SampledClip(np.stack([_upright_on_white(names[index]) for index in metadata.frames_indices]), metadata)
+    frames = [np.asarray(_upright_on_white(names[index])) for index in metadata.frames_indices]
+    return SampledClip(np.stack(frames), metadata)
 
 
 def _upright_on_white(name: str) -> Image.Image:

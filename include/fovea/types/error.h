@@ -28,6 +28,7 @@ enum class Setting {
   tensor_split,
   main_gpu,
   video_max_tokens,
+  adapters,
 };
 
 /// A change to one setting that would avoid an error.

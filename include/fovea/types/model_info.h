@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "fovea/types/adapter.h"
 #include "fovea/types/download.h"
 #include "fovea/types/generation.h"
 #include "fovea/types/image.h"
@@ -62,12 +63,21 @@ struct ModelOptions {
   std::vector<float> tensor_split;  ///< each GPU's proportion of the layers; empty goes by their free memory
   bool warms_up = true;  ///< a GPU answers two short prompts at load, so that the first request is not slower
 
+  // In place of the model's own RoPE scaling. Empty or 0 keeps what the model has.
+  std::string
+      rope_scaling;      ///< none, linear or yarn; linear if only the scale is given and the model has none
+  float rope_scale = 0;  ///< the factor by which the context grows, at least 1
+  int yarn_original_context = 0;  ///< in tokens, before YaRN
+
   /// For every clip. `fps` and `max_frames` replace the model's own, and `max_tokens` is 4,096 if it is
   /// unset. A clip's own budget may choose another rate, and stays within the other two.
   VideoBudget video_limits;
   /// For the embeddings of recent clips, in the host's memory. Unset, it is tile_cache_bytes or what the
   /// largest clip takes, whichever is more, and 0 if tile_cache_bytes is.
   std::optional<std::size_t> video_cache_bytes;
+
+  std::vector<Adapter> adapters;
+  bool applies_adapters = true;  ///< false leaves them off for a prompt that has no adapter_scales
 };
 
 /// The prompt and the output markup of a model that was trained for OCR, not for chat.
@@ -104,9 +114,11 @@ struct ModelInfo {
   /// Whether the model's files specify sampling settings, even greedy ones. `sampling` has their repetition
   /// penalty either way.
   bool recommends_sampling = false;
-  std::optional<OcrConvention> ocr;  ///< empty for a chat model
-  int gpu_layers = 0;                ///< with the output layer, so at most `layers` + 1
-  int cpu_moe_layers = 0;            ///< those of the GPUs' layers whose experts are on the CPU
+  std::optional<OcrConvention> ocr;   ///< empty for a chat model
+  int gpu_layers = 0;                 ///< with the output layer, so at most `layers` + 1
+  int cpu_moe_layers = 0;             ///< those of the GPUs' layers whose experts are on the CPU
+  std::vector<AdapterInfo> adapters;  ///< in the order of ModelOptions::adapters
+  std::vector<float> adapter_scales;  ///< one for each; what a prompt without its own gets
   bool reads_video = false;
 };
 

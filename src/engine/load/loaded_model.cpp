@@ -10,7 +10,9 @@
 #include "engine/load/memory_plan.h"
 #include "engine/load/placement.h"
 #include "engine/sampling/sampler.h"
+#include "models/adapters/adapters.h"
 #include "models/gguf/type_mix.h"
+#include "models/rope_options.h"
 
 namespace fovea {
 namespace {
@@ -58,7 +60,7 @@ Sampling read_sampling(const Config& generation) {
 
 /// A copy, unless it is one. The file's pages are released as it grows, so the two never add up.
 TensorView held_in_memory(const TensorView& stored) {
-  if (!stored.file) return stored;
+  if (!stored.file || stored.fp8) return stored.with_data();
   constexpr int kRowsAtOnce = 1024;
   std::vector<std::byte> bytes;
   reserve_in_huge_pages(bytes, stored.row_bytes * stored.rows);
@@ -90,6 +92,24 @@ std::string LoadedModel::device_failure() const {
   return {};
 }
 
+std::vector<float> LoadedModel::adapter_scales(std::vector<float> wanted) const {
+  if (wanted.empty()) wanted = info.adapter_scales;
+  if (wanted.size() != info.adapters.size())
+    fail("there are {} adapter scales, but the model has {} adapters", wanted.size(), info.adapters.size());
+  for (float& scale : wanted) {
+    check_adapter_scale(scale);
+    if (scale == 0) scale = 0;  // -0 would have cache keys of its own
+  }
+  return wanted;
+}
+
+std::vector<float> LoadedModel::image_adapter_scales(std::vector<float> scales) const {
+  for (std::size_t i = 0; i < scales.size(); ++i) {
+    if (!info.adapters[i].changes_images) scales[i] = 0;
+  }
+  return scales;
+}
+
 void LoadedModel::make_caches() {
   network.decoder.lay_out_state();
   caches.clear();
@@ -106,6 +126,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   if (options.batch_rows < 1) fail("the batch size must be at least 1, not {}", options.batch_rows);
   const int threads = Runtime::thread_count(options.threads);
   check_split_options(options);
+  check_rope_options(options);
   check_video_budget(options.video_limits);
   const std::vector<GpuInfo> candidates =
       usable_gpus(gpus_meant_by(options.gpu_layers == 0 ? "cpu" : options.device), options);
@@ -114,6 +135,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   if (!options.quantize.empty())
     quantized = gguf::FileType::parse(options.quantize, "the quantisation", true);
 
+  Adapters adapters(options);
   const auto weights_of = [&](const Checkpoint& files) {
     return quantized ? gguf::quantized_weights(files, *quantized, std::make_shared<ThreadPool>(threads))
                      : files.weights;
@@ -121,12 +143,12 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   const auto split_of = [&](const Weights& weights, const Checkpoint& files, std::uint64_t host_memory) {
     Split split;
     if (!candidates.empty()) {
-      split = plan_split(name, measure_model(files, weights, options), candidates,
+      split = plan_split(name, measure_model(files, weights, options, &adapters.deltas()), candidates,
                          static_cast<double>(host_memory), options);
     }
     if (!split.gpus.empty()) return split;
     split.host_bytes = packed_bytes(weights, files.family->unused_tensors, options.precision) +
-                       embedding_bytes(weights, *files.weights);
+                       embedding_bytes(weights, *files.weights) + adapters.bytes();
     require_memory(name, split.host_bytes, host_memory);
     return split;
   };
@@ -134,6 +156,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   // What is not supported, or is too large, is refused before its weights are downloaded.
   const HeaderCheck check = [&](const Checkpoint& headers) {
     read_sampling(headers.folder.optional_config("generation_config.json"));
+    check_rope_options(options, headers);
     split_of(*weights_of(headers), headers, usable_memory());
   };
   Checkpoint checkpoint = Checkpoint::open(name, options, check);
@@ -143,7 +166,9 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   const int image_tokens = tiler ? tiler->most_tokens(options.image_limits) : 0;
 
   checkpoint.open_weights(name, options.download, options.chat_template, check);
+  apply_rope_options(options, checkpoint);
   const std::shared_ptr<const Weights> weights = weights_of(checkpoint);
+  adapters.fit(checkpoint, threads);
   const auto memory = std::make_shared<Runtime::MemoryAccount>();
   const std::uint64_t free_memory =
       usable_memory() - std::min<std::uint64_t>(usable_memory(), memory->used_by_other_models());
@@ -178,9 +203,10 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   with_smaller_splits(split, [&] {
     const auto device = model.lock_device({});
     const auto sinks = [&](const ModelPart& part) -> WeightSink& { return *device_for(model, split, part); };
-    model.network = family.load_network(folder, WeightLoader(sinks, *weights));
+    model.network = family.load_network(folder, WeightLoader(sinks, *weights, &adapters.deltas()));
     if (model.network.separators) model.separators = model.network.separators(*model.image_device);
   });
+  model.info.adapters = adapters.finish(model.network.decoder, checkpoint.warnings);
   // Only a table of per-layer embeddings is read from here on, so the files of other models may be
   // overwritten.
   model.network.decoder.embeddings = held_in_memory(model.network.decoder.embeddings);
@@ -222,7 +248,10 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
       .recommends_sampling = recommends_sampling(generation),
       .ocr = family.ocr_convention != nullptr ? family.ocr_convention(model.tokenizer) : std::nullopt,
       .gpu_layers = split.gpu_layers,
-      .cpu_moe_layers = split.cpu_moe_layers};
+      .cpu_moe_layers = split.cpu_moe_layers,
+      .adapters = std::move(model.info.adapters)};
+  for (const AdapterInfo& adapter : model.info.adapters)
+    model.info.adapter_scales.push_back(options.applies_adapters ? adapter.scale : 0);
   std::map<std::string, std::string> special_tokens = folder.special_tokens();
   model.info.chat_template = model.format->chat_template();
   model.info.reads_video = model.video.reads_video();

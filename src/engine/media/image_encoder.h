@@ -27,7 +27,7 @@ class ImageEncoder {
   /// cores, so it waits for that too; a GPU encodes the first images meanwhile. Clips come last, and their
   /// frames are decoded while earlier ones are encoded.
   std::vector<Tensor> encode(const PlannedPrompt& prompt, std::span<const int> images,
-                             const GenerationOptions& options);
+                             GenerationOptions options);
 
   void add_to(ModelStats& stats) const;
 

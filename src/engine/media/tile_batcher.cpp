@@ -56,6 +56,7 @@ struct TileBatcher::TowerPass {
 
 void TileBatcher::offer(const SharedImage& image) {
   if (!shares_passes() || std::exchange(image->is_offered, true)) return;
+  image->adapter_scales = LoraScope::given_scales();
   const std::lock_guard lock(mutex_);
   offers_.remove_if([](const std::weak_ptr<CutImage>& offered) { return offered.expired(); });
   offers_.push_back(image);
@@ -90,10 +91,11 @@ std::int64_t TileBatcher::run_pass(const SharedImage& image, const std::stop_tok
 }
 
 void TileBatcher::add_offers(TowerPass& pass) {
+  const std::vector<float> scales = LoraScope::given_scales();
   const std::lock_guard lock(mutex_);
   for (const std::weak_ptr<CutImage>& offered : offers_) {
     const SharedImage guest = offered.lock();
-    if (!guest) continue;
+    if (!guest || guest->adapter_scales != scales) continue;
     for (RequestTile& entry : guest->tiles) {
       if (pass.pixels + entry.pixels > shared_pixels_ || !pass.lacks(entry)) continue;
       pass.add(entry);

@@ -131,6 +131,7 @@ bool has_part(const Prompt& prompt) {
 PlannedPrompt plan_with_clips(const LoadedModel& model, const Prompt& prompt,
                               std::span<const SharedClip> clips) {
   PlannedPrompt planned;
+  planned.adapter_scales = model.adapter_scales(prompt.adapter_scales);
   plan_images(model, prompt, planned);
   const PromptFormat& format = *model.format;
   TokenizedPrompt tokenized = is_raw_with_token_ids(prompt) ? join_text_and_ids(model, prompt)

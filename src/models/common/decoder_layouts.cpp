@@ -48,15 +48,14 @@ std::vector<Linear> load_fused(const WeightLoader& weights, int parts, int outpu
                                const AdapterSettings& adapter) {
   const bool adapted = adapter.rank > 0;
   const std::int64_t rows = std::int64_t{parts} * outputs;
-  const TensorView base = weights.view(adapted ? "base_layer.weight" : "weight", {rows, inputs});
+  TensorView base = weights.view(adapted ? "base_layer.weight" : "weight", {rows, inputs});
+  if (adapted) {
+    base.deltas.push_back(
+        {.up = weights.view("lora_B." + adapter.name + ".weight", {rows, adapter.rank}),
+         .down = weights.view("lora_A." + adapter.name + ".weight", {adapter.rank, inputs})});
+  }
   std::vector<Linear> layers(parts);
   for (int i = 0; i < parts; ++i) layers[i].weight = weights.pack(base.slice_rows(i * outputs, outputs));
-  if (!adapted) return layers;
-  const Matrix down =
-      weights.pack(weights.view("lora_A." + adapter.name + ".weight", {adapter.rank, inputs}));
-  const TensorView up = weights.view("lora_B." + adapter.name + ".weight", {rows, adapter.rank});
-  for (int i = 0; i < parts; ++i)
-    layers[i].adapter = {down, weights.pack(up.slice_rows(i * outputs, outputs))};
   return layers;
 }
 
@@ -115,12 +114,13 @@ Decoder load_decoder(const Config& config, const DecoderWeights& weights, const 
   const int vocabulary = config.size("vocab_size", 32000);
   const int layers = config.size("num_hidden_layers", 32);
   const float epsilon = read_epsilon(config);
-  // Running part of a deeper model would give fluent nonsense.
-  if (model.under("layers", layers).has("input_layernorm.weight")) {
+  // Running part of a deeper model would give fluent nonsense. An MTP layer may be numbered after the others.
+  const WeightLoader beyond = model.under("layers", layers);
+  if (beyond.has("input_layernorm.weight") && !beyond.has("eh_proj.weight")) {
     config.reject("num_hidden_layers", "is less than the layers in the checkpoint");
   }
 
-  Decoder decoder{.trained_context = read_context(config),
+  Decoder decoder{.trained_context = read_scaled_context(config, rope_scaling(config, settings.rope_section)),
                   .embeddings = model.view(embeddings, {vocabulary, width})};
   for (int i = 0; i < layers; ++i)
     decoder.layers.push_back(load_layer(model.under("layers", i).for_layer(i), i));

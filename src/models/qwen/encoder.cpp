@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <cmath>
-#include <iterator>
 
-#include "models/common/rope_settings.h"
+#include "checkpoint/rewritten_weights.h"
+#include "models/common/grid_rope.h"
 #include "models/common/settings.h"
 #include "models/common/tile_rows.h"
 #include "models/common/tower_layout.h"
@@ -33,44 +33,27 @@ constexpr LayerNames kQwen3Layers{.list = "blocks",
                                   .up = "mlp.linear_fc1",
                                   .down = "mlp.linear_fc2"};
 
-/// A still picture stands for every frame, so the frames' kernels are added up.
 Linear load_patch_embedding(const QwenConfig& model, int width, const WeightLoader& weights) {
   const int frames = model.vision.size("temporal_patch_size", 2);
-  const std::size_t pixels = static_cast<std::size_t>(model.patch) * model.patch;
-  const std::vector<float> stored =
-      weights.view("weight", {width, 3, frames, model.patch, model.patch}).to_floats();
-  Rows summed{3 * static_cast<int>(pixels), std::vector<float>(stored.size() / frames)};
-  for (std::size_t i = 0; i < stored.size(); ++i)
-    summed.values[i / (frames * pixels) * pixels + i % pixels] += stored[i];
-  return {weights.pack(view_of(summed)), model.is_qwen3 ? weights.tensor("bias", {width}) : Tensor{}};
+  return {pack_still_kernel(weights, width, frames, model.patch),
+          model.is_qwen3 ? weights.tensor("bias", {width}) : Tensor{}};
 }
 
 /// The kernel's slices, for a clip's frames. The first takes the bias.
 std::vector<Linear> load_frame_embeddings(const QwenConfig& model, int width, const WeightLoader& weights,
                                           const Tensor& bias) {
   const int frames = model.vision.size("temporal_patch_size", 2);
-  const std::ptrdiff_t pixels = std::ptrdiff_t{model.patch} * model.patch;
-  const std::vector<float> stored =
-      weights.view("weight", {width, 3, frames, model.patch, model.patch}).to_floats();
+  const int pixels = model.patch * model.patch;
+  TensorView kernel = weights.view("weight", {width, 3, frames, model.patch, model.patch});
   std::vector<Linear> slices;
   for (int frame = 0; frame < frames; ++frame) {
-    Rows slice{3 * static_cast<int>(pixels)};
-    for (std::ptrdiff_t at = frame * pixels; at < std::ssize(stored); at += frames * pixels)
-      slice.values.insert(slice.values.end(), stored.begin() + at, stored.begin() + at + pixels);
-    slices.push_back({weights.pack(view_of(slice)), frame == 0 ? bias : Tensor{}});
+    const TensorView slice = summed_columns(kernel, 3 * pixels, [=](int column) {
+      return column / pixels % frames == frame ? column / (frames * pixels) * pixels + column % pixels : -1;
+    });
+    slices.push_back({weights.pack(slice), frame == 0 ? bias : Tensor{}});
+    std::erase_if(kernel.deltas, [](const WeightDelta& delta) { return delta.kind == DeltaKind::bias; });
   }
   return slices;
-}
-
-/// Half of the pairs rotate with the row and half with the column, at the same frequencies.
-Rope read_tower_rope(const Config& vision, int head_size) {
-  if (head_size % 4 != 0) vision.reject("num_heads", "must leave heads of a multiple of 4");
-  const std::vector<Frequency> half =
-      geometric_frequencies(read_rope_theta(vision, rope_scaling(vision)), head_size / 4);
-  Rope rope;
-  for (const Frequency& frequency : half) rope.frequencies.push_back({.y = frequency.t});
-  for (const Frequency& frequency : half) rope.frequencies.push_back({.x = frequency.t});
-  return rope;
 }
 
 Rows load_position_table(const Config& vision, int width, const WeightLoader& weights) {
@@ -103,7 +86,7 @@ VisionTransformer load_vision(const QwenConfig& model, const Config& image_setti
       .patching = settings.patching,
       .patch_embedding = load_patch_embedding(model, width, weights.under("patch_embed.proj")),
       .stretched_positions = model.is_qwen3 ? load_position_table(vision, width, weights) : Rows{},
-      .rope = read_tower_rope(vision, settings.heads.size),
+      .rope = read_axial_rope(vision, "num_heads", settings.heads.size),
       .layers = load_layers(settings, layout, weights)};
   tower.frame_embeddings =
       load_frame_embeddings(model, width, weights.under("patch_embed.proj"), tower.patch_embedding.bias);

@@ -51,23 +51,19 @@ class PairTiler final : public VideoTiler {
 
   /// With `cap_pixels_per_frame`, Qwen3-VL limits each frame too, and Qwen2.5-VL the whole clip.
   double most_pixels(int frames) const {
-    if (!capped_pixels_) return pixels_.most;
-    const double floor = std::floor(pixels_.fewest * 1.05);
+    if (!capped_pixels_) return pixels_.most_pixels;
+    const double floor = std::floor(pixels_.fewest_pixels * 1.05);
     if (is_qwen3_)
-      return std::max(std::min(*capped_pixels_, std::floor(pixels_.most / frames)), floor) * frames;
-    return std::max(std::min(pixels_.most, std::floor(std::floor(*capped_pixels_ * 0.9) * pair_ / frames)),
-                    floor);
+      return std::max(std::min(*capped_pixels_, std::floor(pixels_.most_pixels / frames)), floor) * frames;
+    return std::max(
+        std::min(pixels_.most_pixels, std::floor(std::floor(*capped_pixels_ * 0.9) * pair_ / frames)), floor);
   }
 
   ImagePlan plan_tile(Size frame, int frames, int tokens) const override {
-    require_usable_aspect(frame);
-    if (const int shorter = std::min(frame.width, frame.height); is_qwen3_ && shorter < unit_) {
-      const double scale = static_cast<double>(unit_) / shorter;
-      frame = {static_cast<int>(frame.width * scale), static_cast<int>(frame.height * scale)};
-    }
+    frame = usable_size(frame, unit_, is_qwen3_ ? truncated_sliver : nullptr);
     const int counted = is_qwen3_ ? round_up(frames, pair_) : 1;
-    const double most = std::min(most_pixels(frames), area_of(kMostTokens) * counted);
-    Size grid = grid_for_area(frame, unit_, std::min(pixels_.fewest, most), most, counted);
+    const double most = std::min(most_pixels(frames), area_of(kMostAreaTokens) * counted);
+    Size grid = grid_for_area(frame, unit_, std::min(pixels_.fewest_pixels, most), most, counted);
     if (grid.width * grid.height > tokens)
       grid = grid_trimmed_to(grid_scaled_to(frame, unit_, area_of(tokens)), tokens);
     return single_tile_plan({grid.width * unit_, grid.height * unit_}, grid, unit_);
@@ -77,14 +73,14 @@ class PairTiler final : public VideoTiler {
   int pair_;
   int unit_;
   int fewest_frames_;
-  PixelLimits pixels_;
+  AreaLimits pixels_;
   std::optional<double> capped_pixels_;
   Filter filter_;
 };
 
 }  // namespace
 
-PixelLimits read_video_pixels(const QwenConfig& model, const Config& video_settings) {
+AreaLimits read_video_pixels(const QwenConfig& model, const Config& video_settings) {
   const double token = model.is_qwen3 ? 32 * 32 : 28 * 28;
   // Qwen3-VL's processor heeds only `size`.
   const auto read = [&](const char* key, const char* size_key, int tokens) {

@@ -80,7 +80,8 @@ class PromptReader {
 
  private:
   Message message(const Field& field);
-  std::vector<Part> content(const Field& field);
+  /// A `thinking` part of an assistant's `message` is added to its reasoning.
+  std::vector<Part> content(const Field& field, Message& message);
   std::vector<Part> image_part(const Field& part);
   void count_images(int count, const Field& field, std::string_view noun = "pages");
 
@@ -93,6 +94,7 @@ class PromptReader {
   const Service& service_;
   Field body_;
   ImageBudget budget_;
+  std::vector<float> adapter_scales_;
   std::optional<ToolChoice> tool_choice_;
   int images_ = 0;
   std::int64_t page_tokens_ = 0;  ///< of the rendered pages that must fit the context together
