@@ -20,12 +20,12 @@ class Frames:
 VideoFile: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview
 Video: TypeAlias = VideoFile | Frames
 
-_FILE_TYPES = str | os.PathLike | bytes | bytearray | memoryview
+_FILE_TYPES = (str, os.PathLike, bytes, bytearray, memoryview)
 
 
 def each_video(videos: Video | Iterable[Video]) -> list[object]:
     """A lone clip stands for a list of one."""
-    if isinstance(videos, _FILE_TYPES | Frames) or not isinstance(videos, Iterable):
+    if isinstance(videos, (*_FILE_TYPES, Frames)) or not isinstance(videos, Iterable):
         return [videos]
     return list(videos)
 
