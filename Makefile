@@ -1,6 +1,6 @@
 # A front end to CMake. `make PRESET=sanitize test` picks another preset from CMakePresets.json.
 PRESET ?= release
-JOBS ?= $(shell scripts/count-jobs)
+JOBS := $(or $(JOBS),$(shell scripts/count-jobs))
 # Where ggml is installed, in place of the one that scripts/find-ggml picks; and where the program that uses it is built.
 GGML ?=
 GPU_BUILD ?= build-gpu
@@ -10,12 +10,19 @@ GPU_TESTS ?= -Slow*
 # For each of the targets in tests/fuzz; none named means all.
 FUZZ_SECONDS ?= 60
 FUZZ_TARGETS ?=
+# The parts of `check-full`.
+CHECKS ?= check-avx-vnni check-old-cpu check-slow check-slow-gpu check-asan-cpp check-asan-python check-tsan check-fuzz \
+  check-arm check-package check-python check-fresh
 # For tools/bench_all.py, beside MODEL.
 BENCH_FLAGS ?=
 PREFIX ?= /usr/local
 # The interpreter that `wheel` builds for, and where the wheel goes.
 PYTHON ?= python3
 WHEELS ?= dist
+
+export JOBS
+# Relative paths let the builds with and without ggml share their unity objects.
+export CCACHE_BASEDIR ?= $(CURDIR)
 
 BUILD := $(if $(filter release,$(PRESET)),build,build-$(PRESET))
 VENV := .venv/installed
@@ -38,7 +45,7 @@ ESLINT := NODE_PATH=/usr/share/nodejs eslint --max-warnings 0
 .PHONY: gpu gpu-tests test-gpu check-gpu check-slow-gpu
 .PHONY: program install package demo configure-tests test-programs test-cpp test test-quick compare bench lint format
 .PHONY: check-full check-slow check-asan check-tsan check-fuzz check-old-cpu check-fresh check-package
-.PHONY: wheel check-python
+.PHONY: wheel check-python check-asan-cpp check-asan-python
 .PHONY: check-avx-vnni check-arm check-arm-program
 .NOTPARALLEL:
 
@@ -139,20 +146,25 @@ format: $(VENV)
 	$(ESLINT) --fix web
 
 # Too slow for CI.
-check-full: check-slow check-slow-gpu check-asan check-tsan check-fuzz check-old-cpu check-avx-vnni check-arm check-fresh \
-  check-package check-python
+check-full:
+	@MAKE=$(MAKE) scripts/check-parts $(BUILD)/check-full $(CHECKS)
 
 check-slow: test-programs
 	@scripts/need-packages bootstrap package shells
-	$(PYTEST) -m slow
+	$(PYTEST) $(IN_PARALLEL) -m slow
 
 check-slow-gpu:
 	scripts/get-ggml build-ggml
 	$(MAKE) test-gpu GGML=build-ggml GPU_TESTS='*'
 
-check-asan:
+check-asan: check-asan-cpp check-asan-python
+
+check-asan-cpp:
 	$(MAKE) PRESET=sanitize test-cpp
-	FOVEA_PROGRAM=build-sanitize/fovea .venv/bin/pytest -m "not hub and not slow" --ignore tests/python
+
+check-asan-python:
+	$(MAKE) PRESET=sanitize test-programs
+	FOVEA_PROGRAM=build-sanitize/fovea .venv/bin/pytest $(IN_PARALLEL) -m "not hub and not slow" --ignore tests/python
 
 check-tsan:
 	$(MAKE) PRESET=tsan test-cpp
@@ -160,28 +172,28 @@ check-tsan:
 check-fuzz: $(VENV)
 	@scripts/need-packages build test fuzz
 	cmake --preset fuzz
-	cmake --build --preset fuzz -j $(JOBS) --target fuzzers
+	cmake --build --preset fuzz -j $(JOBS) --target fuzzer
 	scripts/fuzz $(FUZZ_SECONDS) $(FUZZ_TARGETS)
 
 # Nehalem has no AVX, so an instruction that escapes the run-time dispatch stops the program.
 check-old-cpu: test-programs
 	@scripts/need-packages emulator
-	qemu-x86_64 -cpu Nehalem $(BUILD)/tests/device/device_test
+	scripts/in-shards qemu-x86_64 -cpu Nehalem $(BUILD)/tests/device/device_test
 	qemu-x86_64 -cpu Nehalem $(BUILD)/fovea run -m $(BUILD)/tiny-models/smolvlm --image examples/photo.jpg -p Hi -n 4
 
 # On a processor with only AVX2, a signal handler carries out the two instructions that it lacks.
 check-avx-vnni: export FOVEA_TEST_EMULATE_VNNI = 1
 check-avx-vnni: test-programs
 	$(BUILD)/tests/device/device_test --gtest_list_tests | grep --count /avxvnni
-	$(BUILD)/tests/device/device_test --gtest_filter='*/avxvnni'
+	scripts/in-shards $(BUILD)/tests/device/device_test --gtest_filter='*/avxvnni'
 
 check-arm: $(VENV)
 	@scripts/need-packages build arm emulator
-	JOBS=$(JOBS) scripts/check-arm
+	scripts/check-arm
 
 check-arm-program: test-programs
 	@scripts/need-packages arm emulator
-	JOBS=$(JOBS) scripts/check-arm $(BUILD)/tiny-models/smolvlm
+	scripts/check-arm $(BUILD)/tiny-models/smolvlm
 
 check-fresh:
 	@scripts/need-packages bootstrap
