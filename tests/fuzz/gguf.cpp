@@ -52,15 +52,15 @@ std::string file_of_every_type() {
            vector<std::string>{"a", "b"}})
     keys.set(std::string(1, static_cast<char>('a' + value.index())), value);
   keys.set("general.alignment", 8U);
-  static const vector<float> kValues(256, 1);
-  const auto tensor = [](const char* name, DataType type, int width) {
-    return gguf::OutputTensor{
-        name, {1, width}, type, [=] { return TensorView::of_floats(kValues.data(), 1, width); }};
-  };
+  vector<gguf::OutputTensor> tensors;
+  for (const TypeInfo& type : kTypes) {
+    tensors.push_back({std::string(type.name), {1, type.block_values}, type.type, [&] {
+                         return TensorView::owning(vector(type.block_bytes, std::byte{0x3C}), type.type, 1,
+                                                   type.block_values);
+                       }});
+  }
   StagedFile file(scratch_file("seed.gguf", ""));
-  gguf::write(
-      file, keys,
-      {tensor("a", DataType::f16, 2), tensor("b", DataType::q8_0, 32), tensor("c", DataType::q6_k, 256)}, {});
+  gguf::write(file, keys, tensors, {});
   return read_file(file.path());
 }
 

@@ -1,4 +1,8 @@
-// libFuzzer's entry points, for the target that FOVEA_FUZZ_TARGET names.
+// libFuzzer's entry points. It leaves flags with two dashes to the program:
+//
+//   --list            prints the targets' names
+//   --target=NAME     chooses one
+//   --seeds=FOLDER    after that, writes its corpus/ and dictionary there
 
 #include <fmt/core.h>
 
@@ -6,6 +10,7 @@
 #include <cstdlib>
 #include <ctime>
 #include <fstream>
+#include <span>
 
 #include "fuzz/mutator.h"
 
@@ -15,8 +20,10 @@ namespace {
 /// Of processor time, since libFuzzer's own time-out also counts waiting on a busy machine.
 constexpr std::clock_t kMostSeconds = 20;
 
+const Target* chosen_target = nullptr;
+
 const Mutator& mutator() {
-  static const Mutator kMutator(FOVEA_FUZZ_TARGET);
+  static const Mutator kMutator(*chosen_target);
   return kMutator;
 }
 
@@ -38,19 +45,24 @@ extern "C" {
 
 std::size_t LLVMFuzzerMutate(char* data, std::size_t size, std::size_t most);
 
-/// libFuzzer leaves flags with two dashes to the program: --seeds=FOLDER writes corpus/ and dictionary there.
 int LLVMFuzzerInitialize(int* count, char*** arguments) {
-  constexpr std::string_view kFlag = "--seeds=";
-  if (*count == 2 && std::string_view((*arguments)[1]).starts_with(kFlag)) {
-    write_seeds((*arguments)[1] + kFlag.size());
-    std::exit(0);
+  for (const std::string_view flag : std::span(*arguments, *count)) {
+    for (const Campaign& campaign : kCampaigns) {
+      if (flag == "--list") fmt::print("{}\n", campaign.target->name);
+      if (flag == fmt::format("--target={}", campaign.target->name)) chosen_target = campaign.target;
+    }
+    const bool wants_seeds = flag.starts_with("--seeds=") && chosen_target != nullptr;
+    if (wants_seeds) write_seeds(flag.substr(flag.find('=') + 1));
+    if (wants_seeds || flag == "--list") std::exit(0);
   }
-  return 0;
+  if (chosen_target != nullptr) return 0;
+  fmt::print(stderr, "give --target=NAME, with one of the names that --list prints\n");
+  std::exit(2);
 }
 
 int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   const std::clock_t start = std::clock();
-  is_accepted(FOVEA_FUZZ_TARGET, {data, size});
+  is_accepted(*chosen_target, {data, size});
   require(std::clock() - start < kMostSeconds * CLOCKS_PER_SEC, "an input takes only a few seconds");
   return 0;
 }

@@ -5,13 +5,12 @@
 #include "fovea/documents/loop_guard.h"
 #include "fovea/documents/writer.h"
 #include "fovea/types/error.h"
-#include "fuzz/target.h"
+#include "fuzz/pages.h"
 
 namespace fovea::fuzz {
 namespace {
 
 using documents::AnswerToken;
-using documents::Format;
 using documents::Page;
 
 /// Tags are whole tokens in some vocabularies and spelt out in others, so here some are and some are not.
@@ -31,15 +30,6 @@ std::vector<AnswerToken> pieces_of(std::string_view answer) {
     answer.remove_prefix(pieces.back().bytes.size());
   }
   return pieces;
-}
-
-void write_all_formats(const Page& page) {
-  for (const Format format : {Format::md, Format::txt, Format::html, Format::json}) {
-    documents::Writer writer(format, "a.pdf", [](const Page&, int) { return "a b.png"; });
-    std::string file = writer.begin();
-    file += writer.page(page);
-    require_valid_utf8(file + writer.end(), "a written page");
-  }
 }
 
 void read_answer(std::string_view answer) {

@@ -7,16 +7,12 @@
 #include "support/helpers.h"
 
 namespace fovea::fuzz {
-namespace {
-
-struct Campaign {
-  const Target* target;
-  int mutations;  ///< as many as take about a second
-};
 
 void PrintTo(const Campaign& campaign, std::ostream* out) {
   *out << campaign.target->name;
 }
+
+namespace {
 
 class Fuzzing : public testing::TestWithParam<Campaign> {
  protected:
@@ -34,7 +30,8 @@ class Fuzzing : public testing::TestWithParam<Campaign> {
 
 // A refused seed would leave the fuzzer at the front door.
 TEST_P(Fuzzing, AcceptsItsSeeds) {
-  for (const std::string& seed : target().seeds()) EXPECT_NO_THROW(target().run(seed)) << seed.substr(0, 300);
+  for (const std::string& seed : target().seeds())
+    EXPECT_NO_THROW(target().run(seed)) << testing::PrintToString(seed.substr(0, 300));
 }
 
 /// A file's name ends in .accepted or .refused.
@@ -60,12 +57,7 @@ TEST_P(Fuzzing, SurvivesSeededMutations) {
   EXPECT_GT(accepted, GetParam().mutations / 50) << "the mutations do not get past the first checks";
 }
 
-INSTANTIATE_TEST_SUITE_P(Parsers, Fuzzing,
-                         testing::Values(Campaign{&kSafetensors, 1000}, Campaign{&kGguf, 60},
-                                         Campaign{&kTokenizer, 200}, Campaign{&kJinja, 3000},
-                                         Campaign{&kGrammar, 500}, Campaign{&kMarkup, 1000},
-                                         Campaign{&kMedia, 3000}, Campaign{&kRequest, 300}),
-                         testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(Parsers, Fuzzing, testing::ValuesIn(kCampaigns), testing::PrintToStringParamName());
 
 }  // namespace
 }  // namespace fovea::fuzz

@@ -1,4 +1,5 @@
-// An input is a path with any query, a newline, and the body that is posted to it.
+// An input is a path with any query, a newline, and the body that is posted to it. A body that starts with
+// two dashes is a form.
 
 #include <condition_variable>
 #include <nlohmann/json.hpp>
@@ -38,6 +39,9 @@ server::Request request_of(std::string_view input) {
   server::Request request = {.method = "POST",
                              .path = std::string(line.substr(0, line.find('?'))),
                              .body = std::string(input.substr(std::min(line.size() + 1, input.size())))};
+  if (request.body.starts_with("--"))
+    request.headers["content-type"] =
+        "multipart/form-data; boundary=" + request.body.substr(2, request.body.find('\r') - 2);
   std::istringstream query(std::string(line.substr(std::min(request.path.size() + 1, line.size()))));
   for (std::string key, value; std::getline(query, key, '=') && std::getline(query, value, '&');)
     request.query[key] = percent_decoded(value);
@@ -82,6 +86,11 @@ void run_request(std::string_view input) {
   if (exchange.status != 200) fail("status {}: {}", exchange.status, exchange.body);
 }
 
+std::string form_part(std::string_view parameters, std::string_view content) {
+  return fmt::format("--b\r\nContent-Disposition: form-data; {}\r\nContent-Type: a/b\r\n\r\n{}\r\n",
+                     parameters, content);
+}
+
 /// One request to a paragraph. PICTURE stands for a small PNG file in base64.
 Strings request_seeds() {
   RgbImage picture = {{8, 8}, std::vector<std::uint8_t>(8 * 8 * 3, 255)};
@@ -91,7 +100,11 @@ Strings request_seeds() {
   constexpr std::string_view kMark = "PICTURE";
   for (std::size_t at = 0; (at = text.find(kMark)) != text.npos;)
     text.replace(at, kMark.size(), server::encode_base64(png));
-  Strings seeds = {"/v1/ocr?prompt=Read&pages=1-&formats=md,html&max_tokens=2&straighten=false\n" + png};
+  Strings seeds = {"/v1/ocr?prompt=Read&pages=1-&formats=md,html&max_tokens=2&straighten=false\n" + png,
+                   "/v1/ocr?prompt=Read\n" + form_part("name=formats", "md") +
+                       form_part(R"(name="formats")", "txt") +
+                       form_part(R"(NAME="file"; filename="a \"é\".png")", png) +
+                       form_part("name=max_tokens", "2") + "--b--\r\n"};
   for (std::size_t at = 0, end = 0; (end = text.find("\n\n", at)) != text.npos; at = end + 2)
     seeds.push_back(text.substr(at, end - at));
   return seeds;
@@ -102,6 +115,7 @@ Strings request_seeds() {
 const Target kRequest = {"request", run_request, request_seeds, R"(/v1/chat/completions /v1/completions
   /completion /v1/embeddings /embeddings /v1/ocr /v1/inspect /tokenize /detokenize /apply-template /v1/responses
   /v1/messages best_of n_cmpl image_data file_id dimensions developer none required auto high low <image>
-  <end_of_utterance> <__media__> mirostat echo suffix /api/chat /api/generate /api/embed /api/show)"};
+  <end_of_utterance> <__media__> mirostat echo suffix /api/chat /api/generate /api/embed /api/show
+  known_pages languages turn text_layer name=url --b--)"};
 
 }  // namespace fovea::fuzz

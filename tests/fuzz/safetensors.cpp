@@ -1,8 +1,7 @@
 // An input is a whole file; or a JSON header, a zero byte and the tensors' bytes; or an index of shards.
 
-#include <cstring>
-
 #include "checkpoint/weight_files.h"
+#include "fuzz/folder_description.h"
 #include "fuzz/target.h"
 #include "fuzz/tensors.h"
 
@@ -15,13 +14,6 @@ constexpr std::string_view kSeedHeader = R"({"__metadata__":{"format":"pt"},
   "c":{"dtype":"F16","shape":[],"data_offsets":[24,26]},
   "empty":{"dtype":"F32","shape":[3,0],"data_offsets":[26,26]}})";
 constexpr std::string_view kSeedValues = "abcdefghijklmnopqrstuvwxyz";
-
-std::string safetensors_file(std::string_view header, std::string_view values) {
-  const std::uint64_t length = header.size();
-  std::string file(sizeof(length), '\0');
-  std::memcpy(file.data(), &length, sizeof(length));
-  return file.append(header).append(values);
-}
 
 std::filesystem::path folder_for(std::string_view input) {
   if (input.find("weight_map") != input.npos) {
