@@ -46,6 +46,8 @@ struct Network {
 struct Family {
   std::string_view name;
   std::span<const std::string_view> model_types;  ///< values of `model_type` in config.json
+  /// Optional: takes the checkpoints that are published under another family's `model_type`.
+  bool (*claims)(const Config& config) = nullptr;
 
   /// Null if the family reads only text. It sees no weights, and refuses relatives that are not implemented.
   std::unique_ptr<Tiler> (*load_tiler)(const ModelFolder& folder);
@@ -60,7 +62,8 @@ struct Family {
 
   std::string_view split_pattern;  ///< in place of the tokenizer's, where published files have a wrong one
   std::span<const std::string_view>
-      unused_tensors;  ///< parts of the names of large ones that are never loaded
+      unused_tensors;           ///< parts of the names of large ones that are never loaded
+  bool has_fixed_rope = false;  ///< it does not call read_rope, so a caller's RoPE scaling is refused
 
   /// Null if all its models are for chat.
   std::optional<OcrConvention> (*ocr_convention)(const Tokenizer& tokenizer) = nullptr;
