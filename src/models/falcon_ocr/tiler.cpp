@@ -5,6 +5,7 @@
 #include "base/numbers.h"
 #include "image/resample.h"
 #include "models/common/area_resize.h"
+#include "models/common/settings.h"
 #include "models/falcon_ocr/falcon_ocr.h"
 
 namespace fovea::falcon_ocr {
