@@ -146,8 +146,8 @@ def declared_functions(folder):
     """The qualified names of the public functions that the headers do not define themselves."""
     names = set()
     for header in folder.rglob("*.h"):
-        namespace = re.search(r"^namespace (\S+) \{", header.read_text(), re.M)
-        scope = outside = f"{namespace[1]}::" if namespace else ""
+        namespaces = re.findall(r"^namespace (\S+) \{", header.read_text(), re.M)
+        scope = outside = f"{namespaces[-1]}::" if namespaces else ""
         text = re.sub(r"//.*| private:[^}]*(\{\}[^}]*)*", "", header.read_text())
         pattern = (
             r"^class (\w+)|^(\};)|^ {0,2}(?![ }]|using|typedef)[^=(){};\n]*?(~?\w+|operator=)\((?!\*)[^;]*;"

@@ -9,9 +9,11 @@
 #include "fovea/documents/document.h"
 #include "fovea/documents/page.h"
 
-namespace fovea::documents {
-
+namespace fovea {
 struct NamedFile;
+}  // namespace fovea
+
+namespace fovea::documents {
 
 /// Makes a searchable PDF: a document's own pages, with what was read from them as invisible text. A locked
 /// PDF keeps its passwords. The work is held in a temporary file, and error messages start with the
