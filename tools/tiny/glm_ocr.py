@@ -145,7 +145,7 @@ TINY = GlmOcrCheckpoint(
     token_limits=(8, 150),
 )
 
-KINDS = {"glm-ocr": Kind(TINY, llama_cpp_pre="glm4")}
+KINDS = {"glm-ocr": Kind(TINY, llama_cpp_pre="glm4", recomputed_tokens=2)}
 
 FULL_SIZE = {
     "glm-ocr": replace(

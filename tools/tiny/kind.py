@@ -39,7 +39,7 @@ class Kind:
     takes_system_prompt: bool = True
     has_remote_code: bool = False  # its classes come with the model, not with transformers
     in_engine_tests: bool = False  # although its role would leave it out
-    # Of a prompt that comes again. A recurrent model resumes at the snapshot before its answer's opening.
+    # Of a prompt that comes again. A recurrent or MTP layer resumes at the snapshot before the answer.
     recomputed_tokens: int = 1
     # If llama.cpp converts it: its tokenizer.ggml.pre, which is "default" for SentencePiece.
     llama_cpp_pre: str | None = None

@@ -15,11 +15,13 @@ constexpr std::string_view kTurns = R"([gMASK]<sop>{% for turn in messages if tu
 <|assistant|>
 {% endif %})";
 
-/// An answer usually ends by opening the user's next turn.
+/// An answer usually ends by opening the user's next turn. The MTP layer's state resumes only at a snapshot,
+/// so one is kept before each answer.
 FormatSettings text_settings(std::string_view chat_template) {
   return {.chosen_template = chat_template,
           .fallback_template = "glm-ocr",
-          .stop_tokens = {"<|user|>", "<|endoftext|>"}};
+          .stop_tokens = {"<|user|>", "<|endoftext|>"},
+          .message_start = "<|assistant|>"};
 }
 
 }  // namespace
