@@ -70,13 +70,12 @@ void add_reasoning_flags(CLI::App& app, AnswerFlags& answer) {
 }
 
 void add_rope_flags(CLI::App& app, ModelOptions& options) {
-  constexpr int kMost = 1 << 24;
   add_choice(app, "--rope-scaling", options.rope_scaling,
              {{"none", "none"}, {"linear", "linear"}, {"yarn", "yarn"}},
              "How RoPE is stretched (default: the model's own way, or else linear)");
-  add_number(app, "--rope-scale", options.rope_scale, 1.0F, float{kMost},
+  add_number(app, "--rope-scale", options.rope_scale, 1.0F, 65536.0F,
              "Stretch RoPE by this factor; with yarn the context grows as much");
-  add_number(app, "--yarn-orig-ctx", options.yarn_original_context, 0, kMost,
+  add_number(app, "--yarn-orig-ctx", options.yarn_original_context, 0, 1 << 24,
              "The context before YaRN (default: the model's own)");
 }
 

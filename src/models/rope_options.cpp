@@ -15,17 +15,18 @@ bool chooses_rope_scaling(const ModelOptions& options) {
 }  // namespace
 
 void check_rope_options(const ModelOptions& options) {
-  constexpr int kMost = 1 << 24;
+  constexpr int kMostScale = 65536;
+  constexpr int kMostContext = 1 << 24;
   const std::string& type = options.rope_scaling;
   if (!type.empty() && type != "none" && type != "linear" && type != "yarn")
     fail("the RoPE scaling must be none, linear or yarn, not '{}'", printable(type));
   const float scale = options.rope_scale;
-  if (scale != 0 && !(scale >= 1 && scale <= kMost))
-    fail("the RoPE scale must be from 1 to {}, not {}", kMost, scale);
+  if (scale != 0 && !(scale >= 1 && scale <= kMostScale))
+    fail("the RoPE scale must be from 1 to {}, not {}", kMostScale, scale);
   if (type == "none" && scale > 1) fail("the RoPE scaling none takes no scale");
   const int original = options.yarn_original_context;
-  if (original < 0 || original > kMost)
-    fail("YaRN's original context must be from 0 to {}, not {}", kMost, original);
+  if (original < 0 || original > kMostContext)
+    fail("YaRN's original context must be from 0 to {}, not {}", kMostContext, original);
   if (original > 0 && !type.empty() && type != "yarn")
     fail("an original context applies only to the RoPE scaling yarn, not to {}", type);
 }
