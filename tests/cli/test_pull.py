@@ -16,11 +16,13 @@ from base64 import b64encode
 from pathlib import Path
 
 import pytest
+from PIL import Image
 
 from mock_hub import EXPIRED, NAME, MockHub
 
 WEIGHTS = "model.safetensors"
 INDEX = "model.safetensors.index.json"
+VIDEO_SETTINGS = "video_preprocessor_config.json"
 SIZE = 1 << 20
 TOKENIZER = {
     "model": {"vocab": {}, "merges": []},
@@ -150,6 +152,16 @@ class TestCache:
         hub.requests.clear()
         assert user.pull(NAME + suffix) == user.pull(NAME + suffix, HF_HUB_OFFLINE="1") == snapshot
         assert not hub.requests
+
+    def test_the_video_settings_come_with_the_other_settings(self, fovea, user, hub, tmp_path):
+        hub.files[VIDEO_SETTINGS] = b'{"fps": 3}'
+        picture = tmp_path / "dot.bmp"
+        Image.new("RGB", (8, 8)).save(picture)
+        fovea("inspect", "-m", NAME, picture, env=user.env)
+        snapshot = user.cache / "snapshots" / hub.commit
+        assert set(contents(snapshot)) == {"config.json", "preprocessor_config.json", VIDEO_SETTINGS}
+        (snapshot / VIDEO_SETTINGS).resolve().unlink()
+        assert (user.pull() / VIDEO_SETTINGS).read_bytes() == hub.files[VIDEO_SETTINGS]
 
     def test_a_missing_shard_is_fetched_again(self, user, hub):
         shard(hub, "one.safetensors", "two.safetensors")

@@ -61,6 +61,16 @@ TEST_P(ClipCaching, AStillSceneIsEncodedOnce) {
   EXPECT_EQ(work_of(model), Work(20, 1));
 }
 
+TEST_P(ClipCaching, AFrameThatDiffersInOneCornerEndsAStillScene) {
+  RgbImage pixels = picture(0, {90, 60}).decode();
+  const Image still = Image::from_pixels(pixels);
+  for (std::uint8_t& byte : std::span(pixels.pixels).last(30)) byte ^= 0x80;
+  const Image changed = Image::from_pixels(pixels);
+  Model model = load_tiny(GetParam());
+  trace(model, ask({Video::from_frames({still, still, changed, changed, still, still}, 1)}), 1);
+  EXPECT_EQ(work_of(model), Work(6, 2));
+}
+
 TEST_P(ClipCaching, TheBatchApiAndOtherThreadsAndChunksGiveTheSameBits) {
   const Prompt mixed = ask({picture(1), clip_, "and", moving_clip(3, 1, 9, {60, 90}), picture(2)});
   Model model = load_tiny(GetParam(), {.threads = 1});

@@ -11,6 +11,7 @@
 #include "fuzz/tokens.h"
 #include "models/gguf/reader.h"
 #include "models/gguf/survey.h"
+#include "models/video_support.h"
 
 namespace fovea::fuzz {
 namespace {
@@ -33,6 +34,11 @@ void read_as_model(const GgufPaths& paths) {
   ChatMessage question = {.role = "user", .parts = {{.text = PromptText::literal("What?")}}};
   if (!images.empty()) question.parts.push_back({.text = format->placeholder(0), .is_image = true});
   format->tokenize(format->render({.messages = {question}}), images);
+
+  const VideoSupport video(checkpoint);
+  if (!video.reads_video()) return;
+  const VideoPlan clip = video.tiler("clip").plan({.size = {200, 90}, .frames = 75, .fps = 25}, {});
+  format->tokenize_raw(PromptText::markup(format->video().expansion(clip)), clip.tile_plans());
 }
 
 void run_gguf(std::string_view input) {

@@ -32,6 +32,15 @@ def test_a_case_leaves_half_a_pair():
     assert [len(frames) % 2 for frames in clip_record("qwen3vl")["cases"]["odd-frames"]["frames"]] == [1]
 
 
+def test_positions_that_would_outgrow_a_float_are_refused(tmp_path):
+    folder = shutil.copytree(tiny_folder("qwen25vl"), tmp_path / "model")
+    config = json.loads((folder / "config.json").read_bytes())
+    config["vision_config"]["tokens_per_second"] = 1e30
+    (folder / "config.json").write_text(json.dumps(config))
+    with pytest.raises(DriverError, match="tokens_per_second must be from 0 to 100"):
+        run_fovea(DRIVER, str(folder), clip_record("qwen25vl", brief=True))
+
+
 def test_video_settings_that_are_not_implemented_cost_only_video(fovea, tmp_path):
     folder = shutil.copytree(tiny_folder("qwen3vl"), tmp_path / "model")
     (folder / "video_preprocessor_config.json").write_text(json.dumps({"image_mean": [0.1, 0.2, 0.3]}))

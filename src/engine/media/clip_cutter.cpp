@@ -90,16 +90,22 @@ void TileCutter::cut_frames(const PlannedClip& clip, std::span<const int> tiles,
 
   const Tile blank{.size = plan.frame_size(), .frames = 0};
   Tile tile = blank;
+  RgbImage previous;
+  RgbImage resampled;
   Stopwatch clock;
-  const auto add_frame = [&](const RgbImage& frame) {
+  const auto add_frame = [&](RgbImage frame) {
     ++frames_decoded_;
     seconds_ += clock.seconds();
-    with_threads(stop, [&](ThreadPool& pool) {
-      const Stopwatch resampling;
-      const RgbImage resampled = tiler.resample(frame, plan.tile, &pool);
-      tile.bytes.insert(tile.bytes.end(), resampled.pixels.begin(), resampled.pixels.end());
-      seconds_ += resampling.seconds();
-    });
+    // The tile cache spares a still scene the tower, so resampling would be most of its cost.
+    if (frame.pixels != previous.pixels) {
+      previous = std::move(frame);
+      with_threads(stop, [&](ThreadPool& pool) {
+        const Stopwatch resampling;
+        resampled = tiler.resample(previous, plan.tile, &pool);
+        seconds_ += resampling.seconds();
+      });
+    }
+    tile.bytes.insert(tile.bytes.end(), resampled.pixels.begin(), resampled.pixels.end());
     if (++tile.frames == plan.frames_per_tile) on_tile(std::exchange(tile, blank));
     clock = {};
   };

@@ -95,6 +95,9 @@ std::unique_ptr<VideoTiler> load_video_tiler(const ModelFolder& folder) {
   require_same_colours(settings, read_tower(model, read_image_settings(folder)).patching);
   const int pair = model.vision.size("temporal_patch_size", 2);
   if (pair > 8) model.vision.reject("temporal_patch_size", "must be at most 8 for a video");
+  // Positions are floats, which must stay exact to the end of the longest clip.
+  if (const double steps = model.vision.get("tokens_per_second", 0.0); !(steps >= 0 && steps <= 100))
+    model.vision.reject("tokens_per_second", "must be from 0 to 100 for a video");
   return std::make_unique<PairTiler>(model, settings, pair);
 }
 
