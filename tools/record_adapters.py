@@ -21,9 +21,10 @@ from peft.tuners.lora import LoraLayer
 from transformers import AutoModelForCausalLM, AutoModelForImageTextToText
 
 from comparison.pictures import ROOT
-from comparison.questions import Question, about, turn
+from comparison.questions import Question, about, turn, video
 from comparison.records import write_record
 from record_llama_cpp import name_decoder
+from reference.fp8 import dequantised
 from reference.recording import record_changed_model
 from tiny import KINDS
 
@@ -32,6 +33,7 @@ QUESTIONS = {
     "image": Question(about("pattern:150x100", "What is this?"), 4),
     "text": Question([turn("user", "What is a prism?")], 4),
 }
+CLIP_QUESTIONS = {"clip": Question([turn("user", video("pattern:90x60", 4, 2), "What moves?")], 4)}
 LINEAR = r"[qkvo]_proj|gate_proj|up_proj|down_proj"
 DECODER = rf".*(text|language)_model\..*\.({LINEAR})"
 
@@ -79,7 +81,11 @@ STUDIES = {
         }
     ),
     "gemma4": Study({"both": Recipe(ALL_LINEAR)}),
+    "glm-ocr": Study({"both": Recipe(ALL_LINEAR)}),
+    "lightonocr": Study({"both": Recipe(ALL_LINEAR)}),
+    "ministral3-fp8": Study({"both": Recipe(ALL_LINEAR)}),
     "mistral3": Study({"both": Recipe(ALL_LINEAR)}),
+    "paddleocr-vl": Study({"both": Recipe(ALL_LINEAR)}),
     "phi3-text": Study({"decoder": Recipe(ALL_LINEAR, as_gguf=True)}),
     "pixtral": Study(
         {"saved": Recipe({"target_modules": ["k_proj"], "modules_to_save": ["linear_1"]}, torch.bfloat16)}
@@ -90,11 +96,16 @@ STUDIES = {
             "both": Recipe(ALL_LINEAR),
             "decoder": Recipe({"target_modules": r".*language_model.*_proj(_\w+)?"}, as_gguf=True),
             "dora": Recipe({"target_modules": ["q_proj", "in_proj_z", "out_proj"], "use_dora": True}),
+            "kernel": Recipe({"target_modules": ["patch_embed.proj"], "use_dora": True, "bias": "lora_only"}),
         }
     ),
     "qwen35-moe": Study(
         {"decoder": Recipe({"target_modules": r".*(shared_expert\.\w+_proj|shared_expert_gate|o_proj)"})}
     ),
+    "qwen35-moe-fp8": Study(
+        {"dora": Recipe({"target_modules": ["q_proj", "in_proj_qkv", "out_proj"], "use_dora": True})}
+    ),
+    "smolvlm2": Study({"both": Recipe({"target_modules": ["q_proj", "fc2", "proj"]})}),
 }
 
 
@@ -108,13 +119,14 @@ def train_at_random(model: Any, name: str) -> None:
                 if "lora_" in key and "magnitude" not in key:
                     values.normal_(0, (size / layer.r["default"] ** 0.5).sqrt().item())
     for key, values in model.named_parameters():
-        if "magnitude" in key or "modules_to_save" in key:
+        if values.requires_grad and ("magnitude" in key or "lora_" not in key):
             values *= 1 + 0.2 * torch.randn_like(values)
 
 
 def save_adapter(kind: str, base: Path, recipe: Recipe, folder: Path) -> None:
     loader = AutoModelForImageTextToText if KINDS[kind].reads_images else AutoModelForCausalLM
-    plain = loader.from_pretrained(base, dtype=torch.float32)
+    with dequantised(base) as weights:
+        plain = loader.from_pretrained(weights, dtype=torch.float32)
     settings = {"r": 2, "lora_alpha": 3} | recipe.settings
     model = get_peft_model(plain, LoraConfig(**settings))
     with torch.no_grad():
@@ -154,11 +166,12 @@ def record_study(llama_cpp: Path, kind: str, base: Path) -> None:
         save_adapter(kind, base, recipe, folder / name)
         if recipe.as_gguf:
             convert_adapter(llama_cpp, kind, base, folder / name)
+    questions = QUESTIONS | (CLIP_QUESTIONS if KINDS[kind].in_video_tests else {})
     records = {}
     for scales in [*({name: 1.0} for name in study.adapters), *study.mixtures]:
         change = partial(apply_adapters, folder, scales)
         key = ",".join(f"{name}:{scale:g}" for name, scale in scales.items())
-        records[key] = record_changed_model(str(base), QUESTIONS, change)
+        records[key] = record_changed_model(str(base), questions, change)
     write_record(folder / "expected.json", records)
 
 
