@@ -22,7 +22,8 @@ struct ModelEstimate {
   bool reads_video = false;
 };
 
-/// Takes the arguments of Model::load, and downloads what that would. It reads no weight.
+/// Takes the arguments of Model::load, and downloads what that would. It reads no weight but those of
+/// adapters, and those that one of them rescales or replaces.
 ModelEstimate estimate_model(const std::string& name, const ModelOptions& options = {});
 
 /// The bytes of the host's memory that all models of this process hold, as weights and KV cache.

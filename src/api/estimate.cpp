@@ -3,6 +3,7 @@
 #include "engine/load/memory_plan.h"
 #include "engine/load/model_size.h"
 #include "engine/runtime.h"
+#include "models/adapters/adapters.h"
 #include "models/checkpoint.h"
 #include "models/gguf/type_mix.h"
 #include "models/rope_options.h"
@@ -11,6 +12,7 @@
 namespace fovea {
 
 ModelEstimate estimate_model(const std::string& name, const ModelOptions& options) {
+  Adapters adapters(options);
   Checkpoint files = Checkpoint::open(name, options);
   files.open_weights(name, options.download, options.chat_template);
   apply_rope_options(options, files);
@@ -21,9 +23,10 @@ ModelEstimate estimate_model(const std::string& name, const ModelOptions& option
         gguf::quantized_weights(files, gguf::FileType::parse(options.quantize, "the quantisation", true),
                                 std::make_shared<ThreadPool>(1));
   }
+  adapters.fit(files, Runtime::thread_count(options.threads));
   const ModelSize size = measure_model(files, *weights, options);
-  const double bytes =
-      packed_bytes(*weights, family.unused_tensors, options.precision) + size.embedding_bytes;
+  const double bytes = packed_bytes(*weights, family.unused_tensors, options.precision) +
+                       size.embedding_bytes + adapters.bytes();
 
   ModelEstimate estimate{.memory_bytes = static_cast<std::uint64_t>(with_least_working_bytes(bytes)),
                          .family = files.folder.config("config.json").get<std::string>("model_type"),

@@ -2,7 +2,8 @@
 
 #include <cmath>
 
-#include "engine/tiny.h"
+#include "engine/clips.h"
+#include "fovea/estimate.h"
 #include "support/helpers.h"
 
 namespace fovea::test {
@@ -83,6 +84,48 @@ TEST_P(AdaptedFamily, SharesTilesUnlessTheTowerDiffers) {
 }
 
 INSTANTIATE_TEST_SUITE_P(, AdaptedFamily, testing::Values("smolvlm", "qwen35"), kind_as_name);
+
+TEST(LoadedAdapters, ShareAClipUnlessTheTowerDiffers) {
+  Model model = load_adapted("qwen35", {.prefix_cache_bytes = 0, .tile_cache_bytes = 1});
+  Prompt prompt = ask({moving_clip(4, 1), "What moves?"});
+  const auto frames_decoded_at = [&](AdapterScales scales) {
+    prompt.adapter_scales = std::move(scales);
+    const std::int64_t before = model.stats().frames_decoded;
+    const Trace cached = trace(model, prompt);
+    const std::int64_t frames = model.stats().frames_decoded - before;
+    EXPECT_EQ(cached.logits, trace(model, prompt, 4, false).logits);
+    return frames;
+  };
+  EXPECT_EQ(frames_decoded_at({0, 0, 0}), 4);
+  EXPECT_EQ(frames_decoded_at({0, 1, 0}), 0);
+  EXPECT_EQ(frames_decoded_at({1, 0, 0}), 4);
+  EXPECT_EQ(frames_decoded_at({1, 1, 0}), 0);
+}
+
+TEST(LoadedAdapters, StayOutOfARequestThatAProgressCallbackMakes) {
+  Model model = load_adapted("smolvlm", {.applies_adapters = false});
+  const Prompt inner = ask({"Hi"});
+  const Trace expected = trace(model, inner, 1, false);
+  int calls = 0;
+  const auto ask_again = [&](const Progress& progress) {
+    if (progress.stage != Progress::Stage::encoding_tiles) return;
+    EXPECT_EQ(trace(model, inner, 1, false).logits, expected.logits);
+    ++calls;
+  };
+  model.generate(ask_adapted({1, 0, 0}), {.max_tokens = 1, .on_progress = ask_again});
+  EXPECT_GT(calls, 0);
+}
+
+TEST(LoadedAdapters, CountInTheEstimate) {
+  const auto bytes_with = [](std::vector<Adapter> adapters) {
+    return estimate_model(FOVEA_TINY_MODELS "/smolvlm", {.adapters = std::move(adapters)}).memory_bytes;
+  };
+  // It holds an LM head and a table of embeddings, in 16 bits.
+  const std::filesystem::path saved = data_path("adapters/smolvlm/saved");
+  const auto stored = static_cast<double>(file_size(saved / "adapter_model.safetensors"));
+  EXPECT_NEAR(bytes_with({{saved}}) - bytes_with({}), stored, stored / 2);
+  EXPECT_THAT([&] { bytes_with({{data_path("adapters/gemma3/both")}}); }, fails_with("for another model"));
+}
 
 TEST(LoadedAdapters, SurviveAContextShift) {
   Prompt last = ask({"Two?"});

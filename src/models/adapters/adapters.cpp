@@ -22,9 +22,6 @@ std::string default_adapter_name(const std::string& source) {
 }
 
 [[noreturn]] void refuse_stray_module(const std::string& name) {
-  if (name.find(".experts") != name.npos || name.ends_with("_exps"))
-    fail("module {} adapts experts, which is not supported; merge the adapter into the model",
-         printable(name));
   fail("it is for another model: this one has no module {}", printable(name));
 }
 
@@ -77,6 +74,9 @@ bool Adapters::fit_module(int index, const std::string& name, const BaseTensors&
   OpenAdapter& adapter = adapters_[index];
   const StoredAdapter& files = adapter.files;
   const StoredModule& module = files.modules.at(name);
+  if (name.find(".experts") != name.npos || name.ends_with("_exps"))
+    fail("module {} adapts experts, which is not supported; merge the adapter into the model",
+         printable(name));
   const std::string weight = name + ".weight";
   const std::optional<AdapterTarget> target =
       files.architecture ? base.find_for_gguf(weight) : base.find_for_peft(weight);
