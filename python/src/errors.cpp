@@ -56,6 +56,10 @@ std::string as_argument(const Remedy& remedy) {
   return fmt::format("pass {0}={1}{2}{1}", name, is_number ? "" : "\"", remedy.value);
 }
 
+std::string with_its_argument(const std::string& notice) {
+  return fmt::format("{} ({})", notice, kArguments.at(static_cast<int>(server::setting_behind(notice))));
+}
+
 server::Json error_json(const std::exception& error) {
   return server::Json::array({exception_name(error), server::client_message(error)});
 }
