@@ -18,6 +18,7 @@ class ModelOptions(ImageOptions, total=False):
     precision: Literal["exact", "fast"]
     quantize: Literal["q8_0", "q4_k_m"] | None
     chat_template: str | None
+    ocr_convention: str | None
     projector: str | os.PathLike[str] | None
     finds_projector: bool
     hub_file: str | None

@@ -28,6 +28,7 @@ ModelOptions read_model_options(const server::Field& body) {
   options.device = body["device"].text_or(options.device);
   options.image_limits = server::read_image_budget(body);
   options.chat_template = body["chat_template"].text_or("");
+  options.ocr_convention = body["ocr_convention"].text_or("");
   options.projector = body["projector"].text_or("");
   options.finds_projector = body["finds_projector"].flag_or(true);
   options.hub_file = body["hub_file"].text_or("");

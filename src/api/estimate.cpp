@@ -5,11 +5,13 @@
 #include "engine/runtime.h"
 #include "models/checkpoint.h"
 #include "models/gguf/type_mix.h"
+#include "models/ocr_conventions.h"
 
 namespace fovea {
 
-ModelEstimate estimate_model(const std::string& name, const ModelOptions& options) {
-  Checkpoint files = Checkpoint::open(name, options);
+ModelEstimate estimate_model(const std::string& name, const ModelOptions& given) {
+  Checkpoint files = Checkpoint::open(name, given);
+  const ModelOptions options = with_ocr_defaults(given, files, name);
   files.open_weights(name, options.download, options.chat_template);
   const Family& family = *files.family;
   std::shared_ptr<const Weights> weights = files.weights;
@@ -30,7 +32,7 @@ ModelEstimate estimate_model(const std::string& name, const ModelOptions& option
   estimate.chat_template = files.folder.chat_template().value_or("");
   for (const std::string& tensor : weights->names())
     estimate.parameters += static_cast<std::int64_t>(values_of(weights->shape(tensor)));
-  if (family.ocr_convention != nullptr) estimate.ocr = family.ocr_convention(files.take_tokenizer());
+  estimate.ocr = find_ocr_convention(options.ocr_convention, family, [&](std::string_view token) { return files.take_tokenizer().find(token).has_value(); });
   return estimate;
 }
 

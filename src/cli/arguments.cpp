@@ -142,6 +142,7 @@ void describe(CLI::App& app, OcrCommand& ocr) {
   add_model_source(app, ocr.model)->default_str(ocr.model.name);
   add_model_settings(app, ocr.model);
   add_chat_template(app, ocr.model);
+  add_ocr_convention(app, ocr.model);
 }
 
 void describe(CLI::App& app, InspectCommand& inspect) {

@@ -88,6 +88,7 @@ void add_renderer_limits(CLI::App& app, documents::OpenOptions& open);
 CLI::Option* add_model_source(CLI::App& app, ModelFlags& model);
 void add_model_settings(CLI::App& app, ModelFlags& model);
 void add_chat_template(CLI::App& app, ModelFlags& model);
+CLI::Option* add_ocr_convention(CLI::App& app, ModelFlags& model);
 void add_answer_flags(CLI::App& app, AnswerFlags& answer);
 
 void describe(CLI::App& app, BatchCommand& batch);

@@ -30,6 +30,7 @@ void add_model_flags(CLI::App& app, ServeCommand& serve) {
   add_chat_template(app, serve.model);
   app.add_option("--chat-template-kwargs", serve.api.template_variables, "More variables for the template")
       ->type_name("JSON");
+  add_ocr_convention(app, serve.model)->needs(model);
 }
 
 void add_router_flags(CLI::App& app, ServeCommand& serve) {

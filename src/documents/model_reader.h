@@ -21,10 +21,11 @@ struct ReadingConvention {
   float doubtful_below = 0;           ///< a block's confidence
   bool prefers_cleaned_page = false;  ///< it reads better without margins and dot leaders
   std::optional<TokenId> empty_cell;  ///< banned in tables of contents
-};
+  OcrConvention ocr;                  ///< the defaults, for a general model
 
-/// For the crop of a table, in the models that write DocTags.
-inline constexpr const char* kTablePrompt = "Convert table to OTSL.";
+  /// For the crop of such a block. Empty if the model has none for that kind.
+  std::string region_prompt(BlockKind kind) const;
+};
 
 ReadingConvention convention_of(const Model& model);
 
@@ -40,6 +41,7 @@ struct ModelTask {
   std::string prediction;  ///< drafts for speculative decoding
   int lines = 0;           ///< at least as many as the frame has; more equal lines than that are a loop
   std::function<bool(std::string_view token)> gives_up;  ///< optional; true ends the answer
+  std::optional<BlockKind> region;                       ///< if the frame is one block, its kind
 };
 
 /// Runs the model on one page or parts of it.
@@ -52,6 +54,10 @@ class ModelReader {
   /// The attempt's boxes are on the whole page.
   Attempt read(const RgbImage& page, const ModelTask& task);
 
+  /// Reads all the frames at once, so that they share their forward passes. The events of each come once it is
+  /// read, in order. Each task's `gives_up` runs on a thread of its own.
+  std::vector<Attempt> read_all(const RgbImage& page, std::span<const ModelTask> tasks);
+
   /// The smallest budget at which the model sees a picture of this size at `scale`, or as large as it can.
   ImageBudget budget_for(Size size, float scale) const;
 
@@ -60,6 +66,9 @@ class ModelReader {
   int attempts() const { return attempts_; }
 
  private:
+  std::pair<Attempt, Completion> answer(const RgbImage& page, const ModelTask& task, const PageEvents& events,
+                                        const std::stop_token& stop);
+
   Model model_;
   const ReadingConvention& convention_;
   const ReadOptions& options_;

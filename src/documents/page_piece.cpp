@@ -8,10 +8,12 @@
 #include <utility>
 
 #include "documents/concerns.h"
+#include "documents/markup/labelled.h"
 #include "documents/prediction.h"
 #include "documents/reconcile/reconcile.h"
 #include "documents/reconcile/watch.h"
 #include "documents/scan/boxes.h"
+#include "documents/scan_regions.h"
 
 namespace fovea::documents {
 namespace {
@@ -81,15 +83,8 @@ class Transcription {
                   [&tesseract](const std::string& word) { return tesseract.knows(word); }) {}
 
   PieceText run(const std::string& prediction) {
-    ModelTask task = task_for(kWholePage);
-    if (!prediction.empty()) task.prediction = prediction;
-    if (options_.straightens && model_.convention().prefers_cleaned_page) clean(task);
-    Attempt first = read(task);
-    if (first.loop && first.loop->cycle.size() <= 2) {
-      // Banning an ornament cures its loop. A penalty would only make the model invent other words.
-      task.sampling = sampling_after(*first.loop, task.sampling, model_);
-      if (task.sampling.repeat_penalty == 1) first = read(task);
-    }
+    const std::vector<Block> regions = model_.convention().ocr.reads_regions ? regions_of_scan(evidence_, rules_of(piece_.pixels)) : std::vector<Block>();
+    Attempt first = regions.empty() ? read_whole(prediction) : read_regions(regions);
     PieceText text{std::move(first.blocks)};
     if (model_.convention().prefers_cleaned_page && !limit_reached(first, options_))
       read_disputes_again(text.blocks);
@@ -111,8 +106,61 @@ class Transcription {
     return {.frame = frame,
             .prompt = options_.prompt,
             .image_budget = options_.image_budget,
+            .sampling = model_.convention().ocr.sampling,
             .prediction = prediction_from(evidence_.text_in(frame)),
             .lines = piece_.ink.lines};
+  }
+
+  Attempt read_whole(const std::string& prediction) {
+    ModelTask task = task_for(kWholePage);
+    if (!prediction.empty()) task.prediction = prediction;
+    if (options_.straightens && model_.convention().prefers_cleaned_page) clean(task);
+    Attempt first = read(task);
+    if (!first.loop || first.loop->cycle.size() > 2) return first;
+    // Banning an ornament cures its loop. A penalty would only make the model invent other words.
+    const std::size_t banned = task.sampling.logit_bias.size();
+    task.sampling = sampling_after(*first.loop, task.sampling, model_);
+    return task.sampling.logit_bias.size() > banned ? read(task) : first;
+  }
+
+  /// One attempt of all the crops' blocks, which ends as the worst of them did. Pictures are not read.
+  Attempt read_regions(const std::vector<Block>& regions) {
+    std::vector<ModelTask> tasks;
+    for (const Block& region : regions) {
+      if (region.kind == BlockKind::picture) continue;
+      ModelTask& task = tasks.emplace_back(watched(task_for(*region.box)));
+      const std::string prompt = model_.convention().region_prompt(region.kind);
+      if (!prompt.empty()) task.prompt = prompt;
+      task.lines = std::min(task.lines, static_cast<int>(height_of(task.frame) / piece_.ink.letter_height));
+      task.region = region.kind;
+    }
+    std::vector<Attempt> crops = model_.read_all(piece_.pixels, tasks);
+    Attempt all;
+    auto next = crops.begin();
+    for (const Block& region : regions) {
+      if (region.kind == BlockKind::picture) {
+        all.blocks.push_back(region);
+        continue;
+      }
+      Attempt& own = *next++;
+      odds_.add(own.answer);
+      markup::fit_to_region(own.blocks, region);
+      if (own.finish == FinishReason::cut) reconcile::drop_stray_end(own.blocks, evidence_);
+      if (!own.is_complete() && !limit_reached(all, options_)) all.finish = own.finish;
+      std::ranges::move(own.blocks, std::back_inserter(all.blocks));
+    }
+    reconcile::leave_out_unknown_script(evidence_, all.blocks);
+    return all;
+  }
+
+  /// With a watch that stops an answer which strays from the frame.
+  ModelTask watched(ModelTask task) const {
+    if (options_.guards_loops) {
+      task.gives_up = [watch = reconcile::AnswerWatch(evidence_, task.frame)](std::string_view token) mutable {
+        return watch.has_strayed(token);
+      };
+    }
+    return task;
   }
 
   Size size_of(const Box& frame) const {
@@ -145,11 +193,8 @@ class Transcription {
       task.sampling.logit_bias = {{*empty_cell, -std::numeric_limits<float>::infinity()}};
   }
 
-  Attempt read(ModelTask task) {
-    reconcile::AnswerWatch watch(evidence_, task.frame);
-    if (options_.guards_loops)
-      task.gives_up = [&](std::string_view token) { return watch.has_strayed(token); };
-    Attempt attempt = model_.read(tidied_.pixels.empty() ? piece_.pixels : tidied_, task);
+  Attempt read(const ModelTask& task) {
+    Attempt attempt = model_.read(tidied_.pixels.empty() ? piece_.pixels : tidied_, watched(task));
     odds_.add(attempt.answer);
     reconcile::leave_out_unknown_script(evidence_, attempt.blocks);
     if (attempt.finish == FinishReason::cut) reconcile::drop_stray_end(attempt.blocks, evidence_);
@@ -163,7 +208,7 @@ class Transcription {
     float best = reconcile::agreement(blocks, evidence_);
     for (const reconcile::Dispute& dispute : reconcile::disputes_of(blocks, evidence_)) {
       ModelTask task = task_for(grown(dispute.box, 2 * evidence_.letter_width, piece_.ink.letter_height));
-      if (dispute.is_table) task.prompt = kTablePrompt;
+      if (dispute.is_table) task.prompt = model_.convention().region_prompt(BlockKind::table);
       const Size size = size_of(task.frame);
       task.image_budget = model_.budget_for(size, kLetterOfACrop / letter_pixels());
       const int tiles = model_.model().image_cost(size, task.image_budget).tiles;
@@ -195,7 +240,7 @@ PieceText answer_about(const Scan& piece, const std::string& prediction, ModelRe
   constexpr int kMostRetries = 2;
   Attempt best = read_past_loops(
       model, piece.pixels,
-      {kWholePage, options.prompt, options.image_budget, {}, prediction, piece.ink.lines}, kMostRetries);
+      {kWholePage, options.prompt, options.image_budget, model.convention().ocr.sampling, prediction, piece.ink.lines}, kMostRetries);
   PieceText text{std::move(best.blocks)};
   std::erase_if(text.blocks, is_empty_table);
   if (best.loop) {

@@ -90,7 +90,11 @@ bool Reader::is_document_model(const Model& model) {
 }
 
 int Reader::render_side() const {
-  return documents::render_side(state_->model.get().model, state_->options.image_budget);
+  const auto& [model, options, convention] = state_->model.get();
+  const int usable = documents::render_side(model, options.image_budget), makers = convention.ocr.page_side;
+  if (makers == 0 || options.prompt != convention.prompt) return usable;
+  // A crop can have more detail than the model could take of a whole page.
+  return convention.ocr.reads_regions ? makers : std::min(makers, usable);
 }
 
 std::string Reader::settings() const {
@@ -104,6 +108,9 @@ std::string Reader::settings() const {
   if (options.languages != ReadOptions().languages)
     text.insert(0, fmt::format("languages={} ", options.languages));
   if (options.turn) text.insert(0, fmt::format("turn={} ", *options.turn));
+  if (uses_text_layer()) return text;
+  const ReadingConvention& convention = state_->model.get().convention;
+  if (convention.ocr.reads_regions && options.prompt == convention.prompt) text.insert(0, "regions ");
   return text;
 }
 

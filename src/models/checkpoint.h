@@ -38,6 +38,7 @@ struct Checkpoint {
   std::optional<GgufVocabulary> vocabulary;  ///< in place of the folder's tokenizer
   bool may_take_projector = false;           ///< it is a GGUF text file alone, and may be a vision model's
   std::vector<std::string> warnings;
+  std::string stored_name;  ///< a GGUF file's `general.name`
 };
 
 /// Fails with the reason why a model without a tiler cannot be given an image.

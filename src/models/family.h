@@ -42,6 +42,23 @@ struct Network {
   Decoder decoder;
 };
 
+/// A way to read documents, and how to tell the models that were trained for it.
+struct KnownConvention {
+  OcrConvention convention;
+  /// It is that of the models of `model_types`, in any family, whose names hold this in lower case and without
+  /// spaces, hyphens or underscores. Without a name, the first in a family's list is that of all its models.
+  std::string_view name_part;
+  std::span<const std::string_view> model_types;
+  std::string_view token;  ///< optional, for one without a name: the vocabulary must have it
+  int image_tokens = 0;    ///< optional, for one with a name: the limit that its pages need
+};
+
+/// A4 at 200 DPI, from which the makers of region readers cut their crops.
+inline constexpr int kSideForRegions = 2339;
+/// US Letter with a longer side of 2,048 pixels, in tokens of 32.
+inline constexpr int kTokensOfALargePage = 3200;
+inline constexpr const char* kWithoutThinking = R"({"enable_thinking": false})";
+
 /// Everything that is particular to one architecture. Each has a folder here and a line in registry.cpp.
 struct Family {
   std::string_view name;
@@ -65,7 +82,7 @@ struct Family {
       unused_tensors;  ///< parts of the names of large ones that are never loaded
 
   /// Null if all its models are for chat.
-  std::optional<OcrConvention> (*ocr_convention)(const Tokenizer& tokenizer) = nullptr;
+  std::vector<KnownConvention> (*ocr_conventions)() = nullptr;
 
   /// Brings a folder's tensors into the form that GGUF files have them in, where that cannot be undone
   /// without loss. The network then loads that form from both, and gives the same bits.

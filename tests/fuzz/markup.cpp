@@ -1,4 +1,4 @@
-// An input is a model's answer, which is read as DocTags, plain text and Markdown; or a page as JSON.
+// An input is a model's answer, which is read in each markup; or a page as JSON.
 
 #include "documents/markup/markup.h"
 
@@ -51,7 +51,7 @@ void read_answer(std::string_view answer) {
     require(++count >= (loop ? loop->keep : 0), "a loop lies within the answer");
   }
   for (const auto& blocks : {documents::parse_doctags(pieces, is_one_token), documents::parse_plain(pieces),
-                             documents::parse_markdown(pieces)}) {
+                             documents::parse_markdown(pieces), documents::parse_grounded(pieces), documents::parse_formula(pieces)}) {
     const Page page = {.blocks = blocks};
     write_all_formats(page);
     require(documents::page_from_json(documents::page_to_json(page, {})) == page,
@@ -80,7 +80,10 @@ Strings markup_seeds() {
       "</thead><tr><td rowspan=2>g<sup>2</sup><br></td><td>h</td></tr></table>",
       "# a\n\n1. *b* **c** `d`\n   - [x] e\n\n> f\n\n| g | h |\n|---|:-:|\n| i | j \\| | k "
       "|\n\n```c\nl\n```\n",
-      "```markdown\n## é [a](b) <c> www.d_e_\n---\n$$\nf\n$$\n```"};
+      "```markdown\n## é [a](b) <c> www.d_e_\n---\n$$\nf\n$$\n```",
+      "![title](1,2,30,40) ## a\n![text](5,6,7,8) \\$b^{2}\\$\n![text+](9,8,7,6000) c\n![list](0,0,9,9)\n- d\n- e\n"
+      "![image](1,1,2,2) f\n![formula](1,1,2,2) $$g$$\n![code](1,1,2,2)\n h\n![page_number](1,1,2,2) 3",
+      "a\n\n<fcel>b \\(c\\)<lcel><nl>\n<ucel><xcel><nl><ecel><fcel>d\n\n<img src=\"images/bbox_1_2_30_40.jpg\" />"};
   for (const std::size_t index : {1, 2}) {
     const Page page = {.blocks = parse_doctags(pieces_of(seeds[index]), is_one_token)};
     seeds.push_back(page_to_json(page, {}));
@@ -94,6 +97,7 @@ const Target kMarkup = {"markup", run_markup, markup_seeds, R"(<text> </text> <t
   <list_item> <ordered_list> </ordered_list> <checkbox_unselected> <code> </code> <smiles> <formula> <caption>
   <otsl> </otsl> <document_index> <picture> <chart> <fcel> <ecel> <ched> <rhed> <srow> <lcel> <ucel> <xcel> <nl>
   <form> <key_1> <group> <page_break> <link_1> <loc_7> <loc_-1> <rec_8> <table> </table> <tr> </tr> <td> <th
-  rowspan=999 colspan=999 <tbody> <sub> <p> &#x &nbsp; $ $$ \[ \] \( \) ``` ~~~ ** _ |-| :// www. • (iv) † 😀)"};
+  rowspan=999 colspan=999 <tbody> <sub> <p> &#x &nbsp; $ $$ \[ \] \( \) ``` ~~~ ** _ |-| :// www. • (iv) † 😀
+  ![text](1,2,3,4) ![chart+]( ![section]( \$ <img src="images/bbox_ .jpg" />)"};
 
 }  // namespace fovea::fuzz

@@ -60,14 +60,37 @@ struct ModelOptions {
   int main_gpu = 0;                 ///< an index among the GPUs of `device`; -1 is the CPU
   std::vector<float> tensor_split;  ///< each GPU's proportion of the layers; empty goes by their free memory
   bool warms_up = true;  ///< a GPU answers two short prompts at load, so that the first request is not slower
+
+  /// The name of an OcrConvention, in place of the one that the model is recognised by; `none` is a chat model.
+  std::string ocr_convention;
 };
 
 /// The prompt and the output markup of a model that was trained for OCR, not for chat.
 struct OcrConvention {
-  enum class Markup { plain, doctags };
+  /// All but DocTags may hold LaTeX, and tables in HTML or OTSL. `grounded` is Markdown with a label and a box
+  /// before each block.
+  enum class Markup { plain, doctags, markdown, grounded };
 
-  std::string prompt;
+  /// For the crop of one block. An empty one means that the model has no prompt for that kind.
+  struct RegionPrompts {
+    std::string table;
+    std::string formula;
+    std::string title;
+    std::string heading;
+    std::string caption;
+    std::string footnote;
+    std::string footer;
+  };
+
+  std::string prompt;  ///< for a page, and for any other crop; empty if the image is sent alone
   Markup markup = Markup::plain;
+  std::string name;  ///< for ModelOptions::ocr_convention
+  RegionPrompts regions;
+  bool reads_regions = false;      ///< it is shown a page's blocks one by one
+  Sampling sampling;               ///< the makers', with a seed if it is not greedy
+  int page_side = 0;               ///< a page's longer side in pixels, if the makers name one
+  bool puts_prompt_first = false;  ///< before the image
+  std::string template_variables;  ///< as in Prompt
 };
 
 struct ModelInfo {

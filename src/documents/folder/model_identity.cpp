@@ -74,6 +74,7 @@ ModelIdentity model_identity(const std::string& name, const ModelOptions& option
       fs::is_regular_file(options.projector, absent) ? sampled_digest(options.projector) : options.projector,
       fs::is_directory(path) ? checkpoint_digests(path) : gguf_digests(path, finds_projector));
   if (!options.chat_template.empty()) model += fmt::format("template {}\n", digest_of(options.chat_template));
+  if (!options.ocr_convention.empty()) model += fmt::format("convention {}\n", options.ocr_convention);
   return {model, fmt::format("precision {}\ncache bits {} {}\n",
                              options.precision == Precision::exact ? "exact" : "fast",
                              options.cache_bits.keys, options.cache_bits.values)};

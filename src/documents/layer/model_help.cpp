@@ -173,25 +173,31 @@ bool ask_model_about(LayerBlock& made, const LayerPage& page) {
   constexpr float kPixelsForAnEm = 16;
   const Sheet& sheet = page.sheet;
   ModelReader& model = page.model.get();
-  const std::optional<OcrConvention>& ocr = model.model().info().ocr;
-  if (!ocr || ocr->markup == OcrConvention::Markup::plain) return false;
-
+  const ReadingConvention& convention = model.convention();
   const bool is_table = made.block.kind == BlockKind::table;
+  const BlockKind kind = is_table ? BlockKind::table : BlockKind::formula;
+  const std::string prompt = convention.region_prompt(kind);
+  if (prompt.empty()) return false;
+
   const float em = line_of(made.words).size;
   const Area area = made.area.grown(em / 2);
   const RgbImage picture =
       turned(crop(page.pixels, sheet.box_of(area, page.turn)), (360 + sheet.turn - page.turn) % 360);
   const float scale = kPixelsForAnEm / em * area.width() / static_cast<float>(picture.size.width);
+  // The others take a crop at its own size.
+  const bool has_tiles = convention.ocr.markup == OcrConvention::Markup::doctags;
   // An answer that is far longer than the text can only fail the check.
   std::size_t bytes_left = 400 + (is_table ? 8 : 40) * plain_text(made.block).size();
   const Attempt attempt =
-      model.read(picture, {.prompt = is_table ? kTablePrompt : "Convert formula to LaTeX.",
-                           .image_budget = model.budget_for(picture.size, scale),
+      model.read(picture, {.prompt = prompt,
+                           .image_budget = has_tiles ? model.budget_for(picture.size, scale) : page.options.image_budget,
+ .sampling = convention.ocr.sampling,
                            .prediction = prediction_from(plain_text(made.block)),
                            .lines = static_cast<int>(lines_of(made.words).size()),
                            .gives_up = [&](std::string_view token) {
                              return (bytes_left -= std::min(bytes_left, token.size())) == 0;
-                           }});
+                           },
+ .region = kind});
   if (!attempt.is_complete() || attempt.blocks.size() != 1) return false;
   const Block& answer = attempt.blocks.front();
   if (is_table) {

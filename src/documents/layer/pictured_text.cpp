@@ -155,6 +155,7 @@ void read_patch(RgbImage picture, const Patch& patch, Page& page, const LayerPag
   });
   for (Block& block : read.blocks) {
     block.box = placed(block.box.value_or(kWholePage));
+    for (Box& box : block.more_boxes) box = placed(box);
     block.corners.reset();
     // The edge of a crop is no margin.
     if (is_header_or_footer(block) && !patch.is_whole_page) block.kind = BlockKind::text;

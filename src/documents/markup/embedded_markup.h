@@ -8,7 +8,7 @@
 
 namespace fovea::documents::markup {
 
-/// A LaTeX formula or an HTML table within plain text or Markdown.
+/// A LaTeX formula, a table in HTML or OTSL, or a picture with a box, within plain text or Markdown.
 struct EmbeddedMarkup {
   std::string_view source;
   std::string_view latex;     ///< of a formula

@@ -3,7 +3,6 @@
 #include "documents/markup/text.h"
 
 namespace fovea::documents::markup {
-namespace {
 
 bool is_surely_latex(std::string_view text) {
   for (std::size_t at = 0; at < text.size(); ++at) {
@@ -12,8 +11,6 @@ bool is_surely_latex(std::string_view text) {
   }
   return false;
 }
-
-}  // namespace
 
 std::optional<Maths> MathsFinder::starting_at(std::size_t at) {
   const std::string_view opener = text_.substr(at, 2);

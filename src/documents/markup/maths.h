@@ -47,6 +47,9 @@ class MathsFinder {
   CachedSearch blank_line_ = {"\n\n"};
 };
 
+/// Whether it has a command, or a script in braces.
+bool is_surely_latex(std::string_view text);
+
 /// Plain spans and maths spans, trimmed.
 Text with_maths(std::string_view text, Delimiters delimiters);
 

@@ -30,11 +30,11 @@ void Otsl::add_text(std::string_view text) {
   place.text += text;
 }
 
-std::vector<Cell> Otsl::take_cells() {
+std::vector<Cell> Otsl::take_cells(CellParser parse) {
   std::vector<Cell> cells;
   for (int row = 0; row < std::ssize(rows_); ++row) {
     for (int column = 0; column < std::ssize(rows_[row]); ++column) {
-      if (!rows_[row][column].is_covered) cells.push_back(take_cell(row, column));
+      if (!rows_[row][column].is_covered) cells.push_back(take_cell(row, column, parse));
     }
   }
   close_up_rows(cells);
@@ -42,9 +42,9 @@ std::vector<Cell> Otsl::take_cells() {
   return cells;
 }
 
-Cell Otsl::take_cell(int row, int column) {
+Cell Otsl::take_cell(int row, int column, CellParser parse) {
   const std::span<OtslCell> places = std::span(rows_[row]).subspan(column);
-  Cell cell = {.text = tidy_prose(without_leaders(places[0].text)),
+  Cell cell = {.text = parse != nullptr ? parse(places[0].text) : tidy_prose(without_leaders(places[0].text)),
                .row = row,
                .column = column,
                .is_header = places[0].slot == CellRole::header};

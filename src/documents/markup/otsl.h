@@ -23,8 +23,11 @@ class Otsl {
   bool is_in_row() const { return is_in_row_; }
   bool is_empty() const { return rows_.empty(); }
 
-  /// Cells never overlap: a slot that cannot join a rectangle is an empty cell.
-  std::vector<Cell> take_cells();
+  using CellParser = Text (*)(std::string_view);
+
+  /// Cells never overlap: a slot that cannot join a rectangle is an empty cell. Their text is that of DocTags,
+  /// unless `parse` is given.
+  std::vector<Cell> take_cells(CellParser parse = nullptr);
 
  private:
   struct OtslCell {
@@ -33,7 +36,7 @@ class Otsl {
     bool is_covered = false;
   };
 
-  Cell take_cell(int row, int column);
+  Cell take_cell(int row, int column, CellParser parse);
   bool cover_below(const Cell& cell);
 
   std::vector<std::vector<OtslCell>> rows_;

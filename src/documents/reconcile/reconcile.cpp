@@ -72,7 +72,7 @@ void move_boxes_to_words(const Alignment& a) {
     found[block].outside_lead += a.is_in_block(link.second.first, block) ? -1 : 1;
   }
   for (std::size_t block = 0; block < found.size(); ++block) {
-    if (found[block].outside_lead <= 0) continue;
+    if (found[block].outside_lead <= 0 || !a.blocks[block].more_boxes.empty()) continue;
     a.blocks[block].box = found[block].box;
     a.blocks[block].corners.reset();
   }
@@ -84,6 +84,7 @@ void note_unread_ink(std::span<const Block> blocks, const Evidence& evidence, Ou
   for (const Block& block : blocks) {
     if (!block.box) return;
     boxes.push_back(*block.box);
+    boxes.insert(boxes.end(), block.more_boxes.begin(), block.more_boxes.end());
   }
   for (std::size_t s = 0; s < evidence.words.size(); ++s) {
     if (outcome.block_of_second[s] != kUnlinked) boxes.push_back(evidence.words[s].box);

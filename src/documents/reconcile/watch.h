@@ -27,6 +27,7 @@ class AnswerWatch {
   float most_unconfirmed_ = 0;
   float most_letters_ = 0;
   std::string word_;
+  bool is_in_picture_ = false;  ///< by the last marker of a grounded answer
   float letters_ = 0;
   float unconfirmed_ = 0;
 };

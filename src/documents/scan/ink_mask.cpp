@@ -129,16 +129,17 @@ Bitmap ink_mask(const Bitmap& grey) {
   return darker_than_paper(smooth, noise_level(smooth));
 }
 
-Bitmap without_rules(const Bitmap& mask) {
+Bitmap rules_in(const Bitmap& mask, bool are_level) {
   constexpr int kShortestRule = 81;
+  // Thickened first, since a scanned or straightened line wavers.
+  const Bitmap thick(pixDilateBrick(nullptr, mask, are_level ? 1 : 2, are_level ? 2 : 1));
+  return Bitmap(pixOpenCompBrick(nullptr, thick, are_level ? kShortestRule : 1, are_level ? 1 : kShortestRule));
+}
+
+Bitmap without_rules(const Bitmap& mask) {
   Bitmap rest(pixCopy(nullptr, mask));
-  for (const bool is_level : {true, false}) {
-    // Thickened first, since a scanned or straightened line wavers.
-    const Bitmap thick(pixDilateBrick(nullptr, mask, is_level ? 1 : 2, is_level ? 2 : 1));
-    const Bitmap rules(
-        pixOpenCompBrick(nullptr, thick, is_level ? kShortestRule : 1, is_level ? 1 : kShortestRule));
-    pixSubtract(rest, rest, Bitmap(pixDilateBrick(nullptr, rules, 3, 3)));
-  }
+  for (const bool are_level : {true, false})
+    pixSubtract(rest, rest, Bitmap(pixDilateBrick(nullptr, rules_in(mask, are_level), 3, 3)));
   return rest;
 }
 

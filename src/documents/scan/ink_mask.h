@@ -14,7 +14,10 @@ bool has_light_ink(const Bitmap& grey);
 /// Set where the page is darker than the paper around it. Shade and wide dark areas count as paper.
 Bitmap ink_mask(const Bitmap& grey);
 
-/// The same without long upright and level lines.
+/// The long level lines of a mask, or its upright ones.
+Bitmap rules_in(const Bitmap& mask, bool are_level);
+
+/// The mask without long upright and level lines.
 Bitmap without_rules(const Bitmap& mask);
 
 }  // namespace fovea::documents

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "documents/scan/boxes.h"
 #include "documents/scan/ink_mask.h"
 #include "documents/scan/rows.h"
 #include "documents/scan/steps.h"
@@ -132,6 +133,19 @@ Scan turned(Scan scan, int turn) {
   scan.turn = (scan.turn + turn) % 360;
   for (; turn > 0; turn -= 90) scan.ink = std::exchange(scan.sideways_ink, upside_down(scan.ink));
   return scan;
+}
+
+std::vector<Box> rules_of(const RgbImage& page) {
+  constexpr int kThickestRule = 12;
+  if (is_too_small_to_study(page)) return {};
+  const Bitmap mask = mask_of_page(page);
+  std::vector<Box> rules;
+  for (const bool are_level : {true, false}) {
+    for (const Rect& rule : rules_in(mask, are_level).components()) {
+      if (shorter_side(rule) <= kThickestRule) rules.push_back(in_fractions(rule, mask.size()));
+    }
+  }
+  return rules;
 }
 
 RgbImage crop(const RgbImage& page, const Box& box) {

@@ -43,6 +43,9 @@ std::vector<Box> pieces_of(const Scan& scan);
 /// Runs of marks, at least a few words each, that lie in none of `boxes`. A lone page number does not count.
 std::vector<Box> uncovered_ink(const Ink& ink, std::span<const Box> boxes);
 
+/// The long, thin lines of a straight page, as of its tables.
+std::vector<Box> rules_of(const RgbImage& page);
+
 /// At least one pixel.
 RgbImage crop(const RgbImage& page, const Box& box);
 

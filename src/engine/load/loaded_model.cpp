@@ -11,6 +11,7 @@
 #include "engine/load/placement.h"
 #include "engine/sampling/sampler.h"
 #include "models/gguf/type_mix.h"
+#include "models/ocr_conventions.h"
 
 namespace fovea {
 namespace {
@@ -97,7 +98,7 @@ void LoadedModel::make_caches() {
     caches.push_back(cache.device->make_cache(cache.layers_per_block, cache.heads));
 }
 
-LoadedModel load_model(const std::string& name, const ModelOptions& options) {
+LoadedModel load_model(const std::string& name, ModelOptions options) {
   if (options.context < 0 || options.context > kLongestContext) {
     fail("the context must be from 0 to {}, not {}", kLongestContext, options.context);
   }
@@ -136,6 +137,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
     split_of(*weights_of(headers), headers, usable_memory());
   };
   Checkpoint checkpoint = Checkpoint::open(name, options, check);
+  options = with_ocr_defaults(options, checkpoint, name);
   const Family& family = *checkpoint.family;
   const ModelFolder& folder = checkpoint.folder;
   std::unique_ptr<Tiler> tiler = family.load_tiler != nullptr ? family.load_tiler(folder) : nullptr;
@@ -217,7 +219,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
       .precision = uses_cpu ? options.precision : Precision::exact,
       .cache_bits = has_cpu_layers ? options.cache_bits : CacheBits{},
       .recommends_sampling = recommends_sampling(generation),
-      .ocr = family.ocr_convention != nullptr ? family.ocr_convention(model.tokenizer) : std::nullopt,
+      .ocr = find_ocr_convention(options.ocr_convention, family, [&](std::string_view token) { return model.tokenizer.find(token).has_value(); }),
       .gpu_layers = split.gpu_layers,
       .cpu_moe_layers = split.cpu_moe_layers};
   std::map<std::string, std::string> special_tokens = folder.special_tokens();

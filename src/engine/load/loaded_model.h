@@ -48,6 +48,6 @@ struct LoadedModel {
   void make_caches();
 };
 
-LoadedModel load_model(const std::string& name, const ModelOptions& options);
+LoadedModel load_model(const std::string& name, ModelOptions options);
 
 }  // namespace fovea

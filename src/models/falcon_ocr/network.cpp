@@ -138,8 +138,12 @@ Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
 
 constexpr std::string_view kModelTypes[] = {"falcon_ocr"};
 
-std::optional<OcrConvention> ocr_convention(const Tokenizer& /*tokenizer*/) {
-  return OcrConvention{"Extract the text content from this image."};
+std::vector<KnownConvention> ocr_conventions() {
+  const auto prompt = [](const std::string& category) { return "Extract the " + category + " content from this image."; };
+  const OcrConvention::RegionPrompts regions{.table = prompt("table"), .formula = prompt("formula"), .title = prompt("title"),
+    .heading = prompt("section-header"), .caption = prompt("caption"), .footnote = prompt("footnote"), .footer = prompt("page-footer")};
+  return {{.convention = {.prompt = prompt("text"), .name = "falcon-ocr", .regions = regions, .reads_regions = true, .page_side = kSideForRegions}},
+    {.convention = {.prompt = prompt("text"), .name = "falcon-ocr-page", .regions = regions}}};
 }
 
 }  // namespace
@@ -150,7 +154,7 @@ const Family kFamily{.name = "Falcon-OCR",
                      .load_format = load_format,
                      .load_network = load_network,
                      .gguf_layouts = gguf_layouts,
-                     .ocr_convention = ocr_convention};
+                     .ocr_conventions = ocr_conventions};
 
 const Family kDecoderFamily{.name = kFamily.name,
                             .model_types = kModelTypes,

@@ -217,7 +217,8 @@ Checkpoint read_pair(const GgufPaths& paths, const Pair& pair) {
           .weights = with_stacked_experts(pair_weights(pair, layout, config)),
           .vocabulary = std::move(vocabulary),
           .may_take_projector = !pair.projector && may_take_projector(candidates, pair),
-          .warnings = compare_names(paths, pair)};
+          .warnings = compare_names(paths, pair),
+ .stored_name = pair.text.metadata.get<std::string>("general.name", "")};
 }
 
 }  // namespace fovea::gguf

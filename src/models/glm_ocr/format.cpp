@@ -43,8 +43,10 @@ std::vector<BuiltinTemplate> builtin_templates() {
   return {{"glm-ocr", joined({kShowMacro, kTurns})}};
 }
 
-std::optional<OcrConvention> ocr_convention(const Tokenizer& /*tokenizer*/) {
-  return OcrConvention{"Text Recognition:"};
+std::vector<KnownConvention> ocr_conventions() {
+  return {{.convention = {.prompt = "Text Recognition:", .name = "glm-ocr",
+    .regions = {.table = "Table Recognition:", .formula = "Formula Recognition:"},
+    .reads_regions = true, .sampling = {.repeat_penalty = 1.1F, .repeat_last_n = -1}, .page_side = kSideForRegions}}};
 }
 
 }  // namespace fovea::glm_ocr

@@ -41,7 +41,7 @@ std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Token
 std::unique_ptr<PromptFormat> load_text_format(const ModelFolder& folder, const Tokenizer& tokenizer,
                                                std::string_view chat_template);
 std::vector<BuiltinTemplate> builtin_templates();
-std::optional<OcrConvention> ocr_convention(const Tokenizer& tokenizer);
+std::vector<KnownConvention> ocr_conventions();
 std::vector<gguf::ModelLayout> gguf_layouts();
 
 }  // namespace fovea::glm_ocr

@@ -27,7 +27,7 @@ const Family kFamily{.name = "GLM-OCR",
                      .gguf_layouts = gguf_layouts,
                      .builtin_templates = builtin_templates,
                      .unused_tensors = kUnusedTensors,
-                     .ocr_convention = ocr_convention,
+                     .ocr_conventions = ocr_conventions,
                      .tensor_rewrites = rope_rewrites};
 
 const Family kDecoderFamily{.name = "GLM-OCR without its projector",

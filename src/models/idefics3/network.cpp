@@ -50,10 +50,9 @@ Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
   return network;
 }
 
-/// Only their vocabularies tell the docling models from SmolVLM.
-std::optional<OcrConvention> ocr_convention(const Tokenizer& tokenizer) {
-  if (!tokenizer.find("<doctag>")) return std::nullopt;
-  return OcrConvention{"Convert this page to docling.", OcrConvention::Markup::doctags};
+std::vector<KnownConvention> ocr_conventions() {
+  return {{.convention = {.prompt = "Convert this page to docling.", .markup = OcrConvention::Markup::doctags, .name = "docling",
+    .regions = {.table = "Convert table to OTSL.", .formula = "Convert formula to LaTeX."}}, .token = "<doctag>"}};
 }
 
 constexpr std::string_view kModelTypes[] = {"idefics3", "smolvlm"};
@@ -81,6 +80,6 @@ const Family kFamily{.name = "SmolVLM, SmolVLM2, SmolDocling, granite-docling",
                      .load_network = load_network,
                      .gguf_layouts = gguf_layouts,
                      .builtin_templates = builtin_templates,
-                     .ocr_convention = ocr_convention};
+                     .ocr_conventions = ocr_conventions};
 
 }  // namespace fovea::idefics3

@@ -18,7 +18,7 @@ PixtralTower read_model(const Config& config);
 std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Tokenizer& tokenizer,
                                           std::string_view chat_template);
 std::vector<BuiltinTemplate> builtin_templates();
-std::optional<OcrConvention> ocr_convention(const Tokenizer& tokenizer);
+std::vector<KnownConvention> ocr_conventions();
 std::vector<gguf::ModelLayout> gguf_layouts();
 
 }  // namespace fovea::lighton_ocr

@@ -53,6 +53,6 @@ const Family kFamily{.name = "LightOnOCR",
                      .load_network = load_network,
                      .gguf_layouts = gguf_layouts,
                      .builtin_templates = builtin_templates,
-                     .ocr_convention = ocr_convention};
+                     .ocr_conventions = ocr_conventions};
 
 }  // namespace fovea::lighton_ocr

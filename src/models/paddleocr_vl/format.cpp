@@ -42,8 +42,10 @@ std::vector<BuiltinTemplate> builtin_templates() {
           {"paddleocr-vl-v1", joined({kShowMacro, "{% set answer = 'Assistant: ' %}", kTurns})}};
 }
 
-std::optional<OcrConvention> ocr_convention(const Tokenizer& /*tokenizer*/) {
-  return OcrConvention{"OCR:"};
+std::vector<KnownConvention> ocr_conventions() {
+  return {{.convention = {.prompt = "OCR:", .name = "paddleocr-vl",
+    .regions = {.table = "Table Recognition:", .formula = "Formula Recognition:"},
+    .reads_regions = true, .page_side = kSideForRegions}}};
 }
 
 }  // namespace fovea::paddleocr_vl

@@ -108,7 +108,7 @@ const Family kFamily{.name = "PaddleOCR-VL",
                      .gguf_layouts = gguf_layouts,
                      .builtin_templates = builtin_templates,
                      .unused_tensors = kUnusedTensors,
-                     .ocr_convention = ocr_convention};
+                     .ocr_conventions = ocr_conventions};
 
 const Family kDecoderFamily{.name = "PaddleOCR-VL without its projector",
                             .load_format = load_text_format,

@@ -140,6 +140,7 @@ const Family kHybridFamily{.name = "Qwen3.5, Qwen3.6, Qwen3.8",
                            .load_network = load_network,
                            .gguf_layouts = hybrid_gguf_layouts,
                            .split_pattern = kQwen35Pattern,
+                           .ocr_conventions = ocr_conventions,
                            .tensor_rewrites = hybrid_rewrites};
 
 const Family kDecoderFamily{.name = "Qwen3-VL without its projector",

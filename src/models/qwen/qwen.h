@@ -18,6 +18,8 @@ extern const Family kTextFamily;
 extern const Family kDecoderFamily;
 extern const Family kHybridDecoderFamily;
 
+std::vector<KnownConvention> ocr_conventions();
+
 /// What the tiler, the format and the network must agree on.
 struct QwenConfig {
   explicit QwenConfig(const Config& config);

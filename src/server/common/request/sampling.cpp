@@ -89,7 +89,9 @@ void add_biases(const Field& biases, const Model& model, std::vector<LogitBias>&
 
 Sampling default_sampling(const Model& model) {
   Sampling sampling = model.info().sampling;
-  if (model.info().ocr) {
+  const std::optional<OcrConvention>& ocr = model.info().ocr;
+  if (ocr && ocr->sampling.temperature > 0) return ocr->sampling;
+  if (ocr) {
     sampling.temperature = 0;
   } else if (!model.info().recommends_sampling) {
     sampling.temperature = kChatTemperature;
