@@ -32,7 +32,9 @@ ModelEstimate estimate_model(const std::string& name, const ModelOptions& given)
   estimate.chat_template = files.folder.chat_template().value_or("");
   for (const std::string& tensor : weights->names())
     estimate.parameters += static_cast<std::int64_t>(values_of(weights->shape(tensor)));
-  estimate.ocr = find_ocr_convention(options.ocr_convention, family, [&](std::string_view token) { return files.take_tokenizer().find(token).has_value(); });
+  estimate.ocr = find_ocr_convention(options.ocr_convention, family, [&](std::string_view token) {
+    return files.take_tokenizer().find(token).has_value();
+  });
   return estimate;
 }
 

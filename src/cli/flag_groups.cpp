@@ -211,7 +211,10 @@ void add_chat_template(CLI::App& app, ModelFlags& model) {
 }
 
 CLI::Option* add_ocr_convention(CLI::App& app, ModelFlags& model) {
-  return app.add_option("--ocr-convention", model.options.ocr_convention, "Read pages with this OCR model's prompts, such as ovisocr2")->type_name("NAME");
+  return app
+      .add_option("--ocr-convention", model.options.ocr_convention,
+                  "Read pages with this OCR model's prompts, such as ovisocr2")
+      ->type_name("NAME");
 }
 
 void add_answer_flags(CLI::App& app, AnswerFlags& answer) {

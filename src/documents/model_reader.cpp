@@ -50,7 +50,9 @@ ReadingConvention convention_of(const Model& model) {
   if (!ocr) return {"", parse_markdown, kDoubtfulAnswer};
   using enum OcrConvention::Markup;
   ReadingConvention convention{.prompt = ocr->prompt,
-                               .parse = ocr->markup == plain ? parse_plain : ocr->markup == markdown ? parse_markdown : parse_grounded,
+                               .parse = ocr->markup == plain      ? parse_plain
+                                        : ocr->markup == markdown ? parse_markdown
+                                                                  : parse_grounded,
                                .doubtful_below = kDoubtfulTranscript,
                                .ocr = *ocr};
   if (ocr->markup != doctags) return convention;
@@ -75,7 +77,8 @@ ImageBudget ModelReader::budget_for(Size size, float scale) const {
   return options_.image_budget;
 }
 
-std::pair<Attempt, Completion> ModelReader::answer(const RgbImage& page, const ModelTask& task, const PageEvents& events, const std::stop_token& stop) {
+std::pair<Attempt, Completion> ModelReader::answer(const RgbImage& page, const ModelTask& task,
+                                                   const PageEvents& events, const std::stop_token& stop) {
   constexpr int kSpareLines = 4;
   Attempt result;
   std::vector<AnswerToken>& pieces = result.answer;
@@ -106,12 +109,14 @@ std::pair<Attempt, Completion> ModelReader::answer(const RgbImage& page, const M
                 .image_budget = task.image_budget,
                 .template_variables = convention_.ocr.template_variables};
   std::vector<Part>& parts = prompt.messages[0].parts;
-  if (!task.prompt.empty()) parts.emplace(convention_.ocr.puts_prompt_first ? parts.begin() : parts.end(), task.prompt);
+  if (!task.prompt.empty())
+    parts.emplace(convention_.ocr.puts_prompt_first ? parts.begin() : parts.end(), task.prompt);
   Completion completion = model_.generate(prompt, generation);
 
   if (result.loop) pieces.resize(result.loop->keep);
   result.finish = completion.finish_reason;
-  result.blocks = is_region && task.region == BlockKind::formula ? parse_formula(pieces) : convention_.parse(pieces);
+  result.blocks =
+      is_region && task.region == BlockKind::formula ? parse_formula(pieces) : convention_.parse(pieces);
   for (Block& block : result.blocks) place_on_page(block, task.frame);
   return {std::move(result), std::move(completion)};
 }

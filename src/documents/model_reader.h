@@ -54,8 +54,8 @@ class ModelReader {
   /// The attempt's boxes are on the whole page.
   Attempt read(const RgbImage& page, const ModelTask& task);
 
-  /// Reads all the frames at once, so that they share their forward passes. The events of each come once it is
-  /// read, in order. Each task's `gives_up` runs on a thread of its own.
+  /// Reads all the frames at once, so that they share their forward passes. The events of each come once it
+  /// is read, in order. Each task's `gives_up` runs on a thread of its own.
   std::vector<Attempt> read_all(const RgbImage& page, std::span<const ModelTask> tasks);
 
   /// The smallest budget at which the model sees a picture of this size at `scale`, or as large as it can.

@@ -83,7 +83,9 @@ class Transcription {
                   [&tesseract](const std::string& word) { return tesseract.knows(word); }) {}
 
   PieceText run(const std::string& prediction) {
-    const std::vector<Block> regions = model_.convention().ocr.reads_regions ? regions_of_scan(evidence_, rules_of(piece_.pixels)) : std::vector<Block>();
+    const std::vector<Block> regions = model_.convention().ocr.reads_regions
+                                           ? regions_of_scan(evidence_, rules_of(piece_.pixels))
+                                           : std::vector<Block>();
     Attempt first = regions.empty() ? read_whole(prediction) : read_regions(regions);
     PieceText text{std::move(first.blocks)};
     if (model_.convention().prefers_cleaned_page && !limit_reached(first, options_))
@@ -156,9 +158,8 @@ class Transcription {
   /// With a watch that stops an answer which strays from the frame.
   ModelTask watched(ModelTask task) const {
     if (options_.guards_loops) {
-      task.gives_up = [watch = reconcile::AnswerWatch(evidence_, task.frame)](std::string_view token) mutable {
-        return watch.has_strayed(token);
-      };
+      task.gives_up = [watch = reconcile::AnswerWatch(evidence_, task.frame)](
+                          std::string_view token) mutable { return watch.has_strayed(token); };
     }
     return task;
   }
@@ -238,9 +239,10 @@ PieceText transcribe(const Scan& piece, const std::string& prediction, ModelRead
 PieceText answer_about(const Scan& piece, const std::string& prediction, ModelReader& model,
                        const ReadOptions& options) {
   constexpr int kMostRetries = 2;
-  Attempt best = read_past_loops(
-      model, piece.pixels,
-      {kWholePage, options.prompt, options.image_budget, model.convention().ocr.sampling, prediction, piece.ink.lines}, kMostRetries);
+  Attempt best = read_past_loops(model, piece.pixels,
+                                 {kWholePage, options.prompt, options.image_budget,
+                                  model.convention().ocr.sampling, prediction, piece.ink.lines},
+                                 kMostRetries);
   PieceText text{std::move(best.blocks)};
   std::erase_if(text.blocks, is_empty_table);
   if (best.loop) {

@@ -48,8 +48,8 @@ PageLayer layer_of_scan(const reconcile::Evidence& evidence, const std::vector<B
   const float usual = std::max(type_of_words(evidence.seen).em, 0.002F);
   PageLayer layer{.width = ink.aspect * kUsualPoints / usual, .height = kUsualPoints / usual};
   for (auto first = evidence.seen.begin(); first != evidence.seen.end();) {
-    const auto end =
-        std::find_if(first, evidence.seen.end(), [&](const SeenWord& word) { return word.line != first->line; });
+    const auto end = std::find_if(first, evidence.seen.end(),
+                                  [&](const SeenWord& word) { return word.line != first->line; });
     auto [em, baseline] = type_of_words({first, end});
     if (em < usual / 2 || std::abs(em / usual - 1) < kSameSize) em = usual;
     for (; first != end; ++first) {
@@ -94,8 +94,10 @@ void add_unread_ink(std::vector<Block>& regions, const Ink& ink) {
     if (height_of(run) < ink.letter_height) continue;  // a dashed line
     const Box box = grown(run, ink.letter_height / ink.aspect, ink.letter_height / 2);
     const auto before = std::find_if(regions.rbegin(), regions.rend(), [&](const Block& region) {
-      const bool is_to_the_left = shared_height(*region.box, run) > 0 && region.box->top_left.x < run.top_left.x;
-      return is_to_the_left || (shared_width(*region.box, run) > 0 && region.box->top_left.y < run.top_left.y);
+      const bool is_to_the_left =
+          shared_height(*region.box, run) > 0 && region.box->top_left.x < run.top_left.x;
+      return is_to_the_left ||
+             (shared_width(*region.box, run) > 0 && region.box->top_left.y < run.top_left.y);
     });
     regions.insert(before.base(), {.box = box});
   }

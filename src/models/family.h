@@ -45,8 +45,9 @@ struct Network {
 /// A way to read documents, and how to tell the models that were trained for it.
 struct KnownConvention {
   OcrConvention convention;
-  /// It is that of the models of `model_types`, in any family, whose names hold this in lower case and without
-  /// spaces, hyphens or underscores. Without a name, the first in a family's list is that of all its models.
+  /// It is that of the models of `model_types`, in any family, whose names hold this in lower case and
+  /// without spaces, hyphens or underscores. Without a name, the first in a family's list is that of all its
+  /// models.
   std::string_view name_part;
   std::span<const std::string_view> model_types;
   std::string_view token;  ///< optional, for one without a name: the vocabulary must have it

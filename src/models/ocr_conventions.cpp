@@ -34,7 +34,8 @@ KnownConvention convention_named(std::string_view name) {
        fmt::join(names, ", "));
 }
 
-/// What the user, the folder and the files call the model, a line each. Copies differ in case and punctuation.
+/// What the user, the folder and the files call the model, a line each. Copies differ in case and
+/// punctuation.
 std::string names_of_model(const Checkpoint& files, const std::string& name) {
   std::error_code absent;
   const std::filesystem::path path = std::filesystem::weakly_canonical(files.folder.path(), absent);
@@ -64,7 +65,8 @@ ModelOptions with_ocr_defaults(ModelOptions options, const Checkpoint& files, co
     options.ocr_convention = convention_by_name(files, name);
   if (options.ocr_convention.empty() || options.ocr_convention == kNoConvention) return options;
   ImageBudget& limits = options.image_limits;
-  if (const int tokens = convention_named(options.ocr_convention).image_tokens; tokens > 0 && !limits.max_tokens)
+  if (const int tokens = convention_named(options.ocr_convention).image_tokens;
+      tokens > 0 && !limits.max_tokens)
     limits.max_tokens = std::max(tokens, limits.min_tokens.value_or(0));
   return options;
 }

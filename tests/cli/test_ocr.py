@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 from html import escape
 from pathlib import Path
 from urllib.parse import unquote
@@ -216,6 +217,25 @@ def test_a_general_model_needs_a_prompt(ocr, scripted_model):
     assert_refused(ocr("a.pdf", "-m", general, *TRANSCRIBE, check=False), "prompt")
     markdown = ocr("a.pdf", "-m", general, "-p", "Transcribe this.").stdout
     assert "<h1>Title</h1>\n<p>Some words</p>" in MarkdownIt().render(markdown)
+
+
+def test_a_named_convention_reads_and_is_part_of_the_journal(ocr, scripted_model):
+    make_pdf("a.pdf", prose(1))
+    model = scripted_model(["![caption](0,0,1000,", "1000) ", "1 hello world"], kind="smolvlm")
+    flags = ["a.pdf", "-o", "out", "--format", "json", "-m", model, *TRANSCRIBE, "--ocr-convention"]
+    assert counts(ocr(*flags, "lightonocr-3")) == (1, 0, 0)
+    assert json.loads(Path("out/a.json").read_text())["pages"][0]["blocks"][0]["kind"] == "caption"
+    assert counts(ocr(*flags, "lightonocr-3")) == (0, 1, 0)
+    assert counts(ocr(*flags, "ovisocr2")) == (1, 0, 0)
+    assert_refused(ocr(*flags, "ovis", check=False), "ovisocr2")
+
+
+def test_a_gguf_file_is_known_by_its_stored_name(fovea, ocr, tiny_model):
+    make_pdf("a.pdf", prose(1))
+    shutil.copytree(tiny_model.parent / "qwen35", "OvisOCR2")
+    fovea("convert", "OvisOCR2", "-o", "a.gguf")
+    flags = ["-m", "a.gguf", "--mmproj", next(Path().glob("*mmproj*")), *TRANSCRIBE, "-n", 2]
+    assert counts(ocr("a.pdf", *flags)) == (1, 0, 0)
 
 
 def test_falcon_ocr_has_a_prompt_of_its_own(fovea, tiny_model, tmp_path):

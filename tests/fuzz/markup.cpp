@@ -51,7 +51,8 @@ void read_answer(std::string_view answer) {
     require(++count >= (loop ? loop->keep : 0), "a loop lies within the answer");
   }
   for (const auto& blocks : {documents::parse_doctags(pieces, is_one_token), documents::parse_plain(pieces),
-                             documents::parse_markdown(pieces), documents::parse_grounded(pieces), documents::parse_formula(pieces)}) {
+                             documents::parse_markdown(pieces), documents::parse_grounded(pieces),
+                             documents::parse_formula(pieces)}) {
     const Page page = {.blocks = blocks};
     write_all_formats(page);
     require(documents::page_from_json(documents::page_to_json(page, {})) == page,
@@ -81,9 +82,11 @@ Strings markup_seeds() {
       "# a\n\n1. *b* **c** `d`\n   - [x] e\n\n> f\n\n| g | h |\n|---|:-:|\n| i | j \\| | k "
       "|\n\n```c\nl\n```\n",
       "```markdown\n## é [a](b) <c> www.d_e_\n---\n$$\nf\n$$\n```",
-      "![title](1,2,30,40) ## a\n![text](5,6,7,8) \\$b^{2}\\$\n![text+](9,8,7,6000) c\n![list](0,0,9,9)\n- d\n- e\n"
+      "![title](1,2,30,40) ## a\n![text](5,6,7,8) \\$b^{2}\\$\n![text+](9,8,7,6000) c\n![list](0,0,9,9)\n- "
+      "d\n- e\n"
       "![image](1,1,2,2) f\n![formula](1,1,2,2) $$g$$\n![code](1,1,2,2)\n h\n![page_number](1,1,2,2) 3",
-      "a\n\n<fcel>b \\(c\\)<lcel><nl>\n<ucel><xcel><nl><ecel><fcel>d\n\n<img src=\"images/bbox_1_2_30_40.jpg\" />"};
+      "a\n\n<fcel>b \\(c\\)<lcel><nl>\n<ucel><xcel><nl><ecel><fcel>d\n\n<img "
+      "src=\"images/bbox_1_2_30_40.jpg\" />"};
   for (const std::size_t index : {1, 2}) {
     const Page page = {.blocks = parse_doctags(pieces_of(seeds[index]), is_one_token)};
     seeds.push_back(page_to_json(page, {}));

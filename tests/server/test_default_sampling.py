@@ -45,6 +45,11 @@ def test_an_ocr_model_is_greedy(family_api):
     assert used(family_api("falcon"))["temperature"] == 0
 
 
+def test_an_ocr_model_samples_if_its_makers_advise_it(family_api):
+    settings = used(family_api("smolvlm", "--ocr-convention", "lightonocr-3"))
+    assert settings["temperature"] == 0.1
+
+
 def test_a_schema_is_greedy_unless_a_temperature_is_chosen(api, family_api):
     assert used(api)["temperature"] == 0.8
     assert used(api, response_format={"type": "json_object"})["temperature"] == 0

@@ -61,14 +61,15 @@ struct ModelOptions {
   std::vector<float> tensor_split;  ///< each GPU's proportion of the layers; empty goes by their free memory
   bool warms_up = true;  ///< a GPU answers two short prompts at load, so that the first request is not slower
 
-  /// The name of an OcrConvention, in place of the one that the model is recognised by; `none` is a chat model.
+  /// The name of an OcrConvention, in place of the one that the model is recognised by; `none` is a chat
+  /// model.
   std::string ocr_convention;
 };
 
 /// The prompt and the output markup of a model that was trained for OCR, not for chat.
 struct OcrConvention {
-  /// All but DocTags may hold LaTeX, and tables in HTML or OTSL. `grounded` is Markdown with a label and a box
-  /// before each block.
+  /// All but DocTags may hold LaTeX, and tables in HTML or OTSL. `grounded` is Markdown with a label and a
+  /// box before each block.
   enum class Markup { plain, doctags, markdown, grounded };
 
   /// For the crop of one block. An empty one means that the model has no prompt for that kind.

@@ -188,16 +188,16 @@ bool ask_model_about(LayerBlock& made, const LayerPage& page) {
   const bool has_tiles = convention.ocr.markup == OcrConvention::Markup::doctags;
   // An answer that is far longer than the text can only fail the check.
   std::size_t bytes_left = 400 + (is_table ? 8 : 40) * plain_text(made.block).size();
-  const Attempt attempt =
-      model.read(picture, {.prompt = prompt,
-                           .image_budget = has_tiles ? model.budget_for(picture.size, scale) : page.options.image_budget,
- .sampling = convention.ocr.sampling,
-                           .prediction = prediction_from(plain_text(made.block)),
-                           .lines = static_cast<int>(lines_of(made.words).size()),
-                           .gives_up = [&](std::string_view token) {
-                             return (bytes_left -= std::min(bytes_left, token.size())) == 0;
-                           },
- .region = kind});
+  const Attempt attempt = model.read(
+      picture,
+      {.prompt = prompt,
+       .image_budget = has_tiles ? model.budget_for(picture.size, scale) : page.options.image_budget,
+       .sampling = convention.ocr.sampling,
+       .prediction = prediction_from(plain_text(made.block)),
+       .lines = static_cast<int>(lines_of(made.words).size()),
+       .gives_up =
+           [&](std::string_view token) { return (bytes_left -= std::min(bytes_left, token.size())) == 0; },
+       .region = kind});
   if (!attempt.is_complete() || attempt.blocks.size() != 1) return false;
   const Block& answer = attempt.blocks.front();
   if (is_table) {

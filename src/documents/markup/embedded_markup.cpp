@@ -60,7 +60,8 @@ std::optional<EmbeddedMarkup> embedded_otsl(const AnswerText& answer, std::strin
   const auto parse = [](std::string_view cell) { return with_maths(cell, Delimiters::dollars_and_brackets); };
   return EmbeddedMarkup{
       .source = text.substr(0, end),
-      .blocks = {{.kind = BlockKind::table, .cells = table.take_cells(parse), .confidence = confidence.value()}}};
+      .blocks = {
+          {.kind = BlockKind::table, .cells = table.take_cells(parse), .confidence = confidence.value()}}};
 }
 
 /// OvisOCR2 gives a picture's box as the name of its file.
@@ -89,7 +90,9 @@ std::vector<EmbeddedMarkup> find_embedded_markup(const AnswerText& answer, std::
       at += table->source.size();
       if (!table->blocks.empty())
         all_embedded.push_back({.source = table->source, .blocks = std::move(table->blocks)});
-    } else if (std::optional<EmbeddedMarkup> found = text.substr(at, 2) == "<i" ? embedded_picture(text.substr(at)) : embedded_otsl(answer, text.substr(at))) {
+    } else if (std::optional<EmbeddedMarkup> found = text.substr(at, 2) == "<i"
+                                                         ? embedded_picture(text.substr(at))
+                                                         : embedded_otsl(answer, text.substr(at))) {
       at += found->source.size();
       all_embedded.push_back(std::move(*found));
     } else {

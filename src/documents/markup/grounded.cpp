@@ -37,7 +37,8 @@ std::vector<bool> needless_escapes(std::string_view text) {
   std::vector<bool> is_needless(text.size());
   for (std::size_t open = text.find("\\$"); open != kNowhere; open = text.find("\\$", open + 2)) {
     const std::size_t close = text.find_first_of("$\n", open + 2);
-    if (char_at(text, close) != '$' || text[close - 1] != '\\' || is_digit(char_at(text, close + 1))) continue;
+    if (char_at(text, close) != '$' || text[close - 1] != '\\' || is_digit(char_at(text, close + 1)))
+      continue;
     const std::string_view inside = text.substr(open + 2, close - open - 3);
     const bool is_variable = inside.size() == 1 && is_letter(inside.front());
     if (contains(inside, "</") || !(is_variable || is_surely_latex(inside))) continue;

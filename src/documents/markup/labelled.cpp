@@ -77,7 +77,8 @@ std::vector<Block> parse_formula(std::span<const AnswerToken> pieces) {
   const std::string_view latex = markup::bare_latex(answer.text());
   if (latex.empty()) return {};
   // Several formulas, or one beside its number, have delimiters of their own.
-  if (latex.starts_with('$') || latex.starts_with("\\[") || latex.starts_with("\\(")) return parse_plain(pieces);
+  if (latex.starts_with('$') || latex.starts_with("\\[") || latex.starts_with("\\("))
+    return parse_plain(pieces);
   markup::Confidence confidence(answer);
   confidence.add(latex);
   return {{.kind = BlockKind::formula,

@@ -25,8 +25,8 @@ class Otsl {
 
   using CellParser = Text (*)(std::string_view);
 
-  /// Cells never overlap: a slot that cannot join a rectangle is an empty cell. Their text is that of DocTags,
-  /// unless `parse` is given.
+  /// Cells never overlap: a slot that cannot join a rectangle is an empty cell. Their text is that of
+  /// DocTags, unless `parse` is given.
   std::vector<Cell> take_cells(CellParser parse = nullptr);
 
  private:

@@ -55,7 +55,7 @@ bool AnswerWatch::has_strayed(std::string_view token) {
       if (word_.starts_with("![")) {
         // A picture's description and a chart's values are not printed on the page.
         is_in_picture_ = (word_.starts_with("![image](") || word_.starts_with("![chart](")) &&
- markup::is_digit(markup::char_at(word_, word_.find('(') + 1));
+                         markup::is_digit(markup::char_at(word_, word_.find('(') + 1));
         unconfirmed_ += 4 * kLettersPerTag;
       } else if (!word_.starts_with('<') && !is_in_picture_) {
         for (const std::string_view word : split_words(word_)) add_word(key_of(word));

@@ -133,7 +133,8 @@ Bitmap rules_in(const Bitmap& mask, bool are_level) {
   constexpr int kShortestRule = 81;
   // Thickened first, since a scanned or straightened line wavers.
   const Bitmap thick(pixDilateBrick(nullptr, mask, are_level ? 1 : 2, are_level ? 2 : 1));
-  return Bitmap(pixOpenCompBrick(nullptr, thick, are_level ? kShortestRule : 1, are_level ? 1 : kShortestRule));
+  return Bitmap(
+      pixOpenCompBrick(nullptr, thick, are_level ? kShortestRule : 1, are_level ? 1 : kShortestRule));
 }
 
 Bitmap without_rules(const Bitmap& mask) {

@@ -201,27 +201,28 @@ LoadedModel load_model(const std::string& name, ModelOptions options) {
   const auto parameters = static_cast<std::int64_t>(decoder.all_weights().elements);
   const bool has_cpu_layers = &decoder.input_device() == cpu.get();
   const bool uses_cpu = split.cpu_share > 0 || (model.tiler && model.image_device == cpu);
-  model.info = {
-      .family = folder.config("config.json").get<std::string>("model_type"),
-      .device = describe_devices(model, split),
-      .threads = model.pool->threads(),
-      .context = cache.context,
-      .trained_context = decoder.trained_context,
-      .vocabulary_size = decoder.vocabulary_size(),
-      .embedding_width = decoder.width(),
-      .sampling = read_sampling(generation),
-      .parameters = parameters,
-      .weight_bytes = static_cast<std::int64_t>(decoder.all_weights().bytes),
-      .reads_images = model.tiler != nullptr,
-      .image_row_width = decoder.image_row_width(),
-      .layers = static_cast<int>(decoder.layers.size()),
-      .uses_gpu = uses_gpu,
-      .precision = uses_cpu ? options.precision : Precision::exact,
-      .cache_bits = has_cpu_layers ? options.cache_bits : CacheBits{},
-      .recommends_sampling = recommends_sampling(generation),
-      .ocr = find_ocr_convention(options.ocr_convention, family, [&](std::string_view token) { return model.tokenizer.find(token).has_value(); }),
-      .gpu_layers = split.gpu_layers,
-      .cpu_moe_layers = split.cpu_moe_layers};
+  model.info = {.family = folder.config("config.json").get<std::string>("model_type"),
+                .device = describe_devices(model, split),
+                .threads = model.pool->threads(),
+                .context = cache.context,
+                .trained_context = decoder.trained_context,
+                .vocabulary_size = decoder.vocabulary_size(),
+                .embedding_width = decoder.width(),
+                .sampling = read_sampling(generation),
+                .parameters = parameters,
+                .weight_bytes = static_cast<std::int64_t>(decoder.all_weights().bytes),
+                .reads_images = model.tiler != nullptr,
+                .image_row_width = decoder.image_row_width(),
+                .layers = static_cast<int>(decoder.layers.size()),
+                .uses_gpu = uses_gpu,
+                .precision = uses_cpu ? options.precision : Precision::exact,
+                .cache_bits = has_cpu_layers ? options.cache_bits : CacheBits{},
+                .recommends_sampling = recommends_sampling(generation),
+                .ocr = find_ocr_convention(
+                    options.ocr_convention, family,
+                    [&](std::string_view token) { return model.tokenizer.find(token).has_value(); }),
+                .gpu_layers = split.gpu_layers,
+                .cpu_moe_layers = split.cpu_moe_layers};
   std::map<std::string, std::string> special_tokens = folder.special_tokens();
   model.info.chat_template = model.format->chat_template();
   model.info.start_token = special_tokens["bos_token"];

@@ -139,11 +139,22 @@ Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
 constexpr std::string_view kModelTypes[] = {"falcon_ocr"};
 
 std::vector<KnownConvention> ocr_conventions() {
-  const auto prompt = [](const std::string& category) { return "Extract the " + category + " content from this image."; };
-  const OcrConvention::RegionPrompts regions{.table = prompt("table"), .formula = prompt("formula"), .title = prompt("title"),
-    .heading = prompt("section-header"), .caption = prompt("caption"), .footnote = prompt("footnote"), .footer = prompt("page-footer")};
-  return {{.convention = {.prompt = prompt("text"), .name = "falcon-ocr", .regions = regions, .reads_regions = true, .page_side = kSideForRegions}},
-    {.convention = {.prompt = prompt("text"), .name = "falcon-ocr-page", .regions = regions}}};
+  const auto prompt = [](const std::string& category) {
+    return "Extract the " + category + " content from this image.";
+  };
+  const OcrConvention::RegionPrompts regions{.table = prompt("table"),
+                                             .formula = prompt("formula"),
+                                             .title = prompt("title"),
+                                             .heading = prompt("section-header"),
+                                             .caption = prompt("caption"),
+                                             .footnote = prompt("footnote"),
+                                             .footer = prompt("page-footer")};
+  return {{.convention = {.prompt = prompt("text"),
+                          .name = "falcon-ocr",
+                          .regions = regions,
+                          .reads_regions = true,
+                          .page_side = kSideForRegions}},
+          {.convention = {.prompt = prompt("text"), .name = "falcon-ocr-page", .regions = regions}}};
 }
 
 }  // namespace

@@ -218,7 +218,7 @@ Checkpoint read_pair(const GgufPaths& paths, const Pair& pair) {
           .vocabulary = std::move(vocabulary),
           .may_take_projector = !pair.projector && may_take_projector(candidates, pair),
           .warnings = compare_names(paths, pair),
- .stored_name = pair.text.metadata.get<std::string>("general.name", "")};
+          .stored_name = pair.text.metadata.get<std::string>("general.name", "")};
 }
 
 }  // namespace fovea::gguf

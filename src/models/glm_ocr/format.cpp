@@ -44,9 +44,12 @@ std::vector<BuiltinTemplate> builtin_templates() {
 }
 
 std::vector<KnownConvention> ocr_conventions() {
-  return {{.convention = {.prompt = "Text Recognition:", .name = "glm-ocr",
-    .regions = {.table = "Table Recognition:", .formula = "Formula Recognition:"},
-    .reads_regions = true, .sampling = {.repeat_penalty = 1.1F, .repeat_last_n = -1}, .page_side = kSideForRegions}}};
+  return {{.convention = {.prompt = "Text Recognition:",
+                          .name = "glm-ocr",
+                          .regions = {.table = "Table Recognition:", .formula = "Formula Recognition:"},
+                          .reads_regions = true,
+                          .sampling = {.repeat_penalty = 1.1F, .repeat_last_n = -1},
+                          .page_side = kSideForRegions}}};
 }
 
 }  // namespace fovea::glm_ocr

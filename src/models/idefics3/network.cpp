@@ -51,8 +51,12 @@ Network load_network(const ModelFolder& folder, const WeightLoader& weights) {
 }
 
 std::vector<KnownConvention> ocr_conventions() {
-  return {{.convention = {.prompt = "Convert this page to docling.", .markup = OcrConvention::Markup::doctags, .name = "docling",
-    .regions = {.table = "Convert table to OTSL.", .formula = "Convert formula to LaTeX."}}, .token = "<doctag>"}};
+  return {
+      {.convention = {.prompt = "Convert this page to docling.",
+                      .markup = OcrConvention::Markup::doctags,
+                      .name = "docling",
+                      .regions = {.table = "Convert table to OTSL.", .formula = "Convert formula to LaTeX."}},
+       .token = "<doctag>"}};
 }
 
 constexpr std::string_view kModelTypes[] = {"idefics3", "smolvlm"};

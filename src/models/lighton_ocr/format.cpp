@@ -40,11 +40,19 @@ std::vector<KnownConvention> ocr_conventions() {
   using enum OcrConvention::Markup;
   // Version 3 has the 1B model's design or Qwen3.5's, so only its name shows it.
   static constexpr std::string_view kThirdTypes[] = {"lighton_ocr", "mistral3", "qwen3_5"};
-  return {{.convention = {.markup = markdown, .name = "lightonocr",
-    .sampling = {.temperature = 0.2F, .top_k = 0, .top_p = 0.9F, .min_p = 0, .seed = 0}}},
-   {.convention = {.prompt = "grounding", .markup = grounded, .name = "lightonocr-3",
-    .sampling = {.temperature = 0.1F, .top_k = 0, .top_p = 1, .min_p = 0, .seed = 0}, .page_side = 2048, .template_variables = kWithoutThinking},
-    .name_part = "lightonocr3", .model_types = kThirdTypes, .image_tokens = kTokensOfALargePage}};
+  return {
+      {.convention = {.markup = markdown,
+                      .name = "lightonocr",
+                      .sampling = {.temperature = 0.2F, .top_k = 0, .top_p = 0.9F, .min_p = 0, .seed = 0}}},
+      {.convention = {.prompt = "grounding",
+                      .markup = grounded,
+                      .name = "lightonocr-3",
+                      .sampling = {.temperature = 0.1F, .top_k = 0, .top_p = 1, .min_p = 0, .seed = 0},
+                      .page_side = 2048,
+                      .template_variables = kWithoutThinking},
+       .name_part = "lightonocr3",
+       .model_types = kThirdTypes,
+       .image_tokens = kTokensOfALargePage}};
 }
 
 }  // namespace fovea::lighton_ocr

@@ -43,9 +43,11 @@ std::vector<BuiltinTemplate> builtin_templates() {
 }
 
 std::vector<KnownConvention> ocr_conventions() {
-  return {{.convention = {.prompt = "OCR:", .name = "paddleocr-vl",
-    .regions = {.table = "Table Recognition:", .formula = "Formula Recognition:"},
-    .reads_regions = true, .page_side = kSideForRegions}}};
+  return {{.convention = {.prompt = "OCR:",
+                          .name = "paddleocr-vl",
+                          .regions = {.table = "Table Recognition:", .formula = "Formula Recognition:"},
+                          .reads_regions = true,
+                          .page_side = kSideForRegions}}};
 }
 
 }  // namespace fovea::paddleocr_vl
