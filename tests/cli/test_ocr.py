@@ -233,8 +233,8 @@ def test_a_named_convention_reads_and_is_part_of_the_journal(ocr, scripted_model
 def test_a_gguf_file_is_known_by_its_stored_name(fovea, ocr, tiny_model):
     make_pdf("a.pdf", prose(1))
     shutil.copytree(tiny_model.parent / "qwen35", "OvisOCR2")
-    fovea("convert", "OvisOCR2", "-o", "a.gguf")
-    flags = ["-m", "a.gguf", "--mmproj", next(Path().glob("*mmproj*")), *TRANSCRIBE, "-n", 2]
+    text, projector = fovea("convert", "OvisOCR2", "-o", "gguf").stdout.splitlines()
+    flags = ["-m", Path(text).rename("a.gguf"), "--mmproj", projector, *TRANSCRIBE, "-n", 2]
     assert counts(ocr("a.pdf", *flags)) == (1, 0, 0)
 
 

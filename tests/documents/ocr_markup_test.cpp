@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "answers.h"
+#include "documents/answers.h"
 
 namespace fovea::documents::markup_test {
 namespace {
