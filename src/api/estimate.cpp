@@ -6,6 +6,7 @@
 #include "models/checkpoint.h"
 #include "models/gguf/type_mix.h"
 #include "models/ocr_conventions.h"
+#include "models/rope_options.h"
 
 namespace fovea {
 
@@ -13,6 +14,7 @@ ModelEstimate estimate_model(const std::string& name, const ModelOptions& given)
   Checkpoint files = Checkpoint::open(name, given);
   const ModelOptions options = with_ocr_defaults(given, files, name);
   files.open_weights(name, options.download, options.chat_template);
+  apply_rope_options(options, files);
   const Family& family = *files.family;
   std::shared_ptr<const Weights> weights = files.weights;
   if (!options.quantize.empty()) {
