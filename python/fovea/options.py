@@ -30,6 +30,7 @@ class ModelOptions(ImageOptions, VideoOptions, total=False):
     rope_scale: float | None
     yarn_original_context: int | None
     chat_template: str | None
+    ocr_convention: str | None
     projector: str | os.PathLike[str] | None
     finds_projector: bool
     hub_file: str | None

@@ -12,6 +12,7 @@
 #include "engine/sampling/sampler.h"
 #include "models/adapters/adapters.h"
 #include "models/gguf/type_mix.h"
+#include "models/ocr_conventions.h"
 #include "models/rope_options.h"
 
 namespace fovea {
@@ -117,7 +118,7 @@ void LoadedModel::make_caches() {
     caches.push_back(cache.device->make_cache(cache.layers_per_block, cache.heads));
 }
 
-LoadedModel load_model(const std::string& name, const ModelOptions& options) {
+LoadedModel load_model(const std::string& name, ModelOptions options) {
   if (options.context < 0 || options.context > kLongestContext) {
     fail("the context must be from 0 to {}, not {}", kLongestContext, options.context);
   }
@@ -160,6 +161,7 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
     split_of(*weights_of(headers), headers, usable_memory());
   };
   Checkpoint checkpoint = Checkpoint::open(name, options, check);
+  options = with_ocr_defaults(options, checkpoint, name);
   const Family& family = *checkpoint.family;
   const ModelFolder& folder = checkpoint.folder;
   std::unique_ptr<Tiler> tiler = family.load_tiler != nullptr ? family.load_tiler(folder) : nullptr;
@@ -228,28 +230,29 @@ LoadedModel load_model(const std::string& name, const ModelOptions& options) {
   const auto parameters = static_cast<std::int64_t>(decoder.all_weights().elements);
   const bool has_cpu_layers = &decoder.input_device() == cpu.get();
   const bool uses_cpu = split.cpu_share > 0 || (model.tiler && model.image_device == cpu);
-  model.info = {
-      .family = folder.config("config.json").get<std::string>("model_type"),
-      .device = describe_devices(model, split),
-      .threads = model.pool->threads(),
-      .context = cache.context,
-      .trained_context = decoder.trained_context,
-      .vocabulary_size = decoder.vocabulary_size(),
-      .embedding_width = decoder.width(),
-      .sampling = read_sampling(generation),
-      .parameters = parameters,
-      .weight_bytes = static_cast<std::int64_t>(decoder.all_weights().bytes),
-      .reads_images = model.tiler != nullptr,
-      .image_row_width = decoder.image_row_width(),
-      .layers = static_cast<int>(decoder.layers.size()),
-      .uses_gpu = uses_gpu,
-      .precision = uses_cpu ? options.precision : Precision::exact,
-      .cache_bits = has_cpu_layers ? options.cache_bits : CacheBits{},
-      .recommends_sampling = recommends_sampling(generation),
-      .ocr = family.ocr_convention != nullptr ? family.ocr_convention(model.tokenizer) : std::nullopt,
-      .gpu_layers = split.gpu_layers,
-      .cpu_moe_layers = split.cpu_moe_layers,
-      .adapters = std::move(model.info.adapters)};
+  model.info = {.family = folder.config("config.json").get<std::string>("model_type"),
+                .device = describe_devices(model, split),
+                .threads = model.pool->threads(),
+                .context = cache.context,
+                .trained_context = decoder.trained_context,
+                .vocabulary_size = decoder.vocabulary_size(),
+                .embedding_width = decoder.width(),
+                .sampling = read_sampling(generation),
+                .parameters = parameters,
+                .weight_bytes = static_cast<std::int64_t>(decoder.all_weights().bytes),
+                .reads_images = model.tiler != nullptr,
+                .image_row_width = decoder.image_row_width(),
+                .layers = static_cast<int>(decoder.layers.size()),
+                .uses_gpu = uses_gpu,
+                .precision = uses_cpu ? options.precision : Precision::exact,
+                .cache_bits = has_cpu_layers ? options.cache_bits : CacheBits{},
+                .recommends_sampling = recommends_sampling(generation),
+                .ocr = find_ocr_convention(
+                    options.ocr_convention, family,
+                    [&](std::string_view token) { return model.tokenizer.find(token).has_value(); }),
+                .gpu_layers = split.gpu_layers,
+                .cpu_moe_layers = split.cpu_moe_layers,
+                .adapters = std::move(model.info.adapters)};
   for (const AdapterInfo& adapter : model.info.adapters)
     model.info.adapter_scales.push_back(options.applies_adapters ? adapter.scale : 0);
   std::map<std::string, std::string> special_tokens = folder.special_tokens();
