@@ -89,6 +89,7 @@ ModelIdentity model_identity(const std::string& name, const ModelOptions& option
   if (!options.rope_scaling.empty() || options.rope_scale != 0 || options.yarn_original_context != 0)
     model += fmt::format("rope {} {} {}\n", options.rope_scaling, options.rope_scale,
                          options.yarn_original_context);
+  if (!options.ocr_convention.empty()) model += fmt::format("convention {}\n", options.ocr_convention);
   return {model, fmt::format("precision {}\ncache bits {} {}\n",
                              options.precision == Precision::exact ? "exact" : "fast",
                              options.cache_bits.keys, options.cache_bits.values)};
