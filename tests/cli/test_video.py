@@ -118,7 +118,7 @@ def test_batch_gives_a_clip_a_row_and_resumes_while_its_frames_are_the_same(fove
     assert "2 answered, 0 resumed, 1 failed" in batch()
     first, _, last = map(json.loads, Path("out.jsonl").read_text().split("\n")[:-1])
     alone = fovea("run", "-m", model, *SHORT, "--image-max-tokens", 64, "What?", "a.mov").stdout
-    assert (list(first), first["answer"].rstrip("\n")) == (["file", "answer"], alone.rstrip("\n"))
+    assert (first["file"], first.get("page"), first["answer"] + "\n") == ("./a.mov", None, alone)
     assert "cut off" in last["error"]
     assert "0 answered, 2 resumed" in batch()
     assert "1 answered, 1 resumed" in batch("--video-max-frames", 1)

@@ -5,8 +5,8 @@ from playwright.sync_api import expect
 from video_support import write_clip
 
 
-def test_a_clip_is_previewed_sent_and_saved(visit, saying, tmp_path):
-    tab = visit(saying("Hello", kind="smolvlm2").url)
+def test_a_clip_is_previewed_sent_and_saved(visit, shared_server, tmp_path):
+    tab = visit(shared_server("-n", 4, "--ignore-eos", "-t", 1, model="smolvlm2").url)
     tab.choose("Attach images, videos or PDFs", write_clip(tmp_path / "a.mp4"))
     tab.drop(write_clip(tmp_path / "b.mov"))
     expect(tab.page.locator(".attachment img").nth(1)).to_have_js_property("naturalWidth", 64)
@@ -14,7 +14,7 @@ def test_a_clip_is_previewed_sent_and_saved(visit, saying, tmp_path):
     tab.button("Remove b.mov").click()
     question = tab.ask("What happens?")["messages"][0]
     assert question["content"][0]["video_url"]["url"].startswith("data:video/mp4;base64,")
-    expect(tab.text).to_have_text("Hello")
+    expect(tab.answer.locator(".facts")).to_contain_text("4 tokens")
 
     tab.page.reload()
     expect(tab.page.locator(".question .cost")).to_contain_text("0:03 video")

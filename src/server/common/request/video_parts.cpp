@@ -88,7 +88,8 @@ Video VideoReader::of_frames(std::vector<Image> frames, const Field& source, con
   const Field vllm_fps = body_["media_io_kwargs"]["video"]["fps"];
   const double rate = fps ? read_rate(fps) : vllm_fps && !vllm_fps.equals("-1") ? read_rate(vllm_fps) : 1;
   VideoBudget budget = read_video_budget(body_);
-  if (!body_["video_fps"]) budget.fps = rate;
+  // A model may round seconds times the rate down, which must not lose a frame.
+  if (!body_["video_fps"]) budget.fps = rate * (1 + 1e-9);
   return Video::from_frames(std::move(frames), rate, source.name()).with_budget(budget);
 }
 
