@@ -14,9 +14,10 @@ from fovea import _core
 from fovea.answers import Answer, Parsed, Schema, Stream, json_schema_of
 from fovea.calls import Call
 from fovea.errors import Error, InputError
-from fovea.options import ChatOptions, ModelOptions, Options, refuse_unknown
+from fovea.options import AdapterChoice, ChatOptions, ModelOptions, Options, refuse_unknown
 from fovea.pictures import Picture, as_file, each_picture
 from fovea.progress import Progress
+from fovea.videos import Video, each_video, video_part
 
 
 class ModelInfo(NamedTuple):
@@ -25,6 +26,8 @@ class ModelInfo(NamedTuple):
     context: int
     embedding_width: int
     reads_images: bool
+    adapters: Sequence[str]
+    reads_video: bool
 
 
 def _require_text(value: object, name: str) -> None:
@@ -33,15 +36,29 @@ def _require_text(value: object, name: str) -> None:
 
 
 def _question(
-    prompt: str, images: Picture | Iterable[Picture], system: str, progress: bool | None
+    prompt: str,
+    images: Picture | Iterable[Picture],
+    videos: Video | Iterable[Video],
+    system: str,
+    progress: bool | None,
 ) -> tuple[Call, list[dict[str, Any]]]:
     _require_text(prompt, "prompt")
     _require_text(system, "system")
     messages: list[dict[str, Any]] = [{"role": "system", "content": system}] if system else []
     user = f"messages[{len(messages)}]"
-    call = Call(progress, {f"{user}.images": "images", f"{user}.content": "prompt", "messages": "prompt"})
+    clips = each_video(videos)
+    names = {}
+    for index in range(len(clips)):
+        names[f"{user}.content[{index}].video"] = f"videos[{index}]"
+        names[f"{user}.content[{index}]"] = f"videos[{index}]"
+    names |= {f"{user}.images": "images", f"{user}.content": "prompt", "messages": "prompt"}
+    call = Call(progress, names)
     urls = [call.attach(picture, f"images[{index}]") for index, picture in enumerate(each_picture(images))]
-    return call, [*messages, {"role": "user", "images": urls, "content": prompt or (None if urls else "")}]
+    content: object = prompt or (None if urls else "")
+    if clips:
+        parts = [video_part(clip, f"videos[{index}]", call) for index, clip in enumerate(clips)]
+        content = [*parts, {"type": "text", "text": prompt}] if prompt else parts
+    return call, [*messages, {"role": "user", "images": urls, "content": content}]
 
 
 class Model:
@@ -56,6 +73,12 @@ class Model:
             raise TypeError(f"name must be a str or a path, not {type(name).__name__}")
         if isinstance(projector := options.get("projector"), os.PathLike):
             options["projector"] = os.fspath(projector)
+        if isinstance(lora := options.get("lora"), Mapping):
+            options["lora"] = {os.fspath(source): scale for source, scale in lora.items()}
+        elif lora is not None:
+            options["lora"] = [
+                os.fspath(one) for one in ([lora] if isinstance(lora, str | os.PathLike) else lora)
+            ]
         call, handle = Call(progress), _core.Model()
         self.name = os.fspath(name)
         self.info = ModelInfo(**call.result(partial(handle.load, name, call.body(options))))
@@ -94,13 +117,16 @@ class Model:
         prompt: str,
         images: Picture | Iterable[Picture] = (),
         *,
+        videos: Video | Iterable[Video] = (),
         system: str = "",
         schema: Schema[Parsed] | None = None,
         progress: bool | None = None,
         **options: Unpack[ChatOptions],
     ) -> Answer[Parsed]:
         """Answers one question. Every page of a PDF or a TIFF is a picture."""
-        with self._chat(*_question(prompt, images, system, progress), schema, options, False) as stream:
+        with self._chat(
+            *_question(prompt, images, videos, system, progress), schema, options, False
+        ) as stream:
             return stream.answer
 
     def chat(
@@ -120,6 +146,7 @@ class Model:
         prompt: str | Sequence[Mapping[str, Any]],
         images: Picture | Iterable[Picture] = (),
         *,
+        videos: Video | Iterable[Video] = (),
         system: str = "",
         schema: Schema[Parsed] | None = None,
         progress: bool | None = None,
@@ -127,9 +154,11 @@ class Model:
     ) -> Stream[Parsed]:
         """As `ask`, or as `chat` if the prompt is a list of messages, but yields the text as it comes."""
         if isinstance(prompt, str):
-            return self._chat(*_question(prompt, images, system, progress), schema, options, True)
-        if system or list(each_picture(images)):
-            raise InputError("images and system go with a str prompt; with messages, put them in those")
+            return self._chat(*_question(prompt, images, videos, system, progress), schema, options, True)
+        if system or list(each_picture(images)) or each_video(videos):
+            raise InputError(
+                "videos, images and system go with a str prompt; with messages, put them in those"
+            )
         return self._chat(Call(progress), prompt, schema, options, True)
 
     def map(
@@ -144,7 +173,7 @@ class Model:
         progress: bool | None = None,
         **options: Unpack[Options],
     ) -> Generator[Answer[Parsed], None, None]:
-        """Yields an answer for each picture, in order. `parallel` pictures at a time share their batches.
+        """Yields an answer for each picture or clip, in order. `parallel` at a time share their batches.
 
         With errors="return", a picture that fails gives an answer whose `error` is set.
         """
@@ -186,6 +215,7 @@ class Model:
         *,
         pooling: Literal["mean", "first", "last"] = "mean",
         normalize: bool = True,
+        lora: AdapterChoice = None,
         progress: bool | None = None,
     ) -> NDArray[np.float32]:
         """The decoder's pooled hidden states: a row for each text, and then for each picture."""
@@ -198,7 +228,7 @@ class Model:
             else:
                 item = {"content": [{"type": "image_url", "image_url": call.attach(item, name)}]}
             reply = call.result(
-                partial(self._native.embed, call.body({**settings, "input": item}), call.files)
+                partial(self._native.embed, call.body({**settings, "input": item, "lora": lora}), call.files)
             )
             return base64.b64decode(reply["data"][0]["embedding"])
 

@@ -27,8 +27,10 @@ constexpr std::array kArguments = {"context",
                                    "gpu_layers",
                                    "cpu_moe_layers",
                                    "tensor_split",
-                                   "main_gpu"};
-static_assert(kArguments.size() == static_cast<std::size_t>(Setting::main_gpu) + 1);
+                                   "main_gpu",
+                                   "video_max_tokens",
+                                   "lora"};
+static_assert(kArguments.size() == static_cast<std::size_t>(Setting::adapters) + 1);
 
 const char* exception_name(const std::exception& error) {
   if (const auto* refusal = dynamic_cast<const server::ApiError*>(&error))
@@ -52,6 +54,10 @@ std::string as_argument(const Remedy& remedy) {
   if (remedy.value.empty()) return "pass " + name;
   const bool is_number = remedy.value.find_first_not_of("-0123456789") == std::string::npos;
   return fmt::format("pass {0}={1}{2}{1}", name, is_number ? "" : "\"", remedy.value);
+}
+
+std::string with_its_argument(const std::string& notice) {
+  return fmt::format("{} ({})", notice, kArguments.at(static_cast<int>(server::setting_behind(notice))));
 }
 
 server::Json error_json(const std::exception& error) {

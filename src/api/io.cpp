@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/strings.h"
+#include "hub/adapter_source.h"
 #include "hub/model_source.h"
 #include "image/encode.h"
 #include "image/resample.h"
@@ -11,12 +12,18 @@
 #include "net/http.h"
 
 namespace fovea {
+namespace {
+
+constexpr std::size_t kLargestDownload = std::size_t{256} << 20;
+
+}  // namespace
 
 std::filesystem::path pull(const std::string& model, const DownloadOptions& options) {
   return pull(model, ModelOptions{.download = options});
 }
 
 std::filesystem::path pull(const std::string& model, const ModelOptions& options) {
+  for (const Adapter& adapter : options.adapters) pull_adapter(adapter.source, options.download);
   const std::optional<GgufPaths> paths = find_gguf(model, options, support_check(options.chat_template));
   std::filesystem::path path =
       paths ? paths->model
@@ -27,10 +34,18 @@ std::filesystem::path pull(const std::string& model, const ModelOptions& options
   return path;
 }
 
+std::filesystem::path pull_adapter(const std::string& source, const DownloadOptions& options) {
+  return find_adapter(source, options);
+}
+
 Image load_image(const std::string& file_or_url, const std::stop_token& stop) {
   if (!is_http_url(file_or_url)) return Image::from_file(file_or_url);
-  constexpr std::size_t kLargestDownload = std::size_t{256} << 20;
   return Image::from_bytes(http_get(file_or_url, kLargestDownload, stop), file_or_url);
+}
+
+Video load_video(const std::string& file_or_url, const std::stop_token& stop) {
+  if (!is_http_url(file_or_url)) return Video::from_file(file_or_url, stop);
+  return Video::from_bytes(http_get(file_or_url, kLargestDownload, stop), file_or_url, stop);
 }
 
 std::string fetch(const std::string& url, const FetchOptions& options) {

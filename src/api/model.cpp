@@ -101,6 +101,10 @@ ImageCost Model::image_cost(Size size, const ImageBudget& budget) const {
   return model.tiler->plan(size, model.image_limits, budget).cost();
 }
 
+VideoCost Model::video_cost(const Video& video) const {
+  return plan_clip(engine_->model, video)->plan.cost();
+}
+
 std::vector<TokenId> Model::tokenize(std::string_view text, bool parse_control, bool add_special) const {
   return engine_->model.tokenizer.encode(parse_control ? PromptText::markup(text) : PromptText::literal(text),
                                          add_special);
@@ -115,13 +119,17 @@ std::string Model::token_bytes(TokenId id) const {
 }
 
 Variant Model::variant(bool has_image, int length) const {
-  return engine_->model.network.decoder.variant(has_image, length);
+  Variant chosen = engine_->model.network.decoder.variant(has_image, length);
+  chosen.adapter_scales = engine_->model.adapter_scales({});
+  return chosen;
 }
 
 Rows Model::embed(std::span<const TokenId> tokens) {
   const Decoder& decoder = engine_->model.network.decoder;
   Rows rows{decoder.width(), std::vector<float>(tokens.size() * decoder.width())};
-  decoder.embed(tokens, rows.values);
+  const Variant usual = variant(false, 0);
+  for (std::size_t i = 0; i < tokens.size(); ++i)
+    decoder.embed(tokens[i], usual, std::span(rows.values).subspan(i * rows.width, rows.width));
   return rows;
 }
 
@@ -162,6 +170,7 @@ EncodedPrompt Model::encode(const Prompt& prompt, const std::stop_token& stop,
 
 std::string Model::prompt_text(const Prompt& prompt, std::string_view image_marker) const {
   if (is_raw_with_token_ids(prompt)) return detokenize(prompt_tokens(prompt));
+  require_video_support(engine_->model, prompt);
   return write_prompt(*engine_->model.format, prompt, image_marker);
 }
 

@@ -2,13 +2,14 @@
 
 import json
 import subprocess
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from comparison.pictures import ROOT, picture_file
-from comparison.records import Record, picture_names, run_length_code
+from comparison.records import Record, clips_of, frame_names, picture_names, run_length_code
 
 DEFAULT_DRIVER = ROOT / "build" / "fovea_parity"
 
@@ -36,19 +37,21 @@ def run_fovea(
     projector: str = "",
     quantize: str = "",
     arithmetic: Arithmetic = EXACT,
+    adapters: Mapping[Path, float] | None = None,
 ) -> Record:
-    """`projector` and `quantize` are as in ModelOptions."""
+    """`projector` and `quantize` are as in ModelOptions, and `adapters` has each one's scale."""
     refused = expected.get("refused", {})
     names = {
         name
         for messages in [*(case["messages"] for case in expected["cases"].values()), *refused.values()]
-        for name in picture_names(messages)
+        for name in sum(map(frame_names, clips_of(messages)), picture_names(messages))
     }
     with TemporaryDirectory() as scratch:
         # Only the questions, so that no expected value can come back as fovea's.
         request = {
             "projector": projector,
             "quantize": quantize,
+            "adapters": [[str(path), scale] for path, scale in (adapters or {}).items()],
             **asdict(arithmetic),
             "pictures": {name: str(picture_file(name, Path(scratch))) for name in names},
             "cases": {
@@ -64,6 +67,7 @@ def run_fovea(
             "doubtful": refused,
             "added_tokens": [id_ for id_, _ in expected.get("stops", [])],
             "sizes": [plan[:2] for plan in expected["plans"]],
+            "clips": [plan[:6] for plan in expected.get("clip_plans", [])],
         }
         reply = _call(driver, "answer", model, request)
     for case in reply["cases"].values():

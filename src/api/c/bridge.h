@@ -22,7 +22,7 @@ struct fovea_model {
 };
 
 struct fovea_image {
-  fovea::Image image;
+  fovea::Part part;  ///< an image or a video
 };
 
 namespace fovea::c {
@@ -82,6 +82,13 @@ inline std::stop_token token_of(const fovea_stop* stop) {
   std::stop_token token = stop != nullptr ? stop->source.get_token() : std::stop_token();
   throw_if_stopped(token);
   return token;
+}
+
+/// `scales` is null, or has one for each of the model's adapters.
+inline std::vector<float> adapter_scales_of(const Model& model, const float* scales) {
+  if (scales == nullptr) return {};
+  if (model.info().adapters.empty()) fail("adapter_scales is set, but the model has no adapter");
+  return {scales, scales + model.info().adapters.size()};
 }
 
 Prompt prompt_of(const fovea_part* parts, std::size_t count);

@@ -45,6 +45,7 @@ Asker::Asker(Model model, Question question) : model_(std::move(model)), questio
   if (!question_.gbnf.empty()) grammar_ = Grammar::from_gbnf(question_.gbnf);
 
   prompt_.image_budget = question_.image_budget;
+  prompt_.adapter_scales = question_.adapter_scales;
   prompt_.template_variables = question_.template_variables;
   if (!question_.system.empty()) prompt_.messages.push_back({"system", {question_.system}});
   prompt_.messages.push_back({"user"});
@@ -56,7 +57,7 @@ Asker::Asker(Model model, Question question) : model_(std::move(model)), questio
   question_.options.separates_reasoning = true;  // or the text would not be JSON
 }
 
-Answer Asker::ask(const Image& picture, const PageEvents& events, const std::stop_token& stop) const {
+Answer Asker::ask(const Part& picture, const PageEvents& events, const std::stop_token& stop) const {
   Prompt prompt = prompt_;
   std::vector<Part>& parts = prompt.messages.back().parts;
   parts.emplace(parts.begin(), picture);
@@ -93,6 +94,7 @@ std::string Asker::settings() const {
   add("schema", question_.schema.empty() ? "" : JsonDocument(question_.schema).root().dump());
   add("grammar", question_.gbnf);
   add("variables", question_.template_variables);
+  for (const float scale : question_.adapter_scales) add("adapter", fmt::to_string(scale));
   for (const std::string& stop : options.stop_strings) add("stop", stop);
   const ImageBudget& budget = question_.image_budget;
   return text + sampling_settings(options.sampling) +
@@ -102,13 +104,18 @@ std::string Asker::settings() const {
                      options.reasoning_budget.value_or(-1));
 }
 
-void ask_each(const Model& model, const Question& question, const std::function<std::optional<Image>()>& next,
+std::string Asker::sampling_of(const Video& video) const {
+  const VideoCost cost = model_.video_cost(video);
+  return fmt::format("frames {} at {}x{}\n", fmt::join(cost.frames, " "), cost.size.width, cost.size.height);
+}
+
+void ask_each(const Model& model, const Question& question, const std::function<std::optional<Part>()>& next,
               const std::function<void(Answer)>& on_answer, const PipelineOptions& options,
               const std::stop_token& stop) {
   const Asker asker(model, question);
   const JobInput unnamed{.path = "the picture"};
   const auto next_task = [&]() -> PacedTask {
-    std::optional<Image> picture;
+    std::optional<Part> picture;
     const std::optional<Error> unopened = failure_of(unnamed, [&] { picture = next(); });
     if (!picture && !unopened) return {};
     return [&, picture, unopened](const Pacing& paced, const std::stop_token& stopping) -> Delivery {

@@ -7,6 +7,7 @@
 #include "engine/runtime.h"
 #include "fovea/types/model_info.h"
 #include "models/family.h"
+#include "models/video_support.h"
 
 namespace fovea {
 
@@ -34,6 +35,8 @@ struct LoadedModel {
   std::size_t snapshot_budget_bytes = SIZE_MAX;       ///< for the prefix cache's recurrent state
   std::size_t running_state_budget_bytes = SIZE_MAX;  ///< for that of running sequences
   ImageBudget image_limits;
+  VideoSupport video;
+  VideoBudget video_limits;
   ModelInfo info;
 
   /// For any work on the devices or the pool other than a decode step.
@@ -43,6 +46,11 @@ struct LoadedModel {
 
   /// If not empty, why one of the GPUs can take no more work.
   std::string device_failure() const;
+
+  /// Checks a prompt's or a variant's adapter scales, and gives the model's own in place of none.
+  std::vector<float> adapter_scales(std::vector<float> wanted) const;
+  /// Those scales, with zeros for the adapters that leave the vision encoder and the projector alone.
+  std::vector<float> image_adapter_scales(std::vector<float> scales) const;
 
   /// Call it once the decoder's layers have their devices.
   void make_caches();

@@ -48,7 +48,8 @@ const Family kFamily{.name = "Gemma 4",
                      .builtin_templates = builtin_templates,
                      .unused_tensors = kUnusedTensors,
                      .has_fixed_rope = true,
-                     .tensor_rewrites = tensor_rewrites};
+                     .tensor_rewrites = tensor_rewrites,
+                     .load_video_tiler = load_video_tiler};
 
 const Family kDecoderFamily{.name = "Gemma 4 without its projector",
                             .load_format = load_text_format,

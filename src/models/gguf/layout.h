@@ -27,6 +27,7 @@ enum class ConfigPart : std::uint8_t {
   vision,      ///< its `vision_config`
   image,       ///< the image processor's settings
   generation,  ///< generation_config.json
+  video,       ///< the video processor's settings
 };
 
 /// As written: u32, i32, f32, f64, bool, string, and arrays of i32 and f32.
@@ -134,6 +135,12 @@ struct ModelLayout {
   std::size_t output_axis = 0;
 
   std::string_view four_bit_warning;
+
+  /// The decoder's part of config.json.
+  Config text_settings(const Config& config) const {
+    if (text_config != nullptr) return text_config(config);
+    return nests_text_config ? config.section("text_config") : config;
+  }
 };
 
 /// Reads a pair's keys into the settings of a Hugging Face folder.
@@ -145,6 +152,7 @@ struct GgufReader {
   Config& config;
   Config& image_settings;
   Config& generation;
+  Config& video_settings;
 
   bool is_by_fovea() const { return file.metadata.has(kLayoutVersionKey); }
 

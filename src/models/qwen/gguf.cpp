@@ -16,6 +16,9 @@ constexpr char kFullLayersKey[] = "fovea.vision.full_attention_blocks";
 constexpr char kOldFullLayersKey[] = "clip.vision.fullatt_block_indexes";
 constexpr char kPeriodKey[] = "clip.vision.n_wa_pattern";
 constexpr char kTapsKey[] = "clip.vision.is_deepstack_layers";
+constexpr char kFewestVideoPixelsKey[] = "fovea.video.min_pixels";
+constexpr char kMostVideoPixelsKey[] = "fovea.video.max_pixels";
+constexpr char kTimeStepsKey[] = "fovea.video.tokens_per_second";
 
 void write_axes(GgufWriter& writer) {
   const QwenConfig model(writer.settings(ConfigPart::model));
@@ -30,6 +33,29 @@ void write_projector(GgufWriter& writer) {
   const Config image_settings = writer.settings(ConfigPart::image);
   write_tower(writer, read_tower(model, image_settings));
   write_area_keys(writer, model.merge, read_pixel_limits(model, image_settings));
+}
+
+void write_video_pixels(GgufWriter& writer) {
+  const auto [fewest, most] =
+      read_video_pixels(QwenConfig(writer.settings(ConfigPart::model)), writer.settings(ConfigPart::video));
+  writer.set(kFewestVideoPixelsKey, fewest);
+  writer.set(kMostVideoPixelsKey, most);
+}
+
+// llama.cpp has no keys for video, so these two fill in the published models' settings. Qwen2.5-VL's frames
+// have the limits of its images.
+void read_qwen25_video(GgufReader& reader) {
+  if (!reader.has(kTimeStepsKey)) reader.set(ConfigPart::vision, "tokens_per_second", 2);
+  if (reader.has(kMostVideoPixelsKey)) return;
+  const auto [fewest, most] = read_pixel_limits(QwenConfig(reader.config), reader.image_settings);
+  reader.set(ConfigPart::video, "min_pixels", fewest);
+  reader.set(ConfigPart::video, "max_pixels", most);
+}
+
+void read_qwen3_video(GgufReader& reader) {
+  if (reader.has(kMostVideoPixelsKey)) return;
+  reader.set(ConfigPart::video, "size.shortest_edge", 4096);
+  reader.set(ConfigPart::video, "size.longest_edge", 25'165'824);
 }
 
 void read_windows(GgufReader& reader) {
@@ -94,12 +120,21 @@ ModelLayout vision_layout(FileLayout decoder) {
   layout.text.readers.push_back(read_mrope_sections);
   layout.text.writers.push_back(write_axes);
   add_area_keys(layout.projector);
+  append(layout.projector.keys, {{kFewestVideoPixelsKey, exact_real, ConfigPart::video, "size.shortest_edge"},
+                                 {kMostVideoPixelsKey, exact_real, ConfigPart::video, "size.longest_edge"},
+                                 {kVideoFpsKey, exact_real, ConfigPart::video, "fps"},
+                                 {kVideoFramesKey, count, ConfigPart::video, "num_frames"},
+                                 {"fovea.video.min_frames", count, ConfigPart::video, "min_frames"},
+                                 {kVideoMostFramesKey, count, ConfigPart::video, "max_frames"},
+                                 {"fovea.video.caps_pixels", flag, ConfigPart::video, "cap_pixels_per_frame"},
+                                 {"fovea.video.capped_tokens", count, ConfigPart::video, "max_video_tokens"},
+                                 {kVideoFilterKey, count, ConfigPart::video, "resample"}});
   layout.projector.tensors = {{{"visual.", "model.visual.", "model.language_model.visual."},
                                {{"v.patch_embd.weight", "patch_embed.proj.weight", Change::split_time},
                                 {"v.blk.#.ln1.*", "blocks.#.norm1.*"},
                                 {"v.blk.#.attn_out.*", "blocks.#.attn.proj.*"},
                                 {"v.blk.#.ln2.*", "blocks.#.norm2.*"}}}};
-  layout.projector.writers.push_back(write_projector);
+  append(layout.projector.writers, {write_projector, write_video_pixels});
   return layout;
 }
 
@@ -113,14 +148,15 @@ ModelLayout qwen25_layout() {
   append(projector.keys,
          {{"clip.vision.window_size", count, ConfigPart::vision, "window_size"},
           {kOldFullLayersKey, integers, ConfigPart::vision, "fullatt_block_indexes", KeyUse::only_read},
-          {kFullLayersKey, integers, ConfigPart::vision, "fullatt_block_indexes"}});
+          {kFullLayersKey, integers, ConfigPart::vision, "fullatt_block_indexes"},
+          {kTimeStepsKey, exact_real, ConfigPart::vision, "tokens_per_second"}});
   append(projector.tensors.front().names, {{"v.blk.#.attn_%.*", "blocks.#.attn.qkv.*", Change::split_qkv},
                                            {"v.blk.#.ffn_gate.*", "blocks.#.mlp.gate_proj.*"},
                                            {"v.blk.#.ffn_up.*", "blocks.#.mlp.up_proj.*"},
                                            {"v.blk.#.ffn_down.*", "blocks.#.mlp.down_proj.*"},
                                            {"v.post_ln.weight", "merger.ln_q.weight"},
                                            {"mm.#.*", "merger.mlp.#.*"}});
-  projector.readers.push_back(read_windows);
+  append(projector.readers, {read_windows, read_qwen25_video});
   projector.writers.push_back(write_windows);
   return layout;
 }
@@ -146,7 +182,7 @@ ModelLayout qwen3_layout(std::string_view model_type, std::string_view architect
           {.stored = "v.deepstack.#.fc2.*",
            .name = "deepstack_merger_list.#.linear_fc2.*",
            .numbers = read_taps}});
-  layout.projector.readers.push_back(read_qwen3_tower);
+  append(layout.projector.readers, {read_qwen3_tower, read_qwen3_video});
   layout.projector.writers.push_back(write_qwen3_tower);
   return layout;
 }

@@ -6,6 +6,7 @@
 // most layers are gated delta-nets. Both Qwen3-VL and Qwen3.5 also come with experts.
 
 #include "models/common/area_tiler.h"
+#include "models/common/template_format.h"
 #include "models/common/tower_layout.h"
 #include "models/family.h"
 
@@ -63,6 +64,12 @@ std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Token
                                           std::string_view chat_template);
 std::unique_ptr<PromptFormat> load_text_format(const ModelFolder& folder, const Tokenizer& tokenizer,
                                                std::string_view chat_template);
+
+/// For each frame in Qwen2.5-VL, and from Qwen3-VL on for all together.
+AreaLimits read_video_pixels(const QwenConfig& model, const Config& video_settings);
+std::unique_ptr<VideoTiler> load_video_tiler(const ModelFolder& folder);
+/// `settings` are complete for images.
+void add_video_format(const QwenConfig& model, FormatSettings& settings);
 
 /// Also sets the decoder's deepstack.
 std::unique_ptr<TileEncoder> load_encoder(const QwenConfig& model, const Config& image_settings,
