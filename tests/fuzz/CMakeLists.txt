@@ -10,6 +10,7 @@ endif()
 
 add_executable(fuzzer libfuzzer.cpp ${sources})
 add_dependencies(fuzzer tiny_models)
+fovea_link_child_programs(${CMAKE_CURRENT_BINARY_DIR})
 target_include_directories(fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/tests)
 target_compile_definitions(fuzzer PRIVATE FOVEA_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/data"
                                           FOVEA_TINY_MODELS="${tiny_models_folder}")
@@ -19,7 +20,7 @@ target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 set_source_files_properties(mutator.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=all)
 
 # Only the parsers steer the fuzzer. The engine and the kernels would slow it and lead it astray.
-foreach(library base tokenizer chat constraints image checkpoint models documents server)
+foreach(library base tokenizer chat constraints image video checkpoint models documents server)
   target_compile_options(fovea_${library} PRIVATE -fsanitize=fuzzer-no-link)
 endforeach()
 set_source_files_properties(${PROJECT_SOURCE_DIR}/src/cli/typed_paths.cpp

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/percent_encoding.h"
 #include "fovea/io.h"
+#include "fuzz/folder_description.h"
 #include "fuzz/offline_exchange.h"
 #include "fuzz/target.h"
 #include "server/media/base64.h"
@@ -19,13 +20,21 @@ namespace {
 
 constexpr int kMostPasses = 8;
 
+std::filesystem::path small_adapter() {
+  return write_described_folder(R"({"adapter_config.json":{"peft_type":"LORA"},"adapter_model.safetensors":{
+    "model.text_model.layers.0.self_attn.q_proj.lora_A.weight":["F32",1,512],
+    "model.text_model.layers.0.self_attn.q_proj.lora_B.weight":["F32",512,1]}})",
+                                {"adapter_config.json", "adapter_model.safetensors"});
+}
+
 struct TinyServer {
-  Model model = Model::load(tiny_models() / "smolvlm", {.threads = 1,
-                                                        .context = 2048,
-                                                        .device = "cpu",
-                                                        .image_limits = {.max_tokens = 64},
-                                                        .prefix_cache_bytes = 8 << 20,
-                                                        .tile_cache_bytes = 1 << 20});
+  Model model = Model::load(tiny_models() / "smolvlm2", {.threads = 1,
+                                                         .context = 2048,
+                                                         .device = "cpu",
+                                                         .image_limits = {.max_tokens = 64},
+                                                         .prefix_cache_bytes = 8 << 20,
+                                                         .tile_cache_bytes = 1 << 20,
+                                                         .adapters = {{small_adapter(), 1, "small"}}});
   server::Handler routes = server::make_routes(model, {.aliases = {"tiny"},
                                                        .media_marker = "<__media__>",
                                                        .parallel = 3,
@@ -116,6 +125,6 @@ const Target kRequest = {"request", run_request, request_seeds, R"(/v1/chat/comp
   /completion /v1/embeddings /embeddings /v1/ocr /v1/inspect /tokenize /detokenize /apply-template /v1/responses
   /v1/messages best_of n_cmpl image_data file_id dimensions developer none required auto high low <image>
   <end_of_utterance> <__media__> mirostat echo suffix /api/chat /api/generate /api/embed /api/show
-  known_pages languages turn text_layer name=url --b--)"};
+  known_pages languages turn text_layer name=url --b-- video_url input_video video_backend)"};
 
 }  // namespace fovea::fuzz
