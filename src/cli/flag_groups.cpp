@@ -71,13 +71,12 @@ void add_reasoning_flags(CLI::App& app, AnswerFlags& answer) {
 }
 
 void add_rope_flags(CLI::App& app, ModelOptions& options) {
-  constexpr int kMost = 1 << 24;
   add_choice(app, "--rope-scaling", options.rope_scaling,
              {{"none", "none"}, {"linear", "linear"}, {"yarn", "yarn"}},
              "How RoPE is stretched (default: the model's own way, or else linear)");
-  add_number(app, "--rope-scale", options.rope_scale, 1.0F, float{kMost},
+  add_number(app, "--rope-scale", options.rope_scale, 1.0F, 65536.0F,
              "Stretch RoPE by this factor; with yarn the context grows as much");
-  add_number(app, "--yarn-orig-ctx", options.yarn_original_context, 0, kMost,
+  add_number(app, "--yarn-orig-ctx", options.yarn_original_context, 0, 1 << 24,
              "The context before YaRN (default: the model's own)");
 }
 
@@ -252,6 +251,13 @@ void add_model_settings(CLI::App& app, ModelFlags& model) {
 void add_chat_template(CLI::App& app, ModelFlags& model) {
   app.add_option("--chat-template", model.options.chat_template, "Jinja text or a built-in template's name");
   app.add_option("--chat-template-file", model.template_file, "The same from a file")->type_name("FILE");
+}
+
+CLI::Option* add_ocr_convention(CLI::App& app, ModelFlags& model) {
+  return app
+      .add_option("--ocr-convention", model.options.ocr_convention,
+                  "Read pages with this OCR model's prompts, such as ovisocr2")
+      ->type_name("NAME");
 }
 
 void add_answer_flags(CLI::App& app, AnswerFlags& answer) {
