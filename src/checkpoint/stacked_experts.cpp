@@ -72,7 +72,7 @@ class StackedExperts final : public Weights {
   std::vector<TensorView> get_stack(const std::string& name, const Shape& expected) const override {
     if (!stacks_.contains(name)) return stored_->get_stack(name, expected);
     const ExpertStack& stack = stacks_.at(name);
-    if (expected != stack.shape)
+    if (expected != stack.shape || expected.size() != 3 || std::ranges::min(expected) < 1)
       fail("the experts of tensor {} do not have the shape that the configuration implies", name);
     std::vector<TensorView> parts;
     if (!stack.is_fused) {
