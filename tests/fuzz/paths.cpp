@@ -21,7 +21,7 @@ void run_paths(std::string_view input) {
   static const std::string kFolder = folder_of_typed_files();
   const std::string message = replaced(replaced(input, "/", kFolder), "file:", "file://");
   cli::typed_path(message);
-  const cli::MessageWithPaths found = cli::find_pasted_paths(message);
+  const cli::MessageWithPaths found = cli::find_pasted_paths(message, true);
   require(!found.files.empty() || found.text == message, "a message without paths stays as it is");
   for (const std::string& file : found.files)
     require(cli::is_attachable(file) && std::ranges::count(found.files, file) == 1, "a file is found once");
