@@ -4,7 +4,7 @@
 
 #include "documents/answers.h"
 
-namespace fovea::documents::markup_test {
+namespace fovea::documents::markup_test::ocr_answers {
 namespace {
 
 using enum BlockKind;
@@ -104,4 +104,4 @@ TEST(AFormulasCrop, MayHaveDelimitersOrNone) {
 }
 
 }  // namespace
-}  // namespace fovea::documents::markup_test
+}  // namespace fovea::documents::markup_test::ocr_answers
