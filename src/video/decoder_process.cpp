@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cmath>
 #include <cstdlib>
+#include <future>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -36,11 +37,15 @@ NamedFile request_for(const Clip& clip, std::span<const int> frames) {
   return request;
 }
 
+int decoding_threads() {
+  static const int kThreads = std::min(usable_cores(), 8);
+  return kThreads;
+}
+
 std::vector<std::string> decoder_arguments(const VideoFile& video) {
-  static const int kCores = usable_cores();
   return {std::string(kProtocolVersion), std::string(video.container),
           fmt::to_string(video.limits.time.count()), fmt::to_string(video.limits.memory),
-          fmt::to_string(kCores)};
+          fmt::to_string(decoding_threads())};
 }
 
 /// The nearest quarter turn, with its flip.
@@ -52,10 +57,18 @@ Orientation orientation_of(const Clip& clip) {
   return yx < 0 ? (xy < 0 ? transverse : turn_right) : (xy < 0 ? turn_left : transpose);
 }
 
+/// A 4K frame would take one core half a second.
 void tone_map_frame(std::span<const std::uint16_t> signals, Cicp encoding, RgbImage& frame) {
   const ToneMap tone_map(encoding);
-  for (std::size_t i = 0; i < signals.size(); i += kChannels)
-    tone_map.convert({signals[i], signals[i + 1], signals[i + 2]}, &frame.pixels[i]);
+  const std::size_t pixels = signals.size() / kChannels, bands = decoding_threads();
+  std::vector<std::future<void>> tasks;
+  for (std::size_t band = 0; band < bands; ++band) {
+    tasks.push_back(std::async([&, first = pixels * band / bands, end = pixels * (band + 1) / bands] {
+      for (std::size_t i = first * kChannels; i < end * kChannels; i += kChannels)
+        tone_map.convert({signals[i], signals[i + 1], signals[i + 2]}, &frame.pixels[i]);
+    }));
+  }
+  for (std::future<void>& task : tasks) task.get();
 }
 
 /// Players leave the primaries of SD television as they are, so only BT.2020 and P3 are converted.

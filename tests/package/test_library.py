@@ -146,7 +146,7 @@ def declared_functions(folder):
     """The qualified names of the public functions that the headers do not define themselves."""
     names = set()
     for header in folder.rglob("*.h"):
-        namespaces = re.findall(r"^namespace (\S+) \{", header.read_text(), re.M)
+        namespaces = re.findall(r"^namespace (fovea\S*) \{", header.read_text(), re.M)
         scope = outside = f"{namespaces[-1]}::" if namespaces else ""
         text = re.sub(r"//.*| private:[^}]*(\{\}[^}]*)*", "", header.read_text())
         pattern = (

@@ -47,11 +47,16 @@ std::string with_matrix(std::string mp4, const std::array<int, 4>& matrix) {
 }
 
 TEST_F(VideoPixels, EqualFfmpegsWithPyAvsSettings) {
-  make("-f lavfi -i testsrc2=s=322x242:d=1 " + kH264 + " -pix_fmt yuv444p 444.mp4 " + kH264 +
-           " -colorspace bt709 709.mp4 " + kH264,
-       "plain.mp4");
-  for (const std::string name : {"plain.mp4", "709.mp4", "444.mp4"}) {
-    make("-i " + name + " -vf \"select='not(mod(n,11))',scale=flags=bilinear\" -vsync 0 -pix_fmt rgb24",
+  const std::vector<std::pair<std::string, std::string>> files = {{"plain.mp4", ""},
+                                                                  {"709.mp4", "-colorspace bt709"},
+                                                                  {"444.mp4", "-pix_fmt yuv444p"},
+                                                                  {"10.mp4", "-pix_fmt yuv420p10le"}};
+  std::string outputs;
+  for (const auto& [name, options] : files) outputs += fmt::format(" {} {} {}", kH264, options, name);
+  make("-f lavfi -i testsrc2=s=322x242:d=1" + outputs, "");
+  for (const auto& [name, options] : files) {
+    make("-i " + name +
+             " -vf \"select='not(mod(n,11))',scale=flags=bilinear:in_h_chr_pos=0\" -vsync 0 -pix_fmt rgb24",
          "a.rgb");
     EXPECT_TRUE(pixel_bytes(decoded(open(name), {0, 11, 22})) == bytes("a.rgb")) << name;
   }
@@ -86,7 +91,7 @@ TEST_F(VideoPixels, HdrAndWideGamutsBecomeSrgb) {
         make(flat("yuv420p10le", std::lround(64 + 876 * signal), 512, 512) + " " + kHevc +
                  ":lossless=1 -color_primaries bt2020 -colorspace bt2020nc -color_trc " + transfer,
              "a.mov"));
-    EXPECT_THAT(colour_at(decoded(video, {0})[0], 30, 30), is_colour(grey, grey, grey, 2)) << transfer;
+    EXPECT_THAT(decoded(video, {0})[0].pixels, testing::Each(testing::DoubleNear(grey, 2))) << transfer;
   }
 
   // By the matrix of CSS Color 4, Display P3's (200, 100, 50) is this in sRGB.

@@ -44,6 +44,9 @@ Scaler scaler_for(const AVFrame& from, const AVFrame& to) {
                                     {"sws_flags", scaler_flags(from, to)}}) {
     av_opt_set_int(scaler.get(), name, value, 0);
   }
+  // Most video has its chroma samples in line with the left luma sample, but the scaler assumes the middle.
+  if (from.chroma_location == AVCHROMA_LOC_LEFT || from.chroma_location == AVCHROMA_LOC_TOPLEFT)
+    av_opt_set_int(scaler.get(), "src_h_chr_pos", 0, 0);
   if (has_failed(sws_init_context(scaler.get(), nullptr, nullptr)))
     throw Refusal("FFmpeg cannot convert the video's pixels to RGB");
 

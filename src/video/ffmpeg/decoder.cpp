@@ -19,7 +19,7 @@ bool can_skip_pictures(const AVCodecParameters& codec) {
 int threads_for(const AVCodecParameters& codec, int most) {
   constexpr std::int64_t kPixelsInFlight = 2 * kMaxFramePixels;
   const std::int64_t pixels = std::max<std::int64_t>(FrameSize{codec.width, codec.height}.area(), 1);
-  return static_cast<int>(std::clamp<std::int64_t>(kPixelsInFlight / pixels, 1, std::clamp(most, 1, 8)));
+  return static_cast<int>(std::clamp<std::int64_t>(kPixelsInFlight / pixels, 1, std::max(most, 1)));
 }
 
 }  // namespace
