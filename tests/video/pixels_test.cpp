@@ -91,7 +91,9 @@ TEST_F(VideoPixels, HdrAndWideGamutsBecomeSrgb) {
         make(flat("yuv420p10le", std::lround(64 + 876 * signal), 512, 512) + " " + kHevc +
                  ":lossless=1 -color_primaries bt2020 -colorspace bt2020nc -color_trc " + transfer,
              "a.mov"));
-    EXPECT_THAT(decoded(video, {0})[0].pixels, testing::Each(testing::DoubleNear(grey, 2))) << transfer;
+    EXPECT_THAT(decoded(video, {0})[0].pixels,
+                testing::Each(testing::AllOf(testing::Ge(grey - 2), testing::Le(grey + 2))))
+        << transfer;
   }
 
   // By the matrix of CSS Color 4, Display P3's (200, 100, 50) is this in sRGB.
