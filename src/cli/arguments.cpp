@@ -54,7 +54,7 @@ void add_default_model(CLI::App& app, ModelFlags& model) {
 void describe(CLI::App& app, RunCommand& run) {
   app.footer(
       "Examples:\n  fovea run \"What is this?\" photo.jpg\n"
-      "  fovea run \"What happens?\" clip.mp4 -m HuggingFaceTB/SmolVLM2-256M-Video-Instruct\n"
+      "  fovea run \"What happens?\" clip.mp4\n"
       "  fovea run \"Who signed it?\" contract.pdf --pages 3 -m Qwen/Qwen3-VL-2B-Instruct");
   app.add_option("arguments", run.arguments, "The question, in quotes, and any pictures, videos and PDFs")
       ->type_name("FILE_OR_QUESTION")

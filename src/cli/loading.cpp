@@ -129,8 +129,8 @@ TimedModel load_model(const ModelFlags& flags, Reporter& reporter, const std::st
     since_download = {};
   };
   if (flags.is_default) {
-    reporter.note(fmt::format("using the default model, {}, which is small (0.5 GB); -m picks a stronger one",
-                              flags.name));
+    reporter.note(fmt::format("using the default model, {}, which is small ({} GB); -m picks a stronger one",
+                              flags.name, flags.name == kDefaultVideoModel ? 1 : 0.5));
   }
   Model model = load_or_suggest(flags, options);
   const double seconds = since_download.seconds();

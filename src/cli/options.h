@@ -24,6 +24,9 @@ namespace fovea::cli {
 /// Stands for standard input where a file is expected.
 inline constexpr const char* kStandardInput = "-";
 
+/// Takes the place of the default model, which reads no video, if a command line has a clip.
+inline constexpr const char* kDefaultVideoModel = "HuggingFaceTB/SmolVLM2-256M-Video-Instruct";
+
 struct ModelFlags {
   std::string name;
   ModelOptions options;

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <filesystem>
 
 #include "base/files.h"
@@ -43,10 +44,22 @@ std::vector<std::string> take_attachments(const std::vector<std::string>& argume
   return texts;
 }
 
+/// A URL has not been fetched yet, so it is judged by its name.
+template <typename Asking>
+void choose_default_model(Asking& command) {
+  const auto is_clip = [](const std::string& source) {
+    return is_http_url(source) ? is_named_as_video(source.substr(0, source.find('?')))
+                               : is_video_file(source);
+  };
+  if (command.model.is_default && (!command.videos.empty() || std::ranges::any_of(command.images, is_clip)))
+    command.model.name = kDefaultVideoModel;
+}
+
 }  // namespace
 
 void expand_shorthand(RunCommand& run) {
   const std::vector<std::string> texts = take_attachments(run.arguments, run.model, run.images);
+  choose_default_model(run);
   if (texts.empty()) return;
   if (!run.prompt.empty() || !run.prompt_file.empty()) {
     throw UsageError(
@@ -62,6 +75,7 @@ void expand_shorthand(RunCommand& run) {
 
 void expand_shorthand(ChatCommand& chat) {
   const std::vector<std::string> texts = take_attachments(chat.arguments, chat.model, chat.images);
+  choose_default_model(chat);
   if (!texts.empty())
     throw UsageError(
         fmt::format("'{}' is no picture, video or PDF; if it is a model, put -m before it", texts.front()));

@@ -6,7 +6,7 @@
 
 namespace fovea::cli {
 
-/// Sorts the bare arguments into attachments and the question.
+/// Sorts the bare arguments into attachments and the question, and picks a default model that reads them.
 void expand_shorthand(RunCommand& run);
 void expand_shorthand(ChatCommand& chat);
 

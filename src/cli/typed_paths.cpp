@@ -3,7 +3,6 @@
 #include <glib.h>
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
 #include <fstream>
 #include <optional>
@@ -55,6 +54,11 @@ std::string first_bytes(const std::string& path) {
   std::string start(1024, '\0');
   start.resize(std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start)).gcount());
   return start;
+}
+
+bool ends_in_any(std::string_view path, std::initializer_list<std::string_view> endings) {
+  const std::string name = lower_case(path);
+  return std::ranges::any_of(endings, [&](std::string_view ending) { return name.ends_with(ending); });
 }
 
 struct PastedPath {
@@ -130,12 +134,13 @@ bool is_attachable(const std::string& path) {
   return !start.empty() && (documents::is_pdf(start) || Image::is_picture(start) || Video::is_video(start));
 }
 
+bool is_named_as_video(std::string_view path) {
+  return ends_in_any(path, {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm"});
+}
+
 bool is_named_as_attachable(std::string_view path) {
-  constexpr std::array kEndings = {".avif", ".bmp", ".gif", ".heic", ".heif", ".jpeg",
-                                   ".jpg",  ".pdf", ".png", ".tif",  ".tiff", ".webp",
-                                   ".avi",  ".m4v", ".mkv", ".mov",  ".mp4",  ".webm"};
-  const std::string name = lower_case(path);
-  return std::ranges::any_of(kEndings, [&](const char* ending) { return name.ends_with(ending); });
+  return is_named_as_video(path) || ends_in_any(path, {".avif", ".bmp", ".gif", ".heic", ".heif", ".jpeg",
+                                                       ".jpg", ".pdf", ".png", ".tif", ".tiff", ".webp"});
 }
 
 MessageWithPaths find_pasted_paths(const std::string& message, bool with_videos) {

@@ -18,7 +18,9 @@ bool is_pdf_file(const std::string& path);
 bool is_video_file(const std::string& path);
 /// The same for a picture, a video or a PDF.
 bool is_attachable(const std::string& path);
-/// Whether the name ends as that of a picture, a video or a PDF does.
+/// Whether the name ends as that of a video does.
+bool is_named_as_video(std::string_view path);
+/// The same for a picture, a video or a PDF.
 bool is_named_as_attachable(std::string_view path);
 
 struct MessageWithPaths {

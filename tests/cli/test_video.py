@@ -63,6 +63,15 @@ def test_a_gif_is_a_picture_unless_it_is_called_a_video(fovea, model):
     assert "only the first is read" not in fovea("run", "-m", model, *SHORT, "--video", "a.gif").stderr
 
 
+def test_a_clip_changes_the_default_model(fovea, tmp_path):
+    def missing(*args):
+        return fovea(*args, "--offline", env={"HF_HUB_CACHE": tmp_path}, check=False)
+
+    for args in (("run", "a.mov"), ("run", "--video", "a.mov"), ("chat", "a.mov")):
+        assert_refused(missing(*args), "SmolVLM2-256M-Video-Instruct")
+    assert_refused(missing("run", PHOTO), "SmolVLM-256M-Instruct")
+
+
 def test_mistakes_are_named(fovea, model, tiny_model):
     def refused(*args, **options):
         return fovea("run", "-m", model, "-p", "What?", *args, check=False, **options)
