@@ -3,15 +3,19 @@
 #include "engine/load/memory_plan.h"
 #include "engine/load/model_size.h"
 #include "engine/runtime.h"
+#include "models/adapters/adapters.h"
 #include "models/checkpoint.h"
 #include "models/gguf/type_mix.h"
+#include "models/ocr_conventions.h"
 #include "models/rope_options.h"
 #include "models/video_support.h"
 
 namespace fovea {
 
-ModelEstimate estimate_model(const std::string& name, const ModelOptions& options) {
-  Checkpoint files = Checkpoint::open(name, options);
+ModelEstimate estimate_model(const std::string& name, const ModelOptions& given) {
+  Adapters adapters(given);
+  Checkpoint files = Checkpoint::open(name, given);
+  const ModelOptions options = with_ocr_defaults(given, files, name);
   files.open_weights(name, options.download, options.chat_template);
   apply_rope_options(options, files);
   const Family& family = *files.family;
@@ -21,9 +25,10 @@ ModelEstimate estimate_model(const std::string& name, const ModelOptions& option
         gguf::quantized_weights(files, gguf::FileType::parse(options.quantize, "the quantisation", true),
                                 std::make_shared<ThreadPool>(1));
   }
+  adapters.fit(files, Runtime::thread_count(options.threads));
   const ModelSize size = measure_model(files, *weights, options);
-  const double bytes =
-      packed_bytes(*weights, family.unused_tensors, options.precision) + size.embedding_bytes;
+  const double bytes = packed_bytes(*weights, family.unused_tensors, options.precision) +
+                       size.embedding_bytes + adapters.bytes();
 
   ModelEstimate estimate{.memory_bytes = static_cast<std::uint64_t>(with_least_working_bytes(bytes)),
                          .family = files.folder.config("config.json").get<std::string>("model_type"),
@@ -34,7 +39,9 @@ ModelEstimate estimate_model(const std::string& name, const ModelOptions& option
   estimate.chat_template = files.folder.chat_template().value_or("");
   for (const std::string& tensor : weights->names())
     estimate.parameters += static_cast<std::int64_t>(values_of(weights->shape(tensor)));
-  if (family.ocr_convention != nullptr) estimate.ocr = family.ocr_convention(files.take_tokenizer());
+  estimate.ocr = find_ocr_convention(options.ocr_convention, family, [&](std::string_view token) {
+    return files.take_tokenizer().find(token).has_value();
+  });
   return estimate;
 }
 

@@ -51,6 +51,15 @@ std::string as_flag(const Remedy& remedy) {
   return remedy.setting == Setting::device ? "use --list-devices to see the choices" : "use " + flag;
 }
 
+Setting setting_behind(std::string_view notice) {
+  if (notice.ends_with("video tokens")) return Setting::video_max_tokens;
+  return notice.ends_with("a longer context") ? Setting::context : Setting::image_max_tokens;
+}
+
+std::string with_its_flag(const std::string& notice) {
+  return fmt::format("{} ({})", notice, kFlags.at(static_cast<int>(setting_behind(notice))));
+}
+
 std::string client_message(const std::exception& error) {
   if (const auto* own = dynamic_cast<const Error*>(&error)) return own->message(client_wording);
   return dynamic_cast<const std::bad_alloc*>(&error) != nullptr ? "out of memory" : error.what();

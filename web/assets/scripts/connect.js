@@ -8,6 +8,7 @@ import { causeOf } from "./words.js";
  * @typedef {object} Model
  * @property {string} name
  * @property {boolean} readsImages
+ * @property {boolean} readsVideo
  * @property {boolean} isDocumentModel
  *
  * @typedef {object} Server
@@ -60,7 +61,8 @@ async function describeServer() {
     const { temperature } = props.default_generation_settings.params;
     /** @type {string[]} */
     const names = [name, ...props.adapters];
-    const models = names.map((one) => ({ name: one, readsImages: modalities.vision, isDocumentModel }));
+    const { vision: readsImages, video: readsVideo } = modalities;
+    const models = names.map((one) => ({ name: one, readsImages, readsVideo, isDocumentModel }));
     return { models, hasChoice: models.length > 1, temperature };
   }
   /** @type {{id: string, document_model: boolean, architecture: {input_modalities: string[]}}[]} */
@@ -69,6 +71,7 @@ async function describeServer() {
   const models = listed.map((model) => ({
     name: model.id,
     readsImages: model.architecture.input_modalities.includes("image"),
+    readsVideo: model.architecture.input_modalities.includes("video"),
     isDocumentModel: model.document_model,
   }));
   return { models, hasChoice: true, ocrModel: props.ocr_model };
