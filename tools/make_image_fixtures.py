@@ -1,6 +1,6 @@
 """Writes tests/data/images: a small file of every form, and what Pillow makes of each.
 
-Needs numpy, Pillow 13, pillow-heif, tifffile and imagecodecs. Run it with no arguments.
+Needs numpy, Pillow 13, pillow-heif, tifffile, imagecodecs and torchvision. Run it with no arguments.
 """
 
 import hashlib
@@ -8,7 +8,7 @@ import io
 import random
 import struct
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ import numpy as np
 import pillow_heif
 import tifffile
 from PIL import Image, ImageCms, ImageDraw, ImageOps
+from torchvision.transforms.v2 import functional
 
 import image_colours as colours
 
@@ -467,17 +468,23 @@ def resize_cases() -> Iterator[tuple[int, int, int, int]]:
         yield width, height, new_width, new_height
 
 
-def write_resizes() -> None:
+def resize_as_frame(image: Image.Image, size: tuple[int, int], resample: int) -> Image.Image:
+    pixels = functional.resize(functional.pil_to_tensor(image), [size[1], size[0]], resample, antialias=True)
+    return Image.fromarray(pixels.permute(1, 2, 0).numpy())
+
+
+def write_resizes(name: str, resize: Callable[[Image.Image, tuple[int, int], int], Image.Image]) -> None:
     lines = ["width\theight\tnew_width\tnew_height\tlanczos\tbilinear\tbicubic"]
     for case in resize_cases():
         source = pattern(*case[:2])
-        digests = [digest(source.resize(case[2:], resample)) for resample in (1, 2, 3)]
+        digests = [digest(resize(source, case[2:], resample)) for resample in (1, 2, 3)]
         lines.append("\t".join([*map(str, case), *digests]))
-    (FOLDER / "resized.tsv").write_text("\n".join(lines) + "\n")
+    (FOLDER / name).write_text("\n".join(lines) + "\n")
 
 
 if __name__ == "__main__":
     pillow_heif.register_heif_opener()
     FOLDER.mkdir(parents=True, exist_ok=True)
     write_forms()
-    write_resizes()
+    write_resizes("resized.tsv", Image.Image.resize)
+    write_resizes("resized-frames.tsv", resize_as_frame)

@@ -6,15 +6,15 @@
 namespace fovea::test {
 namespace {
 
-void expect_pillows_pixels(ThreadPool* pool) {
-  std::istringstream table = table_fixture("resized.tsv");
+void expect_pixels(const char* fixture, decltype(&resize) resample, ThreadPool* pool) {
+  std::istringstream table = table_fixture(fixture);
   int cases = 0;
   for (Size from, to; table >> from.width >> from.height >> to.width >> to.height; ++cases) {
     const RgbImage source = pattern(from);
     for (const Filter filter : {Filter::lanczos, Filter::bilinear, Filter::bicubic}) {
       std::string expected;
       table >> expected;
-      const RgbImage result = resize(source, to, filter, pool);
+      const RgbImage result = resample(source, to, filter, pool);
       EXPECT_EQ(result.size, to);
       EXPECT_EQ(digest(result), expected) << from.width << "x" << from.height << " to " << to.width << "x"
                                           << to.height << " with filter " << static_cast<int>(filter);
@@ -24,12 +24,16 @@ void expect_pillows_pixels(ThreadPool* pool) {
 }
 
 TEST(Resize, EqualsPillow) {
-  expect_pillows_pixels(nullptr);
+  expect_pixels("resized.tsv", resize, nullptr);
 }
 
 TEST(Resize, EqualsPillowOnSeveralThreads) {
   ThreadPool pool(3);
-  expect_pillows_pixels(&pool);
+  expect_pixels("resized.tsv", resize, &pool);
+}
+
+TEST(Resize, OfAFrameEqualsTorchvision) {
+  expect_pixels("resized-frames.tsv", resize_frame, nullptr);
 }
 
 TEST(Resize, RefusesBadArguments) {
