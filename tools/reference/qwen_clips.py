@@ -2,10 +2,20 @@
 
 from typing import Any
 
+import torch
+
 from reference.clips import ClipReference
 from reference.family import Refusal
 
 MAKERS_FPS = 2  # Qwen2.5-VL's processor has none of its own
+
+
+def is_spoilt_by_float32(indices: Any, frames: int) -> bool:
+    """Qwen2.5-VL's come from torch.arange, whose rounding depends on the processor's vector width."""
+    if not isinstance(indices, torch.Tensor) or frames < 1 << 15:
+        return False
+    exact = torch.arange(len(indices)) * frames // len(indices)
+    return bool((indices - exact).abs().max() == 1)
 
 
 class QwenClips(ClipReference):
@@ -16,6 +26,8 @@ class QwenClips(ClipReference):
         indices = videos.sample_frames(metadata, fps=fps or videos.fps or MAKERS_FPS)
         if indices[-1] == metadata.total_num_frames:
             raise Refusal  # rounding sometimes takes Qwen2.5-VL's one step past the clip's end
+        if is_spoilt_by_float32(indices, metadata.total_num_frames):
+            raise Refusal
         return indices
 
     def frame_size(self, frames: int, width: int, height: int) -> tuple[int, int]:
