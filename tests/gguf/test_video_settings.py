@@ -5,7 +5,7 @@ import pytest
 from comparison.driver import DriverError
 from gguf_support import Pair, assert_matches_reference, edited, read_keys
 from parity_support import clip_record
-from tiny import KINDS, VIDEO_KINDS
+from tiny import KINDS, VIDEO_KINDS, VIDEO_RELEASES
 
 
 def exact_pair(converted, kind) -> Pair:
@@ -19,7 +19,10 @@ def without_video_keys(pair: Pair, folder, name: str) -> Pair:
     return Pair(edited(pair.text, folder, named), edited(pair.projector, folder, keys | named))
 
 
-@pytest.mark.parametrize("kind", VIDEO_KINDS)
+@pytest.mark.parametrize(
+    "kind",
+    [kind if kind in VIDEO_RELEASES else pytest.param(kind, marks=pytest.mark.slow) for kind in VIDEO_KINDS],
+)
 def test_convert_keeps_the_video_settings(converted, kind):
     assert_matches_reference(exact_pair(converted, kind), clip_record(kind, brief=True))
 
