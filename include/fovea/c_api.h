@@ -55,6 +55,11 @@ typedef struct fovea_model_options {
   const float* tensor_split;  ///< each GPU's proportion of the layers
   int tensor_split_count;
   int main_gpu;
+  const char* const* adapters;  ///< LoRA adapters: PEFT folders, GGUF files or Hub names
+  const float* adapter_scales;  ///< one for each; null is 1 for all
+  size_t adapter_count;
+  int video_max_frames;  ///< taken of any clip
+  int video_max_tokens;  ///< for any clip; the default is 4,096
 } fovea_model_options;
 
 typedef struct fovea_model_info {
@@ -64,6 +69,7 @@ typedef struct fovea_model_info {
   int embedding_width;
   int image_row_width;  ///< of the embeddings that fovea_encode gives; a segment may have either width
   bool reads_images;
+  bool reads_video;
 } fovea_model_info;
 
 /// `name` is a folder, a GGUF file or a Hub name. `options` may be null.
@@ -84,9 +90,32 @@ fovea_status fovea_image_from_bytes(const void* bytes, size_t size, fovea_image*
 fovea_status fovea_image_from_pixels(const uint8_t* rgb, int width, int height, fovea_image** image);
 void fovea_image_free(fovea_image* image);
 
+// Videos. A clip goes wherever an image does, and its frames are decoded when a model needs them.
+
+typedef fovea_image fovea_video;
+
+/// Zero leaves each field to the model. The last two stay within the model's options.
+typedef struct fovea_video_options {
+  size_t size;  ///< sizeof(fovea_video_options)
+  double fps;   ///< frames taken for each second
+  int max_frames;
+  int max_tokens;
+} fovea_video_options;
+
+/// A file must not change until the clip is freed. `options` may be null, also below.
+fovea_status fovea_video_load(const char* file_or_url, const fovea_video_options* options,
+                              const fovea_stop* stop, fovea_video** video);
+/// Copies the contents of a video file.
+fovea_status fovea_video_from_bytes(const void* bytes, size_t size, const fovea_video_options* options,
+                                    const fovea_stop* stop, fovea_video** video);
+/// Images of one size, `fps` of them for each second. They may be freed at once.
+fovea_status fovea_video_from_frames(const fovea_image* const* frames, size_t count, double fps,
+                                     const fovea_video_options* options, fovea_video** video);
+void fovea_video_free(fovea_video* video);
+
 // Answers
 
-/// A piece of a chat: a text or an image.
+/// A piece of a chat: a text, an image or a video.
 typedef struct fovea_part {
   const char* role;  ///< begins a message; null continues one, or begins the first as "user"
   const char* text;
@@ -109,6 +138,8 @@ typedef struct fovea_generate_options {
   const char* cache_salt;  ///< only calls with the same salt share cached prompts and images
   /// "none", "low", "medium", "high" and so on. Null leaves it to the chat template.
   const char* reasoning_effort;
+  /// One for each of the model's adapters, where 0 is off. Null keeps the scales that they were loaded with.
+  const float* adapter_scales;
 } fovea_generate_options;
 
 typedef enum fovea_finish {
@@ -197,6 +228,10 @@ typedef struct fovea_encoded {
 /// Applies the chat template and runs the vision encoder. The images become segments of embeddings.
 fovea_status fovea_encode(fovea_model* model, const fovea_part* parts, size_t part_count,
                           const fovea_stop* stop, fovea_encoded** encoded);
+/// The same with `adapter_scales` as in fovea_generate_options. The sequence must then have them too.
+fovea_status fovea_encode_with_adapters(fovea_model* model, const fovea_part* parts, size_t part_count,
+                                        const float* adapter_scales, const fovea_stop* stop,
+                                        fovea_encoded** encoded);
 void fovea_encoded_free(fovea_encoded* encoded);
 
 /// One sequence's KV cache, for one thread at a time.
@@ -204,6 +239,9 @@ typedef struct fovea_sequence fovea_sequence;
 
 /// `variant` may be null.
 fovea_status fovea_sequence_new(fovea_model* model, const fovea_variant* variant, fovea_sequence** sequence);
+/// The same with `adapter_scales` as in fovea_generate_options.
+fovea_status fovea_sequence_new_with_adapters(fovea_model* model, const fovea_variant* variant,
+                                              const float* adapter_scales, fovea_sequence** sequence);
 int fovea_sequence_length(const fovea_sequence* sequence);
 fovea_status fovea_sequence_truncate(fovea_sequence* sequence, int length);
 void fovea_sequence_free(fovea_sequence* sequence);

@@ -4,13 +4,22 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
+#: One adapter's name, or names with scales. Those that it leaves out are off.
+AdapterChoice = str | Mapping[str, float] | None
+
 
 class ImageOptions(TypedDict, total=False):
     image_min_tokens: int | None
     image_max_tokens: int | None
 
 
-class ModelOptions(ImageOptions, total=False):
+class VideoOptions(TypedDict, total=False):
+    video_fps: float | None
+    video_max_frames: int | None
+    video_max_tokens: int | None
+
+
+class ModelOptions(ImageOptions, VideoOptions, total=False):
     threads: int
     context: int
     batch_size: int
@@ -35,9 +44,11 @@ class ModelOptions(ImageOptions, total=False):
     main_gpu: int
     tensor_split: Sequence[float]
     allow_private_urls: bool
+    lora: str | os.PathLike[str] | Sequence[str | os.PathLike[str]] | Mapping[Any, float] | None
+    apply_lora: bool
 
 
-class Options(ImageOptions, total=False):
+class Options(ImageOptions, VideoOptions, total=False):
     """All but `speculate` are fields of the server's chat completions."""
 
     max_tokens: int | None
@@ -62,6 +73,7 @@ class Options(ImageOptions, total=False):
     cache_prompt: bool
     cache_salt: str
     speculate: bool
+    lora: AdapterChoice
 
 
 class ChatOptions(Options, total=False):
@@ -79,6 +91,7 @@ class OcrOptions(ImageOptions, total=False):
     turn: Literal[0, 90, 180, 270] | None
     prompt: str | None
     max_tokens: int | None
+    lora: AdapterChoice
 
 
 def refuse_unknown(options: Mapping[str, object], known: type) -> None:

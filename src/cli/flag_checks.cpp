@@ -100,6 +100,26 @@ PeerAddress parse_peer(std::string_view flag, const std::string& text) {
       fmt::format("{} takes a URL such as http://127.0.0.1:8080, or NAME=URL, not '{}'", flag, text));
 }
 
+Adapter parse_adapter(std::string_view flag, const std::string& text, bool has_scale) {
+  Adapter adapter{text};
+  if (has_scale) {
+    const std::size_t colon = text.rfind(':');
+    if (colon == text.npos) throw UsageError(fmt::format("{} takes ADAPTER:SCALE, not '{}'", flag, text));
+    const double scale = parse_number(flag, text.substr(colon + 1), -double{kLargestAdapterScale},
+                                      double{kLargestAdapterScale});
+    adapter = {text.substr(0, colon), static_cast<float>(scale)};
+  }
+  // Training runs are often named like lr=1e-4.
+  std::error_code absent;
+  const std::size_t equals = adapter.source.find('=');
+  if (equals < adapter.source.find('/') && !std::filesystem::exists(adapter.source, absent)) {
+    adapter.name = adapter.source.substr(0, equals);
+    adapter.source.erase(0, equals + 1);
+  }
+  if (adapter.source.empty()) throw UsageError(fmt::format("{} has an empty item", flag));
+  return adapter;
+}
+
 documents::PageRanges parse_pages(std::string_view flag, const std::string& text) {
   try {
     return documents::PageRanges(text);
@@ -110,16 +130,20 @@ documents::PageRanges parse_pages(std::string_view flag, const std::string& text
 
 void check_flags(const RunCommand& run) {
   check_answering(run.model, run.answer);
-  require(!run.prompt.empty() || !run.prompt_file.empty() || !run.images.empty(),
+  require(!run.prompt.empty() || !run.prompt_file.empty() || !run.images.empty() || !run.videos.empty(),
           "there is nothing to answer: give a question, a picture, -p or -f");
-  require_one_reader(run.images, {run.prompt_file, run.prediction_file, grammar_file(run.answer.grammar),
-                                  run.model.template_file});
+  std::vector<std::string> attached = run.images;
+  attached.insert(attached.end(), run.videos.begin(), run.videos.end());
+  require_one_reader(attached, {run.prompt_file, run.prediction_file, grammar_file(run.answer.grammar),
+                                run.model.template_file});
 }
 
 void check_flags(const ChatCommand& chat) {
   check_answering(chat.model, chat.answer);
   require(std::ranges::count(chat.images, kStandardInput) == 0,
           "chat reads messages from standard input, so --image cannot be -");
+  require(std::ranges::count(chat.videos, kStandardInput) == 0,
+          "chat reads messages from standard input, so --video cannot be -");
   require(grammar_file(chat.answer.grammar) != kStandardInput && chat.model.template_file != kStandardInput,
           "chat reads messages from standard input, so a schema, grammar or template cannot be -");
 }
@@ -173,8 +197,9 @@ void check_flags(const ConvertCommand& convert) {
 }
 
 void check_flags(const BenchCommand& bench) {
+  require(bench.model.options.adapters.empty() || !bench.model.name.empty(), "--lora needs -m");
   check_model_settings(bench.model);
-  require_one_reader({}, {bench.image, bench.model.template_file});
+  require_one_reader({}, {bench.image, bench.video, bench.model.template_file});
   for (const PeerAddress& peer : bench.peers) {
     const bool is_named = peer.name != peer.url;
     require(!is_named || std::ranges::count(bench.peers, peer.name, &PeerAddress::name) == 1,
@@ -185,6 +210,8 @@ void check_flags(const BenchCommand& bench) {
 void check_flags(const ServeCommand& serve) {
   check_answer_settings(serve.model, serve.answer);
   const ModelOptions& model = serve.model.options;
+  require(model.adapters.empty() || !serve.model.name.empty(),
+          "--lora needs -m, since an adapter fits one model");
   require(model.kv_tokens == 0 || model.kv_tokens >= model.context, "--kv-tokens is below --ctx-size");
   const std::string& variables = serve.api.template_variables;
   require(variables.empty() || nlohmann::json::parse(variables, nullptr, false).is_object(),

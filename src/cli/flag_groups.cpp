@@ -7,6 +7,7 @@ namespace fovea::cli {
 namespace {
 
 constexpr int kMostThreads = 1024;
+constexpr int kMostFrames = 4096;
 
 /// A check for CLI11. Its own message has no suggestion.
 auto one_of(std::string flag, std::vector<std::string> words) {
@@ -70,13 +71,12 @@ void add_reasoning_flags(CLI::App& app, AnswerFlags& answer) {
 }
 
 void add_rope_flags(CLI::App& app, ModelOptions& options) {
-  constexpr int kMost = 1 << 24;
   add_choice(app, "--rope-scaling", options.rope_scaling,
              {{"none", "none"}, {"linear", "linear"}, {"yarn", "yarn"}},
              "How RoPE is stretched (default: the model's own way, or else linear)");
-  add_number(app, "--rope-scale", options.rope_scale, 1.0F, float{kMost},
+  add_number(app, "--rope-scale", options.rope_scale, 1.0F, 65536.0F,
              "Stretch RoPE by this factor; with yarn the context grows as much");
-  add_number(app, "--yarn-orig-ctx", options.yarn_original_context, 0, kMost,
+  add_number(app, "--yarn-orig-ctx", options.yarn_original_context, 0, 1 << 24,
              "The context before YaRN (default: the model's own)");
 }
 
@@ -159,6 +159,17 @@ void add_image_budget(CLI::App& app, ImageBudget& budget) {
   add_number(app, "--image-max-tokens", budget.max_tokens, 1, kAnyCount, "Most tokens for an image");
 }
 
+void add_video_budget(CLI::App& app, VideoBudget& budget) {
+  static constexpr double kEveryFrame = 1000;
+  const auto store_rate = [&budget](double fps) { budget.fps = fps > 0 ? fps : kEveryFrame; };
+  add_number_function(app, "--video-fps", store_rate, -1.0, kEveryFrame,
+                      "Frames taken for each second of a video; 0 is all (default: the model's own)");
+  add_number(app, "--video-max-frames", budget.max_frames, 1, kMostFrames,
+             "Most frames taken of a video (default: the model's own)");
+  add_number(app, "--video-max-tokens", budget.max_tokens, 1, kAnyCount,
+             "Most tokens for a video (default: 4096)");
+}
+
 void add_speculation(CLI::App& app, bool& speculate) {
   app.add_flag("--speculate,!--no-speculate", speculate,
                "Speculative decoding; on a CPU the answer is the same (default: on)");
@@ -196,6 +207,21 @@ CLI::Option* add_model_source(CLI::App& app, ModelFlags& model) {
   return name;
 }
 
+void add_adapters(CLI::App& app, ModelOptions& options) {
+  const auto add = [&](const char* flag, bool has_scale, const char* help) {
+    const auto store = [&options, flag, has_scale](const std::string& list) {
+      for (const std::string& item : parse_words(flag, {list}))
+        options.adapters.push_back(parse_adapter(flag, item, has_scale));
+    };
+    // Adapters are numbered in the order in which the two flags come.
+    app.add_option_function<std::string>(flag, store, help)
+        ->trigger_on_parse()
+        ->type_name(has_scale ? "ADAPTER:SCALE" : "ADAPTER");
+  };
+  add("--lora", false, "A LoRA adapter: a PEFT folder, a GGUF file or a Hub name; repeatable");
+  add("--lora-scaled", true, "The same, with a scale other than 1");
+}
+
 void add_model_settings(CLI::App& app, ModelFlags& model) {
   ModelOptions& options = model.options;
   add_threads(app, "-t,--threads", options.threads);
@@ -215,6 +241,11 @@ void add_model_settings(CLI::App& app, ModelFlags& model) {
   add_weight_type(app, "--quantize", options.quantize, {"q8_0", "q4_k_m"},
                   "Quantise wider weights while loading");
   add_image_budget(app, model.options.image_limits);
+  add_adapters(app, options);
+  const auto leave_off = [&options](std::int64_t sign) { options.applies_adapters = sign <= 0; };
+  app.add_flag_function("--lora-init-without-apply", leave_off,
+                        "Leave the adapters off unless a request asks")
+      ->take_last();
 }
 
 void add_chat_template(CLI::App& app, ModelFlags& model) {

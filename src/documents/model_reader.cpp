@@ -107,7 +107,8 @@ std::pair<Attempt, Completion> ModelReader::answer(const RgbImage& page, const M
   if (is_region) picture = without_sliver(std::move(picture));
   Prompt prompt{.messages = {{"user", {Image::from_pixels(std::move(picture), "the page")}}},
                 .image_budget = task.image_budget,
-                .template_variables = convention_.ocr.template_variables};
+                .template_variables = convention_.ocr.template_variables,
+                .adapter_scales = options_.adapter_scales};
   std::vector<Part>& parts = prompt.messages[0].parts;
   if (!task.prompt.empty())
     parts.emplace(convention_.ocr.puts_prompt_first ? parts.begin() : parts.end(), task.prompt);

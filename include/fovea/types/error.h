@@ -27,6 +27,8 @@ enum class Setting {
   cpu_moe_layers,
   tensor_split,
   main_gpu,
+  video_max_tokens,
+  adapters,
 };
 
 /// A change to one setting that would avoid an error.

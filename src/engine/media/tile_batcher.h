@@ -17,7 +17,8 @@ std::vector<Tile> fullest_pass(const LoadedModel& model);
 /// The pixels of that pass; 0 on a CPU, which one image keeps busy.
 std::int64_t shared_pass_pixels(const LoadedModel& model);
 
-/// Runs the tower's passes. One that has room left also takes the tiles of other images and requests.
+/// Runs the tower's passes. One that has room left also takes the tiles of other images and requests,
+/// if those were offered under a LoraScope of the same scales.
 class TileBatcher {
  public:
   /// Other images join a pass while it stays within `shared_pixels`.
@@ -25,6 +26,10 @@ class TileBatcher {
       : model_(model), shared_pixels_(shared_pixels) {}
 
   bool shares_passes() const { return shared_pixels_ > 0; }
+  /// What one pass has room for.
+  std::int64_t pass_pixels() const {
+    return shares_passes() ? shared_pixels_ : model_.image_device->pixels_per_pass();
+  }
 
   /// Lets the passes of other images take this one's tiles, for as long as its request keeps it.
   void offer(const SharedImage& image);

@@ -1,6 +1,7 @@
 #include "models/common/area_tiler.h"
 
 #include <algorithm>
+#include <cmath>
 #include <tuple>
 
 #include "base/error.h"
@@ -12,20 +13,37 @@ namespace {
 
 // Qwen allows 16,384, which takes a CPU many minutes for a phone's photo.
 constexpr int kDefaultAreaTokens = 2048;
-constexpr int kMostAreaTokens = 65536;
 constexpr int kLargestAspect = 200;
 
 }  // namespace
 
+double read_area(const Config& settings, const char* key, const char* size_key, double fallback, int frames) {
+  const Config size = settings.section("size");
+  const double area = settings.get(key, size.get(size_key, size.get(key, fallback)) / frames);
+  if (area < 1) settings.reject(key, "must be at least 1");
+  return area;
+}
+
 AreaLimits read_area_limits(const Config& image_settings, AreaLimits usual, int frames) {
-  const Config size = image_settings.section("size");
-  const auto read = [&](const char* key, const char* size_key, double fallback) {
-    const double area = image_settings.get(key, size.get(size_key, size.get(key, fallback)) / frames);
-    if (area < 1) image_settings.reject(key, "must be at least 1");
-    return area;
-  };
-  return {read("min_pixels", "shortest_edge", usual.fewest_pixels),
-          read("max_pixels", "longest_edge", usual.most_pixels)};
+  return {read_area(image_settings, "min_pixels", "shortest_edge", usual.fewest_pixels, frames),
+          read_area(image_settings, "max_pixels", "longest_edge", usual.most_pixels, frames)};
+}
+
+std::pair<double, double> truncated_sliver(double width, double height, int unit) {
+  const double scale = unit / std::min(width, height);
+  return {std::trunc(width * scale), std::trunc(height * scale)};
+}
+
+Size usable_size(Size image, int unit, SliverRule enlarge_sliver) {
+  double width = image.width;
+  double height = image.height;
+  if (enlarge_sliver != nullptr && std::min(width, height) < unit)
+    std::tie(width, height) = enlarge_sliver(width, height, unit);
+  if (std::max(width, height) / std::min(width, height) > kLargestAspect) {
+    fail("{}x{} pixels is too thin for this model: one side may be at most {} times the other", image.width,
+         image.height, kLargestAspect);
+  }
+  return {static_cast<int>(width), static_cast<int>(height)};
 }
 
 AreaTiler::AreaTiler(int unit, AreaLimits limits, const Config& image_settings, SliverRule enlarge_sliver)
@@ -42,16 +60,7 @@ std::vector<Tile> AreaTiler::cut(const RgbImage& image, const ImagePlan& plan, T
 }
 
 Size AreaTiler::grid_within(Size image, double fewest, double most) const {
-  double width = image.width;
-  double height = image.height;
-  if (enlarge_sliver_ != nullptr && std::min(width, height) < unit_)
-    std::tie(width, height) = enlarge_sliver_(width, height, unit_);
-  if (std::max(width, height) / std::min(width, height) > kLargestAspect) {
-    fail("{}x{} pixels is too thin for this model: one side may be at most {} times the other", image.width,
-         image.height, kLargestAspect);
-  }
-  return grid_for_area({static_cast<int>(width), static_cast<int>(height)}, unit_, std::min(fewest, most),
-                       most);
+  return grid_for_area(usable_size(image, unit_, enlarge_sliver_), unit_, std::min(fewest, most), most);
 }
 
 ImagePlan AreaTiler::plan_of(Size grid) const {
@@ -86,8 +95,7 @@ void AreaTiler::lower_to(int tokens, Size image, DetailLevel& step) const {
   // Enlarging rounds up, and a sliver keeps one token across, so either may still be too many.
   Size grid = grid_within(image, fewest_pixels_, area_of(tokens));
   if (grid.width * grid.height > tokens) grid = grid_scaled_to(image, unit_, area_of(tokens));
-  while (grid.width * grid.height > tokens) --(grid.width > grid.height ? grid.width : grid.height);
-  step.plan = plan_of(grid);
+  step.plan = plan_of(grid_trimmed_to(grid, tokens));
 }
 
 }  // namespace fovea

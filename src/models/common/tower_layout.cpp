@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "base/error.h"
+#include "checkpoint/rewritten_weights.h"
 #include "models/common/settings.h"
 
 namespace fovea {
@@ -143,12 +144,10 @@ int read_merge_size(const Config& config) {
 }
 
 Matrix pack_still_kernel(const WeightLoader& weights, int width, int frames, int patch) {
-  const std::size_t pixels = static_cast<std::size_t>(patch) * patch;
-  const std::vector<float> stored = weights.view("weight", {width, 3, frames, patch, patch}).to_floats();
-  Rows summed{3 * static_cast<int>(pixels), std::vector<float>(stored.size() / frames)};
-  for (std::size_t i = 0; i < stored.size(); ++i)
-    summed.values[i / (frames * pixels) * pixels + i % pixels] += stored[i];
-  return weights.pack(view_of(summed));
+  const int pixels = patch * patch;
+  return weights.pack(
+      summed_columns(weights.view("weight", {width, 3, frames, patch, patch}), 3 * pixels,
+                     [&](int column) { return column / (frames * pixels) * pixels + column % pixels; }));
 }
 
 Matrix pack_merge_kernel(const WeightLoader& weights, const TensorView& kernel, int square) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "checkpoint/rewritten_weights.h"
 #include "models/common/grid_rope.h"
 #include "models/common/settings.h"
 #include "models/common/tile_rows.h"
@@ -38,6 +39,23 @@ Linear load_patch_embedding(const QwenConfig& model, int width, const WeightLoad
           model.is_qwen3 ? weights.tensor("bias", {width}) : Tensor{}};
 }
 
+/// The kernel's slices, for a clip's frames. The first takes the bias.
+std::vector<Linear> load_frame_embeddings(const QwenConfig& model, int width, const WeightLoader& weights,
+                                          const Tensor& bias) {
+  const int frames = model.vision.size("temporal_patch_size", 2);
+  const int pixels = model.patch * model.patch;
+  TensorView kernel = weights.view("weight", {width, 3, frames, model.patch, model.patch});
+  std::vector<Linear> slices;
+  for (int frame = 0; frame < frames; ++frame) {
+    const TensorView slice = summed_columns(kernel, 3 * pixels, [=](int column) {
+      return column / pixels % frames == frame ? column / (frames * pixels) * pixels + column % pixels : -1;
+    });
+    slices.push_back({weights.pack(slice), frame == 0 ? bias : Tensor{}});
+    std::erase_if(kernel.deltas, [](const WeightDelta& delta) { return delta.kind == DeltaKind::bias; });
+  }
+  return slices;
+}
+
 Rows load_position_table(const Config& vision, int width, const WeightLoader& weights) {
   const int count = vision.size("num_position_embeddings");
   const long side = std::lround(std::sqrt(count));
@@ -70,6 +88,8 @@ VisionTransformer load_vision(const QwenConfig& model, const Config& image_setti
       .stretched_positions = model.is_qwen3 ? load_position_table(vision, width, weights) : Rows{},
       .rope = read_axial_rope(vision, "num_heads", settings.heads.size),
       .layers = load_layers(settings, layout, weights)};
+  tower.frame_embeddings =
+      load_frame_embeddings(model, width, weights.under("patch_embed.proj"), tower.patch_embedding.bias);
   if (model.is_qwen3) return tower;
   set_windows(model, tower.layers);
   // Qwen2.5-VL's tower passes F16's range on some images.
@@ -112,8 +132,16 @@ class QwenEncoder final : public TileEncoder {
 
   std::vector<Tensor> encode(Device& device, std::span<const Tile* const> tiles,
                              const std::stop_token& stop) const override {
-    Tensor x = embed(device, tiles, stop);
-    return split_rows(device, std::move(x), tokens_of_tiles(tiles, tower_.patching.side * merge_));
+    std::vector<Tensor> rows;
+    // A pass that requests share may have both stills and a clip's tiles.
+    for (auto first = tiles.begin(), end = first; first != tiles.end(); first = end) {
+      end = std::find_if(first, tiles.end(),
+                         [&](const Tile* tile) { return tile->frames != (*first)->frames; });
+      const std::span<const Tile* const> alike(first, end);
+      const std::vector<int> lengths = tokens_of_tiles(alike, tower_.patching.side * merge_);
+      std::ranges::move(split_rows(device, embed(device, alike, stop), lengths), std::back_inserter(rows));
+    }
+    return rows;
   }
 
   double multiply_adds(const ImagePlan& plan) const override {

@@ -26,6 +26,7 @@ std::unique_ptr<PromptFormat> load_format(const ModelFolder& folder, const Token
   settings.image_token = kImage;
   settings.expansion = image_run(kImage, "<|vision_start|>", "<|vision_end|>");
   settings.arrange = spread_over_grid;
+  add_video_format(model, settings);
   return std::make_unique<TemplateFormat>(folder, tokenizer, std::move(settings));
 }
 

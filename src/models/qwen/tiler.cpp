@@ -6,7 +6,7 @@ namespace {
 
 constexpr std::string_view kQwen25TowerDefaults = R"({
   "depth": 32, "hidden_size": 3584, "intermediate_size": 3420, "num_heads": 16, "patch_size": 14,
-  "hidden_act": "silu", "window_size": 112, "fullatt_block_indexes": [7, 15, 23, 31]})";
+  "hidden_act": "silu", "window_size": 112, "fullatt_block_indexes": [7, 15, 23, 31], "tokens_per_second": 4})";
 constexpr std::string_view kQwen3TowerDefaults = R"({
   "depth": 27, "hidden_size": 1152, "intermediate_size": 4304, "num_heads": 16, "patch_size": 16,
   "hidden_act": "gelu_pytorch_tanh", "num_position_embeddings": 2304})";

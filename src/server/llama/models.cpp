@@ -15,6 +15,12 @@ Json with_images(const ServedModel& model, const char* first, const char* second
   return model.reads_images ? Json::array({first, second}) : Json::array({first});
 }
 
+Json input_modalities(const ServedModel& model) {
+  Json list = with_images(model, "text", "image");
+  if (model.reads_video) list.push("video");
+  return list;
+}
+
 Json load_status_json(const ServedModel& model) {
   constexpr const char* kWords[] = {"unloaded", "loading", "loaded"};
   Json status = Json::object({{"value", kWords[static_cast<int>(model.status)]}});
@@ -33,18 +39,18 @@ Json model_meta_json(const ServedModel& model) {
 }
 
 Json openai_model_json(const ServedModel& model) {
-  return Json::object(
-      {{"id", model.id},
-       {"aliases", Json::array_of(model.aliases)},
-       {"tags", Json::array()},
-       {"object", "model"},
-       {"created", std::chrono::system_clock::to_time_t(model.modified)},
-       {"owned_by", "llamacpp"},  // clients choose their dialect by it
-       {"status", load_status_json(model)},
-       {"architecture", Json::object({{"input_modalities", with_images(model, "text", "image")},
-                                      {"output_modalities", Json::array({"text"})}})},
-       {"document_model", model.is_document_model},
-       {"meta", model_meta_json(model)}});
+  return Json::object({{"id", model.id},
+                       {"aliases", Json::array_of(model.aliases)},
+                       {"tags", Json::array()},
+                       {"object", "model"},
+                       {"created", std::chrono::system_clock::to_time_t(model.modified)},
+                       {"owned_by", "llamacpp"},  // clients choose their dialect by it
+                       {"parent", model.parent.empty() ? Json() : Json(model.parent)},
+                       {"status", load_status_json(model)},
+                       {"architecture", Json::object({{"input_modalities", input_modalities(model)},
+                                                      {"output_modalities", Json::array({"text"})}})},
+                       {"document_model", model.is_document_model},
+                       {"meta", model_meta_json(model)}});
 }
 
 /// llama-server lists each model a second time, in Ollama's form.
@@ -78,8 +84,8 @@ void get_models(RouterCall& call) {
 void get_model(RouterCall& call) {
   const std::string id =
       percent_decoded(call.exchange.request().path.substr(std::string_view("/v1/models/").size()));
-  if (id.empty() ||
-      (call.router.options() == nullptr && std::ranges::count(call.router.api().aliases, id) == 0))
+  if (id.empty() || (call.router.options() == nullptr &&
+                     std::ranges::count(call.router.find({.name = id}).aliases, id) == 0))
     throw ApiError(404, "no model has that id: /v1/models lists what is served");
   call.reply(openai_model_json(call.router.find({.name = id})));
 }
