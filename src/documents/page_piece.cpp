@@ -151,7 +151,7 @@ class Transcription {
       if (!own.is_complete() && !limit_reached(all, options_)) all.finish = own.finish;
       std::ranges::move(own.blocks, std::back_inserter(all.blocks));
     }
-    reconcile::leave_out_unknown_script(evidence_, all.blocks);
+    reconcile::leave_out_unknown_script(evidence_, all.blocks, true);
     return all;
   }
 

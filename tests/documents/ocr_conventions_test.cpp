@@ -2,6 +2,8 @@
 
 #include <gmock/gmock.h>
 
+#include <fstream>
+#include <nlohmann/json.hpp>
 #include <thread>
 
 #include "documents/model_reader.h"
@@ -179,8 +181,15 @@ TEST(OcrConventions, ThoseThatSampleGiveTheSameAnswerEachTime) {
 }
 
 TEST(OcrConventions, LightOnsQwenModelsSeeALargerPageThanQwenDoes) {
-  EXPECT_EQ(Reader(tiny("qwen35", "lightonocr-3")).render_side(), 2048);
-  EXPECT_LT(render_side(tiny("qwen35")), 2048);
+  const std::string folder = testing::TempDir() + "/large-pages-" + std::to_string(getpid());
+  std::filesystem::copy(FOVEA_TINY_MODELS "/qwen35", folder);
+  auto settings = nlohmann::json::parse(std::ifstream(folder + "/preprocessor_config.json"));
+  settings["size"]["longest_edge"] = 4096 * 4096;  // as in the published Qwen3.5
+  std::ofstream(folder + "/preprocessor_config.json") << settings;
+  EXPECT_EQ(Reader(Model::load(folder, {.threads = 1, .ocr_convention = "lightonocr-3"})).render_side(),
+            2048);
+  EXPECT_LT(render_side(Model::load(folder, {.threads = 1})), 2048);
+  std::filesystem::remove_all(folder);
 }
 
 TEST(OcrConventions, AreKnownByAModelsNameAndDesignUnlessOneIsNamed) {

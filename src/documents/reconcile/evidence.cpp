@@ -52,7 +52,7 @@ std::string Evidence::text_in(const Box& frame) const {
   return text;
 }
 
-void leave_out_unknown_script(Evidence& evidence, std::vector<Block> blocks) {
+void leave_out_unknown_script(Evidence& evidence, std::vector<Block> blocks, bool keeps_sure_words) {
   if (evidence.has_foreign_words) return;
   std::unordered_set<Key> keys;
   std::vector<int> leads(blocks.size());  // above 0 if over a third of the words are foreign
@@ -64,6 +64,7 @@ void leave_out_unknown_script(Evidence& evidence, std::vector<Block> blocks) {
     lead += vote;
   }
   std::erase_if(evidence.words, [&](const SecondWord& word) {
+    if (keeps_sure_words && word.confidence >= kSure && word.key.size() > 1) return false;
     bool is_in_script = lead > 0 && word.confidence < kSure;
     for (std::size_t i = 0; i < blocks.size(); ++i)
       is_in_script |= leads[i] > 0 &&

@@ -31,8 +31,9 @@ struct Evidence {
 };
 
 /// Tesseract reads a script whose language it lacks as Latin nonsense. Where the model found such a script,
-/// this leaves out the words that the model does not have too.
-void leave_out_unknown_script(Evidence& evidence, std::vector<Block> blocks);
+/// this leaves out the words that the model does not have too. With `keeps_sure_words`, those of several
+/// letters that Tesseract is sure of stay, for a model that may have invented the script for one crop.
+void leave_out_unknown_script(Evidence& evidence, std::vector<Block> blocks, bool keeps_sure_words = false);
 
 /// The probability of each word's least likely token, in the model's answers for a page. Blocks do not record
 /// their tokens, so a word is known by its key and that of the word before.
