@@ -129,7 +129,7 @@ void describe(CLI::App& app, OcrCommand& ocr) {
   app.add_option("-p,--prompt", ocr.read.prompt,
                  "What to ask of each page (default: a document model's own)");
   add_number(app, "-n,--n-predict,--predict", ocr.read.max_tokens, 1, kAnyCount,
-             "Most tokens for a page (default: 8192)");
+             "Most tokens for a page or a region (default: 8192)");
   add_number(app, "--parallel", ocr.run.pipeline.parallel, 1, kMostParallel,
              "Pages in flight (default: 8); -np works too");
   add_choice(app, "--text-layer", ocr.read.uses_text_layer, {{"auto", true}, {"never", false}},
@@ -142,7 +142,7 @@ void describe(CLI::App& app, OcrCommand& ocr) {
   app.add_flag("--straighten,!--no-straighten", ocr.read.straightens,
                "Set pages upright first (default: on)");
   app.add_flag("--loop-guard,!--no-loop-guard", ocr.read.guards_loops,
-               "Cut a repetition loop and try the page again (default: on)");
+               "Stop an answer that loops or strays from the page (default: on)");
   add_speculation(app, ocr.read.speculates);
   add_renderer_limits(app, ocr.run.open);
   add_model_source(app, ocr.model)->default_str(ocr.model.name);

@@ -19,7 +19,7 @@ fovea \- run vision-language models on your own machine
 
 constexpr std::string_view kManualDescription = R"(.SH DESCRIPTION
 fovea answers questions about pictures and videos, turns documents into text, and serves the OpenAI,
-Anthropic and llama-server APIs.
+Anthropic, Ollama and llama-server APIs.
 A MODEL is a Hugging Face folder, a GGUF file, or a Hub name, which is downloaded on first use.
 Flags keep llama.cpp's spelling where it has one.
 )";
