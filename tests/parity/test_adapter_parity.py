@@ -24,7 +24,7 @@ RECORDS = {
 CONVERTED = sorted(file.parent.name for file in ADAPTERS.glob("*/decoder.gguf"))
 NOT_LINEAR = re.compile(
     r"(embed_tokens\w*|tok_embeddings|position_embedding|pos_embed|conv1d|mlp\.gate)\.weight$"
-    r"|\.lora_|\.experts\.|^mtp\."
+    r"|\.lora_|\.experts\.|^mtp\.|\.shared_head\.head\."
 )
 
 
