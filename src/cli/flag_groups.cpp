@@ -7,6 +7,7 @@ namespace fovea::cli {
 namespace {
 
 constexpr int kMostThreads = 1024;
+constexpr int kMostFrames = 4096;
 
 /// A check for CLI11. Its own message has no suggestion.
 auto one_of(std::string flag, std::vector<std::string> words) {
@@ -70,13 +71,12 @@ void add_reasoning_flags(CLI::App& app, AnswerFlags& answer) {
 }
 
 void add_rope_flags(CLI::App& app, ModelOptions& options) {
-  constexpr int kMost = 1 << 24;
   add_choice(app, "--rope-scaling", options.rope_scaling,
              {{"none", "none"}, {"linear", "linear"}, {"yarn", "yarn"}},
              "How RoPE is stretched (default: the model's own way, or else linear)");
-  add_number(app, "--rope-scale", options.rope_scale, 1.0F, float{kMost},
+  add_number(app, "--rope-scale", options.rope_scale, 1.0F, 65536.0F,
              "Stretch RoPE by this factor; with yarn the context grows as much");
-  add_number(app, "--yarn-orig-ctx", options.yarn_original_context, 0, kMost,
+  add_number(app, "--yarn-orig-ctx", options.yarn_original_context, 0, 1 << 24,
              "The context before YaRN (default: the model's own)");
 }
 
@@ -157,6 +157,17 @@ void add_threads(CLI::App& app, const char* names, int& threads) {
 void add_image_budget(CLI::App& app, ImageBudget& budget) {
   add_number(app, "--image-min-tokens", budget.min_tokens, 1, kAnyCount, "Fewest tokens for an image");
   add_number(app, "--image-max-tokens", budget.max_tokens, 1, kAnyCount, "Most tokens for an image");
+}
+
+void add_video_budget(CLI::App& app, VideoBudget& budget) {
+  static constexpr double kEveryFrame = 1000;
+  const auto store_rate = [&budget](double fps) { budget.fps = fps > 0 ? fps : kEveryFrame; };
+  add_number_function(app, "--video-fps", store_rate, -1.0, kEveryFrame,
+                      "Frames taken for each second of a video; 0 is all (default: the model's own)");
+  add_number(app, "--video-max-frames", budget.max_frames, 1, kMostFrames,
+             "Most frames taken of a video (default: the model's own)");
+  add_number(app, "--video-max-tokens", budget.max_tokens, 1, kAnyCount,
+             "Most tokens for a video (default: 4096)");
 }
 
 void add_speculation(CLI::App& app, bool& speculate) {
@@ -240,6 +251,13 @@ void add_model_settings(CLI::App& app, ModelFlags& model) {
 void add_chat_template(CLI::App& app, ModelFlags& model) {
   app.add_option("--chat-template", model.options.chat_template, "Jinja text or a built-in template's name");
   app.add_option("--chat-template-file", model.template_file, "The same from a file")->type_name("FILE");
+}
+
+CLI::Option* add_ocr_convention(CLI::App& app, ModelFlags& model) {
+  return app
+      .add_option("--ocr-convention", model.options.ocr_convention,
+                  "Read pages with this OCR model's prompts, such as ovisocr2")
+      ->type_name("NAME");
 }
 
 void add_answer_flags(CLI::App& app, AnswerFlags& answer) {

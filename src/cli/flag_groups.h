@@ -79,6 +79,7 @@ CLI::Option* add_weight_type(CLI::App& app, const char* names, std::string& type
                              const std::vector<std::string>& types, const char* help);
 void add_threads(CLI::App& app, const char* names, int& threads);
 void add_image_budget(CLI::App& app, ImageBudget& budget);
+void add_video_budget(CLI::App& app, VideoBudget& budget);
 void add_speculation(CLI::App& app, bool& speculate);
 void add_pages(CLI::App& app, documents::PageRanges& pages, const char* help);
 void add_password(CLI::App& app, documents::OpenOptions& open, std::string& password_file);
@@ -89,6 +90,7 @@ CLI::Option* add_model_source(CLI::App& app, ModelFlags& model);
 void add_adapters(CLI::App& app, ModelOptions& options);
 void add_model_settings(CLI::App& app, ModelFlags& model);
 void add_chat_template(CLI::App& app, ModelFlags& model);
+CLI::Option* add_ocr_convention(CLI::App& app, ModelFlags& model);
 void add_answer_flags(CLI::App& app, AnswerFlags& answer);
 
 void describe(CLI::App& app, BatchCommand& batch);

@@ -43,7 +43,7 @@ void reply_with_props(Call& call) {
                            {"model_path", has_key ? options.model_path : call.service.model_id()},
                            {"modalities", Json::object({{"vision", call.service.model.info().reads_images},
                                                         {"audio", false},
-                                                        {"video", false}})},
+                                                        {"video", call.service.model.info().reads_video}})},
                            {"document_model", documents::Reader::is_document_model(call.service.model)},
                            {"adapters", adapters},
                            {"media_marker", options.media_marker},
