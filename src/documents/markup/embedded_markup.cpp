@@ -67,9 +67,9 @@ std::optional<EmbeddedMarkup> embedded_otsl(const AnswerText& answer, std::strin
 /// OvisOCR2 gives a picture's box as the name of its file.
 std::optional<EmbeddedMarkup> embedded_picture(std::string_view text) {
   constexpr std::string_view kStart = "<img src=\"images/bbox_", kEnd = ".jpg\" />";
-  constexpr std::size_t kLongestTag = 64;
+  constexpr std::size_t kLongestPictureTag = 64;
   if (!text.starts_with(kStart)) return std::nullopt;
-  const std::size_t end = text.substr(0, kLongestTag).find(kEnd);
+  const std::size_t end = text.substr(0, kLongestPictureTag).find(kEnd);
   if (end == kNowhere) return std::nullopt;
   const std::optional<Box> box = box_in_thousandths(text.substr(kStart.size(), end - kStart.size()), "_");
   if (!box) return std::nullopt;
