@@ -132,7 +132,7 @@ TEST(LoadedAdapters, SurviveAContextShift) {
   last.adapter_scales = {0, 0.5F, 0};
   Prompt chat = last;
   chat.messages = {{"user", {std::string(100, '\1')}}, {"assistant", {"One."}}, last.messages[0]};
-  Model model = load_adapted("smolvlm", {.context = load_tiny("smolvlm").cost(chat).tokens + 1});
+  Model model = load_adapted("smolvlm", {.context = load_adapted("smolvlm").cost(chat).tokens + 1});
   const Trace shifted = trace(model, chat, {.max_tokens = 6, .context_shift = true});
   ASSERT_EQ(shifted.completion.dropped_messages, 2);
   EXPECT_EQ(shifted.logits.back(), trace(model, last, 6, false).logits.back());

@@ -109,8 +109,8 @@ void Adapters::keep(int index, const std::string& name, const AdapterTarget& tar
   for (WeightDelta& delta : deltas) {
     delta.adapter = index + 1;
     delta.module = module;
-    // A LoRA's second matrix is padded where several are fused, and an embedding's stays in floats.
-    const double bytes_each = delta.kind == DeltaKind::low_rank ? 4 : 2;
+    // A LoRA is held in floats while the model loads, and padding about doubles its packed int16.
+    const double bytes_each = delta.kind == DeltaKind::low_rank ? 8 : 2;
     for (const TensorView* part : {&delta.up, &delta.down}) bytes_ += bytes_each * part->rows * part->columns;
     all.push_back(std::move(delta));
   }
