@@ -25,7 +25,7 @@ ModelEstimate estimate_model(const std::string& name, const ModelOptions& given)
         gguf::quantized_weights(files, gguf::FileType::parse(options.quantize, "the quantisation", true),
                                 std::make_shared<ThreadPool>(1));
   }
-  adapters.fit(files, Runtime::thread_count(options.threads));
+  adapters.fit(name, files, Runtime::thread_count(options.threads));
   const ModelSize size = measure_model(files, *weights, options);
   const double bytes = packed_bytes(*weights, family.unused_tensors, options.precision) +
                        size.embedding_bytes + adapters.bytes();

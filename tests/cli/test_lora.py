@@ -50,6 +50,16 @@ def test_an_adapter_for_another_model(refusal, other):
     assert_refused(refusal("--lora", ADAPTERS / other), ADAPTERS / other, "for another model")
 
 
+@pytest.mark.parametrize(
+    ("base", "warns"),
+    [("org/SmolVLM", False), ("/models/smol-vlm-bnb-4bit/", False), (None, False), ("org/docling", True)],
+)
+def test_another_model_of_equal_shapes_gets_a_warning(fovea, tiny_model, tmp_path, base, warns):
+    adapter = edited_adapter(DECODER, tmp_path, base_model_name_or_path=base)
+    result = fovea("run", "-m", tiny_model, "--lora", adapter, "-p", "Hi", "-n", 1)
+    assert (f"it was trained on {base}" in result.stderr) == warns
+
+
 def lora(module: str) -> dict[str, np.ndarray]:
     return {f"{module}.lora_{half}.weight": np.ones((2, 2), np.float32) for half in "AB"}
 

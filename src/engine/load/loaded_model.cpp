@@ -170,7 +170,7 @@ LoadedModel load_model(const std::string& name, ModelOptions options) {
   checkpoint.open_weights(name, options.download, options.chat_template, check);
   apply_rope_options(options, checkpoint);
   const std::shared_ptr<const Weights> weights = weights_of(checkpoint);
-  adapters.fit(checkpoint, threads);
+  adapters.fit(name, checkpoint, threads);
   const auto memory = std::make_shared<Runtime::MemoryAccount>();
   const std::uint64_t free_memory =
       usable_memory() - std::min<std::uint64_t>(usable_memory(), memory->used_by_other_models());

@@ -1,11 +1,13 @@
 #include "models/adapters/adapters.h"
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
 #include <set>
 
 #include "base/error_context.h"
 #include "base/files.h"
+#include "base/strings.h"
 #include "hub/adapter_source.h"
 #include "models/adapters/module_deltas.h"
 
@@ -19,6 +21,20 @@ std::string default_adapter_name(const std::string& source) {
   const std::filesystem::path path = std::filesystem::absolute(source).lexically_normal();
   if (is_file(path)) return path.stem();
   return (path.has_filename() ? path : path.parent_path()).filename();
+}
+
+/// Copies and conversions of a model have other owners, endings and punctuation.
+bool names_same_model(const std::string& first, const std::string& second) {
+  const auto letters = [](std::string_view name) {
+    std::string kept = lower_case(name);
+    std::erase_if(kept, [](unsigned char letter) { return std::isalnum(letter) == 0; });
+    return kept;
+  };
+  const auto has_last_part_of = [&](std::string_view whole, std::string_view other) {
+    other = other.substr(0, other.find_last_not_of('/') + 1);
+    return letters(whole).find(letters(other.substr(other.rfind('/') + 1))) != std::string::npos;
+  };
+  return has_last_part_of(first, second) || has_last_part_of(second, first);
 }
 
 [[noreturn]] void refuse_stray_module(const std::string& name) {
@@ -50,7 +66,7 @@ Adapters::Adapters(const ModelOptions& options) : has_chosen_template_(!options.
   }
 }
 
-void Adapters::fit(const Checkpoint& checkpoint, int threads) {
+void Adapters::fit(const std::string& model_name, const Checkpoint& checkpoint, int threads) {
   if (adapters_.empty()) return;
   const BaseTensors base(checkpoint);
   ThreadPool pool(threads);
@@ -63,6 +79,11 @@ void Adapters::fit(const Checkpoint& checkpoint, int threads) {
       if (!has_any) refuse_stray_module(files.modules.begin()->first);
       files.tensors->require_unchanged();
     });
+    // Models of equal shapes differ only in their names, which a renamed copy has lost.
+    if (!names_same_model(files.base_model, model_name)) {
+      files.warnings.push_back(fmt::format("it was trained on {}, and suits only a copy of that model",
+                                           printable(files.base_model)));
+    }
     if (!has_chosen_template_ && files.chat_template &&
         files.chat_template != checkpoint.folder.chat_template())
       files.warnings.emplace_back(

@@ -18,7 +18,7 @@ class Adapters {
   explicit Adapters(const ModelOptions& options);
 
   /// Works out what they add to the checkpoint's tensors, and refuses one that is for another model.
-  void fit(const Checkpoint& checkpoint, int threads);
+  void fit(const std::string& model_name, const Checkpoint& checkpoint, int threads);
 
   /// For a WeightLoader.
   const WeightDeltas& deltas() const { return deltas_; }

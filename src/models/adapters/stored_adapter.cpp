@@ -131,7 +131,8 @@ StoredAdapter read_peft_folder(const std::filesystem::path& folder) {
   const Config config = Config::from_file(folder / kAdapterFile);
   require_plain_lora(config);
   StoredAdapter adapter{.tensors = open_safetensors_file(folder / kAdapterWeightsFile),
-                        .chat_template = ModelFolder::on_disk(folder).chat_template()};
+                        .chat_template = ModelFolder::on_disk(folder).chat_template(),
+                        .base_model = config.get<std::string>("base_model_name_or_path", "")};
   adapter.modules = group_by_module(*adapter.tensors, kPeftRoles);
   const Alphas alphas(config);
   for (auto& [name, module] : adapter.modules) {
@@ -157,7 +158,8 @@ StoredAdapter read_gguf_adapter(const std::filesystem::path& path) {
     keys.reject(key, "is set, and activated LoRA is not supported");
   StoredAdapter adapter{.tensors = tensors,
                         .modules = group_by_module(*tensors, kGgufRoles),
-                        .architecture = keys.get<std::string>("general.architecture")};
+                        .architecture = keys.get<std::string>("general.architecture"),
+                        .base_model = keys.get<std::string>("general.base_model.0.name", "")};
   const double alpha = keys.get("adapter.lora.alpha", 0.0);
   for (auto& [name, module] : adapter.modules) {
     const double rank = rank_of(*tensors, module.up, 1);

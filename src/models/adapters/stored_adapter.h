@@ -32,6 +32,7 @@ struct StoredAdapter {
       modules;                              ///< by their names, which are those of tensors without ".weight"
   std::optional<std::string> architecture;  ///< set for a GGUF file, which has llama.cpp's names and order
   std::optional<std::string> chat_template;
+  std::string base_model;  ///< the name or path of the model that it was trained on, if it says
   std::vector<std::string> warnings;
 };
 
