@@ -33,10 +33,10 @@ struct Campaign {
 };
 
 inline constexpr Campaign kCampaigns[] = {
-    {&kAdapter, 100},      {&kAdapter, 100},   {&kAnswer, 1000}, {&kCalls, 500},     {&kGguf, 60},
-    {&kGrammar, 500},      {&kImage, 1000},    {&kJinja, 3000},  {&kJournal, 1000},  {&kJson, 300},
-    {&kMarkup, 1000},      {&kMedia, 3000},    {&kPaths, 100},   {&kRenderer, 1000}, {&kRequest, 300},
-    {&kSafetensors, 1000}, {&kTokenizer, 200}, {&kVideo, 500}};
+    {&kAdapter, 100},   {&kAnswer, 1000}, {&kCalls, 500},     {&kGguf, 60},     {&kGrammar, 500},
+    {&kImage, 1000},    {&kJinja, 3000},  {&kJournal, 1000},  {&kJson, 300},    {&kMarkup, 1000},
+    {&kMedia, 3000},    {&kPaths, 100},   {&kRenderer, 1000}, {&kRequest, 300}, {&kSafetensors, 1000},
+    {&kTokenizer, 200}, {&kVideo, 500}};
 
 /// Whether the target accepts the input. Throws on a finding, such as a refusal that is not one line.
 bool is_accepted(const Target& target, std::string_view input);
