@@ -97,7 +97,7 @@ class CApiVideo : public CApi {
 
 TEST_F(CApiVideo, AsksAboutAFileAndItsBytes) {
   EXPECT_TRUE(fovea_model_get_info(model_)->reads_video);
-  const TemporaryFolder clips;
+  const test::TemporaryFolder clips;
   const std::string path = clips.path() / "a.mp4";
   ASSERT_EQ(std::system(("ffmpeg -v error -f lavfi -i testsrc=s=64x48:r=4:d=3 -c:v mpeg4 " + path).c_str()),
             0);

@@ -54,8 +54,6 @@ class TileProgress {
 
   void report() {
     has_reported_ = true;
-    // The callback may run a model itself, which must not get this request's adapters.
-    const LoraScope no_adapters({});
     if (options_.on_progress)
       options_.on_progress({Progress::Stage::encoding_tiles, total_ - left(), total_});
   }
