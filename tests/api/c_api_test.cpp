@@ -368,7 +368,8 @@ TEST_P(CBatch, GivesTheLogitsOfTheCppApi) {
   EXPECT_EQ(logits->count, 3U);
   EXPECT_EQ(values_of(logits), expected);
   EXPECT_EQ(fovea_sequence_length(first), one.length());
-  const bool is_recurrent = GetParam().starts_with("qwen35");
+  // An MTP layer keeps the last hidden state.
+  const bool is_recurrent = GetParam().starts_with("qwen35") || GetParam() == "glm-ocr";
   if (is_recurrent) expect_failure(fovea_sequence_truncate(second, 1), "recurrent state");
   const int kept = is_recurrent ? 0 : 1;
   ASSERT_OK(fovea_sequence_truncate(second, kept));
