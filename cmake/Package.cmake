@@ -1,10 +1,10 @@
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "The fovea maintainers" CACHE STRING "The package's Maintainer field")
 set(CPACK_PACKAGE_DESCRIPTION
-  "fovea answers questions about pictures, turns PDFs and scans into text, and
-serves the OpenAI, Anthropic and llama-server APIs. It reads Hugging Face
-checkpoints and GGUF files. The package has the program, its PDF renderer,
-its video decoder, the library and its C++ and C headers.")
+  "fovea answers questions about pictures and video, turns PDFs and scans into
+text, and serves the OpenAI, Anthropic, Ollama and llama-server APIs. It reads
+Hugging Face checkpoints and GGUF files. The package has the program, its PDF
+renderer, its video decoder, the library and its C++ and C headers.")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
   OWNER_READ OWNER_WRITE OWNER_EXECUTE GROUP_READ GROUP_EXECUTE WORLD_READ WORLD_EXECUTE)

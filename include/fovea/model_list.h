@@ -25,6 +25,7 @@ struct ListedModel {
   std::string family;  ///< as in ModelInfo; empty if there is a problem
   bool reads_images = false;
   std::string problem;  ///< empty if it can be loaded; else why not, as for an unfinished download
+  bool reads_video = false;
 };
 
 // Both lists are sorted by name, and no name comes twice. They read settings and headers but no weights,

@@ -10,6 +10,7 @@
 #include "hub/stored_models.h"
 #include "models/gguf/reader.h"
 #include "models/gguf/survey.h"
+#include "models/video_support.h"
 
 namespace fovea {
 namespace {
@@ -80,6 +81,7 @@ ListedModel examined(const StoredModel& stored) {
     const Checkpoint checkpoint = open_checked(stored);
     model.family = checkpoint.folder.config("config.json").get<std::string>("model_type");
     model.reads_images = checkpoint.family->load_tiler != nullptr;
+    model.reads_video = VideoSupport(checkpoint).reads_video();
   } catch (const Error& error) {
     model.problem = error.cause();
   }

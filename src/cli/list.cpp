@@ -31,6 +31,7 @@ std::string models_as_json(const std::vector<ListedModel>& models) {
                                     {"modified", std::chrono::system_clock::to_time_t(model.modified)},
                                     {"family", model.family},
                                     {"reads_images", model.reads_images},
+                                    {"reads_video", model.reads_video},
                                     {"problem", model.problem}}));
   }
   return list.text() + '\n';
@@ -42,14 +43,14 @@ std::string models_as_table(const std::vector<ListedModel>& models) {
   for (const ListedModel& model : models) {
     const std::tm day = fmt::localtime(std::chrono::system_clock::to_time_t(model.modified));
     const bool runs = model.problem.empty();
-    const char* inputs = model.reads_images ? "images" : "text";
+    const char* inputs = model.reads_video ? "images, video" : model.reads_images ? "images" : "text";
     rows.push_back({model.name, rough_size(model.bytes), model.bytes > 0 ? fmt::format("{:%F}", day) : "-",
                     runs ? inputs : "-", runs ? model.family : "cannot be run: " + model.problem});
   }
   for (const auto& row : rows) width = std::max(width, row[0].size());
   std::string table;
   for (const auto& [name, size, day, inputs, family] : rows)
-    table += fmt::format("{:<{}}  {:>8}  {:<10}  {:<6}  {}\n", name, width, size, day, inputs, family);
+    table += fmt::format("{:<{}}  {:>8}  {:<10}  {:<13}  {}\n", name, width, size, day, inputs, family);
   return table;
 }
 

@@ -130,6 +130,14 @@ def test_a_folder_pairs_each_model_with_its_own_projector(listed, tiny_model, pa
     }
 
 
+def test_it_says_which_models_read_video(fovea, listed, tiny_model, tmp_path):
+    for kind in ("qwen3vl", "pixtral"):
+        fill(tmp_path / "models" / kind, files_of(tiny_model.with_name(kind)))
+    models = listed("--models-dir", tmp_path / "models")
+    assert [model["reads_video"] for model in models.values()] == [False, True]
+    assert fovea("list", "--models-dir", tmp_path / "models").stdout.count("images, video") == 1
+
+
 def test_a_missing_folder(fovea, tmp_path):
     assert_refused(fovea("list", "--models-dir", tmp_path / "none", check=False), "none")
 
