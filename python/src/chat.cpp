@@ -128,7 +128,12 @@ Json map(const LoadedModel& loaded, const std::string& body, Channel& channel) {
     std::optional<File> file = channel.next_file();
     if (!file) return std::nullopt;
     const std::string name = name_of(taken++);
-    return picture_or_clip(std::move(*file), name, video_budget, channel);
+    Part part = picture_or_clip(std::move(*file), name, video_budget, channel);
+    if (const auto* clip = std::get_if<Video>(&part)) {
+      if (const std::string notice = loaded.model.video_cost(*clip).notice; !notice.empty())
+        channel.post("notice", with_its_argument(fmt::format("{}: {}", name, notice)));
+    }
+    return part;
   };
 
   int answered = 0;

@@ -38,9 +38,12 @@ void add_pdf_pages(const AttachedPdf& pdf, const Model& model, std::int64_t& tok
 Attachment open_attachment(const std::string& source, const documents::PageRanges& pages,
                            Reporter& reporter) {
   std::optional<std::string> bytes = read_streamed(source);
-  if (is_video(source, bytes)) return open_video(source, std::move(bytes));
-  if (!(bytes ? documents::is_pdf(*bytes) : is_pdf_file(source)))
-    return open_image(source, std::move(bytes), reporter);
+  const bool is_pdf = bytes ? documents::is_pdf(*bytes) : is_pdf_file(source);
+  const bool is_known = is_pdf || (bytes ? Image::is_picture(*bytes) : is_attachable(source));
+  // What was meant as a clip, such as a playlist, is refused as one.
+  if (is_video(source, bytes) || (!is_known && is_named_as_video(source)))
+    return open_video(source, std::move(bytes));
+  if (!is_pdf) return open_image(source, std::move(bytes), reporter);
   const std::string name = input_name(source);
   const documents::Document document = interruptible([&](const std::stop_token& stop) {
     return bytes ? documents::Document::from_bytes(std::move(*bytes), name, {}, stop)

@@ -81,7 +81,8 @@ void note_idle_flags(const ModelFlags& flags, const ModelInfo& info, Reporter& r
 }  // namespace
 
 std::optional<std::string> read_streamed(const std::string& source) {
-  if (source == kStandardInput) return read_input(source, kLargestPipedImageMegabytes);
+  if (std::error_code absent; source == kStandardInput || std::filesystem::is_fifo(source, absent))
+    return read_input(source, kLargestPipedImageMegabytes);
   if (!is_http_url(source)) return std::nullopt;
   return interruptible(
       [&](const std::stop_token& stop) { return http_get(source, kLargestFetchedImage, stop); });

@@ -16,7 +16,7 @@ Image open_image(const std::string& source, std::optional<std::string> bytes, Re
 Video open_video(const std::string& source, std::optional<std::string> bytes);
 /// Whether it starts as a video does.
 bool is_video(const std::string& source, const std::optional<std::string>& bytes);
-/// All of standard input or of a URL. Nothing for a file.
+/// All of standard input, a pipe or a URL. Nothing for a file.
 std::optional<std::string> read_streamed(const std::string& source);
 
 void report_download(DownloadOptions& download, Reporter& reporter, const std::stop_token& stop);

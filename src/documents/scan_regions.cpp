@@ -68,13 +68,25 @@ PageLayer layer_of_scan(const reconcile::Evidence& evidence, const std::vector<B
   return layer;
 }
 
+/// Chinese, Japanese and Korean prose has short words, or no spaces to count them by.
+bool has_east_asian_words(std::string_view text) {
+  constexpr char32_t kFirstKana = 0x3041, kLastHangul = 0xD7A3;
+  int letters = 0;
+  for (std::size_t at = 0; at < text.size();) {
+    const Utf8Character character = character_at(text, at);
+    letters += character.code >= kFirstKana && character.code <= kLastHangul ? 1 : 0;
+    at += character.size;
+  }
+  return letters > 3;
+}
+
 /// A scan has no fonts to show its maths.
 bool reads_as_formula(const Block& block) {
   const std::string text = plain_text(block);
   const auto words = std::ranges::count_if(words_of(text), [](const std::string& word) {
     return count_characters(word) > 3 && !markup::is_digit(word.front());
   });
-  return markup::contains(text, "=") && words < 2;
+  return markup::contains(text, "=") && words < 2 && !has_east_asian_words(text);
 }
 
 /// So that a crop cuts no letter, accent or fraction in two.

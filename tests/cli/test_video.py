@@ -41,6 +41,8 @@ def run(fovea, model):
 def test_a_clip_is_the_same_however_it_is_given(run):
     expected = run("--video", "a.mov")
     assert run("a.mov") == run("--image", "a.mov") == run("--video", "-", stdin=clip()) == expected
+    for flag in ("--video", "--image"):
+        assert run(flag, "/dev/stdin", stdin=clip()) == expected
     with serve(lambda *_: (200, clip())) as url:
         assert run(f"{url}/a", env=NO_PROXY) == expected
     other = run(write_clip(Path("b.mov"), seed=1))
@@ -69,6 +71,8 @@ def test_mistakes_are_named(fovea, model, tiny_model):
 
     Path("cut.mp4").write_bytes(clip(ending="mp4")[:-500])
     assert_refused(refused("cut.mp4"), "cut.mp4", "cut off")
+    Path("list.m3u8").write_text("#EXTM3U\na.mov\n")
+    assert_refused(refused("list.m3u8"), "list.m3u8", "is a playlist")
     assert_refused(refused("--video", PHOTO), "an image, not a video")
     assert_refused(refused("a.mov", "-m", tiny_model), "a.mov", "not video")
     assert_refused(refused("a.mov", "--video-max-tokens", 1), "raise --video-max-tokens")
@@ -124,6 +128,12 @@ def test_batch_gives_a_clip_a_row_and_resumes_while_its_frames_are_the_same(fove
     assert "1 answered, 1 resumed" in batch("--video-max-frames", 1)
     write_clip(Path("a.mov"), seed=1)
     assert "1 answered, 1 resumed" in batch()
+
+
+def test_batch_warns_of_a_clip_that_was_reduced_also_when_it_resumes(fovea, model):
+    for _ in range(2):
+        fovea("batch", "a.mov", "-m", model, "-p", "What?", *SHORT, "-c", 128, "-o", "out.jsonl")
+        assert json.loads(Path("out.jsonl").read_text())["warning"].count("reduced from") == 1
 
 
 def test_batch_without_video_takes_a_clip_for_a_stray_file(fovea, tiny_model):

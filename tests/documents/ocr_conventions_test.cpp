@@ -74,6 +74,17 @@ TEST(RegionsOfAScan, IncludeInkThatTesseractMissed) {
       std::ranges::is_sorted(regions, {}, [](const Block& region) { return region.box->top_left.y; }));
 }
 
+TEST(RegionsOfAScan, TakeNoProseWithAnEqualsSignForAFormula) {
+  const auto formulas_among = [](const std::string& filler) {
+    std::vector<SeenWord> words = seen_page().words;
+    for (std::size_t i = 0; i < words.size(); ++i) words[i].text = i % 8 == 0 ? "x=3" : filler;
+    const reconcile::Evidence evidence(words, seen_page().scan.ink, [](const std::string&) { return false; });
+    return std::ranges::count(regions_of_scan(evidence, {}), formula, &Block::kind);
+  };
+  EXPECT_GT(formulas_among("+y"), 0);
+  for (const char* word : {"value", "函数", "함수는"}) EXPECT_EQ(formulas_among(word), 0) << word;
+}
+
 TEST(RegionsOfAScan, AreNoneWithoutWords) {
   EXPECT_TRUE(regions_of_scan(seen_page().evidence([](const SeenWord&) { return true; }), {}).empty());
 }

@@ -147,6 +147,8 @@ def test_bad_clips_are_refused_by_their_field(watcher):
     part = video_part(clip())
     assert "--max-videos allows 2" in watcher.refusal(CHAT, messages=ask(part, clip(), part))["message"]
     assert watcher.refusal(CHAT, messages=ask(part), video_max_tokens=1)["param"] == FIELD
+    for key in ("video_start", "nframes"):
+        assert watcher.refusal(CHAT, messages=ask({**part, key: 2}))["param"].endswith(f"content[0].{key}")
     assert watcher.refusal(CHAT, messages=ask(part), video_fps=0)["param"] == "video_fps"
     assert watcher.refusal(CHAT, messages=ask("What?"), videos=[encoded(clip())])["param"] == "videos"
     indices = {"video": {"frames_indices": [0]}}

@@ -104,11 +104,6 @@ std::string Asker::settings() const {
                      options.reasoning_budget.value_or(-1));
 }
 
-std::string Asker::sampling_of(const Video& video) const {
-  const VideoCost cost = model_.video_cost(video);
-  return fmt::format("frames {} at {}x{}\n", fmt::join(cost.frames, " "), cost.size.width, cost.size.height);
-}
-
 void ask_each(const Model& model, const Question& question, const std::function<std::optional<Part>()>& next,
               const std::function<void(Answer)>& on_answer, const PipelineOptions& options,
               const std::stop_token& stop) {

@@ -24,8 +24,8 @@ class Asker {
   std::string settings() const;
 
   bool reads_video() const { return model_.info().reads_video; }
-  /// Names what the model sees of a clip, which follows from settings that no picture depends on.
-  std::string sampling_of(const Video& video) const;
+  /// What the model sees of a clip, which follows from settings that no picture depends on.
+  VideoCost cost_of(const Video& video) const { return model_.video_cost(video); }
 
   /// The longer side, in pixels, to render a PDF's page at.
   int page_side() const { return render_side(model_, question_.image_budget); }

@@ -33,6 +33,12 @@ void add_warning(BatchRow& row, const std::string& more) {
   if (!more.empty()) row.warning += row.warning.empty() ? more : "; " + more;
 }
 
+/// Empty without frames.
+std::string sampling_of(const VideoCost& clip) {
+  if (clip.frames.empty()) return "";
+  return fmt::format("frames {} at {}x{}\n", fmt::join(clip.frames, " "), clip.size.width, clip.size.height);
+}
+
 /// One run of a job. It makes a task for each row, and gathers the output.
 class BatchRun {
  public:
@@ -68,8 +74,9 @@ class BatchRun {
       const JobInput& input = inputs_[source->index];
       BatchRow row;
       const auto work = [&] {
-        const std::string sampling = source->video ? asker_.sampling_of(*source->video) : "";
-        row = obtain(*source, number, digest_of(picture + settings_ + sampling), paced, stopping);
+        const VideoCost clip = source->video ? asker_.cost_of(*source->video) : VideoCost();
+        row = obtain(*source, number, digest_of(picture + settings_ + sampling_of(clip)), paced, stopping);
+        add_warning(row, clip.notice);
       };
       if (const std::optional<Error> failure = failure_of(input, work)) row = failed_row(input, *failure);
       row.file = input.path;

@@ -20,6 +20,16 @@ double read_rate(const Field& fps) {
   return fps.number(kLowestRate, kHighestRate);
 }
 
+/// Qwen's own tools take these in a part. Without them the answer would be about other frames.
+void refuse_frame_choices(const Field& part) {
+  for (const std::string_view key : {"video_start", "video_end"}) {
+    if (part[key]) part[key].refuse("is not supported: cut the clip before sending it");
+  }
+  for (const std::string_view key : {"nframes", "max_frames"}) {
+    if (part[key]) part[key].refuse("is not supported: send video_max_frames beside the messages");
+  }
+}
+
 std::vector<Image> listed_frames(std::string_view list, const Field& source) {
   std::vector<Image> frames;
   for (const std::string_view text : split_at(list, ",")) {
@@ -62,6 +72,8 @@ Video VideoReader::part(const Field& part, const std::function<void(int, const F
   const Field holder = part[part["video_url"] ? "video_url" : part["type"].text()];
   const Field source = holder.is_object() ? holder.first_of({"data", "url"}) : holder;
   const Field fps = holder.is_object() && holder["fps"] ? holder["fps"] : part["fps"];
+  refuse_frame_choices(part);
+  if (holder.is_object()) refuse_frame_choices(holder);
   admit(source);  // before any download
   return blaming_field(source.name(), [&] {
     if (source.is_array()) {
