@@ -65,6 +65,15 @@ def test_a_gif_is_a_picture_unless_it_is_called_a_video(fovea, model):
     assert "only the first is read" not in fovea("run", "-m", model, *SHORT, "--video", "a.gif").stderr
 
 
+def test_a_clip_changes_the_default_model(fovea, tmp_path):
+    def missing(*args):
+        return fovea(*args, "--offline", env={"HF_HUB_CACHE": tmp_path}, check=False)
+
+    for args in (("run", "a.mov"), ("run", "--video", "a.mov"), ("chat", "a.mov")):
+        assert_refused(missing(*args), "SmolVLM2-256M-Video-Instruct")
+    assert_refused(missing("run", PHOTO), "SmolVLM-256M-Instruct")
+
+
 def test_mistakes_are_named(fovea, model, tiny_model):
     def refused(*args, **options):
         return fovea("run", "-m", model, "-p", "What?", *args, check=False, **options)
@@ -122,7 +131,7 @@ def test_batch_gives_a_clip_a_row_and_resumes_while_its_frames_are_the_same(fove
     assert "2 answered, 0 resumed, 1 failed" in batch()
     first, _, last = map(json.loads, Path("out.jsonl").read_text().split("\n")[:-1])
     alone = fovea("run", "-m", model, *SHORT, "--image-max-tokens", 64, "What?", "a.mov").stdout
-    assert (list(first), first["answer"].rstrip("\n")) == (["file", "answer"], alone.rstrip("\n"))
+    assert (first["file"], first.get("page"), first["answer"] + "\n") == ("./a.mov", None, alone)
     assert "cut off" in last["error"]
     assert "0 answered, 2 resumed" in batch()
     assert "1 answered, 1 resumed" in batch("--video-max-frames", 1)
