@@ -135,7 +135,7 @@ bool is_attachable(const std::string& path) {
 }
 
 bool is_named_as_video(std::string_view path) {
-  return ends_in_any(path, {".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm"});
+  return ends_in_any(path, {".avi", ".m3u8", ".m4v", ".mkv", ".mov", ".mp4", ".webm"});
 }
 
 bool is_named_as_attachable(std::string_view path) {
