@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "documents/folder/journal_layout.h"
+#include "documents/json_integer.h"
 #include "documents/markup/text.h"
 
 namespace fovea::documents {
@@ -37,7 +38,8 @@ std::optional<TextOrigin> decode_origin(std::string_view line) {
   try {
     const nlohmann::json tree = nlohmann::json::parse(line);
     TextOrigin origin{.file = tree.at("file")};
-    for (const nlohmann::json& page : tree.at("pages")) origin.pages[page.at(0)] = {page.at(1), page.at(2)};
+    for (const nlohmann::json& page : tree.at("pages"))
+      origin.pages[json_integer(page.at(0))] = {page.at(1), page.at(2)};
     return origin;
   } catch (const nlohmann::json::exception&) {
     return std::nullopt;

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "documents/folder/disk.h"
+#include "documents/json_integer.h"
 #include "documents/markup/text.h"
 #include "fovea/documents/writer.h"
 
@@ -24,7 +25,7 @@ JournalEntry decode_entry_body(std::string_view body) {
   JournalEntry entry{origin.at("file"), origin.at("pixels"), origin.at("settings"),
                      page_from_json(markup::take_line(body))};
   for (std::size_t i = 0; Block & block : entry.page.blocks) {
-    block.figure = body.substr(0, origin.at("figures").at(i++).get<std::size_t>());
+    block.figure = body.substr(0, json_integer<std::size_t>(origin.at("figures").at(i++)));
     body.remove_prefix(block.figure.size());
   }
   return entry;

@@ -16,6 +16,7 @@
 
 #include "base/error.h"
 #include "base/gate.h"
+#include "documents/json_integer.h"
 #include "documents/source/page_source.h"
 #include "documents/source/render_reply.h"
 #include "documents/source/renderer_process.h"
@@ -103,7 +104,7 @@ class Renderer {
     if (reply->head.contains("error")) throw Error(reply->head["error"].get<std::string>());
     if (!reply->head.contains("status")) return reply;
     // A service manager signals all of our processes at once, and a worker may be the first to notice.
-    const int status = reply->head["status"];
+    const int status = json_integer(reply->head["status"]);
     if (WIFSIGNALED(status) && (WTERMSIG(status) == SIGINT || WTERMSIG(status) == SIGTERM))
       return std::nullopt;
     fail_as_dead(status);
@@ -124,7 +125,7 @@ class PdfDocument final : public PageSource {
   PdfDocument(FileDescriptor file, const OpenOptions& options, const std::stop_token& stop)
       : renderer_(std::move(file), options) {
     pages_ = ask<int>({Kind::count}, stop,
-                      [](const RenderReply& reply) { return reply.head.at("pages").get<int>(); });
+                      [](const RenderReply& reply) { return json_integer(reply.head.at("pages")); });
     if (pages_ < 1) fail_as_garbled_reply();
   }
 

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/huge_pages.h"
+#include "documents/json_integer.h"
 #include "fovea/io.h"
 #include "pdf/protocol.h"
 
@@ -37,8 +38,12 @@ std::optional<RenderReply> RenderReplyParser::finish() {
   return RenderReply{std::move(*head_), std::move(bytes_)};
 }
 
+std::size_t RenderReplyParser::announced_bytes() const {
+  return head_->contains("bytes") ? json_integer<std::size_t>(head_->at("bytes")) : 0;
+}
+
 RenderedPage drawn_page(RenderReply reply, int side) {
-  const Size size{reply.head.at("width"), reply.head.at("height")};
+  const Size size{json_integer(reply.head.at("width")), json_integer(reply.head.at("height"))};
   if (size.width < 1 || size.height < 1 ||
       reply.bytes.size() != std::uint64_t{3} * size.width * size.height) {
     fail_as_garbled_reply();
@@ -46,7 +51,7 @@ RenderedPage drawn_page(RenderReply reply, int side) {
   const bool is_tall = size.height > side + 1 && size.width <= side / 2 + 2;
   RenderedPage page{.pixels = fit_within({size, std::move(reply.bytes)}, is_tall ? size.height : side)};
   for (const nlohmann::json& flaw : reply.head.at("flaws"))
-    page.concerns.push_back({concern_for(flaw.at(0)), flaw.at(1)});
+    page.concerns.push_back({concern_for(json_integer<pdf::Flaw>(flaw.at(0))), flaw.at(1)});
   return page;
 }
 
@@ -64,18 +69,18 @@ PageLayer listed_layer(const RenderReply& reply) {
     return Box{point(sides[0], sides[1]), point(std::max(sides[0], sides[2]), std::max(sides[1], sides[3]))};
   };
   for (const nlohmann::json& word : reply.head.at("words")) {
-    const auto has = [traits = word.at(4).get<int>()](pdf::WordTraits trait) {
+    const auto has = [traits = json_integer(word.at(4))](pdf::WordTraits trait) {
       return (traits & trait) != 0;
     };
     layer.words.push_back({word.at(0), box_of(word.at(1)), length(word.at(2)),
-                           std::clamp(word.at(3).get<int>(), 0, 359), has(pdf::kBold), has(pdf::kItalic),
+                           std::clamp(json_integer(word.at(3)), 0, 359), has(pdf::kBold), has(pdf::kItalic),
                            has(pdf::kMonospaced), has(pdf::kMaths), has(pdf::kVertical),
                            has(pdf::kEndsInSpace), has(pdf::kVisible)});
   }
   static_assert(static_cast<int>(pdf::ShapeKind::picture) == static_cast<int>(LayerShape::Kind::picture));
   for (const nlohmann::json& shape : reply.head.at("shapes"))
-    layer.shapes.push_back(
-        {std::min(shape.at(0).get<LayerShape::Kind>(), LayerShape::Kind::picture), box_of(shape.at(1))});
+    layer.shapes.push_back({std::min(json_integer<LayerShape::Kind>(shape.at(0)), LayerShape::Kind::picture),
+                            box_of(shape.at(1))});
   return layer;
 }
 

@@ -29,7 +29,7 @@ class RenderReplyParser {
   std::optional<RenderReply> finish();
 
  private:
-  std::size_t announced_bytes() const { return head_->value("bytes", std::size_t{0}); }
+  std::size_t announced_bytes() const;
 
   std::size_t most_bytes_;
   std::size_t size_ = 0;
