@@ -106,7 +106,7 @@ TEST(RopeOptions, YarnSetsTheContext) {
   EXPECT_EQ(context("qwen3-text", {}), 32768);
   EXPECT_EQ(context("qwen3-text", with_rope("yarn", 4)), 131072);
   EXPECT_EQ(context("qwen3-text", with_rope("yarn", 4, 16384)), 65536);
-  EXPECT_EQ(context("qwen3-text", with_rope("yarn", 1e6)), 1 << 24);
+  EXPECT_EQ(context("qwen3-text", with_rope("yarn", 65536)), 1 << 24);
   EXPECT_EQ(context("qwen3-text", with_rope("linear", 4)), 32768);
   EXPECT_EQ(context("ministral3", {}), 262144);
   EXPECT_EQ(context("ministral3", with_rope("", 4)), 256);
