@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/signature.h"
 #include "errors.h"
 #include "fovea/documents/questions.h"
 #include "local_call.h"
@@ -42,10 +43,9 @@ void post_prefill(Channel& channel, const Progress& progress) {
 }
 
 Part picture_or_clip(File file, const std::string& name, const VideoBudget& budget, Channel& channel) {
-  constexpr std::size_t kStartBytes = 1024;
   std::optional<Video> video;
   std::string bytes = contents_of(std::move(file), channel.stop(), [&](const NamedFile& on_disk) {
-    if (Video::is_video(on_disk.read(0, kStartBytes)))
+    if (Video::is_video(on_disk.read(0, kSignatureBytes)))
       video = Video::from_descriptor(on_disk.descriptor.get(), name, channel.stop());
     return video.has_value();
   });

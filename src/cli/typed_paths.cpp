@@ -8,6 +8,7 @@
 #include <optional>
 
 #include "base/files.h"
+#include "base/signature.h"
 #include "base/strings.h"
 #include "fovea/documents/document.h"
 #include "fovea/types/image.h"
@@ -51,7 +52,7 @@ std::string as_local_path(const std::string& text) {
 /// Empty unless it is a regular file, since reading a pipe would wait or use it up.
 std::string first_bytes(const std::string& path) {
   if (!is_file(path)) return "";
-  std::string start(1024, '\0');
+  std::string start(kSignatureBytes, '\0');
   start.resize(std::ifstream(path, std::ios::binary).read(start.data(), std::ssize(start)).gcount());
   return start;
 }

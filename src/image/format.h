@@ -4,6 +4,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/signature.h"
 #include "fovea/types/pixels.h"
 
 namespace fovea {
@@ -12,9 +13,6 @@ constexpr long long kMaxImagePixels = 250'000'000;  ///< a phone's "200 megapixe
 constexpr int kMaxImageSide = 1'000'000;            ///< resampling tables grow with the side, not the area
 
 enum class ImageFormat : std::uint8_t { jpeg, png, webp, gif, tiff, bmp, heic, avif };
-
-/// How much of a file's start tells its format.
-constexpr std::size_t kSignatureBytes = 1024;
 
 /// Also true of the picture formats that are refused by name.
 bool starts_like_picture(std::string_view bytes);

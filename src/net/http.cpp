@@ -40,14 +40,6 @@ std::string http_get_guarded(const std::string& url, const FetchOptions& options
                       .total_timeout = options.timeout,
                       .max_bytes = options.max_bytes,
                       .on_bytes = options.on_bytes};
-  std::size_t taken = 0;
-  if (options.on_data) {
-    request.on_data = [&](const HttpResponse&, std::string_view piece) {
-      if ((taken += piece.size()) > options.max_bytes)
-        fail("{} is larger than the limit of {} bytes", printable(url), options.max_bytes);
-      options.on_data(piece);
-    };
-  }
   if (!options.allowed_hosts.empty()) {
     check_host(request.url, options.allowed_hosts);
     request.should_follow = [&options](const HttpResponse& response) {

@@ -5,7 +5,6 @@
 #include <functional>
 #include <stop_token>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "fovea/types/error.h"
@@ -19,8 +18,7 @@ struct FetchOptions {
   std::size_t max_bytes = std::size_t{32} << 20;
   std::chrono::seconds timeout{10};
   std::stop_token stop;
-  std::function<void(std::size_t)> on_bytes;      ///< with each piece's size, before it is kept; may throw
-  std::function<void(std::string_view)> on_data;  ///< if set, takes each piece, and nothing is returned
+  std::function<void(std::size_t)> on_bytes;  ///< with each piece's size, before it is kept; may throw
 };
 
 /// The options forbid a host or its address. Nothing was sent to it.

@@ -3,6 +3,7 @@
 #include <new>
 
 #include "base/error_context.h"
+#include "base/signature.h"
 #include "documents/folder/disk.h"
 
 namespace fovea::documents {
@@ -10,11 +11,10 @@ namespace {
 
 /// Enough to tell a PDF or a picture by. Empty if the file cannot be read; opening it will say why.
 std::string input_head(const JobInput& input) {
-  constexpr std::size_t kHeadBytes = 1024;
-  if (input.bytes) return input.bytes->substr(0, kHeadBytes);
+  if (input.bytes) return input.bytes->substr(0, kSignatureBytes);
   if (input.failure) return "";
   try {
-    return open_to_read(input.path).read(0, kHeadBytes);
+    return open_to_read(input.path).read(0, kSignatureBytes);
   } catch (const Error&) {
     return "";
   }

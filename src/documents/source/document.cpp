@@ -5,6 +5,7 @@
 
 #include "base/error_context.h"
 #include "base/gate.h"
+#include "base/signature.h"
 #include "documents/source/page_source.h"
 #include "fovea/io.h"
 
@@ -52,9 +53,6 @@ class PictureDocument final : public PageSource {
 
   Image image_;
 };
-
-/// A PDF's signature may lie anywhere in this many bytes at the start of the file.
-constexpr std::size_t kSignatureBytes = 1024;
 
 /// Looks only at the file's start, so that a video or an archive is never read into memory.
 void require_picture_file(std::string_view bytes) {

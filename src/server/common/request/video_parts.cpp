@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/signature.h"
 #include "base/strings.h"
 #include "server/media/base64.h"
 
@@ -12,7 +13,6 @@ namespace {
 
 constexpr double kLowestRate = 1e-6;
 constexpr double kHighestRate = 1e6;
-constexpr std::size_t kVideoStartBytes = 1024;
 /// vLLM's form of frames that were sampled beforehand. Commas join them.
 constexpr std::string_view kFrameList = "data:video/jpeg;base64,";
 
@@ -123,7 +123,7 @@ std::variant<SentFile, Video> VideoReader::read(const Field& url, bool is_admitt
   };
   // A file on disk stays there.
   SentFile sent = read_url(call_, url, [&](const NamedFile& file) {
-    return open_if_video(file.read(0, kVideoStartBytes),
+    return open_if_video(file.read(0, kSignatureBytes),
                          [&] { return Video::from_descriptor(file.descriptor.get(), url.name(), stop); });
   });
   if (!video)
