@@ -5,4 +5,4 @@ endif()
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp)
 fovea_test(video_test
   SOURCES ${sources} ${PROJECT_SOURCE_DIR}/src/video/ffmpeg/sandbox.cpp
-  LIBRARIES fovea_net fovea_video)
+  LIBRARIES fovea_video)

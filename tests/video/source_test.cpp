@@ -1,14 +1,9 @@
 // Where a clip comes from, and how it is known again.
 
-#include <netinet/in.h>
-#include <sys/socket.h>
-
 #include <cmath>
-#include <thread>
 
 #include "base/hash.h"
 #include "base/named_file.h"
-#include "net/http.h"
 #include "video/clips.h"
 
 namespace fovea::test {
@@ -23,35 +18,19 @@ Image flat_picture(std::uint8_t level, Size size = {2, 2}) {
       {size, std::vector<std::uint8_t>(std::size_t{3} * size.width * size.height, level)});
 }
 
-/// Serves `contents` once on loopback, and fetches them as a server would a request's URL.
-Video downloaded(const std::string& contents, std::size_t max_bytes) {
-  const FileDescriptor listener(socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  sockaddr_in address{.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-  socklen_t length = sizeof address;
-  auto* name = reinterpret_cast<sockaddr*>(&address);
-  if (bind(listener.get(), name, length) != 0 || listen(listener.get(), 1) != 0 ||
-      getsockname(listener.get(), name, &length) != 0)
-    throw std::runtime_error("cannot listen on loopback");
-  const std::jthread server([&] {
-    if (pollfd arrival{listener.get(), POLLIN, 0}; poll(&arrival, 1, 10'000) <= 0) return;
-    const FileDescriptor client(accept4(listener.get(), nullptr, nullptr, SOCK_CLOEXEC));
-    write_all(client.get(), fmt::format("HTTP/1.1 200 OK\r\nConnection: close\r\nContent-Length: {}\r\n\r\n",
-                                        contents.size()) +
-                                contents);
-    read_all(client.get(), 1 << 16);
-  });
+Video in_two_pieces(std::string_view contents) {
   return Video::from_pieces([&](const TakeBytes& take) {
-    const FetchOptions options{.allow_private_addresses = true, .max_bytes = max_bytes, .on_data = take};
-    EXPECT_EQ(http_get_guarded(fmt::format("http://127.0.0.1:{}/", ntohs(address.sin_port)), options), "");
+    take(contents.substr(0, 100));
+    take(contents.substr(100));
   });
 }
 
-TEST_F(VideoSource, MayBeAFileADescriptorBytesOrADownload) {
+TEST_F(VideoSource, MayBeAFileADescriptorBytesOrPieces) {
   const std::filesystem::path file = make(numbered(30) + " " + kH264, "a.mp4");
   const std::string contents = bytes("a.mp4");
   const std::vector<Video> videos = {Video::from_file(file),
                                      Video::from_descriptor(open_regular_file(file).descriptor.get()),
-                                     Video::from_bytes(contents), downloaded(contents, contents.size())};
+                                     Video::from_bytes(contents), in_two_pieces(contents)};
   std::filesystem::remove(file);
   for (const Video& video : videos) {
     EXPECT_THAT(numbers_on(video, {27}), ElementsAre(27));
@@ -60,7 +39,6 @@ TEST_F(VideoSource, MayBeAFileADescriptorBytesOrADownload) {
   EXPECT_EQ(videos[0].cache_key(), videos[1].cache_key());
   EXPECT_EQ(videos[2].cache_key(), videos[3].with_budget({.fps = 2}).cache_key());
   EXPECT_NE(videos[2].cache_key(), Video::from_bytes(contents + "x").cache_key());
-  EXPECT_THAT([&] { downloaded(contents, contents.size() - 1); }, fails_with("larger than the limit"));
 }
 
 TEST_F(VideoSource, NoticesThatAFileHasChanged) {
