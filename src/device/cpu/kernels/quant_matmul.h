@@ -22,6 +22,7 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <type_traits>
 #include <utility>
 
 #include "device/cpu/kernels.h"
@@ -98,7 +99,10 @@ class QuantMatmulKernel {
     if constexpr (kLayout.high_bits > 0) {
       codes |= field<kLayout.high_bits, kLayout.low_bits>(run + kLayout.low_bits * kLineBytes, step, j);
     }
-    if constexpr (kLayout.levels != nullptr) codes = Isa::levels(codes, *kLayout.levels);
+    // With UBSan, GCC does not take the comparison of an address with null for a constant.
+    using Levels = std::integral_constant<decltype(BlockLayout::levels), kLayout.levels>;
+    using NoLevels = std::integral_constant<decltype(BlockLayout::levels), nullptr>;
+    if constexpr (!std::is_same_v<Levels, NoLevels>) codes = Isa::levels(codes, *kLayout.levels);
     return codes;
   }
 
