@@ -91,7 +91,8 @@ void Decoder::lay_out_state() {
   std::vector<StateLayout::Layer> specs;
   for (const DecoderLayer& layer : layers) specs.push_back({layer.mixer->state(), layer.device});
   if (mtp) {
-    mtp->layer.device = &output_device();
+    // Not output_device(), since the layers of a surveyed checkpoint have no device.
+    mtp->layer.device = head_device != nullptr ? head_device : layers.back().device;
     specs.push_back({mtp->layer.mixer->state(), mtp->layer.device});
     specs.push_back({{.kind = StateSpec::Kind::recurrent, .recurrent_bytes = sizeof(float) * width()}});
   }

@@ -43,7 +43,7 @@ class DecayingSum final : public Mixer {
 Linear wavy_linear(Device& device, int outputs, int inputs) {
   Rows weight{inputs};
   for (int i = 0; i < outputs * inputs; ++i)
-    weight.values.push_back(std::sin(static_cast<float>(i * i % 9973)) /
+    weight.values.push_back(std::sin(static_cast<float>(std::int64_t{i} * i % 9973)) /
                             std::sqrt(static_cast<float>(inputs)));
   return {device.pack(std::array{view_of(weight)})};
 }

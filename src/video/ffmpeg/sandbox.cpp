@@ -27,7 +27,7 @@ void enter_sandbox() {
       SYS_pread64, SYS_write,
       SYS_brk, SYS_madvise, SYS_mmap, SYS_mprotect, SYS_mremap, SYS_munmap,
       SYS_futex, SYS_getpid, SYS_gettid, SYS_rseq, SYS_sched_getaffinity, SYS_sched_yield, SYS_set_robust_list,
-      SYS_restart_syscall, SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_rt_sigreturn,
+      SYS_restart_syscall, SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_rt_sigreturn, SYS_sigaltstack,
       SYS_clock_gettime, SYS_clock_nanosleep, SYS_getrandom, SYS_gettimeofday,
       SYS_exit, SYS_exit_group};
   // clang-format on
